@@ -1,0 +1,1 @@
+"""The built-in agent: a streaming tool loop on a model server."""

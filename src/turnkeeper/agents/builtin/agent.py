@@ -1,0 +1,78 @@
+"""One step of the built-in agent: ask the model, then run the calls that it made."""
+
+import asyncio
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from turnkeeper.agents.builtin import prompt, summary, thinking, tools
+from turnkeeper.agents.builtin.models import Models
+from turnkeeper.agents.builtin.provider import Request
+from turnkeeper.agents.builtin.workspace import Workspace
+from turnkeeper.core.agent import Brief, Rights, Step
+from turnkeeper.core.context import CHARS_PER_TOKEN, Context, Prefix
+from turnkeeper.core.failure import Failed, Failure, Kind
+from turnkeeper.core.record import Call, Response
+
+TERSE_TOKENS = 1024
+
+_TOKEN_LIKE = re.compile(r"[^\W\d]{1,8}|\d{1,3}")
+
+
+class BuiltinAgent:
+    def __init__(self, models: Models, workspace: Path) -> None:
+        self._models, self._workspace = models, workspace
+        self._tools = tools.describe()
+
+    async def step(self, brief: Brief, step: Step) -> None:
+        calls = brief.context.open_calls
+        if not calls:
+            response = await self._ask(brief, step)
+            await step.checkpoint(response, _truncation_warning(brief.context, response))
+            calls = response.calls
+        for call in calls:
+            if await step.start_tool(call):
+                await step.finish_tool(
+                    await asyncio.to_thread(tools.run, call, Workspace(self._workspace, brief.rights))
+                )
+
+    async def summarise(self, model: str, prefix: Prefix, length: int) -> str:
+        return await summary.summarise(self._models, model, prefix, length)
+
+    async def keep(self, path: str, data: bytes, rights: Rights) -> None:
+        await asyncio.to_thread(Workspace(self._workspace, rights).write, path, data)
+
+    async def _ask(self, brief: Brief, step: Step) -> Response:
+        pieces: list[str] = []
+
+        def on_text(piece: str) -> None:
+            pieces.append(piece)
+            step.show(lambda: thinking.visible("".join(pieces), final=False))
+
+        messages = prompt.messages(brief.context, brief.model)
+        request = Request(brief.model, prompt.SYSTEM, messages, self._tools, TERSE_TOKENS if brief.terse else None)
+        response = await self._models.complete(request, on_text)
+        text = thinking.visible(response.text, final=True)
+        if not text and not response.calls:
+            raise Failed(Failure(Kind.EMPTY, "it reached its length limit first" if response.cut_short else ""))
+        return replace(response, text=text, calls=_with_unique_ids(response.calls))
+
+
+def _with_unique_ids(calls: tuple[Call, ...]) -> tuple[Call, ...]:
+    ids = {call.id for call in calls if call.id}
+    return calls if len(ids) == len(calls) else tuple(replace(c, id=f"call{i:05}") for i, c in enumerate(calls))
+
+
+def _truncation_warning(context: Context, response: Response) -> str:
+    """A local server may drop what exceeds its window without an error. Only its token count tells."""
+    read, sent = response.usage.read, context.size // CHARS_PER_TOKEN
+    if not 256 <= read < 0.6 * sent:
+        return ""
+    # Rules and indentation take few tokens for their length, so count words before blaming the server.
+    if read >= 0.6 * sum(len(_TOKEN_LIKE.findall(entry.body.text)) for entry in context.entries):
+        return ""
+    return (
+        f"{response.model} read only {read:,} of about {sent:,} tokens: its server's context window is too small, "
+        "and it truncates silently. Raise the window (OLLAMA_CONTEXT_LENGTH for Ollama, -c for llama.cpp), "
+        f"or set TURNKEEPER_CONTEXT_TOKENS={max(read * 3 // 4, 1000)}."
+    )

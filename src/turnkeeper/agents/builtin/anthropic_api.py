@@ -1,0 +1,158 @@
+"""Anthropic's Messages API."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import anthropic
+import httpx2
+
+from turnkeeper.agents.builtin.classify import classify
+from turnkeeper.agents.builtin.provider import (
+    CACHE_MARKER,
+    Endpoint,
+    Json,
+    Request,
+    cut_off,
+    disconnected,
+    filtered,
+    patience,
+)
+from turnkeeper.core.failure import Failed
+from turnkeeper.core.record import Call, Response, Usage
+
+MAX_TOKENS = 16_000  # the API has no default
+
+
+class Anthropic:
+    def __init__(self, endpoint: Endpoint, timeout_s: float, now: Callable[[], float]) -> None:
+        self._endpoint, self._timeout_s, self._now = endpoint, timeout_s, now
+        self._client = anthropic.AsyncAnthropic(
+            base_url=endpoint.url,
+            api_key=endpoint.key or "none",
+            max_retries=0,
+            timeout=httpx2.Timeout(None, connect=15),
+            http_client=anthropic.DefaultAioHttpClient(),
+        )
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
+        try:
+            async with patience(self._timeout_s) as progress:
+                return await self._read(request, on_text, progress)
+        except anthropic.APIStatusError as error:
+            raise Failed(classify(error.status_code, error.response.headers, error.body, self._now())) from error
+        except (anthropic.APIConnectionError, httpx2.TransportError) as error:
+            raise disconnected(error) from error
+        except (json.JSONDecodeError, UnicodeDecodeError) as error:
+            raise cut_off() from error
+
+    async def _read(self, request: Request, on_text: Callable[[str], None], progress: Callable[[], None]) -> Response:
+        blocks: dict[int, Json] = {}
+        usage: Json = {}
+        stop = None
+        stream = await self._client.post(
+            "/v1/messages", body=self._body(request), cast_to=object, stream=True, stream_cls=anthropic.AsyncStream[Any]
+        )
+        async with stream:
+            if stream.response.headers.get("content-type", "").startswith(("application/json", "text/html")):
+                await stream.response.aread()
+                raise Failed(classify(200, {}, stream.response.text, self._now()))
+            async for event in stream:
+                progress()
+                counts = event.get("usage") or event.get("message", {}).get("usage") or {}
+                usage |= {name: count for name, count in counts.items() if count}
+                if event["type"] == "content_block_start":
+                    blocks[event["index"]] = event["content_block"]
+                elif event["type"] == "content_block_delta":
+                    _extend(blocks[event["index"]], event["delta"], on_text)
+                elif event["type"] == "message_delta":
+                    stop = event["delta"].get("stop_reason") or stop
+        return _response(list(blocks.values()), stop, usage)
+
+    def _body(self, request: Request) -> Json:
+        body = {
+            "model": request.name,
+            "max_tokens": MAX_TOKENS,
+            "stream": True,
+            "system": [{"type": "text", "text": request.system, **CACHE_MARKER}],
+            "messages": _messages(request),
+            **self._endpoint.options,
+        }
+        if request.tools:
+            body["tools"] = [
+                {"name": tool["name"], "description": tool["description"], "input_schema": tool["parameters"]}
+                for tool in request.tools
+            ]
+        if request.max_tokens:
+            body["max_tokens"] = request.max_tokens
+            body.pop("thinking", None)  # its budget would no longer fit
+        return body
+
+
+def _extend(block: Json, delta: Json, on_text: Callable[[str], None]) -> None:
+    for name in ("text", "thinking", "signature", "partial_json"):
+        if delta.get(name):
+            block[name] = (block.get(name) or "") + delta[name]
+    if delta.get("text"):
+        on_text(delta["text"])
+
+
+def _response(blocks: list[Json], stop: str | None, usage: Json) -> Response:
+    if stop is None:
+        raise cut_off()
+    if stop == "refusal":
+        raise filtered()
+    cached = usage.get("cache_read_input_tokens", 0)
+    read = usage.get("input_tokens", 0) + usage.get("cache_creation_input_tokens", 0) + cached
+    # Thinking goes back in its place among the other blocks. Unsigned, it was cut off and would be refused.
+    layout = [
+        {"type": "tool_use"} if block["type"] == "tool_use" else block
+        for block in blocks
+        if block["type"] == "tool_use" or block.get("signature") or block.get("data") or block.get("text", "").strip()
+    ]
+    return Response(
+        "".join(block["text"] for block in blocks if block["type"] == "text"),
+        tuple(
+            Call(block["id"], block["name"], block.get("partial_json") or json.dumps(block.get("input", {})))
+            for block in blocks
+            if block["type"] == "tool_use"
+        ),
+        reasoning={"blocks": layout} if any("thinking" in block["type"] for block in layout) else {},
+        usage=Usage(read, cached, usage.get("output_tokens", 0)),
+        cut_short=stop in ("max_tokens", "model_context_window_exceeded"),
+    )
+
+
+def _messages(request: Request) -> list[Json]:
+    messages: list[Json] = []
+
+    def add(role: str, blocks: list[Json]) -> None:
+        if messages and messages[-1]["role"] == role:
+            messages[-1]["content"] += blocks
+        elif blocks:
+            messages.append({"role": role, "content": blocks})
+
+    for message in request.messages:
+        if isinstance(message, str):
+            add("user", [{"type": "text", "text": message}])
+        else:
+            add("assistant", _assistant(message.response))
+            results = [
+                {"type": "tool_result", "tool_use_id": result.call_id, "content": result.text, "is_error": result.error}
+                for result in message.results
+            ]
+            add("user", results)
+    # The last marker writes the cache, and the one before it is where the previous request wrote.
+    for marked in [message for message in messages if message["role"] == "user"][-2:]:
+        marked["content"][-1] |= CACHE_MARKER
+    return messages
+
+
+def _assistant(response: Response) -> list[Json]:
+    uses = [{"type": "tool_use", "id": c.id, "name": c.name, "input": json.loads(c.arguments)} for c in response.calls]
+    if layout := response.reasoning.get("blocks"):
+        return [uses.pop(0) if block["type"] == "tool_use" else block for block in layout]
+    return [{"type": "text", "text": response.text}, *uses] if response.text else uses

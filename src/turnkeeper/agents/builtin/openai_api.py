@@ -1,0 +1,203 @@
+"""Chat Completions, as OpenAI and every compatible server speak it."""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+import openai
+
+from turnkeeper.agents.builtin.classify import classify
+from turnkeeper.agents.builtin.provider import (
+    CACHE_MARKER,
+    RESPONSE_CHARS,
+    Endpoint,
+    Exchange,
+    Json,
+    Request,
+    cut_off,
+    disconnected,
+    filtered,
+    patience,
+)
+from turnkeeper.core.failure import Failed
+from turnkeeper.core.record import Call, Response, Usage
+
+# Mistral and strict chat templates reject a user message straight after a tool result.
+_BRIDGE = {"role": "assistant", "content": "I have the tool results."}
+
+
+class OpenAI:
+    def __init__(self, endpoint: Endpoint, timeout_s: float, now: Callable[[], float]) -> None:
+        self._endpoint, self._timeout_s, self._now = endpoint, timeout_s, now
+        self._client = openai.AsyncOpenAI(
+            base_url=endpoint.url,
+            api_key=endpoint.key or "none",
+            max_retries=0,
+            timeout=httpx2.Timeout(None, connect=15),
+            http_client=openai.DefaultAioHttpClient(),
+        )
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
+        try:
+            async with patience(self._timeout_s) as progress:
+                return await self._read(request, _Assembly(on_text), progress)
+        except openai.APIStatusError as error:
+            raise self._failed(error.status_code, error.response.text, error.response.headers) from error
+        except (openai.APIConnectionError, httpx2.TransportError) as error:
+            raise disconnected(error) from error
+        except openai.APIError as error:
+            raise self._failed(200, error.body) from error
+        except (json.JSONDecodeError, UnicodeDecodeError) as error:
+            raise cut_off() from error
+
+    async def _read(self, request: Request, assembly: "_Assembly", progress: Callable[[], None]) -> Response:
+        # Plain dictionaries both ways: compatible servers bend the types, and checking them costs more than the rest.
+        stream = await self._client.post(
+            "/chat/completions",
+            body=self._body(request),
+            cast_to=object,
+            stream=True,
+            stream_cls=openai.AsyncStream[Any],
+        )
+        async with stream:
+            if stream.response.headers.get("content-type", "").startswith(("application/json", "text/html")):
+                await stream.response.aread()  # a 200 that is no stream: an error, or the whole answer at once
+                if '"choices"' not in stream.response.text:
+                    raise self._failed(200, stream.response.text)
+                self._add(assembly, stream.response.json())
+            else:
+                async for chunk in stream:
+                    progress()
+                    self._add(assembly, chunk)
+                    if assembly.size > RESPONSE_CHARS:
+                        assembly.finish = "length"
+                        break
+        return assembly.response()
+
+    def _add(self, assembly: "_Assembly", chunk: Json) -> None:
+        choice = (chunk.get("choices") or [{}])[0]
+        if chunk.get("error") or choice.get("error") or choice.get("finish_reason") == "error":
+            raise self._failed(200, chunk.get("error") or choice.get("error") or "the stream reported an error")
+        assembly.usage = chunk.get("usage") or assembly.usage
+        assembly.finish = choice.get("finish_reason") or assembly.finish
+        assembly.add(choice.get("delta") or choice.get("message") or {})
+
+    def _failed(self, status: int, body: object, headers: httpx2.Headers | None = None) -> Failed:
+        return Failed(classify(status, headers or {}, body, self._now()))
+
+    def _body(self, request: Request) -> Json:
+        messages = [{"role": "system", "content": request.system}, *_messages(request)]
+        if request.name.lstrip("~").startswith("anthropic/"):  # through OpenRouter, which passes the markers on
+            for message in (messages[0], *[m for m in messages if m["role"] in ("user", "tool")][-2:]):
+                message["content"] = [{"type": "text", "text": message["content"], **CACHE_MARKER}]
+        body = {"model": request.name, "messages": messages, "stream": True, "stream_options": {"include_usage": True}}
+        body |= self._endpoint.options
+        if request.tools:
+            body["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
+        if request.max_tokens:
+            official = urlsplit(self._endpoint.url).hostname == "api.openai.com"
+            body["max_completion_tokens" if official or "max_completion_tokens" in body else "max_tokens"] = (
+                request.max_tokens
+            )
+        return body
+
+
+def _messages(request: Request) -> Iterator[Json]:
+    after_results = False
+    for message in request.messages:
+        if isinstance(message, str):
+            if after_results:
+                yield _BRIDGE
+            yield {"role": "user", "content": message}
+        else:
+            yield _assistant(message)
+            yield from ({"role": "tool", "tool_call_id": r.call_id, "content": r.text} for r in message.results)
+        after_results = isinstance(message, Exchange) and bool(message.results)
+
+
+def _assistant(exchange: Exchange) -> Json:
+    response = exchange.response
+    message = {"role": "assistant", "content": response.text, **response.reasoning.get("message", {})}
+    if response.calls:
+        extras = response.reasoning.get("calls") or [{}] * len(response.calls)
+        message["tool_calls"] = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}, **extra}
+            for call, extra in zip(response.calls, extras, strict=True)
+        ]
+    return message
+
+
+class _Assembly:
+    """A response, put together from its deltas."""
+
+    def __init__(self, on_text: Callable[[str], None]) -> None:
+        self.usage: Json = {}
+        self.finish: str | None = None
+        self.size = 0
+        self._on_text = on_text
+        self._text: list[str] = []
+        self._thoughts: list[str] = []  # DeepSeek and Kimi want `reasoning_content` back
+        self._details: list[Json] = []  # OpenRouter wants these back, each signed block in one piece
+        self._calls: list[Json] = []
+
+    def add(self, delta: Json) -> None:
+        content = delta.get("content") or delta.get("refusal") or ""
+        if isinstance(content, list):  # Mistral's reasoning models
+            content = "".join(part.get("text", "") for part in content if part.get("type") == "text")
+        if content:
+            self._text.append(content)
+            self._on_text(content)
+        if (thought := delta.get("reasoning_content")) is not None:
+            self._thoughts.append(thought)
+        self.size += len(content) + len(thought or delta.get("reasoning") or "")
+        for piece in delta.get("reasoning_details") or ():
+            self._add_detail(piece)
+        for piece in delta.get("tool_calls") or ():
+            self._add_call(piece)
+
+    def _add_detail(self, piece: Json) -> None:
+        last = self._details[-1] if self._details else {}
+        if "data" in piece or any(piece.get(name) != last.get(name) for name in ("type", "index")):
+            self._details.append(last := {})
+        for name, value in piece.items():
+            if value is not None:
+                last[name] = last.get(name, "") + value if name in ("text", "summary") else value
+
+    def _add_call(self, piece: Json) -> None:
+        # Gemini leaves the index out, and some servers give every call index 0; a new id always means a new call.
+        call = next((call for call in reversed(self._calls) if piece.get("index") in (None, call["index"])), None)
+        if call is None or (piece.get("id") and call["id"] and piece["id"] != call["id"]):
+            self._calls.append(
+                call := {"index": piece.get("index"), "id": "", "name": "", "arguments": "", "extra": {}}
+            )
+        function = piece.get("function") or {}
+        arguments = function.get("arguments") or ""
+        arguments = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        call["id"], call["name"] = piece.get("id") or call["id"], function.get("name") or call["name"]
+        call["arguments"] += arguments
+        self.size += len(arguments)
+        if piece.get("extra_content"):  # Gemini's thought signature
+            call["extra"] = {"extra_content": piece["extra_content"]}
+
+    def response(self) -> Response:
+        if self.finish is None:
+            raise cut_off()  # the SDK does not raise for this
+        if self.finish == "content_filter":
+            raise filtered()
+        fields: Json = {"reasoning_content": "".join(self._thoughts)} if self._thoughts else {}
+        if self._details:
+            fields["reasoning_details"] = self._details
+        extras = [call["extra"] for call in self._calls]
+        usage, cached = self.usage, (self.usage.get("prompt_tokens_details") or {}).get("cached_tokens")
+        return Response(
+            "".join(self._text),
+            tuple(Call(call["id"], call["name"], call["arguments"]) for call in self._calls),
+            reasoning={"message": fields, "calls": extras} if fields or any(extras) else {},
+            usage=Usage(usage.get("prompt_tokens") or 0, cached or 0, usage.get("completion_tokens") or 0),
+            cut_short=self.finish in ("length", "model_length"),
+        )

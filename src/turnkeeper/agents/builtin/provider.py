@@ -1,0 +1,80 @@
+"""What the agent asks of a model server, whichever API it speaks."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from turnkeeper.core.failure import Failed, Failure, Kind
+from turnkeeper.core.record import Response, Result
+
+Json = dict[str, Any]
+
+CACHE_MARKER = {"cache_control": {"type": "ephemeral"}}
+RESPONSE_CHARS = 1_000_000  # a model that never stops is cut off here
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    api: Literal["openai", "anthropic"]
+    url: str
+    key: str = field(repr=False)
+    key_setting: str  # where the key is set, for the fix
+    options: Mapping[str, Any] = field(default_factory=dict)  # added to every request
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A response with the results of its calls, in the calls' order."""
+
+    response: Response
+    results: tuple[Result, ...]
+
+
+@dataclass(frozen=True)
+class Request:
+    name: str  # the model's, at its endpoint
+    system: str
+    messages: Sequence[str | Exchange]  # a string is on the person's side
+    tools: Sequence[Json] = ()  # each with name, description and parameters
+    max_tokens: int | None = None
+
+
+class Provider(Protocol):
+    async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
+        """Raises `Failed`."""
+
+    async def close(self) -> None: ...
+
+
+@asynccontextmanager
+async def patience(seconds: float) -> AsyncIterator[Callable[[], None]]:
+    """Fails unless the callable is called that often. A proxy's keep-alive bytes are not progress."""
+    loop, begun = asyncio.get_running_loop(), False
+
+    def progress() -> None:
+        nonlocal begun
+        begun = True
+        timeout.reschedule(loop.time() + seconds)
+
+    try:
+        async with asyncio.timeout(seconds) as timeout:
+            yield progress
+    except TimeoutError as error:
+        cause = f"the stream stalled for {seconds:g} s" if begun else f"no response within {seconds:g} s"
+        raise Failed(Failure(Kind.TRANSIENT, cause)) from error
+
+
+def disconnected(error: BaseException) -> Failed:
+    while error.__cause__:
+        error = error.__cause__
+    return Failed(Failure(Kind.TRANSIENT, f"the connection failed: {error or type(error).__name__}"))
+
+
+def cut_off() -> Failed:
+    return Failed(Failure(Kind.TRANSIENT, "the stream ended before the answer did"))
+
+
+def filtered() -> Failed:
+    return Failed(Failure(Kind.CONTENT_FILTER, "the answer was blocked"))

@@ -1,0 +1,39 @@
+"""The folder that a turn's tools are confined to."""
+
+import os
+import stat
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+from turnkeeper.core.agent import Rights
+
+
+class Workspace:
+    def __init__(self, root: Path, rights: Rights) -> None:
+        self.root = root.resolve() if rights.guest is None else root.resolve() / "guests" / str(rights.guest)
+
+    def locate(self, path: str) -> Path:
+        """Relative or absolute. Links are followed first, so none can lead out."""
+        self.root.mkdir(parents=True, exist_ok=True)
+        found = Path(os.path.realpath(self.root / path))
+        if not found.is_relative_to(self.root):
+            raise PermissionError(f"{path} is outside the workspace")
+        if found.exists() and not (found.is_file() or found.is_dir()):
+            raise PermissionError(f"{path} is not a regular file")  # reading a pipe would never end
+        return found
+
+    def write(self, path: str, data: bytes) -> None:
+        """All or nothing: a crash or a full disk leaves the old file whole."""
+        target = self.locate(path)
+        if target.is_dir():
+            raise IsADirectoryError(f"{path} is a folder")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with NamedTemporaryFile(dir=target.parent, prefix=".writing-", delete=False) as draft:
+            try:
+                os.fchmod(draft.fileno(), stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o644)
+                draft.write(data)
+                draft.flush()
+                os.fsync(draft.fileno())
+                Path(draft.name).replace(target)
+            finally:
+                Path(draft.name).unlink(missing_ok=True)

@@ -1,0 +1,99 @@
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from telegram import Bot, LinkPreviewOptions, MessageEntity
+from telegram.error import BadRequest
+
+from turnkeeper.channels.telegram import poller, render
+from turnkeeper.channels.telegram.errors import sorted_errors
+from turnkeeper.channels.telegram.transport import Transport
+from turnkeeper.core.channel import Address, Attachment, Chunk, Inbox, OutcomeUnknown, Rate, TryLater
+from turnkeeper.core.states import State
+
+T = TypeVar("T")
+
+REPEAT_LABEL = "\n\n(This may be a repeat.)"
+
+_NO_LINK_PREVIEW = LinkPreviewOptions(is_disabled=True)
+_REACTIONS: dict[State | None, str] = {State.WAITING: "👀", State.JOINED: "👍", State.PARKED: "😴", State.REFUSED: "🙈"}
+
+
+class Telegram:
+    name = "telegram"
+    account_rate = Rate(30, 1.05)
+
+    def __init__(self, token: str, api_url: str) -> None:
+        self.account = token.partition(":")[0]
+        self._transport = Transport()
+        self._bot = Bot(
+            token,
+            base_url=f"{api_url}/bot",
+            base_file_url=f"{api_url}/file/bot",
+            request=self._transport,
+            get_updates_request=self._transport,
+        )
+
+    async def listen(self, inbox: Inbox) -> None:
+        await poller.poll(self._bot, inbox)
+
+    async def close(self) -> None:
+        await self._transport.shutdown()
+
+    def chat_rate(self, address: Address) -> Rate:
+        """One a second with short bursts, and 20 a minute in a group."""
+        return Rate(3, 9.2) if address.chat.startswith("-") else Rate(3, 3.05)
+
+    def render(self, text: str, *, markdown: bool) -> list[Chunk]:
+        return render.render(text, markdown=markdown)
+
+    async def send(self, address: Address, chunk: Chunk, *, repeat: bool) -> str:
+        def post(**fields: Any) -> Awaitable[Any]:
+            return self._bot.send_message(address.chat, message_thread_id=_thread(address), **fields)
+
+        with sorted_errors():
+            return str((await _formatted(post, chunk, REPEAT_LABEL if repeat else "")).message_id)
+
+    async def edit(self, address: Address, platform_id: str, chunk: Chunk) -> None:
+        async def post(**fields: Any) -> None:
+            try:
+                await self._bot.edit_message_text(chat_id=address.chat, message_id=int(platform_id), **fields)
+            except BadRequest as error:
+                if "not modified" not in error.message:
+                    raise
+
+        with sorted_errors():
+            await _formatted(post, chunk, "")
+
+    async def delete(self, address: Address, platform_id: str) -> None:
+        with sorted_errors():
+            await self._bot.delete_message(address.chat, int(platform_id))
+
+    async def typing(self, address: Address) -> None:
+        with sorted_errors():
+            await self._bot.send_chat_action(address.chat, "typing", message_thread_id=_thread(address))
+
+    async def receipt(self, address: Address, platform_id: str, state: State | None) -> None:
+        with sorted_errors():
+            await self._bot.set_message_reaction(address.chat, int(platform_id), _REACTIONS.get(state, []))
+
+    async def download(self, attachment: Attachment) -> bytes:
+        try:
+            with sorted_errors():
+                return bytes(await (await self._bot.get_file(attachment.ref)).download_as_bytearray())
+        except OutcomeUnknown as error:
+            raise TryLater(str(error)) from error  # a download can always be repeated
+
+
+async def _formatted(post: Callable[..., Awaitable[T]], chunk: Chunk, label: str) -> T:
+    """Falls back to plain text if Telegram refuses the formatting."""
+    text = chunk.text + (" …" if chunk.partial else "") + label
+    if chunk.markup:
+        entities = [MessageEntity(**entity) for entity in chunk.markup]
+        with suppress(BadRequest):
+            return await post(text=text, entities=entities, link_preview_options=_NO_LINK_PREVIEW)
+    return await post(text=text, link_preview_options=_NO_LINK_PREVIEW)
+
+
+def _thread(address: Address) -> int | None:
+    return int(address.thread) if address.thread else None

@@ -1,0 +1,37 @@
+"""python-telegram-bot's errors, sorted by what they tell about a call's effect."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+import aiohttp
+from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, NetworkError, RetryAfter, TelegramError
+
+from turnkeeper.core.channel import OutcomeUnknown, Rejected, SendError, TryLater
+
+_NEVER_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
+
+
+@contextmanager
+def sorted_errors() -> Iterator[None]:
+    try:
+        yield
+    except TelegramError as error:
+        raise sort(error) from error
+
+
+def sort(error: TelegramError) -> SendError:
+    cause = error.__cause__
+    if isinstance(error, RetryAfter):
+        wait = error.retry_after
+        return TryLater("Telegram's flood limit", wait.total_seconds() if isinstance(wait, timedelta) else wait)
+    if isinstance(error, BadRequest | Forbidden | ChatMigrated):
+        return Rejected(error.message)
+    if isinstance(error, InvalidToken):
+        return TryLater("Telegram rejected the token")
+    # A NetworkError is both a 5xx answer and a lost one. Only its cause tells them apart.
+    if isinstance(cause, _NEVER_CONNECTED):
+        return TryLater(f"cannot connect to Telegram: {getattr(cause, 'os_error', 'timed out')}")
+    if isinstance(error, NetworkError) and (cause is None or isinstance(cause, TelegramError)):
+        return TryLater(f"Telegram answered: {error.message.partition('. Parsing')[0]}")
+    return OutcomeUnknown(f"Telegram's response was lost ({type(cause or error).__name__})")

@@ -1,0 +1,67 @@
+"""Markdown as Telegram's text and entities, in chunks that it will take."""
+
+import re
+from collections.abc import Iterator
+
+from telegramify_markdown import MessageEntity, RenderConfig, convert, utf16_len
+
+from turnkeeper.core.channel import Chunk
+
+CHUNK_UNITS = 4000  # of 4096, to leave room for a label
+CHUNK_ENTITIES = 90  # Telegram ignores those past 100
+
+_CONFIG = RenderConfig.isolated()
+for _level in range(1, 5):
+    setattr(_CONFIG.markdown_symbol, f"heading_level_{_level}", "")
+_CONFIG.markdown_symbol.unordered_list_item = "•"
+
+# The converter drops what looks like HTML, and takes "a || b || c" for a spoiler. Noncharacters stand in for them.
+_SHIELDS = {"<": "\ufdd0", "||": "\ufdd1\ufdd1"}
+_UNSHIELD = str.maketrans("\ufdd0\ufdd1", "<|")
+_AUTOLINK_OR_SHIELDED = re.compile(r"<https?://[^\s<>]+>|<|\|\|")
+
+
+def render(text: str, *, markdown: bool) -> list[Chunk]:
+    plain, entities = _convert(text) if markdown else (text, [])
+    return list(_split(plain, entities)) or list(_split(text, []))
+
+
+def _convert(markdown: str) -> tuple[str, list[MessageEntity]]:
+    shielded = _AUTOLINK_OR_SHIELDED.sub(lambda found: _SHIELDS.get(found[0], found[0]), markdown)
+    try:
+        text, entities = convert(shielded, latex_escape=False, config=_CONFIG)
+    except Exception:  # an answer is never lost to its formatting
+        return markdown, []
+    for entity in entities:
+        entity.url = entity.url and entity.url.translate(_UNSHIELD)
+    # Telegram refuses a whole message for one relative link, and tg:// links can mention people.
+    usable = [e for e in entities if e.type != "custom_emoji" and (e.url is None or re.match(r"https?://\S+\.", e.url))]
+    return text.translate(_UNSHIELD), sorted(usable, key=lambda entity: (entity.offset, -entity.length))
+
+
+def _split(text: str, entities: list[MessageEntity]) -> Iterator[Chunk]:
+    position = start = 0  # in characters, and in UTF-16 units
+    while position < len(text):
+        entities = [entity for entity in entities if entity.offset + entity.length > start]
+        room = entities[CHUNK_ENTITIES].offset - start if len(entities) > CHUNK_ENTITIES else CHUNK_UNITS
+        piece = _fitting(text[position : position + CHUNK_UNITS + 1], min(max(room, 2), CHUNK_UNITS))
+        end = start + utf16_len(piece)
+        markup = tuple(
+            entity.copy_with(offset=first - start, length=min(entity.offset + entity.length, end) - first).to_dict()
+            for entity in entities[: CHUNK_ENTITIES + 1]
+            if (first := max(entity.offset, start)) < end
+        )
+        if piece.strip():
+            yield Chunk(piece, markup)
+        position, start = position + len(piece), end
+
+
+def _fitting(text: str, units: int) -> str:
+    """As much as fits, ending at a paragraph, a line or a word if that wastes less than half of the room."""
+    piece = text.encode("utf-16-le")[: 2 * units].decode("utf-16-le", "ignore")
+    if piece == text:
+        return text
+    for gap in ("\n\n", "\n", " "):
+        if (at := piece.rfind(gap)) > len(piece) // 2:
+            return piece[: at + len(gap)]
+    return piece

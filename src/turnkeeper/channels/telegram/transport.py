@@ -1,0 +1,39 @@
+"""aiohttp under python-telegram-bot: a fraction of httpx's CPU per call, and the model SDKs load it anyway."""
+
+from typing import Any
+
+import aiohttp
+from telegram.request import BaseRequest, RequestData
+
+TIMEOUT_S = 30
+
+
+class Transport(BaseRequest):
+    _session: aiohttp.ClientSession | None = None
+
+    @property
+    def read_timeout(self) -> float:
+        return TIMEOUT_S
+
+    async def initialize(self) -> None:
+        """The session opens with the first request, which may be a reply from before a restart."""
+
+    async def shutdown(self) -> None:
+        if self._session:
+            await self._session.close()
+
+    async def do_request(
+        self,
+        url: str,
+        method: str,
+        request_data: RequestData | None = None,
+        read_timeout: Any = None,
+        *_: Any,
+        **__: Any,
+    ) -> tuple[int, bytes]:
+        self._session = self._session or aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), trust_env=True)
+        seconds = read_timeout if isinstance(read_timeout, int | float) else TIMEOUT_S
+        timeout = aiohttp.ClientTimeout(total=10 * seconds, connect=10, sock_read=seconds)
+        fields = request_data.json_parameters if request_data else None
+        async with self._session.request(method, url, data=fields, timeout=timeout) as response:
+            return response.status, await response.read()

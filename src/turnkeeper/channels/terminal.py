@@ -1,0 +1,143 @@
+"""The terminal as a channel: a prompt that stays open while the agent works, or plain lines through a pipe."""
+
+import asyncio
+import re
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from uuid import uuid4
+
+from markdown_it import MarkdownIt
+from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import WordCompleter
+from prompt_toolkit.formatted_text import StyleAndTextTuples
+from prompt_toolkit.patch_stdout import patch_stdout
+from rich.console import Console
+from rich.markdown import Markdown
+
+from turnkeeper.core.channel import Address, Chunk, Content, Inbox, Incoming, Rejected
+from turnkeeper.core.commands import MENU
+from turnkeeper.core.states import State
+from turnkeeper.core.text import one_line
+
+SENDER_ID = "local"
+PREVIEW_LINES = 8
+
+_MARKDOWN = ({"type": "markdown"},)
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # a model's text must not drive the terminal
+_RECEIPTS: dict[State | None, str] = {State.WAITING: "waiting", State.JOINED: "joined the turn"}
+
+
+class Pipe:
+    """Each line of the input is a message."""
+
+    name = "terminal"
+
+    def __init__(self, conversation: str, user: str) -> None:
+        self.account, self._user = conversation, user
+
+    async def listen(self, inbox: Inbox) -> None:
+        loop, ended = asyncio.get_running_loop(), asyncio.Event()
+
+        def read() -> None:  # on a daemon thread, since a read cannot be cancelled; unbuffered, so it holds no lock
+            with suppress(RuntimeError), open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as lines:
+                for line in lines:
+                    text = line.decode("utf-8-sig", "replace")
+                    asyncio.run_coroutine_threadsafe(self._admit(inbox, text), loop).result()
+                loop.call_soon_threadsafe(ended.set)
+
+        threading.Thread(target=read, daemon=True).start()
+        await ended.wait()
+
+    def render(self, text: str, *, markdown: bool) -> list[Chunk]:
+        return [Chunk(_CONTROL.sub("", text), _MARKDOWN if markdown else ())] if text.strip() else []
+
+    async def send(self, address: Address, chunk: Chunk, *, repeat: bool) -> str:
+        try:
+            self._print(chunk, "(This may be a repeat.)\n" if repeat else "")
+        except OSError as error:
+            raise Rejected(str(error)) from error
+        return uuid4().hex
+
+    def _print(self, chunk: Chunk, label: str) -> None:
+        print(label + chunk.text, flush=True)
+
+    async def _admit(self, inbox: Inbox, text: str, platform_id: str = "") -> None:
+        if text.strip():
+            address = Address(self.name, self.account, self.account)
+            content = Content(text.strip())
+            await inbox.admit(
+                [Incoming(address, platform_id or uuid4().hex, SENDER_ID, self._user, time.time(), content)]
+            )
+
+
+class Terminal(Pipe):
+    """Previews stand above the prompt. Only finished text enters the scrollback."""
+
+    def __init__(self, conversation: str, user: str, on_quit: Callable[[], None]) -> None:
+        super().__init__(conversation, user)
+        self._on_quit = on_quit
+        self._preview, self._working_until = "", 0.0
+        self._typed: dict[str, str] = {}
+        completer = WordCompleter([f"/{name}" for name in MENU], sentence=True)
+        self._prompt: PromptSession[str] = PromptSession(
+            completer=completer, complete_while_typing=False, erase_when_done=True, refresh_interval=0.5
+        )
+
+    async def listen(self, inbox: Inbox) -> None:
+        with patch_stdout(raw=True), suppress(EOFError):
+            _console().print("Type while the agent works. /help lists the commands; Ctrl-D quits.", style="dim")
+            while True:
+                try:
+                    text = await self._prompt.prompt_async(self._above_input, handle_sigint=False)
+                except KeyboardInterrupt:
+                    if time.monotonic() > self._working_until:
+                        break
+                    text = "/stop"
+                if text.strip():
+                    _console().print(f"> {text}", style="bold")
+                    platform_id = uuid4().hex
+                    self._typed = dict([*self._typed.items(), (platform_id, one_line(text, 40))][-200:])
+                    await self._admit(inbox, text, platform_id)
+        self._on_quit()
+
+    async def edit(self, address: Address, platform_id: str, chunk: Chunk) -> None:
+        self._print(chunk, "")
+
+    async def delete(self, address: Address, platform_id: str) -> None:
+        self._preview = ""
+
+    async def typing(self, address: Address) -> None:
+        self._working_until = time.monotonic() + 5
+
+    async def receipt(self, address: Address, platform_id: str, state: State | None) -> None:
+        if state in _RECEIPTS and platform_id in self._typed:
+            _console().print(f'  {_RECEIPTS[state]}: "{self._typed[platform_id]}"', style="dim")
+
+    def _print(self, chunk: Chunk, label: str) -> None:
+        self._preview = chunk.text if chunk.partial else ""
+        if not chunk.partial:
+            self._working_until = 0
+            text = label + chunk.text
+            _console().print(_markdown(text) if chunk.markup else text, style="" if chunk.markup else "yellow")
+            _console().print()
+        self._prompt.app.invalidate()
+
+    def _above_input(self) -> StyleAndTextTuples:
+        width = max(_console().width - 1, 20)
+        lines = [line[at : at + width] for line in self._preview.splitlines() for at in range(0, len(line) + 1, width)]
+        shown = lines[-PREVIEW_LINES:] or (["working…"] if time.monotonic() < self._working_until else [])
+        return [*(("fg:ansibrightblack", f"{line}\n") for line in shown), ("bold", "> ")]
+
+
+def _console() -> Console:
+    return Console(markup=False, highlight=False, emoji=False)
+
+
+def _markdown(text: str) -> Markdown:
+    """Rich drops HTML, and `List<int>` looks like it."""
+    rendered = Markdown("", hyperlinks=False)
+    rendered.parsed = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).parse(text)
+    return rendered

@@ -1,0 +1,22 @@
+"""Logging is set up here, once, by the command that is running."""
+
+import logging
+
+from turnkeeper.core.text import Mask
+
+
+class _Masking(logging.Formatter):
+    def __init__(self, mask: Mask) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
+        self._mask = mask
+
+    def format(self, record: logging.LogRecord) -> str:
+        return self._mask(super().format(record))
+
+
+def set_up(handler: logging.Handler, level: str, mask: Mask) -> None:
+    handler.setFormatter(_Masking(mask))
+    logging.raiseExceptions = False  # on a full disk, a lost line is no reason for a traceback
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.getLogger("turnkeeper").setLevel(level.upper())
+    logging.getLogger("telegram").setLevel(logging.CRITICAL)  # we report each of its faults in our own words

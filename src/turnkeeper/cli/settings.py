@@ -1,0 +1,163 @@
+"""The settings, from the environment, then `.env`, then `config.toml` in the home folder."""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    HttpUrl,
+    SecretStr,
+    StringConstraints,
+    TypeAdapter,
+    ValidationError,
+)
+from pydantic_settings import (
+    BaseSettings,
+    InitSettingsSource,
+    NoDecode,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from turnkeeper.core.errors import SetupError
+from turnkeeper.core.states import Mode
+
+PREFIX = "turnkeeper_"
+
+
+def _items(value: Any) -> Any:
+    """A list as people type it: `1, 2,` or `1 2` or `["1", "2"]`."""
+    parts = value if isinstance(value, list | tuple) else [value]
+    return [item for part in parts for item in re.split(r"""[\s,;"'\[\]]+""", str(part)) if item]
+
+
+def _user_id(value: str) -> str:
+    if not re.fullmatch(r"[0-9]+", value):
+        raise ValueError(f"{value!r} is not a numeric user id (the bot tells a stranger theirs)")
+    return str(int(value))
+
+
+def _url(value: str) -> str:
+    try:
+        return str(TypeAdapter(HttpUrl).validate_python(value)).rstrip("/")
+    except ValidationError:
+        raise ValueError("it must be an address that begins with http:// or https://") from None
+
+
+def _key(value: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[!-~]*", key := value.get_secret_value().strip()):
+        raise ValueError("it holds a space or a special character; copy it again")
+    return SecretStr(key)
+
+
+def _token(value: SecretStr) -> SecretStr:
+    if value and not re.fullmatch(r"\d+:[\w-]+", value.get_secret_value()):
+        raise ValueError("it should look like 123456:ABC-xyz; copy it again from @BotFather")
+    return value
+
+
+Url = Annotated[str, AfterValidator(_url)]
+Key = Annotated[SecretStr, AfterValidator(_key)]
+Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_items)]
+UserIds = Annotated[tuple[Annotated[str, AfterValidator(_user_id)], ...], NoDecode, BeforeValidator(_items)]
+Lower = BeforeValidator(lambda value: str(value).strip().lower())
+
+
+class EndpointSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    api: Literal["openai", "anthropic"] | None = None
+    base_url: Url | None = None
+    api_key: Key | None = None
+    options: dict[str, Any] = {}
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        env_nested_delimiter="__",
+        extra="ignore",
+        str_strip_whitespace=True,
+    )
+
+    turnkeeper_workspace: Path | None = None
+    turnkeeper_model: str = ""
+    turnkeeper_fallback_models: Names = ()
+    turnkeeper_endpoints: dict[Annotated[str, StringConstraints(pattern=r"^[\w-]+$")], EndpointSettings] = {}
+    turnkeeper_busy_mode: Annotated[Mode, Lower] = Mode.STEER
+    turnkeeper_context_tokens: int = Field(100_000, ge=1000)
+    turnkeeper_model_timeout: float = Field(120, gt=0, allow_inf_nan=False)
+    turnkeeper_guest_grants: Annotated[tuple[Literal["model"], ...], NoDecode, BeforeValidator(_items)] = ()
+    turnkeeper_log_level: Annotated[Literal["debug", "info", "warning", "error"], Lower] = "info"
+
+    openai_api_key: Key = SecretStr("")
+    openai_base_url: Url = "https://api.openai.com/v1"
+    anthropic_api_key: Key = SecretStr("")
+    anthropic_base_url: Url = "https://api.anthropic.com"
+    openrouter_api_key: Key = SecretStr("")
+
+    telegram_bot_token: Annotated[Key, AfterValidator(_token)] = SecretStr("")
+    telegram_allowed_users: UserIds = ()
+    telegram_admins: UserIds = ()
+    telegram_api_url: Url = "https://api.telegram.org"
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, dotenv_settings, InitSettingsSource(settings_cls, _toml(home() / "config.toml"))
+
+    @property
+    def secrets(self) -> list[str]:
+        values = [*vars(self).values(), *(endpoint.api_key for endpoint in self.turnkeeper_endpoints.values())]
+        secrets = [value.get_secret_value() for value in values if isinstance(value, SecretStr)]
+        return [*secrets, self.telegram_bot_token.get_secret_value().partition(":")[2]]  # a URL may escape the colon
+
+
+def home() -> Path:
+    """From the environment alone, since the files are in it."""
+    return Path(os.environ.get("TURNKEEPER_HOME", "").strip() or "~/.turnkeeper").expanduser().absolute()
+
+
+def load() -> Settings:
+    dotenv = home() / ".env"
+    try:
+        return Settings(_env_file=dotenv)
+    except ValidationError as error:
+        fault = error.errors()[0]  # never its input, which may be a key
+        name = "__".join(part for part in fault["loc"] if isinstance(part, str)).upper()
+        cause = fault["msg"].removeprefix("Value error, ")
+        raise SetupError(f"{name} is wrong: {cause}. Correct it in the environment or in {home()}.") from None
+    except SettingsError:
+        raise SetupError("TURNKEEPER_ENDPOINTS is not JSON. Name endpoints in config.toml instead.") from None
+    except (OSError, UnicodeError) as error:
+        raise SetupError(f"Cannot read {dotenv}: {error}. Make it a readable file, saved as UTF-8.") from None
+
+
+def _toml(path: Path) -> dict[str, Any]:
+    """Its keys are the settings' names in either case, and may leave TURNKEEPER_ off."""
+    try:
+        found = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
+    except (OSError, ValueError) as error:
+        raise SetupError(f"Cannot read {path}: {error}. Correct it, and save it as UTF-8.") from None
+    values = {}
+    for key, value in found.items():
+        name = key.lower() if key.lower() in Settings.model_fields else PREFIX + key.lower()
+        if name not in Settings.model_fields:
+            raise SetupError(f"{path} has an unknown setting, {key!r}. Correct or remove it; see docs/settings.md.")
+        values[name] = value
+    return values

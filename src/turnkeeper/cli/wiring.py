@@ -1,0 +1,71 @@
+"""Turns the settings into an agent and the engine's options."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from turnkeeper.agents.builtin.models import Models
+from turnkeeper.agents.builtin.provider import Endpoint
+from turnkeeper.cli.settings import Settings, home
+from turnkeeper.core.errors import SetupError
+from turnkeeper.core.rows import Role
+from turnkeeper.core.text import Mask
+from turnkeeper.engine.options import Options
+
+
+def models(settings: Settings, now: Callable[[], float] = time.time) -> Models:
+    found = Models(_endpoints(settings), settings.turnkeeper_model_timeout, now)
+    if not settings.turnkeeper_model:
+        raise SetupError(
+            "No model is set. Set TURNKEEPER_MODEL to provider:name, such as ollama:qwen3, "
+            f"in the environment or in {home() / '.env'}."
+        )
+    named = {
+        "TURNKEEPER_MODEL": [settings.turnkeeper_model],
+        "TURNKEEPER_FALLBACK_MODELS": settings.turnkeeper_fallback_models,
+    }
+    for setting, names in named.items():
+        for name in names:
+            if objection := found.objection(name):
+                raise SetupError(f"{setting}: {objection}")
+    return found
+
+
+def options(settings: Settings, models: Models, roles: Mapping[tuple[str, str], Role]) -> Options:
+    return Options(
+        model=settings.turnkeeper_model,
+        fallbacks=settings.turnkeeper_fallback_models,
+        mode=settings.turnkeeper_busy_mode,
+        context_tokens=settings.turnkeeper_context_tokens,
+        roles=roles,
+        objection=models.objection,
+        guest_grants=frozenset(settings.turnkeeper_guest_grants),
+        mask=Mask(settings.secrets),
+    )
+
+
+def telegram_roles(settings: Settings) -> dict[tuple[str, str], Role]:
+    roles = dict.fromkeys(settings.telegram_allowed_users, Role.GUEST)
+    roles |= dict.fromkeys(settings.telegram_admins or settings.telegram_allowed_users, Role.ADMIN)
+    return {("telegram", user): role for user, role in roles.items()}
+
+
+def _endpoints(settings: Settings) -> dict[str, Endpoint]:
+    def key(setting: str) -> tuple[str, str]:
+        return getattr(settings, setting.lower()).get_secret_value(), setting
+
+    endpoints = {
+        "openai": Endpoint("openai", settings.openai_base_url, *key("OPENAI_API_KEY")),
+        "anthropic": Endpoint("anthropic", settings.anthropic_base_url, *key("ANTHROPIC_API_KEY")),
+        "openrouter": Endpoint("openai", "https://openrouter.ai/api/v1", *key("OPENROUTER_API_KEY")),
+        "ollama": Endpoint("openai", "http://localhost:11434/v1", "", "api_key under [endpoints.ollama]"),
+    }
+    for name, own in settings.turnkeeper_endpoints.items():
+        key_setting = f"api_key under [endpoints.{name}]"
+        if name not in endpoints and not own.base_url:
+            raise SetupError(f"The endpoint {name} has no address. Set base_url under [endpoints.{name}].")
+        base = endpoints.get(name) or Endpoint("openai", "", "", key_setting)
+        if own.api_key:
+            base = replace(base, key=own.api_key.get_secret_value(), key_setting=key_setting)
+        endpoints[name] = replace(base, api=own.api or base.api, url=own.base_url or base.url, options=own.options)
+    return endpoints

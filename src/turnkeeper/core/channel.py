@@ -1,0 +1,139 @@
+"""What a channel is: it translates and transports. It has no queue, no busy flag and no retry loop for sends."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+from turnkeeper.core.states import State
+
+
+@dataclass(frozen=True)
+class Address:
+    """Where a conversation is on its platform."""
+
+    channel: str
+    account: str
+    chat: str
+    thread: str = ""
+    person: str = ""  # set where each person in a chat has a conversation of their own
+
+
+@dataclass(frozen=True)
+class Attachment:
+    ref: str  # what the channel needs to download it
+    name: str
+    media_type: str
+    size: int = 0
+
+
+@dataclass(frozen=True)
+class Content:
+    text: str = ""
+    attachments: tuple[Attachment, ...] = ()
+    quote: str = ""  # what it replies to
+    quoted: str = ""  # who wrote that
+    forwarded_from: str = ""
+    unreadable: str = ""  # its kind, in the plural, if we cannot read it
+
+
+@dataclass(frozen=True)
+class Incoming:
+    address: Address
+    platform_id: str
+    sender_id: str
+    sender_name: str
+    sent_at: float
+    content: Content
+    revision: str = ""  # set on an edit
+    reply_to: str = ""
+    part: bool = False  # more of the same message may follow
+    private: bool = True
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """As much of a reply as the platform takes in one message."""
+
+    text: str
+    markup: tuple[dict[str, Any], ...] = ()  # the channel's own
+    partial: bool = False  # a preview
+
+
+@dataclass(frozen=True)
+class Rate:
+    count: int
+    seconds: float
+
+
+class SendError(Exception):
+    """A call to the platform failed."""
+
+
+class TryLater(SendError):
+    """It certainly had no effect, and may work later."""
+
+    def __init__(self, cause: str, after: float | None = None) -> None:
+        super().__init__(cause)
+        self.after = after
+
+
+class Rejected(SendError):
+    """It will never work."""
+
+
+class OutcomeUnknown(SendError):
+    """The response was lost."""
+
+
+class Inbox(Protocol):
+    async def admit(self, messages: Sequence[Incoming]) -> None:
+        """Returns once all are committed, in order. Only then may the platform be told that we have them."""
+
+    async def set_aside(self, update: bytes, cause: str) -> None:
+        """Keeps an update that the channel cannot translate."""
+
+
+class Channel(Protocol):
+    name: str
+    account: str
+
+    async def listen(self, inbox: Inbox) -> None:
+        """Admits messages until it is cancelled or no more can come."""
+
+    def render(self, text: str, *, markdown: bool) -> list[Chunk]:
+        """Pure. Every chunk leaves room for the repeat label."""
+
+    async def send(self, address: Address, chunk: Chunk, *, repeat: bool) -> str:
+        """Returns the platform's id for it, or raises a `SendError`. A repeat is labelled as one."""
+
+
+@runtime_checkable
+class Edits(Protocol):
+    """Both calls can be repeated safely. A channel that has them gets previews."""
+
+    async def edit(self, address: Address, platform_id: str, chunk: Chunk) -> None: ...
+
+    async def delete(self, address: Address, platform_id: str) -> None: ...
+
+
+@runtime_checkable
+class Types(Protocol):
+    async def typing(self, address: Address) -> None:
+        """Shows for about five seconds."""
+
+
+@runtime_checkable
+class Receipts(Protocol):
+    async def receipt(self, address: Address, platform_id: str, state: State | None) -> None: ...
+
+
+@runtime_checkable
+class Downloads(Protocol):
+    async def download(self, attachment: Attachment) -> bytes: ...
+
+
+@runtime_checkable
+class RateLimited(Protocol):
+    account_rate: Rate
+
+    def chat_rate(self, address: Address) -> Rate: ...

@@ -1,0 +1,37 @@
+"""A message's parts, as the one entry that a model reads."""
+
+from collections.abc import Sequence
+
+from turnkeeper.core.channel import Attachment
+from turnkeeper.core.record import File, Said
+from turnkeeper.core.rows import Message
+from turnkeeper.core.text import clip, file_name, one_line
+
+QUOTE_CHARS = 1000
+
+
+def compose(parts: Sequence[Message]) -> Said:
+    files = tuple(File(path, attachment.media_type) for part in parts for path, attachment in attachments(part))
+    pieces, source = [], ""
+    for part in parts:
+        content = part.content
+        if content.quote:
+            quoted = "\n".join(f"> {line}" for line in clip(content.quote, QUOTE_CHARS).splitlines())
+            pieces.append(f"[In reply to {one_line(content.quoted, 64)}]\n{quoted}\n")
+        if source and source != content.forwarded_from:
+            pieces.append("[End of the forwarded text]")
+        if content.forwarded_from and source != content.forwarded_from:
+            pieces.append(f"[Forwarded from {one_line(content.forwarded_from, 64)}]")
+        source = content.forwarded_from
+        if content.unreadable:
+            pieces.append(f"[Something that the gateway cannot read: {content.unreadable}]")
+        pieces.append(content.text)
+    return Said(one_line(parts[0].sender_name, 64), parts[0].sent_at, "\n".join(filter(None, pieces)), files)
+
+
+def attachments(message: Message) -> list[tuple[str, Attachment]]:
+    """With the path that each gets in the agent's folder."""
+    return [
+        (f"received/{message.id}.{index}-{file_name(attachment.name)}", attachment)
+        for index, attachment in enumerate(message.content.attachments, 1)
+    ]

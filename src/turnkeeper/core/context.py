@@ -1,0 +1,102 @@
+"""The context: a view of the record that can shrink. Nothing here deletes an entry."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from turnkeeper.core.record import Call, Entry, Response, Result, Said
+
+CHARS_PER_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class View:
+    """How a session's context differs from its record."""
+
+    summary: str = ""
+    through: int = 0  # the summary stands for the entries up to this one,
+    kept: tuple[int, ...] = ()  # except these, which were unanswered
+    swaps: dict[int, str | None] = field(default_factory=dict)  # an entry's replacement text; None leaves it out
+    refused: tuple[int, ...] = ()  # entries of a turn that the model refused, until it next accepts them
+
+    def summarised(self, summary: str, through: int, kept: tuple[int, ...]) -> Self:
+        swaps = {number: text for number, text in self.swaps.items() if number > through or number in kept}
+        return replace(self, summary=summary, through=through, kept=kept, swaps=swaps)
+
+    def swapped(self, swaps: Mapping[int, str | None]) -> Self:
+        return replace(self, swaps={**self.swaps, **swaps})
+
+
+@dataclass(frozen=True)
+class Prefix:
+    """The part of a context that one summary would replace."""
+
+    summary: str
+    entries: tuple[Entry, ...]
+    through: int
+    kept: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Context:
+    view: View
+    entries: tuple[Entry, ...]
+    unanswered: frozenset[int]
+
+    @classmethod
+    def of(cls, record: Iterable[Entry], view: View, unanswered: Iterable[int]) -> Self:
+        entries = []
+        for entry in record:
+            if entry.number <= view.through and entry.number not in view.kept:
+                continue
+            if entry.number not in view.swaps:
+                entries.append(entry)
+            elif (text := view.swaps[entry.number]) is not None and isinstance(entry.body, Said):
+                entries.append(Entry(entry.number, replace(entry.body, text=text, files=())))
+        return cls(view, tuple(entries), frozenset(unanswered) & {entry.number for entry in entries})
+
+    @property
+    def size(self) -> int:
+        return len(self.view.summary) + sum(entry.size for entry in self.entries)
+
+    @property
+    def history(self) -> int:
+        """The size of all that may be summarised."""
+        return self.size - sum(entry.size for entry in self.entries if entry.number in self.unanswered)
+
+    @property
+    def this_turn(self) -> tuple[int, ...]:
+        """The unanswered messages and all that came of them."""
+        first = min(self.unanswered, default=None)
+        return tuple(entry.number for entry in self.entries if first is not None and entry.number >= first)
+
+    @property
+    def open_calls(self) -> tuple[Call, ...]:
+        """Those of the last response that have no result yet."""
+        closed = set()
+        for entry in reversed(self.entries):
+            if isinstance(entry.body, Result):
+                closed.add(entry.body.call_id)
+            elif isinstance(entry.body, Response):
+                return tuple(call for call in entry.body.calls if call.id not in closed)
+        return ()
+
+    def prefix(self, leave: int) -> Prefix | None:
+        """The shortest prefix that leaves at most that much history after it, and parts no call from its result."""
+        left, calls, end = self.history - len(self.view.summary), 0, 0
+        for index, entry in enumerate(self.entries):
+            if entry.number in self.unanswered:
+                continue
+            calls += len(entry.body.calls) if isinstance(entry.body, Response) else -isinstance(entry.body, Result)
+            left -= entry.size
+            if not calls:
+                end = index + 1
+                if left <= leave:
+                    break
+        covered = [entry for entry in self.entries[:end] if entry.number not in self.unanswered]
+        if not covered and not self.view.summary:
+            return None
+        through = max([self.view.through, *(entry.number for entry in covered)])
+        gone = {entry.number for entry in covered}
+        kept = tuple(e.number for e in self.entries if e.number <= through and e.number not in gone)
+        return Prefix(self.view.summary, tuple(covered), through, kept)

@@ -1,0 +1,51 @@
+"""Why an agent could not take a step."""
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+
+class Kind(StrEnum):
+    TRANSIENT = auto()
+    RATE_LIMIT = auto()
+    OVERFLOW = auto()
+    QUOTA = auto()
+    AUTH = auto()
+    CONTENT_FILTER = auto()
+    BAD_REQUEST = auto()
+    EMPTY = auto()
+    INTERNAL = auto()
+
+
+PASSING = {Kind.TRANSIENT, Kind.RATE_LIMIT}
+REFUSALS = {Kind.CONTENT_FILTER, Kind.BAD_REQUEST}
+
+_HEADLINES = {
+    Kind.TRANSIENT: "is not responding",
+    Kind.RATE_LIMIT: "is rate limited",
+    Kind.OVERFLOW: "finds the request too long",
+    Kind.QUOTA: "is out of quota",
+    Kind.AUTH: "does not accept the key",
+    Kind.CONTENT_FILTER: "refused the content",
+    Kind.BAD_REQUEST: "refused the request",
+    Kind.EMPTY: "gave an empty answer",
+    Kind.INTERNAL: "could not be used",
+}
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: Kind
+    cause: str = ""  # in the provider's words
+    status: int = 0
+    wait: float | None = None  # seconds until the provider says that it will pass
+    fix: str = ""
+
+    def describe(self, model: str) -> str:
+        detail = ": ".join(str(part) for part in (self.status, self.cause) if part)
+        return f"{model} {_HEADLINES[self.kind]}" + (f" ({detail})" if detail else "")
+
+
+class Failed(Exception):
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure.cause)
+        self.failure = failure

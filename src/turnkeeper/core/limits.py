@@ -1,0 +1,25 @@
+"""The engine's bounds. Reaching one is said aloud; docs/guarantees.md tells how."""
+
+INBOX = 100  # messages that wait in one conversation
+RESTARTS = 3  # requests that follow-ups may cancel in one turn
+RESUMES = 3  # crashes without progress in one turn
+STEPS = 50  # model responses in one turn
+HOLD_S = 1.5  # from the last part of an album, a forward or a long paste
+ATTACHMENT_BYTES = 20 * 2**20
+
+BACKOFF_CAP_S = 30.0
+OUTAGE_NOTICE_S = 10.0
+OUTAGE_S = 15 * 60.0
+COMPACTIONS = 3  # for one overflow
+EMPTY_RETRIES = 2
+SUMMARY_CHARS = 6000
+
+TYPING_AFTER_S = 0.3
+PREVIEW_AFTER_S = 1.0
+PREVIEW_FRESH_S = 60.0  # an edit notifies nobody, so an older preview is replaced
+REPEATS = 2  # resends of a delivery whose outcome is unknown
+DELIVERY_S = 24 * 3600.0  # how long a platform may fail a delivery
+
+PAIRING_S = 3600.0
+PAIRINGS = 20  # requests pending at once
+SHUTDOWN_S = 6.0  # for a tool or a send under way

@@ -1,0 +1,89 @@
+"""A session's append-only entries. They keep everything; `context` decides what a model sees of them."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class File:
+    path: str  # within the agent's folder
+    media_type: str
+
+
+@dataclass(frozen=True)
+class Said:
+    """A message, with all of its parts."""
+
+    sender: str
+    at: float
+    text: str
+    files: tuple[File, ...] = ()
+    kind: Literal["said"] = "said"
+
+
+@dataclass(frozen=True)
+class Call:
+    id: str  # unique within its response
+    name: str
+    arguments: str  # as the model wrote them, malformed or not
+
+
+@dataclass(frozen=True)
+class Usage:
+    read: int = 0  # cached tokens included
+    cached: int = 0
+    written: int = 0
+
+
+@dataclass(frozen=True)
+class Response:
+    """From a model. One without calls is the answer."""
+
+    text: str
+    calls: tuple[Call, ...] = ()
+    model: str = ""
+    reasoning: dict[str, Any] = field(default_factory=dict)  # opaque, and given back to that model alone
+    usage: Usage = Usage()
+    cut_short: bool = False  # by the length limit
+    kind: Literal["response"] = "response"
+
+
+class Outcome(StrEnum):
+    DONE = auto()
+    SKIPPED = auto()
+    DENIED = auto()
+    CANCELLED = auto()
+    UNKNOWN = auto()
+
+
+@dataclass(frozen=True)
+class Result:
+    call_id: str
+    outcome: Outcome
+    text: str
+    error: bool = False
+    kind: Literal["result"] = "result"
+
+
+@dataclass(frozen=True)
+class Note:
+    """From the gateway to the model."""
+
+    text: str
+    kind: Literal["note"] = "note"
+
+
+Body = Said | Response | Result | Note
+
+
+@dataclass(frozen=True)
+class Entry:
+    number: int
+    body: Body
+
+    @property
+    def size(self) -> int:
+        """In characters: every budget here is a ratio or an estimate."""
+        calls = self.body.calls if isinstance(self.body, Response) else ()
+        return len(self.body.text) + sum(len(call.name) + len(call.arguments) for call in calls)

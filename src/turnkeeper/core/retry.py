@@ -1,0 +1,171 @@
+"""The failure table, as one pure function over the conversation's one retry schedule."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum, auto
+
+from turnkeeper.core import limits
+from turnkeeper.core.context import Context, View
+from turnkeeper.core.failure import PASSING, REFUSALS, Failure, Kind
+from turnkeeper.core.record import Entry, Said
+
+SMALL = 400  # characters of history that are not worth a summary
+BIG = 2000  # characters from which a message may go to a file
+LONG = 8000  # characters from which a 400 may be an overflow in other words
+
+
+class Remedy(StrEnum):
+    """A change to the context before the next try."""
+
+    COMPACT = auto()
+    SHELVE = auto()  # move big messages to files
+    # The rest are trials, kept only if that try succeeds.
+    TRUNCATE = auto()
+    WITHOUT_REFUSED = auto()
+    WITHOUT_ATTACHMENTS = auto()
+    WITHOUT_HISTORY = auto()
+    WITHOUT_ALL = auto()
+
+
+@dataclass(frozen=True)
+class Setback:
+    failure: Failure
+    until: float = 0  # by the provider's word
+
+
+@dataclass(frozen=True)
+class Trial:
+    view: View
+    notice: str  # what left the context
+
+
+@dataclass(frozen=True)
+class Retry:
+    """Follow-ups and interrupts never reset it; only a response, a stop or a park does."""
+
+    failed: dict[str, Setback] = field(default_factory=dict)  # models to pass over
+    since: float | None = None  # when the outage began
+    rounds: int = 0
+    at: float = 0  # the next try
+    cause: str = ""
+    told: bool = False
+    empties: int = 0
+    tried: tuple[Remedy, ...] = ()
+    remedy: Remedy | None = None  # still to be applied
+    trial: Trial | None = None
+    no_summary_until: float = 0  # summaries have just proved useless
+
+    def model(self, chain: Sequence[str]) -> str:
+        return next((model for model in chain if model not in self.failed), chain[0])
+
+    @property
+    def notice_at(self) -> float | None:
+        return None if self.since is None or self.told else self.since + limits.OUTAGE_NOTICE_S
+
+
+@dataclass(frozen=True)
+class Park:
+    cause: str
+    refusal: bool = False  # the fault may lie in the messages, so those that wait behind them get their own try
+    until: float | None = None
+    retry: Retry = field(default_factory=Retry)  # what the next turn starts with
+
+
+def backoff(attempts: int, jitter: float) -> float:
+    return min(limits.BACKOFF_CAP_S, 2.0 ** min(attempts, 16)) * (1 + jitter) / 2
+
+
+def after_failure(
+    retry: Retry, failure: Failure, chain: Sequence[str], context: Context, now: float, jitter: float
+) -> Retry | Park:
+    model = retry.model(chain)
+    retry = replace(retry, cause=failure.describe(model))
+    if failure.kind is Kind.EMPTY and retry.empties < limits.EMPTY_RETRIES:
+        return replace(retry, empties=retry.empties + 1)
+    if failure.kind is Kind.OVERFLOW and (remedy := _next_shrink(retry, context, now)):
+        return _with(retry, remedy)
+    if failure.kind in PASSING and retry.since is None:
+        retry = replace(retry, since=now)
+    failed = {**retry.failed, model: Setback(failure, now + failure.wait if failure.wait else 0)}
+    retry = replace(retry, failed=failed)
+    if any(other not in failed for other in chain):
+        return retry
+    return _back_off(retry, now, jitter) or _next_trial(retry, context) or _park(retry, chain, now)
+
+
+def _next_shrink(retry: Retry, context: Context, now: float) -> Remedy | None:
+    tried = retry.tried
+    if Remedy.TRUNCATE in tried:
+        return None
+    # Summaries lose detail, so none is spent on an overflow that is plainly the message's doing.
+    if Remedy.SHELVE not in tried and 4 * sum(entry.size for entry in big_messages(context)) > 3 * context.size:
+        return Remedy.SHELVE
+    if tried.count(Remedy.COMPACT) < limits.COMPACTIONS and context.history > SMALL and now >= retry.no_summary_until:
+        return Remedy.COMPACT
+    return Remedy.TRUNCATE
+
+
+def big_messages(context: Context) -> list[Entry]:
+    return [entry for entry in context.entries if entry.number in context.unanswered and entry.size > BIG]
+
+
+def refused_before(context: Context) -> list[int]:
+    """Empty unless a new message would be left to answer without them."""
+    refused = context.view.refused
+    return [e.number for e in context.entries if e.number in refused] if context.unanswered - set(refused) else []
+
+
+def earlier_attachments(context: Context) -> list[Entry]:
+    earlier = (entry for entry in context.entries if entry.number not in context.unanswered)
+    return [entry for entry in earlier if isinstance(entry.body, Said) and entry.body.files]
+
+
+def _with(retry: Retry, remedy: Remedy) -> Retry:
+    return replace(retry, remedy=remedy, tried=(*retry.tried, remedy), trial=None)
+
+
+def _back_off(retry: Retry, now: float, jitter: float) -> Retry | None:
+    passing = {model: setback.until for model, setback in retry.failed.items() if setback.failure.kind in PASSING}
+    if not passing or retry.since is None:
+        return None
+    deadline, soonest = retry.since + limits.OUTAGE_S, min(passing.values())
+    if max(now, soonest) >= deadline:
+        return None
+    at = max(now + backoff(retry.rounds, jitter), soonest)
+    failed = {model: setback for model, setback in retry.failed.items() if passing.get(model, at + 1) > at}
+    return replace(retry, failed=failed, rounds=retry.rounds + 1, at=at)
+
+
+def _next_trial(retry: Retry, context: Context) -> Retry | None:
+    model = next((model for model, setback in retry.failed.items() if setback.failure.kind in REFUSALS), None)
+    if model is None:
+        return None
+    failure = retry.failed[model].failure
+    is_400 = failure.status in (400, 422)
+    # On a second refusal even a short history is suspect: nothing in it may wedge the chat.
+    wedged = bool(context.view.refused) and context.history > 0 and failure.status != 404
+    likely = {
+        Remedy.WITHOUT_REFUSED: bool(refused_before(context)),
+        Remedy.WITHOUT_ATTACHMENTS: is_400 and bool(earlier_attachments(context)),
+        Remedy.WITHOUT_HISTORY: wedged or (is_400 and context.history > LONG),
+        Remedy.WITHOUT_ALL: wedged,
+    }
+    remedy = next((remedy for remedy, applies in likely.items() if applies and remedy not in retry.tried), None)
+    if remedy is None:
+        return None
+    others = {other: setback for other, setback in retry.failed.items() if other != model}
+    return _with(replace(retry, failed=others), remedy)
+
+
+def _park(retry: Retry, chain: Sequence[str], now: float) -> Park:
+    setbacks = {model: retry.failed[model] for model in chain}
+    lines = [f"{setback.failure.describe(model)}. {setback.failure.fix}".strip() for model, setback in setbacks.items()]
+    # A short Retry-After at the end of a long outage is no promise that it is over.
+    resets = [
+        setback.until
+        for setback in setbacks.values()
+        if setback.until > (now if setback.failure.kind is Kind.QUOTA else now + 2 * limits.BACKOFF_CAP_S)
+    ]
+    refusal = any(setback.failure.kind in REFUSALS for setback in setbacks.values())
+    fresh = Retry(no_summary_until=now + 60 if Remedy.TRUNCATE in retry.tried else 0)
+    return Park("\n".join(lines), refusal, min(resets, default=None), fresh)

@@ -1,0 +1,160 @@
+"""The words that are stored. Each class mirrors a table, and a change to a field is written when it commits."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+
+from turnkeeper.core.channel import Address, Chunk, Content
+from turnkeeper.core.context import View
+from turnkeeper.core.retry import Retry
+from turnkeeper.core.states import Ending, Mode, Phase, Sending, State
+
+
+@dataclass(kw_only=True)
+class Row:
+    id: int = 0
+
+
+class Summary(StrEnum):
+    DUE = auto()  # the context is over its budget
+    ASKED = auto()  # by /compact
+
+
+@dataclass(kw_only=True)
+class Conversation(Row):
+    channel: str
+    account: str
+    chat: str
+    thread: str
+    person: str
+    owner: str | None = None
+    epoch: int = 0
+    session_id: int | None = None
+    mode: Mode | None = None  # None follows the settings
+    model: str | None = None
+    fallback: str | None = None  # the fallback that the chat knows to be answering
+    retry: Retry = field(default_factory=Retry)
+    parked_until: float | None = None
+    summary: Summary | None = None
+    preview_id: int | None = None  # the delivery that the next text overwrites
+    last_message: int = 0
+    last_event: int = 0
+
+    @property
+    def address(self) -> Address:
+        return Address(self.channel, self.account, self.chat, self.thread, self.person)
+
+
+@dataclass(kw_only=True)
+class Session(Row):
+    conversation_id: int
+    number: int
+    started_at: float
+    title: str = ""
+    view: View = field(default_factory=View)
+    last_entry: int = 0
+
+
+class Role(StrEnum):
+    ADMIN = auto()
+    GUEST = auto()
+
+
+@dataclass(kw_only=True)
+class Person(Row):
+    name: str
+    role: Role | None = None  # as granted by a code; the settings' lists are never copied here
+
+
+@dataclass(kw_only=True)
+class Pairing(Row):
+    code: str
+    channel: str
+    platform_id: str
+    name: str
+    conversation_id: int
+    expires_at: float
+
+
+class MessageKind(StrEnum):
+    TEXT = auto()
+    COMMAND = auto()
+    EDIT = auto()
+
+
+@dataclass(kw_only=True)
+class Message(Row):
+    conversation_id: int
+    number: int
+    key: str
+    kind: MessageKind
+    platform_id: str
+    reply_to: str
+    sender_id: int | None  # None for a stranger
+    sender_name: str
+    role: Role | None
+    content: Content
+    sent_at: float
+    stored_at: float
+    bundle: int  # the number of its first part
+    held_until: float = 0
+    mode: Mode | None = None  # as it stood when the driver came to it, unless the message names one
+    state: State = State.STORED
+    turn_id: int | None = None
+    entry: int | None = None  # its place in the record
+    fetched: bool = False  # its attachments have been dealt with
+    receipt: State | None = None
+    settled_at: float | None = None
+
+
+@dataclass(kw_only=True)
+class Turn(Row):
+    conversation_id: int
+    session_id: int
+    initiator_id: int | None
+    model: str
+    opened_at: float
+    phase: Phase = Phase.BETWEEN
+    step: int = 0  # names the work under way; work with another number can commit nothing
+    responses: int = 0
+    restarts: int = 0
+    resumes: int = 0  # since the last progress
+    unbegun: tuple[str, ...] = ()  # call ids
+    begun: tuple[str, ...] = ()
+    ending: Ending | None = None
+    ended_at: float | None = None
+
+
+class DeliveryKind(StrEnum):
+    ANSWER = auto()
+    PROGRESS = auto()  # what the agent says on its way to the answer
+    NOTICE = auto()
+    PREVIEW = auto()
+    REMOVAL = auto()  # of a preview that a new message replaced
+
+
+@dataclass(kw_only=True)
+class Delivery(Row):
+    conversation_id: int
+    turn_id: int | None
+    kind: DeliveryKind
+    chunk: Chunk
+    queued_at: float
+    topic: str | None = None  # of a notice that must not be said too often
+    replaces_id: int | None = None
+    state: Sending = Sending.PENDING
+    platform_id: str | None = None
+    attempts: int = 0
+    repeats: int = 0
+    due_at: float = 0
+    done_at: float | None = None
+
+
+@dataclass(kw_only=True)
+class Event(Row):
+    conversation_id: int
+    number: int
+    at: float
+    kind: str
+    message: int | None  # its number
+    turn_id: int | None
+    detail: str

@@ -1,0 +1,54 @@
+"""Small things done to text everywhere."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+
+class Mask:
+    """Makes text fit to store, log or send: well-formed, and without our secrets."""
+
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        # Shorter "keys" are placeholders for local servers, such as "ollama" or "none".
+        self._secrets = sorted((secret for secret in secrets if len(secret) > 6), key=len, reverse=True)
+
+    def __call__(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "[secret]")
+        return well_formed(text)
+
+    def partial(self, text: str) -> str:
+        """For text that is still streaming, and so may end in the first half of a secret."""
+        text = self(text)
+        begun = (n for secret in self._secrets for n in range(4, len(secret)) if text.endswith(secret[:n]))
+        return text[: len(text) - max(begun, default=0)]
+
+
+def well_formed(text: str) -> str:
+    """JSON can carry half of an emoji, which nothing downstream can encode."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def clip(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: max(length - 1, 0)] + "…"
+
+
+def one_line(text: str, length: int = 200) -> str:
+    return clip(" ".join(text.split()), length)
+
+
+def file_name(name: str) -> str:
+    """A sender's name for a file, made safe as the last part of a path. The end is kept for its extension."""
+    return re.sub(r"[^\w.-]+", "_", name)[-50:] or "file"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def local(at: float) -> datetime:
+    return datetime.fromtimestamp(at, UTC).astimezone()
+
+
+def moment(at: float) -> str:
+    return f"{local(at):%a %Y-%m-%d %H:%M %Z}"

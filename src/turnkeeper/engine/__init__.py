@@ -1,0 +1,1 @@
+"""What happens to every message, from admission to delivery."""

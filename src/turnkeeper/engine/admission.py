@@ -1,0 +1,132 @@
+"""Stored first, stored once: how a message enters the inbox."""
+
+import asyncio
+import json
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from turnkeeper.core import commands, limits
+from turnkeeper.core.channel import Channel, Content, Incoming
+from turnkeeper.core.errors import SetupError
+from turnkeeper.core.rows import Message, MessageKind, Role
+from turnkeeper.core.states import Mode, State
+from turnkeeper.engine import access
+from turnkeeper.engine.chat import Chat
+from turnkeeper.engine.node import Fenced, Node
+from turnkeeper.store import accounts, ledger
+from turnkeeper.store.transaction import Transaction
+
+log = logging.getLogger(__name__)
+
+PARTS_APART_S = 3  # by the platform's clock, which may count whole seconds
+
+
+class Admission:
+    """The `Inbox` that one channel is handed."""
+
+    def __init__(self, node: Node, channel: Channel, epoch: int) -> None:
+        self._node, self._account, self._epoch = node, (channel.name, channel.account), epoch
+
+    async def admit(self, messages: Sequence[Incoming]) -> None:
+        # Submitted together, so that no driver sees half of a batch.
+        commits = [self._node.commit(partial(self._admit, incoming)) for incoming in messages]
+        for incoming, result in zip(messages, await asyncio.gather(*commits, return_exceptions=True), strict=True):
+            if isinstance(result, Fenced | SetupError):
+                raise result
+            if isinstance(result, BaseException):
+                await self.set_aside(json.dumps(incoming, default=vars).encode(), repr(result))
+
+    async def set_aside(self, update: bytes, cause: str) -> None:
+        cause, now = self._node.options.mask(cause), self._node.now()
+        await self._node.store.submit(lambda tx: accounts.set_aside(tx, *self._account, update, cause, now))
+        log.error("An update from %s could not be processed and was set aside: %s", self._account[0], cause)
+
+    def _admit(self, incoming: Incoming, tx: Transaction) -> tuple[Chat | None, None]:
+        node = self._node
+        if accounts.poller_epoch(tx, *self._account) != self._epoch:
+            raise Fenced
+        if ledger.is_stored(tx, _key(incoming)):
+            return None, None
+        sender = access.identify(tx, node.options, incoming)
+        claims = (sender is None or sender.role is Role.GUEST) and access.claims_admin(tx, incoming)
+        if not (sender or claims or access.may_request_pairing(tx, incoming, node.now())):
+            return None, None
+        chat = node.chat(tx, ledger.conversation_at(tx, incoming.address))
+        if sender and not claims:
+            _accept(chat, incoming, sender)
+            return chat, None
+        # Only its key is kept, so that it is known if it comes again.
+        message = _store(chat, replace(incoming, content=Content()), None, MessageKind.COMMAND)
+        if claims:
+            chat.move(message, State.APPLIED)
+            chat.say("You are now the admin. Send a message to begin, or /help for the commands.")
+        else:
+            chat.move(message, State.REFUSED, "its sender had not been let in")
+            chat.receipts.clear()
+            access.request_pairing(chat, incoming, node.random)
+        return chat, None
+
+
+def _key(incoming: Incoming) -> str:
+    address, kind = incoming.address, "edit" if incoming.revision else "message"
+    return json.dumps([address.channel, address.account, address.chat, kind, incoming.platform_id, incoming.revision])
+
+
+def _accept(chat: Chat, incoming: Incoming, sender: access.Sender) -> None:
+    content, mode = incoming.content, None
+    command = None if content.forwarded_from or content.attachments else commands.parse(content.text)
+    if command and command.name in (Mode.STEER, Mode.QUEUE) and command.argument:
+        content, mode, command = replace(content, text=command.argument), Mode(command.name), None
+    kind = MessageKind.EDIT if incoming.revision else MessageKind.COMMAND if command else MessageKind.TEXT
+    ahead = [m for m in chat.inbox if m.kind is not MessageKind.EDIT and m.state not in (State.TAKEN, State.JOINED)]
+    message = _store(chat, replace(incoming, content=content), sender, kind)
+    message.mode = mode
+    waits = kind is MessageKind.TEXT or (kind is MessageKind.COMMAND and command and command.changes_session)
+    if waits and len(ahead) >= limits.INBOX:
+        chat.move(message, State.REFUSED, f"{limits.INBOX} messages were already waiting")
+        notice = f"{limits.INBOX} messages are waiting already, so I cannot take more. Send it again later, or /stop."
+        chat.say_sparingly("full", notice, times=1)
+    elif kind is MessageKind.TEXT and content.unreadable and not content.text:
+        chat.move(message, State.REFUSED, f"I cannot read {content.unreadable}")
+        chat.say_sparingly(content.unreadable, f"I cannot read {content.unreadable}. Text, photos and files work.")
+    else:
+        if kind is MessageKind.TEXT and ahead and _continues(ahead[-1], message):
+            message.bundle = ahead[-1].bundle
+        chat.wakes.append("drive")
+
+
+def _continues(previous: Message, message: Message) -> bool:
+    """A forward's comment may come before it, and holds nothing; the last part of a paste is short."""
+    return (
+        previous.kind is MessageKind.TEXT
+        and previous.state in (State.STORED, State.WAITING)
+        and previous.sender_id == message.sender_id
+        and abs(message.sent_at - previous.sent_at) <= PARTS_APART_S
+        and bool(previous.held_until or message.content.forwarded_from)
+    )
+
+
+def _store(chat: Chat, incoming: Incoming, sender: access.Sender | None, kind: MessageKind) -> Message:
+    chat.conversation.last_message += 1
+    number = chat.conversation.last_message
+    message = Message(
+        conversation_id=chat.id,
+        number=number,
+        key=_key(incoming),
+        kind=kind,
+        platform_id=incoming.platform_id,
+        reply_to=incoming.reply_to,
+        sender_id=sender.person.id if sender else None,
+        sender_name=incoming.sender_name,
+        role=sender.role if sender else None,
+        content=incoming.content,
+        sent_at=incoming.sent_at,
+        stored_at=chat.now,
+        bundle=number,
+        held_until=chat.now + limits.HOLD_S if incoming.part and kind is MessageKind.TEXT else 0,
+    )
+    chat.inbox = [*chat.inbox, chat.tx.add(message)]
+    chat.log(State.STORED, "", number, None)
+    return message

@@ -1,0 +1,112 @@
+"""What a step commits: a response, a tool's start and result, a preview, or a failure."""
+
+from dataclasses import replace
+
+from turnkeeper.core.channel import Chunk
+from turnkeeper.core.context import CHARS_PER_TOKEN
+from turnkeeper.core.failure import Failure
+from turnkeeper.core.record import Call, Outcome, Response, Result
+from turnkeeper.core.retry import Park, Retry, after_failure
+from turnkeeper.core.rows import DeliveryKind, Summary, Turn
+from turnkeeper.core.states import Ending, Phase, Sending, State
+from turnkeeper.engine import intake, turns
+from turnkeeper.engine.chat import Chat
+
+DAY_S = 24 * 3600
+
+
+def _overtaken(chat: Chat) -> bool:
+    """Looks at the inbox, so that a follow-up or a stop falls on one side of this commit or the other."""
+    step = turns.under_way(chat)
+    intake.attend(chat)
+    return turns.under_way(chat) != step
+
+
+def respond(chat: Chat, turn: Turn, response: Response, warning: str, context_chars: int) -> None:
+    """For an answer, this is the one commit that ends the turn."""
+    if _overtaken(chat):
+        chat.log("withheld", "", None, turn.id)
+        return
+    retry = chat.conversation.retry
+    chat.append(response)
+    turn.responses, turn.resumes = turn.responses + 1, 0
+    if response.text:
+        chat.deliver(response.text, DeliveryKind.PROGRESS if response.calls else DeliveryKind.ANSWER)
+    if response.cut_short and not response.calls:
+        chat.say('That answer was cut off by the model\'s length limit. Say "continue" for the rest.')
+    if warning:
+        chat.say_sparingly("warning", warning, times=1, seconds=DAY_S)
+    _keep_trial(chat, retry)
+    _note_fallback(chat, turn, retry, response.model)
+    if max(response.usage.read, context_chars // CHARS_PER_TOKEN) > chat.options.context_tokens:
+        chat.conversation.summary = chat.conversation.summary or Summary.DUE
+        chat.wakes.append("summarise")
+    if response.calls:
+        chat.conversation.retry = Retry(failed=retry.failed)  # the turn stays with the model that works
+        turn.phase, turn.unbegun = Phase.TOOL, tuple(call.id for call in response.calls)
+    else:
+        chat.move_all(chat.unanswered, State.ANSWERED)
+        turns.close_turn(chat, Ending.ANSWERED)
+
+
+def _keep_trial(chat: Chat, retry: Retry) -> None:
+    view = retry.trial.view if retry.trial else chat.session.view
+    chat.session.view = replace(view, refused=())
+    if retry.trial:
+        left_out = (message for message in chat.unanswered if view.swaps.get(message.entry or 0, "") is None)
+        chat.move_all(left_out, State.REFUSED, "the model accepted the conversation only without it")
+        if retry.trial.notice:
+            chat.say(retry.trial.notice)
+
+
+def _note_fallback(chat: Chat, turn: Turn, retry: Retry, model: str) -> None:
+    fallback = model if turn.model in retry.failed and model != turn.model else None
+    if fallback and fallback != chat.conversation.fallback:
+        chat.say(
+            f"The fallback {fallback} is answering, since {retry.failed[turn.model].failure.describe(turn.model)}."
+        )
+    chat.conversation.fallback = fallback
+
+
+def start_tool(chat: Chat, turn: Turn, call: Call) -> bool:
+    if _overtaken(chat) or call.id not in turn.unbegun:
+        return False
+    turn.unbegun = tuple(other for other in turn.unbegun if other != call.id)
+    turn.begun += (call.id,)
+    chat.log_turn("tool", call.name)
+    return True
+
+
+def finish_tool(chat: Chat, turn: Turn, result: Result) -> None:
+    turn.begun = tuple(other for other in turn.begun if other != result.call_id)
+    turn.resumes = 0
+    chat.append(replace(result, text=chat.options.mask(result.text)))
+    chat.log_turn("tool_done", "with an error" if result.error else "")
+    if not turn.begun and not turn.unbegun:
+        turns.end_step(chat)
+
+
+def preview(chat: Chat, _: Turn, chunk: Chunk) -> str | None:
+    """Queues the preview, or freshens it if it has not left. Returns its id on the platform once it has one."""
+    delivery = chat.preview
+    if delivery is None:
+        chat.conversation.preview_id = chat.queue(DeliveryKind.PREVIEW, chunk).id
+        return None
+    if delivery.state is Sending.PENDING:
+        delivery.chunk = chunk
+    return delivery.platform_id
+
+
+def fail(chat: Chat, turn: Turn, failure: Failure, jitter: float) -> None:
+    failure = replace(failure, cause=chat.options.mask(failure.cause))
+    retry, chain = chat.conversation.retry, chat.options.chain(turn.model)
+    chat.log_turn("failed", failure.describe(retry.model(chain)))
+    turn.resumes = 0
+    if turn.begun or turn.unbegun:
+        turns.abandon_calls(chat, Outcome.UNKNOWN, "the agent failed")
+    decision = after_failure(retry, failure, chain, chat.context(), chat.now, jitter)
+    if isinstance(decision, Park):
+        turns.park(chat, decision)
+    else:
+        chat.conversation.retry = decision
+        turn.phase = Phase.BACKING_OFF if decision.at > chat.now else Phase.BETWEEN

@@ -1,0 +1,168 @@
+"""What each chat command does. A command is settled in the transaction that applies it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from turnkeeper.core.commands import MENU, Command
+from turnkeeper.core.context import CHARS_PER_TOKEN
+from turnkeeper.core.retry import Retry
+from turnkeeper.core.rows import Message, Role, Summary
+from turnkeeper.core.states import Mode, Phase, State
+from turnkeeper.core.text import count, moment
+from turnkeeper.engine import turns, why
+from turnkeeper.engine.chat import Chat
+
+SESSIONS_LISTED = 10
+
+_MODES = {
+    Mode.STEER: "a follow-up joins the running turn",
+    Mode.QUEUE: "a follow-up waits for a turn of its own",
+    Mode.INTERRUPT: "a follow-up cancels the running turn and starts a new one",
+}
+_PHASES = {
+    Phase.BETWEEN: "Working",
+    Phase.STARTING: "Getting ready to ask the model",
+    Phase.ASKING: "Waiting for the model",
+    Phase.SHOWING: "Writing",
+    Phase.TOOL: "Running a tool",
+    Phase.BACKING_OFF: "Waiting to try again",
+}
+
+
+def apply(chat: Chat, message: Message, command: Command) -> None:
+    chat.move(message, State.APPLIED)
+    handler = _HANDLERS.get(command.name)
+    if reply := handler(chat, message, command.argument) if handler else f"There is no /{command.name}. See /help.":
+        chat.say(reply)
+
+
+def _leave_session(chat: Chat, message: Message) -> str:
+    stopped = turns.stop(chat, message.number, "its session was left")
+    chat.conversation.retry = Retry()
+    return f" Stopped {stopped} that had no answer." if stopped else ""
+
+
+def _new(chat: Chat, message: Message, _: str) -> str:
+    left = _leave_session(chat, message)
+    if chat.session.last_entry:
+        chat.start_session()
+    return f"New session.{left} /resume lists the earlier ones."
+
+
+def _resume(chat: Chat, message: Message, argument: str) -> str:
+    if not argument:
+        lines = [
+            f"{s.number}. {s.title or '(no text)'} ({moment(s.started_at)})"
+            + (" - current" if s.id == chat.conversation.session_id else "")
+            for s in chat.latest_sessions(SESSIONS_LISTED)
+            if s.last_entry
+        ]
+        return "\n".join([*lines, "Send /resume with a number to reopen one."]) if lines else "No sessions yet."
+    session = chat.session_numbered(int(argument)) if argument.isdecimal() and len(argument) < 10 else None
+    if session is None:
+        return "There is no session with that number. /resume lists them."
+    left = _leave_session(chat, message) if session is not chat.session else ""
+    chat.enter(session)
+    return f"Back in session {session.number}: {session.title}{left}"
+
+
+def _stop(chat: Chat, message: Message, _: str) -> str:
+    if not turns.may_direct(chat, message):
+        return "Only the person who began this turn, or an admin, can stop it."
+    stopped = turns.stop(chat, message.number, "")
+    return f"Stopped {stopped}." if stopped else "Nothing is running or waiting."
+
+
+def _retry(chat: Chat, message: Message, _: str) -> str:
+    if chat.turn and chat.turn.phase is Phase.BACKING_OFF:
+        chat.conversation.retry = replace(chat.conversation.retry, at=chat.now, failed={})
+        return "Trying again now."
+    if chat.turn:
+        return "A turn is running already."
+    parked = len(chat.bundles(State.PARKED))
+    if not parked:
+        return "Nothing is parked."
+    chat.conversation.retry = Retry()
+    turns.take_up(chat, "by /retry")
+    return f"Trying {count(parked, 'message')} again."
+
+
+def _mode(chat: Chat, _: Message, argument: str) -> str:
+    if argument.lower() in _MODES:
+        chat.conversation.mode = mode = Mode(argument.lower())
+        return f"The mode is now {mode}: {_MODES[mode]}."
+    choices = (f"/mode {mode}: {meaning}" for mode, meaning in _MODES.items())
+    return "\n".join([f"The mode is {chat.conversation.mode or chat.options.mode}.", *choices])
+
+
+def _model(chat: Chat, message: Message, argument: str) -> str:
+    if message.role is not Role.ADMIN and "model" not in chat.options.guest_grants:
+        return "Only an admin can use /model."
+    if not argument:
+        fallbacks = f" Fallbacks: {', '.join(chat.options.fallbacks)}." if chat.options.fallbacks else ""
+        return f"The model is {chat.model}.{fallbacks}\nSwitch with /model provider:name, and back with /model default."
+    if argument == "default":
+        chat.conversation.model = None
+    else:
+        # A bare name stays with the current provider.
+        model = argument if ":" in argument else f"{chat.model.partition(':')[0]}:{argument}"
+        if objection := chat.options.objection(model):
+            return objection
+        chat.conversation.model = model
+    if chat.turn and chat.turn.phase is Phase.BACKING_OFF:  # no reason to sit out the old model's outage
+        chat.turn.model = chat.model
+        chat.conversation.retry = replace(chat.conversation.retry, at=chat.now)
+    later = chat.turn and chat.turn.model != chat.model
+    return f"The model is {chat.model} from {'the next turn' if later else 'now'} on."
+
+
+def _compact(chat: Chat, *_: object) -> str:
+    if not chat.context().history:
+        return "There is nothing to summarise yet."
+    chat.conversation.summary = Summary.ASKED
+    chat.wakes.append("summarise")
+    return ""  # the summariser reports
+
+
+def _status(chat: Chat, *_: object) -> str:
+    conversation, lines = chat.conversation, []
+    if chat.turn is None:
+        lines.append("Idle.")
+    else:
+        lines.append(f"{_PHASES[chat.phase]}. The turn began {chat.now - chat.turn.opened_at:.0f} s ago.")
+        if chat.phase is Phase.BACKING_OFF:
+            lines.append(f"Next try in {conversation.retry.at - chat.now:.0f} s: {conversation.retry.cause}.")
+    if waiting := len(chat.bundles(State.WAITING)):
+        lines.append(f"Waiting: {count(waiting, 'message')}.")
+    if parked := len(chat.bundles(State.PARKED)):
+        until = moment(conversation.parked_until) if conversation.parked_until else "/retry or the next message"
+        lines.append(f"Parked: {count(parked, 'message')}, until {until}.")
+    tokens = chat.context().size // CHARS_PER_TOKEN
+    lines += [
+        f"Model: {chat.model}" + (f" (last answered by {conversation.fallback})" if conversation.fallback else ""),
+        f"Mode: {conversation.mode or chat.options.mode}",
+        f"Session {chat.session.number}: about {tokens:,} of {chat.options.context_tokens:,} tokens",
+    ]
+    return "\n".join(lines)
+
+
+def _help(*_: object) -> str:
+    return "\n".join(f"/{name} - {meaning}" for name, meaning in MENU.items() if name != "start")
+
+
+_HANDLERS: dict[str, Callable[[Chat, Message, str], str]] = {
+    "new": _new,
+    "resume": _resume,
+    "stop": _stop,
+    "retry": _retry,
+    # With their text, these two were admitted as messages.
+    "steer": lambda *_: "Send /steer followed by the text to add to the running turn.",
+    "queue": lambda *_: "Send /queue followed by the text that should get a turn of its own.",
+    "mode": _mode,
+    "model": _model,
+    "compact": _compact,
+    "status": _status,
+    "why": lambda chat, message, _: why.explain(chat, message.reply_to),
+    "help": _help,
+    "start": lambda *_: "Hello. Send me a message, and keep typing while I work if you like. /help lists the commands.",
+}

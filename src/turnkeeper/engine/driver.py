@@ -1,0 +1,134 @@
+"""The conversation driver: one loop that asks the rows what to do, and does it."""
+
+import asyncio
+import logging
+from dataclasses import dataclass, replace
+
+from turnkeeper.core import limits
+from turnkeeper.core.agent import Brief, Rights
+from turnkeeper.core.failure import Failed, Failure, Kind
+from turnkeeper.core.record import Entry, Note
+from turnkeeper.core.retry import Park, Remedy
+from turnkeeper.core.rows import Role, Turn
+from turnkeeper.core.states import Phase
+from turnkeeper.engine import checkpoints, downloads, intake, remedies, turns
+from turnkeeper.engine.chat import Chat
+from turnkeeper.engine.node import Fenced, Lease
+from turnkeeper.engine.step import Overtaken, TurnStep, Work
+from turnkeeper.engine.turns import StepId, under_way
+
+log = logging.getLogger(__name__)
+
+_NUDGE = Note("Your last response was empty. Answer the person now, in words.")
+
+
+@dataclass(frozen=True)
+class Plan:
+    step: StepId | None  # what should be running; anything else is cancelled
+    work: Work | None  # set if that step is new
+    wake_at: float | None
+
+
+async def drive(lease: Lease) -> None:
+    task: asyncio.Task[None] | None = None
+    running: StepId | None = None
+    try:
+        while not lease.node.stopping.is_set():
+            plan = await lease.transact(advance, running if task and not task.done() else None)
+            if task and plan.step != running:
+                await _end(task)
+            running = plan.step
+            if plan.work:
+                task = asyncio.create_task(_do(TurnStep(lease, plan.work)))
+                task.add_done_callback(lambda _: lease.bell.set())
+            if plan.step is None and plan.wake_at is None:
+                return
+            await lease.rest(plan.wake_at)
+        # Shutting down. A request can be made again, but a tool cannot, so it gets a little time.
+        in_tool = await lease.transact(lambda chat: bool(chat.turn and chat.turn.begun))
+        if task and in_tool:
+            await asyncio.wait([task], timeout=limits.SHUTDOWN_S - 1)
+        await lease.transact(turns.suspend, crashed=False)
+    finally:
+        if task:
+            await _end(task)
+
+
+def advance(chat: Chat, running: StepId | None) -> Plan:
+    conversation = chat.conversation
+    if under_way(chat) not in (None, running):
+        turns.suspend(chat, crashed=True)
+    intake.attend(chat)
+    if conversation.parked_until and conversation.parked_until <= chat.now:
+        turns.take_up(chat, "at the time that the provider gave")
+    if chat.turn and chat.turn.phase is Phase.BACKING_OFF and conversation.retry.at <= chat.now:
+        turns.end_step(chat)
+    if chat.turn and chat.turn.responses >= limits.STEPS and not under_way(chat) and not chat.turn.unbegun:
+        turns.park(chat, Park(f"The turn reached its limit of {limits.STEPS} steps."))
+    intake.attend(chat)
+    if (notice_at := conversation.retry.notice_at) and notice_at <= chat.now:
+        chat.say(f"{conversation.retry.cause}. What you sent is kept, and I will keep trying. /stop gives up.")
+        conversation.retry = replace(conversation.retry, told=True)
+    work = _begin(chat, chat.turn) if chat.turn and chat.turn.phase is Phase.BETWEEN else None
+    times = [message.held_until for message in chat.inbox if message.held_until > chat.now]
+    if chat.turn and chat.turn.phase is Phase.BACKING_OFF:
+        times.append(conversation.retry.at)
+    if notice_at := conversation.retry.notice_at:
+        times.append(notice_at)
+    return Plan(under_way(chat), work, min(times, default=None))
+
+
+def _begin(chat: Chat, turn: Turn) -> Work:
+    retry = chat.conversation.retry
+    context = chat.context(retry.trial.view if retry.trial else None)
+    if retry.empties:
+        context = replace(context, entries=(*context.entries, Entry(chat.session.last_entry + 1, _NUDGE)))
+    guest = next((message.sender_id for message in chat.unanswered if message.role is not Role.ADMIN), None)
+    model = retry.model(chat.options.chain(turn.model))
+    brief = Brief(model, context, Rights(guest), terse=Remedy.TRUNCATE in retry.tried)
+    unfetched = tuple(message for message in chat.unanswered if message.content.attachments and not message.fetched)
+    turn.step += 1
+    turn.phase = Phase.STARTING if unfetched or retry.remedy else Phase.TOOL if turn.unbegun else Phase.ASKING
+    if turn.phase is Phase.ASKING:
+        chat.log_turn("asked", model)
+    return Work((turn.id, turn.step), brief, unfetched, retry.remedy)
+
+
+async def _do(step: TurnStep) -> None:
+    lease, work = step.lease, step.work
+    typing = asyncio.create_task(lease.node.hints.keep_typing(lease.channel, lease.address))
+    try:
+        if failure := await _attempt(step):
+            step.close()
+            await step.commit(checkpoints.fail, failure, lease.node.random.random())
+    except (Overtaken, Fenced):
+        log.debug("Step %s was overtaken.", work.id)
+    finally:
+        typing.cancel()
+        step.close()
+
+
+async def _attempt(step: TurnStep) -> Failure | None:
+    lease, work = step.lease, step.work
+    try:
+        if work.unfetched:
+            await downloads.fetch(step)
+        elif work.remedy:
+            await remedies.apply(step, work.remedy)
+        else:
+            await lease.node.agent.step(work.brief, step)
+    except (Overtaken, Fenced):
+        raise
+    except Failed as failed:
+        log.warning("Conversation %d: %s", lease.id, failed.failure.describe(work.brief.model))
+        return failed.failure
+    except Exception as error:
+        log.exception("Conversation %d: a step failed unexpectedly.", lease.id)
+        return Failure(Kind.INTERNAL, type(error).__name__, fix="The gateway's log has the details.")
+    return None
+
+
+async def _end(task: asyncio.Task[None]) -> None:
+    """Never two steps at once: the old one has let go before the next begins."""
+    if task.cancel():
+        await asyncio.wait([task])

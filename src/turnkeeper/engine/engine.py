@@ -1,0 +1,95 @@
+"""Runs the channels' listeners, and a sweep that finds whatever work the rows hold."""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine, Sequence
+from random import Random, SystemRandom
+from typing import Any
+
+from turnkeeper.core import limits
+from turnkeeper.core.agent import Agent
+from turnkeeper.core.channel import Channel
+from turnkeeper.engine import driver, sender, summaries
+from turnkeeper.engine.admission import Admission
+from turnkeeper.engine.node import Node
+from turnkeeper.engine.options import Options
+from turnkeeper.store import accounts
+from turnkeeper.store.store import Store
+
+_JOBS = {"drive": driver.drive, "send": sender.send, "summarise": summaries.summarise}
+
+
+class Engine:
+    """The caller sees to it that no other live process serves the same channel accounts."""
+
+    def __init__(
+        self,
+        store: Store,
+        agent: Agent,
+        channels: Sequence[Channel],
+        options: Options,
+        now: Callable[[], float] = time.time,
+        random: Random | None = None,
+    ) -> None:
+        self.node = Node(store, agent, channels, options, _JOBS, now, random or SystemRandom())
+
+    def stop(self) -> None:
+        self.node.stop()
+
+    async def run(self) -> None:
+        """Until `stop`, or until no more messages can come and all have been dealt with."""
+        tasks = [asyncio.create_task(self._guard(work)) for work in (self._listen, self._sweep)]
+        try:
+            await self.node.stopping.wait()
+            await _cancel(tasks)
+            if workers := self._workers:
+                await asyncio.wait(workers, timeout=limits.SHUTDOWN_S)
+        finally:
+            self.node.stopping.set()
+            await _cancel([*tasks, *self._workers])
+            await _cancel(self.node.hints.tasks)
+        if self.node.fatal:
+            raise self.node.fatal
+
+    @property
+    def _workers(self) -> list[asyncio.Task[None]]:
+        return [task for _, task in self.node.workers.values()]
+
+    async def _guard(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        try:
+            await work()
+        except* Exception as errors:
+            self.node.stop(errors.exceptions[0])
+
+    async def _listen(self) -> None:
+        async with asyncio.TaskGroup() as listeners:
+            for channel in self.node.channels.values():
+                listeners.create_task(self._listen_to(channel))
+        await self._wake_workers()
+        while workers := self._workers:
+            await asyncio.wait(workers)
+        self.stop()
+
+    async def _listen_to(self, channel: Channel) -> None:
+        node = self.node
+        epoch = await node.store.submit(lambda tx: accounts.claim_poller(tx, channel.name, channel.account, node.name))
+        await channel.listen(Admission(node, channel, epoch))
+
+    async def _sweep(self) -> None:
+        """Rows are the truth. This is all the recovery there is, and how other processes' writes are noticed."""
+        while True:
+            await self._wake_workers()
+            self.node.pacer.forget_idle()
+            await asyncio.sleep(self.node.options.sweep_s)
+
+    async def _wake_workers(self) -> None:
+        node = self.node
+        for job, conversation_id, account in await node.store.submit(lambda tx: accounts.work(tx, node.now())):
+            if account in node.channels and (job, conversation_id) not in node.workers:
+                node.wake(job, conversation_id)
+
+
+async def _cancel(tasks: list[asyncio.Task[None]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

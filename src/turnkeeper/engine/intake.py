@@ -1,0 +1,99 @@
+"""The inbox's one consumer. It runs inside the driver's transactions, and nowhere else."""
+
+from dataclasses import replace
+
+from turnkeeper.core import limits
+from turnkeeper.core.commands import parse
+from turnkeeper.core.record import Note
+from turnkeeper.core.rows import Message, MessageKind
+from turnkeeper.core.states import Action, Ending, Mode, Phase, State, mid_turn
+from turnkeeper.core.text import clip, one_line
+from turnkeeper.engine import commands, turns
+from turnkeeper.engine.chat import Chat
+
+
+def attend(chat: Chat) -> None:
+    """Does all that the inbox allows now. Each act may free an earlier message, so each starts over."""
+    while _act(chat):
+        pass
+
+
+def _act(chat: Chat) -> bool:
+    for edit in [message for message in chat.inbox if message.kind is MessageKind.EDIT]:
+        _amend(chat, edit)
+    behind = False  # something earlier is keeping its place
+    for parts in chat.bundles(State.STORED, State.WAITING):
+        first = parts[0]
+        if first.kind is MessageKind.COMMAND:
+            command = parse(first.content.text)
+            assert command
+            if not (command.changes_session and (behind or chat.turn)):
+                commands.apply(chat, first, command)
+                return True
+            if first.state is State.STORED and chat.turn:
+                chat.say_sparingly("later", f"/{command.name} will follow when this turn ends. /stop ends it now.")
+            behind = True
+        else:
+            first.mode = first.mode or chat.conversation.mode or chat.options.mode
+            if parts[-1].held_until > chat.now:
+                behind = True
+                continue
+            if not behind and _place(chat, parts):
+                return True
+        chat.move_all((part for part in parts if part.state is State.STORED), State.WAITING)
+    return False
+
+
+def _place(chat: Chat, parts: list[Message]) -> bool:
+    """False if the message has to wait."""
+    first, turn = parts[0], chat.turn
+    if turn is None:
+        if any(message.state is State.PARKED and message.entry is None for message in chat.inbox):
+            turns.take_up(chat, "with the next message")
+        else:
+            chat.conversation.parked_until = None
+            turns.open_turn(chat, first.sender_id, "with the next message")
+            turns.take(chat, parts, State.TAKEN)
+        return True
+    if first.state is State.WAITING and turn.phase is not Phase.BETWEEN:
+        return False
+    mode = first.mode if first.mode and turns.may_direct(chat, first) else Mode.QUEUE
+    match mid_turn(mode, chat.phase, begun=turn.step > 0, may_restart=turn.restarts < limits.RESTARTS):
+        case Action.JOIN:
+            turns.skip_calls(chat, "a new message arrived")
+            turns.take(chat, parts, State.JOINED)
+        case Action.RESTART:
+            turn.restarts += 1
+            chat.log_turn("restarted", f"{turn.restarts} of {limits.RESTARTS}")
+            chat.conversation.preview_id = None  # not yet sent, or this would not be a restart
+            turns.end_step(chat)
+        case Action.SKIP_CALLS:
+            turns.skip_calls(chat, "a new message arrived")
+            if turn.begun:
+                return False
+            turns.end_step(chat)
+        case Action.INTERRUPT:
+            turns.close_turn(chat, Ending.INTERRUPTED)
+            turns.open_turn(chat, first.sender_id, "after an interruption")
+        case Action.WAIT:
+            return False
+    return True
+
+
+def _amend(chat: Chat, edit: Message) -> None:
+    original, text = chat.message_called(edit.platform_id), edit.content.text
+    if original and original.kind is MessageKind.TEXT and text != original.content.text:
+        if original.entry is not None:
+            if chat.turn and (chat.turn.phase is not Phase.BETWEEN or chat.turn.unbegun):
+                return  # the record takes a note only between steps
+            if _in_this_session(chat, original):
+                was = one_line(original.content.text, 100)
+                note = f'{one_line(edit.sender_name, 64)} edited their earlier message "{was}". It now reads:\n'
+                chat.append(Note(note + clip(text, 4096)))
+        original.content = replace(original.content, text=text)
+        chat.log("edited", "" if original.entry is None else "after a turn had taken it", original.number, None)
+    chat.move(edit, State.APPLIED)
+
+
+def _in_this_session(chat: Chat, message: Message) -> bool:
+    return message.turn_id is not None and chat.session_of(message.turn_id) == chat.session.id

@@ -1,0 +1,135 @@
+"""What all of one process's workers share, and how each reaches its conversation."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from contextlib import suppress
+from random import Random
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from turnkeeper.core.agent import Agent
+from turnkeeper.core.channel import Address, Channel
+from turnkeeper.core.errors import SetupError
+from turnkeeper.core.rows import Conversation
+from turnkeeper.engine.chat import Chat
+from turnkeeper.engine.hints import Hints
+from turnkeeper.engine.options import Options
+from turnkeeper.engine.pacer import Pacer
+from turnkeeper.store import ledger
+from turnkeeper.store.store import Store
+from turnkeeper.store.transaction import Transaction
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+P = ParamSpec("P")
+Job = Callable[["Lease"], Coroutine[Any, Any, None]]
+
+REST_AFTER_ERROR_S = 30
+
+
+class Fenced(Exception):
+    """Another node owns the conversation or the poller now."""
+
+
+class Node:
+    def __init__(
+        self,
+        store: Store,
+        agent: Agent,
+        channels: Sequence[Channel],
+        options: Options,
+        jobs: Mapping[str, Job],
+        now: Callable[[], float],
+        random: Random,
+    ) -> None:
+        self.store, self.agent, self.options, self.now, self.random = store, agent, options, now, random
+        self.name = f"{random.getrandbits(64):016x}"
+        self.channels = {(channel.name, channel.account): channel for channel in channels}
+        self.pacer = Pacer()
+        self.hints = Hints(self.pacer)
+        self.stopping = asyncio.Event()
+        self.fatal: BaseException | None = None
+        self.workers: dict[tuple[str, int], tuple[Lease, asyncio.Task[None]]] = {}
+        self._jobs = jobs
+
+    def chat(self, tx: Transaction, conversation: Conversation) -> Chat:
+        channel = self.channels[conversation.channel, conversation.account]
+        return Chat(tx, conversation, self.now(), channel, self.options)
+
+    def commit(
+        self, operation: Callable[[Transaction], tuple[Chat | None, T]]
+    ) -> asyncio.Future[tuple[Chat | None, T]]:
+        """The chat's wake-ups and receipts follow the commit, even if the caller is cancelled meanwhile."""
+        committed = self.store.submit(operation)
+        committed.add_done_callback(self._after_commit)
+        return asyncio.shield(committed)
+
+    def _after_commit(self, committed: asyncio.Future[tuple[Chat | None, T]]) -> None:
+        if not committed.exception() and (chat := committed.result()[0]):
+            for job in chat.wakes:
+                self.wake(job, chat.id)
+            self.hints.receipts(chat.channel, chat.conversation.address, chat.receipts)
+
+    def wake(self, job: str, conversation_id: int) -> None:
+        """At most one worker does a job for a conversation, and none is kept for an idle one."""
+        if (job, conversation_id) in self.workers:
+            self.workers[job, conversation_id][0].bell.set()
+        elif not self.stopping.is_set():
+            lease = Lease(self, conversation_id)
+            self.workers[job, conversation_id] = lease, asyncio.create_task(self._work(job, lease))
+
+    def stop(self, fatal: BaseException | None = None) -> None:
+        self.fatal = self.fatal or fatal
+        self.stopping.set()
+        for lease, _ in self.workers.values():
+            lease.bell.set()
+
+    async def _work(self, job: str, lease: "Lease") -> None:
+        try:
+            while lease.bell.is_set() and not self.stopping.is_set():
+                lease.bell.clear()
+                await self._jobs[job](lease)
+        except Fenced:
+            log.warning("Conversation %d has passed to another node.", lease.id)
+        except SetupError as error:
+            self.stop(error)
+        except Exception:
+            log.exception("Could not %s for conversation %d; trying again later.", job, lease.id)
+            await lease.rest(self.now() + REST_AFTER_ERROR_S)  # then the sweep finds the work again
+        finally:
+            del self.workers[job, lease.id]
+
+
+class Lease:
+    """A worker's hold on a conversation. Its first transaction claims it, and each later one checks the epoch."""
+
+    channel: Channel  # both known from the first transaction on
+    address: Address
+
+    def __init__(self, node: Node, conversation_id: int) -> None:
+        self.node, self.id = node, conversation_id
+        self.bell = asyncio.Event()
+        self.bell.set()
+        self._epoch: int | None = None
+
+    async def transact(self, change: Callable[Concatenate[Chat, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        def operation(tx: Transaction) -> tuple[Chat, T]:
+            conversation = ledger.conversation(tx, self.id)
+            if self._epoch not in (None, conversation.epoch):
+                raise Fenced
+            if conversation.owner != self.node.name:
+                conversation.owner, conversation.epoch = self.node.name, conversation.epoch + 1
+            chat = self.node.chat(tx, conversation)
+            return chat, change(chat, *args, **kwargs)
+
+        chat, result = await self.node.commit(operation)
+        assert chat
+        self._epoch, self.channel, self.address = chat.conversation.epoch, chat.channel, chat.conversation.address
+        return result
+
+    async def rest(self, until: float | None) -> None:
+        """Until then, or until the rows may have changed."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None if until is None else max(until - self.node.now(), 0.001)):
+                await self.bell.wait()
+        self.bell.clear()

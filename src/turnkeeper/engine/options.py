@@ -1,0 +1,24 @@
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from turnkeeper.core.rows import Role
+from turnkeeper.core.states import Mode
+from turnkeeper.core.text import Mask
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the settings decide for the engine."""
+
+    model: str
+    fallbacks: tuple[str, ...] = ()
+    mode: Mode = Mode.STEER
+    context_tokens: int = 100_000
+    roles: Mapping[tuple[str, str], Role] = field(default_factory=dict)  # by channel and the person's id on it
+    objection: Callable[[str], str | None] = lambda _: None  # to a model, with the fix
+    guest_grants: frozenset[str] = frozenset()
+    mask: Mask = field(default_factory=Mask)
+    sweep_s: float = 0.8
+
+    def chain(self, model: str) -> list[str]:
+        return list(dict.fromkeys((model, *self.fallbacks)))

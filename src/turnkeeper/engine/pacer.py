@@ -1,0 +1,78 @@
+"""Keeps sends within a platform's flood limits, for each chat and for the account as a whole."""
+
+import asyncio
+from collections import deque
+from dataclasses import dataclass, field
+
+from turnkeeper.core.channel import Address, Channel, Rate, RateLimited
+
+_UNLIMITED = Rate(2, 0)
+
+
+@dataclass
+class _Window:
+    rate: Rate
+    sent: deque[float] = field(default_factory=deque)  # the latest `rate.count`, some perhaps still to come
+    paused_until: float = 0
+
+    def opens(self, reserve: int = 0) -> float:
+        """When there is room for one more, with that many places left over."""
+        room = max(self.rate.count - reserve, 1)
+        return max(self.paused_until, self.sent[-room] + self.rate.seconds if len(self.sent) >= room else 0)
+
+    def spend(self, at: float) -> None:
+        self.sent.append(at)
+        if len(self.sent) > self.rate.count:
+            self.sent.popleft()
+
+
+class Pacer:
+    def __init__(self) -> None:
+        self._windows: dict[tuple[str, ...], _Window] = {}
+
+    def delay(self, channel: Channel, address: Address) -> float:
+        """Until this chat may be sent a reply."""
+        return self._chat(channel, address).opens() - _now()
+
+    async def take(self, channel: Channel, address: Address) -> None:
+        """Waits for a place among the account's replies, first come first served."""
+        account = self._account(channel)
+        at = max(account.opens(), _now())
+        account.spend(at)
+        self._chat(channel, address).spend(at)
+        if at > _now():
+            await asyncio.sleep(at - _now())
+
+    def take_spare(self, channel: Channel, address: Address, *, posts: bool) -> bool:
+        """For a hint, which gets only what replies can do without. A post also counts against its chat."""
+        account, chat = self._account(channel), self._chat(channel, address)
+        chat_opens = chat.opens(reserve=1) if posts else chat.paused_until
+        if max(account.opens(reserve=account.rate.count // 2), chat_opens) > _now():
+            return False
+        account.spend(_now())
+        if posts:
+            chat.spend(_now())
+        return True
+
+    def pause(self, channel: Channel, address: Address, seconds: float) -> None:
+        self._chat(channel, address).paused_until = _now() + seconds
+
+    def forget_idle(self) -> None:
+        now = _now()
+        self._windows = {key: w for key, w in self._windows.items() if w.opens(reserve=w.rate.count) > now}
+
+    def _account(self, channel: Channel) -> _Window:
+        key = channel.name, channel.account
+        if key not in self._windows:
+            self._windows[key] = _Window(channel.account_rate if isinstance(channel, RateLimited) else _UNLIMITED)
+        return self._windows[key]
+
+    def _chat(self, channel: Channel, address: Address) -> _Window:
+        key = channel.name, channel.account, address.chat
+        if key not in self._windows:
+            self._windows[key] = _Window(channel.chat_rate(address) if isinstance(channel, RateLimited) else _UNLIMITED)
+        return self._windows[key]
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()

@@ -1,0 +1,143 @@
+"""The outbox sender: a conversation's deliveries leave in order, one at a time."""
+
+import logging
+from dataclasses import dataclass
+
+from turnkeeper.core import limits
+from turnkeeper.core.channel import Chunk, Edits, OutcomeUnknown, Rejected, SendError, TryLater
+from turnkeeper.core.retry import backoff
+from turnkeeper.core.rows import Delivery, DeliveryKind
+from turnkeeper.core.states import Sending, State
+from turnkeeper.engine.chat import Chat
+from turnkeeper.engine.node import Lease
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    delivery: Delivery
+    target: str | None  # the message to edit or delete; None sends a new one
+    repeat: bool = False
+
+
+async def send(lease: Lease) -> None:
+    node = lease.node
+    due_at = await lease.transact(_next_due)
+    while due_at is not None and not node.stopping.is_set():
+        due_at = max(due_at, node.now() + node.pacer.delay(lease.channel, lease.address))
+        if due_at > node.now():
+            await lease.rest(due_at)
+            due_at = await lease.transact(_next_due)
+            continue
+        await node.pacer.take(lease.channel, lease.address)
+        attempt = await lease.transact(_begin, lease.address in node.hints.editing)
+        if attempt is None:
+            return
+        outcome = await _transmit(lease, attempt)
+        due_at = await lease.transact(_settle, attempt, outcome, node.random.random())
+
+
+async def _transmit(lease: Lease, attempt: _Attempt) -> str | SendError:
+    channel, address, delivery = lease.channel, lease.address, attempt.delivery
+    try:
+        if attempt.target is None:
+            return await channel.send(address, delivery.chunk, repeat=attempt.repeat)
+        assert isinstance(channel, Edits)
+        if delivery.kind is DeliveryKind.REMOVAL:
+            await channel.delete(address, attempt.target)
+        else:
+            await channel.edit(address, attempt.target, delivery.chunk)
+        return attempt.target
+    except SendError as error:
+        if not delivery.attempts or isinstance(error, Rejected):
+            log.warning("Conversation %d: a delivery failed: %s", lease.id, error)
+        if isinstance(error, TryLater) and error.after:
+            lease.node.pacer.pause(channel, address, error.after)
+        return error
+
+
+def _head(chat: Chat) -> Delivery | None:
+    while delivery := chat.next_delivery():
+        if delivery.state is Sending.IN_FLIGHT:  # and not by us, who settle each before looking again
+            _lost(chat, delivery, "the gateway went down while sending it")
+        elif delivery.kind is DeliveryKind.PREVIEW and delivery.id != chat.conversation.preview_id:
+            _close(chat, delivery, Sending.DROPPED)
+        else:
+            return delivery
+    return None
+
+
+def _next_due(chat: Chat) -> float | None:
+    return delivery.due_at if (delivery := _head(chat)) else None
+
+
+def _begin(chat: Chat, editing: bool) -> _Attempt | None:
+    delivery = _head(chat)
+    if delivery is None:
+        return None
+    preview = chat.delivery(delivery.replaces_id) if delivery.replaces_id else None
+    if preview and preview.platform_id:
+        if delivery.kind is DeliveryKind.REMOVAL:
+            return _Attempt(delivery, preview.platform_id)
+        fresh = chat.now - (preview.done_at or 0) <= limits.PREVIEW_FRESH_S
+        # An interim edit that is still on its way could land on top of the final one.
+        if fresh and not editing and not delivery.repeats and not chat.sent_between(preview, delivery):
+            return _Attempt(delivery, preview.platform_id)
+    delivery.state = Sending.IN_FLIGHT
+    return _Attempt(delivery, None, bool(delivery.repeats or (preview and preview.state is Sending.UNCONFIRMED)))
+
+
+def _settle(chat: Chat, attempt: _Attempt, outcome: str | SendError, jitter: float) -> float | None:
+    delivery, is_new = chat.delivery(attempt.delivery.id), attempt.target is None
+    if isinstance(outcome, str):
+        delivery.platform_id = outcome
+        _close(chat, delivery, Sending.UNCONFIRMED if delivery.repeats else Sending.SENT)
+        _log(chat, delivery, "delivered", "labelled as a possible repeat" if attempt.repeat else "")
+        if is_new:
+            _remove_preview(chat, delivery)
+    elif isinstance(outcome, OutcomeUnknown) and is_new:
+        _lost(chat, delivery, str(outcome))
+        delivery.due_at = chat.now + backoff(delivery.repeats, jitter)
+    elif isinstance(outcome, Rejected) and not is_new and delivery.kind is not DeliveryKind.REMOVAL:
+        _remove_preview(chat, delivery)  # it cannot be edited, so the text goes as a new message
+    elif isinstance(outcome, Rejected) or chat.now - delivery.queued_at > limits.DELIVERY_S:
+        _give_up(chat, delivery, str(outcome))
+    else:
+        if not delivery.attempts:
+            _log(chat, delivery, "delayed", str(outcome))
+        after = outcome.after if isinstance(outcome, TryLater) else None
+        delivery.state, delivery.due_at = Sending.PENDING, chat.now + (after or backoff(delivery.attempts, jitter))
+        delivery.attempts += 1
+    return _next_due(chat)
+
+
+def _lost(chat: Chat, delivery: Delivery, cause: str) -> None:
+    """The one exception to "once": nobody can tell whether it arrived."""
+    _log(chat, delivery, "unconfirmed", cause)
+    if delivery.kind is DeliveryKind.PREVIEW or delivery.repeats == limits.REPEATS:
+        _close(chat, delivery, Sending.UNCONFIRMED)
+    else:
+        delivery.state, delivery.repeats = Sending.PENDING, delivery.repeats + 1
+
+
+def _give_up(chat: Chat, delivery: Delivery, cause: str) -> None:
+    _close(chat, delivery, Sending.UNDELIVERABLE)
+    if delivery.kind is DeliveryKind.ANSWER and delivery.turn_id:
+        answered = (message for message in chat.messages_of(delivery.turn_id) if message.state is State.ANSWERED)
+        chat.move_all(answered, State.UNDELIVERABLE, cause)
+
+
+def _remove_preview(chat: Chat, delivery: Delivery) -> None:
+    if delivery.replaces_id and chat.delivery(delivery.replaces_id).platform_id:
+        chat.queue(DeliveryKind.REMOVAL, Chunk("")).replaces_id = delivery.replaces_id
+    delivery.replaces_id = None
+
+
+def _close(chat: Chat, delivery: Delivery, state: Sending) -> None:
+    delivery.state, delivery.done_at = state, chat.now
+
+
+def _log(chat: Chat, delivery: Delivery, kind: str, detail: str) -> None:
+    if delivery.kind is DeliveryKind.ANSWER:
+        chat.log(kind, detail, None, delivery.turn_id)

@@ -1,0 +1,101 @@
+"""Summarises a session beside its turns, never in their way."""
+
+import asyncio
+import logging
+from dataclasses import dataclass
+
+from turnkeeper.core import limits
+from turnkeeper.core.agent import Agent
+from turnkeeper.core.context import CHARS_PER_TOKEN, Prefix
+from turnkeeper.core.failure import Failed, Failure, Kind
+from turnkeeper.core.rows import Summary
+from turnkeeper.core.text import clip
+from turnkeeper.engine.chat import Chat
+from turnkeeper.engine.node import Lease
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Task:
+    session_id: int
+    through: int  # of the summary that it builds on
+    prefix: Prefix
+    length: int
+    models: list[str]
+
+
+async def summarise(lease: Lease) -> None:
+    task = await lease.transact(_plan)
+    if task is None:
+        return
+    writing = asyncio.create_task(_write_with_fallbacks(lease, task))
+    writing.add_done_callback(lambda _: lease.bell.set())
+    try:
+        while not writing.done() and not lease.node.stopping.is_set():
+            await lease.rest(None)
+        if writing.done():
+            writing.result()
+    finally:
+        writing.cancel()  # on a shutdown the row still calls for it
+
+
+async def write(agent: Agent, model: str, prefix: Prefix, length: int) -> str:
+    summary = (await agent.summarise(model, prefix, length)).strip()
+    if not summary:
+        raise Failed(Failure(Kind.EMPTY))
+    return clip(summary, length)
+
+
+def report(chat: Chat, cause: str) -> None:
+    chat.log_turn("summary_failed", cause)
+    notice = f"The conversation could not be summarised: {cause}. Nothing was deleted."
+    if chat.conversation.summary is Summary.ASKED:
+        chat.say(notice)
+    else:
+        chat.say_sparingly("summary", notice, times=1, seconds=3600)
+
+
+def _plan(chat: Chat) -> _Task | None:
+    if chat.conversation.summary is None:
+        return None
+    context, asked = chat.context(), chat.conversation.summary is Summary.ASKED
+    quarter = chat.options.context_tokens * CHARS_PER_TOKEN // 4
+    prefix = context.prefix(leave=min(quarter, context.history // 4))
+    if prefix and (asked or context.history > quarter):
+        length = min(quarter, limits.SUMMARY_CHARS)
+        return _Task(chat.session.id, context.view.through, prefix, length, chat.options.chain(chat.model))
+    if asked:
+        chat.say("There is nothing to summarise yet.")
+    chat.conversation.summary = None
+    return None
+
+
+async def _write_with_fallbacks(lease: Lease, task: _Task) -> None:
+    summary, cause = None, ""
+    for model in task.models:
+        try:
+            summary = await write(lease.node.agent, model, task.prefix, task.length)
+            break
+        except Failed as failed:
+            cause = cause or failed.failure.describe(model)
+            log.warning("Conversation %d: no summary: %s", lease.id, failed.failure.describe(model))
+        except Exception as error:
+            cause = cause or type(error).__name__
+            log.exception("Conversation %d: a summary failed unexpectedly.", lease.id)
+    await lease.transact(_finish, task, summary, cause)
+
+
+def _finish(chat: Chat, task: _Task, summary: str | None, cause: str) -> None:
+    session, asked = chat.session, chat.conversation.summary is Summary.ASKED
+    if summary is None:
+        report(chat, cause)
+    elif (session.id, session.view.through) == (task.session_id, task.through):
+        before = chat.context().size // CHARS_PER_TOKEN
+        session.view = session.view.summarised(summary, task.prefix.through, task.prefix.kept)
+        chat.log("summarised", f"through entry {task.prefix.through}", None, None)
+        if asked:
+            chat.say(f"Summarised: from about {before:,} tokens to {chat.context().size // CHARS_PER_TOKEN:,}.")
+    elif asked:
+        chat.say("The session changed while it was being summarised, so that summary was not used.")
+    chat.conversation.summary = None

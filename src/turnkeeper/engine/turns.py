@@ -1,0 +1,157 @@
+"""How a turn opens, takes messages, and ends."""
+
+from dataclasses import replace
+
+from turnkeeper.core import limits
+from turnkeeper.core.compose import compose
+from turnkeeper.core.record import Note, Outcome, Result
+from turnkeeper.core.retry import Park, Retry
+from turnkeeper.core.rows import Message, MessageKind, Role, Turn
+from turnkeeper.core.states import Ending, Phase, State
+from turnkeeper.core.text import count, moment, one_line
+from turnkeeper.engine.chat import Chat
+
+StepId = tuple[int, int]  # the turn, and the step within it
+
+_NO_RESULT = {
+    Outcome.SKIPPED: "Skipped: this call did not run, because {}.",
+    Outcome.CANCELLED: "Cancelled while it ran, because {}. It may have had some effect.",
+    Outcome.UNKNOWN: "The outcome is unknown: this call started, but {}. Check what it did before you repeat it.",
+}
+
+
+def under_way(chat: Chat) -> StepId | None:
+    turn = chat.turn
+    return (turn.id, turn.step) if turn and turn.phase not in (Phase.BETWEEN, Phase.BACKING_OFF) else None
+
+
+def may_direct(chat: Chat, message: Message) -> bool:
+    """Whether its sender may steer or stop the open turn."""
+    return chat.turn is None or message.role is Role.ADMIN or message.sender_id == chat.turn.initiator_id
+
+
+def open_turn(chat: Chat, initiator_id: int | None, detail: str = "") -> Turn:
+    """It takes over whatever the record still holds unanswered."""
+    turn = Turn(
+        conversation_id=chat.id,
+        session_id=chat.session.id,
+        initiator_id=initiator_id,
+        model=chat.model,
+        opened_at=chat.now,
+    )
+    chat.turn = chat.tx.add(turn)
+    for message in chat.unanswered:
+        message.turn_id = turn.id
+        chat.move(message, State.TAKEN, detail)
+    return turn
+
+
+def take(chat: Chat, parts: list[Message], state: State) -> None:
+    """The moment at which a message enters the record."""
+    said = compose(parts)
+    entry = chat.append(said)
+    chat.session.title = chat.session.title or one_line(said.text, 50)
+    for part in parts:
+        part.turn_id, part.entry = chat.turn_id, entry
+        chat.move(part, state)
+
+
+def unpark(chat: Chat) -> None:
+    """Parked messages that no turn had taken go back to waiting. The next turn to open takes the others."""
+    chat.conversation.parked_until = None
+    chat.move_all((m for m in chat.inbox if m.state is State.PARKED and m.entry is None), State.WAITING)
+
+
+def take_up(chat: Chat, detail: str) -> None:
+    unpark(chat)
+    if chat.unanswered:
+        open_turn(chat, chat.unanswered[0].sender_id, detail)
+
+
+def skip_calls(chat: Chat, because: str) -> None:
+    assert chat.turn
+    _close(chat, chat.turn.unbegun, Outcome.SKIPPED, because)
+    chat.turn.unbegun = ()
+
+
+def abandon_calls(chat: Chat, outcome: Outcome, because: str) -> None:
+    assert chat.turn
+    _close(chat, chat.turn.begun, outcome, because)
+    chat.turn.begun = ()
+    skip_calls(chat, because)
+
+
+def _close(chat: Chat, call_ids: tuple[str, ...], outcome: Outcome, because: str) -> None:
+    for call_id in call_ids:
+        chat.append(Result(call_id, outcome, _NO_RESULT[outcome].format(because), error=True))
+    if call_ids:
+        chat.log_turn(f"tool_{outcome}", because)
+
+
+def end_step(chat: Chat) -> None:
+    """From here on, the work that was under way can commit nothing."""
+    assert chat.turn
+    chat.turn.phase = Phase.BETWEEN
+
+
+def close_turn(chat: Chat, ending: Ending) -> None:
+    assert chat.turn
+    abandon_calls(chat, Outcome.CANCELLED, f"the turn was {ending}")
+    chat.log_turn("ended", ending)
+    chat.turn.ending, chat.turn.ended_at = ending, chat.now
+    chat.turn = None
+    if ending is not Ending.INTERRUPTED:  # whose successor goes on with the same schedule, and the same preview
+        chat.conversation.retry = Retry()
+        chat.conversation.preview_id = None
+
+
+def suspend(chat: Chat, *, crashed: bool) -> None:
+    """The step under way has lost its process. The turn goes on from its last checkpoint."""
+    turn = chat.turn
+    if turn is None or not under_way(chat):
+        return
+    chat.log_turn("resumed" if crashed else "paused")
+    if turn.begun:
+        abandon_calls(chat, Outcome.UNKNOWN, "the gateway was restarted")
+    end_step(chat)
+    turn.resumes += crashed
+    if turn.resumes > limits.RESUMES:
+        park(chat, Park(f"The gateway went down {turn.resumes} times in a row while it worked on this."))
+
+
+def park(chat: Chat, reason: Park) -> None:
+    if reason.refusal:
+        view = chat.session.view
+        chat.session.view = replace(view, refused=chat.context().this_turn)
+    parked = chat.unanswered
+    for message in chat.inbox if not reason.refusal else ():
+        if message.kind is MessageKind.COMMAND:
+            break  # what follows a /new belongs to another session
+        if message.state is State.WAITING:
+            parked.append(message)  # it would only meet the same fault, with a notice of its own
+    chat.move_all(parked, State.PARKED, reason.cause)
+    close_turn(chat, Ending.PARKED)
+    chat.conversation.retry, chat.conversation.parked_until = reason.retry, reason.until
+    if reason.until:
+        next_step = f"I will go on at {moment(reason.until)}, unless you send /stop."
+    else:
+        next_step = "Send /retry or another message to try again, or /stop to drop it."
+    notice = f"I could not answer. {reason.cause}\nWhat you sent is kept. {next_step}"
+    chat.say_sparingly("parked", notice)
+
+
+def stop(chat: Chat, before: int, detail: str) -> str | None:
+    """Stops the turn and the messages numbered before that one. Returns how many, in words."""
+    earlier = [message for message in chat.inbox if message.number < before and message.kind is MessageKind.TEXT]
+    if not earlier and not chat.turn:
+        return None
+    if chat.turn:
+        close_turn(chat, Ending.STOPPED)
+    stopped = len({message.bundle for message in earlier})
+    chat.move_all(chat.unanswered, State.STOPPED, detail)
+    for parts in chat.bundles(State.STORED, State.WAITING, State.PARKED):
+        if parts[0].number < before and parts[0].kind is MessageKind.TEXT:
+            take(chat, parts, State.STOPPED)
+    chat.conversation.parked_until = None
+    chat.append(Note(f"Stopped by the person: the last {count(stopped, 'message')}. Do not answer or act on that."))
+    return count(stopped, "message")

@@ -1,0 +1,57 @@
+"""What is stored per channel account: who polls it, what it could not process, and the work that it has."""
+
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, bindparam, literal, select, union
+
+from turnkeeper.core.states import State
+from turnkeeper.store import tables
+from turnkeeper.store.tables import conversations, deliveries, messages, pollers, turns
+from turnkeeper.store.transaction import Transaction
+
+SET_ASIDE_KEPT = 1000
+
+_EPOCH = select(pollers.c.epoch).where(
+    pollers.c.channel == bindparam("channel"), pollers.c.account == bindparam("account")
+)
+
+
+def _needs(job: str, conversation_id: ColumnElement[int], *conditions: ColumnElement[bool]) -> Select[Any, Any]:
+    return select(literal(job).label("job"), conversation_id.label("id")).where(*conditions)
+
+
+_NEEDS = union(
+    _needs("drive", messages.c.conversation_id, messages.c.settled_at.is_(None), messages.c.state != State.PARKED),
+    _needs("drive", turns.c.conversation_id, turns.c.ended_at.is_(None)),
+    _needs("drive", conversations.c.id, conversations.c.parked_until <= bindparam("now")),
+    _needs("send", deliveries.c.conversation_id, deliveries.c.done_at.is_(None)),
+    _needs("summarise", conversations.c.id, conversations.c.summary.is_not(None)),
+).subquery()
+_WORK = (
+    select(_NEEDS.c.job, _NEEDS.c.id, conversations.c.channel, conversations.c.account)
+    .join_from(_NEEDS, conversations, _NEEDS.c.id == conversations.c.id)
+    .order_by(_NEEDS.c.id, _NEEDS.c.job)
+)
+
+
+def work(tx: Transaction, now: float) -> list[tuple[str, int, tuple[str, str]]]:
+    """Each job that the rows call for, with its conversation and that one's account."""
+    return [(job, at, (channel, account)) for job, at, channel, account in tx.execute(_WORK, {"now": now})]
+
+
+def poller_epoch(tx: Transaction, channel: str, account: str) -> int | None:
+    return tx.execute(_EPOCH, {"channel": channel, "account": account}).scalar()
+
+
+def claim_poller(tx: Transaction, channel: str, account: str, owner: str) -> int:
+    epoch = (poller_epoch(tx, channel, account) or 0) + 1
+    tx.execute(pollers.delete().where(pollers.c.channel == channel, pollers.c.account == account))
+    tx.execute(pollers.insert().values(channel=channel, account=account, owner=owner, epoch=epoch))
+    return epoch
+
+
+def set_aside(tx: Transaction, channel: str, account: str, data: bytes, cause: str, now: float) -> None:
+    table = tables.set_aside
+    added = table.insert().values(channel=channel, account=account, at=now, cause=cause, data=data)
+    newest = tx.execute(added.returning(table.c.id)).scalar_one()
+    tx.execute(table.delete().where(table.c.id <= newest - SET_ASIDE_KEPT))

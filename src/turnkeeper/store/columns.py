@@ -1,0 +1,57 @@
+"""Column types that turn the core's values into text and back."""
+
+import json
+from enum import StrEnum
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlalchemy import BigInteger, Dialect, Integer, Text, TypeDecorator
+
+from turnkeeper.core.text import well_formed
+
+Id = BigInteger().with_variant(Integer(), "sqlite")
+
+
+class Prose(TypeDecorator[str]):
+    """Text that came from outside."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and well_formed(value)
+
+
+class Word(TypeDecorator[StrEnum]):
+    impl = Text
+    cache_ok = True
+
+    def __init__(self, words: type[StrEnum]) -> None:
+        super().__init__()
+        self.words = words
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> StrEnum | None:
+        return None if value is None else self.words(value)
+
+
+class Document(TypeDecorator[Any]):
+    """A frozen dataclass as JSON. Its field names are part of the stored format, and a new field needs a default."""
+
+    impl = Text
+    cache_ok = True
+
+    def __init__(self, shape: Any) -> None:
+        super().__init__()
+        self.shape = shape
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str:
+        return well_formed(json.dumps(value, default=vars, ensure_ascii=False, separators=(",", ":")))
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> Any:
+        return _adapter(self.shape).validate_json(value)
+
+
+@cache
+def _adapter(shape: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(shape)

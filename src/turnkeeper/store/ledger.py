@@ -1,0 +1,178 @@
+"""One conversation's rows, locked for the length of a transaction."""
+
+from functools import cached_property
+
+from sqlalchemy import Select, bindparam, func, or_, select
+
+from turnkeeper.core.channel import Address, Chunk
+from turnkeeper.core.context import View
+from turnkeeper.core.record import Body, Entry
+from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Event, Message, MessageKind, Session, Turn
+from turnkeeper.core.states import TRANSITIONS, UNSETTLED, State
+from turnkeeper.store.tables import attachments, conversations, deliveries, entries, events, messages, sessions, turns
+from turnkeeper.store.transaction import Transaction
+
+# Every turn runs these, and building a statement costs more than running it.
+_ID = bindparam("id", type_=conversations.c.id.type)
+_CONVERSATION = select(conversations).where(conversations.c.id == _ID).with_for_update()
+_AT_ADDRESS = (
+    select(conversations)
+    .where(*(conversations.c[name] == bindparam(name) for name in Address.__annotations__))
+    .with_for_update()
+)
+_SESSION = select(sessions).where(sessions.c.id == _ID)
+_OPEN_TURN = select(turns).where(turns.c.conversation_id == _ID, turns.c.ended_at.is_(None))
+_MESSAGES = select(messages).where(messages.c.conversation_id == _ID).order_by(messages.c.number)
+_INBOX = _MESSAGES.where(messages.c.settled_at.is_(None))
+_KEY = select(messages.c.id).where(messages.c.key == bindparam("key"))
+_DELIVERIES = select(deliveries).where(deliveries.c.conversation_id == _ID).order_by(deliveries.c.id)
+_OUTBOX_HEAD = _DELIVERIES.where(deliveries.c.done_at.is_(None)).limit(1)
+_DELIVERY = select(deliveries).where(deliveries.c.id == _ID)
+_ENTRIES = select(entries.c.number, entries.c.body).where(entries.c.session_id == _ID).order_by(entries.c.number)
+_TAIL = _ENTRIES.where(entries.c.number > bindparam("through"))
+_APPEND = entries.insert()
+
+
+def conversation(tx: Transaction, conversation_id: int) -> Conversation:
+    return tx.all(Conversation, _CONVERSATION, id=conversation_id)[0]
+
+
+def conversation_at(tx: Transaction, address: Address) -> Conversation:
+    return tx.first(Conversation, _AT_ADDRESS, **vars(address)) or tx.add(Conversation(**vars(address)))
+
+
+def is_stored(tx: Transaction, key: str) -> bool:
+    return tx.execute(_KEY, {"key": key}).first() is not None
+
+
+class Ledger:
+    def __init__(self, tx: Transaction, conversation: Conversation, now: float) -> None:
+        self.tx, self.conversation, self.now = tx, conversation, now
+        self.id = conversation.id
+
+    @cached_property
+    def turn(self) -> Turn | None:
+        """The open one."""
+        return self.tx.first(Turn, _OPEN_TURN, id=self.id)
+
+    @property
+    def turn_id(self) -> int | None:
+        return self.turn.id if self.turn else None
+
+    @cached_property
+    def inbox(self) -> list[Message]:
+        """The messages that have not been settled, in order."""
+        return self.tx.all(Message, _INBOX, id=self.id)
+
+    @cached_property
+    def session(self) -> Session:
+        if self.conversation.session_id is None:
+            return self.start_session()
+        return self.tx.all(Session, _SESSION, id=self.conversation.session_id)[0]
+
+    def start_session(self) -> Session:
+        number = max((session.number for session in self.latest_sessions(1)), default=0) + 1
+        return self.enter(self.tx.add(Session(conversation_id=self.id, number=number, started_at=self.now)))
+
+    def enter(self, session: Session) -> Session:
+        self.conversation.session_id = session.id
+        self.session = session
+        return session
+
+    def latest_sessions(self, limit: int) -> list[Session]:
+        query = select(sessions).where(sessions.c.conversation_id == self.id)
+        return self.tx.all(Session, query.order_by(sessions.c.number.desc()).limit(limit))
+
+    def session_numbered(self, number: int) -> Session | None:
+        query = select(sessions).where(sessions.c.conversation_id == self.id, sessions.c.number == number)
+        return self.tx.first(Session, query)
+
+    def append(self, body: Body) -> int:
+        self.session.last_entry += 1
+        place = {"session_id": self.session.id, "number": self.session.last_entry}
+        self.tx.execute(_APPEND, {**place, "turn_id": self.turn_id, "at": self.now, "body": body})
+        return self.session.last_entry
+
+    def record(self, view: View) -> list[Entry]:
+        """Without what the view's summary stands for, so a long session costs no more than a short one."""
+        queries = [_ENTRIES.where(entries.c.number.in_(view.kept)), _TAIL] if view.kept else [_TAIL]
+        parameters = {"id": self.session.id, "through": view.through}
+        return [Entry(*found) for query in queries for found in self.tx.execute(query, parameters)]
+
+    def message_called(self, platform_id: str) -> Message | None:
+        query = _MESSAGES.where(messages.c.platform_id == platform_id, messages.c.kind != MessageKind.EDIT)
+        return self._last(query)
+
+    def last_text(self) -> Message | None:
+        return self._last(_MESSAGES.where(messages.c.kind == MessageKind.TEXT))
+
+    def messages_of(self, turn_id: int) -> list[Message]:
+        return self.tx.all(Message, select(messages).where(messages.c.turn_id == turn_id).order_by(messages.c.number))
+
+    def session_of(self, turn_id: int) -> int:
+        session_id: int = self.tx.execute(select(turns.c.session_id).where(turns.c.id == turn_id)).scalar_one()
+        return session_id
+
+    def _last(self, query: Select[*tuple[object, ...]]) -> Message | None:
+        return self.tx.first(Message, query.order_by(None).order_by(messages.c.number.desc()).limit(1), id=self.id)
+
+    def attach(self, message_id: int, path: str, data: bytes) -> None:
+        self.tx.execute(attachments.delete().where(attachments.c.path == path))
+        self.tx.execute(attachments.insert().values(message_id=message_id, path=path, data=data))
+
+    def next_delivery(self) -> Delivery | None:
+        return self.tx.first(Delivery, _OUTBOX_HEAD, id=self.id)
+
+    def delivery(self, delivery_id: int) -> Delivery:
+        return self.tx.all(Delivery, _DELIVERY, id=delivery_id)[0]
+
+    def delivery_called(self, platform_id: str) -> Delivery | None:
+        query = _DELIVERIES.where(deliveries.c.platform_id == platform_id).order_by(None)
+        return self.tx.first(Delivery, query.order_by(deliveries.c.id.desc()).limit(1), id=self.id)
+
+    def sent_between(self, earlier: Delivery, later: Delivery) -> bool:
+        query = _DELIVERIES.where(deliveries.c.id > earlier.id, deliveries.c.id < later.id)
+        return bool(self.tx.first(Delivery, query.where(deliveries.c.kind != DeliveryKind.REMOVAL), id=self.id))
+
+    def times_said(self, topic: str, since: float) -> int:
+        column = deliveries.c
+        query = select(func.count()).where(column.conversation_id == self.id, column.topic == topic)
+        return self.tx.execute(query.where(column.queued_at > since)).scalar_one()
+
+    def queue(self, kind: DeliveryKind, chunk: Chunk, topic: str | None = None) -> Delivery:
+        delivery = Delivery(conversation_id=self.id, turn_id=self.turn_id, kind=kind, chunk=chunk, queued_at=self.now)
+        delivery.topic = topic
+        return self.tx.add(delivery)
+
+    def move(self, message: Message, state: State, detail: str = "") -> None:
+        """The only way that a message's state changes, so that its events are complete."""
+        if state not in TRANSITIONS.get(message.state, ()):
+            raise AssertionError(f"message {message.id} cannot go from {message.state} to {state}")
+        message.state = state
+        if state not in UNSETTLED:
+            message.settled_at = self.now
+            self.inbox = [other for other in self.inbox if other is not message]
+        self.log(state, detail, message.number, message.turn_id)
+
+    def log(self, kind: str, detail: str, message: int | None, turn_id: int | None) -> None:
+        self.conversation.last_event += 1
+        number = self.conversation.last_event
+        self.tx.log(
+            Event(
+                conversation_id=self.id,
+                number=number,
+                at=self.now,
+                kind=kind,
+                message=message,
+                turn_id=turn_id,
+                detail=detail,
+            )
+        )
+
+    def history_of(self, message: Message) -> list[Event]:
+        """Its own events, and those of its turns from the moment that it entered them."""
+        query = select(events).where(events.c.conversation_id == self.id, events.c.message == message.number)
+        own = self.tx.all(Event, query)
+        entered = [(events.c.turn_id == e.turn_id) & (events.c.number > e.number) for e in own if e.turn_id]
+        shared = self.tx.all(Event, select(events).where(events.c.message.is_(None), or_(*entered))) if entered else []
+        return sorted(own + shared, key=lambda event: event.number)

@@ -1,0 +1,57 @@
+"""People, their identities on each channel, pairing requests and the codes that we issue."""
+
+from sqlalchemy import bindparam, select
+
+from turnkeeper.core.rows import Message, Pairing, Person, Role
+from turnkeeper.store.tables import identities, messages, pairings, people, tokens
+from turnkeeper.store.transaction import Transaction
+
+_PERSON = (
+    select(people)
+    .join(identities)
+    .where(identities.c.channel == bindparam("channel"), identities.c.platform_id == bindparam("platform_id"))
+)
+
+
+def find(tx: Transaction, channel: str, platform_id: str) -> Person | None:
+    return tx.first(Person, _PERSON, channel=channel, platform_id=platform_id)
+
+
+def add(tx: Transaction, channel: str, platform_id: str, name: str) -> Person:
+    person = tx.add(Person(name=name))
+    tx.execute(identities.insert().values(person_id=person.id, channel=channel, platform_id=platform_id))
+    return person
+
+
+def granted(tx: Transaction) -> list[tuple[str, str, Person]]:
+    """Those who were let in by a code, each with their channel and their id on it."""
+    persons = {person.id: person for person in tx.all(Person, select(people).where(people.c.role.is_not(None)))}
+    found = tx.execute(select(identities).where(identities.c.person_id.in_(persons)).order_by(identities.c.id))
+    return [(identity.channel, identity.platform_id, persons[identity.person_id]) for identity in found]
+
+
+def has_admin(tx: Transaction) -> bool:
+    return tx.first(Person, select(people).where(people.c.role == Role.ADMIN).limit(1)) is not None
+
+
+def unsettled_from(tx: Transaction, person: Person) -> list[Message]:
+    return tx.all(Message, select(messages).where(messages.c.settled_at.is_(None), messages.c.sender_id == person.id))
+
+
+def pending_pairings(tx: Transaction, now: float) -> list[Pairing]:
+    tx.execute(pairings.delete().where(pairings.c.expires_at <= now))
+    return tx.all(Pairing, select(pairings).order_by(pairings.c.id))
+
+
+def drop_pairing(tx: Transaction, pairing: Pairing) -> None:
+    tx.execute(pairings.delete().where(pairings.c.id == pairing.id))
+
+
+def token(tx: Transaction, name: str) -> str | None:
+    return tx.execute(select(tokens.c.value).where(tokens.c.name == name)).scalar()
+
+
+def set_token(tx: Transaction, name: str, value: str | None) -> None:
+    tx.execute(tokens.delete().where(tokens.c.name == name))
+    if value is not None:
+        tx.execute(tokens.insert().values(name=name, value=value))

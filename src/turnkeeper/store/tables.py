@@ -1,0 +1,244 @@
+"""The schema. A change here needs a migration; a test compares the two."""
+
+from typing import Annotated, Any
+
+from pydantic import Discriminator
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+    text,
+)
+
+from turnkeeper.core.channel import Chunk, Content
+from turnkeeper.core.context import View
+from turnkeeper.core.record import Body
+from turnkeeper.core.retry import Retry
+from turnkeeper.core.rows import DeliveryKind, MessageKind, Role, Summary
+from turnkeeper.core.states import Ending, Mode, Phase, Sending, State
+from turnkeeper.store.columns import Document, Id, Prose, Word
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_pk",
+        "uq": "%(table_name)s_%(column_0_N_name)s_uq",
+        "fk": "%(table_name)s_%(column_0_name)s_fk",
+    }
+)
+
+
+def _table(name: str, *parts: Any) -> Table:
+    return Table(name, metadata, Column("id", Id, primary_key=True), *parts)
+
+
+def _required(name: str, kind: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False)
+
+
+def _ref(name: str, table: str, *, nullable: bool = False) -> Column[int]:
+    return Column(name, Id, ForeignKey(f"{table}.id"), nullable=nullable)
+
+
+def _partial(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+    return Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where))
+
+
+people = _table("people", _required("name", Prose), Column("role", Word(Role)))
+
+identities = _table(
+    "identities",
+    _ref("person_id", "people"),
+    _required("channel", Text),
+    _required("platform_id", Text),
+    UniqueConstraint("channel", "platform_id"),
+)
+
+pollers = _table(
+    "pollers",
+    _required("channel", Text),
+    _required("account", Text),
+    _required("owner", Text),
+    _required("epoch", Integer),
+    UniqueConstraint("channel", "account"),
+)
+
+conversations = _table(
+    "conversations",
+    *(_required(name, Text) for name in ("channel", "account", "chat", "thread", "person")),
+    Column("owner", Text),
+    _required("epoch", Integer),
+    Column("session_id", Id),
+    Column("mode", Word(Mode)),
+    Column("model", Prose),
+    Column("fallback", Text),
+    _required("retry", Document(Retry)),
+    Column("parked_until", Double),
+    Column("summary", Word(Summary)),
+    Column("preview_id", Id),
+    _required("last_message", Integer),
+    _required("last_event", Integer),
+    UniqueConstraint("channel", "account", "chat", "thread", "person"),
+    _partial("conversations_parked", "parked_until", where="parked_until IS NOT NULL"),
+    _partial("conversations_to_summarise", "summary", where="summary IS NOT NULL"),
+)
+
+sessions = _table(
+    "sessions",
+    _ref("conversation_id", "conversations"),
+    _required("number", Integer),
+    _required("started_at", Double),
+    _required("title", Prose),
+    _required("view", Document(View)),
+    _required("last_entry", Integer),
+    UniqueConstraint("conversation_id", "number"),
+)
+
+turns = _table(
+    "turns",
+    _ref("conversation_id", "conversations"),
+    _ref("session_id", "sessions"),
+    _ref("initiator_id", "people", nullable=True),
+    _required("model", Text),
+    _required("opened_at", Double),
+    _required("phase", Word(Phase)),
+    *(_required(name, Integer) for name in ("step", "responses", "restarts", "resumes")),
+    _required("unbegun", Document(tuple[str, ...])),
+    _required("begun", Document(tuple[str, ...])),
+    Column("ending", Word(Ending)),
+    Column("ended_at", Double),
+    _partial("one_open_turn", "conversation_id", where="ended_at IS NULL", unique=True),
+)
+
+messages = _table(
+    "messages",
+    _ref("conversation_id", "conversations"),
+    _required("number", Integer),
+    _required("key", Text),
+    _required("kind", Word(MessageKind)),
+    _required("platform_id", Text),
+    _required("reply_to", Text),
+    _ref("sender_id", "people", nullable=True),
+    _required("sender_name", Prose),
+    Column("role", Word(Role)),
+    _required("content", Document(Content)),
+    _required("sent_at", Double),
+    _required("stored_at", Double),
+    _required("bundle", Integer),
+    _required("held_until", Double),
+    Column("mode", Word(Mode)),
+    _required("state", Word(State)),
+    _ref("turn_id", "turns", nullable=True),
+    Column("entry", Integer),
+    _required("fetched", Boolean),
+    Column("receipt", Word(State)),
+    Column("settled_at", Double),
+    UniqueConstraint("key"),
+    UniqueConstraint("conversation_id", "number"),
+    Index("messages_by_platform_id", "conversation_id", "platform_id"),
+    Index("messages_by_turn", "turn_id"),
+    _partial("inbox", "conversation_id", "number", where="settled_at IS NULL"),
+)
+
+entries = _table(
+    "entries",
+    _ref("session_id", "sessions"),
+    _required("number", Integer),
+    _ref("turn_id", "turns", nullable=True),
+    _required("at", Double),
+    _required("body", Document(Annotated[Body, Discriminator("kind")])),
+    UniqueConstraint("session_id", "number"),
+)
+
+deliveries = _table(
+    "deliveries",
+    _ref("conversation_id", "conversations"),
+    _ref("turn_id", "turns", nullable=True),
+    _required("kind", Word(DeliveryKind)),
+    _required("chunk", Document(Chunk)),
+    _required("queued_at", Double),
+    Column("topic", Prose),
+    _ref("replaces_id", "deliveries", nullable=True),
+    _required("state", Word(Sending)),
+    Column("platform_id", Text),
+    _required("attempts", Integer),
+    _required("repeats", Integer),
+    _required("due_at", Double),
+    Column("done_at", Double),
+    Index("deliveries_in_order", "conversation_id", "id"),
+    _partial("deliveries_by_topic", "conversation_id", "queued_at", where="topic IS NOT NULL"),
+    _partial("outbox", "conversation_id", "id", where="done_at IS NULL"),
+)
+
+events = _table(
+    "events",
+    _ref("conversation_id", "conversations"),
+    _required("number", Integer),
+    _required("at", Double),
+    _required("kind", Text),
+    Column("message", Integer),
+    _ref("turn_id", "turns", nullable=True),
+    _required("detail", Prose),
+    UniqueConstraint("conversation_id", "number"),
+    _partial("events_of_messages", "conversation_id", "message", where="message IS NOT NULL"),
+    _partial("events_of_turns", "turn_id", where="message IS NULL"),
+)
+
+attachments = _table(
+    "attachments",
+    _ref("message_id", "messages"),
+    _required("path", Prose),
+    _required("data", LargeBinary),
+    UniqueConstraint("path"),
+)
+
+pairings = _table(
+    "pairings",
+    _required("code", Text),
+    _required("channel", Text),
+    _required("platform_id", Text),
+    _required("name", Prose),
+    _ref("conversation_id", "conversations"),
+    _required("expires_at", Double),
+    UniqueConstraint("code"),
+    UniqueConstraint("channel", "platform_id"),
+)
+
+approvals = _table(
+    "approvals",
+    _ref("turn_id", "turns"),
+    _required("call_id", Prose),
+    _required("request", Prose),
+    _required("expires_at", Double),
+    Column("answer", Prose),
+    _ref("answered_by", "people", nullable=True),
+    Column("answered_at", Double),
+)
+
+memories = _table(
+    "memories",
+    _ref("person_id", "people", nullable=True),
+    _ref("conversation_id", "conversations", nullable=True),  # a group keeps its own
+    _required("text", Prose),
+    _required("saved_at", Double),
+)
+
+# Codes and tokens that we issue, by name.
+tokens = _table("tokens", _required("name", Text), _required("value", Text), UniqueConstraint("name"))
+
+# Updates that could not be processed.
+set_aside = _table(
+    "set_aside",
+    _required("channel", Text),
+    _required("account", Text),
+    _required("at", Double),
+    _required("cause", Prose),
+    _required("data", LargeBinary),
+)
