@@ -28,7 +28,7 @@ def prepare() -> Path:
 
 
 def workspace(settings: Settings) -> Path:
-    folder = (settings.turnkeeper_workspace or home() / "workspace").expanduser().resolve()
+    folder = (settings.turnkeeper_workspace or prepare() / "workspace").expanduser().resolve()
     private = (home() / name for name in (".", STORE, ".env", "config.toml"))
     if any(path.resolve().is_relative_to(folder) for path in private):
         raise SetupError(

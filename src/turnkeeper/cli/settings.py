@@ -3,9 +3,12 @@
 import os
 import re
 import tomllib
+from difflib import get_close_matches
+from io import StringIO
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+from dotenv.parser import parse_stream
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -136,6 +139,8 @@ def home() -> Path:
 def load() -> Settings:
     dotenv = home() / ".env"
     try:
+        if dotenv.exists():
+            _check_dotenv(dotenv)
         return Settings(_env_file=dotenv)
     except ValidationError as error:
         fault = error.errors()[0]  # never its input, which may be a key
@@ -148,6 +153,25 @@ def load() -> Settings:
         raise SetupError(f"Cannot read {dotenv}: {error}. Make it a readable file, saved as UTF-8.") from None
 
 
+def _check_dotenv(path: Path) -> None:
+    """The reader would skip a line that it cannot parse, and a misspelt name. Other programs' names may stay."""
+    for line in parse_stream(StringIO(path.read_text(encoding="utf-8-sig"))):
+        name = (line.key or "").lower().partition("__")[0]
+        if line.error or (line.key and line.value is None):
+            raise SetupError(f"Cannot read {path}, line {line.original.line}. Write it as NAME=value.")
+        if name.startswith(PREFIX) and name not in Settings.model_fields:
+            raise _unknown(path, line.key or "", name)
+
+
+def _unknown(path: Path, key: str, name: str) -> SetupError:
+    if name == f"{PREFIX}home":
+        return SetupError(f"{path} cannot set the home folder that it is in. Set TURNKEEPER_HOME in the environment.")
+    near = get_close_matches(name, Settings.model_fields, 1, 0.85)
+    return SetupError(
+        f"{path} has an unknown setting, {key}. " + (f"Is it {near[0].upper()}?" if near else "Remove it.")
+    )
+
+
 def _toml(path: Path) -> dict[str, Any]:
     """Its keys are the settings' names in either case, and may leave TURNKEEPER_ off."""
     try:
@@ -158,6 +182,6 @@ def _toml(path: Path) -> dict[str, Any]:
     for key, value in found.items():
         name = key.lower() if key.lower() in Settings.model_fields else PREFIX + key.lower()
         if name not in Settings.model_fields:
-            raise SetupError(f"{path} has an unknown setting, {key!r}. Correct or remove it; see docs/settings.md.")
+            raise _unknown(path, key, name)
         values[name] = value
     return values

@@ -49,6 +49,7 @@ class Retry:
     at: float = 0  # the next try
     cause: str = ""
     told: bool = False
+    by_hand: bool = False  # /retry began it, so its outcome is told however often it has been
     empties: int = 0
     tried: tuple[Remedy, ...] = ()
     remedy: Remedy | None = None  # still to be applied
@@ -57,10 +58,6 @@ class Retry:
 
     def model(self, chain: Sequence[str]) -> str:
         return next((model for model in chain if model not in self.failed), chain[0])
-
-    @property
-    def notice_at(self) -> float | None:
-        return None if self.since is None or self.told else self.since + limits.OUTAGE_NOTICE_S
 
 
 @dataclass(frozen=True)
@@ -76,7 +73,7 @@ def backoff(attempts: int, jitter: float) -> float:
 
 
 def after_failure(
-    retry: Retry, failure: Failure, chain: Sequence[str], context: Context, now: float, jitter: float
+    retry: Retry, failure: Failure, chain: Sequence[str], context: Context, now: float, took: float, jitter: float
 ) -> Retry | Park:
     model = retry.model(chain)
     retry = replace(retry, cause=failure.describe(model))
@@ -85,7 +82,7 @@ def after_failure(
     if failure.kind is Kind.OVERFLOW and (remedy := _next_shrink(retry, context, now)):
         return _with(retry, remedy)
     if failure.kind in PASSING and retry.since is None:
-        retry = replace(retry, since=now)
+        retry = replace(retry, since=now - min(took, limits.OUTAGE_NOTICE_S))  # a timeout has kept them waiting already
     failed = {**retry.failed, model: Setback(failure, now + failure.wait if failure.wait else 0)}
     retry = replace(retry, failed=failed)
     if any(other not in failed for other in chain):

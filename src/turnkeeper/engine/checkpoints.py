@@ -97,14 +97,14 @@ def preview(chat: Chat, _: Turn, chunk: Chunk) -> str | None:
     return delivery.platform_id
 
 
-def fail(chat: Chat, turn: Turn, failure: Failure, jitter: float) -> None:
+def fail(chat: Chat, turn: Turn, failure: Failure, took: float = 0, jitter: float = 0) -> None:
     failure = replace(failure, cause=chat.options.mask(failure.cause))
     retry, chain = chat.conversation.retry, chat.options.chain(turn.model)
     chat.log_turn("failed", failure.describe(retry.model(chain)))
     turn.resumes = 0
     if turn.begun or turn.unbegun:
         turns.abandon_calls(chat, Outcome.UNKNOWN, "the agent failed")
-    decision = after_failure(retry, failure, chain, chat.context(), chat.now, jitter)
+    decision = after_failure(retry, failure, chain, chat.context(), chat.now, took, jitter)
     if isinstance(decision, Park):
         turns.park(chat, decision)
     else:

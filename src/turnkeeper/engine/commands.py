@@ -82,7 +82,7 @@ def _retry(chat: Chat, message: Message, _: str) -> str:
     parked = len(chat.bundles(State.PARKED))
     if not parked:
         return "Nothing is parked."
-    chat.conversation.retry = Retry()
+    chat.conversation.retry = Retry(by_hand=True)
     turns.take_up(chat, "by /retry")
     return f"Trying {count(parked, 'message')} again."
 

@@ -66,16 +66,23 @@ def advance(chat: Chat, running: StepId | None) -> Plan:
     if chat.turn and chat.turn.responses >= limits.STEPS and not under_way(chat) and not chat.turn.unbegun:
         turns.park(chat, Park(f"The turn reached its limit of {limits.STEPS} steps."))
     intake.attend(chat)
-    if (notice_at := conversation.retry.notice_at) and notice_at <= chat.now:
-        chat.say(f"{conversation.retry.cause}. What you sent is kept, and I will keep trying. /stop gives up.")
-        conversation.retry = replace(conversation.retry, told=True)
     work = _begin(chat, chat.turn) if chat.turn and chat.turn.phase is Phase.BETWEEN else None
     times = [message.held_until for message in chat.inbox if message.held_until > chat.now]
     if chat.turn and chat.turn.phase is Phase.BACKING_OFF:
-        times.append(conversation.retry.at)
-    if notice_at := conversation.retry.notice_at:
-        times.append(notice_at)
+        times.append(_back_off(chat))
     return Plan(under_way(chat), work, min(times, default=None))
+
+
+def _back_off(chat: Chat) -> float:
+    """Tells of an outage once it has lasted. Returns when to look again."""
+    retry = chat.conversation.retry
+    notice_at = (retry.since or 0) + limits.OUTAGE_NOTICE_S
+    if not retry.told and notice_at > chat.now:
+        return min(notice_at, retry.at)
+    if not retry.told:
+        chat.say(f"{retry.cause}. What you sent is kept, and I will keep trying. /stop gives up.")
+        chat.conversation.retry = replace(retry, told=True)
+    return retry.at
 
 
 def _begin(chat: Chat, turn: Turn) -> Work:
@@ -96,11 +103,12 @@ def _begin(chat: Chat, turn: Turn) -> Work:
 
 async def _do(step: TurnStep) -> None:
     lease, work = step.lease, step.work
+    began = lease.node.now()
     typing = asyncio.create_task(lease.node.hints.keep_typing(lease.channel, lease.address))
     try:
         if failure := await _attempt(step):
             step.close()
-            await step.commit(checkpoints.fail, failure, lease.node.random.random())
+            await step.commit(checkpoints.fail, failure, lease.node.now() - began, lease.node.random.random())
     except (Overtaken, Fenced):
         log.debug("Step %s was overtaken.", work.id)
     finally:

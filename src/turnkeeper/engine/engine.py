@@ -84,9 +84,9 @@ class Engine:
 
     async def _wake_workers(self) -> None:
         node = self.node
-        for job, conversation_id, account in await node.store.submit(lambda tx: accounts.work(tx, node.now())):
-            if account in node.channels and (job, conversation_id) not in node.workers:
-                node.wake(job, conversation_id)
+        for job, conversation_id, address in await node.store.submit(lambda tx: accounts.work(tx, node.now())):
+            if (address.channel, address.account) in node.channels and (job, conversation_id) not in node.workers:
+                node.wake(job, conversation_id, address)
 
 
 async def _cancel(tasks: list[asyncio.Task[None]]) -> None:

@@ -66,16 +66,17 @@ class Node:
 
     def _after_commit(self, committed: asyncio.Future[tuple[Chat | None, T]]) -> None:
         if not committed.exception() and (chat := committed.result()[0]):
+            address = chat.conversation.address
             for job in chat.wakes:
-                self.wake(job, chat.id)
-            self.hints.receipts(chat.channel, chat.conversation.address, chat.receipts)
+                self.wake(job, chat.id, address)
+            self.hints.receipts(chat.channel, address, chat.receipts)
 
-    def wake(self, job: str, conversation_id: int) -> None:
+    def wake(self, job: str, conversation_id: int, address: Address) -> None:
         """At most one worker does a job for a conversation, and none is kept for an idle one."""
         if (job, conversation_id) in self.workers:
             self.workers[job, conversation_id][0].bell.set()
         elif not self.stopping.is_set():
-            lease = Lease(self, conversation_id)
+            lease = Lease(self, conversation_id, address)
             self.workers[job, conversation_id] = lease, asyncio.create_task(self._work(job, lease))
 
     def stop(self, fatal: BaseException | None = None) -> None:
@@ -103,11 +104,9 @@ class Node:
 class Lease:
     """A worker's hold on a conversation. Its first transaction claims it, and each later one checks the epoch."""
 
-    channel: Channel  # both known from the first transaction on
-    address: Address
-
-    def __init__(self, node: Node, conversation_id: int) -> None:
-        self.node, self.id = node, conversation_id
+    def __init__(self, node: Node, conversation_id: int, address: Address) -> None:
+        self.node, self.id, self.address = node, conversation_id, address
+        self.channel = node.channels[address.channel, address.account]
         self.bell = asyncio.Event()
         self.bell.set()
         self._epoch: int | None = None
@@ -124,7 +123,7 @@ class Lease:
 
         chat, result = await self.node.commit(operation)
         assert chat
-        self._epoch, self.channel, self.address = chat.conversation.epoch, chat.channel, chat.conversation.address
+        self._epoch = chat.conversation.epoch
         return result
 
     async def rest(self, until: float | None) -> None:

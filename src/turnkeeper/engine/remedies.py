@@ -110,7 +110,7 @@ def _not_compacted(chat: Chat, turn: Turn, failure: str | Failure) -> None:
     # A model that cannot take even the smallest piece is not asked again.
     pause = chat.now + 60 if failure.kind is Kind.OVERFLOW else retry.no_summary_until
     chat.conversation.retry = replace(retry, remedy=None, no_summary_until=pause)
-    checkpoints.fail(chat, turn, Failure(Kind.OVERFLOW, "and no summary could be made"), 0)
+    checkpoints.fail(chat, turn, Failure(Kind.OVERFLOW, "and no summary could be made"))
 
 
 def _shelved(chat: Chat, _: Turn, swaps: dict[int, str | None]) -> None:

@@ -23,19 +23,19 @@ class _Attempt:
 
 async def send(lease: Lease) -> None:
     node = lease.node
-    due_at = await lease.transact(_next_due)
+    due_at: float | None = 0
     while due_at is not None and not node.stopping.is_set():
-        due_at = max(due_at, node.now() + node.pacer.delay(lease.channel, lease.address))
-        if due_at > node.now():
-            await lease.rest(due_at)
-            due_at = await lease.transact(_next_due)
-            continue
-        await node.pacer.take(lease.channel, lease.address)
-        attempt = await lease.transact(_begin, lease.address in node.hints.editing)
-        if attempt is None:
-            return
-        outcome = await _transmit(lease, attempt)
-        due_at = await lease.transact(_settle, attempt, outcome, node.random.random())
+        if (wait := max(due_at - node.now(), node.pacer.delay(lease.channel, lease.address))) > 0:
+            await lease.rest(node.now() + wait)
+            due_at = await lease.transact(_next_due)  # a preview may have given way
+        else:
+            await node.pacer.take(lease.channel, lease.address)
+            attempt = await lease.transact(_begin, lease.address in node.hints.editing)
+            if isinstance(attempt, _Attempt):
+                outcome = await _transmit(lease, attempt)
+                due_at = await lease.transact(_settle, attempt, outcome, node.random.random())
+            else:
+                due_at = attempt
 
 
 async def _transmit(lease: Lease, attempt: _Attempt) -> str | SendError:
@@ -72,10 +72,11 @@ def _next_due(chat: Chat) -> float | None:
     return delivery.due_at if (delivery := _head(chat)) else None
 
 
-def _begin(chat: Chat, editing: bool) -> _Attempt | None:
+def _begin(chat: Chat, editing: bool) -> _Attempt | float | None:
+    """What to do now, or else when to look again."""
     delivery = _head(chat)
-    if delivery is None:
-        return None
+    if delivery is None or delivery.due_at > chat.now:
+        return delivery.due_at if delivery else None
     preview = chat.delivery(delivery.replaces_id) if delivery.replaces_id else None
     if preview and preview.platform_id:
         if delivery.kind is DeliveryKind.REMOVAL:

@@ -130,6 +130,7 @@ def park(chat: Chat, reason: Park) -> None:
         if message.state is State.WAITING:
             parked.append(message)  # it would only meet the same fault, with a notice of its own
     chat.move_all(parked, State.PARKED, reason.cause)
+    by_hand = chat.conversation.retry.by_hand
     close_turn(chat, Ending.PARKED)
     chat.conversation.retry, chat.conversation.parked_until = reason.retry, reason.until
     if reason.until:
@@ -137,7 +138,10 @@ def park(chat: Chat, reason: Park) -> None:
     else:
         next_step = "Send /retry or another message to try again, or /stop to drop it."
     notice = f"I could not answer. {reason.cause}\nWhat you sent is kept. {next_step}"
-    chat.say_sparingly("parked", notice)
+    if by_hand:
+        chat.say(notice)
+    else:
+        chat.say_sparingly(reason.cause.partition(" (")[0], notice)  # the provider's own words vary
 
 
 def stop(chat: Chat, before: int, detail: str) -> str | None:

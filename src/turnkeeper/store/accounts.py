@@ -4,6 +4,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, bindparam, literal, select, union
 
+from turnkeeper.core.channel import Address
 from turnkeeper.core.states import State
 from turnkeeper.store import tables
 from turnkeeper.store.tables import conversations, deliveries, messages, pollers, turns
@@ -28,15 +29,15 @@ _NEEDS = union(
     _needs("summarise", conversations.c.id, conversations.c.summary.is_not(None)),
 ).subquery()
 _WORK = (
-    select(_NEEDS.c.job, _NEEDS.c.id, conversations.c.channel, conversations.c.account)
+    select(_NEEDS.c.job, _NEEDS.c.id, *(conversations.c[name] for name in Address.__annotations__))
     .join_from(_NEEDS, conversations, _NEEDS.c.id == conversations.c.id)
     .order_by(_NEEDS.c.id, _NEEDS.c.job)
 )
 
 
-def work(tx: Transaction, now: float) -> list[tuple[str, int, tuple[str, str]]]:
-    """Each job that the rows call for, with its conversation and that one's account."""
-    return [(job, at, (channel, account)) for job, at, channel, account in tx.execute(_WORK, {"now": now})]
+def work(tx: Transaction, now: float) -> list[tuple[str, int, Address]]:
+    """Each job that the rows call for, with its conversation."""
+    return [(job, conversation, Address(*parts)) for job, conversation, *parts in tx.execute(_WORK, {"now": now})]
 
 
 def poller_epoch(tx: Transaction, channel: str, account: str) -> int | None:

@@ -3,7 +3,7 @@
 import sqlite3
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, NullPool, create_engine, event, inspect
+from sqlalchemy import URL, Connection, NullPool, RootTransaction, create_engine, inspect
 from sqlalchemy.exc import DBAPIError
 
 from turnkeeper.core.errors import SetupError
@@ -29,10 +29,18 @@ def connect(path: Path) -> Connection:
         _prepare(connection, path)
     except BaseException as error:
         connection.close()
-        if isinstance(error, DBAPIError):
+        if isinstance(error, DBAPIError | sqlite3.Error):
             raise unusable(path, error) from error
         raise
     return connection
+
+
+def begin(connection: Connection) -> RootTransaction:
+    """Taking the write lock up front is how SQLite locks a conversation's row."""
+    driver = connection.connection.driver_connection
+    assert driver
+    driver.execute("BEGIN IMMEDIATE")
+    return connection.begin()
 
 
 def _prepare(connection: Connection, path: Path) -> None:
@@ -40,10 +48,6 @@ def _prepare(connection: Connection, path: Path) -> None:
     for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
         connection.exec_driver_sql(f"PRAGMA {pragma}")
     connection.commit()
-    # Taking the write lock up front is how SQLite locks a conversation's row.
-    driver = connection.connection.driver_connection
-    assert driver
-    event.listen(connection, "begin", lambda _: driver.execute("BEGIN IMMEDIATE"))
     if revision != REVISIONS[-1]:
         _migrate(connection)
 
@@ -68,7 +72,7 @@ def _migrate(connection: Connection) -> None:
 
     settings = config.Config(attributes={"connection": connection})
     settings.set_main_option("script_location", "turnkeeper.store:migrations")
-    with connection.begin():
+    with begin(connection):
         command.upgrade(settings, "head")
 
 

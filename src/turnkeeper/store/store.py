@@ -45,7 +45,7 @@ class Store:
     def run_now(self, operation: Callable[[Transaction], T]) -> T:
         """For a command that does one thing and exits, and so would rather fail than wait."""
         try:
-            with self._connection.begin():
+            with database.begin(self._connection):
                 return self._run(operation)
         except Exception as error:
             if database.will_pass(error) or database.is_damage(error):
@@ -80,7 +80,7 @@ class Store:
                 _report(self._queue.popleft())
 
     def _commit(self, group: list[_Operation]) -> None:
-        with self._connection.begin() as whole:
+        with database.begin(self._connection) as whole:
             for operation in group:
                 operation.error = None
                 # Not a context manager: a full disk has already rolled back, and releasing would hide the cause.

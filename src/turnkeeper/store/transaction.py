@@ -20,6 +20,7 @@ _TABLES: dict[type[Row], Table] = {
     Person: tables.people,
     Pairing: tables.pairings,
 }
+_COLUMNS = {kind: [str(column.name) for column in table.c] for kind, table in _TABLES.items()}
 _INSERTS = {kind: table.insert() for kind, table in _TABLES.items()}
 
 
@@ -30,9 +31,10 @@ class Transaction:
         self._events: list[Event] = []
 
     def all(self, kind: type[R], query: Executable, **parameters: Any) -> list[R]:
-        """A row that is loaded twice is one object."""
+        """The query selects the whole table. A row that is loaded twice is one object."""
         self._write(kind)
-        return [self._track(kind(**found)) for found in self.execute(query, parameters).mappings()]
+        rows = self.execute(query, parameters).fetchall()
+        return [self._track(kind(**dict(zip(_COLUMNS[kind], row, strict=True)))) for row in rows]
 
     def first(self, kind: type[R], query: Executable, **parameters: Any) -> R | None:
         return next(iter(self.all(kind, query, **parameters)), None)

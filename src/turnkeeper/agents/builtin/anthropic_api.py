@@ -77,7 +77,7 @@ class Anthropic:
             "model": request.name,
             "max_tokens": MAX_TOKENS,
             "stream": True,
-            "system": [{"type": "text", "text": request.system, **CACHE_MARKER}],
+            "system": [{"type": "text", "text": request.system, **(CACHE_MARKER if request.cache else {})}],
             "messages": _messages(request),
             **self._endpoint.options,
         }
@@ -146,7 +146,7 @@ def _messages(request: Request) -> list[Json]:
             ]
             add("user", results)
     # The last marker writes the cache, and the one before it is where the previous request wrote.
-    for marked in [message for message in messages if message["role"] == "user"][-2:]:
+    for marked in [message for message in messages if request.cache and message["role"] == "user"][-2:]:
         marked["content"][-1] |= CACHE_MARKER
     return messages
 

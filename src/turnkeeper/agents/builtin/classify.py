@@ -27,17 +27,17 @@ _BILLING = _any(
     r"insufficient (\w+ )?(quota|balance|credit|fund)",
     r"(credit|account) balance",
     r"(more|available|enough|out of|no) credits",
-    r"(spend(ing)?|usage|billing)( hard)? (limit|cap)",
+    r"(spend(ing)?|billing)( hard)? (limit|cap)",
     r"payment required|budget (has been )?exceeded",
 )
-_QUOTA = _any(r"exceeded (your )?current quota")
+_ALLOWANCE = _any(r"exceeded (your )?current quota", r"usage (limit|cap)")
 _RATE = _any(r"rate[ -]?limit", r"too many requests", r"throttl", r"resource exhausted")
 _BUSY = _any(r"overloaded", r"unavailable")
 _OVERFLOW = _any(
     r"context (length|window|size|limit)",
     r"\bn ctx\b",
-    r"(prompt|input|request|messages?|payload|entity)( \w+){0,2} too (long|large)",
-    r"max(imum)? ?(prompt |input |model )?len(gth)?\b",
+    r"(prompt|input|request|messages?|payload|entity|body)( is| was| are)? too (long|large)",
+    r"max(imum)? (prompt|input|model|sequence) len|\bmaxlength\b",
     r"input (token|length)[^.]{0,60}exceed",
     r"exceed[^.]{0,30}token limit",
     r"reduce the length",
@@ -75,13 +75,11 @@ def _kind(status: int, words: str, wait: float | None) -> Kind:
     sizes = re.search(r"limit:? (\d+), requested:? (\d+)", words)
     if sizes and 0 < int(sizes[1]) < int(sizes[2]):
         return Kind.OVERFLOW  # this one request is above the cap, so no wait would help
-    if status == 402 or _BILLING.search(words):
+    if status == 402 or _BILLING.search(words) or (_ALLOWANCE.search(words) and not _PER_MINUTE.search(words)):
         return Kind.QUOTA
     limited = status == 429 or bool(_RATE.search(words))
     # A daily limit that will clear in minutes is a rolling one. Seconds are a stock answer, and say nothing.
     if limited and _PER_DAY.search(words) and not (wait and 60 <= wait <= 900):
-        return Kind.QUOTA
-    if _QUOTA.search(words) and not _PER_MINUTE.search(words):
         return Kind.QUOTA
     if limited:
         return Kind.TRANSIENT if _BUSY.search(words) else Kind.RATE_LIMIT

@@ -92,7 +92,7 @@ class OpenAI:
 
     def _body(self, request: Request) -> Json:
         messages = [{"role": "system", "content": request.system}, *_messages(request)]
-        if request.name.lstrip("~").startswith("anthropic/"):  # through OpenRouter, which passes the markers on
+        if request.cache and request.name.lstrip("~").startswith("anthropic/"):  # OpenRouter passes the markers on
             for message in (messages[0], *[m for m in messages if m["role"] in ("user", "tool")][-2:]):
                 message["content"] = [{"type": "text", "text": message["content"], **CACHE_MARKER}]
         body = {"model": request.name, "messages": messages, "stream": True, "stream_options": {"include_usage": True}}
@@ -122,7 +122,7 @@ def _messages(request: Request) -> Iterator[Json]:
 
 def _assistant(exchange: Exchange) -> Json:
     response = exchange.response
-    message = {"role": "assistant", "content": response.text, **response.reasoning.get("message", {})}
+    message = {"role": "assistant", "content": response.text or None, **response.reasoning.get("message", {})}
     if response.calls:
         extras = response.reasoning.get("calls") or [{}] * len(response.calls)
         message["tool_calls"] = [

@@ -39,6 +39,7 @@ class Request:
     messages: Sequence[str | Exchange]  # a string is on the person's side
     tools: Sequence[Json] = ()  # each with name, description and parameters
     max_tokens: int | None = None
+    cache: bool = True  # writing a cache costs extra, which is wasted if no request will follow
 
 
 class Provider(Protocol):

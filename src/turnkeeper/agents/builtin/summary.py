@@ -25,7 +25,7 @@ async def summarise(models: Models, model: str, prefix: Prefix, length: int) -> 
         )
         earlier = f"[Summary of what came before]\n{clip(summary, piece // 2)}\n\n" if summary else ""
         words = max(min(length, piece // 2) // 8, 10)
-        request = Request(model, _SYSTEM.format(words=words), [earlier + rest[:end]])
+        request = Request(model, _SYSTEM.format(words=words), [earlier + rest[:end]], cache=False)
         try:
             response = await models.complete(request, lambda _: None)
         except Failed as failed:

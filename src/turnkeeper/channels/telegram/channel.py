@@ -25,7 +25,7 @@ class Telegram:
 
     def __init__(self, token: str, api_url: str) -> None:
         self.account = token.partition(":")[0]
-        self._transport = Transport()
+        self._transport = Transport(api_url)
         self._bot = Bot(
             token,
             base_url=f"{api_url}/bot",

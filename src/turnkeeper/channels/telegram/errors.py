@@ -1,5 +1,6 @@
 """python-telegram-bot's errors, sorted by what they tell about a call's effect."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -9,6 +10,8 @@ from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, Ne
 
 from turnkeeper.core.channel import OutcomeUnknown, Rejected, SendError, TryLater
 
+os.environ.setdefault("PTB_TIMEDELTA", "1")  # or the library warns at every 429
+
 _NEVER_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 
 
@@ -16,11 +19,11 @@ _NEVER_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError
 def sorted_errors() -> Iterator[None]:
     try:
         yield
-    except TelegramError as error:
+    except Exception as error:  # the library lets a KeyError out when a proxy answers with other JSON
         raise sort(error) from error
 
 
-def sort(error: TelegramError) -> SendError:
+def sort(error: Exception) -> SendError:
     cause = error.__cause__
     if isinstance(error, RetryAfter):
         wait = error.retry_after

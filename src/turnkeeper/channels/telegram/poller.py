@@ -72,7 +72,7 @@ async def _insist(call: Callable[[], Awaitable[T]]) -> T:
             raise SetupError(
                 "Telegram rejected TELEGRAM_BOT_TOKEN. Copy it again from @BotFather; check TELEGRAM_API_URL if set."
             ) from None
-        except TelegramError as error:
+        except Exception as error:
             fault = sort(error)
             cause = "another program is polling with this token; stop it" if isinstance(error, Conflict) else str(fault)
             if cause != logged:

@@ -15,10 +15,13 @@ for _level in range(1, 5):
     setattr(_CONFIG.markdown_symbol, f"heading_level_{_level}", "")
 _CONFIG.markdown_symbol.unordered_list_item = "•"
 
-# The converter drops what looks like HTML, and takes "a || b || c" for a spoiler. Noncharacters stand in for them.
-_SHIELDS = {"<": "\ufdd0", "||": "\ufdd1\ufdd1"}
-_UNSHIELD = str.maketrans("\ufdd0\ufdd1", "<|")
-_AUTOLINK_OR_SHIELDED = re.compile(r"<https?://[^\s<>]+>|<|\|\|")
+# The converter loses text: what looks like HTML, the bars of "a || b || c", the dollars of "$HOME/$USER", and
+# the target of a link in a table. Telegram refuses a link that is not to the web. Noncharacters stand in for each.
+_PLAIN, _SHIELDED = "<|$]", "\ufdd0\ufdd1\ufdd2\ufdd3"
+_SHIELD, _UNSHIELD = str.maketrans(_PLAIN, _SHIELDED), str.maketrans(_SHIELDED, _PLAIN)
+_WEB = r"https?://[^\s/()<>]+\.[^\s<>]+"
+_AT_RISK = re.compile(rf"(?<!\\)(?:<(?!{_WEB}>)|\|\||\$|\]\((?!<?{_WEB}))")
+_TABLE_ROW = re.compile(r"^\|.*", re.MULTILINE)
 
 
 def render(text: str, *, markdown: bool) -> list[Chunk]:
@@ -27,15 +30,15 @@ def render(text: str, *, markdown: bool) -> list[Chunk]:
 
 
 def _convert(markdown: str) -> tuple[str, list[MessageEntity]]:
-    shielded = _AUTOLINK_OR_SHIELDED.sub(lambda found: _SHIELDS.get(found[0], found[0]), markdown)
+    shielded = _AT_RISK.sub(lambda found: found[0].translate(_SHIELD), markdown)
+    shielded = _TABLE_ROW.sub(lambda row: row[0].replace("](", "](".translate(_SHIELD)), shielded)
     try:
         text, entities = convert(shielded, latex_escape=False, config=_CONFIG)
     except Exception:  # an answer is never lost to its formatting
         return markdown, []
     for entity in entities:
         entity.url = entity.url and entity.url.translate(_UNSHIELD)
-    # Telegram refuses a whole message for one relative link, and tg:// links can mention people.
-    usable = [e for e in entities if e.type != "custom_emoji" and (e.url is None or re.match(r"https?://\S+\.", e.url))]
+    usable = [entity for entity in entities if entity.url is None or re.match(_WEB, entity.url)]
     return text.translate(_UNSHIELD), sorted(usable, key=lambda entity: (entity.offset, -entity.length))
 
 

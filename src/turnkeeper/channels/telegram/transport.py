@@ -1,6 +1,8 @@
 """aiohttp under python-telegram-bot: a fraction of httpx's CPU per call, and the model SDKs load it anyway."""
 
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from telegram.request import BaseRequest, RequestData
@@ -9,7 +11,11 @@ TIMEOUT_S = 30
 
 
 class Transport(BaseRequest):
-    _session: aiohttp.ClientSession | None = None
+    def __init__(self, api_url: str) -> None:
+        self._session: aiohttp.ClientSession | None = None
+        # Looked up once: aiohttp's `trust_env` would do it on a thread for every request.
+        url = urlsplit(api_url)
+        self._proxy = None if proxy_bypass(url.netloc) else getproxies().get(url.scheme)
 
     @property
     def read_timeout(self) -> float:
@@ -31,7 +37,9 @@ class Transport(BaseRequest):
         *_: Any,
         **__: Any,
     ) -> tuple[int, bytes]:
-        self._session = self._session or aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), trust_env=True)
+        self._session = self._session or aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0), proxy=self._proxy
+        )
         seconds = read_timeout if isinstance(read_timeout, int | float) else TIMEOUT_S
         timeout = aiohttp.ClientTimeout(total=10 * seconds, connect=10, sock_read=seconds)
         fields = request_data.json_parameters if request_data else None
