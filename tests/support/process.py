@@ -1,0 +1,57 @@
+"""The installed command in a real process, on real time and real ports."""
+
+import asyncio
+import os
+import sys
+from pathlib import Path
+from subprocess import PIPE, STDOUT
+
+from aiohttp import web
+
+from tests.support.world import Scene, environment
+
+COMMAND = str(Path(sys.executable).with_name("turnkeeper"))
+
+
+class Process(Scene):
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.env, self.children = {}, []
+        self.log = folder.parent / "output.log"
+
+    async def prepare(self):
+        if not self.env:
+            ports = []
+            for app in (self.telegram.app, self.model.app):
+                runner = await self._runner(app)
+                await web.TCPSite(runner, "127.0.0.1", 0).start()
+                ports.append(runner.addresses[0][1])
+            self.env = {"PATH": os.environ["PATH"], **environment(self.folder, *ports)}
+
+    async def spawn(self, *arguments, env=None, **more):
+        await self.prepare()
+        self.children.append(
+            await asyncio.create_subprocess_exec(COMMAND, *arguments, env=self.env | (env or {}), **more)
+        )
+        return self.children[-1]
+
+    async def serve(self, **env):
+        polls = len(self.telegram.called("getUpdates"))
+        with self.log.open("ab") as log:
+            child = await self.spawn("serve", env=env, stdout=log, stderr=STDOUT)
+        await self.until(lambda: len(self.telegram.called("getUpdates")) > polls or child.returncode is not None)
+        assert child.returncode is None, self.log.read_text()
+        return child
+
+    async def run(self, *arguments, stdin="", **env):
+        """Returns the exit status and all that was printed."""
+        child = await self.spawn(*arguments, env=env, stdin=PIPE, stdout=PIPE, stderr=STDOUT)
+        output, _ = await asyncio.wait_for(child.communicate(stdin.encode()), 240)
+        return child.returncode, output.decode()
+
+    async def close(self):
+        for child in self.children:
+            if child.returncode is None:
+                child.kill()
+            await child.wait()
+        await super().close()

@@ -1,0 +1,154 @@
+"""A Bot API stand-in that enforces Telegram's limits, and keeps what a person would see."""
+
+import asyncio
+import itertools
+import json
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+
+from aiohttp import web
+
+from tests.support.loop import now
+
+TOKEN = "7000000001:AAStandInStandInStandInStandIn"
+BOT = {"id": 7000000001, "is_bot": True, "first_name": "Bot", "username": "test_bot"}
+ME, OTHER, STRANGER = 1001, 1002, 4242
+POSTS = ("sendMessage", "editMessageText")
+LOST = object()  # as a fault: the call is carried out, and the connection drops
+
+
+@dataclass
+class Call:
+    method: str
+    params: dict
+    at: float
+
+
+class Refusal(Exception):
+    pass
+
+
+def error(status, description, **parameters):
+    body = {"ok": False, "error_code": status, "description": description, "parameters": parameters or None}
+    return web.json_response(body, status=status)
+
+
+def units(text):
+    return len(text.encode("utf-16-le")) // 2
+
+
+class Telegram:
+    def __init__(self):
+        self.unconfirmed, self.calls = [], []
+        self.chats = defaultdict(dict)  # the bot's messages as they read now
+        self.reactions = defaultdict(list)  # by message, each that it has had
+        self.files = {}
+        self.fault = None
+        self._arrived = asyncio.Event()
+        self.update_ids, self._message_ids = itertools.count(5000), itertools.count(1)
+        self.app = web.Application()
+        self.app.router.add_post("/bot{token}/{method}", self._call)
+        self.app.router.add_get("/file/bot{token}/{name}", self._file)
+
+    def say(self, text=None, user=ME, chat=None, **more):
+        message = {
+            "message_id": next(self._message_ids),
+            "date": int(now()),
+            "from": {"id": user, "is_bot": False, "first_name": f"User{user}"},
+            "chat": {"id": chat or user, "type": "supergroup" if chat else "private"},
+            **({} if text is None else {"text": text}),
+            **more,
+        }
+        self.push(message=message)
+        return message
+
+    def edit(self, message, text):
+        self.push(edited_message={**message, "text": text, "edit_date": int(now())})
+
+    def push(self, **update):
+        self.unconfirmed.append({"update_id": next(self.update_ids), **update})
+        self._arrived.set()
+
+    def screen(self, chat=ME):
+        return [message["text"] for message in self.chats[chat].values()]
+
+    def last(self, chat=ME):
+        return list(self.chats[chat].values())[-1]
+
+    def called(self, *methods):
+        return [call for call in self.calls if call.method in methods]
+
+    def fail(self, methods, response, times=1):
+        """The next calls of those methods get what `response` returns."""
+        left = itertools.count(times, -1)
+
+        async def fault(call):
+            return response() if call.method in methods and next(left) > 0 else None
+
+        self.fault = fault
+
+    async def _file(self, request):
+        return web.Response(body=self.files[request.match_info["name"]])
+
+    async def _call(self, request):
+        params = dict(await request.post())
+        for name in params.keys() - {"text", "file_id", "action"}:
+            params[name] = json.loads(params[name])
+        if request.match_info["token"] != TOKEN:
+            return error(401, "Unauthorized")
+        self.calls.append(call := Call(request.match_info["method"], params, now()))
+        fault = await self.fault(call) if self.fault else None
+        if fault is not None and fault is not LOST:
+            return fault
+        try:
+            result = await self._poll(params) if call.method == "getUpdates" else self._apply(call.method, params)
+        except Refusal as refusal:
+            return error(400, f"Bad Request: {refusal}")
+        if fault is LOST:
+            request.transport.abort()
+        return web.json_response({"ok": True, "result": result})
+
+    async def _poll(self, params):
+        self.unconfirmed = [update for update in self.unconfirmed if update["update_id"] >= params.get("offset", 0)]
+        if not self.unconfirmed:
+            self._arrived.clear()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._arrived.wait(), params["timeout"])
+        return self.unconfirmed[:100]
+
+    def _apply(self, method, params):
+        chat = self.chats[params.get("chat_id")]
+        match method:
+            case "getMe":
+                return BOT
+            case "getFile":
+                if params["file_id"] not in self.files:
+                    raise Refusal("invalid file_id")
+                return {"file_id": params["file_id"], "file_unique_id": "u", "file_path": params["file_id"]}
+            case "sendMessage":
+                return self._show(params, next(self._message_ids))
+            case "editMessageText":
+                old = chat.get(params["message_id"])
+                if old is None:
+                    raise Refusal("message to edit not found")
+                if (old["text"], old["entities"]) == (params["text"], params.get("entities", [])):
+                    raise Refusal("message is not modified")
+                return self._show(params, params["message_id"])
+            case "deleteMessage":
+                if not chat.pop(params["message_id"], None):
+                    raise Refusal("message to delete not found")
+            case "setMessageReaction":
+                self.reactions[params["message_id"]].append("".join(r["emoji"] for r in params.get("reaction", [])))
+        return True
+
+    def _show(self, params, message_id):
+        text, entities = params["text"], params.get("entities", [])
+        if not text.strip() or units(text) > 4096:
+            raise Refusal("message is empty or too long")
+        if len(entities) > 100 or any(e["length"] < 1 or e["offset"] + e["length"] > units(text) for e in entities):
+            raise Refusal("can't parse entities")
+        chat = {"id": params["chat_id"], "type": "private"}
+        message = {"message_id": message_id, "date": int(now()), "from": BOT, "chat": chat}
+        self.chats[chat["id"]][message_id] = message = {**message, "text": text, "entities": entities}
+        return message

@@ -1,0 +1,205 @@
+"""The real engine, store, agent and client libraries, between a stand-in Telegram and a stand-in model."""
+
+import asyncio
+import itertools
+import re
+import socket
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+from random import Random
+
+import aiohappyeyeballs
+from aiohttp import web
+
+from tests.support.loop import StoreThread, now
+from tests.support.model import Model
+from tests.support.telegram import ME, OTHER, TOKEN, Telegram
+from turnkeeper.agents.builtin.agent import BuiltinAgent
+from turnkeeper.channels.telegram.channel import Telegram as TelegramChannel
+from turnkeeper.cli import home, settings, wiring
+from turnkeeper.engine.engine import Engine
+from turnkeeper.store.store import Store
+
+KEY = "sk-test-0123456789abcdef"
+TELEGRAM_PORT, MODEL_PORT = 1, 2
+
+
+def environment(folder, telegram_port, model_port):
+    return {
+        "TURNKEEPER_HOME": str(folder),
+        "TURNKEEPER_MODEL": "openai:main",
+        "OPENAI_API_KEY": KEY,
+        "OPENAI_BASE_URL": f"http://127.0.0.1:{model_port}/v1",
+        "ANTHROPIC_API_KEY": "sk-ant-test-0123456789",
+        "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{model_port}",
+        "TELEGRAM_BOT_TOKEN": TOKEN,
+        "TELEGRAM_API_URL": f"http://127.0.0.1:{telegram_port}",
+        "TELEGRAM_ALLOWED_USERS": f"{ME},{OTHER}",
+    }
+
+
+class Scene:
+    """What a person can do and see, however the gateway runs."""
+
+    def __init__(self, folder):
+        self.folder, self.workspace = folder, folder / "workspace"
+        self.telegram, self.model = Telegram(), Model()
+        self.say, self.screen = self.telegram.say, self.telegram.screen
+        self.asked = {}
+        self._tags = itertools.count(1)
+        self._runners = []
+
+    async def _runner(self, app):
+        self._runners.append(web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.01, access_log=None))
+        await self._runners[-1].setup()
+        return self._runners[-1]
+
+    async def close(self):
+        for runner in self._runners:
+            await runner.cleanup()
+        assert not self.model.defects
+
+    def tag(self, chat=ME):
+        tag = f"Q{next(self._tags)}"
+        self.asked[tag] = chat
+        return tag
+
+    def ask(self, words="{}", user=ME, chat=None, **more):
+        return self.say(words.replace("{}", self.tag(chat or user)), user, chat, **more)
+
+    def answers(self, chat=ME):
+        """Each message of the bot that holds answers, as the list of them."""
+        return [found for text in self.screen(chat) if (found := re.findall(r"\bA\d+\b", text))]
+
+    def notices(self, chat=ME):
+        return [text for text in self.screen(chat) if not re.search(r"\bA\d+\b", text)]
+
+    def rows(self, query):
+        with closing(sqlite3.connect(self.folder / home.STORE)) as database, database:
+            return database.execute(query).fetchall()
+
+    def fates(self):
+        return [state for (state,) in self.rows("SELECT state FROM messages WHERE kind = 'text' ORDER BY id")]
+
+    async def until(self, holds, seconds=120):
+        deadline = now() + seconds
+        while not holds():
+            assert now() < deadline, f"still waiting; the chat shows {self.screen()}"
+            await asyncio.sleep(0.02)
+
+    async def asks(self, count):
+        await self.until(lambda: len(self.model.asks) >= count)
+
+
+class World(Scene):
+    """In this process, on virtual time."""
+
+    def __init__(self, folder, monkeypatch):
+        super().__init__(folder)
+        self.engine = self.running = None
+        self.after_commit = lambda: None
+        self.commits = 0  # that changed something
+        self.unreachable = set()
+        self._monkeypatch, self._servers = monkeypatch, {}
+        self.configure(**environment(folder, TELEGRAM_PORT, MODEL_PORT))
+        # A socket pair delivers at once, so time never jumps past bytes that are on their way.
+        monkeypatch.setattr(aiohappyeyeballs, "start_connection", self._connect)
+
+    async def _connect(self, addr_infos, **_):
+        port = addr_infos[0][4][1]
+        if port in self.unreachable:
+            raise ConnectionRefusedError(111, "Connection refused")
+        ours, theirs = socket.socketpair()
+        await asyncio.get_running_loop().connect_accepted_socket(self._servers[port], theirs)
+        return ours
+
+    def configure(self, **values):
+        for name, value in values.items():
+            name = name if name.isupper() else f"TURNKEEPER_{name.upper()}"
+            self._monkeypatch.setenv(name, str(value))
+
+    async def start(self, sweep_s=0.8, **values):
+        self.configure(**values)
+        if not self._servers:
+            self._servers[TELEGRAM_PORT] = (await self._runner(self.telegram.app)).server
+            self._servers[MODEL_PORT] = (await self._runner(self.model.app)).server
+        loaded = settings.load()
+        self._models = wiring.models(loaded, now)
+        self.options = replace(wiring.options(loaded, self._models, wiring.telegram_roles(loaded)), sweep_s=sweep_s)
+        self._thread = StoreThread(self._committed)
+        self.store = Store(home.prepare() / home.STORE, self._thread)
+        self.sqlite = self.store._connection.connection.driver_connection
+        self._changes = self.sqlite.total_changes
+        self._channel = TelegramChannel(loaded.telegram_bot_token.get_secret_value(), loaded.telegram_api_url)
+        self.agent = BuiltinAgent(self._models, home.workspace(loaded))
+        self.engine = Engine(self.store, self.agent, [self._channel], self.options, now, Random(now()))
+        self.running = asyncio.create_task(self.engine.run())
+
+    def _committed(self):
+        if self._changes != self.sqlite.total_changes:
+            self._changes = self.sqlite.total_changes
+            self.commits += 1
+            self.after_commit()
+
+    def kill(self):
+        """As SIGKILL: nothing more is committed, and no commit is heard of."""
+        self._thread.dead = True
+        self.running.cancel()
+
+    async def restart(self, **values):
+        await self.end()
+        await self.start(**values)
+
+    async def terminate(self):
+        self.engine.stop()
+        await self.running
+
+    async def end(self):
+        self.kill()
+        await asyncio.wait([self.running])
+        self.store.close()
+        await self._channel.close()
+        await self._models.close()
+
+    async def close(self):
+        if self.running:
+            await self.end()
+        await super().close()
+
+    def slow_tools(self, seconds):
+        asyncio.get_running_loop().thread_s = seconds
+
+    async def settle(self, seconds=2000):
+        """Until nothing has happened for a while."""
+        deadline, calm = now() + seconds, 0
+        while calm < 4 and not self.running.done():
+            assert now() < deadline, f"never settled; the chat shows {self.screen()}"
+            await asyncio.sleep(0.5)
+            calm = 0 if self.engine.node.workers or self.telegram.unconfirmed else calm + 1
+
+    async def exchange(self, *args, **kwargs):
+        """Asks, and waits for whatever comes of it."""
+        message = self.ask(*args, **kwargs)
+        await self.settle()
+        return message
+
+    async def command(self, text, user=ME, **more):
+        """Returns the reply."""
+        before = len(self.screen(more.get("chat") or user))
+        self.say(text, user, **more)
+        await self.until(lambda: len(self.screen(more.get("chat") or user)) > before, 15)
+        return self.screen(more.get("chat") or user)[before]
+
+    async def warm_up(self, **values):
+        """Starts, and loads the model's client without leaving a trace in the chat under test."""
+        await self.start(**values)
+        self.say("Hello", OTHER)
+        await self.settle()
+        self.model.asks.clear()
+
+    async def answered_once_in_order(self):
+        await self.settle()
+        for chat in set(self.asked.values()):
+            expected = [f"A{tag[1:]}" for tag, where in self.asked.items() if where == chat]
+            assert list(itertools.chain(*self.answers(chat))) == expected, self.screen(chat)

@@ -1,0 +1,137 @@
+"""What each provider is sent, and how its stream is read."""
+
+import json
+
+import pytest
+from aiohttp import web
+
+from tests.support.model import Reply, error, write
+from tests.support.world import KEY, MODEL_PORT
+from turnkeeper.agents.builtin.thinking import visible
+
+
+def assistant(ask):
+    return next(message for message in ask.body["messages"] if message["role"] == "assistant")
+
+
+async def crash_after_a_tool(world, reply):
+    world.model.play(reply, Reply("Never", wait=50))
+    world.ask()
+    await world.asks(2)
+    await world.restart()
+    await world.answered_once_in_order()
+    return assistant(world.model.asks[-1])
+
+
+async def test_anthropics_thinking_survives_a_crash(world):
+    await world.start(model="anthropic:main")
+    redacted = {"type": "redacted_thinking", "data": "opaque"}
+    first = {"type": "content_block_start", "index": 9, "content_block": redacted}
+    sent = await crash_after_a_tool(world, Reply("Looking.", [write("a")], thinking="Hm", deltas=[first]))
+    assert sent["content"] == [
+        redacted,
+        {"type": "thinking", "thinking": "Hm", "signature": "signed:Hm"},
+        {"type": "text", "text": "Looking."},
+        {"type": "tool_use", "id": "call_1", "name": "write_file", "input": write("a")[1]},
+    ]
+
+
+async def test_the_reasoning_of_compatible_servers_survives_a_crash(world):
+    await world.start()
+    detail, signature = {"type": "reasoning.text", "index": 0}, {"google": {"thought_signature": "g"}}
+    pieces = [{**detail, "text": "H"}, {**detail, "text": "m"}, {**detail, "text": None, "signature": "s"}]
+    calls = [{"id": name, "function": {"name": "list_files", "arguments": "{}"}} for name in "xy"]  # with no index
+    deltas = [*({"reasoning_details": [piece]} for piece in pieces), {"tool_calls": calls[:1]}]
+    deltas += [{"tool_calls": [{"extra_content": signature}]}, {"tool_calls": calls[1:]}]
+    sent = await crash_after_a_tool(world, Reply(thinking="Hm", deltas=deltas))
+    assert sent["reasoning_content"] == "Hm"
+    assert sent["reasoning_details"] == [{**detail, "text": "Hm", "signature": "s"}]
+    assert [(call["id"], call.get("extra_content")) for call in sent["tool_calls"]] == [("x", signature), ("y", None)]
+
+
+@pytest.mark.parametrize("fallback", ["openai:second", "anthropic:second"])
+async def test_reasoning_is_left_out_for_a_fallback(world, model, fallback):
+    await world.start(model=model, fallback_models=fallback)
+    world.model.play(Reply(calls=[write("a")], thinking="Private"), error(500))
+    await world.exchange()
+    await world.exchange()
+    _, _, second, main = (json.dumps(ask.body) for ask in world.model.asks)
+    assert "Private" not in second
+    assert "Private" in main
+
+
+@pytest.mark.parametrize(
+    ("model", "marked"), [("anthropic:main", 3), ("openrouter:anthropic/main", 3), ("openrouter:other/main", 0)]
+)
+async def test_cache_markers(world, model, marked):
+    (world.folder / "config.toml").write_text(f'[endpoints.openrouter]\nbase_url = "http://127.0.0.1:{MODEL_PORT}/v1"')
+    await world.start(model=model, OPENROUTER_API_KEY="sk-or-test")
+    for _ in range(4):
+        await world.exchange()
+    body = world.model.asks[-1].body
+    assert json.dumps(body).count("cache_control") == marked
+    assert ("cache_control" in json.dumps(body["messages"][-1])) == bool(marked)
+
+
+async def test_a_named_endpoint_gets_its_own_key_and_options(world):
+    (world.folder / "config.toml").write_text(
+        f'[endpoints.lab]\nbase_url = "http://127.0.0.1:{MODEL_PORT}/v1"\noptions = {{ temperature = 0.2 }}'
+    )
+    await world.start(model="lab:qwen3:8b")
+    await world.exchange()
+    (ask,) = world.model.asks
+    assert (ask.model, ask.body["temperature"]) == ("qwen3:8b", 0.2)
+    assert KEY not in str(ask.headers)
+
+
+async def test_a_server_that_does_not_stream(world):
+    await world.start()
+    world.model.play(web.json_response({"choices": [{"message": {"content": "A1"}, "finish_reason": "stop"}]}))
+    await world.exchange()
+    assert world.screen() == ["A1"]
+
+
+async def test_malformed_calls_are_error_results_and_leave_a_valid_history(world, model):
+    await world.start(model=model)
+    calls = [("write_file", '{"path": "a", "cont'), ("write_file", "[1]"), ("write_file", {"path": "a"}), ("a b", {})]
+    world.model.play(Reply(calls=calls))
+    world.ask()
+    await world.answered_once_in_order()
+    ask = world.model.asks[-1]
+    causes = ["Invalid JSON", "should be an object", "content: Field required", "no tool 'a b'"]
+    assert all(cause in result for cause, result in zip(causes, ask.results, strict=True))
+    assert all(json.loads(call["function"]["arguments"]) is not None for call in assistant(ask).get("tool_calls", []))
+
+
+async def test_missing_and_repeated_call_ids_are_mended(world):
+    await world.start()
+    calls = [{"index": index, "function": {"name": "list_files", "arguments": {}}} for index in range(2)]
+    world.model.play(*[Reply(deltas=[{"tool_calls": calls}])] * 2)
+    world.ask()
+    await world.answered_once_in_order()
+    assert len(world.model.asks[-1].results) == 4
+
+
+async def test_a_secret_in_a_file_does_not_reach_the_model(world):
+    await world.start()
+    (world.workspace / "a").write_text(f"key={KEY}")
+    world.model.play(Reply(calls=[("read_file", {"path": "a"})]))
+    await world.exchange()
+    assert world.model.asks[-1].results == ["key=[secret]"]
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("<think>a</think>\n\nb", "b"),
+        ("<thinking>a `x` </thinking>b", "b"),
+        ("<think>never closed", ""),
+        ("a\n</think>\n\nb", "b"),
+        ("Write `<think>` and `</think>`.", None),
+        ("```\n<think>a</think>\n```", None),
+        ("The <think> tag hides text.", None),
+        ("a <", None),
+    ],
+)
+def test_think_tags(text, shown):
+    assert visible(text, final=True) == (text if shown is None else shown)
