@@ -42,6 +42,8 @@ def folder(tmp_path, monkeypatch):
         if name.startswith(("TURNKEEPER", "TELEGRAM", "OPEN", "ANTHROPIC")) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("TURNKEEPER_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))  # no stand-in has TLS, and loading the system's roots is slow
     (tmp_path / "home").mkdir()
     return tmp_path / "home"
 
