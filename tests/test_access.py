@@ -50,13 +50,15 @@ async def test_a_paired_guest_is_let_in_and_can_be_shut_out(world):
     assert "let in" in world.screen(STRANGER)[-1]
     assert "Only an admin" in await world.command("/model other", STRANGER)
 
-    world.model.think = 5
+    await world.exchange(user=STRANGER)
+    world.model.play(Reply(calls=[write("a")], wait=5))
     world.ask(user=STRANGER)
     world.ask(user=STRANGER)
-    await world.asks(1)
+    await world.asks(2)
     world.store.run_now(lambda tx: access.revoke(tx, str(STRANGER), now()))
     await world.exchange(user=STRANGER)
-    assert world.answers(STRANGER) == [["A1"]]
+    assert (world.answers(STRANGER), world.fates()) == ([["A1"]], ["answered", "refused", "refused"])
+    assert not list(world.workspace.rglob("a"))
 
 
 async def test_the_one_time_code_makes_the_first_admin(world):

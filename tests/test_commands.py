@@ -8,7 +8,7 @@ from turnkeeper.core.commands import MENU
 async def test_new_and_resume(world):
     await world.start()
     await world.exchange("About cats {}")
-    assert "New session" in await world.command("/new")
+    assert "New session. The text after /new was not read" in await world.command("/new dogs")
     await world.exchange("About dogs {}")
     assert world.model.asks[-1].questions == ["Q2"]
     assert re.match(r"2\. About dogs Q2 .* current\n1\. About cats Q1 ", await world.command("/resume"))

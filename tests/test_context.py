@@ -227,3 +227,31 @@ async def test_text_that_takes_few_tokens_is_not_taken_for_truncation(world):
     world.model.script = lambda ask: Reply(ask.answer, prompt_tokens=400)
     await world.exchange("{} " + "-" * 3500)
     assert not world.notices()
+
+
+async def test_many_messages_that_overflow_together_go_to_a_file(world):
+    await world.start()
+    world.model.window = 12_000
+    for _ in range(8):
+        world.say("lorem " * 290)
+    world.ask()
+    await world.answered_once_in_order()
+    (file,) = world.workspace.glob("received/*")
+    assert file.read_text().count("lorem") == 8 * 290
+
+
+@pytest.mark.parametrize(("failures", "compacted"), [(1, False), (100, True)])
+async def test_a_small_fallback_shrinks_the_context_for_an_outage_but_not_for_a_blip(world, failures, compacted):
+    await world.start(fallback_models="openai:small")
+    await grow(world, 6)
+    left = itertools.count(failures, -1)
+
+    def script(ask):
+        if ask.model == "main":
+            return error(500) if next(left) > 0 else Reply(ask.answer)
+        return overflow() if ask.size > 8000 else Reply(ask.answer)
+
+    world.model.script = script
+    world.ask()
+    await world.answered_once_in_order()
+    assert bool(world.model.summaries) == compacted

@@ -216,9 +216,10 @@ async def test_a_lost_response_to_an_edit_needs_no_label(world):
     assert world.screen() == [LONG]
 
 
-async def test_a_permanent_refusal_is_undeliverable_and_frees_the_rest(world):
+@pytest.mark.parametrize("status", [400, 403, 413])
+async def test_a_permanent_refusal_is_undeliverable_and_frees_the_rest(world, status):
     await world.start(busy_mode="queue")
-    world.telegram.fail(POSTS, lambda: telegram_error(403, "Forbidden: bot was blocked by the user"))
+    world.telegram.fail(POSTS, lambda: telegram_error(status, "Forbidden: bot was blocked by the user"))
     first = world.ask()
     await world.exchange()
     assert (world.screen(), world.fates()) == (["A2"], ["undeliverable", "answered"])

@@ -31,6 +31,7 @@ PASSING = {
     "garbled stream": lambda _: web.Response(
         text='event: message_start\ndata: {"a\n\n', content_type="text/event-stream"
     ),
+    "null event": lambda _: web.Response(text="event: message_start\ndata: null\n\n", content_type="text/event-stream"),
     "empty": Reply(""),
     "only thinking": Reply("<think>Hm.</think>"),
 }
@@ -206,6 +207,7 @@ async def test_a_lasting_failure_parks_at_once_with_its_fix(world, fault):
     assert fix in notice
     assert KEY not in notice + str(world.rows("SELECT * FROM events") + world.rows("SELECT * FROM conversations"))
     assert (len(world.model.asks), world.fates()) == (1, ["parked"])
+    assert "Parked" in await world.command("/why", reply_to_message=world.telegram.last())
     world.model.play()
     world.ask()
     await world.answered_once_in_order()
@@ -348,3 +350,27 @@ async def test_a_wrong_model_name_evicts_nothing(world, status):
     world.say("/retry")
     await world.answered_once_in_order()
     assert world.model.asks[-1].questions == list(world.asked)
+
+
+async def test_a_history_that_empties_every_answer_cannot_wedge_the_chat(world):
+    await world.start(busy_mode="queue")
+    world.model.script = lambda ask: Reply("" if "poison" in ask.text() else ask.answer)
+    world.ask("poison {}")
+    await world.exchange()
+    assert (world.answers(), world.fates()) == ([["A2"]], ["refused", "answered"])
+
+
+async def test_a_turn_that_runs_out_of_steps_does_not_hold_up_the_queue(world):
+    await world.start(busy_mode="queue")
+    world.model.script = lambda ask: Reply(ask.answer) if "Q2" in ask.questions else Reply(calls=[("list_files", {})])
+    world.ask()
+    world.ask()
+    await world.answered_once_in_order()
+
+
+async def test_when_the_fallback_gives_out_mid_turn_the_primary_is_tried_again(world):
+    await world.start(fallback_models="openai:second")
+    world.model.play(error(500), Reply(calls=[write("a")]), error(402))
+    world.ask()
+    await world.answered_once_in_order()
+    assert [ask.model for ask in world.model.asks] == ["main", "second", "second", "main"]

@@ -8,6 +8,7 @@ from aiohttp import web
 from tests.support.model import Reply, error, write
 from tests.support.world import KEY, MODEL_PORT
 from turnkeeper.agents.builtin.thinking import visible
+from turnkeeper.core.record import Response, Usage
 
 
 def assistant(ask):
@@ -130,8 +131,45 @@ async def test_a_secret_in_a_file_does_not_reach_the_model(world):
         ("Write `<think>` and `</think>`.", None),
         ("```\n<think>a</think>\n```", None),
         ("The <think> tag hides text.", None),
+        ("a.</think>b", "b"),
+        ("It ends with </think>\nand no more.", None),
         ("a <", None),
     ],
 )
 def test_think_tags(text, shown):
     assert visible(text, final=True) == (text if shown is None else shown)
+
+
+async def test_fields_of_the_wrong_type_wedge_nothing(world):
+    await world.start()
+    call = {"index": 0, "id": 7, "function": {"name": "list_files", "arguments": "{}"}}
+    world.model.play(Reply(deltas=[{"tool_calls": [call]}], prompt_tokens=12.5), Reply(deltas=[{"content": 5}]))
+    await world.exchange()
+    world.ask()
+    await world.answered_once_in_order()
+
+
+async def test_what_could_not_be_read_back_is_never_stored(world):
+    world.may_crash = True
+    await world.start()
+    step, world.agent.step = world.agent.step, lambda _, turn: turn.checkpoint(Response("Bad", usage=Usage(1.5)))
+    await world.exchange()
+    world.agent.step = step
+    world.ask()
+    await world.answered_once_in_order()
+
+
+async def test_empty_deltas_are_no_progress(world):
+    await world.start()
+    world.model.play(Reply([""] * 100, seconds=3000))
+    world.ask()
+    await world.until(world.answers, 130)
+
+
+async def test_a_placeholder_key_is_masked_in_errors_but_not_in_answers(world):
+    await world.start(OPENAI_API_KEY="anything")
+    world.model.play(error(401, "Bad key: anything"), Reply("Ask me anything"))
+    await world.exchange()
+    await world.exchange()
+    assert "Bad key: [secret]" in world.screen()[0]
+    assert world.screen()[1] == "Ask me anything"

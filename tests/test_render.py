@@ -36,6 +36,8 @@ def chunks(markdown):
         "From $5 to $10, or $HOME/$USER",
         "2 * 3 * 4 and snake_case_name",
         "a < b & c > d",
+        "2*3*4 in __init__.py",
+        "Notes\n\n[TODO]: buy\n[2]: https://example.org",
     ],
 )
 def test_text_stays_text(text):
@@ -76,7 +78,7 @@ def test_many_entities_are_spread_so_that_none_is_ignored():
 
 
 def test_markdown_that_renders_to_nothing_is_sent_as_it_is():
-    assert [chunk.text for chunk in chunks("[a]: https://example.org")] == ["[a]: https://example.org"]
+    assert [chunk.text for chunk in chunks("```\n```")] == ["```\n```"]
 
 
 @pytest.mark.parametrize("seed", range(25))

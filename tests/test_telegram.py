@@ -17,6 +17,7 @@ POLL_FAULTS = {
     "409": lambda: error(409, "Conflict: terminated by other getUpdates request"),
     "429": lambda: error(429, "Too Many Requests", retry_after=7),
     "502": lambda: web.Response(status=502, text="<html>Bad Gateway</html>"),
+    "404": lambda: web.Response(status=404, text="No route"),
     "not JSON": lambda: web.Response(text="<html>Sign in to the network</html>"),
     "not the Bot API": lambda: web.json_response({"status": "fine"}),
     "reset": lambda: LOST,

@@ -73,6 +73,7 @@ def test_a_file_saved_on_windows_reads_clean_and_keeps_its_form(run, root):
         ("read_file", {"path": "loop"}, "symbolic links"),
         ("read_file", {"path": "huge"}, "larger than 20 MB"),
         ("read_file", {"path": "a\0b"}, "null"),
+        ("write_file", {"path": "a/" * 3000, "content": ""}, "too long"),
         ("write_file", {"path": "", "content": ""}, "is a folder"),
         ("edit_file", {"path": "twice", "old_text": "x", "new_text": "y"}, "occurs 2 times"),
         ("edit_file", {"path": "twice", "old_text": "z", "new_text": "y"}, "occurs 0 times"),

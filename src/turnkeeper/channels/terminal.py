@@ -27,7 +27,7 @@ PREVIEW_LINES = 8
 
 _MARKDOWN = ({"type": "markdown"},)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # a model's text must not drive the terminal
-_RECEIPTS: dict[State | None, str] = {State.WAITING: "waiting", State.JOINED: "joined the turn"}
+_RECEIPTS: dict[State | None, str] = {State.WAITING: "waiting", State.JOINED: "joined the turn", State.PARKED: "parked"}
 
 
 class Pipe:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from turnkeeper.cli.settings import Settings, home
+from turnkeeper.cli.settings import Settings, expand, home
 from turnkeeper.core.errors import SetupError
 from turnkeeper.store.store import Store
 
@@ -28,7 +28,7 @@ def prepare() -> Path:
 
 
 def workspace(settings: Settings) -> Path:
-    folder = (settings.turnkeeper_workspace or prepare() / "workspace").expanduser().resolve()
+    folder = expand(settings.turnkeeper_workspace or prepare() / "workspace", "TURNKEEPER_WORKSPACE")
     private = (home() / name for name in (".", STORE, ".env", "config.toml"))
     if any(path.resolve().is_relative_to(folder) for path in private):
         raise SetupError(

@@ -133,7 +133,14 @@ class Settings(BaseSettings):
 
 def home() -> Path:
     """From the environment alone, since the files are in it."""
-    return Path(os.environ.get("TURNKEEPER_HOME", "").strip() or "~/.turnkeeper").expanduser().absolute()
+    return expand(Path(os.environ.get("TURNKEEPER_HOME", "").strip() or "~/.turnkeeper"), "TURNKEEPER_HOME")
+
+
+def expand(path: Path, setting: str) -> Path:
+    try:
+        return path.expanduser().resolve()
+    except RuntimeError as error:
+        raise SetupError(f"Cannot find {path}: {error} Set {setting} to a full path.") from None
 
 
 def load() -> Settings:

@@ -17,7 +17,7 @@ class Kind(StrEnum):
 
 
 PASSING = {Kind.TRANSIENT, Kind.RATE_LIMIT}
-REFUSALS = {Kind.CONTENT_FILTER, Kind.BAD_REQUEST}
+REFUSALS = {Kind.CONTENT_FILTER, Kind.BAD_REQUEST, Kind.EMPTY}  # the context itself may be the cause
 
 _HEADLINES = {
     Kind.TRANSIENT: "is not responding",

@@ -12,6 +12,7 @@ from turnkeeper.core.record import Entry, Said
 SMALL = 400  # characters of history that are not worth a summary
 BIG = 2000  # characters from which a message may go to a file
 LONG = 8000  # characters from which a 400 may be an overflow in other words
+BLIP_ROUNDS = 3  # of back-off, about five seconds
 
 
 class Remedy(StrEnum):
@@ -63,7 +64,8 @@ class Retry:
 @dataclass(frozen=True)
 class Park:
     cause: str
-    refusal: bool = False  # the fault may lie in the messages, so those that wait behind them get their own try
+    refusal: bool = False
+    shared: bool = False  # any other message would meet the same fault
     until: float | None = None
     retry: Retry = field(default_factory=Retry)  # what the next turn starts with
 
@@ -79,12 +81,14 @@ def after_failure(
     retry = replace(retry, cause=failure.describe(model))
     if failure.kind is Kind.EMPTY and retry.empties < limits.EMPTY_RETRIES:
         return replace(retry, empties=retry.empties + 1)
+    if failure.kind is Kind.OVERFLOW and retry.rounds < BLIP_ROUNDS and _passing(retry):
+        failure = replace(failure, kind=Kind.TRANSIENT)  # a small fallback shrinks nothing for a mere blip
     if failure.kind is Kind.OVERFLOW and (remedy := _next_shrink(retry, context, now)):
         return _with(retry, remedy)
-    if failure.kind in PASSING and retry.since is None:
-        retry = replace(retry, since=now - min(took, limits.OUTAGE_NOTICE_S))  # a timeout has kept them waiting already
     failed = {**retry.failed, model: Setback(failure, now + failure.wait if failure.wait else 0)}
     retry = replace(retry, failed=failed)
+    if retry.since is None and _passing(retry):
+        retry = replace(retry, since=now - min(took, limits.OUTAGE_NOTICE_S))  # a timeout has kept them waiting already
     if any(other not in failed for other in chain):
         return retry
     return _back_off(retry, now, jitter) or _next_trial(retry, context) or _park(retry, chain, now)
@@ -102,8 +106,11 @@ def _next_shrink(retry: Retry, context: Context, now: float) -> Remedy | None:
     return Remedy.TRUNCATE
 
 
-def big_messages(context: Context) -> list[Entry]:
-    return [entry for entry in context.entries if entry.number in context.unanswered and entry.size > BIG]
+def big_messages(context: Context, *, last_resort: bool = False) -> list[Entry]:
+    """As a last resort, also the many small ones that add up, except the latest."""
+    unanswered = [entry for entry in context.entries if entry.number in context.unanswered]
+    crowd = unanswered[:-1] if last_resort and context.size - context.history > 2 * BIG else []
+    return [entry for entry in unanswered if entry.size > BIG or entry in crowd]
 
 
 def refused_before(context: Context) -> list[int]:
@@ -121,8 +128,12 @@ def _with(retry: Retry, remedy: Remedy) -> Retry:
     return replace(retry, remedy=remedy, tried=(*retry.tried, remedy), trial=None)
 
 
+def _passing(retry: Retry) -> dict[str, float]:
+    return {model: setback.until for model, setback in retry.failed.items() if setback.failure.kind in PASSING}
+
+
 def _back_off(retry: Retry, now: float, jitter: float) -> Retry | None:
-    passing = {model: setback.until for model, setback in retry.failed.items() if setback.failure.kind in PASSING}
+    passing = _passing(retry)
     if not passing or retry.since is None:
         return None
     deadline, soonest = retry.since + limits.OUTAGE_S, min(passing.values())
@@ -163,6 +174,7 @@ def _park(retry: Retry, chain: Sequence[str], now: float) -> Park:
         for setback in setbacks.values()
         if setback.until > (now if setback.failure.kind is Kind.QUOTA else now + 2 * limits.BACKOFF_CAP_S)
     ]
-    refusal = any(setback.failure.kind in REFUSALS for setback in setbacks.values())
+    kinds = {setback.failure.kind for setback in setbacks.values()}
+    refusal, shared = bool(kinds & REFUSALS), not kinds & {Kind.INTERNAL, *REFUSALS}
     fresh = Retry(no_summary_until=now + 60 if Remedy.TRUNCATE in retry.tried else 0)
-    return Park("\n".join(lines), refusal, min(resets, default=None), fresh)
+    return Park("\n".join(lines), refusal, shared, min(resets, default=None), fresh)

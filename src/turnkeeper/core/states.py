@@ -97,4 +97,4 @@ class Sending(StrEnum):
     SENT = auto()
     UNCONFIRMED = auto()
     UNDELIVERABLE = auto()
-    DROPPED = auto()  # a preview that was overtaken before it left
+    DROPPED = auto()  # overtaken or stopped before it left

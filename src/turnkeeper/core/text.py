@@ -9,19 +9,28 @@ class Mask:
     """Makes text fit to store, log or send: well-formed, and without our secrets."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        # Shorter "keys" are placeholders for local servers, such as "ollama" or "none".
-        self._secrets = sorted((secret for secret in secrets if len(secret) > 6), key=len, reverse=True)
+        self._all = sorted((secret for secret in secrets if len(secret) > 6), key=len, reverse=True)
+        # Local servers take placeholders such as "lm-studio" or "anything", which an answer may well contain.
+        self._real = [secret for secret in self._all if len(secret) >= 20 or re.search(r"\d", secret)]
 
     def __call__(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "[secret]")
-        return well_formed(text)
+        return _without(self._all, text)
 
-    def partial(self, text: str) -> str:
-        """For text that is still streaming, and so may end in the first half of a secret."""
-        text = self(text)
-        begun = (n for secret in self._secrets for n in range(4, len(secret)) if text.endswith(secret[:n]))
+    def content(self, text: str) -> str:
+        """For an agent's text and its tools' results."""
+        return _without(self._real, text)
+
+    def streaming(self, text: str) -> str:
+        """For content that may end in the first half of a secret."""
+        text = self.content(text)
+        begun = (n for secret in self._real for n in range(4, len(secret)) if text.endswith(secret[:n]))
         return text[: len(text) - max(begun, default=0)]
+
+
+def _without(secrets: list[str], text: str) -> str:
+    for secret in secrets:
+        text = text.replace(secret, "[secret]")
+    return well_formed(text)
 
 
 def well_formed(text: str) -> str:

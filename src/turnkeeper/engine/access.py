@@ -98,9 +98,8 @@ def revoke(tx: Transaction, who: str, now: float) -> str:
         if who in (platform_id, f"{channel}:{platform_id}"):
             person.role = None
             for message in people.unsettled_from(tx, person):
-                if message.entry is None:
-                    book = ledger.Ledger(tx, ledger.conversation(tx, message.conversation_id), now)
-                    book.move(message, State.REFUSED, "its sender's access was revoked")
+                book = ledger.Ledger(tx, ledger.conversation(tx, message.conversation_id), now)
+                book.move(message, State.REFUSED, "its sender's access was revoked")
             return person.name
     raise SetupError(
         f"Nobody was let in as {who}. Use an id from `turnkeeper pair list`; those in the settings are removed there."

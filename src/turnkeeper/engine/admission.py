@@ -101,6 +101,7 @@ def _continues(previous: Message, message: Message) -> bool:
     """A forward's comment may come before it, and holds nothing; the last part of a paste is short."""
     return (
         previous.kind is MessageKind.TEXT
+        and message.mode is None
         and previous.state in (State.STORED, State.WAITING)
         and previous.sender_id == message.sender_id
         and abs(message.sent_at - previous.sent_at) <= PARTS_APART_S

@@ -85,6 +85,6 @@ class Chat(Ledger):
 
     def deliver(self, text: str, kind: DeliveryKind) -> None:
         """The agent's text. Its first chunk takes the preview's place."""
-        for chunk in self.channel.render(self.options.mask(text), markdown=True):
+        for chunk in self.channel.render(self.options.mask.content(text), markdown=True):
             self.queue(kind, chunk).replaces_id = self.conversation.preview_id
             self.conversation.preview_id = None

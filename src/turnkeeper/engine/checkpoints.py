@@ -80,7 +80,7 @@ def start_tool(chat: Chat, turn: Turn, call: Call) -> bool:
 def finish_tool(chat: Chat, turn: Turn, result: Result) -> None:
     turn.begun = tuple(other for other in turn.begun if other != result.call_id)
     turn.resumes = 0
-    chat.append(replace(result, text=chat.options.mask(result.text)))
+    chat.append(replace(result, text=chat.options.mask.content(result.text)))
     chat.log_turn("tool_done", "with an error" if result.error else "")
     if not turn.begun and not turn.unbegun:
         turns.end_step(chat)

@@ -6,8 +6,8 @@ from dataclasses import replace
 from turnkeeper.core.commands import MENU, Command
 from turnkeeper.core.context import CHARS_PER_TOKEN
 from turnkeeper.core.retry import Retry
-from turnkeeper.core.rows import Message, Role, Summary
-from turnkeeper.core.states import Mode, Phase, State
+from turnkeeper.core.rows import DeliveryKind, Message, Role, Summary
+from turnkeeper.core.states import Mode, Phase, Sending, State
 from turnkeeper.core.text import count, moment
 from turnkeeper.engine import turns, why
 from turnkeeper.engine.chat import Chat
@@ -42,11 +42,12 @@ def _leave_session(chat: Chat, message: Message) -> str:
     return f" Stopped {stopped} that had no answer." if stopped else ""
 
 
-def _new(chat: Chat, message: Message, _: str) -> str:
+def _new(chat: Chat, message: Message, argument: str) -> str:
     left = _leave_session(chat, message)
     if chat.session.last_entry:
         chat.start_session()
-    return f"New session.{left} /resume lists the earlier ones."
+    unread = " The text after /new was not read: send it by itself." if argument else ""
+    return f"New session.{left}{unread} /resume lists the earlier ones."
 
 
 def _resume(chat: Chat, message: Message, argument: str) -> str:
@@ -70,7 +71,28 @@ def _stop(chat: Chat, message: Message, _: str) -> str:
     if not turns.may_direct(chat, message):
         return "Only the person who began this turn, or an admin, can stop it."
     stopped = turns.stop(chat, message.number, "")
-    return f"Stopped {stopped}." if stopped else "Nothing is running or waiting."
+    dropped = _drop_unsent(chat)
+    said = (stopped and f"Stopped {stopped}.", dropped and f"Dropped {count(dropped, 'unsent part')} of the reply.")
+    return " ".join(part for part in said if part) or "Nothing is running or waiting."
+
+
+def _drop_unsent(chat: Chat) -> int:
+    """The agent's remarks on its way, and the rest of an answer that is arriving. A whole answer is still sent."""
+    arriving = sent.turn_id if (sent := chat.last_answer_sent()) else None
+    unsent = [
+        delivery
+        for delivery in chat.outbox()
+        if delivery.state is Sending.PENDING
+        and (
+            delivery.kind is DeliveryKind.PROGRESS
+            or (delivery.kind, delivery.turn_id) == (DeliveryKind.ANSWER, arriving)
+        )
+    ]
+    for delivery in unsent:
+        delivery.state, delivery.done_at = Sending.DROPPED, chat.now
+    if unsent:
+        chat.log("dropped", str(len(unsent)), None, unsent[0].turn_id)
+    return len(unsent)
 
 
 def _retry(chat: Chat, message: Message, _: str) -> str:

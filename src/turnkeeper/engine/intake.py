@@ -14,6 +14,8 @@ from turnkeeper.engine.chat import Chat
 
 def attend(chat: Chat) -> None:
     """Does all that the inbox allows now. Each act may free an earlier message, so each starts over."""
+    if chat.turn and not chat.unanswered:  # its sender's access was revoked
+        turns.close_turn(chat, Ending.STOPPED)
     while _act(chat):
         pass
 
@@ -81,17 +83,17 @@ def _place(chat: Chat, parts: list[Message]) -> bool:
 
 
 def _amend(chat: Chat, edit: Message) -> None:
-    original, text = chat.message_called(edit.platform_id), edit.content.text
+    original, text, turn = chat.message_called(edit.platform_id), edit.content.text, chat.turn
+    taken = original is not None and original.entry is not None
+    if taken and turn and (turn.phase is not Phase.BETWEEN or turn.unbegun or not turns.may_direct(chat, edit)):
+        return  # a note goes in only between steps, and not into someone else's turn
     if original and original.kind is MessageKind.TEXT and text != original.content.text:
-        if original.entry is not None:
-            if chat.turn and (chat.turn.phase is not Phase.BETWEEN or chat.turn.unbegun):
-                return  # the record takes a note only between steps
-            if _in_this_session(chat, original):
-                was = one_line(original.content.text, 100)
-                note = f'{one_line(edit.sender_name, 64)} edited their earlier message "{was}". It now reads:\n'
-                chat.append(Note(note + clip(text, 4096)))
+        if taken and original.state is not State.REFUSED and _in_this_session(chat, original):
+            was = one_line(original.content.text, 100)
+            note = f'{one_line(edit.sender_name, 64)} edited their earlier message "{was}". It now reads:\n'
+            chat.append(Note(note + clip(text, 4096)))
         original.content = replace(original.content, text=text)
-        chat.log("edited", "" if original.entry is None else "after a turn had taken it", original.number, None)
+        chat.log("edited", "after a turn had taken it" if taken else "", original.number, None)
     chat.move(edit, State.APPLIED)
 
 

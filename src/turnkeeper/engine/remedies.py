@@ -5,7 +5,7 @@ from dataclasses import replace
 from turnkeeper.core import limits
 from turnkeeper.core.context import Context, Prefix, View
 from turnkeeper.core.failure import REFUSALS, Failed, Failure, Kind
-from turnkeeper.core.record import Said
+from turnkeeper.core.record import Entry, Said
 from turnkeeper.core.retry import BIG, Remedy, Trial, big_messages, earlier_attachments, refused_before
 from turnkeeper.core.rows import Turn
 from turnkeeper.core.text import clip, one_line
@@ -14,7 +14,9 @@ from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.step import TurnStep
 
 _GONE = "(Part of this conversation is missing here.)"
-_HOPELESS = {Kind.OVERFLOW, Kind.EMPTY, *REFUSALS}  # other failures of a summary go by the failure table
+_TRUNCATED = "The conversation was too long for the model, so its older part left the context unsummarised."
+_SHELVED = "What you sent is more than the model can take, so it was saved as a file for the agent to read in parts."
+_HOPELESS = {Kind.OVERFLOW, *REFUSALS}  # other failures of a summary go by the failure table
 
 
 async def apply(step: TurnStep, remedy: Remedy) -> None:
@@ -22,7 +24,7 @@ async def apply(step: TurnStep, remedy: Remedy) -> None:
     if remedy is Remedy.COMPACT:
         await _compact(step, context)
     elif remedy is Remedy.SHELVE:
-        await step.commit(_shelved, await _shelve(step, context))
+        await step.commit(_shelved, await _shelve(step, big_messages(context)))
     else:
         await step.commit(_try, remedy, await _trial(step, remedy, context))
 
@@ -48,27 +50,30 @@ async def _summary(step: TurnStep, prefix: Prefix | None, length: int) -> str | 
         return failed.failure
 
 
-async def _shelve(step: TurnStep, context: Context) -> dict[int, str | None]:
-    swaps: dict[int, str | None] = {}
-    for entry in big_messages(context):
-        assert isinstance(entry.body, Said)
-        path, text = f"received/message-{step.work.id[0]}.{entry.number}.txt", entry.body.text
-        await step.lease.node.agent.keep(path, text.encode(), step.work.brief.rights)
-        files = "".join(f" Attached: {file.path}." for file in entry.body.files)
-        swaps[entry.number] = (
-            f"[This message has {len(text):,} characters, too many to show. It is in the file {path}; "
-            f"read it in parts.{files} Its beginning and end:]\n{text[: BIG // 5]}\n[…]\n{text[-BIG // 5 :]}"
-        )
-    return swaps
+async def _shelve(step: TurnStep, entries: list[Entry]) -> dict[int, str | None]:
+    if not entries:
+        return {}
+    path, text = (
+        f"received/message-{step.work.id[0]}.{entries[0].number}.txt",
+        "\n\n".join(e.body.text for e in entries),
+    )
+    await step.lease.node.agent.keep(path, text.encode(), step.work.brief.rights)
+    files = "".join(f" Attached: {file.path}." for e in entries if isinstance(e.body, Said) for file in e.body.files)
+    stub = (
+        f"[These {len(text):,} characters are too many to show. They are in the file {path}; read it in parts.{files} "
+        f"Its beginning and end:]\n{text[: BIG // 5]}\n[…]\n{text[-BIG // 5 :]}"
+    )
+    return {entry.number: stub if entry is entries[0] else "[In that file too]" for entry in entries}
 
 
 async def _trial(step: TurnStep, remedy: Remedy, context: Context) -> Trial:
     view, refused = context.view, refused_before(context)
     match remedy:
         case Remedy.TRUNCATE:
-            cut = _truncated(context, min(context.history // 4, BIG // 2)).swapped(await _shelve(step, context))
-            notice = "The conversation was too long for the model, so its older part left the context unsummarised."
-            return Trial(cut, notice if cut != view else "")
+            cut = _truncated(context, min(context.history // 4, BIG // 2))
+            swaps = await _shelve(step, big_messages(context, last_resort=True))
+            notices = (_TRUNCATED if cut != view else "", _SHELVED if swaps else "")
+            return Trial(cut.swapped(swaps), " ".join(notices).strip())
         case Remedy.WITHOUT_REFUSED:
             said = (e.body.text for e in context.entries if e.number in refused and isinstance(e.body, Said))
             names = clip(", ".join(f'"{one_line(text, 40)}"' for text in said), 300)
@@ -115,7 +120,7 @@ def _not_compacted(chat: Chat, turn: Turn, failure: str | Failure) -> None:
 
 def _shelved(chat: Chat, _: Turn, swaps: dict[int, str | None]) -> None:
     chat.session.view = chat.session.view.swapped(swaps)
-    chat.say("That is more than the model can take at once, so it was saved as a file for the agent to read in parts.")
+    chat.say(_SHELVED)
     _applied(chat, "a long message went to a file")
 
 

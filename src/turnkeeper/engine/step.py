@@ -74,7 +74,7 @@ class TurnStep:
         platform_id: str | None = None
         await asyncio.sleep(limits.PREVIEW_AFTER_S)
         while True:
-            chunks = lease.channel.render(lease.node.options.mask.partial(text())[:PREVIEW_CHARS], markdown=True)
+            chunks = lease.channel.render(lease.node.options.mask.streaming(text())[:PREVIEW_CHARS], markdown=True)
             chunk = replace(chunks[0], partial=True) if chunks else None
             if chunk and chunk != shown:
                 try:

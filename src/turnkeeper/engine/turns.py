@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from turnkeeper.core import limits
+from turnkeeper.core.channel import Receipts
 from turnkeeper.core.compose import compose
 from turnkeeper.core.record import Note, Outcome, Result
 from turnkeeper.core.retry import Park, Retry
@@ -124,24 +125,23 @@ def park(chat: Chat, reason: Park) -> None:
         view = chat.session.view
         chat.session.view = replace(view, refused=chat.context().this_turn)
     parked = chat.unanswered
-    for message in chat.inbox if not reason.refusal else ():
+    for message in chat.inbox if reason.shared else ():
         if message.kind is MessageKind.COMMAND:
             break  # what follows a /new belongs to another session
         if message.state is State.WAITING:
-            parked.append(message)  # it would only meet the same fault, with a notice of its own
+            parked.append(message)
     chat.move_all(parked, State.PARKED, reason.cause)
-    by_hand = chat.conversation.retry.by_hand
-    close_turn(chat, Ending.PARKED)
-    chat.conversation.retry, chat.conversation.parked_until = reason.retry, reason.until
     if reason.until:
         next_step = f"I will go on at {moment(reason.until)}, unless you send /stop."
     else:
         next_step = "Send /retry or another message to try again, or /stop to drop it."
     notice = f"I could not answer. {reason.cause}\nWhat you sent is kept. {next_step}"
-    if by_hand:
+    if chat.conversation.retry.by_hand or not isinstance(chat.channel, Receipts):
         chat.say(notice)
     else:
         chat.say_sparingly(reason.cause.partition(" (")[0], notice)  # the provider's own words vary
+    close_turn(chat, Ending.PARKED)
+    chat.conversation.retry, chat.conversation.parked_until = reason.retry, reason.until
 
 
 def stop(chat: Chat, before: int, detail: str) -> str | None:

@@ -32,6 +32,7 @@ _WORDS = {
     "withdrawn": "Withdrawn",
     "refused": "Refused",
     "parked": "Parked",
+    "dropped": "Unsent parts of the reply were dropped by /stop",
     "delayed": "The answer could not be sent yet",
     "unconfirmed": "It is unknown whether the answer arrived",
     "delivered": "The answer was delivered",

@@ -46,7 +46,9 @@ class Document(TypeDecorator[Any]):
         self.shape = shape
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str:
-        return well_formed(json.dumps(value, default=vars, ensure_ascii=False, separators=(",", ":")))
+        text = well_formed(json.dumps(value, default=vars, ensure_ascii=False, separators=(",", ":")))
+        _adapter(self.shape).validate_json(text)  # what could not be read back would wedge its conversation
+        return text
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Any:
         return _adapter(self.shape).validate_json(value)

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from sqlalchemy import Select, bindparam, func, or_, select
+from sqlalchemy import ColumnElement, Select, bindparam, func, or_, select
 
 from turnkeeper.core.channel import Address, Chunk
 from turnkeeper.core.context import View
@@ -26,7 +26,8 @@ _MESSAGES = select(messages).where(messages.c.conversation_id == _ID).order_by(m
 _INBOX = _MESSAGES.where(messages.c.settled_at.is_(None))
 _KEY = select(messages.c.id).where(messages.c.key == bindparam("key"))
 _DELIVERIES = select(deliveries).where(deliveries.c.conversation_id == _ID).order_by(deliveries.c.id)
-_OUTBOX_HEAD = _DELIVERIES.where(deliveries.c.done_at.is_(None)).limit(1)
+_OUTBOX = _DELIVERIES.where(deliveries.c.done_at.is_(None))
+_OUTBOX_HEAD = _OUTBOX.limit(1)
 _DELIVERY = select(deliveries).where(deliveries.c.id == _ID)
 _ENTRIES = select(entries.c.number, entries.c.body).where(entries.c.session_id == _ID).order_by(entries.c.number)
 _TAIL = _ENTRIES.where(entries.c.number > bindparam("through"))
@@ -120,6 +121,9 @@ class Ledger:
         self.tx.execute(attachments.delete().where(attachments.c.path == path))
         self.tx.execute(attachments.insert().values(message_id=message_id, path=path, data=data))
 
+    def outbox(self) -> list[Delivery]:
+        return self.tx.all(Delivery, _OUTBOX, id=self.id)
+
     def next_delivery(self) -> Delivery | None:
         return self.tx.first(Delivery, _OUTBOX_HEAD, id=self.id)
 
@@ -127,8 +131,14 @@ class Ledger:
         return self.tx.all(Delivery, _DELIVERY, id=delivery_id)[0]
 
     def delivery_called(self, platform_id: str) -> Delivery | None:
-        query = _DELIVERIES.where(deliveries.c.platform_id == platform_id).order_by(None)
-        return self.tx.first(Delivery, query.order_by(deliveries.c.id.desc()).limit(1), id=self.id)
+        return self._last_delivery(deliveries.c.platform_id == platform_id)
+
+    def last_answer_sent(self) -> Delivery | None:
+        return self._last_delivery((deliveries.c.kind == DeliveryKind.ANSWER) & deliveries.c.done_at.is_not(None))
+
+    def _last_delivery(self, condition: ColumnElement[bool]) -> Delivery | None:
+        query = _DELIVERIES.where(condition).order_by(None).order_by(deliveries.c.id.desc())
+        return self.tx.first(Delivery, query.limit(1), id=self.id)
 
     def sent_between(self, earlier: Delivery, later: Delivery) -> bool:
         query = _DELIVERIES.where(deliveries.c.id > earlier.id, deliveries.c.id < later.id)

@@ -17,6 +17,7 @@ from turnkeeper.agents.builtin.provider import (
     disconnected,
     filtered,
     patience,
+    reading,
 )
 from turnkeeper.core.failure import Failed
 from turnkeeper.core.record import Call, Response, Usage
@@ -62,15 +63,17 @@ class Anthropic:
                 raise Failed(classify(200, {}, stream.response.text, self._now()))
             async for event in stream:
                 progress()
-                counts = event.get("usage") or event.get("message", {}).get("usage") or {}
-                usage |= {name: count for name, count in counts.items() if count}
-                if event["type"] == "content_block_start":
-                    blocks[event["index"]] = event["content_block"]
-                elif event["type"] == "content_block_delta":
-                    _extend(blocks[event["index"]], event["delta"], on_text)
-                elif event["type"] == "message_delta":
-                    stop = event["delta"].get("stop_reason") or stop
-        return _response(list(blocks.values()), stop, usage)
+                with reading():
+                    counts = event.get("usage") or event.get("message", {}).get("usage") or {}
+                    usage |= {name: count for name, count in counts.items() if count}
+                    if event["type"] == "content_block_start":
+                        blocks[event["index"]] = event["content_block"]
+                    elif event["type"] == "content_block_delta":
+                        _extend(blocks[event["index"]], event["delta"], on_text)
+                    elif event["type"] == "message_delta":
+                        stop = event["delta"].get("stop_reason") or stop
+        with reading():
+            return _response(list(blocks.values()), stop, usage)
 
     def _body(self, request: Request) -> Json:
         body = {
@@ -116,12 +119,12 @@ def _response(blocks: list[Json], stop: str | None, usage: Json) -> Response:
     return Response(
         "".join(block["text"] for block in blocks if block["type"] == "text"),
         tuple(
-            Call(block["id"], block["name"], block.get("partial_json") or json.dumps(block.get("input", {})))
+            Call(str(block["id"]), block["name"], block.get("partial_json") or json.dumps(block.get("input", {})))
             for block in blocks
             if block["type"] == "tool_use"
         ),
         reasoning={"blocks": layout} if any("thinking" in block["type"] for block in layout) else {},
-        usage=Usage(read, cached, usage.get("output_tokens", 0)),
+        usage=Usage(int(read), int(cached), int(usage.get("output_tokens", 0))),
         cut_short=stop in ("max_tokens", "model_context_window_exceeded"),
     )
 

@@ -20,6 +20,7 @@ from turnkeeper.agents.builtin.provider import (
     disconnected,
     filtered,
     patience,
+    reading,
 )
 from turnkeeper.core.failure import Failed
 from turnkeeper.core.record import Call, Response, Usage
@@ -72,20 +73,24 @@ class OpenAI:
                 self._add(assembly, stream.response.json())
             else:
                 async for chunk in stream:
-                    progress()
+                    size = assembly.size
                     self._add(assembly, chunk)
+                    if assembly.size > size:
+                        progress()
                     if assembly.size > RESPONSE_CHARS:
                         assembly.finish = "length"
                         break
-        return assembly.response()
+        with reading():
+            return assembly.response()
 
     def _add(self, assembly: "_Assembly", chunk: Json) -> None:
-        choice = (chunk.get("choices") or [{}])[0]
-        if chunk.get("error") or choice.get("error") or choice.get("finish_reason") == "error":
-            raise self._failed(200, chunk.get("error") or choice.get("error") or "the stream reported an error")
-        assembly.usage = chunk.get("usage") or assembly.usage
-        assembly.finish = choice.get("finish_reason") or assembly.finish
-        assembly.add(choice.get("delta") or choice.get("message") or {})
+        with reading():
+            choice = (chunk.get("choices") or [{}])[0]
+            if chunk.get("error") or choice.get("error") or choice.get("finish_reason") == "error":
+                raise self._failed(200, chunk.get("error") or choice.get("error") or "the stream reported an error")
+            assembly.usage = chunk.get("usage") or assembly.usage
+            assembly.finish = choice.get("finish_reason") or assembly.finish
+            assembly.add(choice.get("delta") or choice.get("message") or {})
 
     def _failed(self, status: int, body: object, headers: httpx2.Headers | None = None) -> Failed:
         return Failed(classify(status, headers or {}, body, self._now()))
@@ -157,6 +162,7 @@ class _Assembly:
         self.size += len(content) + len(thought or delta.get("reasoning") or "")
         for piece in delta.get("reasoning_details") or ():
             self._add_detail(piece)
+            self.size += 1
         for piece in delta.get("tool_calls") or ():
             self._add_call(piece)
 
@@ -196,8 +202,8 @@ class _Assembly:
         usage, cached = self.usage, (self.usage.get("prompt_tokens_details") or {}).get("cached_tokens")
         return Response(
             "".join(self._text),
-            tuple(Call(call["id"], call["name"], call["arguments"]) for call in self._calls),
+            tuple(Call(str(call["id"]), str(call["name"]), call["arguments"]) for call in self._calls),
             reasoning={"message": fields, "calls": extras} if fields or any(extras) else {},
-            usage=Usage(usage.get("prompt_tokens") or 0, cached or 0, usage.get("completion_tokens") or 0),
+            usage=Usage(*(int(n or 0) for n in (usage.get("prompt_tokens"), cached, usage.get("completion_tokens")))),
             cut_short=self.finish in ("length", "model_length"),
         )

@@ -1,8 +1,8 @@
 """What the agent asks of a model server, whichever API it speaks."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -51,7 +51,7 @@ class Provider(Protocol):
 
 @asynccontextmanager
 async def patience(seconds: float) -> AsyncIterator[Callable[[], None]]:
-    """Fails unless the callable is called that often. A proxy's keep-alive bytes are not progress."""
+    """Fails unless the callable is called that often. A proxy's keep-alives are not progress."""
     loop, begun = asyncio.get_running_loop(), False
 
     def progress() -> None:
@@ -75,6 +75,15 @@ def disconnected(error: BaseException) -> Failed:
 
 def cut_off() -> Failed:
     return Failed(Failure(Kind.TRANSIENT, "the stream ended before the answer did"))
+
+
+@contextmanager
+def reading() -> Iterator[None]:
+    """Round the handling of one event, which a server may have given any shape."""
+    try:
+        yield
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise Failed(Failure(Kind.TRANSIENT, f"the stream was malformed: {error!r}")) from error
 
 
 def filtered() -> Failed:

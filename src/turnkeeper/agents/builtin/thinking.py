@@ -19,7 +19,7 @@ def visible(text: str, *, final: bool) -> str:
         return found[0] if found["code"] or mention else ""
 
     # Some chat templates write the opening tag themselves, so only the closing one is streamed.
-    if (end := re.search(r"</think>[ \t]*\n", text)) and not re.search(r"<think>|```", text[: end.start()]):
+    if (end := re.search(r"""(?<![ `'"])</think>""", text)) and not re.search(r"<think>|```", text[: end.start()]):
         text = text[end.end() :]
     text = _CODE_OR_THOUGHT.sub(shown, text)
     tail = text[text.rfind("<") :]

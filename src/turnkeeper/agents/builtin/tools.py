@@ -118,6 +118,6 @@ def run(call: Call, workspace: Workspace) -> Result:
         cause = f"bad arguments, so nothing was done. {'; '.join(faults)}"
     except OSError as error:
         cause = error.strerror or str(error)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         cause = str(error)
     return Result(call.id, Outcome.DONE, clip(f"Error: {cause}", 1000), error=True)

@@ -31,7 +31,7 @@ def sort(error: Exception) -> SendError:
     if isinstance(error, BadRequest | Forbidden | ChatMigrated):
         return Rejected(error.message)
     if isinstance(error, InvalidToken):
-        return TryLater("Telegram rejected the token")
+        return TryLater("Telegram did not recognise the token or the address")
     # A NetworkError is both a 5xx answer and a lost one. Only its cause tells them apart.
     if isinstance(cause, _NEVER_CONNECTED):
         return TryLater(f"cannot connect to Telegram: {getattr(cause, 'os_error', 'timed out')}")

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from telegram import Bot, Update, User
-from telegram.error import Conflict, EndPointNotFound, InvalidToken, TelegramError
+from telegram.error import Conflict, InvalidToken, TelegramError
 
 from turnkeeper.channels.telegram.errors import sort
 from turnkeeper.channels.telegram.translate import translate
@@ -22,9 +22,13 @@ POLL_S = 25
 DEAD_AFTER_S = POLL_S + 10
 BACKOFF_CAP_S = 15
 
+_REJECTED = (
+    "Telegram rejected TELEGRAM_BOT_TOKEN. Copy it again from @BotFather, and check TELEGRAM_API_URL if it is set."
+)
+
 
 async def poll(bot: Bot, inbox: Inbox) -> None:
-    me = await _insist(bot.get_me)
+    me = await _insist(bot.get_me, first=True)
     log.info("Listening on Telegram as @%s.", me.username)
     menu = asyncio.create_task(_register_menu(bot))
     try:
@@ -62,17 +66,16 @@ async def _get_updates(bot: Bot, offset: int | None) -> list[dict[str, Any]]:
         raise
 
 
-async def _insist(call: Callable[[], Awaitable[T]]) -> T:
+async def _insist(call: Callable[[], Awaitable[T]], *, first: bool = False) -> T:
     """Outlasts everything but a rejected token, and logs each fault once."""
     failures, logged = 0, ""
     while True:
         try:
             result = await call()
-        except (InvalidToken, EndPointNotFound):
-            raise SetupError(
-                "Telegram rejected TELEGRAM_BOT_TOKEN. Copy it again from @BotFather; check TELEGRAM_API_URL if set."
-            ) from None
         except Exception as error:
+            # The library takes a 404 for a bad token too. Once the token has worked, that is a proxy's.
+            if isinstance(error, InvalidToken) and (first or "unauthorized" in str(error.__cause__).lower()):
+                raise SetupError(_REJECTED) from None
             fault = sort(error)
             cause = "another program is polling with this token; stop it" if isinstance(error, Conflict) else str(fault)
             if cause != logged:

@@ -15,13 +15,21 @@ for _level in range(1, 5):
     setattr(_CONFIG.markdown_symbol, f"heading_level_{_level}", "")
 _CONFIG.markdown_symbol.unordered_list_item = "•"
 
-# The converter loses text: what looks like HTML, the bars of "a || b || c", the dollars of "$HOME/$USER", and
-# the target of a link in a table. Telegram refuses a link that is not to the web. Noncharacters stand in for each.
-_PLAIN, _SHIELDED = "<|$]", "\ufdd0\ufdd1\ufdd2\ufdd3"
+# Text that the converter would lose is shielded from it by noncharacters, which stand in one for one.
+_PLAIN, _SHIELDED = "<|$]*_", "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5"
 _SHIELD, _UNSHIELD = str.maketrans(_PLAIN, _SHIELDED), str.maketrans(_SHIELDED, _PLAIN)
 _WEB = r"https?://[^\s/()<>]+\.[^\s<>]+"
-_AT_RISK = re.compile(rf"(?<!\\)(?:<(?!{_WEB}>)|\|\||\$|\]\((?!<?{_WEB}))")
-_TABLE_ROW = re.compile(r"^\|.*", re.MULTILINE)
+_AT_RISK = re.compile(
+    rf"""(?<!\\)(?:
+        <(?!{_WEB}>)                          # List<int>, taken for HTML
+      | \|\| | \$ | __                        # a || b || c, $HOME/$USER, __init__
+      | (?<=[0-9A-Za-z])\*(?=[0-9A-Za-z])     # 2*3*4
+      | \]:                                   # [TODO]: buy, taken for a link's definition
+      | \]\((?!<?{_WEB})                      # a link that Telegram would refuse
+    )""",
+    re.VERBOSE,
+)
+_TABLE_ROW = re.compile(r"^\|.*", re.MULTILINE)  # where a link would lose its target
 
 
 def render(text: str, *, markdown: bool) -> list[Chunk]:

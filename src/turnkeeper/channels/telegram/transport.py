@@ -44,4 +44,5 @@ class Transport(BaseRequest):
         timeout = aiohttp.ClientTimeout(total=10 * seconds, connect=10, sock_read=seconds)
         fields = request_data.json_parameters if request_data else None
         async with self._session.request(method, url, data=fields, timeout=timeout) as response:
-            return response.status, await response.read()
+            # The library would report these as network errors, which we would retry for a day.
+            return 400 if response.status in (413, 414, 415, 422) else response.status, await response.read()
