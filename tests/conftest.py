@@ -30,7 +30,7 @@ def pytest_pyfunc_call(pyfuncitem):
                 if isinstance(scene, Scene):
                     await scene.close()
 
-    with asyncio.Runner(loop_factory=None if "process" in arguments else VirtualLoop) as runner:
+    with asyncio.Runner(loop_factory=None if arguments.keys() & {"process", "agent"} else VirtualLoop) as runner:
         runner.run(run())
     return True
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from turnkeeper.agents.builtin.classify import classify
+from turnkeeper.agents.classify import classify
 from turnkeeper.core.failure import Kind
 
 NOW = 1_800_000_000  # 2027-01-15 08:00 UTC

@@ -78,3 +78,20 @@ def test_the_home_and_the_store_are_private(folder):
     folder.chmod(0o755)
     with home.store():
         assert not [path for path in (folder, *folder.iterdir()) if path.stat().st_mode & 0o077]
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        ('agent = "cluade"', "no agent 'cluade'.*acp:COMMAND.*claude"),
+        ('agent = "acp:"', "has no command"),
+        ('agent = "acp:run \'it"', "Close its quotes"),
+        ('agent = "lab"\n[agents.lab]', "lab has no command"),
+        ('agent = "claude"\nfolders = "/no/such"', "TURNKEEPER_FOLDERS: there is no folder"),
+        ('agent = "claude"\n[agents.claude]\nkeys = "TELEGRAM_BOT_TOKEN"', "cannot name TELEGRAM_BOT_TOKEN"),
+    ],
+)
+def test_a_wrong_agent_is_named_with_its_fix(folder, config, cause):
+    (folder / "config.toml").write_text(config)
+    with pytest.raises(SetupError, match=cause):
+        wiring.options(settings.load(), wiring.models(settings.load()), {})

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from turnkeeper.agents.builtin import tools
-from turnkeeper.agents.builtin.workspace import Workspace
+from turnkeeper.agents.workspace import Workspace
 from turnkeeper.core.agent import Rights
 from turnkeeper.core.record import Call
 

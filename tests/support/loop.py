@@ -2,6 +2,7 @@
 
 import asyncio
 import selectors
+import time
 from concurrent.futures import Executor, Future
 
 EPOCH = 1_800_000_000.0
@@ -36,8 +37,12 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         return asyncio.ensure_future(asyncio.sleep(self.thread_s, func(*args)))
 
 
+def is_virtual():
+    return isinstance(asyncio.get_running_loop(), VirtualLoop)
+
+
 def now():
-    return EPOCH + asyncio.get_running_loop().time()
+    return EPOCH + asyncio.get_running_loop().time() if is_virtual() else time.time()
 
 
 class StoreThread(Executor):

@@ -66,6 +66,11 @@ class Telegram:
     def edit(self, message, text):
         self.push(edited_message={**message, "text": text, "edit_date": int(now())})
 
+    def press(self, message, row, user=ME):
+        sender = {"id": user, "is_bot": False, "first_name": f"User{user}"}
+        query = {"id": str(next(self._message_ids)), "from": sender, "chat_instance": "1", "message": message}
+        self.push(callback_query={**query, "data": message["buttons"][row][0]["callback_data"]})
+
     def push(self, **update):
         self.unconfirmed.append({"update_id": next(self.update_ids), **update})
         self._arrived.set()
@@ -93,7 +98,9 @@ class Telegram:
 
     async def _call(self, request):
         params = dict(await request.post())
-        for name in params.keys() - {"text", "file_id", "action"}:
+        if "document" in params:
+            params["document"] = params["document"].file.read()
+        for name in params.keys() - {"text", "file_id", "action", "document", "caption", "callback_query_id"}:
             params[name] = json.loads(params[name])
         if request.match_info["token"] != TOKEN:
             return error(401, "Unauthorized")
@@ -128,6 +135,8 @@ class Telegram:
                 return {"file_id": params["file_id"], "file_unique_id": "u", "file_path": params["file_id"]}
             case "sendMessage":
                 return self._show(params, next(self._message_ids))
+            case "sendDocument":
+                return self._show({**params, "text": "[file]"}, next(self._message_ids))
             case "editMessageText":
                 old = chat.get(params["message_id"])
                 if old is None:
@@ -150,5 +159,10 @@ class Telegram:
             raise Refusal("can't parse entities")
         chat = {"id": params["chat_id"], "type": "private"}
         message = {"message_id": message_id, "date": int(now()), "from": BOT, "chat": chat}
-        self.chats[chat["id"]][message_id] = message = {**message, "text": text, "entities": entities}
+        message |= {
+            "text": text,
+            "entities": entities,
+            "buttons": params.get("reply_markup", {}).get("inline_keyboard", []),
+        }
+        self.chats[chat["id"]][message_id] = message
         return message

@@ -12,12 +12,12 @@ from random import Random
 import aiohappyeyeballs
 from aiohttp import web
 
-from tests.support.loop import StoreThread, now
+from tests.support.loop import StoreThread, is_virtual, now
 from tests.support.model import Model
 from tests.support.telegram import ME, OTHER, TOKEN, Telegram
-from turnkeeper.agents.builtin.agent import BuiltinAgent
 from turnkeeper.channels.telegram.channel import Telegram as TelegramChannel
 from turnkeeper.cli import home, settings, wiring
+from turnkeeper.cli.agents import Agents
 from turnkeeper.engine.engine import Engine
 from turnkeeper.store.store import Store
 
@@ -82,8 +82,8 @@ class Scene:
     def fates(self):
         return [state for (state,) in self.rows("SELECT state FROM messages WHERE kind = 'text' ORDER BY id")]
 
-    async def until(self, holds, seconds=120):
-        deadline = now() + seconds
+    async def until(self, holds, seconds=None):
+        deadline = now() + (seconds or (120 if is_virtual() else 60))
         while not holds():
             assert now() < deadline, f"still waiting; the chat shows {self.screen()}"
             await asyncio.sleep(0.02)
@@ -132,8 +132,9 @@ class World(Scene):
         self.sqlite = self.store._connection.connection.driver_connection
         self._changes = self.sqlite.total_changes
         self._channel = TelegramChannel(loaded.telegram_bot_token.get_secret_value(), loaded.telegram_api_url)
-        self.agent = BuiltinAgent(self._models, home.workspace(loaded))
-        self.engine = Engine(self.store, self.agent, [self._channel], self.options, now, Random(now()))
+        self.agents = Agents(loaded, self._models)
+        self.agent = self.agents.builtin
+        self.engine = Engine(self.store, self.agents.get, [self._channel], self.options, now, Random(now()))
         self.running = asyncio.create_task(self.engine.run())
 
     def _committed(self):
@@ -160,7 +161,7 @@ class World(Scene):
         await asyncio.wait([self.running])
         self.store.close()
         await self._channel.close()
-        await self._models.close()
+        await self.agents.close()
 
     async def close(self):
         if self.running:
@@ -172,10 +173,10 @@ class World(Scene):
 
     async def settle(self, seconds=2000):
         """Until nothing has happened for a while."""
-        deadline, calm = now() + seconds, 0
+        deadline, calm = now() + (seconds if is_virtual() else 60), 0
         while calm < 4 and not self.running.done():
             assert now() < deadline, f"never settled; the chat shows {self.screen()}"
-            await asyncio.sleep(0.5)
+            await asyncio.sleep(0.5 if is_virtual() else 0.04)
             calm = 0 if self.engine.node.workers or self.telegram.unconfirmed else calm + 1
 
     async def exchange(self, *args, **kwargs):

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from uuid import uuid4
 
 from markdown_it import MarkdownIt
@@ -56,6 +57,8 @@ class Pipe:
 
     async def send(self, address: Address, chunk: Chunk, *, repeat: bool) -> str:
         try:
+            choices = "".join(f"\n  {button.command}  {button.label}" for button in chunk.buttons)
+            chunk = replace(chunk, text=_CONTROL.sub("", chunk.text + choices))
             self._print(chunk, "(This may be a repeat.)\n" if repeat else "")
         except OSError as error:
             raise Rejected(str(error)) from error
@@ -104,7 +107,8 @@ class Terminal(Pipe):
         self._on_quit()
 
     async def edit(self, address: Address, platform_id: str, chunk: Chunk) -> None:
-        self._print(chunk, "")
+        closed = not (chunk.markup or chunk.progress)  # a request, of which only the outcome is news
+        self._print(replace(chunk, text=chunk.text.rpartition("\n")[2]) if closed else chunk, "")
 
     async def delete(self, address: Address, platform_id: str) -> None:
         self._preview = ""

@@ -60,6 +60,10 @@ def lock(name: str, if_taken: str) -> Iterator[None]:
         held.release()
 
 
+def was_locked(name: str) -> bool:
+    return (home() / f"{name}.lock").exists()
+
+
 @contextmanager
 def store() -> Iterator[Store]:
     with ThreadPoolExecutor(1, "store") as thread, closing(Store(prepare() / STORE, thread)) as opened:

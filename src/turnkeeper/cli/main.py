@@ -48,6 +48,15 @@ def chat(name: Annotated[str, typer.Argument(help="Each name is a conversation o
         serving.chat(settings.load(), name)
 
 
+@app.command()
+def acp() -> None:
+    """Be an ACP agent for an editor, on standard input and output."""
+    from turnkeeper.cli import serving, settings
+
+    with one_line_errors():
+        serving.acp(settings.load())
+
+
 @pair.command("list")
 def list_() -> None:
     """Show the pending requests, and who was let in by a code."""

@@ -6,17 +6,19 @@ import logging
 import os
 import signal
 import sys
+from contextlib import ExitStack
 from logging.handlers import RotatingFileHandler
 from random import SystemRandom
 
-from turnkeeper.agents.builtin.agent import BuiltinAgent
-from turnkeeper.agents.builtin.models import Models
 from turnkeeper.cli import home, logs, wiring
+from turnkeeper.cli.agents import Agents
 from turnkeeper.cli.settings import Settings
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.rows import Role
 from turnkeeper.engine import access
 from turnkeeper.engine.engine import Engine
+
+_USER = os.environ.get("USER") or "User"
 
 
 def serve(settings: Settings) -> None:
@@ -27,7 +29,7 @@ def serve(settings: Settings) -> None:
 
     models = wiring.models(settings)
     options = wiring.options(settings, models, wiring.telegram_roles(settings))
-    agent = BuiltinAgent(models, home.workspace(settings))
+    agents = Agents(settings, models)
     taken = f"Another `turnkeeper serve` is using {home.prepare()}. Stop it, or set TURNKEEPER_HOME to another folder."
     with home.lock("serve", taken), home.store() as store:
         logs.set_up(logging.StreamHandler(), settings.turnkeeper_log_level, options.mask)
@@ -37,7 +39,7 @@ def serve(settings: Settings) -> None:
 
         async def run() -> None:
             try:
-                await _run(Engine(store, agent, [telegram], options), models)
+                await _run(Engine(store, agents.get, [telegram], options), agents)
             finally:
                 await telegram.close()
 
@@ -49,26 +51,48 @@ def chat(settings: Settings, name: str) -> None:
 
     models = wiring.models(settings)
     options = wiring.options(settings, models, {(terminal.Pipe.name, terminal.SENDER_ID): Role.ADMIN})
-    agent = BuiltinAgent(models, home.workspace(settings))
+    agents = Agents(settings, models)
     taken = f'The chat "{name}" is open in another terminal. Close it, or open another with `turnkeeper chat NAME`.'
     with home.lock(f"chat-{name}", taken), home.store() as store:
         log = RotatingFileHandler(home.prepare() / "chat.log", maxBytes=2**20, backupCount=1, encoding="utf-8")
         logs.set_up(log, settings.turnkeeper_log_level, options.mask)
-        user = os.environ.get("USER") or "User"
         if sys.stdin.isatty() and sys.stdout.isatty():
-            channel: terminal.Pipe = terminal.Terminal(name, user, on_quit=lambda: engine.stop())
+            channel: terminal.Pipe = terminal.Terminal(name, _USER, on_quit=lambda: engine.stop())
         else:
-            channel = terminal.Pipe(name, user)
-        engine: Engine = Engine(store, agent, [channel], options)
-        asyncio.run(_run(engine, models))
+            channel = terminal.Pipe(name, _USER)
+        engine: Engine = Engine(store, agents.get, [channel], options)
+        asyncio.run(_run(engine, agents))
 
 
-async def _run(engine: Engine, models: Models) -> None:
+def acp(settings: Settings) -> None:
+    from turnkeeper.channels.acp import SENDER_ID, Editor
+
+    models = wiring.models(settings)
+    options = wiring.options(settings, models, {(Editor.name, SENDER_ID): Role.ADMIN})
+    agents = Agents(settings, models)
+    with home.store() as store, ExitStack() as locks:
+        logs.set_up(logging.StreamHandler(), settings.turnkeeper_log_level, options.mask)
+
+        def claim(session_id: str, new: bool) -> str | None:
+            name = f"acp/{session_id}"
+            if not new and not home.was_locked(name):
+                return "No such session."
+            try:
+                locks.enter_context(home.lock(name, "That session is open in another editor. Close it there first."))
+            except SetupError as error:
+                return str(error)
+            return None
+
+        engine: Engine = Engine(store, agents.get, [Editor(_USER, claim, lambda: engine.stop())], options)
+        asyncio.run(_run(engine, agents))
+
+
+async def _run(engine: Engine, agents: Agents) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, engine.stop)
     try:
-        await models.provider(engine.node.options.model)  # now rather than in the first turn
+        await agents.warm_up()
         gc.freeze()  # what the imports made is here to stay, so no collection need look at it
         await engine.run()
     finally:
-        await models.close()
+        await agents.close()

@@ -31,6 +31,7 @@ from pydantic_settings import (
 )
 
 from turnkeeper.core.errors import SetupError
+from turnkeeper.core.hosted import BUILTIN
 from turnkeeper.core.states import Mode
 
 PREFIX = "turnkeeper_"
@@ -40,6 +41,12 @@ def _items(value: Any) -> Any:
     """A list as people type it: `1, 2,` or `1 2` or `["1", "2"]`."""
     parts = value if isinstance(value, list | tuple) else [value]
     return [item for part in parts for item in re.split(r"""[\s,;"'\[\]]+""", str(part)) if item]
+
+
+def _paths(value: Any) -> Any:
+    """Paths may hold spaces."""
+    parts = re.split(r"[,;\n]", value.strip("[] ")) if isinstance(value, str) else value
+    return [path for part in parts if (path := str(part).strip(" \"'"))] if isinstance(parts, list | tuple) else parts
 
 
 def _user_id(value: str) -> str:
@@ -71,6 +78,7 @@ Url = Annotated[str, AfterValidator(_url)]
 Key = Annotated[SecretStr, AfterValidator(_key)]
 Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_items)]
 UserIds = Annotated[tuple[Annotated[str, AfterValidator(_user_id)], ...], NoDecode, BeforeValidator(_items)]
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Lower = BeforeValidator(lambda value: str(value).strip().lower())
 
 
@@ -81,6 +89,15 @@ class EndpointSettings(BaseModel):
     base_url: Url | None = None
     api_key: Key | None = None
     options: dict[str, Any] = {}
+
+
+class AgentSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    command: str | tuple[str, ...] = ""
+    folder: Path | None = None
+    env: dict[str, str] = {}
+    keys: Names = ()
 
 
 class Settings(BaseSettings):
@@ -96,10 +113,19 @@ class Settings(BaseSettings):
     turnkeeper_model: str = ""
     turnkeeper_fallback_models: Names = ()
     turnkeeper_endpoints: dict[Annotated[str, StringConstraints(pattern=r"^[\w-]+$")], EndpointSettings] = {}
+    turnkeeper_agent: str = BUILTIN
+    turnkeeper_agents: dict[Annotated[str, StringConstraints(pattern=r"^[\w-]+$")], AgentSettings] = {}
+    turnkeeper_folders: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_paths)] = ()
+    turnkeeper_warm_agents: int = Field(8, ge=1)
+    turnkeeper_agent_idle_timeout: Seconds = 900
+    turnkeeper_agent_start_timeout: Seconds = 120
+    turnkeeper_approval_timeout: Seconds = 12 * 3600
     turnkeeper_busy_mode: Annotated[Mode, Lower] = Mode.STEER
     turnkeeper_context_tokens: int = Field(100_000, ge=1000)
-    turnkeeper_model_timeout: float = Field(120, gt=0, allow_inf_nan=False)
-    turnkeeper_guest_grants: Annotated[tuple[Literal["model"], ...], NoDecode, BeforeValidator(_items)] = ()
+    turnkeeper_model_timeout: Seconds = 120
+    turnkeeper_guest_grants: Annotated[
+        tuple[Literal["model", "agent", "mode", "folder"], ...], NoDecode, BeforeValidator(_items)
+    ] = ()
     turnkeeper_log_level: Annotated[Literal["debug", "info", "warning", "error"], Lower] = "info"
 
     openai_api_key: Key = SecretStr("")
@@ -128,6 +154,8 @@ class Settings(BaseSettings):
     def secrets(self) -> list[str]:
         values = [*vars(self).values(), *(endpoint.api_key for endpoint in self.turnkeeper_endpoints.values())]
         secrets = [value.get_secret_value() for value in values if isinstance(value, SecretStr)]
+        for agent in self.turnkeeper_agents.values():
+            secrets += (value for name, value in agent.env.items() if re.search("KEY|TOKEN|SECRET", name.upper()))
         return [*secrets, self.telegram_bot_token.get_secret_value().partition(":")[2]]  # a URL may escape the colon
 
 
@@ -155,7 +183,7 @@ def load() -> Settings:
         cause = fault["msg"].removeprefix("Value error, ")
         raise SetupError(f"{name} is wrong: {cause}. Correct it in the environment or in {home()}.") from None
     except SettingsError:
-        raise SetupError("TURNKEEPER_ENDPOINTS is not JSON. Name endpoints in config.toml instead.") from None
+        raise SetupError("TURNKEEPER_ENDPOINTS or TURNKEEPER_AGENTS is not JSON. Use config.toml for them.") from None
     except (OSError, UnicodeError) as error:
         raise SetupError(f"Cannot read {dotenv}: {error}. Make it a readable file, saved as UTF-8.") from None
 

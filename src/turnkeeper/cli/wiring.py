@@ -6,8 +6,11 @@ from dataclasses import replace
 
 from turnkeeper.agents.builtin.models import Models
 from turnkeeper.agents.builtin.provider import Endpoint
+from turnkeeper.cli import acp_agents
+from turnkeeper.cli.home import workspace
 from turnkeeper.cli.settings import Settings, home
 from turnkeeper.core.errors import SetupError
+from turnkeeper.core.hosted import BUILTIN
 from turnkeeper.core.rows import Role
 from turnkeeper.core.text import Mask
 from turnkeeper.engine.options import Options
@@ -15,7 +18,7 @@ from turnkeeper.engine.options import Options
 
 def models(settings: Settings, now: Callable[[], float] = time.time) -> Models:
     found = Models(_endpoints(settings), settings.turnkeeper_model_timeout, now)
-    if not settings.turnkeeper_model:
+    if not settings.turnkeeper_model and acp_agents.default(settings) == BUILTIN:
         raise SetupError(
             "No model is set. Set TURNKEEPER_MODEL to provider:name, such as ollama:qwen3, "
             f"in the environment or in {home() / '.env'}."
@@ -25,7 +28,7 @@ def models(settings: Settings, now: Callable[[], float] = time.time) -> Models:
         "TURNKEEPER_FALLBACK_MODELS": settings.turnkeeper_fallback_models,
     }
     for setting, names in named.items():
-        for name in names:
+        for name in filter(None, names):
             if objection := found.objection(name):
                 raise SetupError(f"{setting}: {objection}")
     return found
@@ -40,6 +43,10 @@ def options(settings: Settings, models: Models, roles: Mapping[tuple[str, str], 
         roles=roles,
         objection=models.objection,
         guest_grants=frozenset(settings.turnkeeper_guest_grants),
+        agent=acp_agents.default(settings),
+        agents={name: str(spec.folder) for name, spec in acp_agents.specs(settings, workspace(settings)).items()},
+        folders=acp_agents.folders(settings),
+        approval_s=settings.turnkeeper_approval_timeout,
         mask=Mask(settings.secrets),
     )
 

@@ -1,10 +1,12 @@
 """What an agent is. It takes one step at a time; the driver owns the loop, the inbox and every retry."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
+from turnkeeper.core.approval import Option, Question
 from turnkeeper.core.context import Context, Prefix
+from turnkeeper.core.hosted import Link, Offer, Uptake
 from turnkeeper.core.record import Call, Response, Result
 
 
@@ -22,6 +24,9 @@ class Brief:
     model: str
     context: Context  # with every steer taken so far
     rights: Rights
+    conversation: int
+    link: Link
+    command: bool = False  # the one open message is a hosted agent's own command
     terse: bool = False  # lower the output budget: the window is nearly full
 
 
@@ -39,6 +44,40 @@ class Step(Protocol):
 
     async def finish_tool(self, result: Result) -> None: ...
 
+    def progress(self, line: Callable[[], str]) -> None:
+        """Keeps one line in the chat up to date, as `show` does a preview."""
+
+    # For a hosted agent.
+
+    async def started(self, how: str, **link: Any) -> None:
+        """It is running now, with these changes to its link. Ends the step."""
+
+    async def prompt(self) -> bool:
+        """Commits the prompt before it is written. False means that more has come, and the step is over."""
+
+    async def remark(self, text: str, tool: str) -> None:
+        """It called a tool, after saying that."""
+
+    async def next_offer(self) -> Offer:
+        """Waits for a steer. It must be resolved before the next, and before the checkpoint."""
+
+    async def first_refusal(self) -> None: ...
+
+    async def resolve(self, uptake: Uptake, refusals: int = 0) -> None: ...
+
+    # These work after the step has ended too.
+
+    async def ask(self, question: Question) -> Option | None:
+        """Waits for an admin. Expired or withdrawn, it is denied; None if there is no option for that."""
+
+    async def aside(self, text: str) -> None:
+        """Records and delivers what it said outside a prompt."""
+
+    async def tell(self, text: str) -> None:
+        """A notice."""
+
+    async def relink(self, **changes: Any) -> None: ...
+
 
 class Agent(Protocol):
     async def step(self, brief: Brief, step: Step) -> None:
@@ -49,3 +88,12 @@ class Agent(Protocol):
 
     async def keep(self, path: str, data: bytes, rights: Rights) -> None:
         """Puts a file where the agent can read it. Raises `OSError`."""
+
+    async def halt(self, conversation: int) -> None:
+        """Ends whatever it is doing there between turns."""
+
+    async def sessions(self, link: Link) -> list[tuple[str, str]]:
+        """The ids and titles of the sessions that it keeps itself in that folder. Raises `Failed`."""
+
+
+AgentFor = Callable[[str], Awaitable[Agent]]  # by a turn's model

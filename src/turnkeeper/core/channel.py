@@ -51,12 +51,22 @@ class Incoming:
 
 
 @dataclass(frozen=True)
+class Button:
+    label: str
+    command: str  # pressing it is the same as sending this
+    kind: str
+
+
+@dataclass(frozen=True)
 class Chunk:
     """As much of a reply as the platform takes in one message."""
 
     text: str
     markup: tuple[dict[str, Any], ...] = ()  # the channel's own
     partial: bool = False  # a preview
+    progress: bool = False  # the line that tells of an agent's tools
+    buttons: tuple[Button, ...] = ()
+    file: str = ""  # send the text as a file of this name
 
 
 @dataclass(frozen=True)
@@ -92,6 +102,12 @@ class Inbox(Protocol):
     async def set_aside(self, update: bytes, cause: str) -> None:
         """Keeps an update that the channel cannot translate."""
 
+    async def quiet(self, address: Address) -> None:
+        """Returns when the conversation has no turn open and nothing left to send."""
+
+    async def history(self, address: Address) -> list[tuple[bool, str]]:
+        """The latest of the session's talk, each piece with whether a person said it."""
+
 
 class Channel(Protocol):
     name: str
@@ -125,6 +141,13 @@ class Types(Protocol):
 @runtime_checkable
 class Receipts(Protocol):
     async def receipt(self, address: Address, platform_id: str, state: State | None) -> None: ...
+
+
+@runtime_checkable
+class Shared(Protocol):
+    """Several processes serve this account at once, each its own conversations."""
+
+    def drives(self, address: Address) -> bool: ...
 
 
 @runtime_checkable

@@ -12,6 +12,10 @@ MENU = {
     "queue": "Give TEXT a turn of its own",
     "mode": "Show or set what a follow-up does",
     "model": "Show or switch the model",
+    "agent": "Show or switch the agent",
+    "cwd": "Show or switch an ACP agent's folder",
+    "approve": "Allow what the agent asks to do",
+    "deny": "Refuse what the agent asks to do",
     "compact": "Summarise the session so far",
     "status": "Show what is going on",
     "why": "Tell what became of a message",
@@ -28,7 +32,7 @@ class Command:
     @property
     def changes_session(self) -> bool:
         """Such a command keeps its place in the inbox; the others act at once."""
-        return self.name == "new" or (self.name == "resume" and bool(self.argument))
+        return self.name == "new" or (self.name in ("resume", "agent", "cwd") and bool(self.argument))
 
 
 def parse(text: str) -> Command | None:

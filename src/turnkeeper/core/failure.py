@@ -13,6 +13,8 @@ class Kind(StrEnum):
     CONTENT_FILTER = auto()
     BAD_REQUEST = auto()
     EMPTY = auto()
+    AGENT = auto()  # a hosted agent's process failed, and another may not
+    SETUP = auto()  # only a person can mend it
     INTERNAL = auto()
 
 
@@ -28,6 +30,8 @@ _HEADLINES = {
     Kind.CONTENT_FILTER: "refused the content",
     Kind.BAD_REQUEST: "refused the request",
     Kind.EMPTY: "gave an empty answer",
+    Kind.AGENT: "failed",
+    Kind.SETUP: "cannot go on",
     Kind.INTERNAL: "could not be used",
 }
 
@@ -42,7 +46,7 @@ class Failure:
 
     def describe(self, model: str) -> str:
         detail = ": ".join(str(part) for part in (self.status, self.cause) if part)
-        return f"{model} {_HEADLINES[self.kind]}" + (f" ({detail})" if detail else "")
+        return f"{model or 'The agent'} {_HEADLINES[self.kind]}" + (f" ({detail})" if detail else "")
 
 
 class Failed(Exception):

@@ -81,6 +81,8 @@ def after_failure(
     retry = replace(retry, cause=failure.describe(model))
     if failure.kind is Kind.EMPTY and retry.empties < limits.EMPTY_RETRIES:
         return replace(retry, empties=retry.empties + 1)
+    if failure.kind is Kind.AGENT and retry.rounds < limits.AGENT_RETRIES:
+        return replace(retry, since=retry.since or now, rounds=retry.rounds + 1, at=now + backoff(retry.rounds, jitter))
     if failure.kind is Kind.OVERFLOW and retry.rounds < BLIP_ROUNDS and _passing(retry):
         failure = replace(failure, kind=Kind.TRANSIENT)  # a small fallback shrinks nothing for a mere blip
     if failure.kind is Kind.OVERFLOW and (remedy := _next_shrink(retry, context, now)):

@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
+from turnkeeper.core.approval import Question, Verdict
 from turnkeeper.core.channel import Address, Chunk, Content
 from turnkeeper.core.context import View
+from turnkeeper.core.hosted import Link
 from turnkeeper.core.retry import Retry
 from turnkeeper.core.states import Ending, Mode, Phase, Sending, State
 
@@ -26,11 +28,14 @@ class Conversation(Row):
     chat: str
     thread: str
     person: str
+    private: bool = False
     owner: str | None = None
     epoch: int = 0
     session_id: int | None = None
     mode: Mode | None = None  # None follows the settings
     model: str | None = None
+    agent: str | None = None
+    folder: str | None = None  # of a hosted agent
     fallback: str | None = None  # the fallback that the chat knows to be answering
     retry: Retry = field(default_factory=Retry)
     parked_until: float | None = None
@@ -51,6 +56,7 @@ class Session(Row):
     started_at: float
     title: str = ""
     view: View = field(default_factory=View)
+    link: Link = field(default_factory=Link)
     last_entry: int = 0
 
 
@@ -120,6 +126,7 @@ class Turn(Row):
     resumes: int = 0  # since the last progress
     unbegun: tuple[str, ...] = ()  # call ids
     begun: tuple[str, ...] = ()
+    progress_id: int | None = None  # the delivery that is its progress line
     ending: Ending | None = None
     ended_at: float | None = None
 
@@ -130,6 +137,8 @@ class DeliveryKind(StrEnum):
     NOTICE = auto()
     PREVIEW = auto()
     REMOVAL = auto()  # of a preview that a new message replaced
+    STATUS = auto()  # a turn's progress line
+    UPDATE = auto()  # new text for an earlier delivery
 
 
 @dataclass(kw_only=True)
@@ -147,6 +156,21 @@ class Delivery(Row):
     repeats: int = 0
     due_at: float = 0
     done_at: float | None = None
+
+
+@dataclass(kw_only=True)
+class Approval(Row):
+    conversation_id: int  # where it was put
+    origin_id: int  # the conversation whose agent asks
+    turn_id: int | None
+    owner: str | None  # the node on which that agent waits
+    question: Question
+    expires_at: float
+    delivery_id: int = 0
+    verdict: Verdict | None = None
+    answer: str | None = None  # an option's id
+    answered_by: int | None = None
+    closed_at: float | None = None
 
 
 @dataclass(kw_only=True)

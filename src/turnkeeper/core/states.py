@@ -8,6 +8,7 @@ class State(StrEnum):
 
     STORED = auto()  # the driver has not yet decided on it
     WAITING = auto()
+    OFFERED = auto()  # to a hosted agent, as a steer
     TAKEN = auto()  # it opened a turn
     JOINED = auto()  # it entered a turn that was open
     PARKED = auto()
@@ -23,13 +24,14 @@ _UNTAKEN = {State.TAKEN, State.JOINED, State.PARKED, State.STOPPED, State.WITHDR
 _IN_TURN = {State.TAKEN, State.ANSWERED, State.PARKED, State.STOPPED, State.REFUSED}
 TRANSITIONS: dict[State, set[State]] = {
     State.STORED: _UNTAKEN | {State.WAITING},
-    State.WAITING: _UNTAKEN,
+    State.WAITING: _UNTAKEN | {State.OFFERED},
+    State.OFFERED: {State.JOINED, State.WAITING, State.PARKED, State.STOPPED, State.REFUSED},
     State.TAKEN: _IN_TURN,  # taken again when its turn is interrupted
     State.JOINED: _IN_TURN,
     State.PARKED: {State.TAKEN, State.WAITING, State.STOPPED, State.REFUSED},
     State.ANSWERED: {State.UNDELIVERABLE},
 }
-UNSETTLED = {State.STORED, State.WAITING, State.TAKEN, State.JOINED, State.PARKED}
+UNSETTLED = {State.STORED, State.WAITING, State.OFFERED, State.TAKEN, State.JOINED, State.PARKED}
 
 
 class Mode(StrEnum):
@@ -42,10 +44,11 @@ class Phase(StrEnum):
     """Of an open turn."""
 
     BETWEEN = auto()  # no step is under way
-    STARTING = auto()  # getting ready to ask: a download, a compaction
+    STARTING = auto()  # getting ready to ask: a download, a compaction, a cold agent
     ASKING = auto()
     SHOWING = auto()  # asking, and some of the text has been sent to the chat
     TOOL = auto()
+    PROMPTING = auto()  # a hosted agent is at work, and is offered each steer that waits
     BACKING_OFF = auto()
 
 
@@ -76,6 +79,7 @@ MID_TURN: dict[tuple[Mode, Phase], Action] = {
     (Mode.INTERRUPT, Phase.ASKING): Action.INTERRUPT,
     (Mode.INTERRUPT, Phase.SHOWING): Action.INTERRUPT,
     (Mode.INTERRUPT, Phase.TOOL): Action.INTERRUPT,
+    (Mode.INTERRUPT, Phase.PROMPTING): Action.INTERRUPT,
 }
 
 

@@ -3,13 +3,16 @@
 import asyncio
 import json
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 from turnkeeper.core import commands, limits
-from turnkeeper.core.channel import Channel, Content, Incoming
+from turnkeeper.core.channel import Address, Channel, Content, Incoming, Shared
+from turnkeeper.core.context import View
 from turnkeeper.core.errors import SetupError
+from turnkeeper.core.record import Response, Said
 from turnkeeper.core.rows import Message, MessageKind, Role
 from turnkeeper.core.states import Mode, State
 from turnkeeper.engine import access
@@ -20,6 +23,7 @@ from turnkeeper.store.transaction import Transaction
 
 log = logging.getLogger(__name__)
 
+HISTORY = 1000  # entries that a channel can ask for
 PARTS_APART_S = 3  # by the platform's clock, which may count whole seconds
 
 
@@ -28,6 +32,7 @@ class Admission:
 
     def __init__(self, node: Node, channel: Channel, epoch: int) -> None:
         self._node, self._account, self._epoch = node, (channel.name, channel.account), epoch
+        self._sole = not isinstance(channel, Shared)
 
     async def admit(self, messages: Sequence[Incoming]) -> None:
         # Submitted together, so that no driver sees half of a batch.
@@ -43,9 +48,27 @@ class Admission:
         await self._node.store.submit(lambda tx: accounts.set_aside(tx, *self._account, update, cause, now))
         log.error("An update from %s could not be processed and was set aside: %s", self._account[0], cause)
 
+    async def quiet(self, address: Address) -> None:
+        await self._node.store.submit(lambda _: None)  # after any admission that is on its way
+        while busy := [
+            task
+            for (job, _), (lease, task) in self._node.workers.items()
+            if lease.address == address and job != "summarise"
+        ]:
+            await asyncio.wait(busy)
+
+    async def history(self, address: Address) -> list[tuple[bool, str]]:
+        def read(tx: Transaction) -> list[tuple[bool, str]]:
+            chat = self._node.chat(tx, ledger.conversation_at(tx, address))
+            bodies = (entry.body for entry in chat.record(View(through=chat.session.last_entry - HISTORY)))
+            talk = [(isinstance(b, Said), b.text) for b in bodies if isinstance(b, Said | Response) and b.text]
+            return [(from_person, self._node.options.mask.content(text)) for from_person, text in talk]
+
+        return await self._node.store.submit(read)
+
     def _admit(self, incoming: Incoming, tx: Transaction) -> tuple[Chat | None, None]:
         node = self._node
-        if accounts.poller_epoch(tx, *self._account) != self._epoch:
+        if self._sole and accounts.poller_epoch(tx, *self._account) != self._epoch:
             raise Fenced
         if ledger.is_stored(tx, _key(incoming)):
             return None, None
@@ -54,6 +77,7 @@ class Admission:
         if not (sender or claims or access.may_request_pairing(tx, incoming, node.now())):
             return None, None
         chat = node.chat(tx, ledger.conversation_at(tx, incoming.address))
+        chat.conversation.private |= incoming.private
         if sender and not claims:
             _accept(chat, incoming, sender)
             return chat, None
@@ -79,6 +103,8 @@ def _accept(chat: Chat, incoming: Incoming, sender: access.Sender) -> None:
     command = None if content.forwarded_from or content.attachments else commands.parse(content.text)
     if command and command.name in (Mode.STEER, Mode.QUEUE) and command.argument:
         content, mode, command = replace(content, text=command.argument), Mode(command.name), None
+    elif (own := _agents_command(chat, content, sender)) is not None:
+        content, mode, command = replace(content, text=own), Mode.QUEUE, None
     kind = MessageKind.EDIT if incoming.revision else MessageKind.COMMAND if command else MessageKind.TEXT
     ahead = [m for m in chat.inbox if m.kind is not MessageKind.EDIT and m.state not in (State.TAKEN, State.JOINED)]
     message = _store(chat, replace(incoming, content=content), sender, kind)
@@ -95,6 +121,18 @@ def _accept(chat: Chat, incoming: Incoming, sender: access.Sender) -> None:
         if kind is MessageKind.TEXT and ahead and _continues(ahead[-1], message):
             message.bundle = ahead[-1].bundle
         chat.wakes.append("drive")
+
+
+def _agents_command(chat: Chat, content: Content, sender: access.Sender) -> str | None:
+    """A hosted agent's own command is a message with a turn to itself. Two slashes reach one that we have too."""
+    found = re.match(r"/(/?)([\w:-]+)(?!\S)", content.text)
+    if not found or content.forwarded_from or content.attachments or not chat.hosted_for(sender.role):
+        return None
+    known = chat.link.commands
+    theirs = found[2] in known or not known
+    if found[1] or (theirs and (found[2].lower() not in commands.MENU or found[2] == "compact")):
+        return content.text[len(found[1]) :]
+    return None
 
 
 def _continues(previous: Message, message: Message) -> bool:

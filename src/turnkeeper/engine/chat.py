@@ -1,11 +1,14 @@
 """A conversation inside one transaction: its ledger, and the means to speak to it."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import groupby
+from typing import Any
 
 from turnkeeper.core.channel import Channel, Chunk
 from turnkeeper.core.context import Context, View
-from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Message, MessageKind
+from turnkeeper.core.hosted import BUILTIN, Link
+from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Message, MessageKind, Role
 from turnkeeper.core.states import Phase, Sending, State
 from turnkeeper.engine.options import Options
 from turnkeeper.store.ledger import Ledger
@@ -22,11 +25,40 @@ class Chat(Ledger):
         self.channel, self.options = channel, options
         # Acted on after the commit.
         self.wakes: list[str] = []
+        self.closed_approvals: list[int] = []
         self.receipts: dict[str, State | None] = {}
 
     @property
     def model(self) -> str:
         return self.conversation.model or self.options.model
+
+    @property
+    def agent(self) -> str:
+        chosen = self.conversation.agent
+        usable = chosen in self.options.agents or (chosen == BUILTIN and self.options.model)
+        return chosen if chosen and usable else self.options.agent
+
+    def hosted_for(self, role: Role | None) -> bool:
+        """A guest gets the built-in agent, unless the settings grant more."""
+        return self.agent != BUILTIN and (role is Role.ADMIN or "agent" in self.options.guest_grants)
+
+    @property
+    def link(self) -> Link:
+        """The session's, if it is for the agent and the folder that are chosen now."""
+        folder, link = self.conversation.folder, self.session.link
+        folder = folder if folder and folder in self.options.folders else self.options.agents.get(self.agent, "")
+        if link.agent != self.agent:
+            return Link(self.agent, folder)
+        return link if link.folder == folder else Link(self.agent, folder, chosen=link.chosen)
+
+    def relink(self, changes: dict[str, Any]) -> None:
+        """What is chosen adds to what was, and an empty value unchooses."""
+        chosen = {what: value for what, value in (self.link.chosen | changes.get("chosen", {})).items() if value}
+        self.session.link = replace(replace(self.link, **changes), chosen=chosen)
+
+    @property
+    def showing(self) -> bool:
+        return bool((preview := self.preview) and preview.state is not Sending.PENDING)
 
     @property
     def preview(self) -> Delivery | None:
@@ -35,9 +67,7 @@ class Chat(Ledger):
     @property
     def phase(self) -> Phase:
         assert self.turn
-        if self.turn.phase is Phase.ASKING and (preview := self.preview) and preview.state is not Sending.PENDING:
-            return Phase.SHOWING
-        return self.turn.phase
+        return Phase.SHOWING if self.turn.phase is Phase.ASKING and self.showing else self.turn.phase
 
     @property
     def unanswered(self) -> list[Message]:
@@ -53,9 +83,15 @@ class Chat(Ledger):
         view = view or self.session.view
         return Context.of(self.record(view), view, (message.entry or 0 for message in self.unanswered))
 
+    def latest_context(self, entries: int) -> Context:
+        """For a hosted agent, whose session is never summarised here."""
+        view, unanswered = self.session.view, {message.entry or 0 for message in self.unanswered}
+        through = max(view.through, self.session.last_entry - entries)
+        return self.context(replace(view, through=through, kept=tuple(sorted(n for n in unanswered if n <= through))))
+
     def move(self, message: Message, state: State, detail: str = "") -> None:
         super().move(message, state, detail)
-        receipt = state if state in _RECEIPTS else None
+        receipt = state if state in _RECEIPTS else State.WAITING if state is State.OFFERED else None
         if receipt != message.receipt and not (state is State.ANSWERED and message.receipt is State.JOINED):
             message.receipt = self.receipts[message.platform_id] = receipt
 

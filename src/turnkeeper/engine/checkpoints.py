@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from turnkeeper.core.channel import Chunk
-from turnkeeper.core.context import CHARS_PER_TOKEN
+from turnkeeper.core.context import CHARS_PER_TOKEN, View
 from turnkeeper.core.failure import Failure
 from turnkeeper.core.record import Call, Outcome, Response, Result
 from turnkeeper.core.retry import Park, Retry, after_failure
@@ -13,6 +13,8 @@ from turnkeeper.engine import intake, turns
 from turnkeeper.engine.chat import Chat
 
 DAY_S = 24 * 3600
+
+_CUT_SHORT = 'That answer was cut off by a length limit. Say "continue" for the rest.'
 
 
 def _overtaken(chat: Chat) -> bool:
@@ -24,6 +26,9 @@ def _overtaken(chat: Chat) -> bool:
 
 def respond(chat: Chat, turn: Turn, response: Response, warning: str, context_chars: int) -> None:
     """For an answer, this is the one commit that ends the turn."""
+    if turn.phase is Phase.PROMPTING:
+        _conclude(chat, response)
+        return
     if _overtaken(chat):
         chat.log("withheld", "", None, turn.id)
         return
@@ -33,7 +38,7 @@ def respond(chat: Chat, turn: Turn, response: Response, warning: str, context_ch
     if response.text:
         chat.deliver(response.text, DeliveryKind.PROGRESS if response.calls else DeliveryKind.ANSWER)
     if response.cut_short and not response.calls:
-        chat.say('That answer was cut off by the model\'s length limit. Say "continue" for the rest.')
+        chat.say(_CUT_SHORT)
     if warning:
         chat.say_sparingly("warning", warning, times=1, seconds=DAY_S)
     _keep_trial(chat, retry)
@@ -47,6 +52,22 @@ def respond(chat: Chat, turn: Turn, response: Response, warning: str, context_ch
     else:
         chat.move_all(chat.unanswered, State.ANSWERED)
         turns.close_turn(chat, Ending.ANSWERED)
+
+
+def _conclude(chat: Chat, response: Response) -> None:
+    """A hosted agent's answer is never withheld: its session has it already."""
+    if response.text:
+        chat.append(response)
+        chat.deliver(response.text, DeliveryKind.ANSWER)
+    elif not any(isinstance(entry.body, Response) for entry in chat.record(View(through=chat.link.sent))):
+        chat.say("The agent finished without saying anything.")
+    if response.cut_short:
+        chat.say(_CUT_SHORT)
+    # A command went alone, so the agent has still to hear what it missed.
+    if not turns.is_command(chat):
+        chat.relink({"told": chat.session.last_entry})
+    chat.move_all(chat.unanswered, State.ANSWERED)
+    turns.close_turn(chat, Ending.ANSWERED)
 
 
 def _keep_trial(chat: Chat, retry: Retry) -> None:
@@ -86,12 +107,16 @@ def finish_tool(chat: Chat, turn: Turn, result: Result) -> None:
         turns.end_step(chat)
 
 
-def preview(chat: Chat, _: Turn, chunk: Chunk) -> str | None:
-    """Queues the preview, or freshens it if it has not left. Returns its id on the platform once it has one."""
-    delivery = chat.preview
-    if delivery is None:
-        chat.conversation.preview_id = chat.queue(DeliveryKind.PREVIEW, chunk).id
+def live(chat: Chat, turn: Turn, chunk: Chunk) -> str | None:
+    """Queues a preview or a progress line, or freshens one that has not left. Returns its id on the platform."""
+    delivery_id = turn.progress_id if chunk.progress else chat.conversation.preview_id
+    if delivery_id is None:
+        if chunk.progress:
+            turn.progress_id = chat.queue(DeliveryKind.STATUS, chunk).id
+        else:
+            chat.conversation.preview_id = chat.queue(DeliveryKind.PREVIEW, chunk).id
         return None
+    delivery = chat.delivery(delivery_id)
     if delivery.state is Sending.PENDING:
         delivery.chunk = chunk
     return delivery.platform_id
@@ -104,6 +129,7 @@ def fail(chat: Chat, turn: Turn, failure: Failure, took: float = 0, jitter: floa
     turn.resumes = 0
     if turn.begun or turn.unbegun:
         turns.abandon_calls(chat, Outcome.UNKNOWN, "the agent failed")
+    turns.end_step(chat)
     decision = after_failure(retry, failure, chain, chat.context(), chat.now, took, jitter)
     if isinstance(decision, Park):
         turns.park(chat, decision)

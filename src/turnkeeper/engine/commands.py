@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from turnkeeper.core.commands import MENU, Command
 from turnkeeper.core.context import CHARS_PER_TOKEN
+from turnkeeper.core.hosted import BUILTIN, Link
 from turnkeeper.core.retry import Retry
 from turnkeeper.core.rows import DeliveryKind, Message, Role, Summary
 from turnkeeper.core.states import Mode, Phase, Sending, State
 from turnkeeper.core.text import count, moment
-from turnkeeper.engine import turns, why
+from turnkeeper.engine import agent_commands, approvals, turns, why
 from turnkeeper.engine.chat import Chat
 
 SESSIONS_LISTED = 10
@@ -21,7 +23,8 @@ _MODES = {
 }
 _PHASES = {
     Phase.BETWEEN: "Working",
-    Phase.STARTING: "Getting ready to ask the model",
+    Phase.STARTING: "Starting the agent",
+    Phase.PROMPTING: "The agent is at work",
     Phase.ASKING: "Waiting for the model",
     Phase.SHOWING: "Writing",
     Phase.TOOL: "Running a tool",
@@ -37,6 +40,7 @@ def apply(chat: Chat, message: Message, command: Command) -> None:
 
 
 def _leave_session(chat: Chat, message: Message) -> str:
+    approvals.withdraw(chat, "its session was left", turn_only=False)
     stopped = turns.stop(chat, message.number, "its session was left")
     chat.conversation.retry = Retry()
     return f" Stopped {stopped} that had no answer." if stopped else ""
@@ -45,13 +49,20 @@ def _leave_session(chat: Chat, message: Message) -> str:
 def _new(chat: Chat, message: Message, argument: str) -> str:
     left = _leave_session(chat, message)
     if chat.session.last_entry:
-        chat.start_session()
+        link = chat.link
+        chat.start_session().link = Link(link.agent, link.folder, chosen=link.chosen, choices=link.choices)
     unread = " The text after /new was not read: send it by itself." if argument else ""
     return f"New session.{left}{unread} /resume lists the earlier ones."
 
 
 def _resume(chat: Chat, message: Message, argument: str) -> str:
+    hosted = chat.hosted_for(message.role) and message.role is Role.ADMIN  # the agent's own sessions are its owner's
+    if hosted and (link := agent_commands.listed_session(chat, argument)):
+        left = _leave_session(chat, message)
+        chat.start_session().link = link
+        return f"Going on with {link.agent}'s session {link.id}.{left}"
     if not argument:
+        chat.wakes += ["list"] * hosted
         lines = [
             f"{s.number}. {s.title or '(no text)'} ({moment(s.started_at)})"
             + (" - current" if s.id == chat.conversation.session_id else "")
@@ -64,6 +75,8 @@ def _resume(chat: Chat, message: Message, argument: str) -> str:
         return "There is no session with that number. /resume lists them."
     left = _leave_session(chat, message) if session is not chat.session else ""
     chat.enter(session)
+    if session.link.agent and session.link.agent == chat.agent:
+        chat.conversation.folder = session.link.folder
     return f"Back in session {session.number}: {session.title}{left}"
 
 
@@ -72,8 +85,11 @@ def _stop(chat: Chat, message: Message, _: str) -> str:
         return "Only the person who began this turn, or an admin, can stop it."
     stopped = turns.stop(chat, message.number, "")
     dropped = _drop_unsent(chat)
+    approvals.withdraw(chat, "it was stopped", turn_only=False)
+    if not stopped and chat.hosted_for(message.role):
+        chat.wakes.append("halt")
     said = (stopped and f"Stopped {stopped}.", dropped and f"Dropped {count(dropped, 'unsent part')} of the reply.")
-    return " ".join(part for part in said if part) or "Nothing is running or waiting."
+    return " ".join(part for part in said if part) or "No turn is running, and nothing is waiting."
 
 
 def _drop_unsent(chat: Chat) -> int:
@@ -109,17 +125,23 @@ def _retry(chat: Chat, message: Message, _: str) -> str:
     return f"Trying {count(parked, 'message')} again."
 
 
-def _mode(chat: Chat, _: Message, argument: str) -> str:
+def _mode(chat: Chat, message: Message, argument: str) -> str:
     if argument.lower() in _MODES:
         chat.conversation.mode = mode = Mode(argument.lower())
         return f"The mode is now {mode}: {_MODES[mode]}."
-    choices = (f"/mode {mode}: {meaning}" for mode, meaning in _MODES.items())
+    choices = [f"/mode {mode}: {meaning}" for mode, meaning in _MODES.items()]
+    if chat.hosted_for(message.role):
+        if argument:
+            return agent_commands.choose(chat, message, "mode", argument)
+        choices.append(agent_commands.describe(chat, "mode"))
     return "\n".join([f"The mode is {chat.conversation.mode or chat.options.mode}.", *choices])
 
 
 def _model(chat: Chat, message: Message, argument: str) -> str:
     if message.role is not Role.ADMIN and "model" not in chat.options.guest_grants:
         return "Only an admin can use /model."
+    if chat.hosted_for(message.role):
+        return agent_commands.choose(chat, message, "model", argument)
     if not argument:
         fallbacks = f" Fallbacks: {', '.join(chat.options.fallbacks)}." if chat.options.fallbacks else ""
         return f"The model is {chat.model}.{fallbacks}\nSwitch with /model provider:name, and back with /model default."
@@ -139,6 +161,8 @@ def _model(chat: Chat, message: Message, argument: str) -> str:
 
 
 def _compact(chat: Chat, *_: object) -> str:
+    if chat.agent != BUILTIN:
+        return f"{chat.agent} keeps its own context, and has no /compact."
     if not chat.context().history:
         return "There is nothing to summarise yet."
     chat.conversation.summary = Summary.ASKED
@@ -146,7 +170,7 @@ def _compact(chat: Chat, *_: object) -> str:
     return ""  # the summariser reports
 
 
-def _status(chat: Chat, *_: object) -> str:
+def _status(chat: Chat, message: Message, _: str) -> str:
     conversation, lines = chat.conversation, []
     if chat.turn is None:
         lines.append("Idle.")
@@ -154,15 +178,22 @@ def _status(chat: Chat, *_: object) -> str:
         lines.append(f"{_PHASES[chat.phase]}. The turn began {chat.now - chat.turn.opened_at:.0f} s ago.")
         if chat.phase is Phase.BACKING_OFF:
             lines.append(f"Next try in {conversation.retry.at - chat.now:.0f} s: {conversation.retry.cause}.")
-    if waiting := len(chat.bundles(State.WAITING)):
+    if waiting := len(chat.bundles(State.WAITING, State.OFFERED)):
         lines.append(f"Waiting: {count(waiting, 'message')}.")
     if parked := len(chat.bundles(State.PARKED)):
         until = moment(conversation.parked_until) if conversation.parked_until else "/retry or the next message"
         lines.append(f"Parked: {count(parked, 'message')}, until {until}.")
+    lines += [f"Request {approval.id} waits for /approve or /deny." for approval in approvals.pending(chat)]
+    mode = f"Mode: {conversation.mode or chat.options.mode}"
+    if chat.hosted_for(message.role):
+        link = chat.link
+        chosen = "".join(f", {what} {value}" for what, value in link.chosen.items())
+        own = f"Its session: {link.id or 'not started yet'}"
+        return "\n".join([*lines, f"Agent: {link.agent}{chosen}, in {link.folder}", own, mode])
     tokens = chat.context().size // CHARS_PER_TOKEN
     lines += [
         f"Model: {chat.model}" + (f" (last answered by {conversation.fallback})" if conversation.fallback else ""),
-        f"Mode: {conversation.mode or chat.options.mode}",
+        mode,
         f"Session {chat.session.number}: about {tokens:,} of {chat.options.context_tokens:,} tokens",
     ]
     return "\n".join(lines)
@@ -182,6 +213,10 @@ _HANDLERS: dict[str, Callable[[Chat, Message, str], str]] = {
     "queue": lambda *_: "Send /queue followed by the text that should get a turn of its own.",
     "mode": _mode,
     "model": _model,
+    "agent": agent_commands.agent,
+    "cwd": agent_commands.cwd,
+    "approve": partial(approvals.answer, allow=True),
+    "deny": partial(approvals.answer, allow=False),
     "compact": _compact,
     "status": _status,
     "why": lambda chat, message, _: why.explain(chat, message.reply_to),

@@ -23,7 +23,7 @@ async def fetch(step: TurnStep) -> None:
     for path, attachment in attachments(message):
         try:
             files[path] = await _download(step.lease.channel, attachment)
-            await step.lease.node.agent.keep(path, files[path], step.work.brief.rights)
+            await (await step.agent()).keep(path, files[path], step.work.brief.rights)
         except (SendError, OSError) as error:
             faults[path] = f"The file {one_line(attachment.name, 80)} could not be fetched: {error}"
     await step.commit(_fetched, message.id, files, faults)

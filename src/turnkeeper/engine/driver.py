@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from turnkeeper.core import limits
 from turnkeeper.core.agent import Brief, Rights
 from turnkeeper.core.failure import Failed, Failure, Kind
+from turnkeeper.core.hosted import BUILTIN, PREFIX, Link
 from turnkeeper.core.record import Entry, Note
 from turnkeeper.core.retry import Park, Remedy
 from turnkeeper.core.rows import Role, Turn
@@ -14,10 +15,13 @@ from turnkeeper.core.states import Phase
 from turnkeeper.engine import checkpoints, downloads, intake, remedies, turns
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.node import Fenced, Lease
-from turnkeeper.engine.step import Overtaken, TurnStep, Work
+from turnkeeper.engine.relay import RelayStep
+from turnkeeper.engine.step import Overtaken, Work
 from turnkeeper.engine.turns import StepId, under_way
 
 log = logging.getLogger(__name__)
+
+ACCOUNT_ENTRIES = 60  # the most that a hosted agent is told of what it missed
 
 _NUDGE = Note("Your last response was empty. Answer the person now, in words.")
 
@@ -31,6 +35,7 @@ class Plan:
 
 async def drive(lease: Lease) -> None:
     task: asyncio.Task[None] | None = None
+    step: RelayStep | None = None
     running: StepId | None = None
     try:
         while not lease.node.stopping.is_set():
@@ -39,8 +44,10 @@ async def drive(lease: Lease) -> None:
                 await _end(task)
             running = plan.step
             if plan.work:
-                task = asyncio.create_task(_do(TurnStep(lease, plan.work)))
+                task = asyncio.create_task(_do(step := RelayStep(lease, plan.work)))
                 task.add_done_callback(lambda _: lease.bell.set())
+            elif step:
+                step.inbox_changed.set()
             if plan.step is None and plan.wake_at is None:
                 return
             await lease.rest(plan.wake_at)
@@ -66,6 +73,8 @@ def advance(chat: Chat, running: StepId | None) -> Plan:
     if chat.turn and chat.turn.responses >= limits.STEPS and not under_way(chat) and not chat.turn.unbegun:
         turns.park(chat, Park(f"The turn reached its limit of {limits.STEPS} steps."))
     intake.attend(chat)
+    if chat.turn and chat.turn.phase is Phase.BETWEEN and chat.turn.model.startswith(PREFIX):
+        chat.turn.model = chat.model if chat.agent == BUILTIN else PREFIX + chat.agent  # the settings may have changed
     work = _begin(chat, chat.turn) if chat.turn and chat.turn.phase is Phase.BETWEEN else None
     times = [message.held_until for message in chat.inbox if message.held_until > chat.now]
     if chat.turn and chat.turn.phase is Phase.BACKING_OFF:
@@ -87,21 +96,32 @@ def _back_off(chat: Chat) -> float:
 
 def _begin(chat: Chat, turn: Turn) -> Work:
     retry = chat.conversation.retry
-    context = chat.context(retry.trial.view if retry.trial else None)
+    hosted = turn.model.startswith(PREFIX)
+    context = (
+        chat.latest_context(ACCOUNT_ENTRIES) if hosted else chat.context(retry.trial.view if retry.trial else None)
+    )
     if retry.empties:
         context = replace(context, entries=(*context.entries, Entry(chat.session.last_entry + 1, _NUDGE)))
     guest = next((message.sender_id for message in chat.unanswered if message.role is not Role.ADMIN), None)
     model = retry.model(chat.options.chain(turn.model))
-    brief = Brief(model, context, Rights(guest), terse=Remedy.TRUNCATE in retry.tried)
+    brief = Brief(
+        model,
+        context,
+        Rights(guest),
+        chat.id,
+        chat.link if hosted else Link(),
+        turns.is_command(chat),
+        terse=Remedy.TRUNCATE in retry.tried,
+    )
     unfetched = tuple(message for message in chat.unanswered if message.content.attachments and not message.fetched)
     turn.step += 1
-    turn.phase = Phase.STARTING if unfetched or retry.remedy else Phase.TOOL if turn.unbegun else Phase.ASKING
+    turn.phase = Phase.STARTING if unfetched or retry.remedy or hosted else Phase.TOOL if turn.unbegun else Phase.ASKING
     if turn.phase is Phase.ASKING:
         chat.log_turn("asked", model)
-    return Work((turn.id, turn.step), brief, unfetched, retry.remedy)
+    return Work((turn.id, turn.step), chat.session.id, brief, unfetched, retry.remedy)
 
 
-async def _do(step: TurnStep) -> None:
+async def _do(step: RelayStep) -> None:
     lease, work = step.lease, step.work
     began = lease.node.now()
     typing = asyncio.create_task(lease.node.hints.keep_typing(lease.channel, lease.address))
@@ -116,7 +136,7 @@ async def _do(step: TurnStep) -> None:
         step.close()
 
 
-async def _attempt(step: TurnStep) -> Failure | None:
+async def _attempt(step: RelayStep) -> Failure | None:
     lease, work = step.lease, step.work
     try:
         if work.unfetched:
@@ -124,7 +144,7 @@ async def _attempt(step: TurnStep) -> Failure | None:
         elif work.remedy:
             await remedies.apply(step, work.remedy)
         else:
-            await lease.node.agent.step(work.brief, step)
+            await (await step.agent()).step(work.brief, step)
     except (Overtaken, Fenced):
         raise
     except Failed as failed:

@@ -7,16 +7,22 @@ from random import Random, SystemRandom
 from typing import Any
 
 from turnkeeper.core import limits
-from turnkeeper.core.agent import Agent
+from turnkeeper.core.agent import AgentFor
 from turnkeeper.core.channel import Channel
-from turnkeeper.engine import driver, sender, summaries
+from turnkeeper.engine import agent_commands, driver, sender, summaries
 from turnkeeper.engine.admission import Admission
 from turnkeeper.engine.node import Node
 from turnkeeper.engine.options import Options
 from turnkeeper.store import accounts
 from turnkeeper.store.store import Store
 
-_JOBS = {"drive": driver.drive, "send": sender.send, "summarise": summaries.summarise}
+_JOBS = {
+    "drive": driver.drive,
+    "send": sender.send,
+    "summarise": summaries.summarise,
+    "list": agent_commands.list_sessions,
+    "halt": agent_commands.halt,
+}
 
 
 class Engine:
@@ -25,7 +31,7 @@ class Engine:
     def __init__(
         self,
         store: Store,
-        agent: Agent,
+        agent: AgentFor,
         channels: Sequence[Channel],
         options: Options,
         now: Callable[[], float] = time.time,
@@ -85,7 +91,7 @@ class Engine:
     async def _wake_workers(self) -> None:
         node = self.node
         for job, conversation_id, address in await node.store.submit(lambda tx: accounts.work(tx, node.now())):
-            if (address.channel, address.account) in node.channels and (job, conversation_id) not in node.workers:
+            if node.drives(address) and (job, conversation_id) not in node.workers:
                 node.wake(job, conversation_id, address)
 
 

@@ -8,7 +8,7 @@ from turnkeeper.core.record import Note
 from turnkeeper.core.rows import Message, MessageKind
 from turnkeeper.core.states import Action, Ending, Mode, Phase, State, mid_turn
 from turnkeeper.core.text import clip, one_line
-from turnkeeper.engine import commands, turns
+from turnkeeper.engine import approvals, commands, turns
 from turnkeeper.engine.chat import Chat
 
 
@@ -40,6 +40,8 @@ def _act(chat: Chat) -> bool:
             if parts[-1].held_until > chat.now:
                 behind = True
                 continue
+            if first.state is State.STORED and len(parts) == 1 and approvals.take_bare_answer(chat, first):
+                return True
             if not behind and _place(chat, parts):
                 return True
         chat.move_all((part for part in parts if part.state is State.STORED), State.WAITING)
@@ -54,21 +56,20 @@ def _place(chat: Chat, parts: list[Message]) -> bool:
             turns.take_up(chat, "with the next message")
         else:
             chat.conversation.parked_until = None
-            turns.open_turn(chat, first.sender_id, "with the next message")
+            turns.open_turn(chat, first, "with the next message")
             turns.take(chat, parts, State.TAKEN)
         return True
     if first.state is State.WAITING and turn.phase is not Phase.BETWEEN:
         return False
-    mode = first.mode if first.mode and turns.may_direct(chat, first) else Mode.QUEUE
+    mode = turns.mode_of(chat, first)
+    if mode is Mode.STEER and turn.phase is Phase.PROMPTING:
+        approvals.withdraw(chat, "a new message came instead", turn_only=True)
     match mid_turn(mode, chat.phase, begun=turn.step > 0, may_restart=turn.restarts < limits.RESTARTS):
         case Action.JOIN:
             turns.skip_calls(chat, "a new message arrived")
             turns.take(chat, parts, State.JOINED)
         case Action.RESTART:
-            turn.restarts += 1
-            chat.log_turn("restarted", f"{turn.restarts} of {limits.RESTARTS}")
-            chat.conversation.preview_id = None  # not yet sent, or this would not be a restart
-            turns.end_step(chat)
+            turns.restart(chat, turn)
         case Action.SKIP_CALLS:
             turns.skip_calls(chat, "a new message arrived")
             if turn.begun:
@@ -76,7 +77,7 @@ def _place(chat: Chat, parts: list[Message]) -> bool:
             turns.end_step(chat)
         case Action.INTERRUPT:
             turns.close_turn(chat, Ending.INTERRUPTED)
-            turns.open_turn(chat, first.sender_id, "after an interruption")
+            turns.open_turn(chat, first, "after an interruption")
         case Action.WAIT:
             return False
     return True
@@ -85,7 +86,12 @@ def _place(chat: Chat, parts: list[Message]) -> bool:
 def _amend(chat: Chat, edit: Message) -> None:
     original, text, turn = chat.message_called(edit.platform_id), edit.content.text, chat.turn
     taken = original is not None and original.entry is not None
-    if taken and turn and (turn.phase is not Phase.BETWEEN or turn.unbegun or not turns.may_direct(chat, edit)):
+    offered = original is not None and original.state is State.OFFERED
+    if (
+        (taken or offered)
+        and turn
+        and (turn.phase is not Phase.BETWEEN or turn.unbegun or not turns.may_direct(chat, edit))
+    ):
         return  # a note goes in only between steps, and not into someone else's turn
     if original and original.kind is MessageKind.TEXT and text != original.content.text:
         if taken and original.state is not State.REFUSED and _in_this_session(chat, original):

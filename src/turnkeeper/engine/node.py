@@ -7,8 +7,8 @@ from contextlib import suppress
 from random import Random
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from turnkeeper.core.agent import Agent
-from turnkeeper.core.channel import Address, Channel
+from turnkeeper.core.agent import AgentFor
+from turnkeeper.core.channel import Address, Channel, Shared
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.rows import Conversation
 from turnkeeper.engine.chat import Chat
@@ -35,7 +35,7 @@ class Node:
     def __init__(
         self,
         store: Store,
-        agent: Agent,
+        agent: AgentFor,
         channels: Sequence[Channel],
         options: Options,
         jobs: Mapping[str, Job],
@@ -50,7 +50,12 @@ class Node:
         self.stopping = asyncio.Event()
         self.fatal: BaseException | None = None
         self.workers: dict[tuple[str, int], tuple[Lease, asyncio.Task[None]]] = {}
+        self.approvals: dict[int, asyncio.Event] = {}  # that an agent is waiting for
         self._jobs = jobs
+
+    def drives(self, address: Address) -> bool:
+        channel = self.channels.get((address.channel, address.account))
+        return channel is not None and (not isinstance(channel, Shared) or channel.drives(address))
 
     def chat(self, tx: Transaction, conversation: Conversation) -> Chat:
         channel = self.channels[conversation.channel, conversation.account]
@@ -69,6 +74,8 @@ class Node:
             address = chat.conversation.address
             for job in chat.wakes:
                 self.wake(job, chat.id, address)
+            for approval_id in self.approvals.keys() & set(chat.closed_approvals):
+                self.approvals[approval_id].set()
             self.hints.receipts(chat.channel, address, chat.receipts)
 
     def wake(self, job: str, conversation_id: int, address: Address) -> None:

@@ -43,7 +43,7 @@ async def _summary(step: TurnStep, prefix: Prefix | None, length: int) -> str | 
     if prefix is None:
         return Failure(Kind.EMPTY)
     try:
-        return await summaries.write(step.lease.node.agent, step.work.brief.model, prefix, length)
+        return await summaries.write((await step.agent()), step.work.brief.model, prefix, length)
     except Failed as failed:
         if failed.failure.kind not in _HOPELESS:
             raise
@@ -57,7 +57,7 @@ async def _shelve(step: TurnStep, entries: list[Entry]) -> dict[int, str | None]
         f"received/message-{step.work.id[0]}.{entries[0].number}.txt",
         "\n\n".join(e.body.text for e in entries),
     )
-    await step.lease.node.agent.keep(path, text.encode(), step.work.brief.rights)
+    await (await step.agent()).keep(path, text.encode(), step.work.brief.rights)
     files = "".join(f" Attached: {file.path}." for e in entries if isinstance(e.body, Said) for file in e.body.files)
     stub = (
         f"[These {len(text):,} characters are too many to show. They are in the file {path}; read it in parts.{files} "

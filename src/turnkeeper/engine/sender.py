@@ -8,10 +8,13 @@ from turnkeeper.core.channel import Chunk, Edits, OutcomeUnknown, Rejected, Send
 from turnkeeper.core.retry import backoff
 from turnkeeper.core.rows import Delivery, DeliveryKind
 from turnkeeper.core.states import Sending, State
+from turnkeeper.engine import approvals
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.node import Lease
 
 log = logging.getLogger(__name__)
+
+_AMENDMENTS = (DeliveryKind.REMOVAL, DeliveryKind.UPDATE)
 
 
 @dataclass(frozen=True)
@@ -61,11 +64,19 @@ def _head(chat: Chat) -> Delivery | None:
     while delivery := chat.next_delivery():
         if delivery.state is Sending.IN_FLIGHT:  # and not by us, who settle each before looking again
             _lost(chat, delivery, "the gateway went down while sending it")
-        elif delivery.kind is DeliveryKind.PREVIEW and delivery.id != chat.conversation.preview_id:
+        elif _is_moot(chat, delivery):
             _close(chat, delivery, Sending.DROPPED)
         else:
             return delivery
     return None
+
+
+def _is_moot(chat: Chat, delivery: Delivery) -> bool:
+    if delivery.kind is DeliveryKind.UPDATE:
+        return not (isinstance(chat.channel, Edits) and chat.delivery(delivery.replaces_id or 0).platform_id)
+    if delivery.kind is DeliveryKind.STATUS:
+        return delivery.turn_id != chat.turn_id
+    return delivery.kind is DeliveryKind.PREVIEW and delivery.id != chat.conversation.preview_id
 
 
 def _next_due(chat: Chat) -> float | None:
@@ -79,7 +90,7 @@ def _begin(chat: Chat, editing: bool) -> _Attempt | float | None:
         return delivery.due_at if delivery else None
     preview = chat.delivery(delivery.replaces_id) if delivery.replaces_id else None
     if preview and preview.platform_id:
-        if delivery.kind is DeliveryKind.REMOVAL:
+        if delivery.kind in _AMENDMENTS:
             return _Attempt(delivery, preview.platform_id)
         fresh = chat.now - (preview.done_at or 0) <= limits.PREVIEW_FRESH_S
         # An interim edit that is still on its way could land on top of the final one.
@@ -100,7 +111,7 @@ def _settle(chat: Chat, attempt: _Attempt, outcome: str | SendError, jitter: flo
     elif isinstance(outcome, OutcomeUnknown) and is_new:
         _lost(chat, delivery, str(outcome))
         delivery.due_at = chat.now + backoff(delivery.repeats, jitter)
-    elif isinstance(outcome, Rejected) and not is_new and delivery.kind is not DeliveryKind.REMOVAL:
+    elif isinstance(outcome, Rejected) and not is_new and delivery.kind not in _AMENDMENTS:
         _remove_preview(chat, delivery)  # it cannot be edited, so the text goes as a new message
     elif isinstance(outcome, Rejected) or chat.now - delivery.queued_at > limits.DELIVERY_S:
         _give_up(chat, delivery, str(outcome))
@@ -116,7 +127,7 @@ def _settle(chat: Chat, attempt: _Attempt, outcome: str | SendError, jitter: flo
 def _lost(chat: Chat, delivery: Delivery, cause: str) -> None:
     """The one exception to "once": nobody can tell whether it arrived."""
     _log(chat, delivery, "unconfirmed", cause)
-    if delivery.kind is DeliveryKind.PREVIEW or delivery.repeats == limits.REPEATS:
+    if delivery.kind in (DeliveryKind.PREVIEW, DeliveryKind.STATUS) or delivery.repeats == limits.REPEATS:
         _close(chat, delivery, Sending.UNCONFIRMED)
     else:
         delivery.state, delivery.repeats = Sending.PENDING, delivery.repeats + 1
@@ -124,6 +135,7 @@ def _lost(chat: Chat, delivery: Delivery, cause: str) -> None:
 
 def _give_up(chat: Chat, delivery: Delivery, cause: str) -> None:
     _close(chat, delivery, Sending.UNDELIVERABLE)
+    approvals.undeliverable(chat, delivery, cause)
     if delivery.kind is DeliveryKind.ANSWER and delivery.turn_id:
         answered = (message for message in chat.messages_of(delivery.turn_id) if message.state is State.ANSWERED)
         chat.move_all(answered, State.UNDELIVERABLE, cause)

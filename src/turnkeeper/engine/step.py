@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Concatenate, ParamSpec, TypeVar
 
 from turnkeeper.core import limits
-from turnkeeper.core.agent import Brief
-from turnkeeper.core.channel import Edits
+from turnkeeper.core.agent import Agent, Brief
+from turnkeeper.core.channel import Edits, RateLimited
 from turnkeeper.core.record import Call, Response, Result
 from turnkeeper.core.retry import Remedy
 from turnkeeper.core.rows import Message, Turn
@@ -25,6 +25,7 @@ PREVIEW_CHARS = 8000  # more than any platform shows in one message
 @dataclass(frozen=True)
 class Work:
     id: turns.StepId
+    session_id: int
     brief: Brief
     unfetched: tuple[Message, ...] = ()
     remedy: Remedy | None = None
@@ -37,7 +38,10 @@ class Overtaken(Exception):
 class TurnStep:
     def __init__(self, lease: Lease, work: Work) -> None:
         self.lease, self.work = lease, work
-        self._previews: asyncio.Task[None] | None = None
+        self._live: dict[bool, asyncio.Task[None]] = {}  # by whether it is the progress line
+
+    async def agent(self) -> Agent:
+        return await self.lease.node.agent(self.work.brief.model)
 
     async def commit(self, change: Callable[Concatenate[Chat, Turn, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         def fenced(chat: Chat) -> tuple[T] | None:
@@ -50,8 +54,10 @@ class TurnStep:
         return result[0]
 
     def show(self, text: Callable[[], str]) -> None:
-        if self._previews is None and isinstance(self.lease.channel, Edits):
-            self._previews = asyncio.create_task(self._preview(text))
+        self._keep_live(text, progress=False)
+
+    def progress(self, line: Callable[[], str]) -> None:
+        self._keep_live(line, progress=True)
 
     async def checkpoint(self, response: Response, warning: str = "") -> None:
         self.close()
@@ -65,22 +71,32 @@ class TurnStep:
     async def finish_tool(self, result: Result) -> None:
         await self.commit(checkpoints.finish_tool, result)
 
-    def close(self) -> None:
-        if self._previews:
-            self._previews.cancel()
+    def end_preview(self) -> None:
+        if preview := self._live.pop(False, None):
+            preview.cancel()
 
-    async def _preview(self, text: Callable[[], str]) -> None:
+    def close(self) -> None:
+        while self._live:
+            self._live.popitem()[1].cancel()
+
+    def _keep_live(self, text: Callable[[], str], *, progress: bool) -> None:
+        if progress not in self._live and isinstance(self.lease.channel, Edits):
+            self._live[progress] = asyncio.create_task(self._refresh(text, progress))
+
+    async def _refresh(self, text: Callable[[], str], progress: bool) -> None:
         lease, shown = self.lease, None
         platform_id: str | None = None
-        await asyncio.sleep(limits.PREVIEW_AFTER_S)
+        every = PREVIEW_EVERY_S if isinstance(lease.channel, RateLimited) else limits.TYPING_AFTER_S
+        await asyncio.sleep(limits.TYPING_AFTER_S if progress else limits.PREVIEW_AFTER_S)
         while True:
-            chunks = lease.channel.render(lease.node.options.mask.streaming(text())[:PREVIEW_CHARS], markdown=True)
-            chunk = replace(chunks[0], partial=True) if chunks else None
+            so_far = lease.node.options.mask.streaming(text())[:PREVIEW_CHARS]
+            chunks = lease.channel.render(so_far, markdown=not progress)
+            chunk = replace(chunks[0], partial=not progress, progress=progress) if chunks else None
             if chunk and chunk != shown:
                 try:
-                    platform_id = platform_id or await self.commit(checkpoints.preview, chunk)
+                    platform_id = platform_id or await self.commit(checkpoints.live, chunk)
                 except Overtaken:
                     return
                 if platform_id and lease.node.hints.edit(lease.channel, lease.address, platform_id, chunk):
                     shown = chunk
-            await asyncio.sleep(PREVIEW_EVERY_S if chunk else limits.TYPING_AFTER_S)
+            await asyncio.sleep(every if chunk else limits.TYPING_AFTER_S)

@@ -75,7 +75,7 @@ async def _write_with_fallbacks(lease: Lease, task: _Task) -> None:
     summary, cause = None, ""
     for model in task.models:
         try:
-            summary = await write(lease.node.agent, model, task.prefix, task.length)
+            summary = await write(await lease.node.agent(model), model, task.prefix, task.length)
             break
         except Failed as failed:
             cause = cause or failed.failure.describe(model)

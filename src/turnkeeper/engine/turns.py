@@ -5,11 +5,13 @@ from dataclasses import replace
 from turnkeeper.core import limits
 from turnkeeper.core.channel import Receipts
 from turnkeeper.core.compose import compose
+from turnkeeper.core.hosted import PREFIX
 from turnkeeper.core.record import Note, Outcome, Result
 from turnkeeper.core.retry import Park, Retry
 from turnkeeper.core.rows import Message, MessageKind, Role, Turn
-from turnkeeper.core.states import Ending, Phase, State
+from turnkeeper.core.states import Ending, Mode, Phase, State
 from turnkeeper.core.text import count, moment, one_line
+from turnkeeper.engine import approvals
 from turnkeeper.engine.chat import Chat
 
 StepId = tuple[int, int]  # the turn, and the step within it
@@ -26,18 +28,33 @@ def under_way(chat: Chat) -> StepId | None:
     return (turn.id, turn.step) if turn and turn.phase not in (Phase.BETWEEN, Phase.BACKING_OFF) else None
 
 
+def is_command(chat: Chat) -> bool:
+    """Whether the turn is for a hosted agent's own command, which works only as the whole prompt."""
+    if not (chat.turn and chat.turn.model.startswith(PREFIX) and len(chat.unanswered) == 1):
+        return False
+    return chat.unanswered[0].mode is Mode.QUEUE and chat.unanswered[0].content.text.startswith("/")
+
+
+def mode_of(chat: Chat, message: Message) -> Mode:
+    """Towards the open turn."""
+    if message.mode is None or not may_direct(chat, message) or (message.mode is Mode.STEER and is_command(chat)):
+        return Mode.QUEUE
+    return message.mode
+
+
 def may_direct(chat: Chat, message: Message) -> bool:
     """Whether its sender may steer or stop the open turn."""
     return chat.turn is None or message.role is Role.ADMIN or message.sender_id == chat.turn.initiator_id
 
 
-def open_turn(chat: Chat, initiator_id: int | None, detail: str = "") -> Turn:
+def open_turn(chat: Chat, initiator: Message, detail: str = "") -> Turn:
     """It takes over whatever the record still holds unanswered."""
+    hosted = all(chat.hosted_for(message.role) for message in (initiator, *chat.unanswered))
     turn = Turn(
         conversation_id=chat.id,
         session_id=chat.session.id,
-        initiator_id=initiator_id,
-        model=chat.model,
+        initiator_id=initiator.sender_id,
+        model=PREFIX + chat.agent if hosted else chat.model,
         opened_at=chat.now,
     )
     chat.turn = chat.tx.add(turn)
@@ -47,14 +64,14 @@ def open_turn(chat: Chat, initiator_id: int | None, detail: str = "") -> Turn:
     return turn
 
 
-def take(chat: Chat, parts: list[Message], state: State) -> None:
+def take(chat: Chat, parts: list[Message], state: State, detail: str = "") -> None:
     """The moment at which a message enters the record."""
     said = compose(parts)
     entry = chat.append(said)
     chat.session.title = chat.session.title or one_line(said.text, 50)
     for part in parts:
         part.turn_id, part.entry = chat.turn_id, entry
-        chat.move(part, state)
+        chat.move(part, state, detail)
 
 
 def unpark(chat: Chat) -> None:
@@ -66,7 +83,7 @@ def unpark(chat: Chat) -> None:
 def take_up(chat: Chat, detail: str) -> None:
     unpark(chat)
     if chat.unanswered:
-        open_turn(chat, chat.unanswered[0].sender_id, detail)
+        open_turn(chat, chat.unanswered[0], detail)
 
 
 def skip_calls(chat: Chat, because: str) -> None:
@@ -92,11 +109,38 @@ def _close(chat: Chat, call_ids: tuple[str, ...], outcome: Outcome, because: str
 def end_step(chat: Chat) -> None:
     """From here on, the work that was under way can commit nothing."""
     assert chat.turn
+    _let_go(chat, "its turn moved on")
     chat.turn.phase = Phase.BETWEEN
+
+
+def restart(chat: Chat, turn: Turn) -> None:
+    turn.restarts += 1
+    chat.log_turn("restarted", f"{turn.restarts} of {limits.RESTARTS}")
+    if not chat.showing:
+        chat.conversation.preview_id = None
+    end_step(chat)
+
+
+def _let_go(chat: Chat, because: str) -> None:
+    """Of what a hosted agent's prompt had open."""
+    if chat.turn and chat.turn.phase is Phase.PROMPTING:
+        doubt_offers(chat)
+        approvals.withdraw(chat, because, turn_only=True)
+
+
+def doubt_offers(chat: Chat) -> None:
+    """The agent may or may not have taken it, so it is not sent again unasked."""
+    for parts in chat.bundles(State.OFFERED):
+        chat.move_all(parts, State.PARKED, "it is unknown whether the agent got it")
+        chat.say(
+            f'I cannot tell whether the agent got "{one_line(parts[0].content.text, 60)}". It is kept: once this turn '
+            "is over, /retry or your next message sends it again, and /stop drops it."
+        )
 
 
 def close_turn(chat: Chat, ending: Ending) -> None:
     assert chat.turn
+    _let_go(chat, f"the turn was {ending}")
     abandon_calls(chat, Outcome.CANCELLED, f"the turn was {ending}")
     chat.log_turn("ended", ending)
     chat.turn.ending, chat.turn.ended_at = ending, chat.now
@@ -149,6 +193,8 @@ def stop(chat: Chat, before: int, detail: str) -> str | None:
     earlier = [message for message in chat.inbox if message.number < before and message.kind is MessageKind.TEXT]
     if not earlier and not chat.turn:
         return None
+    for parts in chat.bundles(State.OFFERED):
+        chat.move_all(parts, State.WAITING, "its offer was cut short")
     if chat.turn:
         close_turn(chat, Ending.STOPPED)
     stopped = len({message.bundle for message in earlier})

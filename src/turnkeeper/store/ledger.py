@@ -7,9 +7,30 @@ from sqlalchemy import ColumnElement, Select, bindparam, func, or_, select
 from turnkeeper.core.channel import Address, Chunk
 from turnkeeper.core.context import View
 from turnkeeper.core.record import Body, Entry
-from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Event, Message, MessageKind, Session, Turn
+from turnkeeper.core.rows import (
+    Approval,
+    Conversation,
+    Delivery,
+    DeliveryKind,
+    Event,
+    Message,
+    MessageKind,
+    Role,
+    Session,
+    Turn,
+)
 from turnkeeper.core.states import TRANSITIONS, UNSETTLED, State
-from turnkeeper.store.tables import attachments, conversations, deliveries, entries, events, messages, sessions, turns
+from turnkeeper.store.tables import (
+    approvals,
+    attachments,
+    conversations,
+    deliveries,
+    entries,
+    events,
+    messages,
+    sessions,
+    turns,
+)
 from turnkeeper.store.transaction import Transaction
 
 # Every turn runs these, and building a statement costs more than running it.
@@ -31,6 +52,8 @@ _OUTBOX_HEAD = _OUTBOX.limit(1)
 _DELIVERY = select(deliveries).where(deliveries.c.id == _ID)
 _ENTRIES = select(entries.c.number, entries.c.body).where(entries.c.session_id == _ID).order_by(entries.c.number)
 _TAIL = _ENTRIES.where(entries.c.number > bindparam("through"))
+_APPROVALS = select(approvals).where(approvals.c.conversation_id == _ID, approvals.c.closed_at.is_(None))
+_ASKED = select(approvals).where(approvals.c.origin_id == _ID, approvals.c.closed_at.is_(None))
 _APPEND = entries.insert()
 
 
@@ -142,7 +165,31 @@ class Ledger:
 
     def sent_between(self, earlier: Delivery, later: Delivery) -> bool:
         query = _DELIVERIES.where(deliveries.c.id > earlier.id, deliveries.c.id < later.id)
-        return bool(self.tx.first(Delivery, query.where(deliveries.c.kind != DeliveryKind.REMOVAL), id=self.id))
+        return bool(
+            self.tx.first(
+                Delivery, query.where(deliveries.c.kind.not_in((DeliveryKind.REMOVAL, DeliveryKind.UPDATE))), id=self.id
+            )
+        )
+
+    def approval(self, approval_id: int) -> Approval:
+        return self.tx.all(Approval, select(approvals).where(approvals.c.id == approval_id))[0]
+
+    def open_approvals(self) -> list[Approval]:
+        return self.tx.all(Approval, _APPROVALS, id=self.id)
+
+    def approvals_asked(self) -> list[Approval]:
+        return self.tx.all(Approval, _ASKED, id=self.id)
+
+    def admins_conversation(self) -> Conversation | None:
+        """Where an admin last wrote to this account in private."""
+        ours = (
+            conversations.c.channel == self.conversation.channel,
+            conversations.c.account == self.conversation.account,
+        )
+        query = (
+            select(conversations).join(messages).where(messages.c.role == Role.ADMIN, conversations.c.private, *ours)
+        )
+        return self.tx.first(Conversation, query.order_by(messages.c.id.desc()).limit(1))
 
     def times_said(self, topic: str, since: float) -> int:
         column = deliveries.c

@@ -18,8 +18,10 @@ from sqlalchemy import (
     text,
 )
 
+from turnkeeper.core.approval import Question, Verdict
 from turnkeeper.core.channel import Chunk, Content
 from turnkeeper.core.context import View
+from turnkeeper.core.hosted import Link
 from turnkeeper.core.record import Body
 from turnkeeper.core.retry import Retry
 from turnkeeper.core.rows import DeliveryKind, MessageKind, Role, Summary
@@ -73,11 +75,14 @@ pollers = _table(
 conversations = _table(
     "conversations",
     *(_required(name, Text) for name in ("channel", "account", "chat", "thread", "person")),
+    _required("private", Boolean),
     Column("owner", Text),
     _required("epoch", Integer),
     Column("session_id", Id),
     Column("mode", Word(Mode)),
     Column("model", Prose),
+    Column("agent", Text),
+    Column("folder", Prose),
     Column("fallback", Text),
     _required("retry", Document(Retry)),
     Column("parked_until", Double),
@@ -97,6 +102,7 @@ sessions = _table(
     _required("started_at", Double),
     _required("title", Prose),
     _required("view", Document(View)),
+    _required("link", Document(Link)),
     _required("last_entry", Integer),
     UniqueConstraint("conversation_id", "number"),
 )
@@ -112,6 +118,7 @@ turns = _table(
     *(_required(name, Integer) for name in ("step", "responses", "restarts", "resumes")),
     _required("unbegun", Document(tuple[str, ...])),
     _required("begun", Document(tuple[str, ...])),
+    Column("progress_id", Id),
     Column("ending", Word(Ending)),
     Column("ended_at", Double),
     _partial("one_open_turn", "conversation_id", where="ended_at IS NULL", unique=True),
@@ -213,13 +220,18 @@ pairings = _table(
 
 approvals = _table(
     "approvals",
-    _ref("turn_id", "turns"),
-    _required("call_id", Prose),
-    _required("request", Prose),
+    _ref("conversation_id", "conversations"),
+    _ref("origin_id", "conversations"),
+    _ref("turn_id", "turns", nullable=True),
+    Column("owner", Text),
+    _required("question", Document(Question)),
     _required("expires_at", Double),
+    _required("delivery_id", Id),
+    Column("verdict", Word(Verdict)),
     Column("answer", Prose),
     _ref("answered_by", "people", nullable=True),
-    Column("answered_at", Double),
+    Column("closed_at", Double),
+    _partial("open_approvals", "conversation_id", where="closed_at IS NULL"),
 )
 
 memories = _table(

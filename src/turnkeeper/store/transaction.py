@@ -5,7 +5,7 @@ from typing import Any, TypeVar, cast
 
 from sqlalchemy import Connection, Executable, Table, Update, bindparam
 
-from turnkeeper.core.rows import Conversation, Delivery, Event, Message, Pairing, Person, Row, Session, Turn
+from turnkeeper.core.rows import Approval, Conversation, Delivery, Event, Message, Pairing, Person, Row, Session, Turn
 from turnkeeper.store import tables
 
 R = TypeVar("R", bound=Row)
@@ -16,6 +16,7 @@ _TABLES: dict[type[Row], Table] = {
     Turn: tables.turns,
     Message: tables.messages,
     Delivery: tables.deliveries,
+    Approval: tables.approvals,
     Event: tables.events,
     Person: tables.people,
     Pairing: tables.pairings,

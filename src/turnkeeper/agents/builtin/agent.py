@@ -8,10 +8,11 @@ from pathlib import Path
 from turnkeeper.agents.builtin import prompt, summary, thinking, tools
 from turnkeeper.agents.builtin.models import Models
 from turnkeeper.agents.builtin.provider import Request
-from turnkeeper.agents.builtin.workspace import Workspace
+from turnkeeper.agents.workspace import Workspace
 from turnkeeper.core.agent import Brief, Rights, Step
 from turnkeeper.core.context import CHARS_PER_TOKEN, Context, Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
+from turnkeeper.core.hosted import Link
 from turnkeeper.core.record import Call, Response
 
 TERSE_TOKENS = 1024
@@ -41,6 +42,12 @@ class BuiltinAgent:
 
     async def keep(self, path: str, data: bytes, rights: Rights) -> None:
         await asyncio.to_thread(Workspace(self._workspace, rights).write, path, data)
+
+    async def halt(self, conversation: int) -> None:
+        """It does nothing between turns."""
+
+    async def sessions(self, link: Link) -> list[tuple[str, str]]:
+        return []  # it has no sessions but ours
 
     async def _ask(self, brief: Brief, step: Step) -> Response:
         pieces: list[str] = []

@@ -7,7 +7,6 @@ from typing import Any
 import anthropic
 import httpx2
 
-from turnkeeper.agents.builtin.classify import classify
 from turnkeeper.agents.builtin.provider import (
     CACHE_MARKER,
     Endpoint,
@@ -19,6 +18,7 @@ from turnkeeper.agents.builtin.provider import (
     patience,
     reading,
 )
+from turnkeeper.agents.classify import classify
 from turnkeeper.core.failure import Failed
 from turnkeeper.core.record import Call, Response, Usage
 

@@ -41,6 +41,10 @@ class Models:
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
         """Here the request's name is the whole `provider:name`."""
         model = request.name
+        if not model:
+            raise Failed(
+                Failure(Kind.SETUP, "guests get the built-in agent", fix="An admin must set TURNKEEPER_MODEL.")
+            )
         if objection := self.objection(model):  # chosen by /model under other settings
             raise Failed(Failure(Kind.INTERNAL, fix=f"{objection} Or send /model default."))
         provider, _, name = model.partition(":")

@@ -8,7 +8,6 @@ from urllib.parse import urlsplit
 import httpx2
 import openai
 
-from turnkeeper.agents.builtin.classify import classify
 from turnkeeper.agents.builtin.provider import (
     CACHE_MARKER,
     RESPONSE_CHARS,
@@ -22,6 +21,7 @@ from turnkeeper.agents.builtin.provider import (
     patience,
     reading,
 )
+from turnkeeper.agents.classify import classify
 from turnkeeper.core.failure import Failed
 from turnkeeper.core.record import Call, Response, Usage
 

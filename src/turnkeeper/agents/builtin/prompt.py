@@ -2,14 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from hashlib import sha256
 
 from turnkeeper.agents.builtin.provider import Exchange
-from turnkeeper.core.context import Context, Prefix
+from turnkeeper.agents.transcript import as_text
+from turnkeeper.core.context import Context
 from turnkeeper.core.record import Note, Response, Result, Said
-from turnkeeper.core.text import clip, moment
 
 SYSTEM = """\
 You are a helpful assistant, talking with people in a chat app. Be direct and brief; Markdown is rendered.
@@ -36,17 +35,12 @@ def messages(context: Context, model: str) -> list[str | Exchange]:
         elif isinstance(entry.body, Said | Note):
             # Some chat templates insist that the two sides take turns.
             before = f"{out.pop()}\n\n" if out and isinstance(out[-1], str) else ""
-            out.append(before + _text(entry.body))
+            out.append(before + as_text(entry.body))
     if out and isinstance(out[0], Exchange):
         out.insert(0, "[The conversation so far]")
+    if out and isinstance(out[-1], Exchange) and not out[-1].results:  # another agent had begun on this
+        out.append(as_text(Note("Go on, and answer what is open.")))
     return out
-
-
-def _text(body: Said | Note) -> str:
-    if isinstance(body, Note):
-        return f"[Gateway: {body.text}]"
-    files = (f"[Attached file ({file.media_type}): {file.path}]" for file in body.files)
-    return "\n".join(filter(None, (f"[{moment(body.at)}, {body.sender}]", *files, body.text)))
 
 
 def _exchange(number: int, response: Response, results: dict[str, Result], model: str, used: set[str]) -> Exchange:
@@ -70,16 +64,3 @@ def _an_object(arguments: str) -> str:
     except (ValueError, RecursionError):
         return "{}"
     return arguments if isinstance(parsed, dict) else "{}"
-
-
-def transcript(prefix: Prefix) -> Iterator[str]:
-    if prefix.summary:
-        yield f"[Summary of what came before]\n{prefix.summary}"
-    for body in (entry.body for entry in prefix.entries):
-        if isinstance(body, Response):
-            calls = (f"[Called {call.name}: {clip(call.arguments, 500)}]" for call in body.calls)
-            yield "\n".join(filter(None, ("[Assistant]", body.text, *calls)))
-        elif isinstance(body, Result):
-            yield f"[Tool result]\n{body.text}"
-        else:
-            yield _text(body)

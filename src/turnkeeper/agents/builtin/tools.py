@@ -6,7 +6,7 @@ from itertools import islice
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from turnkeeper.agents.builtin.provider import Json
-from turnkeeper.agents.builtin.workspace import Workspace
+from turnkeeper.agents.workspace import Workspace
 from turnkeeper.core.record import Call, Outcome, Result
 from turnkeeper.core.text import clip
 

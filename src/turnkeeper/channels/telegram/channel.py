@@ -2,7 +2,15 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from telegram import Bot, LinkPreviewOptions, MessageEntity
+from telegram import (
+    Bot,
+    InlineKeyboardButton,
+    InlineKeyboardMarkup,
+    InputFile,
+    LinkPreviewOptions,
+    Message,
+    MessageEntity,
+)
 from telegram.error import BadRequest
 
 from turnkeeper.channels.telegram import poller, render
@@ -48,11 +56,21 @@ class Telegram:
         return render.render(text, markdown=markdown)
 
     async def send(self, address: Address, chunk: Chunk, *, repeat: bool) -> str:
-        def post(**fields: Any) -> Awaitable[Any]:
-            return self._bot.send_message(address.chat, message_thread_id=_thread(address), **fields)
+        rows = [[InlineKeyboardButton(button.label, callback_data=button.command)] for button in chunk.buttons]
+        keyboard, thread, label = InlineKeyboardMarkup(rows) if rows else None, _thread(address), REPEAT_LABEL * repeat
+
+        def post(**fields: Any) -> Awaitable[Message]:
+            return self._bot.send_message(address.chat, message_thread_id=thread, reply_markup=keyboard, **fields)
 
         with sorted_errors():
-            return str((await _formatted(post, chunk, REPEAT_LABEL if repeat else "")).message_id)
+            if chunk.file:
+                file = InputFile(chunk.text.encode(), chunk.file)
+                sent = await self._bot.send_document(
+                    address.chat, file, label.strip() or None, message_thread_id=thread
+                )
+            else:
+                sent = await _formatted(post, chunk, label)
+        return str(sent.message_id)
 
     async def edit(self, address: Address, platform_id: str, chunk: Chunk) -> None:
         async def post(**fields: Any) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from telegram import Bot, Update, User
@@ -50,13 +51,20 @@ async def _take(bot: Bot, me: User, inbox: Inbox, offset: int | None) -> int | N
         except Exception as error:
             await inbox.set_aside(json.dumps(update).encode(), repr(error))
     await inbox.admit(messages)
+    for press in (message.platform_id.removeprefix("press-") for message in messages if "press" in message.platform_id):
+        with suppress(TelegramError):  # it only stops the button's spinner
+            await bot.answer_callback_query(press, read_timeout=2)
     return max(update["update_id"] for update in updates) + 1 if updates else None
 
 
 async def _get_updates(bot: Bot, offset: int | None) -> list[dict[str, Any]]:
     # Raw, since `Bot.get_updates` loses the batch to one update that it cannot parse. The odd spelling is
     # sent as getUpdates, and spares us the warning to use that method.
-    arguments = {"offset": offset, "timeout": POLL_S, "allowed_updates": ["message", "edited_message"]}
+    arguments = {
+        "offset": offset,
+        "timeout": POLL_S,
+        "allowed_updates": ["message", "edited_message", "callback_query"],
+    }
     try:
         return list(await bot.do_api_request("get_Updates", arguments, read_timeout=DEAD_AFTER_S))
     except Conflict as conflict:

@@ -4,6 +4,8 @@ import re
 from zlib import crc32
 
 from telegram import (
+    CallbackQuery,
+    MaybeInaccessibleMessage,
     Message,
     MessageEntity,
     MessageOrigin,
@@ -44,6 +46,8 @@ _SERVICE = (
 
 def translate(update: Update, bot: User) -> Incoming | None:
     """None for what is not meant for us."""
+    if update.callback_query:
+        return _press(update.callback_query, bot)
     message = update.message or update.edited_message
     if message is None or message.from_user is None or message.from_user.is_bot:
         return None
@@ -59,9 +63,8 @@ def translate(update: Update, bot: User) -> Incoming | None:
     if not (private or addressed) or any(getattr(message, name) for name in _SERVICE):
         return None
     content = _content(message, text, reply, bot)
-    thread = str(message.message_thread_id) if message.is_topic_message else ""
     return Incoming(
-        address=Address("telegram", str(bot.id), str(message.chat.id), thread),
+        address=_address(message, bot),
         platform_id=str(message.message_id),
         sender_id=str(message.from_user.id),
         sender_name=message.from_user.full_name,
@@ -72,6 +75,20 @@ def translate(update: Update, bot: User) -> Incoming | None:
         part=bool(message.media_group_id or message.forward_origin or utf16_len(text) >= PASTE_UNITS),
         private=private,
     )
+
+
+def _address(message: MaybeInaccessibleMessage, bot: User) -> Address:
+    thread = str(message.message_thread_id) if isinstance(message, Message) and message.is_topic_message else ""
+    return Address("telegram", str(bot.id), str(message.chat.id), thread)
+
+
+def _press(query: CallbackQuery, bot: User) -> Incoming | None:
+    """A button's data is the command that it stands for."""
+    if not (query.message and query.data and query.data.startswith("/")):
+        return None
+    sender, at = query.from_user, query.message.date.timestamp()
+    address, content = _address(query.message, bot), Content(query.data)
+    return Incoming(address, f"press-{query.id}", str(sender.id), sender.full_name, at, content, private=False)
 
 
 def _revision(message: Message, text: str) -> str:

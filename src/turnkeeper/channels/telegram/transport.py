@@ -42,7 +42,10 @@ class Transport(BaseRequest):
         )
         seconds = read_timeout if isinstance(read_timeout, int | float) else TIMEOUT_S
         timeout = aiohttp.ClientTimeout(total=10 * seconds, connect=10, sock_read=seconds)
-        fields = request_data.json_parameters if request_data else None
+        fields = aiohttp.FormData(request_data.json_parameters) if request_data else None
+        if fields and request_data and request_data.contains_files:
+            for name, (file_name, content, media_type) in request_data.multipart_data.items():
+                fields.add_field(name, content, filename=file_name, content_type=media_type)
         async with self._session.request(method, url, data=fields, timeout=timeout) as response:
             # The library would report these as network errors, which we would retry for a day.
             return 400 if response.status in (413, 414, 415, 422) else response.status, await response.read()

@@ -1,0 +1,119 @@
+"""What an agent's updates add up to: its text, its tool calls and its plan."""
+
+import difflib
+import json
+from typing import Any
+
+from turnkeeper.core.approval import Option, Question
+from turnkeeper.core.text import count, one_line, well_formed
+
+Json = dict[str, Any]
+
+TEXT_CHARS = 1_000_000
+CALLS_KEPT = 100
+
+
+class Activity:
+    def __init__(self) -> None:
+        self._pieces: list[str] = []
+        self._size, self._message_id = 0, None
+        self._calls: dict[str, Json] = {}
+        self._plan: list[Json] = []
+        self._latest, self.called = "", 0
+        self.in_background = False
+
+    def begin(self) -> None:
+        """Tool calls that are still running stay known."""
+        self._plan, self._latest, self.called = [], "", 0
+
+    def abandon(self) -> None:
+        self.take()
+        self._calls.clear()
+
+    @property
+    def text(self) -> str:
+        return "".join(self._pieces).strip()
+
+    @property
+    def cut_short(self) -> bool:
+        return self._size > TEXT_CHARS
+
+    def take(self) -> str:
+        text, self._pieces, self._size = self.text, [], 0
+        return text
+
+    def say(self, update: Json) -> None:
+        content = update["content"]
+        text = content["text"] if content.get("type") == "text" else f"[{content.get('uri') or content.get('type')}]"
+        if update.get("messageId") != self._message_id:
+            self._message_id, text = update.get("messageId"), f"\n\n{text}"
+        self._pieces.append(text[: max(TEXT_CHARS - self._size, 0)])
+        self._size += len(text)
+
+    def call(self, update: Json) -> bool:
+        """Whether it is a new one."""
+        known = self._calls.get(update["toolCallId"])
+        new = known is None and update["sessionUpdate"] == "tool_call"
+        if known is None and not new and update.get("status") not in ("pending", "in_progress"):
+            return False  # a late word on one that has finished
+        call = self._calls[update["toolCallId"]] = _merged(known or {}, update)
+        self.called += new
+        self._latest = call.get("title") or self._latest
+        # Claude Code reports such a command as completed at once, and speaks when it really is.
+        self.in_background |= isinstance(call.get("rawInput"), dict) and bool(call["rawInput"].get("run_in_background"))
+        if call.get("status") in ("completed", "failed"):
+            del self._calls[update["toolCallId"]]
+        for oldest in list(self._calls)[:-CALLS_KEPT]:
+            del self._calls[oldest]
+        return new
+
+    def plan(self, update: Json) -> None:
+        self._plan = update.get("entries") or []
+
+    @property
+    def running(self) -> bool:
+        return bool(self._calls)
+
+    @property
+    def progress(self) -> str:
+        parts = [f"🔧 {one_line(self._latest, 120)} ({count(self.called, 'tool call')})"] if self.called else []
+        if self._plan:
+            left = [entry.get("content", "") for entry in self._plan if entry.get("status") != "completed"]
+            now = f": {one_line(left[0], 120)}" if left else ""
+            parts.append(f"📋 {len(self._plan) - len(left)} of {len(self._plan)} done{now}")
+        return " · ".join(parts)
+
+    def question(self, request: Json) -> Question:
+        """A request may give only the call's id, and leave the rest to the updates before it."""
+        asked = request.get("toolCall") or {}
+        call = _merged(self._calls.get(asked.get("toolCallId", ""), {}), asked)
+        options = tuple(Option(str(o["optionId"]), str(o["name"]), str(o.get("kind"))) for o in request["options"][:10])
+        title, detail = call.get("title") or "Use a tool", _detail(call)
+        # The title is cut to a line, and may be all that tells the command.
+        whole = title if one_line(title, 300) != title and title.strip("`") not in detail else ""
+        return Question(title, well_formed("\n\n".join(filter(None, (whole, detail)))), options)
+
+
+def _merged(known: Json, update: Json) -> Json:
+    return known | {name: value for name, value in update.items() if value is not None}
+
+
+def _detail(call: Json) -> str:
+    """All of the input: the command, the plan or the change first, and then any other field."""
+    content, raw = call.get("content") or [], call.get("rawInput") or {}
+    fields = dict(raw) if isinstance(raw, dict) else {"command": raw}
+    shown = [fields.pop(name) for name in ("command", "plan") if isinstance(fields.get(name), str)]
+    diffs = [item for item in content if item.get("type") == "diff"]
+    in_diffs = [item.get(name) for item in diffs for name in ("path", "oldText", "newText")]
+    shown += map(_diff, diffs)
+    if not shown:
+        shown += (item["content"].get("text", "") for item in content if item.get("type") == "content")
+    rest = (
+        f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in fields.items() if value not in in_diffs
+    )
+    return "\n\n".join(filter(None, [*shown, "\n".join(rest)]))
+
+
+def _diff(item: Json) -> str:
+    old, new = ((item.get(name) or "").splitlines() for name in ("oldText", "newText"))
+    return "\n".join(difflib.unified_diff(old, new, item.get("path", ""), item.get("path", ""), lineterm=""))

@@ -1,0 +1,201 @@
+"""An ACP agent's steps: one to start it, if it is cold, and one for each prompt."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from acp import RequestError
+
+from turnkeeper.agents.acp import prompt
+from turnkeeper.agents.acp.pool import Pool, Seat
+from turnkeeper.agents.acp.process import Launch, Process
+from turnkeeper.agents.acp.session import AUTH_REQUIRED, Session, Timing
+from turnkeeper.agents.acp.steering import Steerer
+from turnkeeper.agents.classify import classify
+from turnkeeper.agents.workspace import Workspace
+from turnkeeper.core.agent import Brief, Rights, Step
+from turnkeeper.core.context import Prefix
+from turnkeeper.core.failure import Failed, Failure, Kind
+from turnkeeper.core.hosted import Link
+from turnkeeper.core.record import Response
+
+
+class AcpAgent:
+    def __init__(self, launches: Mapping[str, Launch], workspace: Path, warm: int, timing: Timing) -> None:
+        self._launches, self._workspace, self._timing = launches, workspace, timing
+        self.pool = Pool(warm)
+
+    async def step(self, brief: Brief, step: Step) -> None:
+        full = f"{self.pool.size} agents are at work, which is the limit. Yours starts when one is free."
+        async with self.pool.seat(brief.conversation, lambda: step.tell(full)) as seat:
+            session, link = seat.session, brief.link
+            if session and (session.agent, session.folder, session.id) == (link.agent, link.folder, link.id):
+                await session.settle()
+                if not (session.process.ended and session.prompted):  # one that died unused is a failure to report
+                    async with self._failures(session, seat):
+                        return await self._prompt(session, brief, step)
+            self.pool.vacate(seat)
+            return await self._start(seat, brief, step)
+
+    async def sessions(self, link: Link) -> list[tuple[str, str]]:
+        session = await self._spawn(link)
+        try:
+            async with self._failures(session, Seat()):
+                await session.greet()
+                found = await session.request("session/list", cwd=link.folder) if session.can("list") else {}
+        finally:
+            await session.close()
+        own = (item for item in found.get("sessions", ()) if item.get("cwd", link.folder) == link.folder)
+        return [(str(item["sessionId"]), item.get("title") or "") for item in own]
+
+    async def halt(self, conversation: int) -> None:
+        seat = self.pool.seats.get(conversation)
+        if seat and seat.session and seat.session.working and not seat.in_use:
+            seat.session.process.end()
+
+    async def summarise(self, model: str, prefix: Prefix, length: int) -> str:
+        raise Failed(Failure(Kind.SETUP, "an ACP agent keeps its own context"))
+
+    async def keep(self, path: str, data: bytes, rights: Rights) -> None:
+        await asyncio.to_thread(Workspace(self._workspace, rights).write, path, data)
+
+    async def _spawn(self, link: Link) -> Session:
+        return Session(await Process.start(link.agent, self._launches[link.agent], link.folder), link, self._timing)
+
+    async def _start(self, seat: Seat, brief: Brief, step: Step) -> None:
+        link = brief.link
+        session = seat.session = await self._spawn(link)
+        try:
+            async with self._failures(session, seat):
+                await session.greet()
+                if not (link.id and await self._restore(session, brief, step)):
+                    await session.create()
+        except BaseException:
+            self.pool.vacate(seat)
+            raise
+        session.step = step
+        state = {"id": session.id, "choices": session.choices.offered, "commands": session.commands or link.commands}
+        if session.restored:
+            await step.started("its session was restored", **state)
+        else:
+            await step.started("with a new session", **state, told=0)
+
+    async def _restore(self, session: Session, brief: Brief, step: Step) -> bool:
+        try:
+            if await session.restore(brief.link.id):
+                return True
+        except (ConnectionError, Failed):  # it died of that session, or hung: the next try starts without it
+            await self._lose_session(brief, step)
+            raise
+        await self._lose_session(brief, step)
+        return False
+
+    async def _lose_session(self, brief: Brief, step: Step) -> None:
+        link = brief.link
+        await step.relink(id="", told=0)
+        if link.acted and min(brief.context.unanswered) <= link.sent:
+            cause = "it had begun to use tools, and its session cannot be restored"
+            raise Failed(Failure(Kind.SETUP, cause, fix=f"Check what it has done in {link.folder} first."))
+        await step.tell(
+            f"{link.agent} could not restore its session. It starts a new one, with an account of this chat."
+        )
+
+    async def _prompt(self, session: Session, brief: Brief, step: Step) -> None:
+        session.step = step
+        await self._set_choices(session, brief.link, step)
+        content = prompt.blocks(brief, session.capabilities, Workspace(self._workspace, brief.rights).root)
+        if not await step.prompt():
+            return
+        untried, turn_id = session.restored and not session.prompted, uuid4().hex
+        params = {"sessionId": session.id, "prompt": content}
+        params |= session.dialect.prompt_meta(turn_id) if session.dialect else {}
+        session.activity.begin()
+        session.prompting = session.prompted = True
+        request = asyncio.create_task(_send_prompt(session, params))
+        try:
+            if await (steerer := Steerer(session, step, request, turn_id)).run():
+                return
+            reason = request.result().get("stopReason")
+            if steerer.own_turn:
+                await self._hear_out(session, step)
+            cut_short, text = session.activity.cut_short, session.activity.take()
+        finally:
+            session.prompting = False
+            if not request.done():
+                session.cancel(request)
+            if not request.done() or request.cancelled() or request.exception() or _was_cancelled(request):
+                session.activity.abandon()
+        if reason == "refusal" and untried and not text:  # how Hermes says that the session was not there after all
+            session.process.end()
+            await self._lose_session(brief, step)
+            await step.started("but its session was not there")
+        elif reason == "refusal":
+            raise Failed(Failure(Kind.SETUP, f"it refused the prompt. {text}".strip(), fix="Try other words."))
+        else:
+            cut_short |= reason in ("max_tokens", "max_turn_requests")
+            await step.checkpoint(Response(text, model=brief.model, cut_short=cut_short))
+
+    async def _hear_out(self, session: Session, step: Step) -> None:
+        """Our turn stays open, so that the steer is not called answered before it is."""
+        try:
+            await step.remark(session.activity.take(), "")
+            await session.hear_out()
+        except BaseException:
+            session.activity.abandon()
+            session.process.end()  # there is no prompt of ours to cancel
+            raise
+        if not session.activity.text:
+            await step.tell("The agent took your follow-up, but has said nothing about it.")
+
+    async def _set_choices(self, session: Session, link: Link, step: Step) -> None:
+        for what, value in link.chosen.items():
+            if session.choices.current.get(what) == value:
+                continue
+            method, params = session.choices.request(what, value)
+            try:
+                await session.request(method, sessionId=session.id, **params)
+            except RequestError as error:
+                await step.relink(chosen={what: ""})
+                raise Failed(
+                    Failure(Kind.SETUP, f"it refused the {what} {value}: {error}", fix=f"See /{what} for the choices.")
+                ) from error
+            session.choices.current[what] = value
+
+    @asynccontextmanager
+    async def _failures(self, session: Session, seat: Seat) -> AsyncIterator[None]:
+        try:
+            yield
+        except ConnectionError as error:
+            failure = await session.process.post_mortem()
+            self.pool.vacate(seat)
+            raise Failed(failure) from error
+        except Failed as failed:
+            if failed.failure.kind is Kind.AGENT:  # it hangs, so the next try gets a new one
+                self.pool.vacate(seat)
+            raise
+        except RequestError as error:
+            raise Failed(self._sort(session, error)) from error
+
+    def _sort(self, session: Session, error: RequestError) -> Failure:
+        """An agent passes its provider's errors on in words. It has done its own retrying and compacting."""
+        failure = classify(400, {}, {"message": str(error), "detail": error.data}, time.time())
+        failure = replace(failure, status=0, cause=failure.cause or str(error))
+        if failure.kind is Kind.AUTH or (error.code == AUTH_REQUIRED and failure.kind is Kind.BAD_REQUEST):
+            session.process.end()  # a new one will see the login
+            login = self._launches[session.agent].login or "its own login command"
+            return replace(failure, kind=Kind.SETUP, fix=f"It needs a login: on the gateway's machine, run {login}.")
+        return failure if failure.kind in (Kind.RATE_LIMIT, Kind.QUOTA) else replace(failure, kind=Kind.AGENT)
+
+
+async def _send_prompt(session: Session, params: dict[str, Any]) -> dict[str, Any]:
+    reply = await session.connection.send_request("session/prompt", params)
+    return reply if isinstance(reply, dict) else {}
+
+
+def _was_cancelled(request: asyncio.Task[dict[str, Any]]) -> bool:
+    return request.result().get("stopReason") == "cancelled"

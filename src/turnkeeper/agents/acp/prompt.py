@@ -1,0 +1,68 @@
+"""What an ACP agent is sent: the open messages, after whatever it has missed of the session."""
+
+from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from turnkeeper.agents.transcript import as_text, transcript
+from turnkeeper.core.agent import Brief
+from turnkeeper.core.record import File, Response, Said
+
+Json = dict[str, Any]
+
+ACCOUNT_CHARS = 12_000
+INLINE_BYTES = 3_500_000  # about 5 MB in base64, which is what providers take
+
+_AGAIN = "[Gateway: the last prompt was cut off, so you may have seen some of this already. Answer all of it once.]"
+_GO_ON = "[Gateway: your work on this was cut off. Check what is done already, do not repeat it, and go on.]"
+
+
+def blocks(brief: Brief, capabilities: Json, root: Path) -> list[Json]:
+    said, link = _open(brief), brief.link
+    again = min(brief.context.unanswered, default=0) <= link.sent
+    if brief.command and not (again and link.acted):  # which would do its work a second time
+        return [{"type": "text", "text": said[0].text}]
+    senders = {entry.body.sender for entry in brief.context.entries if isinstance(entry.body, Said)}
+    texts = [
+        _account(brief),
+        (_GO_ON if link.acted else _AGAIN) if again else "",
+        *(as_text(message) if len(senders) > 1 else message.text for message in said),
+    ]
+    text = "\n\n".join(filter(None, texts))
+    files = (block for message in said for file in message.files for block in _file(file, capabilities, root))
+    return [{"type": "text", "text": text or "(See the attachment.)"}, *files]
+
+
+def _open(brief: Brief) -> list[Said]:
+    bodies = (entry.body for entry in brief.context.entries if entry.number in brief.context.unanswered)
+    return [body for body in bodies if isinstance(body, Said)]
+
+
+def _account(brief: Brief) -> str:
+    context, told = brief.context, brief.link.told
+    missed = (
+        entry
+        for entry in context.entries
+        if entry.number > told
+        and entry.number not in context.unanswered
+        and not (told and isinstance(entry.body, Response) and entry.body.model == brief.model)
+    )
+    text = "\n\n".join(transcript("", missed))
+    if len(text) > ACCOUNT_CHARS:
+        text = f"[…] {text[-ACCOUNT_CHARS:]}"
+    text = "\n\n".join(filter(None, [*transcript("" if told else context.view.summary, ()), text]))
+    return text and f"[Gateway: what happened earlier in this chat, for context only.]\n{text}\n[Gateway: end of that.]"
+
+
+def _file(file: File, capabilities: Json, root: Path) -> Iterator[Json]:
+    """Every agent takes a link. Inline as well if it can, since the file is outside its folder."""
+    path, takes = root / file.path, capabilities.get("promptCapabilities") or {}
+    with suppress(OSError, UnicodeDecodeError):  # a file that was not fetched has a note of its own
+        size = path.stat().st_size
+        yield {"type": "resource_link", "uri": path.as_uri(), "name": path.name, "mimeType": file.media_type}
+        if size <= INLINE_BYTES and file.media_type.startswith("image/") and takes.get("image"):
+            yield {"type": "image", "mimeType": file.media_type, "data": b64encode(path.read_bytes()).decode()}
+        elif size <= 100_000 and takes.get("embeddedContext"):
+            yield {"type": "resource", "resource": {"uri": path.as_uri(), "text": path.read_text("utf-8-sig")}}

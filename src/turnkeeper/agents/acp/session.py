@@ -1,0 +1,252 @@
+"""One running agent with its one ACP session, and all that it sends us."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from acp import PROTOCOL_VERSION, RequestError
+from acp.connection import Connection
+
+from turnkeeper.agents.acp import dialects
+from turnkeeper.agents.acp.activity import Activity
+from turnkeeper.agents.acp.choices import Choices
+from turnkeeper.agents.acp.process import Process
+from turnkeeper.core.agent import Step
+from turnkeeper.core.failure import Failed, Failure, Kind
+from turnkeeper.core.hosted import Link
+
+Json = dict[str, Any]
+
+AUTH_REQUIRED = -32000
+
+
+@dataclass(frozen=True)
+class Timing:
+    start_s: float = 120  # for each request before the prompt; npx may have to download the agent
+    idle_s: float = 900
+    cancel_s: float = 5
+    quiet_s: float = 3  # ends what an agent says outside a prompt
+    work_s: float = 6 * 3600  # how long a silent agent is believed to be at work
+
+
+class Session:
+    def __init__(self, process: Process, link: Link, timing: Timing) -> None:
+        self.process, self.agent, self.folder, self.timing = process, link.agent, link.folder, timing
+        self.connection = Connection(self._handle, process)
+        self.id = ""
+        self.capabilities: Json = {}
+        self.dialect: dialects.Dialect | None = None
+        self.activity, self.choices = Activity(), Choices()
+        self.commands: tuple[str, ...] = ()
+        self.step: Step | None = None  # the latest, through which it speaks between turns too
+        self.prompting = False
+        self.prompted = False  # until then, whatever it says is a replay
+        self.restored = False
+        self.heard_at = _now()
+        self._asking: set[asyncio.Task[Any]] = set()
+        self._cancelling: asyncio.Task[bool] | None = None
+        self._speaking: asyncio.Task[None] | None = None
+        self._spoke_at = 0.0
+        self._mourning = asyncio.create_task(self._mourn())
+
+    async def request(self, method: str, **params: Any) -> Json:
+        try:
+            async with asyncio.timeout(self.timing.start_s):
+                reply = await self.connection.send_request(method, params)
+        except TimeoutError:
+            cause = f"no answer to {method} within {self.timing.start_s:g} s{self.process.last_words}"
+            fix = "Check that the command starts it in ACP mode, or raise TURNKEEPER_AGENT_START_TIMEOUT."
+            raise Failed(Failure(Kind.AGENT, cause, fix=fix)) from None
+        return reply if isinstance(reply, dict) else {}
+
+    async def greet(self) -> None:
+        client = {"name": "turnkeeper", "version": "1"}
+        greeting = await self.request(
+            "initialize", protocolVersion=PROTOCOL_VERSION, clientCapabilities={}, clientInfo=client
+        )
+        if (version := greeting.get("protocolVersion")) != PROTOCOL_VERSION:
+            raise Failed(Failure(Kind.SETUP, f"it speaks ACP version {version}", fix="Use one that speaks version 1."))
+        self.capabilities, self.dialect = greeting.get("agentCapabilities") or {}, dialects.advertised(greeting)
+
+    def can(self, what: str) -> bool:
+        return (self.capabilities.get("sessionCapabilities") or {}).get(what) is not None
+
+    async def restore(self, session_id: str) -> bool:
+        ways = {"session/resume": self.can("resume"), "session/load": self.capabilities.get("loadSession")}
+        for method in filter(ways.get, ways):
+            try:
+                self.choices.read(await self.request(method, sessionId=session_id, cwd=self.folder, mcpServers=[]))
+            except RequestError as error:
+                if error.code == AUTH_REQUIRED and "auth" in str(error).lower():
+                    raise  # the session may well be there after the login
+            else:
+                self.id, self.restored = session_id, True
+                break
+        return self.restored
+
+    async def create(self) -> None:
+        state = await self.request("session/new", cwd=self.folder, mcpServers=[])
+        self.id = str(state["sessionId"])
+        self.choices.read(state)
+
+    @property
+    def idle_at(self) -> float:
+        """When it may be ended for doing nothing."""
+        if self._asking:
+            return float("inf")
+        return self.heard_at + (max(self.timing.work_s, self.timing.idle_s) if self.working else self.timing.idle_s)
+
+    @property
+    def working(self) -> bool:
+        return bool(self.activity.running or self.activity.in_background or self._asking or self._speaking)
+
+    @property
+    def overdue(self) -> bool:
+        """Silent for longer than an idle agent is kept, so it gives way if there is no room."""
+        return not self._asking and _now() >= self.heard_at + self.timing.idle_s
+
+    def cancel(self, prompt: asyncio.Task[Any]) -> asyncio.Future[bool]:
+        """Whether it obeyed in time; if not, it is ended. This goes on without the step that began it."""
+        if not self._cancelling or self._cancelling.done():
+            self._cancelling = asyncio.create_task(self._cancel(prompt))
+        return asyncio.shield(self._cancelling)
+
+    async def _cancel(self, prompt: asyncio.Task[Any]) -> bool:
+        with suppress(ConnectionError, TimeoutError):
+            async with asyncio.timeout(self.timing.cancel_s):
+                await self.connection.send_notification("session/cancel", {"sessionId": self.id})
+                for asking in self._asking:
+                    asking.cancel()
+                await asyncio.wait([prompt])
+        if obeyed := prompt.done():
+            prompt.exception()  # whatever it was, the prompt has settled
+        else:
+            prompt.cancel()
+            self.process.end()
+        return obeyed
+
+    async def settle(self) -> None:
+        """Before a prompt, so that nothing from earlier is taken for its answer."""
+        if self._cancelling:
+            await asyncio.wait([self._cancelling])
+        if self._speaking:
+            await asyncio.wait([self._speaking], timeout=self.timing.quiet_s)
+        await self._speak()
+
+    async def hear_out(self) -> None:
+        """Through a turn that the agent began by itself, whose end no response will report."""
+        began = _now()
+        while not self.process.ended:
+            patience = self.timing.quiet_s if self.activity.text else self.timing.start_s
+            if _now() >= max(self.heard_at, began) + patience and not self._asking:
+                return
+            await asyncio.sleep(self.timing.quiet_s / 10)
+        raise ConnectionError
+
+    async def _speak_when_quiet(self) -> None:
+        while (left := self._spoke_at + self.timing.quiet_s - _now()) > 0:
+            await asyncio.sleep(left)
+        self._speaking = None
+        await self._speak()
+
+    async def _mourn(self) -> None:
+        """A step reports a death during its prompt. This is for one between turns, whatever its cause."""
+        await self.process.exited.wait()
+        cut_off = not self.prompting and (self.activity.running or self._asking)
+        for asking in self._asking:
+            asking.cancel()
+        await self._speak()
+        if self.step and cut_off:
+            await self.step.tell(f"{self.agent} has ended, and the work that it had under way with it.")
+
+    async def _speak(self) -> None:
+        if self.step and not self.prompting and (text := self.activity.take()):
+            self.activity.in_background = False
+            await self.step.aside(text)
+
+    async def close(self) -> None:
+        self.process.end()
+        await asyncio.wait([self._mourning], timeout=2)
+        await self.connection.close()
+
+    async def _handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
+        if method == "session/update":
+            await self._update(params["update"], ours=params.get("sessionId") == self.id)
+        elif method == "session/request_permission":
+            return {"outcome": await self._permission(params)}
+        elif not is_notification:
+            raise RequestError.method_not_found(method)
+        return None
+
+    async def _update(self, update: Json, *, ours: bool) -> None:
+        """Each update runs as a task of its own, in order. All that depends on the order comes before any await."""
+        kind, step = update.get("sessionUpdate"), self.step
+        if kind == "available_commands_update":
+            self.commands = tuple(str(command["name"]) for command in update["availableCommands"][:200])
+            if step:
+                await step.relink(commands=self.commands)
+        elif not (step and ours and self.prompted):
+            return
+        elif kind in ("current_mode_update", "config_option_update"):
+            before = self.choices.current.get("mode")
+            self.choices.read(update)
+            mode = self.choices.current["mode"] = update.get("currentModeId") or self.choices.current.get("mode", "")
+            if mode != before:
+                await step.relink(chosen={"mode": mode})
+        elif self.prompting or not _pending(self._cancelling):
+            await self._act(step, kind, update)
+
+    async def _act(self, step: Step, kind: str | None, update: Json) -> None:
+        activity, new_call = self.activity, False
+        if kind == "agent_message_chunk":
+            activity.say(update)
+        elif kind in ("tool_call", "tool_call_update"):
+            new_call = activity.call(update)
+        elif kind == "plan":
+            activity.plan(update)
+        elif kind != "agent_thought_chunk":
+            return
+        self.heard_at = _now()
+        if not self.prompting:
+            if kind == "agent_message_chunk":
+                self._spoke_at = _now()
+                self._speaking = self._speaking or asyncio.create_task(self._speak_when_quiet())
+            return
+        if activity.progress:
+            step.progress(lambda: activity.progress)
+        if new_call:
+            await step.remark(activity.take(), update.get("title") or "")
+        elif kind == "agent_message_chunk" and not _pending(self._cancelling):
+            step.show(lambda: activity.text)
+
+    async def _permission(self, request: Json) -> Json:
+        if self.step is None or _pending(self._cancelling):
+            return {"outcome": "cancelled"}
+        asking = asyncio.create_task(self._ask(self.step, request))
+        self._asking.add(asking)
+        try:
+            await asyncio.wait([asking])
+        finally:
+            asking.cancel()  # the agent gave up on it, or has gone
+            self._asking.discard(asking)
+            self.heard_at = _now()
+        option_id = None if asking.cancelled() else asking.result()
+        return {"outcome": "selected", "optionId": option_id} if option_id else {"outcome": "cancelled"}
+
+    async def _ask(self, step: Step, request: Json) -> str | None:
+        question = self.activity.question(request)
+        if self.prompting:
+            await step.remark(self.activity.take(), "")
+        else:
+            await self._speak()
+        option = await step.ask(question)
+        return option.id if option else None
+
+
+def _pending(task: asyncio.Task[Any] | None) -> bool:
+    return task is not None and not task.done()
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()

@@ -1,0 +1,95 @@
+"""The ACP agents that the settings name, and the environment that each gets."""
+
+import os
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from turnkeeper.cli.settings import AgentSettings, Settings, expand
+from turnkeeper.core.errors import SetupError
+from turnkeeper.core.hosted import BUILTIN, PREFIX
+
+# Each with how to sign in. Pinned, since on an old Node npm would pick a release that cannot be steered.
+PRESETS = {
+    "claude": ("npx -y @agentclientprotocol/claude-agent-acp@0.101.0", "`claude` and then /login"),
+    "codex": ("npx -y @agentclientprotocol/codex-acp@2.13.0", "`codex login`"),
+    "gemini": ("gemini --experimental-acp", "`gemini`"),
+    "goose": ("goose acp", "`goose configure`"),
+    "hermes": ("hermes acp", "`hermes setup`"),
+}
+_OURS = ("TURNKEEPER_", "TELEGRAM_", "DISCORD_", "SLACK_")
+
+
+@dataclass(frozen=True)
+class Spec:
+    command: tuple[str, ...]
+    folder: Path
+    env: Mapping[str, str]
+    login: str
+
+
+def default(settings: Settings) -> str:
+    """An agent given as a command line is called "acp"."""
+    chosen = settings.turnkeeper_agent
+    name = chosen.removeprefix(PREFIX).strip()
+    if name in {BUILTIN, *PRESETS, *settings.turnkeeper_agents} and (name == chosen or name != BUILTIN):
+        return name
+    if chosen.startswith(PREFIX):
+        return "acp"
+    raise SetupError(
+        f"TURNKEEPER_AGENT: there is no agent {chosen!r}. Write acp:COMMAND, or one of "
+        f"{', '.join(dict.fromkeys((BUILTIN, *PRESETS, *settings.turnkeeper_agents)))}."
+    )
+
+
+def specs(settings: Settings, workspace: Path) -> dict[str, Spec]:
+    named = {name: AgentSettings() for name in PRESETS} | settings.turnkeeper_agents
+    if default(settings) == "acp" and settings.turnkeeper_agent.startswith(PREFIX):
+        command = settings.turnkeeper_agent.removeprefix(PREFIX)
+        named["acp"] = named.get("acp", AgentSettings()).model_copy(update={"command": command})
+    return {name: _spec(settings, name, own, workspace) for name, own in named.items() if name != BUILTIN}
+
+
+def folders(settings: Settings) -> tuple[str, ...]:
+    return tuple(str(_folder(Path(path), "TURNKEEPER_FOLDERS")) for path in settings.turnkeeper_folders)
+
+
+def _folder(path: Path, setting: str) -> Path:
+    if not (folder := expand(path, setting)).is_dir():
+        raise SetupError(f"{setting}: there is no folder {folder}. Create it, or correct the path.")
+    return folder
+
+
+def _spec(settings: Settings, name: str, own: AgentSettings, workspace: Path) -> Spec:
+    preset, login = PRESETS.get(name, ("", ""))
+    try:
+        command = shlex.split(own.command or preset) if isinstance(own.command, str) else list(own.command)
+    except ValueError as error:
+        raise SetupError(f"The command of the agent {name} cannot be read: {error}. Close its quotes.") from None
+    if not command:
+        raise SetupError(f"The agent {name} has no command. Give one after acp:, or under [agents.{name}].")
+    if "/" in command[0] and command[0].startswith("~"):
+        command[0] = str(Path(command[0]).expanduser())
+    folder = _folder(own.folder, f"folder under [agents.{name}]") if own.folder else workspace
+    return Spec(tuple(command), folder, _environment(settings, name, own), login)
+
+
+def _environment(settings: Settings, name: str, own: AgentSettings) -> dict[str, str]:
+    """The user's, for their sign-in, without what is ours: a provider's key would replace their subscription."""
+    secrets = {secret for secret in settings.secrets if len(secret) >= 16}
+    env = {
+        variable: value
+        for variable, value in os.environ.items()
+        if not variable.upper().startswith(_OURS)
+        and variable.lower() not in Settings.model_fields
+        and not any(secret in value for secret in secrets)
+    }
+    for key in own.keys:
+        if key.upper().startswith(_OURS) or key.lower() not in Settings.model_fields:
+            raise SetupError(f"keys under [agents.{name}] cannot name {key}. It takes provider keys and base URLs.")
+        value = getattr(settings, key.lower())
+        env[key.upper()] = value.get_secret_value() if isinstance(value, SecretStr) else value
+    return env | own.env

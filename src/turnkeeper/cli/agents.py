@@ -1,0 +1,55 @@
+"""The agents of one process."""
+
+import asyncio
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from turnkeeper.agents.builtin.agent import BuiltinAgent
+from turnkeeper.agents.builtin.models import Models
+from turnkeeper.cli import acp_agents, home
+from turnkeeper.cli.settings import Settings
+from turnkeeper.core.agent import Agent
+from turnkeeper.core.hosted import BUILTIN, PREFIX
+
+if TYPE_CHECKING:
+    from turnkeeper.agents.acp.agent import AcpAgent
+
+
+class Agents:
+    """The presets are always there, so the ACP SDK is imported only when a turn first needs it."""
+
+    def __init__(self, settings: Settings, models: Models) -> None:
+        self._settings, self._models, self._workspace = settings, models, home.workspace(settings)
+        self.builtin = BuiltinAgent(models, self._workspace)
+        self.hosted: AcpAgent | None = None
+
+    async def get(self, model: str) -> Agent:
+        if not model.startswith(PREFIX):
+            return self.builtin
+        if self.hosted is None:
+            await asyncio.to_thread(import_module, "turnkeeper.agents.acp.agent")
+            self.hosted = self.hosted or self._host()
+        return self.hosted
+
+    async def warm_up(self) -> None:
+        """Now rather than in the first turn."""
+        if acp_agents.default(self._settings) == BUILTIN:
+            await self._models.provider(self._settings.turnkeeper_model)
+        else:
+            await self.get(PREFIX)
+
+    async def close(self) -> None:
+        await self._models.close()
+        if self.hosted:
+            await self.hosted.pool.close()
+
+    def _host(self) -> "AcpAgent":
+        from turnkeeper.agents.acp.agent import AcpAgent
+        from turnkeeper.agents.acp.process import Launch
+        from turnkeeper.agents.acp.session import Timing
+
+        settings = self._settings
+        specs = acp_agents.specs(settings, self._workspace)
+        launches = {name: Launch(spec.command, spec.env, spec.login) for name, spec in specs.items()}
+        timing = Timing(settings.turnkeeper_agent_start_timeout, settings.turnkeeper_agent_idle_timeout)
+        return AcpAgent(launches, self._workspace, settings.turnkeeper_warm_agents, timing)

@@ -1,0 +1,45 @@
+"""The words for a hosted agent: one that keeps its own session and runs its own loop, as an ACP agent does."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+
+from turnkeeper.core.record import Said
+
+BUILTIN = "builtin"
+PREFIX = "acp:"  # a turn's model is this and the agent's name
+
+
+@dataclass(frozen=True)
+class Link:
+    """Ties a session of ours to one of the agent's."""
+
+    agent: str = ""
+    folder: str = ""
+    id: str = ""
+    told: int = 0  # the agent knows the record up to this entry
+    sent: int = 0  # the last entry that it may have been given
+    acted: bool = False  # it has called a tool for messages that are still unanswered
+    chosen: dict[str, str] = field(default_factory=dict)  # its "mode" and "model", to be set again after a restart
+    choices: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    commands: tuple[str, ...] = ()
+    listed: tuple[str, ...] = ()  # its own sessions, as /resume last showed them
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A steer that is committed as offered."""
+
+    id: str
+    said: Said
+    may_restart: bool  # nothing was shown, no tool was called, and the turn has restarts left
+
+
+class Uptake(StrEnum):
+    """What became of an offer."""
+
+    JOINED = auto()
+    OWN_TURN = auto()  # the agent's turn was over, and it started another
+    REFUSED = auto()
+    UNCONFIRMED = auto()
+    RESTART = auto()  # the prompt was cancelled, to be sent again with it
+    QUEUED = auto()  # the agent cannot be steered

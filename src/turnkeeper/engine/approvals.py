@@ -1,0 +1,131 @@
+"""Approvals: an agent's question is stored, put to an admin with a button for each option, and closed once."""
+
+from dataclasses import replace
+
+from turnkeeper.core.approval import Option, Question, Verdict, bare_answer
+from turnkeeper.core.channel import Button, Chunk
+from turnkeeper.core.rows import Approval, Delivery, DeliveryKind, Message, Role
+from turnkeeper.core.states import Sending, State
+from turnkeeper.core.text import clip, one_line
+from turnkeeper.engine.chat import Chat
+
+INLINE_CHARS = 1500  # a longer command, diff or plan is attached whole
+EXPIRED = "expired, and so denied"
+
+
+def put(chat: Chat, question: Question, origin_id: int, turn_id: int | None, on_behalf: str) -> Approval:
+    """In this chat, which for a guest's turn is an admin's."""
+    approval = Approval(
+        conversation_id=chat.id,
+        origin_id=origin_id,
+        turn_id=turn_id,
+        owner=chat.conversation.owner,
+        question=Question(chat.options.mask(question.title), chat.options.mask(question.detail), question.options),
+        expires_at=chat.now + chat.options.approval_s,
+    )
+    chat.tx.add(approval)
+    chunk = _chunk(approval, f" for {one_line(on_behalf, 64)}" if on_behalf else "")
+    if len(detail := approval.question.detail) > INLINE_CHARS:
+        chat.queue(DeliveryKind.NOTICE, Chunk(detail, file=_file_name(approval)))
+    buttons = tuple(
+        Button(one_line(option.name, 60), f"/approve {approval.id} {number}", option.kind)
+        for number, option in enumerate(question.options, 1)
+    )
+    approval.delivery_id = chat.queue(DeliveryKind.NOTICE, replace(chunk, buttons=buttons)).id
+    return approval
+
+
+def _chunk(approval: Approval, on_behalf: str) -> Chunk:
+    title, detail = one_line(approval.question.title, 300), approval.question.detail
+    shown = detail if len(detail) <= INLINE_CHARS else f"{clip(detail, 300)}\n(All of it is in the file above.)"
+    return Chunk(f"Request {approval.id}{on_behalf}: {title}\n\n{shown}".strip())
+
+
+def pending(chat: Chat) -> list[Approval]:
+    for approval in chat.open_approvals():
+        if approval.owner != chat.conversation.owner:  # the agent that asked has died with its node
+            close(chat, approval, Verdict.WITHDRAWN, "withdrawn: the gateway was restarted")
+        elif approval.expires_at <= chat.now:
+            close(chat, approval, Verdict.EXPIRED, EXPIRED)
+    return chat.open_approvals()
+
+
+def close(chat: Chat, approval: Approval, verdict: Verdict, words: str, option: Option | None = None) -> None:
+    if approval.verdict:
+        return
+    approval.verdict, approval.closed_at, approval.answer = verdict, chat.now, option.id if option else None
+    chat.closed_approvals.append(approval.id)
+    if approval.origin_id == chat.id:
+        chat.log("approval_closed", words, None, approval.turn_id)
+    asked = chat.delivery(approval.delivery_id)
+    if asked.state is Sending.PENDING:
+        asked.state, asked.done_at = Sending.DROPPED, chat.now
+    else:
+        chat.queue(DeliveryKind.UPDATE, Chunk(f"{asked.chunk.text}\n\n→ {words}")).replaces_id = asked.id
+
+
+def withdraw(chat: Chat, because: str, *, turn_only: bool) -> None:
+    """What this conversation's agent has asked. One that was put in another chat is closed there by its waiter."""
+    asked = [approval for approval in chat.approvals_asked() if not turn_only or approval.turn_id == chat.turn_id]
+    for approval in asked:
+        if approval.conversation_id == chat.id:
+            close(chat, approval, Verdict.WITHDRAWN, f"withdrawn: {because}")
+        else:
+            chat.closed_approvals.append(approval.id)
+
+
+def undeliverable(chat: Chat, delivery: Delivery, cause: str) -> None:
+    """Nobody can approve what they cannot read."""
+    for approval in chat.open_approvals():
+        if approval.delivery_id == delivery.id or delivery.chunk.file == _file_name(approval):
+            close(chat, approval, Verdict.WITHDRAWN, "withdrawn: it could not be shown")
+            chat.say(f"Request {approval.id} could not be shown ({cause}), so it was denied.")
+
+
+def _file_name(approval: Approval) -> str:
+    return f"request-{approval.id}.txt"
+
+
+def answer(chat: Chat, message: Message, argument: str, *, allow: bool) -> str:
+    """Takes `[REQUEST [OPTION]]`, and returns what to say if that settled nothing."""
+    if message.role is not Role.ADMIN:
+        return "Only an admin can answer a request."
+    number, _, choice = argument.partition(" ")
+    waiting = [approval for approval in pending(chat) if str(approval.id) == number] if number else _seen(chat, message)
+    if not waiting:
+        return "That request is no longer open." if number else "No request is waiting."
+    if len(waiting) > 1:
+        return f"Several requests are waiting. Name one, as in /{'approve' if allow else 'deny'} {waiting[0].id}."
+    question = waiting[0].question
+    numbered = {str(index): option for index, option in enumerate(question.options, 1)}
+    option = numbered.get(choice.strip()) if choice and allow else question.once(allow=allow)
+    if allow and option is None:
+        return "Choose one:\n" + "\n".join(f"/approve {waiting[0].id} {n} - {o.name}" for n, o in numbered.items())
+    waiting[0].answered_by = message.sender_id
+    words = f"{one_line(option.name, 60) if option else 'Denied'} ({one_line(message.sender_name, 64)})"
+    close(chat, waiting[0], Verdict.ANSWERED, words, option)
+    return ""
+
+
+def take_bare_answer(chat: Chat, message: Message) -> bool:
+    allow = bare_answer(message.content.text)
+    if allow is None or message.content.forwarded_from or message.role is not Role.ADMIN or not _seen(chat, message):
+        return False
+    chat.move(message, State.APPLIED, "as the answer to a request")
+    if reply := answer(chat, message, "", allow=allow):
+        chat.say(reply)
+    return True
+
+
+def _seen(chat: Chat, by: Message) -> list[Approval]:
+    """An answer without a number is never taken for a request that its sender cannot have meant."""
+    own = (approval for approval in pending(chat) if approval.origin_id == chat.id)
+    return [approval for approval in own if _follows(by, chat.delivery(approval.delivery_id))]
+
+
+def _follows(message: Message, asked: Delivery) -> bool:
+    if asked.platform_id is None or message.reply_to not in ("", asked.platform_id):
+        return False
+    if message.platform_id.isdecimal() and asked.platform_id.isdecimal():  # the platform's own order
+        return int(message.platform_id) > int(asked.platform_id)
+    return message.stored_at >= (asked.done_at or 0)

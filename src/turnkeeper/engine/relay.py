@@ -1,0 +1,108 @@
+"""The part of a `Step` that a hosted agent uses. What it says and asks between turns comes this way too."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from turnkeeper.core.approval import Option, Question, Verdict
+from turnkeeper.core.channel import Address
+from turnkeeper.core.hosted import PREFIX, Offer, Uptake
+from turnkeeper.core.rows import Role
+from turnkeeper.engine import approvals, offers
+from turnkeeper.engine.chat import Chat
+from turnkeeper.engine.node import Lease
+from turnkeeper.engine.step import Overtaken, TurnStep, Work
+
+
+class RelayStep(TurnStep):
+    def __init__(self, lease: Lease, work: Work) -> None:
+        super().__init__(lease, work)
+        self.inbox_changed = asyncio.Event()
+
+    async def started(self, how: str, **link: Any) -> None:
+        await self.commit(offers.started, link, how)
+
+    async def prompt(self) -> bool:
+        return await self.commit(offers.prompt)
+
+    async def remark(self, text: str, tool: str) -> None:
+        self.end_preview()
+        with suppress(Overtaken):
+            await self.commit(offers.remark, text, tool)
+
+    async def next_offer(self) -> Offer:
+        while True:
+            await self.inbox_changed.wait()
+            self.inbox_changed.clear()
+            if offer := await self.commit(offers.offer):
+                self.inbox_changed.set()  # there may be more
+                return offer
+
+    async def first_refusal(self) -> None:
+        await self.commit(offers.first_refusal)
+
+    async def resolve(self, uptake: Uptake, refusals: int = 0) -> None:
+        await self.commit(offers.resolve, uptake, refusals)
+
+    async def tell(self, text: str) -> None:
+        await self.lease.transact(Chat.say, text)
+
+    async def relink(self, **changes: Any) -> None:
+        await self._in_session(lambda chat: chat.relink(changes))
+
+    async def aside(self, text: str) -> None:
+        model = self.work.brief.model
+        if not await self._in_session(lambda chat: offers.speak(chat, model, text)):
+            await self.tell(f"From {model.removeprefix(PREFIX)}, in the session that you left:\n{text}")
+
+    async def _in_session(self, change: Callable[[Chat], None]) -> bool:
+        """Unless the conversation has moved to another session, agent or folder since."""
+        ours = self.work.session_id, self.work.brief.link.agent, self.work.brief.link.folder
+
+        def guarded(chat: Chat) -> bool:
+            if current := (chat.session.id, chat.link.agent, chat.link.folder) == ours:
+                change(chat)
+            return current
+
+        return await self.lease.transact(guarded)
+
+    async def ask(self, question: Question) -> Option | None:
+        node = self.lease.node
+        where, turn_id, on_behalf = await self.lease.transact(_whom_to_ask, self.work.brief.rights.guest, question)
+        lease = Lease(node, *where) if where else self.lease
+        putting = asyncio.ensure_future(lease.transact(approvals.put, question, self.lease.id, turn_id, on_behalf))
+        verdict, words = Verdict.WITHDRAWN, "withdrawn: the agent no longer waits for it"
+        try:
+            approval = await asyncio.shield(putting)
+            closed = node.approvals[approval.id] = asyncio.Event()
+            async with asyncio.timeout(approval.expires_at - node.now()):
+                if not await lease.transact(lambda chat: chat.approval(approval.id).verdict is not None):
+                    await closed.wait()
+        except TimeoutError:
+            verdict, words = Verdict.EXPIRED, approvals.EXPIRED
+        finally:
+            approval = await putting  # it is stored even if we were cancelled meanwhile
+            node.approvals.pop(approval.id, None)
+            answer = await lease.transact(_close, approval.id, verdict, words)
+        return next((option for option in question.options if option.id == answer), question.once(allow=False))
+
+
+def _close(chat: Chat, approval_id: int, verdict: Verdict, words: str) -> str | None:
+    """Unless it is closed already. Returns the option that was chosen."""
+    approvals.close(chat, approval := chat.approval(approval_id), verdict, words)
+    return approval.answer
+
+
+def _whom_to_ask(
+    chat: Chat, guest: int | None, question: Question
+) -> tuple[tuple[int, Address] | None, int | None, str]:
+    """An admin answers a guest's approvals, in the private chat where one last wrote."""
+    chat.log_turn("approval", question.title)
+    if guest is None:
+        return None, chat.turn_id, ""
+    name = next((message.sender_name for message in chat.unanswered if message.role is Role.GUEST), "a guest")
+    admins = chat.admins_conversation()
+    if admins:
+        chat.say("The agent needs an admin's approval, and one has been asked.")
+    return (admins.id, admins.address) if admins else None, chat.turn_id, name
