@@ -1,13 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint test-live
+.PHONY: run test lint test-live bench-acp
 
 run: .venv/.installed
 	@$(BIN)/python -c 'from turnkeeper.cli.main import run; run()'
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n 4
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -15,8 +15,17 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test-live: .venv/.installed-dev .venv/.installed-live
-	$(BIN)/pytest -q -s -m live tests/live
+# The real agents call home, so they run in a network namespace that has only loopback.
+test-live: .venv/.installed-dev .venv/.installed-live .live/.agents
+	$(BIN)/pytest -q -s -m live tests/live/test_llama.py
+	unshare -rn sh -c 'ip link set lo up && $(BIN)/pytest -q -s -m live tests/live/test_agents.py'
+
+bench-acp: .venv/.installed-dev
+	$(BIN)/pytest -q -s -m bench tests/bench
+
+.live/.agents: tests/live/install-agents | $(BIN)/python
+	tests/live/install-agents
+	@touch $@
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.12")'

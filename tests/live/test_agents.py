@@ -1,0 +1,168 @@
+"""The real Claude and Codex adapters, the real Hermes and the real acpx. Only their model servers are stand-ins."""
+
+import asyncio
+import itertools
+import json
+import os
+import shlex
+import subprocess
+from subprocess import PIPE
+
+import pytest
+from aiohttp import web
+
+from tests.live.conftest import CACHE
+from tests.live.stand_in import StandIn
+from tests.support.process import COMMAND
+
+pytestmark = pytest.mark.live
+
+PATH = os.pathsep.join([*(str(CACHE / part) for part in ("node/bin", "npm/node_modules/.bin")), os.environ["PATH"]])
+
+
+@pytest.fixture(autouse=True)
+def _offline():
+    assert not subprocess.check_output(["ip", "route"]), (
+        "these agents call home: use `make test-live`, which cuts them off"
+    )
+
+
+def configure(name, home, url):
+    """Writes the agent's own settings, and returns ours for it."""
+    match name:
+        case "claude":
+            env = f'ANTHROPIC_BASE_URL = "{url}", ANTHROPIC_API_KEY = "made-up"'
+            return f'command = "claude-agent-acp"\nenv = {{ {env} }}'
+        case "codex":
+            (home / ".codex").mkdir()
+            provider = f'name = "local"\nbase_url = "{url}/v1"\nwire_api = "responses"'
+            (home / ".codex/config.toml").write_text(f'model_provider = "local"\n[model_providers.local]\n{provider}')
+            return 'command = "codex-acp"'
+        case _:
+            (home / ".hermes").mkdir()
+            model = {
+                "provider": "custom",
+                "default": "m",
+                "base_url": f"{url}/v1",
+                "api_key": "x",
+                "context_length": 10**5,
+            }
+            offline = {
+                "model_catalog": {"enabled": False},
+                "security": {"tirith_enabled": False, "allow_lazy_installs": False},
+            }
+            (home / ".hermes/config.yaml").write_text(json.dumps({"model": model, **offline}))
+            return f'command = ["{CACHE}/hermes/bin/hermes", "acp"]\nenv = {{ AWS_EC2_METADATA_DISABLED = "true" }}'
+
+
+async def set_up(process, name):
+    """Returns the model, and a function that starts the gateway."""
+    model, home = StandIn(), process.folder.parent / "user"
+    home.mkdir()
+    runner = await process._runner(model.app)
+    await web.TCPSite(runner, "127.0.0.1", 0).start()
+    ours = configure(name, home, f"http://127.0.0.1:{runner.addresses[0][1]}")
+    (process.folder / "config.toml").write_text(f'agent = "{name}"\nlog_level = "debug"\n[agents.{name}]\n{ours}')
+    process._tags = itertools.count(900_001)
+    return model, lambda: process.serve(PATH=PATH, HOME=str(home))
+
+
+def left_in(folder):
+    """Processes that are working in that folder."""
+    links = subprocess.run(
+        ["find", "/proc", "-maxdepth", "2", "-name", "cwd", "-lname", f"{folder}*"], capture_output=True
+    )
+    return links.stdout.split()
+
+
+def events(process, kind):
+    return [detail for (detail,) in process.rows(f"SELECT detail FROM events WHERE kind = '{kind}'")]
+
+
+async def settled(process, count):
+    def done():
+        fates = process.fates()
+        return len(fates) == count and set(fates) <= {"answered", "stopped", "parked"}
+
+    await process.until(done, 240)
+    await process.until(lambda: not process.rows("SELECT id FROM deliveries WHERE done_at IS NULL"))
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "hermes"])
+async def test_a_cold_follow_up_a_steer_a_stop_and_a_restart(process, name):
+    model, serve = await set_up(process, name)
+    gateway = await serve()
+    process.ask()
+    await asyncio.sleep(0.5)
+    process.ask()
+    await settled(process, 2)
+    assert process.answers() == [["A900001", "A900002"]], process.screen()
+
+    model.think = 4
+    process.ask()
+    await process.until(lambda: "Q900003" in model.seen[-1])
+    process.ask()
+    await settled(process, 4)
+    assert process.answers()[1:] == [["A900003", "A900004"]], process.screen()
+    assert process.rows("SELECT count(*) FROM turns") == [(2,)]
+    assert bool(events(process, "restarted")) == (name == "hermes")
+
+    model.think = 100
+    process.ask()
+    await process.until(lambda: "Q900005" in model.seen[-1])
+    process.say("/stop")
+    await settled(process, 5)
+    assert process.screen()[-1] == "Stopped 1 message."
+    model.think = 0
+    process.ask()
+    await settled(process, 6)
+    assert "A900006" in process.answers()[-1]
+    starts = len(events(process, "agent_ready"))
+
+    assert left_in(process.workspace)
+    gateway.kill()
+    await process.until(lambda: not left_in(process.workspace))
+    await serve()
+    process.ask()
+    await settled(process, 7)
+    assert process.answers()[3:] == [["A900007"]], process.screen()
+    assert "A900001" in model.seen[-1]
+    assert events(process, "agent_ready")[-1] == "its session was restored"
+    print(f"\n{name}: started {starts} time(s) before the restart; the chat shows {process.screen()}")
+
+
+async def test_claude_asks_before_it_runs_a_command(process):
+    _, serve = await set_up(process, "claude")
+    await serve()
+    process.say("/mode default")
+    process.ask("RUN-IT {}")
+    await process.until(lambda: any("Request" in text for text in process.screen()), 240)
+    assert not (process.workspace / "made-by-the-agent").exists()
+    assert any(text.endswith("\n\ntouch made-by-the-agent") for text in process.screen())
+    process.say("yes")
+    await process.until(process.answers)
+    assert (process.workspace / "made-by-the-agent").exists()
+    process.say("/new")
+    process.say("/resume")
+    await process.until(lambda: "a1." in process.screen()[-1])
+    print(f"\nclaude: the chat shows {process.screen()}")
+
+
+async def test_acpx_drives_turnkeeper(process):
+    await process.prepare()
+    env = process.env | {"PATH": PATH, "HOME": str(process.folder.parent)}
+
+    async def acpx(*arguments):
+        command = ["acpx", "--agent", f"{shlex.quote(COMMAND)} acp", "--format", "quiet", "--ttl", "1", *arguments]
+        child = await asyncio.create_subprocess_exec(*command, env=env, cwd=process.folder.parent, stdout=PIPE)
+        output, _ = await child.communicate()
+        assert child.returncode == 0
+        return output.decode().strip()
+
+    assert await acpx("exec", "Q1") == "A1"
+    await acpx("sessions", "new")
+    assert await acpx("prompt", "Q2") == "A2"
+    await process.until(lambda: not left_in(process.folder.parent))
+    assert await acpx("prompt", "Q3") == "A3"
+    assert process.model.asks[-1].questions == ["Q2", "Q3"], "the session was loaded again, in a new process"
+    await process.until(lambda: not left_in(process.folder.parent))
