@@ -38,7 +38,8 @@ async def test_a_preview_starts_after_a_second_and_is_finalised_in_place(world, 
     await world.exchange()
     (first,) = world.telegram.called("sendMessage")
     assert first.at - world.model.asks[0].at == pytest.approx(4, abs=0.1)
-    assert len(world.telegram.called("editMessageText")) > 3
+    texts = [call.params["text"] for call in world.telegram.called(*POSTS)]
+    assert len(set(texts)) == len(texts) > 4
     assert world.screen() == [LONG]
 
 

@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from tests.support.telegram import ME, OTHER, error
+from turnkeeper.engine import hints
 
 
 async def asked(world, count=1, chat=ME):
@@ -39,6 +40,20 @@ async def test_words_answer_it_once_and_are_no_steer(world, agent, mode):
     assert [outcome["one"] for outcome in agent.got("outcome")] == ["allow_once", "reject_once"] * 2
     assert (len(agent.prompts), agent.got("_session/steering", "session/cancel")) == (4, [])
     assert await world.command("/approve") == "No request is waiting."
+
+
+async def test_while_a_request_waits_the_bot_is_not_typing_and_why_tells_of_it(world, agent, monkeypatch):
+    monkeypatch.setattr(hints, "TYPING_EVERY_S", 0.05)
+    await world.start(agent=agent.setting())
+    world.ask("ASK {}")
+    await asked(world)
+    await world.command("/status")
+    typed = len(world.telegram.called("sendChatAction"))
+    await asyncio.sleep(0.7)
+    assert len(world.telegram.called("sendChatAction")) == typed
+    world.say("yes")
+    await world.until(world.answers)
+    assert "The request was closed: Allow Once" in await world.command("/why")
 
 
 async def test_anything_else_withdraws_it_and_joins(world, agent):

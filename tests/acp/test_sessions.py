@@ -168,7 +168,7 @@ async def test_warm_agents_are_bounded(world, agent):
     await world.start(agent=agent.setting(), warm_agents=1)
     world.ask("HANG {}")
     await world.until(lambda: agent.prompts)
-    assert "which is the limit" in await world.command(world.tag(OTHER), OTHER)
+    assert "limit of 1 agent" in await world.command(world.tag(OTHER), OTHER)
     world.say("/stop")
     await world.until(lambda: world.answers(OTHER))
     await world.until(lambda: agent.pids[0] not in agent.survivors())

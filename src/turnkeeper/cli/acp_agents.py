@@ -34,11 +34,10 @@ class Spec:
 def default(settings: Settings) -> str:
     """An agent given as a command line is called "acp"."""
     chosen = settings.turnkeeper_agent
-    name = chosen.removeprefix(PREFIX).strip()
-    if name in {BUILTIN, *PRESETS, *settings.turnkeeper_agents} and (name == chosen or name != BUILTIN):
-        return name
     if chosen.startswith(PREFIX):
         return "acp"
+    if chosen in {BUILTIN, *PRESETS, *settings.turnkeeper_agents}:
+        return chosen
     raise SetupError(
         f"TURNKEEPER_AGENT: there is no agent {chosen!r}. Write acp:COMMAND, or one of "
         f"{', '.join(dict.fromkeys((BUILTIN, *PRESETS, *settings.turnkeeper_agents)))}."
@@ -47,7 +46,7 @@ def default(settings: Settings) -> str:
 
 def specs(settings: Settings, workspace: Path) -> dict[str, Spec]:
     named = {name: AgentSettings() for name in PRESETS} | settings.turnkeeper_agents
-    if default(settings) == "acp" and settings.turnkeeper_agent.startswith(PREFIX):
+    if settings.turnkeeper_agent.startswith(PREFIX):
         command = settings.turnkeeper_agent.removeprefix(PREFIX)
         named["acp"] = named.get("acp", AgentSettings()).model_copy(update={"command": command})
     return {name: _spec(settings, name, own, workspace) for name, own in named.items() if name != BUILTIN}
@@ -71,8 +70,7 @@ def _spec(settings: Settings, name: str, own: AgentSettings, workspace: Path) ->
         raise SetupError(f"The command of the agent {name} cannot be read: {error}. Close its quotes.") from None
     if not command:
         raise SetupError(f"The agent {name} has no command. Give one after acp:, or under [agents.{name}].")
-    if "/" in command[0] and command[0].startswith("~"):
-        command[0] = str(Path(command[0]).expanduser())
+    command = [str(Path.home()) + part[1:] if part.startswith("~/") else part for part in command]
     folder = _folder(own.folder, f"folder under [agents.{name}]") if own.folder else workspace
     return Spec(tuple(command), folder, _environment(settings, name, own), login)
 

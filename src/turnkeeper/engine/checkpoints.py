@@ -107,19 +107,19 @@ def finish_tool(chat: Chat, turn: Turn, result: Result) -> None:
         turns.end_step(chat)
 
 
-def live(chat: Chat, turn: Turn, chunk: Chunk) -> str | None:
-    """Queues a preview or a progress line, or freshens one that has not left. Returns its id on the platform."""
+def live(chat: Chat, turn: Turn, chunk: Chunk) -> tuple[str | None, Chunk]:
+    """Queues a preview or a progress line, or freshens one that has not left. Returns its id and what it says."""
     delivery_id = turn.progress_id if chunk.progress else chat.conversation.preview_id
     if delivery_id is None:
         if chunk.progress:
             turn.progress_id = chat.queue(DeliveryKind.STATUS, chunk).id
         else:
             chat.conversation.preview_id = chat.queue(DeliveryKind.PREVIEW, chunk).id
-        return None
+        return None, chunk
     delivery = chat.delivery(delivery_id)
     if delivery.state is Sending.PENDING:
         delivery.chunk = chunk
-    return delivery.platform_id
+    return delivery.platform_id, delivery.chunk
 
 
 def fail(chat: Chat, turn: Turn, failure: Failure, took: float = 0, jitter: float = 0) -> None:

@@ -124,7 +124,7 @@ def _begin(chat: Chat, turn: Turn) -> Work:
 async def _do(step: RelayStep) -> None:
     lease, work = step.lease, step.work
     began = lease.node.now()
-    typing = asyncio.create_task(lease.node.hints.keep_typing(lease.channel, lease.address))
+    typing = asyncio.create_task(lease.node.hints.keep_typing(lease.channel, lease.address, lambda: not step.questions))
     try:
         if failure := await _attempt(step):
             step.close()

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 
 from turnkeeper.core import limits
 from turnkeeper.core.channel import Address, Channel, Chunk, Edits, Receipts, SendError, TryLater, Types
@@ -47,12 +47,11 @@ class Hints:
         finally:
             del self._receipts[address]
 
-    async def keep_typing(self, channel: Channel, address: Address) -> None:
+    async def keep_typing(self, channel: Channel, address: Address, at_work: Callable[[], bool]) -> None:
         await asyncio.sleep(limits.TYPING_AFTER_S)
         while isinstance(channel, Types):
-            wait = (
-                await _attempt(channel.typing(address)) if self._pacer.take_spare(channel, address, posts=False) else 0
-            )
+            due = at_work() and self._pacer.take_spare(channel, address, posts=False)
+            wait = await _attempt(channel.typing(address)) if due else 0
             await asyncio.sleep(max(wait, TYPING_EVERY_S))
 
     def edit(self, channel: Channel, address: Address, platform_id: str, chunk: Chunk) -> bool:

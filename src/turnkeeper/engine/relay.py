@@ -19,6 +19,7 @@ class RelayStep(TurnStep):
     def __init__(self, lease: Lease, work: Work) -> None:
         super().__init__(lease, work)
         self.inbox_changed = asyncio.Event()
+        self.questions = 0  # that wait for a person
 
     async def started(self, how: str, **link: Any) -> None:
         await self.commit(offers.started, link, how)
@@ -73,6 +74,7 @@ class RelayStep(TurnStep):
         lease = Lease(node, *where) if where else self.lease
         putting = asyncio.ensure_future(lease.transact(approvals.put, question, self.lease.id, turn_id, on_behalf))
         verdict, words = Verdict.WITHDRAWN, "withdrawn: the agent no longer waits for it"
+        self.questions += 1
         try:
             approval = await asyncio.shield(putting)
             closed = node.approvals[approval.id] = asyncio.Event()
@@ -82,6 +84,7 @@ class RelayStep(TurnStep):
         except TimeoutError:
             verdict, words = Verdict.EXPIRED, approvals.EXPIRED
         finally:
+            self.questions -= 1
             approval = await putting  # it is stored even if we were cancelled meanwhile
             node.approvals.pop(approval.id, None)
             answer = await lease.transact(_close, approval.id, verdict, words)

@@ -7,7 +7,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from turnkeeper.core import limits
 from turnkeeper.core.agent import Agent, Brief
-from turnkeeper.core.channel import Edits, RateLimited
+from turnkeeper.core.channel import Chunk, Edits, RateLimited
 from turnkeeper.core.record import Call, Response, Result
 from turnkeeper.core.retry import Remedy
 from turnkeeper.core.rows import Message, Turn
@@ -84,7 +84,8 @@ class TurnStep:
             self._live[progress] = asyncio.create_task(self._refresh(text, progress))
 
     async def _refresh(self, text: Callable[[], str], progress: bool) -> None:
-        lease, shown = self.lease, None
+        lease = self.lease
+        shown: Chunk | None = None
         platform_id: str | None = None
         every = PREVIEW_EVERY_S if isinstance(lease.channel, RateLimited) else limits.TYPING_AFTER_S
         await asyncio.sleep(limits.TYPING_AFTER_S if progress else limits.PREVIEW_AFTER_S)
@@ -92,11 +93,17 @@ class TurnStep:
             so_far = lease.node.options.mask.streaming(text())[:PREVIEW_CHARS]
             chunks = lease.channel.render(so_far, markdown=not progress)
             chunk = replace(chunks[0], partial=not progress, progress=progress) if chunks else None
-            if chunk and chunk != shown:
+            if chunk and not platform_id:
                 try:
-                    platform_id = platform_id or await self.commit(checkpoints.live, chunk)
+                    platform_id, shown = await self.commit(checkpoints.live, chunk)
                 except Overtaken:
                     return
-                if platform_id and lease.node.hints.edit(lease.channel, lease.address, platform_id, chunk):
-                    shown = chunk
+            stale = chunk != shown
+            if (
+                chunk
+                and platform_id
+                and stale
+                and lease.node.hints.edit(lease.channel, lease.address, platform_id, chunk)
+            ):
+                shown = chunk
             await asyncio.sleep(every if chunk else limits.TYPING_AFTER_S)

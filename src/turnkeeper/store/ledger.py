@@ -128,7 +128,7 @@ class Ledger:
         return self._last(query)
 
     def last_text(self) -> Message | None:
-        return self._last(_MESSAGES.where(messages.c.kind == MessageKind.TEXT))
+        return self._last(_MESSAGES.where(messages.c.kind == MessageKind.TEXT, messages.c.state != State.APPLIED))
 
     def messages_of(self, turn_id: int) -> list[Message]:
         return self.tx.all(Message, select(messages).where(messages.c.turn_id == turn_id).order_by(messages.c.number))

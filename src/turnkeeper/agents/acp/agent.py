@@ -23,6 +23,7 @@ from turnkeeper.core.context import Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.hosted import Link
 from turnkeeper.core.record import Response
+from turnkeeper.core.text import count
 
 
 class AcpAgent:
@@ -31,7 +32,7 @@ class AcpAgent:
         self.pool = Pool(warm)
 
     async def step(self, brief: Brief, step: Step) -> None:
-        full = f"{self.pool.size} agents are at work, which is the limit. Yours starts when one is free."
+        full = f"The limit of {count(self.pool.size, 'agent')} at work is reached. Yours starts when one is free."
         async with self.pool.seat(brief.conversation, lambda: step.tell(full)) as seat:
             session, link = seat.session, brief.link
             if session and (session.agent, session.folder, session.id) == (link.agent, link.folder, link.id):

@@ -51,9 +51,9 @@ async def _take(bot: Bot, me: User, inbox: Inbox, offset: int | None) -> int | N
         except Exception as error:
             await inbox.set_aside(json.dumps(update).encode(), repr(error))
     await inbox.admit(messages)
-    for press in (message.platform_id.removeprefix("press-") for message in messages if "press" in message.platform_id):
-        with suppress(TelegramError):  # it only stops the button's spinner
-            await bot.answer_callback_query(press, read_timeout=2)
+    for press in filter(None, (update.get("callback_query") for update in updates)):
+        with suppress(TelegramError, LookupError, TypeError):  # it only stops the button's spinner
+            await bot.answer_callback_query(press["id"], read_timeout=2)
     return max(update["update_id"] for update in updates) + 1 if updates else None
 
 
