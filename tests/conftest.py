@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import inspect
 import os
 import shutil
@@ -13,6 +14,8 @@ from tests.support.process import Process  # noqa: E402
 from tests.support.world import Scene, World  # noqa: E402
 from turnkeeper.cli.home import STORE  # noqa: E402
 from turnkeeper.store.store import Store  # noqa: E402
+
+gc.set_threshold(100_000)  # each full collection would walk both SDKs' thousands of classes
 
 
 @pytest.hookimpl(tryfirst=True)
