@@ -1,5 +1,6 @@
 """Small things done to text everywhere."""
 
+import json
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -36,6 +37,11 @@ def _without(secrets: list[str], text: str) -> str:
 def well_formed(text: str) -> str:
     """JSON can carry half of an emoji, which nothing downstream can encode."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def as_json(value: object) -> str:
+    """Dataclasses too."""
+    return well_formed(json.dumps(value, default=vars, ensure_ascii=False, separators=(",", ":")))
 
 
 def clip(text: str, length: int) -> str:

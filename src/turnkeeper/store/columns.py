@@ -1,6 +1,5 @@
 """Column types that turn the core's values into text and back."""
 
-import json
 from enum import StrEnum
 from functools import cache
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from sqlalchemy import BigInteger, Dialect, Integer, Text, TypeDecorator
 
-from turnkeeper.core.text import well_formed
+from turnkeeper.core.text import as_json, well_formed
 
 Id = BigInteger().with_variant(Integer(), "sqlite")
 
@@ -46,7 +45,7 @@ class Document(TypeDecorator[Any]):
         self.shape = shape
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str:
-        text = well_formed(json.dumps(value, default=vars, ensure_ascii=False, separators=(",", ":")))
+        text = as_json(value)
         _adapter(self.shape).validate_json(text)  # what could not be read back would wedge its conversation
         return text
 

@@ -1,0 +1,1 @@
+"""HTTP: the page, the APIs and the metrics, on Starlette and uvicorn."""

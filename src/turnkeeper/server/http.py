@@ -1,0 +1,60 @@
+"""What every route shares: reading a request, and refusing one in OpenAI's shape."""
+
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from turnkeeper.core.text import as_json
+
+M = TypeVar("M", bound=BaseModel)
+
+BODY_BYTES = 30 * 2**20  # a message's files, in base64
+
+
+class Problem(HTTPException):
+    def __init__(self, status: int, message: str, param: str | None = None, code: str | None = None) -> None:
+        super().__init__(status, message)
+        self.param, self.code = param, code
+
+
+class Json(Response):
+    """Takes dataclasses too."""
+
+    media_type = "application/json"
+
+    def render(self, content: Any) -> bytes:
+        return as_json(content).encode()
+
+
+def error_body(error: HTTPException) -> dict[str, Any]:
+    kind = "server_error" if error.status_code >= 500 else "invalid_request_error"
+    param, code = (error.param, error.code) if isinstance(error, Problem) else (None, None)
+    return {"error": {"message": error.detail, "type": kind, "param": param, "code": code}}
+
+
+def refusal(error: HTTPException) -> Response:
+    # OpenAI's clients would repeat a 409 or a 5xx by themselves, and a turn has had its retries.
+    return Json(error_body(error), error.status_code, {"x-should-retry": "false", **(error.headers or {})})
+
+
+async def body(request: Request, shape: type[M]) -> M:
+    try:
+        return shape.model_validate_json(await request.body())
+    except ValidationError as error:
+        raise _malformed(error) from None
+
+
+def query(request: Request, shape: type[M]) -> M:
+    try:
+        return shape.model_validate({**request.query_params, **request.path_params})
+    except ValidationError as error:
+        raise _malformed(error) from None
+
+
+def _malformed(error: ValidationError) -> Problem:
+    fault = error.errors()[0]  # never its input, which may be a key
+    field = ".".join(map(str, fault["loc"]))
+    return Problem(400, f"{field or 'The body'}: {fault['msg'].removeprefix('Value error, ')}", field or None)
