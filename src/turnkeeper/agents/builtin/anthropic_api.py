@@ -1,7 +1,8 @@
 """Anthropic's Messages API."""
 
 import json
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from typing import Any
 
 import anthropic
@@ -15,6 +16,7 @@ from turnkeeper.agents.builtin.provider import (
     cut_off,
     disconnected,
     filtered,
+    listed,
     patience,
     reading,
 )
@@ -40,9 +42,18 @@ class Anthropic:
         await self._client.close()
 
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
+        async with self._asking() as progress:
+            return await self._read(request, on_text, progress)
+
+    async def names(self) -> list[str]:
+        async with self._asking():
+            return listed(await self._client.get("/v1/models?limit=1000", cast_to=object))
+
+    @asynccontextmanager
+    async def _asking(self) -> AsyncIterator[Callable[[], None]]:
         try:
             async with patience(self._timeout_s) as progress:
-                return await self._read(request, on_text, progress)
+                yield progress
         except anthropic.APIStatusError as error:
             raise Failed(classify(error.status_code, error.response.headers, error.body, self._now())) from error
         except (anthropic.APIConnectionError, httpx2.TransportError) as error:

@@ -1,7 +1,8 @@
 """Chat Completions, as OpenAI and every compatible server speak it."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -18,6 +19,7 @@ from turnkeeper.agents.builtin.provider import (
     cut_off,
     disconnected,
     filtered,
+    listed,
     patience,
     reading,
 )
@@ -44,9 +46,18 @@ class OpenAI:
         await self._client.close()
 
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
+        async with self._asking() as progress:
+            return await self._read(request, _Assembly(on_text), progress)
+
+    async def names(self) -> list[str]:
+        async with self._asking():
+            return listed(await self._client.get("/models", cast_to=object))
+
+    @asynccontextmanager
+    async def _asking(self) -> AsyncIterator[Callable[[], None]]:
         try:
             async with patience(self._timeout_s) as progress:
-                return await self._read(request, _Assembly(on_text), progress)
+                yield progress
         except openai.APIStatusError as error:
             raise self._failed(error.status_code, error.response.text, error.response.headers) from error
         except (openai.APIConnectionError, httpx2.TransportError) as error:

@@ -46,6 +46,9 @@ class Provider(Protocol):
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
         """Raises `Failed`."""
 
+    async def names(self) -> list[str]:
+        """Of the models that the server offers. Raises `Failed`."""
+
     async def close(self) -> None: ...
 
 
@@ -84,6 +87,14 @@ def reading() -> Iterator[None]:
         yield
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise Failed(Failure(Kind.TRANSIENT, f"the stream was malformed: {error!r}")) from error
+
+
+def listed(body: Any) -> list[str]:
+    """The names in either API's list of models. Together sends the bare list, and an empty Ollama sends null."""
+    try:
+        return [str(model["id"]) for model in (body if isinstance(body, list) else body["data"] or ())]
+    except (LookupError, TypeError) as error:
+        raise Failed(Failure(Kind.TRANSIENT, "its answer is not a list of models")) from error
 
 
 def filtered() -> Failed:
