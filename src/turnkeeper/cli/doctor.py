@@ -1,0 +1,204 @@
+"""`turnkeeper doctor`: a list of checks. Each returns what it found, or raises its cause and its fix."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from tempfile import TemporaryFile
+from threading import Thread
+
+from turnkeeper.agents.builtin.models import Models
+from turnkeeper.cli import acp_agents, address, home, wiring
+from turnkeeper.cli.agents import Agents
+from turnkeeper.cli.settings import Settings, load
+from turnkeeper.cli.setup import providers, telegram
+from turnkeeper.cli.setup.saving import Refused
+from turnkeeper.core.channel import Role
+from turnkeeper.core.errors import SetupError
+from turnkeeper.core.failure import Failed
+from turnkeeper.core.hosted import BUILTIN, PREFIX, Link
+from turnkeeper.core.text import Mask
+from turnkeeper.store import people
+
+CHECK_S = 60
+
+
+class Caution(Exception):
+    """Worth knowing, but no failure."""
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    run: Callable[[], str]
+    patience_s: float = 0  # what the settings allow it, on top of CHECK_S
+
+
+def checks(settings: Settings | None) -> Iterator[Check]:
+    yield Check("settings", _settings)
+    yield Check("home", _home)
+    yield Check("store", _store)
+    if settings is None:
+        return
+    yield Check("workspace", partial(_workspace, settings))
+    yield Check("address", partial(_address, settings))
+    if settings.turnkeeper_model or settings.turnkeeper_agent == BUILTIN:
+        yield Check("model", partial(_model, settings, settings.turnkeeper_model), settings.turnkeeper_model_timeout)
+    for model in settings.turnkeeper_fallback_models:
+        yield Check("fallback", partial(_model, settings, model), settings.turnkeeper_model_timeout)
+    for name in _agent_names(settings):
+        yield Check("agent", partial(_agent, settings, name), settings.turnkeeper_agent_start_timeout)
+    yield Check("telegram", partial(_bot, settings))
+    if settings.telegram_bot_token:
+        yield Check("webhook", partial(_webhook, settings))
+        yield Check("admin", partial(_admin, settings))
+
+
+def run() -> bool:
+    logging.getLogger().addHandler(logging.NullHandler())  # a library's own words may hold a key
+    settings = None
+    with suppress(SetupError):  # the first check reports it
+        settings = load()
+    mask, failures = Mask(settings.secrets if settings else ()), set()
+    for check in checks(settings):
+        mark, text = _outcome(check)
+        if text in failures:  # it needs something that has failed already
+            continue
+        if mark == "failed":
+            failures.add(text)
+        line = "".join(filter(str.isprintable, " ".join(mask(text).split())))
+        print(f"{mark:<8} {check.name:<10} {line}", flush=True)
+    return not failures
+
+
+def _outcome(check: Check) -> tuple[str, str]:
+    """On a thread that can be left behind, since a hung disk cannot be interrupted."""
+    done: Future[tuple[str, str]] = Future()
+
+    def attempt() -> None:
+        try:
+            done.set_result(("ok", check.run()))
+        except Caution as caution:
+            done.set_result(("warning", str(caution)))
+        except SetupError as error:
+            done.set_result(("failed", str(error)))
+        except Exception as error:
+            done.set_result(("failed", f"The {check.name} check broke: {error!r}. Please report this."))
+
+    Thread(target=attempt, daemon=True).start()
+    try:
+        return done.result(seconds := CHECK_S + check.patience_s)
+    except TimeoutError:
+        return "failed", f"The {check.name} check took over {seconds:g} s. Check the disk and the network."
+
+
+def _settings() -> str:
+    settings = load()
+    wiring.endpoints(settings)
+    acp_agents.default(settings)
+    acp_agents.folders(settings)
+    acp_agents.specs(settings, home.prepare())
+    return "All are valid."
+
+
+def _home() -> str:
+    return _writable(str(home.prepare()), "TURNKEEPER_HOME")
+
+
+def _workspace(settings: Settings) -> str:
+    return _writable(str(home.workspace(settings)), "TURNKEEPER_WORKSPACE")
+
+
+def _writable(folder: str, setting: str) -> str:
+    try:
+        with TemporaryFile(buffering=0, dir=folder) as file:
+            file.write(b"x")
+    except OSError as error:
+        raise SetupError(f"Cannot write in {folder}: {error.strerror}. Mend that, or set {setting}.") from None
+    return f"{folder} can be written."
+
+
+def _store() -> str:
+    with home.store() as store:
+        store.check()
+    return f"{home.prepare() / home.STORE} is sound."
+
+
+def _address(settings: Settings) -> str:
+    where = f"Port {settings.turnkeeper_port} on {settings.turnkeeper_host}"
+    try:
+        address.bind(settings).close()
+    except SetupError:
+        if _is_serving():
+            return f"{where} is in use, and `turnkeeper serve` is running."
+        raise
+    return f"{where} is free." if settings.turnkeeper_port else "A free port is picked at each start."
+
+
+def _is_serving() -> bool:
+    try:
+        with home.lock("serve", "taken"):
+            return False
+    except SetupError as error:
+        return str(error) == "taken"
+
+
+def _model(settings: Settings, model: str) -> str:
+    if not model:
+        raise SetupError("No model is set. Run `turnkeeper setup`, or open the page of `turnkeeper serve`.")
+    try:
+        asyncio.run(providers.test(settings, model))
+    except Refused as refusal:
+        if refusal.field == "key":
+            setting = wiring.endpoints(settings)[model.partition(":")[0]].key_setting
+            raise SetupError(f"{refusal} Set it as {setting}, or with `turnkeeper setup`.") from None
+        raise
+    return f"{model} answers."
+
+
+def _agent_names(settings: Settings) -> list[str]:
+    """A preset that nobody has chosen or configured need not be installed."""
+    names = list(settings.turnkeeper_agents)
+    with suppress(SetupError):  # the settings' check reports it
+        names.insert(0, acp_agents.default(settings))
+    return [name for name in dict.fromkeys(names) if name != BUILTIN]
+
+
+def _agent(settings: Settings, name: str) -> str:
+    folder = acp_agents.specs(settings, home.workspace(settings))[name].folder
+
+    async def start() -> None:
+        agent = await Agents(settings, Models({}, 0, time.time)).get(PREFIX)
+        await agent.sessions(Link(name, str(folder)))  # greets it, and leaves no session behind
+
+    try:
+        asyncio.run(start())
+    except Failed as failed:
+        fix = failed.failure.fix or "Run its command in a terminal to see more."
+        raise SetupError(f"{failed.failure.describe(name)}. {fix}") from None
+    return f"{name} starts."
+
+
+def _bot(settings: Settings) -> str:
+    if not settings.telegram_bot_token:
+        return "No bot is set. `turnkeeper setup` can add one."
+    return f"The token is accepted, as @{asyncio.run(telegram.username(settings))}."
+
+
+def _webhook(settings: Settings) -> str:
+    if asyncio.run(telegram.has_webhook(settings)):
+        raise Caution(
+            "The bot has one, which `turnkeeper serve` will remove. If another program needs it, make a new bot."
+        )
+    return "The bot has none, so it can be polled."
+
+
+def _admin(settings: Settings) -> str:
+    with home.store() as store:
+        if Role.ADMIN in wiring.telegram_roles(settings).values() or store.run_now(people.has_admin):
+            return "The bot has an admin."
+    raise Caution("Nobody is admin yet. Send the bot the code that `turnkeeper serve` prints, or set TELEGRAM_ADMINS.")
