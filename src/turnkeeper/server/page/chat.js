@@ -1,0 +1,94 @@
+// The chat view: joins a transcript, a status line, a composer and the timeline to one chat's events.
+
+import { get, persist, server } from "./api.js";
+import { Composer } from "./composer.js";
+import { demoBar, stories } from "./demo.js";
+import { button, h } from "./dom.js";
+import { discard, outbox, send, unstored } from "./outbox.js";
+import { listedChat, refreshSidebar } from "./sidebar.js";
+import { StatusLine } from "./status.js";
+import { follow } from "./stream.js";
+import { Timeline } from "./timeline.js";
+import { Transcript } from "./transcript.js";
+import { icon, orToast } from "./widgets.js";
+import { titleOf } from "./words.js";
+
+export async function showChat(view, name, withTimeline) {
+  const { signal } = view;
+  let id = null;
+  const chat = {
+    name,
+    /** The conversation's id, which it has only once it has a message. */
+    id: async () => (id ??= (await get(`/ui/chats/${name}`)).id),
+    /** For a button. The second click of a double click says nothing. */
+    command: (text) => orToast(async ({ detail }) => detail > 1 || send(name, text)),
+    async takeBack(entry) {
+      await composer.restore(entry);
+      await discard(entry);
+      transcript.forget(entry.id);
+    },
+  };
+  const transcript = new Transcript(chat, welcome(), signal);
+  const status = new StatusLine(chat, signal);
+  const composer = new Composer(name);
+  const dock = h("div", { class: "dock column" }, transcript.latest, status.element, composer.element);
+  const pane = h("section", { class: "chat", "aria-label": "Chat" }, transcript.element, dock);
+  const split = h("div", { class: "split" }, pane);
+  view.append(server.demo && demoBar(name, signal), split);
+  view.bar.append(timelineToggle(chat, split, Boolean(withTimeline), signal));
+  composer.attachments.acceptDrops(pane);
+  composer.open();
+
+  const retitle = () => view.name(listedChat(name) ? titleOf(listedChat(name)) : transcript.opening() || "New chat");
+  addEventListener("listed", retitle, { signal });
+  retitle();
+
+  outbox.addEventListener("change", ({ detail }) => detail.chat === name && transcript.pend(detail), { signal });
+  for (const entry of await unstored(name)) transcript.pend(entry);
+  const page = await persist(() => get(`/ui/chats/${name}`), signal);
+  id = page.id;
+
+  const on = {
+    event(event) {
+      transcript.add(event);
+      // The sidebar's next poll makes up for a failure.
+      if (event.kind === "stored" && !listedChat(name)) refreshSidebar().catch(() => {});
+    },
+    live: (live) => transcript.live(live),
+    status(now) {
+      status.show(now);
+      composer.explain(now.sending);
+      transcript.setRunning(now.running);
+    },
+    lost() {
+      status.show(null);
+      composer.explain("Sending keeps the message until the server is back");
+    },
+  };
+  on.status(page.status);
+  transcript.addPage(page);
+  retitle();
+  follow(name, page.cursor, on, signal);
+}
+
+function welcome() {
+  const [title, text] = server.demo
+    ? ["Try to lose a message", "Flip a switch and write something, or watch a story play."]
+    : ["Start a conversation", "You can write again while the agent works. Type / for commands."];
+  return h("div", { class: "welcome" }, h("h2", {}, title), h("p", { class: "faint" }, text), server.demo && stories());
+}
+
+function timelineToggle(chat, split, shown, signal) {
+  let open = null;
+  function set(wanted) {
+    open?.abort();
+    open = wanted ? new AbortController() : null;
+    split.querySelector(".timeline")?.remove();
+    if (open) split.append(new Timeline(chat.id, AbortSignal.any([signal, open.signal])).element);
+    toggle.ariaPressed = wanted;
+    history.replaceState(null, "", `#/chat/${chat.name}${wanted ? "/timeline" : ""}`);
+  }
+  const toggle = button([icon("timeline"), "Timeline"], () => set(!open), { class: "quiet" });
+  set(shown);
+  return toggle;
+}

@@ -1,0 +1,37 @@
+// The demo's label, switches and stories.
+
+import { poll, post, refreshServer, server } from "./api.js";
+import { button, h, morph } from "./dom.js";
+import { orToast } from "./widgets.js";
+
+export function demoBar(chat, signal) {
+  const switches = h("div", { class: "switches", role: "group", "aria-label": "Faults to switch on" });
+  function drawSwitch({ name, label, hint, on }) {
+    const flip = async () => {
+      Object.assign(server.demo, await post(`/ui/demo/switches/${name}`, { on: !on, chat }));
+      draw();
+    };
+    return button(label, orToast(flip), { class: "quiet small", role: "switch", "aria-checked": on, title: hint });
+  }
+  const draw = () => morph(switches, server.demo.switches.map(drawSwitch));
+  draw();
+  poll(() => refreshServer().then(draw), 1000, signal); // some turn themselves off
+  const label = h(
+    "p",
+    {},
+    h("strong", {}, "Demo. "),
+    "The model is scripted; the engine is real. ",
+    h("a", { href: "#/new" }, "Stories"),
+  );
+  return h("aside", { class: "demo", "aria-label": "Demo" }, label, switches);
+}
+
+export function stories() {
+  function drawStory({ name, title, text }) {
+    const play = async ({ detail }) => {
+      if (detail < 2) location.hash = `#/chat/${(await post(`/ui/demo/stories/${name}`)).chat}/timeline`;
+    };
+    return button([h("strong", {}, title), h("span", { class: "faint" }, text)], orToast(play));
+  }
+  return h("div", { class: "stories" }, server.demo.stories.map(drawStory));
+}

@@ -1,0 +1,86 @@
+// Sorts a timeline's messages, turns and spans into lanes, as items of one shape.
+
+import { stateLabel, tone } from "./words.js";
+
+export const LANES = ["Messages", "Turns", "Agent start", "Requests", "Back-offs", "Tools", "Deliveries"];
+
+// For each kind of span: its lane, what it is called, and its tone when it went well.
+const SPANS = {
+  mark: ["Turns", "Event", "warn"],
+  start: ["Agent start", "Agent start", "good"],
+  request: ["Requests", "Model request", "good"],
+  backoff: ["Back-offs", "Back-off", "warn"],
+  tool: ["Tools", "Tool", "tool"],
+  approval: ["Tools", "Approval", "warn"],
+  delivery: ["Deliveries", "Delivery", "good"],
+};
+
+export const LEGEND = {
+  good: "done",
+  busy: "under way",
+  warn: "waiting",
+  tool: "tool",
+  bad: "failed or parked",
+  plain: "stopped or dropped",
+};
+
+/** In order of time. `end` is null while an item goes on, and `message` is the number whose account explains it. */
+export function itemsOf({ messages, turns, spans }) {
+  const takenBy = (turn) => (turn === null ? undefined : messages.find((message) => message.turn === turn)?.number);
+  const seen = new Map();
+  const unique = (key) => `${key}:${seen.set(key, (seen.get(key) ?? 0) + 1).get(key)}`;
+  return [
+    ...messages.filter(({ kind }) => kind !== "edit").map(messageItem),
+    ...turns.map((turn) => ({ ...turnItem(turn), message: takenBy(turn.id) })),
+    ...spans.map((span) => ({
+      ...spanItem(span),
+      key: unique(`${span.kind}:${span.start}`),
+      message: takenBy(span.turn),
+    })),
+  ].sort((a, b) => a.start - b.start);
+}
+
+function messageItem(message) {
+  return {
+    key: `message:${message.number}`,
+    lane: "Messages",
+    shape: "circle",
+    text: String(message.number),
+    title: `Message ${message.number}, ${stateLabel(message)}: ${message.text}`,
+    tone: tone(message.state),
+    start: message.stored_at,
+    end: message.stored_at,
+    message: message.number,
+    taken: message.taken_at === null ? null : { at: message.taken_at, by: `turn:${message.turn}` },
+    waits: ["stored", "waiting", "offered"].includes(message.state),
+  };
+}
+
+function turnItem({ id, model, start, end, ending }) {
+  return {
+    key: `turn:${id}`,
+    lane: "Turns",
+    shape: "bar",
+    text: ending ?? "running",
+    title: `Turn, ${ending ?? "running"}`,
+    detail: model,
+    tone: ending ? tone(ending) : "busy",
+    start,
+    end,
+  };
+}
+
+function spanItem({ kind, label, start, end, outcome, detail }) {
+  const [lane, name, usual] = SPANS[kind];
+  const going = end === null && usual === "good" ? "busy" : usual;
+  return {
+    lane,
+    shape: kind === "mark" ? "diamond" : "bar",
+    text: label,
+    title: (label ? `${name}: ${label}` : name) + (outcome && outcome !== "ok" ? ` (${outcome})` : ""),
+    detail,
+    tone: { failed: "bad", dropped: "plain" }[outcome] ?? going,
+    start,
+    end: kind === "mark" ? start : end,
+  };
+}

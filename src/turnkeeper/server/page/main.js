@@ -1,0 +1,68 @@
+// The entry point. Shows the view that the address names.
+
+import { persist, poll, refreshServer, server } from "./api.js";
+import { showChat } from "./chat.js";
+import { h } from "./dom.js";
+import { blankChat } from "./keep.js";
+import { drain } from "./outbox.js";
+import { showOverview } from "./overview.js";
+import { showSetup } from "./setup.js";
+import { closeDrawer, drawSidebar, menuButton, refreshSidebar } from "./sidebar.js";
+import { showTimeline } from "./timeline.js";
+import { toast } from "./widgets.js";
+
+const ROUTES = [
+  [/^#\/chat\/([\w-]{1,64})(\/timeline)?$/, showChat],
+  [/^#\/timeline\/(\d+)$/, showTimeline],
+  [/^#\/overview$/, showOverview],
+  [/^#\/settings$/, showSetup],
+];
+
+let leaving = new AbortController();
+
+/** A view gets a signal that ends its work, and the means to fill and name the frame. */
+function openView() {
+  leaving.abort();
+  leaving = new AbortController();
+  const { signal } = leaving;
+  const heading = h("h1", { class: "clip", tabindex: -1 });
+  const bar = h("header", { class: "bar" }, menuButton, heading);
+  const main = document.querySelector("main");
+  main.replaceChildren(bar);
+  heading.focus();
+  return {
+    signal,
+    bar,
+    append: (...content) => main.append(...content.filter(Boolean)),
+    name(title) {
+      if (signal.aborted || heading.textContent === title) return;
+      heading.textContent = title;
+      document.title = `${title} · Turnkeeper`;
+    },
+  };
+}
+
+async function route() {
+  const known = ROUTES.some(([pattern]) => pattern.test(location.hash));
+  if (!server.ready) history.replaceState(null, "", "#/settings");
+  else if (!known || (server.demo && location.hash === "#/settings"))
+    history.replaceState(null, "", `#/chat/${blankChat()}`);
+  const [pattern, show] = ROUTES.find(([pattern]) => pattern.test(location.hash));
+  document.querySelector("dialog")?.close();
+  closeDrawer();
+  drawSidebar();
+  const view = openView();
+  try {
+    await show(view, ...pattern.exec(location.hash).slice(1));
+  } catch (error) {
+    if (view.signal.aborted) return;
+    toast(error.message);
+    throw error;
+  }
+}
+
+await persist(refreshServer);
+addEventListener("hashchange", route);
+route();
+drain();
+poll(() => refreshServer().then(refreshSidebar), 2500);

@@ -1,0 +1,58 @@
+// A person's message, with its state and what can still be done to it.
+
+import { account } from "./account.js";
+import { call } from "./api.js";
+import { fileLabel } from "./attachments.js";
+import { button, h } from "./dom.js";
+import { dialog, form, orToast } from "./widgets.js";
+import { moment, stateLabel, tone } from "./words.js";
+
+const PICTURES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+
+export function drawMessage(message, chat) {
+  const { text, files, state, number, editable } = message;
+  const path = `/ui/chats/${chat.name}/messages/${encodeURIComponent(message.id)}`;
+  const action = (label, act) => button(label, orToast(act), { class: "quiet small", "data-key": label });
+  const explain = async () => dialog("What happened to this message", await account(await chat.id(), number));
+  const label = button([h("span", { class: "dot" }), stateLabel(message)], orToast(explain), {
+    class: "label quiet small",
+    "data-tone": tone(state),
+    "aria-haspopup": "dialog",
+    title: number ? `${moment(message.at)}. Click for what happened to it.` : null,
+    disabled: !number,
+  });
+  return h(
+    "article",
+    { class: `message ${message.kind ?? "text"}`, "data-state": state, "aria-label": "You" },
+    files.length > 0 &&
+      h(
+        "div",
+        { class: "files row", "data-key": "files" },
+        files.map((file, at) => drawFile(file, number && `${path}/files/${at}`)),
+      ),
+    text && h("p", { class: "bubble plain", dir: "auto" }, text),
+    state === "unsent" && h("p", { class: "problem", role: "alert" }, message.problem),
+    h(
+      "div",
+      { class: "row" },
+      editable && [action("Edit", async () => edit(path, text)), action("Withdraw", () => call("DELETE", path))],
+      state === "unsent" && action("Back to draft", () => chat.takeBack(message)),
+      label,
+    ),
+  );
+}
+
+function drawFile(file, href) {
+  if (!href) return h("span", { class: "file" }, fileLabel(file));
+  const link = { href, download: file.name, title: file.name };
+  if (!PICTURES.includes(file.media_type)) return h("a", { class: "file", ...link }, fileLabel(file));
+  return h("a", link, h("img", { class: "thumbnail", src: href, alt: file.name, loading: "lazy" }));
+}
+
+// The dialog stays open if the message is taken meanwhile, so the new words are not lost.
+function edit(path, text) {
+  const input = h("textarea", { rows: 4, "aria-label": "New text", required: true, autofocus: true }, text);
+  const action = () => call("PATCH", path, { text: input.value }).then(() => box.close());
+  const box = dialog("Edit the waiting message", form({ label: "Save", busy: "Saving…", action }, input));
+  input.setSelectionRange(text.length, text.length);
+}

@@ -1,0 +1,55 @@
+// Sends messages in order, each again and again under its one id until the server has stored it.
+// Tabs share the queue and need no lock: each sends only its head, and the server stores an id once.
+
+import { persist, post } from "./api.js";
+import { kept, markUsed, randomId } from "./keep.js";
+
+/** Emits "change" with an entry whose `state` is "sending", "stored" or "unsent". */
+export const outbox = new EventTarget();
+
+const announce = (entry) => outbox.dispatchEvent(new CustomEvent("change", { detail: entry }));
+const entries = () => kept("outbox", (store) => store.getAll());
+
+export const unstored = async (chat) => (await entries()).filter((entry) => entry.chat === chat);
+export const discard = (entry) => kept("outbox", (store) => store.delete(entry.order));
+
+/** Resolves once the message would survive a reload. */
+export async function send(chat, text, files = []) {
+  const entry = { id: randomId(16), chat, text, files, state: "sending" };
+  entry.order = await kept("outbox", (store) => store.add(entry));
+  markUsed(chat);
+  announce(entry);
+  drain();
+}
+
+let draining = Promise.resolve();
+
+export function drain() {
+  draining = draining.then(sendAll).catch(reportError);
+}
+
+async function sendAll() {
+  for (let entry; (entry = (await entries()).find(({ state }) => state === "sending"));) {
+    try {
+      const body = { id: entry.id, text: entry.text, files: await Promise.all(entry.files.map(encode)) };
+      await persist(() => post(`/v1/conversations/${entry.chat}/messages`, body));
+      entry.state = "stored";
+    } catch (error) {
+      Object.assign(entry, { state: "unsent", problem: error.message });
+    }
+    await (entry.state === "stored" ? discard(entry) : kept("outbox", (store) => store.put(entry)));
+    announce(entry);
+  }
+}
+
+function encode(file) {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onerror = () => reject(new Error(`${file.name} could not be read.`));
+    reader.onload = () => {
+      const data = file.size ? reader.result.slice(reader.result.lastIndexOf(",") + 1) : "";
+      resolve({ name: file.name, media_type: file.type || "application/octet-stream", data });
+    };
+    reader.readAsDataURL(file);
+  });
+}

@@ -1,0 +1,60 @@
+// Every channel's conversations: those with work in hand or in trouble, and then all of them.
+
+import { conversations, get, poll, post } from "./api.js";
+import { button, h, morph } from "./dom.js";
+import { orToast, problemLine, toast } from "./widgets.js";
+import { activity, canRetry, counts, moment, statusTone, titleOf } from "./words.js";
+
+export function showOverview(view) {
+  const [problem, active, all] = [problemLine(), h("section"), h("section")];
+  let pages = 1;
+
+  async function refresh() {
+    const [busy, listed] = await Promise.all([get("/ui/overview"), conversations(pages)]);
+    morph(problem);
+    morph(
+      active,
+      h("h2", {}, "Now"),
+      list(busy.conversations.map(activeRow), "Nothing is running, waiting, parked or undeliverable."),
+    );
+    morph(
+      all,
+      h("h2", {}, "All conversations"),
+      list(
+        listed.conversations.map((summary) => row(summary)),
+        "There are none yet.",
+      ),
+      listed.more &&
+        button(
+          "Older conversations",
+          orToast(() => refresh(pages++)),
+        ),
+    );
+  }
+
+  function activeRow(summary) {
+    const { status } = summary;
+    const words = [activity(status, status.now).join(""), ...counts(status), status.cause].filter(Boolean).join(" · ");
+    const retry = async ({ detail }) => {
+      if (detail > 1) return;
+      toast((await post(`/ui/conversations/${summary.id}/retry`)).said);
+      await refresh();
+    };
+    const state = h("p", { class: "state", "data-tone": statusTone(status) }, words);
+    return row(summary, state, canRetry(status) && button("Retry", orToast(retry)));
+  }
+
+  view.name("Overview");
+  view.append(h("div", { class: "sheet" }, h("div", { class: "column" }, problem, active, all)));
+  poll(refresh, 1000, view.signal, (error) => morph(problem, error.message));
+}
+
+const list = (rows, otherwise) =>
+  rows.length ? h("ul", { class: "list" }, rows) : h("p", { class: "faint" }, otherwise);
+
+function row(summary, state, action) {
+  const { id, channel, messages, active_at } = summary;
+  const link = h("a", { class: "clip", href: `#/timeline/${id}` }, titleOf(summary));
+  const about = `${channel} · ${messages.toLocaleString()} message${messages === 1 ? "" : "s"} · ${moment(active_at)}`;
+  return h("li", { "data-key": id }, h("div", {}, link, state, h("p", { class: "faint" }, about)), action);
+}

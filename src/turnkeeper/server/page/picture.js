@@ -1,0 +1,99 @@
+// Draws a timeline's items as SVG.
+
+import { makeAxis } from "./axis.js";
+import { svg } from "./dom.js";
+import { LANES } from "./lanes.js";
+
+const [HEAD, FOOT, ROW, PADDING, HALF, NAMES, LETTER] = [26, 20, 24, 7, 9, 82, 6.3]; // in pixels
+const MOST_ROWS = 4;
+
+/** Returns the lanes' names and the plot, apart so that only the plot scrolls. `attributes` gives each item's own. */
+export function drawPicture(items, now, room, attributes) {
+  const periods = items.map(({ start, end }) => [start, Math.max(start, end ?? now)]);
+  const instants = items.flatMap(({ taken, waits }) => (taken ? [taken.at] : waits ? [now] : []));
+  const axis = makeAxis(periods, instants, room - NAMES);
+  const boxes = new Map(items.map((item, at) => [item.key, box(item, ...periods[at].map(axis.x))]));
+  let bottom = HEAD;
+  const lanes = LANES.map((name) => {
+    const top = bottom;
+    bottom += stack(
+      items.filter(({ lane }) => lane === name).map(({ key }) => boxes.get(key)),
+      top,
+    );
+    return { name, top, middle: (top + bottom) / 2 };
+  });
+  const height = bottom + (axis.folds.length ? FOOT : 0);
+  const rules = (x2) => lanes.map(({ top }) => svg("line", { class: "rule", x2, y1: top + 0.5, y2: top + 0.5 }));
+  const names = lanes.map(({ name, middle }) => svg("text", { x: 10, y: middle }, name));
+  const ticks = axis.ticks.map(({ x, label }) => [
+    svg("line", { class: "tick", x1: x, x2: x, y1: HEAD - 4, y2: bottom }),
+    svg("text", { x: x - 8, y: HEAD / 2 }, label),
+  ]);
+  const folds = axis.folds.map(({ x, width, label }) => [
+    svg("rect", { x, width, y: HEAD, height: bottom - HEAD }),
+    svg("text", { class: "middle", x: x + width / 2, y: bottom + FOOT / 2 }, label),
+  ]);
+  const links = items.map((item) => drawLink(item, boxes, axis, now));
+  return {
+    names: svg("svg", { width: NAMES, height, "aria-hidden": true }, rules(NAMES), names),
+    plot: svg(
+      "svg",
+      {
+        width: axis.width,
+        height,
+        role: "group",
+        "aria-label": "Events in order of time. Arrow keys move between them.",
+      },
+      svg("g", { "aria-hidden": true }, svg("g", { class: "fold" }, folds), rules(axis.width), ticks, links),
+      items.map((item) => drawItem(item, boxes.get(item.key), attributes(item))),
+    ),
+  };
+}
+
+function box({ shape, text }, from, to) {
+  if (shape === "bar") return { left: from, right: Math.max(to, from + 5) };
+  const half = shape === "circle" ? Math.max(HALF, (text.length * LETTER) / 2 + 3) : 6;
+  return { left: from - half, right: from + half };
+}
+
+/** Gives each box a `y` in the first row that has room for it, and returns the lane's height. */
+function stack(boxes, top) {
+  const ends = [-Infinity];
+  for (const box of boxes) {
+    let row = ends.findIndex((end) => end <= box.left + 1);
+    if (row < 0) row = ends.length < MOST_ROWS ? ends.length : ends.indexOf(Math.min(...ends));
+    ends[row] = box.right;
+    box.y = top + PADDING + ROW * (row + 0.5);
+  }
+  return ends.length * ROW + 2 * PADDING;
+}
+
+/** Along the lane for as long as a message waited, then down into the turn that took it. */
+function drawLink({ key, start, taken, waits, tone }, boxes, axis, now) {
+  const turn = taken && boxes.get(taken.by);
+  if (!turn && !waits) return null;
+  const path = turn ? `H${axis.x(taken.at)}V${turn.y - HALF}` : `H${axis.x(Math.max(start, now))}`;
+  const d = `M${axis.x(start)} ${boxes.get(key).y}${path}`;
+  return svg("path", { class: turn ? "link" : "link untaken", "data-tone": tone, d });
+}
+
+function drawItem({ key, shape, text, title, tone, end }, { left, right, y }, attributes) {
+  const [width, middle] = [right - left, (left + right) / 2];
+  const letters = Math.floor((width - 10) / LETTER);
+  const outline = { class: "shape", x: left, y: y - HALF, width, height: 2 * HALF, rx: shape === "circle" ? HALF : 3 };
+  const drawn = {
+    circle: () => [svg("rect", outline), svg("text", { class: "middle", x: middle, y }, text)],
+    diamond: () => svg("path", { class: "shape", d: `M${left} ${y}l6 -8l6 8l-6 8z` }),
+    bar: () => [
+      svg("rect", outline),
+      letters > 5 && svg("text", { x: left + 6, y }, text.length > letters ? `${text.slice(0, letters - 1)}…` : text),
+    ],
+  };
+  return svg(
+    "g",
+    { class: end === null ? "item open" : "item", "data-key": key, "data-tone": tone, role: "button", ...attributes },
+    svg("title", {}, title),
+    svg("rect", { class: "reach", x: left - 2, y: y - ROW / 2, width: width + 4, height: ROW, rx: 5 }),
+    drawn[shape](),
+  );
+}

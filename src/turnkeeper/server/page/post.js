@@ -1,0 +1,50 @@
+// What the gateway said: an answer, a notice, the tools' progress or a request for approval.
+
+import { fileLabel } from "./attachments.js";
+import { button, h } from "./dom.js";
+import { toast } from "./widgets.js";
+
+export function drawPost(post, chat, running) {
+  const kind = post.buttons.length ? "request" : post.kind;
+  const choice = ({ label, command, kind }) =>
+    button(label, chat.command(command), { class: kind === "allow_once" && "primary" });
+  return h(
+    "article",
+    { class: `post ${kind}${post.partial && running ? " streaming" : ""}`, "aria-label": "Turnkeeper" },
+    body(post),
+    post.buttons.length > 0 && h("div", { class: "row" }, post.buttons.map(choice)),
+    post.partial && !running && h("p", { class: "faint" }, "Not finished"),
+  );
+}
+
+function body({ id, file, text, html }) {
+  if (file) {
+    const href = `/ui/posts/${encodeURIComponent(id)}/file`;
+    return h("a", { class: "file", href, download: file }, fileLabel({ name: file, size: new Blob([text]).size }));
+  }
+  if (html === null) return h("div", { class: "plain", dir: "auto" }, text);
+  const prose = h("div", { class: "prose", dir: "auto" });
+  prose.innerHTML = html; // sanitised by the server, and the only markup that the page does not build itself
+  for (const link of prose.querySelectorAll("a")) Object.assign(link, { target: "_blank", rel: "noopener noreferrer" });
+  for (const pre of prose.querySelectorAll("pre")) {
+    const frame = h(
+      "div",
+      { class: "code" },
+      button("Copy", copy, { class: "quiet small", "aria-label": "Copy code" }),
+    );
+    pre.replaceWith(frame);
+    frame.prepend(pre);
+  }
+  return prose;
+}
+
+async function copy({ currentTarget }) {
+  const pre = currentTarget.previousSibling;
+  try {
+    await navigator.clipboard.writeText(pre.textContent.replace(/\n$/, ""));
+    toast("Copied.");
+  } catch {
+    getSelection().selectAllChildren(pre); // browsers keep the clipboard from a page on plain HTTP, loopback aside
+    toast("The browser did not allow copying, so the code is selected for you.");
+  }
+}

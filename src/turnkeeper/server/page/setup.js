@@ -1,0 +1,161 @@
+// The guided first run, which is also the settings: a model, then Telegram.
+
+import { get, persist, post, refreshServer, server, sleep } from "./api.js";
+import { button, h, morph } from "./dom.js";
+import { form, problemLine } from "./widgets.js";
+
+export async function showSetup(view) {
+  const first = !server.ready;
+  view.name(first ? "Welcome to Turnkeeper" : "Settings");
+  const read = () => persist(() => get("/ui/setup"), view.signal);
+  const setup = await read();
+
+  /** Saves, waits for the server to come back with the new settings, and reads them. */
+  async function save(path, body) {
+    const { started } = await refreshServer();
+    const answer = await post(path, body);
+    while ((await persist(refreshServer, view.signal)).started === started) await sleep(250);
+    Object.assign(setup, await read());
+    return answer;
+  }
+
+  const telegram = Object.assign(telegramStep(setup, save), { hidden: first });
+  const model = modelStep(setup, save, first, () => (telegram.hidden = false));
+  view.append(h("div", { class: "sheet setup" }, h("div", { class: "column" }, model, telegram)));
+}
+
+function field(label, input, ...beside) {
+  return h("div", { class: "field" }, h("label", { for: input.id }, label), h("div", {}, input, beside));
+}
+
+const input = (id, more) =>
+  h("input", { id, autocomplete: "off", autocapitalize: "off", spellcheck: "false", ...more });
+
+function modelStep(setup, save, first, saved) {
+  const key = input("key", { type: "password" });
+  const url = input("url", { type: "url" });
+  const name = input("name", { list: "models", required: true });
+  const [models, found, problem] = [
+    h("datalist", { id: "models" }),
+    h("p", { class: "faint", role: "status" }),
+    problemLine(),
+  ];
+  const [help, outcome] = [h("p", { class: "faint plain" }), h("div", { role: "status" })];
+  const [keyField, urlField] = [field("API key", key), field("Server address", url)];
+  let provider;
+
+  function choose(chosen) {
+    provider = setup.providers.find((other) => other.name === chosen);
+    help.textContent = provider.help;
+    keyField.hidden = provider.key === "none";
+    key.required = provider.key === "required" && !provider.has_key;
+    key.placeholder = provider.has_key ? "Saved. Leave empty to keep it." : key.required ? "" : "Optional";
+    key.value = ""; // one provider's key is never sent to another
+    urlField.hidden = provider.url === null;
+    url.value = provider.url ?? "";
+    name.value = setup.model.startsWith(`${chosen}:`) ? setup.model.slice(chosen.length + 1) : "";
+    for (const element of [models, found, problem]) morph(element);
+  }
+
+  const access = () => ({ provider: provider.name, key: key.value.trim(), url: url.value.trim() });
+
+  async function list() {
+    morph(problem);
+    morph(found, "Asking…");
+    try {
+      const names = (await post("/ui/setup/models", access())).models;
+      morph(
+        models,
+        names.map((value) => h("option", { value })),
+      );
+      morph(found, `${names.length} found. Pick one in the field, or type a name.`);
+      if (names.length === 1) name.value ||= names[0];
+      name.focus();
+    } catch (error) {
+      morph(found);
+      morph(problem, `${error.message} You can still type the name.`);
+    }
+  }
+
+  async function action() {
+    morph(outcome);
+    const { model, reply } = await save("/ui/setup/model", { ...access(), name: name.value.trim() });
+    choose(provider.name);
+    const start = h("a", { class: "button primary", href: "#/new" }, "Start chatting");
+    const words = h("p", {}, h("strong", {}, model), ` is saved. It answered: “${reply}”`);
+    outcome.append(h("div", { class: "success" }, words, start));
+    saved();
+    start.focus();
+  }
+
+  const current = setup.providers.find(({ name }) => setup.model.startsWith(`${name}:`)) ?? setup.providers[0];
+  const choices = setup.providers.map(({ name, label }) => {
+    const radio = h("input", {
+      type: "radio",
+      name: "provider",
+      checked: name === current.name,
+      onchange: () => choose(name),
+    });
+    return h("label", { class: "choice" }, radio, label);
+  });
+  choose(current.name);
+  return h(
+    "section",
+    {},
+    h("h2", {}, first ? "Choose a model" : "Model"),
+    h("p", { class: "faint plain" }, `One short request tests it. If that works, it is saved in ${setup.file}.`),
+    form(
+      { label: "Test and save", busy: "Testing…", action },
+      h("fieldset", {}, h("legend", {}, "Provider"), choices),
+      help,
+      urlField,
+      keyField,
+      h("div", {}, field("Model", name, button("List models", list)), models, found, problem),
+    ),
+    outcome,
+  );
+}
+
+function telegramStep(setup, save) {
+  const token = input("bot-token", { type: "password", required: true });
+  const outcome = h("div", { role: "status" });
+
+  function report(bot) {
+    const { set, code } = setup.telegram;
+    token.placeholder = set ? "Saved. Paste another to replace it." : "";
+    const link = {
+      href: `https://t.me/${encodeURIComponent(bot)}?start=${encodeURIComponent(code)}`,
+      target: "_blank",
+      rel: "noreferrer",
+    };
+    const claim = code && [
+      h("p", {}, "To become its admin, send it this code. It works once."),
+      h("code", {}, code),
+      bot && h("a", { class: "button", ...link }, "Send it in Telegram"),
+    ];
+    morph(
+      outcome,
+      set && h("div", { class: "success" }, h("p", {}, `${bot ? `@${bot}` : "A bot"} is connected.`), claim),
+    );
+  }
+
+  async function action() {
+    const { bot } = await save("/ui/setup/telegram", { token: token.value.trim() });
+    token.value = "";
+    report(bot);
+  }
+
+  report();
+  return h(
+    "section",
+    {},
+    h("h2", {}, "Telegram ", h("span", { class: "faint" }, "optional")),
+    h(
+      "ol",
+      {},
+      setup.telegram.steps.map((step) => h("li", {}, step)),
+    ),
+    form({ label: "Check and save", busy: "Checking…", action }, field("Bot token", token)),
+    outcome,
+  );
+}

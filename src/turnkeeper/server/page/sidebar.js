@@ -1,0 +1,69 @@
+// The list of web chats and the links to the other views. On a phone it is a drawer.
+
+import { conversations, server } from "./api.js";
+import { button, h, morph } from "./dom.js";
+import { iconButton, orToast } from "./widgets.js";
+import { statusTone, titleOf } from "./words.js";
+
+const sidebar = document.getElementById("sidebar");
+let listed = { conversations: [], more: false };
+let pages = 1;
+
+export const menuButton = iconButton("menu", "Menu", () => setDrawer(true), { id: "menu", "aria-controls": "sidebar" });
+
+function setDrawer(open) {
+  const was = document.body.classList.contains("drawer");
+  document.body.classList.toggle("drawer", open);
+  document.querySelector("main").inert = open;
+  menuButton.ariaExpanded = open;
+  if (open !== was) (open ? sidebar.querySelector("a") : menuButton).focus();
+}
+
+export const closeDrawer = () => setDrawer(false);
+
+document.getElementById("scrim").onclick = closeDrawer;
+sidebar.onclick = ({ target }) => void (target.closest("a") && closeDrawer());
+sidebar.onkeydown = ({ key }) => void (key === "Escape" && closeDrawer());
+matchMedia("(max-width: 760px)").onchange = closeDrawer;
+
+function link(href, text, ...more) {
+  const current = `${location.hash}/`.startsWith(`${href}/`) ? "page" : null;
+  const anchor = h("a", { href, "aria-current": current }, h("span", { class: "clip" }, text), more);
+  return h("li", { "data-key": href }, anchor);
+}
+
+function chatLink(summary) {
+  const { status } = summary;
+  const dot = {
+    class: "dot",
+    "data-tone": statusTone(status),
+    role: "img",
+    "aria-label": status.text,
+    title: status.text,
+  };
+  return link(`#/chat/${summary.chat}`, titleOf(summary), statusTone(status) !== "plain" && h("span", dot));
+}
+
+export function drawSidebar() {
+  const older = orToast(() => refreshSidebar(pages++));
+  morph(
+    document.getElementById("chats"),
+    listed.conversations.map(chatLink),
+    listed.more && h("li", {}, button("Older chats", older, { class: "quiet small" })),
+  );
+  morph(
+    document.getElementById("pages"),
+    link("#/overview", "Overview"),
+    !server.demo && link("#/settings", "Settings"),
+  );
+  const answering = server.agent && server.agent !== "builtin" ? server.agent : server.model;
+  morph(document.getElementById("model"), server.demo ? "Demo with a scripted model" : answering);
+}
+
+export async function refreshSidebar() {
+  listed = await conversations(pages, { channel: "web" });
+  drawSidebar();
+  dispatchEvent(new Event("listed"));
+}
+
+export const listedChat = (name) => listed.conversations.find(({ chat }) => chat === name);

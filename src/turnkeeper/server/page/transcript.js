@@ -1,0 +1,149 @@
+// A chat's messages and posts, in order, whatever order their events arrive in.
+
+import { get } from "./api.js";
+import { button, h, update } from "./dom.js";
+import { drawMessage } from "./message.js";
+import { drawPost } from "./post.js";
+import { orToast } from "./widgets.js";
+
+const UNSTORED = 2 ** 48; // a place after every event
+const NEAR_PX = 40;
+
+export class Transcript {
+  // By key: `place` is the event that made it appear, and `newest` the one that its `data` is from.
+  #items = new Map();
+  #places = new WeakMap();
+  #log = h("div", { class: "log", role: "log", "aria-live": "off", "aria-label": "Messages" });
+  #spoken = h("p", { class: "unseen", "aria-live": "polite" }); // whole posts only, not every streamed word
+  #earlier = button(
+    "Earlier messages",
+    orToast(() => this.#loadEarlier()),
+    { class: "earlier small", hidden: true },
+  );
+  #first = null;
+  #running = false;
+  #following = true;
+  #top = 0;
+
+  latest = button("Jump to latest", () => this.#follow(true), { class: "latest small", hidden: true });
+
+  constructor(chat, welcome, signal) {
+    this.chat = chat;
+    this.welcome = Object.assign(welcome, { hidden: true });
+    const column = h("div", { class: "column" }, this.#earlier, welcome, this.#log, this.#spoken);
+    this.element = h("div", { class: "scroller", onscroll: () => this.#scrolled() }, column);
+    const sizes = new ResizeObserver(() => this.#follow(this.#following));
+    sizes.observe(column);
+    sizes.observe(this.element);
+    signal.addEventListener("abort", () => sizes.disconnect());
+  }
+
+  addPage({ events, more }) {
+    for (const event of events) this.#take(event);
+    this.#first = events[0]?.number;
+    this.#earlier.hidden = !more;
+    this.welcome.hidden = this.#log.hasChildNodes();
+  }
+
+  add(event) {
+    this.#take(event);
+    if (event.post && !event.post.partial && !event.post.progress) this.#spoken.textContent = event.post.text;
+  }
+
+  live({ id, text, html }) {
+    const item = this.#items.get(`post:${id}`);
+    if (!item?.data.partial && !item?.data.progress) return;
+    Object.assign(item.data, { text, html });
+    this.#draw(item);
+  }
+
+  /** Shows a message from the outbox, until its own events take over. */
+  pend(entry) {
+    const item = this.#item("message", entry.id);
+    if (item.newest) return;
+    if (!item.element) this.#follow(true);
+    this.#draw(Object.assign(item, { place: UNSTORED + entry.order, data: entry }));
+  }
+
+  forget(id) {
+    this.#items.get(`message:${id}`).element.remove();
+    this.#items.delete(`message:${id}`);
+  }
+
+  setRunning(running) {
+    if (running === this.#running) return;
+    this.#running = running;
+    for (const item of this.#items.values()) if (item.data.partial) this.#draw(item);
+  }
+
+  /** The first words on show. */
+  opening() {
+    return this.#log.querySelector(".bubble")?.textContent.slice(0, 60);
+  }
+
+  #item(type, id) {
+    const key = `${type}:${id}`;
+    if (!this.#items.has(key)) this.#items.set(key, { type, place: Infinity, newest: 0, data: {} });
+    return this.#items.get(key);
+  }
+
+  #take({ number, kind, turn, message, post }) {
+    if (message && message.kind !== "edit")
+      this.#merge(this.#item("message", message.id), message, number, kind === "stored");
+    if (post) this.#merge(this.#item("post", post.id), post, number, true);
+    // Text that an earlier turn left unfinished does not stream again with the next.
+    if (post?.partial) this.#items.get(`post:${post.id}`).turn = turn;
+    if (turn > (this.turn ?? 0)) this.turn = turn;
+  }
+
+  #merge(item, data, number, places) {
+    item.data = number > item.newest ? { ...item.data, ...data } : { ...data, ...item.data };
+    item.newest = Math.max(item.newest, number);
+    if (places) item.place = Math.min(item.place, number);
+    this.#draw(item);
+  }
+
+  #draw(item) {
+    if (item.place === Infinity) return; // it is on a page that has not been loaded
+    if (item.data.kind === "removal") return item.element?.remove();
+    const streaming = this.#running && (item.turn ?? this.turn) === this.turn;
+    const fresh = item.type === "post" ? drawPost(item.data, this.chat, streaming) : drawMessage(item.data, this.chat);
+    item.element = item.element ? update(item.element, fresh) : fresh;
+    if (this.#places.get(item.element) !== item.place) this.#insert(item);
+    this.welcome.hidden = true;
+  }
+
+  #insert({ element, place }) {
+    this.#places.set(element, place);
+    let next = null;
+    for (let other = this.#log.lastChild; other; other = other.previousSibling) {
+      if (this.#places.get(other) < place) break;
+      if (other !== element) next = other;
+    }
+    this.#log.insertBefore(element, next);
+  }
+
+  async #loadEarlier() {
+    const before = this.#first;
+    const page = await get(`/ui/chats/${this.chat.name}?before=${before}`);
+    if (before !== this.#first) return; // a double click
+    const below = this.element.scrollHeight - this.element.scrollTop;
+    this.addPage(page);
+    this.element.scrollTop = this.element.scrollHeight - below;
+  }
+
+  // Only a move upward lets go of the end: growing text also takes the end out of view, until it is followed.
+  #scrolled() {
+    const { scrollTop, scrollHeight, clientHeight } = this.element;
+    if (scrollHeight - scrollTop - clientHeight < NEAR_PX) this.#following = true;
+    else if (scrollTop < this.#top) this.#following = false;
+    this.#top = scrollTop;
+    this.latest.hidden = this.#following;
+  }
+
+  #follow(following) {
+    this.#following = following;
+    if (following && this.#log.hasChildNodes()) this.element.scrollTop = this.element.scrollHeight;
+    this.#top = this.element.scrollTop;
+  }
+}

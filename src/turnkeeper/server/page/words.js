@@ -1,0 +1,58 @@
+// How states, times and sizes are put into words and tones.
+
+const TONES = {
+  good: ["answered"],
+  busy: ["taken", "joined", "starting", "working", "writing", "tool"],
+  warn: ["waiting", "offered", "approval", "retrying"],
+  bad: ["parked", "refused", "undeliverable", "unsent"],
+};
+
+/** Of a message's state, a turn's ending or a conversation's activity. */
+export const tone = (state) => Object.keys(TONES).find((name) => TONES[name].includes(state)) ?? "plain";
+
+export const statusTone = (status) =>
+  status.activity === "idle" && status.undeliverable ? "bad" : tone(status.activity);
+
+// An offered message is one that the agent has not taken yet.
+const LABELS = {
+  offered: "waiting",
+  taken: "taken by a turn",
+  joined: "joined the turn",
+  applied: "done",
+  unsent: "not sent",
+};
+
+export const stateLabel = ({ state, joined }) =>
+  joined && state === "answered" ? "joined, answered" : (LABELS[state] ?? state);
+
+export const canRetry = (status) =>
+  status.activity === "retrying" || status.activity === "parked" || status.parked > 0 || status.undeliverable > 0;
+
+/** What a conversation is doing, and the part that counts down. Both are empty when it is idle. */
+export function activity({ activity, text, until }, now) {
+  const left = until && until > now ? duration(Math.ceil(until - now), 0) : "";
+  if (activity === "retrying") return ["Retrying", left && ` in ${left}`];
+  return activity === "idle" ? ["", ""] : [text, left && `, going on in ${left}`];
+}
+
+export const counts = (status) =>
+  ["waiting", "parked", "undeliverable"].filter((name) => status[name]).map((name) => `${status[name]} ${name}`);
+
+export function duration(seconds, decimals = seconds < 10 ? 1 : 0) {
+  if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
+  if (seconds < 100) return `${Number(seconds.toFixed(decimals))} s`;
+  if (seconds < 5400) return `${Math.round(seconds / 60)} min`;
+  return seconds < 172800 ? `${Math.round(seconds / 3600)} h` : `${Math.round(seconds / 86400)} days`;
+}
+
+const CLOCK = new Intl.DateTimeFormat([], { timeStyle: "medium", hourCycle: "h23" });
+const MOMENT = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short", hourCycle: "h23" });
+export const clock = (at) => CLOCK.format(at * 1000);
+export const moment = (at) => MOMENT.format(at * 1000);
+
+export function size(bytes) {
+  if (bytes < 1024) return `${bytes} B`;
+  return bytes < 2 ** 20 ? `${Math.round(bytes / 1024)} KB` : `${Number((bytes / 2 ** 20).toFixed(1))} MB`;
+}
+
+export const titleOf = (summary) => summary.title || `Conversation ${summary.id}`;
