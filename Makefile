@@ -1,12 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint test-live bench-acp
+.PHONY: run demo test lint test-live bench-acp bench-web browser screenshots
 
 run: .venv/.installed
-	@$(BIN)/python -c 'from turnkeeper.cli.main import run; run()'
+	@$(BIN)/turnkeeper serve
 
-test: .venv/.installed-dev
+demo: .venv/.installed
+	@$(BIN)/turnkeeper demo
+
+test: .venv/.installed-dev browser
 	$(BIN)/pytest -q -n 4
 
 lint: .venv/.installed-dev
@@ -21,7 +24,19 @@ test-live: .venv/.installed-dev .venv/.installed-live .live/.agents
 	unshare -rn sh -c 'ip link set lo up && $(BIN)/pytest -q -s -m live tests/live/test_agents.py'
 
 bench-acp: .venv/.installed-dev
-	$(BIN)/pytest -q -s -m bench tests/bench
+	$(BIN)/pytest -q -s -m bench tests/bench/test_acp.py
+
+bench-web: .venv/.installed-dev browser
+	$(BIN)/pytest -q -s -m bench tests/bench/test_web.py
+
+screenshots: .venv/.installed-dev browser
+	$(BIN)/python -m tests.browser.screenshots
+
+# The system's Chromium if there is one or we may install it; otherwise Playwright's own.
+browser: .venv/.installed-dev
+	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null \
+		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qq -y --no-install-recommends chromium >/dev/null; } \
+		|| $(BIN)/playwright install chromium
 
 .live/.agents: tests/live/install-agents | $(BIN)/python
 	tests/live/install-agents

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import sys
 from pathlib import Path
 from subprocess import PIPE, STDOUT
@@ -26,7 +27,7 @@ class Process(Scene):
                 runner = await self._runner(app)
                 await web.TCPSite(runner, "127.0.0.1", 0).start()
                 ports.append(runner.addresses[0][1])
-            self.env = {"PATH": os.environ["PATH"], **environment(self.folder, *ports)}
+            self.env = {"PATH": os.environ["PATH"], "TURNKEEPER_PORT": "0", **environment(self.folder, *ports)}
 
     async def spawn(self, *arguments, env=None, **more):
         await self.prepare()
@@ -35,12 +36,23 @@ class Process(Scene):
         )
         return self.children[-1]
 
-    async def serve(self, **env):
-        polls = len(self.telegram.called("getUpdates"))
+    async def serve(self, command="serve", **env):
+        """A later one takes the same port, as a restart would."""
+        polls, start = len(self.telegram.called("getUpdates")), self.log.stat().st_size if self.log.exists() else 0
         with self.log.open("ab") as log:
-            child = await self.spawn("serve", env=env, stdout=log, stderr=STDOUT)
-        await self.until(lambda: len(self.telegram.called("getUpdates")) > polls or child.returncode is not None)
+            child = await self.spawn(command, env=env, stdout=log, stderr=STDOUT)
+        polling = command == "serve" and (self.env | env)["TELEGRAM_BOT_TOKEN"]
+
+        def opened():
+            return re.search(r"Open ((http://[\d.]+:(\d+))\S*)", self.log.read_bytes()[start:].decode())
+
+        def is_up():
+            return opened() and (not polling or len(self.telegram.called("getUpdates")) > polls)
+
+        await self.until(lambda: is_up() or child.returncode is not None)
         assert child.returncode is None, self.log.read_text()
+        self.link, self.url, self.env["TURNKEEPER_PORT"] = opened().groups()
+        self.token = self.link.partition("token=")[2] or env.get("TURNKEEPER_TOKEN")
         return child
 
     async def run(self, *arguments, stdin="", **env):

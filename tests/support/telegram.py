@@ -14,6 +14,7 @@ from tests.support.loop import now
 TOKEN = "7000000001:AAStandInStandInStandInStandIn"
 BOT = {"id": 7000000001, "is_bot": True, "first_name": "Bot", "username": "test_bot"}
 ME, OTHER, STRANGER = 1001, 1002, 4242
+FIXED = {"getMe": BOT, "getWebhookInfo": {"url": "", "has_custom_certificate": False, "pending_update_count": 0}}
 POSTS = ("sendMessage", "editMessageText")
 LOST = object()  # as a fault: the call is carried out, and the connection drops
 
@@ -127,8 +128,6 @@ class Telegram:
     def _apply(self, method, params):
         chat = self.chats[params.get("chat_id")]
         match method:
-            case "getMe":
-                return BOT
             case "getFile":
                 if params["file_id"] not in self.files:
                     raise Refusal("invalid file_id")
@@ -149,7 +148,7 @@ class Telegram:
                     raise Refusal("message to delete not found")
             case "setMessageReaction":
                 self.reactions[params["message_id"]].append("".join(r["emoji"] for r in params.get("reaction", [])))
-        return True
+        return FIXED.get(method, True)
 
     def _show(self, params, message_id):
         text, entities = params["text"], params.get("entities", [])

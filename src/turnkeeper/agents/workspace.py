@@ -1,11 +1,13 @@
 """The folder that a turn's tools are confined to."""
 
+import asyncio
 import os
 import stat
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from turnkeeper.core.agent import Rights
+from turnkeeper.core.hosted import Link
 
 
 class Workspace:
@@ -37,3 +39,22 @@ class Workspace:
                 Path(draft.name).replace(target)
             finally:
                 Path(draft.name).unlink(missing_ok=True)
+
+
+class Keeper:
+    """What every agent does alike, unless it has sessions and work of its own."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def workspace(self, rights: Rights) -> Workspace:
+        return Workspace(self._root, rights)
+
+    async def keep(self, path: str, data: bytes, rights: Rights) -> None:
+        await asyncio.to_thread(self.workspace(rights).write, path, data)
+
+    async def halt(self, conversation: int) -> None:
+        """It does nothing between turns."""
+
+    async def sessions(self, link: Link) -> list[tuple[str, str]]:
+        return []

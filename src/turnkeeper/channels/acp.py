@@ -12,12 +12,11 @@ from uuid import uuid4
 from acp import PROTOCOL_VERSION, RequestError, stdio_streams
 from acp.connection import Connection
 
-from turnkeeper.core.channel import Address, Chunk, Content, Inbox, Incoming, TryLater
+from turnkeeper.core.channel import Address, Chunk, Content, Inbox, Incoming, Role, TryLater
 from turnkeeper.core.commands import MENU
 
 Json = dict[str, Any]
 
-SENDER_ID = "local"
 HOLD_S = 2  # for the prompt that an early steer belongs to
 PROMPT_CHARS = 2_000_000
 
@@ -133,7 +132,9 @@ class Editor:
 
     async def _admit(self, session: _Session, text: str) -> None:
         session.admitted += 1
-        message = Incoming(session.address, uuid4().hex, SENDER_ID, self._user, time.time(), Content(text))
+        message = Incoming(
+            session.address, uuid4().hex, "local", self._user, time.time(), Content(text), role=Role.ADMIN
+        )
         await self._inbox.admit([message])
 
     def render(self, text: str, *, markdown: bool) -> list[Chunk]:

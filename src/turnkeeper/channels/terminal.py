@@ -18,12 +18,11 @@ from prompt_toolkit.patch_stdout import patch_stdout
 from rich.console import Console
 from rich.markdown import Markdown
 
-from turnkeeper.core.channel import Address, Chunk, Content, Inbox, Incoming, Rejected
+from turnkeeper.core.channel import Address, Chunk, Content, Inbox, Incoming, Rejected, Role
 from turnkeeper.core.commands import MENU
 from turnkeeper.core.states import State
 from turnkeeper.core.text import one_line
 
-SENDER_ID = "local"
 PREVIEW_LINES = 8
 
 _MARKDOWN = ({"type": "markdown"},)
@@ -57,8 +56,7 @@ class Pipe:
 
     async def send(self, address: Address, chunk: Chunk, *, repeat: bool) -> str:
         try:
-            choices = "".join(f"\n  {button.command}  {button.label}" for button in chunk.buttons)
-            chunk = replace(chunk, text=_CONTROL.sub("", chunk.text + choices))
+            chunk = replace(chunk, text=_CONTROL.sub("", chunk.spelt_out))
             self._print(chunk, "(This may be a repeat.)\n" if repeat else "")
         except OSError as error:
             raise Rejected(str(error)) from error
@@ -72,7 +70,11 @@ class Pipe:
             address = Address(self.name, self.account, self.account)
             content = Content(text.strip())
             await inbox.admit(
-                [Incoming(address, platform_id or uuid4().hex, SENDER_ID, self._user, time.time(), content)]
+                [
+                    Incoming(
+                        address, platform_id or uuid4().hex, "local", self._user, time.time(), content, role=Role.ADMIN
+                    )
+                ]
             )
 
 

@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 class Agents:
     """The presets are always there, so the ACP SDK is imported only when a turn first needs it."""
 
-    def __init__(self, settings: Settings, models: Models) -> None:
+    def __init__(self, settings: Settings, models: Models, own: Agent | None = None) -> None:
         self._settings, self._models, self._workspace = settings, models, home.workspace(settings)
-        self.builtin = BuiltinAgent(models, self._workspace)
+        self.builtin: Agent = own or BuiltinAgent(models, self._workspace)
         self.hosted: AcpAgent | None = None
 
     async def get(self, model: str) -> Agent:
@@ -33,10 +33,10 @@ class Agents:
 
     async def warm_up(self) -> None:
         """Now rather than in the first turn."""
-        if acp_agents.default(self._settings) == BUILTIN:
-            await self._models.provider(self._settings.turnkeeper_model)
-        else:
+        if acp_agents.default(self._settings) != BUILTIN:
             await self.get(PREFIX)
+        elif self._settings.turnkeeper_model:
+            await self._models.provider(self._settings.turnkeeper_model)
 
     async def close(self) -> None:
         await self._models.close()

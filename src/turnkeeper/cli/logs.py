@@ -2,6 +2,7 @@
 
 import logging
 
+from turnkeeper.cli.settings import Settings
 from turnkeeper.core.text import Mask
 
 
@@ -14,9 +15,14 @@ class _Masking(logging.Formatter):
         return self._mask(super().format(record))
 
 
-def set_up(handler: logging.Handler, level: str, mask: Mask) -> None:
-    handler.setFormatter(_Masking(mask))
+def to_standard_error(settings: Settings) -> None:
+    set_up(logging.StreamHandler(), settings)
+
+
+def set_up(handler: logging.Handler, settings: Settings) -> None:
+    """It replaces any handler from before."""
+    handler.setFormatter(_Masking(Mask(settings.secrets)))
     logging.raiseExceptions = False  # on a full disk, a lost line is no reason for a traceback
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    logging.getLogger("turnkeeper").setLevel(level.upper())
+    logging.getLogger("turnkeeper").setLevel(settings.turnkeeper_log_level.upper())
     logging.getLogger("telegram").setLevel(logging.CRITICAL)  # we report each of its faults in our own words

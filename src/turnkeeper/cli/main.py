@@ -18,6 +18,8 @@ app = typer.Typer(
 pair = typer.Typer(help="Let people in, or shut them out.", no_args_is_help=True)
 app.add_typer(pair, name="pair")
 
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
 
 @contextmanager
 def one_line_errors() -> Iterator[None]:
@@ -30,31 +32,82 @@ def one_line_errors() -> Iterator[None]:
 
 @app.command()
 def serve() -> None:
-    """Answer messages on Telegram."""
-    from turnkeeper.cli import serving, settings
+    """Serve the page and the API, and answer on Telegram if a bot is set."""
+    from turnkeeper.cli import logs, running, serving
 
     with one_line_errors():
-        serving.serve(settings.load())
+        running.until_signalled(serving.Serving(on_settings=logs.to_standard_error).run())
+
+
+@app.command()
+def demo() -> None:
+    """Try it with no key: the real engine on a scripted model, with switches for its failures."""
+    from turnkeeper.cli.demo import supervisor
+
+    with one_line_errors():
+        supervisor.run()
+
+
+@app.command()
+def setup() -> None:
+    """Choose a model and a Telegram bot, test them, and save them."""
+    from turnkeeper.cli.setup import terminal
+
+    with one_line_errors():
+        terminal.run()
+
+
+@app.command()
+def doctor() -> None:
+    """Check the settings, store, models, agents and channels."""
+    from turnkeeper.cli import doctor
+
+    with one_line_errors():
+        raise SystemExit(0 if doctor.run() else 1)
+
+
+@app.command()
+def sessions(limit: Annotated[int, typer.Option(min=1, max=10**6)] = 30, json: AsJson = False) -> None:
+    """List conversations: first those with something running, waiting, parked or undeliverable."""
+    from turnkeeper.cli import reports, settings
+
+    with one_line_errors():
+        reports.sessions(settings.load(), limit, json=json)
+
+
+@app.command()
+def why(
+    conversation: Annotated[
+        int | None, typer.Argument(min=1, max=2**62, help="From `sessions`; else the latest.")
+    ] = None,
+    message: Annotated[int | None, typer.Argument(min=1, max=2**62, help="Its number; else the latest.")] = None,
+    json: AsJson = False,
+) -> None:
+    """Tell what became of a message."""
+    from turnkeeper.cli import reports
+
+    with one_line_errors():
+        reports.account(conversation, message, json=json)
 
 
 @app.command()
 def chat(name: Annotated[str, typer.Argument(help="Each name is a conversation of its own.")] = "main") -> None:
     """Talk to the agent in this terminal."""
-    from turnkeeper.cli import serving, settings
+    from turnkeeper.cli import local, settings
 
     with one_line_errors():
         if not re.fullmatch(r"[\w-]{1,40}", name):
             raise SetupError(f"{name!r} cannot name a chat. Use up to 40 letters, digits and dashes.")
-        serving.chat(settings.load(), name)
+        local.chat(settings.load(), name)
 
 
 @app.command()
 def acp() -> None:
     """Be an ACP agent for an editor, on standard input and output."""
-    from turnkeeper.cli import serving, settings
+    from turnkeeper.cli import local, settings
 
     with one_line_errors():
-        serving.acp(settings.load())
+        local.acp(settings.load())
 
 
 @pair.command("list")
@@ -82,11 +135,3 @@ def revoke(who: Annotated[str, typer.Argument(help="An id or a pending code from
 
     with one_line_errors():
         pairing.revoke(who)
-
-
-def run() -> None:
-    """What `make run` starts: the bot if a token is set, or else the terminal."""
-    from turnkeeper.cli import settings
-
-    with one_line_errors():
-        app(["serve" if settings.load().telegram_bot_token else "chat"])

@@ -3,7 +3,7 @@
 import time
 
 from turnkeeper.cli import home
-from turnkeeper.core.text import moment
+from turnkeeper.core.text import moment, printable
 from turnkeeper.engine import access
 from turnkeeper.store import people
 
@@ -12,10 +12,10 @@ def show() -> None:
     with home.store() as store:
         pending, granted = store.run_now(lambda tx: (people.pending_pairings(tx, time.time()), people.granted(tx)))
     for request in pending:
-        who = f"{request.channel}:{request.platform_id}  {_printable(request.name)}"
+        who = f"{request.channel}:{request.platform_id}  {printable(request.name)}"
         print(f"{request.code}  {who}  waiting until {moment(request.expires_at)}")
     for channel, platform_id, person in granted:
-        print(f"{person.role:<8}  {channel}:{platform_id}  {_printable(person.name)}")
+        print(f"{person.role:<8}  {channel}:{platform_id}  {printable(person.name)}")
     if not pending and not granted:
         print("Nobody is waiting, and nobody has been let in by a code.")
 
@@ -23,15 +23,10 @@ def show() -> None:
 def approve(code: str) -> None:
     with home.store() as store:
         request = store.run_now(lambda tx: access.approve(tx, code, time.time()))
-    print(f"{_printable(request.name)} ({request.channel}:{request.platform_id}) is now a guest.")
+    print(f"{printable(request.name)} ({request.channel}:{request.platform_id}) is now a guest.")
 
 
 def revoke(who: str) -> None:
     with home.store() as store:
         name = store.run_now(lambda tx: access.revoke(tx, who, time.time()))
-    print(f"{_printable(name)} is shut out.")
-
-
-def _printable(name: str) -> str:
-    """A stranger chose it."""
-    return "".join(filter(str.isprintable, name))
+    print(f"{printable(name)} is shut out.")

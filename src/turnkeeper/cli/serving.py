@@ -1,98 +1,99 @@
-"""Runs the engine on a channel until a signal ends it."""
+"""`turnkeeper serve`: the engine on HTTP and on each chat platform that is set up."""
 
 import asyncio
-import gc
-import logging
-import os
-import signal
-import sys
-from contextlib import ExitStack
-from logging.handlers import RotatingFileHandler
+import secrets
+import socket
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, replace
 from random import SystemRandom
+from typing import Any
 
-from turnkeeper.cli import home, logs, wiring
-from turnkeeper.cli.agents import Agents
-from turnkeeper.cli.settings import Settings
-from turnkeeper.core.errors import SetupError
-from turnkeeper.core.rows import Role
+from pydantic import SecretStr
+from starlette.routing import BaseRoute
+
+from turnkeeper.channels.web import Web
+from turnkeeper.cli import address, home
+from turnkeeper.cli.running import OwnAgent, Wired
+from turnkeeper.cli.settings import Settings, load
+from turnkeeper.cli.setup import page
+from turnkeeper.core.channel import Channel
 from turnkeeper.engine import access
-from turnkeeper.engine.engine import Engine
+from turnkeeper.engine.node import Node
+from turnkeeper.server import app
+from turnkeeper.server.guard import Guard
+from turnkeeper.server.metrics import Metrics
+from turnkeeper.store import people
+from turnkeeper.store.store import Store
+from turnkeeper.store.transaction import Transaction
 
-_USER = os.environ.get("USER") or "User"
+Additions = tuple[Sequence[BaseRoute], Callable[[], Mapping[str, Any]]]  # to the page's routes, and to its state
 
 
-def serve(settings: Settings) -> None:
-    token = settings.telegram_bot_token.get_secret_value()
-    if not token:
-        raise SetupError("No bot is set. Set TELEGRAM_BOT_TOKEN to a token from @BotFather, or use `turnkeeper chat`.")
-    from turnkeeper.channels.telegram.channel import Telegram
+@dataclass(frozen=True)
+class Serving:
+    own: OwnAgent | None = None
+    additions: Callable[[Node, Web], Additions] | None = None  # in place of the guided first run
+    listener: socket.socket | None = None
+    on_settings: Callable[[Settings], None] = lambda _: None
 
-    models = wiring.models(settings)
-    options = wiring.options(settings, models, wiring.telegram_roles(settings))
-    agents = Agents(settings, models)
-    taken = f"Another `turnkeeper serve` is using {home.prepare()}. Stop it, or set TURNKEEPER_HOME to another folder."
-    with home.lock("serve", taken), home.store() as store:
-        logs.set_up(logging.StreamHandler(), settings.turnkeeper_log_level, options.mask)
-        if code := store.run_now(lambda tx: access.first_admin_code(tx, options, SystemRandom())):
-            print(f"Nobody is admin yet. To become it, send the bot this one-time code: {code}", flush=True)
-        telegram = Telegram(token, settings.telegram_api_url)
+    async def run(self) -> None:
+        """When the page has saved settings, it starts over with them on the same port."""
+        settings = load()
+        taken = (
+            f"Another `turnkeeper serve` is using {home.prepare()}. Stop it, or set TURNKEEPER_HOME to another folder."
+        )
+        with home.lock("serve", taken), home.store() as store, self.listener or address.bind(settings) as listener:
+            given = settings.turnkeeper_token.get_secret_value()
+            token, metrics, url = given or store.run_now(_stored_token), Metrics(), address.url(listener)
+            link = f"{url} and sign in with TURNKEEPER_TOKEN" if given else f"{url}/signin?token={token}"
+            while True:
+                settings = settings.model_copy(update={"turnkeeper_token": SecretStr(token)})
+                self.on_settings(settings)
+                wired = Wired(settings, self.own)
+                wired.options = replace(wired.options, observe=metrics.observe)
+                print(f"Open {link}", flush=True)
+                await self._serve(settings, wired, store, listener, metrics)
+                settings = load()
 
-        async def run() -> None:
+    async def _serve(
+        self, settings: Settings, wired: Wired, store: Store, listener: socket.socket, metrics: Metrics
+    ) -> None:
+        async def admin_code() -> str | None:
+            return await store.submit(lambda tx: access.first_admin_code(tx, wired.options.roles, SystemRandom()))
+
+        web, api = Web("web"), Web("api")
+        async with AsyncExitStack() as stack:
+            platforms = _platforms(settings, stack)
+            if platforms and (code := await admin_code()):
+                print(f"Nobody is admin yet. To become it, send the bot this one-time code: {code}", flush=True)
+            engine = wired.engine(store, [web, api, *platforms])
+            node = engine.node
+            added = (
+                self.additions(node, web) if self.additions else (page.routes(settings, engine.stop, admin_code), dict)
+            )
+            hosts = (settings.turnkeeper_host, *settings.turnkeeper_allowed_hosts)
+            guard = Guard(settings.turnkeeper_token.get_secret_value(), hosts)
+            http = asyncio.create_task(
+                app.serve(app.build(node, web, api, guard, metrics, *added), listener, node.stopping)
+            )
             try:
-                await _run(Engine(store, agents.get, [telegram], options), agents)
+                await wired.run(engine)
             finally:
-                await telegram.close()
-
-        asyncio.run(run())
+                await http
 
 
-def chat(settings: Settings, name: str) -> None:
-    from turnkeeper.channels import terminal
+def _platforms(settings: Settings, stack: AsyncExitStack) -> list[Channel]:
+    """Each library is imported only if its platform is set up."""
+    found: list[Channel] = []
+    if token := settings.telegram_bot_token.get_secret_value():
+        from turnkeeper.channels.telegram.channel import Telegram
 
-    models = wiring.models(settings)
-    options = wiring.options(settings, models, {(terminal.Pipe.name, terminal.SENDER_ID): Role.ADMIN})
-    agents = Agents(settings, models)
-    taken = f'The chat "{name}" is open in another terminal. Close it, or open another with `turnkeeper chat NAME`.'
-    with home.lock(f"chat-{name}", taken), home.store() as store:
-        log = RotatingFileHandler(home.prepare() / "chat.log", maxBytes=2**20, backupCount=1, encoding="utf-8")
-        logs.set_up(log, settings.turnkeeper_log_level, options.mask)
-        if sys.stdin.isatty() and sys.stdout.isatty():
-            channel: terminal.Pipe = terminal.Terminal(name, _USER, on_quit=lambda: engine.stop())
-        else:
-            channel = terminal.Pipe(name, _USER)
-        engine: Engine = Engine(store, agents.get, [channel], options)
-        asyncio.run(_run(engine, agents))
+        found.append(telegram := Telegram(token, settings.telegram_api_url))
+        stack.push_async_callback(telegram.close)
+    return found
 
 
-def acp(settings: Settings) -> None:
-    from turnkeeper.channels.acp import SENDER_ID, Editor
-
-    models = wiring.models(settings)
-    options = wiring.options(settings, models, {(Editor.name, SENDER_ID): Role.ADMIN})
-    agents = Agents(settings, models)
-    with home.store() as store, ExitStack() as locks:
-        logs.set_up(logging.StreamHandler(), settings.turnkeeper_log_level, options.mask)
-
-        def claim(session_id: str, new: bool) -> str | None:
-            name = f"acp/{session_id}"
-            if not new and not home.was_locked(name):
-                return "No such session."
-            try:
-                locks.enter_context(home.lock(name, "That session is open in another editor. Close it there first."))
-            except SetupError as error:
-                return str(error)
-            return None
-
-        engine: Engine = Engine(store, agents.get, [Editor(_USER, claim, lambda: engine.stop())], options)
-        asyncio.run(_run(engine, agents))
-
-
-async def _run(engine: Engine, agents: Agents) -> None:
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, engine.stop)
-    try:
-        await agents.warm_up()
-        gc.freeze()  # what the imports made is here to stay, so no collection need look at it
-        await engine.run()
-    finally:
-        await agents.close()
+def _stored_token(tx: Transaction) -> str:
+    people.set_token(tx, "http", token := people.token(tx, "http") or secrets.token_urlsafe(24))
+    return token

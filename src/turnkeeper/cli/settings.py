@@ -127,6 +127,10 @@ class Settings(BaseSettings):
         tuple[Literal["model", "agent", "mode", "folder"], ...], NoDecode, BeforeValidator(_items)
     ] = ()
     turnkeeper_log_level: Annotated[Literal["debug", "info", "warning", "error"], Lower] = "info"
+    turnkeeper_host: str = Field("127.0.0.1", min_length=1)
+    turnkeeper_port: int = Field(8470, ge=0, le=65535)
+    turnkeeper_token: Key = SecretStr("")
+    turnkeeper_allowed_hosts: Names = ()
 
     openai_api_key: Key = SecretStr("")
     openai_base_url: Url = "https://api.openai.com/v1"

@@ -8,21 +8,20 @@ from turnkeeper.agents.builtin.models import Models
 from turnkeeper.agents.builtin.provider import Endpoint
 from turnkeeper.cli import acp_agents
 from turnkeeper.cli.home import workspace
-from turnkeeper.cli.settings import Settings, home
+from turnkeeper.cli.settings import Settings
+from turnkeeper.core.channel import Role
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.hosted import BUILTIN
-from turnkeeper.core.rows import Role
 from turnkeeper.core.text import Mask
 from turnkeeper.engine.options import Options
 
 
+def is_ready(settings: Settings) -> bool:
+    return bool(settings.turnkeeper_model) or acp_agents.default(settings) != BUILTIN
+
+
 def models(settings: Settings, now: Callable[[], float] = time.time) -> Models:
-    found = Models(_endpoints(settings), settings.turnkeeper_model_timeout, now)
-    if not settings.turnkeeper_model and acp_agents.default(settings) == BUILTIN:
-        raise SetupError(
-            "No model is set. Set TURNKEEPER_MODEL to provider:name, such as ollama:qwen3, "
-            f"in the environment or in {home() / '.env'}."
-        )
+    found = Models(endpoints(settings), settings.turnkeeper_model_timeout, now)
     named = {
         "TURNKEEPER_MODEL": [settings.turnkeeper_model],
         "TURNKEEPER_FALLBACK_MODELS": settings.turnkeeper_fallback_models,
@@ -57,11 +56,11 @@ def telegram_roles(settings: Settings) -> dict[tuple[str, str], Role]:
     return {("telegram", user): role for user, role in roles.items()}
 
 
-def _endpoints(settings: Settings) -> dict[str, Endpoint]:
+def endpoints(settings: Settings) -> dict[str, Endpoint]:
     def key(setting: str) -> tuple[str, str]:
         return getattr(settings, setting.lower()).get_secret_value(), setting
 
-    endpoints = {
+    found = {
         "openai": Endpoint("openai", settings.openai_base_url, *key("OPENAI_API_KEY")),
         "anthropic": Endpoint("anthropic", settings.anthropic_base_url, *key("ANTHROPIC_API_KEY")),
         "openrouter": Endpoint("openai", "https://openrouter.ai/api/v1", *key("OPENROUTER_API_KEY")),
@@ -69,10 +68,10 @@ def _endpoints(settings: Settings) -> dict[str, Endpoint]:
     }
     for name, own in settings.turnkeeper_endpoints.items():
         key_setting = f"api_key under [endpoints.{name}]"
-        if name not in endpoints and not own.base_url:
+        if name not in found and not own.base_url:
             raise SetupError(f"The endpoint {name} has no address. Set base_url under [endpoints.{name}].")
-        base = endpoints.get(name) or Endpoint("openai", "", "", key_setting)
+        base = found.get(name) or Endpoint("openai", "", "", key_setting)
         if own.api_key:
             base = replace(base, key=own.api_key.get_secret_value(), key_setting=key_setting)
-        endpoints[name] = replace(base, api=own.api or base.api, url=own.base_url or base.url, options=own.options)
-    return endpoints
+        found[name] = replace(base, api=own.api or base.api, url=own.base_url or base.url, options=own.options)
+    return found

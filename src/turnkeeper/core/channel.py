@@ -2,9 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum, auto
 from typing import Any, Protocol, runtime_checkable
 
 from turnkeeper.core.states import State
+
+
+class Role(StrEnum):
+    ADMIN = auto()
+    GUEST = auto()
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,7 @@ class Content:
     quoted: str = ""  # who wrote that
     forwarded_from: str = ""
     unreadable: str = ""  # its kind, in the plural, if we cannot read it
+    deleted: bool = False  # of an edit
 
 
 @dataclass(frozen=True)
@@ -48,6 +55,7 @@ class Incoming:
     reply_to: str = ""
     part: bool = False  # more of the same message may follow
     private: bool = True
+    role: Role | None = None  # where the channel itself knows who may talk
 
 
 @dataclass(frozen=True)
@@ -67,6 +75,11 @@ class Chunk:
     progress: bool = False  # the line that tells of an agent's tools
     buttons: tuple[Button, ...] = ()
     file: str = ""  # send the text as a file of this name
+
+    @property
+    def spelt_out(self) -> str:
+        """For a channel without buttons."""
+        return self.text + "".join(f"\n  {button.command}  {button.label}" for button in self.buttons)
 
 
 @dataclass(frozen=True)
@@ -148,6 +161,12 @@ class Shared(Protocol):
     """Several processes serve this account at once, each its own conversations."""
 
     def drives(self, address: Address) -> bool: ...
+
+
+@runtime_checkable
+class Watches(Protocol):
+    def changed(self, address: Address) -> None:
+        """The conversation's rows may have."""
 
 
 @runtime_checkable

@@ -18,6 +18,7 @@ class View:
     kept: tuple[int, ...] = ()  # except these, which were unanswered
     swaps: dict[int, str | None] = field(default_factory=dict)  # an entry's replacement text; None leaves it out
     refused: tuple[int, ...] = ()  # entries of a turn that the model refused, until it next accepts them
+    instructions: str = ""  # an API client's own system prompt
 
     def summarised(self, summary: str, through: int, kept: tuple[int, ...]) -> Self:
         swaps = {number: text for number, text in self.swaps.items() if number > through or number in kept}

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
 from turnkeeper.core.approval import Question, Verdict
-from turnkeeper.core.channel import Address, Chunk, Content
+from turnkeeper.core.channel import Address, Chunk, Content, Role
 from turnkeeper.core.context import View
 from turnkeeper.core.hosted import Link
 from turnkeeper.core.retry import Retry
@@ -43,6 +43,7 @@ class Conversation(Row):
     preview_id: int | None = None  # the delivery that the next text overwrites
     last_message: int = 0
     last_event: int = 0
+    active_at: float = 0  # when its last message was stored
 
     @property
     def address(self) -> Address:
@@ -58,11 +59,8 @@ class Session(Row):
     view: View = field(default_factory=View)
     link: Link = field(default_factory=Link)
     last_entry: int = 0
-
-
-class Role(StrEnum):
-    ADMIN = auto()
-    GUEST = auto()
+    base_id: int | None = None  # the session that it branched from, which holds its entries
+    base_entry: int = 0  # up to this one
 
 
 @dataclass(kw_only=True)
@@ -110,6 +108,11 @@ class Message(Row):
     fetched: bool = False  # its attachments have been dealt with
     receipt: State | None = None
     settled_at: float | None = None
+
+    @property
+    def untaken(self) -> bool:
+        """No agent has seen it, so it can still be changed or withdrawn."""
+        return self.entry is None and self.state in (State.STORED, State.WAITING, State.PARKED)
 
 
 @dataclass(kw_only=True)
@@ -182,3 +185,14 @@ class Event(Row):
     message: int | None  # its number
     turn_id: int | None
     detail: str
+    delivery_id: int | None = None
+
+
+@dataclass(kw_only=True)
+class Mark(Row):
+    """Where an API client's history, or its idempotency key, stands in our rows."""
+
+    key: str
+    session_id: int
+    entry: int
+    message: int  # the conversation's last by then; 0 if it has already gone further

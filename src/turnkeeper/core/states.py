@@ -28,8 +28,9 @@ TRANSITIONS: dict[State, set[State]] = {
     State.OFFERED: {State.JOINED, State.WAITING, State.PARKED, State.STOPPED, State.REFUSED},
     State.TAKEN: _IN_TURN,  # taken again when its turn is interrupted
     State.JOINED: _IN_TURN,
-    State.PARKED: {State.TAKEN, State.WAITING, State.STOPPED, State.REFUSED},
+    State.PARKED: {State.TAKEN, State.WAITING, State.STOPPED, State.WITHDRAWN, State.REFUSED},
     State.ANSWERED: {State.UNDELIVERABLE},
+    State.UNDELIVERABLE: {State.ANSWERED},  # when a retry sends it again
 }
 UNSETTLED = {State.STORED, State.WAITING, State.OFFERED, State.TAKEN, State.JOINED, State.PARKED}
 

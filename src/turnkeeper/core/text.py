@@ -52,6 +52,11 @@ def one_line(text: str, length: int = 200) -> str:
     return clip(" ".join(text.split()), length)
 
 
+def printable(text: str) -> str:
+    """Someone else's text must not drive a terminal."""
+    return "".join(filter(str.isprintable, text))
+
+
 def file_name(name: str) -> str:
     """A sender's name for a file, made safe as the last part of a path. The end is kept for its extension."""
     return re.sub(r"[^\w.-]+", "_", name)[-50:] or "file"

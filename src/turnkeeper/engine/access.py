@@ -1,13 +1,14 @@
 """Who may talk to the agent. Closed by default."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from hmac import compare_digest
 from random import Random
 
 from turnkeeper.core import limits
-from turnkeeper.core.channel import Chunk, Incoming
+from turnkeeper.core.channel import Chunk, Incoming, Role
 from turnkeeper.core.errors import SetupError
-from turnkeeper.core.rows import DeliveryKind, Pairing, Person, Role
+from turnkeeper.core.rows import DeliveryKind, Pairing, Person
 from turnkeeper.core.states import State
 from turnkeeper.core.text import one_line
 from turnkeeper.engine.chat import Chat
@@ -28,13 +29,14 @@ class Sender:
 def identify(tx: Transaction, options: Options, incoming: Incoming) -> Sender | None:
     """None for a stranger. The settings are asked each time, so taking someone off a list shuts them out."""
     person = people.find(tx, incoming.address.channel, incoming.sender_id)
-    role = options.roles.get((incoming.address.channel, incoming.sender_id)) or (person.role if person else None)
+    listed = options.roles.get((incoming.address.channel, incoming.sender_id))
+    role = listed or (person.role if person else None) or incoming.role
     return Sender(person or _add(tx, incoming), role) if role else None
 
 
-def first_admin_code(tx: Transaction, options: Options, random: Random) -> str | None:
+def first_admin_code(tx: Transaction, roles: Mapping[tuple[str, str], Role], random: Random) -> str | None:
     """The one-time code, for as long as nobody is an admin."""
-    needed = Role.ADMIN not in options.roles.values() and not people.has_admin(tx)
+    needed = Role.ADMIN not in roles.values() and not people.has_admin(tx)
     code = (people.token(tx, _FIRST_ADMIN) or _new_code(random, 12)) if needed else None
     people.set_token(tx, _FIRST_ADMIN, code)
     return code

@@ -9,11 +9,12 @@ from dataclasses import replace
 from functools import partial
 
 from turnkeeper.core import commands, limits
-from turnkeeper.core.channel import Address, Channel, Content, Incoming, Shared
+from turnkeeper.core.channel import Address, Channel, Content, Incoming, Role, Shared
+from turnkeeper.core.compose import attachments
 from turnkeeper.core.context import View
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.record import Response, Said
-from turnkeeper.core.rows import Message, MessageKind, Role
+from turnkeeper.core.rows import Message, MessageKind
 from turnkeeper.core.states import Mode, State
 from turnkeeper.engine import access
 from turnkeeper.engine.chat import Chat
@@ -67,30 +68,36 @@ class Admission:
         return await self._node.store.submit(read)
 
     def _admit(self, incoming: Incoming, tx: Transaction) -> tuple[Chat | None, None]:
-        node = self._node
         if self._sole and accounts.poller_epoch(tx, *self._account) != self._epoch:
             raise Fenced
-        if ledger.is_stored(tx, _key(incoming)):
-            return None, None
-        sender = access.identify(tx, node.options, incoming)
-        claims = (sender is None or sender.role is Role.GUEST) and access.claims_admin(tx, incoming)
-        if not (sender or claims or access.may_request_pairing(tx, incoming, node.now())):
-            return None, None
-        chat = node.chat(tx, ledger.conversation_at(tx, incoming.address))
-        chat.conversation.private |= incoming.private
-        if sender and not claims:
-            _accept(chat, incoming, sender)
-            return chat, None
-        # Only its key is kept, so that it is known if it comes again.
-        message = _store(chat, replace(incoming, content=Content()), None, MessageKind.COMMAND)
-        if claims:
-            chat.move(message, State.APPLIED)
-            chat.say("You are now the admin. Send a message to begin, or /help for the commands.")
-        else:
-            chat.move(message, State.REFUSED, "its sender had not been let in")
-            chat.receipts.clear()
-            access.request_pairing(chat, incoming, node.random)
-        return chat, None
+        return admit(self._node, tx, incoming), None
+
+
+def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes] = ()) -> Chat | None:
+    """None if nothing was stored. `files` are the attachments, where they came with the message."""
+    if ledger.is_stored(tx, _key(incoming)):
+        return None
+    sender = access.identify(tx, node.options, incoming)
+    claims = (sender is None or sender.role is Role.GUEST) and access.claims_admin(tx, incoming)
+    if not (sender or claims or access.may_request_pairing(tx, incoming, node.now())):
+        return None
+    chat = node.chat(tx, ledger.conversation_at(tx, incoming.address))
+    chat.conversation.private |= incoming.private
+    if sender and not claims:
+        message = _accept(chat, incoming, sender)
+        for (path, _), data in zip(attachments(message), files, strict=False):
+            chat.attach(message.id, path, data)
+        return chat
+    # Only its key is kept, so that it is known if it comes again.
+    message = _store(chat, replace(incoming, content=Content()), None, MessageKind.COMMAND)
+    if claims:
+        chat.move(message, State.APPLIED)
+        chat.say("You are now the admin. Send a message to begin, or /help for the commands.")
+    else:
+        chat.move(message, State.REFUSED, "its sender had not been let in")
+        chat.receipts.clear()
+        access.request_pairing(chat, incoming, node.random)
+    return chat
 
 
 def _key(incoming: Incoming) -> str:
@@ -98,7 +105,7 @@ def _key(incoming: Incoming) -> str:
     return json.dumps([address.channel, address.account, address.chat, kind, incoming.platform_id, incoming.revision])
 
 
-def _accept(chat: Chat, incoming: Incoming, sender: access.Sender) -> None:
+def _accept(chat: Chat, incoming: Incoming, sender: access.Sender) -> Message:
     content, mode = incoming.content, None
     command = None if content.forwarded_from or content.attachments else commands.parse(content.text)
     if command and command.name in (Mode.STEER, Mode.QUEUE) and command.argument:
@@ -121,6 +128,7 @@ def _accept(chat: Chat, incoming: Incoming, sender: access.Sender) -> None:
         if kind is MessageKind.TEXT and ahead and _continues(ahead[-1], message):
             message.bundle = ahead[-1].bundle
         chat.wakes.append("drive")
+    return message
 
 
 def _agents_command(chat: Chat, content: Content, sender: access.Sender) -> str | None:
@@ -149,7 +157,7 @@ def _continues(previous: Message, message: Message) -> bool:
 
 def _store(chat: Chat, incoming: Incoming, sender: access.Sender | None, kind: MessageKind) -> Message:
     chat.conversation.last_message += 1
-    number = chat.conversation.last_message
+    chat.conversation.active_at, number = chat.now, chat.conversation.last_message
     message = Message(
         conversation_id=chat.id,
         number=number,

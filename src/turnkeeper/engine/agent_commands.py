@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from turnkeeper.core.failure import Failed
 from turnkeeper.core.hosted import BUILTIN, PREFIX, Link
-from turnkeeper.core.rows import Message, Role
+from turnkeeper.core.rows import Message
 from turnkeeper.core.text import one_line
 from turnkeeper.engine import approvals
 from turnkeeper.engine.chat import Chat
@@ -14,12 +14,8 @@ from turnkeeper.engine.node import Lease
 LISTED = 10
 
 
-def _may(chat: Chat, message: Message, grant: str) -> bool:
-    return message.role is Role.ADMIN or grant in chat.options.guest_grants
-
-
 def agent(chat: Chat, message: Message, argument: str) -> str:
-    if not _may(chat, message, "agent"):
+    if not chat.grants(message.role, "agent"):
         return "Only an admin can use /agent."
     names = [*([BUILTIN] if chat.options.model else []), *chat.options.agents]
     name = next((name for name in names if name.lower() == argument.lower()), None)
@@ -34,7 +30,7 @@ def agent(chat: Chat, message: Message, argument: str) -> str:
 
 
 def cwd(chat: Chat, message: Message, argument: str) -> str:
-    if not _may(chat, message, "folder"):
+    if not chat.grants(message.role, "folder"):
         return "Only an admin can use /cwd."
     if chat.agent == BUILTIN:
         return "The built-in agent keeps to its workspace. /cwd is for an agent chosen with /agent."
@@ -58,7 +54,7 @@ def describe(chat: Chat, what: str) -> str:
 
 def choose(chat: Chat, message: Message, what: str, argument: str) -> str:
     """Before the agent has started any name is taken, and the agent is the judge."""
-    if not _may(chat, message, what):
+    if not chat.grants(message.role, what):
         return f"Only an admin can change the agent's {what}."
     known = chat.link.choices.get(what, ()) if chat.link.choices or chat.link.id else (argument,)
     value = next((value for value in known if argument and value.lower() == argument.lower()), None)

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from turnkeeper.core.approval import Option, Question, Verdict, bare_answer
-from turnkeeper.core.channel import Button, Chunk
-from turnkeeper.core.rows import Approval, Delivery, DeliveryKind, Message, Role
+from turnkeeper.core.channel import Button, Chunk, Role
+from turnkeeper.core.rows import Approval, Delivery, DeliveryKind, Message
 from turnkeeper.core.states import Sending, State
 from turnkeeper.core.text import clip, one_line
 from turnkeeper.engine.chat import Chat
@@ -59,7 +59,7 @@ def close(chat: Chat, approval: Approval, verdict: Verdict, words: str, option: 
         chat.log("approval_closed", words, None, approval.turn_id)
     asked = chat.delivery(approval.delivery_id)
     if asked.state is Sending.PENDING:
-        asked.state, asked.done_at = Sending.DROPPED, chat.now
+        chat.close(asked, Sending.DROPPED)
     else:
         chat.queue(DeliveryKind.UPDATE, Chunk(f"{asked.chunk.text}\n\n→ {words}")).replaces_id = asked.id
 

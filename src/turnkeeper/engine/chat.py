@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import groupby
 from typing import Any
 
-from turnkeeper.core.channel import Channel, Chunk
+from turnkeeper.core.channel import Channel, Chunk, Role
 from turnkeeper.core.context import Context, View
 from turnkeeper.core.hosted import BUILTIN, Link
-from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Message, MessageKind, Role
-from turnkeeper.core.states import Phase, Sending, State
-from turnkeeper.engine.options import Options
+from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Message
+from turnkeeper.core.states import State
+from turnkeeper.engine.options import Measure, Options
 from turnkeeper.store.ledger import Ledger
 from turnkeeper.store.transaction import Transaction
 
@@ -27,6 +26,7 @@ class Chat(Ledger):
         self.wakes: list[str] = []
         self.closed_approvals: list[int] = []
         self.receipts: dict[str, State | None] = {}
+        self.measures: list[Measure] = []
 
     @property
     def model(self) -> str:
@@ -38,9 +38,12 @@ class Chat(Ledger):
         usable = chosen in self.options.agents or (chosen == BUILTIN and self.options.model)
         return chosen if chosen and usable else self.options.agent
 
+    def grants(self, role: Role | None, right: str) -> bool:
+        return role is Role.ADMIN or right in self.options.guest_grants
+
     def hosted_for(self, role: Role | None) -> bool:
         """A guest gets the built-in agent, unless the settings grant more."""
-        return self.agent != BUILTIN and (role is Role.ADMIN or "agent" in self.options.guest_grants)
+        return self.agent != BUILTIN and self.grants(role, "agent")
 
     @property
     def link(self) -> Link:
@@ -56,29 +59,6 @@ class Chat(Ledger):
         chosen = {what: value for what, value in (self.link.chosen | changes.get("chosen", {})).items() if value}
         self.session.link = replace(replace(self.link, **changes), chosen=chosen)
 
-    @property
-    def showing(self) -> bool:
-        return bool((preview := self.preview) and preview.state is not Sending.PENDING)
-
-    @property
-    def preview(self) -> Delivery | None:
-        return self.delivery(self.conversation.preview_id) if self.conversation.preview_id else None
-
-    @property
-    def phase(self) -> Phase:
-        assert self.turn
-        return Phase.SHOWING if self.turn.phase is Phase.ASKING and self.showing else self.turn.phase
-
-    @property
-    def unanswered(self) -> list[Message]:
-        """Those in the record: the open turn's, or else the parked ones."""
-        return [message for message in self.inbox if message.entry is not None]
-
-    def bundles(self, *states: State) -> list[list[Message]]:
-        """Messages in those states, in order, each as the list of its parts."""
-        chosen = (message for message in self.inbox if message.state in states and message.kind is not MessageKind.EDIT)
-        return [list(parts) for _, parts in groupby(chosen, lambda message: message.bundle)]
-
     def context(self, view: View | None = None) -> Context:
         view = view or self.session.view
         return Context.of(self.record(view), view, (message.entry or 0 for message in self.unanswered))
@@ -91,6 +71,8 @@ class Chat(Ledger):
 
     def move(self, message: Message, state: State, detail: str = "") -> None:
         super().move(message, state, detail)
+        if state is State.JOINED:
+            self.measure("steers", self.conversation.channel)
         receipt = state if state in _RECEIPTS else State.WAITING if state is State.OFFERED else None
         if receipt != message.receipt and not (state is State.ANSWERED and message.receipt is State.JOINED):
             message.receipt = self.receipts[message.platform_id] = receipt
@@ -99,8 +81,13 @@ class Chat(Ledger):
         for message in list(messages):
             self.move(message, state, detail)
 
-    def log(self, kind: str, detail: str, message: int | None, turn_id: int | None) -> None:
-        super().log(kind, self.options.mask(detail), message, turn_id)
+    def log(
+        self, kind: str, detail: str, message: int | None, turn_id: int | None, delivery_id: int | None = None
+    ) -> None:
+        super().log(kind, self.options.mask(detail), message, turn_id, delivery_id)
+
+    def measure(self, name: str, label: str, amount: float = 1) -> None:
+        self.measures.append((name, label, amount))
 
     def log_turn(self, kind: str, detail: str = "") -> None:
         self.log(kind, detail, None, self.turn_id)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from turnkeeper.core.channel import Chunk
 from turnkeeper.core.context import CHARS_PER_TOKEN, View
 from turnkeeper.core.failure import Failure
+from turnkeeper.core.hosted import PREFIX
 from turnkeeper.core.record import Call, Outcome, Response, Result
 from turnkeeper.core.retry import Park, Retry, after_failure
 from turnkeeper.core.rows import DeliveryKind, Summary, Turn
@@ -26,6 +27,8 @@ def _overtaken(chat: Chat) -> bool:
 
 def respond(chat: Chat, turn: Turn, response: Response, warning: str, context_chars: int) -> None:
     """For an answer, this is the one commit that ends the turn."""
+    for sort, tokens in vars(response.usage).items():
+        chat.measure("tokens", sort, tokens)
     if turn.phase is Phase.PROMPTING:
         _conclude(chat, response)
         return
@@ -47,6 +50,7 @@ def respond(chat: Chat, turn: Turn, response: Response, warning: str, context_ch
         chat.conversation.summary = chat.conversation.summary or Summary.DUE
         chat.wakes.append("summarise")
     if response.calls:
+        chat.log_turn("responded")
         chat.conversation.retry = Retry(failed=retry.failed)  # the turn stays with the model that works
         turn.phase, turn.unbegun = Phase.TOOL, tuple(call.id for call in response.calls)
     else:
@@ -130,9 +134,13 @@ def fail(chat: Chat, turn: Turn, failure: Failure, took: float = 0, jitter: floa
     if turn.begun or turn.unbegun:
         turns.abandon_calls(chat, Outcome.UNKNOWN, "the agent failed")
     turns.end_step(chat)
-    decision = after_failure(retry, failure, chain, chat.context(), chat.now, took, jitter)
+    context = chat.latest_context(0) if turn.model.startswith(PREFIX) else chat.context()
+    decision = after_failure(retry, failure, chain, context, chat.now, took, jitter)
     if isinstance(decision, Park):
         turns.park(chat, decision)
-    else:
-        chat.conversation.retry = decision
-        turn.phase = Phase.BACKING_OFF if decision.at > chat.now else Phase.BETWEEN
+        return
+    chat.conversation.retry = decision
+    chat.measure("retries", failure.kind)
+    if decision.at > chat.now:
+        turn.phase = Phase.BACKING_OFF
+        chat.log_turn("backing_off", f"for {decision.at - chat.now:.0f} s")

@@ -4,14 +4,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from turnkeeper.core.channel import Role
 from turnkeeper.core.commands import MENU, Command
 from turnkeeper.core.context import CHARS_PER_TOKEN
 from turnkeeper.core.hosted import BUILTIN, Link
 from turnkeeper.core.retry import Retry
-from turnkeeper.core.rows import DeliveryKind, Message, Role, Summary
+from turnkeeper.core.rows import DeliveryKind, Message, Summary
 from turnkeeper.core.states import Mode, Phase, Sending, State
 from turnkeeper.core.text import count, moment
-from turnkeeper.engine import agent_commands, approvals, turns, why
+from turnkeeper.engine import agent_commands, approvals, revival, status, turns, why
 from turnkeeper.engine.chat import Chat
 
 SESSIONS_LISTED = 10
@@ -20,15 +21,6 @@ _MODES = {
     Mode.STEER: "a follow-up joins the running turn",
     Mode.QUEUE: "a follow-up waits for a turn of its own",
     Mode.INTERRUPT: "a follow-up cancels the running turn and starts a new one",
-}
-_PHASES = {
-    Phase.BETWEEN: "Working",
-    Phase.STARTING: "Starting the agent",
-    Phase.PROMPTING: "The agent is at work",
-    Phase.ASKING: "Waiting for the model",
-    Phase.SHOWING: "Writing",
-    Phase.TOOL: "Running a tool",
-    Phase.BACKING_OFF: "Waiting to try again",
 }
 
 
@@ -105,24 +97,18 @@ def _drop_unsent(chat: Chat) -> int:
         )
     ]
     for delivery in unsent:
-        delivery.state, delivery.done_at = Sending.DROPPED, chat.now
+        chat.close(delivery, Sending.DROPPED)
     if unsent:
         chat.log("dropped", str(len(unsent)), None, unsent[0].turn_id)
     return len(unsent)
 
 
 def _retry(chat: Chat, message: Message, _: str) -> str:
-    if chat.turn and chat.turn.phase is Phase.BACKING_OFF:
-        chat.conversation.retry = replace(chat.conversation.retry, at=chat.now, failed={})
-        return "Trying again now."
-    if chat.turn:
-        return "A turn is running already."
-    parked = len(chat.bundles(State.PARKED))
-    if not parked:
-        return "Nothing is parked."
-    chat.conversation.retry = Retry(by_hand=True)
-    turns.take_up(chat, "by /retry")
-    return f"Trying {count(parked, 'message')} again."
+    said = revival.revive(chat)
+    chat.wakes.append("send")
+    if chat.conversation.parked_until:
+        turns.take_up(chat, "by /retry")
+    return said or ("A turn is running already." if chat.turn else "Nothing is parked.")
 
 
 def _mode(chat: Chat, message: Message, argument: str) -> str:
@@ -138,7 +124,7 @@ def _mode(chat: Chat, message: Message, argument: str) -> str:
 
 
 def _model(chat: Chat, message: Message, argument: str) -> str:
-    if message.role is not Role.ADMIN and "model" not in chat.options.guest_grants:
+    if not chat.grants(message.role, "model"):
         return "Only an admin can use /model."
     if chat.hosted_for(message.role):
         return agent_commands.choose(chat, message, "model", argument)
@@ -175,7 +161,9 @@ def _status(chat: Chat, message: Message, _: str) -> str:
     if chat.turn is None:
         lines.append("Idle.")
     else:
-        lines.append(f"{_PHASES[chat.phase]}. The turn began {chat.now - chat.turn.opened_at:.0f} s ago.")
+        lines.append(
+            f"{status.of(chat, chat.options.mode).text}. The turn began {chat.now - chat.turn.opened_at:.0f} s ago."
+        )
         if chat.phase is Phase.BACKING_OFF:
             lines.append(f"Next try in {conversation.retry.at - chat.now:.0f} s: {conversation.retry.cause}.")
     if waiting := len(chat.bundles(State.WAITING, State.OFFERED)):

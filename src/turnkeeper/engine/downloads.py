@@ -22,8 +22,10 @@ async def fetch(step: TurnStep) -> None:
     faults: dict[str, str] = {}
     for path, attachment in attachments(message):
         try:
-            files[path] = await _download(step.lease.channel, attachment)
-            await (await step.agent()).keep(path, files[path], step.work.brief.rights)
+            data = await step.lease.transact(Chat.attached, path)  # an upload is stored with its message
+            if data is None:
+                data = files[path] = await _download(step.lease.channel, attachment)
+            await (await step.agent()).keep(path, data, step.work.brief.rights)
         except (SendError, OSError) as error:
             faults[path] = f"The file {one_line(attachment.name, 80)} could not be fetched: {error}"
     await step.commit(_fetched, message.id, files, faults)

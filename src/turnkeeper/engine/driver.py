@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 
 from turnkeeper.core import limits
 from turnkeeper.core.agent import Brief, Rights
+from turnkeeper.core.channel import Role
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.hosted import BUILTIN, PREFIX, Link
 from turnkeeper.core.record import Entry, Note
 from turnkeeper.core.retry import Park, Remedy
-from turnkeeper.core.rows import Role, Turn
+from turnkeeper.core.rows import Turn
 from turnkeeper.core.states import Phase
-from turnkeeper.engine import checkpoints, downloads, intake, remedies, turns
+from turnkeeper.engine import checkpoints, downloads, intake, remedies, status, turns
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.node import Fenced, Lease
 from turnkeeper.engine.relay import RelayStep
@@ -67,7 +68,7 @@ def advance(chat: Chat, running: StepId | None) -> Plan:
         turns.suspend(chat, crashed=True)
     intake.attend(chat)
     if conversation.parked_until and conversation.parked_until <= chat.now:
-        turns.take_up(chat, "at the time that the provider gave")
+        turns.take_up(chat, "by hand" if conversation.retry.by_hand else "at the time that the provider gave")
     if chat.turn and chat.turn.phase is Phase.BACKING_OFF and conversation.retry.at <= chat.now:
         turns.end_step(chat)
     if chat.turn and chat.turn.responses >= limits.STEPS and not under_way(chat) and not chat.turn.unbegun:
@@ -118,6 +119,8 @@ def _begin(chat: Chat, turn: Turn) -> Work:
     turn.phase = Phase.STARTING if unfetched or retry.remedy or hosted else Phase.TOOL if turn.unbegun else Phase.ASKING
     if turn.phase is Phase.ASKING:
         chat.log_turn("asked", model)
+    elif turn.phase is Phase.STARTING:
+        chat.log_turn("preparing", status.preparation(chat))
     return Work((turn.id, turn.step), chat.session.id, brief, unfetched, retry.remedy)
 
 

@@ -85,6 +85,13 @@ def _place(chat: Chat, parts: list[Message]) -> bool:
 
 def _amend(chat: Chat, edit: Message) -> None:
     original, text, turn = chat.message_called(edit.platform_id), edit.content.text, chat.turn
+    if edit.content.deleted:
+        if original and original.untaken:
+            chat.move(original, State.WITHDRAWN)
+        elif original:
+            chat.log("deleted", "after a turn had taken it", original.number, None)
+        chat.move(edit, State.APPLIED)
+        return
     taken = original is not None and original.entry is not None
     offered = original is not None and original.state is State.OFFERED
     if (

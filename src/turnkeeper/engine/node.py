@@ -8,7 +8,7 @@ from random import Random
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from turnkeeper.core.agent import AgentFor
-from turnkeeper.core.channel import Address, Channel, Shared
+from turnkeeper.core.channel import Address, Channel, Shared, Watches
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.rows import Conversation
 from turnkeeper.engine.chat import Chat
@@ -77,6 +77,10 @@ class Node:
             for approval_id in self.approvals.keys() & set(chat.closed_approvals):
                 self.approvals[approval_id].set()
             self.hints.receipts(chat.channel, address, chat.receipts)
+            for measure in chat.measures:
+                self.options.observe(measure)
+            if isinstance(chat.channel, Watches):
+                chat.channel.changed(address)
 
     def wake(self, job: str, conversation_id: int, address: Address) -> None:
         """At most one worker does a job for a conversation, and none is kept for an idle one."""

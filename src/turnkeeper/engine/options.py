@@ -1,10 +1,12 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from turnkeeper.core.channel import Role
 from turnkeeper.core.hosted import BUILTIN, PREFIX
-from turnkeeper.core.rows import Role
 from turnkeeper.core.states import Mode
 from turnkeeper.core.text import Mask
+
+Measure = tuple[str, str, float]  # what, of which sort, and how much
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Options:
     folders: tuple[str, ...] = ()  # that /cwd allows
     approval_s: float = 12 * 3600
     mask: Mask = field(default_factory=Mask)
+    observe: Callable[[Measure], None] = lambda _: None  # once it is committed
     sweep_s: float = 0.8
 
     def chain(self, model: str) -> list[str]:

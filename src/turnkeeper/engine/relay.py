@@ -6,9 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from turnkeeper.core.approval import Option, Question, Verdict
-from turnkeeper.core.channel import Address
+from turnkeeper.core.channel import Address, Role
 from turnkeeper.core.hosted import PREFIX, Offer, Uptake
-from turnkeeper.core.rows import Role
 from turnkeeper.engine import approvals, offers
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.node import Lease

@@ -65,7 +65,7 @@ def _head(chat: Chat) -> Delivery | None:
         if delivery.state is Sending.IN_FLIGHT:  # and not by us, who settle each before looking again
             _lost(chat, delivery, "the gateway went down while sending it")
         elif _is_moot(chat, delivery):
-            _close(chat, delivery, Sending.DROPPED)
+            chat.close(delivery, Sending.DROPPED)
         else:
             return delivery
     return None
@@ -104,8 +104,10 @@ def _settle(chat: Chat, attempt: _Attempt, outcome: str | SendError, jitter: flo
     delivery, is_new = chat.delivery(attempt.delivery.id), attempt.target is None
     if isinstance(outcome, str):
         delivery.platform_id = outcome
-        _close(chat, delivery, Sending.UNCONFIRMED if delivery.repeats else Sending.SENT)
-        _log(chat, delivery, "delivered", "labelled as a possible repeat" if attempt.repeat else "")
+        chat.close(delivery, Sending.UNCONFIRMED if delivery.repeats else Sending.SENT)
+        kind = "delivered" if delivery.kind is DeliveryKind.ANSWER else "sent"
+        chat.log(kind, "labelled as a possible repeat" if attempt.repeat else "", None, delivery.turn_id, delivery.id)
+        chat.measure("delivery", chat.conversation.channel, chat.now - delivery.queued_at)
         if is_new:
             _remove_preview(chat, delivery)
     elif isinstance(outcome, OutcomeUnknown) and is_new:
@@ -128,13 +130,14 @@ def _lost(chat: Chat, delivery: Delivery, cause: str) -> None:
     """The one exception to "once": nobody can tell whether it arrived."""
     _log(chat, delivery, "unconfirmed", cause)
     if delivery.kind in (DeliveryKind.PREVIEW, DeliveryKind.STATUS) or delivery.repeats == limits.REPEATS:
-        _close(chat, delivery, Sending.UNCONFIRMED)
+        chat.close(delivery, Sending.UNCONFIRMED)
     else:
         delivery.state, delivery.repeats = Sending.PENDING, delivery.repeats + 1
 
 
 def _give_up(chat: Chat, delivery: Delivery, cause: str) -> None:
-    _close(chat, delivery, Sending.UNDELIVERABLE)
+    chat.close(delivery, Sending.UNDELIVERABLE)
+    chat.log("unsent", cause, None, delivery.turn_id, delivery.id)
     approvals.undeliverable(chat, delivery, cause)
     if delivery.kind is DeliveryKind.ANSWER and delivery.turn_id:
         answered = (message for message in chat.messages_of(delivery.turn_id) if message.state is State.ANSWERED)
@@ -145,10 +148,6 @@ def _remove_preview(chat: Chat, delivery: Delivery) -> None:
     if delivery.replaces_id and chat.delivery(delivery.replaces_id).platform_id:
         chat.queue(DeliveryKind.REMOVAL, Chunk("")).replaces_id = delivery.replaces_id
     delivery.replaces_id = None
-
-
-def _close(chat: Chat, delivery: Delivery, state: Sending) -> None:
-    delivery.state, delivery.done_at = state, chat.now
 
 
 def _log(chat: Chat, delivery: Delivery, kind: str, detail: str) -> None:

@@ -87,10 +87,11 @@ class TurnStep:
         lease = self.lease
         shown: Chunk | None = None
         platform_id: str | None = None
-        every = PREVIEW_EVERY_S if isinstance(lease.channel, RateLimited) else limits.TYPING_AFTER_S
+        limited = isinstance(lease.channel, RateLimited)
+        every, length = (PREVIEW_EVERY_S, PREVIEW_CHARS) if limited else (limits.TYPING_AFTER_S, None)
         await asyncio.sleep(limits.TYPING_AFTER_S if progress else limits.PREVIEW_AFTER_S)
         while True:
-            so_far = lease.node.options.mask.streaming(text())[:PREVIEW_CHARS]
+            so_far = lease.node.options.mask.streaming(text())[:length]
             chunks = lease.channel.render(so_far, markdown=not progress)
             chunk = replace(chunks[0], partial=not progress, progress=progress) if chunks else None
             if chunk and not platform_id:

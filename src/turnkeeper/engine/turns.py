@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from turnkeeper.core import limits
-from turnkeeper.core.channel import Receipts
+from turnkeeper.core.channel import Receipts, Role
 from turnkeeper.core.compose import compose
 from turnkeeper.core.hosted import PREFIX
 from turnkeeper.core.record import Note, Outcome, Result
 from turnkeeper.core.retry import Park, Retry
-from turnkeeper.core.rows import Message, MessageKind, Role, Turn
+from turnkeeper.core.rows import Message, MessageKind, Turn
 from turnkeeper.core.states import Ending, Mode, Phase, State
 from turnkeeper.core.text import count, moment, one_line
 from turnkeeper.engine import approvals
@@ -143,6 +143,7 @@ def close_turn(chat: Chat, ending: Ending) -> None:
     _let_go(chat, f"the turn was {ending}")
     abandon_calls(chat, Outcome.CANCELLED, f"the turn was {ending}")
     chat.log_turn("ended", ending)
+    chat.measure("turns", ending)
     chat.turn.ending, chat.turn.ended_at = ending, chat.now
     chat.turn = None
     if ending is not Ending.INTERRUPTED:  # whose successor goes on with the same schedule, and the same preview

@@ -8,10 +8,11 @@ from turnkeeper.store.ledger import Ledger
 
 LINES = 24
 
-_WORDS = {
+WORDS = {
     "stored": "Stored",
     "waiting": "Put to wait",
     "edited": "Edited",
+    "deleted": "Deleted",
     "taken": "Taken by a turn",
     "joined": "Joined the running turn",
     "offered": "Offered to the agent",
@@ -25,6 +26,8 @@ _WORDS = {
     "withheld": "An answer was withheld, since newer input had overtaken it",
     "failed": "The request failed",
     "remedy": "The context was cut down",
+    "summarised": "The session was summarised",
+    "summary_failed": "No summary could be made",
     "unfetched": "A file could not be fetched",
     "tool": "A tool was started",
     "tool_skipped": "Tool calls were skipped",
@@ -50,7 +53,11 @@ def explain(ledger: Ledger, platform_id: str) -> str:
     message = _subject(ledger, platform_id)
     if message is None:
         return "I have no record of that message." if platform_id else "You have sent no message yet."
-    lines = _lines([event for event in ledger.history_of(message) if event.kind in _WORDS])
+    return account(ledger, message)
+
+
+def account(ledger: Ledger, message: Message) -> str:
+    lines = _lines([event for event in ledger.history_of(message) if event.kind in WORDS])
     if len(lines) > LINES:
         lines[LINES // 2 : -LINES // 2] = [f"… {len(lines) - LINES} more …"]
     title = one_line(message.content.text, 40) or "no text"
@@ -75,6 +82,6 @@ def _lines(events: list[Event]) -> list[str]:
     lines = []
     for (kind, detail), run in groupby(told, lambda event: (event.kind, event.detail)):
         first, *more = run
-        line = f"{local(first.at):%H:%M:%S} {_WORDS[kind]}" + (f": {one_line(detail, 300)}" if detail else "")
+        line = f"{local(first.at):%H:%M:%S} {WORDS[kind]}" + (f": {one_line(detail, 300)}" if detail else "")
         lines.append(line + (f" ({len(more) + 1} times, until {local(more[-1].at):%H:%M:%S})" if more else ""))
     return lines

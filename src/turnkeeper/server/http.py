@@ -47,9 +47,9 @@ async def body(request: Request, shape: type[M]) -> M:
         raise _malformed(error) from None
 
 
-def query(request: Request, shape: type[M]) -> M:
+def query(request: Request, shape: type[M], **more: str) -> M:
     try:
-        return shape.model_validate({**request.query_params, **request.path_params})
+        return shape.model_validate({**request.query_params, **request.path_params, **more})
     except ValidationError as error:
         raise _malformed(error) from None
 

@@ -9,7 +9,7 @@ from sqlalchemy.exc import DBAPIError
 from turnkeeper.core.errors import SetupError
 
 # Oldest first. Known here so that a start with nothing to migrate need not import Alembic.
-REVISIONS = ("0001",)
+REVISIONS = ("0001", "0002")
 
 _PASSING = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN}
 _DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_READONLY}
@@ -74,6 +74,16 @@ def _migrate(connection: Connection) -> None:
     settings.set_main_option("script_location", "turnkeeper.store:migrations")
     with begin(connection):
         command.upgrade(settings, "head")
+
+
+def check(connection: Connection, path: Path) -> None:
+    try:
+        with connection.begin():
+            finding = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()
+    except DBAPIError as error:
+        raise unusable(path, error) from error
+    if finding != "ok":
+        raise unusable(path, sqlite3.DatabaseError(finding))
 
 
 def will_pass(error: BaseException) -> bool:

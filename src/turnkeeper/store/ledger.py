@@ -1,10 +1,11 @@
 """One conversation's rows, locked for the length of a transaction."""
 
 from functools import cached_property
+from itertools import groupby
 
 from sqlalchemy import ColumnElement, Select, bindparam, func, or_, select
 
-from turnkeeper.core.channel import Address, Chunk
+from turnkeeper.core.channel import Address, Chunk, Role
 from turnkeeper.core.context import View
 from turnkeeper.core.record import Body, Entry
 from turnkeeper.core.rows import (
@@ -15,11 +16,10 @@ from turnkeeper.core.rows import (
     Event,
     Message,
     MessageKind,
-    Role,
     Session,
     Turn,
 )
-from turnkeeper.core.states import TRANSITIONS, UNSETTLED, State
+from turnkeeper.core.states import TRANSITIONS, UNSETTLED, Phase, Sending, State
 from turnkeeper.store.tables import (
     approvals,
     attachments,
@@ -51,7 +51,7 @@ _OUTBOX = _DELIVERIES.where(deliveries.c.done_at.is_(None))
 _OUTBOX_HEAD = _OUTBOX.limit(1)
 _DELIVERY = select(deliveries).where(deliveries.c.id == _ID)
 _ENTRIES = select(entries.c.number, entries.c.body).where(entries.c.session_id == _ID).order_by(entries.c.number)
-_TAIL = _ENTRIES.where(entries.c.number > bindparam("through"))
+_TAIL = _ENTRIES.where(entries.c.number > bindparam("through"), entries.c.number <= bindparam("last"))
 _APPROVALS = select(approvals).where(approvals.c.conversation_id == _ID, approvals.c.closed_at.is_(None))
 _ASKED = select(approvals).where(approvals.c.origin_id == _ID, approvals.c.closed_at.is_(None))
 _APPEND = entries.insert()
@@ -61,8 +61,16 @@ def conversation(tx: Transaction, conversation_id: int) -> Conversation:
     return tx.all(Conversation, _CONVERSATION, id=conversation_id)[0]
 
 
+def find(tx: Transaction, address: Address) -> Conversation | None:
+    return tx.first(Conversation, _AT_ADDRESS, **vars(address))
+
+
 def conversation_at(tx: Transaction, address: Address) -> Conversation:
-    return tx.first(Conversation, _AT_ADDRESS, **vars(address)) or tx.add(Conversation(**vars(address)))
+    return find(tx, address) or tx.add(Conversation(**vars(address)))
+
+
+def session(tx: Transaction, session_id: int) -> Session:
+    return tx.all(Session, _SESSION, id=session_id)[0]
 
 
 def is_stored(tx: Transaction, key: str) -> bool:
@@ -88,11 +96,34 @@ class Ledger:
         """The messages that have not been settled, in order."""
         return self.tx.all(Message, _INBOX, id=self.id)
 
+    @property
+    def showing(self) -> bool:
+        return bool((preview := self.preview) and preview.state is not Sending.PENDING)
+
+    @property
+    def preview(self) -> Delivery | None:
+        return self.delivery(self.conversation.preview_id) if self.conversation.preview_id else None
+
+    @property
+    def phase(self) -> Phase:
+        assert self.turn
+        return Phase.SHOWING if self.turn.phase is Phase.ASKING and self.showing else self.turn.phase
+
+    @property
+    def unanswered(self) -> list[Message]:
+        """Those in the record: the open turn's, or else the parked ones."""
+        return [message for message in self.inbox if message.entry is not None]
+
+    def bundles(self, *states: State) -> list[list[Message]]:
+        """Messages in those states, in order, each as the list of its parts."""
+        chosen = (message for message in self.inbox if message.state in states and message.kind is not MessageKind.EDIT)
+        return [list(parts) for _, parts in groupby(chosen, lambda message: message.bundle)]
+
     @cached_property
     def session(self) -> Session:
         if self.conversation.session_id is None:
             return self.start_session()
-        return self.tx.all(Session, _SESSION, id=self.conversation.session_id)[0]
+        return session(self.tx, self.conversation.session_id)
 
     def start_session(self) -> Session:
         number = max((session.number for session in self.latest_sessions(1)), default=0) + 1
@@ -119,9 +150,19 @@ class Ledger:
 
     def record(self, view: View) -> list[Entry]:
         """Without what the view's summary stands for, so a long session costs no more than a short one."""
-        queries = [_ENTRIES.where(entries.c.number.in_(view.kept)), _TAIL] if view.kept else [_TAIL]
-        parameters = {"id": self.session.id, "through": view.through}
-        return [Entry(*found) for query in queries for found in self.tx.execute(query, parameters)]
+        found: list[Entry] = []
+        holder, last = self.session, self.session.last_entry
+        while True:
+            kept = [number for number in view.kept if number <= last]
+            queries = [_ENTRIES.where(entries.c.number.in_(kept)), _TAIL] if kept else [_TAIL]
+            parameters = {"id": holder.id, "through": view.through, "last": last}
+            found[:0] = [Entry(*row) for query in queries for row in self.tx.execute(query, parameters)]
+            if holder.base_id is None or not (view.kept or view.through < holder.base_entry):
+                return found
+            holder, last = session(self.tx, holder.base_id), min(last, holder.base_entry)
+
+    def message_numbered(self, number: int) -> Message | None:
+        return self._last(_MESSAGES.where(messages.c.number == number))
 
     def message_called(self, platform_id: str) -> Message | None:
         query = _MESSAGES.where(messages.c.platform_id == platform_id, messages.c.kind != MessageKind.EDIT)
@@ -143,6 +184,9 @@ class Ledger:
     def attach(self, message_id: int, path: str, data: bytes) -> None:
         self.tx.execute(attachments.delete().where(attachments.c.path == path))
         self.tx.execute(attachments.insert().values(message_id=message_id, path=path, data=data))
+
+    def attached(self, path: str) -> bytes | None:
+        return self.tx.execute(select(attachments.c.data).where(attachments.c.path == path)).scalar()
 
     def outbox(self) -> list[Delivery]:
         return self.tx.all(Delivery, _OUTBOX, id=self.id)
@@ -201,6 +245,9 @@ class Ledger:
         delivery.topic = topic
         return self.tx.add(delivery)
 
+    def close(self, delivery: Delivery, state: Sending) -> None:
+        delivery.state, delivery.done_at = state, self.now
+
     def move(self, message: Message, state: State, detail: str = "") -> None:
         """The only way that a message's state changes, so that its events are complete."""
         if state not in TRANSITIONS.get(message.state, ()):
@@ -211,7 +258,9 @@ class Ledger:
             self.inbox = [other for other in self.inbox if other is not message]
         self.log(state, detail, message.number, message.turn_id)
 
-    def log(self, kind: str, detail: str, message: int | None, turn_id: int | None) -> None:
+    def log(
+        self, kind: str, detail: str, message: int | None, turn_id: int | None, delivery_id: int | None = None
+    ) -> None:
         self.conversation.last_event += 1
         number = self.conversation.last_event
         self.tx.log(
@@ -223,6 +272,7 @@ class Ledger:
                 message=message,
                 turn_id=turn_id,
                 detail=detail,
+                delivery_id=delivery_id,
             )
         )
 

@@ -2,7 +2,8 @@
 
 from sqlalchemy import bindparam, select
 
-from turnkeeper.core.rows import Message, Pairing, Person, Role
+from turnkeeper.core.channel import Role
+from turnkeeper.core.rows import Message, Pairing, Person
 from turnkeeper.store.tables import identities, messages, pairings, people, tokens
 from turnkeeper.store.transaction import Transaction
 

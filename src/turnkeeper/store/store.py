@@ -52,6 +52,10 @@ class Store:
                 raise database.unusable(self._path, error) from error
             raise
 
+    def check(self) -> None:
+        """Reads the whole file, but takes no lock that would hold up a `serve`."""
+        database.check(self._connection, self._path)
+
     def close(self) -> None:
         if self._committer:
             self._committer.cancel()

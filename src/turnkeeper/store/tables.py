@@ -19,12 +19,12 @@ from sqlalchemy import (
 )
 
 from turnkeeper.core.approval import Question, Verdict
-from turnkeeper.core.channel import Chunk, Content
+from turnkeeper.core.channel import Chunk, Content, Role
 from turnkeeper.core.context import View
 from turnkeeper.core.hosted import Link
 from turnkeeper.core.record import Body
 from turnkeeper.core.retry import Retry
-from turnkeeper.core.rows import DeliveryKind, MessageKind, Role, Summary
+from turnkeeper.core.rows import DeliveryKind, MessageKind, Summary
 from turnkeeper.core.states import Ending, Mode, Phase, Sending, State
 from turnkeeper.store.columns import Document, Id, Prose, Word
 
@@ -90,6 +90,8 @@ conversations = _table(
     Column("preview_id", Id),
     _required("last_message", Integer),
     _required("last_event", Integer),
+    Column("active_at", Double, nullable=False, server_default="0"),
+    Index("conversations_by_activity", "active_at"),
     UniqueConstraint("channel", "account", "chat", "thread", "person"),
     _partial("conversations_parked", "parked_until", where="parked_until IS NOT NULL"),
     _partial("conversations_to_summarise", "summary", where="summary IS NOT NULL"),
@@ -104,6 +106,8 @@ sessions = _table(
     _required("view", Document(View)),
     _required("link", Document(Link)),
     _required("last_entry", Integer),
+    Column("base_id", Id),
+    Column("base_entry", Integer, nullable=False, server_default="0"),
     UniqueConstraint("conversation_id", "number"),
 )
 
@@ -152,6 +156,7 @@ messages = _table(
     Index("messages_by_platform_id", "conversation_id", "platform_id"),
     Index("messages_by_turn", "turn_id"),
     _partial("inbox", "conversation_id", "number", where="settled_at IS NULL"),
+    _partial("undeliverable", "conversation_id", where="state = 'undeliverable'"),
 )
 
 entries = _table(
@@ -193,9 +198,19 @@ events = _table(
     Column("message", Integer),
     _ref("turn_id", "turns", nullable=True),
     _required("detail", Prose),
+    Column("delivery_id", Id),
     UniqueConstraint("conversation_id", "number"),
     _partial("events_of_messages", "conversation_id", "message", where="message IS NOT NULL"),
     _partial("events_of_turns", "turn_id", where="message IS NULL"),
+)
+
+marks = _table(
+    "marks",
+    _required("key", Text),
+    _ref("session_id", "sessions"),
+    _required("entry", Integer),
+    _required("message", Integer),
+    UniqueConstraint("key"),
 )
 
 attachments = _table(

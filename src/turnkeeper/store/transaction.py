@@ -5,7 +5,19 @@ from typing import Any, TypeVar, cast
 
 from sqlalchemy import Connection, Executable, Table, Update, bindparam
 
-from turnkeeper.core.rows import Approval, Conversation, Delivery, Event, Message, Pairing, Person, Row, Session, Turn
+from turnkeeper.core.rows import (
+    Approval,
+    Conversation,
+    Delivery,
+    Event,
+    Mark,
+    Message,
+    Pairing,
+    Person,
+    Row,
+    Session,
+    Turn,
+)
 from turnkeeper.store import tables
 
 R = TypeVar("R", bound=Row)
@@ -18,6 +30,7 @@ _TABLES: dict[type[Row], Table] = {
     Delivery: tables.deliveries,
     Approval: tables.approvals,
     Event: tables.events,
+    Mark: tables.marks,
     Person: tables.people,
     Pairing: tables.pairings,
 }

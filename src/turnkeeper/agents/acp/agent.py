@@ -17,8 +17,8 @@ from turnkeeper.agents.acp.process import Launch, Process
 from turnkeeper.agents.acp.session import AUTH_REQUIRED, Session, Timing
 from turnkeeper.agents.acp.steering import Steerer
 from turnkeeper.agents.classify import classify
-from turnkeeper.agents.workspace import Workspace
-from turnkeeper.core.agent import Brief, Rights, Step
+from turnkeeper.agents.workspace import Keeper
+from turnkeeper.core.agent import Brief, Step
 from turnkeeper.core.context import Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.hosted import Link
@@ -26,9 +26,10 @@ from turnkeeper.core.record import Response
 from turnkeeper.core.text import count
 
 
-class AcpAgent:
+class AcpAgent(Keeper):
     def __init__(self, launches: Mapping[str, Launch], workspace: Path, warm: int, timing: Timing) -> None:
-        self._launches, self._workspace, self._timing = launches, workspace, timing
+        super().__init__(workspace)
+        self._launches, self._timing = launches, timing
         self.pool = Pool(warm)
 
     async def step(self, brief: Brief, step: Step) -> None:
@@ -61,9 +62,6 @@ class AcpAgent:
 
     async def summarise(self, model: str, prefix: Prefix, length: int) -> str:
         raise Failed(Failure(Kind.SETUP, "an ACP agent keeps its own context"))
-
-    async def keep(self, path: str, data: bytes, rights: Rights) -> None:
-        await asyncio.to_thread(Workspace(self._workspace, rights).write, path, data)
 
     async def _spawn(self, link: Link) -> Session:
         return Session(await Process.start(link.agent, self._launches[link.agent], link.folder), link, self._timing)
@@ -109,7 +107,7 @@ class AcpAgent:
     async def _prompt(self, session: Session, brief: Brief, step: Step) -> None:
         session.step = step
         await self._set_choices(session, brief.link, step)
-        content = prompt.blocks(brief, session.capabilities, Workspace(self._workspace, brief.rights).root)
+        content = prompt.blocks(brief, session.capabilities, self.workspace(brief.rights).root)
         if not await step.prompt():
             return
         untried, turn_id = session.restored and not session.prompted, uuid4().hex

@@ -8,11 +8,10 @@ from pathlib import Path
 from turnkeeper.agents.builtin import prompt, summary, thinking, tools
 from turnkeeper.agents.builtin.models import Models
 from turnkeeper.agents.builtin.provider import Request
-from turnkeeper.agents.workspace import Workspace
-from turnkeeper.core.agent import Brief, Rights, Step
+from turnkeeper.agents.workspace import Keeper
+from turnkeeper.core.agent import Brief, Step
 from turnkeeper.core.context import CHARS_PER_TOKEN, Context, Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
-from turnkeeper.core.hosted import Link
 from turnkeeper.core.record import Call, Response
 
 TERSE_TOKENS = 1024
@@ -20,9 +19,10 @@ TERSE_TOKENS = 1024
 _TOKEN_LIKE = re.compile(r"[^\W\d]{1,8}|\d{1,3}")
 
 
-class BuiltinAgent:
+class BuiltinAgent(Keeper):
     def __init__(self, models: Models, workspace: Path) -> None:
-        self._models, self._workspace = models, workspace
+        super().__init__(workspace)
+        self._models = models
         self._tools = tools.describe()
 
     async def step(self, brief: Brief, step: Step) -> None:
@@ -33,21 +33,10 @@ class BuiltinAgent:
             calls = response.calls
         for call in calls:
             if await step.start_tool(call):
-                await step.finish_tool(
-                    await asyncio.to_thread(tools.run, call, Workspace(self._workspace, brief.rights))
-                )
+                await step.finish_tool(await asyncio.to_thread(tools.run, call, self.workspace(brief.rights)))
 
     async def summarise(self, model: str, prefix: Prefix, length: int) -> str:
         return await summary.summarise(self._models, model, prefix, length)
-
-    async def keep(self, path: str, data: bytes, rights: Rights) -> None:
-        await asyncio.to_thread(Workspace(self._workspace, rights).write, path, data)
-
-    async def halt(self, conversation: int) -> None:
-        """It does nothing between turns."""
-
-    async def sessions(self, link: Link) -> list[tuple[str, str]]:
-        return []  # it has no sessions but ours
 
     async def _ask(self, brief: Brief, step: Step) -> Response:
         pieces: list[str] = []
@@ -57,7 +46,8 @@ class BuiltinAgent:
             step.show(lambda: thinking.visible("".join(pieces), final=False))
 
         messages = prompt.messages(brief.context, brief.model)
-        request = Request(brief.model, prompt.SYSTEM, messages, self._tools, TERSE_TOKENS if brief.terse else None)
+        system = f"{prompt.SYSTEM}\n\n{brief.context.view.instructions}".strip()
+        request = Request(brief.model, system, messages, self._tools, TERSE_TOKENS if brief.terse else None)
         response = await self._models.complete(request, on_text)
         text = thinking.visible(response.text, final=True)
         if not text and not response.calls:

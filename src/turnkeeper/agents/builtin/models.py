@@ -42,9 +42,8 @@ class Models:
         """Here the request's name is the whole `provider:name`."""
         model = request.name
         if not model:
-            raise Failed(
-                Failure(Kind.SETUP, "guests get the built-in agent", fix="An admin must set TURNKEEPER_MODEL.")
-            )
+            fix = "An admin must set TURNKEEPER_MODEL, on the page or with `turnkeeper setup`."
+            raise Failed(Failure(Kind.SETUP, "no model is set for the built-in agent", fix=fix))
         if objection := self.objection(model):  # chosen by /model under other settings
             raise Failed(Failure(Kind.INTERNAL, fix=f"{objection} Or send /model default."))
         provider, _, name = model.partition(":")

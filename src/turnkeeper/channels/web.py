@@ -1,0 +1,63 @@
+"""The web chat and the API as a channel. Its screen is the store: readers follow the events, and a send is a no-op."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from uuid import uuid4
+
+from turnkeeper.core.channel import Address, Chunk, Content, Inbox, Incoming, Role
+
+LIVE_POSTS = 1000  # whose latest interim text is remembered
+
+MARKDOWN = ({"type": "markdown"},)
+
+
+class Web:
+    account = "local"
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.live: dict[str, str] = {}  # interim edits are never stored
+        self._bells: dict[Address, set[asyncio.Event]] = {}
+
+    def address(self, chat: str) -> Address:
+        return Address(self.name, self.account, chat)
+
+    def incoming(self, chat: str, client_id: str, content: Content, at: float, revision: str = "") -> Incoming:
+        """Whoever has the token is an admin."""
+        return Incoming(self.address(chat), client_id, "owner", "User", at, content, revision, role=Role.ADMIN)
+
+    async def listen(self, inbox: Inbox) -> None:
+        await asyncio.Event().wait()  # each request admits its own message
+
+    def render(self, text: str, *, markdown: bool) -> list[Chunk]:
+        return [Chunk(text, MARKDOWN if markdown else ())] if text.strip() else []
+
+    async def send(self, address: Address, chunk: Chunk, *, repeat: bool) -> str:
+        """Readers see a delivery only once it is settled, so even a resend is no repeat."""
+        return uuid4().hex
+
+    async def edit(self, address: Address, platform_id: str, chunk: Chunk) -> None:
+        self.live.pop(platform_id, None)
+        if chunk.partial or chunk.progress:
+            self.live[platform_id] = chunk.text
+            if len(self.live) > LIVE_POSTS:
+                del self.live[next(iter(self.live))]
+            self.changed(address)
+
+    async def delete(self, address: Address, platform_id: str) -> None:
+        self.live.pop(platform_id, None)
+
+    def changed(self, address: Address) -> None:
+        for bell in self._bells.get(address, ()):
+            bell.set()
+
+    @contextmanager
+    def watch(self, address: Address) -> Iterator[asyncio.Event]:
+        self._bells.setdefault(address, set()).add(bell := asyncio.Event())
+        try:
+            yield bell
+        finally:
+            self._bells[address].remove(bell)
+            if not self._bells[address]:
+                del self._bells[address]

@@ -1,0 +1,67 @@
+"""An engine's life: wired from the settings, and run until it is cancelled."""
+
+import asyncio
+import gc
+import signal
+from collections.abc import Coroutine, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from turnkeeper.cli import wiring
+from turnkeeper.cli.agents import Agents
+from turnkeeper.cli.settings import Settings
+from turnkeeper.core.agent import Agent
+from turnkeeper.core.channel import Channel
+from turnkeeper.core.hosted import BUILTIN
+from turnkeeper.engine.engine import Engine
+from turnkeeper.store.store import Store
+
+
+@dataclass(frozen=True)
+class OwnAgent:
+    """In place of the built-in one and the settings' models."""
+
+    name: str
+    agent: Agent
+
+
+class Wired:
+    def __init__(self, settings: Settings, own: OwnAgent | None = None) -> None:
+        if own:
+            unset = {"turnkeeper_model": "", "turnkeeper_fallback_models": (), "turnkeeper_agent": BUILTIN}
+            settings = settings.model_copy(update=unset)
+        models = wiring.models(settings)
+        self.options = wiring.options(settings, models, wiring.telegram_roles(settings))
+        self.agents = Agents(settings, models, own.agent if own else None)
+        if own:
+            self.options = replace(self.options, model=own.name, objection=lambda _: f"There is only {own.name} here.")
+
+    def engine(self, store: Store, channels: Sequence[Channel]) -> Engine:
+        return Engine(store, self.agents.get, channels, self.options)
+
+    async def run(self, engine: Engine) -> None:
+        """Cancelled, it still gives a tool or a send that is under way its few seconds."""
+        try:
+            await self.agents.warm_up()
+            running = asyncio.create_task(engine.run())
+            try:
+                await asyncio.wait([running])
+            finally:
+                engine.stop()
+                await running
+        finally:
+            engine.stop()
+            await self.agents.close()
+
+
+def until_signalled(work: Coroutine[Any, Any, None]) -> None:
+    async def main() -> None:
+        task = asyncio.create_task(work)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
+        asyncio.get_running_loop().call_later(10, gc.freeze)  # what the imports made is here to stay
+        with suppress(asyncio.CancelledError):
+            await task
+
+    asyncio.run(main())

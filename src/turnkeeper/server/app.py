@@ -1,0 +1,118 @@
+"""All the routes behind their guard, and uvicorn inside the engine's loop."""
+
+import asyncio
+import socket
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import FileResponse, PlainTextResponse, Response
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from turnkeeper.channels.web import Web
+from turnkeeper.core import limits
+from turnkeeper.core.commands import MENU
+from turnkeeper.core.hosted import BUILTIN
+from turnkeeper.engine.node import Node
+from turnkeeper.server import native, openapi
+from turnkeeper.server.chats import Chats
+from turnkeeper.server.completions import Completions
+from turnkeeper.server.guard import PAGE, Guard
+from turnkeeper.server.http import BODY_BYTES, Json, Problem, refusal
+from turnkeeper.server.metrics import Metrics
+from turnkeeper.server.overview import Overview
+from turnkeeper.store import browse
+
+STORE_PATIENCE_S = 3
+
+
+def build(
+    node: Node,
+    web: Web,
+    api: Web,
+    guard: Guard,
+    metrics: Metrics,
+    routes: Sequence[BaseRoute] = (),
+    facts: Callable[[], Mapping[str, Any]] = dict,
+) -> ASGIApp:
+    """`routes` and `facts` are what the first run or the demo adds to the page."""
+    started, options = node.now(), node.options
+
+    async def state(_: Request) -> Response:
+        bounds = {"file_bytes": limits.ATTACHMENT_BYTES, "files": native.FILES, "text_chars": native.TEXT_CHARS}
+        ready = bool(options.model) or options.agent != BUILTIN
+        chosen = {"ready": ready, "model": options.model, "agent": options.agent}
+        return Json(
+            {
+                "now": node.now(),
+                "started": started,
+                "commands": MENU,
+                "limits": bounds,
+                **chosen,
+                "demo": None,
+                **facts(),
+            }
+        )
+
+    async def alive(_: Request) -> Response:
+        return PlainTextResponse("ok\n")
+
+    async def ready(_: Request) -> Response:
+        stored, _late = await asyncio.wait([node.store.submit(lambda _: None)], timeout=STORE_PATIENCE_S)
+        if not stored or stored.pop().exception():
+            return PlainTextResponse("the store cannot be written\n", 503)
+        return PlainTextResponse("stopping\n", 503) if node.stopping.is_set() else PlainTextResponse("ok\n")
+
+    async def report(_: Request) -> Response:
+        return metrics.report(await node.store.submit(browse.backlog), node.now())
+
+    everything = [
+        Route("/healthz", alive),
+        Route("/readyz", ready),
+        Route("/metrics", report),
+        Route("/", lambda _: FileResponse(PAGE / "index.html")),
+        Mount("/page", StaticFiles(directory=PAGE)),
+        Route("/ui/state", state),
+        Route("/v1/openapi.json", lambda _: Json(openapi.document())),
+        *guard.routes,
+        *native.Native(node, web).routes,
+        *Completions(node, api).routes,
+        *Chats(node, web).routes,
+        *Overview(node).routes,
+        *routes,
+    ]
+    handlers: dict[Any, Any] = {
+        HTTPException: lambda _, error: refusal(error),
+        ClientDisconnect: lambda *_: Response(status_code=499),
+        Exception: lambda *_: refusal(Problem(500, "The gateway failed. Its log has the details.")),
+    }
+    return guard.around(Starlette(routes=everything, exception_handlers=handlers, max_body_size=BODY_BYTES))
+
+
+class _Server(uvicorn.Server):
+    """Ours are the signals, and an idle server needs no tick."""
+
+    until: asyncio.Event
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield
+
+    async def main_loop(self) -> None:
+        await self.until.wait()
+
+
+async def serve(app: ASGIApp, listener: socket.socket, until: asyncio.Event) -> None:
+    """The listener stays open, so that requests wait out a reload."""
+    config = uvicorn.Config(
+        app, lifespan="off", ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=3
+    )
+    server = _Server(config)
+    server.until = until
+    await server.serve([listener.dup()])

@@ -1,0 +1,101 @@
+"""Who may ask: the Host, the Origin and the token are checked here, for every route."""
+
+import hmac
+import ipaddress
+from collections.abc import Collection
+from pathlib import Path
+from urllib.parse import parse_qs
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import FileResponse, HTMLResponse, RedirectResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from turnkeeper.server.http import BODY_BYTES, Problem, refusal
+
+PAGE = Path(__file__).with_name("page")
+COOKIE_S = 90 * 86400
+
+_OPEN = {"/healthz", "/readyz", "/signin", "/signin.css"}
+_HEADERS = {
+    "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "same-origin",
+    "cross-origin-resource-policy": "same-origin",
+    "cache-control": "no-store",
+}
+
+
+class Guard:
+    def __init__(self, token: str, hosts: Collection[str]) -> None:
+        self._token, self._hosts = token, {"localhost", *(host.lower().partition(":")[0] for host in hosts)}
+        # Cookies ignore the port, so each gateway on a machine needs a name of its own.
+        proof = hmac.new(token.encode(), b"cookie", "sha256").hexdigest()
+        self._cookie, self._proof = f"turnkeeper_{proof[:8]}", proof[8:]
+        self.routes = [
+            Route("/signin", self._sign_in, methods=["GET", "POST"], max_body_size=4096),
+            Route("/signin.css", lambda _: FileResponse(PAGE / "signin.css")),
+        ]
+
+    def around(self, app: ASGIApp) -> ASGIApp:
+        async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+            async def with_headers(message: Message) -> None:
+                if message["type"] == "http.response.start":
+                    headers = MutableHeaders(scope=message)
+                    for name, value in _HEADERS.items():
+                        headers.setdefault(name, value)
+                await send(message)
+
+            await (self._objection(Request(scope)) or app)(scope, receive, with_headers)
+
+        return guarded
+
+    def _objection(self, request: Request) -> Response | None:
+        headers, path = request.headers, request.scope["path"]
+        host = headers.get("host", "").lower()
+        if not self._is_ours(host):
+            return refusal(Problem(403, "That Host is not allowed. Add its name to TURNKEEPER_ALLOWED_HOSTS.", "Host"))
+        if headers.get("origin", f"http://{host}").lower() not in (f"http://{host}", f"https://{host}"):
+            return refusal(Problem(403, "A page from another Origin cannot use this server.", "Origin"))
+        if path not in _OPEN and not self._is_signed_in(request):
+            fault = Problem(401, "Send the gateway's token as Authorization: Bearer.", code="invalid_api_key")
+            response = _form(401) if path == "/" else refusal(fault)
+            response.headers["www-authenticate"] = "Bearer"
+            return response
+        if int(headers.get("content-length", 0)) > BODY_BYTES:
+            return refusal(Problem(413, f"The body is over {BODY_BYTES >> 20} MB."))
+        return None
+
+    def _is_ours(self, host: str) -> bool:
+        """Only a name can be rebound to us by someone else's DNS."""
+        name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+        try:
+            return name in self._hosts or bool(ipaddress.ip_address(name))
+        except ValueError:
+            return False
+
+    def _is_signed_in(self, request: Request) -> bool:
+        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+        has_token = scheme.lower() == "bearer" and _same(bearer, self._token)
+        return has_token or _same(request.cookies.get(self._cookie, ""), self._proof)
+
+    async def _sign_in(self, request: Request) -> Response:
+        fields = parse_qs((await request.body() or request.scope["query_string"]).decode("latin-1"))
+        if "token" not in fields:
+            return _form(200)
+        if not _same(fields["token"][0], self._token):
+            return _form(401, '<p role="alert">That is not this gateway\'s token.</p>')
+        response = RedirectResponse("/", 303)
+        secure = request.scope["scheme"] == "https"
+        response.set_cookie(self._cookie, self._proof, COOKIE_S, httponly=True, samesite="lax", secure=secure)
+        return response
+
+
+def _same(offered: str, secret: str) -> bool:
+    return hmac.compare_digest(offered.strip().encode(), secret.encode())
+
+
+def _form(status: int, complaint: str = "") -> Response:
+    return HTMLResponse((PAGE / "signin.html").read_text("utf-8").replace("<!--wrong-->", complaint), status)

@@ -1,0 +1,58 @@
+"""Prometheus's view. Counters start at zero with each process; what waits is read from the rows."""
+
+from collections.abc import Mapping
+
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+from starlette.responses import Response
+
+from turnkeeper.core.failure import Kind
+from turnkeeper.core.record import Usage
+from turnkeeper.core.states import Ending, State
+from turnkeeper.engine.options import Measure
+
+_WAITING = (State.STORED, State.WAITING, State.OFFERED)
+_DELAYS_S = (0.05, 0.25, 1, 5, 30, 300, 3600)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._registry = CollectorRegistry()
+        self._counters = {
+            "turns": self._counter("turns", "Turns that have ended", "outcome", *Ending),
+            "steers": self._counter("steers", "Messages that joined a running turn", "channel"),
+            "retries": self._counter("retries", "Failures after which an agent was tried again", "kind", *Kind),
+            "tokens": self._counter("tokens", "Tokens; read includes cached", "kind", *vars(Usage())),
+        }
+        self._delay = Histogram(
+            "turnkeeper_delivery_delay_seconds",
+            "From the outbox to the platform",
+            ["channel"],
+            buckets=_DELAYS_S,
+            registry=self._registry,
+        )
+        self._waiting = self._gauge("waiting_messages", "Messages that no turn has taken yet")
+        self._oldest = self._gauge("oldest_waiting_message_seconds", "The age of the oldest of those")
+        self._parked = self._gauge("parked_messages", "Messages that wait for a retry")
+
+    def observe(self, measure: Measure) -> None:
+        name, label, amount = measure
+        if name == "delivery":
+            self._delay.labels(label).observe(amount)
+        else:
+            self._counters[name].labels(label).inc(max(amount, 0))  # a provider may report any count
+
+    def report(self, backlog: Mapping[State, tuple[int, float]], now: float) -> Response:
+        waiting = [backlog[state] for state in _WAITING if state in backlog]
+        self._waiting.set(sum(number for number, _ in waiting))
+        self._oldest.set(now - min((oldest for _, oldest in waiting), default=now))
+        self._parked.set(backlog.get(State.PARKED, (0, now))[0])
+        return Response(generate_latest(self._registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    def _counter(self, name: str, meaning: str, label: str, *values: str) -> Counter:
+        counter = Counter(f"turnkeeper_{name}", meaning, [label], registry=self._registry)
+        for value in values:  # a series that begins at one would hide its first rise
+            counter.labels(value)
+        return counter
+
+    def _gauge(self, name: str, meaning: str) -> Gauge:
+        return Gauge(f"turnkeeper_{name}", meaning, registry=self._registry)

@@ -1,0 +1,77 @@
+"""The OpenAPI document, drawn from the classes that the routes read and write."""
+
+from importlib.metadata import version
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from turnkeeper.server.completions import Completion
+from turnkeeper.server.native import ClientId, Events, Fate, Name, NewMessage, Number
+
+Json = dict[str, Any]
+
+_ERROR = {
+    "type": "object",
+    "required": ["error"],
+    "properties": {
+        "error": {
+            "type": "object",
+            "properties": {name: {"type": ["string", "null"]} for name in ("message", "type", "param", "code")},
+        }
+    },
+}
+_STREAM = {"text/event-stream": {"schema": {"type": "string"}}}
+
+
+def document() -> Json:
+    shapes = [(shape, "validation", TypeAdapter(shape)) for shape in (NewMessage, Fate, Events, Completion)]
+    _, schemas = TypeAdapter.json_schemas(shapes, ref_template="#/components/schemas/{model}")  # type: ignore[arg-type]
+    name = _parameter("name", "path", Name, "Any name; it is also a chat on the page")
+    post = _operation("Store a message, or a command", [name], {"202": _json("Fate"), "200": _json("Fate")})
+    post["responses"]["200"]["description"] = "That id was stored before"
+    events = _operation(
+        "Read the events after a cursor, or follow them with Accept: text/event-stream",
+        [name, _parameter("after", "query", Number, "The last event seen; Last-Event-ID wins over it")],
+        {"200": _json("Events") | _STREAM},
+    )
+    fate = _operation("Read a message's fate", [name, _parameter("id", "path", ClientId, "")], {"200": _json("Fate")})
+    completion = _operation(
+        "Run a turn, as OpenAI's Chat Completions",
+        [_parameter("Idempotency-Key", "header", str, "The same key gets the first result again")],
+        {"200": {"application/json": {}} | _STREAM},
+    )
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Turnkeeper", "version": version("turnkeeper")},
+        "security": [{"token": []}],
+        "paths": {
+            "/v1/conversations/{name}/messages": {"post": post | _takes("NewMessage")},
+            "/v1/conversations/{name}/messages/{id}": {"get": fate},
+            "/v1/conversations/{name}/events": {"get": events},
+            "/v1/chat/completions": {"post": completion | _takes("Completion")},
+            "/v1/models": {"get": _operation("List the one model", [], {"200": {"application/json": {}}})},
+        },
+        "components": {
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+            "schemas": schemas["$defs"] | {"Error": _ERROR},
+        },
+    }
+
+
+def _json(schema: str) -> Json:
+    return {"application/json": {"schema": {"$ref": f"#/components/schemas/{schema}"}}}
+
+
+def _takes(schema: str) -> Json:
+    return {"requestBody": {"required": True, "content": _json(schema)}}
+
+
+def _parameter(name: str, where: str, shape: Any, meaning: str) -> Json:
+    schema = TypeAdapter(shape).json_schema()
+    return {"name": name, "in": where, "required": where == "path", "description": meaning, "schema": schema}
+
+
+def _operation(summary: str, parameters: list[Json], contents: dict[str, Json]) -> Json:
+    responses = {code: {"description": "Done", "content": content} for code, content in contents.items()}
+    responses["default"] = {"description": "Refused, with the cause", "content": _json("Error")}
+    return {"summary": summary, "parameters": parameters, "responses": responses}

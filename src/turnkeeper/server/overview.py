@@ -1,0 +1,104 @@
+"""The page's own routes for conversations on any channel: lists, timelines, accounts and retries."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, FiniteFloat
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from turnkeeper.core.channel import Address
+from turnkeeper.core.rows import Conversation
+from turnkeeper.engine import revival, status, timeline, why
+from turnkeeper.engine.node import Node
+from turnkeeper.server.http import Json, Problem, query
+from turnkeeper.server.native import Number
+from turnkeeper.store import browse
+from turnkeeper.store.ledger import Ledger
+from turnkeeper.store.transaction import Transaction
+
+T = TypeVar("T")
+
+LISTED = 50
+UNFINISHED = 200
+
+
+class _Which(BaseModel):
+    channel: str = ""
+    before: FiniteFloat | None = None
+
+
+class _Of(BaseModel):
+    id: Number
+    before: Number = 0
+    number: Number = 0
+
+
+class Overview:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self.routes = [
+            Route("/ui/overview", self._unfinished),
+            Route("/ui/conversations", self._latest),
+            Route("/ui/conversations/{id}/timeline", self._timeline),
+            Route("/ui/conversations/{id}/why/{number}", self._why),
+            Route("/ui/conversations/{id}/retry", self._retry, methods=["POST"]),
+        ]
+
+    async def _unfinished(self, _: Request) -> Response:
+        def read(tx: Transaction) -> dict[str, Any]:
+            return {"conversations": [self._summary(tx, found) for found in browse.unfinished(tx, UNFINISHED)]}
+
+        return Json(await self._node.store.submit(read))
+
+    async def _latest(self, request: Request) -> Response:
+        which = query(request, _Which)
+
+        def read(tx: Transaction) -> dict[str, Any]:
+            found = browse.latest(tx, LISTED + 1, which.channel, which.before)
+            return {"conversations": [self._summary(tx, one) for one in found[:LISTED]], "more": len(found) > LISTED}
+
+        return Json(await self._node.store.submit(read))
+
+    async def _timeline(self, request: Request) -> Response:
+        def read(book: Ledger, wanted: _Of) -> dict[str, Any]:
+            whole = {"conversation": self._summary(book.tx, book.conversation), "now": book.now}
+            return whole | timeline.of(book, wanted.before)
+
+        return Json(await self._in(request, read))
+
+    async def _why(self, request: Request) -> Response:
+        def read(book: Ledger, wanted: _Of) -> str:
+            if message := book.message_numbered(wanted.number):
+                return why.account(book, message)
+            raise Problem(404, f"That conversation has no message {wanted.number}.", "number")
+
+        return Json({"text": await self._in(request, read)})
+
+    async def _retry(self, request: Request) -> Response:
+        def revive(book: Ledger, _: _Of) -> tuple[str, int, Address]:
+            return revival.revive(book), book.id, book.conversation.address
+
+        said, conversation_id, address = await self._in(request, revive)
+        if not said:
+            raise Problem(409, "Nothing there is parked, backing off or undeliverable.")
+        if not self._node.drives(address):
+            return Json({"said": f"{said} That happens once its {address.channel} channel is running."})
+        for job in ("drive", "send"):
+            self._node.wake(job, conversation_id, address)
+        return Json({"said": said})
+
+    async def _in(self, request: Request, use: Callable[[Ledger, _Of], T]) -> T:
+        wanted = query(request, _Of)
+
+        def operation(tx: Transaction) -> T:
+            if conversation := browse.conversation(tx, wanted.id):
+                return use(Ledger(tx, conversation, self._node.now()), wanted)
+            raise Problem(404, f"There is no conversation {wanted.id}.", "id")
+
+        return await self._node.store.submit(operation)
+
+    def _summary(self, tx: Transaction, conversation: Conversation) -> dict[str, Any]:
+        summary = status.summary(tx, conversation, now := self._node.now(), self._node.options.mode)
+        return vars(summary) | {"status": vars(summary.status) | {"now": now}}

@@ -1,0 +1,47 @@
+"""Server-sent events. Each reader pulls from the rows at its own pace, so nothing queues for a slow one."""
+
+import asyncio
+import logging
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+from starlette.responses import StreamingResponse
+from starlette.types import Send
+
+from turnkeeper.core.text import as_json
+
+log = logging.getLogger(__name__)
+
+SLOW_S = 30  # that a reader may leave its buffers full
+KEEP_ALIVE_S = 10
+
+
+def frame(data: object, event: str = "", number: int | None = None) -> str:
+    return (f"id: {number}\n" if number else "") + (f"event: {event}\n" if event else "") + f"data: {as_json(data)}\n\n"
+
+
+class Stream(StreamingResponse):
+    """An empty string among the frames is a sign of life, and is passed on only after a silence."""
+
+    def __init__(self, frames: AsyncGenerator[str, None]) -> None:
+        super().__init__(frames, media_type="text/event-stream", headers={"x-accel-buffering": "no"})
+        self._frames = frames
+
+    async def stream_response(self, send: Send) -> None:
+        await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
+        clock = asyncio.get_running_loop().time
+        spoke = clock()
+        async with aclosing(self._frames) as frames:
+            async for text in frames:
+                if not text and clock() - spoke < KEEP_ALIVE_S:
+                    continue
+                try:
+                    async with asyncio.timeout(SLOW_S):
+                        await send(
+                            {"type": "http.response.body", "body": (text or ":\n\n").encode(), "more_body": True}
+                        )
+                except TimeoutError:
+                    log.warning("A reader took nothing for %d s and was dropped. It can go on from its cursor.", SLOW_S)
+                    return
+                spoke = clock()
+        await send({"type": "http.response.body"})
