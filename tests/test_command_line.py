@@ -17,7 +17,7 @@ from turnkeeper.cli.home import STORE
 def assert_one_line(result, cause):
     status, output = result
     assert status == 1
-    assert re.fullmatch(f"turnkeeper: .*{cause}.*\n", output), output
+    assert re.fullmatch(f"(Open http.*\n)?turnkeeper: .*{cause}.*\n", output), output
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
@@ -33,7 +33,7 @@ async def test_a_turn_goes_on_after_a_signal(process, number):
     await process.until(process.screen)
     assert process.screen() == ["A1"]
     assert not (process.workspace / "a").exists()
-    assert not re.search(r"Traceback|\| +(alembic|anthropic|prompt_toolkit)$", process.log.read_text(), re.M)
+    assert not re.search(r"Traceback|\| +(alembic|anthropic|prompt_toolkit|nh3)$", process.log.read_text(), re.M)
 
 
 async def test_a_first_run_with_pairing_beside_serve(process):
@@ -53,6 +53,8 @@ async def test_a_first_run_with_pairing_beside_serve(process):
     assert "Bad [secret] and [secret]" in process.log.read_text()
 
     assert_one_line(await process.run("serve"), "Another `turnkeeper serve`")
+    other = str(process.folder.with_name("other"))
+    assert_one_line(await process.run("serve", TURNKEEPER_HOME=other), r"Port \d+ is in use.*TURNKEEPER_PORT")
     assert await process.run("chat", stdin="\ufeffQ7\r\n\n") == (0, "A7\n")
     assert await process.run("chat", stdin="Q8") == (0, "A8\n")
     assert process.model.asks[-1].questions == ["Q7", "Q8"]
@@ -61,7 +63,7 @@ async def test_a_first_run_with_pairing_beside_serve(process):
 @pytest.mark.parametrize(
     ("env", "cause"),
     [
-        ({"TELEGRAM_BOT_TOKEN": ""}, "Set TELEGRAM_BOT_TOKEN"),
+        ({"TURNKEEPER_HOST": "192.0.2.1"}, "Check TURNKEEPER_HOST"),
         ({"TELEGRAM_BOT_TOKEN": "1:wrong"}, "rejected TELEGRAM_BOT_TOKEN"),
         ({"TURNKEEPER_BUSY_MODE": "fast"}, "TURNKEEPER_BUSY_MODE is wrong"),
         ({"TURNKEEPER_WORKSPACE": "~no-such-user"}, "Set TURNKEEPER_WORKSPACE"),

@@ -14,6 +14,7 @@ from aiohttp import web
 
 from tests.support.loop import StoreThread, is_virtual, now
 from tests.support.model import Model
+from tests.support.site import Site
 from tests.support.telegram import ME, OTHER, TOKEN, Telegram
 from turnkeeper.channels.telegram.channel import Telegram as TelegramChannel
 from turnkeeper.cli import home, settings, wiring
@@ -22,7 +23,7 @@ from turnkeeper.engine.engine import Engine
 from turnkeeper.store.store import Store
 
 KEY = "sk-test-0123456789abcdef"
-TELEGRAM_PORT, MODEL_PORT = 1, 2
+TELEGRAM_PORT, MODEL_PORT, HTTP_PORT = 1, 2, 3
 
 
 def environment(folder, telegram_port, model_port):
@@ -97,7 +98,7 @@ class World(Scene):
 
     def __init__(self, folder, monkeypatch):
         super().__init__(folder)
-        self.engine = self.running = None
+        self.engine = self.running = self.http = None
         self.after_commit = lambda: None
         self.commits = 0  # that changed something
         self.unreachable = set()
@@ -119,7 +120,7 @@ class World(Scene):
             name = name if name.isupper() else f"TURNKEEPER_{name.upper()}"
             self._monkeypatch.setenv(name, str(value))
 
-    async def start(self, sweep_s=0.8, **values):
+    async def start(self, sweep_s=0.8, http=False, **values):
         self.configure(**values)
         if not self._servers:
             self._servers[TELEGRAM_PORT] = (await self._runner(self.telegram.app)).server
@@ -134,7 +135,13 @@ class World(Scene):
         self._channel = TelegramChannel(loaded.telegram_bot_token.get_secret_value(), loaded.telegram_api_url)
         self.agents = Agents(loaded, self._models)
         self.agent = self.agents.builtin
-        self.engine = Engine(self.store, self.agents.get, [self._channel], self.options, now, Random(now()))
+        channels = [self._channel]
+        if http:
+            self.http = self.http or Site(HTTP_PORT)
+            self.options, channels = self.http.join(self.options, channels)
+        self.engine = Engine(self.store, self.agents.get, channels, self.options, now, Random(now()))
+        if http:
+            self._servers[HTTP_PORT] = self.http.protocol(self.engine.node)
         self.running = asyncio.create_task(self.engine.run())
 
     def _committed(self):
@@ -158,6 +165,8 @@ class World(Scene):
 
     async def end(self):
         self.kill()
+        if self.http:
+            await self.http.end()
         await asyncio.wait([self.running])
         self.store.close()
         await self._channel.close()
@@ -166,6 +175,8 @@ class World(Scene):
     async def close(self):
         if self.running:
             await self.end()
+        if self.http:
+            await self.http.close()
         await super().close()
 
     def slow_tools(self, seconds):

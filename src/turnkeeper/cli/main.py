@@ -1,5 +1,6 @@
 """The `turnkeeper` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
+import gc
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,11 @@ pair = typer.Typer(help="Let people in, or shut them out.", no_args_is_help=True
 app.add_typer(pair, name="pair")
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+@app.callback()
+def _before() -> None:
+    gc.set_threshold(20_000)  # at the default, the SDKs' imports set off hundreds of collections
 
 
 @contextmanager

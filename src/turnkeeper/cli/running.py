@@ -1,7 +1,6 @@
 """An engine's life: wired from the settings, and run until it is cancelled."""
 
 import asyncio
-import gc
 import signal
 from collections.abc import Coroutine, Sequence
 from contextlib import suppress
@@ -60,7 +59,6 @@ def until_signalled(work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
-        asyncio.get_running_loop().call_later(10, gc.freeze)  # what the imports made is here to stay
         with suppress(asyncio.CancelledError):
             await task
 

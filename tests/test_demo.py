@@ -1,0 +1,27 @@
+import re
+from pathlib import Path
+
+import aiohttp
+
+
+async def test_the_demo_needs_no_key_survives_its_crash_and_leaves_nothing(process, tmp_path):
+    child = await process.serve("demo", TMPDIR=str(tmp_path))
+    async with aiohttp.ClientSession(process.url, headers={"authorization": f"Bearer {process.token}"}) as http:
+
+        async def call(method, path):
+            async with http.request(method, path) as response:
+                return await response.json()
+
+        assert len((await call("GET", "/ui/state"))["demo"]["switches"]) == 5
+        chat = (await call("POST", "/ui/demo/stories/crash"))["chat"]
+        await process.until(lambda: process.log.read_text().count("Open http") == 2)
+        async with http.get(f"/ui/chats/{chat}/events") as stream:
+            while b'"delivered"' not in await stream.content.readline():
+                pass
+        posts = [event["post"] for event in (await call("GET", f"/ui/chats/{chat}"))["events"] if event["post"]]
+        assert len({post["id"] for post in posts if post["kind"] == "answer"}) == 1
+        assert re.search("Resumed after.*delivered", (await call("GET", "/ui/conversations/1/why/1"))["text"], re.S)
+    child.terminate()
+    assert await child.wait() == 0
+    assert not process.model.asks + process.telegram.calls
+    assert not [*Path(tmp_path).glob("turnkeeper-demo-*"), *process.folder.iterdir()]
