@@ -6,6 +6,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from sqlalchemy import create_engine
 
 pytest.register_assert_rewrite("tests.support")
 
@@ -13,9 +14,37 @@ from tests.support.loop import VirtualLoop  # noqa: E402
 from tests.support.process import Process  # noqa: E402
 from tests.support.world import Scene, World  # noqa: E402
 from turnkeeper.cli.home import STORE  # noqa: E402
+from turnkeeper.store import database  # noqa: E402
 from turnkeeper.store.store import Store  # noqa: E402
 
 gc.set_threshold(100_000)  # each full collection would walk both SDKs' thousands of classes
+
+_DIALECTS, _COMPILED = {}, {}
+
+
+def engine_with_shared_statements(*args, **kwargs):
+    """Or each of a thousand starts would compile every statement again. The dialect is part of the cache's key."""
+    engine = create_engine(*args, **kwargs)
+    engine.dialect = _DIALECTS.setdefault(engine.name, engine.dialect)
+    engine.update_execution_options(compiled_cache=_COMPILED)
+    return engine
+
+
+def on_real_time(item):
+    return bool({"process", "agent"} & set(inspect.signature(item.obj).parameters))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests on real time mostly wait, so they are spread among those that compute. The run ends on short ones."""
+    waiting = [item for item in items if on_real_time(item)]
+    computing = [item for item in items if not on_real_time(item)]
+    place = {item: 0.5 * at / len(waiting) for at, item in enumerate(waiting)}
+    place |= {item: at / len(computing) for at, item in enumerate(computing)}
+    items.sort(key=lambda item: -1 if item.get_closest_marker("long") else place[item])
+    for item in items:
+        if "anthropic" in item.name:  # its SDK takes seconds to import, so one worker gets them all
+            item.add_marker(pytest.mark.xdist_group("anthropic"))
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -33,7 +62,7 @@ def pytest_pyfunc_call(pyfuncitem):
                 if isinstance(scene, Scene):
                     await scene.close()
 
-    with asyncio.Runner(loop_factory=None if arguments.keys() & {"process", "agent"} else VirtualLoop) as runner:
+    with asyncio.Runner(loop_factory=None if on_real_time(pyfuncitem) else VirtualLoop) as runner:
         runner.run(run())
     return True
 
@@ -61,6 +90,7 @@ def empty_store(tmp_path_factory):
 
 @pytest.fixture
 def world(folder, empty_store, monkeypatch, caplog):
+    monkeypatch.setattr(database, "create_engine", engine_with_shared_statements)
     shutil.copy(empty_store, folder)
     world = World(folder, monkeypatch)
     world.may_crash = False

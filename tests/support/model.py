@@ -8,6 +8,7 @@ import itertools
 import json
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from aiohttp import web
 
@@ -26,7 +27,7 @@ class Ask:
     def model(self):
         return self.body["model"]
 
-    @property
+    @cached_property
     def messages(self):
         """As (role, text, ids of the calls made or answered), for either API."""
         flat = []

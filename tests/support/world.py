@@ -131,6 +131,7 @@ class World(Scene):
         self._thread = StoreThread(self._committed)
         self.store = Store(home.prepare() / home.STORE, self._thread)
         self.sqlite = self.store._connection.connection.driver_connection
+        self.sqlite.execute("PRAGMA synchronous=OFF")  # only a power cut could tell; real processes still sync
         self._changes = self.sqlite.total_changes
         self._channel = TelegramChannel(loaded.telegram_bot_token.get_secret_value(), loaded.telegram_api_url)
         self.agents = Agents(loaded, self._models)
