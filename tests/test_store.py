@@ -1,6 +1,7 @@
 import asyncio
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -11,6 +12,7 @@ from sqlalchemy import create_engine
 from sqlalchemy.exc import IntegrityError
 
 from tests.support.loop import StoreThread
+from turnkeeper.cli.home import STORE
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.rows import Person, Turn
 from turnkeeper.store import database, tables
@@ -91,3 +93,18 @@ async def test_no_query_reads_through_settled_rows(world):
     scans = [plan.split() for plan in plans if plan.startswith("SCAN") and "anon" not in plan]
     assert not [scan for scan in scans if scan[-1] not in partial]
     assert not [plan for plan in plans if "deliveries_in_order" in plan or "autoindex_messages_2" in plan][1:], plans
+
+
+@pytest.mark.parametrize("dump", sorted(Path(__file__).with_name("stores").iterdir()), ids=lambda path: path.stem)
+async def test_a_store_of_an_earlier_format_goes_on_with_its_work(world, dump):
+    """Each holds an answered Q1, another chat's parked Q2, an open turn for Q3, and Q4 queued behind it."""
+    (world.folder / STORE).unlink()
+    with closing(sqlite3.connect(world.folder / STORE)) as old:
+        old.executescript(dump.read_text())
+    await asyncio.sleep(100)
+    await world.start(http=True)
+    await world.settle()
+    assert world.screen() == ["A3", "A4"]
+    assert world.model.asks[0].results == ["Wrote 5 characters to a."]
+    listed = (await world.http.get("/ui/conversations"))["conversations"]
+    assert [(one["title"], one["status"]["activity"]) for one in listed] == [("Q1", "idle"), ("Q2", "parked")]
