@@ -25,7 +25,6 @@ function body({ id, file, text, html }) {
   if (html === null) return h("div", { class: "plain", dir: "auto" }, text);
   const prose = h("div", { class: "prose", dir: "auto" });
   prose.innerHTML = html; // sanitised by the server, and the only markup that the page does not build itself
-  for (const link of prose.querySelectorAll("a")) Object.assign(link, { target: "_blank", rel: "noopener noreferrer" });
   for (const pre of prose.querySelectorAll("pre")) {
     const frame = h(
       "div",

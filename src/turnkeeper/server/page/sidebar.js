@@ -2,6 +2,7 @@
 
 import { conversations, server } from "./api.js";
 import { button, h, morph } from "./dom.js";
+import { markUsed } from "./keep.js";
 import { iconButton, orToast } from "./widgets.js";
 import { statusTone, titleOf } from "./words.js";
 
@@ -62,6 +63,7 @@ export function drawSidebar() {
 
 export async function refreshSidebar() {
   listed = await conversations(pages, { channel: "web" });
+  for (const { chat } of listed.conversations) markUsed(chat); // the demo also writes to chats
   drawSidebar();
   dispatchEvent(new Event("listed"));
 }

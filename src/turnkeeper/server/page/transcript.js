@@ -88,8 +88,10 @@ export class Transcript {
   }
 
   #take({ number, kind, turn, message, post }) {
-    if (message && message.kind !== "edit")
-      this.#merge(this.#item("message", message.id), message, number, kind === "stored");
+    if (message && message.kind !== "edit") {
+      const { text, files, ...standing } = message; // only some events carry its content
+      this.#merge(this.#item("message", message.id), files ? message : standing, number, kind === "stored");
+    }
     if (post) this.#merge(this.#item("post", post.id), post, number, true);
     // Text that an earlier turn left unfinished does not stream again with the next.
     if (post?.partial) this.#items.get(`post:${post.id}`).turn = turn;
