@@ -53,6 +53,9 @@ async def test_the_guided_first_run_leads_to_an_answer_and_a_parked_message_is_r
 
         await tab.link("Start chatting").click()
         await tab.input.fill("Q1")
+        await tab.input.dispatch_event("keydown", {"key": "Enter", "isComposing": True})
+        await tab.input.press("Shift+Enter")
+        await expect(tab.input).to_have_value("Q1\n")
         await tab.button("Send").dblclick()
         await expect(tab.answers).to_have_text(["A1"])
         await expect(tab.label("Q1")).to_have_text("answered")
@@ -137,7 +140,7 @@ async def test_a_reload_a_second_tab_and_a_kill_leave_no_gap_and_no_repeat(proce
         await tab.input.fill("A draft")
         await tab.page.reload()
         await expect(tab.input).to_have_value("A draft")
-        await expect(tab.page.locator(".post")).to_have_text(["One two"])
+        await expect(tab.page.locator(".streaming")).to_have_text(["One two"])
         other = await tab.duplicate()
         words.put_nowait(" three")
         for each in (tab, other):

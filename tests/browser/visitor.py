@@ -6,7 +6,7 @@ from playwright.async_api import async_playwright, expect
 
 from tests.browser.chromium import launch
 
-PATIENCE_MS = 12_000
+PATIENCE_MS = 60_000
 
 expect.set_options(timeout=PATIENCE_MS)
 

@@ -16,13 +16,7 @@ export function demoBar(chat, signal) {
   const draw = () => morph(switches, server.demo.switches.map(drawSwitch));
   draw();
   poll(() => refreshServer().then(draw), 1000, signal); // some turn themselves off
-  const label = h(
-    "p",
-    {},
-    h("strong", {}, "Demo. "),
-    "The model is scripted; the engine is real. ",
-    h("a", { href: "#/new" }, "Stories"),
-  );
+  const label = h("p", {}, h("strong", {}, "Demo. "), "The model is a script. ", h("a", { href: "#/new" }, "Stories"));
   return h("aside", { class: "demo", "aria-label": "Demo" }, label, switches);
 }
 

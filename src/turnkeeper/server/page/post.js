@@ -4,16 +4,17 @@ import { fileLabel } from "./attachments.js";
 import { button, h } from "./dom.js";
 import { toast } from "./widgets.js";
 
-export function drawPost(post, chat, running) {
+/** `phase` is "streaming" for the post being written, and "over" while no turn runs. */
+export function drawPost(post, chat, phase) {
   const kind = post.buttons.length ? "request" : post.kind;
   const choice = ({ label, command, kind }) =>
     button(label, chat.command(command), { class: kind === "allow_once" && "primary" });
   return h(
     "article",
-    { class: `post ${kind}${post.partial && running ? " streaming" : ""}`, "aria-label": "Turnkeeper" },
+    { class: `post ${kind}${post.partial && phase === "streaming" ? " streaming" : ""}`, "aria-label": "Turnkeeper" },
     body(post),
     post.buttons.length > 0 && h("div", { class: "row" }, post.buttons.map(choice)),
-    post.partial && !running && h("p", { class: "faint" }, "Not finished"),
+    post.partial && phase === "over" && h("p", { class: "faint" }, "Not finished"),
   );
 }
 

@@ -31,6 +31,11 @@ function field(label, input, ...beside) {
 const input = (id, more) =>
   h("input", { id, autocomplete: "off", autocapitalize: "off", spellcheck: "false", ...more });
 
+const withLinks = (text) =>
+  text
+    .split(/(https:\/\/\S*[\w/])/)
+    .map((part, at) => (at % 2 ? h("a", { href: part, target: "_blank", rel: "noreferrer" }, part) : part));
+
 function modelStep(setup, save, first, saved) {
   const key = input("key", { type: "password" });
   const url = input("url", { type: "url" });
@@ -46,7 +51,7 @@ function modelStep(setup, save, first, saved) {
 
   function choose(chosen) {
     provider = setup.providers.find((other) => other.name === chosen);
-    help.textContent = provider.help;
+    morph(help, withLinks(provider.help));
     keyField.hidden = provider.key === "none";
     key.required = provider.key === "required" && !provider.has_key;
     key.placeholder = provider.has_key ? "Saved. Leave empty to keep it." : key.required ? "" : "Optional";

@@ -33,7 +33,7 @@ export class StatusLine {
       doing && h("span", { class: "dot" }),
       h(
         "p",
-        {},
+        { title: status?.cause || null },
         h("span", { role: "status" }, doing),
         h("span", {}, countdown), // outside the live region, which would read out every second
         h("span", { class: "faint" }, (doing ? ["", ...more] : more).join(" · ")),

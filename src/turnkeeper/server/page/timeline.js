@@ -38,6 +38,7 @@ export class Timeline {
       "ul",
       { class: "legend", "aria-label": "Legend" },
       Object.entries(LEGEND).map(([tone, meaning]) => h("li", { "data-tone": tone }, meaning)),
+      h("li", { class: "mark", "data-tone": "warn" }, "event"),
       h("li", { class: "folded" }, "time folded"),
     );
     const parts = [this.#problem, this.#paging, this.#picture, legend, this.#details];

@@ -22,6 +22,7 @@ export class Transcript {
   );
   #first = null;
   #running = false;
+  #writing = null; // the post that streams, as against one that an earlier turn left unfinished
   #following = true;
   #top = 0;
 
@@ -46,6 +47,7 @@ export class Transcript {
   }
 
   add(event) {
+    if (event.post?.partial && this.#running) this.#writing = event.post.id;
     this.#take(event);
     if (event.post && !event.post.partial && !event.post.progress) this.#spoken.textContent = event.post.text;
   }
@@ -53,6 +55,7 @@ export class Transcript {
   live({ id, text, html }) {
     const item = this.#items.get(`post:${id}`);
     if (!item?.data.partial && !item?.data.progress) return;
+    if (item.data.partial) this.#writing = id;
     Object.assign(item.data, { text, html });
     this.#draw(item);
   }
@@ -72,7 +75,7 @@ export class Transcript {
 
   setRunning(running) {
     if (running === this.#running) return;
-    this.#running = running;
+    [this.#running, this.#writing] = [running, null];
     for (const item of this.#items.values()) if (item.data.partial) this.#draw(item);
   }
 
@@ -87,15 +90,12 @@ export class Transcript {
     return this.#items.get(key);
   }
 
-  #take({ number, kind, turn, message, post }) {
+  #take({ number, kind, message, post }) {
     if (message && message.kind !== "edit") {
       const { text, files, ...standing } = message; // only some events carry its content
       this.#merge(this.#item("message", message.id), files ? message : standing, number, kind === "stored");
     }
     if (post) this.#merge(this.#item("post", post.id), post, number, true);
-    // Text that an earlier turn left unfinished does not stream again with the next.
-    if (post?.partial) this.#items.get(`post:${post.id}`).turn = turn;
-    if (turn > (this.turn ?? 0)) this.turn = turn;
   }
 
   #merge(item, data, number, places) {
@@ -108,8 +108,8 @@ export class Transcript {
   #draw(item) {
     if (item.place === Infinity) return; // it is on a page that has not been loaded
     if (item.data.kind === "removal") return item.element?.remove();
-    const streaming = this.#running && (item.turn ?? this.turn) === this.turn;
-    const fresh = item.type === "post" ? drawPost(item.data, this.chat, streaming) : drawMessage(item.data, this.chat);
+    const phase = !this.#running ? "over" : item.data.id === this.#writing ? "streaming" : "";
+    const fresh = item.type === "post" ? drawPost(item.data, this.chat, phase) : drawMessage(item.data, this.chat);
     item.element = item.element ? update(item.element, fresh) : fresh;
     if (this.#places.get(item.element) !== item.place) this.#insert(item);
     this.welcome.hidden = true;

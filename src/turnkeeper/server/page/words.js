@@ -1,7 +1,7 @@
 // How states, times and sizes are put into words and tones.
 
 const TONES = {
-  good: ["answered"],
+  good: ["answered", "applied"],
   busy: ["taken", "joined", "starting", "working", "writing", "tool"],
   warn: ["waiting", "offered", "approval", "retrying"],
   bad: ["parked", "refused", "undeliverable", "unsent"],
