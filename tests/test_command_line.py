@@ -7,11 +7,13 @@ import re
 import signal
 
 import pytest
+from typer.testing import CliRunner
 
 from tests.support.model import Reply, error, write
 from tests.support.telegram import STRANGER, TOKEN
 from tests.support.world import KEY
 from turnkeeper.cli.home import STORE
+from turnkeeper.cli.main import app
 
 
 def assert_one_line(result, cause):
@@ -72,6 +74,11 @@ async def test_a_first_run_with_pairing_beside_serve(process):
 )
 async def test_bad_settings_give_one_line(process, env, cause):
     assert_one_line(await process.run("serve", **env), cause)
+
+
+def test_the_terminal_needs_a_model():
+    result = CliRunner().invoke(app, ["chat"])
+    assert_one_line((result.exit_code, result.output), "No model is set.*turnkeeper setup")
 
 
 @pytest.mark.parametrize("kept", [0, 4096])

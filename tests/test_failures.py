@@ -13,7 +13,7 @@ from tests.support.loop import now
 from tests.support.model import Reply, error, write
 from tests.support.telegram import OTHER
 from tests.support.world import KEY, MODEL_PORT
-from turnkeeper.cli import logs
+from turnkeeper.cli import logs, settings
 from turnkeeper.core import limits
 
 PASSING = {
@@ -143,7 +143,7 @@ async def test_a_thousand_failing_turns_add_no_log_line_and_no_stack_frame(world
     output, depths = io.StringIO(), set()
     monkeypatch.setattr(logging.root, "handlers", [])
     await world.start(sweep_s=30)
-    logs.set_up(logging.StreamHandler(output), "warning", world.options.mask)
+    logs.set_up(logging.StreamHandler(output), settings.load().model_copy(update={"turnkeeper_log_level": "warning"}))
     step = world.agent.step
     world.agent.step = lambda *args: depths.add(len(list(traceback.walk_stack(None)))) or step(*args)
     world.model.script = lambda _: error(401, "Bad key")

@@ -40,7 +40,6 @@ def test_files_as_windows_saves_them(folder):
         (".env", b"A=1\nOPENAI_API_KEY: hush-hush", r"\.env, line 2.*NAME=value"),
         (".env", b"TURNKEEPER_MODLE=a:b", "unknown setting, TURNKEEPER_MODLE.*TURNKEEPER_MODEL"),
         (".env", "A=1".encode("utf-16"), r"\.env.*UTF-8"),
-        (".env", b"", "No model is set"),
         (".env", b"TURNKEEPER_MODEL=gpt", "TURNKEEPER_MODEL: .*provider:name"),
         (".env", b"TURNKEEPER_MODEL=openai:gpt", "Set OPENAI_API_KEY"),
         (".env", b"TURNKEEPER_MODEL=ollama:a\nTURNKEEPER_FALLBACK_MODELS=x:b", "TURNKEEPER_FALLBACK_MODELS"),

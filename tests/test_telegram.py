@@ -82,7 +82,7 @@ async def test_an_update_that_cannot_be_parsed_is_set_aside_and_blocks_nothing(w
 
 async def test_a_message_that_cannot_be_stored_fails_alone(world, monkeypatch):
     accept = admission._accept
-    monkeypatch.setattr(admission, "_accept", lambda chat, m, by: accept(chat, m, by) or m.content.text.index("Q"))
+    monkeypatch.setattr(admission, "_accept", lambda chat, m, by: (accept(chat, m, by), m.content.text.index("Q"))[0])
     world.ask()
     world.say("This one fails after its row was written")
     world.ask()

@@ -24,7 +24,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 @app.callback()
 def _before() -> None:
-    gc.set_threshold(20_000)  # at the default, the SDKs' imports set off hundreds of collections
+    gc.set_threshold(max(gc.get_threshold()[0], 20_000))  # or the imports set off hundreds of collections
 
 
 @contextmanager
