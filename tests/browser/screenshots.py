@@ -37,7 +37,7 @@ async def shoot(tab, name):
 
 
 async def main():
-    async with demo() as link, visit(link, viewport={"width": 1360, "height": 780}, device_scale_factor=1.25) as tab:
+    async with demo() as link, visit(link, viewport={"width": 1360, "height": 900}) as tab:
         page = tab.page
         await page.get_by_role("button", name="A follow-up during a cold start").click()
         await expect(tab.label("public API")).to_have_text("joined, answered")
@@ -56,6 +56,7 @@ async def main():
         await tab.button("Timeline").click()
         await page.get_by_role("button", name="Message 2").click()
         await expect(page.locator(".details")).to_contain_text("Joined the running turn")
+        await tab.bubbles.first.scroll_into_view_if_needed()
         await shoot(tab, "timeline.png")
 
         await tab.button("Timeline").click()

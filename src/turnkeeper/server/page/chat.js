@@ -44,18 +44,18 @@ export async function showChat(view, name, withTimeline) {
   retitle();
 
   outbox.addEventListener("change", ({ detail }) => detail.chat === name && transcript.pend(detail), { signal });
-  for (const entry of await unstored(name)) transcript.pend(entry);
+  unstored(name).then((entries) => entries.forEach((entry) => transcript.pend(entry)));
   const page = await persist(() => get(`/ui/chats/${name}`), signal);
   id = page.id;
 
   const on = {
     event(event) {
       transcript.add(event);
-      // The sidebar's next poll makes up for a failure.
-      if (event.kind === "stored" && !listedChat(name)) refreshSidebar().catch(() => {});
+      if (event.kind === "stored" && !listedChat(name)) relist();
     },
     live: (live) => transcript.live(live),
     status(now) {
+      if (listedChat(name)?.status.running === !now.running) relist();
       status.show(now);
       composer.explain(now.sending);
       transcript.setRunning(now.running);
@@ -70,6 +70,8 @@ export async function showChat(view, name, withTimeline) {
   retitle();
   follow(name, page.cursor, on, signal);
 }
+
+const relist = () => refreshSidebar().catch(() => {}); // its next poll makes up for a failure
 
 function welcome() {
   const [title, text] = server.demo
