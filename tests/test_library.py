@@ -41,6 +41,7 @@ async def test_the_example_of_a_channel(process):
 
 async def test_failures_of_a_function_and_of_a_channel(process):
     faults = {"later": [turnkeeper.TryLater("busy")], "no": [turnkeeper.Rejected("not allowed")], "bug": [KeyError()]}
+    faults["cancelled"] = [asyncio.CancelledError()]
     sent, lost = {}, [OSError("cut")]
 
     async def answer(turn):
@@ -64,3 +65,4 @@ async def test_failures_of_a_function_and_of_a_channel(process):
     assert sent["later"] == "[{'role': 'user', 'content': 'later'}]"
     assert re.search(r"not allowed.*/retry.*may be a repeat", sent["no"], re.S)
     assert "KeyError" in sent["bug"]
+    assert "CancelledError" in sent["cancelled"]

@@ -82,7 +82,7 @@ async def test_chats_that_begin_alike_stay_apart(world, complete):
 
 async def test_a_branch_keeps_a_summary_only_if_it_lies_before(world, complete):
     await world.start(http=True)
-    talk = []
+    talk, world.model.summarise = [], lambda ask: Reply("A1 A2", wait=5)
     for text in ("Q1", "Q2 " + "pad " * 200, "/compact", "Q3"):
         talk += [text, await complete(lines(*talk, text))]
         await world.settle()
@@ -142,3 +142,22 @@ async def test_a_stream_says_when_it_starts_over_or_fails(world):
     assert await stream("Q2") == f"Half{STARTING_OVER}Other"
     with pytest.raises(openai.APIError, match="parked"):
         await stream("Q3")
+    world.model.play(half, Reply("Other"))
+    whole = await world.http.openai.chat.completions.create(model="any", messages=lines("Q4"))
+    assert whole.choices[0].message.content == "Other"
+
+
+async def test_without_a_key_no_turn_goes_on_unseen(world, complete):
+    await world.start(http=True)
+    world.model.play(error(429, "Daily usage limit. It resets in 2 hours."), Reply("Never", wait=1000))
+    with pytest.raises(openai.InternalServerError, match="quota"):
+        await complete(lines("Q1"))
+    assert world.rows("SELECT parked_until FROM conversations") == [(None,)]
+    cut = asyncio.create_task(complete(lines("Q1")))
+    await world.asks(2)
+    await world.terminate()
+    with pytest.raises(openai.InternalServerError, match="restarting"):
+        await cut
+    await world.restart(http=True)
+    await world.settle()
+    assert (world.fates(), len(world.model.asks)) == (["stopped"], 2)

@@ -133,18 +133,10 @@ def _address(settings: Settings) -> str:
     try:
         address.bind(settings).close()
     except SetupError:
-        if _is_serving():
+        if home.is_serving():
             return f"{where} is in use, and `turnkeeper serve` is running."
         raise
     return f"{where} is free." if settings.turnkeeper_port else "A free port is picked at each start."
-
-
-def _is_serving() -> bool:
-    try:
-        with home.lock("serve", "taken"):
-            return False
-    except SetupError as error:
-        return str(error) == "taken"
 
 
 def _model(settings: Settings, model: str) -> str:

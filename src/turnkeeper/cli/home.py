@@ -60,6 +60,14 @@ def lock(name: str, if_taken: str) -> Iterator[None]:
         held.release()
 
 
+def is_serving() -> bool:
+    try:
+        with lock("serve", "taken"):
+            return False
+    except SetupError as error:
+        return str(error) == "taken"
+
+
 def was_locked(name: str) -> bool:
     return (home() / f"{name}.lock").exists()
 

@@ -32,6 +32,8 @@ def sessions(settings: Settings, limit: int, *, json: bool) -> None:
                 f"{one.id:>5}  {local(one.active_at):%Y-%m-%d %H:%M}  {where:<25}  {_state(one.status)}  {one.title}"
             )
         )
+    if any(one.status.running for one in summaries) and not home.is_serving():
+        print("`turnkeeper serve` is not running. Its open turns are paused, and go on at its next start.")
     if not summaries:
         print("There are no conversations yet.")
 

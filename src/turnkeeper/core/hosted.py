@@ -1,5 +1,6 @@
 """The words for a hosted agent: one that keeps its own session and runs its own loop, as an ACP agent does."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
@@ -23,6 +24,14 @@ class Link:
     choices: dict[str, tuple[str, ...]] = field(default_factory=dict)
     commands: tuple[str, ...] = ()
     listed: tuple[str, ...] = ()  # its own sessions, as /resume last showed them
+
+    def afresh(self) -> "Link":
+        """For a new session with the same choices."""
+        return Link(self.agent, self.folder, chosen=self.chosen, choices=self.choices)
+
+    def was_sent(self, entries: Iterable[int]) -> bool:
+        """Whether a prompt has held any of those already."""
+        return any(entry <= self.sent for entry in entries)
 
 
 @dataclass(frozen=True)

@@ -196,3 +196,4 @@ class Mark(Row):
     session_id: int
     entry: int
     message: int  # the conversation's last by then; 0 if it has already gone further
+    event: int  # the last that the client has been told of

@@ -7,7 +7,7 @@ from functools import partial
 from turnkeeper.core.channel import Role
 from turnkeeper.core.commands import MENU, Command
 from turnkeeper.core.context import CHARS_PER_TOKEN
-from turnkeeper.core.hosted import BUILTIN, Link
+from turnkeeper.core.hosted import BUILTIN
 from turnkeeper.core.retry import Retry
 from turnkeeper.core.rows import DeliveryKind, Message, Summary
 from turnkeeper.core.states import Mode, Phase, Sending, State
@@ -41,8 +41,8 @@ def _leave_session(chat: Chat, message: Message) -> str:
 def _new(chat: Chat, message: Message, argument: str) -> str:
     left = _leave_session(chat, message)
     if chat.session.last_entry:
-        link = chat.link
-        chat.start_session().link = Link(link.agent, link.folder, chosen=link.chosen, choices=link.choices)
+        link = chat.link.afresh()
+        chat.start_session().link = link
     unread = " The text after /new was not read: send it by itself." if argument else ""
     return f"New session.{left}{unread} /resume lists the earlier ones."
 

@@ -153,7 +153,9 @@ async def _attempt(step: RelayStep) -> Failure | None:
     except Failed as failed:
         log.warning("Conversation %d: %s", lease.id, failed.failure.describe(work.brief.model))
         return failed.failure
-    except Exception as error:
+    except (Exception, asyncio.CancelledError) as error:
+        if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
+            raise  # otherwise it was something that the agent awaited that was cancelled
         log.exception("Conversation %d: a step failed unexpectedly.", lease.id)
         return Failure(Kind.INTERNAL, type(error).__name__, fix="The gateway's log has the details.")
     return None

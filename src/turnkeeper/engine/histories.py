@@ -47,7 +47,7 @@ def digests(seed: str, lines: Sequence[Line]) -> list[str]:
 
 
 def submit(node: Node, ask: Ask, tx: Transaction) -> tuple[Chat, tuple[int, int]]:
-    """Returns the message's number, and that of the event from which its answer is to be read."""
+    """Returns the message's number, and that of the event after which its reply is to be read."""
     whole, key = ask.digests[-1], f"key:{ask.key}"
     marks = browse.marks_of(tx, [*ask.digests, key])
     if first := marks.get(key):
@@ -55,50 +55,53 @@ def submit(node: Node, ask: Ask, tx: Transaction) -> tuple[Chat, tuple[int, int]
         message = chat.message_numbered(first.message)
         if message is None or message.platform_id != whole:
             raise KeyReused
-        return chat, (message.number, chat.history_of(message)[0].number)
+        return chat, (message.number, first.event)
     chat, cursor = _parked(node, tx, marks.get(whole)) or _admit(node, tx, ask, marks)
     chat.session.view = replace(chat.session.view, instructions=ask.instructions)
+    number = chat.conversation.last_message
     if ask.key:
-        _mark(chat, key, 0, chat.conversation.last_message)
-    return chat, (chat.conversation.last_message, cursor)
+        browse.set_mark(tx, Mark(key=key, session_id=chat.session.id, entry=0, message=number, event=cursor))
+    return chat, (number, cursor)
 
 
-def conclude(chat: Chat, number: int, reply: str) -> Message:
+def conclude(chat: Chat, number: int, reply: str, cursor: int) -> Message:
     """Marks the histories that the client may come back with: with that reply, or without it."""
     message = chat.message_numbered(number)
     assert message
-    latest = chat.conversation.last_message == number
-    if message.entry:
-        _mark(chat, message.platform_id, message.entry, number if message.state is State.PARKED else 0)
-    if reply and latest:
-        _mark(chat, digests(message.platform_id, [(False, reply)])[0], chat.session.last_entry, number)
+    if message.entry and message.turn_id:
+        open_at = number if message.state is State.PARKED else 0
+        place = {"session_id": chat.session_of(message.turn_id), "entry": message.entry}
+        browse.set_mark(chat.tx, Mark(key=message.platform_id, **place, message=open_at, event=cursor))
+    if reply and chat.conversation.last_message == number:
+        place = {"session_id": chat.session.id, "entry": chat.session.last_entry}
+        (key,) = digests(message.platform_id, [(False, reply)])
+        browse.set_mark(chat.tx, Mark(key=key, **place, message=number, event=cursor))
     return message
 
 
 def _parked(node: Node, tx: Transaction, mark: Mark | None) -> tuple[Chat, int] | None:
     """The same request again takes up the message that it left parked."""
     chat = _chat(node, tx, mark) if mark else None
-    if not (chat and mark and mark.message == chat.conversation.last_message and chat.bundles(State.PARKED)):
+    if not (chat and mark and mark.message == chat.conversation.last_message):
         return None
-    revival.revive(chat)
+    revival.revive(chat)  # unless an operator has, and the answer is there to be read
     chat.wakes.append("drive")
-    return chat, chat.conversation.last_event
+    return chat, mark.event
 
 
 def _admit(node: Node, tx: Transaction, ask: Ask, marks: dict[str, Mark]) -> tuple[Chat, int]:
     known = max((count for count, digest in enumerate(ask.digests[:-1], 1) if digest in marks), default=0)
     mark = marks[ask.digests[known - 1]] if known else None
-    chat = _chat(node, tx, mark) if mark else None
+    chat, cursor = (_chat(node, tx, mark), mark.event) if mark else (None, 0)
     if not (chat and mark and known == len(ask.history) and mark.message == chat.conversation.last_message):
-        chat = node.chat(tx, ledger.conversation_at(tx, ask.incoming.address))
+        chat, cursor = node.chat(tx, ledger.conversation_at(tx, ask.incoming.address)), 0
         if mark:
             _branch(chat, mark)
         for (from_person, text), digest in zip(ask.history[known:], ask.digests[known:], strict=False):
             entry = chat.append(Said(ask.incoming.sender_name, chat.now, text) if from_person else Response(text))
             chat.session.title = chat.session.title or one_line(text, 50)
-            _mark(chat, digest, entry, 0)
+            browse.set_mark(tx, Mark(key=digest, session_id=chat.session.id, entry=entry, message=0, event=0))
     incoming = replace(ask.incoming, address=chat.conversation.address, platform_id=ask.digests[-1])
-    cursor = chat.conversation.last_event + 1  # past the event that it is stored
     admitted = admission.admit(node, tx, incoming, ask.files)
     assert admitted
     return admitted, cursor
@@ -110,6 +113,7 @@ def _branch(chat: Chat, mark: Mark) -> None:
     chat.conversation.model, chat.conversation.agent = source.model, source.agent
     chat.conversation.folder = source.folder
     session.base_id, session.base_entry, session.last_entry, session.title = base.id, mark.entry, mark.entry, base.title
+    session.link = base.link.afresh()
     swaps = {number: text for number, text in base.view.swaps.items() if number <= mark.entry}
     session.view = replace(base.view if base.view.through <= mark.entry else View(), swaps=swaps, refused=())
     for call in chat.context().open_calls:  # the mark was made while an approval was pending
@@ -118,7 +122,3 @@ def _branch(chat: Chat, mark: Mark) -> None:
 
 def _chat(node: Node, tx: Transaction, mark: Mark) -> Chat:
     return node.chat(tx, ledger.conversation(tx, ledger.session(tx, mark.session_id).conversation_id))
-
-
-def _mark(chat: Chat, key: str, entry: int, message: int) -> None:
-    browse.set_mark(chat.tx, Mark(key=key, session_id=chat.session.id, entry=entry, message=message))

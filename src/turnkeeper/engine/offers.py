@@ -29,7 +29,7 @@ def prompt(chat: Chat, turn: Turn) -> bool:
         turns.end_step(chat)
         return False
     link = chat.link
-    again = any((message.entry or 0) <= link.sent for message in chat.unanswered)
+    again = link.was_sent(message.entry or 0 for message in chat.unanswered)
     chat.relink({"sent": chat.session.last_entry, "acted": link.acted and again})
     turn.phase = Phase.PROMPTING
     chat.log_turn("prompted", "again, marked as a possible repeat" if again else "")

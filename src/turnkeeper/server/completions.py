@@ -91,8 +91,8 @@ class Completions:
         except histories.KeyReused:
             raise Problem(422, "That Idempotency-Key was used for another request.", "Idempotency-Key") from None
         assert chat
-        exchange = _Exchange(self._node, self._api, chat, number)
-        pieces = exchange.pieces(cursor, patient=bool(ask.key))
+        exchange = _Exchange(self._node, self._api, chat, Reply(number, cursor, streamed=bool(wanted.stream)), ask.key)
+        pieces = exchange.pieces()
         # The status waits for the first words, or for a while, so that a quick failure is an HTTP error.
         deadline = self._node.now() + sse.KEEP_ALIVE_S
         async for piece in pieces:
@@ -132,17 +132,18 @@ class Completions:
 
 
 class _Exchange:
-    def __init__(self, node: Node, api: Web, chat: Chat, number: int) -> None:
-        self._node, self._api, self._address, self._number = node, api, chat.conversation.address, number
-        self._id, self._created = f"chatcmpl-{chat.id}-{number}", int(chat.now)
-        self.reply = Reply(number)
+    """Without an idempotency key nobody can come back for the answer, so no turn goes on after its request."""
+
+    def __init__(self, node: Node, api: Web, chat: Chat, reply: Reply, key: str) -> None:
+        self._node, self._api, self._address, self._patient = node, api, chat.conversation.address, bool(key)
+        self._id, self._created = f"chatcmpl-{chat.id}-{reply.number}", int(chat.now)
+        self.reply = reply
         self.usage: dict[str, int] = {}
 
-    async def pieces(self, cursor: int, *, patient: bool) -> AsyncGenerator[str, None]:
-        """Without an idempotency key nobody can come back for the answer, so the turn ends with the request."""
+    async def pieces(self) -> AsyncGenerator[str, None]:
         reply = self.reply
         try:
-            async with aclosing(feed.follow(self._node, self._api, self._address, cursor)) as batches:
+            async with aclosing(feed.follow(self._node, self._api, self._address, reply.cursor)) as batches:
                 async for batch in batches:
                     piece = reply.advance(batch)
                     if reply.done:
@@ -150,10 +151,10 @@ class _Exchange:
                     yield piece
                     if reply.done:
                         return
-            reply.done, reply.failure = True, Problem(503, "The gateway is restarting.", code="restarting")
         finally:
-            if not reply.done and not patient:
+            if not reply.done and not self._patient:
                 await self._node.commit(self._stop)
+        reply.done, reply.failure = True, Problem(503, "The gateway is restarting.", code="restarting")
 
     async def frames(self, pieces: AsyncGenerator[str, None], with_usage: bool) -> AsyncGenerator[str, None]:
         def chunk(delta: dict[str, str], finish: str | None = None) -> str:
@@ -177,7 +178,10 @@ class _Exchange:
 
     def _conclude(self, tx: Transaction) -> tuple[None, dict[str, int]]:
         chat = self._node.chat(tx, ledger.conversation_at(tx, self._address))
-        message = histories.conclude(chat, self._number, "" if self.reply.failure else self.reply.text)
+        reply = self.reply
+        message = histories.conclude(chat, reply.number, "" if reply.failure else reply.text, reply.cursor)
+        if not self._patient:
+            chat.conversation.parked_until = None
         read = written = 0
         for entry in chat.record(View(through=message.entry)) if message.entry else ():
             if isinstance(entry.body, record.Said):
@@ -187,7 +191,8 @@ class _Exchange:
         return None, {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
 
     def _stop(self, tx: Transaction) -> tuple[Chat | None, None]:
-        histories.conclude(self._node.chat(tx, ledger.conversation_at(tx, self._address)), self._number, "")
+        chat = self._node.chat(tx, ledger.conversation_at(tx, self._address))
+        histories.conclude(chat, self.reply.number, "", self.reply.cursor)
         stop = self._api.incoming(self._address.chat, uuid4().hex, Content("/stop"), self._node.now())
         return admission.admit(self._node, tx, stop), None
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from turnkeeper.channels.web import Web
 from turnkeeper.core import rows
 from turnkeeper.core.channel import Address, Button
-from turnkeeper.core.rows import DeliveryKind, MessageKind
+from turnkeeper.core.rows import DeliveryKind, MessageKind, Summary
 from turnkeeper.core.states import State
 from turnkeeper.engine import status
 from turnkeeper.engine.node import Node
@@ -74,6 +74,8 @@ class Batch:
     events: list[Event] = field(default_factory=list)
     live: dict[str, Post] = field(default_factory=dict)  # the open turn's posts that are still being written
     now: float = 0
+    undecided: bool = False  # the driver has yet to look at a message
+    summarising: bool = False
 
     @property
     def more(self) -> bool:
@@ -131,7 +133,8 @@ async def read(node: Node, web: Web, address: Address, after: int) -> Batch:
         found = browse.events_after(tx, book.id, after, PAGE) if conversation.last_event > after else []
         writing = browse.deliveries_in(tx, {conversation.preview_id, book.turn.progress_id if book.turn else None})
         live = {post.id: post for delivery in writing.values() if (post := _post(delivery, web.live))}
-        return Batch(status.of(book, node.options.mode), events(book, found, web.live), live, book.now)
+        pending = bool(book.bundles(State.STORED)), conversation.summary is Summary.ASKED
+        return Batch(status.of(book, node.options.mode), events(book, found, web.live), live, book.now, *pending)
 
     return await node.store.submit(operation)
 

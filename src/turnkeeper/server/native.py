@@ -143,5 +143,5 @@ def find(node: Node, web: Web, tx: Transaction, wanted: OfMessage) -> tuple[Ledg
 
 def _fate(book: Ledger, message: Message) -> Fate:
     turn_id = message.turn_id if message.state is State.ANSWERED else None
-    answer = "".join(part.chunk.text for part in browse.answer(book.tx, book.id, turn_id)) if turn_id else None
+    answer = "".join(part.chunk.text for part in browse.answer(book.tx, turn_id)) if turn_id else None
     return Fate(message.platform_id, message.number, message.state, answer, why.account(book, message))

@@ -12,36 +12,37 @@ _FAILURES = {State.PARKED: 503, State.STOPPED: 409, State.REFUSED: 422}
 
 
 class Reply:
-    def __init__(self, number: int) -> None:
+    def __init__(self, number: int, cursor: int, *, streamed: bool) -> None:
         self.text = ""  # all that was given out
+        self.cursor = cursor
         self.done = False
         self.failure: Problem | None = None
-        self._number = number
+        self.number, self._streamed = number, streamed
         self._shown = ""  # of the post that is being written
         self._command = False
 
     def advance(self, batch: Batch) -> str:
         """Returns the text that this adds."""
-        before, status = len(self.text), batch.status
+        before = len(self.text)
         for event in batch.events:
-            if event.kind == State.STORED:  # a later request's; this one is being read again
-                self.done = True
+            if event.kind == State.STORED and event.message and event.message.number > self.number:
+                self.done = True  # that is a later request's; this one is being read again
                 break
             self._take(event)
-        else:
-            if not batch.more:
-                for post in batch.live.values():
-                    if post.partial:
-                        self._write(post.text, final=False)
-                due = status.until is not None and status.until <= batch.now
-                at_rest = status.activity in ("idle", "parked", "approval") and not due
-                self.done = at_rest and not status.waiting and not status.unsent
+        if not self.done and not batch.more:
+            for post in batch.live.values():
+                if post.partial and self._streamed:
+                    self._write(post.text, final=False)
+            self.done = _at_rest(batch) and not (self._command and batch.summarising)
+        if self.done and not self.text and not self.failure:  # a client would leave an empty reply out of its history
+            self.text = "A request is waiting. Reply yes or no." if batch.status.activity == "approval" else "Done."
         return self.text[before:]
 
     def _take(self, event: Event) -> None:
-        ours = event.message is not None and event.message.number == self._number
+        self.cursor = event.number
+        ours = event.message is not None and event.message.number == self.number
         if event.message and ours:
-            self._command = event.message.kind is MessageKind.COMMAND
+            self._command = event.message.kind is MessageKind.COMMAND or event.kind == State.APPLIED
         if event.kind == State.TAKEN:
             self.failure = None
         elif event.kind == State.PARKED or (ours and event.kind in _FAILURES):
@@ -63,6 +64,14 @@ class Reply:
         else:
             self.text += "\n\n" * bool(self.text and not self._shown) + text[len(self._shown) :]
         self._shown = "" if final else text
+
+
+def _at_rest(batch: Batch) -> bool:
+    """Whether nothing more will be said until the person says something."""
+    status = batch.status
+    due = status.until is not None and status.until <= batch.now
+    resting = status.activity in ("idle", "parked") and not status.waiting and not due
+    return (resting or status.activity == "approval") and not status.unsent and not batch.undecided
 
 
 def _fenced(text: str) -> str:

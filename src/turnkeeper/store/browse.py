@@ -43,9 +43,9 @@ def undeliverable(tx: Transaction, conversation_id: int) -> list[Message]:
     return tx.all(Message, select(messages).where(messages.c.conversation_id == conversation_id, _UNDELIVERABLE))
 
 
-def answer(tx: Transaction, conversation_id: int, turn_id: int) -> list[Delivery]:
+def answer(tx: Transaction, turn_id: int) -> list[Delivery]:
     column = deliveries.c
-    ours = (column.conversation_id == conversation_id, column.turn_id == turn_id, column.kind == DeliveryKind.ANSWER)
+    ours = (column.turn_id == turn_id, column.kind == DeliveryKind.ANSWER)
     return tx.all(Delivery, select(deliveries).where(*ours).order_by(column.id))
 
 

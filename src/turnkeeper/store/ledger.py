@@ -281,5 +281,6 @@ class Ledger:
         query = select(events).where(events.c.conversation_id == self.id, events.c.message == message.number)
         own = self.tx.all(Event, query)
         entered = [(events.c.turn_id == e.turn_id) & (events.c.number > e.number) for e in own if e.turn_id]
-        shared = self.tx.all(Event, select(events).where(events.c.message.is_(None), or_(*entered))) if entered else []
+        of_turns = select(events).where(events.c.message.is_(None), events.c.turn_id.in_({e.turn_id for e in own}))
+        shared = self.tx.all(Event, of_turns.where(or_(*entered))) if entered else []
         return sorted(own + shared, key=lambda event: event.number)

@@ -185,6 +185,7 @@ deliveries = _table(
     _required("due_at", Double),
     Column("done_at", Double),
     Index("deliveries_in_order", "conversation_id", "id"),
+    Index("deliveries_by_turn", "turn_id"),
     _partial("deliveries_by_topic", "conversation_id", "queued_at", where="topic IS NOT NULL"),
     _partial("outbox", "conversation_id", "id", where="done_at IS NULL"),
 )
@@ -210,6 +211,7 @@ marks = _table(
     _ref("session_id", "sessions"),
     _required("entry", Integer),
     _required("message", Integer),
+    _required("event", Integer),
     UniqueConstraint("key"),
 )
 

@@ -97,7 +97,7 @@ class AcpAgent(Keeper):
     async def _lose_session(self, brief: Brief, step: Step) -> None:
         link = brief.link
         await step.relink(id="", told=0)
-        if link.acted and min(brief.context.unanswered) <= link.sent:
+        if link.acted and link.was_sent(brief.context.unanswered):
             cause = "it had begun to use tools, and its session cannot be restored"
             raise Failed(Failure(Kind.SETUP, cause, fix=f"Check what it has done in {link.folder} first."))
         await step.tell(

@@ -21,7 +21,7 @@ _GO_ON = "[Gateway: your work on this was cut off. Check what is done already, d
 
 def blocks(brief: Brief, capabilities: Json, root: Path) -> list[Json]:
     said, link = _open(brief), brief.link
-    again = min(brief.context.unanswered, default=0) <= link.sent
+    again = link.was_sent(brief.context.unanswered)
     if brief.command and not (again and link.acted):  # which would do its work a second time
         return [{"type": "text", "text": said[0].text}]
     senders = {entry.body.sender for entry in brief.context.entries if isinstance(entry.body, Said)}

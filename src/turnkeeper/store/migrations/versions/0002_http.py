@@ -19,6 +19,7 @@ def upgrade() -> None:
         "coalesce((SELECT max(stored_at) FROM messages WHERE conversation_id = conversations.id), 0)"
     )
     op.create_index("conversations_by_activity", "conversations", ["active_at"])
+    op.create_index("deliveries_by_turn", "deliveries", ["turn_id"])
     where = sa.text("state = 'undeliverable'")
     op.create_index("undeliverable", "messages", ["conversation_id"], sqlite_where=where, postgresql_where=where)
     op.create_table(
@@ -28,6 +29,7 @@ def upgrade() -> None:
         sa.Column("session_id", ID, nullable=False),
         sa.Column("entry", sa.Integer, nullable=False),
         sa.Column("message", sa.Integer, nullable=False),
+        sa.Column("event", sa.Integer, nullable=False),
         sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], name="marks_session_id_fk"),
         sa.PrimaryKeyConstraint("id", name="marks_pk"),
         sa.UniqueConstraint("key", name="marks_key_uq"),
