@@ -8,13 +8,13 @@ import { discard, outbox, send, unstored } from "./outbox.js";
 import { listedChat, refreshSidebar } from "./sidebar.js";
 import { StatusLine } from "./status.js";
 import { follow } from "./stream.js";
-import { Timeline } from "./timeline.js";
 import { Transcript } from "./transcript.js";
 import { icon, orToast } from "./widgets.js";
 import { titleOf } from "./words.js";
 
 export async function showChat(view, name, withTimeline) {
   const { signal } = view;
+  const latest = persist(() => get(`/ui/chats/${name}`), signal); // on its way while the view is built
   let id = null;
   const chat = {
     name,
@@ -45,7 +45,7 @@ export async function showChat(view, name, withTimeline) {
 
   outbox.addEventListener("change", ({ detail }) => detail.chat === name && transcript.pend(detail), { signal });
   unstored(name).then((entries) => entries.forEach((entry) => transcript.pend(entry)));
-  const page = await persist(() => get(`/ui/chats/${name}`), signal);
+  const page = await latest;
   id = page.id;
 
   const on = {
@@ -82,15 +82,22 @@ function welcome() {
 
 function timelineToggle(chat, split, shown, signal) {
   let open = null;
-  function set(wanted) {
+  async function set(wanted) {
     open?.abort();
     open = wanted ? new AbortController() : null;
     split.querySelector(".timeline")?.remove();
-    if (open) split.append(new Timeline(chat.id, AbortSignal.any([signal, open.signal])).element);
     toggle.ariaPressed = wanted;
     history.replaceState(null, "", `#/chat/${chat.name}${wanted ? "/timeline" : ""}`);
+    if (!open) return;
+    const closed = AbortSignal.any([signal, open.signal]);
+    const { Timeline } = await import("./timeline.js");
+    if (!closed.aborted) split.append(new Timeline(chat.id, closed).element);
   }
-  const toggle = button([icon("timeline"), "Timeline"], () => set(!open), { class: "quiet" });
+  const toggle = button(
+    [icon("timeline"), "Timeline"],
+    orToast(() => set(!open)),
+    { class: "quiet" },
+  );
   set(shown);
   return toggle;
 }

@@ -1,21 +1,21 @@
 // The entry point. Shows the view that the address names.
 
-import { persist, poll, refreshServer, server } from "./api.js";
+import { persist, poll, refreshServer, server, sleep } from "./api.js";
 import { showChat } from "./chat.js";
 import { h } from "./dom.js";
 import { blankChat } from "./keep.js";
 import { drain } from "./outbox.js";
-import { showOverview } from "./overview.js";
-import { showSetup } from "./setup.js";
 import { closeDrawer, drawSidebar, menuButton, refreshSidebar } from "./sidebar.js";
-import { showTimeline } from "./timeline.js";
 import { toast } from "./widgets.js";
+
+// A chat opens without waiting for these.
+const LATER = ["./timeline.js", "./overview.js", "./setup.js"];
 
 const ROUTES = [
   [/^#\/chat\/([\w-]{1,64})(\/timeline)?$/, showChat],
-  [/^#\/timeline\/(\d+)$/, showTimeline],
-  [/^#\/overview$/, showOverview],
-  [/^#\/settings$/, showSetup],
+  [/^#\/timeline\/(\d+)$/, async (view, id) => (await import("./timeline.js")).showTimeline(view, id)],
+  [/^#\/overview$/, async (view) => (await import("./overview.js")).showOverview(view)],
+  [/^#\/settings$/, async (view) => (await import("./setup.js")).showSetup(view)],
 ];
 
 let leaving = new AbortController();
@@ -33,7 +33,7 @@ function openView() {
   return {
     signal,
     bar,
-    append: (...content) => main.append(...content.filter(Boolean)),
+    append: (...content) => signal.aborted || main.append(...content.filter(Boolean)),
     name(title) {
       if (signal.aborted || heading.textContent === title) return;
       heading.textContent = title;
@@ -57,12 +57,14 @@ async function route() {
   } catch (error) {
     if (view.signal.aborted) return;
     toast(error.message);
-    throw error;
+    reportError(error);
   }
 }
 
 await persist(refreshServer);
 addEventListener("hashchange", route);
-route();
 drain();
+await route();
+await sleep(50); // the first view is painted before anything else is fetched
+for (const module of LATER) import(module).catch(() => {}); // so that they are at hand while the server is down
 poll(() => refreshServer().then(refreshSidebar), 2500);
