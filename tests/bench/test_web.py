@@ -67,6 +67,6 @@ async def test_opening_a_long_chat(process):
         for _ in range(11):
             await tab.page.goto("about:blank")
             await tab.page.goto(f"{process.url}/#/chat/long")
-            times.append(await (await tab.page.wait_for_function("window.shownAt")).json_value())
+            times.append(await (await tab.page.wait_for_function("() => window.shownAt")).json_value())
     print(f"\nThe first opening after a start: {times[0]:.0f} ms")
     print(f"Ten more: median {statistics.median(times[1:]):.0f} ms, worst {max(times[1:]):.0f} ms")

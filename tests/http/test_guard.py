@@ -18,7 +18,7 @@ async def test_only_health_and_sign_in_need_no_token(world):
     http, documented = world.http, (await world.http.get("/v1/openapi.json"))["paths"]
     for path in ("/healthz", "/readyz", "/signin", "/signin.css"):
         await http.get(path, headers=NOBODY)
-    private = ["/", "/page/index.html", "/metrics", "/ui/state", "/ui/overview", "/v1/openapi.json", "/nothing"]
+    private = ["/", "/page/any/main.js", "/metrics", "/ui/state", "/ui/overview", "/v1/openapi.json", "/nothing"]
     for path in [*private, *(re.sub(r"{\w+}", "x", path) for path in documented)]:
         for method in ("GET", "POST"):
             await http.call(method, path, 401, headers=NOBODY)

@@ -10,9 +10,8 @@ import uvicorn
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import FileResponse, PlainTextResponse, Response
-from starlette.routing import BaseRoute, Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import BaseRoute, Route
 from starlette.types import ASGIApp
 
 from turnkeeper.channels.web import Web
@@ -20,10 +19,10 @@ from turnkeeper.core import limits
 from turnkeeper.core.commands import MENU
 from turnkeeper.core.hosted import BUILTIN
 from turnkeeper.engine.node import Node
-from turnkeeper.server import native, openapi
+from turnkeeper.server import assets, native, openapi
 from turnkeeper.server.chats import Chats
 from turnkeeper.server.completions import Completions
-from turnkeeper.server.guard import PAGE, Guard
+from turnkeeper.server.guard import Guard
 from turnkeeper.server.http import BODY_BYTES, Json, Problem, refusal
 from turnkeeper.server.metrics import Metrics
 from turnkeeper.server.overview import Overview
@@ -76,8 +75,7 @@ def build(
         Route("/healthz", alive),
         Route("/readyz", ready),
         Route("/metrics", report),
-        Route("/", lambda _: FileResponse(PAGE / "index.html")),
-        Mount("/page", StaticFiles(directory=PAGE)),
+        *assets.ROUTES,
         Route("/ui/state", state),
         Route("/v1/openapi.json", lambda _: Json(openapi.document())),
         *guard.routes,

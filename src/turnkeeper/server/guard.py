@@ -3,18 +3,17 @@
 import hmac
 import ipaddress
 from collections.abc import Collection
-from pathlib import Path
 from urllib.parse import parse_qs
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import FileResponse, HTMLResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from turnkeeper.server import assets
 from turnkeeper.server.http import BODY_BYTES, Problem, refusal
 
-PAGE = Path(__file__).with_name("page")
 COOKIE_S = 90 * 86400
 
 _OPEN = {"/healthz", "/readyz", "/signin", "/signin.css"}
@@ -36,7 +35,7 @@ class Guard:
         self._cookie, self._proof = f"turnkeeper_{proof[:8]}", proof[8:]
         self.routes = [
             Route("/signin", self._sign_in, methods=["GET", "POST"], max_body_size=4096),
-            Route("/signin.css", lambda _: FileResponse(PAGE / "signin.css")),
+            Route("/signin.css", lambda _: Response(assets.files()["signin.css"], media_type="text/css")),
         ]
 
     def around(self, app: ASGIApp) -> ASGIApp:
@@ -98,4 +97,4 @@ def _same(offered: str, secret: str) -> bool:
 
 
 def _form(status: int, complaint: str = "") -> Response:
-    return HTMLResponse((PAGE / "signin.html").read_text("utf-8").replace("<!--wrong-->", complaint), status)
+    return HTMLResponse(assets.files()["signin.html"].replace("<!--wrong-->", complaint), status)
