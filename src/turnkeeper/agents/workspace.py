@@ -3,6 +3,7 @@
 import asyncio
 import os
 import stat
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -11,14 +12,15 @@ from turnkeeper.core.hosted import Link
 
 
 class Workspace:
-    def __init__(self, root: Path, rights: Rights) -> None:
+    def __init__(self, root: Path, rights: Rights, also: Callable[[], Iterable[Path]] = tuple) -> None:
+        self._also = also  # places outside it that may be reached
         self.root = root.resolve() if rights.guest is None else root.resolve() / "guests" / str(rights.guest)
 
     def locate(self, path: str) -> Path:
         """Relative or absolute. Links are followed first, so none can lead out."""
         self.root.mkdir(parents=True, exist_ok=True)
         found = Path(os.path.realpath(self.root / path))
-        if not found.is_relative_to(self.root):
+        if not found.is_relative_to(self.root) and not any(map(found.is_relative_to, self._also())):
             raise PermissionError(f"{path} is outside the workspace")
         if found.exists() and not (found.is_file() or found.is_dir()):
             raise PermissionError(f"{path} is not a regular file")  # reading a pipe would never end

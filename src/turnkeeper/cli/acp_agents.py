@@ -75,16 +75,21 @@ def _spec(settings: Settings, name: str, own: AgentSettings, workspace: Path) ->
     return Spec(tuple(command), folder, _environment(settings, name, own), login)
 
 
-def _environment(settings: Settings, name: str, own: AgentSettings) -> dict[str, str]:
-    """The user's, for their sign-in, without what is ours: a provider's key would replace their subscription."""
+def foreign_environment(settings: Settings) -> dict[str, str]:
+    """The user's, without what is ours."""
     secrets = {secret for secret in settings.secrets if len(secret) >= 16}
-    env = {
+    return {
         variable: value
         for variable, value in os.environ.items()
         if not variable.upper().startswith(_OURS)
         and variable.lower() not in Settings.model_fields
         and not any(secret in value for secret in secrets)
     }
+
+
+def _environment(settings: Settings, name: str, own: AgentSettings) -> dict[str, str]:
+    """A provider's key would replace the user's subscription, so it must be named."""
+    env = foreign_environment(settings)
     for key in own.keys:
         if key.upper().startswith(_OURS) or key.lower() not in Settings.model_fields:
             raise SetupError(f"keys under [agents.{name}] cannot name {key}. It takes provider keys and base URLs.")

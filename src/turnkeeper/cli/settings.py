@@ -1,5 +1,6 @@
 """The settings, from the environment, then `.env`, then `config.toml` in the home folder."""
 
+import json
 import os
 import re
 import tomllib
@@ -33,6 +34,7 @@ from pydantic_settings import (
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.hosted import BUILTIN
 from turnkeeper.core.states import Mode
+from turnkeeper.core.text import zone
 
 PREFIX = "turnkeeper_"
 
@@ -47,6 +49,19 @@ def _paths(value: Any) -> Any:
     """Paths may hold spaces."""
     parts = re.split(r"[,;\n]", value.strip("[] ")) if isinstance(value, str) else value
     return [path for part in parts if (path := str(part).strip(" \"'"))] if isinstance(parts, list | tuple) else parts
+
+
+def _phrases(value: Any) -> Any:
+    """Commands hold spaces and quotes of their own, so only commas and line ends part them."""
+    if isinstance(value, str) and value.lstrip().startswith('["'):
+        return json.loads(value)
+    return (
+        [phrase for part in re.split(r"[,\n]", value) if (phrase := part.strip())] if isinstance(value, str) else value
+    )
+
+
+def _zone(value: str) -> str:
+    return value and zone(value).key
 
 
 def _user_id(value: str) -> str:
@@ -124,9 +139,18 @@ class Settings(BaseSettings):
     turnkeeper_context_tokens: int = Field(100_000, ge=1000)
     turnkeeper_model_timeout: Seconds = 120
     turnkeeper_guest_grants: Annotated[
-        tuple[Literal["model", "agent", "mode", "folder"], ...], NoDecode, BeforeValidator(_items)
+        tuple[Literal["model", "agent", "mode", "folder", "shell", "mcp"], ...], NoDecode, BeforeValidator(_items)
     ] = ()
     turnkeeper_log_level: Annotated[Literal["debug", "info", "warning", "error"], Lower] = "info"
+    turnkeeper_timezone: Annotated[str, AfterValidator(_zone)] = ""
+    turnkeeper_daily_tokens: int = Field(0, ge=0)
+    turnkeeper_disabled_tools: Names = ()
+    turnkeeper_shell_allow: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_phrases)] = ()
+    turnkeeper_shell_timeout: Seconds = 120
+    turnkeeper_sandbox: Annotated[Literal["auto", "workspace", "off"], Lower] = "auto"
+    turnkeeper_fetch_allow: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_phrases)] = ()
+    turnkeeper_transcriber: str = ""
+    turnkeeper_mcpservers: dict[str, dict[str, Any]] = {}
     turnkeeper_host: str = Field("127.0.0.1", min_length=1)
     turnkeeper_port: int = Field(8470, ge=0, le=65535)
     turnkeeper_token: Key = SecretStr("")
@@ -137,6 +161,8 @@ class Settings(BaseSettings):
     anthropic_api_key: Key = SecretStr("")
     anthropic_base_url: Url = "https://api.anthropic.com"
     openrouter_api_key: Key = SecretStr("")
+    searxng_url: Url | None = None
+    brave_api_key: Key = SecretStr("")
 
     telegram_bot_token: Annotated[Key, AfterValidator(_token)] = SecretStr("")
     telegram_allowed_users: UserIds = ()

@@ -1,9 +1,10 @@
 """What an agent is. It takes one step at a time; the driver owns the loop, the inbox and every retry."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from turnkeeper.core.acts import Act
 from turnkeeper.core.approval import Option, Question
 from turnkeeper.core.context import Context, Prefix
 from turnkeeper.core.hosted import Link, Offer, Uptake
@@ -28,6 +29,16 @@ class Brief:
     link: Link
     command: bool = False  # the one open message is a hosted agent's own command
     terse: bool = False  # lower the output budget: the window is nearly full
+    preamble: str = ""  # the system prompt as the session has had it; empty if it is to be made now
+    notes: tuple[tuple[int, str], ...] = ()  # for making it, each with its number
+
+
+@dataclass(frozen=True)
+class Done:
+    call: Call
+    outcome: Result | Act
+    changes: bool = False  # it may have changed something, so a call that failed may work now
+    notices: tuple[str, ...] = ()
 
 
 class Step(Protocol):
@@ -36,13 +47,13 @@ class Step(Protocol):
     def show(self, text: Callable[[], str]) -> None:
         """Text is streaming. The callable gives all of it so far, and is called only when a preview is due."""
 
-    async def checkpoint(self, response: Response, warning: str = "") -> None:
-        """Commits a response; one without calls ends the turn. The chat gets at most one warning a day."""
+    async def checkpoint(self, response: Response, warnings: Sequence[str] = (), preamble: str = "") -> None:
+        """Commits a response; one without calls ends the turn. The chat gets each warning once a day at most."""
 
-    async def start_tool(self, call: Call) -> bool:
-        """Commits the call as started. False means that it must not run."""
+    async def start_tool(self, call: Call, question: Question | None = None) -> bool:
+        """Commits the call as started. False means that it must not run, or not until the question is answered."""
 
-    async def finish_tool(self, result: Result) -> None: ...
+    async def finish_tool(self, done: Done) -> None: ...
 
     def progress(self, line: Callable[[], str]) -> None:
         """Keeps one line in the chat up to date, as `show` does a preview."""

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
+from turnkeeper.core.rules import Rule
+
 _BARE = {"yes": True, "y": True, "no": False, "n": False}
 
 
@@ -18,11 +20,20 @@ class Question:
     title: str
     detail: str  # the exact command or change
     options: tuple[Option, ...]
+    rule: Rule | None = None  # what "always" would allow, where it is we who remember that
+    subject: str = ""  # what a rule must cover for the question not to be asked
 
     def once(self, *, allow: bool) -> Option | None:
         """A plain yes or no never stands for "always"."""
         kind = "allow_once" if allow else "reject_once"
         return next((option for option in self.options if option.kind == kind), None)
+
+
+def plain_question(title: str, detail: str, rule: Rule | None = None, subject: str = "") -> Question:
+    """The built-in agent's."""
+    always = [Option("always", "Always allow", "allow_always")] if rule else []
+    options = (Option("once", "Allow once", "allow_once"), *always, Option("deny", "Deny", "reject_once"))
+    return Question(title, detail + (f"\n\nAlways allow covers: {rule}" if rule else ""), options, rule, subject)
 
 
 class Verdict(StrEnum):

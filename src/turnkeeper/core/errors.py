@@ -1,2 +1,6 @@
 class SetupError(Exception):
     """Something that only the operator can mend. Its text is one line: the cause, then the fix."""
+
+
+class Unreadable(Exception):
+    """A file cannot be used. Its text is a clause for the person who sent it."""

@@ -1,9 +1,12 @@
 """Small things done to text everywhere."""
 
+import difflib
 import json
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import cache
+from zoneinfo import ZoneInfo, available_timezones
 
 
 class Mask:
@@ -66,9 +69,33 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def local(at: float) -> datetime:
-    return datetime.fromtimestamp(at, UTC).astimezone()
+def progress_line(latest: str, calls: int) -> str:
+    return f"🔧 {one_line(latest, 120)} ({count(calls, 'tool call')})"
 
 
-def moment(at: float) -> str:
-    return f"{local(at):%a %Y-%m-%d %H:%M %Z}"
+def diff(path: str, old: str, new: str) -> str:
+    return "\n".join(difflib.unified_diff(old.splitlines(), new.splitlines(), path, path, lineterm=""))
+
+
+def zone(name: str) -> ZoneInfo:
+    """In any case, and with spaces for underscores."""
+    names, wanted = _zones(), name.strip().lower().replace(" ", "_")
+    if wanted not in names:
+        near = [key for key in names if key.endswith(f"/{wanted}")] or difflib.get_close_matches(wanted, names, 1, 0.8)
+        hint = f"is it {names[near[0]]}?" if near else "use a name such as Europe/Paris"
+        raise ValueError(f"{clip(name, 60)!r} is not a time zone; {hint}")
+    return ZoneInfo(names[wanted])
+
+
+@cache
+def _zones() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones()}
+
+
+def local(at: float, zone_name: str = "") -> datetime:
+    """Without a name, in the machine's zone."""
+    return datetime.fromtimestamp(at, UTC).astimezone(ZoneInfo(zone_name) if zone_name else None)
+
+
+def moment(at: float, zone_name: str = "") -> str:
+    return f"{local(at, zone_name):%a %Y-%m-%d %H:%M %Z}"

@@ -1,11 +1,10 @@
 """What an agent's updates add up to: its text, its tool calls and its plan."""
 
-import difflib
 import json
 from typing import Any
 
 from turnkeeper.core.approval import Option, Question
-from turnkeeper.core.text import count, one_line, well_formed
+from turnkeeper.core.text import diff, one_line, progress_line, well_formed
 
 Json = dict[str, Any]
 
@@ -76,7 +75,7 @@ class Activity:
 
     @property
     def progress(self) -> str:
-        parts = [f"🔧 {one_line(self._latest, 120)} ({count(self.called, 'tool call')})"] if self.called else []
+        parts = [progress_line(self._latest, self.called)] if self.called else []
         if self._plan:
             left = [entry.get("content", "") for entry in self._plan if entry.get("status") != "completed"]
             now = f": {one_line(left[0], 120)}" if left else ""
@@ -115,5 +114,4 @@ def _detail(call: Json) -> str:
 
 
 def _diff(item: Json) -> str:
-    old, new = ((item.get(name) or "").splitlines() for name in ("oldText", "newText"))
-    return "\n".join(difflib.unified_diff(old, new, item.get("path", ""), item.get("path", ""), lineterm=""))
+    return diff(item.get("path", ""), item.get("oldText") or "", item.get("newText") or "")

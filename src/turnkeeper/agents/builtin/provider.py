@@ -25,6 +25,20 @@ class Endpoint:
 
 
 @dataclass(frozen=True)
+class Picture:
+    media_type: str
+    data: str  # in base64
+
+
+@dataclass(frozen=True)
+class Shown:
+    """The person's side, with pictures."""
+
+    text: str
+    pictures: tuple[Picture, ...]
+
+
+@dataclass(frozen=True)
 class Exchange:
     """A response with the results of its calls, in the calls' order."""
 
@@ -36,7 +50,7 @@ class Exchange:
 class Request:
     name: str  # the model's, at its endpoint
     system: str
-    messages: Sequence[str | Exchange]  # a string is on the person's side
+    messages: Sequence[str | Shown | Exchange]  # a string is on the person's side
     tools: Sequence[Json] = ()  # each with name, description and parameters
     max_tokens: int | None = None
     cache: bool = True  # writing a cache costs extra, which is wasted if no request will follow

@@ -1,0 +1,3 @@
+class Servers:
+    async def close(self) -> None:
+        pass

@@ -1,0 +1,85 @@
+"""What a tool is. Each class is a tool's arguments, and its docstring is what the model is told."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from turnkeeper.agents.builtin.standing import Standing
+from turnkeeper.agents.workspace import Workspace
+from turnkeeper.core.acts import Act
+from turnkeeper.core.agent import Rights
+from turnkeeper.core.approval import Question
+from turnkeeper.core.rules import Rule
+from turnkeeper.core.text import Mask
+
+if TYPE_CHECKING:
+    from turnkeeper.agents.builtin.mcp import Servers
+
+OUTPUT_CHARS = 16_000
+
+
+class ToolError(Exception):
+    """Its text is the result, marked as an error."""
+
+
+@dataclass(frozen=True)
+class Equipment:
+    """What the settings decide for the tools."""
+
+    standing: Standing
+    disabled: frozenset[str] = frozenset()
+    guest_grants: frozenset[str] = frozenset()
+    mask: Mask = field(default_factory=Mask)
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)  # the user's, without what is ours
+    shell_allow: tuple[Rule, ...] = ()
+    shell_timeout_s: float = 120
+    sandbox: Literal["auto", "workspace", "off"] = "auto"
+    fetch_allow: tuple[str, ...] = ()
+    searxng_url: str = ""
+    brave_key: str = field(default="", repr=False)
+    mcp: "Servers | None" = None
+
+
+@dataclass(frozen=True)
+class Kit:
+    """What one step's tools work with."""
+
+    equipment: Equipment
+    rights: Rights
+    workspace: Workspace
+    notices: list[str] = field(default_factory=list)  # for the chat; they are committed with the next result
+
+    def grants(self, right: str) -> bool:
+        return self.rights.guest is None or right in self.equipment.guest_grants
+
+
+class Tool(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    tool: ClassVar[str]  # its name
+    read_only: ClassVar[bool] = False  # so it may run beside others that are
+
+    @classmethod
+    def offered(cls, kit: Kit) -> bool:
+        return True
+
+    @classmethod
+    def description(cls, kit: Kit) -> str:
+        """It must not change between requests, or the provider's cache is lost."""
+        return cls.__doc__ or ""
+
+    @property
+    def subject(self) -> str:
+        """For the progress line."""
+        return str(next(iter(vars(self).values()), ""))
+
+    async def question(self, kit: Kit) -> Question | None:
+        """What an admin must approve first. It has no effect, since it is asked again after the wait."""
+        return None
+
+    @abstractmethod
+    async def run(self, kit: Kit) -> str | Act:
+        """Raises `ToolError`, `ValueError` or `OSError`. A stop or a shutdown cancels it."""

@@ -1,0 +1,63 @@
+"""The tools that the gateway itself carries out."""
+
+import asyncio
+from typing import Literal
+
+from pydantic import Field
+
+from turnkeeper.agents.builtin.tools.base import Kit, Tool
+from turnkeeper.core import acts, limits
+
+
+class SendFile(Tool):
+    """Send a file from the workspace to this chat."""
+
+    tool = "send_file"
+    path: str
+    caption: str = Field("", max_length=900)
+
+    async def run(self, kit: Kit) -> acts.Act:
+        file = kit.workspace.locate(self.path)
+        if not 0 < file.stat().st_size <= limits.ATTACHMENT_BYTES:
+            raise ValueError(f"{self.path} is empty, or larger than {limits.ATTACHMENT_BYTES >> 20} MB")
+        return acts.SendFile(file.name, str(file), await asyncio.to_thread(file.read_bytes), self.caption)
+
+
+class Remember(Tool):
+    """Save a short, lasting note about this person or group, or forget notes. The chat is told."""
+
+    tool = "remember"
+    text: str = ""
+    forget: list[int] = Field([], description="note numbers")
+
+    async def run(self, kit: Kit) -> acts.Act:
+        return acts.Remember(self.text, tuple(self.forget))
+
+
+class SearchHistory(Tool):
+    """Find past messages with this person or group that have all these words, newest first."""
+
+    tool, read_only = "search_history", True
+    query: str = Field(max_length=200)
+
+    async def run(self, kit: Kit) -> acts.Act:
+        return acts.Recall(self.query)
+
+
+class Schedule(Tool):
+    """remind: send the text later as it is. run: have the text done later, by you in a fresh context."""
+
+    tool = "schedule"
+    action: Literal["remind", "run", "list", "remove"]
+    when: str = Field(
+        "",
+        description='"2031-05-09 09:00", "in 20m", "every 2h" or cron "0 8 * * 1-5", '
+        "in the person's time zone unless an IANA name follows",
+    )
+    text: str = ""
+    number: int = Field(0, description="to remove")
+
+    async def run(self, kit: Kit) -> acts.Act:
+        if self.action in ("remind", "run"):
+            return acts.Plan(self.when, self.text, reminder=self.action == "remind")
+        return acts.Unplan(self.number if self.action == "remove" else None)

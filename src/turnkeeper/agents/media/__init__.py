@@ -1,0 +1,1 @@
+"""Pictures, documents and voice notes, in a form that a model can take."""

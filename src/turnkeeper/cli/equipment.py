@@ -1,0 +1,29 @@
+"""Turns the settings into the built-in agent's tools."""
+
+from turnkeeper.agents.builtin.standing import Standing
+from turnkeeper.agents.builtin.tools.base import Equipment
+from turnkeeper.agents.builtin.tools.box import TOOLS
+from turnkeeper.cli import acp_agents, mcp_servers
+from turnkeeper.cli.settings import Settings, home
+from turnkeeper.core import rules
+from turnkeeper.core.errors import SetupError
+from turnkeeper.core.text import Mask
+
+
+def equipment(settings: Settings) -> Equipment:
+    for name in set(settings.turnkeeper_disabled_tools) - TOOLS.keys():
+        raise SetupError(f"TURNKEEPER_DISABLED_TOOLS: there is no tool {name}. The tools are {', '.join(TOOLS)}.")
+    return Equipment(
+        Standing(home()),
+        disabled=frozenset(settings.turnkeeper_disabled_tools),
+        guest_grants=frozenset(settings.turnkeeper_guest_grants),
+        mask=Mask(settings.secrets),
+        environment=acp_agents.foreign_environment(settings),
+        shell_allow=tuple(map(rules.listed, settings.turnkeeper_shell_allow)),
+        shell_timeout_s=settings.turnkeeper_shell_timeout,
+        sandbox=settings.turnkeeper_sandbox,
+        fetch_allow=settings.turnkeeper_fetch_allow,
+        searxng_url=settings.searxng_url or "",
+        brave_key=settings.brave_api_key.get_secret_value(),
+        mcp=mcp_servers.servers(settings),
+    )

@@ -1,0 +1,29 @@
+"""One tool by itself, equipped from the settings as a turn would have it."""
+
+import json
+
+from turnkeeper.agents.builtin.tools import box
+from turnkeeper.agents.builtin.tools.base import Kit
+from turnkeeper.agents.workspace import Workspace
+from turnkeeper.cli import home, settings
+from turnkeeper.cli.equipment import equipment
+from turnkeeper.core.agent import Rights
+from turnkeeper.core.record import Call
+
+
+def kit(guest=None):
+    loaded, rights = settings.load(), Rights(guest)
+    equipped = equipment(loaded)
+    workspace = Workspace(home.workspace(loaded), rights, lambda: equipped.standing.places)
+    workspace.locate(".")
+    return Kit(equipped, rights, workspace)
+
+
+async def run(kit, name, /, **arguments):
+    """Returns the result's text. Nobody is asked for approval."""
+    call = Call("1", name, json.dumps(arguments))
+    try:
+        tool = box.parse(call, kit)
+    except ValueError as error:
+        return box.failure(call, error).text
+    return (await box.attempt(call, tool, kit)).text
