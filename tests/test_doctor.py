@@ -1,7 +1,9 @@
 import asyncio
 import json
+import os
 import shutil
 import socket
+import sys
 import threading
 
 import pytest
@@ -11,12 +13,21 @@ from tests.support.hosted import ScriptedAgent
 from tests.support.model import error
 from tests.support.telegram import TOKEN
 from tests.support.world import KEY
+from tests.tools.test_mcp import FRAGILE, configure
 from turnkeeper.cli import doctor, home
 
 
+def path_with_bubblewrap(folder, script):
+    folder.mkdir()
+    (folder / "bwrap").write_text(f"#!/bin/sh\n{script}\n")
+    (folder / "bwrap").chmod(0o755)
+    return f"{folder}:{os.environ['PATH']}"
+
+
 @pytest.fixture
-def examine(process, monkeypatch, capsys, empty_store):
+def examine(process, monkeypatch, capsys, empty_store, tmp_path):
     shutil.copy(empty_store, process.folder)
+    monkeypatch.setenv("PATH", path_with_bubblewrap(tmp_path / "works", "exit 0"))
 
     async def examine(webhook="", **env):
         """Returns whether it passed, each line's mark and check, and all that it printed."""
@@ -50,17 +61,34 @@ async def test_a_sound_set_up_passes_beside_serve(process, examine, port, tmp_pa
         passed, marks, _ = await examine(
             TURNKEEPER_PORT=port, TURNKEEPER_AGENT=agent.setting(), TURNKEEPER_FALLBACK_MODELS="anthropic:spare"
         )
-    names = "settings home store workspace address model fallback agent telegram webhook admin"
+    names = "settings home store workspace address model fallback agent shell skills telegram webhook admin"
     assert (passed, marks) == (True, [f"ok {name}" for name in names.split()])
     assert [ask.model for ask in process.model.asks] == ["main", "spare"]
     assert len(agent.got("initialize")) == 1
     await process.until(lambda: not agent.survivors())
 
 
-async def test_warnings_are_no_failures(process, examine):
-    passed, marks, said = await examine("https://bot.test/hook-secret", TELEGRAM_ALLOWED_USERS="")
-    assert (passed, not_ok(marks)) == (True, ["warning webhook", "warning admin"])
-    assert "hook-secret" not in said
+async def test_warnings_are_no_failures(process, examine, tmp_path):
+    path = path_with_bubblewrap(tmp_path / "broken", "echo No namespaces >&2; exit 1")
+    (process.folder / "skills/tea").mkdir(parents=True)
+    (process.folder / "skills/tea/SKILL.md").write_text("---\nname: [\n---\n")
+    passed, marks, said = await examine("https://bot.test/hook-secret", TELEGRAM_ALLOWED_USERS="", PATH=path)
+    assert (passed, not_ok(marks)) == (True, [f"warning {name}" for name in ("shell", "skills", "webhook", "admin")])
+    assert ("hook-secret" in said, "No namespaces" in said, "tea/SKILL.md" in said) == (False, True, True)
+
+
+@pytest.mark.xdist_group("mcp")
+async def test_the_tools_are_checked(process, examine, tmp_path):
+    configure(process.folder, good={"command": sys.executable, "args": ["-Sc", FRAGILE]}, gone={"command": "no-such"})
+    (tmp_path / "sleep").symlink_to(shutil.which("sleep"))  # the watcher's
+    bare = {"TELEGRAM_BOT_TOKEN": "", "PATH": tmp_path, "TURNKEEPER_SANDBOX": "workspace"}
+    _, marks, said = await examine(**bare, TURNKEEPER_TRANSCRIBER="nobody:x")
+    assert not_ok(marks) == ["failed settings", "failed shell", "failed mcp"]
+    for expected in ("TURNKEEPER_TRANSCRIBER", "bubblewrap is not installed", "good offers 1 tool.", "no-such was not"):
+        assert expected in said
+    configure(process.folder, bad={})
+    _, marks, said = await examine(**bare)
+    assert (not_ok(marks), "server 'bad'" in said) == (["failed settings", "failed shell"], True)
 
 
 async def test_each_failure_is_given_once_with_its_fix(process, examine, port):

@@ -11,9 +11,13 @@ from functools import partial
 from tempfile import TemporaryFile
 from threading import Thread
 
+from turnkeeper.agents.builtin import sandbox
+from turnkeeper.agents.builtin.mcp.server import START_S, Server, ServerError
 from turnkeeper.agents.builtin.models import Models
-from turnkeeper.cli import acp_agents, address, home, wiring
+from turnkeeper.agents.builtin.standing import Standing
+from turnkeeper.cli import acp_agents, address, home, mcp_servers, media, wiring
 from turnkeeper.cli.agents import Agents
+from turnkeeper.cli.equipment import equipment
 from turnkeeper.cli.settings import Settings, load
 from turnkeeper.cli.setup import providers, telegram
 from turnkeeper.cli.setup.saving import Refused
@@ -21,7 +25,7 @@ from turnkeeper.core.channel import Role
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.failure import Failed
 from turnkeeper.core.hosted import BUILTIN, PREFIX, Link
-from turnkeeper.core.text import Mask
+from turnkeeper.core.text import Mask, count
 from turnkeeper.store import people
 
 CHECK_S = 60
@@ -52,10 +56,19 @@ def checks(settings: Settings | None) -> Iterator[Check]:
         yield Check("fallback", partial(_model, settings, model), settings.turnkeeper_model_timeout)
     for name in _agent_names(settings):
         yield Check("agent", partial(_agent, settings, name), settings.turnkeeper_agent_start_timeout)
+    yield from _tool_checks(settings)
     yield Check("telegram", partial(_bot, settings))
     if settings.telegram_bot_token:
         yield Check("webhook", partial(_webhook, settings))
         yield Check("admin", partial(_admin, settings))
+
+
+def _tool_checks(settings: Settings) -> Iterator[Check]:
+    yield Check("shell", partial(_shell, settings))
+    yield Check("skills", partial(_standing, settings))
+    with suppress(SetupError):  # the settings' check reports it
+        for server in mcp_servers.servers(settings) or ():
+            yield Check("mcp", partial(_mcp, server), START_S)
 
 
 def run() -> bool:
@@ -102,6 +115,8 @@ def _settings() -> str:
     acp_agents.default(settings)
     acp_agents.folders(settings)
     acp_agents.specs(settings, home.prepare())
+    equipment(settings)
+    media.examiner(settings)
     return "All are valid."
 
 
@@ -173,6 +188,41 @@ def _agent(settings: Settings, name: str) -> str:
         fix = failed.failure.fix or "Run its command in a terminal to see more."
         raise SetupError(f"{failed.failure.describe(name)}. {fix}") from None
     return f"{name} starts."
+
+
+def _shell(settings: Settings) -> str:
+    if "shell" in settings.turnkeeper_disabled_tools:
+        return "It is disabled."
+    exposed = f"A command can read the keys and the store in {home.prepare()}."
+    if settings.turnkeeper_sandbox == "off":
+        raise Caution(f"TURNKEEPER_SANDBOX is off. {exposed}")
+    confined = settings.turnkeeper_sandbox == "workspace"
+    if fault := sandbox.fault(confined):
+        if confined:
+            raise SetupError(f"No command can run, since {fault}. {sandbox.FIX}, or change TURNKEEPER_SANDBOX.")
+        raise Caution(f"There is no sandbox, since {fault}. {exposed} {sandbox.FIX}.")
+    return f"bubblewrap {'confines commands to the workspace' if confined else 'hides the keys and the store'}."
+
+
+def _standing(settings: Settings) -> str:
+    standing = Standing(home.prepare())
+    _, faults = standing.read(home.workspace(settings))
+    if faults:
+        raise Caution(" ".join(faults))
+    return f"The standing orders can be read, with {count(len(standing.skills.scan().skills), 'skill')}."
+
+
+def _mcp(server: Server) -> str:
+    async def start() -> int:
+        try:
+            return len(await server.tools(START_S + 5))
+        finally:
+            await server.close()
+
+    try:
+        return f"{server.name} offers {count(asyncio.run(start()), 'tool')}."
+    except ServerError as error:
+        raise SetupError(f"{error}. Check its entry in mcp.json or config.toml.") from None
 
 
 def _bot(settings: Settings) -> str:

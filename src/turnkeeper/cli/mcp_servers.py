@@ -1,6 +1,14 @@
-from turnkeeper.agents.builtin.mcp import Servers
-from turnkeeper.cli.settings import Settings
+"""Turns the settings and `mcp.json` into MCP servers. None is started here."""
+
+from turnkeeper.agents.builtin.mcp import entries
+from turnkeeper.agents.builtin.mcp.server import Server, Servers
+from turnkeeper.cli import acp_agents
+from turnkeeper.cli.settings import Settings, home
 
 
 def servers(settings: Settings) -> Servers | None:
-    return None
+    if not (found := entries.read(home(), settings.turnkeeper_mcpservers)):
+        return None
+    # Not in the workspace: `python -m` and `npx` would run what the agent had written there, outside the sandbox.
+    environment, folder = acp_agents.foreign_environment(settings), home()
+    return Servers(Server(name, entry, environment, folder) for name, entry in found.items())

@@ -182,10 +182,13 @@ class Settings(BaseSettings):
 
     @property
     def secrets(self) -> list[str]:
+        from turnkeeper.agents.builtin.mcp import entries
+
         values = [*vars(self).values(), *(endpoint.api_key for endpoint in self.turnkeeper_endpoints.values())]
         secrets = [value.get_secret_value() for value in values if isinstance(value, SecretStr)]
         for agent in self.turnkeeper_agents.values():
             secrets += (value for name, value in agent.env.items() if re.search("KEY|TOKEN|SECRET", name.upper()))
+        secrets += entries.secrets(home(), self.turnkeeper_mcpservers)
         return [*secrets, self.telegram_bot_token.get_secret_value().partition(":")[2]]  # a URL may escape the colon
 
 

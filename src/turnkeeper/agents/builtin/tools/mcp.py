@@ -1,25 +1,106 @@
-"""x"""
+"""Two tools that stand for all those of the MCP servers, so that a request stays small and its prefix cached."""
 
-from turnkeeper.agents.builtin.tools.base import Kit, Tool
+import asyncio
+import json
+import re
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from turnkeeper.agents.builtin.mcp.server import Listed, Server, ServerError, Servers
+from turnkeeper.agents.builtin.tools.base import Kit, Tool, ToolError
+from turnkeeper.agents.builtin.tools.output import capped, visible
+from turnkeeper.core.approval import Question, plain_question
+from turnkeeper.core.rules import Rule
+from turnkeeper.core.text import as_json, clip
+
+MATCHES = 5
+RETRY_WAIT_S = 1.0
+
+# Some models write an object that has no schema as a string.
+Arguments = Annotated[dict[str, Any], BeforeValidator(lambda it: json.loads(it) if isinstance(it, str) else it)]
 
 
-class FindTools(Tool):
-    tool = "find_tools"
-
+class _Mcp(Tool):
     @classmethod
     def offered(cls, kit: Kit) -> bool:
-        return False
+        return kit.equipment.mcp is not None and kit.grants("mcp")
+
+
+class FindTools(_Mcp):
+    """Search by keywords for more tools, to use with call_tool."""
+
+    tool, read_only = "find_tools", True
+    query: str
+    server: Annotated[str, BeforeValidator(lambda it: it or "")] = ""
+
+    @classmethod
+    def description(cls, kit: Kit) -> str:
+        return f"{cls.__doc__} Servers: {_servers(kit)}."
 
     async def run(self, kit: Kit) -> str:
-        raise NotImplementedError
+        chosen = [server for server in _servers(kit) if not self.server or self.server == server.name]
+        if not chosen:
+            raise ValueError(f"there is no server {self.server!r}; the servers are {_servers(kit)}")
+        lists = await asyncio.gather(*map(self._list, chosen))
+        tools = [tool for found in lists if isinstance(found, list) for tool in found]
+        faults = [found for found in lists if isinstance(found, str)]
+        if faults and not tools:
+            raise ToolError("\n".join(faults))
+        return await asyncio.to_thread(lambda: capped("\n\n".join([*faults, *self._report(tools)]), kit))
+
+    async def _list(self, server: Server) -> list[Listed] | str:
+        try:  # one that has failed before must not hold up a search of the others
+            return await server.tools(RETRY_WAIT_S if server.fault and not self.server else None)
+        except ServerError as error:
+            return f"{error}."
+
+    def _report(self, tools: list[Listed]) -> list[str]:
+        best = _ranked(tools, self.query)[:MATCHES]
+        found = [f"{tool.name}: {clip(tool.description, 1500)}\nArguments: {as_json(tool.schema)}" for tool in best]
+        others = ", ".join(tool.name for tool in tools if tool not in best)
+        return [*(found or ["No tool matches."]), *[f"Other tools: {clip(others, 1500)}"] * bool(others)]
 
 
-class CallTool(Tool):
+class CallTool(_Mcp):
+    """Call a tool that find_tools gave."""
+
     tool = "call_tool"
+    name: str
+    arguments: Arguments = Field(default_factory=dict)
 
-    @classmethod
-    def offered(cls, kit: Kit) -> bool:
-        return False
+    async def question(self, kit: Kit) -> Question | None:
+        server, tool = _servers(kit).owner(self.name)
+        if not tool or visible(tool).split() != [tool]:
+            raise ValueError(f"{tool!r} is not a tool's name")
+        if server.entry.trusts(tool):
+            return None
+        arguments = visible(json.dumps(self.arguments, ensure_ascii=False, indent=2))
+        return plain_question(f"Call {self.name}", arguments, Rule("mcp", self.name), self.name)
 
     async def run(self, kit: Kit) -> str:
-        raise NotImplementedError
+        server, tool = _servers(kit).owner(self.name)
+        try:
+            answer = await server.call(tool, self.arguments)
+        except ServerError as error:
+            raise ToolError(f"{error}.") from None
+        text = await asyncio.to_thread(capped, answer.text or "[No output]", kit)
+        if answer.failed:
+            raise ToolError(text)
+        return text
+
+
+def _servers(kit: Kit) -> Servers:
+    return kit.equipment.mcp or Servers(())
+
+
+def _ranked(tools: list[Listed], query: str) -> list[Listed]:
+    """A word counts for more in a name, and for less the more tools have it."""
+    scores = [100.0 * (query.strip() in (tool.name, tool.name.rpartition(".")[2])) for tool in tools]
+    texts = [(tool.name.casefold(), tool.description.casefold()) for tool in tools]
+    words = {word.removesuffix("s") or word for word in re.findall(r"[^\W_]+", query.casefold())}
+    for word in words:
+        hits = [3 * (word in name) + (word in description) for name, description in texts]
+        weight = min(len(word), 4) / max(sum(map(bool, hits)), 1)
+        scores = [score + hit * weight for score, hit in zip(scores, hits, strict=True)]
+    return [tools[at] for at in sorted(range(len(tools)), key=lambda at: -scores[at]) if scores[at] or not words]

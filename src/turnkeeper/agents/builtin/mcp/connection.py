@@ -1,0 +1,146 @@
+"""One connection to a server, through the SDK."""
+
+import asyncio
+import shutil
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import anyio
+import httpx2
+from mcp import Client, types
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+from mcp.shared.message import SessionMessage
+
+from turnkeeper.agents.builtin.mcp.entries import Entry
+from turnkeeper.agents.builtin.mcp.server import Answer, Forgotten, Listed, ServerError
+from turnkeeper.agents.watched import Peer
+from turnkeeper.core.text import as_json, one_line
+
+PAGES = 100
+
+
+class Connection:
+    def __init__(self, name: str, entry: Entry) -> None:
+        self._name, self._entry = name, entry
+        self._process: Peer | None = None
+        self._refusal = ""
+        self.lost = asyncio.Event()
+
+    @asynccontextmanager
+    async def opened(self, environment: Mapping[str, str], base: Path) -> AsyncIterator[None]:
+        transport = self._http() if self._entry.url else self._stdio({**environment, **self._entry.env}, base)
+        async with AsyncExitStack() as stack:
+            streams = await stack.enter_async_context(transport)  # outside the SDK's scopes, which cancel a clean-up
+            client = Client(_given(streams), cache=None, validate_tool_results=False)
+            self._client = await stack.enter_async_context(client)
+            yield
+
+    async def tools(self) -> list[Listed]:
+        found, cursor = {}, None
+        for _ in range(PAGES if self._client.server_capabilities.tools else 0):
+            page = await self._client.list_tools(cursor=cursor)
+            for tool in page.tools:
+                found[tool.name] = Listed(f"{self._name}.{tool.name}", tool.description or "", tool.input_schema)
+            if not (cursor := page.next_cursor):
+                break
+        return list(found.values())
+
+    async def call(self, tool: str, arguments: dict[str, Any]) -> Answer:
+        try:
+            result = await self._client.call_tool(tool, arguments)
+        except SessionNotFoundError:
+            self.lost.set()
+            raise Forgotten(f"{self._name} has forgotten its session") from None
+        except ConnectionClosedError as error:
+            self.lost.set()
+            raise ServerError(
+                f"the call to {self._name} was cut off ({self.cause(error)}), so its outcome is unknown"
+            ) from None
+        except (MCPError, ValueError, RuntimeError) as error:
+            return Answer(self.cause(error) if self._refusal else str(error), failed=True)
+        text = "\n".join(map(_text, result.content))
+        structured = as_json(result.structured_content) if result.structured_content is not None else ""
+        return Answer(text or structured, result.is_error)
+
+    def cause(self, error: BaseException) -> str:
+        while inner := (error.exceptions[0] if isinstance(error, BaseExceptionGroup) else error.__cause__):
+            error = inner
+        if not (process := self._process):
+            return self._refusal or one_line(str(error)) or type(error).__name__
+        if process.fault:
+            return process.fault.cause
+        closed = isinstance(error, ConnectionClosedError) and process.exited.is_set()
+        return (f"it {process.ending}" if closed else one_line(str(error))) + process.last_words
+
+    @asynccontextmanager
+    async def _http(self) -> AsyncIterator[Any]:
+        async def note(response: httpx2.Response) -> None:  # the SDK's error leaves the status out
+            if response.request.method == "POST":
+                self._refusal = f"it answered HTTP {response.status_code}" * (response.status_code > 400)
+
+        http = await asyncio.to_thread(  # it loads the system's certificates
+            httpx2.AsyncClient,
+            headers={name: value.strip() for name, value in self._entry.headers.items()},
+            timeout=httpx2.Timeout(10, read=None),
+            event_hooks={"response": [note]},
+        )
+        async with (
+            http,
+            streamable_http_client(self._entry.url, http_client=http, keep_open_on_network_error=True) as streams,
+        ):
+            yield streams
+
+    @asynccontextmanager
+    async def _stdio(self, env: Mapping[str, str], base: Path) -> AsyncIterator[Any]:
+        """The SDK's own transport would leave the server running if we were killed."""
+        folder, command = base / Path(self._entry.cwd).expanduser(), self._entry.command
+        if not folder.is_dir():
+            raise ServerError(f"there is no folder {folder}")
+        path = folder / Path(command).expanduser() if "/" in command else command
+        if not (program := shutil.which(path, path=env.get("PATH"))):
+            raise ServerError(f"the command {command} was not found")
+        process = Peer(self._name, "MCP")
+        await process.spawn((Path(program).absolute(), *self._entry.args), env, folder)
+        self._process = process
+        received, incoming = anyio.create_memory_object_stream[SessionMessage]()
+        outgoing, to_send = anyio.create_memory_object_stream[SessionMessage]()
+
+        async def read() -> None:
+            with received, suppress(anyio.BrokenResourceError):
+                while message := await process.receive():
+                    with suppress(ValueError):
+                        parsed = types.jsonrpc_message_adapter.validate_python(message, by_name=False)
+                        await received.send(SessionMessage(parsed))
+                self.lost.set()
+
+        async def write() -> None:
+            async for one in to_send:
+                with suppress(OSError):  # the reader sees that it has gone
+                    await process.send(one.message.model_dump(mode="json", by_alias=True, exclude_unset=True))
+
+        pumps = [asyncio.create_task(pump()) for pump in (read, write)]
+        try:
+            with incoming, outgoing, to_send:
+                yield incoming, outgoing
+        finally:
+            for pump in pumps:
+                pump.cancel()
+            await process.close()
+
+
+@asynccontextmanager
+async def _given(streams: Any) -> AsyncIterator[Any]:
+    yield streams
+
+
+def _text(part: types.ContentBlock) -> str:
+    if isinstance(part, types.TextContent):
+        return part.text
+    if isinstance(part, types.ResourceLink):
+        return f"[{part.name}: {part.uri}]"
+    if isinstance(part, types.EmbeddedResource) and isinstance(part.resource, types.TextResourceContents):
+        return part.resource.text
+    return f"[Content of the type {part.type} is left out]"

@@ -1,0 +1,151 @@
+"""A server's life: it starts when it is first needed, and again after it has died."""
+
+import asyncio
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+from turnkeeper.agents.builtin.mcp.entries import Entry
+
+if TYPE_CHECKING:
+    from turnkeeper.agents.builtin.mcp.connection import Connection
+
+log = logging.getLogger(__name__)
+
+WAIT_S = 15.0  # for a start, by all its callers together
+START_S = 120.0  # it goes on without them, since a first start may be a download
+REST_S = 60.0  # after a failed start
+CALL_S = 120.0
+FRESH_S, REFRESH_S = 60.0, 2.0  # how long a list of tools is kept, and how long a new one is waited for
+
+
+class ServerError(Exception):
+    pass
+
+
+class Forgotten(ServerError):
+    """The server refused the session, so it did nothing."""
+
+
+@dataclass(frozen=True)
+class Listed:
+    name: str  # server.tool
+    description: str
+    schema: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    failed: bool
+
+
+@dataclass
+class _Life:
+    began: float = field(default_factory=monotonic)
+    settled: asyncio.Event = field(default_factory=asyncio.Event)  # it has started, or failed to
+    connection: "Connection | None" = None
+    failed: float | None = None
+
+    @property
+    def is_over(self) -> bool:
+        if self.failed is not None:
+            return monotonic() - self.failed >= REST_S
+        return bool(self.connection and self.connection.lost.is_set())
+
+
+class Server:
+    def __init__(self, name: str, entry: Entry, environment: Mapping[str, str], folder: Path) -> None:
+        self.name, self.entry, self._environment, self._folder = name, entry, environment, folder
+        self.fault = ""  # why its last start failed
+        self._life: _Life | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._tools: list[Listed] = []
+        self._listed = 0.0
+
+    async def tools(self, wait_s: float | None = None) -> list[Listed]:
+        connection = await self._connection(WAIT_S if wait_s is None else wait_s)
+        if monotonic() - self._listed >= FRESH_S:
+            self._listed = monotonic()
+            with suppress(Exception):  # the old list will do, and a call will say what is wrong
+                self._tools = await asyncio.wait_for(connection.tools(), REFRESH_S)
+        return self._tools
+
+    async def call(self, tool: str, arguments: dict[str, Any]) -> Answer:
+        with suppress(Forgotten):
+            return await self._call(tool, arguments)
+        return await self._call(tool, arguments)
+
+    async def close(self) -> None:
+        self._life = None
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def _call(self, tool: str, arguments: dict[str, Any]) -> Answer:
+        connection = await self._connection(WAIT_S)
+        try:
+            return await asyncio.wait_for(connection.call(tool, arguments), CALL_S)
+        except TimeoutError:
+            connection.lost.set()
+            raise ServerError(f"{self.name} gave no answer in {CALL_S:g} s, so the outcome is unknown") from None
+
+    async def _connection(self, wait_s: float) -> "Connection":
+        if not self._life or self._life.is_over:
+            self._life = _Life()
+            self._tasks.add(task := asyncio.create_task(self._live(self._life)))
+            task.add_done_callback(self._tasks.discard)
+        life = self._life
+        with suppress(TimeoutError):
+            await asyncio.wait_for(life.settled.wait(), life.began + wait_s - monotonic())
+        if life.connection:
+            return life.connection
+        raise ServerError(f"The MCP server {self.name} cannot be used: {self.fault or 'it is still starting'}")
+
+    async def _live(self, life: _Life) -> None:
+        """The SDK's connections must end in the task that began them, so that cannot be a turn's."""
+        await asyncio.to_thread(import_module, f"{__package__}.connection")
+        from turnkeeper.agents.builtin.mcp.connection import Connection
+
+        connection = Connection(self.name, self.entry)
+        try:
+            async with asyncio.timeout(START_S) as limit, connection.opened(self._environment, self._folder):
+                self._tools, self._listed = await connection.tools(), monotonic()
+                limit.reschedule(None)
+                life.connection, self.fault = connection, ""
+                life.settled.set()
+                await connection.lost.wait()
+        except Exception as error:
+            cause = connection.cause(ServerError(f"it did not start in {START_S:g} s") if limit.expired() else error)
+            log.warning("The MCP server %s failed: %s", self.name, cause)
+            if not life.connection:
+                life.failed, self.fault = monotonic(), cause
+        finally:
+            connection.lost.set()
+            life.settled.set()
+
+
+class Servers:
+    def __init__(self, servers: Iterable[Server]) -> None:
+        self._servers = list(servers)
+
+    def __iter__(self) -> Iterator[Server]:
+        return iter(self._servers)
+
+    def __str__(self) -> str:
+        return ", ".join(server.name for server in self)
+
+    def owner(self, name: str) -> tuple[Server, str]:
+        """Of `server.tool`. Either part may hold dots."""
+        for server in sorted(self, key=lambda server: -len(server.name)):
+            if name.startswith(f"{server.name}."):
+                return server, name[len(server.name) + 1 :]
+        raise ValueError(f"the name must be SERVER.TOOL, as find_tools gives it; the servers are {self}")
+
+    async def close(self) -> None:
+        await asyncio.gather(*(server.close() for server in self))
