@@ -19,8 +19,8 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 # The real agents call home, so they run in a network namespace that has only loopback.
-test-live: .venv/.installed-dev .venv/.installed-live .live/.agents
-	$(BIN)/pytest -q -s -m live tests/live/test_llama.py
+test-live: .venv/.installed-dev .venv/.installed-live .live/.agents .live/.voice
+	$(BIN)/pytest -q -s -m live tests/live/test_llama.py tests/live/test_voice.py tests/live/test_sandbox.py
 	unshare -rn sh -c 'ip link set lo up && $(BIN)/pytest -q -s -m live tests/live/test_agents.py'
 
 bench-acp: .venv/.installed-dev
@@ -38,8 +38,8 @@ browser: .venv/.installed-dev
 		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qq -y --no-install-recommends chromium >/dev/null; } \
 		|| $(BIN)/playwright install chromium
 
-.live/.agents: tests/live/install-agents | $(BIN)/python
-	tests/live/install-agents
+.live/.agents .live/.voice: .live/.%: tests/live/install-% | $(BIN)/python
+	$<
 	@touch $@
 
 $(BIN)/python:

@@ -2,16 +2,18 @@
 
 import asyncio
 from abc import abstractmethod
+from contextlib import suppress
 from itertools import islice
 
 from pydantic import Field
 
-from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, Kit, Tool
+from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, Kit, Tool, ToolError
+from turnkeeper.agents.media.documents import FILE_BYTES, text_of
 from turnkeeper.agents.workspace import Workspace
 from turnkeeper.core.approval import Question, plain_question
+from turnkeeper.core.errors import Unreadable
 from turnkeeper.core.text import clip, diff
 
-FILE_BYTES = 20 * 2**20
 LISTED = 300
 
 
@@ -24,10 +26,19 @@ class ReadFile(Tool):
     limit: int = Field(OUTPUT_CHARS, ge=1, description="characters to read")
 
     async def run(self, kit: Kit) -> str:
-        text = (await asyncio.to_thread(_read, kit.workspace, self.path)).removeprefix("\ufeff")
-        end = self.offset + min(self.limit, OUTPUT_CHARS)
-        more = f"\n[{len(text) - end:,} more characters: read on with offset={end}]" if end < len(text) else ""
-        return text[self.offset : end] + more or f"[Nothing here: the file has {len(text):,} characters]"
+        data = await asyncio.to_thread(_bytes, kit.workspace, self.path)
+        try:
+            text = await text_of(self.path, data)
+        except Unreadable as error:
+            raise ToolError(f"cannot read {self.path}: {error}") from error
+        return part(await asyncio.to_thread(kit.equipment.mask.content, text), self.offset, self.limit)
+
+
+def part(text: str, offset: int, limit: int = OUTPUT_CHARS) -> str:
+    """Mask the text first: half a secret would not be recognised."""
+    end = offset + min(limit, OUTPUT_CHARS)
+    more = f"\n[{len(text) - end:,} more characters: read on with offset={end}]" if end < len(text) else ""
+    return text[offset:end] + more or f"[Nothing here: it has {len(text):,} characters]"
 
 
 class _Change(Tool):
@@ -101,11 +112,17 @@ class ListFiles(Tool):
         return clip("\n".join(lines), OUTPUT_CHARS) + more or "[The folder is empty]"
 
 
-def _read(workspace: Workspace, path: str) -> str:
+def _bytes(workspace: Workspace, path: str) -> bytes:
     file = workspace.locate(path)
     if file.stat().st_size > FILE_BYTES:
         raise ValueError(f"{path} is larger than {FILE_BYTES >> 20} MB")
-    try:
-        return file.read_bytes().decode()
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text") from None
+    return file.read_bytes()
+
+
+def _read(workspace: Workspace, path: str) -> str:
+    """For a change, which is written as UTF-8 and must leave every other byte as it is."""
+    data = _bytes(workspace, path)
+    if b"\0" not in data and not data.startswith(b"%PDF-"):  # UTF-16 and PDF can pass for UTF-8
+        with suppress(UnicodeDecodeError):
+            return data.decode()
+    raise ValueError(f"{path} is not UTF-8 text, so it was left as it is")

@@ -1,25 +1,116 @@
-"""x"""
+"""The web tools."""
 
-from turnkeeper.agents.builtin.tools.base import Kit, Tool
+import asyncio
+import html
+import json
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode
+
+from pydantic import Field
+
+from turnkeeper.agents.builtin.tools.base import Kit, Tool, ToolError
+from turnkeeper.agents.builtin.tools.files import part
+from turnkeeper.agents.media import documents, parsers
+from turnkeeper.core.errors import Unreadable
+from turnkeeper.core.text import one_line
+
+if TYPE_CHECKING:
+    from turnkeeper.agents.builtin.tools.download import Reply
+
+BRAVE_URL = "https://api.search.brave.com/res/v1/web/search"
+RESULTS = 8
 
 
 class WebFetch(Tool):
-    tool = "web_fetch"
+    """Read a web page's text. A long one comes in parts."""
 
-    @classmethod
-    def offered(cls, kit: Kit) -> bool:
-        return False
+    tool, read_only = "web_fetch", True
+    url: str
+    offset: int = Field(0, ge=0)
 
     async def run(self, kit: Kit) -> str:
-        raise NotImplementedError
+        from turnkeeper.agents.builtin.tools.download import get
+
+        reply = await get(self.url, kit.equipment.fetch_allow)
+        if reply.status >= 300:
+            raise ToolError(f"{reply.url.host} answered HTTP {reply.status}")
+        try:
+            return part(kit.equipment.mask.content(await _text(reply)), self.offset)
+        except Unreadable as error:
+            raise ToolError(f"cannot read the page ({one_line(reply.media_type, 80)}): {error}") from error
+
+
+async def _text(reply: "Reply") -> str:
+    charset = reply.charset
+    try:
+        b"x".decode(charset, "replace")
+    except (LookupError, ValueError):  # servers name none, or one that does not exist
+        charset = ""
+    if reply.media_type in ("text/html", "application/xhtml+xml"):
+        return await documents.parsed(parsers.page, reply.body, str(reply.url.with_user(None)), charset)
+    if job := documents.parser("", reply.media_type, reply.body):
+        return await documents.parsed(job, reply.body)
+    if charset and reply.media_type.startswith("text/"):
+        return await documents.parsed(parsers.plain, reply.body, charset)
+    return await asyncio.to_thread(documents.decoded, reply.body)
 
 
 class WebSearch(Tool):
-    tool = "web_search"
+    """Search the web."""
+
+    tool, read_only = "web_search", True
+    query: str = Field(min_length=1)
 
     @classmethod
     def offered(cls, kit: Kit) -> bool:
-        return False
+        return bool(kit.equipment.searxng_url or kit.equipment.brave_key)
 
     async def run(self, kit: Kit) -> str:
-        raise NotImplementedError
+        url, key = kit.equipment.searxng_url, kit.equipment.brave_key
+        try:
+            found = await (self._searxng(url) if url else self._brave(key))
+        except (AttributeError, LookupError, TypeError, json.JSONDecodeError, UnicodeError) as error:
+            raise ToolError("the search service's answer is not a list of results") from error
+        return "\n\n".join(found[:RESULTS]) or "[No results]"
+
+    async def _searxng(self, url: str) -> list[str]:
+        reply = await _ask(f"{url}/search", {"q": self.query, "format": "json"}, {})
+        if reply.status == 403:
+            raise ToolError("SearXNG refuses JSON. An admin must add json to search.formats in its settings.yml.")
+        answer = _answer("SearXNG", reply, "SEARXNG_URL")
+        if not answer["results"] and (failed := answer.get("unresponsive_engines")):
+            causes = one_line(", ".join(": ".join(engine) for engine in failed), 500)
+            raise ToolError(f"SearXNG found nothing, and these engines failed: {causes}")
+        return [_result(one, "content") for one in answer["results"]]
+
+    async def _brave(self, key: str) -> list[str]:
+        query = {"q": self.query, "count": str(RESULTS), "text_decorations": "false"}
+        reply = await _ask(BRAVE_URL, query, {"X-Subscription-Token": key})
+        if reply.status in (401, 403) or (reply.status == 422 and b"SUBSCRIPTION_TOKEN_INVALID" in reply.body):
+            raise ToolError("Brave refused the key. An admin must check BRAVE_API_KEY.")
+        if reply.status == 422:
+            raise ToolError("Brave refused the query; it may be too long.")
+        answer = _answer("Brave", reply, "the plan of BRAVE_API_KEY")
+        return [_result(one, "description") for one in (answer.get("web") or {}).get("results", ())]
+
+
+async def _ask(url: str, query: Mapping[str, str], headers: Mapping[str, str]) -> "Reply":
+    from turnkeeper.agents.builtin.tools.download import get
+
+    # The admin chose this address, so it may be a private one.
+    return await get(f"{url}?{urlencode(query)}", ["*"], {"Accept": "application/json", **headers})
+
+
+def _answer(service: str, reply: "Reply", setting: str) -> Any:
+    if reply.status == 429:
+        raise ToolError(f"{service}'s rate limit is reached. Try again later.")
+    if reply.status != 200:
+        fix = "Try again later." if reply.status >= 500 else f"An admin must check {setting}."
+        raise ToolError(f"{service} answered HTTP {reply.status}. {fix}")
+    return json.loads(reply.body)
+
+
+def _result(found: Mapping[str, Any], snippet: str) -> str:
+    title, text = (html.unescape(found.get(name) or "") for name in ("title", snippet))
+    return "\n".join(filter(None, (one_line(title), one_line(found.get("url") or "", 1000), one_line(text, 400))))

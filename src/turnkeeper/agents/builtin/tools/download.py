@@ -1,0 +1,89 @@
+"""HTTP for the web tools, with limits. It is imported on first use, since aiohttp is slow to load."""
+
+import asyncio
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+from yarl import URL
+
+from turnkeeper.agents.builtin.tools.addresses import Guard
+from turnkeeper.agents.builtin.tools.base import ToolError
+from turnkeeper.core.text import one_line
+
+BODY_BYTES = 10 * 2**20
+TOTAL_S = 30
+REDIRECTS = 5
+
+_HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; Turnkeeper)", "Accept-Language": "en, *;q=0.5"}
+
+
+@dataclass(frozen=True)
+class Reply:
+    url: URL
+    status: int
+    media_type: str
+    charset: str
+    location: str
+    body: bytes
+
+
+async def get(address: str, allow: Sequence[str], headers: Mapping[str, str] | None = None) -> Reply:
+    """Follows redirects, unless there are headers, which may hold a key."""
+    url, cookies = URL(address.strip()), aiohttp.CookieJar()
+    with _explained():
+        async with asyncio.timeout(TOTAL_S):
+            for _ in range(REDIRECTS + 1):
+                reply = await _hop(url, Guard(allow), {**_HEADERS, **(headers or {})}, cookies)
+                if headers or not reply.location:
+                    return reply
+                url = url.join(URL(reply.location))
+    raise ToolError(f"it redirects more than {REDIRECTS} times")
+
+
+async def _hop(url: URL, guard: Guard, headers: Mapping[str, str], cookies: aiohttp.CookieJar) -> Reply:
+    if url.scheme not in ("http", "https") or not (host := url.raw_host):
+        raise ToolError(f"{one_line(str(url))} is not an address that begins with http:// or https://")
+    # A proxy hides the address that it connects to, so only hosts that need no check go through one.
+    trusted, proxy = guard.trusts(host), None if proxy_bypass(host) else getproxies().get(url.scheme)
+    connector = aiohttp.TCPConnector(
+        resolver=aiohttp.ThreadedResolver(), socket_factory=None if trusted else guard.open_socket
+    )
+    try:
+        async with (
+            aiohttp.ClientSession(connector=connector, headers=headers, cookie_jar=cookies) as session,
+            session.get(url, allow_redirects=False, proxy=proxy if trusted else None) as response,
+        ):
+            location = response.headers.get("Location", "") if response.status in (301, 302, 303, 307, 308) else ""
+            body = b"" if location else await _body(response)
+            return Reply(url, response.status, response.content_type, response.charset or "", location, body)
+    except aiohttp.ClientConnectorError as error:
+        if guard.refused:
+            raise guard.refusal(host) from error
+        hint = ". The proxy is used only for hosts named in TURNKEEPER_FETCH_ALLOW." if proxy and not trusted else ""
+        raise ToolError(f"cannot connect to {error.host}: {error.os_error}{hint}") from error
+
+
+async def _body(response: aiohttp.ClientResponse) -> bytes:
+    body = bytearray()
+    async for chunk in response.content.iter_chunked(2**16):  # decompressed already, a little at a time
+        body += chunk
+        if len(body) > BODY_BYTES:
+            raise ToolError(f"it is larger than {BODY_BYTES >> 20} MB")
+    return bytes(body)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except TimeoutError as error:
+        raise ToolError(f"it did not arrive within {TOTAL_S} s") from error
+    except aiohttp.InvalidURL as error:
+        raise ToolError(f"the address is not valid: {one_line(str(error))}") from error
+    except aiohttp.ClientHttpProxyError as error:  # its text would show the proxy's password
+        raise ToolError(f"the proxy answered HTTP {error.status}") from error
+    except aiohttp.ClientError as error:
+        raise ToolError(f"the download failed: {one_line(str(error)) or type(error).__name__}") from error
