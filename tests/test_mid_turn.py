@@ -88,7 +88,7 @@ async def test_steer_during_a_tool_lets_it_finish_and_skips_the_rest(world, mode
     await world.until((world.workspace / "a").exists)
     world.ask()
     await world.settle()
-    assert world.screen() == ["A1 A2"]
+    assert world.screen() == ["🔧 write_file a (1 tool call)", "A1 A2"]
     assert [path.name for path in world.workspace.iterdir()] == ["a"]
     assert [result.split()[0] for result in world.model.asks[1].results] == ["Wrote", "Skipped:", "Skipped:"]
 
@@ -115,7 +115,7 @@ async def test_two_steers_round_a_slow_tool_stand_once_after_a_restart(world):
     world.ask()
     await asyncio.sleep(3.98)
     await world.exchange()
-    assert world.screen() == ["A1 A2 A3"]
+    assert world.screen() == ["🔧 write_file a (1 tool call)", "A1 A2 A3"]
     await world.restart()
     await world.exchange()
     assert world.model.asks[-1].questions == ["Q1", "Q2", "Q3", "Q4"]
@@ -163,7 +163,7 @@ async def test_interrupt_keeps_finished_work_and_cancels_the_rest(world):
     await world.until((world.workspace / "b").exists)
     world.ask()
     await world.settle()
-    assert world.screen() == ["A1 A2"]
+    assert world.screen() == ["🔧 write_file a (1 tool call)", "A1 A2"]
     assert [result.split()[0] for result in world.model.asks[1].results] == ["Wrote", "Cancelled", "Skipped:"]
     assert world.rows("SELECT ending FROM turns")[1:] == [("interrupted",), ("answered",)]
 
@@ -290,7 +290,7 @@ async def test_editing_a_taken_message_is_noted_and_reruns_nothing(world):
     world.telegram.edit(taken, "Afterwards")
     world.telegram.edit(world.say("/status"), "/new")
     await world.settle()
-    assert (len(world.model.asks), len(world.screen())) == (2, 2)
+    assert (len(world.model.asks), len(world.screen())) == (2, 3)
     await world.exchange()
     assert "now reads:\nWhile it ran" in world.model.asks[1].text()
     assert "now reads:\nAfterwards" in world.model.asks[2].text()

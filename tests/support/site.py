@@ -9,7 +9,7 @@ import openai
 import uvicorn
 from uvicorn.server import ServerState
 
-from turnkeeper.channels.web import Web
+from turnkeeper.channels.web import Api, Web
 from turnkeeper.server import app
 from turnkeeper.server.guard import Guard
 from turnkeeper.server.metrics import Metrics
@@ -26,7 +26,7 @@ class Site:
         )
 
     def join(self, options, channels):
-        self.web, self.api, self.metrics = Web("web"), Web("api"), Metrics()
+        self.web, self.api, self.metrics = Web("web"), Api("api"), Metrics()
         return replace(options, observe=self.metrics.observe), [*channels, self.web, self.api]
 
     def protocol(self, node):

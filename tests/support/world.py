@@ -160,6 +160,13 @@ class World(Scene):
         await self.end()
         await self.start(**values)
 
+    async def sleep_until(self, at):
+        """With the gateway down meanwhile, since its polls and sweeps would make a day slow."""
+        await self.settle()
+        await self.end()
+        await asyncio.sleep(at - now())
+        await self.start()
+
     async def terminate(self):
         self.engine.stop()
         await self.running

@@ -10,7 +10,7 @@ def as_text(body: Said | Note) -> str:
     if isinstance(body, Note):
         return f"[Gateway: {body.text}]"
     files = (f"[Attached file ({file.media_type}): {file.path}]" for file in body.files)
-    return "\n".join(filter(None, (f"[{moment(body.at)}, {body.sender}]", *files, body.text)))
+    return "\n".join(filter(None, (f"[{moment(body.at, body.zone)}, {body.sender}]", *files, body.text)))
 
 
 def transcript(summary: str, entries: Iterable[Entry]) -> Iterator[str]:

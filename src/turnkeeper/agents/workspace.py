@@ -46,11 +46,11 @@ class Workspace:
 class Keeper:
     """What every agent does alike, unless it has sessions and work of its own."""
 
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, root: Path, also: Callable[[], Iterable[Path]] = tuple) -> None:
+        self._root, self._also = root, also
 
     def workspace(self, rights: Rights) -> Workspace:
-        return Workspace(self._root, rights)
+        return Workspace(self._root, rights, self._also)
 
     async def keep(self, path: str, data: bytes, rights: Rights) -> None:
         await asyncio.to_thread(self.workspace(rights).write, path, data)

@@ -61,3 +61,7 @@ class Web:
             self._bells[address].remove(bell)
             if not self._bells[address]:
                 del self._bells[address]
+
+
+class Api(Web):
+    only_replies = True

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from turnkeeper.agents.builtin.agent import BuiltinAgent
 from turnkeeper.agents.builtin.models import Models
 from turnkeeper.cli import acp_agents, home
+from turnkeeper.cli.equipment import equipment
 from turnkeeper.cli.settings import Settings
 from turnkeeper.core.agent import Agent
 from turnkeeper.core.hosted import BUILTIN, PREFIX
@@ -20,7 +21,8 @@ class Agents:
 
     def __init__(self, settings: Settings, models: Models, own: Agent | None = None) -> None:
         self._settings, self._models, self._workspace = settings, models, home.workspace(settings)
-        self.builtin: Agent = own or BuiltinAgent(models, self._workspace)
+        self._equipment = equipment(settings)
+        self.builtin: Agent = own or BuiltinAgent(models, self._workspace, self._equipment)
         self.hosted: AcpAgent | None = None
 
     async def get(self, model: str) -> Agent:
@@ -40,6 +42,8 @@ class Agents:
 
     async def close(self) -> None:
         await self._models.close()
+        if self._equipment.mcp:
+            await self._equipment.mcp.close()
         if self.hosted:
             await self.hosted.pool.close()
 

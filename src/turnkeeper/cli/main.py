@@ -18,6 +18,8 @@ app = typer.Typer(
 )
 pair = typer.Typer(help="Let people in, or shut them out.", no_args_is_help=True)
 app.add_typer(pair, name="pair")
+schedules = typer.Typer(help="List, add or change schedules.", no_args_is_help=True)
+app.add_typer(schedules, name="schedules")
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -114,6 +116,41 @@ def acp() -> None:
 
     with one_line_errors():
         local.acp(settings.load())
+
+
+@schedules.command("list")
+def list_schedules() -> None:
+    """Show every conversation's schedules."""
+    from turnkeeper.cli import scheduling
+
+    with one_line_errors():
+        scheduling.show()
+
+
+@schedules.command("add")
+def add_schedule(
+    conversation: Annotated[int, typer.Argument(min=1, max=2**62, help="From `turnkeeper sessions`.")],
+    when: Annotated[
+        str, typer.Argument(help='"tomorrow 9:00", "in 20m", "every 2h" or "0 8 * * 1-5"; a zone may follow.')
+    ],
+    text: str,
+    run: Annotated[bool, typer.Option("--run", help="Have the agent do it, rather than send it as it is.")] = False,
+) -> None:
+    """Add one, in the name of the admin who last wrote there."""
+    from turnkeeper.cli import scheduling, settings
+
+    with one_line_errors():
+        scheduling.add(settings.load(), conversation, when, text, reminder=not run)
+
+
+@schedules.command("pause", help="Pause one.")
+@schedules.command("resume", help="Start a paused one again.")
+@schedules.command("remove", help="Remove one.")
+def change_schedule(context: typer.Context, number: int) -> None:
+    from turnkeeper.cli import scheduling
+
+    with one_line_errors():
+        scheduling.change(number, context.info_name or "")
 
 
 @pair.command("list")

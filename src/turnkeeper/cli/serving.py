@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import SecretStr
 from starlette.routing import BaseRoute
 
-from turnkeeper.channels.web import Web
+from turnkeeper.channels.web import Api, Web
 from turnkeeper.cli import address, home
 from turnkeeper.cli.running import OwnAgent, Wired
 from turnkeeper.cli.settings import Settings, load
@@ -62,7 +62,7 @@ class Serving:
         async def admin_code() -> str | None:
             return await store.submit(lambda tx: access.first_admin_code(tx, wired.options.roles, SystemRandom()))
 
-        web, api = Web("web"), Web("api")
+        web, api = Web("web"), Api("api")
         async with AsyncExitStack() as stack:
             platforms = _platforms(settings, stack)
             if platforms and (code := await admin_code()):

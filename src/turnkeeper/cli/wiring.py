@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from turnkeeper.agents.builtin.models import Models
 from turnkeeper.agents.builtin.provider import Endpoint
+from turnkeeper.agents.builtin.standing import Standing
 from turnkeeper.cli import acp_agents
 from turnkeeper.cli.home import workspace
-from turnkeeper.cli.settings import Settings
+from turnkeeper.cli.settings import Settings, home
 from turnkeeper.core.channel import Role
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.hosted import BUILTIN
@@ -34,6 +35,9 @@ def models(settings: Settings, now: Callable[[], float] = time.time) -> Models:
 
 
 def options(settings: Settings, models: Models, roles: Mapping[tuple[str, str], Role]) -> Options:
+    from turnkeeper.cli.media import examiner
+
+    skills = Standing(home()).skills
     return Options(
         model=settings.turnkeeper_model,
         fallbacks=settings.turnkeeper_fallback_models,
@@ -47,6 +51,12 @@ def options(settings: Settings, models: Models, roles: Mapping[tuple[str, str], 
         folders=acp_agents.folders(settings),
         approval_s=settings.turnkeeper_approval_timeout,
         mask=Mask(settings.secrets),
+        zone=settings.turnkeeper_timezone,
+        daily_tokens=settings.turnkeeper_daily_tokens,
+        skill=skills.invoke,
+        skills=skills.report,
+        hears=bool(settings.turnkeeper_transcriber),
+        examine=examiner(settings),
     )
 
 

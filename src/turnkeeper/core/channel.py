@@ -41,6 +41,13 @@ class Content:
     forwarded_from: str = ""
     unreadable: str = ""  # its kind, in the plural, if we cannot read it
     deleted: bool = False  # of an edit
+    skill: str = ""  # the instructions that its /name called for
+    zone: str = ""  # its sender's time zone then
+
+    @property
+    def is_speech(self) -> bool:
+        """It is unreadable only for want of a transcriber."""
+        return bool(self.unreadable) and any(file.media_type.startswith("audio/") for file in self.attachments)
 
 
 @dataclass(frozen=True)
@@ -74,7 +81,9 @@ class Chunk:
     partial: bool = False  # a preview
     progress: bool = False  # the line that tells of an agent's tools
     buttons: tuple[Button, ...] = ()
-    file: str = ""  # send the text as a file of this name
+    file: str = ""  # send it as a file of this name
+    blob: str = ""  # where that file's bytes are stored; without it, they are the text
+    caption: str = ""
 
     @property
     def spelt_out(self) -> str:
@@ -167,6 +176,17 @@ class Shared(Protocol):
 class Watches(Protocol):
     def changed(self, address: Address) -> None:
         """The conversation's rows may have."""
+
+
+@runtime_checkable
+class Uploads(Protocol):
+    async def upload(self, address: Address, chunk: Chunk, data: bytes, *, repeat: bool) -> str:
+        """As `send`, for a file. A channel without it is sent the chunk's text."""
+
+
+@runtime_checkable
+class OnRequest(Protocol):
+    only_replies: bool  # nobody is there to see what a schedule sends
 
 
 @runtime_checkable

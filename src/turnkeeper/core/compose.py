@@ -25,8 +25,11 @@ def compose(parts: Sequence[Message]) -> Said:
         source = content.forwarded_from
         if content.unreadable:
             pieces.append(f"[Something that the gateway cannot read: {content.unreadable}]")
-        pieces.append(content.text)
-    return Said(one_line(parts[0].sender_name, 64), parts[0].sent_at, "\n".join(filter(None, pieces)), files)
+        pieces += content.skill, content.text
+    first = parts[0]
+    return Said(
+        one_line(first.sender_name, 64), first.sent_at, "\n".join(filter(None, pieces)), files, first.content.zone
+    )
 
 
 def attachments(message: Message) -> list[tuple[str, Attachment]]:

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from turnkeeper.core.record import Call, Entry, Response, Result, Said
+from turnkeeper.core.record import Call, Entry, File, Response, Result, Said
 
 CHARS_PER_TOKEN = 4
+PICTURES = 10  # the latest are shown; an album has that many
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,12 @@ class View:
     swaps: dict[int, str | None] = field(default_factory=dict)  # an entry's replacement text; None leaves it out
     refused: tuple[int, ...] = ()  # entries of a turn that the model refused, until it next accepts them
     instructions: str = ""  # an API client's own system prompt
+    unseen: int = 0  # the pictures of the entries up to this one are left out
+    summaries: int = 0  # how many it has had
 
     def summarised(self, summary: str, through: int, kept: tuple[int, ...]) -> Self:
         swaps = {number: text for number, text in self.swaps.items() if number > through or number in kept}
-        return replace(self, summary=summary, through=through, kept=kept, swaps=swaps)
+        return replace(self, summary=summary, through=through, kept=kept, swaps=swaps, summaries=self.summaries + 1)
 
     def swapped(self, swaps: Mapping[int, str | None]) -> Self:
         return replace(self, swaps={**self.swaps, **swaps})
@@ -64,6 +67,12 @@ class Context:
     def history(self) -> int:
         """The size of all that may be summarised."""
         return self.size - sum(entry.size for entry in self.entries if entry.number in self.unanswered)
+
+    @property
+    def pictures(self) -> list[tuple[int, File]]:
+        """Those that a model is shown, each with its entry's number."""
+        said = ((e.number, e.body) for e in self.entries if e.number > self.view.unseen and isinstance(e.body, Said))
+        return [(number, file) for number, body in said for file in body.files if file.is_picture][-PICTURES:]
 
     @property
     def this_turn(self) -> tuple[int, ...]:

@@ -4,6 +4,7 @@ INBOX = 100  # messages that wait in one conversation
 RESTARTS = 3  # requests that follow-ups may cancel in one turn
 RESUMES = 3  # crashes without progress in one turn
 STEPS = 50  # model responses in one turn
+FAILING_CALLS = 3  # times that a turn may make the same call and get the same error
 HOLD_S = 1.5  # from the last part of an album, a forward or a long paste
 ATTACHMENT_BYTES = 20 * 2**20
 
@@ -20,6 +21,13 @@ PREVIEW_AFTER_S = 1.0
 PREVIEW_FRESH_S = 60.0  # an edit notifies nobody, so an older preview is replaced
 REPEATS = 2  # resends of a delivery whose outcome is unknown
 DELIVERY_S = 24 * 3600.0  # how long a platform may fail a delivery
+
+NOTES = 40  # about one person or group
+NOTE_CHARS = 300
+SCHEDULES = 50  # in one conversation
+SCHEDULE_CHARS = 4000
+SCHEDULE_FAILURES = 3  # in a row; then it is paused
+LATE_S = 120.0
 
 PAIRING_S = 3600.0
 PAIRINGS = 20  # requests pending at once

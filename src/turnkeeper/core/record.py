@@ -10,6 +10,10 @@ class File:
     path: str  # within the agent's folder
     media_type: str
 
+    @property
+    def is_picture(self) -> bool:
+        return self.media_type.startswith("image/") and "svg" not in self.media_type
+
 
 @dataclass(frozen=True)
 class Said:
@@ -19,6 +23,7 @@ class Said:
     at: float
     text: str
     files: tuple[File, ...] = ()
+    zone: str = ""  # the sender's
     kind: Literal["said"] = "said"
 
 

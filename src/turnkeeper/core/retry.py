@@ -18,12 +18,14 @@ BLIP_ROUNDS = 3  # of back-off, about five seconds
 class Remedy(StrEnum):
     """A change to the context before the next try."""
 
+    DROP_PICTURES = auto()  # the earlier ones
     COMPACT = auto()
     SHELVE = auto()  # move big messages to files
     # The rest are trials, kept only if that try succeeds.
     TRUNCATE = auto()
     WITHOUT_REFUSED = auto()
     WITHOUT_ATTACHMENTS = auto()
+    WITHOUT_PICTURES = auto()
     WITHOUT_HISTORY = auto()
     WITHOUT_ALL = auto()
 
@@ -100,6 +102,8 @@ def _next_shrink(retry: Retry, context: Context, now: float) -> Remedy | None:
     tried = retry.tried
     if Remedy.TRUNCATE in tried:
         return None
+    if any(number < min(context.unanswered, default=0) for number, _ in context.pictures):
+        return Remedy.DROP_PICTURES
     # Summaries lose detail, so none is spent on an overflow that is plainly the message's doing.
     if Remedy.SHELVE not in tried and 4 * sum(entry.size for entry in big_messages(context)) > 3 * context.size:
         return Remedy.SHELVE
@@ -157,6 +161,7 @@ def _next_trial(retry: Retry, context: Context) -> Retry | None:
     likely = {
         Remedy.WITHOUT_REFUSED: bool(refused_before(context)),
         Remedy.WITHOUT_ATTACHMENTS: is_400 and bool(earlier_attachments(context)),
+        Remedy.WITHOUT_PICTURES: bool(context.pictures),
         Remedy.WITHOUT_HISTORY: wedged or (is_400 and context.history > LONG),
         Remedy.WITHOUT_ALL: wedged,
     }

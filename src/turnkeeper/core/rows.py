@@ -8,6 +8,7 @@ from turnkeeper.core.channel import Address, Chunk, Content, Role
 from turnkeeper.core.context import View
 from turnkeeper.core.hosted import Link
 from turnkeeper.core.retry import Retry
+from turnkeeper.core.rules import Rule
 from turnkeeper.core.states import Ending, Mode, Phase, Sending, State
 
 
@@ -44,6 +45,7 @@ class Conversation(Row):
     last_message: int = 0
     last_event: int = 0
     active_at: float = 0  # when its last message was stored
+    person_id: int | None = None  # whose notes and history it has: a private chat's, or a group's marked as personal
 
     @property
     def address(self) -> Address:
@@ -53,7 +55,7 @@ class Conversation(Row):
 @dataclass(kw_only=True)
 class Session(Row):
     conversation_id: int
-    number: int
+    number: int  # below zero for the fresh context of a schedule's firing
     started_at: float
     title: str = ""
     view: View = field(default_factory=View)
@@ -61,12 +63,56 @@ class Session(Row):
     last_entry: int = 0
     base_id: int | None = None  # the session that it branched from, which holds its entries
     base_entry: int = 0  # up to this one
+    preamble: str = ""  # its system prompt, kept so that a provider's cache holds
+    audience: str = ""  # whom that was made for
 
 
 @dataclass(kw_only=True)
 class Person(Row):
     name: str
     role: Role | None = None  # as granted by a code; the settings' lists are never copied here
+    vouched: Role | None = None  # as their channel last said
+    same_as: int | None = None  # another account of theirs, with which notes and history are shared
+    zone: str = ""
+
+
+@dataclass(kw_only=True)
+class Memory(Row):
+    """A note, about a person or else a group."""
+
+    person_id: int | None
+    conversation_id: int | None
+    text: str
+    saved_at: float
+
+
+@dataclass(kw_only=True)
+class Permit(Row):
+    """An "always allow"."""
+
+    person_id: int
+    rule: Rule
+
+
+@dataclass(frozen=True)
+class When:
+    zone: str
+    every_s: float = 0
+    cron: str = ""  # with neither, it fires once
+
+
+@dataclass(kw_only=True)
+class Schedule(Row):
+    conversation_id: int
+    person_id: int
+    role: Role
+    agent: str  # empty for a plain reminder
+    text: str
+    when: When
+    due_at: float
+    paused: bool = False
+    failures: int = 0  # in a row
+    ended_at: float | None = None
 
 
 @dataclass(kw_only=True)
@@ -87,19 +133,19 @@ class MessageKind(StrEnum):
 
 @dataclass(kw_only=True)
 class Message(Row):
-    conversation_id: int
-    number: int
+    conversation_id: int = 0
+    number: int = 0
     key: str
     kind: MessageKind
     platform_id: str
-    reply_to: str
+    reply_to: str = ""
     sender_id: int | None  # None for a stranger
     sender_name: str
     role: Role | None
     content: Content
     sent_at: float
-    stored_at: float
-    bundle: int  # the number of its first part
+    stored_at: float = 0
+    bundle: int = 0  # the number of its first part
     held_until: float = 0
     mode: Mode | None = None  # as it stood when the driver came to it, unless the message names one
     state: State = State.STORED
@@ -108,6 +154,7 @@ class Message(Row):
     fetched: bool = False  # its attachments have been dealt with
     receipt: State | None = None
     settled_at: float | None = None
+    schedule_id: int | None = None  # set on a firing
 
     @property
     def untaken(self) -> bool:
@@ -132,12 +179,19 @@ class Turn(Row):
     progress_id: int | None = None  # the delivery that is its progress line
     ending: Ending | None = None
     ended_at: float | None = None
+    schedule_id: int | None = None  # set if it is for a firing
+    approval_id: int | None = None  # of its next call
+    failures: dict[str, int] = field(default_factory=dict)  # by a digest of the call and its error
+    read: int = 0  # tokens
+    cached: int = 0
+    written: int = 0
 
 
 class DeliveryKind(StrEnum):
     ANSWER = auto()
     PROGRESS = auto()  # what the agent says on its way to the answer
     NOTICE = auto()
+    FILE = auto()
     PREVIEW = auto()
     REMOVAL = auto()  # of a preview that a new message replaced
     STATUS = auto()  # a turn's progress line
@@ -166,7 +220,7 @@ class Approval(Row):
     conversation_id: int  # where it was put
     origin_id: int  # the conversation whose agent asks
     turn_id: int | None
-    owner: str | None  # the node on which that agent waits
+    owner: str | None  # the node on which a hosted agent waits; the built-in one waits in the rows
     question: Question
     expires_at: float
     delivery_id: int = 0

@@ -49,6 +49,7 @@ class Phase(StrEnum):
     ASKING = auto()
     SHOWING = auto()  # asking, and some of the text has been sent to the chat
     TOOL = auto()
+    APPROVAL = auto()  # the next call waits for an admin, and no step is under way
     PROMPTING = auto()  # a hosted agent is at work, and is offered each steer that waits
     BACKING_OFF = auto()
 
@@ -76,6 +77,8 @@ MID_TURN: dict[tuple[Mode, Phase], Action] = {
     (Mode.STEER, Phase.BETWEEN): Action.JOIN,
     (Mode.STEER, Phase.ASKING): Action.RESTART,
     (Mode.STEER, Phase.TOOL): Action.SKIP_CALLS,
+    (Mode.STEER, Phase.APPROVAL): Action.SKIP_CALLS,
+    (Mode.INTERRUPT, Phase.APPROVAL): Action.INTERRUPT,
     (Mode.INTERRUPT, Phase.BETWEEN): Action.INTERRUPT,
     (Mode.INTERRUPT, Phase.ASKING): Action.INTERRUPT,
     (Mode.INTERRUPT, Phase.SHOWING): Action.INTERRUPT,

@@ -24,6 +24,9 @@ class Mask:
         """For an agent's text and its tools' results."""
         return _without(self._real, text)
 
+    def is_in(self, data: bytes) -> bool:
+        return any(secret.encode() in data for secret in self._real)
+
     def streaming(self, text: str) -> str:
         """For content that may end in the first half of a secret."""
         text = self.content(text)

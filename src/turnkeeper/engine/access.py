@@ -31,13 +31,21 @@ def identify(tx: Transaction, options: Options, incoming: Incoming) -> Sender | 
     person = people.find(tx, incoming.address.channel, incoming.sender_id)
     listed = options.roles.get((incoming.address.channel, incoming.sender_id))
     role = listed or (person.role if person else None) or incoming.role
-    return Sender(person or _add(tx, incoming), role) if role else None
+    person = person or (_add(tx, incoming) if role else None)
+    if person:
+        person.vouched = incoming.role
+    return Sender(person, role) if person and role else None
+
+
+def role_now(tx: Transaction, options: Options, person: Person) -> Role | None:
+    """For what is done in someone's name while they are away."""
+    return options.roles.get(people.identity(tx, person.id)) or person.role or person.vouched
 
 
 def first_admin_code(tx: Transaction, roles: Mapping[tuple[str, str], Role], random: Random) -> str | None:
     """The one-time code, for as long as nobody is an admin."""
     needed = Role.ADMIN not in roles.values() and not people.has_admin(tx)
-    code = (people.token(tx, _FIRST_ADMIN) or _new_code(random, 12)) if needed else None
+    code = (people.token(tx, _FIRST_ADMIN) or new_code(random, 12)) if needed else None
     people.set_token(tx, _FIRST_ADMIN, code)
     return code
 
@@ -63,7 +71,7 @@ def may_request_pairing(tx: Transaction, incoming: Incoming, now: float) -> bool
 
 def request_pairing(chat: Chat, incoming: Incoming, random: Random) -> None:
     pairing = Pairing(
-        code=_new_code(random, 8),
+        code=new_code(random, 8),
         channel=incoming.address.channel,
         platform_id=incoming.sender_id,
         name=one_line(incoming.sender_name, 64),
@@ -112,7 +120,7 @@ def _add(tx: Transaction, incoming: Incoming) -> Person:
     return people.add(tx, incoming.address.channel, incoming.sender_id, one_line(incoming.sender_name, 64))
 
 
-def _new_code(random: Random, length: int) -> str:
+def new_code(random: Random, length: int) -> str:
     return "".join(random.choices(_LETTERS, k=length))
 
 

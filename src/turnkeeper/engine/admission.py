@@ -10,6 +10,7 @@ from functools import partial
 
 from turnkeeper.core import commands, limits
 from turnkeeper.core.channel import Address, Channel, Content, Incoming, Role, Shared
+from turnkeeper.core.commands import Command
 from turnkeeper.core.compose import attachments
 from turnkeeper.core.context import View
 from turnkeeper.core.errors import SetupError
@@ -19,7 +20,7 @@ from turnkeeper.core.states import Mode, State
 from turnkeeper.engine import access
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.node import Fenced, Node
-from turnkeeper.store import accounts, ledger
+from turnkeeper.store import accounts, ledger, notes
 from turnkeeper.store.transaction import Transaction
 
 log = logging.getLogger(__name__)
@@ -82,7 +83,7 @@ def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes
     if not (sender or claims or access.may_request_pairing(tx, incoming, node.now())):
         return None
     chat = node.chat(tx, ledger.conversation_at(tx, incoming.address))
-    chat.conversation.private |= incoming.private
+    belongs(chat, incoming, sender)
     if sender and not claims:
         message = _accept(chat, incoming, sender)
         for (path, _), data in zip(attachments(message), files, strict=False):
@@ -100,18 +101,23 @@ def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes
     return chat
 
 
+def belongs(chat: Chat, incoming: Incoming, sender: access.Sender | None) -> None:
+    """A private chat is its sender's. A group's new topic is as personal as the rest of it."""
+    conversation = chat.conversation
+    conversation.private |= incoming.private
+    if incoming.private and sender:
+        conversation.person_id = conversation.person_id or sender.person.id
+    elif not conversation.private and not conversation.last_message:
+        conversation.person_id = notes.topics(chat.tx, conversation)[0].person_id
+
+
 def _key(incoming: Incoming) -> str:
     address, kind = incoming.address, "edit" if incoming.revision else "message"
     return json.dumps([address.channel, address.account, address.chat, kind, incoming.platform_id, incoming.revision])
 
 
 def _accept(chat: Chat, incoming: Incoming, sender: access.Sender) -> Message:
-    content, mode = incoming.content, None
-    command = None if content.forwarded_from or content.attachments else commands.parse(content.text)
-    if command and command.name in (Mode.STEER, Mode.QUEUE) and command.argument:
-        content, mode, command = replace(content, text=command.argument), Mode(command.name), None
-    elif (own := _agents_command(chat, content, sender)) is not None:
-        content, mode, command = replace(content, text=own), Mode.QUEUE, None
+    content, mode, command = _read(chat, incoming.content, sender)
     kind = MessageKind.EDIT if incoming.revision else MessageKind.COMMAND if command else MessageKind.TEXT
     ahead = [m for m in chat.inbox if m.kind is not MessageKind.EDIT and m.state not in (State.TAKEN, State.JOINED)]
     message = _store(chat, replace(incoming, content=content), sender, kind)
@@ -123,12 +129,29 @@ def _accept(chat: Chat, incoming: Incoming, sender: access.Sender) -> Message:
         chat.say_sparingly("full", notice, times=1)
     elif kind is MessageKind.TEXT and content.unreadable and not content.text:
         chat.move(message, State.REFUSED, f"I cannot read {content.unreadable}")
-        chat.say_sparingly(content.unreadable, f"I cannot read {content.unreadable}. Text, photos and files work.")
+        works = "An admin can set TURNKEEPER_TRANSCRIBER." if content.is_speech else "Text, photos and files work."
+        chat.say_sparingly(content.unreadable, f"I cannot read {content.unreadable}. {works}")
     else:
         if kind is MessageKind.TEXT and ahead and _continues(ahead[-1], message):
             message.bundle = ahead[-1].bundle
         chat.wakes.append("drive")
     return message
+
+
+def _read(chat: Chat, content: Content, sender: access.Sender) -> tuple[Content, Mode | None, Command | None]:
+    """As a command, or else as a message, which may name its mode or a skill."""
+    content = replace(content, zone=sender.person.zone or chat.options.zone)
+    if content.is_speech:
+        content = replace(content, unreadable="") if chat.options.hears else content
+    command = None if content.forwarded_from or content.attachments else commands.parse(content.text)
+    if command and command.name in (Mode.STEER, Mode.QUEUE) and command.argument:
+        return replace(content, text=command.argument), Mode(command.name), None
+    if (own := _agents_command(chat, content, sender)) is not None:
+        return replace(content, text=own), Mode.QUEUE, None
+    word = None if content.forwarded_from else re.match(r"/([\w-]{1,64})(?!\S)", content.text)
+    if word and word[1].lower() not in commands.MENU and (skill := chat.options.skill(word[1])):
+        return replace(content, skill=skill), None, None
+    return content, None, command
 
 
 def _agents_command(chat: Chat, content: Content, sender: access.Sender) -> str | None:
@@ -156,11 +179,7 @@ def _continues(previous: Message, message: Message) -> bool:
 
 
 def _store(chat: Chat, incoming: Incoming, sender: access.Sender | None, kind: MessageKind) -> Message:
-    chat.conversation.last_message += 1
-    chat.conversation.active_at, number = chat.now, chat.conversation.last_message
     message = Message(
-        conversation_id=chat.id,
-        number=number,
         key=_key(incoming),
         kind=kind,
         platform_id=incoming.platform_id,
@@ -170,10 +189,6 @@ def _store(chat: Chat, incoming: Incoming, sender: access.Sender | None, kind: M
         role=sender.role if sender else None,
         content=incoming.content,
         sent_at=incoming.sent_at,
-        stored_at=chat.now,
-        bundle=number,
         held_until=chat.now + limits.HOLD_S if incoming.part and kind is MessageKind.TEXT else 0,
     )
-    chat.inbox = [*chat.inbox, chat.tx.add(message)]
-    chat.log(State.STORED, "", number, None)
-    return message
+    return chat.store(message)

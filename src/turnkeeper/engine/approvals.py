@@ -13,6 +13,23 @@ INLINE_CHARS = 1500  # a longer command, diff or plan is attached whole
 EXPIRED = "expired, and so denied"
 
 
+def whom_to_ask(chat: Chat, question: Question, guest: str = "") -> tuple[Chat, str]:
+    """An admin answers a guest's approvals, in the private chat where one last wrote. With that guest's name."""
+    chat.log_turn("approval", question.title)
+    guest = next(
+        (message.sender_name or "a guest" for message in chat.unanswered if message.role is not Role.ADMIN), guest
+    )
+    if guest and (admins := chat.admins_conversation()):
+        chat.say("The agent needs an admin's approval, and one has been asked.")
+        return chat.other(admins.id), guest
+    return chat, guest
+
+
+def masked(chat: Chat, question: Question) -> Question:
+    mask = chat.options.mask
+    return Question(mask(question.title), mask(question.detail), question.options)
+
+
 def put(chat: Chat, question: Question, origin_id: int, turn_id: int | None, on_behalf: str) -> Approval:
     """In this chat, which for a guest's turn is an admin's."""
     approval = Approval(
@@ -20,7 +37,7 @@ def put(chat: Chat, question: Question, origin_id: int, turn_id: int | None, on_
         origin_id=origin_id,
         turn_id=turn_id,
         owner=chat.conversation.owner,
-        question=Question(chat.options.mask(question.title), chat.options.mask(question.detail), question.options),
+        question=masked(chat, question),
         expires_at=chat.now + chat.options.approval_s,
     )
     chat.tx.add(approval)
@@ -43,7 +60,7 @@ def _chunk(approval: Approval, on_behalf: str) -> Chunk:
 
 def pending(chat: Chat) -> list[Approval]:
     for approval in chat.open_approvals():
-        if approval.owner != chat.conversation.owner:  # the agent that asked has died with its node
+        if approval.owner not in (None, chat.conversation.owner):  # the agent that asked has died with its node
             close(chat, approval, Verdict.WITHDRAWN, "withdrawn: the gateway was restarted")
         elif approval.expires_at <= chat.now:
             close(chat, approval, Verdict.EXPIRED, EXPIRED)
@@ -55,8 +72,9 @@ def close(chat: Chat, approval: Approval, verdict: Verdict, words: str, option: 
         return
     approval.verdict, approval.closed_at, approval.answer = verdict, chat.now, option.id if option else None
     chat.closed_approvals.append(approval.id)
-    if approval.origin_id == chat.id:
-        chat.log("approval_closed", words, None, approval.turn_id)
+    origin = chat.other(approval.origin_id)
+    origin.log("approval_closed", words, None, approval.turn_id)
+    origin.wakes += ["drive"] * (approval.owner is None)
     asked = chat.delivery(approval.delivery_id)
     if asked.state is Sending.PENDING:
         chat.close(asked, Sending.DROPPED)
@@ -65,13 +83,10 @@ def close(chat: Chat, approval: Approval, verdict: Verdict, words: str, option: 
 
 
 def withdraw(chat: Chat, because: str, *, turn_only: bool) -> None:
-    """What this conversation's agent has asked. One that was put in another chat is closed there by its waiter."""
-    asked = [approval for approval in chat.approvals_asked() if not turn_only or approval.turn_id == chat.turn_id]
-    for approval in asked:
-        if approval.conversation_id == chat.id:
-            close(chat, approval, Verdict.WITHDRAWN, f"withdrawn: {because}")
-        else:
-            chat.closed_approvals.append(approval.id)
+    """What this conversation's agent has asked, wherever it was put."""
+    for approval in chat.approvals_asked():
+        if not turn_only or approval.turn_id == chat.turn_id:
+            close(chat.other(approval.conversation_id), approval, Verdict.WITHDRAWN, f"withdrawn: {because}")
 
 
 def undeliverable(chat: Chat, delivery: Delivery, cause: str) -> None:
@@ -109,7 +124,8 @@ def answer(chat: Chat, message: Message, argument: str, *, allow: bool) -> str:
 
 def take_bare_answer(chat: Chat, message: Message) -> bool:
     allow = bare_answer(message.content.text)
-    if allow is None or message.content.forwarded_from or message.role is not Role.ADMIN or not _seen(chat, message):
+    typed = not (message.content.forwarded_from or message.schedule_id)
+    if allow is None or not typed or message.role is not Role.ADMIN or not _seen(chat, message):
         return False
     chat.move(message, State.APPLIED, "as the answer to a request")
     if reply := answer(chat, message, "", allow=allow):

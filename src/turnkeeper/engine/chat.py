@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from random import Random
 from typing import Any
 
 from turnkeeper.core.channel import Channel, Chunk, Role
 from turnkeeper.core.context import Context, View
-from turnkeeper.core.hosted import BUILTIN, Link
+from turnkeeper.core.hosted import BUILTIN, PREFIX, Link
 from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Message
 from turnkeeper.core.states import State
 from turnkeeper.engine.options import Measure, Options
-from turnkeeper.store.ledger import Ledger
+from turnkeeper.store.ledger import Ledger, conversation
 from turnkeeper.store.transaction import Transaction
 
 _RECEIPTS = {State.WAITING, State.JOINED, State.PARKED, State.REFUSED}
@@ -18,15 +19,31 @@ _RECEIPTS = {State.WAITING, State.JOINED, State.PARKED, State.REFUSED}
 
 class Chat(Ledger):
     def __init__(
-        self, tx: Transaction, conversation: Conversation, now: float, channel: Channel, options: Options
+        self,
+        tx: Transaction,
+        conversation: Conversation,
+        now: float,
+        channel: Channel,
+        options: Options,
+        random: Random,
     ) -> None:
         super().__init__(tx, conversation, now)
-        self.channel, self.options = channel, options
+        self.channel, self.options, self.random = channel, options, random
+        self.touched = {self.id: self}  # in this transaction
         # Acted on after the commit.
         self.wakes: list[str] = []
         self.closed_approvals: list[int] = []
         self.receipts: dict[str, State | None] = {}
         self.measures: list[Measure] = []
+
+    def other(self, conversation_id: int) -> "Chat":
+        """On the same channel account."""
+        if conversation_id not in self.touched:
+            found = Chat(
+                self.tx, conversation(self.tx, conversation_id), self.now, self.channel, self.options, self.random
+            )
+            self.touched[conversation_id], found.touched = found, self.touched
+        return self.touched[conversation_id]
 
     @property
     def model(self) -> str:
@@ -34,6 +51,8 @@ class Chat(Ledger):
 
     @property
     def agent(self) -> str:
+        if self.turn and self.turn.schedule_id:
+            return self.turn.model.removeprefix(PREFIX) if self.turn.model.startswith(PREFIX) else BUILTIN
         chosen = self.conversation.agent
         usable = chosen in self.options.agents or (chosen == BUILTIN and self.options.model)
         return chosen if chosen and usable else self.options.agent
@@ -74,7 +93,8 @@ class Chat(Ledger):
         if state is State.JOINED:
             self.measure("steers", self.conversation.channel)
         receipt = state if state in _RECEIPTS else State.WAITING if state is State.OFFERED else None
-        if receipt != message.receipt and not (state is State.ANSWERED and message.receipt is State.JOINED):
+        stays = message.schedule_id or (state is State.ANSWERED and message.receipt is State.JOINED)
+        if receipt != message.receipt and not stays:
             message.receipt = self.receipts[message.platform_id] = receipt
 
     def move_all(self, messages: Iterable[Message], state: State, detail: str = "") -> None:

@@ -1,16 +1,18 @@
-"""What a step commits: a response, a tool's start and result, a preview, or a failure."""
+"""What a step commits: a response, a preview, or a failure."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from turnkeeper.core.channel import Chunk
 from turnkeeper.core.context import CHARS_PER_TOKEN, View
 from turnkeeper.core.failure import Failure
 from turnkeeper.core.hosted import PREFIX
-from turnkeeper.core.record import Call, Outcome, Response, Result
+from turnkeeper.core.record import Outcome, Response
 from turnkeeper.core.retry import Park, Retry, after_failure
 from turnkeeper.core.rows import DeliveryKind, Summary, Turn
 from turnkeeper.core.states import Ending, Phase, Sending, State
-from turnkeeper.engine import intake, turns
+from turnkeeper.engine import firings, intake, memory, turns
 from turnkeeper.engine.chat import Chat
 
 DAY_S = 24 * 3600
@@ -18,35 +20,43 @@ DAY_S = 24 * 3600
 _CUT_SHORT = 'That answer was cut off by a length limit. Say "continue" for the rest.'
 
 
-def _overtaken(chat: Chat) -> bool:
+def overtaken(chat: Chat) -> bool:
     """Looks at the inbox, so that a follow-up or a stop falls on one side of this commit or the other."""
     step = turns.under_way(chat)
     intake.attend(chat)
     return turns.under_way(chat) != step
 
 
-def respond(chat: Chat, turn: Turn, response: Response, warning: str, context_chars: int) -> None:
+def respond(
+    chat: Chat, turn: Turn, response: Response, warnings: Sequence[str], preamble: str, context_chars: int
+) -> None:
     """For an answer, this is the one commit that ends the turn."""
     for sort, tokens in vars(response.usage).items():
         chat.measure("tokens", sort, tokens)
+        setattr(turn, sort, min(getattr(turn, sort) + max(tokens, 0), 2**31 - 1))
     if turn.phase is Phase.PROMPTING:
-        _conclude(chat, response)
+        _conclude(chat, turn, response)
         return
-    if _overtaken(chat):
+    if overtaken(chat):
         chat.log("withheld", "", None, turn.id)
         return
     retry = chat.conversation.retry
     chat.append(response)
     turn.responses, turn.resumes = turn.responses + 1, 0
-    if response.text:
+    if preamble:
+        chat.session.preamble, chat.session.audience = preamble, memory.audience(chat)
+    if response.text and not turn.schedule_id:
         chat.deliver(response.text, DeliveryKind.PROGRESS if response.calls else DeliveryKind.ANSWER)
     if response.cut_short and not response.calls:
         chat.say(_CUT_SHORT)
-    if warning:
-        chat.say_sparingly("warning", warning, times=1, seconds=DAY_S)
+    for warning in warnings:
+        chat.say_sparingly(re.sub(r"[\d,]+", "", warning), warning, times=1, seconds=DAY_S)
     _keep_trial(chat, retry)
     _note_fallback(chat, turn, retry, response.model)
-    if max(response.usage.read, context_chars // CHARS_PER_TOKEN) > chat.options.context_tokens:
+    if (
+        max(response.usage.read, context_chars // CHARS_PER_TOKEN) > chat.options.context_tokens
+        and not turn.schedule_id
+    ):
         chat.conversation.summary = chat.conversation.summary or Summary.DUE
         chat.wakes.append("summarise")
     if response.calls:
@@ -54,14 +64,24 @@ def respond(chat: Chat, turn: Turn, response: Response, warning: str, context_ch
         chat.conversation.retry = Retry(failed=retry.failed)  # the turn stays with the model that works
         turn.phase, turn.unbegun = Phase.TOOL, tuple(call.id for call in response.calls)
     else:
+        _answered(chat, turn, response)
+
+
+def _answered(chat: Chat, turn: Turn, response: Response) -> None:
+    if turn.schedule_id:
+        firings.conclude(chat, turn, response.text)
+    else:
         chat.move_all(chat.unanswered, State.ANSWERED)
         turns.close_turn(chat, Ending.ANSWERED)
 
 
-def _conclude(chat: Chat, response: Response) -> None:
+def _conclude(chat: Chat, turn: Turn, response: Response) -> None:
     """A hosted agent's answer is never withheld: its session has it already."""
     if response.text:
         chat.append(response)
+    if turn.schedule_id:
+        pass  # its report is delivered as a whole, or not at all
+    elif response.text:
         chat.deliver(response.text, DeliveryKind.ANSWER)
     elif not any(isinstance(entry.body, Response) for entry in chat.record(View(through=chat.link.sent))):
         chat.say("The agent finished without saying anything.")
@@ -70,8 +90,7 @@ def _conclude(chat: Chat, response: Response) -> None:
     # A command went alone, so the agent has still to hear what it missed.
     if not turns.is_command(chat):
         chat.relink({"told": chat.session.last_entry})
-    chat.move_all(chat.unanswered, State.ANSWERED)
-    turns.close_turn(chat, Ending.ANSWERED)
+    _answered(chat, turn, response)
 
 
 def _keep_trial(chat: Chat, retry: Retry) -> None:
@@ -91,24 +110,6 @@ def _note_fallback(chat: Chat, turn: Turn, retry: Retry, model: str) -> None:
             f"The fallback {fallback} is answering, since {retry.failed[turn.model].failure.describe(turn.model)}."
         )
     chat.conversation.fallback = fallback
-
-
-def start_tool(chat: Chat, turn: Turn, call: Call) -> bool:
-    if _overtaken(chat) or call.id not in turn.unbegun:
-        return False
-    turn.unbegun = tuple(other for other in turn.unbegun if other != call.id)
-    turn.begun += (call.id,)
-    chat.log_turn("tool", call.name)
-    return True
-
-
-def finish_tool(chat: Chat, turn: Turn, result: Result) -> None:
-    turn.begun = tuple(other for other in turn.begun if other != result.call_id)
-    turn.resumes = 0
-    chat.append(replace(result, text=chat.options.mask.content(result.text)))
-    chat.log_turn("tool_done", "with an error" if result.error else "")
-    if not turn.begun and not turn.unbegun:
-        turns.end_step(chat)
 
 
 def live(chat: Chat, turn: Turn, chunk: Chunk) -> tuple[str | None, Chunk]:

@@ -12,7 +12,19 @@ from turnkeeper.core.retry import Retry
 from turnkeeper.core.rows import DeliveryKind, Message, Summary
 from turnkeeper.core.states import Mode, Phase, Sending, State
 from turnkeeper.core.text import count, moment
-from turnkeeper.engine import agent_commands, approvals, revival, status, turns, why
+from turnkeeper.engine import (
+    agent_commands,
+    approvals,
+    memory,
+    permits,
+    profiles,
+    revival,
+    schedules,
+    status,
+    turns,
+    usage,
+    why,
+)
 from turnkeeper.engine.chat import Chat
 
 SESSIONS_LISTED = 10
@@ -56,7 +68,7 @@ def _resume(chat: Chat, message: Message, argument: str) -> str:
     if not argument:
         chat.wakes += ["list"] * hosted
         lines = [
-            f"{s.number}. {s.title or '(no text)'} ({moment(s.started_at)})"
+            f"{s.number}. {s.title or '(no text)'} ({moment(s.started_at, message.content.zone)})"
             + (" - current" if s.id == chat.conversation.session_id else "")
             for s in chat.latest_sessions(SESSIONS_LISTED)
             if s.last_entry
@@ -147,6 +159,8 @@ def _model(chat: Chat, message: Message, argument: str) -> str:
 
 
 def _compact(chat: Chat, *_: object) -> str:
+    if chat.firing:
+        return "A schedule is running. Send /compact again when it has finished."
     if chat.agent != BUILTIN:
         return f"{chat.agent} keeps its own context, and has no /compact."
     if not chat.context().history:
@@ -169,9 +183,15 @@ def _status(chat: Chat, message: Message, _: str) -> str:
     if waiting := len(chat.bundles(State.WAITING, State.OFFERED)):
         lines.append(f"Waiting: {count(waiting, 'message')}.")
     if parked := len(chat.bundles(State.PARKED)):
-        until = moment(conversation.parked_until) if conversation.parked_until else "/retry or the next message"
+        until = (
+            moment(conversation.parked_until, message.content.zone)
+            if conversation.parked_until
+            else "/retry or the next message"
+        )
         lines.append(f"Parked: {count(parked, 'message')}, until {until}.")
     lines += [f"Request {approval.id} waits for /approve or /deny." for approval in approvals.pending(chat)]
+    if chat.firing:
+        return "\n".join([f"Schedule {chat.firing} is running.", *lines])
     mode = f"Mode: {conversation.mode or chat.options.mode}"
     if chat.hosted_for(message.role):
         link = chat.link
@@ -205,6 +225,13 @@ _HANDLERS: dict[str, Callable[[Chat, Message, str], str]] = {
     "cwd": agent_commands.cwd,
     "approve": partial(approvals.answer, allow=True),
     "deny": partial(approvals.answer, allow=False),
+    "allowed": permits.command,
+    "memory": memory.command,
+    "link": profiles.link,
+    "timezone": profiles.timezone,
+    "skills": lambda chat, *_: chat.options.skills(),
+    "schedules": schedules.command,
+    "usage": usage.command,
     "compact": _compact,
     "status": _status,
     "why": lambda chat, message, _: why.explain(chat, message.reply_to),

@@ -1,10 +1,12 @@
-"""Fetches a turn's attachments before the model is asked, so a slow one keeps its place and blocks no other chat."""
+"""Fetches and examines a turn's attachments first, so that a slow one keeps its place and blocks no other chat."""
 
 import asyncio
+from dataclasses import dataclass, field
 
 from turnkeeper.core import limits
 from turnkeeper.core.channel import Attachment, Channel, Downloads, Rejected, SendError, TryLater
 from turnkeeper.core.compose import attachments
+from turnkeeper.core.errors import Unreadable
 from turnkeeper.core.record import Note
 from turnkeeper.core.rows import Turn
 from turnkeeper.core.text import one_line
@@ -15,20 +17,30 @@ from turnkeeper.engine.step import TurnStep
 WAITS_S = (1, 4, 10)
 
 
+@dataclass
+class _Haul:
+    files: dict[str, bytes] = field(default_factory=dict)
+    heard: list[str] = field(default_factory=list)
+    faults: list[tuple[str, str]] = field(default_factory=list)  # for the person, and what the model is told besides
+
+
 async def fetch(step: TurnStep) -> None:
     """One message's files a step: each is a checkpoint."""
-    message = step.work.unfetched[0]
-    files: dict[str, bytes] = {}
-    faults: dict[str, str] = {}
+    message, haul, examine = step.work.unfetched[0], _Haul(), step.lease.node.options.examine
     for path, attachment in attachments(message):
+        name = one_line(attachment.name, 80)
         try:
             data = await step.lease.transact(Chat.attached, path)  # an upload is stored with its message
             if data is None:
-                data = files[path] = await _download(step.lease.channel, attachment)
+                data = haul.files[path] = await _download(step.lease.channel, attachment)
             await (await step.agent()).keep(path, data, step.work.brief.rights)
+            if examine and (words := await examine(attachment.name, attachment.media_type, data)):
+                haul.heard.append(f"[Transcript of {name}]\n{words}")
         except (SendError, OSError) as error:
-            faults[path] = f"The file {one_line(attachment.name, 80)} could not be fetched: {error}"
-    await step.commit(_fetched, message.id, files, faults)
+            haul.faults.append((f"The file {name} could not be fetched: {error}.", f"There is no {path}."))
+        except Unreadable as error:
+            haul.faults.append((f"The file {name} cannot be read: {str(error).removesuffix('.')}.", ""))
+    await step.commit(_fetched, message.id, haul)
 
 
 async def _download(channel: Channel, attachment: Attachment) -> bytes:
@@ -43,13 +55,16 @@ async def _download(channel: Channel, attachment: Attachment) -> bytes:
     return await channel.download(attachment)
 
 
-def _fetched(chat: Chat, turn: Turn, message_id: int, files: dict[str, bytes], faults: dict[str, str]) -> None:
-    next(message for message in chat.unanswered if message.id == message_id).fetched = True
-    for path, data in files.items():
+def _fetched(chat: Chat, turn: Turn, message_id: int, haul: _Haul) -> None:
+    message = next(message for message in chat.unanswered if message.id == message_id)
+    message.fetched = True
+    for path, data in haul.files.items():
         chat.attach(message_id, path, data)
-    for path, fault in faults.items():
-        chat.append(Note(chat.options.mask(f"{fault}. There is no {path}.")))
+    if haul.heard and message.entry:
+        chat.complete(message.entry, "\n".join(haul.heard))
+    for fault, more in haul.faults:
+        chat.append(Note(chat.options.mask(f"{fault} {more}".strip())))
         chat.log_turn("unfetched", fault)
-        chat.say(f"{fault}.")
+        chat.say(fault)
     turn.resumes = 0
     turns.end_step(chat)

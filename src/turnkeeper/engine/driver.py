@@ -13,12 +13,13 @@ from turnkeeper.core.record import Entry, Note
 from turnkeeper.core.retry import Park, Remedy
 from turnkeeper.core.rows import Turn
 from turnkeeper.core.states import Phase
-from turnkeeper.engine import checkpoints, downloads, intake, remedies, status, turns
+from turnkeeper.engine import checkpoints, downloads, intake, memory, permits, remedies, status, turns, usage
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.node import Fenced, Lease
 from turnkeeper.engine.relay import RelayStep
 from turnkeeper.engine.step import Overtaken, Work
 from turnkeeper.engine.turns import StepId, under_way
+from turnkeeper.store import notes
 
 log = logging.getLogger(__name__)
 
@@ -63,29 +64,45 @@ async def drive(lease: Lease) -> None:
 
 
 def advance(chat: Chat, running: StepId | None) -> Plan:
-    conversation = chat.conversation
     if under_way(chat) not in (None, running):
         turns.suspend(chat, crashed=True)
     intake.attend(chat)
-    if conversation.parked_until and conversation.parked_until <= chat.now:
-        turns.take_up(chat, "by hand" if conversation.retry.by_hand else "at the time that the provider gave")
-    if chat.turn and chat.turn.phase is Phase.BACKING_OFF and conversation.retry.at <= chat.now:
-        turns.end_step(chat)
-    if chat.turn and chat.turn.responses >= limits.STEPS and not under_way(chat) and not chat.turn.unbegun:
-        turns.park(chat, Park(f"The turn reached its limit of {limits.STEPS} steps."))
-    intake.attend(chat)
+    approval = permits.awaited(chat)
+    while _move_on(chat):
+        intake.attend(chat)
     if chat.turn and chat.turn.phase is Phase.BETWEEN and chat.turn.model.startswith(PREFIX):
         chat.turn.model = chat.model if chat.agent == BUILTIN else PREFIX + chat.agent  # the settings may have changed
     work = _begin(chat, chat.turn) if chat.turn and chat.turn.phase is Phase.BETWEEN else None
     times = [message.held_until for message in chat.inbox if message.held_until > chat.now]
+    times += [approval.expires_at] if approval else []
     if chat.turn and chat.turn.phase is Phase.BACKING_OFF:
         times.append(_back_off(chat))
     return Plan(under_way(chat), work, min(times, default=None))
 
 
+def _move_on(chat: Chat) -> bool:
+    """Does one thing that the clock or a limit calls for, if there is one."""
+    conversation, turn = chat.conversation, chat.turn
+    if turn is None:
+        if due := bool(conversation.parked_until and conversation.parked_until <= chat.now):
+            turns.take_up(chat, "by hand" if conversation.retry.by_hand else "at the time that was given")
+        return due
+    if turn.phase is Phase.BACKING_OFF and conversation.retry.at <= chat.now:
+        turns.end_step(chat)
+        return True
+    if turn.phase is not Phase.BETWEEN or turn.unbegun:
+        return False
+    too_long = Park(f"The turn reached its limit of {limits.STEPS} steps.") if turn.responses >= limits.STEPS else None
+    if reason := too_long or usage.over_cap(chat):
+        turns.park(chat, reason)
+    return reason is not None
+
+
 def _back_off(chat: Chat) -> float:
     """Tells of an outage once it has lasted. Returns when to look again."""
     retry = chat.conversation.retry
+    if chat.firing:
+        return retry.at  # nobody is waiting for it
     notice_at = (retry.since or 0) + limits.OUTAGE_NOTICE_S
     if not retry.told and notice_at > chat.now:
         return min(notice_at, retry.at)
@@ -105,6 +122,8 @@ def _begin(chat: Chat, turn: Turn) -> Work:
         context = replace(context, entries=(*context.entries, Entry(chat.session.last_entry + 1, _NUDGE)))
     guest = next((message.sender_id for message in chat.unanswered if message.role is not Role.ADMIN), None)
     model = retry.model(chat.options.chain(turn.model))
+    current = hosted or chat.session.audience == memory.audience(chat)
+    known = [] if current else notes.of(chat.tx, memory.scope(chat, chat.unanswered))
     brief = Brief(
         model,
         context,
@@ -113,6 +132,8 @@ def _begin(chat: Chat, turn: Turn) -> Work:
         chat.link if hosted else Link(),
         turns.is_command(chat),
         terse=Remedy.TRUNCATE in retry.tried,
+        preamble=chat.session.preamble if current else "",
+        notes=tuple((note.id, note.text) for note in known),
     )
     unfetched = tuple(message for message in chat.unanswered if message.content.attachments and not message.fetched)
     turn.step += 1
@@ -121,13 +142,15 @@ def _begin(chat: Chat, turn: Turn) -> Work:
         chat.log_turn("asked", model)
     elif turn.phase is Phase.STARTING:
         chat.log_turn("preparing", status.preparation(chat))
-    return Work((turn.id, turn.step), chat.session.id, brief, unfetched, retry.remedy)
+    return Work((turn.id, turn.step), chat.session.id, brief, unfetched, retry.remedy, bool(turn.schedule_id))
 
 
 async def _do(step: RelayStep) -> None:
     lease, work = step.lease, step.work
     began = lease.node.now()
-    typing = asyncio.create_task(lease.node.hints.keep_typing(lease.channel, lease.address, lambda: not step.questions))
+    typing = asyncio.create_task(
+        lease.node.hints.keep_typing(lease.channel, lease.address, lambda: not (step.questions or work.unattended))
+    )
     try:
         if failure := await _attempt(step):
             step.close()

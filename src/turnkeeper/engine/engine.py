@@ -9,7 +9,7 @@ from typing import Any
 from turnkeeper.core import limits
 from turnkeeper.core.agent import AgentFor
 from turnkeeper.core.channel import Channel
-from turnkeeper.engine import agent_commands, driver, sender, summaries
+from turnkeeper.engine import agent_commands, driver, firings, sender, summaries
 from turnkeeper.engine.admission import Admission
 from turnkeeper.engine.node import Node
 from turnkeeper.engine.options import Options
@@ -18,6 +18,7 @@ from turnkeeper.store.store import Store
 
 _JOBS = {
     "drive": driver.drive,
+    "fire": firings.fire,
     "send": sender.send,
     "summarise": summaries.summarise,
     "list": agent_commands.list_sessions,

@@ -13,10 +13,10 @@ from itertools import accumulate
 from turnkeeper.core.channel import Incoming
 from turnkeeper.core.context import View
 from turnkeeper.core.record import Outcome, Response, Result, Said
-from turnkeeper.core.rows import Mark, Message
+from turnkeeper.core.rows import Mark, Message, Session
 from turnkeeper.core.states import State
 from turnkeeper.core.text import one_line
-from turnkeeper.engine import admission, revival
+from turnkeeper.engine import access, admission, revival
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.node import Node
 from turnkeeper.store import browse, ledger
@@ -95,6 +95,7 @@ def _admit(node: Node, tx: Transaction, ask: Ask, marks: dict[str, Mark]) -> tup
     chat, cursor = (_chat(node, tx, mark), mark.event) if mark else (None, 0)
     if not (chat and mark and known == len(ask.history) and mark.message == chat.conversation.last_message):
         chat, cursor = node.chat(tx, ledger.conversation_at(tx, ask.incoming.address)), 0
+        admission.belongs(chat, ask.incoming, access.identify(tx, node.options, ask.incoming))
         if mark:
             _branch(chat, mark)
         for (from_person, text), digest in zip(ask.history[known:], ask.digests[known:], strict=False):
@@ -108,7 +109,7 @@ def _admit(node: Node, tx: Transaction, ask: Ask, marks: dict[str, Mark]) -> tup
 
 
 def _branch(chat: Chat, mark: Mark) -> None:
-    base, session = ledger.session(chat.tx, mark.session_id), chat.session
+    base, session = chat.tx.get(Session, mark.session_id), chat.session
     source = ledger.conversation(chat.tx, base.conversation_id)
     chat.conversation.model, chat.conversation.agent = source.model, source.agent
     chat.conversation.folder = source.folder
@@ -121,4 +122,4 @@ def _branch(chat: Chat, mark: Mark) -> None:
 
 
 def _chat(node: Node, tx: Transaction, mark: Mark) -> Chat:
-    return node.chat(tx, ledger.conversation(tx, ledger.session(tx, mark.session_id).conversation_id))
+    return node.chat(tx, ledger.conversation(tx, tx.get(Session, mark.session_id).conversation_id))

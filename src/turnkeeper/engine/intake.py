@@ -8,7 +8,7 @@ from turnkeeper.core.record import Note
 from turnkeeper.core.rows import Message, MessageKind
 from turnkeeper.core.states import Action, Ending, Mode, Phase, State, mid_turn
 from turnkeeper.core.text import clip, one_line
-from turnkeeper.engine import approvals, commands, turns
+from turnkeeper.engine import approvals, commands, firings, turns
 from turnkeeper.engine.chat import Chat
 
 
@@ -52,7 +52,9 @@ def _place(chat: Chat, parts: list[Message]) -> bool:
     """False if the message has to wait."""
     first, turn = parts[0], chat.turn
     if turn is None:
-        if any(message.state is State.PARKED and message.entry is None for message in chat.inbox):
+        if first.schedule_id:
+            firings.take(chat, first)
+        elif any(message.state is State.PARKED and message.entry is None for message in chat.inbox):
             turns.take_up(chat, "with the next message")
         else:
             chat.conversation.parked_until = None

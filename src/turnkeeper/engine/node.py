@@ -59,7 +59,7 @@ class Node:
 
     def chat(self, tx: Transaction, conversation: Conversation) -> Chat:
         channel = self.channels[conversation.channel, conversation.account]
-        return Chat(tx, conversation, self.now(), channel, self.options)
+        return Chat(tx, conversation, self.now(), channel, self.options, self.random)
 
     def commit(
         self, operation: Callable[[Transaction], tuple[Chat | None, T]]
@@ -70,9 +70,10 @@ class Node:
         return asyncio.shield(committed)
 
     def _after_commit(self, committed: asyncio.Future[tuple[Chat | None, T]]) -> None:
-        if not committed.exception() and (chat := committed.result()[0]):
+        first = None if committed.exception() else committed.result()[0]
+        for chat in first.touched.values() if first else ():
             address = chat.conversation.address
-            for job in chat.wakes:
+            for job in chat.wakes if self.drives(address) else ():
                 self.wake(job, chat.id, address)
             for approval_id in self.approvals.keys() & set(chat.closed_approvals):
                 self.approvals[approval_id].set()

@@ -47,6 +47,7 @@ def remark(chat: Chat, turn: Turn, text: str, tool: str) -> None:
 def speak(chat: Chat, model: str, text: str) -> None:
     if text:
         chat.append(Response(chat.options.mask.content(text), model=model))
+    if text and not chat.firing:
         chat.deliver(text, DeliveryKind.PROGRESS)
 
 

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 
 from turnkeeper.core.channel import Role
@@ -6,6 +6,7 @@ from turnkeeper.core.hosted import BUILTIN, PREFIX
 from turnkeeper.core.states import Mode
 from turnkeeper.core.text import Mask
 
+Examine = Callable[[str, str, bytes], Awaitable[str]]  # a file's name, type and bytes, to its transcript if any
 Measure = tuple[str, str, float]  # what, of which sort, and how much
 
 
@@ -26,6 +27,12 @@ class Options:
     approval_s: float = 12 * 3600
     mask: Mask = field(default_factory=Mask)
     observe: Callable[[Measure], None] = lambda _: None  # once it is committed
+    zone: str = ""  # for those who have set none; empty is the machine's
+    daily_tokens: int = 0  # for each person; 0 is no cap
+    skill: Callable[[str], str] = lambda _: ""  # what /name adds to a message, if there is such a skill
+    skills: Callable[[], str] = lambda: "There are no skills."
+    hears: bool = False  # `examine` can transcribe
+    examine: Examine | None = None
     sweep_s: float = 0.8
 
     def chain(self, model: str) -> list[str]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from turnkeeper.core.approval import Option, Question, Verdict
-from turnkeeper.core.channel import Address, Role
+from turnkeeper.core.channel import Address
 from turnkeeper.core.hosted import PREFIX, Offer, Uptake
 from turnkeeper.engine import approvals, offers
 from turnkeeper.engine.chat import Chat
@@ -69,6 +69,8 @@ class RelayStep(TurnStep):
 
     async def ask(self, question: Question) -> Option | None:
         node = self.lease.node
+        if self.work.unattended:
+            return question.once(allow=False)
         where, turn_id, on_behalf = await self.lease.transact(_whom_to_ask, self.work.brief.rights.guest, question)
         lease = Lease(node, *where) if where else self.lease
         putting = asyncio.ensure_future(lease.transact(approvals.put, question, self.lease.id, turn_id, on_behalf))
@@ -99,12 +101,6 @@ def _close(chat: Chat, approval_id: int, verdict: Verdict, words: str) -> str | 
 def _whom_to_ask(
     chat: Chat, guest: int | None, question: Question
 ) -> tuple[tuple[int, Address] | None, int | None, str]:
-    """An admin answers a guest's approvals, in the private chat where one last wrote."""
-    chat.log_turn("approval", question.title)
-    if guest is None:
-        return None, chat.turn_id, ""
-    name = next((message.sender_name for message in chat.unanswered if message.role is Role.GUEST), "a guest")
-    admins = chat.admins_conversation()
-    if admins:
-        chat.say("The agent needs an admin's approval, and one has been asked.")
-    return (admins.id, admins.address) if admins else None, chat.turn_id, name
+    """A guest's agent may ask after its turn has ended, too."""
+    where, name = approvals.whom_to_ask(chat, question, "a guest" if guest else "")
+    return None if where is chat else (where.id, where.conversation.address), chat.turn_id, name

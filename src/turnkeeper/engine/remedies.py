@@ -16,12 +16,15 @@ from turnkeeper.engine.step import TurnStep
 _GONE = "(Part of this conversation is missing here.)"
 _TRUNCATED = "The conversation was too long for the model, so its older part left the context unsummarised."
 _SHELVED = "What you sent is more than the model can take, so it was saved as a file for the agent to read in parts."
+_UNSEEN = "The model would not take the pictures, so it has not seen them."
 _HOPELESS = {Kind.OVERFLOW, *REFUSALS}  # other failures of a summary go by the failure table
 
 
 async def apply(step: TurnStep, remedy: Remedy) -> None:
     context = step.work.brief.context
-    if remedy is Remedy.COMPACT:
+    if remedy is Remedy.DROP_PICTURES:
+        await step.commit(_pictures_dropped, min(context.unanswered) - 1)
+    elif remedy is Remedy.COMPACT:
         await _compact(step, context)
     elif remedy is Remedy.SHELVE:
         await step.commit(_shelved, await _shelve(step, big_messages(context)))
@@ -72,8 +75,10 @@ async def _trial(step: TurnStep, remedy: Remedy, context: Context) -> Trial:
         case Remedy.TRUNCATE:
             cut = _truncated(context, min(context.history // 4, BIG // 2))
             swaps = await _shelve(step, big_messages(context, last_resort=True))
-            notices = (_TRUNCATED if cut != view else "", _SHELVED if swaps else "")
-            return Trial(cut.swapped(swaps), " ".join(notices).strip())
+            notices = (_TRUNCATED if cut != view else "", _SHELVED if swaps else "", _UNSEEN * bool(context.pictures))
+            return Trial(
+                replace(cut, unseen=context.entries[-1].number).swapped(swaps), " ".join(filter(None, notices))
+            )
         case Remedy.WITHOUT_REFUSED:
             said = (e.body.text for e in context.entries if e.number in refused and isinstance(e.body, Said))
             names = clip(", ".join(f'"{one_line(text, 40)}"' for text in said), 300)
@@ -82,6 +87,8 @@ async def _trial(step: TurnStep, remedy: Remedy, context: Context) -> Trial:
         case Remedy.WITHOUT_ATTACHMENTS:
             bare = {entry.number: f"{entry.body.text}\n[Attachments removed]" for entry in earlier_attachments(context)}
             return Trial(view.swapped(bare), "The model refused the earlier attachments, so they left the context.")
+        case Remedy.WITHOUT_PICTURES:
+            return Trial(replace(view, unseen=context.pictures[-1][0]), _UNSEEN)
         case Remedy.WITHOUT_HISTORY:
             prefix = context.prefix(leave=0)
             summary = await _summary(step, prefix, min(max(context.history // 4, BIG // 4), limits.SUMMARY_CHARS))
@@ -101,6 +108,11 @@ def _truncated(context: Context, leave: int) -> View:
         return context.view
     summary = f"{prefix.summary[: max(leave - len(_GONE) - 1, 0)]}\n{_GONE}".strip()
     return context.view.summarised(summary, prefix.through, prefix.kept)
+
+
+def _pictures_dropped(chat: Chat, _: Turn, through: int) -> None:
+    chat.session.view = replace(chat.session.view, unseen=through)
+    _applied(chat, "the earlier pictures left it")
 
 
 def _compacted(chat: Chat, _: Turn, prefix: Prefix, summary: str) -> None:

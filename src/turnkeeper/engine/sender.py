@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass
 
 from turnkeeper.core import limits
-from turnkeeper.core.channel import Chunk, Edits, OutcomeUnknown, Rejected, SendError, TryLater
+from turnkeeper.core.channel import Chunk, Edits, OutcomeUnknown, Rejected, SendError, TryLater, Uploads
 from turnkeeper.core.retry import backoff
 from turnkeeper.core.rows import Delivery, DeliveryKind
 from turnkeeper.core.states import Sending, State
@@ -22,6 +22,7 @@ class _Attempt:
     delivery: Delivery
     target: str | None  # the message to edit or delete; None sends a new one
     repeat: bool = False
+    file: bytes | None = None
 
 
 async def send(lease: Lease) -> None:
@@ -44,6 +45,8 @@ async def send(lease: Lease) -> None:
 async def _transmit(lease: Lease, attempt: _Attempt) -> str | SendError:
     channel, address, delivery = lease.channel, lease.address, attempt.delivery
     try:
+        if attempt.file is not None and isinstance(channel, Uploads):
+            return await channel.upload(address, delivery.chunk, attempt.file, repeat=attempt.repeat)
         if attempt.target is None:
             return await channel.send(address, delivery.chunk, repeat=attempt.repeat)
         assert isinstance(channel, Edits)
@@ -97,7 +100,8 @@ def _begin(chat: Chat, editing: bool) -> _Attempt | float | None:
         if fresh and not editing and not delivery.repeats and not chat.sent_between(preview, delivery):
             return _Attempt(delivery, preview.platform_id)
     delivery.state = Sending.IN_FLIGHT
-    return _Attempt(delivery, None, bool(delivery.repeats or (preview and preview.state is Sending.UNCONFIRMED)))
+    repeat = bool(delivery.repeats or (preview and preview.state is Sending.UNCONFIRMED))
+    return _Attempt(delivery, None, repeat, chat.file_of(delivery.chunk) if delivery.chunk.file else None)
 
 
 def _settle(chat: Chat, attempt: _Attempt, outcome: str | SendError, jitter: float) -> float | None:
@@ -139,6 +143,8 @@ def _give_up(chat: Chat, delivery: Delivery, cause: str) -> None:
     chat.close(delivery, Sending.UNDELIVERABLE)
     chat.log("unsent", cause, None, delivery.turn_id, delivery.id)
     approvals.undeliverable(chat, delivery, cause)
+    if delivery.kind is DeliveryKind.FILE:
+        chat.say(f"The file {delivery.chunk.file} could not be sent: {cause}")
     if delivery.kind is DeliveryKind.ANSWER and delivery.turn_id:
         answered = (message for message in chat.messages_of(delivery.turn_id) if message.state is State.ANSWERED)
         chat.move_all(answered, State.UNDELIVERABLE, cause)

@@ -21,6 +21,7 @@ _PHASES: dict[Phase, tuple[Activity, str]] = {
     Phase.PROMPTING: ("working", "The agent is at work"),
     Phase.SHOWING: ("writing", "Writing"),
     Phase.TOOL: ("tool", "Running a tool"),
+    Phase.APPROVAL: ("working", "Working"),  # it has just been answered
     Phase.BACKING_OFF: ("retrying", "Waiting to try again"),
 }
 _STEERS = {
@@ -110,7 +111,7 @@ def of(ledger: Ledger, default_mode: Mode) -> Status:
 def preparation(ledger: Ledger) -> str:
     """What a turn in phase STARTING is at, in the order that the driver does them."""
     if any(message.content.attachments and not message.fetched for message in ledger.unanswered):
-        return "Fetching files"
+        return "Reading files"
     return "Shortening the context" if ledger.conversation.retry.remedy else COLD_START
 
 
@@ -120,7 +121,7 @@ def _sending(ledger: Ledger, mode: Mode, activity: Activity, behind_command: boo
         return "Sending tries the parked messages again, with this one" if activity == "parked" else Status.sending
     if activity == "approval" and mode is Mode.STEER:
         return "Yes or no answers the request; anything else withdraws it"
-    if mode is Mode.QUEUE or behind_command:
+    if mode is Mode.QUEUE or behind_command or ledger.firing:
         return "Sending waits for a turn of its own"
     action = mid_turn(mode, ledger.phase, begun=True, may_restart=turn.restarts < limits.RESTARTS)
     if mode is Mode.INTERRUPT:

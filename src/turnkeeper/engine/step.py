@@ -1,17 +1,18 @@
 """One piece of a turn's work, and the `Step` that its agent is handed."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Concatenate, ParamSpec, TypeVar
 
 from turnkeeper.core import limits
-from turnkeeper.core.agent import Agent, Brief
+from turnkeeper.core.agent import Agent, Brief, Done
+from turnkeeper.core.approval import Question
 from turnkeeper.core.channel import Chunk, Edits, RateLimited
-from turnkeeper.core.record import Call, Response, Result
+from turnkeeper.core.record import Call, Response
 from turnkeeper.core.retry import Remedy
 from turnkeeper.core.rows import Message, Turn
-from turnkeeper.engine import checkpoints, turns
+from turnkeeper.engine import calls, checkpoints, turns
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.node import Lease
 
@@ -29,6 +30,7 @@ class Work:
     brief: Brief
     unfetched: tuple[Message, ...] = ()
     remedy: Remedy | None = None
+    unattended: bool = False  # a firing shows nothing on its way, and waits for nobody
 
 
 class Overtaken(Exception):
@@ -59,17 +61,18 @@ class TurnStep:
     def progress(self, line: Callable[[], str]) -> None:
         self._keep_live(line, progress=True)
 
-    async def checkpoint(self, response: Response, warning: str = "") -> None:
+    async def checkpoint(self, response: Response, warnings: Sequence[str] = (), preamble: str = "") -> None:
         self.close()
-        await self.commit(checkpoints.respond, response, warning, self.work.brief.context.size + len(response.text))
+        size = self.work.brief.context.size + len(response.text)
+        await self.commit(checkpoints.respond, response, warnings, preamble, size)
 
-    async def start_tool(self, call: Call) -> bool:
+    async def start_tool(self, call: Call, question: Question | None = None) -> bool:
         if self.lease.node.stopping.is_set():
             raise Overtaken  # it runs after the restart
-        return await self.commit(checkpoints.start_tool, call)
+        return await self.commit(calls.start, call, question)
 
-    async def finish_tool(self, result: Result) -> None:
-        await self.commit(checkpoints.finish_tool, result)
+    async def finish_tool(self, done: Done) -> None:
+        await self.commit(calls.finish, done)
 
     def end_preview(self) -> None:
         if preview := self._live.pop(False, None):
@@ -80,7 +83,7 @@ class TurnStep:
             self._live.popitem()[1].cancel()
 
     def _keep_live(self, text: Callable[[], str], *, progress: bool) -> None:
-        if progress not in self._live and isinstance(self.lease.channel, Edits):
+        if progress not in self._live and isinstance(self.lease.channel, Edits) and not self.work.unattended:
             self._live[progress] = asyncio.create_task(self._refresh(text, progress))
 
     async def _refresh(self, text: Callable[[], str], progress: bool) -> None:

@@ -57,7 +57,7 @@ def report(chat: Chat, cause: str) -> None:
 
 
 def _plan(chat: Chat) -> _Task | None:
-    if chat.conversation.summary is None:
+    if chat.conversation.summary is None or chat.firing:  # the sweep comes back
         return None
     context, asked = chat.context(), chat.conversation.summary is Summary.ASKED
     quarter = chat.options.context_tokens * CHARS_PER_TOKEN // 4

@@ -25,7 +25,19 @@ _OUTCOMES = {
     "ended": "dropped",
 }
 _TOOL_OUTCOMES = {"tool_cancelled": "dropped", "tool_unknown": "failed"}
-_MARKS = {"resumed", "paused", "restarted", "withheld", "remedy", "summarised", "summary_failed", "unconfirmed"}
+_MARKS = {
+    "schedule_paused",
+    "schedule_skipped",
+    "tool_denied",
+    "resumed",
+    "paused",
+    "restarted",
+    "withheld",
+    "remedy",
+    "summarised",
+    "summary_failed",
+    "unconfirmed",
+}
 
 
 @dataclass

@@ -8,7 +8,7 @@ from turnkeeper.core.compose import compose
 from turnkeeper.core.hosted import PREFIX
 from turnkeeper.core.record import Note, Outcome, Result
 from turnkeeper.core.retry import Park, Retry
-from turnkeeper.core.rows import Message, MessageKind, Turn
+from turnkeeper.core.rows import Message, MessageKind, Schedule, Turn
 from turnkeeper.core.states import Ending, Mode, Phase, State
 from turnkeeper.core.text import count, moment, one_line
 from turnkeeper.engine import approvals
@@ -16,6 +16,7 @@ from turnkeeper.engine.chat import Chat
 
 StepId = tuple[int, int]  # the turn, and the step within it
 
+_AT_REST = (Phase.BETWEEN, Phase.BACKING_OFF, Phase.APPROVAL)
 _NO_RESULT = {
     Outcome.SKIPPED: "Skipped: this call did not run, because {}.",
     Outcome.CANCELLED: "Cancelled while it ran, because {}. It may have had some effect.",
@@ -25,7 +26,7 @@ _NO_RESULT = {
 
 def under_way(chat: Chat) -> StepId | None:
     turn = chat.turn
-    return (turn.id, turn.step) if turn and turn.phase not in (Phase.BETWEEN, Phase.BACKING_OFF) else None
+    return (turn.id, turn.step) if turn and turn.phase not in _AT_REST else None
 
 
 def is_command(chat: Chat) -> bool:
@@ -37,9 +38,9 @@ def is_command(chat: Chat) -> bool:
 
 def mode_of(chat: Chat, message: Message) -> Mode:
     """Towards the open turn."""
-    if message.mode is None or not may_direct(chat, message) or (message.mode is Mode.STEER and is_command(chat)):
+    if message.mode is None or chat.firing or not may_direct(chat, message):
         return Mode.QUEUE
-    return message.mode
+    return Mode.QUEUE if message.mode is Mode.STEER and is_command(chat) else message.mode
 
 
 def may_direct(chat: Chat, message: Message) -> bool:
@@ -81,6 +82,8 @@ def unpark(chat: Chat) -> None:
 
 
 def take_up(chat: Chat, detail: str) -> None:
+    if chat.turn:  # a firing's; they are taken up after it
+        return
     unpark(chat)
     if chat.unanswered:
         open_turn(chat, chat.unanswered[0], detail)
@@ -88,6 +91,9 @@ def take_up(chat: Chat, detail: str) -> None:
 
 def skip_calls(chat: Chat, because: str) -> None:
     assert chat.turn
+    if chat.turn.approval_id:
+        approvals.withdraw(chat, because, turn_only=True)
+        chat.turn.approval_id = None
     _close(chat, chat.turn.unbegun, Outcome.SKIPPED, because)
     chat.turn.unbegun = ()
 
@@ -166,6 +172,9 @@ def suspend(chat: Chat, *, crashed: bool) -> None:
 
 
 def park(chat: Chat, reason: Park) -> None:
+    if chat.firing:
+        _fail_firing(chat, chat.tx.get(Schedule, chat.firing), reason.cause)
+        return
     if reason.refusal:
         view = chat.session.view
         chat.session.view = replace(view, refused=chat.context().this_turn)
@@ -173,11 +182,11 @@ def park(chat: Chat, reason: Park) -> None:
     for message in chat.inbox if reason.shared else ():
         if message.kind is MessageKind.COMMAND:
             break  # what follows a /new belongs to another session
-        if message.state is State.WAITING:
+        if message.state is State.WAITING and not message.schedule_id:
             parked.append(message)
     chat.move_all(parked, State.PARKED, reason.cause)
     if reason.until:
-        next_step = f"I will go on at {moment(reason.until)}, unless you send /stop."
+        next_step = f"I will go on at {moment(reason.until, parked[0].content.zone)}, unless you send /stop."
     else:
         next_step = "Send /retry or another message to try again, or /stop to drop it."
     notice = f"I could not answer. {reason.cause}\nWhat you sent is kept. {next_step}"
@@ -189,6 +198,19 @@ def park(chat: Chat, reason: Park) -> None:
     chat.conversation.retry, chat.conversation.parked_until = reason.retry, reason.until
 
 
+def _fail_firing(chat: Chat, schedule: Schedule, cause: str) -> None:
+    """It is not kept, since the next will come. A schedule that has no next is paused, so that it can be resumed."""
+    schedule.failures += 1
+    once = not (schedule.when.cron or schedule.when.every_s)
+    paused = ""
+    if once or (schedule.failures >= limits.SCHEDULE_FAILURES and not schedule.ended_at):
+        schedule.paused, schedule.ended_at = True, None
+        paused = f"\nIt is paused. /schedules resume {schedule.id} starts it again."
+    chat.say(f"Schedule {schedule.id} ({one_line(schedule.text, 60)}) failed. {cause}{paused}")
+    chat.move_all(chat.unanswered, State.REFUSED, cause)
+    close_turn(chat, Ending.PARKED)
+
+
 def stop(chat: Chat, before: int, detail: str) -> str | None:
     """Stops the turn and the messages numbered before that one. Returns how many, in words."""
     earlier = [message for message in chat.inbox if message.number < before and message.kind is MessageKind.TEXT]
@@ -198,11 +220,12 @@ def stop(chat: Chat, before: int, detail: str) -> str | None:
         chat.move_all(parts, State.WAITING, "its offer was cut short")
     if chat.turn:
         close_turn(chat, Ending.STOPPED)
-    stopped = len({message.bundle for message in earlier})
+    chat.move_all((message for message in earlier if message.schedule_id), State.STOPPED, detail)
     chat.move_all(chat.unanswered, State.STOPPED, detail)
     for parts in chat.bundles(State.STORED, State.WAITING, State.PARKED):
         if parts[0].number < before and parts[0].kind is MessageKind.TEXT:
             take(chat, parts, State.STOPPED)
     chat.conversation.parked_until = None
-    chat.append(Note(f"Stopped by the person: the last {count(stopped, 'message')}. Do not answer or act on that."))
-    return count(stopped, "message")
+    if said := len({message.bundle for message in earlier if not message.schedule_id}):
+        chat.append(Note(f"Stopped by the person: the last {count(said, 'message')}. Do not answer or act on that."))
+    return count(len({message.bundle for message in earlier}), "message")

@@ -119,10 +119,13 @@ class Chats:
         return await self._node.store.submit(read)
 
     async def _posted_file(self, request: Request) -> Response:
-        delivery = await self._node.store.submit(lambda tx: browse.posted_file(tx, request.path_params["id"]))
-        if delivery is None:
+        def read(tx: Transaction) -> Response:
+            if delivery := browse.posted_file(tx, request.path_params["id"]):
+                book = Ledger(tx, ledger.conversation(tx, delivery.conversation_id), self._node.now())
+                return _inert(book.file_of(delivery.chunk), delivery.chunk.file, "")
             raise Problem(404, "There is no such file.", "id")
-        return _inert(delivery.chunk.text.encode(), delivery.chunk.file, "")
+
+        return await self._node.store.submit(read)
 
 
 def _inert(data: bytes, name: str, media_type: str) -> Response:

@@ -38,6 +38,7 @@ class Message:
     state: State
     joined: bool
     editable: bool
+    schedule: int | None  # of which it is a firing
     at: float
     text: str | None
     files: list[File] | None
@@ -108,6 +109,7 @@ def _message(message: rows.Message, event: str) -> Message:
         message.state,
         joined=message.receipt is State.JOINED,
         editable=message.untaken and message.kind is MessageKind.TEXT,
+        schedule=message.schedule_id,
         at=message.stored_at,
         text=message.content.text if whole else None,
         files=[File(file.name, file.media_type, file.size) for file in message.content.attachments] if whole else None,

@@ -7,7 +7,7 @@ from turnkeeper.server.http import Problem
 
 STARTING_OVER = "\n\n[That was cut off. Starting over:]\n\n"
 
-_AGENTS = (DeliveryKind.ANSWER, DeliveryKind.PROGRESS)
+_AGENTS = (DeliveryKind.ANSWER, DeliveryKind.PROGRESS, DeliveryKind.FILE)
 _FAILURES = {State.PARKED: 503, State.STOPPED: 409, State.REFUSED: 422}
 
 
@@ -51,7 +51,7 @@ class Reply:
         if post := event.post:
             if post.buttons:
                 self._write(f"{_fenced(post.text)}\nReply yes or no.", final=True)
-            elif post.file:
+            elif post.file and post.kind is DeliveryKind.NOTICE:
                 self._write(_fenced(post.text), final=True)
             elif post.kind in _AGENTS or (post.kind is DeliveryKind.NOTICE and self._command):
                 self._write(post.text, final=True)

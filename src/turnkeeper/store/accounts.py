@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Select, bindparam, literal, select, union
 from turnkeeper.core.channel import Address
 from turnkeeper.core.states import State
 from turnkeeper.store import tables
-from turnkeeper.store.tables import conversations, deliveries, messages, pollers, turns
+from turnkeeper.store.tables import conversations, deliveries, messages, pollers, schedules, turns
 from turnkeeper.store.transaction import Transaction
 
 SET_ASIDE_KEPT = 1000
@@ -25,6 +25,13 @@ _NEEDS = union(
     _needs("drive", messages.c.conversation_id, messages.c.settled_at.is_(None), messages.c.state != State.PARKED),
     _needs("drive", turns.c.conversation_id, turns.c.ended_at.is_(None)),
     _needs("drive", conversations.c.id, conversations.c.parked_until <= bindparam("now")),
+    _needs(
+        "fire",
+        schedules.c.conversation_id,
+        schedules.c.ended_at.is_(None),
+        schedules.c.due_at <= bindparam("now"),
+        ~schedules.c.paused,
+    ),
     _needs("send", deliveries.c.conversation_id, deliveries.c.done_at.is_(None)),
     _needs("summarise", conversations.c.id, conversations.c.summary.is_not(None)),
 ).subquery()

@@ -1,5 +1,6 @@
 """One conversation's rows, locked for the length of a transaction."""
 
+from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 
@@ -20,6 +21,7 @@ from turnkeeper.core.rows import (
     Turn,
 )
 from turnkeeper.core.states import TRANSITIONS, UNSETTLED, Phase, Sending, State
+from turnkeeper.store import search
 from turnkeeper.store.tables import (
     approvals,
     attachments,
@@ -41,7 +43,6 @@ _AT_ADDRESS = (
     .where(*(conversations.c[name] == bindparam(name) for name in Address.__annotations__))
     .with_for_update()
 )
-_SESSION = select(sessions).where(sessions.c.id == _ID)
 _OPEN_TURN = select(turns).where(turns.c.conversation_id == _ID, turns.c.ended_at.is_(None))
 _MESSAGES = select(messages).where(messages.c.conversation_id == _ID).order_by(messages.c.number)
 _INBOX = _MESSAGES.where(messages.c.settled_at.is_(None))
@@ -49,7 +50,6 @@ _KEY = select(messages.c.id).where(messages.c.key == bindparam("key"))
 _DELIVERIES = select(deliveries).where(deliveries.c.conversation_id == _ID).order_by(deliveries.c.id)
 _OUTBOX = _DELIVERIES.where(deliveries.c.done_at.is_(None))
 _OUTBOX_HEAD = _OUTBOX.limit(1)
-_DELIVERY = select(deliveries).where(deliveries.c.id == _ID)
 _ENTRIES = select(entries.c.number, entries.c.body).where(entries.c.session_id == _ID).order_by(entries.c.number)
 _TAIL = _ENTRIES.where(entries.c.number > bindparam("through"), entries.c.number <= bindparam("last"))
 _APPROVALS = select(approvals).where(approvals.c.conversation_id == _ID, approvals.c.closed_at.is_(None))
@@ -67,10 +67,6 @@ def find(tx: Transaction, address: Address) -> Conversation | None:
 
 def conversation_at(tx: Transaction, address: Address) -> Conversation:
     return find(tx, address) or tx.add(Conversation(**vars(address)))
-
-
-def session(tx: Transaction, session_id: int) -> Session:
-    return tx.all(Session, _SESSION, id=session_id)[0]
 
 
 def is_stored(tx: Transaction, key: str) -> bool:
@@ -112,18 +108,23 @@ class Ledger:
     @property
     def unanswered(self) -> list[Message]:
         """Those in the record: the open turn's, or else the parked ones."""
-        return [message for message in self.inbox if message.entry is not None]
+        return [message for message in self.inbox if message.entry is not None and message.schedule_id == self.firing]
 
     def bundles(self, *states: State) -> list[list[Message]]:
         """Messages in those states, in order, each as the list of its parts."""
         chosen = (message for message in self.inbox if message.state in states and message.kind is not MessageKind.EDIT)
         return [list(parts) for _, parts in groupby(chosen, lambda message: message.bundle)]
 
-    @cached_property
+    @property
+    def firing(self) -> int | None:
+        """The schedule that the open turn is for."""
+        return self.turn.schedule_id if self.turn else None
+
+    @property
     def session(self) -> Session:
-        if self.conversation.session_id is None:
-            return self.start_session()
-        return session(self.tx, self.conversation.session_id)
+        """A firing has one of its own."""
+        session_id = self.turn.session_id if self.turn else self.conversation.session_id
+        return self.tx.get(Session, session_id) if session_id else self.start_session()
 
     def start_session(self) -> Session:
         number = max((session.number for session in self.latest_sessions(1)), default=0) + 1
@@ -131,11 +132,10 @@ class Ledger:
 
     def enter(self, session: Session) -> Session:
         self.conversation.session_id = session.id
-        self.session = session
         return session
 
     def latest_sessions(self, limit: int) -> list[Session]:
-        query = select(sessions).where(sessions.c.conversation_id == self.id)
+        query = select(sessions).where(sessions.c.conversation_id == self.id, sessions.c.number > 0)
         return self.tx.all(Session, query.order_by(sessions.c.number.desc()).limit(limit))
 
     def session_numbered(self, number: int) -> Session | None:
@@ -143,10 +143,23 @@ class Ledger:
         return self.tx.first(Session, query)
 
     def append(self, body: Body) -> int:
-        self.session.last_entry += 1
-        place = {"session_id": self.session.id, "number": self.session.last_entry}
-        self.tx.execute(_APPEND, {**place, "turn_id": self.turn_id, "at": self.now, "body": body})
-        return self.session.last_entry
+        session = self.session
+        session.last_entry += 1
+        place = {"session_id": session.id, "number": session.last_entry}
+        key = self.tx.execute(
+            _APPEND, {**place, "turn_id": self.turn_id, "at": self.now, "body": body}
+        ).inserted_primary_key
+        if key and session.number > 0:
+            search.index(self.tx, self.conversation, key[0], body)
+        return session.last_entry
+
+    def complete(self, number: int, text: str) -> None:
+        """Adds what a message's files say to its entry. No model has seen it yet."""
+        where = entries.c.session_id == self.session.id, entries.c.number == number
+        entry_id, body = self.tx.execute(select(entries.c.id, entries.c.body).where(*where)).one()
+        body = replace(body, text=f"{body.text}\n{text}".strip())
+        self.tx.execute(entries.update().where(*where).values(body=body))
+        search.index(self.tx, self.conversation, entry_id, body)
 
     def record(self, view: View) -> list[Entry]:
         """Without what the view's summary stands for, so a long session costs no more than a short one."""
@@ -159,7 +172,7 @@ class Ledger:
             found[:0] = [Entry(*row) for query in queries for row in self.tx.execute(query, parameters)]
             if holder.base_id is None or not (view.kept or view.through < holder.base_entry):
                 return found
-            holder, last = session(self.tx, holder.base_id), min(last, holder.base_entry)
+            holder, last = self.tx.get(Session, holder.base_id), min(last, holder.base_entry)
 
     def message_numbered(self, number: int) -> Message | None:
         return self._last(_MESSAGES.where(messages.c.number == number))
@@ -170,6 +183,9 @@ class Ledger:
 
     def last_text(self) -> Message | None:
         return self._last(_MESSAGES.where(messages.c.kind == MessageKind.TEXT, messages.c.state != State.APPLIED))
+
+    def last_from_admin(self) -> Message | None:
+        return self._last(_MESSAGES.where(messages.c.role == Role.ADMIN))
 
     def messages_of(self, turn_id: int) -> list[Message]:
         return self.tx.all(Message, select(messages).where(messages.c.turn_id == turn_id).order_by(messages.c.number))
@@ -188,6 +204,9 @@ class Ledger:
     def attached(self, path: str) -> bytes | None:
         return self.tx.execute(select(attachments.c.data).where(attachments.c.path == path)).scalar()
 
+    def file_of(self, chunk: Chunk) -> bytes:
+        return (self.attached(chunk.blob) or b"") if chunk.blob else chunk.text.encode()
+
     def outbox(self) -> list[Delivery]:
         return self.tx.all(Delivery, _OUTBOX, id=self.id)
 
@@ -195,7 +214,7 @@ class Ledger:
         return self.tx.first(Delivery, _OUTBOX_HEAD, id=self.id)
 
     def delivery(self, delivery_id: int) -> Delivery:
-        return self.tx.all(Delivery, _DELIVERY, id=delivery_id)[0]
+        return self.tx.get(Delivery, delivery_id)
 
     def delivery_called(self, platform_id: str) -> Delivery | None:
         return self._last_delivery(deliveries.c.platform_id == platform_id)
@@ -216,7 +235,7 @@ class Ledger:
         )
 
     def approval(self, approval_id: int) -> Approval:
-        return self.tx.all(Approval, select(approvals).where(approvals.c.id == approval_id))[0]
+        return self.tx.get(Approval, approval_id)
 
     def open_approvals(self) -> list[Approval]:
         return self.tx.all(Approval, _APPROVALS, id=self.id)
@@ -244,6 +263,15 @@ class Ledger:
         delivery = Delivery(conversation_id=self.id, turn_id=self.turn_id, kind=kind, chunk=chunk, queued_at=self.now)
         delivery.topic = topic
         return self.tx.add(delivery)
+
+    def store(self, message: Message, detail: str = "") -> Message:
+        """Numbers it, and puts it in the inbox."""
+        self.conversation.last_message += 1
+        message.conversation_id, message.stored_at, self.conversation.active_at = self.id, self.now, self.now
+        message.number = message.bundle = self.conversation.last_message
+        self.inbox = [*self.inbox, self.tx.add(message)]
+        self.log(State.STORED, detail, message.number, None)
+        return message
 
     def close(self, delivery: Delivery, state: Sending) -> None:
         delivery.state, delivery.done_at = state, self.now

@@ -3,8 +3,8 @@
 from sqlalchemy import bindparam, select
 
 from turnkeeper.core.channel import Role
-from turnkeeper.core.rows import Message, Pairing, Person
-from turnkeeper.store.tables import identities, messages, pairings, people, tokens
+from turnkeeper.core.rows import Message, Pairing, Permit, Person
+from turnkeeper.store.tables import identities, messages, pairings, people, permits, tokens
 from turnkeeper.store.transaction import Transaction
 
 _PERSON = (
@@ -12,6 +12,7 @@ _PERSON = (
     .join(identities)
     .where(identities.c.channel == bindparam("channel"), identities.c.platform_id == bindparam("platform_id"))
 )
+_LINKED = select(people).where(people.c.same_as == bindparam("id"), people.c.same_as.is_not(None))
 
 
 def find(tx: Transaction, channel: str, platform_id: str) -> Person | None:
@@ -29,6 +30,26 @@ def granted(tx: Transaction) -> list[tuple[str, str, Person]]:
     persons = {person.id: person for person in tx.all(Person, select(people).where(people.c.role.is_not(None)))}
     found = tx.execute(select(identities).where(identities.c.person_id.in_(persons)).order_by(identities.c.id))
     return [(identity.channel, identity.platform_id, persons[identity.person_id]) for identity in found]
+
+
+def identity(tx: Transaction, person_id: int) -> tuple[str, str]:
+    """Their channel, and their id on it."""
+    query = select(identities.c.channel, identities.c.platform_id).where(identities.c.person_id == person_id)
+    channel, platform_id = tx.execute(query).one()
+    return channel, platform_id
+
+
+def circle(tx: Transaction, person_id: int) -> list[Person]:
+    """Someone's linked accounts, the one that the others were linked to first."""
+    person = tx.get(Person, person_id)
+    first = tx.get(Person, person.same_as) if person.same_as else person
+    return [first, *tx.all(Person, _LINKED, id=first.id)]
+
+
+def permits_of(tx: Transaction, person_id: int | None) -> list[Permit]:
+    """Or everyone's."""
+    query = select(permits).order_by(permits.c.id)
+    return tx.all(Permit, query.where(permits.c.person_id == person_id) if person_id else query)
 
 
 def has_admin(tx: Transaction) -> bool:

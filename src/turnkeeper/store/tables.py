@@ -24,7 +24,8 @@ from turnkeeper.core.context import View
 from turnkeeper.core.hosted import Link
 from turnkeeper.core.record import Body
 from turnkeeper.core.retry import Retry
-from turnkeeper.core.rows import DeliveryKind, MessageKind, Summary
+from turnkeeper.core.rows import DeliveryKind, MessageKind, Summary, When
+from turnkeeper.core.rules import Rule
 from turnkeeper.core.states import Ending, Mode, Phase, Sending, State
 from turnkeeper.store.columns import Document, Id, Prose, Word
 
@@ -45,6 +46,11 @@ def _required(name: str, kind: Any) -> Column[Any]:
     return Column(name, kind, nullable=False)
 
 
+def _added(name: str, kind: Any, default: str) -> Column[Any]:
+    """The default is for the rows from before its migration."""
+    return Column(name, kind, nullable=False, server_default=default)
+
+
 def _ref(name: str, table: str, *, nullable: bool = False) -> Column[int]:
     return Column(name, Id, ForeignKey(f"{table}.id"), nullable=nullable)
 
@@ -53,7 +59,15 @@ def _partial(name: str, *columns: str, where: str, unique: bool = False) -> Inde
     return Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where))
 
 
-people = _table("people", _required("name", Prose), Column("role", Word(Role)))
+people = _table(
+    "people",
+    _required("name", Prose),
+    Column("role", Word(Role)),
+    Column("vouched", Word(Role)),
+    Column("same_as", Id),
+    _added("zone", Text, ""),
+    _partial("linked_people", "same_as", where="same_as IS NOT NULL"),
+)
 
 identities = _table(
     "identities",
@@ -90,7 +104,9 @@ conversations = _table(
     Column("preview_id", Id),
     _required("last_message", Integer),
     _required("last_event", Integer),
-    Column("active_at", Double, nullable=False, server_default="0"),
+    _added("active_at", Double, "0"),
+    Column("person_id", Id),
+    _partial("conversations_of_people", "person_id", where="person_id IS NOT NULL"),
     Index("conversations_by_activity", "active_at"),
     UniqueConstraint("channel", "account", "chat", "thread", "person"),
     _partial("conversations_parked", "parked_until", where="parked_until IS NOT NULL"),
@@ -107,7 +123,9 @@ sessions = _table(
     _required("link", Document(Link)),
     _required("last_entry", Integer),
     Column("base_id", Id),
-    Column("base_entry", Integer, nullable=False, server_default="0"),
+    _added("base_entry", Integer, "0"),
+    _added("preamble", Prose, ""),
+    _added("audience", Text, ""),
     UniqueConstraint("conversation_id", "number"),
 )
 
@@ -125,6 +143,12 @@ turns = _table(
     Column("progress_id", Id),
     Column("ending", Word(Ending)),
     Column("ended_at", Double),
+    Column("schedule_id", Id),
+    Column("approval_id", Id),
+    _added("failures", Document(dict[str, int]), "{}"),
+    *(_added(name, Integer, "0") for name in ("read", "cached", "written")),
+    Index("turns_by_initiator", "initiator_id", "opened_at"),
+    Index("turns_by_session", "session_id"),
     _partial("one_open_turn", "conversation_id", where="ended_at IS NULL", unique=True),
 )
 
@@ -151,6 +175,7 @@ messages = _table(
     _required("fetched", Boolean),
     Column("receipt", Word(State)),
     Column("settled_at", Double),
+    Column("schedule_id", Id),
     UniqueConstraint("key"),
     UniqueConstraint("conversation_id", "number"),
     Index("messages_by_platform_id", "conversation_id", "platform_id"),
@@ -249,6 +274,7 @@ approvals = _table(
     _ref("answered_by", "people", nullable=True),
     Column("closed_at", Double),
     _partial("open_approvals", "conversation_id", where="closed_at IS NULL"),
+    _partial("asked_approvals", "origin_id", where="closed_at IS NULL"),
 )
 
 memories = _table(
@@ -257,6 +283,25 @@ memories = _table(
     _ref("conversation_id", "conversations", nullable=True),  # a group keeps its own
     _required("text", Prose),
     _required("saved_at", Double),
+    Index("memories_by_owner", "person_id", "conversation_id"),
+)
+
+permits = _table("permits", _ref("person_id", "people"), _required("rule", Document(Rule)))
+
+schedules = _table(
+    "schedules",
+    _ref("conversation_id", "conversations"),
+    _ref("person_id", "people"),
+    _required("role", Word(Role)),
+    _required("agent", Text),
+    _required("text", Prose),
+    _required("when", Document(When)),
+    _required("due_at", Double),
+    _required("paused", Boolean),
+    _required("failures", Integer),
+    Column("ended_at", Double),
+    _partial("schedules_by_time", "due_at", where="ended_at IS NULL"),
+    _partial("schedules_of_conversations", "conversation_id", where="ended_at IS NULL"),
 )
 
 # Codes and tokens that we issue, by name.

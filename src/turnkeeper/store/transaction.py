@@ -5,34 +5,26 @@ from typing import Any, TypeVar, cast
 
 from sqlalchemy import Connection, Executable, Table, Update, bindparam
 
-from turnkeeper.core.rows import (
-    Approval,
-    Conversation,
-    Delivery,
-    Event,
-    Mark,
-    Message,
-    Pairing,
-    Person,
-    Row,
-    Session,
-    Turn,
-)
+from turnkeeper.core import rows
+from turnkeeper.core.rows import Event, Row
 from turnkeeper.store import tables
 
 R = TypeVar("R", bound=Row)
 
 _TABLES: dict[type[Row], Table] = {
-    Conversation: tables.conversations,
-    Session: tables.sessions,
-    Turn: tables.turns,
-    Message: tables.messages,
-    Delivery: tables.deliveries,
-    Approval: tables.approvals,
-    Event: tables.events,
-    Mark: tables.marks,
-    Person: tables.people,
-    Pairing: tables.pairings,
+    rows.Conversation: tables.conversations,
+    rows.Session: tables.sessions,
+    rows.Turn: tables.turns,
+    rows.Message: tables.messages,
+    rows.Delivery: tables.deliveries,
+    rows.Approval: tables.approvals,
+    rows.Event: tables.events,
+    rows.Mark: tables.marks,
+    rows.Person: tables.people,
+    rows.Pairing: tables.pairings,
+    rows.Memory: tables.memories,
+    rows.Permit: tables.permits,
+    rows.Schedule: tables.schedules,
 }
 _COLUMNS = {kind: [str(column.name) for column in table.c] for kind, table in _TABLES.items()}
 _INSERTS = {kind: table.insert() for kind, table in _TABLES.items()}
@@ -47,8 +39,13 @@ class Transaction:
     def all(self, kind: type[R], query: Executable, **parameters: Any) -> list[R]:
         """The query selects the whole table. A row that is loaded twice is one object."""
         self._write(kind)
-        rows = self.execute(query, parameters).fetchall()
-        return [self._track(kind(**dict(zip(_COLUMNS[kind], row, strict=True)))) for row in rows]
+        found = self.execute(query, parameters).fetchall()
+        return [self._track(kind(**dict(zip(_COLUMNS[kind], row, strict=True)))) for row in found]
+
+    def get(self, kind: type[R], row_id: int) -> R:
+        if known := self._loaded.get(kind, {}).get(row_id):
+            return cast(R, known[0])
+        return self.all(kind, _by_id(_TABLES[kind]), id=row_id)[0]
 
     def first(self, kind: type[R], query: Executable, **parameters: Any) -> R | None:
         return next(iter(self.all(kind, query, **parameters)), None)
@@ -59,6 +56,11 @@ class Transaction:
         assert key
         row.id = key[0]
         return self._track(row)
+
+    def delete(self, row: Row) -> None:
+        table = _TABLES[type(row)]
+        self.execute(table.delete().where(table.c.id == row.id))
+        del self._loaded[type(row)][row.id]
 
     def log(self, event: Event) -> None:
         self._events.append(event)
@@ -80,6 +82,11 @@ class Transaction:
                 changes = {name: value for name, value in vars(row).items() if value != stored[name]}
                 self.execute(_update(_TABLES[kind]), {"row": row.id, **changes})
                 stored.update(changes)
+
+
+@cache
+def _by_id(table: Table) -> Executable:
+    return table.select().where(table.c.id == bindparam("id"))
 
 
 @cache

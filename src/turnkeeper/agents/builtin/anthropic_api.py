@@ -13,6 +13,7 @@ from turnkeeper.agents.builtin.provider import (
     Endpoint,
     Json,
     Request,
+    Shown,
     cut_off,
     disconnected,
     filtered,
@@ -152,6 +153,9 @@ def _messages(request: Request) -> list[Json]:
     for message in request.messages:
         if isinstance(message, str):
             add("user", [{"type": "text", "text": message}])
+        elif isinstance(message, Shown):
+            images = ({"type": "image", "source": {"type": "base64", **vars(picture)}} for picture in message.pictures)
+            add("user", [*images, {"type": "text", "text": message.text}])
         else:
             add("assistant", _assistant(message.response))
             results = [

@@ -16,6 +16,7 @@ from turnkeeper.agents.builtin.provider import (
     Exchange,
     Json,
     Request,
+    Shown,
     cut_off,
     disconnected,
     filtered,
@@ -110,7 +111,9 @@ class OpenAI:
         messages = [{"role": "system", "content": request.system}, *_messages(request)]
         if request.cache and request.name.lstrip("~").startswith("anthropic/"):  # OpenRouter passes the markers on
             for message in (messages[0], *[m for m in messages if m["role"] in ("user", "tool")][-2:]):
-                message["content"] = [{"type": "text", "text": message["content"], **CACHE_MARKER}]
+                content = message["content"]
+                *rest, last = content if isinstance(content, list) else [{"type": "text", "text": content}]
+                message["content"] = [*rest, last | CACHE_MARKER]
         body = {"model": request.name, "messages": messages, "stream": True, "stream_options": {"include_usage": True}}
         body |= self._endpoint.options
         if request.tools:
@@ -126,14 +129,19 @@ class OpenAI:
 def _messages(request: Request) -> Iterator[Json]:
     after_results = False
     for message in request.messages:
-        if isinstance(message, str):
+        if not isinstance(message, Exchange):
             if after_results:
                 yield _BRIDGE
-            yield {"role": "user", "content": message}
+            yield {"role": "user", "content": message if isinstance(message, str) else _parts(message)}
         else:
             yield _assistant(message)
             yield from ({"role": "tool", "tool_call_id": r.call_id, "content": r.text} for r in message.results)
         after_results = isinstance(message, Exchange) and bool(message.results)
+
+
+def _parts(shown: Shown) -> list[Json]:
+    urls = (f"data:{picture.media_type};base64,{picture.data}" for picture in shown.pictures)
+    return [*({"type": "image_url", "image_url": {"url": url}} for url in urls), {"type": "text", "text": shown.text}]
 
 
 def _assistant(exchange: Exchange) -> Json:

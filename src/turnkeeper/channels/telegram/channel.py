@@ -63,13 +63,14 @@ class Telegram:
             return self._bot.send_message(address.chat, message_thread_id=thread, reply_markup=keyboard, **fields)
 
         with sorted_errors():
-            if chunk.file:
-                file = InputFile(chunk.text.encode(), chunk.file)
-                sent = await self._bot.send_document(
-                    address.chat, file, label.strip() or None, message_thread_id=thread
-                )
-            else:
-                sent = await _formatted(post, chunk, label)
+            return str((await _formatted(post, chunk, label)).message_id)
+
+    async def upload(self, address: Address, chunk: Chunk, data: bytes, *, repeat: bool) -> str:
+        file, caption = InputFile(data, chunk.file), (chunk.caption + REPEAT_LABEL * repeat).strip()
+        with sorted_errors():
+            sent = await self._bot.send_document(
+                address.chat, file, caption or None, message_thread_id=_thread(address)
+            )
         return str(sent.message_id)
 
     async def edit(self, address: Address, platform_id: str, chunk: Chunk) -> None:

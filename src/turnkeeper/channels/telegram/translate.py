@@ -120,6 +120,9 @@ def _attachments(message: Message) -> tuple[Attachment, ...]:
     if message.photo:
         largest = message.photo[-1]
         return (Attachment(largest.file_id, "photo.jpg", "image/jpeg", largest.file_size or 0),)
+    if sound := message.voice or message.audio:
+        name = getattr(sound, "file_name", None) or ("voice.ogg" if message.voice else "audio.mp3")
+        return (Attachment(sound.file_id, name, sound.mime_type or "audio/ogg", sound.file_size or 0),)
     if (file := message.document) and not message.animation:
         media_type = file.mime_type or "application/octet-stream"
         return (Attachment(file.file_id, file.file_name or "file", media_type, file.file_size or 0),)

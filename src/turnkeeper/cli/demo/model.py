@@ -49,7 +49,7 @@ class ScriptedModels(Models):
         if not request.tools:
             return Response("Earlier, the person tried the demo, and each message was answered.", model=NAME)
         asked = _open_messages(request)
-        if isinstance(request.messages[-1], str) and "file" in asked[-1].lower():
+        if not isinstance(request.messages[-1], Exchange) and "file" in asked[-1].lower():
             return Response("", (Call("look", "list_files", "{}"),), NAME)
         text = _ANSWER.format(number=count(len(asked), "message"), quotes="\n\n".join(f"> {words}" for words in asked))
         pieces = re.findall(r"\s*\S+", text)
@@ -65,9 +65,9 @@ def _open_messages(request: Request) -> list[str]:
     """Those since its last answer. Each begins with a line in brackets that has the time."""
     since: list[str] = []
     for message in request.messages:
-        if isinstance(message, str):
-            since.append(message.rpartition("[Gateway: Stopped")[2])
-        elif isinstance(message, Exchange) and not message.results:
+        if not isinstance(message, Exchange):
+            since.append((message if isinstance(message, str) else message.text).rpartition("[Gateway: Stopped")[2])
+        elif not message.results:
             since.clear()
     texts = re.split(r"^\[\w{3} \d{4}-.*\]$", "\n".join(since), flags=re.MULTILINE)[1:]
     return [one_line(text, 120) for text in texts] or ["(nothing)"]

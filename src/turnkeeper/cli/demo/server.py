@@ -16,6 +16,7 @@ from turnkeeper.channels.web import Web
 from turnkeeper.cli import home, logs
 from turnkeeper.cli.demo.model import NAME, ScriptedModels
 from turnkeeper.cli.demo.stories import STORIES, SWITCHES, Stage
+from turnkeeper.cli.equipment import equipment
 from turnkeeper.cli.running import OwnAgent, until_signalled
 from turnkeeper.cli.serving import Additions, Serving
 from turnkeeper.cli.settings import load
@@ -71,7 +72,7 @@ async def _main(listener: socket.socket) -> None:
     loop, task, models = asyncio.get_running_loop(), asyncio.current_task(), ScriptedModels()
     assert task
     loop.add_reader(sys.stdin, lambda: loop.remove_reader(sys.stdin) and task.cancel())
-    own = OwnAgent(NAME, BuiltinAgent(models, home.workspace(load())))
+    own = OwnAgent(NAME, BuiltinAgent(models, home.workspace(load()), equipment(load())))
     await Serving(own, lambda node, web: _additions(models, node, web), listener, logs.to_standard_error).run()
 
 

@@ -91,7 +91,7 @@ export class Transcript {
   }
 
   #take({ number, kind, message, post }) {
-    if (message && message.kind !== "edit") {
+    if (message && message.kind !== "edit" && !message.schedule) {
       const { text, files, ...standing } = message; // only some events carry its content
       this.#merge(this.#item("message", message.id), files ? message : standing, number, kind === "stored");
     }

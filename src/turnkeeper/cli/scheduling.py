@@ -1,0 +1,51 @@
+"""`turnkeeper schedules`. A running `serve` notices the rows within a second."""
+
+import time
+
+from turnkeeper.cli import acp_agents, home
+from turnkeeper.cli.settings import Settings
+from turnkeeper.core.acts import Plan
+from turnkeeper.core.errors import SetupError
+from turnkeeper.core.rows import Person
+from turnkeeper.core.text import printable
+from turnkeeper.engine import schedules
+from turnkeeper.store import browse, ledger
+from turnkeeper.store.schedules import living
+from turnkeeper.store.transaction import Transaction
+
+
+def show() -> None:
+    with home.store() as store:
+        lines = [f"{schedules.describe(one)} [conversation {one.conversation_id}]" for one in store.run_now(living)]
+    print("\n".join(map(printable, lines)) or "There are no schedules.")
+
+
+def add(settings: Settings, conversation_id: int, when: str, text: str, *, reminder: bool) -> None:
+    def operation(tx: Transaction) -> str:
+        conversation = browse.conversation(tx, conversation_id)
+        book = ledger.Ledger(tx, conversation, time.time()) if conversation and conversation.channel != "api" else None
+        if not (book and (by := book.last_from_admin()) and by.sender_id):
+            raise SetupError(
+                f"There is no chat {conversation_id} where an admin has written. See `turnkeeper sessions`."
+            )
+        agent = book.conversation.agent or acp_agents.default(settings)
+        zone = tx.get(Person, by.sender_id).zone or settings.turnkeeper_timezone
+        try:
+            return schedules.describe(schedules.add(book, Plan(when, text, reminder), by, agent, zone))
+        except ValueError as error:
+            raise SetupError(f"That cannot be scheduled: {error}") from None
+
+    with home.store() as store:
+        print(printable(store.run_now(operation)))
+
+
+def change(number: int, how: str) -> None:
+    def operation(tx: Transaction) -> str:
+        for schedule in living(tx):
+            if schedule.id == number:
+                book = ledger.Ledger(tx, ledger.conversation(tx, schedule.conversation_id), time.time())
+                return schedules.change(book, str(number), how, None)
+        raise SetupError(f"There is no schedule {number}. See `turnkeeper schedules list`.")
+
+    with home.store() as store:
+        print(printable(store.run_now(operation)))

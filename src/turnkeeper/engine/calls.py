@@ -1,0 +1,84 @@
+"""A tool call's start and its result. What a tool asks of the gateway is done in the commit of that result."""
+
+from dataclasses import replace
+from hashlib import sha256
+
+from turnkeeper.core import acts, limits
+from turnkeeper.core.agent import Done
+from turnkeeper.core.approval import Question
+from turnkeeper.core.channel import Chunk
+from turnkeeper.core.record import Call, Outcome, Result
+from turnkeeper.core.retry import Park
+from turnkeeper.core.rows import DeliveryKind, Turn
+from turnkeeper.core.text import one_line
+from turnkeeper.engine import checkpoints, memory, permits, schedules, turns
+from turnkeeper.engine.chat import Chat
+
+
+def start(chat: Chat, turn: Turn, call: Call, question: Question | None) -> bool:
+    if checkpoints.overtaken(chat) or call.id not in turn.unbegun:
+        return False
+    objection = permits.objection(chat, turn, question) if question else None
+    if objection == "":
+        return False
+    turn.unbegun, turn.approval_id = tuple(other for other in turn.unbegun if other != call.id), None
+    if objection:
+        chat.log_turn("tool_denied", objection)
+        denial = Result(call.id, Outcome.DENIED, f"Denied: this call did not run, because {objection}.", error=True)
+        _record(chat, turn, Done(call, denial), denial)
+        return False
+    turn.begun += (call.id,)
+    chat.log_turn("tool", call.name)
+    return True
+
+
+def finish(chat: Chat, turn: Turn, done: Done) -> None:
+    result = done.outcome if isinstance(done.outcome, Result) else _act(chat, done.call, done.outcome)
+    turn.begun = tuple(other for other in turn.begun if other != done.call.id)
+    for notice in done.notices:
+        chat.say(notice)
+    chat.log_turn("tool_done", "with an error" if result.error else "")
+    _record(chat, turn, done, result)
+
+
+def _record(chat: Chat, turn: Turn, done: Done, result: Result) -> None:
+    chat.append(replace(result, text=chat.options.mask.content(result.text)))
+    turn.resumes, times = 0, 0
+    if result.error:
+        digest = sha256(ascii((done.call.name, done.call.arguments, result.text)).encode()).hexdigest()[:12]
+        turn.failures = {**turn.failures, digest: (times := turn.failures.get(digest, 0) + 1)}
+    elif done.changes:
+        turn.failures = {}
+    if times >= limits.FAILING_CALLS and not turn.begun:
+        fault = one_line(result.text, 200)
+        turns.park(chat, Park(f"The agent made the same {done.call.name} call {times} times, so I stopped it. {fault}"))
+    elif not turn.begun and not turn.unbegun:
+        turns.end_step(chat)
+
+
+def _act(chat: Chat, call: Call, act: acts.Act) -> Result:
+    try:
+        match act:
+            case acts.Remember():
+                text = memory.remember(chat, act)
+            case acts.Recall():
+                text = memory.recall(chat, act.query)
+            case acts.SendFile():
+                text = _send_file(chat, act)
+            case _:
+                text = schedules.by_tool(chat, act)
+    except ValueError as error:
+        return Result(call.id, Outcome.DONE, f"Error: {error}", error=True)
+    return Result(call.id, Outcome.DONE, text)
+
+
+def _send_file(chat: Chat, act: acts.SendFile) -> str:
+    mask, blob = chat.options.mask, f"sent/{chat.session.id}.{chat.session.last_entry}"
+    if mask.is_in(act.data):
+        raise ValueError("that file holds one of the gateway's own secrets, so it was not sent")
+    chat.attach(chat.unanswered[0].id, blob, act.data)
+    caption = mask.content(act.caption)
+    chat.queue(
+        DeliveryKind.FILE, Chunk(f"{caption}\n(File: {act.path})".strip(), file=act.name, blob=blob, caption=caption)
+    )
+    return f"{act.name} is on its way to the chat."

@@ -1,0 +1,103 @@
+"""A schedule's firing is a stored message, keyed by its due time. It takes a turn of its own, in a fresh session."""
+
+import json
+import re
+
+from turnkeeper.core import limits
+from turnkeeper.core.channel import Content, Role
+from turnkeeper.core.hosted import BUILTIN, PREFIX
+from turnkeeper.core.record import Note, Said
+from turnkeeper.core.retry import Park
+from turnkeeper.core.rows import DeliveryKind, Message, MessageKind, Person, Schedule, Session, Turn
+from turnkeeper.core.states import Ending, Mode, State
+from turnkeeper.core.text import moment
+from turnkeeper.engine import access, turns, when
+from turnkeeper.engine.chat import Chat
+from turnkeeper.engine.node import Lease
+from turnkeeper.store import ledger
+from turnkeeper.store.schedules import living
+
+SILENT = "[SILENT]"
+
+_MARKER = re.compile(r"[*_`\"']*\[\s*silent\s*\][*_`\"'.]*|\A\W*SILENT\W*\Z", re.IGNORECASE)
+
+
+async def fire(lease: Lease) -> None:
+    await lease.transact(_fire_due)
+
+
+def _fire_due(chat: Chat) -> None:
+    due = (one for one in living(chat.tx, chat.id) if one.due_at <= chat.now and not one.paused)
+    for schedule in sorted(due, key=lambda one: one.due_at):
+        person = chat.tx.get(Person, schedule.person_id)
+        if (role := access.role_now(chat.tx, chat.options, person)) is None:
+            schedule.paused = True
+            chat.log("schedule_paused", f"{schedule.id}: its maker is no longer let in", None, None)
+            continue
+        at, following = when.around(schedule.when, schedule.due_at, chat.now)
+        schedule.due_at, schedule.ended_at = following or at, None if following else chat.now
+        key = json.dumps(["schedule", schedule.id, at])
+        if any(message.schedule_id == schedule.id for message in chat.inbox):
+            chat.log("schedule_skipped", f"{schedule.id}: its last firing has not finished", None, None)
+        elif not ledger.is_stored(chat.tx, key):
+            message = Message(
+                key=key,
+                kind=MessageKind.TEXT,
+                platform_id=f"schedule-{schedule.id}-{at:.0f}",
+                sender_id=person.id,
+                sender_name=person.name,
+                role=schedule.role if role is Role.ADMIN else Role.GUEST,
+                content=Content(schedule.text, zone=schedule.when.zone),
+                sent_at=at,
+                mode=Mode.QUEUE,
+                schedule_id=schedule.id,
+            )
+            chat.store(message, f"as a firing of schedule {schedule.id}")
+            chat.wakes.append("drive")
+
+
+def take(chat: Chat, message: Message) -> None:
+    """Messages that are parked stay so."""
+    assert message.schedule_id
+    schedule = chat.tx.get(Schedule, message.schedule_id)
+    hosted = schedule.agent not in ("", BUILTIN)
+    session = chat.tx.add(Session(conversation_id=chat.id, number=-message.number, started_at=chat.now))
+    turn = Turn(
+        conversation_id=chat.id,
+        session_id=session.id,
+        initiator_id=message.sender_id,
+        model=PREFIX + schedule.agent if hosted else chat.model if schedule.agent else "",
+        opened_at=chat.now,
+        schedule_id=schedule.id,
+    )
+    chat.turn = chat.tx.add(turn)
+    text = (
+        f"[Schedule {schedule.id} fires now, having been due {moment(message.sent_at, schedule.when.zone)}. Nobody is "
+        f"here to answer questions. Your answer goes to the chat; with nothing to report, answer only {SILENT}.]\n"
+    )
+    message.entry = chat.append(Said(message.sender_name, chat.now, text + schedule.text, zone=schedule.when.zone))
+    message.turn_id = turn.id
+    chat.move(message, State.TAKEN)
+    if not schedule.agent:
+        _deliver(chat, turn, f"⏰ {schedule.text}")
+    elif hosted and not (schedule.agent in chat.options.agents and chat.grants(message.role, "agent")):
+        turns.park(chat, Park(f"The agent {schedule.agent} is no longer set up, or no longer allowed."))
+
+
+def conclude(chat: Chat, turn: Turn, answer: str) -> None:
+    _deliver(chat, turn, "" if _MARKER.match(answer.strip()) else _MARKER.sub("", answer).strip())
+
+
+def _deliver(chat: Chat, turn: Turn, text: str) -> None:
+    """Only what it delivers enters the chat's own context."""
+    (message,) = chat.unanswered
+    if text and turn.opened_at - message.sent_at > limits.LATE_S:
+        text += f"\n\n(This is late: it was due {moment(message.sent_at, message.content.zone)}.)"
+    if text:
+        chat.deliver(text, DeliveryKind.ANSWER)
+    chat.tx.get(Schedule, message.schedule_id or 0).failures = 0
+    chat.move(message, State.ANSWERED, "" if text else "with nothing to report")
+    turns.close_turn(chat, Ending.ANSWERED)
+    if text:
+        at = moment(chat.now, message.content.zone)
+        chat.append(Note(f"For schedule {message.schedule_id}, you sent this at {at}:\n{text}"))

@@ -1,0 +1,108 @@
+"""Notes and past talk, and the one rule on whose they are."""
+
+import re
+from collections.abc import Sequence
+
+from turnkeeper.core import limits
+from turnkeeper.core.acts import Remember
+from turnkeeper.core.channel import Role
+from turnkeeper.core.record import Said
+from turnkeeper.core.rows import Memory, Message
+from turnkeeper.core.text import count, moment, one_line
+from turnkeeper.engine.chat import Chat
+from turnkeeper.store import notes, people, search
+from turnkeeper.store.notes import Scope
+
+FOUND = 10
+EXCERPT_CHARS = 500
+
+
+def scope(chat: Chat, senders: Sequence[Message]) -> Scope:
+    """A person's, in their private chat, and in their personal group when nobody else is asking."""
+    conversation = chat.conversation
+    circle = tuple(one.id for one in people.circle(chat.tx, conversation.person_id)) if conversation.person_id else ()
+    if circle and all(message.sender_id in circle for message in senders):
+        return Scope(people=circle)
+    return Scope(topics=tuple(topic.id for topic in notes.topics(chat.tx, conversation)))
+
+
+def audience(chat: Chat) -> str:
+    """While this stays the same, so does the session's system prompt. A summary breaks the cache anyway."""
+    guest = next((message.sender_id for message in chat.unanswered if message.role is not Role.ADMIN), None)
+    theirs = chat.conversation.private or bool(chat.conversation.person_id and scope(chat, chat.unanswered).people)
+    return f"{guest} {theirs} {chat.session.view.summaries}"
+
+
+def remember(chat: Chat, act: Remember) -> str:
+    whose, text = scope(chat, chat.unanswered), " ".join(chat.options.mask.content(act.text).split())
+    known = notes.of(chat.tx, whose)
+    gone = [note for note in known if note.id in act.forget]
+    kept = [note for note in known if note not in gone]
+    listed = "\n".join(f"{note.id}. {note.text}" for note in known) or "There are none."
+    if len(text) > limits.NOTE_CHARS:
+        raise ValueError(f"a note takes {limits.NOTE_CHARS} characters at most")
+    if len(gone) < len(set(act.forget)) or not (text or gone):
+        raise ValueError(f"give a text, or numbers of notes to forget. The notes:\n{listed}")
+    if text and len(kept) >= limits.NOTES:
+        raise ValueError(f"there are {limits.NOTES} notes already; forget one in the same call. The notes:\n{listed}")
+    said = [f"Forgot: {note.text}" for note in gone]
+    note = next((note for note in kept if note.text == text), None)
+    if text and not note:
+        owner = chat.conversation.person_id if whose.people else None
+        note = chat.tx.add(
+            Memory(person_id=owner, conversation_id=None if owner else chat.id, text=text, saved_at=chat.now)
+        )
+        said.append(f"Noted: {text}\n/memory forget {note.id} erases it.")
+    for old in gone:
+        chat.tx.delete(old)
+    if said:
+        chat.say("\n".join(said))
+    return f"Saved as note {note.id}." if note else "Forgotten."
+
+
+def recall(chat: Chat, query: str) -> str:
+    places = notes.places(chat.tx, scope(chat, chat.unanswered))
+    zone, lines = chat.unanswered[0].content.zone, []
+    for at, body in search.find(chat.tx, places, query, FOUND, chat.turn_id):
+        hit = re.search("|".join(map(re.escape, query.split())), body.text, re.IGNORECASE)
+        start = max((hit.start() if hit else 0) - EXCERPT_CHARS // 3, 0)
+        excerpt = "…" * bool(start) + one_line(body.text[start : start + 2 * EXCERPT_CHARS], EXCERPT_CHARS)
+        lines.append(f"[{moment(at, zone)}, {body.sender if isinstance(body, Said) else 'you'}] {excerpt}")
+    return "\n".join(lines) or "Nothing has all those words. Try fewer."
+
+
+def command(chat: Chat, message: Message, argument: str) -> str:
+    """`/memory`."""
+    whose = scope(chat, [message])
+    known = notes.of(chat.tx, whose)
+    match argument.lower().replace(",", " ").split():
+        case []:
+            lines, about = [f"{note.id}. {note.text}" for note in known], "you" if whose.people else "this group"
+            how = "/memory forget NUMBER erases one, and /memory forget all every one."
+            return "\n".join([f"Noted about {about}:", *lines, how]) if lines else f"Nothing is noted about {about}."
+        case ["forget", *numbers] if gone := [note for note in known if numbers == ["all"] or str(note.id) in numbers]:
+            for note in gone:
+                chat.tx.delete(note)
+            forget_preambles(chat, whose)
+            return f"Erased {count(len(gone), 'note')}. What was said in this session stays in its context until /new."
+        case [("personal" | "shared") as word]:
+            return _mark(chat, message, personal=word == "personal")
+    return "Send /memory, or /memory forget with a number from that list or with all."
+
+
+def forget_preambles(chat: Chat, whose: Scope) -> None:
+    chat.tx.flush()
+    notes.drop_preambles(chat.tx, whose)
+    chat.session.preamble = chat.session.audience = ""
+
+
+def _mark(chat: Chat, message: Message, *, personal: bool) -> str:
+    if message.role is not Role.ADMIN or chat.conversation.private:
+        return "Only an admin can do that, in a group."
+    topics = notes.topics(chat.tx, chat.conversation)
+    for topic in topics:
+        topic.person_id = message.sender_id if personal else None
+    forget_preambles(chat, Scope(topics=tuple(topic.id for topic in topics)))
+    if personal:
+        return "When you write here, the agent now has your own notes and history, and all who read here may see them."
+    return "This group now has only its own notes and history."

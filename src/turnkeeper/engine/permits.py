@@ -1,0 +1,80 @@
+"""The built-in agent's approvals. A turn waits for one in its rows, so a restart changes nothing."""
+
+from turnkeeper.core.approval import Question, Verdict
+from turnkeeper.core.channel import Role
+from turnkeeper.core.rows import Approval, Message, Permit, Person, Turn
+from turnkeeper.core.states import Phase
+from turnkeeper.core.text import one_line
+from turnkeeper.engine import approvals
+from turnkeeper.engine.chat import Chat
+from turnkeeper.store import people
+
+_DENIALS = {
+    Verdict.ANSWERED: "the request was refused. Do not try to get round that",
+    Verdict.EXPIRED: "nobody answered the request in time",
+    Verdict.WITHDRAWN: "the request could not be put",
+}
+
+
+def objection(chat: Chat, turn: Turn, question: Question) -> str | None:
+    """Why the call may not run; empty if the turn now waits to learn that, and None if it may."""
+    asked, turn.approval_id = chat.approval(turn.approval_id) if turn.approval_id else None, None
+    if asked and asked.verdict and asked.answer not in ("once", "always"):
+        return _DENIALS[asked.verdict]
+    if asked and asked.question == approvals.masked(chat, question):  # or else it is not what was approved
+        if asked.answer == "always" and question.rule and turn.initiator_id:
+            chat.tx.add(Permit(person_id=turn.initiator_id, rule=question.rule))
+        return None
+    if _always_allowed(chat, question):
+        return None
+    if turn.schedule_id:
+        return "it needs an approval, and a schedule cannot wait for one"
+    where, on_behalf = approvals.whom_to_ask(chat, question)
+    if on_behalf and where is chat and chat.conversation.private:
+        chat.say("The agent needs an admin's approval, but no admin has written to this bot in private.")
+        return _DENIALS[Verdict.WITHDRAWN]
+    approval = approvals.put(where, question, chat.id, turn.id, on_behalf)
+    approval.owner, turn.approval_id, turn.phase = None, approval.id, Phase.APPROVAL
+    return ""
+
+
+def _always_allowed(chat: Chat, question: Question) -> bool:
+    def covered(person_id: int | None, tool: str) -> bool:
+        permits = people.permits_of(chat.tx, person_id) if person_id else []
+        return any(permit.rule.covers(tool, question.subject) for permit in permits)
+
+    senders = {message.sender_id for message in chat.unanswered}
+    return question.rule is not None and all(covered(sender, question.rule.tool) for sender in senders)
+
+
+def awaited(chat: Chat) -> Approval | None:
+    """The request that the turn waits for, unless it has been closed or has expired."""
+    turn = chat.turn
+    if not (turn and turn.approval_id and turn.phase is Phase.APPROVAL):
+        return None
+    approval = chat.approval(turn.approval_id)
+    if approval.expires_at <= chat.now:
+        approvals.close(chat.other(approval.conversation_id), approval, Verdict.EXPIRED, approvals.EXPIRED)
+    if approval.verdict:
+        turn.phase = Phase.BETWEEN
+    return None if approval.verdict else approval
+
+
+def command(chat: Chat, message: Message, argument: str) -> str:
+    """`/allowed`. An admin sees everyone's, but only in private."""
+    everyones = message.role is Role.ADMIN and chat.conversation.private
+    permits = people.permits_of(chat.tx, None if everyones else message.sender_id)
+    if argument:
+        word, _, number = argument.partition(" ")
+        chosen = [permit for permit in permits if word == "revoke" and number.strip() in ("all", str(permit.id))]
+        for permit in chosen:
+            chat.tx.delete(permit)
+        return (
+            f"Revoked: {', '.join(one_line(str(p.rule), 80) for p in chosen)}"
+            if chosen
+            else "Send /allowed revoke with a number from /allowed, or with all."
+        )
+    lines = [
+        f"{p.id}. {p.rule.tool}: {one_line(str(p.rule))} (for {chat.tx.get(Person, p.person_id).name})" for p in permits
+    ]
+    return "\n".join([*lines, "/allowed revoke NUMBER takes one back."]) if lines else "Nothing is always allowed."

@@ -1,0 +1,13 @@
+"""Finding schedules."""
+
+from sqlalchemy import select
+
+from turnkeeper.core.rows import Schedule
+from turnkeeper.store.tables import schedules
+from turnkeeper.store.transaction import Transaction
+
+
+def living(tx: Transaction, conversation_id: int | None = None) -> list[Schedule]:
+    """That conversation's, or all."""
+    query = select(schedules).where(schedules.c.ended_at.is_(None)).order_by(schedules.c.id)
+    return tx.all(Schedule, query.where(schedules.c.conversation_id == conversation_id) if conversation_id else query)
