@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run demo test lint test-live bench-acp bench-web browser screenshots
+.PHONY: run demo test lint test-live bench-acp bench-search bench-web browser screenshots
 
 run: .venv/.installed
 	@$(BIN)/turnkeeper serve
@@ -26,6 +26,9 @@ test-live: .venv/.installed-dev .venv/.installed-live .live/.agents .live/.voice
 bench-acp: .venv/.installed-dev
 	$(BIN)/pytest -q -s -m bench tests/bench/test_acp.py
 
+bench-search: .venv/.installed-dev
+	$(BIN)/pytest -q -s -m bench tests/bench/test_search.py
+
 bench-web: .venv/.installed-dev browser
 	$(BIN)/pytest -q -s -m bench tests/bench/test_web.py
 
@@ -47,7 +50,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e .
+	$(BIN)/pip install -q --no-compile -e .
 	@touch $@
 
 .venv/.installed-%: pyproject.toml | $(BIN)/python

@@ -15,7 +15,8 @@ from tests.support import telegram
 from tests.support.model import Reply, error
 from tests.support.telegram import TOKEN
 from tests.support.world import KEY
-from turnkeeper.cli import settings, wiring
+from turnkeeper.cli import settings
+from turnkeeper.cli.endpoints import endpoints
 from turnkeeper.cli.setup import page, saving, terminal
 from turnkeeper.core.errors import SetupError
 from turnkeeper.server.http import Problem, refusal
@@ -182,7 +183,7 @@ async def test_a_save_merges_with_config_toml_and_yields_to_the_environment(proc
     )
     await guide.call("/model", provider="local", url=guide.url, name="big")
     await guide.call("/model", provider="openai", key=KEY, name="big")
-    found = wiring.endpoints(settings.load())
+    found = endpoints(settings.load())
     assert (found["local"].url, found["mine"].url, found["openai"].key) == (guide.url, guide.url, KEY)
     assert process.model.asks[0].body["seed"] == 7
     monkeypatch.setenv("turnkeeper_model", "openai:big")
@@ -193,7 +194,7 @@ async def test_a_save_merges_with_config_toml_and_yields_to_the_environment(proc
 @pytest.mark.parametrize("value", ["$HOME${HOME}${A:-b}$${}", "#a'b\"c\\", "\\'\\n", "12345", "null", '{"a":1}'])
 def test_a_value_reads_back_exactly(folder, value):
     saving.save({"OPENAI_API_KEY": value, LOCAL_KEY: value, "TURNKEEPER_ENDPOINTS__LOCAL__BASE_URL": "http://a.test"})
-    found = wiring.endpoints(settings.load())
+    found = endpoints(settings.load())
     assert found["openai"].key == found["local"].key == value
 
 

@@ -68,7 +68,9 @@ async def test_anything_but_yes_leaves_the_call_unrun(world, answer, result):
     assert "no longer open" in "".join(world.screen())
 
 
-@pytest.mark.parametrize("path", ["{home}/SOUL.md", "{home}/skills/new/SKILL.md", "sub/../agents.MD", "innocent"])
+@pytest.mark.parametrize(
+    "path", ["{home}/SOUL.md", "{home}/skills/new/SKILL.md", "sub/../agents.MD", "innocent", ".git/config"]
+)
 async def test_standing_orders_change_only_with_approval(world, path):
     await world.start()
     (world.workspace / "innocent").symlink_to("AGENTS.md")
@@ -239,3 +241,9 @@ async def test_usage_is_told_and_a_daily_cap_parks_until_midnight(world):
     assert "Session 1: 6 read, 1,994 cached, 2 written\nYou, Fri 2027-01-15: 6 read" in report
     await world.sleep_until(now() + 7 * 3600)
     await world.answered_once_in_order()
+
+
+@pytest.mark.parametrize("command", ["npm --version", "sort a", "git log", "python a.py", "rm *", "./ls a", "ls; rm a"])
+def test_only_a_reader_is_suggested_as_a_prefix(command):
+    assert rules.suggested(command) == rules.Rule("shell", command)
+    assert rules.suggested("git status -s") == rules.listed("git status")

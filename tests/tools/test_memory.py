@@ -121,7 +121,8 @@ async def test_skills_and_orders_are_read_however_they_were_saved(world, save):
     files = {
         "SOUL.md": "Be kind.\nAlways.\n",
         "workspace/AGENTS.md": "Use tabs.\n",
-        "skills/trip-plan/SKILL.md": "---\nname: trip-plan\ndescription: >\n  Plans\n  trips.\n---\nBook early.\nPack light.\n",
+        "skills/trip-plan/SKILL.md": "---\nname: trip-plan\ndescription: >\n  Plans\n  trips.\n---\n"
+        "Book early.\nPack light.\n",
         "skills/work/notes/SKILL.md": "---\ndescription: Takes notes.\n---\nWrite.",
         "skills/colon/SKILL.md": "---\nname: colon\ndescription: Use when: ever\n---\n",
         "skills/bare/SKILL.md": "No head.",

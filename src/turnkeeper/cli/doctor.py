@@ -17,6 +17,7 @@ from turnkeeper.agents.builtin.models import Models
 from turnkeeper.agents.builtin.standing import Standing
 from turnkeeper.cli import acp_agents, address, home, mcp_servers, media, wiring
 from turnkeeper.cli.agents import Agents
+from turnkeeper.cli.endpoints import endpoints
 from turnkeeper.cli.equipment import equipment
 from turnkeeper.cli.settings import Settings, load
 from turnkeeper.cli.setup import providers, telegram
@@ -111,7 +112,7 @@ def _outcome(check: Check) -> tuple[str, str]:
 
 def _settings() -> str:
     settings = load()
-    wiring.endpoints(settings)
+    endpoints(settings)
     acp_agents.default(settings)
     acp_agents.folders(settings)
     acp_agents.specs(settings, home.prepare())
@@ -161,7 +162,7 @@ def _model(settings: Settings, model: str) -> str:
         asyncio.run(providers.test(settings, model))
     except Refused as refusal:
         if refusal.field == "key":
-            setting = wiring.endpoints(settings)[model.partition(":")[0]].key_setting
+            setting = endpoints(settings)[model.partition(":")[0]].key_setting
             raise SetupError(f"{refusal} Set it as {setting}, or with `turnkeeper setup`.") from None
         raise
     return f"{model} answers."

@@ -1,5 +1,7 @@
 """Turns the settings into the built-in agent's tools."""
 
+import re
+
 from turnkeeper.agents.builtin.standing import Standing
 from turnkeeper.agents.builtin.tools.base import Equipment
 from turnkeeper.agents.builtin.tools.box import TOOLS
@@ -13,6 +15,11 @@ from turnkeeper.core.text import Mask
 def equipment(settings: Settings) -> Equipment:
     for name in set(settings.turnkeeper_disabled_tools) - TOOLS.keys():
         raise SetupError(f"TURNKEEPER_DISABLED_TOOLS: there is no tool {name}. The tools are {', '.join(TOOLS)}.")
+    for entry in " ".join(settings.turnkeeper_fetch_allow).split():
+        if not re.fullmatch(r"\*|(\*\.)?[\w.-]+|\[?[\da-f.]*(:[\da-f.]*){2,}\]?(/\d+)?|[\d.]+/\d+", entry.lower()):
+            raise SetupError(
+                f"TURNKEEPER_FETCH_ALLOW: {entry} is not a host, an address or a range. Leave out ports and http://."
+            )
     return Equipment(
         Standing(home()),
         disabled=frozenset(settings.turnkeeper_disabled_tools),

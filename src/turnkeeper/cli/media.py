@@ -9,6 +9,7 @@ from pathlib import Path
 from turnkeeper.agents.builtin.models import Models
 from turnkeeper.agents.media import speech
 from turnkeeper.agents.media.attachments import Reader, examine
+from turnkeeper.cli.endpoints import endpoints
 from turnkeeper.cli.settings import Settings, expand, home
 from turnkeeper.core.errors import SetupError
 
@@ -21,8 +22,6 @@ def examiner(settings: Settings) -> Reader:
 
 
 def _transcriber(settings: Settings) -> Reader:
-    from turnkeeper.cli.wiring import endpoints  # it imports this module
-
     provider, _, name = settings.turnkeeper_transcriber.partition(":")
     if provider == "whisper":
         model = name if _SIZE.fullmatch(name) else _folder(name)

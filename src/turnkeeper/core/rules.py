@@ -8,11 +8,10 @@ SHELL = "shell"
 
 # Anything that chains, substitutes, redirects, expands or hides the rest of a line, even within quotes.
 _ACTIVE = re.compile(r"[;&|<>`$(){}\\!#]|[^\S ]")
-# They run or destroy whatever they are given, so no prefix of theirs is ever suggested.
-_OPEN_ENDED = re.compile(
-    r"(ba|da|k|z|fi)?sh|(python|pypy|perl|ruby|php|lua)[\d.]*|node|deno|bun|npx|uvx?|pipx|make|"
-    r"sudo|su|doas|env|xargs|find|eval|exec|command|nohup|nice|time|timeout|watch|ssh|docker|"
-    r"[gm]?awk|sed|tar|rsync|curl|wget|rm|mv|cp|ln|dd|tee|chmod|chown|kill|source|\."
+# No argument makes one of these write a file or run a program, so only they are suggested as prefixes.
+_READERS = re.compile(
+    r"git (status|blame|ls-files|rev-parse)|docker (ps|images|logs)|pip3? (list|show)|"
+    r"ls|cat|head|tail|wc|grep|stat|du|df|pwd|echo|which|uname|uptime|whoami|id|free|cut|tr|diff|cmp|jq|realpath"
 )
 
 
@@ -38,15 +37,10 @@ def listed(entry: str) -> Rule:
 
 
 def suggested(command: str) -> Rule:
-    """A program and its subcommand, or else just this command."""
+    """A program that only reads, with any arguments; or else just this command."""
     words = _words(command)
-    if not words or "=" in words[0] or _OPEN_ENDED.fullmatch(words[0].rpartition("/")[2]):
-        return Rule(SHELL, command.strip())
-    if words[1:] and re.fullmatch(r"[a-z][a-z-]*", words[1]):
-        return Rule(SHELL, shlex.join(words[:2]), prefix=True)
-    # An option may come before a subcommand, as in `git -C`, and `git …` would cover them all.
-    simple = not any(re.fullmatch(r"[a-z][a-z-]*", word) for word in words[1:]) and words[0] != "git"
-    return Rule(SHELL, shlex.quote(words[0]), prefix=True) if simple else Rule(SHELL, command.strip())
+    prefix = next((prefix for length in (2, 1) if _READERS.fullmatch(prefix := " ".join(words[:length]))), None)
+    return Rule(SHELL, prefix, prefix=True) if prefix else Rule(SHELL, command.strip())
 
 
 def _words(command: str) -> list[str]:

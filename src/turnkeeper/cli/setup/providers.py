@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from turnkeeper.agents.builtin.models import Models
 from turnkeeper.agents.builtin.provider import Endpoint, Provider, Request
-from turnkeeper.cli import wiring
+from turnkeeper.cli.endpoints import endpoints
 from turnkeeper.cli.settings import Settings, Url, load
 from turnkeeper.cli.setup import saving
 from turnkeeper.cli.setup.saving import Refused
@@ -46,7 +46,7 @@ _LOCAL = "Start LM Studio, llama.cpp, vLLM or the like, and give its address, wh
 
 
 def offers(settings: Settings) -> list[Offer]:
-    saved = wiring.endpoints(settings)
+    saved = endpoints(settings)
     local = saved.get("local") or Endpoint("openai", "http://localhost:1234/v1", "", "")
     return [
         *(Offer(name, label, "required", f"Get a key at {at}", bool(saved[name].key)) for name, label, at in _HOSTED),
@@ -104,7 +104,7 @@ def _changes(provider: str, key: str, url: str) -> dict[str, str]:
         url = TypeAdapter(Url).validate_python(url or offer.url)
     except ValidationError:
         raise Refused("The address must begin with http:// or https://, and name a server.", "url") from None
-    if (saved := wiring.endpoints(settings).get(provider)) and url in (offer.url, saved.url):
+    if (saved := endpoints(settings).get(provider)) and url in (offer.url, saved.url):
         if not key:
             return {}
         url = saved.url
@@ -112,7 +112,7 @@ def _changes(provider: str, key: str, url: str) -> dict[str, str]:
 
 
 def _models(settings: Settings, seconds: float) -> Models:
-    return Models(wiring.endpoints(settings), seconds, time.time)
+    return Models(endpoints(settings), seconds, time.time)
 
 
 @asynccontextmanager
@@ -126,7 +126,7 @@ async def _reaching(settings: Settings, model: str, seconds: float) -> AsyncIter
     except (Failed, TimeoutError) as error:
         late = Failure(Kind.TRANSIENT, f"no answer within {seconds:g} s")
         failure = error.failure if isinstance(error, Failed) else late
-        field, fix = _fix(failure, wiring.endpoints(settings)[model.partition(":")[0]], named=":" in model)
+        field, fix = _fix(failure, endpoints(settings)[model.partition(":")[0]], named=":" in model)
         raise Refused(Mask(settings.secrets)(f"{failure.describe(model)}. {fix}"), field) from None
     finally:
         await models.close()

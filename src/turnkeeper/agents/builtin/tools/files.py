@@ -8,6 +8,7 @@ from itertools import islice
 from pydantic import Field
 
 from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, Kit, Tool, ToolError
+from turnkeeper.agents.builtin.tools.output import visible
 from turnkeeper.agents.media.documents import FILE_BYTES, text_of
 from turnkeeper.agents.workspace import Workspace
 from turnkeeper.core.approval import Question, plain_question
@@ -50,12 +51,13 @@ class _Change(Tool):
 
     async def question(self, kit: Kit) -> Question | None:
         file = kit.workspace.locate(self.path)
-        if not kit.equipment.standing.holds(file, kit.workspace.root):
+        orders = kit.equipment.standing.holds(file, kit.workspace.root)
+        # Git runs what its hooks and settings name, so even an allowed `git status` would run it unasked.
+        if not orders and ".git" not in map(str.casefold, file.parts):
             return None
         old = _read(kit.workspace, self.path) if file.exists() else ""
-        return plain_question(
-            f"Change its standing orders in {file}", diff(str(file), old, self.changed(kit.workspace))
-        )
+        change = diff(str(file), old, self.changed(kit.workspace))
+        return plain_question(f"Change {'its standing orders in ' * orders}{file}", visible(change))
 
     async def write(self, workspace: Workspace) -> None:
         await asyncio.to_thread(lambda: workspace.write(self.path, self.changed(workspace).encode()))

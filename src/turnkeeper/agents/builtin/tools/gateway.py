@@ -14,7 +14,7 @@ class SendFile(Tool):
 
     tool = "send_file"
     path: str
-    caption: str = Field("", max_length=900)
+    caption: str = Field("", max_length=480)
 
     async def run(self, kit: Kit) -> acts.Act:
         file = kit.workspace.locate(self.path)
