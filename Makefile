@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run demo test lint test-live bench-acp bench-web browser screenshots
+.PHONY: run demo test lint test-live bench-acp bench-search bench-web browser screenshots
 
 run: .venv/.installed
 	@$(BIN)/turnkeeper serve
@@ -19,12 +19,15 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 # The real agents call home, so they run in a network namespace that has only loopback.
-test-live: .venv/.installed-dev .venv/.installed-live .live/.agents
-	$(BIN)/pytest -q -s -m live tests/live/test_llama.py
+test-live: .venv/.installed-dev .venv/.installed-live .live/.agents .live/.voice
+	$(BIN)/pytest -q -s -m live tests/live/test_llama.py tests/live/test_voice.py tests/live/test_sandbox.py
 	unshare -rn sh -c 'ip link set lo up && $(BIN)/pytest -q -s -m live tests/live/test_agents.py'
 
 bench-acp: .venv/.installed-dev
 	$(BIN)/pytest -q -s -m bench tests/bench/test_acp.py
+
+bench-search: .venv/.installed-dev
+	$(BIN)/pytest -q -s -m bench tests/bench/test_search.py
 
 bench-web: .venv/.installed-dev browser
 	$(BIN)/pytest -q -s -m bench tests/bench/test_web.py
@@ -38,8 +41,8 @@ browser: .venv/.installed-dev
 		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qq -y --no-install-recommends chromium >/dev/null; } \
 		|| $(BIN)/playwright install chromium
 
-.live/.agents: tests/live/install-agents | $(BIN)/python
-	tests/live/install-agents
+.live/.agents .live/.voice: .live/.%: tests/live/install-% | $(BIN)/python
+	$<
 	@touch $@
 
 $(BIN)/python:
@@ -47,7 +50,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e .
+	$(BIN)/pip install -q --no-compile -e .
 	@touch $@
 
 .venv/.installed-%: pyproject.toml | $(BIN)/python

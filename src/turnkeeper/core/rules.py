@@ -1,0 +1,51 @@
+"""Standing permission for some calls of a tool."""
+
+import re
+import shlex
+from dataclasses import dataclass
+
+SHELL = "shell"
+
+# Anything that chains, substitutes, redirects, expands or hides the rest of a line, even within quotes.
+_ACTIVE = re.compile(r"[;&|<>`$(){}\\!#]|[^\S ]")
+# No argument makes one of these write a file or run a program, so only they are suggested as prefixes.
+_READERS = re.compile(
+    r"git (status|blame|ls-files|rev-parse)|docker (ps|images|logs)|pip3? (list|show)|"
+    r"ls|cat|head|tail|wc|grep|stat|du|df|pwd|echo|which|uname|uptime|whoami|id|free|cut|tr|diff|cmp|jq|realpath"
+)
+
+
+@dataclass(frozen=True)
+class Rule:
+    tool: str
+    pattern: str
+    prefix: bool = False  # more arguments may follow
+
+    def __str__(self) -> str:
+        return f"{self.pattern} …" if self.prefix else self.pattern
+
+    def covers(self, tool: str, subject: str) -> bool:
+        if tool != self.tool:
+            return False
+        ours, theirs = _words(self.pattern), _words(subject)
+        return subject.strip() == self.pattern or bool(self.prefix and ours and theirs[: len(ours)] == ours)
+
+
+def listed(entry: str) -> Rule:
+    """From the admin's allowlist, where `git status` and `git status *` mean the same."""
+    return Rule(SHELL, entry.strip().removesuffix(":*").removesuffix(" *"), prefix=True)
+
+
+def suggested(command: str) -> Rule:
+    """A program that only reads, with any arguments; or else just this command."""
+    words = _words(command)
+    prefix = next((prefix for length in (2, 1) if _READERS.fullmatch(prefix := " ".join(words[:length]))), None)
+    return Rule(SHELL, prefix, prefix=True) if prefix else Rule(SHELL, command.strip())
+
+
+def _words(command: str) -> list[str]:
+    """None at all unless it is one plain command."""
+    try:
+        return [] if _ACTIVE.search(command.strip()) else shlex.split(command)
+    except ValueError:
+        return []
