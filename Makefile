@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# uv takes seconds where pip takes over a minute, but only pip knows of a mirror in pip's own settings.
+install = $(BIN)/uv pip install -q --python .venv -e $(1) || $(BIN)/pip install -q -e $(1)
 
 .PHONY: run demo test lint test-live bench-acp bench-search bench-web browser screenshots
 
@@ -48,11 +50,12 @@ browser: .venv/.installed-dev
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q uv
 
 .venv/.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q --no-compile -e .
+	$(call install,.)
 	@touch $@
 
 .venv/.installed-%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e '.[$*]'
+	$(call install,'.[$*]')
 	@touch $@ .venv/.installed
