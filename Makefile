@@ -3,7 +3,7 @@ BIN := .venv/bin
 # uv takes seconds where pip takes over a minute, but only pip knows of a mirror in pip's own settings.
 install = $(BIN)/uv pip install -q --python .venv -e $(1) || $(BIN)/pip install -q -e $(1)
 
-.PHONY: run demo test lint test-live bench-acp bench-search bench-web browser screenshots
+.PHONY: run demo test lint test-live browser screenshots
 
 run: .venv/.installed
 	@$(BIN)/turnkeeper serve
@@ -25,14 +25,10 @@ test-live: .venv/.installed-dev .venv/.installed-live .live/.agents .live/.voice
 	$(BIN)/pytest -q -s -m live tests/live/test_llama.py tests/live/test_voice.py tests/live/test_sandbox.py
 	unshare -rn sh -c 'ip link set lo up && $(BIN)/pytest -q -s -m live tests/live/test_agents.py'
 
-bench-acp: .venv/.installed-dev
-	$(BIN)/pytest -q -s -m bench tests/bench/test_acp.py
+bench-%: .venv/.installed-dev
+	$(BIN)/pytest -q -s -m bench tests/bench/test_$*.py
 
-bench-search: .venv/.installed-dev
-	$(BIN)/pytest -q -s -m bench tests/bench/test_search.py
-
-bench-web: .venv/.installed-dev browser
-	$(BIN)/pytest -q -s -m bench tests/bench/test_web.py
+bench-web: browser
 
 screenshots: .venv/.installed-dev browser
 	$(BIN)/python -m tests.browser.screenshots

@@ -65,7 +65,7 @@ async def test_the_one_time_code_makes_the_first_admin(world):
     await world.start(TELEGRAM_ALLOWED_USERS="")
 
     def code():
-        return world.store.run_now(lambda tx: access.first_admin_code(tx, world.options.roles, Random()))
+        return world.store.run_now(lambda tx: access.first_admin_code(tx, world.options.roles, ["telegram"], Random()))
 
     first = code()
     assert code() == first, "a restart prints the same one"

@@ -66,7 +66,6 @@ async def test_a_first_run_with_pairing_beside_serve(process):
     ("env", "cause"),
     [
         ({"TURNKEEPER_HOST": "192.0.2.1"}, "Check TURNKEEPER_HOST"),
-        ({"TELEGRAM_BOT_TOKEN": "1:wrong"}, "rejected TELEGRAM_BOT_TOKEN"),
         ({"TURNKEEPER_BUSY_MODE": "fast"}, "TURNKEEPER_BUSY_MODE is wrong"),
         ({"TURNKEEPER_WORKSPACE": "~no-such-user"}, "Set TURNKEEPER_WORKSPACE"),
         ({"TURNKEEPER_HOME": os.devnull}, "Set TURNKEEPER_HOME"),

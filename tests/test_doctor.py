@@ -61,7 +61,7 @@ async def test_a_sound_set_up_passes_beside_serve(process, examine, port, tmp_pa
         passed, marks, _ = await examine(
             TURNKEEPER_PORT=port, TURNKEEPER_AGENT=agent.setting(), TURNKEEPER_FALLBACK_MODELS="anthropic:spare"
         )
-    names = "settings home store workspace address model fallback agent shell skills telegram webhook admin"
+    names = "settings home store workspace address model fallback agent shell skills telegram admin"
     assert (passed, marks) == (True, [f"ok {name}" for name in names.split()])
     assert [ask.model for ask in process.model.asks] == ["main", "spare"]
     assert len(agent.got("initialize")) == 1
@@ -73,7 +73,7 @@ async def test_warnings_are_no_failures(process, examine, tmp_path):
     (process.folder / "skills/tea").mkdir(parents=True)
     (process.folder / "skills/tea/SKILL.md").write_text("---\nname: [\n---\n")
     passed, marks, said = await examine("https://bot.test/hook-secret", TELEGRAM_ALLOWED_USERS="", PATH=path)
-    assert (passed, not_ok(marks)) == (True, [f"warning {name}" for name in ("shell", "skills", "webhook", "admin")])
+    assert (passed, not_ok(marks)) == (True, [f"warning {name}" for name in ("shell", "skills", "telegram", "admin")])
     assert ("hook-secret" in said, "No namespaces" in said, "tea/SKILL.md" in said) == (False, True, True)
 
 
@@ -117,7 +117,7 @@ async def test_it_goes_on_without_settings_or_a_model_and_past_a_hang(process, e
     assert "TURNKEEPER_BUSY_MODE is wrong" in said
 
     passed, marks, said = await examine(TURNKEEPER_BUSY_MODE="", TURNKEEPER_MODEL="", TELEGRAM_BOT_TOKEN="")
-    assert (passed, not_ok(marks), marks[-1]) == (False, ["failed model"], "ok telegram")
+    assert (passed, not_ok(marks), marks[-1]) == (False, ["failed model"], "ok admin")
     assert "No model is set. Run `turnkeeper setup`" in said
 
     released = threading.Event()

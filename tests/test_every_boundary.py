@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from tests.support.model import Reply, write
-from turnkeeper.agents.builtin import tools
+from turnkeeper.agents.builtin.tools import box
 from turnkeeper.channels.telegram.channel import REPEAT_LABEL
 
 
@@ -32,8 +32,8 @@ USERS = range(2000, 2060)
 @pytest.fixture
 def runs(world, monkeypatch):
     """How often each call has run."""
-    counts, run = Counter(), tools.run
-    monkeypatch.setattr(tools, "run", lambda call, workspace: counts.update([call.id]) or run(call, workspace))
+    counts, run = Counter(), box.attempt
+    monkeypatch.setattr(box, "attempt", lambda call, *rest: counts.update([call.id]) or run(call, *rest))
     world.configure(TELEGRAM_ALLOWED_USERS=",".join(map(str, USERS)))
     world.model.script = full_turn
     return counts

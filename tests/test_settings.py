@@ -32,7 +32,7 @@ def test_files_as_windows_saves_them(folder):
     ("name", "content", "cause"),
     [
         (".env", b"TURNKEEPER_BUSY_MODE=fast", "TURNKEEPER_BUSY_MODE is wrong.*'steer', 'queue' or 'interrupt'"),
-        (".env", b"TELEGRAM_ALLOWED_USERS=1,@name", "'@name' is not a numeric user id"),
+        (".env", b"TELEGRAM_ALLOWED_USERS=1,@name", "'@name' is not a numeric id"),
         (".env", b"TELEGRAM_BOT_TOKEN=hush-hush", "TELEGRAM_BOT_TOKEN is wrong.*BotFather"),
         (".env", "OPENAI_API_KEY=“hush-hush”".encode(), "OPENAI_API_KEY is wrong.*special character"),
         (".env", b"OPENAI_BASE_URL=localhost:8080", "OPENAI_BASE_URL is wrong.*http://"),

@@ -24,6 +24,10 @@ from turnkeeper.server.http import Problem, refusal
 LOCAL_KEY = "TURNKEEPER_ENDPOINTS__LOCAL__API_KEY"
 
 
+def bot(token):
+    return {"platform": "telegram", "tokens": {"TELEGRAM_BOT_TOKEN": token}}
+
+
 class Guide:
     """A first run: nothing is set but the stand-ins' addresses."""
 
@@ -84,7 +88,7 @@ async def test_the_page_sets_up_each_kind_of_provider_and_a_bot(process, guide):
         ("ollama", "none", False, True),
         ("local", "optional", False, True),
     ]
-    assert (first["model"], first["file"], first["telegram"]["code"]) == ("", str(guide.file), None)
+    assert (first["model"], first["file"], first["platforms"][0]["set"]) == ("", str(guide.file), False)
     for provider, key, url in [
         ("anthropic", f" {KEY}\n", None),
         ("openai", KEY, ""),
@@ -102,10 +106,10 @@ async def test_the_page_sets_up_each_kind_of_provider_and_a_bot(process, guide):
         }
         assert guide.keys[-2:] == ["none" if provider == "ollama" else KEY] * 2
         assert (process.model.asks[-1].model, settings.load().turnkeeper_model) == ("a:1", f"{provider}:a:1")
-    assert await guide.call("/telegram", token=f"{TOKEN}\n") == {"bot": "test_bot"}
+    assert (await guide.call("/bot", **bot(f"{TOKEN}\n")))["bot"] == "@test_bot"
     last = await guide.call()
     assert [p["has_key"] for p in last["providers"]] == [True, True, False, False, True]
-    assert (last["telegram"]["set"], last["telegram"]["code"], guide.reloads) == (True, "CODE", 7)
+    assert (last["platforms"][0]["set"], last["code"], guide.reloads) == (True, "CODE", 7)
     assert guide.file.stat().st_mode & 0o777 == 0o600
 
 
@@ -147,9 +151,9 @@ async def test_a_failure_gives_its_cause_and_fix_and_saves_nothing(process, guid
         for provider in ("openai", "anthropic"):
             assert expected in await guide.refused("/models", provider=provider, key=KEY)
     for token, expected in [("", "token: Paste"), ("abc", "token: That token"), ("1:a", "token: Telegram rejected")]:
-        assert expected in await guide.refused("/telegram", token=token)
+        assert expected in await guide.refused("/bot", **bot(token))
     process.telegram.fail(["getMe"], lambda: telegram.error(502, f"No route to /bot{TOKEN}"))
-    assert "Check the network" in await guide.refused("/telegram", token=TOKEN)
+    assert "Check the network" in await guide.refused("/bot", **bot(TOKEN))
     monkeypatch.setenv("TURNKEEPER_FALLBACK_MODELS", "nobody:big")
     assert "TURNKEEPER_FALLBACK_MODELS" in await guide.refused("/model", **good)
     monkeypatch.setenv("TURNKEEPER_MODEL_TIMEOUT", "0.05")
@@ -221,16 +225,17 @@ async def test_the_terminal_takes_piped_answers_and_tries_again(process, guide, 
     for expected in ("from 1 to 5", "2. small", "Copy the key again", "local:small answered: Hi[2J", "restart it"):
         assert expected in said
 
-    await guide.type("", "1:wrong", TOKEN)
+    await guide.type("", "1", "1:wrong", "telegram", TOKEN)
     said += capsys.readouterr().out
     [(code,)] = process.rows("SELECT value FROM tokens WHERE name = 'first-admin'")
     assert "Telegram rejected" in said
-    assert f"https://t.me/test_bot?start={code}" in said
+    assert f"one-time code: {code}" in said
     assert settings.load().telegram_bot_token.get_secret_value() == TOKEN
     assert KEY not in said
     assert TOKEN not in said
 
 
 def test_the_routes_load_no_client_library():
-    code = "import sys, turnkeeper.cli.setup.page; print({'telegram', 'openai', 'anthropic'} & sys.modules.keys())"
+    heavy = {"telegram", "discord", "slack_sdk", "openai", "anthropic", "mcp", "PIL", "yaml", "psycopg"}
+    code = f"import sys, turnkeeper.cli.serving; print({heavy} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -46,7 +46,7 @@ async def test_the_guided_first_run_leads_to_an_answer_and_a_parked_message_is_r
         await tab.button("Test and save").click()
         await expect(page.get_by_text("openai:main is saved. It answered: “Ready”")).to_be_visible()
 
-        await page.get_by_label("Bot token").fill(TOKEN)
+        await page.locator("details[open]").get_by_label("Bot token").fill(TOKEN)
         await tab.button("Check and save").click()
         code = await page.locator(".success code").inner_text()
         await expect(tab.link("Send it in Telegram")).to_have_attribute("href", re.compile(f"start={code}$"))

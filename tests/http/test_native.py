@@ -7,7 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.support import telegram
 from tests.support.model import Reply, error, write
 from tests.support.telegram import ME
-from turnkeeper.cli import reports, settings
+from turnkeeper.cli import reports
 
 EVENTS = "/v1/conversations/main/events"
 
@@ -145,7 +145,7 @@ async def test_the_overview_retries_what_is_parked_or_undeliverable(world, capsy
     await world.start(http=True)
     world.model.play(error(401, "Incorrect API key"))
     await world.exchange("{} \x1b[2J")
-    reports.sessions(settings.load(), 30, json=False)
+    reports.sessions(30, json=False)
     reports.account(None, None, json=False)
     printed = capsys.readouterr().out
     assert f"telegram:{ME}" in printed
@@ -155,12 +155,12 @@ async def test_the_overview_retries_what_is_parked_or_undeliverable(world, capsy
     world.telegram.fail(["sendMessage"], lambda: telegram.error(403, "Forbidden: bot was blocked by the user"))
     assert await world.http.call("POST", "/ui/conversations/1/retry") == {"said": "Trying 1 message again."}
     await world.settle()
-    reports.sessions(settings.load(), 30, json=True)
+    reports.sessions(30, json=True)
     assert json.loads(capsys.readouterr().out)[0]["status"]["undeliverable"] == 1
     await world.http.call("POST", "/ui/conversations/1/retry")
     await world.answered_once_in_order()
     reports.account(1, 1, json=True)
     assert json.loads(capsys.readouterr().out)["state"] == "answered"
-    assert await world.http.get("/ui/overview") == {"conversations": []}
+    assert await world.http.get("/ui/overview") == {"channels": [], "conversations": []}
     await world.http.call("POST", "/ui/conversations/1/retry", 409)
     await world.http.call("POST", "/ui/conversations/9/retry", 404)

@@ -30,7 +30,7 @@ class Site:
         return replace(options, observe=self.metrics.observe), [*channels, self.web, self.api]
 
     def protocol(self, node):
-        routes = app.build(node, self.web, self.api, Guard(TOKEN, ["chat.example"]), self.metrics)
+        routes = app.build(node, self.web, self.api, Guard(TOKEN, ["chat.example"], ["/telegram"]), self.metrics)
         config, self.state = uvicorn.Config(routes, ws="none", log_config=None, access_log=False), ServerState()
         config.load()
         return lambda: config.http_protocol_class(config, self.state, {})

@@ -6,6 +6,7 @@ import json
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from aiohttp import web
 
@@ -17,6 +18,7 @@ ME, OTHER, STRANGER = 1001, 1002, 4242
 FIXED = {"getMe": BOT, "getWebhookInfo": {"url": "", "has_custom_certificate": False, "pending_update_count": 0}}
 POSTS = ("sendMessage", "editMessageText")
 LOST = object()  # as a fault: the call is carried out, and the connection drops
+DROPPED = object()  # or it is not
 
 
 @dataclass
@@ -45,7 +47,8 @@ class Telegram:
         self.chats = defaultdict(dict)  # the bot's messages as they read now
         self.reactions = defaultdict(list)  # by message, each that it has had
         self.files = {}
-        self.fault = None
+        self.fault = self.webhook = None
+        self.moved = {}  # groups that have a new id
         self._arrived = asyncio.Event()
         self.update_ids, self._message_ids = itertools.count(5000), itertools.count(1)
         self.app = web.Application()
@@ -101,21 +104,36 @@ class Telegram:
         params = dict(await request.post())
         if "document" in params:
             params["document"] = params["document"].file.read()
-        for name in params.keys() - {"text", "file_id", "action", "document", "caption", "callback_query_id"}:
+        for name in params.keys() - {
+            "text",
+            "file_id",
+            "action",
+            "document",
+            "caption",
+            "callback_query_id",
+            "url",
+            "secret_token",
+        }:
             params[name] = json.loads(params[name])
         if request.match_info["token"] != TOKEN:
             return error(401, "Unauthorized")
         self.calls.append(call := Call(request.match_info["method"], params, now()))
         fault = await self.fault(call) if self.fault else None
+        if fault is DROPPED:
+            request.transport.abort()
         if fault is not None and fault is not LOST:
-            return fault
+            return web.Response() if fault is DROPPED else fault
+        if params.get("chat_id") in self.moved:
+            return error(400, "Bad Request: group chat was upgraded", migrate_to_chat_id=self.moved[params["chat_id"]])
+        if call.method == "setWebhook":
+            self.webhook = params
         try:
             result = await self._poll(params) if call.method == "getUpdates" else self._apply(call.method, params)
         except Refusal as refusal:
             return error(400, f"Bad Request: {refusal}")
         if fault is LOST:
             request.transport.abort()
-        return web.json_response({"ok": True, "result": result})
+        return web.json_response({"ok": True, "result": result}, dumps=partial(json.dumps, default=lambda _: None))
 
     async def _poll(self, params):
         self.unconfirmed = [update for update in self.unconfirmed if update["update_id"] >= params.get("offset", 0)]
@@ -161,6 +179,8 @@ class Telegram:
         message |= {
             "text": text,
             "entities": entities,
+            "thread": params.get("message_thread_id"),
+            "document": params.get("document"),
             "buttons": params.get("reply_markup", {}).get("inline_keyboard", []),
         }
         self.chats[chat["id"]][message_id] = message

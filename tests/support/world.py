@@ -16,14 +16,13 @@ from tests.support.loop import StoreThread, is_virtual, now
 from tests.support.model import Model
 from tests.support.site import Site
 from tests.support.telegram import ME, OTHER, TOKEN, Telegram
-from turnkeeper.channels.telegram.channel import Telegram as TelegramChannel
-from turnkeeper.cli import home, settings, wiring
+from turnkeeper.cli import home, platforms, settings, wiring
 from turnkeeper.cli.agents import Agents
 from turnkeeper.engine.engine import Engine
 from turnkeeper.store.store import Store
 
 KEY = "sk-test-0123456789abcdef"
-TELEGRAM_PORT, MODEL_PORT, HTTP_PORT = 1, 2, 3
+TELEGRAM_PORT, MODEL_PORT, HTTP_PORT, PLATFORM_PORT = 1, 2, 3, 4
 
 
 def environment(folder, telegram_port, model_port):
@@ -99,6 +98,7 @@ class World(Scene):
     def __init__(self, folder, monkeypatch):
         super().__init__(folder)
         self.engine = self.running = self.http = None
+        self.platform = self.telegram
         self.after_commit = lambda: None
         self.commits = 0  # that changed something
         self.unreachable = set()
@@ -125,18 +125,20 @@ class World(Scene):
         if not self._servers:
             self._servers[TELEGRAM_PORT] = (await self._runner(self.telegram.app)).server
             self._servers[MODEL_PORT] = (await self._runner(self.model.app)).server
+            if self.platform is not self.telegram:
+                self._servers[PLATFORM_PORT] = (await self._runner(self.platform.app)).server
         loaded = settings.load()
         self._models = wiring.models(loaded, now)
-        self.options = replace(wiring.options(loaded, self._models, wiring.telegram_roles(loaded)), sweep_s=sweep_s)
+        self.options = replace(wiring.options(loaded, self._models), sweep_s=sweep_s)
         self._thread = StoreThread(self._committed)
         self.store = Store(home.prepare() / home.STORE, self._thread)
         self.sqlite = self.store._connection.connection.driver_connection
         self.sqlite.execute("PRAGMA synchronous=OFF")  # only a power cut could tell; real processes still sync
         self._changes = self.sqlite.total_changes
-        self._channel = TelegramChannel(loaded.telegram_bot_token.get_secret_value(), loaded.telegram_api_url)
+        self._channels = platforms.channels(loaded)
         self.agents = Agents(loaded, self._models)
         self.agent = self.agents.builtin
-        channels = [self._channel]
+        channels = self._channels
         if http:
             self.http = self.http or Site(HTTP_PORT)
             self.options, channels = self.http.join(self.options, channels)
@@ -177,7 +179,8 @@ class World(Scene):
             await self.http.end()
         await asyncio.wait([self.running])
         self.store.close()
-        await self._channel.close()
+        for channel in self._channels:
+            await channel.close()
         await self.agents.close()
 
     async def close(self):
@@ -196,7 +199,7 @@ class World(Scene):
         while calm < 4 and not self.running.done():
             assert now() < deadline, f"never settled; the chat shows {self.screen()}"
             await asyncio.sleep(0.5 if is_virtual() else 0.04)
-            calm = 0 if self.engine.node.workers or self.telegram.unconfirmed else calm + 1
+            calm = 0 if self.engine.node.workers or self.platform.unconfirmed else calm + 1
 
     async def exchange(self, *args, **kwargs):
         """Asks, and waits for whatever comes of it."""

@@ -15,19 +15,19 @@ from turnkeeper.agents.builtin import sandbox
 from turnkeeper.agents.builtin.mcp.server import START_S, Server, ServerError
 from turnkeeper.agents.builtin.models import Models
 from turnkeeper.agents.builtin.standing import Standing
-from turnkeeper.cli import acp_agents, address, home, mcp_servers, media, wiring
+from turnkeeper.cli import acp_agents, address, home, media, platforms
 from turnkeeper.cli.agents import Agents
 from turnkeeper.cli.endpoints import endpoints
 from turnkeeper.cli.equipment import equipment
 from turnkeeper.cli.settings import Settings, load
-from turnkeeper.cli.setup import providers, telegram
+from turnkeeper.cli.setup import bots, providers
 from turnkeeper.cli.setup.saving import Refused
-from turnkeeper.core.channel import Role
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.failure import Failed
 from turnkeeper.core.hosted import BUILTIN, PREFIX, Link
 from turnkeeper.core.text import Mask, count
-from turnkeeper.store import people
+from turnkeeper.engine import access
+from turnkeeper.store import accounts
 
 CHECK_S = 60
 
@@ -58,10 +58,9 @@ def checks(settings: Settings | None) -> Iterator[Check]:
     for name in _agent_names(settings):
         yield Check("agent", partial(_agent, settings, name), settings.turnkeeper_agent_start_timeout)
     yield from _tool_checks(settings)
-    yield Check("telegram", partial(_bot, settings))
-    if settings.telegram_bot_token:
-        yield Check("webhook", partial(_webhook, settings))
-        yield Check("admin", partial(_admin, settings))
+    for name in platforms.configured(settings):
+        yield Check(name, partial(_bot, settings, name))
+    yield Check("admin", partial(_admin, settings))
 
 
 def _tool_checks(settings: Settings) -> Iterator[Check]:
@@ -226,22 +225,22 @@ def _mcp(server: Server) -> str:
         raise SetupError(f"{error}. Check its entry in mcp.json or config.toml.") from None
 
 
-def _bot(settings: Settings) -> str:
-    if not settings.telegram_bot_token:
-        return "No bot is set. `turnkeeper setup` can add one."
-    return f"The token is accepted, as @{asyncio.run(telegram.username(settings))}."
-
-
-def _webhook(settings: Settings) -> str:
-    if asyncio.run(telegram.has_webhook(settings)):
-        raise Caution(
-            "The bot has one, which `turnkeeper serve` will remove. If another program needs it, make a new bot."
-        )
-    return "The bot has none, so it can be polled."
+def _bot(settings: Settings, name: str) -> str:
+    found = asyncio.run(bots.GUIDES[name].check(settings))
+    with home.store() as store:
+        faults = [poller.fault for poller in store.run_now(accounts.faults) if poller.channel == name]
+    if faults and home.is_serving():
+        raise SetupError(f"{found.bot} is accepted, but the running `serve` says: {faults[0]}")
+    if found.warnings:
+        raise Caution(" ".join([f"{found.bot} is accepted.", *found.warnings]))
+    return f"{found.bot} is accepted."
 
 
 def _admin(settings: Settings) -> str:
+    if not (names := platforms.configured(settings)):
+        return "No bot is set. `turnkeeper setup` can add one."
     with home.store() as store:
-        if Role.ADMIN in wiring.telegram_roles(settings).values() or store.run_now(people.has_admin):
-            return "The bot has an admin."
-    raise Caution("Nobody is admin yet. Send the bot the code that `turnkeeper serve` prints, or set TELEGRAM_ADMINS.")
+        for name in store.run_now(lambda tx: access.without_admin(tx, platforms.roles(settings), names)):
+            fix = f"Send the bot the code that `turnkeeper serve` prints, or set {name.upper()}_ADMINS."
+            raise Caution(f"Nobody is admin on {name} yet. {fix}")
+    return "Each bot has an admin."

@@ -40,7 +40,7 @@ def one_line_errors() -> Iterator[None]:
 
 @app.command()
 def serve() -> None:
-    """Serve the page and the API, and answer on Telegram if a bot is set."""
+    """Serve the page and the API, and answer on each platform that has a bot."""
     from turnkeeper.cli import logs, running, serving
 
     with one_line_errors():
@@ -58,7 +58,7 @@ def demo() -> None:
 
 @app.command()
 def setup() -> None:
-    """Choose a model and a Telegram bot, test them, and save them."""
+    """Choose a model and a bot, test them, and save them."""
     from turnkeeper.cli.setup import terminal
 
     with one_line_errors():
@@ -77,10 +77,10 @@ def doctor() -> None:
 @app.command()
 def sessions(limit: Annotated[int, typer.Option(min=1, max=10**6)] = 30, json: AsJson = False) -> None:
     """List conversations: first those with something running, waiting, parked or undeliverable."""
-    from turnkeeper.cli import reports, settings
+    from turnkeeper.cli import reports
 
     with one_line_errors():
-        reports.sessions(settings.load(), limit, json=json)
+        reports.sessions(limit, json=json)
 
 
 @app.command()

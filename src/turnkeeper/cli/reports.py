@@ -3,8 +3,8 @@
 import time
 
 from turnkeeper.cli import home
-from turnkeeper.cli.settings import Settings
 from turnkeeper.core.errors import SetupError
+from turnkeeper.core.places import Places
 from turnkeeper.core.text import as_json, count, local, one_line, printable
 from turnkeeper.engine import status, why
 from turnkeeper.store import browse
@@ -12,10 +12,10 @@ from turnkeeper.store.ledger import Ledger
 from turnkeeper.store.transaction import Transaction
 
 
-def sessions(settings: Settings, limit: int, *, json: bool) -> None:
+def sessions(limit: int, *, json: bool) -> None:
     def read(tx: Transaction) -> list[status.Summary]:
         found = {one.id: one for one in (*browse.unfinished(tx, limit), *browse.latest(tx, limit))}
-        return [status.summary(tx, one, time.time(), settings.turnkeeper_busy_mode) for one in found.values()][:limit]
+        return [status.summary(tx, one, time.time(), Places()) for one in found.values()][:limit]
 
     with home.store() as store:
         summaries = store.run_now(read)

@@ -31,7 +31,7 @@ class Wired:
             unset = {"turnkeeper_model": "", "turnkeeper_fallback_models": (), "turnkeeper_agent": BUILTIN}
             settings = settings.model_copy(update=unset)
         models = wiring.models(settings)
-        self.options = wiring.options(settings, models, wiring.telegram_roles(settings))
+        self.options = wiring.options(settings, models)
         self.agents = Agents(settings, models, own.agent if own else None)
         if own:
             self.options = replace(self.options, model=own.name, objection=lambda _: f"There is only {own.name} here.")

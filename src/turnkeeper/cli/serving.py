@@ -8,16 +8,17 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from random import SystemRandom
 from typing import Any
+from urllib.parse import urlsplit
 
 from pydantic import SecretStr
 from starlette.routing import BaseRoute
 
 from turnkeeper.channels.web import Api, Web
-from turnkeeper.cli import address, home
+from turnkeeper.cli import address, home, platforms
 from turnkeeper.cli.running import OwnAgent, Wired
 from turnkeeper.cli.settings import Settings, load
 from turnkeeper.cli.setup import page
-from turnkeeper.core.channel import Channel
+from turnkeeper.core.channel import Hooked
 from turnkeeper.engine import access
 from turnkeeper.engine.node import Node
 from turnkeeper.server import app
@@ -60,20 +61,26 @@ class Serving:
         self, settings: Settings, wired: Wired, store: Store, listener: socket.socket, metrics: Metrics
     ) -> None:
         async def admin_code() -> str | None:
-            return await store.submit(lambda tx: access.first_admin_code(tx, wired.options.roles, SystemRandom()))
+            return await store.submit(
+                lambda tx: access.first_admin_code(
+                    tx, wired.options.roles, platforms.configured(settings), SystemRandom()
+                )
+            )
 
         web, api = Web("web"), Api("api")
         async with AsyncExitStack() as stack:
-            platforms = _platforms(settings, stack)
-            if platforms and (code := await admin_code()):
+            for channel in (bots := platforms.channels(settings)):
+                stack.push_async_callback(channel.close)
+            if code := await admin_code():
                 print(f"Nobody is admin yet. To become it, send the bot this one-time code: {code}", flush=True)
-            engine = wired.engine(store, [web, api, *platforms])
+            engine = wired.engine(store, [web, api, *bots])
             node = engine.node
             added = (
                 self.additions(node, web) if self.additions else (page.routes(settings, engine.stop, admin_code), dict)
             )
-            hosts = (settings.turnkeeper_host, *settings.turnkeeper_allowed_hosts)
-            guard = Guard(settings.turnkeeper_token.get_secret_value(), hosts)
+            hooks = [urlsplit(bot.hook_url) for bot in bots if isinstance(bot, Hooked) and bot.hook_url]
+            hosts = (settings.turnkeeper_host, *settings.turnkeeper_allowed_hosts, *(hook.netloc for hook in hooks))
+            guard = Guard(settings.turnkeeper_token.get_secret_value(), hosts, [hook.path for hook in hooks])
             http = asyncio.create_task(
                 app.serve(app.build(node, web, api, guard, metrics, *added), listener, node.stopping)
             )
@@ -81,17 +88,6 @@ class Serving:
                 await wired.run(engine)
             finally:
                 await http
-
-
-def _platforms(settings: Settings, stack: AsyncExitStack) -> list[Channel]:
-    """Each library is imported only if its platform is set up."""
-    found: list[Channel] = []
-    if token := settings.telegram_bot_token.get_secret_value():
-        from turnkeeper.channels.telegram.channel import Telegram
-
-        found.append(telegram := Telegram(token, settings.telegram_api_url))
-        stack.push_async_callback(telegram.close)
-    return found
 
 
 def _stored_token(tx: Transaction) -> str:

@@ -1,6 +1,5 @@
 """The settings, from the environment, then `.env`, then `config.toml` in the home folder."""
 
-import json
 import os
 import re
 import tomllib
@@ -11,15 +10,10 @@ from typing import Annotated, Any, Literal
 
 from dotenv.parser import parse_stream
 from pydantic import (
-    AfterValidator,
     BaseModel,
-    BeforeValidator,
     ConfigDict,
     Field,
-    HttpUrl,
     SecretStr,
-    StringConstraints,
-    TypeAdapter,
     ValidationError,
 )
 from pydantic_settings import (
@@ -31,70 +25,32 @@ from pydantic_settings import (
     SettingsError,
 )
 
+from turnkeeper.cli.values import (
+    ChatKey,
+    DiscordToken,
+    HookUrl,
+    Key,
+    Listed,
+    Lower,
+    Name,
+    Names,
+    Paths,
+    Phrases,
+    Seconds,
+    SlackAppToken,
+    SlackBotToken,
+    SlackIds,
+    TelegramToken,
+    Url,
+    UserIds,
+    WebhookSecret,
+    Zone,
+)
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.hosted import BUILTIN
 from turnkeeper.core.states import Mode
-from turnkeeper.core.text import zone
 
 PREFIX = "turnkeeper_"
-
-
-def _items(value: Any) -> Any:
-    """A list as people type it: `1, 2,` or `1 2` or `["1", "2"]`."""
-    parts = value if isinstance(value, list | tuple) else [value]
-    return [item for part in parts for item in re.split(r"""[\s,;"'\[\]]+""", str(part)) if item]
-
-
-def _paths(value: Any) -> Any:
-    """Paths may hold spaces."""
-    parts = re.split(r"[,;\n]", value.strip("[] ")) if isinstance(value, str) else value
-    return [path for part in parts if (path := str(part).strip(" \"'"))] if isinstance(parts, list | tuple) else parts
-
-
-def _phrases(value: Any) -> Any:
-    """Commands hold spaces and quotes of their own, so only commas and line ends part them."""
-    if isinstance(value, str) and value.lstrip().startswith('["'):
-        return json.loads(value)
-    return (
-        [phrase for part in re.split(r"[,\n]", value) if (phrase := part.strip())] if isinstance(value, str) else value
-    )
-
-
-def _zone(value: str) -> str:
-    return value and zone(value).key
-
-
-def _user_id(value: str) -> str:
-    if not re.fullmatch(r"[0-9]+", value):
-        raise ValueError(f"{value!r} is not a numeric user id (the bot tells a stranger theirs)")
-    return str(int(value))
-
-
-def _url(value: str) -> str:
-    try:
-        return str(TypeAdapter(HttpUrl).validate_python(value)).rstrip("/")
-    except ValidationError:
-        raise ValueError("it must be an address that begins with http:// or https://") from None
-
-
-def _key(value: SecretStr) -> SecretStr:
-    if not re.fullmatch(r"[!-~]*", key := value.get_secret_value().strip()):
-        raise ValueError("it holds a space or a special character; copy it again")
-    return SecretStr(key)
-
-
-def _token(value: SecretStr) -> SecretStr:
-    if value and not re.fullmatch(r"\d+:[\w-]+", value.get_secret_value()):
-        raise ValueError("it should look like 123456:ABC-xyz; copy it again from @BotFather")
-    return value
-
-
-Url = Annotated[str, AfterValidator(_url)]
-Key = Annotated[SecretStr, AfterValidator(_key)]
-Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_items)]
-UserIds = Annotated[tuple[Annotated[str, AfterValidator(_user_id)], ...], NoDecode, BeforeValidator(_items)]
-Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-Lower = BeforeValidator(lambda value: str(value).strip().lower())
 
 
 class EndpointSettings(BaseModel):
@@ -115,6 +71,18 @@ class AgentSettings(BaseModel):
     keys: Names = ()
 
 
+class ChatSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    agent: str | None = None
+    model: str | None = None
+    mode: Annotated[Mode, Lower] | None = None
+    persona: str | None = None
+    free_response: bool | None = None
+    per_person: bool | None = None
+    open: bool | None = None
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_file_encoding="utf-8-sig",
@@ -127,10 +95,10 @@ class Settings(BaseSettings):
     turnkeeper_workspace: Path | None = None
     turnkeeper_model: str = ""
     turnkeeper_fallback_models: Names = ()
-    turnkeeper_endpoints: dict[Annotated[str, StringConstraints(pattern=r"^[\w-]+$")], EndpointSettings] = {}
+    turnkeeper_endpoints: dict[Name, EndpointSettings] = {}
     turnkeeper_agent: str = BUILTIN
-    turnkeeper_agents: dict[Annotated[str, StringConstraints(pattern=r"^[\w-]+$")], AgentSettings] = {}
-    turnkeeper_folders: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_paths)] = ()
+    turnkeeper_agents: dict[Name, AgentSettings] = {}
+    turnkeeper_folders: Paths = ()
     turnkeeper_warm_agents: int = Field(8, ge=1)
     turnkeeper_agent_idle_timeout: Seconds = 900
     turnkeeper_agent_start_timeout: Seconds = 120
@@ -139,18 +107,20 @@ class Settings(BaseSettings):
     turnkeeper_context_tokens: int = Field(100_000, ge=1000)
     turnkeeper_model_timeout: Seconds = 120
     turnkeeper_guest_grants: Annotated[
-        tuple[Literal["model", "agent", "mode", "folder", "shell", "mcp"], ...], NoDecode, BeforeValidator(_items)
+        tuple[Literal["model", "agent", "mode", "folder", "shell", "mcp"], ...], NoDecode, Listed
     ] = ()
     turnkeeper_log_level: Annotated[Literal["debug", "info", "warning", "error"], Lower] = "info"
-    turnkeeper_timezone: Annotated[str, AfterValidator(_zone)] = ""
+    turnkeeper_timezone: Zone = ""
     turnkeeper_daily_tokens: int = Field(0, ge=0)
     turnkeeper_disabled_tools: Names = ()
-    turnkeeper_shell_allow: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_phrases)] = ()
+    turnkeeper_shell_allow: Phrases = ()
     turnkeeper_shell_timeout: Seconds = 120
     turnkeeper_sandbox: Annotated[Literal["auto", "workspace", "off"], Lower] = "auto"
-    turnkeeper_fetch_allow: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_phrases)] = ()
+    turnkeeper_fetch_allow: Phrases = ()
     turnkeeper_transcriber: str = ""
     turnkeeper_mcpservers: dict[str, dict[str, Any]] = {}
+    turnkeeper_per_person: bool = False
+    turnkeeper_chats: dict[ChatKey, ChatSettings] = {}
     turnkeeper_host: str = Field("127.0.0.1", min_length=1)
     turnkeeper_port: int = Field(8470, ge=0, le=65535)
     turnkeeper_token: Key = SecretStr("")
@@ -164,10 +134,27 @@ class Settings(BaseSettings):
     searxng_url: Url | None = None
     brave_api_key: Key = SecretStr("")
 
-    telegram_bot_token: Annotated[Key, AfterValidator(_token)] = SecretStr("")
+    telegram_bot_token: TelegramToken = SecretStr("")
     telegram_allowed_users: UserIds = ()
     telegram_admins: UserIds = ()
     telegram_api_url: Url = "https://api.telegram.org"
+    telegram_webhook_url: HookUrl | None = None
+    telegram_webhook_secret: WebhookSecret = SecretStr("")
+
+    discord_bot_token: DiscordToken = SecretStr("")
+    discord_allowed_users: UserIds = ()
+    discord_allowed_roles: UserIds = ()
+    discord_allowed_channels: UserIds = ()
+    discord_admins: UserIds = ()
+    discord_auto_thread: bool = False
+    discord_api_url: Url = "https://discord.com/api/v10"
+
+    slack_bot_token: SlackBotToken = SecretStr("")
+    slack_app_token: SlackAppToken = SecretStr("")
+    slack_allowed_users: SlackIds = ()
+    slack_allowed_channels: SlackIds = ()
+    slack_admins: SlackIds = ()
+    slack_api_url: Url = "https://slack.com/api"
 
     @classmethod
     def settings_customise_sources(

@@ -1,18 +1,18 @@
 """Turns the settings into an agent and the engine's options."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection
 
 from turnkeeper.agents.builtin.models import Models
 from turnkeeper.agents.builtin.standing import Standing
-from turnkeeper.cli import acp_agents
+from turnkeeper.cli import acp_agents, platforms
 from turnkeeper.cli.endpoints import endpoints
 from turnkeeper.cli.home import workspace
 from turnkeeper.cli.media import examiner
 from turnkeeper.cli.settings import Settings, home
-from turnkeeper.core.channel import Role
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.hosted import BUILTIN
+from turnkeeper.core.places import Place, Places
 from turnkeeper.core.text import Mask
 from turnkeeper.engine.options import Options
 
@@ -34,18 +34,19 @@ def models(settings: Settings, now: Callable[[], float] = time.time) -> Models:
     return found
 
 
-def options(settings: Settings, models: Models, roles: Mapping[tuple[str, str], Role]) -> Options:
+def options(settings: Settings, models: Models) -> Options:
     skills = Standing(home()).skills
+    agents = {name: str(spec.folder) for name, spec in acp_agents.specs(settings, workspace(settings)).items()}
     return Options(
         model=settings.turnkeeper_model,
         fallbacks=settings.turnkeeper_fallback_models,
-        mode=settings.turnkeeper_busy_mode,
+        places=_places(settings, models, agents),
         context_tokens=settings.turnkeeper_context_tokens,
-        roles=roles,
+        roles=platforms.roles(settings),
         objection=models.objection,
         guest_grants=frozenset(settings.turnkeeper_guest_grants),
         agent=acp_agents.default(settings),
-        agents={name: str(spec.folder) for name, spec in acp_agents.specs(settings, workspace(settings)).items()},
+        agents=agents,
         folders=acp_agents.folders(settings),
         approval_s=settings.turnkeeper_approval_timeout,
         mask=Mask(settings.secrets),
@@ -58,7 +59,11 @@ def options(settings: Settings, models: Models, roles: Mapping[tuple[str, str], 
     )
 
 
-def telegram_roles(settings: Settings) -> dict[tuple[str, str], Role]:
-    roles = dict.fromkeys(settings.telegram_allowed_users, Role.GUEST)
-    roles |= dict.fromkeys(settings.telegram_admins or settings.telegram_allowed_users, Role.ADMIN)
-    return {("telegram", user): role for user, role in roles.items()}
+def _places(settings: Settings, models: Models, agents: Collection[str]) -> Places:
+    own = {key: chat.model_dump(exclude_none=True) for key, chat in settings.turnkeeper_chats.items()}
+    for key, chat in settings.turnkeeper_chats.items():
+        if chat.model and (objection := models.objection(chat.model)):
+            raise SetupError(f'model under [chats."{key}"]: {objection}')
+        if chat.agent and chat.agent not in (names := (BUILTIN, *agents)):
+            raise SetupError(f'agent under [chats."{key}"] must be one of {", ".join(names)}.')
+    return Places(Place(mode=settings.turnkeeper_busy_mode, per_person=settings.turnkeeper_per_person), own)

@@ -31,6 +31,7 @@ class Brief:
     terse: bool = False  # lower the output budget: the window is nearly full
     preamble: str = ""  # the system prompt as the session has had it; empty if it is to be made now
     notes: tuple[tuple[int, str], ...] = ()  # for making it, each with its number
+    persona: str = ""  # this chat's own
 
 
 @dataclass(frozen=True)

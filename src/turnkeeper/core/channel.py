@@ -1,6 +1,7 @@
 """What a channel is: it translates and transports. It has no queue, no busy flag and no retry loop for sends."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Any, Protocol, runtime_checkable
@@ -33,6 +34,14 @@ class Attachment:
 
 
 @dataclass(frozen=True)
+class Heard:
+    """Something said in a group, and not to us."""
+
+    name: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Content:
     text: str = ""
     attachments: tuple[Attachment, ...] = ()
@@ -43,6 +52,8 @@ class Content:
     deleted: bool = False  # of an edit
     skill: str = ""  # the instructions that its /name called for
     zone: str = ""  # its sender's time zone then
+    overheard: tuple[Heard, ...] = ()  # before it
+    joins_thread: bool = False  # it is the first for us in a thread whose earlier posts are to be read
 
     @property
     def is_speech(self) -> bool:
@@ -58,11 +69,20 @@ class Incoming:
     sender_name: str
     sent_at: float
     content: Content
-    revision: str = ""  # set on an edit
+    revision: str = ""  # set on an edit or a deletion. Of those, only the chat and the id need be known
     reply_to: str = ""
     part: bool = False  # more of the same message may follow
     private: bool = True
     role: Role | None = None  # where the channel itself knows who may talk
+    addressed: bool = True  # a mention of the bot, a reply to it, a command or a button. The rest is overheard
+    threaded: bool = False  # in a thread, where one mention stands for all of a person's later posts
+    opens_thread: bool = False  # if it mentions us, it is answered in a thread whose id is its own
+
+    @property
+    def key(self) -> str:
+        """It is stored once under this."""
+        address, kind = self.address, "edit" if self.revision else "message"
+        return json.dumps([address.channel, address.account, address.chat, kind, self.platform_id, self.revision])
 
 
 @dataclass(frozen=True)
@@ -84,6 +104,7 @@ class Chunk:
     file: str = ""  # send it as a file of this name
     blob: str = ""  # where that file's bytes are stored; without it, they are the text
     caption: str = ""
+    key: str = ""  # given at the send: 24 characters, the same for every try of one delivery
 
     @property
     def spelt_out(self) -> str:
@@ -95,6 +116,7 @@ class Chunk:
 class Rate:
     count: int
     seconds: float
+    each_thread: bool = False  # of a chat's rate: its threads do not share it
 
 
 class SendError(Exception):
@@ -113,13 +135,33 @@ class Rejected(SendError):
     """It will never work."""
 
 
+class Moved(SendError):
+    """It had no effect, since the chat has a new id."""
+
+    def __init__(self, chat: str) -> None:
+        super().__init__("the chat has a new id")
+        self.chat = chat
+
+
 class OutcomeUnknown(SendError):
     """The response was lost."""
 
 
 class Inbox(Protocol):
-    async def admit(self, messages: Sequence[Incoming]) -> None:
-        """Returns once all are committed, in order. Only then may the platform be told that we have them."""
+    async def admit(self, messages: Sequence[Incoming], *, unordered: bool = False) -> None:
+        """Returns once all are committed. Only then may the platform be told that we have them.
+
+        Calls keep the order in which they began. Unordered ones wait a moment for others, and go by their ids.
+        """
+
+    def connected(self) -> None:
+        """The platform is listening, but may not replay what we missed. Call it before admitting anything more."""
+
+    def report(self, fault: str) -> None:
+        """Why nothing can be received just now; empty once that has passed."""
+
+    async def moved(self, chat: str, to: str) -> None:
+        """A chat has a new id."""
 
     async def set_aside(self, update: bytes, cause: str) -> None:
         """Keeps an update that the channel cannot translate."""
@@ -136,7 +178,7 @@ class Channel(Protocol):
     account: str
 
     async def listen(self, inbox: Inbox) -> None:
-        """Admits messages until it is cancelled or no more can come."""
+        """Admits messages until it is cancelled or no more can come. `SetupError` stops this channel for good."""
 
     def render(self, text: str, *, markdown: bool) -> list[Chunk]:
         """Pure. Every chunk leaves room for the repeat label."""
@@ -190,6 +232,37 @@ class OnRequest(Protocol):
 
 
 @runtime_checkable
+class Hooked(Protocol):
+    hook_url: str  # where the platform posts its updates; empty if it does not
+
+    async def hook(self, headers: Mapping[str, str], body: Callable[[], Awaitable[bytes]]) -> int:
+        """Returns the HTTP status. It checks the platform's own secret."""
+
+
+@runtime_checkable
+class Confirms(Protocol):
+    async def find(self, address: Address, chunk: Chunk, since: float) -> str | None:
+        """After a lost response: the id of the post that a send since then made, or None if a resend cannot repeat it.
+
+        Raises `OutcomeUnknown` if it cannot tell, and then the resend is labelled.
+        """
+
+
+@runtime_checkable
+class Recalls(Protocol):
+    """The platform keeps a history. Each call may raise a `SendError`."""
+
+    async def places(self, known: Sequence[Address], since: float) -> Sequence[Address]:
+        """Where something may have been said since then: of those, or in chats and threads that are new."""
+
+    async def missed(self, address: Address, since: float, limit: int) -> Sequence[Incoming]:
+        """The latest that many posts there since then, oldest first, as they would have been admitted."""
+
+    async def earlier(self, address: Address, before: str, limit: int) -> Sequence[Heard]:
+        """The post that began a thread, and the latest before that one; oldest first."""
+
+
+@runtime_checkable
 class Downloads(Protocol):
     async def download(self, attachment: Attachment) -> bytes: ...
 
@@ -197,5 +270,6 @@ class Downloads(Protocol):
 @runtime_checkable
 class RateLimited(Protocol):
     account_rate: Rate
+    hint_rate: Rate  # for receipts, typing and interim edits together
 
     def chat_rate(self, address: Address) -> Rate: ...

@@ -4,3 +4,7 @@ class SetupError(Exception):
 
 class Unreadable(Exception):
     """A file cannot be used. Its text is a clause for the person who sent it."""
+
+
+class StoreError(SetupError):
+    """Nothing can go on, on any channel."""

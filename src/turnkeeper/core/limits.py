@@ -22,6 +22,14 @@ PREVIEW_FRESH_S = 60.0  # an edit notifies nobody, so an older preview is replac
 REPEATS = 2  # resends of a delivery whose outcome is unknown
 DELIVERY_S = 24 * 3600.0  # how long a platform may fail a delivery
 
+OVERHEARD = 20  # posts that go with a message in a group
+OVERHEARD_CHARS = 500  # of each
+OVERHEARD_S = 12 * 3600.0
+THREAD_POSTS = 50  # that are read at a first mention
+CATCH_UP_S = 24 * 3600.0
+CATCH_UP_PLACES = 200
+CATCH_UP_POSTS = 200  # in each
+
 NOTES = 40  # about one person or group
 NOTE_CHARS = 300
 SCHEDULES = 50  # in one conversation

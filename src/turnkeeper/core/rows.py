@@ -46,6 +46,7 @@ class Conversation(Row):
     last_event: int = 0
     active_at: float = 0  # when its last message was stored
     person_id: int | None = None  # whose notes and history it has: a private chat's, or a group's marked as personal
+    heard: int = 0  # the last overheard post that it has been given
 
     @property
     def address(self) -> Address:
@@ -116,6 +117,28 @@ class Schedule(Row):
 
 
 @dataclass(kw_only=True)
+class Poller(Row):
+    """A channel account, and whoever listens to it."""
+
+    channel: str
+    account: str
+    owner: str
+    epoch: int
+    first_at: float  # nothing from before is ever answered
+    heard_at: float  # nothing from before has been missed
+    fault: str = ""
+
+
+@dataclass(kw_only=True)
+class Overheard(Row):
+    key: str
+    place: str
+    name: str
+    text: str
+    at: float
+
+
+@dataclass(kw_only=True)
 class Pairing(Row):
     code: str
     channel: str
@@ -155,6 +178,10 @@ class Message(Row):
     receipt: State | None = None
     settled_at: float | None = None
     schedule_id: int | None = None  # set on a firing
+
+    @property
+    def unfetched(self) -> bool:
+        return bool(self.content.attachments or self.content.joins_thread) and not self.fetched
 
     @property
     def untaken(self) -> bool:
@@ -213,6 +240,7 @@ class Delivery(Row):
     repeats: int = 0
     due_at: float = 0
     done_at: float | None = None
+    tried_at: float | None = None  # first
 
 
 @dataclass(kw_only=True)

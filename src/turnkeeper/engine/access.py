@@ -1,6 +1,6 @@
 """Who may talk to the agent. Closed by default."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from hmac import compare_digest
 from random import Random
@@ -30,10 +30,11 @@ def identify(tx: Transaction, options: Options, incoming: Incoming) -> Sender | 
     """None for a stranger. The settings are asked each time, so taking someone off a list shuts them out."""
     person = people.find(tx, incoming.address.channel, incoming.sender_id)
     listed = options.roles.get((incoming.address.channel, incoming.sender_id))
-    role = listed or (person.role if person else None) or incoming.role
+    vouched = incoming.role or (Role.GUEST if options.places.of(incoming.address).open else None)
+    role = listed or (person.role if person else None) or vouched
     person = person or (_add(tx, incoming) if role else None)
-    if person:
-        person.vouched = incoming.role
+    if person and (vouched or not incoming.private):  # a role or a chat counts for nothing in private
+        person.vouched = vouched
     return Sender(person, role) if person and role else None
 
 
@@ -42,9 +43,16 @@ def role_now(tx: Transaction, options: Options, person: Person) -> Role | None:
     return options.roles.get(people.identity(tx, person.id)) or person.role or person.vouched
 
 
-def first_admin_code(tx: Transaction, roles: Mapping[tuple[str, str], Role], random: Random) -> str | None:
-    """The one-time code, for as long as nobody is an admin."""
-    needed = Role.ADMIN not in roles.values() and not people.has_admin(tx)
+def without_admin(tx: Transaction, roles: Mapping[tuple[str, str], Role], channels: Iterable[str]) -> list[str]:
+    listed = {channel for (channel, _), role in roles.items() if role is Role.ADMIN}
+    return [channel for channel in channels if channel not in listed and not people.has_admin(tx, channel)]
+
+
+def first_admin_code(
+    tx: Transaction, roles: Mapping[tuple[str, str], Role], channels: Iterable[str], random: Random
+) -> str | None:
+    """The one-time code, for as long as one of those channels has no admin."""
+    needed = without_admin(tx, roles, channels)
     code = (people.token(tx, _FIRST_ADMIN) or new_code(random, 12)) if needed else None
     people.set_token(tx, _FIRST_ADMIN, code)
     return code

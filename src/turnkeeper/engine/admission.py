@@ -1,91 +1,45 @@
 """Stored first, stored once: how a message enters the inbox."""
 
-import asyncio
-import json
-import logging
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from turnkeeper.core import commands, limits
-from turnkeeper.core.channel import Address, Channel, Content, Incoming, Role, Shared
+from turnkeeper.core.channel import Content, Incoming, Role
 from turnkeeper.core.commands import Command
 from turnkeeper.core.compose import attachments
-from turnkeeper.core.context import View
-from turnkeeper.core.errors import SetupError
-from turnkeeper.core.record import Response, Said
-from turnkeeper.core.rows import Message, MessageKind
+from turnkeeper.core.rows import Message, MessageKind, Person
 from turnkeeper.core.states import Mode, State
-from turnkeeper.engine import access
+from turnkeeper.engine import access, groups
 from turnkeeper.engine.chat import Chat
-from turnkeeper.engine.node import Fenced, Node
-from turnkeeper.store import accounts, ledger, notes
+from turnkeeper.engine.node import Node
+from turnkeeper.store import ledger, notes
 from turnkeeper.store.transaction import Transaction
 
-log = logging.getLogger(__name__)
-
-HISTORY = 1000  # entries that a channel can ask for
 PARTS_APART_S = 3  # by the platform's clock, which may count whole seconds
 
 
-class Admission:
-    """The `Inbox` that one channel is handed."""
-
-    def __init__(self, node: Node, channel: Channel, epoch: int) -> None:
-        self._node, self._account, self._epoch = node, (channel.name, channel.account), epoch
-        self._sole = not isinstance(channel, Shared)
-
-    async def admit(self, messages: Sequence[Incoming]) -> None:
-        # Submitted together, so that no driver sees half of a batch.
-        commits = [self._node.commit(partial(self._admit, incoming)) for incoming in messages]
-        for incoming, result in zip(messages, await asyncio.gather(*commits, return_exceptions=True), strict=True):
-            if isinstance(result, Fenced | SetupError):
-                raise result
-            if isinstance(result, BaseException):
-                await self.set_aside(json.dumps(incoming, default=vars).encode(), repr(result))
-
-    async def set_aside(self, update: bytes, cause: str) -> None:
-        cause, now = self._node.options.mask(cause), self._node.now()
-        await self._node.store.submit(lambda tx: accounts.set_aside(tx, *self._account, update, cause, now))
-        log.error("An update from %s could not be processed and was set aside: %s", self._account[0], cause)
-
-    async def quiet(self, address: Address) -> None:
-        await self._node.store.submit(lambda _: None)  # after any admission that is on its way
-        while busy := [
-            task
-            for (job, _), (lease, task) in self._node.workers.items()
-            if lease.address == address and job != "summarise"
-        ]:
-            await asyncio.wait(busy)
-
-    async def history(self, address: Address) -> list[tuple[bool, str]]:
-        def read(tx: Transaction) -> list[tuple[bool, str]]:
-            chat = self._node.chat(tx, ledger.conversation_at(tx, address))
-            bodies = (entry.body for entry in chat.record(View(through=chat.session.last_entry - HISTORY)))
-            talk = [(isinstance(b, Said), b.text) for b in bodies if isinstance(b, Said | Response) and b.text]
-            return [(from_person, self._node.options.mask.content(text)) for from_person, text in talk]
-
-        return await self._node.store.submit(read)
-
-    def _admit(self, incoming: Incoming, tx: Transaction) -> tuple[Chat | None, None]:
-        if self._sole and accounts.poller_epoch(tx, *self._account) != self._epoch:
-            raise Fenced
-        return admit(self._node, tx, incoming), None
-
-
 def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes] = ()) -> Chat | None:
-    """None if nothing was stored. `files` are the attachments, where they came with the message."""
-    if ledger.is_stored(tx, _key(incoming)):
+    """None if no message was stored. `files` are the attachments, where they came with the message."""
+    if ledger.is_stored(tx, incoming.key):
         return None
-    sender = access.identify(tx, node.options, incoming)
+    if incoming.revision:
+        return _admit_change(node, tx, incoming)
+    sender, said_at = access.identify(tx, node.options, incoming), incoming.address
     claims = (sender is None or sender.role is Role.GUEST) and access.claims_admin(tx, incoming)
+    if not incoming.private and not claims:
+        if (address := groups.address_for(node, tx, incoming, sender)) is None:
+            groups.overhear(tx, incoming)
+            return None
+        incoming = replace(incoming, address=address)
     if not (sender or claims or access.may_request_pairing(tx, incoming, node.now())):
         return None
     chat = node.chat(tx, ledger.conversation_at(tx, incoming.address))
     belongs(chat, incoming, sender)
     if sender and not claims:
         message = _accept(chat, incoming, sender)
+        if not incoming.private and message.kind is MessageKind.TEXT:
+            groups.add_context(chat, message, said_at, threaded=incoming.threaded)
         for (path, _), data in zip(attachments(message), files, strict=False):
             chat.attach(message.id, path, data)
         return chat
@@ -101,6 +55,21 @@ def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes
     return chat
 
 
+def _admit_change(node: Node, tx: Transaction, change: Incoming) -> Chat | None:
+    """An edit or a deletion goes where its message went, in the name of that message's sender."""
+    original = ledger.message_keyed(tx, replace(change, revision="").key)
+    if original is None:
+        groups.amend(tx, change)
+    if not (original and original.sender_id and original.role):
+        return None
+    person = tx.get(Person, original.sender_id)
+    if not (change.content.deleted or access.role_now(tx, node.options, person)):
+        return None
+    chat = node.chat(tx, ledger.conversation(tx, original.conversation_id))
+    _accept(chat, replace(change, sender_name=original.sender_name), access.Sender(person, original.role))
+    return chat
+
+
 def belongs(chat: Chat, incoming: Incoming, sender: access.Sender | None) -> None:
     """A private chat is its sender's. A group's new topic is as personal as the rest of it."""
     conversation = chat.conversation
@@ -109,11 +78,6 @@ def belongs(chat: Chat, incoming: Incoming, sender: access.Sender | None) -> Non
         conversation.person_id = conversation.person_id or sender.person.id
     elif not conversation.private and not conversation.last_message:
         conversation.person_id = notes.topics(chat.tx, conversation)[0].person_id
-
-
-def _key(incoming: Incoming) -> str:
-    address, kind = incoming.address, "edit" if incoming.revision else "message"
-    return json.dumps([address.channel, address.account, address.chat, kind, incoming.platform_id, incoming.revision])
 
 
 def _accept(chat: Chat, incoming: Incoming, sender: access.Sender) -> Message:
@@ -180,7 +144,7 @@ def _continues(previous: Message, message: Message) -> bool:
 
 def _store(chat: Chat, incoming: Incoming, sender: access.Sender | None, kind: MessageKind) -> Message:
     message = Message(
-        key=_key(incoming),
+        key=incoming.key,
         kind=kind,
         platform_id=incoming.platform_id,
         reply_to=incoming.reply_to,

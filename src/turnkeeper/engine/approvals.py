@@ -76,7 +76,7 @@ def close(chat: Chat, approval: Approval, verdict: Verdict, words: str, option: 
     origin.log("approval_closed", words, None, approval.turn_id)
     origin.wakes += ["drive"] * (approval.owner is None)
     asked = chat.delivery(approval.delivery_id)
-    if asked.state is Sending.PENDING:
+    if asked.state is Sending.PENDING and not asked.repeats:
         chat.close(asked, Sending.DROPPED)
     else:
         chat.queue(DeliveryKind.UPDATE, Chunk(f"{asked.chunk.text}\n\n→ {words}")).replaces_id = asked.id

@@ -8,8 +8,9 @@ from typing import Any
 from turnkeeper.core.channel import Channel, Chunk, Role
 from turnkeeper.core.context import Context, View
 from turnkeeper.core.hosted import BUILTIN, PREFIX, Link
+from turnkeeper.core.places import Place
 from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Message
-from turnkeeper.core.states import State
+from turnkeeper.core.states import Mode, State
 from turnkeeper.engine.options import Measure, Options
 from turnkeeper.store.ledger import Ledger, conversation
 from turnkeeper.store.transaction import Transaction
@@ -46,15 +47,23 @@ class Chat(Ledger):
         return self.touched[conversation_id]
 
     @property
+    def place(self) -> Place:
+        return self.options.places.of(self.conversation.address)
+
+    @property
+    def mode(self) -> Mode:
+        return self.conversation.mode or self.place.mode
+
+    @property
     def model(self) -> str:
-        return self.conversation.model or self.options.model
+        return self.conversation.model or self.place.model or self.options.model
 
     @property
     def agent(self) -> str:
         if self.turn and self.turn.schedule_id:
             return self.turn.model.removeprefix(PREFIX) if self.turn.model.startswith(PREFIX) else BUILTIN
-        chosen = self.conversation.agent
-        usable = chosen in self.options.agents or (chosen == BUILTIN and self.options.model)
+        chosen = self.conversation.agent or self.place.agent
+        usable = chosen in self.options.agents or (chosen == BUILTIN and self.model)
         return chosen if chosen and usable else self.options.agent
 
     def grants(self, role: Role | None, right: str) -> bool:

@@ -122,7 +122,7 @@ def live(chat: Chat, turn: Turn, chunk: Chunk) -> tuple[str | None, Chunk]:
             chat.conversation.preview_id = chat.queue(DeliveryKind.PREVIEW, chunk).id
         return None, chunk
     delivery = chat.delivery(delivery_id)
-    if delivery.state is Sending.PENDING:
+    if delivery.state is Sending.PENDING and not delivery.repeats:
         delivery.chunk = chunk
     return delivery.platform_id, delivery.chunk
 

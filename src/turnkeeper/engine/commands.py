@@ -132,7 +132,7 @@ def _mode(chat: Chat, message: Message, argument: str) -> str:
         if argument:
             return agent_commands.choose(chat, message, "mode", argument)
         choices.append(agent_commands.describe(chat, "mode"))
-    return "\n".join([f"The mode is {chat.conversation.mode or chat.options.mode}.", *choices])
+    return "\n".join([f"The mode is {chat.mode}.", *choices])
 
 
 def _model(chat: Chat, message: Message, argument: str) -> str:
@@ -176,7 +176,7 @@ def _status(chat: Chat, message: Message, _: str) -> str:
         lines.append("Idle.")
     else:
         lines.append(
-            f"{status.of(chat, chat.options.mode).text}. The turn began {chat.now - chat.turn.opened_at:.0f} s ago."
+            f"{status.of(chat, chat.options.places).text}. The turn began {chat.now - chat.turn.opened_at:.0f} s ago."
         )
         if chat.phase is Phase.BACKING_OFF:
             lines.append(f"Next try in {conversation.retry.at - chat.now:.0f} s: {conversation.retry.cause}.")
@@ -192,7 +192,7 @@ def _status(chat: Chat, message: Message, _: str) -> str:
     lines += [f"Request {approval.id} waits for /approve or /deny." for approval in approvals.pending(chat)]
     if chat.firing:
         return "\n".join([f"Schedule {chat.firing} is running.", *lines])
-    mode = f"Mode: {conversation.mode or chat.options.mode}"
+    mode = f"Mode: {chat.mode}"
     if chat.hosted_for(message.role):
         link = chat.link
         chosen = "".join(f", {what} {value}" for what, value in link.chosen.items())

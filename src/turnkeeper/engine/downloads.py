@@ -1,11 +1,23 @@
 """Fetches and examines a turn's attachments first, so that a slow one keeps its place and blocks no other chat."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
 
 from turnkeeper.core import limits
-from turnkeeper.core.channel import Attachment, Channel, Downloads, Rejected, SendError, TryLater
-from turnkeeper.core.compose import attachments
+from turnkeeper.core.channel import (
+    Attachment,
+    Channel,
+    Downloads,
+    OutcomeUnknown,
+    Recalls,
+    Rejected,
+    SendError,
+    TryLater,
+)
+from turnkeeper.core.compose import attachments, overheard
 from turnkeeper.core.errors import Unreadable
 from turnkeeper.core.record import Note
 from turnkeeper.core.rows import Turn
@@ -14,12 +26,15 @@ from turnkeeper.engine import turns
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.step import TurnStep
 
+T = TypeVar("T")
+
 WAITS_S = (1, 4, 10)
 
 
 @dataclass
 class _Haul:
     files: dict[str, bytes] = field(default_factory=dict)
+    thread: str = ""
     heard: list[str] = field(default_factory=list)
     faults: list[tuple[str, str]] = field(default_factory=list)  # for the person, and what the model is told besides
 
@@ -27,6 +42,12 @@ class _Haul:
 async def fetch(step: TurnStep) -> None:
     """One message's files a step: each is a checkpoint."""
     message, haul, examine = step.work.unfetched[0], _Haul(), step.lease.node.options.examine
+    if message.content.joins_thread and isinstance(channel := step.lease.channel, Recalls):
+        try:
+            read = partial(channel.earlier, step.lease.address, message.platform_id, limits.THREAD_POSTS)
+            haul.thread = overheard(await _patiently(read))
+        except SendError as error:
+            haul.faults.append((f"This thread's earlier posts could not be read: {error}.", ""))
     for path, attachment in attachments(message):
         name = one_line(attachment.name, 80)
         try:
@@ -47,12 +68,16 @@ async def _download(channel: Channel, attachment: Attachment) -> bytes:
     assert isinstance(channel, Downloads)
     if attachment.size > limits.ATTACHMENT_BYTES:
         raise Rejected(f"it is larger than {limits.ATTACHMENT_BYTES >> 20} MB")
+    return await _patiently(partial(channel.download, attachment))
+
+
+async def _patiently(read: Callable[[], Awaitable[T]]) -> T:
     for wait in WAITS_S:
         try:
-            return await channel.download(attachment)
-        except TryLater as error:
-            await asyncio.sleep(min(error.after or wait, limits.BACKOFF_CAP_S))
-    return await channel.download(attachment)
+            return await read()
+        except (TryLater, OutcomeUnknown) as error:
+            await asyncio.sleep(min(getattr(error, "after", None) or wait, limits.BACKOFF_CAP_S))
+    return await read()
 
 
 def _fetched(chat: Chat, turn: Turn, message_id: int, haul: _Haul) -> None:
@@ -60,8 +85,8 @@ def _fetched(chat: Chat, turn: Turn, message_id: int, haul: _Haul) -> None:
     message.fetched = True
     for path, data in haul.files.items():
         chat.attach(message_id, path, data)
-    if haul.heard and message.entry:
-        chat.complete(message.entry, "\n".join(haul.heard))
+    if (haul.thread or haul.heard) and message.entry:
+        chat.complete(message.entry, haul.thread, "\n".join(haul.heard))
     for fault, more in haul.faults:
         chat.append(Note(chat.options.mask(f"{fault} {more}".strip())))
         chat.log_turn("unfetched", fault)

@@ -134,8 +134,9 @@ def _begin(chat: Chat, turn: Turn) -> Work:
         terse=Remedy.TRUNCATE in retry.tried,
         preamble=chat.session.preamble if current else "",
         notes=tuple((note.id, note.text) for note in known),
+        persona=chat.place.persona,
     )
-    unfetched = tuple(message for message in chat.unanswered if message.content.attachments and not message.fetched)
+    unfetched = tuple(message for message in chat.unanswered if message.unfetched)
     turn.step += 1
     turn.phase = Phase.STARTING if unfetched or retry.remedy or hosted else Phase.TOOL if turn.unbegun else Phase.ASKING
     if turn.phase is Phase.ASKING:

@@ -1,20 +1,25 @@
 """Runs the channels' listeners, and a sweep that finds whatever work the rows hold."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable, Coroutine, Sequence
+from contextlib import closing
 from random import Random, SystemRandom
 from typing import Any
 
 from turnkeeper.core import limits
 from turnkeeper.core.agent import AgentFor
 from turnkeeper.core.channel import Channel
+from turnkeeper.core.errors import SetupError, StoreError
 from turnkeeper.engine import agent_commands, driver, firings, sender, summaries
-from turnkeeper.engine.admission import Admission
-from turnkeeper.engine.node import Node
+from turnkeeper.engine.node import REST_AFTER_ERROR_S, Fenced, Node
 from turnkeeper.engine.options import Options
+from turnkeeper.engine.reception import Reception
 from turnkeeper.store import accounts
 from turnkeeper.store.store import Store
+
+log = logging.getLogger(__name__)
 
 _JOBS = {
     "drive": driver.drive,
@@ -78,9 +83,24 @@ class Engine:
         self.stop()
 
     async def _listen_to(self, channel: Channel) -> None:
-        node = self.node
-        epoch = await node.store.submit(lambda tx: accounts.claim_poller(tx, channel.name, channel.account, node.name))
-        await channel.listen(Admission(node, channel, epoch))
+        """A channel's failure is its own, unless there is no other."""
+        node, account = self.node, (channel.name, channel.account)
+        epoch = await node.store.submit(lambda tx: accounts.claim_poller(tx, *account, node.name, node.now()))
+        with closing(Reception(node, channel, epoch)) as inbox:
+            while account not in node.stopped:
+                try:
+                    await channel.listen(inbox)
+                    break
+                except Exception as error:
+                    if isinstance(error, StoreError | Fenced) or len(node.channels) == 1:
+                        raise
+                    if isinstance(error, SetupError):
+                        node.stopped.add(account)
+                        inbox.report(f"Stopped until a restart. {error}")
+                    else:
+                        log.exception("The %s channel failed unexpectedly.", channel.name)
+                        inbox.report(f"It failed ({type(error).__name__}), and is being started again.")
+                        await asyncio.sleep(REST_AFTER_ERROR_S)
 
     async def _sweep(self) -> None:
         """Rows are the truth. This is all the recovery there is, and how other processes' writes are noticed."""

@@ -36,7 +36,7 @@ def _act(chat: Chat) -> bool:
                 chat.say_sparingly("later", f"/{command.name} will follow when this turn ends. /stop ends it now.")
             behind = True
         else:
-            first.mode = first.mode or chat.conversation.mode or chat.options.mode
+            first.mode = first.mode or chat.mode
             if parts[-1].held_until > chat.now:
                 behind = True
                 continue

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from zlib import crc32
 
 from turnkeeper.core import limits
 from turnkeeper.core.acts import Remember
@@ -30,7 +31,7 @@ def audience(chat: Chat) -> str:
     """While this stays the same, so does the session's system prompt. A summary breaks the cache anyway."""
     guest = next((message.sender_id for message in chat.unanswered if message.role is not Role.ADMIN), None)
     theirs = chat.conversation.private or bool(chat.conversation.person_id and scope(chat, chat.unanswered).people)
-    return f"{guest} {theirs} {chat.session.view.summaries}"
+    return f"{guest} {theirs} {chat.session.view.summaries} {crc32(chat.place.persona.encode())}"
 
 
 def remember(chat: Chat, act: Remember) -> str:

@@ -51,10 +51,13 @@ class Node:
         self.fatal: BaseException | None = None
         self.workers: dict[tuple[str, int], tuple[Lease, asyncio.Task[None]]] = {}
         self.approvals: dict[int, asyncio.Event] = {}  # that an agent is waiting for
+        self.stopped: set[tuple[str, str]] = set()  # channels that only the operator can mend
         self._jobs = jobs
 
     def drives(self, address: Address) -> bool:
         channel = self.channels.get((address.channel, address.account))
+        if (address.channel, address.account) in self.stopped:
+            return False
         return channel is not None and (not isinstance(channel, Shared) or channel.drives(address))
 
     def chat(self, tx: Transaction, conversation: Conversation) -> Chat:
@@ -135,7 +138,7 @@ class Lease:
 
         chat, result = await self.node.commit(operation)
         assert chat
-        self._epoch = chat.conversation.epoch
+        self._epoch, self.address = chat.conversation.epoch, chat.conversation.address
         return result
 
     async def rest(self, until: float | None) -> None:

@@ -3,7 +3,7 @@ from dataclasses import dataclass, field
 
 from turnkeeper.core.channel import Role
 from turnkeeper.core.hosted import BUILTIN, PREFIX
-from turnkeeper.core.states import Mode
+from turnkeeper.core.places import Places
 from turnkeeper.core.text import Mask
 
 Examine = Callable[[str, str, bytes], Awaitable[str]]  # a file's name, type and bytes, to its transcript if any
@@ -16,7 +16,7 @@ class Options:
 
     model: str  # empty if only hosted agents are set up
     fallbacks: tuple[str, ...] = ()
-    mode: Mode = Mode.STEER
+    places: Places = field(default_factory=Places)
     context_tokens: int = 100_000
     roles: Mapping[tuple[str, str], Role] = field(default_factory=dict)  # by channel and the person's id on it
     objection: Callable[[str], str | None] = lambda _: None  # to a model, with the fix

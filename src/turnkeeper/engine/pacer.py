@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from turnkeeper.core.channel import Address, Channel, Rate, RateLimited
@@ -46,10 +47,12 @@ class Pacer:
     def take_spare(self, channel: Channel, address: Address, *, posts: bool) -> bool:
         """For a hint, which gets only what replies can do without. A post also counts against its chat."""
         account, chat = self._account(channel), self._chat(channel, address)
+        hints = self._window((channel.name, channel.account, "hints"), lambda limited: limited.hint_rate, channel)
         chat_opens = chat.opens(reserve=1) if posts else chat.paused_until
-        if max(account.opens(reserve=account.rate.count // 2), chat_opens) > _now():
+        if max(account.opens(reserve=account.rate.count // 2), chat_opens, hints.opens()) > _now():
             return False
         account.spend(_now())
+        hints.spend(_now())
         if posts:
             chat.spend(_now())
         return True
@@ -62,15 +65,18 @@ class Pacer:
         self._windows = {key: w for key, w in self._windows.items() if w.opens(reserve=w.rate.count) > now}
 
     def _account(self, channel: Channel) -> _Window:
-        key = channel.name, channel.account
-        if key not in self._windows:
-            self._windows[key] = _Window(channel.account_rate if isinstance(channel, RateLimited) else _UNLIMITED)
-        return self._windows[key]
+        return self._window((channel.name, channel.account), lambda limited: limited.account_rate, channel)
 
     def _chat(self, channel: Channel, address: Address) -> _Window:
-        key = channel.name, channel.account, address.chat
+        key = channel.name, channel.account, address.chat, ""
+        whole = self._window(key, lambda limited: limited.chat_rate(address), channel)
+        if address.thread and whole.rate.each_thread:
+            return self._window((*key, address.thread), lambda _: whole.rate, channel)
+        return whole
+
+    def _window(self, key: tuple[str, ...], rate: Callable[[RateLimited], Rate], channel: Channel) -> _Window:
         if key not in self._windows:
-            self._windows[key] = _Window(channel.chat_rate(address) if isinstance(channel, RateLimited) else _UNLIMITED)
+            self._windows[key] = _Window(rate(channel) if isinstance(channel, RateLimited) else _UNLIMITED)
         return self._windows[key]
 
 

@@ -1,14 +1,28 @@
 """The outbox sender: a conversation's deliveries leave in order, one at a time."""
 
 import logging
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from hashlib import sha256
 
 from turnkeeper.core import limits
-from turnkeeper.core.channel import Chunk, Edits, OutcomeUnknown, Rejected, SendError, TryLater, Uploads
+from turnkeeper.core.channel import (
+    Address,
+    Channel,
+    Chunk,
+    Confirms,
+    Edits,
+    Moved,
+    OutcomeUnknown,
+    Rejected,
+    SendError,
+    TryLater,
+    Uploads,
+)
 from turnkeeper.core.retry import backoff
 from turnkeeper.core.rows import Delivery, DeliveryKind
 from turnkeeper.core.states import Sending, State
-from turnkeeper.engine import approvals
+from turnkeeper.engine import approvals, groups
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.node import Lease
 
@@ -28,7 +42,7 @@ class _Attempt:
 async def send(lease: Lease) -> None:
     node = lease.node
     due_at: float | None = 0
-    while due_at is not None and not node.stopping.is_set():
+    while due_at is not None and not node.stopping.is_set() and node.drives(lease.address):
         if (wait := max(due_at - node.now(), node.pacer.delay(lease.channel, lease.address))) > 0:
             await lease.rest(node.now() + wait)
             due_at = await lease.transact(_next_due)  # a preview may have given way
@@ -36,31 +50,43 @@ async def send(lease: Lease) -> None:
             await node.pacer.take(lease.channel, lease.address)
             attempt = await lease.transact(_begin, lease.address in node.hints.editing)
             if isinstance(attempt, _Attempt):
-                outcome = await _transmit(lease, attempt)
+                attempt, outcome = await _transmit(lease, attempt)
                 due_at = await lease.transact(_settle, attempt, outcome, node.random.random())
             else:
                 due_at = attempt
 
 
-async def _transmit(lease: Lease, attempt: _Attempt) -> str | SendError:
+async def _transmit(lease: Lease, attempt: _Attempt) -> tuple[_Attempt, str | SendError]:
     channel, address, delivery = lease.channel, lease.address, attempt.delivery
+    key = sha256(f"{delivery.id} {delivery.tried_at}".encode()).hexdigest()[:24]
+    chunk = replace(delivery.chunk, key=key)
     try:
-        if attempt.file is not None and isinstance(channel, Uploads):
-            return await channel.upload(address, delivery.chunk, attempt.file, repeat=attempt.repeat)
-        if attempt.target is None:
-            return await channel.send(address, delivery.chunk, repeat=attempt.repeat)
-        assert isinstance(channel, Edits)
-        if delivery.kind is DeliveryKind.REMOVAL:
-            await channel.delete(address, attempt.target)
-        else:
-            await channel.edit(address, attempt.target, delivery.chunk)
-        return attempt.target
+        if delivery.repeats and attempt.target is None and isinstance(channel, Confirms):
+            with suppress(OutcomeUnknown, Rejected):  # then nobody can tell, and the label stays
+                found = await channel.find(address, chunk, delivery.tried_at or delivery.queued_at)
+                attempt = replace(attempt, repeat=False)
+                if found:
+                    return attempt, found
+        return attempt, await _call(channel, address, attempt, chunk)
     except SendError as error:
         if not delivery.attempts or isinstance(error, Rejected):
             log.warning("Conversation %d: a delivery failed: %s", lease.id, error)
         if isinstance(error, TryLater) and error.after:
             lease.node.pacer.pause(channel, address, error.after)
-        return error
+        return attempt, error
+
+
+async def _call(channel: Channel, address: Address, attempt: _Attempt, chunk: Chunk) -> str:
+    if attempt.file is not None and isinstance(channel, Uploads):
+        return await channel.upload(address, chunk, attempt.file, repeat=attempt.repeat)
+    if attempt.target is None:
+        return await channel.send(address, chunk, repeat=attempt.repeat)
+    assert isinstance(channel, Edits)
+    if attempt.delivery.kind is DeliveryKind.REMOVAL:
+        await channel.delete(address, attempt.target)
+    else:
+        await channel.edit(address, attempt.target, chunk)
+    return attempt.target
 
 
 def _head(chat: Chat) -> Delivery | None:
@@ -79,7 +105,10 @@ def _is_moot(chat: Chat, delivery: Delivery) -> bool:
         return not (isinstance(chat.channel, Edits) and chat.delivery(delivery.replaces_id or 0).platform_id)
     if delivery.kind is DeliveryKind.STATUS:
         return delivery.turn_id != chat.turn_id
-    return delivery.kind is DeliveryKind.PREVIEW and delivery.id != chat.conversation.preview_id
+    # One that may have arrived is looked for all the same, so that the answer can take its place.
+    return (
+        delivery.kind is DeliveryKind.PREVIEW and delivery.id != chat.conversation.preview_id and not delivery.repeats
+    )
 
 
 def _next_due(chat: Chat) -> float | None:
@@ -99,7 +128,7 @@ def _begin(chat: Chat, editing: bool) -> _Attempt | float | None:
         # An interim edit that is still on its way could land on top of the final one.
         if fresh and not editing and not delivery.repeats and not chat.sent_between(preview, delivery):
             return _Attempt(delivery, preview.platform_id)
-    delivery.state = Sending.IN_FLIGHT
+    delivery.state, delivery.tried_at = Sending.IN_FLIGHT, delivery.tried_at or chat.now
     repeat = bool(delivery.repeats or (preview and preview.state is Sending.UNCONFIRMED))
     return _Attempt(delivery, None, repeat, chat.file_of(delivery.chunk) if delivery.chunk.file else None)
 
@@ -108,7 +137,7 @@ def _settle(chat: Chat, attempt: _Attempt, outcome: str | SendError, jitter: flo
     delivery, is_new = chat.delivery(attempt.delivery.id), attempt.target is None
     if isinstance(outcome, str):
         delivery.platform_id = outcome
-        chat.close(delivery, Sending.UNCONFIRMED if delivery.repeats else Sending.SENT)
+        chat.close(delivery, Sending.UNCONFIRMED if delivery.repeats and attempt.repeat else Sending.SENT)
         kind = "delivered" if delivery.kind is DeliveryKind.ANSWER else "sent"
         chat.log(kind, "labelled as a possible repeat" if attempt.repeat else "", None, delivery.turn_id, delivery.id)
         chat.measure("delivery", chat.conversation.channel, chat.now - delivery.queued_at)
@@ -117,9 +146,11 @@ def _settle(chat: Chat, attempt: _Attempt, outcome: str | SendError, jitter: flo
     elif isinstance(outcome, OutcomeUnknown) and is_new:
         _lost(chat, delivery, str(outcome))
         delivery.due_at = chat.now + backoff(delivery.repeats, jitter)
+    elif isinstance(outcome, Moved) and groups.move(chat.tx, chat.conversation.address, outcome.chat):
+        delivery.state, delivery.replaces_id = Sending.PENDING, None
     elif isinstance(outcome, Rejected) and not is_new and delivery.kind not in _AMENDMENTS:
         _remove_preview(chat, delivery)  # it cannot be edited, so the text goes as a new message
-    elif isinstance(outcome, Rejected) or chat.now - delivery.queued_at > limits.DELIVERY_S:
+    elif isinstance(outcome, Rejected | Moved) or chat.now - delivery.queued_at > limits.DELIVERY_S:
         _give_up(chat, delivery, str(outcome))
     else:
         if not delivery.attempts:
@@ -133,7 +164,8 @@ def _settle(chat: Chat, attempt: _Attempt, outcome: str | SendError, jitter: flo
 def _lost(chat: Chat, delivery: Delivery, cause: str) -> None:
     """The one exception to "once": nobody can tell whether it arrived."""
     _log(chat, delivery, "unconfirmed", cause)
-    if delivery.kind in (DeliveryKind.PREVIEW, DeliveryKind.STATUS) or delivery.repeats == limits.REPEATS:
+    unfindable = delivery.kind is DeliveryKind.PREVIEW and not isinstance(chat.channel, Confirms)
+    if unfindable or delivery.kind is DeliveryKind.STATUS or delivery.repeats == limits.REPEATS:
         chat.close(delivery, Sending.UNCONFIRMED)
     else:
         delivery.state, delivery.repeats = Sending.PENDING, delivery.repeats + 1

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from turnkeeper.core import limits
+from turnkeeper.core.places import Places
 from turnkeeper.core.rows import Conversation, MessageKind
 from turnkeeper.core.states import Action, Mode, Phase, State, mid_turn
 from turnkeeper.core.text import one_line
@@ -59,7 +60,7 @@ class Summary:
     status: Status
 
 
-def summary(tx: Transaction, conversation: Conversation, now: float, mode: Mode) -> Summary:
+def summary(tx: Transaction, conversation: Conversation, now: float, places: Places) -> Summary:
     first = browse.first_text(tx, conversation.id)
     words = first and (first.content.text or " ".join(file.name for file in first.content.attachments))
     return Summary(
@@ -70,13 +71,13 @@ def summary(tx: Transaction, conversation: Conversation, now: float, mode: Mode)
         one_line(words or "", 60),
         conversation.last_message,
         conversation.active_at,
-        of(Ledger(tx, conversation, now), mode),
+        of(Ledger(tx, conversation, now), places),
     )
 
 
-def of(ledger: Ledger, default_mode: Mode) -> Status:
+def of(ledger: Ledger, places: Places) -> Status:
     conversation, parked = ledger.conversation, ledger.bundles(State.PARKED)
-    mode, until, cause = conversation.mode or default_mode, None, ""
+    mode, until, cause = conversation.mode or places.of(conversation.address).mode, None, ""
     activity: Activity
     if asked := ledger.approvals_asked():
         activity, text, cause = "approval", "Waiting for approval", one_line(asked[0].question.title)
@@ -110,8 +111,8 @@ def of(ledger: Ledger, default_mode: Mode) -> Status:
 
 def preparation(ledger: Ledger) -> str:
     """What a turn in phase STARTING is at, in the order that the driver does them."""
-    if any(message.content.attachments and not message.fetched for message in ledger.unanswered):
-        return "Reading files"
+    if any(message.unfetched for message in ledger.unanswered):
+        return "Reading what came with it"
     return "Shortening the context" if ledger.conversation.retry.remedy else COLD_START
 
 

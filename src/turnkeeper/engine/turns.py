@@ -69,7 +69,7 @@ def take(chat: Chat, parts: list[Message], state: State, detail: str = "") -> No
     """The moment at which a message enters the record."""
     said = compose(parts)
     entry = chat.append(said)
-    chat.session.title = chat.session.title or one_line(said.text, 50)
+    chat.session.title = chat.session.title or one_line(parts[0].content.text or said.text, 50)
     for part in parts:
         part.turn_id, part.entry = chat.turn_id, entry
         chat.move(part, state, detail)

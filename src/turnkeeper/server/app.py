@@ -5,6 +5,7 @@ import socket
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
+from urllib.parse import urlsplit
 
 import uvicorn
 from starlette.applications import Starlette
@@ -16,6 +17,7 @@ from starlette.types import ASGIApp
 
 from turnkeeper.channels.web import Web
 from turnkeeper.core import limits
+from turnkeeper.core.channel import Hooked
 from turnkeeper.core.commands import MENU
 from turnkeeper.core.hosted import BUILTIN
 from turnkeeper.engine.node import Node
@@ -26,9 +28,10 @@ from turnkeeper.server.guard import Guard
 from turnkeeper.server.http import BODY_BYTES, Json, Problem, refusal
 from turnkeeper.server.metrics import Metrics
 from turnkeeper.server.overview import Overview
-from turnkeeper.store import browse
+from turnkeeper.store import accounts, browse
 
 STORE_PATIENCE_S = 3
+HOOK_BYTES = 2**20
 
 
 def build(
@@ -69,7 +72,9 @@ def build(
         return PlainTextResponse("stopping\n", 503) if node.stopping.is_set() else PlainTextResponse("ok\n")
 
     async def report(_: Request) -> Response:
-        return metrics.report(await node.store.submit(browse.backlog), node.now())
+        backlog, faults = await node.store.submit(lambda tx: (browse.backlog(tx), accounts.faults(tx)))
+        failing = {(poller.channel, poller.account) for poller in faults}
+        return metrics.report(backlog, {key[0]: key not in failing for key in node.channels}, node.now())
 
     everything = [
         Route("/healthz", alive),
@@ -83,6 +88,7 @@ def build(
         *Completions(node, api).routes,
         *Chats(node, web).routes,
         *Overview(node).routes,
+        *(_hook(channel) for channel in node.channels.values() if isinstance(channel, Hooked) and channel.hook_url),
         *routes,
     ]
     handlers: dict[Any, Any] = {
@@ -91,6 +97,13 @@ def build(
         Exception: lambda *_: refusal(Problem(500, "The gateway failed. Its log has the details.")),
     }
     return guard.around(Starlette(routes=everything, exception_handlers=handlers, max_body_size=BODY_BYTES))
+
+
+def _hook(channel: Hooked) -> Route:
+    async def receive(request: Request) -> Response:
+        return Response(status_code=await channel.hook(request.headers, request.body))
+
+    return Route(urlsplit(channel.hook_url).path, receive, methods=["POST"], max_body_size=HOOK_BYTES)
 
 
 class _Server(uvicorn.Server):

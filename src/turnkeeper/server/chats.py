@@ -61,11 +61,16 @@ class Chats:
         def read(tx: Transaction) -> tuple[dict[str, Any], list[feed.Event]]:
             conversation = ledger.find(tx, self._web.address(wanted.name))
             if conversation is None:
-                return {"id": None, "more": False, "cursor": 0, "status": status.Status(mode=node.options.mode)}, []
+                return {
+                    "id": None,
+                    "more": False,
+                    "cursor": 0,
+                    "status": status.Status(mode=node.options.places.default.mode),
+                }, []
             book, last = Ledger(tx, conversation, node.now()), conversation.last_event
             found = browse.events_before(tx, book.id, wanted.before or last + 1, HISTORY + 1, talk=True)
             page = {"id": book.id, "more": len(found) > HISTORY, "cursor": last}
-            return page | {"status": status.of(book, node.options.mode)}, feed.events(
+            return page | {"status": status.of(book, node.options.places)}, feed.events(
                 book, found[-HISTORY:], self._web.live
             )
 

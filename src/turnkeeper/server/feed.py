@@ -130,13 +130,13 @@ async def read(node: Node, web: Web, address: Address, after: int) -> Batch:
     def operation(tx: Transaction) -> Batch:
         conversation = ledger.find(tx, address)
         if conversation is None:
-            return Batch(Status(mode=node.options.mode), now=node.now())
+            return Batch(Status(mode=node.options.places.default.mode), now=node.now())
         book = Ledger(tx, conversation, node.now())
         found = browse.events_after(tx, book.id, after, PAGE) if conversation.last_event > after else []
         writing = browse.deliveries_in(tx, {conversation.preview_id, book.turn.progress_id if book.turn else None})
         live = {post.id: post for delivery in writing.values() if (post := _post(delivery, web.live))}
         pending = bool(book.bundles(State.STORED)), conversation.summary is Summary.ASKED
-        return Batch(status.of(book, node.options.mode), events(book, found, web.live), live, book.now, *pending)
+        return Batch(status.of(book, node.options.places), events(book, found, web.live), live, book.now, *pending)
 
     return await node.store.submit(operation)
 

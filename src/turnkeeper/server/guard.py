@@ -28,7 +28,9 @@ _HEADERS = {
 
 
 class Guard:
-    def __init__(self, token: str, hosts: Collection[str]) -> None:
+    def __init__(self, token: str, hosts: Collection[str], hooks: Collection[str] = ()) -> None:
+        """`hooks` are paths that check a secret of their own."""
+        self._open = {*_OPEN, *hooks}
         self._token, self._hosts = token, {"localhost", *(host.lower().partition(":")[0] for host in hosts)}
         # Cookies ignore the port, so each gateway on a machine needs a name of its own.
         proof = hmac.new(token.encode(), b"cookie", "sha256").hexdigest()
@@ -58,7 +60,7 @@ class Guard:
             return refusal(Problem(403, "That Host is not allowed. Add its name to TURNKEEPER_ALLOWED_HOSTS.", "Host"))
         if headers.get("origin", f"http://{host}").lower() not in (f"http://{host}", f"https://{host}"):
             return refusal(Problem(403, "A page from another Origin cannot use this server.", "Origin"))
-        if path not in _OPEN and not self._is_signed_in(request):
+        if path not in self._open and not self._is_signed_in(request):
             fault = Problem(401, "Send the gateway's token as Authorization: Bearer.", code="invalid_api_key")
             response = _form(401) if path == "/" else refusal(fault)
             response.headers["www-authenticate"] = "Bearer"

@@ -32,6 +32,7 @@ class Metrics:
         )
         self._waiting = self._gauge("waiting_messages", "Messages that no turn has taken yet")
         self._oldest = self._gauge("oldest_waiting_message_seconds", "The age of the oldest of those")
+        self._up = self._gauge("channel_up", "Whether messages can be received", "channel")
         self._parked = self._gauge("parked_messages", "Messages that wait for a retry")
 
     def observe(self, measure: Measure) -> None:
@@ -41,7 +42,9 @@ class Metrics:
         else:
             self._counters[name].labels(label).inc(max(amount, 0))  # a provider may report any count
 
-    def report(self, backlog: Mapping[State, tuple[int, float]], now: float) -> Response:
+    def report(self, backlog: Mapping[State, tuple[int, float]], up: Mapping[str, bool], now: float) -> Response:
+        for channel, is_up in up.items():
+            self._up.labels(channel).set(is_up)
         waiting = [backlog[state] for state in _WAITING if state in backlog]
         self._waiting.set(sum(number for number, _ in waiting))
         self._oldest.set(now - min((oldest for _, oldest in waiting), default=now))
@@ -54,5 +57,5 @@ class Metrics:
             counter.labels(value)
         return counter
 
-    def _gauge(self, name: str, meaning: str) -> Gauge:
-        return Gauge(f"turnkeeper_{name}", meaning, registry=self._registry)
+    def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
+        return Gauge(f"turnkeeper_{name}", meaning, labels, registry=self._registry)

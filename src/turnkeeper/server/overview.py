@@ -14,7 +14,7 @@ from turnkeeper.engine import revival, status, timeline, why
 from turnkeeper.engine.node import Node
 from turnkeeper.server.http import Json, Problem, query
 from turnkeeper.server.native import Number
-from turnkeeper.store import browse
+from turnkeeper.store import accounts, browse
 from turnkeeper.store.ledger import Ledger
 from turnkeeper.store.transaction import Transaction
 
@@ -48,7 +48,11 @@ class Overview:
 
     async def _unfinished(self, _: Request) -> Response:
         def read(tx: Transaction) -> dict[str, Any]:
-            return {"conversations": [self._summary(tx, found) for found in browse.unfinished(tx, UNFINISHED)]}
+            failing = (one for one in accounts.faults(tx) if (one.channel, one.account) in self._node.channels)
+            return {
+                "channels": [{"name": one.channel, "fault": one.fault} for one in failing],
+                "conversations": [self._summary(tx, found) for found in browse.unfinished(tx, UNFINISHED)],
+            }
 
         return Json(await self._node.store.submit(read))
 
@@ -100,5 +104,5 @@ class Overview:
         return await self._node.store.submit(operation)
 
     def _summary(self, tx: Transaction, conversation: Conversation) -> dict[str, Any]:
-        summary = status.summary(tx, conversation, now := self._node.now(), self._node.options.mode)
+        summary = status.summary(tx, conversation, now := self._node.now(), self._node.options.places)
         return vars(summary) | {"status": vars(summary.status) | {"now": now}}

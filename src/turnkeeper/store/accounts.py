@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, bindparam, literal, select, union
 
 from turnkeeper.core.channel import Address
+from turnkeeper.core.rows import Poller
 from turnkeeper.core.states import State
 from turnkeeper.store import tables
 from turnkeeper.store.tables import conversations, deliveries, messages, pollers, schedules, turns
@@ -12,9 +13,7 @@ from turnkeeper.store.transaction import Transaction
 
 SET_ASIDE_KEPT = 1000
 
-_EPOCH = select(pollers.c.epoch).where(
-    pollers.c.channel == bindparam("channel"), pollers.c.account == bindparam("account")
-)
+_POLLER = select(pollers).where(pollers.c.channel == bindparam("channel"), pollers.c.account == bindparam("account"))
 
 
 def _needs(job: str, conversation_id: ColumnElement[int], *conditions: ColumnElement[bool]) -> Select[Any, Any]:
@@ -47,15 +46,27 @@ def work(tx: Transaction, now: float) -> list[tuple[str, int, Address]]:
     return [(job, conversation, Address(*parts)) for job, conversation, *parts in tx.execute(_WORK, {"now": now})]
 
 
-def poller_epoch(tx: Transaction, channel: str, account: str) -> int | None:
-    return tx.execute(_EPOCH, {"channel": channel, "account": account}).scalar()
+def poller(tx: Transaction, channel: str, account: str) -> Poller | None:
+    return tx.first(Poller, _POLLER, channel=channel, account=account)
 
 
-def claim_poller(tx: Transaction, channel: str, account: str, owner: str) -> int:
-    epoch = (poller_epoch(tx, channel, account) or 0) + 1
-    tx.execute(pollers.delete().where(pollers.c.channel == channel, pollers.c.account == account))
-    tx.execute(pollers.insert().values(channel=channel, account=account, owner=owner, epoch=epoch))
-    return epoch
+def claim_poller(tx: Transaction, channel: str, account: str, owner: str, now: float) -> int:
+    new = Poller(channel=channel, account=account, owner=owner, epoch=0, first_at=now, heard_at=now)
+    row = poller(tx, channel, account) or tx.add(new)
+    row.owner, row.epoch, row.fault = owner, row.epoch + 1, ""
+    return row.epoch
+
+
+def faults(tx: Transaction) -> list[Poller]:
+    return tx.all(Poller, select(pollers).where(pollers.c.fault != ""))
+
+
+def latest_places(tx: Transaction, channel: str, account: str, limit: int) -> list[Address]:
+    ours = select(conversations.c.chat, conversations.c.thread).where(
+        conversations.c.channel == channel, conversations.c.account == account
+    )
+    found = tx.execute(ours.order_by(conversations.c.active_at.desc()).limit(limit))
+    return list(dict.fromkeys(Address(channel, account, chat, thread) for chat, thread in found))
 
 
 def set_aside(tx: Transaction, channel: str, account: str, data: bytes, cause: str, now: float) -> None:

@@ -6,10 +6,10 @@ from pathlib import Path
 from sqlalchemy import URL, Connection, NullPool, RootTransaction, create_engine, inspect
 from sqlalchemy.exc import DBAPIError
 
-from turnkeeper.core.errors import SetupError
+from turnkeeper.core.errors import SetupError, StoreError
 
 # Oldest first. Known here so that a start with nothing to migrate need not import Alembic.
-REVISIONS = ("0001", "0002", "0003")
+REVISIONS = ("0001", "0002", "0003", "0004")
 
 _PASSING = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN}
 _DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_READONLY}
@@ -95,8 +95,8 @@ def is_damage(error: BaseException) -> bool:
     return _code(error) in _DAMAGE
 
 
-def unusable(path: Path, error: BaseException) -> SetupError:
-    return SetupError(
+def unusable(path: Path, error: BaseException) -> StoreError:
+    return StoreError(
         f"Cannot use the store {path}: {cause(error)}. Check its permissions and the free space; "
         "if it is damaged, restore a backup or move it away to start afresh."
     )

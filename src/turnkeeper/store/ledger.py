@@ -73,6 +73,10 @@ def is_stored(tx: Transaction, key: str) -> bool:
     return tx.execute(_KEY, {"key": key}).first() is not None
 
 
+def message_keyed(tx: Transaction, key: str) -> Message | None:
+    return tx.first(Message, select(messages).where(messages.c.key == key))
+
+
 class Ledger:
     def __init__(self, tx: Transaction, conversation: Conversation, now: float) -> None:
         self.tx, self.conversation, self.now = tx, conversation, now
@@ -94,7 +98,7 @@ class Ledger:
 
     @property
     def showing(self) -> bool:
-        return bool((preview := self.preview) and preview.state is not Sending.PENDING)
+        return bool((preview := self.preview) and (preview.state is not Sending.PENDING or preview.repeats))
 
     @property
     def preview(self) -> Delivery | None:
@@ -153,11 +157,11 @@ class Ledger:
             search.index(self.tx, self.conversation, key[0], body)
         return session.last_entry
 
-    def complete(self, number: int, text: str) -> None:
-        """Adds what a message's files say to its entry. No model has seen it yet."""
+    def complete(self, number: int, before: str, after: str) -> None:
+        """Adds its thread and what its files say to a message's entry. No model has seen it yet."""
         where = entries.c.session_id == self.session.id, entries.c.number == number
         entry_id, body = self.tx.execute(select(entries.c.id, entries.c.body).where(*where)).one()
-        body = replace(body, text=f"{body.text}\n{text}".strip())
+        body = replace(body, text="\n".join(filter(None, (before, body.text, after))))
         self.tx.execute(entries.update().where(*where).values(body=body))
         search.index(self.tx, self.conversation, entry_id, body)
 
@@ -183,6 +187,13 @@ class Ledger:
 
     def last_text(self) -> Message | None:
         return self._last(_MESSAGES.where(messages.c.kind == MessageKind.TEXT, messages.c.state != State.APPLIED))
+
+    def is_first_text(self, message: Message) -> bool:
+        earlier = _MESSAGES.where(messages.c.kind == MessageKind.TEXT, messages.c.number < message.number)
+        return self._last(earlier) is None
+
+    def has_heard_from(self, person_id: int, by: float) -> bool:
+        return self._last(_MESSAGES.where(messages.c.sender_id == person_id, messages.c.sent_at <= by)) is not None
 
     def last_from_admin(self) -> Message | None:
         return self._last(_MESSAGES.where(messages.c.role == Role.ADMIN))

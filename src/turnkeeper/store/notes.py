@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import select
 
+from turnkeeper.core.channel import Address
 from turnkeeper.core.rows import Conversation, Memory
 from turnkeeper.store.tables import conversations, memories, sessions
 from turnkeeper.store.transaction import Transaction
@@ -17,7 +18,7 @@ class Scope:
     topics: tuple[int, ...] = ()
 
 
-def topics(tx: Transaction, conversation: Conversation) -> list[Conversation]:
+def topics(tx: Transaction, conversation: Conversation | Address) -> list[Conversation]:
     same = (conversations.c[name] == getattr(conversation, name) for name in ("channel", "account", "chat"))
     return tx.all(Conversation, select(conversations).where(*same).order_by(conversations.c.id))
 

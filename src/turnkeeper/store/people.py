@@ -52,8 +52,9 @@ def permits_of(tx: Transaction, person_id: int | None) -> list[Permit]:
     return tx.all(Permit, query.where(permits.c.person_id == person_id) if person_id else query)
 
 
-def has_admin(tx: Transaction) -> bool:
-    return tx.first(Person, select(people).where(people.c.role == Role.ADMIN).limit(1)) is not None
+def has_admin(tx: Transaction, channel: str) -> bool:
+    admins = select(people).join(identities).where(people.c.role == Role.ADMIN, identities.c.channel == channel)
+    return tx.first(Person, admins.limit(1)) is not None
 
 
 def unsettled_from(tx: Transaction, person: Person) -> list[Message]:

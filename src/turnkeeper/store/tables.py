@@ -83,7 +83,21 @@ pollers = _table(
     _required("account", Text),
     _required("owner", Text),
     _required("epoch", Integer),
+    _added("first_at", Double, "0"),
+    _added("heard_at", Double, "0"),
+    _added("fault", Prose, ""),
     UniqueConstraint("channel", "account"),
+)
+
+overheard = _table(
+    "overheard",
+    _required("key", Text),
+    _required("place", Text),
+    _required("name", Prose),
+    _required("text", Prose),
+    _required("at", Double),
+    UniqueConstraint("key"),
+    Index("overheard_by_place", "place", "id"),
 )
 
 conversations = _table(
@@ -106,6 +120,7 @@ conversations = _table(
     _required("last_event", Integer),
     _added("active_at", Double, "0"),
     Column("person_id", Id),
+    _added("heard", Id, "0"),
     _partial("conversations_of_people", "person_id", where="person_id IS NOT NULL"),
     Index("conversations_by_activity", "active_at"),
     UniqueConstraint("channel", "account", "chat", "thread", "person"),
@@ -209,6 +224,7 @@ deliveries = _table(
     _required("repeats", Integer),
     _required("due_at", Double),
     Column("done_at", Double),
+    Column("tried_at", Double),
     Index("deliveries_in_order", "conversation_id", "id"),
     Index("deliveries_by_turn", "turn_id"),
     _partial("deliveries_by_topic", "conversation_id", "queued_at", where="topic IS NOT NULL"),

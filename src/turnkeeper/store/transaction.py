@@ -22,6 +22,8 @@ _TABLES: dict[type[Row], Table] = {
     rows.Mark: tables.marks,
     rows.Person: tables.people,
     rows.Pairing: tables.pairings,
+    rows.Poller: tables.pollers,
+    rows.Overheard: tables.overheard,
     rows.Memory: tables.memories,
     rows.Permit: tables.permits,
     rows.Schedule: tables.schedules,

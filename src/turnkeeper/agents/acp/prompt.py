@@ -26,6 +26,7 @@ def blocks(brief: Brief, capabilities: Json, root: Path) -> list[Json]:
         return [{"type": "text", "text": said[0].text}]
     senders = {entry.body.sender for entry in brief.context.entries if isinstance(entry.body, Said)}
     texts = [
+        f"[Gateway: your persona in this chat is: {brief.persona}]" if brief.persona and not link.told else "",
         _account(brief),
         (_GO_ON if link.acted else _AGAIN) if again else "",
         *(as_text(message) if len(senders) > 1 else message.text for message in said),

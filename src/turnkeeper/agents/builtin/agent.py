@@ -32,7 +32,7 @@ class BuiltinAgent(Keeper):
         calls = context.open_calls
         if not calls:
             made, faults = (
-                ("", []) if brief.preamble else prompt.system(self._equipment.standing, kit.workspace.root, brief.notes)
+                ("", []) if brief.preamble else prompt.system(self._equipment.standing, kit.workspace.root, brief)
             )
             response = await self._ask(brief, step, kit, brief.preamble or made)
             warnings = [*(faults if brief.rights.guest is None else ()), *_truncation_warning(context, response)]

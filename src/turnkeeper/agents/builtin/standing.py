@@ -33,7 +33,7 @@ class Standing:
         texts = (*(text for text, _ in self._files(workspace)), *map(repr, self.skills.scan().skills.values()))
         return sha256(ascii(texts).encode()).hexdigest()
 
-    def read(self, workspace: Path) -> tuple[list[str], list[str]]:
+    def read(self, workspace: Path, own_persona: str = "") -> tuple[list[str], list[str]]:
         """The parts of a system prompt, and what could not be read."""
         (persona, _), (agents, _) = files = list(self._files(workspace))
         shelf = self.skills.scan()
@@ -42,7 +42,9 @@ class Standing:
             for skill in shelf.skills.values()
         )
         parts = [
-            persona and f"Your persona, from {self.persona}:\n{persona}",
+            f"Your persona here:\n{own_persona}"
+            if own_persona
+            else persona and f"Your persona, from {self.persona}:\n{persona}",
             agents and f"From {AGENTS} in your workspace:\n{agents}",
             "\n".join([f"Skills. Before you use one, read {self.skills.folder}/NAME/SKILL.md.", *lines])
             * bool(shelf.skills),

@@ -1,5 +1,6 @@
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from hashlib import sha256
 from typing import Any, TypeVar
 
 from telegram import (
@@ -13,10 +14,11 @@ from telegram import (
 )
 from telegram.error import BadRequest
 
-from turnkeeper.channels.telegram import poller, render
+from turnkeeper.channels.telegram import poller, render, updates
 from turnkeeper.channels.telegram.errors import sorted_errors
 from turnkeeper.channels.telegram.transport import Transport
-from turnkeeper.core.channel import Address, Attachment, Chunk, Inbox, OutcomeUnknown, Rate, TryLater
+from turnkeeper.channels.telegram.webhook import Webhook
+from turnkeeper.core.channel import Address, Attachment, Chunk, Inbox, Rate
 from turnkeeper.core.states import State
 
 T = TypeVar("T")
@@ -29,10 +31,11 @@ _REACTIONS: dict[State | None, str] = {State.WAITING: "ðŸ‘€", State.JOINED: "ðŸ‘
 
 class Telegram:
     name = "telegram"
-    account_rate = Rate(30, 1.05)
+    account_rate = hint_rate = Rate(30, 1.05)
 
-    def __init__(self, token: str, api_url: str) -> None:
-        self.account = token.partition(":")[0]
+    def __init__(self, token: str, api_url: str, hook_url: str = "", hook_secret: str = "") -> None:
+        self.account, self.hook_url = token.partition(":")[0], hook_url
+        self._webhook = Webhook(hook_url, hook_secret or sha256(f"webhook {token}".encode()).hexdigest())
         self._transport = Transport(api_url)
         self._bot = Bot(
             token,
@@ -43,7 +46,11 @@ class Telegram:
         )
 
     async def listen(self, inbox: Inbox) -> None:
-        await poller.poll(self._bot, inbox)
+        async with updates.greeted(self._bot, inbox) as me:
+            await (self._webhook.listen if self.hook_url else poller.poll)(self._bot, me, inbox)
+
+    async def hook(self, headers: Mapping[str, str], body: Callable[[], Awaitable[bytes]]) -> int:
+        return await self._webhook.receive(headers, body)
 
     async def close(self) -> None:
         await self._transport.shutdown()
@@ -97,11 +104,8 @@ class Telegram:
             await self._bot.set_message_reaction(address.chat, int(platform_id), _REACTIONS.get(state, []))
 
     async def download(self, attachment: Attachment) -> bytes:
-        try:
-            with sorted_errors():
-                return bytes(await (await self._bot.get_file(attachment.ref)).download_as_bytearray())
-        except OutcomeUnknown as error:
-            raise TryLater(str(error)) from error  # a download can always be repeated
+        with sorted_errors():
+            return bytes(await (await self._bot.get_file(attachment.ref)).download_as_bytearray())
 
 
 async def _formatted(post: Callable[..., Awaitable[T]], chunk: Chunk, label: str) -> T:

@@ -8,7 +8,7 @@ from datetime import timedelta
 import aiohttp
 from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, NetworkError, RetryAfter, TelegramError
 
-from turnkeeper.core.channel import OutcomeUnknown, Rejected, SendError, TryLater
+from turnkeeper.core.channel import Moved, OutcomeUnknown, Rejected, SendError, TryLater
 
 os.environ.setdefault("PTB_TIMEDELTA", "1")  # or the library warns at every 429
 
@@ -28,7 +28,9 @@ def sort(error: Exception) -> SendError:
     if isinstance(error, RetryAfter):
         wait = error.retry_after
         return TryLater("Telegram's flood limit", wait.total_seconds() if isinstance(wait, timedelta) else wait)
-    if isinstance(error, BadRequest | Forbidden | ChatMigrated):
+    if isinstance(error, ChatMigrated):
+        return Moved(str(error.new_chat_id))
+    if isinstance(error, BadRequest | Forbidden):
         return Rejected(error.message)
     if isinstance(error, InvalidToken):
         return TryLater("Telegram did not recognise the token or the address")

@@ -22,6 +22,7 @@ from turnkeeper.core.channel import Address, Attachment, Content, Incoming
 
 PASTE_UNITS = 3800  # clients split a long paste at a line or a word before 4096
 
+_UNKNOWN = "this kind of message"
 _UNREADABLE = {
     "voice": "voice messages",
     "audio": "audio files",
@@ -59,10 +60,11 @@ def translate(update: Update, bot: User) -> Incoming | None:
         text = text[: command.start(1)] + text[command.end(1) :]
     # In a topic, a message that replies to nothing is a reply to the topic's first.
     reply = message.reply_to_message if not getattr(message.reply_to_message, "forum_topic_created", None) else None
-    addressed = command or f"@{bot.username}".lower() in text.lower() or (reply and reply.from_user == bot)
-    if not (private or addressed) or any(getattr(message, name) for name in _SERVICE):
-        return None
+    mention = re.search(rf"@{bot.username}\b", text, re.IGNORECASE)
     content = _content(message, text, reply, bot)
+    # Groups have many more notes of Telegram's own, and none is of a kind that we know.
+    if any(getattr(message, name) for name in _SERVICE) or (content.unreadable == _UNKNOWN and not private):
+        return None
     return Incoming(
         address=_address(message, bot),
         platform_id=str(message.message_id),
@@ -74,7 +76,16 @@ def translate(update: Update, bot: User) -> Incoming | None:
         reply_to=str(reply.message_id) if reply else "",
         part=bool(message.media_group_id or message.forward_origin or utf16_len(text) >= PASTE_UNITS),
         private=private,
+        addressed=bool(private or command or mention or (reply and reply.from_user == bot)),
     )
+
+
+def migration(update: Update) -> tuple[str, str] | None:
+    """A group's old id and its new one, when it has become a supergroup. Both chats get a note of it."""
+    message = update.message
+    if not (message and (message.migrate_to_chat_id or message.migrate_from_chat_id)):
+        return None
+    return str(message.migrate_from_chat_id or message.chat.id), str(message.migrate_to_chat_id or message.chat.id)
 
 
 def _address(message: MaybeInaccessibleMessage, bot: User) -> Address:
@@ -107,7 +118,7 @@ def _content(message: Message, text: str, reply: Message | None, bot: User) -> C
     attachments = _attachments(message)
     unreadable = next((kind for name, kind in _UNREADABLE.items() if getattr(message, name)), "")
     if not (text or attachments):
-        unreadable = unreadable or "this kind of message"
+        unreadable = unreadable or _UNKNOWN
     quote, quoted = message.quote.text if message.quote else "", "a message elsewhere"
     if reply:
         quote = quote or _text(reply) or " ".join(f"[{a.name}]" for a in _attachments(reply)) or "[no text]"

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 from starlette.background import BackgroundTask
@@ -9,8 +10,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from turnkeeper.cli import platforms
 from turnkeeper.cli.settings import Settings
-from turnkeeper.cli.setup import providers, saving, telegram
+from turnkeeper.cli.setup import bots, providers, saving
 from turnkeeper.core.errors import SetupError
 from turnkeeper.server.http import Json, Problem, body
 
@@ -28,7 +30,8 @@ class _Model(_Server):
 
 
 class _Bot(BaseModel):
-    token: str = Field(max_length=ANSWER_CHARS)
+    platform: Literal["telegram", "discord", "slack"]
+    tokens: dict[str, Annotated[str, Field(max_length=ANSWER_CHARS)]]
 
 
 def routes(
@@ -38,13 +41,24 @@ def routes(
         reload()  # on the loop: Starlette would give a plain function to a thread
 
     async def show(_: Request) -> Response:
-        has_bot = bool(settings.telegram_bot_token)
+        guides = [
+            {
+                "name": name,
+                "label": guide.LABEL,
+                "steps": guide.STEPS,
+                "fields": guide.FIELDS,
+                "paste": bots.paste(guide),
+            }
+            | {"set": name in platforms.configured(settings)}
+            for name, guide in bots.GUIDES.items()
+        ]
         return Json(
             {
                 "providers": providers.offers(settings),
                 "model": settings.turnkeeper_model,
                 "file": str(saving.file()),
-                "telegram": {"set": has_bot, "steps": telegram.STEPS, "code": await admin_code() if has_bot else None},
+                "platforms": guides,
+                "code": await admin_code(),
             }
         )
 
@@ -62,13 +76,15 @@ def routes(
     async def choose_bot(request: Request) -> Response:
         given = await body(request, _Bot)
         with _refusals():
-            return Json({"bot": await telegram.choose(given.token)}, background=BackgroundTask(after_saving))
+            return Json(
+                await bots.choose(bots.GUIDES[given.platform], given.tokens), background=BackgroundTask(after_saving)
+            )
 
     return [
         Route("/ui/setup", show),
         Route("/ui/setup/models", list_models, methods=["POST"]),
         Route("/ui/setup/model", choose_model, methods=["POST"]),
-        Route("/ui/setup/telegram", choose_bot, methods=["POST"]),
+        Route("/ui/setup/bot", choose_bot, methods=["POST"]),
     ]
 
 

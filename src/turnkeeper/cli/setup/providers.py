@@ -13,9 +13,10 @@ from pydantic import TypeAdapter, ValidationError
 from turnkeeper.agents.builtin.models import Models
 from turnkeeper.agents.builtin.provider import Endpoint, Provider, Request
 from turnkeeper.cli.endpoints import endpoints
-from turnkeeper.cli.settings import Settings, Url, load
+from turnkeeper.cli.settings import Settings, load
 from turnkeeper.cli.setup import saving
 from turnkeeper.cli.setup.saving import Refused
+from turnkeeper.cli.values import Url
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.text import Mask, one_line
 

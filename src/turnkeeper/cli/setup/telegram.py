@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from turnkeeper.cli.settings import Settings
-from turnkeeper.cli.setup import saving
+from turnkeeper.cli.setup.findings import Findings
 from turnkeeper.cli.setup.saving import Refused
 from turnkeeper.core.text import Mask
 
@@ -15,31 +15,34 @@ if TYPE_CHECKING:
     from telegram import Bot
 
 ANSWER_S = 15
+LABEL = "Telegram"
 STEPS = (
     "In Telegram, open a chat with @BotFather and send /newbot.",
     "Give your bot a name, and then a username that ends in bot.",
     "Copy the token that @BotFather sends, and paste it here.",
+    "For groups, send @BotFather /setprivacy and disable it before you add the bot, or it gets no mentions.",
 )
+FIELDS = {"TELEGRAM_BOT_TOKEN": "Bot token"}
 
 
-async def choose(token: str) -> str:
-    """Saves the token if Telegram accepts it. Returns the bot's username."""
-    if not token.strip():
-        raise Refused("Paste the token that @BotFather sent.", "token")
-    values = {"TELEGRAM_BOT_TOKEN": token.strip()}
-    name = await username(saving.preview(values))
-    saving.save(values)
-    return name
-
-
-async def username(settings: Settings) -> str:
+async def check(settings: Settings) -> Findings:
     async with _bot(settings) as bot:
-        return (await bot.get_me()).username or ""
-
-
-async def has_webhook(settings: Settings) -> bool:
-    async with _bot(settings) as bot:
-        return bool((await bot.get_webhook_info()).url)
+        me, hook = await bot.get_me(), await bot.get_webhook_info()
+    warnings = []
+    if hook.url and hook.url != settings.telegram_webhook_url:
+        warnings.append(
+            "It has a webhook, which `turnkeeper serve` will replace. If another program needs it, make a new bot."
+        )
+    elif hook.pending_update_count and hook.last_error_message:
+        warnings.append(
+            f"Telegram cannot reach its webhook: {hook.last_error_message}. Check the proxy and its certificate."
+        )
+    if me.can_join_groups and not me.can_read_all_group_messages:
+        warnings.append(
+            "Its privacy mode is on, so in groups it gets only commands and replies. For mentions, disable that "
+            "with @BotFather's /setprivacy, and add it to each group again."
+        )
+    return Findings(f"@{me.username}", tuple(warnings), f"https://t.me/{me.username}")
 
 
 @asynccontextmanager

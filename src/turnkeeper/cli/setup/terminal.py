@@ -7,9 +7,9 @@ from collections.abc import Callable
 from getpass import getpass
 from random import SystemRandom
 
-from turnkeeper.cli import home, wiring
+from turnkeeper.cli import home, platforms, wiring
 from turnkeeper.cli.settings import load
-from turnkeeper.cli.setup import providers, saving, telegram
+from turnkeeper.cli.setup import bots, providers, saving
 from turnkeeper.cli.setup.saving import Refused
 from turnkeeper.core.errors import SetupError
 from turnkeeper.engine import access
@@ -21,7 +21,7 @@ def run() -> None:
     logging.getLogger().addHandler(logging.NullHandler())  # a library's own words may hold a key
     before = load()
     try:
-        for step in (_model, _telegram):
+        for step in (_model, _bot):
             _until_done(step)
     except (KeyboardInterrupt, EOFError):
         print()
@@ -75,23 +75,25 @@ def _list(provider: str, key: str, url: str) -> list[str]:
     return names[:LISTED]
 
 
-def _telegram() -> None:
-    has_bot = bool(load().telegram_bot_token)
-    print("\nTo talk to it on Telegram too:")
-    _number(list(telegram.STEPS))
-    bot = ""
-    if token := _ask(f"Bot token (hidden; Enter {'keeps the saved one' if has_bot else 'skips this'})", hidden=True):
-        bot = asyncio.run(telegram.choose(token))
-        _say(f"Telegram knows it as @{bot}.\nSaved in {saving.file()}.")
-    elif not has_bot:
-        return
-    roles = wiring.telegram_roles(load())
+def _bot() -> None:
+    print("\nTo talk to it in a chat app too:")
+    _number([guide.LABEL for guide in bots.GUIDES.values()])
+    if name := _pick("Chat app (Enter skips this)", list(bots.GUIDES)).lower():
+        if not (guide := bots.GUIDES.get(name)):
+            raise Refused(f"Type a number from 1 to {len(bots.GUIDES)}.")
+        _number(list(guide.STEPS))
+        print(bots.paste(guide))
+        tokens = {setting: _ask(f"{label} (hidden)", hidden=True) for setting, label in guide.FIELDS.items()}
+        found = asyncio.run(bots.choose(guide, tokens))
+        _say(
+            "\n".join(
+                [f"{guide.LABEL} knows it as {found.bot}. {found.link}", *found.warnings, f"Saved in {saving.file()}."]
+            )
+        )
+    roles, names = platforms.roles(load()), platforms.configured(load())
     with home.store() as store:
-        code = store.run_now(lambda tx: access.first_admin_code(tx, roles, SystemRandom()))
-    if code:
-        print(f"Nobody is admin yet. To become it, send the bot this one-time code: {code}")
-    if code and bot:
-        _say(f"This link sends it: https://t.me/{bot}?start={code}")
+        if code := store.run_now(lambda tx: access.first_admin_code(tx, roles, names, SystemRandom())):
+            print(f"Nobody is admin yet. To become it, send the bot this one-time code: {code}")
 
 
 def _number(lines: list[str]) -> None:

@@ -15,6 +15,7 @@ export function showOverview(view) {
     morph(
       active,
       h("h2", {}, "Now"),
+      busy.channels.map(({ name, fault }) => h("p", { class: "problem", role: "alert" }, `${name}: ${fault}`)),
       list(busy.conversations.map(activeRow), "Nothing is running, waiting, parked or undeliverable."),
     );
     morph(

@@ -1,4 +1,4 @@
-// The guided first run, which is also the settings: a model, then Telegram.
+// The guided first run, which is also the settings: a model, then the chat apps.
 
 import { get, persist, post, refreshServer, server, sleep } from "./api.js";
 import { button, h, morph } from "./dom.js";
@@ -19,9 +19,9 @@ export async function showSetup(view) {
     return answer;
   }
 
-  const telegram = Object.assign(telegramStep(setup, save), { hidden: first });
-  const model = modelStep(setup, save, first, () => (telegram.hidden = false));
-  view.append(h("div", { class: "sheet setup" }, h("div", { class: "column" }, model, telegram)));
+  const bots = h("div", { hidden: first }, setup.platforms.map(({ name }) => botStep(setup, save, name)));
+  const model = modelStep(setup, save, first, () => (bots.hidden = false));
+  view.append(h("div", { class: "sheet setup" }, h("div", { class: "column" }, model, bots)));
 }
 
 function field(label, input, ...beside) {
@@ -121,46 +121,44 @@ function modelStep(setup, save, first, saved) {
   );
 }
 
-function telegramStep(setup, save) {
-  const token = input("bot-token", { type: "password", required: true });
+function botStep(setup, save, name) {
+  const platform = () => setup.platforms.find((one) => one.name === name);
+  const { label, steps, fields, paste } = platform();
+  const tokens = Object.keys(fields).map((setting) => [setting, input(setting, { type: "password", required: true })]);
   const outcome = h("div", { role: "status" });
 
-  function report(bot) {
-    const { set, code } = setup.telegram;
-    token.placeholder = set ? "Saved. Paste another to replace it." : "";
-    const link = {
-      href: `https://t.me/${encodeURIComponent(bot)}?start=${encodeURIComponent(code)}`,
-      target: "_blank",
-      rel: "noreferrer",
-    };
-    const claim = code && [
-      h("p", {}, "To become its admin, send it this code. It works once."),
-      h("code", {}, code),
-      bot && h("a", { class: "button", ...link }, "Send it in Telegram"),
+  function report({ bot, warnings = [], link } = {}) {
+    const { code } = setup;
+    for (const [, token] of tokens) token.placeholder = platform().set ? "Saved. Paste another to replace it." : "";
+    const sends = name === "telegram" && code;
+    const href = sends ? `${link}?start=${encodeURIComponent(code)}` : link;
+    const said = [
+      h("p", {}, `${bot ?? "A bot"} is connected.`),
+      warnings.map((warning) => h("p", {}, warning)),
+      code && [h("p", {}, "To become its admin, send it this code. It works once."), h("code", {}, code)],
+      link && h("a", { class: "button", href, target: "_blank", rel: "noreferrer" }, `${sends ? "Send" : "Open"} it in ${label}`),
     ];
-    morph(
-      outcome,
-      set && h("div", { class: "success" }, h("p", {}, `${bot ? `@${bot}` : "A bot"} is connected.`), claim),
-    );
+    morph(outcome, platform().set && h("div", { class: "success" }, said));
   }
 
   async function action() {
-    const { bot } = await save("/ui/setup/telegram", { token: token.value.trim() });
-    token.value = "";
-    report(bot);
+    const values = Object.fromEntries(tokens.map(([setting, token]) => [setting, token.value.trim()]));
+    const findings = await save("/ui/setup/bot", { platform: name, tokens: values });
+    for (const [, token] of tokens) token.value = "";
+    report(findings);
   }
 
   report();
   return h(
-    "section",
-    {},
-    h("h2", {}, "Telegram ", h("span", { class: "faint" }, "optional")),
-    h(
-      "ol",
-      {},
-      setup.telegram.steps.map((step) => h("li", {}, step)),
+    "details",
+    { open: name === "telegram" || platform().set },
+    h("summary", {}, h("h2", {}, `${label} `, h("span", { class: "faint" }, "optional"))),
+    h("ol", {}, steps.map((step) => h("li", {}, step))),
+    paste && h("textarea", { class: "paste", readonly: true, rows: 6, "aria-label": `${label} manifest` }, paste),
+    form(
+      { label: "Check and save", busy: "Checking…", action },
+      tokens.map(([setting, token]) => field(fields[setting], token)),
     ),
-    form({ label: "Check and save", busy: "Checking…", action }, field("Bot token", token)),
     outcome,
   );
 }

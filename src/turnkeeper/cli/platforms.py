@@ -1,0 +1,70 @@
+"""The chat platforms that the settings name. Each library is imported only if its platform is set up."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from turnkeeper.cli.settings import Settings
+from turnkeeper.core.channel import Channel, Role
+from turnkeeper.core.errors import SetupError
+
+NAMES = ("telegram", "discord", "slack")
+
+
+class Platform(Channel, Protocol):
+    async def close(self) -> None: ...
+
+
+def configured(settings: Settings) -> list[str]:
+    return [name for name in NAMES if getattr(settings, f"{name}_bot_token")]
+
+
+def channels(settings: Settings) -> Sequence[Platform]:
+    return [_BUILDERS[name](settings) for name in configured(settings)]
+
+
+def roles(settings: Settings) -> dict[tuple[str, str], Role]:
+    """Without a list of admins, all who are allowed are."""
+    found: dict[tuple[str, str], Role] = {}
+    for name in NAMES:
+        allowed, admins = getattr(settings, f"{name}_allowed_users"), getattr(settings, f"{name}_admins")
+        found |= {(name, user): Role.GUEST for user in allowed} | {
+            (name, user): Role.ADMIN for user in admins or allowed
+        }
+    return found
+
+
+def _telegram(settings: Settings) -> Platform:
+    from turnkeeper.channels.telegram.channel import Telegram
+
+    token, secret = settings.telegram_bot_token.get_secret_value(), settings.telegram_webhook_secret.get_secret_value()
+    return Telegram(token, settings.telegram_api_url, settings.telegram_webhook_url or "", secret)
+
+
+def _discord(settings: Settings) -> Platform:
+    from turnkeeper.channels.discord.channel import Discord
+
+    return Discord(
+        settings.discord_bot_token.get_secret_value(),
+        settings.discord_api_url,
+        channels=frozenset(settings.discord_allowed_channels),
+        roles=frozenset(settings.discord_allowed_roles),
+        open_channels=not (settings.discord_allowed_users or settings.discord_allowed_roles),
+        auto_thread=settings.discord_auto_thread,
+    )
+
+
+def _slack(settings: Settings) -> Platform:
+    if not settings.slack_app_token:
+        raise SetupError("Slack also needs SLACK_APP_TOKEN: an App-Level Token with the scope connections:write.")
+    from turnkeeper.channels.slack.channel import Slack
+
+    return Slack(
+        settings.slack_bot_token.get_secret_value(),
+        settings.slack_app_token.get_secret_value(),
+        settings.slack_api_url,
+        channels=frozenset(settings.slack_allowed_channels),
+        open_channels=not settings.slack_allowed_users,
+    )
+
+
+_BUILDERS = {"telegram": _telegram, "discord": _discord, "slack": _slack}

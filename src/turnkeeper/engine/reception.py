@@ -1,0 +1,113 @@
+"""The `Inbox` that one channel is handed."""
+
+import asyncio
+import json
+import logging
+from collections.abc import Sequence
+from functools import partial
+
+from turnkeeper.core.channel import Address, Channel, Incoming, Recalls, Shared
+from turnkeeper.core.context import View
+from turnkeeper.core.errors import SetupError
+from turnkeeper.core.record import Response, Said
+from turnkeeper.core.rows import Poller
+from turnkeeper.engine import admission, groups
+from turnkeeper.engine.catch_up import CatchUp
+from turnkeeper.engine.chat import Chat
+from turnkeeper.engine.node import Fenced, Node
+from turnkeeper.store import accounts, ledger
+from turnkeeper.store.transaction import Transaction
+
+log = logging.getLogger(__name__)
+
+HISTORY = 1000  # entries that a channel can ask for
+GATHER_S = 0.25  # for updates that overtook one another
+
+
+class Reception:
+    def __init__(self, node: Node, channel: Channel, epoch: int) -> None:
+        self._node, self._account, self._epoch = node, (channel.name, channel.account), epoch
+        self._sole, self._fault = not isinstance(channel, Shared), ""
+        self._gathering: tuple[list[Incoming], asyncio.Task[None]] | None = None
+        self._catch_up = CatchUp(node, channel, self._poller, self._commit) if isinstance(channel, Recalls) else None
+        self._has_listened = epoch > 1
+
+    async def admit(self, messages: Sequence[Incoming], *, unordered: bool = False) -> None:
+        if unordered and messages:
+            self._gathering = self._gathering or ([], asyncio.create_task(self._gather()))
+            self._gathering[0].extend(messages)
+            await asyncio.shield(self._gathering[1])
+        elif self._catch_up:
+            await self._catch_up.admit(messages)
+        else:
+            await self._commit(messages)
+
+    def connected(self) -> None:
+        if self._catch_up and self._has_listened:
+            self._catch_up.begin()
+        self._has_listened = True
+
+    def close(self) -> None:
+        if self._catch_up:
+            self._catch_up.cancel()
+
+    def report(self, fault: str) -> None:
+        if (fault := self._node.options.mask(fault)) != self._fault:
+            self._fault = fault
+            log.log(logging.WARNING if fault else logging.INFO, "%s: %s", self._account[0], fault or "It works again.")
+            noted = self._node.store.submit(lambda tx: setattr(self._poller(tx), "fault", fault))
+            noted.add_done_callback(asyncio.Future.exception)
+
+    async def moved(self, chat: str, to: str) -> None:
+        await self._node.store.submit(lambda tx: groups.move(tx, Address(*self._account, chat), to))
+
+    async def set_aside(self, update: bytes, cause: str) -> None:
+        cause, now = self._node.options.mask(cause), self._node.now()
+        await self._node.store.submit(lambda tx: accounts.set_aside(tx, *self._account, update, cause, now))
+        log.error("An update from %s could not be processed and was set aside: %s", self._account[0], cause)
+
+    async def quiet(self, address: Address) -> None:
+        await self._node.store.submit(lambda _: None)  # after any admission that is on its way
+        while busy := [
+            task
+            for (job, _), (lease, task) in self._node.workers.items()
+            if lease.address == address and job != "summarise"
+        ]:
+            await asyncio.wait(busy)
+
+    async def history(self, address: Address) -> list[tuple[bool, str]]:
+        def read(tx: Transaction) -> list[tuple[bool, str]]:
+            chat = self._node.chat(tx, ledger.conversation_at(tx, address))
+            bodies = (entry.body for entry in chat.record(View(through=chat.session.last_entry - HISTORY)))
+            talk = [(isinstance(b, Said), b.text) for b in bodies if isinstance(b, Said | Response) and b.text]
+            return [(from_person, self._node.options.mask.content(text)) for from_person, text in talk]
+
+        return await self._node.store.submit(read)
+
+    async def _gather(self) -> None:
+        await asyncio.sleep(GATHER_S)
+        assert self._gathering
+        (messages, _), self._gathering = self._gathering, None
+        await self._commit(sorted(messages, key=lambda one: (len(one.platform_id), one.platform_id, one.revision)))
+
+    async def _commit(self, messages: Sequence[Incoming]) -> None:
+        # Submitted together, so that no driver sees half of a batch.
+        commits = [self._node.commit(partial(self._admit, incoming)) for incoming in messages]
+        for incoming, result in zip(messages, await asyncio.gather(*commits, return_exceptions=True), strict=True):
+            if isinstance(result, Fenced | SetupError):
+                raise result
+            if isinstance(result, BaseException):
+                await self.set_aside(json.dumps(incoming, default=vars).encode(), repr(result))
+
+    def _admit(self, incoming: Incoming, tx: Transaction) -> tuple[Chat | None, None]:
+        if self._sole:
+            poller = self._poller(tx)
+            if self._catch_up:
+                self._catch_up.note(poller, incoming)
+        return admission.admit(self._node, tx, incoming), None
+
+    def _poller(self, tx: Transaction) -> Poller:
+        poller = accounts.poller(tx, *self._account)
+        if poller is None or poller.epoch != self._epoch:
+            raise Fenced
+        return poller
