@@ -1,0 +1,124 @@
+"""discord.py's HTTP client, with its pacing of each route and without its retries."""
+
+import asyncio
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+import discord
+from discord.http import Route
+
+from turnkeeper.channels.discord.errors import sort
+from turnkeeper.core.channel import OutcomeUnknown, Rejected, TryLater
+from turnkeeper.core.limits import ATTACHMENT_BYTES
+
+Json = dict[str, Any]
+
+_TIMEOUT = aiohttp.ClientTimeout(total=300, connect=10, sock_read=30)
+_CDN = {("https", "cdn.discordapp.com"), ("https", "media.discordapp.net")}
+_INTENTS = discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=True)
+
+
+class Api:
+    def __init__(self, token: str, url: str) -> None:
+        self._token, self._url = token, url
+        self._origin = urlsplit(url)
+        self._proxy = None if proxy_bypass(self._origin.netloc) else getproxies().get(self._origin.scheme)
+        self._opening = asyncio.Lock()
+        self._clock_offset: float | None = None
+        trace = aiohttp.TraceConfig()
+        trace.on_request_end.append(self._answered)
+        trace.on_request_exception.append(self._failed)
+        discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
+        self.client = discord.Client(
+            intents=_INTENTS, max_messages=None, proxy=self._proxy, http_trace=trace, max_ratelimit_timeout=30
+        )
+
+    async def close(self) -> None:
+        await self.client.http.close()
+
+    async def once(self, method: str, path: str, ids: Json, **request: Any) -> Any:
+        """For a call that must not be repeated blindly."""
+        await self._open()
+        try:
+            answer = await self.client.http.request(self._route(method, path, ids), timeout=_TIMEOUT, **request)
+        except Exception as error:
+            raise sort(error) from error
+        if answer and isinstance(answer, str):
+            raise OutcomeUnknown("the answer was not Discord's")
+        return answer
+
+    async def call(self, method: str, path: str, ids: Json, **request: Any) -> Any:
+        """For one that can be."""
+        try:
+            return await self.once(method, path, ids, **request)
+        except OutcomeUnknown as error:
+            raise TryLater(str(error)) from error
+
+    async def get(self, path: str, **ids: str) -> Any:
+        return await self.call("GET", path, ids)
+
+    async def now(self) -> float | None:
+        """By Discord's clock, if it has been heard from."""
+        await self._open()
+        return None if self._clock_offset is None else asyncio.get_running_loop().time() + self._clock_offset
+
+    async def download(self, url: str) -> bytes:
+        """The address is signed, so no token goes with it."""
+        if urlsplit(url)[:2] not in {*_CDN, self._origin[:2]}:
+            raise Rejected("it is not on Discord's own servers")
+        try:
+            async with (
+                aiohttp.ClientSession(timeout=_TIMEOUT, proxy=self._proxy) as session,
+                session.get(url, allow_redirects=False) as response,
+            ):
+                if response.status == 429 or response.status >= 500:
+                    raise TryLater(f"Discord answered {response.status}")
+                if response.status != 200:
+                    raise Rejected("it was deleted, or its link has expired")
+                data = bytearray()
+                async for piece in response.content.iter_any():
+                    data += piece
+                    if len(data) > ATTACHMENT_BYTES:
+                        raise Rejected(f"it is larger than {ATTACHMENT_BYTES >> 20} MB")
+                return bytes(data)
+        except (aiohttp.ClientError, OSError) as error:
+            raise TryLater(str(sort(error))) from error
+
+    def _route(self, method: str, path: str, ids: Json) -> Route:
+        Route.BASE = self._url  # the library has no setting for it
+        return Route(method, path, **ids)
+
+    async def _open(self) -> None:
+        """Only a login opens the library's session. Should the login fail, the call that follows tells why."""
+        async with self._opening:
+            if self.client.http.token is None:
+                self.client.loop, Route.BASE = asyncio.get_running_loop(), self._url
+                with suppress(Exception):
+                    async with asyncio.timeout(10):
+                        await self.client.http.static_login(self._token)
+                self.client.http.token = self._token
+
+    async def _answered(self, _: object, __: object, end: aiohttp.TraceRequestEndParams) -> None:
+        """Raises before the library sees a status on which it would try again."""
+        response = end.response
+        with suppress(KeyError, ValueError):
+            at = parsedate_to_datetime(response.headers["Date"]).timestamp()
+            self._clock_offset = at - asyncio.get_running_loop().time()
+        if response.status == 429:
+            after = response.headers.get("Retry-After", "")
+            with suppress(aiohttp.ClientError, ValueError, LookupError, TypeError):  # Cloudflare's has no JSON
+                after = str((await response.json())["retry_after"])
+            response.release()
+            raise TryLater("Discord's rate limit", float(after) if after.replace(".", "", 1).isdecimal() else None)
+        if response.status >= 500:
+            response.release()
+            raise (TryLater if response.status == 503 else OutcomeUnknown)(f"Discord answered {response.status}")
+
+    async def _failed(self, _: object, __: object, failure: aiohttp.TraceRequestExceptionParams) -> None:
+        """On macOS and Windows the library would try again after a reset."""
+        if isinstance(failure.exception, OSError):
+            raise sort(failure.exception) from failure.exception

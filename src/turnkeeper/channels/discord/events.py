@@ -1,0 +1,104 @@
+"""What each of Discord's events leads to."""
+
+import asyncio
+import json
+import logging
+
+from discord import InteractionResponseType, InteractionType, MessageFlags
+
+from turnkeeper.channels.discord import render
+from turnkeeper.channels.discord.api import Api, Json
+from turnkeeper.channels.discord.directory import Place
+from turnkeeper.channels.discord.threads import Threads
+from turnkeeper.channels.discord.translate import Translator
+from turnkeeper.core.channel import Inbox, Incoming, SendError, TryLater
+from turnkeeper.core.commands import MENU
+from turnkeeper.core.text import one_line
+
+log = logging.getLogger(__name__)
+
+COMMIT_S = 2  # of the 3 within which an interaction must be answered
+
+_ARGUMENT = {"type": 3, "name": "text", "description": "What follows the command", "required": False}
+_INTERACTIONS = (InteractionType.application_command.value, InteractionType.component.value)
+
+
+class Events:
+    """Events come one at a time, so a look-up reorders nothing. Commits go on beside them, begun in order."""
+
+    def __init__(
+        self, api: Api, translator: Translator, threads: Threads, inbox: Inbox, tasks: asyncio.TaskGroup
+    ) -> None:
+        self._api, self._translator, self._threads, self._inbox, self._tasks = api, translator, threads, inbox, tasks
+        self._directory = translator.directory
+        self._has_menu = False
+
+    async def handle(self, event: str, data: Json) -> None:
+        try:
+            self._directory.observe(event, data)
+            await self._handle(event, data)
+        except TryLater:
+            raise
+        except Exception as error:
+            kept = {key: value for key, value in data.items() if key != "token"} if isinstance(data, dict) else data
+            await self._inbox.set_aside(json.dumps({"t": event, "d": kept}).encode(), repr(error))
+
+    async def _handle(self, event: str, data: Json) -> None:
+        translator = self._translator
+        match event:
+            case "READY":
+                self._inbox.connected()
+                log.info("Listening on Discord as %s.", data["user"]["username"])
+                if not self._has_menu:
+                    self._tasks.create_task(self._register_menu(data["application"]["id"]))
+            case "MESSAGE_CREATE":
+                message = translator.post(data, await self._place(data))
+                if message and message.opens_thread:
+                    self._threads.expect(message.platform_id, message.content.text)
+                self._admit(message)
+            case "MESSAGE_UPDATE":
+                self._admit(translator.edit(data, await self._place(data)))
+            case "MESSAGE_DELETE" | "MESSAGE_DELETE_BULK":
+                place = await self._place(data)
+                self._admit(*(translator.deletion(post_id, place) for post_id in data.get("ids") or [data["id"]]))
+            case "INTERACTION_CREATE" if data["type"] in _INTERACTIONS:
+                message = translator.interaction(data, await self._place(data))
+                self._tasks.create_task(self._answer(data, message, self._admit(message)))
+
+    async def _place(self, data: Json) -> Place:
+        return await self._directory.place(data["channel_id"]) if data.get("guild_id") else Place(data["channel_id"])
+
+    def _admit(self, *translated: Incoming | None) -> asyncio.Task[None] | None:
+        messages = [message for message in translated if message]
+        return self._tasks.create_task(self._inbox.admit(messages)) if messages else None
+
+    async def _answer(self, event: Json, message: Incoming | None, commit: asyncio.Task[None] | None) -> None:
+        """The command's reply is a delivery like any other. This only says that it has arrived."""
+        if message is None or commit is None:
+            answer = _aside("The bot does not listen in this channel.")
+        elif not (await asyncio.wait([commit], timeout=COMMIT_S))[0]:
+            answer = _aside("The bot is busy, and has not stored this yet. If nothing comes of it, send it again.")
+        elif event["type"] == InteractionType.component.value:
+            answer = {"type": InteractionResponseType.deferred_message_update.value}
+        else:
+            answer = _aside(one_line(message.content.text))
+        ids = {"webhook_id": event["id"], "webhook_token": event.get("token")}
+        try:
+            await self._api.call("POST", "/interactions/{webhook_id}/{webhook_token}/callback", ids, json=answer)
+        except SendError as error:
+            log.info("Discord: an interaction was not acknowledged: %s.", error)
+
+    async def _register_menu(self, application: str) -> None:
+        menu = [{"name": name, "description": about, "options": [_ARGUMENT]} for name, about in MENU.items()]
+        try:
+            await self._api.call("PUT", "/applications/{id}/commands", {"id": application}, json=menu)
+            self._has_menu = True
+        except SendError as error:
+            log.warning("Discord's slash commands were not registered: %s.", error)
+
+
+def _aside(text: str) -> Json:
+    """Only its sender sees it."""
+    flags = MessageFlags(ephemeral=True, suppress_embeds=True).value
+    data = {"content": render.literal(text), "flags": flags, "allowed_mentions": {"parse": []}}
+    return {"type": InteractionResponseType.channel_message.value, "data": data}

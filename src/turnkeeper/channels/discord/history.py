@@ -1,0 +1,116 @@
+"""Reading Discord's history: to catch up, to join a thread, and to look for a post whose response was lost."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
+
+from turnkeeper.channels.discord import render
+from turnkeeper.channels.discord.api import Api, Json
+from turnkeeper.channels.discord.errors import Declined
+from turnkeeper.channels.discord.threads import Threads
+from turnkeeper.channels.discord.translate import Translator, is_human, time_of
+from turnkeeper.core.channel import Address, Chunk, Heard, Incoming, OutcomeUnknown
+
+PAGE = 100
+PAGES = 10
+NONCE_S = 60  # Discord promises only "a few minutes"
+SKEW_S = 1  # between its clock and ours
+
+
+class History:
+    def __init__(self, api: Api, translator: Translator, threads: Threads) -> None:
+        self._api, self._translator, self._threads = api, translator, threads
+        self._directory = translator.directory
+
+    async def places(self, known: Sequence[Address], since: float) -> Sequence[Address]:
+        directory = self._directory
+        await directory.complete()
+        # A session starts with the channels and their active threads. The rest of the threads are archived, or gone.
+        for chat in {a.chat for a in known if a.thread and a.thread not in directory.places} & directory.places.keys():
+            with suppress(Declined):
+                path = "/channels/{channel_id}/threads/archived/public"
+                archive = await self._api.call("GET", path, {"channel_id": chat}, params={"limit": PAGE})
+                for thread in archive["threads"]:
+                    directory.learn(thread)
+        listed = {place.id: place for place in directory.places.values() if place.guild}
+        stirred = [
+            directory.address(place)
+            for place in listed.values()
+            if time_of(place.last_post) >= since and not place.is_forum and self._translator.listens_to(place)
+        ]
+        return [address for address in known if address.chat not in listed] + stirred
+
+    async def missed(self, address: Address, since: float, limit: int) -> Sequence[Incoming]:
+        place = await self._directory.place(address.thread or address.chat)
+        if not self._translator.listens_to(place):
+            return []
+        posts: list[Json] = []
+        async for post in self._backwards(place.id):
+            if time_of(post["id"]) < since or len(posts) == limit:
+                break
+            if is_human(post):
+                posts.append(post)
+        members: dict[str, Json] = {}
+        if place.guild and self._translator.roles:  # which posts in the history do not carry
+            for user in {post["author"]["id"] for post in posts}:
+                with suppress(Declined):  # they have left
+                    path = "/guilds/{guild_id}/members/{user}"
+                    members[user] = await self._api.get(path, guild_id=place.guild, user=user)
+        found = (self._translator.post(p | {"member": members.get(p["author"]["id"])}, place) for p in reversed(posts))
+        return [message for message in found if message]
+
+    async def earlier(self, address: Address, before: str, limit: int) -> Sequence[Heard]:
+        if not address.thread or before == address.thread or await self._threads.current(address) != address.thread:
+            return []
+        page = await self._page(address.thread, min(limit, PAGE), before.rpartition("-")[2])
+        posts = [post for post in reversed(page) if is_human(post) or self._translator.is_ours(post)]
+        first = []
+        with suppress(Declined):  # not every thread began with a post
+            first.append(await self.post(await self._threads.holding(address, address.thread), address.thread))
+        said = (post for post in posts if post["id"] != address.thread and (post["content"] or post["attachments"]))
+        return [self._translator.heard(post) for post in (*first, *said)]
+
+    async def find(self, address: Address, chunk: Chunk, since: float) -> str | None:
+        now = await self._api.now()
+        if chunk.key and now is not None and now - since < NONCE_S:
+            return None
+        try:
+            channel_id, seen = await self._threads.current(address), 0
+            async for post in self._backwards(channel_id):
+                if time_of(post["id"]) < since - SKEW_S:
+                    return None
+                if self._translator.is_ours(post) and _shows(post, chunk):
+                    return str(post["id"])
+                seen += 1
+        except Declined as error:
+            raise OutcomeUnknown(f"the history cannot be read: {error}") from error
+        if seen in (0, PAGE * PAGES):  # without the permission, a history reads as empty
+            raise OutcomeUnknown("the history cannot be read that far back")
+        return None
+
+    async def post(self, channel_id: str, post_id: str) -> Json:
+        path = "/channels/{channel_id}/messages/{message_id}"
+        return dict(await self._api.get(path, channel_id=channel_id, message_id=post_id))
+
+    async def _backwards(self, channel_id: str) -> AsyncIterator[Json]:
+        before = ""
+        for _ in range(PAGES):
+            page = await self._page(channel_id, PAGE, before)
+            for post in page:
+                yield post
+            if len(page) < PAGE:
+                return
+            before = page[-1]["id"]
+
+    async def _page(self, channel_id: str, limit: int, before: str) -> list[Json]:
+        """Newest first."""
+        query: Json = {"limit": limit, "before": before} if before else {"limit": limit}
+        path = "/channels/{channel_id}/messages"
+        return list(await self._api.call("GET", path, {"channel_id": channel_id}, params=query))
+
+
+def _shows(post: Json, chunk: Chunk) -> bool:
+    if post.get("nonce"):
+        return bool(post["nonce"] == chunk.key)
+    texts = (render.content(chunk, repeat=repeat) for repeat in (False, True))
+    # Discord may change a file's name.
+    return bool(post["attachments"]) == bool(chunk.file) and post["content"] in texts

@@ -1,0 +1,97 @@
+"""Markdown as Discord shows it, in chunks that it will take."""
+
+import re
+from collections.abc import Iterator
+
+from markdown_it import MarkdownIt
+
+from turnkeeper.core.channel import Chunk
+from turnkeeper.core.text import clip
+
+CHUNK_UNITS = 1950  # of 2000, to leave room for a label; UTF-16, since Discord does not say which it counts
+REPEAT_LABEL = "\n\n(This may be a repeat.)"
+
+_BLOCKS = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
+_MARKS = re.compile(
+    r"""(?P<address>https?://[^\s<>`*|\\]+)   # a backslash would become part of the link
+      | [\\*_~|`<\[]
+      | ^(?P<lead>[ ]*)[>\#-]
+      | ^(?P<number>[ ]*\d+)\.(?=[ ])""",
+    re.VERBOSE | re.MULTILINE,
+)
+
+
+def render(text: str, *, markdown: bool) -> list[Chunk]:
+    chunks: list[str] = []
+    for piece in _pieces(text) if markdown else _split(literal(text), CHUNK_UNITS):
+        if chunks and _units(chunks[-1] + piece) <= CHUNK_UNITS:
+            chunks[-1] += piece
+        else:
+            chunks.append(piece)
+    return [Chunk(chunk.strip()) for chunk in chunks if chunk.strip()]
+
+
+def content(chunk: Chunk, *, repeat: bool) -> str:
+    """What is posted for it."""
+    text = literal(clip(chunk.caption, CHUNK_UNITS // 2)) if chunk.file else chunk.text
+    return (text + " …" * chunk.partial + REPEAT_LABEL * repeat).strip()
+
+
+def literal(text: str) -> str:
+    def escaped(found: re.Match[str]) -> str:
+        return found["address"] or f"{found[0][:-1]}\\{found[0][-1]}"
+
+    return _MARKS.sub(escaped, text)
+
+
+def _pieces(markdown: str) -> Iterator[str]:
+    """Discord knows one kind of fence, and no tables, which read best as code."""
+    markdown = re.sub(r"\r\n?", "\n", markdown)
+    lines, done = [f"{line}\n" for line in markdown.split("\n")], 0
+    for token in _BLOCKS.parse(markdown):
+        if token.type in ("fence", "table_open") and token.map:
+            start, end = token.map
+            yield from _prose("".join(lines[done:start]))
+            yield from _code(token.content if token.type == "fence" else "".join(lines[start:end]), token.info.strip())
+            done = end
+    yield from _prose("".join(lines[done:]))
+
+
+def _prose(text: str) -> Iterator[str]:
+    # Discord would take three backticks for a fence even in the middle of a line.
+    return _split(re.sub(r"\\?(`{3,})|\\.", lambda found: r"\`" * len(found[1] or "") or found[0], text), CHUNK_UNITS)
+
+
+def _code(code: str, info: str) -> Iterator[str]:
+    language = info if re.fullmatch(r"[\w+#-]{0,20}", info, re.ASCII) else ""
+    if info != language:
+        yield from _split(f"{literal(info)}\n", CHUNK_UNITS)
+    # Nothing escapes a fence inside a block, but a space of no width breaks it.
+    for piece in _split(re.sub(r"``(?=`)", "``\u200b", code), CHUNK_UNITS - 30):
+        if piece.strip():
+            body = piece.removesuffix("\n")
+            yield f"```{language}\n{body}\n```\n"
+
+
+def _split(text: str, units: int) -> Iterator[str]:
+    position = 0
+    while position < len(text):
+        piece = _fitting(text[position : position + units + 1], units)
+        position += len(piece)
+        yield piece
+
+
+def _fitting(text: str, units: int) -> str:
+    """As much as fits, ending at a paragraph, a line or a word if that wastes less than half of the room."""
+    piece = text.encode("utf-16-le")[: 2 * units].decode("utf-16-le", "ignore")
+    if piece == text:
+        return text
+    for gap in ("\n\n", "\n", " "):
+        if (at := piece.rfind(gap)) > len(piece) // 2:
+            return piece[: at + len(gap)]
+    ends_in_escape = (len(piece) - len(piece.rstrip("\\"))) % 2
+    return piece[:-1] if ends_in_escape else piece
+
+
+def _units(text: str) -> int:
+    return len(text.encode("utf-16-le")) // 2
