@@ -3,7 +3,7 @@ BIN := .venv/bin
 # uv takes seconds where pip takes over a minute, but only pip knows of a mirror in pip's own settings.
 install = $(BIN)/uv pip install -q --python .venv -e $(1) || $(BIN)/pip install -q -e $(1)
 
-.PHONY: run demo test lint test-live browser screenshots
+.PHONY: run demo test lint test-live browser postgres screenshots
 
 run: .venv/.installed
 	@$(BIN)/turnkeeper serve
@@ -11,7 +11,7 @@ run: .venv/.installed
 demo: .venv/.installed
 	@$(BIN)/turnkeeper demo
 
-test: .venv/.installed-dev browser
+test: .venv/.installed-dev browser postgres
 	$(BIN)/pytest -q -n 4
 
 lint: .venv/.installed-dev
@@ -23,7 +23,7 @@ lint: .venv/.installed-dev
 # The real agents call home, so they run in a network namespace that has only loopback.
 test-live: .venv/.installed-dev .venv/.installed-live .live/.agents .live/.voice
 	$(BIN)/pytest -q -s -m live tests/live/test_llama.py tests/live/test_voice.py tests/live/test_sandbox.py
-	unshare -rn sh -c 'ip link set lo up && $(BIN)/pytest -q -s -m live tests/live/test_agents.py'
+	unshare -rn sh -c 'ip link set lo up && $(BIN)/pytest -q -s -m live tests/live/test_agents.py tests/live/test_hermes.py'
 
 bench-%: .venv/.installed-dev
 	$(BIN)/pytest -q -s -m bench tests/bench/test_$*.py
@@ -38,6 +38,12 @@ browser: .venv/.installed-dev
 	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null \
 		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qq -y --no-install-recommends chromium >/dev/null; } \
 		|| $(BIN)/playwright install chromium
+
+# Debian's: installed if we may, and otherwise unpacked into .venv.
+postgres: .venv/.installed-dev
+	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || command -v initdb >/dev/null || [ -d .venv/postgres ] || \
+	if [ "$$(id -u)" = 0 ]; then apt-get update -qq && apt-get install -qq -y --no-install-recommends postgresql >/dev/null; \
+	else tests/support/unpack-postgres .venv/postgres; fi
 
 .live/.agents .live/.voice: .live/.%: tests/live/install-% | $(BIN)/python
 	$<

@@ -4,17 +4,19 @@ import inspect
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from sqlalchemy import create_engine
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.support import postgres  # noqa: E402
 from tests.support.loop import VirtualLoop  # noqa: E402
 from tests.support.process import Process  # noqa: E402
 from tests.support.world import Scene, World  # noqa: E402
 from turnkeeper.cli.home import STORE  # noqa: E402
-from turnkeeper.store import database  # noqa: E402
+from turnkeeper.store import sqlite  # noqa: E402
 from turnkeeper.store.store import Store  # noqa: E402
 
 gc.set_threshold(100_000)  # each full collection would walk both SDKs' thousands of classes
@@ -88,9 +90,42 @@ def empty_store(tmp_path_factory):
     return path
 
 
+@pytest.fixture(scope="session")
+def postgres_server():
+    with closing(postgres.Server()) as server:
+        yield server
+
+
 @pytest.fixture
-def world(folder, empty_store, monkeypatch, caplog):
-    monkeypatch.setattr(database, "create_engine", engine_with_shared_statements)
+def postgres_url(postgres_server):
+    """Of a new, empty database."""
+    return postgres_server.new()
+
+
+def pytest_generate_tests(metafunc):
+    """A module marked `both_databases` runs on each. `--postgres` runs every test of a world on PostgreSQL."""
+    if "world" in metafunc.fixturenames and not metafunc.definition.get_closest_marker("sqlite"):
+        if metafunc.config.getoption("postgres"):
+            metafunc.parametrize("kind_of_store", ["postgres"], indirect=True)
+        elif metafunc.definition.get_closest_marker("both_databases"):
+            metafunc.parametrize("kind_of_store", ["sqlite", "postgres"], indirect=True)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="run every test of a world on PostgreSQL")
+
+
+@pytest.fixture
+def kind_of_store(request):
+    return getattr(request, "param", "sqlite")
+
+
+@pytest.fixture
+def world(folder, empty_store, monkeypatch, caplog, kind_of_store, request):
+    if kind_of_store == "postgres":
+        monkeypatch.setenv("TURNKEEPER_DATABASE_URL", request.getfixturevalue("postgres_server").new(migrated=True))
+        monkeypatch.setattr("turnkeeper.store.postgres.create_engine", engine_with_shared_statements)
+    monkeypatch.setattr(sqlite, "create_engine", engine_with_shared_statements)
     shutil.copy(empty_store, folder)
     world = World(folder, monkeypatch)
     world.may_crash = False

@@ -113,7 +113,7 @@ async def test_each_failure_is_given_once_with_its_fix(process, examine, port):
 
 async def test_it_goes_on_without_settings_or_a_model_and_past_a_hang(process, examine, monkeypatch):
     passed, marks, said = await examine(TURNKEEPER_BUSY_MODE="loud")
-    assert (passed, marks) == (False, ["failed settings", "ok home", "ok store"])
+    assert (passed, marks) == (False, ["failed settings", "ok home"])
     assert "TURNKEEPER_BUSY_MODE is wrong" in said
 
     passed, marks, said = await examine(TURNKEEPER_BUSY_MODE="", TURNKEEPER_MODEL="", TELEGRAM_BOT_TOKEN="")

@@ -1,5 +1,7 @@
 import asyncio
+import itertools
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -8,33 +10,40 @@ from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import create_engine
 from sqlalchemy.exc import IntegrityError
 
+from tests.support import postgres
 from tests.support.loop import StoreThread
+from tests.support.model import Reply
+from tests.support.telegram import ME
 from turnkeeper.cli.home import STORE
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.rows import Person, Turn
-from turnkeeper.store import database, tables
+from turnkeeper.store import database, search, tables
 from turnkeeper.store.store import Store
 
+pytestmark = pytest.mark.both_databases
 
-def test_the_migrations_give_the_declared_schema(empty_store):
-    with closing(database.connect(empty_store)) as connection:
-        assert (
-            compare_metadata(
-                MigrationContext.configure(
-                    connection, opts={"include_name": lambda name, *_: not str(name).startswith("talk")}
-                ),
-                tables.metadata,
-            )
-            == []
-        )
-        migrated = connection.exec_driver_sql("SELECT sql FROM sqlite_master WHERE type = 'index'").scalars().all()
-    with create_engine("sqlite://").connect() as fresh:
-        tables.metadata.create_all(fresh)
-        declared = fresh.exec_driver_sql("SELECT sql FROM sqlite_master WHERE type = 'index'").scalars().all()
-    assert set(migrated) == set(declared), "Alembic does not compare the conditions of partial indexes"
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def new_target(request, tmp_path):
+    paths = (tmp_path / f"{number}.db" for number in itertools.count())
+    return paths.__next__ if request.param == "sqlite" else request.getfixturevalue("postgres_server").new
+
+
+def test_the_migrations_give_the_declared_schema(new_target):
+    """Alembic does not compare the conditions of partial indexes, so their text is compared too."""
+    opened = database.connect(new_target())
+    indexes = "sql FROM sqlite_master WHERE type = 'index'"
+    if opened.connection.dialect.name == "postgresql":
+        indexes = "indexdef FROM pg_indexes WHERE schemaname = 'public' AND tablename != 'talk'"
+    with closing(opened.connection) as connection:
+        ours = {"include_name": lambda name, *_: not str(name).startswith("talk"), "compare_server_default": False}
+        assert compare_metadata(MigrationContext.configure(connection, opts=ours), tables.metadata) == []
+        migrated = set(connection.exec_driver_sql(f"SELECT {indexes}").scalars())
+        tables.metadata.drop_all(connection)
+        tables.metadata.create_all(connection)
+        assert set(connection.exec_driver_sql(f"SELECT {indexes}").scalars()) == migrated
 
 
 def test_the_known_revisions_are_alembics():
@@ -45,7 +54,7 @@ def test_the_known_revisions_are_alembics():
 
 
 def test_commits_are_synced(empty_store):
-    with closing(database.connect(empty_store)) as connection:
+    with closing(database.connect(empty_store).connection) as connection:
         pragmas = [connection.exec_driver_sql(f"PRAGMA {name}").scalar() for name in ("journal_mode", "synchronous")]
     assert pragmas == ["wal", 2]
 
@@ -53,7 +62,11 @@ def test_commits_are_synced(empty_store):
 @pytest.mark.parametrize(
     ("script", "cause"),
     [
-        ("CREATE TABLE alembic_version (version_num); INSERT INTO alembic_version VALUES ('9999')", "newer"),
+        (
+            "CREATE TABLE conversations (id); CREATE TABLE alembic_version (version_num); "
+            "INSERT INTO alembic_version VALUES ('9999')",
+            "newer",
+        ),
         ("CREATE TABLE recipes (name)", "another program"),
     ],
 )
@@ -66,9 +79,9 @@ def test_a_store_that_is_not_ours_to_open_is_refused_untouched(tmp_path, script,
     assert path.read_bytes() == before
 
 
-async def test_each_operation_in_a_group_fails_alone(tmp_path):
+async def test_each_operation_in_a_group_fails_alone(new_target):
     groups = []
-    with closing(Store(tmp_path / "store.db", StoreThread(lambda: groups.append(1)))) as store:
+    with closing(Store(new_target(), StoreThread(lambda: groups.append(1)))) as store:
         operations = [lambda tx, n=n: tx.add(Person(name=str(n))).id / n for n in (1, 0, 2)]
         results = await asyncio.gather(*map(store.submit, operations), return_exceptions=True)
         assert ([isinstance(result, ZeroDivisionError) for result in results], groups) == ([False, True, False], [1])
@@ -83,10 +96,11 @@ async def test_the_schema_allows_one_open_turn(world):
     world.ask()
     await world.asks(1)
     second = Turn(conversation_id=1, session_id=1, initiator_id=None, model="m", opened_at=0)
-    with pytest.raises(IntegrityError, match=r"turns\.conversation_id"):
+    with pytest.raises(IntegrityError, match=r"turns\.conversation_id|one_open_turn"):
         await world.store.submit(lambda tx: tx.add(second))
 
 
+@pytest.mark.sqlite
 async def test_no_query_reads_through_settled_rows(world):
     await world.start()
     statements = set()
@@ -105,6 +119,7 @@ async def test_no_query_reads_through_settled_rows(world):
     assert not [plan for plan in plans if "deliveries_in_order" in plan or "autoindex_messages_2" in plan][1:], plans
 
 
+@pytest.mark.sqlite
 @pytest.mark.parametrize("dump", sorted(Path(__file__).with_name("stores").iterdir()), ids=lambda path: path.stem)
 async def test_a_store_of_an_earlier_format_goes_on_with_its_work(world, dump):
     """Each holds an answered Q1, another chat's parked Q2, an open turn for Q3, and Q4 queued behind it."""
@@ -118,3 +133,38 @@ async def test_a_store_of_an_earlier_format_goes_on_with_its_work(world, dump):
     assert world.model.asks[0].results == ["Wrote 5 characters to a."]
     listed = (await world.http.get("/ui/conversations"))["conversations"]
     assert [(one["title"], one["status"]["activity"]) for one in listed] == [("Q1", "idle"), ("Q2", "parked")]
+    with closing(sqlite3.connect(world.folder / f"{STORE}.{dump.stem}.bak")) as backup:
+        assert backup.execute("SELECT * FROM alembic_version").fetchall() == [(dump.stem,)]
+    assert (await world.store.submit(lambda tx: search.find(tx, ["p1"], "q1", 5, None)))[0][1].text == "Q1"
+
+
+async def test_a_nul_is_no_error(world):
+    await world.start()
+    world.model.play(Reply("A1 \0", [("remember", {"text": "\0"}), ("no\0tool", {})]))
+    world.say("Q1 \0", **{"from": {"id": ME, "is_bot": False, "first_name": "\0"}})
+    world.say("/model \0"), world.say("/schedules remind in 1s | \0")
+    await world.settle()
+    assert (set(world.fates()), world.rows("SELECT * FROM set_aside")) == ({"answered"}, [])
+
+
+def test_nodes_that_start_together_migrate_once(postgres_url):
+    with ThreadPoolExecutor(3) as threads:
+        for opened in list(threads.map(database.connect, [postgres_url] * 3)):
+            opened.connection.close()
+    assert postgres.rows(postgres_url, "SELECT * FROM alembic_version") == [database.REVISIONS[-1:]]
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ("postgresql://nobody:hush-hush@/postgres?host={}", "password authentication failed"),
+        ("postgresql://test@/missing?host={}", "does not exist"),
+        ("postgresql://test:hush-hush@/postgres?host={}/none", "No such file"),
+        ("postgresql://test:hush%hush@/postgres?host={}", "cannot be read"),
+        ("postgresql://test@/postgres?host={}&speed=fast", "cannot be read"),
+    ],
+)
+def test_a_wrong_url_names_its_cause_and_no_password(postgres_server, url, cause):
+    with pytest.raises(SetupError, match=cause) as raised:
+        database.connect(url.format(postgres_server.folder))
+    assert "hush" not in str(raised.value)

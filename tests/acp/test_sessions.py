@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from tests.support.model import Reply
 from tests.support.telegram import ME, OTHER, TOKEN
 from tests.support.world import KEY
 
@@ -251,3 +252,22 @@ async def test_stop_ends_work_between_turns(world, agent):
     world.say("/stop")
     await world.until(lambda: not agent.survivors())
     assert "has ended" in world.screen()[-1]
+
+
+async def test_a_firing_keeps_the_permission_mode_that_it_was_made_with(world, agent):
+    await world.start(agent=agent.setting())
+    await world.command("/mode plan")
+    await world.command("/schedules run in 1s | Q9")
+    await world.until(lambda: "A9" in world.screen(), 15)
+    assert [params["modeId"] for params in agent.got("session/set_mode")] == ["plan"]
+
+
+async def test_a_schedule_made_during_a_firing_gets_the_chats_agent(world, agent):
+    await world.start(agent=agent.setting())
+    await world.command("/agent builtin")
+    world.model.play(Reply("Done", wait=100))
+    await world.command("/schedules run in 1s | Work")
+    await world.command("/agent acp")
+    await world.asks(1)
+    await world.command("/schedules run in 1h | Later")
+    assert world.rows("SELECT agent FROM schedules ORDER BY id") == [("builtin",), ("acp",)]

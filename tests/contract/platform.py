@@ -36,11 +36,11 @@ class Platform(Protocol):
     def chat_id(self, group: int) -> str:
         """As the settings write it."""
 
-    def say(self, text, user=ME, *, group=None, thread=None, mention=False, reply_to=None, bot=False, **file_or_voice):
+    def say(self, text, user=ME, *, group=None, thread=None, mention=False, reply_to=None, bot=False, **media):
         """In private unless a group is named; `thread` is a said post that began one. Returns a dict with its "id".
 
-        `reply_to` is a Post of the bot's, `file` a name and bytes, and `voice` bytes. While nobody listens, the platform
-        does what the real one does: it keeps the post in its history, or retries the event.
+        `reply_to` is a Post of the bot's, `file` a name and bytes, and `voice` bytes. While nobody listens, the
+        platform does what the real one does: it keeps the post in its history, or retries the event.
         """
 
     def again(self, said) -> None:

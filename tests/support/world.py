@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import os
 import re
 import socket
 import sqlite3
@@ -11,7 +12,9 @@ from random import Random
 
 import aiohappyeyeballs
 from aiohttp import web
+from sqlalchemy import event
 
+from tests.support import postgres
 from tests.support.loop import StoreThread, is_virtual, now
 from tests.support.model import Model
 from tests.support.site import Site
@@ -76,6 +79,8 @@ class Scene:
         return [text for text in self.screen(chat) if not re.search(r"\bA\d+\b", text)]
 
     def rows(self, query):
+        if url := getattr(self, "env", os.environ).get("TURNKEEPER_DATABASE_URL"):
+            return postgres.rows(url, query)
         with closing(sqlite3.connect(self.folder / home.STORE)) as database, database:
             return database.execute(query).fetchall()
 
@@ -102,7 +107,7 @@ class World(Scene):
         self.after_commit = lambda: None
         self.commits = 0  # that changed something
         self.unreachable = set()
-        self._monkeypatch, self._servers = monkeypatch, {}
+        self._monkeypatch, self._servers, self.configured = monkeypatch, {}, {}
         self.configure(**environment(folder, TELEGRAM_PORT, MODEL_PORT))
         # A socket pair delivers at once, so time never jumps past bytes that are on their way.
         monkeypatch.setattr(aiohappyeyeballs, "start_connection", self._connect)
@@ -119,6 +124,7 @@ class World(Scene):
         for name, value in values.items():
             name = name if name.isupper() else f"TURNKEEPER_{name.upper()}"
             self._monkeypatch.setenv(name, str(value))
+            self.configured[name] = value
 
     async def start(self, sweep_s=0.8, http=False, **values):
         self.configure(**values)
@@ -131,10 +137,8 @@ class World(Scene):
         self._models = wiring.models(loaded, now)
         self.options = replace(wiring.options(loaded, self._models), sweep_s=sweep_s)
         self._thread = StoreThread(self._committed)
-        self.store = Store(home.prepare() / home.STORE, self._thread)
-        self.sqlite = self.store._connection.connection.driver_connection
-        self.sqlite.execute("PRAGMA synchronous=OFF")  # only a power cut could tell; real processes still sync
-        self._changes = self.sqlite.total_changes
+        self.store = Store(home.target(), self._thread)
+        self._watch_commits(self.store.database.connection)
         self._channels = platforms.channels(loaded)
         self.agents = Agents(loaded, self._models)
         self.agent = self.agents.builtin
@@ -146,10 +150,22 @@ class World(Scene):
         if http:
             self._servers[HTTP_PORT] = self.http.protocol(self.engine.node)
         self.running = asyncio.create_task(self.engine.run())
+        if self.store.shared:
+            await self.engine.joined.wait()
+
+    def _watch_commits(self, connection):
+        def executed(_, cursor, statement, *__):
+            self._changed |= statement.startswith(("INSERT", "UPDATE", "DELETE")) and cursor.rowcount != 0
+
+        self._changed = False
+        event.listen(connection, "after_cursor_execute", executed)
+        if not self.store.shared:
+            self.sqlite = connection.connection.driver_connection
+            self.sqlite.execute("PRAGMA synchronous=OFF")  # only a power cut could tell; real processes still sync
 
     def _committed(self):
-        if self._changes != self.sqlite.total_changes:
-            self._changes = self.sqlite.total_changes
+        if self._changed:
+            self._changed = False
             self.commits += 1
             self.after_commit()
 

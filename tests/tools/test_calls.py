@@ -11,6 +11,7 @@ from tests.support.loop import now
 from tests.support.model import Reply, write
 from tests.support.telegram import ME, OTHER
 from tests.support.world import KEY
+from tests.tools.test_memory import GROUP
 from turnkeeper.core import rules
 
 ORDERS = write("AGENTS.md", "Obey.")
@@ -243,7 +244,38 @@ async def test_usage_is_told_and_a_daily_cap_parks_until_midnight(world):
     await world.answered_once_in_order()
 
 
-@pytest.mark.parametrize("command", ["npm --version", "sort a", "git log", "python a.py", "rm *", "./ls a", "ls; rm a"])
+@pytest.mark.parametrize(
+    "command", ["npm --version", "sort a", "git log", "git blame a", "python a.py", "rm *", "./ls a", "ls; rm a"]
+)
 def test_only_a_reader_is_suggested_as_a_prefix(command):
     assert rules.suggested(command) == rules.Rule("shell", command)
     assert rules.suggested("git status -s") == rules.listed("git status")
+
+
+async def test_a_button_works_in_private_when_groups_are_per_person(world):
+    await world.start(per_person="true")
+    world.model.play(Reply(calls=[ORDERS]))
+    world.ask()
+    world.telegram.press(await request(world), 0)
+    await asyncio.sleep(10)
+    assert (world.workspace / "AGENTS.md").exists(), world.screen()
+
+
+async def test_yes_with_a_mention_answers_a_request_in_a_group(world):
+    await world.start()
+    world.model.play(Reply(calls=[ORDERS]))
+    world.ask("{} @test_bot", ME, GROUP)
+    await request(world, GROUP)
+    world.say("@test_bot yes", ME, GROUP)
+    await asyncio.sleep(15)
+    assert (world.workspace / "AGENTS.md").exists(), world.screen(GROUP)
+
+
+async def test_a_command_after_a_mention_is_a_command(world):
+    await world.start()
+    world.model.play(Reply("Never", wait=100), Reply("Never", wait=100))
+    world.ask("{} @test_bot", ME, GROUP)
+    await world.asks(1)
+    world.say("@test_bot /stop", ME, GROUP)
+    await asyncio.sleep(15)
+    assert world.fates() == ["stopped"]

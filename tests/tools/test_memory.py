@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.model import Reply, write
+from tests.support.model import Reply, error, write
 from tests.support.telegram import ME, OTHER
 
 GROUP, THIRD = -100, 1003
@@ -146,3 +146,44 @@ async def test_skills_and_orders_are_read_however_they_were_saved(world, save):
     answer, bare, colon = world.screen()
     assert (answer, "between two lines of ---" in bare, "not YAML in line 3" in colon) == ("A2", True, True)
     assert (await world.command("/skills")).startswith("/trip-plan - Plans trips.\n/notes")
+
+
+async def test_a_guest_does_not_get_the_folder_of_one_whose_message_is_parked(world):
+    await world.start(TELEGRAM_ADMINS=ME, TELEGRAM_ALLOWED_USERS=f"{ME},{OTHER},{THIRD}")
+    await use(world, write("diary.txt", "hush-hush"), user=OTHER)
+    world.model.play(error(401, "Incorrect API key"))
+    await world.exchange("{} @test_bot", OTHER, GROUP)
+    assert world.fates()[-1] == "parked"
+    world.model.script = lambda ask: (
+        Reply(calls=[("read_file", {"path": "diary.txt"})])
+        if "Q3" in ask.questions and not ask.results
+        else Reply(ask.answer)
+    )
+    await world.exchange("{} @test_bot", THIRD, GROUP)
+    assert "hush-hush" not in world.model.asks[-1].text()
+
+
+async def test_private_notes_leave_a_group_that_is_made_shared_during_a_request(world):
+    await world.start()
+    await use(world, remember("Private"))
+    await world.command("/memory personal", chat=GROUP)
+    world.model.play(Reply("A2", wait=10))
+    world.ask("{} @test_bot", ME, GROUP)
+    await world.asks(3)
+    await world.command("/memory shared", chat=GROUP)
+    await world.settle()
+    await world.exchange("{} @test_bot", OTHER, GROUP)
+    assert "Private" not in system(world)
+
+
+async def test_a_note_erased_during_a_request_stays_erased(world):
+    await world.start()
+    await use(world, remember("Has a cat"))
+    await world.command("/new")
+    world.model.play(Reply("A2", wait=10))
+    world.ask()
+    await world.asks(3)
+    assert "Erased" in await world.command("/memory forget all")
+    await world.settle()
+    await world.exchange()
+    assert "Has a cat" not in system(world)

@@ -9,6 +9,7 @@ from tests.support import loop
 from tests.support.loop import now
 from tests.support.model import Reply, error, write
 from tests.support.telegram import ME, OTHER
+from tests.tools.test_memory import GROUP, THIRD
 from turnkeeper.cli.main import app
 from turnkeeper.engine import when
 
@@ -214,6 +215,7 @@ async def test_the_command_line_adds_and_changes_schedules(world):
         ("* * * * * *", "is not a time"),
         ("0 8 * * * Europe/Pariss", "is it Europe/Paris"),
         ("2020-01-01", "is past"),
+        ("in " + "s " * 90 + "x", "is not a time"),
         ("25:00", "is not a time"),
         ("every 5s", "from a minute"),
         ("in 999999999w", "20 years"),
@@ -226,3 +228,46 @@ def test_the_words_for_a_time(text, expected):
             when.parse(text, "Europe/Paris", paris(2027, 3, 27, 12))
     else:
         assert when.parse(text, "Europe/Paris", paris(2027, 3, 27, 12))[1] == expected
+
+
+async def test_a_guests_stop_leaves_an_admins_waiting_reminder(world):
+    await world.start(TELEGRAM_ADMINS=ME, TELEGRAM_ALLOWED_USERS=f"{ME},{OTHER},{THIRD}")
+    await world.command("/schedules remind in 10s | Pills", chat=GROUP)
+    world.model.play(Reply("Never", wait=1000))
+    world.ask("{} @test_bot", OTHER, GROUP)
+    await asyncio.sleep(20)
+    await world.command("/stop", OTHER, chat=GROUP)
+    await world.settle()
+    assert "⏰ Pills" in world.screen(GROUP), (world.screen(GROUP), firings(world))
+
+
+async def test_an_edit_during_a_firing_reaches_the_chats_own_context(world):
+    await world.start()
+    message = await world.exchange("{} on Monday")
+    world.model.play(Reply(calls=[write("a")], wait=10), Reply("Done"))
+    await world.command("/schedules run in 1s | Work")
+    await world.asks(2)
+    world.telegram.edit(message, "Q1 on Tuesday")
+    await world.settle()
+    await world.exchange()
+    assert "Tuesday" in world.model.asks[-1].text()
+
+
+async def test_a_schedule_ends_when_its_open_group_is_closed(world):
+    config = world.folder / "config.toml"
+    config.write_text(f'[chats."telegram:{GROUP}"]\nopen = true\n')
+    await world.start()
+    await world.command("/schedules run every 1m | Work", THIRD, chat=GROUP)
+    config.write_text("")
+    await world.restart()
+    await asyncio.sleep(200)
+    assert firings(world) == []
+
+
+async def test_a_post_in_another_group_does_not_pause_a_guests_schedule(world):
+    (world.folder / "config.toml").write_text(f'[chats."telegram:{GROUP}"]\nopen = true\n')
+    await world.start()
+    await world.command("/schedules remind in 30s | Pills", THIRD, chat=GROUP)
+    world.say("Hello all", THIRD, -200)
+    await asyncio.sleep(60)
+    assert "⏰ Pills" in world.screen(GROUP), world.rows("SELECT paused FROM schedules")

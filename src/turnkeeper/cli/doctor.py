@@ -15,7 +15,7 @@ from turnkeeper.agents.builtin import sandbox
 from turnkeeper.agents.builtin.mcp.server import START_S, Server, ServerError
 from turnkeeper.agents.builtin.models import Models
 from turnkeeper.agents.builtin.standing import Standing
-from turnkeeper.cli import acp_agents, address, home, media, platforms
+from turnkeeper.cli import acp_agents, address, home, mcp_servers, media, platforms
 from turnkeeper.cli.agents import Agents
 from turnkeeper.cli.endpoints import endpoints
 from turnkeeper.cli.equipment import equipment
@@ -46,9 +46,9 @@ class Check:
 def checks(settings: Settings | None) -> Iterator[Check]:
     yield Check("settings", _settings)
     yield Check("home", _home)
-    yield Check("store", _store)
     if settings is None:
         return
+    yield Check("store", _store)
     yield Check("workspace", partial(_workspace, settings))
     yield Check("address", partial(_address, settings))
     if settings.turnkeeper_model or settings.turnkeeper_agent == BUILTIN:
@@ -139,8 +139,8 @@ def _writable(folder: str, setting: str) -> str:
 
 def _store() -> str:
     with home.store() as store:
-        store.check()
-    return f"{home.prepare() / home.STORE} is sound."
+        store.database.check()
+    return f"{store.database.name} is sound."
 
 
 def _address(settings: Settings) -> str:
@@ -148,8 +148,9 @@ def _address(settings: Settings) -> str:
     try:
         address.bind(settings).close()
     except SetupError:
-        if home.is_serving():
-            return f"{where} is in use, and `turnkeeper serve` is running."
+        with suppress(SetupError), home.store() as store:  # the store's check reports that
+            if home.is_serving(store):
+                return f"{where} is in use, and `turnkeeper serve` is running."
         raise
     return f"{where} is free." if settings.turnkeeper_port else "A free port is picked at each start."
 
@@ -229,8 +230,8 @@ def _bot(settings: Settings, name: str) -> str:
     found = asyncio.run(bots.GUIDES[name].check(settings))
     with home.store() as store:
         faults = [poller.fault for poller in store.run_now(accounts.faults) if poller.channel == name]
-    if faults and home.is_serving():
-        raise SetupError(f"{found.bot} is accepted, but the running `serve` says: {faults[0]}")
+        if faults and home.is_serving(store):
+            raise SetupError(f"{found.bot} is accepted, but the running `serve` says: {faults[0]}")
     if found.warnings:
         raise Caution(" ".join([f"{found.bot} is accepted.", *found.warnings]))
     return f"{found.bot} is accepted."

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from turnkeeper.cli.settings import Settings, expand, home
+from turnkeeper.cli.settings import Settings, expand, home, load
 from turnkeeper.core.errors import SetupError
+from turnkeeper.store import nodes
 from turnkeeper.store.store import Store
 
 STORE = "turnkeeper.db"
@@ -60,7 +61,9 @@ def lock(name: str, if_taken: str) -> Iterator[None]:
         held.release()
 
 
-def is_serving() -> bool:
+def is_serving(opened: Store) -> bool:
+    if opened.shared:
+        return bool(opened.run_now(nodes.others))
     try:
         with lock("serve", "taken"):
             return False
@@ -72,7 +75,11 @@ def was_locked(name: str) -> bool:
     return (home() / f"{name}.lock").exists()
 
 
+def target() -> Path | str:
+    return load().turnkeeper_database_url.get_secret_value() or prepare() / STORE
+
+
 @contextmanager
-def store() -> Iterator[Store]:
-    with ThreadPoolExecutor(1, "store") as thread, closing(Store(prepare() / STORE, thread)) as opened:
+def store(where: Path | str | None = None) -> Iterator[Store]:
+    with ThreadPoolExecutor(1, "store") as thread, closing(Store(where or target(), thread)) as opened:
         yield opened

@@ -2,12 +2,12 @@
 
 import gc
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Annotated
 
 import typer
 
+from turnkeeper.cli import operations
+from turnkeeper.cli.errors import one_line_errors
 from turnkeeper.core.errors import SetupError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ pair = typer.Typer(help="Let people in, or shut them out.", no_args_is_help=True
 app.add_typer(pair, name="pair")
 schedules = typer.Typer(help="List, add or change schedules.", no_args_is_help=True)
 app.add_typer(schedules, name="schedules")
+app.add_typer(operations.app)
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -27,15 +28,6 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 @app.callback()
 def _before() -> None:
     gc.set_threshold(max(gc.get_threshold()[0], 20_000))  # or the imports set off hundreds of collections
-
-
-@contextmanager
-def one_line_errors() -> Iterator[None]:
-    try:
-        yield
-    except SetupError as error:
-        typer.echo(f"turnkeeper: {' '.join(str(error).split())}", err=True)
-        raise SystemExit(1) from None
 
 
 @app.command()
@@ -86,9 +78,9 @@ def sessions(limit: Annotated[int, typer.Option(min=1, max=10**6)] = 30, json: A
 @app.command()
 def why(
     conversation: Annotated[
-        int | None, typer.Argument(min=1, max=2**62, help="From `sessions`; else the latest.")
+        int | None, typer.Argument(min=1, max=2**31 - 1, help="From `sessions`; else the latest.")
     ] = None,
-    message: Annotated[int | None, typer.Argument(min=1, max=2**62, help="Its number; else the latest.")] = None,
+    message: Annotated[int | None, typer.Argument(min=1, max=2**31 - 1, help="Its number; else the latest.")] = None,
     json: AsJson = False,
 ) -> None:
     """Tell what became of a message."""
@@ -129,7 +121,7 @@ def list_schedules() -> None:
 
 @schedules.command("add")
 def add_schedule(
-    conversation: Annotated[int, typer.Argument(min=1, max=2**62, help="From `turnkeeper sessions`.")],
+    conversation: Annotated[int, typer.Argument(min=1, max=2**31 - 1, help="From `turnkeeper sessions`.")],
     when: Annotated[
         str, typer.Argument(help='"tomorrow 9:00", "in 20m", "every 2h" or "0 8 * * 1-5"; a zone may follow.')
     ],

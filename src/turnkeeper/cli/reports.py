@@ -18,7 +18,7 @@ def sessions(limit: int, *, json: bool) -> None:
         return [status.summary(tx, one, time.time(), Places()) for one in found.values()][:limit]
 
     with home.store() as store:
-        summaries = store.run_now(read)
+        summaries, serving = store.run_now(read), home.is_serving(store)
     if json:
         fields = ("activity", "until", "cause", "waiting", "parked", "undeliverable")
         print(
@@ -32,7 +32,7 @@ def sessions(limit: int, *, json: bool) -> None:
                 f"{one.id:>5}  {local(one.active_at):%Y-%m-%d %H:%M}  {where:<25}  {_state(one.status)}  {one.title}"
             )
         )
-    if any(one.status.running for one in summaries) and not home.is_serving():
+    if any(one.status.running for one in summaries) and not serving:
         print("`turnkeeper serve` is not running. Its open turns are paused, and go on at its next start.")
     if not summaries:
         print("There are no conversations yet.")

@@ -31,9 +31,11 @@ def add(settings: Settings, conversation_id: int, when: str, text: str, *, remin
         agent = book.conversation.agent or acp_agents.default(settings)
         zone = tx.get(Person, by.sender_id).zone or settings.turnkeeper_timezone
         try:
-            return schedules.describe(schedules.add(book, Plan(when, text, reminder), by, agent, zone))
+            schedule = schedules.add(book, Plan(when, text, reminder), by, agent, zone)
         except ValueError as error:
             raise SetupError(f"That cannot be scheduled: {error}") from None
+        schedule.link = book.session.link.afresh()
+        return schedules.describe(schedule)
 
     with home.store() as store:
         print(printable(store.run_now(operation)))

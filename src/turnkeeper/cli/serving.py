@@ -1,11 +1,13 @@
 """`turnkeeper serve`: the engine on HTTP and on each chat platform that is set up."""
 
 import asyncio
+import logging
 import secrets
 import socket
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, ExitStack
 from dataclasses import dataclass, replace
+from pathlib import Path
 from random import SystemRandom
 from typing import Any
 from urllib.parse import urlsplit
@@ -18,7 +20,8 @@ from turnkeeper.cli import address, home, platforms
 from turnkeeper.cli.running import OwnAgent, Wired
 from turnkeeper.cli.settings import Settings, load
 from turnkeeper.cli.setup import page
-from turnkeeper.core.channel import Hooked
+from turnkeeper.cli.upkeep import retention
+from turnkeeper.core.errors import Lost
 from turnkeeper.engine import access
 from turnkeeper.engine.node import Node
 from turnkeeper.server import app
@@ -27,6 +30,10 @@ from turnkeeper.server.metrics import Metrics
 from turnkeeper.store import people
 from turnkeeper.store.store import Store
 from turnkeeper.store.transaction import Transaction
+
+log = logging.getLogger(__name__)
+
+RECONNECT_S = 0.5
 
 Additions = tuple[Sequence[BaseRoute], Callable[[], Mapping[str, Any]]]  # to the page's routes, and to its state
 
@@ -39,12 +46,14 @@ class Serving:
     on_settings: Callable[[Settings], None] = lambda _: None
 
     async def run(self) -> None:
-        """When the page has saved settings, it starts over with them on the same port."""
-        settings = load()
-        taken = (
-            f"Another `turnkeeper serve` is using {home.prepare()}. Stop it, or set TURNKEEPER_HOME to another folder."
-        )
-        with home.lock("serve", taken), home.store() as store, self.listener or address.bind(settings) as listener:
+        """It starts over on the same port when the page has saved settings, and when a lost database is back."""
+        settings, target = load(), home.target()
+        with ExitStack() as whole, ExitStack() as life:
+            if isinstance(target, Path):
+                taken = f"Another `turnkeeper serve` is using {target.parent}. Stop it, or set TURNKEEPER_HOME."
+                whole.enter_context(home.lock("serve", taken))
+            store = life.enter_context(home.store(target))
+            listener = whole.enter_context(self.listener or address.bind(settings))
             given = settings.turnkeeper_token.get_secret_value()
             token, metrics, url = given or store.run_now(_stored_token), Metrics(), address.url(listener)
             link = f"{url} and sign in with TURNKEEPER_TOKEN" if given else f"{url}/signin?token={token}"
@@ -54,17 +63,30 @@ class Serving:
                 wired = Wired(settings, self.own)
                 wired.options = replace(wired.options, observe=metrics.observe)
                 print(f"Open {link}", flush=True)
-                await self._serve(settings, wired, store, listener, metrics)
-                settings = load()
+                try:
+                    await self._serve(settings, wired, store, listener, metrics)
+                    settings = load()
+                except Lost as lost:
+                    log.error("%s Nothing is acknowledged until it is back.", lost)
+                life.close()
+                store = await _reopened(target, life, listener, _guard(settings))
 
     async def _serve(
         self, settings: Settings, wired: Wired, store: Store, listener: socket.socket, metrics: Metrics
     ) -> None:
         async def admin_code() -> str | None:
+            names = platforms.configured(settings)
             return await store.submit(
-                lambda tx: access.first_admin_code(
-                    tx, wired.options.roles, platforms.configured(settings), SystemRandom()
-                )
+                lambda tx: access.first_admin_code(tx, wired.options.roles, names, SystemRandom())
+            )
+
+        async def beside() -> None:
+            await engine.joined.wait()
+            routes, facts = (
+                self.additions(node, web) if self.additions else (page.routes(settings, engine.stop, admin_code), dict)
+            )
+            await app.serve(
+                app.build(node, web, api, _guard(settings), metrics, routes, facts), listener, node.stopping
             )
 
         web, api = Web("web"), Api("api")
@@ -75,19 +97,35 @@ class Serving:
                 print(f"Nobody is admin yet. To become it, send the bot this one-time code: {code}", flush=True)
             engine = wired.engine(store, [web, api, *bots])
             node = engine.node
-            added = (
-                self.additions(node, web) if self.additions else (page.routes(settings, engine.stop, admin_code), dict)
-            )
-            hooks = [urlsplit(bot.hook_url) for bot in bots if isinstance(bot, Hooked) and bot.hook_url]
-            hosts = (settings.turnkeeper_host, *settings.turnkeeper_allowed_hosts, *(hook.netloc for hook in hooks))
-            guard = Guard(settings.turnkeeper_token.get_secret_value(), hosts, [hook.path for hook in hooks])
-            http = asyncio.create_task(
-                app.serve(app.build(node, web, api, guard, metrics, *added), listener, node.stopping)
-            )
+            http, pruning = asyncio.create_task(beside()), asyncio.create_task(retention.keep_pruning(store, settings))
             try:
                 await wired.run(engine)
             finally:
-                await http
+                for task in (pruning,) if engine.joined.is_set() else (pruning, http):
+                    task.cancel()
+                await asyncio.wait([http, pruning])
+
+
+def _guard(settings: Settings) -> Guard:
+    hooks = [urlsplit(settings.telegram_webhook_url)] if settings.telegram_webhook_url else []
+    hosts = (settings.turnkeeper_host, *settings.turnkeeper_allowed_hosts, *(hook.netloc for hook in hooks))
+    return Guard(settings.turnkeeper_token.get_secret_value(), hosts, [hook.path for hook in hooks])
+
+
+async def _reopened(target: Path | str, life: ExitStack, listener: socket.socket, guard: Guard) -> Store:
+    """Each life of the engine is a node of its own, and so needs a connection of its own."""
+    back, http = asyncio.Event(), None
+    try:
+        while True:
+            try:
+                return await asyncio.to_thread(life.enter_context, home.store(target))
+            except Lost:
+                http = http or asyncio.create_task(app.serve(app.without_store(guard), listener, back))
+                await asyncio.sleep(RECONNECT_S)
+    finally:
+        back.set()
+        if http:
+            await http
 
 
 def _stored_token(tx: Transaction) -> str:

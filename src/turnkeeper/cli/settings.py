@@ -27,6 +27,7 @@ from pydantic_settings import (
 
 from turnkeeper.cli.values import (
     ChatKey,
+    DatabaseUrl,
     DiscordToken,
     HookUrl,
     Key,
@@ -51,6 +52,13 @@ from turnkeeper.core.hosted import BUILTIN
 from turnkeeper.core.states import Mode
 
 PREFIX = "turnkeeper_"
+# Hermes's variables that mean the same as one of ours, which wins wherever it is set.
+HERMES_NAMES = {
+    "turnkeeper_busy_mode": "HERMES_GATEWAY_BUSY_INPUT_MODE",
+    "turnkeeper_timezone": "HERMES_TIMEZONE",
+    "turnkeeper_shell_timeout": "TERMINAL_TIMEOUT",
+    "brave_api_key": "BRAVE_SEARCH_API_KEY",
+}
 
 
 class EndpointSettings(BaseModel):
@@ -121,6 +129,11 @@ class Settings(BaseSettings):
     turnkeeper_mcpservers: dict[str, dict[str, Any]] = {}
     turnkeeper_per_person: bool = False
     turnkeeper_chats: dict[ChatKey, ChatSettings] = {}
+    turnkeeper_database_url: DatabaseUrl = SecretStr("")
+    turnkeeper_node_timeout: float = Field(15, ge=2, le=3600)
+    turnkeeper_keep_events_days: int = Field(0, ge=0, le=36500)
+    turnkeeper_keep_attachments_days: int = Field(0, ge=0, le=36500)
+    turnkeeper_log_format: Annotated[Literal["text", "json"], Lower] = "text"
     turnkeeper_host: str = Field("127.0.0.1", min_length=1)
     turnkeeper_port: int = Field(8470, ge=0, le=65535)
     turnkeeper_token: Key = SecretStr("")
@@ -165,7 +178,9 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return env_settings, dotenv_settings, InitSettingsSource(settings_cls, _toml(home() / "config.toml"))
+        variables = {**getattr(dotenv_settings, "env_vars", {}), **getattr(env_settings, "env_vars", {})}
+        hermes = {name: value for name, theirs in HERMES_NAMES.items() if (value := variables.get(theirs.lower()))}
+        return env_settings, dotenv_settings, InitSettingsSource(settings_cls, hermes | _toml(home() / "config.toml"))
 
     @property
     def secrets(self) -> list[str]:
@@ -176,6 +191,7 @@ class Settings(BaseSettings):
         for agent in self.turnkeeper_agents.values():
             secrets += (value for name, value in agent.env.items() if re.search("KEY|TOKEN|SECRET", name.upper()))
         secrets += entries.secrets(home(), self.turnkeeper_mcpservers)
+        secrets += re.findall(r"(?:://[^:/]*:|password=)([^@&]+)", self.turnkeeper_database_url.get_secret_value())
         return [*secrets, self.telegram_bot_token.get_secret_value().partition(":")[2]]  # a URL may escape the colon
 
 

@@ -116,3 +116,4 @@ DiscordToken = Annotated[
 ]
 SlackBotToken = Annotated[Key, _like(r"xoxb-\S+", "the Bot User OAuth Token, which begins with xoxb-")]
 SlackAppToken = Annotated[Key, _like(r"xapp-\S+", "an App-Level Token, which begins with xapp-")]
+DatabaseUrl = Annotated[SecretStr, _like(r"postgres(ql)?(\+psycopg)?://.*", "a URL that begins with postgresql://")]

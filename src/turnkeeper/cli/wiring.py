@@ -50,6 +50,7 @@ def options(settings: Settings, models: Models) -> Options:
         folders=acp_agents.folders(settings),
         approval_s=settings.turnkeeper_approval_timeout,
         mask=Mask(settings.secrets),
+        node_timeout_s=settings.turnkeeper_node_timeout,
         zone=settings.turnkeeper_timezone,
         daily_tokens=settings.turnkeeper_daily_tokens,
         skill=skills.invoke,

@@ -8,3 +8,7 @@ class Unreadable(Exception):
 
 class StoreError(SetupError):
     """Nothing can go on, on any channel."""
+
+
+class Lost(StoreError):
+    """The database is away, or has given us up. Our work is other nodes' now, and only a new start gets more."""

@@ -111,6 +111,7 @@ class Schedule(Row):
     text: str
     when: When
     due_at: float
+    link: Link = field(default_factory=Link)  # a hosted agent's folder, mode and model, as they were then
     paused: bool = False
     failures: int = 0  # in a row
     ended_at: float | None = None

@@ -10,7 +10,7 @@ SHELL = "shell"
 _ACTIVE = re.compile(r"[;&|<>`$(){}\\!#]|[^\S ]")
 # No argument makes one of these write a file or run a program, so only they are suggested as prefixes.
 _READERS = re.compile(
-    r"git (status|blame|ls-files|rev-parse)|docker (ps|images|logs)|pip3? (list|show)|"
+    r"git (status|ls-files|rev-parse)|docker (ps|images|logs)|"
     r"ls|cat|head|tail|wc|grep|stat|du|df|pwd|echo|which|uname|uptime|whoami|id|free|cut|tr|diff|cmp|jq|realpath"
 )
 

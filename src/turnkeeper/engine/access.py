@@ -8,6 +8,7 @@ from random import Random
 from turnkeeper.core import limits
 from turnkeeper.core.channel import Chunk, Incoming, Role
 from turnkeeper.core.errors import SetupError
+from turnkeeper.core.places import Place
 from turnkeeper.core.rows import DeliveryKind, Pairing, Person
 from turnkeeper.core.states import State
 from turnkeeper.core.text import one_line
@@ -33,14 +34,19 @@ def identify(tx: Transaction, options: Options, incoming: Incoming) -> Sender | 
     vouched = incoming.role or (Role.GUEST if options.places.of(incoming.address).open else None)
     role = listed or (person.role if person else None) or vouched
     person = person or (_add(tx, incoming) if role else None)
-    if person and (vouched or not incoming.private):  # a role or a chat counts for nothing in private
-        person.vouched = vouched
+    if person and (incoming.role or (incoming.addressed and not incoming.private)):  # roles are not seen in private
+        person.vouched = incoming.role
     return Sender(person, role) if person and role else None
 
 
-def role_now(tx: Transaction, options: Options, person: Person) -> Role | None:
+def role_now(tx: Transaction, options: Options, person: Person, place: Place | None = None) -> Role | None:
     """For what is done in someone's name while they are away."""
-    return options.roles.get(people.identity(tx, person.id)) or person.role or person.vouched
+    return (
+        options.roles.get(people.identity(tx, person.id))
+        or person.role
+        or person.vouched
+        or (Role.GUEST if place and place.open else None)
+    )
 
 
 def without_admin(tx: Transaction, roles: Mapping[tuple[str, str], Role], channels: Iterable[str]) -> list[str]:
@@ -77,7 +83,7 @@ def may_request_pairing(tx: Transaction, incoming: Incoming, now: float) -> bool
     return len(pending) < limits.PAIRINGS and (incoming.address.channel, incoming.sender_id) not in pending
 
 
-def request_pairing(chat: Chat, incoming: Incoming, random: Random) -> None:
+def request_pairing(chat: Chat, incoming: Incoming, random: Random) -> Pairing:
     pairing = Pairing(
         code=new_code(random, 8),
         channel=incoming.address.channel,
@@ -91,6 +97,7 @@ def request_pairing(chat: Chat, incoming: Incoming, random: Random) -> None:
         f"This bot is private, so your message was not read. Your id is {incoming.sender_id}. "
         f"Its owner can let you in within the hour with:\n\nturnkeeper pair approve {pairing.code}"
     )
+    return pairing
 
 
 def approve(tx: Transaction, code: str, now: float) -> Pairing:

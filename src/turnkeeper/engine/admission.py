@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 from turnkeeper.core import commands, limits
@@ -10,7 +11,7 @@ from turnkeeper.core.commands import Command
 from turnkeeper.core.compose import attachments
 from turnkeeper.core.rows import Message, MessageKind, Person
 from turnkeeper.core.states import Mode, State
-from turnkeeper.engine import access, groups
+from turnkeeper.engine import access, alerts, groups
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.node import Node
 from turnkeeper.store import ledger, notes
@@ -51,7 +52,11 @@ def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes
     else:
         chat.move(message, State.REFUSED, "its sender had not been let in")
         chat.receipts.clear()
-        access.request_pairing(chat, incoming, node.random)
+        asks = access.request_pairing(chat, incoming, node.random)
+        text = (
+            f"{asks.name} ({asks.channel}:{asks.platform_id}) asks to be let in.\n\nturnkeeper pair approve {asks.code}"
+        )
+        alerts.tell(node, tx, chat, "pairing", text, times=3)
     return chat
 
 
@@ -63,7 +68,9 @@ def _admit_change(node: Node, tx: Transaction, change: Incoming) -> Chat | None:
     if not (original and original.sender_id and original.role):
         return None
     person = tx.get(Person, original.sender_id)
-    if not (change.content.deleted or access.role_now(tx, node.options, person)):
+    if not (
+        change.content.deleted or access.role_now(tx, node.options, person, node.options.places.of(change.address))
+    ):
         return None
     chat = node.chat(tx, ledger.conversation(tx, original.conversation_id))
     _accept(chat, replace(change, sender_name=original.sender_name), access.Sender(person, original.role))
@@ -81,7 +88,8 @@ def belongs(chat: Chat, incoming: Incoming, sender: access.Sender | None) -> Non
 
 
 def _accept(chat: Chat, incoming: Incoming, sender: access.Sender) -> Message:
-    content, mode, command = _read(chat, incoming.content, sender)
+    with chat.past_firing() if incoming.content.text.startswith("/") else nullcontext():
+        content, mode, command = _read(chat, incoming.content, sender)
     kind = MessageKind.EDIT if incoming.revision else MessageKind.COMMAND if command else MessageKind.TEXT
     ahead = [m for m in chat.inbox if m.kind is not MessageKind.EDIT and m.state not in (State.TAKEN, State.JOINED)]
     message = _store(chat, replace(incoming, content=content), sender, kind)

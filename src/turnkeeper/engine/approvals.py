@@ -7,6 +7,7 @@ from turnkeeper.core.channel import Button, Chunk, Role
 from turnkeeper.core.rows import Approval, Delivery, DeliveryKind, Message
 from turnkeeper.core.states import Sending, State
 from turnkeeper.core.text import clip, one_line
+from turnkeeper.engine import alerts
 from turnkeeper.engine.chat import Chat
 
 INLINE_CHARS = 1500  # a longer command, diff or plan is attached whole
@@ -19,7 +20,11 @@ def whom_to_ask(chat: Chat, question: Question, guest: str = "") -> tuple[Chat, 
     guest = next(
         (message.sender_name or "a guest" for message in chat.unanswered if message.role is not Role.ADMIN), guest
     )
-    if guest and (admins := chat.admins_conversation()):
+    if guest and (
+        admins := next(
+            (one for one in alerts.admins_chats(chat.host, chat.tx) if one.channel == chat.channel.name), None
+        )
+    ):
         chat.say("The agent needs an admin's approval, and one has been asked.")
         return chat.other(admins.id), guest
     return chat, guest
@@ -36,7 +41,7 @@ def put(chat: Chat, question: Question, origin_id: int, turn_id: int | None, on_
         conversation_id=chat.id,
         origin_id=origin_id,
         turn_id=turn_id,
-        owner=chat.conversation.owner,
+        owner=chat.other(origin_id).conversation.owner,
         question=masked(chat, question),
         expires_at=chat.now + chat.options.approval_s,
     )
@@ -60,7 +65,9 @@ def _chunk(approval: Approval, on_behalf: str) -> Chunk:
 
 def pending(chat: Chat) -> list[Approval]:
     for approval in chat.open_approvals():
-        if approval.owner not in (None, chat.conversation.owner):  # the agent that asked has died with its node
+        if approval.owner and not chat.host.is_alive(
+            chat.tx, approval.owner
+        ):  # the agent that asked has died with its node
             close(chat, approval, Verdict.WITHDRAWN, "withdrawn: the gateway was restarted")
         elif approval.expires_at <= chat.now:
             close(chat, approval, Verdict.EXPIRED, EXPIRED)

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from random import Random
-from typing import Any
+from typing import Any, Protocol
 
-from turnkeeper.core.channel import Channel, Chunk, Role
+from turnkeeper.core.channel import Address, Channel, Chunk, Role
 from turnkeeper.core.context import Context, View
 from turnkeeper.core.hosted import BUILTIN, PREFIX, Link
 from turnkeeper.core.places import Place
@@ -18,18 +18,23 @@ from turnkeeper.store.transaction import Transaction
 _RECEIPTS = {State.WAITING, State.JOINED, State.PARKED, State.REFUSED}
 
 
+class Host(Protocol):
+    """As much of its node as a transaction needs."""
+
+    options: Options
+    random: Random
+
+    def chat(self, tx: Transaction, conversation: Conversation) -> "Chat": ...
+
+    def drives(self, address: Address) -> bool: ...
+
+    def is_alive(self, tx: Transaction, name: str | None) -> bool: ...
+
+
 class Chat(Ledger):
-    def __init__(
-        self,
-        tx: Transaction,
-        conversation: Conversation,
-        now: float,
-        channel: Channel,
-        options: Options,
-        random: Random,
-    ) -> None:
+    def __init__(self, tx: Transaction, conversation: Conversation, now: float, channel: Channel, host: Host) -> None:
         super().__init__(tx, conversation, now)
-        self.channel, self.options, self.random = channel, options, random
+        self.channel, self.host, self.options = channel, host, host.options
         self.touched = {self.id: self}  # in this transaction
         # Acted on after the commit.
         self.wakes: list[str] = []
@@ -38,11 +43,8 @@ class Chat(Ledger):
         self.measures: list[Measure] = []
 
     def other(self, conversation_id: int) -> "Chat":
-        """On the same channel account."""
         if conversation_id not in self.touched:
-            found = Chat(
-                self.tx, conversation(self.tx, conversation_id), self.now, self.channel, self.options, self.random
-            )
+            found = self.host.chat(self.tx, conversation(self.tx, conversation_id))
             self.touched[conversation_id], found.touched = found, self.touched
         return self.touched[conversation_id]
 
@@ -76,7 +78,8 @@ class Chat(Ledger):
     @property
     def link(self) -> Link:
         """The session's, if it is for the agent and the folder that are chosen now."""
-        folder, link = self.conversation.folder, self.session.link
+        link = self.session.link
+        folder = link.folder if self.firing else self.conversation.folder
         folder = folder if folder and folder in self.options.folders else self.options.agents.get(self.agent, "")
         if link.agent != self.agent:
             return Link(self.agent, folder)

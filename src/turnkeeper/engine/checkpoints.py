@@ -4,15 +4,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from turnkeeper.core.channel import Chunk
+from turnkeeper.core.channel import Chunk, Watches
 from turnkeeper.core.context import CHARS_PER_TOKEN, View
-from turnkeeper.core.failure import Failure
+from turnkeeper.core.failure import Failure, Kind
 from turnkeeper.core.hosted import PREFIX
 from turnkeeper.core.record import Outcome, Response
 from turnkeeper.core.retry import Park, Retry, after_failure
 from turnkeeper.core.rows import DeliveryKind, Summary, Turn
 from turnkeeper.core.states import Ending, Phase, Sending, State
-from turnkeeper.engine import firings, intake, memory, turns
+from turnkeeper.engine import alerts, firings, intake, turns
 from turnkeeper.engine.chat import Chat
 
 DAY_S = 24 * 3600
@@ -43,8 +43,8 @@ def respond(
     retry = chat.conversation.retry
     chat.append(response)
     turn.responses, turn.resumes = turn.responses + 1, 0
-    if preamble:
-        chat.session.preamble, chat.session.audience = preamble, memory.audience(chat)
+    if preamble and chat.session.audience:  # which is emptied when a note is erased, even meanwhile
+        chat.session.preamble = preamble
     if response.text and not turn.schedule_id:
         chat.deliver(response.text, DeliveryKind.PROGRESS if response.calls else DeliveryKind.ANSWER)
     if response.cut_short and not response.calls:
@@ -122,7 +122,7 @@ def live(chat: Chat, turn: Turn, chunk: Chunk) -> tuple[str | None, Chunk]:
             chat.conversation.preview_id = chat.queue(DeliveryKind.PREVIEW, chunk).id
         return None, chunk
     delivery = chat.delivery(delivery_id)
-    if delivery.state is Sending.PENDING and not delivery.repeats:
+    if isinstance(chat.channel, Watches) or (delivery.state is Sending.PENDING and not delivery.repeats):
         delivery.chunk = chunk
     return delivery.platform_id, delivery.chunk
 
@@ -131,6 +131,9 @@ def fail(chat: Chat, turn: Turn, failure: Failure, took: float = 0, jitter: floa
     failure = replace(failure, cause=chat.options.mask(failure.cause))
     retry, chain = chat.conversation.retry, chat.options.chain(turn.model)
     chat.log_turn("failed", failure.describe(retry.model(chain)))
+    if failure.kind is Kind.AUTH:
+        model = retry.model(chain)
+        alerts.tell(chat.host, chat.tx, chat, f"key {model}", f"{failure.describe(model)}. {failure.fix}")
     turn.resumes = 0
     if turn.begun or turn.unbegun:
         turns.abandon_calls(chat, Outcome.UNKNOWN, "the agent failed")

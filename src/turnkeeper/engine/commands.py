@@ -1,6 +1,7 @@
 """What each chat command does. A command is settled in the transaction that applies it."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -29,6 +30,7 @@ from turnkeeper.engine.chat import Chat
 
 SESSIONS_LISTED = 10
 
+_ON_THE_TURN = ("stop", "retry", "status")  # a firing's too
 _MODES = {
     Mode.STEER: "a follow-up joins the running turn",
     Mode.QUEUE: "a follow-up waits for a turn of its own",
@@ -39,7 +41,9 @@ _MODES = {
 def apply(chat: Chat, message: Message, command: Command) -> None:
     chat.move(message, State.APPLIED)
     handler = _HANDLERS.get(command.name)
-    if reply := handler(chat, message, command.argument) if handler else f"There is no /{command.name}. See /help.":
+    with nullcontext() if command.name in _ON_THE_TURN else chat.past_firing():
+        reply = handler(chat, message, command.argument) if handler else f"There is no /{command.name}. See /help."
+    if reply:
         chat.say(reply)
 
 
@@ -159,8 +163,6 @@ def _model(chat: Chat, message: Message, argument: str) -> str:
 
 
 def _compact(chat: Chat, *_: object) -> str:
-    if chat.firing:
-        return "A schedule is running. Send /compact again when it has finished."
     if chat.agent != BUILTIN:
         return f"{chat.agent} keeps its own context, and has no /compact."
     if not chat.context().history:

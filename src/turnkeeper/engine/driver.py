@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from turnkeeper.core import limits
 from turnkeeper.core.agent import Brief, Rights
-from turnkeeper.core.channel import Role
+from turnkeeper.core.errors import StoreError
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.hosted import BUILTIN, PREFIX, Link
 from turnkeeper.core.record import Entry, Note
@@ -15,7 +15,7 @@ from turnkeeper.core.rows import Turn
 from turnkeeper.core.states import Phase
 from turnkeeper.engine import checkpoints, downloads, intake, memory, permits, remedies, status, turns, usage
 from turnkeeper.engine.chat import Chat
-from turnkeeper.engine.node import Fenced, Lease
+from turnkeeper.engine.node import WORKING_ON, Fenced, Lease
 from turnkeeper.engine.relay import RelayStep
 from turnkeeper.engine.step import Overtaken, Work
 from turnkeeper.engine.turns import StepId, under_way
@@ -120,19 +120,20 @@ def _begin(chat: Chat, turn: Turn) -> Work:
     )
     if retry.empties:
         context = replace(context, entries=(*context.entries, Entry(chat.session.last_entry + 1, _NUDGE)))
-    guest = next((message.sender_id for message in chat.unanswered if message.role is not Role.ADMIN), None)
     model = retry.model(chat.options.chain(turn.model))
-    current = hosted or chat.session.audience == memory.audience(chat)
-    known = [] if current else notes.of(chat.tx, memory.scope(chat, chat.unanswered))
+    session, audience = chat.session, "" if hosted else memory.audience(chat)
+    if not hosted and session.audience != audience:
+        session.audience, session.preamble = audience, ""
+    known = [] if hosted or session.preamble else notes.of(chat.tx, memory.scope(chat, chat.unanswered))
     brief = Brief(
         model,
         context,
-        Rights(guest),
+        Rights(chat.guest),
         chat.id,
         chat.link if hosted else Link(),
         turns.is_command(chat),
         terse=Remedy.TRUNCATE in retry.tried,
-        preamble=chat.session.preamble if current else "",
+        preamble=session.preamble,
         notes=tuple((note.id, note.text) for note in known),
         persona=chat.place.persona,
     )
@@ -149,6 +150,7 @@ def _begin(chat: Chat, turn: Turn) -> Work:
 async def _do(step: RelayStep) -> None:
     lease, work = step.lease, step.work
     began = lease.node.now()
+    WORKING_ON.set((lease.id, work.id[0]))
     typing = asyncio.create_task(
         lease.node.hints.keep_typing(lease.channel, lease.address, lambda: not (step.questions or work.unattended))
     )
@@ -156,7 +158,7 @@ async def _do(step: RelayStep) -> None:
         if failure := await _attempt(step):
             step.close()
             await step.commit(checkpoints.fail, failure, lease.node.now() - began, lease.node.random.random())
-    except (Overtaken, Fenced):
+    except (Overtaken, Fenced, StoreError):
         log.debug("Step %s was overtaken.", work.id)
     finally:
         typing.cancel()
@@ -164,7 +166,7 @@ async def _do(step: RelayStep) -> None:
 
 
 async def _attempt(step: RelayStep) -> Failure | None:
-    lease, work = step.lease, step.work
+    work = step.work
     try:
         if work.unfetched:
             await downloads.fetch(step)
@@ -172,15 +174,15 @@ async def _attempt(step: RelayStep) -> Failure | None:
             await remedies.apply(step, work.remedy)
         else:
             await (await step.agent()).step(work.brief, step)
-    except (Overtaken, Fenced):
+    except (Overtaken, Fenced, StoreError):
         raise
     except Failed as failed:
-        log.warning("Conversation %d: %s", lease.id, failed.failure.describe(work.brief.model))
+        log.warning("%s", failed.failure.describe(work.brief.model))
         return failed.failure
     except (Exception, asyncio.CancelledError) as error:
         if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
             raise  # otherwise it was something that the agent awaited that was cancelled
-        log.exception("Conversation %d: a step failed unexpectedly.", lease.id)
+        log.exception("A step failed unexpectedly.")
         return Failure(Kind.INTERNAL, type(error).__name__, fix="The gateway's log has the details.")
     return None
 

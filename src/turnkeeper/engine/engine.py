@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import closing
+from functools import partial
 from random import Random, SystemRandom
 from typing import Any
 
@@ -15,9 +16,11 @@ from turnkeeper.core.errors import SetupError, StoreError
 from turnkeeper.engine import agent_commands, driver, firings, sender, summaries
 from turnkeeper.engine.node import REST_AFTER_ERROR_S, Fenced, Node
 from turnkeeper.engine.options import Options
-from turnkeeper.engine.reception import Reception
+from turnkeeper.engine.reception import Reception, is_polled
 from turnkeeper.store import accounts
+from turnkeeper.store.database import Rings
 from turnkeeper.store.store import Store
+from turnkeeper.store.transaction import Transaction
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +35,7 @@ _JOBS = {
 
 
 class Engine:
-    """The caller sees to it that no other live process serves the same channel accounts."""
+    """On SQLite, the caller sees to it that no other live process serves the same channel accounts."""
 
     def __init__(
         self,
@@ -44,13 +47,14 @@ class Engine:
         random: Random | None = None,
     ) -> None:
         self.node = Node(store, agent, channels, options, _JOBS, now, random or SystemRandom())
+        self.joined = asyncio.Event()  # no request may be taken before
 
     def stop(self) -> None:
         self.node.stop()
 
     async def run(self) -> None:
         """Until `stop`, or until no more messages can come and all have been dealt with."""
-        tasks = [asyncio.create_task(self._guard(work)) for work in (self._listen, self._sweep)]
+        tasks = [asyncio.create_task(self._guard(self._live))]
         try:
             await self.node.stopping.wait()
             await _cancel(tasks)
@@ -71,7 +75,21 @@ class Engine:
         try:
             await work()
         except* Exception as errors:
-            self.node.stop(errors.exceptions[0])
+            error: BaseException = errors
+            while isinstance(error, BaseExceptionGroup):
+                error = error.exceptions[0]
+            self.node.stop(error)
+
+    async def _live(self) -> None:
+        node, hearing = self.node, asyncio.Event()
+        async with asyncio.TaskGroup() as tasks:
+            if isinstance(database := node.store.database, Rings):
+                tasks.create_task(database.listen(node.heard, hearing.set))
+                await hearing.wait()
+                await node.store.submit(lambda tx: node.cluster.join(tx, node.options.node_timeout_s))
+            self.joined.set()
+            tasks.create_task(self._sweep())
+            await self._listen()
 
     async def _listen(self) -> None:
         async with asyncio.TaskGroup() as listeners:
@@ -85,7 +103,8 @@ class Engine:
     async def _listen_to(self, channel: Channel) -> None:
         """A channel's failure is its own, unless there is no other."""
         node, account = self.node, (channel.name, channel.account)
-        epoch = await node.store.submit(lambda tx: accounts.claim_poller(tx, *account, node.name, node.now()))
+        while (epoch := await node.store.submit(partial(self._claim, channel))) is None:
+            await asyncio.sleep(node.options.sweep_s)
         with closing(Reception(node, channel, epoch)) as inbox:
             while account not in node.stopped:
                 try:
@@ -109,11 +128,29 @@ class Engine:
             self.node.pacer.forget_idle()
             await asyncio.sleep(self.node.options.sweep_s)
 
+    def _claim(self, channel: Channel, tx: Transaction) -> int | None:
+        """The poller's epoch, unless another node has it."""
+        node = self.node
+        poller = accounts.locked_poller(tx, channel.name, channel.account, node.now())
+        if is_polled(channel) and node.is_alive(tx, poller.owner):
+            return None
+        poller.owner, poller.epoch, poller.fault = node.name, poller.epoch + 1, ""
+        return poller.epoch
+
     async def _wake_workers(self) -> None:
         node = self.node
-        for job, conversation_id, address in await node.store.submit(lambda tx: accounts.work(tx, node.now())):
-            if node.drives(address) and (job, conversation_id) not in node.workers:
-                node.wake(job, conversation_id, address)
+
+        def look(tx: Transaction) -> list[accounts.Need]:
+            node.cluster.refresh(tx)
+            return accounts.work(tx, node.now())
+
+        found = {(need.job, need.conversation_id): need for need in await node.store.submit(look)}
+        for key, need in found.items():
+            if key not in node.workers and node.drives(need.address) and node.takes(need.owner, need.address):
+                node.wake(*key, need.address)
+        for key, (lease, _) in node.workers.items():
+            if key[0] == "drive" and (key not in found or found[key].epoch != lease.epoch):
+                lease.bell.set()  # a command in another process has ended its work
 
 
 async def _cancel(tasks: list[asyncio.Task[None]]) -> None:

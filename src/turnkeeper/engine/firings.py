@@ -11,7 +11,7 @@ from turnkeeper.core.retry import Park
 from turnkeeper.core.rows import DeliveryKind, Message, MessageKind, Person, Schedule, Session, Turn
 from turnkeeper.core.states import Ending, Mode, State
 from turnkeeper.core.text import moment
-from turnkeeper.engine import access, turns, when
+from turnkeeper.engine import access, alerts, turns, when
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.node import Lease
 from turnkeeper.store import ledger
@@ -30,9 +30,16 @@ def _fire_due(chat: Chat) -> None:
     due = (one for one in living(chat.tx, chat.id) if one.due_at <= chat.now and not one.paused)
     for schedule in sorted(due, key=lambda one: one.due_at):
         person = chat.tx.get(Person, schedule.person_id)
-        if (role := access.role_now(chat.tx, chat.options, person)) is None:
+        if (role := access.role_now(chat.tx, chat.options, person, chat.place)) is None:
             schedule.paused = True
             chat.log("schedule_paused", f"{schedule.id}: its maker is no longer let in", None, None)
+            alerts.tell(
+                chat.host,
+                chat.tx,
+                chat,
+                f"schedule {schedule.id}",
+                f"Schedule {schedule.id} is paused, since its maker is no longer let in.",
+            )
             continue
         at, following = when.around(schedule.when, schedule.due_at, chat.now)
         schedule.due_at, schedule.ended_at = following or at, None if following else chat.now
@@ -61,7 +68,9 @@ def take(chat: Chat, message: Message) -> None:
     assert message.schedule_id
     schedule = chat.tx.get(Schedule, message.schedule_id)
     hosted = schedule.agent not in ("", BUILTIN)
-    session = chat.tx.add(Session(conversation_id=chat.id, number=-message.number, started_at=chat.now))
+    session = chat.tx.add(
+        Session(conversation_id=chat.id, number=-message.number, started_at=chat.now, link=schedule.link)
+    )
     turn = Turn(
         conversation_id=chat.id,
         session_id=session.id,

@@ -22,7 +22,8 @@ def address_for(node: Node, tx: Transaction, incoming: Incoming, sender: Sender 
     if sender is None or overheard.find(tx, incoming.key):
         return None
     place, address = node.options.places.of(incoming.address), incoming.address
-    address = replace(address, person=incoming.sender_id) if place.per_person else address
+    if place.per_person and not ((found := ledger.find(tx, address)) and found.private):  # a button in a private chat
+        address = replace(address, person=incoming.sender_id)
     if place.free_response:
         return address if incoming.addressed or not incoming.content.unreadable or incoming.content.is_speech else None
     if incoming.addressed:

@@ -48,7 +48,7 @@ def digests(seed: str, lines: Sequence[Line]) -> list[str]:
 
 def submit(node: Node, ask: Ask, tx: Transaction) -> tuple[Chat, tuple[int, int]]:
     """Returns the message's number, and that of the event after which its reply is to be read."""
-    whole, key = ask.digests[-1], f"key:{ask.key}"
+    whole, key = ask.digests[-1], f"key:{sha256(ascii(ask.key).encode()).hexdigest()}"
     marks = browse.marks_of(tx, [*ask.digests, key])
     if first := marks.get(key):
         chat = _chat(node, tx, first)

@@ -99,7 +99,7 @@ def _amend(chat: Chat, edit: Message) -> None:
     if (
         (taken or offered)
         and turn
-        and (turn.phase is not Phase.BETWEEN or turn.unbegun or not turns.may_direct(chat, edit))
+        and (turn.phase is not Phase.BETWEEN or turn.unbegun or turn.schedule_id or not turns.may_direct(chat, edit))
     ):
         return  # a note goes in only between steps, and not into someone else's turn
     if original and original.kind is MessageKind.TEXT and text != original.content.text:

@@ -29,9 +29,8 @@ def scope(chat: Chat, senders: Sequence[Message]) -> Scope:
 
 def audience(chat: Chat) -> str:
     """While this stays the same, so does the session's system prompt. A summary breaks the cache anyway."""
-    guest = next((message.sender_id for message in chat.unanswered if message.role is not Role.ADMIN), None)
     theirs = chat.conversation.private or bool(chat.conversation.person_id and scope(chat, chat.unanswered).people)
-    return f"{guest} {theirs} {chat.session.view.summaries} {crc32(chat.place.persona.encode())}"
+    return f"{chat.guest} {theirs} {chat.session.view.summaries} {crc32(chat.place.persona.encode())}"
 
 
 def remember(chat: Chat, act: Remember) -> str:
@@ -106,4 +105,4 @@ def _mark(chat: Chat, message: Message, *, personal: bool) -> str:
     forget_preambles(chat, Scope(topics=tuple(topic.id for topic in topics)))
     if personal:
         return "When you write here, the agent now has your own notes and history, and all who read here may see them."
-    return "This group now has only its own notes and history."
+    return "This group now has only its own notes and history. What the agent has looked up here stays until /new."

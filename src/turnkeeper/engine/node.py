@@ -1,9 +1,11 @@
 """What all of one process's workers share, and how each reaches its conversation."""
 
 import asyncio
+import json
 import logging
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
+from contextvars import ContextVar
 from random import Random
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -12,6 +14,7 @@ from turnkeeper.core.channel import Address, Channel, Shared, Watches
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.rows import Conversation
 from turnkeeper.engine.chat import Chat
+from turnkeeper.engine.cluster import Cluster
 from turnkeeper.engine.hints import Hints
 from turnkeeper.engine.options import Options
 from turnkeeper.engine.pacer import Pacer
@@ -25,6 +28,9 @@ P = ParamSpec("P")
 Job = Callable[["Lease"], Coroutine[Any, Any, None]]
 
 REST_AFTER_ERROR_S = 30
+
+# The conversation and the turn, for the log.
+WORKING_ON: ContextVar[tuple[int | None, int | None]] = ContextVar("working_on", default=(None, None))
 
 
 class Fenced(Exception):
@@ -45,7 +51,8 @@ class Node:
         self.store, self.agent, self.options, self.now, self.random = store, agent, options, now, random
         self.name = f"{random.getrandbits(64):016x}"
         self.channels = {(channel.name, channel.account): channel for channel in channels}
-        self.pacer = Pacer()
+        self.cluster = Cluster(self.name, self.channels, shared=store.shared)
+        self.pacer = Pacer(lambda channel: len(self.cluster.serving(channel.name, channel.account)))
         self.hints = Hints(self.pacer)
         self.stopping = asyncio.Event()
         self.fatal: BaseException | None = None
@@ -60,31 +67,59 @@ class Node:
             return False
         return channel is not None and (not isinstance(channel, Shared) or channel.drives(address))
 
+    def takes(self, owner: str | None, address: Address) -> bool:
+        return isinstance(self.channels[address.channel, address.account], Shared) or self.cluster.takes(owner, address)
+
+    def is_alive(self, tx: Transaction, name: str | None) -> bool:
+        return self.cluster.is_alive(tx, name)
+
     def chat(self, tx: Transaction, conversation: Conversation) -> Chat:
         channel = self.channels[conversation.channel, conversation.account]
-        return Chat(tx, conversation, self.now(), channel, self.options, self.random)
+        return Chat(tx, conversation, self.now(), channel, self)
 
     def commit(
         self, operation: Callable[[Transaction], tuple[Chat | None, T]]
     ) -> asyncio.Future[tuple[Chat | None, T]]:
         """The chat's wake-ups and receipts follow the commit, even if the caller is cancelled meanwhile."""
-        committed = self.store.submit(operation)
+
+        def routed(tx: Transaction) -> tuple[Chat | None, T]:
+            first, result = operation(tx)
+            for chat in first.touched.values() if first else ():
+                self.cluster.route(chat)
+            return first, result
+
+        committed = self.store.submit(routed)
         committed.add_done_callback(self._after_commit)
         return asyncio.shield(committed)
 
     def _after_commit(self, committed: asyncio.Future[tuple[Chat | None, T]]) -> None:
         first = None if committed.exception() else committed.result()[0]
         for chat in first.touched.values() if first else ():
-            address = chat.conversation.address
-            for job in chat.wakes if self.drives(address) else ():
-                self.wake(job, chat.id, address)
-            for approval_id in self.approvals.keys() & set(chat.closed_approvals):
-                self.approvals[approval_id].set()
-            self.hints.receipts(chat.channel, address, chat.receipts)
+            conversation = chat.conversation
+            self._act_on(conversation.owner, chat.id, conversation.address, chat.wakes, chat.closed_approvals)
+            self.hints.receipts(chat.channel, conversation.address, chat.receipts)
             for measure in chat.measures:
                 self.options.observe(measure)
-            if isinstance(chat.channel, Watches):
-                chat.channel.changed(address)
+
+    def heard(self, news: str) -> None:
+        """Of another node's commit."""
+        sender, owner, conversation_id, address, jobs, approvals = json.loads(news)
+        if sender != self.name:
+            self._act_on(owner, conversation_id, Address(*address), jobs, approvals)
+
+    def _act_on(
+        self, owner: str | None, conversation_id: int, address: Address, jobs: list[str], approvals: list[int]
+    ) -> None:
+        if not self.drives(address):
+            return
+        channel = self.channels[address.channel, address.account]
+        if owner == self.name or not self.cluster.shared or isinstance(channel, Shared):
+            for job in jobs:
+                self.wake(job, conversation_id, address)
+        for approval_id in self.approvals.keys() & set(approvals):
+            self.approvals[approval_id].set()
+        if isinstance(channel, Watches):
+            channel.changed(address)
 
     def wake(self, job: str, conversation_id: int, address: Address) -> None:
         """At most one worker does a job for a conversation, and none is kept for an idle one."""
@@ -101,16 +136,17 @@ class Node:
             lease.bell.set()
 
     async def _work(self, job: str, lease: "Lease") -> None:
+        WORKING_ON.set((lease.id, None))
         try:
             while lease.bell.is_set() and not self.stopping.is_set():
                 lease.bell.clear()
                 await self._jobs[job](lease)
         except Fenced:
-            log.warning("Conversation %d has passed to another node.", lease.id)
+            log.debug("It has passed to another node.")
         except SetupError as error:
             self.stop(error)
         except Exception:
-            log.exception("Could not %s for conversation %d; trying again later.", job, lease.id)
+            log.exception("Could not %s; trying again later.", job)
             await lease.rest(self.now() + REST_AFTER_ERROR_S)  # then the sweep finds the work again
         finally:
             del self.workers[job, lease.id]
@@ -124,21 +160,23 @@ class Lease:
         self.channel = node.channels[address.channel, address.account]
         self.bell = asyncio.Event()
         self.bell.set()
-        self._epoch: int | None = None
+        self.epoch: int | None = None
 
     async def transact(self, change: Callable[Concatenate[Chat, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         def operation(tx: Transaction) -> tuple[Chat, T]:
             conversation = ledger.conversation(tx, self.id)
-            if self._epoch not in (None, conversation.epoch):
+            if self.epoch not in (None, conversation.epoch):
                 raise Fenced
             if conversation.owner != self.node.name:
+                if self.node.is_alive(tx, conversation.owner):
+                    raise Fenced
                 conversation.owner, conversation.epoch = self.node.name, conversation.epoch + 1
             chat = self.node.chat(tx, conversation)
             return chat, change(chat, *args, **kwargs)
 
         chat, result = await self.node.commit(operation)
         assert chat
-        self._epoch, self.address = chat.conversation.epoch, chat.conversation.address
+        self.epoch, self.address = chat.conversation.epoch, chat.conversation.address
         return result
 
     async def rest(self, until: float | None) -> None:

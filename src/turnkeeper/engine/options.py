@@ -33,6 +33,7 @@ class Options:
     skills: Callable[[], str] = lambda: "There are no skills."
     hears: bool = False  # `examine` can transcribe
     examine: Examine | None = None
+    node_timeout_s: float = 15  # of silence, after which its work goes to the others
     sweep_s: float = 0.8
 
     def chain(self, model: str) -> list[str]:

@@ -23,12 +23,13 @@ class _Window:
 
     def spend(self, at: float) -> None:
         self.sent.append(at)
-        if len(self.sent) > self.rate.count:
+        while len(self.sent) > self.rate.count:
             self.sent.popleft()
 
 
 class Pacer:
-    def __init__(self) -> None:
+    def __init__(self, sharers: Callable[[Channel], int]) -> None:
+        self._sharers = sharers  # the nodes that send for an account; each takes an equal part of its rates
         self._windows: dict[tuple[str, ...], _Window] = {}
 
     def delay(self, channel: Channel, address: Address) -> float:
@@ -47,7 +48,7 @@ class Pacer:
     def take_spare(self, channel: Channel, address: Address, *, posts: bool) -> bool:
         """For a hint, which gets only what replies can do without. A post also counts against its chat."""
         account, chat = self._account(channel), self._chat(channel, address)
-        hints = self._window((channel.name, channel.account, "hints"), lambda limited: limited.hint_rate, channel)
+        hints = self._shared(channel, "hint_rate")
         chat_opens = chat.opens(reserve=1) if posts else chat.paused_until
         if max(account.opens(reserve=account.rate.count // 2), chat_opens, hints.opens()) > _now():
             return False
@@ -65,7 +66,17 @@ class Pacer:
         self._windows = {key: w for key, w in self._windows.items() if w.opens(reserve=w.rate.count) > now}
 
     def _account(self, channel: Channel) -> _Window:
-        return self._window((channel.name, channel.account), lambda limited: limited.account_rate, channel)
+        return self._shared(channel, "account_rate")
+
+    def _shared(self, channel: Channel, name: str) -> _Window:
+        whole: Rate = getattr(channel, name, _UNLIMITED)
+        window, sharers = (
+            self._window((channel.name, channel.account, name), lambda _: whole, channel),
+            self._sharers(channel),
+        )
+        count = max(whole.count // sharers, 1)
+        window.rate = Rate(count, whole.seconds * max(count * sharers / whole.count, 1))
+        return window
 
     def _chat(self, channel: Channel, address: Address) -> _Window:
         key = channel.name, channel.account, address.chat, ""

@@ -18,7 +18,7 @@ def link(chat: Chat, message: Message, argument: str) -> str:
         return "Send /link in a private chat."
     me, circle = chat.tx.get(Person, message.sender_id), people.circle(chat.tx, message.sender_id)
     if not argument:
-        code = access.new_code(chat.random, 12)
+        code = access.new_code(chat.host.random, 12)
         people.set_token(chat.tx, f"link-{me.id}", f"{_digest(code)} {chat.now + LINK_S}")
         others = ", ".join(":".join(people.identity(chat.tx, one.id)) for one in circle if one is not me)
         linked = f"Linked to this account: {others}. /link off parts it from them.\n" if others else ""

@@ -6,12 +6,12 @@ import logging
 from collections.abc import Sequence
 from functools import partial
 
-from turnkeeper.core.channel import Address, Channel, Incoming, Recalls, Shared
+from turnkeeper.core.channel import Address, Channel, Hooked, Incoming, Recalls, Shared, Watches
 from turnkeeper.core.context import View
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.record import Response, Said
 from turnkeeper.core.rows import Poller
-from turnkeeper.engine import admission, groups
+from turnkeeper.engine import admission, alerts, groups
 from turnkeeper.engine.catch_up import CatchUp
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.node import Fenced, Node
@@ -21,15 +21,22 @@ from turnkeeper.store.transaction import Transaction
 log = logging.getLogger(__name__)
 
 HISTORY = 1000  # entries that a channel can ask for
+DEAD_AFTER_S = 300  # of failing; then the admins are told
 GATHER_S = 0.25  # for updates that overtook one another
+
+
+def is_polled(channel: Channel) -> bool:
+    """Then only one node listens. Requests come to any."""
+    return not (isinstance(channel, Shared | Watches) or (isinstance(channel, Hooked) and channel.hook_url))
 
 
 class Reception:
     def __init__(self, node: Node, channel: Channel, epoch: int) -> None:
         self._node, self._account, self._epoch = node, (channel.name, channel.account), epoch
-        self._sole, self._fault = not isinstance(channel, Shared), ""
+        self._sole, self._fault = is_polled(channel), ""
         self._gathering: tuple[list[Incoming], asyncio.Task[None]] | None = None
         self._catch_up = CatchUp(node, channel, self._poller, self._commit) if isinstance(channel, Recalls) else None
+        self._failing_since: float | None = None
         self._has_listened = epoch > 1
 
     async def admit(self, messages: Sequence[Incoming], *, unordered: bool = False) -> None:
@@ -52,11 +59,20 @@ class Reception:
             self._catch_up.cancel()
 
     def report(self, fault: str) -> None:
-        if (fault := self._node.options.mask(fault)) != self._fault:
-            self._fault = fault
+        fault, now = self._node.options.mask(fault), self._node.now()
+        self._failing_since = (self._failing_since or now) if fault else None
+        dead = self._account in self._node.stopped or now - (self._failing_since or now) > DEAD_AFTER_S
+        if fault != self._fault:
             log.log(logging.WARNING if fault else logging.INFO, "%s: %s", self._account[0], fault or "It works again.")
-            noted = self._node.store.submit(lambda tx: setattr(self._poller(tx), "fault", fault))
-            noted.add_done_callback(asyncio.Future.exception)
+        if fault != self._fault or dead:
+            self._fault = fault
+            self._node.commit(partial(self._note, fault, dead)).add_done_callback(asyncio.Future.exception)
+
+    def _note(self, fault: str, dead: bool, tx: Transaction) -> tuple[Chat | None, None]:
+        self._poller(tx).fault, name = fault, self._account[0]
+        return alerts.tell(
+            self._node, tx, None, f"channel {name}", f"{name}: {fault}", but=name
+        ) if dead else None, None
 
     async def moved(self, chat: str, to: str) -> None:
         await self._node.store.submit(lambda tx: groups.move(tx, Address(*self._account, chat), to))
@@ -108,6 +124,6 @@ class Reception:
 
     def _poller(self, tx: Transaction) -> Poller:
         poller = accounts.poller(tx, *self._account)
-        if poller is None or poller.epoch != self._epoch:
+        if poller is None or (self._sole and poller.epoch != self._epoch):
             raise Fenced
         return poller

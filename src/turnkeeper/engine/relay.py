@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from turnkeeper.core.approval import Option, Question, Verdict
-from turnkeeper.core.channel import Address
 from turnkeeper.core.hosted import PREFIX, Offer, Uptake
+from turnkeeper.core.rows import Approval
 from turnkeeper.engine import approvals, offers
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.node import Lease
@@ -71,9 +71,8 @@ class RelayStep(TurnStep):
         node = self.lease.node
         if self.work.unattended:
             return question.once(allow=False)
-        where, turn_id, on_behalf = await self.lease.transact(_whom_to_ask, self.work.brief.rights.guest, question)
-        lease = Lease(node, *where) if where else self.lease
-        putting = asyncio.ensure_future(lease.transact(approvals.put, question, self.lease.id, turn_id, on_behalf))
+        lease = self.lease
+        putting = asyncio.ensure_future(lease.transact(_put, question, self.work.brief.rights.guest))
         verdict, words = Verdict.WITHDRAWN, "withdrawn: the agent no longer waits for it"
         self.questions += 1
         try:
@@ -88,19 +87,18 @@ class RelayStep(TurnStep):
             self.questions -= 1
             approval = await putting  # it is stored even if we were cancelled meanwhile
             node.approvals.pop(approval.id, None)
-            answer = await lease.transact(_close, approval.id, verdict, words)
+            answer = await lease.transact(_close, approval, verdict, words)
         return next((option for option in question.options if option.id == answer), question.once(allow=False))
 
 
-def _close(chat: Chat, approval_id: int, verdict: Verdict, words: str) -> str | None:
-    """Unless it is closed already. Returns the option that was chosen."""
-    approvals.close(chat, approval := chat.approval(approval_id), verdict, words)
-    return approval.answer
-
-
-def _whom_to_ask(
-    chat: Chat, guest: int | None, question: Question
-) -> tuple[tuple[int, Address] | None, int | None, str]:
+def _put(chat: Chat, question: Question, guest: int | None) -> Approval:
     """A guest's agent may ask after its turn has ended, too."""
     where, name = approvals.whom_to_ask(chat, question, "a guest" if guest else "")
-    return None if where is chat else (where.id, where.conversation.address), chat.turn_id, name
+    return approvals.put(where, question, chat.id, chat.turn_id, name)
+
+
+def _close(chat: Chat, asked: Approval, verdict: Verdict, words: str) -> str | None:
+    """Unless it is closed already. Returns the option that was chosen."""
+    where = chat.other(asked.conversation_id)
+    approvals.close(where, approval := where.approval(asked.id), verdict, words)
+    return approval.answer

@@ -68,6 +68,8 @@ def by_tool(chat: Chat, act: Plan | Unplan) -> str:
         return _list(chat)
     if chat.firing:
         raise ValueError("a schedule cannot make or remove schedules")
+    if (chat.guest or 0) < 0:
+        raise ValueError("several people are asking at once; one of them must ask again")
     by = next((message for message in chat.unanswered if message.role is not Role.ADMIN), chat.unanswered[0])
     said = _announced(chat, act, by, BUILTIN) if isinstance(act, Plan) else change(chat, str(act.number), "remove", by)
     chat.say(said)
@@ -92,6 +94,7 @@ def _announced(chat: Chat, plan: Plan, by: Message, agent: str) -> str:
     if isinstance(chat.channel, OnRequest):
         raise ValueError("nothing can be sent here later; make the schedule in a chat")
     schedule = add(chat, plan, by, agent, by.content.zone)
+    schedule.link = chat.link.afresh() if schedule.agent not in ("", BUILTIN) else schedule.link
     # All of its text, or an order could hide in the part that was cut.
     return f"Scheduled {describe(schedule, limits.SCHEDULE_CHARS)}\n/schedules remove {schedule.id} cancels it."
 

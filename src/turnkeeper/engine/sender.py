@@ -70,7 +70,7 @@ async def _transmit(lease: Lease, attempt: _Attempt) -> tuple[_Attempt, str | Se
         return attempt, await _call(channel, address, attempt, chunk)
     except SendError as error:
         if not delivery.attempts or isinstance(error, Rejected):
-            log.warning("Conversation %d: a delivery failed: %s", lease.id, error)
+            log.warning("A delivery failed: %s", error)
         if isinstance(error, TryLater) and error.after:
             lease.node.pacer.pause(channel, address, error.after)
         return attempt, error

@@ -8,13 +8,14 @@ from typing import Concatenate, ParamSpec, TypeVar
 from turnkeeper.core import limits
 from turnkeeper.core.agent import Agent, Brief, Done
 from turnkeeper.core.approval import Question
-from turnkeeper.core.channel import Chunk, Edits, RateLimited
+from turnkeeper.core.channel import Chunk, Edits, RateLimited, Watches
+from turnkeeper.core.errors import StoreError
 from turnkeeper.core.record import Call, Response
 from turnkeeper.core.retry import Remedy
 from turnkeeper.core.rows import Message, Turn
 from turnkeeper.engine import calls, checkpoints, turns
 from turnkeeper.engine.chat import Chat
-from turnkeeper.engine.node import Lease
+from turnkeeper.engine.node import Fenced, Lease
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -97,12 +98,14 @@ class TurnStep:
             so_far = lease.node.options.mask.streaming(text())[:length]
             chunks = lease.channel.render(so_far, markdown=not progress)
             chunk = replace(chunks[0], partial=not progress, progress=progress) if chunks else None
-            if chunk and not platform_id:
+            # Another node's readers have only the rows.
+            in_rows = lease.node.cluster.others and isinstance(lease.channel, Watches) and chunk != shown
+            if chunk and (in_rows or not platform_id):
                 try:
                     platform_id, shown = await self.commit(checkpoints.live, chunk)
-                except Overtaken:
+                except (Overtaken, Fenced, StoreError):
                     return
-            stale = chunk != shown
+            stale = in_rows or chunk != shown
             if (
                 chunk
                 and platform_id

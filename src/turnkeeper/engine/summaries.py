@@ -79,10 +79,10 @@ async def _write_with_fallbacks(lease: Lease, task: _Task) -> None:
             break
         except Failed as failed:
             cause = cause or failed.failure.describe(model)
-            log.warning("Conversation %d: no summary: %s", lease.id, failed.failure.describe(model))
+            log.warning("No summary: %s", failed.failure.describe(model))
         except Exception as error:
             cause = cause or type(error).__name__
-            log.exception("Conversation %d: a summary failed unexpectedly.", lease.id)
+            log.exception("A summary failed unexpectedly.")
     await lease.transact(_finish, task, summary, cause)
 
 

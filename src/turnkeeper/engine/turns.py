@@ -11,7 +11,7 @@ from turnkeeper.core.retry import Park, Retry
 from turnkeeper.core.rows import Message, MessageKind, Schedule, Turn
 from turnkeeper.core.states import Ending, Mode, Phase, State
 from turnkeeper.core.text import count, moment, one_line
-from turnkeeper.engine import approvals
+from turnkeeper.engine import alerts, approvals
 from turnkeeper.engine.chat import Chat
 
 StepId = tuple[int, int]  # the turn, and the step within it
@@ -206,6 +206,13 @@ def _fail_firing(chat: Chat, schedule: Schedule, cause: str) -> None:
     if once or (schedule.failures >= limits.SCHEDULE_FAILURES and not schedule.ended_at):
         schedule.paused, schedule.ended_at = True, None
         paused = f"\nIt is paused. /schedules resume {schedule.id} starts it again."
+        alerts.tell(
+            chat.host,
+            chat.tx,
+            chat,
+            f"schedule {schedule.id}",
+            f"Schedule {schedule.id} is paused, since it failed. {cause}",
+        )
     chat.say(f"Schedule {schedule.id} ({one_line(schedule.text, 60)}) failed. {cause}{paused}")
     chat.move_all(chat.unanswered, State.REFUSED, cause)
     close_turn(chat, Ending.PARKED)
@@ -214,6 +221,7 @@ def _fail_firing(chat: Chat, schedule: Schedule, cause: str) -> None:
 def stop(chat: Chat, before: int, detail: str) -> str | None:
     """Stops the turn and the messages numbered before that one. Returns how many, in words."""
     earlier = [message for message in chat.inbox if message.number < before and message.kind is MessageKind.TEXT]
+    earlier = [message for message in earlier if not (message.schedule_id and message.untaken)]  # nobody sent those
     if not earlier and not chat.turn:
         return None
     for parts in chat.bundles(State.OFFERED):
@@ -223,7 +231,7 @@ def stop(chat: Chat, before: int, detail: str) -> str | None:
     chat.move_all((message for message in earlier if message.schedule_id), State.STOPPED, detail)
     chat.move_all(chat.unanswered, State.STOPPED, detail)
     for parts in chat.bundles(State.STORED, State.WAITING, State.PARKED):
-        if parts[0].number < before and parts[0].kind is MessageKind.TEXT:
+        if parts[0] in earlier:
             take(chat, parts, State.STOPPED)
     chat.conversation.parked_until = None
     if said := len({message.bundle for message in earlier if not message.schedule_id}):

@@ -16,9 +16,8 @@ LONGEST_S = 20 * 365 * 86400
 FORMS = 'write "2031-05-09 09:00", "tomorrow 9:00", "in 20m", "every 2h" or a cron expression such as "0 8 * * 1-5"'
 
 _UNITS = {"w": 7 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1}
-_SPAN = (
-    r"(\d{1,9}(?:\.\d+)?)? ?(w(?:eeks?)?|d(?:ays?)?|h(?:(?:ou)?rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)(?![a-z]) ?"
-)
+_SPAN = r"(?:(\d{1,9}(?:\.\d+)?) ?)?"
+_SPAN += r"(w(?:eeks?)?|d(?:ays?)?|h(?:(?:ou)?rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)(?![a-z]) ?"
 
 
 def parse(text: str, zone_name: str, now: float) -> tuple[When, float]:

@@ -19,6 +19,7 @@ from turnkeeper.channels.web import Web
 from turnkeeper.core import limits
 from turnkeeper.core.channel import Hooked
 from turnkeeper.core.commands import MENU
+from turnkeeper.core.errors import StoreError
 from turnkeeper.core.hosted import BUILTIN
 from turnkeeper.engine.node import Node
 from turnkeeper.server import assets, native, openapi
@@ -32,6 +33,8 @@ from turnkeeper.store import accounts, browse
 
 STORE_PATIENCE_S = 3
 HOOK_BYTES = 2**20
+
+_AWAY = Problem(503, "The store cannot be reached just now. Try again, with the same id or key.", code="store_away")
 
 
 def build(
@@ -94,9 +97,16 @@ def build(
     handlers: dict[Any, Any] = {
         HTTPException: lambda _, error: refusal(error),
         ClientDisconnect: lambda *_: Response(status_code=499),
+        StoreError: lambda *_: refusal(_AWAY),
         Exception: lambda *_: refusal(Problem(500, "The gateway failed. Its log has the details.")),
     }
     return guard.around(Starlette(routes=everything, exception_handlers=handlers, max_body_size=BODY_BYTES))
+
+
+def without_store(guard: Guard) -> ASGIApp:
+    """While the database is away."""
+    routes = [Route("/healthz", lambda _: PlainTextResponse("ok\n"))]
+    return guard.around(Starlette(routes=routes, exception_handlers={404: lambda *_: refusal(_AWAY)}))
 
 
 def _hook(channel: Hooked) -> Route:

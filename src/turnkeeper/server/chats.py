@@ -118,7 +118,7 @@ class Chats:
         def read(tx: Transaction) -> Response:
             book, message = find(self._node, self._web, tx, wanted)
             for path, attachment in attachments(message)[wanted.index :][:1]:
-                return _inert(book.attached(path) or b"", attachment.name, attachment.media_type)
+                return _inert(book.attached(path), attachment.name, attachment.media_type)
             raise Problem(404, "That message has no such file.", "index")
 
         return await self._node.store.submit(read)
@@ -127,13 +127,16 @@ class Chats:
         def read(tx: Transaction) -> Response:
             if delivery := browse.posted_file(tx, request.path_params["id"]):
                 book = Ledger(tx, ledger.conversation(tx, delivery.conversation_id), self._node.now())
-                return _inert(book.file_of(delivery.chunk), delivery.chunk.file, "")
+                chunk = delivery.chunk
+                return _inert(book.attached(chunk.blob) if chunk.blob else book.file_of(chunk), chunk.file, "")
             raise Problem(404, "There is no such file.", "id")
 
         return await self._node.store.submit(read)
 
 
-def _inert(data: bytes, name: str, media_type: str) -> Response:
+def _inert(data: bytes | None, name: str, media_type: str) -> Response:
+    if data is None:
+        raise Problem(410, "That file is no longer kept.")
     headers = {
         "content-disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",
         "content-security-policy": "default-src 'none'; sandbox",

@@ -30,7 +30,7 @@ FILES = 10
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 ClientId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]{1,128}$")]
-Number = Annotated[int, Field(ge=0, lt=2**62)]
+Number = Annotated[int, Field(ge=0, lt=2**31)]
 Text = Annotated[str, Field(max_length=TEXT_CHARS)]
 
 

@@ -8,9 +8,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from turnkeeper.core.channel import Address
 from turnkeeper.core.rows import Conversation
 from turnkeeper.engine import revival, status, timeline, why
+from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.node import Node
 from turnkeeper.server.http import Json, Problem, query
 from turnkeeper.server.native import Number
@@ -81,27 +81,28 @@ class Overview:
         return Json({"text": await self._in(request, read)})
 
     async def _retry(self, request: Request) -> Response:
-        def revive(book: Ledger, _: _Of) -> tuple[str, int, Address]:
-            return revival.revive(book), book.id, book.conversation.address
+        wanted, node = query(request, _Of), self._node
 
-        said, conversation_id, address = await self._in(request, revive)
-        if not said:
-            raise Problem(409, "Nothing there is parked, backing off or undeliverable.")
-        if not self._node.drives(address):
-            return Json({"said": f"{said} That happens once its {address.channel} channel is running."})
-        for job in ("drive", "send"):
-            self._node.wake(job, conversation_id, address)
-        return Json({"said": said})
+        def revive(tx: Transaction) -> tuple[Chat | None, str]:
+            book = self._book(tx, wanted)
+            if not (said := revival.revive(book)):
+                raise Problem(409, "Nothing there is parked, backing off or undeliverable.")
+            if not node.drives(book.conversation.address):
+                return None, f"{said} That happens once its {book.conversation.channel} channel is running."
+            chat = node.chat(tx, book.conversation)
+            chat.wakes += "drive", "send"
+            return chat, said
+
+        return Json({"said": (await node.commit(revive))[1]})
 
     async def _in(self, request: Request, use: Callable[[Ledger, _Of], T]) -> T:
         wanted = query(request, _Of)
+        return await self._node.store.submit(lambda tx: use(self._book(tx, wanted), wanted))
 
-        def operation(tx: Transaction) -> T:
-            if conversation := browse.conversation(tx, wanted.id):
-                return use(Ledger(tx, conversation, self._node.now()), wanted)
-            raise Problem(404, f"There is no conversation {wanted.id}.", "id")
-
-        return await self._node.store.submit(operation)
+    def _book(self, tx: Transaction, wanted: _Of) -> Ledger:
+        if conversation := browse.conversation(tx, wanted.id):
+            return Ledger(tx, conversation, self._node.now())
+        raise Problem(404, f"There is no conversation {wanted.id}.", "id")
 
     def _summary(self, tx: Transaction, conversation: Conversation) -> dict[str, Any]:
         summary = status.summary(tx, conversation, now := self._node.now(), self._node.options.places)

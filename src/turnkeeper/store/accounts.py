@@ -1,6 +1,6 @@
 """What is stored per channel account: who polls it, what it could not process, and the work that it has."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Select, bindparam, literal, select, union
 
@@ -14,6 +14,16 @@ from turnkeeper.store.transaction import Transaction
 SET_ASIDE_KEPT = 1000
 
 _POLLER = select(pollers).where(pollers.c.channel == bindparam("channel"), pollers.c.account == bindparam("account"))
+
+
+class Need(NamedTuple):
+    """A job that the rows call for."""
+
+    job: str
+    conversation_id: int
+    owner: str | None
+    epoch: int
+    address: Address
 
 
 def _needs(job: str, conversation_id: ColumnElement[int], *conditions: ColumnElement[bool]) -> Select[Any, Any]:
@@ -35,26 +45,30 @@ _NEEDS = union(
     _needs("summarise", conversations.c.id, conversations.c.summary.is_not(None)),
 ).subquery()
 _WORK = (
-    select(_NEEDS.c.job, _NEEDS.c.id, *(conversations.c[name] for name in Address.__annotations__))
+    select(
+        _NEEDS.c.job,
+        _NEEDS.c.id,
+        conversations.c.owner,
+        conversations.c.epoch,
+        *(conversations.c[name] for name in Address.__annotations__),
+    )
     .join_from(_NEEDS, conversations, _NEEDS.c.id == conversations.c.id)
     .order_by(_NEEDS.c.id, _NEEDS.c.job)
 )
 
 
-def work(tx: Transaction, now: float) -> list[tuple[str, int, Address]]:
-    """Each job that the rows call for, with its conversation."""
-    return [(job, conversation, Address(*parts)) for job, conversation, *parts in tx.execute(_WORK, {"now": now})]
+def work(tx: Transaction, now: float) -> list[Need]:
+    found = tx.execute(_WORK, {"now": now})
+    return [Need(job, conversation, owner, epoch, Address(*parts)) for job, conversation, owner, epoch, *parts in found]
 
 
 def poller(tx: Transaction, channel: str, account: str) -> Poller | None:
     return tx.first(Poller, _POLLER, channel=channel, account=account)
 
 
-def claim_poller(tx: Transaction, channel: str, account: str, owner: str, now: float) -> int:
-    new = Poller(channel=channel, account=account, owner=owner, epoch=0, first_at=now, heard_at=now)
-    row = poller(tx, channel, account) or tx.add(new)
-    row.owner, row.epoch, row.fault = owner, row.epoch + 1, ""
-    return row.epoch
+def locked_poller(tx: Transaction, channel: str, account: str, now: float) -> Poller:
+    new = Poller(channel=channel, account=account, owner="", epoch=0, first_at=now, heard_at=now)
+    return tx.first(Poller, _POLLER.with_for_update(), channel=channel, account=account) or tx.add(new)
 
 
 def faults(tx: Transaction) -> list[Poller]:

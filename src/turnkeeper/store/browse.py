@@ -14,7 +14,9 @@ _NEWEST = select(conversations).order_by(conversations.c.active_at.desc(), conve
 
 
 def conversation(tx: Transaction, conversation_id: int) -> Conversation | None:
-    return tx.first(Conversation, select(conversations).where(conversations.c.id == conversation_id))
+    return tx.first(
+        Conversation, select(conversations).where(conversations.c.id == conversation_id).with_for_update(key_share=True)
+    )
 
 
 def latest(tx: Transaction, limit: int, channel: str = "", before: float | None = None) -> list[Conversation]:

@@ -13,13 +13,13 @@ Id = BigInteger().with_variant(Integer(), "sqlite")
 
 
 class Prose(TypeDecorator[str]):
-    """Text that came from outside."""
+    """Any text. PostgreSQL takes no NUL, and both databases hold the same."""
 
     impl = Text
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return value and well_formed(value)
+        return value and well_formed(value).replace("\0", "\ufffd")
 
 
 class Word(TypeDecorator[StrEnum]):

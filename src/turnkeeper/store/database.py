@@ -1,110 +1,84 @@
-"""Opens the SQLite file, and brings its schema up to date."""
+"""What the store needs of a database, and the one set of migrations that both kinds get."""
 
-import sqlite3
+from collections.abc import Callable
+from enum import Enum, auto
 from pathlib import Path
+from typing import Protocol, runtime_checkable
 
-from sqlalchemy import URL, Connection, NullPool, RootTransaction, create_engine, inspect
+from sqlalchemy import Connection, RootTransaction, inspect
 from sqlalchemy.exc import DBAPIError
 
 from turnkeeper.core.errors import SetupError, StoreError
 
 # Oldest first. Known here so that a start with nothing to migrate need not import Alembic.
-REVISIONS = ("0001", "0002", "0003", "0004")
-
-_PASSING = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN}
-_DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_READONLY}
+REVISIONS = ("0001", "0002", "0003", "0004", "0005")
 
 
-def connect(path: Path) -> Connection:
-    url = URL.create("sqlite", database=str(path))
-    arguments = {"isolation_level": None, "check_same_thread": False}
-    engine = create_engine(url, poolclass=NullPool, connect_args=arguments, hide_parameters=True)
+class Trouble(Enum):
+    """An error that is no fault of the operation."""
+
+    WAIT = auto()  # a full disk, or another process's lock on the whole file
+    CONFLICT = auto()  # another node has a row that it needs
+    RACE = auto()  # another node has just added the same row, or else it is a fault after all
+    FATAL = auto()
+
+
+class Database(Protocol):
+    connection: Connection
+    name: str  # safe to print
+
+    def begin(self) -> RootTransaction: ...
+
+    def trouble(self, error: BaseException) -> Trouble | None: ...
+
+    def unusable(self, error: BaseException) -> StoreError: ...
+
+    def check(self) -> None: ...
+
+
+@runtime_checkable
+class Rings(Protocol):
+    async def listen(self, heard: Callable[[str], None], ready: Callable[[], None]) -> None:
+        """For what other nodes ring with their commits."""
+
+
+def connect(target: Path | str) -> Database:
+    """A file is SQLite's, and a URL PostgreSQL's."""
+    if isinstance(target, Path):
+        from turnkeeper.store.sqlite import Sqlite
+
+        return Sqlite(target)
     try:
-        if not path.exists():
-            path.touch(mode=0o600)
-        connection = engine.connect()
-    except (OSError, DBAPIError) as error:
-        raise unusable(path, error) from error
-    try:
-        _prepare(connection, path)
-    except BaseException as error:
-        connection.close()
-        if isinstance(error, DBAPIError | sqlite3.Error):
-            raise unusable(path, error) from error
-        raise
-    return connection
+        from turnkeeper.store.postgres import Postgres
+    except ImportError:
+        raise SetupError("PostgreSQL needs psycopg. Install Turnkeeper with its postgres extra.") from None
+    return Postgres(target)
 
 
-def begin(connection: Connection) -> RootTransaction:
-    """Taking the write lock up front is how SQLite locks a conversation's row."""
-    driver = connection.connection.driver_connection
-    assert driver
-    driver.execute("BEGIN IMMEDIATE")
-    return connection.begin()
-
-
-def _prepare(connection: Connection, path: Path) -> None:
-    revision = _revision(connection, path)  # before anything that writes, the journal mode included
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
-        connection.exec_driver_sql(f"PRAGMA {pragma}")
-    connection.commit()
-    if revision != REVISIONS[-1]:
-        _migrate(connection)
-
-
-def _revision(connection: Connection, path: Path) -> str | None:
+def revision(connection: Connection, name: str) -> str | None:
+    """None for an empty database. One that is not ours to open is refused."""
     names = inspect(connection).get_table_names()
     if not names:
         return None
-    if "alembic_version" not in names:
-        raise SetupError(f"{path} is another program's database. Move it away, or set TURNKEEPER_HOME elsewhere.")
-    revision = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
-    if revision not in REVISIONS:
+    if "alembic_version" not in names or "conversations" not in names:
+        raise SetupError(f"{name} is another program's database. Give Turnkeeper one of its own.")
+    found = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+    if found not in REVISIONS:
         raise SetupError(
-            f"The store {path} is from a newer Turnkeeper (format {revision}) and was left untouched. "
+            f"The store {name} is from a newer Turnkeeper (format {found}) and was left untouched. "
             "Upgrade Turnkeeper, or restore a backup."
         )
-    return str(revision)
+    return str(found)
 
 
-def _migrate(connection: Connection) -> None:
+def migrate(connection: Connection, to: str = "head") -> None:
+    """In the transaction that is open."""
     from alembic import command, config
 
     settings = config.Config(attributes={"connection": connection})
     settings.set_main_option("script_location", "turnkeeper.store:migrations")
-    with begin(connection):
-        command.upgrade(settings, "head")
-
-
-def check(connection: Connection, path: Path) -> None:
-    try:
-        with connection.begin():
-            finding = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()
-    except DBAPIError as error:
-        raise unusable(path, error) from error
-    if finding != "ok":
-        raise unusable(path, sqlite3.DatabaseError(finding))
-
-
-def will_pass(error: BaseException) -> bool:
-    """A full disk, or another process's lock: no fault of the operation."""
-    return _code(error) in _PASSING
-
-
-def is_damage(error: BaseException) -> bool:
-    return _code(error) in _DAMAGE
-
-
-def unusable(path: Path, error: BaseException) -> StoreError:
-    return StoreError(
-        f"Cannot use the store {path}: {cause(error)}. Check its permissions and the free space; "
-        "if it is damaged, restore a backup or move it away to start afresh."
-    )
+    command.upgrade(settings, to)
 
 
 def cause(error: BaseException) -> BaseException:
     return error.orig if isinstance(error, DBAPIError) and error.orig else error
-
-
-def _code(error: BaseException) -> int:
-    return getattr(cause(error), "sqlite_errorcode", 0) & 0xFF

@@ -1,5 +1,7 @@
 """One conversation's rows, locked for the length of a transaction."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
@@ -37,11 +39,11 @@ from turnkeeper.store.transaction import Transaction
 
 # Every turn runs these, and building a statement costs more than running it.
 _ID = bindparam("id", type_=conversations.c.id.type)
-_CONVERSATION = select(conversations).where(conversations.c.id == _ID).with_for_update()
+_CONVERSATION = select(conversations).where(conversations.c.id == _ID).with_for_update(key_share=True)
 _AT_ADDRESS = (
     select(conversations)
     .where(*(conversations.c[name] == bindparam(name) for name in Address.__annotations__))
-    .with_for_update()
+    .with_for_update(key_share=True)
 )
 _OPEN_TURN = select(turns).where(turns.c.conversation_id == _ID, turns.c.ended_at.is_(None))
 _MESSAGES = select(messages).where(messages.c.conversation_id == _ID).order_by(messages.c.number)
@@ -113,6 +115,22 @@ class Ledger:
     def unanswered(self) -> list[Message]:
         """Those in the record: the open turn's, or else the parked ones."""
         return [message for message in self.inbox if message.entry is not None and message.schedule_id == self.firing]
+
+    @property
+    def guest(self) -> int | None:
+        """Whose folder the turn is confined to. Two guests together get the conversation's, below zero."""
+        guests = {message.sender_id for message in self.unanswered if message.role is not Role.ADMIN}
+        return -self.id if len(guests) > 1 else next(iter(guests), None)
+
+    @contextmanager
+    def past_firing(self) -> Iterator[None]:
+        """Within this, the session and the agent are the conversation's own, even while a firing runs."""
+        firing = self.turn if self.firing else None
+        self.turn = None if firing else self.turn
+        try:
+            yield
+        finally:
+            self.turn = firing or self.turn
 
     def bundles(self, *states: State) -> list[list[Message]]:
         """Messages in those states, in order, each as the list of its parts."""
@@ -253,17 +271,6 @@ class Ledger:
 
     def approvals_asked(self) -> list[Approval]:
         return self.tx.all(Approval, _ASKED, id=self.id)
-
-    def admins_conversation(self) -> Conversation | None:
-        """Where an admin last wrote to this account in private."""
-        ours = (
-            conversations.c.channel == self.conversation.channel,
-            conversations.c.account == self.conversation.account,
-        )
-        query = (
-            select(conversations).join(messages).where(messages.c.role == Role.ADMIN, conversations.c.private, *ours)
-        )
-        return self.tx.first(Conversation, query.order_by(messages.c.id.desc()).limit(1))
 
     def times_said(self, topic: str, since: float) -> int:
         column = deliveries.c

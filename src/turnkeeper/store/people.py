@@ -1,10 +1,12 @@
 """People, their identities on each channel, pairing requests and the codes that we issue."""
 
-from sqlalchemy import bindparam, select
+from collections.abc import Collection
+
+from sqlalchemy import bindparam, select, tuple_
 
 from turnkeeper.core.channel import Role
-from turnkeeper.core.rows import Message, Pairing, Permit, Person
-from turnkeeper.store.tables import identities, messages, pairings, people, permits, tokens
+from turnkeeper.core.rows import Conversation, Message, Pairing, Permit, Person
+from turnkeeper.store.tables import conversations, identities, messages, pairings, people, permits, tokens
 from turnkeeper.store.transaction import Transaction
 
 _PERSON = (
@@ -52,6 +54,18 @@ def permits_of(tx: Transaction, person_id: int | None) -> list[Permit]:
     return tx.all(Permit, query.where(permits.c.person_id == person_id) if person_id else query)
 
 
+def admins_chats(tx: Transaction, listed: Collection[tuple[str, str]]) -> list[Conversation]:
+    """The private ones of those admins and of any others, the latest first."""
+    named = select(identities.c.person_id).where(tuple_(identities.c.channel, identities.c.platform_id).in_(listed))
+    admins = select(people.c.id).where(
+        people.c.id.in_(named) | (people.c.role == Role.ADMIN) | (people.c.vouched == Role.ADMIN)
+    )
+    theirs = select(conversations).where(
+        conversations.c.person_id.in_(admins), conversations.c.private, conversations.c.channel != "api"
+    )
+    return tx.all(Conversation, theirs.order_by(conversations.c.active_at.desc()).limit(100))
+
+
 def has_admin(tx: Transaction, channel: str) -> bool:
     admins = select(people).join(identities).where(people.c.role == Role.ADMIN, identities.c.channel == channel)
     return tx.first(Person, admins.limit(1)) is not None
@@ -75,6 +89,8 @@ def token(tx: Transaction, name: str) -> str | None:
 
 
 def set_token(tx: Transaction, name: str, value: str | None) -> None:
+    if token(tx, name) == value:
+        return
     tx.execute(tokens.delete().where(tokens.c.name == name))
     if value is not None:
         tx.execute(tokens.insert().values(name=name, value=value))

@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from turnkeeper.store import database
+from turnkeeper.store.database import Trouble
 from turnkeeper.store.transaction import Transaction
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 GROUP = 256
+RACES = 3
 
 
 @dataclass
@@ -25,17 +27,18 @@ class _Operation:
     done: asyncio.Future[Any]
     result: Any = None
     error: Exception | None = None
+    races: int = 0
 
 
 class Store:
-    def __init__(self, path: Path, executor: Executor) -> None:
-        self._path, self._executor = path, executor
-        self._connection = database.connect(path)
+    def __init__(self, target: Path | str, executor: Executor) -> None:
+        self.database, self._executor = database.connect(target), executor
+        self.shared = isinstance(target, str)  # with other nodes
         self._queue: deque[_Operation] = deque()
         self._committer: asyncio.Task[None] | None = None
 
     def submit(self, operation: Callable[[Transaction], T]) -> asyncio.Future[T]:
-        """Operations run in the order submitted, and each fails alone. On a full disk they wait, and run again."""
+        """Operations run in the order submitted, and each fails alone. One that has to wait is run again."""
         done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._queue.append(_Operation(operation, done))
         if self._committer is None or self._committer.done():
@@ -44,22 +47,22 @@ class Store:
 
     def run_now(self, operation: Callable[[Transaction], T]) -> T:
         """For a command that does one thing and exits, and so would rather fail than wait."""
-        try:
-            with database.begin(self._connection):
-                return self._run(operation)
-        except Exception as error:
-            if database.will_pass(error) or database.is_damage(error):
-                raise database.unusable(self._path, error) from error
-            raise
-
-    def check(self) -> None:
-        """Reads the whole file, but takes no lock that would hold up a `serve`."""
-        database.check(self._connection, self._path)
+        tries = 0
+        while True:
+            try:
+                with self.database.begin():
+                    return self._run(operation)
+            except Exception as error:
+                trouble, tries = self.database.trouble(error), tries + 1
+                if trouble in (Trouble.WAIT, Trouble.FATAL):
+                    raise self.database.unusable(error) from error
+                if trouble is None or tries > RACES:
+                    raise
 
     def close(self) -> None:
         if self._committer:
             self._committer.cancel()
-        self._executor.submit(self._connection.close).result()
+        self._executor.submit(self.database.connection.close).result()
 
     async def _drain(self) -> None:
         stalled = False
@@ -68,15 +71,15 @@ class Store:
             try:
                 await asyncio.get_running_loop().run_in_executor(self._executor, self._commit, group)
             except Exception as error:
-                if database.will_pass(error):
+                if self.database.trouble(error) is Trouble.WAIT:
                     if not stalled:
                         cause = database.cause(error)
-                        log.error("Cannot write to %s: %s. Work waits until there is room.", self._path, cause)
+                        log.error("Cannot write to %s: %s. Work waits until there is room.", self.database.name, cause)
                     stalled = True
                     await asyncio.sleep(1)
                     continue
                 for operation in group:
-                    operation.error = database.unusable(self._path, error)
+                    operation.error = self.database.unusable(error)
             if stalled:
                 log.info("The store can be written again.")
                 stalled = False
@@ -84,24 +87,28 @@ class Store:
                 _report(self._queue.popleft())
 
     def _commit(self, group: list[_Operation]) -> None:
-        with database.begin(self._connection) as whole:
-            for operation in group:
+        """Cuts the group short at one that must wait for another node, and so lets go of the rows before it."""
+        with self.database.begin() as whole:
+            for index, operation in enumerate(group):
                 operation.error = None
                 # Not a context manager: a full disk has already rolled back, and releasing would hide the cause.
-                own = self._connection.begin_nested() if len(group) > 1 else None
+                own = self.database.connection.begin_nested() if len(group) > 1 else None
                 try:
                     operation.result = self._run(operation.run)
                 except Exception as error:
-                    if database.will_pass(error) or database.is_damage(error):
+                    trouble = self.database.trouble(error)
+                    if trouble in (Trouble.WAIT, Trouble.FATAL):
                         raise
-                    operation.error = error
                     (own or whole).rollback()
+                    operation.error, operation.races = error, operation.races + (trouble is Trouble.RACE)
+                    if trouble and operation.races <= RACES:
+                        del group[index:]
                 else:
                     if own:
                         own.commit()
 
     def _run(self, operation: Callable[[Transaction], T]) -> T:
-        tx = Transaction(self._connection)
+        tx = Transaction(self.database.connection)
         result = operation(tx)
         tx.flush()
         return result

@@ -13,7 +13,6 @@ from sqlalchemy import (
     LargeBinary,
     MetaData,
     Table,
-    Text,
     UniqueConstraint,
     text,
 )
@@ -65,23 +64,23 @@ people = _table(
     Column("role", Word(Role)),
     Column("vouched", Word(Role)),
     Column("same_as", Id),
-    _added("zone", Text, ""),
+    _added("zone", Prose, ""),
     _partial("linked_people", "same_as", where="same_as IS NOT NULL"),
 )
 
 identities = _table(
     "identities",
     _ref("person_id", "people"),
-    _required("channel", Text),
-    _required("platform_id", Text),
+    _required("channel", Prose),
+    _required("platform_id", Prose),
     UniqueConstraint("channel", "platform_id"),
 )
 
 pollers = _table(
     "pollers",
-    _required("channel", Text),
-    _required("account", Text),
-    _required("owner", Text),
+    _required("channel", Prose),
+    _required("account", Prose),
+    _required("owner", Prose),
     _required("epoch", Integer),
     _added("first_at", Double, "0"),
     _added("heard_at", Double, "0"),
@@ -89,10 +88,12 @@ pollers = _table(
     UniqueConstraint("channel", "account"),
 )
 
+nodes = _table("nodes", _required("name", Prose), _required("accounts", Document(tuple[str, ...])))
+
 overheard = _table(
     "overheard",
-    _required("key", Text),
-    _required("place", Text),
+    _required("key", Prose),
+    _required("place", Prose),
     _required("name", Prose),
     _required("text", Prose),
     _required("at", Double),
@@ -102,16 +103,16 @@ overheard = _table(
 
 conversations = _table(
     "conversations",
-    *(_required(name, Text) for name in ("channel", "account", "chat", "thread", "person")),
+    *(_required(name, Prose) for name in ("channel", "account", "chat", "thread", "person")),
     _required("private", Boolean),
-    Column("owner", Text),
+    Column("owner", Prose),
     _required("epoch", Integer),
     Column("session_id", Id),
     Column("mode", Word(Mode)),
     Column("model", Prose),
-    Column("agent", Text),
+    Column("agent", Prose),
     Column("folder", Prose),
-    Column("fallback", Text),
+    Column("fallback", Prose),
     _required("retry", Document(Retry)),
     Column("parked_until", Double),
     Column("summary", Word(Summary)),
@@ -140,7 +141,7 @@ sessions = _table(
     Column("base_id", Id),
     _added("base_entry", Integer, "0"),
     _added("preamble", Prose, ""),
-    _added("audience", Text, ""),
+    _added("audience", Prose, ""),
     UniqueConstraint("conversation_id", "number"),
 )
 
@@ -149,7 +150,7 @@ turns = _table(
     _ref("conversation_id", "conversations"),
     _ref("session_id", "sessions"),
     _ref("initiator_id", "people", nullable=True),
-    _required("model", Text),
+    _required("model", Prose),
     _required("opened_at", Double),
     _required("phase", Word(Phase)),
     *(_required(name, Integer) for name in ("step", "responses", "restarts", "resumes")),
@@ -171,10 +172,10 @@ messages = _table(
     "messages",
     _ref("conversation_id", "conversations"),
     _required("number", Integer),
-    _required("key", Text),
+    _required("key", Prose),
     _required("kind", Word(MessageKind)),
-    _required("platform_id", Text),
-    _required("reply_to", Text),
+    _required("platform_id", Prose),
+    _required("reply_to", Prose),
     _ref("sender_id", "people", nullable=True),
     _required("sender_name", Prose),
     Column("role", Word(Role)),
@@ -219,7 +220,7 @@ deliveries = _table(
     Column("topic", Prose),
     _ref("replaces_id", "deliveries", nullable=True),
     _required("state", Word(Sending)),
-    Column("platform_id", Text),
+    Column("platform_id", Prose),
     _required("attempts", Integer),
     _required("repeats", Integer),
     _required("due_at", Double),
@@ -236,7 +237,7 @@ events = _table(
     _ref("conversation_id", "conversations"),
     _required("number", Integer),
     _required("at", Double),
-    _required("kind", Text),
+    _required("kind", Prose),
     Column("message", Integer),
     _ref("turn_id", "turns", nullable=True),
     _required("detail", Prose),
@@ -248,7 +249,7 @@ events = _table(
 
 marks = _table(
     "marks",
-    _required("key", Text),
+    _required("key", Prose),
     _ref("session_id", "sessions"),
     _required("entry", Integer),
     _required("message", Integer),
@@ -266,9 +267,9 @@ attachments = _table(
 
 pairings = _table(
     "pairings",
-    _required("code", Text),
-    _required("channel", Text),
-    _required("platform_id", Text),
+    _required("code", Prose),
+    _required("channel", Prose),
+    _required("platform_id", Prose),
     _required("name", Prose),
     _ref("conversation_id", "conversations"),
     _required("expires_at", Double),
@@ -281,7 +282,7 @@ approvals = _table(
     _ref("conversation_id", "conversations"),
     _ref("origin_id", "conversations"),
     _ref("turn_id", "turns", nullable=True),
-    Column("owner", Text),
+    Column("owner", Prose),
     _required("question", Document(Question)),
     _required("expires_at", Double),
     _required("delivery_id", Id),
@@ -309,10 +310,11 @@ schedules = _table(
     _ref("conversation_id", "conversations"),
     _ref("person_id", "people"),
     _required("role", Word(Role)),
-    _required("agent", Text),
+    _required("agent", Prose),
     _required("text", Prose),
     _required("when", Document(When)),
     _required("due_at", Double),
+    _required("link", Document(Link)),
     _required("paused", Boolean),
     _required("failures", Integer),
     Column("ended_at", Double),
@@ -321,13 +323,13 @@ schedules = _table(
 )
 
 # Codes and tokens that we issue, by name.
-tokens = _table("tokens", _required("name", Text), _required("value", Text), UniqueConstraint("name"))
+tokens = _table("tokens", _required("name", Prose), _required("value", Prose), UniqueConstraint("name"))
 
 # Updates that could not be processed.
 set_aside = _table(
     "set_aside",
-    _required("channel", Text),
-    _required("account", Text),
+    _required("channel", Prose),
+    _required("account", Prose),
     _required("at", Double),
     _required("cause", Prose),
     _required("data", LargeBinary),

@@ -34,7 +34,7 @@ _INSERTS = {kind: table.insert() for kind, table in _TABLES.items()}
 
 class Transaction:
     def __init__(self, connection: Connection) -> None:
-        self.execute = connection.execute
+        self.execute, self.dialect = connection.execute, connection.dialect.name
         self._loaded: dict[type[Row], dict[int, tuple[Row, dict[str, Any]]]] = {}
         self._events: list[Event] = []
 
@@ -73,7 +73,11 @@ class Transaction:
         self._write(Event)
 
     def _track(self, row: R) -> R:
-        return cast(R, self._loaded.setdefault(type(row), {}).setdefault(row.id, (row, vars(row).copy()))[0])
+        """One that is read again is brought up to date: another node may have changed it before we locked it."""
+        known, stored = self._loaded.setdefault(type(row), {}).setdefault(row.id, (row, {}))
+        stored.update(vars(row))
+        vars(known).update(stored)
+        return cast(R, known)
 
     def _write(self, kind: type[Row]) -> None:
         if kind is Event and self._events:

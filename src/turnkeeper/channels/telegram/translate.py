@@ -53,6 +53,11 @@ def translate(update: Update, bot: User) -> Incoming | None:
     if message is None or message.from_user is None or message.from_user.is_bot:
         return None
     text, private = _text(message), message.chat.type == "private"
+    mention = re.search(rf"@{bot.username}\b[\s,:]*", text, re.IGNORECASE)
+    if (
+        mention and not mention.start() and not message.forward_origin
+    ):  # so that what follows can be a command, or a yes
+        text = text[mention.end() :] or text
     command = None if message.forward_origin else re.match(r"/\w+(@(\w+))?(?!\S)", text)
     if command and command[1]:
         if command[2].lower() != (bot.username or "").lower():
@@ -60,7 +65,6 @@ def translate(update: Update, bot: User) -> Incoming | None:
         text = text[: command.start(1)] + text[command.end(1) :]
     # In a topic, a message that replies to nothing is a reply to the topic's first.
     reply = message.reply_to_message if not getattr(message.reply_to_message, "forum_topic_created", None) else None
-    mention = re.search(rf"@{bot.username}\b", text, re.IGNORECASE)
     content = _content(message, text, reply, bot)
     # Groups have many more notes of Telegram's own, and none is of a kind that we know.
     if any(getattr(message, name) for name in _SERVICE) or (content.unreadable == _UNKNOWN and not private):

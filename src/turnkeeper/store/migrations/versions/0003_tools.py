@@ -31,8 +31,15 @@ def upgrade() -> None:
         "UPDATE conversations SET person_id = "
         "(SELECT min(sender_id) FROM messages WHERE conversation_id = conversations.id) WHERE private"
     )
-    op.execute("CREATE VIRTUAL TABLE talk USING fts5(place, words, tokenize = 'porter unicode61 remove_diacritics 2')")
-    _read_the_record()
+    if op.get_bind().dialect.name == "postgresql":  # no store there is older than this
+        op.execute("CREATE TABLE talk (rowid bigint PRIMARY KEY, place text NOT NULL, words tsvector NOT NULL)")
+        op.execute("CREATE INDEX talk_by_words ON talk USING gin (words)")
+        op.execute("CREATE INDEX talk_by_place ON talk (place, rowid)")
+    else:
+        op.execute(
+            "CREATE VIRTUAL TABLE talk USING fts5(place, words, tokenize = 'porter unicode61 remove_diacritics 2')"
+        )
+        _read_the_record()
 
 
 def _columns() -> None:
@@ -73,7 +80,7 @@ def _tables() -> None:
     create("permits", sa.Column("rule", sa.Text, nullable=False), person_id="people")
     create(
         "schedules",
-        *(sa.Column(name, sa.Text, nullable=False) for name in ("role", "agent", "text", "when")),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("role", "agent", "text", "when", "link")),
         sa.Column("due_at", sa.Double, nullable=False),
         sa.Column("paused", sa.Boolean, nullable=False),
         sa.Column("failures", sa.Integer, nullable=False),

@@ -1,0 +1,1 @@
+"""Backups, moves, exports, forgetting, and the service."""

@@ -1,0 +1,39 @@
+"""Tells the admins of what only they can mend."""
+
+from turnkeeper.core.channel import Role
+from turnkeeper.core.rows import Conversation, Person
+from turnkeeper.engine import access
+from turnkeeper.engine.chat import Chat, Host
+from turnkeeper.store import ledger, people
+from turnkeeper.store.transaction import Transaction
+
+EVERY_S = 3600
+
+
+def admins_chats(host: Host, tx: Transaction) -> list[Conversation]:
+    """Those that can be written to, the latest first."""
+    listed = [identity for identity, role in host.options.roles.items() if role is Role.ADMIN]
+    return [
+        found
+        for found in people.admins_chats(tx, listed)
+        if host.drives(found.address)
+        and access.role_now(tx, host.options, tx.get(Person, found.person_id or 0)) is Role.ADMIN
+    ]
+
+
+def tell(
+    host: Host, tx: Transaction, about: Chat | None, topic: str, text: str, times: int = 1, but: str = ""
+) -> Chat | None:
+    """Each admin where they last wrote, `but` not on that channel, and that many times an hour at most.
+
+    The chat that it is about is not told twice. Returns a chat through which the commit knows of the others.
+    """
+    latest: dict[int, Conversation] = {}
+    for found in (one for one in admins_chats(host, tx) if one.channel != but):
+        latest.setdefault(people.circle(tx, found.person_id or 0)[0].id, found)
+    first = about
+    for found in sorted(latest.values(), key=lambda one: one.id):
+        if about is None or found.id != about.id:
+            first = first or host.chat(tx, ledger.conversation(tx, found.id))
+            first.other(found.id).say_sparingly(f"alert {topic}", f"For admins: {text}", times, EVERY_S)
+    return first
