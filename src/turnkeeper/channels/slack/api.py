@@ -1,0 +1,107 @@
+"""Slack's Web API through slack-sdk, with each method kept within its own limit."""
+
+import asyncio
+import json
+from collections import defaultdict, deque
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+from slack_sdk.web.async_client import AsyncWebClient
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+
+from turnkeeper.channels.slack.errors import sorted_errors
+
+Json = dict[str, Any]
+
+MINUTE_S = 61  # with a second for the way there
+# What Slack promises for each method. The engine paces chat.postMessage, whose limit is by channel.
+_PER_MINUTE = {
+    "chat.update": 50,
+    "chat.delete": 50,
+    "reactions.add": 50,
+    "reactions.remove": 20,
+    "conversations.history": 50,
+    "conversations.replies": 50,
+    "conversations.info": 50,
+    "users.conversations": 50,
+    "users.info": 100,
+    "files.getUploadURLExternal": 100,
+    "files.completeUploadExternal": 100,
+}
+
+
+@dataclass(frozen=True)
+class Bot:
+    id: str
+    name: str
+    team: str
+    scopes: frozenset[str]
+
+
+class Api:
+    def __init__(self, token: str, url: str) -> None:
+        self.token, self.url = token, url
+        self._bot: Bot | None = None
+        self._calls: defaultdict[str, deque[float]] = defaultdict(deque)  # the latest, some perhaps still to come
+
+    @cached_property
+    def session(self) -> aiohttp.ClientSession:
+        """Opens with the first request, which may be a reply from before a restart."""
+        url = urlsplit(self.url)
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            timeout=aiohttp.ClientTimeout(total=300, connect=10, sock_read=30),
+            proxy=None if proxy_bypass(url.netloc) else getproxies().get(url.scheme),
+        )
+
+    @cached_property
+    def _client(self) -> AsyncWebClient:
+        # By default the library posts again when a connection drops.
+        client = AsyncWebClient(self.token, self.url, session=self.session, retry_handlers=[])
+        client.proxy = None  # the session's, since the library does not heed NO_PROXY
+        return client
+
+    async def close(self) -> None:
+        if "session" in vars(self):
+            await self.session.close()
+
+    async def call(self, method: str, **fields: Any) -> Json:
+        """Raises a `SendError`."""
+        data = (await self._request(method, fields)).data
+        assert isinstance(data, dict)
+        return data
+
+    async def socket_url(self, app_token: str) -> str:
+        with sorted_errors():
+            return str((await self._client.apps_connections_open(app_token=app_token))["url"])
+
+    async def bot(self, *, afresh: bool = False) -> Bot:
+        if afresh or not self._bot:
+            found = await self._request("auth.test", {})
+            scopes = frozenset(found.headers.get("x-oauth-scopes", "").replace(",", " ").split())
+            self._bot = Bot(found["user_id"], found["user"], found["team_id"], scopes)
+        return self._bot
+
+    def wait(self, method: str) -> float:
+        """How long a call would have to wait for its method's limit."""
+        calls = self._calls[method]
+        if len(calls) < _PER_MINUTE[method]:
+            return 0
+        return max(calls[0] + MINUTE_S - asyncio.get_running_loop().time(), 0)
+
+    async def _request(self, method: str, fields: Json) -> AsyncSlackResponse:
+        if method in _PER_MINUTE:
+            wait, calls = self.wait(method), self._calls[method]
+            calls.append(asyncio.get_running_loop().time() + wait)
+            if len(calls) > _PER_MINUTE[method]:
+                calls.popleft()
+            if wait:
+                await asyncio.sleep(wait)
+        # Every method takes a form; only some take JSON.
+        form = {name: v if isinstance(v, str) else json.dumps(v) for name, v in fields.items() if v not in (None, "")}
+        with sorted_errors():
+            return await self._client.api_call(method, data=form)

@@ -1,0 +1,122 @@
+from collections.abc import Sequence
+from typing import Any
+
+from turnkeeper.channels.slack import files, render
+from turnkeeper.channels.slack.api import Api, Json
+from turnkeeper.channels.slack.errors import Declined
+from turnkeeper.channels.slack.history import History
+from turnkeeper.channels.slack.listener import Listener
+from turnkeeper.channels.slack.translate import ACCOUNT, NAME, Translator
+from turnkeeper.core.channel import Address, Attachment, Chunk, Heard, Inbox, Incoming, Rate
+from turnkeeper.core.states import State
+
+RECEIPTS_KEPT = 2000
+
+_REACTIONS: dict[State | None, str] = {
+    State.WAITING: "eyes",
+    State.JOINED: "+1",
+    State.PARKED: "sleeping",
+    State.REFUSED: "see_no_evil",
+}
+_BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long")
+
+
+class Slack:
+    name, account = NAME, ACCOUNT
+    account_rate = Rate(300, 61)  # Slack says "several hundred" a minute
+    hint_rate = Rate(6, 10.2)  # at most 36 a minute, which leaves some of chat.update's 50 for final edits
+
+    def __init__(
+        self,
+        token: str,
+        app_token: str,
+        api_url: str,
+        *,
+        channels: frozenset[str] = frozenset(),
+        open_channels: bool = False,
+    ) -> None:
+        self._api, self._app_token = Api(token, api_url), app_token
+        self._translator = Translator(self._api, channels, open_channels)
+        self._history = History(self._api, self._translator)
+        self._reactions: dict[tuple[str, str], str] = {}  # Slack adds and removes them, and cannot replace one
+
+    async def listen(self, inbox: Inbox) -> None:
+        await Listener(self._api, self._app_token, self._translator, inbox).run()
+
+    async def close(self) -> None:
+        await self._api.close()
+
+    def chat_rate(self, address: Address) -> Rate:
+        """One a second with short bursts, for a channel and its threads together."""
+        return Rate(3, 3.05)
+
+    def render(self, text: str, *, markdown: bool) -> list[Chunk]:
+        return render.render(text, markdown=markdown)
+
+    async def send(self, address: Address, chunk: Chunk, *, repeat: bool) -> str:
+        metadata = {"event_type": "turnkeeper_delivery", "event_payload": {"key": chunk.key}}
+        quiet = {"mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
+        where = {"channel": address.chat, "thread_ts": address.thread}
+        return str((await self._write("chat.postMessage", chunk, repeat, metadata=metadata, **where, **quiet))["ts"])
+
+    async def upload(self, address: Address, chunk: Chunk, data: bytes, *, repeat: bool) -> str:
+        file = await files.stage(self._api, chunk.file, data)
+        await self._api.call(
+            "files.completeUploadExternal",
+            files=[{"id": file}],
+            channel_id=address.chat,
+            thread_ts=address.thread,
+            blocks=render.caption(chunk, repeat=repeat),
+        )
+        return file
+
+    async def edit(self, address: Address, platform_id: str, chunk: Chunk) -> None:
+        await self._write("chat.update", chunk, False, channel=address.chat, ts=platform_id)
+
+    async def delete(self, address: Address, platform_id: str) -> None:
+        await self._ensure("chat.delete", "message_not_found", channel=address.chat, ts=platform_id)
+
+    async def receipt(self, address: Address, platform_id: str, state: State | None) -> None:
+        key, post = (address.chat, platform_id), {"channel": address.chat, "timestamp": platform_id}
+        old, new = self._reactions.get(key), _REACTIONS.get(state)
+        if old == new or platform_id.startswith("press-"):
+            return
+        if old:
+            await self._ensure("reactions.remove", "no_reaction", name=old, **post)
+            self._reactions.pop(key, None)
+        if new:
+            self._reactions[key] = new
+            if len(self._reactions) > RECEIPTS_KEPT:
+                del self._reactions[next(iter(self._reactions))]
+            await self._ensure("reactions.add", "already_reacted", name=new, **post)
+
+    async def download(self, attachment: Attachment) -> bytes:
+        return await files.download(self._api, attachment)
+
+    async def find(self, address: Address, chunk: Chunk, since: float) -> str | None:
+        return await self._history.find(address, chunk, since)
+
+    async def places(self, known: Sequence[Address], since: float) -> Sequence[Address]:
+        return await self._history.places(known, since)
+
+    async def missed(self, address: Address, since: float, limit: int) -> Sequence[Incoming]:
+        return await self._history.missed(address, since, limit)
+
+    async def earlier(self, address: Address, before: str, limit: int) -> Sequence[Heard]:
+        return await self._history.earlier(address, before, limit)
+
+    async def _write(self, method: str, chunk: Chunk, repeat: bool, **fields: Any) -> Json:
+        """Falls back to plain text if Slack refuses the formatting."""
+        try:
+            return await self._api.call(method, **fields, **render.fields(chunk, repeat=repeat))
+        except Declined as error:
+            if error.code not in _BAD_BLOCKS:
+                raise
+        return await self._api.call(method, **fields, **render.fields(chunk, repeat=repeat, plain=True))
+
+    async def _ensure(self, method: str, already: str, **fields: Any) -> None:
+        try:
+            await self._api.call(method, **fields)
+        except Declined as error:
+            if error.code != already:
+                raise

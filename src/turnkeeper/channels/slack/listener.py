@@ -1,0 +1,132 @@
+"""Our own Socket Mode loop: the library's hides why it cannot connect, and retries a revoked token for ever."""
+
+import asyncio
+import json
+import logging
+from contextlib import suppress
+
+import aiohttp
+
+from turnkeeper.channels.slack.api import Api, Json
+from turnkeeper.channels.slack.errors import BadToken, Declined, repeatable
+from turnkeeper.channels.slack.translate import Translator
+from turnkeeper.core.channel import Inbox, SendError, TryLater
+from turnkeeper.core.errors import SetupError
+
+log = logging.getLogger(__name__)
+
+PING_S = 20
+HELLO_S = 15
+STEADY_S = 30  # a connection that lasted this long is replaced at once
+BACKOFF_CAP_S = 30
+
+BOT_TOKEN_FIX = "Install the app again, and copy the Bot User OAuth Token from OAuth & Permissions."
+APP_TOKEN_FIX = "Under Basic Information, make an App-Level Token with the scope connections:write."
+_SWITCHED_OFF = "Socket Mode is off for the Slack app. Turn it on in the app's settings, and start again."
+
+
+class Listener:
+    def __init__(self, api: Api, app_token: str, translator: Translator, inbox: Inbox) -> None:
+        self._api, self._app_token, self._translator, self._inbox = api, app_token, translator, inbox
+        self._fault = ""
+
+    async def run(self) -> None:
+        """Outlasts everything but a rejected token."""
+        failures, clock = 0, asyncio.get_running_loop().time
+        while True:
+            began, after = clock(), None
+            try:
+                await self._serve(await self._connect())
+                failures = 0 if clock() - began >= STEADY_S else failures
+            except SendError as error:
+                after = error.after if isinstance(error, TryLater) else None
+                self._report(str(error))
+            await asyncio.sleep(after or min((2.0 ** min(failures, 10) - 1) / 2, BACKOFF_CAP_S))
+            failures += 1
+
+    def _report(self, fault: str) -> None:
+        if fault != self._fault:
+            self._fault = fault
+            self._inbox.report(fault)
+
+    async def _connect(self) -> aiohttp.ClientWebSocketResponse:
+        try:
+            bot = await self._api.bot(afresh=True)
+        except BadToken:
+            raise SetupError(f"Slack rejected SLACK_BOT_TOKEN. {BOT_TOKEN_FIX}") from None
+        try:
+            url = await self._api.socket_url(self._app_token)
+        except (BadToken, Declined) as error:
+            raise SetupError(f"SLACK_APP_TOKEN does not work: {error}. {APP_TOKEN_FIX}") from None
+        log.debug("Connecting to Slack as @%s.", bot.name)
+        with repeatable():
+            return await self._api.session.ws_connect(url, heartbeat=PING_S)
+
+    async def _serve(self, socket: aiohttp.ClientWebSocketResponse) -> None:
+        """Until the connection ends, and all that it brought is committed."""
+        try:
+            async with socket, asyncio.TaskGroup() as tasks:
+                await self._read(socket, tasks)
+        except ExceptionGroup as group:
+            raise group.exceptions[0] from None
+
+    async def _read(self, socket: aiohttp.ClientWebSocketResponse, tasks: asyncio.TaskGroup) -> None:
+        ahead, greeted = None, False
+        while (text := await _next(socket, None if greeted else HELLO_S)) is not None:
+            try:
+                frame = dict(json.loads(text))
+            except (ValueError, TypeError) as error:
+                await self._inbox.set_aside(text.encode(), repr(error))
+                continue
+            if frame.get("type") == "hello":
+                greeted = True
+                self._greet(frame)
+            elif frame.get("reason") == "link_disabled":
+                raise SetupError(_SWITCHED_OFF)
+            elif "envelope_id" in frame:
+                begun = asyncio.Event()
+                tasks.create_task(self._take(socket, frame, ahead, begun))
+                ahead = begun
+            if frame.get("type") == "disconnect" or _revokes(frame):
+                return  # connecting again tries both tokens
+        if not greeted:
+            raise TryLater("Slack's socket closed before its hello")
+
+    def _greet(self, hello: Json) -> None:
+        self._inbox.connected()  # even between two sockets an event can fall, whose retry would come out of order
+        self._report("")
+        log.info("Listening on Slack.")
+        if hello.get("num_connections", 1) > 1:
+            log.warning("Slack shares this app's events with another connection. Stop any other program that uses it.")
+
+    async def _take(
+        self, socket: aiohttp.ClientWebSocketResponse, frame: Json, ahead: asyncio.Event | None, begun: asyncio.Event
+    ) -> None:
+        """Names are looked up side by side, and then each envelope reaches the inbox after the one ahead of it."""
+        try:
+            message = await self._translator.envelope(frame["payload"])
+        except Exception as error:
+            message = None
+            await self._inbox.set_aside(json.dumps(frame).encode(), repr(error))
+        if ahead:
+            await ahead.wait()
+        begun.set()  # the next one runs only once `admit` has begun
+        if message:
+            await self._inbox.admit([message])
+        with suppress(ConnectionError, aiohttp.ClientError):  # then Slack sends it again
+            await socket.send_json({"envelope_id": frame["envelope_id"]})
+
+
+async def _next(socket: aiohttp.ClientWebSocketResponse, seconds: float | None) -> str | None:
+    """None once the connection is over."""
+    with suppress(ConnectionError, aiohttp.ClientError, TimeoutError):
+        frame = await socket.receive(seconds)
+        return frame.data if frame.type is aiohttp.WSMsgType.TEXT else None
+    return None
+
+
+def _revokes(frame: Json) -> bool:
+    match frame:
+        case {"payload": {"event": {"type": "tokens_revoked" | "app_uninstalled"}}}:
+            return True
+    return False

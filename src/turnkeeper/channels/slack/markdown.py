@@ -1,0 +1,124 @@
+"""Markdown as paragraphs of Slack's rich text, in which text is only ever text."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from turnkeeper.channels.slack.api import Json
+
+SECTION, QUOTE, CODE, LIST = "rich_text_section", "rich_text_quote", "rich_text_preformatted", "rich_text_list"
+DEEPEST = 6  # of a list's indents
+
+_PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": 100}).enable(["table", "strikethrough"])
+_PARSER.disable("reference")  # or "[TODO]: buy" would vanish
+_STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
+_LINKABLE = re.compile(r"(https?://[^\s/]|mailto:)\S{1,1000}")
+_BARE_LINK = re.compile(r"(https?://[^\s<>\"]{1,900}[\w/=#-])")
+
+
+@dataclass
+class Paragraph:
+    frame: Json  # the element that holds it
+    runs: list[Json] = field(default_factory=list)
+
+
+def run(text: str, style: frozenset[str] = frozenset(), url: str = "") -> Json:
+    kind = {"type": "link", "url": url} if url else {"type": "text"}
+    return kind | {"text": text} | ({"style": dict.fromkeys(sorted(style), True)} if style else {})
+
+
+def literal(text: str) -> list[Paragraph]:
+    return [Paragraph({"type": SECTION}, [run(text)])]
+
+
+def paragraphs(text: str) -> list[Paragraph]:
+    tokens = _PARSER.parse(text)
+    if any(token.level >= _PARSER.options.maxNesting - 1 for token in tokens):  # the parser drops what is deeper
+        return literal(text)
+    try:
+        return [found for node in SyntaxTreeNode(tokens).children for found in _block(node, {"type": SECTION}, 0)]
+    except RecursionError:
+        return literal(text)
+
+
+def _block(node: SyntaxTreeNode, frame: Json, depth: int) -> Iterator[Paragraph]:
+    match node.type:
+        case "paragraph" | "heading":
+            yield Paragraph(frame, _runs(node, frozenset({"bold"} if node.type == "heading" else ())))
+        case "fence" | "code_block":
+            yield Paragraph({"type": CODE}, [run(node.content.removesuffix("\n"))])
+        case "table":
+            yield Paragraph({"type": CODE}, [run(_table(node))])
+        case "hr":
+            yield Paragraph(frame, [run("─" * 12)])
+        case "blockquote":
+            for child in node.children:
+                yield from _block(child, {"type": QUOTE}, depth)
+        case _:
+            yield from _list(node, depth)
+
+
+def _list(node: SyntaxTreeNode, depth: int) -> Iterator[Paragraph]:
+    """Slack's lists are flat, and each item is one paragraph. An offset keeps the numbers across what cuts one."""
+    for number, item in enumerate(node.children, int(node.attrs.get("start", 1))):
+        frame = {"type": LIST, "style": "bullet", "indent": min(depth, DEEPEST)}
+        if node.type == "ordered_list":
+            frame |= {"style": "ordered", "offset": max(number - 1, 0)}
+        parts = [found for child in item.children for found in _block(child, {"type": SECTION}, depth + 1)]
+        runs: list[Json] = []
+        while parts and parts[0].frame["type"] == SECTION:
+            runs += [run("\n")] * bool(runs) + parts.pop(0).runs
+        yield Paragraph(frame, runs or [run(" ")])
+        yield from parts
+
+
+def _runs(node: SyntaxTreeNode, style: frozenset[str], url: str = "") -> list[Json]:
+    match node.type:
+        case "text" if not url:
+            pieces = enumerate(_BARE_LINK.split(node.content))
+            return [run(piece, style, piece if at % 2 else "") for at, piece in pieces if piece]
+        case "text" | "code_inline":
+            return [run(node.content, style | {"code"} if node.type == "code_inline" else style, url)]
+        case "softbreak" | "hardbreak":
+            return [run("\n")]
+        case "link" | "image":
+            target = str(node.attrs.get("href") or node.attrs.get("src") or "")
+            linked = target if _LINKABLE.fullmatch(target) else ""
+            label = [found for child in node.children for found in _runs(child, style, linked or url)]
+            if not label:
+                return [run(target, style, linked)]
+            return label if linked or not target else [*label, run(f" ({target})", style)]
+    if node.type in _STYLES and node.markup == "__":  # far more often __init__ than bold
+        return [
+            run("__", style),
+            *(found for child in node.children for found in _runs(child, style, url)),
+            run("__", style),
+        ]
+    inner = style | {_STYLES[node.type]} if node.type in _STYLES else style
+    return [found for child in node.children for found in _runs(child, inner, url)]
+
+
+def _table(node: SyntaxTreeNode) -> str:
+    """In aligned columns, which can be cut between messages as Slack's table block cannot."""
+    rows = [[_cell(cell) for cell in row.children] for part in node.children for row in part.children]
+    widths = [min(max(map(_width, column)), 60) for column in zip(*rows, strict=True)]
+    lines = [" | ".join(c + " " * (w - _width(c)) for c, w in zip(row, widths, strict=True)).rstrip() for row in rows]
+    return "\n".join([lines[0], "-+-".join("-" * width for width in widths), *lines[1:]])
+
+
+def _cell(cell: SyntaxTreeNode) -> str:
+    return "".join(map(spelt_out, _runs(cell, frozenset())))
+
+
+def spelt_out(found: Json) -> str:
+    """A run where there are no links."""
+    text: str = found["text"]
+    return text if found.get("url", text) == text else f"{text} ({found['url']})"
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)

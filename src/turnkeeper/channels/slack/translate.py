@@ -1,0 +1,185 @@
+"""A Slack event, or a post from the history, as a message of ours."""
+
+import asyncio
+import re
+from dataclasses import replace
+
+from turnkeeper.channels.slack.api import Api, Json
+from turnkeeper.channels.slack.directory import Directory
+from turnkeeper.core.channel import Address, Attachment, Content, Heard, Incoming, Role
+from turnkeeper.core.commands import MENU
+
+NAME, ACCOUNT = "slack", "app"  # the bot's own id needs the network
+
+_WRITTEN = (None, "file_share", "thread_broadcast", "me_message")  # the other subtypes are Slack's notes, or bots'
+_MENTION = re.compile(r"<@(\w+)(?:\|[^<>]*)?>")
+_MARKUP = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>|&(amp|lt|gt);")
+_ENTITIES = {"amp": "&", "lt": "<", "gt": ">"}
+
+
+def place(chat: str, thread: str = "") -> Address:
+    return Address(NAME, ACCOUNT, chat, thread)
+
+
+def thread_of(post: Json) -> str:
+    """A post that has replies names itself as their thread, but is not in it."""
+    return "" if post.get("thread_ts") in (None, post.get("ts")) else str(post["thread_ts"])
+
+
+def is_private(chat: str) -> bool:
+    return chat.startswith("D")
+
+
+class Translator:
+    """Each method gives None for what is not meant for us."""
+
+    def __init__(self, api: Api, channels: frozenset[str], open_channels: bool) -> None:
+        self._api, self._directory = api, Directory(api)
+        self._channels, self._open = channels, open_channels
+
+    def listens(self, chat: str) -> bool:
+        return is_private(chat) or not self._channels or chat in self._channels
+
+    async def envelope(self, payload: Json) -> Incoming | None:
+        if payload.get("type") == "block_actions":
+            return await self._press(payload)
+        event = payload.get("event", {})
+        if event.get("type") not in ("message", "app_mention") or not self.listens(chat := event["channel"]):
+            return None
+        if event.get("subtype") in ("message_changed", "message_deleted"):
+            return await self._change(chat, event)
+        if event["type"] == "app_mention" and "files" not in event:  # its twin, which has them, may come second
+            event = event | {"files": await self._directory.files(chat, event["ts"])}
+        return await self.post(chat, event, event.get("channel_type"))
+
+    async def post(self, chat: str, post: Json, chat_type: str | None = None) -> Incoming | None:
+        if not (self.listens(chat) and await self._is_a_persons(post)):
+            return None
+        bot, private, thread = await self._api.bot(), is_private(chat), thread_of(post)
+        raw = post.get("text") or ""
+        mentioned = bot.id in _MENTION.findall(raw)
+        raw = re.sub(rf"<@{bot.id}(?:\|[^<>]*)?>[,:]? ?", "", raw)
+        name, text, in_channel = await asyncio.gather(
+            self._directory.name(post["user"]), self._text(raw), self._is_channel(chat, chat_type)
+        )
+        word = re.match(r"[!/](/?\w[\w:-]*)(?!\S)", text)
+        command = bool(word and word[1].lower() in MENU)
+        if word and (command or private or mentioned):
+            text = "/" + text[1:]  # Slack keeps a typed slash for itself
+        content = await self._content(post, text)
+        if not (text or content.attachments or content.quote or content.unreadable):
+            content = Content(f"@{bot.name}") if mentioned else Content(unreadable="this kind of message")
+        replies = bool(thread) and post.get("parent_user_id") == bot.id
+        return Incoming(
+            address=place(chat, thread),
+            platform_id=post["ts"],
+            sender_id=post["user"],
+            sender_name=name,
+            sent_at=float(post["ts"]),
+            content=content,
+            reply_to=thread if replies else "",
+            private=private,
+            role=self._role(chat),
+            addressed=private or mentioned or replies or command,
+            threaded=bool(thread),
+            opens_thread=in_channel and not thread and not command,  # a command is for the conversation that it is in
+        )
+
+    async def heard(self, post: Json) -> Heard | None:
+        """As context, where an alert that began a thread matters as much as a person's post."""
+        if post.get("subtype") not in (*_WRITTEN, "bot_message"):
+            return None
+        if post.get("user") == (await self._api.bot()).id:
+            name = "you"
+        elif post.get("bot_id"):
+            name = post.get("username") or post.get("bot_profile", {}).get("name") or "an app"
+        else:
+            name = await self._directory.name(post["user"])
+        files = (f"[{file.get('name') or 'file'}]" for file in post.get("files", ()))
+        words = post.get("text") or "\n".join(card.get("fallback", "") for card in post.get("attachments", ()))
+        text = " ".join([await self._text(words), *files]).strip()
+        return Heard(name, text) if text else None
+
+    async def _change(self, chat: str, event: Json) -> Incoming | None:
+        before, after = event.get("previous_message") or {}, event.get("message") or {}
+        if event["subtype"] == "message_deleted" or after.get("subtype") == "tombstone":  # its replies remain
+            if before and not await self._is_a_persons(before):
+                return None
+            ts, sender = event.get("deleted_ts") or after["ts"], before.get("user", "")
+            gone = Incoming(place(chat, thread_of(before)), ts, sender, sender, float(ts), Content(deleted=True))
+            return replace(gone, revision="deleted", private=is_private(chat), role=self._role(chat))
+        if "edited" not in after or after.get("text") == before.get("text"):  # a link preview, or a count of replies
+            return None
+        edited = await self.post(chat, after, event.get("channel_type"))
+        return edited and replace(edited, revision=event["ts"])
+
+    async def _press(self, payload: Json) -> Incoming | None:
+        """A button's value is the command that it stands for."""
+        action, chat, user = payload["actions"][0], payload["channel"]["id"], payload["user"]["id"]
+        if not (action.get("value", "").startswith("/") and self.listens(chat)):
+            return None
+        thread, at = thread_of(payload["message"]), action["action_ts"]
+        name, content = await self._directory.name(user), Content(action["value"])
+        press = Incoming(place(chat, thread), f"press-{user}-{at}", user, name, float(at), content)
+        return replace(press, private=False, role=self._role(chat), threaded=bool(thread))
+
+    def _role(self, chat: str) -> Role | None:
+        return Role.GUEST if self._open and chat in self._channels else None
+
+    async def _is_a_persons(self, post: Json) -> bool:
+        nobody = (None, "USLACKBOT", (await self._api.bot()).id)
+        return post.get("subtype") in _WRITTEN and not post.get("bot_id") and post.get("user") not in nobody
+
+    async def _is_channel(self, chat: str, chat_type: str | None) -> bool:
+        return not (is_private(chat) or (chat_type == "mpim" if chat_type else await self._directory.is_group_dm(chat)))
+
+    async def _content(self, post: Json, text: str) -> Content:
+        files = post.get("files", ())
+        attachments = tuple(_attachment(file) for file in files if not _is_video(file))
+        unreadable = "videos" if any(map(_is_video, files)) else ""
+        if any(file.media_type.startswith("audio/") for file in attachments):
+            unreadable = "voice messages" if any(map(_is_voice, files)) else "audio files"
+        shared: Json = next((card for card in post.get("attachments", ()) if card.get("is_share")), {})
+        quote = await self._text(shared.get("text", ""))
+        quoted = shared.get("author_name", "someone") if quote else ""
+        return Content(text, attachments, quote, quoted, unreadable=unreadable)
+
+    async def _text(self, raw: str) -> str:
+        users = list(set(_MENTION.findall(raw)))
+        names = dict(zip(users, await asyncio.gather(*map(self._directory.name, users)), strict=True))
+        return _plain(raw, names).strip()
+
+
+def _plain(raw: str, names: dict[str, str]) -> str:
+    """In one pass, so that what a person typed is never taken for markup."""
+
+    def shown(found: re.Match[str]) -> str:
+        if found[3]:
+            return _ENTITIES[found[3]]
+        target, label = _plain(found[1], {}), _plain(found[2] or "", {})
+        match target[:1]:
+            case "@":
+                return "@" + names.get(target[1:], target[1:])
+            case "#":
+                return "#" + (label or target[1:])
+            case "!":
+                return label or "@" + target[1:]
+        typed = re.sub(r"^(https?://|mailto:|tel:)", "", target) == label  # Slack links "main.py" by itself
+        return label if typed else f"{label} ({target})" if label and label != target else target
+
+    return _MARKUP.sub(shown, raw)
+
+
+def _is_voice(file: Json) -> bool:
+    return file.get("subtype") == "slack_audio"
+
+
+def _is_video(file: Json) -> bool:
+    return str(file.get("mimetype")).startswith("video/") and not _is_voice(file)
+
+
+def _attachment(file: Json) -> Attachment:
+    media_type = file.get("mimetype") or "application/octet-stream"
+    if _is_voice(file):
+        media_type = media_type.replace("video/", "audio/")
+    return Attachment(file.get("url_private", ""), file.get("name") or "file", media_type, file.get("size", 0))
