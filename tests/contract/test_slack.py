@@ -50,7 +50,7 @@ async def test_a_typed_stop_stops_its_own_thread(slack, world):
     assert [slack.screen(group=GROUP, thread=t) for t in (first, second)] == [["Stopped 1 message."], ["A2"]]
 
 
-async def test_a_group_dm_is_answered_in_place_and_the_bots_thread_needs_no_mention(slack):
+async def test_a_group_dm_is_answered_in_place_and_the_bots_thread_needs_no_mention(slack, world):
     slack.platform.group_dms.add(slack.platform.chat_id(GROUP))
     await slack.start()
     await slack.exchange("Q1", group=GROUP, mention=True, twin_first=True)
@@ -71,7 +71,7 @@ async def test_names_and_bad_events_neither_reorder_nor_delay(slack, world):
 
 
 @pytest.mark.parametrize("code", ["fatal_error", "internal_error", "service_unavailable", "invalid_blocks"])
-async def test_an_error_in_a_200_neither_loses_nor_repeats(slack, code):
+async def test_an_error_in_a_200_neither_loses_nor_repeats(slack, world, code):
     await slack.start()
     slack.platform.faults["chat.postMessage"] = code
     await slack.exchange("Q1", group=GROUP, mention=True)
