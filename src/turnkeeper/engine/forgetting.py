@@ -1,0 +1,134 @@
+"""Forgets a person, from any process: ends their work, and then erases it in short transactions."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from random import Random
+from typing import cast
+
+from turnkeeper.core.approval import Verdict
+from turnkeeper.core.channel import Address, Channel, Content
+from turnkeeper.core.record import Body, Note, Said
+from turnkeeper.core.retry import Retry
+from turnkeeper.core.rows import Conversation, Turn
+from turnkeeper.core.states import Ending, Sending, State
+from turnkeeper.core.text import one_line
+from turnkeeper.engine import approvals, turns
+from turnkeeper.engine.chat import Chat
+from turnkeeper.engine.options import Options
+from turnkeeper.store import erasure, ledger
+from turnkeeper.store.erasure import ERASED, Cut
+from turnkeeper.store.store import Store
+from turnkeeper.store.traces import Subject
+from turnkeeper.store.transaction import Transaction
+
+_BECAUSE = "its sender was forgotten"
+
+
+class _Bystander:
+    """The host of a process that serves nothing. It says nothing either, so its chats need no channel."""
+
+    def __init__(self, now: float) -> None:
+        self.options, self.random, self._now = Options(model=""), Random(), now
+
+    def chat(self, tx: Transaction, conversation: Conversation) -> Chat:
+        return Chat(tx, conversation, self._now, cast(Channel, None), self)
+
+    def drives(self, address: Address) -> bool:
+        return False
+
+    def is_alive(self, tx: Transaction, name: str | None) -> bool:
+        return True
+
+
+def halt(store: Store, who: Subject, now: float) -> list[Cut]:
+    """From here on, nothing that was under way for them can commit."""
+    store.run_now(partial(erasure.shut_out, who=who, now=now))
+    return [store.run_now(partial(_halt, who=who, where=where, now=now)) for where in (*who.own, *who.shared)]
+
+
+def _halt(tx: Transaction, who: Subject, where: int, now: float) -> Cut:
+    chat = _Bystander(now).chat(tx, ledger.conversation(tx, where))
+    conversation, whole = chat.conversation, where in who.own
+    theirs = [message for message in chat.inbox if whole or message.sender_id in who.people]
+    in_turn = chat.turn and (chat.turn.initiator_id in who.people or any(m.turn_id == chat.turn_id for m in theirs))
+    if whole or in_turn:
+        conversation.epoch += 1  # fences a send, a summary and a hosted agent too
+    if chat.turn and (whole or in_turn):
+        _end_turn(chat, {message.id for message in theirs})
+    chat.move_all(theirs, State.REFUSED, _BECAUSE)
+    if theirs and not chat.inbox:
+        conversation.retry, conversation.parked_until = Retry(), None
+    if whole:
+        approvals.withdraw(chat, _BECAUSE, turn_only=False)
+        for approval in chat.open_approvals():
+            approvals.close(chat, approval, Verdict.WITHDRAWN, "withdrawn: the admin was forgotten")
+        conversation.session_id = conversation.summary = conversation.preview_id = None
+        conversation.mode = conversation.model = conversation.agent = conversation.folder = None
+        conversation.retry, conversation.parked_until, conversation.fallback = Retry(), None, None
+    for delivery in chat.outbox():
+        if whole or (delivery.turn_id and tx.get(Turn, delivery.turn_id).initiator_id in who.people):
+            chat.close(delivery, Sending.DROPPED)
+    return erasure.cut(chat, who)
+
+
+def _end_turn(chat: Chat, theirs: set[int]) -> None:
+    """Other people's messages in it get a new turn at once."""
+    for parts in chat.bundles(State.OFFERED):
+        chat.move_all(parts, State.WAITING, "its offer was cut short")
+    others = [message for message in chat.unanswered if message.id not in theirs]
+    turns.close_turn(chat, Ending.STOPPED)
+    if others:
+        chat.move_all(others, State.PARKED, "its turn was ended")
+        chat.conversation.parked_until = chat.now
+
+
+def erase(store: Store, who: Subject, cuts: list[Cut], now: float) -> None:
+    store.run_now(partial(erasure.shut_out, who=who, now=now))  # again, for what a turn saved before it was ended
+    store.run_now(partial(erasure.blank_strays, who=who))
+    store.run_now(partial(erasure.blank_alerts, who=who))
+    for at in cuts:
+        _erase(store, who, at, now)
+
+
+def _erase(store: Store, who: Subject, at: Cut, now: float) -> None:
+    def in_batches(step: Callable[..., int | None]) -> None:
+        after: int | None = 0
+        while after is not None:
+            after = store.run_now(partial(step, at=at, after=after))
+
+    firings = {-number for number in at.messages.values()}
+    for session_id, number in at.sessions.items():
+        whole = at.whole or number in firings
+        rewrite = (lambda *_: None) if whole else partial(_without, who, at)
+        in_batches(partial(erasure.rewrite_entries, session_id=session_id, rewrite=rewrite))
+        if whole:
+            store.run_now(partial(erasure.blank_session, at=at, session_id=session_id))
+    if at.whole or at.messages:
+        for approval_id in store.run_now(partial(erasure.approvals_of, at=at, who=who)):
+            store.run_now(partial(erasure.blank_approval, approval_id=approval_id, now=now))
+        in_batches(erasure.blank_events)
+        in_batches(erasure.blank_deliveries)
+    in_batches(partial(erasure.blank_messages, scrub=partial(_unquoted, who)))  # last: the rest is found by them
+
+
+def _without(who: Subject, at: Cut, number: int, body: Body) -> Body:
+    """A group's entry. Theirs keeps its place, so the context stays one that a provider takes."""
+    if isinstance(body, Note):
+        edit = body.text.startswith(tuple(f'{name} edited their earlier message "' for name in who.names))
+        return Note(ERASED) if edit else body
+    if not isinstance(body, Said):
+        return body
+    if (number, body.at) in at.said or body.sender in who.names:
+        return Said("Someone", body.at, ERASED)
+    text = body.text
+    for name in map(re.escape, who.names):  # as `compose` writes what was overheard, and a quote
+        text = re.sub(rf"(?m)^\| {name}: .*\n|^\[In reply to {name}\]\n(?:> .*\n)*", "", text)
+    return replace(body, text=text)
+
+
+def _unquoted(who: Subject, content: Content) -> Content:
+    if one_line(content.quoted, 64) in who.names:
+        content = replace(content, quote="", quoted="")
+    return replace(content, overheard=tuple(p for p in content.overheard if one_line(p.name, 64) not in who.names))
