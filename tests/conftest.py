@@ -123,7 +123,7 @@ def kind_of_store(request):
 @pytest.fixture
 def world(folder, empty_store, monkeypatch, caplog, kind_of_store, request):
     if kind_of_store == "postgres":
-        monkeypatch.setenv("TURNKEEPER_DATABASE_URL", request.getfixturevalue("postgres_server").new(migrated=True))
+        monkeypatch.setenv("TURNKEEPER_DATABASE_URL", request.getfixturevalue("postgres_server").emptied())
         monkeypatch.setattr("turnkeeper.store.postgres.create_engine", engine_with_shared_statements)
     monkeypatch.setattr(sqlite, "create_engine", engine_with_shared_statements)
     shutil.copy(empty_store, folder)

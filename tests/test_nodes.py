@@ -87,9 +87,7 @@ async def second_node(world, monkeypatch):
 
 async def test_follow_ups_stops_and_approvals_reach_a_turn_on_any_node(world, postgres_server, monkeypatch):
     people = list(range(2000, 2016))
-    await world.start(
-        database_url=postgres_server.new(migrated=True), TELEGRAM_ALLOWED_USERS=",".join(map(str, people))
-    )
+    await world.start(database_url=postgres_server.emptied(), TELEGRAM_ALLOWED_USERS=",".join(map(str, people)))
     other = await second_node(world, monkeypatch)
     try:
         world.model.think = 3
@@ -118,7 +116,7 @@ async def test_follow_ups_stops_and_approvals_reach_a_turn_on_any_node(world, po
 
 
 async def test_any_node_streams_a_web_chat_and_a_dead_one_is_replaced(world, postgres_server, monkeypatch):
-    await world.start(database_url=postgres_server.new(migrated=True), http=True)
+    await world.start(database_url=postgres_server.emptied(), http=True)
     other = await second_node(world, monkeypatch)  # from here on it gets the requests
     try:
         world.model.script = lambda ask: Reply([f"{number} " for number in range(60)], seconds=6)

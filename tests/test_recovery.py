@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from tests.support.model import Reply, write
 from tests.support.telegram import POSTS
 from turnkeeper.channels.telegram.channel import REPEAT_LABEL
@@ -115,6 +117,7 @@ def free_disk(world):
     world.sqlite.execute("PRAGMA max_page_count = 1000000")
 
 
+@pytest.mark.sqlite
 async def test_on_a_full_disk_nothing_is_confirmed_and_work_goes_on_when_there_is_room(world, caplog):
     await world.start()
     await world.exchange()
@@ -128,6 +131,7 @@ async def test_on_a_full_disk_nothing_is_confirmed_and_work_goes_on_when_there_i
     assert caplog.text.count("disk is full") == 1
 
 
+@pytest.mark.sqlite
 async def test_an_answer_that_meets_a_full_disk_is_not_asked_for_again(world):
     await world.start()
     world.model.play(Reply("A1 " + "long " * 3000, wait=3))

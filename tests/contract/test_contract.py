@@ -83,7 +83,7 @@ async def test_messages_during_a_lost_connection(stage, world):
 
 
 @pytest.mark.parametrize("lost", ["response", "request"])
-async def test_a_send_whose_outcome_is_unknown(stage, lost):
+async def test_a_send_whose_outcome_is_unknown(stage, world, lost):
     await stage.start()
     getattr(stage.platform, f"lose_{lost}")()
     await stage.exchange("Q1")
@@ -92,6 +92,14 @@ async def test_a_send_whose_outcome_is_unknown(stage, lost):
         assert stage.screen() == ["A1"] * (lost == "response") + [f"A1\n\n(This {REPEAT}.)", "A2"]
     else:
         assert stage.screen() == tags(2)
+
+
+async def test_sends_that_are_known_not_to_have_arrived_spend_no_repeat(with_history, world):
+    await with_history.start()
+    for _ in range(4):
+        with_history.platform.lose_request()
+    await with_history.exchange("Q1")
+    assert with_history.screen() == ["A1"]
 
 
 async def test_a_rate_limit_is_waited_out(stage, world):

@@ -1,6 +1,7 @@
 """The official client against /v1."""
 
 import asyncio
+import json
 
 import openai
 import pytest
@@ -30,7 +31,7 @@ def complete(request, world):
 
 
 def record(world):
-    return [text for (text,) in world.rows("SELECT body ->> 'text' FROM entries ORDER BY id")]
+    return [json.loads(body)["text"] for (body,) in world.rows("SELECT body FROM entries ORDER BY id")]
 
 
 async def test_a_request_is_a_real_turn(world, complete):

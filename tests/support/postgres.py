@@ -3,12 +3,13 @@
 import itertools
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
-from turnkeeper.store import database
+from turnkeeper.store import database, tables
 
 AS_ROOT = {"user": "nobody", "group": "nogroup", "extra_groups": []} if os.geteuid() == 0 else {}  # it refuses root
 UNPACKED = Path(__file__).parents[2] / ".venv/postgres"
@@ -59,7 +60,7 @@ class Server:
             time.sleep(0.05)
 
     def stop(self):
-        self.process.send_signal(2)  # its fast shutdown
+        self.process.send_signal(signal.SIGQUIT)  # at once, as a crash
         self.process.wait()
 
     def close(self):
@@ -72,10 +73,16 @@ class Server:
     def run(self, sql):
         return rows(self.url("postgres"), sql)
 
-    def new(self, *, migrated=False):
-        name = f"test{next(self._numbers)}"
-        self.run(f"CREATE DATABASE {name}" + " TEMPLATE migrated" * migrated)
+    def new(self):
+        self.run(f"CREATE DATABASE {(name := f'test{next(self._numbers)}')}")
         return self.url(name)
+
+    def emptied(self):
+        """One that is migrated already. Emptying it is far quicker than making another."""
+        names = [table.name for table in reversed(tables.metadata.sorted_tables)]
+        wipe = "".join(f"DELETE FROM {name}; SELECT setval('{name}_id_seq', 1, false);" for name in names)
+        rows(self.url("migrated"), f"{wipe} DELETE FROM talk")
+        return self.url("migrated")
 
 
 def rows(url, sql):

@@ -64,7 +64,7 @@ async def test_anything_but_yes_leaves_the_call_unrun(world, answer, result):
     await world.settle()
     world.telegram.press(asked, 0)
     await world.exchange()
-    assert world.rows(f"SELECT 1 FROM entries WHERE body ->> 'text' GLOB '{result.replace('.*', '*')}*'")
+    assert world.rows(f"SELECT 1 FROM entries WHERE body LIKE '%{result.replace('.*', '%')}%'")
     assert not (world.workspace / "AGENTS.md").exists()
     assert "no longer open" in "".join(world.screen())
 

@@ -21,7 +21,7 @@ def paris(*parts, fold=0):
 
 
 def firings(world):
-    return world.rows("SELECT sent_at, state FROM messages WHERE schedule_id ORDER BY id")
+    return world.rows("SELECT sent_at, state FROM messages WHERE schedule_id > 0 ORDER BY id")
 
 
 async def test_a_reminder_is_announced_and_needs_no_model(world):

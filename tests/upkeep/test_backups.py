@@ -86,7 +86,7 @@ async def test_pending_work_goes_on_after_a_move_and_backups_between_both_databa
     before = every_row(home.target())
     await world.end()
 
-    moved, restored = postgres_server.new(), postgres_server.new(migrated=True)
+    moved, restored = postgres_server.new(), postgres_server.emptied()
     said = run("db", "move", f"{moved}&password=hunter22")
     assert "TURNKEEPER_DATABASE_URL" in said
     assert "hunter22" not in said
@@ -230,7 +230,7 @@ def test_a_copy_that_differs_is_not_committed(small, file, postgres_server, monk
         yield
         postgres.rows(url, "DROP FUNCTION f CASCADE")
 
-    url = postgres_server.new(migrated=True)
+    url = postgres_server.emptied()
     run("backup", file)
     assert "begins with postgresql://" in run("db", "move", "mysql://a", code=1)
     with changing_names():
@@ -254,7 +254,7 @@ def test_an_older_store_is_not_migrated_but_its_copies_are(folder, file, postgre
         old.executescript((Path(__file__).parents[1] / "stores/0001.sql").read_text())
     before, keys = (folder / home.STORE).read_bytes(), sql(folder, "SELECT key FROM messages ORDER BY id")
     run("backup", file)
-    run("db", "move", url := postgres_server.new(migrated=True))
+    run("db", "move", url := postgres_server.emptied())
     assert (folder / home.STORE).read_bytes() == before
     monkeypatch.setenv("TURNKEEPER_HOME", str(tmp_path / "new"))
     run("restore", file)

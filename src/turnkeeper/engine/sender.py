@@ -143,9 +143,11 @@ def _settle(chat: Chat, attempt: _Attempt, outcome: str | SendError, jitter: flo
         chat.measure("delivery", chat.conversation.channel, chat.now - delivery.queued_at)
         if is_new:
             _remove_preview(chat, delivery)
-    elif isinstance(outcome, OutcomeUnknown) and is_new:
+    elif isinstance(outcome, OutcomeUnknown) and is_new and chat.now - delivery.queued_at <= limits.DELIVERY_S:
+        delivery.repeats *= attempt.repeat  # a try that is known not to have arrived spends none
         _lost(chat, delivery, str(outcome))
-        delivery.due_at = chat.now + backoff(delivery.repeats, jitter)
+        delivery.attempts += 1
+        delivery.due_at = chat.now + backoff(delivery.attempts, jitter)
     elif isinstance(outcome, Moved) and groups.move(chat.tx, chat.conversation.address, outcome.chat):
         delivery.state, delivery.replaces_id = Sending.PENDING, None
     elif isinstance(outcome, Rejected) and not is_new and delivery.kind not in _AMENDMENTS:

@@ -26,7 +26,7 @@ from turnkeeper.server import assets, native, openapi
 from turnkeeper.server.chats import Chats
 from turnkeeper.server.completions import Completions
 from turnkeeper.server.guard import Guard
-from turnkeeper.server.http import BODY_BYTES, Json, Problem, refusal
+from turnkeeper.server.http import BODY_BYTES, Json, Problem, at_once, refusal
 from turnkeeper.server.metrics import Metrics
 from turnkeeper.server.overview import Overview
 from turnkeeper.store import accounts, browse
@@ -34,6 +34,7 @@ from turnkeeper.store import accounts, browse
 STORE_PATIENCE_S = 3
 HOOK_BYTES = 2**20
 
+_HEALTH = Route("/healthz", at_once(lambda _: PlainTextResponse("ok\n")))
 _AWAY = Problem(503, "The store cannot be reached just now. Try again, with the same id or key.", code="store_away")
 
 
@@ -65,9 +66,6 @@ def build(
             }
         )
 
-    async def alive(_: Request) -> Response:
-        return PlainTextResponse("ok\n")
-
     async def ready(_: Request) -> Response:
         stored, _late = await asyncio.wait([node.store.submit(lambda _: None)], timeout=STORE_PATIENCE_S)
         if not stored or stored.pop().exception():
@@ -80,12 +78,12 @@ def build(
         return metrics.report(backlog, {key[0]: key not in failing for key in node.channels}, node.now())
 
     everything = [
-        Route("/healthz", alive),
+        _HEALTH,
         Route("/readyz", ready),
         Route("/metrics", report),
         *assets.ROUTES,
         Route("/ui/state", state),
-        Route("/v1/openapi.json", lambda _: Json(openapi.document())),
+        Route("/v1/openapi.json", at_once(lambda _: Json(openapi.document()))),
         *guard.routes,
         *native.Native(node, web).routes,
         *Completions(node, api).routes,
@@ -100,13 +98,18 @@ def build(
         StoreError: lambda *_: refusal(_AWAY),
         Exception: lambda *_: refusal(Problem(500, "The gateway failed. Its log has the details.")),
     }
-    return guard.around(Starlette(routes=everything, exception_handlers=handlers, max_body_size=BODY_BYTES))
+    return guard.around(
+        Starlette(
+            routes=everything,
+            exception_handlers={kind: at_once(one) for kind, one in handlers.items()},
+            max_body_size=BODY_BYTES,
+        )
+    )
 
 
 def without_store(guard: Guard) -> ASGIApp:
     """While the database is away."""
-    routes = [Route("/healthz", lambda _: PlainTextResponse("ok\n"))]
-    return guard.around(Starlette(routes=routes, exception_handlers={404: lambda *_: refusal(_AWAY)}))
+    return guard.around(Starlette(routes=[_HEALTH], exception_handlers={404: at_once(lambda *_: refusal(_AWAY))}))
 
 
 def _hook(channel: Hooked) -> Route:

@@ -12,7 +12,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from turnkeeper.server import assets
-from turnkeeper.server.http import BODY_BYTES, Problem, refusal
+from turnkeeper.server.http import BODY_BYTES, Problem, at_once, refusal
 
 COOKIE_S = 90 * 86400
 
@@ -37,7 +37,7 @@ class Guard:
         self._cookie, self._proof = f"turnkeeper_{proof[:8]}", proof[8:]
         self.routes = [
             Route("/signin", self._sign_in, methods=["GET", "POST"], max_body_size=4096),
-            Route("/signin.css", lambda _: Response(assets.files()["signin.css"], media_type="text/css")),
+            Route("/signin.css", at_once(lambda _: Response(assets.files()["signin.css"], media_type="text/css"))),
         ]
 
     def around(self, app: ASGIApp) -> ASGIApp:

@@ -1,5 +1,6 @@
 """What every route shares: reading a request, and refusing one in OpenAI's shape."""
 
+from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -38,6 +39,15 @@ def error_body(error: HTTPException) -> dict[str, Any]:
 def refusal(error: HTTPException) -> Response:
     # OpenAI's clients would repeat a 409 or a 5xx by themselves, and a turn has had its retries.
     return Json(error_body(error), error.status_code, {"x-should-retry": "false", **(error.headers or {})})
+
+
+def at_once(answer: Callable[..., Response]) -> Callable[..., Awaitable[Response]]:
+    """Starlette would give a plain function to a thread."""
+
+    async def handler(*arguments: Any) -> Response:
+        return answer(*arguments)
+
+    return handler
 
 
 async def body(request: Request, shape: type[M]) -> M:

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ from turnkeeper.channels.slack.history import History
 from turnkeeper.channels.slack.listener import Listener
 from turnkeeper.channels.slack.translate import ACCOUNT, NAME, Translator
 from turnkeeper.core.channel import Address, Attachment, Chunk, Heard, Inbox, Incoming, Rate
+from turnkeeper.core.commands import MENU
 from turnkeeper.core.states import State
 
 RECEIPTS_KEPT = 2000
@@ -19,6 +21,8 @@ _REACTIONS: dict[State | None, str] = {
     State.REFUSED: "see_no_evil",
 }
 _BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long")
+
+_COMMAND = re.compile(rf"(?<!\S)/(?=({'|'.join(MENU)})\b(?![/-]))")
 
 
 class Slack:
@@ -51,7 +55,8 @@ class Slack:
         return Rate(3, 3.05)
 
     def render(self, text: str, *, markdown: bool) -> list[Chunk]:
-        return render.render(text, markdown=markdown)
+        # Slack keeps a leading slash for its own commands, so a notice names ours as they must be typed.
+        return render.render(text if markdown else _COMMAND.sub("!", text), markdown=markdown)
 
     async def send(self, address: Address, chunk: Chunk, *, repeat: bool) -> str:
         metadata = {"event_type": "turnkeeper_delivery", "event_payload": {"key": chunk.key}}

@@ -50,7 +50,7 @@ def _draft(values: Mapping[str, str]) -> Iterator[Path]:
     load()  # a fault that is there already gets its own words
     target = file().resolve()  # a link stays a link
     try:
-        text = _edited(target.read_bytes().decode() if target.exists() else "", values)
+        text = with_values(target.read_bytes().decode() if target.exists() else "", values)
         with TemporaryDirectory(prefix=".env-", dir=target.parent) as folder:
             draft = Path(folder) / "draft"
             draft.touch(0o600)
@@ -63,7 +63,7 @@ def _draft(values: Mapping[str, str]) -> Iterator[Path]:
         raise Refused(f"Cannot write {target}: {error.strerror}. Check its folder and its disk.") from None
 
 
-def _edited(text: str, values: Mapping[str, str]) -> str:
+def with_values(text: str, values: Mapping[str, str]) -> str:
     """Not `dotenv.set_key`: it drops the BOM, the line ends and what is round a value, and minds a name's case."""
     newline = "\r\n" if "\r\n" in text else "\n"
     edited, missing = "", dict(values)

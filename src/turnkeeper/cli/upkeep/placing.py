@@ -8,7 +8,7 @@ from pathlib import Path
 from dotenv import dotenv_values
 
 from turnkeeper.cli.settings import PREFIX, Settings
-from turnkeeper.cli.setup.saving import _edited
+from turnkeeper.cli.setup.saving import with_values
 from turnkeeper.core.errors import SetupError
 
 
@@ -24,7 +24,7 @@ def keep_places(folder: Path, settings: Settings) -> list[str]:
         if wrong:
             dotenv = folder / ".env"
             dotenv.touch(mode=0o600)
-            dotenv.write_bytes(_edited(dotenv.read_bytes().decode(), wrong).encode())
+            dotenv.write_bytes(with_values(dotenv.read_bytes().decode(), wrong).encode())
         for name in wrong:
             _comment_out(folder / "config.toml", name)
     except ValueError as error:
