@@ -1,0 +1,1 @@
+"""`turnkeeper import hermes`."""

@@ -1,0 +1,120 @@
+"""Reads a private copy of Hermes's `state.db`."""
+
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from turnkeeper.core.errors import SetupError
+
+VERSION = 22
+TRIES = 20
+
+Record = dict[str, Any]
+
+_SESSIONS = """SELECT id, source, user_id, session_key, thread_id, origin_json, parent_session_id, started_at,
+    ended_at, end_reason, title FROM sessions"""
+_KEPT = "session_id = ? AND id > ? AND (active OR compacted)"  # the rest was rewound
+# A compaction writes again the messages that it spares. Only their last copy is taken.
+_MESSAGES = f"""SELECT id, role, content, tool_call_id, tool_calls, timestamp, active FROM messages m
+    WHERE {_KEPT} AND (active OR NOT EXISTS (
+        SELECT 1 FROM messages c INDEXED BY copies WHERE c.session_id = m.session_id AND c.timestamp = m.timestamp
+        AND c.id > m.id AND (c.active OR c.compacted) AND c.role = m.role AND c.content IS m.content
+        AND c.tool_calls IS m.tool_calls AND c.tool_call_id IS m.tool_call_id))
+    ORDER BY id"""
+
+
+class State:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def sessions(self) -> Iterator[Record]:
+        return self._rows(f"{_SESSIONS} ORDER BY started_at, rowid")
+
+    def session(self, session_id: str | None) -> Record | None:
+        return next(self._rows(f"{_SESSIONS} WHERE id = ?", session_id), None)
+
+    def routes(self) -> Iterator[Record]:
+        return self._rows("SELECT session_key, entry_json FROM gateway_routing ORDER BY updated_at")
+
+    def messages(self, session_id: str, after: int = 0) -> Iterator[Record]:
+        return self._rows(_MESSAGES, session_id, after)
+
+    def extent(self, session_id: str) -> list[int]:
+        """How many messages, how many of them in the context, and the last one's id. Any change shows in these."""
+        query = f"SELECT count(*), total(active), max(id) FROM messages WHERE {_KEPT}"
+        return [int(value or 0) for value in self._connection.execute(query, (session_id, 0)).fetchone()]
+
+    def _rows(self, query: str, *parameters: object) -> Iterator[Record]:
+        return map(dict, self._connection.execute(query, parameters))
+
+
+@contextmanager
+def snapshot(path: Path) -> Iterator[State]:
+    """Checked whole before it is handed out."""
+    with TemporaryDirectory(prefix="turnkeeper-") as folder:
+        copy = Path(folder) / path.name
+        try:
+            _copy(path, copy)
+        except OSError as error:
+            raise SetupError(f"Cannot copy {path} to {folder}: {error.strerror}. Nothing was imported.") from None
+        with closing(sqlite3.connect(copy)) as connection:
+            connection.row_factory = sqlite3.Row
+            connection.text_factory = lambda data: data.decode(errors="replace")
+            try:
+                _check(connection, path)
+            except sqlite3.Error as error:
+                raise SetupError(
+                    f"{path} is damaged: {error}. Nothing was imported. Repair it with `hermes sessions repair`, "
+                    "or put back a backup."
+                ) from None
+            yield State(connection)
+
+
+def _copy(path: Path, copy: Path) -> None:
+    """As files, since even a read-only connection would write a -shm file beside the original.
+
+    A log that merely grows meanwhile does no harm: SQLite reads it up to its last whole commit.
+    """
+    for _ in range(TRIES):
+        before = _version(path)
+        shutil.copyfile(path, copy)
+        for suffix in ("-wal", "-journal"):
+            Path(f"{copy}{suffix}").unlink(missing_ok=True)
+            with suppress(FileNotFoundError):
+                shutil.copyfile(f"{path}{suffix}", f"{copy}{suffix}")
+        if _version(path) == before:
+            return
+    raise SetupError(f"{path} kept changing while it was read. Nothing was imported. Try when Hermes is quieter.")
+
+
+def _version(path: Path) -> tuple[int, int, bytes]:
+    """A checkpoint changes the file, and a log that starts over changes its header."""
+    header, stat = b"", path.stat()
+    with suppress(FileNotFoundError), Path(f"{path}-wal").open("rb") as log:
+        header = log.read(32)
+    return stat.st_mtime_ns, stat.st_size, header
+
+
+def _check(connection: sqlite3.Connection, path: Path) -> None:
+    (version,) = connection.execute("SELECT max(version) FROM schema_version").fetchone()
+    if version != VERSION:
+        older = isinstance(version, int) and version < VERSION
+        raise SetupError(
+            f"{path} has schema version {version}, and only {VERSION} (Hermes 0.19) is known. Nothing was imported. "
+            + ("Run Hermes 0.19 once, which upgrades it." if older else "A newer Turnkeeper may read it.")
+        )
+    for table in ("sessions", "messages", "gateway_routing"):  # its search index may be broken for all we care
+        if (verdict := connection.execute(f"PRAGMA integrity_check({table})").fetchone()[0]) != "ok":
+            raise sqlite3.DatabaseError(verdict[:200])
+    for table, time in (("sessions", "started_at"), ("messages", "timestamp")):
+        if row := connection.execute(f"SELECT id FROM {table} WHERE {time} NOT BETWEEN 0 AND 1e11").fetchone():
+            raise sqlite3.DatabaseError(f"row {row[0]} of {table} has no valid time")
+    connection.execute("CREATE INDEX copies ON messages (session_id, timestamp)")
+    connection.execute("CREATE INDEX in_order ON messages (session_id)")
+    state = State(connection)
+    for rows in (state.sessions(), state.routes(), state.messages("")):  # every column that is read is there
+        next(rows, None)

@@ -1,0 +1,358 @@
+import json
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from types import SimpleNamespace
+
+import pytest
+from typer.testing import CliRunner
+
+from tests.support.hermes import KEY, Hermes, contents
+from tests.support.telegram import ME, OTHER, STRANGER, TOKEN
+from tests.support.world import MODEL_PORT, TELEGRAM_PORT
+from turnkeeper.cli import mcp_servers, platforms, settings
+from turnkeeper.cli.hermes import access, command, record
+from turnkeeper.cli.main import app
+from turnkeeper.cli.setup.saving import Refused
+from turnkeeper.store import imported
+
+GROUP = -1005
+DISCORD = {"DISCORD_BOT_TOKEN": "NDI.stand.in0123456789"}  # of bot 42
+SLACK = {"SLACK_BOT_TOKEN": "xoxb-0123456789", "SLACK_APP_TOKEN": "xapp-0123456789"}
+
+
+@pytest.fixture
+def hermes(world, tmp_path, monkeypatch):
+    """The model's test has a loop of its own, which the world's servers are not on; tests/live runs the real one."""
+
+    async def test(*_):
+        return "Hello."
+
+    for name in list(os.environ):
+        if name.startswith(("TURNKEEPER_MODEL", "OPENAI_", "ANTHROPIC_", "TELEGRAM_", "HERMES_")):
+            monkeypatch.delenv(name)
+    world.configure(TELEGRAM_API_URL=f"http://127.0.0.1:{TELEGRAM_PORT}")
+    monkeypatch.setattr(command.providers, "test", test)
+    hermes = Hermes(tmp_path / "hermes", f"http://127.0.0.1:{MODEL_PORT}/v1")
+    yield hermes
+    hermes.db.close()
+
+
+def run(hermes, *arguments, status=0, typed=None):
+    arguments = ["import", "hermes", str(hermes.folder), *arguments]
+    with ThreadPoolExecutor(1) as thread:
+        result = thread.submit(CliRunner().invoke, app, arguments, typed).result()
+    if not isinstance(result.exception, SystemExit | None):
+        raise result.exception
+    assert result.exit_code == status, result.output
+    assert KEY not in result.output
+    assert TOKEN not in result.output
+    return result.output
+
+
+def texts(world):
+    return [json.loads(body)["text"] for (body,) in world.rows("SELECT body FROM entries ORDER BY session_id, number")]
+
+
+async def context(world, text, *where):
+    world.say(text, *where)
+    await world.settle()
+    return world.model.asks[-1]
+
+
+async def test_each_chat_goes_on_with_the_context_that_it_had(world, hermes):
+    hermes.env(TELEGRAM_ALLOWED_USERS=f"{ME},{OTHER}")
+    hermes.write("memories/USER.md", "Keeps bees.\r\n§\r\n" + "Long. " * 80)
+    hermes.write("SOUL.md", "Speak like a sailor.")
+    hermes.session("old", title="Marmalade")
+    hermes.talk("old", 10)
+    hermes.session("now")
+    hermes.talk("now", 20, 21)
+    hermes.compact("now", "The gist.", spare=2)
+    hermes.talk("now", 22, active=0)
+    hermes.say("now", "tool", "an orphan", tool_call_id="x")
+    hermes.say("now", "user", "\0json:" + json.dumps([{"type": "text", "text": "Q23"}, {"type": "image_url"}]))
+    hermes.say("now", "assistant", None, calls=["a", "a", "b"])
+    hermes.say("now", "tool", f"found {KEY}", tool_call_id="a")
+    hermes.say("now", "assistant", "A23")
+    hermes.session("theirs", f"telegram:group:{GROUP}:{OTHER}", end_reason="compression")
+    hermes.talk("theirs", 30)
+    hermes.session("child", "telegram", parent_session_id="theirs")
+    hermes.talk("child", 31)
+    hermes.session("helper", "subagent", parent_session_id="now")
+    hermes.talk("helper", 40)
+    before = contents(hermes.folder)
+
+    output = run(hermes, "--admin", f"telegram:{ME}")
+    assert contents(hermes.folder) == before
+    assert "1 session: from subagent" in output
+    assert output.index("custom:main answers") < output.index("stop Hermes")
+    assert texts(world).count("Q20") == texts(world).count("Q21") == 1
+    assert len(world.rows("SELECT rowid FROM talk WHERE talk MATCH 'Q20 OR Q10 OR Q22'")) == 2
+
+    await world.start()
+    ask = await context(world, "Q1")
+    assert (ask.questions, world.answers()) == (["Q21", "Q23", "Q1"], [["A1"]])
+    assert all(words in ask.text() for words in ("The gist.", "Keeps bees.", "sailor"))
+    assert len(ask.results) == 3
+    assert KEY not in ask.text()
+    assert KEY in str(ask.headers)
+    ask = await context(world, "Q2", OTHER, GROUP)
+    assert ask.questions == ["Q31", "Q2"]
+    assert "bees" not in ask.text() + (await context(world, "Q3", OTHER)).text()
+    assert (await context(world, "Q4", ME, GROUP)).questions == ["Q4"]
+    await context(world, "/resume 1")
+    assert "Marmalade" in world.screen()[-1]
+    assert (await context(world, "Q5")).questions == ["Q10", "Q5"]
+
+
+async def test_later_runs_add_nothing_twice_and_leave_a_chat_that_has_gone_on(world, hermes, monkeypatch):
+    hermes.write("memories/MEMORY.md", "\n§\n".join(f"Fact {number}" for number in range(41)))
+    hermes.session("now")
+    hermes.talk("now", 10, 11, 12)
+    append = imported.append
+
+    def fills_the_disk(tx, conversation, session, bodies):
+        if session.last_entry:
+            raise OSError("No space left")
+        append(tx, conversation, session, bodies)
+
+    monkeypatch.setattr(record, "BATCH", 2)
+    with monkeypatch.context() as patch:
+        patch.setattr(imported, "append", fills_the_disk)
+        assert "Run it again" in run(hermes, status=1)
+    assert (texts(world), world.rows("SELECT session_id FROM conversations")) == (["Q10", "A10"], [(None,)])
+    assert "'Fact 40': a person has 40 notes at most" in run(hermes)
+    assert "Nothing new." in run(hermes)
+    hermes.db.execute("UPDATE messages SET active = 0 WHERE content LIKE '_12'")
+    hermes.talk("now", 13)
+    run(hermes)
+    assert texts(world) == ["Q10", "A10", "Q11", "A11", "Q13", "A13"]
+    assert world.rows("SELECT count(*) FROM talk UNION ALL SELECT count(*) FROM memories") == [(6,), (40,)]
+
+    await world.start()
+    await context(world, "Q1")
+    await world.end()
+    hermes.talk("now", 14)
+    hermes.compact("now", "The gist.", spare=4)
+    assert "has gone on here" in run(hermes)
+    run(hermes)
+    assert texts(world)[6:] == ["Q1", "A1", "The gist.", "Q14", "A14"]
+    await world.start()
+    assert (await context(world, "Q2")).questions == ["Q10", "Q11", "Q13", "Q1", "Q2"]
+
+
+def test_nobody_gains_access(world, hermes):
+    hermes.env(
+        TELEGRAM_ALLOWED_USERS=f"{ME},{OTHER},@someone",
+        GATEWAY_ALLOW_ALL_USERS="true",
+        TELEGRAM_GROUP_ALLOWED_USERS="77",
+        TELEGRAM_GROUP_ALLOWED_CHATS="-1,-2",
+        TELEGRAM_ALLOWED_CHATS="-1",
+        TELEGRAM_REQUIRE_MENTION="true",
+        **DISCORD,
+        DISCORD_ALLOWED_USERS="5",
+        **SLACK,
+        SLACK_ALLOWED_USERS="U111",
+        SLACK_ALLOWED_CHANNELS="C111",
+    )
+    hermes.configure(command_allowlist=["ls -l", "git status *", "make *", "cargo build*", "*", "recursive delete"])
+    hermes.write("platforms/pairing/telegram-approved.json", {STRANGER: {"user_name": "Paired"}})
+    for name, key, origin in [
+        ("a", "discord:dm:9", {"user_id": "5"}),
+        ("b", "discord:thread:8:8", {"thread_id": "8", "parent_chat_id": "7", "auto_thread_created": True}),
+        ("c", "discord:thread:6:6", {"thread_id": "6", "parent_chat_id": "7"}),
+        ("d", "slack:group:C111:1.2", {"thread_id": "1.2"}),
+        ("e", "telegram:group:-1:1", {"thread_id": "1"}),
+    ]:
+        hermes.session(name, key, origin)
+        hermes.talk(name, 1)
+    assert f"--admin telegram:{ME}" in run(hermes, status=1)
+    assert "has no access" in run(hermes, "--admin", "web:1", status=1)
+
+    output = run(hermes, "--admin", f"telegram:{ME}")
+    loaded = settings.load()
+    assert platforms.roles(loaded) == {("telegram", str(ME)): "admin", ("telegram", str(OTHER)): "guest"}
+    query = "SELECT platform_id, role FROM people JOIN identities ON person_id = people.id WHERE role IS NOT NULL"
+    assert dict(world.rows(query)) == {str(STRANGER): "guest", "5": "guest", "U111": "guest"}
+    assert platforms.configured(loaded) == ["telegram", "discord"]
+    assert {key: chat.model_dump(exclude_none=True) for key, chat in loaded.turnkeeper_chats.items()} == {
+        "telegram:-1": {"open": True}
+    }
+    rules = [json.loads(rule) for (rule,) in world.rows("SELECT rule FROM permits")]
+    assert {rule["pattern"]: rule["prefix"] for rule in rules} == {
+        "ls -l": False,
+        "git status": True,
+        "cargo build": True,
+    }
+    assert world.rows("SELECT channel, account, chat, thread, private FROM conversations ORDER BY id") == [
+        ("discord", "42", "9", "", True),
+        ("discord", "42", "7", "8", False),
+        ("discord", "42", "6", "6", False),
+        ("slack", "app", "C111", "1.2", False),
+        ("telegram", TOKEN.partition(":")[0], "-1", "", False),
+    ]
+    for named in ("@someone", "everyone on telegram", "(77)", "The slack bot", "'make *'", "recursive delete"):
+        assert named in output.partition("Not carried over")[2]
+
+    world.rows("UPDATE people SET role = NULL")
+    run(hermes, "--admin", f"telegram:{ME}")
+    assert not world.rows(query), "what was revoked here stays so"
+
+
+def test_settings_and_files_are_added_to_and_a_dry_run_writes_nothing(world, hermes, folder):
+    mine = '# Mine.\r\nTURNKEEPER_BUSY_MODE = "queue"\r\n\r\n[mcpservers.own]\r\ncommand = "own"\r\n'
+    (folder / "config.toml").write_bytes(mine.encode())
+    (folder / ".env").write_text("OPENAI_BASE_URL=http://127.0.0.1:9/v1\n")
+    (folder / "SOUL.md").write_text("Mine.")
+    hermes.env(OPENAI_API_KEY="sk-for-openai-0123456789", TRACKER_KEY=KEY, ELEVENLABS_API_KEY="x")
+    hermes.configure(
+        display={"busy_input_mode": "steer", "skin": "dark"},
+        timezone="Asia/Tokyo",
+        custom_providers=[{"name": "My Lab", "base_url": "http://127.0.0.1:8/v1", "key_env": "TRACKER_KEY"}],
+        fallback_providers=[{"provider": "custom:my-lab", "model": "b"}, {"provider": "nous", "model": "c"}],
+        mcp_servers={
+            "own": {"command": "theirs"},
+            "tracker": {"url": "http://127.0.0.1:8/mcp", "headers": {"Authorization": "Bearer ${TRACKER_KEY}"}},
+            "narrow": {"command": "x", "tools": {"include": ["read"]}},
+        },
+    )
+    hermes.write("SOUL.md", "Theirs.")
+    hermes.write("skills/web/shop/SKILL.md", "---\ndescription: Shops\n---\nUse browser_click, then `terminal`.")
+    hermes.write("skills/broken/SKILL.md", "No head")
+    (hermes.folder / "skills/web/shop/keys").symlink_to(hermes.folder / ".env")
+    before = contents(folder)
+    assert "TURNKEEPER_TIMEZONE" in run(hermes, "--dry-run")
+    assert contents(folder) == before
+
+    left = run(hermes).partition("Not carried over")[2]
+    loaded = settings.load()
+    assert (loaded.turnkeeper_busy_mode, loaded.turnkeeper_timezone) == ("queue", "Asia/Tokyo")
+    assert (loaded.turnkeeper_model, loaded.turnkeeper_fallback_models) == ("custom:main", ("my_lab:b",))
+    assert not loaded.openai_api_key, "it would have gone to another server"
+    assert loaded.turnkeeper_mcpservers == {
+        "own": {"command": "own"},
+        "tracker": {"url": "http://127.0.0.1:8/mcp", "headers": {"Authorization": f"Bearer {KEY}"}},
+    }
+    assert mcp_servers.servers(loaded)
+    assert set(mine.splitlines()) <= set((folder / "config.toml").read_text().splitlines())
+    assert (folder / "SOUL.md").read_text() == "Mine."
+    assert [path.name for path in (folder / "skills").rglob("*")] == ["shop", "SKILL.md"]
+    for named in (
+        "BUSY_MODE",
+        "SOUL.md",
+        "narrow",
+        "nous",
+        "broken",
+        "browser_click, terminal",
+        "ELEVEN",
+        "display.skin",
+    ):
+        assert named in left
+    assert "Nothing new." in run(hermes)
+
+
+def test_jobs_start_ahead_and_keep_up_with_what_hermes_has_served(world, hermes):
+    now = int(time.time())
+
+    def job(name, kind, **more):
+        at = datetime.fromtimestamp(now + more.pop("at", 0), UTC).isoformat()
+        schedule = {"kind": kind, "minutes": 60, "run_at": at, "expr": more.pop("expr", "0 8 * * *")}
+        where = {"deliver": "origin", "origin": {"platform": "telegram", "chat_id": ME}}
+        return {"id": name, "prompt": name, "schedule": schedule, "next_run_at": at, **where, **more}
+
+    refused = [
+        job("script", "cron", script="x.sh"),
+        job("seconds", "cron", expr="0 8 * * * 30"),
+        job("thrice", "interval", repeat={"times": 3}),
+        job("past", "once", at=-60),
+        job("nowhere", "cron", deliver="local"),
+        job("stranger's", "cron", origin={"platform": "telegram", "chat_id": GROUP, "user_id": STRANGER}),
+    ]
+    hermes.configure(timezone="Asia/Tokyo")
+    kept = [job("hourly", "interval", at=-7300), job("daily", "cron", enabled=False), job("once", "once", at=600)]
+    hermes.write("cron/jobs.json", {"jobs": kept + refused})
+    left = run(hermes).partition("Not carried over")[2]
+    assert all(f"The job {one['id']!r}" in left for one in refused)
+    query = "SELECT text, due_at, paused FROM schedules WHERE ended_at IS NULL ORDER BY id"
+    hourly, daily, once = world.rows(query)
+    assert (hourly, once) == (("hourly", now + 3500, False), ("once", now + 600, False))
+    assert (daily[1] > now, daily[1] % 86400, daily[2]) == (True, 23 * 3600, True)
+
+    hermes.write("cron/jobs.json", {"jobs": [job("hourly", "interval", at=7100), kept[1]]})
+    run(hermes)
+    assert world.rows(query) == [("hourly", now + 7100, False), daily]
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("version", "schema version 23"),
+        ("cut", "is damaged"),
+        ("column", "no such column: compacted"),
+        ("config.yaml", "config.yaml is malformed at line 1"),
+        ("cron/jobs.json", "jobs.json is malformed"),
+    ],
+)
+def test_bad_input_names_its_cause_and_nothing_is_applied(hermes, folder, fault, cause):
+    hermes.session("now")
+    hermes.talk("now", *range(300))
+    hermes.write("SOUL.md", "Theirs.")
+    if fault == "version":
+        hermes.db.execute("UPDATE schema_version SET version = 23")
+    elif fault == "column":
+        hermes.db.execute("ALTER TABLE messages DROP COLUMN compacted")
+    elif fault == "cut":
+        hermes.db.close()
+        os.truncate(hermes.folder / "state.db", (hermes.folder / "state.db").stat().st_size - 4096)
+    else:
+        hermes.write(fault, f'{{"api_key": "{KEY}" ]')
+    before = contents(folder), contents(hermes.folder)
+    assert cause in run(hermes, status=1)
+    assert (contents(folder), contents(hermes.folder)) == before
+
+
+def test_hermes_is_not_to_be_stopped_until_something_answers(hermes, monkeypatch):
+    async def refuses(*_):
+        raise Refused("The key was refused.")
+
+    hermes.configure(model={"provider": "openai-codex", "default": "gpt"})
+    offered = run(hermes, status=1)
+    assert "TURNKEEPER_AGENT=codex" in offered
+    hermes.configure()
+    monkeypatch.setattr(command.providers, "test", refuses)
+    failed = run(hermes, status=1)
+    assert "The key was refused." in failed
+    assert "stop Hermes" not in offered + failed
+
+
+def test_a_terminal_is_asked_for_the_admin_and_offered_an_agent(hermes, monkeypatch):
+    for module in (access, command):
+        monkeypatch.setattr(module, "sys", SimpleNamespace(stdin=SimpleNamespace(isatty=lambda: True)))
+    hermes.env(TELEGRAM_ALLOWED_USERS=f"{ME},{OTHER},{STRANGER}", TELEGRAM_GROUP_ALLOWED_CHATS=GROUP)
+    hermes.configure(model={"provider": "anthropic", "default": "claude"}, telegram={"allow_from": [ME, OTHER]})
+    assert "stop Hermes" in run(hermes, typed=f"telegram:{OTHER}\ny\n")
+    loaded = settings.load()
+    assert platforms.roles(loaded) == {("telegram", str(ME)): "guest", ("telegram", str(OTHER)): "admin"}
+    assert (loaded.turnkeeper_agent, loaded.turnkeeper_chats) == ("claude", {})
+
+
+def test_what_was_forgotten_does_not_come_back(world, hermes):
+    hermes.write("memories/USER.md", "Keeps bees.")
+    hermes.session("now")
+    hermes.talk("now", 10)
+    run(hermes)
+    assert CliRunner().invoke(app, ["forget", f"telegram:{ME}", "--yes"]).exit_code == 0
+    hermes.talk("now", 11)
+    run(hermes)
+    assert [text for text in texts(world) if text[0] in "QA"] == ["Q11", "A11"]
+    assert not world.rows("SELECT * FROM memories")
+
+
+def test_hermess_variables_work_and_ours_win(folder, monkeypatch):
+    monkeypatch.setenv("HERMES_GATEWAY_BUSY_INPUT_MODE", "interrupt")
+    (folder / ".env").write_text("HERMES_TIMEZONE=Asia/Tokyo\n")
+    (folder / "config.toml").write_text('busy_mode = "queue"')
+    loaded = settings.load()
+    assert (loaded.turnkeeper_busy_mode, loaded.turnkeeper_timezone) == ("queue", "Asia/Tokyo")
