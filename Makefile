@@ -11,8 +11,9 @@ run: .venv/.installed
 demo: .venv/.installed
 	@$(BIN)/turnkeeper demo
 
+# uv installs no bytecode, so unless it may be written, every worker compiles every library again.
 test: .venv/.installed-dev browser postgres
-	$(BIN)/pytest -q -n 4
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 4
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

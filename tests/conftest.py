@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy import create_engine
 
+gc.set_threshold(100_000)  # each full collection would walk both SDKs' thousands of classes
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support import postgres  # noqa: E402
@@ -18,8 +19,6 @@ from tests.support.world import Scene, World  # noqa: E402
 from turnkeeper.cli.home import STORE  # noqa: E402
 from turnkeeper.store import sqlite  # noqa: E402
 from turnkeeper.store.store import Store  # noqa: E402
-
-gc.set_threshold(100_000)  # each full collection would walk both SDKs' thousands of classes
 
 _DIALECTS, _COMPILED = {}, {}
 
@@ -49,6 +48,14 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.xdist_group("anthropic"))
 
 
+def pytest_collection_finish():
+    gc.freeze()  # what is imported stays, so no collection need walk it
+
+
+def pytest_sessionfinish():
+    gc.freeze()  # pytest and then Python collect several times as they end
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_pyfunc_call(pyfuncitem):
     """Runs an async test on virtual time, unless it has a real process to keep pace with."""
@@ -64,6 +71,9 @@ def pytest_pyfunc_call(pyfuncitem):
                 if isinstance(scene, Scene):
                     await scene.close()
 
+    if shared := pyfuncitem.funcargs.get("browser_runner"):
+        shared.run(run())
+        return True
     with asyncio.Runner(loop_factory=None if on_real_time(pyfuncitem) else VirtualLoop) as runner:
         runner.run(run())
     return True
@@ -139,8 +149,9 @@ def world(folder, empty_store, monkeypatch, caplog, kind_of_store, request):
 
 
 @pytest.fixture
-def process(folder):
-    return Process(folder)
+def process(folder, request):
+    """Benchmarks and live tests are about the command as it is installed."""
+    return Process(folder, forked=not any(map(request.node.get_closest_marker, ("bench", "live"))))
 
 
 @pytest.fixture(params=["steer", "queue", "interrupt"])

@@ -15,6 +15,8 @@ from tests.support.world import KEY
 from turnkeeper.cli.home import STORE
 from turnkeeper.cli.main import app
 
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("forks")]  # one worker, so one fork server
+
 
 def assert_one_line(result, cause):
     status, output = result
@@ -25,16 +27,19 @@ def assert_one_line(result, cause):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 async def test_a_turn_goes_on_after_a_signal(process, number):
     process.model.play(Reply(calls=[write("a")]), Reply("Never", wait=1000))
+    process.forked = number == signal.SIGKILL  # only a start from nothing has the interpreter's own shutdown
     child = await process.serve()
     process.ask()
     await process.asks(2)
     child.send_signal(number)
     assert await child.wait() == (0 if number == signal.SIGTERM else -number)
     (process.workspace / "a").unlink()
+    process.forked = not process.forked  # and only it lists its imports
     await process.serve(PYTHONPROFILEIMPORTTIME="1")
     await process.until(process.screen)
     assert process.screen() == ["A1"]
     assert not (process.workspace / "a").exists()
+    assert process.forked or re.search(r"\| +sqlalchemy$", process.log.read_text(), re.M)
     assert not re.search(r"Traceback|\| +(alembic|anthropic|prompt_toolkit|nh3)$", process.log.read_text(), re.M)
 
 

@@ -2,6 +2,9 @@ import re
 from pathlib import Path
 
 import aiohttp
+import pytest
+
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("forks")]  # one worker, so one fork server
 
 
 async def test_the_demo_needs_no_key_survives_its_crash_and_leaves_nothing(process, tmp_path):

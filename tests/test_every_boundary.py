@@ -82,10 +82,8 @@ async def test_a_follow_up_on_a_cold_start(world, mode, delay):
 async def test_a_crash_after_every_commit_loses_nothing(world, mode, runs, follow_up_after):
     await world.start(busy_mode=mode)
     for at, user in enumerate(USERS, 1):
-        await world.settle()
         world.slow_tools(0)
-        world.say("Hello", USERS[-1])  # loads the client
-        await world.settle()
+        await world.load_client()
         world.slow_tools(0.3)
         await new_chat(world, user)
         world.after_commit = lambda at=at: world.commits == at and world.kill()

@@ -13,6 +13,7 @@ from tests.support.loop import now
 from tests.support.model import Reply, error, write
 from tests.support.telegram import OTHER
 from tests.support.world import KEY, MODEL_PORT
+from turnkeeper.channels.telegram import poller
 from turnkeeper.cli import logs, settings
 from turnkeeper.core import limits
 
@@ -226,7 +227,9 @@ async def test_a_lasting_failure_goes_to_the_fallback(world, fault):
 
 
 @pytest.mark.parametrize("stopped", [False, True])
-async def test_a_quota_that_resets_in_eight_hours(world, stopped):
+async def test_a_quota_that_resets_in_eight_hours(world, monkeypatch, stopped):
+    monkeypatch.setattr(poller, "POLL_S", 600)  # or the wait is a thousand empty polls
+    monkeypatch.setattr(poller, "DEAD_AFTER_S", 610)
     await world.start(sweep_s=120)
     world.model.play(error(429, "You have reached your usage limit. It resets in 8 hours."))
     began = now()

@@ -2,13 +2,15 @@
 
 import asyncio
 import re
-import sys
 from pathlib import Path
 from subprocess import PIPE
 
 import openai
+import pytest
 
 import turnkeeper
+
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("forks")]  # one worker, so one fork server
 
 OWN_AGENT, OWN_CHANNEL = re.findall(
     r"```python\n(.*?)```", (Path(__file__).parents[1] / "docs/library.md").read_text(), re.S
@@ -16,11 +18,8 @@ OWN_AGENT, OWN_CHANNEL = re.findall(
 
 
 async def example(process, code):
-    await process.prepare()
-    process.children.append(
-        await asyncio.create_subprocess_exec(sys.executable, "-c", code, env=process.env, stdout=PIPE)
-    )
-    return process.children[-1]
+    (program := process.folder.with_name("example.py")).write_text(code)
+    return await process.spawn(program=str(program), stdout=PIPE)
 
 
 async def test_the_example_of_an_agent(process):

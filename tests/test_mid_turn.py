@@ -2,10 +2,13 @@
 
 import asyncio
 import re
+from unittest.mock import AsyncMock
 
 from tests.support.model import Reply, error, write
 from tests.support.telegram import ME, OTHER
+from turnkeeper.agents.media import pictures
 from turnkeeper.core import limits
+from turnkeeper.core.errors import Unreadable
 
 LONG = "word " * 40
 FORWARD = {"forward_origin": {"type": "hidden_user", "date": 1, "sender_user_name": "The Source"}}
@@ -245,7 +248,8 @@ async def test_a_long_paste_is_one_message(world, mode):
     assert [ask.questions for ask in world.model.asks] == [["Q1", "Q2", "Q3"]]
 
 
-async def test_an_album_is_one_message(world, mode):
+async def test_an_album_is_one_message(world, mode, monkeypatch):
+    monkeypatch.setattr(pictures, "apart", AsyncMock(side_effect=Unreadable("damaged")))  # as a process each would say
     await world.start(busy_mode=mode)
     for name in "abc":
         world.telegram.files[name] = name.encode()

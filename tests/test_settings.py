@@ -1,6 +1,6 @@
 import pytest
 
-from turnkeeper.cli import home, settings, wiring
+from turnkeeper.cli import home, platforms, settings, wiring
 from turnkeeper.core.errors import SetupError
 
 
@@ -62,7 +62,7 @@ def test_a_wrong_setting_is_named_with_its_fix_and_no_secret(folder, name, conte
 def test_admins(monkeypatch, admins, roles):
     monkeypatch.setenv("TELEGRAM_ALLOWED_USERS", "1,2")
     monkeypatch.setenv("TELEGRAM_ADMINS", admins)
-    assert list(wiring.telegram_roles(settings.load()).values()) == roles
+    assert list(platforms.roles(settings.load()).values()) == roles
 
 
 @pytest.mark.parametrize("workspace", ["home", ".", "link"])
@@ -93,4 +93,4 @@ def test_the_home_and_the_store_are_private(folder):
 def test_a_wrong_agent_is_named_with_its_fix(folder, config, cause):
     (folder / "config.toml").write_text(config)
     with pytest.raises(SetupError, match=cause):
-        wiring.options(settings.load(), wiring.models(settings.load()), {})
+        wiring.options(settings.load(), wiring.models(settings.load()))

@@ -9,6 +9,8 @@ from acp.schema import AllowedOutcome, RequestPermissionResponse, TextContentBlo
 
 from tests.support.model import Reply
 
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("forks")]  # one worker, so one fork server
+
 IDLE = {"_meta": {"steering": {"idleBehavior": "promptRequired"}}}
 
 

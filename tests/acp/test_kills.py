@@ -5,6 +5,8 @@ import signal
 
 import pytest
 
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("forks")]  # one worker, so one fork server
+
 BEFORE, ANSWERING, STEERING, ASKING = USERS = range(2000, 2004)
 
 

@@ -6,14 +6,17 @@ import json
 import re
 import shlex
 
+import pytest
 from aiohttp import web
 from playwright.async_api import expect
 
-from tests.browser.visitor import visit
+from tests.browser.visitor import open_tab
 from tests.support.hosted import ScriptedAgent
 from tests.support.model import Reply, error
 from tests.support.telegram import TOKEN
 from tests.support.world import KEY
+
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("browser")]  # one worker, so one browser
 
 ALONE = {"TELEGRAM_BOT_TOKEN": ""}
 PIXEL = base64.b64decode("R0lGODlhAQABAIAAAAAAAP///ywAAAAAAQABAAACAkQBADs=")
@@ -33,9 +36,9 @@ def dictated(words):
     return web.Response(body=frames(), content_type="text/event-stream")
 
 
-async def test_the_guided_first_run_leads_to_an_answer_and_a_parked_message_is_retried(process):
+async def test_the_guided_first_run_leads_to_an_answer_and_a_parked_message_is_retried(process, browser):
     await process.serve(TURNKEEPER_MODEL="", OPENAI_API_KEY="", TELEGRAM_ALLOWED_USERS="", **ALONE)
-    async with visit(process.link) as tab:
+    async with open_tab(browser, process.link) as tab:
         page = tab.page
         await page.get_by_role("radio", name="OpenAI", exact=True).check()
         await page.get_by_label("API key").fill(KEY)
@@ -80,11 +83,11 @@ async def test_the_guided_first_run_leads_to_an_answer_and_a_parked_message_is_r
         await expect(page.locator(".details")).to_contain_text('Message 1 ("Q1")')
 
 
-async def test_a_follow_up_during_a_cold_start_is_labelled_truthfully(process, tmp_path):
+async def test_a_follow_up_during_a_cold_start_is_labelled_truthfully(process, browser, tmp_path):
     agent, gate = ScriptedAgent(tmp_path / "agent"), tmp_path / "gate"
     held = f"until [ -e {shlex.quote(str(gate))} ]; do sleep 0.05; done; exec {agent.command()}"
     await process.serve(TURNKEEPER_AGENT=f"acp:sh -c {shlex.quote(held)}", **ALONE)
-    async with visit(process.link) as tab:
+    async with open_tab(browser, process.link) as tab:
         page = tab.page
         await tab.say("ASK Q1")
         await expect(tab.status).to_contain_text("Starting the agent")
@@ -127,11 +130,11 @@ async def test_a_follow_up_during_a_cold_start_is_labelled_truthfully(process, t
         await expect(page.locator(".streaming")).to_have_count(0)
 
 
-async def test_a_reload_a_second_tab_and_a_kill_leave_no_gap_and_no_repeat(process):
+async def test_a_reload_a_second_tab_and_a_kill_leave_no_gap_and_no_repeat(process, browser):
     words = asyncio.Queue()
     process.model.play(dictated(words), Reply(wait=300))
     server = await process.serve(**ALONE)
-    async with visit(process.link) as tab:
+    async with open_tab(browser, process.link) as tab:
         await tab.say("Q1")
         words.put_nowait("One")
         await expect(tab.page.locator(".streaming")).to_have_text("One")
@@ -169,7 +172,7 @@ async def test_a_reload_a_second_tab_and_a_kill_leave_no_gap_and_no_repeat(proce
         assert process.fates() == ["answered"] * 4
 
 
-async def test_on_a_phone_text_stays_text_limits_are_told_and_history_is_paged(process):
+async def test_on_a_phone_text_stays_text_limits_are_told_and_history_is_paged(process, browser):
     fetched = []
 
     async def picture(request):
@@ -183,7 +186,7 @@ async def test_on_a_phone_text_stays_text_limits_are_told_and_history_is_paged(p
     answer = f'{script}\n\n<img src="{remote}">\n\n![chart]({remote}) [run](javascript:window.ran=1)\n\n'
     process.model.play(Reply([answer + "```python\nimport this\n```"]))
     phone = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}
-    async with visit(process.link, permissions=["clipboard-read", "clipboard-write"], **phone) as tab:
+    async with open_tab(browser, process.link, permissions=["clipboard-read", "clipboard-write"], **phone) as tab:
         page, picker = tab.page, tab.page.locator("input[type=file]")
         await tab.say(script)
         await expect(tab.input).to_have_value(f"{script}\n")

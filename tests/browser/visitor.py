@@ -56,9 +56,19 @@ class Tab:
 
 @asynccontextmanager
 async def visit(link, **options):
-    """Fails if a script on the page threw, or broke the content security policy."""
-    async with async_playwright() as playwright, await launch(playwright) as browser:
-        context = await browser.new_context(**options)
+    """In a browser that is launched for this visit."""
+    async with (
+        async_playwright() as playwright,
+        await launch(playwright) as browser,
+        open_tab(browser, link, **options) as tab,
+    ):
+        yield tab
+
+
+@asynccontextmanager
+async def open_tab(browser, link, **options):
+    """With no cookies or storage. Fails if a script on the page threw, or broke the content security policy."""
+    async with await browser.new_context(**options) as context:
         context.set_default_timeout(PATIENCE_MS)
         errors = []
         context.on("weberror", lambda thrown: errors.append(thrown.error.stack or thrown.error.message))

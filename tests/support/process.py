@@ -1,4 +1,4 @@
-"""The installed command in a real process, on real time and real ports."""
+"""The command in a real process, on real time and real ports."""
 
 import asyncio
 import os
@@ -9,15 +9,17 @@ from subprocess import PIPE, STDOUT
 
 from aiohttp import web
 
+from tests.support.forks import fork
 from tests.support.world import Scene, environment
 
 COMMAND = str(Path(sys.executable).with_name("turnkeeper"))
 
 
 class Process(Scene):
-    def __init__(self, folder):
+    def __init__(self, folder, forked=False):
         super().__init__(folder)
         self.env, self.children = {}, []
+        self.forked = forked  # or else each start is from nothing, as a user's is
         self.log = folder.parent / "output.log"
 
     async def prepare(self):
@@ -29,11 +31,10 @@ class Process(Scene):
                 ports.append(runner.addresses[0][1])
             self.env = {"PATH": os.environ["PATH"], "TURNKEEPER_PORT": "0", **environment(self.folder, *ports)}
 
-    async def spawn(self, *arguments, env=None, **more):
+    async def spawn(self, *arguments, env=None, program=COMMAND, **more):
         await self.prepare()
-        self.children.append(
-            await asyncio.create_subprocess_exec(COMMAND, *arguments, env=self.env | (env or {}), **more)
-        )
+        start = fork if self.forked else asyncio.create_subprocess_exec
+        self.children.append(await start(program, *arguments, env=self.env | (env or {}), **more))
         return self.children[-1]
 
     async def serve(self, command="serve", **env):

@@ -19,6 +19,7 @@ from tests.support.loop import StoreThread, is_virtual, now
 from tests.support.model import Model
 from tests.support.site import Site
 from tests.support.telegram import ME, OTHER, TOKEN, Telegram
+from turnkeeper.agents.builtin.provider import Request
 from turnkeeper.cli import home, platforms, settings, wiring
 from turnkeeper.cli.agents import Agents
 from turnkeeper.engine.engine import Engine
@@ -229,6 +230,11 @@ class World(Scene):
         self.say(text, user, **more)
         await self.until(lambda: len(self.screen(more.get("chat") or user)) > before, 15)
         return self.screen(more.get("chat") or user)[before]
+
+    async def load_client(self):
+        """Its import and its first call each use a thread. This gets both done for far less than a turn."""
+        await self._models.complete(Request(self.options.model, "", ["Hello"]), lambda _: None)
+        self.model.summaries.pop()
 
     async def warm_up(self, **values):
         """Starts, and loads the model's client without leaving a trace in the chat under test."""

@@ -2,9 +2,13 @@
 
 import sys
 
+import pytest
+
 from tests.support.model import Reply
 from tests.tools.test_mcp import FRAGILE, configure, script
 from tests.tools.test_shell import FAMILY, survivors
+
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("forks")]  # one worker, so one fork server
 
 ASKING, RUNNING, STOPPING, SEARCHING = USERS = range(2000, 2004)
 
