@@ -31,19 +31,20 @@ def new_target(request, tmp_path):
     return paths.__next__ if request.param == "sqlite" else request.getfixturevalue("postgres_server").new
 
 
-def test_the_migrations_give_the_declared_schema(new_target):
-    """Alembic does not compare the conditions of partial indexes, so their text is compared too."""
-    opened = database.connect(new_target())
-    indexes = "sql FROM sqlite_master WHERE type = 'index'"
-    if opened.connection.dialect.name == "postgresql":
-        indexes = "indexdef FROM pg_indexes WHERE schemaname = 'public' AND tablename != 'talk'"
-    with closing(opened.connection) as connection:
-        ours = {"include_name": lambda name, *_: not str(name).startswith("talk"), "compare_server_default": False}
-        assert compare_metadata(MigrationContext.configure(connection, opts=ours), tables.metadata) == []
-        migrated = set(connection.exec_driver_sql(f"SELECT {indexes}").scalars())
+def test_the_migrations_give_the_schema_of_a_fresh_store(new_target):
+    """Alembic does not compare the conditions of partial indexes, nor the search index, so their text is compared."""
+    with closing(database.connect(new_target()).connection) as connection:
+        texts = "SELECT sql FROM sqlite_master WHERE type = 'index' OR name = 'talk'"
+        if connection.dialect.name == "postgresql":
+            texts = "SELECT indexdef FROM pg_indexes WHERE schemaname = 'public'"
+        fresh = set(connection.exec_driver_sql(texts).scalars())
         tables.metadata.drop_all(connection)
-        tables.metadata.create_all(connection)
-        assert set(connection.exec_driver_sql(f"SELECT {indexes}").scalars()) == migrated
+        for table in ("talk", "alembic_version"):
+            connection.exec_driver_sql(f"DROP TABLE {table}")
+        database.migrate(connection)
+        assert set(connection.exec_driver_sql(texts).scalars()) == fresh
+        ours = {"include_name": lambda name, *_: not str(name).startswith("talk")}
+        assert compare_metadata(MigrationContext.configure(connection, opts=ours), tables.metadata) == []
 
 
 def test_the_known_revisions_are_alembics():

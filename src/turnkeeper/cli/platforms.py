@@ -1,6 +1,8 @@
 """The chat platforms that the settings name. Each library is imported only if its platform is set up."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Protocol
 
 from turnkeeper.cli.settings import Settings
@@ -33,8 +35,21 @@ def roles(settings: Settings) -> dict[tuple[str, str], Role]:
     return found
 
 
+@contextmanager
+def _hidden(*modules: str) -> Iterator[None]:
+    """From a library that would import them only because they are installed."""
+    absent = [name for name in modules if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(absent))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in absent:
+            del sys.modules[name]
+
+
 def _telegram(settings: Settings) -> Platform:
-    from turnkeeper.channels.telegram.channel import Telegram
+    with _hidden("cryptography", "httpx._main"):  # 9 MB, for Telegram Passport and for httpx's own command line
+        from turnkeeper.channels.telegram.channel import Telegram
 
     token, secret = settings.telegram_bot_token.get_secret_value(), settings.telegram_webhook_secret.get_secret_value()
     return Telegram(token, settings.telegram_api_url, settings.telegram_webhook_url or "", secret)

@@ -38,7 +38,7 @@ class Upload(BaseModel):
     model_config = ConfigDict(extra="forbid", val_json_bytes="base64")
 
     name: str = Field(min_length=1, max_length=255)
-    media_type: str = Field("", pattern=r"^([\w.+-]{1,60}/[\w.+-]{1,100})?$")
+    media_type: str = Field("", max_length=160, pattern=r"^([A-Za-z0-9_.+-]+/[A-Za-z0-9_.+-]+)?$")
     data: bytes = Field(description="In base64")
 
 

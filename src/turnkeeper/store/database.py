@@ -9,6 +9,7 @@ from sqlalchemy import Connection, RootTransaction, inspect
 from sqlalchemy.exc import DBAPIError
 
 from turnkeeper.core.errors import SetupError, StoreError
+from turnkeeper.store import search, tables
 
 # Oldest first. Known here so that a start with nothing to migrate need not import Alembic.
 REVISIONS = ("0001", "0002", "0003", "0004", "0005")
@@ -69,6 +70,16 @@ def revision(connection: Connection, name: str) -> str | None:
             "Upgrade Turnkeeper, or restore a backup."
         )
     return str(found)
+
+
+def create(connection: Connection) -> None:
+    """The newest format at once, which spares a first start Alembic's time and memory."""
+    tables.metadata.create_all(connection)
+    for statement in search.TABLE[connection.dialect.name]:
+        connection.exec_driver_sql(statement)
+    columns = "version_num VARCHAR(32) NOT NULL, CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num)"
+    connection.exec_driver_sql(f"CREATE TABLE alembic_version ({columns})")
+    connection.exec_driver_sql(f"INSERT INTO alembic_version VALUES ('{REVISIONS[-1]}')")
 
 
 def migrate(connection: Connection, to: str = "head") -> None:

@@ -11,7 +11,7 @@ from sqlalchemy.exc import DBAPIError
 
 from turnkeeper.core.errors import Lost, SetupError, StoreError
 from turnkeeper.store import nodes
-from turnkeeper.store.database import REVISIONS, Trouble, cause, migrate, revision
+from turnkeeper.store.database import REVISIONS, Trouble, cause, create, migrate, revision
 
 OLDEST = 140_000  # the first with idle_session_timeout
 
@@ -118,7 +118,9 @@ class Postgres:
                 raise SetupError(f"The database {self.name} must be PostgreSQL 14 or newer, in the encoding UTF8.")
             run(_MIGRATING)  # nodes that start together migrate once
             found = revision(self.connection, self.name)
-            if found != REVISIONS[-1]:
+            if found is None:
+                create(self.connection)
+            elif found != REVISIONS[-1]:
                 if nodes.any_alive(self.connection):
                     raise SetupError(f"The database {self.name} must be migrated. Stop the older nodes first.")
                 migrate(self.connection)

@@ -24,6 +24,14 @@ _UNSPACED = re.compile(
     "\U00020000-\U0003ffff]"
 )
 _PUNCTUATION = re.compile(r"[\x00-/:-@\[-`{-\xbf\u2000-\u206f\u3000-\u3004\u3008-\u3020]")
+TABLE = {
+    "sqlite": ["CREATE VIRTUAL TABLE talk USING fts5(place, words, tokenize = 'porter unicode61 remove_diacritics 2')"],
+    "postgresql": [
+        "CREATE TABLE talk (rowid bigint PRIMARY KEY, place text NOT NULL, words tsvector NOT NULL)",
+        "CREATE INDEX talk_by_words ON talk USING gin (words)",
+        "CREATE INDEX talk_by_place ON talk (place, rowid)",
+    ],
+}
 _TALK = table("talk", column("rowid", Id), column("place", Text), column("words", Text))
 _INDEX: dict[str, Executable] = {
     "sqlite": _TALK.insert().prefix_with("OR REPLACE"),

@@ -8,7 +8,7 @@ from sqlalchemy import URL, NullPool, RootTransaction, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from turnkeeper.core.errors import StoreError
-from turnkeeper.store.database import REVISIONS, Trouble, cause, migrate, revision
+from turnkeeper.store.database import REVISIONS, Trouble, cause, create, migrate, revision
 
 _TROUBLES = {
     **dict.fromkeys(
@@ -71,9 +71,11 @@ class Sqlite:
         self.connection.commit()
         if found != REVISIONS[-1]:
             with self.begin():
-                if (found := revision(self.connection, self.name)) not in (None, REVISIONS[-1]):
+                if (found := revision(self.connection, self.name)) is None:
+                    create(self.connection)
+                elif found != REVISIONS[-1]:
                     self._back_up(self._path.with_name(f"{self._path.name}.{found}.bak"))
-                migrate(self.connection)
+                    migrate(self.connection)
 
     def _back_up(self, copy: Path) -> None:
         """The way back to the older release. We hold the write lock, so it misses nothing."""
