@@ -11,6 +11,8 @@ from turnkeeper.core import limits
 from turnkeeper.core.errors import SetupError
 from turnkeeper.engine import access
 
+pytestmark = pytest.mark.both_databases
+
 
 async def knock(world, user=STRANGER):
     return re.search(r"pair approve (\w+)", await world.command("Secret plans", user))[1]

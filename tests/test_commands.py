@@ -6,6 +6,8 @@ import pytest
 from tests.support.model import Reply, error, write
 from turnkeeper.core.commands import MENU
 
+pytestmark = pytest.mark.both_databases
+
 
 async def test_new_and_resume(world):
     await world.start()

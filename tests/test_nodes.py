@@ -6,12 +6,17 @@ from contextlib import closing
 
 import pytest
 
+from tests.contract.conftest import Stage
 from tests.support import postgres
 from tests.support.model import Reply, write
 from tests.support.nodes import TIMEOUT_S, Nodes
 from tests.support.telegram import ME
 from tests.support.world import World
+from turnkeeper.core.errors import Lost
 
+CUT_OFF = """
+SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND pid != pg_backend_pid()
+"""
 OVERLAPS = """
 SELECT count(*) FROM events a JOIN events b ON a.conversation_id = b.conversation_id AND a.number < b.number
 WHERE b.kind = 'ended' AND a.turn_id > b.turn_id
@@ -131,3 +136,45 @@ async def test_any_node_streams_a_web_chat_and_a_dead_one_is_replaced(world, pos
         await world.until(world.screen)
     finally:
         await other.close()
+
+
+async def test_sigterm_ends_a_node_that_loses_the_database_meanwhile(process, postgres_url):
+    process.model.think = 30
+    nodes = Nodes(process, postgres_url)
+    await nodes.add()
+    (node,) = nodes.running
+    process.say("Q1", nodes.people[0])
+    await process.asks(1)
+    node.send_signal(signal.SIGSTOP)
+    nodes.rows(CUT_OFF)
+    node.terminate()
+    node.send_signal(signal.SIGCONT)
+    await process.until(lambda: node.returncode is not None)
+
+
+async def test_a_node_whose_channel_has_stopped_leaves_it_to_one_with_a_good_token(world, postgres_server, monkeypatch):
+    stage = Stage(world, "slack")
+    good = world.configured["SLACK_APP_TOKEN"]
+    await world.start(database_url=postgres_server.emptied(), http=True, SLACK_APP_TOKEN="xapp-revoked")
+    await world.until(lambda: world.engine.node.stopped)
+    world.configure(SLACK_APP_TOKEN=good)
+    other = await second_node(world, monkeypatch)
+    try:
+        await asyncio.sleep(10)
+        assert stage.platform.listening
+    finally:
+        await other.close()
+
+
+async def test_a_message_that_meets_a_lost_store_is_answered_once(world, postgres_server):
+    stage = Stage(world, "discord")
+    await stage.start(database_url=postgres_server.emptied(), http=True)
+    await stage.exchange("Q1")
+    world.rows(CUT_OFF)
+    stage.platform.say("Q2")
+    await world.until(world.running.done, 20)
+    assert isinstance(world.running.exception(), Lost)
+    await world.restart()
+    await asyncio.sleep(10)
+    await stage.settle()
+    assert stage.answers() == ["A1", "A2"]

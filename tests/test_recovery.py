@@ -9,6 +9,8 @@ from tests.support.telegram import POSTS
 from turnkeeper.channels.telegram.channel import REPEAT_LABEL
 from turnkeeper.core import limits
 
+pytestmark = pytest.mark.both_databases
+
 
 async def test_messages_sent_while_down_are_answered_in_order(world, mode):
     world.ask()

@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
+import psycopg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy.exc import IntegrityError
 
 from tests.support import postgres
 from tests.support.loop import StoreThread
@@ -97,7 +97,7 @@ async def test_the_schema_allows_one_open_turn(world):
     world.ask()
     await world.asks(1)
     second = Turn(conversation_id=1, session_id=1, initiator_id=None, model="m", opened_at=0)
-    with pytest.raises(IntegrityError, match=r"turns\.conversation_id|one_open_turn"):
+    with pytest.raises((sqlite3.IntegrityError, psycopg.IntegrityError), match=r"turns\.conversation_id|one_open_turn"):
         await world.store.submit(lambda tx: tx.add(second))
 
 
@@ -162,6 +162,7 @@ def test_nodes_that_start_together_migrate_once(postgres_url):
         ("postgresql://test@/missing?host={}", "does not exist"),
         ("postgresql://test:hush-hush@/postgres?host={}/none", "No such file"),
         ("postgresql://test:hush%hush@/postgres?host={}", "cannot be read"),
+        ("postgresql://test:hush/hush@/postgres?host={}", "cannot be read"),
         ("postgresql://test@/postgres?host={}&speed=fast", "cannot be read"),
     ],
 )

@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from tests.support.model import Reply
 from tests.support.telegram import ME
 
@@ -38,6 +40,7 @@ async def test_only_the_first_part_of_an_album_needs_the_mention(world):
     assert (world.screen(-5), world.model.asks[0].text().count("Attached file")) == (["A1"], 2)
 
 
+@pytest.mark.both_databases
 async def test_a_conversation_follows_its_group_to_a_new_id(world):
     await world.start()
     for old, told in ((-5, True), (-6, False)):

@@ -57,6 +57,7 @@ async def test_usage_is_the_whole_turns(world):
     assert [chunk async for chunk in stream][-1].usage.total_tokens == 202
 
 
+@pytest.mark.both_databases
 async def test_a_clients_history_is_never_stored_twice(world, complete):
     await world.start(http=True)
     assert await complete(lines("Q1", "A1", "Q2")) == "A2"  # begun elsewhere

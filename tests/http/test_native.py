@@ -2,6 +2,7 @@ import asyncio
 import base64
 import json
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support import telegram
@@ -86,6 +87,7 @@ async def test_a_waiting_message_can_be_edited_or_withdrawn(world):
     assert world.model.asks[-1].questions == ["Q1", "Q7"]
 
 
+@pytest.mark.both_databases
 async def test_an_upload_is_stored_with_its_message_and_served_inert(world):
     await world.start(http=True)
     await world.settle()
@@ -106,6 +108,7 @@ async def test_an_upload_is_stored_with_its_message_and_served_inert(world):
     await world.http.get("/ui/chats/main/messages/a/files/1", 404)
 
 
+@pytest.mark.both_databases
 async def test_the_timeline_and_the_metrics_tell_of_any_channel(world):
     await world.start(http=True)
     world.model.play(error(429, retry_after="8"), Reply(calls=[write("a")]))
@@ -141,6 +144,7 @@ async def samples(world):
     return {" ".join([s.name.removeprefix("turnkeeper_"), *s.labels.values()]): s.value for s in every}
 
 
+@pytest.mark.both_databases
 async def test_the_overview_retries_what_is_parked_or_undeliverable(world, capsys):
     await world.start(http=True)
     world.model.play(error(401, "Incorrect API key"))

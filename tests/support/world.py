@@ -12,7 +12,6 @@ from random import Random
 
 import aiohappyeyeballs
 from aiohttp import web
-from sqlalchemy import event
 
 from tests.support import postgres
 from tests.support.loop import StoreThread, is_virtual, now
@@ -139,7 +138,11 @@ class World(Scene):
         self.options = replace(wiring.options(loaded, self._models), sweep_s=sweep_s)
         self._thread = StoreThread(self._committed)
         self.store = Store(home.target(), self._thread)
-        self._watch_commits(self.store.database.connection)
+        self._driver = self.store.database.connection.connection.driver_connection
+        if not self.store.shared:
+            self.sqlite = self._driver
+            self.sqlite.execute("PRAGMA synchronous=OFF")  # only a power cut could tell; real processes still sync
+        self._written = self._writes()
         self._channels = platforms.channels(loaded)
         self.agents = Agents(loaded, self._models)
         self.agent = self.agents.builtin
@@ -154,19 +157,15 @@ class World(Scene):
         if self.store.shared:
             await self.engine.joined.wait()
 
-    def _watch_commits(self, connection):
-        def executed(_, cursor, statement, *__):
-            self._changed |= statement.startswith(("INSERT", "UPDATE", "DELETE")) and cursor.rowcount != 0
-
-        self._changed = False
-        event.listen(connection, "after_cursor_execute", executed)
+    def _writes(self):
         if not self.store.shared:
-            self.sqlite = connection.connection.driver_connection
-            self.sqlite.execute("PRAGMA synchronous=OFF")  # only a power cut could tell; real processes still sync
+            return self.sqlite.total_changes
+        with self._driver.transaction():
+            return self._driver.execute("SELECT pg_snapshot_xmax(pg_current_snapshot())::text").fetchone()
 
     def _committed(self):
-        if self._changed:
-            self._changed = False
+        if self._written != (written := self._writes()):
+            self._written = written
             self.commits += 1
             self.after_commit()
 

@@ -95,6 +95,7 @@ async def test_a_change_that_is_no_longer_the_approved_one_is_asked_about_again(
     await world.until(lambda: "-Written meanwhile." in world.screen()[-1])
 
 
+@pytest.mark.both_databases
 async def test_an_admin_answers_a_guests_request_even_after_a_restart(world):
     await world.start(TELEGRAM_ADMINS=ME)
     world.model.play(Reply(calls=[ORDERS]))
@@ -230,6 +231,7 @@ async def test_a_file_that_cannot_be_sent_is_told(world):
     assert KEY not in world.model.asks[1].text()
 
 
+@pytest.mark.both_databases
 async def test_usage_is_told_and_a_daily_cap_parks_until_midnight(world):
     await world.start(daily_tokens=1500, timezone="Asia/Tokyo", model="anthropic:main")
     world.model.script = lambda ask: Reply(ask.answer, prompt_tokens=1000)

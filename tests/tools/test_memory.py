@@ -46,6 +46,7 @@ async def test_a_note_is_announced_leaves_the_prefix_alone_and_can_be_erased(wor
     assert "300 characters" in (await use(world, remember("x" * 301)))[0]
 
 
+@pytest.mark.both_databases
 async def test_nobody_reaches_anothers_notes_history_or_files(world):
     await world.start(TELEGRAM_ADMINS=ME, TELEGRAM_ALLOWED_USERS=f"{ME},{OTHER},{THIRD}")
     places = {"admin": {"user": ME}, "guest": {"user": OTHER}, "third": {"user": THIRD}, "group": {"chat": GROUP}}
@@ -79,6 +80,7 @@ async def test_a_personal_group_has_its_admins_notes_only_when_they_ask(world):
     assert "Private" not in system(world)
 
 
+@pytest.mark.both_databases
 async def test_linked_accounts_share_notes_and_history_but_not_rights(world):
     await world.start(TELEGRAM_ADMINS=ME)
     await use(world, remember("Likes tea"), words="{} about Lisbon")
@@ -95,6 +97,7 @@ async def test_linked_accounts_share_notes_and_history_but_not_rights(world):
     assert "Likes tea" not in system(world)
 
 
+@pytest.mark.both_databases
 async def test_search_finds_words_in_languages_without_spaces(world):
     await world.start()
     said = [

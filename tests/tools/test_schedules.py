@@ -42,6 +42,7 @@ async def test_a_reminder_is_announced_and_needs_no_model(world):
     assert "no schedules" in await world.command("/schedules")
 
 
+@pytest.mark.both_databases
 async def test_a_firing_queues_behind_a_turn_and_has_a_fresh_context(world):
     await world.start()
     await world.command("/schedules run in 5s | Q9 report")
@@ -129,6 +130,7 @@ async def test_a_clock_that_goes_back_repeats_no_firing(world, monkeypatch):
     assert len(firings(world)) == 1
 
 
+@pytest.mark.both_databases
 async def test_after_downtime_the_latest_missed_firing_runs_once_and_says_so(world):
     await world.start(timezone="UTC")
     await world.command("/schedules remind 0 8 * * 1-5 | Stand-up")

@@ -67,6 +67,8 @@ class Serving:
                     await self._serve(settings, wired, store, listener, metrics)
                     settings = load()
                 except Lost as lost:
+                    if (task := asyncio.current_task()) and task.cancelling():  # it was lost while we were stopping
+                        raise asyncio.CancelledError from lost
                     log.error("%s Nothing is acknowledged until it is back.", lost)
                 life.close()
                 store = await _reopened(target, life, listener, _guard(settings))

@@ -14,7 +14,7 @@ from turnkeeper.core.states import Mode, State
 from turnkeeper.engine import access, alerts, groups
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.node import Node
-from turnkeeper.store import ledger, notes
+from turnkeeper.store import ledger, notes, overheard
 from turnkeeper.store.transaction import Transaction
 
 PARTS_APART_S = 3  # by the platform's clock, which may count whole seconds
@@ -26,6 +26,8 @@ def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes
         return None
     if incoming.revision:
         return _admit_change(node, tx, incoming)
+    if overheard.find(tx, incoming.key):  # what was passed over once stays so, if the platform gives it again
+        return None
     sender, said_at = access.identify(tx, node.options, incoming), incoming.address
     claims = (sender is None or sender.role is Role.GUEST) and access.claims_admin(tx, incoming)
     if not incoming.private and not claims:
@@ -34,6 +36,7 @@ def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes
             return None
         incoming = replace(incoming, address=address)
     if not (sender or claims or access.may_request_pairing(tx, incoming, node.now())):
+        groups.overhear(tx, incoming)
         return None
     chat = node.chat(tx, ledger.conversation_at(tx, incoming.address))
     belongs(chat, incoming, sender)

@@ -21,7 +21,6 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 OVERLAP_S = 360  # Slack retries an event for five minutes, so an older one may come after a newer
-TRIES = 8
 
 
 class CatchUp:
@@ -113,12 +112,18 @@ class CatchUp:
 
 
 async def _insist(read: Callable[[], Awaitable[Sequence[T]]], what: str) -> Sequence[T]:
-    for attempt in range(TRIES):
+    """Through any outage, since to give up would lose messages."""
+    attempts = 0
+    while True:
         try:
             return await read()
+        except Rejected as error:
+            log.warning("Could not catch up with %s: %s", what, error)
+            return ()
         except SendError as error:
-            if isinstance(error, Rejected) or attempt == TRIES - 1:
-                log.warning("Could not catch up with %s: %s", what, error)
-                break
-            await asyncio.sleep(getattr(error, "after", None) or backoff(attempt, 1))
-    return ()
+            log.warning("Cannot catch up with %s yet: %s", what, error)
+            await asyncio.sleep(getattr(error, "after", None) or backoff(attempts, 1))
+            attempts += 1
+        except Exception:
+            log.exception("Could not catch up with %s.", what)
+            return ()

@@ -21,6 +21,12 @@ class Cluster:
             nodes.join(tx, self.name, self._accounts, timeout_s)
             self.refresh(tx)
 
+    def give_up(self, channel: str, account: str, tx: Transaction) -> None:
+        """Another node's settings may be right."""
+        if self.shared:
+            self._accounts = tuple(one for one in self._accounts if one != f"{channel}:{account}")
+            nodes.release(tx, self.name, channel, account, self._accounts)
+
     def refresh(self, tx: Transaction) -> None:
         if self.shared:
             self.others = nodes.others(tx)

@@ -41,6 +41,7 @@ async def drive(lease: Lease) -> None:
     running: StepId | None = None
     try:
         while not lease.node.stopping.is_set():
+            lease.woken = False
             plan = await lease.transact(advance, running if task and not task.done() else None)
             if task and plan.step != running:
                 await _end(task)
@@ -53,6 +54,8 @@ async def drive(lease: Lease) -> None:
             if plan.step is None and plan.wake_at is None:
                 return
             await lease.rest(plan.wake_at)
+            if step and step.left_nothing and not lease.woken:
+                return
         # Shutting down. A request can be made again, but a tool cannot, so it gets a little time.
         in_tool = await lease.transact(lambda chat: bool(chat.turn and chat.turn.begun))
         if task and in_tool:

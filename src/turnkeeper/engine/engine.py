@@ -116,6 +116,7 @@ class Engine:
                     if isinstance(error, SetupError):
                         node.stopped.add(account)
                         inbox.report(f"Stopped until a restart. {error}")
+                        await node.store.submit(partial(node.cluster.give_up, *account))
                     else:
                         log.exception("The %s channel failed unexpectedly.", channel.name)
                         inbox.report(f"It failed ({type(error).__name__}), and is being started again.")

@@ -18,8 +18,8 @@ log = logging.getLogger(__name__)
 
 
 def address_for(node: Node, tx: Transaction, incoming: Incoming, sender: Sender | None) -> Address | None:
-    """None if it is not for us. What was overheard once stays so, if the platform gives it again."""
-    if sender is None or overheard.find(tx, incoming.key):
+    """None if it is not for us."""
+    if sender is None:
         return None
     place, address = node.options.places.of(incoming.address), incoming.address
     if place.per_person and not ((found := ledger.find(tx, address)) and found.private):  # a button in a private chat
@@ -42,15 +42,21 @@ def _needs_no_mention(book: Ledger, incoming: Incoming, sender: Sender) -> bool:
 
 
 def overhear(tx: Transaction, incoming: Incoming) -> None:
-    if (text := _gist(incoming)) and not commands.parse(text) and not overheard.find(tx, incoming.key):
-        place = _place(incoming.address)
-        overheard.add(
-            tx, Overheard(key=incoming.key, place=place, name=incoming.sender_name, text=text, at=incoming.sent_at)
-        )
+    """Of a stranger's private message only the key is kept, so that it stays unread if they are let in."""
+    text = "" if incoming.private or commands.parse(incoming.content.text) else _gist(incoming)
+    post = Overheard(
+        key=incoming.key,
+        place=_place(incoming.address),
+        name=incoming.sender_name if text else "",
+        text=text,
+        at=incoming.sent_at,
+    )
+    if not overheard.is_older(tx, post):
+        overheard.add(tx, post)
 
 
 def amend(tx: Transaction, change: Incoming) -> None:
-    if post := overheard.find(tx, replace(change, revision="").key):
+    if (post := overheard.find(tx, replace(change, revision="").key)) and post.text:
         post.text = _gist(change)
 
 

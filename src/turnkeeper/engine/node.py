@@ -124,7 +124,9 @@ class Node:
     def wake(self, job: str, conversation_id: int, address: Address) -> None:
         """At most one worker does a job for a conversation, and none is kept for an idle one."""
         if (job, conversation_id) in self.workers:
-            self.workers[job, conversation_id][0].bell.set()
+            lease = self.workers[job, conversation_id][0]
+            lease.woken = True
+            lease.bell.set()
         elif not self.stopping.is_set():
             lease = Lease(self, conversation_id, address)
             self.workers[job, conversation_id] = lease, asyncio.create_task(self._work(job, lease))
@@ -160,6 +162,7 @@ class Lease:
         self.channel = node.channels[address.channel, address.account]
         self.bell = asyncio.Event()
         self.bell.set()
+        self.woken = False  # by a commit, since the worker last looked
         self.epoch: int | None = None
 
     async def transact(self, change: Callable[Concatenate[Chat, P], T], *args: P.args, **kwargs: P.kwargs) -> T:

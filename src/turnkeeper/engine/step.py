@@ -41,19 +41,22 @@ class Overtaken(Exception):
 class TurnStep:
     def __init__(self, lease: Lease, work: Work) -> None:
         self.lease, self.work = lease, work
+        self.left_nothing = False  # it ended the turn, and the inbox was empty
         self._live: dict[bool, asyncio.Task[None]] = {}  # by whether it is the progress line
 
     async def agent(self) -> Agent:
         return await self.lease.node.agent(self.work.brief.model)
 
     async def commit(self, change: Callable[Concatenate[Chat, Turn, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        def fenced(chat: Chat) -> tuple[T] | None:
+        def fenced(chat: Chat) -> tuple[T, bool] | None:
             if chat.turn and turns.under_way(chat) == self.work.id:
-                return (change(chat, chat.turn, *args, **kwargs),)
+                changed = change(chat, chat.turn, *args, **kwargs)
+                return changed, not (chat.turn or chat.inbox)
             return None
 
         if (result := await self.lease.transact(fenced)) is None:
             raise Overtaken
+        self.left_nothing = result[1]
         return result[0]
 
     def show(self, text: Callable[[], str]) -> None:

@@ -8,12 +8,14 @@ from turnkeeper.core.channel import Address
 from turnkeeper.core.rows import Poller
 from turnkeeper.core.states import State
 from turnkeeper.store import tables
+from turnkeeper.store.prepared import Prepared
 from turnkeeper.store.tables import conversations, deliveries, messages, pollers, schedules, turns
 from turnkeeper.store.transaction import Transaction
 
 SET_ASIDE_KEPT = 1000
 
 _POLLER = select(pollers).where(pollers.c.channel == bindparam("channel"), pollers.c.account == bindparam("account"))
+_POLLER_AT_ONCE = Prepared(_POLLER)
 
 
 class Need(NamedTuple):
@@ -44,7 +46,7 @@ _NEEDS = union(
     _needs("send", deliveries.c.conversation_id, deliveries.c.done_at.is_(None)),
     _needs("summarise", conversations.c.id, conversations.c.summary.is_not(None)),
 ).subquery()
-_WORK = (
+_WORK = Prepared(
     select(
         _NEEDS.c.job,
         _NEEDS.c.id,
@@ -58,12 +60,12 @@ _WORK = (
 
 
 def work(tx: Transaction, now: float) -> list[Need]:
-    found = tx.execute(_WORK, {"now": now})
+    found = tx.run(_WORK, now=now)
     return [Need(job, conversation, owner, epoch, Address(*parts)) for job, conversation, owner, epoch, *parts in found]
 
 
 def poller(tx: Transaction, channel: str, account: str) -> Poller | None:
-    return tx.first(Poller, _POLLER, channel=channel, account=account)
+    return tx.first(Poller, _POLLER_AT_ONCE, channel=channel, account=account)
 
 
 def locked_poller(tx: Transaction, channel: str, account: str, now: float) -> Poller:

@@ -24,6 +24,7 @@ from turnkeeper.core.rows import (
 )
 from turnkeeper.core.states import TRANSITIONS, UNSETTLED, Phase, Sending, State
 from turnkeeper.store import search
+from turnkeeper.store.prepared import Prepared
 from turnkeeper.store.tables import (
     approvals,
     attachments,
@@ -37,26 +38,23 @@ from turnkeeper.store.tables import (
 )
 from turnkeeper.store.transaction import Transaction
 
-# Every turn runs these, and building a statement costs more than running it.
 _ID = bindparam("id", type_=conversations.c.id.type)
-_CONVERSATION = select(conversations).where(conversations.c.id == _ID).with_for_update(key_share=True)
-_AT_ADDRESS = (
-    select(conversations)
-    .where(*(conversations.c[name] == bindparam(name) for name in Address.__annotations__))
-    .with_for_update(key_share=True)
-)
-_OPEN_TURN = select(turns).where(turns.c.conversation_id == _ID, turns.c.ended_at.is_(None))
+_LOCKED = select(conversations).with_for_update(key_share=True)
 _MESSAGES = select(messages).where(messages.c.conversation_id == _ID).order_by(messages.c.number)
-_INBOX = _MESSAGES.where(messages.c.settled_at.is_(None))
-_KEY = select(messages.c.id).where(messages.c.key == bindparam("key"))
 _DELIVERIES = select(deliveries).where(deliveries.c.conversation_id == _ID).order_by(deliveries.c.id)
-_OUTBOX = _DELIVERIES.where(deliveries.c.done_at.is_(None))
-_OUTBOX_HEAD = _OUTBOX.limit(1)
 _ENTRIES = select(entries.c.number, entries.c.body).where(entries.c.session_id == _ID).order_by(entries.c.number)
-_TAIL = _ENTRIES.where(entries.c.number > bindparam("through"), entries.c.number <= bindparam("last"))
-_APPROVALS = select(approvals).where(approvals.c.conversation_id == _ID, approvals.c.closed_at.is_(None))
-_ASKED = select(approvals).where(approvals.c.origin_id == _ID, approvals.c.closed_at.is_(None))
-_APPEND = entries.insert()
+
+_CONVERSATION = Prepared(_LOCKED.where(conversations.c.id == _ID))
+_AT_ADDRESS = Prepared(_LOCKED.where(*(conversations.c[name] == bindparam(name) for name in Address.__annotations__)))
+_OPEN_TURN = Prepared(select(turns).where(turns.c.conversation_id == _ID, turns.c.ended_at.is_(None)))
+_INBOX = Prepared(_MESSAGES.where(messages.c.settled_at.is_(None)))
+_KEY = Prepared(select(messages.c.id).where(messages.c.key == bindparam("key")))
+_OUTBOX = Prepared(_DELIVERIES.where(deliveries.c.done_at.is_(None)))
+_OUTBOX_HEAD = Prepared(_DELIVERIES.where(deliveries.c.done_at.is_(None)).limit(1))
+_TAIL = Prepared(_ENTRIES.where(entries.c.number > bindparam("through"), entries.c.number <= bindparam("last")))
+_APPROVALS = Prepared(select(approvals).where(approvals.c.conversation_id == _ID, approvals.c.closed_at.is_(None)))
+_ASKED = Prepared(select(approvals).where(approvals.c.origin_id == _ID, approvals.c.closed_at.is_(None)))
+_APPEND = Prepared(entries.insert().returning(entries.c.id))
 
 
 def conversation(tx: Transaction, conversation_id: int) -> Conversation:
@@ -72,7 +70,7 @@ def conversation_at(tx: Transaction, address: Address) -> Conversation:
 
 
 def is_stored(tx: Transaction, key: str) -> bool:
-    return tx.execute(_KEY, {"key": key}).first() is not None
+    return bool(tx.run(_KEY, key=key))
 
 
 def message_keyed(tx: Transaction, key: str) -> Message | None:
@@ -168,11 +166,9 @@ class Ledger:
         session = self.session
         session.last_entry += 1
         place = {"session_id": session.id, "number": session.last_entry}
-        key = self.tx.execute(
-            _APPEND, {**place, "turn_id": self.turn_id, "at": self.now, "body": body}
-        ).inserted_primary_key
-        if key and session.number > 0:
-            search.index(self.tx, self.conversation, key[0], body)
+        ((entry_id,),) = self.tx.run(_APPEND, **place, turn_id=self.turn_id, at=self.now, body=body)
+        if session.number > 0:
+            search.index(self.tx, self.conversation, entry_id, body)
         return session.last_entry
 
     def complete(self, number: int, before: str, after: str) -> None:
@@ -181,6 +177,7 @@ class Ledger:
         entry_id, body = self.tx.execute(select(entries.c.id, entries.c.body).where(*where)).one()
         body = replace(body, text="\n".join(filter(None, (before, body.text, after))))
         self.tx.execute(entries.update().where(*where).values(body=body))
+        search.drop(self.tx, [entry_id])
         search.index(self.tx, self.conversation, entry_id, body)
 
     def record(self, view: View) -> list[Entry]:
@@ -189,9 +186,9 @@ class Ledger:
         holder, last = self.session, self.session.last_entry
         while True:
             kept = [number for number in view.kept if number <= last]
-            queries = [_ENTRIES.where(entries.c.number.in_(kept)), _TAIL] if kept else [_TAIL]
-            parameters = {"id": holder.id, "through": view.through, "last": last}
-            found[:0] = [Entry(*row) for query in queries for row in self.tx.execute(query, parameters)]
+            before = self.tx.execute(_ENTRIES.where(entries.c.number.in_(kept)), {"id": holder.id}) if kept else ()
+            tail = self.tx.run(_TAIL, id=holder.id, through=view.through, last=last)
+            found[:0] = [Entry(*row) for row in (*before, *tail)]
             if holder.base_id is None or not (view.kept or view.through < holder.base_entry):
                 return found
             holder, last = self.tx.get(Session, holder.base_id), min(last, holder.base_entry)

@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from sqlalchemy import BigInteger, Connection, bindparam, func, select, text
 
-from turnkeeper.store.tables import nodes
+from turnkeeper.store.tables import conversations, nodes, pollers
 from turnkeeper.store.transaction import Transaction
 
 BELL = "turnkeeper"
@@ -26,6 +26,13 @@ def join(tx: Transaction, name: str, accounts: Collection[str], timeout_s: float
     tx.execute(nodes.delete().where(_DEAD(nodes.c.id)))
     tx.execute(select(func.pg_advisory_lock(bindparam("key", _key(name), BigInteger))))
     tx.execute(nodes.insert().values(id=_key(name), name=name, accounts=tuple(accounts)))
+
+
+def release(tx: Transaction, name: str, channel: str, account: str, kept: tuple[str, ...]) -> None:
+    tx.execute(nodes.update().where(nodes.c.name == name).values(accounts=kept))
+    for table in (pollers, conversations):
+        ours = table.c.owner == name, table.c.channel == channel, table.c.account == account
+        tx.execute(table.update().where(*ours).values(owner="", epoch=table.c.epoch + 1))
 
 
 def others(tx: Transaction) -> dict[str, tuple[str, ...]]:

@@ -1,17 +1,26 @@
 """The latest of what was said in groups, and not to us."""
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from turnkeeper.core import limits
 from turnkeeper.core.rows import Overheard
+from turnkeeper.store.prepared import Prepared
 from turnkeeper.store.tables import overheard
 from turnkeeper.store.transaction import Transaction
 
 KEPT = 10_000  # in all, since anyone can add a bot to a group
 
+_FIND = Prepared(select(overheard).where(overheard.c.key == bindparam("key")))
+
 
 def find(tx: Transaction, key: str) -> Overheard | None:
-    return tx.first(Overheard, select(overheard).where(overheard.c.key == key))
+    return tx.first(Overheard, _FIND, key=key)
+
+
+def is_older(tx: Transaction, post: Overheard) -> bool:
+    """Than all of a full place's, so that it has been let go already."""
+    kept = after(tx, post.place, 0)
+    return len(kept) >= limits.OVERHEARD and (post.at, post.key) < (kept[0].at, kept[0].key)
 
 
 def add(tx: Transaction, post: Overheard) -> None:

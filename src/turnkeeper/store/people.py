@@ -6,10 +6,11 @@ from sqlalchemy import bindparam, select, tuple_
 
 from turnkeeper.core.channel import Role
 from turnkeeper.core.rows import Conversation, Message, Pairing, Permit, Person
+from turnkeeper.store.prepared import Prepared
 from turnkeeper.store.tables import conversations, identities, messages, pairings, people, permits, tokens
 from turnkeeper.store.transaction import Transaction
 
-_PERSON = (
+_PERSON = Prepared(
     select(people)
     .join(identities)
     .where(identities.c.channel == bindparam("channel"), identities.c.platform_id == bindparam("platform_id"))

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import psycopg
@@ -28,26 +29,21 @@ _TROUBLES = {
 
 class Postgres:
     def __init__(self, url: str) -> None:
-        try:
-            given = conninfo_to_dict(url.replace("+psycopg://", "://", 1))
-        except psycopg.Error:  # its words may quote the password
-            raise SetupError(
-                "The PostgreSQL URL cannot be read. Write postgresql://user:password@host/database, "
-                "with any @ / % or ? in the password percent-encoded."
-            ) from None
+        given = _parsed(url)
         self._parameters: dict[str, Any] = {
             "application_name": "turnkeeper",
             **_WATCHFUL,
             **given,
             "client_encoding": "utf8",
         }
-        host = str(given.get("host", "this machine")).rpartition("@")[2]
+        host = given.get("host", "this machine")
         self.name = f"{given.get('dbname') or given.get('user', 'PostgreSQL')} on {host}"
         engine = create_engine("postgresql+psycopg://", creator=self._connect, poolclass=NullPool, hide_parameters=True)
         try:
             self.connection = engine.connect()
         except DBAPIError as error:
             raise self.unusable(error) from None
+        self._driver: Any = self.connection.connection.driver_connection
         try:
             self._prepare()
         except BaseException as error:
@@ -57,7 +53,9 @@ class Postgres:
             raise
 
     def begin(self) -> RootTransaction:
-        if self.connection.invalidated:  # SQLAlchemy would connect again, without the lock that shows us alive
+        if (
+            self.connection.invalidated or self._driver.closed
+        ):  # SQLAlchemy would connect again, without the lock that shows us alive
             raise psycopg.OperationalError("the connection was lost")
         return self.connection.begin()
 
@@ -69,8 +67,6 @@ class Postgres:
     def unusable(self, error: BaseException) -> StoreError:
         error = cause(error)
         words = str(error).strip().splitlines()[0].removeprefix("connection failed: ")
-        if "@" in str(self._parameters.get("host")):  # the rest of a password
-            words = "its host holds an @; percent-encode any in the password"
         fix = "Check that it is running, and the URL's address, name and password."
         return (Lost if self._is_loss(error) else StoreError)(f"Cannot use the database {self.name}: {words}. {fix}")
 
@@ -124,3 +120,15 @@ class Postgres:
                 if nodes.any_alive(self.connection):
                     raise SetupError(f"The database {self.name} must be migrated. Stop the older nodes first.")
                 migrate(self.connection)
+
+
+def _parsed(url: str) -> dict[str, Any]:
+    """The library's own words may quote the password, and so may a host or a name that has swallowed part of it."""
+    with suppress(psycopg.Error):
+        given = conninfo_to_dict(url.replace("+psycopg://", "://", 1))
+        if "@" not in f"{given.get('host')}{given.get('port')}{given.get('dbname')}":
+            return given
+    raise SetupError(
+        "The PostgreSQL URL cannot be read. Write postgresql://user:password@host/database, "
+        "with any @ / % or ? in the password percent-encoded."
+    )

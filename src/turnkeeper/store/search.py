@@ -6,12 +6,23 @@ from collections.abc import Collection
 from functools import reduce
 from typing import Any
 
-from sqlalchemy import ColumnElement, Executable, Row, Text, column, func, literal_column, select, table, text
+from sqlalchemy import (
+    ColumnElement,
+    Row,
+    Text,
+    bindparam,
+    column,
+    func,
+    literal_column,
+    select,
+    table,
+)
 
 from turnkeeper.core.record import Body, Response, Said
 from turnkeeper.core.rows import Conversation
 from turnkeeper.core.text import well_formed
 from turnkeeper.store.columns import Id
+from turnkeeper.store.prepared import Prepared
 from turnkeeper.store.tables import conversations, entries, sessions
 from turnkeeper.store.transaction import Transaction
 
@@ -33,11 +44,10 @@ TABLE = {
     ],
 }
 _TALK = table("talk", column("rowid", Id), column("place", Text), column("words", Text))
-_INDEX: dict[str, Executable] = {
-    "sqlite": _TALK.insert().prefix_with("OR REPLACE"),
-    "postgresql": text(
-        "INSERT INTO talk VALUES (:rowid, :place, to_tsvector('english', :words)) "
-        "ON CONFLICT (rowid) DO UPDATE SET words = excluded.words"
+_INDEX = {
+    "sqlite": Prepared(_TALK.insert().values(words=bindparam("text"))),
+    "postgresql": Prepared(
+        _TALK.insert().values(words=func.to_tsvector(literal_column("'english'"), bindparam("text", type_=Text)))
     ),
 }
 
@@ -55,9 +65,9 @@ def place(conversation: Conversation | Row[*tuple[Any, ...]]) -> str:
     return f"p{conversation.person_id}" if conversation.private else f"c{conversation.id}"
 
 
-def index(tx: Transaction, conversation: Conversation, entry_id: int, body: Body) -> None:
+def index(tx: Transaction, conversation: Conversation | Row[*tuple[Any, ...]], entry_id: int, body: Body) -> None:
     if isinstance(body, Said | Response) and body.text:
-        tx.execute(_INDEX[tx.dialect], {"rowid": entry_id, "place": place(conversation), "words": words(body.text)})
+        tx.run(_INDEX[tx.dialect], rowid=entry_id, place=place(conversation), text=words(body.text))
 
 
 def find(
@@ -94,9 +104,6 @@ def rebuild(tx: Transaction) -> None:
     )
     record, after = record.where(sessions.c.number > 0).order_by(entries.c.id).limit(BATCH), 0
     while page := tx.execute(record.where(entries.c.id > after)).all():
-        said = [row for row in page if isinstance(row.body, Said | Response) and row.body.text]
-        if said:
-            tx.execute(
-                _INDEX[tx.dialect], [{"rowid": r.entry, "place": place(r), "words": words(r.body.text)} for r in said]
-            )
+        for row in page:
+            index(tx, row, row.entry, row.body)
         after = page[-1].entry

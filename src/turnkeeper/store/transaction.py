@@ -1,13 +1,14 @@
 """One operation's view of the database: rows as dataclasses, written back if they change."""
 
-from functools import cache
+from collections import deque
 from typing import Any, TypeVar, cast
 
-from sqlalchemy import Connection, Executable, Table, Update, bindparam
+from sqlalchemy import Connection, Executable, Table, bindparam
 
 from turnkeeper.core import rows
 from turnkeeper.core.rows import Event, Row
 from turnkeeper.store import tables
+from turnkeeper.store.prepared import Prepared
 
 R = TypeVar("R", bound=Row)
 
@@ -29,34 +30,40 @@ _TABLES: dict[type[Row], Table] = {
     rows.Schedule: tables.schedules,
 }
 _COLUMNS = {kind: [str(column.name) for column in table.c] for kind, table in _TABLES.items()}
-_INSERTS = {kind: table.insert() for kind, table in _TABLES.items()}
+_INSERTS = {kind: Prepared(table.insert().returning(table.c.id)) for kind, table in _TABLES.items()}
+_UPDATES = {kind: Prepared(table.update().where(table.c.id == bindparam("row"))) for kind, table in _TABLES.items()}
+_BY_ID = {kind: Prepared(table.select().where(table.c.id == bindparam("id"))) for kind, table in _TABLES.items()}
 
 
 class Transaction:
     def __init__(self, connection: Connection) -> None:
         self.execute, self.dialect = connection.execute, connection.dialect.name
+        self._cursor, self._dialect = connection.connection.cursor(), connection.dialect
         self._loaded: dict[type[Row], dict[int, tuple[Row, dict[str, Any]]]] = {}
-        self._events: list[Event] = []
+        self._events: deque[Event] = deque()
 
-    def all(self, kind: type[R], query: Executable, **parameters: Any) -> list[R]:
+    def run(self, statement: Prepared, /, **parameters: Any) -> list[list[Any]]:
+        return statement.run(self._cursor, self._dialect, parameters)
+
+    def all(self, kind: type[R], query: Executable | Prepared, **parameters: Any) -> list[R]:
         """The query selects the whole table. A row that is loaded twice is one object."""
         self._write(kind)
-        found = self.execute(query, parameters).fetchall()
+        found = (
+            self.run(query, **parameters) if isinstance(query, Prepared) else self.execute(query, parameters).fetchall()
+        )
         return [self._track(kind(**dict(zip(_COLUMNS[kind], row, strict=True)))) for row in found]
 
     def get(self, kind: type[R], row_id: int) -> R:
         if known := self._loaded.get(kind, {}).get(row_id):
             return cast(R, known[0])
-        return self.all(kind, _by_id(_TABLES[kind]), id=row_id)[0]
+        return self.all(kind, _BY_ID[kind], id=row_id)[0]
 
-    def first(self, kind: type[R], query: Executable, **parameters: Any) -> R | None:
+    def first(self, kind: type[R], query: Executable | Prepared, **parameters: Any) -> R | None:
         return next(iter(self.all(kind, query, **parameters)), None)
 
     def add(self, row: R) -> R:
         self._write(type(row))  # a unique index may be waiting for a change, as when one turn follows another
-        key = self.execute(_INSERTS[type(row)], _fields(row)).inserted_primary_key
-        assert key
-        row.id = key[0]
+        ((row.id,),) = self.run(_INSERTS[type(row)], **_fields(row))
         return self._track(row)
 
     def delete(self, row: Row) -> None:
@@ -80,24 +87,13 @@ class Transaction:
         return cast(R, known)
 
     def _write(self, kind: type[Row]) -> None:
-        if kind is Event and self._events:
-            self.execute(_INSERTS[Event], [_fields(event) for event in self._events])
-            self._events.clear()
+        while kind is Event and self._events:
+            self.run(_INSERTS[Event], **_fields(self._events.popleft()))
         for row, stored in self._loaded.get(kind, {}).values():
             if vars(row) != stored:
                 changes = {name: value for name, value in vars(row).items() if value != stored[name]}
-                self.execute(_update(_TABLES[kind]), {"row": row.id, **changes})
+                self.run(_UPDATES[kind], row=row.id, **changes)
                 stored.update(changes)
-
-
-@cache
-def _by_id(table: Table) -> Executable:
-    return table.select().where(table.c.id == bindparam("id"))
-
-
-@cache
-def _update(table: Table) -> Update:
-    return table.update().where(table.c.id == bindparam("row"))
 
 
 def _fields(row: Row) -> dict[str, Any]:

@@ -27,6 +27,7 @@ from turnkeeper.agents.builtin.provider import (
 from turnkeeper.agents.classify import classify
 from turnkeeper.core.failure import Failed
 from turnkeeper.core.record import Call, Response, Usage
+from turnkeeper.core.text import as_json
 
 # Mistral and strict chat templates reject a user message straight after a tool result.
 _BRIDGE = {"role": "assistant", "content": "I have the tool results."}
@@ -72,7 +73,7 @@ class OpenAI:
         # Plain dictionaries both ways: compatible servers bend the types, and checking them costs more than the rest.
         stream = await self._client.post(
             "/chat/completions",
-            body=self._body(request),
+            content=as_json(self._body(request)).encode(),
             cast_to=object,
             stream=True,
             stream_cls=openai.AsyncStream[Any],

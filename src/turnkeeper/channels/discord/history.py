@@ -1,5 +1,6 @@
 """Reading Discord's history: to catch up, to join a thread, and to look for a post whose response was lost."""
 
+import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 
@@ -9,6 +10,8 @@ from turnkeeper.channels.discord.errors import Declined
 from turnkeeper.channels.discord.threads import Threads
 from turnkeeper.channels.discord.translate import Translator, is_human, time_of
 from turnkeeper.core.channel import Address, Chunk, Heard, Incoming, OutcomeUnknown
+
+log = logging.getLogger(__name__)
 
 PAGE = 100
 PAGES = 10
@@ -55,7 +58,12 @@ class History:
                 with suppress(Declined):  # they have left
                     path = "/guilds/{guild_id}/members/{user}"
                     members[user] = await self._api.get(path, guild_id=place.guild, user=user)
-        found = (self._translator.post(p | {"member": members.get(p["author"]["id"])}, place) for p in reversed(posts))
+        found = []
+        for post in reversed(posts):
+            try:
+                found.append(self._translator.post(post | {"member": members.get(post["author"]["id"])}, place))
+            except (LookupError, TypeError, ValueError) as error:
+                log.error("The Discord post %s could not be read: %r", post["id"], error)
         return [message for message in found if message]
 
     async def earlier(self, address: Address, before: str, limit: int) -> Sequence[Heard]:

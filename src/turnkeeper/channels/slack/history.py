@@ -37,8 +37,13 @@ class History:
     async def missed(self, address: Address, since: float, limit: int) -> Sequence[Incoming]:
         posts, _ = await self._posts(address, since)
         theirs = [post for post in posts if thread_of(post) == address.thread and not post.get("bot_id")]
-        messages = await asyncio.gather(*(self._translator.post(address.chat, post) for post in theirs[-limit:]))
-        return [message for message in messages if message]
+        reading = (self._translator.post(address.chat, post) for post in theirs[-limit:])
+        messages = await asyncio.gather(*reading, return_exceptions=True)
+        for error in (message for message in messages if isinstance(message, BaseException)):
+            if not isinstance(error, LookupError | TypeError | ValueError):
+                raise error
+            log.error("A Slack post in %s could not be read: %r", address.chat, error)
+        return [message for message in messages if isinstance(message, Incoming)]
 
     async def earlier(self, address: Address, before: str, limit: int) -> Sequence[Heard]:
         posts = [post for post in (await self._posts(address, 0))[0] if float(post["ts"]) < float(before)]

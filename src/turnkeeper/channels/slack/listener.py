@@ -28,7 +28,6 @@ _SWITCHED_OFF = "Socket Mode is off for the Slack app. Turn it on in the app's s
 class Listener:
     def __init__(self, api: Api, app_token: str, translator: Translator, inbox: Inbox) -> None:
         self._api, self._app_token, self._translator, self._inbox = api, app_token, translator, inbox
-        self._fault = ""
 
     async def run(self) -> None:
         """Outlasts everything but a rejected token."""
@@ -40,14 +39,9 @@ class Listener:
                 failures = 0 if clock() - began >= STEADY_S else failures
             except SendError as error:
                 after = error.after if isinstance(error, TryLater) else None
-                self._report(str(error))
+                self._inbox.report(str(error))
             await asyncio.sleep(after or min((2.0 ** min(failures, 10) - 1) / 2, BACKOFF_CAP_S))
             failures += 1
-
-    def _report(self, fault: str) -> None:
-        if fault != self._fault:
-            self._fault = fault
-            self._inbox.report(fault)
 
     async def _connect(self) -> aiohttp.ClientWebSocketResponse:
         try:
@@ -94,7 +88,7 @@ class Listener:
 
     def _greet(self, hello: Json) -> None:
         self._inbox.connected()  # even between two sockets an event can fall, whose retry would come out of order
-        self._report("")
+        self._inbox.report("")
         log.info("Listening on Slack.")
         if hello.get("num_connections", 1) > 1:
             log.warning("Slack shares this app's events with another connection. Stop any other program that uses it.")
