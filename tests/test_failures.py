@@ -154,7 +154,8 @@ async def test_a_thousand_failing_turns_add_no_log_line_and_no_stack_frame(world
         await asyncio.sleep(0.1)
     await world.settle(3000)
     assert world.rows("SELECT count(*) FROM turns WHERE ending = 'parked'") == [(count,)]
-    assert output.getvalue().count("Bad key") == output.getvalue().count("\n") == len(world.model.asks) == count
+    assert len(world.model.asks) == count
+    assert output.getvalue().count("Bad key") == output.getvalue().count("\n") == 1
     assert len(depths) == len(logging.root.handlers) == 1
     assert not world.engine.node.workers
 

@@ -94,7 +94,7 @@ async def test_what_is_asked_about(process, monkeypatch):
     assert [await ask(command) for command in ("git status -s", "cat notes")] == [None, None]
     for command in ("git status; id", "cat $(id)", "cat a > b", "cat a\nid", "git statusx"):
         assert (await ask(command)).subject == command
-    assert (await ask("git blame -w a")).rule == Rule("shell", "git blame", prefix=True)
+    assert (await ask("git ls-files -m")).rule == Rule("shell", "git ls-files", prefix=True)
     for command in ("cat SOUL.md", "cat agents.MD", "cat skills/a/SK''ILL.md"):
         question = await ask(command)
         assert (question.detail, question.rule) == (command, None)

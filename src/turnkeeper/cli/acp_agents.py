@@ -83,6 +83,7 @@ def foreign_environment(settings: Settings) -> dict[str, str]:
         for variable, value in os.environ.items()
         if not variable.upper().startswith(_OURS)
         and variable.lower() not in Settings.model_fields
+        and not (variable == "PGPASSWORD" and settings.turnkeeper_database_url)
         and not any(secret in value for secret in secrets)
     }
 

@@ -75,6 +75,10 @@ def revision(connection: Connection, name: str) -> str | None:
 def create(connection: Connection) -> None:
     """The newest format at once, which spares a first start Alembic's time and memory."""
     tables.metadata.create_all(connection)
+    # Of two indexes on the same columns SQLite takes the newer, and `create_all` makes them in no fixed order.
+    for index in tables.PARTIAL:
+        index.drop(connection)
+        index.create(connection)
     for statement in search.TABLE[connection.dialect.name]:
         connection.exec_driver_sql(statement)
     columns = "version_num VARCHAR(32) NOT NULL, CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num)"

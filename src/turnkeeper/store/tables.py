@@ -28,6 +28,7 @@ from turnkeeper.core.rules import Rule
 from turnkeeper.core.states import Ending, Mode, Phase, Sending, State
 from turnkeeper.store.columns import Document, Id, Prose, Word
 
+PARTIAL: list[Index] = []
 metadata = MetaData(
     naming_convention={
         "pk": "%(table_name)s_pk",
@@ -55,7 +56,8 @@ def _ref(name: str, table: str, *, nullable: bool = False) -> Column[int]:
 
 
 def _partial(name: str, *columns: str, where: str, unique: bool = False) -> Index:
-    return Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where))
+    PARTIAL.append(Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where)))
+    return PARTIAL[-1]
 
 
 people = _table(
