@@ -3,7 +3,7 @@ BIN := .venv/bin
 # uv takes seconds where pip takes over a minute, but only pip knows of a mirror in pip's own settings.
 install = $(BIN)/uv pip install -q --python .venv -e $(1) || $(BIN)/pip install -q -e $(1)
 
-.PHONY: run demo test lint test-live browser postgres screenshots
+.PHONY: run demo test limits lint test-live browser postgres screenshots
 
 run: .venv/.installed
 	@$(BIN)/turnkeeper serve
@@ -14,6 +14,9 @@ demo: .venv/.installed
 # uv installs no bytecode, so unless it may be written, every worker compiles every library again.
 test: .venv/.installed-dev browser postgres
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 4
+
+limits: .venv/.installed-dev
+	$(BIN)/pytest -q -m limits tests/limits
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
