@@ -6,7 +6,6 @@ from random import Random
 
 import pytest
 
-from tests.support import process as processes
 from tests.support.hermes import Hermes
 from tests.support.telegram import ME
 
@@ -35,16 +34,15 @@ def fill(hermes, messages):
     hermes.db.close()
 
 
-async def test_time_and_memory(process, tmp_path, monkeypatch):
+async def test_time_and_memory(process, tmp_path):
     await process.prepare()
-    monkeypatch.setattr(processes, "COMMAND", sys.executable)
     url, process.env = process.env["OPENAI_BASE_URL"], {"PATH": process.env["PATH"]}
     for messages in (10_000, 100_000):
         hermes, process.folder = Hermes(tmp_path / f"hermes{messages}", url), tmp_path / f"home{messages}"
         fill(hermes, messages)
         start = time.monotonic()
         command = "-c", MEASURED, "import", "hermes", str(hermes.folder)
-        status, output = await process.run(*command, TURNKEEPER_HOME=str(process.folder))
+        status, output = await process.run(*command, program=sys.executable, TURNKEEPER_HOME=str(process.folder))
         seconds = time.monotonic() - start
         assert status == 0, output
         assert process.rows("SELECT count(*) FROM entries") == [(messages,)]

@@ -9,7 +9,7 @@ from aiohttp import web
 
 pytestmark = pytest.mark.bench
 
-PEOPLE = list(range(2000, 2100))
+FIRST, *PEOPLE = range(1999, 2100)
 
 
 @pytest.mark.parametrize("name", ["telegram", "discord", "slack"])
@@ -18,11 +18,12 @@ async def test_a_hundred_conversations_at_once(process, name):
     runner = await process._runner(platform.app)
     await web.TCPSite(runner, "127.0.0.1", 0).start()
     await process.prepare()
-    process.env |= {"TELEGRAM_BOT_TOKEN": ""} | platform.environment(runner.addresses[0][1], [1, *PEOPLE], [1, *PEOPLE])
+    everyone = [FIRST, *PEOPLE]
+    process.env |= {"TELEGRAM_BOT_TOKEN": ""} | platform.environment(runner.addresses[0][1], everyone, everyone)
     await process.spawn("serve")
     await process.until(lambda: platform.listening)
-    platform.say("Q1", 1)
-    await process.until(lambda: platform.posts(1))
+    platform.say("Q1", FIRST)
+    await process.until(lambda: platform.posts(FIRST))
     await asyncio.sleep(2)
     began = time.perf_counter()
     for user in PEOPLE:

@@ -56,9 +56,9 @@ class Process(Scene):
         self.token = self.link.partition("token=")[2] or env.get("TURNKEEPER_TOKEN")
         return child
 
-    async def run(self, *arguments, stdin="", **env):
+    async def run(self, *arguments, stdin="", program=COMMAND, **env):
         """Returns the exit status and all that was printed."""
-        child = await self.spawn(*arguments, env=env, stdin=PIPE, stdout=PIPE, stderr=STDOUT)
+        child = await self.spawn(*arguments, env=env, program=program, stdin=PIPE, stdout=PIPE, stderr=STDOUT)
         output, _ = await asyncio.wait_for(child.communicate(stdin.encode()), 240)
         return child.returncode, output.decode()
 
