@@ -173,3 +173,31 @@ async def test_a_placeholder_key_is_masked_in_errors_but_not_in_answers(world):
     await world.exchange()
     assert "Bad key: [secret]" in world.screen()[0]
     assert world.screen()[1] == "Ask me anything"
+
+
+async def test_events_as_servers_write_them(world):
+    await world.start()
+    body = (
+        ': hello\r\n\r\nid: 1\r\ndata:{"choices":\r\ndata: [{"delta": {"content": "A1"}}]}\r\n\r\ndata:\n\n'
+        'data: {"choices": [{"delta": {}, "finish_reason": "stop"}]}\n\ndata: [DONE]\n\ndata: no more\n\n'
+    )
+    world.model.play(web.Response(text=body, content_type="text/event-stream"))
+    await world.exchange()
+    assert (world.screen(), len(world.model.asks)) == (["A1"], 1)
+
+
+async def test_an_error_event_is_classified(world, model):
+    await world.start(model=model)
+    body = 'event: error\ndata: {"type": "error", "error": {"message": "Your credit balance is too low"}}\n\n'
+    world.model.play(web.Response(text=body, content_type="text/event-stream"))
+    await world.exchange()
+    assert "Add credit" in world.screen()[0]
+
+
+@pytest.mark.parametrize(("login", "header"), [("", f"Bearer {KEY}"), ("me:word@", "Basic bWU6d29yZA==")])
+async def test_a_model_is_reached_through_a_proxy_with_its_key_or_password(world, login, header):
+    proxy = {"HTTP_PROXY": f"127.0.0.1:{MODEL_PORT}", "NO_PROXY": "127.0.0.1"}
+    await world.start(OPENAI_BASE_URL=f"http://{login}model.test/v1", **proxy)
+    await world.exchange()
+    (ask,) = world.model.asks
+    assert (ask.headers["Host"], ask.headers["Authorization"]) == ("model.test", header)

@@ -1,12 +1,8 @@
 """Anthropic's Messages API."""
 
 import json
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
-from typing import Any
-
-import anthropic
-import httpx2
+from collections.abc import Callable
+from contextlib import aclosing
 
 from turnkeeper.agents.builtin.provider import (
     CACHE_MARKER,
@@ -15,67 +11,39 @@ from turnkeeper.agents.builtin.provider import (
     Request,
     Shown,
     cut_off,
-    disconnected,
     filtered,
     listed,
     patience,
     reading,
 )
-from turnkeeper.agents.classify import classify
-from turnkeeper.core.failure import Failed
+from turnkeeper.agents.builtin.wire import Wire
 from turnkeeper.core.record import Call, Response, Usage
 
+VERSION = "2026-10-21"
 MAX_TOKENS = 16_000  # the API has no default
 
 
 class Anthropic:
     def __init__(self, endpoint: Endpoint, timeout_s: float, now: Callable[[], float]) -> None:
-        self._endpoint, self._timeout_s, self._now = endpoint, timeout_s, now
-        self._client = anthropic.AsyncAnthropic(
-            base_url=endpoint.url,
-            api_key=endpoint.key or "none",
-            max_retries=0,
-            timeout=httpx2.Timeout(None, connect=15),
-            http_client=anthropic.DefaultAioHttpClient(),
-        )
+        self._endpoint, self._timeout_s = endpoint, timeout_s
+        self._wire = Wire(endpoint, now, {"anthropic-version": VERSION})
 
     async def close(self) -> None:
-        await self._client.close()
-
-    async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
-        async with self._asking() as progress:
-            return await self._read(request, on_text, progress)
+        await self._wire.close()
 
     async def names(self) -> list[str]:
-        async with self._asking():
-            return listed(await self._client.get("/v1/models?limit=1000", cast_to=object))
+        async with patience(self._timeout_s):
+            return listed(await self._wire.get("v1/models", limit=1000))
 
-    @asynccontextmanager
-    async def _asking(self) -> AsyncIterator[Callable[[], None]]:
-        try:
-            async with patience(self._timeout_s) as progress:
-                yield progress
-        except anthropic.APIStatusError as error:
-            raise Failed(classify(error.status_code, error.response.headers, error.body, self._now())) from error
-        except (anthropic.APIConnectionError, httpx2.TransportError) as error:
-            raise disconnected(error) from error
-        except (json.JSONDecodeError, UnicodeDecodeError) as error:
-            raise cut_off() from error
-
-    async def _read(self, request: Request, on_text: Callable[[str], None], progress: Callable[[], None]) -> Response:
+    async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
         blocks: dict[int, Json] = {}
         usage: Json = {}
-        stop = None
-        stream = await self._client.post(
-            "/v1/messages", body=self._body(request), cast_to=object, stream=True, stream_cls=anthropic.AsyncStream[Any]
-        )
-        async with stream:
-            if stream.response.headers.get("content-type", "").startswith(("application/json", "text/html")):
-                await stream.response.aread()
-                raise Failed(classify(200, {}, stream.response.text, self._now()))
-            async for event in stream:
-                progress()
+        stop, events = None, self._wire.events("v1/messages", self._body(request))
+        async with patience(self._timeout_s) as progress, aclosing(events):
+            async for event in events:
                 with reading():
+                    if event["type"] != "ping":
+                        progress()
                     counts = event.get("usage") or event.get("message", {}).get("usage") or {}
                     usage |= {name: count for name, count in counts.items() if count}
                     if event["type"] == "content_block_start":

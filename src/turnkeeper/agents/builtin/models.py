@@ -1,4 +1,4 @@
-"""Reaches a model by its `provider:name`. An SDK is imported only when one of its models is first needed."""
+"""Reaches a model by its `provider:name`. Its client is imported only when one of its models is first needed."""
 
 import asyncio
 from collections.abc import Callable, Mapping
@@ -32,7 +32,7 @@ class Models:
         name = model.partition(":")[0]
         if name not in self._providers:
             module, client = _CLIENTS[self._endpoints[name].api]
-            # The import takes a second or more, which other chats should not wait for.
+            # The import takes a while, which other chats should not wait for.
             kind = getattr(await asyncio.to_thread(import_module, f"{__package__}.{module}"), client)
             if name not in self._providers:
                 self._providers[name] = kind(self._endpoints[name], self._timeout_s, self._now)

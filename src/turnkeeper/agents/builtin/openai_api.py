@@ -1,13 +1,9 @@
 """Chat Completions, as OpenAI and every compatible server speak it."""
 
 import json
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import aclosing
 from urllib.parse import urlsplit
-
-import httpx2
-import openai
 
 from turnkeeper.agents.builtin.provider import (
     CACHE_MARKER,
@@ -18,16 +14,13 @@ from turnkeeper.agents.builtin.provider import (
     Request,
     Shown,
     cut_off,
-    disconnected,
     filtered,
     listed,
     patience,
     reading,
 )
-from turnkeeper.agents.classify import classify
-from turnkeeper.core.failure import Failed
+from turnkeeper.agents.builtin.wire import Wire
 from turnkeeper.core.record import Call, Response, Usage
-from turnkeeper.core.text import as_json
 
 # Mistral and strict chat templates reject a user message straight after a tool result.
 _BRIDGE = {"role": "assistant", "content": "I have the tool results."}
@@ -35,78 +28,38 @@ _BRIDGE = {"role": "assistant", "content": "I have the tool results."}
 
 class OpenAI:
     def __init__(self, endpoint: Endpoint, timeout_s: float, now: Callable[[], float]) -> None:
-        self._endpoint, self._timeout_s, self._now = endpoint, timeout_s, now
-        self._client = openai.AsyncOpenAI(
-            base_url=endpoint.url,
-            api_key=endpoint.key or "none",
-            max_retries=0,
-            timeout=httpx2.Timeout(None, connect=15),
-            http_client=openai.DefaultAioHttpClient(),
-        )
+        self._endpoint, self._timeout_s = endpoint, timeout_s
+        self._wire = Wire(endpoint, now, {})
 
     async def close(self) -> None:
-        await self._client.close()
+        await self._wire.close()
 
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
-        async with self._asking() as progress:
-            return await self._read(request, _Assembly(on_text), progress)
-
-    async def names(self) -> list[str]:
-        async with self._asking():
-            return listed(await self._client.get("/models", cast_to=object))
-
-    @asynccontextmanager
-    async def _asking(self) -> AsyncIterator[Callable[[], None]]:
-        try:
-            async with patience(self._timeout_s) as progress:
-                yield progress
-        except openai.APIStatusError as error:
-            raise self._failed(error.status_code, error.response.text, error.response.headers) from error
-        except (openai.APIConnectionError, httpx2.TransportError) as error:
-            raise disconnected(error) from error
-        except openai.APIError as error:
-            raise self._failed(200, error.body) from error
-        except (json.JSONDecodeError, UnicodeDecodeError) as error:
-            raise cut_off() from error
-
-    async def _read(self, request: Request, assembly: "_Assembly", progress: Callable[[], None]) -> Response:
-        # Plain dictionaries both ways: compatible servers bend the types, and checking them costs more than the rest.
-        stream = await self._client.post(
-            "/chat/completions",
-            content=as_json(self._body(request)).encode(),
-            cast_to=object,
-            stream=True,
-            stream_cls=openai.AsyncStream[Any],
-        )
-        async with stream:
-            if stream.response.headers.get("content-type", "").startswith(("application/json", "text/html")):
-                await stream.response.aread()  # a 200 that is no stream: an error, or the whole answer at once
-                if '"choices"' not in stream.response.text:
-                    raise self._failed(200, stream.response.text)
-                self._add(assembly, stream.response.json())
-            else:
-                async for chunk in stream:
-                    size = assembly.size
-                    self._add(assembly, chunk)
-                    if assembly.size > size:
-                        progress()
-                    if assembly.size > RESPONSE_CHARS:
-                        assembly.finish = "length"
-                        break
+        assembly, chunks = _Assembly(on_text), self._wire.events("chat/completions", self._body(request))
+        async with patience(self._timeout_s) as progress, aclosing(chunks):
+            async for chunk in chunks:
+                size = assembly.size
+                self._add(assembly, chunk)
+                if assembly.size > size:
+                    progress()
+                if assembly.size > RESPONSE_CHARS:
+                    assembly.finish = "length"
+                    break
         with reading():
             return assembly.response()
+
+    async def names(self) -> list[str]:
+        async with patience(self._timeout_s):
+            return listed(await self._wire.get("models"))
 
     def _add(self, assembly: "_Assembly", chunk: Json) -> None:
         with reading():
             choice = (chunk.get("choices") or [{}])[0]
-            if chunk.get("error") or choice.get("error") or choice.get("finish_reason") == "error":
-                raise self._failed(200, chunk.get("error") or choice.get("error") or "the stream reported an error")
+            if (error := chunk.get("error") or choice.get("error")) or choice.get("finish_reason") == "error":
+                raise self._wire.failed(200, error or "the stream reported an error")
             assembly.usage = chunk.get("usage") or assembly.usage
             assembly.finish = choice.get("finish_reason") or assembly.finish
             assembly.add(choice.get("delta") or choice.get("message") or {})
-
-    def _failed(self, status: int, body: object, headers: httpx2.Headers | None = None) -> Failed:
-        return Failed(classify(status, headers or {}, body, self._now()))
 
     def _body(self, request: Request) -> Json:
         messages = [{"role": "system", "content": request.system}, *_messages(request)]
@@ -212,7 +165,7 @@ class _Assembly:
 
     def response(self) -> Response:
         if self.finish is None:
-            raise cut_off()  # the SDK does not raise for this
+            raise cut_off()
         if self.finish == "content_filter":
             raise filtered()
         fields: Json = {"reasoning_content": "".join(self._thoughts)} if self._thoughts else {}
