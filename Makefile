@@ -3,7 +3,7 @@ BIN := .venv/bin
 # uv takes seconds where pip takes over a minute, but only pip knows of a mirror in pip's own settings.
 install = $(BIN)/uv pip install -q --python .venv -e $(1) || $(BIN)/pip install -q -e $(1)
 
-.PHONY: run demo test limits lint test-live browser postgres screenshots
+.PHONY: run demo test limits lint test-live browser postgres screenshots simulate chaos
 
 run: .venv/.installed
 	@$(BIN)/turnkeeper serve
@@ -33,6 +33,15 @@ bench-%: .venv/.installed-dev
 	$(BIN)/pytest -q -s -m bench tests/bench/test_$*.py
 
 bench-web: browser
+
+SEEDS ?= 2000
+FIRST ?= 0
+simulate: .venv/.installed-dev
+	$(BIN)/python -m tests.simulation $(SEEDS) --first $(FIRST)
+
+KILLS ?= 20
+chaos: .venv/.installed-dev postgres
+	KILLS=$(KILLS) $(BIN)/pytest -q -s -m chaos tests/simulation/test_chaos.py
 
 screenshots: .venv/.installed-dev browser
 	$(BIN)/python -m tests.browser.screenshots
