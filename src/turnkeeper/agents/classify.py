@@ -14,6 +14,7 @@ from turnkeeper.core.failure import Failure, Kind
 from turnkeeper.core.text import one_line
 
 BODY_CHARS = 8000
+DEPTH = 20
 
 
 def _any(*patterns: str) -> re.Pattern[str]:
@@ -73,7 +74,7 @@ def classify(status: int, headers: Mapping[str, str], body: object, now: float) 
 
 
 def _kind(status: int, words: str, wait: float | None) -> Kind:
-    sizes = re.search(r"limit:? (\d+), requested:? (\d+)", words)
+    sizes = re.search(r"limit:? (\d{1,18}), requested:? (\d{1,18})", words)
     if sizes and 0 < int(sizes[1]) < int(sizes[2]):
         return Kind.OVERFLOW  # this one request is above the cap, so no wait would help
     if status == 402 or _BILLING.search(words) or (_ALLOWANCE.search(words) and not _PER_MINUTE.search(words)):
@@ -94,17 +95,19 @@ def _kind(status: int, words: str, wait: float | None) -> Kind:
     return Kind.TRANSIENT if passing and not _BLIND.search(words) else Kind.BAD_REQUEST
 
 
-def _fields(value: object, name: str = "message") -> Iterator[tuple[str, object]]:
+def _fields(value: object, name: str = "message", depth: int = DEPTH) -> Iterator[tuple[str, object]]:
     """Every leaf with its name. A proxy passes the upstream's error on as JSON in a string."""
+    if not depth:
+        return
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
-        with suppress(ValueError):
+        with suppress(ValueError, RecursionError):
             value = json.loads(value)
     if isinstance(value, dict):
         for key, inner in value.items():
-            yield from _fields(inner, key.lower())
+            yield from _fields(inner, key.lower(), depth - 1)
     elif isinstance(value, list):
         for inner in value:
-            yield from _fields(inner, name)
+            yield from _fields(inner, name, depth - 1)
     elif value is not None:
         yield name, value
 
@@ -135,7 +138,7 @@ def _waits(headers: Mapping[str, str], fields: Mapping[str, object], words: str,
     ):
         with suppress(KeyError, ValueError):
             yield float(str(source[name])) * unit
-    with suppress(KeyError, ValueError):
+    with suppress(KeyError, ValueError, OverflowError):
         yield parsedate_to_datetime(headers["retry-after"]).timestamp() - now
     if phrase := re.search(
         rf"(?:again|retry|resets?|available) (?:in|after) (?:about )?((?:{_SPAN}[ ,]*(?:and )?)+)", words

@@ -44,7 +44,7 @@ class Command:
 
 def parse(text: str) -> Command | None:
     """An unknown word with more after it, such as "/tmp is full", is a message."""
-    found = re.fullmatch(r"/(\w+)(?:\s+(.*))?", text.strip(), re.DOTALL | re.ASCII)
+    found = re.fullmatch(r"/([0-9A-Za-z_]+)(?:\s+(.*))?", text.strip(), re.DOTALL)
     if not found:
         return None
     command = Command(found[1].lower(), found[2] or "")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 SHELL = "shell"
 
+_BLANKS = " \t\n"  # to the shell, any other kind of space is part of a word
 # Anything that chains, substitutes, redirects, expands or hides the rest of a line, even within quotes.
 _ACTIVE = re.compile(r"[;&|<>`$(){}\\!#]|[^\S ]")
 # No argument makes one of these write a file or run a program, so only they are suggested as prefixes.
@@ -28,7 +29,7 @@ class Rule:
         if tool != self.tool:
             return False
         ours, theirs = _words(self.pattern), _words(subject)
-        return subject.strip() == self.pattern or bool(self.prefix and ours and theirs[: len(ours)] == ours)
+        return subject.strip(_BLANKS) == self.pattern or bool(self.prefix and ours and theirs[: len(ours)] == ours)
 
 
 def listed(entry: str) -> Rule:
@@ -40,12 +41,12 @@ def suggested(command: str) -> Rule:
     """A program that only reads, with any arguments; or else just this command."""
     words = _words(command)
     prefix = next((prefix for length in (2, 1) if _READERS.fullmatch(prefix := " ".join(words[:length]))), None)
-    return Rule(SHELL, prefix, prefix=True) if prefix else Rule(SHELL, command.strip())
+    return Rule(SHELL, prefix, prefix=True) if prefix else Rule(SHELL, command.strip(_BLANKS))
 
 
 def _words(command: str) -> list[str]:
     """None at all unless it is one plain command."""
     try:
-        return [] if _ACTIVE.search(command.strip()) else shlex.split(command)
+        return [] if _ACTIVE.search(command.strip(_BLANKS)) else shlex.split(command)
     except ValueError:
         return []

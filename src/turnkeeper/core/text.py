@@ -3,10 +3,22 @@
 import difflib
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import cache
+from urllib.parse import unquote
 from zoneinfo import ZoneInfo, available_timezones
+
+FORMATTED_CHARS = 64_000  # a longer answer stays plain: parsing a model's runaway would hold up every chat
+
+_LETTERED_MARKUP = re.compile(
+    r"""&\#?\w{1,32};                                         # an entity
+      | \d{1,9}[.)](?!\S)                                     # an item's number
+      | \[[xX]\]                                              # a ticked box
+      | (?:```|~~~)[ ]?[!-_a-}]*(?:[ ](?:\w+=|\{)[ -_a-}]*)?  # a fence's language and attributes""",
+    re.VERBOSE | re.ASCII,
+)
 
 
 class Mask:
@@ -61,6 +73,12 @@ def one_line(text: str, length: int = 200) -> str:
 def printable(text: str) -> str:
     """Someone else's text must not drive a terminal."""
     return "".join(filter(str.isprintable, text))
+
+
+def loses_words(markdown: str, shown: str) -> bool:
+    """Parsers drop what they have no place for: a table's extra cells, a link's title, whatever is nested too deep."""
+    missing = Counter(unquote(_LETTERED_MARKUP.sub("", markdown))) - Counter(unquote(shown))
+    return any(map(str.isalnum, missing))
 
 
 def file_name(name: str) -> str:

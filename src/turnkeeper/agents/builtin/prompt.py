@@ -43,14 +43,19 @@ def messages(context: Context, model: str, pictures: Mapping[str, Picture]) -> l
     used: set[str] = set()
     for entry in context.entries:
         if isinstance(entry.body, Response):
+            out += _cue(out)
             out.append(_exchange(entry.number, entry.body, results[entry.number], model, used))
         elif isinstance(entry.body, Said | Note):
             out.append(_spoken(out.pop() if out and not isinstance(out[-1], Exchange) else "", entry.body, pictures))
-    if out and isinstance(out[0], Exchange):
-        out.insert(0, "[The conversation so far]")
-    if out and isinstance(out[-1], Exchange) and not out[-1].results:  # another agent had begun on this
-        out.append(as_text(Note("Go on, and answer what is open.")))
-    return out
+    return out + _cue(out)
+
+
+def _cue(before: list[str | Shown | Exchange]) -> list[str]:
+    """The assistant may not speak first or twice in a row, as it has where another agent had begun."""
+    if not before:
+        return ["[The conversation so far]"]
+    answered = isinstance(before[-1], Exchange) and not before[-1].results
+    return [as_text(Note("Go on, and answer what is open."))] if answered else []
 
 
 def _spoken(before: str | Shown | Exchange, body: Said | Note, pictures: Mapping[str, Picture]) -> str | Shown:

@@ -1,12 +1,12 @@
 """Markdown as Discord shows it, in chunks that it will take."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from markdown_it import MarkdownIt
 
 from turnkeeper.core.channel import Chunk
-from turnkeeper.core.text import clip
+from turnkeeper.core.text import FORMATTED_CHARS, clip
 
 CHUNK_UNITS = 1950  # of 2000, to leave room for a label; UTF-16, since Discord does not say which it counts
 REPEAT_LABEL = "\n\n(This may be a repeat.)"
@@ -22,8 +22,13 @@ _MARKS = re.compile(
 
 
 def render(text: str, *, markdown: bool) -> list[Chunk]:
+    pieces = _pieces(text) if markdown and len(text) <= FORMATTED_CHARS else ()
+    return _chunks(pieces) or _chunks(_split(literal(text), CHUNK_UNITS))
+
+
+def _chunks(pieces: Iterable[str]) -> list[Chunk]:
     chunks: list[str] = []
-    for piece in _pieces(text) if markdown else _split(literal(text), CHUNK_UNITS):
+    for piece in pieces:
         if chunks and _units(chunks[-1] + piece) <= CHUNK_UNITS:
             chunks[-1] += piece
         else:

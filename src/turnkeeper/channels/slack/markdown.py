@@ -9,11 +9,12 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from turnkeeper.channels.slack.api import Json
+from turnkeeper.core.text import loses_words
 
 SECTION, QUOTE, CODE, LIST = "rich_text_section", "rich_text_quote", "rich_text_preformatted", "rich_text_list"
 DEEPEST = 6  # of a list's indents
 
-_PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": 100}).enable(["table", "strikethrough"])
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _PARSER.disable("reference")  # or "[TODO]: buy" would vanish
 _STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
 _LINKABLE = re.compile(r"(https?://[^\s/]|mailto:)\S{1,1000}")
@@ -36,13 +37,13 @@ def literal(text: str) -> list[Paragraph]:
 
 
 def paragraphs(text: str) -> list[Paragraph]:
-    tokens = _PARSER.parse(text)
-    if any(token.level >= _PARSER.options.maxNesting - 1 for token in tokens):  # the parser drops what is deeper
-        return literal(text)
     try:
-        return [found for node in SyntaxTreeNode(tokens).children for found in _block(node, {"type": SECTION}, 0)]
+        nodes = SyntaxTreeNode(_PARSER.parse(text)).children
+        whole = [found for node in nodes for found in _block(node, {"type": SECTION}, 0)]
     except RecursionError:
         return literal(text)
+    shown = " ".join(spelt_out(found) for paragraph in whole for found in paragraph.runs)
+    return literal(text) if loses_words(text, shown) else whole
 
 
 def _block(node: SyntaxTreeNode, frame: Json, depth: int) -> Iterator[Paragraph]:

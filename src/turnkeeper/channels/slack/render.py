@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from turnkeeper.channels.slack.api import Json
 from turnkeeper.channels.slack.markdown import LIST, SECTION, Paragraph, literal, paragraphs, run, spelt_out
 from turnkeeper.core.channel import Button, Chunk
-from turnkeeper.core.text import clip
+from turnkeeper.core.text import FORMATTED_CHARS, clip
 
 REPEAT_LABEL = "(This may be a repeat.)"
 TEXT_BYTES = 3500  # an edit's text must stay under 4000
@@ -18,7 +18,8 @@ _ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 def render(text: str, *, markdown: bool) -> list[Chunk]:
-    return list(_chunks(paragraphs(text) if markdown else [])) or list(_chunks(literal(text)))
+    formatted = paragraphs(text) if markdown and len(text) <= FORMATTED_CHARS else []
+    return list(_chunks(formatted)) or list(_chunks(literal(text)))
 
 
 def fields(chunk: Chunk, *, repeat: bool = False, plain: bool = False) -> Json:

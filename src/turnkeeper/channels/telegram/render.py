@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from telegramify_markdown import MessageEntity, RenderConfig, convert, utf16_len
 
 from turnkeeper.core.channel import Chunk
+from turnkeeper.core.text import FORMATTED_CHARS, loses_words
 
 CHUNK_UNITS = 4000  # of 4096, to leave room for a label
 CHUNK_ENTITIES = 90  # Telegram ignores those past 100
@@ -33,7 +35,7 @@ _TABLE_ROW = re.compile(r"^\|.*", re.MULTILINE)  # where a link would lose its t
 
 
 def render(text: str, *, markdown: bool) -> list[Chunk]:
-    plain, entities = _convert(text) if markdown else (text, [])
+    plain, entities = _convert(text) if markdown and len(text) <= FORMATTED_CHARS else (text, [])
     return list(_split(plain, entities)) or list(_split(text, []))
 
 
@@ -47,19 +49,24 @@ def _convert(markdown: str) -> tuple[str, list[MessageEntity]]:
     for entity in entities:
         entity.url = entity.url and entity.url.translate(_UNSHIELD)
     usable = [entity for entity in entities if entity.url is None or re.match(_WEB, entity.url)]
+    if loses_words(markdown, " ".join([text, *(entity.url or "" for entity in usable)])):
+        return markdown, []
     return text.translate(_UNSHIELD), sorted(usable, key=lambda entity: (entity.offset, -entity.length))
 
 
-def _split(text: str, entities: list[MessageEntity]) -> Iterator[Chunk]:
+def _split(text: str, all_entities: list[MessageEntity]) -> Iterator[Chunk]:
+    entities: list[MessageEntity] = []  # the next that have not ended, and one more than a chunk takes
+    later = iter(all_entities)
     position = start = 0  # in characters, and in UTF-16 units
     while position < len(text):
         entities = [entity for entity in entities if entity.offset + entity.length > start]
+        entities += islice((e for e in later if e.offset + e.length > start), CHUNK_ENTITIES + 1 - len(entities))
         room = entities[CHUNK_ENTITIES].offset - start if len(entities) > CHUNK_ENTITIES else CHUNK_UNITS
         piece = _fitting(text[position : position + CHUNK_UNITS + 1], min(max(room, 2), CHUNK_UNITS))
         end = start + utf16_len(piece)
         markup = tuple(
             entity.copy_with(offset=first - start, length=min(entity.offset + entity.length, end) - first).to_dict()
-            for entity in entities[: CHUNK_ENTITIES + 1]
+            for entity in entities
             if (first := max(entity.offset, start)) < end
         )
         if piece.strip():
