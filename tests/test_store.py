@@ -1,6 +1,7 @@
 import asyncio
 import itertools
 import sqlite3
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -12,10 +13,10 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from tests.support import postgres
+from tests.support import filling, postgres
 from tests.support.loop import StoreThread
 from tests.support.model import Reply
-from tests.support.telegram import ME
+from tests.support.telegram import ME, STRANGER
 from turnkeeper.cli.home import STORE
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.rows import Person, Turn
@@ -102,22 +103,26 @@ async def test_the_schema_allows_one_open_turn(world):
 
 
 @pytest.mark.sqlite
-async def test_no_query_reads_through_settled_rows(world):
+@pytest.mark.parametrize("fill", [filling.idle_conversations, filling.long_session])
+async def test_no_query_reads_through_settled_rows(world, fill):
+    """One that read them would take at least a step of SQLite's for each."""
     await world.start()
-    statements = set()
-    world.sqlite.set_trace_callback(statements.add)
+    first = await world.exchange()
+    await world.end()
+    with filling.opened(world.folder) as large:
+        fill(large, 4000)
+        filling.summarise(large)
+    await world.start()
+    statements, thousands = [""], Counter()
+    world.sqlite.set_trace_callback(statements.append)
+    world.sqlite.set_progress_handler(lambda: thousands.update([len(statements) - 1]), 1000)
     await world.exchange()
-    await world.command("/why")
-    await world.command("/status")
-    plans = {
-        row[3] for sql in statements if sql.startswith("SELECT") for row in world.rows(f"EXPLAIN QUERY PLAN {sql}")
-    }
-    partial = {index.name for table in tables.metadata.tables.values() for index in table.indexes if index.kwargs}
-    scans = [
-        plan.split() for plan in plans if plan.startswith("SCAN") and "anon" not in plan and "talk_config" not in plan
-    ]
-    assert not [scan for scan in scans if scan[-1] not in partial]
-    assert not [plan for plan in plans if "deliveries_in_order" in plan or "autoindex_messages_2" in plan][1:], plans
+    world.telegram.edit(first, "Q1, or rather")
+    world.say("Hello", STRANGER)  # of whom the admins are told
+    for command in ("/why", "/status", "/stop", "/new"):
+        world.say(command, reply_to_message=first)
+    await world.settle()
+    assert not [statements[at] for at, count in thousands.items() if count > 2]
 
 
 @pytest.mark.sqlite

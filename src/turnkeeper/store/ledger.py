@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 
-from sqlalchemy import ColumnElement, Select, bindparam, func, or_, select
+from sqlalchemy import bindparam, select
 
 from turnkeeper.core.channel import Address, Chunk, Role
 from turnkeeper.core.context import View
@@ -24,6 +24,7 @@ from turnkeeper.core.rows import (
 )
 from turnkeeper.core.states import TRANSITIONS, UNSETTLED, Phase, Sending, State
 from turnkeeper.store import search
+from turnkeeper.store.past import DELIVERIES, MESSAGES, Past
 from turnkeeper.store.prepared import Prepared
 from turnkeeper.store.tables import (
     approvals,
@@ -31,26 +32,22 @@ from turnkeeper.store.tables import (
     conversations,
     deliveries,
     entries,
-    events,
     messages,
-    sessions,
     turns,
 )
 from turnkeeper.store.transaction import Transaction
 
 _ID = bindparam("id", type_=conversations.c.id.type)
 _LOCKED = select(conversations).with_for_update(key_share=True)
-_MESSAGES = select(messages).where(messages.c.conversation_id == _ID).order_by(messages.c.number)
-_DELIVERIES = select(deliveries).where(deliveries.c.conversation_id == _ID).order_by(deliveries.c.id)
 _ENTRIES = select(entries.c.number, entries.c.body).where(entries.c.session_id == _ID).order_by(entries.c.number)
 
 _CONVERSATION = Prepared(_LOCKED.where(conversations.c.id == _ID))
 _AT_ADDRESS = Prepared(_LOCKED.where(*(conversations.c[name] == bindparam(name) for name in Address.__annotations__)))
 _OPEN_TURN = Prepared(select(turns).where(turns.c.conversation_id == _ID, turns.c.ended_at.is_(None)))
-_INBOX = Prepared(_MESSAGES.where(messages.c.settled_at.is_(None)))
+_INBOX = Prepared(MESSAGES.where(messages.c.settled_at.is_(None)))
 _KEY = Prepared(select(messages.c.id).where(messages.c.key == bindparam("key")))
-_OUTBOX = Prepared(_DELIVERIES.where(deliveries.c.done_at.is_(None)))
-_OUTBOX_HEAD = Prepared(_DELIVERIES.where(deliveries.c.done_at.is_(None)).limit(1))
+_OUTBOX = Prepared(DELIVERIES.where(deliveries.c.done_at.is_(None)))
+_OUTBOX_HEAD = Prepared(DELIVERIES.where(deliveries.c.done_at.is_(None)).limit(1))
 _TAIL = Prepared(_ENTRIES.where(entries.c.number > bindparam("through"), entries.c.number <= bindparam("last")))
 _APPROVALS = Prepared(select(approvals).where(approvals.c.conversation_id == _ID, approvals.c.closed_at.is_(None)))
 _ASKED = Prepared(select(approvals).where(approvals.c.origin_id == _ID, approvals.c.closed_at.is_(None)))
@@ -77,10 +74,10 @@ def message_keyed(tx: Transaction, key: str) -> Message | None:
     return tx.first(Message, select(messages).where(messages.c.key == key))
 
 
-class Ledger:
+class Ledger(Past):
     def __init__(self, tx: Transaction, conversation: Conversation, now: float) -> None:
-        self.tx, self.conversation, self.now = tx, conversation, now
-        self.id = conversation.id
+        super().__init__(tx, conversation.id)
+        self.conversation, self.now = conversation, now
 
     @cached_property
     def turn(self) -> Turn | None:
@@ -154,14 +151,6 @@ class Ledger:
         self.conversation.session_id = session.id
         return session
 
-    def latest_sessions(self, limit: int) -> list[Session]:
-        query = select(sessions).where(sessions.c.conversation_id == self.id, sessions.c.number > 0)
-        return self.tx.all(Session, query.order_by(sessions.c.number.desc()).limit(limit))
-
-    def session_numbered(self, number: int) -> Session | None:
-        query = select(sessions).where(sessions.c.conversation_id == self.id, sessions.c.number == number)
-        return self.tx.first(Session, query)
-
     def append(self, body: Body) -> int:
         session = self.session
         session.last_entry += 1
@@ -193,36 +182,6 @@ class Ledger:
                 return found
             holder, last = self.tx.get(Session, holder.base_id), min(last, holder.base_entry)
 
-    def message_numbered(self, number: int) -> Message | None:
-        return self._last(_MESSAGES.where(messages.c.number == number))
-
-    def message_called(self, platform_id: str) -> Message | None:
-        query = _MESSAGES.where(messages.c.platform_id == platform_id, messages.c.kind != MessageKind.EDIT)
-        return self._last(query)
-
-    def last_text(self) -> Message | None:
-        return self._last(_MESSAGES.where(messages.c.kind == MessageKind.TEXT, messages.c.state != State.APPLIED))
-
-    def is_first_text(self, message: Message) -> bool:
-        earlier = _MESSAGES.where(messages.c.kind == MessageKind.TEXT, messages.c.number < message.number)
-        return self._last(earlier) is None
-
-    def has_heard_from(self, person_id: int, by: float) -> bool:
-        return self._last(_MESSAGES.where(messages.c.sender_id == person_id, messages.c.sent_at <= by)) is not None
-
-    def last_from_admin(self) -> Message | None:
-        return self._last(_MESSAGES.where(messages.c.role == Role.ADMIN))
-
-    def messages_of(self, turn_id: int) -> list[Message]:
-        return self.tx.all(Message, select(messages).where(messages.c.turn_id == turn_id).order_by(messages.c.number))
-
-    def session_of(self, turn_id: int) -> int:
-        session_id: int = self.tx.execute(select(turns.c.session_id).where(turns.c.id == turn_id)).scalar_one()
-        return session_id
-
-    def _last(self, query: Select[*tuple[object, ...]]) -> Message | None:
-        return self.tx.first(Message, query.order_by(None).order_by(messages.c.number.desc()).limit(1), id=self.id)
-
     def attach(self, message_id: int, path: str, data: bytes) -> None:
         self.tx.execute(attachments.delete().where(attachments.c.path == path))
         self.tx.execute(attachments.insert().values(message_id=message_id, path=path, data=data))
@@ -242,24 +201,6 @@ class Ledger:
     def delivery(self, delivery_id: int) -> Delivery:
         return self.tx.get(Delivery, delivery_id)
 
-    def delivery_called(self, platform_id: str) -> Delivery | None:
-        return self._last_delivery(deliveries.c.platform_id == platform_id)
-
-    def last_answer_sent(self) -> Delivery | None:
-        return self._last_delivery((deliveries.c.kind == DeliveryKind.ANSWER) & deliveries.c.done_at.is_not(None))
-
-    def _last_delivery(self, condition: ColumnElement[bool]) -> Delivery | None:
-        query = _DELIVERIES.where(condition).order_by(None).order_by(deliveries.c.id.desc())
-        return self.tx.first(Delivery, query.limit(1), id=self.id)
-
-    def sent_between(self, earlier: Delivery, later: Delivery) -> bool:
-        query = _DELIVERIES.where(deliveries.c.id > earlier.id, deliveries.c.id < later.id)
-        return bool(
-            self.tx.first(
-                Delivery, query.where(deliveries.c.kind.not_in((DeliveryKind.REMOVAL, DeliveryKind.UPDATE))), id=self.id
-            )
-        )
-
     def approval(self, approval_id: int) -> Approval:
         return self.tx.get(Approval, approval_id)
 
@@ -268,11 +209,6 @@ class Ledger:
 
     def approvals_asked(self) -> list[Approval]:
         return self.tx.all(Approval, _ASKED, id=self.id)
-
-    def times_said(self, topic: str, since: float) -> int:
-        column = deliveries.c
-        query = select(func.count()).where(column.conversation_id == self.id, column.topic == topic)
-        return self.tx.execute(query.where(column.queued_at > since)).scalar_one()
 
     def queue(self, kind: DeliveryKind, chunk: Chunk, topic: str | None = None) -> Delivery:
         delivery = Delivery(conversation_id=self.id, turn_id=self.turn_id, kind=kind, chunk=chunk, queued_at=self.now)
@@ -318,12 +254,3 @@ class Ledger:
                 delivery_id=delivery_id,
             )
         )
-
-    def history_of(self, message: Message) -> list[Event]:
-        """Its own events, and those of its turns from the moment that it entered them."""
-        query = select(events).where(events.c.conversation_id == self.id, events.c.message == message.number)
-        own = self.tx.all(Event, query)
-        entered = [(events.c.turn_id == e.turn_id) & (events.c.number > e.number) for e in own if e.turn_id]
-        of_turns = select(events).where(events.c.message.is_(None), events.c.turn_id.in_({e.turn_id for e in own}))
-        shared = self.tx.all(Event, of_turns.where(or_(*entered))) if entered else []
-        return sorted(own + shared, key=lambda event: event.number)

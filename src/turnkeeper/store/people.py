@@ -57,7 +57,11 @@ def permits_of(tx: Transaction, person_id: int | None) -> list[Permit]:
 
 def admins_chats(tx: Transaction, listed: Collection[tuple[str, str]]) -> list[Conversation]:
     """The private ones of those admins and of any others, the latest first."""
-    named = select(identities.c.person_id).where(tuple_(identities.c.channel, identities.c.platform_id).in_(listed))
+    named = select(identities.c.person_id).where(
+        identities.c.channel.in_({channel for channel, _ in listed}),  # SQLite uses no index for the pairs alone
+        identities.c.platform_id.in_({platform_id for _, platform_id in listed}),
+        tuple_(identities.c.channel, identities.c.platform_id).in_(listed),
+    )
     admins = select(people.c.id).where(
         people.c.id.in_(named) | (people.c.role == Role.ADMIN) | (people.c.vouched == Role.ADMIN)
     )

@@ -68,6 +68,8 @@ people = _table(
     Column("same_as", Id),
     _added("zone", Prose, ""),
     _partial("linked_people", "same_as", where="same_as IS NOT NULL"),
+    _partial("granted_people", "role", where="role IS NOT NULL"),
+    _partial("vouched_people", "vouched", where="vouched IS NOT NULL"),
 )
 
 identities = _table(
@@ -76,6 +78,7 @@ identities = _table(
     _required("channel", Prose),
     _required("platform_id", Prose),
     UniqueConstraint("channel", "platform_id"),
+    Index("identities_of_people", "person_id"),
 )
 
 pollers = _table(
