@@ -1,6 +1,7 @@
 """An engine's life: wired from the settings, and run until it is cancelled."""
 
 import asyncio
+import resource
 import signal
 from collections.abc import Coroutine, Sequence
 from contextlib import suppress
@@ -15,6 +16,8 @@ from turnkeeper.core.channel import Channel
 from turnkeeper.core.hosted import BUILTIN
 from turnkeeper.engine.engine import Engine
 from turnkeeper.store.store import Store
+
+FILES = 10_240  # the most that macOS allows
 
 
 @dataclass(frozen=True)
@@ -62,4 +65,8 @@ def until_signalled(work: Coroutine[Any, Any, None]) -> None:
         with suppress(asyncio.CancelledError):
             await task
 
+    # Each turn in flight holds a connection, and the usual limit is 1,024.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < FILES:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < FILES else FILES, hard))
     asyncio.run(main())

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from turnkeeper.core.channel import Address, Channel, Rate, RateLimited
+from turnkeeper.core.channel import Address, Channel, Rate
 
 _UNLIMITED = Rate(2, 0)
 
@@ -58,6 +58,15 @@ class Pacer:
             chat.spend(_now())
         return True
 
+    def take_preview(self, channel: Channel) -> bool:
+        """Whether a preview or a progress line may be queued now. Once it is, it stands in line with the replies."""
+        account = self._account(channel)
+        quarter = Rate(max(account.rate.count // 4, 1), account.rate.seconds)
+        previews = self._window((channel.name, channel.account, "previews"), quarter)
+        if spare := max(account.opens(reserve=account.rate.count // 2), previews.opens()) <= _now():
+            previews.spend(_now())
+        return spare
+
     def pause(self, channel: Channel, address: Address, seconds: float) -> None:
         self._chat(channel, address).paused_until = _now() + seconds
 
@@ -70,25 +79,18 @@ class Pacer:
 
     def _shared(self, channel: Channel, name: str) -> _Window:
         whole: Rate = getattr(channel, name, _UNLIMITED)
-        window, sharers = (
-            self._window((channel.name, channel.account, name), lambda _: whole, channel),
-            self._sharers(channel),
-        )
+        window, sharers = self._window((channel.name, channel.account, name), whole), self._sharers(channel)
         count = max(whole.count // sharers, 1)
         window.rate = Rate(count, whole.seconds * max(count * sharers / whole.count, 1))
         return window
 
     def _chat(self, channel: Channel, address: Address) -> _Window:
         key = channel.name, channel.account, address.chat, ""
-        whole = self._window(key, lambda limited: limited.chat_rate(address), channel)
-        if address.thread and whole.rate.each_thread:
-            return self._window((*key, address.thread), lambda _: whole.rate, channel)
-        return whole
+        rate: Rate = channel.chat_rate(address) if hasattr(channel, "chat_rate") else _UNLIMITED
+        return self._window((*key, address.thread) if address.thread and rate.each_thread else key, rate)
 
-    def _window(self, key: tuple[str, ...], rate: Callable[[RateLimited], Rate], channel: Channel) -> _Window:
-        if key not in self._windows:
-            self._windows[key] = _Window(rate(channel) if isinstance(channel, RateLimited) else _UNLIMITED)
-        return self._windows[key]
+    def _window(self, key: tuple[str, ...], rate: Rate) -> _Window:
+        return self._windows.get(key) or self._windows.setdefault(key, _Window(rate))
 
 
 def _now() -> float:

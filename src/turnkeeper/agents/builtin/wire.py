@@ -61,12 +61,7 @@ class Wire:
             async for name, data in _events(response.content):
                 if name == b"error":
                     raise self.failed(200, data.decode(errors="replace"))
-                if data.startswith(b"[DONE]"):
-                    break
                 yield _parsed(data)
-            with suppress(TimeoutError, aiohttp.ClientError):
-                async with asyncio.timeout(DRAIN_S):
-                    await response.content.wait_eof()
 
     @asynccontextmanager
     async def _request(self, method: str, path: str, **more: Any) -> AsyncIterator[aiohttp.ClientResponse]:
@@ -75,6 +70,8 @@ class Wire:
                 if response.status >= 300:
                     raise self.failed(response.status, await response.text(errors="replace"), response.headers)
                 yield response
+        except aiohttp.ClientPayloadError as error:
+            raise cut_off() from error
         except (aiohttp.ClientError, HttpProcessingError) as error:
             raise disconnected(error) from error
 
@@ -89,6 +86,11 @@ async def _events(stream: aiohttp.StreamReader) -> AsyncIterator[tuple[bytes, by
         elif field == b"event":
             name = value.strip()
         elif line.isspace():
+            if data.strip() == b"[DONE]":
+                with suppress(TimeoutError, aiohttp.ClientError):
+                    async with asyncio.timeout(DRAIN_S):
+                        await stream.wait_eof()
+                return
             if data.strip():
                 yield name, data.strip()
             name, data = b"", b""

@@ -1,7 +1,7 @@
 """aiohttp under python-telegram-bot: a fraction of httpx's CPU per call, and the model SDKs load it anyway."""
 
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -38,14 +38,21 @@ class Transport(BaseRequest):
         **__: Any,
     ) -> tuple[int, bytes]:
         self._session = self._session or aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0), proxy=self._proxy
+            connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar(), proxy=self._proxy
         )
         seconds = read_timeout if isinstance(read_timeout, int | float) else TIMEOUT_S
         timeout = aiohttp.ClientTimeout(total=10 * seconds, connect=10, sock_read=seconds)
-        fields = aiohttp.FormData(request_data.json_parameters) if request_data else None
-        if fields and request_data and request_data.contains_files:
-            for name, (file_name, content, media_type) in request_data.multipart_data.items():
-                fields.add_field(name, content, filename=file_name, content_type=media_type)
-        async with self._session.request(method, url, data=fields, timeout=timeout) as response:
+        form = _form(request_data) if request_data else None
+        async with self._session.request(method, url, data=form, timeout=timeout) as response:
             # The library would report these as network errors, which we would retry for a day.
             return 400 if response.status in (413, 414, 415, 422) else response.status, await response.read()
+
+
+def _form(request: RequestData) -> aiohttp.FormData | aiohttp.BytesPayload:
+    if not request.contains_files:  # `FormData` would get a multipart body ready all the same
+        form = urlencode(request.json_parameters).encode()
+        return aiohttp.BytesPayload(form, content_type="application/x-www-form-urlencoded")
+    fields = aiohttp.FormData(request.json_parameters)
+    for name, (file_name, content, media_type) in request.multipart_data.items():
+        fields.add_field(name, content, filename=file_name, content_type=media_type)
+    return fields
