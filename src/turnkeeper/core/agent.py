@@ -70,6 +70,9 @@ class Step(Protocol):
     async def remark(self, text: str, tool: str) -> None:
         """It called a tool, after saying that."""
 
+    async def answer_earlier(self, text: str, later: int) -> None:
+        """The answer to all but that many of the last steers, for which it has begun a turn of its own."""
+
     async def next_offer(self) -> Offer:
         """Waits for a steer. It must be resolved before the next, and before the checkpoint."""
 

@@ -1,7 +1,7 @@
 """Which node does what. On SQLite there is only this one, and a file lock has seen to that."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from hashlib import blake2b
 
 from turnkeeper.core.channel import Address, Shared, Watches
@@ -12,9 +12,12 @@ from turnkeeper.store.transaction import Transaction
 
 
 class Cluster:
-    def __init__(self, name: str, accounts: Iterable[tuple[str, str]], *, shared: bool) -> None:
+    def __init__(
+        self, name: str, accounts: Iterable[tuple[str, str]], now: Callable[[], float], *, shared: bool
+    ) -> None:
         self.name, self.shared, self._accounts = name, shared, tuple(map(":".join, accounts))
         self.others: dict[str, tuple[str, ...]] = {}  # as of the last sweep
+        self.heard_at, self._now = now(), now  # when the database last took us for alive
 
     def join(self, tx: Transaction, timeout_s: float) -> None:
         if self.shared:
@@ -29,7 +32,7 @@ class Cluster:
 
     def refresh(self, tx: Transaction) -> None:
         if self.shared:
-            self.others = nodes.others(tx)
+            self.heard_at, self.others = self._now(), nodes.others(tx)
 
     def is_alive(self, tx: Transaction, name: str | None) -> bool:
         """Asked anew, in the transaction that depends on it."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 from turnkeeper.core import limits
 from turnkeeper.core.agent import Brief, Rights
-from turnkeeper.core.errors import StoreError
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.hosted import BUILTIN, PREFIX, Link
 from turnkeeper.core.record import Entry, Note
@@ -15,9 +14,9 @@ from turnkeeper.core.rows import Turn
 from turnkeeper.core.states import Phase
 from turnkeeper.engine import checkpoints, downloads, intake, memory, permits, remedies, status, turns, usage
 from turnkeeper.engine.chat import Chat
-from turnkeeper.engine.node import WORKING_ON, Fenced, Lease
+from turnkeeper.engine.node import WORKING_ON, Lease
 from turnkeeper.engine.relay import RelayStep
-from turnkeeper.engine.step import Overtaken, Work
+from turnkeeper.engine.step import GONE, Work
 from turnkeeper.engine.turns import StepId, under_way
 from turnkeeper.store import notes
 
@@ -121,7 +120,7 @@ def _begin(chat: Chat, turn: Turn) -> Work:
     context = (
         chat.latest_context(ACCOUNT_ENTRIES) if hosted else chat.context(retry.trial.view if retry.trial else None)
     )
-    if retry.empties:
+    if retry.empties and not retry.remedy:  # which would take it for part of the record
         context = replace(context, entries=(*context.entries, Entry(chat.session.last_entry + 1, _NUDGE)))
     model = retry.model(chat.options.chain(turn.model))
     session, audience = chat.session, "" if hosted else memory.audience(chat)
@@ -161,7 +160,7 @@ async def _do(step: RelayStep) -> None:
         if failure := await _attempt(step):
             step.close()
             await step.commit(checkpoints.fail, failure, lease.node.now() - began, lease.node.random.random())
-    except (Overtaken, Fenced, StoreError):
+    except GONE:
         log.debug("Step %s was overtaken.", work.id)
     finally:
         typing.cancel()
@@ -177,7 +176,7 @@ async def _attempt(step: RelayStep) -> Failure | None:
             await remedies.apply(step, work.remedy)
         else:
             await (await step.agent()).step(work.brief, step)
-    except (Overtaken, Fenced, StoreError):
+    except GONE:
         raise
     except Failed as failed:
         log.warning("%s", failed.failure.describe(work.brief.model))

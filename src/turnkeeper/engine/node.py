@@ -51,7 +51,7 @@ class Node:
         self.store, self.agent, self.options, self.now, self.random = store, agent, options, now, random
         self.name = f"{random.getrandbits(64):016x}"
         self.channels = {(channel.name, channel.account): channel for channel in channels}
-        self.cluster = Cluster(self.name, self.channels, shared=store.shared)
+        self.cluster = Cluster(self.name, self.channels, now, shared=store.shared)
         self.pacer = Pacer(lambda channel: len(self.cluster.serving(channel.name, channel.account)))
         self.hints = Hints(self.pacer)
         self.stopping = asyncio.Event()
@@ -72,6 +72,11 @@ class Node:
 
     def is_alive(self, tx: Transaction, name: str | None) -> bool:
         return self.cluster.is_alive(tx, name)
+
+    async def make_sure(self) -> None:
+        """Just before a send or an edit. A node that wakes from a freeze learns here that its work has passed on."""
+        while self.cluster.shared and self.now() - self.cluster.heard_at > self.options.node_timeout_s / 2:
+            await self.store.submit(self.cluster.refresh)
 
     def chat(self, tx: Transaction, conversation: Conversation) -> Chat:
         channel = self.channels[conversation.channel, conversation.account]

@@ -44,11 +44,18 @@ def remark(chat: Chat, turn: Turn, text: str, tool: str) -> None:
         chat.log_turn("tool", tool)
 
 
-def speak(chat: Chat, model: str, text: str) -> None:
+def answer_earlier(chat: Chat, turn: Turn, text: str, later: int) -> None:
+    """So that after a crash only the later ones are put to the agent again."""
+    speak(chat, turn.model, text, DeliveryKind.ANSWER)
+    entries = sorted({message.entry or 0 for message in chat.unanswered})[:-later]
+    chat.move_all((message for message in chat.unanswered if message.entry in entries), State.ANSWERED)
+
+
+def speak(chat: Chat, model: str, text: str, kind: DeliveryKind = DeliveryKind.PROGRESS) -> None:
     if text:
         chat.append(Response(chat.options.mask.content(text), model=model))
     if text and not chat.firing:
-        chat.deliver(text, DeliveryKind.PROGRESS)
+        chat.deliver(text, kind)
 
 
 def offer(chat: Chat, turn: Turn) -> Offer | None:

@@ -11,7 +11,7 @@ from turnkeeper.core.rows import Approval
 from turnkeeper.engine import approvals, offers
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.node import Lease
-from turnkeeper.engine.step import Overtaken, TurnStep, Work
+from turnkeeper.engine.step import GONE, TurnStep, Work
 
 
 class RelayStep(TurnStep):
@@ -28,8 +28,12 @@ class RelayStep(TurnStep):
 
     async def remark(self, text: str, tool: str) -> None:
         self.end_preview()
-        with suppress(Overtaken):
+        with suppress(*GONE):
             await self.commit(offers.remark, text, tool)
+
+    async def answer_earlier(self, text: str, later: int) -> None:
+        self.end_preview()
+        await self.commit(offers.answer_earlier, text, later)
 
     async def next_offer(self) -> Offer:
         while True:
@@ -46,7 +50,8 @@ class RelayStep(TurnStep):
         await self.commit(offers.resolve, uptake, refusals)
 
     async def tell(self, text: str) -> None:
-        await self.lease.transact(Chat.say, text)
+        with suppress(*GONE):
+            await self.lease.transact(Chat.say, text)
 
     async def relink(self, **changes: Any) -> None:
         await self._in_session(lambda chat: chat.relink(changes))
@@ -65,13 +70,18 @@ class RelayStep(TurnStep):
                 change(chat)
             return current
 
-        return await self.lease.transact(guarded)
+        with suppress(*GONE):
+            return await self.lease.transact(guarded)
+        return False
 
     async def ask(self, question: Question) -> Option | None:
-        node = self.lease.node
-        if self.work.unattended:
-            return question.once(allow=False)
-        lease = self.lease
+        with suppress(*GONE):
+            if not self.work.unattended:
+                return await self._ask(question)
+        return question.once(allow=False)
+
+    async def _ask(self, question: Question) -> Option | None:
+        lease, node = self.lease, self.lease.node
         putting = asyncio.ensure_future(lease.transact(_put, question, self.work.brief.rights.guest))
         verdict, words = Verdict.WITHDRAWN, "withdrawn: the agent no longer waits for it"
         self.questions += 1

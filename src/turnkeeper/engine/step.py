@@ -38,6 +38,9 @@ class Overtaken(Exception):
     """The turn has gone on without this step."""
 
 
+GONE = (Overtaken, Fenced, StoreError)  # whoever has the turn now knows what to do
+
+
 class TurnStep:
     def __init__(self, lease: Lease, work: Work) -> None:
         self.lease, self.work = lease, work
@@ -91,29 +94,25 @@ class TurnStep:
             self._live[progress] = asyncio.create_task(self._refresh(text, progress))
 
     async def _refresh(self, text: Callable[[], str], progress: bool) -> None:
-        lease = self.lease
+        lease, node = self.lease, self.lease.node
         shown: Chunk | None = None
         platform_id: str | None = None
         limited = isinstance(lease.channel, RateLimited)
         every, length = (PREVIEW_EVERY_S, PREVIEW_CHARS) if limited else (limits.TYPING_AFTER_S, None)
         await asyncio.sleep(limits.TYPING_AFTER_S if progress else limits.PREVIEW_AFTER_S)
         while True:
-            so_far = lease.node.options.mask.streaming(text())[:length]
+            so_far = node.options.mask.streaming(text())[:length]
             chunks = lease.channel.render(so_far, markdown=not progress)
             chunk = replace(chunks[0], partial=not progress, progress=progress) if chunks else None
             # Another node's readers have only the rows.
-            in_rows = lease.node.cluster.others and isinstance(lease.channel, Watches) and chunk != shown
-            if chunk and (in_rows or not platform_id):
-                try:
+            in_rows = node.cluster.others and isinstance(lease.channel, Watches) and chunk != shown
+            try:
+                if chunk and (in_rows or not platform_id):
                     platform_id, shown = await self.commit(checkpoints.live, chunk)
-                except (Overtaken, Fenced, StoreError):
-                    return
+                await node.make_sure()
+            except GONE:
+                return
             stale = in_rows or chunk != shown
-            if (
-                chunk
-                and platform_id
-                and stale
-                and lease.node.hints.edit(lease.channel, lease.address, platform_id, chunk)
-            ):
+            if chunk and platform_id and stale and node.hints.edit(lease.channel, lease.address, platform_id, chunk):
                 shown = chunk
             await asyncio.sleep(every if chunk else limits.TYPING_AFTER_S)

@@ -115,19 +115,21 @@ class AcpAgent(Keeper):
         params |= session.dialect.prompt_meta(turn_id) if session.dialect else {}
         session.activity.begin()
         session.prompting = session.prompted = True
-        request = asyncio.create_task(_send_prompt(session, params))
+        request, text = asyncio.create_task(_send_prompt(session, params)), None
         try:
             if await (steerer := Steerer(session, step, request, turn_id)).run():
                 return
             reason = request.result().get("stopReason")
-            if steerer.own_turn:
-                await self._hear_out(session, step)
+            if steerer.later:
+                await self._hear_out(session, step, steerer.later)
             cut_short, text = session.activity.cut_short, session.activity.take()
         finally:
             session.prompting = False
             if not request.done():
                 session.cancel(request)
-            if not request.done() or request.cancelled() or request.exception() or _was_cancelled(request):
+            elif not request.cancelled():
+                request.exception()  # it has been dealt with, or no longer matters
+            if text is None or reason == "cancelled":  # or it would be delivered later, beside its second answer
                 session.activity.abandon()
         if reason == "refusal" and untried and not text:  # how Hermes says that the session was not there after all
             session.process.end()
@@ -139,13 +141,12 @@ class AcpAgent(Keeper):
             cut_short |= reason in ("max_tokens", "max_turn_requests")
             await step.checkpoint(Response(text, model=brief.model, cut_short=cut_short))
 
-    async def _hear_out(self, session: Session, step: Step) -> None:
+    async def _hear_out(self, session: Session, step: Step, later: int) -> None:
         """Our turn stays open, so that the steer is not called answered before it is."""
         try:
-            await step.remark(session.activity.take(), "")
+            await step.answer_earlier(session.activity.take(), later)
             await session.hear_out()
         except BaseException:
-            session.activity.abandon()
             session.process.end()  # there is no prompt of ours to cancel
             raise
         if not session.activity.text:
@@ -194,7 +195,3 @@ class AcpAgent(Keeper):
 async def _send_prompt(session: Session, params: dict[str, Any]) -> dict[str, Any]:
     reply = await session.connection.send_request("session/prompt", params)
     return reply if isinstance(reply, dict) else {}
-
-
-def _was_cancelled(request: asyncio.Task[dict[str, Any]]) -> bool:
-    return request.result().get("stopReason") == "cancelled"

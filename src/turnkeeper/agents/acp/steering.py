@@ -19,14 +19,14 @@ METHOD_NOT_FOUND = -32601
 class Steerer:
     def __init__(self, session: Session, step: Step, prompt: asyncio.Task[Any], turn_id: str) -> None:
         self._session, self._step, self._prompt, self._turn_id = session, step, prompt, turn_id
-        self.own_turn = False
+        self.later = 0  # steers that went to a turn which the agent began by itself
 
     async def run(self) -> bool:
         """Returns when the prompt has settled and no offer is open. True if it was cancelled, to be sent again."""
         while offer := await self._next():
             uptake, refusals = await self._deal_with(offer)
             await self._step.resolve(uptake, refusals)
-            self.own_turn |= uptake is Uptake.OWN_TURN
+            self.later += uptake is Uptake.OWN_TURN or (self.later > 0 and uptake is Uptake.JOINED)
             if uptake is Uptake.RESTART:
                 return True
             if uptake is Uptake.QUEUED:

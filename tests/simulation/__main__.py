@@ -1,0 +1,53 @@
+"""`make simulate`. One seed alone is told in full."""
+
+import argparse
+import gc
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+
+from tests.simulation import story
+from tests.simulation.luck import RATES
+from tests.simulation.run import run
+from turnkeeper.core.states import MID_TURN, TRANSITIONS
+
+SHOWN = 20  # failures
+
+
+def _judged(seed):
+    outcome = run(seed)
+    return seed, outcome.broken, outcome.reached
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("seeds", type=int, help="how many")
+    parser.add_argument("--first", type=int, default=0)
+    parser.add_argument("--jobs", type=int, help="one for each core by default")
+    given = parser.parse_args()
+    if given.seeds == 1:
+        print(story.tell(run(given.first)))
+    gc.freeze()
+    gc.set_threshold(50_000)
+    began, failed = time.monotonic(), 0
+    reached = Counter(dict.fromkeys(RATES, 0))
+    reached.update({f"message: {state} → {to}": 0 for state, following in TRANSITIONS.items() for to in following})
+    reached.update({f"mid-turn: {mode} while {phase}": 0 for mode, phase in MID_TURN})
+    with ProcessPoolExecutor(given.jobs) as pool:
+        for seed, broken, counts in pool.map(_judged, range(given.first, given.first + given.seeds), chunksize=10):
+            reached.update(counts)
+            failed += bool(broken)
+            if broken and failed <= SHOWN:
+                print(
+                    f"Seed {seed}: {': '.join(broken[0])}\n  Replay it: make simulate SEEDS=1 FIRST={seed}", flush=True
+                )
+    if given.seeds > 1:
+        for what in sorted(reached, key=lambda what: (what not in RATES, what)):
+            print(f"{reached[what]:>9,}  {what}")
+    print(f"{given.seeds:,} seeds in {time.monotonic() - began:.0f} s; {failed:,} broke a promise.")
+    return failed > 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

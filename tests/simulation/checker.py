@@ -1,0 +1,329 @@
+"""Judges a history against each promise of docs/guarantees.md. It imports nothing of the gateway's."""
+
+import itertools
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from tests.simulation import mind
+from tests.simulation.facts import Facts
+from tests.simulation.history import DELETION, tags
+
+INBOX, RESTARTS, REPEATS, OUTAGE_S = 100, 3, 2, 900
+SOON_S = 0.3  # for a few commits
+
+_PART = r"\[r(\d+)\.(\d+)/(\d+)\]"
+_UNTAGGED = "yes|no|/compact"  # each can turn out to be a message
+
+
+@dataclass
+class Verdict:
+    broken: list  # of (rule, what happened)
+    counts: Counter
+
+
+def judge(history):
+    facts = Facts(history)
+    counts = Counter(f"fate: {'answered' if q in facts.answers else facts.fate(q)[0]}" for q in _asked(facts))
+    counts["labelled repeats"] = sum(post.repeat for post in history.posts)
+    return Verdict([(rule.__name__, what) for rule in RULES for what in rule(facts)], counts)
+
+
+def _asked(facts):
+    return {number: sent for number, sent in facts.questions.items() if sent.kind == "message"}
+
+
+def _twice(facts, posts):
+    """A labelled repeat is the one exception. A finished preview stays beside its copy if it cannot be deleted."""
+    stuck = any(fault.text == DELETION for post in posts[:1] for fault in facts.faults("send rejected", chat=post.chat))
+    return sum(not post.repeat and not (stuck and post.first_at < post.at) for post in posts) > 1
+
+
+def answered_once(facts):
+    for number, posts in facts.answers.items():
+        sent = facts.questions.get(number)
+        if sent is None or sent.kind != "message" or any(post.chat != sent.chat for post in posts):
+            yield f"A{number} answers nothing that was asked there"
+        elif _twice(facts, posts) and not _in_doubt(facts, number):
+            yield f"Q{number} was answered {len(posts)} times"
+    for post in facts.final:
+        if "Nothing new" in post.text and not facts.said(post.chat, _UNTAGGED):
+            yield f"a turn had nothing to answer: {post.text}"
+
+
+def _in_doubt(facts, number):
+    """Its sender was told that the agent may have it already."""
+    return facts.told(facts.questions[number].chat, f'whether the agent got "Q{number}')
+
+
+def every_message_has_a_fate(facts):
+    """One without an answer has another fate, which /why tells and something that happened explains."""
+    for number, sent in _asked(facts).items():
+        if number in facts.answers:
+            continue
+        fate, account = facts.fate(number)
+        stopped = facts.said(sent.chat, "/(stop|new)", after=sent)
+        explained = {
+            "stopped": stopped,
+            "withdrawn": any(other.kind == "deletion" and other.id == sent.id for other in facts.history.sent),
+            "refused": len(facts.said(sent.chat, "", before=sent)) >= INBOX or facts.evicted(sent.chat),
+            "parked": facts.said(sent.chat, ".*POISON"),
+            "answered": "unknown whether" in account and facts.doubts(sent.chat) > REPEATS,
+        }
+        if not explained.get(fate):
+            yield f"Q{number} has no answer, and is {fate}"
+
+
+def in_order(facts):
+    """Only a steer or an interrupt may pass a message that queues."""
+    for chat in facts.history.modes:
+        shown = dict.fromkeys(a for post in facts.final if post.chat == chat for a in tags("A", post.text))
+        for first, second in itertools.combinations((a for a in shown if a in facts.questions), 2):
+            if first > second and not _may_pass(facts, first, second):
+                yield f"A{first} came before A{second}"
+
+
+def _may_pass(facts, later, earlier):
+    passing, passed = facts.questions[later], facts.questions[earlier]
+    firing = facts.said(passed.chat, "/schedules run")
+    queued = facts.mode(passed) == "queue" or (not passed.admin and passed.person != passed.chat) or firing
+    resent = facts.faults("send rejected", chat=passed.chat, text=f"A{earlier}") or _in_doubt(facts, earlier)
+    differ = facts.mode(passed) != facts.mode(passing) or passed.person != passing.person
+    return resent or (facts.mode(passing) != "queue" and differ and (queued or facts.mode(passing) == "interrupt"))
+
+
+def replies_leave_whole(facts):
+    """Each part once and in order, with nothing of another reply between."""
+    for chat in facts.history.modes:
+        parts = [(m, post) for post in facts.final if post.chat == chat for m in re.findall(_PART, post.text)]
+        for part, copies in itertools.groupby(sorted(parts, key=lambda one: one[0]), lambda one: one[0]):
+            if _twice(facts, posts := [post for _, post in copies]) or len(posts) > 1 + REPEATS:
+                yield f"part {part} was sent {len(posts)} times"
+        shown = list(dict.fromkeys(part for part, _ in parts))
+        if facts.faults("send rejected", chat=chat) or facts.doubts(chat) > REPEATS or facts.said(chat, "/stop"):
+            continue
+        whole = [(r, str(n), of) for r, of in dict.fromkeys(p[::2] for p in shown) for n in range(1, int(of) + 1)]
+        if shown != whole:
+            yield f"the parts came as {shown}"
+
+
+def labels_are_true(facts):
+    for post in facts.history.posts:
+        if post.repeat and not facts.doubts(post.chat):
+            yield f"nothing was lost, but this is labelled as a repeat: {post.text}"
+        excused = facts.doubts(post.chat) or facts.faults("send rejected", chat=post.chat)
+        ended = facts.said(post.chat, "/(stop|new)") or facts.told(post.chat, "I could not answer")
+        if post.partial and not (excused or ended):
+            yield f"a preview was left behind: {post.text}"
+    joined = {message for message, state in facts.history.receipts if state == "joined"}
+    for number, sent in _asked(facts).items():
+        alone = number in facts.answers and tags("A", facts.answers[number][0].text) == [number]
+        excused = facts.faults("steer opens a turn") or facts.evicted(sent.chat)
+        if sent.id in joined and alone and not (excused or facts.said(sent.chat, _UNTAGGED)):
+            yield f"Q{number} was shown as joined, but had a turn of its own"
+
+
+def commands_apply_once(facts):
+    for sent in facts.history.sent:
+        for number in tags("P", sent.text):
+            replies = [post for post in facts.final if number in tags("P", post.text)]
+            if _twice(facts, replies) or not (replies or facts.may_be_missing(sent.chat, f"P{number}")):
+                yield f"{sent.text} got {len(replies)} replies"
+
+
+def schedules_fire_once(facts):
+    for sent in facts.history.sent:
+        if not (found := re.fullmatch(r"/schedules \w+ (in|every) (\d+)s \| ([RT])(\d+)", sent.text)):
+            continue
+        text = f"⏰ R{found[4]}" if found[3] == "R" else f"D{found[4]}"
+        posts = [post for post in facts.final if re.search(rf"{text}\b", post.text)]
+        for count, post in enumerate((post for post in posts if not post.repeat), 1):
+            if post.at < sent.at + count * int(found[2]) or (count > 1 and found[1] == "in"):
+                yield f"{text} came too early or too often"
+        ended = facts.said(sent.chat, "/stop", after=sent) or facts.told(sent.chat, f"(T{found[4]}) failed")
+        if found[1] == "in" and not (posts or ended or facts.may_be_missing(sent.chat, "")):
+            yield f"{text} never came"
+
+
+def one_turn_at_a_time(facts):
+    for asks in facts.turn_asks.values():
+        for first, second in itertools.pairwise(asks):
+            if second.at < first.until - SOON_S and not facts.disturbed(second.at, second.at):
+                yield f"two requests were open at {second.at}"
+
+
+def contexts_are_well_formed(facts):
+    for ask in itertools.chain(*facts.turn_asks.values()):
+        waiting, unanswered = [], []
+        for role, text, ids in ask.messages:
+            if (role == "tool" and ids[0] not in waiting) or (role != "tool" and waiting):
+                yield f"a call does not have exactly one result at {ask.at}"
+            waiting = [call for call in waiting if call not in ids] if role == "tool" else ids
+            if role == "user":
+                after = mind.addressed(text).rpartition(mind.STOPPED)
+                unanswered = [*([] if after[1] else unanswered), *tags("Q", after[2])]
+            elif role == "assistant" and (given := tags("A", text)):
+                if set(unanswered) - set(given) and not facts.history.prompts and not _is_cut(ask):
+                    yield f"a context reads question, question, first answer at {ask.at}"
+                unanswered = []
+            if role == "assistant" and "FAULT" in text:
+                yield f"an error entered a context as the assistant's words at {ask.at}"
+        if len(asked := mind.questions(ask.messages)) != len(set(asked)):
+            yield f"a context holds a message twice at {ask.at}"
+
+
+def _is_cut(ask):
+    return mind.SUMMARY in ask.messages[0][1]
+
+
+def contexts_are_true(facts):
+    """They hold their own session, whole, and no answer that was withheld."""
+    for chat, asks in facts.turn_asks.items():
+        for ask in asks:
+            asked, text = mind.questions(ask.messages), "\n".join(text for _, text, _ in ask.messages)
+            own = sorted((facts.questions[number] for number in asked), key=lambda sent: facts.order[id(sent)])
+            if any((sent.chat, sent.kind) != (chat, "message") for sent in own):
+                yield f"a context holds what was not said to it, at {ask.at}"
+            elif facts.said(chat, "/new", after=own[0], before=own[-1]):
+                yield f"a context spans two sessions at {ask.at}"
+            elif not _is_cut(ask):
+                yield from _gaps(facts, ask, own, text)
+            for response in re.findall(r"\bA\d+ (\[r\d+\.1/)", text):
+                if not facts.told(chat, response) and not facts.may_be_missing(chat, ""):
+                    yield f"a context holds the answer {response}, which nobody was sent"
+
+
+def _gaps(facts, ask, own, text):
+    chat, last = own[0].chat, own[-1]
+    since = next(reversed(facts.said(chat, "/new", before=last)), None)
+    for sent in facts.said(chat, r".*\bQ\d", after=since, before=last):
+        (number,) = tags("Q", sent.text)
+        answered = any(post.at < ask.at - SOON_S for post in facts.answers.get(number, ()))
+        if answered and sent.kind == "message" and number not in tags("Q", text) and not facts.evicted(chat):
+            yield f"a context has lost Q{number} at {ask.at}"
+        edited = sent.kind == "edit" and chat == sent.person and facts.questions[number] in own
+        if edited and not re.search(rf"Q{number} E\d", text):
+            yield f"a context lacks the edit of Q{number} at {ask.at}"
+
+
+def unanswered_is_never_summarised(facts):
+    for ask in (ask for ask in facts.history.asks if not ask.tools):
+        for number in mind.questions(ask.messages):
+            replies = [other for other in facts.history.asks if other.tools and number in tags("A", other.reply or "")]
+            if replies and replies[0].at > ask.at and not _in_doubt(facts, number):
+                yield f"Q{number} was summarised before it was answered"
+
+
+def tools_run_once(facts):
+    runs = {run.call: run for run in facts.history.runs}
+    for call, times in Counter(run.call for run in facts.history.runs).items():
+        if times > 1:
+            yield f"{call} ran {times} times"
+    results = {text for ask in facts.history.asks for role, text, _ in ask.messages if role == "tool"}
+    for call, outcome in (re.match(r"(\w+): (\w*)", text).groups() for text in sorted(results)):
+        if outcome == "Finished" and not (call in runs and runs[call].finished):
+            yield f"the model was told that {call} finished"
+        if outcome in ("Skipped", "Denied") and call in runs:
+            yield f"the model was told that {call} did not run"
+
+
+def only_admins_approve(facts):
+    for run in (run for run in facts.history.runs if run.guarded):
+        asked = [post for post in facts.history.posts if re.match(rf"Request .*\b{run.call}\b", post.text, re.DOTALL)]
+        words = [(post, f"yes|/approve( {post.text.split()[1].rstrip(':')}( 1)?)?$") for post in asked]
+        if not any(
+            sent.admin and post.first_at <= sent.at <= run.at
+            for post, yes in words
+            for sent in facts.said(post.chat, yes)
+        ):
+            yield f"{run.call} ran without an approval"
+
+
+def failures_back_off(facts):
+    """No message hurries the next try. Only a command can, or a park."""
+    for chat, asks in facts.turn_asks.items():
+        for at, failed in enumerate(asks):
+            again = next((ask for ask in asks[at + 1 :] if ask.model == failed.model), None)
+            if failed.failure not in ("server error", "rate limit") or again is None:
+                continue
+            if again.at - failed.until >= max(failed.wait, 0.5) - 0.01 or facts.disturbed(failed.at, again.at):
+                continue
+            between = [ask for ask in asks[at + 1 :] if ask.at < again.at]
+            heard = [s for s in facts.said(chat, "") if failed.at - SOON_S < s.acknowledged_at < again.at + SOON_S]
+            raced = any(sent.acknowledged_at < failed.until + SOON_S for sent in heard)
+            commanded = any(re.match("/(retry|stop|new)", sent.text) for sent in heard)
+            parked = any(fault.at + OUTAGE_S - 60 < failed.until for fault in facts.faults("long outage"))
+            if not (raced or commanded or parked or between):
+                yield f"{failed.model} was asked again {again.at - failed.until:.2f} s after a {failed.failure}"
+
+
+def steers_join(facts):
+    """One that comes while nothing is shown, or while an agent starts, is part of the same turn."""
+    for number, sent in _asked(facts).items():
+        if facts.steers(sent) and number in facts.answers and not _in_doubt(facts, number):
+            yield from _passed_by_model(facts, number, sent)
+            yield from _passed_by_agent(facts, number, sent)
+
+
+def _passed_by_model(facts, number, sent):
+    earlier = []  # in the same turn
+    for ask in facts.turn_asks[sent.chat]:
+        given = tags("A", ask.reply or "")
+        if not (given and facts.told(sent.chat, ask.reply.split("\n")[0])):
+            earlier.append(ask)
+            continue
+        shown = any(other.spoke_at and other.until - other.spoke_at > 0.9 for other in earlier)
+        may_restart = sum(not other.failure for other in earlier) < RESTARTS and not shown
+        silent = ask.at < sent.acknowledged_at < ask.spoke_at - SOON_S and not facts.disturbed(ask.at, ask.until)
+        if number not in given and may_restart and silent:
+            yield f"Q{number} came while the model was silent, and was not part of its answer"
+        earlier = []
+
+
+def _passed_by_agent(facts, number, sent):
+    at = sent.acknowledged_at
+    for prompt in facts.history.prompts:
+        given = [a for a in tags("A", prompt.reply or "") if facts.questions[a].chat == sent.chat]
+        if not given or number in given or facts.disturbed(at - SOON_S, prompt.until):
+            continue
+        cold = prompt.cold_from is not None and prompt.cold_from < at < prompt.at - SOON_S
+        taking = prompt.steerable_at and prompt.at < at and max(at, prompt.steerable_at) < prompt.until - 1.5
+        stopped = facts.said(sent.chat, "/stop", before=sent)
+        if not stopped and (cold or (taking and not facts.faults("steer unanswered"))):
+            yield f"Q{number} came while the agent was {'starting' if cold else 'at work'}, and did not join"
+
+
+def work_is_not_done_again(facts):
+    """An agent that was cut off after a tool call is asked to check what is done."""
+    for at, cut in enumerate(prompts := facts.history.prompts):
+        if cut.acted_at and not cut.reply and not facts.disturbed(cut.acted_at - SOON_S, cut.acted_at + SOON_S):
+            asked = set(tags("Q", cut.text.rpartition("end of that.]")[2]))
+            again = next((p for p in prompts[at + 1 :] if asked & set(tags("Q", p.text.rpartition("that.]")[2]))), None)
+            if again and cut.until > cut.acted_at + SOON_S and "Check what is done" not in again.text:
+                yield f"the agent was prompted afresh at {again.at}, after it had used a tool"
+
+
+def everything_settles(facts):
+    yield from facts.history.unsettled
+    yield from facts.history.errors
+
+
+RULES = (
+    answered_once,
+    every_message_has_a_fate,
+    in_order,
+    replies_leave_whole,
+    labels_are_true,
+    commands_apply_once,
+    schedules_fire_once,
+    one_turn_at_a_time,
+    contexts_are_well_formed,
+    contexts_are_true,
+    unanswered_is_never_summarised,
+    tools_run_once,
+    only_admins_approve,
+    failures_back_off,
+    steers_join,
+    work_is_not_done_again,
+    everything_settles,
+)

@@ -1,0 +1,104 @@
+"""What can be seen from outside the gateway. The checker judges this, and nothing else.
+
+Texts carry tags. Q7 is a question, and A7 its answer. E7 marks an edit, R7 a reminder, T7 a scheduled task and D7 its
+report. P7 is in a command and in its reply. [r7.2/3] is the second of the three parts of one response.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+DELETION = "(a deletion)"  # as the text of a send
+
+
+def tags(letter, text):
+    return [int(number) for number in re.findall(rf"\b{letter}(\d+)\b", text)]
+
+
+@dataclass
+class Sent:
+    """By a person."""
+
+    chat: str
+    person: str
+    text: str
+    at: float
+    id: str
+    kind: str = "message"  # or edit, deletion, overheard, stranger's
+    admin: bool = True
+    part: bool = False  # more may follow, as in an album
+    reply_to: str = ""
+    acknowledged_at: float | None = None
+
+
+@dataclass
+class Post:
+    """By the bot, as it reads now."""
+
+    chat: str
+    text: str
+    at: float  # of its last change
+    partial: bool = False
+    repeat: bool = False  # labelled as a possible one
+    first_at: float = 0
+    id: str = ""
+
+
+@dataclass
+class Ask:
+    """A request to a model."""
+
+    model: str
+    messages: list  # of (role, text, ids of the calls made or answered)
+    at: float
+    tools: bool = True  # a summary's has none
+    until: float | None = None  # when it ended, or was given up
+    spoke_at: float | None = None  # its first text
+    reply: str | None = None  # if it was given in full
+    failure: str = ""
+    wait: float = 0  # that the failure asked for
+
+
+@dataclass
+class Prompt:
+    """To an ACP agent."""
+
+    text: str
+    at: float
+    cold_from: float | None  # when that process began, if this is its first
+    steerable_at: float | None
+    until: float | None = None
+    reply: str | None = None
+    acted_at: float | None = None  # its first tool call
+
+
+@dataclass
+class Run:
+    """Of a tool."""
+
+    call: str
+    at: float
+    guarded: bool = False  # it needs an approval
+    finished: bool = False
+
+
+@dataclass
+class Fault:
+    kind: str
+    at: float
+    until: float
+    chat: str = ""  # empty if it struck a node
+    text: str = ""  # of the send that it struck
+
+
+@dataclass
+class History:
+    modes: dict = field(default_factory=dict)  # by chat, at the start
+    sent: list = field(default_factory=list)
+    posts: list = field(default_factory=list)  # in the order of the screen
+    receipts: list = field(default_factory=list)  # of (message id, state)
+    asks: list = field(default_factory=list)
+    prompts: list = field(default_factory=list)
+    runs: list = field(default_factory=list)
+    faults: list = field(default_factory=list)
+    errors: list = field(default_factory=list)  # tracebacks in the log
+    unsettled: list = field(default_factory=list)  # what was still going on, long after the last fault

@@ -1,0 +1,131 @@
+"""A model server that fails in every way, and a tool whose runs are counted."""
+
+import asyncio
+import itertools
+import json
+import re
+from typing import ClassVar
+
+from tests.simulation import mind
+from tests.simulation.clock import LIFE, now
+from tests.simulation.history import Ask, Run
+from turnkeeper.agents.builtin.provider import Exchange, cut_off
+from turnkeeper.agents.builtin.tools.base import Tool
+from turnkeeper.agents.classify import classify
+from turnkeeper.core.approval import plain_question
+from turnkeeper.core.failure import Failed
+from turnkeeper.core.record import Call, Response
+
+ERRORS = {
+    "server error": (500, "The server had an error"),
+    "rate limit": (429, "Rate limit reached"),
+    "overflow": (400, "This model's maximum context length is 8192 tokens"),
+    "quota": (429, "Insufficient quota"),
+    "bad key": (401, "Incorrect API key provided"),
+    "content filter": (400, "Flagged by the content filter"),
+    "bad request": (400, "Unknown field"),
+}
+PARTS = (1, 1, 1, 1, 3)
+_STUB = r"\[These [\d,]+ characters[^\]]*file (\S+);[^\]]*\]\n.{400}\n\[…\]\n.{400}"
+
+
+class Work(Tool):
+    """Takes a while."""
+
+    tool = "work"
+    runs: ClassVar[list] = []
+    call: str
+    seconds: float
+    guarded: bool
+
+    async def question(self, kit):
+        return plain_question("Work", self.call) if self.guarded else None
+
+    async def run(self, kit):
+        self.runs.append(run := Run(self.call, now(), self.guarded))
+        await asyncio.sleep(self.seconds)
+        run.finished = True
+        return "Finished."
+
+
+class Look(Work):
+    """Takes a while, beside others."""
+
+    tool = "look"
+    read_only = True
+
+
+class Model:
+    def __init__(self, luck, history):
+        self.luck, self.history = luck, history
+        self.files = {}  # messages that were too big
+        self._numbers, self._outage = itertools.count(1), None
+        self._tools, self._guarded = luck.choice((0, 0.3, 0.6)), luck.choice((0, 0.4))
+
+    async def complete(self, request, on_text):
+        self.history.asks.append(ask := Ask(request.name, list(_flat(request, self.files)), now(), bool(request.tools)))
+        LIFE.get().on_end.append(end := lambda: setattr(ask, "until", ask.until or now()))
+        try:
+            await asyncio.sleep(self.luck.choice((0.05, 0.5, 1, 2, 4)))
+            self._fail(ask)
+            if self.luck.strikes("empty answer"):
+                return Response("")
+            response = self._response(ask)
+            await self._stream(ask, response.text, on_text)
+            ask.reply = response.text
+            return response
+        finally:
+            end()
+
+    def _fail(self, ask):
+        luck = self.luck
+        if self._outage is None and (outage := luck.strikes("outage") or luck.strikes("long outage")):
+            self._outage = outage
+            outage.until += luck.uniform(5, 60) if outage.kind == "outage" else 1000
+        if self._outage and now() < self._outage.until:
+            kind = luck.choice(("server error", "rate limit"))
+        elif any("POISON" in text for _, text, _ in ask.messages):
+            kind = "content filter"
+        elif not (kind := next(filter(luck.strikes, ERRORS), None)):
+            return
+        ask.failure, (status, words) = kind, ERRORS[kind]
+        ask.wait = luck.choice({"rate limit": (0, 2, 12), "quota": (0, 0, 90)}.get(kind, (0,)))
+        headers = {"retry-after": str(ask.wait)} if ask.wait else {}
+        raise Failed(classify(status, headers, {"error": {"message": f"{words}. FAULT"}}, now()))
+
+    def _response(self, ask):
+        luck, said = self.luck, "\n".join(text for _, text, _ in ask.messages)
+        if not ask.tools:
+            return Response(mind.summary(said))
+        if luck.random() >= self._tools:
+            return Response(mind.answer(mind.still_open(ask.messages), said, next(self._numbers), luck.choice(PARTS)))
+        calls = []
+        for call in (f"c{next(self._numbers)}" for _ in range(luck.randint(1, 3))):
+            name = luck.choice(("work", "look"))
+            guarded = name == "work" and luck.random() < self._guarded
+            arguments = {"call": call, "seconds": luck.choice((0, 0.2, 2, 9)), "guarded": guarded}
+            calls.append(Call(call, name, json.dumps(arguments)))
+        return Response(luck.choice(("", f"Looking. [r{next(self._numbers)}.1/1]")), tuple(calls))
+
+    async def _stream(self, ask, text, on_text):
+        seconds, half = self.luck.choice((0, 0, 0.4, 1.1, 4)), len(text) // 2
+        ask.spoke_at = now()
+        for piece in (text[:half], text[half:]):
+            on_text(piece)
+            await asyncio.sleep(seconds / 2)
+        self.luck.cue.set()
+        await asyncio.sleep(self.luck.choice((0, 0.002, 0.01)))
+        if self.luck.strikes("cut stream"):
+            ask.failure = "cut stream"
+            raise cut_off()
+
+
+def _flat(request, files):
+    """As if it had read each message that went to a file."""
+    for message in request.messages:
+        if isinstance(message, Exchange):
+            yield "assistant", message.response.text, [call.id for call in message.response.calls]
+            for call, result in zip(message.response.calls, message.results, strict=True):
+                yield "tool", f"{json.loads(call.arguments)['call']}: {result.text}", [result.call_id]
+        else:
+            yield "user", re.sub(_STUB, lambda stub: files[stub[1]], message, flags=re.DOTALL), []

@@ -1,0 +1,112 @@
+"""What people do. They see only the screen, and once the faults have stopped they ask what became of their messages."""
+
+import itertools
+import re
+
+from tests.simulation.history import tags
+
+MODES = ("steer", "queue", "interrupt")
+# Each seed's people have some of these habits, with these weights beside a plain question's 10.
+HABITS = {
+    "queue": 2,
+    "steer": 1,
+    "album": 1,
+    "edit": 2,
+    "delete": 1.5,
+    "stop": 1.5,
+    "retry": 1,
+    "new": 0.7,
+    "mode": 1,
+    "compact": 1,
+    "ping": 1.5,
+    "schedule": 1.5,
+    "paste": 2,
+    "poison": 0.5,
+    "chatter": 2,
+    "stranger": 0.5,
+    "flood": 0.02,
+}
+
+
+class People:
+    """`say` is the platform's, and `chats` gives each chat's people, with whether each is an admin."""
+
+    def __init__(self, random, history, say, chats, habits=tuple(HABITS)):
+        self.random, self.history, self.chats, self._say = random, history, chats, say
+        self._weights = {"ask": 10} | {habit: HABITS[habit] for habit in habits}
+        self._numbers, self._seen = itertools.count(1), set()
+
+    def say(self, chat, text, person=None, **more):
+        person = person or self.random.choice(list(self.chats[chat]))
+        return self._say(chat, person, text, admin=self.chats[chat].get(person, False), **more)
+
+    def admin(self, chat):
+        return next((person for person, admin in self.chats[chat].items() if admin), None)
+
+    def act(self):
+        """Returns the habit."""
+        self.answer_requests()
+        chat = self.random.choice(list(self.chats))
+        (habit,) = self.random.choices(list(self._weights), list(self._weights.values()))
+        random, number = self.random, next(self._numbers)
+        texts = {
+            "queue": f"/queue Q{number}",
+            "steer": f"/steer Q{number}",
+            "mode": f"/mode {random.choice(MODES)}",
+            "ping": f"/schedules remove P{number}",
+            "paste": f"Q{number} {'words ' * random.choice((100, 500))}",
+            "poison": f"Q{number} POISON",
+            "schedule": "/schedules "
+            + random.choice((f"remind in 8s | R{number}", f"run in 5s | T{number}", f"remind every 60s | R{number}")),
+            **{word: f"/{word}" for word in ("stop", "retry", "new", "compact")},
+        }
+        if habit in ("edit", "delete"):
+            self._change(chat, habit, number)
+        elif habit in ("album", "flood"):
+            person = random.choice(list(self.chats[chat]))
+            for _ in range(3 if habit == "album" else 105):
+                self.say(chat, f"Q{next(self._numbers)}", person, part=habit == "album")
+        elif habit == "chatter" and len(self.chats[chat]) > 1:
+            self.say(chat, f"Q{number}", kind="overheard")
+        elif habit == "stranger":
+            self._say("stranger", "stranger", f"Q{number}", kind="stranger's", admin=False)
+        else:
+            self.say(chat, texts.get(habit, f"Q{number}"))
+        return habit
+
+    def _change(self, chat, habit, number):
+        own = [s for s in self.history.sent if (s.chat, s.kind) == (chat, "message") and re.fullmatch(r"Q\d+", s.text)]
+        if own:
+            about = self.random.choice(own[-2:])
+            text, kind = (f"{about.text} E{number}", "edit") if habit == "edit" else ("", "deletion")
+            self.say(chat, text, about.person, about=about, kind=kind)
+
+    def answer_requests(self):
+        for post in list(self.history.posts):
+            found = re.match(r"Request (\d+)\b.*/approve", post.text, re.DOTALL)
+            if found and post.id not in self._seen and self.random.random() < 0.5:
+                self._seen.add(post.id)
+                words = ("yes", "no", "/approve", f"/approve {found[1]} 1", f"/approve {found[1]}", f"/deny {found[1]}")
+                self.say(post.chat, self.random.choice(words))
+
+    async def tidy_up(self, settle):
+        """Ends what would go on for ever, has what is parked tried again, and asks about all that has no answer."""
+        scheduling = {sent.chat for sent in self.history.sent if "| R" in sent.text}
+        for chat in sorted(scheduling):
+            self.say(chat, "/schedules")
+        await settle()
+        for post in list(self.history.posts):
+            for number in re.findall(r"^(\d+)\. Every", post.text, re.MULTILINE | re.IGNORECASE):
+                self.say(post.chat, f"/schedules remove {number}", self.admin(post.chat))
+        for _ in range(3):
+            for chat in dict.fromkeys(sent.chat for sent in self._unanswered()):
+                self.say(chat, "/retry")
+            await settle()
+        for sent in self._unanswered():
+            self.say(sent.chat, "/why", reply_to=sent.id)
+        await settle()
+
+    def _unanswered(self):
+        answered = set(tags("A", " ".join(post.text for post in self.history.posts if not post.partial)))
+        asked = (sent for sent in self.history.sent if sent.kind == "message")
+        return [sent for sent in asked if set(tags("Q", sent.text)) - answered]

@@ -1,0 +1,156 @@
+"""Faults to plant in the gateway, one at a time, to show that the checker can fail.
+
+Each is one edit of a function's source, so it cannot outlive the code that it breaks.
+"""
+
+import inspect
+import textwrap
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from turnkeeper.agents.acp import prompt, steering
+from turnkeeper.core import context, states
+from turnkeeper.engine import (
+    admission,
+    approvals,
+    checkpoints,
+    commands,
+    driver,
+    firings,
+    intake,
+    node,
+    reception,
+    sender,
+    turns,
+)
+
+
+@dataclass(frozen=True)
+class Plant:
+    function: object
+    right: str
+    wrong: str
+    caught_by: str  # the checker's rule
+
+    @contextmanager
+    def planted(self):
+        source, scope = textwrap.dedent(inspect.getsource(self.function)), {}
+        assert source.count(self.right) == 1, f"{self.function.__qualname__} has changed"
+        exec(source.replace(self.right, self.wrong), self.function.__globals__, scope)
+        whole, self.function.__code__ = self.function.__code__, scope[self.function.__name__].__code__
+        try:
+            yield
+        finally:
+            self.function.__code__ = whole
+
+
+PLANTS = {
+    # The four failures that the gateway exists to prevent, two of them in both of their forms.
+    "a follow-up near the end of a turn is dropped": Plant(
+        checkpoints._answered,
+        "chat.move_all(chat.unanswered, State.ANSWERED)",
+        "chat.move_all(chat.unanswered, State.ANSWERED); chat.move_all(sum(chat.bundles(State.WAITING), []), "
+        "State.APPLIED)",
+        "every_message_has_a_fate",
+    ),
+    "the next turn's history lacks the last answer": Plant(
+        checkpoints.respond, "chat.append(response)", "response.calls and chat.append(response)", "answered_once"
+    ),
+    "a message during an outage starts the request again": Plant(
+        intake._place,
+        "mode = turns.mode_of(chat, first)",
+        "mode = turns.mode_of(chat, first); turn.phase is Phase.BACKING_OFF and turns.end_step(chat)",
+        "failures_back_off",
+    ),
+    "a follow-up during a cold start becomes a second turn": Plant(
+        steering.Steerer._deal_with, "await self._step.first_refusal()", "return Uptake.QUEUED, 1", "steers_join"
+    ),
+    "a label says joined before it is so": Plant(
+        intake._act,
+        "is State.STORED), State.WAITING)",
+        "is State.STORED), State.WAITING); chat.receipts[first.platform_id] = State.JOINED",
+        "labels_are_true",
+    ),
+    "a 429 erases the message": Plant(
+        checkpoints.fail,
+        "    turn.resumes = 0",
+        "    if failure.kind is Kind.RATE_LIMIT: return _answered(chat, turn, Response(''))",
+        "every_message_has_a_fate",
+    ),
+    # Others.
+    "an update is acknowledged before its commit": Plant(
+        reception.Reception.admit,
+        "await self._commit(messages)",
+        "asyncio.ensure_future(self._commit(messages))",
+        "every_message_has_a_fate",
+    ),
+    "a repeated update is stored again": Plant(
+        admission.admit,
+        "    if ledger.is_stored(tx, incoming.key):\n        return None",
+        "    if ledger.is_stored(tx, incoming.key):\n        incoming = replace(incoming, platform_id=str(node.now()))",
+        "answered_once",
+    ),
+    "a tool runs again after a crash": Plant(
+        turns.suspend,
+        'abandon_calls(chat, Outcome.UNKNOWN, "the gateway was restarted")',
+        "turn.begun, turn.unbegun = (), turn.begun + turn.unbegun",
+        "tools_run_once",
+    ),
+    "a repeat has no label": Plant(
+        sender._call, "chunk, repeat=attempt.repeat)", "chunk, repeat=False)", "answered_once"
+    ),
+    "a send that a crash cut is taken for sent": Plant(
+        sender._head,
+        '_lost(chat, delivery, "the gateway went down while sending it")',
+        "chat.close(delivery, Sending.SENT)",
+        "every_message_has_a_fate",
+    ),
+    "a deferred reply is overtaken": Plant(
+        sender._head,
+        "chat.next_delivery()",
+        "min(chat.outbox(), key=lambda one: one.due_at, default=None)",
+        "replies_leave_whole",
+    ),
+    "reordered updates are not sorted": Plant(
+        reception.Reception._gather, "(len(one.platform_id), one.platform_id, one.revision)", "0", "in_order"
+    ),
+    "a withheld answer enters the context": Plant(
+        checkpoints.respond,
+        'chat.log("withheld", "", None, turn.id)',
+        "response.calls or chat.append(response)",
+        "contexts_are_true",
+    ),
+    "an overtaken request goes on": Plant(driver._end, "if task.cancel():", "if False:", "one_turn_at_a_time"),
+    "a steer waits for a silent model": Plant(states.mid_turn, " and not may_restart", "", "steers_join"),
+    "an error becomes the assistant's words": Plant(
+        checkpoints.fail,
+        "    turns.end_step(chat)",
+        "    turns.end_step(chat); chat.append(Response(failure.cause))",
+        "contexts_are_well_formed",
+    ),
+    "an unanswered message is summarised": Plant(
+        context.Context.prefix,
+        "[entry for entry in self.entries[:end] if entry.number not in self.unanswered]",
+        "list(self.entries)",
+        "unanswered_is_never_summarised",
+    ),
+    "a guest can approve": Plant(approvals.answer, "message.role is not Role.ADMIN", "False", "only_admins_approve"),
+    "a command during a turn is applied twice": Plant(
+        commands.apply,
+        "        chat.say(reply)",
+        "        chat.say(reply); chat.turn and chat.say(reply)",
+        "commands_apply_once",
+    ),
+    "a schedule fires again": Plant(
+        firings._fire_due, "following or at, None if following else chat.now", "at + 30, None", "schedules_fire_once"
+    ),
+    "an agent is not told that it had begun": Plant(
+        prompt.blocks, "_GO_ON if link.acted else _AGAIN", "_AGAIN", "work_is_not_done_again"
+    ),
+    "a node sends on waking from a long stall": Plant(
+        sender._transmit, "await lease.node.make_sure()", "pass", "replies_leave_whole"
+    ),
+    "a dead node's conversations are never taken over": Plant(
+        node.Lease.transact, "self.node.is_alive(tx, conversation.owner)", "conversation.owner", "everything_settles"
+    ),
+}

@@ -1,0 +1,170 @@
+"""One seed, from its first message until all is quiet."""
+
+import asyncio
+import copy
+import itertools
+import logging
+import re
+from collections import Counter
+from contextlib import contextmanager
+from dataclasses import dataclass
+from unittest.mock import patch
+
+from tests.simulation import checker, hosted
+from tests.simulation.clock import Loop, now, outside
+from tests.simulation.gateway import Gateway
+from tests.simulation.history import History
+from tests.simulation.luck import Luck
+from tests.simulation.model import Look, Model, Work
+from tests.simulation.people import HABITS, MODES, People
+from tests.simulation.platform import NAME, Platform
+from turnkeeper.agents.builtin.tools import box
+from turnkeeper.core.channel import Role
+from turnkeeper.core.places import Place, Places
+from turnkeeper.core.states import Mode, State
+from turnkeeper.engine import cluster, intake
+from turnkeeper.engine.options import Options
+
+CHATS = {
+    "first": {"first": True},
+    "second": {"second": True},
+    "guest": {"guest": False},
+    "group": {"first": True, "guest": False, "visitor": False},
+}
+SETTLE_S = 2500  # an outage and its retries, twice over
+LEFT_OVER = """
+SELECT 'an open turn' FROM turns WHERE ended_at IS NULL
+UNION SELECT 'a delivery that is ' || state FROM deliveries WHERE done_at IS NULL
+UNION SELECT 'a message that is ' || state FROM messages WHERE settled_at IS NULL AND state != 'parked'
+UNION SELECT 'a summary' FROM conversations WHERE summary IS NOT NULL
+UNION SELECT 'a quota to wait for' FROM conversations WHERE parked_until IS NOT NULL
+UNION SELECT 'a schedule' FROM schedules WHERE ended_at IS NULL AND NOT paused AND NOT json_extract("when", '$.every_s')
+"""
+
+
+@dataclass
+class Outcome:
+    history: History
+    broken: list  # promises
+    reached: Counter
+    events: list
+
+
+def run(seed, always=()):
+    history = History()
+    luck = Luck(seed, history, always)
+    with asyncio.Runner(loop_factory=lambda: Loop(luck)) as runner:
+        events = runner.run(_simulate(luck, history))
+    verdict = checker.judge(history)
+    return Outcome(history, verdict.broken, luck.reached + verdict.counts + _transitions(events), events)
+
+
+async def _simulate(luck, history):
+    chats = {chat: CHATS[chat] for chat in luck.sample(list(CHATS), luck.choice((1, 1, 1, 2, 3)))}
+    platform = Platform(luck, history)
+    options = _options(luck, history, chats)
+    gateway = Gateway(luck, history, platform, Model(luck, history), options, shared=luck.random() < 0.4)
+    people = People(luck, history, platform.say, chats, [habit for habit in HABITS if luck.random() < 0.4])
+
+    async def settle():
+        deadline, step = now() + SETTLE_S, 0.5
+        while (left := _left_over(gateway)) and now() < deadline and not history.unsettled:
+            await asyncio.sleep(step := min(step * 1.3, 20))
+            people.answer_requests()
+        history.unsettled = history.unsettled or left
+
+    with _instruments(gateway):
+        for _ in range(luck.randint(2, 3) if gateway.shared else 1):
+            gateway.start()
+        outside(platform.deliver())
+        for _ in range(luck.randint(4, 14)):
+            luck.reached[f"people: {people.act()}"] += 1
+            await luck.pause()
+        await asyncio.sleep(luck.choice((0, 5, 20)))
+        luck.calm()
+        await settle()
+        await people.tidy_up(settle)
+        events = gateway.driver.execute("SELECT conversation_id, message, at, kind, detail FROM events").fetchall()
+    await _end(gateway)
+    return events
+
+
+def _options(luck, history, chats):
+    history.modes = {chat: luck.choice(("steer", *MODES)) for chat in CHATS}
+    own = {
+        f"{NAME}:{chat}": {"mode": Mode(history.modes[chat]), "agent": luck.choice(("",) * 5 + hosted.DIALECTS)}
+        for chat in chats
+    }
+    roles = {(NAME, who): Role.ADMIN if admin else Role.GUEST for chat in CHATS.values() for who, admin in chat.items()}
+    return Options(
+        model="model:main",
+        fallbacks=luck.choice(((), (), ("model:spare",))),
+        places=Places(Place(), own),
+        context_tokens=luck.choice((150, 100_000, 100_000)),
+        roles=roles,
+        guest_grants=frozenset(luck.choice(((), ("agent",)))),
+        agents=dict.fromkeys(hosted.DIALECTS, "/"),
+        approval_s=40,
+        zone="UTC",
+        sweep_s=20 if "long outage" in luck.rates else luck.choice((0.8, 3, 3)),  # a sweep costs as much as a commit
+    )
+
+
+def _left_over(gateway):
+    busy = ["work on a node"] * bool(gateway.busy) + ["an update"] * bool(gateway.platform.unacknowledged)
+    return busy or [what for (what,) in gateway.driver.execute(LEFT_OVER)]
+
+
+class _Errors(logging.Handler):
+    def __init__(self, history):
+        super().__init__()
+        self._history = history
+
+    def emit(self, record):
+        if record.exc_info and not re.search("exception was never retrieved|shielded future", record.getMessage()):
+            self._history.errors.append(self.format(record))
+
+
+@contextmanager
+def _instruments(gateway):
+    decide, reached = intake.mid_turn, gateway.luck.reached
+
+    def counted(mode, phase, **more):
+        action = decide(mode, phase, **more)
+        reached[f"mid-turn: {mode} while {phase}"] += 1
+        return action
+
+    with (
+        patch.object(cluster, "nodes", gateway),
+        patch.object(intake, "mid_turn", counted),
+        patch.dict(box.TOOLS, {"work": Work, "look": Look}, clear=True),
+        patch.object(Work, "runs", gateway.history.runs),
+        patch.object(logging.root, "handlers", [_Errors(gateway.history)]),
+    ):
+        yield
+
+
+async def _end(gateway):
+    """Lets the dead clean up after all, where nobody sees it."""
+    loop, history = asyncio.get_running_loop(), gateway.history
+    seen = copy.deepcopy(vars(history))
+    loop.set_exception_handler(lambda *_: None)
+    gateway.closed = True
+    logging.disable()
+    for life in gateway.lives:
+        life.over = life.cut_off = True
+        loop.thaw(life)
+    while tasks := asyncio.all_tasks() - {asyncio.current_task()}:
+        for task in tasks:
+            task.cancel()
+        await asyncio.sleep(0.1)
+    logging.disable(logging.NOTSET)
+    vars(history).update(seen)
+
+
+def _transitions(events):
+    states, found = set(State), Counter()
+    moves = sorted((event for event in events if event[1] and event[3] in states), key=lambda event: event[:2])
+    for _, own in itertools.groupby(moves, lambda event: event[:2]):
+        found.update(f"message: {a[3]} → {b[3]}" for a, b in itertools.pairwise(own))
+    return found
