@@ -1,6 +1,7 @@
 """One connection to a server, through the SDK."""
 
 import asyncio
+import logging
 import shutil
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -18,6 +19,8 @@ from turnkeeper.agents.builtin.mcp.entries import Entry
 from turnkeeper.agents.builtin.mcp.server import Answer, Forgotten, Listed, ServerError
 from turnkeeper.agents.watched import Peer
 from turnkeeper.core.text import as_json, one_line
+
+log = logging.getLogger(__name__)
 
 PAGES = 100
 
@@ -46,6 +49,8 @@ class Connection:
                 found[tool.name] = Listed(f"{self._name}.{tool.name}", tool.description or "", tool.input_schema)
             if not (cursor := page.next_cursor):
                 break
+        if cursor:
+            log.warning("The MCP server %s has more tools than the first %d, which are used.", self._name, len(found))
         return list(found.values())
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> Answer:

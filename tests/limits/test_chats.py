@@ -1,0 +1,274 @@
+"""The bounds of replies, of people and of groups."""
+
+import asyncio
+import re
+
+import pytest
+
+from tests.contract.conftest import Stage
+from tests.contract.platform import GROUP
+from tests.limits.table import bound
+from tests.support.loop import now
+from tests.support.model import Reply, error, write
+from tests.support.telegram import LOST, ME, OTHER, STRANGER
+from tests.support.telegram import error as refusal
+from turnkeeper.core.errors import SetupError
+from turnkeeper.core.rows import Overheard
+from turnkeeper.engine import access
+from turnkeeper.store import overheard
+
+with_history = pytest.mark.parametrize("name", ["discord", "slack"])
+
+
+async def staged(world, name, **settings):
+    await (stage := Stage(world, name)).start(**settings)
+    return stage
+
+
+@bound("A formatted answer")
+@pytest.mark.parametrize("name", ["telegram", "discord", "slack"])
+async def test_a_long_answer(world, trial, name):
+    stage = await staged(world, name, sweep_s=60)
+    world.model.play(Reply(["~~~\n§\n~~~\n\n" * (trial.n // 11)]))
+    await stage.exchange("Q1")
+    screen = "".join(stage.screen())
+    assert (screen.count("§"), "~~~" in screen) == (trial.n // 11, trial.over)
+
+
+@bound("A post on Telegram", "A post on Discord", "A post on Slack")
+async def test_a_post(world, trial):
+    stage = await staged(world, trial.what.split()[-1].lower())
+    world.model.play(Reply(["x" * trial.n]))
+    await stage.exchange("Q1")
+    assert stage.screen() == ["x" * trial.kept] * (10 if trial.over else 1)
+
+
+@bound("Posts to Telegram", "Posts to Discord", "Posts to Slack")
+async def test_many_posts(world, trial):
+    stage = await staged(world, trial.what.split()[-1].lower())
+    for _ in range(trial.n):
+        stage.platform.say("/mode" if stage.name == "telegram" else "!mode")
+    await stage.settle()
+    assert (len(stage.screen()), stage.platform.limited) == (trial.n, 0)
+
+
+@bound("Edits and receipts on Slack")
+async def test_many_previews(world, trial):
+    stage, people = Stage(world, "slack"), range(2000, 2000 + trial.n)
+    await stage.start(**stage.platform.environment(4, people, [ME]))
+    world.model.script = lambda ask: Reply("word " * 8 + ask.answer, seconds=4)
+    for person in people:
+        stage.platform.say("Q1", person)
+    await stage.settle()
+    assert ({tuple(stage.answers(person)) for person in people}, stage.platform.limited) == ({("A1",)}, 0)
+
+
+@bound("A platform failing a delivery")
+async def test_a_failing_platform(world, trial):
+    await world.start()
+    world.telegram.fail(["sendMessage"], lambda: refusal(502, "Bad Gateway"), times=10**6)
+    world.ask()
+    await asyncio.sleep(60)
+    await world.end()
+    await asyncio.sleep(trial.n - 120)
+    await world.start()
+    await asyncio.sleep(60)
+    world.telegram.fault = None
+    await world.settle()
+    trial.saw(await world.command("/why"))
+    world.say("/retry")
+    await world.answered_once_in_order()
+
+
+@bound("Resends after a lost response")
+async def test_lost_responses(world, trial):
+    await world.start()
+    world.telegram.fail(["sendMessage"], lambda: LOST, times=trial.n)
+    await world.exchange()
+    world.telegram.fault = None
+    await world.exchange()
+    assert world.screen() == ["A1", *["A1\n\n(This may be a repeat.)"] * trial.kept, "A2"]
+
+
+@bound("The same notice of a park or an unreadable kind")
+async def test_one_notice_again_and_again(world, trial):
+    await world.start()
+    world.model.script = lambda _: error(401)
+    for _ in range(trial.n):
+        world.ask()
+        await asyncio.sleep(1)
+    await world.settle()
+    assert (len(world.screen()), world.fates()) == (trial.kept, ["parked"] * trial.n)
+
+
+@bound("Lines of `/why`")
+async def test_a_long_account(world, trial):
+    await world.start()
+    calls = [write("a.txt"), ("edit_file", {"path": "a.txt", "old_text": "noted", "new_text": "x"})]
+    world.model.play(Reply(calls=calls * (trial.n // 2 - 3)))
+    await world.exchange()
+    trial.saw(account := await world.command("/why"))
+    assert trial.limit - 4 <= account.count("\n") <= trial.limit + 1
+
+
+@bound("Sessions in `/resume`")
+async def test_many_sessions(world, trial):
+    await world.start()
+    for _ in range(trial.n - 1):
+        await world.exchange(), await world.command("/new")
+    await world.exchange()
+    assert len(re.findall(r"\bQ\d+", await world.command("/resume"))) == trial.kept
+    await world.command("/resume 1"), await world.exchange()
+    assert world.model.asks[-1].questions[0] == "Q1"
+
+
+@bound("Pending pairing requests", "Pairing requests told to an admin")
+async def test_strangers(world, trial):
+    await world.start()
+    await world.exchange()
+    for person in (people := range(5000, 5000 + trial.n)):
+        world.say("Hello", person)
+    await world.settle()
+    told = world.notices() if "admin" in trial.what else [text for person in people for text in world.screen(person)]
+    assert (len(told), len(world.model.asks)) == (trial.kept, 1)
+
+
+@bound("A pairing code")
+async def test_an_old_pairing_code(world, trial):
+    await world.start()
+    code = (await world.command("Hello", STRANGER)).split()[-1]
+    await world.sleep_until(now() + trial.n)
+    try:
+        trial.saw((await world.store.submit(lambda tx: access.approve(tx, code, now()))).name)
+    except SetupError as refused:
+        trial.saw(str(refused))
+
+
+@bound("A code from `/link`")
+async def test_an_old_link_code(world, trial):
+    await world.start()
+    command = (await world.command("/link")).splitlines()[-1]
+    await world.sleep_until(now() + trial.n)
+    trial.saw(reply := await world.command(command, OTHER))
+    assert reply.startswith("Linked") != trial.over
+
+
+@bound("Overheard posts in a place", "An overheard post's text", "An overheard post's age")
+async def test_overheard_talk(world, trial):
+    stage, aged = await staged(world, "telegram"), "age" in trial.what
+    for text in ["§"] if aged else ["§" * trial.n] if "text" in trial.what else ["§"] * trial.n:
+        stage.platform.say(text, OTHER, group=GROUP)
+    await world.sleep_until(now() + 5 + trial.n * aged)
+    await stage.exchange("Q1", group=GROUP, mention=True)
+    expected = (not trial.over) if aged else trial.kept - (trial.over and "text" in trial.what)
+    assert world.model.asks[-1].text().count("§") == expected
+
+
+@bound("Overheard posts in all")
+async def test_talk_in_many_groups(world, trial):
+    def hear(tx):
+        for n in range(first, first + 100):
+            overheard.add(tx, Overheard(key=str(n), place=str(n // 10), name="Ann", text="Hello", at=n))
+
+    await world.start()
+    for first in range(0, trial.n, 100):  # noqa: B007
+        await world.store.submit(hear)
+    assert world.rows("SELECT count(*), max(at) FROM overheard") == [(trial.kept, trial.n - 1)]
+
+
+@bound("A thread's earlier posts")
+@with_history
+async def test_a_long_thread(world, trial, name):
+    stage = await staged(world, name)
+    root = stage.platform.say("Begin", OTHER, group=GROUP)
+    for n in range(trial.n):
+        stage.platform.say(f"§{n}", OTHER, group=GROUP, thread=root)
+    await stage.exchange("Q1", group=GROUP, thread=root, mention=True)
+    heard = re.findall(r"§(\d+)", world.model.asks[-1].text())
+    assert list(map(int, heard)) == list(range(trial.n))[-trial.limit + (name == "slack") :]
+
+
+async def missing(stage, texts, seconds=600, people=(ME,), last="", **where):
+    await stage.settle()
+    await stage.world.end()
+    await asyncio.sleep(5)
+    for person in people:
+        for text in texts:
+            stage.platform.say(text, person, **where)
+    if last:
+        stage.platform.say(last, **where)
+    await asyncio.sleep(seconds)
+    await stage.start()
+    await asyncio.sleep(600)
+    await stage.settle()
+
+
+@bound("Downtime that is caught up with")
+@with_history
+async def test_downtime(world, trial, name):
+    stage = await staged(world, name, sweep_s=60)
+    stage.platform.say("Q1")
+    await missing(stage, ["Q2"], trial.n)
+    await stage.exchange("Q3")
+    assert stage.answers() == (["A1", "A3"] if trial.over else ["A1", "A2", "A3"])
+
+
+@bound("Missed posts in a place")
+@with_history
+async def test_many_missed_posts(world, trial, name, caplog):
+    stage = await staged(world, name, sweep_s=60)
+    stage.platform.say("Hello")
+    await missing(stage, [f"Q{n}" for n in range(trial.n)])
+    trial.saw(caplog.text)
+    fates = world.fates()[1:]
+    assert (len(fates), stage.answers()[0]) == (trial.kept, f"A{trial.n - trial.kept}")
+    assert "messages are waiting already" in "".join(stage.screen())
+    assert len(stage.answers()) == fates.count("answered") == trial.kept - fates.count("refused")
+
+
+@bound("Conversations that are caught up with")
+async def test_many_missed_chats(world, trial):
+    stage, people = Stage(world, "discord"), range(10_000, 10_000 + trial.n)
+    await stage.start(sweep_s=60, **stage.platform.environment(4, people, [ME]))
+    for person in people:
+        stage.platform.say("!mode", person)
+        await asyncio.sleep(0.1)
+    await missing(stage, ["Q1"], people=people)
+    assert [person for person in people if stage.answers(person)] == list(people[-trial.limit :])
+    await stage.exchange("Q2", people[0])
+    assert stage.answers(people[0])[-1] == "A2"
+
+
+@bound("Slack chats read for new talk")
+async def test_many_new_chats(world, trial):
+    stage, people = Stage(world, "slack"), range(10_000, 10_000 + trial.n)
+    await stage.start(sweep_s=60, **stage.platform.environment(4, people, [ME]))
+    await missing(stage, ["Q1"], people=people)
+    assert sum(stage.answers(person) == ["A1"] for person in people) == trial.kept
+
+
+@bound("A Slack thread's missed replies")
+async def test_a_busy_thread(world, trial):
+    stage = await staged(world, "slack", sweep_s=60)
+    root = await stage.exchange("Q1", group=GROUP, mention=True)
+    await missing(stage, ["Chatter"] * (trial.n - 1), people=[OTHER], last="Q2", group=GROUP, thread=root)
+    assert stage.answers(group=GROUP) == (["A1"] if trial.over else ["A1", "A2"])
+
+
+@bound("A look-up of a name on Slack")
+async def test_a_slow_name(world, trial):
+    stage = await staged(world, "slack")
+    stage.platform.delays[f"U{ME}"] = 10 if trial.over else 0.99
+    await stage.exchange("Q1")
+    assert (stage.answers(), f", U{ME}]" in world.model.asks[0].text()) == (["A1"], trial.over)
+
+
+@bound("Updates set aside")
+async def test_unreadable_updates(world, trial):
+    world.may_crash = True
+    await world.start()
+    for _ in range(trial.n):
+        world.telegram.push(message={"text": "No chat"})
+    world.ask()
+    await world.answered_once_in_order()
+    assert world.rows("SELECT count(*) FROM set_aside") == [(trial.kept,)]

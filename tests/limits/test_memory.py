@@ -1,0 +1,101 @@
+"""The bounds of memory, skills and schedules."""
+
+import asyncio
+from datetime import UTC, datetime
+
+from tests.limits.table import bound
+from tests.limits.test_tools import result_of
+from tests.support.loop import now
+from tests.support.model import Reply, error
+
+
+@bound("Notes")
+async def test_many_notes(world, trial):
+    await world.start()
+    world.model.play(Reply(calls=[("remember", {"text": f"§{n}"}) for n in range(trial.n)]))
+    await world.exchange()
+    trial.saw(*world.model.asks[-1].results)
+    assert (await world.command("/memory")).count("§") == trial.kept
+
+
+@bound("Past messages found")
+async def test_much_history(world, trial):
+    await world.start()
+    for _ in range(trial.n):
+        await world.exchange("{} on tea")
+    found = await result_of(world, "search_history", query="tea")
+    assert (found.count("tea"), f"Q{trial.n} " in found.splitlines()[0]) == (trial.kept, True)
+
+
+@bound("A message's searchable text")
+async def test_a_word_far_in(world, trial):
+    await world.start()
+    await world.exchange("{} " + "word " * (trial.n // 5) + "tea")
+    assert ("tea" in await result_of(world, "search_history", query="tea")) != trial.over
+
+
+@bound("The persona, and `AGENTS.md`")
+async def test_long_standing_orders(world, trial):
+    world.workspace.mkdir()
+    for file, letter in ((world.folder / "SOUL.md", "^"), (world.workspace / "AGENTS.md", "%")):
+        file.write_text(letter * trial.n)
+    await world.start()
+    await world.exchange()
+    trial.saw(*world.screen())
+    assert {world.model.asks[0].text("system").count(letter) for letter in "^%"} == {trial.kept - trial.over}
+
+
+def skill(folder="one", name="", description="§", body=""):
+    return f"{folder}/SKILL.md", f"---\nname: {name}\ndescription: {description}\n---\n{body}"
+
+
+SKILLS = {  # the files, and how many § the model gets past the bound
+    "Skills": (lambda n: [skill(f"s{number}") for number in range(n)], 200),
+    "The file of a skill, the persona or `AGENTS.md`": (lambda n: [skill(body="x" * n)], 0),
+    "A skill's description": (lambda n: [skill(description="§" * n)], 1023),
+    "A skill's name": (lambda n: [skill(name="x" * n)], 0),
+    "A skill's depth under `skills/`": (lambda n: [skill("/".join("x" * n))], 0),
+}
+
+
+@bound(*SKILLS)
+async def test_skills(world, trial):
+    files, past = SKILLS[trial.what]
+    for path, text in files(trial.n):
+        (file := world.folder / "skills" / path).parent.mkdir(parents=True)
+        file.write_text(text)
+    await world.start()
+    world.say("/skills")
+    await world.settle()
+    trial.saw(*world.screen())
+    world.ask()
+    await world.answered_once_in_order()
+    assert world.model.asks[0].text("system").count("§") == (past if trial.over else str(files(trial.n)).count("§"))
+
+
+SCHEDULES = {
+    "Schedules": lambda trial: ["in 1d | Tea"] * trial.n,
+    "A schedule's text": lambda trial: ["in 1d | " + "x" * trial.n],
+    "A schedule's shortest interval": lambda trial: [f"every {trial.limit**2 // trial.n}s | Tea"],
+    "A schedule's furthest time": lambda trial: [f"{datetime.fromtimestamp(now() + trial.n, UTC):%F %R} | Tea"],
+}
+
+
+@bound(*SCHEDULES)
+async def test_schedules(world, trial):
+    await world.start()
+    for words in (asked := SCHEDULES[trial.what](trial)):
+        world.say(f"/schedules remind {words}")
+    await world.settle()
+    trial.saw(*world.screen())
+    assert len(world.rows("SELECT id FROM schedules")) == (trial.kept if asked[1:] else not trial.over)
+
+
+@bound("A schedule's failures in a row")
+async def test_a_failing_schedule(world, trial):
+    await world.start(sweep_s=10)
+    world.model.script = lambda _: error(402)
+    await world.command("/schedules run every 1m | Q1")
+    await asyncio.sleep(60 * trial.n + 30)
+    trial.saw(*world.screen())
+    assert len(world.model.asks) == trial.kept
