@@ -3,7 +3,7 @@ BIN := .venv/bin
 # uv takes seconds where pip takes over a minute, but only pip knows of a mirror in pip's own settings.
 install = $(BIN)/uv pip install -q --python .venv -e $(1) || $(BIN)/pip install -q -e $(1)
 
-.PHONY: run demo test limits lint test-live browser postgres screenshots simulate chaos
+.PHONY: run demo test limits lint test-live browser postgres screenshots simulate planted chaos
 
 run: .venv/.installed
 	@$(BIN)/turnkeeper serve
@@ -38,6 +38,9 @@ SEEDS ?= 2000
 FIRST ?= 0
 simulate: .venv/.installed-dev
 	$(BIN)/python -m tests.simulation $(SEEDS) --first $(FIRST)
+
+planted: .venv/.installed-dev
+	$(BIN)/pytest -q -s -o addopts= tests/simulation/test_simulation.py -k planted
 
 KILLS ?= 20
 chaos: .venv/.installed-dev postgres
