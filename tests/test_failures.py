@@ -10,7 +10,7 @@ import pytest
 from aiohttp import web
 
 from tests.support.loop import now
-from tests.support.model import Reply, error, write
+from tests.support.model import Reply, error, overflow, write
 from tests.support.telegram import OTHER
 from tests.support.world import KEY, MODEL_PORT
 from turnkeeper.channels.telegram import poller
@@ -251,6 +251,15 @@ async def test_an_answer_that_stays_empty_is_said_aloud(world):
     await world.exchange()
     assert "empty answer (it reached its length limit first)" in world.screen()[0]
     assert len(world.model.asks) == 1 + limits.EMPTY_RETRIES
+
+
+async def test_a_truncation_after_an_empty_answer_hides_nothing_that_follows(world):
+    await world.start()
+    await world.exchange("{} " + "filler " * 20)
+    world.model.play(Reply(""), overflow(), Reply(calls=[write("a")]))
+    world.ask()
+    await world.answered_once_in_order()
+    assert world.model.asks[-1].results
 
 
 async def test_an_answer_cut_by_the_length_limit_is_delivered_and_marked(world, model):

@@ -39,9 +39,8 @@ def main():
             reached.update(counts)
             failed += bool(broken)
             if broken and failed <= SHOWN:
-                print(
-                    f"Seed {seed}: {': '.join(broken[0])}\n  Replay it: make simulate SEEDS=1 FIRST={seed}", flush=True
-                )
+                print(f"Seed {seed}: {': '.join(broken[0])}")
+                print(f"  Replay it with: make simulate SEEDS=1 FIRST={seed}", flush=True)
     if given.seeds > 1:
         for what in sorted(reached, key=lambda what: (what not in RATES, what)):
             print(f"{reached[what]:>9,}  {what}")

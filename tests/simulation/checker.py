@@ -6,11 +6,10 @@ from collections import Counter
 from dataclasses import dataclass
 
 from tests.simulation import mind
-from tests.simulation.facts import Facts
+from tests.simulation.facts import REPEATS, Facts
 from tests.simulation.history import DELETION, tags
 
-INBOX, RESTARTS, REPEATS, OUTAGE_S = 100, 3, 2, 900
-SOON_S = 0.3  # for a few commits
+INBOX, RESTARTS, OUTAGE_S = 100, 3, 900
 
 _PART = r"\[r(\d+)\.(\d+)/(\d+)\]"
 _UNTAGGED = "yes|no|/compact"  # each can turn out to be a message
@@ -68,7 +67,7 @@ def every_message_has_a_fate(facts):
             "withdrawn": any(other.kind == "deletion" and other.id == sent.id for other in facts.history.sent),
             "refused": len(facts.said(sent.chat, "", before=sent)) >= INBOX or facts.evicted(sent.chat),
             "parked": facts.said(sent.chat, ".*POISON"),
-            "answered": "unknown whether" in account and facts.doubts(sent.chat) > REPEATS,
+            "answered": "unknown whether" in account and facts.may_be_missing(sent.chat, f"A{number}"),
         }
         if not explained.get(fate):
             yield f"Q{number} has no answer, and is {fate}"
@@ -100,7 +99,7 @@ def replies_leave_whole(facts):
             if _twice(facts, posts := [post for _, post in copies]) or len(posts) > 1 + REPEATS:
                 yield f"part {part} was sent {len(posts)} times"
         shown = list(dict.fromkeys(part for part, _ in parts))
-        if facts.faults("send rejected", chat=chat) or facts.doubts(chat) > REPEATS or facts.said(chat, "/stop"):
+        if facts.may_be_missing(chat, "") or facts.said(chat, "/stop"):
             continue
         whole = [(r, str(n), of) for r, of in dict.fromkeys(p[::2] for p in shown) for n in range(1, int(of) + 1)]
         if shown != whole:
@@ -148,7 +147,7 @@ def schedules_fire_once(facts):
 def one_turn_at_a_time(facts):
     for asks in facts.turn_asks.values():
         for first, second in itertools.pairwise(asks):
-            if second.at < first.until - SOON_S and not facts.disturbed(second.at, second.at):
+            if second.at < first.until - facts.soon_s and not facts.disturbed(second.at, second.at):
                 yield f"two requests were open at {second.at}"
 
 
@@ -198,7 +197,7 @@ def _gaps(facts, ask, own, text):
     since = next(reversed(facts.said(chat, "/new", before=last)), None)
     for sent in facts.said(chat, r".*\bQ\d", after=since, before=last):
         (number,) = tags("Q", sent.text)
-        answered = any(post.at < ask.at - SOON_S for post in facts.answers.get(number, ()))
+        answered = any(post.at < ask.at - facts.soon_s for post in facts.answers.get(number, ()))
         if answered and sent.kind == "message" and number not in tags("Q", text) and not facts.evicted(chat):
             yield f"a context has lost Q{number} at {ask.at}"
         edited = sent.kind == "edit" and chat == sent.person and facts.questions[number] in own
@@ -249,8 +248,12 @@ def failures_back_off(facts):
             if again.at - failed.until >= max(failed.wait, 0.5) - 0.01 or facts.disturbed(failed.at, again.at):
                 continue
             between = [ask for ask in asks[at + 1 :] if ask.at < again.at]
-            heard = [s for s in facts.said(chat, "") if failed.at - SOON_S < s.acknowledged_at < again.at + SOON_S]
-            raced = any(sent.acknowledged_at < failed.until + SOON_S for sent in heard)
+            heard = [
+                s
+                for s in facts.said(chat, "")
+                if failed.at - facts.soon_s < s.acknowledged_at < again.at + facts.soon_s
+            ]
+            raced = any(sent.acknowledged_at < failed.until + facts.soon_s for sent in heard)
             commanded = any(re.match("/(retry|stop|new)", sent.text) for sent in heard)
             parked = any(fault.at + OUTAGE_S - 60 < failed.until for fault in facts.faults("long outage"))
             if not (raced or commanded or parked or between):
@@ -274,7 +277,7 @@ def _passed_by_model(facts, number, sent):
             continue
         shown = any(other.spoke_at and other.until - other.spoke_at > 0.9 for other in earlier)
         may_restart = sum(not other.failure for other in earlier) < RESTARTS and not shown
-        silent = ask.at < sent.acknowledged_at < ask.spoke_at - SOON_S and not facts.disturbed(ask.at, ask.until)
+        silent = ask.at < sent.acknowledged_at < ask.spoke_at - facts.soon_s and not facts.disturbed(ask.at, ask.until)
         if number not in given and may_restart and silent:
             yield f"Q{number} came while the model was silent, and was not part of its answer"
         earlier = []
@@ -284,22 +287,26 @@ def _passed_by_agent(facts, number, sent):
     at = sent.acknowledged_at
     for prompt in facts.history.prompts:
         given = [a for a in tags("A", prompt.reply or "") if facts.questions[a].chat == sent.chat]
-        if not given or number in given or facts.disturbed(at - SOON_S, prompt.until):
+        if not given or number in given or facts.disturbed(at - facts.soon_s, prompt.until):
             continue
-        cold = prompt.cold_from is not None and prompt.cold_from < at < prompt.at - SOON_S
+        cold = prompt.cold_from is not None and prompt.cold_from < at < prompt.at - facts.soon_s
         taking = prompt.steerable_at and prompt.at < at and max(at, prompt.steerable_at) < prompt.until - 1.5
         stopped = facts.said(sent.chat, "/stop", before=sent)
-        if not stopped and (cold or (taking and not facts.faults("steer unanswered"))):
+        if not stopped and (cold or (taking and not facts.faults("steer unanswered", "steer opens a turn"))):
             yield f"Q{number} came while the agent was {'starting' if cold else 'at work'}, and did not join"
 
 
 def work_is_not_done_again(facts):
     """An agent that was cut off after a tool call is asked to check what is done."""
     for at, cut in enumerate(prompts := facts.history.prompts):
-        if cut.acted_at and not cut.reply and not facts.disturbed(cut.acted_at - SOON_S, cut.acted_at + SOON_S):
+        if (
+            cut.acted_at
+            and not cut.reply
+            and not facts.disturbed(cut.acted_at - facts.soon_s, cut.acted_at + facts.soon_s)
+        ):
             asked = set(tags("Q", cut.text.rpartition("end of that.]")[2]))
             again = next((p for p in prompts[at + 1 :] if asked & set(tags("Q", p.text.rpartition("that.]")[2]))), None)
-            if again and cut.until > cut.acted_at + SOON_S and "Check what is done" not in again.text:
+            if again and cut.until > cut.acted_at + facts.soon_s and "Check what is done" not in again.text:
                 yield f"the agent was prompted afresh at {again.at}, after it had used a tool"
 
 

@@ -2,18 +2,20 @@
 
 import re
 from collections import defaultdict
-from functools import cached_property
+from functools import cache, cached_property
 
 from tests.simulation import mind
 from tests.simulation.history import tags
 
-DOWN = ("node down", "failed commit")
+REPEATS = 2
+DOWN = ("node down", "killed", "failed commit")
 LOST = ("lost send", "lost response")
 
 
 class Facts:
     def __init__(self, history):
-        self.history = history
+        self.history, self.soon_s = history, history.soon_s
+        self.told = cache(self._told)
         self.order = {id(sent): at for at, sent in enumerate(history.sent)}
         self.questions = {q: sent for sent in history.sent if sent.kind != "edit" for q in tags("Q", sent.text)}
         self.final = [post for post in history.posts if not post.partial]
@@ -46,7 +48,7 @@ class Facts:
         first, last = self.order[id(after)] + 1 if after else 0, self.order[id(before)] if before else None
         return [sent for sent in self.history.sent[first:last] if sent.chat == chat and re.match(pattern, sent.text)]
 
-    def told(self, chat, words):
+    def _told(self, chat, words):
         """Whether the bot said that, or tried to and was prevented."""
         tries = (*self.history.posts, *self.history.faults)
         return any(one.chat == chat and words in one.text for one in tries)
@@ -61,13 +63,17 @@ class Facts:
     def disturbed(self, start, end):
         return any(fault.at <= end and fault.until >= start for fault in self.faults(*DOWN))
 
-    def doubts(self, chat, text=""):
-        """How many sends may have had an unknown outcome."""
-        return len(self.faults(*LOST, chat=chat, text=text)) + len(self.faults("node down"))
+    def doubts(self, chat):
+        """Whether a send may have had an unknown outcome."""
+        return bool(self.faults(*LOST, "node down", "killed", chat=chat))
 
     def may_be_missing(self, chat, text):
-        """Since the platform refused it, or since its send and both repeats may have been lost."""
-        return bool(self.faults("send rejected", chat=chat, text=text)) or self.doubts(chat, text) >= 3
+        """Since the platform refused it, or since its send and both repeats may have been lost.
+
+        A random kill is no excuse: it would have to fall between a commit and a send three times running.
+        """
+        lost = len(self.faults("lost send", chat=chat, text=text)) + len(self.faults("node down"))
+        return bool(self.faults("send rejected", chat=chat, text=text)) or lost > REPEATS
 
     def mode(self, sent):
         """As its sender chose it."""

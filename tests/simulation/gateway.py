@@ -80,7 +80,7 @@ class Connection(Sqlite):
         for news in self.rung:
             self._gateway.announce(news)
         if wrote:
-            luck.cue.set()
+            self._gateway.on_commit(life)
             life.may_crash("crash after a commit")
             life.may_be_struck()
         if life.cut_off:  # so it cannot know that this was committed
@@ -116,7 +116,7 @@ class Builtin(BuiltinAgent):
 
 class Agent(AcpAgent):
     async def _spawn(self, link):
-        return Session(hosted.Process(link.agent, LIFE.get().gateway.disk), link, self._timing)
+        return Session(hosted.Process(link.agent, LIFE.get().gateway.machine), link, self._timing)
 
 
 class Life:
@@ -164,7 +164,7 @@ class Life:
         """Soon after a commit, which is when something is going on."""
         luck, shared = self.luck, self.gateway.shared
         blows = {"crash at any moment": self.kill, "SIGTERM": self._terminate, "short stall": self._stall}
-        blows |= {"database lost": self._lose, "stall past the timeout": self._stall_for_long} if shared else {}
+        blows |= {"database lost": self._lose, "stall past the timeout": self.stall_for_long} if shared else {}
         for kind, blow in blows.items():
             if fault := luck.strikes(kind):
                 delay = 0 if kind == "database lost" else luck.choice((0.0005, 0.0015, 0.01, 0.3, 1.2))
@@ -187,7 +187,8 @@ class Life:
 
     def _lose(self):
         self.cut_off = True
-        self.gateway.disturbed(0)
+        if not self.over:
+            self.gateway.disturbed(0)
 
     def _stall(self, seconds=None):
         if self.frozen is None:
@@ -197,7 +198,7 @@ class Life:
             return True
         return False
 
-    def _stall_for_long(self):
+    def stall_for_long(self):
         timeout_s = self.gateway.options.node_timeout_s
         if self._stall(timeout_s + self.luck.uniform(0.2, 20)):
             later(timeout_s, self._lose)
@@ -206,7 +207,8 @@ class Life:
 class Gateway:
     def __init__(self, luck, history, platform, model, options, shared):
         self.luck, self.history, self.platform, self.model = luck, history, platform, model
-        self.options, self.shared, self.disk = options, shared, hosted.Disk(luck, history)
+        self.options, self.shared, self.machine = options, shared, hosted.Machine(luck, history)
+        self.on_commit = lambda life: luck.cue.set()
         self.lives, self.closed, self._joined = [], False, {}
         self.driver = _memory()[0].connection.driver_connection
         _memory()[1].backup(self.driver)

@@ -92,6 +92,7 @@ class Fault:
 
 @dataclass
 class History:
+    soon_s: float = 0.3  # the longest that a few commits take
     modes: dict = field(default_factory=dict)  # by chat, at the start
     sent: list = field(default_factory=list)
     posts: list = field(default_factory=list)  # in the order of the screen

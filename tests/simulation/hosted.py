@@ -13,12 +13,12 @@ DIALECTS = ("steering", "lazurio", "plain")
 OPTIONS = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("allow_once", "reject_once")]
 
 
-class Disk:
-    """What outlives an agent's process."""
+class Machine:
+    """What the agents' processes share, and what outlives them."""
 
     def __init__(self, luck, history):
         self.luck, self.history, self.sessions, self.numbers = luck, history, set(), itertools.count(1001)
-        self.tools = luck.choice((0, 0.5))
+        self.tools, self.steer_delays, self.answering = luck.choice((0, 0.5)), (0, 0.002, 0.03), asyncio.Event()
 
 
 class Refusal(Exception):
@@ -28,8 +28,8 @@ class Refusal(Exception):
 class Process:
     last_words = ""
 
-    def __init__(self, dialect, disk):
-        self.dialect, self.disk, self.luck = dialect, disk, disk.luck
+    def __init__(self, dialect, machine):
+        self.dialect, self.machine, self.luck = dialect, machine, machine.luck
         self.ended, self.exited = False, asyncio.Event()
         self._output, self._tasks, self._replies = asyncio.Queue(), [], {}
         self._began, self._session, self._steers = now(), "", set()
@@ -80,7 +80,7 @@ class Process:
         self._update("agent_message_chunk", content={"type": "text", "text": text})
 
     async def _serve(self, request):
-        await asyncio.sleep(self.luck.choice((0, 0.002, 0.03)) if "steer" in request["method"] else 0)
+        await asyncio.sleep(self.luck.choice(self.machine.steer_delays) if "steer" in request["method"] else 0)
         try:
             result = await getattr(self, "_on_" + request["method"].rpartition("/")[2])(request["params"])
         except Refusal as refusal:
@@ -95,13 +95,13 @@ class Process:
         return {"protocolVersion": 1, "agentCapabilities": capabilities, "_meta": meta}
 
     async def _on_new(self, _):
-        self._session = f"s{next(self.disk.numbers)}"
-        self.disk.sessions.add(self._session)
+        self._session = f"s{next(self.machine.numbers)}"
+        self.machine.sessions.add(self._session)
         return {"sessionId": self._session}
 
     async def _on_load(self, params):
-        if params["sessionId"] not in self.disk.sessions or self.luck.strikes("agent forgets"):
-            self.disk.sessions.discard(params["sessionId"])
+        if params["sessionId"] not in self.machine.sessions or self.luck.strikes("agent forgets"):
+            self.machine.sessions.discard(params["sessionId"])
             raise Refusal("No such session")
         self._session = params["sessionId"]
         self._say("A replay of A0")
@@ -112,7 +112,7 @@ class Process:
         await asyncio.sleep(luck.choice((0.05, 1, 5)))
         if luck.strikes("agent rate limited"):
             raise Refusal("Rate limit reached. FAULT")
-        if luck.random() < self.disk.tools:
+        if luck.random() < self.machine.tools:
             await self._use_tool(prompt)
         if luck.strikes("agent dies"):
             self.end()
@@ -120,10 +120,12 @@ class Process:
             self._say("Let me see. ")
             await asyncio.sleep(luck.choice((0.2, 3)))
         luck.cue.set()
+        self.machine.answering.set()
+        self.machine.answering.clear()
         await asyncio.sleep(luck.choice((0, 0.01, 0.05)))
 
     async def _use_tool(self, prompt):
-        call, guarded = f"c{next(self.disk.numbers)}", self.luck.random() < 0.4
+        call, guarded = f"c{next(self.machine.numbers)}", self.luck.random() < 0.4
         prompt.acted_at = now()
         self._update("tool_call", toolCallId=call, title="Work", rawInput={"command": call})
         if guarded:
@@ -131,7 +133,7 @@ class Process:
             params = {"sessionId": self._session, "toolCall": {"toolCallId": call}, "options": OPTIONS}
             self._write(id=call, method="session/request_permission", params=params)
         if not guarded or ((await reply.get()) or {}).get("outcome", {}).get("optionId") == "allow_once":
-            self.disk.history.runs.append(Run(call, now(), guarded))
+            self.machine.history.runs.append(Run(call, now(), guarded))
             await asyncio.sleep(self.luck.choice((0.1, 2)))
         self._update("tool_call_update", toolCallId=call, status="completed")
 
@@ -139,7 +141,7 @@ class Process:
         text = params["prompt"][0]["text"]
         steerable_at = None if self.dialect == "plain" else now() + self.luck.choice((0, 0.5, 2, 4))
         prompt = self._prompt = Prompt(text, now(), self._began, steerable_at)
-        self.disk.history.prompts.append(prompt)
+        self.machine.history.prompts.append(prompt)
         self._began, self._open = None, _asked(text)
         self._turn = asyncio.create_task(self._prompt_turn(prompt))
         self._tasks.append(self._turn)
@@ -149,14 +151,14 @@ class Process:
         if turn.cancelled():
             return {"stopReason": "cancelled"}
         turn.result()
-        prompt.reply = mind.answer(self._open, text, next(self.disk.numbers))
+        prompt.reply = mind.answer(self._open, text, next(self.machine.numbers))
         self._say(prompt.reply)
         return {"stopReason": "end_turn"}
 
     async def _on_steering(self, params):
         text = params["prompt"][0]["text"]
         if not self._prompt and self.luck.strikes("steer opens a turn", text=text):
-            reply = mind.answer(_asked(text), "", next(self.disk.numbers))
+            reply = mind.answer(_asked(text), "", next(self.machine.numbers))
             asyncio.get_running_loop().call_later(1, self._say, reply)
             return {"outcome": "startedNewTurn"}
         return {"outcome": "injected" if await self._take(text) else "promptRequired"}

@@ -60,7 +60,7 @@ class Model:
         self.luck, self.history = luck, history
         self.files = {}  # messages that were too big
         self._numbers, self._outage = itertools.count(1), None
-        self._tools, self._guarded = luck.choice((0, 0.3, 0.6)), luck.choice((0, 0.4))
+        self.tools, self._guarded = luck.choice((0, 0.3, 0.6)), luck.choice((0, 0.4))
 
     async def complete(self, request, on_text):
         self.history.asks.append(ask := Ask(request.name, list(_flat(request, self.files)), now(), bool(request.tools)))
@@ -97,7 +97,7 @@ class Model:
         luck, said = self.luck, "\n".join(text for _, text, _ in ask.messages)
         if not ask.tools:
             return Response(mind.summary(said))
-        if luck.random() >= self._tools:
+        if luck.random() >= self.tools:
             return Response(mind.answer(mind.still_open(ask.messages), said, next(self._numbers), luck.choice(PARTS)))
         calls = []
         for call in (f"c{next(self._numbers)}" for _ in range(luck.randint(1, 3))):

@@ -31,6 +31,7 @@ class Plant:
     right: str
     wrong: str
     caught_by: str  # the checker's rule
+    needs: tuple = ()  # faults without which it seldom shows
 
     @contextmanager
     def planted(self):
@@ -61,9 +62,14 @@ PLANTS = {
         "mode = turns.mode_of(chat, first)",
         "mode = turns.mode_of(chat, first); turn.phase is Phase.BACKING_OFF and turns.end_step(chat)",
         "failures_back_off",
+        ("outage", "rate limit"),
     ),
     "a follow-up during a cold start becomes a second turn": Plant(
-        steering.Steerer._deal_with, "await self._step.first_refusal()", "return Uptake.QUEUED, 1", "steers_join"
+        steering.Steerer._deal_with,
+        "await self._step.first_refusal()",
+        "return Uptake.QUEUED, 1",
+        "steers_join",
+        ("cold agent",),
     ),
     "a label says joined before it is so": Plant(
         intake._act,
@@ -76,6 +82,7 @@ PLANTS = {
         "    turn.resumes = 0",
         "    if failure.kind is Kind.RATE_LIMIT: return _answered(chat, turn, Response(''))",
         "every_message_has_a_fate",
+        ("rate limit",),
     ),
     # Others.
     "an update is acknowledged before its commit": Plant(
@@ -83,6 +90,7 @@ PLANTS = {
         "await self._commit(messages)",
         "asyncio.ensure_future(self._commit(messages))",
         "every_message_has_a_fate",
+        ("crash before a commit",),
     ),
     "a repeated update is stored again": Plant(
         admission.admit,
@@ -95,6 +103,7 @@ PLANTS = {
         'abandon_calls(chat, Outcome.UNKNOWN, "the gateway was restarted")',
         "turn.begun, turn.unbegun = (), turn.begun + turn.unbegun",
         "tools_run_once",
+        ("crash at any moment", "crash after a commit"),
     ),
     "a repeat has no label": Plant(
         sender._call, "chunk, repeat=attempt.repeat)", "chunk, repeat=False)", "answered_once"
@@ -110,9 +119,14 @@ PLANTS = {
         "chat.next_delivery()",
         "min(chat.outbox(), key=lambda one: one.due_at, default=None)",
         "replies_leave_whole",
+        ("send deferred",),
     ),
     "reordered updates are not sorted": Plant(
-        reception.Reception._gather, "(len(one.platform_id), one.platform_id, one.revision)", "0", "in_order"
+        reception.Reception._gather,
+        "(len(one.platform_id), one.platform_id, one.revision)",
+        "0",
+        "in_order",
+        ("reordered updates",),
     ),
     "a withheld answer enters the context": Plant(
         checkpoints.respond,
@@ -133,6 +147,7 @@ PLANTS = {
         "[entry for entry in self.entries[:end] if entry.number not in self.unanswered]",
         "list(self.entries)",
         "unanswered_is_never_summarised",
+        ("overflow",),
     ),
     "a guest can approve": Plant(approvals.answer, "message.role is not Role.ADMIN", "False", "only_admins_approve"),
     "a command during a turn is applied twice": Plant(
@@ -145,10 +160,10 @@ PLANTS = {
         firings._fire_due, "following or at, None if following else chat.now", "at + 30, None", "schedules_fire_once"
     ),
     "an agent is not told that it had begun": Plant(
-        prompt.blocks, "_GO_ON if link.acted else _AGAIN", "_AGAIN", "work_is_not_done_again"
+        prompt.blocks, "_GO_ON if link.acted else _AGAIN", "_AGAIN", "work_is_not_done_again", ("agent dies",)
     ),
     "a node sends on waking from a long stall": Plant(
-        sender._transmit, "await lease.node.make_sure()", "pass", "replies_leave_whole"
+        sender._transmit, "await lease.node.make_sure()", "pass", "replies_leave_whole", ("stall past the timeout",)
     ),
     "a dead node's conversations are never taken over": Plant(
         node.Lease.transact, "self.node.is_alive(tx, conversation.owner)", "conversation.owner", "everything_settles"

@@ -6,6 +6,7 @@ import itertools
 import logging
 import re
 from collections import Counter
+from collections.abc import Callable
 from contextlib import contextmanager
 from dataclasses import dataclass
 from unittest.mock import patch
@@ -50,21 +51,43 @@ class Outcome:
     events: list
 
 
-def run(seed, always=()):
+@dataclass
+class Script:
+    """In place of a seed's own choices: one chat, and no faults but those that `play` causes."""
+
+    play: Callable  # is given the people and the gateway
+    mode: str = "steer"
+    agent: str = ""
+    shared: bool = False
+
+
+def run(seed, always=(), script=None):
+    """`always` names faults that the seed has, whatever else it picks."""
     history = History()
     luck = Luck(seed, history, always)
     with asyncio.Runner(loop_factory=lambda: Loop(luck)) as runner:
-        events = runner.run(_simulate(luck, history))
+        events = runner.run(_simulate(luck, history, script))
     verdict = checker.judge(history)
     return Outcome(history, verdict.broken, luck.reached + verdict.counts + _transitions(events), events)
 
 
-async def _simulate(luck, history):
-    chats = {chat: CHATS[chat] for chat in luck.sample(list(CHATS), luck.choice((1, 1, 1, 2, 3)))}
-    platform = Platform(luck, history)
-    options = _options(luck, history, chats)
-    gateway = Gateway(luck, history, platform, Model(luck, history), options, shared=luck.random() < 0.4)
-    people = People(luck, history, platform.say, chats, [habit for habit in HABITS if luck.random() < 0.4])
+async def _talk(people, gateway):
+    luck = gateway.luck
+    for _ in range(luck.randint(4, 14)):
+        luck.reached[f"people: {people.act()}"] += 1
+        await luck.pause()
+    await asyncio.sleep(luck.choice((0, 5, 20)))
+
+
+async def _simulate(luck, history, script):
+    scripts = {"first": script} if script else _scripts(luck)
+    if script:
+        luck.calm()
+    script, platform = next(iter(scripts.values())), Platform(luck, history)
+    history.modes = {chat: own.mode for chat, own in scripts.items()}
+    gateway = Gateway(luck, history, platform, Model(luck, history), _options(luck, scripts), script.shared)
+    habits = [habit for habit in HABITS if luck.random() < 0.4]
+    people = People(luck, history, platform.say, {chat: CHATS[chat] for chat in scripts}, habits)
 
     async def settle():
         deadline, step = now() + SETTLE_S, 0.5
@@ -77,10 +100,7 @@ async def _simulate(luck, history):
         for _ in range(luck.randint(2, 3) if gateway.shared else 1):
             gateway.start()
         outside(platform.deliver())
-        for _ in range(luck.randint(4, 14)):
-            luck.reached[f"people: {people.act()}"] += 1
-            await luck.pause()
-        await asyncio.sleep(luck.choice((0, 5, 20)))
+        await script.play(people, gateway)
         luck.calm()
         await settle()
         await people.tidy_up(settle)
@@ -89,12 +109,14 @@ async def _simulate(luck, history):
     return events
 
 
-def _options(luck, history, chats):
-    history.modes = {chat: luck.choice(("steer", *MODES)) for chat in CHATS}
-    own = {
-        f"{NAME}:{chat}": {"mode": Mode(history.modes[chat]), "agent": luck.choice(("",) * 5 + hosted.DIALECTS)}
-        for chat in chats
-    }
+def _scripts(luck):
+    shared, agents = luck.random() < 0.4, ("",) * 5 + hosted.DIALECTS
+    chats = luck.sample(list(CHATS), luck.choice((1, 1, 1, 2, 3)))
+    return {chat: Script(_talk, luck.choice(("steer", *MODES)), luck.choice(agents), shared) for chat in chats}
+
+
+def _options(luck, scripts):
+    own = {f"{NAME}:{chat}": {"mode": Mode(script.mode), "agent": script.agent} for chat, script in scripts.items()}
     roles = {(NAME, who): Role.ADMIN if admin else Role.GUEST for chat in CHATS.values() for who, admin in chat.items()}
     return Options(
         model="model:main",

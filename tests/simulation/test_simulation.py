@@ -1,0 +1,98 @@
+"""A quick, fixed set of seeds, and the races that seeds have found. `make simulate` runs many more."""
+
+import asyncio
+import subprocess
+import sys
+from unittest.mock import patch
+
+import pytest
+
+from tests.simulation import story
+from tests.simulation.clock import later
+from tests.simulation.history import tags
+from tests.simulation.planted import PLANTS
+from tests.simulation.run import Script, run
+
+QUICK = 25
+SEARCHED = 1000  # for a planted fault
+
+
+def test_a_fixed_set_of_seeds_breaks_no_promise():
+    outcomes = {seed: run(seed) for seed in range(QUICK)}
+    assert {seed: outcome.broken for seed, outcome in outcomes.items() if outcome.broken} == {}
+    assert sum(outcome.reached["fate: answered"] for outcome in outcomes.values()) > 5 * QUICK
+
+
+def test_a_seed_replays_exactly_in_another_process():
+    seed = max(range(4), key=lambda seed: len(run(seed).history.faults))
+    command = [sys.executable, "-m", "tests.simulation", "1", "--first", str(seed)]
+    replay = subprocess.run(command, capture_output=True, text=True, check=True, env={"PYTHONHASHSEED": "1"})
+    assert replay.stdout.startswith(story.tell(run(seed)))
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[] if at < 2 else pytest.mark.planted) for at, name in enumerate(PLANTS)]
+)
+def test_a_planted_fault_is_caught(name):
+    plant = PLANTS[name]
+    with plant.planted():
+        seed = next((seed for seed in range(SEARCHED) if plant.caught_by in dict(run(seed, plant.needs).broken)), None)
+    assert seed is not None
+    assert run(seed, plant.needs).broken == []
+    print(f"\n{name}: caught by {plant.caught_by}, at seed {seed}", end="")
+
+
+async def until(holds):
+    async with asyncio.timeout(100):
+        while not holds():
+            await asyncio.sleep(0.001)
+
+
+def kept(play, seeds=6, **setting):
+    outcomes = [run(seed, script=Script(play, **setting)) for seed in range(seeds)]
+    assert [outcome.broken for outcome in outcomes] == [[]] * seeds
+    return outcomes
+
+
+def test_an_agents_answer_that_an_interrupt_overtakes_is_not_delivered_beside_the_next():
+    async def play(people, gateway):
+        gateway.platform.hooked, gateway.machine.tools = False, 0
+        for number in (1, 3, 5):
+            people.say("first", f"Q{number}")
+            await until(lambda n=number: any(f"Q{n}" in prompt.text for prompt in gateway.history.prompts))
+            await gateway.machine.answering.wait()
+            people.say("first", f"Q{number + 1}")
+            await asyncio.sleep(15)
+
+    kept(play, seeds=12, mode="interrupt", agent="steering")
+
+
+def test_what_an_agent_answered_before_a_turn_of_its_own_is_not_asked_again_after_a_crash():
+    async def play(people, gateway):
+        history, gateway.machine.tools = gateway.history, 0
+        people.say("first", "Q1")
+        await until(lambda: history.prompts)
+        with (
+            patch.object(gateway.machine, "steer_delays", (10,)),
+            patch.dict(gateway.luck.rates, {"steer opens a turn": 1}),
+        ):
+            people.say("first", "Q2")
+            await until(lambda: any(1 in tags("A", post.text) and not post.partial for post in history.posts))
+            await asyncio.sleep(0.5)
+            gateway.lives[-1].kill()
+
+    assert any(outcome.reached["steer opens a turn"] for outcome in kept(play, agent="steering"))
+
+
+def test_a_node_that_wakes_sends_nothing_that_another_has_sent():
+    async def play(people, gateway):
+        gateway.platform.confirms, gateway.model.tools = True, 0
+        people.say("first", "Q1")
+        in_flight = "SELECT owner FROM conversations, deliveries WHERE state = 'in_flight'"
+        gateway.on_commit = lambda life: gateway.driver.execute(in_flight).fetchall() and later(0, life.stall_for_long)
+        await until(lambda: gateway.history.faults)
+        gateway.on_commit = lambda _: None
+        await asyncio.sleep(60)
+
+    for outcome in kept(play, shared=True):
+        assert outcome.reached["fate: answered"] == 1
