@@ -63,7 +63,7 @@ class Pacer:
         account = self._account(channel)
         quarter = Rate(max(account.rate.count // 4, 1), account.rate.seconds)
         previews = self._window((channel.name, channel.account, "previews"), quarter)
-        if spare := max(account.opens(reserve=account.rate.count // 2), previews.opens()) <= _now():
+        if spare := max(account.opens(reserve=account.rate.count // 3), previews.opens()) <= _now():
             previews.spend(_now())
         return spare
 

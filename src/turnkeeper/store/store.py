@@ -89,23 +89,26 @@ class Store:
     def _commit(self, group: list[_Operation]) -> None:
         """Cuts the group short at one that must wait for another node, and so lets go of the rows before it."""
         with self.database.begin() as whole:
+            cursor, grouped = self.database.connection.connection.cursor(), len(group) > 1
             for index, operation in enumerate(group):
                 operation.error = None
-                # Not a context manager: a full disk has already rolled back, and releasing would hide the cause.
-                own = self.database.connection.begin_nested() if len(group) > 1 else None
+                if grouped:  # on the driver's cursor, since SQLAlchemy's savepoints cost as much as an operation
+                    cursor.execute("SAVEPOINT own")
                 try:
                     operation.result = self._run(operation.run)
                 except Exception as error:
                     trouble = self.database.trouble(error)
                     if trouble in (Trouble.WAIT, Trouble.FATAL):
                         raise
-                    (own or whole).rollback()
+                    if grouped:
+                        cursor.execute("ROLLBACK TO own")
+                    else:
+                        whole.rollback()
                     operation.error, operation.races = error, operation.races + (trouble is Trouble.RACE)
                     if trouble and operation.races <= RACES:
                         del group[index:]
-                else:
-                    if own:
-                        own.commit()
+                if grouped:
+                    cursor.execute("RELEASE own")
 
     def _run(self, operation: Callable[[Transaction], T]) -> T:
         tx = Transaction(self.database.connection)
