@@ -3,7 +3,7 @@ BIN := .venv/bin
 # uv takes seconds where pip takes over a minute, but only pip knows of a mirror in pip's own settings.
 install = $(BIN)/uv pip install -q --python .venv -e $(1) || $(BIN)/pip install -q -e $(1)
 
-.PHONY: run demo test limits lint test-live browser postgres screenshots simulate planted chaos
+.PHONY: run demo test limits lint bench test-live browser postgres screenshots simulate planted chaos
 
 run: .venv/.installed
 	@$(BIN)/turnkeeper serve
@@ -28,6 +28,8 @@ lint: .venv/.installed-dev
 test-live: .venv/.installed-dev .venv/.installed-live .live/.agents .live/.voice
 	$(BIN)/pytest -q -s -m live tests/live/test_llama.py tests/live/test_voice.py tests/live/test_sandbox.py tests/test_nodes.py
 	unshare -rn sh -c 'ip link set lo up && $(BIN)/pytest -q -s -m live tests/live/test_agents.py tests/live/test_hermes.py'
+
+bench: bench-scale
 
 bench-%: .venv/.installed-dev
 	$(BIN)/pytest -q -s -m bench tests/bench/test_$*.py

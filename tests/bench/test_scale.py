@@ -1,0 +1,220 @@
+"""One node under load, with a large store, over time and at rest. It prints each figure beside its target."""
+
+import asyncio
+import itertools
+import statistics
+import time
+from collections import defaultdict
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import pytest
+
+from tests.bench.gauge import Gauged, report, scaled
+from tests.support import filling, model, telegram
+from tests.support.model import Reply
+from tests.support.telegram import ME, POSTS
+
+pytestmark = pytest.mark.bench
+
+HINTS = ("sendChatAction", "setMessageReaction")
+LARGE = scaled(100_000)
+STORES = {
+    "an empty store": lambda _: None,
+    f"{LARGE:,} idle conversations": lambda database: filling.idle_conversations(database, LARGE),
+    f"{LARGE:,} entries before the summary": lambda database: filling.long_session(database, LARGE),
+}
+
+
+@asynccontextmanager
+async def serving(folder, users=(ME,), probed=False):
+    folder.mkdir(parents=True)
+    gateway = Gauged(folder, users, probed)
+    try:
+        await gateway.serve()
+        yield gateway
+    finally:
+        await gateway.close()
+
+
+async def refill(gateway, fill):
+    await exchange(gateway)
+    await gateway.stop()
+    with filling.opened(gateway.folder) as database:
+        fill(database)
+        filling.summarise(database)
+    await gateway.serve()
+    await exchange(gateway)
+
+
+async def shown_after(gateway, began, words, chat=ME):
+    """Seconds, by the stand-in's clock."""
+
+    def posts():
+        recent = itertools.takewhile(lambda call: call.at >= began, reversed(gateway.telegram.calls))
+        return [call for call in recent if call.params.get("chat_id") == chat and words in call.params.get("text", "")]
+
+    await gateway.until(posts)
+    return posts()[-1].at - began
+
+
+async def exchange(gateway):
+    began = time.time()
+    return await shown_after(gateway, began, "A" + gateway.ask()["text"][1:])
+
+
+@pytest.mark.parametrize("streaming", [False, True])
+async def test_a_thousand_turns_in_flight(process, tmp_path, streaming):
+    users, hold_s = range(10_000, 10_000 + scaled(1000)), 10 + scaled(15)
+    stopping, following = users[:: len(users) // 10], users[1::10]
+    async with serving(tmp_path / "node/home", users) as gateway:
+        slow = {"seconds" if streaming else "wait": hold_s}
+        gateway.model.script = lambda ask: Reply([*["Well, "] * hold_s, ask.answer], **slow)
+        began = time.time()
+        for user in users:
+            gateway.ask(user=user)
+        await gateway.until(lambda: gateway.model.at_once == len(users), hold_s)
+        print(f"\n\n{len(users):,} {'streaming' if streaming else 'silent'} requests are open at the model", end="")
+        print(f" {time.time() - began:.1f} s after their messages", end="")
+        gateway.model.script = lambda ask: Reply(ask.answer)
+        for user in following:
+            gateway.ask("/queue {}", user)  # each is owed a receipt
+        stops = []
+        for user in stopping:
+            await asyncio.sleep(0.4)
+            gateway.say("/stop", user)
+            stops.append(asyncio.create_task(shown_after(gateway, time.time(), "Stopped 1", user)))
+        stops, open_still = await asyncio.gather(*stops), gateway.model.at_once
+        worst = f"median {statistics.median(stops):.2f} s, worst {max(stops):.2f} s, with {open_still} still open"
+        report("/stop is answered", worst, "1 s", max(stops) < 1)
+
+        owed = {user: [] for user in users if user not in stopping}
+        for tag, user in gateway.asked.items():
+            owed.get(user, []).append([f"A{tag[1:]}"])
+        await gateway.until(lambda: all(len(gateway.answers(user)) >= len(owed[user]) for user in reversed(owed)), 180)
+        assert {user: gateway.answers(user) for user in owed} == owed
+        peak = gateway.megabytes("VmHWM")
+        report("Peak memory", f"{peak:.0f} MB", "400 MB", peak < 400)
+
+        # All the turns have ended by the time that a quarter of the answers are out, so from then on replies wait.
+        calls = gateway.telegram.called(*POSTS, *HINTS, "deleteMessage")
+        assert all(later.at - earlier.at > 0.5 for earlier, later in zip(calls, calls[30:], strict=False))
+        answers = [call for call in calls if "A" in call.params.get("text", "")]
+        answers = answers[len(answers) // 4 :]
+        hints = sum(call.method in HINTS and answers[0].at < call.at < answers[-1].at for call in calls)
+        rate = len(answers) / (answers[-1].at - answers[0].at)
+        report("Typing and receipts while replies wait", f"{hints}, beside {rate:.1f} replies a second", "0", not hints)
+
+
+async def test_a_large_store_costs_no_more(process, tmp_path):
+    async with AsyncExitStack() as stack:
+        gateways = {}
+        for name, fill in STORES.items():
+            gateways[name] = await stack.enter_async_context(serving(tmp_path / name / "home"))
+            await refill(gateways[name], fill)
+        turns, delays = scaled(50), defaultdict(list)
+        before = {name: gateway.cpu_s() for name, gateway in gateways.items()}
+        for _ in range(turns):  # in rotation, so that the machine's moods fall on all alike
+            for name, gateway in gateways.items():
+                delays[name].append(await exchange(gateway))
+                await asyncio.sleep(0.35)  # which keeps each chat to Telegram's one message a second
+        costs = {name: (gateway.cpu_s() - before[name]) / turns for name, gateway in gateways.items()}
+        empty, *large = STORES
+        usual = {name: statistics.median(delays[name]) for name in STORES}
+        print(f"\n\nA turn with {empty}: {costs[empty] * 1000:.1f} ms of CPU, {usual[empty] * 1000:.1f} ms", end="")
+        for name in large:
+            assert filling.SUMMARY in gateways[name].model.asks[-1].text()
+            cpu, delay = costs[name] / costs[empty], usual[name] / usual[empty]
+            report(f"With {name}", f"{cpu:.2f} times the CPU, {delay:.2f} times the delay", 1.2, max(cpu, delay) <= 1.2)
+
+
+async def test_at_rest(process, tmp_path):
+    async with serving(tmp_path / "node/home") as gateway:
+        await refill(gateway, lambda database: filling.idle_conversations(database, LARGE))
+        await asyncio.sleep(2)
+        seconds, before = scaled(30), gateway.cpu_s()
+        await asyncio.sleep(seconds)
+        share = (gateway.cpu_s() - before) / seconds
+        print()
+        report(f"Idle, with {LARGE:,} conversations", f"{share:.2%} of a core", "0.5%", share < 0.005)
+        lates = []
+        for number in range(5):
+            status, output = await gateway.run("schedules", "add", "1", "in 1h", f"Reminder {number}")
+            assert status == 0, output
+            gateway.rows(f"UPDATE schedules SET due_at = {(began := time.time())} WHERE ended_at IS NULL")
+            lates.append(await shown_after(gateway, began, f"Reminder {number}"))
+        report("Another process's write is acted on", f"within {max(lates):.2f} s", "1 s", max(lates) < 1)
+
+
+class Traffic:
+    """A hundred people at a time. Each has ten turns, one of them with a tool, and never comes back."""
+
+    def __init__(self, gateway):
+        self.gateway, self.model_fault, self.telegram_is_down = gateway, None, False
+        self.faults = 0
+        self._kinds = itertools.cycle(
+            (lambda: model.error(503), lambda: model.error(429), lambda: Reply("Well", end="reset"))
+        )
+        self._answered = {}
+        gateway.model.script, gateway.telegram.fault = self._reply, self._call
+
+    async def run(self, users):
+        async def people(waiting):
+            for user in waiting:
+                await self._talk(user)
+
+        waiting = iter(users)
+        await asyncio.gather(self._outages(), *(people(waiting) for _ in range(100)))
+
+    async def _talk(self, user):
+        owed = []
+        for turn in range(10):
+            self._answered[user] = asyncio.Event()
+            question = self.gateway.ask("{} Look" if turn == 5 else "{}", user)["text"].split()[0]
+            owed.append([f"A{question[1:]}"])
+            await asyncio.wait_for(self._answered[user].wait(), 60)
+        await self.gateway.until(lambda: len(self.gateway.answers(user)) >= len(owed))
+        assert self.gateway.answers(user) == owed
+
+    async def _outages(self):
+        for fault in (next(self._kinds), None):
+            await asyncio.sleep(1)
+            self.model_fault, self.telegram_is_down = fault, fault is None
+            await asyncio.sleep(0.7)
+            self.model_fault, self.telegram_is_down = None, False
+
+    def _reply(self, ask):
+        self.gateway.model.asks.clear()
+        if self.model_fault:
+            self.faults += 1
+            return self.model_fault()
+        return Reply(calls=[("list_files", {})]) if ask.messages[-1][1].endswith("Look") else Reply(ask.answer)
+
+    async def _call(self, call):
+        self.gateway.telegram.calls.clear()
+        if self.telegram_is_down:
+            self.faults += 1
+            return telegram.error(502, "Bad Gateway")
+        if call.params.get("text", "").startswith("A"):
+            self._answered[call.params["chat_id"]].set()
+        return None
+
+
+async def test_nothing_grows(process, tmp_path):
+    rounds, each = 10, scaled(500)
+    users = range(10_000, 10_000 + rounds * each)
+    async with serving(tmp_path / "node/home", users, probed=True) as gateway:
+        traffic, held, began = Traffic(gateway), [], time.time()
+        for first in range(0, len(users), each):
+            await traffic.run(users[first : first + each])
+            await asyncio.sleep(0.5)
+            gateway.hang_up()  # or connections that are kept alive would count
+            await asyncio.sleep(1.5)
+            held.append(await gateway.holdings())
+        assert gateway.rows("SELECT state, count(*) FROM messages GROUP BY 1") == [("answered", 10 * len(users))]
+        print(f"\n\n{10 * len(users):,} turns in {time.time() - began:.0f} s, with {traffic.faults:,} failed", end="")
+        print(f" requests in {2 * rounds} outages, and {gateway.cpu_s():.0f} s of CPU. After each tenth:", end="")
+        for name in held[0]:
+            counts = [one[name] for one in held]
+            leeway, target = (1.05, "within 5% of the second") if name == "MB" else (1, "none above the second")
+            report(name, " ".join(map(str, counts)), target, max(counts[1:]) <= counts[1] * leeway)
+        print()
