@@ -9,7 +9,6 @@ from telegram import (
     InlineKeyboardMarkup,
     InputFile,
     LinkPreviewOptions,
-    Message,
     MessageEntity,
 )
 from telegram.error import BadRequest
@@ -66,11 +65,13 @@ class Telegram:
         rows = [[InlineKeyboardButton(button.label, callback_data=button.command)] for button in chunk.buttons]
         keyboard, thread, label = InlineKeyboardMarkup(rows) if rows else None, _thread(address), REPEAT_LABEL * repeat
 
-        def post(**fields: Any) -> Awaitable[Message]:
-            return self._bot.send_message(address.chat, message_thread_id=thread, reply_markup=keyboard, **fields)
+        def post(**fields: Any) -> Awaitable[Any]:
+            # Raw, as in the poller: only the id is needed, and to parse the rest costs as much as to send it.
+            fields |= {"chat_id": address.chat, "message_thread_id": thread, "reply_markup": keyboard}
+            return self._bot.do_api_request("send_Message", fields)
 
         with sorted_errors():
-            return str((await _formatted(post, chunk, label)).message_id)
+            return str((await _formatted(post, chunk, label))["message_id"])
 
     async def upload(self, address: Address, chunk: Chunk, data: bytes, *, repeat: bool) -> str:
         file, caption = InputFile(data, chunk.file), (chunk.caption + REPEAT_LABEL * repeat).strip()
