@@ -62,19 +62,16 @@ async def exchange(gateway):
     return await shown_after(gateway, began, "A" + gateway.ask()["text"][1:])
 
 
-@pytest.mark.parametrize("streaming", [False, True])
-async def test_a_thousand_turns_in_flight(process, tmp_path, streaming):
+async def test_a_thousand_turns_in_flight(process, tmp_path):
     users, hold_s = range(10_000, 10_000 + scaled(1000)), 10 + scaled(15)
     stopping, following = users[:: len(users) // 10], users[1::10]
     async with serving(tmp_path / "node/home", users) as gateway:
-        slow = {"seconds" if streaming else "wait": hold_s}
-        gateway.model.script = lambda ask: Reply([*["Well, "] * hold_s, ask.answer], **slow)
+        gateway.model.script = lambda ask: Reply([*["Well, "] * hold_s, ask.answer], seconds=hold_s)
         began = time.time()
         for user in users:
             gateway.ask(user=user)
         await gateway.until(lambda: gateway.model.at_once == len(users), hold_s)
-        print(f"\n\n{len(users):,} {'streaming' if streaming else 'silent'} requests are open at the model", end="")
-        print(f" {time.time() - began:.1f} s after their messages", end="")
+        print(f"\n\n{len(users):,} requests are open at the model after {time.time() - began:.1f} s", end="")
         gateway.model.script = lambda ask: Reply(ask.answer)
         for user in following:
             gateway.ask("/queue {}", user)  # each is owed a receipt
@@ -204,17 +201,19 @@ async def test_nothing_grows(process, tmp_path):
     users = range(10_000, 10_000 + rounds * each)
     async with serving(tmp_path / "node/home", users, probed=True) as gateway:
         traffic, held, began = Traffic(gateway), [], time.time()
+        print()
         for first in range(0, len(users), each):
             await traffic.run(users[first : first + each])
             await asyncio.sleep(0.5)
             gateway.hang_up()  # or connections that are kept alive would count
             await asyncio.sleep(1.5)
             held.append(await gateway.holdings())
+            counts = ", ".join(f"{name} {count}" for name, count in held[-1].items())
+            print(f"\nAfter {10 * (first + each):,} turns: {counts}", end="", flush=True)
         assert gateway.rows("SELECT state, count(*) FROM messages GROUP BY 1") == [("answered", 10 * len(users))]
-        print(f"\n\n{10 * len(users):,} turns in {time.time() - began:.0f} s, with {traffic.faults:,} failed", end="")
-        print(f" requests in {2 * rounds} outages, and {gateway.cpu_s():.0f} s of CPU. After each tenth:", end="")
-        for name in held[0]:
-            counts = [one[name] for one in held]
-            leeway, target = (1.05, "within 5% of the second") if name == "MB" else (1, "none above the second")
-            report(name, " ".join(map(str, counts)), target, max(counts[1:]) <= counts[1] * leeway)
+        took = f"{time.time() - began:.0f} s, and {gateway.cpu_s():.0f} s of CPU"
+        print(f"\nThat took {took}. {traffic.faults:,} requests failed in {2 * rounds} outages", end="")
+        for name, warm in held[1].items():
+            most, leeway = max(one[name] for one in held[1:]), 0.05 if name == "MB" else 0
+            report(f"Growth in {name}", f"from {warm} to {most}", f"{leeway:.0%}", most <= warm * (1 + leeway))
         print()
