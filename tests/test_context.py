@@ -134,6 +134,16 @@ async def test_a_message_too_big_by_itself_goes_to_a_file(world):
     assert "saved as a file" in world.notices()[0]
 
 
+async def test_a_second_overflow_does_not_write_over_the_first_ones_file(world):
+    await world.start()
+    world.model.play(overflow(), overflow())
+    for text in ["lorem " * 580] * 6 + ["ipsum " * 300] * 2:
+        world.say(text)
+    world.ask()
+    await world.answered_once_in_order()
+    assert sum(file.read_text().count("lorem") for file in world.workspace.glob("received/*")) == 6 * 580
+
+
 async def test_tool_results_that_overflow_their_own_turn_are_summarised_round_the_question(world, model):
     await world.start(model=model)
     (world.workspace / "a").write_text("lorem " * 1000)

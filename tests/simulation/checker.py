@@ -51,8 +51,10 @@ def answered_once(facts):
 
 
 def _in_doubt(facts, number):
-    """Its sender was told that the agent may have it already."""
-    return facts.told(facts.questions[number].chat, f'whether the agent got "Q{number}')
+    """Its sender was told that the agent may have it already. An album goes by its first part."""
+    sent = facts.questions[number]
+    album = [q for q, other in facts.questions.items() if other.part and other.chat == sent.chat and q < number]
+    return any(facts.told(sent.chat, f'whether the agent got "Q{q}') for q in (number, *album))
 
 
 def every_message_has_a_fate(facts):
@@ -201,7 +203,7 @@ def _gaps(facts, ask, own, text):
         if answered and sent.kind == "message" and number not in tags("Q", text) and not facts.evicted(chat):
             yield f"a context has lost Q{number} at {ask.at}"
         edited = sent.kind == "edit" and chat == sent.person and facts.questions[number] in own
-        if edited and not re.search(rf"Q{number} E\d", text):
+        if edited and mind.STOPPED not in text and not re.search(rf"Q{number} E\d", text):
             yield f"a context lacks the edit of Q{number} at {ask.at}"
 
 

@@ -66,13 +66,18 @@ class People:
             person = random.choice(list(self.chats[chat]))
             for _ in range(3 if habit == "album" else 105):
                 self.say(chat, f"Q{next(self._numbers)}", person, part=habit == "album")
-        elif habit == "chatter" and len(self.chats[chat]) > 1:
-            self.say(chat, f"Q{number}", kind="overheard")
+        elif habit == "chatter" and (bystanders := self._bystanders(chat)):
+            self.say(chat, f"Q{number}", random.choice(bystanders), kind="overheard")
         elif habit == "stranger":
             self._say("stranger", "stranger", f"Q{number}", kind="stranger's", admin=False)
         else:
             self.say(chat, texts.get(habit, f"Q{number}"))
         return habit
+
+    def _bystanders(self, chat):
+        """What follows an album needs no mention, so its sender is none."""
+        albums = {sent.person for sent in self.history.sent if sent.part}
+        return [person for person in self.chats[chat] if person != chat and person not in albums]
 
     def _change(self, chat, habit, number):
         own = [s for s in self.history.sent if (s.chat, s.kind) == (chat, "message") and re.fullmatch(r"Q\d+", s.text)]

@@ -45,7 +45,7 @@ def test_a_planted_fault_is_caught(name):
 async def until(holds):
     async with asyncio.timeout(100):
         while not holds():
-            await asyncio.sleep(0.001)
+            await asyncio.sleep(0.01)
 
 
 def kept(play, seeds=6, **setting):
@@ -82,6 +82,18 @@ def test_what_an_agent_answered_before_a_turn_of_its_own_is_not_asked_again_afte
             gateway.lives[-1].kill()
 
     assert any(outcome.reached["steer opens a turn"] for outcome in kept(play, agent="steering"))
+
+
+def test_an_agent_that_used_a_tool_in_spite_of_a_cancel_is_asked_to_check_its_work():
+    async def play(people, gateway):
+        gateway.machine.tools, gateway.luck.rates["agent ignores a cancel"] = 1, 1
+        people.say("first", "Q1")
+        await until(lambda: gateway.history.prompts)
+        await asyncio.sleep(1.1)
+        people.say("first", "Q2")
+        await asyncio.sleep(10)
+
+    assert any(outcome.history.prompts[0].acted_at for outcome in kept(play, mode="interrupt", agent="steering"))
 
 
 def test_a_node_that_wakes_sends_nothing_that_another_has_sent():

@@ -114,7 +114,8 @@ def _next_shrink(retry: Retry, context: Context, now: float) -> Remedy | None:
 
 def big_messages(context: Context, *, last_resort: bool = False) -> list[Entry]:
     """As a last resort, also the many small ones that add up, except the latest."""
-    unanswered = [entry for entry in context.entries if entry.number in context.unanswered]
+    whole = context.unanswered - context.view.swaps.keys()  # or its file would be written over with its own stub
+    unanswered = [entry for entry in context.entries if entry.number in whole]
     crowd = unanswered[:-1] if last_resort and context.size - context.history > 2 * BIG else []
     return [entry for entry in unanswered if entry.size > BIG or entry in crowd]
 

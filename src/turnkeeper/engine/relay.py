@@ -28,8 +28,10 @@ class RelayStep(TurnStep):
 
     async def remark(self, text: str, tool: str) -> None:
         self.end_preview()
-        with suppress(*GONE):
+        try:
             await self.commit(offers.remark, text, tool)
+        except GONE:
+            await self.relink(acted=True)  # the next prompt must know
 
     async def answer_earlier(self, text: str, later: int) -> None:
         self.end_preview()

@@ -196,6 +196,8 @@ class Session:
                 await step.relink(chosen={"mode": mode})
         elif self.prompting or not _pending(self._cancelling):
             await self._act(step, kind, update)
+        elif kind == "tool_call":  # in spite of the cancel
+            await step.relink(acted=True)
 
     async def _act(self, step: Step, kind: str | None, update: Json) -> None:
         activity, new_call = self.activity, False
