@@ -87,6 +87,7 @@ def test_what_an_agent_answered_before_a_turn_of_its_own_is_not_asked_again_afte
 def test_an_agent_that_used_a_tool_in_spite_of_a_cancel_is_asked_to_check_its_work():
     async def play(people, gateway):
         gateway.machine.tools, gateway.luck.rates["agent ignores a cancel"] = 1, 1
+        gateway.luck.choice = lambda among: among[-1]  # the longest waits
         people.say("first", "Q1")
         await until(lambda: gateway.history.prompts)
         await asyncio.sleep(1.1)
