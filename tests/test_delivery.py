@@ -250,6 +250,19 @@ async def test_flood_limits_hold_for_each_chat_and_overall(world):
     assert min(later - earlier for earlier, later in zip(one, one[3:], strict=False)) >= 3
 
 
+async def test_a_crowds_previews_leave_room_for_a_reply(world):
+    users = range(2000, 2100)
+    await world.start(TELEGRAM_ALLOWED_USERS=",".join(map(str, users)))
+    world.model.script = lambda ask: Reply(["Well, "] * 5 + [ask.answer], seconds=6)
+    for user in users:
+        world.ask(user=user)
+    await asyncio.sleep(1.5)
+    world.say("/stop", users[-1])
+    await asyncio.sleep(0.2)
+    assert world.screen(users[-1])[-1:] == ["Stopped 1 message."]
+    assert any(world.screen(user) for user in users[:-1])
+
+
 async def test_an_idle_conversation_holds_nothing(world):
     await world.warm_up()
     tasks = len(asyncio.all_tasks())

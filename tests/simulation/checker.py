@@ -196,6 +196,7 @@ def contexts_are_true(facts):
 
 def _gaps(facts, ask, own, text):
     chat, last = own[0].chat, own[-1]
+    on_trial = facts.said(chat, ".*POISON") or facts.faults("content filter", "bad request", "empty answer")
     since = next(reversed(facts.said(chat, "/new", before=last)), None)
     for sent in facts.said(chat, r".*\bQ\d", after=since, before=last):
         (number,) = tags("Q", sent.text)
@@ -203,7 +204,7 @@ def _gaps(facts, ask, own, text):
         if answered and sent.kind == "message" and number not in tags("Q", text) and not facts.evicted(chat):
             yield f"a context has lost Q{number} at {ask.at}"
         edited = sent.kind == "edit" and chat == sent.person and facts.questions[number] in own
-        if edited and mind.STOPPED not in text and not re.search(rf"Q{number} E\d", text):
+        if edited and not on_trial and mind.STOPPED not in text and not re.search(rf"Q{number} E\d", text):
             yield f"a context lacks the edit of Q{number} at {ask.at}"
 
 

@@ -79,6 +79,10 @@ class Facts:
         """As its sender chose it."""
         if own := re.match(r"/(queue|steer) ", sent.text):
             return own[1]
+        previous = self.said(sent.chat, r".*\bQ\d", before=sent)
+        previous = next((other for other in reversed(previous) if other.kind == "message"), None)
+        if previous and previous.part and previous.person == sent.person and sent.at - previous.at <= 3:
+            return self.mode(previous)  # they are one message
         changes = self.said(sent.chat, "/mode ", before=sent)
         return changes[-1].text.split()[1] if changes else self.history.modes[sent.chat]
 

@@ -1,4 +1,4 @@
-"""The engine's bounds. Reaching one is said aloud; docs/guarantees.md tells how."""
+"""The engine's bounds. docs/limits.md tells what a person sees on reaching each."""
 
 INBOX = 100  # messages that wait in one conversation
 RESTARTS = 3  # requests that follow-ups may cancel in one turn

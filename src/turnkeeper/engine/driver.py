@@ -2,36 +2,17 @@
 
 import asyncio
 import logging
-from dataclasses import dataclass, replace
 
 from turnkeeper.core import limits
-from turnkeeper.core.agent import Brief, Rights
 from turnkeeper.core.failure import Failed, Failure, Kind
-from turnkeeper.core.hosted import BUILTIN, PREFIX, Link
-from turnkeeper.core.record import Entry, Note
-from turnkeeper.core.retry import Park, Remedy
-from turnkeeper.core.rows import Turn
-from turnkeeper.core.states import Phase
-from turnkeeper.engine import checkpoints, downloads, intake, memory, permits, remedies, status, turns, usage
-from turnkeeper.engine.chat import Chat
+from turnkeeper.engine import checkpoints, downloads, remedies, turns
 from turnkeeper.engine.node import WORKING_ON, Lease
+from turnkeeper.engine.plan import advance
 from turnkeeper.engine.relay import RelayStep
-from turnkeeper.engine.step import GONE, Work
-from turnkeeper.engine.turns import StepId, under_way
-from turnkeeper.store import notes
+from turnkeeper.engine.step import GONE
+from turnkeeper.engine.turns import StepId
 
 log = logging.getLogger(__name__)
-
-ACCOUNT_ENTRIES = 60  # the most that a hosted agent is told of what it missed
-
-_NUDGE = Note("Your last response was empty. Answer the person now, in words.")
-
-
-@dataclass(frozen=True)
-class Plan:
-    step: StepId | None  # what should be running; anything else is cancelled
-    work: Work | None  # set if that step is new
-    wake_at: float | None
 
 
 async def drive(lease: Lease) -> None:
@@ -63,90 +44,6 @@ async def drive(lease: Lease) -> None:
     finally:
         if task:
             await _end(task)
-
-
-def advance(chat: Chat, running: StepId | None) -> Plan:
-    if under_way(chat) not in (None, running):
-        turns.suspend(chat, crashed=True)
-    intake.attend(chat)
-    approval = permits.awaited(chat)
-    while _move_on(chat):
-        intake.attend(chat)
-    if chat.turn and chat.turn.phase is Phase.BETWEEN and chat.turn.model.startswith(PREFIX):
-        chat.turn.model = chat.model if chat.agent == BUILTIN else PREFIX + chat.agent  # the settings may have changed
-    work = _begin(chat, chat.turn) if chat.turn and chat.turn.phase is Phase.BETWEEN else None
-    times = [message.held_until for message in chat.inbox if message.held_until > chat.now]
-    times += [approval.expires_at] if approval else []
-    if chat.turn and chat.turn.phase is Phase.BACKING_OFF:
-        times.append(_back_off(chat))
-    return Plan(under_way(chat), work, min(times, default=None))
-
-
-def _move_on(chat: Chat) -> bool:
-    """Does one thing that the clock or a limit calls for, if there is one."""
-    conversation, turn = chat.conversation, chat.turn
-    if turn is None:
-        if due := bool(conversation.parked_until and conversation.parked_until <= chat.now):
-            turns.take_up(chat, "by hand" if conversation.retry.by_hand else "at the time that was given")
-        return due
-    if turn.phase is Phase.BACKING_OFF and conversation.retry.at <= chat.now:
-        turns.end_step(chat)
-        return True
-    if turn.phase is not Phase.BETWEEN or turn.unbegun:
-        return False
-    too_long = Park(f"The turn reached its limit of {limits.STEPS} steps.") if turn.responses >= limits.STEPS else None
-    if reason := too_long or usage.over_cap(chat):
-        turns.park(chat, reason)
-    return reason is not None
-
-
-def _back_off(chat: Chat) -> float:
-    """Tells of an outage once it has lasted. Returns when to look again."""
-    retry = chat.conversation.retry
-    if chat.firing:
-        return retry.at  # nobody is waiting for it
-    notice_at = (retry.since or 0) + limits.OUTAGE_NOTICE_S
-    if not retry.told and notice_at > chat.now:
-        return min(notice_at, retry.at)
-    if not retry.told:
-        chat.say(f"{retry.cause}. What you sent is kept, and I will keep trying. /stop gives up.")
-        chat.conversation.retry = replace(retry, told=True)
-    return retry.at
-
-
-def _begin(chat: Chat, turn: Turn) -> Work:
-    retry = chat.conversation.retry
-    hosted = turn.model.startswith(PREFIX)
-    context = (
-        chat.latest_context(ACCOUNT_ENTRIES) if hosted else chat.context(retry.trial.view if retry.trial else None)
-    )
-    if retry.empties and not retry.remedy:  # which would take it for part of the record
-        context = replace(context, entries=(*context.entries, Entry(chat.session.last_entry + 1, _NUDGE)))
-    model = retry.model(chat.options.chain(turn.model))
-    session, audience = chat.session, "" if hosted else memory.audience(chat)
-    if not hosted and session.audience != audience:
-        session.audience, session.preamble = audience, ""
-    known = [] if hosted or session.preamble else notes.of(chat.tx, memory.scope(chat, chat.unanswered))
-    brief = Brief(
-        model,
-        context,
-        Rights(chat.guest),
-        chat.id,
-        chat.link if hosted else Link(),
-        turns.is_command(chat),
-        terse=Remedy.TRUNCATE in retry.tried,
-        preamble=session.preamble,
-        notes=tuple((note.id, note.text) for note in known),
-        persona=chat.place.persona,
-    )
-    unfetched = tuple(message for message in chat.unanswered if message.unfetched)
-    turn.step += 1
-    turn.phase = Phase.STARTING if unfetched or retry.remedy or hosted else Phase.TOOL if turn.unbegun else Phase.ASKING
-    if turn.phase is Phase.ASKING:
-        chat.log_turn("asked", model)
-    elif turn.phase is Phase.STARTING:
-        chat.log_turn("preparing", status.preparation(chat))
-    return Work((turn.id, turn.step), chat.session.id, brief, unfetched, retry.remedy, bool(turn.schedule_id))
 
 
 async def _do(step: RelayStep) -> None:

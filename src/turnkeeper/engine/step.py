@@ -107,7 +107,7 @@ class TurnStep:
             # Another node's readers have only the rows.
             in_rows = node.cluster.others and isinstance(lease.channel, Watches) and chunk != shown
             try:
-                if chunk and (in_rows or not platform_id):
+                if chunk and (in_rows or not platform_id) and (shown or node.pacer.take_preview(lease.channel)):
                     platform_id, shown = await self.commit(checkpoints.live, chunk)
                 await node.make_sure()
             except GONE:
