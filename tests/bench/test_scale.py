@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import statistics
 import time
+from bisect import bisect_left
 from collections import defaultdict
 from contextlib import AsyncExitStack, asynccontextmanager
 
@@ -92,9 +93,11 @@ async def test_a_thousand_turns_in_flight(process, tmp_path):
         peak = gateway.megabytes("VmHWM")
         report("Peak memory", f"{peak:.0f} MB", "400 MB", peak < 400)
 
-        # All the turns have ended by the time that a quarter of the answers are out, so from then on replies wait.
         calls = gateway.telegram.called(*POSTS, *HINTS, "deleteMessage")
-        assert all(later.at - earlier.at > 0.5 for earlier, later in zip(calls, calls[30:], strict=False))
+        times = [call.at for call in calls]
+        most = max(bisect_left(times, at + 1) - index for index, at in enumerate(times))
+        report("Most sends in one second", most, 30, most <= 30)
+        # All the turns have ended by the time that a quarter of the answers are out, so from then on replies wait.
         answers = [call for call in calls if "A" in call.params.get("text", "")]
         answers = answers[len(answers) // 4 :]
         hints = sum(call.method in HINTS and answers[0].at < call.at < answers[-1].at for call in calls)
