@@ -85,6 +85,14 @@ async def test_a_named_endpoint_gets_its_own_key_and_options(world):
     assert KEY not in str(ask.headers)
 
 
+async def test_the_variables_that_the_providers_sdks_read_become_headers(world, model):
+    await world.start(model=model, OPENAI_ORG_ID="org-1", ANTHROPIC_CUSTOM_HEADERS="x-team: a:b\nauthorization: Own")
+    await world.exchange()
+    headers = {name.lower(): value for name, value in world.model.asks[0].headers.items()}
+    sent = [headers.get(name) for name in ("openai-organization", "x-team", "authorization")]
+    assert sent == (["org-1", None, f"Bearer {KEY}"] if model.startswith("openai") else [None, "a:b", "Own"])
+
+
 async def test_a_server_that_does_not_stream(world):
     await world.start()
     world.model.play(web.json_response({"choices": [{"message": {"content": "A1"}, "finish_reason": "stop"}]}))

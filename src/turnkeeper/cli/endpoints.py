@@ -1,5 +1,6 @@
 """The model servers that the settings name."""
 
+import os
 from dataclasses import replace
 
 from turnkeeper.agents.builtin.provider import Endpoint
@@ -25,4 +26,12 @@ def endpoints(settings: Settings) -> dict[str, Endpoint]:
         if own.api_key:
             base = replace(base, key=own.api_key.get_secret_value(), key_setting=key_setting)
         found[name] = replace(base, api=own.api or base.api, url=own.base_url or base.url, options=own.options)
-    return found
+    return {name: replace(endpoint, headers=_headers(endpoint.api)) for name, endpoint in found.items()}
+
+
+def _headers(api: str) -> dict[str, str]:
+    """From the variables that the providers' own SDKs read."""
+    named = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"} if api == "openai" else {}
+    lines = (line.partition(":") for line in os.environ.get(f"{api.upper()}_CUSTOM_HEADERS", "").splitlines())
+    own = {name.strip(): value.strip() for name, colon, value in lines if colon}
+    return {header: os.environ[variable] for header, variable in named.items() if variable in os.environ} | own

@@ -22,6 +22,7 @@ class Endpoint:
     key: str = field(repr=False)
     key_setting: str  # where the key is set, for the fix
     options: Mapping[str, Any] = field(default_factory=dict)  # added to every request
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True)

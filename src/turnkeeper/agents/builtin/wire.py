@@ -20,6 +20,8 @@ CONNECT_S = 15
 LINE_BYTES = 2**24
 DRAIN_S = 0.1  # for the end of a stream that has said all, so that its connection can be used again
 
+_HEADERS = {"User-Agent": "turnkeeper", "Content-Type": "application/json"}
+
 
 class Wire:
     """It raises only `Failed`, and never retries."""
@@ -33,7 +35,7 @@ class Wire:
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
-            headers={"User-Agent": "turnkeeper", "Content-Type": "application/json", **key, **headers},
+            headers={name.title(): value for name, value in (_HEADERS | key | {**headers, **endpoint.headers}).items()},
             proxy=f"http://{proxy}" if proxy and "://" not in proxy else proxy,
             timeout=aiohttp.ClientTimeout(connect=CONNECT_S),
         )
