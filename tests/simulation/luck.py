@@ -52,7 +52,7 @@ AGENT = {
     "agent ignores a cancel": 0.4,
     "agent rate limited": 0.15,
     "steer unanswered": 0.25,
-    "steer opens a turn": 0.6,
+    "steer opens a turn": 0.9,
 }
 RATES = NODE | PLATFORM | MODEL | AGENT
 

@@ -84,6 +84,19 @@ def test_what_an_agent_answered_before_a_turn_of_its_own_is_not_asked_again_afte
     assert any(outcome.reached["steer opens a turn"] for outcome in kept(play, agent="steering"))
 
 
+def test_an_agents_own_turn_ends_with_a_prompt_that_fails():
+    async def play(people, gateway):
+        rates, gateway.machine.steer_delays = gateway.luck.rates, (1.1,)
+        gateway.luck.choice = lambda among: among[min(1, len(among) - 1)]  # a second's thought
+        rates |= {"agent rate limited": 1, "steer opens a turn": 1}
+        people.say("first", "Q1")
+        await until(lambda: gateway.history.prompts)
+        people.say("first", "Q2")
+        await until(lambda: gateway.luck.reached["steer opens a turn"])
+
+    assert all(outcome.reached["fate: answered"] == 2 for outcome in kept(play, seeds=2, agent="steering"))
+
+
 def test_an_agent_that_used_a_tool_in_spite_of_a_cancel_is_asked_to_check_its_work():
     async def play(people, gateway):
         gateway.machine.tools, gateway.luck.rates["agent ignores a cancel"] = 1, 1

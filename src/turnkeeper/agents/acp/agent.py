@@ -116,8 +116,9 @@ class AcpAgent(Keeper):
         session.activity.begin()
         session.prompting = session.prompted = True
         request, text = asyncio.create_task(_send_prompt(session, params)), None
+        steerer = Steerer(session, step, request, turn_id)
         try:
-            if await (steerer := Steerer(session, step, request, turn_id)).run():
+            if await steerer.run():
                 return
             reason = request.result().get("stopReason")
             if steerer.later:
@@ -129,6 +130,8 @@ class AcpAgent(Keeper):
                 session.cancel(request)
             elif not request.cancelled():
                 request.exception()  # it has been dealt with, or no longer matters
+            if text is None and steerer.later:
+                session.process.end()  # there is no prompt of ours to cancel
             if text is None or reason == "cancelled":  # or it would be delivered later, beside its second answer
                 session.activity.abandon()
         if reason == "refusal" and untried and not text:  # how Hermes says that the session was not there after all
@@ -143,12 +146,8 @@ class AcpAgent(Keeper):
 
     async def _hear_out(self, session: Session, step: Step, later: int) -> None:
         """Our turn stays open, so that the steer is not called answered before it is."""
-        try:
-            await step.answer_earlier(session.activity.take(), later)
-            await session.hear_out()
-        except BaseException:
-            session.process.end()  # there is no prompt of ours to cancel
-            raise
+        await step.answer_earlier(session.activity.take(), later)
+        await session.hear_out()
         if not session.activity.text:
             await step.tell("The agent took your follow-up, but has said nothing about it.")
 

@@ -25,8 +25,8 @@ class Steerer:
         """Returns when the prompt has settled and no offer is open. True if it was cancelled, to be sent again."""
         while offer := await self._next():
             uptake, refusals = await self._deal_with(offer)
-            await self._step.resolve(uptake, refusals)
             self.later += uptake is Uptake.OWN_TURN or (self.later > 0 and uptake is Uptake.JOINED)
+            await self._step.resolve(uptake, refusals)
             if uptake is Uptake.RESTART:
                 return True
             if uptake is Uptake.QUEUED:
