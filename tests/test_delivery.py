@@ -10,6 +10,8 @@ from tests.support.telegram import LOST, ME, POSTS
 from tests.support.telegram import error as telegram_error
 from tests.support.world import KEY, TELEGRAM_PORT
 from turnkeeper.channels.telegram.channel import REPEAT_LABEL
+from turnkeeper.engine import sender
+from turnkeeper.engine.node import Lease
 
 LONG = "word " * 60 + "A1"
 
@@ -248,6 +250,25 @@ async def test_flood_limits_hold_for_each_chat_and_overall(world):
     assert len(one) == 8
     assert min(later - earlier for earlier, later in zip(everyone, everyone[30:], strict=False)) >= 1
     assert min(later - earlier for earlier, later in zip(one, one[3:], strict=False)) >= 3
+
+
+async def test_replies_that_a_slow_commit_has_held_up_do_not_leave_in_a_bunch(world, monkeypatch):
+    users, transact, held = range(2000, 2070), Lease.transact, asyncio.Event()
+
+    async def slow(lease, operation, *args, **more):
+        if operation is sender._begin:
+            await held.wait()
+        return await transact(lease, operation, *args, **more)
+
+    monkeypatch.setattr(Lease, "transact", slow)
+    await world.start(TELEGRAM_ALLOWED_USERS=",".join(map(str, users)))
+    for user in users:
+        world.ask(user=user)
+    await asyncio.sleep(4)
+    held.set()
+    await world.answered_once_in_order()
+    sent = [call.at for call in world.telegram.called(*POSTS)]
+    assert min(later - earlier for earlier, later in zip(sent, sent[30:], strict=False)) >= 1
 
 
 async def test_a_crowds_previews_leave_room_for_a_reply(world):

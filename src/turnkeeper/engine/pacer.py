@@ -45,6 +45,13 @@ class Pacer:
         if at > _now():
             await asyncio.sleep(at - _now())
 
+    async def leave(self, channel: Channel) -> None:
+        """At the send itself. Replies that a slow commit has held past their places would leave in a bunch."""
+        left = self._window((channel.name, channel.account, "left"), self._account(channel).rate)
+        while (wait := left.opens() - _now()) > 0:
+            await asyncio.sleep(max(wait, 0.001))
+        left.spend(_now())
+
     def take_spare(self, channel: Channel, address: Address, *, posts: bool) -> bool:
         """For a hint, which gets only what replies can do without. A post also counts against its chat."""
         account, chat = self._account(channel), self._chat(channel, address)

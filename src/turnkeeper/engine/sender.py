@@ -67,6 +67,7 @@ async def _transmit(lease: Lease, attempt: _Attempt) -> tuple[_Attempt, str | Se
                 attempt = replace(attempt, repeat=False)
                 if found:
                     return attempt, found
+        await lease.node.pacer.leave(channel)
         await lease.node.make_sure()
         return attempt, await _call(channel, address, attempt, chunk)
     except SendError as error:
