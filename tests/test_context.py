@@ -134,6 +134,18 @@ async def test_a_message_too_big_by_itself_goes_to_a_file(world):
     assert "saved as a file" in world.notices()[0]
 
 
+async def test_big_messages_that_go_to_files_do_not_pass_a_short_one_between_them(world):
+    await world.start()
+    world.model.play(overflow())
+    for text in ("FIRST " * 500, "SECOND", "THIRD " * 500):
+        world.say(text)
+    world.ask()
+    await world.answered_once_in_order()
+    text = world.model.asks[-1].text()
+    assert text.rindex("FIRST") < text.index("SECOND") < text.index("THIRD")
+    assert len(list(world.workspace.glob("received/*"))) == 2
+
+
 async def test_a_second_overflow_does_not_write_over_the_first_ones_file(world):
     await world.start()
     world.model.play(overflow(), overflow())

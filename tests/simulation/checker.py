@@ -279,11 +279,16 @@ def _passed_by_model(facts, number, sent):
             earlier.append(ask)
             continue
         shown = any(other.spoke_at and other.until - other.spoke_at > 0.9 for other in earlier)
-        may_restart = sum(not other.failure for other in earlier) < RESTARTS and not shown
+        may_restart = sum(_may_be_restarted(facts, sent.chat, other) for other in earlier) < RESTARTS and not shown
         silent = ask.at < sent.acknowledged_at < ask.spoke_at - facts.soon_s and not facts.disturbed(ask.at, ask.until)
         if number not in given and may_restart and silent:
             yield f"Q{number} came while the model was silent, and was not part of its answer"
         earlier = []
+
+
+def _may_be_restarted(facts, chat, ask):
+    """A message can overtake a failure on its way to the store."""
+    return not ask.failure or any(abs(s.acknowledged_at - ask.until) < facts.soon_s for s in facts.said(chat, ""))
 
 
 def _passed_by_agent(facts, number, sent):

@@ -26,7 +26,7 @@ ERRORS = {
     "bad request": (400, "Unknown field"),
 }
 PARTS = (1, 1, 1, 1, 3)
-_STUB = r"\[These [\d,]+ characters[^\]]*file (\S+);[^\]]*\]\n.{400}\n\[…\]\n.{400}"
+_STUB = r"\[These [\d,]+ characters[^\]]*file (\S+);[^\]]*\]\n(.*?)\n\[…\]\n"
 
 
 class Work(Tool):
@@ -120,6 +120,13 @@ class Model:
             raise cut_off()
 
 
+def _whole(message, files):
+    """As if the model had read the files. A stub shows as much of the end as of the beginning."""
+    for stub in reversed(list(re.finditer(_STUB, message, re.DOTALL))):
+        message = message[: stub.start()] + files[stub[1]] + message[stub.end() + len(stub[2]) :]
+    return message
+
+
 def _flat(request, files):
     """As if it had read each message that went to a file."""
     for message in request.messages:
@@ -128,4 +135,4 @@ def _flat(request, files):
             for call, result in zip(message.response.calls, message.results, strict=True):
                 yield "tool", f"{json.loads(call.arguments)['call']}: {result.text}", [result.call_id]
         else:
-            yield "user", re.sub(_STUB, lambda stub: files[stub[1]], message, flags=re.DOTALL), []
+            yield "user", _whole(message, files), []

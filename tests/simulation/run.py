@@ -33,6 +33,7 @@ CHATS = {
     "group": {"first": True, "guest": False, "visitor": False},
 }
 SETTLE_S = 2500  # an outage and its retries, twice over
+TURN_S = 60  # a full inbox of turns that each wait for approvals takes longer still
 LEFT_OVER = """
 SELECT 'an open turn' FROM turns WHERE ended_at IS NULL
 UNION SELECT 'a delivery that is ' || state FROM deliveries WHERE done_at IS NULL
@@ -90,7 +91,7 @@ async def _simulate(luck, history, script):
     people = People(luck, history, platform.say, {chat: CHATS[chat] for chat in scripts}, habits)
 
     async def settle():
-        deadline, step = now() + SETTLE_S, 0.5
+        deadline, step = now() + SETTLE_S + TURN_S * len(history.sent), 0.5
         while (left := _left_over(gateway)) and now() < deadline and not history.unsettled:
             await asyncio.sleep(step := min(step * 1.3, 20))
             people.answer_requests()

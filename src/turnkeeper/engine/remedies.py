@@ -1,6 +1,7 @@
 """Carries out the remedy that `core.retry` chose for an overflow or a refusal."""
 
 from dataclasses import replace
+from itertools import groupby
 
 from turnkeeper.core import limits
 from turnkeeper.core.context import Context, Prefix, View
@@ -54,19 +55,23 @@ async def _summary(step: TurnStep, prefix: Prefix | None, length: int) -> str | 
 
 
 async def _shelve(step: TurnStep, entries: list[Entry]) -> dict[int, str | None]:
-    if not entries:
-        return {}
-    path, text = (
-        f"received/message-{step.work.id[0]}.{entries[0].number}.txt",
-        "\n\n".join(e.body.text for e in entries),
-    )
-    await (await step.agent()).keep(path, text.encode(), step.work.brief.rights)
-    files = "".join(f" Attached: {file.path}." for e in entries if isinstance(e.body, Said) for file in e.body.files)
-    stub = (
-        f"[These {len(text):,} characters are too many to show. They are in the file {path}; read it in parts.{files} "
-        f"Its beginning and end:]\n{text[: BIG // 5]}\n[…]\n{text[-BIG // 5 :]}"
-    )
-    return {entry.number: stub if entry is entries[0] else "[In that file too]" for entry in entries}
+    """Neighbours share a file. Others do not, or the later one would pass the messages between them."""
+    chosen = {entry.number: entry for entry in entries}
+    groups = groupby(sorted(step.work.brief.context.unanswered), chosen.__contains__)
+    runs = [[chosen[number] for number in numbers] for is_chosen, numbers in groups if is_chosen]
+    swaps: dict[int, str | None] = {}
+    for run in runs:
+        path, text = f"received/message-{step.work.id[0]}.{run[0].number}.txt", "\n\n".join(e.body.text for e in run)
+        files = "".join(f" Attached: {file.path}." for e in run if isinstance(e.body, Said) for file in e.body.files)
+        shown = BIG // 5 // len(runs) or 1
+        stub = (
+            f"[These {len(text):,} characters are too many to show. They are in the file {path}; read it in parts."
+            f"{files} Its beginning and end:]\n{text[:shown]}\n[…]\n{text[-shown:]}"
+        )
+        if len(stub) < sum(entry.size for entry in run):
+            await (await step.agent()).keep(path, text.encode(), step.work.brief.rights)
+            swaps |= {entry.number: stub if entry is run[0] else "[In that file too]" for entry in run}
+    return swaps
 
 
 async def _trial(step: TurnStep, remedy: Remedy, context: Context) -> Trial:
