@@ -25,7 +25,7 @@ _IN_TURN = {State.TAKEN, State.ANSWERED, State.PARKED, State.STOPPED, State.REFU
 TRANSITIONS: dict[State, set[State]] = {
     State.STORED: _UNTAKEN | {State.WAITING},
     State.WAITING: _UNTAKEN | {State.OFFERED},
-    State.OFFERED: {State.JOINED, State.WAITING, State.PARKED, State.STOPPED, State.REFUSED},
+    State.OFFERED: {State.JOINED, State.WAITING, State.PARKED, State.REFUSED},
     State.TAKEN: _IN_TURN,  # taken again when its turn is interrupted
     State.JOINED: _IN_TURN,
     State.PARKED: {State.TAKEN, State.WAITING, State.STOPPED, State.WITHDRAWN, State.REFUSED},
