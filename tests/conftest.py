@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy import create_engine
 
-gc.set_threshold(100_000)  # each full collection would walk both SDKs' thousands of classes
+gc.set_threshold(100_000)  # each full collection would walk the libraries' thousands of classes
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support import postgres  # noqa: E402
@@ -43,9 +43,6 @@ def pytest_collection_modifyitems(items):
     place = {item: 0.5 * at / len(waiting) for at, item in enumerate(waiting)}
     place |= {item: at / len(computing) for at, item in enumerate(computing)}
     items.sort(key=lambda item: -1 if item.get_closest_marker("long") else place[item])
-    for item in items:
-        if "anthropic" in item.name:  # its SDK takes seconds to import, so one worker gets them all
-            item.add_marker(pytest.mark.xdist_group("anthropic"))
 
 
 def pytest_collection_finish():

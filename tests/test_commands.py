@@ -54,7 +54,6 @@ async def test_new_says_what_it_leaves_unanswered(world):
     assert (world.answers(), world.fates()) == ([["A2"]], ["stopped", "answered"])
 
 
-@pytest.mark.xdist_group("anthropic")
 async def test_model_during_a_turn_applies_from_the_next(world):
     await world.start()
     world.model.think = 3

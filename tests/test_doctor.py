@@ -55,7 +55,6 @@ def not_ok(marks):
     return [mark for mark in marks if not mark.startswith("ok")]
 
 
-@pytest.mark.xdist_group("anthropic")
 async def test_a_sound_set_up_passes_beside_serve(process, examine, port, tmp_path):
     agent = ScriptedAgent(tmp_path / "agent")
     with home.lock("serve", ""):
@@ -92,7 +91,6 @@ async def test_the_tools_are_checked(process, examine, tmp_path):
     assert (not_ok(marks), "server 'bad'" in said) == (["failed settings", "failed shell"], True)
 
 
-@pytest.mark.xdist_group("anthropic")
 async def test_each_failure_is_given_once_with_its_fix(process, examine, port):
     (process.folder / home.STORE).write_text("Not a database. " * 100)
     dies = json.dumps(["sh", "-c", f"echo Bad {KEY} >&2; exit 3"])

@@ -66,9 +66,9 @@ async def test_a_follow_up_at_every_moment_is_answered_once(world, mode, runs):
     assert max(runs.values()) == world.model.most_at_once == 1
 
 
-@pytest.mark.parametrize("delay", [0, 0.005, 0.01, 1, 4.99, 5.01, 9.9, 10.5])
+@pytest.mark.parametrize("delay", [0, 0.005, 0.01, 1, 4.99, 5.01, 5.9])
 async def test_a_follow_up_on_a_cold_start(world, mode, delay):
-    world.slow_tools(5)  # and so the SDK's import, and its first call
+    world.slow_tools(5)  # and so the import of the model's client
     world.model.think = 1
     world.ask()
     await world.start(busy_mode=mode)
@@ -82,8 +82,6 @@ async def test_a_follow_up_on_a_cold_start(world, mode, delay):
 async def test_a_crash_after_every_commit_loses_nothing(world, mode, runs, follow_up_after):
     await world.start(busy_mode=mode)
     for at, user in enumerate(USERS, 1):
-        world.slow_tools(0)
-        await world.load_client()
         world.slow_tools(0.3)
         await new_chat(world, user)
         world.after_commit = lambda at=at: world.commits == at and world.kill()

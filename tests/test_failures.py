@@ -160,7 +160,6 @@ async def test_a_thousand_failing_turns_add_no_log_line_and_no_stack_frame(world
     assert not world.engine.node.workers
 
 
-@pytest.mark.xdist_group("anthropic")
 async def test_fallbacks_are_tried_in_order_and_told_once(world):
     await world.start(fallback_models="openai:second, anthropic:third")
     world.model.script = lambda ask: Reply(ask.answer) if ask.model == "third" else error(500)

@@ -80,7 +80,6 @@ def guide(process, monkeypatch):
     return Guide(process, monkeypatch)
 
 
-@pytest.mark.xdist_group("anthropic")
 async def test_the_page_sets_up_each_kind_of_provider_and_a_bot(process, guide):
     await guide.start()
     first = await guide.call()
@@ -114,7 +113,6 @@ async def test_the_page_sets_up_each_kind_of_provider_and_a_bot(process, guide):
     assert guide.file.stat().st_mode & 0o777 == 0o600
 
 
-@pytest.mark.xdist_group("anthropic")
 async def test_a_failure_gives_its_cause_and_fix_and_saves_nothing(process, guide, monkeypatch):
     await guide.start()
     monkeypatch.setenv("TURNKEEPER_MODEL_TIMEOUT", "30")

@@ -18,7 +18,6 @@ from tests.support.loop import StoreThread, is_virtual, now
 from tests.support.model import Model
 from tests.support.site import Site
 from tests.support.telegram import ME, OTHER, TOKEN, Telegram
-from turnkeeper.agents.builtin.provider import Request
 from turnkeeper.cli import home, platforms, settings, wiring
 from turnkeeper.cli.agents import Agents
 from turnkeeper.engine.engine import Engine
@@ -134,8 +133,8 @@ class World(Scene):
             if self.platform is not self.telegram:
                 self._servers[PLATFORM_PORT] = (await self._runner(self.platform.app)).server
         loaded = settings.load()
-        self._models = wiring.models(loaded, now)
-        self.options = replace(wiring.options(loaded, self._models), sweep_s=sweep_s)
+        models = wiring.models(loaded, now)
+        self.options = replace(wiring.options(loaded, models), sweep_s=sweep_s)
         self._thread = StoreThread(self._committed)
         self.store = Store(home.target(), self._thread)
         self._driver = self.store.database.connection.connection.driver_connection
@@ -144,7 +143,7 @@ class World(Scene):
             self.sqlite.execute("PRAGMA synchronous=OFF")  # only a power cut could tell; real processes still sync
         self._written = self._writes()
         self._channels = platforms.channels(loaded)
-        self.agents = Agents(loaded, self._models)
+        self.agents = Agents(loaded, models)
         self.agent = self.agents.builtin
         channels = self._channels
         if http:
@@ -230,13 +229,8 @@ class World(Scene):
         await self.until(lambda: len(self.screen(more.get("chat") or user)) > before, 15)
         return self.screen(more.get("chat") or user)[before]
 
-    async def load_client(self):
-        """Its import and its first call each use a thread. This gets both done for far less than a turn."""
-        await self._models.complete(Request(self.options.model, "", ["Hello"]), lambda _: None)
-        self.model.summaries.pop()
-
     async def warm_up(self, **values):
-        """Starts, and loads the model's client without leaving a trace in the chat under test."""
+        """Starts, and takes a first turn without leaving a trace in the chat under test."""
         await self.start(**values)
         self.say("Hello", OTHER)
         await self.settle()
