@@ -1,12 +1,18 @@
 """What each provider is sent, and how its stream is read."""
 
+import asyncio
 import json
+import ssl
+import subprocess
+from asyncio.sslproto import SSLProtocol
 
 import pytest
 from aiohttp import web
+from yarl import URL
 
 from tests.support.model import Reply, error, write
 from tests.support.world import KEY, MODEL_PORT
+from turnkeeper.agents.builtin import wire
 from turnkeeper.agents.builtin.thinking import visible
 from turnkeeper.core.record import Response, Usage
 
@@ -209,3 +215,88 @@ async def test_a_model_is_reached_through_a_proxy_with_its_key_or_password(world
     await world.exchange()
     (ask,) = world.model.asks
     assert (ask.headers["Host"], ask.headers["Authorization"]) == ("model.test", header)
+
+
+@pytest.mark.parametrize(
+    ("host", "exempt", "direct"),
+    [
+        ("10.1.2.3", "a, 10.0.0.0/8", True),
+        ("[::1]:8080", "::1", True),
+        ("a.model.test", "*.model.test", True),
+        ("model.test", "a,*", True),
+        ("model.test:8080", "http://model.test:8080", True),
+        ("11.1.2.3", "10.0.0.0/8,", False),
+        ("model.test", "10.0.0.0/8,*.model.test,https://model.test", False),
+    ],
+)
+def test_all_proxy_and_the_forms_of_no_proxy(monkeypatch, host, exempt, direct):
+    monkeypatch.setenv("ALL_PROXY", "proxy.test:3128")
+    monkeypatch.setenv("NO_PROXY", exempt)
+    assert wire._proxy(URL(f"http://{host}/v1")) == (None if direct else "http://proxy.test:3128")
+
+
+async def test_a_base_urls_query_is_kept(world):
+    @web.middleware
+    async def note(request, handler):
+        paths.append(request.path_qs)
+        return await handler(request)
+
+    paths = []
+    world.model.app.middlewares.append(note)
+    await world.start(OPENAI_BASE_URL=f"http://127.0.0.1:{MODEL_PORT}/v1?api-version=1")
+    await world.exchange()
+    assert paths == ["/v1/chat/completions?api-version=1"]
+
+
+@pytest.mark.parametrize(("port", "header"), [(443, f"Bearer {KEY}"), (8443, None)])
+async def test_the_key_follows_a_redirect_only_to_its_hosts_https(world, tmp_path, monkeypatch, port, header):
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=a"
+    subprocess.run([*make.split(), "-addext", "subjectAltName=IP:127.0.0.1"], cwd=tmp_path, check=True)
+    (tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    monkeypatch.setattr(wire, "system", lambda: "Darwin")  # aiohttp's own context was made before the certificate
+    await world.start(OPENAI_BASE_URL="http://127.0.0.1/v1", SSL_CERT_FILE=tmp_path / "cert")
+    plain = world._servers[80] = world._servers[MODEL_PORT]
+    world._servers[port] = lambda: SSLProtocol(asyncio.get_running_loop(), plain(), tls, None, server_side=True)
+    world.model.play(web.Response(status=308, headers={"Location": f"https://127.0.0.1:{port}/v1/chat/completions"}))
+    await world.exchange()
+    assert [ask.headers.get("Authorization") for ask in world.model.asks] == [f"Bearer {KEY}", header]
+
+
+def streamed(chunks, status=200, content_type="text/event-stream"):
+    async def body():
+        for chunk in chunks:
+            yield chunk
+            await asyncio.sleep(0.01)
+
+    return web.Response(body=body(), status=status, content_type=content_type)
+
+
+@pytest.mark.parametrize("end", ["\r", "\r\n"])
+async def test_line_ends_that_arrive_byte_by_byte(world, end):
+    await world.start()
+    body = 'data: {"choices":\ndata: [{"delta": {"content": "A1 é"}, "finish_reason": "stop"}]}\n\n'
+    world.model.play(streamed(bytes([byte]) for byte in body.replace("\n", end).encode()))
+    await world.exchange()
+    assert (world.screen(), len(world.model.asks)) == (["A1 é"], 1)
+
+
+async def test_what_a_proxy_adds_to_anthropics_stream_is_passed_over(world):
+    await world.start(model="anthropic:main")
+    body = (
+        'event: ping\ndata: alive\n\ndata: {"cost": 1}\n\n'
+        'data: {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": "A1"}}\n\n'
+        'data: {"type": "message_delta", "delta": {"stop_reason": "end_turn"}}\n\n'
+    )
+    world.model.play(streamed([body.encode()]))
+    await world.exchange()
+    assert (world.screen(), len(world.model.asks)) == (["A1"], 1)
+
+
+@pytest.mark.parametrize("how", [(200, "text/event-stream"), (200, "application/json"), (500, "text/plain")])
+async def test_a_body_or_an_event_without_end_is_given_up(world, monkeypatch, how):
+    monkeypatch.setattr(wire, "PIECE_BYTES", 10_000)
+    await world.start()
+    world.model.play(streamed(chunks := iter([b"data: more\n" * 100] * 1000), *how))
+    world.ask()
+    await world.answered_once_in_order()
+    assert len(list(chunks)) > 900

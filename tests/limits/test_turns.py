@@ -146,8 +146,8 @@ async def test_an_outage(world, trial):
 
 
 @bound("A response over Chat Completions")
-async def test_an_endless_response(world, trial):
-    await world.start(**CALM)
+async def test_an_endless_response(world, trial, model):
+    await world.start(model=model, **CALM)
     world.model.play(Reply(["**ab** cd\n" * 1000] * (trial.n // 10_000)))
     await world.exchange()
     trial.saw(*world.screen())

@@ -6,6 +6,7 @@ from contextlib import aclosing
 
 from turnkeeper.agents.builtin.provider import (
     CACHE_MARKER,
+    RESPONSE_CHARS,
     Endpoint,
     Json,
     Request,
@@ -38,20 +39,25 @@ class Anthropic:
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
         blocks: dict[int, Json] = {}
         usage: Json = {}
-        stop, events = None, self._wire.events("v1/messages", self._body(request))
+        stop, size, events = None, 0, self._wire.events("v1/messages", self._body(request))
         async with patience(self._timeout_s) as progress, aclosing(events):
             async for event in events:
                 with reading():
-                    if event["type"] != "ping":
-                        progress()
+                    if not event or event.get("type", "ping") == "ping":  # or a proxy's own addition
+                        continue
+                    progress()
                     counts = event.get("usage") or event.get("message", {}).get("usage") or {}
                     usage |= {name: count for name, count in counts.items() if count}
                     if event["type"] == "content_block_start":
                         blocks[event["index"]] = event["content_block"]
+                        size += len(str(event["content_block"]))
                     elif event["type"] == "content_block_delta":
-                        _extend(blocks[event["index"]], event["delta"], on_text)
+                        size += _extend(blocks[event["index"]], event["delta"], on_text)
                     elif event["type"] == "message_delta":
                         stop = event["delta"].get("stop_reason") or stop
+                if size > RESPONSE_CHARS:
+                    stop = "max_tokens"
+                    break
         with reading():
             return _response(list(blocks.values()), stop, usage)
 
@@ -75,12 +81,16 @@ class Anthropic:
         return body
 
 
-def _extend(block: Json, delta: Json, on_text: Callable[[str], None]) -> None:
+def _extend(block: Json, delta: Json, on_text: Callable[[str], None]) -> int:
+    """Returns how many characters it added."""
+    added = 0
     for name in ("text", "thinking", "signature", "partial_json"):
         if delta.get(name):
             block[name] = (block.get(name) or "") + delta[name]
+            added += len(delta[name])
     if delta.get("text"):
         on_text(delta["text"])
+    return added
 
 
 def _response(blocks: list[Json], stop: str | None, usage: Json) -> Response:
