@@ -260,6 +260,7 @@ async def test_the_key_follows_a_redirect_only_to_its_hosts_https(world, tmp_pat
     world.model.play(web.Response(status=308, headers={"Location": f"https://127.0.0.1:{port}/v1/chat/completions"}))
     await world.exchange()
     assert [ask.headers.get("Authorization") for ask in world.model.asks] == [f"Bearer {KEY}", header]
+    assert world.model.asks[1].at - world.model.asks[0].at < 0.1, "that was a retry over plain HTTP"
 
 
 def streamed(chunks, status=200, content_type="text/event-stream"):
