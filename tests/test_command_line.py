@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import signal
+import socket
 
 import pytest
 from typer.testing import CliRunner
@@ -12,8 +13,11 @@ from typer.testing import CliRunner
 from tests.support.model import Reply, error, write
 from tests.support.telegram import STRANGER, TOKEN
 from tests.support.world import KEY
+from turnkeeper.cli import address
 from turnkeeper.cli.home import STORE
 from turnkeeper.cli.main import app
+from turnkeeper.cli.settings import load
+from turnkeeper.core.errors import SetupError
 
 pytestmark = [pytest.mark.long, pytest.mark.xdist_group("forks")]  # one worker, so one fork server
 
@@ -111,3 +115,16 @@ async def test_one_can_type_in_the_terminal_while_the_agent_works(process):
     asyncio.get_running_loop().remove_reader(ours)
     os.close(ours)
     os.close(theirs)
+
+
+def test_the_default_port_gives_way_to_a_free_one(monkeypatch, caplog):
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        taken = other.getsockname()[1]
+        unset = load()
+        vars(unset)["turnkeeper_port"] = taken  # as if that were the default
+        with address.bind(unset) as ours:
+            assert ours.getsockname()[1] != taken
+        assert f"Port {taken} is in use" in caplog.text
+        monkeypatch.setenv("TURNKEEPER_PORT", str(taken))
+        with pytest.raises(SetupError, match="is in use"):
+            address.bind(load())

@@ -146,7 +146,7 @@ def _store() -> str:
 def _address(settings: Settings) -> str:
     where = f"Port {settings.turnkeeper_port} on {settings.turnkeeper_host}"
     try:
-        address.bind(settings).close()
+        address.bind(settings, or_another=False).close()
     except SetupError:
         with suppress(SetupError), home.store() as store:  # the store's check reports that
             if home.is_serving(store):
