@@ -82,12 +82,13 @@ async def test_cache_markers(world, model, marked):
 
 async def test_a_named_endpoint_gets_its_own_key_and_options(world):
     (world.folder / "config.toml").write_text(
-        f'[endpoints.lab]\nbase_url = "http://127.0.0.1:{MODEL_PORT}/v1"\noptions = {{ temperature = 0.2 }}'
+        f'[endpoints.lab]\nbase_url = "http://127.0.0.1:{MODEL_PORT}/v1"\n'
+        "options = { temperature = 0.2, since = 2030-01-15T09:00:00 }"
     )
     await world.start(model="lab:qwen3:8b")
     await world.exchange()
     (ask,) = world.model.asks
-    assert (ask.model, ask.body["temperature"]) == ("qwen3:8b", 0.2)
+    assert (ask.model, ask.body["temperature"], ask.body["since"]) == ("qwen3:8b", 0.2, "2030-01-15T09:00:00")
     assert KEY not in str(ask.headers)
 
 

@@ -25,7 +25,8 @@ def endpoints(settings: Settings) -> dict[str, Endpoint]:
         base = found.get(name) or Endpoint("openai", "", "", key_setting)
         if own.api_key:
             base = replace(base, key=own.api_key.get_secret_value(), key_setting=key_setting)
-        found[name] = replace(base, api=own.api or base.api, url=own.base_url or base.url, options=own.options)
+        options = own.model_dump(mode="json")["options"]  # TOML has dates
+        found[name] = replace(base, api=own.api or base.api, url=own.base_url or base.url, options=options)
     return {name: replace(endpoint, headers=_headers(endpoint.api)) for name, endpoint in found.items()}
 
 
