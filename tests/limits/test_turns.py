@@ -5,6 +5,7 @@ import asyncio
 from tests.limits.table import bound
 from tests.support.loop import now
 from tests.support.model import Reply, error, overflow, write
+from tests.test_providers import streamed
 from tests.tools.test_attachments import PHOTO, shown, start  # noqa: F401
 from turnkeeper.core.context import CHARS_PER_TOKEN
 
@@ -145,13 +146,23 @@ async def test_an_outage(world, trial):
     await parked_if_over(world, trial)
 
 
-@bound("A response over Chat Completions")
+@bound("A response")
 async def test_an_endless_response(world, trial, model):
     await world.start(model=model, **CALM)
     world.model.play(Reply(["**ab** cd\n" * 1000] * (trial.n // 10_000)))
     await world.exchange()
     trial.saw(*world.screen())
     assert trial.kept <= 10 * "".join(world.screen()).count("ab") <= trial.kept + 10_000
+
+
+@bound("One event of a response, or a response that is not streamed")
+async def test_an_endless_event(world, trial):
+    await world.start(**CALM)
+    event = b'data: {"choices": [{"delta": {"content": "A1"}, "finish_reason": "stop"}]'
+    world.model.play(streamed([event, *[b" " * 2**16] * (trial.n // 2**16), b"}\n\n"]))
+    world.ask()
+    await world.answered_once_in_order()
+    assert len(world.model.asks) == 1 + trial.over
 
 
 @bound("A response from Anthropic")

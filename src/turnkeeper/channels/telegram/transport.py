@@ -1,4 +1,4 @@
-"""aiohttp under python-telegram-bot: a fraction of httpx's CPU per call, and the model SDKs load it anyway."""
+"""aiohttp under python-telegram-bot: a fraction of httpx's CPU per call, and the model clients load it anyway."""
 
 from typing import Any
 from urllib.parse import urlencode, urlsplit
