@@ -1,6 +1,8 @@
 """`turnkeeper acp`, driven by the SDK's own client, which checks every message against the schema."""
 
 import asyncio
+import os
+from pathlib import Path
 from subprocess import PIPE
 
 import acp
@@ -88,3 +90,13 @@ async def test_an_editor_streams_steers_cancels_and_loads_again(process, agent):
     with pytest.raises(acp.RequestError, match="must have text"):
         await second.prompt(" ")
     await second.quit()
+
+
+@pytest.mark.parametrize("end", ["stdin", "stdout"])
+async def test_a_file_in_place_of_a_pipe_is_refused_in_one_line(process, tmp_path, end):
+    process.forked = False
+    with (Path(os.devnull) if end == "stdin" else tmp_path / "out").open("w+b") as file:
+        child = await process.spawn("acp", **{"stdin": PIPE, "stdout": PIPE, "stderr": PIPE, end: file})
+    assert await asyncio.wait_for(child.wait(), 60) == 1
+    [line] = (await child.stderr.read()).decode().splitlines()
+    assert "needs pipes" in line

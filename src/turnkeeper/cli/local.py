@@ -1,6 +1,7 @@
 """`turnkeeper chat` and `turnkeeper acp`: the engine for the one person at this machine."""
 
 import os
+import stat
 import sys
 from contextlib import ExitStack
 from logging.handlers import RotatingFileHandler
@@ -33,6 +34,8 @@ def chat(settings: Settings, name: str) -> None:
 def acp(settings: Settings) -> None:
     from turnkeeper.channels.acp import Editor
 
+    if not (_is_stream(0) and _is_stream(1)):
+        raise SetupError("`turnkeeper acp` needs pipes as its input and output, not files. Have an editor start it.")
     wired = _wired(settings)
     with home.store() as store, ExitStack() as locks:
         logs.to_standard_error(settings)
@@ -49,6 +52,12 @@ def acp(settings: Settings) -> None:
 
         engine: Engine = wired.engine(store, [Editor(_USER, claim, lambda: engine.stop())])
         until_signalled(wired.run(engine))
+
+
+def _is_stream(descriptor: int) -> bool:
+    """Whether the event loop can wait on it, as it cannot on a file or on /dev/null."""
+    mode = os.fstat(descriptor).st_mode
+    return stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) or os.isatty(descriptor)
 
 
 def _wired(settings: Settings) -> Wired:
