@@ -148,6 +148,7 @@ async def test_always_allow_covers_one_pattern_for_one_person_until_revoked(worl
     await request(world, OTHER)
     assert f"shell: echo … (for User{ME})" in await world.command("/allowed")
     assert "Revoked" in await world.command("/allowed revoke 1")
+    assert await world.command("/allowed revoke all") == "Nothing is always allowed."
     run("echo 4")
     await request(world)
 

@@ -190,3 +190,4 @@ async def test_a_note_erased_during_a_request_stays_erased(world):
     await world.settle()
     await world.exchange()
     assert "Has a cat" not in system(world)
+    assert await world.command("/memory forget all") == "There are no notes to erase."

@@ -85,6 +85,8 @@ def command(chat: Chat, message: Message, argument: str) -> str:
                 chat.tx.delete(note)
             forget_preambles(chat, whose)
             return f"Erased {count(len(gone), 'note')}. What was said in this session stays in its context until /new."
+        case ["forget", *_] if not known:
+            return "There are no notes to erase."
         case [("personal" | "shared") as word]:
             return _mark(chat, message, personal=word == "personal")
     return "Send /memory, or /memory forget with a number from that list or with all."

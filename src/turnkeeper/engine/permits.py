@@ -64,7 +64,7 @@ def command(chat: Chat, message: Message, argument: str) -> str:
     """`/allowed`. An admin sees everyone's, but only in private."""
     everyones = message.role is Role.ADMIN and chat.conversation.private
     permits = people.permits_of(chat.tx, None if everyones else message.sender_id)
-    if argument:
+    if argument and permits:
         word, _, number = argument.partition(" ")
         chosen = [permit for permit in permits if word == "revoke" and number.strip() in ("all", str(permit.id))]
         for permit in chosen:
