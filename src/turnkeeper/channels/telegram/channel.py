@@ -30,7 +30,7 @@ _REACTIONS: dict[State | None, str] = {State.WAITING: "ðŸ‘€", State.JOINED: "ðŸ‘
 
 class Telegram:
     name = "telegram"
-    account_rate = hint_rate = Rate(30, 1.05)
+    account_rate = hint_rate = Rate(30, 1.15)  # a send that has to connect first arrives late, near the next 30
 
     def __init__(self, token: str, api_url: str, hook_url: str = "", hook_secret: str = "") -> None:
         self.account, self.hook_url = token.partition(":")[0], hook_url
