@@ -262,12 +262,15 @@ async def test_replies_that_a_slow_commit_has_held_up_do_not_leave_in_a_bunch(wo
 
     monkeypatch.setattr(Lease, "transact", slow)
     await world.start(TELEGRAM_ALLOWED_USERS=",".join(map(str, users)))
-    for user in users:
+    for user in users[10:]:
         world.ask(user=user)
     await asyncio.sleep(4)
     held.set()
+    world.model.think = 5  # so these are owed "typing" meanwhile
+    for user in users[:10]:
+        world.ask(user=user)
     await world.answered_once_in_order()
-    sent = [call.at for call in world.telegram.called(*POSTS)]
+    sent = [call.at for call in world.telegram.called(*POSTS, "sendChatAction")]
     assert min(later - earlier for earlier, later in zip(sent, sent[30:], strict=False)) >= 1
 
 

@@ -47,7 +47,7 @@ class Pacer:
 
     async def leave(self, channel: Channel) -> None:
         """At the send itself. Replies that a slow commit has held past their places would leave in a bunch."""
-        left = self._window((channel.name, channel.account, "left"), self._account(channel).rate)
+        left = self._left(channel)
         while (wait := left.opens() - _now()) > 0:
             await asyncio.sleep(max(wait, 0.001))
         left.spend(_now())
@@ -55,14 +55,12 @@ class Pacer:
     def take_spare(self, channel: Channel, address: Address, *, posts: bool) -> bool:
         """For a hint, which gets only what replies can do without. A post also counts against its chat."""
         account, chat = self._account(channel), self._chat(channel, address)
-        hints = self._shared(channel, "hint_rate")
+        hints, left = self._shared(channel, "hint_rate"), self._left(channel)
         chat_opens = chat.opens(reserve=1) if posts else chat.paused_until
-        if max(account.opens(reserve=account.rate.count // 2), chat_opens, hints.opens()) > _now():
+        if max(account.opens(reserve=account.rate.count // 2), chat_opens, hints.opens(), left.opens()) > _now():
             return False
-        account.spend(_now())
-        hints.spend(_now())
-        if posts:
-            chat.spend(_now())
+        for window in (account, hints, left, *[chat] * posts):
+            window.spend(_now())
         return True
 
     def take_preview(self, channel: Channel) -> bool:
@@ -83,6 +81,10 @@ class Pacer:
 
     def _account(self, channel: Channel) -> _Window:
         return self._shared(channel, "account_rate")
+
+    def _left(self, channel: Channel) -> _Window:
+        """When the account's sends really left, whatever places they had."""
+        return self._window((channel.name, channel.account, "left"), self._account(channel).rate)
 
     def _shared(self, channel: Channel, name: str) -> _Window:
         whole: Rate = getattr(channel, name, _UNLIMITED)
