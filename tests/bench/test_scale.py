@@ -95,8 +95,9 @@ async def test_a_thousand_turns_in_flight(process, tmp_path):
 
         calls = gateway.telegram.called(*POSTS, *HINTS, "deleteMessage")
         times = [call.at for call in calls]
-        most = max(bisect_left(times, at + 1) - index for index, at in enumerate(times))
-        report("Most sends in one second", most, 30, most <= 30)
+        most = max((calls[index : bisect_left(times, at + 1)] for index, at in enumerate(times)), key=len)
+        which = f"{sum(call.method in HINTS for call in most)} of them hints, {most[0].at - began:.0f} s in"
+        report("Most sends in one second", f"{len(most)}, {which}", 30, len(most) <= 30)
         # All the turns have ended by the time that a quarter of the answers are out, so from then on replies wait.
         answers = [call for call in calls if "A" in call.params.get("text", "")]
         answers = answers[len(answers) // 4 :]
