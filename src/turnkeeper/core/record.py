@@ -68,6 +68,7 @@ class Result:
     outcome: Outcome
     text: str
     error: bool = False
+    files: tuple[File, ...] = ()  # pictures that the model is shown with the text
     kind: Literal["result"] = "result"
 
 
