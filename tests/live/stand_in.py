@@ -1,4 +1,4 @@
-"""A lenient model server for real agents: Messages, Responses and Chat Completions. It is scripted by content."""
+"""A lenient model server for real agents: Messages, Responses, Chat Completions and Gemini. Content scripts it."""
 
 import asyncio
 import itertools
@@ -12,21 +12,24 @@ from aiohttp import web
 class StandIn:
     def __init__(self):
         self.seen = []  # the tags in each request of a turn
+        self.headers = {}  # of the latest of those
         self.think = 0
         self._ids = itertools.count(1)
         self.app = web.Application(client_max_size=2**26)
         for path, events in {"messages": _messages, "responses": _responses, "chat/completions": _chat}.items():
             self.app.router.add_post(f"/v1/{path}", partial(self._handle, events=events))
+        self.app.router.add_post("/v1beta/models/{model}:streamGenerateContent", partial(self._handle, events=_gemini))
 
     async def _handle(self, request, events):
         body = await request.json()
-        talk = json.dumps(body.get("messages") or body.get("input")).replace("\\n", " ")
+        talk = json.dumps(body.get("messages") or body.get("input") or body.get("contents")).replace("\\n", " ")
         tags = list(dict.fromkeys(re.findall(r"\b[QA]9\d{5}\b", talk)))
         text, command = "A title", None
         # Side requests, for a title or a suggested prompt, have no tools or (from Codex) ask for a format.
         is_turn = "format" not in (body.get("text") or {}) if "input" in body else body.get("tools")
         if is_turn and "[SUGGESTION MODE" not in talk:
             self.seen.append(tags)
+            self.headers = request.headers
             await asyncio.sleep(self.think)
             text = " ".join(f"A{tag[1:]}" for tag in tags if tag[0] == "Q" and f"A{tag[1:]}" not in tags) or "Fine."
             if "RUN-IT" in talk and "toolu_stand_in" not in talk:
@@ -61,6 +64,11 @@ def _responses(name, text, _):
     yield {"type": "response.output_text.delta", "delta": text}
     yield {"type": "response.output_item.done", "item": {**item, "content": [{"type": "output_text", "text": text}]}}
     yield {"type": "response.completed", "response": {"id": name}}
+
+
+def _gemini(name, text, _):
+    candidate = {"content": {"role": "model", "parts": [{"text": text}]}, "finishReason": "STOP"}
+    yield {"responseId": name, "candidates": [candidate]}
 
 
 def _chat(name, text, _):

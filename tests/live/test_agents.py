@@ -1,4 +1,4 @@
-"""The real Claude and Codex adapters, the real Hermes and the real acpx. Only their model servers are stand-ins."""
+"""The real adapters, Claude Code, Gemini CLI, Hermes and acpx. Only their model servers are stand-ins."""
 
 import asyncio
 import itertools
@@ -6,6 +6,7 @@ import json
 import os
 import shlex
 import subprocess
+from functools import partial
 from subprocess import PIPE
 
 import pytest
@@ -17,6 +18,7 @@ from tests.support.process import COMMAND
 
 pytestmark = pytest.mark.live
 
+GEMINI_KEY = "made-up-for-gemini-0123456789"
 PATH = os.pathsep.join([*(str(CACHE / part) for part in ("node/bin", "npm/node_modules/.bin")), os.environ["PATH"]])
 
 
@@ -38,6 +40,11 @@ def configure(name, home, url):
             provider = f'name = "local"\nbase_url = "{url}/v1"\nwire_api = "responses"'
             (home / ".codex/config.toml").write_text(f'model_provider = "local"\n[model_providers.local]\n{provider}')
             return 'command = "codex-acp"'
+        case "gemini":
+            (home / ".gemini").mkdir()
+            own = {"security": {"auth": {"selectedType": "gemini-api-key"}}, "model": {"name": "gemini-2.5-flash"}}
+            (home / ".gemini/settings.json").write_text(json.dumps(own))
+            return f'env = {{ GOOGLE_GEMINI_BASE_URL = "{url}" }}'
         case _:
             (home / ".hermes").mkdir()
             model = {
@@ -64,7 +71,7 @@ async def set_up(process, name):
     ours = configure(name, home, f"http://127.0.0.1:{runner.addresses[0][1]}")
     (process.folder / "config.toml").write_text(f'agent = "{name}"\nlog_level = "debug"\n[agents.{name}]\n{ours}')
     process._tags = itertools.count(900_001)
-    return model, lambda: process.serve(PATH=PATH, HOME=str(home))
+    return model, partial(process.serve, PATH=PATH, HOME=str(home), GEMINI_API_KEY=GEMINI_KEY)
 
 
 def left_in(folder):
@@ -88,7 +95,7 @@ async def settled(process, count):
     await process.until(lambda: not process.rows("SELECT id FROM deliveries WHERE done_at IS NULL"))
 
 
-@pytest.mark.parametrize("name", ["claude", "codex", "hermes"])
+@pytest.mark.parametrize("name", ["claude", "codex", "gemini", "hermes"])
 async def test_a_cold_follow_up_a_steer_a_stop_and_a_restart(process, name):
     model, serve = await set_up(process, name)
     gateway = await serve()
@@ -105,7 +112,7 @@ async def test_a_cold_follow_up_a_steer_a_stop_and_a_restart(process, name):
     await settled(process, 4)
     assert process.answers()[1:] == [["A900003", "A900004"]], process.screen()
     assert process.rows("SELECT count(*) FROM turns") == [(2,)]
-    assert bool(events(process, "restarted")) == (name == "hermes")
+    assert bool(events(process, "restarted")) == (name in ("gemini", "hermes"))
 
     model.think = 100
     process.ask()
@@ -146,6 +153,32 @@ async def test_claude_asks_before_it_runs_a_command(process):
     process.say("/resume")
     await process.until(lambda: "a1." in process.screen()[-1])
     print(f"\nclaude: the chat shows {process.screen()}")
+
+
+@pytest.mark.parametrize(
+    ("variables", "version"), [({}, "2.1.358"), ({"CLAUDE_CODE_EXECUTABLE": ""}, "2.1.341")], ids=["own", "bundled"]
+)
+async def test_which_claude_code_runs(process, variables, version):
+    model, serve = await set_up(process, "claude")
+    await serve(**variables)
+    process.ask()
+    await settled(process, 1)
+    assert process.answers() == [["A900001"]], process.screen()
+    assert f"claude-cli/{version}" in model.headers["user-agent"]
+
+
+async def test_gemini_asks_for_its_key_and_then_gets_it(process):
+    model, serve = await set_up(process, "gemini")
+    gateway = await serve(GEMINI_API_KEY="")
+    process.ask()
+    await settled(process, 1)
+    assert "set GEMINI_API_KEY" in process.screen()[-1]
+    gateway.terminate()
+    await gateway.wait()
+    await serve()
+    process.say("/retry")
+    await process.until(process.answers, 240)
+    assert model.headers["x-goog-api-key"] == GEMINI_KEY
 
 
 async def test_acpx_drives_turnkeeper(process):

@@ -12,13 +12,20 @@ from turnkeeper.cli.settings import AgentSettings, Settings, expand
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.hosted import BUILTIN, PREFIX
 
-# Each with how to sign in. Pinned, since on an old Node npm would pick a release that cannot be steered.
+
+@dataclass(frozen=True)
+class Preset:
+    command: str = ""
+    login: str = ""  # what to do when it asks for a login
+
+
+# The adapters are pinned, since on an old Node npm would pick a release that cannot be steered.
 PRESETS = {
-    "claude": ("npx -y @agentclientprotocol/claude-agent-acp@0.101.0", "`claude` and then /login"),
-    "codex": ("npx -y @agentclientprotocol/codex-acp@2.13.0", "`codex login`"),
-    "gemini": ("gemini --experimental-acp", "`gemini`"),
-    "goose": ("goose acp", "`goose configure`"),
-    "hermes": ("hermes acp", "`hermes setup`"),
+    "claude": Preset("npx -y @agentclientprotocol/claude-agent-acp@0.117.1", "run `claude` and then /login"),
+    "codex": Preset("npx -y @agentclientprotocol/codex-acp@2.13.0", "run `codex login`"),
+    "gemini": Preset("gemini --acp", "set GEMINI_API_KEY and restart the gateway"),
+    "goose": Preset("goose acp", "run `goose configure`"),
+    "hermes": Preset("hermes acp", "run `hermes setup`"),
 }
 _OURS = ("TURNKEEPER_", "TELEGRAM_", "DISCORD_", "SLACK_")
 
@@ -63,16 +70,16 @@ def _folder(path: Path, setting: str) -> Path:
 
 
 def _spec(settings: Settings, name: str, own: AgentSettings, workspace: Path) -> Spec:
-    preset, login = PRESETS.get(name, ("", ""))
+    preset = PRESETS.get(name, Preset())
     try:
-        command = shlex.split(own.command or preset) if isinstance(own.command, str) else list(own.command)
+        command = shlex.split(own.command or preset.command) if isinstance(own.command, str) else list(own.command)
     except ValueError as error:
         raise SetupError(f"The command of the agent {name} cannot be read: {error}. Close its quotes.") from None
     if not command:
         raise SetupError(f"The agent {name} has no command. Give one after acp:, or under [agents.{name}].")
     command = [str(Path.home()) + part[1:] if part.startswith("~/") else part for part in command]
     folder = _folder(own.folder, f"folder under [agents.{name}]") if own.folder else workspace
-    return Spec(tuple(command), folder, _environment(settings, name, own), login)
+    return Spec(tuple(command), folder, _environment(settings, name, own), preset.login)
 
 
 def foreign_environment(settings: Settings) -> dict[str, str]:

@@ -186,8 +186,8 @@ class AcpAgent(Keeper):
         failure = replace(failure, status=0, cause=failure.cause or str(error))
         if failure.kind is Kind.AUTH or (error.code == AUTH_REQUIRED and failure.kind is Kind.BAD_REQUEST):
             session.process.end()  # a new one will see the login
-            login = self._launches[session.agent].login or "its own login command"
-            return replace(failure, kind=Kind.SETUP, fix=f"It needs a login: on the gateway's machine, run {login}.")
+            login = self._launches[session.agent].login or "run its own login command"
+            return replace(failure, kind=Kind.SETUP, fix=f"It needs a login: on the gateway's machine, {login}.")
         return failure if failure.kind in (Kind.RATE_LIMIT, Kind.QUOTA) else replace(failure, kind=Kind.AGENT)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+from turnkeeper.agents.acp import claude_code
 from turnkeeper.agents.watched import Peer
 from turnkeeper.core.failure import Failed, Failure, Kind
 
@@ -14,7 +15,7 @@ from turnkeeper.core.failure import Failed, Failure, Kind
 class Launch:
     command: tuple[str, ...]
     env: Mapping[str, str] = field(repr=False)
-    login: str = ""  # how to sign in
+    login: str = ""  # what to do when it asks for a login
 
 
 class Process(Peer):
@@ -26,6 +27,7 @@ class Process(Peer):
         if program is None:
             fix = "Install it, or give its full path in the settings."
             raise Failed(Failure(Kind.SETUP, f"the command {launch.command[0]} was not found", fix=fix))
+        env = await claude_code.environment(launch.command, launch.env)
         process = cls(name, "ACP")
-        await process.spawn((Path(program).absolute(), *launch.command[1:]), launch.env, folder)
+        await process.spawn((Path(program).absolute(), *launch.command[1:]), env, folder)
         return process
