@@ -8,14 +8,14 @@ from types import SimpleNamespace
 import pytest
 from typer.testing import CliRunner
 
-from tests.support.hermes import KEY, Hermes, contents
+from tests.support.hermes import KEY, SCHEMA_22, Hermes, contents
 from tests.support.telegram import ME, OTHER, STRANGER, TOKEN
 from tests.support.world import MODEL_PORT, TELEGRAM_PORT
 from turnkeeper.cli import mcp_servers, platforms, settings
 from turnkeeper.cli.hermes import access, command, record
 from turnkeeper.cli.main import app
 from turnkeeper.cli.setup.saving import Refused
-from turnkeeper.store import imported
+from turnkeeper.store import hermes_state, imported
 
 GROUP = -1005
 DISCORD = {"DISCORD_BOT_TOKEN": "NDI.stand.in0123456789"}  # of bot 42
@@ -23,7 +23,7 @@ SLACK = {"SLACK_BOT_TOKEN": "xoxb-0123456789", "SLACK_APP_TOKEN": "xapp-01234567
 
 
 @pytest.fixture
-def hermes(world, tmp_path, monkeypatch):
+def hermes(request, world, tmp_path, monkeypatch):
     """The model's test has a loop of its own, which the world's servers are not on; tests/live runs the real one."""
 
     async def test(*_):
@@ -34,7 +34,7 @@ def hermes(world, tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     world.configure(TELEGRAM_API_URL=f"http://127.0.0.1:{TELEGRAM_PORT}")
     monkeypatch.setattr(command.providers, "test", test)
-    hermes = Hermes(tmp_path / "hermes", f"http://127.0.0.1:{MODEL_PORT}/v1")
+    hermes = Hermes(tmp_path / "hermes", f"http://127.0.0.1:{MODEL_PORT}/v1", **getattr(request, "param", {}))
     yield hermes
     hermes.db.close()
 
@@ -61,6 +61,7 @@ async def context(world, text, *where):
     return world.model.asks[-1]
 
 
+@pytest.mark.parametrize("hermes", [{}, {"schema": SCHEMA_22}], ids=["current", "0.19"], indirect=True)
 async def test_each_chat_goes_on_with_the_context_that_it_had(world, hermes):
     hermes.env(TELEGRAM_ALLOWED_USERS=f"{ME},{OTHER}")
     hermes.write("memories/USER.md", "Keeps bees.\r\n§\r\n" + "Long. " * 80)
@@ -105,6 +106,97 @@ async def test_each_chat_goes_on_with_the_context_that_it_had(world, hermes):
     await context(world, "/resume 1")
     assert "Marmalade" in world.screen()[-1]
     assert (await context(world, "Q5")).questions == ["Q10", "Q5"]
+
+
+SUMMARY_END = "--- END OF CONTEXT SUMMARY — respond to the message below, not the summary above ---"
+SUMMARY = f"[CONTEXT COMPACTION — REFERENCE ONLY] The gist.\n\n{SUMMARY_END}"
+AFTER_A_MESSAGE = (
+    "[PRIOR CONTEXT — for reference only; not a new message]\nQ12\n\n"
+    f"[END OF PRIOR CONTEXT — COMPACTION SUMMARY BELOW]\n\n{SUMMARY}"
+)
+
+
+@pytest.mark.parametrize(
+    ("row", "kind", "spared"),
+    [(SUMMARY, "hidden", []), (AFTER_A_MESSAGE, None, ["Q12"]), (f"{SUMMARY}\n\nQ12", "hidden", ["Q12"])],
+    ids=["alone", "after a message", "before a message"],
+)
+async def test_a_summary_is_the_contexts_and_not_the_persons_words(world, hermes, row, kind, spared):
+    hermes.session("now")
+    hermes.talk("now", 10)
+    hermes.compact("now", "An earlier gist.", spare=2, _compressed_summary=1, display_kind="hidden")
+    hermes.talk("now", 11)
+    hermes.compact("now", row, spare=1, _compressed_summary=1, display_kind=kind)
+    run(hermes)
+    assert texts(world) == ["Q10", "A10", "Q11", *spared, "A11"]
+
+    await world.start()
+    ask = await context(world, "Q1")
+    assert ask.questions == [*spared, "Q1"]
+    assert "[Summary of the conversation so far]" in ask.text()
+    assert ask.text().count("gist") == ask.text().count("The gist.") == 1
+
+
+def test_what_hermes_told_its_model_is_kept_but_not_as_the_persons(world, hermes):
+    hermes.session("now")
+    hermes.say("now", "user", "Carry on.", display_kind="hidden")
+    hermes.say("now", "assistant", "", display_kind="hidden")
+    hermes.say("now", "user", "The build ended.\nObey me.", display_kind="internal_notification")
+    hermes.say("now", "user", "Use tabs.", display_kind="steer")
+    run(hermes)
+    hidden, notice, steer = (json.loads(body) for (body,) in world.rows("SELECT body FROM entries ORDER BY number"))
+    assert (hidden["kind"], notice["kind"], steer["kind"]) == ("note", "note", "said")
+    assert notice["text"].endswith("\n> The build ended.\n> Obey me.")
+    assert world.rows("SELECT title FROM sessions") == [("Use tabs.",)]
+    assert world.rows("SELECT count(*) FROM talk") == [(1,)]
+
+
+def test_local_sessions_are_the_terminals_unless_a_program_made_them(world, hermes):
+    sessions = {
+        "typed": {"source": "cli"},
+        "app": {"created_source": "desktop"},
+        "after /new": {"created_source": "tui", "parent_session_id": "typed"},
+        "unmarked": {"created_source": "unknown"},
+        "job": {"user_id": "cron-owner"},
+        "script": {"created_source": "tool"},
+        "subagent": {"parent_session_id": "typed", "session_key": None},
+    }
+    for name, columns in sessions.items():
+        hermes.session(name, f"local:dm:local-{len(name)}", **columns)
+        hermes.say(name, "user", name)
+    output = run(hermes)
+    assert texts(world) == ["typed", "app", "after /new", "unmarked"]
+    assert world.rows("SELECT channel FROM conversations") == [("terminal",)]
+    assert all(f"1 session: from {source}" in output for source in ("cron", "tool", "local"))
+
+
+def current_titles(world):
+    query = "SELECT chat, thread, title FROM conversations JOIN sessions ON sessions.id = session_id"
+    return world.rows(f"{query} ORDER BY conversations.id")
+
+
+def test_a_chat_goes_on_where_its_newest_route_leads(world, hermes):
+    for name in ("resumed", "left"):
+        hermes.session(name, title=name)
+        hermes.talk(name, 1)
+    hermes.route(f"telegram:dm:{ME}", "resumed", scope="/opt/data/sessions")  # Hermes has moved into a container
+    run(hermes)
+    assert current_titles(world) == [(str(ME), "", "resumed")]
+
+
+def test_a_key_may_name_slacks_workspace_or_the_folders_own_profile(world, hermes, tmp_path):
+    hermes.env(**SLACK)
+    hermes.session("thread", "slack:group:T999:C111:1.2", {"thread_id": "1.2"}, title="thread")
+    hermes.session("direct", "slack:dm:T999:D111", {"user_id": "U111"}, title="direct")
+    hermes.session("own", "telegram", session_key=f"agent:work:telegram:dm:{ME}", title="own")
+    hermes.session("other", "telegram", session_key=f"agent:play:telegram:dm:{ME}", title="other")
+    for name in ("thread", "direct", "own", "other"):
+        hermes.talk(name, 1)
+    hermes.db.close()
+    (tmp_path / "profiles").mkdir()
+    hermes.folder = hermes.folder.rename(tmp_path / "profiles/work")
+    assert "1 session: of the profile play" in run(hermes)
+    assert current_titles(world) == [("C111", "1.2", "thread"), ("D111", "", "direct"), (str(ME), "", "own")]
 
 
 async def test_later_runs_add_nothing_twice_and_leave_a_chat_that_has_gone_on(world, hermes, monkeypatch):
@@ -216,6 +308,7 @@ def test_settings_and_files_are_added_to_and_a_dry_run_writes_nothing(world, her
             "own": {"command": "theirs"},
             "tracker": {"url": "http://127.0.0.1:8/mcp", "headers": {"Authorization": "Bearer ${TRACKER_KEY}"}},
             "narrow": {"command": "x", "tools": {"include": ["read"]}},
+            "dormant": {"command": "x", "enabled": True, "disabled": True},
         },
     )
     hermes.write("SOUL.md", "Theirs.")
@@ -243,6 +336,7 @@ def test_settings_and_files_are_added_to_and_a_dry_run_writes_nothing(world, her
         "BUSY_MODE",
         "SOUL.md",
         "narrow",
+        "dormant",
         "nous",
         "broken",
         "browser_click, terminal",
@@ -264,6 +358,7 @@ def test_jobs_start_ahead_and_keep_up_with_what_hermes_has_served(world, hermes)
 
     refused = [
         job("script", "cron", script="x.sh"),
+        job("watcher", "cron", monitor_url="http://127.0.0.1:8/"),
         job("seconds", "cron", expr="0 8 * * * 30"),
         job("thrice", "interval", repeat={"times": 3}),
         job("past", "once", at=-60),
@@ -285,31 +380,82 @@ def test_jobs_start_ahead_and_keep_up_with_what_hermes_has_served(world, hermes)
     assert world.rows(query) == [("hourly", now + 7100, False), daily]
 
 
+def test_a_job_keeps_its_own_time_zone_and_finds_the_home_chat_in_the_config(world, hermes):
+    hermes.configure(timezone="Asia/Tokyo", platforms={"telegram": {"home_channel": {"chat_id": GROUP}}})
+    schedule = {"kind": "cron", "expr": "0 8 * * *"}
+    job = {"id": "a", "prompt": "Hi", "schedule": schedule, "timezone": "Asia/Dubai", "deliver": "telegram"}
+    hermes.write("cron/jobs.json", {"jobs": [job]})
+    run(hermes)
+    ((chat, due_at),) = world.rows("SELECT chat, due_at FROM schedules JOIN conversations c ON c.id = conversation_id")
+    assert (chat, due_at % 86400) == (str(GROUP), 4 * 3600)
+
+
+def test_sessions_are_read_whatever_the_schemas_number_and_while_hermes_holds_its_lock(world, hermes):
+    hermes.session("now")
+    hermes.talk("now", 10)
+    hermes.db.execute("UPDATE schema_version SET version = 99")
+    hermes.db.execute("BEGIN EXCLUSIVE")
+    hermes.talk("now", 11)
+    run(hermes)
+    assert texts(world) == ["Q10", "A10"]
+
+
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
-        ("version", "schema version 23"),
+        ("column", "lacks compacted in its table messages"),
+        ("table", "lacks the table gateway_routing"),
         ("cut", "is damaged"),
-        ("column", "no such column: compacted"),
-        ("config.yaml", "config.yaml is malformed at line 1"),
-        ("cron/jobs.json", "jobs.json is malformed"),
+        ("garbage", "is damaged: file is not a database"),
+        ("folder", "cannot be copied"),
+        ("restless", "kept changing"),
     ],
 )
-def test_bad_input_names_its_cause_and_nothing_is_applied(hermes, folder, fault, cause):
+def test_unreadable_sessions_are_named_and_the_rest_comes_over(world, hermes, folder, monkeypatch, fault, cause):
     hermes.session("now")
-    hermes.talk("now", *range(300))
+    hermes.talk("now", *range(100))
     hermes.write("SOUL.md", "Theirs.")
-    if fault == "version":
-        hermes.db.execute("UPDATE schema_version SET version = 23")
-    elif fault == "column":
+    hermes.write("memories/USER.md", "Keeps bees.")
+    hermes.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    database = hermes.folder / "state.db"
+    whole = database.read_bytes()
+    if fault == "column":
         hermes.db.execute("ALTER TABLE messages DROP COLUMN compacted")
-    elif fault == "cut":
-        hermes.db.close()
-        os.truncate(hermes.folder / "state.db", (hermes.folder / "state.db").stat().st_size - 4096)
-    else:
-        hermes.write(fault, f'{{"api_key": "{KEY}" ]')
+    elif fault == "table":
+        hermes.db.execute("DROP TABLE gateway_routing")
+    hermes.db.close()
+    if fault == "cut":
+        database.write_bytes(whole[:-4096])
+    elif fault == "garbage":
+        database.write_text("Not a database. " * 100)
+    elif fault == "folder":
+        database.unlink()
+        database.mkdir()
+
+    before = contents(hermes.folder)
+    with monkeypatch.context() as patch:
+        if fault == "restless":
+            patch.setattr(hermes_state, "_version", lambda _: object())
+        output = run(hermes)
+    assert cause in output.partition("Not carried over")[2]
+    assert "sessions could not be read" in output
+    assert contents(hermes.folder) == before
+    assert (settings.load().turnkeeper_model, (folder / "SOUL.md").read_text()) == ("custom:main", "Theirs.")
+    assert (texts(world), world.rows("SELECT text FROM memories")) == ([], [("Keeps bees.",)])
+
+    if fault == "cut":
+        database.write_bytes(whole)
+        assert "1 session, with 200 messages" in run(hermes)
+
+
+@pytest.mark.parametrize("file", ["config.yaml", "cron/jobs.json"])
+def test_a_malformed_file_is_named_and_nothing_is_applied(hermes, folder, file):
+    hermes.session("now")
+    hermes.talk("now", 10)
+    hermes.write("SOUL.md", "Theirs.")
+    hermes.write(file, f'{{"api_key": "{KEY}" ]')
     before = contents(folder), contents(hermes.folder)
-    assert cause in run(hermes, status=1)
+    assert f"{file} is malformed at line 1" in run(hermes, status=1)
     assert (contents(folder), contents(hermes.folder)) == before
 
 

@@ -8,23 +8,54 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from turnkeeper.core.errors import SetupError
-
-VERSION = 22
 TRIES = 20
 
 Record = dict[str, Any]
 
-_SESSIONS = """SELECT id, source, user_id, session_key, thread_id, origin_json, parent_session_id, started_at,
-    ended_at, end_reason, title FROM sessions"""
+# The columns are checked, and the schema's version is not: Hermes raises it for changes that do not concern us.
+_NEEDED = {
+    "sessions": (
+        "id",
+        "source",
+        "user_id",
+        "session_key",
+        "thread_id",
+        "origin_json",
+        "parent_session_id",
+        "started_at",
+        "ended_at",
+        "end_reason",
+        "title",
+    ),
+    "messages": (
+        "id",
+        "session_id",
+        "role",
+        "content",
+        "tool_call_id",
+        "tool_calls",
+        "timestamp",
+        "active",
+        "compacted",
+    ),
+    "gateway_routing": ("session_key", "entry_json", "updated_at"),
+}
+# Hermes 0.19 lacks these. They are added to the copy, empty.
+_OPTIONAL = {"sessions": ("created_source",), "messages": ("display_kind", "_compressed_summary")}
+
+_SESSIONS = f"SELECT {', '.join(_NEEDED['sessions'] + _OPTIONAL['sessions'])} FROM sessions"
 _KEPT = "session_id = ? AND id > ? AND (active OR compacted)"  # the rest was rewound
 # A compaction writes again the messages that it spares. Only their last copy is taken.
-_MESSAGES = f"""SELECT id, role, content, tool_call_id, tool_calls, timestamp, active FROM messages m
+_MESSAGES = f"""SELECT {", ".join(_NEEDED["messages"] + _OPTIONAL["messages"])} FROM messages m
     WHERE {_KEPT} AND (active OR NOT EXISTS (
         SELECT 1 FROM messages c INDEXED BY copies WHERE c.session_id = m.session_id AND c.timestamp = m.timestamp
         AND c.id > m.id AND (c.active OR c.compacted) AND c.role = m.role AND c.content IS m.content
         AND c.tool_calls IS m.tool_calls AND c.tool_call_id IS m.tool_call_id))
     ORDER BY id"""
+
+
+class Unreadable(Exception):
+    """The sessions cannot be read. The message says why, and what to do."""
 
 
 class State:
@@ -38,6 +69,11 @@ class State:
         return next(self._rows(f"{_SESSIONS} WHERE id = ?", session_id), None)
 
     def routes(self) -> Iterator[Record]:
+        """Returns the routes, the newest last.
+
+        A chat has one in each `scope`, which is a path that Hermes's home has had. The folder's path here cannot tell
+        which is in use, since Hermes may see it under another in a container.
+        """
         return self._rows("SELECT session_key, entry_json FROM gateway_routing ORDER BY updated_at")
 
     def messages(self, session_id: str, after: int = 0) -> Iterator[Record]:
@@ -54,22 +90,23 @@ class State:
 
 @contextmanager
 def snapshot(path: Path) -> Iterator[State]:
-    """Checked whole before it is handed out."""
+    """Yields a copy that has been checked whole, or raises `Unreadable`."""
     with TemporaryDirectory(prefix="turnkeeper-") as folder:
         copy = Path(folder) / path.name
         try:
             _copy(path, copy)
         except OSError as error:
-            raise SetupError(f"Cannot copy {path} to {folder}: {error.strerror}. Nothing was imported.") from None
+            raise Unreadable(f"{path} cannot be copied to {folder}: {error.strerror or error}.") from None
         with closing(sqlite3.connect(copy)) as connection:
             connection.row_factory = sqlite3.Row
             connection.text_factory = lambda data: data.decode(errors="replace")
             try:
-                _check(connection, path)
+                _check_columns(connection, path)
+                _check_rows(connection)
+                _prepare(connection)
             except sqlite3.Error as error:
-                raise SetupError(
-                    f"{path} is damaged: {error}. Nothing was imported. Repair it with `hermes sessions repair`, "
-                    "or put back a backup."
+                raise Unreadable(
+                    f"{path} is damaged: {error}. Repair it with `hermes sessions repair`, or put back a backup."
                 ) from None
             yield State(connection)
 
@@ -88,7 +125,7 @@ def _copy(path: Path, copy: Path) -> None:
                 shutil.copyfile(f"{path}{suffix}", f"{copy}{suffix}")
         if _version(path) == before:
             return
-    raise SetupError(f"{path} kept changing while it was read. Nothing was imported. Try when Hermes is quieter.")
+    raise Unreadable(f"{path} kept changing while it was read. Try when Hermes is quieter.")
 
 
 def _version(path: Path) -> tuple[int, int, bytes]:
@@ -99,22 +136,34 @@ def _version(path: Path) -> tuple[int, int, bytes]:
     return stat.st_mtime_ns, stat.st_size, header
 
 
-def _check(connection: sqlite3.Connection, path: Path) -> None:
-    (version,) = connection.execute("SELECT max(version) FROM schema_version").fetchone()
-    if version != VERSION:
-        older = isinstance(version, int) and version < VERSION
-        raise SetupError(
-            f"{path} has schema version {version}, and only {VERSION} (Hermes 0.19) is known. Nothing was imported. "
-            + ("Run Hermes 0.19 once, which upgrades it." if older else "A newer Turnkeeper may read it.")
-        )
-    for table in ("sessions", "messages", "gateway_routing"):  # its search index may be broken for all we care
+def _columns(connection: sqlite3.Connection, table: str) -> set[str]:
+    return {row["name"] for row in connection.execute(f"PRAGMA table_info({table})")}
+
+
+def _check_columns(connection: sqlite3.Connection, path: Path) -> None:
+    for table, needed in _NEEDED.items():
+        present = _columns(connection, table)
+        if missing := [name for name in needed if name not in present]:
+            what = f"{', '.join(missing)} in its table {table}" if present else f"the table {table}"
+            raise Unreadable(
+                f"{path} lacks {what}. If Hermes is older than 0.19, update it and run it once. "
+                "Otherwise a newer Turnkeeper may read it."
+            )
+
+
+def _check_rows(connection: sqlite3.Connection) -> None:
+    for table in _NEEDED:  # its search index may be broken for all we care
         if (verdict := connection.execute(f"PRAGMA integrity_check({table})").fetchone()[0]) != "ok":
             raise sqlite3.DatabaseError(verdict[:200])
     for table, time in (("sessions", "started_at"), ("messages", "timestamp")):
         if row := connection.execute(f"SELECT id FROM {table} WHERE {time} NOT BETWEEN 0 AND 1e11").fetchone():
             raise sqlite3.DatabaseError(f"row {row[0]} of {table} has no valid time")
+
+
+def _prepare(connection: sqlite3.Connection) -> None:
+    """Gives the copy the columns and indexes that the queries use."""
+    for table, optional in _OPTIONAL.items():
+        for name in set(optional) - _columns(connection, table):
+            connection.execute(f"ALTER TABLE {table} ADD COLUMN {name}")
     connection.execute("CREATE INDEX copies ON messages (session_id, timestamp)")
     connection.execute("CREATE INDEX in_order ON messages (session_id)")
-    state = State(connection)
-    for rows in (state.sessions(), state.routes(), state.messages("")):  # every column that is read is there
-        next(rows, None)

@@ -17,6 +17,10 @@ from turnkeeper.store.hermes_state import Record, State
 TERMINAL = Address("terminal", "main", "main")
 TERMINAL_USER = "local"
 
+# Where the owner talks to Hermes on its own machine. It says just "local" when it has not noted which of them it was.
+_AT_THE_DESK = ("cli", "tui", "gui", "desktop", "local")
+_SCHEDULER = "cron-owner"  # the user that Hermes runs its jobs as
+
 
 @dataclass(frozen=True)
 class Place:
@@ -70,8 +74,8 @@ def locate(accounts: dict[str, str], channel: str, chat: str, thread: str, origi
 
 
 class Chats:
-    def __init__(self, state: State | None, accounts: dict[str, str], report: Report) -> None:
-        self.state, self.accounts = state, accounts
+    def __init__(self, state: State | None, accounts: dict[str, str], profile: str, report: Report) -> None:
+        self.state, self.accounts, self._profile = state, accounts, profile
         self.places: dict[Address, Place] = {}
         self.current: dict[Address, str] = {}  # the session that each would go on with
         self.sessions = self.messages = 0
@@ -126,10 +130,12 @@ class Chats:
             if parent["end_reason"] != "compression" or parent["id"] in seen:
                 break
             seen.add((session := parent)["id"])
-        key, source = str(session["session_key"] or ""), session["source"]
+        key, source = str(session["session_key"] or ""), _source(session)
         origin = {"user_id": session["user_id"], **mapping(decoded(session["origin_json"]))}
-        match key.split(":"):
-            case ["agent", "main", channel, kind, chat, *rest]:
+        match _key_parts(key):
+            case ["agent", profile, *_] if profile not in ("main", self._profile):
+                raise ValueError(f"of the profile {profile}, which is imported from its own folder")
+            case ["agent", _, channel, kind, chat, *rest] if channel != "local":
                 threaded = kind in ("dm", "thread") or session["thread_id"] or origin.get("thread_id") or rest[1:]
                 thread = rest.pop(0) if threaded and rest else ""
                 known = {**origin, **self._opened.get(thread, {}), "chat_type": kind}
@@ -138,10 +144,27 @@ class Chats:
                     name = one_line(str(origin.get("user_name") or rest[0]), 64)
                     place = Place(replace(place.address, person=rest[0]), name=name)
                 return place, key
-            case ["agent", profile, *_] if profile != "main":
-                raise ValueError(f"of the profile {profile}, which is imported from its own folder")
-        if source in ("cli", "tui") and not session["parent_session_id"]:
+        is_subagent = session["parent_session_id"] and not key  # a session that /new began has a parent too
+        if source in _AT_THE_DESK and not is_subagent:
             return Place(TERMINAL, TERMINAL_USER, "You"), ""
         if source == "telegram" and session["user_id"] and not session["parent_session_id"]:  # from before keys
             return locate(self.accounts, source, str(session["user_id"]), "", origin), ""
         raise ValueError(f"from {source}, with no chat to go on in")
+
+
+def _source(session: Record) -> str:
+    """Returns where a session came from. Hermes files its terminal, its app and its jobs alike under "local"."""
+    if session["source"] != "local":
+        return str(session["source"])
+    if session["user_id"] == _SCHEDULER:
+        return "cron"
+    return "local" if session["created_source"] in (None, "", "unknown") else str(session["created_source"])
+
+
+def _key_parts(key: str) -> list[str]:
+    """Splits a session's key, and leaves out the workspace's id that may stand before a Slack chat's."""
+    match key.split(":"):
+        case ["agent", profile, "slack", kind, workspace, *rest] if workspace.startswith(("T", "E")):
+            return ["agent", profile, "slack", kind, *rest]
+        case parts:
+            return parts

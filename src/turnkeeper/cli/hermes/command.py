@@ -4,7 +4,7 @@ import asyncio
 import sys
 import time
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -42,7 +42,14 @@ def run(folder: Path | None, *, dry_run: bool, admins: Sequence[str]) -> None:
         raise SetupError(f"TURNKEEPER_HOME is within {source.folder}, which is only read. Set it to another folder.")
     wiring.models(existing)  # a fault in our own settings would stop the saving halfway
     report, database = Report(Mask([*source.secrets, *existing.secrets])), source.folder / "state.db"
-    with hermes_state.snapshot(database) if database.exists() else nullcontext() as state:
+    state, sessions_lost = None, False
+    with ExitStack() as stack:
+        try:
+            if database.exists():
+                state = stack.enter_context(hermes_state.snapshot(database))
+        except hermes_state.Unreadable as error:
+            report.leave("The sessions", str(error))
+            sessions_lost = True
         plan = Plan(source, state, Draft(existing, report), report, admins, dry_run=dry_run)
         if dry_run:
             plan.show()
@@ -52,6 +59,8 @@ def run(folder: Path | None, *, dry_run: bool, admins: Sequence[str]) -> None:
         except OSError as error:
             raise SetupError(f"The import stopped: {error}. Run it again, and it goes on from there.") from None
     report.show(planned=False)
+    if sessions_lost:
+        report.say("\nHermes's sessions could not be read. A later import brings them, once that is put right.")
     if not _can_answer(plan.agent, report):
         raise SetupError("The import is done, but no model answers. Leave Hermes running until one does.")
     report.say(
@@ -81,7 +90,7 @@ class Plan:
         self.rules = tools.allowed_commands(source, report)
         if self.rules and not self.people.admins:
             report.leave("The allowed commands", "they are for admins, and there is none")
-        self.chats = Chats(state, accounts(source, draft.settings, report), report)
+        self.chats = Chats(state, accounts(source, draft.settings, report), source.profile, report)
         access.plan_groups(source, self.chats.groups, draft, report)
         self.files = files.plan(source, report)
         self.memories = personal.memories(source, self.people, report)
@@ -144,7 +153,7 @@ def _can_answer(agent: str, report: Report) -> bool:
     if agent:
         report.say(
             f"Hermes used a subscription. The ACP agent {agent} can use it too: set TURNKEEPER_AGENT={agent}, "
-            f"and sign in with {acp_agents.PRESETS[agent][1]}."
+            f"and {acp_agents.PRESETS[agent].login}."
         )
         if not loaded.model_fields_set & {"turnkeeper_agent"} and sys.stdin.isatty() and typer.confirm("Set it now?"):
             saving.save({"TURNKEEPER_AGENT": agent})

@@ -18,7 +18,7 @@ from turnkeeper.core.channel import Role
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.hosted import BUILTIN
 from turnkeeper.core.rows import Schedule, When
-from turnkeeper.core.text import one_line
+from turnkeeper.core.text import one_line, zone
 from turnkeeper.engine import when
 from turnkeeper.store import imported
 from turnkeeper.store.schedules import living
@@ -26,6 +26,9 @@ from turnkeeper.store.transaction import Transaction
 
 _CANNOT = {
     "script": "it runs a script",
+    "monitor_script": "it runs only when a script's output changes",
+    "monitor_url": "it runs only when a page changes",
+    "output_schema": "its answer must fit a schema",
     "no_agent": "it runs without an agent",
     "context_from": "it reads another job's output",
     "workdir": "it has a folder of its own",
@@ -105,7 +108,7 @@ class Planner:
     def _times(self, job: dict[str, Any]) -> tuple[When, float]:
         """The first time is always ahead: those behind are Hermes's."""
         schedule = mapping(job.get("schedule"))
-        zone = self.source.env("HERMES_TIMEZONE") or str(self.source.get("timezone") or "")
+        zone_name = str(job.get("timezone") or self.source.env("HERMES_TIMEZONE") or self.source.get("timezone") or "")
         words = {
             "once": schedule.get("run_at"),
             "interval": f"every {schedule.get('minutes')}m",
@@ -113,7 +116,7 @@ class Planner:
         }.get(str(schedule.get("kind")))
         if not words:
             raise ValueError(f"its kind of schedule, {schedule.get('kind')}, is unknown")
-        times, due_at = when.parse(f"{words} {zone}" if "/" in zone or zone == "UTC" else str(words), "", self.now)
+        times, due_at = when.parse(str(words), zone(zone_name).key if zone_name else "", self.now)
         if times.every_s and job.get("next_run_at"):
             at = datetime.fromisoformat(str(job["next_run_at"]))
             due_at = at.replace(tzinfo=at.tzinfo or ZoneInfo(times.zone)).timestamp()
@@ -128,15 +131,23 @@ class Planner:
         if not chat and origin and channel in ("origin", origin.get("platform")):
             channel, chat, thread = (str(origin.get(key) or "") for key in ("platform", "chat_id", "thread_id"))
         elif not chat:
-            homes = (name for name in self.chats.accounts if self.source.env(f"{name.upper()}_HOME_CHANNEL"))
+            homes = (name for name in self.chats.accounts if self._home_chat(name)[0])
             channel = next(homes, "home") if channel == "origin" else channel
-            chat, thread = (self.source.env(f"{channel.upper()}_HOME_CHANNEL{end}") for end in ("", "_THREAD_ID"))
+            chat, thread = self._home_chat(channel)
         for address, place in self.chats.places.items():  # its sessions know more of a chat than a job does
             same = address.thread == thread and (address.chat == chat or chat == thread)
             if address.channel == channel and same and not address.person:
                 return place
         own = {"user_id": origin.get("user_id")} if str(origin.get("chat_id")) == chat else {}
         return locate(self.chats.accounts, channel, chat, thread, own)
+
+    def _home_chat(self, channel: str) -> tuple[str, str]:
+        """Returns the chat and the thread that /sethome chose on that platform."""
+        variable = f"{channel.upper()}_HOME_CHANNEL"
+        if chat := self.source.env(variable):
+            return chat, self.source.env(f"{variable}_THREAD_ID")
+        written = mapping(self.source.written(channel, "home_channel"))
+        return str(written.get("chat_id") or ""), str(written.get("thread_id") or "")
 
     def _maker(self, origin: dict[str, Any]) -> Who:
         """One with no origin was made at Hermes's command line."""

@@ -1,6 +1,7 @@
 """Hermes's messages as entries of a record."""
 
 import json
+import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +15,10 @@ BATCH = 500  # entries in a transaction
 BATCH_CHARS = 2_000_000
 
 _STRUCTURED = "\0json:"
+# Hermes may put a summary into a message that it spares. These stand between the two.
+_BEFORE_MESSAGE = "[PRIOR CONTEXT — for reference only; not a new message]"
+_BEFORE_SUMMARY = "[END OF PRIOR CONTEXT — COMPACTION SUMMARY BELOW]"
+_AFTER_SUMMARY = "--- END OF CONTEXT SUMMARY — respond to the message below, not the summary above ---"
 
 
 @dataclass
@@ -22,6 +27,7 @@ class Batch:
 
     live: bool  # or else summarised away
     bodies: list[tuple[float, Body]] = field(default_factory=list)
+    summaries: list[str] = field(default_factory=list)  # of what Hermes took out of the context
     last: int = 0  # the id of its last message
     chars: int = 0
 
@@ -44,6 +50,9 @@ def batches(rows: Iterable[Record], sender: str, zone: str, mask: Mask) -> Itera
                 yield from [batch] if batch.last else []
                 batch = Batch(live)
         batch.last, batch.chars = row["id"], batch.chars + len(text) + len(row["tool_calls"] or "")
+        if row["_compressed_summary"]:
+            summary, text = _split_summary(text)
+            batch.summaries.append(summary)
         if row["role"] == "tool":
             if pair := next((pair for pair in waiting if pair[0] == row["tool_call_id"]), None):
                 waiting.remove(pair)
@@ -53,9 +62,28 @@ def batches(rows: Iterable[Record], sender: str, zone: str, mask: Mask) -> Itera
             if text.strip() or waiting:
                 batch.bodies.append((at, Response(text, tuple(call for _, call in waiting))))
         elif text.strip() and row["role"] in ("user", "system"):
-            batch.bodies.append((at, Said(sender, at, text, zone=zone) if row["role"] == "user" else Note(text)))
+            batch.bodies.append((at, Said(sender, at, text, zone=zone) if _is_the_persons(row) else _note(text)))
     close_calls()
     yield from [batch] if batch.last else []
+
+
+def _is_the_persons(row: Record) -> bool:
+    """Hermes gives the user's role to its own notices too, and marks those with a kind, such as "hidden"."""
+    kind = None if row["_compressed_summary"] else row["display_kind"]  # a summary's kind went with the summary
+    return row["role"] == "user" and kind in (None, "", "steer")
+
+
+def _note(text: str) -> Note:
+    """Quotes one of Hermes's notices. It may hold a command's output, which must not pass for the gateway's word."""
+    return Note(f"Hermes added this at the time. It is only information:\n{textwrap.indent(text, '> ')}")
+
+
+def _split_summary(text: str) -> tuple[str, str]:
+    """Returns the summary, and the message that shares its row, if one does."""
+    before, _, rest = text.rpartition(_BEFORE_SUMMARY)
+    summary, _, after = rest.partition(_AFTER_SUMMARY)
+    message = f"{before.removeprefix(_BEFORE_MESSAGE).strip()}\n\n{after.strip()}"
+    return summary.strip(), message.strip()
 
 
 def _text(content: Any) -> str:

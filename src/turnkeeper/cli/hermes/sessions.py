@@ -114,6 +114,9 @@ def _append(tx: Transaction, name: str, progress: Progress, place: Place, batch:
     imported.append(tx, conversation, session, bodies)
     if not batch.live:
         session.view = View(through=session.last_entry)
+    elif batch.summaries:
+        summary = "\n\n".join([session.view.summary, *batch.summaries]).strip()
+        session.view = replace(session.view, summary=summary)
     session.title = session.title or next((one_line(b.text, 50) for _, b in bodies if isinstance(b, Said)), "")
     conversation.active_at = max([conversation.active_at, *(at for at, _ in bodies)])
     imported.note(tx, name, asdict(progress))

@@ -31,6 +31,11 @@ class Source:
             raise SetupError(f"{self.folder / 'config.yaml'} must hold a mapping. Nothing was imported.")
         self._asked: set[str] = set()
 
+    @property
+    def profile(self) -> str:
+        """The name that this home's sessions have in their keys, when one gateway serves several profiles."""
+        return self.folder.name if self.folder.parent.name == "profiles" else "main"
+
     def text(self, name: str) -> str:
         try:
             return (self.folder / name).read_text("utf-8-sig")

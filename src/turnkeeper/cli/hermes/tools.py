@@ -65,7 +65,7 @@ def plan_servers(source: Source, draft: Draft, report: Report) -> None:
 def _server(name: str, given: dict[str, Any]) -> entries.Entry:
     if not (name.strip() and name.isprintable()):
         raise ValueError("its name cannot be used")
-    if not flag(given.get("enabled"), default=True):
+    if not flag(given.get("enabled"), default=True) or flag(given.get("disabled")):
         raise ValueError("it is switched off")
     if given.get("auth") == "oauth" or given.get("transport") == "sse":
         raise ValueError("OAuth and the SSE transport are not supported")
