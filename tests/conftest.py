@@ -17,6 +17,7 @@ from tests.support.loop import VirtualLoop  # noqa: E402
 from tests.support.process import Process  # noqa: E402
 from tests.support.world import Scene, World  # noqa: E402
 from turnkeeper.cli.home import STORE  # noqa: E402
+from turnkeeper.cli.settings import Settings  # noqa: E402
 from turnkeeper.store import sqlite  # noqa: E402
 from turnkeeper.store.store import Store  # noqa: E402
 
@@ -80,7 +81,8 @@ def pytest_pyfunc_call(pyfuncitem):
 def folder(tmp_path, monkeypatch):
     """The home folder. No test sees the settings of the person who runs it."""
     for name in os.environ:
-        if name.startswith(("TURNKEEPER", "TELEGRAM", "OPEN", "ANTHROPIC")) or name.lower().endswith("_proxy"):
+        is_ours = name.lower() in Settings.model_fields or name.startswith(("TURNKEEPER", "OPEN", "ANTHROPIC", "AWS"))
+        if is_ours or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("TURNKEEPER_HOME", str(tmp_path / "home"))
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)

@@ -28,7 +28,9 @@ async def test_each_request_begins_with_the_one_before(world):
     await world.exchange()
     first, second = (ask.body for ask in world.model.asks)
     assert (second["messages"][:2], second["tools"]) == (first["messages"], first["tools"])
-    stamps = re.findall(r"^\[(\w+ 2027-01-1\d \d\d:\d\d) \S+, User1001\]$", world.model.asks[1].text("user"), re.M)
+    stamps = re.findall(
+        r"^\[(\w+ 2027-01-1\d \d\d:\d\d) \S+, admin, User1001\]$", world.model.asks[1].text("user"), re.M
+    )
     assert len(set(stamps)) == 2
     assert world.model.asks[0].size < 6000
 

@@ -271,7 +271,7 @@ async def test_an_answer_cut_by_the_length_limit_is_delivered_and_marked(world, 
 
 async def test_a_model_that_never_stops_calling_tools_is_parked(world):
     await world.start()
-    world.model.script = lambda _: Reply(calls=[("list_files", {})])
+    world.model.script = lambda ask: Reply(calls=[write(f"{len(ask.results)}.txt")])
     await world.exchange()
     assert len(world.model.asks) == limits.STEPS
     assert "limit of 50 steps" in world.screen()[0]

@@ -10,8 +10,10 @@ import pytest
 from aiohttp import web
 from yarl import URL
 
+from tests.support.apis import claude
 from tests.support.model import Reply, error, write
 from tests.support.world import KEY, MODEL_PORT
+from turnkeeper import network
 from turnkeeper.agents.builtin import wire
 from turnkeeper.agents.builtin.thinking import visible
 from turnkeeper.core.record import Response, Usage
@@ -37,7 +39,7 @@ async def test_anthropics_thinking_survives_a_crash(world):
     sent = await crash_after_a_tool(world, Reply("Looking.", [write("a")], thinking="Hm", deltas=[first]))
     assert sent["content"] == [
         redacted,
-        {"type": "thinking", "thinking": "Hm", "signature": "signed:Hm"},
+        {"type": "thinking", "thinking": "Hm", "signature": claude.signature(world.model.asks[0].body, 1)},
         {"type": "text", "text": "Looking."},
         {"type": "tool_use", "id": "call_1", "name": "write_file", "input": write("a")[1]},
     ]
@@ -68,7 +70,8 @@ async def test_reasoning_is_left_out_for_a_fallback(world, model, fallback):
 
 
 @pytest.mark.parametrize(
-    ("model", "marked"), [("anthropic:main", 3), ("openrouter:anthropic/main", 3), ("openrouter:other/main", 0)]
+    ("model", "marked"),
+    [("anthropic:main", 2), ("openrouter:anthropic/claude-sonnet-5.5", 3), ("openrouter:other/main", 0)],
 )
 async def test_cache_markers(world, model, marked):
     (world.folder / "config.toml").write_text(f'[endpoints.openrouter]\nbase_url = "http://127.0.0.1:{MODEL_PORT}/v1"')
@@ -149,6 +152,13 @@ async def test_a_secret_in_a_file_does_not_reach_the_model(world):
         ("a.</think>b", "b"),
         ("It ends with </think>\nand no more.", None),
         ("a <", None),
+        ("<thought>a</thought>b", "b"),
+        ("[THINK]a[/THINK]b", "b"),
+        ("◁think▷a◁/think▷b", "b"),
+        ("<|channel>thought\na<channel|>b", "b"),
+        ("<|channel|>analysis<|message|>a<|end|><|start|>assistant<|channel|>final<|message|>b", "b"),
+        ("\n<Reasoning>a</Reasoning>\nb", "b"),
+        ("Your template: <reasoning>a</reasoning>", None),
     ],
 )
 def test_think_tags(text, shown):
@@ -233,7 +243,7 @@ async def test_a_model_is_reached_through_a_proxy_with_its_key_or_password(world
 def test_all_proxy_and_the_forms_of_no_proxy(monkeypatch, host, exempt, direct):
     monkeypatch.setenv("ALL_PROXY", "proxy.test:3128")
     monkeypatch.setenv("NO_PROXY", exempt)
-    assert wire._proxy(URL(f"http://{host}/v1")) == (None if direct else "http://proxy.test:3128")
+    assert network.proxy_for(URL(f"http://{host}/v1")) == (None if direct else "http://proxy.test:3128")
 
 
 async def test_a_base_urls_query_is_kept(world):
@@ -254,7 +264,7 @@ async def test_the_key_follows_a_redirect_only_to_its_hosts_https(world, tmp_pat
     make = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=a"
     subprocess.run([*make.split(), "-addext", "subjectAltName=IP:127.0.0.1"], cwd=tmp_path, check=True)
     (tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(tmp_path / "cert", tmp_path / "key")
-    monkeypatch.setattr(wire, "system", lambda: "Darwin")  # aiohttp's own context was made before the certificate
+    monkeypatch.setattr(network, "system", lambda: "Darwin")  # aiohttp's own context was made before the certificate
     await world.start(OPENAI_BASE_URL="http://127.0.0.1/v1", SSL_CERT_FILE=tmp_path / "cert")
     plain = world._servers[80] = world._servers[MODEL_PORT]
     world._servers[port] = lambda: SSLProtocol(asyncio.get_running_loop(), plain(), tls, None, server_side=True)
@@ -284,12 +294,7 @@ async def test_line_ends_that_arrive_byte_by_byte(world, end):
 
 async def test_what_a_proxy_adds_to_anthropics_stream_is_passed_over(world):
     await world.start(model="anthropic:main")
-    body = (
-        'event: ping\ndata: alive\n\ndata: {"cost": 1}\n\n'
-        'data: {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": "A1"}}\n\n'
-        'data: {"type": "message_delta", "delta": {"stop_reason": "end_turn"}}\n\n'
-    )
-    world.model.play(streamed([body.encode()]))
+    world.model.play(Reply("A1", deltas=[b"event: ping\ndata: alive\n\n", {"cost": 1}]))
     await world.exchange()
     assert (world.screen(), len(world.model.asks)) == (["A1"], 1)
 

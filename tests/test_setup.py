@@ -39,7 +39,7 @@ class Guide:
 
     async def _note(self, request, handler):
         self.keys.append(request.headers.get("x-api-key") or request.headers["authorization"].removeprefix("Bearer "))
-        return self.listing() if request.path == "/v1/models" else await handler(request)
+        return self.listing() if request.path.endswith("/v1/models") else await handler(request)
 
     async def start(self):
         await self.process.prepare()
@@ -83,16 +83,33 @@ def guide(process, monkeypatch):
 async def test_the_page_sets_up_each_kind_of_provider_and_a_bot(process, guide):
     await guide.start()
     first = await guide.call()
-    assert [(p["name"], p["key"], p["has_key"], bool(p["url"])) for p in first["providers"]] == [
-        *((name, "required", False, False) for name in ("anthropic", "openai", "openrouter")),
-        ("ollama", "none", False, True),
-        ("local", "optional", False, True),
-    ]
+    by_key = (
+        "anthropic",
+        "openai",
+        "google",
+        "openrouter",
+        "deepseek",
+        "moonshot",
+        "mistral",
+        "groq",
+        "xai",
+        "together",
+    )
+    assert {p["name"]: (p["key"], p["has_key"], p["url"] is not None) for p in first["providers"]} == {
+        **dict.fromkeys(by_key, ("required", False, False)),
+        "chatgpt": ("none", False, False),
+        "azure": ("required", False, True),
+        "bedrock": ("optional", False, False),
+        "ollama": ("none", False, True),
+        "local": ("optional", False, True),
+    }
     assert (first["model"], first["file"], first["platforms"][0]["set"]) == ("", str(guide.file), False)
     for provider, key, url in [
         ("anthropic", f" {KEY}\n", None),
         ("openai", KEY, ""),
         ("openai", "", None),
+        ("azure", KEY, guide.url.removesuffix("/v1")),
+        ("azure", "", ""),
         ("ollama", None, guide.url),
         ("local", KEY, guide.url + "/"),
         ("local", "", ""),
@@ -108,9 +125,21 @@ async def test_the_page_sets_up_each_kind_of_provider_and_a_bot(process, guide):
         assert (process.model.asks[-1].model, settings.load().turnkeeper_model) == ("a:1", f"{provider}:a:1")
     assert (await guide.call("/bot", **bot(f"{TOKEN}\n")))["bot"] == "@test_bot"
     last = await guide.call()
-    assert [p["has_key"] for p in last["providers"]] == [True, True, False, False, True]
-    assert (last["platforms"][0]["set"], last["code"], guide.reloads) == (True, "CODE", 7)
+    assert [p["name"] for p in last["providers"] if p["has_key"]] == ["anthropic", "openai", "azure", "local"]
+    assert (last["platforms"][0]["set"], last["code"], guide.reloads) == (True, "CODE", 9)
     assert guide.file.stat().st_mode & 0o777 == 0o600
+
+
+async def test_a_model_that_works_passes_the_test_whatever_it_refuses(process, guide):
+    await guide.start()
+    given = {"provider": "local", "url": guide.url}
+    process.model.summarise = lambda _: Reply("<think>Greet.</think>Hello.")
+    process.model.play(error(400, "registry.test/gemma does not support tools"))
+    reply = (await guide.call("/model", **given, name="gemma"))["reply"]
+    assert reply == "Hello. (It takes no tools, so it can only chat.)"
+    process.model.play(lambda ask: error(400, "Use max_completion_tokens") if "max_tokens" in ask.body else Reply("Hi"))
+    assert (await guide.call("/model", **given, name="o4-mini"))["reply"] == "Hi"
+    assert 'api = "responses" under [endpoints.local]' in await guide.refused("/model", **given, name="gpt-6.1")
 
 
 async def test_a_failure_gives_its_cause_and_fix_and_saves_nothing(process, guide, monkeypatch):
@@ -120,7 +149,7 @@ async def test_a_failure_gives_its_cause_and_fix_and_saves_nothing(process, guid
     for reply, expected in [
         (error(401, f"Wrong key {KEY}"), "key: openai:big does not accept the key (401: Wrong key [secret]). Copy"),
         (error(404, "No such model"), "name: openai:big refused the request (404: No such model). Check the model's"),
-        (error(400, "It does not support tools"), "choose another that can chat and use tools"),
+        (error(400, "It only makes embeddings"), "choose another that can chat and use tools"),
         (error(429, "Insufficient quota"), "Add credit"),
         (error(429), "Wait a minute"),
         (error(503), "try again in a moment"),
@@ -219,10 +248,10 @@ async def test_the_terminal_takes_piped_answers_and_tries_again(process, guide, 
     assert not list(process.folder.iterdir())
 
     process.model.play(error(401), Reply("Hi\x1b[2J"))
-    await guide.type("9", "2", "wrong", "1", "local", guide.url, KEY, "2")
+    await guide.type("99", "2", "wrong", "1", "local", guide.url, KEY, "2")
     assert (settings.load().turnkeeper_model, "wrong'" in guide.file.read_text()) == ("local:small", False)
     said = capsys.readouterr().out
-    for expected in ("from 1 to 5", "2. small", "Copy the key again", "local:small answered: Hi[2J", "restart it"):
+    for expected in ("from 1 to 15", "2. small", "Copy the key again", "local:small answered: Hi[2J", "restart it"):
         assert expected in said
 
     await guide.type("", "1", "1:wrong", "telegram", TOKEN)
@@ -236,6 +265,6 @@ async def test_the_terminal_takes_piped_answers_and_tries_again(process, guide, 
 
 
 def test_the_routes_load_no_client_library():
-    heavy = {"telegram", "discord", "slack_sdk", "openai", "anthropic", "mcp", "PIL", "yaml", "psycopg"}
+    heavy = {"telegram", "discord", "slack_sdk", "openai", "anthropic", "pydantic_ai", "mcp", "PIL", "yaml", "psycopg"}
     code = f"import sys, turnkeeper.cli.serving; print({heavy} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

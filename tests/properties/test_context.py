@@ -1,16 +1,23 @@
 """Any legal record, through any changes of its view, is a request that both APIs take."""
 
+import asyncio
 import json
+import time
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
 from hypothesis import example
 
 from tests.properties.support import for_all, picks
+from tests.support.loop import VirtualLoop
 from tests.support.model import Ask
 from turnkeeper.agents.builtin import prompt
-from turnkeeper.agents.builtin.provider import Endpoint, Picture, Request
+from turnkeeper.agents.builtin.compatible import request as requests
+from turnkeeper.agents.builtin.patience import Timeouts
+from turnkeeper.agents.builtin.provider import Endpoint, Picture, Request, cut_off
 from turnkeeper.core.context import Context, View
+from turnkeeper.core.failure import Failed
 from turnkeeper.core.record import Call, Entry, File, Note, Outcome, Response, Result, Said
 from turnkeeper.core.retry import refused_before
 from turnkeeper.core.text import as_json
@@ -122,21 +129,37 @@ class Session:
             if self.unanswered:
                 context = self.context
                 assert (context.unanswered, context.open_calls) == (self.unanswered, ())
-                pictures = {file.path: Picture("image/png", "AAAA") for _, file in context.pictures}
+                pictures = {(n, file.path): Picture("image/png", "AAAA") for n, file in context.pictures}
                 request = Request("main", "System", prompt.messages(context, model, pictures), cache=False)
                 yield Ask(json.loads(as_json(body(request)).encode()), {}, 0, 0)
 
 
-def body_for(model):
-    from turnkeeper.agents.builtin.openai_api import OpenAI
+def chat_completions(request):
+    return requests.body(request, Endpoint("openai", "http://127.0.0.1", "", ""))
 
-    if model.startswith("anthropic"):
-        from turnkeeper.agents.builtin.anthropic_api import Anthropic as kind
-    else:
-        kind = OpenAI
-    provider = kind.__new__(kind)  # without a client
-    provider._endpoint = Endpoint("openai", "http://127.0.0.1", "", "")
-    return provider._body
+
+def claude_messages(request):
+    """The body that pydantic-ai and Anthropic's SDK make of the request, taken just before it would be sent."""
+    from turnkeeper.agents.builtin.direct.client import DirectClient
+
+    async def capture(method, url, headers, body):
+        sent.append(json.loads(body))
+        raise cut_off()
+
+    async def send():
+        client = DirectClient(Endpoint("anthropic", "http://127.0.0.1", "key", ""), Timeouts(60), time.time, None)
+        client._transport._send = capture
+        with suppress(Failed):
+            await client.complete(request, print)
+
+    sent = []
+    with asyncio.Runner(loop_factory=VirtualLoop) as runner:
+        runner.run(send())
+    return sent[0]
+
+
+def body_for(model):
+    return claude_messages if model.startswith("anthropic") else chat_completions
 
 
 @for_all(60, scripts(GROWTH + CHANGES))
@@ -147,7 +170,8 @@ def test_every_request_is_well_formed_and_has_each_unanswered_message(model, scr
         assert not ask.defect
         roles = [message["role"] for message in ask.body["messages"] if message["role"] != "system"]
         assert roles[0] == "user"
-        assert all(one != other or one == "tool" for one, other in pairwise(roles))
+        may_repeat = "user" if model.startswith("anthropic") else "tool"  # which carries the results
+        assert all(one != other or one == may_repeat for one, other in pairwise(roles))
         assert all(message["content"] or message["tool_calls"] for message in ask.body["messages"])
         numbers = [int(tag[1:]) for tag in ask.questions]
         assert numbers == sorted({*numbers, *session.unanswered})

@@ -19,6 +19,7 @@ from turnkeeper.agents.acp.agent import AcpAgent
 from turnkeeper.agents.acp.session import Session, Timing
 from turnkeeper.agents.builtin.agent import BuiltinAgent
 from turnkeeper.agents.builtin.models import Models
+from turnkeeper.agents.builtin.patience import Timeouts
 from turnkeeper.agents.builtin.provider import Endpoint
 from turnkeeper.agents.builtin.tools.base import Equipment
 from turnkeeper.core.errors import Lost
@@ -138,7 +139,7 @@ class Life:
         self.connection = (SharedConnection if gateway.shared else Connection)(self)
         with patch.object(database, "connect", lambda _: self.connection):
             store = Commits("shared" if gateway.shared else NOWHERE, None)
-        models = Models({"model": Endpoint("openai", "", "key", "KEY")}, 60, now)
+        models = Models({"model": Endpoint("openai", "http://model.test", "key", "KEY")}, Timeouts(60), now)
         models._providers["model"] = gateway.model
         builtin, acp = Builtin(models, NOWHERE, Equipment(NO_ORDERS)), Agent({}, NOWHERE, 2, Timing())
 

@@ -1,4 +1,4 @@
-"""A strict model server for both APIs. It answers each question tag that its context leaves open: Q7 gets A7.
+"""A strict model server for each API in `apis`. It answers each question tag that its context leaves open: Q7 gets A7.
 
 So a stale context shows as an answer given twice, and a dropped message as one never given.
 """
@@ -12,7 +12,13 @@ from functools import cached_property
 
 from aiohttp import web
 
+from tests.support.apis import chat, claude, gemini, responses
 from tests.support.loop import now
+
+_PATHS = (
+    *("/v1/chat/completions", "/v1/messages", "/v1/responses", "/openai/v1/responses"),
+    "/v1beta/models/{name}:streamGenerateContent",
+)
 
 
 @dataclass
@@ -22,27 +28,33 @@ class Ask:
     size: int
     at: float
     completed: bool = False
+    path: str = ""
 
     @property
     def model(self):
-        return self.body["model"]
+        return self.body.get("model") or re.search(r"models/(.*):", self.path)[1]
+
+    @property
+    def api(self):
+        if "input" in self.body or "contents" in self.body:
+            return responses if "input" in self.body else gemini
+        return claude if "system" in self.body else chat
 
     @cached_property
     def messages(self):
-        """As (role, text, ids of the calls made or answered), for either API."""
-        flat = []
-        for message in self.body["messages"]:
-            blocks = message["content"] or []
-            blocks = [{"type": "text", "text": blocks}] if isinstance(blocks, str) else blocks
-            flat += [("tool", b["content"], [b["tool_use_id"]]) for b in blocks if b["type"] == "tool_result"]
-            ids = [c["id"] for c in message.get("tool_calls", [])] + [
-                b["id"] for b in blocks if b["type"] == "tool_use"
-            ]
-            ids += [message["tool_call_id"]] if message["role"] == "tool" else []
-            text = "".join(block["text"] for block in blocks if block["type"] == "text")
-            if text or ids:
-                flat.append((message["role"], text, ids))
-        return flat
+        """As (role, text, ids of the calls made or answered), for any API."""
+        return self.api.messages(self.body)
+
+    @property
+    def call_ids(self):
+        return [call_id for role, _, ids in self.messages if role == "assistant" for call_id in ids]
+
+    @property
+    def pictures(self):
+        return len(re.findall(r'"type": "(image_url|image|input_image)"|"inlineData"', json.dumps(self.body)))
+
+    def header(self, name):
+        return next((value for key, value in self.headers.items() if key.lower() == name), "")
 
     def text(self, *roles):
         return "\n".join(text for role, text, _ in self.messages if role in roles or not roles)
@@ -72,7 +84,7 @@ class Ask:
                 return "a call without a result"
             if role == "assistant" and (seen & set(ids) or len(set(ids)) < len(ids)):
                 return "a call id used twice"
-            if "system" not in self.body and role == "user" and previous in ("tool", "user"):
+            if self.api.takes_turns_strictly(self.body) and role == "user" and previous in ("tool", "user"):
                 return f"a user message after a {previous} message"
             waiting, previous = waiting - set(ids) if role == "tool" else set(ids), role
             seen |= set(ids)
@@ -85,8 +97,9 @@ class Reply:
     calls: list = field(default_factory=list)  # of (name, arguments)
     wait: float = 0  # before the first byte
     seconds: float = 0  # spread over the text
-    end: str = "stop"  # or length, filter, cut, reset, stall
+    end: str = "stop"  # or length, filter, cut, reset, stall, "no reason"
     thinking: str = ""
+    ponders: float = 0  # seconds for which it gives only signs of life, before the text
     deltas: list = field(default_factory=list)  # sent first, as they are
     prompt_tokens: int | None = None
 
@@ -111,6 +124,7 @@ def write(name, content="noted"):
 class Model:
     def __init__(self):
         self.asks, self.summaries, self.defects = [], [], []
+        self.refused = []  # by a rule of the provider's own
         self.think = 0.0
         self.window = None  # in bytes
         self.script = lambda ask: Reply(ask.answer)
@@ -118,8 +132,8 @@ class Model:
         self.at_once = self.most_at_once = 0
         self._ids = itertools.count(1)
         self.app = web.Application(client_max_size=2**26)
-        self.app.router.add_post("/v1/chat/completions", self._handle)
-        self.app.router.add_post("/v1/messages", self._handle)
+        for path in _PATHS:
+            self.app.router.add_post(path, self._handle)
 
     def play(self, *replies):
         """Those, in order, and then plain answers. Each is a reply, a response, or a function of the request."""
@@ -133,7 +147,10 @@ class Model:
 
     async def _handle(self, request):
         raw = await request.read()
-        ask = Ask(json.loads(raw), dict(request.headers), len(raw), now())
+        ask = Ask(json.loads(raw), dict(request.headers), len(raw), now(), path=request.path_qs)
+        if not ask.defect and (refusal := ask.api.refusal(ask)) is not None:
+            self.refused.append(ask)
+            return refusal
         turn = "tools" in ask.body
         (self.asks if turn else self.summaries).append(ask)
         if ask.defect:
@@ -155,10 +172,12 @@ class Model:
         stream = web.StreamResponse(headers={"content-type": "text/event-stream"})
         await stream.prepare(request)
         calls = [(f"call_{next(self._ids)}", n, a if isinstance(a, str) else json.dumps(a)) for n, a in reply.calls]
-        events = _anthropic if request.path == "/v1/messages" else _openai
-        opening, text, closing = events(reply, calls, reply.prompt_tokens or ask.size // 4)
+        opening, text, closing = ask.api.events(ask, reply, calls, reply.prompt_tokens or ask.size // 4)
         for event in opening:
             await stream.write(_encode(event))
+        for _ in range(int(reply.ponders // 10)):
+            await asyncio.sleep(10)
+            await stream.write(ask.api.PING)
         for event in text:
             await stream.write(_encode(event))
             await asyncio.sleep(reply.seconds / len(text))
@@ -174,48 +193,8 @@ class Model:
 
 
 def _encode(event):
+    if isinstance(event, bytes):
+        return event
     if event == "[DONE]":
         return b"data: [DONE]\n\n"
     return ((f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n").encode()
-
-
-def _openai(reply, calls, tokens):
-    def chunk(delta, finish=None):
-        return {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
-
-    opening = [chunk({"role": "assistant", "content": None}), *map(chunk, reply.deltas)]
-    opening += [chunk({"reasoning_content": letter}) for letter in reply.thinking]
-    closing = []
-    for index, (call_id, name, arguments) in enumerate(calls):
-        first = {"index": index, "id": call_id, "function": {"name": name, "arguments": arguments[:5]}}
-        rest = {"index": index, "function": {"arguments": arguments[5:]}}
-        closing += [chunk({"tool_calls": [first]}), chunk({"tool_calls": [rest]})]
-    finish = {"length": "length", "filter": "content_filter"}.get(reply.end, "tool_calls" if calls else "stop")
-    closing += [
-        chunk({}, finish),
-        {"choices": [], "usage": {"prompt_tokens": tokens, "completion_tokens": 1}},
-        "[DONE]",
-    ]
-    return opening, [chunk({"content": piece}) for piece in reply.pieces], closing
-
-
-def _anthropic(reply, calls, tokens):
-    def start(index, **block):
-        return {"type": "content_block_start", "index": index, "content_block": block}
-
-    def delta(index, kind, **fields):
-        return {"type": "content_block_delta", "index": index, "delta": {"type": f"{kind}_delta", **fields}}
-
-    usage = {"input_tokens": 3, "cache_read_input_tokens": tokens - 3}
-    opening = [{"type": "message_start", "message": {"usage": usage}}, *reply.deltas]
-    if reply.thinking:
-        opening += [start(0, type="thinking", thinking=""), *(delta(0, "thinking", thinking=c) for c in reply.thinking)]
-        opening += [delta(0, "signature", signature=f"signed:{reply.thinking}")]
-    closing = []
-    for index, (call_id, name, arguments) in enumerate(calls, 2):
-        closing += [start(index, type="tool_use", id=call_id, name=name, input={})]
-        closing += [delta(index, "input_json", partial_json=part) for part in (arguments[:5], arguments[5:])]
-    stop = {"length": "max_tokens", "filter": "refusal"}.get(reply.end, "tool_use" if calls else "end_turn")
-    closing += [{"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": 1}}]
-    text = [delta(1, "text", text=piece) for piece in reply.pieces]
-    return [*opening, start(1, type="text", text="")], text, [*closing, {"type": "message_stop"}]

@@ -8,7 +8,7 @@ MODULES = (
     "alembic.command",
     "alembic.config",
     "turnkeeper.agents.acp.agent",
-    "turnkeeper.agents.builtin.openai_api",
+    "turnkeeper.agents.builtin.compatible.client",
     "turnkeeper.channels.acp",
     "turnkeeper.channels.telegram.channel",
     "turnkeeper.channels.terminal",

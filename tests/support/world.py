@@ -20,6 +20,7 @@ from tests.support.site import Site
 from tests.support.telegram import ME, OTHER, TOKEN, Telegram
 from turnkeeper.cli import home, platforms, settings, wiring
 from turnkeeper.cli.agents import Agents
+from turnkeeper.cli.sign_ins import StoredSignIns
 from turnkeeper.engine.engine import Engine
 from turnkeeper.store.store import Store
 
@@ -137,6 +138,7 @@ class World(Scene):
         self.options = replace(wiring.options(loaded, models), sweep_s=sweep_s)
         self._thread = StoreThread(self._committed)
         self.store = Store(home.target(), self._thread)
+        models.sign_ins = StoredSignIns(self.store, self.options.mask, now)
         self._driver = self.store.database.connection.connection.driver_connection
         if not self.store.shared:
             self.sqlite = self._driver

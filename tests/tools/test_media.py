@@ -99,7 +99,7 @@ async def test_a_voice_note_is_transcribed_through_passing_failures(process, mon
     ("value", "fix"),
     [
         ("whisper-1", "Write provider:name"),
-        ("anthropic:x", "one of openai, openrouter, ollama"),
+        ("anthropic:x", "one of openai, openrouter, deepseek"),
         ("openai:whisper-1", "Set OPENAI_API_KEY"),
         ("whisper:smal", "Give a size"),
         ("whisper:small", "voice extra"),

@@ -51,6 +51,7 @@ _FILTER = _any(
     r"\bflagged\b|safety (system|filter|reasons)|usage polic",
 )
 _KEY = _any(r"(invalid|incorrect|missing|expired)[^.]{0,12}api[ -]key", r"api key (is )?(not valid|invalid|expired)")
+_WORKSPACE = "anthropic-workspace-id"  # the key alone does not say where it acts
 _BLIND = _any(r"image input|multimodal")  # local servers say so with a 500
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _SPAN = (
@@ -89,7 +90,7 @@ def _kind(status: int, words: str, wait: float | None) -> Kind:
         return Kind.OVERFLOW
     if _FILTER.search(words):
         return Kind.CONTENT_FILTER
-    if status in (401, 403) or _KEY.search(words) or "authentication error" in words:
+    if status in (401, 403) or _KEY.search(words) or "authentication error" in words or _WORKSPACE in words:
         return Kind.AUTH
     passing = status >= 500 or status in (408, 409, 425, 499) or (status == 200 and "invalid request" not in words)
     return Kind.TRANSIENT if passing and not _BLIND.search(words) else Kind.BAD_REQUEST

@@ -10,7 +10,8 @@ def as_text(body: Said | Note) -> str:
     if isinstance(body, Note):
         return f"[Gateway: {body.text}]"
     files = (f"[Attached file ({file.media_type}): {file.path}]" for file in body.files)
-    return "\n".join(filter(None, (f"[{moment(body.at, body.zone)}, {body.sender}]", *files, body.text)))
+    header = ", ".join(filter(None, (moment(body.at, body.zone), body.role, body.sender)))
+    return "\n".join(filter(None, (f"[{header}]", *files, body.text)))
 
 
 def transcript(summary: str, entries: Iterable[Entry]) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """The agents of one process."""
 
 import asyncio
+from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ from turnkeeper.cli import acp_agents, home
 from turnkeeper.cli.equipment import equipment
 from turnkeeper.cli.settings import Settings
 from turnkeeper.core.agent import Agent
+from turnkeeper.core.failure import Failed
 from turnkeeper.core.hosted import BUILTIN, PREFIX
 
 if TYPE_CHECKING:
@@ -38,7 +40,8 @@ class Agents:
         if acp_agents.default(self._settings) != BUILTIN:
             await self.get(PREFIX)
         elif self._settings.turnkeeper_model:
-            await self._models.provider(self._settings.turnkeeper_model)
+            with suppress(Failed):  # the first turn fails the same way, and tells its chat
+                await self._models.load(self._settings.turnkeeper_model)
 
     async def close(self) -> None:
         await self._models.close()

@@ -15,7 +15,7 @@ from turnkeeper.agents.builtin import sandbox
 from turnkeeper.agents.builtin.mcp.server import START_S, Server, ServerError
 from turnkeeper.agents.builtin.models import Models
 from turnkeeper.agents.builtin.standing import Standing
-from turnkeeper.cli import acp_agents, address, home, mcp_servers, media, platforms
+from turnkeeper.cli import acp_agents, address, home, mcp_servers, media, platforms, wiring
 from turnkeeper.cli.agents import Agents
 from turnkeeper.cli.endpoints import endpoints
 from turnkeeper.cli.equipment import equipment
@@ -163,7 +163,7 @@ def _model(settings: Settings, model: str) -> str:
     except Refused as refusal:
         if refusal.field == "key":
             setting = endpoints(settings)[model.partition(":")[0]].key_setting
-            raise SetupError(f"{refusal} Set it as {setting}, or with `turnkeeper setup`.") from None
+            raise SetupError(f"{refusal} Set it as {setting}.") from None
         raise
     return f"{model} answers."
 
@@ -180,7 +180,7 @@ def _agent(settings: Settings, name: str) -> str:
     folder = acp_agents.specs(settings, home.workspace(settings))[name].folder
 
     async def start() -> None:
-        agent = await Agents(settings, Models({}, 0, time.time)).get(PREFIX)
+        agent = await Agents(settings, Models({}, wiring.timeouts(settings), time.time)).get(PREFIX)
         await agent.sessions(Link(name, str(folder)))  # greets it, and leaves no session behind
 
     try:

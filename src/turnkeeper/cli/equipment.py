@@ -9,7 +9,6 @@ from turnkeeper.cli import acp_agents, mcp_servers
 from turnkeeper.cli.settings import Settings, home
 from turnkeeper.core import rules
 from turnkeeper.core.errors import SetupError
-from turnkeeper.core.text import Mask
 
 
 def equipment(settings: Settings) -> Equipment:
@@ -24,7 +23,7 @@ def equipment(settings: Settings) -> Equipment:
         Standing(home()),
         disabled=frozenset(settings.turnkeeper_disabled_tools),
         guest_grants=frozenset(settings.turnkeeper_guest_grants),
-        mask=Mask(settings.secrets),
+        mask=settings.mask,
         environment=acp_agents.foreign_environment(settings),
         shell_allow=tuple(map(rules.listed, settings.turnkeeper_shell_allow)),
         shell_timeout_s=settings.turnkeeper_shell_timeout,

@@ -77,8 +77,9 @@ def to_standard_error(settings: Settings) -> None:
 
 def set_up(handler: logging.Handler, settings: Settings) -> None:
     """It replaces any handler from before."""
-    handler.setFormatter(_Line(Mask(settings.secrets), as_json=settings.turnkeeper_log_format == "json"))
+    handler.setFormatter(_Line(settings.mask, as_json=settings.turnkeeper_log_format == "json"))
     logging.raiseExceptions = False  # on a full disk, a lost line is no reason for a traceback
+    logging.captureWarnings(True)  # a model's library warns of a setting that it ignores, for instance
     logging.basicConfig(handlers=[_Counting(handler)], level=logging.WARNING, force=True)
     logging.getLogger("turnkeeper").setLevel(settings.turnkeeper_log_level.upper())
     logging.getLogger("telegram").setLevel(logging.CRITICAL)  # we report each of its faults in our own words

@@ -2,7 +2,7 @@
 
 import gc
 import re
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -23,6 +23,7 @@ app.add_typer(schedules, name="schedules")
 app.add_typer(operations.app)
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+SignInProvider = Annotated[Literal["chatgpt"], typer.Argument(help="The provider.")]
 
 
 @app.callback()
@@ -55,6 +56,24 @@ def setup() -> None:
 
     with one_line_errors():
         terminal.run()
+
+
+@app.command()
+def login(provider: SignInProvider) -> None:
+    """Sign in, to use a ChatGPT plan in place of a key."""
+    from turnkeeper.cli import login
+
+    with one_line_errors():
+        login.login()
+
+
+@app.command()
+def logout(provider: SignInProvider) -> None:
+    """Erase the tokens of a sign-in."""
+    from turnkeeper.cli import login
+
+    with one_line_errors():
+        login.logout()
 
 
 @app.command()

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from turnkeeper.agents.builtin.models import Models
+from turnkeeper.agents.builtin.patience import Timeouts
 from turnkeeper.agents.media import speech
 from turnkeeper.agents.media.attachments import Reader, examine
 from turnkeeper.cli.endpoints import endpoints
@@ -28,8 +29,8 @@ def _transcriber(settings: Settings) -> Reader:
         if not find_spec("faster_whisper"):
             raise SetupError(f"{_SETTING} needs faster-whisper. Install Turnkeeper with its voice extra.")
         return partial(speech.locally, model)
-    usable = {key: endpoint for key, endpoint in endpoints(settings).items() if endpoint.api == "openai"}
-    if objection := Models(usable, 0, time.time).objection(settings.turnkeeper_transcriber):
+    usable = {key: endpoint for key, endpoint in endpoints(settings).items() if endpoint.is_like_openai}
+    if objection := Models(usable, Timeouts(0), time.time).objection(settings.turnkeeper_transcriber):
         raise SetupError(f"{_SETTING}: {objection} Or use whisper:small, which runs on this machine.")
     return partial(speech.remotely, usable[provider], name)
 

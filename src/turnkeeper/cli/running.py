@@ -3,6 +3,7 @@
 import asyncio
 import resource
 import signal
+import time
 from collections.abc import Coroutine, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ from typing import Any
 from turnkeeper.cli import wiring
 from turnkeeper.cli.agents import Agents
 from turnkeeper.cli.settings import Settings
+from turnkeeper.cli.sign_ins import StoredSignIns
 from turnkeeper.core.agent import Agent
 from turnkeeper.core.channel import Channel
 from turnkeeper.core.hosted import BUILTIN
@@ -33,13 +35,14 @@ class Wired:
         if own:
             unset = {"turnkeeper_model": "", "turnkeeper_fallback_models": (), "turnkeeper_agent": BUILTIN}
             settings = settings.model_copy(update=unset)
-        models = wiring.models(settings)
+        self._models = models = wiring.models(settings)
         self.options = wiring.options(settings, models)
         self.agents = Agents(settings, models, own.agent if own else None)
         if own:
             self.options = replace(self.options, model=own.name, objection=lambda _: f"There is only {own.name} here.")
 
     def engine(self, store: Store, channels: Sequence[Channel]) -> Engine:
+        self._models.sign_ins = StoredSignIns(store, self.options.mask, time.time)
         return Engine(store, self.agents.get, channels, self.options)
 
     async def run(self, engine: Engine) -> None:

@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from difflib import get_close_matches
+from functools import cached_property
 from io import StringIO
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -50,6 +51,7 @@ from turnkeeper.cli.values import (
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.hosted import BUILTIN
 from turnkeeper.core.states import Mode
+from turnkeeper.core.text import Mask
 
 PREFIX = "turnkeeper_"
 # Hermes's variables that mean the same as one of ours, which wins wherever it is set.
@@ -64,7 +66,7 @@ HERMES_NAMES = {
 class EndpointSettings(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    api: Literal["openai", "anthropic"] | None = None
+    api: Literal["openai", "responses", "anthropic"] | None = None
     base_url: Url | None = None
     api_key: Key | None = None
     options: dict[str, Any] = {}
@@ -112,8 +114,9 @@ class Settings(BaseSettings):
     turnkeeper_agent_start_timeout: Seconds = 120
     turnkeeper_approval_timeout: Seconds = 12 * 3600
     turnkeeper_busy_mode: Annotated[Mode, Lower] = Mode.STEER
-    turnkeeper_context_tokens: int = Field(100_000, ge=1000)
+    turnkeeper_context_tokens: int | None = Field(None, ge=1000)
     turnkeeper_model_timeout: Seconds = 120
+    turnkeeper_thinking_timeout: Seconds = 900
     turnkeeper_guest_grants: Annotated[
         tuple[Literal["model", "agent", "mode", "folder", "shell", "mcp"], ...], NoDecode, Listed
     ] = ()
@@ -143,7 +146,22 @@ class Settings(BaseSettings):
     openai_base_url: Url = "https://api.openai.com/v1"
     anthropic_api_key: Key = SecretStr("")
     anthropic_base_url: Url = "https://api.anthropic.com"
+    anthropic_workspace_id: str = Field("", pattern=r"^[\w-]*$")
+    aws_bearer_token_bedrock: Key = SecretStr("")
+    aws_default_region: str = ""
+    aws_region: str = ""
+    azure_openai_api_key: Key = SecretStr("")
+    azure_openai_endpoint: Url | None = None
+    deepseek_api_key: Key = SecretStr("")
+    gemini_api_key: Key = SecretStr("")
+    google_api_key: Key = SecretStr("")
+    groq_api_key: Key = SecretStr("")
+    mistral_api_key: Key = SecretStr("")
+    moonshot_api_key: Key = SecretStr("")
+    moonshotai_api_key: Key = SecretStr("")
     openrouter_api_key: Key = SecretStr("")
+    together_api_key: Key = SecretStr("")
+    xai_api_key: Key = SecretStr("")
     searxng_url: Url | None = None
     brave_api_key: Key = SecretStr("")
 
@@ -181,6 +199,11 @@ class Settings(BaseSettings):
         variables = {**getattr(dotenv_settings, "env_vars", {}), **getattr(env_settings, "env_vars", {})}
         hermes = {name: value for name, theirs in HERMES_NAMES.items() if (value := variables.get(theirs.lower()))}
         return env_settings, dotenv_settings, InitSettingsSource(settings_cls, hermes | _toml(home() / "config.toml"))
+
+    @cached_property
+    def mask(self) -> Mask:
+        """The one mask of the log, the engine and the tools, so that a token that is added is hidden from all."""
+        return Mask(self.secrets)
 
     @property
     def secrets(self) -> list[str]:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Collection
 
 from turnkeeper.agents.builtin.models import Models
+from turnkeeper.agents.builtin.patience import Timeouts
 from turnkeeper.agents.builtin.standing import Standing
 from turnkeeper.cli import acp_agents, platforms
 from turnkeeper.cli.endpoints import endpoints
@@ -13,7 +14,6 @@ from turnkeeper.cli.settings import Settings, home
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.hosted import BUILTIN
 from turnkeeper.core.places import Place, Places
-from turnkeeper.core.text import Mask
 from turnkeeper.engine.options import Options
 
 
@@ -21,8 +21,12 @@ def is_ready(settings: Settings) -> bool:
     return bool(settings.turnkeeper_model) or acp_agents.default(settings) != BUILTIN
 
 
+def timeouts(settings: Settings) -> Timeouts:
+    return Timeouts(settings.turnkeeper_model_timeout, settings.turnkeeper_thinking_timeout)
+
+
 def models(settings: Settings, now: Callable[[], float] = time.time) -> Models:
-    found = Models(endpoints(settings), settings.turnkeeper_model_timeout, now)
+    found = Models(endpoints(settings), timeouts(settings), now)
     named = {
         "TURNKEEPER_MODEL": [settings.turnkeeper_model],
         "TURNKEEPER_FALLBACK_MODELS": settings.turnkeeper_fallback_models,
@@ -42,6 +46,7 @@ def options(settings: Settings, models: Models) -> Options:
         fallbacks=settings.turnkeeper_fallback_models,
         places=_places(settings, models, agents),
         context_tokens=settings.turnkeeper_context_tokens,
+        window=models.window,
         roles=platforms.roles(settings),
         objection=models.objection,
         guest_grants=frozenset(settings.turnkeeper_guest_grants),
@@ -49,7 +54,7 @@ def options(settings: Settings, models: Models) -> Options:
         agents=agents,
         folders=acp_agents.folders(settings),
         approval_s=settings.turnkeeper_approval_timeout,
-        mask=Mask(settings.secrets),
+        mask=settings.mask,
         node_timeout_s=settings.turnkeeper_node_timeout,
         zone=settings.turnkeeper_timezone,
         daily_tokens=settings.turnkeeper_daily_tokens,

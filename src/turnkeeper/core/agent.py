@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from enum import StrEnum, auto
 from typing import Any, Protocol
 
 from turnkeeper.core.acts import Act
@@ -9,6 +10,15 @@ from turnkeeper.core.approval import Option, Question
 from turnkeeper.core.context import Context, Prefix
 from turnkeeper.core.hosted import Link, Offer, Uptake
 from turnkeeper.core.record import Call, Response, Result
+
+
+class Effort(StrEnum):
+    """How long a model should think before it answers."""
+
+    OFF = auto()
+    LOW = auto()
+    MEDIUM = auto()
+    HIGH = auto()
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,9 @@ class Brief:
     preamble: str = ""  # the system prompt as the session has had it; empty if it is to be made now
     notes: tuple[tuple[int, str], ...] = ()  # for making it, each with its number
     persona: str = ""  # this chat's own
+    platform: str = ""  # the name of the conversation's channel
+    in_group: bool = False
+    effort: Effort | None = None  # None leaves it to the model
 
 
 @dataclass(frozen=True)
@@ -40,6 +53,7 @@ class Done:
     outcome: Result | Act
     changes: bool = False  # it may have changed something, so a call that failed may work now
     notices: tuple[str, ...] = ()
+    seconds: float = 0  # for which it ran
 
 
 class Step(Protocol):
@@ -49,7 +63,10 @@ class Step(Protocol):
         """Text is streaming. The callable gives all of it so far, and is called only when a preview is due."""
 
     async def checkpoint(self, response: Response, warnings: Sequence[str] = (), preamble: str = "") -> None:
-        """Commits a response; one without calls ends the turn. The chat gets each warning once a day at most."""
+        """Commits a response; one without calls ends the turn. The chat gets each warning once a day at most.
+
+        A response with neither text nor calls says that the answer was given before the last calls.
+        """
 
     async def start_tool(self, call: Call, question: Question | None = None) -> bool:
         """Commits the call as started. False means that it must not run, or not until the question is answered."""

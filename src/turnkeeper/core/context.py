@@ -71,8 +71,14 @@ class Context:
     @property
     def pictures(self) -> list[tuple[int, File]]:
         """Those that a model is shown, each with its entry's number."""
-        said = ((e.number, e.body) for e in self.entries if e.number > self.view.unseen and isinstance(e.body, Said))
-        return [(number, file) for number, body in said for file in body.files if file.is_picture][-PICTURES:]
+        found = [
+            (entry.number, file)
+            for entry in self.entries
+            if entry.number > self.view.unseen and isinstance(entry.body, Said | Result)
+            for file in entry.body.files
+            if file.is_picture
+        ]
+        return found[-PICTURES:]
 
     @property
     def this_turn(self) -> tuple[int, ...]:

@@ -13,6 +13,7 @@ class Kind(StrEnum):
     CONTENT_FILTER = auto()
     BAD_REQUEST = auto()
     EMPTY = auto()
+    CUT_SHORT = auto()  # by the length limit, where only the whole is of use
     AGENT = auto()  # a hosted agent's process failed, and another may not
     SETUP = auto()  # only a person can mend it
     INTERNAL = auto()
@@ -30,6 +31,7 @@ _HEADLINES = {
     Kind.CONTENT_FILTER: "refused the content",
     Kind.BAD_REQUEST: "refused the request",
     Kind.EMPTY: "gave an empty answer",
+    Kind.CUT_SHORT: "reached its length limit",
     Kind.AGENT: "failed",
     Kind.SETUP: "cannot go on",
     Kind.INTERNAL: "could not be used",

@@ -5,6 +5,8 @@ RESTARTS = 3  # requests that follow-ups may cancel in one turn
 RESUMES = 3  # crashes without progress in one turn
 STEPS = 50  # model responses in one turn
 FAILING_CALLS = 3  # times that a turn may make the same call and get the same error
+REPEATED_CALLS = 10  # times that it may make the same call and get any other result that is the same
+WAITING_S = 1.0  # a command that takes this long was waiting for something
 HOLD_S = 1.5  # from the last part of an album, a forward or a long paste
 ATTACHMENT_BYTES = 20 * 2**20
 
@@ -14,6 +16,8 @@ OUTAGE_S = 15 * 60.0
 COMPACTIONS = 3  # for one overflow
 EMPTY_RETRIES = 2
 AGENT_RETRIES = 2
+CONTEXT_TOKENS = 100_000  # the budget of a model whose window is unknown
+WINDOW_SHARE = 0.75  # of a known window; the rest is for the turn that goes on while a summary is written
 SUMMARY_CHARS = 6000
 
 TYPING_AFTER_S = 0.3

@@ -24,6 +24,7 @@ class Said:
     text: str
     files: tuple[File, ...] = ()
     zone: str = ""  # the sender's
+    role: str = ""  # the sender's
     kind: Literal["said"] = "said"
 
 
@@ -31,7 +32,8 @@ class Said:
 class Call:
     id: str  # unique within its response
     name: str
-    arguments: str  # as the model wrote them, malformed or not
+    arguments: str  # JSON, unless the model wrote something that could not be mended
+    cut_short: bool = False  # by the length limit, so it is never run
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Response:
     reasoning: dict[str, Any] = field(default_factory=dict)  # opaque, and given back to that model alone
     usage: Usage = Usage()
     cut_short: bool = False  # by the length limit
+    adjustments: tuple[str, ...] = ()  # the changes to its request that the server had asked for
     kind: Literal["response"] = "response"
 
 

@@ -25,7 +25,12 @@ class Mask:
     """Makes text fit to store, log or send: well-formed, and without our secrets."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._all = sorted((secret for secret in secrets if len(secret) > 6), key=len, reverse=True)
+        self._all: list[str] = []
+        self.add(secrets)
+
+    def add(self, secrets: Iterable[str]) -> None:
+        """Masks these too from now on. A sign-in gets new tokens while the gateway runs."""
+        self._all = sorted({*self._all, *(secret for secret in secrets if len(secret) > 6)}, key=len, reverse=True)
         # Local servers take placeholders such as "lm-studio" or "anything", which an answer may well contain.
         self._real = [secret for secret in self._all if len(secret) >= 20 or re.search(r"\d", secret)]
 

@@ -1,9 +1,8 @@
 """A tool call's start and its result. What a tool asks of the gateway is done in the commit of that result."""
 
 from dataclasses import replace
-from hashlib import sha256
 
-from turnkeeper.core import acts, limits
+from turnkeeper.core import acts, repeats
 from turnkeeper.core.agent import Done
 from turnkeeper.core.approval import Question
 from turnkeeper.core.channel import Chunk
@@ -42,16 +41,12 @@ def finish(chat: Chat, turn: Turn, done: Done) -> None:
 
 
 def _record(chat: Chat, turn: Turn, done: Done, result: Result) -> None:
-    chat.append(replace(result, text=chat.options.mask.content(result.text)))
-    turn.resumes, times = 0, 0
-    if result.error:
-        digest = sha256(ascii((done.call.name, done.call.arguments, result.text)).encode()).hexdigest()[:12]
-        turn.failures = {**turn.failures, digest: (times := turn.failures.get(digest, 0) + 1)}
-    elif done.changes:
-        turn.failures = {}
-    if times >= limits.FAILING_CALLS and not turn.begun:
-        fault = one_line(result.text, 200)
-        turns.park(chat, Park(f"The agent made the same {done.call.name} call {times} times, so I stopped it. {fault}"))
+    text, counted = chat.options.mask.content(result.text), repeats.count(turn.failures, done, result)
+    chat.append(replace(result, text=f"{text}\n\n{repeats.warning(counted.times)}" if counted.warn else text))
+    turn.resumes, turn.failures = 0, counted.counts
+    if counted.stop and not turn.begun:
+        cause = f"The agent made the same {done.call.name} call {counted.times} times, so I stopped it."
+        turns.park(chat, Park(f"{cause} {one_line(text, 200)}" if result.error else cause))
     elif not turn.begun and not turn.unbegun:
         turns.end_step(chat)
 

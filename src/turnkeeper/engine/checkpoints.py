@@ -47,16 +47,16 @@ def respond(
         chat.session.preamble = preamble
     if response.text and not turn.schedule_id:
         chat.deliver(response.text, DeliveryKind.PROGRESS if response.calls else DeliveryKind.ANSWER)
+    if not response.text and not response.calls:
+        _take_remark_as_answer(chat, turn)
     if response.cut_short and not response.calls:
         chat.say(_CUT_SHORT)
     for warning in warnings:
         chat.say_sparingly(re.sub(r"[\d,]+", "", warning), warning, times=1, seconds=DAY_S)
     _keep_trial(chat, retry)
     _note_fallback(chat, turn, retry, response.model)
-    if (
-        max(response.usage.read, context_chars // CHARS_PER_TOKEN) > chat.options.context_tokens
-        and not turn.schedule_id
-    ):
+    tokens = max(response.usage.read, context_chars // CHARS_PER_TOKEN)
+    if tokens > chat.options.context_budget(turn.model) and not turn.schedule_id:
         chat.conversation.summary = chat.conversation.summary or Summary.DUE
         chat.wakes.append("summarise")
     if response.calls:
@@ -67,9 +67,17 @@ def respond(
         _answered(chat, turn, response)
 
 
+def _take_remark_as_answer(chat: Chat, turn: Turn) -> None:
+    """Makes the agent's words that have not left yet the answer, so that the messages' fate follows their delivery."""
+    for delivery in chat.outbox():
+        if (delivery.kind, delivery.turn_id) == (DeliveryKind.PROGRESS, turn.id):
+            delivery.kind = DeliveryKind.ANSWER
+
+
 def _answered(chat: Chat, turn: Turn, response: Response) -> None:
     if turn.schedule_id:
-        firings.conclude(chat, turn, response.text)
+        before = [entry for entry in chat.context().entries if entry.body != response]
+        firings.conclude(chat, turn, before, response.text)
     else:
         chat.move_all(chat.unanswered, State.ANSWERED)
         turns.close_turn(chat, Ending.ANSWERED)

@@ -204,7 +204,7 @@ def _status(chat: Chat, message: Message, _: str) -> str:
     lines += [
         f"Model: {chat.model}" + (f" (last answered by {conversation.fallback})" if conversation.fallback else ""),
         mode,
-        f"Session {chat.session.number}: about {tokens:,} of {chat.options.context_tokens:,} tokens",
+        f"Session {chat.session.number}: about {tokens:,} of {chat.options.context_budget(chat.model):,} tokens",
     ]
     return "\n".join(lines)
 

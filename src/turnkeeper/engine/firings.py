@@ -2,11 +2,12 @@
 
 import json
 import re
+from collections.abc import Sequence
 
-from turnkeeper.core import limits
+from turnkeeper.core import answers, limits
 from turnkeeper.core.channel import Content, Role
 from turnkeeper.core.hosted import BUILTIN, PREFIX
-from turnkeeper.core.record import Note, Said
+from turnkeeper.core.record import Entry, Note, Said
 from turnkeeper.core.retry import Park
 from turnkeeper.core.rows import DeliveryKind, Message, MessageKind, Person, Schedule, Session, Turn
 from turnkeeper.core.states import Ending, Mode, State
@@ -93,8 +94,16 @@ def take(chat: Chat, message: Message) -> None:
         turns.park(chat, Park(f"The agent {schedule.agent} is no longer set up, or no longer allowed."))
 
 
-def conclude(chat: Chat, turn: Turn, answer: str) -> None:
-    _deliver(chat, turn, "" if _MARKER.match(answer.strip()) else _MARKER.sub("", answer).strip())
+def conclude(chat: Chat, turn: Turn, before: Sequence[Entry], last_words: str) -> None:
+    """Delivers the run's report, unless it says that there is nothing to report."""
+    report = answers.report(before, last_words)
+    silent = _is_silent(last_words or report)
+    _deliver(chat, turn, "" if silent else _MARKER.sub("", report).strip())
+
+
+def _is_silent(text: str) -> bool:
+    """Whether the marker opens the text, or has its last line to itself."""
+    return bool(_MARKER.match(text.strip()) or _MARKER.fullmatch(text.strip().rpartition("\n")[2].strip()))
 
 
 def _deliver(chat: Chat, turn: Turn, text: str) -> None:

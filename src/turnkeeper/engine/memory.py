@@ -30,7 +30,8 @@ def scope(chat: Chat, senders: Sequence[Message]) -> Scope:
 def audience(chat: Chat) -> str:
     """While this stays the same, so does the session's system prompt. A summary breaks the cache anyway."""
     theirs = chat.conversation.private or bool(chat.conversation.person_id and scope(chat, chat.unanswered).people)
-    return f"{chat.guest} {theirs} {chat.session.view.summaries} {crc32(chat.place.persona.encode())}"
+    persona = crc32(chat.place.persona.encode())
+    return f"{chat.conversation.channel} {chat.guest} {theirs} {chat.session.view.summaries} {persona}"
 
 
 def remember(chat: Chat, act: Remember) -> str:

@@ -1,6 +1,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 
+from turnkeeper.core import limits
 from turnkeeper.core.channel import Role
 from turnkeeper.core.hosted import BUILTIN, PREFIX
 from turnkeeper.core.places import Places
@@ -17,7 +18,8 @@ class Options:
     model: str  # empty if only hosted agents are set up
     fallbacks: tuple[str, ...] = ()
     places: Places = field(default_factory=Places)
-    context_tokens: int = 100_000
+    context_tokens: int | None = None  # None follows each model's window
+    window: Callable[[str], int | None] = lambda _: None  # a model's, in tokens, where it is known
     roles: Mapping[tuple[str, str], Role] = field(default_factory=dict)  # by channel and the person's id on it
     objection: Callable[[str], str | None] = lambda _: None  # to a model, with the fix
     guest_grants: frozenset[str] = frozenset()
@@ -35,6 +37,13 @@ class Options:
     examine: Examine | None = None
     node_timeout_s: float = 15  # of silence, after which its work goes to the others
     sweep_s: float = 0.8
+
+    def context_budget(self, model: str) -> int:
+        """Returns the tokens past which a session with that model is summarised."""
+        if self.context_tokens:
+            return self.context_tokens
+        window = self.window(model)
+        return int(window * limits.WINDOW_SHARE) if window else limits.CONTEXT_TOKENS
 
     def chain(self, model: str) -> list[str]:
         return [model] if model.startswith(PREFIX) else list(dict.fromkeys((model, *self.fallbacks)))

@@ -100,6 +100,8 @@ def _begin(chat: Chat, turn: Turn) -> Work:
         preamble=session.preamble,
         notes=tuple((note.id, note.text) for note in known),
         persona=chat.place.persona,
+        platform=chat.conversation.channel,
+        in_group=not chat.conversation.private,
     )
     unfetched = tuple(message for message in chat.unanswered if message.unfetched)
     turn.step += 1

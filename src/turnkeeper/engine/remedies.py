@@ -18,7 +18,7 @@ _GONE = "(Part of this conversation is missing here.)"
 _TRUNCATED = "The conversation was too long for the model, so its older part left the context unsummarised."
 _SHELVED = "What you sent is more than the model can take, so it was saved as a file for the agent to read in parts."
 _UNSEEN = "The model would not take the pictures, so it has not seen them."
-_HOPELESS = {Kind.OVERFLOW, *REFUSALS}  # other failures of a summary go by the failure table
+_HOPELESS = {Kind.OVERFLOW, Kind.CUT_SHORT, *REFUSALS}  # other failures of a summary go by the failure table
 
 
 async def apply(step: TurnStep, remedy: Remedy) -> None:

@@ -60,7 +60,7 @@ def _plan(chat: Chat) -> _Task | None:
     if chat.conversation.summary is None or chat.firing:  # the sweep comes back
         return None
     context, asked = chat.context(), chat.conversation.summary is Summary.ASKED
-    quarter = chat.options.context_tokens * CHARS_PER_TOKEN // 4
+    quarter = chat.options.context_budget(chat.model) * CHARS_PER_TOKEN // 4
     prefix = context.prefix(leave=min(quarter, context.history // 4))
     if prefix and (asked or context.history > quarter):
         length = min(quarter, limits.SUMMARY_CHARS)

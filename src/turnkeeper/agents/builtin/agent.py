@@ -2,20 +2,20 @@
 
 import re
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
-from turnkeeper.agents.builtin import prompt, summary, thinking
+from turnkeeper.agents.builtin import prompt, reading, refusals, summary
 from turnkeeper.agents.builtin.models import Models
 from turnkeeper.agents.builtin.provider import Picture, Request
 from turnkeeper.agents.builtin.tools import box
 from turnkeeper.agents.builtin.tools.base import Equipment, Kit
 from turnkeeper.agents.media import pictures
 from turnkeeper.agents.workspace import Keeper, Workspace
+from turnkeeper.core import answers
 from turnkeeper.core.agent import Brief, Step
 from turnkeeper.core.context import CHARS_PER_TOKEN, Context, Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
-from turnkeeper.core.record import Call, Response, Result
+from turnkeeper.core.record import Response, Result
 
 TERSE_TOKENS = 1024
 
@@ -35,7 +35,7 @@ class BuiltinAgent(Keeper):
                 ("", []) if brief.preamble else prompt.system(self._equipment.standing, kit.workspace.root, brief)
             )
             response = await self._ask(brief, step, kit, brief.preamble or made)
-            warnings = [*(faults if brief.rights.guest is None else ()), *_truncation_warning(context, response)]
+            warnings = [*(faults if brief.rights.guest is None else ()), *_warnings(context, response)]
             await step.checkpoint(response, warnings, made)
             calls = response.calls
         if calls:
@@ -51,30 +51,43 @@ class BuiltinAgent(Keeper):
 
         def on_text(piece: str) -> None:
             pieces.append(piece)
-            step.show(lambda: thinking.visible("".join(pieces), final=False))
+            step.show(lambda: reading.preview("".join(pieces)))
 
         messages = prompt.messages(brief.context, brief.model, await _pictures(brief.context, kit.workspace))
         system = f"{preamble}\n\n{brief.context.view.instructions}".strip()
-        request = Request(brief.model, system, messages, box.describe(kit), TERSE_TOKENS if brief.terse else None)
-        response = await self._models.complete(request, on_text)
-        text = thinking.visible(response.text, final=True)
-        if not text and not response.calls:
-            raise Failed(Failure(Kind.EMPTY, "it reached its length limit first" if response.cut_short else ""))
-        return replace(response, text=text, calls=_with_unique_ids(response.calls))
+        tools, max_tokens = box.describe(kit), TERSE_TOKENS if brief.terse else None
+        request = Request(brief.model, system, messages, tools, max_tokens, effort=brief.effort)
+        response = reading.meant(await refusals.complete(self._models, request, on_text), tools)
+        if response.text or response.calls:
+            return response
+        if response.cut_short:
+            fix = "Let it think less with /think, or raise its output limit."
+            raise Failed(Failure(Kind.EMPTY, "it reached its length limit first", fix=fix))
+        if not answers.given_already(brief.context.entries):
+            raise Failed(Failure(Kind.EMPTY))
+        return response
 
 
-async def _pictures(context: Context, workspace: Workspace) -> dict[str, Picture]:
+async def _pictures(context: Context, workspace: Workspace) -> dict[tuple[int, str], Picture]:
     found = {}
-    for _, file in context.pictures:
+    for number, file in context.pictures:
         with suppress(OSError):  # the agent may have put a link in its place
             if picture := await pictures.scaled(workspace.locate(file.path)):
-                found[file.path] = picture
+                found[number, file.path] = picture
     return found
 
 
-def _with_unique_ids(calls: tuple[Call, ...]) -> tuple[Call, ...]:
-    ids = {call.id for call in calls if call.id}
-    return calls if len(ids) == len(calls) else tuple(replace(c, id=f"call{i:05}") for i, c in enumerate(calls))
+def _warnings(context: Context, response: Response) -> list[str]:
+    """Returns what the chat should know about how the model took the request."""
+    warnings = _truncation_warning(context, response)
+    if refusals.NO_TOOLS in response.adjustments:
+        warnings.append(
+            f"{response.model} takes no tools, so it can chat, but cannot read files, search or set reminders. "
+            "Turn tool calls on in its server, or switch with /model."
+        )
+    if any(call.cut_short for call in response.calls):
+        warnings.append(f"{response.model} reached its length limit in the middle of a tool call, which was not run.")
+    return warnings
 
 
 def _truncation_warning(context: Context, response: Response) -> list[str]:

@@ -1,28 +1,56 @@
 """What the agent asks of a model server, whichever API it speaks."""
 
-import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
+from turnkeeper.core.agent import Effort
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.record import Response, Result
 
 Json = dict[str, Any]
 
-CACHE_MARKER = {"cache_control": {"type": "ephemeral"}}
+# "openai" is Chat Completions as any compatible server speaks it, and is served by our own client.
+# The others are served by pydantic-ai.
+Api = Literal[
+    "openai",
+    "responses",
+    "anthropic",
+    "azure",
+    "bedrock",
+    "chatgpt",
+    "deepseek",
+    "google",
+    "groq",
+    "mistral",
+    "moonshot",
+    "openrouter",
+    "together",
+    "xai",
+]
+
 RESPONSE_CHARS = 1_000_000  # a model that never stops is cut off here
+
+_OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+_EFFORTS = ("reasoning_effort", "reasoning", "thinking")
 
 
 @dataclass(frozen=True)
 class Endpoint:
-    api: Literal["openai", "anthropic"]
+    api: Api
     url: str
     key: str = field(repr=False)
-    key_setting: str  # where the key is set, for the fix
+    key_setting: str  # where a new key would take effect, in words
     options: Mapping[str, Any] = field(default_factory=dict)  # added to every request
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    url_setting: str = ""  # where the address was set, in words; empty if it is the provider's own
+    region: str | None = None  # Bedrock's
+
+    @property
+    def is_like_openai(self) -> bool:
+        """Whether it takes a key and headers as OpenAI does, and keeps OpenAI's routes under its address."""
+        return self.api not in ("anthropic", "bedrock", "chatgpt", "google")
 
 
 @dataclass(frozen=True)
@@ -55,62 +83,63 @@ class Request:
     tools: Sequence[Json] = ()  # each with name, description and parameters
     max_tokens: int | None = None
     cache: bool = True  # writing a cache costs extra, which is wasted if no request will follow
+    effort: Effort | None = None  # None leaves it to the endpoint's options, or to the model
+
+    def options_from(self, endpoint: Endpoint) -> Json:
+        """Returns the endpoint's options, without those that this request decides itself."""
+        overridden: list[str] = []
+        if self.effort:
+            overridden += _EFFORTS
+        if self.max_tokens:
+            overridden += (*_OUTPUT_LIMITS, "thinking")  # whose budget would no longer fit
+        return {name: value for name, value in endpoint.options.items() if name not in overridden}
 
 
 class Provider(Protocol):
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
-        """Raises `Failed`."""
+        """Makes one request. Raises `Failed`."""
 
-    async def names(self) -> list[str]:
-        """Of the models that the server offers. Raises `Failed`."""
+    async def load(self, name: str) -> None:
+        """Gets ready for that model, so that its first request need not. Raises `Failed`."""
+
+    def window(self, name: str) -> int | None:
+        """Returns a loaded model's context window in tokens, if it is known."""
 
     async def close(self) -> None: ...
 
 
-@asynccontextmanager
-async def patience(seconds: float) -> AsyncIterator[Callable[[], None]]:
-    """Fails unless the callable is called that often. A proxy's keep-alives are not progress."""
-    loop, begun = asyncio.get_running_loop(), False
+class SignIns(Protocol):
+    """Where a provider's tokens are kept, for all nodes."""
 
-    def progress() -> None:
-        nonlocal begun
-        begun = True
-        timeout.reschedule(loop.time() + seconds)
+    claim_s: float  # how long a claim lasts
 
-    try:
-        async with asyncio.timeout(seconds) as timeout:
-            yield progress
-    except TimeoutError as error:
-        cause = f"the stream stalled for {seconds:g} s" if begun else f"no response within {seconds:g} s"
-        raise Failed(Failure(Kind.TRANSIENT, cause)) from error
+    async def read(self, provider: str) -> dict[str, str] | None: ...
+
+    async def write(self, provider: str, tokens: dict[str, str]) -> None:
+        """Stores the tokens, and ends any claim on them."""
+
+    async def claim(self, provider: str) -> bool:
+        """Takes the sole right to refresh the tokens for a short while. False means that another node has it."""
 
 
 def disconnected(error: BaseException) -> Failed:
     while error.__cause__:
         error = error.__cause__
-    return Failed(Failure(Kind.TRANSIENT, f"the connection failed: {error or type(error).__name__}"))
+    return Failed(Failure(Kind.TRANSIENT, f"the connection failed: {str(error) or type(error).__name__}"))
 
 
 def cut_off() -> Failed:
     return Failed(Failure(Kind.TRANSIENT, "the stream ended before the answer did"))
 
 
+def filtered() -> Failed:
+    return Failed(Failure(Kind.CONTENT_FILTER, "the answer was blocked"))
+
+
 @contextmanager
 def reading() -> Iterator[None]:
-    """Round the handling of one event, which a server may have given any shape."""
+    """Turns the errors of handling an event, which a server may have given any shape, into a failure."""
     try:
         yield
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise Failed(Failure(Kind.TRANSIENT, f"the stream was malformed: {error!r}")) from error
-
-
-def listed(body: Any) -> list[str]:
-    """The names in either API's list of models. Together sends the bare list, and an empty Ollama sends null."""
-    try:
-        return [str(model["id"]) for model in (body if isinstance(body, list) else body["data"] or ())]
-    except (LookupError, TypeError) as error:
-        raise Failed(Failure(Kind.TRANSIENT, "its answer is not a list of models")) from error
-
-
-def filtered() -> Failed:
-    return Failed(Failure(Kind.CONTENT_FILTER, "the answer was blocked"))

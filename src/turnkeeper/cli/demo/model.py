@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 
 from turnkeeper.agents.builtin.models import Models
+from turnkeeper.agents.builtin.patience import Timeouts
 from turnkeeper.agents.builtin.provider import Exchange, Request
 from turnkeeper.agents.classify import classify
 from turnkeeper.core.failure import Failed
@@ -38,7 +39,7 @@ for message in inbox:  # once, and in order
 
 class ScriptedModels(Models):
     def __init__(self) -> None:
-        super().__init__({}, 0, time.time)
+        super().__init__({}, Timeouts(0), time.time)
         self.on: set[str] = set()  # the switches
 
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:

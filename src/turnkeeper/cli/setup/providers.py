@@ -4,26 +4,31 @@ import asyncio
 import re
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
+from turnkeeper.agents.builtin import advice, listing, reading, refusals
 from turnkeeper.agents.builtin.models import Models
-from turnkeeper.agents.builtin.provider import Endpoint, Provider, Request
+from turnkeeper.agents.builtin.provider import Endpoint, Request
+from turnkeeper.agents.builtin.providers import KNOWN
+from turnkeeper.cli import home, wiring
 from turnkeeper.cli.endpoints import endpoints
-from turnkeeper.cli.settings import Settings, load
+from turnkeeper.cli.settings import EndpointSettings, Settings, load
 from turnkeeper.cli.setup import saving
 from turnkeeper.cli.setup.saving import Refused
+from turnkeeper.cli.sign_ins import StoredSignIns
 from turnkeeper.cli.values import Url
 from turnkeeper.core.failure import Failed, Failure, Kind
-from turnkeeper.core.text import Mask, one_line
+from turnkeeper.core.text import one_line
 
 LIST_S = 15
-TEST_TOKENS = 1000  # a reasoning model thinks before its few words
+LOAD_S = 20  # for a provider's library, on a slow machine
 
-# Every turn offers tools, so a model that takes none should fail now.
+# Every turn offers tools, so the person should hear now of a model that takes none.
+_NO_TOOLS = "(It takes no tools, so it can only chat.)"
 _TOOL = {"name": "wait", "description": "Not needed here.", "parameters": {"type": "object", "properties": {}}}
 
 
@@ -37,31 +42,39 @@ class Offer:
     url: str | None = None  # if the person may change it
 
 
-_HOSTED = (
-    ("anthropic", "Anthropic", "https://console.anthropic.com/settings/keys"),
-    ("openai", "OpenAI", "https://platform.openai.com/api-keys"),
-    ("openrouter", "OpenRouter", "https://openrouter.ai/keys"),
-)
-_OLLAMA = "Start it with `ollama serve`, and fetch a model that can use tools, as with `ollama pull qwen3`."
-_LOCAL = "Start LM Studio, llama.cpp, vLLM or the like, and give its address, which usually ends in /v1."
+_HELP = {
+    "chatgpt": "First run `turnkeeper login chatgpt` on the gateway's machine. Then type a model's name.",
+    "azure": "Give your resource's address and key, from https://ai.azure.com. The model's name is its deployment's.",
+    "bedrock": "Give a Bedrock API key, or none to use this machine's AWS sign-in. The region is AWS_REGION's.",
+    "ollama": "Start it with `ollama serve`, and fetch a model that can use tools, as with `ollama pull qwen3`.",
+    "local": "Start LM Studio, llama.cpp, vLLM or the like, and give its address, which usually ends in /v1.",
+}
+_KEYS: dict[str, Literal["optional", "none"]] = {"chatgpt": "none", "bedrock": "optional", "ollama": "none"}
 
 
 def offers(settings: Settings) -> list[Offer]:
     saved = endpoints(settings)
-    local = saved.get("local") or Endpoint("openai", "http://localhost:1234/v1", "", "")
-    return [
-        *(Offer(name, label, "required", f"Get a key at {at}", bool(saved[name].key)) for name, label, at in _HOSTED),
-        Offer("ollama", "Ollama", "none", _OLLAMA, bool(saved["ollama"].key), _shown(saved["ollama"].url)),
-        Offer("local", "Another OpenAI-compatible server", "optional", _LOCAL, bool(local.key), _shown(local.url)),
+    found = [
+        Offer(
+            name,
+            known.label,
+            _KEYS.get(name, "required"),
+            _HELP.get(name, f"Get a key at {known.keys_at}"),
+            bool(saved[name].key),
+            _shown(saved[name].url) if name in ("azure", "ollama") else None,
+        )
+        for name, known in KNOWN.items()
     ]
+    local = saved.get("local") or Endpoint("openai", "http://localhost:1234/v1", "", "")
+    label = "Another OpenAI-compatible server"
+    return [*found, Offer("local", label, "optional", _HELP["local"], bool(local.key), _shown(local.url))]
 
 
 async def names(provider: str, key: str, url: str) -> list[str]:
     settings = saving.preview(_changes(provider, key, url))
-    async with _reaching(settings, provider, LIST_S) as client:
-        return sorted(
-            {name for name in map(Mask(settings.secrets).content, await client.names()) if name.isprintable()}
-        )
+    async with _explaining(settings, provider, LIST_S):
+        listed = await listing.names(endpoints(settings)[provider], time.time)
+    return sorted({name for name in map(settings.mask.content, listed) if name.isprintable()})
 
 
 async def choose(provider: str, key: str, url: str, name: str) -> tuple[str, str]:
@@ -76,71 +89,87 @@ async def choose(provider: str, key: str, url: str, name: str) -> tuple[str, str
 
 
 async def test(settings: Settings, model: str) -> str:
-    """A tiny real request. Returns what the model said."""
-    if objection := _models(settings, 0).objection(model):
+    """Makes a tiny real request, in the way that a turn makes one. Returns what the model said."""
+    models = Models(endpoints(settings), wiring.timeouts(settings), time.time)
+    if objection := models.objection(model):
         raise Refused(objection)
-    request = Request(model.partition(":")[2], "Be brief.", ["Say hello."], [_TOOL], TEST_TOKENS, cache=False)
-    async with _reaching(settings, model, settings.turnkeeper_model_timeout) as client:
-        response = await client.complete(request, lambda _: None)
-        if not (response.text.strip() or response.calls or response.cut_short):
-            raise Failed(Failure(Kind.EMPTY))
-    return one_line(Mask(settings.secrets).content(response.text))
+    request = Request(model, "Be brief.", ["Say hello."], [_TOOL], cache=False)
+    async with AsyncExitStack() as stack:
+        if model.startswith("chatgpt:"):
+            models.sign_ins = StoredSignIns(stack.enter_context(home.store()), settings.mask, time.time)
+        stack.push_async_callback(models.close)
+        async with _explaining(settings, model, settings.turnkeeper_model_timeout + LOAD_S):
+            response = await refusals.complete(models, request, lambda _: None)
+            if not (response.text.strip() or response.calls or response.cut_short):
+                raise Failed(Failure(Kind.EMPTY))
+    said = one_line(settings.mask.content(reading.meant(response, request.tools).text))
+    return f"{said} {_NO_TOOLS}" if refusals.NO_TOOLS in response.adjustments else said
 
 
 def _changes(provider: str, key: str, url: str) -> dict[str, str]:
-    """The settings to save for these answers. An empty answer keeps what is saved."""
+    """Returns the settings to save for these answers. An empty answer keeps what is saved."""
     settings, key, url = load(), key.strip(), url.strip()
     choices = {offer.name: offer for offer in offers(settings)}
     if not (offer := choices.get(provider)):
         raise Refused(f"There is no such provider. Choose one of {', '.join(choices)}.", "provider")
-    own = f"TURNKEEPER_ENDPOINTS__{provider.upper()}__"
+    if offer.url is None and url:
+        raise Refused(f"{offer.label} has a fixed address. For another, choose the provider local.", "url")
+    url = _new_address(offer, url, endpoints(settings).get(provider))
+    if offer.key == "required" and not key and (url or not offer.has_key):
+        raise Refused(f"{offer.label} needs a key. {offer.help}", "key")
+    url_name, key_name = _setting_names(provider, settings)
+    if url:
+        return {url_name: url, key_name: key}  # always together, so no key follows to another address
+    return {key_name: key} if key else {}
+
+
+def _new_address(offer: Offer, url: str, saved: Endpoint | None) -> str:
+    """Returns the address to save, which is empty if the saved one stays."""
     if offer.url is None:
-        if url:
-            raise Refused(f"{offer.label} has a fixed address. For another, choose the provider local.", "url")
-        if not key and not offer.has_key:
-            raise Refused(f"{offer.label} needs a key. {offer.help}", "key")
-        endpoint = settings.turnkeeper_endpoints.get(provider)  # a key of its own would win over the usual one
-        return {f"{own}API_KEY" if endpoint and endpoint.api_key else f"{provider.upper()}_API_KEY": key} if key else {}
+        return ""
     try:
         url = TypeAdapter(Url).validate_python(url or offer.url)
     except ValidationError:
         raise Refused("The address must begin with http:// or https://, and name a server.", "url") from None
-    if (saved := endpoints(settings).get(provider)) and url in (offer.url, saved.url):
-        if not key:
-            return {}
-        url = saved.url
-    return {f"{own}BASE_URL": url, f"{own}API_KEY": key}  # always together, so no key follows to another address
+    return "" if saved and url in (offer.url, saved.url) else url
 
 
-def _models(settings: Settings, seconds: float) -> Models:
-    return Models(endpoints(settings), seconds, time.time)
+def _setting_names(provider: str, settings: Settings) -> tuple[str, str]:
+    """Returns the settings in which a new address and a new key would win over the present ones."""
+    prefix, known = f"TURNKEEPER_ENDPOINTS__{provider.upper()}__", KNOWN.get(provider)
+    own = settings.turnkeeper_endpoints.get(provider, EndpointSettings())
+    url_name = known.url_variable if known and known.url_variable and not own.base_url else f"{prefix}BASE_URL"
+    return url_name, known.keys[0] if known and known.keys and not own.api_key else f"{prefix}API_KEY"
 
 
 @asynccontextmanager
-async def _reaching(settings: Settings, model: str, seconds: float) -> AsyncIterator[Provider]:
-    """`model` may be a provider alone. The time limit is on the whole exchange."""
-    models = _models(settings, seconds)
+async def _explaining(settings: Settings, model: str, seconds: float) -> AsyncIterator[None]:
+    """Limits the time of its body, and turns a failure into a refusal with its fix. `model` may be a provider alone."""
     try:
-        client = await models.provider(model)
         async with asyncio.timeout(seconds):
-            yield client
+            yield
     except (Failed, TimeoutError) as error:
         late = Failure(Kind.TRANSIENT, f"no answer within {seconds:g} s")
-        failure = error.failure if isinstance(error, Failed) else late
-        field, fix = _fix(failure, endpoints(settings)[model.partition(":")[0]], named=":" in model)
-        raise Refused(Mask(settings.secrets)(f"{failure.describe(model)}. {fix}"), field) from None
-    finally:
-        await models.close()
+        failure, provider = error.failure if isinstance(error, Failed) else late, model.partition(":")[0]
+        endpoint = endpoints(settings)[provider]
+        if particular := advice.about_settings(failure, provider, endpoint):
+            field, fix = None, particular
+        else:
+            field, fix = _fix(failure, provider, endpoint, named=":" in model)
+        raise Refused(settings.mask(f"{failure.describe(model)}. {fix}".strip()), field) from None
 
 
-def _fix(failure: Failure, endpoint: Endpoint, *, named: bool) -> tuple[str | None, str]:
+def _fix(failure: Failure, provider: str, endpoint: Endpoint, *, named: bool) -> tuple[str | None, str]:
     url = _shown(endpoint.url)
-    address = f"that {url} is the right address" + (" (most end in /v1)" if url.count("/") == 2 else "")
+    hint = " (most end in /v1)" if endpoint.api == "openai" and url.count("/") == 2 else ""
+    address = f"that {url} is the right address{hint}"
     match failure:
         case Failure(kind=Kind.AUTH) if endpoint.key:
             return "key", "Copy the key again, or make a new one."
         case Failure(kind=Kind.AUTH):
             return "key", "Give the key that the server was started with."
+        case Failure(kind=Kind.SETUP):
+            return None, ""
         case Failure(kind=Kind.QUOTA):
             return None, "Add credit or raise the limit with the provider."
         case Failure(kind=Kind.RATE_LIMIT):
@@ -152,7 +181,7 @@ def _fix(failure: Failure, endpoint: Endpoint, *, named: bool) -> tuple[str | No
         case _ if not named:
             return None, f"Check {address}, or type the model's name."
         case Failure(status=404 | 405):
-            return "name", f"Check the model's name, and {address}."
+            return "name", f"Check the model's name, and {address}. {advice.wrong_api(provider, endpoint)}".strip()
         case _:
             return "name", "Check the model's name, or choose another that can chat and use tools."
 

@@ -50,7 +50,7 @@ def _model() -> None:
     if not (offer := offers.get(answer.lower())):
         raise Refused(f"Type a number from 1 to {len(offers)}.")
     print(offer.help)
-    url = _ask(f"Address (Enter for {offer.url})") if offer.url else ""
+    url = "" if offer.url is None else _ask(f"Address (Enter for {offer.url})" if offer.url else "Address")
     kept = offer.has_key and url in ("", offer.url)
     hint = "; Enter keeps the saved one" if kept else "; Enter for none" if offer.key == "optional" else ""
     key = "" if offer.key == "none" else _ask(f"Key (hidden{hint})", hidden=True)

@@ -1,0 +1,80 @@
+"""How long a model may keep us waiting.
+
+A model that sends nothing is given up after the silence limit. One that shows that it is thinking, but writes nothing,
+gets the longer thinking limit. Both count from the last thing that it wrote, so a slow answer is never cut.
+"""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from turnkeeper.core.failure import Failed, Failure, Kind
+
+# What Anthropic, OpenAI and OpenRouter send while a model works. A bare comment is no such sign, since proxies
+# send those whether or not anything is behind them.
+_WORKING = re.compile(rb'event: ?(ping|keepalive)|"type": ?"(ping|keepalive)"|: OPENROUTER PROCESSING')
+# The Responses API announces the start of reasoning, and may then be silent until its end.
+_REASONING_BEGUN = re.compile(rb'"response\.output_item\.added".{0,200}?"type": ?"reasoning"')
+
+
+@dataclass(frozen=True)
+class Timeouts:
+    silence_s: float
+    thinking_s: float = 0  # never less than the silence limit, in effect
+
+
+class Patience:
+    """The deadline of one request."""
+
+    def __init__(self, timeouts: Timeouts, timeout: asyncio.Timeout) -> None:
+        self._silence_s, self._thinking_s = timeouts.silence_s, max(timeouts.silence_s, timeouts.thinking_s)
+        self._timeout, self._now = timeout, asyncio.get_running_loop().time
+        self._wrote_at = self._now()
+        self._begun = self._thinking = False
+
+    def wrote(self) -> None:
+        """Notes that the model wrote something: text, reasoning or a part of a call."""
+        self._wrote_at, self._begun, self._thinking = self._now(), True, False
+        self._wait_until(self._wrote_at + self._silence_s)
+
+    def thinking(self) -> None:
+        """Notes that the model has begun to think, and that it may be silent until it has finished."""
+        self._begun = self._thinking = True
+        self._wait_until(self._wrote_at + self._thinking_s)
+
+    def received(self, data: bytes) -> None:
+        """Looks in the response's raw bytes for signs that the model is thinking."""
+        if _REASONING_BEGUN.search(data):
+            self.thinking()
+        elif not self._thinking and _WORKING.search(data):
+            if self._now() + self._silence_s < self._wrote_at + self._thinking_s:
+                self._begun = True
+                self._wait_until(self._now() + self._silence_s)
+            else:
+                self.thinking()
+
+    @property
+    def cause(self) -> str:
+        if self._thinking:
+            return f"it thought for {self._thinking_s:g} s without writing anything"
+        if self._begun:
+            return f"the stream stalled for {self._silence_s:g} s"
+        return f"no response within {self._silence_s:g} s"
+
+    def _wait_until(self, deadline: float) -> None:
+        if not self._timeout.expired():
+            self._timeout.reschedule(deadline)
+
+
+@asynccontextmanager
+async def patiently(timeouts: Timeouts) -> AsyncIterator[Patience]:
+    """Cancels its body when patience runs out, and raises `Failed`."""
+    timeout = asyncio.timeout(timeouts.silence_s)
+    patience = Patience(timeouts, timeout)
+    try:
+        async with timeout:
+            yield patience
+    except TimeoutError as error:
+        raise Failed(Failure(Kind.TRANSIENT, patience.cause)) from error

@@ -1,0 +1,34 @@
+"""Takes what a model meant from what it wrote."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from turnkeeper.agents.builtin import arguments, thinking, written_calls
+from turnkeeper.agents.builtin.provider import Json
+from turnkeeper.core.record import Call, Response
+
+
+def preview(text: str) -> str:
+    """Returns what may be shown of a text that is still streaming."""
+    return written_calls.before_calls(thinking.visible(text, final=False))
+
+
+def meant(response: Response, tools: Sequence[Json]) -> Response:
+    """Returns the response with only the person's part in its text, and with calls that can be run and answered."""
+    text, calls, reasoning = thinking.visible(response.text, final=True), response.calls, response.reasoning
+    if tools:
+        text, written = written_calls.split(text, tools)
+        if written and not calls:
+            calls, reasoning = written, {}  # what is stored there describes the response as it came
+    whole, last = (calls[:-1], calls[-1:]) if response.cut_short else (calls, ())
+    calls = (
+        *(replace(call, arguments=arguments.mended(call.arguments)) for call in whole),
+        *(replace(call, cut_short=True) for call in last),
+    )
+    return replace(response, text=text, calls=_with_unique_ids(calls), reasoning=reasoning)
+
+
+def _with_unique_ids(calls: tuple[Call, ...]) -> tuple[Call, ...]:
+    if len({call.id for call in calls if call.id}) == len(calls):
+        return calls
+    return tuple(replace(call, id=f"call{index:05}") for index, call in enumerate(calls))
