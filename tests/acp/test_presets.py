@@ -40,3 +40,12 @@ async def test_the_persons_choice_of_claude_code_stays(world, agent, tmp_path):
     install(tmp_path / "bin", "claude", "echo '2.1.358 (Claude Code)'")
     env = await environment_of("claude", world, agent, tmp_path, CLAUDE_CODE_EXECUTABLE="/opt/claude")
     assert env["CLAUDE_CODE_EXECUTABLE"] == "/opt/claude"
+
+
+@pytest.mark.parametrize("preset", ["gemini", "goose"])
+async def test_only_gemini_gets_its_key_unasked_and_all_get_the_region(world, agent, tmp_path, preset):
+    key = "gemini-0123456789abcdef"
+    env = await environment_of(preset, world, agent, tmp_path, GEMINI_API_KEY=key, AWS_REGION="eu-west-1")
+    assert env.get("GEMINI_API_KEY") == (key if preset == "gemini" else None)
+    assert "GOOGLE_API_KEY" not in env
+    assert env["AWS_REGION"] == "eu-west-1"

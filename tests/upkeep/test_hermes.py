@@ -11,7 +11,9 @@ from typer.testing import CliRunner
 from tests.support.hermes import KEY, SCHEMA_22, Hermes, contents
 from tests.support.telegram import ME, OTHER, STRANGER, TOKEN
 from tests.support.world import MODEL_PORT, TELEGRAM_PORT
+from turnkeeper.agents.builtin.providers import KNOWN
 from turnkeeper.cli import mcp_servers, platforms, settings
+from turnkeeper.cli.endpoints import endpoints
 from turnkeeper.cli.hermes import access, command, record
 from turnkeeper.cli.main import app
 from turnkeeper.cli.setup.saving import Refused
@@ -347,6 +349,91 @@ def test_settings_and_files_are_added_to_and_a_dry_run_writes_nothing(world, her
     assert "Nothing new." in run(hermes)
 
 
+PROXY = "http://127.0.0.1:8/v1"
+AZURE = "https://shop.openai.azure.com/openai/v1"
+
+
+@pytest.mark.parametrize(
+    ("provider", "more", "variables", "model", "api", "url"),
+    [
+        ("openai-api", {}, {"OPENAI_API_KEY": KEY}, "openai:m", "responses", None),
+        ("openai-api", {}, {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": PROXY}, "openai:m", "openai", PROXY),
+        ("claude", {"default": "anthropic/claude-4.5"}, {"ANTHROPIC_API_KEY": KEY}, "anthropic:claude-4-5", None, None),
+        ("auto", {"default": "x-ai/m"}, {"OPENROUTER_API_KEY": KEY}, "openrouter:x-ai/m", None, None),
+        ("auto", {"default": "google/m"}, {"GEMINI_API_KEY": KEY}, "google:m", None, None),
+        ("deepseek", {"base_url": "https://api.deepseek.com/v1"}, {"DEEPSEEK_API_KEY": KEY}, "deepseek:m", None, None),
+        ("deepseek", {"base_url": PROXY}, {"DEEPSEEK_API_KEY": KEY}, "deepseek:m", None, PROXY),
+        ("grok", {"api_mode": "codex_responses"}, {"XAI_API_KEY": KEY}, "xai:m", None, None),
+        ("kimi-coding", {}, {"KIMI_API_KEY": KEY}, "moonshot:m", None, None),
+        ("kimi-cn", {}, {"KIMI_CN_API_KEY": KEY}, "moonshot:m", None, "https://api.moonshot.cn/v1"),
+        ("azure-foundry", {"base_url": AZURE}, {"AZURE_FOUNDRY_API_KEY": KEY}, "azure:m", None, AZURE),
+        ("custom", {"base_url": "https://api.groq.com/openai/v1", "api_key": KEY}, {}, "groq:m", None, None),
+        (
+            "custom",
+            {"base_url": PROXY, "api_mode": "codex_responses"},
+            {"CUSTOM_API_KEY": KEY},
+            "custom:m",
+            "responses",
+            PROXY,
+        ),
+        ("zai", {}, {"GLM_API_KEY": KEY}, "zai:m", "openai", "https://api.z.ai/api/paas/v4"),
+    ],
+)
+def test_a_provider_comes_over_under_its_name_here(hermes, provider, more, variables, model, api, url):
+    """An `api` or a `url` of None is the provider's own."""
+    hermes.env(**variables)
+    hermes.configure(model={"provider": provider, "default": "m", **more})
+    run(hermes)
+    loaded, name = settings.load(), model.partition(":")[0]
+    endpoint = endpoints(loaded)[name]
+    assert (loaded.turnkeeper_model, endpoint.key) == (model, KEY)
+    assert (endpoint.api, endpoint.url) == (api or KNOWN[name].api, url or KNOWN[name].url)
+    assert [other for other, one in endpoints(loaded).items() if one.key] == [name]
+    again = run(hermes)
+    assert "Nothing new." in again
+    assert "_KEY" not in again
+
+
+def test_each_key_stays_with_its_account_and_its_address(hermes, folder):
+    (folder / ".env").write_text("GEMINI_API_KEY=google-here\n")
+    hermes.env(OPENAI_API_KEY=KEY, GOOGLE_API_KEY="google-there", KIMI_API_KEY="sk-kimi-plan", MISTRAL_API_KEY="unused")
+    hermes.configure(
+        model={"provider": "openai-api", "default": "m", "api_key": "second-account"},
+        providers={"groq": {"api": PROXY, "api_key": "not-for-groq"}},
+        fallback_providers=[{"provider": name, "model": "m"} for name in ("openai", "gemini", "kimi", "groq", "xai")],
+    )
+    left = run(hermes).partition("Not carried over")[2]
+    loaded = settings.load()
+    assert loaded.turnkeeper_model == "openai_2:m"
+    assert loaded.turnkeeper_fallback_models == ("openai:m", "google:m", "kimi_coding:m", "groq_2:m")
+    assert {name: (one.api, one.url, one.key) for name, one in endpoints(loaded).items() if one.key} == {
+        "openai": ("responses", "https://api.openai.com/v1", KEY),
+        "openai_2": ("responses", "https://api.openai.com/v1", "second-account"),
+        "google": ("google", KNOWN["google"].url, "google-here"),
+        "mistral": ("mistral", KNOWN["mistral"].url, "unused"),
+        "kimi_coding": ("anthropic", "https://api.kimi.com/coding", "sk-kimi-plan"),
+        "groq_2": ("openai", PROXY, "not-for-groq"),
+    }
+    assert "GOOGLE_API_KEY: it is set to something else" in left
+    assert "has no XAI_API_KEY" in left
+    assert "KIMI_API_KEY" not in left
+    assert "Nothing new." in run(hermes)
+
+
+def test_a_chatgpt_plan_and_bedrock_come_over_by_name(hermes):
+    hermes.env(AWS_BEARER_TOKEN_BEDROCK=KEY)
+    hermes.configure(
+        model={"provider": "openai-codex", "default": "gpt"},
+        fallback_model={"provider": "aws", "model": "eu.anthropic.claude-v1:0"},
+        bedrock={"region": "eu-west-1"},
+    )
+    assert "`turnkeeper login chatgpt`" in run(hermes)
+    loaded = settings.load()
+    assert loaded.turnkeeper_model == "chatgpt:gpt"
+    assert loaded.turnkeeper_fallback_models == ("bedrock:eu.anthropic.claude-v1:0",)
+    assert (loaded.aws_region, endpoints(loaded)["bedrock"].key) == ("eu-west-1", KEY)
+
+
 def test_jobs_start_ahead_and_keep_up_with_what_hermes_has_served(world, hermes):
     now = int(time.time())
 
@@ -463,9 +550,9 @@ def test_hermes_is_not_to_be_stopped_until_something_answers(hermes, monkeypatch
     async def refuses(*_):
         raise Refused("The key was refused.")
 
-    hermes.configure(model={"provider": "openai-codex", "default": "gpt"})
+    hermes.configure(model={"provider": "anthropic", "default": "claude"})
     offered = run(hermes, status=1)
-    assert "TURNKEEPER_AGENT=codex" in offered
+    assert "TURNKEEPER_AGENT=claude" in offered
     hermes.configure()
     monkeypatch.setattr(command.providers, "test", refuses)
     failed = run(hermes, status=1)

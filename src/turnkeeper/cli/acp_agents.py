@@ -17,17 +17,22 @@ from turnkeeper.core.hosted import BUILTIN, PREFIX
 class Preset:
     command: str = ""
     login: str = ""  # what to do when it asks for a login
+    keys: tuple[str, ...] = ()  # those of ours that it gets without their being named
 
 
 # The adapters are pinned, since on an old Node npm would pick a release that cannot be steered.
 PRESETS = {
     "claude": Preset("npx -y @agentclientprotocol/claude-agent-acp@0.117.1", "run `claude` and then /login"),
     "codex": Preset("npx -y @agentclientprotocol/codex-acp@2.13.0", "run `codex login`"),
-    "gemini": Preset("gemini --acp", "set GEMINI_API_KEY and restart the gateway"),
+    "gemini": Preset(
+        "gemini --acp", "set GEMINI_API_KEY and restart the gateway", ("GEMINI_API_KEY", "GOOGLE_API_KEY")
+    ),
     "goose": Preset("goose acp", "run `goose configure`"),
     "hermes": Preset("hermes acp", "run `hermes setup`"),
 }
 _OURS = ("TURNKEEPER_", "TELEGRAM_", "DISCORD_", "SLACK_")
+# These are settings of ours too, but they are no secret, and other programs need them.
+_SHARED = ("AWS_REGION", "AWS_DEFAULT_REGION")
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,7 @@ def _spec(settings: Settings, name: str, own: AgentSettings, workspace: Path) ->
         raise SetupError(f"The agent {name} has no command. Give one after acp:, or under [agents.{name}].")
     command = [str(Path.home()) + part[1:] if part.startswith("~/") else part for part in command]
     folder = _folder(own.folder, f"folder under [agents.{name}]") if own.folder else workspace
-    return Spec(tuple(command), folder, _environment(settings, name, own), preset.login)
+    return Spec(tuple(command), folder, _environment(settings, name, own, preset), preset.login)
 
 
 def foreign_environment(settings: Settings) -> dict[str, str]:
@@ -89,18 +94,19 @@ def foreign_environment(settings: Settings) -> dict[str, str]:
         variable: value
         for variable, value in os.environ.items()
         if not variable.upper().startswith(_OURS)
-        and variable.lower() not in Settings.model_fields
+        and (variable in _SHARED or variable.lower() not in Settings.model_fields)
         and not (variable == "PGPASSWORD" and settings.turnkeeper_database_url)
         and not any(secret in value for secret in secrets)
     }
 
 
-def _environment(settings: Settings, name: str, own: AgentSettings) -> dict[str, str]:
+def _environment(settings: Settings, name: str, own: AgentSettings, preset: Preset) -> dict[str, str]:
     """A provider's key would replace the user's subscription, so it must be named."""
     env = foreign_environment(settings)
-    for key in own.keys:
+    for key in (*preset.keys, *own.keys):
         if key.upper().startswith(_OURS) or key.lower() not in Settings.model_fields:
             raise SetupError(f"keys under [agents.{name}] cannot name {key}. It takes provider keys and base URLs.")
         value = getattr(settings, key.lower())
-        env[key.upper()] = value.get_secret_value() if isinstance(value, SecretStr) else value
+        if text := value.get_secret_value() if isinstance(value, SecretStr) else value:
+            env[key.upper()] = text
     return env | own.env

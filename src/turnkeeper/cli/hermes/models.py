@@ -1,44 +1,25 @@
-"""Hermes's keys, model and fallbacks."""
+"""Hermes's keys, model and fallbacks, as settings here."""
 
-import re
 from typing import Any
-from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
+from turnkeeper.agents.builtin.providers import KNOWN
 from turnkeeper.cli import wiring
 from turnkeeper.cli.endpoints import endpoints
+from turnkeeper.cli.hermes import servers
 from turnkeeper.cli.hermes.draft import Draft, cause
 from turnkeeper.cli.hermes.report import Report
+from turnkeeper.cli.hermes.servers import Server, SignIn, same_address
 from turnkeeper.cli.hermes.source import Source, mapping
-from turnkeeper.cli.settings import EndpointSettings, Settings
-
-# Sign-ins, each with the ACP agent that can use the same one.
-_AGENTS = {"anthropic": "claude", "openai-codex": "codex", "google-gemini-cli": "gemini"}
-_SIGN_IN = re.compile(r"nous|copilot(-acp)?|.*-oauth|openai-codex|google-gemini-cli")
-_OURS = {"openai-api": "openai", "claude": "anthropic", "claude-code": "anthropic"}
-_SERVERS = {
-    "deepseek": ("https://api.deepseek.com/v1", "DEEPSEEK_API_KEY"),
-    "gemini": ("https://generativelanguage.googleapis.com/v1beta/openai", "GOOGLE_API_KEY", "GEMINI_API_KEY"),
-    "huggingface": ("https://router.huggingface.co/v1", "HF_TOKEN"),
-    "lmstudio": ("http://127.0.0.1:1234/v1", "LM_API_KEY"),
-    "nvidia": ("https://integrate.api.nvidia.com/v1", "NVIDIA_API_KEY"),
-    "xai": ("https://api.x.ai/v1", "XAI_API_KEY"),
-    "zai": ("https://api.z.ai/api/paas/v4", "GLM_API_KEY", "ZAI_API_KEY"),
-}
-
-
-class SignIn(ValueError):
-    def __init__(self, provider: str) -> None:
-        super().__init__(f"it runs on a sign-in to {provider}, which only that provider's own agent may use")
-        self.agent = _AGENTS.get(provider, "hermes")
+from turnkeeper.cli.settings import EndpointSettings
 
 
 def plan(source: Source, draft: Draft, report: Report) -> str:
     """Returns the ACP agent to offer, if the model was a subscription's."""
-    _keys(source, draft, report)
     given, agent = source.get("model"), ""
     main = given if isinstance(given, dict) else {"default": given}
+    _keys(source, main, draft, report)
     chain = [source.get("fallback_providers"), source.get("fallback_model")]
     fallbacks = [mapping(one) for part in chain if part for one in (part if isinstance(part, list) else [part])]
     names = []
@@ -46,11 +27,11 @@ def plan(source: Source, draft: Draft, report: Report) -> str:
         if not (name := str(entry.get("default") or entry.get("model") or "")):
             continue
         try:
-            model = _model(source, draft, entry, name)
+            model = _model(source, entry, name, draft, report)
             if objection := wiring.models(draft.settings).objection(model):
                 raise ValueError(objection)
         except ValueError as error:
-            report.leave(f"The model {name}", cause(error) if isinstance(error, ValidationError) else str(error))
+            report.leave(f"The model {name}", _why(error))
             agent = error.agent if isinstance(error, SignIn) and entry is main else agent
             continue
         if entry is main:
@@ -58,111 +39,118 @@ def plan(source: Source, draft: Draft, report: Report) -> str:
         else:
             names.append(model)
     draft.add("turnkeeper_fallback_models", list(dict.fromkeys(names)))
-    for name, entry in _named(source).items():
+    for name in servers.named(source):
         try:
-            _endpoint(source, draft, name, entry)
+            _place(servers.find(source, f"custom:{name}", {}), draft, report)
         except ValueError as error:
-            report.leave(f"The provider {name}", cause(error) if isinstance(error, ValidationError) else str(error))
+            report.leave(f"The provider {name}", _why(error))
     if isinstance(window := main.get("context_length"), int) and window * 3 // 4 < 100_000:
         draft.add("turnkeeper_context_tokens", max(1000, window * 3 // 4))
     return agent
 
 
-def _keys(source: Source, draft: Draft, report: Report) -> None:
-    """A key and its address come together or not at all, so that no key reaches another server."""
-    for provider in ("openai", "anthropic", "openrouter"):
-        key, url = source.env(f"{provider}_api_key".upper()), source.env(f"{provider}_base_url".upper()).rstrip("/")
-        if key.startswith("sk-ant-oat") or not (key or url):
+def _why(error: ValueError) -> str:
+    return cause(error) if isinstance(error, ValidationError) else str(error)
+
+
+def _keys(source: Source, main: dict[str, Any], draft: Draft, report: Report) -> None:
+    """Carries the key of every provider that has a name here, whether or not a model uses it."""
+    used = servers.provider_of(source, main)
+    # The model's address is where Hermes sends its provider's usual key, unless the model has a key of its own.
+    has_own_key = any(main.get(name) for name in ("api_key", "key_env", "api_key_env"))
+    for name in sorted(servers.PROVIDERS, key=lambda name: name != used):
+        provider = servers.PROVIDERS[name]
+        if not provider.ours or not any(source.env(each) for each in (*provider.keys, provider.url_variable)):
             continue
-        usual = endpoints(Settings.model_construct())[provider].url
-        ours = endpoints(draft.settings)[provider]
-        free = not ours.key and ours.url == usual and provider != "openrouter"
-        if ours.url == (url or usual) or (free and draft.add(f"{provider}_base_url", url)):
-            draft.add(f"{provider}_api_key", key)
-        else:
-            report.leave(f"{provider.upper()}_API_KEY and its address", "this provider has another address here")
+        entry = main if name == used and not has_own_key else {}
+        try:
+            server = servers.find(source, name, entry)
+            if not server.ours:  # it speaks another API than our provider of that name
+                _endpoint(server, draft)
+                continue
+            is_carried = _adopt(server, draft, report)
+        except ValueError as error:
+            report.leave(f"The provider {name}", _why(error))
+            continue
+        if not is_carried and not entry:  # the model's becomes an endpoint of its own
+            report.leave(f"{server.key_variable} and its address", "this provider has another address here")
 
 
-def _named(source: Source) -> dict[str, dict[str, Any]]:
-    listed = source.get("custom_providers")
-    old = {str(mapping(one).get("name")): one for one in listed} if isinstance(listed, list) else {}
-    return {_slug(name): mapping(one) for name, one in (old | mapping(source.get("providers"))).items()}
-
-
-def _slug(name: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "_", name.lower().removeprefix("custom:")).strip("_") or "custom"
-
-
-def _model(source: Source, draft: Draft, entry: dict[str, Any], name: str) -> str:
-    provider = str(entry.get("provider") or "auto").lower()
+def _model(source: Source, entry: dict[str, Any], name: str, draft: Draft, report: Report) -> str:
+    """Returns the model's full name here. Raises `ValueError`."""
     if name.split() != [name]:
         raise ValueError("its name holds a space")
-    if named := _named(source).get(_slug(provider)):
-        return f"{_endpoint(source, draft, _slug(provider), named)}:{name}"
-    provider = _OURS.get(provider, provider)
-    if provider == "auto":
-        provider = _guess(source, entry)
-    if _SIGN_IN.fullmatch(provider):
-        raise SignIn(provider)
-    if provider in ("openai", "anthropic", "openrouter"):
-        return _hosted(source, draft, provider, entry, name)
-    url, *keys = _SERVERS.get(provider, (source.env("OPENAI_BASE_URL") if provider == "custom" else "",))
-    if entry.get("base_url") and provider != "gemini":  # there it names an API of Google's own
-        url = str(entry["base_url"])
-    if url and url.rstrip("/") == source.env("OPENAI_BASE_URL").rstrip("/"):
-        keys.append("OPENAI_API_KEY")
-    keys += [f"{_slug(provider).upper()}_API_KEY"]
-    entry = {**entry, "base_url": url, "api_key": _key(source, entry) or source.env(*keys)}
-    return f"{_endpoint(source, draft, _slug(provider), entry)}:{name}"
+    provider = servers.provider_of(source, entry)
+    if provider == "chatgpt":
+        # A token that is refreshed here would stop working in Hermes.
+        report.leave("The sign-in to ChatGPT", "it stays with Hermes; `turnkeeper login chatgpt` makes one here")
+        return f"chatgpt:{name.removeprefix('openai/')}"
+    if provider == "bedrock":
+        draft.add("aws_bearer_token_bedrock", source.env("AWS_BEARER_TOKEN_BEDROCK"))
+        draft.add("aws_region", source.get("bedrock.region") or source.env("AWS_REGION", "AWS_DEFAULT_REGION"))
+        return f"bedrock:{name}"
+    server = servers.find(source, provider, entry)
+    if provider in servers.PROVIDERS and server.ours not in ("", "openrouter", "groq", "together"):
+        name = _without_maker(name, provider, server.ours)
+    return f"{_place(server, draft, report)}:{name}"
 
 
-def _guess(source: Source, entry: dict[str, Any]) -> str:
-    if url := entry.get("base_url") or source.env("OPENAI_BASE_URL"):
-        return "openrouter" if urlsplit(str(url)).hostname == "openrouter.ai" else "custom"
-    keyed = (name for name in ("openrouter", "openai", "anthropic") if source.env(f"{name.upper()}_API_KEY"))
-    signed_in = (
-        "anthropic" if source.env("ANTHROPIC_TOKEN") else mapping(source.json("auth.json")).get("active_provider")
-    )
-    return next(keyed, str(signed_in or "openrouter"))
+def _without_maker(name: str, *makers: str) -> str:
+    """Hermes also takes a model's name as OpenRouter writes it, which the model's maker does not."""
+    maker, _, rest = name.partition("/")
+    if rest and maker in (*makers, "moonshotai", "mistralai", "x-ai"):
+        name = rest
+    return name.replace(".", "-") if name.startswith("claude-") else name
 
 
-def _hosted(source: Source, draft: Draft, provider: str, entry: dict[str, Any], name: str) -> str:
-    key = _key(source, entry) or source.env(f"{provider.upper()}_API_KEY")
-    if provider == "anthropic" and (not key or key.startswith("sk-ant-oat")):
-        raise SignIn(provider)
-    usual = endpoints(Settings.model_construct())[provider]
-    url = entry.get("base_url") or source.env(f"{provider.upper()}_BASE_URL") or usual.url
-    if not key and url == usual.url and not endpoints(draft.settings)[provider].key:
-        raise ValueError(f"Hermes's .env has no {provider.upper()}_API_KEY")
-    if provider != "openrouter":
-        name = name.removeprefix(f"{provider}/")
-        name = name.replace(".", "-") if name.startswith("claude-") else name
-    if url == usual.url == endpoints(draft.settings)[provider].url:  # a key that is set here wins
-        draft.add(f"{provider}_api_key", key)
-        return f"{provider}:{name}"
-    mode = "anthropic_messages" if usual.api == "anthropic" else ""
-    return f"{_endpoint(source, draft, provider, {'base_url': url, 'api_key': key, 'api_mode': mode})}:{name}"
+def _place(server: Server, draft: Draft, report: Report) -> str:
+    """Returns the name that the server has here: a provider's if it can, or else that of an endpoint of its own."""
+    if server.ours and not server.key and same_address(server.url, KNOWN[server.ours].url):
+        ours = endpoints(draft.settings)[server.ours]
+        if not (ours.key and same_address(ours.url, server.url)):
+            raise ValueError(f"Hermes's .env has no {server.key_variable or 'key for it'}")
+    return server.ours if _adopt(server, draft, report) else _endpoint(server, draft)
 
 
-def _key(source: Source, entry: dict[str, Any]) -> str:
-    return str(entry.get("api_key") or source.env(str(entry.get("key_env") or entry.get("api_key_env"))))
+def _adopt(server: Server, draft: Draft, report: Report) -> bool:
+    """Makes the provider of that name reach the server, and returns whether it could.
+
+    A key and its address come together or not at all, so that no key reaches another server.
+    """
+    if not server.ours:
+        return False
+    known, ours = KNOWN[server.ours], endpoints(draft.settings)[server.ours]
+    if not same_address(ours.url, server.url):
+        is_unused = not ours.key and ours.url == known.url and server.ours not in draft.settings.turnkeeper_endpoints
+        is_providers_own = server.key_variable or not known.url  # and not just one model's
+        if not (is_unused and is_providers_own):
+            return False
+        if not known.url_variable:
+            own = EndpointSettings.model_validate({"base_url": server.url, "api_key": server.key or None})
+            draft.add_endpoint(server.ours, own)
+            return True
+        if not draft.add(known.url_variable.lower(), server.url):
+            return False
+    if not ours.key:
+        variable = server.key_variable if server.key_variable in known.keys else known.keys[0]
+        draft.add(variable.lower(), server.key)
+    elif server.key and server.key != ours.key:
+        if not server.key_variable:  # another account at the same provider
+            return False
+        report.leave(server.key_variable, "it is set to something else here, which stays")
+    return True
 
 
-def _endpoint(source: Source, draft: Draft, name: str, entry: dict[str, Any]) -> str:
-    """The name that it has here."""
-    if not (url := entry.get("base_url") or entry.get("api") or entry.get("url")):
-        raise ValueError(f"no address is known for {name}; give it one under [endpoints] in config.toml")
-    mode = entry.get("api_mode") or entry.get("transport") or "chat_completions"
-    if mode not in ("chat_completions", "openai_chat", "anthropic_messages"):
-        raise ValueError(f"it speaks {mode}, and only Chat Completions and Messages are supported")
-    api = "anthropic" if mode == "anthropic_messages" or str(url).rstrip("/").endswith("/anthropic") else "openai"
-    url, key = str(url).rstrip("/").removesuffix("/v1") if api == "anthropic" else url, _key(source, entry)
-    wanted = EndpointSettings.model_validate({"api": api, "base_url": url, "api_key": key or None})
-    known = endpoints(draft.settings)
-    for candidate in (name, *(f"{name}_{number}" for number in range(2, len(known) + 3))):
-        if candidate not in known:
-            draft.add_endpoint(candidate, wanted)
+def _endpoint(server: Server, draft: Draft) -> str:
+    """Returns the name of an endpoint for the server, which is added unless it is there already."""
+    given = {"api": server.api, "base_url": server.url, "api_key": server.key or None}
+    wanted, existing = EndpointSettings.model_validate(given), endpoints(draft.settings)
+    for name in (server.name, *(f"{server.name}_{number}" for number in range(2, len(existing) + 3))):
+        if name not in existing:
+            draft.add_endpoint(name, wanted)
             break
-        if (known[candidate].url, known[candidate].api) == (wanted.base_url, api) and (known[candidate].key or not key):
+        ours = existing[name]
+        has_key = server.key in ("", ours.key) or (ours.key and name not in KNOWN)  # one that was changed here stays
+        if (ours.url, ours.api) == (wanted.base_url, wanted.api) and has_key:
             break
-    return candidate
+    return name
