@@ -177,7 +177,7 @@ async def test_a_secret_never_reaches_the_chat_even_in_pieces(world):
 
 
 @pytest.mark.parametrize("fault", ["502", "no connection"])
-async def test_an_outage_of_telegram_is_an_ordinary_retry(world, fault):
+async def test_an_outage_of_telegram_loses_no_answer(world, fault):
     await world.start()
     world.model.think = 20  # the idle connections have closed by then
     world.ask()
@@ -192,7 +192,7 @@ async def test_an_outage_of_telegram_is_an_ordinary_retry(world, fault):
     assert not world.screen()
     world.unreachable.clear()
     await world.settle()
-    assert world.screen() == ["A1"]
+    assert world.screen() == ["A1" + REPEAT_LABEL if fault == "502" else "A1"]
 
 
 async def test_a_lost_response_is_resent_with_a_label(world):

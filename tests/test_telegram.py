@@ -104,11 +104,11 @@ async def test_replies_quotes_and_links_reach_the_model(world):
     world.model.play(Reply("Red or blue?"))
     first = await world.exchange()
     await world.exchange(reply_to_message=world.telegram.last(), quote={"text": "blue", "position": 7})
-    link = {"type": "text_link", "offset": 0, "length": 1, "url": "https://example.org/a"}
+    link = {"type": "text_link", "offset": 0, "length": 2, "url": "https://example.org/a"}
     await world.exchange(reply_to_message=first, entities=[link])
     text = world.model.asks[-1].text("user")
     assert "[In reply to you]\n> blue\n\nQ2" in text
-    assert "[In reply to User1001]\n> Q1\n\nQ3\n[Link: https://example.org/a]" in text
+    assert "[In reply to User1001]\n> Q1\n\n[Q3](https://example.org/a)" in text
 
 
 async def test_a_document_is_stored_named_and_readable(world):
@@ -144,7 +144,7 @@ async def test_a_download_is_retried(world):
 async def test_a_kind_that_we_cannot_read_gets_a_short_reply(world):
     await world.start()
     world.say(voice={"file_id": "v", "file_unique_id": "u", "duration": 1})
-    world.say(dice={"emoji": "🎲", "value": 3})
+    world.say(hologram={"depth": 3})
     world.say(message_auto_delete_timer_changed={"message_auto_delete_time": 60})
     await world.settle()
     assert [text.split(".")[0] for text in world.screen()] == [

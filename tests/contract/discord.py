@@ -47,7 +47,8 @@ def shown(post):
     text = "".join(part if index % 2 else re.sub(r"\\([^\w\s]|_)", r"\1", part) for index, part in enumerate(parts))
     buttons = [button["label"] for row in post["components"] for button in row["components"]]
     pings = post["pings"] and bool(re.search(r"@everyone|@here|<@[!&]?\d+>", post["content"]))
-    return Post(post["id"], text, buttons, parts[1::2], post["file"], pings)
+    is_picture = any(file["filename"].endswith((".png", ".jpg", ".gif")) for file in post.get("attachments", ()))
+    return Post(post["id"], text, buttons, parts[1::2], post["file"], is_picture, pings)
 
 
 class StandIn:
@@ -92,6 +93,7 @@ class StandIn:
     def channel(self, number, kind=TEXT, parent=None):
         if (key := str(number)) not in self.channels:
             self.channels[key] = {"id": key, "type": kind, "parent_id": parent and str(parent), "last_message_id": None}
+            self.channels[key]["name"] = f"room{key}"
             if kind != DM:
                 self.channels[key]["guild_id"] = GUILD
                 self.emit("THREAD_CREATE" if parent else "CHANNEL_CREATE", self.channels[key])
@@ -103,8 +105,14 @@ class StandIn:
             fields["attachments"] = [self._attach(*file, "application/octet-stream")]
         if voice := more.pop("voice", None):
             fields |= {"attachments": [self._attach("voice-message.ogg", voice, "audio/ogg")], "flags": 1 << 13}
-        if reply_to:
-            fields |= {"type": 19, "referenced_message": self._find(reply_to.id)}
+        for kind, name, media_type in (("picture", "image.png", "image/png"), ("video", "clip.mp4", "video/mp4")):
+            if data := more.pop(kind, None):
+                fields["attachments"] = [self._attach(name, data, media_type)]
+        if more.pop("novel", False):
+            fields |= {"type": 999, "hologram": {"depth": 3}}
+        quoting = more.pop("quoting", None)
+        if reply_to or quoting:
+            fields |= {"type": 19, "referenced_message": self._find(reply_to.id if reply_to else quoting["id"])}
         return self._add(self._where(user, group, thread), fields | more)
 
     def again(self, said):
@@ -138,6 +146,9 @@ class StandIn:
 
     def lose_request(self):
         self.faults.append("request")
+
+    def fail_after_posting(self):
+        self.faults.append(500)
 
     def limit(self, seconds):
         self._limit_s = seconds

@@ -19,6 +19,7 @@ class Post:
     buttons: list = field(default_factory=list)  # their labels
     code: list = field(default_factory=list)  # the text of each block that is shown as code
     file: bytes | None = None
+    is_picture: bool = False  # whether its file is shown in the chat
     pings: bool = False  # whether the platform would notify a person, a role or a channel that the text names
 
 
@@ -39,8 +40,10 @@ class Platform(Protocol):
     def say(self, text, user=ME, *, group=None, thread=None, mention=False, reply_to=None, bot=False, **media):
         """In private unless a group is named; `thread` is a said post that began one. Returns a dict with its "id".
 
-        `reply_to` is a Post of the bot's, `file` a name and bytes, and `voice` bytes. While nobody listens, the
-        platform does what the real one does: it keeps the post in its history, or retries the event.
+        `reply_to` is a Post of the bot's, and `quoting` a said post that it replies to or shares. `file` is a name and
+        bytes; `voice`, `picture` and `video` are bytes. With `novel` it holds something that no platform has yet.
+        While nobody listens, the platform does what the real one does: it keeps the post in its history, or retries
+        the event.
         """
 
     def again(self, said) -> None:
@@ -60,6 +63,9 @@ class Platform(Protocol):
 
     def lose_request(self) -> None:
         """The next post is not made, and its connection drops."""
+
+    def fail_after_posting(self) -> None:
+        """The next post is made, and answered with the platform's own internal error."""
 
     def limit(self, seconds: int) -> None:
         """Posts get the platform's 429 for that long from the next one. Those do not count as `limited`."""

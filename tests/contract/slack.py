@@ -86,6 +86,7 @@ class StandIn:
         self.group_dms, self.late, self.origin = set(), 0, ""
         self._socket, self._outbox, self._ids, self._last = None, None, itertools.count(1), 0
         self._blocked, self._revoked, self._lose = set(), False, None
+        self._names = {}  # of uploaded files
         self._down_until = self._flood_s = self._flood_until = 0
         self.app = web.Application(client_max_size=2**25)
         self.app.router.add_post("/api/{method}", self._call)
@@ -115,20 +116,40 @@ class StandIn:
         mention |= bool(reply_to and parent != reply_to.id)  # within a thread, that is the only way to reply
         post = {"user": f"U{user}", "text": f"<@{BOT}> " * mention + more.get("raw", html.escape(text or "", False))}
         post |= {"bot_id": "B2"} if bot else {}
-        if more.get("file") or more.get("voice"):
-            name, data = more.get("file") or ("audio_message.webm", more["voice"])
-            kind = {"mimetype": "audio/webm", "subtype": "slack_audio"} if more.get("voice") else {}
-            self.files[key := f"F{next(self._ids)}"] = data
-            file = {"id": key, "name": name, "size": len(data), "url_private": f"{self.origin}/files/{key}"}
-            post |= {"subtype": "file_share", "files": [file | {"mimetype": "text/plain"} | kind]}
+        if files := self._files(**more):
+            post |= {"subtype": "file_share", "files": files}
+        if more.get("quoting"):
+            post["attachments"] = [self._share(more["quoting"])]
+        if more.get("novel"):
+            post["subtype"] = "hologram"
+        post |= more.get("fields", {})
         post = self._add(chat, post, parent)
         events = [self._event(chat, post)]
         if mention and group:  # for an app that subscribes to both
-            twin = {name: value for name, value in post.items() if name not in ("files", "subtype")}
+            twin = {name: value for name, value in post.items() if name not in ("files", "subtype", "attachments")}
             events.insert(not more.get("twin_first"), twin | {"type": "app_mention", "channel": chat})
         said = {"id": post["ts"], "chat": chat, "events": events}
         self.again(said)
         return said
+
+    def _files(self, file=None, voice=None, picture=None, video=None, **_):
+        kinds = [
+            (file and file[1], {"name": file and file[0], "mimetype": "text/plain"}),
+            (voice, {"name": "audio_message.webm", "mimetype": "audio/webm", "subtype": "slack_audio"}),
+            (picture, {"name": "image.png", "mimetype": "image/png"}),
+            (video, {"name": "clip.mp4", "mimetype": "video/mp4"}),
+        ]
+        files = []
+        for data, about in kinds:
+            if data:
+                self.files[key := f"F{next(self._ids)}"] = data
+                files.append(about | {"id": key, "size": len(data), "url_private": f"{self.origin}/files/{key}"})
+        return files
+
+    def _share(self, said):
+        post = self.chats[said["chat"]][said["id"]]
+        card = {"is_share": True, "is_msg_unfurl": True, "author_name": f"User{post['user'][1:]}", "ts": post["ts"]}
+        return card | {name: post[name] for name in ("text", "files") if name in post}
 
     def again(self, said):
         for event in said["events"]:
@@ -166,6 +187,7 @@ class StandIn:
             [node["text"]["text"] for node in nodes if node["type"] == "button"],
             [shown(node) for node in nodes if node["type"] == "rich_text_preformatted"],
             self.files[post["files"][0]["id"]] if "files" in post else None,
+            "files" in post and self._names[post["files"][0]["id"]].endswith((".png", ".jpg", ".gif")),
             post["pings"],
         )
 
@@ -174,6 +196,9 @@ class StandIn:
 
     def lose_request(self):
         self._lose = "request"
+
+    def fail_after_posting(self):
+        self.faults["chat.postMessage"] = "fatal_error"
 
     def limit(self, seconds):
         self._flood_s = seconds
@@ -380,7 +405,8 @@ class StandIn:
 
     def _files_getuploadurlexternal(self, fields):
         require(int(fields["length"]) > 0, "invalid_arguments")
-        return {"file_id": (key := f"F{next(self._ids)}"), "upload_url": f"{self.origin}/files/{key}"}
+        self._names[key := f"F{next(self._ids)}"] = fields["filename"]
+        return {"file_id": key, "upload_url": f"{self.origin}/files/{key}"}
 
     def _files_completeuploadexternal(self, fields):
         self._publish(fields["channel_id"], fields, files=fields["files"])

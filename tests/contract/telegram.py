@@ -38,23 +38,33 @@ class StandIn:
     def chat_id(self, group):
         return str(-group)
 
-    def say(
-        self, text, user=ME, *, group=None, thread=None, mention=False, reply_to=None, bot=False, file=None, voice=None
-    ):
+    def say(self, text, user=ME, *, group=None, thread=None, mention=False, reply_to=None, bot=False, **media):
         text, more = f"@{BOT['username']} {text}" if mention else text, {}
         if thread:
             more |= {"message_thread_id": thread["id"], "is_topic_message": True}
         if reply_to:
-            more["reply_to_message"] = self.api.chats[-group if group else user][int(reply_to.id)] | {"document": None}
+            more["reply_to_message"] = self.api.chats[-group if group else user][int(reply_to.id)] | {
+                "document": None,
+                "picture": None,
+            }
         if bot:
             more["from"] = {"id": user, "is_bot": True, "first_name": "Other bot"}
-        if file or voice:
-            self.api.files["f"] = voice or file[1]
-            about = {"duration": 1} if voice else {"file_name": file[0]}
-            text, more["caption"] = None, text
-            more["voice" if voice else "document"] = {"file_id": "f", "file_unique_id": "f", **about}
+        if quoting := media.pop("quoting", None):
+            more["reply_to_message"] = quoting["message"]
+        if media:
+            more |= self._media(**media) | ({"caption": text} if text else {})
+            text = None
         message = self.api.say(text, user, group and -group, **more)
         return {"id": message["message_id"], "message": message}
+
+    def _media(self, file=None, voice=None, picture=None, video=None, novel=False):
+        if file:
+            return {"document": self.api.file(file[1], file_name=file[0])}
+        if voice:
+            return {"voice": self.api.file(voice, duration=1)}
+        if video:
+            return {"video": self.api.file(video, duration=1, width=8, height=8, mime_type="video/mp4")}
+        return {"hologram": {"depth": 3}} if novel else {"photo": self.api.photo(picture)}
 
     def again(self, said):
         self.api.push(message=said["message"])
@@ -80,6 +90,9 @@ class StandIn:
     def lose_request(self):
         self._next.append(lambda: telegram.DROPPED)
 
+    def fail_after_posting(self):
+        self._next.append(lambda: telegram.RESTARTED)
+
     def limit(self, seconds):
         def begin():
             self._limited_until = now() + seconds
@@ -102,7 +115,7 @@ class StandIn:
     async def _fault(self, call):
         if self._revoked or now() < self._away_until:
             return error(401, "Unauthorized") if self._revoked else error(502, "Bad Gateway")
-        if call.method not in (*POSTS, "sendDocument"):
+        if call.method not in (*POSTS, "sendDocument", "sendPhoto"):
             return None
         if (chat := call.params["chat_id"]) in self._blocked:
             return error(403, "Forbidden: bot was blocked by the user")
@@ -131,5 +144,6 @@ def _post(message):
         message["text"],
         [row[0]["text"] for row in message["buttons"]],
         code,
-        message["document"],
+        message["document"] or message["picture"],
+        bool(message["picture"]),
     )

@@ -94,6 +94,13 @@ async def test_a_send_whose_outcome_is_unknown(stage, world, lost):
         assert stage.screen() == tags(2)
 
 
+async def test_an_internal_error_after_the_post_was_made_leaves_no_unlabelled_repeat(stage, world):
+    await stage.start()
+    stage.platform.fail_after_posting()
+    await stage.exchange("Q1")
+    assert stage.screen() == (["A1", f"A1\n\n(This {REPEAT}.)"] if stage.name == "telegram" else ["A1"])
+
+
 async def test_sends_that_are_known_not_to_have_arrived_spend_no_repeat(with_history, world):
     await with_history.start()
     for _ in range(4):

@@ -9,6 +9,7 @@ import pytest
 from tests.contract.conftest import Stage
 from tests.contract.discord import BOT, BOT_ROLE, FENCED, GUILD, PRIVATE_THREAD, shown
 from tests.contract.platform import GROUP
+from tests.contract.test_what_people_send import pictures, png
 from tests.support.loop import now
 from tests.support.model import Reply, write
 from tests.support.telegram import OTHER, STRANGER
@@ -162,3 +163,29 @@ def test_every_chunk_fits_keeps_its_code_and_loses_nothing():
             posts = ({"id": "", "content": c.text, "components": [], "pings": False, "file": None} for c in chunks)
             lost = r"py|[^a-zé😀]" if markdown else r"\s"  # a fence's language is repeated, and not shown
             assert re.sub(lost, "", "".join(shown(post).text for post in posts)) == re.sub(lost, "", text)
+
+
+async def test_embeds_forwards_polls_and_stickers_are_read(stage, world):
+    platform = stage.platform
+    await stage.start()
+    platform.files["chart.png"] = png()
+    embed = {
+        "title": "Build failed",
+        "url": "https://ci.test/1",
+        "fields": [{"name": "Step", "value": "lint"}],
+        "image": {"url": "https://ci.test/chart.png", "proxy_url": f"{platform.url}/files/chart.png"},
+    }
+    layout = [{"type": 17, "components": [{"type": 10, "content": "Run 7"}]}]
+    alert = await stage.exchange("", 77, group=GROUP, bot=True, embeds=[embed], components=layout)
+    await stage.exchange(f"Q1 in <#{GROUP}> at <t:43200:t>", group=GROUP, mention=True, quoting=alert)
+    ask = world.model.asks[0]
+    assert "> [Embed]\n> > [Build failed](https://ci.test/1)\n> > Step: lint\n> Run 7\n" in ask.text()
+    assert (f"Q1 in #room{GROUP} at 1970-01-01 12:00 UTC" in ask.text(), pictures(ask)) == (True, 1)
+
+    snapshot = {"message": {"content": "", "embeds": [{"description": "Closed on Monday"}], "attachments": []}}
+    await stage.exchange("", message_reference={"type": 1}, message_snapshots=[snapshot])
+    poll = {"question": {"text": "When?"}, "answers": [{"answer_id": 1, "poll_media": {"text": "Now"}}]}
+    await stage.exchange("", poll=poll)
+    await stage.exchange("", sticker_items=[{"id": "1", "name": "Wave", "format_type": 1}])
+    for read in ("[Forwarded from someone]\n[Embed]\n> Closed on Monday", "[Poll: When?]\n- Now", "[Sticker: Wave]"):
+        assert read in world.model.asks[-1].text()

@@ -133,3 +133,39 @@ def test_every_chunk_is_valid_and_no_word_is_lost():
             assert (len(sent["text"].encode()) <= 4000, pings(sent)) == (True, False)
             seen += "".join(node.get("text", "") for node in walk(list(chunk.markup)))
         assert re.findall(r"w\d+w", seen) == words
+
+
+def pasted_table(price):
+    link = {"type": "link", "url": "https://a.test/?b&c", "text": "Tea"}
+    struck = {"type": "text", "text": "<old>", "style": {"strike": True}}
+    cell = {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": [link, struck]}]}
+    rows = [[{"type": "raw_text", "text": "Item"}, None], [cell, {"type": "raw_number", "value": price}]]
+    return [{"id": 1, "fallback": "[no preview available]", "blocks": [{"type": "table", "rows": rows}]}]
+
+
+@pytest.mark.parametrize("twin_first", [False, True])
+async def test_a_pasted_table_is_read_and_so_is_its_edit(slack, world, twin_first):
+    await slack.start()
+    table = {"attachments": pasted_table(4)}
+    said = await slack.exchange("Q1", group=GROUP, mention=True, fields=table, twin_first=twin_first)
+    assert "Q1\n| Item |  |\n| --- | --- |\n| [Tea](https://a.test/?b&c)~<old>~ | 4 |" in world.model.asks[0].text()
+    slack.platform.change(said, attachments=pasted_table(5), edited={"ts": "1.5"})
+    await slack.exchange("Q2", group=GROUP, thread=said)
+    assert "| 5 |" in world.model.asks[1].text()
+
+
+async def test_a_block_that_cannot_be_read_is_told(slack, world):
+    await slack.start()
+    await slack.exchange("Q1", fields={"blocks": [{"type": "hologram"}]})
+    assert slack.screen() == ["I cannot read some parts of this message, so I go by the rest.", "A1"]
+
+
+async def test_a_threads_parent_is_read_from_an_apps_blocks_and_in_a_direct_chat(slack, world):
+    await slack.start()
+    section = {"type": "section", "text": {"type": "mrkdwn", "text": "Disk *full*"}}
+    alert = await slack.exchange("Alert", 77, group=GROUP, bot=True, fields={"blocks": [section]})
+    await slack.exchange("Q1", group=GROUP, thread=alert, mention=True)
+    assert "| an app: Disk *full*" in world.model.asks[0].text()
+    parent = await slack.exchange("The plan is to wait.")
+    await slack.exchange("Q2", thread=parent)
+    assert f"| User{ME}: The plan is to wait." in world.model.asks[-1].text()

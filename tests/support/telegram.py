@@ -7,6 +7,7 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from io import BytesIO
 
 from aiohttp import web
 
@@ -19,6 +20,7 @@ FIXED = {"getMe": BOT, "getWebhookInfo": {"url": "", "has_custom_certificate": F
 POSTS = ("sendMessage", "editMessageText")
 LOST = object()  # as a fault: the call is carried out, and the connection drops
 DROPPED = object()  # or it is not
+RESTARTED = object()  # it is carried out, and the server stops before it hears so
 
 
 @dataclass
@@ -39,6 +41,21 @@ def error(status, description, **parameters):
 
 def units(text):
     return len(text.encode("utf-16-le")) // 2
+
+
+def check_photo(data):
+    """The Bot API's limits for sendPhoto."""
+    from PIL import Image
+
+    if len(data) > 10 * 2**20:
+        raise Refusal("file is too big for a photo")
+    try:
+        with Image.open(BytesIO(data)) as picture:
+            picture.load()
+    except OSError:
+        raise Refusal("IMAGE_PROCESS_FAILED") from None
+    if sum(picture.size) > 10_000 or max(picture.size) > 20 * min(picture.size):
+        raise Refusal("PHOTO_INVALID_DIMENSIONS")
 
 
 class Telegram:
@@ -67,8 +84,17 @@ class Telegram:
         self.push(message=message)
         return message
 
-    def edit(self, message, text):
-        self.push(edited_message={**message, "text": text, "edit_date": int(now())})
+    def edit(self, message, text=None, **more):
+        changes = more if text is None else {"text": text, **more}
+        self.push(edited_message={**message, **changes, "edit_date": int(now())})
+
+    def file(self, data, **more):
+        """Keeps the bytes, and returns the fields that a file of every kind has."""
+        self.files[key := f"file{len(self.files)}"] = data
+        return {"file_id": key, "file_unique_id": key, "file_size": len(data), **more}
+
+    def photo(self, data):
+        return [self.file(b"a thumbnail", width=1, height=1), self.file(data, width=8, height=8)]
 
     def press(self, message, row, user=ME):
         sender = {"id": user, "is_bot": False, "first_name": f"User{user}"}
@@ -102,13 +128,14 @@ class Telegram:
 
     async def _call(self, request):
         params = dict(await request.post())
-        if "document" in params:
-            params["document"] = params["document"].file.read()
+        for name in params.keys() & {"document", "photo"}:
+            params[name] = params[name].file.read()
         for name in params.keys() - {
             "text",
             "file_id",
             "action",
             "document",
+            "photo",
             "caption",
             "callback_query_id",
             "url",
@@ -121,7 +148,7 @@ class Telegram:
         fault = await self.fault(call) if self.fault else None
         if fault is DROPPED:
             request.transport.abort()
-        if fault is not None and fault is not LOST:
+        if fault is not None and fault not in (LOST, RESTARTED):
             return web.Response() if fault is DROPPED else fault
         if params.get("chat_id") in self.moved:
             return error(400, "Bad Request: group chat was upgraded", migrate_to_chat_id=self.moved[params["chat_id"]])
@@ -133,6 +160,8 @@ class Telegram:
             return error(400, f"Bad Request: {refusal}")
         if fault is LOST:
             request.transport.abort()
+        if fault is RESTARTED:
+            return error(500, "Internal Server Error: restart")
         return web.json_response({"ok": True, "result": result}, dumps=partial(json.dumps, default=lambda _: None))
 
     async def _poll(self, params):
@@ -154,6 +183,9 @@ class Telegram:
                 return self._show(params, next(self._message_ids))
             case "sendDocument":
                 return self._show({**params, "text": "[file]"}, next(self._message_ids))
+            case "sendPhoto":
+                check_photo(params["photo"])
+                return self._show({**params, "text": "[photo]"}, next(self._message_ids)) | {"photo": []}
             case "editMessageText":
                 old = chat.get(params["message_id"])
                 if old is None:
@@ -181,6 +213,7 @@ class Telegram:
             "entities": entities,
             "thread": params.get("message_thread_id"),
             "document": params.get("document"),
+            "picture": params.get("photo"),
             "buttons": params.get("reply_markup", {}).get("inline_keyboard", []),
         }
         self.chats[chat["id"]][message_id] = message

@@ -18,6 +18,7 @@ from prompt_toolkit.patch_stdout import patch_stdout
 from rich.console import Console
 from rich.markdown import Markdown
 
+from turnkeeper.channels.emphasis import cjk_emphasis
 from turnkeeper.core.channel import Address, Chunk, Content, Inbox, Incoming, Rejected, Role
 from turnkeeper.core.commands import MENU
 from turnkeeper.core.states import State
@@ -145,5 +146,6 @@ def _console() -> Console:
 def _markdown(text: str) -> Markdown:
     """Rich drops HTML, and `List<int>` looks like it."""
     rendered = Markdown("", hyperlinks=False)
-    rendered.parsed = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).parse(text)
+    parser = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).use(cjk_emphasis)
+    rendered.parsed = parser.parse(text)
     return rendered

@@ -39,6 +39,7 @@ class Heard:
 
     name: str
     text: str
+    files: tuple[Attachment, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,18 @@ class Content:
     zone: str = ""  # its sender's time zone then
     overheard: tuple[Heard, ...] = ()  # before it
     joins_thread: bool = False  # it is the first for us in a thread whose earlier posts are to be read
+    quoted_files: tuple[Attachment, ...] = ()  # of what it replies to
+
+    @property
+    def gist(self) -> str:
+        """Returns its text, and the names of its files."""
+        return " ".join([self.text, *(f"[{file.name}]" for file in self.attachments)]).strip()
+
+    @property
+    def files_of_others(self) -> list[tuple[str, Attachment]]:
+        """Returns the files that come along from other posts, each with the name of whoever posted it."""
+        quoted = [(self.quoted, file) for file in self.quoted_files]
+        return quoted + [(post.name, file) for post in self.overheard for file in post.files]
 
     @property
     def is_speech(self) -> bool:
@@ -77,6 +90,7 @@ class Incoming:
     addressed: bool = True  # a mention of the bot, a reply to it, a command or a button. The rest is overheard
     threaded: bool = False  # in a thread, where one mention stands for all of a person's later posts
     opens_thread: bool = False  # if it mentions us, it is answered in a thread whose id is its own
+    anonymous: bool = False  # several people may be behind its sender's id, so it is a guest at most
 
     @property
     def key(self) -> str:
@@ -145,6 +159,10 @@ class Moved(SendError):
 
 class OutcomeUnknown(SendError):
     """The response was lost."""
+
+
+class ServerFault(OutcomeUnknown):
+    """The platform answered with an error of its own, as it does to every call during an outage."""
 
 
 class Inbox(Protocol):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
 from turnkeeper.core.approval import Question, Verdict
-from turnkeeper.core.channel import Address, Chunk, Content, Role
+from turnkeeper.core.channel import Address, Attachment, Chunk, Content, Role
 from turnkeeper.core.context import View
 from turnkeeper.core.hosted import Link
 from turnkeeper.core.retry import Retry
@@ -137,6 +137,7 @@ class Overheard(Row):
     name: str
     text: str
     at: float
+    files: tuple[Attachment, ...] = ()
 
 
 @dataclass(kw_only=True)
@@ -182,7 +183,8 @@ class Message(Row):
 
     @property
     def unfetched(self) -> bool:
-        return bool(self.content.attachments or self.content.joins_thread) and not self.fetched
+        content = self.content
+        return bool(content.attachments or content.files_of_others or content.joins_thread) and not self.fetched
 
     @property
     def untaken(self) -> bool:

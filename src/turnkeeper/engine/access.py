@@ -30,7 +30,7 @@ class Sender:
 def identify(tx: Transaction, options: Options, incoming: Incoming) -> Sender | None:
     """None for a stranger. The settings are asked each time, so taking someone off a list shuts them out."""
     person = people.find(tx, incoming.address.channel, incoming.sender_id)
-    listed = options.roles.get((incoming.address.channel, incoming.sender_id))
+    listed = None if incoming.anonymous else options.roles.get((incoming.address.channel, incoming.sender_id))
     vouched = incoming.role or (Role.GUEST if options.places.of(incoming.address).open else None)
     role = listed or (person.role if person else None) or vouched
     person = person or (_add(tx, incoming) if role else None)
@@ -68,7 +68,7 @@ def claims_admin(tx: Transaction, incoming: Incoming) -> bool:
     """Makes the sender an admin if the message is the one-time code, typed or sent by a /start link."""
     code = people.token(tx, _FIRST_ADMIN)
     offered = _as_code(incoming.content.text.removeprefix("/start"))
-    if not code or not offered.isascii() or not compare_digest(code, offered):
+    if not code or incoming.anonymous or not offered.isascii() or not compare_digest(code, offered):
         return False
     person = people.find(tx, incoming.address.channel, incoming.sender_id) or _add(tx, incoming)
     person.role = Role.ADMIN

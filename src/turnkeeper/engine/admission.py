@@ -17,7 +17,7 @@ from turnkeeper.engine.node import Node
 from turnkeeper.store import ledger, notes, overheard
 from turnkeeper.store.transaction import Transaction
 
-PARTS_APART_S = 3  # by the platform's clock, which may count whole seconds
+ANONYMOUS_NOTICE_S = 3600.0
 
 
 def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes] = ()) -> Chat | None:
@@ -33,7 +33,7 @@ def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes
     if not incoming.private and not claims:
         if (address := groups.address_for(node, tx, incoming, sender)) is None:
             groups.overhear(tx, incoming)
-            return None
+            return _turn_away_anonymous(node, tx, incoming) if sender is None else None
         incoming = replace(incoming, address=address)
     if not (sender or claims or access.may_request_pairing(tx, incoming, node.now())):
         groups.overhear(tx, incoming)
@@ -42,8 +42,8 @@ def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes
     belongs(chat, incoming, sender)
     if sender and not claims:
         message = _accept(chat, incoming, sender)
-        if not incoming.private and message.kind is MessageKind.TEXT:
-            groups.add_context(chat, message, said_at, threaded=incoming.threaded)
+        if message.kind is MessageKind.TEXT:
+            groups.add_context(chat, message, incoming, said_at)
         for (path, _), data in zip(attachments(message), files, strict=False):
             chat.attach(message.id, path, data)
         return chat
@@ -60,6 +60,19 @@ def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes
             f"{asks.name} ({asks.channel}:{asks.platform_id}) asks to be let in.\n\nturnkeeper pair approve {asks.code}"
         )
         alerts.tell(node, tx, chat, "pairing", text, times=3)
+    return chat
+
+
+def _turn_away_anonymous(node: Node, tx: Transaction, incoming: Incoming) -> Chat | None:
+    """A stranger in a group gets no reply, but an anonymous sender may well be someone who is let in."""
+    if not (incoming.anonymous and incoming.addressed):
+        return None
+    chat = node.chat(tx, ledger.conversation_at(tx, incoming.address))
+    notice = (
+        "I cannot tell who posts anonymously or as a channel, so I answer that only in a group that is open to all. "
+        "Please send it under your own name."
+    )
+    chat.say_sparingly("anonymous", notice, times=3, seconds=ANONYMOUS_NOTICE_S)
     return chat
 
 
@@ -107,6 +120,8 @@ def _accept(chat: Chat, incoming: Incoming, sender: access.Sender) -> Message:
         works = "An admin can set TURNKEEPER_TRANSCRIBER." if content.is_speech else "Text, photos and files work."
         chat.say_sparingly(content.unreadable, f"I cannot read {content.unreadable}. {works}")
     else:
+        if kind is MessageKind.TEXT and content.unreadable and not content.is_speech:  # speech is told of when fetched
+            chat.say_sparingly(content.unreadable, f"I cannot read {content.unreadable}, so I go by the rest.")
         if kind is MessageKind.TEXT and ahead and _continues(ahead[-1], message):
             message.bundle = ahead[-1].bundle
         chat.wakes.append("drive")
@@ -148,7 +163,7 @@ def _continues(previous: Message, message: Message) -> bool:
         and message.mode is None
         and previous.state in (State.STORED, State.WAITING)
         and previous.sender_id == message.sender_id
-        and abs(message.sent_at - previous.sent_at) <= PARTS_APART_S
+        and abs(message.sent_at - previous.sent_at) <= groups.PARTS_APART_S
         and bool(previous.held_until or message.content.forwarded_from)
     )
 

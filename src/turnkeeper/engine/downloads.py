@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
 
@@ -45,7 +45,7 @@ async def fetch(step: TurnStep) -> None:
     if message.content.joins_thread and isinstance(channel := step.lease.channel, Recalls):
         try:
             read = partial(channel.earlier, step.lease.address, message.platform_id, limits.THREAD_POSTS)
-            haul.thread = overheard(await _patiently(read))
+            haul.thread = overheard(message.id, [replace(post, files=()) for post in await _patiently(read)])
         except SendError as error:
             haul.faults.append((f"This thread's earlier posts could not be read: {error}.", ""))
     for path, attachment in attachments(message):

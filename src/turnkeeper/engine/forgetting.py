@@ -9,6 +9,7 @@ from typing import cast
 
 from turnkeeper.core.approval import Verdict
 from turnkeeper.core.channel import Address, Channel, Content
+from turnkeeper.core.compose import poster_mark
 from turnkeeper.core.record import Body, Note, Said
 from turnkeeper.core.retry import Retry
 from turnkeeper.core.rows import Conversation, Turn
@@ -110,7 +111,7 @@ def _erase(store: Store, who: Subject, at: Cut, now: float) -> None:
             store.run_now(partial(erasure.blank_approval, approval_id=approval_id, now=now))
         in_batches(erasure.blank_events)
         in_batches(erasure.blank_deliveries)
-    in_batches(partial(erasure.blank_messages, scrub=partial(_unquoted, who)))  # last: the rest is found by them
+    in_batches(partial(erasure.blank_messages, who=who, scrub=partial(_unquoted, who)))  # last: they lead to the rest
 
 
 def _without(who: Subject, at: Cut, number: int, body: Body) -> Body:
@@ -125,10 +126,15 @@ def _without(who: Subject, at: Cut, number: int, body: Body) -> Body:
     text = body.text
     for name in map(re.escape, who.names):  # as `compose` writes what was overheard, and a quote
         text = re.sub(rf"(?m)^\| {name}: .*\n|^\[In reply to {name}\]\n(?:> .*\n)*", "", text)
-    return replace(body, text=text)
+    return replace(body, text=text, files=tuple(file for file in body.files if not was_posted_by(who, file.path)))
+
+
+def was_posted_by(who: Subject, path: str) -> bool:
+    """Tells whether this is a file of theirs that came along with someone else's message."""
+    return any(poster_mark(name) in path for name in who.names)
 
 
 def _unquoted(who: Subject, content: Content) -> Content:
     if one_line(content.quoted, 64) in who.names:
-        content = replace(content, quote="", quoted="")
+        content = replace(content, quote="", quoted="", quoted_files=())
     return replace(content, overheard=tuple(p for p in content.overheard if one_line(p.name, 64) not in who.names))

@@ -1,10 +1,11 @@
 """Groups, the same on every platform: what is said to us, in which conversation, and what is only overheard."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 
 from turnkeeper.core import commands, limits
-from turnkeeper.core.channel import Address, Heard, Incoming, Recalls
+from turnkeeper.core.channel import Address, Attachment, Heard, Incoming, Recalls
 from turnkeeper.core.rows import Message, Overheard
 from turnkeeper.core.text import clip
 from turnkeeper.engine.access import Sender
@@ -15,6 +16,10 @@ from turnkeeper.store.ledger import Ledger
 from turnkeeper.store.transaction import Transaction
 
 log = logging.getLogger(__name__)
+
+PARTS_APART_S = 3  # by the platform's clock, which may count whole seconds
+OVERHEARD_FILES = 10  # that go with one message: as many as an album holds
+OVERHEARD_FILES_S = 600.0
 
 
 def address_for(node: Node, tx: Transaction, incoming: Incoming, sender: Sender | None) -> Address | None:
@@ -37,8 +42,11 @@ def address_for(node: Node, tx: Transaction, incoming: Incoming, sender: Sender 
 def _needs_no_mention(book: Ledger, incoming: Incoming, sender: Sender) -> bool:
     if incoming.threaded:
         return book.has_heard_from(sender.person.id, by=incoming.sent_at)
-    # Only the first part of an album or a long paste has one.
-    return any(message.sender_id == sender.person.id and message.held_until > book.now for message in book.inbox)
+    theirs = [message for message in book.inbox if message.sender_id == sender.person.id]
+    if incoming.content.forwarded_from and theirs and abs(incoming.sent_at - theirs[-1].sent_at) <= PARTS_APART_S:
+        return True  # the mention is in its comment, which Telegram sends first
+    # Only one part of an album or a long paste has one.
+    return any(message.held_until > book.now for message in theirs)
 
 
 def overhear(tx: Transaction, incoming: Incoming) -> None:
@@ -50,6 +58,7 @@ def overhear(tx: Transaction, incoming: Incoming) -> None:
         name=incoming.sender_name if text else "",
         text=text,
         at=incoming.sent_at,
+        files=incoming.content.attachments if text else (),
     )
     if not overheard.is_older(tx, post):
         overheard.add(tx, post)
@@ -57,17 +66,57 @@ def overhear(tx: Transaction, incoming: Incoming) -> None:
 
 def amend(tx: Transaction, change: Incoming) -> None:
     if (post := overheard.find(tx, replace(change, revision="").key)) and post.text:
-        post.text = _gist(change)
+        post.text, post.files = _gist(change), change.content.attachments
 
 
-def add_context(chat: Chat, message: Message, said_at: Address, *, threaded: bool) -> None:
-    """What was overheard since the conversation's last message goes with this one."""
-    posts = overheard.after(chat.tx, _place(said_at), chat.conversation.heard)
-    chat.conversation.heard = posts[-1].id if posts else chat.conversation.heard
-    if threaded and isinstance(chat.channel, Recalls) and chat.is_first_text(message):
+def add_context(chat: Chat, message: Message, incoming: Incoming, said_at: Address) -> None:
+    """Gives a message what was overheard since the last one. For the first in a thread, the thread is read instead."""
+    joins_thread = incoming.threaded and isinstance(chat.channel, Recalls) and chat.is_first_text(message)
+    if joins_thread:
         message.content = replace(message.content, joins_thread=True)
-    elif recent := [post for post in posts if post.text and post.at > message.sent_at - limits.OVERHEARD_S]:
-        message.content = replace(message.content, overheard=tuple(Heard(post.name, post.text) for post in recent))
+    if incoming.private:
+        return
+    posts = overheard.after(chat.tx, _place(said_at), 0)
+    new = [post for post in posts if post.id > chat.conversation.heard]
+    if new:
+        chat.conversation.heard = new[-1].id
+    if joins_thread:
+        return
+    replied_key = replace(incoming, platform_id=incoming.reply_to).key
+    album = _album(posts, replied_key)
+    heard = []
+    for post in posts:
+        if post in album and post.key != replied_key:
+            heard.append(Heard(post.name, post.text, post.files))
+        elif post in new and post.text and post.at > message.sent_at - limits.OVERHEARD_S:
+            heard.append(Heard(post.name, post.text, () if post.key == replied_key else _files_meant(post, message)))
+    if heard:
+        message.content = replace(message.content, overheard=with_latest_files(heard))
+
+
+def with_latest_files(posts: Sequence[Heard]) -> tuple[Heard, ...]:
+    """Returns the posts with no more files than may go with one message. The rest are still named in their texts."""
+    room, kept = OVERHEARD_FILES, []
+    for post in reversed(posts):
+        kept.append(replace(post, files=post.files[:room]))
+        room -= len(kept[-1].files)
+    return tuple(reversed(kept))
+
+
+def _album(posts: Sequence[Overheard], key: str) -> list[Overheard]:
+    """Returns the posts whose files were sent together with that post's. A reply names only one part of an album."""
+    part = next((post for post in posts if post.key == key and post.files), None)
+    if part is None:
+        return []
+    return [post for post in posts if post.files and post.name == part.name and abs(post.at - part.at) <= PARTS_APART_S]
+
+
+def _files_meant(post: Overheard, message: Message) -> tuple[Attachment, ...]:
+    """Returns the files that a message may well be about: anyone's recent pictures, and all of its own sender's."""
+    if post.at < message.sent_at - OVERHEARD_FILES_S:
+        return ()
+    files = [file for file in post.files if file not in message.content.quoted_files]  # those come with the quote
+    return tuple(file for file in files if post.name == message.sender_name or file.media_type.startswith("image/"))
 
 
 def move(tx: Transaction, address: Address, to: str) -> bool:
@@ -82,8 +131,7 @@ def move(tx: Transaction, address: Address, to: str) -> bool:
 
 
 def _gist(incoming: Incoming) -> str:
-    files = (f"[{attachment.name}]" for attachment in incoming.content.attachments)
-    return clip(" ".join([incoming.content.text, *files]).strip(), limits.OVERHEARD_CHARS)
+    return clip(incoming.content.gist, limits.OVERHEARD_CHARS)
 
 
 def _place(address: Address) -> str:

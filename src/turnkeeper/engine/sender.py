@@ -16,6 +16,7 @@ from turnkeeper.core.channel import (
     OutcomeUnknown,
     Rejected,
     SendError,
+    ServerFault,
     TryLater,
     Uploads,
 )
@@ -146,7 +147,10 @@ def _settle(chat: Chat, attempt: _Attempt, outcome: str | SendError, jitter: flo
         if is_new:
             _remove_preview(chat, delivery)
     elif isinstance(outcome, OutcomeUnknown) and is_new and chat.now - delivery.queued_at <= limits.DELIVERY_S:
-        delivery.repeats *= attempt.repeat  # a try that is known not to have arrived spends none
+        if not attempt.repeat:  # the earlier tries are known not to have arrived
+            delivery.repeats = 0
+        elif isinstance(outcome, ServerFault) and delivery.repeats:  # or a short outage would use up the resends
+            delivery.repeats -= 1
         _lost(chat, delivery, str(outcome))
         delivery.attempts += 1
         delivery.due_at = chat.now + backoff(delivery.attempts, jitter)

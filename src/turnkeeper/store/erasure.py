@@ -10,6 +10,7 @@ from sqlalchemy.exc import DBAPIError
 
 from turnkeeper.core.approval import Question
 from turnkeeper.core.channel import Chunk, Content
+from turnkeeper.core.compose import poster_mark
 from turnkeeper.core.context import View
 from turnkeeper.core.errors import StoreError
 from turnkeeper.core.hosted import Link
@@ -130,12 +131,17 @@ def blank_deliveries(tx: Transaction, at: Cut, after: int) -> int | None:
     return batch[-1].id if len(batch) == BATCH else None
 
 
-def blank_messages(tx: Transaction, at: Cut, after: int, scrub: Callable[[Content], Content]) -> int | None:
+def blank_messages(
+    tx: Transaction, at: Cut, after: int, who: Subject, scrub: Callable[[Content], Content]
+) -> int | None:
     """Without a sender, a message takes no edit either, so an old edit cannot bring its text back."""
     ledger.conversation(tx, at.id)
     span = messages.c.number.between(after + 1, min(after + BATCH, at.last_message))
     batch = tx.all(Message, select(messages).where(messages.c.conversation_id == at.id, span))
     tx.execute(attachments.delete().where(attachments.c.message_id.in_([m.id for m in batch if m.id in at.messages])))
+    in_batch = attachments.c.message_id.in_([message.id for message in batch])
+    for name in who.names:  # their files that came along with other people's messages
+        tx.execute(attachments.delete().where(in_batch, attachments.c.path.contains(poster_mark(name))))
     for message in batch:
         if message.id in at.messages:
             message.content, message.sender_name, message.reply_to = Content(ERASED), "", ""
@@ -193,7 +199,7 @@ def blank_strays(tx: Transaction, who: Subject) -> None:
         posts = select(tables.overheard).where(tables.overheard.c.place.startswith(f"{channel}:", autoescape=True))
         for post in tx.all(Overheard, posts):
             if one_line(post.name, 64) in who.names:
-                post.name = post.text = ""
+                post.name, post.text, post.files = "", "", ()
         holds = re.compile(rb"(?<![\w.-])%s(?![\w.-])" % re.escape(platform_id.encode())).search
         aside = tables.set_aside
         theirs = [row.id for row in tx.execute(select(aside).where(aside.c.channel == channel)) if holds(row.data)]

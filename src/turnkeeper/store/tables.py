@@ -18,7 +18,7 @@ from sqlalchemy import (
 )
 
 from turnkeeper.core.approval import Question, Verdict
-from turnkeeper.core.channel import Chunk, Content, Role
+from turnkeeper.core.channel import Attachment, Chunk, Content, Role
 from turnkeeper.core.context import View
 from turnkeeper.core.hosted import Link
 from turnkeeper.core.record import Body
@@ -102,6 +102,7 @@ overheard = _table(
     _required("name", Prose),
     _required("text", Prose),
     _required("at", Double),
+    _added("files", Document(tuple[Attachment, ...]), "[]"),
     UniqueConstraint("key"),
     Index("overheard_by_place", "place", "id"),
 )

@@ -18,7 +18,12 @@ from turnkeeper.core.limits import ATTACHMENT_BYTES
 Json = dict[str, Any]
 
 _TIMEOUT = aiohttp.ClientTimeout(total=300, connect=10, sock_read=30)
-_CDN = {("https", "cdn.discordapp.com"), ("https", "media.discordapp.net")}
+_CDN = {
+    ("https", "cdn.discordapp.com"),
+    ("https", "media.discordapp.net"),
+    ("https", "images-ext-1.discordapp.net"),  # Discord's copies of the pictures in embeds
+    ("https", "images-ext-2.discordapp.net"),
+}
 _INTENTS = discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=True)
 
 

@@ -2,6 +2,7 @@ import asyncio
 import base64
 import json
 from collections.abc import Sequence
+from mimetypes import guess_type
 
 from discord import ButtonStyle, ComponentType, MessageFlags
 
@@ -70,9 +71,10 @@ class Discord:
 
     async def upload(self, address: Address, chunk: Chunk, data: bytes, *, repeat: bool) -> str:
         ids, body = await self._new_post(address, chunk, repeat)
+        media_type = guess_type(chunk.file)[0] or "application/octet-stream"
         form = [
             {"name": "payload_json", "value": json.dumps(body | {"attachments": [{"id": 0, "filename": chunk.file}]})},
-            {"name": "files[0]", "value": data, "filename": chunk.file, "content_type": "application/octet-stream"},
+            {"name": "files[0]", "value": data, "filename": chunk.file, "content_type": media_type},
         ]
         return str((await self._api.once("POST", _POSTS, ids, form=form))["id"])
 

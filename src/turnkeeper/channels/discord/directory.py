@@ -39,6 +39,7 @@ class Directory:
         self._api, self._account = api, account
         self.places: dict[str, Place] = {}
         self.own_roles: set[str] = set()  # each has the bot's name, so people mention it by mistake
+        self.names: dict[str, str] = {}  # of channels and roles, which a post gives only by their ids
         self._awaited: set[str] = set()
         self._complete = asyncio.Event()
 
@@ -58,12 +59,15 @@ class Directory:
         last_post = max(int(channel.get("last_message_id") or 0), known.last_post if known else 0)
         place = Place(channel["id"], channel["type"], channel.get("guild_id") or guild, parent, last_post)
         self.places[place.id] = place
+        if channel.get("name"):
+            self.names[place.id] = channel["name"]
         return place
 
     def observe(self, event: str, data: Json) -> None:
         match event:
             case "READY":
                 self.places.clear()
+                self.names.clear()
                 self._awaited = {guild["id"] for guild in data["guilds"]}
                 self._complete.clear()
             case "GUILD_CREATE":
@@ -71,6 +75,7 @@ class Directory:
                     self.learn(channel, data["id"])
                 roles = data.get("roles", ())
                 self.own_roles |= {role["id"] for role in roles if role.get("tags", {}).get("bot_id") == self._account}
+                self.names |= {role["id"]: role["name"] for role in roles if "name" in role}
                 self._awaited.discard(data["id"])
             case "THREAD_LIST_SYNC":
                 for thread in data["threads"]:

@@ -74,7 +74,7 @@ class History:
         first = []
         with suppress(Declined):  # not every thread began with a post
             first.append(await self.post(await self._threads.holding(address, address.thread), address.thread))
-        said = (post for post in posts if post["id"] != address.thread and (post["content"] or post["attachments"]))
+        said = (post for post in posts if post["id"] != address.thread)
         return [self._translator.heard(post) for post in (*first, *said)]
 
     async def find(self, address: Address, chunk: Chunk, since: float) -> str | None:

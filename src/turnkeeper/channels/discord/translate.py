@@ -2,17 +2,19 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Any
 
 from discord import InteractionType, MessageFlags, MessageReferenceType, MessageType
 from discord.utils import snowflake_time
 
+from turnkeeper.channels import wording
+from turnkeeper.channels.discord import cards
 from turnkeeper.channels.discord.api import Json
 from turnkeeper.channels.discord.directory import Directory, Place
 from turnkeeper.core.channel import Address, Attachment, Content, Heard, Incoming, Role
 from turnkeeper.core.commands import MENU
 
-_WRITTEN = (MessageType.default.value, MessageType.reply.value)  # the rest are Discord's own notes
+_WRITTEN = (MessageType.default.value, MessageType.reply.value)
+_NOTES = {kind.value for kind in MessageType if kind.value not in _WRITTEN}  # Discord's own
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,16 @@ class Translator:
         text, mentioned = self._text(post)
         command = re.match(r"[!/](\w+)(?!\S)", text)
         known = bool(command and command[1].lower() in MENU)
+        addressed = not place.guild or mentioned or known or self.is_ours(reply)
+        if post["type"] not in _WRITTEN and not addressed:  # a newer kind, and most likely another note
+            return None
+        content = self._content(post, reply)
         if command and (known or mentioned or not place.guild):
-            text = f"/{text[1:]}"
-        content = self._content(post, text, reply)
+            content = replace(content, text=f"/{text[1:]}")  # without the previews of its links
         if mentioned and content == Content():
             content = Content("[A mention, with no text]")
-        elif not (content.text or content.attachments or content.unreadable or content.quote):
-            content = replace(content, unreadable="this kind of message")
+        elif not (content.text or content.attachments or content.unreadable or (mentioned and content.quoted)):
+            content = replace(content, unreadable=wording.UNKNOWN_KIND)
         address = self._address(place, reply)
         return Incoming(
             address=address,
@@ -55,7 +60,7 @@ class Translator:
             part=bool(content.forwarded_from),  # its comment is a post of its own
             private=not place.guild,
             role=self._role(place, post.get("member")),
-            addressed=not place.guild or mentioned or known or self.is_ours(reply),
+            addressed=addressed,
             threaded=bool(place.parent),
             opens_thread=self.auto_thread and place.takes_threads and not address.thread,
         )
@@ -94,7 +99,8 @@ class Translator:
         )
 
     def heard(self, post: Json) -> Heard:
-        return Heard(self._author(post), self._gist(post))
+        body = self._body(post)
+        return Heard(self._author(post), body.gist or "[no text]", body.attachments)
 
     def is_ours(self, post: Json) -> bool:
         return bool(post) and post["author"]["id"] == self.account
@@ -119,28 +125,40 @@ class Translator:
         text, mentions = re.subn(rf"<@(?:{ours})> ?", "", post.get("content") or "")
         names = {user["id"]: f"@{_name(user, user.get('member'))}" for user in post.get("mentions", ())}
         text = re.sub(r"<@!?(\d+)>", lambda found: names.get(found[1], found[0]), text)
+        text = re.sub(r"<(#|@&)(\d+)>", self._channel_or_role, text)
+        text = re.sub(r"<t:(\d{1,11})(?::\w)?>", lambda found: wording.instant(int(found[1])), text)
         return re.sub(r"<a?(:\w+:)\d+>", r"\1", text).strip(), bool(mentions)
 
     def _author(self, post: Json) -> str:
         return "you" if self.is_ours(post) else _name(post["author"], post.get("member"))
 
-    def _gist(self, post: Json) -> str:
-        files = " ".join(f"[{file['filename']}]" for file in post.get("attachments", ()))
-        return self._text(post)[0] or files or "[no text]"
+    def _channel_or_role(self, mention: re.Match[str]) -> str:
+        name = self.directory.names.get(mention[2])
+        return mention[1].removesuffix("&") + name if name else mention[0]
 
-    def _content(self, post: Json, text: str, reply: Json) -> Content:
+    def _content(self, post: Json, reply: Json) -> Content:
+        content = self._body(post)
+        if reply:
+            original = self._body(reply)
+            quote = original.text if original.gist else "[no text]"
+            return replace(content, quote=quote, quoted=self._author(reply), quoted_files=original.attachments)
+        if post["type"] == MessageType.reply.value:
+            return replace(content, quote="[a post that was deleted, or could not be fetched]", quoted="someone")
+        return content
+
+    def _body(self, post: Json) -> Content:
+        """Returns all that a post shows, or that the post which it forwards does."""
         source = ""
-        if (post.get("message_reference") or {}).get("type") == MessageReferenceType.forward.value:
+        reference = post.get("message_reference") or {}
+        if reference.get("type") == MessageReferenceType.forward.value and post.get("message_snapshots"):
             post, source = post["message_snapshots"][0]["message"], "someone"  # Discord does not say who
-            text = self._text(post)[0]
-        files = tuple(_attachment(file) for file in post.get("attachments", ()))
-        quote, quoted = (self._gist(reply), self._author(reply)) if reply else ("", "")
-        readable = tuple(file for file in files if not file.media_type.startswith("video/"))
-        return Content(text, readable, quote, quoted, source, _unreadable(post, files))
+        files = (*map(_attachment, post.get("attachments", ())), *cards.pictures(post))
+        text = wording.lines(self._text(post)[0], self._text(post | {"content": cards.description(post)})[0])
+        return Content(text, files, forwarded_from=source, unreadable=_speech(post, files))
 
 
 def is_human(post: Json) -> bool:
-    return post["type"] in _WRITTEN and not (post["author"].get("bot") or post.get("webhook_id"))
+    return post["type"] not in _NOTES and not (post["author"].get("bot") or post.get("webhook_id"))
 
 
 def time_of(snowflake: str | int) -> float:
@@ -156,13 +174,8 @@ def _attachment(file: Json) -> Attachment:
     return Attachment(file["url"], file["filename"], media_type, file["size"])
 
 
-def _unreadable(post: Json, files: tuple[Attachment, ...]) -> str:
-    media = {file.media_type.partition("/")[0] for file in files}
-    kinds: dict[str, Any] = {
-        "voice messages": post.get("flags", 0) & MessageFlags.voice.flag,
-        "audio files": "audio" in media,
-        "videos": "video" in media,
-        "stickers": post.get("sticker_items"),
-        "polls": post.get("poll"),
-    }
-    return next((kind for kind, present in kinds.items() if present), "")
+def _speech(post: Json, files: tuple[Attachment, ...]) -> str:
+    """Returns the kind of its audio, which cannot be read without a transcriber."""
+    if post.get("flags", 0) & MessageFlags.voice.flag:
+        return "voice messages"
+    return "audio files" if any(file.media_type.startswith("audio/") for file in files) else ""

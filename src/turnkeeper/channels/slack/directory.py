@@ -28,10 +28,10 @@ class Directory:
         found = await self._recall(chat, lambda: self._ask("conversations.info", channel=chat))
         return bool(found.get("channel", {}).get("is_mpim"))
 
-    async def files(self, chat: str, ts: str) -> list[Json]:
-        """Of a post whose event may have left them out."""
+    async def post(self, chat: str, ts: str) -> Json:
+        """Returns a post as the history has it, with what its event may have left out. Empty if it is not found."""
         found = await self._ask("conversations.replies", channel=chat, ts=ts, oldest=ts, latest=ts, inclusive=True)
-        return [file for post in found.get("messages", ()) if post["ts"] == ts for file in post.get("files", ())]
+        return next((post for post in found.get("messages", ()) if post["ts"] == ts), {})
 
     async def _recall(self, key: str, ask: Callable[[], Awaitable[Json]]) -> Json:
         """A burst from one person shares one lookup."""

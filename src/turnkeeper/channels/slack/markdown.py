@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
+from turnkeeper.channels.emphasis import cjk_emphasis
 from turnkeeper.channels.slack.api import Json
 from turnkeeper.core.text import loses_words
 
 SECTION, QUOTE, CODE, LIST = "rich_text_section", "rich_text_quote", "rich_text_preformatted", "rich_text_list"
 DEEPEST = 6  # of a list's indents
 
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).use(cjk_emphasis)
 _PARSER.disable("reference")  # or "[TODO]: buy" would vanish
 _STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
 _LINKABLE = re.compile(r"(https?://[^\s/]|mailto:)\S{1,1000}")

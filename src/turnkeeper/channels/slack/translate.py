@@ -4,6 +4,8 @@ import asyncio
 import re
 from dataclasses import replace
 
+from turnkeeper.channels import wording
+from turnkeeper.channels.slack import blocks
 from turnkeeper.channels.slack.api import Api, Json
 from turnkeeper.channels.slack.directory import Directory
 from turnkeeper.core.channel import Address, Attachment, Content, Heard, Incoming, Role
@@ -11,7 +13,28 @@ from turnkeeper.core.commands import MENU
 
 NAME, ACCOUNT = "slack", "app"  # the bot's own id needs the network
 
-_WRITTEN = (None, "file_share", "thread_broadcast", "me_message")  # the other subtypes are Slack's notes, or bots'
+_WRITTEN = (None, "file_share", "thread_broadcast", "me_message")
+# How the subtypes begin that are Slack's own notes, or bots' posts.
+_NOTES = (
+    "app_conversation_",
+    "assistant_app_thread",
+    "bot_",
+    "channel_",
+    "document_mention",
+    "ekm_access_denied",
+    "file_comment",
+    "file_mention",
+    "group_",
+    "huddle_thread",
+    "joiner_notification",
+    "message_",
+    "pinned_item",
+    "reminder_add",
+    "sh_room_",
+    "tabbed_canvas_",
+    "tombstone",
+    "unpinned_item",
+)
 _MENTION = re.compile(r"<@(\w+)(?:\|[^<>]*)?>")
 _MARKUP = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>|&(amp|lt|gt);")
 _ENTITIES = {"amp": "&", "lt": "<", "gt": ">"}
@@ -49,15 +72,18 @@ class Translator:
         if event.get("subtype") in ("message_changed", "message_deleted"):
             return await self._change(chat, event)
         if event["type"] == "app_mention" and "files" not in event:  # its twin, which has them, may come second
-            event = event | {"files": await self._directory.files(chat, event["ts"])}
+            stored = await self._directory.post(chat, event["ts"])
+            event = {field: stored[field] for field in ("files", "attachments") if field in stored} | event
         return await self.post(chat, event, event.get("channel_type"))
 
     async def post(self, chat: str, post: Json, chat_type: str | None = None) -> Incoming | None:
         if not (self.listens(chat) and await self._is_a_persons(post)):
             return None
         bot, private, thread = await self._api.bot(), is_private(chat), thread_of(post)
-        raw = post.get("text") or ""
+        raw = blocks.markup(post)
         mentioned = bot.id in _MENTION.findall(raw)
+        if post.get("subtype") not in _WRITTEN and not (private or mentioned):  # most likely a newer kind of note
+            return None
         raw = re.sub(rf"<@{bot.id}(?:\|[^<>]*)?>[,:]? ?", "", raw)
         name, text, in_channel = await asyncio.gather(
             self._directory.name(post["user"]), self._text(raw), self._is_channel(chat, chat_type)
@@ -66,9 +92,13 @@ class Translator:
         command = bool(word and word[1].lower() in MENU)
         if word and (command or private or mentioned):
             text = "/" + text[1:]  # Slack keeps a typed slash for itself
+        if command:
+            text = text.partition(f"\n{blocks.PREVIEW}")[0]
         content = await self._content(post, text)
-        if not (text or content.attachments or content.quote or content.unreadable):
-            content = Content(f"@{bot.name}") if mentioned else Content(unreadable="this kind of message")
+        if post.get("subtype") not in _WRITTEN and not mentioned:  # its text may be Slack's, and not the sender's
+            content = Content(unreadable=wording.UNKNOWN_KIND)
+        elif not (text or content.attachments or content.quoted or content.unreadable):
+            content = Content(f"@{bot.name}") if mentioned else Content(unreadable=wording.UNKNOWN_KIND)
         replies = bool(thread) and post.get("parent_user_id") == bot.id
         return Incoming(
             address=place(chat, thread),
@@ -95,10 +125,10 @@ class Translator:
             name = post.get("username") or post.get("bot_profile", {}).get("name") or "an app"
         else:
             name = await self._directory.name(post["user"])
-        files = (f"[{file.get('name') or 'file'}]" for file in post.get("files", ()))
-        words = post.get("text") or "\n".join(card.get("fallback", "") for card in post.get("attachments", ()))
-        text = " ".join([await self._text(words), *files]).strip()
-        return Heard(name, text) if text else None
+        content = await self._content(post, await self._text(blocks.markup(post)))
+        shared = f"[Shared from {content.quoted}] {content.quote}" if content.quoted else ""
+        text = wording.lines(content.gist, shared)
+        return Heard(name, text, content.attachments + content.quoted_files) if text else None
 
     async def _change(self, chat: str, event: Json) -> Incoming | None:
         before, after = event.get("previous_message") or {}, event.get("message") or {}
@@ -108,7 +138,7 @@ class Translator:
             ts, sender = event.get("deleted_ts") or after["ts"], before.get("user", "")
             gone = Incoming(place(chat, thread_of(before)), ts, sender, sender, float(ts), Content(deleted=True))
             return replace(gone, revision="deleted", private=is_private(chat), role=self._role(chat))
-        if "edited" not in after or after.get("text") == before.get("text"):  # a link preview, or a count of replies
+        if "edited" not in after or after["edited"] == before.get("edited"):  # a link preview, or a count of replies
             return None
         edited = await self.post(chat, after, event.get("channel_type"))
         return edited and replace(edited, revision=event["ts"])
@@ -128,21 +158,27 @@ class Translator:
 
     async def _is_a_persons(self, post: Json) -> bool:
         nobody = (None, "USLACKBOT", (await self._api.bot()).id)
-        return post.get("subtype") in _WRITTEN and not post.get("bot_id") and post.get("user") not in nobody
+        is_note = (post.get("subtype") or "").startswith(_NOTES)
+        return not is_note and not post.get("bot_id") and post.get("user") not in nobody
 
     async def _is_channel(self, chat: str, chat_type: str | None) -> bool:
         return not (is_private(chat) or (chat_type == "mpim" if chat_type else await self._directory.is_group_dm(chat)))
 
     async def _content(self, post: Json, text: str) -> Content:
         files = post.get("files", ())
-        attachments = tuple(_attachment(file) for file in files if not _is_video(file))
-        unreadable = "videos" if any(map(_is_video, files)) else ""
+        attachments, unreadable = tuple(map(_attachment, files)), ""
         if any(file.media_type.startswith("audio/") for file in attachments):
             unreadable = "voice messages" if any(map(_is_voice, files)) else "audio files"
-        shared: Json = next((card for card in post.get("attachments", ()) if card.get("is_share")), {})
-        quote = await self._text(shared.get("text", ""))
-        quoted = shared.get("author_name", "someone") if quote else ""
-        return Content(text, attachments, quote, quoted, unreadable=unreadable)
+        elif blocks.UNREADABLE in text:
+            unreadable = wording.UNKNOWN_PART
+        content = Content(text, attachments, unreadable=unreadable)
+        for card in filter(blocks.is_shared_message, post.get("attachments", ())):
+            author, words = card.get("author_name") or "someone", await self._text(blocks.shared_markup(card))
+            if content.quoted:  # a second shared message
+                words = wording.lines(content.quote, f"[And from {author}]", words)
+            shared_files = content.quoted_files + tuple(map(_attachment, card.get("files", ())))
+            content = replace(content, quote=words, quoted=content.quoted or author, quoted_files=shared_files)
+        return content
 
     async def _text(self, raw: str) -> str:
         users = list(set(_MENTION.findall(raw)))
@@ -172,10 +208,6 @@ def _plain(raw: str, names: dict[str, str]) -> str:
 
 def _is_voice(file: Json) -> bool:
     return file.get("subtype") == "slack_audio"
-
-
-def _is_video(file: Json) -> bool:
-    return str(file.get("mimetype")).startswith("video/") and not _is_voice(file)
 
 
 def _attachment(file: Json) -> Attachment:

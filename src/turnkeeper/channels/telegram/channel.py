@@ -1,3 +1,4 @@
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from hashlib import sha256
@@ -13,7 +14,7 @@ from telegram import (
 )
 from telegram.error import BadRequest
 
-from turnkeeper.channels.telegram import poller, render, updates
+from turnkeeper.channels.telegram import photos, poller, render, updates
 from turnkeeper.channels.telegram.errors import sorted_errors
 from turnkeeper.channels.telegram.transport import Transport
 from turnkeeper.channels.telegram.webhook import Webhook
@@ -75,10 +76,14 @@ class Telegram:
 
     async def upload(self, address: Address, chunk: Chunk, data: bytes, *, repeat: bool) -> str:
         file, caption = InputFile(data, chunk.file), (chunk.caption + REPEAT_LABEL * repeat).strip()
+        thread = _thread(address)
+        is_photo = await asyncio.to_thread(photos.is_photo, data)
         with sorted_errors():
-            sent = await self._bot.send_document(
-                address.chat, file, caption or None, message_thread_id=_thread(address)
-            )
+            if is_photo:
+                with suppress(BadRequest):  # nothing was posted, so it can still go as a document
+                    sent = await self._bot.send_photo(address.chat, file, caption or None, message_thread_id=thread)
+                    return str(sent.message_id)
+            sent = await self._bot.send_document(address.chat, file, caption or None, message_thread_id=thread)
         return str(sent.message_id)
 
     async def edit(self, address: Address, platform_id: str, chunk: Chunk) -> None:

@@ -8,11 +8,15 @@ from datetime import timedelta
 import aiohttp
 from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, NetworkError, RetryAfter, TelegramError
 
-from turnkeeper.core.channel import Moved, OutcomeUnknown, Rejected, SendError, TryLater
+from turnkeeper.core.channel import Moved, OutcomeUnknown, Rejected, SendError, ServerFault, TryLater
 
 os.environ.setdefault("PTB_TIMEDELTA", "1")  # or the library warns at every 429
 
 _NEVER_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
+
+
+class ServerError(NetworkError):
+    """Telegram answered with a 5xx. The library's own error does not keep the status."""
 
 
 @contextmanager
@@ -34,7 +38,10 @@ def sort(error: Exception) -> SendError:
         return Rejected(error.message)
     if isinstance(error, InvalidToken):
         return TryLater("Telegram did not recognise the token or the address")
-    # A NetworkError is both a 5xx answer and a lost one. Only its cause tells them apart.
+    if isinstance(error, ServerError):
+        # When the Bot API server stops, it gives a 500 to sends that it has already passed on.
+        return ServerFault(f"Telegram answered: {error.message}")
+    # Any other NetworkError is an odd status or a lost answer. Only its cause tells them apart.
     if isinstance(cause, _NEVER_CONNECTED):
         return TryLater(f"cannot connect to Telegram: {getattr(cause, 'os_error', 'timed out')}")
     if isinstance(error, NetworkError) and (cause is None or isinstance(cause, TelegramError)):

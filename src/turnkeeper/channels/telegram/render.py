@@ -1,11 +1,13 @@
 """Markdown as Telegram's text and entities, in chunks that it will take."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import islice
+from itertools import accumulate, islice
 
 from telegramify_markdown import MessageEntity, RenderConfig, convert, utf16_len
 
+from turnkeeper.channels.emphasis import PAD, padded
 from turnkeeper.core.channel import Chunk
 from turnkeeper.core.text import FORMATTED_CHARS, loses_words
 
@@ -43,7 +45,7 @@ def _convert(markdown: str) -> tuple[str, list[MessageEntity]]:
     shielded = _AT_RISK.sub(lambda found: found[0].translate(_SHIELD), markdown)
     shielded = _TABLE_ROW.sub(lambda row: row[0].replace("](", "](".translate(_SHIELD)), shielded)
     try:
-        text, entities = convert(shielded, latex_escape=False, config=_CONFIG)
+        text, entities = _unpadded(*convert(padded(shielded), latex_escape=False, config=_CONFIG))
     except Exception:  # an answer is never lost to its formatting
         return markdown, []
     for entity in entities:
@@ -52,6 +54,18 @@ def _convert(markdown: str) -> tuple[str, list[MessageEntity]]:
     if loses_words(markdown, " ".join([text, *(entity.url or "" for entity in usable)])):
         return markdown, []
     return text.translate(_UNSHIELD), sorted(usable, key=lambda entity: (entity.offset, -entity.length))
+
+
+def _unpadded(text: str, entities: list[MessageEntity]) -> tuple[str, list[MessageEntity]]:
+    """Takes the pads out of the text, and moves each entity back by those that stood before it."""
+    pieces = text.split(PAD)
+    pads = [end - 1 for end in accumulate(utf16_len(piece) + 1 for piece in pieces[:-1])]
+    for entity in entities:
+        start, end = entity.offset, entity.offset + entity.length
+        entity.offset = start - bisect_left(pads, start)
+        entity.length = end - bisect_left(pads, end) - entity.offset
+        entity.url = entity.url and entity.url.replace(PAD, "")
+    return "".join(pieces), [entity for entity in entities if entity.length]
 
 
 def _split(text: str, all_entities: list[MessageEntity]) -> Iterator[Chunk]:

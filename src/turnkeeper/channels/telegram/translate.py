@@ -1,157 +1,121 @@
-"""A Telegram update as a message of ours."""
+"""A Telegram update as a message of ours. It is read as JSON, since the library lags behind the Bot API."""
 
 import re
+from dataclasses import replace
 from zlib import crc32
 
-from telegram import (
-    CallbackQuery,
-    MaybeInaccessibleMessage,
-    Message,
-    MessageEntity,
-    MessageOrigin,
-    MessageOriginChannel,
-    MessageOriginChat,
-    MessageOriginHiddenUser,
-    MessageOriginUser,
-    Update,
-    User,
-)
-from telegramify_markdown import utf16_len
+from telegram import User
 
-from turnkeeper.core.channel import Address, Attachment, Content, Incoming
+from turnkeeper.channels.telegram.content import read, replied_to, sender_name
+from turnkeeper.channels.telegram.formatting import Json
+from turnkeeper.channels.telegram.media import full_name
+from turnkeeper.core.channel import Address, Content, Incoming
 
 PASTE_UNITS = 3800  # clients split a long paste at a line or a word before 4096
 
-_UNKNOWN = "this kind of message"
-_UNREADABLE = {
-    "voice": "voice messages",
-    "audio": "audio files",
-    "video": "videos",
-    "video_note": "video messages",
-    "animation": "animations",
-    "sticker": "stickers",
-    "location": "locations",
-    "contact": "contacts",
-    "poll": "polls",
-}
-# Telegram's own notes about a chat. Nobody wrote them, so they need no reply.
+# How the fields begin that hold Telegram's own notes about a chat. Nobody wrote them, so they need no reply.
 _SERVICE = (
-    "pinned_message",
-    "message_auto_delete_timer_changed",
+    "boost_added",
     "chat_background_set",
+    "chat_owner_",
+    "checklist_tasks_",
+    "community_chat_",
+    "connected_website",
+    "delete_chat_photo",
+    "forum_topic_",
+    "general_forum_topic_",
+    "giveaway_completed",
+    "giveaway_created",
+    "group_chat_created",
+    "left_chat_member",
+    "message_auto_delete_timer_changed",
+    "new_chat_",
+    "paid_message_price_changed",
+    "pinned_message",
+    "poll_option_",
+    "proximity_alert_triggered",
+    "supergroup_chat_created",
+    "video_chat_",
     "write_access_allowed",
-    "forum_topic_created",
-    "forum_topic_edited",
 )
 
 
-def translate(update: Update, bot: User) -> Incoming | None:
-    """None for what is not meant for us."""
-    if update.callback_query:
-        return _press(update.callback_query, bot)
-    message = update.message or update.edited_message
-    if message is None or message.from_user is None or message.from_user.is_bot:
+def translate(update: Json, bot: User) -> Incoming | None:
+    """Returns None for what is not meant for us."""
+    if "callback_query" in update:
+        return _press(update["callback_query"], bot)
+    message, edited = update.get("message") or update.get("edited_message"), "edited_message" in update
+    if message is None:
         return None
-    text, private = _text(message), message.chat.type == "private"
+    address, private = _address(message, bot), message["chat"]["type"] == "private"
+    sender_id = _sender_id(message)
+    if sender_id is None or any(field.startswith(_SERVICE) for field in message):
+        return None
+    if edited and "live_period" in message.get("location", {}):  # it moves every few seconds
+        return None
+    content, reply = read(message, bot.id), replied_to(message)
+    text = content.text
     mention = re.search(rf"@{bot.username}\b[\s,:]*", text, re.IGNORECASE)
-    if (
-        mention and not mention.start() and not message.forward_origin
-    ):  # so that what follows can be a command, or a yes
-        text = text[mention.end() :] or text
-    command = None if message.forward_origin else re.match(r"/\w+(@(\w+))?(?!\S)", text)
+    if mention and mention.start() == 0 and not content.forwarded_from:
+        text = text[mention.end() :] or text  # so that what follows can be a command, or a yes
+    command = None if content.forwarded_from else re.match(r"/\w+(@(\w+))?(?!\S)", text)
     if command and command[1]:
         if command[2].lower() != (bot.username or "").lower():
             return None
         text = text[: command.start(1)] + text[command.end(1) :]
-    # In a topic, a message that replies to nothing is a reply to the topic's first.
-    reply = message.reply_to_message if not getattr(message.reply_to_message, "forum_topic_created", None) else None
-    content = _content(message, text, reply, bot)
-    # Groups have many more notes of Telegram's own, and none is of a kind that we know.
-    if any(getattr(message, name) for name in _SERVICE) or (content.unreadable == _UNKNOWN and not private):
-        return None
+    content = replace(content, text=text)
     return Incoming(
-        address=_address(message, bot),
-        platform_id=str(message.message_id),
-        sender_id=str(message.from_user.id),
-        sender_name=message.from_user.full_name,
-        sent_at=message.date.timestamp(),
+        address=address,
+        platform_id=str(message["message_id"]),
+        sender_id=sender_id,
+        sender_name=sender_name(message),
+        sent_at=float(message["date"]),
         content=content,
-        revision=_revision(message, text) if update.edited_message else "",
-        reply_to=str(reply.message_id) if reply else "",
-        part=bool(message.media_group_id or message.forward_origin or utf16_len(text) >= PASTE_UNITS),
+        revision=_revision(message, content) if edited else "",
+        reply_to=str(reply.get("message_id", "")),
+        part=_may_continue(message),
         private=private,
-        addressed=bool(private or command or mention or (reply and reply.from_user == bot)),
+        addressed=bool(private or command or mention or reply.get("from", {}).get("id") == bot.id),
+        anonymous="sender_chat" in message,
     )
 
 
-def migration(update: Update) -> tuple[str, str] | None:
-    """A group's old id and its new one, when it has become a supergroup. Both chats get a note of it."""
-    message = update.message
-    if not (message and (message.migrate_to_chat_id or message.migrate_from_chat_id)):
-        return None
-    return str(message.migrate_from_chat_id or message.chat.id), str(message.migrate_to_chat_id or message.chat.id)
+def migration(update: Json) -> tuple[str, str] | None:
+    """Returns a group's old id and its new one, when it has become a supergroup. Both chats get a note of it."""
+    match update.get("message"):
+        case {"chat": {"id": old}, "migrate_to_chat_id": new} | {"chat": {"id": new}, "migrate_from_chat_id": old}:
+            return str(old), str(new)
+    return None
 
 
-def _address(message: MaybeInaccessibleMessage, bot: User) -> Address:
-    thread = str(message.message_thread_id) if isinstance(message, Message) and message.is_topic_message else ""
-    return Address("telegram", str(bot.id), str(message.chat.id), thread)
+def _sender_id(message: Json) -> str | None:
+    """Returns None for a bot."""
+    if "sender_chat" in message:
+        # An anonymous admin, or someone who posts as their channel. "from" is then a bot that all of Telegram shares.
+        return f"chat{message['sender_chat']['id']}"
+    sender = message.get("from")
+    return str(sender["id"]) if sender and not sender["is_bot"] else None
 
 
-def _press(query: CallbackQuery, bot: User) -> Incoming | None:
+def _address(message: Json, bot: User) -> Address:
+    thread = str(message["message_thread_id"]) if message.get("is_topic_message") else ""
+    return Address("telegram", str(bot.id), str(message["chat"]["id"]), thread)
+
+
+def _may_continue(message: Json) -> bool:
+    units = len(message.get("text", "").encode("utf-16-le", "surrogatepass")) // 2
+    return "media_group_id" in message or "forward_origin" in message or units >= PASTE_UNITS
+
+
+def _press(query: Json, bot: User) -> Incoming | None:
     """A button's data is the command that it stands for."""
-    if not (query.message and query.data and query.data.startswith("/")):
+    if not ("message" in query and query.get("data", "").startswith("/")):
         return None
-    sender, at = query.from_user, query.message.date.timestamp()
-    address, content = _address(query.message, bot), Content(query.data)
-    return Incoming(address, f"press-{query.id}", str(sender.id), sender.full_name, at, content, private=False)
+    sender, at = query["from"], float(query["message"]["date"])
+    address, content = _address(query["message"], bot), Content(query["data"])
+    return Incoming(address, f"press-{query['id']}", str(sender["id"]), full_name(sender), at, content, private=False)
 
 
-def _revision(message: Message, text: str) -> str:
+def _revision(message: Json, content: Content) -> str:
     """Two edits can share a second."""
-    return f"{(message.edit_date or message.date).timestamp():.0f}-{crc32(ascii(text).encode()):x}"
-
-
-def _text(message: Message) -> str:
-    """With the addresses of its links, which Telegram keeps apart from the words."""
-    entities = message.entities or message.caption_entities
-    links = dict.fromkeys(e.url for e in entities if e.type == MessageEntity.TEXT_LINK)
-    return "\n".join([message.text or message.caption or "", *(f"[Link: {url}]" for url in links)])
-
-
-def _content(message: Message, text: str, reply: Message | None, bot: User) -> Content:
-    attachments = _attachments(message)
-    unreadable = next((kind for name, kind in _UNREADABLE.items() if getattr(message, name)), "")
-    if not (text or attachments):
-        unreadable = unreadable or _UNKNOWN
-    quote, quoted = message.quote.text if message.quote else "", "a message elsewhere"
-    if reply:
-        quote = quote or _text(reply) or " ".join(f"[{a.name}]" for a in _attachments(reply)) or "[no text]"
-        quoted = "you" if reply.from_user == bot else reply.from_user.full_name if reply.from_user else "someone"
-    source = _source(message.forward_origin) if message.forward_origin else ""
-    return Content(text, attachments, quote, quoted if quote else "", source, unreadable)
-
-
-def _attachments(message: Message) -> tuple[Attachment, ...]:
-    if message.photo:
-        largest = message.photo[-1]
-        return (Attachment(largest.file_id, "photo.jpg", "image/jpeg", largest.file_size or 0),)
-    if sound := message.voice or message.audio:
-        name = getattr(sound, "file_name", None) or ("voice.ogg" if message.voice else "audio.mp3")
-        return (Attachment(sound.file_id, name, sound.mime_type or "audio/ogg", sound.file_size or 0),)
-    if (file := message.document) and not message.animation:
-        media_type = file.mime_type or "application/octet-stream"
-        return (Attachment(file.file_id, file.file_name or "file", media_type, file.file_size or 0),)
-    return ()
-
-
-def _source(origin: MessageOrigin) -> str:
-    match origin:
-        case MessageOriginUser():
-            return origin.sender_user.full_name
-        case MessageOriginHiddenUser():
-            return origin.sender_user_name
-        case MessageOriginChat():
-            return origin.sender_chat.effective_name or "a group"
-        case MessageOriginChannel():
-            return origin.chat.effective_name or "a channel"
-    return "someone"
+    return f"{message.get('edit_date', message['date'])}-{crc32(ascii(content.text).encode()):x}"

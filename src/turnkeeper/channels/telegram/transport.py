@@ -7,6 +7,8 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 from telegram.request import BaseRequest, RequestData
 
+from turnkeeper.channels.telegram.errors import ServerError
+
 TIMEOUT_S = 30
 
 
@@ -44,6 +46,8 @@ class Transport(BaseRequest):
         timeout = aiohttp.ClientTimeout(total=10 * seconds, connect=10, sock_read=seconds)
         form = _form(request_data) if request_data else None
         async with self._session.request(method, url, data=form, timeout=timeout) as response:
+            if response.status >= 500:
+                raise ServerError(f"{response.reason} ({response.status})")
             # The library would report these as network errors, which we would retry for a day.
             return 400 if response.status in (413, 414, 415, 422) else response.status, await response.read()
 

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
-from telegram import Bot, Update, User
+from telegram import Bot, User
 from telegram.error import Conflict, InvalidToken, TelegramError
 
 from turnkeeper.channels.telegram.errors import sort
@@ -40,12 +40,11 @@ async def greeted(bot: Bot, inbox: Inbox) -> AsyncIterator[User]:
 
 async def take(bot: Bot, me: User, inbox: Inbox, updates: list[dict[str, Any]], *, unordered: bool = False) -> None:
     messages: list[Incoming] = []
-    for raw in updates:
+    for update in updates:
         try:
-            update = Update.de_json(raw, bot)
             message, moved = translate(update, me), migration(update)
         except Exception as error:
-            await inbox.set_aside(json.dumps(raw).encode(), repr(error))
+            await inbox.set_aside(json.dumps(update).encode(), repr(error))
             continue
         if moved:
             await inbox.admit(messages)  # they are for the chat as it was

@@ -4,6 +4,8 @@ import { fileLabel } from "./attachments.js";
 import { button, h } from "./dom.js";
 import { toast } from "./widgets.js";
 
+const PICTURE = /\.(png|jpe?g|gif|webp)$/i;
+
 /** `phase` is "streaming" for the post being written, and "over" while no turn runs. */
 export function drawPost(post, chat, phase) {
   const kind = post.buttons.length ? "request" : post.kind;
@@ -21,6 +23,13 @@ export function drawPost(post, chat, phase) {
 function body({ id, file, text, html }) {
   if (file) {
     const href = `/ui/posts/${encodeURIComponent(id)}/file`;
+    if (PICTURE.test(file)) {
+      const caption = text.replace(/\n?\(File: .*\)$/, "");
+      return [
+        h("a", { href, download: file, title: file }, h("img", { class: "picture", src: href, alt: file })),
+        caption && h("div", { class: "plain", dir: "auto" }, caption),
+      ];
+    }
     return h("a", { class: "file", href, download: file }, fileLabel({ name: file, size: new Blob([text]).size }));
   }
   if (html === null) return h("div", { class: "plain", dir: "auto" }, text);

@@ -1,0 +1,51 @@
+"""How every platform words, for a model, what is not plain text."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+UNKNOWN_KIND = "this kind of message"
+UNKNOWN_PART = "some parts of this message"
+
+
+def lines(*pieces: str | None) -> str:
+    """Joins the pieces that are not empty."""
+    return "\n".join(piece for piece in pieces if piece)
+
+
+def quotation(text: str) -> str:
+    return "\n".join(f"> {line}" for line in text.splitlines())
+
+
+def code_block(code: str, language: str = "") -> str:
+    fence = "```"
+    while fence in code:
+        fence += "`"
+    return f"{fence}{language}\n{code}\n{fence}"
+
+
+def link(label: str, address: str) -> str:
+    return address if label in ("", address) else f"[{label}]({address})"
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """Returns a Markdown table, whose heading is the first row."""
+    width = max(map(len, rows), default=0)
+    if not width:
+        return ""
+    written = []
+    for row in (rows[0], ["---"] * width, *rows[1:]):
+        cells = [cell.strip().replace("|", "\\|").replace("\n", " / ") for cell in row]
+        cells += [""] * (width - len(cells))
+        written.append(f"| {' | '.join(cells)} |")
+    return "\n".join(written)
+
+
+def poll(question: str, options: Iterable[tuple[str, int]]) -> str:
+    """Each option is its text and its number of votes."""
+    listed = (f"- {text} (votes: {votes})" if votes else f"- {text}" for text, votes in options)
+    return lines(f"[Poll: {question}]", *listed)
+
+
+def instant(unix_time: int) -> str:
+    """Words a time that each reader's app shows in their own zone."""
+    return f"{datetime.fromtimestamp(unix_time, UTC):%Y-%m-%d %H:%M} UTC"
