@@ -79,7 +79,7 @@ async def test_messages_during_a_lost_connection(stage, world):
     await world.until(lambda: stage.platform.listening)
     await stage.exchange("Q3")
     await world.until(lambda: len(stage.screen()) == 3)
-    assert stage.screen() == tags(3)
+    assert stage.answers() == tags(3)
 
 
 @pytest.mark.parametrize("lost", ["response", "request"])

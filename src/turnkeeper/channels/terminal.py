@@ -18,9 +18,9 @@ from prompt_toolkit.patch_stdout import patch_stdout
 from rich.console import Console
 from rich.markdown import Markdown
 
-from turnkeeper.channels.emphasis import cjk_emphasis
 from turnkeeper.core.channel import Address, Chunk, Content, Inbox, Incoming, Rejected, Role
 from turnkeeper.core.commands import MENU
+from turnkeeper.core.emphasis import PAD, padded
 from turnkeeper.core.states import State
 from turnkeeper.core.text import one_line
 
@@ -146,6 +146,9 @@ def _console() -> Console:
 def _markdown(text: str) -> Markdown:
     """Rich drops HTML, and `List<int>` looks like it."""
     rendered = Markdown("", hyperlinks=False)
-    parser = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).use(cjk_emphasis)
-    rendered.parsed = parser.parse(text)
+    parser = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
+    rendered.parsed = parser.parse(padded(text))
+    for block in rendered.parsed:
+        for token in (block, *(block.children or ())):
+            token.content = token.content.replace(PAD, "")
     return rendered

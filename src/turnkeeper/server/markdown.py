@@ -14,7 +14,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-from turnkeeper.channels.emphasis import cjk_emphasis
+from turnkeeper.core.emphasis import padded, unpadded
 from turnkeeper.core.text import FORMATTED_CHARS, loses_words
 
 HIGHLIGHTED_CHARS = 20_000  # of one block; a longer one is shown plain
@@ -55,7 +55,6 @@ def _closed(target: str) -> str:
 
 # HTML is off: it stays text. The time that brackets take grows with the nesting allowed.
 _PARSER = MarkdownIt("js-default", {"breaks": True, "highlight": _highlighted, "maxNesting": 20})
-_PARSER.use(cjk_emphasis)
 _PARSER.disable("reference")  # or "[TODO]: buy" would vanish
 _PARSER.add_render_rule("image", _image_as_link)
 _PARSER.add_render_rule("link_close", _link_end)
@@ -65,6 +64,6 @@ def html(markdown: str) -> str | None:
     """None if it must be shown as plain text."""
     if len(markdown) > FORMATTED_CHARS:
         return None
-    page = _CLEANER.clean(_PARSER.render(markdown))
+    page = _CLEANER.clean(unpadded(_PARSER.render(padded(markdown))))
     shown = re.sub(r'<a href="([^"]*)"(?: title="([^"]*)")?[^>]*>|<[^>]*>', r"\1\2", page)
     return None if loses_words(markdown, unescape(shown)) else page

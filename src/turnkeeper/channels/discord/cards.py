@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from mimetypes import guess_type
 from urllib.parse import urlsplit
 
-from turnkeeper.channels import wording
 from turnkeeper.channels.discord.api import Json
+from turnkeeper.core import wording
 from turnkeeper.core.channel import Attachment
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from discord import InteractionType, MessageFlags, MessageReferenceType, MessageType
 from discord.utils import snowflake_time
 
-from turnkeeper.channels import wording
 from turnkeeper.channels.discord import cards
 from turnkeeper.channels.discord.api import Json
 from turnkeeper.channels.discord.directory import Directory, Place
+from turnkeeper.core import wording
 from turnkeeper.core.channel import Address, Attachment, Content, Heard, Incoming, Role
 from turnkeeper.core.commands import MENU
 

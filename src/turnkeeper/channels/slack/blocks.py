@@ -4,8 +4,8 @@ import logging
 from collections.abc import Sequence
 from html import escape
 
-from turnkeeper.channels import wording
 from turnkeeper.channels.slack.api import Json
+from turnkeeper.core import wording
 
 log = logging.getLogger(__name__)
 

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from turnkeeper.channels.emphasis import cjk_emphasis
 from turnkeeper.channels.slack.api import Json
+from turnkeeper.core.emphasis import PAD, padded, unpadded
 from turnkeeper.core.text import loses_words
 
 SECTION, QUOTE, CODE, LIST = "rich_text_section", "rich_text_quote", "rich_text_preformatted", "rich_text_list"
 DEEPEST = 6  # of a list's indents
 
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).use(cjk_emphasis)
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _PARSER.disable("reference")  # or "[TODO]: buy" would vanish
 _STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
 _LINKABLE = re.compile(r"(https?://[^\s/]|mailto:)\S{1,1000}")
@@ -29,8 +29,8 @@ class Paragraph:
 
 
 def run(text: str, style: frozenset[str] = frozenset(), url: str = "") -> Json:
-    kind = {"type": "link", "url": url} if url else {"type": "text"}
-    return kind | {"text": text} | ({"style": dict.fromkeys(sorted(style), True)} if style else {})
+    kind = {"type": "link", "url": unpadded(url)} if url else {"type": "text"}
+    return kind | {"text": text.replace(PAD, "")} | ({"style": dict.fromkeys(sorted(style), True)} if style else {})
 
 
 def literal(text: str) -> list[Paragraph]:
@@ -39,7 +39,7 @@ def literal(text: str) -> list[Paragraph]:
 
 def paragraphs(text: str) -> list[Paragraph]:
     try:
-        nodes = SyntaxTreeNode(_PARSER.parse(text)).children
+        nodes = SyntaxTreeNode(_PARSER.parse(padded(text))).children
         whole = [found for node in nodes for found in _block(node, {"type": SECTION}, 0)]
     except RecursionError:
         return literal(text)

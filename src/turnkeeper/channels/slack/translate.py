@@ -4,10 +4,10 @@ import asyncio
 import re
 from dataclasses import replace
 
-from turnkeeper.channels import wording
 from turnkeeper.channels.slack import blocks
 from turnkeeper.channels.slack.api import Api, Json
 from turnkeeper.channels.slack.directory import Directory
+from turnkeeper.core import wording
 from turnkeeper.core.channel import Address, Attachment, Content, Heard, Incoming, Role
 from turnkeeper.core.commands import MENU
 

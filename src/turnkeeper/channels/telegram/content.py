@@ -3,10 +3,10 @@
 import logging
 from dataclasses import replace
 
-from turnkeeper.channels import wording
 from turnkeeper.channels.telegram import media
 from turnkeeper.channels.telegram.formatting import Json, markdown
 from turnkeeper.channels.telegram.rich import RichMessage
+from turnkeeper.core import wording
 from turnkeeper.core.channel import Content
 
 log = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
-from turnkeeper.channels import wording
+from turnkeeper.core import wording
 
 Json = dict[str, Any]
 

@@ -3,8 +3,8 @@
 An external reply, a poll's picture and a rich message's block have the same fields, and are read here too.
 """
 
-from turnkeeper.channels import wording
 from turnkeeper.channels.telegram.formatting import Json
+from turnkeeper.core import wording
 from turnkeeper.core.channel import Attachment
 
 # Each kind of file, with the name and the type that it has unless Telegram gives others.

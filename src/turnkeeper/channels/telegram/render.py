@@ -7,8 +7,8 @@ from itertools import accumulate, islice
 
 from telegramify_markdown import MessageEntity, RenderConfig, convert, utf16_len
 
-from turnkeeper.channels.emphasis import PAD, padded
 from turnkeeper.core.channel import Chunk
+from turnkeeper.core.emphasis import PAD, padded
 from turnkeeper.core.text import FORMATTED_CHARS, loses_words
 
 CHUNK_UNITS = 4000  # of 4096, to leave room for a label

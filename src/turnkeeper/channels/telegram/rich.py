@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from textwrap import indent
 
-from turnkeeper.channels import wording
 from turnkeeper.channels.telegram import media
 from turnkeeper.channels.telegram.formatting import Json, styled
+from turnkeeper.core import wording
 from turnkeeper.core.channel import Attachment
 
 RichText = str | list["RichText"] | Json | None

@@ -9,10 +9,6 @@ import re
 from unicodedata import category, east_asian_width
 from urllib.parse import quote
 
-from markdown_it import MarkdownIt
-from markdown_it.rules_core import StateCore
-from markdown_it.token import Token
-
 PAD = "\ufdd6"  # a noncharacter, which no text holds
 
 _MARKER = re.compile(r"(?<=([^\s*~\\]))[*~]+(?=([^\s*~]))")
@@ -23,10 +19,9 @@ def padded(markdown: str) -> str:
     return markdown if markdown.isascii() else _MARKER.sub(_padded_marker, markdown)
 
 
-def cjk_emphasis(parser: MarkdownIt) -> None:
-    """Makes a markdown-it parser add and remove the pads by itself."""
-    parser.core.ruler.before("inline", "add_pads", _add_pads)
-    parser.core.ruler.after("inline", "remove_pads", lambda state: _remove_pads(state.tokens))
+def unpadded(text: str) -> str:
+    """Removes the pads, also from an address that the parser has percent-encoded."""
+    return text.replace(PAD, "").replace(quote(PAD), "")
 
 
 def _padded_marker(found: re.Match[str]) -> str:
@@ -46,18 +41,3 @@ def _is_cjk(character: str) -> bool:
 
 def _is_punctuation(character: str) -> bool:
     return category(character).startswith(("P", "S"))
-
-
-def _add_pads(state: StateCore) -> None:
-    for token in state.tokens:
-        if token.type == "inline":
-            token.content = padded(token.content)
-
-
-def _remove_pads(tokens: list[Token]) -> None:
-    for token in tokens:
-        token.content = token.content.replace(PAD, "")
-        for name, value in token.attrs.items():
-            if isinstance(value, str):
-                token.attrs[name] = value.replace(PAD, "").replace(quote(PAD), "")
-        _remove_pads(token.children or [])
