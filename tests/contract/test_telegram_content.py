@@ -212,6 +212,15 @@ async def test_only_the_latest_overheard_files_come_along(world):
     assert received(world) == files[2:]
 
 
+async def test_an_overheard_forward_is_not_taken_for_its_senders_words(world):
+    await world.start()
+    world.say(
+        "The news", OTHER, GROUP, forward_origin={"type": "hidden_user", "date": 1, "sender_user_name": "A friend"}
+    )
+    await world.exchange("@test_bot {}", chat=GROUP)
+    assert f"| User{OTHER}: [Forwarded from A friend] The news" in world.model.asks[0].text()
+
+
 async def test_a_forward_in_a_group_belongs_to_the_comment_that_mentions_the_bot(world):
     await world.start()
     world.say("@test_bot Q1", chat=GROUP)

@@ -131,7 +131,9 @@ def move(tx: Transaction, address: Address, to: str) -> bool:
 
 
 def _gist(incoming: Incoming) -> str:
-    return clip(incoming.content.gist, limits.OVERHEARD_CHARS)
+    content = incoming.content
+    source = f"[Forwarded from {content.forwarded_from}] " if content.forwarded_from else ""
+    return clip(source + content.gist, limits.OVERHEARD_CHARS)
 
 
 def _place(address: Address) -> str:
