@@ -21,9 +21,11 @@ from tests.support.world import PLATFORM_PORT
 from tests.tools import samples
 from tests.tools.test_attachments import FILE, VOICE
 from tests.tools.test_mcp import configure, equipped
+from tests.tools.test_word import docx, paragraph
 from turnkeeper.agents.builtin.mcp import server
-from turnkeeper.agents.builtin.tools import files, search
-from turnkeeper.agents.media import child, documents, parsers
+from turnkeeper.agents.builtin.tools import files, output, search
+from turnkeeper.agents.media import child
+from turnkeeper.agents.media.parsers import images, office, pdf
 from turnkeeper.core.errors import Unreadable
 
 SITE = f"http://127.0.0.1:{PLATFORM_PORT}"
@@ -84,26 +86,26 @@ async def parsed(job, data, **limits):
 @bound("A picture's pixels")
 async def test_a_picture_with_many_pixels(trial):
     picture = await parsed(jobs.square, str(int(trial.n**0.5)).encode())
-    trial.saw((found := await parsed(parsers.picture, picture)).decode("latin-1"))
+    trial.saw((found := await parsed(images.draw, picture)).decode("latin-1"))
     assert found.startswith(b"\x89PNG") != trial.over
 
 
 @bound("A picture's side")
 async def test_a_wide_picture(trial):
-    found = await parsed(parsers.picture, samples.picture("PNG", (trial.n, 100)))
+    found = await parsed(images.draw, samples.picture("PNG", (trial.n, 100)))
     assert int.from_bytes(found[16:20]) == trial.kept
 
 
 @bound("A document's text")
 async def test_a_long_document(trial):
-    trial.saw(text := await documents.parsed(parsers.plain, b"z" * trial.n, "ascii"))
+    trial.saw(text := (await parsed(office.read, docx(paragraph("z" * trial.n)))).decode())
     assert text.count("z") == trial.kept
 
 
 @bound("Reading a PDF's pages")
 def test_a_slow_pdf(trial, monkeypatch):
-    monkeypatch.setattr(parsers, "time", SimpleNamespace(monotonic=itertools.count().__next__))  # a second a page
-    trial.saw(text := parsers.pdf(samples.pdf(*["Hello"] * trial.n)).decode())
+    monkeypatch.setattr(pdf, "time", SimpleNamespace(monotonic=itertools.count().__next__))  # a second a page
+    trial.saw(text := pdf.read(samples.pdf(*["Hello"] * trial.n)).decode())
     assert text.count("Hello") == trial.kept + trial.over
 
 
@@ -155,6 +157,21 @@ async def test_a_long_result(world, kit, trial):
     while more := re.search(r"offset=(\d+)", parts[-1]):
         parts.append(await tools.run(kit, "read_file", path="a.txt", offset=int(more[1])))
     assert [part.count("§") for part in parts] == [trial.kept] * (trial.n // trial.kept)
+
+
+@bound("Pictures in a result")
+async def test_many_scanned_pages(process, trial):
+    kit = tools.kit()
+    (process.workspace / "a.pdf").write_bytes(samples.scan(*["red"] * trial.n))
+    trial.saw((result := await tools.result(kit, "read_file", path="a.pdf")).text)
+    assert len(result.files) == trial.kept
+
+
+@bound("Pictures in `.output/`")
+def test_many_pictures(kit, trial):
+    kept = [output.keep_picture(b"\x89PNG%d" % n, kit.workspace) for n in range(trial.n)]
+    assert len(list(kit.workspace.root.glob(".output/picture-*"))) == trial.kept
+    assert kit.workspace.locate(kept[-1].path).exists()
 
 
 @bound("A file to read, edit or search")

@@ -20,10 +20,14 @@ def kit(guest=None):
 
 
 async def run(kit, name, /, **arguments):
-    """Returns the result's text. Nobody is asked for approval."""
+    return (await result(kit, name, **arguments)).text
+
+
+async def result(kit, name, /, **arguments):
+    """Nobody is asked for approval."""
     call = Call("1", name, json.dumps(arguments))
     try:
         tool = box.parse(call, kit)
     except ValueError as error:
-        return box.failure(call, error).text
-    return (await box.attempt(call, tool, kit)).text
+        return box.failure(call, error)
+    return await box.attempt(call, tool, kit)

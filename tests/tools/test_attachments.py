@@ -48,6 +48,14 @@ async def test_pictures_reach_the_model_and_earlier_ones_leave_first(world, star
     assert (list(map(shown, world.model.asks)), world.model.summaries, world.screen()) == ([1, 2, 1], [], ["A1", "A2"])
 
 
+@pytest.mark.parametrize("media_type", ["image/heic", "application/octet-stream"])
+async def test_a_photo_that_is_sent_as_a_file_is_shown(world, start, media_type):
+    await start()
+    world.say(caption="Q1", document={**FILE, "file_name": "IMG_1.HEIC", "mime_type": media_type})
+    await world.settle()
+    assert list(map(shown, world.model.asks)) == [1]
+
+
 @pytest.mark.parametrize(
     ("status", "words"),
     [

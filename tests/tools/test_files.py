@@ -75,6 +75,8 @@ async def test_a_file_saved_on_windows_reads_clean_and_keeps_its_form(run, root)
         ("read_file", {"path": "missing"}, "No such file"),
         ("read_file", {"path": "."}, "Is a directory"),
         ("read_file", {"path": "binary"}, "it is binary"),
+        ("read_file", {"path": "clip"}, "it is a video (video/mp4)"),
+        ("read_file", {"path": "twice", "picture": 1}, "has no pictures"),
         ("read_file", {"path": "pipe"}, "not a regular file"),
         ("read_file", {"path": "loop"}, "symbolic links"),
         ("read_file", {"path": "huge"}, "larger than 20 MB"),
@@ -86,7 +88,8 @@ async def test_a_file_saved_on_windows_reads_clean_and_keeps_its_form(run, root)
     ],
 )
 async def test_errors_name_their_cause(run, root, name, arguments, cause):
-    (root / "binary").write_bytes(b"\xff\xd8\xff\xe0\0\x10JFIF\0")
+    (root / "binary").write_bytes(bytes(range(256)))
+    (root / "clip").write_bytes(samples.VIDEO)
     (root / "twice").write_text("x x")
     (root / "loop").symlink_to("loop")
     (root / "huge").touch()
@@ -97,26 +100,77 @@ async def test_errors_name_their_cause(run, root, name, arguments, cause):
     assert cause in result
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-async def test_a_table_reads_the_same_however_it_was_saved_and_no_edit_corrupts_it(run, root, encoding):
-    text = "Name;Preis\r\nMüller;5 €\r\nJosé;“7”\r\n" + "m²;°;“x”\r\n" * 9
+POLISH = "miasto;ilość\r\nŁódź;12\r\nKraków;3\r\n"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "guess", "text"),
+    [
+        *((encoding, "", POLISH) for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le")),
+        ("utf-8", "", "\x1b[32mpassed\x1b[0m\n\x1b[31mfailed\x1b[0m 12\n"),
+        ("cp1250", "Windows-1250", POLISH),
+        ("cp1252", "Windows-1252", "Nom;Prix\r\nCrème brûlée;12 €\r\nThé à la menthe;“7”\r\n"),
+        ("cp1251", "Windows-1251", "date;item;amount\n2026-03-01;Яблоки;1200\n2026-03-02;Груши;800\n"),
+        ("gbk", "GB18030", "date,item,amount\n2026-03-01,苹果,1200\n2026-03-02,香蕉,800\n"),
+        ("shift_jis", "CP932", "date,item,amount\n2026-03-01,りんご,1200\n2026-03-02,みかん,800\n"),
+    ],
+)
+async def test_text_is_read_searched_and_edited_in_the_encoding_that_it_has(run, root, encoding, guess, text):
+    note, line = f"\n[The encoding was guessed to be {guess}]" if guess else "", text.splitlines()[1]
     (root / "a.csv").write_bytes(text.encode(encoding))
-    assert await run("read_file", path="a.csv") == text
-    assert await run("search_files", query="MÜLLER") == "a.csv:2: Müller;5 €"
-    result = await run("edit_file", path="a.csv", old_text="5", new_text="6")
-    assert ("not UTF-8" in result) != encoding.startswith("utf-8")
-    assert (root / "a.csv").read_bytes() == text.replace("5", "5" if "Error" in result else "6").encode(encoding)
+    assert await run("read_file", path="a.csv") == text + note
+    assert await run("search_files", query=line.upper()) == f"a.csv:2: {line}{note}"
+    assert await run("edit_file", path="a.csv", old_text="12", new_text="13") == f"Edited a.csv.{note}"
+    assert (root / "a.csv").read_bytes() == text.replace("12", "13").encode(encoding)
 
 
-async def test_documents_are_read_or_say_why_not(run, root, process):
-    for name, data, expected in [
-        ("unnamed", samples.pdf("One", "Two", password=""), "[Page 1]\nOne\n\n[Page 2]\nTwo"),
-        ("a.DOCX", samples.word(), "Before\nTea | 3 €\nAfter"),
-        ("scan.pdf", samples.pdf(""), "Error: cannot read scan.pdf: it has no text, only scanned or blank pages"),
-        ("b.docx", samples.LOCKED_WORD, "Error: cannot read b.docx: it is locked with a password"),
-    ]:
-        (root / name).write_bytes(data)
-        assert await run("read_file", path=name) == expected
+async def test_an_accent_far_into_a_file_counts(run, root):
+    (root / "a").write_bytes(("plain words\n" * 30_000 + "Crème brûlée à la française").encode("cp1252"))
+    assert (await run("read_file", path="a", offset=360_000)).startswith("Crème brûlée à la française\n[The encoding")
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (POLISH.encode("cp1250"), "is in Windows-1250, which has no 'я'"),
+        (POLISH.encode() + "ż".encode()[:1], "would change other bytes too"),
+        (b"%PDF-1.4 12", "not a text file"),
+        (samples.VIDEO + b"12", "not a text file"),
+    ],
+)
+async def test_an_edit_that_would_damage_a_file_is_refused(run, root, data, cause):
+    (root / "a").write_bytes(data)
+    assert cause in await run("edit_file", path="a", old_text="12", new_text="я")
+    assert (root / "a").read_bytes() == data
+
+
+@pytest.mark.parametrize("encoding", ["cp1250", "utf-16"])
+def test_standing_orders_may_be_in_any_encoding(kit, root, encoding):
+    standing, words = kit.equipment.standing, "Mów krótko, jak mieszkańcy miasta Łódź."
+    (skill := standing.skills.folder / "brief").mkdir(parents=True)
+    (skill / "SKILL.md").write_bytes(f"---\r\ndescription: {words}\r\n---\r\nBody\r\n".encode(encoding))
+    for file in (standing.persona, root / "AGENTS.md"):
+        file.write_bytes(words.encode(encoding))
+    parts, faults = standing.read(root)
+    assert ([words in part for part in parts], faults) == ([True] * 3, [])
+    assert ("guessed to be Windows-1250" in parts[0]) == (encoding == "cp1250")
+
+
+@pytest.mark.parametrize("name", ["read_file", "write_file", "edit_file", "list_files", "search_files", "send_file"])
+async def test_a_tilde_means_the_home_folder(run, root, monkeypatch, name):
+    monkeypatch.setenv("HOME", str(root.parent))
+    result = await run(name, path="~/list.txt", content="y", old_text="x", new_text="y", query="x")
+    assert "~/list.txt is outside the workspace" in result
+    assert (list(root.iterdir()), (root.parent / "list.txt").exists()) == ([], False)
+
+
+async def test_no_folder_is_named_after_the_home_folder(run, root, monkeypatch):
+    monkeypatch.setenv("HOME", str(root.parent))
+    for path in ("./~/a", "notes/~/a", "$HOME/a"):
+        assert "no folder named" in await run("write_file", path=path, content="x")
+    for path in ("~/work/a", "~$draft.txt"):
+        await run("write_file", path=path, content="x")
+    assert sorted(file.name for file in root.iterdir()) == ["a", "~$draft.txt"]
 
 
 async def test_a_search_finds_names_and_lines_and_nothing_outside(run, root):

@@ -6,11 +6,13 @@ import os
 import signal
 import socket
 import sys
+from base64 import b64encode
 from contextlib import asynccontextmanager
 
 import pytest
 
 from tests.support import tools
+from tests.tools import samples
 from tests.tools.test_shell import KEY, survivors
 from turnkeeper.agents.builtin.mcp import server
 from turnkeeper.agents.builtin.tools import box
@@ -41,6 +43,10 @@ for line in sys.stdin:
         reply = {"result": result} if result else {"error": {"code": -32601, "message": "No such method"}}
         print(json.dumps({"jsonrpc": "2.0", "id": ask["id"], **reply}), flush=True)
 """
+# It answers any call with its arguments.
+ECHO = FRAGILE.replace('== "tools/call"', '== "never"').replace(
+    '"tools/list":', '"tools/call": ask.get("params", {}).get("arguments"), "tools/list":'
+)
 
 
 def configure(folder, **servers):
@@ -94,6 +100,22 @@ async def test_a_real_server_starts_when_needed_and_ends_with_us(process, folder
     given = (folder / "env").read_text()
     assert {f"API_TOKEN={TOKEN}", "DEPTH=3", "DEBUG=true", "MODE=plain"} <= set(given.splitlines())
     assert (KEY in given, kit.equipment.mask(f"{TOKEN} plain")) == (False, "[secret] plain")
+
+
+async def test_pictures_in_a_result_are_shown_even_with_an_error(process, folder):
+    configure(folder, echo={"command": sys.executable, "args": ["-Sc", ECHO]})
+    red, blue = (b64encode(samples.picture("PNG", color=color)).decode() for color in ("red", "blue"))
+    content = [
+        {"type": "text", "text": "No such button"},
+        {"type": "image", "mimeType": "image/png", "data": red},
+        {"type": "image", "mimeType": "image/png", "data": "AAAA"},
+        {"type": "resource", "resource": {"uri": "file:///a.png", "mimeType": "image/png", "blob": blue}},
+    ]
+    async with equipped() as kit:
+        result = await tools.result(kit, "call_tool", name="echo.drop", arguments={"content": content, "isError": True})
+    assert result.error
+    assert result.text.startswith("Error: No such button\n[Picture 1]\n[Picture 2]\n[Picture 3]\n[Picture 2 cannot be")
+    assert [samples.color_of(kit.workspace.locate(file.path).read_bytes()) for file in result.files] == ["red", "blue"]
 
 
 async def test_broken_servers_are_named_and_rested_and_a_dead_one_restarts(process, folder, monkeypatch):

@@ -52,10 +52,14 @@ async def test_a_picture_is_upright_small_bare_and_stable(process, tmp_path):
 async def test_an_attachment_passes_or_its_fault_is_named(process):
     examine = media.examiner(settings.load())
     assert await examine("a.zip", "application/zip", b"\0") == ""
+    assert await examine("clip.mp4", "video/mp4", samples.VIDEO) == ""
+    assert await examine("export.xls", "application/vnd.ms-excel", b"a\tb\n") == ""
     assert await examine("scan.pdf", "application/pdf", samples.pdf("")) == ""
     for name, kind, data, cause in [
         ("a.pdf", "application/octet-stream", samples.pdf("a", password="x"), "locked with a password"),
         ("a.pdf", "application/pdf", bytes(21 * 2**20), "larger than 20 MB"),
+        ("IMG_1.HEIC", "application/octet-stream", samples.HEIC[:200], "damaged"),
+        ("a.xlsx", "", samples.LOCKED_WORD, "locked with a password"),
         ("a.docx", "", samples.word()[:900], "damaged"),
         ("a.jpg", "image/jpeg", samples.picture("JPEG", (900, 900))[:2000], "damaged"),
         ("a.png", "image/png", samples.picture("PNG", (9000, 9000), "1"), "more than 64 million pixels"),

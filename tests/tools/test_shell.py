@@ -39,7 +39,8 @@ async def test_a_command_gives_its_output_and_status_and_has_nothing_of_ours(pro
     said = await tools.run(kit, "shell", command="pwd; cat; echo $THEIRS-$OPENAI_API_KEY-$TURNKEEPER_HOME >&2")
     assert said == f"{process.workspace}\nkept--\n"
     assert await tools.run(kit, "shell", command=r"printf 'a\377'; exit 3") == (
-        "Error: the command exited with status 3.\na\ufffd"
+        "Error: the command exited with status 3.\na\ufffd\n"
+        "[Bytes that are not UTF-8 show as \ufffd. read_file reads a file in any encoding]"
     )
     assert await tools.run(kit, "shell", command="kill -9 $$") == "Error: the command was ended by signal 9."
     assert await tools.run(kit, "shell", command="true") == "[No output]"

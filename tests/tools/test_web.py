@@ -12,6 +12,8 @@ from turnkeeper.agents.builtin.tools import box, download
 from turnkeeper.agents.builtin.tools import web as web_tools
 from turnkeeper.agents.builtin.tools.addresses import Guard
 from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS
+from turnkeeper.agents.media.parsers import html
+from turnkeeper.agents.media.parsers.sections import unpack
 
 PROSE = "The café by the harbour opens at nine and serves breakfast until noon. " * 6
 PAGE = f"<html><body><nav>Menu</nav><script>track()</script><article><p>{PROSE}</p></article></body></html>"
@@ -102,7 +104,10 @@ async def test_pages_are_read_in_parts_or_say_why_not(serve, fetch, process, mon
         json=reply('{"a": "é"}'.encode(), "application/json; charset=nonsense"),
         pdf=reply(samples.pdf("Timetable"), "application/octet-stream"),
         long=reply(b"x" * OUTPUT_CHARS + b"rest", "text/plain; charset=utf-8"),
-        png=reply(samples.picture("PNG"), "image/png"),
+        video=reply(samples.VIDEO, "video/mp4"),
+        euro=reply("5 €".encode("cp1252"), "text/plain; charset=ISO-8859-1"),
+        polish=reply("miasto;ilość\nŁódź;12\n".encode("cp1250"), "text/csv"),
+        word=reply(samples.word(), "text/html; charset=utf-8"),
         bomb=reply(gzip.compress(bytes(download.BODY_BYTES + 1)), **{"Content-Encoding": "gzip"}),
     )
     assert await fetch(site.at("page")) == PROSE.strip()
@@ -111,7 +116,10 @@ async def test_pages_are_read_in_parts_or_say_why_not(serve, fetch, process, mon
         "json": '{"a": "é"}',
         "pdf": "Timetable",
         "long": f"read on with offset={OUTPUT_CHARS}]",
-        "png": "(image/png): it is binary",
+        "video": "it is a video",
+        "euro": "5 €",
+        "polish": "Łódź;12\n\n[The encoding was guessed to be Windows-1250]",
+        "word": "Before\nTea | 3 €\nAfter",
         "bomb": "larger than 10 MB",
         "go": "redirects more than 5 times",
         "missing": "site.test answered HTTP 404",
@@ -119,6 +127,45 @@ async def test_pages_are_read_in_parts_or_say_why_not(serve, fetch, process, mon
         assert expected in await fetch(site.at(path))
     monkeypatch.setattr(download, "TOTAL_S", 0.05)
     assert "did not arrive within" in await fetch(site.at("slow"))
+
+
+async def test_a_fetched_picture_is_shown(serve, process, monkeypatch):
+    site = await serve(chart=reply(samples.picture("PNG", color="blue"), "application/octet-stream"))
+    monkeypatch.setenv("TURNKEEPER_FETCH_ALLOW", "site.test")
+    result = await tools.result(kit := tools.kit(), "web_fetch", url=site.at("chart"))
+    assert [samples.color_of(kit.workspace.locate(file.path).read_bytes()) for file in result.files] == ["blue"]
+
+
+def page_text(content):
+    menus = "".join(f'<a href="/menu/{n}">Section number {n}</a>' for n in range(9))
+    source = f"<html><body><header>{menus}</header>{content}<footer>{menus}</footer></body></html>"
+    return unpack(html.read(source.encode(), "http://site.test/news/"))[0].text
+
+
+STORY = '<a href="{n}.html">Story {n}</a>'
+
+
+@pytest.mark.parametrize(
+    ("around", "item"),
+    [
+        ("<h1>News</h1><ul>{}</ul>", f"<li>{STORY} May {{n}}</li>"),
+        ("<table>{}</table>", f"<tr><td>{STORY}</td><td>May {{n}}</td></tr>"),
+        ("<pre>{}</pre>", f"{STORY}  May {{n}}\n"),
+        ("<main>{}</main>", f"<article><header><h2>{STORY}</h2></header><p>May {{n}}. {PROSE}</p></article>"),
+    ],
+    ids=["list", "table", "folder", "teasers"],
+)
+def test_an_index_keeps_its_links(around, item):
+    text = page_text(around.format("".join(item.format(n=n) for n in range(40))))
+    assert [n for n in range(40) if f"[Story {n}](http://site.test/news/{n}.html)" not in text] == []
+    assert "May 39" in text
+
+
+def test_an_article_has_its_own_links_and_no_menus():
+    paragraphs = "".join(f"<p>Day {n}. {PROSE}</p>" for n in range(3))
+    text = page_text(f'<article>{paragraphs}<p>See <a href="/map">the map</a> for the way.</p></article>')
+    assert text.endswith("See [the map](http://site.test/map) for the way.")
+    assert "/menu/" not in text
 
 
 @pytest.mark.parametrize("service", ["searxng", "brave"])

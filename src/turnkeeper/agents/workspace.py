@@ -10,6 +10,8 @@ from tempfile import NamedTemporaryFile
 from turnkeeper.core.agent import Rights
 from turnkeeper.core.hosted import Link
 
+_HOME_SPELLINGS = ("~", "$HOME", "${HOME}")
+
 
 class Workspace:
     def __init__(self, root: Path, rights: Rights, also: Callable[[], Iterable[Path]] = tuple) -> None:
@@ -17,11 +19,11 @@ class Workspace:
         self.root = root.resolve() if rights.guest is None else root.resolve() / "guests" / str(rights.guest)
 
     def locate(self, path: str) -> Path:
-        """Relative or absolute. Links are followed first, so none can lead out."""
+        """Returns where a path leads: relative, absolute or from `~`. Links are followed first, so none leads out."""
         self.root.mkdir(parents=True, exist_ok=True)
-        found = Path(os.path.realpath(self.root / path))
+        found = Path(os.path.realpath(self.root / os.path.expanduser(path)))  # noqa: PTH111 (Path's raises)
         if not found.is_relative_to(self.root) and not any(map(found.is_relative_to, self._also())):
-            raise PermissionError(f"{path} is outside the workspace")
+            raise PermissionError(f"{path} is outside the workspace; give a path relative to it")
         if found.exists() and not (found.is_file() or found.is_dir()):
             raise PermissionError(f"{path} is not a regular file")  # reading a pipe would never end
         return found
@@ -31,6 +33,10 @@ class Workspace:
         target = self.locate(path)
         if target.is_dir():
             raise IsADirectoryError(f"{path} is a folder")
+        for folder in target.parents:
+            # Nobody means such a folder, and the command that would remove it removes the home folder instead.
+            if folder.name in _HOME_SPELLINGS and not folder.exists():
+                raise PermissionError(f"no folder named {folder.name} is made; give a path relative to the workspace")
         target.parent.mkdir(parents=True, exist_ok=True)
         with NamedTemporaryFile(dir=target.parent, prefix=".writing-", delete=False) as draft:
             try:

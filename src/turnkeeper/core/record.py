@@ -12,6 +12,9 @@ class File:
 
     @property
     def is_picture(self) -> bool:
+        """Goes by the name too, since some platforms give a photo that is sent as a file no type of its own."""
+        if self.path.lower().endswith((".heic", ".heif", ".jpg", ".jpeg", ".png", ".webp")):
+            return True
         return self.media_type.startswith("image/") and "svg" not in self.media_type
 
 

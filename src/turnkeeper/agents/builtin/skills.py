@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
+from turnkeeper.agents.media.text import Binary, decode
 from turnkeeper.core.text import one_line
 
 SKILLS = 200
@@ -63,9 +64,13 @@ def read_text(file: Path) -> str:
     if not file.is_file() or file.stat().st_size > FILE_BYTES:
         raise ValueError(f"it must be a file of at most {FILE_BYTES // 1000} kB")
     try:
-        return file.read_text("utf-8-sig")
+        return file.read_text("utf-8-sig")  # a plain turn reads these files, and should not load the detector
     except UnicodeDecodeError:
-        raise ValueError("it must be saved as UTF-8") from None
+        try:
+            decoded = decode(file.read_bytes())
+        except Binary:
+            raise ValueError("it must be plain text") from None
+        return decoded.text.replace("\r\n", "\n") + decoded.note
 
 
 def _find(folder: Path, depth: int) -> Iterator[Path]:

@@ -1,49 +1,60 @@
-"""The text of a file or a page."""
+"""Reads a file of any kind, as text with the pictures that belong to it."""
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import dataclass
 from hashlib import sha256
 
-from turnkeeper.agents.media import parsers
 from turnkeeper.agents.media.child import apart
+from turnkeeper.agents.media.parsers import images, office, pdf
+from turnkeeper.agents.media.parsers.sections import Section, unpack
 from turnkeeper.agents.media.recent import Recent
+from turnkeeper.agents.media.text import Binary, decode
 from turnkeeper.core.errors import Unreadable
 
 FILE_BYTES = 20 * 2**20
 
-_WORD = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
-_ENCODINGS = ["utf_16", "cp1252"]  # among more, a short file is guessed wrong
 _recent = Recent(megabytes=8)  # a long text is read in parts, and is parsed once for them all
 
 
-def parser(name: str, media_type: str, data: bytes) -> Callable[[bytes], bytes] | None:
-    if data.startswith(b"%PDF-") or media_type == "application/pdf" or name.lower().endswith(".pdf"):
-        return parsers.pdf
-    return parsers.word if media_type == _WORD or name.lower().endswith(".docx") else None
+@dataclass(frozen=True)
+class Document:
+    sections: list[Section]
+    note: str = ""  # it goes with every part of the text
+    data: bytes = b""
+    drawer: Callable[[bytes, str], bytes] | None = None
+
+    async def picture(self, number: int) -> bytes:
+        """Returns one of its pages or pictures, fit to show to a model. Raises `Unreadable`."""
+        if not self.drawer:
+            raise Unreadable("it is text, and has no pictures; leave `picture` out")
+        return await apart(self.drawer, self.data, str(number))
 
 
-async def parsed(job: Callable[..., bytes], data: bytes, *arguments: str) -> str:
-    key = (job, sha256(data).digest(), arguments)
-    return (await _recent.get(key, lambda: apart(job, data, *arguments))).decode()
+def is_pdf(data: bytes) -> bool:
+    """Some servers and mail programs put a few lines of their own before a PDF's header."""
+    return data.startswith(b"%PDF-") or (b"%PDF-" in data[:1024] and data[-1024:].rstrip().endswith(b"%%EOF"))
 
 
-async def text_of(name: str, data: bytes) -> str:
-    """Raises `Unreadable`."""
-    job = parser(name, "", data)
-    return await (parsed(job, data) if job else asyncio.to_thread(decoded, data))
+def is_office(data: bytes) -> bool:
+    return data.startswith((office.ZIP, office.COMPOUND))
 
 
-def decoded(data: bytes) -> str:
-    """Without its byte-order mark. Raises `Unreadable`."""
-    text: str | None
+async def read(data: bytes) -> Document:
+    """Goes by the content, since names and media types are often wrong. Raises `Unreadable`."""
+    if is_pdf(data):
+        return Document(await parsed(pdf.read, data), data=data, drawer=pdf.draw)
+    if is_office(data):
+        return Document(await parsed(office.read, data), data=data, drawer=office.draw)
     try:
-        text = data.decode()  # never left to a guess, which takes some UTF-8 for Windows-1252
-    except UnicodeDecodeError:
-        from charset_normalizer import from_bytes
+        decoded = await asyncio.to_thread(decode, data)
+    except Binary as binary:
+        if not binary.media_type.startswith("image/"):
+            raise
+        return Document(await parsed(images.read, data), data=data, drawer=images.draw)
+    return Document([Section(decoded.text)], decoded.note)
 
-        # At the default threshold, a table that is rich in symbols counts as noise.
-        match = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False, threshold=1).best()
-        text = None if match is None else str(match)
-    if text is None or "\0" in text:
-        raise Unreadable("it is binary, or text in an encoding other than UTF-8, UTF-16 and Windows-1252")
-    return text.removeprefix("\ufeff")
+
+async def parsed(job: Callable[..., bytes], data: bytes, *arguments: str) -> list[Section]:
+    key = (job, sha256(data).digest(), arguments)
+    return await asyncio.to_thread(unpack, await _recent.get(key, lambda: apart(job, data, *arguments)))

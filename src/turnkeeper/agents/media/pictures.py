@@ -5,19 +5,19 @@ from base64 import b64encode
 from pathlib import Path
 
 from turnkeeper.agents.builtin.provider import Picture
-from turnkeeper.agents.media import parsers
 from turnkeeper.agents.media.child import apart
+from turnkeeper.agents.media.parsers import images
 from turnkeeper.agents.media.recent import Recent
 from turnkeeper.core.errors import Unreadable
 
 PICTURE_BYTES = 50 * 2**20
 
-_TYPES = {f"image/{name.lower()}" for name in (*parsers.PICTURE_FORMATS, "jpg", "x-ms-bmp")}
 _recent = Recent(megabytes=16)
 
 
-def is_picture(media_type: str) -> bool:
-    return media_type.partition(";")[0].strip().lower() in _TYPES
+def media_type(drawn: bytes) -> str:
+    """Returns the media type of a picture that a parser has drawn."""
+    return "image/png" if drawn.startswith(b"\x89PNG") else "image/jpeg"
 
 
 async def scaled(file: Path) -> Picture | None:
@@ -25,7 +25,7 @@ async def scaled(file: Path) -> Picture | None:
 
     async def scale() -> bytes:
         try:
-            return await apart(parsers.picture, await asyncio.to_thread(file.read_bytes))
+            return await apart(images.draw, await asyncio.to_thread(file.read_bytes))
         except Unreadable:
             return b""  # kept too, or every request would wait for it again
 
@@ -36,5 +36,4 @@ async def scaled(file: Path) -> Picture | None:
         data = await _recent.get((file, status.st_mtime_ns, status.st_size), scale)
     except OSError:
         return None
-    media_type = "image/png" if data.startswith(b"\x89PNG") else "image/jpeg"
-    return Picture(media_type, b64encode(data).decode()) if data else None
+    return Picture(media_type(data), b64encode(data).decode()) if data else None

@@ -6,8 +6,8 @@ import re
 from importlib import import_module
 
 from turnkeeper.agents.builtin.provider import Endpoint
-from turnkeeper.agents.media import parsers
 from turnkeeper.agents.media.child import Limits, apart
+from turnkeeper.agents.media.parsers.speech import transcribe
 from turnkeeper.core.errors import Unreadable
 from turnkeeper.core.text import Mask, one_line
 
@@ -20,7 +20,7 @@ _FOR_DOWNLOADS = re.compile(r"HOME|XDG_CACHE_HOME|HF_(HOME|ENDPOINT|HUB_\w+)|SSL
 
 async def locally(model: str, name: str, media_type: str, data: bytes) -> str:
     environment = {key: value for key, value in os.environ.items() if _FOR_DOWNLOADS.fullmatch(key)}
-    return (await apart(parsers.speech, data, model, limits=LOCAL, environment=environment)).decode()
+    return (await apart(transcribe, data, model, limits=LOCAL, environment=environment)).decode()
 
 
 async def remotely(endpoint: Endpoint, model: str, name: str, media_type: str, data: bytes) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import shutil
+from base64 import b64decode
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
@@ -66,9 +67,15 @@ class Connection:
             ) from None
         except (MCPError, ValueError, RuntimeError) as error:
             return Answer(self.cause(error) if self._refusal else str(error), failed=True)
-        text = "\n".join(map(_text, result.content))
+        texts, pictures = [], []
+        for part in result.content:
+            if (picture := _picture(part)) is None:
+                texts.append(_text(part))
+            else:
+                pictures.append(picture)
+                texts.append(f"[Picture {len(pictures)}]")
         structured = as_json(result.structured_content) if result.structured_content is not None else ""
-        return Answer(text or structured, result.is_error)
+        return Answer("\n".join(texts) or structured, result.is_error, tuple(pictures))
 
     def cause(self, error: BaseException) -> str:
         while inner := (error.exceptions[0] if isinstance(error, BaseExceptionGroup) else error.__cause__):
@@ -139,6 +146,23 @@ class Connection:
 @asynccontextmanager
 async def _given(streams: Any) -> AsyncIterator[Any]:
     yield streams
+
+
+def _picture(part: types.ContentBlock) -> bytes | None:
+    """Returns the data of an image, or of an embedded file that is one."""
+    match part:
+        case types.ImageContent(data=encoded):
+            pass
+        case types.EmbeddedResource(resource=types.BlobResourceContents(blob=encoded, mime_type=str(media_type))) if (
+            media_type.startswith("image/")
+        ):
+            pass
+        case _:
+            return None
+    try:
+        return b64decode(encoded)
+    except ValueError:
+        return b""  # it is reported as damaged
 
 
 def _text(part: types.ContentBlock) -> str:

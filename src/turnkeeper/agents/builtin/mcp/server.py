@@ -43,6 +43,7 @@ class Listed:
 class Answer:
     text: str
     failed: bool
+    pictures: tuple[bytes, ...] = ()
 
 
 @dataclass

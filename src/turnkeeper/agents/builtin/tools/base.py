@@ -12,6 +12,7 @@ from turnkeeper.agents.workspace import Workspace
 from turnkeeper.core.acts import Act
 from turnkeeper.core.agent import Rights
 from turnkeeper.core.approval import Question
+from turnkeeper.core.record import File
 from turnkeeper.core.rules import Rule
 from turnkeeper.core.text import Mask
 
@@ -19,10 +20,20 @@ if TYPE_CHECKING:
     from turnkeeper.agents.builtin.mcp import Servers
 
 OUTPUT_CHARS = 16_000
+PICTURES = 4  # in one result
 
 
 class ToolError(Exception):
     """Its text is the result, marked as an error."""
+
+
+@dataclass(frozen=True)
+class Illustrated:
+    """A result that may have pictures, which the model is shown with its text."""
+
+    text: str
+    pictures: tuple[File, ...] = ()
+    error: bool = False
 
 
 @dataclass(frozen=True)
@@ -81,5 +92,5 @@ class Tool(BaseModel):
         return None
 
     @abstractmethod
-    async def run(self, kit: Kit) -> str | Act:
+    async def run(self, kit: Kit) -> str | Illustrated | Act:
         """Raises `ToolError`, `ValueError` or `OSError`. A stop or a shutdown cancels it."""

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from turnkeeper.agents.builtin.provider import Json
 from turnkeeper.agents.builtin.tools import files, gateway, mcp, search, shell, web
-from turnkeeper.agents.builtin.tools.base import Kit, Tool, ToolError
+from turnkeeper.agents.builtin.tools.base import Illustrated, Kit, Tool, ToolError
 from turnkeeper.core.acts import Act
 from turnkeeper.core.agent import Done, Step
 from turnkeeper.core.record import Call, Outcome, Result
@@ -97,6 +97,8 @@ async def attempt(call: Call, tool: Tool, kit: Kit) -> Result | Act:
         outcome = await tool.run(kit)
     except Exception as error:
         return failure(call, error)
+    if isinstance(outcome, Illustrated):
+        return Result(call.id, Outcome.DONE, outcome.text, outcome.error, outcome.pictures)
     return Result(call.id, Outcome.DONE, outcome) if isinstance(outcome, str) else outcome
 
 

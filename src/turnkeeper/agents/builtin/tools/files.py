@@ -2,14 +2,16 @@
 
 import asyncio
 from abc import abstractmethod
-from contextlib import suppress
 from itertools import islice
 
 from pydantic import Field
 
-from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, Kit, Tool, ToolError
+from turnkeeper.agents.builtin.tools import reading
+from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, Illustrated, Kit, Tool, ToolError
 from turnkeeper.agents.builtin.tools.output import visible
-from turnkeeper.agents.media.documents import FILE_BYTES, text_of
+from turnkeeper.agents.media import documents
+from turnkeeper.agents.media.documents import FILE_BYTES
+from turnkeeper.agents.media.text import Decoded, decode
 from turnkeeper.agents.workspace import Workspace
 from turnkeeper.core.approval import Question, plain_question
 from turnkeeper.core.errors import Unreadable
@@ -19,35 +21,31 @@ LISTED = 300
 
 
 class ReadFile(Tool):
-    """Read a text, CSV, PDF or Word file. A long one comes in parts."""
+    """Read a text, PDF, Office or picture file. A long one comes in parts."""
 
     tool, read_only = "read_file", True
     path: str
     offset: int = Field(0, ge=0, description="characters to skip")
     limit: int = Field(OUTPUT_CHARS, ge=1, description="characters to read")
+    picture: int = Field(0, ge=0, description="PDF page or picture to see")
 
-    async def run(self, kit: Kit) -> str:
+    async def run(self, kit: Kit) -> Illustrated:
         data = await asyncio.to_thread(_bytes, kit.workspace, self.path)
         try:
-            text = await text_of(self.path, data)
+            document = await documents.read(data)
+            if self.picture:
+                return await reading.picture(document, kit, self.picture)
+            return await reading.part(document, kit, self.offset, self.limit)
         except Unreadable as error:
             raise ToolError(f"cannot read {self.path}: {error}") from error
-        return part(await asyncio.to_thread(kit.equipment.mask.content, text), self.offset, self.limit)
-
-
-def part(text: str, offset: int, limit: int = OUTPUT_CHARS) -> str:
-    """Mask the text first: half a secret would not be recognised."""
-    end = offset + min(limit, OUTPUT_CHARS)
-    more = f"\n[{len(text) - end:,} more characters: read on with offset={end}]" if end < len(text) else ""
-    return text[offset:end] + more or f"[Nothing here: it has {len(text):,} characters]"
 
 
 class _Change(Tool):
     path: str
 
     @abstractmethod
-    def changed(self, workspace: Workspace) -> str:
-        """The file's new text."""
+    def changed(self, workspace: Workspace) -> Decoded:
+        """Returns the file's new text, and the encoding to save it in."""
 
     async def question(self, kit: Kit) -> Question | None:
         file = kit.workspace.locate(self.path)
@@ -55,12 +53,19 @@ class _Change(Tool):
         # Git runs what its hooks and settings name, so even an allowed `git status` would run it unasked.
         if not orders and ".git" not in map(str.casefold, file.parts):
             return None
-        old = _read(kit.workspace, self.path) if file.exists() else ""
-        change = diff(str(file), old, self.changed(kit.workspace))
+        old = _read(kit.workspace, self.path).text if file.exists() else ""
+        change = diff(str(file), old, self.changed(kit.workspace).text)
         return plain_question(f"Change {'its standing orders in ' * orders}{file}", visible(change))
 
-    async def write(self, workspace: Workspace) -> None:
-        await asyncio.to_thread(lambda: workspace.write(self.path, self.changed(workspace).encode()))
+    def write(self, workspace: Workspace) -> Decoded:
+        new = self.changed(workspace)
+        try:
+            data = new.text.encode(new.encoding)
+        except UnicodeEncodeError as error:
+            lacking = f"{new.encoding}, which has no {new.text[error.start]!r}"
+            raise ValueError(f"{self.path} is in {lacking}, so it was left as it is; write_file saves UTF-8") from None
+        workspace.write(self.path, data)
+        return new
 
 
 class WriteFile(_Change):
@@ -69,11 +74,11 @@ class WriteFile(_Change):
     tool = "write_file"
     content: str
 
-    def changed(self, workspace: Workspace) -> str:
-        return self.content
+    def changed(self, workspace: Workspace) -> Decoded:
+        return Decoded(self.content, "utf-8")
 
     async def run(self, kit: Kit) -> str:
-        await self.write(kit.workspace)
+        await asyncio.to_thread(self.write, kit.workspace)
         return f"Wrote {len(self.content):,} characters to {self.path}."
 
 
@@ -84,18 +89,19 @@ class EditFile(_Change):
     old_text: str = Field(min_length=1)
     new_text: str
 
-    def changed(self, workspace: Workspace) -> str:
-        text, old, new = _read(workspace, self.path), self.old_text, self.new_text
+    def changed(self, workspace: Workspace) -> Decoded:
+        before = _read(workspace, self.path)
+        text, old, new = before.text, self.old_text, self.new_text
         if "\r\n" in text:  # models write bare newlines whatever they have read
             crlf = [part.replace("\r\n", "\n").replace("\n", "\r\n") for part in (old, new)]
             old, new = crlf if crlf[0] in text else (old, new)
         if (times := text.count(old)) != 1:
             raise ValueError(f"old_text occurs {times} times in {self.path}; it must occur exactly once")
-        return text.replace(old, new)
+        return Decoded(text.replace(old, new), before.encoding)
 
     async def run(self, kit: Kit) -> str:
-        await self.write(kit.workspace)
-        return f"Edited {self.path}."
+        written = await asyncio.to_thread(self.write, kit.workspace)
+        return f"Edited {self.path}.{written.note}"
 
 
 class ListFiles(Tool):
@@ -121,10 +127,15 @@ def _bytes(workspace: Workspace, path: str) -> bytes:
     return file.read_bytes()
 
 
-def _read(workspace: Workspace, path: str) -> str:
-    """For a change, which is written as UTF-8 and must leave every other byte as it is."""
+def _read(workspace: Workspace, path: str) -> Decoded:
+    """Returns the text for a change, which must leave every other byte as it is."""
     data = _bytes(workspace, path)
-    if b"\0" not in data and not data.startswith(b"%PDF-"):  # UTF-16 and PDF can pass for UTF-8
-        with suppress(UnicodeDecodeError):
-            return data.decode()
-    raise ValueError(f"{path} is not UTF-8 text, so it was left as it is")
+    try:
+        decoded = decode(data)
+    except Unreadable:
+        decoded = None
+    if not decoded or documents.is_pdf(data):  # a PDF can pass for text
+        raise ValueError(f"{path} is not a text file, so it was left as it is")
+    if decoded.text.encode(decoded.encoding, "replace") != data:
+        raise ValueError(f"saving {path} as {decoded.encoding} would change other bytes too, so it was left as it is")
+    return decoded

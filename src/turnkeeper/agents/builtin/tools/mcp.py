@@ -8,9 +8,13 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from turnkeeper.agents.builtin.mcp.server import Listed, Server, ServerError, Servers
-from turnkeeper.agents.builtin.tools.base import Kit, Tool, ToolError
-from turnkeeper.agents.builtin.tools.output import capped, visible
+from turnkeeper.agents.builtin.tools.base import PICTURES, Illustrated, Kit, Tool, ToolError
+from turnkeeper.agents.builtin.tools.output import capped, keep_picture, visible
+from turnkeeper.agents.media.child import apart
+from turnkeeper.agents.media.parsers import images
 from turnkeeper.core.approval import Question, plain_question
+from turnkeeper.core.errors import Unreadable
+from turnkeeper.core.record import File
 from turnkeeper.core.rules import Rule
 from turnkeeper.core.text import as_json, clip
 
@@ -78,16 +82,28 @@ class CallTool(_Mcp):
         arguments = visible(json.dumps(self.arguments, ensure_ascii=False, indent=2))
         return plain_question(f"Call {self.name}", arguments, Rule("mcp", self.name), self.name)
 
-    async def run(self, kit: Kit) -> str:
+    async def run(self, kit: Kit) -> Illustrated:
         server, tool = _servers(kit).owner(self.name)
         try:
             answer = await server.call(tool, self.arguments)
         except ServerError as error:
             raise ToolError(f"{error}.") from None
         text = await asyncio.to_thread(capped, answer.text or "[No output]", kit)
-        if answer.failed:
-            raise ToolError(text)
-        return text
+        files, faults = await _kept(answer.pictures, kit)
+        return Illustrated("\n".join([f"Error: {text}" if answer.failed else text, *faults]), files, answer.failed)
+
+
+async def _kept(pictures: tuple[bytes, ...], kit: Kit) -> tuple[tuple[File, ...], list[str]]:
+    """Returns the pictures to show, and a line for what is left out. The call has run, so none of this fails it."""
+    files, faults = [], []
+    for number, data in enumerate(pictures[:PICTURES], 1):
+        try:
+            files.append(await asyncio.to_thread(keep_picture, await apart(images.draw, data), kit.workspace))
+        except (Unreadable, OSError) as error:
+            faults.append(f"[Picture {number} cannot be shown: {error}]")
+    if len(pictures) > PICTURES:
+        faults.append(f"[Only the first {PICTURES} of {len(pictures)} pictures are shown]")
+    return tuple(files), faults
 
 
 def _servers(kit: Kit) -> Servers:

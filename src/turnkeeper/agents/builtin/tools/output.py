@@ -2,12 +2,18 @@
 
 import re
 import time
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
 
 from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, Kit
+from turnkeeper.agents.media import pictures
 from turnkeeper.agents.workspace import Workspace
+from turnkeeper.core.record import File
 
 FOLDER = ".output"
 FILES = 20
+PICTURE_FILES = 200
 FILE_CHARS = 5_000_000
 
 # Unicode counts these fillers and selectors as printable.
@@ -35,12 +41,31 @@ def capped(text: str, kit: Kit) -> str:
     return f"{text[:half]}\n[{len(text) - 2 * half:,} characters are left out; {where}]\n{text[-half:]}"
 
 
+def keep_picture(drawn: bytes, workspace: Workspace) -> File:
+    """Saves a picture under its digest, so that later requests show what this one did even if its source changes."""
+    media_type = pictures.media_type(drawn)
+    path = f"{FOLDER}/picture-{sha256(drawn).hexdigest()[:24]}.{media_type.removeprefix('image/')}"
+    folder = _folder(workspace)
+    if (workspace.root / path).is_symlink():
+        raise PermissionError(f"{path} has been replaced by a link")
+    workspace.write(path, drawn)
+    with suppress(FileNotFoundError):  # a call beside this one is deleting them too
+        for old in sorted(folder.glob("picture-*"), key=lambda file: file.lstat().st_mtime_ns)[:-PICTURE_FILES]:
+            old.unlink()
+    return File(path, media_type)
+
+
 def _keep(text: str, workspace: Workspace) -> str:
-    folder, path = workspace.root / FOLDER, f"{FOLDER}/{time.time_ns()}.txt"
-    if any(place.is_symlink() for place in (folder, folder / ".gitignore")):
-        raise PermissionError(f"{FOLDER} has been replaced by a link")
-    for old in sorted(folder.glob("[0-9]*.txt"))[: 1 - FILES]:
+    path = f"{FOLDER}/{time.time_ns()}.txt"
+    for old in sorted(_folder(workspace).glob("[0-9]*.txt"))[: 1 - FILES]:
         old.unlink(missing_ok=True)
-    workspace.write(f"{FOLDER}/.gitignore", b"*\n")
     workspace.write(path, text.encode())
     return path
+
+
+def _folder(workspace: Workspace) -> Path:
+    folder = workspace.root / FOLDER
+    if any(place.is_symlink() for place in (folder, folder / ".gitignore")):
+        raise PermissionError(f"{FOLDER} has been replaced by a link")
+    workspace.write(f"{FOLDER}/.gitignore", b"*\n")
+    return folder

@@ -11,7 +11,8 @@ from pathlib import Path
 from pydantic import Field
 
 from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, Kit, Tool
-from turnkeeper.agents.media.documents import FILE_BYTES, decoded
+from turnkeeper.agents.media.documents import FILE_BYTES
+from turnkeeper.agents.media.text import Decoded, decode
 from turnkeeper.core.errors import Unreadable
 
 SEARCH_S = 10
@@ -54,13 +55,15 @@ class SearchFiles(Tool):
                 continue
             if query in file.name.casefold():
                 yield str(shown)
-            if query not in (text := _text(file, folder)).casefold():
+            decoded = _text(file, folder)
+            if not decoded or query not in decoded.text.casefold():
                 continue
-            text = kit.equipment.mask.content(text)  # before a cut can part a secret
+            note, text = decoded.note, kit.equipment.mask.content(decoded.text)  # before a cut can part a secret
             for number, line in enumerate(text.split("\n"), 1):
                 if (at := line.casefold().find(query)) >= 0:
                     start = max(at - LINE_CHARS // 2, 0) if len(line) > LINE_CHARS else 0
-                    yield f"{shown}:{number}: {line[start : start + LINE_CHARS].strip()}"
+                    yield f"{shown}:{number}: {line[start : start + LINE_CHARS].strip()}{note}"
+                    note = ""  # once for each file
 
 
 def _walk(top: Path) -> Iterator[tuple[Path, int | None]]:
@@ -73,8 +76,8 @@ def _walk(top: Path) -> Iterator[tuple[Path, int | None]]:
         yield from ((Path(path, name), folder) for name in (*sorted(files), *folders))
 
 
-def _text(file: Path, folder: int | None) -> str:
-    """Empty for a link, a folder, a pipe, and a file that is binary or too large."""
+def _text(file: Path, folder: int | None) -> Decoded | None:
+    """Returns None for a link, a folder, a pipe, and a file that is binary or too large."""
 
     def opener(path: str, flags: int) -> int:
         return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
@@ -82,5 +85,5 @@ def _text(file: Path, folder: int | None) -> str:
     with suppress(OSError, Unreadable), open(file if folder is None else file.name, "rb", opener=opener) as opened:
         status = os.fstat(opened.fileno())
         if stat.S_ISREG(status.st_mode) and status.st_size <= FILE_BYTES:
-            return decoded(opened.read(FILE_BYTES))
-    return ""
+            return decode(opened.read(FILE_BYTES))
+    return None

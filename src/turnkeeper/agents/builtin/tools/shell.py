@@ -19,6 +19,7 @@ HEAD_BYTES, TAIL_BYTES = 4_000_000, 900_000
 
 _STANDING = re.compile(r"(soul|agents|skill)\.md", re.IGNORECASE)
 _FOR_GUESTS = re.compile(r"PATH|LANG|LC_\w+|TZ")  # the rest may hold the owner's keys to other things
+_NOT_UTF8 = "\n[Bytes that are not UTF-8 show as \ufffd. read_file reads a file in any encoding]"
 
 
 class Shell(Tool):
@@ -97,7 +98,12 @@ class _Command(Watched):
     @property
     def output(self) -> str:
         gap = f"\n[{self._dropped:,} bytes were not kept]\n".encode() * bool(self._dropped)
-        return (self._kept[:HEAD_BYTES] + gap + self._kept[HEAD_BYTES:]).decode(errors="replace")
+        data = self._kept[:HEAD_BYTES] + gap + self._kept[HEAD_BYTES:]
+        try:
+            return data.decode()
+        except UnicodeDecodeError:
+            # Output mixes many sources and cuts letters in half, so a guess at one encoding would garble the rest.
+            return data.decode(errors="replace") + _NOT_UTF8
 
     async def _drain(self) -> None:
         while data := await self.stdout.read(TAIL_BYTES):

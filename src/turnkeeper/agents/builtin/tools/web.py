@@ -9,9 +9,12 @@ from urllib.parse import urlencode
 
 from pydantic import Field
 
-from turnkeeper.agents.builtin.tools.base import Kit, Tool, ToolError
-from turnkeeper.agents.builtin.tools.files import part
-from turnkeeper.agents.media import documents, parsers
+from turnkeeper.agents.builtin.tools import reading
+from turnkeeper.agents.builtin.tools.base import Illustrated, Kit, Tool, ToolError
+from turnkeeper.agents.media import documents
+from turnkeeper.agents.media.documents import Document
+from turnkeeper.agents.media.parsers import html as pages
+from turnkeeper.agents.media.parsers.sections import Section
 from turnkeeper.core.errors import Unreadable
 from turnkeeper.core.text import one_line
 
@@ -23,37 +26,45 @@ RESULTS = 8
 
 
 class WebFetch(Tool):
-    """Read a web page's text. A long one comes in parts."""
+    """Read a web page or file. A long one comes in parts."""
 
     tool, read_only = "web_fetch", True
     url: str
     offset: int = Field(0, ge=0)
+    picture: int = Field(0, ge=0)
 
-    async def run(self, kit: Kit) -> str:
+    async def run(self, kit: Kit) -> Illustrated:
         from turnkeeper.agents.builtin.tools.download import get
 
         reply = await get(self.url, kit.equipment.fetch_allow)
         if reply.status >= 300:
             raise ToolError(f"{reply.url.host} answered HTTP {reply.status}")
         try:
-            return part(kit.equipment.mask.content(await _text(reply)), self.offset)
+            document = await _document(reply)
+            if self.picture:
+                return await reading.picture(document, kit, self.picture)
+            return await reading.part(document, kit, self.offset)
         except Unreadable as error:
             raise ToolError(f"cannot read the page ({one_line(reply.media_type, 80)}): {error}") from error
 
 
-async def _text(reply: "Reply") -> str:
-    charset = reply.charset
-    try:
-        b"x".decode(charset, "replace")
-    except (LookupError, ValueError):  # servers name none, or one that does not exist
-        charset = ""
-    if reply.media_type in ("text/html", "application/xhtml+xml"):
-        return await documents.parsed(parsers.page, reply.body, str(reply.url.with_user(None)), charset)
-    if job := documents.parser("", reply.media_type, reply.body):
-        return await documents.parsed(job, reply.body)
-    if charset and reply.media_type.startswith("text/"):
-        return await documents.parsed(parsers.plain, reply.body, charset)
-    return await asyncio.to_thread(documents.decoded, reply.body)
+async def _document(reply: "Reply") -> Document:
+    import webencodings
+
+    # As in a browser, "iso-8859-1" means Windows-1252, and a byte-order mark outranks the server's word.
+    declared = webencodings.lookup(reply.charset) if reply.charset.isascii() else None
+    is_page = reply.media_type in ("text/html", "application/xhtml+xml")
+    is_text = is_page or reply.media_type.startswith("text/")
+    if declared and is_text and not documents.is_pdf(reply.body) and not documents.is_office(reply.body):
+        text, _ = await asyncio.to_thread(webencodings.decode, reply.body, declared)
+        document = Document([Section(text)])
+    else:
+        document = await documents.read(reply.body)
+    if not is_page or document.drawer:  # servers send files under a page's media type too
+        return document
+    source = document.sections[0].text.encode(errors="replace")
+    address = str(reply.url.with_user(None).with_fragment(None))
+    return Document(await documents.parsed(pages.read, source, address), document.note)
 
 
 class WebSearch(Tool):
