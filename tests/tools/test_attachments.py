@@ -1,14 +1,17 @@
 """Pictures and voice notes inside a turn. The children that parse them have tests of their own."""
 
 import asyncio
+from base64 import b64encode
 from dataclasses import replace
 
 import pytest
 
 from tests.support.model import Reply, error, overflow
 from tests.support.telegram import OTHER
+from tests.tools import samples
 from turnkeeper.agents.builtin.provider import Picture
-from turnkeeper.agents.media import pictures
+from turnkeeper.agents.media import documents, pictures
+from turnkeeper.agents.media.parsers import images
 from turnkeeper.core.errors import Unreadable
 
 FILE = {"file_id": "f", "file_unique_id": "u"}
@@ -94,3 +97,20 @@ async def test_a_voice_note_without_a_transcriber_or_a_damaged_file_is_told(worl
         "The file a.pdf cannot be read: it is damaged.",
         "A1",
     ]
+
+
+async def test_a_picture_that_a_tool_read_stays_in_later_requests(world, model, monkeypatch):
+    async def here(job, data, *arguments):
+        return job(data, *arguments)
+
+    for module in (documents, pictures):
+        monkeypatch.setattr(module, "apart", here)
+    await world.start(model=model)
+    world.workspace.mkdir(exist_ok=True)
+    (chart := world.workspace / "chart.png").write_bytes(samples.picture("PNG", color="blue"))
+    expected = b64encode(images.draw(chart.read_bytes())).decode()
+    world.model.play(Reply(calls=[("read_file", {"path": "chart.png"})]))
+    await world.exchange()
+    chart.write_bytes(samples.picture("PNG", color="red"))
+    await world.exchange()
+    assert [str(ask.body).count(expected) for ask in world.model.asks] == [0, 1, 1]
