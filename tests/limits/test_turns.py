@@ -3,9 +3,9 @@
 import asyncio
 
 from tests.limits.table import bound
+from tests.models.test_requests import streamed
 from tests.support.loop import now
 from tests.support.model import Reply, error, overflow, write
-from tests.test_providers import streamed
 from tests.tools.test_attachments import PHOTO, shown, start  # noqa: F401
 from turnkeeper.core.context import CHARS_PER_TOKEN
 

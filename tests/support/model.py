@@ -182,7 +182,7 @@ class Model:
             await stream.write(_encode(event))
             await asyncio.sleep(reply.seconds / len(text))
         while reply.end == "stall":
-            await stream.write(b": keep-alive\n\n")
+            await stream.write(b"" if ask.api is gemini else b": keep-alive\n\n")
             await asyncio.sleep(5)
         if reply.end == "reset":
             request.transport.abort()

@@ -61,12 +61,38 @@ async def test_a_firing_queues_behind_a_turn_and_has_a_fresh_context(world):
     assert ("A9 done" in later.text(), "Looking" in later.text(), later.questions) == (True, False, ["Q1", "Q2"])
 
 
+REPORT = "One new listing: " + "a flat " * 20 + "by the park."
+
+
+@pytest.mark.parametrize(
+    ("replies", "shown"),
+    [
+        (
+            [Reply("It fell to 40.", [write("seen")]), Reply("Saved, and all done.")],
+            ["It fell to 40.\n\nSaved, and all done."],
+        ),
+        ([Reply("It fell to 40.", [write("seen")]), Reply("")], ["It fell to 40."]),
+        ([Reply("It fell to 40.", [write("seen")]), Reply("Note: It fell to 40.")], ["Note: It fell to 40."]),
+        ([Reply(REPORT, [("list_files", {})]), Reply("See above.")], [f"{REPORT}\n\nSee above."]),
+        ([Reply("Saving.", [write("seen")]), Reply("[SILENT]")], []),
+        ([Reply("[SILENT]", [write("seen")]), Reply("")], []),
+    ],
+)
+async def test_a_report_that_comes_before_a_last_call_is_delivered(world, replies, shown):
+    await world.start()
+    world.model.play(*replies)
+    await world.command("/schedules run in 1s | Check")
+    await world.settle()
+    assert (world.screen()[1:], world.fates()) == (shown, ["answered"])
+
+
 @pytest.mark.parametrize(
     ("pieces", "shown"),
     [
         (["[SI", "LE", "NT]"], []),
         (["**[silent]**", " No news."], []),
         (["SILENT"], []),
+        (["Nothing is new.\n\n", "`[SILENT]`"], []),
         (["News. [SIL", "ENT]"], ["News."]),
     ],
 )

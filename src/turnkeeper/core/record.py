@@ -36,7 +36,7 @@ class Call:
     id: str  # unique within its response
     name: str
     arguments: str  # JSON, unless the model wrote something that could not be mended
-    cut_short: bool = False  # by the length limit, so it is never run
+    fault: str = ""  # why it must not be run, which is then its result
 
 
 @dataclass(frozen=True)

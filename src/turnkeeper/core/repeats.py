@@ -24,7 +24,7 @@ class Count:
 def count(counts: dict[str, int], done: Done, result: Result) -> Count:
     """Counts a call that has ended with that result."""
     call = done.call
-    arguments = "" if call.cut_short else call.arguments  # it is cut at another place each time
+    arguments = call.fault or call.arguments  # a call that is cut off ends at another place each time
     digest = sha256(ascii((call.name, arguments, result.text)).encode()).hexdigest()[:12]
     # A command's exit status is news about the world, such as that a build is still running.
     ran_a_command = call.name == SHELL and result.outcome is Outcome.DONE and done.changes

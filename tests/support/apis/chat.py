@@ -1,13 +1,14 @@
 """Chat Completions. A model's name decides whose rules hold, as it does at a proxy that serves them all."""
 
 import re
+from itertools import pairwise
 
 from aiohttp import web
 
 PING = b": OPENROUTER PROCESSING\n\n"
 GEMINI_SIGNATURES = ("signed-by-gemini", "skip_thought_signature_validator")
 
-_HOSTED = re.compile(r"gpt-|deepseek-|kimi-|gemini-|grok-|\w+/")  # the others have a strict chat template
+_HOSTED = re.compile(r"gpt-|deepseek-|kimi-|gemini-|grok-|mistral-|\w+/")  # the others have a strict chat template
 
 
 def messages(body):
@@ -44,6 +45,8 @@ def refusal(ask):
         return _error("thinking is enabled but reasoning_content is missing in assistant tool call message at index 2")
     if model.startswith("gemini-3") and any(_signature(message) not in GEMINI_SIGNATURES for message in calling):
         return _error("Function call is missing a thought_signature in functionCall parts.")
+    if model.startswith("mistralai/") and ("tool", "user") in pairwise(role for role, _, _ in ask.messages):
+        return _error("Unexpected role 'user' after role 'tool'")
     if model.startswith("mistral-") and not all(re.fullmatch(r"[a-zA-Z0-9]{9}", id) for id in ask.call_ids):
         return _error("Tool call id must be a-z, A-Z, 0-9, with a length of 9.")
     return None

@@ -85,7 +85,7 @@ def _warnings(context: Context, response: Response) -> list[str]:
             f"{response.model} takes no tools, so it can chat, but cannot read files, search or set reminders. "
             "Turn tool calls on in its server, or switch with /model."
         )
-    if any(call.cut_short for call in response.calls):
+    if response.cut_short and response.calls:
         warnings.append(f"{response.model} reached its length limit in the middle of a tool call, which was not run.")
     return warnings
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
@@ -90,6 +90,16 @@ def append(out: list[str | Shown | Exchange], message: str | Shown) -> None:
     both = [one if isinstance(one, Shown) else Shown(one, ()) for one in (before, message)]
     text, shown = f"{both[0].text}\n\n{both[1].text}", both[0].pictures + both[1].pictures
     out[-1] = Shown(text, shown) if shown else text
+
+
+def bridged(messages: Sequence[str | Shown | Exchange]) -> list[str | Shown | Exchange]:
+    """Puts a word from the assistant between a tool's result and the person, as strict chat templates require."""
+    out: list[str | Shown | Exchange] = []
+    for message in messages:
+        if out and isinstance(out[-1], Exchange) and out[-1].results and not isinstance(message, Exchange):
+            out.append(Exchange(Response("I have the tool results."), ()))
+        out.append(message)
+    return out
 
 
 def _exchange(number: int, response: Response, results: dict[str, Result], model: str, used: set[str]) -> Exchange:

@@ -7,6 +7,8 @@ from turnkeeper.agents.builtin import arguments, thinking, written_calls
 from turnkeeper.agents.builtin.provider import Json
 from turnkeeper.core.record import Call, Response
 
+_CUT_OFF = "your output's length limit cut this call off, so it was not run. Write less in each call."
+
 
 def preview(text: str) -> str:
     """Returns what may be shown of a text that is still streaming."""
@@ -23,7 +25,7 @@ def meant(response: Response, tools: Sequence[Json]) -> Response:
     whole, last = (calls[:-1], calls[-1:]) if response.cut_short else (calls, ())
     calls = (
         *(replace(call, arguments=arguments.mended(call.arguments)) for call in whole),
-        *(replace(call, cut_short=True) for call in last),
+        *(replace(call, fault=_CUT_OFF) for call in last),
     )
     return replace(response, text=text, calls=_with_unique_ids(calls), reasoning=reasoning)
 

@@ -130,6 +130,11 @@ ADJUSTMENTS = (
     ),
     Adjustment("blank_signature", r"missing.{0,12}thought.signature", of_response=_with_blank_signature),
     Adjustment(
+        "bridged",
+        r"role 'user' after role 'tool'|roles must alternate",
+        of_request=lambda request: replace(request, messages=prompt.bridged(request.messages)),
+    ),
+    Adjustment(
         "no_thinking",
         r"must start with a thinking block|expected `thinking`",
         of_request=lambda request: replace(request, effort=Effort.OFF),

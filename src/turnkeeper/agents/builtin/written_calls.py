@@ -27,13 +27,13 @@ _PARAMETERS = (
     re.compile(r"<arg_key>(\w+)</arg_key>\s*<arg_value>(.*?)</arg_value>", re.DOTALL),
 )
 _CLOSING = re.compile(rf"</{_PREFIX}(?:tool_calls?|function_calls?|tool_use|invoke|function)>")
-_UNREAD = "this call was written as text; make it as a real tool call"
+_UNREAD = "this call was written as text, so it was not run. Make it as a real tool call."
 
 
 def split(text: str, tools: Sequence[Json]) -> tuple[str, tuple[Call, ...]]:
     """Returns the text without the calls that it holds, and those calls.
 
-    A call whose markup cannot be read gets arguments that no tool takes, so the model is told to make it again.
+    A call whose markup cannot be read is marked as faulty, so the model is told to make it again.
     """
     schemas = {tool["name"]: tool["parameters"] for tool in tools}
     if bare := [call for call in _json_calls(text) if call.name in schemas]:
@@ -50,7 +50,7 @@ def split(text: str, tools: Sequence[Json]) -> tuple[str, tuple[Call, ...]]:
         named = re.search("|".join(map(re.escape, schemas)), markup[:200])
         if not (named and (begins_line or "{" in markup)):
             return text, ()  # it was talk about the markup
-        calls = (Call("", named[0], _UNREAD),)
+        calls = (Call("", named[0], "{}", _UNREAD),)
     # What follows the calls was written before their results, so it can only be made up.
     return text[:start].strip(), calls
 

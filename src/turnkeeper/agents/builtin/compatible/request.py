@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator
 
+from turnkeeper.agents.builtin import prompt
 from turnkeeper.agents.builtin.provider import Endpoint, Exchange, Json, Request, Shown
 from turnkeeper.core.agent import Effort
 from turnkeeper.core.record import Response
-
-# Strict chat templates reject a user message straight after a tool result.
-_BRIDGE = {"role": "assistant", "content": "I have the tool results."}
 
 
 def body(request: Request, endpoint: Endpoint) -> Json:
@@ -29,18 +27,13 @@ def body(request: Request, endpoint: Endpoint) -> Json:
 
 
 def _messages(request: Request) -> Iterator[Json]:
-    after_results = False
-    for message in request.messages:
+    for message in prompt.bridged(request.messages):  # a local model's chat template may well be strict
         if isinstance(message, Exchange):
             yield _assistant(message.response)
             for result in message.results:
                 yield {"role": "tool", "tool_call_id": result.call_id, "content": result.text}
-            after_results = bool(message.results)
         else:
-            if after_results:
-                yield _BRIDGE
             yield {"role": "user", "content": message if isinstance(message, str) else _parts(message)}
-            after_results = False
 
 
 def _parts(shown: Shown) -> list[Json]:

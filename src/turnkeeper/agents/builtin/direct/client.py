@@ -62,21 +62,22 @@ class DirectClient:
             await self.load(request.name)
         model = self._models[request.name]
         history = messages.to_library(request, model)
-        chosen, unsent_options = settings.settings(request, self._endpoint, model)
+        chosen, options = settings.settings(request, self._endpoint)
         async with patiently(self._timeouts) as patience:
-            watch = Watch(patience, unsent_options)
+            watch = Watch(patience, options)
             WATCH.set(watch)
             try:
                 async with model_request_stream(
                     model, history, model_settings=chosen, model_request_parameters=settings.parameters(request)
                 ) as stream:
                     if self._endpoint.api == "bedrock":  # whose bytes we do not see
+                        watch.answered = True
                         patience.thinking()
                     whole = await _read(stream, watch, on_text)
             except Exception as error:
                 if not isinstance(error, Failed | AgentRunError | UserError):
                     log.debug("The model's library raised an unusual error.", exc_info=True)
-                raise Failed(failure_of(error, self._now())) from error
+                raise Failed(failure_of(error, self._now(), answered=watch.answered)) from error
         response = stream.get()
         if whole:
             _check_ending(response, watch)

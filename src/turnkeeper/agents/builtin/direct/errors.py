@@ -18,7 +18,8 @@ _RECOGNISED = {
 }
 
 
-def failure_of(error: Exception, now: float) -> Failure:
+def failure_of(error: Exception, now: float, *, answered: bool) -> Failure:
+    """Returns the failure. An error that is new to us is the request's if no response had begun, and else the stream's."""
     for link in _chain(error):
         if isinstance(own := getattr(link, "failure", None), Failure):  # raised by our transport, and wrapped since
             return own
@@ -37,6 +38,8 @@ def failure_of(error: Exception, now: float) -> Failure:
             return cut_off().failure
         case exceptions.ModelAPIError():
             return _refined(classify(200, {}, error.body or error.message, now), error)
+    if not answered:
+        return Failure(Kind.BAD_REQUEST, one_line(f"it could not be sent: {error!r}", 400))
     return Failure(Kind.TRANSIENT, one_line(f"the stream was malformed: {error!r}", 400))
 
 

@@ -3,7 +3,7 @@
 from typing import cast
 
 from pydantic_ai.messages import InstructionPart
-from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
@@ -43,8 +43,8 @@ def parameters(request: Request) -> ModelRequestParameters:
     )
 
 
-def settings(request: Request, endpoint: Endpoint, model: Model) -> tuple[ModelSettings, Json]:
-    """Returns the library's settings, and the options that the library has no way to send."""
+def settings(request: Request, endpoint: Endpoint) -> tuple[ModelSettings, Json]:
+    """Returns the library's settings, and the options that go into the body as they are."""
     chosen, options = _defaults(request, endpoint), request.options_from(endpoint)
     if endpoint.api in _TRANSLATING:
         chosen |= _translated({name: options.pop(name) for name in _TRANSLATED if name in options}, endpoint)
@@ -54,8 +54,8 @@ def settings(request: Request, endpoint: Endpoint, model: Model) -> tuple[ModelS
         chosen["thinking"] = False if request.effort is Effort.OFF else request.effort.value
     if options and endpoint.api == "bedrock":
         chosen["bedrock_additional_model_requests_fields"], options = options, {}
-    elif options and "extra_body" not in model.unsupported_settings:
-        chosen["extra_body"], options = options, {}
+    elif endpoint.api == "anthropic" and "thinking" in options:
+        chosen["extra_body"] = {"thinking": options.pop("thinking")}  # the library adds to it after a summary
     return cast(ModelSettings, chosen), options
 
 

@@ -32,7 +32,8 @@ class Watch:
     """What the transport is told about one request, and what it sees of the response."""
 
     patience: Patience
-    fields: Json = field(default_factory=dict)  # to add to the body, for an SDK that cannot
+    fields: Json = field(default_factory=dict)  # to add to the body
+    answered: bool = False  # a response has begun
     saw_done: bool = False
     unused_bytes: int = 0  # received since the model last wrote something
 
@@ -67,6 +68,7 @@ class Transport(httpx2.AsyncBaseTransport):
             with wire.connection_faults():
                 async with response:
                     raise Failed(classify(200, {}, await wire.text_of(response), self._now()))
+        watch.answered = True
         return _as_httpx(response, watch)
 
     def _at_endpoint(self, url: URL) -> URL:

@@ -81,12 +81,17 @@ class Calls:
         if isinstance(tool, Tool):
             self._begun, self._latest = self._begun + 1, f"{call.name} {tool.subject}"
             self._step.progress(lambda: progress_line(self._latest, self._begun))
+        clock = asyncio.get_running_loop().time
+        began = clock()
         outcome = await attempt(call, tool, self._kit) if isinstance(tool, Tool) else tool
         notices, self._kit.notices[:] = tuple(self._kit.notices), ()
-        await self._step.finish_tool(Done(call, outcome, isinstance(tool, Tool) and not tool.read_only, notices))
+        changes = isinstance(tool, Tool) and not tool.read_only
+        await self._step.finish_tool(Done(call, outcome, changes, notices, clock() - began))
 
 
 def parse(call: Call, kit: Kit) -> Tool:
+    if call.fault:
+        raise ValueError(call.fault)
     if call.name not in (tools := offered(kit)):
         raise ValueError(f"there is no tool {call.name!r}; the tools are {', '.join(tools)}")
     return tools[call.name].model_validate_json(call.arguments or "{}")
