@@ -176,6 +176,19 @@ async def test_a_rich_message_can_mention_the_bot_and_be_edited(world):
     assert world.screen(GROUP) == ["A1", "A2"]
 
 
+async def test_an_edit_replaces_a_waiting_file_and_is_told_when_it_is_too_late(world):
+    await world.start(busy_mode="queue")
+    world.model.think = 5
+    taken = world.say(caption="Q1", document=world.telegram.file(b"\0first"))
+    waiting = world.say(caption="Q2", document=world.telegram.file(b"\0wrong"))
+    await asyncio.sleep(2)
+    world.telegram.edit(waiting, document=world.telegram.file(b"\0the right one"))
+    await world.settle()
+    world.telegram.edit(taken, document=world.telegram.file(b"\0too late"))
+    await world.settle()
+    assert (received(world), "new file" in world.screen()[-1]) == ([b"\0first", b"\0the right one"], True)
+
+
 async def test_a_live_location_does_not_fill_the_record(world):
     await world.start()
     shared = world.say(location=PLACE | {"live_period": 900})

@@ -69,6 +69,18 @@ async def test_forgetting_someone_erases_their_files_from_other_peoples_messages
         assert "zebra" not in str(world.rows(f"SELECT * FROM {table}"))
 
 
+async def test_a_threads_first_mention_brings_its_files(with_history, world):
+    stage = with_history
+    thread = stage.platform.say("The log", OTHER, group=GROUP, file=("build.bin", b"\0log"))
+    stage.platform.say("", STRANGER, group=GROUP, thread=thread, picture=png())
+    await asyncio.sleep(3600)
+    await stage.start()
+    await stage.exchange("Q1", group=GROUP, thread=thread, mention=True)
+    (ask,) = world.model.asks
+    assert (pictures(ask), received(world)) == (1, [b"\0log", png()])
+    assert f"| User{OTHER}: The log [build.bin] [Attached: received/" in ask.text()
+
+
 async def test_a_video_is_saved_and_the_model_knows_that_it_has_not_seen_it(stage, world):
     await stage.start()
     await stage.exchange("", video=b"\0moving")

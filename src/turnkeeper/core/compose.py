@@ -9,7 +9,7 @@ from turnkeeper.core.record import File, Said
 from turnkeeper.core.rows import Message
 from turnkeeper.core.text import clip, file_name, one_line
 
-QUOTE_CHARS = 1000
+QUOTE_CHARS = 40_000  # the longest post that any of the platforms allows
 
 
 def compose(parts: Sequence[Message]) -> Said:

@@ -11,6 +11,7 @@ from turnkeeper.core.channel import (
     Attachment,
     Channel,
     Downloads,
+    Heard,
     OutcomeUnknown,
     Recalls,
     Rejected,
@@ -19,10 +20,10 @@ from turnkeeper.core.channel import (
 )
 from turnkeeper.core.compose import attachments, overheard
 from turnkeeper.core.errors import Unreadable
-from turnkeeper.core.record import Note
+from turnkeeper.core.record import File, Note
 from turnkeeper.core.rows import Turn
 from turnkeeper.core.text import one_line
-from turnkeeper.engine import turns
+from turnkeeper.engine import groups, turns
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.step import TurnStep
 
@@ -34,7 +35,7 @@ WAITS_S = (1, 4, 10)
 @dataclass
 class _Haul:
     files: dict[str, bytes] = field(default_factory=dict)
-    thread: str = ""
+    thread: tuple[Heard, ...] = ()
     heard: list[str] = field(default_factory=list)
     faults: list[tuple[str, str]] = field(default_factory=list)  # for the person, and what the model is told besides
 
@@ -45,7 +46,8 @@ async def fetch(step: TurnStep) -> None:
     if message.content.joins_thread and isinstance(channel := step.lease.channel, Recalls):
         try:
             read = partial(channel.earlier, step.lease.address, message.platform_id, limits.THREAD_POSTS)
-            haul.thread = overheard(message.id, [replace(post, files=()) for post in await _patiently(read)])
+            haul.thread = groups.with_thread_files(await _patiently(read), message)
+            message = replace(message, content=replace(message.content, overheard=haul.thread))
         except SendError as error:
             haul.faults.append((f"This thread's earlier posts could not be read: {error}.", ""))
     for path, attachment in attachments(message):
@@ -85,8 +87,12 @@ def _fetched(chat: Chat, turn: Turn, message_id: int, haul: _Haul) -> None:
     message.fetched = True
     for path, data in haul.files.items():
         chat.attach(message_id, path, data)
+    recorded = len(attachments(message))
+    if haul.thread:  # the message lists all of its files, so that they are pruned with it
+        message.content = replace(message.content, overheard=tuple(post for post in haul.thread if post.files))
     if (haul.thread or haul.heard) and message.entry:
-        chat.complete(message.entry, haul.thread, "\n".join(haul.heard))
+        files = [File(path, attachment.media_type) for path, attachment in attachments(message)[recorded:]]
+        chat.complete(message.entry, overheard(message.id, haul.thread), "\n".join(haul.heard), files)
     for fault, more in haul.faults:
         chat.append(Note(chat.options.mask(f"{fault} {more}".strip())))
         chat.log_turn("unfetched", fault)

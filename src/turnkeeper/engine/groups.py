@@ -89,14 +89,26 @@ def add_context(chat: Chat, message: Message, incoming: Incoming, said_at: Addre
         if post in album and post.key != replied_key:
             heard.append(Heard(post.name, post.text, post.files))
         elif post in new and post.text and post.at > message.sent_at - limits.OVERHEARD_S:
-            heard.append(Heard(post.name, post.text, () if post.key == replied_key else _files_meant(post, message)))
+            # The files of the post that it replies to come with the quote.
+            brings_files = post.key != replied_key and post.at >= message.sent_at - OVERHEARD_FILES_S
+            files = _files_meant(post.name, post.files, message) if brings_files else ()
+            heard.append(Heard(post.name, post.text, files))
     if heard:
-        message.content = replace(message.content, overheard=with_latest_files(heard))
+        message.content = replace(message.content, overheard=_with_latest_files(heard, OVERHEARD_FILES))
 
 
-def with_latest_files(posts: Sequence[Heard]) -> tuple[Heard, ...]:
-    """Returns the posts with no more files than may go with one message. The rest are still named in their texts."""
-    room, kept = OVERHEARD_FILES, []
+def with_thread_files(posts: Sequence[Heard], message: Message) -> tuple[Heard, ...]:
+    """Returns a thread's earlier posts with the files that go along: the first's, then the latest of the rest."""
+    if not posts:
+        return ()
+    first = replace(posts[0], files=posts[0].files[:OVERHEARD_FILES])
+    rest = [replace(post, files=_files_meant(post.name, post.files, message)) for post in posts[1:]]
+    return first, *_with_latest_files(rest, OVERHEARD_FILES - len(first.files))
+
+
+def _with_latest_files(posts: Sequence[Heard], room: int) -> tuple[Heard, ...]:
+    """Returns the posts with no more than that many files. The rest are still named in their texts."""
+    kept = []
     for post in reversed(posts):
         kept.append(replace(post, files=post.files[:room]))
         room -= len(kept[-1].files)
@@ -111,12 +123,10 @@ def _album(posts: Sequence[Overheard], key: str) -> list[Overheard]:
     return [post for post in posts if post.files and post.name == part.name and abs(post.at - part.at) <= PARTS_APART_S]
 
 
-def _files_meant(post: Overheard, message: Message) -> tuple[Attachment, ...]:
-    """Returns the files that a message may well be about: anyone's recent pictures, and all of its own sender's."""
-    if post.at < message.sent_at - OVERHEARD_FILES_S:
-        return ()
-    files = [file for file in post.files if file not in message.content.quoted_files]  # those come with the quote
-    return tuple(file for file in files if post.name == message.sender_name or file.media_type.startswith("image/"))
+def _files_meant(poster: str, files: Sequence[Attachment], message: Message) -> tuple[Attachment, ...]:
+    """Returns the files that a message may well be about: anyone's pictures, and all of its own sender's."""
+    unquoted = [file for file in files if file not in message.content.quoted_files]
+    return tuple(file for file in unquoted if poster == message.sender_name or file.media_type.startswith("image/"))
 
 
 def move(tx: Transaction, address: Address, to: str) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from turnkeeper.core import limits
 from turnkeeper.core.commands import parse
+from turnkeeper.core.compose import QUOTE_CHARS
 from turnkeeper.core.record import Note
 from turnkeeper.core.rows import Message, MessageKind
 from turnkeeper.core.states import Action, Ending, Mode, Phase, State, mid_turn
@@ -106,10 +107,21 @@ def _amend(chat: Chat, edit: Message) -> None:
         if taken and original.state is not State.REFUSED and _in_this_session(chat, original):
             was = one_line(original.content.text, 100)
             note = f'{one_line(edit.sender_name, 64)} edited their earlier message "{was}". It now reads:\n'
-            chat.append(Note(note + clip(text, 4096)))
+            chat.append(Note(note + clip(text, QUOTE_CHARS)))
         original.content = replace(original.content, text=text)
         chat.log("edited", "after a turn had taken it" if taken else "", original.number, None)
+    if original and original.kind is MessageKind.TEXT and edit.content.attachments:
+        _amend_files(chat, original, edit)
     chat.move(edit, State.APPLIED)
+
+
+def _amend_files(chat: Chat, original: Message, edit: Message) -> None:
+    """A platform may give the same file a new reference, so files are compared by their names and sizes."""
+    known = {(file.name, file.size) for file in original.content.attachments}
+    if original.untaken:
+        original.content = replace(original.content, attachments=edit.content.attachments)
+    elif any((file.name, file.size) not in known for file in edit.content.attachments):
+        chat.say_sparingly("new file", "I had already taken that message, so please send its new file by itself.")
 
 
 def _in_this_session(chat: Chat, message: Message) -> bool:

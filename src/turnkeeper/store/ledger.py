@@ -1,6 +1,6 @@
 """One conversation's rows, locked for the length of a transaction."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -10,7 +10,7 @@ from sqlalchemy import bindparam, select
 
 from turnkeeper.core.channel import Address, Chunk, Role
 from turnkeeper.core.context import View
-from turnkeeper.core.record import Body, Entry
+from turnkeeper.core.record import Body, Entry, File
 from turnkeeper.core.rows import (
     Approval,
     Conversation,
@@ -160,11 +160,11 @@ class Ledger(Past):
             search.index(self.tx, self.conversation, entry_id, body)
         return session.last_entry
 
-    def complete(self, number: int, before: str, after: str) -> None:
+    def complete(self, number: int, before: str, after: str, files: Sequence[File] = ()) -> None:
         """Adds its thread and what its files say to a message's entry. No model has seen it yet."""
         where = entries.c.session_id == self.session.id, entries.c.number == number
         entry_id, body = self.tx.execute(select(entries.c.id, entries.c.body).where(*where)).one()
-        body = replace(body, text="\n".join(filter(None, (before, body.text, after))))
+        body = replace(body, text="\n".join(filter(None, (before, body.text, after))), files=(*body.files, *files))
         self.tx.execute(entries.update().where(*where).values(body=body))
         search.drop(self.tx, [entry_id])
         search.index(self.tx, self.conversation, entry_id, body)
