@@ -1,6 +1,7 @@
-"""Opens HTTP sessions that follow the environment's proxy settings."""
+"""Opens HTTP connections that follow the environment's proxy settings."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from fnmatch import fnmatch
 from ipaddress import ip_address, ip_network
 from platform import system
@@ -12,32 +13,49 @@ import aiohttp
 from yarl import URL
 
 
-def session(url: str, **options: Any) -> aiohttp.ClientSession:
-    """Returns a session for the server at that address. It keeps no cookies, and has no limit on connections.
+@dataclass(frozen=True)
+class Route:
+    """The way to one server: direct, or through one of these."""
 
-    The proxy is looked up once, since aiohttp's `trust_env` would do that on a thread for every request.
+    http_proxy: str | None = None
+    socks_proxy: str | None = None
+
+    def connector(self) -> aiohttp.TCPConnector:
+        """Returns a connector with no limit on connections. An HTTP proxy must be given to the session instead."""
+        if self.socks_proxy:
+            from turnkeeper.socks import SocksConnector
+
+            return SocksConnector.through(self.socks_proxy, limit=0, ssl=_trust())
+        return aiohttp.TCPConnector(limit=0, ssl=_trust())
+
+    def session(self, **options: Any) -> aiohttp.ClientSession:
+        """Returns a session that keeps no cookies, unless it is given a jar."""
+        options.setdefault("cookie_jar", aiohttp.DummyCookieJar())
+        return aiohttp.ClientSession(connector=self.connector(), proxy=self.http_proxy, **options)
+
+
+def route_to(address: str, *, all_proxy: bool = False) -> Route:
+    """Looks the route up, which aiohttp's `trust_env` would do on a thread for every request.
+
+    `all_proxy` says whether ALL_PROXY counts too, beside HTTPS_PROXY and HTTP_PROXY.
     """
-    proxy = proxy_for(URL(url))
-    if proxy and proxy.startswith("socks"):
-        from turnkeeper.socks import SocksConnector
-
-        connector: aiohttp.TCPConnector = SocksConnector.through(proxy, limit=0, ssl=_trust())
-        proxy = None
-    else:
-        connector = aiohttp.TCPConnector(limit=0, ssl=_trust())
-    return aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar(), proxy=proxy, **options)
+    url, proxies = URL(address), getproxies()
+    proxy = proxies.get(url.scheme) or (proxies.get("all") if all_proxy else None)
+    if not proxy or _is_exempt(url, proxies.get("no", "")):
+        return Route()
+    if proxy.startswith("socks") and "://" in proxy:
+        return Route(socks_proxy=proxy)
+    return Route(http_proxy=proxy if "://" in proxy else f"http://{proxy}")
 
 
-def proxy_for(url: URL) -> str | None:
-    """Returns the proxy through which that address is reached, if there is one."""
-    proxies, host, place = getproxies(), url.host or "", url.host_port_subcomponent or ""
-    for entry in proxies.get("no", "").split(","):  # urllib knows no wildcards, schemes or networks
+def _is_exempt(url: URL, no_proxy: str) -> bool:
+    host, place = url.host or "", url.host_port_subcomponent or ""
+    for entry in no_proxy.split(","):  # urllib knows no wildcards, schemes or networks
         pattern = entry.strip().removeprefix(f"{url.scheme}://")
         with suppress(ValueError):
             if pattern == place or fnmatch(host, pattern) or ip_address(host) in ip_network(pattern, strict=False):
-                return None
-    proxy = None if proxy_bypass(place) else proxies.get(url.scheme) or proxies.get("all")
-    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+                return True
+    return bool(proxy_bypass(place))
 
 
 def _trust() -> SSLContext | bool:

@@ -111,12 +111,14 @@ async def test_chosen_modes_and_models_and_the_agents_own_change_are_set_again_a
     assert "default, plan" in await world.command("/mode")
     await world.command("/model Small")
     await world.command("/mode default")
+    assert "for /think: low, max" in await world.command("/think high")
+    await world.command("/think max")
     await world.exchange("SWITCH {}")
     await world.restart()
     await world.exchange()
-    last = agent.lines()[-3:]
-    assert {line["params"].get("modeId") or line["params"]["value"] for line in last[:2]} == {"plan", "small"}
-    assert last[2]["method"] == "session/prompt"
+    last = agent.lines()[-4:]
+    assert {line["params"].get("modeId") or line["params"]["value"] for line in last[:3]} == {"plan", "small", "max"}
+    assert last[3]["method"] == "session/prompt"
 
 
 async def test_the_agents_own_commands_go_as_they_are(world, agent):

@@ -7,11 +7,13 @@ import pytest
 
 from tests.contract.conftest import Stage
 from tests.contract.platform import GROUP
+from tests.contract.test_telegram_content import ANONYMOUS, png
 from tests.limits.table import bound
 from tests.support.loop import now
 from tests.support.model import Reply, error, write
 from tests.support.telegram import LOST, ME, OTHER, STRANGER
 from tests.support.telegram import error as refusal
+from turnkeeper.channels.telegram import photos
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.rows import Overheard
 from turnkeeper.engine import access
@@ -162,6 +164,30 @@ async def test_overheard_talk(world, trial):
     await stage.exchange("Q1", group=GROUP, mention=True)
     expected = (not trial.over) if aged else trial.kept - (trial.over and "text" in trial.what)
     assert world.model.asks[-1].text().count("§") == expected
+
+
+@bound("Overheard files with one message", "An overheard file's age")
+async def test_overheard_files(world, trial):
+    await world.start()
+    aged = "age" in trial.what
+    for number in range(1 if aged else trial.n):
+        world.say(chat=-100, document=world.telegram.file(b"\0" + bytes([number])))
+    await world.sleep_until(now() + (trial.n if aged else 5))
+    await world.exchange("@test_bot {}", chat=-100)
+    assert len(list(world.workspace.glob("received/*"))) == (int(not trial.over) if aged else trial.kept)
+
+
+@bound("Notices to an anonymous sender who is not let in")
+async def test_an_anonymous_sender(world, trial):
+    await world.start()
+    for _ in range(trial.n):
+        await world.exchange("@test_bot {}", chat=-100, **ANONYMOUS)
+    assert len(world.screen(-100)) == trial.kept
+
+
+@bound("A picture that Telegram shows as a photo")
+def test_a_large_picture(trial):
+    assert photos.is_photo(png(8).ljust(trial.n, b"\0")) != trial.over
 
 
 @bound("Overheard posts in all")

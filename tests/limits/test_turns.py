@@ -42,6 +42,7 @@ async def test_restarts(world, trial):
 FAILURES = {
     "Steps": lambda n: Reply(calls=[write(f"{n}.txt")]),
     "The same call failing the same way": lambda _: Reply(calls=[("read_file", {"path": "missing"})]),
+    "The same call giving the same result": lambda _: Reply(calls=[("list_files", {})]),
     "Retries of an empty answer": lambda _: Reply(),
 }
 
@@ -137,6 +138,15 @@ async def test_silence(world, trial, model):
     trial.saw(*world.screen())
 
 
+@bound("A model's thinking, with signs of life but no output")
+async def test_thinking(world, trial, model):
+    await world.start(model=model, **CALM)
+    world.model.play(Reply("A1", ponders=trial.n), Reply("A1", wait=20))
+    world.ask()
+    await world.answered_once_in_order()
+    trial.saw(*world.screen())
+
+
 @bound("A model's outage")
 async def test_an_outage(world, trial):
     await world.start(**CALM)
@@ -163,19 +173,6 @@ async def test_an_endless_event(world, trial):
     world.ask()
     await world.answered_once_in_order()
     assert len(world.model.asks) == 1 + trial.over
-
-
-@bound("A response from Anthropic")
-async def test_a_response_that_the_server_cuts(world, trial):
-    def reply(ask):
-        most = ask.body["max_tokens"]
-        return Reply(["ab " * min(trial.n, most)], end="length" if trial.n > most else "stop")
-
-    await world.start(model="anthropic:main")
-    world.model.play(reply)
-    await world.exchange()
-    trial.saw(*world.screen())
-    assert "".join(world.screen()).count("ab") == trial.kept
 
 
 @bound("The context")

@@ -128,7 +128,7 @@ async def test_signing_in_and_out(process, monkeypatch, capsys, way):
     monkeypatch.setattr(TOKEN_URL, process.env["ANTHROPIC_BASE_URL"] + "/token")
     monkeypatch.setattr(login.webbrowser, "open", print)
     reading, writing = os.pipe()
-    with open(reading) as stdin, open(writing, "w", buffering=1) as keyboard:
+    with os.fdopen(reading) as stdin, os.fdopen(writing, "w", buffering=1) as keyboard:
         monkeypatch.setattr(sys, "stdin", stdin)
         running, printed = asyncio.create_task(asyncio.to_thread(login.login)), []
         await process.until(lambda: printed.extend(capsys.readouterr().out.split()) or "Enter." in printed)

@@ -11,10 +11,12 @@ from aiohttp import web
 from tests.models.conftest import ROOT
 from tests.models.test_rules import CLAUDE, GEMINI, RESPONSES
 from tests.support.model import Reply, error
+from tests.support.telegram import ME, OTHER
 from tests.support.world import KEY, MODEL_PORT
+from turnkeeper.agents.builtin.tools import download
 from turnkeeper.cli import settings, wiring
 from turnkeeper.cli.endpoints import endpoints
-from turnkeeper.cli.setup import providers
+from turnkeeper.cli.setup import bots, providers
 from turnkeeper.core.errors import SetupError
 
 
@@ -246,3 +248,60 @@ async def test_a_socks_proxy(process, monkeypatch, model):
         monkeypatch.setenv("ALL_PROXY", f"socks5://me:wrong@{place}")
         with pytest.raises(SetupError, match="through the SOCKS proxy: Username and password"):
             await providers.test(settings.load(), model)
+
+
+async def test_telegram_and_a_trusted_fetch_go_through_a_socks_proxy(process, monkeypatch):
+    await process.prepare()
+    address = process.env["TELEGRAM_API_URL"].replace("127.0.0.1", "telegram.test")
+    async with await socks_proxy(asked := []) as proxy:
+        monkeypatch.setenv("HTTP_PROXY", f"socks5://me:word@127.0.0.1:{proxy.sockets[0].getsockname()[1]}")
+        monkeypatch.setenv("TELEGRAM_API_URL", address)
+        monkeypatch.setenv("TELEGRAM_BOT_TOKEN", process.env["TELEGRAM_BOT_TOKEN"])
+        assert (await bots.GUIDES["telegram"].check(settings.load())).bot == "@test_bot"
+        assert (await download.get(address.replace("telegram", "site"), ["site.test"])).status == 404
+    assert (asked[0], asked[-1]) == ("telegram.test", "site.test")
+
+
+@pytest.mark.parametrize(
+    ("model", "path", "high", "off"),
+    [
+        (RESPONSES, "reasoning.effort", "high", "low"),  # it refuses "none"
+        (CLAUDE, "output_config.effort", "high", "low"),
+        (GEMINI, "generationConfig.thinkingConfig.thinking_level", "HIGH", "LOW"),
+        ("xai:grok-4.3", "reasoning_effort", "high", "none"),
+        ("lab:qwen3", "reasoning_effort", "high", "none"),
+    ],
+)
+async def test_think_sets_the_effort_over_the_options_and_outlasts_a_session(hosted, model, path, high, off):
+    if model != CLAUDE:
+        options = f'[endpoints.{model.partition(":")[0]}]\noptions = {{ reasoning_effort = "medium" }}'
+        (hosted.folder / "config.toml").write_text(options)
+    await hosted.start(model=model)
+    for command in ("/think High", "/new", "/think off", "/think default"):
+        await hosted.command(command)
+        await hosted.exchange()
+    sent = [field(ask.body, path) for ask in hosted.model.asks]
+    assert (sent[:3], sent[3] in (high, off), hosted.model.refused) == ([high, high, off], False, [])
+
+
+async def test_think_is_an_admins_and_a_refused_effort_names_the_command(world):
+    await world.start(TELEGRAM_ADMINS=ME)
+    assert await world.command("/think low", OTHER) == "Only an admin can use /think."
+    assert "left to the model. Send /think with off, low, medium, high or default" in await world.command("/think hard")
+    await world.command("/think low")
+    assert "Thinking: low" in await world.command("/status")
+    world.model.play(error(400, '"llama3" does not support thinking'))
+    await world.exchange()
+    assert "Send /think default." in world.screen()[-1]
+
+
+async def test_the_model_is_told_the_platform_the_kind_of_chat_and_the_senders_role(world):
+    await world.start(TELEGRAM_ADMINS=ME)
+    await world.exchange()
+    await world.exchange("@test_bot {}", OTHER, chat=-100)
+    private, group = world.model.asks
+    assert ("private chat on Telegram" in private.text("system"), f", admin, User{ME}]" in private.text()) == (
+        True,
+        True,
+    )
+    assert ("group chat on Telegram" in group.text("system"), f", guest, User{OTHER}]" in group.text()) == (True, True)

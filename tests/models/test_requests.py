@@ -8,7 +8,6 @@ from asyncio.sslproto import SSLProtocol
 
 import pytest
 from aiohttp import web
-from yarl import URL
 
 from tests.support.apis import claude
 from tests.support.model import Reply, error, write
@@ -243,7 +242,9 @@ async def test_a_model_is_reached_through_a_proxy_with_its_key_or_password(world
 def test_all_proxy_and_the_forms_of_no_proxy(monkeypatch, host, exempt, direct):
     monkeypatch.setenv("ALL_PROXY", "proxy.test:3128")
     monkeypatch.setenv("NO_PROXY", exempt)
-    assert network.proxy_for(URL(f"http://{host}/v1")) == (None if direct else "http://proxy.test:3128")
+    assert network.route_to(f"http://{host}/v1", all_proxy=True).http_proxy == (
+        None if direct else "http://proxy.test:3128"
+    )
 
 
 async def test_a_base_urls_query_is_kept(world):

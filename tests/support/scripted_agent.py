@@ -28,7 +28,13 @@ STATE = Path(sys.argv[1])
 OPTIONS |= json.loads(sys.argv[2])
 MODES = {"currentModeId": "default", "availableModes": [{"id": name, "name": name} for name in ("default", "plan")]}
 MODEL = {"id": "m", "category": "model", "currentValue": "big", "options": [{"value": "big"}, {"value": "small"}]}
-CHOICES = {"modes": MODES, "configOptions": [MODEL]}
+EFFORT = {
+    "id": "e",
+    "category": "thought_level",
+    "currentValue": "low",
+    "options": [{"value": "low"}, {"value": "max"}],
+}
+CHOICES = {"modes": MODES, "configOptions": [MODEL, EFFORT]}
 KINDS = ("allow_once", "allow_always", "reject_once")
 
 lock = threading.RLock()

@@ -1,5 +1,6 @@
 import asyncio
 import base64
+import os
 
 import pytest
 
@@ -36,6 +37,16 @@ def kinds(world, conversation):
     return [
         kind for (kind,) in world.rows(f"SELECT kind FROM events WHERE conversation_id = {conversation} ORDER BY id")
     ]
+
+
+async def test_the_copies_of_pictures_that_tools_showed_are_pruned_by_their_age(world, prune):
+    await world.start()
+    for name, age in {"picture-old.png": 31, "picture-new.png": 29, "1.txt": 31}.items():
+        (file := world.workspace / "guests/2/.output" / name).parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+        os.utime(file, (now() - age * retention.DAY_S,) * 2)
+    await prune(0)
+    assert sorted(path.name for path in file.parent.iterdir()) == ["1.txt", "picture-new.png"]
 
 
 async def test_by_default_nothing_is_pruned():

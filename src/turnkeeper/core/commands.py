@@ -12,6 +12,7 @@ MENU = {
     "queue": "Give TEXT a turn of its own",
     "mode": "Show or set what a follow-up does",
     "model": "Show or switch the model",
+    "think": "Show or set how long the model thinks",
     "agent": "Show or switch the agent",
     "cwd": "Show or switch an ACP agent's folder",
     "approve": "Allow what the agent asks to do",

@@ -8,6 +8,7 @@ from turnkeeper.core.record import Said
 
 BUILTIN = "builtin"
 PREFIX = "acp:"  # a turn's model is this and the agent's name
+COMMANDS = {"mode": "mode", "model": "model", "effort": "think"}  # what can be chosen, and the command that does it
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Link:
     told: int = 0  # the agent knows the record up to this entry
     sent: int = 0  # the last entry that it may have been given
     acted: bool = False  # it has called a tool for messages that are still unanswered
-    chosen: dict[str, str] = field(default_factory=dict)  # its "mode" and "model", to be set again after a restart
+    chosen: dict[str, str] = field(default_factory=dict)  # by the keys of COMMANDS; set again after a restart
     choices: dict[str, tuple[str, ...]] = field(default_factory=dict)
     commands: tuple[str, ...] = ()
     listed: tuple[str, ...] = ()  # its own sessions, as /resume last showed them

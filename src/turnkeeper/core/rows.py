@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
+from turnkeeper.core.agent import Effort
 from turnkeeper.core.approval import Question, Verdict
 from turnkeeper.core.channel import Address, Attachment, Chunk, Content, Role
 from turnkeeper.core.context import View
@@ -47,6 +48,7 @@ class Conversation(Row):
     active_at: float = 0  # when its last message was stored
     person_id: int | None = None  # whose notes and history it has: a private chat's, or a group's marked as personal
     heard: int = 0  # the last overheard post that it has been given
+    effort: Effort | None = None  # None leaves it to the model
 
     @property
     def address(self) -> Address:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import PurePath
 
 from turnkeeper.core.failure import Failed
-from turnkeeper.core.hosted import BUILTIN, PREFIX, Link
+from turnkeeper.core.hosted import BUILTIN, COMMANDS, PREFIX, Link
 from turnkeeper.core.rows import Message
 from turnkeeper.core.text import one_line
 from turnkeeper.engine import approvals
@@ -49,12 +49,12 @@ def describe(chat: Chat, what: str) -> str:
     if not link.choices.get(what):
         return f"{link.agent} offers no {what}s." if link.id else f"{link.agent} tells its {what}s once it has started."
     chosen = f" Chosen: {link.chosen[what]}." if what in link.chosen else ""
-    return f"{link.agent}'s {what}s, for /{what}: {', '.join(link.choices[what])}.{chosen}"
+    return f"{link.agent}'s {what}s, for /{COMMANDS[what]}: {', '.join(link.choices[what])}.{chosen}"
 
 
 def choose(chat: Chat, message: Message, what: str, argument: str) -> str:
     """Before the agent has started any name is taken, and the agent is the judge."""
-    if not chat.grants(message.role, what):
+    if not chat.grants(message.role, "mode" if what == "mode" else "model"):
         return f"Only an admin can change the agent's {what}."
     known = chat.link.choices.get(what, ()) if chat.link.choices or chat.link.id else (argument,)
     value = next((value for value in known if argument and value.lower() == argument.lower()), None)

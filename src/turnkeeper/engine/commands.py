@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
+from turnkeeper.core.agent import Effort
 from turnkeeper.core.channel import Role
 from turnkeeper.core.commands import MENU, Command
 from turnkeeper.core.context import CHARS_PER_TOKEN
@@ -162,6 +163,22 @@ def _model(chat: Chat, message: Message, argument: str) -> str:
     return f"The model is {chat.model} from {'the next turn' if later else 'now'} on."
 
 
+def _think(chat: Chat, message: Message, argument: str) -> str:
+    if not chat.grants(message.role, "model"):
+        return "Only an admin can use /think."
+    if chat.hosted_for(message.role):
+        return agent_commands.choose(chat, message, "effort", argument)
+    if argument.lower() in (*Effort, "default"):
+        chat.conversation.effort = None if argument.lower() == "default" else Effort(argument.lower())
+        lowest = " A model that always thinks will think as little as it can." if argument.lower() == Effort.OFF else ""
+        return f"Thinking is {_effort(chat)} from the next request on.{lowest}"
+    return f"Thinking is {_effort(chat)}. Send /think with {', '.join(Effort)} or default."
+
+
+def _effort(chat: Chat) -> str:
+    return chat.conversation.effort or "left to the model"
+
+
 def _compact(chat: Chat, *_: object) -> str:
     if chat.agent != BUILTIN:
         return f"{chat.agent} keeps its own context, and has no /compact."
@@ -203,6 +220,7 @@ def _status(chat: Chat, message: Message, _: str) -> str:
     tokens = chat.context().size // CHARS_PER_TOKEN
     lines += [
         f"Model: {chat.model}" + (f" (last answered by {conversation.fallback})" if conversation.fallback else ""),
+        *([f"Thinking: {conversation.effort}"] if conversation.effort else []),
         mode,
         f"Session {chat.session.number}: about {tokens:,} of {chat.options.context_budget(chat.model):,} tokens",
     ]
@@ -223,6 +241,7 @@ _HANDLERS: dict[str, Callable[[Chat, Message, str], str]] = {
     "queue": lambda *_: "Send /queue followed by the text that should get a turn of its own.",
     "mode": _mode,
     "model": _model,
+    "think": _think,
     "agent": agent_commands.agent,
     "cwd": agent_commands.cwd,
     "approve": partial(approvals.answer, allow=True),

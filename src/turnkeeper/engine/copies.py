@@ -7,6 +7,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 
 _COPY = re.compile(r"([0-9]{1,18})\.[0-9]+-.*|message-([0-9]{1,18})\.[0-9]+\.txt", re.DOTALL)
@@ -27,6 +28,15 @@ def received(workspace: Path) -> list[Copy]:
     folders = [("received",), *(("guests", guest, "received") for guest in _names(workspace, ("guests",)))]
     named = ((folder, _COPY.fullmatch(name)) for folder in folders for name in _names(workspace, folder))
     return [Copy(folder, found[0], int(found[1] or 0), int(found[2] or 0)) for folder, found in named if found]
+
+
+def remove_shown_pictures(workspace: Path, before: float = inf) -> None:
+    """Removes the copies of what tools showed a model before then, which may be the pages of a received file."""
+    for folder in [(".output",), *(("guests", guest, ".output") for guest in _names(workspace, ("guests",)))]:
+        with suppress(FileNotFoundError, NotADirectoryError), _opened(workspace, folder) as opened:
+            for entry in os.scandir(opened):
+                if entry.name.startswith("picture-") and entry.stat(follow_symlinks=False).st_mtime < before:
+                    remove(workspace, folder, entry.name)
 
 
 def remove(workspace: Path, folder: tuple[str, ...], name: str) -> None:

@@ -67,6 +67,7 @@ def _halt(tx: Transaction, who: Subject, where: int, now: float) -> Cut:
             approvals.close(chat, approval, Verdict.WITHDRAWN, "withdrawn: the admin was forgotten")
         conversation.session_id = conversation.summary = conversation.preview_id = None
         conversation.mode = conversation.model = conversation.agent = conversation.folder = None
+        conversation.effort = None
         conversation.retry, conversation.parked_until, conversation.fallback = Retry(), None, None
     for delivery in chat.outbox():
         if whole or (delivery.turn_id and tx.get(Turn, delivery.turn_id).initiator_id in who.people):

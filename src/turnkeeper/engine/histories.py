@@ -112,7 +112,7 @@ def _branch(chat: Chat, mark: Mark) -> None:
     base, session = chat.tx.get(Session, mark.session_id), chat.session
     source = ledger.conversation(chat.tx, base.conversation_id)
     chat.conversation.model, chat.conversation.agent = source.model, source.agent
-    chat.conversation.folder = source.folder
+    chat.conversation.folder, chat.conversation.effort = source.folder, source.effort
     session.base_id, session.base_entry, session.last_entry, session.title = base.id, mark.entry, mark.entry, base.title
     session.link = base.link.afresh()
     swaps = {number: text for number, text in base.view.swaps.items() if number <= mark.entry}

@@ -102,6 +102,7 @@ def _begin(chat: Chat, turn: Turn) -> Work:
         persona=chat.place.persona,
         platform=chat.conversation.channel,
         in_group=not chat.conversation.private,
+        effort=chat.conversation.effort,
     )
     unfetched = tuple(message for message in chat.unanswered if message.unfetched)
     turn.step += 1

@@ -17,6 +17,7 @@ from sqlalchemy import (
     text,
 )
 
+from turnkeeper.core.agent import Effort
 from turnkeeper.core.approval import Question, Verdict
 from turnkeeper.core.channel import Attachment, Chunk, Content, Role
 from turnkeeper.core.context import View
@@ -128,6 +129,7 @@ conversations = _table(
     _added("active_at", Double, "0"),
     Column("person_id", Id),
     _added("heard", Id, "0"),
+    Column("effort", Word(Effort)),
     _partial("conversations_of_people", "person_id", where="person_id IS NOT NULL"),
     Index("conversations_by_activity", "active_at"),
     UniqueConstraint("channel", "account", "chat", "thread", "person"),

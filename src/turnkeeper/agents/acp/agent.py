@@ -21,7 +21,7 @@ from turnkeeper.agents.workspace import Keeper
 from turnkeeper.core.agent import Brief, Step
 from turnkeeper.core.context import Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
-from turnkeeper.core.hosted import Link
+from turnkeeper.core.hosted import COMMANDS, Link
 from turnkeeper.core.record import Response
 from turnkeeper.core.text import count
 
@@ -161,7 +161,11 @@ class AcpAgent(Keeper):
             except RequestError as error:
                 await step.relink(chosen={what: ""})
                 raise Failed(
-                    Failure(Kind.SETUP, f"it refused the {what} {value}: {error}", fix=f"See /{what} for the choices.")
+                    Failure(
+                        Kind.SETUP,
+                        f"it refused the {what} {value}: {error}",
+                        fix=f"See /{COMMANDS[what]} for the choices.",
+                    )
                 ) from error
             session.choices.current[what] = value
 

@@ -1,10 +1,11 @@
-"""An agent's modes and models, in whichever of ACP's two forms it offers them."""
+"""An agent's modes, models and efforts, in whichever of ACP's two forms it offers them."""
 
 from typing import Any
 
 Json = dict[str, Any]
 
 _OWN_FORM = {"mode": ("modes", "Mode", "id"), "model": ("models", "Model", "modelId")}
+_CATEGORIES = {"mode": "mode", "model": "model", "thought_level": "effort"}  # of its settings
 
 
 class Choices:
@@ -19,8 +20,8 @@ class Choices:
                 self.offered[what] = tuple(item[key] for item in own[f"available{noun}s"])
                 self.current[what] = own[f"current{noun}Id"]
         for option in state.get("configOptions") or ():
-            what = option.get("category")
-            if what in _OWN_FORM and self._config_ids.setdefault(what, option["id"]) == option["id"]:
+            what = _CATEGORIES.get(option.get("category"), "")
+            if what and self._config_ids.setdefault(what, option["id"]) == option["id"]:
                 items = (item for entry in option["options"] for item in entry.get("options", [entry]))
                 self.offered[what], self.current[what] = tuple(item["value"] for item in items), option["currentValue"]
 

@@ -15,6 +15,7 @@ Json = dict[str, Any]
 ACCOUNT_CHARS = 12_000
 INLINE_BYTES = 3_500_000  # about 5 MB in base64, which is what providers take
 
+_INLINE_PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")  # providers refuse any other
 _AGAIN = "[Gateway: the last prompt was cut off, so you may have seen some of this already. Answer all of it once.]"
 _GO_ON = "[Gateway: your work on this was cut off. Check what is done already, do not repeat it, and go on.]"
 
@@ -63,7 +64,7 @@ def _file(file: File, capabilities: Json, root: Path) -> Iterator[Json]:
     with suppress(OSError, UnicodeDecodeError):  # a file that was not fetched has a note of its own
         size = path.stat().st_size
         yield {"type": "resource_link", "uri": path.as_uri(), "name": path.name, "mimeType": file.media_type}
-        if size <= INLINE_BYTES and file.media_type.startswith("image/") and takes.get("image"):
+        if size <= INLINE_BYTES and file.media_type in _INLINE_PICTURES and takes.get("image"):
             yield {"type": "image", "mimeType": file.media_type, "data": b64encode(path.read_bytes()).decode()}
         elif size <= 100_000 and takes.get("embeddedContext"):
             yield {"type": "resource", "resource": {"uri": path.as_uri(), "text": path.read_text("utf-8-sig")}}

@@ -28,8 +28,7 @@ class Wire:
         self._url, self._now = URL(endpoint.url), now
         # A password in the address goes in the same header.
         key = {} if self._url.user or self._url.password else {"Authorization": f"Bearer {endpoint.key or 'none'}"}
-        self._session = network.session(
-            endpoint.url,
+        self._session = network.route_to(endpoint.url, all_proxy=True).session(
             headers={name.title(): value for name, value in {**_HEADERS, **key, **endpoint.headers}.items()},
             middlewares=[self._keep_key] if key and (self._url.scheme, self._url.port) == ("http", 80) else [],
             timeout=aiohttp.ClientTimeout(connect=CONNECT_S),

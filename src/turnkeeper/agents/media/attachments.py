@@ -22,7 +22,7 @@ async def examine(transcribe: Reader | None, name: str, media_type: str, data: b
     media_type = media_type.partition(";")[0].strip().lower()
     if media_type.startswith("audio/"):
         if not transcribe:
-            raise Unreadable("no transcriber is set; an admin can set TURNKEEPER_TRANSCRIBER, as in openai:whisper-1")
+            raise Unreadable("no transcriber is set; an admin can set TURNKEEPER_TRANSCRIBER, as in whisper:small")
         if not (transcript := (await transcribe(name, media_type, data)).strip()):
             raise Unreadable("no speech could be heard in it")
         return transcript

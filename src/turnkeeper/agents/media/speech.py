@@ -4,12 +4,16 @@ import asyncio
 import os
 import re
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from turnkeeper.agents.builtin.provider import Endpoint
 from turnkeeper.agents.media.child import Limits, apart
 from turnkeeper.agents.media.parsers.speech import transcribe
 from turnkeeper.core.errors import Unreadable
 from turnkeeper.core.text import Mask, one_line
+
+if TYPE_CHECKING:
+    import httpx2
 
 LOCAL = Limits(seconds=600, megabytes=8192, at_once=1)
 REMOTE_S = 300
@@ -21,6 +25,16 @@ _FOR_DOWNLOADS = re.compile(r"HOME|XDG_CACHE_HOME|HF_(HOME|ENDPOINT|HUB_\w+)|SSL
 async def locally(model: str, name: str, media_type: str, data: bytes) -> str:
     environment = {key: value for key, value in os.environ.items() if _FOR_DOWNLOADS.fullmatch(key)}
     return (await apart(transcribe, data, model, limits=LOCAL, environment=environment)).decode()
+
+
+def _http_client(url: str) -> "httpx2.AsyncClient":
+    import openai
+
+    from turnkeeper import network
+
+    if socks := network.route_to(url, all_proxy=True).socks_proxy:  # which the SDK's aiohttp client cannot use
+        return openai.DefaultAsyncHttpxClient(proxy=socks, trust_env=False)
+    return openai.DefaultAioHttpClient()
 
 
 async def remotely(endpoint: Endpoint, model: str, name: str, media_type: str, data: bytes) -> str:
@@ -35,7 +49,7 @@ async def remotely(endpoint: Endpoint, model: str, name: str, media_type: str, d
                 base_url=endpoint.url,
                 api_key=endpoint.key or "none",
                 max_retries=RETRIES,
-                http_client=openai.DefaultAioHttpClient(),
+                http_client=_http_client(endpoint.url),
             ) as client,
         ):
             text = getattr(await client.audio.transcriptions.create(model=model, file=file), "text", None)

@@ -5,12 +5,12 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import discord
 from discord.http import Route
 
+from turnkeeper import network
 from turnkeeper.channels.discord.errors import sort
 from turnkeeper.core.channel import OutcomeUnknown, Rejected, TryLater
 from turnkeeper.core.limits import ATTACHMENT_BYTES
@@ -31,7 +31,7 @@ class Api:
     def __init__(self, token: str, url: str) -> None:
         self._token, self._url = token, url
         self._origin = urlsplit(url)
-        self._proxy = None if proxy_bypass(self._origin.netloc) else getproxies().get(self._origin.scheme)
+        self._way = network.route_to(url)
         self._opening = asyncio.Lock()
         self._clock_offset: float | None = None
         trace = aiohttp.TraceConfig()
@@ -39,7 +39,7 @@ class Api:
         trace.on_request_exception.append(self._failed)
         discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
         self.client = discord.Client(
-            intents=_INTENTS, max_messages=None, proxy=self._proxy, http_trace=trace, max_ratelimit_timeout=30
+            intents=_INTENTS, max_messages=None, proxy=self._way.http_proxy, http_trace=trace, max_ratelimit_timeout=30
         )
 
     async def close(self) -> None:
@@ -77,7 +77,7 @@ class Api:
             raise Rejected("it is not on Discord's own servers")
         try:
             async with (
-                aiohttp.ClientSession(timeout=_TIMEOUT, proxy=self._proxy) as session,
+                self._way.session(timeout=_TIMEOUT) as session,
                 session.get(url, allow_redirects=False) as response,
             ):
                 if response.status == 429 or response.status >= 500:
@@ -102,6 +102,7 @@ class Api:
         async with self._opening:
             if self.client.http.token is None:
                 self.client.loop, Route.BASE = asyncio.get_running_loop(), self._url
+                self.client.http.connector = self._way.connector()
                 with suppress(Exception):
                     async with asyncio.timeout(10):
                         await self.client.http.static_login(self._token)

@@ -6,13 +6,12 @@ from collections import defaultdict, deque
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
+from turnkeeper import network
 from turnkeeper.channels.slack.errors import sorted_errors
 
 Json = dict[str, Any]
@@ -51,12 +50,7 @@ class Api:
     @cached_property
     def session(self) -> aiohttp.ClientSession:
         """Opens with the first request, which may be a reply from before a restart."""
-        url = urlsplit(self.url)
-        return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
-            timeout=aiohttp.ClientTimeout(total=300, connect=10, sock_read=30),
-            proxy=None if proxy_bypass(url.netloc) else getproxies().get(url.scheme),
-        )
+        return network.route_to(self.url).session(timeout=aiohttp.ClientTimeout(total=300, connect=10, sock_read=30))
 
     @cached_property
     def _client(self) -> AsyncWebClient:

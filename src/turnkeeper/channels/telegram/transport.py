@@ -1,12 +1,12 @@
 """aiohttp under python-telegram-bot: a fraction of httpx's CPU per call, and the model clients load it anyway."""
 
 from typing import Any
-from urllib.parse import urlencode, urlsplit
-from urllib.request import getproxies, proxy_bypass
+from urllib.parse import urlencode
 
 import aiohttp
 from telegram.request import BaseRequest, RequestData
 
+from turnkeeper import network
 from turnkeeper.channels.telegram.errors import ServerError
 
 TIMEOUT_S = 30
@@ -15,9 +15,7 @@ TIMEOUT_S = 30
 class Transport(BaseRequest):
     def __init__(self, api_url: str) -> None:
         self._session: aiohttp.ClientSession | None = None
-        # Looked up once: aiohttp's `trust_env` would do it on a thread for every request.
-        url = urlsplit(api_url)
-        self._proxy = None if proxy_bypass(url.netloc) else getproxies().get(url.scheme)
+        self._route = network.route_to(api_url)
 
     @property
     def read_timeout(self) -> float:
@@ -39,9 +37,7 @@ class Transport(BaseRequest):
         *_: Any,
         **__: Any,
     ) -> tuple[int, bytes]:
-        self._session = self._session or aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar(), proxy=self._proxy
-        )
+        self._session = self._session or self._route.session()
         seconds = read_timeout if isinstance(read_timeout, int | float) else TIMEOUT_S
         timeout = aiohttp.ClientTimeout(total=10 * seconds, connect=10, sock_read=seconds)
         form = _form(request_data) if request_data else None

@@ -76,6 +76,7 @@ def _remove_files(workspace: Path, who: Subject, cuts: list[Cut]) -> None:
     try:
         for person_id in who.people:
             copies.remove(workspace, ("guests",), str(person_id))
+        copies.remove_shown_pictures(workspace)  # nothing says whose they are
         for copy in copies.received(workspace):
             if copy.message_id in messages or copy.turn_id in turns or forgetting.was_posted_by(who, copy.name):
                 copies.remove(workspace, copy.folder, copy.name)

@@ -50,6 +50,7 @@ async def _prune_files(store: Store, before: float) -> None:
 
 async def _prune_copies(store: Store, workspace: Path, before: float) -> None:
     """Found in the folder and not by the stored bytes, since each node may have a workspace of its own."""
+    await asyncio.to_thread(copies.remove_shown_pictures, workspace, before)
     found = await asyncio.to_thread(copies.received, workspace)
     found = sorted((copy for copy in found if copy.message_id), key=lambda copy: copy.message_id)
     for start in range(0, len(found), COPIES):

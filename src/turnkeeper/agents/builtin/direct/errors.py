@@ -19,7 +19,7 @@ _RECOGNISED = {
 
 
 def failure_of(error: Exception, now: float, *, answered: bool) -> Failure:
-    """Returns the failure. An error that is new to us is the request's if no response had begun, and else the stream's."""
+    """Returns the failure. An unknown error is blamed on the stream if one had begun, and else on the request."""
     for link in _chain(error):
         if isinstance(own := getattr(link, "failure", None), Failure):  # raised by our transport, and wrapped since
             return own

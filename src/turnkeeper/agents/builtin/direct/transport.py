@@ -77,7 +77,8 @@ class Transport(httpx2.AsyncBaseTransport):
 
     async def _send(self, method: str, url: URL, headers: dict[str, str], body: bytes) -> aiohttp.ClientResponse:
         if self._session is None:  # it must be made on the event loop
-            self._session = network.session(self._endpoint.url, timeout=aiohttp.ClientTimeout(connect=wire.CONNECT_S))
+            route = network.route_to(self._endpoint.url, all_proxy=True)
+            self._session = route.session(timeout=aiohttp.ClientTimeout(connect=wire.CONNECT_S))
         with wire.connection_faults():
             return await self._session.request(method, url, headers=headers, data=body, allow_redirects=False)
 

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from yarl import URL
 
+from turnkeeper import network
 from turnkeeper.agents.builtin.tools.addresses import Guard
 from turnkeeper.agents.builtin.tools.base import ToolError
 from turnkeeper.core.text import one_line
@@ -47,22 +47,22 @@ async def _hop(url: URL, guard: Guard, headers: Mapping[str, str], cookies: aioh
     if url.scheme not in ("http", "https") or not (host := url.raw_host):
         raise ToolError(f"{one_line(str(url))} is not an address that begins with http:// or https://")
     # A proxy hides the address that it connects to, so only hosts that need no check go through one.
-    trusted, proxy = guard.trusts(host), None if proxy_bypass(host) else getproxies().get(url.scheme)
-    connector = aiohttp.TCPConnector(
-        resolver=aiohttp.ThreadedResolver(), socket_factory=None if trusted else guard.open_socket
-    )
+    trusted, route = guard.trusts(host), network.route_to(str(url))
+    if trusted:
+        opening = route.session(headers=headers, cookie_jar=cookies)
+    else:
+        connector = aiohttp.TCPConnector(resolver=aiohttp.ThreadedResolver(), socket_factory=guard.open_socket)
+        opening = aiohttp.ClientSession(connector=connector, headers=headers, cookie_jar=cookies)
     try:
-        async with (
-            aiohttp.ClientSession(connector=connector, headers=headers, cookie_jar=cookies) as session,
-            session.get(url, allow_redirects=False, proxy=proxy if trusted else None) as response,
-        ):
+        async with opening as session, session.get(url, allow_redirects=False) as response:
             location = response.headers.get("Location", "") if response.status in (301, 302, 303, 307, 308) else ""
             body = b"" if location else await _body(response)
             return Reply(url, response.status, response.content_type, response.charset or "", location, body)
     except aiohttp.ClientConnectorError as error:
         if guard.refused:
             raise guard.refusal(host) from error
-        hint = ". The proxy is used only for hosts named in TURNKEEPER_FETCH_ALLOW." if proxy and not trusted else ""
+        passed_over = route != network.Route() and not trusted
+        hint = ". The proxy is used only for hosts named in TURNKEEPER_FETCH_ALLOW." if passed_over else ""
         raise ToolError(f"cannot connect to {error.host}: {error.os_error}{hint}") from error
 
 
