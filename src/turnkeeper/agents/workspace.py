@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from turnkeeper.core.agent import Rights
+from turnkeeper.core.agent import Asker, Rights
 from turnkeeper.core.hosted import Link
 
 _HOME_SPELLINGS = ("~", "$HOME", "${HOME}")
@@ -17,6 +17,16 @@ class Workspace:
     def __init__(self, root: Path, rights: Rights, also: Callable[[], Iterable[Path]] = tuple) -> None:
         self._also = also  # places outside it that may be reached
         self.root = root.resolve() if rights.guest is None else root.resolve() / "guests" / str(rights.guest)
+
+    @property
+    def folder(self) -> Path:
+        """Where relative paths begin, and where a command runs."""
+        return self.root
+
+    @property
+    def writable(self) -> tuple[Path, ...]:
+        """The folders that the turn may change."""
+        return (self.root,)
 
     def locate(self, path: str) -> Path:
         """Returns where a path leads: relative, absolute or from `~`. Links are followed first, so none leads out."""
@@ -60,6 +70,12 @@ class Keeper:
 
     async def keep(self, path: str, data: bytes, rights: Rights) -> None:
         await asyncio.to_thread(self.workspace(rights).write, path, data)
+
+    async def undo(self, asker: Asker) -> str:
+        return "This agent keeps no copies of the files that it changes."
+
+    async def diff(self, asker: Asker) -> str:
+        return await self.undo(asker)
 
     async def halt(self, conversation: int) -> None:
         """It does nothing between turns."""

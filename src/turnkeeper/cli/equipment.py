@@ -29,6 +29,8 @@ def equipment(settings: Settings) -> Equipment:
         shell_timeout_s=settings.turnkeeper_shell_timeout,
         sandbox=settings.turnkeeper_sandbox,
         fetch_allow=settings.turnkeeper_fetch_allow,
+        fetch_trust=settings.turnkeeper_fetch_trust,
+        folders=acp_agents.folders(settings),
         searxng_url=settings.searxng_url or "",
         brave_key=settings.brave_api_key.get_secret_value(),
         mcp=mcp_servers.servers(settings),

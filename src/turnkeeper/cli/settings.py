@@ -128,6 +128,7 @@ class Settings(BaseSettings):
     turnkeeper_shell_timeout: Seconds = 120
     turnkeeper_sandbox: Annotated[Literal["auto", "workspace", "off"], Lower] = "auto"
     turnkeeper_fetch_allow: Phrases = ()
+    turnkeeper_fetch_trust: Phrases = ()
     turnkeeper_transcriber: str = ""
     turnkeeper_mcpservers: dict[str, dict[str, Any]] = {}
     turnkeeper_per_person: bool = False

@@ -26,6 +26,18 @@ class Rights:
     """The least among the senders of a turn's messages."""
 
     guest: int | None = None  # the person whose subfolder the turn is confined to
+    group: int | None = None  # in a group, the number of its shared folder; the same in all of its topics and threads
+    folder: str = ""  # the one that /cwd chose, if it did
+
+
+@dataclass(frozen=True)
+class Asker:
+    """Who sent /undo or /diff, and where."""
+
+    conversation: int
+    message: int  # after a crash, the same message is carried out again
+    person: int
+    admin: bool
 
 
 @dataclass(frozen=True)
@@ -45,6 +57,8 @@ class Brief:
     platform: str = ""  # the name of the conversation's channel
     in_group: bool = False
     effort: Effort | None = None  # None leaves it to the model
+    turn: int = 0
+    person: int | None = None  # who began the turn
 
 
 @dataclass(frozen=True)
@@ -120,6 +134,12 @@ class Agent(Protocol):
 
     async def keep(self, path: str, data: bytes, rights: Rights) -> None:
         """Puts a file where the agent can read it. Raises `OSError`."""
+
+    async def undo(self, asker: Asker) -> str:
+        """Restores the files that the last turn changed, and returns what to tell the chat."""
+
+    async def diff(self, asker: Asker) -> str:
+        """Returns the changes that `undo` would take back."""
 
     async def halt(self, conversation: int) -> None:
         """Ends whatever it is doing there between turns."""

@@ -22,6 +22,7 @@ class Question:
     options: tuple[Option, ...]
     rule: Rule | None = None  # what "always" would allow, where it is we who remember that
     subject: str = ""  # what a rule must cover for the question not to be asked
+    session_rule: Rule | None = None  # what "session" would allow, until the session is left
 
     def once(self, *, allow: bool) -> Option | None:
         """A plain yes or no never stands for "always"."""
@@ -29,11 +30,18 @@ class Question:
         return next((option for option in self.options if option.kind == kind), None)
 
 
-def plain_question(title: str, detail: str, rule: Rule | None = None, subject: str = "") -> Question:
+def plain_question(
+    title: str, detail: str, rule: Rule | None = None, subject: str = "", session_rule: Rule | None = None
+) -> Question:
     """The built-in agent's."""
     always = [Option("always", "Always allow", "allow_always")] if rule else []
-    options = (Option("once", "Allow once", "allow_once"), *always, Option("deny", "Deny", "reject_once"))
-    return Question(title, detail + (f"\n\nAlways allow covers: {rule}" if rule else ""), options, rule, subject)
+    session = [Option("session", "Allow all for this session", "allow_always")] if session_rule else []
+    options = (Option("once", "Allow once", "allow_once"), *always, Option("deny", "Deny", "reject_once"), *session)
+    if rule:
+        detail += f"\n\nAlways allow covers: {rule}"
+    if session_rule:
+        detail += f"\nAllow all for this session covers: {session_rule}"
+    return Question(title, detail, options, rule, subject, session_rule)
 
 
 class Verdict(StrEnum):

@@ -69,6 +69,12 @@ class Content:
         return quoted + [(post.name, file) for post in self.overheard for file in post.files]
 
     @property
+    def brings_outside_text(self) -> bool:
+        """Whether it holds more than its sender's own words."""
+        others = self.forwarded_from or self.quote or self.overheard or self.joins_thread
+        return bool(others or self.attachments or self.quoted_files)
+
+    @property
     def is_speech(self) -> bool:
         """It is unreadable only for want of a transcriber."""
         return bool(self.unreadable) and any(file.media_type.startswith("audio/") for file in self.attachments)

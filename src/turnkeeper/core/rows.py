@@ -68,6 +68,7 @@ class Session(Row):
     base_entry: int = 0  # up to this one
     preamble: str = ""  # its system prompt, kept so that a provider's cache holds
     audience: str = ""  # whom that was made for
+    outside: bool = True  # it may hold text from outside, such as a tool's result, and so a stranger's orders
 
 
 @dataclass(kw_only=True)
@@ -95,6 +96,7 @@ class Permit(Row):
 
     person_id: int
     rule: Rule
+    session_id: int | None = None  # set if it holds only in that session
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,7 @@ class Schedule(Row):
     paused: bool = False
     failures: int = 0  # in a row
     ended_at: float | None = None
+    outside: bool = False  # the model made it in a session that held outside text, so its runs begin as such
 
 
 @dataclass(kw_only=True)
@@ -140,6 +143,7 @@ class Overheard(Row):
     text: str
     at: float
     files: tuple[Attachment, ...] = ()
+    sender: str = ""  # their id on the platform
 
 
 @dataclass(kw_only=True)

@@ -21,6 +21,7 @@ class Rule:
     tool: str
     pattern: str
     prefix: bool = False  # more arguments may follow
+    everything: bool = False  # it covers every call of the tool, and its pattern only says so
 
     def __str__(self) -> str:
         return f"{self.pattern} …" if self.prefix else self.pattern
@@ -28,6 +29,8 @@ class Rule:
     def covers(self, tool: str, subject: str) -> bool:
         if tool != self.tool:
             return False
+        if self.everything:
+            return True
         ours, theirs = _words(self.pattern), _words(subject)
         return subject.strip(_BLANKS) == self.pattern or bool(self.prefix and ours and theirs[: len(ours)] == ours)
 

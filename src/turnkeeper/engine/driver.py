@@ -11,6 +11,7 @@ from turnkeeper.engine.plan import advance
 from turnkeeper.engine.relay import RelayStep
 from turnkeeper.engine.step import GONE
 from turnkeeper.engine.turns import StepId
+from turnkeeper.pools import WORKING_FOR
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +51,7 @@ async def _do(step: RelayStep) -> None:
     lease, work = step.lease, step.work
     began = lease.node.now()
     WORKING_ON.set((lease.id, work.id[0]))
+    WORKING_FOR.set(work.brief.person)
     typing = asyncio.create_task(
         lease.node.hints.keep_typing(lease.channel, lease.address, lambda: not (step.questions or work.unattended))
     )

@@ -70,7 +70,13 @@ def take(chat: Chat, message: Message) -> None:
     schedule = chat.tx.get(Schedule, message.schedule_id)
     hosted = schedule.agent not in ("", BUILTIN)
     session = chat.tx.add(
-        Session(conversation_id=chat.id, number=-message.number, started_at=chat.now, link=schedule.link)
+        Session(
+            conversation_id=chat.id,
+            number=-message.number,
+            started_at=chat.now,
+            link=schedule.link,
+            outside=schedule.outside,
+        )
     )
     turn = Turn(
         conversation_id=chat.id,
@@ -115,7 +121,9 @@ def _deliver(chat: Chat, turn: Turn, text: str) -> None:
         chat.deliver(text, DeliveryKind.ANSWER)
     chat.tx.get(Schedule, message.schedule_id or 0).failures = 0
     chat.move(message, State.ANSWERED, "" if text else "with nothing to report")
+    outside = chat.session.outside
     turns.close_turn(chat, Ending.ANSWERED)
     if text:
+        chat.session.outside |= outside
         at = moment(chat.now, message.content.zone)
         chat.append(Note(f"For schedule {message.schedule_id}, you sent this at {at}:\n{text}"))

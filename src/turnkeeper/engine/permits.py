@@ -19,11 +19,13 @@ _DENIALS = {
 def objection(chat: Chat, turn: Turn, question: Question) -> str | None:
     """Why the call may not run; empty if the turn now waits to learn that, and None if it may."""
     asked, turn.approval_id = chat.approval(turn.approval_id) if turn.approval_id else None, None
-    if asked and asked.verdict and asked.answer not in ("once", "always"):
+    if asked and asked.verdict and asked.answer not in ("once", "always", "session"):
         return _DENIALS[asked.verdict]
     if asked and asked.question == approvals.masked(chat, question):  # or else it is not what was approved
         if asked.answer == "always" and question.rule and turn.initiator_id:
             chat.tx.add(Permit(person_id=turn.initiator_id, rule=question.rule))
+        if asked.answer == "session" and question.session_rule and turn.initiator_id:
+            chat.tx.add(Permit(person_id=turn.initiator_id, rule=question.session_rule, session_id=turn.session_id))
         return None
     if _always_allowed(chat, question):
         return None
@@ -41,7 +43,8 @@ def objection(chat: Chat, turn: Turn, question: Question) -> str | None:
 def _always_allowed(chat: Chat, question: Question) -> bool:
     def covered(person_id: int | None, tool: str) -> bool:
         permits = people.permits_of(chat.tx, person_id) if person_id else []
-        return any(permit.rule.covers(tool, question.subject) for permit in permits)
+        here = (permit for permit in permits if permit.session_id in (None, chat.session.id))
+        return any(permit.rule.covers(tool, question.subject) for permit in here)
 
     senders = {message.sender_id for message in chat.unanswered}
     return question.rule is not None and all(covered(sender, question.rule.tool) for sender in senders)

@@ -92,7 +92,7 @@ def _begin(chat: Chat, turn: Turn) -> Work:
     brief = Brief(
         model,
         context,
-        Rights(chat.guest),
+        Rights(chat.guest, _group(chat), chat.conversation.folder or ""),
         chat.id,
         chat.link if hosted else Link(),
         turns.is_command(chat),
@@ -103,6 +103,8 @@ def _begin(chat: Chat, turn: Turn) -> Work:
         platform=chat.conversation.channel,
         in_group=not chat.conversation.private,
         effort=chat.conversation.effort,
+        turn=turn.id,
+        person=turn.initiator_id,
     )
     unfetched = tuple(message for message in chat.unanswered if message.unfetched)
     turn.step += 1
@@ -112,3 +114,8 @@ def _begin(chat: Chat, turn: Turn) -> Work:
     elif turn.phase is Phase.STARTING:
         chat.log_turn("preparing", status.preparation(chat))
     return Work((turn.id, turn.step), chat.session.id, brief, unfetched, retry.remedy, bool(turn.schedule_id))
+
+
+def _group(chat: Chat) -> int | None:
+    """Returns the number of the group's shared folder, which is that of its first conversation."""
+    return None if chat.conversation.private else notes.topics(chat.tx, chat.conversation)[0].id

@@ -70,6 +70,8 @@ def take(chat: Chat, parts: list[Message], state: State, detail: str = "") -> No
     said = replace(compose(parts), role=parts[0].role or "")
     entry = chat.append(said)
     chat.session.title = chat.session.title or one_line(parts[0].content.text or said.text, 50)
+    if any(part.content.brings_outside_text for part in parts):
+        chat.session.outside = True
     for part in parts:
         part.turn_id, part.entry = chat.turn_id, entry
         chat.move(part, state, detail)

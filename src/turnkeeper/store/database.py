@@ -12,7 +12,7 @@ from turnkeeper.core.errors import SetupError, StoreError
 from turnkeeper.store import search, tables
 
 # Oldest first. Known here so that a start with nothing to migrate need not import Alembic.
-REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008")
+REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008", "0009")
 
 
 class Trouble(Enum):

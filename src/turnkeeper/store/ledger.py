@@ -10,7 +10,7 @@ from sqlalchemy import bindparam, select
 
 from turnkeeper.core.channel import Address, Chunk, Role
 from turnkeeper.core.context import View
-from turnkeeper.core.record import Body, Entry, File
+from turnkeeper.core.record import Body, Entry, File, Result
 from turnkeeper.core.rows import (
     Approval,
     Conversation,
@@ -145,7 +145,8 @@ class Ledger(Past):
 
     def start_session(self) -> Session:
         number = max((session.number for session in self.latest_sessions(1)), default=0) + 1
-        return self.enter(self.tx.add(Session(conversation_id=self.id, number=number, started_at=self.now)))
+        session = Session(conversation_id=self.id, number=number, started_at=self.now, outside=False)
+        return self.enter(self.tx.add(session))
 
     def enter(self, session: Session) -> Session:
         self.conversation.session_id = session.id
@@ -154,6 +155,8 @@ class Ledger(Past):
     def append(self, body: Body) -> int:
         session = self.session
         session.last_entry += 1
+        if isinstance(body, Result):
+            session.outside = True
         place = {"session_id": session.id, "number": session.last_entry}
         ((entry_id,),) = self.tx.run(_APPEND, **place, turn_id=self.turn_id, at=self.now, body=body)
         if session.number > 0:

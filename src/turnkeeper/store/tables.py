@@ -104,6 +104,7 @@ overheard = _table(
     _required("text", Prose),
     _required("at", Double),
     _added("files", Document(tuple[Attachment, ...]), "[]"),
+    _added("sender", Prose, ""),
     UniqueConstraint("key"),
     Index("overheard_by_place", "place", "id"),
 )
@@ -150,6 +151,7 @@ sessions = _table(
     _added("base_entry", Integer, "0"),
     _added("preamble", Prose, ""),
     _added("audience", Prose, ""),
+    _added("outside", Boolean, "1"),
     UniqueConstraint("conversation_id", "number"),
 )
 
@@ -311,7 +313,7 @@ memories = _table(
     Index("memories_by_owner", "person_id", "conversation_id"),
 )
 
-permits = _table("permits", _ref("person_id", "people"), _required("rule", Document(Rule)))
+permits = _table("permits", _ref("person_id", "people"), _required("rule", Document(Rule)), Column("session_id", Id))
 
 schedules = _table(
     "schedules",
@@ -326,6 +328,7 @@ schedules = _table(
     _required("paused", Boolean),
     _required("failures", Integer),
     Column("ended_at", Double),
+    _added("outside", Boolean, "1"),
     _partial("schedules_by_time", "due_at", where="ended_at IS NULL"),
     _partial("schedules_of_conversations", "conversation_id", where="ended_at IS NULL"),
 )

@@ -49,6 +49,8 @@ class Equipment:
     shell_timeout_s: float = 120
     sandbox: Literal["auto", "workspace", "off"] = "auto"
     fetch_allow: tuple[str, ...] = ()
+    fetch_trust: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()  # that an admin's turn may work in, besides the workspace
     searxng_url: str = ""
     brave_key: str = field(default="", repr=False)
     mcp: "Servers | None" = None

@@ -1,0 +1,15 @@
+"""Whether outside text has entered a session, permits that last for one session, and who wrote an overheard post."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0009"
+down_revision = "0008"
+
+
+def upgrade() -> None:
+    # Nothing says what the existing ones have read, so they count as having read outside text.
+    op.add_column("sessions", sa.Column("outside", sa.Boolean, nullable=False, server_default="1"))
+    op.add_column("schedules", sa.Column("outside", sa.Boolean, nullable=False, server_default="1"))
+    op.add_column("permits", sa.Column("session_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite")))
+    op.add_column("overheard", sa.Column("sender", sa.Text, nullable=False, server_default=""))
