@@ -57,7 +57,7 @@ def test_a_wrong_setting_is_named_with_its_fix_and_no_secret(folder, name, conte
 
 
 @pytest.mark.parametrize(
-    ("admins", "roles"), [("", ["admin", "admin"]), ("1", ["admin", "guest"]), ("3", ["guest", "guest", "admin"])]
+    ("admins", "roles"), [("", ["admin", "guest"]), ("1", ["admin", "guest"]), ("3", ["guest", "guest", "admin"])]
 )
 def test_admins(monkeypatch, admins, roles):
     monkeypatch.setenv("TELEGRAM_ALLOWED_USERS", "1,2")

@@ -10,7 +10,7 @@ from subprocess import PIPE, STDOUT
 from aiohttp import web
 
 from tests.support.forks import fork
-from tests.support.world import Scene, environment
+from tests.support.world import Scene, all_admins, environment
 
 COMMAND = str(Path(sys.executable).with_name("turnkeeper"))
 
@@ -34,7 +34,8 @@ class Process(Scene):
     async def spawn(self, *arguments, env=None, program=COMMAND, **more):
         await self.prepare()
         start = fork if self.forked else asyncio.create_subprocess_exec
-        self.children.append(await start(program, *arguments, env=self.env | (env or {}), **more))
+        env = self.env | (env or {})
+        self.children.append(await start(program, *arguments, env=env | all_admins(env), **more))
         return self.children[-1]
 
     async def serve(self, command="serve", **env):

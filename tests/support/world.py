@@ -42,6 +42,12 @@ def environment(folder, telegram_port, model_port):
     }
 
 
+def all_admins(env):
+    """The setting that makes every allowed person an admin, for a test that does not say who is."""
+    named = "TELEGRAM_ADMINS" in env or "TELEGRAM_ALLOWED_USERS" not in env
+    return {} if named else {"TELEGRAM_ADMINS": str(env["TELEGRAM_ALLOWED_USERS"])}
+
+
 class Scene:
     """What a person can do and see, however the gateway runs."""
 
@@ -128,6 +134,8 @@ class World(Scene):
 
     async def start(self, sweep_s=0.8, http=False, **values):
         self.configure(**values)
+        for name, value in all_admins(self.configured).items():
+            self._monkeypatch.setenv(name, value)
         if not self._servers:
             self._servers[TELEGRAM_PORT] = (await self._runner(self.telegram.app)).server
             self._servers[MODEL_PORT] = (await self._runner(self.model.app)).server

@@ -25,14 +25,27 @@ def channels(settings: Settings) -> Sequence[Platform]:
 
 
 def roles(settings: Settings) -> dict[tuple[str, str], Role]:
-    """Without a list of admins, all who are allowed are."""
+    """Returns the role of each listed person. Where a platform has no list of admins, its first allowed id is one."""
     found: dict[tuple[str, str], Role] = {}
     for name in NAMES:
         allowed, admins = getattr(settings, f"{name}_allowed_users"), getattr(settings, f"{name}_admins")
-        found |= {(name, user): Role.GUEST for user in allowed} | {
-            (name, user): Role.ADMIN for user in admins or allowed
-        }
+        found |= {(name, user): Role.GUEST for user in allowed}
+        found |= {(name, user): Role.ADMIN for user in admins or allowed[:1]}
     return found
+
+
+def implied_admins(settings: Settings) -> list[str]:
+    """Returns a sentence for each bot whose admin is admin only by coming first among the allowed users."""
+    sentences = []
+    for name in configured(settings):
+        allowed, admins = getattr(settings, f"{name}_allowed_users"), getattr(settings, f"{name}_admins")
+        if allowed and not admins:
+            others = " Everyone else there is a guest." if len(set(allowed)) > 1 else ""
+            sentences.append(
+                f"The admin on {name} is {allowed[0]}, the first id in {name.upper()}_ALLOWED_USERS.{others} "
+                f"Set {name.upper()}_ADMINS to choose the admins."
+            )
+    return sentences
 
 
 @contextmanager

@@ -95,6 +95,8 @@ class Serving:
         async with AsyncExitStack() as stack:
             for channel in (bots := platforms.channels(settings)):
                 stack.push_async_callback(channel.close)
+            for sentence in platforms.implied_admins(settings):
+                log.info("%s", sentence)
             if code := await admin_code():
                 print(f"Nobody is admin yet. To become it, send the bot this one-time code: {code}", flush=True)
             engine = wired.engine(store, [web, api, *bots])

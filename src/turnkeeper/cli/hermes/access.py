@@ -136,7 +136,7 @@ def _users(channel: str, people: People, draft: Draft, report: Report) -> None:
     elif admins:
         draft.add(f"{channel}_admins", admins)
         draft.add(f"{channel}_allowed_users", admins + listed)
-    else:  # a list of users with no list of admins would make them all admins
+    else:  # a list of users with no list of admins would make the first of them an admin
         people.guests += [(channel, user) for user in listed]
     people.guests += [who for who in others if who not in people.listed]
 

@@ -90,7 +90,10 @@ def _bot() -> None:
                 [f"{guide.LABEL} knows it as {found.bot}. {found.link}", *found.warnings, f"Saved in {saving.file()}."]
             )
         )
-    roles, names = platforms.roles(load()), platforms.configured(load())
+    settings = load()
+    for sentence in platforms.implied_admins(settings):
+        print(sentence)
+    roles, names = platforms.roles(settings), platforms.configured(settings)
     with home.store() as store:
         if code := store.run_now(lambda tx: access.first_admin_code(tx, roles, names, SystemRandom())):
             print(f"Nobody is admin yet. To become it, send the bot this one-time code: {code}")
