@@ -1,6 +1,124 @@
-"""Shares the process's threads and child processes between people."""
+"""Shares the process's threads, child processes and memory for files between people."""
 
+import asyncio
+import threading
+from collections import Counter, deque
+from collections.abc import AsyncIterator, Callable, Hashable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import asynccontextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import ParamSpec, TypeVar
+
+T = TypeVar("T")
+P = ParamSpec("P")
+
+THREADS = 16
+FILE_MEMORY_BYTES = 48 * 2**20  # two files of the largest size, and room for small ones beside them
 
 # The person whose turn the current task works on. None is the gateway's own work.
 WORKING_FOR: ContextVar[int | None] = ContextVar("working_for", default=None)
+
+
+@dataclass(eq=False)
+class Claim:
+    owner: Hashable
+    amount: int
+    granted: Future[None] = field(default_factory=Future)
+    holds: bool = False
+
+
+class Pool:
+    """Lends out something scarce, so that nobody waits behind another person's backlog.
+
+    Someone who holds nothing may take whatever is free. Someone who holds a part gets more only while half of the
+    pool stays free. Of those who wait, the one who would then hold least goes first, and equals take turns.
+    """
+
+    def __init__(self, size: int) -> None:
+        self._size = self._free = size
+        self._held: Counter[Hashable] = Counter()
+        self._waiting: dict[Hashable, deque[Claim]] = {}  # in the order of their turns
+        self._lock = threading.RLock()
+
+    @asynccontextmanager
+    async def hold(self, amount: int = 1, owner: Hashable = None) -> AsyncIterator[None]:
+        """Waits for that much of the pool. The owner is the person in `WORKING_FOR`, unless one is given."""
+        claim = self.claim(amount, owner)
+        try:
+            if not claim.granted.done():
+                await asyncio.wrap_future(claim.granted)
+            yield
+        finally:
+            self.release(claim)
+
+    def claim(self, amount: int = 1, owner: Hashable = None) -> Claim:
+        """Joins the queue. The claim must be released, whether it was granted or not."""
+        claim = Claim(WORKING_FOR.get() if owner is None else owner, min(amount, self._size))
+        with self._lock:
+            self._waiting.setdefault(claim.owner, deque()).append(claim)
+        self._grant()
+        return claim
+
+    def release(self, claim: Claim) -> None:
+        with self._lock:
+            if claim.holds:
+                self._free += claim.amount
+                self._held -= {claim.owner: claim.amount}
+                if claim.owner in self._waiting:  # they have had their turn
+                    self._waiting[claim.owner] = self._waiting.pop(claim.owner)
+            else:
+                self._leave_queue(claim)
+        self._grant()
+
+    def _grant(self) -> None:
+        while claim := self._take_next():
+            if claim.granted.set_running_or_notify_cancel():  # one that was cancelled is about to be released
+                claim.granted.set_result(None)
+
+    def _take_next(self) -> Claim | None:
+        with self._lock:
+            fitting = (queue[0] for queue in self._waiting.values() if self._fits(queue[0]))
+            claim = min(fitting, key=lambda claim: self._held[claim.owner] + claim.amount, default=None)
+            if claim:
+                self._leave_queue(claim)
+                self._free -= claim.amount
+                self._held[claim.owner] += claim.amount
+                claim.holds = True
+            return claim
+
+    def _fits(self, claim: Claim) -> bool:
+        kept_for_others = self._size / 2 if self._held[claim.owner] else 0
+        return self._free - claim.amount >= kept_for_others
+
+    def _leave_queue(self, claim: Claim) -> None:
+        self._waiting[claim.owner].remove(claim)
+        if not self._waiting[claim.owner]:
+            del self._waiting[claim.owner]
+
+
+class FairThreads(ThreadPoolExecutor):
+    """An executor whose threads are a `Pool`. As a loop's default executor, it covers every `asyncio.to_thread`."""
+
+    def __init__(self, size: int = THREADS) -> None:
+        super().__init__(size, "work")
+        self._pool = Pool(size)
+
+    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        outcome: Future[T] = Future()
+
+        def run() -> None:
+            if outcome.set_running_or_notify_cancel():
+                try:
+                    outcome.set_result(fn(*args, **kwargs))
+                except BaseException as error:
+                    outcome.set_exception(error)
+
+        claim = self._pool.claim()
+        outcome.add_done_callback(lambda _: self._pool.release(claim))
+        claim.granted.add_done_callback(lambda _: ThreadPoolExecutor.submit(self, run))
+        return outcome
+
+
+# Whoever has a whole file in memory holds its size of this pool meanwhile.
+FILE_MEMORY = Pool(FILE_MEMORY_BYTES)

@@ -20,7 +20,8 @@ def values(module, name):
     source = (ROOT / "src/turnkeeper" / f"{module.replace('.', '/')}.py").read_text()
     node = ast.parse(re.search(rf"^\s*{name}(?:: \w+)? = (.*)", source, re.MULTILINE)[1], mode="eval").body
     if isinstance(node, ast.Call):  # a child's limits
-        return {given.value.value << 20 * (given.arg == "megabytes") for given in node.keywords}
+        numbers = (given for given in node.keywords if isinstance(given.value, ast.Constant))
+        return {given.value.value << 20 * (given.arg == "megabytes") for given in numbers}
     return {eval(ast.unparse(node))}
 
 

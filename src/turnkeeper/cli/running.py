@@ -3,6 +3,7 @@
 import asyncio
 import resource
 import signal
+import sys
 import time
 from collections.abc import Coroutine, Sequence
 from contextlib import suppress
@@ -17,9 +18,11 @@ from turnkeeper.core.agent import Agent
 from turnkeeper.core.channel import Channel
 from turnkeeper.core.hosted import BUILTIN
 from turnkeeper.engine.engine import Engine
+from turnkeeper.pools import FairThreads
 from turnkeeper.store.store import Store
 
 FILES = 10_240  # the most that macOS allows
+SWITCH_S = 0.0005
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,7 @@ class Wired:
 
 def until_signalled(work: Coroutine[Any, Any, None]) -> None:
     async def main() -> None:
+        asyncio.get_running_loop().set_default_executor(FairThreads())
         task = asyncio.create_task(work)
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
@@ -72,4 +76,7 @@ def until_signalled(work: Coroutine[Any, Any, None]) -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < FILES:
         resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < FILES else FILES, hard))
+    # While a thread computes, the loop and the store wait this long for the GIL after each system call. A turn makes
+    # hundreds of those, so Python's own 5 ms would add seconds to it.
+    sys.setswitchinterval(SWITCH_S)
     asyncio.run(main())

@@ -6,21 +6,22 @@ import signal
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
 
 from turnkeeper.agents.media.worker import REFUSED
 from turnkeeper.core.errors import Unreadable
+from turnkeeper.pools import Pool
 
 
 @dataclass(frozen=True)
 class Limits:
     seconds: int
     megabytes: int
-    at_once: int
+    pool: Pool  # of the children that may run at once
 
 
-PARSING = Limits(seconds=60, megabytes=1024, at_once=2)
+CHILDREN = 4
+PARSING = Limits(seconds=60, megabytes=1024, pool=Pool(CHILDREN))
 
 
 async def apart(
@@ -34,7 +35,7 @@ async def apart(
     command = [sys.executable, "-P", "-m", f"{__package__}.worker", f"{job.__module__}:{job.__name__}"]
     command += [str(os.getpid()), str(limits.seconds), str(limits.megabytes), *arguments]
     env = {**(environment or {}), "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-    async with _slots(asyncio.get_running_loop(), limits):
+    async with limits.pool.hold():
         try:
             # In a session of its own, since a Ctrl-C that is meant for us would make a good file seem damaged.
             child = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=env, start_new_session=True)
@@ -53,8 +54,3 @@ async def apart(
     if status:
         raise Unreadable(output.decode() if status == REFUSED else f"its reader crashed on it (status {status})")
     return output
-
-
-@lru_cache(maxsize=8)
-def _slots(loop: asyncio.AbstractEventLoop, limits: Limits) -> asyncio.Semaphore:
-    return asyncio.Semaphore(limits.at_once)

@@ -56,5 +56,5 @@ async def read(data: bytes) -> Document:
 
 
 async def parsed(job: Callable[..., bytes], data: bytes, *arguments: str) -> list[Section]:
-    key = (job, sha256(data).digest(), arguments)
+    key = (job, (await asyncio.to_thread(sha256, data)).digest(), arguments)
     return await asyncio.to_thread(unpack, await _recent.get(key, lambda: apart(job, data, *arguments)))

@@ -11,11 +11,12 @@ from turnkeeper.agents.media.child import Limits, apart
 from turnkeeper.agents.media.parsers.speech import transcribe
 from turnkeeper.core.errors import Unreadable
 from turnkeeper.core.text import Mask, one_line
+from turnkeeper.pools import Pool
 
 if TYPE_CHECKING:
     import httpx2
 
-LOCAL = Limits(seconds=600, megabytes=8192, at_once=1)
+LOCAL = Limits(seconds=600, megabytes=8192, pool=Pool(1))
 REMOTE_S = 300
 RETRIES = 3
 
