@@ -14,7 +14,7 @@ T = TypeVar("T")
 P = ParamSpec("P")
 
 THREADS = 16
-FILE_MEMORY_BYTES = 48 * 2**20  # two files of the largest size, and room for small ones beside them
+FILE_MEMORY_BYTES = 64 * 2**20  # three files of the largest size, and room for small ones beside them
 
 # The person whose turn the current task works on. None is the gateway's own work.
 WORKING_FOR: ContextVar[int | None] = ContextVar("working_for", default=None)

@@ -6,6 +6,13 @@ class Unreadable(Exception):
     """A file cannot be used. Its text is a clause for the person who sent it."""
 
 
+class NoRoom(OSError):
+    """A file does not fit on the disk. Only that file is refused."""
+
+    def __str__(self) -> str:
+        return "there is no room for it on the gateway's disk"
+
+
 class StoreError(SetupError):
     """Nothing can go on, on any channel."""
 
