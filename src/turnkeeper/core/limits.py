@@ -1,6 +1,9 @@
 """The engine's bounds. docs/limits.md tells what a person sees on reaching each."""
 
-INBOX = 100  # messages that wait in one conversation
+INBOX = 100  # messages that wait in one conversation, or have joined its turn
+OUTBOX = 1000  # unsent deliveries in one conversation, past which it takes no more messages
+GUEST_OUTBOX = 100  # the same, for a guest's messages
+GUEST_REPLIES = 5  # unsent replies to one guest's commands
 RESTARTS = 3  # requests that follow-ups may cancel in one turn
 RESUMES = 3  # crashes without progress in one turn
 STEPS = 50  # model responses in one turn
@@ -13,6 +16,8 @@ ATTACHMENT_BYTES = 20 * 2**20
 BACKOFF_CAP_S = 30.0
 OUTAGE_NOTICE_S = 10.0
 OUTAGE_S = 15 * 60.0
+QUOTA_WAIT_S = 60.0  # after a reset that did not come; it doubles with each
+QUOTA_WAIT_CAP_S = 3600.0
 COMPACTIONS = 3  # for one overflow
 EMPTY_RETRIES = 2
 AGENT_RETRIES = 2

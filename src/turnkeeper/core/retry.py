@@ -58,6 +58,9 @@ class Retry:
     remedy: Remedy | None = None  # still to be applied
     trial: Trial | None = None
     no_summary_until: float = 0  # summaries have just proved useless
+    # These two outlast a park that ends by itself.
+    missed_resets: int = 0  # times in a row that the provider still failed at the time that it had given
+    promised: int = 0  # the last message whose sender has been told that it will be tried until it is answered
 
     def model(self, chain: Sequence[str]) -> str:
         return next((model for model in chain if model not in self.failed), chain[0])
@@ -186,3 +189,9 @@ def _park(retry: Retry, chain: Sequence[str], now: float) -> Park:
     refusal, shared = bool(kinds & REFUSALS), not kinds & {Kind.INTERNAL, *REFUSALS}
     fresh = Retry(no_summary_until=now + 60 if Remedy.TRUNCATE in retry.tried else 0)
     return Park("\n".join(lines), refusal, shared, min(resets, default=None), fresh)
+
+
+def after_missed_reset(until: float, missed_resets: int, now: float) -> float:
+    """Returns when to try next. A provider may name a time that keeps moving, so the waits grow whatever it says."""
+    wait = limits.QUOTA_WAIT_S * 2.0 ** min(missed_resets, 16)
+    return max(until, now + min(wait, limits.QUOTA_WAIT_CAP_S))

@@ -110,11 +110,14 @@ def _accept(chat: Chat, incoming: Incoming, sender: access.Sender) -> Message:
     ahead = [m for m in chat.inbox if m.kind is not MessageKind.EDIT and m.state not in (State.TAKEN, State.JOINED)]
     message = _store(chat, replace(incoming, content=content), sender, kind)
     message.mode = mode
-    waits = kind is MessageKind.TEXT or (kind is MessageKind.COMMAND and command and command.changes_session)
-    if waits and len(ahead) >= limits.INBOX:
+    waits = kind is MessageKind.TEXT or (kind is MessageKind.COMMAND and command and command.keeps_place)
+    if waits and _queued(chat, message) >= limits.INBOX:
         chat.move(message, State.REFUSED, f"{limits.INBOX} messages were already waiting")
         notice = f"{limits.INBOX} messages are waiting already, so I cannot take more. Send it again later, or /stop."
         chat.say_sparingly("full", notice, times=1)
+    elif kind is MessageKind.TEXT and not chat.has_room_for(sender.role):
+        chat.move(message, State.REFUSED, "too many replies were waiting to be sent")
+        chat.say_once("outbox", "Too many replies are waiting to be sent, so I cannot take more. Send it again later.")
     elif kind is MessageKind.TEXT and content.unreadable and not content.text:
         chat.move(message, State.REFUSED, f"I cannot read {content.unreadable}")
         works = "An admin can set TURNKEEPER_TRANSCRIBER." if content.is_speech else "Text, photos and files work."
@@ -126,6 +129,14 @@ def _accept(chat: Chat, incoming: Incoming, sender: access.Sender) -> Message:
             message.bundle = ahead[-1].bundle
         chat.wakes.append("drive")
     return message
+
+
+def _queued(chat: Chat, new: Message) -> int:
+    """Counts the messages that wait, or have joined the turn. Guests' do not take up an admin's room."""
+    others = [message for message in chat.inbox if message is not new and message.kind is not MessageKind.EDIT]
+    opener = next((message for message in others if message.state is State.TAKEN), None)
+    queued = [message for message in others if message is not opener]
+    return len([message for message in queued if message.role is Role.ADMIN] if new.role is Role.ADMIN else queued)
 
 
 def _read(chat: Chat, content: Content, sender: access.Sender) -> tuple[Content, Mode | None, Command | None]:

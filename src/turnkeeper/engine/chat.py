@@ -5,13 +5,16 @@ from dataclasses import replace
 from random import Random
 from typing import Any, Protocol
 
+from turnkeeper.core import limits
 from turnkeeper.core.channel import Address, Channel, Chunk, Role
+from turnkeeper.core.commands import Right
 from turnkeeper.core.context import Context, View
 from turnkeeper.core.hosted import BUILTIN, PREFIX, Link
 from turnkeeper.core.places import Place
 from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Message
 from turnkeeper.core.states import Mode, State
 from turnkeeper.engine.options import Measure, Options
+from turnkeeper.engine.rendering import Rendered
 from turnkeeper.store.ledger import Ledger, conversation
 from turnkeeper.store.transaction import Transaction
 
@@ -36,6 +39,7 @@ class Chat(Ledger):
         super().__init__(tx, conversation, now)
         self.channel, self.host, self.options = channel, host, host.options
         self.touched = {self.id: self}  # in this transaction
+        self.at_hand: Message | None = None  # the message that is being dealt with, and is blamed for an exception
         # Acted on after the commit.
         self.wakes: list[str] = []
         self.closed_approvals: list[int] = []
@@ -70,6 +74,18 @@ class Chat(Ledger):
 
     def grants(self, role: Role | None, right: str) -> bool:
         return role is Role.ADMIN or right in self.options.guest_grants
+
+    def allows(self, message: Message, right: Right) -> bool:
+        """Whether the message's sender has that right here."""
+        if message.role is Role.ADMIN or right is Right.ANYONE:
+            return True
+        if right is Right.WHOLE_CHAT:
+            return self.conversation.private or bool(self.conversation.person)
+        return right is not Right.ADMIN and self.grants(message.role, right)
+
+    def has_room_for(self, role: Role | None) -> bool:
+        """Whether the outbox may grow for that role. Guests are stopped first, so that an admin is still heard."""
+        return self.unsent() < (limits.OUTBOX if role is Role.ADMIN else limits.GUEST_OUTBOX)
 
     def hosted_for(self, role: Role | None) -> bool:
         """A guest gets the built-in agent, unless the settings grant more."""
@@ -138,8 +154,13 @@ class Chat(Ledger):
         if self.times_said(topic, self.now - seconds) < times:
             self.say(text, topic)
 
-    def deliver(self, text: str, kind: DeliveryKind) -> None:
-        """The agent's text. Its first chunk takes the preview's place."""
-        for chunk in self.channel.render(self.options.mask.content(text), markdown=True):
+    def say_once(self, topic: str, text: str) -> None:
+        """Says it once a minute at most, and not while the last such notice is still in the outbox."""
+        if not any(delivery.topic == topic for delivery in self.outbox()):
+            self.say_sparingly(topic, text, times=1)
+
+    def deliver(self, words: Rendered, kind: DeliveryKind) -> None:
+        """Queues the agent's words. Their first chunk takes the preview's place."""
+        for chunk in words.chunks:
             self.queue(kind, chunk).replaces_id = self.conversation.preview_id
             self.conversation.preview_id = None

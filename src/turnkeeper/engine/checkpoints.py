@@ -10,10 +10,11 @@ from turnkeeper.core.failure import Failure, Kind
 from turnkeeper.core.hosted import PREFIX
 from turnkeeper.core.record import Outcome, Response
 from turnkeeper.core.retry import Park, Retry, after_failure
-from turnkeeper.core.rows import DeliveryKind, Summary, Turn
+from turnkeeper.core.rows import DeliveryKind, Turn
 from turnkeeper.core.states import Ending, Phase, Sending, State
-from turnkeeper.engine import alerts, firings, intake, turns
+from turnkeeper.engine import alerts, faults, firings, intake, summaries, turns
 from turnkeeper.engine.chat import Chat
+from turnkeeper.engine.rendering import Rendered
 
 DAY_S = 24 * 3600
 
@@ -28,14 +29,20 @@ def overtaken(chat: Chat) -> bool:
 
 
 def respond(
-    chat: Chat, turn: Turn, response: Response, warnings: Sequence[str], preamble: str, context_chars: int
+    chat: Chat,
+    turn: Turn,
+    response: Response,
+    shown: Rendered,
+    warnings: Sequence[str],
+    preamble: str,
+    context_chars: int,
 ) -> None:
-    """For an answer, this is the one commit that ends the turn."""
+    """Records a response, and queues what the chat is shown of it. For an answer, this one commit ends the turn."""
     for sort, tokens in vars(response.usage).items():
         chat.measure("tokens", sort, tokens)
         setattr(turn, sort, min(getattr(turn, sort) + max(tokens, 0), 2**31 - 1))
     if turn.phase is Phase.PROMPTING:
-        _conclude(chat, turn, response)
+        _conclude(chat, turn, response, shown)
         return
     if overtaken(chat):
         chat.log("withheld", "", None, turn.id)
@@ -46,7 +53,7 @@ def respond(
     if preamble and chat.session.audience:  # which is emptied when a note is erased, even meanwhile
         chat.session.preamble = preamble
     if response.text and not turn.schedule_id:
-        chat.deliver(response.text, DeliveryKind.PROGRESS if response.calls else DeliveryKind.ANSWER)
+        chat.deliver(shown, DeliveryKind.PROGRESS if response.calls else DeliveryKind.ANSWER)
     if not response.text and not response.calls:
         _take_remark_as_answer(chat, turn)
     if response.cut_short and not response.calls:
@@ -55,16 +62,14 @@ def respond(
         chat.say_sparingly(re.sub(r"[\d,]+", "", warning), warning, times=1, seconds=DAY_S)
     _keep_trial(chat, retry)
     _note_fallback(chat, turn, retry, response.model)
-    tokens = max(response.usage.read, context_chars // CHARS_PER_TOKEN)
-    if tokens > chat.options.context_budget(turn.model) and not turn.schedule_id:
-        chat.conversation.summary = chat.conversation.summary or Summary.DUE
-        chat.wakes.append("summarise")
+    if not turn.schedule_id:
+        summaries.call_for(chat, turn.model, max(response.usage.read, context_chars // CHARS_PER_TOKEN))
     if response.calls:
         chat.log_turn("responded")
         chat.conversation.retry = Retry(failed=retry.failed)  # the turn stays with the model that works
         turn.phase, turn.unbegun = Phase.TOOL, tuple(call.id for call in response.calls)
     else:
-        _answered(chat, turn, response)
+        _answered(chat, turn, shown)
 
 
 def _take_remark_as_answer(chat: Chat, turn: Turn) -> None:
@@ -74,23 +79,22 @@ def _take_remark_as_answer(chat: Chat, turn: Turn) -> None:
             delivery.kind = DeliveryKind.ANSWER
 
 
-def _answered(chat: Chat, turn: Turn, response: Response) -> None:
+def _answered(chat: Chat, turn: Turn, shown: Rendered) -> None:
     if turn.schedule_id:
-        before = [entry for entry in chat.context().entries if entry.body != response]
-        firings.conclude(chat, turn, before, response.text)
+        firings.conclude(chat, shown)
     else:
         chat.move_all(chat.unanswered, State.ANSWERED)
         turns.close_turn(chat, Ending.ANSWERED)
 
 
-def _conclude(chat: Chat, turn: Turn, response: Response) -> None:
+def _conclude(chat: Chat, turn: Turn, response: Response, shown: Rendered) -> None:
     """A hosted agent's answer is never withheld: its session has it already."""
     if response.text:
         chat.append(response)
     if turn.schedule_id:
         pass  # its report is delivered as a whole, or not at all
     elif response.text:
-        chat.deliver(response.text, DeliveryKind.ANSWER)
+        chat.deliver(shown, DeliveryKind.ANSWER)
     elif not any(isinstance(entry.body, Response) for entry in chat.record(View(through=chat.link.sent))):
         chat.say("The agent finished without saying anything.")
     if response.cut_short:
@@ -98,7 +102,7 @@ def _conclude(chat: Chat, turn: Turn, response: Response) -> None:
     # A command went alone, so the agent has still to hear what it missed.
     if not turns.is_command(chat):
         chat.relink({"told": chat.session.last_entry})
-    _answered(chat, turn, response)
+    _answered(chat, turn, shown)
 
 
 def _keep_trial(chat: Chat, retry: Retry) -> None:
@@ -135,6 +139,12 @@ def live(chat: Chat, turn: Turn, chunk: Chunk) -> tuple[str | None, Chunk]:
     return delivery.platform_id, delivery.chunk
 
 
+def previewed(chat: Chat, _: Turn, chunk: Chunk) -> None:
+    """Stores what the preview has been edited to say, so that a stop can record it."""
+    if chat.preview:
+        chat.preview.chunk = chunk
+
+
 def fail(chat: Chat, turn: Turn, failure: Failure, took: float = 0, jitter: float = 0) -> None:
     failure = replace(failure, cause=chat.options.mask(failure.cause))
     retry, chain = chat.conversation.retry, chat.options.chain(turn.model)
@@ -142,6 +152,8 @@ def fail(chat: Chat, turn: Turn, failure: Failure, took: float = 0, jitter: floa
     if failure.kind is Kind.AUTH:
         model = retry.model(chain)
         alerts.tell(chat.host, chat.tx, chat, f"key {model}", f"{failure.describe(model)}. {failure.fix}")
+    if failure.kind is Kind.INTERNAL:
+        faults.tell_admins(chat, failure.cause)
     turn.resumes = 0
     if turn.begun or turn.unbegun:
         turns.abandon_calls(chat, Outcome.UNKNOWN, "the agent failed")

@@ -5,14 +5,15 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
+from turnkeeper.core import limits
 from turnkeeper.core.agent import Effort
 from turnkeeper.core.channel import Role
-from turnkeeper.core.commands import MENU, Command
+from turnkeeper.core.commands import COMMANDS, MENU, Command, Right
 from turnkeeper.core.context import CHARS_PER_TOKEN
 from turnkeeper.core.hosted import BUILTIN
 from turnkeeper.core.retry import Retry
-from turnkeeper.core.rows import DeliveryKind, Message, Summary
-from turnkeeper.core.states import Mode, Phase, Sending, State
+from turnkeeper.core.rows import Message, Summary
+from turnkeeper.core.states import Mode, Phase, State
 from turnkeeper.core.text import count, moment
 from turnkeeper.engine import (
     agent_commands,
@@ -23,6 +24,7 @@ from turnkeeper.engine import (
     revival,
     schedules,
     status,
+    stopping,
     turns,
     usage,
     why,
@@ -32,6 +34,7 @@ from turnkeeper.engine.chat import Chat
 SESSIONS_LISTED = 10
 
 _ON_THE_TURN = ("stop", "retry", "status")  # a firing's too
+_URGENT = ("stop", "approve", "deny")
 _MODES = {
     Mode.STEER: "a follow-up joins the running turn",
     Mode.QUEUE: "a follow-up waits for a turn of its own",
@@ -40,17 +43,56 @@ _MODES = {
 
 
 def apply(chat: Chat, message: Message, command: Command) -> None:
+    """Carries out a command that `turn_down` has let through."""
     chat.move(message, State.APPLIED)
     handler = _HANDLERS.get(command.name)
     with nullcontext() if command.name in _ON_THE_TURN else chat.past_firing():
         reply = handler(chat, message, command.argument) if handler else f"There is no /{command.name}. See /help."
     if reply:
-        chat.say(reply)
+        reply_to(chat, message, reply)
+
+
+def turn_down(chat: Chat, message: Message, command: Command) -> bool:
+    """Refuses the command if its sender lacks the right, or has flooded the outbox. Returns whether it did."""
+    if command.name not in _URGENT and _floods(chat, message):
+        chat.move(message, State.REFUSED, "too many replies were waiting to be sent")
+        notice = "Too many replies are waiting to be sent, so I am skipping commands until they have gone."
+        chat.say_once("flood", notice)
+        return True
+    if chat.allows(message, command.right):
+        return False
+    chat.move(message, State.APPLIED, "its sender lacks the right, so it changed nothing")
+    what = f"use /{command.name}"
+    if command.right is not COMMANDS[command.name].right:
+        what = f"change anything with /{command.name}"
+    where = " in a group" if command.right is Right.WHOLE_CHAT else ""
+    reply_to(chat, message, f"Only an admin can {what}{where}.")
+    return True
+
+
+def reply_to(chat: Chat, message: Message, text: str) -> None:
+    """Answers a command. In a flood, an urgent one is carried out without an answer."""
+    if not _floods(chat, message):
+        chat.say(text, topic_for(message))
+
+
+def topic_for(message: Message) -> str:
+    """Returns the topic that marks the replies to this sender's commands, so that they can be counted."""
+    return f"reply to {message.sender_id}"
+
+
+def _floods(chat: Chat, message: Message) -> bool:
+    if not chat.has_room_for(message.role):
+        return True
+    if message.role is Role.ADMIN:
+        return False
+    theirs = [delivery for delivery in chat.outbox() if delivery.topic == topic_for(message)]
+    return len(theirs) >= limits.GUEST_REPLIES
 
 
 def _leave_session(chat: Chat, message: Message) -> str:
     approvals.withdraw(chat, "its session was left", turn_only=False)
-    stopped = turns.stop(chat, message.number, "its session was left")
+    stopped = stopping.stop_all(chat, message.number, "its session was left")
     chat.conversation.retry = Retry()
     return f" Stopped {stopped} that had no answer." if stopped else ""
 
@@ -89,38 +131,10 @@ def _resume(chat: Chat, message: Message, argument: str) -> str:
     return f"Back in session {session.number}: {session.title}{left}"
 
 
-def _stop(chat: Chat, message: Message, _: str) -> str:
-    if not turns.may_direct(chat, message):
-        return "Only the person who began this turn, or an admin, can stop it."
-    stopped = turns.stop(chat, message.number, "")
-    dropped = _drop_unsent(chat)
-    approvals.withdraw(chat, "it was stopped", turn_only=False)
-    if not stopped and chat.hosted_for(message.role):
-        chat.wakes.append("halt")
-    said = (stopped and f"Stopped {stopped}.", dropped and f"Dropped {count(dropped, 'unsent part')} of the reply.")
-    return " ".join(part for part in said if part) or "No turn is running, and nothing is waiting."
-
-
-def _drop_unsent(chat: Chat) -> int:
-    """The agent's remarks on its way, and the rest of an answer that is arriving. A whole answer is still sent."""
-    arriving = sent.turn_id if (sent := chat.last_answer_sent()) else None
-    unsent = [
-        delivery
-        for delivery in chat.outbox()
-        if delivery.state is Sending.PENDING
-        and (
-            delivery.kind is DeliveryKind.PROGRESS
-            or (delivery.kind, delivery.turn_id) == (DeliveryKind.ANSWER, arriving)
-        )
-    ]
-    for delivery in unsent:
-        chat.close(delivery, Sending.DROPPED)
-    if unsent:
-        chat.log("dropped", str(len(unsent)), None, unsent[0].turn_id)
-    return len(unsent)
-
-
 def _retry(chat: Chat, message: Message, _: str) -> str:
+    held = {one.sender_id for one in chat.inbox if one.state in (State.TAKEN, State.JOINED, State.PARKED)}
+    if held and message.sender_id not in held and not chat.allows(message, Right.WHOLE_CHAT):
+        return "Those messages are someone else's. Only their sender, or an admin, can retry them."
     said = revival.revive(chat)
     chat.wakes.append("send")
     if chat.conversation.parked_until:
@@ -141,8 +155,6 @@ def _mode(chat: Chat, message: Message, argument: str) -> str:
 
 
 def _model(chat: Chat, message: Message, argument: str) -> str:
-    if not chat.grants(message.role, "model"):
-        return "Only an admin can use /model."
     if chat.hosted_for(message.role):
         return agent_commands.choose(chat, message, "model", argument)
     if not argument:
@@ -164,8 +176,6 @@ def _model(chat: Chat, message: Message, argument: str) -> str:
 
 
 def _think(chat: Chat, message: Message, argument: str) -> str:
-    if not chat.grants(message.role, "model"):
-        return "Only an admin can use /think."
     if chat.hosted_for(message.role):
         return agent_commands.choose(chat, message, "effort", argument)
     if argument.lower() in (*Effort, "default"):
@@ -234,7 +244,7 @@ def _help(*_: object) -> str:
 _HANDLERS: dict[str, Callable[[Chat, Message, str], str]] = {
     "new": _new,
     "resume": _resume,
-    "stop": _stop,
+    "stop": stopping.command,
     "retry": _retry,
     # With their text, these two were admitted as messages.
     "steer": lambda *_: "Send /steer followed by the text to add to the running turn.",

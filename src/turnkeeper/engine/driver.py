@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
+from functools import partial
 
 from turnkeeper.core import limits
 from turnkeeper.core.failure import Failed, Failure, Kind
-from turnkeeper.engine import checkpoints, downloads, remedies, turns
+from turnkeeper.engine import checkpoints, downloads, faults, file_commands, remedies, turns
 from turnkeeper.engine.node import WORKING_ON, Lease
 from turnkeeper.engine.plan import advance
 from turnkeeper.engine.relay import RelayStep
@@ -23,10 +24,14 @@ async def drive(lease: Lease) -> None:
     try:
         while not lease.node.stopping.is_set():
             lease.woken = False
-            plan = await lease.transact(advance, running if task and not task.done() else None)
+            look = partial(advance, running=running if task and not task.done() else None)
+            plan = await faults.transact(lease, look, blame_turn=True)
             if task and plan.step != running:
                 await _end(task)
             running = plan.step
+            if plan.file_command:
+                await file_commands.carry_out(lease, plan.file_command)
+                continue
             if plan.work:
                 task = asyncio.create_task(_do(step := RelayStep(lease, plan.work)))
                 task.add_done_callback(lambda _: lease.bell.set())
@@ -61,9 +66,21 @@ async def _do(step: RelayStep) -> None:
             await step.commit(checkpoints.fail, failure, lease.node.now() - began, lease.node.random.random())
     except GONE:
         log.debug("Step %s was overtaken.", work.id)
+    except Exception as error:  # its failure could not even be recorded
+        await _give_up(step, error)
     finally:
         typing.cancel()
         step.close()
+
+
+async def _give_up(step: RelayStep, error: Exception) -> None:
+    try:
+        in_turn = await step.commit(lambda chat, _: [message.id for message in chat.unanswered])
+        await faults.contain(step.lease, in_turn, error)
+    except GONE:
+        log.debug("Step %s was overtaken.", step.work.id)
+    except Exception:
+        log.exception("A turn could not be ended, so it will be resumed.")
 
 
 async def _attempt(step: RelayStep) -> Failure | None:

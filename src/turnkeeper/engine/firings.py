@@ -2,17 +2,17 @@
 
 import json
 import re
-from collections.abc import Sequence
 
 from turnkeeper.core import answers, limits
 from turnkeeper.core.channel import Content, Role
+from turnkeeper.core.context import CHARS_PER_TOKEN
 from turnkeeper.core.hosted import BUILTIN, PREFIX
-from turnkeeper.core.record import Entry, Note, Said
+from turnkeeper.core.record import Note, Said
 from turnkeeper.core.retry import Park
 from turnkeeper.core.rows import DeliveryKind, Message, MessageKind, Person, Schedule, Session, Turn
 from turnkeeper.core.states import Ending, Mode, State
 from turnkeeper.core.text import moment
-from turnkeeper.engine import access, alerts, turns, when
+from turnkeeper.engine import access, alerts, rendering, summaries, turns, when
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.node import Lease
 from turnkeeper.store import ledger
@@ -47,6 +47,10 @@ def _fire_due(chat: Chat) -> None:
         key = json.dumps(["schedule", schedule.id, at])
         if any(message.schedule_id == schedule.id for message in chat.inbox):
             chat.log("schedule_skipped", f"{schedule.id}: its last firing has not finished", None, None)
+        elif following and not chat.has_room_for(schedule.role):
+            chat.log("schedule_skipped", f"{schedule.id}: too many replies were waiting to be sent", None, None)
+            notice = "Too many replies are waiting to be sent, so repeating schedules are skipped until they have gone."
+            chat.say_sparingly("schedules skipped", notice, times=1, seconds=limits.DELIVERY_S)
         elif not ledger.is_stored(chat.tx, key):
             message = Message(
                 key=key,
@@ -95,16 +99,17 @@ def take(chat: Chat, message: Message) -> None:
     message.turn_id = turn.id
     chat.move(message, State.TAKEN)
     if not schedule.agent:
-        _deliver(chat, turn, f"⏰ {schedule.text}")
+        text = chat.options.mask.content(f"⏰ {schedule.text}{_lateness(chat, turn)}")
+        conclude(chat, rendering.plain(chat.channel, text))
     elif hosted and not (schedule.agent in chat.options.agents and chat.grants(message.role, "agent")):
         turns.park(chat, Park(f"The agent {schedule.agent} is no longer set up, or no longer allowed."))
 
 
-def conclude(chat: Chat, turn: Turn, before: Sequence[Entry], last_words: str) -> None:
-    """Delivers the run's report, unless it says that there is nothing to report."""
-    report = answers.report(before, last_words)
-    silent = _is_silent(last_words or report)
-    _deliver(chat, turn, "" if silent else _MARKER.sub("", report).strip())
+def report(chat: Chat, turn: Turn, last_words: str) -> str:
+    """Returns what a run that ends with those words has for the chat. It is empty if there is nothing to report."""
+    whole = answers.report(chat.context().entries, last_words)
+    text = "" if _is_silent(last_words or whole) else _MARKER.sub("", whole).strip()
+    return text + _lateness(chat, turn) if text else ""
 
 
 def _is_silent(text: str) -> bool:
@@ -112,18 +117,25 @@ def _is_silent(text: str) -> bool:
     return bool(_MARKER.match(text.strip()) or _MARKER.fullmatch(text.strip().rpartition("\n")[2].strip()))
 
 
-def _deliver(chat: Chat, turn: Turn, text: str) -> None:
-    """Only what it delivers enters the chat's own context."""
+def _lateness(chat: Chat, turn: Turn) -> str:
     (message,) = chat.unanswered
-    if text and turn.opened_at - message.sent_at > limits.LATE_S:
-        text += f"\n\n(This is late: it was due {moment(message.sent_at, message.content.zone)}.)"
-    if text:
-        chat.deliver(text, DeliveryKind.ANSWER)
+    if turn.opened_at - message.sent_at <= limits.LATE_S:
+        return ""
+    return f"\n\n(This is late: it was due {moment(message.sent_at, message.content.zone)}.)"
+
+
+def conclude(chat: Chat, words: rendering.Rendered) -> None:
+    """Ends the firing, and delivers its words. Only those enter the chat's own context."""
+    (message,) = chat.unanswered
+    chat.deliver(words, DeliveryKind.ANSWER)
     chat.tx.get(Schedule, message.schedule_id or 0).failures = 0
-    chat.move(message, State.ANSWERED, "" if text else "with nothing to report")
+    chat.move(message, State.ANSWERED, "" if words.text else "with nothing to report")
     outside = chat.session.outside
     turns.close_turn(chat, Ending.ANSWERED)
-    if text:
-        chat.session.outside |= outside
-        at = moment(chat.now, message.content.zone)
-        chat.append(Note(f"For schedule {message.schedule_id}, you sent this at {at}:\n{text}"))
+    if not words.text:
+        return
+    chat.session.outside |= outside
+    at = moment(chat.now, message.content.zone)
+    chat.append(Note(f"For schedule {message.schedule_id}, you sent this at {at}:\n{words.text}"))
+    if chat.agent == BUILTIN:  # a hosted agent keeps its own context
+        summaries.call_for(chat, chat.model, chat.context().size // CHARS_PER_TOKEN)

@@ -19,18 +19,26 @@ def attend(chat: Chat) -> None:
         turns.close_turn(chat, Ending.STOPPED)
     while _act(chat):
         pass
+    chat.at_hand = None
 
 
 def _act(chat: Chat) -> bool:
     for edit in [message for message in chat.inbox if message.kind is MessageKind.EDIT]:
+        chat.at_hand = edit
         _amend(chat, edit)
     behind = False  # something earlier is keeping its place
     for parts in chat.bundles(State.STORED, State.WAITING):
-        first = parts[0]
+        first = chat.at_hand = parts[0]
         if first.kind is MessageKind.COMMAND:
             command = parse(first.content.text)
             assert command
-            if not (command.changes_session and (behind or chat.turn)):
+            if first.state is State.STORED and commands.turn_down(chat, first, command):
+                return True
+            its_time = not (command.keeps_place and (behind or chat.turn))
+            if its_time and command.is_for_files:
+                behind = True  # the driver carries it out, outside this transaction
+                continue
+            if its_time:
                 commands.apply(chat, first, command)
                 return True
             if first.state is State.STORED and chat.turn:
@@ -102,7 +110,11 @@ def _amend(chat: Chat, edit: Message) -> None:
         and turn
         and (turn.phase is not Phase.BETWEEN or turn.unbegun or turn.schedule_id or not turns.may_direct(chat, edit))
     ):
-        return  # a note goes in only between steps, and not into someone else's turn
+        # A note goes in only between steps, and not into someone else's turn. Meanwhile only the latest edit is kept.
+        changes = (one for one in chat.inbox if one.kind is MessageKind.EDIT and one.platform_id == edit.platform_id)
+        if any(one.number > edit.number and not one.content.deleted for one in changes):
+            chat.move(edit, State.APPLIED, "a later edit replaced it")
+        return
     if original and original.kind is MessageKind.TEXT and text != original.content.text:
         if taken and original.state is not State.REFUSED and _in_this_session(chat, original):
             was = one_line(original.content.text, 100)

@@ -11,6 +11,7 @@ from turnkeeper.core.states import Mode, Phase, State
 from turnkeeper.core.text import count
 from turnkeeper.engine import intake, turns
 from turnkeeper.engine.chat import Chat
+from turnkeeper.engine.rendering import Rendered
 
 
 def started(chat: Chat, _: Turn, changes: dict[str, Any], how: str) -> None:
@@ -36,26 +37,26 @@ def prompt(chat: Chat, turn: Turn) -> bool:
     return True
 
 
-def remark(chat: Chat, turn: Turn, text: str, tool: str) -> None:
+def remark(chat: Chat, turn: Turn, words: Rendered, tool: str) -> None:
     """A tool call was seen. The text before it is final."""
     chat.relink({"acted": True})
-    speak(chat, turn.model, text)
+    speak(chat, turn.model, words)
     if tool:
         chat.log_turn("tool", tool)
 
 
-def answer_earlier(chat: Chat, turn: Turn, text: str, later: int) -> None:
+def answer_earlier(chat: Chat, turn: Turn, words: Rendered, later: int) -> None:
     """So that after a crash only the later ones are put to the agent again."""
-    speak(chat, turn.model, text, DeliveryKind.ANSWER)
+    speak(chat, turn.model, words, DeliveryKind.ANSWER)
     entries = sorted({message.entry or 0 for message in chat.unanswered})[:-later]
     chat.move_all((message for message in chat.unanswered if message.entry in entries), State.ANSWERED)
 
 
-def speak(chat: Chat, model: str, text: str, kind: DeliveryKind = DeliveryKind.PROGRESS) -> None:
-    if text:
-        chat.append(Response(chat.options.mask.content(text), model=model))
-    if text and not chat.firing:
-        chat.deliver(text, kind)
+def speak(chat: Chat, model: str, words: Rendered, kind: DeliveryKind = DeliveryKind.PROGRESS) -> None:
+    if words.text:
+        chat.append(Response(words.text, model=model))
+    if not chat.firing:
+        chat.deliver(words, kind)
 
 
 def offer(chat: Chat, turn: Turn) -> Offer | None:

@@ -9,7 +9,7 @@ from turnkeeper.core.record import Entry, Note
 from turnkeeper.core.retry import Park, Remedy
 from turnkeeper.core.rows import Turn
 from turnkeeper.core.states import Phase
-from turnkeeper.engine import intake, memory, permits, status, turns, usage
+from turnkeeper.engine import file_commands, intake, memory, permits, status, turns, usage
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.step import Work
 from turnkeeper.engine.turns import StepId, under_way
@@ -25,6 +25,7 @@ class Plan:
     step: StepId | None  # what should be running; anything else is cancelled
     work: Work | None  # set if that step is new
     wake_at: float | None
+    file_command: file_commands.FileCommand | None  # to be carried out before anything else
 
 
 def advance(chat: Chat, running: StepId | None) -> Plan:
@@ -41,7 +42,7 @@ def advance(chat: Chat, running: StepId | None) -> Plan:
     times += [approval.expires_at] if approval else []
     if chat.turn and chat.turn.phase is Phase.BACKING_OFF:
         times.append(_back_off(chat))
-    return Plan(under_way(chat), work, min(times, default=None))
+    return Plan(under_way(chat), work, min(times, default=None), file_commands.due(chat))
 
 
 def _move_on(chat: Chat) -> bool:
@@ -67,6 +68,8 @@ def _back_off(chat: Chat) -> float:
     retry = chat.conversation.retry
     if chat.firing:
         return retry.at  # nobody is waiting for it
+    if chat.unanswered[-1].number <= retry.promised:
+        return retry.at  # they were told so when it was parked
     notice_at = (retry.since or 0) + limits.OUTAGE_NOTICE_S
     if not retry.told and notice_at > chat.now:
         return min(notice_at, retry.at)

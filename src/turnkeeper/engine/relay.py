@@ -29,13 +29,13 @@ class RelayStep(TurnStep):
     async def remark(self, text: str, tool: str) -> None:
         self.end_preview()
         try:
-            await self.commit(offers.remark, text, tool)
+            await self.commit(offers.remark, await self.render(text), tool)
         except GONE:
             await self.relink(acted=True)  # the next prompt must know
 
     async def answer_earlier(self, text: str, later: int) -> None:
         self.end_preview()
-        await self.commit(offers.answer_earlier, text, later)
+        await self.commit(offers.answer_earlier, await self.render(text), later)
 
     async def next_offer(self) -> Offer:
         while True:
@@ -59,8 +59,8 @@ class RelayStep(TurnStep):
         await self._in_session(lambda chat: chat.relink(changes))
 
     async def aside(self, text: str) -> None:
-        model = self.work.brief.model
-        if not await self._in_session(lambda chat: offers.speak(chat, model, text)):
+        model, words = self.work.brief.model, await self.render(text)
+        if not await self._in_session(lambda chat: offers.speak(chat, model, words)):
             await self.tell(f"From {model.removeprefix(PREFIX)}, in the session that you left:\n{text}")
 
     async def _in_session(self, change: Callable[[Chat], None]) -> bool:

@@ -1,6 +1,7 @@
 """One piece of a turn's work, and the `Step` that its agent is handed."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Concatenate, ParamSpec, TypeVar
@@ -13,10 +14,11 @@ from turnkeeper.core.errors import StoreError
 from turnkeeper.core.record import Call, Response
 from turnkeeper.core.retry import Remedy
 from turnkeeper.core.rows import Message, Turn
-from turnkeeper.engine import calls, checkpoints, turns
+from turnkeeper.engine import calls, checkpoints, faults, firings, rendering, turns
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.node import Fenced, Lease
 
+log = logging.getLogger(__name__)
 T = TypeVar("T")
 P = ParamSpec("P")
 
@@ -57,7 +59,7 @@ class TurnStep:
                 return changed, not (chat.turn or chat.inbox)
             return None
 
-        if (result := await self.lease.transact(fenced)) is None:
+        if (result := await faults.transact(self.lease, fenced)) is None:
             raise Overtaken
         self.left_nothing = result[1]
         return result[0]
@@ -71,7 +73,17 @@ class TurnStep:
     async def checkpoint(self, response: Response, warnings: Sequence[str] = (), preamble: str = "") -> None:
         self.close()
         size = self.work.brief.context.size + len(response.text)
-        await self.commit(checkpoints.respond, response, warnings, preamble, size)
+        if not self.work.unattended:
+            shown = response.text
+        elif response.calls:
+            shown = ""
+        else:
+            shown = await self.commit(firings.report, response.text)
+        await self.commit(checkpoints.respond, response, await self.render(shown), warnings, preamble, size)
+
+    async def render(self, text: str) -> rendering.Rendered:
+        """Makes the agent's words fit to be queued for this conversation."""
+        return await rendering.markdown(self.lease.channel, self.lease.node.options.mask.content(text))
 
     async def start_tool(self, call: Call, question: Question | None = None) -> bool:
         if self.lease.node.stopping.is_set():
@@ -91,7 +103,15 @@ class TurnStep:
 
     def _keep_live(self, text: Callable[[], str], *, progress: bool) -> None:
         if progress not in self._live and isinstance(self.lease.channel, Edits) and not self.work.unattended:
-            self._live[progress] = asyncio.create_task(self._refresh(text, progress))
+            self._live[progress] = asyncio.create_task(self._show_live(text, progress))
+
+    async def _show_live(self, text: Callable[[], str], progress: bool) -> None:
+        try:
+            await self._refresh(text, progress)
+        except GONE:
+            return
+        except Exception:
+            log.exception("A preview failed. The answer does not depend on it.")
 
     async def _refresh(self, text: Callable[[], str], progress: bool) -> None:
         lease, node = self.lease, self.lease.node
@@ -102,17 +122,16 @@ class TurnStep:
         await asyncio.sleep(limits.TYPING_AFTER_S if progress else limits.PREVIEW_AFTER_S)
         while True:
             so_far = node.options.mask.streaming(text())[:length]
-            chunks = lease.channel.render(so_far, markdown=not progress)
-            chunk = replace(chunks[0], partial=not progress, progress=progress) if chunks else None
-            # Another node's readers have only the rows.
-            in_rows = node.cluster.others and isinstance(lease.channel, Watches) and chunk != shown
-            try:
-                if chunk and (in_rows or not platform_id) and (shown or node.pacer.take_preview(lease.channel)):
-                    platform_id, shown = await self.commit(checkpoints.live, chunk)
-                await node.make_sure()
-            except GONE:
-                return
+            words = rendering.plain(lease.channel, so_far) if progress else await self.render(so_far)
+            chunk = replace(words.chunks[0], partial=not progress, progress=progress) if words.chunks else None
+            # Where readers follow the rows, as on the page, the text is stored before it is shown.
+            in_rows = isinstance(lease.channel, Watches) and chunk != shown
+            if chunk and (in_rows or not platform_id) and (shown or node.pacer.take_preview(lease.channel)):
+                platform_id, shown = await self.commit(checkpoints.live, chunk)
+            await node.make_sure()
             stale = in_rows or chunk != shown
             if chunk and platform_id and stale and node.hints.edit(lease.channel, lease.address, platform_id, chunk):
                 shown = chunk
+                if not (in_rows or progress):
+                    await self.commit(checkpoints.previewed, chunk)
             await asyncio.sleep(every if chunk else limits.TYPING_AFTER_S)

@@ -25,6 +25,13 @@ class _Task:
     models: list[str]
 
 
+def call_for(chat: Chat, model: str, tokens: int) -> None:
+    """Has the session summarised if that many tokens are over the model's budget."""
+    if tokens > chat.options.context_budget(model):
+        chat.conversation.summary = chat.conversation.summary or Summary.DUE
+        chat.wakes.append("summarise")
+
+
 async def summarise(lease: Lease) -> None:
     task = await lease.transact(_plan)
     if task is None:

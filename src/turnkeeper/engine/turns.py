@@ -6,11 +6,11 @@ from turnkeeper.core import limits
 from turnkeeper.core.channel import Receipts, Role
 from turnkeeper.core.compose import compose
 from turnkeeper.core.hosted import PREFIX
-from turnkeeper.core.record import Note, Outcome, Result
-from turnkeeper.core.retry import Park, Retry
+from turnkeeper.core.record import Outcome, Result
+from turnkeeper.core.retry import Park, Retry, after_missed_reset
 from turnkeeper.core.rows import Message, MessageKind, Schedule, Turn
 from turnkeeper.core.states import Ending, Mode, Phase, State
-from turnkeeper.core.text import count, moment, one_line
+from turnkeeper.core.text import moment, one_line
 from turnkeeper.engine import alerts, approvals
 from turnkeeper.engine.chat import Chat
 
@@ -146,10 +146,15 @@ def doubt_offers(chat: Chat) -> None:
         )
 
 
+def close_calls(chat: Chat, ending: Ending) -> None:
+    """Gives a result to each call that the turn's end leaves open."""
+    abandon_calls(chat, Outcome.CANCELLED, f"the turn was {ending}")
+
+
 def close_turn(chat: Chat, ending: Ending) -> None:
     assert chat.turn
     _let_go(chat, f"the turn was {ending}")
-    abandon_calls(chat, Outcome.CANCELLED, f"the turn was {ending}")
+    close_calls(chat, ending)
     chat.log_turn("ended", ending)
     chat.measure("turns", ending)
     chat.turn.ending, chat.turn.ended_at = ending, chat.now
@@ -187,8 +192,24 @@ def park(chat: Chat, reason: Park) -> None:
         if message.state is State.WAITING and not message.schedule_id:
             parked.append(message)
     chat.move_all(parked, State.PARKED, reason.cause)
+    before, last = chat.conversation.retry, max(message.number for message in parked)
+    retry, until = reason.retry, reason.until
+    if until and last <= before.promised:
+        retry = replace(retry, missed_resets=before.missed_resets + 1, promised=last)
+        if until > chat.now + limits.QUOTA_WAIT_CAP_S:  # so long a wait is news
+            _tell_of_park(chat, reason, parked[0].content.zone)
+        until = after_missed_reset(until, retry.missed_resets, chat.now)
+    else:
+        retry = replace(retry, promised=last) if until else retry
+        _tell_of_park(chat, reason, parked[0].content.zone)
+    close_turn(chat, Ending.PARKED)
+    chat.conversation.retry, chat.conversation.parked_until = retry, until
+
+
+def _tell_of_park(chat: Chat, reason: Park, zone: str) -> None:
     if reason.until:
-        next_step = f"I will go on at {moment(reason.until, parked[0].content.zone)}, unless you send /stop."
+        next_step = f"I will go on at {moment(reason.until, zone)}, unless you send /stop."
+        next_step += " If that is still too early, I will keep trying, less and less often."
     else:
         next_step = "Send /retry or another message to try again, or /stop to drop it."
     notice = f"I could not answer. {reason.cause}\nWhat you sent is kept. {next_step}"
@@ -196,8 +217,6 @@ def park(chat: Chat, reason: Park) -> None:
         chat.say(notice)
     else:
         chat.say_sparingly(reason.cause.partition(" (")[0], notice)  # the provider's own words vary
-    close_turn(chat, Ending.PARKED)
-    chat.conversation.retry, chat.conversation.parked_until = reason.retry, reason.until
 
 
 def _fail_firing(chat: Chat, schedule: Schedule, cause: str) -> None:
@@ -218,24 +237,3 @@ def _fail_firing(chat: Chat, schedule: Schedule, cause: str) -> None:
     chat.say(f"Schedule {schedule.id} ({one_line(schedule.text, 60)}) failed. {cause}{paused}")
     chat.move_all(chat.unanswered, State.REFUSED, cause)
     close_turn(chat, Ending.PARKED)
-
-
-def stop(chat: Chat, before: int, detail: str) -> str | None:
-    """Stops the turn and the messages numbered before that one. Returns how many, in words."""
-    earlier = [message for message in chat.inbox if message.number < before and message.kind is MessageKind.TEXT]
-    earlier = [message for message in earlier if not (message.schedule_id and message.untaken)]  # nobody sent those
-    if not earlier and not chat.turn:
-        return None
-    for parts in chat.bundles(State.OFFERED):
-        chat.move_all(parts, State.WAITING, "its offer was cut short")
-    if chat.turn:
-        close_turn(chat, Ending.STOPPED)
-    chat.move_all((message for message in earlier if message.schedule_id), State.STOPPED, detail)
-    chat.move_all(chat.unanswered, State.STOPPED, detail)
-    for parts in chat.bundles(State.STORED, State.WAITING, State.PARKED):
-        if parts[0] in earlier:
-            take(chat, parts, State.STOPPED)
-    chat.conversation.parked_until = None
-    if said := len({message.bundle for message in earlier if not message.schedule_id}):
-        chat.append(Note(f"Stopped by the person: the last {count(said, 'message')}. Do not answer or act on that."))
-    return count(len({message.bundle for message in earlier}), "message")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, func, select
 
 from turnkeeper.core.channel import Address, Chunk, Role
 from turnkeeper.core.context import View
@@ -48,6 +48,7 @@ _INBOX = Prepared(MESSAGES.where(messages.c.settled_at.is_(None)))
 _KEY = Prepared(select(messages.c.id).where(messages.c.key == bindparam("key")))
 _OUTBOX = Prepared(DELIVERIES.where(deliveries.c.done_at.is_(None)))
 _OUTBOX_HEAD = Prepared(DELIVERIES.where(deliveries.c.done_at.is_(None)).limit(1))
+_UNSENT = Prepared(select(func.count()).where(deliveries.c.conversation_id == _ID, deliveries.c.done_at.is_(None)))
 _TAIL = Prepared(_ENTRIES.where(entries.c.number > bindparam("through"), entries.c.number <= bindparam("last")))
 _APPROVALS = Prepared(select(approvals).where(approvals.c.conversation_id == _ID, approvals.c.closed_at.is_(None)))
 _ASKED = Prepared(select(approvals).where(approvals.c.origin_id == _ID, approvals.c.closed_at.is_(None)))
@@ -197,6 +198,10 @@ class Ledger(Past):
 
     def outbox(self) -> list[Delivery]:
         return self.tx.all(Delivery, _OUTBOX, id=self.id)
+
+    def unsent(self) -> int:
+        """Counts the deliveries in the outbox."""
+        return int(self.tx.run(_UNSENT, id=self.id)[0][0])
 
     def next_delivery(self) -> Delivery | None:
         return self.tx.first(Delivery, _OUTBOX_HEAD, id=self.id)

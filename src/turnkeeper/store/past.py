@@ -1,6 +1,6 @@
 """Finds rows in a conversation's past. It changes nothing."""
 
-from sqlalchemy import ColumnElement, Select, bindparam, func, or_, select
+from sqlalchemy import ColumnElement, Select, bindparam, func, select
 
 from turnkeeper.core.channel import Role
 from turnkeeper.core.rows import (
@@ -95,7 +95,10 @@ class Past:
         """Its own events, and those of its turns from the moment that it entered them."""
         query = select(events).where(events.c.conversation_id == self.id, events.c.message == message.number)
         own = self.tx.all(Event, query)
-        entered = [(events.c.turn_id == e.turn_id) & (events.c.number > e.number) for e in own if e.turn_id]
-        of_turns = select(events).where(events.c.message.is_(None), events.c.turn_id.in_({e.turn_id for e in own}))
-        shared = self.tx.all(Event, of_turns.where(or_(*entered))) if entered else []
+        entered: dict[int | None, int] = {}
+        for event in own:
+            entered[event.turn_id] = min(event.number, entered.get(event.turn_id, event.number))
+        its_turns = query.with_only_columns(events.c.turn_id).correlate(None)
+        of_turns = self.tx.all(Event, select(events).where(events.c.message.is_(None), events.c.turn_id.in_(its_turns)))
+        shared = [event for event in of_turns if event.number > entered[event.turn_id]]
         return sorted(own + shared, key=lambda event: event.number)
