@@ -106,6 +106,23 @@ class Incoming:
 
 
 @dataclass(frozen=True)
+class Untranslated:
+    """An update that its channel failed to translate."""
+
+    update: bytes
+    cause: str
+    outline: Incoming | None = None  # who sent it and where, without its content, if that much can be read
+
+
+@dataclass(frozen=True)
+class Missed:
+    """What a history holds of one chat or thread since some time."""
+
+    posts: Sequence[Incoming | Untranslated] = ()  # oldest first
+    whole: bool = True  # False if there is more than the channel reads at once
+
+
+@dataclass(frozen=True)
 class Button:
     label: str
     command: str  # pressing it is the same as sending this
@@ -187,8 +204,8 @@ class Inbox(Protocol):
     async def moved(self, chat: str, to: str) -> None:
         """A chat has a new id."""
 
-    async def set_aside(self, update: bytes, cause: str) -> None:
-        """Keeps an update that the channel cannot translate."""
+    async def set_aside(self, update: bytes, cause: str, outline: Incoming | None = None) -> None:
+        """Keeps an update that the channel cannot translate. With an outline of it, its sender can be told."""
 
     async def quiet(self, address: Address) -> None:
         """Returns when the conversation has no turn open and nothing left to send."""
@@ -276,14 +293,25 @@ class Confirms(Protocol):
 class Recalls(Protocol):
     """The platform keeps a history. Each call may raise a `SendError`."""
 
-    async def places(self, known: Sequence[Address], since: float) -> Sequence[Address]:
-        """Where something may have been said since then: of those, or in chats and threads that are new."""
+    async def places(
+        self, latest: Sequence[Address], older: Sequence[Address], since: float
+    ) -> tuple[Sequence[Address], Sequence[Address]]:
+        """Returns where something may have been said since then, among the known places and any new ones.
 
-    async def missed(self, address: Address, since: float, limit: int) -> Sequence[Incoming]:
-        """The latest that many posts there since then, oldest first, as they would have been admitted."""
+        The first list is caught up with at once. The second has the rest, which would take too long.
+        """
+
+    async def missed(self, address: Address, since: float) -> Missed:
+        """Returns the posts there since then, as they would have been admitted."""
 
     async def earlier(self, address: Address, before: str, limit: int) -> Sequence[Heard]:
         """The post that began a thread, and the latest before that one; oldest first."""
+
+
+@runtime_checkable
+class Replays(Protocol):
+    async def translate(self, update: bytes) -> Sequence[Incoming]:
+        """Tries again to translate an update that this channel set aside."""
 
 
 @runtime_checkable

@@ -104,6 +104,7 @@ class When:
     zone: str
     every_s: float = 0
     cron: str = ""  # with neither, it fires once
+    after_delay: bool = False  # it was set as "in 20m", and so not for a time of day
 
 
 @dataclass(kw_only=True)
@@ -144,6 +145,20 @@ class Overheard(Row):
     at: float
     files: tuple[Attachment, ...] = ()
     sender: str = ""  # their id on the platform
+
+
+@dataclass(kw_only=True)
+class SetAside(Row):
+    """An update that could not be translated or admitted."""
+
+    channel: str
+    account: str
+    at: float
+    cause: str
+    data: bytes
+    key: str = ""  # of its message, if that could be read
+    sender: str = ""  # their id on the platform, if that could be read
+    replay: bool = False  # an admin has asked for it to be tried again
 
 
 @dataclass(kw_only=True)
@@ -250,6 +265,7 @@ class Delivery(Row):
     due_at: float = 0
     done_at: float | None = None
     tried_at: float | None = None  # first
+    delayed_at: float = 0  # when `due_at` was set
 
 
 @dataclass(kw_only=True)

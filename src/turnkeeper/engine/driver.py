@@ -54,7 +54,8 @@ async def drive(lease: Lease) -> None:
 
 async def _do(step: RelayStep) -> None:
     lease, work = step.lease, step.work
-    began = lease.node.now()
+    clock = asyncio.get_running_loop().time  # the wall clock may be set back meanwhile
+    began = clock()
     WORKING_ON.set((lease.id, work.id[0]))
     WORKING_FOR.set(work.brief.person)
     typing = asyncio.create_task(
@@ -63,7 +64,7 @@ async def _do(step: RelayStep) -> None:
     try:
         if failure := await _attempt(step):
             step.close()
-            await step.commit(checkpoints.fail, failure, lease.node.now() - began, lease.node.random.random())
+            await step.commit(checkpoints.fail, failure, clock() - began, lease.node.random.random())
     except GONE:
         log.debug("Step %s was overtaken.", work.id)
     except Exception as error:  # its failure could not even be recorded

@@ -236,6 +236,7 @@ deliveries = _table(
     _required("due_at", Double),
     Column("done_at", Double),
     Column("tried_at", Double),
+    _added("delayed_at", Double, "0"),
     Index("deliveries_in_order", "conversation_id", "id"),
     Index("deliveries_by_turn", "turn_id"),
     _partial("deliveries_by_topic", "conversation_id", "queued_at", where="topic IS NOT NULL"),
@@ -344,4 +345,8 @@ set_aside = _table(
     _required("at", Double),
     _required("cause", Prose),
     _required("data", LargeBinary),
+    _added("key", Prose, ""),
+    _added("sender", Prose, ""),
+    _added("replay", Boolean, "0"),
+    Index("set_aside_to_replay", "replay"),
 )

@@ -25,6 +25,7 @@ _TABLES: dict[type[Row], Table] = {
     rows.Pairing: tables.pairings,
     rows.Poller: tables.pollers,
     rows.Overheard: tables.overheard,
+    rows.SetAside: tables.set_aside,
     rows.Memory: tables.memories,
     rows.Permit: tables.permits,
     rows.Schedule: tables.schedules,

@@ -13,3 +13,8 @@ def upgrade() -> None:
     op.add_column("schedules", sa.Column("outside", sa.Boolean, nullable=False, server_default="1"))
     op.add_column("permits", sa.Column("session_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite")))
     op.add_column("overheard", sa.Column("sender", sa.Text, nullable=False, server_default=""))
+    op.add_column("deliveries", sa.Column("delayed_at", sa.Double, nullable=False, server_default="0"))
+    op.add_column("set_aside", sa.Column("key", sa.Text, nullable=False, server_default=""))
+    op.add_column("set_aside", sa.Column("sender", sa.Text, nullable=False, server_default=""))
+    op.add_column("set_aside", sa.Column("replay", sa.Boolean, nullable=False, server_default="0"))
+    op.create_index("set_aside_to_replay", "set_aside", ["replay"])
