@@ -91,12 +91,13 @@ async def test_a_guest_is_confined_to_a_subfolder(world):
 
 async def test_a_turn_has_the_least_rights_among_its_senders(world):
     await world.start(TELEGRAM_ADMINS=ME)
-    world.model.play(Reply("Slow", wait=5), Reply(calls=[write("a")]))
+    world.model.play(Reply("Slow", wait=5), Reply(calls=[write(str(world.workspace / "a"))]))
     world.ask("@test_bot {}", OTHER, chat=-5)
     await world.asks(1)
     await world.exchange("@test_bot {}", ME, chat=-5)
     assert world.answers(-5) == [["A1", "A2"]]
-    assert [path.parts[-3] for path in world.workspace.rglob("a")] == ["guests"]
+    assert "outside the workspace" in world.model.asks[-1].text("tool")
+    assert list(world.workspace.rglob("a")) == []
 
 
 async def test_the_settings_can_grant_guests_the_model_command(world):

@@ -23,7 +23,7 @@ def pictures(ask):
 
 
 def received(world):
-    return sorted(path.read_bytes() for path in world.workspace.glob("received/*"))
+    return sorted(path.read_bytes() for path in world.workspace.rglob("received/*"))
 
 
 async def test_the_picture_that_a_message_replies_to_is_shown_once(stage, world):

@@ -1,75 +1,155 @@
-"""The folder that a turn's tools are confined to."""
+"""The folders that a turn's tools are confined to."""
 
 import asyncio
+import errno
 import os
-import stat
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
+from turnkeeper.agents import nofollow, skill_secrets
 from turnkeeper.core.agent import Asker, Rights
 from turnkeeper.core.hosted import Link
 
+AGENTS = "AGENTS.md"
+RECEIVED = "received"  # holds the files that people sent
+OUTPUT = ".output"  # holds long results, and the pictures that tools showed
+
 _HOME_SPELLINGS = ("~", "$HOME", "${HOME}")
+_PATH_CHARS = 4096
+
+Places = Callable[[], Iterable[Path]]
 
 
 class Workspace:
-    def __init__(self, root: Path, rights: Rights, also: Callable[[], Iterable[Path]] = tuple) -> None:
-        self._also = also  # places outside it that may be reached
-        self.root = root.resolve() if rights.guest is None else root.resolve() / "guests" / str(rights.guest)
+    """What one step may reach. Every path here is real: none has a link in it."""
+
+    def __init__(
+        self, base: Path, rights: Rights, also: Places = tuple, *, folders: Iterable[Path] = (), hidden: Places = tuple
+    ) -> None:
+        self._rights, self._also, self._hidden = rights, also, hidden
+        self._allowed = tuple(folders) if rights.guest is None else ()
+        self.base = base  # the whole workspace
+        self.root = base if rights.guest is None else base / "guests" / str(rights.guest)  # the turn's own folder
+        self.shared = None if rights.group is None else base / "groups" / str(rights.group)
 
     @property
     def folder(self) -> Path:
         """Where relative paths begin, and where a command runs."""
-        return self.root
+        chosen = Path(self._rights.folder)
+        if self._rights.guest is None and any(map(chosen.is_relative_to, self.writable)):
+            return chosen
+        return self.shared or self.root
 
     @property
     def writable(self) -> tuple[Path, ...]:
-        """The folders that the turn may change."""
-        return (self.root,)
+        """The folders that the turn may change, except for what is `hidden` in them."""
+        folders = dict.fromkeys((self.root, *([self.shared] if self.shared else []), *self._allowed))
+        # The workspace is listed even within an allowed folder, since the hidden home folder may lie between them.
+        return tuple(one for one in folders if one == self.root or not any(up in folders for up in one.parents))
+
+    @cached_property
+    def hidden(self) -> tuple[Path, ...]:
+        """The gateway's own files and folders. Only a writable or standing place within one can be reached."""
+        return tuple(self._hidden())
+
+    @cached_property
+    def standing(self) -> tuple[Path, ...]:
+        """The places of the persona and the skills."""
+        return tuple(self._also())
+
+    def prepare(self) -> None:
+        """Makes the turn's own folder and the group's. Raises `OSError` if a link stands in the place of one."""
+        for place in filter(None, (self.root, self.shared)):
+            with nofollow.folder(place, make=True):
+                pass
 
     def locate(self, path: str) -> Path:
-        """Returns where a path leads: relative, absolute or from `~`. Links are followed first, so none leads out."""
-        self.root.mkdir(parents=True, exist_ok=True)
-        found = Path(os.path.realpath(self.root / os.path.expanduser(path)))  # noqa: PTH111 (Path's raises)
-        if not found.is_relative_to(self.root) and not any(map(found.is_relative_to, self._also())):
-            raise PermissionError(f"{path} is outside the workspace; give a path relative to it")
+        """Returns the real path to which a path leads: relative, absolute or from `~`.
+
+        A link may be swapped in afterwards, so open the result only through `nofollow`.
+        """
+        if len(path) > _PATH_CHARS:
+            raise OSError(errno.ENAMETOOLONG, os.strerror(errno.ENAMETOOLONG))
+        self.prepare()
+        given = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises)
+        found = Path(os.path.realpath(self._start(given) / given))
+        if objection := self.objection(found):
+            raise PermissionError(f"{path} {objection}")
         if found.exists() and not (found.is_file() or found.is_dir()):
-            raise PermissionError(f"{path} is not a regular file")  # reading a pipe would never end
+            raise PermissionError(f"{path} is not a regular file")
         return found
 
+    def objection(self, file: Path) -> str:
+        """Returns why the turn may not reach a real path, or nothing. The innermost place that holds it decides."""
+        folded = Path(str(file).casefold())  # some file systems ignore case
+        barred = max((len(p.parts) for p in self.hidden if folded.is_relative_to(str(p).casefold())), default=0)
+        if any(file.is_relative_to(place) and len(place.parts) > barred for place in self.writable):
+            return ""
+        places = [place for place in self.standing if file.is_relative_to(place) and len(place.parts) > barred]
+        if not places:
+            others = f" and the allowed folders ({', '.join(map(str, self._allowed))})" if self._allowed else ""
+            within = any(map(file.is_relative_to, self._allowed))
+            return "is the gateway's own" if within else f"is outside the workspace{others}; give a path relative to it"
+        within_skill = file.relative_to(max(places, key=lambda place: len(place.parts)))
+        if self._rights.guest is not None and skill_secrets.is_secret(within_skill):
+            return "may hold a skill's keys, so only an admin's turn can use it"
+        return ""
+
+    def _start(self, given: Path) -> Path:
+        """Returns the folder at which a path begins. The gateway's own paths mean the same in every folder."""
+        if given.parts[:1] in ((RECEIVED,), (OUTPUT,)) and not os.path.lexists(self.folder / given):
+            return self._holder(given)
+        if given == Path(AGENTS) and self.folder == self.shared:
+            return self.root  # only that one is obeyed, since guests can write in a group's folder
+        return self.folder
+
+    def _holder(self, given: Path) -> Path:
+        # An earlier release saved a group's files in the folder of whoever had sent them.
+        if given.parts[:1] == (OUTPUT,) or not self.shared:
+            return self.root
+        only_own = os.path.lexists(self.root / given) and not os.path.lexists(self.shared / given)
+        return self.root if only_own else self.shared
+
+    def kept(self, path: str) -> Path:
+        """Returns the place of a file that the record names: one that was received, or that a tool showed."""
+        return self._holder(Path(path)) / path
+
+    def namesake(self, path: str) -> Path | None:
+        """Returns the file of that name in the turn's own folder, if the turn works in another."""
+        own = self.root / path
+        return own if self.folder != self.root and not Path(path).is_absolute() and self._has(own) else None
+
+    def _has(self, file: Path) -> bool:
+        return not self.objection(real := Path(os.path.realpath(file))) and real.is_file()
+
     def write(self, path: str, data: bytes) -> None:
-        """All or nothing: a crash or a full disk leaves the old file whole."""
-        target = self.locate(path)
+        self.replace(self.locate(path), data)
+
+    def replace(self, target: Path, data: bytes) -> None:
+        """Writes a file that `locate` gave. A crash or a full disk leaves the old one whole."""
         if target.is_dir():
-            raise IsADirectoryError(f"{path} is a folder")
+            raise IsADirectoryError(f"{target} is a folder")
         for folder in target.parents:
             # Nobody means such a folder, and the command that would remove it removes the home folder instead.
             if folder.name in _HOME_SPELLINGS and not folder.exists():
                 raise PermissionError(f"no folder named {folder.name} is made; give a path relative to the workspace")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with NamedTemporaryFile(dir=target.parent, prefix=".writing-", delete=False) as draft:
-            try:
-                os.fchmod(draft.fileno(), stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o644)
-                draft.write(data)
-                draft.flush()
-                os.fsync(draft.fileno())
-                Path(draft.name).replace(target)
-            finally:
-                Path(draft.name).unlink(missing_ok=True)
+        nofollow.write(target, [data])
 
 
 class Keeper:
     """What every agent does alike, unless it has sessions and work of its own."""
 
-    def __init__(self, root: Path, also: Callable[[], Iterable[Path]] = tuple) -> None:
-        self._root, self._also = root, also
+    def __init__(self, root: Path) -> None:
+        self._root = root.resolve()
 
     def workspace(self, rights: Rights) -> Workspace:
-        return Workspace(self._root, rights, self._also)
+        return Workspace(self._root, rights)
 
     async def keep(self, path: str, data: bytes, rights: Rights) -> None:
-        await asyncio.to_thread(self.workspace(rights).write, path, data)
+        """In a group, the file goes to the shared folder, since everyone there has seen it."""
+        workspace = self.workspace(rights)
+        await asyncio.to_thread(workspace.write, str((workspace.shared or workspace.root) / path), data)
 
     async def undo(self, asker: Asker) -> str:
         return "This agent keeps no copies of the files that it changes."

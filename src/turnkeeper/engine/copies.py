@@ -24,8 +24,9 @@ class Copy:
 
 
 def received(workspace: Path) -> list[Copy]:
-    """The admins' and every guest's."""
-    folders = [("received",), *(("guests", guest, "received") for guest in _names(workspace, ("guests",)))]
+    """Returns the admins', every guest's and every group's."""
+    owners = [(), *((kind, name) for kind in ("guests", "groups") for name in _names(workspace, (kind,)))]
+    folders = [(*owner, "received") for owner in owners]
     named = ((folder, _COPY.fullmatch(name)) for folder in folders for name in _names(workspace, folder))
     return [Copy(folder, found[0], int(found[1] or 0), int(found[2] or 0)) for folder, found in named if found]
 

@@ -42,10 +42,10 @@ class FunctionAgent(Keeper):
         return "\n\n".join(transcript(prefix.summary, prefix.entries))[-length:]
 
     def _turn(self, brief: Brief) -> Turn:
-        context, root = brief.context, self.workspace(brief.rights).root
+        context, kept = brief.context, self.workspace(brief.rights).kept
 
         def words(body: Body) -> str:
-            files = [f"[Attached: {root / file.path}]" for file in body.files] if isinstance(body, Said) else []
+            files = [f"[Attached: {kept(file.path)}]" for file in body.files] if isinstance(body, Said) else []
             return "\n".join([*files, body.text])
 
         roles = {Said: "user", Response: "assistant", Note: "system"}

@@ -107,7 +107,7 @@ class AcpAgent(Keeper):
     async def _prompt(self, session: Session, brief: Brief, step: Step) -> None:
         session.step = step
         await self._set_choices(session, brief.link, step)
-        content = prompt.blocks(brief, session.capabilities, self.workspace(brief.rights).root)
+        content = prompt.blocks(brief, session.capabilities, self.workspace(brief.rights))
         if not await step.prompt():
             return
         untried, turn_id = session.restored and not session.prompted, uuid4().hex

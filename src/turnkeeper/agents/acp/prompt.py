@@ -3,10 +3,11 @@
 from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
+from turnkeeper.agents import nofollow
 from turnkeeper.agents.transcript import as_text, transcript
+from turnkeeper.agents.workspace import Workspace
 from turnkeeper.core.agent import Brief
 from turnkeeper.core.record import File, Response, Said
 
@@ -20,7 +21,7 @@ _AGAIN = "[Gateway: the last prompt was cut off, so you may have seen some of th
 _GO_ON = "[Gateway: your work on this was cut off. Check what is done already, do not repeat it, and go on.]"
 
 
-def blocks(brief: Brief, capabilities: Json, root: Path) -> list[Json]:
+def blocks(brief: Brief, capabilities: Json, workspace: Workspace) -> list[Json]:
     said, link = _open(brief), brief.link
     again = link.was_sent(brief.context.unanswered)
     if brief.command and not (again and link.acted):  # which would do its work a second time
@@ -33,7 +34,7 @@ def blocks(brief: Brief, capabilities: Json, root: Path) -> list[Json]:
         *(as_text(message) if len(senders) > 1 else message.text for message in said),
     ]
     text = "\n\n".join(filter(None, texts))
-    files = (block for message in said for file in message.files for block in _file(file, capabilities, root))
+    files = (block for message in said for file in message.files for block in _file(file, capabilities, workspace))
     return [{"type": "text", "text": text or "(See the attachment.)"}, *files]
 
 
@@ -58,13 +59,15 @@ def _account(brief: Brief) -> str:
     return text and f"[Gateway: what happened earlier in this chat, for context only.]\n{text}\n[Gateway: end of that.]"
 
 
-def _file(file: File, capabilities: Json, root: Path) -> Iterator[Json]:
+def _file(file: File, capabilities: Json, workspace: Workspace) -> Iterator[Json]:
     """Every agent takes a link. Inline as well if it can, since the file is outside its folder."""
-    path, takes = root / file.path, capabilities.get("promptCapabilities") or {}
+    takes = capabilities.get("promptCapabilities") or {}
     with suppress(OSError, UnicodeDecodeError):  # a file that was not fetched has a note of its own
+        path = workspace.locate(str(workspace.kept(file.path)))
         size = path.stat().st_size
         yield {"type": "resource_link", "uri": path.as_uri(), "name": path.name, "mimeType": file.media_type}
         if size <= INLINE_BYTES and file.media_type in _INLINE_PICTURES and takes.get("image"):
-            yield {"type": "image", "mimeType": file.media_type, "data": b64encode(path.read_bytes()).decode()}
+            yield {"type": "image", "mimeType": file.media_type, "data": b64encode(nofollow.read(path, size)).decode()}
         elif size <= 100_000 and takes.get("embeddedContext"):
-            yield {"type": "resource", "resource": {"uri": path.as_uri(), "text": path.read_text("utf-8-sig")}}
+            text = nofollow.read(path, size).decode("utf-8-sig").replace("\r\n", "\n")
+            yield {"type": "resource", "resource": {"uri": path.as_uri(), "text": text}}

@@ -12,7 +12,7 @@ from turnkeeper.agents.builtin.tools.base import Equipment, Kit
 from turnkeeper.agents.media import pictures
 from turnkeeper.agents.workspace import Keeper, Workspace
 from turnkeeper.core import answers
-from turnkeeper.core.agent import Brief, Step
+from turnkeeper.core.agent import Brief, Rights, Step
 from turnkeeper.core.context import CHARS_PER_TOKEN, Context, Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.record import Response, Result
@@ -24,16 +24,17 @@ _TOKEN_LIKE = re.compile(r"[^\W\d]{1,8}|\d{1,3}")
 
 class BuiltinAgent(Keeper):
     def __init__(self, models: Models, workspace: Path, equipment: Equipment) -> None:
-        super().__init__(workspace, lambda: equipment.standing.places)
+        super().__init__(workspace)
         self._models, self._equipment = models, equipment
+
+    def workspace(self, rights: Rights) -> Workspace:
+        return self._equipment.workspace(self._root, rights)
 
     async def step(self, brief: Brief, step: Step) -> None:
         kit, context = Kit(self._equipment, brief.rights, self.workspace(brief.rights)), brief.context
         calls = context.open_calls
         if not calls:
-            made, faults = (
-                ("", []) if brief.preamble else prompt.system(self._equipment.standing, kit.workspace.root, brief)
-            )
+            made, faults = ("", []) if brief.preamble else prompt.system(self._equipment.standing, kit.workspace, brief)
             response = await self._ask(brief, step, kit, brief.preamble or made)
             warnings = [*(faults if brief.rights.guest is None else ()), *_warnings(context, response)]
             await step.checkpoint(response, warnings, made)
@@ -72,7 +73,7 @@ async def _pictures(context: Context, workspace: Workspace) -> dict[tuple[int, s
     found = {}
     for number, file in context.pictures:
         with suppress(OSError):  # the agent may have put a link in its place
-            if picture := await pictures.scaled(workspace.locate(file.path)):
+            if picture := await pictures.scaled(workspace.locate(str(workspace.kept(file.path)))):
                 found[number, file.path] = picture
     return found
 

@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from hashlib import sha256
-from pathlib import Path
 
 from turnkeeper.agents.builtin.provider import Exchange, Picture, Shown
 from turnkeeper.agents.builtin.standing import Standing
 from turnkeeper.agents.transcript import as_text
+from turnkeeper.agents.workspace import RECEIVED, Workspace
 from turnkeeper.core.agent import Brief
 from turnkeeper.core.context import Context
 from turnkeeper.core.record import Note, Response, Result, Said
@@ -25,12 +25,28 @@ Your tools work in your workspace. Some calls wait for the person's approval; th
 _PLATFORMS = {"web": "the gateway's web chat", "api": "an API client", "terminal": "a terminal", "acp": "a code editor"}
 
 
-def system(standing: Standing, workspace: Path, brief: Brief) -> tuple[str, list[str]]:
-    """With what could not be read."""
-    (parts, faults), notes = standing.read(workspace, brief.persona), brief.notes
+def system(standing: Standing, workspace: Workspace, brief: Brief) -> tuple[str, list[str]]:
+    """Returns the system prompt, and what could not be read for it."""
+    # A group's folder gives no instructions, since guests can write there.
+    chosen = None if workspace.folder in (workspace.root, workspace.shared) else workspace.folder
+    (parts, faults), notes = standing.read(workspace.root, brief.persona, chosen), brief.notes
     noted = "\n".join(["Your notes on this person or group:", *(f"{number}. {text}" for number, text in notes)])
     places = f"Your persona and skills are kept in {standing.persona} and {standing.skills.folder}/NAME/SKILL.md."
-    return "\n\n".join([f"{SYSTEM}\n{_where(brief)}\n{places}", *parts, *([noted] if notes else [])]), faults
+    head = "\n".join([SYSTEM, _where(brief), *_folders(workspace), places])
+    return "\n\n".join([head, *parts, *([noted] if notes else [])]), faults
+
+
+def _folders(workspace: Workspace) -> Iterator[str]:
+    """Says where the turn works, unless that is simply its own folder."""
+    folder, root, shared = workspace.folder, workspace.root, workspace.shared
+    if folder == shared:
+        yield f"You work in this group's shared folder, {shared}. The sender's private files are in {root}."
+    elif folder != root:
+        yield f"You work in {folder}. Your workspace is {root}, and {RECEIVED}/ is in {shared or 'that'}."
+        if shared:
+            yield f"Keep files that are for the whole group in {shared}."
+    if others := [str(place) for place in workspace.writable if place not in (root, shared, folder)]:
+        yield f"You may also work under {', '.join(others)}."
 
 
 def _where(brief: Brief) -> str:

@@ -63,11 +63,16 @@ class Skills:
 def read_text(file: Path) -> str:
     if not file.is_file() or file.stat().st_size > FILE_BYTES:
         raise ValueError(f"it must be a file of at most {FILE_BYTES // 1000} kB")
+    return as_text(file.read_bytes())
+
+
+def as_text(data: bytes) -> str:
     try:
-        return file.read_text("utf-8-sig")  # a plain turn reads these files, and should not load the detector
+        # A plain turn reads these files, and should not load the detector.
+        return data.decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError:
         try:
-            decoded = decode(file.read_bytes())
+            decoded = decode(data)
         except Binary:
             raise ValueError("it must be plain text") from None
         return decoded.text.replace("\r\n", "\n") + decoded.note

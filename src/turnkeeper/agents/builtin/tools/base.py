@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -47,6 +48,7 @@ class Equipment:
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)  # the user's, without what is ours
     shell_allow: tuple[Rule, ...] = ()
     shell_timeout_s: float = 120
+    shell_memory_mb: int = 2048
     sandbox: Literal["auto", "workspace", "off"] = "auto"
     fetch_allow: tuple[str, ...] = ()
     fetch_trust: tuple[str, ...] = ()
@@ -54,6 +56,11 @@ class Equipment:
     searxng_url: str = ""
     brave_key: str = field(default="", repr=False)
     mcp: "Servers | None" = None
+
+    def workspace(self, base: Path, rights: Rights) -> Workspace:
+        """Returns what a turn with these rights may reach, given the real path of the whole workspace."""
+        standing, folders = self.standing, map(Path, self.folders)
+        return Workspace(base, rights, lambda: standing.places, folders=folders, hidden=lambda: standing.hidden(base))
 
 
 @dataclass(frozen=True)

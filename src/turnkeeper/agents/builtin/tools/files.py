@@ -1,11 +1,15 @@
 """The file tools."""
 
 import asyncio
+import os
 from abc import abstractmethod
 from itertools import islice
+from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
+from turnkeeper.agents import nofollow
+from turnkeeper.agents.builtin import protected
 from turnkeeper.agents.builtin.tools import reading
 from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, Illustrated, Kit, Tool, ToolError
 from turnkeeper.agents.builtin.tools.output import visible
@@ -30,7 +34,7 @@ class ReadFile(Tool):
     picture: int = Field(0, ge=0, description="PDF page or picture to see")
 
     async def run(self, kit: Kit) -> Illustrated:
-        data = await asyncio.to_thread(_bytes, kit.workspace, self.path)
+        _, data = await asyncio.to_thread(read, kit.workspace, self.path, FILE_BYTES)
         try:
             document = await documents.read(data)
             if self.picture:
@@ -42,30 +46,53 @@ class ReadFile(Tool):
 
 class _Change(Tool):
     path: str
+    _judged: Path | None = PrivateAttr(None)  # the file about which it was decided whether to ask
 
     @abstractmethod
-    def changed(self, workspace: Workspace) -> Decoded:
+    def changed(self, workspace: Workspace, file: Path) -> Decoded:
         """Returns the file's new text, and the encoding to save it in."""
 
     async def question(self, kit: Kit) -> Question | None:
-        file = kit.workspace.locate(self.path)
-        orders = kit.equipment.standing.holds(file, kit.workspace.root)
-        # Git runs what its hooks and settings name, so even an allowed `git status` would run it unasked.
-        if not orders and ".git" not in map(str.casefold, file.parts):
+        file = self._judged = kit.workspace.locate(self.path)
+        orders = kit.equipment.standing.holds(file, kit.workspace.root, kit.workspace.folder)
+        # Nothing else in git's own folder is meant to be edited either.
+        if not (orders or protected.runs_later(file) or ".git" in map(str.casefold, file.parts)):
             return None
-        old = _read(kit.workspace, self.path).text if file.exists() else ""
-        change = diff(str(file), old, self.changed(kit.workspace).text)
-        return plain_question(f"Change {'its standing orders in ' * orders}{file}", visible(change))
+        change = await asyncio.to_thread(self._diff, kit.workspace, file)
+        return plain_question(f"Change {'its standing orders in ' * orders}{file}", change)
 
-    def write(self, workspace: Workspace) -> Decoded:
-        new = self.changed(workspace)
+    def _diff(self, workspace: Workspace, file: Path) -> str:
+        old = self._text(workspace, file).text if file.exists() else ""
+        return visible(diff(str(file), old, self.changed(workspace, file).text))
+
+    def write(self, kit: Kit) -> str:
+        """Saves the change, and returns any lines that the result should end with."""
+        file = kit.workspace.locate(self.path)
+        if self._judged and file != self._judged:
+            raise ValueError(f"{self.path} has just come to lead to another file, so nothing was changed")
+        new = self.changed(kit.workspace, file)
         try:
             data = new.text.encode(new.encoding)
         except UnicodeEncodeError as error:
             lacking = f"{new.encoding}, which has no {new.text[error.start]!r}"
             raise ValueError(f"{self.path} is in {lacking}, so it was left as it is; write_file saves UTF-8") from None
-        workspace.write(self.path, data)
-        return new
+        namesake = "" if file.exists() else _namesake(kit.workspace, self.path)
+        kit.workspace.replace(file, data)
+        return new.note + namesake
+
+    def _text(self, workspace: Workspace, file: Path) -> Decoded:
+        """Returns the text for a change, which must leave every other byte as it is."""
+        data = _bytes(workspace, self.path, file, FILE_BYTES)
+        try:
+            decoded = decode(data)
+        except Unreadable:
+            decoded = None
+        if not decoded or documents.is_pdf(data):  # a PDF can pass for text
+            raise ValueError(f"{self.path} is not a text file, so it was left as it is")
+        if decoded.text.encode(decoded.encoding, "replace") != data:
+            cause = f"saving {self.path} as {decoded.encoding} would change other bytes too"
+            raise ValueError(f"{cause}, so it was left as it is")
+        return decoded
 
 
 class WriteFile(_Change):
@@ -74,12 +101,12 @@ class WriteFile(_Change):
     tool = "write_file"
     content: str
 
-    def changed(self, workspace: Workspace) -> Decoded:
+    def changed(self, workspace: Workspace, file: Path) -> Decoded:
         return Decoded(self.content, "utf-8")
 
     async def run(self, kit: Kit) -> str:
-        await asyncio.to_thread(self.write, kit.workspace)
-        return f"Wrote {len(self.content):,} characters to {self.path}."
+        note = await asyncio.to_thread(self.write, kit)
+        return f"Wrote {len(self.content):,} characters to {self.path}.{note}"
 
 
 class EditFile(_Change):
@@ -89,8 +116,8 @@ class EditFile(_Change):
     old_text: str = Field(min_length=1)
     new_text: str
 
-    def changed(self, workspace: Workspace) -> Decoded:
-        before = _read(workspace, self.path)
+    def changed(self, workspace: Workspace, file: Path) -> Decoded:
+        before = self._text(workspace, file)
         text, old, new = before.text, self.old_text, self.new_text
         if "\r\n" in text:  # models write bare newlines whatever they have read
             crlf = [part.replace("\r\n", "\n").replace("\n", "\r\n") for part in (old, new)]
@@ -100,8 +127,7 @@ class EditFile(_Change):
         return Decoded(text.replace(old, new), before.encoding)
 
     async def run(self, kit: Kit) -> str:
-        written = await asyncio.to_thread(self.write, kit.workspace)
-        return f"Edited {self.path}.{written.note}"
+        return f"Edited {self.path}.{await asyncio.to_thread(self.write, kit)}"
 
 
 class ListFiles(Tool):
@@ -114,28 +140,35 @@ class ListFiles(Tool):
         return await asyncio.to_thread(self._list, kit.workspace)
 
     def _list(self, workspace: Workspace) -> str:
-        found = sorted(islice(workspace.locate(self.path).iterdir(), LISTED + 1))
-        lines = [f"{p.name}/" if p.is_dir() else f"{p.name} ({p.lstat().st_size:,} bytes)" for p in found[:LISTED]]
+        folder = workspace.locate(self.path)
+        with nofollow.folder(folder, listing=True) as opened, os.scandir(opened) as entries:
+            reachable = (entry for entry in entries if not workspace.objection(folder / entry.name))
+            found = sorted(islice(reachable, LISTED + 1), key=lambda entry: entry.name)
+            lines = list(map(_line, found[:LISTED]))
         more = f"\n[Only {LISTED} are listed]" if len(found) > LISTED else ""
         return clip("\n".join(lines), OUTPUT_CHARS) + more or "[The folder is empty]"
 
 
-def _bytes(workspace: Workspace, path: str) -> bytes:
+def _line(entry: os.DirEntry[str]) -> str:
+    if entry.is_symlink():
+        return f"{entry.name} (a link)"
+    return f"{entry.name}/" if entry.is_dir() else f"{entry.name} ({entry.stat(follow_symlinks=False).st_size:,} bytes)"
+
+
+def read(workspace: Workspace, path: str, limit: int) -> tuple[Path, bytes]:
+    """Returns the real path and the bytes of the file that the model named."""
     file = workspace.locate(path)
-    if file.stat().st_size > FILE_BYTES:
-        raise ValueError(f"{path} is larger than {FILE_BYTES >> 20} MB")
-    return file.read_bytes()
+    return file, _bytes(workspace, path, file, limit)
 
 
-def _read(workspace: Workspace, path: str) -> Decoded:
-    """Returns the text for a change, which must leave every other byte as it is."""
-    data = _bytes(workspace, path)
+def _bytes(workspace: Workspace, path: str, file: Path, limit: int) -> bytes:
     try:
-        decoded = decode(data)
-    except Unreadable:
-        decoded = None
-    if not decoded or documents.is_pdf(data):  # a PDF can pass for text
-        raise ValueError(f"{path} is not a text file, so it was left as it is")
-    if decoded.text.encode(decoded.encoding, "replace") != data:
-        raise ValueError(f"saving {path} as {decoded.encoding} would change other bytes too, so it was left as it is")
-    return decoded
+        return nofollow.read(file, limit)
+    except FileNotFoundError as error:
+        raise ToolError(f"{error.strerror}{_namesake(workspace, path)}") from None
+
+
+def _namesake(workspace: Workspace, path: str) -> str:
+    """Returns a last line that points to a file which the person may have meant, so that none is split in two."""
+    other = workspace.namesake(path)
+    return f"\n[Paths begin at {workspace.folder}. The sender has a separate file {other}]" if other else ""

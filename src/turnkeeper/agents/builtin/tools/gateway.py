@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from turnkeeper.agents.builtin.tools import files
 from turnkeeper.agents.builtin.tools.base import Kit, Tool
 from turnkeeper.core import acts, limits
 
@@ -17,10 +18,10 @@ class SendFile(Tool):
     caption: str = Field("", max_length=480)
 
     async def run(self, kit: Kit) -> acts.Act:
-        file = kit.workspace.locate(self.path)
-        if not 0 < file.stat().st_size <= limits.ATTACHMENT_BYTES:
-            raise ValueError(f"{self.path} is empty, or larger than {limits.ATTACHMENT_BYTES >> 20} MB")
-        return acts.SendFile(file.name, str(file), await asyncio.to_thread(file.read_bytes), self.caption)
+        file, data = await asyncio.to_thread(files.read, kit.workspace, self.path, limits.ATTACHMENT_BYTES)
+        if not data:
+            raise ValueError(f"{self.path} is empty")
+        return acts.SendFile(file.name, str(file), data, self.caption)
 
 
 class Remember(Tool):

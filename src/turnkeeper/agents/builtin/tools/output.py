@@ -1,17 +1,19 @@
 """Text from outside, made fit to show: output for the model, and a call for whoever approves it."""
 
+import os
 import re
 import time
 from contextlib import suppress
+from fnmatch import fnmatch
 from hashlib import sha256
 from pathlib import Path
 
+from turnkeeper.agents import nofollow
 from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, Kit
 from turnkeeper.agents.media import pictures
-from turnkeeper.agents.workspace import Workspace
+from turnkeeper.agents.workspace import OUTPUT, Workspace
 from turnkeeper.core.record import File
 
-FOLDER = ".output"
 FILES = 20
 PICTURE_FILES = 200
 FILE_CHARS = 5_000_000
@@ -44,28 +46,27 @@ def capped(text: str, kit: Kit) -> str:
 def keep_picture(drawn: bytes, workspace: Workspace) -> File:
     """Saves a picture under its digest, so that later requests show what this one did even if its source changes."""
     media_type = pictures.media_type(drawn)
-    path = f"{FOLDER}/picture-{sha256(drawn).hexdigest()[:24]}.{media_type.removeprefix('image/')}"
-    folder = _folder(workspace)
-    if (workspace.root / path).is_symlink():
-        raise PermissionError(f"{path} has been replaced by a link")
-    workspace.write(path, drawn)
-    with suppress(FileNotFoundError):  # a call beside this one is deleting them too
-        for old in sorted(folder.glob("picture-*"), key=lambda file: file.lstat().st_mtime_ns)[:-PICTURE_FILES]:
-            old.unlink()
-    return File(path, media_type)
+    name = f"picture-{sha256(drawn).hexdigest()[:24]}.{media_type.removeprefix('image/')}"
+    _save(workspace, name, drawn, "picture-*", PICTURE_FILES)
+    return File(f"{OUTPUT}/{name}", media_type)
 
 
 def _keep(text: str, workspace: Workspace) -> str:
-    path = f"{FOLDER}/{time.time_ns()}.txt"
-    for old in sorted(_folder(workspace).glob("[0-9]*.txt"))[: 1 - FILES]:
-        old.unlink(missing_ok=True)
-    workspace.write(path, text.encode())
-    return path
+    name = f"{time.time_ns()}.txt"
+    file = _save(workspace, name, text.encode(), "[0-9]*.txt", FILES)
+    return f"{OUTPUT}/{name}" if workspace.folder == workspace.root else str(file)
 
 
-def _folder(workspace: Workspace) -> Path:
-    folder = workspace.root / FOLDER
-    if any(place.is_symlink() for place in (folder, folder / ".gitignore")):
-        raise PermissionError(f"{FOLDER} has been replaced by a link")
-    workspace.write(f"{FOLDER}/.gitignore", b"*\n")
-    return folder
+def _save(workspace: Workspace, name: str, data: bytes, kind: str, most: int) -> Path:
+    """Saves a file, and removes the oldest of its kind. It never goes to a group's folder, which guests can read."""
+    folder = workspace.root / OUTPUT
+    if any(place.is_symlink() for place in (folder, folder / ".gitignore", folder / name)):
+        raise PermissionError(f"{OUTPUT} has been replaced by a link")
+    nofollow.write(folder / ".gitignore", [b"*\n"])
+    nofollow.write(folder / name, [data])
+    # A call beside this one may be deleting them too.
+    with suppress(FileNotFoundError), nofollow.folder(folder, listing=True) as opened, os.scandir(opened) as entries:
+        found = [(one.stat(follow_symlinks=False).st_mtime_ns, one.name) for one in entries if fnmatch(one.name, kind)]
+        for _, old in sorted(found)[:-most]:
+            os.unlink(old, dir_fd=opened)
+    return folder / name

@@ -10,9 +10,11 @@ from pathlib import Path
 
 from pydantic import Field
 
+from turnkeeper.agents import nofollow
 from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, Kit, Tool
 from turnkeeper.agents.media.documents import FILE_BYTES
 from turnkeeper.agents.media.text import Decoded, decode
+from turnkeeper.agents.workspace import Workspace
 from turnkeeper.core.errors import Unreadable
 
 SEARCH_S = 10
@@ -44,9 +46,9 @@ class SearchFiles(Tool):
         return "\n".join(found).encode(errors="replace").decode() or "[No matches]"
 
     def _matches(self, kit: Kit) -> Iterator[str]:
-        root, top, query = kit.workspace.root, kit.workspace.locate(self.path), self.query.casefold()
+        root, top, query = kit.workspace.folder, kit.workspace.locate(self.path), self.query.casefold()
         deadline, glob = time.monotonic() + SEARCH_S, self.glob.replace("**/", "") or "*"
-        for count, (file, folder) in enumerate(_walk(top)):
+        for count, (file, folder) in enumerate(_walk(top, kit.workspace)):
             if count == FILES or time.monotonic() > deadline:
                 yield f"[Stopped after {count:,} files and folders: narrow the path]"
                 return
@@ -66,24 +68,23 @@ class SearchFiles(Tool):
                     note = ""  # once for each file
 
 
-def _walk(top: Path) -> Iterator[tuple[Path, int | None]]:
-    """Each entry with its open folder, so that a link that is put in its way meanwhile is not followed either."""
-    if not stat.S_ISDIR(top.stat().st_mode):
-        yield top, None
-        return
-    for path, folders, files, folder in os.fwalk(top):
-        folders[:] = sorted(set(folders) - {".git"}, key=lambda name: (name.startswith("."), name))
-        yield from ((Path(path, name), folder) for name in (*sorted(files), *folders))
+def _walk(top: Path, workspace: Workspace) -> Iterator[tuple[Path, int]]:
+    """Yields each entry that the turn may reach with its open folder, so that no link is followed to it."""
+    with nofollow.folder(top.parent) as parent:
+        if not stat.S_ISDIR(os.lstat(top.name or ".", dir_fd=parent).st_mode):
+            yield top, parent
+            return
+    with nofollow.folder(top, listing=True) as opened:
+        for path, folders, files, folder in os.fwalk(".", dir_fd=opened):
+            here = top / path
+            reachable = {name for name in (*folders, *files) if not workspace.objection(here / name)}
+            folders[:] = sorted(reachable.intersection(folders) - {".git"}, key=lambda name: (name[0] == ".", name))
+            yield from ((here / name, folder) for name in (*sorted(reachable.intersection(files)), *folders))
 
 
-def _text(file: Path, folder: int | None) -> Decoded | None:
+def _text(file: Path, folder: int) -> Decoded | None:
     """Returns None for a link, a folder, a pipe, and a file that is binary or too large."""
-
-    def opener(path: str, flags: int) -> int:
-        return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
-
-    with suppress(OSError, Unreadable), open(file if folder is None else file.name, "rb", opener=opener) as opened:
-        status = os.fstat(opened.fileno())
-        if stat.S_ISREG(status.st_mode) and status.st_size <= FILE_BYTES:
-            return decode(opened.read(FILE_BYTES))
+    with suppress(OSError, Unreadable), nofollow.open_file(file.name, folder) as opened:
+        if (size := os.fstat(opened.fileno()).st_size) <= FILE_BYTES:
+            return decode(opened.read(size))
     return None
