@@ -10,8 +10,8 @@ from turnkeeper.core import limits
 from turnkeeper.core.agent import Agent, Brief, Done
 from turnkeeper.core.approval import Question
 from turnkeeper.core.channel import Chunk, Edits, RateLimited, Watches
-from turnkeeper.core.errors import StoreError
-from turnkeeper.core.record import Call, Response
+from turnkeeper.core.errors import NoRoom, StoreError
+from turnkeeper.core.record import Call, Outcome, Response, Result
 from turnkeeper.core.retry import Remedy
 from turnkeeper.core.rows import Message, Turn
 from turnkeeper.engine import calls, checkpoints, faults, firings, rendering, turns
@@ -91,7 +91,11 @@ class TurnStep:
         return await self.commit(calls.start, call, question)
 
     async def finish_tool(self, done: Done) -> None:
-        await self.commit(calls.finish, done)
+        try:
+            await self.commit(calls.finish, done)
+        except NoRoom as error:
+            refusal = Result(done.call.id, Outcome.DONE, f"Error: the file was not sent, because {error}", error=True)
+            await self.commit(calls.finish, replace(done, outcome=refusal))
 
     def end_preview(self) -> None:
         if preview := self._live.pop(False, None):

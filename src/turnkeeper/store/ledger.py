@@ -187,11 +187,17 @@ class Ledger(Past):
             holder, last = self.tx.get(Session, holder.base_id), min(last, holder.base_entry)
 
     def attach(self, message_id: int, path: str, data: bytes) -> None:
+        """Stores a file. If it does not fit on the disk, the whole operation fails with `NoRoom`."""
+        self.tx.before_file(len(data))
         self.tx.execute(attachments.delete().where(attachments.c.path == path))
         self.tx.execute(attachments.insert().values(message_id=message_id, path=path, data=data))
 
     def attached(self, path: str) -> bytes | None:
         return self.tx.execute(select(attachments.c.data).where(attachments.c.path == path)).scalar()
+
+    def attached_size(self, path: str) -> int:
+        """Returns the size of a stored file without reading it, and 0 if there is none."""
+        return self.tx.execute(select(func.length(attachments.c.data)).where(attachments.c.path == path)).scalar() or 0
 
     def file_of(self, chunk: Chunk) -> bytes:
         return (self.attached(chunk.blob) or b"") if chunk.blob else chunk.text.encode()

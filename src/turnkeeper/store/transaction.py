@@ -1,6 +1,7 @@
 """One operation's view of the database: rows as dataclasses, written back if they change."""
 
 from collections import deque
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from sqlalchemy import Connection, Executable, Table, bindparam
@@ -37,7 +38,8 @@ _BY_ID = {kind: Prepared(table.select().where(table.c.id == bindparam("id"))) fo
 
 
 class Transaction:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, before_file: Callable[[int], None] = lambda _: None) -> None:
+        self.before_file = before_file  # is given the size of each file that is stored, and may raise `NoRoom`
         self.execute, self.dialect = connection.execute, connection.dialect.name
         self._cursor, self._dialect = connection.connection.cursor(), connection.dialect
         self._loaded: dict[type[Row], dict[int, tuple[Row, dict[str, Any]]]] = {}
