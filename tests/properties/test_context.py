@@ -91,7 +91,7 @@ class Session:
         leave = context.history * (n % 5) // 4
         if prefix := context.prefix(leave):
             assert not self.unanswered & {entry.number for entry in prefix.entries}
-            after = Context.of(self.record, self.view.summarised("", prefix.through, prefix.kept), self.unanswered)
+            after = Context.of(self.record, self.view.summarised("", prefix), self.unanswered)
             assert sorted(after.entries + prefix.entries, key=lambda entry: entry.number) == list(context.entries)
             assert after.open_calls == context.open_calls
             assert after.history <= leave or context.open_calls
@@ -101,7 +101,7 @@ class Session:
         """In the background, so the record may have grown and the view changed."""
         through, prefix = self.summarising or (None, None)
         if prefix and through == self.view.through:
-            self.view = self.view.summarised("A summary", prefix.through, prefix.kept)
+            self.view = self.view.summarised("A summary", prefix)
         self.summarising = None
 
     def summarise(self, n):

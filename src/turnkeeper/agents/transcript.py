@@ -3,14 +3,17 @@
 from collections.abc import Iterable, Iterator
 
 from turnkeeper.core.record import Entry, Note, Response, Result, Said
+from turnkeeper.core.speakers import escaped, in_label, speaker
 from turnkeeper.core.text import clip, moment
 
 
 def as_text(body: Said | Note) -> str:
     if isinstance(body, Note):
-        return f"[Gateway: {body.text}]"
-    files = (f"[Attached file ({file.media_type}): {file.path}]" for file in body.files)
-    header = ", ".join(filter(None, (moment(body.at, body.zone), body.role, body.sender)))
+        # A note's first line is the gateway's own. The rest quotes what somebody wrote.
+        first, _, quoted = body.text.partition("\n")
+        return f"[Gateway: {in_label(first)}]\n{escaped(quoted, '> ')}".strip()
+    files = (f"[Attached file ({in_label(file.media_type)}): {file.path}]" for file in body.files)
+    header = ", ".join(filter(None, (moment(body.at, body.zone), body.role, speaker(body.sender, body.tag))))
     return "\n".join(filter(None, (f"[{header}]", *files, body.text)))
 
 
@@ -19,9 +22,9 @@ def transcript(summary: str, entries: Iterable[Entry]) -> Iterator[str]:
         yield f"[Summary of what came before]\n{summary}"
     for body in (entry.body for entry in entries):
         if isinstance(body, Response):
-            calls = (f"[Called {call.name}: {clip(call.arguments, 500)}]" for call in body.calls)
-            yield "\n".join(filter(None, ("[Assistant]", body.text, *calls)))
+            calls = (f"[Called {in_label(call.name)}: {in_label(clip(call.arguments, 500))}]" for call in body.calls)
+            yield "\n".join(filter(None, ("[Assistant]", escaped(body.text), *calls)))
         elif isinstance(body, Result):
-            yield f"[Tool result]\n{body.text}"
+            yield f"[Tool result]\n{escaped(body.text)}"
         else:
             yield as_text(body)

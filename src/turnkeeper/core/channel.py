@@ -40,6 +40,7 @@ class Heard:
     name: str
     text: str
     files: tuple[Attachment, ...] = ()
+    sender: str = ""  # their id on the platform
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,8 @@ class Content:
     overheard: tuple[Heard, ...] = ()  # before it
     joins_thread: bool = False  # it is the first for us in a thread whose earlier posts are to be read
     quoted_files: tuple[Attachment, ...] = ()  # of what it replies to
+    quoted_sender: str = ""  # the platform's id of whoever wrote that
+    tag: str = ""  # its sender's, in a group: see `speakers.tag`
 
     @property
     def gist(self) -> str:
@@ -64,9 +67,9 @@ class Content:
 
     @property
     def files_of_others(self) -> list[tuple[str, Attachment]]:
-        """Returns the files that come along from other posts, each with the name of whoever posted it."""
-        quoted = [(self.quoted, file) for file in self.quoted_files]
-        return quoted + [(post.name, file) for post in self.overheard for file in post.files]
+        """Returns the files that come along from other posts, each with its poster's id, or else their name."""
+        quoted = [(self.quoted_sender or self.quoted, file) for file in self.quoted_files]
+        return quoted + [(post.sender or post.name, file) for post in self.overheard for file in post.files]
 
     @property
     def brings_outside_text(self) -> bool:

@@ -89,3 +89,8 @@ def parse(text: str) -> Command | None:
         return None
     command = Command(found[1].lower(), found[2] or "")
     return command if command.name in MENU or not command.argument else None
+
+
+def reply_topic(person_id: int | None) -> str:
+    """Returns the topic of the replies to that person's commands, by which they are counted and erased."""
+    return f"reply to {person_id}"

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from turnkeeper.core.record import Call, Entry, File, Response, Result, Said
+from turnkeeper.core.record import Audience, Call, Entry, File, Response, Result, Said
 
 CHARS_PER_TOKEN = 4
 PICTURES = 10  # the latest are shown; an album has that many
+RECAP_ENTRIES = 50
+MISSING = "(Part of this conversation is missing here.)"
 
 
 @dataclass(frozen=True)
@@ -22,10 +24,40 @@ class View:
     instructions: str = ""  # an API client's own system prompt
     unseen: int = 0  # the pictures of the entries up to this one are left out
     summaries: int = 0  # how many it has had
+    summary_of: tuple[Audience, ...] = (Audience(),)  # whose tool results went into the summary
+    recap: tuple[int, ...] = ()  # the last of the talk before the summary's end, for those who may not see that
 
-    def summarised(self, summary: str, through: int, kept: tuple[int, ...]) -> Self:
-        swaps = {number: text for number, text in self.swaps.items() if number > through or number in kept}
-        return replace(self, summary=summary, through=through, kept=kept, swaps=swaps, summaries=self.summaries + 1)
+    def summarised(self, summary: str, prefix: "Prefix", recap_chars: int = 0) -> Self:
+        through, kept = prefix.through, prefix.kept
+        responses = (entry.body for entry in prefix.entries if isinstance(entry.body, Response))
+        audiences = [response.audience for response in responses if response.calls or response.unshown]
+        return replace(
+            self,
+            summary=summary,
+            through=through,
+            kept=kept,
+            swaps={number: text for number, text in self.swaps.items() if number > through or number in kept},
+            summaries=self.summaries + 1,
+            summary_of=tuple(dict.fromkeys([*(self.summary_of if self.summary else ()), *audiences])),
+            recap=self._latest_talk(prefix, recap_chars),
+        )
+
+    def _latest_talk(self, prefix: "Prefix", room: int) -> tuple[int, ...]:
+        numbers: list[int] = []
+        for entry in reversed(prefix.entries):
+            if isinstance(entry.body, Result) or not entry.body.text or entry.number in self.swaps:
+                continue
+            room -= len(entry.body.text)
+            if room < 0 or len(numbers) == RECAP_ENTRIES:
+                break
+            numbers.append(entry.number)
+        return tuple(reversed(numbers))
+
+    def for_audience(self, audience: Audience) -> Self:
+        """Returns the view with the recap in place of a summary that this audience may not see."""
+        if not self.summary or all(audience.may_see(made_for) for made_for in self.summary_of):
+            return self
+        return replace(self, summary=MISSING, kept=tuple(sorted({*self.kept, *self.recap})))
 
     def swapped(self, swaps: Mapping[int, str | None]) -> Self:
         return replace(self, swaps={**self.swaps, **swaps})
@@ -56,8 +88,22 @@ class Context:
             if entry.number not in view.swaps:
                 entries.append(entry)
             elif (text := view.swaps[entry.number]) is not None and isinstance(entry.body, Said):
-                entries.append(Entry(entry.number, replace(entry.body, text=text, files=())))
+                entries.append(Entry(entry.number, replace(entry.body, text=text, files=(), as_typed="")))
         return cls(view, tuple(entries), frozenset(unanswered) & {entry.number for entry in entries})
+
+    def for_audience(self, audience: Audience) -> Self:
+        """Returns what the group was shown, with only those calls and results that this audience may see."""
+        entries, hidden = [], False
+        for entry in self.entries:
+            body = entry.body
+            if isinstance(body, Response):
+                allowed = audience.may_see(body.audience)
+                hidden = not allowed or entry.number in self.view.recap  # a recap comes without the results
+                if hidden:
+                    body = Response("" if body.unshown and not allowed else body.text)
+            if not (hidden and isinstance(body, Result)):
+                entries.append(Entry(entry.number, body))
+        return replace(self, entries=tuple(entries))
 
     @property
     def size(self) -> int:

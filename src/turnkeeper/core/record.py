@@ -19,6 +19,17 @@ class File:
 
 
 @dataclass(frozen=True)
+class Audience:
+    """What a turn can reach, and so who else in a group may be sent what its tools returned."""
+
+    guest: int | None = None  # as in `Rights`; None for a turn of admins
+    person: int | None = None  # whose own notes and history it has, in a group that is marked as personal
+
+    def may_see(self, made_for: "Audience") -> bool:
+        return self.guest in (None, made_for.guest) and made_for.person in (None, self.person)
+
+
+@dataclass(frozen=True)
 class Said:
     """A message, with all of its parts."""
 
@@ -28,6 +39,8 @@ class Said:
     files: tuple[File, ...] = ()
     zone: str = ""  # the sender's
     role: str = ""  # the sender's
+    tag: str = ""  # in a group, it tells the sender from others of that name
+    as_typed: str = ""  # the text without `speakers.escaped`, where that changed it
     kind: Literal["said"] = "said"
 
 
@@ -57,6 +70,8 @@ class Response:
     usage: Usage = Usage()
     cut_short: bool = False  # by the length limit
     adjustments: tuple[str, ...] = ()  # the changes to its request that the server had asked for
+    audience: Audience = Audience()  # of its reasoning, its calls and their results
+    unshown: bool = False  # some of its text never reached the group, so that is for its audience too
     kind: Literal["response"] = "response"
 
 

@@ -304,3 +304,15 @@ class Mark(Row):
     entry: int
     message: int  # the conversation's last by then; 0 if it has already gone further
     event: int  # the last that the client has been told of
+    ambiguous: bool = False  # the history fits more than one conversation, so it leads to none
+
+
+@dataclass(kw_only=True)
+class OpenRequest(Row):
+    """An API request whose client has not had its answer. The same request can come again and take it up."""
+
+    digest: str  # of its history, its message and its system messages
+    session_id: int
+    message: int  # its number
+    event: int  # the last before its reply
+    node: str | None  # on which its client is waiting

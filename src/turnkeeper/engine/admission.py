@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 
-from turnkeeper.core import commands, limits
+from turnkeeper.core import commands, limits, speakers
 from turnkeeper.core.channel import Content, Incoming, Role
 from turnkeeper.core.commands import Command
 from turnkeeper.core.compose import attachments
@@ -106,6 +106,8 @@ def belongs(chat: Chat, incoming: Incoming, sender: access.Sender | None) -> Non
 def _accept(chat: Chat, incoming: Incoming, sender: access.Sender) -> Message:
     with chat.past_firing() if incoming.content.text.startswith("/") else nullcontext():
         content, mode, command = _read(chat, incoming.content, sender)
+    if not chat.conversation.private:
+        content = replace(content, tag=speakers.tag(incoming.sender_id))
     kind = MessageKind.EDIT if incoming.revision else MessageKind.COMMAND if command else MessageKind.TEXT
     ahead = [m for m in chat.inbox if m.kind is not MessageKind.EDIT and m.state not in (State.TAKEN, State.JOINED)]
     message = _store(chat, replace(incoming, content=content), sender, kind)

@@ -11,6 +11,7 @@ from turnkeeper.core.commands import Right
 from turnkeeper.core.context import Context, View
 from turnkeeper.core.hosted import BUILTIN, PREFIX, Link
 from turnkeeper.core.places import Place
+from turnkeeper.core.record import Audience
 from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Message
 from turnkeeper.core.states import Mode, State
 from turnkeeper.engine.options import Measure, Options
@@ -110,11 +111,17 @@ class Chat(Ledger):
         view = view or self.session.view
         return Context.of(self.record(view), view, (message.entry or 0 for message in self.unanswered))
 
+    def context_for(self, audience: Audience, whole: Context) -> Context:
+        """Returns as much of a group's context as that audience may see."""
+        view = whole.view.for_audience(audience)
+        return (whole if view is whole.view else self.context(view)).for_audience(audience)
+
     def latest_context(self, entries: int) -> Context:
         """For a hosted agent, whose session is never summarised here."""
         view, unanswered = self.session.view, {message.entry or 0 for message in self.unanswered}
         through = max(view.through, self.session.last_entry - entries)
-        return self.context(replace(view, through=through, kept=tuple(sorted(n for n in unanswered if n <= through))))
+        kept = tuple(sorted(number for number in unanswered if number <= through))
+        return self.context(replace(view, through=through, kept=kept, recap=()))
 
     def move(self, message: Message, state: State, detail: str = "") -> None:
         super().move(message, state, detail)

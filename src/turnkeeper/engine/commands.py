@@ -8,7 +8,7 @@ from functools import partial
 from turnkeeper.core import limits
 from turnkeeper.core.agent import Effort
 from turnkeeper.core.channel import Role
-from turnkeeper.core.commands import COMMANDS, MENU, Command, Right
+from turnkeeper.core.commands import COMMANDS, MENU, Command, Right, reply_topic
 from turnkeeper.core.context import CHARS_PER_TOKEN
 from turnkeeper.core.hosted import BUILTIN
 from turnkeeper.core.retry import Retry
@@ -73,12 +73,7 @@ def turn_down(chat: Chat, message: Message, command: Command) -> bool:
 def reply_to(chat: Chat, message: Message, text: str) -> None:
     """Answers a command. In a flood, an urgent one is carried out without an answer."""
     if not _floods(chat, message):
-        chat.say(text, topic_for(message))
-
-
-def topic_for(message: Message) -> str:
-    """Returns the topic that marks the replies to this sender's commands, so that they can be counted."""
-    return f"reply to {message.sender_id}"
+        chat.say(text, reply_topic(message.sender_id))
 
 
 def _floods(chat: Chat, message: Message) -> bool:
@@ -86,7 +81,7 @@ def _floods(chat: Chat, message: Message) -> bool:
         return True
     if message.role is Role.ADMIN:
         return False
-    theirs = [delivery for delivery in chat.outbox() if delivery.topic == topic_for(message)]
+    theirs = [delivery for delivery in chat.outbox() if delivery.topic == reply_topic(message.sender_id)]
     return len(theirs) >= limits.GUEST_REPLIES
 
 

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 from turnkeeper.core.agent import Asker
 from turnkeeper.core.channel import Chunk, Role
-from turnkeeper.core.commands import parse
+from turnkeeper.core.commands import parse, reply_topic
 from turnkeeper.core.hosted import PREFIX
 from turnkeeper.core.record import Note
 from turnkeeper.core.rows import DeliveryKind, Message, MessageKind
 from turnkeeper.core.states import State
-from turnkeeper.core.text import one_line
 from turnkeeper.engine import commands, faults
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.node import Lease
@@ -58,7 +57,7 @@ def _finish(chat: Chat, command: FileCommand, reply: str) -> None:
     chat.move(message, State.APPLIED)
     _send(chat, message, reply, "undo.txt" if command.undoes else "changes.diff")
     if command.undoes and chat.session.last_entry:  # or the model would go on from files that are no longer so
-        note = f"{one_line(message.sender_name, 64)} sent /undo, and was told:\n{reply[:INLINE_CHARS]}"
+        note = f"The person sent /undo, and was told:\n{reply[:INLINE_CHARS]}"
         chat.append(Note(chat.options.mask(note)))
 
 
@@ -66,4 +65,4 @@ def _send(chat: Chat, message: Message, reply: str, file_name: str) -> None:
     if len(reply) <= INLINE_CHARS:
         commands.reply_to(chat, message, reply)
     else:
-        chat.queue(DeliveryKind.NOTICE, Chunk(chat.options.mask(reply), file=file_name), commands.topic_for(message))
+        chat.queue(DeliveryKind.NOTICE, Chunk(chat.options.mask(reply), file=file_name), reply_topic(message.sender_id))

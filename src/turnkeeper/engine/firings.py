@@ -10,6 +10,7 @@ from turnkeeper.core.hosted import BUILTIN, PREFIX
 from turnkeeper.core.record import Note, Said
 from turnkeeper.core.retry import Park
 from turnkeeper.core.rows import DeliveryKind, Message, MessageKind, Person, Schedule, Session, Turn
+from turnkeeper.core.speakers import escaped
 from turnkeeper.core.states import Ending, Mode, State
 from turnkeeper.core.text import moment
 from turnkeeper.engine import access, alerts, rendering, summaries, turns, when
@@ -95,7 +96,8 @@ def take(chat: Chat, message: Message) -> None:
         f"[Schedule {schedule.id} fires now, having been due {moment(message.sent_at, schedule.when.zone)}. Nobody is "
         f"here to answer questions. Your answer goes to the chat; with nothing to report, answer only {SILENT}.]\n"
     )
-    message.entry = chat.append(Said(message.sender_name, chat.now, text + schedule.text, zone=schedule.when.zone))
+    text += escaped(schedule.text)
+    message.entry = chat.append(Said(message.sender_name, chat.now, text, zone=schedule.when.zone))
     message.turn_id = turn.id
     chat.move(message, State.TAKEN)
     if not schedule.agent:

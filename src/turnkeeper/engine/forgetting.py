@@ -10,11 +10,10 @@ from typing import cast
 from turnkeeper.core.approval import Verdict
 from turnkeeper.core.channel import Address, Channel, Content
 from turnkeeper.core.compose import poster_mark
-from turnkeeper.core.record import Body, Note, Said
+from turnkeeper.core.record import Body, Note, Response, Result, Said
 from turnkeeper.core.retry import Retry
 from turnkeeper.core.rows import Conversation, Turn
 from turnkeeper.core.states import Ending, Sending, State
-from turnkeeper.core.text import one_line
 from turnkeeper.engine import approvals, turns
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.options import Options
@@ -111,31 +110,40 @@ def _erase(store: Store, who: Subject, at: Cut, now: float) -> None:
         for approval_id in store.run_now(partial(erasure.approvals_of, at=at, who=who)):
             store.run_now(partial(erasure.blank_approval, approval_id=approval_id, now=now))
         in_batches(erasure.blank_events)
-        in_batches(erasure.blank_deliveries)
+        in_batches(partial(erasure.blank_deliveries, who=who))
     in_batches(partial(erasure.blank_messages, who=who, scrub=partial(_unquoted, who)))  # last: they lead to the rest
 
 
-def _without(who: Subject, at: Cut, number: int, body: Body) -> Body:
+def _without(who: Subject, at: Cut, number: int, turn_id: int | None, body: Body) -> Body:
     """A group's entry. Theirs keeps its place, so the context stays one that a provider takes."""
+    # A speaker is written with their tag, or by name alone where no id was stored.
+    speaker = "|".join([*(rf"[^\n#]*{tag}" for tag in who.tags), *map(re.escape, who.names)])
     if isinstance(body, Note):
-        edit = body.text.startswith(tuple(f'{name} edited their earlier message "' for name in who.names))
-        return Note(ERASED) if edit else body
+        about_them = re.match(rf"(?:{speaker}) (?:edited their earlier message|stopped their own last) ", body.text)
+        sent_for_them = body.text.startswith(tuple(f"For schedule {schedule}, " for schedule in at.schedules))
+        return Note(ERASED) if about_them or sent_for_them else body
+    if isinstance(body, Response) and turn_id in at.turns:
+        return replace(body, calls=tuple(replace(call, arguments="{}") for call in body.calls), reasoning={})
+    if isinstance(body, Result) and turn_id in at.turns:
+        return replace(body, text=ERASED, files=())
     if not isinstance(body, Said):
         return body
-    if (number, body.at) in at.said or body.sender in who.names:
+    if (number, body.at) in at.said or (body.tag in who.tags if body.tag else body.sender in who.names):
         return Said("Someone", body.at, ERASED)
-    text = body.text
-    for name in map(re.escape, who.names):  # as `compose` writes what was overheard, and a quote
-        text = re.sub(rf"(?m)^\| {name}: .*\n|^\[In reply to {name}\]\n(?:> .*\n)*", "", text)
-    return replace(body, text=text, files=tuple(file for file in body.files if not was_posted_by(who, file.path)))
+    # As `compose` writes what was overheard, and a quote.
+    text = re.sub(rf"(?m)^\| (?:{speaker}):.*\n|^\[In reply to (?:{speaker})\]\n(?:> .*\n)*", "", body.text)
+    files = tuple(file for file in body.files if not was_posted_by(who, file.path))
+    return replace(body, text=text, files=files, as_typed=body.as_typed if text == body.text else "")
 
 
 def was_posted_by(who: Subject, path: str) -> bool:
     """Tells whether this is a file of theirs that came along with someone else's message."""
-    return any(poster_mark(name) in path for name in who.names)
+    return any(poster_mark(poster) in path for poster in who.names | who.ids)
 
 
 def _unquoted(who: Subject, content: Content) -> Content:
-    if one_line(content.quoted, 64) in who.names:
-        content = replace(content, quote="", quoted="", quoted_files=())
-    return replace(content, overheard=tuple(p for p in content.overheard if one_line(p.name, 64) not in who.names))
+    if who.wrote(content.quoted_sender, content.quoted):
+        content = replace(content, quote="", quoted="", quoted_files=(), quoted_sender="")
+    return replace(
+        content, overheard=tuple(post for post in content.overheard if not who.wrote(post.sender, post.name))
+    )

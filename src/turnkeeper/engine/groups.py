@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
-from turnkeeper.core import commands, limits
+from turnkeeper.core import commands, limits, speakers
 from turnkeeper.core.channel import Address, Attachment, Heard, Incoming, Recalls
 from turnkeeper.core.rows import Message, Overheard
 from turnkeeper.core.text import clip
@@ -59,6 +59,7 @@ def overhear(tx: Transaction, incoming: Incoming) -> None:
         text=text,
         at=incoming.sent_at,
         files=incoming.content.attachments if text else (),
+        sender=incoming.sender_id if text else "",
     )
     if not overheard.is_older(tx, post):
         overheard.add(tx, post)
@@ -87,12 +88,12 @@ def add_context(chat: Chat, message: Message, incoming: Incoming, said_at: Addre
     heard = []
     for post in posts:
         if post in album and post.key != replied_key:
-            heard.append(Heard(post.name, post.text, post.files))
+            heard.append(Heard(post.name, post.text, post.files, post.sender))
         elif post in new and post.text and post.at > message.sent_at - limits.OVERHEARD_S:
             # The files of the post that it replies to come with the quote.
             brings_files = post.key != replied_key and post.at >= message.sent_at - OVERHEARD_FILES_S
-            files = _files_meant(post.name, post.files, message) if brings_files else ()
-            heard.append(Heard(post.name, post.text, files))
+            files = _files_meant(post.sender, post.files, message) if brings_files else ()
+            heard.append(Heard(post.name, post.text, files, post.sender))
     if heard:
         message.content = replace(message.content, overheard=_with_latest_files(heard, OVERHEARD_FILES))
 
@@ -102,7 +103,7 @@ def with_thread_files(posts: Sequence[Heard], message: Message) -> tuple[Heard, 
     if not posts:
         return ()
     first = replace(posts[0], files=posts[0].files[:OVERHEARD_FILES])
-    rest = [replace(post, files=_files_meant(post.name, post.files, message)) for post in posts[1:]]
+    rest = [replace(post, files=_files_meant(post.sender, post.files, message)) for post in posts[1:]]
     return first, *_with_latest_files(rest, OVERHEARD_FILES - len(first.files))
 
 
@@ -120,13 +121,15 @@ def _album(posts: Sequence[Overheard], key: str) -> list[Overheard]:
     part = next((post for post in posts if post.key == key and post.files), None)
     if part is None:
         return []
-    return [post for post in posts if post.files and post.name == part.name and abs(post.at - part.at) <= PARTS_APART_S]
+    theirs = (post for post in posts if post.files and post.sender == part.sender)
+    return [post for post in theirs if abs(post.at - part.at) <= PARTS_APART_S]
 
 
-def _files_meant(poster: str, files: Sequence[Attachment], message: Message) -> tuple[Attachment, ...]:
+def _files_meant(poster_id: str, files: Sequence[Attachment], message: Message) -> tuple[Attachment, ...]:
     """Returns the files that a message may well be about: anyone's pictures, and all of its own sender's."""
     unquoted = [file for file in files if file not in message.content.quoted_files]
-    return tuple(file for file in unquoted if poster == message.sender_name or file.media_type.startswith("image/"))
+    is_own = speakers.tag(poster_id) == message.content.tag
+    return tuple(file for file in unquoted if is_own or file.media_type.startswith("image/"))
 
 
 def move(tx: Transaction, address: Address, to: str) -> bool:

@@ -7,6 +7,7 @@ from turnkeeper.core.commands import parse
 from turnkeeper.core.compose import QUOTE_CHARS
 from turnkeeper.core.record import Note
 from turnkeeper.core.rows import Message, MessageKind
+from turnkeeper.core.speakers import speaker
 from turnkeeper.core.states import Action, Ending, Mode, Phase, State, mid_turn
 from turnkeeper.core.text import clip, one_line
 from turnkeeper.engine import approvals, commands, firings, turns
@@ -118,7 +119,8 @@ def _amend(chat: Chat, edit: Message) -> None:
     if original and original.kind is MessageKind.TEXT and text != original.content.text:
         if taken and original.state is not State.REFUSED and _in_this_session(chat, original):
             was = one_line(original.content.text, 100)
-            note = f'{one_line(edit.sender_name, 64)} edited their earlier message "{was}". It now reads:\n'
+            editor = speaker(edit.sender_name, original.content.tag)
+            note = f'{editor} edited their earlier message "{was}". It now reads:\n'
             chat.append(Note(note + clip(text, QUOTE_CHARS)))
         original.content = replace(original.content, text=text)
         chat.log("edited", "after a turn had taken it" if taken else "", original.number, None)

@@ -7,8 +7,9 @@ from zlib import crc32
 from turnkeeper.core import limits
 from turnkeeper.core.acts import Remember
 from turnkeeper.core.channel import Role
-from turnkeeper.core.record import Said
+from turnkeeper.core.record import Audience, Said
 from turnkeeper.core.rows import Memory, Message
+from turnkeeper.core.speakers import speaker
 from turnkeeper.core.text import count, moment, one_line
 from turnkeeper.engine.chat import Chat
 from turnkeeper.store import notes, people, search
@@ -27,9 +28,16 @@ def scope(chat: Chat, senders: Sequence[Message]) -> Scope:
     return Scope(topics=tuple(topic.id for topic in notes.topics(chat.tx, conversation)))
 
 
-def audience(chat: Chat) -> str:
+def audience(chat: Chat) -> Audience:
+    """Returns the audience of the open turn."""
+    conversation = chat.conversation
+    personal = conversation.person_id and not conversation.private and scope(chat, chat.unanswered).people
+    return Audience(chat.guest, conversation.person_id if personal else None)
+
+
+def preamble_key(chat: Chat, reader: Audience) -> str:
     """While this stays the same, so does the session's system prompt. A summary breaks the cache anyway."""
-    theirs = chat.conversation.private or bool(chat.conversation.person_id and scope(chat, chat.unanswered).people)
+    theirs = chat.conversation.private or reader.person is not None
     persona = crc32(chat.place.persona.encode())
     return f"{chat.conversation.channel} {chat.guest} {theirs} {chat.session.view.summaries} {persona}"
 
@@ -56,6 +64,8 @@ def remember(chat: Chat, act: Remember) -> str:
         said.append(f"Noted: {text}\n/memory forget {note.id} erases it.")
     for old in gone:
         chat.tx.delete(old)
+    if gone:
+        forget_preambles(chat, whose)
     if said:
         chat.say("\n".join(said))
     return f"Saved as note {note.id}." if note else "Forgotten."
@@ -68,7 +78,8 @@ def recall(chat: Chat, query: str) -> str:
         hit = re.search("|".join(map(re.escape, query.split())), body.text, re.IGNORECASE)
         start = max((hit.start() if hit else 0) - EXCERPT_CHARS // 3, 0)
         excerpt = "…" * bool(start) + one_line(body.text[start : start + 2 * EXCERPT_CHARS], EXCERPT_CHARS)
-        lines.append(f"[{moment(at, zone)}, {body.sender if isinstance(body, Said) else 'you'}] {excerpt}")
+        who = speaker(body.sender, body.tag) if isinstance(body, Said) else "you"
+        lines.append(f"[{moment(at, zone)}, {who}] {excerpt}")
     return "\n".join(lines) or "Nothing has all those words. Try fewer."
 
 
@@ -108,4 +119,4 @@ def _mark(chat: Chat, message: Message, *, personal: bool) -> str:
     forget_preambles(chat, Scope(topics=tuple(topic.id for topic in topics)))
     if personal:
         return "When you write here, the agent now has your own notes and history, and all who read here may see them."
-    return "This group now has only its own notes and history. What the agent has looked up here stays until /new."
+    return "This group now has only its own notes and history. What the agent looked up in anyone's own is closed."

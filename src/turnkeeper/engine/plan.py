@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 from turnkeeper.core import limits
 from turnkeeper.core.agent import Brief, Rights
+from turnkeeper.core.context import Context
 from turnkeeper.core.hosted import BUILTIN, PREFIX, Link
-from turnkeeper.core.record import Entry, Note
+from turnkeeper.core.record import Audience, Entry, Note, Response
 from turnkeeper.core.retry import Park, Remedy
 from turnkeeper.core.rows import Turn
 from turnkeeper.core.states import Phase
@@ -82,15 +83,16 @@ def _back_off(chat: Chat) -> float:
 def _begin(chat: Chat, turn: Turn) -> Work:
     retry = chat.conversation.retry
     hosted = turn.model.startswith(PREFIX)
-    context = (
-        chat.latest_context(ACCOUNT_ENTRIES) if hosted else chat.context(retry.trial.view if retry.trial else None)
-    )
+    audience = memory.audience(chat)
+    whole = context = _context(chat, turn, audience)
+    if not chat.conversation.private and not retry.remedy:  # a remedy shortens the context that everyone shares
+        context = chat.context_for(audience, whole)
     if retry.empties and not retry.remedy:  # which would take it for part of the record
         context = replace(context, entries=(*context.entries, Entry(chat.session.last_entry + 1, _NUDGE)))
     model = retry.model(chat.options.chain(turn.model))
-    session, audience = chat.session, "" if hosted else memory.audience(chat)
-    if not hosted and session.audience != audience:
-        session.audience, session.preamble = audience, ""
+    session = chat.session
+    if not hosted and session.audience != (key := memory.preamble_key(chat, audience)):
+        session.audience, session.preamble = key, ""
     known = [] if hosted or session.preamble else notes.of(chat.tx, memory.scope(chat, chat.unanswered))
     brief = Brief(
         model,
@@ -116,7 +118,24 @@ def _begin(chat: Chat, turn: Turn) -> Work:
         chat.log_turn("asked", model)
     elif turn.phase is Phase.STARTING:
         chat.log_turn("preparing", status.preparation(chat))
-    return Work((turn.id, turn.step), chat.session.id, brief, unfetched, retry.remedy, bool(turn.schedule_id))
+    step_id = turn.id, turn.step
+    return Work(step_id, session.id, brief, audience, whole.size, unfetched, retry.remedy, bool(turn.schedule_id))
+
+
+def _context(chat: Chat, turn: Turn, audience: Audience) -> Context:
+    """Returns the whole context. Calls that were made for another audience are skipped first."""
+    if turn.model.startswith(PREFIX):
+        return chat.latest_context(ACCOUNT_ENTRIES)
+    trial = chat.conversation.retry.trial
+    view = trial.view if trial else None
+    context = chat.context(view)
+    if not turn.unbegun or chat.conversation.private:
+        return context
+    caller = next(entry.body for entry in reversed(context.entries) if isinstance(entry.body, Response))
+    if caller.audience == audience:
+        return context
+    turns.skip_calls(chat, "the turn's rights have changed")
+    return chat.context(view)
 
 
 def _group(chat: Chat) -> int | None:

@@ -4,17 +4,17 @@ from dataclasses import replace
 from itertools import groupby
 
 from turnkeeper.core import limits
-from turnkeeper.core.context import Context, Prefix, View
+from turnkeeper.core.context import MISSING, Context, Prefix, View
 from turnkeeper.core.failure import REFUSALS, Failed, Failure, Kind
 from turnkeeper.core.record import Entry, Said
 from turnkeeper.core.retry import BIG, Remedy, Trial, big_messages, earlier_attachments, refused_before
 from turnkeeper.core.rows import Turn
+from turnkeeper.core.speakers import escaped
 from turnkeeper.core.text import clip, one_line
 from turnkeeper.engine import checkpoints, summaries, turns
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.step import TurnStep
 
-_GONE = "(Part of this conversation is missing here.)"
 _TRUNCATED = "The conversation was too long for the model, so its older part left the context unsummarised."
 _SHELVED = "What you sent is more than the model can take, so it was saved as a file for the agent to read in parts."
 _UNSEEN = "The model would not take the pictures, so it has not seen them."
@@ -66,7 +66,7 @@ async def _shelve(step: TurnStep, entries: list[Entry]) -> dict[int, str | None]
         shown = BIG // 5 // len(runs) or 1
         stub = (
             f"[These {len(text):,} characters are too many to show. They are in the file {path}; read it in parts."
-            f"{files} Its beginning and end:]\n{text[:shown]}\n[…]\n{text[-shown:]}"
+            f"{files} Its beginning and end:]\n{text[:shown]}\n[…]\n{escaped(text[-shown:])}"
         )
         if len(stub) < sum(entry.size for entry in run):
             await (await step.agent()).keep(path, text.encode(), step.work.brief.rights)
@@ -99,7 +99,7 @@ async def _trial(step: TurnStep, remedy: Remedy, context: Context) -> Trial:
             summary = await _summary(step, prefix, min(max(context.history // 4, BIG // 4), limits.SUMMARY_CHARS))
             if prefix and isinstance(summary, str):
                 notice = "The model refused the earlier conversation, so a summary has replaced it in the context."
-                return Trial(view.summarised(summary, prefix.through, prefix.kept), notice)
+                return Trial(view.summarised(summary, prefix), notice)
             return Trial(_truncated(context, 0), "The model refused the earlier conversation, so it left the context.")
         case _:
             notice = "The model refused all that came before your last message, so that left the context."
@@ -109,10 +109,10 @@ async def _trial(step: TurnStep, remedy: Remedy, context: Context) -> Trial:
 def _truncated(context: Context, leave: int) -> View:
     """Keeps that much of the summary, and that much of the latest history."""
     prefix = context.prefix(leave)
-    if prefix is None or (leave and context.history <= 2 * len(_GONE)):
+    if prefix is None or (leave and context.history <= 2 * len(MISSING)):
         return context.view
-    summary = f"{prefix.summary[: max(leave - len(_GONE) - 1, 0)]}\n{_GONE}".strip()
-    return context.view.summarised(summary, prefix.through, prefix.kept)
+    summary = f"{prefix.summary[: max(leave - len(MISSING) - 1, 0)]}\n{MISSING}".strip()
+    return context.view.summarised(summary, prefix)
 
 
 def _pictures_dropped(chat: Chat, _: Turn, through: int) -> None:
@@ -121,7 +121,7 @@ def _pictures_dropped(chat: Chat, _: Turn, through: int) -> None:
 
 
 def _compacted(chat: Chat, _: Turn, prefix: Prefix, summary: str) -> None:
-    chat.session.view = chat.session.view.summarised(summary, prefix.through, prefix.kept)
+    chat.session.view = chat.session.view.summarised(summary, prefix, len(summary))
     _applied(chat, "a summary replaced the older part")
 
 

@@ -11,7 +11,7 @@ from turnkeeper.core.agent import Agent, Brief, Done
 from turnkeeper.core.approval import Question
 from turnkeeper.core.channel import Chunk, Edits, RateLimited, Watches
 from turnkeeper.core.errors import NoRoom, StoreError
-from turnkeeper.core.record import Call, Outcome, Response, Result
+from turnkeeper.core.record import Audience, Call, Outcome, Response, Result
 from turnkeeper.core.retry import Remedy
 from turnkeeper.core.rows import Message, Turn
 from turnkeeper.engine import calls, checkpoints, faults, firings, rendering, turns
@@ -31,6 +31,8 @@ class Work:
     id: turns.StepId
     session_id: int
     brief: Brief
+    audience: Audience
+    context_chars: int  # with what the brief's audience may not see
     unfetched: tuple[Message, ...] = ()
     remedy: Remedy | None = None
     unattended: bool = False  # a firing shows nothing on its way, and waits for nobody
@@ -72,7 +74,8 @@ class TurnStep:
 
     async def checkpoint(self, response: Response, warnings: Sequence[str] = (), preamble: str = "") -> None:
         self.close()
-        size = self.work.brief.context.size + len(response.text)
+        response = replace(response, audience=self.work.audience)
+        size = self.work.context_chars + len(response.text)
         if not self.work.unattended:
             shown = response.text
         elif response.calls:

@@ -3,8 +3,9 @@
 from turnkeeper.core.commands import Right
 from turnkeeper.core.record import Note, Response
 from turnkeeper.core.rows import Delivery, DeliveryKind, Message, MessageKind, Turn
+from turnkeeper.core.speakers import speaker
 from turnkeeper.core.states import Ending, Sending, State
-from turnkeeper.core.text import count, one_line
+from turnkeeper.core.text import count
 from turnkeeper.engine import approvals, turns
 from turnkeeper.engine.chat import Chat
 
@@ -60,7 +61,7 @@ def _stop_own(chat: Chat, stop: Message) -> str | None:
     recorded = [message for message in own if message.entry is not None and not message.schedule_id]
     chat.move_all(own, State.STOPPED)
     if recorded:
-        name = one_line(stop.sender_name, 64)
+        name = speaker(stop.sender_name, stop.content.tag)
         chat.append(Note(f"{name} stopped their own last {_how_many(recorded)}. Do not answer or act on that."))
     if chat.turn is None and (left := [message for message in chat.unanswered if message.state is not State.PARKED]):
         turns.open_turn(chat, left[0], "since the turn that it had joined was stopped")
@@ -108,6 +109,7 @@ def _is_for(chat: Chat, delivery: Delivery, person_id: int | None) -> bool:
 def _drop(chat: Chat, parts: list[Delivery]) -> int:
     for delivery in parts:
         chat.close(delivery, Sending.DROPPED)
+        chat.mark_unshown(delivery)
     if parts:
         chat.log("dropped", str(len(parts)), None, parts[0].turn_id)
     return len(parts)

@@ -9,6 +9,7 @@ from turnkeeper.core.agent import Agent
 from turnkeeper.core.context import CHARS_PER_TOKEN, Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.rows import Summary
+from turnkeeper.core.speakers import escaped
 from turnkeeper.core.text import clip
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.node import Lease
@@ -51,7 +52,7 @@ async def write(agent: Agent, model: str, prefix: Prefix, length: int) -> str:
     summary = (await agent.summarise(model, prefix, length)).strip()
     if not summary:
         raise Failed(Failure(Kind.EMPTY))
-    return clip(summary, length)
+    return clip(escaped(summary), length)  # it may repeat a line that someone forged
 
 
 def report(chat: Chat, cause: str) -> None:
@@ -99,7 +100,7 @@ def _finish(chat: Chat, task: _Task, summary: str | None, cause: str) -> None:
         report(chat, cause)
     elif (session.id, session.view.through) == (task.session_id, task.through):
         before = chat.context().size // CHARS_PER_TOKEN
-        session.view = session.view.summarised(summary, task.prefix.through, task.prefix.kept)
+        session.view = session.view.summarised(summary, task.prefix, task.length)
         chat.log("summarised", f"through entry {task.prefix.through}", None, None)
         if asked:
             chat.say(f"Summarised: from about {before:,} tokens to {chat.context().size // CHARS_PER_TOKEN:,}.")

@@ -67,7 +67,7 @@ def open_turn(chat: Chat, initiator: Message, detail: str = "") -> Turn:
 
 def take(chat: Chat, parts: list[Message], state: State, detail: str = "") -> None:
     """The moment at which a message enters the record."""
-    said = replace(compose(parts), role=parts[0].role or "")
+    said = compose(parts)
     entry = chat.append(said)
     chat.session.title = chat.session.title or one_line(parts[0].content.text or said.text, 50)
     if any(part.content.brings_outside_text for part in parts):

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from turnkeeper.agents.transcript import transcript
+from turnkeeper.agents.transcript import as_text, transcript
 from turnkeeper.agents.workspace import Keeper
 from turnkeeper.core.agent import Brief, Step
 from turnkeeper.core.channel import Rejected, TryLater
@@ -45,13 +45,15 @@ class FunctionAgent(Keeper):
         context, kept = brief.context, self.workspace(brief.rights).kept
 
         def words(body: Body) -> str:
-            files = [f"[Attached: {kept(file.path)}]" for file in body.files] if isinstance(body, Said) else []
-            return "\n".join([*files, body.text])
+            if not isinstance(body, Said):
+                return as_text(body) if isinstance(body, Note) else body.text
+            files = [f"[Attached: {kept(file.path)}]" for file in body.files]
+            return "\n".join([*files, body.as_typed or body.text])  # each message is handed over by itself
 
         roles = {Said: "user", Response: "assistant", Note: "system"}
         earlier = filter(None, (context.view.instructions, context.view.summary))
         messages = [{"role": "system", "content": text} for text in earlier]
-        bodies = (entry.body for entry in context.entries if type(entry.body) in roles)
+        bodies = (entry.body for entry in context.entries if type(entry.body) in roles and words(entry.body))
         messages += [{"role": roles[type(body)], "content": words(body)} for body in bodies]
         text = "\n\n".join(words(entry.body) for entry in context.entries if entry.number in context.unanswered)
         return Turn(conversation=brief.conversation, text=text, messages=messages)

@@ -10,14 +10,14 @@ from sqlalchemy.exc import DBAPIError
 
 from turnkeeper.core.approval import Question
 from turnkeeper.core.channel import Chunk, Content
+from turnkeeper.core.commands import reply_topic
 from turnkeeper.core.compose import poster_mark
 from turnkeeper.core.context import View
 from turnkeeper.core.errors import StoreError
 from turnkeeper.core.hosted import Link
 from turnkeeper.core.record import Body
-from turnkeeper.core.rows import Approval, Delivery, DeliveryKind, Message, Overheard, Session, When
+from turnkeeper.core.rows import Approval, Delivery, DeliveryKind, Message, Overheard, Session, Turn, When
 from turnkeeper.core.states import Sending, State
-from turnkeeper.core.text import one_line
 from turnkeeper.store import ledger, people, search, tables, traces
 from turnkeeper.store.tables import (
     approvals,
@@ -37,6 +37,8 @@ from turnkeeper.store.transaction import Transaction
 BATCH = 200
 ERASED = "[Erased]"
 
+_NAMES_A_SCHEDULE = re.compile(r"^(?:Scheduled?|Removed schedule) (\d+)\b|^(\d+)\. .*\. (?:Run|Remind): ", re.MULTILINE)
+
 
 @dataclass(frozen=True)
 class Cut:
@@ -49,6 +51,7 @@ class Cut:
     last_delivery: int
     sessions: dict[int, int]  # the number of each, by its id
     turns: frozenset[int]  # theirs
+    schedules: frozenset[int]  # theirs
     messages: dict[int, int]  # theirs: the number of each, by its id
     said: frozenset[tuple[int, float]]  # the number and time of their messages' entries
 
@@ -74,19 +77,23 @@ def cut(book: ledger.Ledger, who: Subject) -> Cut:
         tx.execute(last_delivery).scalar() or 0,
         {session.id: session.number for session in of(sessions, "id", "number")},
         frozenset(tx.execute(own_turns).scalars()),
+        frozenset(schedule.id for schedule in of(schedules, "id", by="person_id")),
         {message.id: message.number for message in spoken},
         frozenset((message.entry, message.sent_at) for message in spoken if message.entry),
     )
 
 
 def rewrite_entries(
-    tx: Transaction, at: Cut, session_id: int, after: int, rewrite: Callable[[int, Body], Body | None]
+    tx: Transaction, at: Cut, session_id: int, after: int, rewrite: Callable[[int, int | None, Body], Body | None]
 ) -> int | None:
-    """A batch after that number; one that is rewritten as None is deleted. Returns where to go on, if anywhere."""
+    """Rewrites a batch after that number, and returns where to go on, if anywhere.
+
+    `rewrite` is given each entry's number, turn and body. If it returns None, the entry is deleted.
+    """
     conversation = ledger.conversation(tx, at.id)
     query = select(entries).where(entries.c.session_id == session_id, entries.c.number > after)
     batch = tx.execute(query.order_by(entries.c.number).limit(BATCH)).all()
-    changed = [(entry, body) for entry in batch if (body := rewrite(entry.number, entry.body)) != entry.body]
+    changed = [(entry, body) for entry in batch if (body := rewrite(entry.number, entry.turn_id, entry.body)) != entry.body]
     if changed:
         search.drop(tx, [entry.id for entry, _ in changed])
         tx.execute(entries.delete().where(entries.c.id.in_([entry.id for entry, body in changed if body is None])))
@@ -107,6 +114,7 @@ def blank_session(tx: Transaction, at: Cut, session_id: int) -> None:
     blank = {"title": "", "view": View(), "link": Link(), "base_id": None, "preamble": "", "audience": ""}
     tx.execute(sessions.update().where(sessions.c.id == session_id).values(blank))
     tx.execute(tables.marks.delete().where(tables.marks.c.session_id == session_id))
+    tx.execute(tables.open_requests.delete().where(tables.open_requests.c.session_id == session_id))
 
 
 def blank_events(tx: Transaction, at: Cut, after: int) -> int | None:
@@ -119,16 +127,29 @@ def blank_events(tx: Transaction, at: Cut, after: int) -> int | None:
     return after + BATCH if after + BATCH < at.last_event else None
 
 
-def blank_deliveries(tx: Transaction, at: Cut, after: int) -> int | None:
-    """In a group, only what it never got."""
+def blank_deliveries(tx: Transaction, at: Cut, after: int, who: Subject) -> int | None:
     ledger.conversation(tx, at.id)
     span = deliveries.c.conversation_id == at.id, deliveries.c.id.between(after + 1, at.last_delivery)
     batch = tx.all(Delivery, select(deliveries).where(*span).order_by(deliveries.c.id).limit(BATCH))
     for delivery in batch:
-        if at.whole or (delivery.turn_id in at.turns and delivery.state in (Sending.DROPPED, Sending.UNDELIVERABLE)):
+        if at.whole or _is_theirs(tx, at, who, delivery):
             delivery.chunk, delivery.topic = Chunk(ERASED), None
             delivery.state = Sending.DROPPED if delivery.state is Sending.UNDELIVERABLE else delivery.state
     return batch[-1].id if len(batch) == BATCH else None
+
+
+def _is_theirs(tx: Transaction, at: Cut, who: Subject, delivery: Delivery) -> bool:
+    """Whether a group's delivery goes with them. Of the agent's answers to them, those that the group got stay."""
+    if delivery.turn_id in at.turns:
+        unseen = delivery.state in (Sending.DROPPED, Sending.UNDELIVERABLE)
+        if unseen or delivery.kind is DeliveryKind.NOTICE or tx.get(Turn, delivery.turn_id).schedule_id:
+            return True
+    if delivery.topic in map(reply_topic, who.people):
+        return True
+    if delivery.kind is not DeliveryKind.NOTICE:
+        return False
+    named = _NAMES_A_SCHEDULE.findall(delivery.chunk.text)  # someone else may have listed or removed it
+    return any(int(alone or listed) in at.schedules for alone, listed in named)
 
 
 def blank_messages(
@@ -140,8 +161,8 @@ def blank_messages(
     batch = tx.all(Message, select(messages).where(messages.c.conversation_id == at.id, span))
     tx.execute(attachments.delete().where(attachments.c.message_id.in_([m.id for m in batch if m.id in at.messages])))
     in_batch = attachments.c.message_id.in_([message.id for message in batch])
-    for name in who.names:  # their files that came along with other people's messages
-        tx.execute(attachments.delete().where(in_batch, attachments.c.path.contains(poster_mark(name))))
+    for poster in who.names | who.ids:  # their files that came along with other people's messages
+        tx.execute(attachments.delete().where(in_batch, attachments.c.path.contains(poster_mark(poster))))
     for message in batch:
         if message.id in at.messages:
             message.content, message.sender_name, message.reply_to = Content(ERASED), "", ""
@@ -194,12 +215,12 @@ def shut_out(tx: Transaction, who: Subject, now: float) -> None:
 
 
 def blank_strays(tx: Transaction, who: Subject) -> None:
-    """What was overheard under their names, and the updates set aside that hold their id. Both tables are bounded."""
+    """What was overheard from them, and the updates set aside that hold their id. Both tables are bounded."""
     for channel, platform_id in who.accounts:
         posts = select(tables.overheard).where(tables.overheard.c.place.startswith(f"{channel}:", autoescape=True))
         for post in tx.all(Overheard, posts):
-            if one_line(post.name, 64) in who.names:
-                post.name, post.text, post.files = "", "", ()
+            if who.wrote(post.sender, post.name):
+                post.name, post.text, post.files, post.sender = "", "", (), ""
         holds = re.compile(rb"(?<![\w.-])%s(?![\w.-])" % re.escape(platform_id.encode())).search
         aside = tables.set_aside
         theirs = [row.id for row in tx.execute(select(aside).where(aside.c.channel == channel)) if holds(row.data)]

@@ -8,9 +8,10 @@ from itertools import groupby
 
 from sqlalchemy import bindparam, func, select
 
+from turnkeeper.core import wording
 from turnkeeper.core.channel import Address, Chunk, Role
 from turnkeeper.core.context import View
-from turnkeeper.core.record import Body, Entry, File, Result
+from turnkeeper.core.record import Body, Entry, File, Response, Result
 from turnkeeper.core.rows import (
     Approval,
     Conversation,
@@ -168,10 +169,24 @@ class Ledger(Past):
         """Adds its thread and what its files say to a message's entry. No model has seen it yet."""
         where = entries.c.session_id == self.session.id, entries.c.number == number
         entry_id, body = self.tx.execute(select(entries.c.id, entries.c.body).where(*where)).one()
-        body = replace(body, text="\n".join(filter(None, (before, body.text, after))), files=(*body.files, *files))
+        text = wording.lines(before, body.text, after)
+        as_typed = wording.lines(before, body.as_typed, after) if body.as_typed else ""
+        body = replace(body, text=text, as_typed=as_typed, files=(*body.files, *files))
         self.tx.execute(entries.update().where(*where).values(body=body))
         search.drop(self.tx, [entry_id])
         search.index(self.tx, self.conversation, entry_id, body)
+
+    def mark_unshown(self, delivery: Delivery) -> None:
+        """Keeps the words of that delivery's turn from the rest of a group, which did not get to see all of them."""
+        if self.conversation.private or delivery.turn_id is None:
+            return
+        of_turn = entries.c.session_id == self.session_of(delivery.turn_id), entries.c.turn_id == delivery.turn_id
+        for entry_id, body in self.tx.execute(select(entries.c.id, entries.c.body).where(*of_turn)).all():
+            if isinstance(body, Response) and body.text and not body.unshown:
+                self.tx.execute(
+                    entries.update().where(entries.c.id == entry_id).values(body=replace(body, unshown=True))
+                )
+                search.drop(self.tx, [entry_id])
 
     def record(self, view: View) -> list[Entry]:
         """Without what the view's summary stands for, so a long session costs no more than a short one."""

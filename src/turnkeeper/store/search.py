@@ -66,7 +66,7 @@ def place(conversation: Conversation | Row[*tuple[Any, ...]]) -> str:
 
 
 def index(tx: Transaction, conversation: Conversation | Row[*tuple[Any, ...]], entry_id: int, body: Body) -> None:
-    if isinstance(body, Said | Response) and body.text:
+    if body.text and (isinstance(body, Said) or (isinstance(body, Response) and not body.unshown)):
         tx.run(_INDEX[tx.dialect], rowid=entry_id, place=place(conversation), text=words(body.text))
 
 

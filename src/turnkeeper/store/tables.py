@@ -265,7 +265,18 @@ marks = _table(
     _required("entry", Integer),
     _required("message", Integer),
     _required("event", Integer),
+    _added("ambiguous", Boolean, "0"),
     UniqueConstraint("key"),
+)
+
+open_requests = _table(
+    "open_requests",
+    _required("digest", Prose),
+    _ref("session_id", "sessions"),
+    _required("message", Integer),
+    _required("event", Integer),
+    Column("node", Prose),
+    Index("open_requests_by_digest", "digest"),
 )
 
 attachments = _table(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Table, false, func, or_, select
 
+from turnkeeper.core import speakers
 from turnkeeper.core.text import one_line
 from turnkeeper.store import people, tables
 from turnkeeper.store.tables import conversations, identities, messages, pairings, sessions
@@ -16,9 +17,21 @@ class Subject:
 
     accounts: tuple[tuple[str, str], ...]  # each a channel, and their id on it
     people: tuple[int, ...]  # none for a stranger
-    names: frozenset[str]  # those that nobody else is known by: what is overheard or quoted has only a name
+    names: frozenset[str]  # those that nobody else is known by, for what was stored without an id
     own: tuple[int, ...]  # the conversations that are erased whole
     shared: tuple[int, ...]  # the others in which they may have been heard
+
+    @property
+    def ids(self) -> set[str]:
+        return {platform_id for _, platform_id in self.accounts}
+
+    @property
+    def tags(self) -> set[str]:
+        return {speakers.tag(platform_id) for platform_id in self.ids}
+
+    def wrote(self, sender: str, name: str) -> bool:
+        """Whether a post is theirs. It goes by the poster's id, and by the name only if no id was stored."""
+        return sender in self.ids if sender else one_line(name, 64) in self.names
 
 
 def subject(tx: Transaction, channel: str, platform_id: str) -> Subject | None:

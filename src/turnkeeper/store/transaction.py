@@ -22,6 +22,7 @@ _TABLES: dict[type[Row], Table] = {
     rows.Approval: tables.approvals,
     rows.Event: tables.events,
     rows.Mark: tables.marks,
+    rows.OpenRequest: tables.open_requests,
     rows.Person: tables.people,
     rows.Pairing: tables.pairings,
     rows.Poller: tables.pollers,

@@ -25,8 +25,8 @@ def blocks(brief: Brief, capabilities: Json, workspace: Workspace) -> list[Json]
     said, link = _open(brief), brief.link
     again = link.was_sent(brief.context.unanswered)
     if brief.command and not (again and link.acted):  # which would do its work a second time
-        return [{"type": "text", "text": said[0].text}]
-    senders = {entry.body.sender for entry in brief.context.entries if isinstance(entry.body, Said)}
+        return [{"type": "text", "text": said[0].as_typed or said[0].text}]
+    senders = {(entry.body.sender, entry.body.tag) for entry in brief.context.entries if isinstance(entry.body, Said)}
     texts = [
         f"[Gateway: your persona in this chat is: {brief.persona}]" if brief.persona and not link.told else "",
         _account(brief),

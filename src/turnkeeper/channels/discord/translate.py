@@ -100,7 +100,7 @@ class Translator:
 
     def heard(self, post: Json) -> Heard:
         body = self._body(post)
-        return Heard(self._author(post), body.gist or "[no text]", body.attachments)
+        return Heard(self._author(post), body.gist or "[no text]", body.attachments, self._author_id(post))
 
     def is_ours(self, post: Json) -> bool:
         return bool(post) and post["author"]["id"] == self.account
@@ -132,6 +132,9 @@ class Translator:
     def _author(self, post: Json) -> str:
         return "you" if self.is_ours(post) else _name(post["author"], post.get("member"))
 
+    def _author_id(self, post: Json) -> str:
+        return "" if self.is_ours(post) else str(post["author"]["id"])
+
     def _channel_or_role(self, mention: re.Match[str]) -> str:
         name = self.directory.names.get(mention[2])
         return mention[1].removesuffix("&") + name if name else mention[0]
@@ -141,7 +144,8 @@ class Translator:
         if reply:
             original = self._body(reply)
             quote = original.text if original.gist else "[no text]"
-            return replace(content, quote=quote, quoted=self._author(reply), quoted_files=original.attachments)
+            content = replace(content, quoted=self._author(reply), quoted_sender=self._author_id(reply))
+            return replace(content, quote=quote, quoted_files=original.attachments)
         if post["type"] == MessageType.reply.value:
             return replace(content, quote="[a post that was deleted, or could not be fetched]", quoted="someone")
         return content

@@ -128,7 +128,8 @@ class Translator:
         content = await self._content(post, await self._text(blocks.markup(post)))
         shared = f"[Shared from {content.quoted}] {content.quote}" if content.quoted else ""
         text = wording.lines(content.gist, shared)
-        return Heard(name, text, content.attachments + content.quoted_files) if text else None
+        sender = "" if post.get("user") == (await self._api.bot()).id else post.get("user") or post["bot_id"]
+        return Heard(name, text, content.attachments + content.quoted_files, sender) if text else None
 
     async def _change(self, chat: str, event: Json) -> Incoming | None:
         before, after = event.get("previous_message") or {}, event.get("message") or {}
@@ -176,6 +177,8 @@ class Translator:
             author, words = card.get("author_name") or "someone", await self._text(blocks.shared_markup(card))
             if content.quoted:  # a second shared message
                 words = wording.lines(content.quote, f"[And from {author}]", words)
+            else:
+                content = replace(content, quoted_sender=card.get("author_id") or "")
             shared_files = content.quoted_files + tuple(map(_attachment, card.get("files", ())))
             content = replace(content, quote=words, quoted=content.quoted or author, quoted_files=shared_files)
         return content

@@ -19,8 +19,9 @@ def read(message: Json, bot_id: int) -> Content:
     if origin := message.get("forward_origin"):
         content = replace(content, forwarded_from=_source(origin))
     if reply := replied_to(message):
-        author = "you" if reply.get("from", {}).get("id") == bot_id else sender_name(reply)
-        original = _body(reply)
+        author, original = "you", _body(reply)
+        if reply.get("from", {}).get("id") != bot_id:
+            author, content = sender_name(reply), replace(content, quoted_sender=sender_id(reply) or "")
     elif external := message.get("external_reply"):  # in another chat or topic. Of its text, only a quote is sent
         author, original = _source(external["origin"]), _body(external)
     elif "reply_to_story" in message:
@@ -40,6 +41,15 @@ def replied_to(message: Json) -> Json:
     reply: Json = message.get("reply_to_message", {})
     # In a topic, a message that replies to nothing is a reply to the topic's first.
     return {} if "forum_topic_created" in reply else reply
+
+
+def sender_id(message: Json) -> str | None:
+    """Returns None for a bot."""
+    if "sender_chat" in message:
+        # An anonymous admin, or someone who posts as their channel. "from" is then a bot that all of Telegram shares.
+        return f"chat{message['sender_chat']['id']}"
+    sender = message.get("from")
+    return str(sender["id"]) if sender and not sender["is_bot"] else None
 
 
 def sender_name(message: Json) -> str:

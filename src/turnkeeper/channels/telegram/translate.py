@@ -6,7 +6,7 @@ from zlib import crc32
 
 from telegram import User
 
-from turnkeeper.channels.telegram.content import read, replied_to, sender_name
+from turnkeeper.channels.telegram.content import read, replied_to, sender_id, sender_name
 from turnkeeper.channels.telegram.formatting import Json
 from turnkeeper.channels.telegram.media import full_name
 from turnkeeper.core.channel import Address, Content, Incoming
@@ -48,8 +48,8 @@ def translate(update: Json, bot: User) -> Incoming | None:
     if message is None:
         return None
     address, private = _address(message, bot), message["chat"]["type"] == "private"
-    sender_id = _sender_id(message)
-    if sender_id is None or any(field.startswith(_SERVICE) for field in message):
+    sender = sender_id(message)
+    if sender is None or any(field.startswith(_SERVICE) for field in message):
         return None
     if edited and "live_period" in message.get("location", {}):  # it moves every few seconds
         return None
@@ -67,7 +67,7 @@ def translate(update: Json, bot: User) -> Incoming | None:
     return Incoming(
         address=address,
         platform_id=str(message["message_id"]),
-        sender_id=sender_id,
+        sender_id=sender,
         sender_name=sender_name(message),
         sent_at=float(message["date"]),
         content=content,
@@ -86,15 +86,6 @@ def migration(update: Json) -> tuple[str, str] | None:
         case {"chat": {"id": old}, "migrate_to_chat_id": new} | {"chat": {"id": new}, "migrate_from_chat_id": old}:
             return str(old), str(new)
     return None
-
-
-def _sender_id(message: Json) -> str | None:
-    """Returns None for a bot."""
-    if "sender_chat" in message:
-        # An anonymous admin, or someone who posts as their channel. "from" is then a bot that all of Telegram shares.
-        return f"chat{message['sender_chat']['id']}"
-    sender = message.get("from")
-    return str(sender["id"]) if sender and not sender["is_bot"] else None
 
 
 def _address(message: Json, bot: User) -> Address:
