@@ -93,7 +93,9 @@ def rewrite_entries(
     conversation = ledger.conversation(tx, at.id)
     query = select(entries).where(entries.c.session_id == session_id, entries.c.number > after)
     batch = tx.execute(query.order_by(entries.c.number).limit(BATCH)).all()
-    changed = [(entry, body) for entry in batch if (body := rewrite(entry.number, entry.turn_id, entry.body)) != entry.body]
+    changed = [
+        (entry, body) for entry in batch if (body := rewrite(entry.number, entry.turn_id, entry.body)) != entry.body
+    ]
     if changed:
         search.drop(tx, [entry.id for entry, _ in changed])
         tx.execute(entries.delete().where(entries.c.id.in_([entry.id for entry, body in changed if body is None])))
