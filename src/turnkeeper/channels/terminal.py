@@ -21,8 +21,10 @@ from rich.markdown import Markdown
 from turnkeeper.core.channel import Address, Chunk, Content, Inbox, Incoming, Rejected, Role
 from turnkeeper.core.commands import MENU
 from turnkeeper.core.emphasis import PAD, padded
+from turnkeeper.core.formatting import TooCostly
 from turnkeeper.core.states import State
 from turnkeeper.core.text import one_line
+from turnkeeper.parsing import bounded
 
 PREVIEW_LINES = 8
 
@@ -143,11 +145,14 @@ def _console() -> Console:
     return Console(markup=False, highlight=False, emoji=False)
 
 
-def _markdown(text: str) -> Markdown:
-    """Rich drops HTML, and `List<int>` looks like it."""
+def _markdown(text: str) -> Markdown | str:
+    """Parses it here, because Rich drops HTML and `List<int>` looks like it."""
     rendered = Markdown("", hyperlinks=False)
-    parser = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
-    rendered.parsed = parser.parse(padded(text))
+    parser = bounded(MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]))
+    try:
+        rendered.parsed = parser.parse(padded(text))
+    except TooCostly:
+        return text
     for block in rendered.parsed:
         for token in (block, *(block.children or ())):
             token.content = token.content.replace(PAD, "")

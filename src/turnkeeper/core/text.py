@@ -10,7 +10,7 @@ from functools import cache
 from urllib.parse import unquote
 from zoneinfo import ZoneInfo, available_timezones
 
-FORMATTED_CHARS = 64_000  # a longer answer stays plain: parsing a model's runaway would hold up every chat
+FORMATTED_CHARS = 64_000  # a longer answer stays plain, since parsing a model's runaway would take seconds
 
 _LETTERED_MARKUP = re.compile(
     r"""&\#?\w{1,32};                                         # an entity

@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from markdown_it import MarkdownIt
 
 from turnkeeper.core.channel import Chunk
+from turnkeeper.core.formatting import TooCostly, formatted_or_plain
 from turnkeeper.core.text import FORMATTED_CHARS, clip
+from turnkeeper.parsing import bounded
 
 CHUNK_UNITS = 1950  # of 2000, to leave room for a label; UTF-16, since Discord does not say which it counts
 REPEAT_LABEL = "\n\n(This may be a repeat.)"
 
-_BLOCKS = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
+_BLOCKS = bounded(MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline"))
 _MARKS = re.compile(
     r"""(?P<address>https?://[^\s<>`*|\\]+)   # a backslash would become part of the link
       | [\\*_~|`<\[]
@@ -22,8 +25,11 @@ _MARKS = re.compile(
 
 
 def render(text: str, *, markdown: bool) -> list[Chunk]:
-    pieces = _pieces(text) if markdown and len(text) <= FORMATTED_CHARS else ()
-    return _chunks(pieces) or _chunks(_split(literal(text), CHUNK_UNITS))
+    plain = _chunks(_split(literal(text), CHUNK_UNITS))
+    if markdown and len(text) <= FORMATTED_CHARS:
+        with suppress(TooCostly):
+            return formatted_or_plain(_chunks(_pieces(text)), plain)
+    return plain
 
 
 def _chunks(pieces: Iterable[str]) -> list[Chunk]:

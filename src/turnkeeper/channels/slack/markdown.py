@@ -10,13 +10,16 @@ from markdown_it.tree import SyntaxTreeNode
 
 from turnkeeper.channels.slack.api import Json
 from turnkeeper.core.emphasis import PAD, padded, unpadded
+from turnkeeper.core.formatting import TooCostly
 from turnkeeper.core.text import loses_words
+from turnkeeper.parsing import bounded
 
 SECTION, QUOTE, CODE, LIST = "rich_text_section", "rich_text_quote", "rich_text_preformatted", "rich_text_list"
 DEEPEST = 6  # of a list's indents
+LINK_RUNS = 50  # in a link's text; each repeats the address
 
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
-_PARSER.disable("reference")  # or "[TODO]: buy" would vanish
+# With references on, "[TODO]: buy" would vanish.
+_PARSER = bounded(MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("reference"))
 _STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
 _LINKABLE = re.compile(r"(https?://[^\s/]|mailto:)\S{1,1000}")
 _BARE_LINK = re.compile(r"(https?://[^\s<>\"]{1,900}[\w/=#-])")
@@ -41,7 +44,7 @@ def paragraphs(text: str) -> list[Paragraph]:
     try:
         nodes = SyntaxTreeNode(_PARSER.parse(padded(text))).children
         whole = [found for node in nodes for found in _block(node, {"type": SECTION}, 0)]
-    except RecursionError:
+    except (TooCostly, RecursionError):
         return literal(text)
     shown = " ".join(spelt_out(found) for paragraph in whole for found in paragraph.runs)
     return literal(text) if loses_words(text, shown) else whole
@@ -91,6 +94,8 @@ def _runs(node: SyntaxTreeNode, style: frozenset[str], url: str = "") -> list[Js
             target = str(node.attrs.get("href") or node.attrs.get("src") or "")
             linked = target if _LINKABLE.fullmatch(target) else ""
             label = [found for child in node.children for found in _runs(child, style, linked or url)]
+            if len(label) > LINK_RUNS:
+                raise TooCostly
             if not label:
                 return [run(target, style, linked)]
             return label if linked or not target else [*label, run(f" ({target})", style)]

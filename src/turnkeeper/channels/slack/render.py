@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from turnkeeper.channels.slack.api import Json
 from turnkeeper.channels.slack.markdown import LIST, SECTION, Paragraph, literal, paragraphs, run, spelt_out
 from turnkeeper.core.channel import Button, Chunk
+from turnkeeper.core.formatting import formatted_or_plain
 from turnkeeper.core.text import FORMATTED_CHARS, clip
 
 REPEAT_LABEL = "(This may be a repeat.)"
@@ -19,7 +20,7 @@ _ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 def render(text: str, *, markdown: bool) -> list[Chunk]:
     formatted = paragraphs(text) if markdown and len(text) <= FORMATTED_CHARS else []
-    return list(_chunks(formatted)) or list(_chunks(literal(text)))
+    return formatted_or_plain(_chunks(formatted), list(_chunks(literal(text))))
 
 
 def fields(chunk: Chunk, *, repeat: bool = False, plain: bool = False) -> Json:

@@ -7,12 +7,15 @@ from itertools import accumulate, islice
 
 from telegramify_markdown import MessageEntity, RenderConfig, convert, utf16_len
 
+from turnkeeper.channels.telegram import cost
 from turnkeeper.core.channel import Chunk
 from turnkeeper.core.emphasis import PAD, padded
+from turnkeeper.core.formatting import formatted_or_plain
 from turnkeeper.core.text import FORMATTED_CHARS, loses_words
 
 CHUNK_UNITS = 4000  # of 4096, to leave room for a label
 CHUNK_ENTITIES = 90  # Telegram ignores those past 100
+ADDRESS_CHARS = 2000  # a link's address is repeated in each post that its text reaches into
 
 _CONFIG = RenderConfig.isolated()
 for _level in range(1, 5):
@@ -22,10 +25,10 @@ _CONFIG.markdown_symbol.unordered_list_item = "•"
 # Text that the converter would lose is shielded from it by noncharacters, which stand in one for one.
 _PLAIN, _SHIELDED = "<|$]*_", "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5"
 _SHIELD, _UNSHIELD = str.maketrans(_PLAIN, _SHIELDED), str.maketrans(_SHIELDED, _PLAIN)
-_WEB = r"https?://[^\s/()<>]+\.[^\s<>]+"
+_WEB = r"https?://[^\s/()<>][^\s/()<>.]*\.[^\s<>]"  # how an address begins
 _AT_RISK = re.compile(
     rf"""(?<!\\)(?:
-        <(?!{_WEB}>)                          # List<int>, taken for HTML
+        <(?!{_WEB}[^\s<>]*>)                  # List<int>, taken for HTML
       | \|\| | \$ | __                        # a || b || c, $HOME/$USER, __init__
       | (?<=[0-9A-Za-z])\*(?=[0-9A-Za-z])     # 2*3*4
       | \]:                                   # [TODO]: buy, taken for a link's definition
@@ -37,23 +40,28 @@ _TABLE_ROW = re.compile(r"^\|.*", re.MULTILINE)  # where a link would lose its t
 
 
 def render(text: str, *, markdown: bool) -> list[Chunk]:
-    plain, entities = _convert(text) if markdown and len(text) <= FORMATTED_CHARS else (text, [])
-    return list(_split(plain, entities)) or list(_split(text, []))
+    plain = list(_split(text, []))
+    return formatted_or_plain(_split(*_convert(text)), plain) if markdown and len(text) <= FORMATTED_CHARS else plain
 
 
 def _convert(markdown: str) -> tuple[str, list[MessageEntity]]:
     shielded = _AT_RISK.sub(lambda found: found[0].translate(_SHIELD), markdown)
-    shielded = _TABLE_ROW.sub(lambda row: row[0].replace("](", "](".translate(_SHIELD)), shielded)
+    shielded = padded(_TABLE_ROW.sub(lambda row: row[0].replace("](", "](".translate(_SHIELD)), shielded))
     try:
-        text, entities = _unpadded(*convert(padded(shielded), latex_escape=False, config=_CONFIG))
+        cost.check(shielded)
+        text, entities = _unpadded(*convert(shielded, latex_escape=False, config=_CONFIG))
     except Exception:  # an answer is never lost to its formatting
         return markdown, []
     for entity in entities:
         entity.url = entity.url and entity.url.translate(_UNSHIELD)
-    usable = [entity for entity in entities if entity.url is None or re.match(_WEB, entity.url)]
+    usable = [entity for entity in entities if entity.url is None or _is_linkable(entity.url)]
     if loses_words(markdown, " ".join([text, *(entity.url or "" for entity in usable)])):
         return markdown, []
     return text.translate(_UNSHIELD), sorted(usable, key=lambda entity: (entity.offset, -entity.length))
+
+
+def _is_linkable(address: str) -> bool:
+    return len(address) <= ADDRESS_CHARS and bool(re.match(_WEB, address))
 
 
 def _unpadded(text: str, entities: list[MessageEntity]) -> tuple[str, list[MessageEntity]]:
