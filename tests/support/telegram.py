@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import re
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from aiohttp import web
 
 from tests.support.loop import now
 
+TRACE = re.compile("🔧 (Changed|Ran|Called|Fetched|Searched) ")
 TOKEN = "7000000001:AAStandInStandInStandInStandIn"
 BOT = {"id": 7000000001, "is_bot": True, "first_name": "Bot", "username": "test_bot"}
 ME, OTHER, STRANGER = 1001, 1002, 4242
@@ -106,10 +108,18 @@ class Telegram:
         self._arrived.set()
 
     def screen(self, chat=ME):
-        return [message["text"] for message in self.chats[chat].values()]
+        """The bot's messages, without the lines that `traces` has."""
+        return [message["text"] for message in self._talk(chat)]
 
     def last(self, chat=ME):
-        return list(self.chats[chat].values())[-1]
+        return self._talk(chat)[-1]
+
+    def traces(self, chat=ME):
+        """The lines that say what a turn's tools did."""
+        return [message["text"] for message in self.chats[chat].values() if TRACE.match(message["text"])]
+
+    def _talk(self, chat):
+        return [message for message in self.chats[chat].values() if not TRACE.match(message["text"])]
 
     def called(self, *methods):
         return [call for call in self.calls if call.method in methods]

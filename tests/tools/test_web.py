@@ -83,9 +83,10 @@ async def test_the_guard_holds_for_every_spelling_and_redirect(serve, fetch, pro
         assert "not valid" in await fetch(site.at("a", host)), host
     assert not site.seen
     for host in ("inner.test", "127.0.0.1"):
-        assert f"{host} is not at a public address" in await fetch(site.at(f"go?to={site.at('a', host)}"))
+        site.replies["moved"] = reply(b"", status=302, Location=site.at("a", host))
+        assert f"{host} is not at a public address" in await fetch(site.at("moved"))
     assert "begins with http://" in await fetch(site.at("go?to=file:///nothing"))
-    assert {request.path for request in site.seen} == {"/go"}
+    assert {request.path for request in site.seen} == {"/go", "/moved"}
     for allow in ("SITE.test", "*.test", "127.0.0.1", "other.test, 127.0.0.0/8"):
         assert await fetch(site.at("go?to=/a"), allow) == "inside"
 

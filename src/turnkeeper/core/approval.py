@@ -23,6 +23,8 @@ class Question:
     rule: Rule | None = None  # what "always" would allow, where it is we who remember that
     subject: str = ""  # what a rule must cover for the question not to be asked
     session_rule: Rule | None = None  # what "session" would allow, until the session is left
+    addresses: tuple[str, ...] = ()  # that the call would reach; it is not asked if none can carry data out
+    personal: bool = False  # it risks only the data of the person whose turn it is, so a guest may answer it too
 
     def once(self, *, allow: bool) -> Option | None:
         """A plain yes or no never stands for "always"."""
@@ -33,12 +35,14 @@ class Question:
 def plain_question(
     title: str, detail: str, rule: Rule | None = None, subject: str = "", session_rule: Rule | None = None
 ) -> Question:
-    """The built-in agent's."""
+    """Returns a question of the built-in agent's, with an option for each rule that it is given."""
     always = [Option("always", "Always allow", "allow_always")] if rule else []
     session = [Option("session", "Allow all for this session", "allow_always")] if session_rule else []
     options = (Option("once", "Allow once", "allow_once"), *always, Option("deny", "Deny", "reject_once"), *session)
+    if rule or session_rule:
+        detail += "\n"
     if rule:
-        detail += f"\n\nAlways allow covers: {rule}"
+        detail += f"\nAlways allow covers: {rule}"
     if session_rule:
         detail += f"\nAllow all for this session covers: {session_rule}"
     return Question(title, detail, options, rule, subject, session_rule)

@@ -6,6 +6,16 @@ from datetime import UTC, datetime
 UNKNOWN_KIND = "this kind of message"
 UNKNOWN_PART = "some parts of this message"
 
+# Each begins text that a platform or an editor added to a message, and that its sender did not write.
+_ADDED = ("[Link preview]", "[Embed]", "[Contents of ")
+
+
+def own_words(text: str) -> str:
+    """Returns a message's text up to the first link preview, embed or embedded file."""
+    for mark in _ADDED:
+        text = text.partition(mark)[0]
+    return text
+
 
 def lines(*pieces: str | None) -> str:
     """Joins the pieces that are not empty."""

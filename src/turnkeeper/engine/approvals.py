@@ -1,4 +1,4 @@
-"""Approvals: an agent's question is stored, put to an admin with a button for each option, and closed once."""
+"""Approvals: an agent's question is stored, put to a person with a button for each option, and closed once."""
 
 from dataclasses import replace
 
@@ -14,25 +14,31 @@ INLINE_CHARS = 1500  # a longer command, diff or plan is attached whole
 EXPIRED = "expired, and so denied"
 
 
-def whom_to_ask(chat: Chat, question: Question, guest: str = "") -> tuple[Chat, str]:
-    """An admin answers a guest's approvals, in the private chat where one last wrote. With that guest's name."""
+def ask(chat: Chat, question: Question, guest: str = "") -> Approval | None:
+    """Puts the question to whoever may answer it. If nobody who may can be reached, says so and returns None.
+
+    An admin answers a guest's requests, in the private chat where one last wrote. `guest` names the guest whose agent
+    asks after its turn has ended.
+    """
     chat.log_turn("approval", question.title)
-    guest = next(
-        (message.sender_name or "a guest" for message in chat.unanswered if message.role is not Role.ADMIN), guest
-    )
-    if guest and (
-        admins := next(
-            (one for one in alerts.admins_chats(chat.host, chat.tx) if one.channel == chat.channel.name), None
-        )
-    ):
+    guests = (message.sender_name or "a guest" for message in chat.unanswered if message.role is not Role.ADMIN)
+    guest = "" if question.personal else next(guests, guest)
+    if not guest:
+        return put(chat, question, chat.id, chat.turn_id, "")
+    admins = (one for one in alerts.admins_chats(chat.host, chat.tx) if one.channel == chat.channel.name)
+    if private := next(admins, None):
         chat.say("The agent needs an admin's approval, and one has been asked.")
-        return chat.other(admins.id), guest
-    return chat, guest
+        return put(chat.other(private.id), question, chat.id, chat.turn_id, guest)
+    if not chat.conversation.private and chat.last_from_admin():  # who may be reading here
+        return put(chat, question, chat.id, chat.turn_id, guest)
+    chat.say("The agent needs an admin's approval, but no admin has written to this bot in private.")
+    chat.log_turn("approval_closed", "denied, since no admin could be asked")
+    return None
 
 
 def masked(chat: Chat, question: Question) -> Question:
     mask = chat.options.mask
-    return Question(mask(question.title), mask(question.detail), question.options)
+    return Question(mask(question.title), mask(question.detail), question.options, personal=question.personal)
 
 
 def put(chat: Chat, question: Question, origin_id: int, turn_id: int | None, on_behalf: str) -> Approval:
@@ -110,10 +116,12 @@ def _file_name(approval: Approval) -> str:
 
 def answer(chat: Chat, message: Message, argument: str, *, allow: bool) -> str:
     """Takes `[REQUEST [OPTION]]`, and returns what to say if that settled nothing."""
-    if message.role is not Role.ADMIN:
-        return "Only an admin can answer a request."
+    if message.role is not Role.ADMIN and not any(_may_answer(chat, message, one) for one in pending(chat)):
+        theirs = any(approval.question.personal for approval in chat.open_approvals())
+        return f"Only an admin{', or the person whose turn it is,' * theirs} can answer a request."
     number, _, choice = argument.partition(" ")
-    waiting = [approval for approval in pending(chat) if str(approval.id) == number] if number else _seen(chat, message)
+    named = [one for one in pending(chat) if str(one.id) == number and _may_answer(chat, message, one)]
+    waiting = named if number else _seen(chat, message)
     if not waiting:
         return "That request is no longer open." if number else "No request is waiting."
     if len(waiting) > 1:
@@ -129,10 +137,19 @@ def answer(chat: Chat, message: Message, argument: str, *, allow: bool) -> str:
     return ""
 
 
+def _may_answer(chat: Chat, message: Message, approval: Approval) -> bool:
+    if message.role is Role.ADMIN:
+        return True
+    turn = chat.turn
+    return bool(
+        approval.question.personal and turn and (turn.id, turn.initiator_id) == (approval.turn_id, message.sender_id)
+    )
+
+
 def take_bare_answer(chat: Chat, message: Message) -> bool:
     allow = bare_answer(message.content.text)
     typed = not (message.content.forwarded_from or message.schedule_id)
-    if allow is None or not typed or message.role is not Role.ADMIN or not _seen(chat, message):
+    if allow is None or not typed or not _seen(chat, message):
         return False
     chat.move(message, State.APPLIED, "as the answer to a request")
     if reply := answer(chat, message, "", allow=allow):
@@ -142,7 +159,7 @@ def take_bare_answer(chat: Chat, message: Message) -> bool:
 
 def _seen(chat: Chat, by: Message) -> list[Approval]:
     """An answer without a number is never taken for a request that its sender cannot have meant."""
-    own = (approval for approval in pending(chat) if approval.origin_id == chat.id)
+    own = (approval for approval in pending(chat) if approval.origin_id == chat.id and _may_answer(chat, by, approval))
     return [approval for approval in own if _follows(by, chat.delivery(approval.delivery_id))]
 
 
@@ -152,3 +169,13 @@ def _follows(message: Message, asked: Delivery) -> bool:
     if message.platform_id.isdecimal() and asked.platform_id.isdecimal():  # the platform's own order
         return int(message.platform_id) > int(asked.platform_id)
     return message.stored_at >= (asked.done_at or 0)
+
+
+def whom_to_ask(chat: Chat, question: Question, guest: str = "") -> tuple[Chat, str]:
+    chat.log_turn("approval", question.title)
+    guest = next((one.sender_name or "a guest" for one in chat.unanswered if one.role is not Role.ADMIN), guest)
+    admins = (one for one in alerts.admins_chats(chat.host, chat.tx) if one.channel == chat.channel.name)
+    if guest and (private := next(admins, None)):
+        chat.say("The agent needs an admin's approval, and one has been asked.")
+        return chat.other(private.id), guest
+    return chat, guest

@@ -9,25 +9,28 @@ from turnkeeper.core.channel import Chunk
 from turnkeeper.core.record import Call, Outcome, Result
 from turnkeeper.core.retry import Park
 from turnkeeper.core.rows import DeliveryKind, Turn
+from turnkeeper.core.states import Phase
 from turnkeeper.core.text import one_line
-from turnkeeper.engine import checkpoints, memory, permits, schedules, turns
+from turnkeeper.engine import checkpoints, memory, permits, schedules, trace, turns
 from turnkeeper.engine.chat import Chat
 
 
 def start(chat: Chat, turn: Turn, call: Call, question: Question | None) -> bool:
     if checkpoints.overtaken(chat) or call.id not in turn.unbegun:
         return False
+    if turn.begun and turn.approval_id:  # a call beside this one has asked, and the rest wait behind it
+        return False
     objection = permits.objection(chat, turn, question) if question else None
     if objection == "":
         return False
     turn.unbegun, turn.approval_id = tuple(other for other in turn.unbegun if other != call.id), None
     if objection:
-        chat.log_turn("tool_denied", objection)
+        chat.log_turn("tool_denied", f"{objection} ({trace.described(call, chat.options.mask)})")
         denial = Result(call.id, Outcome.DENIED, f"Denied: this call did not run, because {objection}.", error=True)
         _record(chat, turn, Done(call, denial), denial)
         return False
     turn.begun += (call.id,)
-    chat.log_turn("tool", call.name)
+    chat.log_turn("tool", trace.described(call, chat.options.mask))
     return True
 
 
@@ -47,6 +50,8 @@ def _record(chat: Chat, turn: Turn, done: Done, result: Result) -> None:
     if counted.stop and not turn.begun:
         cause = f"The agent made the same {done.call.name} call {counted.times} times, so I stopped it."
         turns.park(chat, Park(f"{cause} {one_line(text, 200)}" if result.error else cause))
+    elif not turn.begun and turn.approval_id:
+        turn.phase = Phase.APPROVAL
     elif not turn.begun and not turn.unbegun:
         turns.end_step(chat)
 

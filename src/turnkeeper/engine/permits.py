@@ -5,9 +5,11 @@ from turnkeeper.core.channel import Role
 from turnkeeper.core.rows import Approval, Message, Permit, Person, Turn
 from turnkeeper.core.states import Phase
 from turnkeeper.core.text import one_line
-from turnkeeper.engine import approvals
+from turnkeeper.engine import approvals, provenance
 from turnkeeper.engine.chat import Chat
 from turnkeeper.store import people
+
+SCHEDULE_NOTICE_S = 24 * 3600
 
 _DENIALS = {
     Verdict.ANSWERED: "the request was refused. Do not try to get round that",
@@ -29,15 +31,29 @@ def objection(chat: Chat, turn: Turn, question: Question) -> str | None:
         return None
     if _always_allowed(chat, question):
         return None
+    if question.addresses and all(provenance.needs_no_tap(chat, turn, one) for one in question.addresses):
+        return None
     if turn.schedule_id:
+        _tell_of_schedule(chat, turn.schedule_id, question)
         return "it needs an approval, and a schedule cannot wait for one"
-    where, on_behalf = approvals.whom_to_ask(chat, question)
-    if on_behalf and where is chat and chat.conversation.private:
-        chat.say("The agent needs an admin's approval, but no admin has written to this bot in private.")
+    approval = approvals.ask(chat, question)
+    if approval is None:
         return _DENIALS[Verdict.WITHDRAWN]
-    approval = approvals.put(where, question, chat.id, turn.id, on_behalf)
-    approval.owner, turn.approval_id, turn.phase = None, approval.id, Phase.APPROVAL
+    approval.owner, turn.approval_id = None, approval.id
+    if not turn.begun:  # or else the wait begins when the calls that are running have finished
+        turn.phase = Phase.APPROVAL
     return ""
+
+
+def _tell_of_schedule(chat: Chat, schedule_id: int, question: Question) -> None:
+    """Says that a run was denied a fetch. The run itself may stay silent, and would then seem to work."""
+    if question.addresses:
+        text = (
+            f"Schedule {schedule_id} was not allowed to reach {one_line(question.subject, 100)}, because the agent "
+            "composed the address after reading outside text. If you trust that host, have me fetch something from "
+            'it here and choose "Always allow", or make the schedule again with the whole address in your message.'
+        )
+        chat.say_sparingly(f"schedule {schedule_id} fetch", text, times=1, seconds=SCHEDULE_NOTICE_S)
 
 
 def _always_allowed(chat: Chat, question: Question) -> bool:

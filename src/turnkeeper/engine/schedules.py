@@ -10,10 +10,11 @@ from turnkeeper.core.text import one_line
 from turnkeeper.engine import when
 from turnkeeper.engine.chat import Chat
 from turnkeeper.store.ledger import Ledger
-from turnkeeper.store.schedules import living
+from turnkeeper.store.schedules import living, removed
 
 CHANGES = ("pause", "resume", "remove")
 
+_FULL = f"this chat has {limits.SCHEDULES} schedules already; remove one first"
 _HOW = """\
 /schedules remind WHEN | TEXT sends the text then.
 /schedules run WHEN | TASK has the agent do it then.
@@ -27,7 +28,7 @@ def add(book: Ledger, plan: Plan, by: Message, agent: str, zone: str) -> Schedul
     if not 0 < len(text := plan.text.strip()) <= limits.SCHEDULE_CHARS:
         raise ValueError(f"it needs a text, of {limits.SCHEDULE_CHARS:,} characters at most")
     if len(living(book.tx, book.id)) >= limits.SCHEDULES:
-        raise ValueError(f"this chat has {limits.SCHEDULES} schedules already; remove one first")
+        raise ValueError(_FULL)
     times, due_at = when.parse(plan.when, zone, book.now)
     return book.tx.add(
         Schedule(
@@ -44,14 +45,18 @@ def add(book: Ledger, plan: Plan, by: Message, agent: str, zone: str) -> Schedul
 
 def change(book: Ledger, number: str, how: str, by: Message | None) -> str:
     """By its maker or an admin. Raises `ValueError`."""
-    schedule = next((one for one in living(book.tx, book.id) if str(one.id) == number), None)
+    current = living(book.tx, book.id)
+    restorable = removed(book.tx, book.id) if how == "resume" else []
+    schedule = next((one for one in (*current, *restorable) if str(one.id) == number), None)
     if schedule is None:
         raise ValueError(f"this chat has no schedule {number[:20]}")
     if by and by.role is not Role.ADMIN and by.sender_id != schedule.person_id:
         raise ValueError("only its maker or an admin can change that schedule")
+    if schedule.ended_at and len(current) >= limits.SCHEDULES:
+        raise ValueError(_FULL)
     if how == "resume" and schedule.paused and schedule.due_at <= book.now:  # what a pause skipped is not made up for
         schedule.due_at = when.around(schedule.when, schedule.due_at, book.now)[1] or book.now
-    schedule.paused, schedule.failures = how == "pause", 0
+    schedule.paused, schedule.failures = how != "resume", 0
     schedule.ended_at = book.now if how == "remove" else None
     for firing in [m for m in book.inbox if m.schedule_id == schedule.id and m.untaken and how != "resume"]:
         book.move(firing, State.WITHDRAWN, f"its schedule was {how}d")
@@ -71,7 +76,10 @@ def by_tool(chat: Chat, act: Plan | Unplan) -> str:
     if (chat.guest or 0) < 0:
         raise ValueError("several people are asking at once; one of them must ask again")
     by = next((message for message in chat.unanswered if message.role is not Role.ADMIN), chat.unanswered[0])
-    said = _announced(chat, act, by, BUILTIN) if isinstance(act, Plan) else change(chat, str(act.number), "remove", by)
+    if isinstance(act, Plan):
+        said = _announced(chat, act, by, BUILTIN, outside=chat.session.outside)
+    else:
+        said = f"{change(chat, str(act.number), 'remove', by)}\n/schedules resume {act.number} brings it back."
     chat.say(said)
     return f"The chat has been told: {said}"
 
@@ -90,10 +98,11 @@ def command(chat: Chat, message: Message, argument: str) -> str:
     return _HOW if argument else f"{_list(chat)}\n\n{_HOW}"
 
 
-def _announced(chat: Chat, plan: Plan, by: Message, agent: str) -> str:
+def _announced(chat: Chat, plan: Plan, by: Message, agent: str, *, outside: bool = False) -> str:
     if isinstance(chat.channel, OnRequest):
         raise ValueError("nothing can be sent here later; make the schedule in a chat")
     schedule = add(chat, plan, by, agent, by.content.zone)
+    schedule.outside = outside
     schedule.link = chat.link.afresh() if schedule.agent not in ("", BUILTIN) else schedule.link
     # All of its text, or an order could hide in the part that was cut.
     return f"Scheduled {describe(schedule, limits.SCHEDULE_CHARS)}\n/schedules remove {schedule.id} cancels it."

@@ -1,12 +1,21 @@
 """Tells what became of a message, from its events."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 
-from turnkeeper.core.rows import Event, Message
+from turnkeeper.core.channel import Role
+from turnkeeper.core.rows import Event, Message, Turn
+from turnkeeper.core.states import State
 from turnkeeper.core.text import local, one_line
+from turnkeeper.engine import trace
+from turnkeeper.store import lookups
 from turnkeeper.store.ledger import Ledger
 
 LINES = 24
+CALLS = 50  # lines for tool calls, besides those
+
+_CALLS = ("tool", "tool_denied")
 
 WORDS = {
     "stored": "Stored",
@@ -52,39 +61,85 @@ WORDS = {
 }
 
 
-def explain(ledger: Ledger, platform_id: str) -> str:
-    message = _subject(ledger, platform_id)
-    if message is None:
-        return "I have no record of that message." if platform_id else "You have sent no message yet."
-    return account(ledger, message)
+def command(ledger: Ledger, asker: Message, _: str) -> str:
+    """`/why`. A guest is told only of their own messages."""
+    guest = asker.role is not Role.ADMIN
+    subjects = _subjects(ledger, asker)
+    message = next((one for one in subjects if not guest or one.sender_id == asker.sender_id), None)
+    if message:
+        return account(ledger, message, guest=guest)
+    if subjects:
+        return "Only an admin can ask about someone else's message."
+    return "I have no record of that message." if asker.reply_to else "You have sent no message yet."
 
 
-def account(ledger: Ledger, message: Message) -> str:
-    lines = _lines([event for event in ledger.history_of(message) if event.kind in WORDS])
-    if len(lines) > LINES:
-        lines[LINES // 2 : -LINES // 2] = [f"… {len(lines) - LINES} more …"]
+def account(ledger: Ledger, message: Message, *, guest: bool = False) -> str:
+    """Returns the message's history. For a `guest`, it lacks the details of what was done with others' rights."""
+    events = [event for event in ledger.history_of(message) if event.kind in WORDS]
+    lines = _shortened(_lines(list(_for_guest(ledger, message, events)) if guest else events))
     title = one_line(message.content.text, 40) or "no text"
     heading = f'Message {message.number} ("{title}") of {local(message.stored_at):%Y-%m-%d %Z}: {message.state}.'
     return "\n".join([heading, *lines])
 
 
-def _subject(ledger: Ledger, platform_id: str) -> Message | None:
-    """The message replied to, or the one that the reply replied to had answered, or else the latest."""
-    if not platform_id:
-        return ledger.last_text()
-    if message := ledger.message_called(platform_id):
-        return message
-    delivery = ledger.delivery_called(platform_id)
-    return next(iter(ledger.messages_of(delivery.turn_id)), None) if delivery and delivery.turn_id else None
+def _subjects(ledger: Ledger, asker: Message) -> list[Message]:
+    """Returns the message replied to, or those that the reply replied to had answered, or else the latest."""
+    if not asker.reply_to:
+        admin = asker.role is Role.ADMIN
+        latest = ledger.last_text() if admin else lookups.last_text_of(ledger.tx, ledger.id, asker.sender_id)
+        return [latest] if latest else []
+    if message := ledger.message_called(asker.reply_to):
+        return [message]
+    delivery = ledger.delivery_called(asker.reply_to)
+    return ledger.messages_of(delivery.turn_id) if delivery and delivery.turn_id else []
 
 
-def _lines(events: list[Event]) -> list[str]:
+def _for_guest(ledger: Ledger, message: Message, events: list[Event]) -> Iterator[Event]:
+    """Yields the events, with a turn's details only if the guest began it and while it held their message."""
+    held = False
+    for event in events:
+        theirs = event.turn_id is not None and ledger.tx.get(Turn, event.turn_id).initiator_id == message.sender_id
+        own = event.message is not None
+        shown = theirs or event.kind != State.PARKED if own else theirs and held
+        yield event if shown else replace(event, detail="")
+        if own and event.kind in tuple(State):
+            held = event.kind in (State.TAKEN, State.JOINED)
+
+
+def _shortened(lines: list[tuple[str, str]]) -> list[str]:
+    """Leaves out the middle of a long history. Tool calls are counted apart, so that other lines displace none."""
+    left_out: set[int] = set()
+    for about_calls, most in ((True, CALLS), (False, LINES)):
+        places = [place for place, (kind, _) in enumerate(lines) if (kind in _CALLS) == about_calls]
+        left_out.update(places[most // 2 : -most // 2])
+    first = min(left_out, default=None)
+    return [
+        f"… {len(left_out)} more …" if place == first else line
+        for place, (_, line) in enumerate(lines)
+        if place == first or place not in left_out
+    ]
+
+
+def _lines(events: list[Event]) -> list[tuple[str, str]]:
+    """Returns the lines, each after the kind of its event."""
     # A request that failed is told by its failure alone, so that an outage reads as one line.
     following = [event.kind for event in events[1:]] + [""]
     told = [event for event, then in zip(events, following, strict=False) if (event.kind, then) != ("asked", "failed")]
     lines = []
     for (kind, detail), run in groupby(told, lambda event: (event.kind, event.detail)):
         first, *more = run
-        line = f"{local(first.at):%H:%M:%S} {WORDS[kind]}" + (f": {one_line(detail, 300)}" if detail else "")
-        lines.append(line + (f" ({len(more) + 1} times, until {local(more[-1].at):%H:%M:%S})" if more else ""))
+        shown = one_line(detail, trace.CALL_CHARS if kind in _CALLS else 300)
+        line = f"{local(first.at):%H:%M:%S} {WORDS[kind]}" + (f": {shown}" if shown else "")
+        times = f" ({len(more) + 1} times, until {local(more[-1].at):%H:%M:%S})" if more else ""
+        lines.append((kind, line + times))
     return lines
+
+
+def explain(ledger: Ledger, platform_id: str) -> str:
+    message = ledger.message_called(platform_id) if platform_id else ledger.last_text()
+    delivery = ledger.delivery_called(platform_id) if platform_id and not message else None
+    if delivery and delivery.turn_id:
+        message = next(iter(ledger.messages_of(delivery.turn_id)), None)
+    if message is None:
+        return "I have no record of that message." if platform_id else "You have sent no message yet."
+    return account(ledger, message)

@@ -29,6 +29,13 @@ class Guard:
         host = host.lower().rstrip(".")
         return any(name in (host, "*") or (name.startswith("*.") and host.endswith(name[1:])) for name in self._names)
 
+    def lists(self, host: str) -> bool:
+        """Returns whether the list has that name, or a range with that numeric address. Nothing is looked up."""
+        try:
+            return self.trusts(host) or any(ip_address(host) in network for network in self._networks)
+        except ValueError:
+            return False
+
     def permits(self, numeric: str) -> bool:
         address = ip_address(numeric)
         if any(address in network for network in _IPV4_INSIDE):

@@ -11,6 +11,7 @@ from yarl import URL
 from turnkeeper import network
 from turnkeeper.agents.builtin.tools.addresses import Guard
 from turnkeeper.agents.builtin.tools.base import ToolError
+from turnkeeper.core import links
 from turnkeeper.core.text import one_line
 
 BODY_BYTES = 10 * 2**20
@@ -40,12 +41,22 @@ async def get(address: str, allow: Sequence[str], headers: Mapping[str, str] | N
                 if headers or not reply.location:
                     return reply
                 url = url.join(URL(reply.location))
+                # Or a host that needs no approval would pass on an address that does.
+                if links.host(str(url)) and links.is_echo(str(url), str(URL(address.strip()))):
+                    raise ToolError(f"it redirects to {one_line(str(url), 2000)}; fetch that address if you need it")
     raise ToolError(f"it redirects more than {REDIRECTS} times")
 
 
-async def _hop(url: URL, guard: Guard, headers: Mapping[str, str], cookies: aiohttp.CookieJar) -> Reply:
-    if url.scheme not in ("http", "https") or not (host := url.raw_host):
+def host_of(address: str) -> str:
+    """Returns the host that a request for the address would go to, with any other alphabet in its `xn--` form."""
+    url = URL(address.strip())
+    if url.scheme not in ("http", "https") or not url.raw_host:
         raise ToolError(f"{one_line(str(url))} is not an address that begins with http:// or https://")
+    return url.raw_host.lower().rstrip(".")
+
+
+async def _hop(url: URL, guard: Guard, headers: Mapping[str, str], cookies: aiohttp.CookieJar) -> Reply:
+    host = host_of(str(url))
     # A proxy hides the address that it connects to, so only hosts that need no check go through one.
     trusted, route = guard.trusts(host), network.route_to(str(url))
     if trusted:

@@ -3,19 +3,25 @@
 import asyncio
 import html
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 from pydantic import Field
 
 from turnkeeper.agents.builtin.tools import reading
+from turnkeeper.agents.builtin.tools.addresses import Guard
 from turnkeeper.agents.builtin.tools.base import Illustrated, Kit, Tool, ToolError
+from turnkeeper.agents.builtin.tools.output import visible
 from turnkeeper.agents.media import documents
 from turnkeeper.agents.media.documents import Document
 from turnkeeper.agents.media.parsers import html as pages
 from turnkeeper.agents.media.parsers.sections import Section
+from turnkeeper.core.approval import Question, plain_question
 from turnkeeper.core.errors import Unreadable
+from turnkeeper.core.rules import Rule
 from turnkeeper.core.text import one_line
 
 if TYPE_CHECKING:
@@ -23,6 +29,9 @@ if TYPE_CHECKING:
 
 BRAVE_URL = "https://api.search.brave.com/res/v1/web/search"
 RESULTS = 8
+
+_ADDRESS = re.compile(r"https?://[^\s\"]+", re.IGNORECASE)
+_WHY_ASKED = "The agent has read outside text, and an address can carry out whatever the agent knows."
 
 
 class WebFetch(Tool):
@@ -32,6 +41,9 @@ class WebFetch(Tool):
     url: str
     offset: int = Field(0, ge=0)
     picture: int = Field(0, ge=0)
+
+    async def question(self, kit: Kit) -> Question | None:
+        return _question("Fetch from", self.url.strip(), [self.url], kit)
 
     async def run(self, kit: Kit) -> Illustrated:
         from turnkeeper.agents.builtin.tools.download import get
@@ -46,6 +58,23 @@ class WebFetch(Tool):
             return await reading.part(document, kit, self.offset)
         except Unreadable as error:
             raise ToolError(f"cannot read the page ({one_line(reply.media_type, 80)}): {error}") from error
+
+
+def _question(verb: str, detail: str, addresses: Sequence[str], kit: Kit) -> Question | None:
+    """Returns what to ask before those addresses are reached. The engine does not ask about one that it knows.
+
+    No name is looked up here, since a look-up would already carry the name out.
+    """
+    from turnkeeper.agents.builtin.tools.download import host_of
+
+    trusted = Guard(kit.equipment.fetch_trust)
+    hosts = {address: host for address in addresses if not trusted.lists(host := host_of(address))}
+    if not hosts:
+        return None
+    names = sorted(set(hosts.values()))
+    rule = Rule(WebFetch.tool, names[0]) if len(names) == 1 else None
+    question = plain_question(f"{verb} {', '.join(names)}", f"{visible(detail)}\n\n{_WHY_ASKED}", rule, " ".join(names))
+    return replace(question, addresses=tuple(hosts), personal=True)
 
 
 async def _document(reply: "Reply") -> Document:
@@ -76,6 +105,10 @@ class WebSearch(Tool):
     @classmethod
     def offered(cls, kit: Kit) -> bool:
         return bool(kit.equipment.searxng_url or kit.equipment.brave_key)
+
+    async def question(self, kit: Kit) -> Question | None:
+        """Some search engines fetch an address that they are given, as a search by picture does."""
+        return _question("Search with an address at", self.query, _ADDRESS.findall(self.query), kit)
 
     async def run(self, kit: Kit) -> str:
         url, key = kit.equipment.searxng_url, kit.equipment.brave_key
