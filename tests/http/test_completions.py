@@ -14,22 +14,6 @@ def lines(*texts):
     return [{"role": ("user", "assistant")[index % 2], "content": text} for index, text in enumerate(texts)]
 
 
-@pytest.fixture(params=[False, True], ids=["whole", "streamed"])
-def complete(request, world):
-    async def complete(messages, key=None, pieces=None):
-        more = {"extra_headers": {"Idempotency-Key": key}} if key else {}
-        create = world.http.openai.chat.completions.create
-        answer = await create(model="turnkeeper", messages=messages, stream=request.param, **more)
-        if not request.param:
-            return answer.choices[0].message.content
-        pieces = [] if pieces is None else pieces
-        pieces += [chunk.choices[0].delta.content or "" async for chunk in answer]
-        return "".join(pieces)
-
-    complete.streamed = request.param
-    return complete
-
-
 def record(world):
     return [json.loads(body)["text"] for (body,) in world.rows("SELECT body FROM entries ORDER BY id")]
 
@@ -149,17 +133,22 @@ async def test_a_stream_says_when_it_starts_over_or_fails(world):
     assert whole.choices[0].message.content == "Other"
 
 
-async def test_without_a_key_no_turn_goes_on_unseen(world, complete):
+async def test_without_a_key_a_parked_turn_waits_for_its_client(world, complete):
     await world.start(http=True)
-    world.model.play(error(429, "Daily usage limit. It resets in 2 hours."), Reply("Never", wait=1000))
+    world.model.play(error(429, "Daily usage limit. It resets in 2 hours."))
     with pytest.raises(openai.InternalServerError, match="quota"):
         await complete(lines("Q1"))
     assert world.rows("SELECT parked_until FROM conversations") == [(None,)]
-    cut = asyncio.create_task(complete(lines("Q1")))
-    await world.asks(2)
-    await world.terminate()
-    with pytest.raises(openai.InternalServerError, match="restarting"):
-        await cut
-    await world.restart(http=True)
-    await world.settle()
-    assert (world.fates(), len(world.model.asks)) == (["stopped"], 2)
+    assert await complete(lines("Q1")) == "A1"
+    assert world.fates() == ["answered"]
+
+
+async def test_system_messages_may_come_last(world, complete):
+    await world.start(http=True)
+    brief, go_on = {"role": "system", "content": "Be brief."}, {"role": "developer", "content": "Go on with Q2."}
+    assert await complete([*lines("Q1"), brief]) == "A1"
+    assert world.model.asks[-1].text("system").endswith("Be brief.")
+    assert await complete([brief, *lines("Q1", "A1"), go_on]) == "A2"
+    assert await complete([go_on]) == "A2"
+    with pytest.raises(openai.BadRequestError, match="not empty"):
+        await complete([*lines("Q1", "A1", " "), brief])

@@ -7,8 +7,6 @@ from uuid import uuid4
 
 from turnkeeper.core.channel import Address, Chunk, Content, Inbox, Incoming, Role
 
-LIVE_POSTS = 1000  # whose latest interim text is remembered
-
 MARKDOWN = ({"type": "markdown"},)
 
 
@@ -17,7 +15,6 @@ class Web:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.live: dict[str, str] = {}  # interim edits are never stored
         self._bells: dict[Address, set[asyncio.Event]] = {}
 
     def address(self, chat: str) -> Address:
@@ -38,15 +35,10 @@ class Web:
         return uuid4().hex
 
     async def edit(self, address: Address, platform_id: str, chunk: Chunk) -> None:
-        self.live.pop(platform_id, None)
-        if chunk.partial or chunk.progress:
-            self.live[platform_id] = chunk.text
-            if len(self.live) > LIVE_POSTS:
-                del self.live[next(iter(self.live))]
-            self.changed(address)
+        """Does nothing, since the engine has stored the new text, and readers take it from there."""
 
     async def delete(self, address: Address, platform_id: str) -> None:
-        self.live.pop(platform_id, None)
+        """Does nothing, since readers learn of a removal from its event."""
 
     def changed(self, address: Address) -> None:
         for bell in self._bells.get(address, ()):

@@ -70,9 +70,7 @@ class Chats:
             book, last = Ledger(tx, conversation, node.now()), conversation.last_event
             found = browse.events_before(tx, book.id, wanted.before or last + 1, HISTORY + 1, talk=True)
             page = {"id": book.id, "more": len(found) > HISTORY, "cursor": last}
-            return page | {"status": status.of(book, node.options.places)}, feed.events(
-                book, found[-HISTORY:], self._web.live
-            )
+            return page | {"status": status.of(book, node.options.places)}, feed.events(book, found[-HISTORY:])
 
         page, events = await node.store.submit(read)
         return Json(page | {"status": vars(page["status"]) | {"now": node.now()}, "events": await _rendered(events)})

@@ -2,8 +2,9 @@
 
 import base64
 import re
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
+from dataclasses import replace
 from functools import partial
 from hashlib import sha256
 from typing import Annotated, Any, Literal
@@ -30,6 +31,9 @@ from turnkeeper.store.transaction import Transaction
 
 MODEL = "turnkeeper"
 LINES = 2000  # of a client's history
+PLAIN_USER_CHARS = 128
+
+_SYSTEM = ("system", "developer")
 
 
 class Image(BaseModel):
@@ -75,7 +79,8 @@ class Completion(BaseModel):
     stream: bool | None = False
     stream_options: StreamOptions | None = None
     n: Literal[1] | None = 1
-    user: str | None = None
+    user: str | None = Field(None, description="Each has their own notes and history")
+    safety_identifier: str | None = Field(None, description="OpenAI's newer name for user")
 
 
 class Completions:
@@ -87,11 +92,11 @@ class Completions:
         wanted = await body(request, Completion)
         ask = self._ask(wanted, request.headers.get("idempotency-key", ""))
         try:
-            chat, (number, cursor) = await self._node.commit(partial(histories.submit, self._node, ask))
+            chat, ticket = await self._node.commit(partial(histories.submit, self._node, ask))
         except histories.KeyReused:
             raise Problem(422, "That Idempotency-Key was used for another request.", "Idempotency-Key") from None
         assert chat
-        exchange = _Exchange(self._node, self._api, chat, Reply(number, cursor, streamed=bool(wanted.stream)), ask.key)
+        exchange = _Exchange(self._node, self._api, chat, ask, ticket, streamed=bool(wanted.stream))
         pieces = exchange.pieces()
         # The status waits for the first words, or for a while, so that a quick failure is an HTTP error.
         deadline = self._node.now() + sse.KEEP_ALIVE_S
@@ -113,31 +118,33 @@ class Completions:
         return Json(exchange.envelope("chat.completion", [choice], usage=exchange.usage))
 
     def _ask(self, wanted: Completion, key: str) -> histories.Ask:
-        talk = [line for line in wanted.messages if line.role in ("user", "assistant") and line.gist[1].strip()]
-        if not talk or talk[-1] is not wanted.messages[-1] or talk[-1].role != "user":
-            raise Problem(400, "messages: the last one must be the user's, and not empty", "messages")
-        last, lines = talk[-1], [line.gist for line in talk]
+        talk, instructions = _talk_and_instructions(wanted.messages)
+        last, lines, user = talk[-1], [line.gist for line in talk], wanted.user or wanted.safety_identifier or ""
         if len(last.text) > TEXT_CHARS or len(last.images) > FILES:
             raise Problem(413, f"messages: one takes {TEXT_CHARS:,} characters and {FILES} images at most", "messages")
         images = [_image(url) for url in last.images]
         content = Content(last.text, tuple(attachment for attachment, _ in images))
+        incoming = self._api.incoming(uuid4().hex, "", content, self._node.now())
         return histories.Ask(
-            self._api.incoming(uuid4().hex, "", content, self._node.now()),
+            replace(incoming, sender_id=_sender_id(user)) if user else incoming,
             [data for _, data in images],
             lines[:-1],
-            histories.digests(wanted.user or "", lines),
-            "\n\n".join(line.text for line in wanted.messages if line.role in ("system", "developer")),
+            histories.digests(user, lines),
+            instructions,
             key,
         )
 
 
 class _Exchange:
-    """Without an idempotency key nobody can come back for the answer, so no turn goes on after its request."""
+    """One request and its response. Without an idempotency key, a client that leaves stops its turn."""
 
-    def __init__(self, node: Node, api: Web, chat: Chat, reply: Reply, key: str) -> None:
-        self._node, self._api, self._address, self._patient = node, api, chat.conversation.address, bool(key)
-        self._id, self._created = f"chatcmpl-{chat.id}-{reply.number}", int(chat.now)
-        self.reply = reply
+    def __init__(
+        self, node: Node, api: Web, chat: Chat, ask: histories.Ask, ticket: histories.Ticket, *, streamed: bool
+    ) -> None:
+        self._node, self._api, self._address, self._patient = node, api, chat.conversation.address, bool(ask.key)
+        self._id, self._created = f"chatcmpl-{chat.id}-{ticket.message}", int(chat.now)
+        self._ticket, self._sender_id = ticket, ask.incoming.sender_id
+        self.reply = Reply(ticket.message, ticket.event, streamed=streamed)
         self.usage: dict[str, int] = {}
 
     async def pieces(self) -> AsyncGenerator[str, None]:
@@ -152,9 +159,11 @@ class _Exchange:
                     if reply.done:
                         return
         finally:
-            if not reply.done and not self._patient:
+            # At a shutdown the turn is left for the next start, where the same request again can join it.
+            if not (reply.done or self._patient or self._node.stopping.is_set()):
                 await self._node.commit(self._stop)
-        reply.done, reply.failure = True, Problem(503, "The gateway is restarting.", code="restarting")
+        advice = "The gateway is restarting. Send the same request again for its answer."
+        reply.done, reply.failure = True, Problem(503, advice, code="restarting")
 
     async def frames(self, pieces: AsyncGenerator[str, None], with_usage: bool) -> AsyncGenerator[str, None]:
         def chunk(delta: dict[str, str], finish: str | None = None) -> str:
@@ -179,7 +188,7 @@ class _Exchange:
     def _conclude(self, tx: Transaction) -> tuple[None, dict[str, int]]:
         chat = self._node.chat(tx, ledger.conversation_at(tx, self._address))
         reply = self.reply
-        message = histories.conclude(chat, reply.number, "" if reply.failure else reply.text, reply.cursor)
+        message = histories.conclude(chat, self._ticket, reply.text, reply.cursor, whole=not reply.failure)
         if not self._patient:
             chat.conversation.parked_until = None
         read = written = 0
@@ -192,9 +201,29 @@ class _Exchange:
 
     def _stop(self, tx: Transaction) -> tuple[Chat | None, None]:
         chat = self._node.chat(tx, ledger.conversation_at(tx, self._address))
-        histories.conclude(chat, self.reply.number, "", self.reply.cursor)
+        histories.conclude(chat, self._ticket, self.reply.text, self.reply.cursor, whole=False)
         stop = self._api.incoming(self._address.chat, uuid4().hex, Content("/stop"), self._node.now())
-        return admission.admit(self._node, tx, stop), None
+        return admission.admit(self._node, tx, replace(stop, sender_id=self._sender_id)), None
+
+
+def _talk_and_instructions(messages: Sequence[Line]) -> tuple[list[Line], str]:
+    """Returns the history with the message to answer last, and the text of the system messages."""
+    end = max((index for index, line in enumerate(messages, 1) if line.role not in _SYSTEM), default=0)
+    trailing = Line(role="user", content=[part for line in messages[end:] for part in line.content])
+    if (not end or messages[end - 1].role == "assistant") and trailing.gist[1].strip():
+        # With no message of the user's to answer, as when a client says "Continue", those are the message.
+        messages, end = [*messages[:end], trailing], end + 1
+    talk = [line for line in messages if line.role in ("user", "assistant") and line.gist[1].strip()]
+    if not talk or talk[-1] is not messages[end - 1] or talk[-1].role != "user":
+        fault = "messages: the last one, apart from system messages, must be the user's, and not empty"
+        raise Problem(400, fault, "messages")
+    return talk, "\n\n".join(line.text for line in messages if line.role in _SYSTEM)
+
+
+def _sender_id(user: str) -> str:
+    """Returns the id by which we know a client's user. A name that could not be typed is known by its digest."""
+    plain = len(user) <= PLAIN_USER_CHARS and user.isprintable() and user == user.strip()
+    return f"user:{user}" if plain else f"user-sha256:{sha256(user.encode()).hexdigest()}"
 
 
 async def _models(_: Request) -> Response:

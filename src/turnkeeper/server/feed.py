@@ -1,7 +1,7 @@
 """A conversation's events as readers get them. The field names here are public."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -83,7 +83,7 @@ class Batch:
         return len(self.events) == PAGE
 
 
-def events(book: Ledger, found: Sequence[rows.Event], live: Mapping[str, str]) -> list[Event]:
+def events(book: Ledger, found: Sequence[rows.Event]) -> list[Event]:
     messages = browse.messages_numbered(book.tx, book.id, {event.message for event in found})
     deliveries = browse.deliveries_in(book.tx, {event.delivery_id for event in found})
     return [
@@ -94,7 +94,7 @@ def events(book: Ledger, found: Sequence[rows.Event], live: Mapping[str, str]) -
             event.detail,
             event.turn_id,
             _message(messages[event.message], event.kind) if event.message else None,
-            _post(deliveries[event.delivery_id], live) if event.delivery_id else None,
+            _post(deliveries[event.delivery_id]) if event.delivery_id else None,
         )
         for event in found
     ]
@@ -116,17 +116,16 @@ def _message(message: rows.Message, event: str) -> Message:
     )
 
 
-def _post(delivery: rows.Delivery, live: Mapping[str, str]) -> Post | None:
+def _post(delivery: rows.Delivery) -> Post | None:
     chunk, post_id = delivery.chunk, delivery.platform_id
     if post_id is None:
         return None
-    text = live.get(post_id, chunk.text) if chunk.partial or chunk.progress else chunk.text
     return Post(
-        post_id, delivery.kind, text, bool(chunk.markup), chunk.partial, chunk.progress, chunk.buttons, chunk.file
+        post_id, delivery.kind, chunk.text, bool(chunk.markup), chunk.partial, chunk.progress, chunk.buttons, chunk.file
     )
 
 
-async def read(node: Node, web: Web, address: Address, after: int) -> Batch:
+async def read(node: Node, address: Address, after: int) -> Batch:
     def operation(tx: Transaction) -> Batch:
         conversation = ledger.find(tx, address)
         if conversation is None:
@@ -134,9 +133,9 @@ async def read(node: Node, web: Web, address: Address, after: int) -> Batch:
         book = Ledger(tx, conversation, node.now())
         found = browse.events_after(tx, book.id, after, PAGE) if conversation.last_event > after else []
         writing = browse.deliveries_in(tx, {conversation.preview_id, book.turn.progress_id if book.turn else None})
-        live = {post.id: post for delivery in writing.values() if (post := _post(delivery, web.live))}
+        live = {post.id: post for delivery in writing.values() if (post := _post(delivery))}
         pending = bool(book.bundles(State.STORED)), conversation.summary is Summary.ASKED
-        return Batch(status.of(book, node.options.places), events(book, found, web.live), live, book.now, *pending)
+        return Batch(status.of(book, node.options.places), events(book, found), live, book.now, *pending)
 
     return await node.store.submit(operation)
 
@@ -146,7 +145,7 @@ async def follow(node: Node, web: Web, address: Address, after: int) -> AsyncGen
     with web.watch(address) as bell:
         while not node.stopping.is_set():
             bell.clear()
-            yield (batch := await read(node, web, address, after))
+            yield (batch := await read(node, address, after))
             after = batch.events[-1].number if batch.events else after
             with suppress(TimeoutError):
                 async with asyncio.timeout(0 if batch.more else LOOK_EVERY_S):

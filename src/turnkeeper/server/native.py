@@ -116,7 +116,7 @@ class Native:
         wanted = cursor(request)
         address = self._web.address(wanted.name)
         if "text/event-stream" not in request.headers.get("accept", ""):
-            batch = await feed.read(self._node, self._web, address, wanted.after)
+            batch = await feed.read(self._node, address, wanted.after)
             return Json(Events(batch.events, batch.more))
 
         async def frames() -> AsyncGenerator[str, None]:

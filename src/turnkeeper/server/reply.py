@@ -2,7 +2,7 @@
 
 from turnkeeper.core.rows import DeliveryKind, MessageKind
 from turnkeeper.core.states import State
-from turnkeeper.server.feed import Batch, Event
+from turnkeeper.server.feed import Batch, Event, Post
 from turnkeeper.server.http import Problem
 
 STARTING_OVER = "\n\n[That was cut off. Starting over:]\n\n"
@@ -50,7 +50,7 @@ class Reply:
             self.failure = Problem(_FAILURES[State(event.kind)], fault, code=f"message_{event.kind}")
         if post := event.post:
             if post.buttons:
-                self._write(f"{_fenced(post.text)}\nReply yes or no.", final=True)
+                self._write(_question(post), final=True)
             elif post.file and post.kind is DeliveryKind.NOTICE:
                 self._write(_fenced(post.text), final=True)
             elif post.kind in _AGENTS or (post.kind is DeliveryKind.NOTICE and self._command):
@@ -72,6 +72,15 @@ def _at_rest(batch: Batch) -> bool:
     due = status.until is not None and status.until <= batch.now
     resting = status.activity in ("idle", "parked") and not status.waiting and not due
     return (resting or status.activity == "approval") and not status.unsent and not batch.undecided
+
+
+def _question(post: Post) -> str:
+    """Returns a request for approval as text, with the command that each button stands for.
+
+    The commands hold the request's number. So no other chat's history reads the same, and a yes finds this one.
+    """
+    choices = "\n".join(f"{button.command} - {button.label}" for button in post.buttons)
+    return f"{_fenced(post.text)}\n{_fenced(choices)}\nReply yes or no."
 
 
 def _fenced(text: str) -> str:

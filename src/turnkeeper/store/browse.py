@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 from sqlalchemy import func, select, text, union
 
-from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Event, Mark, Message, MessageKind, Turn
+from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Event, Message, MessageKind, Turn
 from turnkeeper.core.states import Sending, State
-from turnkeeper.store.tables import conversations, deliveries, events, marks, messages, turns
+from turnkeeper.store.tables import conversations, deliveries, events, messages, turns
 from turnkeeper.store.transaction import Transaction
 
 _UNDELIVERABLE = text("messages.state = 'undeliverable'")  # spelt out, or its index would not be used
@@ -92,12 +92,3 @@ def deliveries_in(tx: Transaction, ids: Collection[int | None]) -> dict[int, Del
 
 def turns_in(tx: Transaction, ids: Collection[int | None]) -> list[Turn]:
     return tx.all(Turn, select(turns).where(turns.c.id.in_(ids)).order_by(turns.c.id))
-
-
-def marks_of(tx: Transaction, keys: Collection[str]) -> dict[str, Mark]:
-    return {mark.key: mark for mark in tx.all(Mark, select(marks).where(marks.c.key.in_(keys)))}
-
-
-def set_mark(tx: Transaction, mark: Mark) -> None:
-    tx.execute(marks.delete().where(marks.c.key == mark.key))
-    tx.add(mark)
