@@ -76,7 +76,7 @@ def read(path: Path, limit: int) -> bytes:
         return file.read(size)
 
 
-def write(path: Path, pieces: Iterable[bytes], mode: int | None = None) -> None:
+def write(path: Path, pieces: Iterable[bytes], mode: int | None = None, *, sync: bool = True) -> None:
     """Replaces a file atomically, so that a crash or a full disk leaves the old one whole.
 
     Missing folders are made. Unless a mode is given, the file keeps the one that it has.
@@ -93,7 +93,8 @@ def write(path: Path, pieces: Iterable[bytes], mode: int | None = None) -> None:
                 file.writelines(pieces)
                 file.flush()
                 os.fchmod(file.fileno(), mode)
-                os.fsync(file.fileno())
+                if sync:
+                    os.fsync(file.fileno())
             os.replace(draft, path.name, src_dir_fd=parent, dst_dir_fd=parent)
         finally:
             with suppress(FileNotFoundError):

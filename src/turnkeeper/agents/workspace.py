@@ -37,7 +37,7 @@ class Workspace:
     def folder(self) -> Path:
         """Where relative paths begin, and where a command runs."""
         chosen = Path(self._rights.folder)
-        if self._rights.guest is None and any(map(chosen.is_relative_to, self.writable)):
+        if self._rights.guest is None and any(map(chosen.is_relative_to, self.writable)) and not self.objection(chosen):
             return chosen
         return self.shared or self.root
 
@@ -124,17 +124,18 @@ class Workspace:
         return not self.objection(real := Path(os.path.realpath(file))) and real.is_file()
 
     def write(self, path: str, data: bytes) -> None:
-        self.replace(self.locate(path), data)
+        """Writes a file for the gateway. A crash or a full disk leaves the old one whole."""
+        self.check_target(target := self.locate(path))
+        nofollow.write(target, [data])
 
-    def replace(self, target: Path, data: bytes) -> None:
-        """Writes a file that `locate` gave. A crash or a full disk leaves the old one whole."""
+    def check_target(self, target: Path) -> None:
+        """Raises `OSError` if no file should be written at this path, which `locate` gave."""
         if target.is_dir():
             raise IsADirectoryError(f"{target} is a folder")
         for folder in target.parents:
             # Nobody means such a folder, and the command that would remove it removes the home folder instead.
             if folder.name in _HOME_SPELLINGS and not folder.exists():
                 raise PermissionError(f"no folder named {folder.name} is made; give a path relative to the workspace")
-        nofollow.write(target, [data])
 
 
 class Keeper:

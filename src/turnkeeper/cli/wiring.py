@@ -52,6 +52,7 @@ def options(settings: Settings, models: Models) -> Options:
         guest_grants=frozenset(settings.turnkeeper_guest_grants),
         agent=acp_agents.default(settings),
         agents=agents,
+        workspace=str(workspace(settings)),
         folders=acp_agents.folders(settings),
         approval_s=settings.turnkeeper_approval_timeout,
         mask=settings.mask,

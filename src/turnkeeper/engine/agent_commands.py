@@ -1,8 +1,11 @@
-"""The chat commands that choose a hosted agent, its folder, its mode, its model and its sessions."""
+"""The chat commands that choose the agent and its folder, and a hosted agent's mode, model and sessions."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
+from turnkeeper.core.channel import Role
 from turnkeeper.core.failure import Failed
 from turnkeeper.core.hosted import BUILTIN, COMMANDS, PREFIX, Link
 from turnkeeper.core.rows import Message
@@ -15,8 +18,6 @@ LISTED = 10
 
 
 def agent(chat: Chat, message: Message, argument: str) -> str:
-    if not chat.grants(message.role, "agent"):
-        return "Only an admin can use /agent."
     names = [*([BUILTIN] if chat.options.model else []), *chat.options.agents]
     name = next((name for name in names if name.lower() == argument.lower()), None)
     if name is None:
@@ -30,10 +31,8 @@ def agent(chat: Chat, message: Message, argument: str) -> str:
 
 
 def cwd(chat: Chat, message: Message, argument: str) -> str:
-    if not chat.grants(message.role, "folder"):
-        return "Only an admin can use /cwd."
-    if chat.agent == BUILTIN:
-        return "The built-in agent keeps to its workspace. /cwd is for an agent chosen with /agent."
+    if not chat.hosted_for(message.role):
+        return _builtin_cwd(chat, message, argument)
     folders = list(dict.fromkeys((chat.options.agents[chat.agent], *chat.options.folders)))
     matches = [path for n, path in enumerate(folders, 1) if argument in (str(n), path, PurePath(path).name)]
     if len(matches) != 1:
@@ -42,6 +41,38 @@ def cwd(chat: Chat, message: Message, argument: str) -> str:
     approvals.withdraw(chat, "the folder was switched", turn_only=False)
     chat.conversation.folder = matches[0]
     return f"{chat.agent} now works in {matches[0]}."
+
+
+def _builtin_cwd(chat: Chat, message: Message, argument: str) -> str:
+    if message.role is not Role.ADMIN:
+        return "Only an admin can choose the built-in agent's folder. A guest's turn works in the guest's own."
+    allowed, current = chat.options.folders, chat.conversation.folder
+    usual = "the workspace" if chat.conversation.private else "this group's shared folder"
+    back = argument in ("1", "workspace")
+    found = None if back or not argument else _find_folder(argument, chat.options.workspace, allowed, current)
+    if not (back or found):
+        listed = dict.fromkeys((None, *allowed))
+        lines = [f"{n}. {path or usual}{' - current' * (path == current)}" for n, path in enumerate(listed, 1)]
+        unknown = [f"There is no folder {one_line(argument, 200)} under these:"] if argument else []
+        now = [f"Current: {current}"] if current not in listed else []
+        how = "Send /cwd with a number, a name, or the path of a folder under one. TURNKEEPER_FOLDERS allows more."
+        return "\n".join([*unknown, *lines, *now, how])
+    approvals.withdraw(chat, "the folder was switched", turn_only=False)
+    chat.conversation.folder = found
+    return f"The agent now works in {found or usual}."
+
+
+def _find_folder(argument: str, workspace: str, allowed: Sequence[str], current: str | None) -> str | None:
+    """Returns the real path that a number, a name or a path stands for, if it is a folder that may be chosen."""
+    named = [path for n, path in enumerate(dict.fromkeys(allowed), 2) if argument in (str(n), PurePath(path).name)]
+    if named or "\0" in argument:
+        return named[0] if len(named) == 1 else None
+    tops = (*allowed, workspace)
+    for start in filter(None, (current, *tops)):
+        path = Path(os.path.realpath(Path(start, os.path.expanduser(argument))))  # noqa: PTH111 (Path's raises)
+        if any(map(path.is_relative_to, tops)) and os.path.isdir(path):  # noqa: PTH112 (Path's raises)
+            return str(path)
+    return None
 
 
 def describe(chat: Chat, what: str) -> str:

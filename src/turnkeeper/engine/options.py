@@ -25,6 +25,7 @@ class Options:
     guest_grants: frozenset[str] = frozenset()
     agent: str = BUILTIN
     agents: Mapping[str, str] = field(default_factory=dict)  # the hosted ones, each with its own folder
+    workspace: str = ""
     folders: tuple[str, ...] = ()  # that /cwd allows
     approval_s: float = 12 * 3600
     mask: Mask = field(default_factory=Mask)

@@ -1,6 +1,8 @@
 """One step of the built-in agent: ask the model, then run the calls that it made."""
 
+import asyncio
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,10 +11,13 @@ from turnkeeper.agents.builtin.models import Models
 from turnkeeper.agents.builtin.provider import Picture, Request
 from turnkeeper.agents.builtin.tools import box
 from turnkeeper.agents.builtin.tools.base import Equipment, Kit
+from turnkeeper.agents.builtin.undo import commands
+from turnkeeper.agents.builtin.undo.copies import Copies
+from turnkeeper.agents.builtin.undo.states import Author
 from turnkeeper.agents.media import pictures
 from turnkeeper.agents.workspace import Keeper, Workspace
 from turnkeeper.core import answers
-from turnkeeper.core.agent import Brief, Rights, Step
+from turnkeeper.core.agent import Asker, Brief, Rights, Step
 from turnkeeper.core.context import CHARS_PER_TOKEN, Context, Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.record import Response, Result
@@ -31,7 +36,8 @@ class BuiltinAgent(Keeper):
         return self._equipment.workspace(self._root, rights)
 
     async def step(self, brief: Brief, step: Step) -> None:
-        kit, context = Kit(self._equipment, brief.rights, self.workspace(brief.rights)), brief.context
+        author = Author(brief.conversation, brief.turn, brief.person, brief.rights.guest)
+        kit, context = Kit(self._equipment, brief.rights, self.workspace(brief.rights), author=author), brief.context
         calls = context.open_calls
         if not calls:
             made, faults = ("", []) if brief.preamble else prompt.system(self._equipment.standing, kit.workspace, brief)
@@ -43,6 +49,19 @@ class BuiltinAgent(Keeper):
             turn = set(context.this_turn)
             earlier = sum(isinstance(entry.body, Result) for entry in context.entries if entry.number in turn)
             await box.Calls(kit, step, earlier).run(calls)
+
+    async def undo(self, asker: Asker) -> str:
+        return await self._on_copies(commands.undo, asker)
+
+    async def diff(self, asker: Asker) -> str:
+        return await self._on_copies(commands.diff, asker)
+
+    async def _on_copies(self, command: Callable[[Copies, Asker, Workspace], str], asker: Asker) -> str:
+        workspace = self.workspace(Rights(None if asker.admin else asker.person))
+        try:
+            return await asyncio.to_thread(command, self._equipment.copies, asker, workspace)
+        except OSError as error:
+            return f"The copies cannot be used: {error.strerror or error}."
 
     async def summarise(self, model: str, prefix: Prefix, length: int) -> str:
         return await summary.summarise(self._models, model, prefix, length)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from turnkeeper.agents import nofollow
 from turnkeeper.agents.builtin.skills import FILE_BYTES, Skills, as_text, read_text
+from turnkeeper.agents.builtin.undo import copies
 from turnkeeper.agents.workspace import AGENTS
 from turnkeeper.core.text import clip
 
@@ -25,7 +26,7 @@ class Standing:
 
     def hidden(self, workspace: Path) -> Iterator[Path]:
         """Yields the home folder, and the real places of the keys, the store and whatever else it links to."""
-        yield self.home
+        yield from (self.home, self.home / copies.FOLDER)
         for link in filter(Path.is_symlink, self.home.glob("*")):
             real = Path(os.path.realpath(link))
             if link not in (self.persona, self.skills.folder) and real != workspace:

@@ -3,12 +3,16 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from turnkeeper.agents.builtin.standing import Standing
+from turnkeeper.agents.builtin.undo.changes import Changes
+from turnkeeper.agents.builtin.undo.copies import Copies
+from turnkeeper.agents.builtin.undo.states import Author
 from turnkeeper.agents.workspace import Workspace
 from turnkeeper.core.acts import Act
 from turnkeeper.core.agent import Rights
@@ -57,6 +61,10 @@ class Equipment:
     brave_key: str = field(default="", repr=False)
     mcp: "Servers | None" = None
 
+    @cached_property
+    def copies(self) -> Copies:
+        return Copies(self.standing.home)
+
     def workspace(self, base: Path, rights: Rights) -> Workspace:
         """Returns what a turn with these rights may reach, given the real path of the whole workspace."""
         standing, folders = self.standing, map(Path, self.folders)
@@ -71,6 +79,11 @@ class Kit:
     rights: Rights
     workspace: Workspace
     notices: list[str] = field(default_factory=list)  # for the chat; they are committed with the next result
+    author: Author = field(default_factory=Author)
+
+    @cached_property
+    def changes(self) -> Changes:
+        return Changes(self.equipment.copies, self.workspace, self.author)
 
     def grants(self, right: str) -> bool:
         return self.rights.guest is None or right in self.equipment.guest_grants

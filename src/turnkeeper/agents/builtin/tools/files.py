@@ -55,11 +55,14 @@ class _Change(Tool):
     async def question(self, kit: Kit) -> Question | None:
         file = self._judged = kit.workspace.locate(self.path)
         orders = kit.equipment.standing.holds(file, kit.workspace.root, kit.workspace.folder)
+        obstacle = await kit.changes.prepare_file(file)
         # Nothing else in git's own folder is meant to be edited either.
         if not (orders or protected.runs_later(file) or ".git" in map(str.casefold, file.parts)):
-            return None
+            return plain_question(f"Change {visible(str(file))}", obstacle) if obstacle else None
         change = await asyncio.to_thread(self._diff, kit.workspace, file)
-        return plain_question(f"Change {'its standing orders in ' * orders}{file}", change)
+        return plain_question(
+            f"Change {'its standing orders in ' * orders}{file}", f"{obstacle}\n\n{change}".lstrip("\n")
+        )
 
     def _diff(self, workspace: Workspace, file: Path) -> str:
         old = self._text(workspace, file).text if file.exists() else ""
@@ -77,7 +80,9 @@ class _Change(Tool):
             lacking = f"{new.encoding}, which has no {new.text[error.start]!r}"
             raise ValueError(f"{self.path} is in {lacking}, so it was left as it is; write_file saves UTF-8") from None
         namesake = "" if file.exists() else _namesake(kit.workspace, self.path)
-        kit.workspace.replace(file, data)
+        kit.workspace.check_target(file)
+        with kit.changes.watch_file(file):
+            nofollow.write(file, [data])
         return new.note + namesake
 
     def _text(self, workspace: Workspace, file: Path) -> Decoded:

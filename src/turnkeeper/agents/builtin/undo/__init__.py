@@ -1,0 +1,1 @@
+"""Keeps copies of the files that a turn changes, for `/undo` and `/diff`."""

@@ -1,0 +1,181 @@
+"""What a tool calls so that its changes can be undone."""
+
+import asyncio
+import logging
+import os
+import threading
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from turnkeeper.agents.builtin.undo import copies
+from turnkeeper.agents.builtin.undo.copies import Copies
+from turnkeeper.agents.builtin.undo.database import Watch
+from turnkeeper.agents.builtin.undo.presence import Presence
+from turnkeeper.agents.builtin.undo.states import Author
+from turnkeeper.agents.builtin.undo.survey import Bound, NoCopy
+from turnkeeper.agents.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+# A folder up to this size is copied for every command. A larger one is copied only for a command that runs in it.
+SMALL = Bound(files=5000, megabytes=200)
+RENEW_S = 0.25
+FRESH_S = 1  # for this long, the copy that was made to decide whether to ask need not be checked again
+
+
+@dataclass(frozen=True)
+class _Plan:
+    place: Path  # the file, or the folder in which the command runs
+    copied: tuple[Path, ...]
+    uncopied: Path | None
+    obstacle: str
+    made_at: float
+
+
+class Changes:
+    """One step's hold on the copies. A tool first asks what stands in the way of a copy, and then runs in a watch."""
+
+    def __init__(self, kept: Copies, workspace: Workspace, author: Author) -> None:
+        self._copies, self._workspace, self._author = kept, workspace, author
+        self._plan: _Plan | None = None
+        self._largest = copies.LARGEST if author.guest is None else copies.GUESTS_LARGEST
+
+    # For a command.
+
+    async def prepare(self, folder: Path) -> str:
+        """Copies what a command in this folder may change. Returns why that cannot be done, or nothing."""
+        self._plan = await self._plan_command(folder)
+        return self._plan.obstacle
+
+    @asynccontextmanager
+    async def watch(self, folder: Path) -> AsyncIterator[tuple[Path, ...]]:
+        """Records what changes meanwhile, and yields the folders that the command may write.
+
+        It runs without a copy only if `prepare` has said that there would be none. Otherwise it raises `ValueError`.
+        """
+        asked, self._plan = self._plan, None
+        plan = asked
+        if not (plan and plan.place == folder and time.monotonic() - plan.made_at < FRESH_S):
+            plan = await self._plan_command(folder)
+        _require_consent(plan, asked)
+        writable = (*plan.copied, *filter(None, [plan.uncopied]))
+        if plan.uncopied:
+            await asyncio.to_thread(self._note_uncopied, plan.uncopied)
+        if not plan.copied:
+            yield writable
+            return
+        with closing(Presence(self._copies.folder)) as presence:
+            watch = self._watch(presence.name, plan.copied)
+            await asyncio.to_thread(self._copies.begin, watch)
+            renewing = asyncio.create_task(_keep_renewing(presence))
+            try:
+                yield writable
+            finally:
+                renewing.cancel()
+                await asyncio.to_thread(self._end, presence, watch)
+
+    async def _plan_command(self, folder: Path) -> _Plan:
+        stop = threading.Event()
+        try:
+            return await asyncio.to_thread(self._copy_folders, folder, stop)
+        finally:
+            stop.set()
+
+    def _copy_folders(self, folder: Path, stop: threading.Event) -> _Plan:
+        """Copies the command's project, and each writable folder that is small. The others stay read-only."""
+        watch, writable = self._watch("", ()), self._workspace.writable
+        top = max(filter(folder.is_relative_to, writable), key=lambda one: len(one.parts), default=folder)
+        project, copied = _project(folder, top), list[Path]()
+        small = SMALL if self._author.guest is None else self._largest
+        for other in sorted(set(writable) - {project}, key=lambda one: (one != top, one)):
+            with suppress(NoCopy):
+                self._copies.copy(watch, str(other), small, stop)
+                copied.append(other)
+        if top not in copied:
+            try:
+                self._copies.copy(watch, str(project), self._largest, stop)
+            except NoCopy as error:
+                return _Plan(folder, tuple(copied), project, _obstacle(error), time.monotonic())
+            copied.insert(0, project)
+        return _Plan(folder, tuple(copied), None, "", time.monotonic())
+
+    # For a file tool.
+
+    async def prepare_file(self, file: Path) -> str:
+        """Returns why no copy of this file can be kept, or nothing."""
+        self._plan = None
+        with suppress(OSError):
+            size = file.stat().st_size if (exists := file.exists()) else 0
+            readable = not exists or os.access(file, os.R_OK)
+            if file.is_dir() or (self._author.guest is None and readable and self._copies.surely_fits(size)):
+                return ""
+        self._plan = await asyncio.to_thread(self._copy_file, file)
+        return self._plan.obstacle
+
+    @contextmanager
+    def watch_file(self, file: Path) -> Iterator[None]:
+        """Does for one file what `watch` does. It blocks, so that the whole change takes a single thread."""
+        asked, self._plan = self._plan, None
+        plan = self._copy_file(file)
+        _require_consent(plan, asked)
+        if plan.uncopied:
+            yield
+            self._note_uncopied(file)
+            return
+        with closing(Presence(self._copies.folder)) as presence:
+            watch = replace(self._watch(presence.name, plan.copied), exact=True)
+            self._copies.begin(watch)
+            try:
+                yield
+            finally:
+                self._end(presence, watch)
+
+    def _copy_file(self, file: Path) -> _Plan:
+        root = file  # or the first folder that has to be made for it
+        while not root.parent.exists():
+            root = root.parent
+        try:
+            self._copies.copy(self._watch("", ()), str(root), self._largest)
+        except NoCopy as error:
+            return _Plan(file, (), file, _obstacle(error), time.monotonic())
+        return _Plan(file, (root,), None, "", time.monotonic())
+
+    def _watch(self, name: str, roots: tuple[Path, ...]) -> Watch:
+        hidden = tuple(map(str, self._workspace.hidden))
+        return Watch(name, self._author, tuple(map(str, roots)), hidden, str(self._workspace.base), exact=False)
+
+    def _end(self, presence: Presence, watch: Watch) -> None:
+        try:
+            presence.renew()
+            self._copies.end(watch)
+        except OSError as error:
+            log.warning("A tool's changes could not be recorded yet: %s.", error)
+
+    def _note_uncopied(self, root: Path) -> None:
+        with suppress(OSError):  # such as the full disk that whoever allowed it was told of
+            self._copies.note_uncopied(self._author, str(root))
+
+
+def _project(folder: Path, top: Path) -> Path:
+    """Returns the repository that holds the folder, or else the folder itself. It does not look above `top`."""
+    within = (one for one in (folder, *folder.parents) if one.is_relative_to(top))
+    return next((one for one in within if os.path.lexists(one / ".git")), folder)
+
+
+def _obstacle(error: NoCopy) -> str:
+    return f"/undo cannot take this back, because no copy can be kept: {error}."
+
+
+def _require_consent(plan: _Plan, asked: _Plan | None) -> None:
+    if plan.obstacle and not (asked and asked.obstacle and asked.place == plan.place):
+        raise ValueError(f"nothing was done. {plan.obstacle} Call it again, and an admin will be asked")
+
+
+async def _keep_renewing(presence: Presence) -> None:
+    with suppress(OSError):
+        while True:
+            await asyncio.sleep(RENEW_S)
+            presence.renew()

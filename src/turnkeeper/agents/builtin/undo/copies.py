@@ -1,0 +1,237 @@
+"""Copies files before a tool runs, and finds afterwards what it changed.
+
+The database holds the state in which each path was last seen, with its content. A look at the disk brings that up to
+date, and each difference that it finds belongs to the tools that are watching the path. So a command that was cut
+off needs no recovery of its own: the next look finds what it did. Every method here blocks.
+"""
+
+import fcntl
+import re
+import shutil
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from math import inf
+from pathlib import Path
+
+from turnkeeper.agents.builtin.undo import database, presence, states
+from turnkeeper.agents.builtin.undo.database import Database, Watch
+from turnkeeper.agents.builtin.undo.states import UNKNOWN, Author, State
+from turnkeeper.agents.builtin.undo.survey import Bound, NoCopy, Survey
+from turnkeeper.agents.workspace import RECEIVED
+
+FOLDER = "undo"  # in the home folder
+KEPT_DAYS = 7
+TOTAL_MB = 5000
+GUEST_MB = 200  # of the versions that one guest's changes keep
+SPARE_MB = 100  # of the disk, which the copies leave free
+LARGEST = Bound(files=100_000, megabytes=2000)
+GUESTS_LARGEST = Bound(files=10_000, megabytes=100)
+UNDONE_DIFFS = 20
+
+DYING_S = 1.5  # a command may still write this long after it was last known to run
+IN_USE_S = 60  # what was copied for a tool this recently is not dropped to make room
+_UNDONE = "undone-*.diff"
+_BATCH_BYTES, _BATCH_PATHS = 8 * 2**20, 2000  # in one transaction, so that other turns get their turn
+
+# The gateway saves what people send whenever it arrives, so such a file is not a command's doing.
+_ARRIVAL = re.compile(rf"(/(guests|groups)/-?\d+)?(/{RECEIVED}(/(\d+\.\d+-|message-\d+\.|\.writing-)[^/]*)?)?")
+
+
+class Copies:
+    def __init__(self, home: Path, now: Callable[[], float] = time.time) -> None:
+        self.folder, self.now = home / FOLDER, now
+        self.file = self.folder / "copies.db"
+        self._failed = False
+        self._room_made_at = -inf
+
+    @contextmanager
+    def opened(self, *, alone: bool = False) -> Iterator[Database]:
+        """Opens the database. Whoever drops pieces has it `alone`, since others add theirs before they name them."""
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with (self.folder / "lock").open("a+b") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+                with database.opened(self.file) as opened:
+                    yield opened
+        except OSError:
+            self._failed = True
+            raise
+        self._failed = False
+
+    def surely_fits(self, size: int) -> bool:
+        """Whether an admin's file of this size can be copied, as far as that shows without opening the database."""
+        return not self._failed and size <= LARGEST.megabytes << 20 and size < self._room()
+
+    def _room(self) -> int:
+        used = self.file.stat().st_size if self.file.exists() else 0
+        return min((TOTAL_MB << 20) - used, self._free())
+
+    def _free(self) -> int:
+        return shutil.disk_usage(self.folder if self.folder.exists() else self.folder.parent).free - (SPARE_MB << 20)
+
+    def _room_for(self, opened: Database, author: Author) -> int:
+        if author.guest is None:
+            return self._room()
+        return min(self._room(), (GUEST_MB << 20) - opened.bytes_for(author.guest))
+
+    def copy(self, watch: Watch, root: str, bound: Bound, stop: threading.Event | None = None) -> None:
+        """Brings the copy of a folder or a file up to date for a tool that is about to run. Raises `NoCopy`."""
+        try:
+            if not self._copy_if_room(watch, root, bound, stop):
+                self._make_room()
+                if not self._copy_if_room(watch, root, bound, stop):
+                    full = self._free() < bound.megabytes << 20
+                    raise NoCopy("the disk is too full" if full else "the room for copies is used up")
+        except OSError as error:
+            raise NoCopy(f"the copy failed ({error.strerror or error})") from error
+
+    def _copy_if_room(self, watch: Watch, root: str, bound: Bound, stop: threading.Event | None) -> bool:
+        with self.opened() as opened:
+            self.settle(opened)
+            survey = Survey(opened, bound, watch.hidden, watch.base, strict=True)
+            survey.run(root)
+            if sum(new.size for _, _, new in survey.found if new) > self._room_for(opened, watch.author):
+                return False
+            update = _Update(opened, self.now())
+            for path, old, outline in survey.found:
+                if stop and stop.is_set():
+                    raise NoCopy("it was stopped")
+                try:
+                    update.add(path, old, outline and states.read(Path(path), update.keep))
+                except PermissionError:
+                    raise NoCopy(f"{path} cannot be read") from None
+            update.commit(lambda: opened.use(root, self.now()))
+            return True
+
+    def _make_room(self) -> None:
+        """Drops the copies of other folders, which can be made again. What a turn has changed always stays."""
+        if time.monotonic() - self._room_made_at > IN_USE_S:
+            self._room_made_at = time.monotonic()
+            self.prune(unused_s=IN_USE_S)
+
+    def begin(self, watch: Watch) -> None:
+        """From now on, what changes under the watch's roots belongs to its turn. They must have just been copied."""
+        with self.opened() as opened:
+            opened.add_watch(watch)
+
+    def end(self, watch: Watch) -> None:
+        """Records what the tool changed. If this fails, a later `settle` does it."""
+        with self.opened() as opened:
+            self._close(opened, watch, inf)
+
+    def settle(self, opened: Database) -> None:
+        """Records what was changed by the tools that were cut off."""
+        for watch in opened.watches():
+            if (ended := presence.ended_at(self.folder / watch.name)) is not None:
+                self._close(opened, watch, ended + DYING_S)
+
+    def _close(self, opened: Database, watch: Watch, until: float) -> None:
+        bound = LARGEST if watch.author.guest is None else GUESTS_LARGEST
+        room = min(self._room_for(opened, watch.author), bound.megabytes << 20)
+        update = _Update(opened, self.now())
+        for root in watch.roots:
+            survey = Survey(opened, bound, watch.hidden, watch.base, strict=False)
+            survey.run(root)
+            for path, old, outline in survey.found:
+                new = outline
+                if outline and not outline.is_folder and (outline.size <= room or not outline.is_file):
+                    room -= outline.size
+                    new = _read_if_possible(path, outline, update)
+                update.add(path, old, new, late=watch if outline and states.changed_at(outline) > until else None)
+        update.commit(lambda: opened.drop_watch(watch.name))
+        (self.folder / watch.name).unlink(missing_ok=True)
+
+    def note_uncopied(self, author: Author, root: str) -> None:
+        """Records that a turn was allowed to change something of which there is no copy, so that /undo can say so."""
+        with self.opened() as opened, opened.transaction():
+            opened.record(author, root, UNKNOWN, UNKNOWN, self.now())
+
+    def keep_undone(self, diff: str) -> None:
+        """Keeps what /undo is about to take back, since someone's edit during a command counts as the command's."""
+        (self.folder / f"undone-{time.time_ns()}.diff").write_text(diff + "\n")
+        for file in sorted(self.folder.glob(_UNDONE))[:-UNDONE_DIFFS]:
+            file.unlink(missing_ok=True)
+
+    def prune(self, unused_s: float = KEPT_DAYS * 86_400) -> None:
+        """Drops the changes that are past their time, and the copies of folders that no tool has used lately."""
+        if not self.file.exists():
+            return
+        with self.opened(alone=True) as opened:
+            self.settle(opened)
+            with opened.transaction():
+                opened.expire(self.now() - KEPT_DAYS * 86_400, self.now() - unused_s)
+                opened.drop_unused_pieces()
+        for file in (*self.folder.glob(presence.PATTERN), *self.folder.glob(_UNDONE)):
+            if (ended := presence.ended_at(file)) is not None and ended < time.time() - KEPT_DAYS * 86_400:
+                file.unlink(missing_ok=True)
+
+    def erase(self, people: Iterable[int], paths: Iterable[Path]) -> None:
+        """Drops what these people's turns changed, and every version of these files and folders."""
+        if not self.file.exists():
+            return
+        with self.opened(alone=True) as opened:
+            self.settle(opened)
+            with opened.transaction():
+                for person in people:
+                    opened.erase_person(person)
+                for path in paths:
+                    opened.erase(str(path))
+                opened.drop_unused_pieces()
+        for file in self.folder.glob(_UNDONE):  # nothing says whose they are
+            file.unlink(missing_ok=True)
+
+
+def _read_if_possible(path: str, outline: State, update: "_Update") -> State | None:
+    try:
+        return states.read(Path(path), update.keep)
+    except PermissionError:
+        return outline
+
+
+class _Update:
+    """Writes what a look has found, in batches."""
+
+    def __init__(self, opened: Database, now: float) -> None:
+        self._database, self._now = opened, now
+        self._pieces: list[tuple[bytes, bytes]] = []
+        self._paths: list[tuple[str, State | None, State | None, Watch | None]] = []
+        self._bytes = 0
+
+    def keep(self, digest: bytes, piece: bytes) -> None:
+        self._pieces.append((digest, piece))
+        self._bytes += len(piece)
+        if self._bytes > _BATCH_BYTES:
+            self.commit()
+
+    def add(self, path: str, old: State | None, new: State | None, late: Watch | None = None) -> None:
+        """`late` is a watch whose tool had already ended when the path last changed."""
+        self._paths.append((path, old, new, late))
+        if len(self._paths) > _BATCH_PATHS:
+            self.commit()
+
+    def commit(self, also: Callable[[], None] = lambda: None) -> None:
+        with self._database.transaction():
+            self._database.add_pieces(self._pieces)
+            watches = self._database.watches()
+            for path, old, new, late in self._paths:
+                if self._database.seen(path) == old:  # or else another look has got there first
+                    self._apply(path, old, new, late, watches)
+            also()
+        self._pieces, self._paths, self._bytes = [], [], 0
+
+    def _apply(self, path: str, old: State | None, new: State | None, late: Watch | None, watches: list[Watch]) -> None:
+        self._database.see(path, new)
+        if states.same(old, new):
+            if old and new and old.content is None:
+                self._database.fill_in(path, new)
+            return
+        watching = [one for one in watches if any(f"{path}/".startswith(f"{root.rstrip('/')}/") for root in one.roots)]
+        for watch in [one for one in watching if one.exact] or watching:
+            if not (old or watch.exact) and path.startswith(watch.base) and _ARRIVAL.fullmatch(path, len(watch.base)):
+                continue
+            if watch != late:
+                self._database.record(watch.author, path, old, new, self._now)
+            elif old:  # the tool may have changed it, and someone else certainly has since
+                self._database.record(watch.author, path, old, UNKNOWN, self._now)
