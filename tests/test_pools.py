@@ -39,8 +39,8 @@ async def test_people_take_turns_at_a_full_pool():
 
 
 async def test_a_small_claim_passes_large_ones():
-    found = await starts(Pool(40), [(person, 20) for person in range(6)] + [("photo", 1)])
-    assert (found["photo"], found[5]) == ([10], [30])
+    found = await starts(Pool(64), [(person, 16) for person in range(6)] + [("photo", 1)])
+    assert found == {0: [0], 1: [0], 2: [0], 3: [10], 4: [10], 5: [10], "photo": [0]}
 
 
 async def test_a_claim_larger_than_the_pool_gets_all_of_it():

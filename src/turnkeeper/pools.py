@@ -33,10 +33,12 @@ class Pool:
 
     Someone who holds nothing may take whatever is free. Someone who holds a part gets more only while half of the
     pool stays free. Of those who wait, the one who would then hold least goes first, and equals take turns.
+    A small part of the pool is kept for small claims, so that a photo does not wait for large files.
     """
 
     def __init__(self, size: int) -> None:
         self._size = self._free = size
+        self._small = size // 16
         self._held: Counter[Hashable] = Counter()
         self._waiting: dict[Hashable, deque[Claim]] = {}  # in the order of their turns
         self._lock = threading.RLock()
@@ -54,7 +56,7 @@ class Pool:
 
     def claim(self, amount: int = 1, owner: Hashable = None) -> Claim:
         """Joins the queue. The claim must be released, whether it was granted or not."""
-        claim = Claim(WORKING_FOR.get() if owner is None else owner, min(amount, self._size))
+        claim = Claim(WORKING_FOR.get() if owner is None else owner, min(amount, self._size - self._small))
         with self._lock:
             self._waiting.setdefault(claim.owner, deque()).append(claim)
         self._grant()
@@ -88,8 +90,10 @@ class Pool:
             return claim
 
     def _fits(self, claim: Claim) -> bool:
-        kept_for_others = self._size / 2 if self._held[claim.owner] else 0
-        return self._free - claim.amount >= kept_for_others
+        left = self._free - claim.amount
+        if self._held[claim.owner]:
+            return left >= self._size / 2
+        return left >= (self._small if claim.amount > self._small else 0)
 
     def _leave_queue(self, claim: Claim) -> None:
         self._waiting[claim.owner].remove(claim)

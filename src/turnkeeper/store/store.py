@@ -6,11 +6,13 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from turnkeeper.store import database
+from turnkeeper.core.errors import NoRoom
+from turnkeeper.store import database, room
 from turnkeeper.store.database import Trouble
 from turnkeeper.store.transaction import Transaction
 
@@ -21,19 +23,21 @@ GROUP = 256
 RACES = 3
 
 
-@dataclass
+@dataclass(eq=False)
 class _Operation:
     run: Callable[[Transaction], Any]
     done: asyncio.Future[Any]
     result: Any = None
     error: Exception | None = None
     races: int = 0
+    stores_file: bool = False
 
 
 class Store:
     def __init__(self, target: Path | str, executor: Executor) -> None:
         self.database, self._executor = database.connect(target), executor
         self.shared = isinstance(target, str)  # with other nodes
+        self._target = target
         self._queue: deque[_Operation] = deque()
         self._committer: asyncio.Task[None] | None = None
 
@@ -51,7 +55,7 @@ class Store:
         while True:
             try:
                 with self.database.begin():
-                    return self._run(operation)
+                    return self._run(operation, Transaction(self.database.connection))
             except Exception as error:
                 trouble, tries = self.database.trouble(error), tries + 1
                 if trouble in (Trouble.WAIT, Trouble.FATAL):
@@ -71,6 +75,9 @@ class Store:
             try:
                 await asyncio.get_running_loop().run_in_executor(self._executor, self._commit, group)
             except Exception as error:
+                if room.has_run_out(error) and any(operation.stores_file for operation in group):
+                    await self._refuse_files(group)
+                    continue
                 if self.database.trouble(error) is Trouble.WAIT:
                     if not stalled:
                         cause = database.cause(error)
@@ -86,6 +93,20 @@ class Store:
             for _ in group:
                 _report(self._queue.popleft())
 
+    async def _refuse_files(self, group: list[_Operation]) -> None:
+        """Fails the operations that store a file, since the others may well fit without them."""
+        for operation in group:
+            if operation.stores_file:
+                self._queue.remove(operation)
+                operation.error = NoRoom()
+                _report(operation)
+        await asyncio.get_running_loop().run_in_executor(self._executor, room.reclaim, self.database)
+
+    def _before_file(self, operation: _Operation, size: int) -> None:
+        operation.stores_file = True
+        if isinstance(self._target, Path):
+            room.require(self._target, size)
+
     def _commit(self, group: list[_Operation]) -> None:
         """Cuts the group short at one that must wait for another node, and so lets go of the rows before it."""
         with self.database.begin() as whole:
@@ -95,7 +116,8 @@ class Store:
                 if grouped:  # on the driver's cursor, since SQLAlchemy's savepoints cost as much as an operation
                     cursor.execute("SAVEPOINT own")
                 try:
-                    operation.result = self._run(operation.run)
+                    tx = Transaction(self.database.connection, partial(self._before_file, operation))
+                    operation.result = self._run(operation.run, tx)
                 except Exception as error:
                     trouble = self.database.trouble(error)
                     if trouble in (Trouble.WAIT, Trouble.FATAL):
@@ -110,8 +132,7 @@ class Store:
                 if grouped:
                     cursor.execute("RELEASE own")
 
-    def _run(self, operation: Callable[[Transaction], T]) -> T:
-        tx = Transaction(self.database.connection)
+    def _run(self, operation: Callable[[Transaction], T], tx: Transaction) -> T:
         result = operation(tx)
         tx.flush()
         return result

@@ -4,11 +4,13 @@ import asyncio
 from base64 import b64encode
 from pathlib import Path
 
+from turnkeeper.agents import nofollow
 from turnkeeper.agents.builtin.provider import Picture
 from turnkeeper.agents.media.child import apart
 from turnkeeper.agents.media.parsers import images
 from turnkeeper.agents.media.recent import Recent
 from turnkeeper.core.errors import Unreadable
+from turnkeeper.pools import FILE_MEMORY
 
 PICTURE_BYTES = 50 * 2**20
 
@@ -23,9 +25,10 @@ def media_type(drawn: bytes) -> str:
 async def scaled(file: Path) -> Picture | None:
     """The same bytes each time, so that the provider's cache holds. None if the file is missing or unusable."""
 
-    async def scale() -> bytes:
+    async def scale(size: int) -> bytes:
         try:
-            return await apart(images.draw, await asyncio.to_thread(file.read_bytes))
+            async with FILE_MEMORY.hold(size):
+                return await apart(images.draw, await asyncio.to_thread(nofollow.read, file, PICTURE_BYTES))
         except Unreadable:
             return b""  # kept too, or every request would wait for it again
 
@@ -33,7 +36,7 @@ async def scaled(file: Path) -> Picture | None:
         status = file.stat()
         if not file.is_file() or status.st_size > PICTURE_BYTES:
             return None
-        data = await _recent.get((file, status.st_mtime_ns, status.st_size), scale)
+        data = await _recent.get((file, status.st_mtime_ns, status.st_size), lambda: scale(status.st_size))
     except OSError:
         return None
     return Picture(media_type(data), b64encode(data).decode()) if data else None
