@@ -1,6 +1,5 @@
 import asyncio
 import json
-import os
 import shutil
 import socket
 import sys
@@ -14,20 +13,22 @@ from tests.support.model import error
 from tests.support.telegram import TOKEN
 from tests.support.world import KEY
 from tests.tools.test_mcp import FRAGILE, configure
+from turnkeeper.agents.builtin.sandbox import probe
+from turnkeeper.agents.builtin.sandbox.planning import Sandbox
 from turnkeeper.cli import doctor, home
 
 
-def path_with_bubblewrap(folder, script):
-    folder.mkdir()
-    (folder / "bwrap").write_text(f"#!/bin/sh\n{script}\n")
-    (folder / "bwrap").chmod(0o755)
-    return f"{folder}:{os.environ['PATH']}"
+def without_sandbox(monkeypatch, fault):
+    def find():
+        raise probe.NoSandbox(fault)
+
+    monkeypatch.setattr(probe, "find", find)
 
 
 @pytest.fixture
-def examine(process, monkeypatch, capsys, empty_store, tmp_path):
+def examine(process, monkeypatch, capsys, empty_store):
     shutil.copy(empty_store, process.folder)
-    monkeypatch.setenv("PATH", path_with_bubblewrap(tmp_path / "works", "exit 0"))
+    monkeypatch.setattr(probe, "find", lambda: Sandbox("bubblewrap"))  # tests/sandbox tries the real ones
 
     async def examine(webhook="", **env):
         """Returns whether it passed, each line's mark and check, and all that it printed."""
@@ -68,17 +69,18 @@ async def test_a_sound_set_up_passes_beside_serve(process, examine, port, tmp_pa
     await process.until(lambda: not agent.survivors())
 
 
-async def test_warnings_are_no_failures(process, examine, tmp_path):
-    path = path_with_bubblewrap(tmp_path / "broken", "echo No namespaces >&2; exit 1")
+async def test_warnings_are_no_failures(process, examine, monkeypatch):
+    without_sandbox(monkeypatch, "No namespaces")
     (process.folder / "skills/tea").mkdir(parents=True)
     (process.folder / "skills/tea/SKILL.md").write_text("---\nname: [\n---\n")
-    passed, marks, said = await examine("https://bot.test/hook-secret", TELEGRAM_ALLOWED_USERS="", PATH=path)
+    passed, marks, said = await examine("https://bot.test/hook-secret", TELEGRAM_ALLOWED_USERS="")
     assert (passed, not_ok(marks)) == (True, [f"warning {name}" for name in ("shell", "skills", "telegram", "admin")])
     assert ("hook-secret" in said, "No namespaces" in said, "tea/SKILL.md" in said) == (False, True, True)
 
 
 @pytest.mark.xdist_group("mcp")
-async def test_the_tools_are_checked(process, examine, tmp_path):
+async def test_the_tools_are_checked(process, examine, tmp_path, monkeypatch):
+    without_sandbox(monkeypatch, "bubblewrap is not installed")
     configure(process.folder, good={"command": sys.executable, "args": ["-Sc", FRAGILE]}, gone={"command": "no-such"})
     (tmp_path / "sleep").symlink_to(shutil.which("sleep"))  # the watcher's
     bare = {"TELEGRAM_BOT_TOKEN": "", "PATH": tmp_path, "TURNKEEPER_SANDBOX": "workspace"}

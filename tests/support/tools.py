@@ -4,17 +4,16 @@ import json
 
 from turnkeeper.agents.builtin.tools import box
 from turnkeeper.agents.builtin.tools.base import Kit
-from turnkeeper.agents.workspace import Workspace
 from turnkeeper.cli import home, settings
 from turnkeeper.cli.equipment import equipment
 from turnkeeper.core.agent import Rights
 from turnkeeper.core.record import Call
 
 
-def kit(guest=None):
-    loaded, rights = settings.load(), Rights(guest)
+def kit(guest=None, **more):
+    loaded, rights = settings.load(), Rights(guest, **more)
     equipped = equipment(loaded)
-    workspace = Workspace(home.workspace(loaded), rights, lambda: equipped.standing.places)
+    workspace = equipped.workspace(home.workspace(loaded), rights)
     workspace.locate(".")
     return Kit(equipped, rights, workspace)
 

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tests.http.test_completions import lines
-from tests.support import telegram
+from tests.support import sandboxes, telegram
 from tests.support.loop import now
 from tests.support.model import Reply, write
 from tests.support.telegram import ME, OTHER
@@ -130,7 +130,8 @@ async def test_an_api_client_approves_with_its_next_message(world):
 
 
 async def test_always_allow_covers_one_pattern_for_one_person_until_revoked(world, process):
-    await world.start(sandbox="off", shell_allow="true")
+    sandboxes.require_any()
+    await world.start(shell_allow="true")
 
     def run(command, user=ME):
         world.model.play(Reply(calls=[("shell", {"command": command})]))
@@ -138,7 +139,7 @@ async def test_always_allow_covers_one_pattern_for_one_person_until_revoked(worl
 
     run("echo -n 1")
     asked = await request(world)
-    assert asked["text"].endswith("Always allow covers: echo …")
+    assert "Always allow covers: echo …\n" in asked["text"]
     world.telegram.press(asked, 1)
     for done, command in enumerate(("echo 2", "true"), 1):
         await world.until(lambda done=done: len(world.answers()) == done)
@@ -182,7 +183,8 @@ async def test_read_only_calls_run_side_by_side_and_others_in_order(world):
     first, second = world.model.asks
     assert round(second.at - first.at) == 6
     assert ["a (" in result for result in second.results] == [False, False, False, False, True]
-    assert world.screen()[0].endswith("(5 tool calls)")
+    shown = world.telegram.called("sendMessage", "editMessageText")
+    assert any(call.params["text"].endswith("(5 tool calls)") for call in shown)
 
 
 async def test_a_model_that_repeats_a_failing_call_is_stopped(world):

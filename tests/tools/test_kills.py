@@ -15,7 +15,8 @@ ASKING, RUNNING, STOPPING, SEARCHING = USERS = range(2000, 2004)
 
 async def test_a_command_runs_at_most_once_and_leaves_no_process(process):
     def lasting(name):
-        return "shell", {"command": f"mkdir -p {name}; cd {name}; echo ran >> runs; {FAMILY}; wait"}
+        """It is unconfined, since a confined command may number its processes for itself."""
+        return "shell", {"command": f"mkdir -p {name}; cd {name}; echo ran >> runs; {FAMILY}; wait", "unconfined": True}
 
     calls = {
         "Q1": ("shell", {"command": "echo ran >> asked"}),

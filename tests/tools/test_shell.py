@@ -1,4 +1,4 @@
-"""The shell tool, without bubblewrap. tests/live/test_sandbox.py has it with."""
+"""The shell tool, where no sandbox works. tests/sandbox has it in each real one."""
 
 import asyncio
 import re
@@ -7,12 +7,10 @@ import sys
 
 import pytest
 
-from tests.support import tools
-from turnkeeper.agents.builtin import sandbox
+from tests.support import sandboxes, tools
 from turnkeeper.agents.builtin.tools import box, output
 from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, ToolError
 from turnkeeper.agents.builtin.tools.shell import Shell
-from turnkeeper.core.rules import Rule
 
 KEY = "sk-0123456789-never-shown"
 # A child that ignores SIGTERM, and on Linux one that leaves the group.
@@ -29,7 +27,7 @@ def survivors(file):
 
 @pytest.fixture(autouse=True)
 def bare(monkeypatch):
-    monkeypatch.setattr(sandbox, "fault", lambda confined: "bubblewrap is not installed")
+    sandboxes.use_none(monkeypatch)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
 
 
@@ -93,14 +91,16 @@ async def test_what_is_asked_about(process, monkeypatch):
         return Shell(command=command).question(kit)
 
     assert [await ask(command) for command in ("git status -s", "cat notes")] == [None, None]
-    for command in ("git status; id", "cat $(id)", "cat a > b", "cat a\nid", "git statusx"):
-        assert (await ask(command)).subject == command
-    assert (await ask("git ls-files -m")).rule == Rule("shell", "git ls-files", prefix=True)
+    for command in ("git status; id", "cat $(id)", "cat a > b", "cat a\nid", "git statusx", "git ls-files -m"):
+        question = await ask(command)
+        assert (question.title, question.session_rule) == ("Run an unconfined command", None)
+        assert (str(question.rule), question.rule.prefix) == (f"cd {process.workspace} && {command}", False)
+        assert "That includes the gateway's keys. No command can be confined here" in question.detail
     for command in ("cat SOUL.md", "cat agents.MD", "cat skills/a/SK''ILL.md"):
         question = await ask(command)
-        assert (question.detail, question.rule) == (command, None)
+        assert (question.detail.partition("\n\n")[0], question.rule) == (command, None)
     question = await ask("echo é\u202e\r\x1b\u3164\nid")
-    assert (question.detail, question.rule) == ("echo é<U+202E><U+000D><U+001B><U+3164>\nid", None)
+    assert (question.detail.partition("\n\n")[0], question.rule) == ("echo é<U+202E><U+000D><U+001B><U+3164>\nid", None)
 
 
 @pytest.mark.parametrize(("setting", "guest"), [("workspace", None), ("auto", 7), ("off", 7)])

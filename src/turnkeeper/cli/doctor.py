@@ -11,9 +11,9 @@ from functools import partial
 from tempfile import TemporaryFile
 from threading import Thread
 
-from turnkeeper.agents.builtin import sandbox
 from turnkeeper.agents.builtin.mcp.server import START_S, Server, ServerError
 from turnkeeper.agents.builtin.models import Models
+from turnkeeper.agents.builtin.sandbox import planning, probe
 from turnkeeper.agents.builtin.standing import Standing
 from turnkeeper.cli import acp_agents, address, home, mcp_servers, media, platforms, wiring
 from turnkeeper.cli.agents import Agents
@@ -22,6 +22,7 @@ from turnkeeper.cli.equipment import equipment
 from turnkeeper.cli.settings import Settings, load
 from turnkeeper.cli.setup import bots, providers
 from turnkeeper.cli.setup.saving import Refused
+from turnkeeper.core.agent import Rights
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.failure import Failed
 from turnkeeper.core.hosted import BUILTIN, PREFIX, Link
@@ -194,15 +195,29 @@ def _agent(settings: Settings, name: str) -> str:
 def _shell(settings: Settings) -> str:
     if "shell" in settings.turnkeeper_disabled_tools:
         return "It is disabled."
-    exposed = f"A command can read the keys and the store in {home.prepare()}."
+    exposed = f"Every command asks as unconfined, and can read the keys and the store in {home.prepare()}."
     if settings.turnkeeper_sandbox == "off":
         raise Caution(f"TURNKEEPER_SANDBOX is off. {exposed}")
-    confined = settings.turnkeeper_sandbox == "workspace"
-    if fault := sandbox.fault(confined):
-        if confined:
-            raise SetupError(f"No command can run, since {fault}. {sandbox.FIX}, or change TURNKEEPER_SANDBOX.")
-        raise Caution(f"There is no sandbox, since {fault}. {exposed} {sandbox.FIX}.")
-    return f"bubblewrap {'confines commands to the workspace' if confined else 'hides the keys and the store'}."
+    try:
+        sandbox = probe.find()
+    except probe.NoSandbox as error:
+        fault, harm = str(error), exposed
+    else:
+        fault, harm = _obstacle(settings, sandbox), "Every command asks as unconfined."
+    if fault and settings.turnkeeper_sandbox == "workspace":
+        raise SetupError(f"No command can run with TURNKEEPER_SANDBOX=workspace, since {fault}. {probe.cure()}")
+    if fault:
+        raise Caution(f"No command can be confined, since {fault}. {harm} {probe.cure()}")
+    if sandbox.mechanism == "Landlock":
+        better = f"{probe.fault(probe.candidates()[0])}. {probe.cure()}"
+        return f"Landlock confines commands, less closely than bubblewrap would, since {better}"
+    return f"{sandbox.mechanism} confines commands."
+
+
+def _obstacle(settings: Settings, sandbox: planning.Sandbox) -> str:
+    equipped = equipment(settings)
+    workspace = equipped.workspace(home.workspace(settings), Rights(None))
+    return planning.obstacle(sandbox, planning.Ground(equipped.standing, workspace, {}, guest=False))
 
 
 def _standing(settings: Settings) -> str:
@@ -244,4 +259,4 @@ def _admin(settings: Settings) -> str:
         for name in store.run_now(lambda tx: access.without_admin(tx, platforms.roles(settings), names)):
             fix = f"Send the bot the code that `turnkeeper serve` prints, or set {name.upper()}_ADMINS."
             raise Caution(f"Nobody is admin on {name} yet. {fix}")
-    return "Each bot has an admin."
+    return " ".join(["Each bot has an admin.", *platforms.implied_admins(settings)])

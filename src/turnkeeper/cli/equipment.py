@@ -27,6 +27,7 @@ def equipment(settings: Settings) -> Equipment:
         environment=acp_agents.foreign_environment(settings),
         shell_allow=tuple(map(rules.listed, settings.turnkeeper_shell_allow)),
         shell_timeout_s=settings.turnkeeper_shell_timeout,
+        shell_memory_mb=settings.turnkeeper_shell_memory_mb,
         sandbox=settings.turnkeeper_sandbox,
         fetch_allow=settings.turnkeeper_fetch_allow,
         fetch_trust=settings.turnkeeper_fetch_trust,

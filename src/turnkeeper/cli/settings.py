@@ -126,6 +126,7 @@ class Settings(BaseSettings):
     turnkeeper_disabled_tools: Names = ()
     turnkeeper_shell_allow: Phrases = ()
     turnkeeper_shell_timeout: Seconds = 120
+    turnkeeper_shell_memory_mb: int = Field(2048, ge=32, le=2**30)
     turnkeeper_sandbox: Annotated[Literal["auto", "workspace", "off"], Lower] = "auto"
     turnkeeper_fetch_allow: Phrases = ()
     turnkeeper_fetch_trust: Phrases = ()

@@ -4,7 +4,8 @@ import re
 import shlex
 from dataclasses import dataclass
 
-SHELL = "shell"
+SHELL = "shell"  # a rule for this tool covers only confined commands
+UNCONFINED = "unconfined shell"
 
 _BLANKS = " \t\n"  # to the shell, any other kind of space is part of a word
 # Anything that chains, substitutes, redirects, expands or hides the rest of a line, even within quotes.
@@ -35,6 +36,9 @@ class Rule:
         return subject.strip(_BLANKS) == self.pattern or bool(self.prefix and ours and theirs[: len(ours)] == ours)
 
 
+EVERY_CONFINED = Rule(SHELL, "every confined command", everything=True)
+
+
 def listed(entry: str) -> Rule:
     """From the admin's allowlist, where `git status` and `git status *` mean the same."""
     return Rule(SHELL, entry.strip().removesuffix(":*").removesuffix(" *"), prefix=True)
@@ -45,6 +49,15 @@ def suggested(command: str) -> Rule:
     words = _words(command)
     prefix = next((prefix for length in (2, 1) if _READERS.fullmatch(prefix := " ".join(words[:length]))), None)
     return Rule(SHELL, prefix, prefix=True) if prefix else Rule(SHELL, command.strip(_BLANKS))
+
+
+def exactly(command: str, folder: str) -> Rule:
+    """Returns the rule for one unconfined command. In another folder the same words are another command."""
+    return Rule(UNCONFINED, f"cd {shlex.quote(folder)} && {command.strip(_BLANKS)}")
+
+
+def only_reads(command: str) -> bool:
+    return suggested(command).prefix
 
 
 def _words(command: str) -> list[str]:

@@ -2,112 +2,163 @@
 
 import asyncio
 import re
-from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from subprocess import DEVNULL, PIPE, STDOUT
 
 from pydantic import Field
 
-from turnkeeper.agents.builtin import sandbox
+from turnkeeper.agents.builtin.sandbox import changeable, planning, probe
+from turnkeeper.agents.builtin.sandbox.commands import Run
 from turnkeeper.agents.builtin.tools.base import Kit, Tool, ToolError
 from turnkeeper.agents.builtin.tools.output import capped, visible
-from turnkeeper.agents.watched import Watched
 from turnkeeper.core import rules
 from turnkeeper.core.approval import Question, plain_question
+from turnkeeper.core.text import clip
 
-HEAD_BYTES, TAIL_BYTES = 4_000_000, 900_000
+PUT_BACK_NAMED = 5
 
 _STANDING = re.compile(r"(soul|agents|skill)\.md", re.IGNORECASE)
-_FOR_GUESTS = re.compile(r"PATH|LANG|LC_\w+|TZ")  # the rest may hold the owner's keys to other things
-_NOT_UTF8 = "\n[Bytes that are not UTF-8 show as \ufffd. read_file reads a file in any encoding]"
+_BLOCKED = re.compile(
+    r"Read-only file system|Permission denied|not permitted|resource busy|unreachable|resolve host|name resolution"
+    r"|EAI_AGAIN|ENOTFOUND|No such file|not found",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class _Way:
+    """Says how one command is to be run."""
+
+    folder: Path
+    ground: planning.Ground
+    sandbox: planning.Sandbox | None
+    confined: bool  # whether its files are; the setting `workspace` keeps them so even with the network
+    network: bool
+    reason: str = ""  # why it is unconfined, if the model did not ask for that
 
 
 class Shell(Tool):
-    """Run a shell command in the workspace. It has no input, and whatever it starts ends with it."""
+    """Run a shell command. It has no input, and whatever it starts ends with it."""
 
     tool = rules.SHELL
     command: str = Field(min_length=1)
+    folder: str = Field("", description="Where to run it, if not in the current folder")
+    unconfined: bool = Field(
+        False, description="Only if it needs the network, or files outside your folders. The user is asked each time"
+    )
+
+    _way: _Way | None = None
 
     @classmethod
     def offered(cls, kit: Kit) -> bool:
         return kit.grants("shell")
 
     async def question(self, kit: Kit) -> Question | None:
-        if _is_confined(kit):
-            await asyncio.to_thread(_require_sandbox)  # nobody is asked about what cannot run
+        self._way = way = await asyncio.to_thread(self._choose_way, kit)  # nobody is asked about what cannot run
         shown = visible(self.command)
-        if _STANDING.search(re.sub(r"""['"\\]""", "", self.command)):
-            return plain_question("Run a command that may change its standing orders", shown)
+        detail = shown if way.folder == kit.workspace.root else f"{shown}\n\nIn {visible(str(way.folder))}"
+        kind = "an unconfined command" if way.network else "a confined command"
+        if way.network:
+            detail += "\n\n" + await asyncio.to_thread(self._caution, kit, way)
+        if not way.confined and _STANDING.search(re.sub(r"""['"\\]""", "", self.command)):
+            return plain_question(f"Run {kind} that may change its standing orders", detail)
         if any(rule.covers(self.tool, self.command) for rule in kit.equipment.shell_allow):
             return None
         if shown != self.command:
-            return plain_question("Run a command that has invisible characters", shown)
-        return plain_question("Run a command", shown, rules.suggested(self.command), self.command)
+            return plain_question(f"Run {kind} that has invisible characters", detail)
+        if way.network:
+            rule = rules.exactly(self.command, str(way.folder))
+            return plain_question(f"Run {kind}", detail, rule, rule.pattern)
+        return plain_question(f"Run {kind}", detail, rules.suggested(self.command), self.command, rules.EVERY_CONFINED)
 
     async def run(self, kit: Kit) -> str:
-        standing, folder, seconds = kit.equipment.standing, kit.workspace.locate("."), kit.equipment.shell_timeout_s
-        before = await asyncio.to_thread(standing.fingerprint, folder)
-        command = _Command()
-        await command.spawn(await asyncio.to_thread(self._words, kit, folder), _environment(kit), folder)
+        # It runs in the way that was asked about, whatever has changed since.
+        way = self._way or await asyncio.to_thread(self._choose_way, kit)
+        standing, run = kit.equipment.standing, Run(kit.equipment.shell_timeout_s)
+        before = None if way.confined else await asyncio.to_thread(standing.fingerprint, kit.workspace.root)
         try:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(command.exited.wait(), seconds)
-            late = not command.exited.is_set()
+            await self._start(kit, way, run, kit.workspace.writable)
         finally:
-            await command.close(drain_s=1.5)  # by then the watcher has killed what would not end
-            if await asyncio.to_thread(standing.fingerprint, folder) != before:
+            if before and await asyncio.to_thread(standing.fingerprint, kit.workspace.root) != before:
                 kit.notices.append("A command changed the agent's standing orders: SOUL.md, AGENTS.md or a skill.")
-        output = await asyncio.to_thread(lambda: capped(command.output, kit))
-        if late or command.status:
-            ending = f"was ended at its time limit of {seconds:g} s" if late else command.ending
-            raise ToolError(f"the command {ending}.\n{output}".rstrip())
-        return output or "[No output]"
+            if put_back := _put_back(run):
+                kit.notices.append(put_back)
+        output = await asyncio.to_thread(lambda: capped(run.output(), kit))
+        notes = [f"[{put_back}]"] * bool(put_back)
+        if ending := _bad_ending(run, kit):
+            if not way.network and kit.rights.guest is None and _BLOCKED.search(output):
+                notes.append("[It was confined to your folders, with no network. If that is the cause, set unconfined]")
+            raise ToolError("\n".join([f"the command {ending}.", output.rstrip(), *notes]).rstrip())
+        return "\n".join([output or "[No output]", *notes])
 
-    def _words(self, kit: Kit, folder: Path) -> list[str]:
+    async def _start(self, kit: Kit, way: _Way, run: Run, writable: tuple[Path, ...]) -> None:
         words = ["/bin/bash" if Path("/bin/bash").exists() else "/bin/sh", "-c", "--", self.command]
-        if confined := _is_confined(kit):
-            _require_sandbox()
-        elif kit.equipment.sandbox == "off" or sandbox.fault(confined):
-            return words
-        guest = kit.rights.guest is not None
-        return [*sandbox.wrapper(kit.equipment.standing, folder, confined=confined, guest=guest), *words]
+        if way.sandbox is None:
+            await run.bare(words, kit.equipment.environment, way.folder)
+            return
+        memory_mb = kit.equipment.shell_memory_mb
+        command = planning.Command(words, way.folder, writable, way.confined, way.network, memory_mb)
+        await run.sandboxed(await asyncio.to_thread(planning.plan, way.sandbox, way.ground, command))
+
+    def _choose_way(self, kit: Kit) -> _Way:
+        if "\0" in self.command:
+            raise ToolError("a command cannot hold a null byte")
+        guest, setting = kit.rights.guest is not None, kit.equipment.sandbox
+        if guest and self.unconfined:
+            raise ToolError("a guest's commands are always confined. Nothing was run.")
+        folder = kit.workspace.locate(self.folder or ".")
+        if not any(map(folder.is_relative_to, kit.workspace.writable)):
+            raise ToolError(f"{self.folder} is outside the folders that commands may run in")
+        if not folder.is_dir():
+            raise ToolError(f"there is no folder {folder}")
+        ground = planning.Ground(kit.equipment.standing, kit.workspace, kit.equipment.environment, guest)
+        sandbox, fault = (None, "TURNKEEPER_SANDBOX is off") if setting == "off" and not guest else _sandbox(ground)
+        if guest or setting == "workspace":
+            if fault:
+                raise ToolError(f"commands must be confined to the workspace, but {fault}. Nothing was run.")
+            return _Way(folder, ground, sandbox, confined=True, network=self.unconfined)
+        unconfined = self.unconfined or bool(fault)
+        return _Way(folder, ground, sandbox, confined=not unconfined, network=unconfined, reason=fault)
+
+    def _caution(self, kit: Kit, way: _Way) -> str:
+        reach = "It can use the network" + ("." if way.confined else ", and read and change all your files.")
+        if way.sandbox is None:
+            reach += " That includes the gateway's keys."
+        reason = way.reason and "No command can be confined here; `turnkeeper doctor` says why."
+        path = kit.equipment.environment.get("PATH", "")
+        warning = visible(changeable.warning(self.command, way.folder, kit.workspace, path))
+        return " ".join(filter(None, [reach, reason, warning]))
 
 
-def _is_confined(kit: Kit) -> bool:
-    return kit.rights.guest is not None or kit.equipment.sandbox == "workspace"
+def _sandbox(ground: planning.Ground) -> tuple[planning.Sandbox | None, str]:
+    """Returns the sandbox that works here, if any, and why it cannot confine a command, if it cannot."""
+    try:
+        sandbox = probe.find()
+    except probe.NoSandbox as error:
+        return None, str(error)
+    return sandbox, planning.obstacle(sandbox, ground)
 
 
-def _require_sandbox() -> None:
-    if fault := sandbox.fault(confined=True):
-        raise ToolError(f"commands must be confined to the workspace, but {fault}. Nothing was run.")
+def _put_back(run: Run) -> str:
+    if not (sentences := run.report.put_back):
+        return ""
+    named = [clip(visible(sentence).replace("\n", "<U+000A>"), 500) for sentence in sentences[:PUT_BACK_NAMED]]
+    rest = [f"So it went with {len(sentences) - len(named):,} more."] * (len(sentences) > len(named))
+    start = "Files that run or instruct later changed while a confined command ran, and that needs an approval."
+    return " ".join([start, *named, *rest])
 
 
-def _environment(kit: Kit) -> dict[str, str]:
-    given = kit.equipment.environment
-    env = {name: value for name, value in given.items() if kit.rights.guest is None or _FOR_GUESTS.fullmatch(name)}
-    return env | {"HOME": str(kit.workspace.root), "TMPDIR": "/tmp"} if _is_confined(kit) else env
-
-
-class _Command(Watched):
-    streams = (DEVNULL, PIPE, STDOUT)
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._kept, self._dropped = bytearray(), 0
-
-    @property
-    def output(self) -> str:
-        gap = f"\n[{self._dropped:,} bytes were not kept]\n".encode() * bool(self._dropped)
-        data = self._kept[:HEAD_BYTES] + gap + self._kept[HEAD_BYTES:]
-        try:
-            return data.decode()
-        except UnicodeDecodeError:
-            # Output mixes many sources and cuts letters in half, so a guess at one encoding would garble the rest.
-            return data.decode(errors="replace") + _NOT_UTF8
-
-    async def _drain(self) -> None:
-        while data := await self.stdout.read(TAIL_BYTES):
-            self._kept += data
-            if (excess := len(self._kept) - HEAD_BYTES - TAIL_BYTES) > 0:
-                del self._kept[HEAD_BYTES : HEAD_BYTES + excess]
-                self._dropped += excess
+def _bad_ending(run: Run, kit: Kit) -> str:
+    """Returns how the command failed, or nothing."""
+    report, equipment = run.report, kit.equipment
+    if report.fault:
+        return f"could not be run in its sandbox: {report.fault}"
+    if run.late:
+        return f"was ended at its time limit of {equipment.shell_timeout_s:g} s"
+    if report.exceeded == "memory":
+        return f"was ended at its memory limit of {equipment.shell_memory_mb:,} MB (TURNKEEPER_SHELL_MEMORY_MB)"
+    if report.exceeded:
+        return f"was ended at its limit of {planning.TASKS:,} processes and threads"
+    if report.status < 0:
+        return f"was ended by signal {-report.status}"
+    return f"exited with status {report.status}" if report.status else ""

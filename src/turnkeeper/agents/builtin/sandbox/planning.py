@@ -1,0 +1,158 @@
+"""Decides what a sandboxed command may reach."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+import turnkeeper
+from turnkeeper.agents.builtin import protected
+from turnkeeper.agents.builtin.sandbox import identity, toolchains
+from turnkeeper.agents.builtin.sandbox.warden.plan import Mechanism, Plan, is_within
+from turnkeeper.agents.builtin.standing import Standing
+from turnkeeper.agents.workspace import Workspace
+
+TASKS = 1024
+SECRETS = 300  # each takes a mount to hide, so with more than this a guest's command sees no skill
+STATE = "commands"  # in the home folder
+
+# The rest of the environment may hold the owner's keys to other things.
+_FOR_GUESTS = re.compile(r"PATH|LANG|LC_\w+|TZ")
+_FOR_ADMINS = re.compile(
+    rf"{_FOR_GUESTS.pattern}|USER|LOGNAME|EMAIL|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL)|VIRTUAL_ENV|CONDA_PREFIX"
+    r"|GOROOT|JAVA_HOME|PYENV_(ROOT|VERSION)|RUSTUP_(HOME|TOOLCHAIN)|LD_LIBRARY_PATH|PYTHONPATH|NODE_PATH"
+)
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    """Names a way to confine commands."""
+
+    mechanism: Mechanism
+    program: str = ""
+
+
+@dataclass(frozen=True)
+class Ground:
+    """Holds the folders and the environment that a turn's commands start from."""
+
+    standing: Standing
+    workspace: Workspace
+    environment: Mapping[str, str]
+    guest: bool
+
+    @cached_property
+    def folders(self) -> list[str]:
+        return list(map(str, self.workspace.writable))
+
+    @cached_property
+    def fixed(self) -> list[str]:
+        """Lists what must stay read-only: the persona, the skills, and the gateway's own code if it is in reach."""
+        code = map(os.path.realpath, (*turnkeeper.__path__, sys.prefix, sys.base_prefix))
+        places = {*map(str, self.workspace.standing), *(place for place in code if is_within(place, self.folders))}
+        return sorted(places - set(self.hidden))
+
+    @cached_property
+    def hidden(self) -> list[str]:
+        places = {*self.workspace.hidden}
+        if self.guest:
+            secrets = set(islice(_secrets_of_skills(self.workspace), SECRETS + 1))
+            skills = {place for place in self.workspace.standing if place.is_dir()}
+            places |= {self.workspace.base, *(secrets if len(secrets) <= SECRETS else skills)}
+        return sorted(map(str, places))
+
+
+@dataclass(frozen=True)
+class Command:
+    words: list[str]
+    folder: Path
+    writable: Sequence[Path]  # the turn's other folders can only be read
+    confined: bool
+    network: bool
+    memory_mb: int
+
+
+def obstacle(sandbox: Sandbox, ground: Ground) -> str:
+    """Returns why this sandbox cannot confine a command in these folders, or nothing."""
+    if sandbox.mechanism == "Landlock":
+        for place in (*ground.hidden, *ground.fixed):
+            if is_within(place, ground.folders):
+                return f"Landlock cannot protect {place}, which is inside a folder that commands may write"
+    return ""
+
+
+def plan(sandbox: Sandbox, ground: Ground, command: Command) -> Plan:
+    standing, env, writable = ground.standing, dict(ground.environment), list(map(str, command.writable))
+    read_only = [folder for folder in ground.folders if folder not in writable]
+    named = [str(place) for place in (standing.persona, standing.skills.folder)]
+    readable = [*(place for place in named if os.path.realpath(place) in ground.fixed), *ground.fixed]
+    links, files = {}, {}
+    if command.confined:
+        readable += toolchains.of_system()
+        if not ground.guest:
+            links = toolchains.in_home(env)
+            readable += [*links.values(), *toolchains.named_in(env)]
+            files = identity.git_files(env | {"PATH": _trusted_path(env, ground.folders)}, command.folder)
+        passed = _FOR_GUESTS if ground.guest else _FOR_ADMINS
+        env = {name: value for name, value in env.items() if passed.fullmatch(name)}
+        env["GIT_CONFIG_NOSYSTEM"] = "1"  # that file may hold credentials, and git gives up if it is denied it
+    return Plan(
+        mechanism=sandbox.mechanism,
+        program=sandbox.program,
+        words=command.words,
+        env=env,
+        folder=str(command.folder),
+        state=str(standing.home / STATE),
+        writable=writable if command.confined else ground.folders,
+        readable=_outermost(readable, ground) + read_only * command.confined,
+        fixed=ground.fixed,
+        hidden=ground.hidden,
+        guarded=[*protected.INSTRUCTIONS, *protected.FOR_GIT, ".config/git"],
+        guarded_in_git=list(protected.IN_GIT_FOLDER),
+        aside=protected.SET_ASIDE,
+        home_links=links,
+        home_files=files,
+        confined=command.confined,
+        network=command.network,
+        named_sockets=not read_only,
+        memory_bytes=command.memory_mb * 2**20,
+        tasks=TASKS,
+    )
+
+
+def _outermost(places: Iterable[str], ground: Ground) -> list[str]:
+    """Leaves out what is missing or covered already, and what a command could have turned into a link."""
+    kept: list[str] = []
+    for place in sorted({os.path.normpath(place) for place in places if place.startswith("/")} - {"/"}):
+        if is_within(place, ground.hidden):
+            wanted = os.path.realpath(place) in ground.fixed
+        else:
+            wanted = not is_within(place, kept) and not _passes_through(place, ground.folders)
+        if wanted and os.path.exists(place):  # noqa: PTH110 (Path's raises)
+            kept.append(place)
+    return kept
+
+
+def _passes_through(place: str, folders: list[str]) -> bool:
+    """Returns whether the way to a place leads through one of the folders, from where a command could redirect it."""
+    return any(is_within(os.path.realpath(part), folders) for part in (Path(place), *Path(place).parents))
+
+
+def _trusted_path(env: Mapping[str, str], writable: list[str]) -> str:
+    """Returns the PATH without the folders in which a command could have put a program."""
+    folders = (folder for folder in env.get("PATH", os.defpath).split(os.pathsep) if folder.startswith("/"))
+    return os.pathsep.join(folder for folder in folders if not _passes_through(f"{folder}/git", writable))
+
+
+def _secrets_of_skills(workspace: Workspace) -> Iterator[Path]:
+    """Yields the files and folders among the skills that the file tools refuse to this turn."""
+    for place in workspace.standing:
+        for above, folders, files in os.walk(place):
+            paths = (Path(above, name) for name in (*folders, *files))
+            refused = [path for path in paths if not path.is_symlink() and workspace.objection(path)]
+            folders[:] = (name for name in folders if Path(above, name) not in refused)
+            yield from refused

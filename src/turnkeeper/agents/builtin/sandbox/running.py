@@ -1,0 +1,74 @@
+"""Starts a warden, and reads its report."""
+
+import asyncio
+import json
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from subprocess import PIPE
+
+from turnkeeper.agents.builtin.sandbox.warden.plan import Plan, Report
+from turnkeeper.core.text import one_line
+
+ENDING_S = 10  # a warden that needs longer to end a command and put files back goes on alone
+
+# -I and -S keep out the environment, the current folder and every installed package.
+_START = "import sys; sys.path.append(sys.argv[1]); from warden.main import main; main()"
+WARDEN = (sys.executable, "-I", "-S", "-c", _START, str(Path(__file__).resolve().parent))
+
+
+def encode(plan: Plan) -> bytes:
+    return json.dumps(plan._asdict()).encode() + b"\n"
+
+
+def decode(errors: bytes) -> Report:
+    last_line = errors.decode(errors="replace").strip().rpartition("\n")[2]
+    try:
+        return Report(**json.loads(last_line))
+    except (ValueError, TypeError):
+        return Report(fault=f"the process that watched it broke ({one_line(last_line) or 'it was killed'})")
+
+
+class Warden:
+    """Runs one command. It ends when `close` is called, or when the gateway dies."""
+
+    def __init__(self, process: asyncio.subprocess.Process, on_output: Callable[[bytes], None]) -> None:
+        self._process = process
+        self.finished = asyncio.create_task(self._follow(on_output))
+
+    @classmethod
+    async def start(cls, plan: Plan, on_output: Callable[[bytes], None]) -> "Warden":
+        process = await asyncio.create_subprocess_exec(
+            *WARDEN, stdin=PIPE, stdout=PIPE, stderr=PIPE, cwd="/", env={}, start_new_session=True
+        )
+        assert process.stdin
+        process.stdin.write(encode(plan))
+        return cls(process, on_output)
+
+    async def close(self) -> Report | None:
+        """Returns None if the warden is still at work."""
+        assert self._process.stdin
+        self._process.stdin.close()
+        await asyncio.wait([self.finished], timeout=ENDING_S)
+        return self.finished.result() if self.finished.done() else None
+
+    async def _follow(self, on_output: Callable[[bytes], None]) -> Report:
+        output, errors = self._process.stdout, self._process.stderr
+        assert output
+        assert errors
+
+        async def drain() -> None:
+            while data := await output.read(2**20):
+                on_output(data)
+
+        draining = asyncio.create_task(drain())
+        try:
+            report = decode(await errors.read())
+            with suppress(TimeoutError):  # an unconfined command may have handed its output to a daemon
+                async with asyncio.timeout(1):
+                    await draining
+                    await self._process.wait()
+            return report
+        finally:
+            draining.cancel()

@@ -1,0 +1,109 @@
+"""Starts a command under bubblewrap, which gives it its own view of the files, the processes and the network."""
+
+import os
+import socket
+import stat
+from contextlib import suppress
+
+from . import paths, seccomp
+from .launch import Launch
+from .plan import Plan, is_within
+from .survey import Survey
+
+# Each mount slows the start, so guarded places beyond the nearest are only put back afterwards.
+LOCKED_PLACES = 200
+
+# From a user namespace of its own, a command can list other processes, but cannot open their memory, environment or
+# files. Without capabilities, not even root can take a mount away.
+_ALWAYS = ("--unshare-user", "--cap-drop", "ALL", "--die-with-parent")
+
+
+class _Mounts:
+    def __init__(self) -> None:
+        self.options: dict[str, tuple[str, ...]] = {}
+        self.descriptors: list[int] = []
+
+    def bind(self, place: str, *, writable: bool) -> None:
+        """Binds by descriptor, so that a link which another command swaps in cannot bring in what it leads to."""
+        self.descriptors.append(paths.handle(place))
+        self.options[place] = ("--bind-fd" if writable else "--ro-bind-fd", str(self.descriptors[-1]))
+
+    def words(self) -> list[str]:
+        places = sorted(self.options, key=lambda place: place.split("/"))  # a folder comes before what is in it
+        masks = (place for place in places if self.options[place] == ("--tmpfs",))
+        return [
+            *(word for place in places for word in (*self.options[place], place)),
+            *(word for place in masks for word in ("--remount-ro", place)),
+        ]
+
+
+def unconfined(plan: Plan) -> Launch:
+    mounts = _mounts(plan, ["/"])
+    start = (plan.program, *_ALWAYS, "--dev-bind", "/", "/", "--tmpfs", f"/proc/{os.getppid()}")
+    return Launch([*start, *mounts.words(), "--chdir", plan.folder, "--", *plan.words], tuple(mounts.descriptors))
+
+
+def confined(plan: Plan, scratch: str, survey: Survey) -> Launch:
+    mounts = _mounts(plan, [*plan.readable, *plan.writable])
+    # These would otherwise be file systems in memory, which nothing bounds.
+    for place, source in ((scratch, scratch), ("/tmp", f"{scratch}/tmp"), ("/dev/shm", f"{scratch}/tmp")):
+        mounts.options.setdefault(place, ("--bind", source))
+    locked = _lock(mounts, plan, survey)
+    for endpoint in filter(_is_in_use, survey.endpoints):
+        mounts.options[endpoint] = ("--ro-bind", os.devnull)
+    words = [plan.program, *_ALWAYS, "--unshare-all", *["--share-net"] * plan.network, "--new-session"]
+    mounts.descriptors.append(rules := os.memfd_create("seccomp"))
+    os.pwrite(rules, seccomp.for_bubblewrap(named_sockets=plan.named_sockets), 0)
+    words += ["--seccomp", str(rules), "--proc", "/proc", "--dev", "/dev", *mounts.words()]
+    words += (word for place in ("/proc", "/dev", "/") for word in ("--remount-ro", place))
+    return Launch([*words, "--chdir", plan.folder, "--", *plan.words], tuple(mounts.descriptors), locked)
+
+
+def _mounts(plan: Plan, visible: list[str]) -> _Mounts:
+    mounts = _Mounts()
+    for place in plan.readable:
+        mounts.options[place] = ("--ro-bind-try", place)
+    for place in plan.writable:
+        mounts.bind(place, writable=True)
+    for place in filter(os.path.exists, [*plan.fixed, *plan.hidden]):
+        # A mount moves with the folder above it, which would free its path. A folder that is a mount cannot move.
+        for folder in paths.between(place, plan.writable if plan.confined else []):
+            if folder not in mounts.options and not is_within(folder, [*plan.fixed, *plan.hidden]):
+                mounts.bind(folder, writable=True)
+        if place in plan.fixed:
+            mounts.bind(place, writable=False)
+        elif os.path.isdir(place):
+            mounts.options[place] = ("--tmpfs",)
+        elif is_within(place, visible):
+            mounts.options[place] = ("--ro-bind", os.devnull)
+    return mounts
+
+
+def _lock(mounts: _Mounts, plan: Plan, survey: Survey) -> tuple[str, ...]:
+    """Makes the guarded places read-only and pins the repositories' folders. Returns the places that are locked."""
+
+    def distance(place: str) -> tuple[int, int]:
+        return -len(os.path.commonpath([place, plan.folder])), place.count("/")
+
+    existing = [place for place in survey.places if os.path.exists(place) and not os.path.islink(place)]
+    locked: list[str] = []
+    for place in sorted([*existing, *survey.repositories], key=distance)[:LOCKED_PLACES]:
+        if place not in mounts.options and not is_within(place, locked):
+            with suppress(OSError):  # it has changed just now, and will be looked at again after the command
+                mounts.bind(place, writable=place not in survey.places)
+                locked += [place] * (place in survey.places)
+    return tuple(locked)
+
+
+def _is_in_use(endpoint: str) -> bool:
+    """Returns whether a program outside may be behind a socket or a named pipe. A stale socket may be made anew."""
+    try:
+        if stat.S_ISSOCK(os.lstat(endpoint).st_mode):
+            # A stream's server never hears of a datagram socket's attempt. The descriptor keeps the address short.
+            with paths.parent_of(endpoint) as (folder, name), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as ours:
+                ours.connect(f"/proc/self/fd/{folder}/{name}")
+    except (ConnectionRefusedError, FileNotFoundError):
+        return False
+    except OSError:
+        return True
+    return True

@@ -1,0 +1,129 @@
+"""Finds, measures and ends all the processes that a command has started."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+from . import linux
+
+GRACE_S = 1.0
+
+
+class Member(NamedTuple):
+    parent: int
+    threads: int
+    resident_bytes: int
+
+
+class Family:
+    def __init__(self) -> None:
+        self.head = 0  # the process that the warden has started
+        self._strangers: set[str] = set()
+        if sys.platform == "linux":
+            linux.set_option(linux.SET_CHILD_SUBREAPER, 1)  # an orphan becomes our child, so none gets away
+            self._strangers = set(os.listdir("/proc"))
+
+    def members(self) -> dict[int, Member]:
+        everyone = self._from_proc() if sys.platform == "linux" else self._from_ps()
+        children: dict[int, list[int]] = {}
+        for pid, member in everyone.items():
+            children.setdefault(member.parent, []).append(pid)
+        found = children.pop(os.getpid(), [])
+        for pid in found:
+            found += children.pop(pid, [])
+        return {pid: everyone[pid] for pid in found}
+
+    def reap(self) -> int | None:
+        """Collects the children that have ended, and returns the head's status if it is among them."""
+        status = None
+        with suppress(ChildProcessError):
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if ended[0] == self.head:
+                    status = os.waitstatus_to_exitcode(ended[1])
+        return status
+
+    def end(self, *, gently: bool, spared: int = 0) -> None:
+        """Returns when none is left. `spared` gets no SIGTERM, since bubblewrap would answer it by killing the rest."""
+        deadline = time.monotonic() + GRACE_S * gently
+        if gently:
+            self._signal(set(self.members()) - {spared}, signal.SIGTERM)
+        while self._has_members():
+            overdue = time.monotonic() - deadline
+            if overdue >= 0 and not self._signal(set(self.members()), signal.SIGKILL) and overdue >= 5 * GRACE_S:
+                return  # what is left belongs to another user
+            time.sleep(0.005)
+
+    def _has_members(self) -> bool:
+        self.reap()
+        if sys.platform != "linux":
+            return bool(self.members())
+        try:
+            os.waitpid(-1, os.WNOHANG)
+        except ChildProcessError:
+            return False
+        return True
+
+    def _signal(self, pids: set[int], number: int) -> bool:
+        reached = False
+        for pid in pids:
+            with suppress(OSError):
+                os.kill(pid, number)
+                reached = True
+        return reached
+
+    def _from_proc(self) -> dict[int, Member]:
+        names = set(os.listdir("/proc"))
+        self._strangers &= names
+        pids = (int(name) for name in names - self._strangers if name.isdecimal())
+        return {pid: member for pid in pids if (member := _member(pid))}
+
+    def _from_ps(self) -> dict[int, Member]:
+        """macOS gives no orphan to the warden, so there whatever is in the head's process group counts as its child."""
+        listing = ["/bin/ps", "-A", "-o", "pid=,ppid=,pgid=,rss="]
+        with subprocess.Popen(listing, stdout=subprocess.PIPE, text=True) as ps:
+            rows = [map(int, line.split()) for line in ps.communicate()[0].splitlines()]
+        return {
+            pid: Member(os.getpid() if group == self.head else parent, 1, kilobytes * 1024)
+            for pid, parent, group, kilobytes in rows
+            if pid != ps.pid
+        }
+
+
+def includes(pid: int) -> bool:
+    """Returns whether a process or a thread descends from the warden."""
+    while member := _member(pid):
+        if (pid := member.parent) == os.getpid():
+            return True
+    return False
+
+
+def exceed_memory(members: dict[int, Member], limit: int) -> bool:
+    """Resident sizes are cheap to read, but they count mapped files, and a shared page once for each process."""
+    if sum(member.resident_bytes for member in members.values()) <= limit:
+        return False
+    return sum(_own_bytes(pid, member) for pid, member in members.items()) > limit
+
+
+def _own_bytes(pid: int, member: Member) -> int:
+    try:
+        with open(f"/proc/{pid}/smaps_rollup") as file:
+            sizes = re.findall(r"^(?:Pss_Anon|Pss_Shmem|SwapPss):\s*(\d+) kB", file.read(), re.MULTILINE)
+    except ProcessLookupError:
+        return 0
+    except OSError:
+        return member.resident_bytes
+    return sum(map(int, sizes)) * 1024 if len(sizes) > 1 else member.resident_bytes
+
+
+def _member(pid: int) -> Member | None:
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as file:
+            fields = file.read().rpartition(b")")[2].split()  # those after its name, as proc_pid_stat(5) lists them
+        return Member(int(fields[1]), int(fields[17]), int(fields[21]) * os.sysconf("SC_PAGE_SIZE"))
+    except (OSError, IndexError):
+        return None

@@ -1,0 +1,124 @@
+"""Carries out one plan.
+
+The plan is the first line of the input, and the end of the input means that the command must end. The command writes
+to the warden's output. The report is the last line of the error stream.
+"""
+
+import json
+import os
+import resource
+import select
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+from . import bubblewrap, family, landlock, requests, scratch, seatbelt
+from .guarding import Guard
+from .launch import Launch
+from .plan import Plan, Report
+
+MEASURE_EVERY_S = 0.1
+
+_INPUT = 0
+
+
+def main() -> None:
+    plan = Plan(**json.loads(sys.stdin.buffer.readline()))
+    try:
+        report = _run_confined(plan) if plan.confined else _run_unconfined(plan)
+    except (OSError, ValueError, subprocess.SubprocessError) as error:
+        report = Report(fault=str(error))
+    with suppress(BrokenPipeError):  # the gateway has died
+        print("\n" + json.dumps(report._asdict()), file=sys.stderr, flush=True)
+
+
+def _run_unconfined(plan: Plan) -> Report:
+    mechanisms = {"bubblewrap": bubblewrap.unconfined, "Landlock": landlock.unconfined}
+    return _run(plan, mechanisms.get(plan.mechanism, seatbelt.unconfined)(plan), plan.env, plan.writable)
+
+
+def _run_confined(plan: Plan) -> Report:
+    os.makedirs(plan.state, 0o700, exist_ok=True)
+    with scratch.folder(plan) as own:
+        guard = Guard(plan)
+        if plan.mechanism == "Landlock":
+            launch = landlock.confined(plan, own)
+        else:
+            launch = (bubblewrap if plan.mechanism == "bubblewrap" else seatbelt).confined(plan, own, guard.survey)
+        try:
+            report = _run(plan, launch, scratch.environment(plan, own), [*plan.writable, own])
+        finally:
+            put_back = guard.put_back(set(launch.locked))
+    return report._replace(put_back=tuple(put_back))
+
+
+def _run(plan: Plan, launch: Launch, env: dict[str, str], writable: list[str]) -> Report:
+    """Returns when the command and all that it started have ended."""
+    if select.select([_INPUT], [], [], 0)[0]:
+        return Report(-signal.SIGTERM)  # it was stopped while the folders were surveyed
+
+    def prepare_child() -> None:
+        if plan.confined and sys.platform == "linux":
+            _weaken(plan)
+        if launch.restrict:
+            launch.restrict()
+
+    signals = _signal_pipe()
+    processes, report = family.Family(), Report()
+    child = subprocess.Popen(
+        launch.words,
+        stdin=subprocess.DEVNULL,
+        stderr=sys.stdout,
+        cwd=plan.folder,
+        env=env,
+        pass_fds=launch.descriptors,
+        start_new_session=True,
+        preexec_fn=prepare_child,
+    )
+    processes.head = child.pid
+    try:
+        report = _watch(plan, processes, signals, launch.listener() if launch.listener else None, writable)
+    finally:
+        processes.end(gently=not report.exceeded, spared=child.pid if plan.mechanism == "bubblewrap" else 0)
+    return report
+
+
+def _watch(plan: Plan, processes: family.Family, signals: int, listener: int | None, writable: list[str]) -> Report:
+    sources = [_INPUT, signals] if listener is None else [_INPUT, signals, listener]
+    measure_at = time.monotonic() + MEASURE_EVERY_S
+    while (status := processes.reap()) is None:
+        ready = select.select(sources, [], [], MEASURE_EVERY_S)[0]
+        if _INPUT in ready or (signals in ready and signal.SIGTERM in os.read(signals, 4096)):
+            return Report(-signal.SIGTERM)
+        if listener is not None and listener in ready:
+            requests.answer(listener, writable)
+        if plan.confined and time.monotonic() >= measure_at:
+            members = processes.members()
+            if sum(member.threads for member in members.values()) > plan.tasks:
+                return Report(-signal.SIGKILL, "tasks")
+            if family.exceed_memory(members, plan.memory_bytes):
+                return Report(-signal.SIGKILL, "memory")
+            measure_at = time.monotonic() + MEASURE_EVERY_S
+    return Report(status)
+
+
+def _signal_pipe() -> int:
+    """Returns a descriptor that gets a byte for each child that ends, and for SIGTERM."""
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+    signal.set_wakeup_fd(writing, warn_on_full_buffer=False)
+    for number in (signal.SIGCHLD, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    return reading
+
+
+def _weaken(plan: Plan) -> None:
+    """Limits the harm that the command can do between two measurements."""
+    with suppress(OSError), open("/proc/self/oom_score_adj", "w") as file:
+        file.write("1000")  # if the machine runs out of memory, the kernel ends the command and not the gateway
+    # This limit counts all of the user's tasks, so it leaves room for every task that the machine has now.
+    with suppress(OSError, ValueError, IndexError), open("/proc/loadavg") as file:
+        ceiling = int(file.read().split()[3].partition("/")[2]) + 2 * plan.tasks
+        resource.setrlimit(resource.RLIMIT_NPROC, (ceiling, ceiling))

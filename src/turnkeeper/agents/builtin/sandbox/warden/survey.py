@@ -1,0 +1,121 @@
+"""Finds the guarded files in the writable folders: those that instruct the agent later, or that git runs or obeys."""
+
+import os
+import re
+import stat
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from . import paths
+from .plan import Plan, is_within
+
+FILE_BYTES = 20 * 2**20  # a larger file is locked and compared, but cannot be restored
+
+_GIT_FOLDER = {"head", "objects", "refs"}  # git takes any folder with these for a repository, whatever its name
+_NAMED_IN_CONFIG = re.compile(r'^\s*(?:\[[^\]\n]*\]\s*)?(hookspath|path)\s*=\s*"?([^"\n#;]*[^"\s#;])', re.I | re.M)
+
+
+class Saved(NamedTuple):
+    """Holds a guarded file as it was found."""
+
+    mode: int
+    content: str | None  # its bytes as Latin-1, or a link's target
+    inode: int
+    changed_ns: int
+    names: int  # how many hard links it has
+
+    def is_like(self, other: "Saved") -> bool:
+        return self == other if self.content is None else (self.mode, self.content) == (other.mode, other.content)
+
+
+class Survey:
+    """Walks the writable folders once."""
+
+    def __init__(self, plan: Plan, *, after: bool = False) -> None:
+        self._plan, self._folders, self._after = plan, plan.writable, after
+        self._skipped = {*plan.hidden, *plan.fixed}
+        self._endings = tuple(f"/{name.casefold()}" for name in plan.guarded)  # some file systems ignore case
+        self.files: dict[str, Saved] = {}
+        self.places: set[str] = set()  # the guarded files and folders, whether or not they exist
+        self.repositories: list[str] = []
+        self.endpoints: list[str] = []  # sockets and named pipes
+        for folder in plan.writable:
+            self._walk(folder)
+
+    def guard(self, places: Iterable[str]) -> None:
+        """Guards each file, or everything in each folder."""
+        for place in places:
+            if place not in self.places and is_within(place, self._folders) and place not in self._folders:
+                self.places.add(place)
+                self._save(place)
+
+    def _walk(self, top: str) -> None:
+        waiting = [top]
+        while waiting:
+            entries = self._entries(folder := waiting.pop())
+            for entry in entries:
+                if entry.path in self._skipped:
+                    continue
+                if entry.path.casefold().endswith(self._endings):
+                    self.guard([entry.path])
+                elif entry.is_dir(follow_symlinks=False):
+                    waiting.append(entry.path)
+                elif entry.name.casefold() == ".git":  # a file or a link, which names the repository's folder
+                    self.guard([entry.path])
+                elif not entry.is_file(follow_symlinks=False) and not entry.is_symlink():
+                    self.endpoints.append(entry.path)
+            names = {entry.name.casefold() for entry in entries}
+            if names >= _GIT_FOLDER or names >= {"head", "commondir"} or folder.casefold().endswith("/.git"):
+                self.repositories.append(folder)
+                self.guard(f"{folder}/{name}" for name in self._plan.guarded_in_git)
+
+    def _entries(self, folder: str) -> list[os.DirEntry[str]]:
+        if self._after and not os.access(folder, os.R_OK | os.X_OK):
+            paths.open_up(folder)
+        try:
+            with os.scandir(folder) as entries:
+                return list(entries)
+        except OSError:
+            return []
+
+    def _save(self, place: str) -> None:
+        waiting = [place]
+        while waiting:
+            path = waiting.pop()
+            with suppress(OSError):
+                if (saved := read(path)) is None:
+                    inert = (".sample", self._plan.aside)
+                    waiting += (entry.path for entry in self._entries(path) if not entry.name.endswith(inert))
+                    continue
+                self.files[path] = saved
+                # What a command has left behind must not choose which other files are put aside.
+                if not self._after:
+                    self.guard(map(os.path.realpath, _named_by(path, saved)))
+
+
+def read(path: str) -> Saved | None:
+    """Returns None for a folder."""
+    with paths.parent_of(path) as (folder, name):
+        found, content = os.stat(name, dir_fd=folder, follow_symlinks=False), None
+        if stat.S_ISDIR(found.st_mode):
+            return None
+        if stat.S_ISLNK(found.st_mode):
+            content = os.readlink(name, dir_fd=folder)
+        elif stat.S_ISREG(found.st_mode) and found.st_size <= FILE_BYTES:
+            flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+            with suppress(PermissionError), open(os.open(name, flags, dir_fd=folder), "rb") as file:
+                content = (file.read(FILE_BYTES) or b"").decode("latin-1")
+    return Saved(found.st_mode, content, found.st_ino, found.st_ctime_ns, found.st_nlink)
+
+
+def _named_by(path: str, saved: Saved) -> Iterable[str]:
+    """Yields what a guarded file stands for: a link's target, or the hooks and the files that a config names."""
+    folder, name = os.path.split(path)
+    if stat.S_ISLNK(saved.mode):
+        if name != ".git":  # the walk finds that repository by itself, and most of it must stay writable
+            yield path
+    elif "config" in name and saved.content:
+        for key, value in _NAMED_IN_CONFIG.findall(os.fsdecode(saved.content.encode("latin-1"))):
+            start = folder if key.lower() == "path" else folder.removesuffix("/.git")
+            yield os.path.join(start, os.path.expanduser(value))
