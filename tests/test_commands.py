@@ -1,4 +1,5 @@
 import asyncio
+import json
 import re
 
 import pytest
@@ -147,3 +148,25 @@ async def test_why_tells_a_message_from_its_events(world):
     assert "Bad gateway) (3 times" in account
     assert await world.command("/why", reply_to_message=answer) == account
     assert "no record" in await world.command("/why", reply_to_message={**first, "message_id": 999})
+
+
+@pytest.mark.parametrize("where", ["telegram", "the page"])
+async def test_a_stopped_answer_is_stored_as_it_was_shown_and_stays_in_the_context(world, where):
+    await world.start(http=True)
+    world.model.play(Reply(" ".join(f"word{number}" for number in range(400)), seconds=20))
+
+    async def send(text):
+        return world.say(text) if where == "telegram" else await world.http.post(text)
+
+    await send("Go on")
+    await asyncio.sleep(10)
+    await send("/stop")
+    await world.settle()
+    ((chunk,),) = world.rows("SELECT chunk FROM deliveries WHERE kind = 'preview'")
+    stored = json.loads(chunk)["text"]
+    assert 100 < len(stored.split()) < 250
+    assert where != "telegram" or world.screen()[0] == stored
+    await world.restart(http=True)
+    await send("And then?")
+    await world.settle()
+    assert world.model.asks[-1].text("assistant") == stored

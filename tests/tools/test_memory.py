@@ -191,3 +191,13 @@ async def test_a_note_erased_during_a_request_stays_erased(world):
     await world.exchange()
     assert "Has a cat" not in system(world)
     assert await world.command("/memory forget all") == "There are no notes to erase."
+
+
+async def test_a_note_that_the_agent_erases_leaves_the_system_prompt_at_once(world):
+    await world.start()
+    world.model.play(Reply(calls=[("remember", {"text": "Likes zebras"})]))
+    await world.exchange()
+    await world.command("/new")
+    world.model.play(Reply(calls=[("remember", {"forget": [1]})]))
+    await world.exchange()
+    assert ["Likes zebras" in ask.text("system") for ask in world.model.asks[-2:]] == [True, False]

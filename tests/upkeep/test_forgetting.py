@@ -147,3 +147,31 @@ async def test_a_stranger_is_forgotten_and_an_unknown_one_is_an_error(world):
         assert (result.exit_code, cause in result.output) == (1, True)
     assert forget(f"telegram:{STRANGER}", "--yes").exit_code == 0
     assert (lingering(world, f"user{STRANGER}"), world.rows("SELECT id FROM pairings")) == ([], [])
+
+
+async def test_posts_under_an_earlier_name_go_and_a_strangers_under_theirs_stay(world):
+    await world.start(TELEGRAM_ADMINS=ME)
+    earlier = {"from": {"id": OTHER, "is_bot": False, "first_name": "Earlier"}}
+    post = world.say("zebra, overheard", OTHER, GROUP, **earlier)
+    world.say("giraffe", STRANGER, GROUP, **{"from": {"id": STRANGER, "is_bot": False, "first_name": f"User{OTHER}"}})
+    await world.exchange("{} @test_bot", ME, GROUP, reply_to_message=post)
+    world.say("zebra, not yet taken along", OTHER, GROUP, **earlier)
+    await world.exchange(user=OTHER)
+    assert forget(f"telegram:{OTHER}", "--yes").exit_code == 0
+    assert lingering(world, "zebra") == []
+    await world.exchange("{} @test_bot", ME, GROUP)
+    assert "giraffe" in world.model.asks[-1].text()
+
+
+async def test_what_their_reminders_announced_and_sent_in_a_group_goes(world):
+    await world.start(TELEGRAM_ADMINS=ME)
+    world.model.play(Reply(calls=[("schedule", {"action": "remind", "when": "in 2h", "text": "zebra by a tool"})]))
+    await world.exchange("{} @test_bot", OTHER, GROUP)
+    await world.command("/schedules remind in 1m | zebra by a command", OTHER, chat=GROUP)
+    await world.command("/schedules", ME, chat=GROUP)
+    await world.until(lambda: "⏰ zebra by a command" in world.screen(GROUP))
+    await world.settle()
+    assert forget(f"telegram:{OTHER}", "--yes").exit_code == 0
+    assert lingering(world, "zebra") == []
+    await world.exchange("{} @test_bot", ME, GROUP)
+    assert world.answers(GROUP)[-1] == ["A2"]

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from turnkeeper.core.channel import Chunk
 from turnkeeper.core.errors import SetupError
+from turnkeeper.core.record import Note
 from turnkeeper.core.rows import DeliveryKind, Message, MessageKind
 from turnkeeper.core.states import Ending, State
 from turnkeeper.core.text import one_line
@@ -73,6 +74,8 @@ def _refuse(chat: Chat, message_ids: Sequence[int], fault: str) -> None:
     if chat.turn and all(message in failed for message in chat.unanswered):
         turns.close_turn(chat, Ending.STOPPED)
     chat.move_all(failed, State.REFUSED, f"it met a fault in the gateway ({fault})")
+    if chat.turn is None and any(message.entry and not message.schedule_id for message in failed):
+        chat.append(Note("A fault in the gateway ended that turn, and the person was asked to write again."))
     notice = f"{_named(failed)} failed, because of a fault in the gateway ({fault}). The log has the details."
     if failed[0].kind is MessageKind.TEXT and not failed[0].schedule_id:
         notice += " Send it again. If that fails too, /new may help."

@@ -146,7 +146,7 @@ def _is_theirs(tx: Transaction, at: Cut, who: Subject, delivery: Delivery) -> bo
         unseen = delivery.state in (Sending.DROPPED, Sending.UNDELIVERABLE)
         if unseen or delivery.kind is DeliveryKind.NOTICE or tx.get(Turn, delivery.turn_id).schedule_id:
             return True
-    if delivery.topic in map(reply_topic, who.people):
+    if delivery.topic in {reply_topic(person_id) for person_id in who.people}:
         return True
     if delivery.kind is not DeliveryKind.NOTICE:
         return False
