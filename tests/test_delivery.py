@@ -225,7 +225,8 @@ async def test_a_permanent_refusal_is_undeliverable_and_frees_the_rest(world, st
     world.telegram.fail(POSTS, lambda: telegram_error(status, "Forbidden: bot was blocked by the user"))
     first = world.ask()
     await world.exchange()
-    assert (world.screen(), world.fates()) == (["A2"], ["undeliverable", "answered"])
+    assert (world.answers(), world.fates()) == ([["A2"]], ["undeliverable", "answered"])
+    assert ["could not be sent" in notice for notice in world.notices()] == [True]
     assert "blocked by the user" in await world.command("/why", reply_to_message=first)
 
 
@@ -256,7 +257,7 @@ async def test_replies_that_a_slow_commit_has_held_up_do_not_leave_in_a_bunch(wo
     users, transact, held = range(2000, 2070), Lease.transact, asyncio.Event()
 
     async def slow(lease, operation, *args, **more):
-        if operation is sender._begin:
+        if getattr(operation, "func", None) is sender._begin:
             await held.wait()
         return await transact(lease, operation, *args, **more)
 

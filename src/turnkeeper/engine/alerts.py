@@ -8,6 +8,7 @@ from turnkeeper.store import ledger, people
 from turnkeeper.store.transaction import Transaction
 
 EVERY_S = 3600
+TOPIC = "alert "  # how the topic of each begins
 
 
 def admins_chats(host: Host, tx: Transaction) -> list[Conversation]:
@@ -22,18 +23,28 @@ def admins_chats(host: Host, tx: Transaction) -> list[Conversation]:
 
 
 def tell(
-    host: Host, tx: Transaction, about: Chat | None, topic: str, text: str, times: int = 1, but: str = ""
+    host: Host,
+    tx: Transaction,
+    about: Chat | None,
+    topic: str,
+    text: str,
+    times: int = 1,
+    but: str = "",
+    *,
+    elsewhere: bool = False,
 ) -> Chat | None:
     """Each admin where they last wrote, `but` not on that channel, and that many times an hour at most.
 
-    The chat that it is about is not told twice. Returns a chat through which the commit knows of the others.
+    The chat that it is about is not told twice. If that chat cannot be written to, `elsewhere` has its admin told in
+    another. Returns a chat through which the commit knows of the others.
     """
     latest: dict[int, Conversation] = {}
     for found in (one for one in admins_chats(host, tx) if one.channel != but):
-        latest.setdefault(people.circle(tx, found.person_id or 0)[0].id, found)
+        if not (elsewhere and about and found.id == about.id):
+            latest.setdefault(people.circle(tx, found.person_id or 0)[0].id, found)
     first = about
     for found in sorted(latest.values(), key=lambda one: one.id):
         if about is None or found.id != about.id:
             first = first or host.chat(tx, ledger.conversation(tx, found.id))
-            first.other(found.id).say_sparingly(f"alert {topic}", f"For admins: {text}", times, EVERY_S)
+            first.other(found.id).say_sparingly(TOPIC + topic, f"For admins: {text}", times, EVERY_S)
     return first

@@ -13,11 +13,11 @@ from turnkeeper.core import limits
 from turnkeeper.core.agent import AgentFor
 from turnkeeper.core.channel import Channel
 from turnkeeper.core.errors import SetupError, StoreError
-from turnkeeper.engine import agent_commands, driver, firings, sender, summaries
+from turnkeeper.engine import agent_commands, clock, driver, firings, sender, summaries
 from turnkeeper.engine.node import REST_AFTER_ERROR_S, Fenced, Node
 from turnkeeper.engine.options import Options
 from turnkeeper.engine.reception import Reception, is_polled
-from turnkeeper.store import accounts
+from turnkeeper.store import accounts, ledger, waits
 from turnkeeper.store.database import Rings
 from turnkeeper.store.store import Store
 from turnkeeper.store.transaction import Transaction
@@ -54,6 +54,7 @@ class Engine:
 
     async def run(self) -> None:
         """Until `stop`, or until no more messages can come and all have been dealt with."""
+        self.node.clock.start(asyncio.get_running_loop().time)
         tasks = [asyncio.create_task(self._guard(self._live))]
         try:
             await self.node.stopping.wait()
@@ -87,6 +88,7 @@ class Engine:
                 tasks.create_task(database.listen(node.heard, hearing.set))
                 await hearing.wait()
                 await node.store.submit(lambda tx: node.cluster.join(tx, node.options.node_timeout_s))
+            await self._follow_clock()  # before a new event can hide that the clock was set back while we were down
             self.joined.set()
             tasks.create_task(self._sweep())
             await self._listen()
@@ -118,16 +120,47 @@ class Engine:
                         inbox.report(f"Stopped until a restart. {error}")
                         await node.store.submit(partial(node.cluster.give_up, *account))
                     else:
-                        log.exception("The %s channel failed unexpectedly.", channel.name)
+                        node.report(f"listening on {channel.name}", error)
                         inbox.report(f"It failed ({type(error).__name__}), and is being started again.")
                         await asyncio.sleep(REST_AFTER_ERROR_S)
 
     async def _sweep(self) -> None:
         """Rows are the truth. This is all the recovery there is, and how other processes' writes are noticed."""
+        node, others = self.node, set(self.node.cluster.others)
         while True:
-            await self._wake_workers()
-            self.node.pacer.forget_idle()
-            await asyncio.sleep(self.node.options.sweep_s)
+            # The clock of a node that has died may have been ahead of ours.
+            if node.clock.was_set_back or others - node.cluster.others.keys():
+                await self._follow_clock()
+            others = set(node.cluster.others)
+            with node.reporting("looking for work"):
+                await self._wake_workers()
+                node.pacer.forget_idle()
+            await asyncio.sleep(node.options.sweep_s)
+
+    async def _follow_clock(self) -> None:
+        """Moves the stored waits back by the step that the clock was seen to make, or that their rows show."""
+        node = self.node
+
+        def move(tx: Transaction) -> float:
+            seen, now, most = node.clock.follow(), node.now(), 0.0
+            node.cluster.refresh(tx)
+            for one in waits.waiting(tx):
+                step = max(seen, one.written_at - now)
+                if step > clock.STEP_S and node.drives(one.address) and node.takes(one.owner, one.address):
+                    clock.move_waits_back(ledger.Ledger(tx, ledger.conversation(tx, one.conversation_id), now), step)
+                    most = max(most, step)
+            tx.flush()
+            waits.pull_back_the_rest(tx, now, clock.STEP_S)
+            return most
+
+        with node.reporting("following the clock"):
+            step = await node.store.submit(move)
+            node.clock.step = 0
+            if step:
+                log.warning("The clock was set back by %.0f s, and so was every wait that is under way.", step)
+                for (job, _), (lease, _) in node.workers.items():
+                    if job in ("drive", "send"):
+                        lease.bell.set()
 
     def _claim(self, channel: Channel, tx: Transaction) -> int | None:
         """The poller's epoch, unless another node has it."""
@@ -147,8 +180,10 @@ class Engine:
 
         found = {(need.job, need.conversation_id): need for need in await node.store.submit(look)}
         for key, need in found.items():
-            if key not in node.workers and node.drives(need.address) and node.takes(need.owner, need.address):
-                node.wake(*key, need.address)
+            if key not in node.workers:
+                with node.reporting("looking for work", need.conversation_id):
+                    if node.drives(need.address) and node.takes(need.owner, need.address):
+                        node.wake(*key, need.address)
         for key, (lease, _) in node.workers.items():
             if key[0] == "drive" and (key not in found or found[key].epoch != lease.epoch):
                 lease.bell.set()  # a command in another process has ended its work

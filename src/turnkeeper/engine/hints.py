@@ -16,8 +16,8 @@ RECEIPT_EVERY_S = 0.25
 
 
 class Hints:
-    def __init__(self, pacer: Pacer) -> None:
-        self._pacer = pacer
+    def __init__(self, pacer: Pacer, report: Callable[[str, Exception], None]) -> None:
+        self._pacer, self._report = pacer, report
         self._receipts: dict[Address, tuple[dict[str, State | None], asyncio.Task[None]]] = {}
         self.editing: dict[Address, asyncio.Task[None]] = {}
 
@@ -42,7 +42,8 @@ class Hints:
             while pending:
                 if self._pacer.take_spare(channel, address, posts=False):
                     platform_id = next(iter(pending))
-                    await asyncio.sleep(await _attempt(channel.receipt(address, platform_id, pending.pop(platform_id))))
+                    receipt = channel.receipt(address, platform_id, pending.pop(platform_id))
+                    await asyncio.sleep(await self._attempt(receipt, "showing a receipt"))
                 await asyncio.sleep(RECEIPT_EVERY_S if pending else 0)
         finally:
             del self._receipts[address]
@@ -51,7 +52,7 @@ class Hints:
         await asyncio.sleep(limits.TYPING_AFTER_S)
         while isinstance(channel, Types):
             due = at_work() and self._pacer.take_spare(channel, address, posts=False)
-            wait = await _attempt(channel.typing(address)) if due else 0
+            wait = await self._attempt(channel.typing(address), "showing that it is typing") if due else 0
             await asyncio.sleep(max(wait, TYPING_EVERY_S))
 
     def edit(self, channel: Channel, address: Address, platform_id: str, chunk: Chunk) -> bool:
@@ -64,17 +65,18 @@ class Hints:
     async def _edit(self, channel: Channel, address: Address, platform_id: str, chunk: Chunk) -> None:
         assert isinstance(channel, Edits)
         try:
-            if wait := await _attempt(channel.edit(address, platform_id, chunk)):
+            if wait := await self._attempt(channel.edit(address, platform_id, chunk), "updating a preview"):
                 self._pacer.pause(channel, address, wait)  # edits and replies share one flood limit
         finally:
             del self.editing[address]
 
-
-async def _attempt(call: Awaitable[None]) -> float:
-    """Returns how long the platform wants us to wait."""
-    try:
-        await call
-    except SendError as error:
-        log.debug("A hint was not shown: %s", error)
-        return (error.after or 0) if isinstance(error, TryLater) else 0
-    return 0
+    async def _attempt(self, call: Awaitable[None], doing: str) -> float:
+        """Returns how long the platform wants us to wait."""
+        try:
+            await call
+        except SendError as error:
+            log.debug("A hint was not shown: %s", error)
+            return (error.after or 0) if isinstance(error, TryLater) else 0
+        except Exception as error:
+            self._report(doing, error)
+        return 0

@@ -3,9 +3,10 @@
 import asyncio
 import json
 import logging
-from collections.abc import Callable, Coroutine, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from random import Random
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -13,7 +14,9 @@ from turnkeeper.core.agent import AgentFor
 from turnkeeper.core.channel import Address, Channel, Shared, Watches
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.rows import Conversation
+from turnkeeper.engine import alerts
 from turnkeeper.engine.chat import Chat
+from turnkeeper.engine.clock import Clock
 from turnkeeper.engine.cluster import Cluster
 from turnkeeper.engine.hints import Hints
 from turnkeeper.engine.options import Options
@@ -29,12 +32,24 @@ Job = Callable[["Lease"], Coroutine[Any, Any, None]]
 
 REST_AFTER_ERROR_S = 30
 
+_DOING = {
+    "drive": "handling messages",
+    "fire": "firing a schedule",
+    "send": "sending a reply",
+    "summarise": "summarising the session",
+    "list": "listing the agent's sessions",
+    "halt": "stopping the agent",
+}
+
 # The conversation and the turn, for the log.
 WORKING_ON: ContextVar[tuple[int | None, int | None]] = ContextVar("working_on", default=(None, None))
 
 
 class Fenced(Exception):
     """Another node owns the conversation or the poller now."""
+
+
+EXPECTED = (Fenced, SetupError)  # these end the work that meets them, and are no fault in the code
 
 
 class Node:
@@ -48,18 +63,21 @@ class Node:
         now: Callable[[], float],
         random: Random,
     ) -> None:
-        self.store, self.agent, self.options, self.now, self.random = store, agent, options, now, random
+        self.store, self.agent, self.options, self.random = store, agent, options, random
+        self.clock = Clock(now)
+        self.now = self.clock.now
         self.name = f"{random.getrandbits(64):016x}"
         self.channels = {(channel.name, channel.account): channel for channel in channels}
-        self.cluster = Cluster(self.name, self.channels, now, shared=store.shared)
+        self.cluster = Cluster(self.name, self.channels, self.now, shared=store.shared)
         self.pacer = Pacer(lambda channel: len(self.cluster.serving(channel.name, channel.account)))
-        self.hints = Hints(self.pacer)
+        self.hints = Hints(self.pacer, self.report)
         self.stopping = asyncio.Event()
         self.fatal: BaseException | None = None
         self.workers: dict[tuple[str, int], tuple[Lease, asyncio.Task[None]]] = {}
         self.approvals: dict[int, asyncio.Event] = {}  # that an agent is waiting for
         self.stopped: set[tuple[str, str]] = set()  # channels that only the operator can mend
         self._jobs = jobs
+        self._telling: set[tuple[str, int | None]] = set()  # faults whose notices are being committed
 
     def drives(self, address: Address) -> bool:
         channel = self.channels.get((address.channel, address.account))
@@ -101,16 +119,70 @@ class Node:
         first = None if committed.exception() else committed.result()[0]
         for chat in first.touched.values() if first else ():
             conversation = chat.conversation
-            self._act_on(conversation.owner, chat.id, conversation.address, chat.wakes, chat.closed_approvals)
-            self.hints.receipts(chat.channel, conversation.address, chat.receipts)
-            for measure in chat.measures:
-                self.options.observe(measure)
+            with self.reporting("acting on a commit"):
+                self._act_on(conversation.owner, chat.id, conversation.address, chat.wakes, chat.closed_approvals)
+                self.hints.receipts(chat.channel, conversation.address, chat.receipts)
+                for measure in chat.measures:
+                    self.options.observe(measure)
+
+    def report(
+        self, doing: str, error: BaseException, conversation_id: int | None = None, *, aloud: bool = False
+    ) -> None:
+        """Logs an unexpected exception, and tells the admins once an hour. `aloud` tells its conversation too."""
+        log.error("Something failed unexpectedly while %s.", doing, exc_info=error)
+        if (doing, conversation_id) not in self._telling:  # or a fault that follows every commit would never end
+            self._tell_of_fault(doing, type(error).__name__, conversation_id, aloud)
+
+    def _tell_of_fault(self, doing: str, kind: str, conversation_id: int | None, aloud: bool) -> None:
+        def tell(tx: Transaction) -> tuple[Chat | None, None]:
+            text = f"The gateway met a fault of its own ({kind}) while {doing}"
+            chat = self.chat(tx, ledger.conversation(tx, conversation_id)) if conversation_id and aloud else None
+            if chat:
+                chat.say_sparingly(f"fault {doing}", f"{text}. Its log has the details.", 1, alerts.EVERY_S)
+            text += f" in conversation {conversation_id}" if conversation_id else ""
+            return alerts.tell(self, tx, chat, f"fault {doing}", f"{text}. Its log has the details."), None
+
+        def told(commit: asyncio.Future[Any]) -> None:
+            self._telling.discard((doing, conversation_id))
+            if commit.cancelled() or commit.exception() is None:
+                return
+            if aloud:  # it may be that conversation's own rows that fail
+                self._tell_of_fault(doing, kind, conversation_id, aloud=False)
+            else:
+                log.error("The admins could not be told of a fault: %r", commit.exception())
+
+        self._telling.add((doing, conversation_id))
+        self.commit(tell).add_done_callback(told)
+
+    @contextmanager
+    def reporting(self, doing: str, conversation_id: int | None = None) -> Iterator[None]:
+        """Reports an unexpected exception in its block, and goes on after the block."""
+        try:
+            yield
+        except EXPECTED:
+            raise
+        except Exception as error:
+            self.report(doing, error, conversation_id)
+
+    def spawn(
+        self, work: Coroutine[Any, Any, None], doing: str, conversation_id: int | None = None
+    ) -> asyncio.Task[None]:
+        """Starts a task that nobody awaits. An unexpected exception in it is reported."""
+        task = asyncio.create_task(work)
+        task.add_done_callback(partial(self._ended, doing, conversation_id))
+        return task
+
+    def _ended(self, doing: str, conversation_id: int | None, task: asyncio.Task[None]) -> None:
+        error = None if task.cancelled() else task.exception()
+        if error and not isinstance(error, EXPECTED):
+            self.report(doing, error, conversation_id)
 
     def heard(self, news: str) -> None:
         """Of another node's commit."""
-        sender, owner, conversation_id, address, jobs, approvals = json.loads(news)
-        if sender != self.name:
-            self._act_on(owner, conversation_id, Address(*address), jobs, approvals)
+        with self.reporting("acting on another node's commit"):
+            sender, owner, conversation_id, address, jobs, approvals = json.loads(news)
+            if sender != self.name:
+                self._act_on(owner, conversation_id, Address(*address), jobs, approvals)
 
     def _act_on(
         self, owner: str | None, conversation_id: int, address: Address, jobs: list[str], approvals: list[int]
@@ -152,8 +224,8 @@ class Node:
             log.debug("It has passed to another node.")
         except SetupError as error:
             self.stop(error)
-        except Exception:
-            log.exception("Could not %s; trying again later.", job)
+        except Exception as error:
+            self.report(_DOING.get(job, f"doing the job {job}"), error, lease.id, aloud=job != "send")
             await lease.rest(self.now() + REST_AFTER_ERROR_S)  # then the sweep finds the work again
         finally:
             del self.workers[job, lease.id]

@@ -1,9 +1,13 @@
 """The outbox sender: a conversation's deliveries leave in order, one at a time."""
 
+import asyncio
 import logging
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from hashlib import sha256
+from typing import TypeVar
 
 from turnkeeper.core import limits
 from turnkeeper.core.channel import (
@@ -23,13 +27,21 @@ from turnkeeper.core.channel import (
 from turnkeeper.core.retry import backoff
 from turnkeeper.core.rows import Delivery, DeliveryKind
 from turnkeeper.core.states import Sending, State
-from turnkeeper.engine import approvals, groups
+from turnkeeper.engine import alerts, approvals, detours, groups
 from turnkeeper.engine.chat import Chat
-from turnkeeper.engine.node import Lease
+from turnkeeper.engine.node import EXPECTED, Lease
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+EDITS = 8  # tries of an edit or a deletion whose responses are lost
+FAULTS = 3  # tries of a transaction that raises an unexpected exception
 
 _AMENDMENTS = (DeliveryKind.REMOVAL, DeliveryKind.UPDATE)
+
+
+class _Fault(OutcomeUnknown):
+    """The channel raised an unexpected exception, before or after it reached the platform."""
 
 
 @dataclass(frozen=True)
@@ -46,15 +58,42 @@ async def send(lease: Lease) -> None:
     while due_at is not None and not node.stopping.is_set() and node.drives(lease.address):
         if (wait := max(due_at - node.now(), node.pacer.delay(lease.channel, lease.address))) > 0:
             await lease.rest(node.now() + wait)
-            due_at = await lease.transact(_next_due)  # a preview may have given way
+            due_at = await _decide(lease, _next_due)  # a preview may have given way
         else:
             await node.pacer.take(lease.channel, lease.address)
-            attempt = await lease.transact(_begin, lease.address in node.hints.editing)
+            attempt = await _decide(lease, partial(_begin, editing=lease.address in node.hints.editing))
             if isinstance(attempt, _Attempt):
                 attempt, outcome = await _transmit(lease, attempt)
-                due_at = await lease.transact(_settle, attempt, outcome, node.random.random())
+                settle = partial(_settle, attempt=attempt, outcome=outcome, jitter=node.random.random())
+                due_at = await _decide(lease, settle)
             else:
                 due_at = attempt
+
+
+async def _decide(lease: Lease, change: Callable[[Chat], T]) -> T | float:
+    """Runs one of the sender's transactions. If it keeps failing, the first delivery is given up, to free the rest."""
+    for _ in range(FAULTS):
+        try:
+            return await lease.transact(change)
+        except EXPECTED:
+            raise
+        except Exception as error:
+            lease.node.report("sending a reply", error, lease.id)
+            cause = _own_fault(error)
+        await asyncio.sleep(1)
+    with lease.node.reporting("sending a reply", lease.id):
+        return await lease.transact(_pass_over, partial(_give_up, cause=cause, refused=True))
+    return await lease.transact(_pass_over, partial(_mark_undeliverable, cause=cause))
+
+
+def _pass_over(chat: Chat, close: Callable[[Chat, Delivery], None]) -> float:
+    if delivery := chat.next_delivery():
+        close(chat, delivery)
+    return 0
+
+
+def _own_fault(error: Exception) -> str:
+    return f"a fault in the gateway: {type(error).__name__}"
 
 
 async def _transmit(lease: Lease, attempt: _Attempt) -> tuple[_Attempt, str | SendError]:
@@ -63,20 +102,33 @@ async def _transmit(lease: Lease, attempt: _Attempt) -> tuple[_Attempt, str | Se
     chunk = replace(delivery.chunk, key=key)
     try:
         if delivery.repeats and attempt.target is None and isinstance(channel, Confirms):
-            with suppress(OutcomeUnknown, Rejected):  # then nobody can tell, and the label stays
+            with suppress(OutcomeUnknown, Rejected), _faults_sorted(lease):  # then nobody can tell, and the label stays
                 found = await channel.find(address, chunk, delivery.tried_at or delivery.queued_at)
                 attempt = replace(attempt, repeat=False)
                 if found:
                     return attempt, found
         await lease.node.pacer.leave(channel)
         await lease.node.make_sure()
-        return attempt, await _call(channel, address, attempt, chunk)
+        with _faults_sorted(lease):
+            return attempt, await _call(channel, address, attempt, chunk)
     except SendError as error:
         if not delivery.attempts or isinstance(error, Rejected):
             log.warning("A delivery failed: %s", error)
         if isinstance(error, TryLater) and error.after:
             lease.node.pacer.pause(channel, address, error.after)
         return attempt, error
+
+
+@contextmanager
+def _faults_sorted(lease: Lease) -> Iterator[None]:
+    """Reports a channel's unexpected exception, and turns it into a failure of this one try."""
+    try:
+        yield
+    except (SendError, *EXPECTED):
+        raise
+    except Exception as error:
+        lease.node.report("sending a reply", error, lease.id)
+        raise _Fault(_own_fault(error)) from error
 
 
 async def _call(channel: Channel, address: Address, attempt: _Attempt, chunk: Chunk) -> str:
@@ -146,6 +198,8 @@ def _settle(chat: Chat, attempt: _Attempt, outcome: str | SendError, jitter: flo
         chat.measure("delivery", chat.conversation.channel, chat.now - delivery.queued_at)
         if is_new:
             _remove_preview(chat, delivery)
+    elif isinstance(outcome, _Fault) and is_new and delivery.attempts >= limits.REPEATS:
+        _give_up(chat, delivery, str(outcome), refused=True)
     elif isinstance(outcome, OutcomeUnknown) and is_new and chat.now - delivery.queued_at <= limits.DELIVERY_S:
         if not attempt.repeat:  # the earlier tries are known not to have arrived
             delivery.repeats = 0
@@ -153,20 +207,31 @@ def _settle(chat: Chat, attempt: _Attempt, outcome: str | SendError, jitter: flo
             delivery.repeats -= 1
         _lost(chat, delivery, str(outcome))
         delivery.attempts += 1
-        delivery.due_at = chat.now + backoff(delivery.attempts, jitter)
+        delivery.delayed_at, delivery.due_at = chat.now, chat.now + backoff(delivery.attempts, jitter)
     elif isinstance(outcome, Moved) and groups.move(chat.tx, chat.conversation.address, outcome.chat):
         delivery.state, delivery.replaces_id = Sending.PENDING, None
-    elif isinstance(outcome, Rejected) and not is_new and delivery.kind not in _AMENDMENTS:
-        _remove_preview(chat, delivery)  # it cannot be edited, so the text goes as a new message
+    elif not is_new and _cannot_be_edited(delivery, outcome):
+        if delivery.kind in _AMENDMENTS:
+            _give_up(chat, delivery, str(outcome), refused=True)
+        else:
+            delivery.attempts = 0
+            _remove_preview(chat, delivery)  # it cannot be edited, so the text goes as a new message
     elif isinstance(outcome, Rejected | Moved) or chat.now - delivery.queued_at > limits.DELIVERY_S:
-        _give_up(chat, delivery, str(outcome))
+        _give_up(chat, delivery, str(outcome), refused=isinstance(outcome, Rejected | Moved))
     else:
         if not delivery.attempts:
             _log(chat, delivery, "delayed", str(outcome))
         after = outcome.after if isinstance(outcome, TryLater) else None
         delivery.state, delivery.due_at = Sending.PENDING, chat.now + (after or backoff(delivery.attempts, jitter))
-        delivery.attempts += 1
+        delivery.delayed_at, delivery.attempts = chat.now, delivery.attempts + 1
     return _next_due(chat)
+
+
+def _cannot_be_edited(delivery: Delivery, outcome: SendError) -> bool:
+    """Tells whether an edit or a deletion should not be tried again."""
+    # A bug in a client library looks like a lost response, and would otherwise hold the outbox for a day.
+    lost = isinstance(outcome, OutcomeUnknown) and not isinstance(outcome, ServerFault)
+    return isinstance(outcome, Rejected | _Fault) or (lost and delivery.attempts + 1 >= EDITS)
 
 
 def _lost(chat: Chat, delivery: Delivery, cause: str) -> None:
@@ -175,16 +240,24 @@ def _lost(chat: Chat, delivery: Delivery, cause: str) -> None:
     unfindable = delivery.kind is DeliveryKind.PREVIEW and not isinstance(chat.channel, Confirms)
     if unfindable or delivery.kind is DeliveryKind.STATUS or delivery.repeats == limits.REPEATS:
         chat.close(delivery, Sending.UNCONFIRMED)
+        if delivery.kind is DeliveryKind.ANSWER:
+            text = f"An answer in conversation {chat.id} may not have arrived: {cause}. See `turnkeeper why {chat.id}`."
+            alerts.tell(chat.host, chat.tx, chat, f"unconfirmed {chat.id}", text, elsewhere=True)
     else:
         delivery.state, delivery.repeats = Sending.PENDING, delivery.repeats + 1
 
 
-def _give_up(chat: Chat, delivery: Delivery, cause: str) -> None:
+def _give_up(chat: Chat, delivery: Delivery, cause: str, *, refused: bool) -> None:
+    _mark_undeliverable(chat, delivery, cause)
+    closed = len(chat.closed_approvals)
+    approvals.undeliverable(chat, delivery, cause)
+    if len(chat.closed_approvals) == closed:  # a request that could not be shown has a notice of its own
+        detours.follow(chat, delivery, cause, refused=refused)
+
+
+def _mark_undeliverable(chat: Chat, delivery: Delivery, cause: str) -> None:
     chat.close(delivery, Sending.UNDELIVERABLE)
     chat.log("unsent", cause, None, delivery.turn_id, delivery.id)
-    approvals.undeliverable(chat, delivery, cause)
-    if delivery.kind is DeliveryKind.FILE:
-        chat.say(f"The file {delivery.chunk.file} could not be sent: {cause}")
     if delivery.kind is DeliveryKind.ANSWER and delivery.turn_id:
         answered = (message for message in chat.messages_of(delivery.turn_id) if message.state is State.ANSWERED)
         chat.move_all(answered, State.UNDELIVERABLE, cause)

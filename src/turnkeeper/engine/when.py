@@ -30,7 +30,8 @@ def parse(text: str, zone_name: str, now: float) -> tuple[When, float]:
         seconds = sum(float(n or 1) * _UNITS[unit[0]] for n, unit in re.findall(_SPAN, found[2]))
         if not (SHORTEST_S if found[1] == "every" else 1) <= seconds <= LONGEST_S:
             raise ValueError("an interval must be from a minute to 20 years")
-        return When(zone_name, every_s=seconds if found[1] == "every" else 0), now + seconds
+        times = When(zone_name, every_s=seconds) if found[1] == "every" else When(zone_name, after_delay=True)
+        return times, now + seconds
     if len(words) == 5:
         try:
             return (when := When(zone_name, cron=text)), next(_cron(when, now))
