@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from hashlib import sha256
@@ -30,6 +30,7 @@ from turnkeeper.core.states import Sending, State
 from turnkeeper.engine import alerts, approvals, detours, groups
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.node import EXPECTED, Lease
+from turnkeeper.pools import FILE_MEMORY
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -49,7 +50,7 @@ class _Attempt:
     delivery: Delivery
     target: str | None  # the message to edit or delete; None sends a new one
     repeat: bool = False
-    file: bytes | None = None
+    file_bytes: int = 0
 
 
 async def send(lease: Lease) -> None:
@@ -107,10 +108,11 @@ async def _transmit(lease: Lease, attempt: _Attempt) -> tuple[_Attempt, str | Se
                 attempt = replace(attempt, repeat=False)
                 if found:
                     return attempt, found
-        await lease.node.pacer.leave(channel)
-        await lease.node.make_sure()
         with _faults_sorted(lease):
-            return attempt, await _call(channel, address, attempt, chunk)
+            async with _file_to_upload(lease, attempt) as file:
+                await lease.node.pacer.leave(channel)
+                await lease.node.make_sure()
+                return attempt, await _call(channel, address, attempt, chunk, file)
     except SendError as error:
         if not delivery.attempts or isinstance(error, Rejected):
             log.warning("A delivery failed: %s", error)
@@ -131,9 +133,20 @@ def _faults_sorted(lease: Lease) -> Iterator[None]:
         raise _Fault(_own_fault(error)) from error
 
 
-async def _call(channel: Channel, address: Address, attempt: _Attempt, chunk: Chunk) -> str:
-    if attempt.file is not None and isinstance(channel, Uploads):
-        return await channel.upload(address, chunk, attempt.file, repeat=attempt.repeat)
+@asynccontextmanager
+async def _file_to_upload(lease: Lease, attempt: _Attempt) -> AsyncIterator[bytes | None]:
+    """Reads the delivery's file, if it has one, once there is room for it in memory."""
+    chunk = attempt.delivery.chunk
+    if attempt.target is None and chunk.file and isinstance(lease.channel, Uploads):
+        async with FILE_MEMORY.hold(attempt.file_bytes, owner=lease.address):
+            yield await lease.transact(Chat.file_of, chunk)
+    else:
+        yield None
+
+
+async def _call(channel: Channel, address: Address, attempt: _Attempt, chunk: Chunk, file: bytes | None) -> str:
+    if file is not None and isinstance(channel, Uploads):
+        return await channel.upload(address, chunk, file, repeat=attempt.repeat)
     if attempt.target is None:
         return await channel.send(address, chunk, repeat=attempt.repeat)
     assert isinstance(channel, Edits)
@@ -185,7 +198,7 @@ def _begin(chat: Chat, editing: bool) -> _Attempt | float | None:
             return _Attempt(delivery, preview.platform_id)
     delivery.state, delivery.tried_at = Sending.IN_FLIGHT, delivery.tried_at or chat.now
     repeat = bool(delivery.repeats or (preview and preview.state is Sending.UNCONFIRMED))
-    return _Attempt(delivery, None, repeat, chat.file_of(delivery.chunk) if delivery.chunk.file else None)
+    return _Attempt(delivery, None, repeat, chat.attached_size(delivery.chunk.blob) if delivery.chunk.blob else 0)
 
 
 def _settle(chat: Chat, attempt: _Attempt, outcome: str | SendError, jitter: float) -> float | None:
@@ -258,6 +271,8 @@ def _give_up(chat: Chat, delivery: Delivery, cause: str, *, refused: bool) -> No
 def _mark_undeliverable(chat: Chat, delivery: Delivery, cause: str) -> None:
     chat.close(delivery, Sending.UNDELIVERABLE)
     chat.log("unsent", cause, None, delivery.turn_id, delivery.id)
+    if delivery.kind in (DeliveryKind.ANSWER, DeliveryKind.PROGRESS):
+        chat.mark_unshown(delivery)
     if delivery.kind is DeliveryKind.ANSWER and delivery.turn_id:
         answered = (message for message in chat.messages_of(delivery.turn_id) if message.state is State.ANSWERED)
         chat.move_all(answered, State.UNDELIVERABLE, cause)
