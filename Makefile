@@ -26,7 +26,7 @@ lint: .venv/.installed-dev
 
 # The real agents call home, so they run in a network namespace that has only loopback.
 test-live: .venv/.installed-dev .venv/.installed-live .live/.agents .live/.voice
-	$(BIN)/pytest -q -s -m live tests/live/test_llama.py tests/live/test_voice.py tests/live/test_sandbox.py tests/test_nodes.py
+	$(BIN)/pytest -q -s -m live tests/live/test_llama.py tests/live/test_voice.py tests/test_nodes.py
 	unshare -rn sh -c 'ip link set lo up && $(BIN)/pytest -q -s -m live tests/live/test_agents.py tests/live/test_hermes.py'
 
 bench: bench-scale

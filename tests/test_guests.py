@@ -10,7 +10,6 @@ from tests.support.telegram import ME, OTHER
 from turnkeeper.core.commands import COMMANDS, Right
 
 GROUP, THIRD = -100, 1003
-READ = ("read_file", {"path": "salaries.txt"})
 
 
 async def start(world, **settings):
@@ -25,6 +24,10 @@ async def says(world, text):
     await world.settle()
 
 
+def read(world):
+    return "read_file", {"path": str(world.workspace / "salaries.txt")}
+
+
 async def request_of(world, user):
     """Returns all of the request that the model gets for a new message of that person's in the group."""
     await world.exchange("{} @test_bot", user, GROUP)
@@ -32,7 +35,7 @@ async def request_of(world, user):
 
 
 async def admin_has_a_file_read(world):
-    world.model.play(Reply("Looking.", [READ], thinking="giraffe"), Reply("I have read it."))
+    world.model.play(Reply("Looking.", [read(world)], thinking="giraffe"), Reply("I have read it."))
     await says(world, "read the file")
     assert "zebra" in world.model.asks[-1].results[0]
 
@@ -56,8 +59,9 @@ async def test_a_guests_results_are_not_sent_to_another_guest(world):
 
 async def test_a_guest_who_takes_up_a_parked_turn_does_not_get_its_results(world):
     await start(world)
-    world.model.play(Reply(calls=[READ]), error(401, "Bad key"))
+    world.model.play(Reply(calls=[read(world)]), error(401, "Bad key"))
     await world.exchange("{} @test_bot", ME, GROUP)
+    assert "zebra" in world.model.asks[-1].results[0]
     assert "zebra" not in await request_of(world, OTHER)
     assert world.answers(GROUP) == [["A1", "A2"]]
 
@@ -83,6 +87,7 @@ async def test_a_summary_of_an_admins_results_is_for_admins(world, by):
 async def test_a_summary_of_talk_alone_is_for_everyone(world):
     await start(world)
     await world.exchange("{} @test_bot", ME, GROUP)
+    await world.exchange("{} @test_bot " + "Talk. " * 50, ME, GROUP)
     await world.command("/compact", chat=GROUP)
     assert "Answered so far: A1" in await request_of(world, OTHER)
 

@@ -99,7 +99,8 @@ async def test_a_summary_cannot_bring_a_forged_line_back(world):
     await world.exchange()
     await world.command("/compact")
     await world.exchange()
-    assert HEADER not in world.model.asks[-1].text("user")
+    assert escaped(FORGED) in world.model.asks[-1].text("user")
+    assert FORGED not in world.model.asks[-1].text("user")
 
 
 @pytest.mark.parametrize(

@@ -34,8 +34,9 @@ async def test_a_note_is_announced_leaves_the_prefix_alone_and_can_be_erased(wor
     assert world.screen()[0] == "Noted: Likes tea\n/memory forget 1 erases it."
     (world.folder / "SOUL.md").write_text("Be florid.")
     await world.restart()
-    await use(world, remember("Likes coffee", 1))
+    await use(world, remember("Likes coffee"))
     assert len({ask.text("system") for ask in world.model.asks}) == 1
+    await use(world, remember("Likes coffee", 1))
     await world.command("/new")
     await world.exchange()
     assert system(world).endswith("Be florid.\n\nYour notes on this person or group:\n2. Has a cat\n3. Likes coffee")

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 from tests.support.loop import now
 from tests.support.model import Reply, write
 from tests.support.telegram import ME, OTHER, STRANGER
-from turnkeeper.agents.builtin.tools import shell
+from turnkeeper.agents.builtin.sandbox import probe
 from turnkeeper.cli.main import app
 from turnkeeper.cli.upkeep import forgetting
 from turnkeeper.store import erasure, tables
@@ -113,7 +113,7 @@ async def test_what_someone_of_the_same_name_said_stays(world):
 
 
 async def test_a_request_put_to_an_admin_is_withdrawn_and_erased(world, monkeypatch):
-    monkeypatch.setattr(shell, "_require_sandbox", lambda: None)  # nothing is run, so bubblewrap may be missing
+    monkeypatch.setattr(probe, "fault", lambda sandbox: "")  # nothing is run, so no sandbox need work
     await world.start(TELEGRAM_ADMINS=ME, guest_grants="shell")
     await world.exchange()
     world.model.play(Reply(calls=[("shell", {"command": "touch " + "zebra" * 400})]))

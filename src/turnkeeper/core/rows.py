@@ -88,6 +88,7 @@ class Memory(Row):
     conversation_id: int | None
     text: str
     saved_at: float
+    outside: bool = True  # the model may have written it after reading outside text
 
 
 @dataclass(kw_only=True)

@@ -260,7 +260,7 @@ _HANDLERS: dict[str, Callable[[Chat, Message, str], str]] = {
     "usage": usage.command,
     "compact": _compact,
     "status": _status,
-    "why": lambda chat, message, _: why.explain(chat, message.reply_to),
+    "why": why.command,
     "help": _help,
     "start": lambda *_: "Hello. Send me a message, and keep typing while I work if you like. /help lists the commands.",
 }

@@ -72,7 +72,8 @@ def _refuse(chat: Chat, message_ids: Sequence[int], fault: str) -> None:
     if not failed:
         return
     if chat.turn and all(message in failed for message in chat.unanswered):
-        turns.close_turn(chat, Ending.STOPPED)
+        turns.close_calls(chat, Ending.STOPPED)
+        turns.end_turn(chat, Ending.STOPPED)  # with no more than it takes, since anything else may be the fault
     chat.move_all(failed, State.REFUSED, f"it met a fault in the gateway ({fault})")
     if chat.turn is None and any(message.entry and not message.schedule_id for message in failed):
         chat.append(Note("A fault in the gateway ended that turn, and the person was asked to write again."))

@@ -6,7 +6,7 @@ from zlib import crc32
 
 from turnkeeper.core import limits
 from turnkeeper.core.acts import Remember
-from turnkeeper.core.channel import Role
+from turnkeeper.core.channel import OnRequest, Role
 from turnkeeper.core.record import Audience, Said
 from turnkeeper.core.rows import Memory, Message
 from turnkeeper.core.speakers import speaker
@@ -39,7 +39,8 @@ def preamble_key(chat: Chat, reader: Audience) -> str:
     """While this stays the same, so does the session's system prompt. A summary breaks the cache anyway."""
     theirs = chat.conversation.private or reader.person is not None
     persona = crc32(chat.place.persona.encode())
-    return f"{chat.conversation.channel} {chat.guest} {theirs} {chat.session.view.summaries} {persona}"
+    conversation, summaries = chat.conversation, chat.session.view.summaries
+    return f"{conversation.channel} {chat.guest} {theirs} {summaries} {persona} {conversation.folder}"
 
 
 def remember(chat: Chat, act: Remember) -> str:
@@ -52,6 +53,8 @@ def remember(chat: Chat, act: Remember) -> str:
         raise ValueError(f"a note takes {limits.NOTE_CHARS} characters at most")
     if len(gone) < len(set(act.forget)) or not (text or gone):
         raise ValueError(f"give a text, or numbers of notes to forget. The notes:\n{listed}")
+    if gone and chat.session.outside and isinstance(chat.channel, OnRequest):  # whose client is shown no notices
+        raise ValueError("here only the person can erase a note now, by sending /memory forget and its number")
     if text and len(kept) >= limits.NOTES:
         raise ValueError(f"there are {limits.NOTES} notes already; forget one in the same call. The notes:\n{listed}")
     said = [f"Forgot: {note.text}" for note in gone]
@@ -61,6 +64,7 @@ def remember(chat: Chat, act: Remember) -> str:
         note = chat.tx.add(
             Memory(person_id=owner, conversation_id=None if owner else chat.id, text=text, saved_at=chat.now)
         )
+        note.outside = chat.session.outside
         said.append(f"Noted: {text}\n/memory forget {note.id} erases it.")
     for old in gone:
         chat.tx.delete(old)

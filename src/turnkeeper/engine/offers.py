@@ -33,6 +33,7 @@ def prompt(chat: Chat, turn: Turn) -> bool:
     again = link.was_sent(message.entry or 0 for message in chat.unanswered)
     chat.relink({"sent": chat.session.last_entry, "acted": link.acted and again})
     turn.phase = Phase.PROMPTING
+    chat.session.outside = True  # we cannot see what it reads, and the built-in agent may go on from its words
     chat.log_turn("prompted", "again, marked as a possible repeat" if again else "")
     return True
 

@@ -94,10 +94,11 @@ def _begin(chat: Chat, turn: Turn) -> Work:
     if not hosted and session.audience != (key := memory.preamble_key(chat, audience)):
         session.audience, session.preamble = key, ""
     known = [] if hosted or session.preamble else notes.of(chat.tx, memory.scope(chat, chat.unanswered))
+    session.outside |= any(note.outside for note in known)
     brief = Brief(
         model,
         context,
-        Rights(chat.guest, _group(chat), chat.conversation.folder or ""),
+        Rights(chat.guest, _group(chat), session.link.folder if chat.firing else chat.conversation.folder or ""),
         chat.id,
         chat.link if hosted else Link(),
         turns.is_command(chat),

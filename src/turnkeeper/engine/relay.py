@@ -88,25 +88,30 @@ class RelayStep(TurnStep):
         verdict, words = Verdict.WITHDRAWN, "withdrawn: the agent no longer waits for it"
         self.questions += 1
         try:
-            approval = await asyncio.shield(putting)
-            closed = node.approvals[approval.id] = asyncio.Event()
-            async with asyncio.timeout(approval.expires_at - node.now()):
-                if not await lease.transact(lambda chat: chat.approval(approval.id).verdict is not None):
-                    await closed.wait()
+            if asked := await asyncio.shield(putting):
+                await self._wait_for(asked)
         except TimeoutError:
             verdict, words = Verdict.EXPIRED, approvals.EXPIRED
         finally:
             self.questions -= 1
             approval = await putting  # it is stored even if we were cancelled meanwhile
-            node.approvals.pop(approval.id, None)
-            answer = await lease.transact(_close, approval, verdict, words)
+            if approval:
+                node.approvals.pop(approval.id, None)
+            answer = await lease.transact(_close, approval, verdict, words) if approval else None
         return next((option for option in question.options if option.id == answer), question.once(allow=False))
 
+    async def _wait_for(self, approval: Approval) -> None:
+        """Returns when the request has been closed. Raises `TimeoutError` when it expires."""
+        node = self.lease.node
+        closed = node.approvals[approval.id] = asyncio.Event()
+        async with asyncio.timeout(approval.expires_at - node.now()):
+            if not await self.lease.transact(lambda chat: chat.approval(approval.id).verdict is not None):
+                await closed.wait()
 
-def _put(chat: Chat, question: Question, guest: int | None) -> Approval:
+
+def _put(chat: Chat, question: Question, guest: int | None) -> Approval | None:
     """A guest's agent may ask after its turn has ended, too."""
-    where, name = approvals.whom_to_ask(chat, question, "a guest" if guest else "")
-    return approvals.put(where, question, chat.id, chat.turn_id, name)
+    return approvals.ask(chat, question, "a guest" if guest else "")
 
 
 def _close(chat: Chat, asked: Approval, verdict: Verdict, words: str) -> str | None:

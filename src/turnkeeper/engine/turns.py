@@ -11,7 +11,7 @@ from turnkeeper.core.retry import Park, Retry, after_missed_reset
 from turnkeeper.core.rows import Message, MessageKind, Schedule, Turn
 from turnkeeper.core.states import Ending, Mode, Phase, State
 from turnkeeper.core.text import moment, one_line
-from turnkeeper.engine import alerts, approvals
+from turnkeeper.engine import alerts, approvals, provenance, trace
 from turnkeeper.engine.chat import Chat
 
 StepId = tuple[int, int]  # the turn, and the step within it
@@ -70,8 +70,7 @@ def take(chat: Chat, parts: list[Message], state: State, detail: str = "") -> No
     said = compose(parts)
     entry = chat.append(said)
     chat.session.title = chat.session.title or one_line(parts[0].content.text or said.text, 50)
-    if any(part.content.brings_outside_text for part in parts):
-        chat.session.outside = True
+    provenance.note_arrival(chat, parts)
     for part in parts:
         part.turn_id, part.entry = chat.turn_id, entry
         chat.move(part, state, detail)
@@ -147,14 +146,22 @@ def doubt_offers(chat: Chat) -> None:
 
 
 def close_calls(chat: Chat, ending: Ending) -> None:
-    """Gives a result to each call that the turn's end leaves open."""
+    """Gives a result to each call that the turn's end leaves open, and withdraws what it has asked."""
+    _let_go(chat, f"the turn was {ending}")
     abandon_calls(chat, Outcome.CANCELLED, f"the turn was {ending}")
 
 
 def close_turn(chat: Chat, ending: Ending) -> None:
+    """Ends the turn, and tells the chat what its tools did."""
     assert chat.turn
-    _let_go(chat, f"the turn was {ending}")
     close_calls(chat, ending)
+    trace.tell(chat, chat.turn, ending)
+    end_turn(chat, ending)
+
+
+def end_turn(chat: Chat, ending: Ending) -> None:
+    """Ends a turn whose calls are closed."""
+    assert chat.turn
     chat.log_turn("ended", ending)
     chat.measure("turns", ending)
     chat.turn.ending, chat.turn.ended_at = ending, chat.now

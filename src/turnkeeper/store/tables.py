@@ -322,6 +322,7 @@ memories = _table(
     _ref("conversation_id", "conversations", nullable=True),  # a group keeps its own
     _required("text", Prose),
     _required("saved_at", Double),
+    _added("outside", Boolean, "1"),
     Index("memories_by_owner", "person_id", "conversation_id"),
 )
 

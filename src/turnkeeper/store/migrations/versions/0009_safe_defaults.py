@@ -12,6 +12,7 @@ def upgrade() -> None:
     # Nothing says what the existing ones have read, so they count as having read outside text.
     op.add_column("sessions", sa.Column("outside", sa.Boolean, nullable=False, server_default="1"))
     op.add_column("schedules", sa.Column("outside", sa.Boolean, nullable=False, server_default="1"))
+    op.add_column("memories", sa.Column("outside", sa.Boolean, nullable=False, server_default="1"))
     op.add_column("permits", sa.Column("session_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite")))
     op.add_column("overheard", sa.Column("sender", sa.Text, nullable=False, server_default=""))
     op.add_column("deliveries", sa.Column("delayed_at", sa.Double, nullable=False, server_default="0"))
