@@ -26,6 +26,7 @@ class Agents:
         self._equipment = equipment(settings)
         self.builtin: Agent = own or BuiltinAgent(models, self._workspace, self._equipment)
         self.hosted: AcpAgent | None = None
+        self._pruning: asyncio.Task[None] | None = None
 
     async def get(self, model: str) -> Agent:
         if not model.startswith(PREFIX):
@@ -36,7 +37,8 @@ class Agents:
         return self.hosted
 
     async def warm_up(self) -> None:
-        """Now rather than in the first turn."""
+        """Starts the agents' upkeep, and loads now what the first turn would otherwise wait for."""
+        self._pruning = asyncio.create_task(self._equipment.copies.keep_pruning())
         if acp_agents.default(self._settings) != BUILTIN:
             await self.get(PREFIX)
         elif self._settings.turnkeeper_model:
@@ -44,6 +46,8 @@ class Agents:
                 await self._models.load(self._settings.turnkeeper_model)
 
     async def close(self) -> None:
+        if self._pruning:
+            self._pruning.cancel()
         await self._models.close()
         if self._equipment.mcp:
             await self._equipment.mcp.close()

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
+from turnkeeper.agents.builtin.undo import copies
 from turnkeeper.cli import home
 from turnkeeper.cli.home import STORE
 from turnkeeper.cli.settings import load
@@ -93,6 +94,8 @@ def restore(file: Path, *, replace: bool) -> None:
                         undo.callback((asides[0] / STORE).unlink, missing_ok=True)
                         copying.to_file(old, asides[0] / STORE)
             _swap(undo, [folder / part for part in OF_HOME], asides[0], [staged / part for part in OF_HOME], folder)
+            # The copies for /undo belong to the turns and the files that are being replaced.
+            _swap(undo, [folder / copies.FOLDER], asides[0], [], folder)
             _swap(undo, present, asides[1], list(arrived.iterdir()), workspace)
             if isinstance(target, str):
                 with home.store(target) as store:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import typer
 
+from turnkeeper.agents.builtin.undo.copies import Copies
 from turnkeeper.cli import home, settings
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.text import count, printable
@@ -48,7 +49,7 @@ def _show(who: Subject, tally: dict[str, int]) -> None:
     print(printable(f"For {accounts}" + (f" ({', '.join(sorted(who.names))})" if who.names else "")) + ", this erases:")
     for what, number in tally.items():
         print(f"  {count(number, what)}")
-    print("  their names, granted role, pairing, received files and guest folder")
+    print("  their names, granted role, pairing, received files and guest folder, with the copies for /undo")
     print("  what was overheard or quoted under a name that nobody else is known by")
     print(_OUT_OF_REACH)
 
@@ -74,13 +75,17 @@ def _remove_files(workspace: Path, who: Subject, cuts: list[Cut]) -> None:
     messages = {message_id for at in cuts for message_id in at.messages}
     turns = {turn_id for at in cuts for turn_id in at.turns}
     try:
+        gone = [workspace / "guests" / str(person_id) for person_id in who.people]
         for person_id in who.people:
             copies.remove(workspace, ("guests",), str(person_id))
         copies.remove_shown_pictures(workspace)  # nothing says whose they are
         for copy in copies.received(workspace):
             if copy.message_id in messages or copy.turn_id in turns or forgetting.was_posted_by(who, copy.name):
                 copies.remove(workspace, copy.folder, copy.name)
+                gone.append(workspace.joinpath(*copy.folder, copy.name))
+        Copies(home.prepare()).erase(who.people, gone)
     except OSError as error:
         raise SetupError(
-            f"Cannot remove {error.filename} in {workspace}: {error.strerror}. Mend that, and run this again."
+            f"Cannot remove {error.filename or 'a copy'} in {workspace}: {error.strerror or error}. "
+            "Mend that, and run this again."
         ) from None

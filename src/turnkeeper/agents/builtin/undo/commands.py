@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from turnkeeper.agents.builtin.undo import diffs, repositories
-from turnkeeper.agents.builtin.undo.copies import KEPT_DAYS, Copies
+from turnkeeper.agents.builtin.undo.copies import KEPT_S, Copies
 from turnkeeper.agents.builtin.undo.database import Database
 from turnkeeper.agents.builtin.undo.restoring import Restoration
 from turnkeeper.agents.builtin.undo.states import Change
@@ -62,13 +62,15 @@ def undo(copies: Copies, asker: Asker, workspace: Workspace) -> str:
 
 
 def _last_turn(database: Database, asker: Asker) -> int | None:
-    real = (turn for turn in database.turns(asker) if not repositories.only_looked(database.changes(asker, turn)))
+    real = (
+        turn for turn in database.turns(asker) if not repositories.only_looked(database, database.changes(asker, turn))
+    )
     return next(real, None)
 
 
 def _nothing(asker: Asker) -> str:
     whose = "No turn" if asker.admin else "No turn of yours"
-    return f"{whose} in this chat has a change to a file left to undo. Changes are kept for {KEPT_DAYS} days."
+    return f"{whose} in this chat has a change to a file left to undo. Changes are kept for {KEPT_S // 86_400} days."
 
 
 def _report(restoration: Restoration, workspace: Workspace) -> list[str]:

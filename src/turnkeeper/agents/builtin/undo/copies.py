@@ -2,10 +2,12 @@
 
 The database holds the state in which each path was last seen, with its content. A look at the disk brings that up to
 date, and each difference that it finds belongs to the tools that are watching the path. So a command that was cut
-off needs no recovery of its own: the next look finds what it did. Every method here blocks.
+off needs no recovery of its own: the next look finds what it did. The plain methods block.
 """
 
+import asyncio
 import fcntl
+import logging
 import re
 import shutil
 import threading
@@ -21,22 +23,25 @@ from turnkeeper.agents.builtin.undo.states import UNKNOWN, Author, State
 from turnkeeper.agents.builtin.undo.survey import Bound, NoCopy, Survey
 from turnkeeper.agents.workspace import RECEIVED
 
+log = logging.getLogger(__name__)
+
 FOLDER = "undo"  # in the home folder
-KEPT_DAYS = 7
-TOTAL_MB = 5000
-GUEST_MB = 200  # of the versions that one guest's changes keep
-SPARE_MB = 100  # of the disk, which the copies leave free
+KEPT_S = 7 * 86_400
+TOTAL_BYTES = 5000 * 2**20
+GUEST_BYTES = 200 * 2**20  # of the versions that one guest's changes keep
+SPARE_BYTES = 100 * 2**20  # of the disk, which the copies leave free
 LARGEST = Bound(files=100_000, megabytes=2000)
 GUESTS_LARGEST = Bound(files=10_000, megabytes=100)
 UNDONE_DIFFS = 20
 
+PRUNE_EVERY_S = 3600
 DYING_S = 1.5  # a command may still write this long after it was last known to run
 IN_USE_S = 60  # what was copied for a tool this recently is not dropped to make room
 _UNDONE = "undone-*.diff"
 _BATCH_BYTES, _BATCH_PATHS = 8 * 2**20, 2000  # in one transaction, so that other turns get their turn
 
 # The gateway saves what people send whenever it arrives, so such a file is not a command's doing.
-_ARRIVAL = re.compile(rf"(/(guests|groups)/-?\d+)?(/{RECEIVED}(/(\d+\.\d+-|message-\d+\.|\.writing-)[^/]*)?)?")
+_ARRIVAL = re.compile(rf"(/(guests|groups)(/-?\d+)?)?(/{RECEIVED}(/(\d+\.\d+-|message-\d+\.|\.writing-)[^/]*)?)?")
 
 
 class Copies:
@@ -66,15 +71,15 @@ class Copies:
 
     def _room(self) -> int:
         used = self.file.stat().st_size if self.file.exists() else 0
-        return min((TOTAL_MB << 20) - used, self._free())
+        return min(TOTAL_BYTES - used, self._free())
 
     def _free(self) -> int:
-        return shutil.disk_usage(self.folder if self.folder.exists() else self.folder.parent).free - (SPARE_MB << 20)
+        return shutil.disk_usage(self.folder if self.folder.exists() else self.folder.parent).free - SPARE_BYTES
 
     def _room_for(self, opened: Database, author: Author) -> int:
         if author.guest is None:
             return self._room()
-        return min(self._room(), (GUEST_MB << 20) - opened.bytes_for(author.guest))
+        return min(self._room(), GUEST_BYTES - opened.bytes_for(author.guest))
 
     def copy(self, watch: Watch, root: str, bound: Bound, stop: threading.Event | None = None) -> None:
         """Brings the copy of a folder or a file up to date for a tool that is about to run. Raises `NoCopy`."""
@@ -154,17 +159,26 @@ class Copies:
         for file in sorted(self.folder.glob(_UNDONE))[:-UNDONE_DIFFS]:
             file.unlink(missing_ok=True)
 
-    def prune(self, unused_s: float = KEPT_DAYS * 86_400) -> None:
+    async def keep_pruning(self) -> None:
+        while True:
+            try:
+                if self.file.exists():
+                    await asyncio.to_thread(self.prune)
+            except OSError as error:
+                log.warning("The copies for /undo could not be pruned: %s.", error)
+            await asyncio.sleep(PRUNE_EVERY_S)
+
+    def prune(self, unused_s: float = KEPT_S) -> None:
         """Drops the changes that are past their time, and the copies of folders that no tool has used lately."""
         if not self.file.exists():
             return
         with self.opened(alone=True) as opened:
             self.settle(opened)
             with opened.transaction():
-                opened.expire(self.now() - KEPT_DAYS * 86_400, self.now() - unused_s)
+                opened.expire(self.now() - KEPT_S, self.now() - unused_s)
                 opened.drop_unused_pieces()
         for file in (*self.folder.glob(presence.PATTERN), *self.folder.glob(_UNDONE)):
-            if (ended := presence.ended_at(file)) is not None and ended < time.time() - KEPT_DAYS * 86_400:
+            if (ended := presence.ended_at(file)) is not None and ended < time.time() - KEPT_S:
                 file.unlink(missing_ok=True)
 
     def erase(self, people: Iterable[int], paths: Iterable[Path]) -> None:

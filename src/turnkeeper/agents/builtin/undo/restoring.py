@@ -110,7 +110,7 @@ class Restoration:
         as_left = same(current, after) or (current and after and current.is_folder and after.is_folder)
         # After a crash in the middle of this, a path whose kind has to change is empty.
         halfway = current is None and not (before and after and _kind(before) == _kind(after))
-        if not (as_left or halfway or same(current, before)):
+        if not (as_left or halfway or same(current, before) or repositories.was_only_refreshed(self._database, change)):
             self.changed_since.append(change)
             left.add(change.path)
         elif current and not (before and _kind(before) == _kind(current)):
