@@ -33,6 +33,10 @@ class Workspace:
         self.root = base if rights.guest is None else base / "guests" / str(rights.guest)  # the turn's own folder
         self.shared = None if rights.group is None else base / "groups" / str(rights.group)
 
+    def __getstate__(self) -> dict[str, object]:
+        """Gives a child process the places themselves, since the functions that find them cannot be pickled."""
+        return vars(self) | {"hidden": self.hidden, "standing": self.standing, "_hidden": tuple, "_also": tuple}
+
     @property
     def folder(self) -> Path:
         """Where relative paths begin, and where a command runs."""

@@ -109,6 +109,10 @@ class Tool(BaseModel):
         """For the progress line."""
         return str(next(iter(vars(self).values()), ""))
 
+    def file_bytes(self, kit: Kit) -> int:
+        """Returns the size of the file that the call will hold in memory, so that large ones can take turns."""
+        return 0
+
     async def question(self, kit: Kit) -> Question | None:
         """What an admin must approve first. It has no effect, since it is asked again after the wait."""
         return None

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import cache
 from itertools import groupby
 
@@ -15,6 +16,7 @@ from turnkeeper.core.acts import Act
 from turnkeeper.core.agent import Done, Step
 from turnkeeper.core.record import Call, Outcome, Result
 from turnkeeper.core.text import clip, progress_line
+from turnkeeper.pools import FILE_MEMORY
 
 log = logging.getLogger(__name__)
 
@@ -81,12 +83,14 @@ class Calls:
         if isinstance(tool, Tool):
             self._begun, self._latest = self._begun + 1, f"{call.name} {tool.subject}"
             self._step.progress(lambda: progress_line(self._latest, self._begun))
-        clock = asyncio.get_running_loop().time
-        began = clock()
-        outcome = await attempt(call, tool, self._kit) if isinstance(tool, Tool) else tool
-        notices, self._kit.notices[:] = tuple(self._kit.notices), ()
-        changes = isinstance(tool, Tool) and not tool.read_only
-        await self._step.finish_tool(Done(call, outcome, changes, notices, clock() - began))
+        size = tool.file_bytes(self._kit) if isinstance(tool, Tool) else 0
+        async with FILE_MEMORY.hold(size) if size else nullcontext():  # a file to send is held until it is stored
+            clock = asyncio.get_running_loop().time
+            began = clock()
+            outcome = await attempt(call, tool, self._kit) if isinstance(tool, Tool) else tool
+            notices, self._kit.notices[:] = tuple(self._kit.notices), ()
+            changes = isinstance(tool, Tool) and not tool.read_only
+            await self._step.finish_tool(Done(call, outcome, changes, notices, clock() - began))
 
 
 def parse(call: Call, kit: Kit) -> Tool:

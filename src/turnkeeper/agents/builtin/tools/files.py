@@ -33,6 +33,9 @@ class ReadFile(Tool):
     limit: int = Field(OUTPUT_CHARS, ge=1, description="characters to read")
     picture: int = Field(0, ge=0, description="PDF page or picture to see")
 
+    def file_bytes(self, kit: Kit) -> int:
+        return size(kit.workspace, self.path)
+
     async def run(self, kit: Kit) -> Illustrated:
         _, data = await asyncio.to_thread(read, kit.workspace, self.path, FILE_BYTES)
         try:
@@ -121,6 +124,9 @@ class EditFile(_Change):
     old_text: str = Field(min_length=1)
     new_text: str
 
+    def file_bytes(self, kit: Kit) -> int:
+        return size(kit.workspace, self.path)
+
     def changed(self, workspace: Workspace, file: Path) -> Decoded:
         before = self._text(workspace, file)
         text, old, new = before.text, self.old_text, self.new_text
@@ -158,6 +164,15 @@ def _line(entry: os.DirEntry[str]) -> str:
     if entry.is_symlink():
         return f"{entry.name} (a link)"
     return f"{entry.name}/" if entry.is_dir() else f"{entry.name} ({entry.stat(follow_symlinks=False).st_size:,} bytes)"
+
+
+def size(workspace: Workspace, path: str) -> int:
+    """Returns the size of the file that the model named, or 0 if it will be refused unread."""
+    try:
+        found = workspace.locate(path).stat().st_size
+    except (OSError, ValueError):
+        return 0
+    return found if found <= FILE_BYTES else 0
 
 
 def read(workspace: Workspace, path: str, limit: int) -> tuple[Path, bytes]:

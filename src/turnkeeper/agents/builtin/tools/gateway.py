@@ -17,6 +17,9 @@ class SendFile(Tool):
     path: str
     caption: str = Field("", max_length=480)
 
+    def file_bytes(self, kit: Kit) -> int:
+        return files.size(kit.workspace, self.path)
+
     async def run(self, kit: Kit) -> acts.Act:
         file, data = await asyncio.to_thread(files.read, kit.workspace, self.path, limits.ATTACHMENT_BYTES)
         if not data:
