@@ -85,7 +85,7 @@ async def test_an_editor_streams_steers_cancels_and_loads_again(process, agent):
     assert second.said() == ["Q1", "Q2", "A1 A2", "Q3", long, "Forget it"]
 
     assert await second.prompt("ASK Q4") == "end_turn"
-    assert [request.content[0].content.text for request in second.requests] == ["rm -rf *build*"]
+    assert [request.content[0].content.text for request in second.requests] == ["```\nrm -rf *build*\n```"]
     assert (agent.got("outcome"), second.said()) == ([{"one": "allow_once"}], ["A4"])
     with pytest.raises(acp.RequestError, match="must have text"):
         await second.prompt(" ")

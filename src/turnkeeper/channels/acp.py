@@ -14,6 +14,8 @@ from acp.connection import Connection
 
 from turnkeeper.core.channel import Address, Chunk, Content, Inbox, Incoming, Role, TryLater
 from turnkeeper.core.commands import MENU
+from turnkeeper.core.remote_images import defused
+from turnkeeper.core.wording import code_block
 
 Json = dict[str, Any]
 
@@ -39,7 +41,7 @@ class _Session:
     cancels: int = 0
     streamed: str = ""  # of the message that is being written
     message_id: str = ""
-    spoken: bool = False  # in this prompt
+    spoken: str = ""  # in this prompt
 
 
 class Editor:
@@ -98,13 +100,14 @@ class Editor:
         session = self._sessions.get(session_id) or _Session(Address(self.name, self.account, session_id))
         for from_person, text in [] if new else await self._inbox.history(session.address):
             kind = "user_message_chunk" if from_person else "agent_message_chunk"
-            await self._update(session, kind, content={"type": "text", "text": text}, messageId=uuid4().hex)
+            shown = text if from_person else defused("", text)
+            await self._update(session, kind, content={"type": "text", "text": shown}, messageId=uuid4().hex)
         self._sessions[session_id] = session
         return session_id
 
     async def _prompt(self, session: _Session, text: str) -> Json:
         cancels, first = session.cancels, not session.prompted.is_set()
-        session.prompts, session.spoken = session.prompts + 1, False
+        session.prompts, session.spoken = session.prompts + 1, ""
         try:
             admitted = asyncio.ensure_future(self._admit(session, text))
             session.prompted.set()
@@ -145,7 +148,9 @@ class Editor:
         if chunk.buttons:
             self._questions[platform_id] = asyncio.create_task(self._ask(session, platform_id, chunk))
         elif chunk.progress:
-            await self._update(session, "tool_call", toolCallId=platform_id, title=chunk.text, status="completed")
+            await self._update(
+                session, "tool_call", toolCallId=platform_id, title=defused("", chunk.text), status="completed"
+            )
         else:
             await self._write(session, chunk, "\n\n(This may be a repeat.)" if repeat else "")
         return platform_id
@@ -153,7 +158,7 @@ class Editor:
     async def edit(self, address: Address, platform_id: str, chunk: Chunk) -> None:
         session = self._sessions[address.chat]
         if chunk.progress:
-            await self._update(session, "tool_call_update", toolCallId=platform_id, title=chunk.text)
+            await self._update(session, "tool_call_update", toolCallId=platform_id, title=defused("", chunk.text))
         elif chunk.markup:
             await self._write(session, chunk, "")
         elif question := self._questions.pop(platform_id, None):
@@ -165,22 +170,22 @@ class Editor:
     async def _write(self, session: _Session, chunk: Chunk, label: str) -> None:
         """ACP can only append, so a preview's next state is sent as what it adds."""
         goes_on = bool(chunk.markup and session.streamed) and chunk.text.startswith(session.streamed)
-        text = chunk.text.removeprefix(session.streamed) if goes_on else "\n\n" * session.spoken + chunk.text
+        text = chunk.text.removeprefix(session.streamed) if goes_on else "\n\n" * bool(session.spoken) + chunk.text
         message_id = session.message_id if goes_on else uuid4().hex
         if chunk.markup:
             session.streamed, session.message_id = chunk.text if chunk.partial else "", message_id
-        session.spoken = True
-        if text := text + label:
+        before, session.spoken = session.spoken, (session.spoken + text + label)
+        if text := defused(before, text + label):
             await self._update(
                 session, "agent_message_chunk", content={"type": "text", "text": text}, messageId=message_id
             )
 
     async def _ask(self, session: _Session, platform_id: str, chunk: Chunk) -> None:
         title, _, detail = chunk.text.partition("\n\n")
-        content = [{"type": "content", "content": {"type": "text", "text": detail}}]
+        content = [{"type": "content", "content": {"type": "text", "text": code_block(detail)}}]
         request = {
             "sessionId": session.address.chat,
-            "toolCall": {"toolCallId": platform_id, "title": title, "content": content},
+            "toolCall": {"toolCallId": platform_id, "title": defused("", title), "content": content},
             "options": [{"optionId": b.command, "name": b.label, "kind": b.kind} for b in chunk.buttons],
         }
         command = f"/deny {chunk.buttons[0].command.split()[1]}"
