@@ -178,3 +178,12 @@ async def test_a_guests_request_stays_out_of_groups_and_their_steer_withdraws_it
     await world.exchange(user=OTHER)
     assert (agent.got("outcome"), len(world.screen(-5))) == ([{"one": "reject_once"}], 1)
     assert any("one has been asked" in text for text in world.screen(OTHER))
+
+
+@pytest.mark.parametrize("chat", [None, -5], ids=["private", "group"])
+async def test_a_guests_request_is_denied_at_once_when_no_admin_can_be_asked(world, agent, chat):
+    await world.start(agent=agent.setting(), TELEGRAM_ADMINS=ME, guest_grants="agent")
+    world.ask("ASK {} @test_bot", OTHER, chat)
+    await world.until(lambda: world.answers(chat or OTHER))
+    assert agent.got("outcome") == [{"one": "reject_once"}]
+    assert "no admin has written" in world.screen(chat or OTHER)[0]

@@ -31,6 +31,10 @@ class Question:
         kind = "allow_once" if allow else "reject_once"
         return next((option for option in self.options if option.kind == kind), None)
 
+    def number_of(self, words: str) -> int | None:
+        """Returns the number, from 1, of the option whose name someone has typed."""
+        return next((at for at, option in enumerate(self.options, 1) if _plain(option.name) == _plain(words)), None)
+
 
 def plain_question(
     title: str, detail: str, rule: Rule | None = None, subject: str = "", session_rule: Rule | None = None
@@ -55,4 +59,8 @@ class Verdict(StrEnum):
 
 
 def bare_answer(text: str) -> bool | None:
-    return _BARE.get(text.strip().rstrip(".!").lower())
+    return _BARE.get(_plain(text))
+
+
+def _plain(text: str) -> str:
+    return text.strip().rstrip(".!").lower()

@@ -11,6 +11,7 @@ from turnkeeper.engine import alerts
 from turnkeeper.engine.chat import Chat
 
 INLINE_CHARS = 1500  # a longer command, diff or plan is attached whole
+OPTION_CHARS = 60
 EXPIRED = "expired, and so denied"
 
 
@@ -56,7 +57,7 @@ def put(chat: Chat, question: Question, origin_id: int, turn_id: int | None, on_
     if len(detail := approval.question.detail) > INLINE_CHARS:
         chat.queue(DeliveryKind.NOTICE, Chunk(detail, file=_file_name(approval)))
     buttons = tuple(
-        Button(one_line(option.name, 60), f"/approve {approval.id} {number}", option.kind)
+        Button(one_line(option.name, OPTION_CHARS), f"/approve {approval.id} {number}", option.kind)
         for number, option in enumerate(question.options, 1)
     )
     approval.delivery_id = chat.queue(DeliveryKind.NOTICE, replace(chunk, buttons=buttons)).id
@@ -132,7 +133,7 @@ def answer(chat: Chat, message: Message, argument: str, *, allow: bool) -> str:
     if allow and option is None:
         return "Choose one:\n" + "\n".join(f"/approve {waiting[0].id} {n} - {o.name}" for n, o in numbered.items())
     waiting[0].answered_by = message.sender_id
-    words = f"{one_line(option.name, 60) if option else 'Denied'} ({one_line(message.sender_name, 64)})"
+    words = f"{one_line(option.name, OPTION_CHARS) if option else 'Denied'} ({one_line(message.sender_name, 64)})"
     close(chat, waiting[0], Verdict.ANSWERED, words, option)
     return ""
 
@@ -147,12 +148,18 @@ def _may_answer(chat: Chat, message: Message, approval: Approval) -> bool:
 
 
 def take_bare_answer(chat: Chat, message: Message) -> bool:
-    allow = bare_answer(message.content.text)
-    typed = not (message.content.forwarded_from or message.schedule_id)
-    if allow is None or not typed or not _seen(chat, message):
+    """Takes the message for an answer if it is a yes, a no, or the name of an option. Returns whether it did."""
+    text = message.content.text
+    if message.content.forwarded_from or message.schedule_id or not 0 < len(text) <= OPTION_CHARS:
+        return False
+    allow = bare_answer(text)
+    if (allow is None and chat.turn is None) or not (seen := _seen(chat, message)):
+        return False
+    chosen = seen[0].question.number_of(text) if len(seen) == 1 and allow is None else None
+    if allow is None and chosen is None:
         return False
     chat.move(message, State.APPLIED, "as the answer to a request")
-    if reply := answer(chat, message, "", allow=allow):
+    if reply := answer(chat, message, f"{seen[0].id} {chosen}" if chosen else "", allow=allow is not False):
         chat.say(reply)
     return True
 
@@ -169,13 +176,3 @@ def _follows(message: Message, asked: Delivery) -> bool:
     if message.platform_id.isdecimal() and asked.platform_id.isdecimal():  # the platform's own order
         return int(message.platform_id) > int(asked.platform_id)
     return message.stored_at >= (asked.done_at or 0)
-
-
-def whom_to_ask(chat: Chat, question: Question, guest: str = "") -> tuple[Chat, str]:
-    chat.log_turn("approval", question.title)
-    guest = next((one.sender_name or "a guest" for one in chat.unanswered if one.role is not Role.ADMIN), guest)
-    admins = (one for one in alerts.admins_chats(chat.host, chat.tx) if one.channel == chat.channel.name)
-    if guest and (private := next(admins, None)):
-        chat.say("The agent needs an admin's approval, and one has been asked.")
-        return chat.other(private.id), guest
-    return chat, guest

@@ -7,7 +7,7 @@ from turnkeeper.core.states import Phase
 from turnkeeper.core.text import one_line
 from turnkeeper.engine import approvals, provenance
 from turnkeeper.engine.chat import Chat
-from turnkeeper.store import people
+from turnkeeper.store import lookups, people
 
 SCHEDULE_NOTICE_S = 24 * 3600
 
@@ -62,8 +62,14 @@ def _always_allowed(chat: Chat, question: Question) -> bool:
         here = (permit for permit in permits if permit.session_id in (None, chat.session.id))
         return any(permit.rule.covers(tool, question.subject) for permit in here)
 
-    senders = {message.sender_id for message in chat.unanswered}
-    return question.rule is not None and all(covered(sender, question.rule.tool) for sender in senders)
+    senders, rule = {message.sender_id for message in chat.unanswered}, question.rule or question.session_rule
+    return rule is not None and all(covered(sender, rule.tool) for sender in senders)
+
+
+def end_session(chat: Chat) -> None:
+    """Takes back what was allowed for the session that is being left, so that it is gone if that is resumed."""
+    for permit in lookups.permits_for_session(chat.tx, chat.session.id):
+        chat.tx.delete(permit)
 
 
 def awaited(chat: Chat) -> Approval | None:
@@ -93,7 +99,10 @@ def command(chat: Chat, message: Message, argument: str) -> str:
             if chosen
             else "Send /allowed revoke with a number from /allowed, or with all."
         )
-    lines = [
-        f"{p.id}. {p.rule.tool}: {one_line(str(p.rule))} (for {chat.tx.get(Person, p.person_id).name})" for p in permits
-    ]
+    lines = [_listed(chat, permit) for permit in permits]
     return "\n".join([*lines, "/allowed revoke NUMBER takes one back."]) if lines else "Nothing is always allowed."
+
+
+def _listed(chat: Chat, permit: Permit) -> str:
+    whose, until = chat.tx.get(Person, permit.person_id).name, ", in one session" if permit.session_id else ""
+    return f"{permit.id}. {permit.rule.tool}: {one_line(str(permit.rule))} (for {whose}{until})"

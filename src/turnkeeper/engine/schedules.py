@@ -3,7 +3,7 @@
 from turnkeeper.core import limits
 from turnkeeper.core.acts import Plan, Unplan
 from turnkeeper.core.channel import OnRequest, Role
-from turnkeeper.core.hosted import BUILTIN
+from turnkeeper.core.hosted import BUILTIN, Link
 from turnkeeper.core.rows import Message, Schedule
 from turnkeeper.core.states import State
 from turnkeeper.core.text import one_line
@@ -103,7 +103,10 @@ def _announced(chat: Chat, plan: Plan, by: Message, agent: str, *, outside: bool
         raise ValueError("nothing can be sent here later; make the schedule in a chat")
     schedule = add(chat, plan, by, agent, by.content.zone)
     schedule.outside = outside
-    schedule.link = chat.link.afresh() if schedule.agent not in ("", BUILTIN) else schedule.link
+    if schedule.agent not in ("", BUILTIN):
+        schedule.link = chat.link.afresh()
+    elif by.role is Role.ADMIN:
+        schedule.link = Link(folder=chat.conversation.folder or "")
     # All of its text, or an order could hide in the part that was cut.
     return f"Scheduled {describe(schedule, limits.SCHEDULE_CHARS)}\n/schedules remove {schedule.id} cancels it."
 

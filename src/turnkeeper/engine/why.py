@@ -133,13 +133,3 @@ def _lines(events: list[Event]) -> list[tuple[str, str]]:
         times = f" ({len(more) + 1} times, until {local(more[-1].at):%H:%M:%S})" if more else ""
         lines.append((kind, line + times))
     return lines
-
-
-def explain(ledger: Ledger, platform_id: str) -> str:
-    message = ledger.message_called(platform_id) if platform_id else ledger.last_text()
-    delivery = ledger.delivery_called(platform_id) if platform_id and not message else None
-    if delivery and delivery.turn_id:
-        message = next(iter(ledger.messages_of(delivery.turn_id)), None)
-    if message is None:
-        return "I have no record of that message." if platform_id else "You have sent no message yet."
-    return account(ledger, message)

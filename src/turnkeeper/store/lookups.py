@@ -1,11 +1,11 @@
-"""Finds what a conversation's people wrote and what its turns did. It changes nothing."""
+"""Finds what a conversation's people wrote and allowed, and what its turns did. It changes nothing."""
 
 from sqlalchemy import Text, cast, select
 
 from turnkeeper.core.record import Body
-from turnkeeper.core.rows import Message, MessageKind, Turn
+from turnkeeper.core.rows import Message, MessageKind, Permit, Turn
 from turnkeeper.core.states import State
-from turnkeeper.store.tables import entries, messages, turns
+from turnkeeper.store.tables import entries, messages, permits, turns
 from turnkeeper.store.transaction import Transaction
 
 
@@ -41,3 +41,8 @@ def entries_of(tx: Transaction, turn: Turn) -> list[Body]:
     """Returns all that a turn has added to the record, even where a summary now stands for it."""
     query = select(entries.c.body).where(entries.c.session_id == turn.session_id, entries.c.turn_id == turn.id)
     return list(tx.execute(query.order_by(entries.c.number)).scalars())
+
+
+def permits_for_session(tx: Transaction, session_id: int) -> list[Permit]:
+    """Returns those that hold only in that session."""
+    return tx.all(Permit, select(permits).where(permits.c.session_id == session_id))
