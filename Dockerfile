@@ -1,8 +1,9 @@
 # Untested: this file has not been built, for lack of a Docker engine.
 FROM python:3.13-slim
 
+# Docker denies bubblewrap its namespaces by default, and then Landlock confines commands. See docs/sandbox.md.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends bubblewrap ca-certificates tini \
+    && apt-get install --yes --no-install-recommends bubblewrap ca-certificates git tini \
     && rm -rf /var/lib/apt/lists/*
 
 COPY pyproject.toml README.md LICENSE /usr/src/turnkeeper/

@@ -5,6 +5,7 @@ x-node: &node
   build: .
   restart: unless-stopped
   stop_grace_period: 30s
+  # Landlock confines the agent's commands if the host has Linux 6.2 or later, so no privilege is added here.
   env_file: .env
   environment:
     TURNKEEPER_DATABASE_URL: postgresql://turnkeeper:${POSTGRES_PASSWORD:?Set it in .env}@postgres/turnkeeper

@@ -14,7 +14,8 @@ from aiohttp import web
 
 from tests.limits import jobs
 from tests.limits.table import bound
-from tests.support import tools
+from tests.sandbox.support import hold_memory, python_on_path
+from tests.support import sandboxes, tools
 from tests.support.model import Reply
 from tests.support.telegram import error
 from tests.support.world import PLATFORM_PORT
@@ -23,6 +24,7 @@ from tests.tools.test_attachments import FILE, VOICE
 from tests.tools.test_mcp import configure, equipped
 from tests.tools.test_word import docx, paragraph
 from turnkeeper.agents.builtin.mcp import server
+from turnkeeper.agents.builtin.sandbox import planning
 from turnkeeper.agents.builtin.tools import files, output, search
 from turnkeeper.agents.media import child
 from turnkeeper.agents.media.parsers import images, office, pdf
@@ -232,6 +234,22 @@ async def test_a_slow_command(process, trial, monkeypatch):
     monkeypatch.setenv("TURNKEEPER_SHELL_TIMEOUT", "3")
     trial.saw(result := await tools.run(tools.kit(), "shell", command=f"echo Begun; sleep {trial.scaled(3)}"))
     assert "Begun" in result
+
+
+@bound("A confined command's memory")
+async def test_a_hungry_command(process, trial, monkeypatch):
+    sandboxes.require_any()
+    monkeypatch.setenv("TURNKEEPER_SHELL_MEMORY_MB", "40")
+    python_on_path(monkeypatch)
+    trial.saw(await tools.run(tools.kit(), "shell", command=hold_memory(int(trial.scaled(40)), seconds=3)))
+
+
+@bound("A confined command's processes and threads")
+async def test_a_teeming_command(process, trial, monkeypatch):
+    sandboxes.require_any()
+    monkeypatch.setattr(planning, "TASKS", 20)
+    command = f"for n in $(seq {trial.scaled(20):.0f}); do sleep 3 & done; wait"
+    trial.saw(await tools.run(tools.kit(), "shell", command=command))
 
 
 @bound("A command's output that is kept")

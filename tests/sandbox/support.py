@@ -11,6 +11,11 @@ def python_on_path(monkeypatch):
     monkeypatch.setenv("PATH", f"{os.path.dirname(os.path.realpath(sys.executable))}:{os.environ['PATH']}")  # noqa: PTH120
 
 
+def hold_memory(megabytes, seconds):
+    """Returns a command that takes just that much, and ends by itself."""
+    return f"{PYTHON} -c 'import time; held = b\"x\" * ({megabytes} << 20); time.sleep({seconds})'"
+
+
 async def shell(kit, command, **more):
     return await tools.run(kit, "shell", command=command, **more)
 

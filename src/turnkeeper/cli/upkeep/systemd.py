@@ -89,6 +89,7 @@ def _unit() -> str:
         "Restart=always",
         "RestartSec=2",
         "KillMode=mixed",  # SIGTERM goes to the gateway alone, so that its tools can finish
+        "OOMPolicy=continue",  # or else a command that the kernel ends for its memory would stop the gateway too
         f"TimeoutStopSec={limits.SHUTDOWN_S + 20:.0f}",
         "",
         "[Install]",

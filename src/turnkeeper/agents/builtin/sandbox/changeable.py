@@ -44,7 +44,8 @@ def _runs(command: str, folder: Path, workspace: Workspace, path: str) -> Iterat
             del words[0]
         if not words:
             continue
-        program, name = words[0] if "/" in words[0] else shutil.which(words[0], path=path), Path(words[0]).name
+        above, _, name = words[0].rpartition("/")
+        program = words[0] if above else shutil.which(name, path=path)
         if program and (file := changeable(program)):
             yield str(file)
         if _INTERPRETER.fullmatch(name):

@@ -86,7 +86,10 @@ def obstacle(sandbox: Sandbox, ground: Ground) -> str:
 
 
 def plan(sandbox: Sandbox, ground: Ground, command: Command) -> Plan:
-    standing, env, writable = ground.standing, dict(ground.environment), list(map(str, command.writable))
+    standing, env = ground.standing, dict(ground.environment)
+    # A command may be given just the folder that it runs in, and that may itself be one of hooks or skills.
+    harmless = (folder for folder in command.writable if not protected.runs_later(folder / "file"))
+    writable = [folder for folder in map(str, harmless) if not is_within(folder, ground.fixed)]
     read_only = [folder for folder in ground.folders if folder not in writable]
     named = [str(place) for place in (standing.persona, standing.skills.folder)]
     readable = [*(place for place in named if os.path.realpath(place) in ground.fixed), *ground.fixed]
@@ -94,9 +97,9 @@ def plan(sandbox: Sandbox, ground: Ground, command: Command) -> Plan:
     if command.confined:
         readable += toolchains.of_system()
         if not ground.guest:
-            links = toolchains.in_home(env)
-            readable += [*links.values(), *toolchains.named_in(env)]
-            files = identity.git_files(env | {"PATH": _trusted_path(env, ground.folders)}, command.folder)
+            links, trusted = toolchains.in_home(env), env | {"PATH": _trusted_path(env, ground.folders)}
+            readable += [*links.values(), *toolchains.named_in(trusted)]
+            files = identity.git_files(trusted, command.folder)
         passed = _FOR_GUESTS if ground.guest else _FOR_ADMINS
         env = {name: value for name, value in env.items() if passed.fullmatch(name)}
         env["GIT_CONFIG_NOSYSTEM"] = "1"  # that file may hold credentials, and git gives up if it is denied it

@@ -28,6 +28,8 @@ IN_HOME = (
     *(".rustup", ".sdkman/candidates", ".tool-versions", ".volta", "go/bin", "go/pkg/mod"),
 )
 _ROOTS = ("GOROOT", "JAVA_HOME", "PYENV_ROOT", "RUSTUP_HOME")
+_OF_PROGRAMS = ("bin", "sbin", "shims")  # no other folder on the PATH counts, since that may be a whole home folder
+_BESIDE_GO = ("VERSION", "go.env", "pkg", "src")
 _BESIDE_PROGRAMS = ("include", "lib", "lib64", "libexec", "pyvenv.cfg")
 
 
@@ -47,10 +49,19 @@ def in_home(env: Mapping[str, str]) -> dict[str, str]:
 def named_in(env: Mapping[str, str]) -> Iterator[str]:
     """Yields the folders of programs on the PATH, their libraries, and the toolchains that other variables name."""
     yield from (env[name] for name in _ROOTS if name in env)
-    for folder in map(Path, env.get("PATH", "").split(os.pathsep)):
-        if folder.name in ("bin", "sbin", "shims"):  # someone may have their whole home folder on the PATH
+    folders = [Path(folder) for folder in env.get("PATH", "").split(os.pathsep) if Path(folder).name in _OF_PROGRAMS]
+    for folder in {*folders, *(program.parent for one in folders for program in _linked_programs(one))}:
+        if folder.name in _OF_PROGRAMS and folder.parent not in (Path("/"), *map(Path, _PREFIXES)):
             yield str(folder)
-            yield from (str(folder.parent / name) for name in _BESIDE_PROGRAMS if folder.parent != Path("/"))
+            is_go = os.path.exists(folder / "gofmt") and os.path.exists(folder.parent / "VERSION")  # noqa: PTH110
+            yield from (str(folder.parent / name) for name in (*_BESIDE_PROGRAMS, *_BESIDE_GO * is_go))
+
+
+def _linked_programs(folder: Path) -> Iterator[Path]:
+    """Yields where the links in a folder lead. The system's own folders have many, which all stay in the system."""
+    if folder.parent not in (Path("/"), Path("/usr")):
+        links = (path for name in _names(str(folder)) if os.path.islink(path := folder / name))  # noqa: PTH114
+        yield from (Path(os.path.realpath(link)) for link in links)
 
 
 def _names(folder: str) -> list[str]:

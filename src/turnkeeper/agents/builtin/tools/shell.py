@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,6 +61,8 @@ class Shell(Tool):
         kind = "an unconfined command" if way.network else "a confined command"
         if way.network:
             detail += "\n\n" + await asyncio.to_thread(self._caution, kit, way)
+        if obstacle := await kit.changes.prepare(way.folder):
+            return plain_question(f"Run {kind} that cannot be undone", f"{detail}\n\n{visible(obstacle)}")
         if not way.confined and _STANDING.search(re.sub(r"""['"\\]""", "", self.command)):
             return plain_question(f"Run {kind} that may change its standing orders", detail)
         if any(rule.covers(self.tool, self.command) for rule in kit.equipment.shell_allow):
@@ -77,7 +80,8 @@ class Shell(Tool):
         standing, run = kit.equipment.standing, Run(kit.equipment.shell_timeout_s)
         before = None if way.confined else await asyncio.to_thread(standing.fingerprint, kit.workspace.root)
         try:
-            await self._start(kit, way, run, kit.workspace.writable)
+            async with kit.changes.watch(way.folder) as writable:
+                await self._start(kit, way, run, writable)
         finally:
             if before and await asyncio.to_thread(standing.fingerprint, kit.workspace.root) != before:
                 kit.notices.append("A command changed the agent's standing orders: SOUL.md, AGENTS.md or a skill.")
@@ -86,8 +90,8 @@ class Shell(Tool):
         output = await asyncio.to_thread(lambda: capped(run.output(), kit))
         notes = [f"[{put_back}]"] * bool(put_back)
         if ending := _bad_ending(run, kit):
-            if not way.network and kit.rights.guest is None and _BLOCKED.search(output):
-                notes.append("[It was confined to your folders, with no network. If that is the cause, set unconfined]")
+            if way.confined and _BLOCKED.search(output):
+                notes += _hints(kit, way, writable)
             raise ToolError("\n".join([f"the command {ending}.", output.rstrip(), *notes]).rstrip())
         return "\n".join([output or "[No output]", *notes])
 
@@ -139,6 +143,14 @@ def _sandbox(ground: planning.Ground) -> tuple[planning.Sandbox | None, str]:
     return sandbox, planning.obstacle(sandbox, ground)
 
 
+def _hints(kit: Kit, way: _Way, writable: tuple[Path, ...]) -> Iterator[str]:
+    """Tells the model what the sandbox may have had to do with a failure."""
+    if not set(writable) >= set(kit.workspace.writable):
+        yield f"[It could write only in {', '.join(map(str, writable))}. To write elsewhere, give that as its folder]"
+    if not way.network and kit.rights.guest is None:
+        yield "[It was confined to your folders, with no network. If that is the cause, set unconfined]"
+
+
 def _put_back(run: Run) -> str:
     if not (sentences := run.report.put_back):
         return ""
@@ -155,9 +167,11 @@ def _bad_ending(run: Run, kit: Kit) -> str:
         return f"could not be run in its sandbox: {report.fault}"
     if run.late:
         return f"was ended at its time limit of {equipment.shell_timeout_s:g} s"
-    if report.exceeded == "memory":
+    if report.ended_for == "git":
+        return "was ended, because a repository's settings changed while it ran"
+    if report.ended_for == "memory":
         return f"was ended at its memory limit of {equipment.shell_memory_mb:,} MB (TURNKEEPER_SHELL_MEMORY_MB)"
-    if report.exceeded:
+    if report.ended_for == "tasks":
         return f"was ended at its limit of {planning.TASKS:,} processes and threads"
     if report.status < 0:
         return f"was ended by signal {-report.status}"

@@ -81,13 +81,9 @@ def _mounts(plan: Plan, visible: list[str]) -> _Mounts:
 
 def _lock(mounts: _Mounts, plan: Plan, survey: Survey) -> tuple[str, ...]:
     """Makes the guarded places read-only and pins the repositories' folders. Returns the places that are locked."""
-
-    def distance(place: str) -> tuple[int, int]:
-        return -len(os.path.commonpath([place, plan.folder])), place.count("/")
-
     existing = [place for place in survey.places if os.path.exists(place) and not os.path.islink(place)]
     locked: list[str] = []
-    for place in sorted([*existing, *survey.repositories], key=distance)[:LOCKED_PLACES]:
+    for place in paths.nearest([*existing, *survey.repositories], plan.folder)[:LOCKED_PLACES]:
         if place not in mounts.options and not is_within(place, locked):
             with suppress(OSError):  # it has changed just now, and will be looked at again after the command
                 mounts.bind(place, writable=place not in survey.places)

@@ -10,7 +10,9 @@ from contextlib import contextmanager, suppress
 
 from . import paths
 from .plan import Plan, is_within
-from .survey import Saved, Survey
+from .survey import Saved, Survey, read
+
+WATCHED_REPOSITORIES = 20
 
 # The lines that `git init`, `git clone` and a change of branch write. None of them makes git run or read anything.
 _HARMLESS = re.compile(
@@ -42,9 +44,23 @@ class Guard:
             json.dump([plan.writable, self._before], self._held)
             self._held.flush()
             os.rename(self._held.name, self._record)
+        self.locked: tuple[str, ...] = ()  # the places that the sandbox keeps read-only
+        nearest = paths.nearest(self.survey.repositories, plan.folder)[:WATCHED_REPOSITORIES]
+        self._git_settings = [f"{folder}/{name}" for folder in nearest for name in plan.guarded_in_git]
 
-    def put_back(self, locked: set[str]) -> list[str]:
-        """Returns a sentence for each file. `locked` holds the places that the sandbox kept read-only."""
+    def is_git_redirected(self) -> bool:
+        """Returns whether a nearby repository has new settings. An editor may run git there before the command ends."""
+        for path in self._git_settings:
+            with suppress(OSError):
+                old = self._before.get(path)
+                if old and old.changed_ns == os.lstat(path).st_ctime_ns:
+                    continue
+                if (new := read(path)) and not _is_acceptable(path, old, new, is_within(path, self.locked)):
+                    return True
+        return False
+
+    def put_back(self) -> list[str]:
+        """Returns a sentence for each file."""
         after = Survey(self._plan, after=True)
         after.guard(self.survey.places)
         before, now = self._before, after.files
@@ -55,7 +71,9 @@ class Guard:
             old, new = before.get(path), now.get(path)
             if old in moved:
                 old = None
-            if new in moved or (new and _is_acceptable(path, old, new, is_within(path, locked))) or not (old or new):
+            if new in moved or not (old or new):
+                continue
+            if new and _is_acceptable(path, old, new, is_within(path, self.locked)):
                 continue
             try:
                 said.append(_restore(path, old, self._plan.aside) if old else _remove(path, self._plan.aside))

@@ -36,7 +36,7 @@ def main() -> None:
 
 def _run_unconfined(plan: Plan) -> Report:
     mechanisms = {"bubblewrap": bubblewrap.unconfined, "Landlock": landlock.unconfined}
-    return _run(plan, mechanisms.get(plan.mechanism, seatbelt.unconfined)(plan), plan.env, plan.writable)
+    return _run(plan, mechanisms.get(plan.mechanism, seatbelt.unconfined)(plan), None)
 
 
 def _run_confined(plan: Plan) -> Report:
@@ -47,14 +47,16 @@ def _run_confined(plan: Plan) -> Report:
             launch = landlock.confined(plan, own)
         else:
             launch = (bubblewrap if plan.mechanism == "bubblewrap" else seatbelt).confined(plan, own, guard.survey)
+        guard.locked = launch.locked
+        with_scratch = plan._replace(env=scratch.environment(plan, own), writable=[*plan.writable, own])
         try:
-            report = _run(plan, launch, scratch.environment(plan, own), [*plan.writable, own])
+            report = _run(with_scratch, launch, guard)
         finally:
-            put_back = guard.put_back(set(launch.locked))
+            put_back = guard.put_back()
     return report._replace(put_back=tuple(put_back))
 
 
-def _run(plan: Plan, launch: Launch, env: dict[str, str], writable: list[str]) -> Report:
+def _run(plan: Plan, launch: Launch, guard: Guard | None) -> Report:
     """Returns when the command and all that it started have ended."""
     if select.select([_INPUT], [], [], 0)[0]:
         return Report(-signal.SIGTERM)  # it was stopped while the folders were surveyed
@@ -72,34 +74,36 @@ def _run(plan: Plan, launch: Launch, env: dict[str, str], writable: list[str]) -
         stdin=subprocess.DEVNULL,
         stderr=sys.stdout,
         cwd=plan.folder,
-        env=env,
+        env=plan.env,
         pass_fds=launch.descriptors,
         start_new_session=True,
         preexec_fn=prepare_child,
     )
     processes.head = child.pid
     try:
-        report = _watch(plan, processes, signals, launch.listener() if launch.listener else None, writable)
+        report = _watch(plan, processes, guard, signals, launch.listener() if launch.listener else None)
     finally:
-        processes.end(gently=not report.exceeded, spared=child.pid if plan.mechanism == "bubblewrap" else 0)
+        processes.end(gently=not report.ended_for, spared=child.pid if plan.mechanism == "bubblewrap" else 0)
     return report
 
 
-def _watch(plan: Plan, processes: family.Family, signals: int, listener: int | None, writable: list[str]) -> Report:
+def _watch(plan: Plan, processes: family.Family, guard: Guard | None, signals: int, listener: int | None) -> Report:
     sources = [_INPUT, signals] if listener is None else [_INPUT, signals, listener]
     measure_at = time.monotonic() + MEASURE_EVERY_S
     while (status := processes.reap()) is None:
-        ready = select.select(sources, [], [], MEASURE_EVERY_S)[0]
+        ready = select.select(sources, [], [], MEASURE_EVERY_S if guard else None)[0]
         if _INPUT in ready or (signals in ready and signal.SIGTERM in os.read(signals, 4096)):
             return Report(-signal.SIGTERM)
         if listener is not None and listener in ready:
-            requests.answer(listener, writable)
-        if plan.confined and time.monotonic() >= measure_at:
+            requests.answer(listener, plan.writable)
+        if guard and time.monotonic() >= measure_at:
             members = processes.members()
             if sum(member.threads for member in members.values()) > plan.tasks:
                 return Report(-signal.SIGKILL, "tasks")
             if family.exceed_memory(members, plan.memory_bytes):
                 return Report(-signal.SIGKILL, "memory")
+            if guard.is_git_redirected():
+                return Report(-signal.SIGKILL, "git")
             measure_at = time.monotonic() + MEASURE_EVERY_S
     return Report(status)
 

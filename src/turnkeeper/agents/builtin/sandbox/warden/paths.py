@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 # With O_PATH a folder need not be readable to be passed through. macOS does not have it.
@@ -42,6 +42,11 @@ def open_up(path: str) -> None:
         mode = os.stat(name, dir_fd=folder, follow_symlinks=False).st_mode
         if stat.S_ISDIR(mode) and mode & stat.S_IRWXU != stat.S_IRWXU:
             os.chmod(name, stat.S_IMODE(mode) | stat.S_IRWXU, dir_fd=folder, follow_symlinks=False)
+
+
+def nearest(places: Iterable[str], folder: str) -> list[str]:
+    """Sorts the places by their distance from a folder. A folder comes before what is in it."""
+    return sorted(places, key=lambda place: (-len(os.path.commonpath([place, folder])), place.count("/"), place))
 
 
 def between(path: str, folders: list[str]) -> list[str]:

@@ -33,7 +33,7 @@ class Plan(NamedTuple):
 
 class Report(NamedTuple):
     status: int = 0  # negative for a signal
-    exceeded: Literal["", "memory", "tasks"] = ""
+    ended_for: Literal["", "memory", "tasks", "git"] = ""  # why the warden ended it
     put_back: tuple[str, ...] = ()  # a sentence for each guarded file
     fault: str = ""  # why the command could not be run
 

@@ -69,7 +69,7 @@ def unconfined(plan: Plan) -> Launch:
 def confined(plan: Plan, scratch: str, survey: Survey) -> Launch:
     profile = _Profile(_CONFINED + _NETWORK * plan.network)
     profile.share(plan, [scratch])
-    locked = sorted(survey.places, key=lambda place: -len(os.path.commonpath([place, plan.folder])))[:LOCKED_PLACES]
+    locked = paths.nearest(survey.places, plan.folder)[:LOCKED_PLACES]
     profile.add("deny file-write*", locked)
     # A rule does not move with its folder, so the folders above must stay where they are.
     above = {folder for place in (*locked, *plan.fixed, *plan.hidden) for folder in paths.between(place, plan.writable)}
