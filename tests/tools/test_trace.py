@@ -21,7 +21,7 @@ from turnkeeper.engine import trace
 async def test_one_line_says_what_was_changed_and_fetched(world, monkeypatch):
     await world.start()
     await Internet().join(world, monkeypatch)
-    failing = "edit_file", {"path": "missing.md", "old": "a", "new": "b"}
+    failing = "edit_file", {"path": "missing.md", "old_text": "a", "new_text": "b"}
     await turn(world, fetch("http://a.test/x"), [write("*a*.md"), failing, LOOK], write("*a*.md", "again"))
     await world.restart()
     await turn(world, LOOK, ("read_file", {"path": "*a*.md"}))
