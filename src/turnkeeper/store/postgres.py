@@ -26,6 +26,11 @@ _TROUBLES = {
     **dict.fromkeys(("42501", "42P01", "42703", "XX001", "XX002"), Trouble.FATAL),
 }
 
+_FIXES: dict[Trouble | None, str] = {
+    Trouble.CONFLICT: "Another program is using the same rows. Try again when that has finished.",
+    Trouble.WAIT: "Free some disk space or memory on its machine, and try again.",
+}
+
 
 class Postgres:
     def __init__(self, url: str) -> None:
@@ -67,7 +72,7 @@ class Postgres:
     def unusable(self, error: BaseException) -> StoreError:
         error = cause(error)
         words = str(error).strip().splitlines()[0].removeprefix("connection failed: ")
-        fix = "Check that it is running, and the URL's address, name and password."
+        fix = _FIXES.get(self.trouble(error), "Check that it is running, and the URL's address, name and password.")
         return (Lost if self._is_loss(error) else StoreError)(f"Cannot use the database {self.name}: {words}. {fix}")
 
     def check(self) -> None:

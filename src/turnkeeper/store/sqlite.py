@@ -17,6 +17,22 @@ _TROUBLES = {
     **dict.fromkeys((sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_READONLY), Trouble.FATAL),
 }
 
+_CHECK_ACCESS = "Check its permissions and the free space."
+_RESTORE = "It is damaged: restore a backup, or move it away to start afresh."
+_FIXES = {
+    **dict.fromkeys(
+        (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED),
+        "Another program is writing to it, and nothing is damaged. Try again when that has finished.",
+    ),
+    sqlite3.SQLITE_FULL: "Free some space on its disk, and try again.",
+    **dict.fromkeys((sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB), _RESTORE),
+}
+
+
+def _code(error: BaseException) -> int:
+    """Returns SQLite's primary result code, or 0 for an error that is not SQLite's."""
+    return getattr(cause(error), "sqlite_errorcode", 0) & 0xFF
+
 
 class Sqlite:
     def __init__(self, path: Path) -> None:
@@ -46,12 +62,11 @@ class Sqlite:
         return self.connection.begin()
 
     def trouble(self, error: BaseException) -> Trouble | None:
-        return _TROUBLES.get(getattr(cause(error), "sqlite_errorcode", 0) & 0xFF)
+        return _TROUBLES.get(_code(error))
 
     def unusable(self, error: BaseException) -> StoreError:
         return StoreError(
-            f"Cannot use the store {self.name}: {cause(error)}. Check its permissions and the free space; "
-            "if it is damaged, restore a backup or move it away to start afresh."
+            f"Cannot use the store {self.name}: {cause(error)}. {_FIXES.get(_code(error), _CHECK_ACCESS)}"
         )
 
     def check(self) -> None:
@@ -62,7 +77,7 @@ class Sqlite:
         except DBAPIError as error:
             raise self.unusable(error) from error
         if finding != "ok":
-            raise self.unusable(sqlite3.DatabaseError(finding))
+            raise StoreError(f"Cannot use the store {self.name}: {finding}. {_RESTORE}")
 
     def _prepare(self) -> None:
         found = revision(self.connection, self.name)  # before anything that writes, the journal mode included
