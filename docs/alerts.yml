@@ -8,7 +8,14 @@ groups:
         for: 2m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} does not answer, or cannot read its store."
+          summary: "{{ $labels.instance }} does not answer."
+
+      - alert: TurnkeeperStoreDown
+        expr: turnkeeper_store_up == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot use its store. Its disk may be full; the log gives the cause."
 
       - alert: TurnkeeperDown
         expr: absent(up{job="turnkeeper"} == 1)

@@ -9,7 +9,10 @@ pytestmark = [pytest.mark.long, pytest.mark.xdist_group("forks")]  # one worker,
 
 async def test_the_demo_needs_no_key_survives_its_crash_and_leaves_nothing(process, tmp_path):
     child = await process.serve("demo", TMPDIR=str(tmp_path))
-    async with aiohttp.ClientSession(process.url, headers={"authorization": f"Bearer {process.token}"}) as http:
+    _, token = await process.run(
+        "token", TURNKEEPER_HOME=re.search(r"TURNKEEPER_HOME=(.*)", process.log.read_text())[1]
+    )
+    async with aiohttp.ClientSession(process.url, headers={"authorization": f"Bearer {token.strip()}"}) as http:
 
         async def call(method, path):
             async with http.request(method, path) as response:
@@ -26,5 +29,6 @@ async def test_the_demo_needs_no_key_survives_its_crash_and_leaves_nothing(proce
         assert re.search("Resumed after.*delivered", (await call("GET", "/ui/conversations/1/why/1"))["text"], re.S)
     child.terminate()
     assert await child.wait() == 0
+    assert token.strip() not in process.log.read_text()
     assert not process.model.asks + process.telegram.calls
     assert not [*Path(tmp_path).glob("turnkeeper-demo-*"), *process.folder.iterdir()]

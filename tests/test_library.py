@@ -24,7 +24,8 @@ async def example(process, code):
 
 async def test_the_example_of_an_agent(process):
     child = await example(process, OWN_AGENT)
-    url, token = re.search(r"(http\S+)/signin\?token=(\S+)", (await child.stdout.readline()).decode()).groups()
+    url = re.search(r"(http\S+)/signin", (await child.stdout.readline()).decode())[1]
+    token = (await process.run("token"))[1].strip()
     async with openai.AsyncOpenAI(base_url=f"{url}/v1", api_key=token) as client:
         answer = await client.chat.completions.create(model="any", messages=[{"role": "user", "content": "Hello"}])
     assert answer.choices[0].message.content == "You said: Hello"

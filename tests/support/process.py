@@ -54,8 +54,12 @@ class Process(Scene):
         await self.until(lambda: is_up() or child.returncode is not None)
         assert child.returncode is None, self.log.read_text()
         self.link, self.url, self.env["TURNKEEPER_PORT"] = opened().groups()
-        self.token = self.link.partition("token=")[2] or env.get("TURNKEEPER_TOKEN")
+        self._given_token = env.get("TURNKEEPER_TOKEN")
         return child
+
+    @property
+    def token(self):
+        return self._given_token or self.rows("SELECT value FROM tokens WHERE name = 'http'")[0][0]
 
     async def run(self, *arguments, stdin="", program=COMMAND, **env):
         """Returns the exit status and all that was printed."""

@@ -40,6 +40,30 @@ def serve() -> None:
         running.until_signalled(serving.Serving(on_settings=logs.to_standard_error).run())
 
 
+@app.command("open")
+def open_(
+    address: Annotated[
+        str | None, typer.Argument(help="Where your browser reaches it, if that is through a proxy or another port.")
+    ] = None,
+) -> None:
+    """Print a new link that signs in to the page. It works once."""
+    from turnkeeper.cli import admin_token
+
+    with one_line_errors():
+        admin_token.print_link(address)
+
+
+@app.command()
+def token(
+    new: Annotated[bool, typer.Option("--new", help="Replace it, from the next start of `serve`.")] = False,
+) -> None:
+    """Print the token of the API and the page. Whoever has it is an admin."""
+    from turnkeeper.cli import admin_token
+
+    with one_line_errors():
+        admin_token.print_token(new=new)
+
+
 @app.command()
 def demo() -> None:
     """Try it with no key: the real engine on a scripted model, with switches for its failures."""

@@ -2,11 +2,11 @@
 
 import asyncio
 import logging
-import secrets
 import socket
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AsyncExitStack, ExitStack
+from contextlib import AsyncExitStack, ExitStack, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from random import SystemRandom
 from typing import Any
@@ -14,22 +14,22 @@ from urllib.parse import urlsplit
 
 from pydantic import SecretStr
 from starlette.routing import BaseRoute
+from starlette.types import ASGIApp
 
 from turnkeeper.channels.web import Api, Web
-from turnkeeper.cli import address, home, platforms
+from turnkeeper.cli import address, admin_token, home, platforms
 from turnkeeper.cli.running import OwnAgent, Wired
 from turnkeeper.cli.settings import Settings, load
 from turnkeeper.cli.setup import page
 from turnkeeper.cli.upkeep import retention
-from turnkeeper.core.errors import Lost
+from turnkeeper.core.errors import Lost, StoreError
 from turnkeeper.engine import access
 from turnkeeper.engine.node import Node
 from turnkeeper.server import app
 from turnkeeper.server.guard import Guard
 from turnkeeper.server.metrics import Metrics
-from turnkeeper.store import people
+from turnkeeper.store import link_codes
 from turnkeeper.store.store import Store
-from turnkeeper.store.transaction import Transaction
 
 log = logging.getLogger(__name__)
 
@@ -55,14 +55,15 @@ class Serving:
             store = life.enter_context(home.store(target))
             listener = whole.enter_context(self.listener or address.bind(settings))
             given = settings.turnkeeper_token.get_secret_value()
-            token, metrics, url = given or store.run_now(_stored_token), Metrics(), address.url(listener)
-            link = f"{url} and sign in with TURNKEEPER_TOKEN" if given else f"{url}/signin?token={token}"
+            token, metrics = given or store.run_now(admin_token.stored), Metrics()
+            served = admin_token.Served(address.url(listener), token_is_set=bool(given))
+            whole.enter_context(admin_token.published(served))
             while True:
                 settings = settings.model_copy(update={"turnkeeper_token": SecretStr(token)})
                 self.on_settings(settings)
                 wired = Wired(settings, self.own)
                 wired.options = replace(wired.options, observe=metrics.observe)
-                print(f"Open {link}", flush=True)
+                _invite(served, store)
                 try:
                     await self._serve(settings, wired, store, listener, metrics)
                     settings = load()
@@ -71,7 +72,7 @@ class Serving:
                         raise asyncio.CancelledError from lost
                     log.error("%s Nothing is acknowledged until it is back.", lost)
                 life.close()
-                store = await _reopened(target, life, listener, _guard(settings))
+                store = await _reopened(target, life, listener, app.without_store(_guard(settings), metrics))
 
     async def _serve(
         self, settings: Settings, wired: Wired, store: Store, listener: socket.socket, metrics: Metrics
@@ -110,13 +111,23 @@ class Serving:
                 await asyncio.wait([http, pruning])
 
 
+def _invite(served: admin_token.Served, store: Store) -> None:
+    """Prints how to sign in. This often goes to a log, so it never holds the token."""
+    how = f"{served.url} and sign in with {'TURNKEEPER_TOKEN' if served.token_is_set else '`turnkeeper token`'}"
+    if not served.token_is_set:
+        with suppress(StoreError):  # the engine waits for a store that cannot be written, and says why
+            link = store.run_now(partial(admin_token.link, served.url))
+            how = f"{link} (it works once, within {link_codes.LIFE_S // 60} minutes; `turnkeeper open` prints another)"
+    print(f"Open {how}", flush=True)
+
+
 def _guard(settings: Settings) -> Guard:
     hooks = [urlsplit(settings.telegram_webhook_url)] if settings.telegram_webhook_url else []
     hosts = (settings.turnkeeper_host, *settings.turnkeeper_allowed_hosts, *(hook.netloc for hook in hooks))
     return Guard(settings.turnkeeper_token.get_secret_value(), hosts, [hook.path for hook in hooks])
 
 
-async def _reopened(target: Path | str, life: ExitStack, listener: socket.socket, guard: Guard) -> Store:
+async def _reopened(target: Path | str, life: ExitStack, listener: socket.socket, meanwhile: ASGIApp) -> Store:
     """Each life of the engine is a node of its own, and so needs a connection of its own."""
     back, http = asyncio.Event(), None
     try:
@@ -124,14 +135,9 @@ async def _reopened(target: Path | str, life: ExitStack, listener: socket.socket
             try:
                 return await asyncio.to_thread(life.enter_context, home.store(target))
             except Lost:
-                http = http or asyncio.create_task(app.serve(app.without_store(guard), listener, back))
+                http = http or asyncio.create_task(app.serve(meanwhile, listener, back))
                 await asyncio.sleep(RECONNECT_S)
     finally:
         back.set()
         if http:
             await http
-
-
-def _stored_token(tx: Transaction) -> str:
-    people.set_token(tx, "http", token := people.token(tx, "http") or secrets.token_urlsafe(24))
-    return token

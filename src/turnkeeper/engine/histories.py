@@ -15,6 +15,7 @@ from turnkeeper.core.channel import Incoming
 from turnkeeper.core.context import View
 from turnkeeper.core.record import Outcome, Response, Result, Said
 from turnkeeper.core.rows import Mark, Message, OpenRequest, Session
+from turnkeeper.core.speakers import escaped
 from turnkeeper.core.states import State
 from turnkeeper.core.text import one_line
 from turnkeeper.engine import access, admission, revival
@@ -93,8 +94,8 @@ def conclude(chat: Chat, ticket: Ticket, reply: str, cursor: int, *, whole: bool
     assert message
     parked = message.state is State.PARKED
     if message.entry and message.turn_id:
-        place = {"session_id": chat.session_of(message.turn_id), "entry": message.entry}
-        _mark(chat, Mark(key=message.platform_id, **place, message=number if parked else 0, event=cursor))
+        key, session_id, open_at = message.platform_id, chat.session_of(message.turn_id), number if parked else 0
+        _mark(chat, Mark(key=key, session_id=session_id, entry=message.entry, message=open_at, event=cursor))
     if reply:
         (key,) = digests(message.platform_id, [(False, reply)])
         mark = Mark(key=key, session_id=chat.session.id, entry=chat.session.last_entry, message=number, event=cursor)
@@ -161,10 +162,16 @@ def _longest_known(ask: Ask, marks: dict[str, Mark]) -> tuple[int, Mark | None]:
 def _store_history(chat: Chat, ask: Ask, known: int) -> None:
     """Stores the lines of the history after the known ones."""
     for (from_person, text), digest in zip(ask.history[known:], ask.digests[known:], strict=False):
-        entry = chat.append(Said(ask.incoming.sender_name, chat.now, text) if from_person else Response(text))
+        entry = chat.append(_said(ask.incoming.sender_name, chat.now, text) if from_person else Response(text))
         chat.session.title = chat.session.title or one_line(text, 50)
         chat.session.outside = True  # nothing says what its answers were made from
         _mark(chat, Mark(key=digest, session_id=chat.session.id, entry=entry, message=0, event=0))
+
+
+def _said(sender: str, at: float, text: str) -> Said:
+    """Returns the entry for a person's line, which can pass for the gateway's no more than a message can."""
+    safe = escaped(text)
+    return Said(sender, at, safe, as_typed="" if safe == text else text)
 
 
 def _mark(chat: Chat, mark: Mark) -> None:

@@ -4,7 +4,7 @@ import asyncio
 import socket
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Generic, TypeVar
 from urllib.parse import urlsplit
 
 import uvicorn
@@ -29,7 +29,10 @@ from turnkeeper.server.guard import Guard
 from turnkeeper.server.http import BODY_BYTES, Json, Problem, at_once, refusal
 from turnkeeper.server.metrics import Metrics
 from turnkeeper.server.overview import Overview
-from turnkeeper.store import accounts, browse
+from turnkeeper.store import accounts, browse, link_codes
+from turnkeeper.store.transaction import Transaction
+
+T = TypeVar("T")
 
 STORE_PATIENCE_S = 3
 HOOK_BYTES = 2**20
@@ -66,16 +69,20 @@ def build(
             }
         )
 
+    health = _Probe(node, lambda _: True)
+    gauges = _Probe(node, lambda tx: (browse.backlog(tx), accounts.faults(tx)))
+
     async def ready(_: Request) -> Response:
-        stored, _late = await asyncio.wait([node.store.submit(lambda _: None)], timeout=STORE_PATIENCE_S)
-        if not stored or stored.pop().exception():
+        if not await health.answer():
             return PlainTextResponse("the store cannot be written\n", 503)
         return PlainTextResponse("stopping\n", 503) if node.stopping.is_set() else PlainTextResponse("ok\n")
 
     async def report(_: Request) -> Response:
-        backlog, faults = await node.store.submit(lambda tx: (browse.backlog(tx), accounts.faults(tx)))
-        failing = {(poller.channel, poller.account) for poller in faults}
-        return metrics.report(backlog, {key[0]: key not in failing for key in node.channels}, node.now())
+        if found := await gauges.answer():
+            backlog, faults = found
+            failing = {(poller.channel, poller.account) for poller in faults}
+            metrics.set_gauges(backlog, {key[0]: key not in failing for key in node.channels}, node.now())
+        return metrics.report(store_up=found is not None)
 
     everything = [
         _HEALTH,
@@ -84,7 +91,7 @@ def build(
         *assets.ROUTES,
         Route("/ui/state", state),
         Route("/v1/openapi.json", at_once(lambda _: Json(openapi.document()))),
-        *guard.routes,
+        *guard.routes(lambda code: node.store.submit(lambda tx: link_codes.redeem(tx, code, node.now()))),
         *native.Native(node, web).routes,
         *Completions(node, api).routes,
         *Chats(node, web).routes,
@@ -107,9 +114,26 @@ def build(
     )
 
 
-def without_store(guard: Guard) -> ASGIApp:
-    """While the database is away."""
-    return guard.around(Starlette(routes=[_HEALTH], exception_handlers={404: at_once(lambda *_: refusal(_AWAY))}))
+def without_store(guard: Guard, metrics: Metrics) -> ASGIApp:
+    """Returns the routes for while the database is away."""
+    routes = [_HEALTH, Route("/metrics", at_once(lambda _: metrics.report(store_up=False)))]
+    return guard.around(Starlette(routes=routes, exception_handlers={404: at_once(lambda *_: refusal(_AWAY))}))
+
+
+class _Probe(Generic[T]):
+    """A question to the store from a monitor, which needs an answer most when the store gives none."""
+
+    def __init__(self, node: Node, question: Callable[[Transaction], T]) -> None:
+        self._node, self._question = node, question
+        self._asked: asyncio.Future[T] | None = None
+
+    async def answer(self) -> T | None:
+        """Returns None if the store fails or is slow. However often it is asked, one question waits in its queue."""
+        if self._asked is None or self._asked.done():
+            self._asked = self._node.store.submit(self._question)
+            self._asked.add_done_callback(lambda late: late.cancelled() or late.exception())  # the engine reports it
+        await asyncio.wait([asked := self._asked], timeout=STORE_PATIENCE_S)
+        return asked.result() if asked.done() and not asked.exception() else None
 
 
 def _hook(channel: Hooked) -> Route:

@@ -2,7 +2,8 @@
 
 import hmac
 import ipaddress
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection
+from functools import partial
 from urllib.parse import parse_qs
 
 from starlette.datastructures import MutableHeaders
@@ -15,6 +16,8 @@ from turnkeeper.server import assets
 from turnkeeper.server.http import BODY_BYTES, Problem, at_once, refusal
 
 COOKIE_S = 90 * 86400
+
+Redeem = Callable[[str], Awaitable[bool]]  # uses up a link's code, and returns whether it was good
 
 _OPEN = {"/healthz", "/readyz", "/signin", "/signin.css"}
 _HEADERS = {
@@ -35,8 +38,10 @@ class Guard:
         # Cookies ignore the port, so each gateway on a machine needs a name of its own.
         proof = hmac.new(token.encode(), b"cookie", "sha256").hexdigest()
         self._cookie, self._proof = f"turnkeeper_{proof[:8]}", proof[8:]
-        self.routes = [
-            Route("/signin", self._sign_in, methods=["GET", "POST"], max_body_size=4096),
+
+    def routes(self, redeem: Redeem) -> list[Route]:
+        return [
+            Route("/signin", partial(self._sign_in, redeem), methods=["GET", "POST"], max_body_size=4096),
             Route("/signin.css", at_once(lambda _: Response(assets.files()["signin.css"], media_type="text/css"))),
         ]
 
@@ -82,12 +87,15 @@ class Guard:
         has_token = scheme.lower() == "bearer" and _same(bearer, self._token)
         return has_token or _same(request.cookies.get(self._cookie, ""), self._proof)
 
-    async def _sign_in(self, request: Request) -> Response:
+    async def _sign_in(self, redeem: Redeem, request: Request) -> Response:
         fields = parse_qs((await request.body() or request.scope["query_string"]).decode("latin-1"))
-        if "token" not in fields:
+        if "token" in fields:
+            if not _same(fields["token"][0], self._token):
+                return _form(401, "That is not this gateway's token.")
+        elif "code" not in fields or request.method == "HEAD":  # a program that only checks a link must not use it up
             return _form(200)
-        if not _same(fields["token"][0], self._token):
-            return _form(401, '<p role="alert">That is not this gateway\'s token.</p>')
+        elif not (await redeem(fields["code"][0]) or self._is_signed_in(request)):
+            return _form(401, "That link has been used, or is too old.")
         response = RedirectResponse("/", 303)
         secure = request.scope["scheme"] == "https"
         response.set_cookie(self._cookie, self._proof, COOKIE_S, httponly=True, samesite="lax", secure=secure)
@@ -99,4 +107,5 @@ def _same(offered: str, secret: str) -> bool:
 
 
 def _form(status: int, complaint: str = "") -> Response:
-    return HTMLResponse(assets.files()["signin.html"].replace("<!--wrong-->", complaint), status)
+    alert = f'<p role="alert">{complaint}</p>' if complaint else ""
+    return HTMLResponse(assets.files()["signin.html"].replace("<!--wrong-->", alert), status)

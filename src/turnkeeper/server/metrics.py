@@ -34,6 +34,7 @@ class Metrics:
         self._oldest = self._gauge("oldest_waiting_message_seconds", "The age of the oldest of those")
         self._up = self._gauge("channel_up", "Whether messages can be received", "channel")
         self._parked = self._gauge("parked_messages", "Messages that wait for a retry")
+        self._store_up = self._gauge("store_up", "Whether the store answered in time")
 
     def observe(self, measure: Measure) -> None:
         name, label, amount = measure
@@ -42,13 +43,17 @@ class Metrics:
         else:
             self._counters[name].labels(label).inc(max(amount, 0))  # a provider may report any count
 
-    def report(self, backlog: Mapping[State, tuple[int, float]], up: Mapping[str, bool], now: float) -> Response:
+    def set_gauges(self, backlog: Mapping[State, tuple[int, float]], up: Mapping[str, bool], now: float) -> None:
         for channel, is_up in up.items():
             self._up.labels(channel).set(is_up)
         waiting = [backlog[state] for state in _WAITING if state in backlog]
         self._waiting.set(sum(number for number, _ in waiting))
         self._oldest.set(now - min((oldest for _, oldest in waiting), default=now))
         self._parked.set(backlog.get(State.PARKED, (0, now))[0])
+
+    def report(self, *, store_up: bool) -> Response:
+        """While the store does not answer, the other gauges keep their last values."""
+        self._store_up.set(store_up)
         return Response(generate_latest(self._registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     def _counter(self, name: str, meaning: str, label: str, *values: str) -> Counter:

@@ -26,6 +26,7 @@ def run() -> None:
         os.environ["TURNKEEPER_AGENT_IDLE_TIMEOUT"] = "3"  # so that each of its turns starts cold
         with address.bind(load()) as listener:
             print("This is a demo: the model is a script, and nothing is kept. Ctrl-C ends it.", flush=True)
+            print(f"For `turnkeeper open` and `turnkeeper token`, set TURNKEEPER_HOME={folder}", flush=True)
             command = [sys.executable, "-m", f"{__package__}.server", str(listener.fileno())]
             while (status := _serve(command, listener.fileno())) == -signal.SIGKILL:
                 print("The server was killed, and is starting again.", flush=True)
