@@ -19,7 +19,7 @@ from turnkeeper.channels.web import Web
 from turnkeeper.core import limits
 from turnkeeper.core.channel import Hooked
 from turnkeeper.core.commands import MENU
-from turnkeeper.core.errors import StoreError
+from turnkeeper.core.errors import NoRoom, StoreError
 from turnkeeper.core.hosted import BUILTIN
 from turnkeeper.engine.node import Node
 from turnkeeper.server import assets, native, openapi
@@ -102,6 +102,7 @@ def build(
     handlers: dict[Any, Any] = {
         HTTPException: lambda _, error: refusal(error),
         ClientDisconnect: lambda *_: Response(status_code=499),
+        NoRoom: lambda _, error: refusal(Problem(507, f"A file was refused: {error}.", code="no_room")),
         StoreError: lambda *_: refusal(_AWAY),
         Exception: lambda *_: refusal(Problem(500, "The gateway failed. Its log has the details.")),
     }

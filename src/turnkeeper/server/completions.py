@@ -23,7 +23,7 @@ from turnkeeper.engine import admission, histories
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.node import Node
 from turnkeeper.server import feed, sse
-from turnkeeper.server.http import Json, Problem, body, error_body
+from turnkeeper.server.http import Json, Problem, body, error_body, memory_for
 from turnkeeper.server.native import FILES, TEXT_CHARS
 from turnkeeper.server.reply import Reply
 from turnkeeper.store import ledger
@@ -89,14 +89,8 @@ class Completions:
         self.routes = [Route("/v1/models", _models), Route("/v1/chat/completions", self._complete, methods=["POST"])]
 
     async def _complete(self, request: Request) -> Response:
-        wanted = await body(request, Completion)
-        ask = self._ask(wanted, request.headers.get("idempotency-key", ""))
-        try:
-            chat, ticket = await self._node.commit(partial(histories.submit, self._node, ask))
-        except histories.KeyReused:
-            raise Problem(422, "That Idempotency-Key was used for another request.", "Idempotency-Key") from None
-        assert chat
-        exchange = _Exchange(self._node, self._api, chat, ask, ticket, streamed=bool(wanted.stream))
+        async with memory_for(request):
+            exchange, wanted = await self._admit(request)
         pieces = exchange.pieces()
         # The status waits for the first words, or for a while, so that a quick failure is an HTTP error.
         deadline = self._node.now() + sse.KEEP_ALIVE_S
@@ -116,6 +110,18 @@ class Completions:
         message = {"role": "assistant", "content": exchange.reply.text}
         choice = {"index": 0, "message": message, "finish_reason": "stop"}
         return Json(exchange.envelope("chat.completion", [choice], usage=exchange.usage))
+
+    async def _admit(self, request: Request) -> tuple["_Exchange", Completion]:
+        """Stores the request's message. What it returns holds no pictures, since the answer may take long."""
+        wanted = await body(request, Completion)
+        ask = self._ask(wanted, request.headers.get("idempotency-key", ""))
+        try:
+            chat, ticket = await self._node.commit(partial(histories.submit, self._node, ask))
+        except histories.KeyReused:
+            raise Problem(422, "That Idempotency-Key was used for another request.", "Idempotency-Key") from None
+        assert chat
+        exchange = _Exchange(self._node, self._api, chat, ask, ticket, streamed=bool(wanted.stream))
+        return exchange, wanted.model_copy(update={"messages": []})
 
     def _ask(self, wanted: Completion, key: str) -> histories.Ask:
         talk, instructions = _talk_and_instructions(wanted.messages)

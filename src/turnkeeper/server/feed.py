@@ -77,6 +77,7 @@ class Batch:
     now: float = 0
     undecided: bool = False  # the driver has yet to look at a message
     summarising: bool = False
+    outside: bool = False  # the session has read outside text
 
     @property
     def more(self) -> bool:
@@ -135,7 +136,8 @@ async def read(node: Node, address: Address, after: int) -> Batch:
         writing = browse.deliveries_in(tx, {conversation.preview_id, book.turn.progress_id if book.turn else None})
         live = {post.id: post for delivery in writing.values() if (post := _post(delivery))}
         pending = bool(book.bundles(State.STORED)), conversation.summary is Summary.ASKED
-        return Batch(status.of(book, node.options.places), events(book, found), live, book.now, *pending)
+        outside = conversation.session_id is not None and book.session.outside
+        return Batch(status.of(book, node.options.places), events(book, found), live, book.now, *pending, outside)
 
     return await node.store.submit(operation)
 

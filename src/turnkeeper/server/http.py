@@ -1,6 +1,8 @@
 """What every route shares: reading a request, and refusing one in OpenAI's shape."""
 
-from collections.abc import Awaitable, Callable
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -9,10 +11,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from turnkeeper.core.text import as_json
+from turnkeeper.pools import FILE_MEMORY
 
 M = TypeVar("M", bound=BaseModel)
 
 BODY_BYTES = 30 * 2**20  # a message's files, in base64
+SILENT_S = 30  # in the middle of a body, for whose memory others may be waiting
 
 
 class Problem(HTTPException):
@@ -50,9 +54,24 @@ def at_once(answer: Callable[..., Response]) -> Callable[..., Awaitable[Response
     return handler
 
 
+@asynccontextmanager
+async def memory_for(request: Request) -> AsyncIterator[None]:
+    """Waits until a body that may hold files can be taken into memory. The client is kept waiting meanwhile."""
+    declared = request.headers.get("content-length", "")
+    async with FILE_MEMORY.hold(min(int(declared), BODY_BYTES) if declared.isdecimal() else BODY_BYTES, owner=request):
+        yield
+
+
 async def body(request: Request, shape: type[M]) -> M:
+    data = bytearray()
     try:
-        return shape.model_validate_json(await request.body())
+        async with asyncio.timeout(SILENT_S) as patience:
+            async for piece in request.stream():
+                data += piece
+                patience.reschedule(asyncio.get_running_loop().time() + SILENT_S)
+        return shape.model_validate_json(data)
+    except TimeoutError:
+        raise Problem(408, f"The body stopped arriving for {SILENT_S} s.") from None
     except ValidationError as error:
         raise _malformed(error) from None
 

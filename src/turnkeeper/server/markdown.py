@@ -15,7 +15,9 @@ from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
 from turnkeeper.core.emphasis import padded, unpadded
+from turnkeeper.core.formatting import TooCostly
 from turnkeeper.core.text import FORMATTED_CHARS, loses_words
+from turnkeeper.parsing import bounded
 
 HIGHLIGHTED_CHARS = 20_000  # of one block; a longer one is shown plain
 
@@ -58,12 +60,16 @@ _PARSER = MarkdownIt("js-default", {"breaks": True, "highlight": _highlighted, "
 _PARSER.disable("reference")  # or "[TODO]: buy" would vanish
 _PARSER.add_render_rule("image", _image_as_link)
 _PARSER.add_render_rule("link_close", _link_end)
+bounded(_PARSER)
 
 
 def html(markdown: str) -> str | None:
     """None if it must be shown as plain text."""
     if len(markdown) > FORMATTED_CHARS:
         return None
-    page = _CLEANER.clean(unpadded(_PARSER.render(padded(markdown))))
+    try:
+        page = _CLEANER.clean(unpadded(_PARSER.render(padded(markdown))))
+    except TooCostly:
+        return None
     shown = re.sub(r'<a href="([^"]*)"(?: title="([^"]*)")?[^>]*>|<[^>]*>', r"\1\2", page)
     return None if loses_words(markdown, unescape(shown)) else page

@@ -20,7 +20,7 @@ from turnkeeper.engine import admission, why
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.node import Node
 from turnkeeper.server import feed, sse
-from turnkeeper.server.http import Json, Problem, body, query
+from turnkeeper.server.http import Json, Problem, body, memory_for, query
 from turnkeeper.store import browse, ledger
 from turnkeeper.store.ledger import Ledger
 from turnkeeper.store.transaction import Transaction
@@ -98,6 +98,10 @@ class Native:
         ]
 
     async def _post(self, request: Request) -> Response:
+        async with memory_for(request):
+            return await self._admit(request)
+
+    async def _admit(self, request: Request) -> Response:
         name, new = query(request, InChat).name, await body(request, NewMessage)
         incoming = self._web.incoming(name, new.id, new.content, self._node.now())
 

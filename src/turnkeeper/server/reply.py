@@ -1,5 +1,6 @@
 """A conversation's events as the one text that an OpenAI client takes, which can only grow."""
 
+from turnkeeper.core.remote_images import defused
 from turnkeeper.core.rows import DeliveryKind, MessageKind
 from turnkeeper.core.states import State
 from turnkeeper.server.feed import Batch, Event, Post
@@ -20,10 +21,12 @@ class Reply:
         self.number, self._streamed = number, streamed
         self._shown = ""  # of the post that is being written
         self._command = False
+        self._outside = False
+        self._as_written = ""  # the text before its images were defused
 
     def advance(self, batch: Batch) -> str:
         """Returns the text that this adds."""
-        before = len(self.text)
+        before, self._outside = len(self.text), batch.outside
         for event in batch.events:
             if event.kind == State.STORED and event.message and event.message.number > self.number:
                 self.done = True  # that is a later request's; this one is being read again
@@ -60,9 +63,11 @@ class Reply:
         if not text.startswith(self._shown):
             if not final and self._shown.startswith(text):
                 return  # a retry, which may yet say the same
-            self.text += STARTING_OVER + text
+            addition = STARTING_OVER + text
         else:
-            self.text += "\n\n" * bool(self.text and not self._shown) + text[len(self._shown) :]
+            addition = "\n\n" * bool(self.text and not self._shown) + text[len(self._shown) :]
+        self.text += defused(self._as_written, addition) if self._outside else addition
+        self._as_written += addition
         self._shown = "" if final else text
 
 
