@@ -87,6 +87,7 @@ def _floods(chat: Chat, message: Message) -> bool:
 
 def _leave_session(chat: Chat, message: Message) -> str:
     approvals.withdraw(chat, "its session was left", turn_only=False)
+    permits.end_session(chat)
     stopped = stopping.stop_all(chat, message.number, "its session was left")
     chat.conversation.retry = Retry()
     return f" Stopped {stopped} that had no answer." if stopped else ""

@@ -58,9 +58,8 @@ async def _do(step: RelayStep) -> None:
     began = clock()
     WORKING_ON.set((lease.id, work.id[0]))
     WORKING_FOR.set(work.brief.person)
-    typing = asyncio.create_task(
-        lease.node.hints.keep_typing(lease.channel, lease.address, lambda: not (step.questions or work.unattended))
-    )
+    signs = lease.node.hints.keep_typing(lease.channel, lease.address, lambda: not (step.questions or work.unattended))
+    typing = lease.node.spawn(signs, "showing that it is typing", lease.id)
     try:
         if failure := await _attempt(step):
             step.close()
@@ -80,8 +79,8 @@ async def _give_up(step: RelayStep, error: Exception) -> None:
         await faults.contain(step.lease, in_turn, error)
     except GONE:
         log.debug("Step %s was overtaken.", step.work.id)
-    except Exception:
-        log.exception("A turn could not be ended, so it will be resumed.")
+    except Exception as second:  # the driver will take the step for crashed, and resume it
+        step.lease.node.report("ending a turn", second, step.lease.id, aloud=True)
 
 
 async def _attempt(step: RelayStep) -> Failure | None:

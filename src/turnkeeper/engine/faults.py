@@ -5,19 +5,16 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from turnkeeper.core.channel import Chunk
-from turnkeeper.core.errors import SetupError
 from turnkeeper.core.record import Note
 from turnkeeper.core.rows import DeliveryKind, Message, MessageKind
 from turnkeeper.core.states import Ending, State
 from turnkeeper.core.text import one_line
 from turnkeeper.engine import alerts, turns
 from turnkeeper.engine.chat import Chat
-from turnkeeper.engine.node import Fenced, Lease
+from turnkeeper.engine.node import EXPECTED, Lease
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-
-NOT_OURS = (Fenced, SetupError)  # these are for the node to deal with
 
 
 async def transact(lease: Lease, change: Callable[[Chat], T], *, blame_turn: bool = False) -> T:
@@ -43,7 +40,7 @@ async def transact(lease: Lease, change: Callable[[Chat], T], *, blame_turn: boo
         blamed.clear()
         try:
             return await lease.transact(watched)
-        except NOT_OURS:
+        except EXPECTED:
             raise
         except Exception as error:
             if not blamed:

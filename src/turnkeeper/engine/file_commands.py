@@ -11,7 +11,7 @@ from turnkeeper.core.rows import DeliveryKind, Message, MessageKind
 from turnkeeper.core.states import State
 from turnkeeper.engine import commands, faults
 from turnkeeper.engine.chat import Chat
-from turnkeeper.engine.node import Lease
+from turnkeeper.engine.node import EXPECTED, Lease
 from turnkeeper.pools import WORKING_FOR
 
 INLINE_CHARS = 3000  # a longer diff is sent as a file
@@ -44,7 +44,7 @@ async def carry_out(lease: Lease, command: FileCommand) -> None:
         agent = await lease.node.agent(command.model)
         reply = await (agent.undo(command.asker) if command.undoes else agent.diff(command.asker))
         await lease.transact(_finish, command, reply)
-    except faults.NOT_OURS:
+    except EXPECTED:
         raise
     except Exception as error:
         await faults.contain(lease, [command.asker.message], error)

@@ -1,8 +1,8 @@
 """One piece of a turn's work, and the `Step` that its agent is handed."""
 
 import asyncio
-import logging
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -18,7 +18,6 @@ from turnkeeper.engine import calls, checkpoints, faults, firings, rendering, tu
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.node import Fenced, Lease
 
-log = logging.getLogger(__name__)
 T = TypeVar("T")
 P = ParamSpec("P")
 
@@ -110,15 +109,13 @@ class TurnStep:
 
     def _keep_live(self, text: Callable[[], str], *, progress: bool) -> None:
         if progress not in self._live and isinstance(self.lease.channel, Edits) and not self.work.unattended:
-            self._live[progress] = asyncio.create_task(self._show_live(text, progress))
+            self._live[progress] = self.lease.node.spawn(
+                self._show_live(text, progress), "showing a preview", self.lease.id
+            )
 
     async def _show_live(self, text: Callable[[], str], progress: bool) -> None:
-        try:
+        with suppress(*GONE):
             await self._refresh(text, progress)
-        except GONE:
-            return
-        except Exception:
-            log.exception("A preview failed. The answer does not depend on it.")
 
     async def _refresh(self, text: Callable[[], str], progress: bool) -> None:
         lease, node = self.lease, self.lease.node
