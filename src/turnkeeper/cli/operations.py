@@ -12,6 +12,8 @@ app = typer.Typer()
 db = typer.Typer(help="Move the store.", no_args_is_help=True)
 service = typer.Typer(help="Run it under systemd.", no_args_is_help=True)
 importing = typer.Typer(help="Move in from another gateway.", no_args_is_help=True)
+aside = typer.Typer(help="List or replay the updates that could not be processed.", no_args_is_help=True)
+app.add_typer(aside, name="aside")
 app.add_typer(db, name="db")
 app.add_typer(service, name="service")
 app.add_typer(importing, name="import")
@@ -74,6 +76,35 @@ def forget(
 
     with one_line_errors():
         forgetting.forget(who, ask=not yes)
+
+
+@aside.command("list")
+def list_aside() -> None:
+    """Show what was set aside, and why."""
+    from turnkeeper.cli import aside
+
+    with one_line_errors():
+        aside.list_all()
+
+
+@aside.command("show")
+def show_aside(number: Annotated[int, typer.Argument(min=1, max=2**31 - 1, help="From `aside list`.")]) -> None:
+    """Print one update as it is stored."""
+    from turnkeeper.cli import aside
+
+    with one_line_errors():
+        aside.show(number)
+
+
+@aside.command("replay", help="Have the gateway try again. A message is answered once at most.")
+@aside.command("drop", help="Delete without a replay.")
+def change_aside(
+    context: typer.Context, which: Annotated[str, typer.Argument(help="A number from `aside list`, or all.")]
+) -> None:
+    from turnkeeper.cli import aside
+
+    with one_line_errors():
+        aside.change(which, replay=context.info_name == "replay")
 
 
 @service.command()

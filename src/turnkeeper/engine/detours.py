@@ -7,6 +7,7 @@ tried with a notice, and only a refusal of that notice leads on to the next. Aft
 from dataclasses import replace
 
 from turnkeeper.core.channel import Chunk
+from turnkeeper.core.commands import reply_topic
 from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Message, Person, Schedule
 from turnkeeper.core.text import one_line
 from turnkeeper.engine import access, alerts
@@ -84,9 +85,13 @@ def _around(origin: Chat) -> Conversation:
 
 def _askers(origin: Chat, delivery: Delivery) -> set[int]:
     """Returns the people whose messages it answers, if they are still let in."""
-    if delivery.kind is DeliveryKind.NOTICE or not delivery.turn_id:  # a notice may be for anyone in the group
-        return set()
-    senders = {one.sender_id for one in origin.messages_of(delivery.turn_id) if one.sender_id and _may_see(origin, one)}
+    senders: set[int] = set()
+    if delivery.kind is not DeliveryKind.NOTICE and delivery.turn_id:
+        messages = origin.messages_of(delivery.turn_id)
+        senders = {one.sender_id for one in messages if one.sender_id and _may_see(origin, one)}
+    elif (person_id := (delivery.topic or "").rpartition(" ")[2]).isdecimal():
+        # Of the notices, only the reply to a command names its person. The rest may be for anyone in the group.
+        senders = {int(person_id)} if delivery.topic == reply_topic(int(person_id)) else set()
     return {
         one for one in senders if access.role_now(origin.tx, origin.options, origin.tx.get(Person, one), origin.place)
     }

@@ -17,7 +17,7 @@ from turnkeeper.engine import agent_commands, clock, driver, firings, sender, su
 from turnkeeper.engine.node import REST_AFTER_ERROR_S, Fenced, Node
 from turnkeeper.engine.options import Options
 from turnkeeper.engine.reception import Reception, is_polled
-from turnkeeper.store import accounts, ledger, waits
+from turnkeeper.store import accounts, aside, ledger, waits
 from turnkeeper.store.database import Rings
 from turnkeeper.store.store import Store
 from turnkeeper.store.transaction import Transaction
@@ -48,6 +48,7 @@ class Engine:
     ) -> None:
         self.node = Node(store, agent, channels, options, _JOBS, now, random or SystemRandom())
         self.joined = asyncio.Event()  # no request may be taken before
+        self._receptions: dict[tuple[str, str], Reception] = {}  # of the accounts that this node listens to
 
     def stop(self) -> None:
         self.node.stop()
@@ -108,6 +109,7 @@ class Engine:
         while (epoch := await node.store.submit(partial(self._claim, channel))) is None:
             await asyncio.sleep(node.options.sweep_s)
         with closing(Reception(node, channel, epoch)) as inbox:
+            self._receptions[account] = inbox
             while account not in node.stopped:
                 try:
                     await channel.listen(inbox)
@@ -123,6 +125,7 @@ class Engine:
                         node.report(f"listening on {channel.name}", error)
                         inbox.report(f"It failed ({type(error).__name__}), and is being started again.")
                         await asyncio.sleep(REST_AFTER_ERROR_S)
+        del self._receptions[account]
 
     async def _sweep(self) -> None:
         """Rows are the truth. This is all the recovery there is, and how other processes' writes are noticed."""
@@ -174,11 +177,15 @@ class Engine:
     async def _wake_workers(self) -> None:
         node = self.node
 
-        def look(tx: Transaction) -> list[accounts.Need]:
+        def look(tx: Transaction) -> tuple[list[accounts.Need], set[tuple[str, str]]]:
             node.cluster.refresh(tx)
-            return accounts.work(tx, node.now())
+            return accounts.work(tx, node.now()), aside.accounts_to_replay(tx)
 
-        found = {(need.job, need.conversation_id): need for need in await node.store.submit(look)}
+        needs, to_replay = await node.store.submit(look)
+        for account, reception in self._receptions.items():
+            if account in to_replay and account not in node.stopped:
+                reception.replay()
+        found = {(need.job, need.conversation_id): need for need in needs}
         for key, need in found.items():
             if key not in node.workers:
                 with node.reporting("looking for work", need.conversation_id):

@@ -1,21 +1,20 @@
 """The `Inbox` that one channel is handed."""
 
 import asyncio
-import json
 import logging
 from collections.abc import Sequence
 from functools import partial
 
-from turnkeeper.core.channel import Address, Channel, Hooked, Incoming, Recalls, Shared, Watches
+from turnkeeper.core.channel import Address, Channel, Hooked, Incoming, Recalls, Shared, Untranslated, Watches
 from turnkeeper.core.context import View
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.record import Response, Said
 from turnkeeper.core.rows import Poller
-from turnkeeper.engine import admission, alerts, groups
+from turnkeeper.engine import admission, alerts, groups, set_aside
 from turnkeeper.engine.catch_up import CatchUp
 from turnkeeper.engine.chat import Chat
 from turnkeeper.engine.node import Fenced, Node
-from turnkeeper.store import accounts, ledger
+from turnkeeper.store import accounts, aside, ledger
 from turnkeeper.store.transaction import Transaction
 
 log = logging.getLogger(__name__)
@@ -32,10 +31,14 @@ def is_polled(channel: Channel) -> bool:
 
 class Reception:
     def __init__(self, node: Node, channel: Channel, epoch: int) -> None:
+        self._channel = channel
         self._node, self._account, self._epoch = node, (channel.name, channel.account), epoch
         self._sole, self._fault = is_polled(channel), ""
         self._gathering: tuple[list[Incoming], asyncio.Task[None]] | None = None
-        self._catch_up = CatchUp(node, channel, self._poller, self._commit) if isinstance(channel, Recalls) else None
+        self._catch_up = (
+            CatchUp(node, channel, self._poller, self._commit, self.set_aside) if isinstance(channel, Recalls) else None
+        )
+        self._replaying: asyncio.Task[None] | None = None
         self._failing_since: float | None = None
         self._has_listened = epoch > 1
 
@@ -57,11 +60,20 @@ class Reception:
     def close(self) -> None:
         if self._catch_up:
             self._catch_up.cancel()
+        if self._replaying:
+            self._replaying.cancel()
+
+    def replay(self) -> None:
+        """Begins to admit the updates that an admin has marked for a replay."""
+        if self._replaying is None or self._replaying.done():
+            work = set_aside.replay(self._node, self._channel, self._admit)
+            self._replaying = self._node.spawn(work, "replaying what was set aside")
 
     def report(self, fault: str) -> None:
-        fault, now = self._node.options.mask(fault), self._node.now()
-        self._failing_since = (self._failing_since or now) if fault else None
-        dead = self._account in self._node.stopped or now - (self._failing_since or now) > DEAD_AFTER_S
+        fault, now = self._node.options.mask(fault), asyncio.get_running_loop().time()
+        since = now if self._failing_since is None or not fault else self._failing_since
+        self._failing_since = since if fault else None
+        dead = self._account in self._node.stopped or now - since > DEAD_AFTER_S
         if fault != self._fault:
             log.log(logging.WARNING if fault else logging.INFO, "%s: %s", self._account[0], fault or "It works again.")
         if fault != self._fault or dead:
@@ -77,10 +89,8 @@ class Reception:
     async def moved(self, chat: str, to: str) -> None:
         await self._node.store.submit(lambda tx: groups.move(tx, Address(*self._account, chat), to))
 
-    async def set_aside(self, update: bytes, cause: str) -> None:
-        cause, now = self._node.options.mask(cause), self._node.now()
-        await self._node.store.submit(lambda tx: accounts.set_aside(tx, *self._account, update, cause, now))
-        log.error("An update from %s could not be processed and was set aside: %s", self._account[0], cause)
+    async def set_aside(self, update: bytes, cause: str, outline: Incoming | None = None) -> None:
+        await set_aside.keep(self._node, self._channel, Untranslated(update, cause, outline))
 
     async def quiet(self, address: Address) -> None:
         await self._node.store.submit(lambda _: None)  # after any admission that is on its way
@@ -113,13 +123,15 @@ class Reception:
             if isinstance(result, Fenced | SetupError):
                 raise result
             if isinstance(result, BaseException):
-                await self.set_aside(json.dumps(incoming, default=vars).encode(), repr(result))
+                await self.set_aside(aside.encode(incoming), repr(result), incoming)
 
     def _admit(self, incoming: Incoming, tx: Transaction) -> tuple[Chat | None, None]:
         if self._sole:
             poller = self._poller(tx)
             if self._catch_up:
                 self._catch_up.note(poller, incoming)
+        if incoming.revision:
+            set_aside.amend(tx, incoming)
         return admission.admit(self._node, tx, incoming), None
 
     def _poller(self, tx: Transaction) -> Poller:

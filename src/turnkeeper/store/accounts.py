@@ -1,4 +1,4 @@
-"""What is stored per channel account: who polls it, what it could not process, and the work that it has."""
+"""What is stored per channel account: who polls it, and the work that it has."""
 
 from typing import Any, NamedTuple
 
@@ -7,7 +7,6 @@ from sqlalchemy import ColumnElement, Select, bindparam, literal, select, union
 from turnkeeper.core.channel import Address
 from turnkeeper.core.rows import Poller
 from turnkeeper.core.states import State
-from turnkeeper.store import tables
 from turnkeeper.store.prepared import Prepared
 from turnkeeper.store.tables import conversations, deliveries, messages, pollers, schedules, turns
 from turnkeeper.store.transaction import Transaction
@@ -77,16 +76,10 @@ def faults(tx: Transaction) -> list[Poller]:
     return tx.all(Poller, select(pollers).where(pollers.c.fault != ""))
 
 
-def latest_places(tx: Transaction, channel: str, account: str, limit: int) -> list[Address]:
+def latest_places(tx: Transaction, channel: str, account: str) -> list[Address]:
+    """Returns the account's chats and threads, the latest first."""
     ours = select(conversations.c.chat, conversations.c.thread).where(
         conversations.c.channel == channel, conversations.c.account == account
     )
-    found = tx.execute(ours.order_by(conversations.c.active_at.desc()).limit(limit))
+    found = tx.execute(ours.order_by(conversations.c.active_at.desc()))
     return list(dict.fromkeys(Address(channel, account, chat, thread) for chat, thread in found))
-
-
-def set_aside(tx: Transaction, channel: str, account: str, data: bytes, cause: str, now: float) -> None:
-    table = tables.set_aside
-    added = table.insert().values(channel=channel, account=account, at=now, cause=cause, data=data)
-    newest = tx.execute(added.returning(table.c.id)).scalar_one()
-    tx.execute(table.delete().where(table.c.id <= newest - SET_ASIDE_KEPT))

@@ -10,12 +10,12 @@ from turnkeeper.channels.discord import render
 from turnkeeper.channels.discord.api import Api, Json
 from turnkeeper.channels.discord.directory import Directory
 from turnkeeper.channels.discord.errors import UNKNOWN_MESSAGE, Declined
-from turnkeeper.channels.discord.events import Events
+from turnkeeper.channels.discord.events import Events, messages_in
 from turnkeeper.channels.discord.gateway import Gateway
 from turnkeeper.channels.discord.history import History
 from turnkeeper.channels.discord.threads import Threads
 from turnkeeper.channels.discord.translate import Translator
-from turnkeeper.core.channel import Address, Attachment, Button, Chunk, Heard, Inbox, Incoming, Rate
+from turnkeeper.core.channel import Address, Attachment, Button, Chunk, Heard, Inbox, Incoming, Missed, Rate
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.states import State
 from turnkeeper.core.text import clip
@@ -55,6 +55,10 @@ class Discord:
                 await Gateway(self._api, events.handle, inbox.report).run()
         except ExceptionGroup as group:
             raise group.exceptions[0] from None
+
+    async def translate(self, update: bytes) -> Sequence[Incoming]:
+        event = json.loads(update)
+        return await messages_in(self._translator, event["t"], event["d"])
 
     async def close(self) -> None:
         await self._api.close()
@@ -109,11 +113,13 @@ class Discord:
     async def find(self, address: Address, chunk: Chunk, since: float) -> str | None:
         return await self._history.find(address, chunk, since)
 
-    async def places(self, known: Sequence[Address], since: float) -> Sequence[Address]:
-        return await self._history.places(known, since)
+    async def places(
+        self, latest: Sequence[Address], older: Sequence[Address], since: float
+    ) -> tuple[Sequence[Address], Sequence[Address]]:
+        return await self._history.places(latest, older, since)
 
-    async def missed(self, address: Address, since: float, limit: int) -> Sequence[Incoming]:
-        return await self._history.missed(address, since, limit)
+    async def missed(self, address: Address, since: float) -> Missed:
+        return await self._history.missed(address, since)
 
     async def earlier(self, address: Address, before: str, limit: int) -> Sequence[Heard]:
         return await self._history.earlier(address, before, limit)

@@ -1,7 +1,6 @@
 """What each of Discord's events leads to."""
 
 import asyncio
-import json
 import logging
 
 from discord import InteractionResponseType, InteractionType, MessageFlags
@@ -9,6 +8,7 @@ from discord import InteractionResponseType, InteractionType, MessageFlags
 from turnkeeper.channels.discord import render
 from turnkeeper.channels.discord.api import Api, Json
 from turnkeeper.channels.discord.directory import Place
+from turnkeeper.channels.discord.outline import untranslated
 from turnkeeper.channels.discord.threads import Threads
 from turnkeeper.channels.discord.translate import Translator
 from turnkeeper.core.channel import Inbox, Incoming, SendError, TryLater
@@ -40,37 +40,21 @@ class Events:
         except TryLater:
             raise
         except Exception as error:
-            kept = {key: value for key, value in data.items() if key != "token"} if isinstance(data, dict) else data
-            await self._inbox.set_aside(json.dumps({"t": event, "d": kept}).encode(), repr(error))
+            failed = untranslated(self._translator, event, data, error)
+            await self._inbox.set_aside(failed.update, failed.cause, failed.outline)
 
     async def _handle(self, event: str, data: Json) -> None:
-        translator = self._translator
-        match event:
-            case "READY":
-                self._inbox.connected()
-                log.info("Listening on Discord as %s.", data["user"]["username"])
-                if not self._has_menu:
-                    self._tasks.create_task(self._register_menu(data["application"]["id"]))
-            case "MESSAGE_CREATE":
-                message = translator.post(data, await self._place(data))
-                if message and message.opens_thread:
-                    self._threads.expect(message.platform_id, message.content.text)
-                self._admit(message)
-            case "MESSAGE_UPDATE":
-                self._admit(translator.edit(data, await self._place(data)))
-            case "MESSAGE_DELETE" | "MESSAGE_DELETE_BULK":
-                place = await self._place(data)
-                self._admit(*(translator.deletion(post_id, place) for post_id in data.get("ids") or [data["id"]]))
-            case "INTERACTION_CREATE" if data["type"] in _INTERACTIONS:
-                message = translator.interaction(data, await self._place(data))
-                self._tasks.create_task(self._answer(data, message, self._admit(message)))
-
-    async def _place(self, data: Json) -> Place:
-        return await self._directory.place(data["channel_id"]) if data.get("guild_id") else Place(data["channel_id"])
-
-    def _admit(self, *translated: Incoming | None) -> asyncio.Task[None] | None:
-        messages = [message for message in translated if message]
-        return self._tasks.create_task(self._inbox.admit(messages)) if messages else None
+        if event == "READY":
+            self._inbox.connected()
+            log.info("Listening on Discord as %s.", data["user"]["username"])
+            if not self._has_menu:
+                self._tasks.create_task(self._register_menu(data["application"]["id"]))
+        messages = await messages_in(self._translator, event, data)
+        if event == "MESSAGE_CREATE" and messages and messages[0].opens_thread:
+            self._threads.expect(messages[0].platform_id, messages[0].content.text)
+        commit = self._tasks.create_task(self._inbox.admit(messages)) if messages else None
+        if event == "INTERACTION_CREATE" and data["type"] in _INTERACTIONS:
+            self._tasks.create_task(self._answer(data, next(iter(messages), None), commit))
 
     async def _answer(self, event: Json, message: Incoming | None, commit: asyncio.Task[None] | None) -> None:
         """The command's reply is a delivery like any other. This only says that it has arrived."""
@@ -95,6 +79,27 @@ class Events:
             self._has_menu = True
         except SendError as error:
             log.warning("Discord's slash commands were not registered: %s.", error)
+
+
+async def messages_in(translator: Translator, event: str, data: Json) -> list[Incoming]:
+    """Returns the messages, edits and deletions that an event brings."""
+
+    async def place() -> Place:
+        channel_id = data["channel_id"]
+        return await translator.directory.place(channel_id) if data.get("guild_id") else Place(channel_id)
+
+    found: list[Incoming | None] = []
+    match event:
+        case "MESSAGE_CREATE":
+            found = [translator.post(data, await place())]
+        case "MESSAGE_UPDATE":
+            found = [translator.edit(data, await place())]
+        case "MESSAGE_DELETE" | "MESSAGE_DELETE_BULK":
+            where = await place()
+            found = [translator.deletion(post_id, where) for post_id in data.get("ids") or [data["id"]]]
+        case "INTERACTION_CREATE" if data["type"] in _INTERACTIONS:
+            found = [translator.interaction(data, await place())]
+    return [message for message in found if message]
 
 
 def _aside(text: str) -> Json:

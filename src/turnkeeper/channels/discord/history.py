@@ -1,17 +1,15 @@
 """Reading Discord's history: to catch up, to join a thread, and to look for a post whose response was lost."""
 
-import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 
 from turnkeeper.channels.discord import render
 from turnkeeper.channels.discord.api import Api, Json
 from turnkeeper.channels.discord.errors import Declined
+from turnkeeper.channels.discord.outline import untranslated
 from turnkeeper.channels.discord.threads import Threads
 from turnkeeper.channels.discord.translate import Translator, is_human, time_of
-from turnkeeper.core.channel import Address, Chunk, Heard, Incoming, OutcomeUnknown
-
-log = logging.getLogger(__name__)
+from turnkeeper.core.channel import Address, Chunk, Heard, Incoming, Missed, OutcomeUnknown, Untranslated
 
 PAGE = 100
 PAGES = 10
@@ -24,11 +22,15 @@ class History:
         self._api, self._translator, self._threads = api, translator, threads
         self._directory = translator.directory
 
-    async def places(self, known: Sequence[Address], since: float) -> Sequence[Address]:
+    async def places(
+        self, latest: Sequence[Address], older: Sequence[Address], since: float
+    ) -> tuple[Sequence[Address], Sequence[Address]]:
         directory = self._directory
         await directory.complete()
         # A session starts with the channels and their active threads. The rest of the threads are archived, or gone.
-        for chat in {a.chat for a in known if a.thread and a.thread not in directory.places} & directory.places.keys():
+        for chat in {
+            a.chat for a in (*latest, *older) if a.thread and a.thread not in directory.places
+        } & directory.places.keys():
             with suppress(Declined):
                 path = "/channels/{channel_id}/threads/archived/public"
                 archive = await self._api.call("GET", path, {"channel_id": chat}, params={"limit": PAGE})
@@ -40,31 +42,38 @@ class History:
             for place in listed.values()
             if time_of(place.last_post) >= since and not place.is_forum and self._translator.listens_to(place)
         ]
-        return [address for address in known if address.chat not in listed] + stirred
+        # The rest are direct chats, and nothing tells which of those have news.
+        soon, later = ([address for address in known if address.chat not in listed] for known in (latest, older))
+        return soon + stirred, later
 
-    async def missed(self, address: Address, since: float, limit: int) -> Sequence[Incoming]:
+    async def missed(self, address: Address, since: float) -> Missed:
         place = await self._directory.place(address.thread or address.chat)
         if not self._translator.listens_to(place):
-            return []
-        posts: list[Json] = []
+            return Missed()
+        read: list[Json] = []
         async for post in self._backwards(place.id):
-            if time_of(post["id"]) < since or len(posts) == limit:
+            if time_of(post["id"]) < since:
                 break
-            if is_human(post):
-                posts.append(post)
+            read.append(post)
+        posts = [post for post in reversed(read) if is_human(post)]
         members: dict[str, Json] = {}
         if place.guild and self._translator.roles:  # which posts in the history do not carry
             for user in {post["author"]["id"] for post in posts}:
                 with suppress(Declined):  # they have left
                     path = "/guilds/{guild_id}/members/{user}"
                     members[user] = await self._api.get(path, guild_id=place.guild, user=user)
-        found = []
-        for post in reversed(posts):
+        found: list[Incoming | Untranslated | None] = []
+        for post in posts:
+            event = post | {
+                "channel_id": place.id,
+                "guild_id": place.guild,
+                "member": members.get(post["author"]["id"]),
+            }
             try:
-                found.append(self._translator.post(post | {"member": members.get(post["author"]["id"])}, place))
-            except (LookupError, TypeError, ValueError) as error:
-                log.error("The Discord post %s could not be read: %r", post["id"], error)
-        return [message for message in found if message]
+                found.append(self._translator.post(event, place))
+            except Exception as error:
+                found.append(untranslated(self._translator, "MESSAGE_CREATE", event, error))
+        return Missed([one for one in found if one], whole=len(read) < PAGE * PAGES)
 
     async def earlier(self, address: Address, before: str, limit: int) -> Sequence[Heard]:
         if not address.thread or before == address.thread or await self._threads.current(address) != address.thread:

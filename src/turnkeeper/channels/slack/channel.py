@@ -1,3 +1,4 @@
+import json
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +9,7 @@ from turnkeeper.channels.slack.errors import Declined
 from turnkeeper.channels.slack.history import History
 from turnkeeper.channels.slack.listener import Listener
 from turnkeeper.channels.slack.translate import ACCOUNT, NAME, Translator
-from turnkeeper.core.channel import Address, Attachment, Chunk, Heard, Inbox, Incoming, Rate
+from turnkeeper.core.channel import Address, Attachment, Chunk, Heard, Inbox, Incoming, Missed, Rate
 from turnkeeper.core.commands import MENU
 from turnkeeper.core.states import State
 
@@ -22,6 +23,7 @@ _REACTIONS: dict[State | None, str] = {
 }
 _BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long")
 
+_NO_PREVIEWS = {"unfurl_links": False, "unfurl_media": False}  # Slack would fetch the address to make one
 _COMMAND = re.compile(rf"(?<!\S)/(?=({'|'.join(MENU)})\b(?![/-]))")
 
 
@@ -47,6 +49,10 @@ class Slack:
     async def listen(self, inbox: Inbox) -> None:
         await Listener(self._api, self._app_token, self._translator, inbox).run()
 
+    async def translate(self, update: bytes) -> Sequence[Incoming]:
+        message = await self._translator.envelope(json.loads(update)["payload"])
+        return [message] if message else []
+
     async def close(self) -> None:
         await self._api.close()
 
@@ -60,7 +66,7 @@ class Slack:
 
     async def send(self, address: Address, chunk: Chunk, *, repeat: bool) -> str:
         metadata = {"event_type": "turnkeeper_delivery", "event_payload": {"key": chunk.key}}
-        quiet = {"mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
+        quiet = {"mrkdwn": False, **_NO_PREVIEWS}
         where = {"channel": address.chat, "thread_ts": address.thread}
         return str((await self._write("chat.postMessage", chunk, repeat, metadata=metadata, **where, **quiet))["ts"])
 
@@ -76,7 +82,7 @@ class Slack:
         return file
 
     async def edit(self, address: Address, platform_id: str, chunk: Chunk) -> None:
-        await self._write("chat.update", chunk, False, channel=address.chat, ts=platform_id)
+        await self._write("chat.update", chunk, False, channel=address.chat, ts=platform_id, **_NO_PREVIEWS)
 
     async def delete(self, address: Address, platform_id: str) -> None:
         await self._ensure("chat.delete", "message_not_found", channel=address.chat, ts=platform_id)
@@ -101,11 +107,13 @@ class Slack:
     async def find(self, address: Address, chunk: Chunk, since: float) -> str | None:
         return await self._history.find(address, chunk, since)
 
-    async def places(self, known: Sequence[Address], since: float) -> Sequence[Address]:
-        return await self._history.places(known, since)
+    async def places(
+        self, latest: Sequence[Address], older: Sequence[Address], since: float
+    ) -> tuple[Sequence[Address], Sequence[Address]]:
+        return await self._history.places(latest, older, since)
 
-    async def missed(self, address: Address, since: float, limit: int) -> Sequence[Incoming]:
-        return await self._history.missed(address, since, limit)
+    async def missed(self, address: Address, since: float) -> Missed:
+        return await self._history.missed(address, since)
 
     async def earlier(self, address: Address, before: str, limit: int) -> Sequence[Heard]:
         return await self._history.earlier(address, before, limit)

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from turnkeeper.channels.slack.api import Api, Json
 from turnkeeper.channels.slack.errors import Declined, repeatable
+from turnkeeper.channels.slack.outline import untranslated
 from turnkeeper.channels.slack.translate import Translator, is_private, place, thread_of
-from turnkeeper.core.channel import Address, Chunk, Heard, Incoming, OutcomeUnknown
+from turnkeeper.core.channel import Address, Chunk, Heard, Incoming, Missed, OutcomeUnknown, SendError, Untranslated
 
 log = logging.getLogger(__name__)
 
@@ -23,27 +24,37 @@ class History:
     def __init__(self, api: Api, translator: Translator) -> None:
         self._api, self._translator = api, translator
 
-    async def places(self, known: Sequence[Address], since: float) -> Sequence[Address]:
+    async def places(
+        self, latest: Sequence[Address], older: Sequence[Address], since: float
+    ) -> tuple[Sequence[Address], Sequence[Address]]:
         threads: dict[str, list[str]] = {}
-        for address in known:
+        for address in latest:
             threads.setdefault(address.chat, []).extend([address.thread] if address.thread else [])
         new = [chat for chat in await self._chats() if chat not in threads and self._translator.listens(chat)]
         chats = sorted(filter(self._translator.listens, [*threads, *new[:NEW_CHATS]]), key=is_private)
         scans = [self._scan(chat, threads.get(chat, []), since) for chat in chats[:SCANNED]]
         found = [address for scan in await asyncio.gather(*scans) for address in scan]
         found += [place(chat, thread) for chat in chats[SCANNED:] for thread in ["", *threads.get(chat, [])]]
-        return list(dict.fromkeys(found))
+        # A scan has already told whether a chat has news outside its threads.
+        scanned = set(chats[:SCANNED])
+        rest = [*older, *map(place, new[NEW_CHATS:])]
+        later = [one for one in rest if self._translator.listens(one.chat) and (one.thread or one.chat not in scanned)]
+        return list(dict.fromkeys(found)), list(dict.fromkeys(later))
 
-    async def missed(self, address: Address, since: float, limit: int) -> Sequence[Incoming]:
-        posts, _ = await self._posts(address, since)
+    async def missed(self, address: Address, since: float) -> Missed:
+        posts, whole = await self._posts(address, since)
         theirs = [post for post in posts if thread_of(post) == address.thread and not post.get("bot_id")]
-        reading = (self._translator.post(address.chat, post) for post in theirs[-limit:])
-        messages = await asyncio.gather(*reading, return_exceptions=True)
-        for error in (message for message in messages if isinstance(message, BaseException)):
-            if not isinstance(error, LookupError | TypeError | ValueError):
-                raise error
-            log.error("A Slack post in %s could not be read: %r", address.chat, error)
-        return [message for message in messages if isinstance(message, Incoming)]
+        reading = (self._translator.post(address.chat, post) for post in theirs)
+        found: list[Incoming | Untranslated] = []
+        for post, result in zip(theirs, await asyncio.gather(*reading, return_exceptions=True), strict=True):
+            if isinstance(result, SendError):
+                raise result
+            if isinstance(result, BaseException):
+                frame = {"payload": {"event": post | {"type": "message", "channel": address.chat}}}
+                found.append(await untranslated(self._api, self._translator, frame, result))
+            elif result:
+                found.append(result)
+        return Missed(found, whole)
 
     async def earlier(self, address: Address, before: str, limit: int) -> Sequence[Heard]:
         posts = [post for post in (await self._posts(address, 0))[0] if float(post["ts"]) < float(before)]

@@ -9,6 +9,7 @@ import aiohttp
 
 from turnkeeper.channels.slack.api import Api, Json
 from turnkeeper.channels.slack.errors import BadToken, Declined, repeatable
+from turnkeeper.channels.slack.outline import untranslated
 from turnkeeper.channels.slack.translate import Translator
 from turnkeeper.core.channel import Inbox, SendError, TryLater
 from turnkeeper.core.errors import SetupError
@@ -101,7 +102,8 @@ class Listener:
             message = await self._translator.envelope(frame["payload"])
         except Exception as error:
             message = None
-            await self._inbox.set_aside(json.dumps(frame).encode(), repr(error))
+            failed = await untranslated(self._api, self._translator, frame, error)
+            await self._inbox.set_aside(failed.update, failed.cause, failed.outline)
         if ahead:
             await ahead.wait()
         begun.set()  # the next one runs only once `admit` has begun

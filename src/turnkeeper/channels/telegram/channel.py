@@ -1,5 +1,6 @@
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+import json
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from hashlib import sha256
 from typing import Any, TypeVar
@@ -16,9 +17,10 @@ from telegram.error import BadRequest
 
 from turnkeeper.channels.telegram import photos, poller, render, updates
 from turnkeeper.channels.telegram.errors import sorted_errors
+from turnkeeper.channels.telegram.translate import translate
 from turnkeeper.channels.telegram.transport import Transport
 from turnkeeper.channels.telegram.webhook import Webhook
-from turnkeeper.core.channel import Address, Attachment, Chunk, Inbox, Rate
+from turnkeeper.core.channel import Address, Attachment, Chunk, Inbox, Incoming, Rate
 from turnkeeper.core.states import State
 
 T = TypeVar("T")
@@ -51,6 +53,12 @@ class Telegram:
 
     async def hook(self, headers: Mapping[str, str], body: Callable[[], Awaitable[bytes]]) -> int:
         return await self._webhook.receive(headers, body)
+
+    async def translate(self, update: bytes) -> Sequence[Incoming]:
+        with sorted_errors():
+            me = await self._bot.get_me()
+        message = translate(json.loads(update), me)
+        return [message] if message else []
 
     async def close(self) -> None:
         await self._transport.shutdown()

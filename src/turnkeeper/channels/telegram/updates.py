@@ -11,6 +11,7 @@ from telegram import Bot, User
 from telegram.error import Conflict, InvalidToken, TelegramError
 
 from turnkeeper.channels.telegram.errors import sort
+from turnkeeper.channels.telegram.outline import outline
 from turnkeeper.channels.telegram.translate import migration, translate
 from turnkeeper.core.channel import Inbox, Incoming, TryLater
 from turnkeeper.core.commands import MENU
@@ -44,7 +45,7 @@ async def take(bot: Bot, me: User, inbox: Inbox, updates: list[dict[str, Any]], 
         try:
             message, moved = translate(update, me), migration(update)
         except Exception as error:
-            await inbox.set_aside(json.dumps(update).encode(), repr(error))
+            await inbox.set_aside(json.dumps(update).encode(), repr(error), outline(update, me))
             continue
         if moved:
             await inbox.admit(messages)  # they are for the chat as it was

@@ -1,4 +1,4 @@
-"""Prunes old events and attachments while `serve` runs."""
+"""Prunes old events, updates that were set aside, and attachments while `serve` runs."""
 
 import asyncio
 import logging
@@ -11,7 +11,7 @@ from turnkeeper.cli import home
 from turnkeeper.cli.settings import Settings
 from turnkeeper.core.compose import attachments
 from turnkeeper.engine import copies
-from turnkeeper.store import pruning
+from turnkeeper.store import aside, pruning
 from turnkeeper.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -21,17 +21,27 @@ DAY_S = 86_400
 COPIES = 100  # looked up at a time
 
 
-async def keep_pruning(store: Store, settings: Settings, now: Callable[[], float] = time.time) -> None:
+async def keep_pruning(
+    store: Store,
+    settings: Settings,
+    now: Callable[[], float] = time.time,
+    report: Callable[[str, Exception], None] | None = None,
+) -> None:
+    """Prunes every hour. `report` tells the admins of a failure."""
     events, files = settings.turnkeeper_keep_events_days, settings.turnkeeper_keep_attachments_days
     while events or files:
         try:
             if events:
+                await store.submit(partial(aside.prune, before=now() - events * DAY_S))
                 await _prune_events(store, now() - events * DAY_S)
             if files:
                 await _prune_files(store, now() - files * DAY_S)
                 await _prune_copies(store, home.workspace(settings), now() - files * DAY_S)
-        except Exception:
-            log.exception("Pruning failed, and is tried again in an hour.")
+        except Exception as error:
+            if report:
+                report("pruning old data", error)
+            else:
+                log.exception("Pruning failed, and is tried again in an hour.")
         await asyncio.sleep(EVERY_S)
 
 
