@@ -50,6 +50,7 @@ COMMANDS = {
     "compact": Declaration("Summarise the session so far", Right.WHOLE_CHAT),
     "status": Declaration("Show what is going on", Right.ANYONE),
     "why": Declaration("Tell what became of a message", Right.ANYONE),
+    "aside": Declaration("List or replay messages that met a fault", Right.ADMIN),
     "help": Declaration("List the commands", Right.ANYONE),
     "start": Declaration("Say hello", Right.ANYONE),
 }

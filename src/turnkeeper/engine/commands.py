@@ -18,6 +18,7 @@ from turnkeeper.core.text import count, moment
 from turnkeeper.engine import (
     agent_commands,
     approvals,
+    aside_command,
     memory,
     permits,
     profiles,
@@ -262,6 +263,7 @@ _HANDLERS: dict[str, Callable[[Chat, Message, str], str]] = {
     "compact": _compact,
     "status": _status,
     "why": why.command,
+    "aside": aside_command.command,
     "help": _help,
     "start": lambda *_: "Hello. Send me a message, and keep typing while I work if you like. /help lists the commands.",
 }

@@ -40,7 +40,9 @@ def subject(tx: Transaction, channel: str, platform_id: str) -> Subject | None:
     ids = tuple(one.id for one in circle)
     accounts = tuple(people.identity(tx, one) for one in ids) or ((channel, platform_id),)
     own = _own(tx, accounts, ids)
-    if not (ids or own):
+    aside = tables.set_aside.c
+    set_aside = select(aside.id).where(aside.channel == channel, aside.sender == platform_id).limit(1)
+    if not (ids or own or tx.execute(set_aside).first()):
         return None
     channels = {channel for channel, _ in accounts}
     spoken = select(messages.c.conversation_id, messages.c.sender_name).distinct()
