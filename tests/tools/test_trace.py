@@ -69,12 +69,20 @@ async def test_the_line_takes_the_place_of_the_progress_line(world):
     assert (world.screen(), world.telegram.traces()) == (["A1"], ["🔧 Changed a.md"])
 
 
-async def test_a_run_with_nothing_to_report_stays_silent(world):
+async def test_a_run_with_nothing_to_report_tells_only_of_files_that_it_has_not_changed_before(world, monkeypatch):
     await world.start()
+    await Internet().join(world, monkeypatch)
     await world.command("/schedules run every 1m | Look")
-    world.model.play(Reply(calls=[write("a")]), Reply("[SILENT]"), Reply(calls=[write("b")]), Reply("News."))
-    await asyncio.sleep(150)
-    assert (world.screen()[1:], world.telegram.traces()) == (["News."], ["🔧 Changed b"])
+    runs = [fetch("http://a.test/"), write("seen"), write("seen"), write("diary")]
+    silent = [reply for call in runs for reply in (Reply(calls=[call]), Reply("[SILENT]"))]
+    world.model.play(*silent, Reply(calls=[write("seen")]), Reply("News."))
+    await asyncio.sleep(330)
+    assert world.screen()[1:] == ["News."]
+    assert world.telegram.traces() == [
+        "🔧 Changed seen (schedule 1)",
+        "🔧 Changed diary (schedule 1)",
+        "🔧 Changed seen",
+    ]
 
 
 async def test_an_api_client_gets_the_answer_alone(world):

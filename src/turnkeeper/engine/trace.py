@@ -1,8 +1,9 @@
 """Tells what a turn's tools did: in one line for the chat, and call by call for `/why`."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from hashlib import sha256
 from typing import Any
 
 from turnkeeper.core.channel import OnRequest
@@ -18,6 +19,7 @@ NAMED = 3  # files, commands or addresses of each kind; the others are counted
 NAME_CHARS = 80
 ARGUMENT_CHARS = 300
 CALL_CHARS = 600
+SILENT_RUN_S = 7 * 86_400
 
 # For each tool that leaves a trace, its verb and the argument to name. The others only read, or announce themselves.
 TRACED = {
@@ -28,6 +30,7 @@ TRACED = {
     "web_fetch": ("fetched", "url"),
     "web_search": ("searched the web for", "query"),
 }
+_CHANGE_FILES = ("write_file", "edit_file", "shell")
 
 
 def tell(chat: Chat, turn: Turn, ending: Ending) -> None:
@@ -35,17 +38,31 @@ def tell(chat: Chat, turn: Turn, ending: Ending) -> None:
     called_nothing = turn.responses <= (1 if ending is Ending.ANSWERED else 0)
     if called_nothing or isinstance(chat.channel, OnRequest):  # an API client takes all text for the answer
         return
-    text = line(calls_in(lookups.entries_of(chat.tx, turn)), chat.options.mask)
-    if not text or (turn.schedule_id and ending is Ending.ANSWERED and not _reports(chat, turn)):
-        return
-    notice = chat.queue(DeliveryKind.NOTICE, replace(chat.channel.render(text, markdown=False)[0], progress=True))
-    if turn.progress_id and chat.delivery(turn.progress_id).state is not Sending.UNCONFIRMED:
-        notice.replaces_id = turn.progress_id
+    calls = list(calls_in(lookups.entries_of(chat.tx, turn)))
+    if turn.schedule_id and ending is Ending.ANSWERED and not _reports(chat, turn):
+        _tell_of_silent_run(chat, turn.schedule_id, calls)
+    elif text := line(calls, chat.options.mask):
+        chunk = replace(chat.channel.render(text, markdown=False)[0], progress=True)
+        notice = chat.queue(DeliveryKind.NOTICE, chunk)
+        if turn.progress_id and chat.delivery(turn.progress_id).state is not Sending.UNCONFIRMED:
+            notice.replaces_id = turn.progress_id
 
 
 def _reports(chat: Chat, turn: Turn) -> bool:
-    """Returns whether a schedule's run says anything. One that has nothing to report must wake nobody."""
     return any((one.kind, one.turn_id) == (DeliveryKind.ANSWER, turn.id) for one in chat.outbox())
+
+
+def _tell_of_silent_run(chat: Chat, schedule_id: int, calls: Sequence[tuple[Call, Result]]) -> None:
+    """Tells of a run that had nothing to report only if it may have changed files, and then not each time.
+
+    Many runs save their state in the same file, and must wake nobody. But a file that is changed unseen is lost once
+    its copy has expired.
+    """
+    changing = [(call, result) for call, result in calls if call.name in _CHANGE_FILES]
+    if text := line(changing, chat.options.mask):
+        subjects = sorted({argument(call, TRACED[call.name][1]) for call, _ in changing})
+        topic = f"schedule {schedule_id} changed {sha256(ascii(subjects).encode()).hexdigest()[:16]}"
+        chat.say_sparingly(topic, f"{text} (schedule {schedule_id})", times=1, seconds=SILENT_RUN_S)
 
 
 def line(calls: Iterable[tuple[Call, Result]], mask: Mask) -> str:
