@@ -23,6 +23,7 @@ from tests.tools import samples
 from tests.tools.test_attachments import FILE, VOICE
 from tests.tools.test_mcp import configure, equipped
 from tests.tools.test_word import docx, paragraph
+from turnkeeper.agents.builtin import searching
 from turnkeeper.agents.builtin.mcp import server
 from turnkeeper.agents.builtin.sandbox import planning
 from turnkeeper.agents.builtin.tools import files, output, search
@@ -221,7 +222,8 @@ CROWDS = {
 @bound(*CROWDS)
 async def test_many_files(world, kit, trial, monkeypatch):
     clock = itertools.count(step="time" in trial.what)  # a second a file, or none at all
-    monkeypatch.setattr(search, "time", SimpleNamespace(monotonic=clock.__next__))
+    monkeypatch.setattr(search, "apart", asyncio.to_thread)  # in this process, which has that clock
+    monkeypatch.setattr(searching, "time", SimpleNamespace(monotonic=clock.__next__))
     name, arguments = CROWDS[trial.what]
     for n in range(trial.n):
         os.mknod(f"{world.workspace}/{n}.txt")

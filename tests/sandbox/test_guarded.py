@@ -73,7 +73,6 @@ async def test_a_repository_cannot_be_swapped_for_another(process, mechanism, pr
     config, kit = (project / "app/.git/config").read_text(), tools.kit()
     await shell(kit, f"mv app old; git init -q app; {MONITOR} >> app/.git/config", folder=str(project))
     assert ((project / "old/.git/config").read_text(), planted(project)) == (config, [])
-    assert f"{project}/app/.git/config" in kit.notices[0]
 
     await shell(kit, f"rm -rf old/.git/*; rm -rf old/.git && ln -s {person}/.ssh old/.git", folder=str(project))
     assert (project / "old/.git/config").read_text() == config

@@ -1,5 +1,6 @@
 """Which sandbox counts, and what `doctor` advises where none does."""
 
+import subprocess
 import sys
 
 import pytest
@@ -36,9 +37,18 @@ def test_a_sandbox_that_runs_nothing_does_not_count(tmp_path):
     assert "it did not run the trial" in probe.fault(Sandbox("bubblewrap", stand_in(tmp_path, "exit 0")))
 
 
+def test_bubblewrap_counts_wherever_it_has_its_namespaces():
+    """Without this, a fault of ours in the probe would only have the other tests skipped."""
+    sandbox = probe.candidates()[0]
+    plain = [sandbox.program, "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "/bin/true"]
+    if not sandbox.program or subprocess.run(plain, capture_output=True).returncode:
+        pytest.skip("bubblewrap does not work here")
+    assert probe.fault(sandbox) == ""
+
+
 def test_landlock_takes_over_where_bubblewrap_is_denied(tmp_path, monkeypatch):
-    if fault := probe.fault(Sandbox("Landlock")):
-        pytest.skip(fault)
+    if landlock.version() < landlock.OLDEST_VERSION:
+        pytest.skip("this kernel has no Landlock")
     stand_in(tmp_path, "echo bwrap: setting up uid map: Permission denied >&2; exit 1")
     monkeypatch.setenv("PATH", str(tmp_path))
     mark, said = shell_check()

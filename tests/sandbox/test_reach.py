@@ -29,7 +29,8 @@ def furnished(folder, tmp_path, monkeypatch):
     (folder / "turnkeeper.db").symlink_to(tmp_path / "db")
     (tmp_path / "soul").write_text("Be kind.\n")
     (folder / "SOUL.md").symlink_to(tmp_path / "soul")
-    (folder / "skills/tea").mkdir(parents=True)
+    (tmp_path / "shelf/tea").mkdir(parents=True)
+    (folder / "skills").symlink_to(tmp_path / "shelf")
     (folder / "skills/tea/SKILL.md").write_text("---\nname: tea\ndescription: Makes tea.\n---\nBoil.\n")
     (folder / "skills/tea/.env").write_text("TEA=leaves\n")
 
@@ -181,6 +182,16 @@ async def test_nothing_outlives_a_sandboxed_command(process, mechanism, unconfin
     task.cancel() if cancelled else (process.workspace / "go").touch()
     await asyncio.wait([task])
     assert not running(sleep)
+
+
+@on_linux
+async def test_a_command_inherits_no_descriptor_that_leads_out(process, folder, project, monkeypatch):
+    sandboxes.use("bubblewrap", monkeypatch)
+    (project / "SKILL.md").write_text("---\nname: tea\ndescription: Makes tea.\n---\n")
+    (folder / "skills").mkdir()
+    (folder / "skills/tea").symlink_to(project)  # so the folder is both allowed and fixed
+    os.mkfifo(tools.kit().workspace.root / "pipe")
+    assert await shell(tools.kit(), "ls /proc/$$/fd; true") == "0\n1\n2\n"
 
 
 async def test_a_link_in_place_of_a_folder_brings_nothing_in(process, mechanism, person, monkeypatch):

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from turnkeeper.agents.builtin.sandbox import running, toolchains
 from turnkeeper.agents.builtin.sandbox.planning import TASKS, Sandbox
 from turnkeeper.agents.builtin.sandbox.warden import landlock, seccomp
-from turnkeeper.agents.builtin.sandbox.warden.plan import Plan, is_within
+from turnkeeper.agents.builtin.sandbox.warden.plan import Plan
 from turnkeeper.core.text import one_line
 
 PROBE_S = 30
@@ -123,7 +123,6 @@ def _try(sandbox: Sandbox) -> str:
 def _trial(sandbox: Sandbox, top: Path, port: int) -> Plan:
     system = list(filter(os.path.exists, toolchains.of_system()))
     python = os.path.realpath(sys.executable)
-    own = {os.path.realpath(sys.base_prefix), python}
     return Plan(
         mechanism=sandbox.mechanism,
         program=sandbox.program,
@@ -132,7 +131,7 @@ def _trial(sandbox: Sandbox, top: Path, port: int) -> Plan:
         folder=str(top / "work"),
         state=str(top / "state"),
         writable=[str(top / "work")],
-        readable=[*system, *(place for place in own if not is_within(place, [*system, *(own - {place})]))],
+        readable=[*system, os.path.realpath(sys.base_prefix), python],
         fixed=[],
         hidden=[],
         guarded=[],

@@ -21,12 +21,15 @@ _ALWAYS = ("--unshare-user", "--cap-drop", "ALL", "--die-with-parent")
 class _Mounts:
     def __init__(self) -> None:
         self.options: dict[str, tuple[str, ...]] = {}
-        self.descriptors: list[int] = []
 
     def bind(self, place: str, *, writable: bool) -> None:
         """Binds by descriptor, so that a link which another command swaps in cannot bring in what it leads to."""
-        self.descriptors.append(paths.handle(place))
-        self.options[place] = ("--bind-fd" if writable else "--ro-bind-fd", str(self.descriptors[-1]))
+        self.options[place] = ("--bind-fd" if writable else "--ro-bind-fd", str(paths.handle(place)))
+
+    @property
+    def descriptors(self) -> tuple[int, ...]:
+        """Lists only those in use. Bubblewrap closes these, and any other would lead the command out of its view."""
+        return tuple(int(option[1]) for option in self.options.values() if option[0].endswith("-fd"))
 
     def words(self) -> list[str]:
         places = sorted(self.options, key=lambda place: place.split("/"))  # a folder comes before what is in it
@@ -38,13 +41,13 @@ class _Mounts:
 
 
 def unconfined(plan: Plan) -> Launch:
-    mounts = _mounts(plan, ["/"])
+    mounts = _mounts(plan)
     start = (plan.program, *_ALWAYS, "--dev-bind", "/", "/", "--tmpfs", f"/proc/{os.getppid()}")
-    return Launch([*start, *mounts.words(), "--chdir", plan.folder, "--", *plan.words], tuple(mounts.descriptors))
+    return Launch([*start, *mounts.words(), "--chdir", plan.folder, "--", *plan.words], mounts.descriptors)
 
 
 def confined(plan: Plan, scratch: str, survey: Survey) -> Launch:
-    mounts = _mounts(plan, [*plan.readable, *plan.writable])
+    mounts = _mounts(plan)
     # These would otherwise be file systems in memory, which nothing bounds.
     for place, source in ((scratch, scratch), ("/tmp", f"{scratch}/tmp"), ("/dev/shm", f"{scratch}/tmp")):
         mounts.options.setdefault(place, ("--bind", source))
@@ -52,17 +55,23 @@ def confined(plan: Plan, scratch: str, survey: Survey) -> Launch:
     for endpoint in filter(_is_in_use, survey.endpoints):
         mounts.options[endpoint] = ("--ro-bind", os.devnull)
     words = [plan.program, *_ALWAYS, "--unshare-all", *["--share-net"] * plan.network, "--new-session"]
-    mounts.descriptors.append(rules := os.memfd_create("seccomp"))
+    rules = os.memfd_create("seccomp")
     os.pwrite(rules, seccomp.for_bubblewrap(named_sockets=plan.named_sockets), 0)
     words += ["--seccomp", str(rules), "--proc", "/proc", "--dev", "/dev", *mounts.words()]
     words += (word for place in ("/proc", "/dev", "/") for word in ("--remount-ro", place))
-    return Launch([*words, "--chdir", plan.folder, "--", *plan.words], tuple(mounts.descriptors), locked)
+    return Launch([*words, "--chdir", plan.folder, "--", *plan.words], (*mounts.descriptors, rules), locked)
 
 
-def _mounts(plan: Plan, visible: list[str]) -> _Mounts:
+def _mounts(plan: Plan) -> _Mounts:
     mounts = _Mounts()
-    for place in plan.readable:
-        mounts.options[place] = ("--ro-bind-try", place)
+    # Each place is mounted only at its real path. Under a second name, what is hidden in it would show.
+    real_paths = {place: os.path.realpath(place) for place in plan.readable}
+    visible = [*real_paths.values(), *plan.writable] if plan.confined else ["/"]
+    for place, real in real_paths.items():
+        if not is_within(real, [*plan.hidden, *set(visible) - {real}]):
+            mounts.options[real] = ("--ro-bind-try", real)
+        if place != real and (is_within(place, plan.hidden) or not is_within(place, visible)):
+            mounts.options[place] = ("--symlink", real)
     for place in plan.writable:
         mounts.bind(place, writable=True)
     for place in filter(os.path.exists, [*plan.fixed, *plan.hidden]):

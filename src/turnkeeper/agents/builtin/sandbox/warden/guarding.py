@@ -64,14 +64,16 @@ class Guard:
         after = Survey(self._plan, after=True)
         after.guard(self.survey.places)
         before, now = self._before, after.files
-        # A file that has only moved with its folder is the very same file, down to the time of its last change.
-        moved = {saved for path, saved in now.items() if before.get(path) != saved} & set(before.values())
-        said = []
+        originals = {saved.stamp: (path, saved) for path, saved in before.items()}
+        moved = {}  # from where each file came that has only moved with its folder
+        for path, saved in now.items():
+            source, original = originals.get(saved.stamp, (path, saved))
+            if source != path and original.is_like(saved) and not _is_still_there(original, now.get(source)):
+                moved[path] = source
+        said, vacated = [], set(moved.values())
         for path in sorted(before.keys() | now.keys()):
-            old, new = before.get(path), now.get(path)
-            if old in moved:
-                old = None
-            if new in moved or not (old or new):
+            old, new = None if path in vacated else before.get(path), now.get(path)
+            if path in moved or not (old or new):
                 continue
             if new and _is_acceptable(path, old, new, is_within(path, self.locked)):
                 continue
@@ -100,6 +102,10 @@ class Guard:
                         yield folders, {path: Saved(*saved) for path, saved in files.items()}
                     else:
                         os.unlink(path)  # its warden has died
+
+
+def _is_still_there(original: Saved, found: Saved | None) -> bool:
+    return found is not None and found.stamp == original.stamp  # then the other path is a hard link to it
 
 
 def _is_acceptable(path: str, old: Saved | None, new: Saved, was_locked: bool) -> bool:

@@ -10,7 +10,9 @@ from typing import NamedTuple
 from . import paths
 from .plan import Plan, is_within
 
-FILE_BYTES = 20 * 2**20  # a larger file is locked and compared, but cannot be restored
+# A file beyond these sizes is still locked and compared, but cannot be restored.
+FILE_BYTES = 8 * 2**20
+ALL_BYTES = 64 * 2**20
 
 _GIT_FOLDER = {"head", "objects", "refs"}  # git takes any folder with these for a repository, whatever its name
 _NAMED_IN_CONFIG = re.compile(r'^\s*(?:\[[^\]\n]*\]\s*)?(hookspath|path)\s*=\s*"?([^"\n#;]*[^"\s#;])', re.I | re.M)
@@ -25,8 +27,15 @@ class Saved(NamedTuple):
     changed_ns: int
     names: int  # how many hard links it has
 
+    @property
+    def stamp(self) -> tuple[int, int]:
+        """Stays the same until the file is changed. Moving the folder that holds it is no change."""
+        return self.inode, self.changed_ns
+
     def is_like(self, other: "Saved") -> bool:
-        return self == other if self.content is None else (self.mode, self.content) == (other.mode, other.content)
+        if self.content is None or other.content is None:
+            return self.stamp == other.stamp
+        return (self.mode, self.content) == (other.mode, other.content)
 
 
 class Survey:
@@ -36,6 +45,7 @@ class Survey:
         self._plan, self._folders, self._after = plan, plan.writable, after
         self._skipped = {*plan.hidden, *plan.fixed}
         self._endings = tuple(f"/{name.casefold()}" for name in plan.guarded)  # some file systems ignore case
+        self._room = ALL_BYTES
         self.files: dict[str, Saved] = {}
         self.places: set[str] = set()  # the guarded files and folders, whether or not they exist
         self.repositories: list[str] = []
@@ -84,17 +94,17 @@ class Survey:
         while waiting:
             path = waiting.pop()
             with suppress(OSError):
-                if (saved := read(path)) is None:
+                if (saved := read(path, min(self._room, FILE_BYTES))) is None:
                     inert = (".sample", self._plan.aside)
                     waiting += (entry.path for entry in self._entries(path) if not entry.name.endswith(inert))
                     continue
-                self.files[path] = saved
+                self.files[path], self._room = saved, self._room - len(saved.content or "")
                 # What a command has left behind must not choose which other files are put aside.
                 if not self._after:
                     self.guard(map(os.path.realpath, _named_by(path, saved)))
 
 
-def read(path: str) -> Saved | None:
+def read(path: str, most_bytes: int = FILE_BYTES) -> Saved | None:
     """Returns None for a folder."""
     with paths.parent_of(path) as (folder, name):
         found, content = os.stat(name, dir_fd=folder, follow_symlinks=False), None
@@ -102,10 +112,10 @@ def read(path: str) -> Saved | None:
             return None
         if stat.S_ISLNK(found.st_mode):
             content = os.readlink(name, dir_fd=folder)
-        elif stat.S_ISREG(found.st_mode) and found.st_size <= FILE_BYTES:
+        elif stat.S_ISREG(found.st_mode) and found.st_size <= most_bytes:
             flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
             with suppress(PermissionError), open(os.open(name, flags, dir_fd=folder), "rb") as file:
-                content = (file.read(FILE_BYTES) or b"").decode("latin-1")
+                content = (file.read(found.st_size + 1) or b"").decode("latin-1")
     return Saved(found.st_mode, content, found.st_ino, found.st_ctime_ns, found.st_nlink)
 
 
