@@ -210,6 +210,22 @@ async def test_a_link_that_is_swapped_in_after_the_decision_not_to_ask_changes_n
     assert orders.read_text() == "Be kind."
 
 
+@pytest.mark.parametrize("name", EVERY_TOOL)
+async def test_a_guests_link_does_not_lead_an_admins_turn_to_the_admins_files(name):
+    kit = kit_for(group=1)
+    secret = put(kit.workspace.base / "secret")
+    (kit.workspace.shared / "shopping.md").symlink_to(secret)
+    assert "guests can write" in await tools.run(kit, name, path="shopping.md", **ARGUMENTS)
+    assert secret.read_text() == "decoy"
+
+
+@pytest.mark.parametrize(("path", "asks"), [("guests/2/a", True), ("groups/5/x/a", True), ("groups/1/a", False)])
+async def test_an_admins_turn_asks_before_it_writes_where_another_chat_reads(path, asks):
+    kit = kit_for(group=1)
+    question = await box.TOOLS["write_file"](path=str(kit.workspace.base / path), content="decoy").question(kit)
+    assert bool(question and "outside this chat" in question.title and "+decoy" in question.detail) == asks
+
+
 async def test_a_link_in_place_of_a_groups_folder_gives_a_guest_nothing():
     kit = kit_for(guest=2, group=1)
     put(kit.workspace.base / "secret")

@@ -77,12 +77,29 @@ class Workspace:
             raise OSError(errno.ENAMETOOLONG, os.strerror(errno.ENAMETOOLONG))
         self.prepare()
         given = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises)
-        found = Path(os.path.realpath(self._start(given) / given))
+        named = self._start(given) / given
+        found = Path(os.path.realpath(named))
         if objection := self.objection(found):
             raise PermissionError(f"{path} {objection}")
+        if self._rights.guest is None and self._leads_from_a_guest(Path(os.path.normpath(named)), found):
+            raise PermissionError(f"{path} is a link that leads out of a folder in which guests can write")
         if found.exists() and not (found.is_file() or found.is_dir()):
             raise PermissionError(f"{path} is not a regular file")
         return found
+
+    def _leads_from_a_guest(self, named: Path, found: Path) -> bool:
+        """A guest's link must not make an admin's turn read out, or overwrite, a file that is the admin's own."""
+        folder = self._guests_folder(named)
+        return folder is not None and not found.is_relative_to(folder)
+
+    def is_anothers(self, file: Path) -> bool:
+        """Whether a file lies in the folder of a guest or a group that has no part in this turn."""
+        return self._guests_folder(file) not in (None, self.root, self.shared)
+
+    def _guests_folder(self, file: Path) -> Path | None:
+        """Returns the folder of a guest, or of a group, that holds the path. Some file systems ignore case."""
+        tops = [str(self.base / kind).casefold() for kind in ("guests", "groups")]
+        return next((folder for folder in file.parents if str(folder.parent).casefold() in tops), None)
 
     def objection(self, file: Path) -> str:
         """Returns why the turn may not reach a real path, or nothing. The innermost place that holds it decides."""

@@ -57,15 +57,11 @@ class _Change(Tool):
 
     async def question(self, kit: Kit) -> Question | None:
         file = self._judged = kit.workspace.locate(self.path)
-        orders = kit.equipment.standing.holds(file, kit.workspace.root, kit.workspace.folder)
         obstacle = await kit.changes.prepare_file(file)
-        # Nothing else in git's own folder is meant to be edited either.
-        if not (orders or protected.runs_later(file) or ".git" in map(str.casefold, file.parts)):
-            return plain_question(f"Change {visible(str(file))}", obstacle) if obstacle else None
-        change = await asyncio.to_thread(self._diff, kit.workspace, file)
-        return plain_question(
-            f"Change {'its standing orders in ' * orders}{file}", f"{obstacle}\n\n{change}".lstrip("\n")
-        )
+        if title := _reason_to_ask(kit, file):
+            change = await asyncio.to_thread(self._diff, kit.workspace, file)
+            return plain_question(visible(title), f"{obstacle}\n\n{change}".lstrip("\n"))
+        return plain_question(f"Change {visible(str(file))}", obstacle) if obstacle else None
 
     def _diff(self, workspace: Workspace, file: Path) -> str:
         old = self._text(workspace, file).text if file.exists() else ""
@@ -158,6 +154,16 @@ class ListFiles(Tool):
             lines = list(map(_line, found[:LISTED]))
         more = f"\n[Only {LISTED} are listed]" if len(found) > LISTED else ""
         return clip("\n".join(lines), OUTPUT_CHARS) + more or "[The folder is empty]"
+
+
+def _reason_to_ask(kit: Kit, file: Path) -> str:
+    """Returns the title of the request that a change to this file needs, or nothing."""
+    workspace = kit.workspace
+    if kit.equipment.standing.holds(file, workspace.root, workspace.folder):
+        return f"Change its standing orders in {file}"
+    if protected.runs_later(file) or ".git" in map(str.casefold, file.parts):  # nothing there is meant to be edited
+        return f"Change {file}"
+    return f"Change {file}, which people outside this chat can read" if workspace.is_anothers(file) else ""
 
 
 def _line(entry: os.DirEntry[str]) -> str:

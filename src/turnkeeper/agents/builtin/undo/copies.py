@@ -17,6 +17,7 @@ from contextlib import contextmanager
 from math import inf
 from pathlib import Path
 
+from turnkeeper.agents.builtin import protected
 from turnkeeper.agents.builtin.undo import database, presence, states
 from turnkeeper.agents.builtin.undo.database import Database, Watch
 from turnkeeper.agents.builtin.undo.states import UNKNOWN, Author, State
@@ -135,7 +136,7 @@ class Copies:
     def _close(self, opened: Database, watch: Watch, until: float) -> None:
         bound = LARGEST if watch.author.guest is None else GUESTS_LARGEST
         room = min(self._room_for(opened, watch.author), bound.megabytes << 20)
-        update = _Update(opened, self.now())
+        update = _Update(opened, self.now(), closing=watch)
         for root in watch.roots:
             survey = Survey(opened, bound, watch.hidden, watch.base, strict=False)
             survey.run(root)
@@ -204,11 +205,15 @@ def _read_if_possible(path: str, outline: State, update: "_Update") -> State | N
         return outline
 
 
+def _runs_later(path: str, state: State) -> bool:
+    return not state.is_folder and protected.runs_later(Path(path))
+
+
 class _Update:
     """Writes what a look has found, in batches."""
 
-    def __init__(self, opened: Database, now: float) -> None:
-        self._database, self._now = opened, now
+    def __init__(self, opened: Database, now: float, closing: Watch | None = None) -> None:
+        self._database, self._now, self._closing = opened, now, closing
         self._pieces: list[tuple[bytes, bytes]] = []
         self._paths: list[tuple[str, State | None, State | None, Watch | None]] = []
         self._bytes = 0
@@ -236,13 +241,18 @@ class _Update:
         self._pieces, self._paths, self._bytes = [], [], 0
 
     def _apply(self, path: str, old: State | None, new: State | None, late: Watch | None, watches: list[Watch]) -> None:
+        watching = [one for one in watches if any(f"{path}/".startswith(f"{root.rstrip('/')}/") for root in one.roots)]
+        watching = [one for one in watching if one.exact] or watching
+        # A command that still runs may have written this without an approval, and its sandbox has yet to put it back.
+        # If that version were kept, an /undo could bring it back.
+        if new and any(not one.exact and one != self._closing for one in watching) and _runs_later(path, new):
+            return
         self._database.see(path, new)
         if states.same(old, new):
             if old and new and old.content is None:
                 self._database.fill_in(path, new)
             return
-        watching = [one for one in watches if any(f"{path}/".startswith(f"{root.rstrip('/')}/") for root in one.roots)]
-        for watch in [one for one in watching if one.exact] or watching:
+        for watch in watching:
             if not (old or watch.exact) and path.startswith(watch.base) and _ARRIVAL.fullmatch(path, len(watch.base)):
                 continue
             if watch != late:
