@@ -102,7 +102,8 @@ class Serving:
                 print(f"Nobody is admin yet. To become it, send the bot this one-time code: {code}", flush=True)
             engine = wired.engine(store, [web, api, *bots])
             node = engine.node
-            http, pruning = asyncio.create_task(beside()), asyncio.create_task(retention.keep_pruning(store, settings))
+            http = asyncio.create_task(beside())
+            pruning = asyncio.create_task(retention.keep_pruning(store, settings, report=node.report))
             try:
                 await wired.run(engine)
             finally:

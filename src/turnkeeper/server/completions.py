@@ -1,5 +1,6 @@
 """OpenAI's Chat Completions. A request is a message, and its response is what the conversation says next."""
 
+import asyncio
 import base64
 import re
 from collections.abc import AsyncGenerator, Sequence
@@ -93,12 +94,13 @@ class Completions:
             exchange, wanted = await self._admit(request)
         pieces = exchange.pieces()
         # The status waits for the first words, or for a while, so that a quick failure is an HTTP error.
-        deadline = self._node.now() + sse.KEEP_ALIVE_S
+        clock = asyncio.get_running_loop().time
+        deadline = clock() + sse.KEEP_ALIVE_S
         async for piece in pieces:
             if await request.is_disconnected():
                 await pieces.aclose()
                 return Response(status_code=499)
-            if wanted.stream and (piece or self._node.now() > deadline):
+            if wanted.stream and (piece or clock() > deadline):
                 break
         if failure := exchange.reply.failure if exchange.reply.done else None:
             await pieces.aclose()
