@@ -152,3 +152,14 @@ async def test_system_messages_may_come_last(world, complete):
     assert await complete([go_on]) == "A2"
     with pytest.raises(openai.BadRequestError, match="not empty"):
         await complete([*lines("Q1", "A1", " "), brief])
+
+
+async def test_a_diff_is_sent_as_code_and_a_change_can_be_undone(world, complete):
+    await world.start(http=True)
+    (notes := world.workspace / "notes.md").write_text("- Old\n")
+    world.model.play(Reply(calls=[write("notes.md", "New\n")]))
+    talk = ["Q1", await complete(lines("Q1")), "/diff"]
+    talk.append(await complete(lines(*talk)))
+    assert "\n    -- Old\n    +New\n" in talk[-1]
+    assert "notes.md" in await complete(lines(*talk, "/undo"))
+    assert notes.read_text() == "- Old\n"

@@ -125,7 +125,7 @@ async def test_the_timeline_and_the_metrics_tell_of_any_channel(world):
     await world.settle()
     timeline = await world.http.get(f"/ui/conversations/{running['id']}/timeline")
     spans = [(span["kind"], span["outcome"]) for span in timeline["spans"] if span["label"] != "status"]
-    steps = ("backoff", "request", "tool", "request", "delivery")
+    steps = ("backoff", "request", "tool", "request", "delivery", "delivery")  # the answer, and the tools' line
     assert spans == [("request", "failed"), *((kind, "ok") for kind in steps)]
     assert round(timeline["spans"][1]["end"] - timeline["spans"][1]["start"]) == 8
     assert [message["turn"] for message in timeline["messages"]] == [timeline["turns"][0]["id"]] * 2
@@ -135,7 +135,7 @@ async def test_the_timeline_and_the_metrics_tell_of_any_channel(world):
         1
     ] * 3
     assert after["tokens_total read"] > after["tokens_total written"] == 2
-    assert after["delivery_delay_seconds_count telegram"] == 2
+    assert after["delivery_delay_seconds_count telegram"] == 3
 
 
 async def samples(world):

@@ -1,5 +1,7 @@
 """A conversation's events as the one text that an OpenAI client takes, which can only grow."""
 
+import re
+
 from turnkeeper.core.remote_images import defused
 from turnkeeper.core.rows import DeliveryKind, MessageKind
 from turnkeeper.core.states import State
@@ -9,6 +11,7 @@ from turnkeeper.server.http import Problem
 STARTING_OVER = "\n\n[That was cut off. Starting over:]\n\n"
 
 _AGENTS = (DeliveryKind.ANSWER, DeliveryKind.PROGRESS, DeliveryKind.FILE)
+_HUNK = re.compile(r"^@@ -\d.* @@$", re.MULTILINE)  # of a diff
 _FAILURES = {State.PARKED: 503, State.STOPPED: 409, State.REFUSED: 422}
 
 
@@ -54,7 +57,7 @@ class Reply:
         if post := event.post:
             if post.buttons:
                 self._write(_question(post), final=True)
-            elif post.file and post.kind is DeliveryKind.NOTICE:
+            elif post.kind is DeliveryKind.NOTICE and (post.file or (self._command and _HUNK.search(post.text))):
                 self._write(_fenced(post.text), final=True)
             elif post.kind in _AGENTS or (post.kind is DeliveryKind.NOTICE and self._command):
                 self._write(post.text, final=True)
@@ -82,12 +85,12 @@ def _at_rest(batch: Batch) -> bool:
 def _question(post: Post) -> str:
     """Returns a request for approval as text, with the command that each button stands for.
 
-    The commands hold the request's number. So no other chat's history reads the same, and a yes finds this one.
+    It holds the request's number, so no other chat's history reads the same, and a yes finds this conversation.
     """
     choices = "\n".join(f"{button.command} - {button.label}" for button in post.buttons)
     return f"{_fenced(post.text)}\n{_fenced(choices)}\nReply yes or no."
 
 
 def _fenced(text: str) -> str:
-    """Clients render Markdown, and a command that waits for approval must be read as it is."""
+    """Clients render Markdown, and a diff or a command that waits for approval must be read as it is."""
     return "".join(f"    {line}\n" for line in text.splitlines())

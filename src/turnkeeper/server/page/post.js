@@ -5,6 +5,8 @@ import { button, h } from "./dom.js";
 import { toast } from "./widgets.js";
 
 const PICTURE = /\.(png|jpe?g|gif|webp)$/i;
+const HUNK = /^@@ -\d.* @@$/m;
+const CHANGES = { "+": "added", "-": "removed" };
 
 /** `phase` is "streaming" for the post being written, and "over" while no turn runs. */
 export function drawPost(post, chat, phase) {
@@ -20,7 +22,12 @@ export function drawPost(post, chat, phase) {
   );
 }
 
-function body({ id, file, text, html }) {
+function diff(text) {
+  const lines = text.split(/(?<=\n)/).map((line) => h("span", { class: CHANGES[line[0]] }, line));
+  return h("div", { class: "plain diff" }, lines);
+}
+
+function body({ id, kind, file, text, html, buttons }) {
   if (file) {
     const href = `/ui/posts/${encodeURIComponent(id)}/file`;
     if (PICTURE.test(file)) {
@@ -32,6 +39,7 @@ function body({ id, file, text, html }) {
     }
     return h("a", { class: "file", href, download: file }, fileLabel({ name: file, size: new Blob([text]).size }));
   }
+  if (html === null && kind === "notice" && !buttons.length && HUNK.test(text)) return diff(text);
   if (html === null) return h("div", { class: "plain", dir: "auto" }, text);
   const prose = h("div", { class: "prose", dir: "auto" });
   prose.innerHTML = html; // sanitised by the server, and the only markup that the page does not build itself
