@@ -5,11 +5,11 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from tests.simulation import mind
-from tests.simulation.facts import REPEATS, Facts
+from tests.simulation import mind, notices
+from tests.simulation.facts import LOST, REPEATS, Facts
 from tests.simulation.history import DELETION, tags
 
-INBOX, RESTARTS, OUTAGE_S = 100, 3, 900
+RESTARTS, OUTAGE_S = 3, 900
 
 _PART = r"\[r(\d+)\.(\d+)/(\d+)\]"
 _UNTAGGED = "yes|no|/compact"  # each can turn out to be a message
@@ -23,13 +23,9 @@ class Verdict:
 
 def judge(history):
     facts = Facts(history)
-    counts = Counter(f"fate: {'answered' if q in facts.answers else facts.fate(q)[0]}" for q in _asked(facts))
+    counts = Counter(f"fate: {'answered' if q in facts.answers else facts.fate(q)[0]}" for q in facts.asked)
     counts["labelled repeats"] = sum(post.repeat for post in history.posts)
     return Verdict([(rule.__name__, what) for rule in RULES for what in rule(facts)], counts)
-
-
-def _asked(facts):
-    return {number: sent for number, sent in facts.questions.items() if sent.kind == "message"}
 
 
 def _twice(facts, posts):
@@ -43,33 +39,27 @@ def answered_once(facts):
         sent = facts.questions.get(number)
         if sent is None or sent.kind != "message" or any(post.chat != sent.chat for post in posts):
             yield f"A{number} answers nothing that was asked there"
-        elif _twice(facts, posts) and not _in_doubt(facts, number):
+        elif _twice(facts, posts) and not facts.in_doubt(number):
             yield f"Q{number} was answered {len(posts)} times"
     for post in facts.final:
         if "Nothing new" in post.text and not facts.said(post.chat, _UNTAGGED):
             yield f"a turn had nothing to answer: {post.text}"
 
 
-def _in_doubt(facts, number):
-    """Its sender was told that the agent may have it already. An album goes by its first part."""
-    sent = facts.questions[number]
-    album = [q for q, other in facts.questions.items() if other.part and other.chat == sent.chat and q < number]
-    return any(facts.told(sent.chat, f'whether the agent got "Q{q}') for q in (number, *album))
-
-
 def every_message_has_a_fate(facts):
     """One without an answer has another fate, which /why tells and something that happened explains."""
-    for number, sent in _asked(facts).items():
+    for number, sent in facts.asked.items():
         if number in facts.answers:
             continue
         fate, account = facts.fate(number)
-        stopped = facts.said(sent.chat, "/(stop|new)", after=sent)
+        attempts, answer = facts.attempts(number), f"A{number}"
         explained = {
-            "stopped": stopped,
-            "withdrawn": any(other.kind == "deletion" and other.id == sent.id for other in facts.history.sent),
-            "refused": len(facts.said(sent.chat, "", before=sent)) >= INBOX or facts.evicted(sent.chat),
-            "parked": facts.said(sent.chat, ".*POISON"),
-            "answered": "unknown whether" in account and facts.may_be_missing(sent.chat, f"A{number}"),
+            "stopped": facts.stops(sent),
+            "withdrawn": facts.deletions(sent),
+            "refused": facts.refusals(number),
+            "parked": attempts and "POISON" in attempts[-1].text,
+            "answered": "unknown whether" in account
+            and facts.may_be_missing(sent.chat, answer, facts.written_at(answer)),
         }
         if not explained.get(fate):
             yield f"Q{number} has no answer, and is {fate}"
@@ -88,7 +78,7 @@ def _may_pass(facts, later, earlier):
     passing, passed = facts.questions[later], facts.questions[earlier]
     firing = facts.said(passed.chat, "/schedules run")
     queued = facts.mode(passed) == "queue" or (not passed.admin and passed.person != passed.chat) or firing
-    resent = facts.faults("send rejected", chat=passed.chat, text=f"A{earlier}") or _in_doubt(facts, earlier)
+    resent = facts.faults("send rejected", chat=passed.chat, text=f"A{earlier}") or facts.in_doubt(earlier)
     differ = facts.mode(passed) != facts.mode(passing) or passed.person != passing.person
     return resent or (facts.mode(passing) != "queue" and differ and (queued or facts.mode(passing) == "interrupt"))
 
@@ -101,34 +91,59 @@ def replies_leave_whole(facts):
             if _twice(facts, posts := [post for _, post in copies]) or len(posts) > 1 + REPEATS:
                 yield f"part {part} was sent {len(posts)} times"
         shown = list(dict.fromkeys(part for part, _ in parts))
-        if facts.may_be_missing(chat, "") or facts.said(chat, "/stop"):
-            continue
-        whole = [(r, str(n), of) for r, of in dict.fromkeys(p[::2] for p in shown) for n in range(1, int(of) + 1)]
-        if shown != whole:
+        replies = [
+            reply for reply in dict.fromkeys(part[::2] for part in shown) if not _may_be_cut(facts, chat, *reply)
+        ]
+        whole = [(reply, str(n), of) for reply, of in replies for n in range(1, int(of) + 1)]
+        if [part for part in shown if part[::2] in replies] != whole:
             yield f"the parts came as {shown}"
+
+
+def _may_be_cut(facts, chat, reply, parts):
+    """Whether a part of this reply may have been lost, or dropped by a /stop while it was on its way."""
+    written_at, tries = facts.written_at(f"[r{reply}."), facts.said_between(chat, f"[r{reply}.", 0)
+    lost = any(facts.may_be_missing(chat, f"[r{reply}.{n}/", written_at) for n in range(1, int(parts) + 1))
+    until = facts.after_delays(chat, tries[-1].at, facts.soon_s + 3) if tries else written_at
+    return lost or any(written_at <= stop.acknowledged_at and stop.at <= until for stop in facts.said(chat, "/stop"))
 
 
 def labels_are_true(facts):
     for post in facts.history.posts:
-        if post.repeat and not facts.doubts(post.chat):
+        began = _cause_at(facts, post)
+        if post.repeat and not facts.doubts(post.chat, began, post.first_at):
             yield f"nothing was lost, but this is labelled as a repeat: {post.text}"
-        excused = facts.doubts(post.chat) or facts.faults("send rejected", chat=post.chat)
-        ended = facts.said(post.chat, "/(stop|new)") or facts.told(post.chat, "I could not answer")
-        if post.partial and not (excused or ended):
+        if post.partial and not _may_stay_partial(facts, post):
             yield f"a preview was left behind: {post.text}"
-    joined = {message for message, state in facts.history.receipts if state == "joined"}
-    for number, sent in _asked(facts).items():
+    joined = {message for message, state, _ in facts.history.receipts if state == "joined"}
+    for number, sent in facts.asked.items():
         alone = number in facts.answers and tags("A", facts.answers[number][0].text) == [number]
-        excused = facts.faults("steer opens a turn") or facts.evicted(sent.chat)
+        excused = facts.faults("steer opens a turn") or facts.evicted(sent)
         if sent.id in joined and alone and not (excused or facts.said(sent.chat, _UNTAGGED)):
             yield f"Q{number} was shown as joined, but had a turn of its own"
+
+
+def _cause_at(facts, post):
+    """Returns a time before which neither this post nor its preview can have been tried."""
+    asked = [facts.questions[number].at for number in tags("A", post.text) if number in facts.questions]
+    pinged = [sent.at for number in tags("P", post.text) for sent in facts.said(post.chat, rf".*\bP{number}$")]
+    return min([*asked, *pinged], default=0)
+
+
+def _may_stay_partial(facts, post):
+    """Whether, after this preview came, a send went wrong or its turn was ended."""
+    since = post.first_at - facts.soon_s
+    failed = facts.faults(*LOST, "send rejected", "node down", "killed", chat=post.chat)
+    stopped = [stop for stop in facts.said(post.chat, "/(stop|new)") if stop.acknowledged_at >= since - 1]
+    return (
+        any(fault.until >= since for fault in failed) or stopped or facts.said_between(post.chat, notices.PARKED, since)
+    )
 
 
 def commands_apply_once(facts):
     for sent in facts.history.sent:
         for number in tags("P", sent.text):
             replies = [post for post in facts.final if number in tags("P", post.text)]
-            if _twice(facts, replies) or not (replies or facts.may_be_missing(sent.chat, f"P{number}")):
+            if _twice(facts, replies) or not (replies or facts.may_be_missing(sent.chat, f"P{number}", sent.at)):
                 yield f"{sent.text} got {len(replies)} replies"
 
 
@@ -141,8 +156,9 @@ def schedules_fire_once(facts):
         for count, post in enumerate((post for post in posts if not post.repeat), 1):
             if post.at < sent.at + count * int(found[2]) or (count > 1 and found[1] == "in"):
                 yield f"{text} came too early or too often"
+        due = sent.at + int(found[2]) if found[3] == "R" else facts.written_at(text)
         ended = facts.said(sent.chat, "/stop", after=sent) or facts.told(sent.chat, f"(T{found[4]}) failed")
-        if found[1] == "in" and not (posts or ended or facts.may_be_missing(sent.chat, "")):
+        if found[1] == "in" and not (posts or ended or facts.may_be_missing(sent.chat, text, due)):
             yield f"{text} never came"
 
 
@@ -190,7 +206,9 @@ def contexts_are_true(facts):
             elif not _is_cut(ask):
                 yield from _gaps(facts, ask, own, text)
             for response in re.findall(r"\bA\d+ (\[r\d+\.1/)", text):
-                if not facts.told(chat, response) and not facts.may_be_missing(chat, ""):
+                if not facts.told(chat, response) and not facts.may_be_missing(
+                    chat, response, facts.written_at(response)
+                ):
                     yield f"a context holds the answer {response}, which nobody was sent"
 
 
@@ -201,7 +219,7 @@ def _gaps(facts, ask, own, text):
     for sent in facts.said(chat, r".*\bQ\d", after=since, before=last):
         (number,) = tags("Q", sent.text)
         answered = any(post.at < ask.at - facts.soon_s for post in facts.answers.get(number, ()))
-        if answered and sent.kind == "message" and number not in tags("Q", text) and not facts.evicted(chat):
+        if answered and sent.kind == "message" and number not in tags("Q", text) and not facts.evicted(sent):
             yield f"a context has lost Q{number} at {ask.at}"
         edited = sent.kind == "edit" and chat == sent.person and facts.questions[number] in own
         if edited and not on_trial and mind.STOPPED not in text and not re.search(rf"Q{number} E\d", text):
@@ -212,7 +230,7 @@ def unanswered_is_never_summarised(facts):
     for ask in (ask for ask in facts.history.asks if not ask.tools):
         for number in mind.questions(ask.messages):
             replies = [other for other in facts.history.asks if other.tools and number in tags("A", other.reply or "")]
-            if replies and replies[0].at > ask.at and not _in_doubt(facts, number):
+            if replies and replies[0].at > ask.at and not facts.in_doubt(number):
                 yield f"Q{number} was summarised before it was answered"
 
 
@@ -265,8 +283,8 @@ def failures_back_off(facts):
 
 def steers_join(facts):
     """One that comes while nothing is shown, or while an agent starts, is part of the same turn."""
-    for number, sent in _asked(facts).items():
-        if facts.steers(sent) and number in facts.answers and not _in_doubt(facts, number):
+    for number, sent in facts.asked.items():
+        if facts.steers(sent) and number in facts.answers and not facts.in_doubt(number):
             yield from _passed_by_model(facts, number, sent)
             yield from _passed_by_agent(facts, number, sent)
 
@@ -323,6 +341,11 @@ def everything_settles(facts):
     yield from facts.history.errors
 
 
+def exceptions_are_retrieved(facts):
+    """A task that fails with nobody looking has left its work undone, and nobody is told."""
+    yield from facts.history.unretrieved
+
+
 RULES = (
     answered_once,
     every_message_has_a_fate,
@@ -341,4 +364,6 @@ RULES = (
     steers_join,
     work_is_not_done_again,
     everything_settles,
+    exceptions_are_retrieved,
+    *notices.RULES,
 )

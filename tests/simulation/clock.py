@@ -15,6 +15,19 @@ class Loop(asyncio.BaseEventLoop):
     def __init__(self, random):
         super().__init__()
         self._random, self._now = random, 0.0
+        self._futures = []  # all are kept, so that the garbage collector has no say in `unretrieved`
+
+    def create_future(self):
+        self._futures.append(future := super().create_future())
+        return future
+
+    def create_task(self, coro, **options):
+        self._futures.append(task := super().create_task(coro, **options))
+        return task
+
+    def unretrieved(self):
+        """Returns the tasks and futures that have failed, and whose exception nobody has asked for."""
+        return [future for future in self._futures if future._log_traceback]
 
     def time(self):
         return self._now

@@ -1,5 +1,6 @@
 """A history, indexed for the checker's questions."""
 
+import math
 import re
 from collections import defaultdict
 from functools import cache, cached_property
@@ -7,17 +8,22 @@ from functools import cache, cached_property
 from tests.simulation import mind
 from tests.simulation.history import tags
 
-REPEATS = 2
+INBOX, REPEATS = 100, 2
+RESEND_S = 35  # the longest that a send which failed waits for its next try
 DOWN = ("node down", "killed", "failed commit")
 LOST = ("lost send", "lost response")
+REFUSALS = ("content filter", "bad request", "empty answer")
+SEND_FAULTS = (*LOST, "send deferred", "failed lookup")
 
 
 class Facts:
     def __init__(self, history):
         self.history, self.soon_s = history, history.soon_s
-        self.told = cache(self._told)
+        self.told, self.busy, self.fate = cache(self._told), cache(self._busy), cache(self._fate)
         self.order = {id(sent): at for at, sent in enumerate(history.sent)}
         self.questions = {q: sent for sent in history.sent if sent.kind != "edit" for q in tags("Q", sent.text)}
+        self.asked = {number: sent for number, sent in self.questions.items() if sent.kind == "message"}
+        self.tasks = {number: sent for sent in history.sent for number in tags("T", sent.text)}
         self.final = [post for post in history.posts if not post.partial]
 
     @cached_property
@@ -38,7 +44,88 @@ class Facts:
                 found[self.questions[asked[0]].chat].append(ask)
         return found
 
-    def fate(self, number):
+    @cached_property
+    def tries(self):
+        """Returns, by chat, what the bot tried to post. Of real processes only what arrived is known."""
+        found = defaultdict(list)
+        for one in self.history.tries or self.history.posts:
+            found[one.chat].append(one)
+        return found
+
+    @cached_property
+    def work(self):
+        """Returns, by chat, the requests to models and the prompts to agents."""
+        found = defaultdict(list)
+        for one in (*self.history.asks, *self.history.prompts):
+            found[self.chat_of(one)].append(one)
+        return found
+
+    def chat_of(self, work):
+        """Returns the chat that a request or a prompt is for, or None if nothing in it tells."""
+        known = [*self.senders(work), *(self.asked[number] for number in work.questions if number in self.asked)]
+        return known[0].chat if known else None
+
+    def attempts(self, number):
+        """Returns the requests and the prompts that held this question."""
+        return [one for one in self.work[self.questions[number].chat] if number in one.questions]
+
+    def _busy(self, chat):
+        """Returns, in order, the spans in which something was done for the chat, or a fault kept it from being done."""
+        work = [*self.work[chat], *self.work[None]]
+        calls = {call for ask in work for call in getattr(ask, "calls", ())}
+        spans = [(one.at, one.until or math.inf) for one in work]
+        spans += [(run.at, run.until or run.at) for run in self.history.runs if run.call in calls]
+        spans += self.history.agent_waits
+        spans += [(one.at, one.at) for one in self.tries[chat]]
+        return sorted(span for span in [*spans, *self.delays(chat)] if span[0] < self.history.prompted_at)
+
+    def delays(self, chat):
+        """Returns, in order, the spans in which a fault kept the chat's replies from leaving."""
+        spans = [(fault.at, fault.until) for fault in self.faults(*DOWN)]
+        for fault in self.faults(*SEND_FAULTS, chat=chat):
+            again = next((one.at for one in self.tries[chat] if one.at > fault.at and not one.partial), math.inf)
+            spans.append((fault.at, min(again, fault.at + RESEND_S)))
+        return sorted(spans)
+
+    def after_delays(self, chat, start, seconds):
+        """Returns the end of the first stretch of that length from `start` on in which replies could leave."""
+        for began, ended in sorted([*self.delays(chat), *((one.at, one.at) for one in self.tries[chat])]):
+            if began <= start + seconds:
+                start = max(start, ended)
+        return start + seconds
+
+    def said_between(self, chat, words, start, end=math.inf):
+        """Returns the bot's tries to say that between those times."""
+        return [one for one in self.tries[chat] if words in one.text and start <= one.at <= end]
+
+    def stops(self, sent):
+        """Returns the later commands that may have stopped this message."""
+        return self.said(sent.chat, "/(stop|new)", after=sent)
+
+    def senders(self, work):
+        """Returns the messages that a request or a prompt is to answer, or the command that made its schedule."""
+        known = ((self.tasks if letter == "T" else self.asked).get(number) for letter, number in work.open)
+        return [sent for sent in known if sent]
+
+    def deletions(self, sent):
+        return [other for other in self.history.sent if other.kind == "deletion" and other.id == sent.id]
+
+    def refusals(self, number):
+        """Returns the notices that this message will not be answered, where there was a cause for them."""
+        sent, found = self.questions[number], []
+        if len(self.said(sent.chat, "", before=sent)) >= INBOX:  # the notice comes once a minute
+            found += self.said_between(sent.chat, "are waiting already", sent.at - 60)
+        if refused := [one for one in self.attempts(number) if one.failure in REFUSALS]:
+            found += self.said_between(sent.chat, "left the context", refused[0].at)
+        return found
+
+    def in_doubt(self, number):
+        """Whether its sender was told that the agent may have it already. An album goes by its first part."""
+        sent = self.questions[number]
+        album = [q for q, other in self.questions.items() if other.part and other.chat == sent.chat and q < number]
+        return any(self.told(sent.chat, f'whether the agent got "Q{q}') for q in (number, *album))
+
+    def _fate(self, number):
         """What /why told of it."""
         said = (re.match(rf'Message \d+ \("Q{number}\b.*: (\w+)\.', post.text) for post in reversed(self.final))
         return next(((found[1], found.string) for found in said if found), ("untold", ""))
@@ -53,27 +140,36 @@ class Facts:
         tries = (*self.history.posts, *self.history.faults)
         return any(one.chat == chat and words in one.text for one in tries)
 
-    def evicted(self, chat):
-        return self.told(chat, "left the context")
+    def evicted(self, sent):
+        """Whether the chat was told, after this message came, that something left the context."""
+        return bool(self.said_between(sent.chat, "left the context", sent.at))
 
     def faults(self, *kinds, chat=None, text=""):
-        found = (fault for fault in self.history.faults if fault.kind in kinds and text in fault.text)
+        found = (fault for fault in self.history.faults if fault.kind in kinds and re.search(_whole(text), fault.text))
         return [fault for fault in found if chat is None or fault.chat in ("", chat)]
 
     def disturbed(self, start, end):
         return any(fault.at <= end and fault.until >= start for fault in self.faults(*DOWN))
 
-    def doubts(self, chat):
-        """Whether a send may have had an unknown outcome."""
-        return bool(self.faults(*LOST, "node down", "killed", chat=chat))
+    def doubts(self, chat, start, end):
+        """Whether a send between those times may have had an unknown outcome."""
+        found = self.faults(*LOST, "node down", "killed", chat=chat)
+        return any(fault.at <= end and fault.until >= start for fault in found)
 
-    def may_be_missing(self, chat, text):
-        """Since the platform refused it, or since its send and both repeats may have been lost.
+    def may_be_missing(self, chat, text, since):
+        """Whether the platform refused that text, or its send and both repeats may have been lost after `since`.
 
         A random kill is no excuse: it would have to fall between a commit and a send three times running.
         """
-        lost = len(self.faults("lost send", chat=chat, text=text)) + len(self.faults("node down"))
+        until = self.after_delays(chat, since, RESEND_S)
+        down = [fault for fault in self.faults("node down") if fault.until >= since and fault.at <= until]
+        lost = len(self.faults("lost send", chat=chat, text=text)) + len(down)
         return bool(self.faults("send rejected", chat=chat, text=text)) or lost > REPEATS
+
+    def written_at(self, text):
+        """Returns when a model or an agent last wrote that, or infinity if none did."""
+        work = (*self.history.asks, *self.history.prompts)
+        return max((one.until for one in work if re.search(_whole(text), one.reply or "")), default=math.inf)
 
     def mode(self, sent):
         """As its sender chose it."""
@@ -92,3 +188,8 @@ class Facts:
         near = (other for other in self.history.sent if other.part and other.chat == sent.chat)
         held = held or any(0 <= sent.acknowledged_at - other.acknowledged_at < 3.5 for other in near)
         return sent.kind == "message" and self.mode(sent) == "steer" and sent.admin and not held
+
+
+def _whole(text):
+    """Returns a pattern for the text by which A1 is not found in A12."""
+    return re.escape(text) + (r"(?!\d)" if text[-1:].isdigit() else "")

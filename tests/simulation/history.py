@@ -4,8 +4,10 @@ Texts carry tags. Q7 is a question, and A7 its answer. E7 marks an edit, R7 a re
 report. P7 is in a command and in its reply. [r7.2/3] is the second of the three parts of one response.
 """
 
+import math
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 
 DELETION = "(a deletion)"  # as the text of a send
 
@@ -56,6 +58,16 @@ class Ask:
     reply: str | None = None  # if it was given in full
     failure: str = ""
     wait: float = 0  # that the failure asked for
+    calls: list = field(default_factory=list)  # the ids of those in its reply
+    open: list = field(default_factory=list)  # the tags of what it is to answer, such as ("Q", 7)
+
+    @cached_property
+    def text(self):
+        return "\n".join(text for _, text, _ in self.messages)
+
+    @cached_property
+    def questions(self):
+        return set(tags("Q", self.text)) if self.tools else set()
 
 
 @dataclass
@@ -69,6 +81,13 @@ class Prompt:
     until: float | None = None
     reply: str | None = None
     acted_at: float | None = None  # its first tool call
+    failure: str = ""
+    wait: float = 0
+    open: list = field(default_factory=list)
+
+    @cached_property
+    def questions(self):
+        return set(tags("Q", self.text))
 
 
 @dataclass
@@ -79,6 +98,7 @@ class Run:
     at: float
     guarded: bool = False  # it needs an approval
     finished: bool = False
+    until: float | None = None
 
 
 @dataclass
@@ -96,10 +116,14 @@ class History:
     modes: dict = field(default_factory=dict)  # by chat, at the start
     sent: list = field(default_factory=list)
     posts: list = field(default_factory=list)  # in the order of the screen
-    receipts: list = field(default_factory=list)  # of (message id, state)
+    tries: list = field(default_factory=list)  # every send and edit as a post, whether or not it arrived
+    receipts: list = field(default_factory=list)  # of (message id, state, time)
+    prompted_at: float = math.inf  # when the people began to ask about what had no answer
     asks: list = field(default_factory=list)
     prompts: list = field(default_factory=list)
+    agent_waits: list = field(default_factory=list)  # the spans in which an ACP agent was slow to start or to reply
     runs: list = field(default_factory=list)
     faults: list = field(default_factory=list)
     errors: list = field(default_factory=list)  # tracebacks in the log
+    unretrieved: list = field(default_factory=list)  # exceptions of tasks and futures that nobody looked at
     unsettled: list = field(default_factory=list)  # what was still going on, long after the last fault

@@ -10,6 +10,7 @@ from tests.simulation.history import Prompt, Run, tags
 from turnkeeper.core.failure import Failure, Kind
 
 DIALECTS = ("steering", "lazurio", "plain")
+STEER_WAIT_S = 10  # for which the gateway awaits the reply to a steer
 OPTIONS = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("allow_once", "reject_once")]
 
 
@@ -79,8 +80,13 @@ class Process:
     def _say(self, text):
         self._update("agent_message_chunk", content={"type": "text", "text": text})
 
+    def _keeps_waiting(self, seconds):
+        self.machine.history.agent_waits.append((now(), now() + seconds))
+
     async def _serve(self, request):
-        await asyncio.sleep(self.luck.choice(self.machine.steer_delays) if "steer" in request["method"] else 0)
+        delay = self.luck.choice(self.machine.steer_delays) if "steer" in request["method"] else 0
+        self._keeps_waiting(delay)
+        await asyncio.sleep(delay)
         try:
             result = await getattr(self, "_on_" + request["method"].rpartition("/")[2])(request["params"])
         except Refusal as refusal:
@@ -89,6 +95,7 @@ class Process:
             self._write(id=request["id"], result=result)
 
     async def _on_initialize(self, _):
+        self._keeps_waiting(self._boot_s)
         await asyncio.sleep(self._boot_s)
         capabilities = {"loadSession": True, "_meta": {"lazurio.activeSteer": int(self.dialect == "lazurio")}}
         meta = {"steering": {"supported": self.dialect == "steering"}}
@@ -111,6 +118,7 @@ class Process:
         luck = self.luck
         await asyncio.sleep(luck.choice((0.05, 1, 5)))
         if luck.strikes("agent rate limited"):
+            prompt.failure = "rate limit"
             raise Refusal("Rate limit reached. FAULT")
         if luck.random() < self.machine.tools:
             await self._use_tool(prompt)
@@ -143,6 +151,7 @@ class Process:
         prompt = self._prompt = Prompt(text, now(), self._began, steerable_at)
         self.machine.history.prompts.append(prompt)
         self._began, self._open = None, _asked(text)
+        prompt.open = mind.open_tags(self._open, text)
         self._turn = asyncio.create_task(self._prompt_turn(prompt))
         self._tasks.append(self._turn)
         await asyncio.wait([self._turn])
@@ -172,6 +181,7 @@ class Process:
             self._open += _asked(text)
             self._steers.add(key)
         if self.luck.strikes("steer unanswered", text=text):
+            self._keeps_waiting(STEER_WAIT_S)
             await asyncio.Event().wait()
         return taken
 

@@ -7,6 +7,8 @@ from tests.simulation.history import tags
 STOPPED = "Stopped by the person"
 SUMMARY = "[Summary of"
 
+_TASK = r"fires now.*\n.*\bT(\d+)"
+
 
 def addressed(text):
     """Without what was only overheard, or quoted by the gateway."""
@@ -23,9 +25,14 @@ def still_open(messages):
     return [number for number in dict.fromkeys(tags("Q", said.rpartition(STOPPED)[2])) if number not in given]
 
 
+def open_tags(numbers, asked):
+    """Returns the tags of what is to be answered: a schedule's task, or else those questions."""
+    return [("T", int(task)) for task in re.findall(_TASK, asked)[-1:]] or [("Q", number) for number in numbers]
+
+
 def answer(numbers, asked, response, parts=1):
     """A report, if a schedule asked for one."""
-    task = re.findall(r"fires now.*\n.*\bT(\d+)", asked)
+    task = re.findall(_TASK, asked)
     first = " ".join([f"D{task[-1]}"] if task else (f"A{number}" for number in numbers)) or "Nothing new."
     return "\n\n\n".join(f"{first if n == 1 else 'And more.'} [r{response}.{n}/{parts}]" for n in range(1, parts + 1))
 

@@ -42,7 +42,7 @@ class Work(Tool):
         return plain_question("Work", self.call) if self.guarded else None
 
     async def run(self, kit):
-        self.runs.append(run := Run(self.call, now(), self.guarded))
+        self.runs.append(run := Run(self.call, now(), self.guarded, until=now() + self.seconds))
         await asyncio.sleep(self.seconds)
         run.finished = True
         return "Finished."
@@ -64,15 +64,17 @@ class Model:
 
     async def complete(self, request, on_text):
         self.history.asks.append(ask := Ask(request.name, list(_flat(request, self.files)), now(), bool(request.tools)))
+        ask.open = mind.open_tags(mind.still_open(ask.messages), ask.text) if ask.tools else []
         LIFE.get().on_end.append(end := lambda: setattr(ask, "until", ask.until or now()))
         try:
             await asyncio.sleep(self.luck.choice((0.05, 0.5, 1, 2, 4)))
             self._fail(ask)
             if self.luck.strikes("empty answer"):
+                ask.failure = "empty answer"
                 return Response("")
             response = self._response(ask)
             await self._stream(ask, response.text, on_text)
-            ask.reply = response.text
+            ask.reply, ask.calls = response.text, [call.id for call in response.calls]
             return response
         finally:
             end()

@@ -31,8 +31,8 @@ HABITS = {
 class People:
     """`say` is the platform's, and `chats` gives each chat's people, with whether each is an admin."""
 
-    def __init__(self, random, history, say, chats, habits=tuple(HABITS)):
-        self.random, self.history, self.chats, self._say = random, history, chats, say
+    def __init__(self, random, history, say, now, chats, habits=tuple(HABITS)):
+        self.random, self.history, self.chats, self._say, self._now = random, history, chats, say, now
         self._weights = {"ask": 10} | {habit: HABITS[habit] for habit in habits}
         self._numbers, self._seen = itertools.count(1), set()
 
@@ -103,12 +103,14 @@ class People:
         for post in list(self.history.posts):
             for number in re.findall(r"^(\d+)\. Every", post.text, re.MULTILINE | re.IGNORECASE):
                 self.say(post.chat, f"/schedules remove {number}", self.admin(post.chat))
+        await settle()
+        self.history.prompted_at = self._now()
         for _ in range(3):
             for chat in dict.fromkeys(sent.chat for sent in self._unanswered()):
-                self.say(chat, "/retry")
+                self.say(chat, "/retry", self.admin(chat))
             await settle()
         for sent in self._unanswered():
-            self.say(sent.chat, "/why", reply_to=sent.id)
+            self.say(sent.chat, "/why", sent.person, reply_to=sent.id)
         await settle()
 
     def _unanswered(self):

@@ -17,8 +17,10 @@ from turnkeeper.engine import (
     commands,
     driver,
     firings,
+    hints,
     intake,
     node,
+    plan,
     reception,
     sender,
     turns,
@@ -83,6 +85,22 @@ PLANTS = {
         "    if failure.kind is Kind.RATE_LIMIT: return _answered(chat, turn, Response(''))",
         "every_message_has_a_fate",
         ("rate limit",),
+    ),
+    # "Or says why not."
+    "a park says nothing": Plant(
+        turns.park,
+        "    close_turn(chat, Ending.PARKED)",
+        "    [chat.close(one, type(one.state).DROPPED) for one in chat.outbox() if 'not answer.' in one.chunk.text]; "
+        "close_turn(chat, Ending.PARKED)",
+        "silence_is_explained",
+        ("bad key", "quota"),
+    ),
+    "an outage is not told": Plant(plan._back_off, "if chat.firing:", "if True:", "outages_are_told", ("outage",)),
+    "a task fails, and nobody looks": Plant(
+        hints.Hints._show_receipts,
+        "del self._receipts[address]",
+        "del self._receipts[address], self._receipts[address]",
+        "exceptions_are_retrieved",
     ),
     # Others.
     "an update is acknowledged before its commit": Plant(

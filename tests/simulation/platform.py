@@ -2,11 +2,15 @@
 
 import asyncio
 import itertools
+import logging
 from dataclasses import replace
+from functools import partial
 
 from tests.simulation.clock import LIFE, later, now, outside
 from tests.simulation.history import DELETION, Post, Sent
 from turnkeeper.core.channel import Address, Chunk, Content, Incoming, OutcomeUnknown, Rate, Rejected, TryLater
+from turnkeeper.core.errors import SetupError
+from turnkeeper.engine.node import Fenced
 
 NAME = ACCOUNT = "simulated"
 
@@ -72,9 +76,11 @@ class Platform:
             await asyncio.sleep(at / len(updates) / 10)
             await inbox.admit([incoming], unordered=True)
 
-        requests = itertools.starmap(request, enumerate(updates)) if self.hooked else [inbox.admit(updates)]
-        done, waiting = await asyncio.wait([life.task(one) for one in requests], timeout=5)
-        return not waiting and not any(task.cancelled() or task.exception() for task in done)
+        requests = (
+            [partial(request, *one) for one in enumerate(updates)] if self.hooked else [partial(inbox.admit, updates)]
+        )
+        done, waiting = await asyncio.wait([life.task(_succeeds(one)) for one in requests], timeout=5)
+        return not waiting and all(not task.cancelled() and task.result() for task in done)
 
     def post(self, chat, post_id):
         return next((post for post in self.history.posts if (post.chat, post.id) == (chat, post_id)), None)
@@ -127,12 +133,13 @@ class Channel:
         await self._call(address, Chunk(DELETION), arrive)
 
     async def receipt(self, address, platform_id, state):
-        self.history.receipts.append((platform_id, state))
+        self.history.receipts.append((platform_id, state, now()))
         await asyncio.sleep(0.05)
 
     async def _call(self, address, chunk, arrive):
         """A request that has left arrives, even if its node has died meanwhile."""
         life, luck, about = LIFE.get(), self.luck, (address.chat, chunk.text)
+        self.history.tries.append(Post(*about, now(), chunk.partial))
         life.may_crash("crash before a send")
         await asyncio.sleep(0) if life.frozen is not None else None
         if luck.strikes("send deferred", *about):
@@ -168,6 +175,18 @@ class Hooked(Channel):
 
     async def hook(self, headers, body):
         raise NotImplementedError("the platform calls the inbox itself")
+
+
+async def _succeeds(request):
+    """The platform sees an error status, and a real channel's server logs what it had not expected."""
+    try:
+        await request()
+    except (Fenced, SetupError):
+        return False
+    except Exception:
+        logging.getLogger(__name__).exception("An update could not be taken.")
+        return False
+    return True
 
 
 async def _after(seconds, act):

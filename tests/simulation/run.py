@@ -4,7 +4,7 @@ import asyncio
 import copy
 import itertools
 import logging
-import re
+import traceback
 from collections import Counter
 from collections.abc import Callable
 from contextlib import contextmanager
@@ -88,7 +88,7 @@ async def _simulate(luck, history, script):
     history.modes = {chat: own.mode for chat, own in scripts.items()}
     gateway = Gateway(luck, history, platform, Model(luck, history), _options(luck, scripts), script.shared)
     habits = [habit for habit in HABITS if luck.random() < 0.4]
-    people = People(luck, history, platform.say, {chat: CHATS[chat] for chat in scripts}, habits)
+    people = People(luck, history, platform.say, now, {chat: CHATS[chat] for chat in scripts}, habits)
 
     async def settle():
         deadline, step = now() + SETTLE_S + TURN_S * len(history.sent), 0.5
@@ -144,7 +144,8 @@ class _Errors(logging.Handler):
         self._history = history
 
     def emit(self, record):
-        if record.exc_info and not re.search("exception was never retrieved|shielded future", record.getMessage()):
+        # What was never retrieved is logged when it is collected, which may be during a later seed. The loop tells it.
+        if record.exc_info and "exception was never retrieved" not in record.getMessage():
             self._history.errors.append(self.format(record))
 
 
@@ -170,7 +171,7 @@ def _instruments(gateway):
 async def _end(gateway):
     """Lets the dead clean up after all, where nobody sees it."""
     loop, history = asyncio.get_running_loop(), gateway.history
-    seen = copy.deepcopy(vars(history))
+    seen, failed = copy.deepcopy(vars(history)), loop.unretrieved()
     loop.set_exception_handler(lambda *_: None)
     gateway.closed = True
     logging.disable()
@@ -183,6 +184,9 @@ async def _end(gateway):
         await asyncio.sleep(0.1)
     logging.disable(logging.NOTSET)
     vars(history).update(seen)
+    # A node that was killed may have been just about to look, and has had its chance now.
+    ignored = [future for future in loop.unretrieved() if future in failed]
+    history.unretrieved = ["".join(traceback.format_exception(future.exception())) for future in ignored]
 
 
 def _transitions(events):

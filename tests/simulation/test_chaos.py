@@ -48,7 +48,7 @@ async def test_random_kills(process, tmp_path, database):
     random, history = Random(), History(soon_s=3, modes=dict.fromkeys(map(str, PEOPLE), MODES[0]))
     (runs := tmp_path / "runs").mkdir()
     process.telegram, process.model = WatchedTelegram(history), WatchedModel(history, random, runs)
-    people = People(random, history, process.telegram.send, {chat: {chat: True} for chat in history.modes}, HABITS)
+    people = People(random, history, process.telegram.send, now, {chat: {chat: True} for chat in history.modes}, HABITS)
     env = {"TURNKEEPER_SHELL_ALLOW": "mktemp", "TURNKEEPER_SANDBOX": "off", "TURNKEEPER_APPROVAL_TIMEOUT": "20"}
 
     async def traffic():

@@ -63,6 +63,7 @@ class WatchedModel(Model):
 
     def _reply(self, request):
         ask = request.seen = Ask(request.model, list(self._flat(request)), now(), until=now())
+        ask.open = mind.open_tags(mind.still_open(ask.messages), ask.text)
         self.history.asks.append(ask)
         random, number = self.random, next(self._numbers)
         if self.failing and random.random() < 0.08:
@@ -71,6 +72,7 @@ class WatchedModel(Model):
         wait = random.choice((0, 0.5, 1.5))
         ask.spoke_at = now() + wait
         if random.random() < 0.3:
+            ask.calls = [f"c{number}"]
             command = f"mktemp {self.folder}/c{number}.XXXXXX"
             if random.random() < 0.3:
                 command += "; sleep 1"  # which the allowlist does not cover
