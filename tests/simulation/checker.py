@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from tests.simulation import mind, notices
+from tests.simulation import mind, notices, privacy
 from tests.simulation.facts import LOST, REPEATS, Facts
 from tests.simulation.history import DELETION, tags
 
@@ -25,7 +25,9 @@ def judge(history):
     facts = Facts(history)
     counts = Counter(f"fate: {'answered' if q in facts.answers else facts.fate(q)[0]}" for q in facts.asked)
     counts["labelled repeats"] = sum(post.repeat for post in history.posts)
-    return Verdict([(rule.__name__, what) for rule in RULES for what in rule(facts)], counts)
+    # Most rules ask when a message was acknowledged, and a gateway that never does so has failed already.
+    rules = RULES if all(sent.acknowledged_at for sent in history.sent) else (everything_settles,)
+    return Verdict([(rule.__name__, what) for rule in rules for what in rule(facts)], counts)
 
 
 def _twice(facts, posts):
@@ -133,7 +135,7 @@ def _may_stay_partial(facts, post):
     """Whether, after this preview came, a send went wrong or its turn was ended."""
     since = post.first_at - facts.soon_s
     failed = facts.faults(*LOST, "send rejected", "node down", "killed", chat=post.chat)
-    stopped = [stop for stop in facts.said(post.chat, "/(stop|new)") if stop.acknowledged_at >= since - 1]
+    stopped = [stop for stop in facts.said(post.chat, "/(stop|new|resume)") if stop.acknowledged_at >= since - 1]
     return (
         any(fault.until >= since for fault in failed) or stopped or facts.said_between(post.chat, notices.PARKED, since)
     )
@@ -171,18 +173,18 @@ def one_turn_at_a_time(facts):
 
 def contexts_are_well_formed(facts):
     for ask in itertools.chain(*facts.turn_asks.values()):
-        waiting, unanswered = [], []
-        for role, text, ids in ask.messages:
+        waiting, said = [], ""
+        for at, (role, text, ids) in enumerate(ask.messages):
             if (role == "tool" and ids[0] not in waiting) or (role != "tool" and waiting):
                 yield f"a call does not have exactly one result at {ask.at}"
             waiting = [call for call in waiting if call not in ids] if role == "tool" else ids
             if role == "user":
-                after = mind.addressed(text).rpartition(mind.STOPPED)
-                unanswered = [*([] if after[1] else unanswered), *tags("Q", after[2])]
+                said += f"\n{text}"
             elif role == "assistant" and (given := tags("A", text)):
-                if set(unanswered) - set(given) and not facts.history.prompts and not _is_cut(ask):
+                cut = not ids and re.search(f"{mind.STOPPED}|{mind.STOPPED_OWN}", ask.messages[at + 1][1])
+                if set(mind.not_stopped(said)) - set(given) and not (cut or facts.history.prompts or _is_cut(ask)):
                     yield f"a context reads question, question, first answer at {ask.at}"
-                unanswered = []
+                said = ""
             if role == "assistant" and "FAULT" in text:
                 yield f"an error entered a context as the assistant's words at {ask.at}"
         if len(asked := mind.questions(ask.messages)) != len(set(asked)):
@@ -201,21 +203,27 @@ def contexts_are_true(facts):
             own = sorted((facts.questions[number] for number in asked), key=lambda sent: facts.order[id(sent)])
             if any((sent.chat, sent.kind) != (chat, "message") for sent in own):
                 yield f"a context holds what was not said to it, at {ask.at}"
-            elif facts.said(chat, "/new", after=own[0], before=own[-1]):
+            elif _spans_sessions(facts, own[0], own[-1]):
                 yield f"a context spans two sessions at {ask.at}"
             elif not _is_cut(ask):
                 yield from _gaps(facts, ask, own, text)
-            for response in re.findall(r"\bA\d+ (\[r\d+\.1/)", text):
+            own_words = "\n".join(text for role, text, _ in ask.messages if role == "assistant")
+            for response in re.findall(r"\bA\d+ (\[r\d+\.1/)", own_words):
                 if not facts.told(chat, response) and not facts.may_be_missing(
                     chat, response, facts.written_at(response)
                 ):
                     yield f"a context holds the answer {response}, which nobody was sent"
 
 
+def _spans_sessions(facts, first, last):
+    changes = facts.obeyed(first.chat, "/(new|resume)", after=first, before=last)
+    return bool(changes) and changes[-1].text == "/new"
+
+
 def _gaps(facts, ask, own, text):
     chat, last = own[0].chat, own[-1]
     on_trial = facts.said(chat, ".*POISON") or facts.faults("content filter", "bad request", "empty answer")
-    since = next(reversed(facts.said(chat, "/new", before=last)), None)
+    since = next(reversed(facts.obeyed(chat, "/(new|resume)", before=last)), None)
     for sent in facts.said(chat, r".*\bQ\d", after=since, before=last):
         (number,) = tags("Q", sent.text)
         answered = any(post.at < ask.at - facts.soon_s for post in facts.answers.get(number, ()))
@@ -275,7 +283,7 @@ def failures_back_off(facts):
                 if failed.at - facts.soon_s < s.acknowledged_at < again.at + facts.soon_s
             ]
             raced = any(sent.acknowledged_at < failed.until + facts.soon_s for sent in heard)
-            commanded = any(re.match("/(retry|stop|new)", sent.text) for sent in heard)
+            commanded = any(re.match("/(retry|stop|new|resume)", sent.text) for sent in heard)
             parked = any(fault.at + OUTAGE_S - 60 < failed.until for fault in facts.faults("long outage"))
             if not (raced or commanded or parked or between):
                 yield f"{failed.model} was asked again {again.at - failed.until:.2f} s after a {failed.failure}"
@@ -338,6 +346,7 @@ def work_is_not_done_again(facts):
 
 def everything_settles(facts):
     yield from facts.history.unsettled
+    yield from (f"{sent.text} was never acknowledged" for sent in facts.history.sent if not sent.acknowledged_at)
     yield from facts.history.errors
 
 
@@ -366,4 +375,5 @@ RULES = (
     everything_settles,
     exceptions_are_retrieved,
     *notices.RULES,
+    *privacy.RULES,
 )

@@ -24,6 +24,7 @@ class Facts:
         self.questions = {q: sent for sent in history.sent if sent.kind != "edit" for q in tags("Q", sent.text)}
         self.asked = {number: sent for number, sent in self.questions.items() if sent.kind == "message"}
         self.tasks = {number: sent for sent in history.sent for number in tags("T", sent.text)}
+        self.groups = {chat for chat, members in history.members.items() if chat not in members}
         self.final = [post for post in history.posts if not post.partial]
 
     @cached_property
@@ -100,7 +101,12 @@ class Facts:
 
     def stops(self, sent):
         """Returns the later commands that may have stopped this message."""
-        return self.said(sent.chat, "/(stop|new)", after=sent)
+        own = [stop for stop in self.said(sent.chat, "/stop", after=sent) if stop.person == sent.person]
+        return own + self.obeyed(sent.chat, "/(stop|new|resume)", after=sent)
+
+    def obeyed(self, chat, pattern, after=None, before=None):
+        """Returns those commands, which affect the whole chat, without any whose sender had no right to that."""
+        return [sent for sent in self.said(chat, pattern, after, before) if sent.admin or chat not in self.groups]
 
     def senders(self, work):
         """Returns the messages that a request or a prompt is to answer, or the command that made its schedule."""
@@ -179,12 +185,12 @@ class Facts:
         previous = next((other for other in reversed(previous) if other.kind == "message"), None)
         if previous and previous.part and previous.person == sent.person and sent.at - previous.at <= 3:
             return self.mode(previous)  # they are one message
-        changes = self.said(sent.chat, "/mode ", before=sent)
+        changes = self.obeyed(sent.chat, "/mode ", before=sent)
         return changes[-1].text.split()[1] if changes else self.history.modes[sent.chat]
 
     def steers(self, sent):
         """Whether it is sure to be a steer: nothing ahead of it keeps its place, and its sender may direct any turn."""
-        held = self.said(sent.chat, "/(new|schedules run)", before=sent) or sent.part
+        held = self.said(sent.chat, "/(new|resume|schedules run)", before=sent) or sent.part
         near = (other for other in self.history.sent if other.part and other.chat == sent.chat)
         held = held or any(0 <= sent.acknowledged_at - other.acknowledged_at < 3.5 for other in near)
         return sent.kind == "message" and self.mode(sent) == "steer" and sent.admin and not held

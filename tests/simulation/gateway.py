@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+import traceback
 from contextlib import closing, contextmanager
 from contextvars import Context
 from functools import cache
@@ -102,8 +103,8 @@ class SharedConnection(Connection):
 
 
 class Commits(Store):
-    def _run(self, operation):
-        rung, result = len(self.database.rung), super()._run(operation)
+    def _run(self, *arguments):
+        rung, result = len(self.database.rung), super()._run(*arguments)
         if self.shared and LIFE.get().luck.strikes("commit run again"):
             del self.database.rung[rung:]
             raise Conflict
@@ -152,6 +153,9 @@ class Life:
             await self.engine.run()
         except Lost:
             pass
+        except Exception:  # it would only fail again, so the run ends here
+            gateway.history.unsettled.append(f"a node failed: {traceback.format_exc()}")
+            gateway.closed = True
         finally:
             await acp.pool.close()
             self.kill()

@@ -1,7 +1,8 @@
 """What can be seen from outside the gateway. The checker judges this, and nothing else.
 
 Texts carry tags. Q7 is a question, and A7 its answer. E7 marks an edit, R7 a reminder, T7 a scheduled task and D7 its
-report. P7 is in a command and in its reply. [r7.2/3] is the second of the three parts of one response.
+report. P7 is in a command and in its reply. [r7.2/3] is the second of the three parts of one response. The tool call c7 has the argument X7, and
+the result S7, unless it saves the note N7.
 """
 
 import math
@@ -60,6 +61,7 @@ class Ask:
     wait: float = 0  # that the failure asked for
     calls: list = field(default_factory=list)  # the ids of those in its reply
     open: list = field(default_factory=list)  # the tags of what it is to answer, such as ("Q", 7)
+    unspoken: str = ""  # the rest of what the model reads: the system prompt, and the arguments of earlier calls
 
     @cached_property
     def text(self):
@@ -84,6 +86,7 @@ class Prompt:
     failure: str = ""
     wait: float = 0
     open: list = field(default_factory=list)
+    unspoken: str = ""
 
     @cached_property
     def questions(self):
@@ -114,6 +117,7 @@ class Fault:
 class History:
     soon_s: float = 0.3  # the longest that a few commits take
     modes: dict = field(default_factory=dict)  # by chat, at the start
+    members: dict = field(default_factory=dict)  # of each chat, with whether each is an admin
     sent: list = field(default_factory=list)
     posts: list = field(default_factory=list)  # in the order of the screen
     tries: list = field(default_factory=list)  # every send and edit as a post, whether or not it arrived

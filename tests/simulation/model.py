@@ -37,6 +37,7 @@ class Work(Tool):
     call: str
     seconds: float
     guarded: bool
+    detail: str
 
     async def question(self, kit):
         return plain_question("Work", self.call) if self.guarded else None
@@ -45,7 +46,7 @@ class Work(Tool):
         self.runs.append(run := Run(self.call, now(), self.guarded, until=now() + self.seconds))
         await asyncio.sleep(self.seconds)
         run.finished = True
-        return "Finished."
+        return f"Finished. S{self.call[1:]}"
 
 
 class Look(Work):
@@ -61,9 +62,11 @@ class Model:
         self.files = {}  # messages that were too big
         self._numbers, self._outage = itertools.count(1), None
         self.tools, self._guarded = luck.choice((0, 0.3, 0.6)), luck.choice((0, 0.4))
+        self._names = ("work", "look", *luck.choice(((), ("remember", "search_history"))))
 
     async def complete(self, request, on_text):
         self.history.asks.append(ask := Ask(request.name, list(_flat(request, self.files)), now(), bool(request.tools)))
+        ask.unspoken = "\n".join([request.system, *_arguments(request)])
         ask.open = mind.open_tags(mind.still_open(ask.messages), ask.text) if ask.tools else []
         LIFE.get().on_end.append(end := lambda: setattr(ask, "until", ask.until or now()))
         try:
@@ -101,16 +104,22 @@ class Model:
             return Response(mind.summary(said))
         if luck.random() >= self.tools:
             return Response(mind.answer(mind.still_open(ask.messages), said, next(self._numbers), luck.choice(PARTS)))
-        calls = []
-        for call in (f"c{next(self._numbers)}" for _ in range(luck.randint(1, 3))):
-            name = luck.choice(("work", "look"))
+        calls = tuple(self._call(next(self._numbers)) for _ in range(luck.randint(1, 3)))
+        return Response(luck.choice(("", f"Looking. [r{next(self._numbers)}.1/1]")), calls)
+
+    def _call(self, number):
+        luck, name = self.luck, self.luck.choice(self._names)
+        if name == "remember":
+            arguments = {"text": f"N{number}"}
+        elif name == "search_history":
+            arguments = {"query": mind.FAREWELL}
+        else:
             guarded = name == "work" and luck.random() < self._guarded
-            arguments = {"call": call, "seconds": luck.choice((0, 0.2, 2, 9)), "guarded": guarded}
-            calls.append(Call(call, name, json.dumps(arguments)))
-        return Response(luck.choice(("", f"Looking. [r{next(self._numbers)}.1/1]")), tuple(calls))
+            arguments = {"seconds": luck.choice((0, 0.2, 2, 9)), "guarded": guarded, "detail": f"X{number}"}
+        return Call(f"c{number}", name, json.dumps({"call": f"c{number}", **arguments}))
 
     async def _stream(self, ask, text, on_text):
-        seconds, half = self.luck.choice((0, 0, 0.4, 1.1, 4)), len(text) // 2
+        seconds, half = self.luck.choice((0, 0, 0.4, 1.1, 4)), text.rfind(" ", 0, len(text) // 2) + 1
         ask.spoke_at = now()
         for piece in (text[:half], text[half:]):
             on_text(piece)
@@ -127,6 +136,11 @@ def _whole(message, files):
     for stub in reversed(list(re.finditer(_STUB, message, re.DOTALL))):
         message = message[: stub.start()] + files[stub[1]] + message[stub.end() + len(stub[2]) :]
     return message
+
+
+def _arguments(request):
+    exchanges = (message for message in request.messages if isinstance(message, Exchange))
+    return [call.arguments for exchange in exchanges for call in exchange.response.calls]
 
 
 def _flat(request, files):

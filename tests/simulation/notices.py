@@ -112,12 +112,7 @@ def _has_ended(facts, chat, ask, by):
     since, senders = ask.at - facts.soon_s, facts.senders(ask)
     own = {sent.id for sent in senders}
     receipts = [at for message, state, at in facts.history.receipts if message in own and state == "parked"]
-    stops = [
-        stop.acknowledged_at
-        for sent in senders
-        for stop in facts.stops(sent)
-        if stop.admin or stop.person == sent.person
-    ]
+    stops = [stop.acknowledged_at for sent in senders for stop in facts.stops(sent)]
     return facts.said_between(chat, PARKED, since, by) or any(since <= at <= by for at in (*receipts, *stops))
 
 

@@ -5,6 +5,7 @@ import re
 
 from tests.simulation.history import tags
 
+GUEST_REPLIES = 5  # that may be on their way at once; further commands are skipped
 MODES = ("steer", "queue", "interrupt")
 # Each seed's people have some of these habits, with these weights beside a plain question's 10.
 HABITS = {
@@ -16,6 +17,8 @@ HABITS = {
     "stop": 1.5,
     "retry": 1,
     "new": 0.7,
+    "resume": 1,
+    "memory": 1.5,
     "mode": 1,
     "compact": 1,
     "ping": 1.5,
@@ -33,6 +36,7 @@ class People:
 
     def __init__(self, random, history, say, now, chats, habits=tuple(HABITS)):
         self.random, self.history, self.chats, self._say, self._now = random, history, chats, say, now
+        history.members = chats
         self._weights = {"ask": 10} | {habit: HABITS[habit] for habit in habits}
         self._numbers, self._seen = itertools.count(1), set()
 
@@ -53,6 +57,8 @@ class People:
             "queue": f"/queue Q{number}",
             "steer": f"/steer Q{number}",
             "mode": f"/mode {random.choice(MODES)}",
+            "resume": f"/resume {random.randint(1, 2)}",
+            "memory": f"/memory {random.choice(('personal', 'personal', 'shared'))}",
             "ping": f"/schedules remove P{number}",
             "paste": f"Q{number} {'words ' * random.choice((100, 500))}",
             "poison": f"Q{number} POISON",
@@ -109,8 +115,10 @@ class People:
             for chat in dict.fromkeys(sent.chat for sent in self._unanswered()):
                 self.say(chat, "/retry", self.admin(chat))
             await settle()
-        for sent in self._unanswered():
+        for count, sent in enumerate(self._unanswered(), 1):
             self.say(sent.chat, "/why", sent.person, reply_to=sent.id)
+            if count % GUEST_REPLIES == 0:
+                await settle()
         await settle()
 
     def _unanswered(self):

@@ -20,6 +20,7 @@ from tests.simulation.model import Look, Model, Work
 from tests.simulation.people import HABITS, MODES, People
 from tests.simulation.platform import NAME, Platform
 from turnkeeper.agents.builtin.tools import box
+from turnkeeper.agents.builtin.tools.gateway import Remember, SearchHistory
 from turnkeeper.core.channel import Role
 from turnkeeper.core.places import Place, Places
 from turnkeeper.core.states import Mode, State
@@ -30,7 +31,7 @@ CHATS = {
     "first": {"first": True},
     "second": {"second": True},
     "guest": {"guest": False},
-    "group": {"first": True, "guest": False, "visitor": False},
+    "group": {"first": True, "second": True, "guest": False, "visitor": False},
 }
 SETTLE_S = 2500  # an outage and its retries, twice over
 TURN_S = 60  # a full inbox of turns that each wait for approvals takes longer still
@@ -113,6 +114,8 @@ async def _simulate(luck, history, script):
 def _scripts(luck):
     shared, agents = luck.random() < 0.4, ("",) * 5 + hosted.DIALECTS
     chats = luck.sample(list(CHATS), luck.choice((1, 1, 1, 2, 3)))
+    if luck.random() < 0.25:  # where one person's things could reach another
+        chats = ["group", luck.choice(("first", "first", "guest"))]
     return {chat: Script(_talk, luck.choice(("steer", *MODES)), luck.choice(agents), shared) for chat in chats}
 
 
@@ -161,7 +164,7 @@ def _instruments(gateway):
     with (
         patch.object(cluster, "nodes", gateway),
         patch.object(intake, "mid_turn", counted),
-        patch.dict(box.TOOLS, {"work": Work, "look": Look}, clear=True),
+        patch.dict(box.TOOLS, {tool.tool: tool for tool in (Work, Look, Remember, SearchHistory)}, clear=True),
         patch.object(Work, "runs", gateway.history.runs),
         patch.object(logging.root, "handlers", [_Errors(gateway.history)]),
     ):

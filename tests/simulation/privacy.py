@@ -1,0 +1,55 @@
+"""The rule that a turn is sent only what its least privileged sender may see.
+
+Everything that is not everyone's has a tag, so it is found wherever it ends up: in a tool's result, a summary, the
+system prompt or an account that an ACP agent is given. The request for a summary works for nobody, and is not judged.
+"""
+
+import re
+
+_TAG = re.compile(r"\b([QANSX])(\d+)\b(?!…)")  # a tag that was clipped is not known
+_WHAT = {"Q": "the message", "A": "the answer", "N": "the note", "S": "the tool result", "X": "the tool argument"}
+
+
+def requests_keep_confidences(facts):
+    makers = {int(call[1:]): ask for ask in facts.history.asks for call in ask.calls}
+    for work in (*facts.history.asks, *facts.history.prompts):
+        if not (senders := facts.senders(work)):
+            continue
+        for letter, digits in dict.fromkeys(_TAG.findall(f"{work.text}\n{work.unspoken}")):
+            number = int(digits)
+            if letter in "QA":
+                allowed = number not in facts.questions or _may_read(facts, work, facts.questions[number].chat)
+            elif letter == "N":
+                allowed = _may_read(facts, work, facts.chat_of(makers[number]))
+            else:
+                allowed = _may_see_tools(facts, work, makers[number])
+            if not allowed:
+                people = " and ".join(sorted({sent.person for sent in senders}))
+                yield f"{_WHAT[letter]} {letter}{number} was sent for {people} in {senders[0].chat}, at {work.at}"
+
+
+def _may_read(facts, work, chat):
+    """Whether the turn may have what was said or noted in that chat.
+
+    What is said in private comes into a group only in that person's own turn, and only if they have asked for that.
+    """
+    senders = facts.senders(work)
+    here, people = senders[0].chat, {sent.person for sent in senders}
+    if chat in (here, None):
+        return True
+    if chat in facts.groups:
+        return here not in facts.groups and here in facts.history.members[chat]
+    asked = (sent for sent in facts.said(here, "/memory personal") if sent.admin and sent.at <= work.at)
+    return people == {chat} and any(sent.person == chat for sent in asked)
+
+
+def _may_see_tools(facts, work, maker):
+    """Whether the turn may have the calls that `maker` made, and their results. A guest has only their own turns'."""
+    senders, makers = facts.senders(work), facts.senders(maker)
+    if not makers:  # it answered a bare "yes" or "no", whose sender is not known
+        return True
+    guests = {sent.person for sent in senders if not sent.admin}
+    return makers[0].chat == senders[0].chat and guests <= {sent.person for sent in makers}
+
+
+RULES = (requests_keep_confidences,)
