@@ -4,10 +4,14 @@ import asyncio
 import sqlite3
 from contextlib import closing
 
+import httpx
 import pytest
 
 from turnkeeper.cli import home
 from turnkeeper.core.errors import StoreError
+from turnkeeper.server import app
+from turnkeeper.server.guard import Guard
+from turnkeeper.server.metrics import Metrics
 from turnkeeper.store import people
 
 
@@ -30,6 +34,15 @@ async def test_the_metrics_answer_on_a_full_disk(world):
     world.sqlite.execute("PRAGMA max_page_count = 1000000")
     await posting
     assert "turnkeeper_store_up 1.0" in await world.http.get("/metrics")
+
+
+async def test_the_metrics_answer_while_the_database_is_away():
+    transport = httpx.ASGITransport(app.without_store(Guard("token", []), Metrics()))
+    async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
+        assert (await client.get("/metrics")).status_code == 401
+        client.headers["authorization"] = "Bearer token"
+        assert "turnkeeper_store_up 0.0" in (await client.get("/metrics")).text
+        assert (await client.get("/readyz")).status_code == 503
 
 
 def failure_of_a_write(store, pragma):
