@@ -11,7 +11,7 @@ from uuid import uuid4
 
 import pytest
 
-from tests.sandbox.support import PYTHON, python_on_path, running, shell
+from tests.sandbox.support import PYTHON, git, python_on_path, running, shell
 from tests.support import sandboxes, tools
 from turnkeeper.agents.builtin.sandbox import planning
 from turnkeeper.agents.builtin.tools.shell import Shell
@@ -89,6 +89,24 @@ async def test_a_guests_command_keeps_to_their_own_and_the_groups_folder(
     assert [word for word in ("decoy", "private", "leaves", "ada@") if word in said] == []
     assert [(kit.workspace.shared / "shared").exists(), (kit.workspace.root / "own").exists()] == [True, True]
     assert "always confined" in await shell(kit, "true", unconfined=True)
+
+
+async def test_an_admins_command_does_not_write_unasked_where_others_read(process, mechanism):
+    guest, kit = tools.kit(7, group=4).workspace, tools.kit(group=3)
+    git(guest.root, "init", "-q")
+    places = (kit.workspace.shared, kit.workspace.root, guest.root, guest.root / ".git", guest.shared)
+    command = "touch " + " ".join(f"{place}/made" for place in places)
+    question = await Shell(command=command).question(kit)
+    if mechanism == "Landlock":
+        assert (question.title.endswith("where guests read"), question.rule, question.session_rule) == (
+            True,
+            None,
+            None,
+        )
+        assert (await Shell(command="ls").question(kit)).rule
+    else:
+        await shell(kit, command)
+        assert [(place / "made").exists() for place in places] == [True, True, False, False, False]
 
 
 async def test_an_unconfined_command_reaches_all_but_the_gateways_own(process, mechanism, furnished, folder, person):

@@ -9,7 +9,6 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-import turnkeeper
 from turnkeeper.agents.builtin import protected
 from turnkeeper.agents.builtin.sandbox import identity, toolchains
 from turnkeeper.agents.builtin.sandbox.warden.plan import Mechanism, Plan, is_within
@@ -19,6 +18,8 @@ from turnkeeper.agents.workspace import Workspace
 TASKS = 1024
 SECRETS = 300  # each takes a mount to hide, so with more than this a guest's command sees no skill
 STATE = "commands"  # in the home folder
+
+_PACKAGE = str(Path(__file__).parents[3])
 
 # The rest of the environment may hold the owner's keys to other things.
 _FOR_GUESTS = re.compile(r"PATH|LANG|LC_\w+|TZ")
@@ -52,7 +53,7 @@ class Ground:
     @cached_property
     def fixed(self) -> list[str]:
         """Lists what must stay read-only: the persona, the skills, and the gateway's own code if it is in reach."""
-        code = map(os.path.realpath, (*turnkeeper.__path__, sys.prefix, sys.base_prefix))
+        code = map(os.path.realpath, (_PACKAGE, sys.prefix, sys.base_prefix))
         places = {*map(str, self.workspace.standing), *(place for place in code if is_within(place, self.folders))}
         return sorted(places - set(self.hidden))
 
@@ -64,6 +65,12 @@ class Ground:
             skills = {place for place in self.workspace.standing if place.is_dir()}
             places |= {self.workspace.base, *(secrets if len(secrets) <= SECRETS else skills)}
         return sorted(map(str, places))
+
+    @cached_property
+    def others(self) -> list[str]:
+        """Lists the places of the guests' and the groups' folders, where an admin's data would be read by others."""
+        places = [] if self.guest else [self.workspace.base / kind for kind in ("guests", "groups")]
+        return [str(place) for place in places if place.is_dir() and not place.is_symlink()]
 
 
 @dataclass(frozen=True)
@@ -85,11 +92,14 @@ def obstacle(sandbox: Sandbox, ground: Ground) -> str:
     return ""
 
 
+def exposes_guests(sandbox: Sandbox, ground: Ground) -> bool:
+    """Returns whether a confined command could write where a guest reads, which Landlock cannot prevent."""
+    return sandbox.mechanism == "Landlock" and str(ground.workspace.base / "guests") in ground.others
+
+
 def plan(sandbox: Sandbox, ground: Ground, command: Command) -> Plan:
     standing, env = ground.standing, dict(ground.environment)
-    # A command may be given just the folder that it runs in, and that may itself be one of hooks or skills.
-    harmless = (folder for folder in command.writable if not protected.runs_later(folder / "file"))
-    writable = [folder for folder in map(str, harmless) if not is_within(folder, ground.fixed)]
+    writable, others = _divide(ground, command)
     read_only = [folder for folder in ground.folders if folder not in writable]
     named = [str(place) for place in (standing.persona, standing.skills.folder)]
     readable = [*(place for place in named if os.path.realpath(place) in ground.fixed), *ground.fixed]
@@ -110,9 +120,10 @@ def plan(sandbox: Sandbox, ground: Ground, command: Command) -> Plan:
         env=env,
         folder=str(command.folder),
         state=str(standing.home / STATE),
-        writable=writable if command.confined else ground.folders,
-        readable=_outermost(readable, ground) + read_only * command.confined,
+        writable=writable,
+        readable=_outermost(readable, ground) + read_only,
         fixed=ground.fixed,
+        others=others,
         hidden=ground.hidden,
         guarded=[*protected.INSTRUCTIONS, *protected.FOR_GIT, ".config/git"],
         guarded_in_git=list(protected.IN_GIT_FOLDER),
@@ -125,6 +136,18 @@ def plan(sandbox: Sandbox, ground: Ground, command: Command) -> Plan:
         memory_bytes=command.memory_mb * 2**20,
         tasks=TASKS,
     )
+
+
+def _divide(ground: Ground, command: Command) -> tuple[list[str], list[str]]:
+    """Returns the folders that a command may write, and the places of other people's folders inside them."""
+    if not command.confined:
+        return ground.folders, []
+    shared = [str(ground.workspace.shared)] if ground.workspace.shared else []
+    # A command may be given just the folder that it runs in, and that may be one of hooks, a skill's or a guest's.
+    given = (str(folder) for folder in command.writable if not protected.runs_later(folder / "file"))
+    writable = [one for one in given if is_within(one, shared) or not is_within(one, [*ground.fixed, *ground.others])]
+    others = [place for place in ground.others if is_within(place, writable)]
+    return writable + [folder for folder in shared if is_within(folder, others)], others
 
 
 def _outermost(places: Iterable[str], ground: Ground) -> list[str]:

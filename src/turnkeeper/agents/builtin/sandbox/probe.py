@@ -133,6 +133,7 @@ def _trial(sandbox: Sandbox, top: Path, port: int) -> Plan:
         writable=[str(top / "work")],
         readable=[*system, os.path.realpath(sys.base_prefix), python],
         fixed=[],
+        others=[],
         hidden=[],
         guarded=[],
         guarded_in_git=[],

@@ -37,6 +37,10 @@ class _Way:
     network: bool
     reason: str = ""  # why it is unconfined, if the model did not ask for that
 
+    @property
+    def exposes_guests(self) -> bool:
+        return self.sandbox is not None and planning.exposes_guests(self.sandbox, self.ground)
+
 
 class Shell(Tool):
     """Run a shell command. It has no input, and whatever it starts ends with it."""
@@ -72,6 +76,8 @@ class Shell(Tool):
         if way.network:
             rule = rules.exactly(self.command, str(way.folder))
             return plain_question(f"Run {kind}", detail, rule, rule.pattern)
+        if way.exposes_guests and not rules.only_reads(self.command):
+            return plain_question(f"Run {kind} that can write where guests read", detail)
         return plain_question(f"Run {kind}", detail, rules.suggested(self.command), self.command, rules.EVERY_CONFINED)
 
     async def run(self, kit: Kit) -> str:

@@ -74,12 +74,13 @@ def _mounts(plan: Plan) -> _Mounts:
             mounts.options[place] = ("--symlink", real)
     for place in plan.writable:
         mounts.bind(place, writable=True)
-    for place in filter(os.path.exists, [*plan.fixed, *plan.hidden]):
+    closed = [*plan.fixed, *plan.others, *plan.hidden]
+    for place in filter(os.path.exists, closed):
         # A mount moves with the folder above it, which would free its path. A folder that is a mount cannot move.
         for folder in paths.between(place, plan.writable if plan.confined else []):
-            if folder not in mounts.options and not is_within(folder, [*plan.fixed, *plan.hidden]):
+            if folder not in mounts.options and _is_writable(folder, plan):
                 mounts.bind(folder, writable=True)
-        if place in plan.fixed:
+        if place not in plan.hidden:
             mounts.bind(place, writable=False)
         elif os.path.isdir(place):
             mounts.options[place] = ("--tmpfs",)
@@ -93,11 +94,18 @@ def _lock(mounts: _Mounts, plan: Plan, survey: Survey) -> tuple[str, ...]:
     existing = [place for place in survey.places if os.path.exists(place) and not os.path.islink(place)]
     locked: list[str] = []
     for place in paths.nearest([*existing, *survey.repositories], plan.folder)[:LOCKED_PLACES]:
-        if place not in mounts.options and not is_within(place, locked):
+        if place not in mounts.options and _is_writable(place, plan) and not is_within(place, locked):
             with suppress(OSError):  # it has changed just now, and will be looked at again after the command
                 mounts.bind(place, writable=place not in survey.places)
                 locked += [place] * (place in survey.places)
     return tuple(locked)
+
+
+def _is_writable(path: str, plan: Plan) -> bool:
+    """Returns what the innermost place that holds the path says."""
+    places = (place for place in (*plan.fixed, *plan.others, *plan.hidden, *plan.writable) if is_within(path, [place]))
+    innermost = max(places, key=len, default="")
+    return innermost in plan.writable and innermost not in plan.fixed
 
 
 def _is_in_use(endpoint: str) -> bool:

@@ -18,6 +18,7 @@ class Plan(NamedTuple):
     writable: list[str]
     readable: list[str]
     fixed: list[str]  # these stay read-only, even inside a writable folder
+    others: list[str]  # so do these, except for a writable folder inside them
     hidden: list[str]  # these are out of reach, except for what is listed inside them
     guarded: list[str]  # wherever one of these names is in a writable folder, it must stay as it was
     guarded_in_git: list[str]  # and these, in a repository's own folder

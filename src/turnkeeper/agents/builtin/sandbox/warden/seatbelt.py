@@ -50,6 +50,7 @@ class _Profile:
         """Adds the plan's places, each after the folders that hold it, so that the innermost decides."""
         rules = {os.path.realpath(place): "allow file-read*" for place in [*plan.readable, *plan.fixed]}
         rules |= dict.fromkeys([*plan.writable, *scratch], "allow file-read* file-write*")
+        rules |= dict.fromkeys(plan.others, "deny file-write*")
         rules |= dict.fromkeys(plan.hidden, "deny file-read-data file-write*")
         for place in sorted(rules, key=lambda place: place.split("/")):
             self.add(rules[place], [place])
@@ -72,6 +73,7 @@ def confined(plan: Plan, scratch: str, survey: Survey) -> Launch:
     locked = paths.nearest(survey.places, plan.folder)[:LOCKED_PLACES]
     profile.add("deny file-write*", locked)
     # A rule does not move with its folder, so the folders above must stay where they are.
-    above = {folder for place in (*locked, *plan.fixed, *plan.hidden) for folder in paths.between(place, plan.writable)}
+    closed = (*locked, *plan.fixed, *plan.others, *plan.hidden)
+    above = {folder for place in closed for folder in paths.between(place, plan.writable)}
     profile.add("deny file-write-unlink", sorted(above), "literal")
     return Launch(profile.words(plan), locked=tuple(locked))
