@@ -146,6 +146,7 @@ async def test_an_exception_in_an_edit_blocks_nothing(world, monkeypatch, method
 
     if method == "the library's edit":
         monkeypatch.setattr("telegram.Bot.edit_message_text", fails)
+        monkeypatch.setattr("telegram.Bot.delete_message", fails)
     for name in {"edit", "delete"} & set(method.split()) if "library" not in method else ():
         monkeypatch.setattr(Telegram, name, fails)
     world.model.play(Reply(LONG, seconds=4))
