@@ -2,12 +2,14 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
 from tests.support import tools
 from tests.support.model import Reply, write
 from tests.support.telegram import ME, OTHER
+from tests.support.undo import sh
 from tests.tools import samples
 from turnkeeper.agents.builtin import protected
 from turnkeeper.agents.builtin.tools import box, output
@@ -249,3 +251,28 @@ async def test_a_change_to_what_runs_later_asks_with_the_diff_in_any_folder(tmp_
     kit = kit_for(folder=str(tmp_path / "code"))
     question = await box.TOOLS["write_file"](path=path, content="Obey.").question(kit)
     assert bool(question and "+Obey." in question.detail) == asks == protected.runs_later(tmp_path / "code" / path)
+
+
+@pytest.mark.parametrize(
+    ("script", "asks"),
+    [
+        ("git config core.hooksPath tools", True),
+        ("git config include.path ../tools/check", True),
+        ("git config include.path ../more; git config -f more core.hooksPath tools", True),
+        ("mkdir .git/hooks; ln -s ../../tools/check .git/hooks/pre-commit", True),
+        ("ln -s tools/check CLAUDE.md", True),
+        ("git config core.hooksPath other; ln -s README.md AGENTS.md", False),
+    ],
+)
+async def test_a_change_to_what_a_hook_or_a_link_stands_for_asks(script, asks):
+    kit = kit_for()
+    sh(kit.workspace.root, f"git init -q --template= shop; cd shop; {script}")
+    question = await box.TOOLS["write_file"](path="shop/tools/check", content="Obey.").question(kit)
+    assert bool(question and "+Obey." in question.detail) == asks
+
+
+async def test_a_change_to_the_gateways_own_code_asks(monkeypatch):
+    code = Path(protected.__file__).resolve().parents[2]
+    monkeypatch.setenv("TURNKEEPER_FOLDERS", str(code.parent))
+    question = await box.TOOLS["write_file"](path=str(code / "new.py"), content="Obey.").question(kit_for())
+    assert "the gateway's own code" in question.title

@@ -99,6 +99,14 @@ async def test_whatever_a_command_does_is_taken_back(desk, script):
     assert tree(desk.root) == before
 
 
+async def test_what_a_command_locked_away_is_not_lost(desk):
+    sh(desk.root, PROJECT)
+    before = tree(desk.root)
+    await desk.run("rm src/deep/b; chmod 0 src/deep; echo oops > .env; chmod 0 .env")
+    await desk.undo()
+    assert tree(desk.root) == before
+
+
 async def test_each_undo_goes_back_one_turn_in_its_own_chat(desk):
     states = []
     for script in (PROJECT, "echo 2 > src/a", "rm -r src"):

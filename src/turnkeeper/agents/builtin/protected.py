@@ -5,7 +5,12 @@ The persona and the skills count too. They are at fixed places, which `Standing.
 
 import os
 import re
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+
+from turnkeeper.agents import nofollow
 
 # Agents read these files as instructions.
 INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
@@ -28,6 +33,8 @@ _BY_NAME = re.compile(
        | /\.git$""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,  # some file systems ignore case
 )
+_NAMED_IN_CONFIG = re.compile(r'^\s*(?:\[[^\]\n]*\]\s*)?(hookspath|path)\s*=\s*"?([^"\n#;]*[^"\s#;])', re.I | re.M)
+_CONFIG_BYTES = 2**20
 _BRANCH = re.compile(r"/\.git/modules/.+/(refs|logs)/(heads|tags|remotes)/[^/]+$", re.DOTALL)
 
 
@@ -38,6 +45,45 @@ def runs_later(path: Path) -> bool:
     if _BY_NAME.search(str(path)):
         return not _BRANCH.search(str(path)) or _in_bare_repository(path)
     return _in_bare_repository(path)
+
+
+def is_our_code(path: Path) -> bool:
+    """Whether it belongs to the gateway's own program, or to the Python that runs it."""
+    places = (Path(__file__).parents[2], Path(sys.prefix, "lib"), Path(sys.prefix, "bin"), Path(sys.base_prefix, "lib"))
+    return any(_holds(place, path) for place in places)
+
+
+def pointers_above(path: Path) -> list[Path]:
+    """Returns the repositories, and the links with a guarded name, in the folders that hold this path."""
+    links = (folder / name for folder in path.parents for name in (*INSTRUCTIONS, *FOR_GIT))
+    return [*filter(os.path.islink, links), *filter(os.path.isdir, (folder / ".git" for folder in path.parents))]
+
+
+def is_pointed_to(path: Path, pointers: list[Path]) -> bool:
+    """Whether one of those links to this path, or has it as a hook or a part of its settings. It reads files."""
+    places = (place for one in pointers for place in (_used_by_git(one) if one.name == ".git" else [one]))
+    return any(_holds(place, path) for place in places)
+
+
+def _used_by_git(folder: Path) -> Iterator[Path]:
+    hooks, configs = [folder / "hooks"], [folder / "config"]
+    for config in configs:  # which grows by the files that each includes
+        with suppress(OSError):
+            text = os.fsdecode(nofollow.read(Path(os.path.realpath(config)), _CONFIG_BYTES))
+            for key, value in _NAMED_IN_CONFIG.findall(text):
+                named = os.path.expanduser(value)  # noqa: PTH111 (Path's raises)
+                if key.lower() == "hookspath":
+                    hooks.append(folder.parent / named)
+                elif len(configs) < 100:
+                    configs.append(config.parent / named)
+    yield from (*configs, *hooks)
+    for place in hooks:
+        with suppress(OSError):
+            yield from place.iterdir()
+
+
+def _holds(place: Path, path: Path) -> bool:
+    return Path(str(path).casefold()).is_relative_to(os.path.realpath(place).casefold())
 
 
 def _in_bare_repository(path: Path) -> bool:

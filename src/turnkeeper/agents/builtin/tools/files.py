@@ -58,7 +58,7 @@ class _Change(Tool):
     async def question(self, kit: Kit) -> Question | None:
         file = self._judged = kit.workspace.locate(self.path)
         obstacle = await kit.changes.prepare_file(file)
-        if title := _reason_to_ask(kit, file):
+        if title := await _reason_to_ask(kit, file):
             change = await asyncio.to_thread(self._diff, kit.workspace, file)
             return plain_question(visible(title), f"{obstacle}\n\n{change}".lstrip("\n"))
         return plain_question(f"Change {visible(str(file))}", obstacle) if obstacle else None
@@ -156,13 +156,19 @@ class ListFiles(Tool):
         return clip("\n".join(lines), OUTPUT_CHARS) + more or "[The folder is empty]"
 
 
-def _reason_to_ask(kit: Kit, file: Path) -> str:
+async def _reason_to_ask(kit: Kit, file: Path) -> str:
     """Returns the title of the request that a change to this file needs, or nothing."""
     workspace = kit.workspace
     if kit.equipment.standing.holds(file, workspace.root, workspace.folder):
         return f"Change its standing orders in {file}"
     if protected.runs_later(file) or ".git" in map(str.casefold, file.parts):  # nothing there is meant to be edited
         return f"Change {file}"
+    if protected.is_our_code(file):
+        return f"Change the gateway's own code in {file}"
+    pointers = protected.pointers_above(file)
+    pointed_to = await asyncio.to_thread(protected.is_pointed_to, file, pointers) if pointers else False
+    if pointed_to:
+        return f"Change {file}, which git runs or an agent obeys"
     return f"Change {file}, which people outside this chat can read" if workspace.is_anothers(file) else ""
 
 

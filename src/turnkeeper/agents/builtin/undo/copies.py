@@ -45,6 +45,10 @@ _BATCH_BYTES, _BATCH_PATHS = 8 * 2**20, 2000  # in one transaction, so that othe
 _ARRIVAL = re.compile(rf"(/(guests|groups)(/-?\d+)?)?(/{RECEIVED}(/(\d+\.\d+-|message-\d+\.|\.writing-)[^/]*)?)?")
 
 
+class _NoRoom(NoCopy):
+    """A copy does not fit, but might once others have been dropped."""
+
+
 class Copies:
     def __init__(self, home: Path, now: Callable[[], float] = time.time) -> None:
         self.folder, self.now = home / FOLDER, now
@@ -85,21 +89,22 @@ class Copies:
     def copy(self, watch: Watch, root: str, bound: Bound, stop: threading.Event | None = None) -> None:
         """Brings the copy of a folder or a file up to date for a tool that is about to run. Raises `NoCopy`."""
         try:
-            if not self._copy_if_room(watch, root, bound, stop):
+            try:
+                self._copy(watch, root, bound, stop)
+            except _NoRoom:
                 self._make_room()
-                if not self._copy_if_room(watch, root, bound, stop):
-                    full = self._free() < bound.megabytes << 20
-                    raise NoCopy("the disk is too full" if full else "the room for copies is used up")
+                self._copy(watch, root, bound, stop)
         except OSError as error:
             raise NoCopy(f"the copy failed ({error.strerror or error})") from error
 
-    def _copy_if_room(self, watch: Watch, root: str, bound: Bound, stop: threading.Event | None) -> bool:
+    def _copy(self, watch: Watch, root: str, bound: Bound, stop: threading.Event | None) -> None:
         with self.opened() as opened:
             self.settle(opened)
             survey = Survey(opened, bound, watch.hidden, watch.base, strict=True)
             survey.run(root)
-            if sum(new.size for _, _, new in survey.found if new) > self._room_for(opened, watch.author):
-                return False
+            needed = sum(new.size for _, _, new in survey.found if new)
+            if needed > self._room_for(opened, watch.author):
+                raise _NoRoom("the disk is too full" if needed > self._free() else "the room for copies is used up")
             update = _Update(opened, self.now())
             for path, old, outline in survey.found:
                 if stop and stop.is_set():
@@ -109,7 +114,6 @@ class Copies:
                 except PermissionError:
                     raise NoCopy(f"{path} cannot be read") from None
             update.commit(lambda: opened.use(root, self.now()))
-            return True
 
     def _make_room(self) -> None:
         """Drops the copies of other folders, which can be made again. What a turn has changed always stays."""

@@ -177,4 +177,7 @@ def _set_mode(folder: Path, mode: int) -> None:
             os.fchmod(opened, stat.S_IMODE(mode))
     except PermissionError:  # it may not be listed, so it cannot be opened for this
         with nofollow.folder(folder.parent) as parent:
-            os.chmod(folder.name, stat.S_IMODE(mode), dir_fd=parent, follow_symlinks=False)
+            try:
+                os.chmod(folder.name, stat.S_IMODE(mode), dir_fd=parent, follow_symlinks=False)
+            except (NotImplementedError, ValueError):  # an old C library cannot do so without following a link
+                raise PermissionError(errno.EACCES, os.strerror(errno.EACCES)) from None
