@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from io import BytesIO
 
 from PIL import Image
@@ -31,7 +32,8 @@ async def test_the_picture_that_a_message_replies_to_is_shown_once(stage, world)
     posted = await stage.exchange("My fern", OTHER, group=GROUP, picture=png())
     await stage.exchange("Q1", group=GROUP, mention=True, quoting=posted)
     (ask,) = world.model.asks
-    assert f"[In reply to User{OTHER}]\n> My fern\n> [Attached: received/" in ask.text()
+    # A message that is shared on Slack has a code only if its card gives the author's id.
+    assert re.search(rf"\[In reply to User{OTHER}( #\w+)?\]\n> My fern\n> \[Attached: received/", ask.text())
     assert (pictures(ask), received(world), stage.screen(group=GROUP)) == (1, [png()], ["A1"])
 
 
@@ -52,7 +54,7 @@ async def test_recent_pictures_and_the_senders_own_files_come_along(stage, world
     await stage.exchange("Q1", group=GROUP, mention=True)
     (ask,) = world.model.asks
     assert (pictures(ask), received(world)) == (1, [b"\0mine", png()])
-    assert f"| User{STRANGER}: [theirs.bin]\n" in ask.text()
+    assert re.search(rf"\| User{STRANGER} #\w+: \[theirs.bin\]\n", ask.text())
 
 
 async def test_forgetting_someone_erases_their_files_from_other_peoples_messages(stage, world):
@@ -78,7 +80,7 @@ async def test_a_threads_first_mention_brings_its_files(with_history, world):
     await stage.exchange("Q1", group=GROUP, thread=thread, mention=True)
     (ask,) = world.model.asks
     assert (pictures(ask), received(world)) == (1, [b"\0log", png()])
-    assert f"| User{OTHER}: The log [build.bin] [Attached: received/" in ask.text()
+    assert re.search(rf"\| User{OTHER} #\w+: The log \[build.bin\] \[Attached: received/", ask.text())
 
 
 async def test_a_video_is_saved_and_the_model_knows_that_it_has_not_seen_it(stage, world):
