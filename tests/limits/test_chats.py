@@ -106,11 +106,10 @@ async def test_one_notice_again_and_again(world, trial):
 @bound("Lines of `/why`")
 async def test_a_long_account(world, trial):
     await world.start()
-    calls = [write("a.txt"), ("edit_file", {"path": "a.txt", "old_text": "noted", "new_text": "x"})]
-    world.model.play(Reply(calls=calls * (trial.n // 2 - 3)))
+    world.model.play(*(Reply(calls=[write(f"{number}.txt")]) for number in range(trial.n - 5)))
     await world.exchange()
     trial.saw(account := await world.command("/why"))
-    assert trial.limit - 4 <= account.count("\n") <= trial.limit + 1
+    assert trial.limit - 4 <= account.count("\n") - account.count("write_file") <= trial.limit + 1
 
 
 @bound("Sessions in `/resume`")
