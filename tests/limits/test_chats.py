@@ -235,16 +235,17 @@ async def test_downtime(world, trial, name):
     stage.platform.say("Q1")
     await missing(stage, ["Q2"], trial.n)
     await stage.exchange("Q3")
+    trial.saw(*stage.screen())
     assert stage.answers() == (["A1", "A3"] if trial.over else ["A1", "A2", "A3"])
 
 
 @bound("Missed posts in a place")
 @with_history
-async def test_many_missed_posts(world, trial, name, caplog):
+async def test_many_missed_posts(world, trial, name):
     stage = await staged(world, name, sweep_s=60)
     stage.platform.say("Hello")
     await missing(stage, [f"Q{n}" for n in range(trial.n)])
-    trial.saw(caplog.text)
+    trial.saw(*stage.screen())
     fates = world.fates()[1:]
     assert (len(fates), stage.answers()[0]) == (trial.kept, f"A{trial.n - trial.kept}")
     assert "messages are waiting already" in "".join(stage.screen())
@@ -260,6 +261,7 @@ async def test_many_missed_chats(world, trial):
         await asyncio.sleep(0.1)
     await missing(stage, ["Q1"], people=people)
     assert [person for person in people if stage.answers(person)] == list(people[-trial.limit :])
+    trial.saw(*stage.screen(people[-trial.kept - trial.over]))
     await stage.exchange("Q2", people[0])
     assert stage.answers(people[0])[-1] == "A2"
 
@@ -270,6 +272,7 @@ async def test_many_new_chats(world, trial):
     await stage.start(sweep_s=60, **stage.platform.environment(4, people, [ME]))
     await missing(stage, ["Q1"], people=people)
     assert sum(stage.answers(person) == ["A1"] for person in people) == trial.kept
+    trial.saw(*(text for person in people for text in stage.screen(person)))
 
 
 @bound("A Slack thread's missed replies")
@@ -278,6 +281,7 @@ async def test_a_busy_thread(world, trial):
     root = await stage.exchange("Q1", group=GROUP, mention=True)
     await missing(stage, ["Chatter"] * (trial.n - 1), people=[OTHER], last="Q2", group=GROUP, thread=root)
     assert stage.answers(group=GROUP) == (["A1"] if trial.over else ["A1", "A2"])
+    trial.saw(*stage.screen(group=GROUP))
 
 
 @bound("A look-up of a name on Slack")

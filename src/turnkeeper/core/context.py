@@ -10,6 +10,7 @@ CHARS_PER_TOKEN = 4
 PICTURES = 10  # the latest are shown; an album has that many
 RECAP_ENTRIES = 50
 MISSING = "(Part of this conversation is missing here.)"
+UNSHOWN = "(The answer that was given here never reached the group, so it is left out.)"
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ class Context:
                 allowed = audience.may_see(body.audience)
                 hidden = not allowed or entry.number in self.view.recap  # a recap comes without the results
                 if hidden:
-                    body = Response("" if body.unshown and not allowed else body.text)
+                    body = Response(_stand_in(body) if body.unshown and not allowed else body.text)
             if not (hidden and isinstance(body, Result)):
                 entries.append(Entry(entry.number, body))
         return replace(self, entries=tuple(entries))
@@ -162,3 +163,8 @@ class Context:
         gone = {entry.number for entry in covered}
         kept = tuple(e.number for e in self.entries if e.number <= through and e.number not in gone)
         return Prefix(self.view.summary, tuple(covered), through, kept)
+
+
+def _stand_in(response: Response) -> str:
+    """Returns what replaces words that the group was not shown. With nothing there, their question would seem open."""
+    return "" if response.calls else UNSHOWN

@@ -1,6 +1,7 @@
 """A conversation inside one transaction: its ledger, and the means to speak to it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from random import Random
 from typing import Any, Protocol
@@ -52,6 +53,13 @@ class Chat(Ledger):
             found = self.host.chat(self.tx, conversation(self.tx, conversation_id))
             self.touched[conversation_id], found.touched = found, self.touched
         return self.touched[conversation_id]
+
+    @contextmanager
+    def dealing_with(self, message: Message) -> Iterator[None]:
+        """Has that message blamed for an exception in the block, in place of the one that is at hand."""
+        before, self.at_hand = self.at_hand, message
+        yield
+        self.at_hand = before
 
     @property
     def place(self) -> Place:

@@ -1,12 +1,9 @@
 """Turns an agent's Markdown into a platform's messages, before the transaction that queues them."""
 
 import asyncio
-import logging
 from dataclasses import dataclass
 
 from turnkeeper.core.channel import Channel, Chunk
-
-log = logging.getLogger(__name__)
 
 INLINE_CHARS = 500  # so short a text takes less time to render than to hand to a thread
 
@@ -29,8 +26,4 @@ async def markdown(channel: Channel, text: str) -> Rendered:
 
 
 def _markdown(channel: Channel, text: str) -> Rendered:
-    try:
-        return Rendered(text, tuple(channel.render(text, markdown=True)) if text else ())
-    except Exception:
-        log.exception("An answer could not be formatted, so it goes as plain text.")
-        return plain(channel, text)
+    return Rendered(text, tuple(channel.render(text, markdown=True)) if text else ())

@@ -85,7 +85,10 @@ class TurnStep:
 
     async def render(self, text: str) -> rendering.Rendered:
         """Makes the agent's words fit to be queued for this conversation."""
-        return await rendering.markdown(self.lease.channel, self.lease.node.options.mask.content(text))
+        lease, masked = self.lease, self.lease.node.options.mask.content(text)
+        with lease.node.reporting("formatting an answer, which goes as plain text", lease.id):
+            return await rendering.markdown(lease.channel, masked)
+        return rendering.plain(lease.channel, masked)
 
     async def start_tool(self, call: Call, question: Question | None = None) -> bool:
         if self.lease.node.stopping.is_set():

@@ -43,7 +43,8 @@ def stop_all(chat: Chat, before: int, detail: str) -> str | None:
     chat.move_all(chat.unanswered, State.STOPPED, detail)
     for parts in chat.bundles(State.STORED, State.WAITING, State.PARKED):
         if parts[0] in earlier:
-            turns.take(chat, parts, State.STOPPED)
+            with chat.dealing_with(parts[0]):  # or one faulty message would make every /stop fail
+                turns.take(chat, parts, State.STOPPED)
     chat.conversation.parked_until = None
     if said := len({message.bundle for message in earlier if not message.schedule_id}):
         chat.append(Note(f"Stopped by the person: the last {count(said, 'message')}. Do not answer or act on that."))

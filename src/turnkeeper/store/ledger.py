@@ -205,7 +205,8 @@ class Ledger(Past):
         """Stores a file. If it does not fit on the disk, the whole operation fails with `NoRoom`."""
         self.tx.before_file(len(data))
         self.tx.execute(attachments.delete().where(attachments.c.path == path))
-        self.tx.execute(attachments.insert().values(message_id=message_id, path=path, data=data))
+        # Given as parameters, since SQLAlchemy's cache would keep the first file that a statement held.
+        self.tx.execute(attachments.insert(), {"message_id": message_id, "path": path, "data": data})
 
     def attached(self, path: str) -> bytes | None:
         return self.tx.execute(select(attachments.c.data).where(attachments.c.path == path)).scalar()
