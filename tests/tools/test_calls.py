@@ -147,9 +147,14 @@ async def test_always_allow_covers_one_pattern_for_one_person_until_revoked(worl
     await world.until(lambda: len(world.answers()) == 3)
     run("echo 3", OTHER)
     await request(world, OTHER)
-    assert f"shell: echo … (for User{ME})" in await world.command("/allowed")
-    assert "Revoked" in await world.command("/allowed revoke 1")
-    assert await world.command("/allowed revoke all") == "Nothing is always allowed."
+    # Replies are awaited by their words, since a progress line may leave the screen meanwhile.
+    for command, reply in (
+        ("/allowed", f"shell: echo … (for User{ME})"),
+        ("/allowed revoke 1", "Revoked"),
+        ("/allowed revoke all", "Nothing is always allowed."),
+    ):
+        world.say(command)
+        await world.until(lambda reply=reply: any(reply in text for text in world.screen()))
     run("echo 4")
     await request(world)
 

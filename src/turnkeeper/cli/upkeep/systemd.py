@@ -45,7 +45,8 @@ def install(*, only_print: bool) -> None:
         raise SetupError(f"Cannot write {path}: {error.strerror}.") from None
     for arguments in (("daemon-reload",), ("enable", UNIT), ("restart", UNIT)):
         _systemctl(*arguments)
-    print(f"Wrote {path}, and started it. For its log and its link: journalctl {' '.join(_scope())} -u turnkeeper -f")
+    print(f"Wrote {path}, and started it. For its log: journalctl {' '.join(_scope())} -u turnkeeper -f")
+    print("For a link that signs in to the page: turnkeeper open")
     if not _is_root():
         print(f"To keep it running while you are logged out: loginctl enable-linger {getpass.getuser()}")
 
