@@ -2,17 +2,24 @@
 
 import asyncio
 import errno
+import gc
 import shutil
+import tracemalloc
+from base64 import b64encode
 from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
+from tests.support.loop import now
 from tests.support.model import Reply
 from tests.support.telegram import ME, OTHER
-from turnkeeper.store import room
+from turnkeeper.store import ledger, room
+from turnkeeper.store.ledger import Ledger
 
 MB = 2**20
+LARGE = 3 * MB
+SEND = ("send_file", {"path": "big.bin"})
 NO_ROOM = "The file big.bin could not be fetched: there is no room for it on the gateway's disk."
 
 
@@ -122,3 +129,109 @@ async def test_a_file_that_the_agent_sends_and_that_does_not_fit_is_the_tools_er
     world.ask()
     await world.answered_once_in_order()
     assert "there is no room for it" in world.model.asks[-1].results[0]
+
+
+@pytest.fixture
+def still_held():
+    """Returns where the large buffers that are still held were made. The collector is off, since it seldom runs."""
+
+    def count():
+        large = (trace for trace in tracemalloc.take_snapshot().traces if trace.size >= LARGE)
+        return [str(trace.traceback) for trace in large if "tempfile" not in str(trace.traceback)]  # the stand-in's
+
+    gc.disable()
+    yield count
+    tracemalloc.stop()
+    gc.enable()
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("way", ["download", "no room", "failed write", "upload", "read_file", "send_file"])
+async def test_a_file_leaves_memory_once_it_is_dealt_with(world, still_held, way, monkeypatch):
+    await world.warm_up(http=True)
+    world.workspace.mkdir(exist_ok=True)
+    (world.workspace / "big.txt").write_bytes(data := b"A line.\n" * (LARGE // 8))
+    world.telegram.app._client_max_size = 2 * LARGE
+    upload = {"name": "big.txt", "data": b64encode(data).decode()}
+    tracemalloc.start()
+    if way == "no room":
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+    elif way == "failed write":
+        leave_room_for_messages_only(world)
+    if way in ("download", "no room", "failed write"):
+        send(world, data)
+    elif way == "upload":
+        await world.http.post("Q1", files=[upload])
+    else:
+        world.model.play(Reply(calls=[(way, {"path": "big.txt"})]))
+        world.ask()
+    await world.settle()
+    assert still_held() == []
+
+
+async def test_a_large_file_is_followed_by_a_pause_in_which_only_other_work_is_stored(world):
+    await world.warm_up()
+    ((message_id, conversation_id),), done = world.rows("SELECT id, conversation_id FROM messages"), []
+
+    def store(name, size):
+        def operation(tx):
+            Ledger(tx, ledger.conversation(tx, conversation_id), 0).attach(message_id, name, bytes(size))
+
+        stored = world.store.submit(operation)
+        stored.add_done_callback(lambda _: done.append(name))
+        return stored
+
+    large = [store(f"large {n}", LARGE) for n in range(3)]
+    await large[0]
+    await asyncio.gather(store("small", 10), *large)
+    assert done == ["large 0", "small", "large 1", "large 2"]
+
+
+async def test_large_files_are_sent_to_chats_a_few_at_a_time(world, monkeypatch):
+    people, sending, counts = range(2000, 2006), [], []
+
+    async def slow(call):
+        if call.method == "sendDocument":
+            sending.append(call)
+            counts.append(len(sending))
+            await asyncio.sleep(10)
+            sending.pop()
+
+    monkeypatch.setattr(Ledger, "attached_size", lambda *_: 19 * MB)
+    world.workspace.mkdir()
+    (world.workspace / "big.bin").write_bytes(b"large")
+    await world.start(TELEGRAM_ALLOWED_USERS=(ids := ",".join(map(str, people))), TELEGRAM_ADMINS=ids)
+    world.telegram.fault = slow
+    world.model.script = lambda ask: Reply(ask.answer) if ask.results else Reply(calls=[SEND])
+    for person in people:
+        world.ask(user=person)
+    await world.answered_once_in_order()
+    assert (len(counts), max(counts)) == (6, 3)
+
+
+async def test_uploads_wait_their_turn_and_one_that_stops_arriving_is_given_up(world):
+    async def stalls():
+        yield b"{"
+        await asyncio.sleep(3600)
+
+    async def upload():
+        await world.http.call("POST", "/v1/conversations/slow/messages", 408, data=stalls())
+        return round(now() - began)
+
+    await world.start(http=True)
+    began = now()
+    uploads = [asyncio.create_task(upload()) for _ in range(4)]
+    await asyncio.sleep(1)
+    await world.http.post("Q1")
+    assert now() - began < 2
+    assert sorted(await asyncio.gather(*uploads)) == [30, 30, 60, 60]
+
+
+@pytest.mark.both_databases
+async def test_an_upload_that_does_not_fit_is_refused_whole_and_can_be_sent_again_without_it(world):
+    await world.start(http=True)
+    leave_room_for_messages_only(world)
+    upload = {"name": "big.bin", "data": b64encode(bytes(MB)).decode()}
+    refusal = await world.http.post("Q1", status=507, id="a", files=[upload])
+    assert "there is no room for it" in refusal["error"]["message"]
+    await world.http.post("Q1", id="a")

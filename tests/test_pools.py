@@ -1,7 +1,9 @@
 """Threads, child processes and memory are shared fairly between people."""
 
 import asyncio
+import gc
 import threading
+import weakref
 from contextvars import Context
 
 import pytest
@@ -68,3 +70,19 @@ def test_one_persons_backlog_leaves_threads_for_another():
         finally:
             go_on.set()
         assert all(job.result(60) for job in backlog)
+
+
+@pytest.mark.parametrize("job", [id, int], ids=["returns", "raises"])
+def test_what_a_thread_was_given_is_freed_without_the_collector(job):
+    class File:
+        pass
+
+    gc.disable()
+    try:
+        with FairThreads(1) as threads:
+            left = weakref.ref(file := File())
+            threads.submit(job, file).exception(60)
+        del file
+        assert left() is None
+    finally:
+        gc.enable()

@@ -7,7 +7,8 @@ from collections.abc import AsyncIterator, Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 from typing import ParamSpec, TypeVar
 
 T = TypeVar("T")
@@ -24,7 +25,7 @@ WORKING_FOR: ContextVar[int | None] = ContextVar("working_for", default=None)
 class Claim:
     owner: Hashable
     amount: int
-    granted: Future[None] = field(default_factory=Future)
+    start: Callable[[], None] | None  # is called once, when the claim is granted
     holds: bool = False
 
 
@@ -46,17 +47,18 @@ class Pool:
     @asynccontextmanager
     async def hold(self, amount: int = 1, owner: Hashable = None) -> AsyncIterator[None]:
         """Waits for that much of the pool. The owner is the person in `WORKING_FOR`, unless one is given."""
-        claim = self.claim(amount, owner)
+        granted: Future[None] = Future()
+        claim = self.claim(partial(_set_unless_cancelled, granted), amount, owner)
         try:
-            if not claim.granted.done():
-                await asyncio.wrap_future(claim.granted)
+            if not granted.done():
+                await asyncio.wrap_future(granted)
             yield
         finally:
             self.release(claim)
 
-    def claim(self, amount: int = 1, owner: Hashable = None) -> Claim:
+    def claim(self, start: Callable[[], None], amount: int = 1, owner: Hashable = None) -> Claim:
         """Joins the queue. The claim must be released, whether it was granted or not."""
-        claim = Claim(WORKING_FOR.get() if owner is None else owner, min(amount, self._size - self._small))
+        claim = Claim(WORKING_FOR.get() if owner is None else owner, min(amount, self._size - self._small), start)
         with self._lock:
             self._waiting.setdefault(claim.owner, deque()).append(claim)
         self._grant()
@@ -71,12 +73,14 @@ class Pool:
                     self._waiting[claim.owner] = self._waiting.pop(claim.owner)
             else:
                 self._leave_queue(claim)
+                claim.start = None
         self._grant()
 
     def _grant(self) -> None:
         while claim := self._take_next():
-            if claim.granted.set_running_or_notify_cancel():  # one that was cancelled is about to be released
-                claim.granted.set_result(None)
+            start, claim.start = claim.start, None  # it may refer to a large file, which the claim must not keep
+            if start:
+                start()
 
     def _take_next(self) -> Claim | None:
         with self._lock:
@@ -101,6 +105,11 @@ class Pool:
             del self._waiting[claim.owner]
 
 
+def _set_unless_cancelled(granted: Future[None]) -> None:
+    if granted.set_running_or_notify_cancel():
+        granted.set_result(None)
+
+
 class FairThreads(ThreadPoolExecutor):
     """An executor whose threads are a `Pool`. As a loop's default executor, it covers every `asyncio.to_thread`."""
 
@@ -111,17 +120,23 @@ class FairThreads(ThreadPoolExecutor):
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         outcome: Future[T] = Future()
 
-        def run() -> None:
+        def start() -> None:
             if outcome.set_running_or_notify_cancel():
                 try:
-                    outcome.set_result(fn(*args, **kwargs))
-                except BaseException as error:
+                    ThreadPoolExecutor.submit(self, fn, *args, **kwargs).add_done_callback(partial(_pass_on, outcome))
+                except RuntimeError as error:  # the executor was shut down, or no thread could be started
                     outcome.set_exception(error)
 
-        claim = self._pool.claim()
+        claim = self._pool.claim(start)
         outcome.add_done_callback(lambda _: self._pool.release(claim))
-        claim.granted.add_done_callback(lambda _: ThreadPoolExecutor.submit(self, run))
         return outcome
+
+
+def _pass_on(outcome: Future[T], job: Future[T]) -> None:
+    if error := job.exception():
+        outcome.set_exception(error)
+    else:
+        outcome.set_result(job.result())
 
 
 # Whoever has a whole file in memory holds its size of this pool meanwhile.

@@ -1,6 +1,7 @@
 """An engine's life: wired from the settings, and run until it is cancelled."""
 
 import asyncio
+import ctypes
 import resource
 import signal
 import sys
@@ -23,6 +24,8 @@ from turnkeeper.store.store import Store
 
 FILES = 10_240  # the most that macOS allows
 SWITCH_S = 0.0005
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 @dataclass(frozen=True)
@@ -79,4 +82,12 @@ def until_signalled(work: Coroutine[Any, Any, None]) -> None:
     # While a thread computes, the loop and the store wait this long for the GIL after each system call. A turn makes
     # hundreds of those, so Python's own 5 ms would add seconds to it.
     sys.setswitchinterval(SWITCH_S)
+    _return_large_blocks()
     asyncio.run(main())
+
+
+def _return_large_blocks() -> None:
+    """Has glibc give a file's memory back to the system once it is freed. By itself it keeps that for each thread."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 4 * 2**20)

@@ -61,8 +61,7 @@ async def fetch(step: TurnStep) -> None:
             if words := await _patiently(partial(_take_in, step, message.id, path, attachment)):
                 haul.heard.append(f"[Transcript of {in_label(name)}]\n{escaped(words)}")
         except (SendError, OSError) as error:
-            cause = NoRoom() if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) else error
-            haul.faults.append((f"The file {name} could not be fetched: {cause}.", f"There is no {path}."))
+            haul.faults.append((f"The file {name} could not be fetched: {_cause(error)}.", f"There is no {path}."))
         except Unreadable as error:
             haul.faults.append((f"The file {name} cannot be read: {str(error).removesuffix('.')}.", ""))
     await step.commit(_fetched, message.id, haul)
@@ -86,6 +85,10 @@ async def _take_in(step: TurnStep, message_id: int, path: str, attachment: Attac
 
 def _store(chat: Chat, _: Turn, message_id: int, path: str, data: bytes) -> None:
     chat.attach(message_id, path, data)
+
+
+def _cause(error: Exception) -> str:
+    return str(NoRoom() if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) else error)
 
 
 async def _patiently(read: Callable[[], Awaitable[T]]) -> T:
