@@ -2,12 +2,14 @@
 
 import asyncio
 import gc
+import sys
 import threading
 import weakref
 from contextvars import Context
 
 import pytest
 
+from turnkeeper.cli import running
 from turnkeeper.pools import WORKING_FOR, FairThreads, Pool
 
 
@@ -86,3 +88,22 @@ def test_what_a_thread_was_given_is_freed_without_the_collector(job):
         assert left() is None
     finally:
         gc.enable()
+
+
+def test_the_gateways_loop_has_fair_threads(monkeypatch):
+    go_on, listed = threading.Event(), []
+
+    async def work():
+        backlog = [as_person(1, asyncio.create_task, asyncio.to_thread(go_on.wait)) for _ in range(40)]
+        try:
+            listing = as_person(2, asyncio.create_task, asyncio.to_thread(str.upper, "listed"))
+            listed.append(await asyncio.wait_for(listing, 60))
+        finally:
+            go_on.set()
+            await asyncio.gather(*backlog)
+
+    # These would outlast the test.
+    monkeypatch.setattr(sys, "setswitchinterval", lambda _: None)
+    monkeypatch.setattr(running, "_return_large_blocks", lambda: None)
+    running.until_signalled(work())
+    assert listed == ["LISTED"]

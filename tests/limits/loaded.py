@@ -40,7 +40,7 @@ class Loaded(Process):
 
     async def start(self, **env):
         users = ",".join(map(str, [ME, OTHER, *CROWD, *BYSTANDERS]))
-        self.pid = (await self.serve(TELEGRAM_ALLOWED_USERS=users, **env)).pid
+        self.pid = (await self.serve(TELEGRAM_ALLOWED_USERS=users, TELEGRAM_ADMINS=str(ME), **env)).pid
         self._bystanders = itertools.cycle(BYSTANDERS)
         await self.turn()  # the first one imports the model's client
 

@@ -12,13 +12,16 @@ import aiohttp
 import pytest
 
 from tests.limits.loaded import CROWD, Loaded
+from tests.support.loop import now
 from tests.support.model import Reply, error
 from tests.support.process import COMMAND
-from tests.support.telegram import ME, OTHER
+from tests.support.telegram import ME
 from tests.tools import samples
+from turnkeeper.core.limits import INBOX
 
 pytestmark = pytest.mark.limits
 
+GUEST = CROWD[-1]
 LARGE = 19 * 2**20
 TABLE = "|a" * 200 + "|\n" + "|-" * 200 + "|\n" + "b\n" * 300 + "\n"
 FLOOD_PER_S = 30  # a bot gets all chats' messages in one stream, so a faster flood is simply ahead in it
@@ -63,9 +66,9 @@ async def test_costly_answers(process):
     async def answers_that_are_costly_to_format():
         for person in answers:
             process.say(f"Tables for {person}", person)
-        process.say(f"/schedules remind in 1s | {TABLE * 2}", OTHER)
+        process.say(f"/schedules remind in 1s | {TABLE * 2}", GUEST)
         await process.until(lambda: all(len(process.screen(person)) > 3 for person in answers), 600)
-        await process.until(lambda: len(process.screen(OTHER)) > 1)
+        await process.until(lambda: len(process.screen(GUEST)) > 1)
 
     process.model.script = reply
     await process.start()
@@ -200,10 +203,10 @@ class TestASmallDisk:
 async def test_a_flood_of_commands(process):
     async def help_300_times():
         for _ in range(300):
-            process.say("/help", OTHER)
+            process.say("/help", GUEST)
             await asyncio.sleep(1 / FLOOD_PER_S)
-        process.ask(user=OTHER)
-        await process.until(lambda: process.answers(OTHER), 30)
+        process.ask(user=GUEST)
+        await process.until(lambda: process.answers(GUEST), 30)
 
     await process.start()
     await process.bear(help_300_times())
@@ -219,19 +222,19 @@ async def test_a_flood_of_messages_in_an_outage(process):
     process.model.script = lambda ask: error(503) if "still down" in ask.text() else Reply(ask.answer)
     await process.start()
     await process.bear(a_thousand_messages_in_an_outage())
-    assert process.fates().count("refused") >= 900
+    assert process.fates().count("refused") >= 1000 - INBOX - 1  # the first began the turn
 
 
 async def test_frequent_reminders(process):
-    """A minute is made to pass by moving the schedules' times back."""
+    """The schedules are made due at once, so that no minute need pass."""
 
     def fired():
         return process.rows("SELECT count(*) FROM messages WHERE schedule_id IS NOT NULL AND state = 'answered'")[0][0]
 
     async def five_reminders_a_minute_for_twenty_minutes():
         for minute in range(1, 21):
-            process.rows("UPDATE schedules SET due_at = due_at - 60")
-            await process.until(lambda minute=minute: fired() >= 5 * minute)
+            process.rows(f"UPDATE schedules SET due_at = {now()}")
+            await process.until(lambda minute=minute: fired() >= 5 * minute, 30)
 
     await process.start(TURNKEEPER_CONTEXT_TOKENS="4000")
     for _ in range(5):

@@ -13,6 +13,7 @@ from turnkeeper.agents.media import pictures
 from turnkeeper.agents.media.child import PARSING, apart
 from turnkeeper.cli import media, settings
 from turnkeeper.core.errors import SetupError, Unreadable
+from turnkeeper.pools import WORKING_FOR
 
 
 async def test_a_child_is_bounded_and_knows_nothing_of_ours(process, tmp_path):
@@ -114,3 +115,18 @@ def test_a_wrong_transcriber_is_told_at_start(monkeypatch, value, fix):
     monkeypatch.setenv("TURNKEEPER_TRANSCRIBER", value)
     with pytest.raises(SetupError, match=fix):
         media.examiner(settings.load())
+
+
+async def test_one_persons_slow_files_leave_a_child_for_another_person(process):
+    def begin(person, job):
+        WORKING_FOR.set(person)
+        return asyncio.create_task(apart(job, b""))
+
+    slow = [begin(1, jobs.hang) for _ in range(4)]
+    try:
+        assert b"PYTHONPATH" in await begin(2, jobs.environment)
+        assert not any(task.done() for task in slow)
+    finally:
+        for task in slow:
+            task.cancel()
+        await asyncio.wait(slow)
