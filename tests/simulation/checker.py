@@ -6,10 +6,10 @@ from collections import Counter
 from dataclasses import dataclass
 
 from tests.simulation import mind, notices, privacy
-from tests.simulation.facts import LOST, REPEATS, Facts
+from tests.simulation.facts import FAILED, LOST, REPEATS, Facts
 from tests.simulation.history import DELETION, tags
 
-RESTARTS, OUTAGE_S = 3, 900
+RESTARTS = 3
 
 _PART = r"\[r(\d+)\.(\d+)/(\d+)\]"
 _UNTAGGED = "yes|no|/compact"  # each can turn out to be a message
@@ -32,7 +32,11 @@ def judge(history):
 
 def _twice(facts, posts):
     """A labelled repeat is the one exception. A finished preview stays beside its copy if it cannot be deleted."""
-    stuck = any(fault.text == DELETION for post in posts[:1] for fault in facts.faults("send rejected", chat=post.chat))
+    stuck = any(
+        fault.text == DELETION
+        for post in posts[:1]
+        for fault in facts.faults("send rejected", "bug in an edit", chat=post.chat)
+    )
     return sum(not post.repeat and not (stuck and post.first_at < post.at) for post in posts) > 1
 
 
@@ -80,7 +84,9 @@ def _may_pass(facts, later, earlier):
     passing, passed = facts.questions[later], facts.questions[earlier]
     firing = facts.said(passed.chat, "/schedules run")
     queued = facts.mode(passed) == "queue" or (not passed.admin and passed.person != passed.chat) or firing
-    resent = facts.faults("send rejected", chat=passed.chat, text=f"A{earlier}") or facts.in_doubt(earlier)
+    resent = facts.faults("send rejected", "bug in a send", chat=passed.chat, text=f"A{earlier}") or facts.in_doubt(
+        earlier
+    )
     differ = facts.mode(passed) != facts.mode(passing) or passed.person != passing.person
     return resent or (facts.mode(passing) != "queue" and differ and (queued or facts.mode(passing) == "interrupt"))
 
@@ -90,7 +96,8 @@ def replies_leave_whole(facts):
     for chat in facts.history.modes:
         parts = [(m, post) for post in facts.final if post.chat == chat for m in re.findall(_PART, post.text)]
         for part, copies in itertools.groupby(sorted(parts, key=lambda one: one[0]), lambda one: one[0]):
-            if _twice(facts, posts := [post for _, post in copies]) or len(posts) > 1 + REPEATS:
+            retries = len(facts.said(chat, "/retry")) if facts.faults("bug in a send", text=f"[r{part[0]}.") else 0
+            if _twice(facts, posts := [post for _, post in copies]) or len(posts) > (1 + REPEATS) * (1 + retries):
                 yield f"part {part} was sent {len(posts)} times"
         shown = list(dict.fromkeys(part for part, _ in parts))
         replies = [
@@ -134,7 +141,7 @@ def _cause_at(facts, post):
 def _may_stay_partial(facts, post):
     """Whether, after this preview came, a send went wrong or its turn was ended."""
     since = post.first_at - facts.soon_s
-    failed = facts.faults(*LOST, "send rejected", "node down", "killed", chat=post.chat)
+    failed = facts.faults(*LOST, "send rejected", "bug in an edit", "node down", "killed", chat=post.chat)
     stopped = [stop for stop in facts.said(post.chat, "/(stop|new|resume)") if stop.acknowledged_at >= since - 1]
     return (
         any(fault.until >= since for fault in failed) or stopped or facts.said_between(post.chat, notices.PARKED, since)
@@ -142,7 +149,7 @@ def _may_stay_partial(facts, post):
 
 
 def commands_apply_once(facts):
-    for sent in facts.history.sent:
+    for sent in facts.sent:
         for number in tags("P", sent.text):
             replies = [post for post in facts.final if number in tags("P", post.text)]
             if _twice(facts, replies) or not (replies or facts.may_be_missing(sent.chat, f"P{number}", sent.at)):
@@ -150,7 +157,7 @@ def commands_apply_once(facts):
 
 
 def schedules_fire_once(facts):
-    for sent in facts.history.sent:
+    for sent in facts.sent:
         if not (found := re.fullmatch(r"/schedules \w+ (in|every) (\d+)s \| ([RT])(\d+)", sent.text)):
             continue
         text = f"⏰ R{found[4]}" if found[3] == "R" else f"D{found[4]}"
@@ -160,6 +167,8 @@ def schedules_fire_once(facts):
                 yield f"{text} came too early or too often"
         due = sent.at + int(found[2]) if found[3] == "R" else facts.written_at(text)
         ended = facts.said(sent.chat, "/stop", after=sent) or facts.told(sent.chat, f"(T{found[4]}) failed")
+        if facts.faults("bug in rendering", text=f"R{found[4]}"):
+            ended = ended or facts.said_between(sent.chat, FAILED, sent.at)
         if found[1] == "in" and not (posts or ended or facts.may_be_missing(sent.chat, text, due)):
             yield f"{text} never came"
 
@@ -180,6 +189,8 @@ def contexts_are_well_formed(facts):
             waiting = [call for call in waiting if call not in ids] if role == "tool" else ids
             if role == "user":
                 said += f"\n{text}"
+            elif mind.is_unshown(text):
+                said = ""
             elif role == "assistant" and (given := tags("A", text)):
                 cut = not ids and re.search(f"{mind.STOPPED}|{mind.STOPPED_OWN}", ask.messages[at + 1][1])
                 if set(mind.not_stopped(said)) - set(given) and not (cut or facts.history.prompts or _is_cut(ask)):
@@ -284,7 +295,10 @@ def failures_back_off(facts):
             ]
             raced = any(sent.acknowledged_at < failed.until + facts.soon_s for sent in heard)
             commanded = any(re.match("/(retry|stop|new|resume)", sent.text) for sent in heard)
-            parked = any(fault.at + OUTAGE_S - 60 < failed.until for fault in facts.faults("long outage"))
+            parked = any(fault.at + notices.OUTAGE_S - 60 < failed.until for fault in facts.faults("long outage"))
+            parked = parked or any(
+                failed.at < fault.at < again.at for fault in facts.faults("bug in rendering", text="FAULT")
+            )
             if not (raced or commanded or parked or between):
                 yield f"{failed.model} was asked again {again.at - failed.until:.2f} s after a {failed.failure}"
 

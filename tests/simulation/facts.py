@@ -11,9 +11,10 @@ from tests.simulation.history import tags
 INBOX, REPEATS = 100, 2
 RESEND_S = 35  # the longest that a send which failed waits for its next try
 DOWN = ("node down", "killed", "failed commit")
-LOST = ("lost send", "lost response")
+LOST = ("lost send", "lost response", "bug in a send")
+FAILED = "failed, because of a fault in the gateway"
 REFUSALS = ("content filter", "bad request", "empty answer")
-SEND_FAULTS = (*LOST, "send deferred", "failed lookup")
+SEND_FAULTS = (*LOST, "send deferred", "failed lookup", "bug in an edit")
 
 
 class Facts:
@@ -22,10 +23,22 @@ class Facts:
         self.told, self.busy, self.fate = cache(self._told), cache(self._busy), cache(self._fate)
         self.order = {id(sent): at for at, sent in enumerate(history.sent)}
         self.questions = {q: sent for sent in history.sent if sent.kind != "edit" for q in tags("Q", sent.text)}
-        self.asked = {number: sent for number, sent in self.questions.items() if sent.kind == "message"}
+        # What failed on its way in, or as a command, had no effect. The rules on bugs see that its sender was told.
+        self.void = {key for fault in self.faults("bug in admission", "bug in a command") for key in fault.about}
+        self.sent = [sent for sent in history.sent if sent.key not in self.void]
+        self.asked = {q: sent for sent in self.sent if sent.kind == "message" for q in tags("Q", sent.text)}
         self.tasks = {number: sent for sent in history.sent for number in tags("T", sent.text)}
+        self.bugs = [fault for fault in history.faults if fault.kind.startswith("bug in")]
         self.groups = {chat for chat, members in history.members.items() if chat not in members}
-        self.final = [post for post in history.posts if not post.partial]
+        self.final = [post for post in history.posts if not (post.partial or self._is_copy(post))]
+
+    def _is_copy(self, post):
+        """Whether the post repeats, in a member's private chat, what could not be sent to their group."""
+        failed = (fault for fault in self.faults("send rejected", "bug in a send") if fault.chat in self.groups)
+        origins = (fault.chat for fault in failed if fault.text == post.text and fault.at < post.first_at)
+        return any(post.chat in self.history.members[group] for group in origins) and self.said_between(
+            post.chat, "could not reply to you in a group", 0, post.first_at
+        )
 
     @cached_property
     def answers(self):
@@ -114,7 +127,7 @@ class Facts:
         return [sent for sent in known if sent]
 
     def deletions(self, sent):
-        return [other for other in self.history.sent if other.kind == "deletion" and other.id == sent.id]
+        return [other for other in self.sent if other.kind == "deletion" and other.id == sent.id]
 
     def refusals(self, number):
         """Returns the notices that this message will not be answered, where there was a cause for them."""
@@ -123,6 +136,11 @@ class Facts:
             found += self.said_between(sent.chat, "are waiting already", sent.at - 60)
         if refused := [one for one in self.attempts(number) if one.failure in REFUSALS]:
             found += self.said_between(sent.chat, "left the context", refused[0].at)
+        struck = [fault for fault in self.faults("bug in taking a message") if sent.key in fault.about]
+        # If the notice of a park or an outage cannot be rendered, its messages fail with it.
+        struck += [fault for fault in self.faults("bug in rendering", text="FAULT") if fault.at > sent.at]
+        if struck:
+            found += self.said_between(sent.chat, FAILED, struck[0].at)
         return found
 
     def in_doubt(self, number):
@@ -139,7 +157,8 @@ class Facts:
     def said(self, chat, pattern, after=None, before=None):
         """What people sent there, between those two."""
         first, last = self.order[id(after)] + 1 if after else 0, self.order[id(before)] if before else None
-        return [sent for sent in self.history.sent[first:last] if sent.chat == chat and re.match(pattern, sent.text)]
+        there = (sent for sent in self.history.sent[first:last] if sent.chat == chat and sent.key not in self.void)
+        return [sent for sent in there if re.match(pattern, sent.text)]
 
     def _told(self, chat, words):
         """Whether the bot said that, or tried to and was prevented."""
@@ -169,7 +188,7 @@ class Facts:
         """
         until = self.after_delays(chat, since, RESEND_S)
         down = [fault for fault in self.faults("node down") if fault.until >= since and fault.at <= until]
-        lost = len(self.faults("lost send", chat=chat, text=text)) + len(down)
+        lost = len(self.faults("lost send", "bug in a send", chat=chat, text=text)) + len(down)
         return bool(self.faults("send rejected", chat=chat, text=text)) or lost > REPEATS
 
     def written_at(self, text):

@@ -1,8 +1,8 @@
 """What can be seen from outside the gateway. The checker judges this, and nothing else.
 
 Texts carry tags. Q7 is a question, and A7 its answer. E7 marks an edit, R7 a reminder, T7 a scheduled task and D7 its
-report. P7 is in a command and in its reply. [r7.2/3] is the second of the three parts of one response. The tool call c7 has the argument X7, and
-the result S7, unless it saves the note N7.
+report. P7 is in a command and in its reply. [r7.2/3] is the second of the three parts of one response.
+The tool call c7 has the argument X7 and the result S7, unless it saves the note N7.
 """
 
 import math
@@ -30,6 +30,7 @@ class Sent:
     admin: bool = True
     part: bool = False  # more may follow, as in an album
     reply_to: str = ""
+    key: str = ""  # of its update
     acknowledged_at: float | None = None
 
 
@@ -111,6 +112,7 @@ class Fault:
     until: float
     chat: str = ""  # empty if it struck a node
     text: str = ""  # of the send that it struck
+    about: tuple = ()  # the keys of the updates that it struck
 
 
 @dataclass

@@ -40,6 +40,7 @@ MODEL = {
     "long outage": 0.03,
     "overflow": 0.15,
     "quota": 0.08,
+    "moving quota": 0.03,
     "bad key": 0.08,
     "content filter": 0.1,
     "bad request": 0.1,
@@ -54,22 +55,37 @@ AGENT = {
     "steer unanswered": 0.25,
     "steer opens a turn": 0.9,
 }
-RATES = NODE | PLATFORM | MODEL | AGENT
+BUGS = {
+    "bug in admission": 0.08,
+    "bug in a command": 0.2,
+    "bug in taking a message": 0.1,
+    "bug in a checkpoint": 0.08,
+    "bug in rendering": 0.12,
+    "bug in a send": 0.08,
+    "bug in an edit": 0.2,
+}
+RATES = NODE | PLATFORM | MODEL | AGENT | BUGS
 
 
 class Luck(Random):
     def __init__(self, seed, history, always=()):
         super().__init__(seed)
         self.reached, self._history = Counter(), history
-        shares = [(kinds, self.choice((0, 0.2, 0.2, 0.5))) for kinds in (NODE, PLATFORM, MODEL, AGENT)]
+        shares = [(kinds, self.choice((0, 0.2, 0.2, 0.5))) for kinds in (NODE, PLATFORM, MODEL, AGENT, BUGS)]
         chosen = (kind for kinds, share in shares for kind in kinds if self.random() < share or kind in always)
         self.rates = {kind: RATES[kind] * self.choice((1, 1, 2.5)) for kind in chosen}
         self.cue = asyncio.Event()  # something is just about to happen, or just has
 
+    def rolls(self, kind):
+        """Returns whether that fault takes this chance."""
+        happens = kind in self.rates and self.random() < self.rates[kind]
+        self.reached.update([kind] * happens)
+        return happens
+
     def strikes(self, kind, chat="", text=""):
-        if kind not in self.rates or self.random() >= self.rates[kind]:
+        """Returns the fault, entered in the history, if it takes this chance."""
+        if not self.rolls(kind):
             return None
-        self.reached[kind] += 1
         self._history.faults.append(fault := Fault(kind, now(), now(), chat, text))
         return fault
 

@@ -9,6 +9,7 @@ STOPPED_OWN = "stopped their own"  # as a guest does in a group
 SUMMARY = "[Summary of"
 FAREWELL = "Enjoy"  # is in every answer, so a search of past talk for it finds the latest
 
+_UNSHOWN = "never reached the group"  # stands for an answer
 _TASK = r"fires now.*\n.*\bT(\d+)"
 _EVENT = re.compile(
     rf"^\[[^\]\n]*, (?:admin|guest), (?P<speaker>[^\]\n]*)\]|\bQ(?P<question>\d+)\b"
@@ -45,8 +46,15 @@ def without_cut_answers(text):
     return re.sub(rf"(?m)^A\d.*\n+(?=\[Gateway: [^\]]* {STOPPED_OWN})", "", text)
 
 
+def is_unshown(text):
+    """Whether the text stands for an answer that the turn may not see. The questions before it are not open."""
+    return _UNSHOWN in text
+
+
 def still_open(messages):
-    said = "\n".join(text for role, text, _ in messages if role == "user")
+    said = "\n".join(
+        STOPPED if is_unshown(text) else text for role, text, _ in messages if role == "user" or is_unshown(text)
+    )
     given = tags("A", without_cut_answers("\n".join(text for role, text, _ in messages if role != "tool")))
     return [number for number in not_stopped(said) if number not in given]
 

@@ -25,6 +25,8 @@ ERRORS = {
     "content filter": (400, "Flagged by the content filter"),
     "bad request": (400, "Unknown field"),
 }
+OUTAGES = {"outage": (5, 60), "long outage": (1000, 1000), "moving quota": (100, 800)}  # how long each may last
+WAITS = {"rate limit": (0, 2, 12), "quota": (0, 0, 90), "moving quota": (60,)}  # that Retry-After may give
 PARTS = (1, 1, 1, 1, 3)
 _STUB = r"\[These [\d,]+ characters[^\]]*file (\S+);[^\]]*\]\n(.*?)\n\[…\]\n"
 
@@ -84,17 +86,18 @@ class Model:
 
     def _fail(self, ask):
         luck = self.luck
-        if self._outage is None and (outage := luck.strikes("outage") or luck.strikes("long outage")):
+        if self._outage is None and (outage := next(filter(None, map(luck.strikes, OUTAGES)), None)):
             self._outage = outage
-            outage.until += luck.uniform(5, 60) if outage.kind == "outage" else 1000
+            outage.until += luck.uniform(*OUTAGES[outage.kind])
         if self._outage and now() < self._outage.until:
-            kind = luck.choice(("server error", "rate limit"))
+            moves = self._outage.kind == "moving quota"
+            kind = "moving quota" if moves else luck.choice(("server error", "rate limit"))
         elif any("POISON" in text for _, text, _ in ask.messages):
             kind = "content filter"
         elif not (kind := next(filter(luck.strikes, ERRORS), None)):
             return
-        ask.failure, (status, words) = kind, ERRORS[kind]
-        ask.wait = luck.choice({"rate limit": (0, 2, 12), "quota": (0, 0, 90)}.get(kind, (0,)))
+        ask.failure, (status, words) = kind, ERRORS[kind.removeprefix("moving ")]
+        ask.wait = luck.choice(WAITS.get(kind, (0,)))
         headers = {"retry-after": str(ask.wait)} if ask.wait else {}
         raise Failed(classify(status, headers, {"error": {"message": f"{words}. FAULT"}}, now()))
 

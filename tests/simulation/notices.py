@@ -10,12 +10,15 @@ from tests.simulation.facts import DOWN, SEND_FAULTS
 from tests.simulation.history import tags
 
 SILENCE_S = 8  # that a person may wait with nothing being done and nothing said
-OUTAGE_NOTICE_S, BACKOFF_S, APPROVAL_S = 10, 30, 40
+OUTAGE_NOTICE_S, OUTAGE_S, BACKOFF_S, APPROVAL_S = 10, 900, 30, 40
 SAME_NOTICES, SAME_NOTICES_S = 3, 60  # after these, a parked message gets only its receipt
 
 PASSING = ("server error", "rate limit", "cut stream")
-OUTAGE = "I will keep trying"
+OUTAGE = "and I will keep trying"
 PARKED = "I could not answer"
+UNTIL_ANSWERED = "less and less often"  # in the notice of a park that ends by itself
+BUG = "Bug"  # the name of the exception
+ALERT_S = 3600
 
 
 def silence_is_explained(facts):
@@ -61,12 +64,22 @@ def _is_explained(facts, number, start, end):
     notices = [one.text for one in facts.tries[sent.chat] if tried_at <= one.at <= start]
     if any(PARKED in text for text in notices) or facts.in_doubt(number) or _has_only_a_receipt(facts, sent, start):
         return True
+    if _is_promised(facts, sent, start) and end < math.inf:
+        return True
     # A back-off has a rule of its own, and a request for approval stands until it expires.
     last = max((one for one in facts.work[sent.chat] if one.at <= start), key=lambda one: one.at, default=None)
     if last and last.failure in PASSING and end <= last.until + max(BACKOFF_S, last.wait) + SILENCE_S:
         return True
     requests = [one for one in facts.tries[sent.chat] if one.text.startswith("Request ") or "approval" in one.text]
     return any(one.at <= start and end <= one.at + APPROVAL_S + SILENCE_S for one in requests)
+
+
+def _is_promised(facts, sent, by):
+    """Whether its sender has been told that it will be tried until it is answered."""
+    spared = any((message, state) == (sent.id, "parked") for message, state, _ in facts.history.receipts)
+    earlier = facts.said_between(sent.chat, PARKED, sent.at - SAME_NOTICES_S, sent.at)
+    since = sent.at - SAME_NOTICES_S if spared and len(earlier) >= SAME_NOTICES else sent.at
+    return bool(facts.said_between(sent.chat, UNTIL_ANSWERED, since, by))
 
 
 def _has_only_a_receipt(facts, sent, by):
@@ -86,6 +99,8 @@ def outages_are_told(facts):
             if sum(began <= post.first_at <= ended for post in notices) > 1 and not _held_up(facts, chat, began):
                 yield f"the outage that began at {began} was told more than once"
             due = _notice_due(outage)
+            if all(_is_promised(facts, sent, ended) for sent in facts.senders(outage[0])):
+                continue
             if due is None or facts.said_between(chat, OUTAGE, outage[0].at, facts.after_delays(chat, due, SILENCE_S)):
                 continue
             yield f"the outage that began at {began} was not told by {due}"
@@ -95,7 +110,7 @@ def _outages(facts, chat, asks):
     """Yields each run of requests from a passing failure on, until one succeeds or the turn is stopped or parked."""
     outage = []
     for ask in asks:
-        if outage and _has_ended(facts, chat, outage[-1], ask.at):
+        if outage and _has_ended(facts, chat, outage, ask):
             yield outage
             outage = []
         if outage or ask.failure in PASSING:
@@ -107,13 +122,20 @@ def _outages(facts, chat, asks):
         yield outage
 
 
-def _has_ended(facts, chat, ask, by):
-    """Whether the turn that made this request may have been parked or stopped by then."""
-    since, senders = ask.at - facts.soon_s, facts.senders(ask)
+def _has_ended(facts, chat, outage, following):
+    """Whether the turn of that outage may have been parked, stopped or failed before the following request."""
+    last = outage[-1]
+    since, senders = last.at - facts.soon_s, facts.senders(last)
+    stops = [stop.acknowledged_at for sent in senders for stop in facts.stops(sent) if stop.text == "/stop"]
+    stops += [fault.at for fault in facts.faults("bug in rendering", text=OUTAGE)]
+    if not set(last.open) & set(following.open) or any(since <= at <= following.at for at in stops):
+        return True
+    if last.failure in PASSING and last.until - outage[0].at < OUTAGE_S - 2 * BACKOFF_S:
+        return False
     own = {sent.id for sent in senders}
     receipts = [at for message, state, at in facts.history.receipts if message in own and state == "parked"]
-    stops = [stop.acknowledged_at for sent in senders for stop in facts.stops(sent)]
-    return facts.said_between(chat, PARKED, since, by) or any(since <= at <= by for at in (*receipts, *stops))
+    by = facts.after_delays(chat, following.at, 1)
+    return facts.said_between(chat, PARKED, since, by) or any(since <= at <= by for at in receipts)
 
 
 def _notice_due(outage):
@@ -132,4 +154,81 @@ def _held_up(facts, chat, at):
     )
 
 
-RULES = (silence_is_explained, outages_are_told)
+def parks_are_told_once(facts):
+    """A turn that goes on by itself after a quota's reset, and meets the quota again, waits longer and says nothing."""
+    for chat, asks in facts.turn_asks.items():
+        tries = [ask for ask in asks if ask.model == "main"]
+        for first, second, third in zip(tries, tries[1:], tries[2:], strict=False):
+            if {first.failure, second.failure, third.failure} != {"moving quota"} or facts.disturbed(
+                first.at, third.at
+            ):
+                continue
+            if any(
+                sent.acknowledged_at >= first.at - facts.soon_s for sent in facts.said(chat, "") if sent.at < third.at
+            ):
+                continue
+            if first.open != third.open or second.at < first.until + first.wait - facts.soon_s:
+                continue  # a message that was queued had a turn of its own
+            if third.at - second.until < 1.5 * second.wait:
+                yield f"a quota whose reset keeps moving was tried as often as ever, at {third.at}"
+            if any(
+                not post.repeat and second.at < post.first_at < third.at
+                for post in facts.final
+                if post.chat == chat and PARKED in post.text
+            ):
+                if not _held_up(facts, chat, second.at):
+                    yield f"the same quota was told again after {second.at}"
+
+
+def refused_replies_are_told(facts):
+    """An answer that the platform refuses is sent in another way, or the chat is told that it could not be."""
+    for fault in facts.faults("send rejected"):
+        tried = next(one for one in reversed(facts.tries[fault.chat]) if one.text == fault.text and one.at <= fault.at)
+        if tried.partial or not tags("[AD]", fault.text) or facts.disturbed(fault.at, fault.at + facts.soon_s):
+            continue
+        by = facts.after_delays(fault.chat, fault.at, SILENCE_S)
+        later = [one.text for one in facts.tries[fault.chat] if fault.at < one.at <= by]
+        if not any(text == fault.text or "could not be sent" in text for text in later):
+            yield f"the platform refused {fault.text} at {fault.at}, and the chat was not told"
+
+
+def bugs_are_told(facts):
+    """Whoever sent what met a bug gets a reply. A checkpoint's or a send's is left to the rules on silence."""
+    for sent in facts.history.sent:
+        struck = [fault for fault in facts.bugs if fault.about[:1] == (sent.key,)]
+        if not struck or sent.kind not in ("message", "edit"):
+            continue
+        if struck[0].kind == "bug in admission":
+            words, since = "could not take in your", struck[0].at
+            spared = len(facts.said_between(sent.chat, words, since - SAME_NOTICES_S, since)) >= SAME_NOTICES
+        else:
+            words, since, spared = (
+                f'"{sent.text.removeprefix("/queue ").removeprefix("/steer ")[:20]}',
+                struck[0].at,
+                False,
+            )
+        by = facts.after_delays(sent.chat, struck[-1].at, SILENCE_S)
+        if not (spared or any(BUG in one.text for one in facts.said_between(sent.chat, words, since, by))):
+            yield f"{sent.text[:20]} met a {struck[0].kind} at {struck[0].at}, and its sender was not told"
+
+
+def admins_hear_of_bugs(facts):
+    """Each who has written in private is told there, unless they have been told of one within the hour."""
+    admins = [sent for sent in facts.sent if sent.admin and sent.chat == sent.person and sent.kind == "message"]
+    for fault in facts.bugs:
+        if facts.disturbed(fault.at, fault.at + 1):  # the node may have gone down with what it knew
+            continue
+        for chat in dict.fromkeys(sent.chat for sent in admins if sent.acknowledged_at < fault.at):
+            by = facts.after_delays(chat, fault.at, SILENCE_S)
+            if not facts.said_between(chat, BUG, fault.at - ALERT_S, by):
+                yield f"the admin {chat} was not told of the {fault.kind} at {fault.at}"
+
+
+RULES = (
+    silence_is_explained,
+    outages_are_told,
+    parks_are_told_once,
+    refused_replies_are_told,
+    bugs_are_told,
+    admins_hear_of_bugs,
+)

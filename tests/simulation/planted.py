@@ -15,10 +15,13 @@ from turnkeeper.engine import (
     approvals,
     checkpoints,
     commands,
+    detours,
     driver,
+    faults,
     firings,
     hints,
     intake,
+    memory,
     node,
     plan,
     reception,
@@ -101,6 +104,43 @@ PLANTS = {
         "del self._receipts[address]",
         "del self._receipts[address], self._receipts[address]",
         "exceptions_are_retrieved",
+    ),
+    "the notice of a quota comes at each try": Plant(
+        turns.park,
+        "if until > chat.now + limits.QUOTA_WAIT_CAP_S:",
+        "if True:",
+        "parks_are_told_once",
+        ("moving quota",),
+    ),
+    "a refused answer is only logged": Plant(
+        detours.follow,
+        "if delivery.kind not in REPLIES or",
+        "if True or",
+        "refused_replies_are_told",
+        ("send rejected",),
+    ),
+    "a handler's exception kills the chat": Plant(
+        faults.transact, "if not blamed:", "if True:", "silence_is_explained", ("bug in a command",)
+    ),
+    "a message that fails in admission is dropped": Plant(
+        reception.Reception._commit,
+        "if isinstance(result, BaseException):",
+        "if False:",
+        "bugs_are_told",
+        ("bug in admission",),
+    ),
+    "the admins do not hear of a failed command": Plant(
+        faults.contain, "await lease.transact(tell_admins, fault)", "pass", "admins_hear_of_bugs", ("bug in a command",)
+    ),
+    # Leaks.
+    "a guest's turn is sent an admin's tool results": Plant(
+        context.Context.for_audience, "audience.may_see(body.audience)", "True", "requests_keep_confidences"
+    ),
+    "a guest's turn is sent a summary of them": Plant(
+        context.View.for_audience, "if not self.summary or", "if True or", "requests_keep_confidences"
+    ),
+    "everyone in a personal group gets its admin's notes and history": Plant(
+        memory.scope, " and all(message.sender_id in circle for message in senders)", "", "requests_keep_confidences"
     ),
     # Others.
     "an update is acknowledged before its commit": Plant(

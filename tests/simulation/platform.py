@@ -6,6 +6,7 @@ import logging
 from dataclasses import replace
 from functools import partial
 
+from tests.simulation.bugs import Bugs
 from tests.simulation.clock import LIFE, later, now, outside
 from tests.simulation.history import DELETION, Post, Sent
 from turnkeeper.core.channel import Address, Chunk, Content, Incoming, OutcomeUnknown, Rate, Rejected, TryLater
@@ -17,7 +18,7 @@ NAME = ACCOUNT = "simulated"
 
 class Platform:
     def __init__(self, luck, history):
-        self.luck, self.history = luck, history
+        self.luck, self.history, self.bugs = luck, history, Bugs(luck, history)
         self.hooked, self.confirms = luck.random() < 0.25, luck.random() < 0.5
         self.listeners = []  # of (life, inbox)
         self.unacknowledged, self.keys = [], {}
@@ -39,6 +40,7 @@ class Platform:
             private=chat == person,
             addressed=sent.kind != "overheard",
         )
+        sent.key = incoming.key
         self.history.sent.append(sent)
         self._all.append((sent, incoming))
         self.unacknowledged.append((sent, incoming))
@@ -106,7 +108,8 @@ class Channel:
         return Rate(3, 3)
 
     def render(self, text, *, markdown):
-        return [Chunk(part) for part in (text.split("\n\n\n") if markdown else [text]) if part.strip()]
+        with self.platform.bugs.in_rendering(text, markdown):
+            return [Chunk(part) for part in (text.split("\n\n\n") if markdown else [text]) if part.strip()]
 
     async def send(self, address, chunk, *, repeat):
         def arrive():
@@ -114,7 +117,7 @@ class Channel:
             self.history.posts.append(post)
             return self.platform.keys.setdefault(chunk.key, post.id) and post.id
 
-        return await self._call(address, chunk, arrive)
+        return await self._call("a send", address, chunk, arrive)
 
     async def edit(self, address, platform_id, chunk):
         def arrive():
@@ -122,7 +125,7 @@ class Channel:
                 vars(post).update(vars(replace(post, text=chunk.text, at=now(), partial=chunk.partial)))
             return post
 
-        await self._call(address, chunk, arrive)
+        await self._call("an edit", address, chunk, arrive)
 
     async def delete(self, address, platform_id):
         def arrive():
@@ -130,16 +133,20 @@ class Channel:
                 self.history.posts.remove(post)
             return post
 
-        await self._call(address, Chunk(DELETION), arrive)
+        await self._call("an edit", address, Chunk(DELETION), arrive)
 
     async def receipt(self, address, platform_id, state):
         self.history.receipts.append((platform_id, state, now()))
         await asyncio.sleep(0.05)
 
-    async def _call(self, address, chunk, arrive):
+    async def _call(self, what, address, chunk, arrive):
+        self.history.tries.append(Post(address.chat, chunk.text, now(), chunk.partial))
+        with self.platform.bugs.in_text(what, address.chat, chunk.text):
+            return await self._request(address, chunk, arrive)
+
+    async def _request(self, address, chunk, arrive):
         """A request that has left arrives, even if its node has died meanwhile."""
         life, luck, about = LIFE.get(), self.luck, (address.chat, chunk.text)
-        self.history.tries.append(Post(*about, now(), chunk.partial))
         life.may_crash("crash before a send")
         await asyncio.sleep(0) if life.frozen is not None else None
         if luck.strikes("send deferred", *about):

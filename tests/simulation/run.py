@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from unittest.mock import patch
 
 from tests.simulation import checker, hosted
+from tests.simulation.bugs import Bug
 from tests.simulation.clock import Loop, now, outside
 from tests.simulation.gateway import Gateway
 from tests.simulation.history import History
@@ -132,7 +133,9 @@ def _options(luck, scripts):
         agents=dict.fromkeys(hosted.DIALECTS, "/"),
         approval_s=40,
         zone="UTC",
-        sweep_s=20 if "long outage" in luck.rates else luck.choice((0.8, 3, 3)),  # a sweep costs as much as a commit
+        sweep_s=20
+        if {"long outage", "moving quota"} & set(luck.rates)
+        else luck.choice((0.8, 3, 3)),  # a sweep costs as much as a commit
     )
 
 
@@ -148,7 +151,8 @@ class _Errors(logging.Handler):
 
     def emit(self, record):
         # What was never retrieved is logged when it is collected, which may be during a later seed. The loop tells it.
-        if record.exc_info and "exception was never retrieved" not in record.getMessage():
+        unexpected = record.exc_info and not isinstance(record.exc_info[1], Bug)
+        if unexpected and "exception was never retrieved" not in record.getMessage():
             self._history.errors.append(self.format(record))
 
 
@@ -162,6 +166,7 @@ def _instruments(gateway):
         return action
 
     with (
+        gateway.platform.bugs.planted(),
         patch.object(cluster, "nodes", gateway),
         patch.object(intake, "mid_turn", counted),
         patch.dict(box.TOOLS, {tool.tool: tool for tool in (Work, Look, Remember, SearchHistory)}, clear=True),

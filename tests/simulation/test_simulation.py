@@ -20,7 +20,7 @@ SEARCHED = 1000  # for a planted fault
 def test_a_fixed_set_of_seeds_breaks_no_promise():
     outcomes = {seed: run(seed) for seed in range(QUICK)}
     assert {seed: outcome.broken for seed, outcome in outcomes.items() if outcome.broken} == {}
-    assert sum(outcome.reached["fate: answered"] for outcome in outcomes.values()) > 5 * QUICK
+    assert sum(outcome.reached["fate: answered"] for outcome in outcomes.values()) > 4 * QUICK
 
 
 def test_a_seed_replays_exactly_in_another_process():
