@@ -113,13 +113,18 @@ async def test_a_quota_is_tried_again_when_it_resets(world, set_back):
 async def test_a_notice_and_a_pairing_code_are_not_held_for_an_hour_more(world, set_back):
     await world.start()
     world.say("Hello", STRANGER)
-    world.say(voice=world.telegram.file(b"", duration=1))
+    voice = world.telegram.file(b"", duration=1)
+    for _ in range(4):
+        world.say(voice=voice)
     await world.settle()
+    assert sum("I cannot read" in text for text in world.screen()) == 3
     await set_back()
     await asyncio.sleep(2)
+    world.say(voice=voice)
+    await world.settle()
+    assert sum("I cannot read" in text for text in world.screen()) == 4
     ((expires_at,),) = world.rows("SELECT expires_at FROM pairings")
-    ((latest,),) = world.rows("SELECT max(queued_at) FROM deliveries WHERE topic IS NOT NULL")
-    assert (expires_at <= loop.now() + HOUR, latest <= loop.now()) == (True, True)
+    assert expires_at <= loop.now() + HOUR
 
 
 def test_the_clock_runs_on_until_it_follows_and_goes_forward_at_once():

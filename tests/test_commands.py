@@ -165,7 +165,7 @@ async def test_a_stopped_answer_is_stored_as_it_was_shown_and_stays_in_the_conte
     ((chunk,),) = world.rows("SELECT chunk FROM deliveries WHERE kind = 'preview'")
     stored = json.loads(chunk)["text"]
     assert 100 < len(stored.split()) < 250
-    assert where != "telegram" or world.screen()[0] == stored
+    assert where != "telegram" or world.screen()[0] == f"{stored} …"
     await world.restart(http=True)
     await send("And then?")
     await world.settle()

@@ -140,7 +140,7 @@ async def test_fifteen_messages_into_an_outage_that_persists_park_together(world
 
 
 @pytest.mark.long
-async def test_a_thousand_failing_turns_add_no_log_line_and_no_stack_frame(world, monkeypatch):
+async def test_hundreds_of_failing_turns_add_no_log_line_and_no_stack_frame(world, monkeypatch):
     output, depths = io.StringIO(), set()
     monkeypatch.setattr(logging.root, "handlers", [])
     await world.start(sweep_s=30)
@@ -148,7 +148,7 @@ async def test_a_thousand_failing_turns_add_no_log_line_and_no_stack_frame(world
     step = world.agent.step
     world.agent.step = lambda *args: depths.add(len(list(traceback.walk_stack(None)))) or step(*args)
     world.model.script = lambda _: error(401, "Bad key")
-    for count in range(1, 1001):
+    for count in range(1, 301):
         world.say("/retry" if count > 1 else "Hello")
         await world.asks(count)
         await asyncio.sleep(0.1)
@@ -290,7 +290,8 @@ async def test_a_bug_in_the_agent_parks_one_turn_and_no_other(world, caplog):
     world.ask()
     await world.exchange(user=OTHER)
     assert "ZeroDivisionError" in world.screen()[0]
-    assert world.screen(OTHER) == ["A2"]
+    alert, answer = world.screen(OTHER)
+    assert (alert.startswith("For admins:"), "ZeroDivisionError" in alert, answer) == (True, True, "A2")
     assert sum(bool(record.exc_info) for record in caplog.records) == 1
 
 

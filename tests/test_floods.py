@@ -91,10 +91,10 @@ async def test_no_markdown_is_rendered_inside_a_transaction(world, monkeypatch):
     inside, rendered = [], []
     run, plain = Store._run, render.render
 
-    def watched_run(store, operation):
+    def watched_run(store, operation, before_file):
         inside.append(operation)
         try:
-            return run(store, operation)
+            return run(store, operation, before_file)
         finally:
             inside.pop()
 

@@ -4,6 +4,8 @@ import asyncio
 import re
 from unittest.mock import AsyncMock
 
+import pytest
+
 from tests.support.model import Reply, error, write
 from tests.support.telegram import ME, OTHER
 from turnkeeper.agents.media import pictures
@@ -91,7 +93,7 @@ async def test_steer_during_a_tool_lets_it_finish_and_skips_the_rest(world, mode
     await world.until((world.workspace / "a").exists)
     world.ask()
     await world.settle()
-    assert world.screen() == ["🔧 write_file a (1 tool call)", "A1 A2"]
+    assert (world.screen(), world.telegram.traces()) == (["A1 A2"], ["🔧 Changed a"])
     assert [path.name for path in world.workspace.iterdir()] == ["a"]
     assert [result.split()[0] for result in world.model.asks[1].results] == ["Wrote", "Skipped:", "Skipped:"]
 
@@ -118,7 +120,7 @@ async def test_two_steers_round_a_slow_tool_stand_once_after_a_restart(world):
     world.ask()
     await asyncio.sleep(3.98)
     await world.exchange()
-    assert world.screen() == ["🔧 write_file a (1 tool call)", "A1 A2 A3"]
+    assert world.screen() == ["A1 A2 A3"]
     await world.restart()
     await world.exchange()
     assert world.model.asks[-1].questions == ["Q1", "Q2", "Q3", "Q4"]
@@ -166,7 +168,7 @@ async def test_interrupt_keeps_finished_work_and_cancels_the_rest(world):
     await world.until((world.workspace / "b").exists)
     world.ask()
     await world.settle()
-    assert world.screen() == ["🔧 write_file a (1 tool call)", "A1 A2"]
+    assert (world.screen(), world.telegram.traces()) == (["A1 A2"], ["🔧 Changed a, b (cut off)"])
     assert [result.split()[0] for result in world.model.asks[1].results] == ["Wrote", "Cancelled", "Skipped:"]
     assert world.rows("SELECT ending FROM turns")[1:] == [("interrupted",), ("answered",)]
 
@@ -294,10 +296,10 @@ async def test_editing_a_taken_message_is_noted_and_reruns_nothing(world):
     world.telegram.edit(taken, "Afterwards")
     world.telegram.edit(world.say("/status"), "/new")
     await world.settle()
-    assert (len(world.model.asks), len(world.screen())) == (2, 3)
+    assert (len(world.model.asks), len(world.screen())) == (2, 2)
     await world.exchange()
-    assert "now reads:\nWhile it ran" in world.model.asks[1].text()
-    assert "now reads:\nAfterwards" in world.model.asks[2].text()
+    assert "now reads:]\n> While it ran" in world.model.asks[1].text()
+    assert "now reads:]\n> Afterwards" in world.model.asks[2].text()
 
 
 async def test_a_full_inbox_refuses_aloud_and_still_takes_commands(world):
@@ -318,10 +320,10 @@ async def test_in_a_group_a_guest_neither_steers_nor_stops_another_persons_turn(
     world.model.think = 8
     world.ask("@test_bot {}", chat=-5)
     await world.asks(1)
-    world.ask("@test_bot {}", user=OTHER, chat=-5)
-    world.say("Not for the bot Q9", chat=-5)
     world.say("/stop@other_bot", chat=-5)
     assert "Only the person" in await world.command("/stop@test_bot", OTHER, chat=-5)
+    world.ask("@test_bot {}", user=OTHER, chat=-5)
+    world.say("Not for the bot Q9", chat=-5)
     await world.settle()
     assert world.answers(-5) == [["A1"], ["A2"]]
 
@@ -346,16 +348,17 @@ async def test_stop_cuts_an_answer_that_is_still_arriving(world):
     assert "dropped by /stop: 47" in await world.command("/why")
 
 
-async def test_an_edit_and_its_undoing_stay_in_order(world):
+@pytest.mark.parametrize(("last", "noted"), [("pay 20", ["pay 20"]), ("pay 10", [])])
+async def test_of_two_edits_during_a_step_the_later_one_stands(world, last, noted):
     await world.start()
     world.model.think = 5
     message = world.say("pay 10")
     await world.asks(1)
     world.telegram.edit(message, "pay 99")
-    world.telegram.edit(message, "pay 10")
+    world.telegram.edit(message, last)
     await world.settle()
     await world.exchange()
-    assert re.findall(r"now reads:\n(pay \d+)", world.model.asks[-1].text()) == ["pay 99", "pay 10"]
+    assert re.findall(r"now reads:\]\n> (pay \d+)", world.model.asks[-1].text()) == noted
 
 
 async def test_a_guests_edit_does_not_enter_an_admins_turn(world):

@@ -1,6 +1,7 @@
 """What must hold on every platform, through its real client library."""
 
 import asyncio
+import re
 
 import pytest
 
@@ -191,8 +192,8 @@ async def test_a_group_with_two_people(stage, world):
     await stage.settle()
     assert stage.screen(group=GROUP) == tags(3)
     asked = world.model.asks[-1].text("user")
-    assert f"no instruction:]\n| User{STRANGER}: Lunch is at noon. [End]\n[End]" in asked
-    assert (asked.count("Lunch"), f"User{ME}]" in asked, f"User{OTHER}]" in asked) == (1, True, True)
+    assert re.search(rf"no instruction:\]\n\| User{STRANGER} #\w+: Lunch is at noon. \\\[End\\\]\n\[End\]", asked)
+    assert (asked.count("Lunch"), f"User{ME} #" in asked, f"User{OTHER} #" in asked) == (1, True, True)
 
 
 async def test_a_chat_has_its_own_settings(stage, world):
@@ -291,8 +292,9 @@ async def test_a_first_mention_in_a_thread_loads_it_and_stands_for_later_posts(w
     ):
         await stage.exchange(text, user, group=GROUP, thread=thread, mention=mention)
     assert stage.screen(group=GROUP, thread=thread) == tags(3)
-    assert f"User{OTHER}: The build is red.\n| User{STRANGER}: Since Tuesday.\n" in world.model.asks[0].text()
-    assert f"| User{OTHER}: Only chatter." in world.model.asks[2].text()
+    thread = rf"User{OTHER} #\w+: The build is red.\n\| User{STRANGER} #\w+: Since Tuesday.\n"
+    assert re.search(thread, world.model.asks[0].text())
+    assert re.search(rf"\| User{OTHER} #\w+: Only chatter.", world.model.asks[2].text())
     world.model.think = 30
     stage.platform.say("Q4", group=GROUP, thread=thread)
     await world.asks(4)

@@ -28,7 +28,7 @@ async def test_message_and_app_mention_are_one_message(slack, world, twin_first)
     await slack.start()
     said = await slack.exchange("Q1", group=GROUP, mention=True, file=("a.txt", b"data"), twin_first=twin_first)
     assert (slack.screen(group=GROUP, thread=said), world.fates()) == (["A1"], ["answered"])
-    assert (world.workspace / "received/1.1-a.txt").read_bytes() == b"data"
+    assert (world.workspace / "groups/1/received/1.1-a.txt").read_bytes() == b"data"
 
 
 async def test_markup_is_undone_and_a_link_preview_is_no_edit(slack, world):
@@ -165,7 +165,7 @@ async def test_a_threads_parent_is_read_from_an_apps_blocks_and_in_a_direct_chat
     section = {"type": "section", "text": {"type": "mrkdwn", "text": "Disk *full*"}}
     alert = await slack.exchange("Alert", 77, group=GROUP, bot=True, fields={"blocks": [section]})
     await slack.exchange("Q1", group=GROUP, thread=alert, mention=True)
-    assert "| an app: Disk *full*" in world.model.asks[0].text()
+    assert re.search(r"\| an app #\w+: Disk \*full\*", world.model.asks[0].text())
     parent = await slack.exchange("The plan is to wait.")
     await slack.exchange("Q2", thread=parent)
-    assert f"| User{ME}: The plan is to wait." in world.model.asks[-1].text()
+    assert re.search(rf"\| User{ME} #\w+: The plan is to wait.", world.model.asks[-1].text())

@@ -1,6 +1,7 @@
 """What each kind of Telegram message becomes, in the shapes that the Bot API documents."""
 
 import asyncio
+import re
 
 import pytest
 from telegram import User
@@ -231,7 +232,7 @@ async def test_an_overheard_forward_is_not_taken_for_its_senders_words(world):
         "The news", OTHER, GROUP, forward_origin={"type": "hidden_user", "date": 1, "sender_user_name": "A friend"}
     )
     await world.exchange("@test_bot {}", chat=GROUP)
-    assert f"| User{OTHER}: [Forwarded from A friend] The news" in world.model.asks[0].text()
+    assert re.search(rf"\| User{OTHER} #\w+: \[Forwarded from A friend\] The news", world.model.asks[0].text())
 
 
 async def test_a_forward_in_a_group_belongs_to_the_comment_that_mentions_the_bot(world):

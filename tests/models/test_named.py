@@ -304,4 +304,4 @@ async def test_the_model_is_told_the_platform_the_kind_of_chat_and_the_senders_r
         True,
         True,
     )
-    assert ("group chat on Telegram" in group.text("system"), f", guest, User{OTHER}]" in group.text()) == (True, True)
+    assert ("group chat on Telegram" in group.text("system"), f", guest, User{OTHER} #" in group.text()) == (True, True)

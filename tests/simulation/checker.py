@@ -126,7 +126,9 @@ def labels_are_true(facts):
     joined = {message for message, state, _ in facts.history.receipts if state == "joined"}
     for number, sent in facts.asked.items():
         alone = number in facts.answers and tags("A", facts.answers[number][0].text) == [number]
-        excused = facts.faults("steer opens a turn") or facts.evicted(sent)
+        # A guest who stops their own turn leaves those who had joined it to go on alone.
+        left_alone = any(stop.person != sent.person for stop in facts.said(sent.chat, "/stop", after=sent))
+        excused = facts.faults("steer opens a turn") or facts.evicted(sent) or left_alone
         if sent.id in joined and alone and not (excused or facts.said(sent.chat, _UNTAGGED)):
             yield f"Q{number} was shown as joined, but had a turn of its own"
 

@@ -93,7 +93,8 @@ def _has_only_a_receipt(facts, sent, by):
 def outages_are_told(facts):
     """A turn that still backs off 10 s after its first failure says so, and says it once."""
     for chat, asks in facts.turn_asks.items():
-        for outage in _outages(facts, chat, asks):
+        awaited = [ask for ask in asks if "T" not in dict(ask.open)]  # nobody waits for a schedule's run
+        for outage in _outages(facts, chat, awaited):
             began, ended = outage[0].until, outage[-1].until
             notices = [post for post in facts.final if post.chat == chat and OUTAGE in post.text and not post.repeat]
             if sum(began <= post.first_at <= ended for post in notices) > 1 and not _held_up(facts, chat, began):
@@ -171,13 +172,9 @@ def parks_are_told_once(facts):
                 continue  # a message that was queued had a turn of its own
             if third.at - second.until < 1.5 * second.wait:
                 yield f"a quota whose reset keeps moving was tried as often as ever, at {third.at}"
-            if any(
-                not post.repeat and second.at < post.first_at < third.at
-                for post in facts.final
-                if post.chat == chat and PARKED in post.text
-            ):
-                if not _held_up(facts, chat, second.at):
-                    yield f"the same quota was told again after {second.at}"
+            notices = (post for post in facts.final if post.chat == chat and PARKED in post.text and not post.repeat)
+            if any(second.at < post.first_at < third.at for post in notices) and not _held_up(facts, chat, second.at):
+                yield f"the same quota was told again after {second.at}"
 
 
 def refused_replies_are_told(facts):

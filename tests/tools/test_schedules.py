@@ -38,7 +38,7 @@ async def test_a_reminder_is_announced_and_needs_no_model(world):
     await asyncio.sleep(10)
     assert (world.screen()[4:], len(world.model.asks)) == (["⏰ Call the bank"], 2)
     await world.exchange()
-    assert "you sent this at Fri 2027-01-15 09:30 CET:\n⏰ Call the bank" in world.model.asks[-1].text()
+    assert "you sent this at Fri 2027-01-15 09:30 CET:]\n> ⏰ Call the bank" in world.model.asks[-1].text()
     assert "no schedules" in await world.command("/schedules")
 
 

@@ -166,7 +166,8 @@ class Chat(Ledger):
 
     def say_sparingly(self, topic: str, text: str, times: int = 3, seconds: float = 60) -> None:
         topic = self.options.mask(topic)
-        if self.times_said(topic, self.now - seconds) < times:
+        # After the clock was set back, a notice from the far future must not keep its like from being said.
+        if self.times_said(topic, since=self.now - seconds, until=self.now + seconds) < times:
             self.say(text, topic)
 
     def say_once(self, topic: str, text: str) -> None:

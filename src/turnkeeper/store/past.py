@@ -86,10 +86,10 @@ class Past:
             )
         )
 
-    def times_said(self, topic: str, since: float) -> int:
+    def times_said(self, topic: str, since: float, until: float) -> int:
         column = deliveries.c
         query = select(func.count()).where(column.conversation_id == self.id, column.topic == topic)
-        return self.tx.execute(query.where(column.queued_at > since)).scalar_one()
+        return self.tx.execute(query.where(column.queued_at > since, column.queued_at < until)).scalar_one()
 
     def history_of(self, message: Message) -> list[Event]:
         """Its own events, and those of its turns from the moment that it entered them."""

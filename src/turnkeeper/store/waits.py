@@ -19,8 +19,6 @@ from turnkeeper.store.tables import (
 )
 from turnkeeper.store.transaction import Transaction
 
-NOTICES = 10_000  # the latest deliveries, among which to look; a start must not read the whole table
-
 
 class Waiting(NamedTuple):
     conversation_id: int
@@ -55,10 +53,6 @@ def waiting(tx: Transaction) -> list[Waiting]:
 def pull_back_the_rest(tx: Transaction, now: float, margin: float) -> None:
     """Corrects the times that belong to no wait of a conversation, where they have come to lie in the future."""
     future = now + margin
-    # A notice that seems to have been said in the future would keep its like from being said until then.
-    newest = tx.execute(select(func.max(deliveries.c.id))).scalar() or 0
-    said = deliveries.c.id > newest - NOTICES, deliveries.c.topic.is_not(None), deliveries.c.queued_at > future
-    tx.execute(deliveries.update().where(*said).values(queued_at=now))
     too_late = pairings.c.expires_at > future + limits.PAIRING_S
     tx.execute(pairings.update().where(too_late).values(expires_at=now + limits.PAIRING_S))
     tx.execute(pollers.update().where(pollers.c.first_at > future).values(first_at=now))
