@@ -130,3 +130,24 @@ async def test_a_quota_whose_reset_keeps_moving_backs_off_and_says_so_once(world
     world.model.play()
     await asyncio.sleep(3700)
     await world.answered_once_in_order()
+
+
+@pytest.mark.sqlite
+async def test_reminders_do_not_start_the_wait_for_a_quota_anew(world):
+    await world.start(sweep_s=20)
+    await world.command("/schedules remind every 60s | Stretch")
+    world.model.script = lambda _: error(429, "No more", "insufficient_quota", retry_after="60")
+    world.ask()
+    await asyncio.sleep(900)
+    assert sum("I could not answer" in text for text in world.screen()) == 1
+    assert len(world.model.asks) <= 5
+
+
+async def test_a_fault_that_a_fallback_makes_up_for_is_still_told(world):
+    world.may_crash = True
+    await world.start(fallback_models="openai:second")
+    step = world.agent.step
+    world.agent.step = lambda brief, turn: broken() if brief.model == "openai:main" else step(brief, turn)
+    await world.exchange()
+    assert world.answers() == [["A1"]]
+    assert "a fault in the gateway (ZeroDivisionError)" in world.screen()[0]

@@ -11,7 +11,8 @@ from tests.support.loop import now
 from tests.support.model import Reply
 from tests.support.telegram import LOST, ME, OTHER, POSTS, STRANGER
 from tests.support.telegram import error as refusal
-from turnkeeper.channels.telegram.channel import Telegram
+from turnkeeper.channels.telegram.channel import REPEAT_LABEL, Telegram
+from turnkeeper.core.channel import TryLater
 from turnkeeper.engine import revival, sender
 
 LONG = "word " * 60 + "A1"
@@ -171,6 +172,23 @@ async def test_an_exception_over_one_answer_frees_the_rest_and_is_told(world, mo
     assert (world.answers(OTHER), world.fates()) == ([["A2"]], ["undeliverable", "answered"])
     assert len(world.notices(OTHER)) == (where != "the give-up too")
     assert ["(ZeroDivisionError) while sending a reply in conversation 2" in text for text in world.screen()] == [True]
+
+
+async def test_an_answer_whose_last_try_raised_is_labelled_when_it_is_sent_again(world, monkeypatch):
+    world.may_crash, real = True, Telegram.send
+    failures = [TryLater("busy"), TryLater("busy"), ZeroDivisionError()]
+
+    async def send(channel, address, chunk, repeat):
+        if chunk.text == "A1" and failures:
+            raise failures.pop(0)
+        return await real(channel, address, chunk, repeat=repeat)
+
+    monkeypatch.setattr(Telegram, "send", send)
+    await known_to_all(world)
+    await world.exchange(user=OTHER)
+    assert world.fates() == ["undeliverable"]
+    await world.exchange("/retry", user=OTHER)
+    assert f"A1{REPEAT_LABEL}" in world.screen(OTHER)
 
 
 async def test_a_passing_exception_after_a_send_does_not_repeat_it(world, monkeypatch):

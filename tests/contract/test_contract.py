@@ -292,8 +292,8 @@ async def test_a_first_mention_in_a_thread_loads_it_and_stands_for_later_posts(w
     ):
         await stage.exchange(text, user, group=GROUP, thread=thread, mention=mention)
     assert stage.screen(group=GROUP, thread=thread) == tags(3)
-    thread = rf"User{OTHER} #\w+: The build is red.\n\| User{STRANGER} #\w+: Since Tuesday.\n"
-    assert re.search(thread, world.model.asks[0].text())
+    earlier = rf"User{OTHER} #\w+: The build is red.\n\| User{STRANGER} #\w+: Since Tuesday.\n"
+    assert re.search(earlier, world.model.asks[0].text())
     assert re.search(rf"\| User{OTHER} #\w+: Only chatter.", world.model.asks[2].text())
     world.model.think = 30
     stage.platform.say("Q4", group=GROUP, thread=thread)

@@ -13,7 +13,7 @@ from tests.simulation.clock import now
 from tests.simulation.history import Fault
 from turnkeeper.engine import admission, calls, checkpoints, commands, turns
 
-_QUOTES = re.compile(r"\[r\d|\b[PR]\d|FAULT")  # an agent's words, a person's or a provider's
+_QUOTES = re.compile(r"\[r\d|\b[PR]\d")  # an agent's words or a person's
 
 
 class Bug(Exception):

@@ -1,6 +1,7 @@
 """Judges a history against each promise of docs/guarantees.md. It imports nothing of the gateway's."""
 
 import itertools
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -63,7 +64,7 @@ def every_message_has_a_fate(facts):
             "stopped": facts.stops(sent),
             "withdrawn": facts.deletions(sent),
             "refused": facts.refusals(number),
-            "parked": attempts and "POISON" in attempts[-1].text,
+            "parked": attempts and "POISON" in max(attempts, key=lambda one: one.at).text,
             "answered": "unknown whether" in account
             and facts.may_be_missing(sent.chat, answer, facts.written_at(answer)),
         }
@@ -222,10 +223,15 @@ def contexts_are_true(facts):
                 yield from _gaps(facts, ask, own, text)
             own_words = "\n".join(text for role, text, _ in ask.messages if role == "assistant")
             for response in re.findall(r"\bA\d+ (\[r\d+\.1/)", own_words):
-                if not facts.told(chat, response) and not facts.may_be_missing(
-                    chat, response, facts.written_at(response)
-                ):
+                if not (facts.told(chat, response) or _may_have_been_sent(facts, chat, response, text)):
                     yield f"a context holds the answer {response}, which nobody was sent"
+
+
+def _may_have_been_sent(facts, chat, response, context):
+    """A preview is sent only once. If a crash leaves that in doubt, a stop takes it for shown."""
+    written_at = facts.written_at(response)
+    is_stopped_preview = written_at == math.inf and (mind.STOPPED in context or mind.STOPPED_OWN in context)
+    return (is_stopped_preview and facts.faults("node down")) or facts.may_be_missing(chat, response, written_at)
 
 
 def _spans_sessions(facts, first, last):
@@ -298,9 +304,6 @@ def failures_back_off(facts):
             raced = any(sent.acknowledged_at < failed.until + facts.soon_s for sent in heard)
             commanded = any(re.match("/(retry|stop|new|resume)", sent.text) for sent in heard)
             parked = any(fault.at + notices.OUTAGE_S - 60 < failed.until for fault in facts.faults("long outage"))
-            parked = parked or any(
-                failed.at < fault.at < again.at for fault in facts.faults("bug in rendering", text="FAULT")
-            )
             if not (raced or commanded or parked or between):
                 yield f"{failed.model} was asked again {again.at - failed.until:.2f} s after a {failed.failure}"
 

@@ -137,8 +137,6 @@ class Facts:
         if refused := [one for one in self.attempts(number) if one.failure in REFUSALS]:
             found += self.said_between(sent.chat, "left the context", refused[0].at)
         struck = [fault for fault in self.faults("bug in taking a message") if sent.key in fault.about]
-        # If the notice of a park or an outage cannot be rendered, its messages fail with it.
-        struck += [fault for fault in self.faults("bug in rendering", text="FAULT") if fault.at > sent.at]
         if struck:
             found += self.said_between(sent.chat, FAILED, struck[0].at)
         return found

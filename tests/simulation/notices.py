@@ -19,6 +19,7 @@ PARKED = "I could not answer"
 UNTIL_ANSWERED = "less and less often"  # in the notice of a park that ends by itself
 BUG = "Bug"  # the name of the exception
 ALERT_S = 3600
+MODELS = 2  # the main one and its fallback
 
 
 def silence_is_explained(facts):
@@ -67,8 +68,8 @@ def _is_explained(facts, number, start, end):
     if _is_promised(facts, sent, start) and end < math.inf:
         return True
     # A back-off has a rule of its own, and a request for approval stands until it expires.
-    last = max((one for one in facts.work[sent.chat] if one.at <= start), key=lambda one: one.at, default=None)
-    if last and last.failure in PASSING and end <= last.until + max(BACKOFF_S, last.wait) + SILENCE_S:
+    latest = sorted((one for one in facts.work[sent.chat] if one.at <= start), key=lambda one: one.at)[-MODELS:]
+    if any(one.failure in PASSING and end <= start + max(BACKOFF_S, one.wait) + SILENCE_S for one in latest):
         return True
     requests = [one for one in facts.tries[sent.chat] if one.text.startswith("Request ") or "approval" in one.text]
     return any(one.at <= start and end <= one.at + APPROVAL_S + SILENCE_S for one in requests)
@@ -99,7 +100,7 @@ def outages_are_told(facts):
             notices = [post for post in facts.final if post.chat == chat and OUTAGE in post.text and not post.repeat]
             if sum(began <= post.first_at <= ended for post in notices) > 1 and not _held_up(facts, chat, began):
                 yield f"the outage that began at {began} was told more than once"
-            due = _notice_due(outage)
+            due = _notice_due(facts, outage)
             if all(_is_promised(facts, sent, ended) for sent in facts.senders(outage[0])):
                 continue
             if due is None or facts.said_between(chat, OUTAGE, outage[0].at, facts.after_delays(chat, due, SILENCE_S)):
@@ -128,7 +129,6 @@ def _has_ended(facts, chat, outage, following):
     last = outage[-1]
     since, senders = last.at - facts.soon_s, facts.senders(last)
     stops = [stop.acknowledged_at for sent in senders for stop in facts.stops(sent) if stop.text == "/stop"]
-    stops += [fault.at for fault in facts.faults("bug in rendering", text=OUTAGE)]
     if not set(last.open) & set(following.open) or any(since <= at <= following.at for at in stops):
         return True
     if last.failure in PASSING and last.until - outage[0].at < OUTAGE_S - 2 * BACKOFF_S:
@@ -136,15 +136,18 @@ def _has_ended(facts, chat, outage, following):
     own = {sent.id for sent in senders}
     receipts = [at for message, state, at in facts.history.receipts if message in own and state == "parked"]
     by = facts.after_delays(chat, following.at, 1)
+    if following.failure:  # a park that comes later is for that failure
+        by = min(by, following.until)
     return facts.said_between(chat, PARKED, since, by) or any(since <= at <= by for at in receipts)
 
 
-def _notice_due(outage):
+def _notice_due(facts, outage):
     """Returns when the turn was first seen to back off after the notice's time, or None if it never was."""
     late = outage[0].until + OUTAGE_NOTICE_S
     for failed, following in itertools.pairwise(outage):
-        if failed.failure in PASSING and following.at > max(late, failed.until) + 1:
-            return max(late, failed.until)
+        due = max(late, failed.until)
+        if failed.failure in PASSING and following.at > due + 1 and not facts.disturbed(due, following.at):
+            return due
     return None
 
 
@@ -183,6 +186,9 @@ def refused_replies_are_told(facts):
         tried = next(one for one in reversed(facts.tries[fault.chat]) if one.text == fault.text and one.at <= fault.at)
         if tried.partial or not tags("[AD]", fault.text) or facts.disturbed(fault.at, fault.at + facts.soon_s):
             continue
+        refusing = {one.chat for one in facts.faults("send rejected", "bug in a send", text=fault.text)}
+        if fault.chat not in facts.groups and refusing & facts.groups:
+            continue  # it was a copy of what a group had refused, and that group has been told
         by = facts.after_delays(fault.chat, fault.at, SILENCE_S)
         later = [one.text for one in facts.tries[fault.chat] if fault.at < one.at <= by]
         if not any(text == fault.text or "could not be sent" in text for text in later):

@@ -163,6 +163,9 @@ def fail(chat: Chat, turn: Turn, failure: Failure, took: float = 0, jitter: floa
     if isinstance(decision, Park):
         turns.park(chat, decision)
         return
+    if failure.kind is Kind.INTERNAL:
+        notice = f"I met a fault in the gateway ({failure.cause}), and will try again. The log has the details."
+        chat.say_sparingly(f"fault {failure.cause}", notice, times=1, seconds=alerts.EVERY_S)
     chat.conversation.retry = decision
     chat.measure("retries", failure.kind)
     if decision.at > chat.now:

@@ -211,16 +211,8 @@ def _settle(chat: Chat, attempt: _Attempt, outcome: str | SendError, jitter: flo
         chat.measure("delivery", chat.conversation.channel, chat.now - delivery.queued_at)
         if is_new:
             _remove_preview(chat, delivery)
-    elif isinstance(outcome, _Fault) and is_new and delivery.attempts >= limits.REPEATS:
-        _give_up(chat, delivery, str(outcome), refused=True)
-    elif isinstance(outcome, OutcomeUnknown) and is_new and chat.now - delivery.queued_at <= limits.DELIVERY_S:
-        if not attempt.repeat:  # the earlier tries are known not to have arrived
-            delivery.repeats = 0
-        elif isinstance(outcome, ServerFault) and delivery.repeats:  # or a short outage would use up the resends
-            delivery.repeats -= 1
-        _lost(chat, delivery, str(outcome))
-        delivery.attempts += 1
-        delivery.delayed_at, delivery.due_at = chat.now, chat.now + backoff(delivery.attempts, jitter)
+    elif isinstance(outcome, OutcomeUnknown) and is_new:
+        _settle_unknown(chat, delivery, outcome, was_labelled=attempt.repeat, jitter=jitter)
     elif isinstance(outcome, Moved) and groups.move(chat.tx, chat.conversation.address, outcome.chat):
         delivery.state, delivery.replaces_id = Sending.PENDING, None
     elif not is_new and _cannot_be_edited(delivery, outcome):
@@ -238,6 +230,24 @@ def _settle(chat: Chat, attempt: _Attempt, outcome: str | SendError, jitter: flo
         delivery.state, delivery.due_at = Sending.PENDING, chat.now + (after or backoff(delivery.attempts, jitter))
         delivery.delayed_at, delivery.attempts = chat.now, delivery.attempts + 1
     return _next_due(chat)
+
+
+def _settle_unknown(
+    chat: Chat, delivery: Delivery, outcome: OutcomeUnknown, *, was_labelled: bool, jitter: float
+) -> None:
+    """Deals with a new message that may or may not have arrived."""
+    keeps_raising = isinstance(outcome, _Fault) and delivery.attempts >= limits.REPEATS
+    if keeps_raising or chat.now - delivery.queued_at > limits.DELIVERY_S:
+        delivery.repeats = max(delivery.repeats, 1)  # so that it is labelled if /retry sends it again
+        _give_up(chat, delivery, str(outcome), refused=keeps_raising)
+        return
+    if not was_labelled:  # the earlier tries are known not to have arrived
+        delivery.repeats = 0
+    elif isinstance(outcome, ServerFault) and delivery.repeats:  # or a short outage would use up the resends
+        delivery.repeats -= 1
+    _lost(chat, delivery, str(outcome))
+    delivery.attempts += 1
+    delivery.delayed_at, delivery.due_at = chat.now, chat.now + backoff(delivery.attempts, jitter)
 
 
 def _cannot_be_edited(delivery: Delivery, outcome: SendError) -> bool:

@@ -165,9 +165,12 @@ def end_turn(chat: Chat, ending: Ending) -> None:
     chat.log_turn("ended", ending)
     chat.measure("turns", ending)
     chat.turn.ending, chat.turn.ended_at = ending, chat.now
+    retry = chat.conversation.retry
+    # A firing runs while messages stay parked, and must not start their waits and notices anew.
+    kept = Retry(missed_resets=retry.missed_resets, promised=retry.promised) if chat.firing else Retry()
     chat.turn = None
     if ending is not Ending.INTERRUPTED:  # whose successor goes on with the same schedule, and the same preview
-        chat.conversation.retry = Retry()
+        chat.conversation.retry = kept
         chat.conversation.preview_id = None
 
 
