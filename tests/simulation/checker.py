@@ -56,7 +56,7 @@ def answered_once(facts):
 def every_message_has_a_fate(facts):
     """One without an answer has another fate, which /why tells and something that happened explains."""
     for number, sent in facts.asked.items():
-        if number in facts.answers:
+        if number in facts.answers or any(number in tags("A", post.text) for post in facts.copies):
             continue
         fate, account = facts.fate(number)
         attempts, answer = facts.attempts(number), f"A{number}"
@@ -64,12 +64,18 @@ def every_message_has_a_fate(facts):
             "stopped": facts.stops(sent),
             "withdrawn": facts.deletions(sent),
             "refused": facts.refusals(number),
-            "parked": attempts and "POISON" in max(attempts, key=lambda one: one.at).text,
-            "answered": "unknown whether" in account
-            and facts.may_be_missing(sent.chat, answer, facts.written_at(answer)),
+            "parked": attempts and "POISON" in attempts[-1].text,
+            "answered": _ends_with_a_remark(attempts)
+            or ("unknown whether" in account and facts.may_be_missing(sent.chat, answer, facts.written_at(answer))),
         }
         if not explained.get(fate):
             yield f"Q{number} has no answer, and is {fate}"
+
+
+def _ends_with_a_remark(attempts):
+    """Whether the model spoke, saved a note and then had nothing to add. Those words are taken for its answer."""
+    pairs = itertools.pairwise(attempts)
+    return any(spoke.reply and last.failure == "empty answer" and "Saved as note" in last.text for spoke, last in pairs)
 
 
 def in_order(facts):

@@ -30,6 +30,7 @@ class Facts:
         self.tasks = {number: sent for sent in history.sent for number in tags("T", sent.text)}
         self.bugs = [fault for fault in history.faults if fault.kind.startswith("bug in")]
         self.groups = {chat for chat, members in history.members.items() if chat not in members}
+        self.copies = [post for post in history.posts if self._is_copy(post)]
         self.final = [post for post in history.posts if not (post.partial or self._is_copy(post))]
 
     def _is_copy(self, post):
@@ -80,8 +81,9 @@ class Facts:
         return known[0].chat if known else None
 
     def attempts(self, number):
-        """Returns the requests and the prompts that held this question."""
-        return [one for one in self.work[self.questions[number].chat] if number in one.questions]
+        """Returns the requests and the prompts that held this question, in order."""
+        found = (one for one in self.work[self.questions[number].chat] if number in one.questions)
+        return sorted(found, key=lambda one: one.at)
 
     def _busy(self, chat):
         """Returns, in order, the spans in which something was done for the chat, or a fault kept it from being done."""

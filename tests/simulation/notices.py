@@ -19,7 +19,6 @@ PARKED = "I could not answer"
 UNTIL_ANSWERED = "less and less often"  # in the notice of a park that ends by itself
 BUG = "Bug"  # the name of the exception
 ALERT_S = 3600
-MODELS = 2  # the main one and its fallback
 
 
 def silence_is_explained(facts):
@@ -68,8 +67,8 @@ def _is_explained(facts, number, start, end):
     if _is_promised(facts, sent, start) and end < math.inf:
         return True
     # A back-off has a rule of its own, and a request for approval stands until it expires.
-    latest = sorted((one for one in facts.work[sent.chat] if one.at <= start), key=lambda one: one.at)[-MODELS:]
-    if any(one.failure in PASSING and end <= start + max(BACKOFF_S, one.wait) + SILENCE_S for one in latest):
+    failed = (one for one in (*facts.work[sent.chat], *facts.work[None]) if one.at <= start and one.failure in PASSING)
+    if any(end <= one.until + max(BACKOFF_S, one.wait) + SILENCE_S for one in failed):
         return True
     requests = [one for one in facts.tries[sent.chat] if one.text.startswith("Request ") or "approval" in one.text]
     return any(one.at <= start and end <= one.at + APPROVAL_S + SILENCE_S for one in requests)
@@ -220,6 +219,11 @@ def admins_hear_of_bugs(facts):
     admins = [sent for sent in facts.sent if sent.admin and sent.chat == sent.person and sent.kind == "message"]
     for fault in facts.bugs:
         if facts.disturbed(fault.at, fault.at + 1):  # the node may have gone down with what it knew
+            continue
+        news = (sent for sent in facts.said(fault.chat, "") if 0 <= fault.at - sent.at < facts.soon_s)
+        if fault.kind == "bug in a checkpoint" and any(
+            news
+        ):  # its step may have been overtaken, so that nothing failed
             continue
         for chat in dict.fromkeys(sent.chat for sent in admins if sent.acknowledged_at < fault.at):
             by = facts.after_delays(chat, fault.at, SILENCE_S)
