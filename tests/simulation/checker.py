@@ -74,8 +74,7 @@ def every_message_has_a_fate(facts):
 
 def _ends_with_a_remark(attempts):
     """Whether the model spoke, saved a note and then had nothing to add. Those words are taken for its answer."""
-    pairs = itertools.pairwise(attempts)
-    return any(spoke.reply and last.failure == "empty answer" and "Saved as note" in last.text for spoke, last in pairs)
+    return any(last.failure == "empty answer" and "Saved as note" in last.text for last in attempts[-1:])
 
 
 def in_order(facts):

@@ -102,7 +102,10 @@ def outages_are_told(facts):
             due = _notice_due(facts, outage)
             if all(_is_promised(facts, sent, ended) for sent in facts.senders(outage[0])):
                 continue
-            if due is None or facts.said_between(chat, OUTAGE, outage[0].at, facts.after_delays(chat, due, SILENCE_S)):
+            # A response that could not be stored ends no outage, so this one may have been told before it.
+            unstored = any(fault.at < began for fault in facts.faults("bug in a checkpoint", chat=chat))
+            since = 0 if unstored else outage[0].at
+            if due is None or facts.said_between(chat, OUTAGE, since, facts.after_delays(chat, due, SILENCE_S)):
                 continue
             yield f"the outage that began at {began} was not told by {due}"
 

@@ -120,7 +120,7 @@ PLANTS = {
         ("send rejected",),
     ),
     "a handler's exception kills the chat": Plant(
-        faults.transact, "if not blamed:", "if True:", "silence_is_explained", ("bug in a command",)
+        faults.transact, "if not blamed:", "if True:", "everything_settles", ("bug in a command",)
     ),
     "a message that fails in admission is dropped": Plant(
         reception.Reception._commit,
