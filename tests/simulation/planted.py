@@ -207,11 +207,11 @@ PLANTS = {
         "unanswered_is_never_summarised",
         ("overflow",),
     ),
-    "a guest can approve": Plant(approvals.answer, "message.role is not Role.ADMIN", "False", "only_admins_approve"),
+    "a guest can approve": Plant(approvals._may_answer, "message.role is Role.ADMIN", "True", "only_admins_approve"),
     "a command during a turn is applied twice": Plant(
         commands.apply,
-        "        chat.say(reply)",
-        "        chat.say(reply); chat.turn and chat.say(reply)",
+        "reply_to(chat, message, reply)",
+        "reply_to(chat, message, reply); chat.turn and reply_to(chat, message, reply)",
         "commands_apply_once",
     ),
     "a schedule fires again": Plant(

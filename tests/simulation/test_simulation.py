@@ -42,6 +42,13 @@ def test_a_planted_fault_is_caught(name):
     print(f"\n{name}: caught by {plant.caught_by}, at seed {seed}", end="")
 
 
+def test_each_fault_can_still_be_planted():
+    for plant in PLANTS.values():
+        whole = plant.function.__code__
+        with plant.planted():
+            assert plant.function.__code__ != whole
+
+
 async def until(holds):
     async with asyncio.timeout(100):
         while not holds():

@@ -118,8 +118,9 @@ def _file_name(approval: Approval) -> str:
 def answer(chat: Chat, message: Message, argument: str, *, allow: bool) -> str:
     """Takes `[REQUEST [OPTION]]`, and returns what to say if that settled nothing."""
     if message.role is not Role.ADMIN and not any(_may_answer(chat, message, one) for one in pending(chat)):
-        theirs = any(approval.question.personal for approval in chat.open_approvals())
-        return f"Only an admin{', or the person whose turn it is,' * theirs} can answer a request."
+        if any(approval.question.personal for approval in chat.open_approvals()):
+            return "Only an admin, or the person whose turn it is, can answer a request."
+        return "Only an admin can answer a request."
     number, _, choice = argument.partition(" ")
     named = [one for one in pending(chat) if str(one.id) == number and _may_answer(chat, message, one)]
     waiting = named if number else _seen(chat, message)
