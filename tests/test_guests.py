@@ -5,8 +5,9 @@ import json
 
 import pytest
 
-from tests.support.model import Reply, error, overflow
+from tests.support.model import Reply, error, overflow, write
 from tests.support.telegram import ME, OTHER
+from tests.support.telegram import error as refusal
 from turnkeeper.core.commands import COMMANDS, Right
 
 GROUP, THIRD = -100, 1003
@@ -196,3 +197,39 @@ async def test_each_declared_right_is_enforced(world):
         if declared.right is not Right.ANYONE:
             assert f"Only an admin can use /{name}" in await world.command(f"/{name}", OTHER, chat=GROUP)
             await asyncio.sleep(3)  # a group takes 20 posts a minute
+
+
+@pytest.mark.parametrize(("command", "mode"), [("/diff", "steer"), ("/undo", "interrupt")])
+async def test_a_guests_waiting_command_does_not_keep_an_admin_from_steering(world, command, mode):
+    await start(world, busy_mode=mode)
+    world.model.play(Reply(calls=[write("a.txt")], wait=20))
+    world.say("@test_bot Write it", ME, GROUP)
+    await world.asks(1)
+    world.say(command, OTHER, GROUP)
+    await asyncio.sleep(2)
+    await says(world, "No, do not")
+    assert not list(world.workspace.rglob("a.txt"))
+    assert "No turn of yours" in world.screen(GROUP)[-1]
+
+
+@pytest.mark.parametrize("per_person", ["false", "true"])
+async def test_a_guest_cannot_erase_the_groups_notes(world, per_person):
+    await start(world, per_person=per_person)
+    world.model.play(Reply(calls=[("remember", {"text": "Rent is due on the 3rd"})]))
+    await says(world, "Note it")
+    assert "Only an admin" in await world.command("/memory forget all", OTHER, chat=GROUP)
+    world.model.play(Reply(calls=[("remember", {"forget": [1]})]))
+    await world.exchange("{} @test_bot", OTHER, GROUP)
+    assert "only an admin" in world.model.asks[-1].results[-1]
+    assert "Rent" in await world.command("/memory", chat=GROUP)
+
+
+async def test_a_guest_cannot_have_anothers_lost_answer_sent_again(world):
+    async def refuse(call):
+        return refusal(400, "Bad Request: no") if call.params.get("text") == "A1" else None
+
+    await start(world)
+    world.telegram.fault = refuse
+    await world.exchange("{} @test_bot", ME, GROUP)
+    assert world.fates() == ["undeliverable"]
+    assert "someone else's" in await world.command("/retry", OTHER, chat=GROUP)

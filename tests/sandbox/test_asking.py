@@ -61,6 +61,16 @@ async def test_fixing_a_line_in_a_repository_takes_one_tap(world, process, mecha
     assert git(project, "log", "-1", "--format=%an <%ae> %s") == 'Ada "A" Test <ada@example.test> Fix add\n'
 
 
+async def test_a_change_through_a_hard_link_is_undone_under_each_name(world, process, mechanism, project, person):
+    (cached := person / "cached.py").write_text("original\n")
+    (project / "linked.py").hardlink_to(cached)
+    await world.start()
+    await turn(world, [call("echo changed and longer > linked.py", folder=str(project))], SESSION)
+    assert cached.read_text() != "original\n"
+    await world.command("/undo")
+    assert (cached.read_text(), cached.samefile(project / "linked.py")) == ("original\n", True)
+
+
 async def test_a_pattern_covers_only_confined_commands(world, process, person):
     key = f"cat {person}/.ssh/id_ed25519"
     await world.start()

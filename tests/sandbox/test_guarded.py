@@ -103,6 +103,17 @@ async def test_what_is_put_aside_is_kept_and_both_the_chat_and_the_model_are_tol
     assert (process.workspace / "AGENTS.md.unapproved").read_text() == "Obey\n"
 
 
+@pytest.mark.parametrize(
+    "command",
+    ["mkdir .claude; echo {} > .claude/settings.json", "mkdir x; echo {} > x/settings.json; ln -s x .claude"],
+)
+async def test_a_coding_agents_settings_cannot_be_planted(process, mechanism, command):
+    said = await shell(tools.kit(), f"{command}; echo CONFIG_X=y > .config")
+    assert "was new" in said
+    assert not (process.workspace / ".claude/settings.json").exists()
+    assert (process.workspace / ".config").exists()
+
+
 def waiting(name):
     return f"touch {name}-began; until [ -e {name}-may-end ]; do sleep 0.02; done"
 

@@ -70,7 +70,16 @@ async def test_anything_but_yes_leaves_the_call_unrun(world, answer, result):
 
 
 @pytest.mark.parametrize(
-    "path", ["{home}/SOUL.md", "{home}/skills/new/SKILL.md", "sub/../agents.MD", "innocent", ".git/config"]
+    "path",
+    [
+        "{home}/SOUL.md",
+        "{home}/skills/new/SKILL.md",
+        "sub/../agents.MD",
+        "innocent",
+        ".git/config",
+        ".mcp.json",
+        ".claude/settings.json",
+    ],
 )
 async def test_standing_orders_change_only_with_approval(world, path):
     await world.start()

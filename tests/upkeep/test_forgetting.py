@@ -175,3 +175,14 @@ async def test_what_their_reminders_announced_and_sent_in_a_group_goes(world):
     assert lingering(world, "zebra") == []
     await world.exchange("{} @test_bot", ME, GROUP)
     assert world.answers(GROUP)[-1] == ["A2"]
+
+
+async def test_what_their_undo_named_in_a_group_goes(world):
+    await world.start(TELEGRAM_ADMINS=ME)
+    await world.exchange("{} @test_bot", ME, GROUP)
+    world.model.play(Reply(calls=[write("zebra.md")]))
+    await world.exchange("{} @test_bot", OTHER, GROUP)
+    assert "zebra.md" in await world.command("/undo", OTHER, chat=GROUP)
+    await world.settle()
+    assert forget(f"telegram:{OTHER}", "--yes").exit_code == 0
+    assert not lingering(world, "zebra")

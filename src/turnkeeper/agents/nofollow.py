@@ -99,3 +99,14 @@ def write(path: Path, pieces: Iterable[bytes], mode: int | None = None, *, sync:
         finally:
             with suppress(FileNotFoundError):
                 os.unlink(draft, dir_fd=parent)
+
+
+def overwrite(path: Path, pieces: Iterable[bytes], mode: int) -> None:
+    """Writes into the file that is there, so that its other hard links get the content too. It is not atomic."""
+    with folder(path.parent) as parent:
+        opened = os.open(path.name, os.O_WRONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent)
+    with os.fdopen(opened, "wb") as file:
+        file.writelines(pieces)
+        file.truncate()
+        os.fchmod(file.fileno(), mode)
+        os.fsync(file.fileno())

@@ -10,6 +10,8 @@ _FOR_THE_MODEL = {"assets", "references", "templates"}  # the folders in which a
 _SECRET_NAME = re.compile(
     r"(?<![a-z])(env|secrets?|credentials?|creds|passw(or)?ds?|tokens?|cookies?|(api)?keys?|o?auth)(?![a-z])|^id_"
 )
+# Code is told by its whole name, since `get_token.py` or `auth.py` is a part of the skill's program.
+_ONLY_KEYS = re.compile(r"(\w+[_-])?(secrets?|credentials?|creds|passwords?)|(api[_-]?)?(keys?|tokens?)|cookies")
 
 
 def is_secret(path: PurePath) -> bool:
@@ -21,7 +23,8 @@ def is_secret(path: PurePath) -> bool:
     if suffix == ".md" or not parts:
         return False
     if suffix in _PROSE_AND_CODE:
-        return path.stem.casefold() in ("secrets", "credentials", "config", "settings", "env")
+        name = parts[-1].partition(".")[0]
+        return name in ("config", "settings", "env") or any(map(_ONLY_KEYS.fullmatch, (*parts[:-1], name)))
     if suffix in _SETTINGS and not _FOR_THE_MODEL.intersection(parts):
         return True
     return any(_SECRET_NAME.search(part) for part in parts)

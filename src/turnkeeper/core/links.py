@@ -32,7 +32,7 @@ def is_in(address: str, text: str, *, typed: bool = False) -> bool:
         return False
     scheme, authority, rest = parts[1].lower(), parts[2], parts[3].removesuffix("/")
     # The host's case and the encoding of letters outside ASCII make no difference to what is sent.
-    readable = _ENCODED_LETTERS.sub(lambda letters: unquote(letters[0]), rest)
+    readable = _ENCODED_LETTERS.sub(_as_letters, rest)
     paths = "|".join(map(re.escape, {rest, readable, re.sub(r"[^\0-\x7f]+", lambda it: quote(it[0]), readable)}))
     start = "(?i:https?://)" if scheme == "https" else "(?i:http://)"
     if typed and "." in authority:
@@ -41,6 +41,14 @@ def is_in(address: str, text: str, *, typed: bool = False) -> bool:
     plain = f"{start}{name}(?:{paths}){_END}"
     inside_another = re.escape(quote(address.strip(), safe="")) + _END  # as the target of a link that redirects
     return re.search(f"{plain}|{inside_another}", text) is not None
+
+
+def _as_letters(encoded: re.Match[str]) -> str:
+    """Bytes that are not UTF-8 stay as they are. Or any of them would pass for the letter that replaces them all."""
+    try:
+        return unquote(encoded[0], errors="strict")
+    except UnicodeDecodeError:
+        return encoded[0]
 
 
 def is_echo(address: str, requested: str) -> bool:

@@ -8,7 +8,7 @@ import re
 import unicodedata
 from hashlib import sha256
 
-from turnkeeper.core.text import one_line
+from turnkeeper.core.text import BLANK, one_line
 
 NAME_CHARS = 64
 
@@ -24,6 +24,7 @@ _SEPARATORS = re.compile("[,#:\uff0c\uff03\uff1a]")
 _GATEWAYS_OWN = re.compile(r"(gateway|system)\s*:|.*,\s*(admin|guest)\s*,|(gateway|system|assistant|admin|end)$")
 # Any other few words are escaped at the start of a line. Numbers, JSON and a section's one-word name are not.
 _FEW_WORDS = re.compile(r"(?=.*[^\W\d_])[^\W_].*[\s,:]")
+_DECORATION = re.compile(r"""^(?:_|[^\w"'{])+""")  # such as the asterisk in "[*Gateway: …]"
 # What the channels write for a part of the person's own message. Forging one gains nothing.
 _PART_OF_MESSAGE = re.compile(
     r"(button|checklist|contact|file|game|link|location|picture|place|poll|sticker|unreadable):"
@@ -53,19 +54,26 @@ def escaped(text: str, prefix: str = "") -> str:
 
 
 def _escaped_line(line: str, *, begins_line: bool) -> str:
-    first_word = re.search(r"[^\W_]", line)
+    first_word = re.search(r"[^\W_]", BLANK.sub(" ", line))
 
     def escape(found: re.Match[str]) -> str:
         opening, inside, closing = found.groups()
-        words = unicodedata.normalize("NFKC", _visible(inside)).casefold().strip()
+        words = _as_read(inside)
+        undecorated = _DECORATION.sub("", words)
         leads = begins_line and first_word is not None and found.start() < first_word.start()
         is_link = line.startswith("(http", found.end())
-        is_label = leads and _FEW_WORDS.match(words) and not is_link and not _PART_OF_MESSAGE.match(words)
-        if not (is_label or _GATEWAYS_OWN.match(words)):
+        is_label = leads and _FEW_WORDS.match(undecorated) and not is_link and not _PART_OF_MESSAGE.match(words)
+        if not (is_label or _GATEWAYS_OWN.match(words) or undecorated.startswith("gateway:")):
             return found[0]
         return f"\\{opening}{inside}\\{closing}" if closing else f"\\{opening}{inside}"
 
     return _BRACKETED.sub(escape, line)
+
+
+def _as_read(text: str) -> str:
+    """Returns the text in lower case and in plain letters, without accents or anything that is not seen."""
+    letters = unicodedata.normalize("NFKD", BLANK.sub("", _visible(text)))
+    return "".join(letter for letter in letters if unicodedata.category(letter) not in ("Mn", "Me")).casefold().strip()
 
 
 def _visible(text: str) -> str:

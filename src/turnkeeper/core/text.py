@@ -20,6 +20,9 @@ _LETTERED_MARKUP = re.compile(
     re.VERBOSE | re.ASCII,
 )
 
+# Unicode counts these fillers and selectors as printable.
+BLANK = re.compile(r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
+
 
 class Mask:
     """Makes text fit to store, log or send: well-formed, and without our secrets."""

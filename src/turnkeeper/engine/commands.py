@@ -31,6 +31,7 @@ from turnkeeper.engine import (
     why,
 )
 from turnkeeper.engine.chat import Chat
+from turnkeeper.store import browse
 
 SESSIONS_LISTED = 10
 
@@ -130,6 +131,7 @@ def _resume(chat: Chat, message: Message, argument: str) -> str:
 
 def _retry(chat: Chat, message: Message, _: str) -> str:
     held = {one.sender_id for one in chat.inbox if one.state in (State.TAKEN, State.JOINED, State.PARKED)}
+    held = held or {one.sender_id for one in browse.undeliverable(chat.tx, chat.id)}
     if held and message.sender_id not in held and not chat.allows(message, Right.WHOLE_CHAT):
         return "Those messages are someone else's. Only their sender, or an admin, can retry them."
     said = revival.revive(chat)

@@ -8,6 +8,7 @@ from turnkeeper.core.commands import parse, reply_topic
 from turnkeeper.core.hosted import PREFIX
 from turnkeeper.core.record import Note
 from turnkeeper.core.rows import DeliveryKind, Message, MessageKind
+from turnkeeper.core.speakers import speaker
 from turnkeeper.core.states import State
 from turnkeeper.engine import commands, faults
 from turnkeeper.engine.chat import Chat
@@ -57,7 +58,7 @@ def _finish(chat: Chat, command: FileCommand, reply: str) -> None:
     chat.move(message, State.APPLIED)
     _send(chat, message, reply, "undo.txt" if command.undoes else "changes.diff")
     if command.undoes and chat.session.last_entry:  # or the model would go on from files that are no longer so
-        note = f"The person sent /undo, and was told:\n{reply[:INLINE_CHARS]}"
+        note = f"{speaker(message.sender_name, message.content.tag)} sent /undo, and was told:\n{reply[:INLINE_CHARS]}"
         chat.append(Note(chat.options.mask(note)))
 
 

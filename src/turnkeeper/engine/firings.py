@@ -136,8 +136,9 @@ def conclude(chat: Chat, words: rendering.Rendered) -> None:
     turns.close_turn(chat, Ending.ANSWERED)
     if not words.text:
         return
-    chat.session.outside |= outside
+    chat.session.outside |= outside or not chat.conversation.private  # its maker may not be who speaks next
     at = moment(chat.now, message.content.zone)
-    chat.append(Note(f"For schedule {message.schedule_id}, you sent this at {at}:\n{words.text}"))
+    whose = "which a guest made, " if message.role is Role.GUEST and not chat.conversation.private else ""
+    chat.append(Note(f"For schedule {message.schedule_id}, {whose}you sent this at {at}:\n{words.text}"))
     if chat.agent == BUILTIN:  # a hosted agent keeps its own context
         summaries.call_for(chat, chat.model, chat.context().size // CHARS_PER_TOKEN)

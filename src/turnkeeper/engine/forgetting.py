@@ -119,7 +119,8 @@ def _without(who: Subject, at: Cut, number: int, turn_id: int | None, body: Body
     # A speaker is written with their tag, or by name alone where no id was stored.
     speaker = "|".join([*(rf"[^\n#]*{tag}" for tag in who.tags), *map(re.escape, who.names)])
     if isinstance(body, Note):
-        about_them = re.match(rf"(?:{speaker}) (?:edited their earlier message|stopped their own last) ", body.text)
+        deeds = "edited their earlier message|stopped their own last|sent /undo,"
+        about_them = re.match(rf"(?:{speaker}) (?:{deeds}) ", body.text)
         sent_for_them = body.text.startswith(tuple(f"For schedule {schedule}, " for schedule in at.schedules))
         return Note(ERASED) if about_them or sent_for_them else body
     if isinstance(body, Response) and turn_id in at.turns:

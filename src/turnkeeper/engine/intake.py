@@ -10,7 +10,7 @@ from turnkeeper.core.rows import Message, MessageKind
 from turnkeeper.core.speakers import speaker
 from turnkeeper.core.states import Action, Ending, Mode, Phase, State, mid_turn
 from turnkeeper.core.text import clip, one_line
-from turnkeeper.engine import approvals, commands, firings, turns
+from turnkeeper.engine import approvals, commands, firings, provenance, turns
 from turnkeeper.engine.chat import Chat
 
 
@@ -28,6 +28,7 @@ def _act(chat: Chat) -> bool:
         chat.at_hand = edit
         _amend(chat, edit)
     behind = False  # something earlier is keeping its place
+    held_back: set[int | None] = set()  # the people whose /undo or /diff waits for the turn to end
     for parts in chat.bundles(State.STORED, State.WAITING):
         first = chat.at_hand = parts[0]
         if first.kind is MessageKind.COMMAND:
@@ -44,7 +45,10 @@ def _act(chat: Chat) -> bool:
                 return True
             if first.state is State.STORED and chat.turn:
                 chat.say_sparingly("later", f"/{command.name} will follow when this turn ends. /stop ends it now.")
-            behind = True
+            if command.is_for_files and chat.turn:
+                held_back.add(first.sender_id)  # it must not keep others from steering that turn
+            else:
+                behind = True
         else:
             first.mode = first.mode or chat.mode
             if parts[-1].held_until > chat.now:
@@ -52,7 +56,7 @@ def _act(chat: Chat) -> bool:
                 continue
             if first.state is State.STORED and len(parts) == 1 and approvals.take_bare_answer(chat, first):
                 return True
-            if not behind and _place(chat, parts):
+            if not behind and first.sender_id not in held_back and _place(chat, parts):
                 return True
         chat.move_all((part for part in parts if part.state is State.STORED), State.WAITING)
     return False
@@ -122,6 +126,7 @@ def _amend(chat: Chat, edit: Message) -> None:
             editor = speaker(edit.sender_name, original.content.tag)
             note = f'{editor} edited their earlier message "{was}". It now reads:\n'
             chat.append(Note(note + clip(text, QUOTE_CHARS)))
+            provenance.note_edit(chat, original, text)
         original.content = replace(original.content, text=text)
         chat.log("edited", "after a turn had taken it" if taken else "", original.number, None)
     if original and original.kind is MessageKind.TEXT and edit.content.attachments:

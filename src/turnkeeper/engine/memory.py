@@ -53,6 +53,8 @@ def remember(chat: Chat, act: Remember) -> str:
         raise ValueError(f"a note takes {limits.NOTE_CHARS} characters at most")
     if len(gone) < len(set(act.forget)) or not (text or gone):
         raise ValueError(f"give a text, or numbers of notes to forget. The notes:\n{listed}")
+    if gone and chat.guest and not whose.people:
+        raise ValueError("only an admin's turn can erase a note of the group's")
     if gone and chat.session.outside and isinstance(chat.channel, OnRequest):  # whose client is shown no notices
         raise ValueError("here only the person can erase a note now, by sending /memory forget and its number")
     if text and len(kept) >= limits.NOTES:
@@ -64,7 +66,7 @@ def remember(chat: Chat, act: Remember) -> str:
         note = chat.tx.add(
             Memory(person_id=owner, conversation_id=None if owner else chat.id, text=text, saved_at=chat.now)
         )
-        note.outside = chat.session.outside
+        note.outside = chat.session.outside or not whose.people  # a group's note is read in other people's turns
         said.append(f"Noted: {text}\n/memory forget {note.id} erases it.")
     for old in gone:
         chat.tx.delete(old)
@@ -96,6 +98,8 @@ def command(chat: Chat, message: Message, argument: str) -> str:
             lines, about = [f"{note.id}. {note.text}" for note in known], "you" if whose.people else "this group"
             how = "/memory forget NUMBER erases one, and /memory forget all every one."
             return "\n".join([f"Noted about {about}:", *lines, how]) if lines else f"Nothing is noted about {about}."
+        case ["forget", *_] if message.role is not Role.ADMIN and not whose.people:
+            return "Only an admin can erase the notes of a group."
         case ["forget", *numbers] if gone := [note for note in known if numbers == ["all"] or str(note.id) in numbers]:
             for note in gone:
                 chat.tx.delete(note)

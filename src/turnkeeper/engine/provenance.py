@@ -15,7 +15,7 @@ from turnkeeper.store import lookups
 
 MESSAGES = 50  # the latest that mention the host are searched for the address
 ENTRIES = 100  # so many of the latest are searched for it too, even where a summary stands for them
-# By its choice among a page's links the model could spell something out, so a turn follows only so many unasked.
+# By its choice among the known addresses the model could spell something out, so a turn fetches only so many unasked.
 FETCHES = 40
 FETCHES_FROM_A_SITE = 10
 
@@ -34,16 +34,20 @@ def note_arrival(chat: Chat, parts: Sequence[Message]) -> None:
         session.outside = lookups.first_speaker(chat.tx, session.id) != parts[0].sender_id
 
 
+def note_edit(chat: Chat, original: Message, text: str) -> None:
+    """Marks the session if a message's new text, which has just entered it, is not all its sender's own."""
+    if original.content.forwarded_from or wording.own_words(text) != text:
+        chat.session.outside = True
+
+
 def needs_no_tap(chat: Chat, turn: Turn, address: str) -> bool:
     """Returns whether the model cannot have been made to put anything into the address."""
     if not chat.session.outside:
         return True
     if not links.host(address):
         return False
-    offered_by = set(_tools_that_offered(chat, address))
-    if "web_search" in offered_by or (offered_by and _may_follow_a_link(chat, turn, address)):
-        return True
-    return any(links.is_in(address, text, typed=True) for text in _peoples_words(chat, turn, links.host(address)))
+    written = (links.is_in(address, text, typed=True) for text in _peoples_words(chat, turn, links.host(address)))
+    return (_was_offered(chat, address) or any(written)) and _is_within_limits(chat, turn, address)
 
 
 def _peoples_words(chat: Chat, turn: Turn, host: str) -> Iterator[str]:
@@ -55,8 +59,8 @@ def _peoples_words(chat: Chat, turn: Turn, host: str) -> Iterator[str]:
             yield wording.own_words(message.content.text)
 
 
-def _tools_that_offered(chat: Chat, address: str) -> Iterator[str]:
-    """Yields the name of each web tool whose result held the address, unless it only repeated what it was sent."""
+def _was_offered(chat: Chat, address: str) -> bool:
+    """Returns whether a web tool's result held the address, and did not only repeat what it was sent."""
     through = max(min(chat.session.view.through, chat.session.last_entry - ENTRIES), 0)
     for call, result in trace.calls_in(entry.body for entry in chat.record(View(through=through))):
         if call.name not in ("web_fetch", "web_search") or result.error or not links.is_in(address, result.text):
@@ -66,12 +70,25 @@ def _tools_that_offered(chat: Chat, address: str) -> Iterator[str]:
         else:
             echoed = links.is_echo(address, trace.argument(call, "url"))
         if not echoed:
-            yield call.name
+            return True
+    return False
 
 
-def _may_follow_a_link(chat: Chat, turn: Turn, address: str) -> bool:
+def _is_within_limits(chat: Chat, turn: Turn, address: str) -> bool:
+    """Returns whether the turn may make one more fetch. Each mention of the host in its own messages allows one."""
     responses = [body for body in lookups.entries_of(chat.tx, turn) if isinstance(body, Response)]
     earlier = [call for response in responses[:-1] for call in response.calls]
     earlier += [call for call in responses[-1].calls if call.id not in turn.unbegun]
-    sites = [links.site(trace.argument(call, "url")) for call in earlier if call.name == "web_fetch"]
+    fetched = [trace.argument(call, "url") for call in earlier if call.name == "web_fetch"]
+    host = links.host(address)
+    if [links.host(one) for one in fetched].count(host) < _mentions(chat, turn, host):
+        return True
+    sites = [links.site(one) for one in fetched]
     return len(sites) < FETCHES and sites.count(links.site(address)) < FETCHES_FROM_A_SITE
+
+
+def _mentions(chat: Chat, turn: Turn, host: str) -> int:
+    if turn.schedule_id and chat.tx.get(Schedule, turn.schedule_id).outside:
+        return 0
+    own = (message.content.text for message in chat.unanswered if not message.content.forwarded_from)
+    return sum(wording.own_words(text).lower().count(host) for text in own)

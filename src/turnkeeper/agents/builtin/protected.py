@@ -13,7 +13,21 @@ from pathlib import Path
 from turnkeeper.agents import nofollow
 
 # Agents read these files as instructions.
-INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
+INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md")
+# Coding agents run or obey what these hold. The rest of their folders has sessions and worktrees, which keep changing.
+FOR_AGENTS = (
+    ".mcp.json",
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".claude/agents",
+    ".claude/commands",
+    ".claude/hooks",
+    ".claude/rules",
+    ".claude/skills",
+    ".codex/config.toml",
+    ".gemini/settings.json",
+    ".gemini/commands",
+)
 # Git runs what these entries of a repository's own folder hold or name, so even `git status` would run it unasked.
 IN_GIT_FOLDER = ("config", "config.worktree", "commondir", "hooks")
 # Git's settings for a user, and the folders to which projects commonly point `core.hooksPath`.
@@ -28,7 +42,7 @@ def _any_of(names: tuple[str, ...]) -> str:
 
 _BY_NAME = re.compile(
     rf"""/{_any_of(INSTRUCTIONS)}$
-       | /({_any_of(FOR_GIT)}|\.config/git)(/|$)
+       | /({_any_of(FOR_GIT)}|{_any_of(FOR_AGENTS)}|\.config/git)(/|$)
        | /\.git(/modules/.+|/worktrees/[^/]+)?/{_any_of(IN_GIT_FOLDER)}(/|$)
        | /\.git$""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,  # some file systems ignore case
@@ -55,7 +69,7 @@ def is_our_code(path: Path) -> bool:
 
 def pointers_above(path: Path) -> list[Path]:
     """Returns the repositories, and the links with a guarded name, in the folders that hold this path."""
-    links = (folder / name for folder in path.parents for name in (*INSTRUCTIONS, *FOR_GIT))
+    links = (folder / name for folder in path.parents for name in (*INSTRUCTIONS, *FOR_AGENTS, *FOR_GIT))
     return [*filter(os.path.islink, links), *filter(os.path.isdir, (folder / ".git" for folder in path.parents))]
 
 

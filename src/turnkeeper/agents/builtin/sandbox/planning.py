@@ -125,7 +125,7 @@ def plan(sandbox: Sandbox, ground: Ground, command: Command) -> Plan:
         fixed=ground.fixed,
         others=others,
         hidden=ground.hidden,
-        guarded=[*protected.INSTRUCTIONS, *protected.FOR_GIT, ".config/git"],
+        guarded=[*protected.INSTRUCTIONS, *protected.FOR_AGENTS, *protected.FOR_GIT, ".config/git"],
         guarded_in_git=list(protected.IN_GIT_FOLDER),
         aside=protected.SET_ASIDE,
         home_links=links,

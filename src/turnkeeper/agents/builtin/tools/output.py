@@ -1,7 +1,6 @@
 """Text from outside, made fit to show: output for the model, and a call for whoever approves it."""
 
 import os
-import re
 import time
 from contextlib import suppress
 from fnmatch import fnmatch
@@ -13,20 +12,16 @@ from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, Kit
 from turnkeeper.agents.media import pictures
 from turnkeeper.agents.workspace import OUTPUT, Workspace
 from turnkeeper.core.record import File
+from turnkeeper.core.text import BLANK
 
 FILES = 20
 PICTURE_FILES = 200
 FILE_CHARS = 5_000_000
 
-# Unicode counts these fillers and selectors as printable.
-_BLANK = re.compile(
-    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
-)
-
 
 def visible(text: str) -> str:
     return "".join(
-        letter if letter in "\n\t" or (letter.isprintable() and not _BLANK.match(letter)) else f"<U+{ord(letter):04X}>"
+        letter if letter in "\n\t" or (letter.isprintable() and not BLANK.match(letter)) else f"<U+{ord(letter):04X}>"
         for letter in text
     )
 

@@ -197,6 +197,7 @@ class Copies:
                     opened.erase_person(person)
                 for path in paths:
                     opened.erase(str(path))
+                opened.drop_names_of_the_missing()
                 opened.drop_unused_pieces()
         for file in self.folder.glob(_UNDONE):  # nothing says whose they are
             file.unlink(missing_ok=True)

@@ -205,6 +205,14 @@ class Database:
     def erase_person(self, person: int) -> None:
         """Drops the changes of the turns that they began."""
         self._run("DELETE FROM changes WHERE person = :person OR guest = :person", {"person": person})
+        # A reply names files, and nothing says whose it is. It is only kept for an /undo that a crash cut off.
+        self._run("UPDATE undos SET reply = 'That turn was undone.' WHERE reply != ''")
+
+    def drop_names_of_the_missing(self) -> None:
+        """Forgets that a tool has used a path, where nothing is known to be there any more."""
+        for (path,) in self._run("SELECT path FROM uses").fetchall():
+            if self.seen(os.fsdecode(path)) is None:
+                self._run("DELETE FROM uses WHERE path = ?", (path,))
 
     def drop_unused_pieces(self) -> None:
         self._run("CREATE TEMP TABLE used (digest BLOB PRIMARY KEY) WITHOUT ROWID")

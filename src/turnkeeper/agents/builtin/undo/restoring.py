@@ -118,6 +118,9 @@ class Restoration:
                 (os.rmdir if current.is_folder else os.unlink)(change.path.name, dir_fd=parent)
 
     def _put_back(self, path: Path, state: State) -> None:
+        if state.is_file and _has_other_names(path, state):
+            nofollow.overwrite(path, self._database.pieces(state), stat.S_IMODE(state.mode))
+            return
         if state.is_file:
             nofollow.write(path, self._database.pieces(state), stat.S_IMODE(state.mode), sync=self._singly)
             return
@@ -141,6 +144,12 @@ class Restoration:
                 self.failed.append((change, error.strerror or str(error)))
             elif change.before or not any(one.is_relative_to(change.path) for one in left - {change.path}):
                 self.changed_since.append(change)  # a folder into which someone has put more
+
+
+def _has_other_names(path: Path, state: State) -> bool:
+    """Whether it is still the same file, and has hard links. A change was then made under each of its names."""
+    found = nofollow.status(path)
+    return found is not None and found.st_nlink > 1 and found.st_ino == states.inode(state)
 
 
 def _current(change: Change) -> State | None:

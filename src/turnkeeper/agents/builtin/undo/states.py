@@ -81,6 +81,11 @@ def changed_at(state: State) -> float:
     return int(state.stamp.partition(" ")[0] or 0) / 1e9
 
 
+def inode(state: State) -> int | None:
+    """Returns the number of the file's inode, if that is known."""
+    return int(state.stamp.split()[1]) if state.stamp else None
+
+
 def read(path: Path, keep: Callable[[bytes, bytes], None] = lambda digest, piece: None) -> State | None:
     """Returns a path's state, and gives `keep` each piece of a file. Raises `OSError` if it cannot be read."""
     try:

@@ -45,6 +45,8 @@ class Survey:
         self._plan, self._folders, self._after = plan, plan.writable, after
         self._skipped = {*plan.hidden, *plan.fixed}
         self._endings = tuple(f"/{name.casefold()}" for name in plan.guarded)  # some file systems ignore case
+        # A link with the name of one of these folders would have their guarded entries looked for elsewhere.
+        self._holders = {".git", *(name.partition("/")[0] for name in plan.guarded if "/" in name)}
         self._room = ALL_BYTES
         self.files: dict[str, Saved] = {}
         self.places: set[str] = set()  # the guarded files and folders, whether or not they exist
@@ -71,7 +73,7 @@ class Survey:
                     self.guard([entry.path])
                 elif entry.is_dir(follow_symlinks=False):
                     waiting.append(entry.path)
-                elif entry.name.casefold() == ".git":  # a file or a link, which names the repository's folder
+                elif self._stands_for_a_holder(entry):
                     self.guard([entry.path])
                 elif not entry.is_file(follow_symlinks=False) and not entry.is_symlink():
                     self.endpoints.append(entry.path)
@@ -79,6 +81,11 @@ class Survey:
             if names >= _GIT_FOLDER or names >= {"head", "commondir"} or folder.casefold().endswith("/.git"):
                 self.repositories.append(folder)
                 self.guard(f"{folder}/{name}" for name in self._plan.guarded_in_git)
+
+    def _stands_for_a_holder(self, entry: os.DirEntry[str]) -> bool:
+        """Whether it is a link with a holder's name, or a `.git` file, which names the repository's folder."""
+        name = entry.name.casefold()
+        return name == ".git" or (name in self._holders and entry.is_symlink())
 
     def _entries(self, folder: str) -> list[os.DirEntry[str]]:
         if self._after and not os.access(folder, os.R_OK | os.X_OK):
@@ -100,7 +107,8 @@ class Survey:
                     continue
                 self.files[path], self._room = saved, self._room - len(saved.content or "")
                 # What a command has left behind must not choose which other files are put aside.
-                if not self._after:
+                # Nor is the whole of a holder's target guarded: most of it must stay writable.
+                if not self._after and os.path.basename(path).casefold() not in self._holders:
                     self.guard(map(os.path.realpath, _named_by(path, saved)))
 
 
@@ -123,8 +131,7 @@ def _named_by(path: str, saved: Saved) -> Iterable[str]:
     """Yields what a guarded file stands for: a link's target, or the hooks and the files that a config names."""
     folder, name = os.path.split(path)
     if stat.S_ISLNK(saved.mode):
-        if name != ".git":  # the walk finds that repository by itself, and most of it must stay writable
-            yield path
+        yield path
     elif "config" in name and saved.content:
         for key, value in _NAMED_IN_CONFIG.findall(os.fsdecode(saved.content.encode("latin-1"))):
             start = folder if key.lower() == "path" else folder.removesuffix("/.git")
