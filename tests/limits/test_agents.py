@@ -15,6 +15,8 @@ from tests.support.telegram import ME
 from turnkeeper.agents.acp import session
 from turnkeeper.agents.acp.prompt import _file
 from turnkeeper.agents.acp.session import Timing
+from turnkeeper.agents.workspace import Workspace
+from turnkeeper.core.agent import Rights
 from turnkeeper.core.record import File, Response
 from turnkeeper.engine.reception import Reception
 from turnkeeper.store import ledger
@@ -136,7 +138,8 @@ async def test_a_long_account(world, agent, trial):
 def test_a_large_file_in_a_prompt(trial, tmp_path):
     (tmp_path / "a").write_bytes(b"x" * trial.n)
     takes = {"promptCapabilities": {"image": True, "embeddedContext": True}}
-    link, *inline = _file(File("a", "image/png" if "picture" in trial.what else "text/plain"), takes, tmp_path)
+    file = File("a", "image/png" if "picture" in trial.what else "text/plain")
+    link, *inline = _file(file, takes, Workspace(tmp_path, Rights()))
     assert (link["type"], len(inline)) == ("resource_link", not trial.over)
 
 

@@ -31,10 +31,10 @@ async def staged(world, name, **settings):
 @pytest.mark.parametrize("name", ["telegram", "discord", "slack"])
 async def test_a_long_answer(world, trial, name):
     stage = await staged(world, name, sweep_s=60)
-    world.model.play(Reply(["~~~\n§\n~~~\n\n" * (trial.n // 11)]))
+    world.model.play(Reply([f"~~~\n§{'x' * 99}\n~~~\n\n" * (trial.n // 110)]))
     await stage.exchange("Q1")
     screen = "".join(stage.screen())
-    assert (screen.count("§"), "~~~" in screen) == (trial.n // 11, trial.over)
+    assert (screen.count("§"), "~~~" in screen) == (trial.n // 110, trial.over)
 
 
 @bound("A post on Telegram", "A post on Discord", "A post on Slack")
@@ -168,12 +168,12 @@ async def test_overheard_talk(world, trial):
 @bound("Overheard files with one message", "An overheard file's age")
 async def test_overheard_files(world, trial):
     await world.start()
-    aged = "age" in trial.what
+    aged = "file's age" in trial.what
     for number in range(1 if aged else trial.n):
         world.say(chat=-100, document=world.telegram.file(b"\0" + bytes([number])))
     await world.sleep_until(now() + (trial.n if aged else 5))
     await world.exchange("@test_bot {}", chat=-100)
-    assert len(list(world.workspace.glob("received/*"))) == (int(not trial.over) if aged else trial.kept)
+    assert len(list(world.workspace.glob("groups/*/received/*"))) == (int(not trial.over) if aged else trial.kept)
 
 
 @bound("Notices to an anonymous sender who is not let in")

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import json
 import random
+import re
 import shutil
 import subprocess
 from io import BytesIO
@@ -136,8 +137,8 @@ async def test_thirty_large_files(process, spare_disk):
     file = process.telegram.file(b"A line of a long log.\n" * (LARGE // 22), file_name="big.txt")
 
     def reply(ask):
-        path = ask.text("user").partition("[Attached: ")[2].partition("]")[0]
-        return Reply(calls=[("read_file", {"path": path})]) if path and not ask.results else Reply(ask.answer)
+        path = re.search(r"received/\S+big.txt", ask.text("user"))
+        return Reply(calls=[("read_file", {"path": path[0]})]) if path and not ask.results else Reply(ask.answer)
 
     async def thirty_files_of_19_megabytes():
         for person in CROWD:

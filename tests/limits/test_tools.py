@@ -147,7 +147,7 @@ async def test_many_calls(world, trial, monkeypatch):
     counts = [0]
     monkeypatch.setattr(files.ListFiles, "run", run)
     await world.start()
-    world.model.play(Reply(calls=[("list_files", {})] * trial.n))
+    world.model.play(Reply(calls=[("list_files", {"path": str(number)}) for number in range(trial.n)]))
     await world.exchange()
     assert (max(counts), world.model.asks[-1].results) == (trial.kept, ["Listed"] * trial.n)
 
