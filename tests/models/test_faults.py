@@ -58,6 +58,23 @@ async def test_each_lasting_fault_is_told_with_its_fix(hosted, model):
         await hosted.command("/new")
 
 
+class HangUp(web.Response):
+    async def prepare(self, request):
+        request.transport.close()
+        raise ConnectionResetError
+
+
+@pytest.mark.parametrize("model", EACH_API)
+async def test_a_kept_connection_that_the_server_has_closed_is_no_failure_but_a_new_one_is(hosted, model):
+    """llama.cpp closes one after each stream, and the next request may already be on its way."""
+    await hosted.start(model=model)
+    hosted.model.play(HangUp(), Reply(calls=[("list_files", {})]), HangUp())
+    hosted.ask()
+    await hosted.answered_once_in_order()
+    assert ["the connection failed" in failure for failure in failures(hosted)] == [True]
+    assert len(hosted.model.asks) == 4
+
+
 @pytest.mark.parametrize("model", EACH_API)
 async def test_a_refused_connection_is_waited_out(hosted, model):
     await hosted.start(model=model)

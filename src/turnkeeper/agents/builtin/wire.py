@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import aiohttp
@@ -22,16 +24,16 @@ _HEADERS = {"User-Agent": "turnkeeper", "Content-Type": "application/json"}
 
 
 class Wire:
-    """It raises only `Failed`, and never retries."""
+    """It raises only `Failed`, and leaves a request that has failed to the engine."""
 
     def __init__(self, endpoint: Endpoint, now: Callable[[], float]) -> None:
         self._url, self._now = URL(endpoint.url), now
         # A password in the address goes in the same header.
         key = {} if self._url.user or self._url.password else {"Authorization": f"Bearer {endpoint.key or 'none'}"}
-        self._session = network.route_to(endpoint.url, all_proxy=True).session(
+        self._session = session_to(
+            endpoint,
             headers={name.title(): value for name, value in {**_HEADERS, **key, **endpoint.headers}.items()},
             middlewares=[self._keep_key] if key and (self._url.scheme, self._url.port) == ("http", 80) else [],
-            timeout=aiohttp.ClientTimeout(connect=CONNECT_S),
         )
 
     async def close(self) -> None:
@@ -45,7 +47,7 @@ class Wire:
         """Yields the response, unless it is an error."""
         url = (self._url / path).with_query(self._url.query)
         with connection_faults():
-            async with self._session.request(method, url, **more) as response:
+            async with await send(self._session, method, url, **more) as response:
                 if response.status >= 300:
                     raise self.failed(response.status, await text_of(response), response.headers)
                 yield response
@@ -57,6 +59,37 @@ class Wire:
         if (request.url.scheme, request.url.host, request.url.port) == ("https", self._url.host, 443):
             request.headers.setdefault("Authorization", self._session.headers["Authorization"])
         return await send(request)
+
+
+@dataclass
+class _Connection:
+    was_kept: bool = False  # from an earlier request
+
+
+def session_to(endpoint: Endpoint, **options: Any) -> aiohttp.ClientSession:
+    """Returns a session for use with `send`."""
+    tracing = aiohttp.TraceConfig()
+    tracing.on_connection_reuseconn.append(_note_reuse)
+    route = network.route_to(endpoint.url, all_proxy=True)
+    return route.session(timeout=aiohttp.ClientTimeout(connect=CONNECT_S), trace_configs=[tracing], **options)
+
+
+async def _note_reuse(_: aiohttp.ClientSession, context: SimpleNamespace, __: object) -> None:
+    context.trace_request_ctx.was_kept = True
+
+
+async def send(session: aiohttp.ClientSession, method: str, url: URL, **more: Any) -> aiohttp.ClientResponse:
+    """Sends a request, and does so once more if a connection that was kept open turns out to have been closed.
+
+    llama.cpp closes one after each stream without saying so. A request that follows at once would fail every time.
+    """
+    connection = _Connection()
+    try:
+        return await session.request(method, url, trace_request_ctx=connection, **more)
+    except aiohttp.ClientConnectionError:
+        if not connection.was_kept:
+            raise
+    return await session.request(method, url, trace_request_ctx=connection, **more)
 
 
 @contextmanager

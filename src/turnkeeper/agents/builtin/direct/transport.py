@@ -14,7 +14,6 @@ import aiohttp
 import httpx2
 from yarl import URL
 
-from turnkeeper import network
 from turnkeeper.agents.builtin import wire
 from turnkeeper.agents.builtin.patience import Patience
 from turnkeeper.agents.builtin.provider import Endpoint, Json, cut_off
@@ -77,10 +76,9 @@ class Transport(httpx2.AsyncBaseTransport):
 
     async def _send(self, method: str, url: URL, headers: dict[str, str], body: bytes) -> aiohttp.ClientResponse:
         if self._session is None:  # it must be made on the event loop
-            route = network.route_to(self._endpoint.url, all_proxy=True)
-            self._session = route.session(timeout=aiohttp.ClientTimeout(connect=wire.CONNECT_S))
+            self._session = wire.session_to(self._endpoint)
         with wire.connection_faults():
-            return await self._session.request(method, url, headers=headers, data=body, allow_redirects=False)
+            return await wire.send(self._session, method, url, headers=headers, data=body, allow_redirects=False)
 
 
 class Body(httpx2.AsyncByteStream):
