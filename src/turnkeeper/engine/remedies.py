@@ -129,8 +129,8 @@ def _not_compacted(chat: Chat, turn: Turn, failure: str | Failure) -> None:
     assert isinstance(failure, Failure)
     retry = chat.conversation.retry
     summaries.report(chat, failure.describe(retry.model(chat.options.chain(turn.model))))
-    # A model that cannot take even the smallest piece is not asked again.
-    pause = chat.now + 60 if failure.kind is Kind.OVERFLOW else retry.no_summary_until
+    # A model that cannot take even the smallest piece, or finish even the shortest summary, is not asked again.
+    pause = chat.now + 60 if failure.kind in (Kind.OVERFLOW, Kind.CUT_SHORT) else retry.no_summary_until
     chat.conversation.retry = replace(retry, remedy=None, no_summary_until=pause)
     checkpoints.fail(chat, turn, Failure(Kind.OVERFLOW, "and no summary could be made"))
 
