@@ -11,7 +11,7 @@ from sqlalchemy import NullPool, RootTransaction, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from turnkeeper.core.errors import Lost, SetupError, StoreError
-from turnkeeper.store import nodes
+from turnkeeper.store import nodes, tables
 from turnkeeper.store.database import REVISIONS, Trouble, cause, create, migrate, revision
 
 OLDEST = 140_000  # the first with idle_session_timeout
@@ -30,6 +30,9 @@ _FIXES: dict[Trouble | None, str] = {
     Trouble.CONFLICT: "Another program is using the same rows. Try again when that has finished.",
     Trouble.WAIT: "Free some disk space or memory on its machine, and try again.",
 }
+
+for _index in tables.PARTIAL:
+    _index.dialect_kwargs["postgresql_where"] = _index.dialect_kwargs["sqlite_where"]
 
 
 class Postgres:

@@ -57,7 +57,8 @@ def _ref(name: str, table: str, *, nullable: bool = False) -> Column[int]:
 
 
 def _partial(name: str, *columns: str, where: str, unique: bool = False) -> Index:
-    PARTIAL.append(Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where)))
+    """PostgreSQL's module adds the condition for its own dialect, which would otherwise be imported at every start."""
+    PARTIAL.append(Index(name, *columns, unique=unique, sqlite_where=text(where)))
     return PARTIAL[-1]
 
 
