@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection
-from functools import reduce
+from functools import cache, reduce
 from typing import Any
 
 from sqlalchemy import (
@@ -44,12 +44,14 @@ TABLE = {
     ],
 }
 _TALK = table("talk", column("rowid", Id), column("place", Text), column("words", Text))
-_INDEX = {
-    "sqlite": Prepared(_TALK.insert().values(words=bindparam("text"))),
-    "postgresql": Prepared(
-        _TALK.insert().values(words=func.to_tsvector(literal_column("'english'"), bindparam("text", type_=Text)))
-    ),
-}
+
+
+@cache
+def _insertion(dialect: str) -> Prepared:
+    """It is built at its first use, since PostgreSQL's functions exist only once its dialect has been imported."""
+    text = bindparam("text", type_=Text)
+    indexed = text if dialect == "sqlite" else func.to_tsvector(literal_column("'english'"), text)
+    return Prepared(_TALK.insert().values(words=indexed))
 
 
 def words(said: str) -> str:
@@ -67,7 +69,7 @@ def place(conversation: Conversation | Row[*tuple[Any, ...]]) -> str:
 
 def index(tx: Transaction, conversation: Conversation | Row[*tuple[Any, ...]], entry_id: int, body: Body) -> None:
     if body.text and (isinstance(body, Said) or (isinstance(body, Response) and not body.unshown)):
-        tx.run(_INDEX[tx.dialect], rowid=entry_id, place=place(conversation), text=words(body.text))
+        tx.run(_insertion(tx.dialect), rowid=entry_id, place=place(conversation), text=words(body.text))
 
 
 def find(
