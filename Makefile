@@ -26,7 +26,7 @@ lint: .venv/.installed-dev
 
 # The real agents call home, so they run in a network namespace that has only loopback.
 test-live: .venv/.installed-dev .venv/.installed-live .live/.agents .live/.voice
-	$(BIN)/pytest -q -s -m live tests/live/test_llama.py tests/live/test_voice.py tests/test_nodes.py
+	$(BIN)/pytest -q -s -m live tests/live/test_llama.py tests/live/test_voice.py tests/engine/runtime/test_nodes.py
 	unshare -rn sh -c 'ip link set lo up && $(BIN)/pytest -q -s -m live tests/live/test_agents.py tests/live/test_hermes.py'
 
 bench: bench-scale
@@ -49,7 +49,7 @@ chaos: .venv/.installed-dev postgres
 	KILLS=$(KILLS) $(BIN)/pytest -q -s -m chaos tests/simulation/test_chaos.py
 
 screenshots: .venv/.installed-dev browser
-	$(BIN)/python -m tests.browser.screenshots
+	$(BIN)/python -m tests.server.page.screenshots
 
 # The system's Chromium if there is one or we may install it; otherwise Playwright's own.
 browser: .venv/.installed-dev

@@ -16,10 +16,10 @@ from tests.support import postgres  # noqa: E402
 from tests.support.loop import VirtualLoop  # noqa: E402
 from tests.support.process import Process  # noqa: E402
 from tests.support.world import Scene, World  # noqa: E402
-from turnkeeper.cli.home import STORE  # noqa: E402
-from turnkeeper.cli.settings import Settings  # noqa: E402
-from turnkeeper.store import sqlite  # noqa: E402
-from turnkeeper.store.store import Store  # noqa: E402
+from turnkeeper.config.home import STORE  # noqa: E402
+from turnkeeper.config.settings import Settings  # noqa: E402
+from turnkeeper.store.db import sqlite  # noqa: E402
+from turnkeeper.store.db.store import Store  # noqa: E402
 
 _DIALECTS, _COMPILED = {}, {}
 
@@ -133,7 +133,7 @@ def kind_of_store(request):
 def world(folder, empty_store, monkeypatch, caplog, kind_of_store, request):
     if kind_of_store == "postgres":
         monkeypatch.setenv("TURNKEEPER_DATABASE_URL", request.getfixturevalue("postgres_server").emptied())
-        monkeypatch.setattr("turnkeeper.store.postgres.create_engine", engine_with_shared_statements)
+        monkeypatch.setattr("turnkeeper.store.db.postgres.create_engine", engine_with_shared_statements)
     monkeypatch.setattr(sqlite, "create_engine", engine_with_shared_statements)
     shutil.copy(empty_store, folder)
     world = World(folder, monkeypatch)

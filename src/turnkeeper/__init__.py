@@ -3,8 +3,8 @@
 The names here are the whole library. Every module below this one is private.
 """
 
+from turnkeeper.app.library import Channel, Message, Receive, Turn, run
 from turnkeeper.core.channel import Rejected, TryLater
 from turnkeeper.core.errors import SetupError
-from turnkeeper.library import Channel, Message, Receive, Turn, run
 
 __all__ = ["Channel", "Message", "Receive", "Rejected", "SetupError", "TryLater", "Turn", "run"]

@@ -7,7 +7,7 @@ import signal
 
 from turnkeeper.channels.telegram.channel import Telegram
 from turnkeeper.cli.main import app
-from turnkeeper.cli.settings import home
+from turnkeeper.config.settings import home
 from turnkeeper.core.channel import Rate
 
 

@@ -14,7 +14,7 @@ FIRST, *PEOPLE = range(1999, 2100)
 
 @pytest.mark.parametrize("name", ["telegram", "discord", "slack"])
 async def test_a_hundred_conversations_at_once(process, name):
-    platform = import_module(f"tests.contract.{name}").StandIn()
+    platform = import_module(f"tests.channels.contract.{name}").StandIn()
     runner = await process._runner(platform.app)
     await web.TCPSite(runner, "127.0.0.1", 0).start()
     await process.prepare()

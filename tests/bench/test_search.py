@@ -7,10 +7,10 @@ from random import Random
 
 import pytest
 
-from turnkeeper.cli import home
+from turnkeeper.config import home
 from turnkeeper.core.channel import Address
 from turnkeeper.core.record import Said
-from turnkeeper.store import ledger, search
+from turnkeeper.store.queries import conversations, search
 
 pytestmark = pytest.mark.bench
 
@@ -28,7 +28,7 @@ QUERIES = {
 def fill(tx):
     """One person's: 30 words each, by Zipf's law, and every fifth in Chinese letters."""
     random, weights = Random(1), list(accumulate(1 / rank for rank in range(1, 20_001)))
-    book = ledger.Ledger(tx, ledger.conversation_at(tx, Address("web", "local", "long")), time.time())
+    book = conversations.Ledger(tx, conversations.conversation_at(tx, Address("web", "local", "long")), time.time())
     book.conversation.private, book.conversation.person_id = True, 1
     for number in range(MESSAGES):
         ranks = random.choices(range(20_000), cum_weights=weights, k=30)

@@ -5,14 +5,14 @@ import time
 
 import pytest
 
-from tests.browser.visitor import visit
+from tests.server.page.visitor import visit
 from turnkeeper.channels.web import MARKDOWN, Web
-from turnkeeper.cli import home
+from turnkeeper.config import home
 from turnkeeper.core.channel import Chunk, Content, Role
 from turnkeeper.core.record import Response, Said
 from turnkeeper.core.rows import DeliveryKind, Message, MessageKind, Turn
 from turnkeeper.core.states import Ending, Sending, State
-from turnkeeper.store import ledger
+from turnkeeper.store.queries import conversations
 
 pytestmark = pytest.mark.bench
 
@@ -29,7 +29,7 @@ new MutationObserver((_, observer) => {{
 
 def fill(tx):
     """The rows that as many real turns would leave."""
-    book = ledger.Ledger(tx, ledger.conversation_at(tx, Web("web").address("long")), now := time.time())
+    book = conversations.Ledger(tx, conversations.conversation_at(tx, Web("web").address("long")), now := time.time())
     ours, session_id = {"conversation_id": book.id}, book.session.id
     for number in range(1, MESSAGES + 1):
         book.tx = type(tx)(tx.execute.__self__)  # a transaction keeps every row that it has seen

@@ -6,8 +6,8 @@ from functools import partial
 
 from acp import RequestError
 
-from tests.acp.conftest import agent  # noqa: F401
-from tests.acp.test_editor import Editor
+from tests.agents.acp.conftest import agent  # noqa: F401
+from tests.channels.test_editor import Editor
 from tests.limits.table import bound
 from tests.support.hosted import PROGRAM
 from tests.support.model import Reply
@@ -18,8 +18,8 @@ from turnkeeper.agents.acp.session import Timing
 from turnkeeper.agents.workspace import Workspace
 from turnkeeper.core.agent import Rights
 from turnkeeper.core.record import File, Response
-from turnkeeper.engine.reception import Reception
-from turnkeeper.store import ledger
+from turnkeeper.engine.inbound.reception import Reception
+from turnkeeper.store.queries import conversations
 
 # ruff: noqa: F811
 
@@ -146,7 +146,7 @@ def test_a_large_file_in_a_prompt(trial, tmp_path):
 @bound("Entries replayed to an editor")
 async def test_a_long_replay(world, trial):
     def talk(tx):
-        chat = node.chat(tx, ledger.conversation_at(tx, address))
+        chat = node.chat(tx, conversations.conversation_at(tx, address))
         for n in range(trial.n):
             chat.append(Response(str(n)))
 

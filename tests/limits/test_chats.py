@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from tests.contract.conftest import Stage
-from tests.contract.platform import GROUP
-from tests.contract.test_telegram_content import ANONYMOUS, png
+from tests.channels.contract.conftest import Stage
+from tests.channels.contract.platform import GROUP
+from tests.channels.contract.test_telegram_content import ANONYMOUS, png
 from tests.limits.table import bound
 from tests.support.loop import now
 from tests.support.model import Reply, error, write
@@ -16,8 +16,8 @@ from tests.support.telegram import error as refusal
 from turnkeeper.channels.telegram import photos
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.rows import Overheard
-from turnkeeper.engine import access
-from turnkeeper.store import overheard
+from turnkeeper.engine.conversation import access
+from turnkeeper.store.queries import overheard
 
 with_history = pytest.mark.parametrize("name", ["discord", "slack"])
 

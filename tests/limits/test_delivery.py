@@ -2,12 +2,12 @@
 
 import pytest
 
+from tests.engine.outbound.test_unsent import LONG, alerts, broken, known_to_all, refuse
 from tests.limits.table import bound
 from tests.support.loop import now
 from tests.support.model import Reply
 from tests.support.telegram import DROPPED, OTHER
-from tests.test_unsent import LONG, alerts, broken, known_to_all, refuse
-from turnkeeper.engine import admission
+from turnkeeper.engine.inbound import admission
 
 
 @bound("An undeliverable answer that `/retry` sends again")

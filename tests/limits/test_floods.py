@@ -10,7 +10,7 @@ from tests.support.telegram import ME, OTHER
 from turnkeeper.channels.telegram import poller
 from turnkeeper.core.channel import Chunk
 from turnkeeper.core.rows import DeliveryKind
-from turnkeeper.store import ledger
+from turnkeeper.store.queries import conversations
 
 GROUP = -100
 
@@ -33,7 +33,7 @@ async def test_the_outbox(world, trial):
     node = world.engine.node
 
     def fill(tx):
-        chat = node.chat(tx, ledger.conversation(tx, 1))
+        chat = node.chat(tx, conversations.conversation(tx, 1))
         for _ in range(trial.n):
             chat.queue(DeliveryKind.NOTICE, Chunk("Waiting")).due_at = chat.now + 3600
 

@@ -9,7 +9,7 @@ from logging.handlers import BufferingHandler
 from tests.limits.table import bound
 from tests.support.loop import now
 from tests.support.model import Reply, error
-from turnkeeper.cli.logs import _Counting
+from turnkeeper.app.logs import _Counting
 from turnkeeper.server.markdown import html
 
 NATIVE, OPENAI = "/v1/conversations/main/messages", "/v1/chat/completions"

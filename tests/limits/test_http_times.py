@@ -5,12 +5,12 @@ import asyncio
 import aiohttp
 import pytest
 
-from tests.http.test_completions import lines
-from tests.http.test_guard import NOBODY
-from tests.http.test_repeats import tool_runs, use_one_tool
 from tests.limits.table import bound
+from tests.server.test_completions import lines
+from tests.server.test_guard import NOBODY
+from tests.server.test_repeats import tool_runs, use_one_tool
 from tests.support.loop import now
-from turnkeeper.store import link_codes
+from turnkeeper.store.queries import link_codes
 
 
 @bound("A link that signs in")

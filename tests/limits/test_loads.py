@@ -13,11 +13,11 @@ import aiohttp
 import pytest
 
 from tests.limits.loaded import CROWD, Loaded
+from tests.support import samples
 from tests.support.loop import now
 from tests.support.model import Reply, error
 from tests.support.process import COMMAND
 from tests.support.telegram import ME
-from tests.tools import samples
 from turnkeeper.core.limits import INBOX
 
 pytestmark = pytest.mark.limits

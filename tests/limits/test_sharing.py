@@ -5,13 +5,13 @@ import shutil
 import threading
 from types import SimpleNamespace
 
+from tests.engine.turn.test_large_files import MB, count_files_in_memory, send
 from tests.limits.table import bound
 from tests.support.telegram import ME
-from tests.test_large_files import MB, count_files_in_memory, send
 from turnkeeper.agents.media.child import PARSING
 from turnkeeper.channels.slack import render as slack
 from turnkeeper.channels.telegram import render as telegram
-from turnkeeper.pools import WORKING_FOR, FairThreads
+from turnkeeper.plumbing.pools import WORKING_FOR, FairThreads
 from turnkeeper.server.markdown import html
 
 

@@ -12,17 +12,16 @@ from types import SimpleNamespace
 import pytest
 from aiohttp import web
 
+from tests.agents.builtin.sandbox.support import hold_memory, python_on_path
+from tests.agents.builtin.tools.test_mcp import configure, equipped
+from tests.agents.media.test_attachments import FILE, VOICE
+from tests.agents.media.test_word import docx, paragraph
 from tests.limits import jobs
 from tests.limits.table import bound
-from tests.sandbox.support import hold_memory, python_on_path
-from tests.support import sandboxes, tools
+from tests.support import samples, sandboxes, tools
 from tests.support.model import Reply
 from tests.support.telegram import error
 from tests.support.world import PLATFORM_PORT
-from tests.tools import samples
-from tests.tools.test_attachments import FILE, VOICE
-from tests.tools.test_mcp import configure, equipped
-from tests.tools.test_word import docx, paragraph
 from turnkeeper.agents.builtin import searching
 from turnkeeper.agents.builtin.mcp import server
 from turnkeeper.agents.builtin.sandbox import planning

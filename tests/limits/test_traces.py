@@ -2,10 +2,10 @@
 
 import asyncio
 
+from tests.engine.features.test_fetch_approval import fetch, turn
 from tests.limits.table import bound
 from tests.support.internet import Internet
 from tests.support.model import Reply, write
-from tests.tools.test_fetch_approval import fetch, turn
 
 
 @bound("Links that a turn follows unasked", "Links to one site that a turn follows unasked")

@@ -2,11 +2,15 @@
 
 import asyncio
 
+from tests.agents.builtin.models.test_requests import streamed
+from tests.agents.media.test_attachments import (
+    PHOTO,
+    shown,
+    start,  # noqa: F401
+)
 from tests.limits.table import bound
-from tests.models.test_requests import streamed
 from tests.support.loop import now
 from tests.support.model import Reply, error, overflow, write
-from tests.tools.test_attachments import PHOTO, shown, start  # noqa: F401
 from turnkeeper.core.context import CHARS_PER_TOKEN
 
 CALM = {"sweep_s": 3600}  # for long waits

@@ -11,7 +11,10 @@ from unittest.mock import patch
 
 from tests.simulation.clock import now
 from tests.simulation.history import Fault
-from turnkeeper.engine import admission, calls, checkpoints, commands, turns
+from turnkeeper.engine.commands import dispatch
+from turnkeeper.engine.conversation import turns
+from turnkeeper.engine.inbound import admission
+from turnkeeper.engine.turn import calls, checkpoints
 
 _QUOTES = re.compile(r"\[r\d|\b[PR]\d")  # an agent's words or a person's
 
@@ -36,7 +39,7 @@ class Bugs:
         """Puts a chance of a bug around each of the engine's handlers."""
         handlers = (
             (admission, "admit", lambda node, tx, one, *_: self._in_messages("admission", one.address.chat, [one])),
-            (commands, "apply", lambda chat, one, *_: self._in_messages("a command", _name(chat), [one])),
+            (dispatch, "apply", lambda chat, one, *_: self._in_messages("a command", _name(chat), [one])),
             (turns, "take", lambda chat, parts, *_: self._in_messages("taking a message", _name(chat), parts)),
             (checkpoints, "respond", lambda chat, *_: self._in_checkpoint(chat)),
             (calls, "finish", lambda chat, *_: self._in_checkpoint(chat)),

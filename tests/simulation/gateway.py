@@ -19,17 +19,17 @@ from tests.simulation.history import Fault
 from turnkeeper.agents.acp.agent import AcpAgent
 from turnkeeper.agents.acp.session import Session, Timing
 from turnkeeper.agents.builtin.agent import BuiltinAgent
-from turnkeeper.agents.builtin.models import Models
-from turnkeeper.agents.builtin.patience import Timeouts
-from turnkeeper.agents.builtin.provider import Endpoint
+from turnkeeper.agents.builtin.models.clients import Models
+from turnkeeper.agents.builtin.models.patience import Timeouts
+from turnkeeper.agents.builtin.models.provider import Endpoint
 from turnkeeper.agents.builtin.tools.base import Equipment
+from turnkeeper.core.acp import PREFIX
 from turnkeeper.core.errors import Lost
-from turnkeeper.core.hosted import PREFIX
 from turnkeeper.engine.engine import Engine
-from turnkeeper.store import database
-from turnkeeper.store.database import Trouble
-from turnkeeper.store.sqlite import Sqlite
-from turnkeeper.store.store import Store
+from turnkeeper.store.db import database
+from turnkeeper.store.db.database import Trouble
+from turnkeeper.store.db.sqlite import Sqlite
+from turnkeeper.store.db.store import Store
 
 NOWHERE = Path("/nonexistent")
 NO_ORDERS = SimpleNamespace(

@@ -9,7 +9,7 @@ from typing import ClassVar
 from tests.simulation import mind
 from tests.simulation.clock import LIFE, now
 from tests.simulation.history import Ask, Run
-from turnkeeper.agents.builtin.provider import Exchange, cut_off
+from turnkeeper.agents.builtin.models.provider import Exchange, cut_off
 from turnkeeper.agents.builtin.tools.base import Tool
 from turnkeeper.agents.classify import classify
 from turnkeeper.core.approval import plain_question

@@ -10,24 +10,14 @@ from dataclasses import dataclass
 
 from turnkeeper.agents.acp import prompt, steering
 from turnkeeper.core import context, states
-from turnkeeper.engine import (
-    admission,
-    approvals,
-    checkpoints,
-    commands,
-    detours,
-    driver,
-    faults,
-    firings,
-    hints,
-    intake,
-    memory,
-    node,
-    plan,
-    reception,
-    sender,
-    turns,
-)
+from turnkeeper.engine.commands import dispatch
+from turnkeeper.engine.conversation import approvals, turns
+from turnkeeper.engine.features import memory
+from turnkeeper.engine.features.schedules import runs
+from turnkeeper.engine.inbound import admission, reception
+from turnkeeper.engine.outbound import detours, sender
+from turnkeeper.engine.runtime import indicators, node
+from turnkeeper.engine.turn import checkpoints, faults, intake, loop, plan
 
 
 @dataclass(frozen=True)
@@ -100,7 +90,7 @@ PLANTS = {
     ),
     "an outage is not told": Plant(plan._back_off, "if chat.firing:", "if True:", "outages_are_told", ("outage",)),
     "a task fails, and nobody looks": Plant(
-        hints.Hints._show_receipts,
+        indicators.Hints._show_receipts,
         "del self._receipts[address]",
         "del self._receipts[address], self._receipts[address]",
         "exceptions_are_retrieved",
@@ -192,7 +182,7 @@ PLANTS = {
         "response.calls or chat.append(response)",
         "contexts_are_true",
     ),
-    "an overtaken request goes on": Plant(driver._end, "if task.cancel():", "if False:", "one_turn_at_a_time"),
+    "an overtaken request goes on": Plant(loop._end, "if task.cancel():", "if False:", "one_turn_at_a_time"),
     "a steer waits for a silent model": Plant(states.mid_turn, " and not may_restart", "", "steers_join"),
     "an error becomes the assistant's words": Plant(
         checkpoints.fail,
@@ -209,13 +199,13 @@ PLANTS = {
     ),
     "a guest can approve": Plant(approvals._may_answer, "message.role is Role.ADMIN", "True", "only_admins_approve"),
     "a command during a turn is applied twice": Plant(
-        commands.apply,
+        dispatch.apply,
         "reply_to(chat, message, reply)",
         "reply_to(chat, message, reply); chat.turn and reply_to(chat, message, reply)",
         "commands_apply_once",
     ),
     "a schedule fires again": Plant(
-        firings._fire_due, "following or at, None if following else chat.now", "at + 30, None", "schedules_fire_once"
+        runs._fire_due, "following or at, None if following else chat.now", "at + 30, None", "schedules_fire_once"
     ),
     "an agent is not told that it had begun": Plant(
         prompt.blocks, "_GO_ON if link.acted else _AGAIN", "_AGAIN", "work_is_not_done_again", ("agent dies",)

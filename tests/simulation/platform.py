@@ -11,7 +11,7 @@ from tests.simulation.clock import LIFE, later, now, outside
 from tests.simulation.history import DELETION, Post, Sent
 from turnkeeper.core.channel import Address, Chunk, Content, Incoming, OutcomeUnknown, Rate, Rejected, TryLater
 from turnkeeper.core.errors import SetupError
-from turnkeeper.engine.node import Fenced
+from turnkeeper.engine.runtime.node import Fenced
 
 NAME = ACCOUNT = "simulated"
 

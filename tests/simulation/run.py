@@ -20,13 +20,14 @@ from tests.simulation.luck import Luck
 from tests.simulation.model import Look, Model, Work
 from tests.simulation.people import HABITS, MODES, People
 from tests.simulation.platform import NAME, Platform
-from turnkeeper.agents.builtin.tools import box
+from turnkeeper.agents.builtin.tools import registry
 from turnkeeper.agents.builtin.tools.gateway import Remember, SearchHistory
 from turnkeeper.core.channel import Role
-from turnkeeper.core.places import Place, Places
+from turnkeeper.core.chat_settings import Place, Places
 from turnkeeper.core.states import Mode, State
-from turnkeeper.engine import cluster, intake
-from turnkeeper.engine.options import Options
+from turnkeeper.engine.conversation.options import Options
+from turnkeeper.engine.runtime import cluster
+from turnkeeper.engine.turn import intake
 
 CHATS = {
     "first": {"first": True},
@@ -169,7 +170,7 @@ def _instruments(gateway):
         gateway.platform.bugs.planted(),
         patch.object(cluster, "nodes", gateway),
         patch.object(intake, "mid_turn", counted),
-        patch.dict(box.TOOLS, {tool.tool: tool for tool in (Work, Look, Remember, SearchHistory)}, clear=True),
+        patch.dict(registry.TOOLS, {tool.tool: tool for tool in (Work, Look, Remember, SearchHistory)}, clear=True),
         patch.object(Work, "runs", gateway.history.runs),
         patch.object(logging.root, "handlers", [_Errors(gateway.history)]),
     ):

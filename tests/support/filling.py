@@ -3,7 +3,7 @@
 import sqlite3
 from contextlib import closing, contextmanager
 
-from turnkeeper.cli.home import STORE
+from turnkeeper.config.home import STORE
 
 SUMMARY = "Questions were asked and answered."
 

@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from turnkeeper.store import database, tables
+from turnkeeper.store.db import database, tables
 
 AS_ROOT = {"user": "nobody", "group": "nogroup", "extra_groups": []} if os.geteuid() == 0 else {}  # it refuses root
 UNPACKED = Path(__file__).parents[2] / ".venv/postgres"

@@ -8,14 +8,14 @@ MODULES = (
     "alembic.command",
     "alembic.config",
     "turnkeeper.agents.acp.agent",
-    "turnkeeper.agents.builtin.compatible.client",
+    "turnkeeper.agents.builtin.models.compatible.client",
     "turnkeeper.channels.acp",
     "turnkeeper.channels.telegram.channel",
     "turnkeeper.channels.terminal",
-    "turnkeeper.cli.local",
+    "turnkeeper.app.local",
     "turnkeeper.cli.main",
-    "turnkeeper.cli.serving",
-    "turnkeeper.library",
+    "turnkeeper.app.serving",
+    "turnkeeper.app.library",
     "turnkeeper.server.markdown",
 )
 

@@ -2,10 +2,10 @@
 
 import json
 
-from turnkeeper.agents.builtin.tools import box
+from turnkeeper.agents.builtin.tools import registry
 from turnkeeper.agents.builtin.tools.base import Kit
-from turnkeeper.cli import home, settings
-from turnkeeper.cli.equipment import equipment
+from turnkeeper.app.tool_settings import equipment
+from turnkeeper.config import home, settings
 from turnkeeper.core.agent import Rights
 from turnkeeper.core.record import Call
 
@@ -26,7 +26,7 @@ async def result(kit, name, /, **arguments):
     """Nobody is asked for approval."""
     call = Call("1", name, json.dumps(arguments))
     try:
-        tool = box.parse(call, kit)
+        tool = registry.parse(call, kit)
     except ValueError as error:
-        return box.failure(call, error)
-    return await box.attempt(call, tool, kit)
+        return registry.failure(call, error)
+    return await registry.attempt(call, tool, kit)

@@ -9,8 +9,8 @@ from tests.support import tools
 from turnkeeper.agents.builtin.agent import BuiltinAgent
 from turnkeeper.agents.builtin.tools.base import Kit
 from turnkeeper.agents.builtin.undo.states import Author
-from turnkeeper.cli import home, settings
-from turnkeeper.cli.equipment import equipment
+from turnkeeper.app.tool_settings import equipment
+from turnkeeper.config import home, settings
 from turnkeeper.core.agent import Asker, Rights
 
 ADMIN = 1

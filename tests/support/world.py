@@ -18,11 +18,12 @@ from tests.support.loop import StoreThread, is_virtual, now
 from tests.support.model import Model
 from tests.support.site import Site
 from tests.support.telegram import ME, OTHER, TOKEN, Telegram
-from turnkeeper.cli import home, platforms, settings, wiring
-from turnkeeper.cli.agents import Agents
-from turnkeeper.cli.sign_ins import StoredSignIns
+from turnkeeper.app import platforms, wiring
+from turnkeeper.app.agents import Agents
+from turnkeeper.app.sign_ins import StoredSignIns
+from turnkeeper.config import home, settings
 from turnkeeper.engine.engine import Engine
-from turnkeeper.store.store import Store
+from turnkeeper.store.db.store import Store
 
 KEY = "sk-test-0123456789abcdef"
 TELEGRAM_PORT, MODEL_PORT, HTTP_PORT, PLATFORM_PORT = 1, 2, 3, 4

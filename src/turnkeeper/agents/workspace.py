@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 
 from turnkeeper.agents import nofollow, skill_secrets
+from turnkeeper.core.acp import Link
 from turnkeeper.core.agent import Asker, Rights
-from turnkeeper.core.hosted import Link
 
 AGENTS = "AGENTS.md"
 RECEIVED = "received"  # holds the files that people sent

@@ -24,7 +24,7 @@ from turnkeeper.core.emphasis import PAD, padded
 from turnkeeper.core.formatting import TooCostly
 from turnkeeper.core.states import State
 from turnkeeper.core.text import one_line
-from turnkeeper.parsing import bounded
+from turnkeeper.plumbing.parsing import bounded
 
 PREVIEW_LINES = 8
 

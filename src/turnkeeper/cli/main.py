@@ -34,7 +34,7 @@ def _before() -> None:
 @app.command()
 def serve() -> None:
     """Serve the page and the API, and answer on each platform that has a bot."""
-    from turnkeeper.cli import logs, running, serving
+    from turnkeeper.app import logs, running, serving
 
     with one_line_errors():
         running.until_signalled(serving.Serving(on_settings=logs.to_standard_error).run())
@@ -47,7 +47,7 @@ def open_(
     ] = None,
 ) -> None:
     """Print a new link that signs in to the page. It works once."""
-    from turnkeeper.cli import admin_token
+    from turnkeeper.ops import admin_token
 
     with one_line_errors():
         admin_token.print_link(address)
@@ -58,7 +58,7 @@ def token(
     new: Annotated[bool, typer.Option("--new", help="Replace it, from the next start of `serve`.")] = False,
 ) -> None:
     """Print the token of the API and the page. Whoever has it is an admin."""
-    from turnkeeper.cli import admin_token
+    from turnkeeper.ops import admin_token
 
     with one_line_errors():
         admin_token.print_token(new=new)
@@ -67,7 +67,7 @@ def token(
 @app.command()
 def demo() -> None:
     """Try it with no key: the real engine on a scripted model, with switches for its failures."""
-    from turnkeeper.cli.demo import supervisor
+    from turnkeeper.demo import supervisor
 
     with one_line_errors():
         supervisor.run()
@@ -76,7 +76,7 @@ def demo() -> None:
 @app.command()
 def setup() -> None:
     """Choose a model and a bot, test them, and save them."""
-    from turnkeeper.cli.setup import terminal
+    from turnkeeper.ops.setup import terminal
 
     with one_line_errors():
         terminal.run()
@@ -85,7 +85,7 @@ def setup() -> None:
 @app.command()
 def login(provider: SignInProvider) -> None:
     """Sign in, to use a ChatGPT plan in place of a key."""
-    from turnkeeper.cli import login
+    from turnkeeper.ops import login
 
     with one_line_errors():
         login.login()
@@ -94,7 +94,7 @@ def login(provider: SignInProvider) -> None:
 @app.command()
 def logout(provider: SignInProvider) -> None:
     """Erase the tokens of a sign-in."""
-    from turnkeeper.cli import login
+    from turnkeeper.ops import login
 
     with one_line_errors():
         login.logout()
@@ -103,7 +103,7 @@ def logout(provider: SignInProvider) -> None:
 @app.command()
 def doctor() -> None:
     """Check the settings, store, models, agents and channels."""
-    from turnkeeper.cli import doctor
+    from turnkeeper.ops import doctor
 
     with one_line_errors():
         raise SystemExit(0 if doctor.run() else 1)
@@ -112,7 +112,7 @@ def doctor() -> None:
 @app.command()
 def sessions(limit: Annotated[int, typer.Option(min=1, max=10**6)] = 30, json: AsJson = False) -> None:
     """List conversations: first those with something running, waiting, parked or undeliverable."""
-    from turnkeeper.cli import reports
+    from turnkeeper.ops import reports
 
     with one_line_errors():
         reports.sessions(limit, json=json)
@@ -127,7 +127,7 @@ def why(
     json: AsJson = False,
 ) -> None:
     """Tell what became of a message."""
-    from turnkeeper.cli import reports
+    from turnkeeper.ops import reports
 
     with one_line_errors():
         reports.account(conversation, message, json=json)
@@ -136,7 +136,8 @@ def why(
 @app.command()
 def chat(name: Annotated[str, typer.Argument(help="Each name is a conversation of its own.")] = "main") -> None:
     """Talk to the agent in this terminal."""
-    from turnkeeper.cli import local, settings
+    from turnkeeper.app import local
+    from turnkeeper.config import settings
 
     with one_line_errors():
         if not re.fullmatch(r"[\w-]{1,40}", name):
@@ -147,7 +148,8 @@ def chat(name: Annotated[str, typer.Argument(help="Each name is a conversation o
 @app.command()
 def acp() -> None:
     """Be an ACP agent for an editor, on standard input and output."""
-    from turnkeeper.cli import local, settings
+    from turnkeeper.app import local
+    from turnkeeper.config import settings
 
     with one_line_errors():
         local.acp(settings.load())
@@ -156,7 +158,7 @@ def acp() -> None:
 @schedules.command("list")
 def list_schedules() -> None:
     """Show every conversation's schedules."""
-    from turnkeeper.cli import scheduling
+    from turnkeeper.ops import scheduling
 
     with one_line_errors():
         scheduling.show()
@@ -172,7 +174,8 @@ def add_schedule(
     run: Annotated[bool, typer.Option("--run", help="Have the agent do it, rather than send it as it is.")] = False,
 ) -> None:
     """Add one, in the name of the admin who last wrote there."""
-    from turnkeeper.cli import scheduling, settings
+    from turnkeeper.config import settings
+    from turnkeeper.ops import scheduling
 
     with one_line_errors():
         scheduling.add(settings.load(), conversation, when, text, reminder=not run)
@@ -182,7 +185,7 @@ def add_schedule(
 @schedules.command("resume", help="Start a paused one again.")
 @schedules.command("remove", help="Remove one.")
 def change_schedule(context: typer.Context, number: int) -> None:
-    from turnkeeper.cli import scheduling
+    from turnkeeper.ops import scheduling
 
     with one_line_errors():
         scheduling.change(number, context.info_name or "")
@@ -191,7 +194,7 @@ def change_schedule(context: typer.Context, number: int) -> None:
 @pair.command("list")
 def list_() -> None:
     """Show the pending requests, and who was let in by a code."""
-    from turnkeeper.cli import pairing
+    from turnkeeper.ops import pairing
 
     with one_line_errors():
         pairing.show()
@@ -200,7 +203,7 @@ def list_() -> None:
 @pair.command()
 def approve(code: Annotated[str, typer.Argument(help="The code that the bot gave them.")]) -> None:
     """Let someone in as a guest."""
-    from turnkeeper.cli import pairing
+    from turnkeeper.ops import pairing
 
     with one_line_errors():
         pairing.approve(code)
@@ -209,7 +212,7 @@ def approve(code: Annotated[str, typer.Argument(help="The code that the bot gave
 @pair.command()
 def revoke(who: Annotated[str, typer.Argument(help="An id or a pending code from `pair list`.")]) -> None:
     """Shut out someone who was let in by a code."""
-    from turnkeeper.cli import pairing
+    from turnkeeper.ops import pairing
 
     with one_line_errors():
         pairing.revoke(who)

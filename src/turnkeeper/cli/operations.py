@@ -27,7 +27,7 @@ class Form(StrEnum):
 @app.command()
 def backup(file: Annotated[Path | None, typer.Argument(help="Else a dated one in this folder.")] = None) -> None:
     """Write the store, settings, persona, skills and workspace to one file. It is safe while serving."""
-    from turnkeeper.cli.upkeep import backups
+    from turnkeeper.ops.backup import backups
 
     with one_line_errors():
         backups.backup(file)
@@ -38,7 +38,7 @@ def restore(
     file: Path, replace: Annotated[bool, typer.Option("--replace", help="Set aside what is there now.")] = False
 ) -> None:
     """Bring a backup back."""
-    from turnkeeper.cli.upkeep import backups
+    from turnkeeper.ops.backup import backups
 
     with one_line_errors():
         backups.restore(file, replace=replace)
@@ -47,7 +47,7 @@ def restore(
 @db.command()
 def move(url: Annotated[str, typer.Argument(help="postgresql://…, an empty database.")]) -> None:
     """Copy the SQLite store to PostgreSQL, and verify the copy."""
-    from turnkeeper.cli.upkeep import moving
+    from turnkeeper.ops.backup import moving
 
     with one_line_errors():
         moving.move(url)
@@ -60,7 +60,7 @@ def export(
     form: Annotated[Form, typer.Option("--format")] = Form.MARKDOWN,
 ) -> None:
     """Print a session."""
-    from turnkeeper.cli.upkeep import exporting
+    from turnkeeper.ops import exporting
 
     with one_line_errors():
         exporting.export(conversation, session, jsonl=form is Form.JSONL)
@@ -72,7 +72,7 @@ def forget(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
 ) -> None:
     """Erase what a person has said, and what is kept about them."""
-    from turnkeeper.cli.upkeep import forgetting
+    from turnkeeper.ops import forgetting
 
     with one_line_errors():
         forgetting.forget(who, ask=not yes)
@@ -81,7 +81,7 @@ def forget(
 @aside.command("list")
 def list_aside() -> None:
     """Show what was set aside, and why."""
-    from turnkeeper.cli import aside
+    from turnkeeper.ops import aside
 
     with one_line_errors():
         aside.list_all()
@@ -90,7 +90,7 @@ def list_aside() -> None:
 @aside.command("show")
 def show_aside(number: Annotated[int, typer.Argument(min=1, max=2**31 - 1, help="From `aside list`.")]) -> None:
     """Print one update as it is stored."""
-    from turnkeeper.cli import aside
+    from turnkeeper.ops import aside
 
     with one_line_errors():
         aside.show(number)
@@ -101,7 +101,7 @@ def show_aside(number: Annotated[int, typer.Argument(min=1, max=2**31 - 1, help=
 def change_aside(
     context: typer.Context, which: Annotated[str, typer.Argument(help="A number from `aside list`, or all.")]
 ) -> None:
-    from turnkeeper.cli import aside
+    from turnkeeper.ops import aside
 
     with one_line_errors():
         aside.change(which, replay=context.info_name == "replay")
@@ -110,7 +110,7 @@ def change_aside(
 @service.command()
 def install(show: Annotated[bool, typer.Option("--print", help="Only print the unit.")] = False) -> None:
     """Write a systemd unit, and start it."""
-    from turnkeeper.cli.upkeep import systemd
+    from turnkeeper.ops import systemd
 
     with one_line_errors():
         systemd.install(only_print=show)
@@ -121,7 +121,7 @@ def restart(
     when_idle: Annotated[bool, typer.Option("--when-idle", help="Wait until no turn is running.")] = False,
 ) -> None:
     """Restart it."""
-    from turnkeeper.cli.upkeep import systemd
+    from turnkeeper.ops import systemd
 
     with one_line_errors():
         systemd.restart(when_idle=when_idle)
@@ -136,7 +136,7 @@ def hermes(
     ] = None,
 ) -> None:
     """Bring over Hermes's settings, people, persona, memories, skills, jobs and sessions. Its files are only read."""
-    from turnkeeper.cli.hermes import command
+    from turnkeeper.importers.hermes import command
 
     with one_line_errors():
         command.run(home, dry_run=dry_run, admins=admin or [])

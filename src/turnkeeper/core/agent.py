@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Any, Protocol
 
-from turnkeeper.core.acts import Act
+from turnkeeper.core.acp import Link, Offer, Uptake
 from turnkeeper.core.approval import Option, Question
 from turnkeeper.core.context import Context, Prefix
-from turnkeeper.core.hosted import Link, Offer, Uptake
 from turnkeeper.core.record import Call, Response, Result
+from turnkeeper.core.tool_effects import Act
 
 
 class Effort(StrEnum):

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
+from turnkeeper.core.acp import Link
 from turnkeeper.core.agent import Effort
 from turnkeeper.core.approval import Question, Verdict
 from turnkeeper.core.channel import Address, Attachment, Chunk, Content, Role
 from turnkeeper.core.context import View
-from turnkeeper.core.hosted import Link
 from turnkeeper.core.retry import Retry
 from turnkeeper.core.rules import Rule
 from turnkeeper.core.states import Ending, Mode, Phase, Sending, State

@@ -13,20 +13,25 @@ from turnkeeper.core import limits
 from turnkeeper.core.agent import AgentFor
 from turnkeeper.core.channel import Channel
 from turnkeeper.core.errors import SetupError, StoreError
-from turnkeeper.engine import agent_commands, clock, driver, firings, sender, summaries
-from turnkeeper.engine.node import REST_AFTER_ERROR_S, Fenced, Node
-from turnkeeper.engine.options import Options
-from turnkeeper.engine.reception import Reception, is_polled
-from turnkeeper.store import accounts, aside, ledger, waits
-from turnkeeper.store.database import Rings
-from turnkeeper.store.store import Store
-from turnkeeper.store.transaction import Transaction
+from turnkeeper.engine.commands import agent_commands
+from turnkeeper.engine.conversation.options import Options
+from turnkeeper.engine.features import summaries
+from turnkeeper.engine.features.schedules import runs
+from turnkeeper.engine.inbound.reception import Reception, is_polled
+from turnkeeper.engine.outbound import sender
+from turnkeeper.engine.runtime import clock
+from turnkeeper.engine.runtime.node import REST_AFTER_ERROR_S, Fenced, Node
+from turnkeeper.engine.turn import loop
+from turnkeeper.store.db.database import Rings
+from turnkeeper.store.db.store import Store
+from turnkeeper.store.db.transaction import Transaction
+from turnkeeper.store.queries import accounts, aside, conversations, waits
 
 log = logging.getLogger(__name__)
 
 _JOBS = {
-    "drive": driver.drive,
-    "fire": firings.fire,
+    "drive": loop.drive,
+    "fire": runs.fire,
     "send": sender.send,
     "summarise": summaries.summarise,
     "list": agent_commands.list_sessions,
@@ -150,7 +155,9 @@ class Engine:
             for one in waits.waiting(tx):
                 step = max(seen, one.written_at - now)
                 if step > clock.STEP_S and node.drives(one.address) and node.takes(one.owner, one.address):
-                    clock.move_waits_back(ledger.Ledger(tx, ledger.conversation(tx, one.conversation_id), now), step)
+                    clock.move_waits_back(
+                        conversations.Ledger(tx, conversations.conversation(tx, one.conversation_id), now), step
+                    )
                     most = max(most, step)
             tx.flush()
             waits.pull_back_the_rest(tx, now, clock.STEP_S)

@@ -17,11 +17,11 @@ from starlette.types import ASGIApp
 
 from turnkeeper.channels.web import Web
 from turnkeeper.core import limits
+from turnkeeper.core.acp import BUILTIN
 from turnkeeper.core.channel import Hooked
 from turnkeeper.core.commands import MENU
 from turnkeeper.core.errors import NoRoom, StoreError
-from turnkeeper.core.hosted import BUILTIN
-from turnkeeper.engine.node import Node
+from turnkeeper.engine.runtime.node import Node
 from turnkeeper.server import assets, native, openapi
 from turnkeeper.server.chats import Chats
 from turnkeeper.server.completions import Completions
@@ -29,8 +29,8 @@ from turnkeeper.server.guard import Guard
 from turnkeeper.server.http import BODY_BYTES, Json, Problem, at_once, refusal
 from turnkeeper.server.metrics import Metrics
 from turnkeeper.server.overview import Overview
-from turnkeeper.store import accounts, browse, link_codes
-from turnkeeper.store.transaction import Transaction
+from turnkeeper.store.db.transaction import Transaction
+from turnkeeper.store.queries import accounts, browse, link_codes
 
 T = TypeVar("T")
 

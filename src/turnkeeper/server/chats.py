@@ -16,15 +16,16 @@ from starlette.routing import Route
 from turnkeeper.channels.web import Web
 from turnkeeper.core.channel import Content
 from turnkeeper.core.compose import attachments
-from turnkeeper.engine import admission, status
-from turnkeeper.engine.chat import Chat
-from turnkeeper.engine.node import Node
+from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.inbound import admission
+from turnkeeper.engine.runtime.node import Node
+from turnkeeper.engine.views import status
 from turnkeeper.server import feed, sse
 from turnkeeper.server.http import Json, Problem, body, query
 from turnkeeper.server.native import TEXT_CHARS, Name, Number, OfMessage, cursor, find
-from turnkeeper.store import browse, ledger
-from turnkeeper.store.ledger import Ledger
-from turnkeeper.store.transaction import Transaction
+from turnkeeper.store.db.transaction import Transaction
+from turnkeeper.store.queries import browse, conversations
+from turnkeeper.store.queries.conversations import Ledger
 
 HISTORY = 60  # messages and posts at a time
 
@@ -59,7 +60,7 @@ class Chats:
         wanted, node = query(request, _Earlier), self._node
 
         def read(tx: Transaction) -> tuple[dict[str, Any], list[feed.Event]]:
-            conversation = ledger.find(tx, self._web.address(wanted.name))
+            conversation = conversations.find(tx, self._web.address(wanted.name))
             if conversation is None:
                 return {
                     "id": None,
@@ -124,7 +125,7 @@ class Chats:
     async def _posted_file(self, request: Request) -> Response:
         def read(tx: Transaction) -> Response:
             if delivery := browse.posted_file(tx, request.path_params["id"]):
-                book = Ledger(tx, ledger.conversation(tx, delivery.conversation_id), self._node.now())
+                book = Ledger(tx, conversations.conversation(tx, delivery.conversation_id), self._node.now())
                 chunk = delivery.chunk
                 return _inert(book.attached(chunk.blob) if chunk.blob else book.file_of(chunk), chunk.file, "")
             raise Problem(404, "There is no such file.", "id")

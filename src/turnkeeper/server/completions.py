@@ -20,15 +20,15 @@ from turnkeeper.channels.web import Web
 from turnkeeper.core import limits, record
 from turnkeeper.core.channel import Attachment, Content
 from turnkeeper.core.context import View
-from turnkeeper.engine import admission, histories
-from turnkeeper.engine.chat import Chat
-from turnkeeper.engine.node import Node
+from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.inbound import admission, histories
+from turnkeeper.engine.runtime.node import Node
 from turnkeeper.server import feed, sse
 from turnkeeper.server.http import Json, Problem, body, error_body, memory_for
 from turnkeeper.server.native import FILES, TEXT_CHARS
 from turnkeeper.server.reply import Reply
-from turnkeeper.store import ledger
-from turnkeeper.store.transaction import Transaction
+from turnkeeper.store.db.transaction import Transaction
+from turnkeeper.store.queries import conversations
 
 MODEL = "turnkeeper"
 LINES = 2000  # of a client's history
@@ -194,7 +194,7 @@ class _Exchange:
         return {"id": self._id, "object": kind, "created": self._created, "model": MODEL, "choices": choices, **more}
 
     def _conclude(self, tx: Transaction) -> tuple[None, dict[str, int]]:
-        chat = self._node.chat(tx, ledger.conversation_at(tx, self._address))
+        chat = self._node.chat(tx, conversations.conversation_at(tx, self._address))
         reply = self.reply
         message = histories.conclude(chat, self._ticket, reply.text, reply.cursor, whole=not reply.failure)
         if not self._patient:
@@ -208,7 +208,7 @@ class _Exchange:
         return None, {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
 
     def _stop(self, tx: Transaction) -> tuple[Chat | None, None]:
-        chat = self._node.chat(tx, ledger.conversation_at(tx, self._address))
+        chat = self._node.chat(tx, conversations.conversation_at(tx, self._address))
         histories.conclude(chat, self._ticket, self.reply.text, self.reply.cursor, whole=False)
         stop = self._api.incoming(self._address.chat, uuid4().hex, Content("/stop"), self._node.now())
         return admission.admit(self._node, tx, replace(stop, sender_id=self._sender_id)), None

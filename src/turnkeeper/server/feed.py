@@ -10,12 +10,12 @@ from turnkeeper.core import rows
 from turnkeeper.core.channel import Address, Button
 from turnkeeper.core.rows import DeliveryKind, MessageKind, Summary
 from turnkeeper.core.states import State
-from turnkeeper.engine import status
-from turnkeeper.engine.node import Node
-from turnkeeper.engine.status import Status
-from turnkeeper.store import browse, ledger
-from turnkeeper.store.ledger import Ledger
-from turnkeeper.store.transaction import Transaction
+from turnkeeper.engine.runtime.node import Node
+from turnkeeper.engine.views import status
+from turnkeeper.engine.views.status import Status
+from turnkeeper.store.db.transaction import Transaction
+from turnkeeper.store.queries import browse, conversations
+from turnkeeper.store.queries.conversations import Ledger
 
 PAGE = 100
 LOOK_EVERY_S = 1  # for what another process has written
@@ -128,7 +128,7 @@ def _post(delivery: rows.Delivery) -> Post | None:
 
 async def read(node: Node, address: Address, after: int) -> Batch:
     def operation(tx: Transaction) -> Batch:
-        conversation = ledger.find(tx, address)
+        conversation = conversations.find(tx, address)
         if conversation is None:
             return Batch(Status(mode=node.options.places.default.mode), now=node.now())
         book = Ledger(tx, conversation, node.now())

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from turnkeeper.core.text import as_json
-from turnkeeper.pools import FILE_MEMORY
+from turnkeeper.plumbing.pools import FILE_MEMORY
 
 M = TypeVar("M", bound=BaseModel)
 

@@ -17,7 +17,7 @@ from pygments.util import ClassNotFound
 from turnkeeper.core.emphasis import padded, unpadded
 from turnkeeper.core.formatting import TooCostly
 from turnkeeper.core.text import FORMATTED_CHARS, loses_words
-from turnkeeper.parsing import bounded
+from turnkeeper.plumbing.parsing import bounded
 
 HIGHLIGHTED_CHARS = 20_000  # of one block; a longer one is shown plain
 

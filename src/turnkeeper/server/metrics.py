@@ -8,7 +8,7 @@ from starlette.responses import Response
 from turnkeeper.core.failure import Kind
 from turnkeeper.core.record import Usage
 from turnkeeper.core.states import Ending, State
-from turnkeeper.engine.options import Measure
+from turnkeeper.engine.conversation.options import Measure
 
 _WAITING = (State.STORED, State.WAITING, State.OFFERED)
 _DELAYS_S = (0.05, 0.25, 1, 5, 30, 300, 3600)

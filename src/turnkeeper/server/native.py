@@ -16,14 +16,15 @@ from turnkeeper.core import limits
 from turnkeeper.core.channel import Attachment, Content
 from turnkeeper.core.rows import Message
 from turnkeeper.core.states import State
-from turnkeeper.engine import admission, why
-from turnkeeper.engine.chat import Chat
-from turnkeeper.engine.node import Node
+from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.features import why
+from turnkeeper.engine.inbound import admission
+from turnkeeper.engine.runtime.node import Node
 from turnkeeper.server import feed, sse
 from turnkeeper.server.http import Json, Problem, body, memory_for, query
-from turnkeeper.store import browse, ledger
-from turnkeeper.store.ledger import Ledger
-from turnkeeper.store.transaction import Transaction
+from turnkeeper.store.db.transaction import Transaction
+from turnkeeper.store.queries import browse, conversations
+from turnkeeper.store.queries.conversations import Ledger
 
 TEXT_CHARS = 500_000
 FILES = 10
@@ -138,7 +139,7 @@ def cursor(request: Request) -> InChat:
 
 
 def find(node: Node, web: Web, tx: Transaction, wanted: OfMessage) -> tuple[Ledger, Message]:
-    conversation = ledger.find(tx, web.address(wanted.name))
+    conversation = conversations.find(tx, web.address(wanted.name))
     book = Ledger(tx, conversation, node.now()) if conversation else None
     if not (book and (message := book.message_called(wanted.id))):
         raise Problem(404, f"The conversation {wanted.name} has no message {wanted.id}.", "id")

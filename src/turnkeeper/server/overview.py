@@ -9,14 +9,15 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from turnkeeper.core.rows import Conversation
-from turnkeeper.engine import revival, status, timeline, why
-from turnkeeper.engine.chat import Chat
-from turnkeeper.engine.node import Node
+from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.features import revival, why
+from turnkeeper.engine.runtime.node import Node
+from turnkeeper.engine.views import status, timeline
 from turnkeeper.server.http import Json, Problem, query
 from turnkeeper.server.native import Number
-from turnkeeper.store import accounts, browse
-from turnkeeper.store.ledger import Ledger
-from turnkeeper.store.transaction import Transaction
+from turnkeeper.store.db.transaction import Transaction
+from turnkeeper.store.queries import accounts, browse
+from turnkeeper.store.queries.conversations import Ledger
 
 T = TypeVar("T")
 

@@ -18,10 +18,10 @@ from turnkeeper.agents.acp.session import AUTH_REQUIRED, Session, Timing
 from turnkeeper.agents.acp.steering import Steerer
 from turnkeeper.agents.classify import classify
 from turnkeeper.agents.workspace import Keeper
+from turnkeeper.core.acp import COMMANDS, Link
 from turnkeeper.core.agent import Brief, Step
 from turnkeeper.core.context import Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
-from turnkeeper.core.hosted import COMMANDS, Link
 from turnkeeper.core.record import Response
 from turnkeeper.core.text import count
 

@@ -2,7 +2,7 @@
 
 from typing import Any, Protocol
 
-from turnkeeper.core.hosted import Offer, Uptake
+from turnkeeper.core.acp import Offer, Uptake
 
 Json = dict[str, Any]
 

@@ -12,9 +12,9 @@ from turnkeeper.agents.acp import dialects
 from turnkeeper.agents.acp.activity import Activity
 from turnkeeper.agents.acp.choices import Choices
 from turnkeeper.agents.acp.process import Process
+from turnkeeper.core.acp import Link
 from turnkeeper.core.agent import Step
 from turnkeeper.core.failure import Failed, Failure, Kind
-from turnkeeper.core.hosted import Link
 
 Json = dict[str, Any]
 

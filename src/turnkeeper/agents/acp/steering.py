@@ -7,8 +7,8 @@ from acp import RequestError
 
 from turnkeeper.agents.acp.dialects import Dialect
 from turnkeeper.agents.acp.session import Session
+from turnkeeper.core.acp import Offer, Uptake
 from turnkeeper.core.agent import Step
-from turnkeeper.core.hosted import Offer, Uptake
 
 EAGER_S, EAGER_EVERY_S, LATER_EVERY_S = 3, 0.1, 1
 REPLY_S = 10  # for a reply to an offer, once the prompt has settled or if the dialect allows asking again

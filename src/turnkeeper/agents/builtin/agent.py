@@ -6,10 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from turnkeeper.agents.builtin import prompt, reading, refusals, summary
-from turnkeeper.agents.builtin.models import Models
-from turnkeeper.agents.builtin.provider import Picture, Request
-from turnkeeper.agents.builtin.tools import box
+from turnkeeper.agents.builtin import prompt, summary
+from turnkeeper.agents.builtin.models import refusals
+from turnkeeper.agents.builtin.models.clients import Models
+from turnkeeper.agents.builtin.models.provider import Picture, Request
+from turnkeeper.agents.builtin.responses import reading
+from turnkeeper.agents.builtin.tools import registry
 from turnkeeper.agents.builtin.tools.base import Equipment, Kit
 from turnkeeper.agents.builtin.undo import commands
 from turnkeeper.agents.builtin.undo.copies import Copies
@@ -48,7 +50,7 @@ class BuiltinAgent(Keeper):
         if calls:
             turn = set(context.this_turn)
             earlier = sum(isinstance(entry.body, Result) for entry in context.entries if entry.number in turn)
-            await box.Calls(kit, step, earlier).run(calls)
+            await registry.Calls(kit, step, earlier).run(calls)
 
     async def undo(self, asker: Asker) -> str:
         return await self._on_copies(commands.undo, asker)
@@ -75,7 +77,7 @@ class BuiltinAgent(Keeper):
 
         messages = prompt.messages(brief.context, brief.model, await _pictures(brief.context, kit.workspace))
         system = f"{preamble}\n\n{brief.context.view.instructions}".strip()
-        tools, max_tokens = box.describe(kit), TERSE_TOKENS if brief.terse else None
+        tools, max_tokens = registry.describe(kit), TERSE_TOKENS if brief.terse else None
         request = Request(brief.model, system, messages, tools, max_tokens, effort=brief.effort)
         response = reading.meant(await refusals.complete(self._models, request, on_text), tools)
         if response.text or response.calls:

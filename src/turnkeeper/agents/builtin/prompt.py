@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from hashlib import sha256
 
-from turnkeeper.agents.builtin.provider import Exchange, Picture, Shown
-from turnkeeper.agents.builtin.standing import Standing
+from turnkeeper.agents.builtin.instructions import Standing
+from turnkeeper.agents.builtin.models.provider import Exchange, Picture, Shown
 from turnkeeper.agents.transcript import as_text
 from turnkeeper.agents.workspace import RECEIVED, Workspace
 from turnkeeper.core.agent import Brief

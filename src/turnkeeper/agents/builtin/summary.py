@@ -1,8 +1,8 @@
 """Writes a summary, in pieces if the model cannot take the transcript at once."""
 
-from turnkeeper.agents.builtin import thinking
-from turnkeeper.agents.builtin.models import Models
-from turnkeeper.agents.builtin.provider import Request
+from turnkeeper.agents.builtin.models.clients import Models
+from turnkeeper.agents.builtin.models.provider import Request
+from turnkeeper.agents.builtin.responses import thinking
 from turnkeeper.agents.transcript import transcript
 from turnkeeper.core.context import Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind

@@ -10,7 +10,7 @@ from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
 
 from turnkeeper.agents.media.worker import REFUSED
 from turnkeeper.core.errors import Unreadable
-from turnkeeper.pools import Pool
+from turnkeeper.plumbing.pools import Pool
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from base64 import b64encode
 from pathlib import Path
 
 from turnkeeper.agents import nofollow
-from turnkeeper.agents.builtin.provider import Picture
+from turnkeeper.agents.builtin.models.provider import Picture
 from turnkeeper.agents.media.child import apart
 from turnkeeper.agents.media.parsers import images
 from turnkeeper.agents.media.recent import Recent
 from turnkeeper.core.errors import Unreadable
-from turnkeeper.pools import FILE_MEMORY
+from turnkeeper.plumbing.pools import FILE_MEMORY
 
 PICTURE_BYTES = 50 * 2**20
 

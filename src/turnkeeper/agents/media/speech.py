@@ -6,12 +6,12 @@ import re
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from turnkeeper.agents.builtin.provider import Endpoint
+from turnkeeper.agents.builtin.models.provider import Endpoint
 from turnkeeper.agents.media.child import Limits, apart
 from turnkeeper.agents.media.parsers.speech import transcribe
 from turnkeeper.core.errors import Unreadable
 from turnkeeper.core.text import Mask, one_line
-from turnkeeper.pools import Pool
+from turnkeeper.plumbing.pools import Pool
 
 if TYPE_CHECKING:
     import httpx2
@@ -31,7 +31,7 @@ async def locally(model: str, name: str, media_type: str, data: bytes) -> str:
 def _http_client(url: str) -> "httpx2.AsyncClient":
     import openai
 
-    from turnkeeper import network
+    from turnkeeper.plumbing import network
 
     if socks := network.route_to(url, all_proxy=True).socks_proxy:  # which the SDK's aiohttp client cannot use
         return openai.DefaultAsyncHttpxClient(proxy=socks, trust_env=False)

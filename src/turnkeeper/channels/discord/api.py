@@ -10,10 +10,10 @@ import aiohttp
 import discord
 from discord.http import Route
 
-from turnkeeper import network
 from turnkeeper.channels.discord.errors import sort
 from turnkeeper.core.channel import OutcomeUnknown, Rejected, TryLater
 from turnkeeper.core.limits import ATTACHMENT_BYTES
+from turnkeeper.plumbing import network
 
 Json = dict[str, Any]
 

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from turnkeeper.core.channel import Chunk
 from turnkeeper.core.formatting import TooCostly, formatted_or_plain
 from turnkeeper.core.text import FORMATTED_CHARS, clip
-from turnkeeper.parsing import bounded
+from turnkeeper.plumbing.parsing import bounded
 
 CHUNK_UNITS = 1950  # of 2000, to leave room for a label; UTF-16, since Discord does not say which it counts
 REPEAT_LABEL = "\n\n(This may be a repeat.)"

@@ -11,8 +11,8 @@ import aiohttp
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from turnkeeper import network
 from turnkeeper.channels.slack.errors import sorted_errors
+from turnkeeper.plumbing import network
 
 Json = dict[str, Any]
 

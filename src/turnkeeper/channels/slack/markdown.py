@@ -12,7 +12,7 @@ from turnkeeper.channels.slack.api import Json
 from turnkeeper.core.emphasis import PAD, padded, unpadded
 from turnkeeper.core.formatting import TooCostly
 from turnkeeper.core.text import loses_words
-from turnkeeper.parsing import bounded
+from turnkeeper.plumbing.parsing import bounded
 
 SECTION, QUOTE, CODE, LIST = "rich_text_section", "rich_text_quote", "rich_text_preformatted", "rich_text_list"
 DEEPEST = 6  # of a list's indents

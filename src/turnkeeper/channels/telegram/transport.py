@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 import aiohttp
 from telegram.request import BaseRequest, RequestData
 
-from turnkeeper import network
 from turnkeeper.channels.telegram.errors import ServerError
+from turnkeeper.plumbing import network
 
 TIMEOUT_S = 30
 

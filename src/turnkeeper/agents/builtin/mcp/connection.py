@@ -16,9 +16,9 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 from mcp.shared.message import SessionMessage
 
-from turnkeeper.agents.builtin.mcp.entries import Entry
 from turnkeeper.agents.builtin.mcp.server import Answer, Forgotten, Listed, ServerError
 from turnkeeper.agents.watched import Peer
+from turnkeeper.config.mcp_entries import Entry
 from turnkeeper.core.text import as_json, one_line
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from turnkeeper.agents.builtin.mcp.entries import Entry
+from turnkeeper.config.mcp_entries import Entry
 
 if TYPE_CHECKING:
     from turnkeeper.agents.builtin.mcp.connection import Connection

@@ -10,9 +10,9 @@ from itertools import islice
 from pathlib import Path
 
 from turnkeeper.agents.builtin import protected
+from turnkeeper.agents.builtin.instructions import Standing
 from turnkeeper.agents.builtin.sandbox import identity, toolchains
 from turnkeeper.agents.builtin.sandbox.warden.plan import Mechanism, Plan, is_within
-from turnkeeper.agents.builtin.standing import Standing
 from turnkeeper.agents.workspace import Workspace
 
 TASKS = 1024

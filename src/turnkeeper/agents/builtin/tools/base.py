@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from turnkeeper.agents.builtin.standing import Standing
+from turnkeeper.agents.builtin.instructions import Standing
 from turnkeeper.agents.builtin.undo.changes import Changes
 from turnkeeper.agents.builtin.undo.copies import Copies
 from turnkeeper.agents.builtin.undo.states import Author
 from turnkeeper.agents.workspace import Workspace
-from turnkeeper.core.acts import Act
 from turnkeeper.core.agent import Rights
 from turnkeeper.core.approval import Question
 from turnkeeper.core.record import File
 from turnkeeper.core.rules import Rule
 from turnkeeper.core.text import Mask
+from turnkeeper.core.tool_effects import Act
 
 if TYPE_CHECKING:
     from turnkeeper.agents.builtin.mcp import Servers

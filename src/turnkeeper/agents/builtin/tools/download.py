@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import aiohttp
 from yarl import URL
 
-from turnkeeper import network
 from turnkeeper.agents.builtin.tools.addresses import Guard
 from turnkeeper.agents.builtin.tools.base import ToolError
 from turnkeeper.core import links
 from turnkeeper.core.text import one_line
+from turnkeeper.plumbing import network
 
 BODY_BYTES = 10 * 2**20
 TOTAL_S = 30

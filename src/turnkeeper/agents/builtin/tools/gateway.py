@@ -7,7 +7,7 @@ from pydantic import Field
 
 from turnkeeper.agents.builtin.tools import files
 from turnkeeper.agents.builtin.tools.base import Kit, Tool
-from turnkeeper.core import acts, limits
+from turnkeeper.core import limits, tool_effects
 
 
 class SendFile(Tool):
@@ -20,11 +20,11 @@ class SendFile(Tool):
     def file_bytes(self, kit: Kit) -> int:
         return files.size(kit.workspace, self.path)
 
-    async def run(self, kit: Kit) -> acts.Act:
+    async def run(self, kit: Kit) -> tool_effects.Act:
         file, data = await asyncio.to_thread(files.read, kit.workspace, self.path, limits.ATTACHMENT_BYTES)
         if not data:
             raise ValueError(f"{self.path} is empty")
-        return acts.SendFile(file.name, str(file), data, self.caption)
+        return tool_effects.SendFile(file.name, str(file), data, self.caption)
 
 
 class Remember(Tool):
@@ -34,8 +34,8 @@ class Remember(Tool):
     text: str = ""
     forget: list[int] = Field([], description="note numbers")
 
-    async def run(self, kit: Kit) -> acts.Act:
-        return acts.Remember(self.text, tuple(self.forget))
+    async def run(self, kit: Kit) -> tool_effects.Act:
+        return tool_effects.Remember(self.text, tuple(self.forget))
 
 
 class SearchHistory(Tool):
@@ -44,8 +44,8 @@ class SearchHistory(Tool):
     tool, read_only = "search_history", True
     query: str = Field(max_length=200)
 
-    async def run(self, kit: Kit) -> acts.Act:
-        return acts.Recall(self.query)
+    async def run(self, kit: Kit) -> tool_effects.Act:
+        return tool_effects.Recall(self.query)
 
 
 class Schedule(Tool):
@@ -61,7 +61,7 @@ class Schedule(Tool):
     text: str = ""
     number: int = Field(0, description="to remove")
 
-    async def run(self, kit: Kit) -> acts.Act:
+    async def run(self, kit: Kit) -> tool_effects.Act:
         if self.action in ("remind", "run"):
-            return acts.Plan(self.when, self.text, reminder=self.action == "remind")
-        return acts.Unplan(self.number if self.action == "remove" else None)
+            return tool_effects.Plan(self.when, self.text, reminder=self.action == "remind")
+        return tool_effects.Unplan(self.number if self.action == "remove" else None)

@@ -1,0 +1,1 @@
+"""The clients that reach model servers."""

@@ -1,0 +1,95 @@
+"""Reaches a model by its `provider:name`. A client is imported only when one of its models is first needed."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from importlib import import_module
+from importlib.util import find_spec
+from urllib.parse import urlsplit
+
+from turnkeeper.agents.builtin.models import advice
+from turnkeeper.agents.builtin.models.patience import Timeouts
+from turnkeeper.agents.builtin.models.provider import Endpoint, Provider, Request, SignIns
+from turnkeeper.config.providers import KNOWN
+from turnkeeper.core.failure import Failed, Failure, Kind
+from turnkeeper.core.record import Response
+
+_HOSTS_THAT_NEED_A_KEY = {urlsplit(known.url).netloc for known in KNOWN.values() if known.keys and known.url}
+
+
+class Models:
+    def __init__(self, endpoints: Mapping[str, Endpoint], timeouts: Timeouts, now: Callable[[], float]) -> None:
+        self._endpoints, self._timeouts, self._now = endpoints, timeouts, now
+        self._providers: dict[str, Provider] = {}
+        self.sign_ins: SignIns | None = None  # set once the store is open
+
+    def objection(self, model: str) -> str | None:
+        """Returns why that model cannot be used, with the fix. Any name will do, as long as its provider is set up."""
+        provider, _, name = model.partition(":")
+        if provider not in self._endpoints or name.split() != [name]:
+            return f'"{model}" is not a model. Write provider:name, with one of {", ".join(self._endpoints)}.'
+        endpoint = self._endpoints[provider]
+        if endpoint.api == "chatgpt":
+            return None
+        if endpoint.api == "bedrock":
+            return _bedrock_objection(model)
+        if not endpoint.url:
+            return f"{model} needs an address. Set {endpoint.url_setting}."
+        needs_key = endpoint.api == "azure" or urlsplit(endpoint.url).netloc in _HOSTS_THAT_NEED_A_KEY
+        if needs_key and not endpoint.key:
+            return f"{model} needs a key. Set {endpoint.key_setting}."
+        return None
+
+    def window(self, model: str) -> int | None:
+        """Returns the model's context window in tokens, if the model has been loaded and its window is known."""
+        provider, _, name = model.partition(":")
+        return self._providers[provider].window(name) if provider in self._providers else None
+
+    async def load(self, model: str) -> None:
+        """Gets ready for that model, so that its first request need not. Raises `Failed`."""
+        provider, _, name = model.partition(":")
+        await (await self._provider(provider)).load(name)
+
+    async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
+        """Makes one request, whose name here is the whole `provider:name`. Raises `Failed`, with the fix."""
+        model = request.name
+        if not model:
+            fix = "An admin must set TURNKEEPER_MODEL, on the page or with `turnkeeper setup`."
+            raise Failed(Failure(Kind.SETUP, "no model is set for the built-in agent", fix=fix))
+        if objection := self.objection(model):  # chosen by /model under other settings
+            raise Failed(Failure(Kind.INTERNAL, fix=f"{objection} Or send /model default."))
+        provider, _, name = model.partition(":")
+        try:
+            response = await (await self._provider(provider)).complete(replace(request, name=name), on_text)
+        except Failed as failed:
+            fix = failed.failure.fix or advice.fix(failed.failure, provider, self._endpoints[provider], request)
+            raise Failed(replace(failed.failure, fix=fix)) from failed
+        return replace(response, model=model)
+
+    async def close(self) -> None:
+        for provider in self._providers.values():
+            await provider.close()
+
+    async def _provider(self, name: str) -> Provider:
+        if name not in self._providers:
+            package = "compatible" if self._endpoints[name].api == "openai" else "direct"
+            # The import takes a while, which other chats should not wait for.
+            await asyncio.to_thread(import_module, f"{__package__}.{package}.client")
+        if name not in self._providers:  # another chat may have been first
+            self._providers[name] = self._client(self._endpoints[name])
+        return self._providers[name]
+
+    def _client(self, endpoint: Endpoint) -> Provider:
+        if endpoint.api == "openai":
+            from turnkeeper.agents.builtin.models.compatible.client import CompatibleClient
+
+            return CompatibleClient(endpoint, self._timeouts, self._now)
+        from turnkeeper.agents.builtin.models.direct.client import DirectClient
+
+        return DirectClient(endpoint, self._timeouts, self._now, self.sign_ins)
+
+
+def _bedrock_objection(model: str) -> str | None:
+    if find_spec("boto3"):
+        return None
+    return f"{model} needs boto3. Install Turnkeeper with its bedrock extra, as in `pip install '.[bedrock]'`."

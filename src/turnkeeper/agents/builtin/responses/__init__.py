@@ -1,0 +1,1 @@
+"""Reads what a model meant from what it wrote."""

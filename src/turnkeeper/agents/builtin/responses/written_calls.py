@@ -1,0 +1,97 @@
+"""Finds the tool calls that a model wrote into its text, because its server did not know the model's markup."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from turnkeeper.agents.builtin.models.provider import Json
+from turnkeeper.agents.builtin.responses import arguments
+from turnkeeper.core.record import Call
+from turnkeeper.core.text import as_json
+
+_PREFIX = r"(?:\w+:|\uff5cDSML\uff5c)?"  # of a tag's name; DeepSeek's has full-width bars
+_OPENING = (
+    rf"<{_PREFIX}(?:tool_calls?|function_calls?|tool_use)>|<{_PREFIX}invoke name=|<function=|\[TOOL_CALLS\]"
+    r"|<[|\uff5c](?:python_tag|tool.calls?(?:.section)?(?:.begin|.start)?)[|\uff5c]?>"
+)
+_CODE_OR_OPENING = re.compile(rf"```.*?(?:```|\Z)|`[^`\n]*`|(?P<opening>{_OPENING})", re.DOTALL)
+_NAME = r"(?P<name>[\w.-]+)"
+_TAGGED_CALLS = (
+    re.compile(rf'<{_PREFIX}invoke name="{_NAME}"[^>]*>(?P<body>.*?)</{_PREFIX}invoke>', re.DOTALL),
+    re.compile(rf"<function={_NAME}>(?P<body>.*?)</function>", re.DOTALL),
+    re.compile(rf"<tool_call>{_NAME}\s*(?P<body>(?:<arg_key>.*?)?)</tool_call>", re.DOTALL),
+)
+_PARAMETERS = (
+    re.compile(rf'<{_PREFIX}parameter name="(\w+)"[^>]*>(.*?)</{_PREFIX}parameter>', re.DOTALL),
+    re.compile(r"<parameter=(\w+)>\n?(.*?)\n?</parameter>", re.DOTALL),
+    re.compile(r"<arg_key>(\w+)</arg_key>\s*<arg_value>(.*?)</arg_value>", re.DOTALL),
+)
+_CLOSING = re.compile(rf"</{_PREFIX}(?:tool_calls?|function_calls?|tool_use|invoke|function)>")
+_UNREAD = "this call was written as text, so it was not run. Make it as a real tool call."
+
+
+def split(text: str, tools: Sequence[Json]) -> tuple[str, tuple[Call, ...]]:
+    """Returns the text without the calls that it holds, and those calls.
+
+    A call whose markup cannot be read is marked as faulty, so the model is told to make it again.
+    """
+    schemas = {tool["name"]: tool["parameters"] for tool in tools}
+    if bare := [call for call in _json_calls(text) if call.name in schemas]:
+        return "", tuple(bare)
+    start = _start(text)
+    if start is None:
+        return text, ()
+    markup = text[start:]
+    calls = tuple(_tagged_calls(markup, schemas)) or tuple(
+        call for piece in re.split(_OPENING, markup) for call in _json_calls(_CLOSING.split(piece)[0])
+    )
+    if not calls:
+        begins_line = not text[:start].rpartition("\n")[2].strip()
+        named = re.search("|".join(map(re.escape, schemas)), markup[:200])
+        if not (named and (begins_line or "{" in markup)):
+            return text, ()  # it was talk about the markup
+        calls = (Call("", named[0], "{}", _UNREAD),)
+    # What follows the calls was written before their results, so it can only be made up.
+    return text[:start].strip(), calls
+
+
+def before_calls(text: str) -> str:
+    """Returns as much of a streaming text as is certainly no call."""
+    start = _start(text)
+    return text if start is None else text[:start].rstrip()
+
+
+def _start(text: str) -> int | None:
+    if "<" not in text and "[" not in text:
+        return None
+    return next((found.start() for found in _CODE_OR_OPENING.finditer(text) if found["opening"]), None)
+
+
+def _tagged_calls(markup: str, schemas: dict[str, Json]) -> Iterator[Call]:
+    found = next((found for pattern in _TAGGED_CALLS if (found := list(pattern.finditer(markup)))), [])
+    for call in found:
+        name, body = call["name"], call["body"].strip()
+        pairs = [pair for pattern in _PARAMETERS for pair in pattern.findall(body)]
+        if body and not pairs:
+            yield Call("", name, body)
+        else:
+            properties = schemas.get(name, {}).get("properties", {})
+            yield Call("", name, as_json({key: _typed(value, properties.get(key, {})) for key, value in pairs}))
+
+
+def _typed(value: str, schema: Json) -> object:
+    """Markup has only text, so the tool's schema says which values are numbers, lists or objects."""
+    if schema.get("type", "string") == "string":
+        return value
+    found = arguments.parsed(value)
+    return value if found is None else found
+
+
+def _json_calls(text: str) -> Iterator[Call]:
+    """Yields the calls if the whole text is one call in JSON, or a list of them."""
+    found: Any = arguments.parsed(text) if text.lstrip().startswith(("{", "[")) else None
+    for call in found if isinstance(found, list) else [found]:
+        if isinstance(call, dict) and isinstance(call.get("name"), str):
+            given = call.get("arguments", call.get("parameters"))
+            if isinstance(given, dict | str):
+                yield Call("", call["name"], given if isinstance(given, str) else as_json(given))

@@ -1,0 +1,66 @@
+"""The agents of one process."""
+
+import asyncio
+from contextlib import suppress
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from turnkeeper.agents.builtin.agent import BuiltinAgent
+from turnkeeper.agents.builtin.models.clients import Models
+from turnkeeper.app.tool_settings import equipment
+from turnkeeper.config import acp_agents, home
+from turnkeeper.config.settings import Settings
+from turnkeeper.core.acp import BUILTIN, PREFIX
+from turnkeeper.core.agent import Agent
+from turnkeeper.core.failure import Failed
+
+if TYPE_CHECKING:
+    from turnkeeper.agents.acp.agent import AcpAgent
+
+
+class Agents:
+    """The presets are always there, so the ACP SDK is imported only when a turn first needs it."""
+
+    def __init__(self, settings: Settings, models: Models, own: Agent | None = None) -> None:
+        self._settings, self._models, self._workspace = settings, models, home.workspace(settings)
+        self._equipment = equipment(settings)
+        self.builtin: Agent = own or BuiltinAgent(models, self._workspace, self._equipment)
+        self.hosted: AcpAgent | None = None
+        self._pruning: asyncio.Task[None] | None = None
+
+    async def get(self, model: str) -> Agent:
+        if not model.startswith(PREFIX):
+            return self.builtin
+        if self.hosted is None:
+            await asyncio.to_thread(import_module, "turnkeeper.agents.acp.agent")
+            self.hosted = self.hosted or self._host()
+        return self.hosted
+
+    async def warm_up(self) -> None:
+        """Starts the agents' upkeep, and loads now what the first turn would otherwise wait for."""
+        self._pruning = asyncio.create_task(self._equipment.copies.keep_pruning())
+        if acp_agents.default(self._settings) != BUILTIN:
+            await self.get(PREFIX)
+        elif self._settings.turnkeeper_model:
+            with suppress(Failed):  # the first turn fails the same way, and tells its chat
+                await self._models.load(self._settings.turnkeeper_model)
+
+    async def close(self) -> None:
+        if self._pruning:
+            self._pruning.cancel()
+        await self._models.close()
+        if self._equipment.mcp:
+            await self._equipment.mcp.close()
+        if self.hosted:
+            await self.hosted.pool.close()
+
+    def _host(self) -> "AcpAgent":
+        from turnkeeper.agents.acp.agent import AcpAgent
+        from turnkeeper.agents.acp.process import Launch
+        from turnkeeper.agents.acp.session import Timing
+
+        settings = self._settings
+        specs = acp_agents.specs(settings, self._workspace)
+        launches = {name: Launch(spec.command, spec.env, spec.login) for name, spec in specs.items()}
+        timing = Timing(settings.turnkeeper_agent_start_timeout, settings.turnkeeper_agent_idle_timeout)
+        return AcpAgent(launches, self._workspace, settings.turnkeeper_warm_agents, timing)

@@ -1,0 +1,13 @@
+"""Turns the settings and `mcp.json` into MCP servers. None is started here."""
+
+from turnkeeper.agents.builtin.mcp.server import Server, Servers
+from turnkeeper.config import acp_agents, mcp_entries
+from turnkeeper.config.settings import Settings, home
+
+
+def servers(settings: Settings) -> Servers | None:
+    if not (found := mcp_entries.read(home(), settings.turnkeeper_mcpservers)):
+        return None
+    # Not in the workspace: `python -m` and `npx` would run what the agent had written there, outside the sandbox.
+    environment, folder = acp_agents.foreign_environment(settings), home()
+    return Servers(Server(name, entry, environment, folder) for name, entry in found.items())

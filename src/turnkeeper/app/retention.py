@@ -1,0 +1,79 @@
+"""Prunes old events, updates that were set aside, and attachments while `serve` runs."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from turnkeeper.app import removal
+from turnkeeper.config import home
+from turnkeeper.config.settings import Settings
+from turnkeeper.core.compose import attachments
+from turnkeeper.store.db.store import Store
+from turnkeeper.store.maintenance import pruning
+from turnkeeper.store.queries import aside
+
+log = logging.getLogger(__name__)
+
+EVERY_S = 3600
+DAY_S = 86_400
+COPIES = 100  # looked up at a time
+
+
+async def keep_pruning(
+    store: Store,
+    settings: Settings,
+    now: Callable[[], float] = time.time,
+    report: Callable[[str, Exception], None] | None = None,
+) -> None:
+    """Prunes every hour. `report` tells the admins of a failure."""
+    events, files = settings.turnkeeper_keep_events_days, settings.turnkeeper_keep_attachments_days
+    while events or files:
+        try:
+            if events:
+                await store.submit(partial(aside.prune, before=now() - events * DAY_S))
+                await _prune_events(store, now() - events * DAY_S)
+            if files:
+                await _prune_files(store, now() - files * DAY_S)
+                await _prune_copies(store, home.workspace(settings), now() - files * DAY_S)
+        except Exception as error:
+            if report:
+                report("pruning old data", error)
+            else:
+                log.exception("Pruning failed, and is tried again in an hour.")
+        await asyncio.sleep(EVERY_S)
+
+
+async def _prune_events(store: Store, before: float) -> None:
+    for span in await store.submit(pruning.held_spans):
+        await store.submit(partial(pruning.revisit, span=span, before=before))
+    while await store.submit(partial(pruning.prune_events, before=before)):
+        pass
+
+
+async def _prune_files(store: Store, before: float) -> None:
+    after: int | None = 0
+    while after is not None:
+        after = await store.submit(partial(pruning.prune_files, after=after, before=before))
+
+
+async def _prune_copies(store: Store, workspace: Path, before: float) -> None:
+    """Found in the folder and not by the stored bytes, since each node may have a workspace of its own."""
+    await asyncio.to_thread(removal.remove_shown_pictures, workspace, before)
+    found = await asyncio.to_thread(removal.received, workspace)
+    found = sorted((copy for copy in found if copy.message_id), key=lambda copy: copy.message_id)
+    for start in range(0, len(found), COPIES):
+        batch = found[start : start + COPIES]
+        messages = await store.submit(partial(pruning.messages_in, ids={copy.message_id for copy in batch}))
+        old = (message for message in messages if message.settled_at is not None and message.settled_at < before)
+        due = {path for message in old for path, _ in attachments(message)}
+        for copy in batch:
+            if f"received/{copy.name}" in due:
+                try:
+                    await asyncio.to_thread(removal.remove, workspace, copy.folder, copy.name)
+                except OSError as error:
+                    log.warning("Cannot prune %s: %s.", workspace.joinpath(*copy.folder, copy.name), error.strerror)
+        if any(message.stored_at >= before for message in messages):
+            return

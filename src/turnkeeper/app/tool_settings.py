@@ -1,0 +1,39 @@
+"""Turns the settings into the built-in agent's tools."""
+
+import re
+
+from turnkeeper.agents.builtin.instructions import Standing
+from turnkeeper.agents.builtin.tools.base import Equipment
+from turnkeeper.agents.builtin.tools.registry import TOOLS
+from turnkeeper.app import mcp_servers
+from turnkeeper.config import acp_agents
+from turnkeeper.config.settings import Settings, home
+from turnkeeper.core import rules
+from turnkeeper.core.errors import SetupError
+
+
+def equipment(settings: Settings) -> Equipment:
+    for name in set(settings.turnkeeper_disabled_tools) - TOOLS.keys():
+        raise SetupError(f"TURNKEEPER_DISABLED_TOOLS: there is no tool {name}. The tools are {', '.join(TOOLS)}.")
+    for entry in " ".join(settings.turnkeeper_fetch_allow).split():
+        if not re.fullmatch(r"\*|(\*\.)?[\w.-]+|\[?[\da-f.]*(:[\da-f.]*){2,}\]?(/\d+)?|[\d.]+/\d+", entry.lower()):
+            raise SetupError(
+                f"TURNKEEPER_FETCH_ALLOW: {entry} is not a host, an address or a range. Leave out ports and http://."
+            )
+    return Equipment(
+        Standing(home()),
+        disabled=frozenset(settings.turnkeeper_disabled_tools),
+        guest_grants=frozenset(settings.turnkeeper_guest_grants),
+        mask=settings.mask,
+        environment=acp_agents.foreign_environment(settings),
+        shell_allow=tuple(map(rules.listed, settings.turnkeeper_shell_allow)),
+        shell_timeout_s=settings.turnkeeper_shell_timeout,
+        shell_memory_mb=settings.turnkeeper_shell_memory_mb,
+        sandbox=settings.turnkeeper_sandbox,
+        fetch_allow=settings.turnkeeper_fetch_allow,
+        fetch_trust=settings.turnkeeper_fetch_trust,
+        folders=acp_agents.folders(settings),
+        searxng_url=settings.searxng_url or "",
+        brave_key=settings.brave_api_key.get_secret_value(),
+        mcp=mcp_servers.servers(settings),
+    )

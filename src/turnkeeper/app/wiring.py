@@ -1,0 +1,77 @@
+"""Turns the settings into an agent and the engine's options."""
+
+import time
+from collections.abc import Callable, Collection
+
+from turnkeeper.agents.builtin.instructions import Standing
+from turnkeeper.agents.builtin.models.clients import Models
+from turnkeeper.agents.builtin.models.patience import Timeouts
+from turnkeeper.app import platforms
+from turnkeeper.app.media import examiner
+from turnkeeper.config import acp_agents
+from turnkeeper.config.endpoints import endpoints
+from turnkeeper.config.home import workspace
+from turnkeeper.config.settings import Settings, home
+from turnkeeper.core.acp import BUILTIN
+from turnkeeper.core.chat_settings import Place, Places
+from turnkeeper.core.errors import SetupError
+from turnkeeper.engine.conversation.options import Options
+
+
+def is_ready(settings: Settings) -> bool:
+    return bool(settings.turnkeeper_model) or acp_agents.default(settings) != BUILTIN
+
+
+def timeouts(settings: Settings) -> Timeouts:
+    return Timeouts(settings.turnkeeper_model_timeout, settings.turnkeeper_thinking_timeout)
+
+
+def models(settings: Settings, now: Callable[[], float] = time.time) -> Models:
+    found = Models(endpoints(settings), timeouts(settings), now)
+    named = {
+        "TURNKEEPER_MODEL": [settings.turnkeeper_model],
+        "TURNKEEPER_FALLBACK_MODELS": settings.turnkeeper_fallback_models,
+    }
+    for setting, names in named.items():
+        for name in filter(None, names):
+            if objection := found.objection(name):
+                raise SetupError(f"{setting}: {objection}")
+    return found
+
+
+def options(settings: Settings, models: Models) -> Options:
+    skills = Standing(home()).skills
+    agents = {name: str(spec.folder) for name, spec in acp_agents.specs(settings, workspace(settings)).items()}
+    return Options(
+        model=settings.turnkeeper_model,
+        fallbacks=settings.turnkeeper_fallback_models,
+        places=_places(settings, models, agents),
+        context_tokens=settings.turnkeeper_context_tokens,
+        window=models.window,
+        roles=platforms.roles(settings),
+        objection=models.objection,
+        guest_grants=frozenset(settings.turnkeeper_guest_grants),
+        agent=acp_agents.default(settings),
+        agents=agents,
+        workspace=str(workspace(settings)),
+        folders=acp_agents.folders(settings),
+        approval_s=settings.turnkeeper_approval_timeout,
+        mask=settings.mask,
+        node_timeout_s=settings.turnkeeper_node_timeout,
+        zone=settings.turnkeeper_timezone,
+        daily_tokens=settings.turnkeeper_daily_tokens,
+        skill=skills.invoke,
+        skills=skills.report,
+        hears=bool(settings.turnkeeper_transcriber),
+        examine=examiner(settings),
+    )
+
+
+def _places(settings: Settings, models: Models, agents: Collection[str]) -> Places:
+    own = {key: chat.model_dump(exclude_none=True) for key, chat in settings.turnkeeper_chats.items()}
+    for key, chat in settings.turnkeeper_chats.items():
+        if chat.model and (objection := models.objection(chat.model)):
+            raise SetupError(f'model under [chats."{key}"]: {objection}')
+        if chat.agent and chat.agent not in (names := (BUILTIN, *agents)):
+            raise SetupError(f'agent under [chats."{key}"] must be one of {", ".join(names)}.')
+    return Places(Place(mode=settings.turnkeeper_busy_mode, per_person=settings.turnkeeper_per_person), own)

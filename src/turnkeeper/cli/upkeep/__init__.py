@@ -1,1 +1,0 @@
-"""Backups, moves, exports, forgetting, and the service."""

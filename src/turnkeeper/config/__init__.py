@@ -1,0 +1,1 @@
+"""The settings and their declarations, the home folder, model endpoints and agent presets."""

@@ -1,0 +1,112 @@
+"""The ACP agents that the settings name, and the environment that each gets."""
+
+import os
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from turnkeeper.config.settings import AgentSettings, Settings, expand
+from turnkeeper.core.acp import BUILTIN, PREFIX
+from turnkeeper.core.errors import SetupError
+
+
+@dataclass(frozen=True)
+class Preset:
+    command: str = ""
+    login: str = ""  # what to do when it asks for a login
+    keys: tuple[str, ...] = ()  # those of ours that it gets without their being named
+
+
+# The adapters are pinned, since on an old Node npm would pick a release that cannot be steered.
+PRESETS = {
+    "claude": Preset("npx -y @agentclientprotocol/claude-agent-acp@0.117.1", "run `claude` and then /login"),
+    "codex": Preset("npx -y @agentclientprotocol/codex-acp@2.13.0", "run `codex login`"),
+    "gemini": Preset(
+        "gemini --acp", "set GEMINI_API_KEY and restart the gateway", ("GEMINI_API_KEY", "GOOGLE_API_KEY")
+    ),
+    "goose": Preset("goose acp", "run `goose configure`"),
+    "hermes": Preset("hermes acp", "run `hermes setup`"),
+}
+_OURS = ("TURNKEEPER_", "TELEGRAM_", "DISCORD_", "SLACK_")
+# These are settings of ours too, but they are no secret, and other programs need them.
+_SHARED = ("AWS_REGION", "AWS_DEFAULT_REGION")
+
+
+@dataclass(frozen=True)
+class Spec:
+    command: tuple[str, ...]
+    folder: Path
+    env: Mapping[str, str]
+    login: str
+
+
+def default(settings: Settings) -> str:
+    """An agent given as a command line is called "acp"."""
+    chosen = settings.turnkeeper_agent
+    if chosen.startswith(PREFIX):
+        return "acp"
+    if chosen in {BUILTIN, *PRESETS, *settings.turnkeeper_agents}:
+        return chosen
+    raise SetupError(
+        f"TURNKEEPER_AGENT: there is no agent {chosen!r}. Write acp:COMMAND, or one of "
+        f"{', '.join(dict.fromkeys((BUILTIN, *PRESETS, *settings.turnkeeper_agents)))}."
+    )
+
+
+def specs(settings: Settings, workspace: Path) -> dict[str, Spec]:
+    named = {name: AgentSettings() for name in PRESETS} | settings.turnkeeper_agents
+    if settings.turnkeeper_agent.startswith(PREFIX):
+        command = settings.turnkeeper_agent.removeprefix(PREFIX)
+        named["acp"] = named.get("acp", AgentSettings()).model_copy(update={"command": command})
+    return {name: _spec(settings, name, own, workspace) for name, own in named.items() if name != BUILTIN}
+
+
+def folders(settings: Settings) -> tuple[str, ...]:
+    return tuple(str(_folder(Path(path), "TURNKEEPER_FOLDERS")) for path in settings.turnkeeper_folders)
+
+
+def _folder(path: Path, setting: str) -> Path:
+    if not (folder := expand(path, setting)).is_dir():
+        raise SetupError(f"{setting}: there is no folder {folder}. Create it, or correct the path.")
+    return folder
+
+
+def _spec(settings: Settings, name: str, own: AgentSettings, workspace: Path) -> Spec:
+    preset = PRESETS.get(name, Preset())
+    try:
+        command = shlex.split(own.command or preset.command) if isinstance(own.command, str) else list(own.command)
+    except ValueError as error:
+        raise SetupError(f"The command of the agent {name} cannot be read: {error}. Close its quotes.") from None
+    if not command:
+        raise SetupError(f"The agent {name} has no command. Give one after acp:, or under [agents.{name}].")
+    command = [str(Path.home()) + part[1:] if part.startswith("~/") else part for part in command]
+    folder = _folder(own.folder, f"folder under [agents.{name}]") if own.folder else workspace
+    return Spec(tuple(command), folder, _environment(settings, name, own, preset), preset.login)
+
+
+def foreign_environment(settings: Settings) -> dict[str, str]:
+    """The user's, without what is ours."""
+    secrets = {secret for secret in settings.secrets if len(secret) >= 16}
+    return {
+        variable: value
+        for variable, value in os.environ.items()
+        if not variable.upper().startswith(_OURS)
+        and (variable in _SHARED or variable.lower() not in Settings.model_fields)
+        and not (variable == "PGPASSWORD" and settings.turnkeeper_database_url)
+        and not any(secret in value for secret in secrets)
+    }
+
+
+def _environment(settings: Settings, name: str, own: AgentSettings, preset: Preset) -> dict[str, str]:
+    """A provider's key would replace the user's subscription, so it must be named."""
+    env = foreign_environment(settings)
+    for key in (*preset.keys, *own.keys):
+        if key.upper().startswith(_OURS) or key.lower() not in Settings.model_fields:
+            raise SetupError(f"keys under [agents.{name}] cannot name {key}. It takes provider keys and base URLs.")
+        value = getattr(settings, key.lower())
+        if text := value.get_secret_value() if isinstance(value, SecretStr) else value:
+            env[key.upper()] = text
+    return env | own.env

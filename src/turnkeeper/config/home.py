@@ -1,0 +1,85 @@
+"""The home folder: its store, its locks, and the workspace that must not expose them."""
+
+import stat
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from turnkeeper.config.settings import Settings, expand, home, load
+from turnkeeper.core.errors import SetupError
+from turnkeeper.store.db.store import Store
+from turnkeeper.store.queries import nodes
+
+STORE = "turnkeeper.db"
+
+
+def prepare() -> Path:
+    folder = home()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        mode = folder.stat().st_mode
+        if mode & 0o077 and not mode & stat.S_ISVTX:  # a sticky folder such as /tmp is everyone's
+            folder.chmod(0o700)
+    except OSError as error:
+        raise SetupError(f"Cannot use {folder}: {error.strerror}. Set TURNKEEPER_HOME to a folder of yours.") from None
+    return folder
+
+
+def workspace(settings: Settings) -> Path:
+    folder = expand(settings.turnkeeper_workspace or prepare() / "workspace", "TURNKEEPER_WORKSPACE")
+    private = (home() / name for name in (".", STORE, ".env", "config.toml"))
+    if any(path.resolve().is_relative_to(folder) for path in private):
+        raise SetupError(
+            f"The workspace {folder} would let the agent read the store or the keys in {home()}. "
+            "Set TURNKEEPER_WORKSPACE to another folder."
+        )
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise SetupError(
+            f"Cannot use {folder}: {error.strerror}. Set TURNKEEPER_WORKSPACE to another folder."
+        ) from None
+    return folder
+
+
+@contextmanager
+def lock(name: str, if_taken: str) -> Iterator[None]:
+    """A process's sign of life: the system releases it however the process ends."""
+    held = FileLock(prepare() / f"{name}.lock", mode=0o600)
+    try:
+        held.acquire(timeout=0)
+    except Timeout:
+        raise SetupError(if_taken) from None
+    except OSError as error:
+        raise SetupError(f"Cannot lock {held.lock_file}: {error.strerror}. Check the folder and its disk.") from None
+    try:
+        yield
+    finally:
+        held.release()
+
+
+def is_serving(opened: Store) -> bool:
+    if opened.shared:
+        return bool(opened.run_now(nodes.others))
+    try:
+        with lock("serve", "taken"):
+            return False
+    except SetupError as error:
+        return str(error) == "taken"
+
+
+def was_locked(name: str) -> bool:
+    return (home() / f"{name}.lock").exists()
+
+
+def target() -> Path | str:
+    return load().turnkeeper_database_url.get_secret_value() or prepare() / STORE
+
+
+@contextmanager
+def store(where: Path | str | None = None) -> Iterator[Store]:
+    with ThreadPoolExecutor(1, "store") as thread, closing(Store(where or target(), thread)) as opened:
+        yield opened

@@ -1,0 +1,99 @@
+"""The demo's switches, and a story for each failure that other gateways are known for."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import Any
+from uuid import uuid4
+
+from turnkeeper.channels.web import Web
+from turnkeeper.core.channel import Content
+from turnkeeper.demo.model import ScriptedModels
+from turnkeeper.engine.inbound import admission
+from turnkeeper.engine.runtime.node import Node
+from turnkeeper.server import feed
+
+SWITCHES = {
+    "slow_start": ("Slow start", "This chat goes to a scripted ACP agent that takes 6 s to start"),
+    "rate_limit": ("Rate limit", "The next request gets a 429, and is told to wait 8 s"),
+    "outage": ("Outage", "Every request gets a 503 until you switch this off"),
+    "overflow": ("Overflow", "The next request is refused as too long"),
+    "crash": ("Crash", "The server is killed with SIGKILL in the middle of the next answer"),
+}
+
+
+@dataclass(frozen=True)
+class Stage:
+    node: Node
+    web: Web
+    models: ScriptedModels
+    chat: str
+
+    async def switch(self, name: str, *, on: bool = True) -> None:
+        self.models.on = self.models.on | {name} if on else self.models.on - {name}
+        if name == "slow_start":
+            await self.send("/agent cold" if on else "/agent builtin")
+
+    async def send(self, text: str, then_s: float = 0) -> None:
+        incoming = self.web.incoming(self.chat, uuid4().hex, Content(text), self.node.now())
+        await self.node.commit(lambda tx: (admission.admit(self.node, tx, incoming), None))
+        await asyncio.sleep(then_s)
+
+    async def rest(self) -> None:
+        async with aclosing(feed.follow(self.node, self.web, self.web.address(self.chat), 0)) as batches:
+            async for batch in batches:
+                if not (batch.status.running or batch.status.waiting):
+                    break
+        await asyncio.sleep(1)
+
+
+@dataclass(frozen=True)
+class Story:
+    title: str
+    text: str
+    play: Callable[[Stage], Coroutine[Any, Any, None]]
+
+
+async def _late_follow_up(stage: Stage) -> None:
+    await stage.send("Which files do you have?", 3.8)
+    await stage.send("A follow-up, just as that answer ends.")
+
+
+async def _outage(stage: Stage) -> None:
+    await stage.switch("outage")
+    for text in ("The model is down, but I do not know that.", "Are you there?", "Hello?"):
+        await stage.send(text, 4)
+    await stage.switch("outage", on=False)
+
+
+async def _cold_start(stage: Stage) -> None:
+    await stage.switch("slow_start")
+    await stage.send("Fix the failing test.", 2.5)
+    await stage.send("And leave the public API alone.")
+    await stage.rest()
+    await stage.switch("slow_start", on=False)
+
+
+async def _rate_limit_and_overflow(stage: Stage) -> None:
+    await stage.switch("rate_limit")
+    await stage.send("This message meets a 429. " + "It is also long, so that there is a history to summarise. " * 3)
+    await stage.rest()
+    await stage.switch("overflow")
+    await stage.send("And this one overflows the context.")
+
+
+async def _crash(stage: Stage) -> None:
+    await stage.switch("crash")
+    await stage.send("The server dies while it answers this.")
+
+
+STORIES = {
+    "follow_up": Story("A late follow-up", "It is not dropped, and nothing is answered twice.", _late_follow_up),
+    "outage": Story("Messages during an outage", "One schedule of retries, one notice, one answer.", _outage),
+    "cold_start": Story("A follow-up during a cold start", "It is held, and then joins the same turn.", _cold_start),
+    "errors": Story(
+        "A 429, then an overflow", "Neither loses a message, or wedges the chat.", _rate_limit_and_overflow
+    ),
+    "crash": Story("A crash", "The turn goes on after the restart, in the same reply.", _crash),
+}

@@ -1,0 +1,145 @@
+"""Who may talk to the agent. Closed by default."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from hmac import compare_digest
+from random import Random
+
+from turnkeeper.core import limits
+from turnkeeper.core.channel import Chunk, Incoming, Role
+from turnkeeper.core.chat_settings import Place
+from turnkeeper.core.errors import SetupError
+from turnkeeper.core.rows import DeliveryKind, Pairing, Person
+from turnkeeper.core.states import State
+from turnkeeper.core.text import one_line
+from turnkeeper.engine.conversation.options import Options
+from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.store.db.transaction import Transaction
+from turnkeeper.store.queries import conversations, people
+
+_FIRST_ADMIN = "first-admin"
+_LETTERS = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"  # none that look alike
+
+
+@dataclass(frozen=True)
+class Sender:
+    person: Person
+    role: Role
+
+
+def identify(tx: Transaction, options: Options, incoming: Incoming) -> Sender | None:
+    """None for a stranger. The settings are asked each time, so taking someone off a list shuts them out."""
+    person = people.find(tx, incoming.address.channel, incoming.sender_id)
+    listed = None if incoming.anonymous else options.roles.get((incoming.address.channel, incoming.sender_id))
+    vouched = incoming.role or (Role.GUEST if options.places.of(incoming.address).open else None)
+    role = listed or (person.role if person else None) or vouched
+    person = person or (_add(tx, incoming) if role else None)
+    if person and (incoming.role or (incoming.addressed and not incoming.private)):  # roles are not seen in private
+        person.vouched = incoming.role
+    return Sender(person, role) if person and role else None
+
+
+def role_now(tx: Transaction, options: Options, person: Person, place: Place | None = None) -> Role | None:
+    """For what is done in someone's name while they are away."""
+    return (
+        options.roles.get(people.identity(tx, person.id))
+        or person.role
+        or person.vouched
+        or (Role.GUEST if place and place.open else None)
+    )
+
+
+def without_admin(tx: Transaction, roles: Mapping[tuple[str, str], Role], channels: Iterable[str]) -> list[str]:
+    listed = {channel for (channel, _), role in roles.items() if role is Role.ADMIN}
+    return [channel for channel in channels if channel not in listed and not people.has_admin(tx, channel)]
+
+
+def first_admin_code(
+    tx: Transaction, roles: Mapping[tuple[str, str], Role], channels: Iterable[str], random: Random
+) -> str | None:
+    """The one-time code, for as long as one of those channels has no admin."""
+    needed = without_admin(tx, roles, channels)
+    code = (people.token(tx, _FIRST_ADMIN) or new_code(random, 12)) if needed else None
+    people.set_token(tx, _FIRST_ADMIN, code)
+    return code
+
+
+def claims_admin(tx: Transaction, incoming: Incoming) -> bool:
+    """Makes the sender an admin if the message is the one-time code, typed or sent by a /start link."""
+    code = people.token(tx, _FIRST_ADMIN)
+    offered = _as_code(incoming.content.text.removeprefix("/start"))
+    if not code or incoming.anonymous or not offered.isascii() or not compare_digest(code, offered):
+        return False
+    person = people.find(tx, incoming.address.channel, incoming.sender_id) or _add(tx, incoming)
+    person.role = Role.ADMIN
+    people.set_token(tx, _FIRST_ADMIN, None)
+    return True
+
+
+def may_request_pairing(tx: Transaction, incoming: Incoming, now: float) -> bool:
+    if not incoming.private:
+        return False
+    pending = {(pairing.channel, pairing.platform_id) for pairing in people.pending_pairings(tx, now)}
+    return len(pending) < limits.PAIRINGS and (incoming.address.channel, incoming.sender_id) not in pending
+
+
+def request_pairing(chat: Chat, incoming: Incoming, random: Random) -> Pairing:
+    pairing = Pairing(
+        code=new_code(random, 8),
+        channel=incoming.address.channel,
+        platform_id=incoming.sender_id,
+        name=one_line(incoming.sender_name, 64),
+        conversation_id=chat.id,
+        expires_at=chat.now + limits.PAIRING_S,
+    )
+    chat.tx.add(pairing)
+    chat.say(
+        f"This bot is private, so your message was not read. Your id is {incoming.sender_id}. "
+        f"Its owner can let you in within the hour with:\n\nturnkeeper pair approve {pairing.code}"
+    )
+    return pairing
+
+
+def approve(tx: Transaction, code: str, now: float) -> Pairing:
+    pairing = next((p for p in people.pending_pairings(tx, now) if p.code == _as_code(code)), None)
+    if pairing is None:
+        raise SetupError(f"No request has the code {code}; codes last an hour. See `turnkeeper pair list`.")
+    identity = pairing.channel, pairing.platform_id
+    person = people.find(tx, *identity) or people.add(tx, *identity, pairing.name)
+    person.role = person.role or Role.GUEST
+    people.drop_pairing(tx, pairing)
+    welcome = Chunk("You have been let in. Please send your message again.")
+    conversations.Ledger(tx, conversations.conversation(tx, pairing.conversation_id), now).queue(
+        DeliveryKind.NOTICE, welcome
+    )
+    return pairing
+
+
+def revoke(tx: Transaction, who: str, now: float) -> str:
+    """Takes a person's id or a pending code, and returns the name."""
+    for pairing in people.pending_pairings(tx, now):
+        if who == pairing.platform_id or _as_code(who) == pairing.code:
+            people.drop_pairing(tx, pairing)
+            return pairing.name
+    for channel, platform_id, person in people.granted(tx):
+        if who in (platform_id, f"{channel}:{platform_id}"):
+            person.role = None
+            for message in people.unsettled_from(tx, person):
+                book = conversations.Ledger(tx, conversations.conversation(tx, message.conversation_id), now)
+                book.move(message, State.REFUSED, "its sender's access was revoked")
+            return person.name
+    raise SetupError(
+        f"Nobody was let in as {who}. Use an id from `turnkeeper pair list`; those in the settings are removed there."
+    )
+
+
+def _add(tx: Transaction, incoming: Incoming) -> Person:
+    return people.add(tx, incoming.address.channel, incoming.sender_id, one_line(incoming.sender_name, 64))
+
+
+def new_code(random: Random, length: int) -> str:
+    return "".join(random.choices(_LETTERS, k=length))
+
+
+def _as_code(typed: str) -> str:
+    return typed.strip().upper()

@@ -1,0 +1,50 @@
+"""Tells the admins of what only they can mend."""
+
+from turnkeeper.core.channel import Role
+from turnkeeper.core.rows import Conversation, Person
+from turnkeeper.engine.conversation import access
+from turnkeeper.engine.conversation.transaction import Chat, Host
+from turnkeeper.store.db.transaction import Transaction
+from turnkeeper.store.queries import conversations, people
+
+EVERY_S = 3600
+TOPIC = "alert "  # how the topic of each begins
+
+
+def admins_chats(host: Host, tx: Transaction) -> list[Conversation]:
+    """Those that can be written to, the latest first."""
+    listed = [identity for identity, role in host.options.roles.items() if role is Role.ADMIN]
+    return [
+        found
+        for found in people.admins_chats(tx, listed)
+        if host.drives(found.address)
+        and access.role_now(tx, host.options, tx.get(Person, found.person_id or 0)) is Role.ADMIN
+    ]
+
+
+def tell(
+    host: Host,
+    tx: Transaction,
+    about: Chat | None,
+    topic: str,
+    text: str,
+    times: int = 1,
+    but: str = "",
+    *,
+    elsewhere: bool = False,
+) -> Chat | None:
+    """Each admin where they last wrote, `but` not on that channel, and that many times an hour at most.
+
+    The chat that it is about is not told twice. If that chat cannot be written to, `elsewhere` has its admin told in
+    another. Returns a chat through which the commit knows of the others.
+    """
+    latest: dict[int, Conversation] = {}
+    for found in (one for one in admins_chats(host, tx) if one.channel != but):
+        if not (elsewhere and about and found.id == about.id):
+            latest.setdefault(people.circle(tx, found.person_id or 0)[0].id, found)
+    first = about
+    for found in sorted(latest.values(), key=lambda one: one.id):
+        if about is None or found.id != about.id:
+            first = first or host.chat(tx, conversations.conversation(tx, found.id))
+            first.other(found.id).say_sparingly(TOPIC + topic, f"For admins: {text}", times, EVERY_S)
+    return first

@@ -1,0 +1,179 @@
+"""Approvals: an agent's question is stored, put to a person with a button for each option, and closed once."""
+
+from dataclasses import replace
+
+from turnkeeper.core.approval import Option, Question, Verdict, bare_answer
+from turnkeeper.core.channel import Button, Chunk, Role
+from turnkeeper.core.rows import Approval, Delivery, DeliveryKind, Message
+from turnkeeper.core.states import Sending, State
+from turnkeeper.core.text import clip, one_line
+from turnkeeper.engine.conversation import alerts
+from turnkeeper.engine.conversation.transaction import Chat
+
+INLINE_CHARS = 1500  # a longer command, diff or plan is attached whole
+OPTION_CHARS = 60
+EXPIRED = "expired, and so denied"
+
+
+def ask(chat: Chat, question: Question, guest: str = "") -> Approval | None:
+    """Puts the question to whoever may answer it. If nobody who may can be reached, says so and returns None.
+
+    An admin answers a guest's requests, in the private chat where one last wrote. `guest` names the guest whose agent
+    asks after its turn has ended.
+    """
+    chat.log_turn("approval", question.title)
+    guests = (message.sender_name or "a guest" for message in chat.unanswered if message.role is not Role.ADMIN)
+    guest = "" if question.personal else next(guests, guest)
+    if not guest:
+        return put(chat, question, chat.id, chat.turn_id, "")
+    admins = (one for one in alerts.admins_chats(chat.host, chat.tx) if one.channel == chat.channel.name)
+    if private := next(admins, None):
+        chat.say("The agent needs an admin's approval, and one has been asked.")
+        return put(chat.other(private.id), question, chat.id, chat.turn_id, guest)
+    if not chat.conversation.private and chat.last_from_admin():  # who may be reading here
+        return put(chat, question, chat.id, chat.turn_id, guest)
+    chat.say("The agent needs an admin's approval, but no admin has written to this bot in private.")
+    chat.log_turn("approval_closed", "denied, since no admin could be asked")
+    return None
+
+
+def masked(chat: Chat, question: Question) -> Question:
+    mask = chat.options.mask
+    return Question(mask(question.title), mask(question.detail), question.options, personal=question.personal)
+
+
+def put(chat: Chat, question: Question, origin_id: int, turn_id: int | None, on_behalf: str) -> Approval:
+    """In this chat, which for a guest's turn is an admin's."""
+    approval = Approval(
+        conversation_id=chat.id,
+        origin_id=origin_id,
+        turn_id=turn_id,
+        owner=chat.other(origin_id).conversation.owner,
+        question=masked(chat, question),
+        expires_at=chat.now + chat.options.approval_s,
+    )
+    chat.tx.add(approval)
+    chunk = _chunk(approval, f" for {one_line(on_behalf, 64)}" if on_behalf else "")
+    if len(detail := approval.question.detail) > INLINE_CHARS:
+        chat.queue(DeliveryKind.NOTICE, Chunk(detail, file=_file_name(approval)))
+    buttons = tuple(
+        Button(one_line(option.name, OPTION_CHARS), f"/approve {approval.id} {number}", option.kind)
+        for number, option in enumerate(question.options, 1)
+    )
+    approval.delivery_id = chat.queue(DeliveryKind.NOTICE, replace(chunk, buttons=buttons)).id
+    return approval
+
+
+def _chunk(approval: Approval, on_behalf: str) -> Chunk:
+    title, detail = one_line(approval.question.title, 300), approval.question.detail
+    shown = detail if len(detail) <= INLINE_CHARS else f"{clip(detail, 300)}\n(All of it is in the file above.)"
+    return Chunk(f"Request {approval.id}{on_behalf}: {title}\n\n{shown}".strip())
+
+
+def pending(chat: Chat) -> list[Approval]:
+    for approval in chat.open_approvals():
+        if approval.owner and not chat.host.is_alive(
+            chat.tx, approval.owner
+        ):  # the agent that asked has died with its node
+            close(chat, approval, Verdict.WITHDRAWN, "withdrawn: the gateway was restarted")
+        elif approval.expires_at <= chat.now:
+            close(chat, approval, Verdict.EXPIRED, EXPIRED)
+    return chat.open_approvals()
+
+
+def close(chat: Chat, approval: Approval, verdict: Verdict, words: str, option: Option | None = None) -> None:
+    if approval.verdict:
+        return
+    approval.verdict, approval.closed_at, approval.answer = verdict, chat.now, option.id if option else None
+    chat.closed_approvals.append(approval.id)
+    origin = chat.other(approval.origin_id)
+    origin.log("approval_closed", words, None, approval.turn_id)
+    origin.wakes += ["drive"] * (approval.owner is None)
+    asked = chat.delivery(approval.delivery_id)
+    if asked.state is Sending.PENDING and not asked.repeats:
+        chat.close(asked, Sending.DROPPED)
+    else:
+        chat.queue(DeliveryKind.UPDATE, Chunk(f"{asked.chunk.text}\n\n→ {words}")).replaces_id = asked.id
+
+
+def withdraw(chat: Chat, because: str, *, turn_only: bool) -> None:
+    """What this conversation's agent has asked, wherever it was put."""
+    for approval in chat.approvals_asked():
+        if not turn_only or approval.turn_id == chat.turn_id:
+            close(chat.other(approval.conversation_id), approval, Verdict.WITHDRAWN, f"withdrawn: {because}")
+
+
+def undeliverable(chat: Chat, delivery: Delivery, cause: str) -> None:
+    """Nobody can approve what they cannot read."""
+    for approval in chat.open_approvals():
+        if approval.delivery_id == delivery.id or delivery.chunk.file == _file_name(approval):
+            close(chat, approval, Verdict.WITHDRAWN, "withdrawn: it could not be shown")
+            chat.say(f"Request {approval.id} could not be shown ({cause}), so it was denied.")
+
+
+def _file_name(approval: Approval) -> str:
+    return f"request-{approval.id}.txt"
+
+
+def answer(chat: Chat, message: Message, argument: str, *, allow: bool) -> str:
+    """Takes `[REQUEST [OPTION]]`, and returns what to say if that settled nothing."""
+    if message.role is not Role.ADMIN and not any(_may_answer(chat, message, one) for one in pending(chat)):
+        if any(approval.question.personal for approval in chat.open_approvals()):
+            return "Only an admin, or the person whose turn it is, can answer a request."
+        return "Only an admin can answer a request."
+    number, _, choice = argument.partition(" ")
+    named = [one for one in pending(chat) if str(one.id) == number and _may_answer(chat, message, one)]
+    waiting = named if number else _seen(chat, message)
+    if not waiting:
+        return "That request is no longer open." if number else "No request is waiting."
+    if len(waiting) > 1:
+        return f"Several requests are waiting. Name one, as in /{'approve' if allow else 'deny'} {waiting[0].id}."
+    question = waiting[0].question
+    numbered = {str(index): option for index, option in enumerate(question.options, 1)}
+    option = numbered.get(choice.strip()) if choice and allow else question.once(allow=allow)
+    if allow and option is None:
+        return "Choose one:\n" + "\n".join(f"/approve {waiting[0].id} {n} - {o.name}" for n, o in numbered.items())
+    waiting[0].answered_by = message.sender_id
+    words = f"{one_line(option.name, OPTION_CHARS) if option else 'Denied'} ({one_line(message.sender_name, 64)})"
+    close(chat, waiting[0], Verdict.ANSWERED, words, option)
+    return ""
+
+
+def _may_answer(chat: Chat, message: Message, approval: Approval) -> bool:
+    if message.role is Role.ADMIN:
+        return True
+    turn = chat.turn
+    return bool(
+        approval.question.personal and turn and (turn.id, turn.initiator_id) == (approval.turn_id, message.sender_id)
+    )
+
+
+def take_bare_answer(chat: Chat, message: Message) -> bool:
+    """Takes the message for an answer if it is a yes, a no, or the name of an option. Returns whether it did."""
+    text = message.content.text
+    if message.content.forwarded_from or message.schedule_id or not 0 < len(text) <= OPTION_CHARS:
+        return False
+    allow = bare_answer(text)
+    if (allow is None and chat.turn is None) or not (seen := _seen(chat, message)):
+        return False
+    chosen = seen[0].question.number_of(text) if len(seen) == 1 and allow is None else None
+    if allow is None and chosen is None:
+        return False
+    chat.move(message, State.APPLIED, "as the answer to a request")
+    if reply := answer(chat, message, f"{seen[0].id} {chosen}" if chosen else "", allow=allow is not False):
+        chat.say(reply)
+    return True
+
+
+def _seen(chat: Chat, by: Message) -> list[Approval]:
+    """An answer without a number is never taken for a request that its sender cannot have meant."""
+    own = (approval for approval in pending(chat) if approval.origin_id == chat.id and _may_answer(chat, by, approval))
+    return [approval for approval in own if _follows(by, chat.delivery(approval.delivery_id))]
+
+
+def _follows(message: Message, asked: Delivery) -> bool:
+    if asked.platform_id is None or message.reply_to not in ("", asked.platform_id):
+        return False
+    if message.platform_id.isdecimal() and asked.platform_id.isdecimal():  # the platform's own order
+        return int(message.platform_id) > int(asked.platform_id)
+    return message.stored_at >= (asked.done_at or 0)

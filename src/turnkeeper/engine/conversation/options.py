@@ -1,0 +1,50 @@
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+
+from turnkeeper.core import limits
+from turnkeeper.core.acp import BUILTIN, PREFIX
+from turnkeeper.core.channel import Role
+from turnkeeper.core.chat_settings import Places
+from turnkeeper.core.text import Mask
+
+Examine = Callable[[str, str, bytes], Awaitable[str]]  # a file's name, type and bytes, to its transcript if any
+Measure = tuple[str, str, float]  # what, of which sort, and how much
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the settings decide for the engine."""
+
+    model: str  # empty if only hosted agents are set up
+    fallbacks: tuple[str, ...] = ()
+    places: Places = field(default_factory=Places)
+    context_tokens: int | None = None  # None follows each model's window
+    window: Callable[[str], int | None] = lambda _: None  # a model's, in tokens, where it is known
+    roles: Mapping[tuple[str, str], Role] = field(default_factory=dict)  # by channel and the person's id on it
+    objection: Callable[[str], str | None] = lambda _: None  # to a model, with the fix
+    guest_grants: frozenset[str] = frozenset()
+    agent: str = BUILTIN
+    agents: Mapping[str, str] = field(default_factory=dict)  # the hosted ones, each with its own folder
+    workspace: str = ""
+    folders: tuple[str, ...] = ()  # that /cwd allows
+    approval_s: float = 12 * 3600
+    mask: Mask = field(default_factory=Mask)
+    observe: Callable[[Measure], None] = lambda _: None  # once it is committed
+    zone: str = ""  # for those who have set none; empty is the machine's
+    daily_tokens: int = 0  # for each person; 0 is no cap
+    skill: Callable[[str], str] = lambda _: ""  # what /name adds to a message, if there is such a skill
+    skills: Callable[[], str] = lambda: "There are no skills."
+    hears: bool = False  # `examine` can transcribe
+    examine: Examine | None = None
+    node_timeout_s: float = 15  # of silence, after which its work goes to the others
+    sweep_s: float = 0.8
+
+    def context_budget(self, model: str) -> int:
+        """Returns the tokens past which a session with that model is summarised."""
+        if self.context_tokens:
+            return self.context_tokens
+        window = self.window(model)
+        return int(window * limits.WINDOW_SHARE) if window else limits.CONTEXT_TOKENS
+
+    def chain(self, model: str) -> list[str]:
+        return [model] if model.startswith(PREFIX) else list(dict.fromkeys((model, *self.fallbacks)))

@@ -1,0 +1,94 @@
+"""Decides whether an address can be fetched without asking, by where it came from.
+
+An address that the model composed can carry out whatever the model knows. One that was there already cannot.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from turnkeeper.core import links, wording
+from turnkeeper.core.context import View
+from turnkeeper.core.record import Response
+from turnkeeper.core.rows import Message, Schedule, Turn
+from turnkeeper.engine.conversation import trace
+from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.store.queries import lookups
+
+MESSAGES = 50  # the latest that mention the host are searched for the address
+ENTRIES = 100  # so many of the latest are searched for it too, even where a summary stands for them
+# By its choice among the known addresses the model could spell something out, so a turn fetches only so many unasked.
+FETCHES = 40
+FETCHES_FROM_A_SITE = 10
+
+
+def note_arrival(chat: Chat, parts: Sequence[Message]) -> None:
+    """Marks the session if the message that has just entered it brings outside text.
+
+    In a group, one person's words are outside text to the next.
+    """
+    session = chat.session
+    if session.outside:
+        return
+    added = (wording.own_words(part.content.text) != part.content.text for part in parts)
+    session.outside = any(part.content.brings_outside_text for part in parts) or any(added)
+    if not (session.outside or chat.conversation.private or session.last_entry == 1):
+        session.outside = lookups.first_speaker(chat.tx, session.id) != parts[0].sender_id
+
+
+def note_edit(chat: Chat, original: Message, text: str) -> None:
+    """Marks the session if a message's new text, which has just entered it, is not all its sender's own."""
+    if original.content.forwarded_from or wording.own_words(text) != text:
+        chat.session.outside = True
+
+
+def needs_no_tap(chat: Chat, turn: Turn, address: str) -> bool:
+    """Returns whether the model cannot have been made to put anything into the address."""
+    if not chat.session.outside:
+        return True
+    if not links.host(address):
+        return False
+    written = (links.is_in(address, text, typed=True) for text in _peoples_words(chat, turn, links.host(address)))
+    return (_was_offered(chat, address) or any(written)) and _is_within_limits(chat, turn, address)
+
+
+def _peoples_words(chat: Chat, turn: Turn, host: str) -> Iterator[str]:
+    """Yields what people wrote here themselves. It comes from their messages, to which the model cannot add."""
+    if turn.schedule_id and not (schedule := chat.tx.get(Schedule, turn.schedule_id)).outside:
+        yield schedule.text
+    for message in lookups.messages_mentioning(chat.tx, chat.id, host, MESSAGES):
+        if not message.content.forwarded_from:
+            yield wording.own_words(message.content.text)
+
+
+def _was_offered(chat: Chat, address: str) -> bool:
+    """Returns whether a web tool's result held the address, and did not only repeat what it was sent."""
+    through = max(min(chat.session.view.through, chat.session.last_entry - ENTRIES), 0)
+    for call, result in trace.calls_in(entry.body for entry in chat.record(View(through=through))):
+        if call.name not in ("web_fetch", "web_search") or result.error or not links.is_in(address, result.text):
+            continue
+        if call.name == "web_search":
+            echoed = links.is_in_query(address, trace.argument(call, "query"))
+        else:
+            echoed = links.is_echo(address, trace.argument(call, "url"))
+        if not echoed:
+            return True
+    return False
+
+
+def _is_within_limits(chat: Chat, turn: Turn, address: str) -> bool:
+    """Returns whether the turn may make one more fetch. Each mention of the host in its own messages allows one."""
+    responses = [body for body in lookups.entries_of(chat.tx, turn) if isinstance(body, Response)]
+    earlier = [call for response in responses[:-1] for call in response.calls]
+    earlier += [call for call in responses[-1].calls if call.id not in turn.unbegun]
+    fetched = [trace.argument(call, "url") for call in earlier if call.name == "web_fetch"]
+    host = links.host(address)
+    if [links.host(one) for one in fetched].count(host) < _mentions(chat, turn, host):
+        return True
+    sites = [links.site(one) for one in fetched]
+    return len(sites) < FETCHES and sites.count(links.site(address)) < FETCHES_FROM_A_SITE
+
+
+def _mentions(chat: Chat, turn: Turn, host: str) -> int:
+    if turn.schedule_id and chat.tx.get(Schedule, turn.schedule_id).outside:
+        return 0
+    own = (message.content.text for message in chat.unanswered if not message.content.forwarded_from)
+    return sum(wording.own_words(text).lower().count(host) for text in own)

@@ -1,0 +1,126 @@
+"""Tells what a turn's tools did: in one line for the chat, and call by call for `/why`."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from hashlib import sha256
+from typing import Any
+
+from turnkeeper.core.channel import OnRequest
+from turnkeeper.core.record import Body, Call, Outcome, Response, Result
+from turnkeeper.core.rows import DeliveryKind, Turn
+from turnkeeper.core.states import Ending, Sending
+from turnkeeper.core.text import Mask, clip, one_line, printable
+from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.store.queries import lookups
+
+MARK = "🔧"
+NAMED = 3  # files, commands or addresses of each kind; the others are counted
+NAME_CHARS = 80
+ARGUMENT_CHARS = 300
+CALL_CHARS = 600
+SILENT_RUN_S = 7 * 86_400
+
+# For each tool that leaves a trace, its verb and the argument to name. The others only read, or announce themselves.
+TRACED = {
+    "write_file": ("changed", "path"),
+    "edit_file": ("changed", "path"),
+    "shell": ("ran", "command"),
+    "call_tool": ("called", "name"),
+    "web_fetch": ("fetched", "url"),
+    "web_search": ("searched the web for", "query"),
+}
+_CHANGE_FILES = ("write_file", "edit_file", "shell")
+
+
+def tell(chat: Chat, turn: Turn, ending: Ending) -> None:
+    """Queues the line, in the commit that ends the turn. It takes the place of the turn's progress line."""
+    called_nothing = turn.responses <= (1 if ending is Ending.ANSWERED else 0)
+    if called_nothing or isinstance(chat.channel, OnRequest):  # an API client takes all text for the answer
+        return
+    calls = list(calls_in(lookups.entries_of(chat.tx, turn)))
+    if turn.schedule_id and ending is Ending.ANSWERED and not _reports(chat, turn):
+        _tell_of_silent_run(chat, turn.schedule_id, calls)
+    elif text := line(calls, chat.options.mask):
+        chunk = replace(chat.channel.render(text, markdown=False)[0], progress=True)
+        notice = chat.queue(DeliveryKind.NOTICE, chunk)
+        if turn.progress_id and chat.delivery(turn.progress_id).state is not Sending.UNCONFIRMED:
+            notice.replaces_id = turn.progress_id
+
+
+def _reports(chat: Chat, turn: Turn) -> bool:
+    return any((one.kind, one.turn_id) == (DeliveryKind.ANSWER, turn.id) for one in chat.outbox())
+
+
+def _tell_of_silent_run(chat: Chat, schedule_id: int, calls: Sequence[tuple[Call, Result]]) -> None:
+    """Tells of a run that had nothing to report only if it may have changed files, and then not each time.
+
+    Many runs save their state in the same file, and must wake nobody. But a file that is changed unseen is lost once
+    its copy has expired.
+    """
+    changing = [(call, result) for call, result in calls if call.name in _CHANGE_FILES]
+    if text := line(changing, chat.options.mask):
+        subjects = sorted({argument(call, TRACED[call.name][1]) for call, _ in changing})
+        topic = f"schedule {schedule_id} changed {sha256(ascii(subjects).encode()).hexdigest()[:16]}"
+        chat.say_sparingly(topic, f"{text} (schedule {schedule_id})", times=1, seconds=SILENT_RUN_S)
+
+
+def line(calls: Iterable[tuple[Call, Result]], mask: Mask) -> str:
+    """Returns the line for those calls, or nothing if they only read."""
+    subjects: dict[str, dict[str, None]] = {}
+    for call, result in calls:
+        if call.name not in TRACED or call.fault or result.outcome in (Outcome.SKIPPED, Outcome.DENIED):
+            continue
+        verb, name = TRACED[call.name]
+        # A write that failed has changed nothing, but a command or a request that failed may have had its effect.
+        if verb == "changed" and result.error and result.outcome is Outcome.DONE:
+            continue
+        if subject := argument(call, name):
+            cut_off = "" if result.outcome is Outcome.DONE else " (cut off)"
+            failed = " (failed)" if result.error and not cut_off else ""
+            subjects.setdefault(verb, {})[_shown(subject, mask, NAME_CHARS) + cut_off + failed] = None
+    told = " · ".join(f"{verb} {_listed(list(names))}" for verb, names in subjects.items())
+    return f"{MARK} {told[0].upper()}{told[1:]}" if told else ""
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:NAMED]) + (f" and {len(names) - NAMED} more" if len(names) > NAMED else "")
+
+
+def described(call: Call, mask: Mask) -> str:
+    """Returns the call's name and its arguments, each cut short by itself so that a long one hides no other."""
+    arguments = [
+        f"{_shown(name, mask, 40)}={_shown(json.dumps(value, ensure_ascii=False), mask, ARGUMENT_CHARS)}"
+        for name, value in _arguments(call).items()
+    ]
+    unreadable = [] if arguments or call.arguments == "{}" else [_shown(call.arguments, mask, ARGUMENT_CHARS)]
+    return clip(" ".join([_shown(call.name, mask, 64), *arguments, *unreadable]).strip(), CALL_CHARS)
+
+
+def _shown(text: str, mask: Mask, length: int) -> str:
+    """Masks first, since half of a secret would not be recognised."""
+    return printable(one_line(mask(text), length))
+
+
+def calls_in(record: Iterable[Body]) -> Iterator[tuple[Call, Result]]:
+    """Yields each call that has a result, with that result."""
+    calls: dict[str, Call] = {}
+    for body in record:
+        if isinstance(body, Response):
+            calls = {call.id: call for call in body.calls}
+        elif isinstance(body, Result) and body.call_id in calls:
+            yield calls[body.call_id], body
+
+
+def argument(call: Call, name: str) -> str:
+    """Returns one of the call's arguments, or nothing if that is missing or is not text."""
+    value = _arguments(call).get(name)
+    return value if isinstance(value, str) else ""
+
+
+def _arguments(call: Call) -> dict[str, Any]:
+    try:
+        arguments = json.loads(call.arguments)
+    except (ValueError, RecursionError):
+        return {}
+    return arguments if isinstance(arguments, dict) else {}

@@ -1,0 +1,130 @@
+"""Notes and past talk, and the one rule on whose they are."""
+
+import re
+from collections.abc import Sequence
+from zlib import crc32
+
+from turnkeeper.core import limits
+from turnkeeper.core.channel import OnRequest, Role
+from turnkeeper.core.record import Audience, Said
+from turnkeeper.core.rows import Memory, Message
+from turnkeeper.core.speakers import speaker
+from turnkeeper.core.text import count, moment, one_line
+from turnkeeper.core.tool_effects import Remember
+from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.store.queries import notes, people, search
+from turnkeeper.store.queries.notes import Scope
+
+FOUND = 10
+EXCERPT_CHARS = 500
+
+
+def scope(chat: Chat, senders: Sequence[Message]) -> Scope:
+    """A person's, in their private chat, and in their personal group when nobody else is asking."""
+    conversation = chat.conversation
+    circle = tuple(one.id for one in people.circle(chat.tx, conversation.person_id)) if conversation.person_id else ()
+    if circle and all(message.sender_id in circle for message in senders):
+        return Scope(people=circle)
+    return Scope(topics=tuple(topic.id for topic in notes.topics(chat.tx, conversation)))
+
+
+def audience(chat: Chat) -> Audience:
+    """Returns the audience of the open turn."""
+    conversation = chat.conversation
+    personal = conversation.person_id and not conversation.private and scope(chat, chat.unanswered).people
+    return Audience(chat.guest, conversation.person_id if personal else None)
+
+
+def preamble_key(chat: Chat, reader: Audience) -> str:
+    """While this stays the same, so does the session's system prompt. A summary breaks the cache anyway."""
+    theirs = chat.conversation.private or reader.person is not None
+    persona = crc32(chat.place.persona.encode())
+    conversation, summaries = chat.conversation, chat.session.view.summaries
+    return f"{conversation.channel} {chat.guest} {theirs} {summaries} {persona} {conversation.folder}"
+
+
+def remember(chat: Chat, act: Remember) -> str:
+    whose, text = scope(chat, chat.unanswered), " ".join(chat.options.mask.content(act.text).split())
+    known = notes.of(chat.tx, whose)
+    gone = [note for note in known if note.id in act.forget]
+    kept = [note for note in known if note not in gone]
+    listed = "\n".join(f"{note.id}. {note.text}" for note in known) or "There are none."
+    if len(text) > limits.NOTE_CHARS:
+        raise ValueError(f"a note takes {limits.NOTE_CHARS} characters at most")
+    if len(gone) < len(set(act.forget)) or not (text or gone):
+        raise ValueError(f"give a text, or numbers of notes to forget. The notes:\n{listed}")
+    if gone and chat.guest and not whose.people:
+        raise ValueError("only an admin's turn can erase a note of the group's")
+    if gone and chat.session.outside and isinstance(chat.channel, OnRequest):  # whose client is shown no notices
+        raise ValueError("here only the person can erase a note now, by sending /memory forget and its number")
+    if text and len(kept) >= limits.NOTES:
+        raise ValueError(f"there are {limits.NOTES} notes already; forget one in the same call. The notes:\n{listed}")
+    said = [f"Forgot: {note.text}" for note in gone]
+    note = next((note for note in kept if note.text == text), None)
+    if text and not note:
+        owner = chat.conversation.person_id if whose.people else None
+        note = chat.tx.add(
+            Memory(person_id=owner, conversation_id=None if owner else chat.id, text=text, saved_at=chat.now)
+        )
+        note.outside = chat.session.outside or not whose.people  # a group's note is read in other people's turns
+        said.append(f"Noted: {text}\n/memory forget {note.id} erases it.")
+    for old in gone:
+        chat.tx.delete(old)
+    if gone:
+        forget_preambles(chat, whose)
+    if said:
+        chat.say("\n".join(said))
+    return f"Saved as note {note.id}." if note else "Forgotten."
+
+
+def recall(chat: Chat, query: str) -> str:
+    places = notes.places(chat.tx, scope(chat, chat.unanswered))
+    zone, lines = chat.unanswered[0].content.zone, []
+    for at, body in search.find(chat.tx, places, query, FOUND, chat.turn_id):
+        hit = re.search("|".join(map(re.escape, query.split())), body.text, re.IGNORECASE)
+        start = max((hit.start() if hit else 0) - EXCERPT_CHARS // 3, 0)
+        excerpt = "…" * bool(start) + one_line(body.text[start : start + 2 * EXCERPT_CHARS], EXCERPT_CHARS)
+        who = speaker(body.sender, body.tag) if isinstance(body, Said) else "you"
+        lines.append(f"[{moment(at, zone)}, {who}] {excerpt}")
+    return "\n".join(lines) or "Nothing has all those words. Try fewer."
+
+
+def command(chat: Chat, message: Message, argument: str) -> str:
+    """`/memory`."""
+    whose = scope(chat, [message])
+    known = notes.of(chat.tx, whose)
+    match argument.lower().replace(",", " ").split():
+        case []:
+            lines, about = [f"{note.id}. {note.text}" for note in known], "you" if whose.people else "this group"
+            how = "/memory forget NUMBER erases one, and /memory forget all every one."
+            return "\n".join([f"Noted about {about}:", *lines, how]) if lines else f"Nothing is noted about {about}."
+        case ["forget", *_] if message.role is not Role.ADMIN and not whose.people:
+            return "Only an admin can erase the notes of a group."
+        case ["forget", *numbers] if gone := [note for note in known if numbers == ["all"] or str(note.id) in numbers]:
+            for note in gone:
+                chat.tx.delete(note)
+            forget_preambles(chat, whose)
+            return f"Erased {count(len(gone), 'note')}. What was said in this session stays in its context until /new."
+        case ["forget", *_] if not known:
+            return "There are no notes to erase."
+        case [("personal" | "shared") as word]:
+            return _mark(chat, message, personal=word == "personal")
+    return "Send /memory, or /memory forget with a number from that list or with all."
+
+
+def forget_preambles(chat: Chat, whose: Scope) -> None:
+    chat.tx.flush()
+    notes.drop_preambles(chat.tx, whose)
+    chat.session.preamble = chat.session.audience = ""
+
+
+def _mark(chat: Chat, message: Message, *, personal: bool) -> str:
+    if message.role is not Role.ADMIN or chat.conversation.private:
+        return "Only an admin can do that, in a group."
+    topics = notes.topics(chat.tx, chat.conversation)
+    for topic in topics:
+        topic.person_id = message.sender_id if personal else None
+    forget_preambles(chat, Scope(topics=tuple(topic.id for topic in topics)))
+    if personal:
+        return "When you write here, the agent now has your own notes and history, and all who read here may see them."
+    return "This group now has only its own notes and history. What the agent looked up in anyone's own is closed."

@@ -1,0 +1,146 @@
+"""A schedule's firing is a stored message, keyed by its due time. It takes a turn of its own, in a fresh session."""
+
+import json
+import re
+
+from turnkeeper.core import answers, limits
+from turnkeeper.core.acp import BUILTIN, PREFIX
+from turnkeeper.core.channel import Content, Role
+from turnkeeper.core.context import CHARS_PER_TOKEN
+from turnkeeper.core.record import Note, Said
+from turnkeeper.core.retry import Park
+from turnkeeper.core.rows import DeliveryKind, Message, MessageKind, Person, Schedule, Session, Turn
+from turnkeeper.core.speakers import escaped
+from turnkeeper.core.states import Ending, Mode, State
+from turnkeeper.core.text import moment
+from turnkeeper.engine.conversation import access, alerts, rendering, turns
+from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.features import summaries
+from turnkeeper.engine.features.schedules import timing
+from turnkeeper.engine.runtime.node import Lease
+from turnkeeper.store.queries import conversations
+from turnkeeper.store.queries.schedules import living
+
+SILENT = "[SILENT]"
+
+_MARKER = re.compile(r"[*_`\"']*\[\s*silent\s*\][*_`\"'.]*|\A\W*SILENT\W*\Z", re.IGNORECASE)
+
+
+async def fire(lease: Lease) -> None:
+    await lease.transact(_fire_due)
+
+
+def _fire_due(chat: Chat) -> None:
+    due = (one for one in living(chat.tx, chat.id) if one.due_at <= chat.now and not one.paused)
+    for schedule in sorted(due, key=lambda one: one.due_at):
+        person = chat.tx.get(Person, schedule.person_id)
+        if (role := access.role_now(chat.tx, chat.options, person, chat.place)) is None:
+            schedule.paused = True
+            chat.log("schedule_paused", f"{schedule.id}: its maker is no longer let in", None, None)
+            alerts.tell(
+                chat.host,
+                chat.tx,
+                chat,
+                f"schedule {schedule.id}",
+                f"Schedule {schedule.id} is paused, since its maker is no longer let in.",
+            )
+            continue
+        at, following = timing.around(schedule.when, schedule.due_at, chat.now)
+        schedule.due_at, schedule.ended_at = following or at, None if following else chat.now
+        key = json.dumps(["schedule", schedule.id, at])
+        if any(message.schedule_id == schedule.id for message in chat.inbox):
+            chat.log("schedule_skipped", f"{schedule.id}: its last firing has not finished", None, None)
+        elif following and not chat.has_room_for(schedule.role):
+            chat.log("schedule_skipped", f"{schedule.id}: too many replies were waiting to be sent", None, None)
+            notice = "Too many replies are waiting to be sent, so repeating schedules are skipped until they have gone."
+            chat.say_sparingly("schedules skipped", notice, times=1, seconds=limits.DELIVERY_S)
+        elif not conversations.is_stored(chat.tx, key):
+            message = Message(
+                key=key,
+                kind=MessageKind.TEXT,
+                platform_id=f"schedule-{schedule.id}-{at:.0f}",
+                sender_id=person.id,
+                sender_name=person.name,
+                role=schedule.role if role is Role.ADMIN else Role.GUEST,
+                content=Content(schedule.text, zone=schedule.when.zone),
+                sent_at=at,
+                mode=Mode.QUEUE,
+                schedule_id=schedule.id,
+            )
+            chat.store(message, f"as a firing of schedule {schedule.id}")
+            chat.wakes.append("drive")
+
+
+def take(chat: Chat, message: Message) -> None:
+    """Messages that are parked stay so."""
+    assert message.schedule_id
+    schedule = chat.tx.get(Schedule, message.schedule_id)
+    hosted = schedule.agent not in ("", BUILTIN)
+    session = chat.tx.add(
+        Session(
+            conversation_id=chat.id,
+            number=-message.number,
+            started_at=chat.now,
+            link=schedule.link,
+            outside=schedule.outside,
+        )
+    )
+    turn = Turn(
+        conversation_id=chat.id,
+        session_id=session.id,
+        initiator_id=message.sender_id,
+        model=PREFIX + schedule.agent if hosted else chat.model if schedule.agent else "",
+        opened_at=chat.now,
+        schedule_id=schedule.id,
+    )
+    chat.turn = chat.tx.add(turn)
+    text = (
+        f"[Schedule {schedule.id} fires now, having been due {moment(message.sent_at, schedule.when.zone)}. Nobody is "
+        f"here to answer questions. Your answer goes to the chat; with nothing to report, answer only {SILENT}.]\n"
+    )
+    text += escaped(schedule.text)
+    message.entry = chat.append(Said(message.sender_name, chat.now, text, zone=schedule.when.zone))
+    message.turn_id = turn.id
+    chat.move(message, State.TAKEN)
+    if not schedule.agent:
+        text = chat.options.mask.content(f"⏰ {schedule.text}{_lateness(chat, turn)}")
+        conclude(chat, rendering.plain(chat.channel, text))
+    elif hosted and not (schedule.agent in chat.options.agents and chat.grants(message.role, "agent")):
+        turns.park(chat, Park(f"The agent {schedule.agent} is no longer set up, or no longer allowed."))
+
+
+def report(chat: Chat, turn: Turn, last_words: str) -> str:
+    """Returns what a run that ends with those words has for the chat. It is empty if there is nothing to report."""
+    whole = answers.report(chat.context().entries, last_words)
+    text = "" if _is_silent(last_words or whole) else _MARKER.sub("", whole).strip()
+    return text + _lateness(chat, turn) if text else ""
+
+
+def _is_silent(text: str) -> bool:
+    """Whether the marker opens the text, or has its last line to itself."""
+    return bool(_MARKER.match(text.strip()) or _MARKER.fullmatch(text.strip().rpartition("\n")[2].strip()))
+
+
+def _lateness(chat: Chat, turn: Turn) -> str:
+    (message,) = chat.unanswered
+    if turn.opened_at - message.sent_at <= limits.LATE_S:
+        return ""
+    return f"\n\n(This is late: it was due {moment(message.sent_at, message.content.zone)}.)"
+
+
+def conclude(chat: Chat, words: rendering.Rendered) -> None:
+    """Ends the firing, and delivers its words. Only those enter the chat's own context."""
+    (message,) = chat.unanswered
+    chat.deliver(words, DeliveryKind.ANSWER)
+    chat.tx.get(Schedule, message.schedule_id or 0).failures = 0
+    chat.move(message, State.ANSWERED, "" if words.text else "with nothing to report")
+    outside = chat.session.outside
+    turns.close_turn(chat, Ending.ANSWERED)
+    if not words.text:
+        return
+    chat.session.outside |= outside or not chat.conversation.private  # its maker may not be who speaks next
+    at = moment(chat.now, message.content.zone)
+    whose = "which a guest made, " if message.role is Role.GUEST and not chat.conversation.private else ""
+    chat.append(Note(f"For schedule {message.schedule_id}, {whose}you sent this at {at}:\n{words.text}"))
+    if chat.agent == BUILTIN:  # a hosted agent keeps its own context
+        summaries.call_for(chat, chat.model, chat.context().size // CHARS_PER_TOKEN)

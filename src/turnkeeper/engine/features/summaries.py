@@ -1,0 +1,109 @@
+"""Summarises a session beside its turns, never in their way."""
+
+import asyncio
+import logging
+from dataclasses import dataclass
+
+from turnkeeper.core import limits
+from turnkeeper.core.agent import Agent
+from turnkeeper.core.context import CHARS_PER_TOKEN, Prefix
+from turnkeeper.core.failure import Failed, Failure, Kind
+from turnkeeper.core.rows import Summary
+from turnkeeper.core.speakers import escaped
+from turnkeeper.core.text import clip
+from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.runtime.node import Lease
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Task:
+    session_id: int
+    through: int  # of the summary that it builds on
+    prefix: Prefix
+    length: int
+    models: list[str]
+
+
+def call_for(chat: Chat, model: str, tokens: int) -> None:
+    """Has the session summarised if that many tokens are over the model's budget."""
+    if tokens > chat.options.context_budget(model):
+        chat.conversation.summary = chat.conversation.summary or Summary.DUE
+        chat.wakes.append("summarise")
+
+
+async def summarise(lease: Lease) -> None:
+    task = await lease.transact(_plan)
+    if task is None:
+        return
+    writing = asyncio.create_task(_write_with_fallbacks(lease, task))
+    writing.add_done_callback(lambda _: lease.bell.set())
+    try:
+        while not writing.done() and not lease.node.stopping.is_set():
+            await lease.rest(None)
+        if writing.done():
+            writing.result()
+    finally:
+        writing.cancel()  # on a shutdown the row still calls for it
+
+
+async def write(agent: Agent, model: str, prefix: Prefix, length: int) -> str:
+    summary = (await agent.summarise(model, prefix, length)).strip()
+    if not summary:
+        raise Failed(Failure(Kind.EMPTY))
+    return clip(escaped(summary), length)  # it may repeat a line that someone forged
+
+
+def report(chat: Chat, cause: str) -> None:
+    chat.log_turn("summary_failed", cause)
+    notice = f"The conversation could not be summarised: {cause}. Nothing was deleted."
+    if chat.conversation.summary is Summary.ASKED:
+        chat.say(notice)
+    else:
+        chat.say_sparingly("summary", notice, times=1, seconds=3600)
+
+
+def _plan(chat: Chat) -> _Task | None:
+    if chat.conversation.summary is None or chat.firing:  # the sweep comes back
+        return None
+    context, asked = chat.context(), chat.conversation.summary is Summary.ASKED
+    quarter = chat.options.context_budget(chat.model) * CHARS_PER_TOKEN // 4
+    prefix = context.prefix(leave=min(quarter, context.history // 4))
+    if prefix and (asked or context.history > quarter):
+        length = min(quarter, limits.SUMMARY_CHARS)
+        return _Task(chat.session.id, context.view.through, prefix, length, chat.options.chain(chat.model))
+    if asked:
+        chat.say("There is nothing to summarise yet.")
+    chat.conversation.summary = None
+    return None
+
+
+async def _write_with_fallbacks(lease: Lease, task: _Task) -> None:
+    summary, cause = None, ""
+    for model in task.models:
+        try:
+            summary = await write(await lease.node.agent(model), model, task.prefix, task.length)
+            break
+        except Failed as failed:
+            cause = cause or failed.failure.describe(model)
+            log.warning("No summary: %s", failed.failure.describe(model))
+        except Exception as error:
+            cause = cause or type(error).__name__
+            log.exception("A summary failed unexpectedly.")
+    await lease.transact(_finish, task, summary, cause)
+
+
+def _finish(chat: Chat, task: _Task, summary: str | None, cause: str) -> None:
+    session, asked = chat.session, chat.conversation.summary is Summary.ASKED
+    if summary is None:
+        report(chat, cause)
+    elif (session.id, session.view.through) == (task.session_id, task.through):
+        before = chat.context().size // CHARS_PER_TOKEN
+        session.view = session.view.summarised(summary, task.prefix, task.length)
+        chat.log("summarised", f"through entry {task.prefix.through}", None, None)
+        if asked:
+            chat.say(f"Summarised: from about {before:,} tokens to {chat.context().size // CHARS_PER_TOKEN:,}.")
+    elif asked:
+        chat.say("The session changed while it was being summarised, so that summary was not used.")
+    chat.conversation.summary = None

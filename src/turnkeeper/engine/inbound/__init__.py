@@ -1,0 +1,1 @@
+"""Takes messages from the channels, and stores each one once."""

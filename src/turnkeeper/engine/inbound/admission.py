@@ -1,0 +1,198 @@
+"""Stored first, stored once: how a message enters the inbox."""
+
+import re
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+
+from turnkeeper.core import commands, limits, speakers
+from turnkeeper.core.channel import Content, Incoming, Role
+from turnkeeper.core.commands import Command
+from turnkeeper.core.compose import attachments
+from turnkeeper.core.rows import Message, MessageKind, Person
+from turnkeeper.core.states import Mode, State
+from turnkeeper.engine.conversation import access, alerts
+from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.inbound import groups
+from turnkeeper.engine.runtime.node import Node
+from turnkeeper.store.db.transaction import Transaction
+from turnkeeper.store.queries import conversations, notes, overheard
+
+ANONYMOUS_NOTICE_S = 3600.0
+
+
+def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes] = ()) -> Chat | None:
+    """None if no message was stored. `files` are the attachments, where they came with the message."""
+    if conversations.is_stored(tx, incoming.key):
+        return None
+    if incoming.revision:
+        return _admit_change(node, tx, incoming)
+    if overheard.find(tx, incoming.key):  # what was passed over once stays so, if the platform gives it again
+        return None
+    sender, said_at = access.identify(tx, node.options, incoming), incoming.address
+    claims = (sender is None or sender.role is Role.GUEST) and access.claims_admin(tx, incoming)
+    if not incoming.private and not claims:
+        if (address := groups.address_for(node, tx, incoming, sender)) is None:
+            groups.overhear(tx, incoming)
+            return _turn_away_anonymous(node, tx, incoming) if sender is None else None
+        incoming = replace(incoming, address=address)
+    if not (sender or claims or access.may_request_pairing(tx, incoming, node.now())):
+        groups.overhear(tx, incoming)
+        return None
+    chat = node.chat(tx, conversations.conversation_at(tx, incoming.address))
+    belongs(chat, incoming, sender)
+    if sender and not claims:
+        message = _accept(chat, incoming, sender)
+        if message.kind is MessageKind.TEXT:
+            groups.add_context(chat, message, incoming, said_at)
+        for (path, _), data in zip(attachments(message), files, strict=False):
+            chat.attach(message.id, path, data)
+        return chat
+    # Only its key is kept, so that it is known if it comes again.
+    message = _store(chat, replace(incoming, content=Content()), None, MessageKind.COMMAND)
+    if claims:
+        chat.move(message, State.APPLIED)
+        chat.say("You are now the admin. Send a message to begin, or /help for the commands.")
+    else:
+        chat.move(message, State.REFUSED, "its sender had not been let in")
+        chat.receipts.clear()
+        asks = access.request_pairing(chat, incoming, node.random)
+        text = (
+            f"{asks.name} ({asks.channel}:{asks.platform_id}) asks to be let in.\n\nturnkeeper pair approve {asks.code}"
+        )
+        alerts.tell(node, tx, chat, "pairing", text, times=3)
+    return chat
+
+
+def _turn_away_anonymous(node: Node, tx: Transaction, incoming: Incoming) -> Chat | None:
+    """A stranger in a group gets no reply, but an anonymous sender may well be someone who is let in."""
+    if not (incoming.anonymous and incoming.addressed):
+        return None
+    chat = node.chat(tx, conversations.conversation_at(tx, incoming.address))
+    notice = (
+        "I cannot tell who posts anonymously or as a channel, so I answer that only in a group that is open to all. "
+        "Please send it under your own name."
+    )
+    chat.say_sparingly("anonymous", notice, times=3, seconds=ANONYMOUS_NOTICE_S)
+    return chat
+
+
+def _admit_change(node: Node, tx: Transaction, change: Incoming) -> Chat | None:
+    """An edit or a deletion goes where its message went, in the name of that message's sender."""
+    original = conversations.message_keyed(tx, replace(change, revision="").key)
+    if original is None:
+        groups.amend(tx, change)
+    if not (original and original.sender_id and original.role):
+        return None
+    person = tx.get(Person, original.sender_id)
+    if not (
+        change.content.deleted or access.role_now(tx, node.options, person, node.options.places.of(change.address))
+    ):
+        return None
+    chat = node.chat(tx, conversations.conversation(tx, original.conversation_id))
+    _accept(chat, replace(change, sender_name=original.sender_name), access.Sender(person, original.role))
+    return chat
+
+
+def belongs(chat: Chat, incoming: Incoming, sender: access.Sender | None) -> None:
+    """A private chat is its sender's. A group's new topic is as personal as the rest of it."""
+    conversation = chat.conversation
+    conversation.private |= incoming.private
+    if incoming.private and sender:
+        conversation.person_id = conversation.person_id or sender.person.id
+    elif not conversation.private and not conversation.last_message:
+        conversation.person_id = notes.topics(chat.tx, conversation)[0].person_id
+
+
+def _accept(chat: Chat, incoming: Incoming, sender: access.Sender) -> Message:
+    with chat.past_firing() if incoming.content.text.startswith("/") else nullcontext():
+        content, mode, command = _read(chat, incoming.content, sender)
+    if not chat.conversation.private:
+        content = replace(content, tag=speakers.tag(incoming.sender_id))
+    kind = MessageKind.EDIT if incoming.revision else MessageKind.COMMAND if command else MessageKind.TEXT
+    ahead = [m for m in chat.inbox if m.kind is not MessageKind.EDIT and m.state not in (State.TAKEN, State.JOINED)]
+    message = _store(chat, replace(incoming, content=content), sender, kind)
+    message.mode = mode
+    waits = kind is MessageKind.TEXT or (kind is MessageKind.COMMAND and command and command.keeps_place)
+    if waits and _queued(chat, message) >= limits.INBOX:
+        chat.move(message, State.REFUSED, f"{limits.INBOX} messages were already waiting")
+        notice = f"{limits.INBOX} messages are waiting already, so I cannot take more. Send it again later, or /stop."
+        chat.say_sparingly("full", notice, times=1)
+    elif kind is MessageKind.TEXT and not chat.has_room_for(sender.role):
+        chat.move(message, State.REFUSED, "too many replies were waiting to be sent")
+        chat.say_once("outbox", "Too many replies are waiting to be sent, so I cannot take more. Send it again later.")
+    elif kind is MessageKind.TEXT and content.unreadable and not content.text:
+        chat.move(message, State.REFUSED, f"I cannot read {content.unreadable}")
+        works = "An admin can set TURNKEEPER_TRANSCRIBER." if content.is_speech else "Text, photos and files work."
+        chat.say_sparingly(content.unreadable, f"I cannot read {content.unreadable}. {works}")
+    else:
+        if kind is MessageKind.TEXT and content.unreadable and not content.is_speech:  # speech is told of when fetched
+            chat.say_sparingly(content.unreadable, f"I cannot read {content.unreadable}, so I go by the rest.")
+        if kind is MessageKind.TEXT and ahead and _continues(ahead[-1], message):
+            message.bundle = ahead[-1].bundle
+        chat.wakes.append("drive")
+    return message
+
+
+def _queued(chat: Chat, new: Message) -> int:
+    """Counts the messages that wait, or have joined the turn. Guests' do not take up an admin's room."""
+    others = [message for message in chat.inbox if message is not new and message.kind is not MessageKind.EDIT]
+    opener = next((message for message in others if message.state is State.TAKEN), None)
+    queued = [message for message in others if message is not opener]
+    return len([message for message in queued if message.role is Role.ADMIN] if new.role is Role.ADMIN else queued)
+
+
+def _read(chat: Chat, content: Content, sender: access.Sender) -> tuple[Content, Mode | None, Command | None]:
+    """As a command, or else as a message, which may name its mode or a skill."""
+    content = replace(content, zone=sender.person.zone or chat.options.zone)
+    if content.is_speech:
+        content = replace(content, unreadable="") if chat.options.hears else content
+    command = None if content.forwarded_from or content.attachments else commands.parse(content.text)
+    if command and command.name in (Mode.STEER, Mode.QUEUE) and command.argument:
+        return replace(content, text=command.argument), Mode(command.name), None
+    if (own := _agents_command(chat, content, sender)) is not None:
+        return replace(content, text=own), Mode.QUEUE, None
+    word = None if content.forwarded_from else re.match(r"/([\w-]{1,64})(?!\S)", content.text)
+    if word and word[1].lower() not in commands.MENU and (skill := chat.options.skill(word[1])):
+        return replace(content, skill=skill), None, None
+    return content, None, command
+
+
+def _agents_command(chat: Chat, content: Content, sender: access.Sender) -> str | None:
+    """A hosted agent's own command is a message with a turn to itself. Two slashes reach one that we have too."""
+    found = re.match(r"/(/?)([\w:-]+)(?!\S)", content.text)
+    if not found or content.forwarded_from or content.attachments or not chat.hosted_for(sender.role):
+        return None
+    known = chat.link.commands
+    theirs = found[2] in known or not known
+    if found[1] or (theirs and (found[2].lower() not in commands.MENU or found[2] == "compact")):
+        return content.text[len(found[1]) :]
+    return None
+
+
+def _continues(previous: Message, message: Message) -> bool:
+    """A forward's comment may come before it, and holds nothing; the last part of a paste is short."""
+    return (
+        previous.kind is MessageKind.TEXT
+        and message.mode is None
+        and previous.state in (State.STORED, State.WAITING)
+        and previous.sender_id == message.sender_id
+        and abs(message.sent_at - previous.sent_at) <= groups.PARTS_APART_S
+        and bool(previous.held_until or message.content.forwarded_from)
+    )
+
+
+def _store(chat: Chat, incoming: Incoming, sender: access.Sender | None, kind: MessageKind) -> Message:
+    message = Message(
+        key=incoming.key,
+        kind=kind,
+        platform_id=incoming.platform_id,
+        reply_to=incoming.reply_to,
+        sender_id=sender.person.id if sender else None,
+        sender_name=incoming.sender_name,
+        role=sender.role if sender else None,
+        content=incoming.content,
+        sent_at=incoming.sent_at,
+        held_until=chat.now + limits.HOLD_S if incoming.part and kind is MessageKind.TEXT else 0,
+    )
+    return chat.store(message)

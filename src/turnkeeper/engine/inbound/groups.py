@@ -1,0 +1,155 @@
+"""Groups, the same on every platform: what is said to us, in which conversation, and what is only overheard."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+from turnkeeper.core import commands, limits, speakers
+from turnkeeper.core.channel import Address, Attachment, Heard, Incoming, Recalls
+from turnkeeper.core.rows import Message, Overheard
+from turnkeeper.core.text import clip
+from turnkeeper.engine.conversation.access import Sender
+from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.runtime.node import Node
+from turnkeeper.store.db.transaction import Transaction
+from turnkeeper.store.queries import conversations, notes, overheard
+from turnkeeper.store.queries.conversations import Ledger
+
+log = logging.getLogger(__name__)
+
+PARTS_APART_S = 3  # by the platform's clock, which may count whole seconds
+OVERHEARD_FILES = 10  # that go with one message: as many as an album holds
+OVERHEARD_FILES_S = 600.0
+
+
+def address_for(node: Node, tx: Transaction, incoming: Incoming, sender: Sender | None) -> Address | None:
+    """None if it is not for us."""
+    if sender is None:
+        return None
+    place, address = node.options.places.of(incoming.address), incoming.address
+    if place.per_person and not (
+        (found := conversations.find(tx, address)) and found.private
+    ):  # a button in a private chat
+        address = replace(address, person=incoming.sender_id)
+    if place.free_response:
+        return address if incoming.addressed or not incoming.content.unreadable or incoming.content.is_speech else None
+    if incoming.addressed:
+        opens = incoming.opens_thread and not commands.parse(incoming.content.text)
+        return replace(address, thread=incoming.platform_id) if opens else address
+    conversation = conversations.find(tx, address)
+    book = Ledger(tx, conversation, node.now()) if conversation else None
+    return address if book and _needs_no_mention(book, incoming, sender) else None
+
+
+def _needs_no_mention(book: Ledger, incoming: Incoming, sender: Sender) -> bool:
+    if incoming.threaded:
+        return book.has_heard_from(sender.person.id, by=incoming.sent_at)
+    theirs = [message for message in book.inbox if message.sender_id == sender.person.id]
+    if incoming.content.forwarded_from and theirs and abs(incoming.sent_at - theirs[-1].sent_at) <= PARTS_APART_S:
+        return True  # the mention is in its comment, which Telegram sends first
+    # Only one part of an album or a long paste has one.
+    return any(message.held_until > book.now for message in theirs)
+
+
+def overhear(tx: Transaction, incoming: Incoming) -> None:
+    """Of a stranger's private message only the key is kept, so that it stays unread if they are let in."""
+    text = "" if incoming.private or commands.parse(incoming.content.text) else _gist(incoming)
+    post = Overheard(
+        key=incoming.key,
+        place=_place(incoming.address),
+        name=incoming.sender_name if text else "",
+        text=text,
+        at=incoming.sent_at,
+        files=incoming.content.attachments if text else (),
+        sender=incoming.sender_id if text else "",
+    )
+    if not overheard.is_older(tx, post):
+        overheard.add(tx, post)
+
+
+def amend(tx: Transaction, change: Incoming) -> None:
+    if (post := overheard.find(tx, replace(change, revision="").key)) and post.text:
+        post.text, post.files = _gist(change), change.content.attachments
+
+
+def add_context(chat: Chat, message: Message, incoming: Incoming, said_at: Address) -> None:
+    """Gives a message what was overheard since the last one. For the first in a thread, the thread is read instead."""
+    joins_thread = incoming.threaded and isinstance(chat.channel, Recalls) and chat.is_first_text(message)
+    if joins_thread:
+        message.content = replace(message.content, joins_thread=True)
+    if incoming.private:
+        return
+    posts = overheard.after(chat.tx, _place(said_at), 0)
+    new = [post for post in posts if post.id > chat.conversation.heard]
+    if new:
+        chat.conversation.heard = new[-1].id
+    if joins_thread:
+        return
+    replied_key = replace(incoming, platform_id=incoming.reply_to).key
+    album = _album(posts, replied_key)
+    heard = []
+    for post in posts:
+        if post in album and post.key != replied_key:
+            heard.append(Heard(post.name, post.text, post.files, post.sender))
+        elif post in new and post.text and post.at > message.sent_at - limits.OVERHEARD_S:
+            # The files of the post that it replies to come with the quote.
+            brings_files = post.key != replied_key and post.at >= message.sent_at - OVERHEARD_FILES_S
+            files = _files_meant(post.sender, post.files, message) if brings_files else ()
+            heard.append(Heard(post.name, post.text, files, post.sender))
+    if heard:
+        message.content = replace(message.content, overheard=_with_latest_files(heard, OVERHEARD_FILES))
+
+
+def with_thread_files(posts: Sequence[Heard], message: Message) -> tuple[Heard, ...]:
+    """Returns a thread's earlier posts with the files that go along: the first's, then the latest of the rest."""
+    if not posts:
+        return ()
+    first = replace(posts[0], files=posts[0].files[:OVERHEARD_FILES])
+    rest = [replace(post, files=_files_meant(post.sender, post.files, message)) for post in posts[1:]]
+    return first, *_with_latest_files(rest, OVERHEARD_FILES - len(first.files))
+
+
+def _with_latest_files(posts: Sequence[Heard], room: int) -> tuple[Heard, ...]:
+    """Returns the posts with no more than that many files. The rest are still named in their texts."""
+    kept = []
+    for post in reversed(posts):
+        kept.append(replace(post, files=post.files[:room]))
+        room -= len(kept[-1].files)
+    return tuple(reversed(kept))
+
+
+def _album(posts: Sequence[Overheard], key: str) -> list[Overheard]:
+    """Returns the posts whose files were sent together with that post's. A reply names only one part of an album."""
+    part = next((post for post in posts if post.key == key and post.files), None)
+    if part is None:
+        return []
+    theirs = (post for post in posts if post.files and post.sender == part.sender)
+    return [post for post in theirs if abs(post.at - part.at) <= PARTS_APART_S]
+
+
+def _files_meant(poster_id: str, files: Sequence[Attachment], message: Message) -> tuple[Attachment, ...]:
+    """Returns the files that a message may well be about: anyone's pictures, and all of its own sender's."""
+    unquoted = [file for file in files if file not in message.content.quoted_files]
+    is_own = speakers.tag(poster_id) == message.content.tag
+    return tuple(file for file in unquoted if is_own or file.media_type.startswith("image/"))
+
+
+def move(tx: Transaction, address: Address, to: str) -> bool:
+    """False if the new id has conversations of its own already."""
+    topics = notes.topics(tx, address)
+    if not topics or notes.topics(tx, replace(address, chat=to)):
+        return False
+    for topic in topics:
+        topic.chat, topic.preview_id = to, None  # the posts from before cannot be edited
+    log.warning("The %s chat %s is now %s. Change any setting that names it.", address.channel, address.chat, to)
+    return True
+
+
+def _gist(incoming: Incoming) -> str:
+    content = incoming.content
+    source = f"[Forwarded from {content.forwarded_from}] " if content.forwarded_from else ""
+    return clip(source + content.gist, limits.OVERHEARD_CHARS)
+
+
+def _place(address: Address) -> str:
+    return f"{address.channel}:{address.account}:{address.chat}:{address.thread}"

@@ -1,0 +1,142 @@
+"""The `Inbox` that one channel is handed."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from functools import partial
+
+from turnkeeper.core.channel import Address, Channel, Hooked, Incoming, Recalls, Shared, Untranslated, Watches
+from turnkeeper.core.context import View
+from turnkeeper.core.errors import SetupError
+from turnkeeper.core.record import Response, Said
+from turnkeeper.core.rows import Poller
+from turnkeeper.engine.conversation import alerts
+from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.inbound import admission, groups, set_aside
+from turnkeeper.engine.inbound.catch_up import CatchUp
+from turnkeeper.engine.runtime.node import Fenced, Node
+from turnkeeper.store.db.transaction import Transaction
+from turnkeeper.store.queries import accounts, aside, conversations
+
+log = logging.getLogger(__name__)
+
+HISTORY = 1000  # entries that a channel can ask for
+DEAD_AFTER_S = 300  # of failing; then the admins are told
+GATHER_S = 0.25  # for updates that overtook one another
+
+
+def is_polled(channel: Channel) -> bool:
+    """Then only one node listens. Requests come to any."""
+    return not (isinstance(channel, Shared | Watches) or (isinstance(channel, Hooked) and channel.hook_url))
+
+
+class Reception:
+    def __init__(self, node: Node, channel: Channel, epoch: int) -> None:
+        self._channel = channel
+        self._node, self._account, self._epoch = node, (channel.name, channel.account), epoch
+        self._sole, self._fault = is_polled(channel), ""
+        self._gathering: tuple[list[Incoming], asyncio.Task[None]] | None = None
+        self._catch_up = (
+            CatchUp(node, channel, self._poller, self._commit, self.set_aside) if isinstance(channel, Recalls) else None
+        )
+        self._replaying: asyncio.Task[None] | None = None
+        self._failing_since: float | None = None
+        self._has_listened = epoch > 1
+
+    async def admit(self, messages: Sequence[Incoming], *, unordered: bool = False) -> None:
+        if unordered and messages:
+            self._gathering = self._gathering or ([], asyncio.create_task(self._gather()))
+            self._gathering[0].extend(messages)
+            await asyncio.shield(self._gathering[1])
+        elif self._catch_up:
+            await self._catch_up.admit(messages)
+        else:
+            await self._commit(messages)
+
+    def connected(self) -> None:
+        if self._catch_up and self._has_listened:
+            self._catch_up.begin()
+        self._has_listened = True
+
+    def close(self) -> None:
+        if self._catch_up:
+            self._catch_up.cancel()
+        if self._replaying:
+            self._replaying.cancel()
+
+    def replay(self) -> None:
+        """Begins to admit the updates that an admin has marked for a replay."""
+        if self._replaying is None or self._replaying.done():
+            work = set_aside.replay(self._node, self._channel, self._admit)
+            self._replaying = self._node.spawn(work, "replaying what was set aside")
+
+    def report(self, fault: str) -> None:
+        fault, now = self._node.options.mask(fault), asyncio.get_running_loop().time()
+        since = now if self._failing_since is None or not fault else self._failing_since
+        self._failing_since = since if fault else None
+        dead = self._account in self._node.stopped or now - since > DEAD_AFTER_S
+        if fault != self._fault:
+            log.log(logging.WARNING if fault else logging.INFO, "%s: %s", self._account[0], fault or "It works again.")
+        if fault != self._fault or dead:
+            self._fault = fault
+            self._node.commit(partial(self._note, fault, dead)).add_done_callback(asyncio.Future.exception)
+
+    def _note(self, fault: str, dead: bool, tx: Transaction) -> tuple[Chat | None, None]:
+        self._poller(tx).fault, name = fault, self._account[0]
+        return alerts.tell(
+            self._node, tx, None, f"channel {name}", f"{name}: {fault}", but=name
+        ) if dead else None, None
+
+    async def moved(self, chat: str, to: str) -> None:
+        await self._node.store.submit(lambda tx: groups.move(tx, Address(*self._account, chat), to))
+
+    async def set_aside(self, update: bytes, cause: str, outline: Incoming | None = None) -> None:
+        await set_aside.keep(self._node, self._channel, Untranslated(update, cause, outline))
+
+    async def quiet(self, address: Address) -> None:
+        await self._node.store.submit(lambda _: None)  # after any admission that is on its way
+        while busy := [
+            task
+            for (job, _), (lease, task) in self._node.workers.items()
+            if lease.address == address and job != "summarise"
+        ]:
+            await asyncio.wait(busy)
+
+    async def history(self, address: Address) -> list[tuple[bool, str]]:
+        def read(tx: Transaction) -> list[tuple[bool, str]]:
+            chat = self._node.chat(tx, conversations.conversation_at(tx, address))
+            bodies = (entry.body for entry in chat.record(View(through=chat.session.last_entry - HISTORY)))
+            talk = [(isinstance(b, Said), b.text) for b in bodies if isinstance(b, Said | Response) and b.text]
+            return [(from_person, self._node.options.mask.content(text)) for from_person, text in talk]
+
+        return await self._node.store.submit(read)
+
+    async def _gather(self) -> None:
+        await asyncio.sleep(GATHER_S)
+        assert self._gathering
+        (messages, _), self._gathering = self._gathering, None
+        await self._commit(sorted(messages, key=lambda one: (len(one.platform_id), one.platform_id, one.revision)))
+
+    async def _commit(self, messages: Sequence[Incoming]) -> None:
+        # Submitted together, so that no driver sees half of a batch.
+        commits = [self._node.commit(partial(self._admit, incoming)) for incoming in messages]
+        for incoming, result in zip(messages, await asyncio.gather(*commits, return_exceptions=True), strict=True):
+            if isinstance(result, Fenced | SetupError):
+                raise result
+            if isinstance(result, BaseException):
+                await self.set_aside(aside.encode(incoming), repr(result), incoming)
+
+    def _admit(self, incoming: Incoming, tx: Transaction) -> tuple[Chat | None, None]:
+        if self._sole:
+            poller = self._poller(tx)
+            if self._catch_up:
+                self._catch_up.note(poller, incoming)
+        if incoming.revision:
+            set_aside.amend(tx, incoming)
+        return admission.admit(self._node, tx, incoming), None
+
+    def _poller(self, tx: Transaction) -> Poller:
+        poller = accounts.poller(tx, *self._account)
+        if poller is None or (self._sole and poller.epoch != self._epoch):
+            raise Fenced
+        return poller

@@ -1,0 +1,1 @@
+"""Sends what is in a conversation's outbox, in order."""

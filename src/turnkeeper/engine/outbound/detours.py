@@ -1,0 +1,119 @@
+"""What follows when a platform refuses a reply for good: its person is told by the nearest route that works.
+
+The routes are the conversation itself, the chat around its thread, and the private chats of those who asked. Each is
+tried with a notice, and only a refusal of that notice leads on to the next. After the last, the admins are told.
+"""
+
+from dataclasses import replace
+
+from turnkeeper.core.channel import Chunk
+from turnkeeper.core.commands import reply_topic
+from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Message, Person, Schedule
+from turnkeeper.core.text import one_line
+from turnkeeper.engine.conversation import access, alerts
+from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.store.queries import conversations, unsent
+
+REPLIES = (DeliveryKind.ANSWER, DeliveryKind.PROGRESS, DeliveryKind.FILE, DeliveryKind.NOTICE)
+
+_NOTICE = "unsent "  # how the topic of a route's notice begins; the id of the first refused delivery follows
+_COPY = "unsent copy"
+
+
+def follow(chat: Chat, delivery: Delivery, cause: str, *, refused: bool) -> None:
+    """Acts on a delivery that has been given up: because it was refused, or else because it failed for too long."""
+    topic, cause = delivery.topic or "", one_line(cause, 200)
+    if delivery.kind not in REPLIES or topic.startswith(alerts.TOPIC):
+        return
+    if topic == _COPY:
+        delivery.chunk = Chunk("")  # the original keeps the text, where `forget` finds it
+    elif topic.startswith(_NOTICE):
+        first = chat.delivery(int(topic.removeprefix(_NOTICE)))
+        origin = chat.other(first.conversation_id)
+        if not (refused and _try_next_route(chat, origin, first, cause)):
+            _tell_admins(origin, cause)
+    else:
+        if not any((other.topic or "").startswith(_NOTICE) for other in chat.outbox()):
+            chat.say(_notice_in_place(delivery, cause), f"{_NOTICE}{delivery.id}")
+        if not refused:  # the notice may well wait as long
+            _tell_admins(chat, cause)
+
+
+def _notice_in_place(delivery: Delivery, cause: str) -> str:
+    if delivery.kind is DeliveryKind.FILE:
+        return f"The file {delivery.chunk.file} could not be sent: {cause}"
+    retry = " /retry sends it again." if delivery.kind is DeliveryKind.ANSWER else ""
+    return f"A reply of mine could not be sent ({cause}).{retry}"
+
+
+def _try_next_route(chat: Chat, origin: Chat, first: Delivery, cause: str) -> bool:
+    """Returns False if there is no route after this chat."""
+    topic, address = f"{_NOTICE}{first.id}", origin.conversation.address
+    replies = [
+        delivery
+        for delivery in unsent.given_up_before_notice(chat.tx, first, topic)
+        if delivery.kind in REPLIES and _may_be_copied(delivery)
+    ]
+    if chat is origin and address.thread not in ("", address.chat):
+        _offer(origin.other(_around(origin).id), topic, f"I could not reply in a thread here ({cause}).", replies)
+        return True
+    if origin.conversation.private or chat.conversation.private:
+        return False
+    by_chat: dict[int, list[Delivery]] = {}
+    for delivery in replies:
+        for person_id in _askers(origin, delivery):
+            if private := unsent.private_chat(chat.tx, address, person_id):
+                by_chat.setdefault(private.id, []).append(delivery)
+    for conversation_id, theirs in by_chat.items():
+        _offer(origin.other(conversation_id), topic, f"I could not reply to you in a group ({cause}).", theirs)
+    return bool(replies) and all(any(delivery in theirs for theirs in by_chat.values()) for delivery in replies)
+
+
+def _may_be_copied(delivery: Delivery) -> bool:
+    """A request's buttons work only where it was put, and an alert is for admins alone."""
+    return not (delivery.chunk.buttons or (delivery.topic or "").startswith((alerts.TOPIC, _NOTICE)))
+
+
+def _around(origin: Chat) -> Conversation:
+    """Returns the conversation outside the thread. Whoever can read a thread can read the chat that holds it."""
+    thread = origin.conversation
+    around = conversations.conversation_at(origin.tx, replace(thread.address, thread=""))
+    if not around.last_message:
+        around.private, around.person_id = thread.private, around.person_id or thread.person_id
+    return around
+
+
+def _askers(origin: Chat, delivery: Delivery) -> set[int]:
+    """Returns the people whose messages it answers, if they are still let in."""
+    senders: set[int] = set()
+    if delivery.kind is not DeliveryKind.NOTICE and delivery.turn_id:
+        messages = origin.messages_of(delivery.turn_id)
+        senders = {one.sender_id for one in messages if one.sender_id and _may_see(origin, one)}
+    elif (person_id := (delivery.topic or "").rpartition(" ")[2]).isdecimal():
+        # Of the notices, only the reply to a command names its person. The rest may be for anyone in the group.
+        senders = {int(person_id)} if delivery.topic == reply_topic(int(person_id)) else set()
+    return {
+        one for one in senders if access.role_now(origin.tx, origin.options, origin.tx.get(Person, one), origin.place)
+    }
+
+
+def _may_see(origin: Chat, message: Message) -> bool:
+    """The maker of a schedule may have left the group long ago, so they are sent only a reminder in their own words."""
+    return not (message.schedule_id and origin.tx.get(Schedule, message.schedule_id).agent)
+
+
+def _offer(chat: Chat, topic: str, notice: str, replies: list[Delivery]) -> None:
+    chat.say(f"{notice} This is what I wrote:" if replies else notice, topic)
+    for delivery in replies:
+        chat.queue(DeliveryKind.NOTICE, delivery.chunk, _COPY)
+
+
+def _tell_admins(origin: Chat, cause: str) -> None:
+    conversation = origin.conversation
+    if conversation.private and conversation.person_id is None:  # a stranger, who was owed nothing
+        return
+    text = (
+        f"A reply in conversation {origin.id} on {conversation.channel} could not be sent, "
+        f"and its person has not been told ({cause}). See `turnkeeper why {origin.id}`."
+    )
+    alerts.tell(origin.host, origin.tx, origin, f"unsent {origin.id}", text, elsewhere=True)

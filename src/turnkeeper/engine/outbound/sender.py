@@ -1,0 +1,301 @@
+"""The outbox sender: a conversation's deliveries leave in order, one at a time."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from hashlib import sha256
+from typing import TypeVar
+
+from turnkeeper.core import limits
+from turnkeeper.core.channel import (
+    Address,
+    Channel,
+    Chunk,
+    Confirms,
+    Edits,
+    Moved,
+    OutcomeUnknown,
+    Rejected,
+    SendError,
+    ServerFault,
+    TryLater,
+    Uploads,
+)
+from turnkeeper.core.retry import backoff
+from turnkeeper.core.rows import Delivery, DeliveryKind
+from turnkeeper.core.states import Sending, State
+from turnkeeper.engine.conversation import alerts, approvals
+from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.inbound import groups
+from turnkeeper.engine.outbound import detours
+from turnkeeper.engine.runtime.node import EXPECTED, Lease
+from turnkeeper.plumbing.pools import FILE_MEMORY
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+EDITS = 8  # tries of an edit or a deletion whose responses are lost
+FAULTS = 3  # tries of a transaction that raises an unexpected exception
+
+_AMENDMENTS = (DeliveryKind.REMOVAL, DeliveryKind.UPDATE)
+
+
+class _Fault(OutcomeUnknown):
+    """The channel raised an unexpected exception, before or after it reached the platform."""
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    delivery: Delivery
+    target: str | None  # the message to edit or delete; None sends a new one
+    repeat: bool = False
+    file_bytes: int = 0
+
+
+async def send(lease: Lease) -> None:
+    node = lease.node
+    due_at: float | None = 0
+    while due_at is not None and not node.stopping.is_set() and node.drives(lease.address):
+        if (wait := max(due_at - node.now(), node.pacer.delay(lease.channel, lease.address))) > 0:
+            await lease.rest(node.now() + wait)
+            due_at = await _decide(lease, _next_due)  # a preview may have given way
+        else:
+            await node.pacer.take(lease.channel, lease.address)
+            attempt = await _decide(lease, partial(_begin, editing=lease.address in node.hints.editing))
+            if isinstance(attempt, _Attempt):
+                attempt, outcome = await _transmit(lease, attempt)
+                settle = partial(_settle, attempt=attempt, outcome=outcome, jitter=node.random.random())
+                due_at = await _decide(lease, settle)
+            else:
+                due_at = attempt
+
+
+async def _decide(lease: Lease, change: Callable[[Chat], T]) -> T | float:
+    """Runs one of the sender's transactions. If it keeps failing, the first delivery is given up, to free the rest."""
+    for _ in range(FAULTS):
+        try:
+            return await lease.transact(change)
+        except EXPECTED:
+            raise
+        except Exception as error:
+            lease.node.report("sending a reply", error, lease.id)
+            cause = _own_fault(error)
+        await asyncio.sleep(1)
+    with lease.node.reporting("sending a reply", lease.id):
+        return await lease.transact(_pass_over, partial(_give_up, cause=cause, refused=True))
+    return await lease.transact(_pass_over, partial(_mark_undeliverable, cause=cause))
+
+
+def _pass_over(chat: Chat, close: Callable[[Chat, Delivery], None]) -> float:
+    if delivery := chat.next_delivery():
+        close(chat, delivery)
+    return 0
+
+
+def _own_fault(error: Exception) -> str:
+    return f"a fault in the gateway: {type(error).__name__}"
+
+
+async def _transmit(lease: Lease, attempt: _Attempt) -> tuple[_Attempt, str | SendError]:
+    channel, address, delivery = lease.channel, lease.address, attempt.delivery
+    key = sha256(f"{delivery.id} {delivery.tried_at}".encode()).hexdigest()[:24]
+    chunk = replace(delivery.chunk, key=key)
+    try:
+        if delivery.repeats and attempt.target is None and isinstance(channel, Confirms):
+            with suppress(OutcomeUnknown, Rejected), _faults_sorted(lease):  # then nobody can tell, and the label stays
+                found = await channel.find(address, chunk, delivery.tried_at or delivery.queued_at)
+                attempt = replace(attempt, repeat=False)
+                if found:
+                    return attempt, found
+        with _faults_sorted(lease):
+            async with _file_to_upload(lease, attempt) as file:
+                await lease.node.pacer.leave(channel)
+                await lease.node.make_sure()
+                return attempt, await _call(channel, address, attempt, chunk, file)
+    except SendError as error:
+        if not delivery.attempts or isinstance(error, Rejected):
+            log.warning("A delivery failed: %s", error)
+        if isinstance(error, TryLater) and error.after:
+            lease.node.pacer.pause(channel, address, error.after)
+        return attempt, error
+
+
+@contextmanager
+def _faults_sorted(lease: Lease) -> Iterator[None]:
+    """Reports a channel's unexpected exception, and turns it into a failure of this one try."""
+    try:
+        yield
+    except (SendError, *EXPECTED):
+        raise
+    except Exception as error:
+        lease.node.report("sending a reply", error, lease.id)
+        raise _Fault(_own_fault(error)) from error
+
+
+@asynccontextmanager
+async def _file_to_upload(lease: Lease, attempt: _Attempt) -> AsyncIterator[bytes | None]:
+    """Reads the delivery's file, if it has one, once there is room for it in memory."""
+    chunk = attempt.delivery.chunk
+    if attempt.target is None and chunk.file and isinstance(lease.channel, Uploads):
+        async with FILE_MEMORY.hold(attempt.file_bytes, owner=lease.address):
+            yield await lease.transact(Chat.file_of, chunk)
+    else:
+        yield None
+
+
+async def _call(channel: Channel, address: Address, attempt: _Attempt, chunk: Chunk, file: bytes | None) -> str:
+    if file is not None and isinstance(channel, Uploads):
+        return await channel.upload(address, chunk, file, repeat=attempt.repeat)
+    if attempt.target is None:
+        return await channel.send(address, chunk, repeat=attempt.repeat)
+    assert isinstance(channel, Edits)
+    if attempt.delivery.kind is DeliveryKind.REMOVAL:
+        await channel.delete(address, attempt.target)
+    else:
+        await channel.edit(address, attempt.target, chunk)
+    return attempt.target
+
+
+def _head(chat: Chat) -> Delivery | None:
+    while delivery := chat.next_delivery():
+        if delivery.state is Sending.IN_FLIGHT:  # and not by us, who settle each before looking again
+            _lost(chat, delivery, "the gateway went down while sending it")
+        elif _is_moot(chat, delivery):
+            chat.close(delivery, Sending.DROPPED)
+        else:
+            return delivery
+    return None
+
+
+def _is_moot(chat: Chat, delivery: Delivery) -> bool:
+    if delivery.kind is DeliveryKind.UPDATE:
+        return not (isinstance(chat.channel, Edits) and chat.delivery(delivery.replaces_id or 0).platform_id)
+    if delivery.kind is DeliveryKind.STATUS:
+        return delivery.turn_id != chat.turn_id
+    # One that may have arrived is looked for all the same, so that the answer can take its place.
+    return (
+        delivery.kind is DeliveryKind.PREVIEW and delivery.id != chat.conversation.preview_id and not delivery.repeats
+    )
+
+
+def _next_due(chat: Chat) -> float | None:
+    return delivery.due_at if (delivery := _head(chat)) else None
+
+
+def _begin(chat: Chat, editing: bool) -> _Attempt | float | None:
+    """What to do now, or else when to look again."""
+    delivery = _head(chat)
+    if delivery is None or delivery.due_at > chat.now:
+        return delivery.due_at if delivery else None
+    preview = chat.delivery(delivery.replaces_id) if delivery.replaces_id else None
+    if preview and preview.platform_id:
+        if delivery.kind in _AMENDMENTS:
+            return _Attempt(delivery, preview.platform_id)
+        fresh = chat.now - (preview.done_at or 0) <= limits.PREVIEW_FRESH_S
+        # An interim edit that is still on its way could land on top of the final one.
+        if fresh and not editing and not delivery.repeats and not chat.sent_between(preview, delivery):
+            return _Attempt(delivery, preview.platform_id)
+    delivery.state, delivery.tried_at = Sending.IN_FLIGHT, delivery.tried_at or chat.now
+    repeat = bool(delivery.repeats or (preview and preview.state is Sending.UNCONFIRMED))
+    return _Attempt(delivery, None, repeat, chat.attached_size(delivery.chunk.blob) if delivery.chunk.blob else 0)
+
+
+def _settle(chat: Chat, attempt: _Attempt, outcome: str | SendError, jitter: float) -> float | None:
+    delivery, is_new = chat.delivery(attempt.delivery.id), attempt.target is None
+    if isinstance(outcome, str):
+        delivery.platform_id = outcome
+        chat.close(delivery, Sending.UNCONFIRMED if delivery.repeats and attempt.repeat else Sending.SENT)
+        kind = "delivered" if delivery.kind is DeliveryKind.ANSWER else "sent"
+        chat.log(kind, "labelled as a possible repeat" if attempt.repeat else "", None, delivery.turn_id, delivery.id)
+        chat.measure("delivery", chat.conversation.channel, chat.now - delivery.queued_at)
+        if is_new:
+            _remove_preview(chat, delivery)
+    elif isinstance(outcome, OutcomeUnknown) and is_new:
+        _settle_unknown(chat, delivery, outcome, was_labelled=attempt.repeat, jitter=jitter)
+    elif isinstance(outcome, Moved) and groups.move(chat.tx, chat.conversation.address, outcome.chat):
+        delivery.state, delivery.replaces_id = Sending.PENDING, None
+    elif not is_new and _cannot_be_edited(delivery, outcome):
+        if delivery.kind in _AMENDMENTS:
+            _give_up(chat, delivery, str(outcome), refused=True)
+        else:
+            delivery.attempts = 0
+            _remove_preview(chat, delivery)  # it cannot be edited, so the text goes as a new message
+    elif isinstance(outcome, Rejected | Moved) or chat.now - delivery.queued_at > limits.DELIVERY_S:
+        _give_up(chat, delivery, str(outcome), refused=isinstance(outcome, Rejected | Moved))
+    else:
+        if not delivery.attempts:
+            _log(chat, delivery, "delayed", str(outcome))
+        after = outcome.after if isinstance(outcome, TryLater) else None
+        delivery.state, delivery.due_at = Sending.PENDING, chat.now + (after or backoff(delivery.attempts, jitter))
+        delivery.delayed_at, delivery.attempts = chat.now, delivery.attempts + 1
+    return _next_due(chat)
+
+
+def _settle_unknown(
+    chat: Chat, delivery: Delivery, outcome: OutcomeUnknown, *, was_labelled: bool, jitter: float
+) -> None:
+    """Deals with a new message that may or may not have arrived."""
+    keeps_raising = isinstance(outcome, _Fault) and delivery.attempts >= limits.REPEATS
+    if keeps_raising or chat.now - delivery.queued_at > limits.DELIVERY_S:
+        delivery.repeats = max(delivery.repeats, 1)  # so that it is labelled if /retry sends it again
+        _give_up(chat, delivery, str(outcome), refused=keeps_raising)
+        return
+    if not was_labelled:  # the earlier tries are known not to have arrived
+        delivery.repeats = 0
+    elif isinstance(outcome, ServerFault) and delivery.repeats:  # or a short outage would use up the resends
+        delivery.repeats -= 1
+    _lost(chat, delivery, str(outcome))
+    delivery.attempts += 1
+    delivery.delayed_at, delivery.due_at = chat.now, chat.now + backoff(delivery.attempts, jitter)
+
+
+def _cannot_be_edited(delivery: Delivery, outcome: SendError) -> bool:
+    """Tells whether an edit or a deletion should not be tried again."""
+    # A bug in a client library looks like a lost response, and would otherwise hold the outbox for a day.
+    lost = isinstance(outcome, OutcomeUnknown) and not isinstance(outcome, ServerFault)
+    return isinstance(outcome, Rejected | _Fault) or (lost and delivery.attempts + 1 >= EDITS)
+
+
+def _lost(chat: Chat, delivery: Delivery, cause: str) -> None:
+    """The one exception to "once": nobody can tell whether it arrived."""
+    _log(chat, delivery, "unconfirmed", cause)
+    unfindable = delivery.kind is DeliveryKind.PREVIEW and not isinstance(chat.channel, Confirms)
+    if unfindable or delivery.kind is DeliveryKind.STATUS or delivery.repeats == limits.REPEATS:
+        chat.close(delivery, Sending.UNCONFIRMED)
+        if delivery.kind is DeliveryKind.ANSWER:
+            text = f"An answer in conversation {chat.id} may not have arrived: {cause}. See `turnkeeper why {chat.id}`."
+            alerts.tell(chat.host, chat.tx, chat, f"unconfirmed {chat.id}", text, elsewhere=True)
+    else:
+        delivery.state, delivery.repeats = Sending.PENDING, delivery.repeats + 1
+
+
+def _give_up(chat: Chat, delivery: Delivery, cause: str, *, refused: bool) -> None:
+    _mark_undeliverable(chat, delivery, cause)
+    closed = len(chat.closed_approvals)
+    approvals.undeliverable(chat, delivery, cause)
+    if len(chat.closed_approvals) == closed:  # a request that could not be shown has a notice of its own
+        detours.follow(chat, delivery, cause, refused=refused)
+
+
+def _mark_undeliverable(chat: Chat, delivery: Delivery, cause: str) -> None:
+    chat.close(delivery, Sending.UNDELIVERABLE)
+    chat.log("unsent", cause, None, delivery.turn_id, delivery.id)
+    if delivery.kind in (DeliveryKind.ANSWER, DeliveryKind.PROGRESS):
+        chat.mark_unshown(delivery)
+    if delivery.kind is DeliveryKind.ANSWER and delivery.turn_id:
+        answered = (message for message in chat.messages_of(delivery.turn_id) if message.state is State.ANSWERED)
+        chat.move_all(answered, State.UNDELIVERABLE, cause)
+
+
+def _remove_preview(chat: Chat, delivery: Delivery) -> None:
+    if delivery.replaces_id and chat.delivery(delivery.replaces_id).platform_id:
+        chat.queue(DeliveryKind.REMOVAL, Chunk("")).replaces_id = delivery.replaces_id
+    delivery.replaces_id = None
+
+
+def _log(chat: Chat, delivery: Delivery, kind: str, detail: str) -> None:
+    if delivery.kind is DeliveryKind.ANSWER:
+        chat.log(kind, detail, None, delivery.turn_id)

@@ -1,0 +1,78 @@
+"""Which node does what. On SQLite there is only this one, and a file lock has seen to that."""
+
+import json
+from collections.abc import Callable, Iterable
+from hashlib import blake2b
+
+from turnkeeper.core.acp import BUILTIN
+from turnkeeper.core.channel import Address, Shared, Watches
+from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.store.db.transaction import Transaction
+from turnkeeper.store.queries import nodes
+
+
+class Cluster:
+    def __init__(
+        self, name: str, accounts: Iterable[tuple[str, str]], now: Callable[[], float], *, shared: bool
+    ) -> None:
+        self.name, self.shared, self._accounts = name, shared, tuple(map(":".join, accounts))
+        self.others: dict[str, tuple[str, ...]] = {}  # as of the last sweep
+        self.heard_at, self._now = now(), now  # when the database last took us for alive
+
+    def join(self, tx: Transaction, timeout_s: float) -> None:
+        if self.shared:
+            nodes.join(tx, self.name, self._accounts, timeout_s)
+            self.refresh(tx)
+
+    def give_up(self, channel: str, account: str, tx: Transaction) -> None:
+        """Another node's settings may be right."""
+        if self.shared:
+            self._accounts = tuple(one for one in self._accounts if one != f"{channel}:{account}")
+            nodes.release(tx, self.name, channel, account, self._accounts)
+
+    def refresh(self, tx: Transaction) -> None:
+        if self.shared:
+            self.heard_at, self.others = self._now(), nodes.others(tx)
+
+    def is_alive(self, tx: Transaction, name: str | None) -> bool:
+        """Asked anew, in the transaction that depends on it."""
+        return name == self.name or bool(self.shared and name and nodes.is_alive(tx, name))
+
+    def serving(self, channel: str, account: str) -> list[str]:
+        return [self.name, *(name for name, accounts in self.others.items() if f"{channel}:{account}" in accounts)]
+
+    def choose(self, address: Address) -> str:
+        """By rendezvous hashing, so that a node's coming or going moves only its own share. A chat's threads share
+        its flood limit, so they stay together."""
+        names = self.serving(address.channel, address.account)
+        return max(names, key=lambda name: blake2b(ascii((name, address.channel, address.chat)).encode()).digest())
+
+    def takes(self, owner: str | None, address: Address) -> bool:
+        """Whether work that the sweep has found is this node's."""
+        return owner == self.name or (owner not in self.others and self.choose(address) == self.name)
+
+    def route(self, chat: Chat) -> None:
+        """Gives work an owner, and has the other nodes told of it with the commit."""
+        conversation = chat.conversation
+        if not self.shared or isinstance(chat.channel, Shared):
+            return
+        chosen = self.choose(conversation.address) if chat.wakes else conversation.owner
+        if chosen != conversation.owner and (_may_move(chat) or not self.is_alive(chat.tx, conversation.owner)):
+            conversation.owner, conversation.epoch = chosen, conversation.epoch + 1
+        theirs = chat.wakes and conversation.owner != self.name
+        if theirs or (self.others and (chat.closed_approvals or isinstance(chat.channel, Watches))):
+            address = list(vars(conversation.address).values())
+            news = [
+                self.name,
+                conversation.owner,
+                chat.id,
+                address,
+                list(dict.fromkeys(chat.wakes)),
+                chat.closed_approvals,
+            ]
+            nodes.ring(chat.tx, json.dumps(news))
+
+
+def _may_move(chat: Chat) -> bool:
+    """An ACP agent's session is on its node's disk."""
+    return not (chat.turn or chat.conversation.summary or chat.agent != BUILTIN or chat.next_delivery())

@@ -1,0 +1,267 @@
+"""What all of one process's workers share, and how each reaches its conversation."""
+
+import asyncio
+import json
+import logging
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import partial
+from random import Random
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from turnkeeper.core.agent import AgentFor
+from turnkeeper.core.channel import Address, Channel, Shared, Watches
+from turnkeeper.core.errors import SetupError
+from turnkeeper.core.rows import Conversation
+from turnkeeper.engine.conversation import alerts
+from turnkeeper.engine.conversation.options import Options
+from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.runtime.clock import Clock
+from turnkeeper.engine.runtime.cluster import Cluster
+from turnkeeper.engine.runtime.indicators import Hints
+from turnkeeper.engine.runtime.rate_limit import Pacer
+from turnkeeper.store.db.store import Store
+from turnkeeper.store.db.transaction import Transaction
+from turnkeeper.store.queries import conversations
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+P = ParamSpec("P")
+Job = Callable[["Lease"], Coroutine[Any, Any, None]]
+
+REST_AFTER_ERROR_S = 30
+
+_DOING = {
+    "drive": "handling messages",
+    "fire": "firing a schedule",
+    "send": "sending a reply",
+    "summarise": "summarising the session",
+    "list": "listing the agent's sessions",
+    "halt": "stopping the agent",
+}
+
+# The conversation and the turn, for the log.
+WORKING_ON: ContextVar[tuple[int | None, int | None]] = ContextVar("working_on", default=(None, None))
+
+
+class Fenced(Exception):
+    """Another node owns the conversation or the poller now."""
+
+
+EXPECTED = (Fenced, SetupError)  # these end the work that meets them, and are no fault in the code
+
+
+class Node:
+    def __init__(
+        self,
+        store: Store,
+        agent: AgentFor,
+        channels: Sequence[Channel],
+        options: Options,
+        jobs: Mapping[str, Job],
+        now: Callable[[], float],
+        random: Random,
+    ) -> None:
+        self.store, self.agent, self.options, self.random = store, agent, options, random
+        self.clock = Clock(now)
+        self.now = self.clock.now
+        self.name = f"{random.getrandbits(64):016x}"
+        self.channels = {(channel.name, channel.account): channel for channel in channels}
+        self.cluster = Cluster(self.name, self.channels, self.now, shared=store.shared)
+        self.pacer = Pacer(lambda channel: len(self.cluster.serving(channel.name, channel.account)))
+        self.hints = Hints(self.pacer, self.report)
+        self.stopping = asyncio.Event()
+        self.fatal: BaseException | None = None
+        self.workers: dict[tuple[str, int], tuple[Lease, asyncio.Task[None]]] = {}
+        self.approvals: dict[int, asyncio.Event] = {}  # that an agent is waiting for
+        self.stopped: set[tuple[str, str]] = set()  # channels that only the operator can mend
+        self._jobs = jobs
+        self._telling: set[tuple[str, int | None]] = set()  # faults whose notices are being committed
+
+    def drives(self, address: Address) -> bool:
+        channel = self.channels.get((address.channel, address.account))
+        if (address.channel, address.account) in self.stopped:
+            return False
+        return channel is not None and (not isinstance(channel, Shared) or channel.drives(address))
+
+    def takes(self, owner: str | None, address: Address) -> bool:
+        return isinstance(self.channels[address.channel, address.account], Shared) or self.cluster.takes(owner, address)
+
+    def is_alive(self, tx: Transaction, name: str | None) -> bool:
+        return self.cluster.is_alive(tx, name)
+
+    async def make_sure(self) -> None:
+        """Just before a send or an edit. A node that wakes from a freeze learns here that its work has passed on."""
+        while self.cluster.shared and self.now() - self.cluster.heard_at > self.options.node_timeout_s / 2:
+            await self.store.submit(self.cluster.refresh)
+
+    def chat(self, tx: Transaction, conversation: Conversation) -> Chat:
+        channel = self.channels[conversation.channel, conversation.account]
+        return Chat(tx, conversation, self.now(), channel, self)
+
+    def commit(
+        self, operation: Callable[[Transaction], tuple[Chat | None, T]]
+    ) -> asyncio.Future[tuple[Chat | None, T]]:
+        """The chat's wake-ups and receipts follow the commit, even if the caller is cancelled meanwhile."""
+
+        def routed(tx: Transaction) -> tuple[Chat | None, T]:
+            first, result = operation(tx)
+            for chat in first.touched.values() if first else ():
+                self.cluster.route(chat)
+            return first, result
+
+        committed = self.store.submit(routed)
+        committed.add_done_callback(self._after_commit)
+        return asyncio.shield(committed)
+
+    def _after_commit(self, committed: asyncio.Future[tuple[Chat | None, T]]) -> None:
+        first = None if committed.exception() else committed.result()[0]
+        for chat in first.touched.values() if first else ():
+            conversation = chat.conversation
+            with self.reporting("acting on a commit"):
+                self._act_on(conversation.owner, chat.id, conversation.address, chat.wakes, chat.closed_approvals)
+                self.hints.receipts(chat.channel, conversation.address, chat.receipts)
+                for measure in chat.measures:
+                    self.options.observe(measure)
+
+    def report(
+        self, doing: str, error: BaseException, conversation_id: int | None = None, *, aloud: bool = False
+    ) -> None:
+        """Logs an unexpected exception, and tells the admins once an hour. `aloud` tells its conversation too."""
+        log.error("Something failed unexpectedly while %s.", doing, exc_info=error)
+        if (doing, conversation_id) not in self._telling:  # or a fault that follows every commit would never end
+            self._tell_of_fault(doing, type(error).__name__, conversation_id, aloud)
+
+    def _tell_of_fault(self, doing: str, kind: str, conversation_id: int | None, aloud: bool) -> None:
+        def tell(tx: Transaction) -> tuple[Chat | None, None]:
+            text = f"The gateway met a fault of its own ({kind}) while {doing}"
+            chat = self.chat(tx, conversations.conversation(tx, conversation_id)) if conversation_id and aloud else None
+            if chat:
+                chat.say_sparingly(f"fault {doing}", f"{text}. Its log has the details.", 1, alerts.EVERY_S)
+            text += f" in conversation {conversation_id}" if conversation_id else ""
+            return alerts.tell(self, tx, chat, f"fault {doing}", f"{text}. Its log has the details."), None
+
+        def told(commit: asyncio.Future[Any]) -> None:
+            self._telling.discard((doing, conversation_id))
+            if commit.cancelled() or commit.exception() is None:
+                return
+            if aloud:  # it may be that conversation's own rows that fail
+                self._tell_of_fault(doing, kind, conversation_id, aloud=False)
+            else:
+                log.error("The admins could not be told of a fault: %r", commit.exception())
+
+        self._telling.add((doing, conversation_id))
+        self.commit(tell).add_done_callback(told)
+
+    @contextmanager
+    def reporting(self, doing: str, conversation_id: int | None = None) -> Iterator[None]:
+        """Reports an unexpected exception in its block, and goes on after the block."""
+        try:
+            yield
+        except EXPECTED:
+            raise
+        except Exception as error:
+            self.report(doing, error, conversation_id)
+
+    def spawn(
+        self, work: Coroutine[Any, Any, None], doing: str, conversation_id: int | None = None
+    ) -> asyncio.Task[None]:
+        """Starts a task that nobody awaits. An unexpected exception in it is reported."""
+        task = asyncio.create_task(work)
+        task.add_done_callback(partial(self._ended, doing, conversation_id))
+        return task
+
+    def _ended(self, doing: str, conversation_id: int | None, task: asyncio.Task[None]) -> None:
+        error = None if task.cancelled() else task.exception()
+        if error and not isinstance(error, EXPECTED):
+            self.report(doing, error, conversation_id)
+
+    def heard(self, news: str) -> None:
+        """Of another node's commit."""
+        with self.reporting("acting on another node's commit"):
+            sender, owner, conversation_id, address, jobs, approvals = json.loads(news)
+            if sender != self.name:
+                self._act_on(owner, conversation_id, Address(*address), jobs, approvals)
+
+    def _act_on(
+        self, owner: str | None, conversation_id: int, address: Address, jobs: list[str], approvals: list[int]
+    ) -> None:
+        if not self.drives(address):
+            return
+        channel = self.channels[address.channel, address.account]
+        if owner == self.name or not self.cluster.shared or isinstance(channel, Shared):
+            for job in jobs:
+                self.wake(job, conversation_id, address)
+        for approval_id in self.approvals.keys() & set(approvals):
+            self.approvals[approval_id].set()
+        if isinstance(channel, Watches):
+            channel.changed(address)
+
+    def wake(self, job: str, conversation_id: int, address: Address) -> None:
+        """At most one worker does a job for a conversation, and none is kept for an idle one."""
+        if (job, conversation_id) in self.workers:
+            lease = self.workers[job, conversation_id][0]
+            lease.woken = True
+            lease.bell.set()
+        elif not self.stopping.is_set():
+            lease = Lease(self, conversation_id, address)
+            self.workers[job, conversation_id] = lease, asyncio.create_task(self._work(job, lease))
+
+    def stop(self, fatal: BaseException | None = None) -> None:
+        self.fatal = self.fatal or fatal
+        self.stopping.set()
+        for lease, _ in self.workers.values():
+            lease.bell.set()
+
+    async def _work(self, job: str, lease: "Lease") -> None:
+        WORKING_ON.set((lease.id, None))
+        try:
+            while lease.bell.is_set() and not self.stopping.is_set():
+                lease.bell.clear()
+                await self._jobs[job](lease)
+        except Fenced:
+            log.debug("It has passed to another node.")
+        except SetupError as error:
+            self.stop(error)
+        except Exception as error:
+            self.report(_DOING.get(job, f"doing the job {job}"), error, lease.id, aloud=job != "send")
+            await lease.rest(self.now() + REST_AFTER_ERROR_S)  # then the sweep finds the work again
+        finally:
+            del self.workers[job, lease.id]
+
+
+class Lease:
+    """A worker's hold on a conversation. Its first transaction claims it, and each later one checks the epoch."""
+
+    def __init__(self, node: Node, conversation_id: int, address: Address) -> None:
+        self.node, self.id, self.address = node, conversation_id, address
+        self.channel = node.channels[address.channel, address.account]
+        self.bell = asyncio.Event()
+        self.bell.set()
+        self.woken = False  # by a commit, since the worker last looked
+        self.epoch: int | None = None
+
+    async def transact(self, change: Callable[Concatenate[Chat, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        def operation(tx: Transaction) -> tuple[Chat, T]:
+            conversation = conversations.conversation(tx, self.id)
+            if self.epoch not in (None, conversation.epoch):
+                raise Fenced
+            if conversation.owner != self.node.name:
+                if self.node.is_alive(tx, conversation.owner):
+                    raise Fenced
+                conversation.owner, conversation.epoch = self.node.name, conversation.epoch + 1
+            chat = self.node.chat(tx, conversation)
+            return chat, change(chat, *args, **kwargs)
+
+        chat, result = await self.node.commit(operation)
+        assert chat
+        self.epoch, self.address = chat.conversation.epoch, chat.conversation.address
+        return result
+
+    async def rest(self, until: float | None) -> None:
+        """Until then, or until the rows may have changed."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None if until is None else max(until - self.node.now(), 0.001)):
+                await self.bell.wait()
+        self.bell.clear()

@@ -1,0 +1,1 @@
+"""The part of a turn that only an ACP agent needs."""

@@ -1,0 +1,87 @@
+"""A tool call's start and its result. What a tool asks of the gateway is done in the commit of that result."""
+
+from dataclasses import replace
+
+from turnkeeper.core import repeats, tool_effects
+from turnkeeper.core.agent import Done
+from turnkeeper.core.approval import Question
+from turnkeeper.core.channel import Chunk
+from turnkeeper.core.record import Call, Outcome, Result
+from turnkeeper.core.retry import Park
+from turnkeeper.core.rows import DeliveryKind, Turn
+from turnkeeper.core.states import Phase
+from turnkeeper.core.text import one_line
+from turnkeeper.engine.conversation import trace, turns
+from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.features import memory, tool_gate
+from turnkeeper.engine.features.schedules import editing
+from turnkeeper.engine.turn import checkpoints
+
+
+def start(chat: Chat, turn: Turn, call: Call, question: Question | None) -> bool:
+    if checkpoints.overtaken(chat) or call.id not in turn.unbegun:
+        return False
+    if turn.begun and turn.approval_id:  # a call beside this one has asked, and the rest wait behind it
+        return False
+    objection = tool_gate.objection(chat, turn, question) if question else None
+    if objection == "":
+        return False
+    turn.unbegun, turn.approval_id = tuple(other for other in turn.unbegun if other != call.id), None
+    if objection:
+        chat.log_turn("tool_denied", f"{objection} ({trace.described(call, chat.options.mask)})")
+        denial = Result(call.id, Outcome.DENIED, f"Denied: this call did not run, because {objection}.", error=True)
+        _record(chat, turn, Done(call, denial), denial)
+        return False
+    turn.begun += (call.id,)
+    chat.log_turn("tool", trace.described(call, chat.options.mask))
+    return True
+
+
+def finish(chat: Chat, turn: Turn, done: Done) -> None:
+    result = done.outcome if isinstance(done.outcome, Result) else _act(chat, done.call, done.outcome)
+    turn.begun = tuple(other for other in turn.begun if other != done.call.id)
+    for notice in done.notices:
+        chat.say(notice)
+    chat.log_turn("tool_done", "with an error" if result.error else "")
+    _record(chat, turn, done, result)
+
+
+def _record(chat: Chat, turn: Turn, done: Done, result: Result) -> None:
+    text, counted = chat.options.mask.content(result.text), repeats.count(turn.failures, done, result)
+    chat.append(replace(result, text=f"{text}\n\n{repeats.warning(counted.times)}" if counted.warn else text))
+    turn.resumes, turn.failures = 0, counted.counts
+    if counted.stop and not turn.begun:
+        cause = f"The agent made the same {done.call.name} call {counted.times} times, so I stopped it."
+        turns.park(chat, Park(f"{cause} {one_line(text, 200)}" if result.error else cause))
+    elif not turn.begun and turn.approval_id:
+        turn.phase = Phase.APPROVAL
+    elif not turn.begun and not turn.unbegun:
+        turns.end_step(chat)
+
+
+def _act(chat: Chat, call: Call, act: tool_effects.Act) -> Result:
+    try:
+        match act:
+            case tool_effects.Remember():
+                text = memory.remember(chat, act)
+            case tool_effects.Recall():
+                text = memory.recall(chat, act.query)
+            case tool_effects.SendFile():
+                text = _send_file(chat, act)
+            case _:
+                text = editing.by_tool(chat, act)
+    except ValueError as error:
+        return Result(call.id, Outcome.DONE, f"Error: {error}", error=True)
+    return Result(call.id, Outcome.DONE, text)
+
+
+def _send_file(chat: Chat, act: tool_effects.SendFile) -> str:
+    mask, blob = chat.options.mask, f"sent/{chat.session.id}.{chat.session.last_entry}"
+    if mask.is_in(act.data):
+        raise ValueError("that file holds one of the gateway's own secrets, so it was not sent")
+    chat.attach(chat.unanswered[0].id, blob, act.data)
+    caption = mask.content(act.caption)
+    chat.queue(
+        DeliveryKind.FILE, Chunk(f"{caption}\n(File: {act.path})".strip(), file=act.name, blob=blob, caption=caption)
+    )
+    return f"{act.name} is on its way to the chat."

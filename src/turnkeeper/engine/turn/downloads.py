@@ -1,0 +1,118 @@
+"""Fetches and examines a turn's attachments first, so that a slow one keeps its place and blocks no other chat."""
+
+import asyncio
+import errno
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TypeVar
+
+from turnkeeper.core import limits
+from turnkeeper.core.channel import (
+    Attachment,
+    Downloads,
+    Heard,
+    OutcomeUnknown,
+    Recalls,
+    Rejected,
+    SendError,
+    TryLater,
+)
+from turnkeeper.core.compose import attachments, overheard
+from turnkeeper.core.errors import NoRoom, Unreadable
+from turnkeeper.core.record import File, Note
+from turnkeeper.core.rows import Turn
+from turnkeeper.core.speakers import escaped, in_label
+from turnkeeper.core.text import one_line
+from turnkeeper.engine.conversation import turns
+from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.inbound import groups
+from turnkeeper.engine.turn.step import TurnStep
+from turnkeeper.plumbing.pools import FILE_MEMORY, Pool
+
+T = TypeVar("T")
+
+WAITS_S = (1, 4, 10)
+RECORDING_MEMORY_BYTES = 32 * 2**20
+
+# A transcription can take minutes, and other kinds of file should not wait for it.
+_RECORDING_MEMORY = Pool(RECORDING_MEMORY_BYTES)
+
+
+@dataclass
+class _Haul:
+    thread: tuple[Heard, ...] = ()
+    heard: list[str] = field(default_factory=list)
+    faults: list[tuple[str, str]] = field(default_factory=list)  # for the person, and what the model is told besides
+
+
+async def fetch(step: TurnStep) -> None:
+    """Fetches the files of one message, one at a time. A file that fails is told of, and the others go on."""
+    message, haul = step.work.unfetched[0], _Haul()
+    if message.content.joins_thread and isinstance(channel := step.lease.channel, Recalls):
+        try:
+            read = partial(channel.earlier, step.lease.address, message.platform_id, limits.THREAD_POSTS)
+            haul.thread = groups.with_thread_files(await _patiently(read), message)
+            message = replace(message, content=replace(message.content, overheard=haul.thread))
+        except SendError as error:
+            haul.faults.append((f"This thread's earlier posts could not be read: {error}.", ""))
+    for path, attachment in attachments(message):
+        name = one_line(attachment.name, 80)
+        try:
+            if words := await _patiently(partial(_take_in, step, message.id, path, attachment)):
+                haul.heard.append(f"[Transcript of {in_label(name)}]\n{escaped(words)}")
+        except (SendError, OSError) as error:
+            haul.faults.append((f"The file {name} could not be fetched: {_cause(error)}.", f"There is no {path}."))
+        except Unreadable as error:
+            haul.faults.append((f"The file {name} cannot be read: {str(error).removesuffix('.')}.", ""))
+    await step.commit(_fetched, message.id, haul)
+
+
+async def _take_in(step: TurnStep, message_id: int, path: str, attachment: Attachment) -> str:
+    """Stores one file, gives the agent its copy and examines it. Returns its transcript, if it is a recording."""
+    if attachment.size > limits.ATTACHMENT_BYTES:
+        raise Rejected(f"it is larger than {limits.ATTACHMENT_BYTES >> 20} MB")
+    agent, examine = await step.agent(), step.lease.node.options.examine
+    pool = _RECORDING_MEMORY if attachment.media_type.startswith("audio/") else FILE_MEMORY
+    async with pool.hold(attachment.size or limits.ATTACHMENT_BYTES):  # a platform need not say the size
+        data = await step.lease.transact(Chat.attached, path)  # an upload is stored with its message
+        if data is None:
+            assert isinstance(step.lease.channel, Downloads)
+            data = await step.lease.channel.download(attachment)
+            await step.commit(_store, message_id, path, data)
+        await agent.keep(path, data, step.work.brief.rights)
+        return await examine(attachment.name, attachment.media_type, data) if examine else ""
+
+
+def _store(chat: Chat, _: Turn, message_id: int, path: str, data: bytes) -> None:
+    chat.attach(message_id, path, data)
+
+
+def _cause(error: Exception) -> str:
+    return str(NoRoom() if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) else error)
+
+
+async def _patiently(read: Callable[[], Awaitable[T]]) -> T:
+    for wait in WAITS_S:
+        try:
+            return await read()
+        except (TryLater, OutcomeUnknown) as error:
+            await asyncio.sleep(min(getattr(error, "after", None) or wait, limits.BACKOFF_CAP_S))
+    return await read()
+
+
+def _fetched(chat: Chat, turn: Turn, message_id: int, haul: _Haul) -> None:
+    message = next(message for message in chat.unanswered if message.id == message_id)
+    message.fetched = True
+    recorded = len(attachments(message))
+    if haul.thread:  # the message lists all of its files, so that they are pruned with it
+        message.content = replace(message.content, overheard=tuple(post for post in haul.thread if post.files))
+    if (haul.thread or haul.heard) and message.entry:
+        files = [File(path, attachment.media_type) for path, attachment in attachments(message)[recorded:]]
+        chat.complete(message.entry, overheard(message.id, haul.thread), "\n".join(haul.heard), files)
+    for fault, more in haul.faults:
+        chat.append(Note(chat.options.mask(f"{fault} {more}".strip())))
+        chat.log_turn("unfetched", fault)
+        chat.say(fault)
+    turn.resumes = 0
+    turns.end_step(chat)

@@ -1,0 +1,1 @@
+"""Describes conversations to those who look on. Nothing here changes a row."""

@@ -1,0 +1,1 @@
+"""Brings settings and history over from other gateways."""

@@ -1,0 +1,99 @@
+"""`turnkeeper token` and `turnkeeper open`: the admin token, and the links that sign in without it."""
+
+import json
+import secrets
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from urllib.parse import urlsplit
+
+from turnkeeper.config import home, settings
+from turnkeeper.core.errors import SetupError
+from turnkeeper.store.db.transaction import Transaction
+from turnkeeper.store.queries import link_codes, people
+
+_FILE = "serve.json"
+_NAME = "http"
+
+
+@dataclass(frozen=True)
+class Served:
+    """What a running `serve` tells the other commands. Its port and its environment may differ from theirs."""
+
+    url: str
+    token_is_set: bool  # by TURNKEEPER_TOKEN, so that the stored one does not work
+
+
+@contextmanager
+def published(served: Served) -> Iterator[None]:
+    """Keeps that in a file of the home folder while the gateway runs."""
+    path = home.prepare() / _FILE
+    with suppress(OSError):  # a full disk must not stop a start, and `open` can be given the address
+        path.write_text(json.dumps(asdict(served)))
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            if _served() == served:  # or else it is that of another node with the same home
+                path.unlink()
+
+
+def stored(tx: Transaction, *, new: bool = False) -> str:
+    """Returns the token that holds unless the settings name one. It is made when it is first needed."""
+    token = (None if new else people.token(tx, _NAME)) or secrets.token_urlsafe(24)
+    people.set_token(tx, _NAME, token)
+    return token
+
+
+def link(url: str, tx: Transaction) -> str:
+    return f"{url}/signin?code={link_codes.issue(tx, time.time())}"
+
+
+def print_token(*, new: bool) -> None:
+    if given := settings.load().turnkeeper_token.get_secret_value():
+        if new:
+            raise SetupError("TURNKEEPER_TOKEN sets the token. Change it there, and restart.")
+        print(given)
+        return
+    with home.store() as store:
+        serving, served = home.is_serving(store), _served()
+        if serving and served and served.token_is_set:
+            raise SetupError(
+                "The running `serve` has its token from TURNKEEPER_TOKEN, which is not set here. "
+                "Use that one, or `turnkeeper open` for a link."
+            )
+        print(store.run_now(lambda tx: stored(tx, new=new)), flush=True)
+    if new and serving:
+        print("The old token works until you restart `turnkeeper serve`, on every node.", file=sys.stderr)
+
+
+def print_link(url: str | None) -> None:
+    """`url` is the address at which the browser reaches the gateway, where that is not the one that it listens on."""
+    origin = _origin(url) if url else None
+    with home.store() as store:
+        if not home.is_serving(store):
+            raise SetupError(
+                f"`turnkeeper serve` is not running for {settings.home()}. Start it, and it prints a link."
+            )
+        if origin is None and (served := _served()):
+            origin = served.url
+        if origin is None:
+            raise SetupError("The gateway's address is not known here. Give it: turnkeeper open http://127.0.0.1:8470")
+        print(store.run_now(lambda tx: link(origin, tx)))
+
+
+def _origin(url: str) -> str:
+    with suppress(ValueError):
+        parts = urlsplit(url.strip())
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return f"{parts.scheme}://{parts.netloc}"
+    raise SetupError(f"{url!r} is not an address such as https://chat.example.org or http://127.0.0.1:8470.")
+
+
+def _served() -> Served | None:
+    try:
+        return Served(**json.loads((settings.home() / _FILE).read_text()))
+    except (OSError, ValueError, TypeError):
+        return None

@@ -1,0 +1,1 @@
+"""Backups, restores, and moves from SQLite to PostgreSQL."""

@@ -1,0 +1,263 @@
+"""`turnkeeper doctor`: a list of checks. Each returns what it found, or raises its cause and its fix."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from tempfile import TemporaryFile
+from threading import Thread
+
+from turnkeeper.agents.builtin.instructions import Standing
+from turnkeeper.agents.builtin.mcp.server import START_S, Server, ServerError
+from turnkeeper.agents.builtin.models.clients import Models
+from turnkeeper.agents.builtin.sandbox import planning, probe
+from turnkeeper.app import mcp_servers, media, platforms, wiring
+from turnkeeper.app.agents import Agents
+from turnkeeper.app.tool_settings import equipment
+from turnkeeper.config import acp_agents, address, home
+from turnkeeper.config.endpoints import endpoints
+from turnkeeper.config.settings import Settings, load
+from turnkeeper.core.acp import BUILTIN, PREFIX, Link
+from turnkeeper.core.agent import Rights
+from turnkeeper.core.errors import SetupError
+from turnkeeper.core.failure import Failed
+from turnkeeper.core.text import Mask, count
+from turnkeeper.engine.conversation import access
+from turnkeeper.ops.setup import bots, providers
+from turnkeeper.ops.setup.saving import Refused
+from turnkeeper.store.queries import accounts
+
+CHECK_S = 60
+
+
+class Caution(Exception):
+    """Worth knowing, but no failure."""
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    run: Callable[[], str]
+    patience_s: float = 0  # what the settings allow it, on top of CHECK_S
+
+
+def checks(settings: Settings | None) -> Iterator[Check]:
+    yield Check("settings", _settings)
+    yield Check("home", _home)
+    if settings is None:
+        return
+    yield Check("store", _store)
+    yield Check("workspace", partial(_workspace, settings))
+    yield Check("address", partial(_address, settings))
+    if settings.turnkeeper_model or settings.turnkeeper_agent == BUILTIN:
+        yield Check("model", partial(_model, settings, settings.turnkeeper_model), settings.turnkeeper_model_timeout)
+    for model in settings.turnkeeper_fallback_models:
+        yield Check("fallback", partial(_model, settings, model), settings.turnkeeper_model_timeout)
+    for name in _agent_names(settings):
+        yield Check("agent", partial(_agent, settings, name), settings.turnkeeper_agent_start_timeout)
+    yield from _tool_checks(settings)
+    for name in platforms.configured(settings):
+        yield Check(name, partial(_bot, settings, name))
+    yield Check("admin", partial(_admin, settings))
+
+
+def _tool_checks(settings: Settings) -> Iterator[Check]:
+    yield Check("shell", partial(_shell, settings))
+    yield Check("skills", partial(_standing, settings))
+    with suppress(SetupError):  # the settings' check reports it
+        for server in mcp_servers.servers(settings) or ():
+            yield Check("mcp", partial(_mcp, server), START_S)
+
+
+def run() -> bool:
+    logging.getLogger().addHandler(logging.NullHandler())  # a library's own words may hold a key
+    settings = None
+    with suppress(SetupError):  # the first check reports it
+        settings = load()
+    mask, failures = Mask(settings.secrets if settings else ()), set()
+    for check in checks(settings):
+        mark, text = _outcome(check)
+        if text in failures:  # it needs something that has failed already
+            continue
+        if mark == "failed":
+            failures.add(text)
+        line = "".join(filter(str.isprintable, " ".join(mask(text).split())))
+        print(f"{mark:<8} {check.name:<10} {line}", flush=True)
+    return not failures
+
+
+def _outcome(check: Check) -> tuple[str, str]:
+    """On a thread that can be left behind, since a hung disk cannot be interrupted."""
+    done: Future[tuple[str, str]] = Future()
+
+    def attempt() -> None:
+        try:
+            done.set_result(("ok", check.run()))
+        except Caution as caution:
+            done.set_result(("warning", str(caution)))
+        except SetupError as error:
+            done.set_result(("failed", str(error)))
+        except Exception as error:
+            done.set_result(("failed", f"The {check.name} check broke: {error!r}. Please report this."))
+
+    Thread(target=attempt, daemon=True).start()
+    try:
+        return done.result(seconds := CHECK_S + check.patience_s)
+    except TimeoutError:
+        return "failed", f"The {check.name} check took over {seconds:g} s. Check the disk and the network."
+
+
+def _settings() -> str:
+    settings = load()
+    endpoints(settings)
+    acp_agents.default(settings)
+    acp_agents.folders(settings)
+    acp_agents.specs(settings, home.prepare())
+    equipment(settings)
+    media.examiner(settings)
+    return "All are valid."
+
+
+def _home() -> str:
+    return _writable(str(home.prepare()), "TURNKEEPER_HOME")
+
+
+def _workspace(settings: Settings) -> str:
+    return _writable(str(home.workspace(settings)), "TURNKEEPER_WORKSPACE")
+
+
+def _writable(folder: str, setting: str) -> str:
+    try:
+        with TemporaryFile(buffering=0, dir=folder) as file:
+            file.write(b"x")
+    except OSError as error:
+        raise SetupError(f"Cannot write in {folder}: {error.strerror}. Mend that, or set {setting}.") from None
+    return f"{folder} can be written."
+
+
+def _store() -> str:
+    with home.store() as store:
+        store.database.check()
+    return f"{store.database.name} is sound."
+
+
+def _address(settings: Settings) -> str:
+    where = f"Port {settings.turnkeeper_port} on {settings.turnkeeper_host}"
+    try:
+        address.bind(settings, or_another=False).close()
+    except SetupError:
+        with suppress(SetupError), home.store() as store:  # the store's check reports that
+            if home.is_serving(store):
+                return f"{where} is in use, and `turnkeeper serve` is running."
+        raise
+    return f"{where} is free." if settings.turnkeeper_port else "A free port is picked at each start."
+
+
+def _model(settings: Settings, model: str) -> str:
+    if not model:
+        raise SetupError("No model is set. Run `turnkeeper setup`, or open the page of `turnkeeper serve`.")
+    try:
+        asyncio.run(providers.test(settings, model))
+    except Refused as refusal:
+        if refusal.field == "key":
+            setting = endpoints(settings)[model.partition(":")[0]].key_setting
+            raise SetupError(f"{refusal} Set it as {setting}.") from None
+        raise
+    return f"{model} answers."
+
+
+def _agent_names(settings: Settings) -> list[str]:
+    """A preset that nobody has chosen or configured need not be installed."""
+    names = list(settings.turnkeeper_agents)
+    with suppress(SetupError):  # the settings' check reports it
+        names.insert(0, acp_agents.default(settings))
+    return [name for name in dict.fromkeys(names) if name != BUILTIN]
+
+
+def _agent(settings: Settings, name: str) -> str:
+    folder = acp_agents.specs(settings, home.workspace(settings))[name].folder
+
+    async def start() -> None:
+        agent = await Agents(settings, Models({}, wiring.timeouts(settings), time.time)).get(PREFIX)
+        await agent.sessions(Link(name, str(folder)))  # greets it, and leaves no session behind
+
+    try:
+        asyncio.run(start())
+    except Failed as failed:
+        fix = failed.failure.fix or "Run its command in a terminal to see more."
+        raise SetupError(f"{failed.failure.describe(name)}. {fix}") from None
+    return f"{name} starts."
+
+
+def _shell(settings: Settings) -> str:
+    if "shell" in settings.turnkeeper_disabled_tools:
+        return "It is disabled."
+    exposed = f"Every command asks as unconfined, and can read the keys and the store in {home.prepare()}."
+    if settings.turnkeeper_sandbox == "off":
+        raise Caution(f"TURNKEEPER_SANDBOX is off. {exposed}")
+    try:
+        sandbox = probe.find()
+    except probe.NoSandbox as error:
+        fault, harm = str(error), exposed
+    else:
+        fault, harm = _obstacle(settings, sandbox), "Every command asks as unconfined."
+    if fault and settings.turnkeeper_sandbox == "workspace":
+        raise SetupError(f"No command can run with TURNKEEPER_SANDBOX=workspace, since {fault}. {probe.cure()}")
+    if fault:
+        raise Caution(f"No command can be confined, since {fault}. {harm} {probe.cure()}")
+    if sandbox.mechanism == "Landlock":
+        better = f"{probe.fault(probe.candidates()[0])}. {probe.cure()}"
+        return f"Landlock confines commands, less closely than bubblewrap would, since {better}"
+    return f"{sandbox.mechanism} confines commands."
+
+
+def _obstacle(settings: Settings, sandbox: planning.Sandbox) -> str:
+    equipped = equipment(settings)
+    workspace = equipped.workspace(home.workspace(settings), Rights(None))
+    return planning.obstacle(sandbox, planning.Ground(equipped.standing, workspace, {}, guest=False))
+
+
+def _standing(settings: Settings) -> str:
+    standing = Standing(home.prepare())
+    _, faults = standing.read(home.workspace(settings))
+    if faults:
+        raise Caution(" ".join(faults))
+    return f"The standing orders can be read, with {count(len(standing.skills.scan().skills), 'skill')}."
+
+
+def _mcp(server: Server) -> str:
+    async def start() -> int:
+        try:
+            return len(await server.tools(START_S + 5))
+        finally:
+            await server.close()
+
+    try:
+        return f"{server.name} offers {count(asyncio.run(start()), 'tool')}."
+    except ServerError as error:
+        raise SetupError(f"{error}. Check its entry in mcp.json or config.toml.") from None
+
+
+def _bot(settings: Settings, name: str) -> str:
+    found = asyncio.run(bots.GUIDES[name].check(settings))
+    with home.store() as store:
+        faults = [poller.fault for poller in store.run_now(accounts.faults) if poller.channel == name]
+        if faults and home.is_serving(store):
+            raise SetupError(f"{found.bot} is accepted, but the running `serve` says: {faults[0]}")
+    if found.warnings:
+        raise Caution(" ".join([f"{found.bot} is accepted.", *found.warnings]))
+    return f"{found.bot} is accepted."
+
+
+def _admin(settings: Settings) -> str:
+    if not (names := platforms.configured(settings)):
+        return "No bot is set. `turnkeeper setup` can add one."
+    with home.store() as store:
+        for name in store.run_now(lambda tx: access.without_admin(tx, platforms.roles(settings), names)):
+            fix = f"Send the bot the code that `turnkeeper serve` prints, or set {name.upper()}_ADMINS."
+            raise Caution(f"Nobody is admin on {name} yet. {fix}")
+    return " ".join(["Each bot has an admin.", *platforms.implied_admins(settings)])

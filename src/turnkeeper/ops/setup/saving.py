@@ -1,0 +1,110 @@
+"""Changes `.env`: all of a change or none of it, and only if the next start would read it back."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from io import StringIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from dotenv.parser import parse_stream
+from pydantic import SecretStr, ValidationError
+
+from turnkeeper.app import wiring
+from turnkeeper.config.home import prepare
+from turnkeeper.config.settings import Settings, home, load
+from turnkeeper.core.errors import SetupError
+
+_BOM = "\ufeff"
+
+
+class Refused(SetupError):
+    """With the answer that is to blame, if one is."""
+
+    def __init__(self, message: str, field: str | None = None) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+def file() -> Path:
+    return home() / ".env"
+
+
+def preview(values: Mapping[str, str]) -> Settings:
+    """The settings as they would be with these values saved. An empty value unsets its name."""
+    with _draft(values) as draft:
+        return _read_back(draft, values)
+
+
+def save(values: Mapping[str, str]) -> None:
+    with _draft(values) as draft:
+        wiring.models(_read_back(draft, values))  # what else would stop a start
+        draft.replace(file().resolve())
+
+
+@contextmanager
+def _draft(values: Mapping[str, str]) -> Iterator[Path]:
+    prepare()
+    load()  # a fault that is there already gets its own words
+    target = file().resolve()  # a link stays a link
+    try:
+        text = with_values(target.read_bytes().decode() if target.exists() else "", values)
+        with TemporaryDirectory(prefix=".env-", dir=target.parent) as folder:
+            draft = Path(folder) / "draft"
+            draft.touch(0o600)
+            with draft.open("wb") as stream:
+                stream.write(text.encode(errors="replace"))
+                stream.flush()
+                os.fsync(stream.fileno())
+            yield draft
+    except OSError as error:
+        raise Refused(f"Cannot write {target}: {error.strerror}. Check its folder and its disk.") from None
+
+
+def with_values(text: str, values: Mapping[str, str]) -> str:
+    """Not `dotenv.set_key`: it drops the BOM, the line ends and what is round a value, and minds a name's case."""
+    newline = "\r\n" if "\r\n" in text else "\n"
+    edited, missing = "", dict(values)
+    for line in parse_stream(StringIO(text.removeprefix(_BOM))):
+        name, original = (line.key or "").upper(), line.original.string
+        if name in values and (parts := re.fullmatch(r"([^=]*=).*?((?:[ \t]+#[^\r\n]*)?\s*)", original, re.S)):
+            original = parts[1] + _quoted(values[name]) + parts[2]
+            missing.pop(name, None)
+        edited += original
+    if edited and not edited.endswith("\n"):
+        edited += newline
+    edited += "".join(f"{name}={_quoted(value)}{newline}" for name, value in missing.items() if value)
+    return _BOM * text.startswith(_BOM) + edited
+
+
+def _quoted(value: str) -> str:
+    # The reader expands ${NAME} even inside single quotes, and has no escape. ${:-$} expands to a plain $.
+    return "'" + re.sub(r"['\\]", r"\\\g<0>", value).replace("${", "${:-$}{") + "'"
+
+
+def _read_back(draft: Path, values: Mapping[str, str]) -> Settings:
+    try:
+        settings = Settings(_env_file=draft)
+    except ValidationError as error:
+        fault = error.errors()[0]  # never its input, which may be a key
+        what = str(fault["loc"][-1]).rpartition("_")[2]  # key, token or url
+        raise Refused(f"That {what} cannot be used: {fault['msg'].removeprefix('Value error, ')}.", what) from None
+    for name, value in values.items():
+        if _value(settings, name) != value:
+            names = (name, name.partition("__")[0])
+            if any(variable.upper() in names and set_to for variable, set_to in os.environ.items()):
+                raise Refused(
+                    f"The environment sets {name} to something else, so saving it would have no effect. "
+                    "Unset it there, and start Turnkeeper again."
+                )
+            raise Refused(f"{name} is also set in {home() / 'config.toml'}, and would stay. Remove it there.")
+    return settings
+
+
+def _value(settings: Settings, name: str) -> str:
+    found: Any = settings
+    for part in name.lower().split("__"):
+        found = found.get(part) if isinstance(found, dict) else getattr(found, part, None)
+    return found.get_secret_value() if isinstance(found, SecretStr) else found or ""

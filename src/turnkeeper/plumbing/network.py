@@ -1,0 +1,66 @@
+"""Opens HTTP connections that follow the environment's proxy settings."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from ipaddress import ip_address, ip_network
+from platform import system
+from ssl import SSLContext
+from typing import Any
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+from yarl import URL
+
+
+@dataclass(frozen=True)
+class Route:
+    """The way to one server: direct, or through one of these."""
+
+    http_proxy: str | None = None
+    socks_proxy: str | None = None
+
+    def connector(self) -> aiohttp.TCPConnector:
+        """Returns a connector with no limit on connections. An HTTP proxy must be given to the session instead."""
+        if self.socks_proxy:
+            from turnkeeper.plumbing.socks import SocksConnector
+
+            return SocksConnector.through(self.socks_proxy, limit=0, ssl=_trust())
+        return aiohttp.TCPConnector(limit=0, ssl=_trust())
+
+    def session(self, **options: Any) -> aiohttp.ClientSession:
+        """Returns a session that keeps no cookies, unless it is given a jar."""
+        options.setdefault("cookie_jar", aiohttp.DummyCookieJar())
+        return aiohttp.ClientSession(connector=self.connector(), proxy=self.http_proxy, **options)
+
+
+def route_to(address: str, *, all_proxy: bool = False) -> Route:
+    """Looks the route up, which aiohttp's `trust_env` would do on a thread for every request.
+
+    `all_proxy` says whether ALL_PROXY counts too, beside HTTPS_PROXY and HTTP_PROXY.
+    """
+    url, proxies = URL(address), getproxies()
+    proxy = proxies.get(url.scheme) or (proxies.get("all") if all_proxy else None)
+    if not proxy or _is_exempt(url, proxies.get("no", "")):
+        return Route()
+    if proxy.startswith("socks") and "://" in proxy:
+        return Route(socks_proxy=proxy)
+    return Route(http_proxy=proxy if "://" in proxy else f"http://{proxy}")
+
+
+def _is_exempt(url: URL, no_proxy: str) -> bool:
+    host, place = url.host or "", url.host_port_subcomponent or ""
+    for entry in no_proxy.split(","):  # urllib knows no wildcards, schemes or networks
+        pattern = entry.strip().removeprefix(f"{url.scheme}://")
+        with suppress(ValueError):
+            if pattern == place or fnmatch(host, pattern) or ip_address(host) in ip_network(pattern, strict=False):
+                return True
+    return bool(proxy_bypass(place))
+
+
+def _trust() -> SSLContext | bool:
+    if system() != "Darwin":
+        return True
+    import httpx2  # its context knows the keychain's certificates, which OpenSSL does not
+
+    return httpx2.create_ssl_context()

@@ -1,0 +1,1 @@
+"""The database itself: its worker thread, transactions, dialects, tables and migrations."""

@@ -1,0 +1,365 @@
+"""The schema. A change here needs a migration; a test compares the two."""
+
+from typing import Annotated, Any
+
+from pydantic import Discriminator
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    UniqueConstraint,
+    text,
+)
+
+from turnkeeper.core.acp import Link
+from turnkeeper.core.agent import Effort
+from turnkeeper.core.approval import Question, Verdict
+from turnkeeper.core.channel import Attachment, Chunk, Content, Role
+from turnkeeper.core.context import View
+from turnkeeper.core.record import Body
+from turnkeeper.core.retry import Retry
+from turnkeeper.core.rows import DeliveryKind, MessageKind, Summary, When
+from turnkeeper.core.rules import Rule
+from turnkeeper.core.states import Ending, Mode, Phase, Sending, State
+from turnkeeper.store.db.columns import Document, Id, Prose, Word
+
+PARTIAL: list[Index] = []
+metadata = MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_pk",
+        "uq": "%(table_name)s_%(column_0_N_name)s_uq",
+        "fk": "%(table_name)s_%(column_0_name)s_fk",
+    }
+)
+
+
+def _table(name: str, *parts: Any) -> Table:
+    return Table(name, metadata, Column("id", Id, primary_key=True), *parts)
+
+
+def _required(name: str, kind: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False)
+
+
+def _added(name: str, kind: Any, default: str) -> Column[Any]:
+    """The default is for the rows from before its migration."""
+    return Column(name, kind, nullable=False, server_default=default)
+
+
+def _ref(name: str, table: str, *, nullable: bool = False) -> Column[int]:
+    return Column(name, Id, ForeignKey(f"{table}.id"), nullable=nullable)
+
+
+def _partial(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+    """PostgreSQL's module adds the condition for its own dialect, which would otherwise be imported at every start."""
+    PARTIAL.append(Index(name, *columns, unique=unique, sqlite_where=text(where)))
+    return PARTIAL[-1]
+
+
+people = _table(
+    "people",
+    _required("name", Prose),
+    Column("role", Word(Role)),
+    Column("vouched", Word(Role)),
+    Column("same_as", Id),
+    _added("zone", Prose, ""),
+    _partial("linked_people", "same_as", where="same_as IS NOT NULL"),
+    _partial("granted_people", "role", where="role IS NOT NULL"),
+    _partial("vouched_people", "vouched", where="vouched IS NOT NULL"),
+)
+
+identities = _table(
+    "identities",
+    _ref("person_id", "people"),
+    _required("channel", Prose),
+    _required("platform_id", Prose),
+    UniqueConstraint("channel", "platform_id"),
+    Index("identities_of_people", "person_id"),
+)
+
+pollers = _table(
+    "pollers",
+    _required("channel", Prose),
+    _required("account", Prose),
+    _required("owner", Prose),
+    _required("epoch", Integer),
+    _added("first_at", Double, "0"),
+    _added("heard_at", Double, "0"),
+    _added("fault", Prose, ""),
+    UniqueConstraint("channel", "account"),
+)
+
+nodes = _table("nodes", _required("name", Prose), _required("accounts", Document(tuple[str, ...])))
+
+overheard = _table(
+    "overheard",
+    _required("key", Prose),
+    _required("place", Prose),
+    _required("name", Prose),
+    _required("text", Prose),
+    _required("at", Double),
+    _added("files", Document(tuple[Attachment, ...]), "[]"),
+    _added("sender", Prose, ""),
+    UniqueConstraint("key"),
+    Index("overheard_by_place", "place", "id"),
+)
+
+conversations = _table(
+    "conversations",
+    *(_required(name, Prose) for name in ("channel", "account", "chat", "thread", "person")),
+    _required("private", Boolean),
+    Column("owner", Prose),
+    _required("epoch", Integer),
+    Column("session_id", Id),
+    Column("mode", Word(Mode)),
+    Column("model", Prose),
+    Column("agent", Prose),
+    Column("folder", Prose),
+    Column("fallback", Prose),
+    _required("retry", Document(Retry)),
+    Column("parked_until", Double),
+    Column("summary", Word(Summary)),
+    Column("preview_id", Id),
+    _required("last_message", Integer),
+    _required("last_event", Integer),
+    _added("active_at", Double, "0"),
+    Column("person_id", Id),
+    _added("heard", Id, "0"),
+    Column("effort", Word(Effort)),
+    _partial("conversations_of_people", "person_id", where="person_id IS NOT NULL"),
+    Index("conversations_by_activity", "active_at"),
+    UniqueConstraint("channel", "account", "chat", "thread", "person"),
+    _partial("conversations_parked", "parked_until", where="parked_until IS NOT NULL"),
+    _partial("conversations_to_summarise", "summary", where="summary IS NOT NULL"),
+)
+
+sessions = _table(
+    "sessions",
+    _ref("conversation_id", "conversations"),
+    _required("number", Integer),
+    _required("started_at", Double),
+    _required("title", Prose),
+    _required("view", Document(View)),
+    _required("link", Document(Link)),
+    _required("last_entry", Integer),
+    Column("base_id", Id),
+    _added("base_entry", Integer, "0"),
+    _added("preamble", Prose, ""),
+    _added("audience", Prose, ""),
+    _added("outside", Boolean, "1"),
+    UniqueConstraint("conversation_id", "number"),
+)
+
+turns = _table(
+    "turns",
+    _ref("conversation_id", "conversations"),
+    _ref("session_id", "sessions"),
+    _ref("initiator_id", "people", nullable=True),
+    _required("model", Prose),
+    _required("opened_at", Double),
+    _required("phase", Word(Phase)),
+    *(_required(name, Integer) for name in ("step", "responses", "restarts", "resumes")),
+    _required("unbegun", Document(tuple[str, ...])),
+    _required("begun", Document(tuple[str, ...])),
+    Column("progress_id", Id),
+    Column("ending", Word(Ending)),
+    Column("ended_at", Double),
+    Column("schedule_id", Id),
+    Column("approval_id", Id),
+    _added("failures", Document(dict[str, int]), "{}"),
+    *(_added(name, Integer, "0") for name in ("read", "cached", "written")),
+    Index("turns_by_initiator", "initiator_id", "opened_at"),
+    Index("turns_by_session", "session_id"),
+    _partial("one_open_turn", "conversation_id", where="ended_at IS NULL", unique=True),
+)
+
+messages = _table(
+    "messages",
+    _ref("conversation_id", "conversations"),
+    _required("number", Integer),
+    _required("key", Prose),
+    _required("kind", Word(MessageKind)),
+    _required("platform_id", Prose),
+    _required("reply_to", Prose),
+    _ref("sender_id", "people", nullable=True),
+    _required("sender_name", Prose),
+    Column("role", Word(Role)),
+    _required("content", Document(Content)),
+    _required("sent_at", Double),
+    _required("stored_at", Double),
+    _required("bundle", Integer),
+    _required("held_until", Double),
+    Column("mode", Word(Mode)),
+    _required("state", Word(State)),
+    _ref("turn_id", "turns", nullable=True),
+    Column("entry", Integer),
+    _required("fetched", Boolean),
+    Column("receipt", Word(State)),
+    Column("settled_at", Double),
+    Column("schedule_id", Id),
+    UniqueConstraint("key"),
+    UniqueConstraint("conversation_id", "number"),
+    Index("messages_by_platform_id", "conversation_id", "platform_id"),
+    Index("messages_by_turn", "turn_id"),
+    _partial("inbox", "conversation_id", "number", where="settled_at IS NULL"),
+    _partial("undeliverable", "conversation_id", where="state = 'undeliverable'"),
+)
+
+entries = _table(
+    "entries",
+    _ref("session_id", "sessions"),
+    _required("number", Integer),
+    _ref("turn_id", "turns", nullable=True),
+    _required("at", Double),
+    _required("body", Document(Annotated[Body, Discriminator("kind")])),
+    UniqueConstraint("session_id", "number"),
+)
+
+deliveries = _table(
+    "deliveries",
+    _ref("conversation_id", "conversations"),
+    _ref("turn_id", "turns", nullable=True),
+    _required("kind", Word(DeliveryKind)),
+    _required("chunk", Document(Chunk)),
+    _required("queued_at", Double),
+    Column("topic", Prose),
+    _ref("replaces_id", "deliveries", nullable=True),
+    _required("state", Word(Sending)),
+    Column("platform_id", Prose),
+    _required("attempts", Integer),
+    _required("repeats", Integer),
+    _required("due_at", Double),
+    Column("done_at", Double),
+    Column("tried_at", Double),
+    _added("delayed_at", Double, "0"),
+    Index("deliveries_in_order", "conversation_id", "id"),
+    Index("deliveries_by_turn", "turn_id"),
+    _partial("deliveries_by_topic", "conversation_id", "queued_at", where="topic IS NOT NULL"),
+    _partial("outbox", "conversation_id", "id", where="done_at IS NULL"),
+)
+
+events = _table(
+    "events",
+    _ref("conversation_id", "conversations"),
+    _required("number", Integer),
+    _required("at", Double),
+    _required("kind", Prose),
+    Column("message", Integer),
+    _ref("turn_id", "turns", nullable=True),
+    _required("detail", Prose),
+    Column("delivery_id", Id),
+    UniqueConstraint("conversation_id", "number"),
+    _partial("events_of_messages", "conversation_id", "message", where="message IS NOT NULL"),
+    _partial("events_of_turns", "turn_id", where="message IS NULL"),
+)
+
+marks = _table(
+    "marks",
+    _required("key", Prose),
+    _ref("session_id", "sessions"),
+    _required("entry", Integer),
+    _required("message", Integer),
+    _required("event", Integer),
+    _added("ambiguous", Boolean, "0"),
+    UniqueConstraint("key"),
+)
+
+open_requests = _table(
+    "open_requests",
+    _required("digest", Prose),
+    _ref("session_id", "sessions"),
+    _required("message", Integer),
+    _required("event", Integer),
+    Column("node", Prose),
+    Index("open_requests_by_digest", "digest"),
+)
+
+attachments = _table(
+    "attachments",
+    _ref("message_id", "messages"),
+    _required("path", Prose),
+    _required("data", LargeBinary),
+    UniqueConstraint("path"),
+)
+
+pairings = _table(
+    "pairings",
+    _required("code", Prose),
+    _required("channel", Prose),
+    _required("platform_id", Prose),
+    _required("name", Prose),
+    _ref("conversation_id", "conversations"),
+    _required("expires_at", Double),
+    UniqueConstraint("code"),
+    UniqueConstraint("channel", "platform_id"),
+)
+
+approvals = _table(
+    "approvals",
+    _ref("conversation_id", "conversations"),
+    _ref("origin_id", "conversations"),
+    _ref("turn_id", "turns", nullable=True),
+    Column("owner", Prose),
+    _required("question", Document(Question)),
+    _required("expires_at", Double),
+    _required("delivery_id", Id),
+    Column("verdict", Word(Verdict)),
+    Column("answer", Prose),
+    _ref("answered_by", "people", nullable=True),
+    Column("closed_at", Double),
+    _partial("open_approvals", "conversation_id", where="closed_at IS NULL"),
+    _partial("asked_approvals", "origin_id", where="closed_at IS NULL"),
+)
+
+memories = _table(
+    "memories",
+    _ref("person_id", "people", nullable=True),
+    _ref("conversation_id", "conversations", nullable=True),  # a group keeps its own
+    _required("text", Prose),
+    _required("saved_at", Double),
+    _added("outside", Boolean, "1"),
+    Index("memories_by_owner", "person_id", "conversation_id"),
+)
+
+permits = _table("permits", _ref("person_id", "people"), _required("rule", Document(Rule)), Column("session_id", Id))
+
+schedules = _table(
+    "schedules",
+    _ref("conversation_id", "conversations"),
+    _ref("person_id", "people"),
+    _required("role", Word(Role)),
+    _required("agent", Prose),
+    _required("text", Prose),
+    _required("when", Document(When)),
+    _required("due_at", Double),
+    _required("link", Document(Link)),
+    _required("paused", Boolean),
+    _required("failures", Integer),
+    Column("ended_at", Double),
+    _added("outside", Boolean, "1"),
+    _partial("schedules_by_time", "due_at", where="ended_at IS NULL"),
+    _partial("schedules_of_conversations", "conversation_id", where="ended_at IS NULL"),
+)
+
+# Codes and tokens that we issue, by name.
+tokens = _table("tokens", _required("name", Prose), _required("value", Prose), UniqueConstraint("name"))
+
+# Updates that could not be processed.
+set_aside = _table(
+    "set_aside",
+    _required("channel", Prose),
+    _required("account", Prose),
+    _required("at", Double),
+    _required("cause", Prose),
+    _required("data", LargeBinary),
+    _added("key", Prose, ""),
+    _added("sender", Prose, ""),
+    _added("replay", Boolean, "0"),
+    Index("set_aside_to_replay", "replay"),
+)

@@ -1,0 +1,126 @@
+"""Copies every row of one store to another of the same format, on either database, and verifies the copy."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, LargeBinary, MetaData, NullPool, Table, create_engine, func, select
+from sqlalchemy.exc import DBAPIError
+
+from turnkeeper.core.errors import SetupError, StoreError
+from turnkeeper.store.db.database import REVISIONS, migrate
+from turnkeeper.store.db.store import Store
+from turnkeeper.store.db.transaction import Transaction
+from turnkeeper.store.maintenance.snapshot import Snapshot, cause
+from turnkeeper.store.queries import search
+
+BATCH = 200  # rows; those with files go one at a time
+
+Batch = list[dict[str, Any]]
+
+
+@dataclass
+class _Tally:
+    count: int = 0
+    digest: bytes = field(default=b"", repr=False)
+
+    def add(self, rows: Batch) -> None:
+        self.count += len(rows)
+        for row in rows:
+            values = [sha256(value).digest() if isinstance(value, bytes) else value for value in row.values()]
+            self.digest = sha256(self.digest + ascii(values).encode()).digest()
+
+
+def to_file(source: Snapshot, path: Path) -> int:
+    """Makes a SQLite store in the source's own format, without a search index. Returns how many rows it has."""
+    path.touch(mode=0o600, exist_ok=False)
+    engine = create_engine(URL.create("sqlite", database=str(path)), poolclass=NullPool, hide_parameters=True)
+    try:
+        with engine.begin() as connection:
+            connection.exec_driver_sql("BEGIN")  # or each table and index would be synced by itself
+            migrate(connection, source.revision or REVISIONS[-1])
+            return _copy(source.connection, connection, _tables(connection)) if source.revision else 0
+    except DBAPIError as error:
+        raise StoreError(f"Cannot copy the store to {path.parent}: {cause(error)}. Nothing was changed.") from None
+
+
+def to_store(source: Snapshot, store: Store, *, replace: bool = False) -> int:
+    """In one transaction, which commits only if the copy reads back the same. Returns how many rows it has."""
+    assert source.is_current
+
+    def fill(tx: Transaction) -> int:
+        target = store.database.connection
+        tables = _tables(target)
+        if tx.dialect == "postgresql":
+            names = map(target.dialect.identifier_preparer.format_table, tables)
+            target.exec_driver_sql(f"LOCK TABLE {', '.join(names)} IN EXCLUSIVE MODE")
+        if not replace and Snapshot(target, source.revision).has_data:
+            raise SetupError(f"{store.database.name} already has data, and was left as it is. Use an empty database.")
+        rows = _copy(source.connection, target, tables)
+        search.rebuild(tx)
+        if tx.dialect == "postgresql":
+            _restart_sequences(target, tables)
+        return rows
+
+    try:
+        return store.run_now(fill)
+    except DBAPIError as error:
+        raise StoreError(f"Cannot copy the rows: {cause(error)}. Nothing was changed.") from None
+
+
+def _tables(connection: Connection) -> list[Table]:
+    """Parents first. Read from the database, so that any format is copied, and each value as it is stored."""
+    found = MetaData()
+    found.reflect(connection, only=lambda name, _: name.partition("_")[0] not in ("alembic", "talk", "nodes"))
+    return found.sorted_tables
+
+
+def _copy(source: Connection, target: Connection, tables: list[Table]) -> int:
+    quoted = target.dialect.identifier_preparer.format_table
+    if target.dialect.name == "postgresql":  # a DELETE would scan the children once for each row
+        target.exec_driver_sql(f"TRUNCATE {', '.join(map(quoted, tables))}")
+    else:
+        for table in reversed(tables):
+            target.exec_driver_sql(f"DELETE FROM {quoted(table)}")
+    total = 0
+    for table in tables:
+        if not (count := source.exec_driver_sql(f"SELECT count(*) FROM {quoted(table)}").scalar_one()):
+            continue
+        sent, kept = _Tally(), _Tally()
+        for rows in _batches(source, table):
+            if target.dialect.name == "postgresql":
+                rows = [{name: _without_nul(value) for name, value in row.items()} for row in rows]
+            sent.add(rows)
+            target.execute(table.insert(), rows)
+        for rows in _batches(target, table):
+            kept.add(rows)
+        if kept != sent or kept.count != count:
+            raise StoreError(
+                f"The copy of {table.name} differs from the original ({kept.count} rows for {count}). "
+                "Nothing was changed."
+            )
+        total += sent.count
+    return total
+
+
+def _batches(connection: Connection, table: Table) -> Iterator[Batch]:
+    size = 1 if any(isinstance(column.type, LargeBinary) for column in table.c) else BATCH
+    query = select(table).order_by(*table.primary_key).execution_options(yield_per=size)
+    with connection.execute(query) as result:
+        for rows in result.mappings().partitions(size):
+            yield [dict(row) for row in rows]
+
+
+def _without_nul(value: Any) -> Any:
+    """A SQLite store may hold one from before text columns replaced it."""
+    return value.replace("\0", "\ufffd") if isinstance(value, str) else value
+
+
+def _restart_sequences(connection: Connection, tables: list[Table]) -> None:
+    for table in tables:
+        if (key := table.autoincrement_column) is not None:
+            sequence = connection.scalar(select(func.pg_get_serial_sequence(table.name, key.name)))
+            last = connection.scalar(select(func.max(key))) or 0
+            connection.exec_driver_sql(f"ALTER SEQUENCE {sequence} RESTART WITH {last + 1}")  # setval has no rollback

@@ -1,8 +1,0 @@
-"""Run by Alembic, on the connection and in the transaction that `database` gives it."""
-
-from alembic import context
-
-from turnkeeper.store.tables import metadata
-
-context.configure(connection=context.config.attributes["connection"], target_metadata=metadata, render_as_batch=True)
-context.run_migrations()

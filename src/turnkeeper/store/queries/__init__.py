@@ -1,0 +1,1 @@
+"""The reads and writes that a running gateway makes, one module for each subject."""

@@ -1,0 +1,48 @@
+"""Finds what a conversation's people wrote and allowed, and what its turns did. It changes nothing."""
+
+from sqlalchemy import Text, cast, select
+
+from turnkeeper.core.record import Body
+from turnkeeper.core.rows import Message, MessageKind, Permit, Turn
+from turnkeeper.core.states import State
+from turnkeeper.store.db.tables import entries, messages, permits, turns
+from turnkeeper.store.db.transaction import Transaction
+
+
+def messages_mentioning(tx: Transaction, conversation_id: int, word: str, limit: int) -> list[Message]:
+    """Returns the latest messages that people sent with that word anywhere in them, in any case."""
+    query = select(messages).where(
+        messages.c.conversation_id == conversation_id,
+        messages.c.schedule_id.is_(None),
+        messages.c.role.is_not(None),
+        cast(messages.c.content, Text).icontains(word, autoescape=True),
+    )
+    return tx.all(Message, query.order_by(messages.c.number.desc()).limit(limit))
+
+
+def last_text_of(tx: Transaction, conversation_id: int, person_id: int | None) -> Message | None:
+    """Returns that person's latest message for the agent."""
+    query = select(messages).where(
+        messages.c.conversation_id == conversation_id,
+        messages.c.sender_id == person_id,
+        messages.c.kind == MessageKind.TEXT,
+        messages.c.state != State.APPLIED,
+    )
+    return tx.first(Message, query.order_by(messages.c.number.desc()).limit(1))
+
+
+def first_speaker(tx: Transaction, session_id: int) -> int | None:
+    """Returns who began the turn that made the session's first entry, if a turn made it."""
+    query = select(turns.c.initiator_id).join(entries, entries.c.turn_id == turns.c.id)
+    return tx.execute(query.where(entries.c.session_id == session_id, entries.c.number == 1)).scalar()
+
+
+def entries_of(tx: Transaction, turn: Turn) -> list[Body]:
+    """Returns all that a turn has added to the record, even where a summary now stands for it."""
+    query = select(entries.c.body).where(entries.c.session_id == turn.session_id, entries.c.turn_id == turn.id)
+    return list(tx.execute(query.order_by(entries.c.number)).scalars())
+
+
+def permits_for_session(tx: Transaction, session_id: int) -> list[Permit]:
+    """Returns those that hold only in that session."""
+    return tx.all(Permit, select(permits).where(permits.c.session_id == session_id))

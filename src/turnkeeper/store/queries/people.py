@@ -1,0 +1,101 @@
+"""People, their identities on each channel, pairing requests and the codes that we issue."""
+
+from collections.abc import Collection
+
+from sqlalchemy import bindparam, select, tuple_
+
+from turnkeeper.core.channel import Role
+from turnkeeper.core.rows import Conversation, Message, Pairing, Permit, Person
+from turnkeeper.store.db.prepared import Prepared
+from turnkeeper.store.db.tables import conversations, identities, messages, pairings, people, permits, tokens
+from turnkeeper.store.db.transaction import Transaction
+
+_PERSON = Prepared(
+    select(people)
+    .join(identities)
+    .where(identities.c.channel == bindparam("channel"), identities.c.platform_id == bindparam("platform_id"))
+)
+_LINKED = select(people).where(people.c.same_as == bindparam("id"), people.c.same_as.is_not(None))
+
+
+def find(tx: Transaction, channel: str, platform_id: str) -> Person | None:
+    return tx.first(Person, _PERSON, channel=channel, platform_id=platform_id)
+
+
+def add(tx: Transaction, channel: str, platform_id: str, name: str) -> Person:
+    person = tx.add(Person(name=name))
+    tx.execute(identities.insert().values(person_id=person.id, channel=channel, platform_id=platform_id))
+    return person
+
+
+def granted(tx: Transaction) -> list[tuple[str, str, Person]]:
+    """Those who were let in by a code, each with their channel and their id on it."""
+    persons = {person.id: person for person in tx.all(Person, select(people).where(people.c.role.is_not(None)))}
+    found = tx.execute(select(identities).where(identities.c.person_id.in_(persons)).order_by(identities.c.id))
+    return [(identity.channel, identity.platform_id, persons[identity.person_id]) for identity in found]
+
+
+def identity(tx: Transaction, person_id: int) -> tuple[str, str]:
+    """Their channel, and their id on it."""
+    query = select(identities.c.channel, identities.c.platform_id).where(identities.c.person_id == person_id)
+    channel, platform_id = tx.execute(query).one()
+    return channel, platform_id
+
+
+def circle(tx: Transaction, person_id: int) -> list[Person]:
+    """Someone's linked accounts, the one that the others were linked to first."""
+    person = tx.get(Person, person_id)
+    first = tx.get(Person, person.same_as) if person.same_as else person
+    return [first, *tx.all(Person, _LINKED, id=first.id)]
+
+
+def permits_of(tx: Transaction, person_id: int | None) -> list[Permit]:
+    """Or everyone's."""
+    query = select(permits).order_by(permits.c.id)
+    return tx.all(Permit, query.where(permits.c.person_id == person_id) if person_id else query)
+
+
+def admins_chats(tx: Transaction, listed: Collection[tuple[str, str]]) -> list[Conversation]:
+    """The private ones of those admins and of any others, the latest first."""
+    named = select(identities.c.person_id).where(
+        identities.c.channel.in_({channel for channel, _ in listed}),  # SQLite uses no index for the pairs alone
+        identities.c.platform_id.in_({platform_id for _, platform_id in listed}),
+        tuple_(identities.c.channel, identities.c.platform_id).in_(listed),
+    )
+    admins = select(people.c.id).where(
+        people.c.id.in_(named) | (people.c.role == Role.ADMIN) | (people.c.vouched == Role.ADMIN)
+    )
+    theirs = select(conversations).where(
+        conversations.c.person_id.in_(admins), conversations.c.private, conversations.c.channel != "api"
+    )
+    return tx.all(Conversation, theirs.order_by(conversations.c.active_at.desc()).limit(100))
+
+
+def has_admin(tx: Transaction, channel: str) -> bool:
+    admins = select(people).join(identities).where(people.c.role == Role.ADMIN, identities.c.channel == channel)
+    return tx.first(Person, admins.limit(1)) is not None
+
+
+def unsettled_from(tx: Transaction, person: Person) -> list[Message]:
+    return tx.all(Message, select(messages).where(messages.c.settled_at.is_(None), messages.c.sender_id == person.id))
+
+
+def pending_pairings(tx: Transaction, now: float) -> list[Pairing]:
+    tx.execute(pairings.delete().where(pairings.c.expires_at <= now))
+    return tx.all(Pairing, select(pairings).order_by(pairings.c.id))
+
+
+def drop_pairing(tx: Transaction, pairing: Pairing) -> None:
+    tx.execute(pairings.delete().where(pairings.c.id == pairing.id))
+
+
+def token(tx: Transaction, name: str) -> str | None:
+    return tx.execute(select(tokens.c.value).where(tokens.c.name == name)).scalar()
+
+
+def set_token(tx: Transaction, name: str, value: str | None) -> None:
+    if token(tx, name) == value:
+        return
+    tx.execute(tokens.delete().where(tokens.c.name == name))
+    if value is not None:
+        tx.execute(tokens.insert().values(name=name, value=value))

@@ -1,0 +1,31 @@
+"""Finds replies that were given up, and where else they can go."""
+
+from sqlalchemy import func, select
+
+from turnkeeper.core.channel import Address
+from turnkeeper.core.rows import Conversation, Delivery
+from turnkeeper.core.states import Sending
+from turnkeeper.store.db.tables import conversations, deliveries
+from turnkeeper.store.db.transaction import Transaction
+
+
+def given_up_before_notice(tx: Transaction, first: Delivery, topic: str) -> list[Delivery]:
+    """Returns what was given up in a conversation from that delivery on, as far as the notice with that topic."""
+    column = deliveries.c
+    since = column.conversation_id == first.conversation_id, column.id >= first.id
+    notice = select(func.max(column.id)).where(*since, column.topic == topic).scalar_subquery()
+    query = select(deliveries).where(*since, column.id < notice, column.state == Sending.UNDELIVERABLE)
+    return tx.all(Delivery, query.order_by(column.id))
+
+
+def private_chat(tx: Transaction, near: Address, person_id: int) -> Conversation | None:
+    """Returns the person's private chat with the same bot: outside any thread, or else the latest."""
+    column = conversations.c
+    theirs = (
+        column.person_id == person_id,
+        column.private,
+        column.channel == near.channel,
+        column.account == near.account,
+    )
+    query = select(conversations).where(*theirs).order_by(column.thread != "", column.active_at.desc())
+    return tx.first(Conversation, query.limit(1))

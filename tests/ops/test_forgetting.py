@@ -1,0 +1,189 @@
+import asyncio
+
+import pytest
+from typer.testing import CliRunner
+
+from tests.support.loop import now
+from tests.support.model import Reply, write
+from tests.support.telegram import ME, OTHER, STRANGER
+from turnkeeper.agents.builtin.sandbox import probe
+from turnkeeper.cli.main import app
+from turnkeeper.ops import forgetting
+from turnkeeper.store.db import tables
+from turnkeeper.store.maintenance import erasure
+
+GROUP, LINKED = -100, 1003
+DOCUMENT = {"document": {"file_id": "f", "file_unique_id": "u", "file_name": "zebra.txt"}}
+
+
+@pytest.fixture(autouse=True)
+def small_batches(monkeypatch):
+    monkeypatch.setattr(erasure, "BATCH", 3)
+    monkeypatch.setattr(forgetting, "time", type("Clock", (), {"time": now}))
+
+
+def forget(who, *flags, typed=None):
+    return CliRunner().invoke(app, ["forget", who, *flags], input=typed)
+
+
+def lingering(world, *words):
+    """In any file's bytes, and on PostgreSQL in any row."""
+    places = {path.name: path.read_bytes() for path in world.folder.rglob("*") if path.is_file()}
+    if world.store.shared:
+        names = (*tables.metadata.tables, "talk")
+        rows = " UNION ALL ".join(f"SELECT '{name}', string_agg(t::text, '') FROM {name} t" for name in names)
+        places |= {name: str(text).encode() for name, text in world.rows(rows)}
+    forms = [form.encode() for word in words for form in (word, word.encode().hex())]
+    return [(name, form) for name, data in places.items() for form in forms if form in data.lower()]
+
+
+@pytest.mark.both_databases
+async def test_nothing_of_theirs_is_left_in_any_file_and_the_rest_goes_on(world):
+    await world.start(TELEGRAM_ADMINS=ME, TELEGRAM_ALLOWED_USERS=f"{ME},{OTHER},{LINKED}", guest_grants="shell")
+    world.telegram.files["f"] = b"zebra bytes"
+    await world.exchange("{} giraffe")
+    assert "Linked" in await world.command((await world.command("/link", OTHER)).splitlines()[-1], LINKED)
+    await world.exchange("{} zebra", LINKED)
+    remind = {"action": "remind", "when": "2030-01-15 9:30", "text": "zebra"}
+    calls = [("remember", {"text": "zebra"}), ("schedule", remind), write("z", "zebra"), ("send_file", {"path": "z"})]
+    world.model.play(Reply("zebra", calls))
+    old = [world.say(caption="Q90 zebra", user=OTHER, **DOCUMENT)]
+    await world.settle()
+    old.append(world.say("zebra, overheard", OTHER, GROUP))
+    await world.exchange("{} @test_bot giraffe", ME, GROUP, reply_to_message=old[-1])
+    old.append(await world.exchange("{} @test_bot zebra", OTHER, GROUP))
+    world.telegram.edit(old[-1], "@test_bot zebra again")
+    await world.command("/compact", OTHER)
+    await world.settle()
+    assert world.rows("SELECT count(*) FROM memories UNION ALL SELECT count(*) FROM schedules") == [(1,), (1,)]
+
+    refused = forget(f"telegram:{OTHER}", typed="n\n")
+    assert (refused.exit_code, bool(lingering(world, "zebra"))) == (1, True)
+    assert all(words in refused.output for words in (f"telegram:{LINKED}", "1 note", "2 group messages", "backups"))
+    for _ in range(2):
+        assert forget(f"telegram:{OTHER}", "--yes").exit_code == 0
+        assert lingering(world, "zebra", f"user{OTHER}", f"user{LINKED}") == []
+    assert list((world.workspace / "guests").iterdir()) == []
+
+    asks = len(world.model.asks)
+    for message in old:
+        world.telegram.push(message=message)
+    world.telegram.edit(old[0], "zebra")
+    await world.settle()
+    assert (len(world.model.asks), lingering(world, "zebra")) == (asks, [])
+    for user, chat, kept in ((ME, None, "giraffe"), (ME, GROUP, "giraffe"), (OTHER, None, "")):
+        await world.exchange("{} @test_bot", user, chat)
+        assert kept in world.model.asks[-1].text()
+        assert "zebra" not in world.model.asks[-1].text()
+    assert len(world.model.asks) == asks + 3
+
+
+@pytest.mark.parametrize("chat", [None, GROUP])
+async def test_an_open_turn_ends_and_nothing_late_is_kept_or_sent(world, chat):
+    await world.start(TELEGRAM_ADMINS=ME)
+    world.model.play(Reply("zebra", [write("late", "zebra")], wait=20))
+    world.say("@test_bot zebra", OTHER, chat)
+    await world.asks(1)
+    world.say("Q1 @test_bot", ME, chat)
+    await asyncio.sleep(0.1)
+    assert forget(f"telegram:{OTHER}", "--yes").exit_code == 0
+    await world.settle()
+    assert (lingering(world, "zebra"), world.screen(OTHER), world.answers(chat or ME)) == ([], [], [["A1"]])
+    assert world.rows("SELECT id FROM turns WHERE ended_at IS NULL") == []
+
+
+async def test_a_preview_stops_growing(world):
+    await world.start()
+    world.model.play(Reply("zebra " * 200, seconds=30))
+    world.say("Go on", OTHER)
+    await world.until(lambda: world.telegram.called("editMessageText"))
+    assert forget(f"telegram:{OTHER}", "--yes").exit_code == 0
+    shown = world.screen(OTHER)
+    await world.settle()
+    assert (lingering(world, "zebra"), world.screen(OTHER)) == ([], shown)
+
+
+async def test_what_someone_of_the_same_name_said_stays(world):
+    await world.start()
+    for user, word in ((ME, "giraffe"), (OTHER, "zebra")):
+        sender = {"from": {"id": user, "is_bot": False, "first_name": "Twin"}}
+        await world.exchange(f"{{}} @test_bot {word}", user, GROUP, **sender)
+    assert forget(f"telegram:{OTHER}", "--yes").exit_code == 0
+    await world.exchange("{} @test_bot", ME, GROUP)
+    assert ("giraffe" in world.model.asks[-1].text(), lingering(world, "zebra")) == (True, [])
+
+
+async def test_a_request_put_to_an_admin_is_withdrawn_and_erased(world, monkeypatch):
+    monkeypatch.setattr(probe, "fault", lambda sandbox: "")  # nothing is run, so no sandbox need work
+    await world.start(TELEGRAM_ADMINS=ME, guest_grants="shell")
+    await world.exchange()
+    world.model.play(Reply(calls=[("shell", {"command": "touch " + "zebra" * 400})]))
+    world.say("zebra", OTHER)
+    await world.until(lambda: any("Request 1" in text for text in world.screen()))
+    await asyncio.sleep(2)
+    assert forget(f"telegram:{OTHER}", "--yes").exit_code == 0
+    await world.until(lambda: world.screen()[-1] == erasure.ERASED)
+    assert lingering(world, "zebra", f"user{OTHER}") == []
+    assert "no longer open" in await world.command("/approve 1")
+
+
+async def test_an_api_client_is_forgotten_with_its_branches(world):
+    await world.start(http=True)
+    first = [{"role": "user", "content": "Q1 zebra"}, {"role": "assistant", "content": "A1"}]
+    for messages in (first[:1], *([*first, {"role": "user", "content": f"{tag} zebra"}] for tag in ("Q2", "Q3"))):
+        await world.http.openai.chat.completions.create(model="turnkeeper", messages=messages)
+    assert world.rows("SELECT count(base_id) FROM sessions") == [(1,)]
+    ((who,),) = world.rows("SELECT channel || ':' || platform_id FROM identities")
+    assert forget(who, "--yes").exit_code == 0
+    assert (lingering(world, "zebra"), world.rows("SELECT id FROM marks")) == ([], [])
+
+
+async def test_a_stranger_is_forgotten_and_an_unknown_one_is_an_error(world):
+    await world.start(TELEGRAM_ADMINS=ME)
+    await world.exchange()
+    await world.command("Hello", STRANGER)
+    await world.settle()
+    for who, cause in (("telegram:7", "Nobody is known as telegram:7"), ("1001", "as in telegram:1001")):
+        result = forget(who, "--yes")
+        assert (result.exit_code, cause in result.output) == (1, True)
+    assert forget(f"telegram:{STRANGER}", "--yes").exit_code == 0
+    assert (lingering(world, f"user{STRANGER}"), world.rows("SELECT id FROM pairings")) == ([], [])
+
+
+async def test_posts_under_an_earlier_name_go_and_a_strangers_under_theirs_stay(world):
+    await world.start(TELEGRAM_ADMINS=ME)
+    earlier = {"from": {"id": OTHER, "is_bot": False, "first_name": "Earlier"}}
+    post = world.say("zebra, overheard", OTHER, GROUP, **earlier)
+    world.say("giraffe", STRANGER, GROUP, **{"from": {"id": STRANGER, "is_bot": False, "first_name": f"User{OTHER}"}})
+    await world.exchange("{} @test_bot", ME, GROUP, reply_to_message=post)
+    world.say("zebra, not yet taken along", OTHER, GROUP, **earlier)
+    await world.exchange(user=OTHER)
+    assert forget(f"telegram:{OTHER}", "--yes").exit_code == 0
+    assert lingering(world, "zebra") == []
+    await world.exchange("{} @test_bot", ME, GROUP)
+    assert "giraffe" in world.model.asks[-1].text()
+
+
+async def test_what_their_reminders_announced_and_sent_in_a_group_goes(world):
+    await world.start(TELEGRAM_ADMINS=ME)
+    world.model.play(Reply(calls=[("schedule", {"action": "remind", "when": "in 2h", "text": "zebra by a tool"})]))
+    await world.exchange("{} @test_bot", OTHER, GROUP)
+    await world.command("/schedules remind in 1m | zebra by a command", OTHER, chat=GROUP)
+    await world.command("/schedules", ME, chat=GROUP)
+    await world.until(lambda: "⏰ zebra by a command" in world.screen(GROUP))
+    await world.settle()
+    assert forget(f"telegram:{OTHER}", "--yes").exit_code == 0
+    assert lingering(world, "zebra") == []
+    await world.exchange("{} @test_bot", ME, GROUP)
+    assert world.answers(GROUP)[-1] == ["A2"]
+
+
+async def test_what_their_undo_named_in_a_group_goes(world):
+    await world.start(TELEGRAM_ADMINS=ME)
+    await world.exchange("{} @test_bot", ME, GROUP)
+    world.model.play(Reply(calls=[write("zebra.md")]))
+    await world.exchange("{} @test_bot", OTHER, GROUP)
+    assert "zebra.md" in await world.command("/undo", OTHER, chat=GROUP)
+    await world.settle()
+    assert forget(f"telegram:{OTHER}", "--yes").exit_code == 0
+    assert not lingering(world, "zebra")
