@@ -101,9 +101,14 @@ async def test_a_thousand_turns_in_flight(process, tmp_path):
         # All the turns have ended by the time that a quarter of the answers are out, so from then on replies wait.
         answers = [call for call in calls if "A" in call.params.get("text", "")]
         answers = answers[len(answers) // 4 :]
-        hints = sum(call.method in HINTS and answers[0].at < call.at < answers[-1].at for call in calls)
+        indicators = sum(call.method in HINTS and answers[0].at < call.at < answers[-1].at for call in calls)
         rate = len(answers) / (answers[-1].at - answers[0].at)
-        report("Typing and receipts while replies wait", f"{hints}, beside {rate:.1f} replies a second", "0", not hints)
+        report(
+            "Typing and receipts while replies wait",
+            f"{indicators}, beside {rate:.1f} replies a second",
+            "0",
+            not indicators,
+        )
 
 
 async def test_a_large_store_costs_no_more(process, tmp_path):

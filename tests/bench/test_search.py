@@ -9,7 +9,7 @@ import pytest
 
 from turnkeeper.config import home
 from turnkeeper.core.channel import Address
-from turnkeeper.core.record import Said
+from turnkeeper.core.record import UserEntry
 from turnkeeper.store.queries import conversations, search
 
 pytestmark = pytest.mark.bench
@@ -28,12 +28,14 @@ QUERIES = {
 def fill(tx):
     """One person's: 30 words each, by Zipf's law, and every fifth in Chinese letters."""
     random, weights = Random(1), list(accumulate(1 / rank for rank in range(1, 20_001)))
-    book = conversations.Ledger(tx, conversations.conversation_at(tx, Address("web", "local", "long")), time.time())
+    book = conversations.ConversationRows(
+        tx, conversations.conversation_at(tx, Address("web", "local", "long")), time.time()
+    )
     book.conversation.private, book.conversation.person_id = True, 1
     for number in range(MESSAGES):
         ranks = random.choices(range(20_000), cum_weights=weights, k=30)
         text = " ".join(f"w{rank}" for rank in ranks) if number % 5 else "".join(chr(0x4E00 + rank) for rank in ranks)
-        book.append(Said("User", book.now, text))
+        book.append(UserEntry("User", book.now, text))
 
 
 def test_searching_a_long_history():

@@ -9,9 +9,9 @@ from tests.server.page.visitor import visit
 from turnkeeper.channels.web import MARKDOWN, Web
 from turnkeeper.config import home
 from turnkeeper.core.channel import Chunk, Content, Role
-from turnkeeper.core.record import Response, Said
+from turnkeeper.core.record import Response, UserEntry
 from turnkeeper.core.rows import DeliveryKind, Message, MessageKind, Turn
-from turnkeeper.core.states import Ending, Sending, State
+from turnkeeper.core.states import DeliveryState, Ending, State
 from turnkeeper.store.queries import conversations
 
 pytestmark = pytest.mark.bench
@@ -29,7 +29,9 @@ new MutationObserver((_, observer) => {{
 
 def fill(tx):
     """The rows that as many real turns would leave."""
-    book = conversations.Ledger(tx, conversations.conversation_at(tx, Web("web").address("long")), now := time.time())
+    book = conversations.ConversationRows(
+        tx, conversations.conversation_at(tx, Web("web").address("long")), now := time.time()
+    )
     ours, session_id = {"conversation_id": book.id}, book.session.id
     for number in range(1, MESSAGES + 1):
         book.tx = type(tx)(tx.execute.__self__)  # a transaction keeps every row that it has seen
@@ -42,7 +44,7 @@ def fill(tx):
         message = Message(
             **ours, **names, **times, kind=MessageKind.TEXT, sender_id=None, role=Role.ADMIN, content=content
         )
-        message.turn_id, message.entry, book.inbox = turn.id, book.append(Said("User", now, content.text)), []
+        message.turn_id, message.entry, book.inbox = turn.id, book.append(UserEntry("User", now, content.text)), []
         book.log(State.STORED, "", book.tx.add(message).number, None)
         book.move(message, State.TAKEN)
         book.log("asked", "m", None, turn.id)
@@ -51,7 +53,7 @@ def fill(tx):
         book.log("ended", Ending.ANSWERED, None, turn.id)
         delivery = book.queue(DeliveryKind.ANSWER, Chunk(ANSWER.format(number), MARKDOWN))
         delivery.platform_id = f"answer-{number}"
-        book.close(delivery, Sending.SENT)
+        book.close(delivery, DeliveryState.SENT)
         book.log("delivered", "", None, turn.id, delivery.id)
         book.tx.flush()
     book.conversation.last_message, book.conversation.active_at = MESSAGES, now

@@ -18,7 +18,7 @@ from turnkeeper.agents.builtin.models.patience import Timeouts
 from turnkeeper.agents.builtin.models.provider import Endpoint, Picture, Request, cut_off
 from turnkeeper.core.context import Context, View
 from turnkeeper.core.failure import Failed
-from turnkeeper.core.record import Call, Entry, File, Note, Outcome, Response, Result, Said
+from turnkeeper.core.record import Call, Entry, File, Outcome, Response, Result, SystemNote, UserEntry
 from turnkeeper.core.retry import refused_before
 from turnkeeper.core.text import as_json
 
@@ -47,7 +47,7 @@ class Session:
         self.record.append(Entry(len(self.record) + 1, body))
 
     def say(self, n, files=()):
-        self.add(Said("Ann", 0, f"Q{len(self.record) + 1} " + "x" * n**2, files, "UTC"))
+        self.add(UserEntry("Ann", 0, f"Q{len(self.record) + 1} " + "x" * n**2, files, "UTC"))
         self.unanswered.add(len(self.record))
 
     def picture(self, n):
@@ -55,7 +55,7 @@ class Session:
             self.say(n, (File(f"{len(self.record)}.png", "image/png"),))
 
     def note(self, n):
-        self.add(Note("It was edited."))
+        self.add(SystemNote("It was edited."))
 
     def answer(self, n):
         self.add(Response("Done" * (n + 1), model=MODELS[n % 2]))
@@ -81,7 +81,7 @@ class Session:
 
     def stop(self, n):
         self.unanswered = set()
-        self.add(Note("That was stopped."))
+        self.add(SystemNote("That was stopped."))
 
     def park(self, n):
         self.view = replace(self.view, refused=self.context.this_turn)

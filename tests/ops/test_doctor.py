@@ -29,9 +29,7 @@ def without_sandbox(monkeypatch, fault):
 @pytest.fixture
 def examine(process, monkeypatch, capsys, empty_store):
     shutil.copy(empty_store, process.folder)
-    monkeypatch.setattr(
-        probe, "find", lambda: Sandbox("bubblewrap")
-    )  # the sandbox has tests of its own
+    monkeypatch.setattr(probe, "find", lambda: Sandbox("bubblewrap"))  # the sandbox has tests of its own
 
     async def examine(webhook="", **env):
         """Returns whether it passed, each line's mark and check, and all that it printed."""

@@ -145,13 +145,13 @@ async def test_without_a_key_a_parked_turn_waits_for_its_client(world, complete)
 
 async def test_system_messages_may_come_last(world, complete):
     await world.start(http=True)
-    brief, go_on = {"role": "system", "content": "Be brief."}, {"role": "developer", "content": "Go on with Q2."}
-    assert await complete([*lines("Q1"), brief]) == "A1"
+    step_input, go_on = {"role": "system", "content": "Be brief."}, {"role": "developer", "content": "Go on with Q2."}
+    assert await complete([*lines("Q1"), step_input]) == "A1"
     assert world.model.asks[-1].text("system").endswith("Be brief.")
-    assert await complete([brief, *lines("Q1", "A1"), go_on]) == "A2"
+    assert await complete([step_input, *lines("Q1", "A1"), go_on]) == "A2"
     assert await complete([go_on]) == "A2"
     with pytest.raises(openai.BadRequestError, match="not empty"):
-        await complete([*lines("Q1", "A1", " "), brief])
+        await complete([*lines("Q1", "A1", " "), step_input])
 
 
 async def test_a_diff_is_sent_as_code_and_a_change_can_be_undone(world, complete):

@@ -22,7 +22,7 @@ from turnkeeper.agents.builtin.agent import BuiltinAgent
 from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.models.patience import Timeouts
 from turnkeeper.agents.builtin.models.provider import Endpoint
-from turnkeeper.agents.builtin.tools.base import Equipment
+from turnkeeper.agents.builtin.tools.base import ToolSettings
 from turnkeeper.core.acp import PREFIX
 from turnkeeper.core.errors import Lost
 from turnkeeper.engine.engine import Engine
@@ -142,7 +142,7 @@ class Life:
             store = Commits("shared" if gateway.shared else NOWHERE, None)
         models = Models({"model": Endpoint("openai", "http://model.test", "key", "KEY")}, Timeouts(60), now)
         models._providers["model"] = gateway.model
-        builtin, acp = Builtin(models, NOWHERE, Equipment(NO_ORDERS)), Agent({}, NOWHERE, 2, Timing())
+        builtin, acp = Builtin(models, NOWHERE, ToolSettings(NO_ORDERS)), Agent({}, NOWHERE, 2, Timing())
 
         async def agent(model):
             return acp if model.startswith(PREFIX) else builtin

@@ -90,7 +90,7 @@ PLANTS = {
     ),
     "an outage is not told": Plant(plan._back_off, "if chat.firing:", "if True:", "outages_are_told", ("outage",)),
     "a task fails, and nobody looks": Plant(
-        indicators.Hints._show_receipts,
+        indicators.Indicators._show_receipts,
         "del self._receipts[address]",
         "del self._receipts[address], self._receipts[address]",
         "exceptions_are_retrieved",

@@ -23,7 +23,7 @@ from tests.simulation.platform import NAME, Platform
 from turnkeeper.agents.builtin.tools import registry
 from turnkeeper.agents.builtin.tools.gateway import Remember, SearchHistory
 from turnkeeper.core.channel import Role
-from turnkeeper.core.chat_settings import Place, Places
+from turnkeeper.core.chat_settings import ChatSettings, SettingsByChat
 from turnkeeper.core.states import Mode, State
 from turnkeeper.engine.conversation.options import Options
 from turnkeeper.engine.runtime import cluster
@@ -127,7 +127,7 @@ def _options(luck, scripts):
     return Options(
         model="model:main",
         fallbacks=luck.choice(((), (), ("model:spare",))),
-        places=Places(Place(), own),
+        places=SettingsByChat(ChatSettings(), own),
         context_tokens=luck.choice((150, 100_000, 100_000)),
         roles=roles,
         guest_grants=frozenset(luck.choice(((), ("agent",)))),

@@ -3,7 +3,7 @@
 import json
 
 from turnkeeper.agents.builtin.tools import registry
-from turnkeeper.agents.builtin.tools.base import Kit
+from turnkeeper.agents.builtin.tools.base import ToolContext
 from turnkeeper.app.tool_settings import equipment
 from turnkeeper.config import home, settings
 from turnkeeper.core.agent import Rights
@@ -15,7 +15,7 @@ def kit(guest=None, **more):
     equipped = equipment(loaded)
     workspace = equipped.workspace(home.workspace(loaded), rights)
     workspace.locate(".")
-    return Kit(equipped, rights, workspace)
+    return ToolContext(equipped, rights, workspace)
 
 
 async def run(kit, name, /, **arguments):

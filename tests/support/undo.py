@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tests.support import tools
 from turnkeeper.agents.builtin.agent import BuiltinAgent
-from turnkeeper.agents.builtin.tools.base import Kit
+from turnkeeper.agents.builtin.tools.base import ToolContext
 from turnkeeper.agents.builtin.undo.states import Author
 from turnkeeper.app.tool_settings import equipment
 from turnkeeper.config import home, settings
@@ -48,7 +48,9 @@ class Desk:
         rights = Rights(guest, group)
         workspace = self.agent.workspace(rights)
         workspace.prepare()
-        return Kit(self.equipment, rights, workspace, author=Author(conversation, next(self._numbers), guest, guest))
+        return ToolContext(
+            self.equipment, rights, workspace, author=Author(conversation, next(self._numbers), guest, guest)
+        )
 
     async def run(self, script, kit=None, folder=None):
         """Runs a script as the shell tool does, but without a sandbox."""

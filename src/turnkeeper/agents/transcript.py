@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 
-from turnkeeper.core.record import Entry, Note, Response, Result, Said
+from turnkeeper.core.record import Entry, Response, Result, SystemNote, UserEntry
 from turnkeeper.core.speakers import escaped, in_label, speaker
 from turnkeeper.core.text import clip, moment
 
 
-def as_text(body: Said | Note) -> str:
-    if isinstance(body, Note):
+def as_text(body: UserEntry | SystemNote) -> str:
+    if isinstance(body, SystemNote):
         # A note's first line is the gateway's own. The rest quotes what somebody wrote.
         first, _, quoted = body.text.partition("\n")
         return f"[Gateway: {in_label(first)}]\n{escaped(quoted, '> ')}".strip()

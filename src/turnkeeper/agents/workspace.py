@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from turnkeeper.agents import nofollow, skill_secrets
-from turnkeeper.core.acp import Link
+from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.agent import Asker, Rights
 
 AGENTS = "AGENTS.md"
@@ -182,5 +182,5 @@ class Keeper:
     async def halt(self, conversation: int) -> None:
         """It does nothing between turns."""
 
-    async def sessions(self, link: Link) -> list[tuple[str, str]]:
+    async def sessions(self, link: AcpSession) -> list[tuple[str, str]]:
         return []

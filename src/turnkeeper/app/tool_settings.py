@@ -2,8 +2,8 @@
 
 import re
 
-from turnkeeper.agents.builtin.instructions import Standing
-from turnkeeper.agents.builtin.tools.base import Equipment
+from turnkeeper.agents.builtin.instructions import Instructions
+from turnkeeper.agents.builtin.tools.base import ToolSettings
 from turnkeeper.agents.builtin.tools.registry import TOOLS
 from turnkeeper.app import mcp_servers
 from turnkeeper.config import acp_agents
@@ -12,7 +12,7 @@ from turnkeeper.core import rules
 from turnkeeper.core.errors import SetupError
 
 
-def equipment(settings: Settings) -> Equipment:
+def equipment(settings: Settings) -> ToolSettings:
     for name in set(settings.turnkeeper_disabled_tools) - TOOLS.keys():
         raise SetupError(f"TURNKEEPER_DISABLED_TOOLS: there is no tool {name}. The tools are {', '.join(TOOLS)}.")
     for entry in " ".join(settings.turnkeeper_fetch_allow).split():
@@ -20,8 +20,8 @@ def equipment(settings: Settings) -> Equipment:
             raise SetupError(
                 f"TURNKEEPER_FETCH_ALLOW: {entry} is not a host, an address or a range. Leave out ports and http://."
             )
-    return Equipment(
-        Standing(home()),
+    return ToolSettings(
+        Instructions(home()),
         disabled=frozenset(settings.turnkeeper_disabled_tools),
         guest_grants=frozenset(settings.turnkeeper_guest_grants),
         mask=settings.mask,

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Collection
 
-from turnkeeper.agents.builtin.instructions import Standing
+from turnkeeper.agents.builtin.instructions import Instructions
 from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.models.patience import Timeouts
 from turnkeeper.app import platforms
@@ -13,7 +13,7 @@ from turnkeeper.config.endpoints import endpoints
 from turnkeeper.config.home import workspace
 from turnkeeper.config.settings import Settings, home
 from turnkeeper.core.acp import BUILTIN
-from turnkeeper.core.chat_settings import Place, Places
+from turnkeeper.core.chat_settings import ChatSettings, SettingsByChat
 from turnkeeper.core.errors import SetupError
 from turnkeeper.engine.conversation.options import Options
 
@@ -40,7 +40,7 @@ def models(settings: Settings, now: Callable[[], float] = time.time) -> Models:
 
 
 def options(settings: Settings, models: Models) -> Options:
-    skills = Standing(home()).skills
+    skills = Instructions(home()).skills
     agents = {name: str(spec.folder) for name, spec in acp_agents.specs(settings, workspace(settings)).items()}
     return Options(
         model=settings.turnkeeper_model,
@@ -67,11 +67,13 @@ def options(settings: Settings, models: Models) -> Options:
     )
 
 
-def _places(settings: Settings, models: Models, agents: Collection[str]) -> Places:
+def _places(settings: Settings, models: Models, agents: Collection[str]) -> SettingsByChat:
     own = {key: chat.model_dump(exclude_none=True) for key, chat in settings.turnkeeper_chats.items()}
     for key, chat in settings.turnkeeper_chats.items():
         if chat.model and (objection := models.objection(chat.model)):
             raise SetupError(f'model under [chats."{key}"]: {objection}')
         if chat.agent and chat.agent not in (names := (BUILTIN, *agents)):
             raise SetupError(f'agent under [chats."{key}"] must be one of {", ".join(names)}.')
-    return Places(Place(mode=settings.turnkeeper_busy_mode, per_person=settings.turnkeeper_per_person), own)
+    return SettingsByChat(
+        ChatSettings(mode=settings.turnkeeper_busy_mode, per_person=settings.turnkeeper_per_person), own
+    )

@@ -12,7 +12,7 @@ from uuid import uuid4
 from acp import PROTOCOL_VERSION, RequestError, stdio_streams
 from acp.connection import Connection
 
-from turnkeeper.core.channel import Address, Chunk, Content, Inbox, Incoming, Role, TryLater
+from turnkeeper.core.channel import Address, Chunk, Content, Incoming, Receiver, Role, TryLater
 from turnkeeper.core.commands import MENU
 from turnkeeper.core.remote_images import defused
 from turnkeeper.core.wording import code_block
@@ -56,7 +56,7 @@ class Editor:
     def drives(self, address: Address) -> bool:
         return address.chat in self._sessions
 
-    async def listen(self, inbox: Inbox) -> None:
+    async def listen(self, inbox: Receiver) -> None:
         self._inbox = inbox
         reader, writer = await stdio_streams()
         async with Connection(self._handle, writer, reader, listening=False) as self._connection:

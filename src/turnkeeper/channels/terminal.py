@@ -18,7 +18,7 @@ from prompt_toolkit.patch_stdout import patch_stdout
 from rich.console import Console
 from rich.markdown import Markdown
 
-from turnkeeper.core.channel import Address, Chunk, Content, Inbox, Incoming, Rejected, Role
+from turnkeeper.core.channel import Address, Chunk, Content, Incoming, Receiver, Rejected, Role
 from turnkeeper.core.commands import MENU
 from turnkeeper.core.emphasis import PAD, padded
 from turnkeeper.core.formatting import TooCostly
@@ -41,7 +41,7 @@ class Pipe:
     def __init__(self, conversation: str, user: str) -> None:
         self.account, self._user = conversation, user
 
-    async def listen(self, inbox: Inbox) -> None:
+    async def listen(self, inbox: Receiver) -> None:
         loop, ended = asyncio.get_running_loop(), asyncio.Event()
 
         def read() -> None:  # on a daemon thread, since a read cannot be cancelled; unbuffered, so it holds no lock
@@ -68,7 +68,7 @@ class Pipe:
     def _print(self, chunk: Chunk, label: str) -> None:
         print(label + chunk.text, flush=True)
 
-    async def _admit(self, inbox: Inbox, text: str, platform_id: str = "") -> None:
+    async def _admit(self, inbox: Receiver, text: str, platform_id: str = "") -> None:
         if text.strip():
             address = Address(self.name, self.account, self.account)
             content = Content(text.strip())
@@ -94,7 +94,7 @@ class Terminal(Pipe):
             completer=completer, complete_while_typing=False, erase_when_done=True, refresh_interval=0.5
         )
 
-    async def listen(self, inbox: Inbox) -> None:
+    async def listen(self, inbox: Receiver) -> None:
         with patch_stdout(raw=True), suppress(EOFError):
             _console().print("Type while the agent works. /help lists the commands; Ctrl-D quits.", style="dim")
             while True:

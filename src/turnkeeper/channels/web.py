@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from uuid import uuid4
 
-from turnkeeper.core.channel import Address, Chunk, Content, Inbox, Incoming, Role
+from turnkeeper.core.channel import Address, Chunk, Content, Incoming, Receiver, Role
 
 MARKDOWN = ({"type": "markdown"},)
 
@@ -24,7 +24,7 @@ class Web:
         """Whoever has the token is an admin."""
         return Incoming(self.address(chat), client_id, "owner", "User", at, content, revision, role=Role.ADMIN)
 
-    async def listen(self, inbox: Inbox) -> None:
+    async def listen(self, inbox: Receiver) -> None:
         await asyncio.Event().wait()  # each request admits its own message
 
     def render(self, text: str, *, markdown: bool) -> list[Chunk]:

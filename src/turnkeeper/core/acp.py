@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
-from turnkeeper.core.record import Said
+from turnkeeper.core.record import UserEntry
 
 BUILTIN = "builtin"
 PREFIX = "acp:"  # a turn's model is this and the agent's name
@@ -12,7 +12,7 @@ COMMANDS = {"mode": "mode", "model": "model", "effort": "think"}  # what can be 
 
 
 @dataclass(frozen=True)
-class Link:
+class AcpSession:
     """Ties a session of ours to one of the agent's."""
 
     agent: str = ""
@@ -26,9 +26,9 @@ class Link:
     commands: tuple[str, ...] = ()
     listed: tuple[str, ...] = ()  # its own sessions, as /resume last showed them
 
-    def afresh(self) -> "Link":
+    def afresh(self) -> "AcpSession":
         """For a new session with the same choices."""
-        return Link(self.agent, self.folder, chosen=self.chosen, choices=self.choices)
+        return AcpSession(self.agent, self.folder, chosen=self.chosen, choices=self.choices)
 
     def was_sent(self, entries: Iterable[int]) -> bool:
         """Whether a prompt has held any of those already."""
@@ -36,15 +36,15 @@ class Link:
 
 
 @dataclass(frozen=True)
-class Offer:
+class SteerRequest:
     """A steer that is committed as offered."""
 
     id: str
-    said: Said
+    said: UserEntry
     may_restart: bool  # nothing was shown, no tool was called, and the turn has restarts left
 
 
-class Uptake(StrEnum):
+class SteerResult(StrEnum):
     """What became of an offer."""
 
     JOINED = auto()

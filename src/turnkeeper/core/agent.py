@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Any, Protocol
 
-from turnkeeper.core.acp import Link, Offer, Uptake
+from turnkeeper.core.acp import AcpSession, SteerRequest, SteerResult
 from turnkeeper.core.approval import Option, Question
 from turnkeeper.core.context import Context, Prefix
 from turnkeeper.core.record import Call, Response, Result
-from turnkeeper.core.tool_effects import Act
+from turnkeeper.core.tool_effects import ToolEffect
 
 
 class Effort(StrEnum):
@@ -41,14 +41,14 @@ class Asker:
 
 
 @dataclass(frozen=True)
-class Brief:
+class StepInput:
     """All that a step starts from."""
 
     model: str
     context: Context  # with every steer taken so far
     rights: Rights
     conversation: int
-    link: Link
+    link: AcpSession
     command: bool = False  # the one open message is a hosted agent's own command
     terse: bool = False  # lower the output budget: the window is nearly full
     preamble: str = ""  # the system prompt as the session has had it; empty if it is to be made now
@@ -64,7 +64,7 @@ class Brief:
 @dataclass(frozen=True)
 class Done:
     call: Call
-    outcome: Result | Act
+    outcome: Result | ToolEffect
     changes: bool = False  # it may have changed something, so a call that failed may work now
     notices: tuple[str, ...] = ()
     seconds: float = 0  # for which it ran
@@ -104,12 +104,12 @@ class Step(Protocol):
     async def answer_earlier(self, text: str, later: int) -> None:
         """The answer to all but that many of the last steers, for which it has begun a turn of its own."""
 
-    async def next_offer(self) -> Offer:
+    async def next_offer(self) -> SteerRequest:
         """Waits for a steer. It must be resolved before the next, and before the checkpoint."""
 
     async def first_refusal(self) -> None: ...
 
-    async def resolve(self, uptake: Uptake, refusals: int = 0) -> None: ...
+    async def resolve(self, uptake: SteerResult, refusals: int = 0) -> None: ...
 
     # These work after the step has ended too.
 
@@ -126,7 +126,7 @@ class Step(Protocol):
 
 
 class Agent(Protocol):
-    async def step(self, brief: Brief, step: Step) -> None:
+    async def step(self, step_input: StepInput, step: Step) -> None:
         """Runs the context's open calls, or else gets one response and runs its calls. Raises `Failed`."""
 
     async def summarise(self, model: str, prefix: Prefix, length: int) -> str:
@@ -144,7 +144,7 @@ class Agent(Protocol):
     async def halt(self, conversation: int) -> None:
         """Ends whatever it is doing there between turns."""
 
-    async def sessions(self, link: Link) -> list[tuple[str, str]]:
+    async def sessions(self, link: AcpSession) -> list[tuple[str, str]]:
         """The ids and titles of the sessions that it keeps itself in that folder. Raises `Failed`."""
 
 

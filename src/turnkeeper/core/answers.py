@@ -6,7 +6,7 @@ nothing to add.
 
 from collections.abc import Sequence
 
-from turnkeeper.core.record import Entry, Response, Result, Said
+from turnkeeper.core.record import Entry, Response, Result, UserEntry
 
 # The model learns nothing from these that the person would need to hear, unless they fail.
 SAVING_TOOLS = frozenset({"remember", "schedule", "write_file", "edit_file", "send_file"})
@@ -16,7 +16,7 @@ REPORT_CHARS = 100  # words on the way that are shorter than this only say what 
 def given_already(entries: Sequence[Entry]) -> str:
     """Returns what the model has said since the last message, if all that it has done since is to save things."""
     for body in (entry.body for entry in reversed(entries)):
-        if isinstance(body, Said) or (isinstance(body, Result) and body.error):
+        if isinstance(body, UserEntry) or (isinstance(body, Result) and body.error):
             break
         if isinstance(body, Response):
             if not body.calls or any(call.name not in SAVING_TOOLS for call in body.calls):

@@ -34,7 +34,7 @@ class Attachment:
 
 
 @dataclass(frozen=True)
-class Heard:
+class OverheardPost:
     """Something said in a group, and not to us."""
 
     name: str
@@ -54,7 +54,7 @@ class Content:
     deleted: bool = False  # of an edit
     skill: str = ""  # the instructions that its /name called for
     zone: str = ""  # its sender's time zone then
-    overheard: tuple[Heard, ...] = ()  # before it
+    overheard: tuple[OverheardPost, ...] = ()  # before it
     joins_thread: bool = False  # it is the first for us in a thread whose earlier posts are to be read
     quoted_files: tuple[Attachment, ...] = ()  # of what it replies to
     quoted_sender: str = ""  # the platform's id of whoever wrote that
@@ -191,7 +191,7 @@ class ServerFault(OutcomeUnknown):
     """The platform answered with an error of its own, as it does to every call during an outage."""
 
 
-class Inbox(Protocol):
+class Receiver(Protocol):
     async def admit(self, messages: Sequence[Incoming], *, unordered: bool = False) -> None:
         """Returns once all are committed. Only then may the platform be told that we have them.
 
@@ -221,7 +221,7 @@ class Channel(Protocol):
     name: str
     account: str
 
-    async def listen(self, inbox: Inbox) -> None:
+    async def listen(self, inbox: Receiver) -> None:
         """Admits messages until it is cancelled or no more can come. `SetupError` stops this channel for good."""
 
     def render(self, text: str, *, markdown: bool) -> list[Chunk]:
@@ -232,7 +232,7 @@ class Channel(Protocol):
 
 
 @runtime_checkable
-class Edits(Protocol):
+class SupportsEdit(Protocol):
     """Both calls can be repeated safely. A channel that has them gets previews."""
 
     async def edit(self, address: Address, platform_id: str, chunk: Chunk) -> None: ...
@@ -241,42 +241,42 @@ class Edits(Protocol):
 
 
 @runtime_checkable
-class Types(Protocol):
+class SupportsTyping(Protocol):
     async def typing(self, address: Address) -> None:
         """Shows for about five seconds."""
 
 
 @runtime_checkable
-class Receipts(Protocol):
+class SupportsReceipts(Protocol):
     async def receipt(self, address: Address, platform_id: str, state: State | None) -> None: ...
 
 
 @runtime_checkable
-class Shared(Protocol):
+class SharedAccount(Protocol):
     """Several processes serve this account at once, each its own conversations."""
 
     def drives(self, address: Address) -> bool: ...
 
 
 @runtime_checkable
-class Watches(Protocol):
+class WatchesRows(Protocol):
     def changed(self, address: Address) -> None:
         """The conversation's rows may have."""
 
 
 @runtime_checkable
-class Uploads(Protocol):
+class SupportsUpload(Protocol):
     async def upload(self, address: Address, chunk: Chunk, data: bytes, *, repeat: bool) -> str:
         """As `send`, for a file. A channel without it is sent the chunk's text."""
 
 
 @runtime_checkable
-class OnRequest(Protocol):
+class OnlyReplies(Protocol):
     only_replies: bool  # nobody is there to see what a schedule sends
 
 
 @runtime_checkable
-class Hooked(Protocol):
+class HasWebhook(Protocol):
     hook_url: str  # where the platform posts its updates; empty if it does not
 
     async def hook(self, headers: Mapping[str, str], body: Callable[[], Awaitable[bytes]]) -> int:
@@ -284,7 +284,7 @@ class Hooked(Protocol):
 
 
 @runtime_checkable
-class Confirms(Protocol):
+class CanFindSent(Protocol):
     async def find(self, address: Address, chunk: Chunk, since: float) -> str | None:
         """After a lost response: the id of the post that a send since then made, or None if a resend cannot repeat it.
 
@@ -293,7 +293,7 @@ class Confirms(Protocol):
 
 
 @runtime_checkable
-class Recalls(Protocol):
+class HasHistory(Protocol):
     """The platform keeps a history. Each call may raise a `SendError`."""
 
     async def places(
@@ -307,18 +307,18 @@ class Recalls(Protocol):
     async def missed(self, address: Address, since: float) -> Missed:
         """Returns the posts there since then, as they would have been admitted."""
 
-    async def earlier(self, address: Address, before: str, limit: int) -> Sequence[Heard]:
+    async def earlier(self, address: Address, before: str, limit: int) -> Sequence[OverheardPost]:
         """The post that began a thread, and the latest before that one; oldest first."""
 
 
 @runtime_checkable
-class Replays(Protocol):
+class CanReplay(Protocol):
     async def translate(self, update: bytes) -> Sequence[Incoming]:
         """Tries again to translate an update that this channel set aside."""
 
 
 @runtime_checkable
-class Downloads(Protocol):
+class SupportsDownload(Protocol):
     async def download(self, attachment: Attachment) -> bytes: ...
 
 

@@ -9,7 +9,7 @@ from turnkeeper.core.states import Mode
 
 
 @dataclass(frozen=True)
-class Place:
+class ChatSettings:
     mode: Mode = Mode.STEER
     agent: str = ""
     model: str = ""
@@ -20,11 +20,11 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Places:
-    default: Place = Place()
+class SettingsByChat:
+    default: ChatSettings = ChatSettings()
     own: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by "channel:chat", or with ":thread"
 
-    def of(self, address: Address) -> Place:
+    def of(self, address: Address) -> ChatSettings:
         chat = f"{address.channel}:{address.chat}"
         changes = {**self.own.get(chat, {}), **self.own.get(f"{chat}:{address.thread}", {})}
         return replace(self.default, **changes) if changes else self.default

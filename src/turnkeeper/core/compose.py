@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from zlib import crc32
 
 from turnkeeper.core import limits
-from turnkeeper.core.channel import Attachment, Heard
-from turnkeeper.core.record import File, Said
+from turnkeeper.core.channel import Attachment, OverheardPost
+from turnkeeper.core.record import File, UserEntry
 from turnkeeper.core.rows import Message
 from turnkeeper.core.speakers import escaped, speaker, tag
 from turnkeeper.core.text import clip, file_name, one_line
@@ -13,11 +13,11 @@ from turnkeeper.core.text import clip, file_name, one_line
 QUOTE_CHARS = 40_000  # the longest post that any of the platforms allows
 
 
-def compose(parts: Sequence[Message]) -> Said:
+def compose(parts: Sequence[Message]) -> UserEntry:
     files = tuple(File(path, attachment.media_type) for part in parts for path, attachment in attachments(part))
     text, as_typed = _text(parts, files, escaped), _text(parts, files, str)
     first = parts[0]
-    return Said(
+    return UserEntry(
         one_line(first.sender_name, 64),
         first.sent_at,
         text,
@@ -49,7 +49,7 @@ def _text(parts: Sequence[Message], files: Sequence[File], treat: Callable[[str]
     return "\n".join(filter(None, pieces))
 
 
-def overheard(message_id: int, posts: Sequence[Heard]) -> str:
+def overheard(message_id: int, posts: Sequence[OverheardPost]) -> str:
     """Each on one line, so that nobody can end the block or speak as another."""
     if not posts:
         return ""

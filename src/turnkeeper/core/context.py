@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from turnkeeper.core.record import Audience, Call, Entry, File, Response, Result, Said
+from turnkeeper.core.record import Audience, Call, Entry, File, Response, Result, UserEntry
 
 CHARS_PER_TOKEN = 4
 PICTURES = 10  # the latest are shown; an album has that many
@@ -88,7 +88,7 @@ class Context:
                 continue
             if entry.number not in view.swaps:
                 entries.append(entry)
-            elif (text := view.swaps[entry.number]) is not None and isinstance(entry.body, Said):
+            elif (text := view.swaps[entry.number]) is not None and isinstance(entry.body, UserEntry):
                 entries.append(Entry(entry.number, replace(entry.body, text=text, files=(), as_typed="")))
         return cls(view, tuple(entries), frozenset(unanswered) & {entry.number for entry in entries})
 
@@ -121,7 +121,7 @@ class Context:
         found = [
             (entry.number, file)
             for entry in self.entries
-            if entry.number > self.view.unseen and isinstance(entry.body, Said | Result)
+            if entry.number > self.view.unseen and isinstance(entry.body, UserEntry | Result)
             for file in entry.body.files
             if file.is_picture
         ]

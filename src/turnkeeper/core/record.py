@@ -30,7 +30,7 @@ class Audience:
 
 
 @dataclass(frozen=True)
-class Said:
+class UserEntry:
     """A message, with all of its parts."""
 
     sender: str
@@ -94,14 +94,14 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Note:
+class SystemNote:
     """From the gateway to the model."""
 
     text: str
     kind: Literal["note"] = "note"
 
 
-Body = Said | Response | Result | Note
+Body = UserEntry | Response | Result | SystemNote
 
 
 @dataclass(frozen=True)

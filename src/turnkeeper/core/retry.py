@@ -7,7 +7,7 @@ from enum import StrEnum, auto
 from turnkeeper.core import limits
 from turnkeeper.core.context import Context, View
 from turnkeeper.core.failure import PASSING, REFUSALS, Failure, Kind
-from turnkeeper.core.record import Entry, Said
+from turnkeeper.core.record import Entry, UserEntry
 
 SMALL = 400  # characters of history that are not worth a summary
 BIG = 2000  # characters from which a message may go to a file
@@ -15,12 +15,12 @@ LONG = 8000  # characters from which a 400 may be an overflow in other words
 BLIP_ROUNDS = 3  # of back-off, about five seconds
 
 
-class Remedy(StrEnum):
+class ContextFix(StrEnum):
     """A change to the context before the next try."""
 
     DROP_PICTURES = auto()  # the earlier ones
     COMPACT = auto()
-    SHELVE = auto()  # move big messages to files
+    MOVE_TO_FILE = "shelve"  # long messages are saved as files, and the model is shown their ends
     # The rest are trials, kept only if that try succeeds.
     TRUNCATE = auto()
     WITHOUT_REFUSED = auto()
@@ -31,7 +31,7 @@ class Remedy(StrEnum):
 
 
 @dataclass(frozen=True)
-class Setback:
+class ModelFailure:
     failure: Failure
     until: float = 0  # by the provider's word
 
@@ -46,7 +46,7 @@ class Trial:
 class Retry:
     """Follow-ups and interrupts never reset it; only a response, a stop or a park does."""
 
-    failed: dict[str, Setback] = field(default_factory=dict)  # models to pass over
+    failed: dict[str, ModelFailure] = field(default_factory=dict)  # models to pass over
     since: float | None = None  # when the outage began
     rounds: int = 0
     at: float = 0  # the next try
@@ -54,8 +54,8 @@ class Retry:
     told: bool = False
     by_hand: bool = False  # /retry began it, so its outcome is told however often it has been
     empties: int = 0
-    tried: tuple[Remedy, ...] = ()
-    remedy: Remedy | None = None  # still to be applied
+    tried: tuple[ContextFix, ...] = ()
+    remedy: ContextFix | None = None  # still to be applied
     trial: Trial | None = None
     no_summary_until: float = 0  # summaries have just proved useless
     # These two outlast a park that ends by itself.
@@ -92,7 +92,7 @@ def after_failure(
         failure = replace(failure, kind=Kind.TRANSIENT)  # a small fallback shrinks nothing for a mere blip
     if failure.kind is Kind.OVERFLOW and (remedy := _next_shrink(retry, context, now)):
         return _with(retry, remedy)
-    failed = {**retry.failed, model: Setback(failure, now + failure.wait if failure.wait else 0)}
+    failed = {**retry.failed, model: ModelFailure(failure, now + failure.wait if failure.wait else 0)}
     retry = replace(retry, failed=failed)
     if retry.since is None and _passing(retry):
         retry = replace(retry, since=now - min(took, limits.OUTAGE_NOTICE_S))  # a timeout has kept them waiting already
@@ -101,18 +101,25 @@ def after_failure(
     return _back_off(retry, now, jitter) or _next_trial(retry, context) or _park(retry, chain, now)
 
 
-def _next_shrink(retry: Retry, context: Context, now: float) -> Remedy | None:
+def _next_shrink(retry: Retry, context: Context, now: float) -> ContextFix | None:
     tried = retry.tried
-    if Remedy.TRUNCATE in tried:
+    if ContextFix.TRUNCATE in tried:
         return None
     if any(number < min(context.unanswered, default=0) for number, _ in context.pictures):
-        return Remedy.DROP_PICTURES
+        return ContextFix.DROP_PICTURES
     # Summaries lose detail, so none is spent on an overflow that is plainly the message's doing.
-    if Remedy.SHELVE not in tried and 4 * sum(entry.size for entry in big_messages(context)) > 3 * context.size:
-        return Remedy.SHELVE
-    if tried.count(Remedy.COMPACT) < limits.COMPACTIONS and context.history > SMALL and now >= retry.no_summary_until:
-        return Remedy.COMPACT
-    return Remedy.TRUNCATE
+    if (
+        ContextFix.MOVE_TO_FILE not in tried
+        and 4 * sum(entry.size for entry in big_messages(context)) > 3 * context.size
+    ):
+        return ContextFix.MOVE_TO_FILE
+    if (
+        tried.count(ContextFix.COMPACT) < limits.COMPACTIONS
+        and context.history > SMALL
+        and now >= retry.no_summary_until
+    ):
+        return ContextFix.COMPACT
+    return ContextFix.TRUNCATE
 
 
 def big_messages(context: Context, *, last_resort: bool = False) -> list[Entry]:
@@ -131,10 +138,10 @@ def refused_before(context: Context) -> list[int]:
 
 def earlier_attachments(context: Context) -> list[Entry]:
     earlier = (entry for entry in context.entries if entry.number not in context.unanswered)
-    return [entry for entry in earlier if isinstance(entry.body, Said) and entry.body.files]
+    return [entry for entry in earlier if isinstance(entry.body, UserEntry) and entry.body.files]
 
 
-def _with(retry: Retry, remedy: Remedy) -> Retry:
+def _with(retry: Retry, remedy: ContextFix) -> Retry:
     return replace(retry, remedy=remedy, tried=(*retry.tried, remedy), trial=None)
 
 
@@ -163,11 +170,11 @@ def _next_trial(retry: Retry, context: Context) -> Retry | None:
     # On a second refusal even a short history is suspect: nothing in it may wedge the chat.
     wedged = bool(context.view.refused) and context.history > 0 and failure.status != 404
     likely = {
-        Remedy.WITHOUT_REFUSED: bool(refused_before(context)),
-        Remedy.WITHOUT_ATTACHMENTS: is_400 and bool(earlier_attachments(context)),
-        Remedy.WITHOUT_PICTURES: bool(context.pictures),
-        Remedy.WITHOUT_HISTORY: wedged or (is_400 and context.history > LONG),
-        Remedy.WITHOUT_ALL: wedged,
+        ContextFix.WITHOUT_REFUSED: bool(refused_before(context)),
+        ContextFix.WITHOUT_ATTACHMENTS: is_400 and bool(earlier_attachments(context)),
+        ContextFix.WITHOUT_PICTURES: bool(context.pictures),
+        ContextFix.WITHOUT_HISTORY: wedged or (is_400 and context.history > LONG),
+        ContextFix.WITHOUT_ALL: wedged,
     }
     remedy = next((remedy for remedy, applies in likely.items() if applies and remedy not in retry.tried), None)
     if remedy is None:
@@ -187,7 +194,7 @@ def _park(retry: Retry, chain: Sequence[str], now: float) -> Park:
     ]
     kinds = {setback.failure.kind for setback in setbacks.values()}
     refusal, shared = bool(kinds & REFUSALS), not kinds & {Kind.INTERNAL, *REFUSALS}
-    fresh = Retry(no_summary_until=now + 60 if Remedy.TRUNCATE in retry.tried else 0)
+    fresh = Retry(no_summary_until=now + 60 if ContextFix.TRUNCATE in retry.tried else 0)
     return Park("\n".join(lines), refusal, shared, min(resets, default=None), fresh)
 
 

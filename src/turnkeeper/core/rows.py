@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
-from turnkeeper.core.acp import Link
+from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.agent import Effort
 from turnkeeper.core.approval import Question, Verdict
 from turnkeeper.core.channel import Address, Attachment, Chunk, Content, Role
 from turnkeeper.core.context import View
 from turnkeeper.core.retry import Retry
 from turnkeeper.core.rules import Rule
-from turnkeeper.core.states import Ending, Mode, Phase, Sending, State
+from turnkeeper.core.states import DeliveryState, Ending, Mode, Phase, State
 
 
 @dataclass(kw_only=True)
@@ -62,7 +62,7 @@ class Session(Row):
     started_at: float
     title: str = ""
     view: View = field(default_factory=View)
-    link: Link = field(default_factory=Link)
+    link: AcpSession = field(default_factory=AcpSession)
     last_entry: int = 0
     base_id: int | None = None  # the session that it branched from, which holds its entries
     base_entry: int = 0  # up to this one
@@ -92,7 +92,7 @@ class Memory(Row):
 
 
 @dataclass(kw_only=True)
-class Permit(Row):
+class AllowRule(Row):
     """An "always allow"."""
 
     person_id: int
@@ -117,7 +117,7 @@ class Schedule(Row):
     text: str
     when: When
     due_at: float
-    link: Link = field(default_factory=Link)  # a hosted agent's folder, mode and model, as they were then
+    link: AcpSession = field(default_factory=AcpSession)  # a hosted agent's folder, mode and model, as they were then
     paused: bool = False
     failures: int = 0  # in a row
     ended_at: float | None = None
@@ -259,7 +259,7 @@ class Delivery(Row):
     queued_at: float
     topic: str | None = None  # of a notice that must not be said too often
     replaces_id: int | None = None
-    state: Sending = Sending.PENDING
+    state: DeliveryState = DeliveryState.PENDING
     platform_id: str | None = None
     attempts: int = 0
     repeats: int = 0

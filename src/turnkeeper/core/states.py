@@ -97,7 +97,7 @@ def mid_turn(mode: Mode, phase: Phase, *, begun: bool, may_restart: bool) -> Act
     return action
 
 
-class Sending(StrEnum):
+class DeliveryState(StrEnum):
     """Of a delivery."""
 
     PENDING = auto()

@@ -10,7 +10,7 @@ class Remember:
 
 
 @dataclass(frozen=True)
-class Recall:
+class SearchHistory:
     query: str
 
 
@@ -23,15 +23,15 @@ class SendFile:
 
 
 @dataclass(frozen=True)
-class Plan:
+class CreateSchedule:
     when: str
     text: str
     reminder: bool  # its text is sent as it is, with no model
 
 
 @dataclass(frozen=True)
-class Unplan:
+class RemoveSchedule:
     number: int | None  # None only lists them
 
 
-Act = Remember | Recall | SendFile | Plan | Unplan
+ToolEffect = Remember | SearchHistory | SendFile | CreateSchedule | RemoveSchedule

@@ -70,7 +70,7 @@ class Engine:
         finally:
             self.node.stopping.set()
             await _cancel([*tasks, *self._workers])
-            await _cancel(self.node.hints.tasks)
+            await _cancel(self.node.indicators.tasks)
         if self.node.fatal:
             raise self.node.fatal
 
@@ -142,7 +142,7 @@ class Engine:
             others = set(node.cluster.others)
             with node.reporting("looking for work"):
                 await self._wake_workers()
-                node.pacer.forget_idle()
+                node.rate_limiter.forget_idle()
             await asyncio.sleep(node.options.sweep_s)
 
     async def _follow_clock(self) -> None:
@@ -156,7 +156,8 @@ class Engine:
                 step = max(seen, one.written_at - now)
                 if step > clock.STEP_S and node.drives(one.address) and node.takes(one.owner, one.address):
                     clock.move_waits_back(
-                        conversations.Ledger(tx, conversations.conversation(tx, one.conversation_id), now), step
+                        conversations.ConversationRows(tx, conversations.conversation(tx, one.conversation_id), now),
+                        step,
                     )
                     most = max(most, step)
             tx.flush()

@@ -11,7 +11,7 @@ from functools import partial
 from tempfile import TemporaryFile
 from threading import Thread
 
-from turnkeeper.agents.builtin.instructions import Standing
+from turnkeeper.agents.builtin.instructions import Instructions
 from turnkeeper.agents.builtin.mcp.server import START_S, Server, ServerError
 from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.sandbox import planning, probe
@@ -21,7 +21,7 @@ from turnkeeper.app.tool_settings import equipment
 from turnkeeper.config import acp_agents, address, home
 from turnkeeper.config.endpoints import endpoints
 from turnkeeper.config.settings import Settings, load
-from turnkeeper.core.acp import BUILTIN, PREFIX, Link
+from turnkeeper.core.acp import BUILTIN, PREFIX, AcpSession
 from turnkeeper.core.agent import Rights
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.failure import Failed
@@ -183,7 +183,7 @@ def _agent(settings: Settings, name: str) -> str:
 
     async def start() -> None:
         agent = await Agents(settings, Models({}, wiring.timeouts(settings), time.time)).get(PREFIX)
-        await agent.sessions(Link(name, str(folder)))  # greets it, and leaves no session behind
+        await agent.sessions(AcpSession(name, str(folder)))  # greets it, and leaves no session behind
 
     try:
         asyncio.run(start())
@@ -222,7 +222,7 @@ def _obstacle(settings: Settings, sandbox: planning.Sandbox) -> str:
 
 
 def _standing(settings: Settings) -> str:
-    standing = Standing(home.prepare())
+    standing = Instructions(home.prepare())
     _, faults = standing.read(home.workspace(settings))
     if faults:
         raise Caution(" ".join(faults))

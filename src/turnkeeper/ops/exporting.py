@@ -11,13 +11,13 @@ from typing import Any
 from turnkeeper.config import home
 from turnkeeper.config.settings import load
 from turnkeeper.core.errors import SetupError
-from turnkeeper.core.record import Body, Note, Response, Result, Said
+from turnkeeper.core.record import Body, Response, Result, SystemNote, UserEntry
 from turnkeeper.core.rows import Session
 from turnkeeper.core.text import Mask, one_line
 from turnkeeper.store.db.store import Store
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import browse, transcripts
-from turnkeeper.store.queries.conversations import Ledger
+from turnkeeper.store.queries.conversations import ConversationRows
 
 Line = dict[str, Any]  # its names are a public format, so they are spelt out here
 
@@ -47,13 +47,13 @@ def _lines(store: Store, conversation_id: int, number: int | None) -> Iterator[L
 def _head(tx: Transaction, conversation_id: int, number: int | None) -> tuple[Line, list[tuple[int, int]]]:
     if (conversation := browse.conversation(tx, conversation_id)) is None:
         raise SetupError("There is no such conversation. `turnkeeper sessions` lists them.")
-    book = Ledger(tx, conversation, 0)
+    rows = ConversationRows(tx, conversation, 0)
     if number is not None:
-        session = book.session_numbered(number)
+        session = rows.session_numbered(number)
     else:
         session = tx.get(Session, conversation.session_id) if conversation.session_id else None
     if session is None:
-        latest = max((one.number for one in book.latest_sessions(1)), default="none")
+        latest = max((one.number for one in rows.latest_sessions(1)), default="none")
         raise SetupError(f"There is no such session. Conversation {conversation_id} has {latest}.")
     head = {"kind": "session", "conversation": conversation_id, "session": session.number}
     head |= {"channel": conversation.channel, "title": session.title, "at": _time(session.started_at)}
@@ -62,7 +62,7 @@ def _head(tx: Transaction, conversation_id: int, number: int | None) -> tuple[Li
 
 def _of(body: Body) -> Line:
     match body:
-        case Said():
+        case UserEntry():
             files = [{"path": file.path, "media_type": file.media_type} for file in body.files]
             return {"sender": body.sender, "sent_at": _time(body.at), "files": files}
         case Response():
@@ -71,7 +71,7 @@ def _of(body: Body) -> Line:
             return {"model": body.model, "calls": calls, "tokens": tokens, "cut_short": body.cut_short}
         case Result():
             return {"call_id": body.call_id, "outcome": body.outcome.value, "error": body.error}
-        case Note():
+        case SystemNote():
             return {}
 
 

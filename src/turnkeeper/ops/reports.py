@@ -3,20 +3,20 @@
 import time
 
 from turnkeeper.config import home
-from turnkeeper.core.chat_settings import Places
+from turnkeeper.core.chat_settings import SettingsByChat
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.text import as_json, count, local, one_line, printable
 from turnkeeper.engine.features import why
 from turnkeeper.engine.views import status
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import browse
-from turnkeeper.store.queries.conversations import Ledger
+from turnkeeper.store.queries.conversations import ConversationRows
 
 
 def sessions(limit: int, *, json: bool) -> None:
     def read(tx: Transaction) -> list[status.Summary]:
         found = {one.id: one for one in (*browse.unfinished(tx, limit), *browse.latest(tx, limit))}
-        return [status.summary(tx, one, time.time(), Places()) for one in found.values()][:limit]
+        return [status.summary(tx, one, time.time(), SettingsByChat()) for one in found.values()][:limit]
 
     with home.store() as store:
         summaries, serving = store.run_now(read), home.is_serving(store)
@@ -52,15 +52,15 @@ def account(conversation_id: int | None, number: int | None, *, json: bool) -> N
         conversation = latest if conversation_id is None else browse.conversation(tx, conversation_id)
         if conversation is None:
             raise SetupError("There is no such conversation. `turnkeeper sessions` lists them.")
-        book = Ledger(tx, conversation, time.time())
-        message = book.last_text() if number is None else book.message_numbered(number)
+        rows = ConversationRows(tx, conversation, time.time())
+        message = rows.last_text() if number is None else rows.message_numbered(number)
         if message is None:
-            raise SetupError(f"There is no such message. Conversation {book.id} has {conversation.last_message}.")
-        told = why.account(book, message)
+            raise SetupError(f"There is no such message. Conversation {rows.id} has {conversation.last_message}.")
+        told = why.account(rows, message)
         if not json:
             return "\n".join(map(printable, told.splitlines()))
-        events = [{"at": e.at, "kind": e.kind, "detail": e.detail, "turn": e.turn_id} for e in book.history_of(message)]
-        about = {"conversation": book.id, "number": message.number, "text": message.content.text}
+        events = [{"at": e.at, "kind": e.kind, "detail": e.detail, "turn": e.turn_id} for e in rows.history_of(message)]
+        about = {"conversation": rows.id, "number": message.number, "text": message.content.text}
         return as_json(about | {"state": message.state, "account": told, "events": events})
 
     with home.store() as store:

@@ -7,7 +7,7 @@ from turnkeeper.config.settings import Settings
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.rows import Person
 from turnkeeper.core.text import printable
-from turnkeeper.core.tool_effects import Plan
+from turnkeeper.core.tool_effects import CreateSchedule
 from turnkeeper.engine.features.schedules import editing
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import browse, conversations
@@ -23,22 +23,22 @@ def show() -> None:
 def add(settings: Settings, conversation_id: int, when: str, text: str, *, reminder: bool) -> None:
     def operation(tx: Transaction) -> str:
         conversation = browse.conversation(tx, conversation_id)
-        book = (
-            conversations.Ledger(tx, conversation, time.time())
+        rows = (
+            conversations.ConversationRows(tx, conversation, time.time())
             if conversation and conversation.channel != "api"
             else None
         )
-        if not (book and (by := book.last_from_admin()) and by.sender_id):
+        if not (rows and (by := rows.last_from_admin()) and by.sender_id):
             raise SetupError(
                 f"There is no chat {conversation_id} where an admin has written. See `turnkeeper sessions`."
             )
-        agent = book.conversation.agent or acp_agents.default(settings)
+        agent = rows.conversation.agent or acp_agents.default(settings)
         zone = tx.get(Person, by.sender_id).zone or settings.turnkeeper_timezone
         try:
-            schedule = editing.add(book, Plan(when, text, reminder), by, agent, zone)
+            schedule = editing.add(rows, CreateSchedule(when, text, reminder), by, agent, zone)
         except ValueError as error:
             raise SetupError(f"That cannot be scheduled: {error}") from None
-        schedule.link = book.session.link.afresh()
+        schedule.link = rows.session.link.afresh()
         return editing.describe(schedule)
 
     with home.store() as store:
@@ -49,8 +49,10 @@ def change(number: int, how: str) -> None:
     def operation(tx: Transaction) -> str:
         for schedule in living(tx):
             if schedule.id == number:
-                book = conversations.Ledger(tx, conversations.conversation(tx, schedule.conversation_id), time.time())
-                return editing.change(book, str(number), how, None)
+                rows = conversations.ConversationRows(
+                    tx, conversations.conversation(tx, schedule.conversation_id), time.time()
+                )
+                return editing.change(rows, str(number), how, None)
         raise SetupError(f"There is no schedule {number}. See `turnkeeper schedules list`.")
 
     with home.store() as store:

@@ -18,7 +18,7 @@ from starlette.types import ASGIApp
 from turnkeeper.channels.web import Web
 from turnkeeper.core import limits
 from turnkeeper.core.acp import BUILTIN
-from turnkeeper.core.channel import Hooked
+from turnkeeper.core.channel import HasWebhook
 from turnkeeper.core.commands import MENU
 from turnkeeper.core.errors import NoRoom, StoreError
 from turnkeeper.engine.runtime.node import Node
@@ -96,7 +96,7 @@ def build(
         *Completions(node, api).routes,
         *Chats(node, web).routes,
         *Overview(node).routes,
-        *(_hook(channel) for channel in node.channels.values() if isinstance(channel, Hooked) and channel.hook_url),
+        *(_hook(channel) for channel in node.channels.values() if isinstance(channel, HasWebhook) and channel.hook_url),
         *routes,
     ]
     handlers: dict[Any, Any] = {
@@ -137,7 +137,7 @@ class _Probe(Generic[T]):
         return asked.result() if asked.done() and not asked.exception() else None
 
 
-def _hook(channel: Hooked) -> Route:
+def _hook(channel: HasWebhook) -> Route:
     async def receive(request: Request) -> Response:
         return Response(status_code=await channel.hook(request.headers, request.body))
 

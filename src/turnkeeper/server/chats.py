@@ -16,7 +16,7 @@ from starlette.routing import Route
 from turnkeeper.channels.web import Web
 from turnkeeper.core.channel import Content
 from turnkeeper.core.compose import attachments
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.inbound import admission
 from turnkeeper.engine.runtime.node import Node
 from turnkeeper.engine.views import status
@@ -25,7 +25,7 @@ from turnkeeper.server.http import Json, Problem, body, query
 from turnkeeper.server.native import TEXT_CHARS, Name, Number, OfMessage, cursor, find
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import browse, conversations
-from turnkeeper.store.queries.conversations import Ledger
+from turnkeeper.store.queries.conversations import ConversationRows
 
 HISTORY = 60  # messages and posts at a time
 
@@ -68,10 +68,10 @@ class Chats:
                     "cursor": 0,
                     "status": status.Status(mode=node.options.places.default.mode),
                 }, []
-            book, last = Ledger(tx, conversation, node.now()), conversation.last_event
-            found = browse.events_before(tx, book.id, wanted.before or last + 1, HISTORY + 1, talk=True)
-            page = {"id": book.id, "more": len(found) > HISTORY, "cursor": last}
-            return page | {"status": status.of(book, node.options.places)}, feed.events(book, found[-HISTORY:])
+            rows, last = ConversationRows(tx, conversation, node.now()), conversation.last_event
+            found = browse.events_before(tx, rows.id, wanted.before or last + 1, HISTORY + 1, talk=True)
+            page = {"id": rows.id, "more": len(found) > HISTORY, "cursor": last}
+            return page | {"status": status.of(rows, node.options.places)}, feed.events(rows, found[-HISTORY:])
 
         page, events = await node.store.submit(read)
         return Json(page | {"status": vars(page["status"]) | {"now": node.now()}, "events": await _rendered(events)})
@@ -100,7 +100,7 @@ class Chats:
         wanted, node = query(request, OfMessage), self._node
         content = Content(deleted=True) if request.method == "DELETE" else Content((await body(request, _Edit)).text)
 
-        def operation(tx: Transaction) -> tuple[Chat | None, None]:
+        def operation(tx: Transaction) -> tuple[ConversationTx | None, None]:
             _, message = find(node, self._web, tx, wanted)
             if not message.untaken:
                 raise Problem(409, f"That message is no longer waiting: it is {message.state}.")
@@ -115,9 +115,9 @@ class Chats:
         wanted = query(request, _OfFile)
 
         def read(tx: Transaction) -> Response:
-            book, message = find(self._node, self._web, tx, wanted)
+            rows, message = find(self._node, self._web, tx, wanted)
             for path, attachment in attachments(message)[wanted.index :][:1]:
-                return _inert(book.attached(path), attachment.name, attachment.media_type)
+                return _inert(rows.attached(path), attachment.name, attachment.media_type)
             raise Problem(404, "That message has no such file.", "index")
 
         return await self._node.store.submit(read)
@@ -125,9 +125,9 @@ class Chats:
     async def _posted_file(self, request: Request) -> Response:
         def read(tx: Transaction) -> Response:
             if delivery := browse.posted_file(tx, request.path_params["id"]):
-                book = Ledger(tx, conversations.conversation(tx, delivery.conversation_id), self._node.now())
+                rows = ConversationRows(tx, conversations.conversation(tx, delivery.conversation_id), self._node.now())
                 chunk = delivery.chunk
-                return _inert(book.attached(chunk.blob) if chunk.blob else book.file_of(chunk), chunk.file, "")
+                return _inert(rows.attached(chunk.blob) if chunk.blob else rows.file_of(chunk), chunk.file, "")
             raise Problem(404, "There is no such file.", "id")
 
         return await self._node.store.submit(read)

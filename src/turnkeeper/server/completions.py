@@ -20,7 +20,7 @@ from turnkeeper.channels.web import Web
 from turnkeeper.core import limits, record
 from turnkeeper.core.channel import Attachment, Content
 from turnkeeper.core.context import View
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.inbound import admission, histories
 from turnkeeper.engine.runtime.node import Node
 from turnkeeper.server import feed, sse
@@ -147,7 +147,14 @@ class _Exchange:
     """One request and its response. Without an idempotency key, a client that leaves stops its turn."""
 
     def __init__(
-        self, node: Node, api: Web, chat: Chat, ask: histories.Ask, ticket: histories.Ticket, *, streamed: bool
+        self,
+        node: Node,
+        api: Web,
+        chat: ConversationTx,
+        ask: histories.Ask,
+        ticket: histories.Ticket,
+        *,
+        streamed: bool,
     ) -> None:
         self._node, self._api, self._address, self._patient = node, api, chat.conversation.address, bool(ask.key)
         self._id, self._created = f"chatcmpl-{chat.id}-{ticket.message}", int(chat.now)
@@ -201,13 +208,13 @@ class _Exchange:
             chat.conversation.parked_until = None
         read = written = 0
         for entry in chat.record(View(through=message.entry)) if message.entry else ():
-            if isinstance(entry.body, record.Said):
+            if isinstance(entry.body, record.UserEntry):
                 break
             if isinstance(entry.body, record.Response):
                 read, written = read + entry.body.usage.read, written + entry.body.usage.written
         return None, {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
 
-    def _stop(self, tx: Transaction) -> tuple[Chat | None, None]:
+    def _stop(self, tx: Transaction) -> tuple[ConversationTx | None, None]:
         chat = self._node.chat(tx, conversations.conversation_at(tx, self._address))
         histories.conclude(chat, self._ticket, self.reply.text, self.reply.cursor, whole=False)
         stop = self._api.incoming(self._address.chat, uuid4().hex, Content("/stop"), self._node.now())

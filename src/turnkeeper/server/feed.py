@@ -15,7 +15,7 @@ from turnkeeper.engine.views import status
 from turnkeeper.engine.views.status import Status
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import browse, conversations
-from turnkeeper.store.queries.conversations import Ledger
+from turnkeeper.store.queries.conversations import ConversationRows
 
 PAGE = 100
 LOOK_EVERY_S = 1  # for what another process has written
@@ -84,7 +84,7 @@ class Batch:
         return len(self.events) == PAGE
 
 
-def events(book: Ledger, found: Sequence[rows.Event]) -> list[Event]:
+def events(book: ConversationRows, found: Sequence[rows.Event]) -> list[Event]:
     messages = browse.messages_numbered(book.tx, book.id, {event.message for event in found})
     deliveries = browse.deliveries_in(book.tx, {event.delivery_id for event in found})
     return [
@@ -131,7 +131,7 @@ async def read(node: Node, address: Address, after: int) -> Batch:
         conversation = conversations.find(tx, address)
         if conversation is None:
             return Batch(Status(mode=node.options.places.default.mode), now=node.now())
-        book = Ledger(tx, conversation, node.now())
+        book = ConversationRows(tx, conversation, node.now())
         found = browse.events_after(tx, book.id, after, PAGE) if conversation.last_event > after else []
         writing = browse.deliveries_in(tx, {conversation.preview_id, book.turn.progress_id if book.turn else None})
         live = {post.id: post for delivery in writing.values() if (post := _post(delivery))}

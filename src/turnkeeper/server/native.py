@@ -16,7 +16,7 @@ from turnkeeper.core import limits
 from turnkeeper.core.channel import Attachment, Content
 from turnkeeper.core.rows import Message
 from turnkeeper.core.states import State
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import why
 from turnkeeper.engine.inbound import admission
 from turnkeeper.engine.runtime.node import Node
@@ -24,7 +24,7 @@ from turnkeeper.server import feed, sse
 from turnkeeper.server.http import Json, Problem, body, memory_for, query
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import browse, conversations
-from turnkeeper.store.queries.conversations import Ledger
+from turnkeeper.store.queries.conversations import ConversationRows
 
 TEXT_CHARS = 500_000
 FILES = 10
@@ -106,7 +106,7 @@ class Native:
         name, new = query(request, InChat).name, await body(request, NewMessage)
         incoming = self._web.incoming(name, new.id, new.content, self._node.now())
 
-        def operation(tx: Transaction) -> tuple[Chat | None, Fate]:
+        def operation(tx: Transaction) -> tuple[ConversationTx | None, Fate]:
             chat = admission.admit(self._node, tx, incoming, [file.data for file in new.files])
             return chat, _fate(*find(self._node, self._web, tx, OfMessage(name=name, id=new.id)))
 
@@ -138,15 +138,15 @@ def cursor(request: Request) -> InChat:
     return query(request, InChat, **({"after": seen} if seen else {}))
 
 
-def find(node: Node, web: Web, tx: Transaction, wanted: OfMessage) -> tuple[Ledger, Message]:
+def find(node: Node, web: Web, tx: Transaction, wanted: OfMessage) -> tuple[ConversationRows, Message]:
     conversation = conversations.find(tx, web.address(wanted.name))
-    book = Ledger(tx, conversation, node.now()) if conversation else None
-    if not (book and (message := book.message_called(wanted.id))):
+    rows = ConversationRows(tx, conversation, node.now()) if conversation else None
+    if not (rows and (message := rows.message_called(wanted.id))):
         raise Problem(404, f"The conversation {wanted.name} has no message {wanted.id}.", "id")
-    return book, message
+    return rows, message
 
 
-def _fate(book: Ledger, message: Message) -> Fate:
+def _fate(rows: ConversationRows, message: Message) -> Fate:
     turn_id = message.turn_id if message.state is State.ANSWERED else None
-    answer = "".join(part.chunk.text for part in browse.answer(book.tx, turn_id)) if turn_id else None
-    return Fate(message.platform_id, message.number, message.state, answer, why.account(book, message))
+    answer = "".join(part.chunk.text for part in browse.answer(rows.tx, turn_id)) if turn_id else None
+    return Fate(message.platform_id, message.number, message.state, answer, why.account(rows, message))

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from turnkeeper.core.rows import Conversation
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import revival, why
 from turnkeeper.engine.runtime.node import Node
 from turnkeeper.engine.views import status, timeline
@@ -17,7 +17,7 @@ from turnkeeper.server.http import Json, Problem, query
 from turnkeeper.server.native import Number
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import accounts, browse
-from turnkeeper.store.queries.conversations import Ledger
+from turnkeeper.store.queries.conversations import ConversationRows
 
 T = TypeVar("T")
 
@@ -67,16 +67,16 @@ class Overview:
         return Json(await self._node.store.submit(read))
 
     async def _timeline(self, request: Request) -> Response:
-        def read(book: Ledger, wanted: _Of) -> dict[str, Any]:
-            whole = {"conversation": self._summary(book.tx, book.conversation), "now": book.now}
-            return whole | timeline.of(book, wanted.before)
+        def read(rows: ConversationRows, wanted: _Of) -> dict[str, Any]:
+            whole = {"conversation": self._summary(rows.tx, rows.conversation), "now": rows.now}
+            return whole | timeline.of(rows, wanted.before)
 
         return Json(await self._in(request, read))
 
     async def _why(self, request: Request) -> Response:
-        def read(book: Ledger, wanted: _Of) -> str:
-            if message := book.message_numbered(wanted.number):
-                return why.account(book, message)
+        def read(rows: ConversationRows, wanted: _Of) -> str:
+            if message := rows.message_numbered(wanted.number):
+                return why.account(rows, message)
             raise Problem(404, f"That conversation has no message {wanted.number}.", "number")
 
         return Json({"text": await self._in(request, read)})
@@ -84,25 +84,25 @@ class Overview:
     async def _retry(self, request: Request) -> Response:
         wanted, node = query(request, _Of), self._node
 
-        def revive(tx: Transaction) -> tuple[Chat | None, str]:
-            book = self._book(tx, wanted)
-            if not (said := revival.revive(book)):
+        def revive(tx: Transaction) -> tuple[ConversationTx | None, str]:
+            rows = self._book(tx, wanted)
+            if not (said := revival.revive(rows)):
                 raise Problem(409, "Nothing there is parked, backing off or undeliverable.")
-            if not node.drives(book.conversation.address):
-                return None, f"{said} That happens once its {book.conversation.channel} channel is running."
-            chat = node.chat(tx, book.conversation)
+            if not node.drives(rows.conversation.address):
+                return None, f"{said} That happens once its {rows.conversation.channel} channel is running."
+            chat = node.chat(tx, rows.conversation)
             chat.wakes += "drive", "send"
             return chat, said
 
         return Json({"said": (await node.commit(revive))[1]})
 
-    async def _in(self, request: Request, use: Callable[[Ledger, _Of], T]) -> T:
+    async def _in(self, request: Request, use: Callable[[ConversationRows, _Of], T]) -> T:
         wanted = query(request, _Of)
         return await self._node.store.submit(lambda tx: use(self._book(tx, wanted), wanted))
 
-    def _book(self, tx: Transaction, wanted: _Of) -> Ledger:
+    def _book(self, tx: Transaction, wanted: _Of) -> ConversationRows:
         if conversation := browse.conversation(tx, wanted.id):
-            return Ledger(tx, conversation, self._node.now())
+            return ConversationRows(tx, conversation, self._node.now())
         raise Problem(404, f"There is no conversation {wanted.id}.", "id")
 
     def _summary(self, tx: Transaction, conversation: Conversation) -> dict[str, Any]:

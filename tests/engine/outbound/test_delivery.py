@@ -297,5 +297,5 @@ async def test_an_idle_conversation_holds_nothing(world):
     await world.exchange()
     await asyncio.sleep(5)
     node = world.engine.node
-    assert (node.workers, node.hints.tasks, node.pacer._windows) == ({}, [], {})
+    assert (node.workers, node.indicators.tasks, node.rate_limiter._windows) == ({}, [], {})
     assert len(asyncio.all_tasks()) <= tasks + 2  # the stand-ins' own, for connections that are kept alive

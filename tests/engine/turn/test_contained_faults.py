@@ -149,7 +149,9 @@ async def test_a_fault_that_a_fallback_makes_up_for_is_still_told(world):
     world.may_crash = True
     await world.start(fallback_models="openai:second")
     step = world.agent.step
-    world.agent.step = lambda brief, turn: broken() if brief.model == "openai:main" else step(brief, turn)
+    world.agent.step = lambda step_input, turn: (
+        broken() if step_input.model == "openai:main" else step(step_input, turn)
+    )
     await world.exchange()
     assert world.answers() == [["A1"]]
     assert "a fault in the gateway (ZeroDivisionError)" in world.screen()[0]

@@ -285,8 +285,8 @@ async def test_a_bug_in_the_agent_parks_one_turn_and_no_other(world, caplog):
     world.may_crash = True
     await world.start()
     step = world.agent.step
-    world.agent.step = lambda brief, turn: (
-        step(brief, turn) if "Q1" not in brief.context.entries[0].body.text else 1 / 0
+    world.agent.step = lambda step_input, turn: (
+        step(step_input, turn) if "Q1" not in step_input.context.entries[0].body.text else 1 / 0
     )
     world.ask()
     await world.exchange(user=OTHER)

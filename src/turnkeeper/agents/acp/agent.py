@@ -18,8 +18,8 @@ from turnkeeper.agents.acp.session import AUTH_REQUIRED, Session, Timing
 from turnkeeper.agents.acp.steering import Steerer
 from turnkeeper.agents.classify import classify
 from turnkeeper.agents.workspace import Keeper
-from turnkeeper.core.acp import COMMANDS, Link
-from turnkeeper.core.agent import Brief, Step
+from turnkeeper.core.acp import COMMANDS, AcpSession
+from turnkeeper.core.agent import Step, StepInput
 from turnkeeper.core.context import Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.record import Response
@@ -32,19 +32,19 @@ class AcpAgent(Keeper):
         self._launches, self._timing = launches, timing
         self.pool = Pool(warm)
 
-    async def step(self, brief: Brief, step: Step) -> None:
+    async def step(self, step_input: StepInput, step: Step) -> None:
         full = f"The limit of {count(self.pool.size, 'agent')} at work is reached. Yours starts when one is free."
-        async with self.pool.seat(brief.conversation, lambda: step.tell(full)) as seat:
-            session, link = seat.session, brief.link
+        async with self.pool.seat(step_input.conversation, lambda: step.tell(full)) as seat:
+            session, link = seat.session, step_input.link
             if session and (session.agent, session.folder, session.id) == (link.agent, link.folder, link.id):
                 await session.settle()
                 if not (session.process.ended and session.prompted):  # one that died unused is a failure to report
                     async with self._failures(session, seat):
-                        return await self._prompt(session, brief, step)
+                        return await self._prompt(session, step_input, step)
             self.pool.vacate(seat)
-            return await self._start(seat, brief, step)
+            return await self._start(seat, step_input, step)
 
-    async def sessions(self, link: Link) -> list[tuple[str, str]]:
+    async def sessions(self, link: AcpSession) -> list[tuple[str, str]]:
         session = await self._spawn(link)
         try:
             async with self._failures(session, Seat()):
@@ -63,16 +63,16 @@ class AcpAgent(Keeper):
     async def summarise(self, model: str, prefix: Prefix, length: int) -> str:
         raise Failed(Failure(Kind.SETUP, "an ACP agent keeps its own context"))
 
-    async def _spawn(self, link: Link) -> Session:
+    async def _spawn(self, link: AcpSession) -> Session:
         return Session(await Process.start(link.agent, self._launches[link.agent], link.folder), link, self._timing)
 
-    async def _start(self, seat: Seat, brief: Brief, step: Step) -> None:
-        link = brief.link
+    async def _start(self, seat: Seat, step_input: StepInput, step: Step) -> None:
+        link = step_input.link
         session = seat.session = await self._spawn(link)
         try:
             async with self._failures(session, seat):
                 await session.greet()
-                if not (link.id and await self._restore(session, brief, step)):
+                if not (link.id and await self._restore(session, step_input, step)):
                     await session.create()
         except BaseException:
             self.pool.vacate(seat)
@@ -84,30 +84,30 @@ class AcpAgent(Keeper):
         else:
             await step.started("with a new session", **state, told=0)
 
-    async def _restore(self, session: Session, brief: Brief, step: Step) -> bool:
+    async def _restore(self, session: Session, step_input: StepInput, step: Step) -> bool:
         try:
-            if await session.restore(brief.link.id):
+            if await session.restore(step_input.link.id):
                 return True
         except (ConnectionError, Failed):  # it died of that session, or hung: the next try starts without it
-            await self._lose_session(brief, step)
+            await self._lose_session(step_input, step)
             raise
-        await self._lose_session(brief, step)
+        await self._lose_session(step_input, step)
         return False
 
-    async def _lose_session(self, brief: Brief, step: Step) -> None:
-        link = brief.link
+    async def _lose_session(self, step_input: StepInput, step: Step) -> None:
+        link = step_input.link
         await step.relink(id="", told=0)
-        if link.acted and link.was_sent(brief.context.unanswered):
+        if link.acted and link.was_sent(step_input.context.unanswered):
             cause = "it had begun to use tools, and its session cannot be restored"
             raise Failed(Failure(Kind.SETUP, cause, fix=f"Check what it has done in {link.folder} first."))
         await step.tell(
             f"{link.agent} could not restore its session. It starts a new one, with an account of this chat."
         )
 
-    async def _prompt(self, session: Session, brief: Brief, step: Step) -> None:
+    async def _prompt(self, session: Session, step_input: StepInput, step: Step) -> None:
         session.step = step
-        await self._set_choices(session, brief.link, step)
-        content = prompt.blocks(brief, session.capabilities, self.workspace(brief.rights))
+        await self._set_choices(session, step_input.link, step)
+        content = prompt.blocks(step_input, session.capabilities, self.workspace(step_input.rights))
         if not await step.prompt():
             return
         untried, turn_id = session.restored and not session.prompted, uuid4().hex
@@ -136,13 +136,13 @@ class AcpAgent(Keeper):
                 session.activity.abandon()
         if reason == "refusal" and untried and not text:  # how Hermes says that the session was not there after all
             session.process.end()
-            await self._lose_session(brief, step)
+            await self._lose_session(step_input, step)
             await step.started("but its session was not there")
         elif reason == "refusal":
             raise Failed(Failure(Kind.SETUP, f"it refused the prompt. {text}".strip(), fix="Try other words."))
         else:
             cut_short |= reason in ("max_tokens", "max_turn_requests")
-            await step.checkpoint(Response(text, model=brief.model, cut_short=cut_short))
+            await step.checkpoint(Response(text, model=step_input.model, cut_short=cut_short))
 
     async def _hear_out(self, session: Session, step: Step, later: int) -> None:
         """Our turn stays open, so that the steer is not called answered before it is."""
@@ -151,7 +151,7 @@ class AcpAgent(Keeper):
         if not session.activity.text:
             await step.tell("The agent took your follow-up, but has said nothing about it.")
 
-    async def _set_choices(self, session: Session, link: Link, step: Step) -> None:
+    async def _set_choices(self, session: Session, link: AcpSession, step: Step) -> None:
         for what, value in link.chosen.items():
             if session.choices.current.get(what) == value:
                 continue

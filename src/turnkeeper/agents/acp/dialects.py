@@ -2,7 +2,7 @@
 
 from typing import Any, Protocol
 
-from turnkeeper.core.acp import Offer, Uptake
+from turnkeeper.core.acp import SteerRequest, SteerResult
 
 Json = dict[str, Any]
 
@@ -12,9 +12,9 @@ class Dialect(Protocol):
 
     def prompt_meta(self, turn_id: str) -> Json: ...
 
-    def request(self, session_id: str, turn_id: str, offer: Offer) -> tuple[str, Json]: ...
+    def request(self, session_id: str, turn_id: str, offer: SteerRequest) -> tuple[str, Json]: ...
 
-    def uptake(self, reply: Json, *, prompt_open: bool) -> Uptake: ...
+    def uptake(self, reply: Json, *, prompt_open: bool) -> SteerResult: ...
 
 
 class Steering:
@@ -25,20 +25,20 @@ class Steering:
     def prompt_meta(self, turn_id: str) -> Json:
         return {}
 
-    def request(self, session_id: str, turn_id: str, offer: Offer) -> tuple[str, Json]:
+    def request(self, session_id: str, turn_id: str, offer: SteerRequest) -> tuple[str, Json]:
         prompt = [{"type": "text", "text": offer.said.text}]
         meta = {"steering": {"idleBehavior": "promptRequired"}}
         return "_session/steering", {"sessionId": session_id, "prompt": prompt, "_meta": meta}
 
-    def uptake(self, reply: Json, *, prompt_open: bool) -> Uptake:
+    def uptake(self, reply: Json, *, prompt_open: bool) -> SteerResult:
         match reply.get("outcome"):
             case "injected" if prompt_open:  # Codex can drop one if the turn finishes first
-                return Uptake.JOINED
+                return SteerResult.JOINED
             case "startedNewTurn":  # older releases ignore idleBehavior
-                return Uptake.OWN_TURN
+                return SteerResult.OWN_TURN
             case "promptRequired" | "failed":
-                return Uptake.REFUSED
-        return Uptake.UNCONFIRMED
+                return SteerResult.REFUSED
+        return SteerResult.UNCONFIRMED
 
 
 class Lazurio:
@@ -49,12 +49,12 @@ class Lazurio:
     def prompt_meta(self, turn_id: str) -> Json:
         return {"_meta": {"lazurio.turnId": turn_id}}
 
-    def request(self, session_id: str, turn_id: str, offer: Offer) -> tuple[str, Json]:
+    def request(self, session_id: str, turn_id: str, offer: SteerRequest) -> tuple[str, Json]:
         fields = {"sessionId": session_id, "turnId": turn_id, "messageId": offer.id, "text": offer.said.text}
         return "_lazurio/steer", fields
 
-    def uptake(self, reply: Json, *, prompt_open: bool) -> Uptake:
-        return Uptake.JOINED if reply.get("steered") else Uptake.REFUSED
+    def uptake(self, reply: Json, *, prompt_open: bool) -> SteerResult:
+        return SteerResult.JOINED if reply.get("steered") else SteerResult.REFUSED
 
 
 def advertised(greeting: Json) -> Dialect | None:

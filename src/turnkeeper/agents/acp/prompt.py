@@ -8,8 +8,8 @@ from typing import Any
 from turnkeeper.agents import nofollow
 from turnkeeper.agents.transcript import as_text, transcript
 from turnkeeper.agents.workspace import Workspace
-from turnkeeper.core.agent import Brief
-from turnkeeper.core.record import File, Response, Said
+from turnkeeper.core.agent import StepInput
+from turnkeeper.core.record import File, Response, UserEntry
 
 Json = dict[str, Any]
 
@@ -21,15 +21,19 @@ _AGAIN = "[Gateway: the last prompt was cut off, so you may have seen some of th
 _GO_ON = "[Gateway: your work on this was cut off. Check what is done already, do not repeat it, and go on.]"
 
 
-def blocks(brief: Brief, capabilities: Json, workspace: Workspace) -> list[Json]:
-    said, link = _open(brief), brief.link
-    again = link.was_sent(brief.context.unanswered)
-    if brief.command and not (again and link.acted):  # which would do its work a second time
+def blocks(step_input: StepInput, capabilities: Json, workspace: Workspace) -> list[Json]:
+    said, link = _open(step_input), step_input.link
+    again = link.was_sent(step_input.context.unanswered)
+    if step_input.command and not (again and link.acted):  # which would do its work a second time
         return [{"type": "text", "text": said[0].as_typed or said[0].text}]
-    senders = {(entry.body.sender, entry.body.tag) for entry in brief.context.entries if isinstance(entry.body, Said)}
+    senders = {
+        (entry.body.sender, entry.body.tag) for entry in step_input.context.entries if isinstance(entry.body, UserEntry)
+    }
     texts = [
-        f"[Gateway: your persona in this chat is: {brief.persona}]" if brief.persona and not link.told else "",
-        _account(brief),
+        f"[Gateway: your persona in this chat is: {step_input.persona}]"
+        if step_input.persona and not link.told
+        else "",
+        _account(step_input),
         (_GO_ON if link.acted else _AGAIN) if again else "",
         *(as_text(message) if len(senders) > 1 else message.text for message in said),
     ]
@@ -38,19 +42,19 @@ def blocks(brief: Brief, capabilities: Json, workspace: Workspace) -> list[Json]
     return [{"type": "text", "text": text or "(See the attachment.)"}, *files]
 
 
-def _open(brief: Brief) -> list[Said]:
-    bodies = (entry.body for entry in brief.context.entries if entry.number in brief.context.unanswered)
-    return [body for body in bodies if isinstance(body, Said)]
+def _open(step_input: StepInput) -> list[UserEntry]:
+    bodies = (entry.body for entry in step_input.context.entries if entry.number in step_input.context.unanswered)
+    return [body for body in bodies if isinstance(body, UserEntry)]
 
 
-def _account(brief: Brief) -> str:
-    context, told = brief.context, brief.link.told
+def _account(step_input: StepInput) -> str:
+    context, told = step_input.context, step_input.link.told
     missed = (
         entry
         for entry in context.entries
         if entry.number > told
         and entry.number not in context.unanswered
-        and not (told and isinstance(entry.body, Response) and entry.body.model == brief.model)
+        and not (told and isinstance(entry.body, Response) and entry.body.model == step_input.model)
     )
     text = "\n\n".join(transcript("", missed))
     if len(text) > ACCOUNT_CHARS:

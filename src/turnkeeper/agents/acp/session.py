@@ -12,7 +12,7 @@ from turnkeeper.agents.acp import dialects
 from turnkeeper.agents.acp.activity import Activity
 from turnkeeper.agents.acp.choices import Choices
 from turnkeeper.agents.acp.process import Process
-from turnkeeper.core.acp import Link
+from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.agent import Step
 from turnkeeper.core.failure import Failed, Failure, Kind
 
@@ -31,7 +31,7 @@ class Timing:
 
 
 class Session:
-    def __init__(self, process: Process, link: Link, timing: Timing) -> None:
+    def __init__(self, process: Process, link: AcpSession, timing: Timing) -> None:
         self.process, self.agent, self.folder, self.timing = process, link.agent, link.folder, timing
         self.connection = Connection(self._handle, process)
         self.id = ""

@@ -12,14 +12,14 @@ from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.models.provider import Picture, Request
 from turnkeeper.agents.builtin.responses import reading
 from turnkeeper.agents.builtin.tools import registry
-from turnkeeper.agents.builtin.tools.base import Equipment, Kit
+from turnkeeper.agents.builtin.tools.base import ToolContext, ToolSettings
 from turnkeeper.agents.builtin.undo import commands
 from turnkeeper.agents.builtin.undo.copies import Copies
 from turnkeeper.agents.builtin.undo.states import Author
 from turnkeeper.agents.media import pictures
 from turnkeeper.agents.workspace import Keeper, Workspace
 from turnkeeper.core import answers
-from turnkeeper.core.agent import Asker, Brief, Rights, Step
+from turnkeeper.core.agent import Asker, Rights, Step, StepInput
 from turnkeeper.core.context import CHARS_PER_TOKEN, Context, Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.record import Response, Result
@@ -30,21 +30,26 @@ _TOKEN_LIKE = re.compile(r"[^\W\d]{1,8}|\d{1,3}")
 
 
 class BuiltinAgent(Keeper):
-    def __init__(self, models: Models, workspace: Path, equipment: Equipment) -> None:
+    def __init__(self, models: Models, workspace: Path, equipment: ToolSettings) -> None:
         super().__init__(workspace)
         self._models, self._equipment = models, equipment
 
     def workspace(self, rights: Rights) -> Workspace:
         return self._equipment.workspace(self._root, rights)
 
-    async def step(self, brief: Brief, step: Step) -> None:
-        author = Author(brief.conversation, brief.turn, brief.person, brief.rights.guest)
-        kit, context = Kit(self._equipment, brief.rights, self.workspace(brief.rights), author=author), brief.context
+    async def step(self, step_input: StepInput, step: Step) -> None:
+        author = Author(step_input.conversation, step_input.turn, step_input.person, step_input.rights.guest)
+        kit, context = (
+            ToolContext(self._equipment, step_input.rights, self.workspace(step_input.rights), author=author),
+            step_input.context,
+        )
         calls = context.open_calls
         if not calls:
-            made, faults = ("", []) if brief.preamble else prompt.system(self._equipment.standing, kit.workspace, brief)
-            response = await self._ask(brief, step, kit, brief.preamble or made)
-            warnings = [*(faults if brief.rights.guest is None else ()), *_warnings(context, response)]
+            made, faults = (
+                ("", []) if step_input.preamble else prompt.system(self._equipment.standing, kit.workspace, step_input)
+            )
+            response = await self._ask(step_input, step, kit, step_input.preamble or made)
+            warnings = [*(faults if step_input.rights.guest is None else ()), *_warnings(context, response)]
             await step.checkpoint(response, warnings, made)
             calls = response.calls
         if calls:
@@ -68,24 +73,26 @@ class BuiltinAgent(Keeper):
     async def summarise(self, model: str, prefix: Prefix, length: int) -> str:
         return await summary.summarise(self._models, model, prefix, length)
 
-    async def _ask(self, brief: Brief, step: Step, kit: Kit, preamble: str) -> Response:
+    async def _ask(self, step_input: StepInput, step: Step, kit: ToolContext, preamble: str) -> Response:
         pieces: list[str] = []
 
         def on_text(piece: str) -> None:
             pieces.append(piece)
             step.show(lambda: reading.preview("".join(pieces)))
 
-        messages = prompt.messages(brief.context, brief.model, await _pictures(brief.context, kit.workspace))
-        system = f"{preamble}\n\n{brief.context.view.instructions}".strip()
-        tools, max_tokens = registry.describe(kit), TERSE_TOKENS if brief.terse else None
-        request = Request(brief.model, system, messages, tools, max_tokens, effort=brief.effort)
+        messages = prompt.messages(
+            step_input.context, step_input.model, await _pictures(step_input.context, kit.workspace)
+        )
+        system = f"{preamble}\n\n{step_input.context.view.instructions}".strip()
+        tools, max_tokens = registry.describe(kit), TERSE_TOKENS if step_input.terse else None
+        request = Request(step_input.model, system, messages, tools, max_tokens, effort=step_input.effort)
         response = reading.meant(await refusals.complete(self._models, request, on_text), tools)
         if response.text or response.calls:
             return response
         if response.cut_short:
             fix = "Let it think less with /think, or raise its output limit."
             raise Failed(Failure(Kind.EMPTY, "it reached its length limit first", fix=fix))
-        if not answers.given_already(brief.context.entries):
+        if not answers.given_already(step_input.context.entries):
             raise Failed(Failure(Kind.EMPTY))
         return response
 

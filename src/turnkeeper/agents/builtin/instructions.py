@@ -14,7 +14,7 @@ from turnkeeper.core.text import clip
 FILE_CHARS = 20_000
 
 
-class Standing:
+class Instructions:
     def __init__(self, home: Path) -> None:
         self.home, self.persona, self.skills = home, home / "SOUL.md", Skills(home / "skills")
 

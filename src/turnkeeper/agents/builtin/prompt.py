@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from hashlib import sha256
 
-from turnkeeper.agents.builtin.instructions import Standing
+from turnkeeper.agents.builtin.instructions import Instructions
 from turnkeeper.agents.builtin.models.provider import Exchange, Picture, Shown
 from turnkeeper.agents.transcript import as_text
 from turnkeeper.agents.workspace import RECEIVED, Workspace
-from turnkeeper.core.agent import Brief
+from turnkeeper.core.agent import StepInput
 from turnkeeper.core.context import Context
-from turnkeeper.core.record import Note, Response, Result, Said
+from turnkeeper.core.record import Response, Result, SystemNote, UserEntry
 
 SYSTEM = """\
 You are a helpful assistant, talking with people in a chat app. Be direct and brief; Markdown is rendered.
@@ -25,14 +25,14 @@ Your tools work in your workspace. Some calls wait for the person's approval; th
 _PLATFORMS = {"web": "the gateway's web chat", "api": "an API client", "terminal": "a terminal", "acp": "a code editor"}
 
 
-def system(standing: Standing, workspace: Workspace, brief: Brief) -> tuple[str, list[str]]:
+def system(standing: Instructions, workspace: Workspace, step_input: StepInput) -> tuple[str, list[str]]:
     """Returns the system prompt, and what could not be read for it."""
     # A group's folder gives no instructions, since guests can write there.
     chosen = None if workspace.folder in (workspace.root, workspace.shared) else workspace.folder
-    (parts, faults), notes = standing.read(workspace.root, brief.persona, chosen), brief.notes
+    (parts, faults), notes = standing.read(workspace.root, step_input.persona, chosen), step_input.notes
     noted = "\n".join(["Your notes on this person or group:", *(f"{number}. {text}" for number, text in notes)])
     places = f"Your persona and skills are kept in {standing.persona} and {standing.skills.folder}/NAME/SKILL.md."
-    head = "\n".join([SYSTEM, _where(brief), *_folders(workspace), places])
+    head = "\n".join([SYSTEM, _where(step_input), *_folders(workspace), places])
     return "\n\n".join([head, *parts, *([noted] if notes else [])]), faults
 
 
@@ -49,9 +49,9 @@ def _folders(workspace: Workspace) -> Iterator[str]:
         yield f"You may also work under {', '.join(others)}."
 
 
-def _where(brief: Brief) -> str:
-    platform = _PLATFORMS.get(brief.platform) or brief.platform.title()
-    if brief.in_group:
+def _where(step_input: StepInput) -> str:
+    platform = _PLATFORMS.get(step_input.platform) or step_input.platform.title()
+    if step_input.in_group:
         codes = "The code after a name tells people of the same name apart; never write it."
         return f"This is a group chat on {platform}: everyone in it reads your answers. {codes}"
     return f"This is a private chat on {platform}."
@@ -70,9 +70,9 @@ def messages(context: Context, model: str, pictures: Mapping[tuple[int, str], Pi
     used: set[str] = set()
     for entry in context.entries:
         body, shown = entry.body, {path: one for (number, path), one in pictures.items() if number == entry.number}
-        if isinstance(body, Said):
+        if isinstance(body, UserEntry):
             _add(out, as_text(body), [file.path for file in body.files if file.is_picture], shown)
-        elif isinstance(body, Note):
+        elif isinstance(body, SystemNote):
             _add(out, as_text(body), [], {})
         elif isinstance(body, Response) and (body.text or body.calls):
             out += _cue(out)
@@ -80,7 +80,7 @@ def messages(context: Context, model: str, pictures: Mapping[tuple[int, str], Pi
         elif isinstance(body, Result) and body.files:
             # Few servers take a picture in a tool's result, and all take one on the person's side.
             paths = [file.path for file in body.files]
-            _add(out, as_text(Note(f"a tool's result above came with {', '.join(paths)}")), paths, shown)
+            _add(out, as_text(SystemNote(f"a tool's result above came with {', '.join(paths)}")), paths, shown)
     return out + _cue(out)
 
 
@@ -89,7 +89,7 @@ def _cue(before: list[str | Shown | Exchange]) -> list[str]:
     if not before:
         return ["[The conversation so far]"]
     answered = isinstance(before[-1], Exchange) and not before[-1].results
-    return [as_text(Note("Go on, and answer what is open."))] if answered else []
+    return [as_text(SystemNote("Go on, and answer what is open."))] if answered else []
 
 
 def _add(out: list[str | Shown | Exchange], text: str, paths: list[str], pictures: Mapping[str, Picture]) -> None:

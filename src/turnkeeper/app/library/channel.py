@@ -5,7 +5,7 @@ import time
 from uuid import uuid4
 
 from turnkeeper.app.library import Channel, Message
-from turnkeeper.core.channel import Address, Chunk, Content, Inbox, Incoming, OutcomeUnknown, Role, SendError
+from turnkeeper.core.channel import Address, Chunk, Content, Incoming, OutcomeUnknown, Receiver, Role, SendError
 
 log = logging.getLogger(__name__)
 
@@ -16,7 +16,7 @@ class PlainChannel:
     def __init__(self, theirs: Channel) -> None:
         self._theirs, self.name = theirs, f"custom-{theirs.name}"  # so that its senders are never another channel's
 
-    async def listen(self, inbox: Inbox) -> None:
+    async def listen(self, inbox: Receiver) -> None:
         async def receive(message: Message) -> None:
             address, role = (
                 Address(self.name, self.account, str(message.chat)),

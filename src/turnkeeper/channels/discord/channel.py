@@ -15,7 +15,7 @@ from turnkeeper.channels.discord.gateway import Gateway
 from turnkeeper.channels.discord.history import History
 from turnkeeper.channels.discord.threads import Threads
 from turnkeeper.channels.discord.translate import Translator
-from turnkeeper.core.channel import Address, Attachment, Button, Chunk, Heard, Inbox, Incoming, Missed, Rate
+from turnkeeper.core.channel import Address, Attachment, Button, Chunk, Incoming, Missed, OverheardPost, Rate, Receiver
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.states import State
 from turnkeeper.core.text import clip
@@ -48,7 +48,7 @@ class Discord:
         self._threads = Threads(self._api, directory, opens=auto_thread)
         self._history = History(self._api, self._translator, self._threads)
 
-    async def listen(self, inbox: Inbox) -> None:
+    async def listen(self, inbox: Receiver) -> None:
         try:
             async with asyncio.TaskGroup() as tasks:
                 events = Events(self._api, self._translator, self._threads, inbox, tasks)
@@ -121,7 +121,7 @@ class Discord:
     async def missed(self, address: Address, since: float) -> Missed:
         return await self._history.missed(address, since)
 
-    async def earlier(self, address: Address, before: str, limit: int) -> Sequence[Heard]:
+    async def earlier(self, address: Address, before: str, limit: int) -> Sequence[OverheardPost]:
         return await self._history.earlier(address, before, limit)
 
     async def _ids(self, address: Address, post_id: str) -> Json:

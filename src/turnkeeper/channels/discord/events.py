@@ -11,7 +11,7 @@ from turnkeeper.channels.discord.directory import Place
 from turnkeeper.channels.discord.outline import untranslated
 from turnkeeper.channels.discord.threads import Threads
 from turnkeeper.channels.discord.translate import Translator
-from turnkeeper.core.channel import Inbox, Incoming, SendError, TryLater
+from turnkeeper.core.channel import Incoming, Receiver, SendError, TryLater
 from turnkeeper.core.commands import MENU
 from turnkeeper.core.text import one_line
 
@@ -27,7 +27,7 @@ class Events:
     """Events come one at a time, so a look-up reorders nothing. Commits go on beside them, begun in order."""
 
     def __init__(
-        self, api: Api, translator: Translator, threads: Threads, inbox: Inbox, tasks: asyncio.TaskGroup
+        self, api: Api, translator: Translator, threads: Threads, inbox: Receiver, tasks: asyncio.TaskGroup
     ) -> None:
         self._api, self._translator, self._threads, self._inbox, self._tasks = api, translator, threads, inbox, tasks
         self._directory = translator.directory

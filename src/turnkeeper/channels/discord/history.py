@@ -9,7 +9,7 @@ from turnkeeper.channels.discord.errors import Declined
 from turnkeeper.channels.discord.outline import untranslated
 from turnkeeper.channels.discord.threads import Threads
 from turnkeeper.channels.discord.translate import Translator, is_human, time_of
-from turnkeeper.core.channel import Address, Chunk, Heard, Incoming, Missed, OutcomeUnknown, Untranslated
+from turnkeeper.core.channel import Address, Chunk, Incoming, Missed, OutcomeUnknown, OverheardPost, Untranslated
 
 PAGE = 100
 PAGES = 10
@@ -75,7 +75,7 @@ class History:
                 found.append(untranslated(self._translator, "MESSAGE_CREATE", event, error))
         return Missed([one for one in found if one], whole=len(read) < PAGE * PAGES)
 
-    async def earlier(self, address: Address, before: str, limit: int) -> Sequence[Heard]:
+    async def earlier(self, address: Address, before: str, limit: int) -> Sequence[OverheardPost]:
         if not address.thread or before == address.thread or await self._threads.current(address) != address.thread:
             return []
         page = await self._page(address.thread, min(limit, PAGE), before.rpartition("-")[2])

@@ -10,7 +10,7 @@ from turnkeeper.channels.discord import cards
 from turnkeeper.channels.discord.api import Json
 from turnkeeper.channels.discord.directory import Directory, Place
 from turnkeeper.core import wording
-from turnkeeper.core.channel import Address, Attachment, Content, Heard, Incoming, Role
+from turnkeeper.core.channel import Address, Attachment, Content, Incoming, OverheardPost, Role
 from turnkeeper.core.commands import MENU
 
 _WRITTEN = (MessageType.default.value, MessageType.reply.value)
@@ -98,9 +98,9 @@ class Translator:
             threaded=bool(place.parent),
         )
 
-    def heard(self, post: Json) -> Heard:
+    def heard(self, post: Json) -> OverheardPost:
         body = self._body(post)
-        return Heard(self._author(post), body.gist or "[no text]", body.attachments, self._author_id(post))
+        return OverheardPost(self._author(post), body.gist or "[no text]", body.attachments, self._author_id(post))
 
     def is_ours(self, post: Json) -> bool:
         return bool(post) and post["author"]["id"] == self.account

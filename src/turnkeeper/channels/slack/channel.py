@@ -9,7 +9,7 @@ from turnkeeper.channels.slack.errors import Declined
 from turnkeeper.channels.slack.history import History
 from turnkeeper.channels.slack.listener import Listener
 from turnkeeper.channels.slack.translate import ACCOUNT, NAME, Translator
-from turnkeeper.core.channel import Address, Attachment, Chunk, Heard, Inbox, Incoming, Missed, Rate
+from turnkeeper.core.channel import Address, Attachment, Chunk, Incoming, Missed, OverheardPost, Rate, Receiver
 from turnkeeper.core.commands import MENU
 from turnkeeper.core.states import State
 
@@ -46,7 +46,7 @@ class Slack:
         self._history = History(self._api, self._translator)
         self._reactions: dict[tuple[str, str], str] = {}  # Slack adds and removes them, and cannot replace one
 
-    async def listen(self, inbox: Inbox) -> None:
+    async def listen(self, inbox: Receiver) -> None:
         await Listener(self._api, self._app_token, self._translator, inbox).run()
 
     async def translate(self, update: bytes) -> Sequence[Incoming]:
@@ -115,7 +115,7 @@ class Slack:
     async def missed(self, address: Address, since: float) -> Missed:
         return await self._history.missed(address, since)
 
-    async def earlier(self, address: Address, before: str, limit: int) -> Sequence[Heard]:
+    async def earlier(self, address: Address, before: str, limit: int) -> Sequence[OverheardPost]:
         return await self._history.earlier(address, before, limit)
 
     async def _write(self, method: str, chunk: Chunk, repeat: bool, **fields: Any) -> Json:

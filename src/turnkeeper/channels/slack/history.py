@@ -8,7 +8,16 @@ from turnkeeper.channels.slack.api import Api, Json
 from turnkeeper.channels.slack.errors import Declined, repeatable
 from turnkeeper.channels.slack.outline import untranslated
 from turnkeeper.channels.slack.translate import Translator, is_private, place, thread_of
-from turnkeeper.core.channel import Address, Chunk, Heard, Incoming, Missed, OutcomeUnknown, SendError, Untranslated
+from turnkeeper.core.channel import (
+    Address,
+    Chunk,
+    Incoming,
+    Missed,
+    OutcomeUnknown,
+    OverheardPost,
+    SendError,
+    Untranslated,
+)
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +65,7 @@ class History:
                 found.append(result)
         return Missed(found, whole)
 
-    async def earlier(self, address: Address, before: str, limit: int) -> Sequence[Heard]:
+    async def earlier(self, address: Address, before: str, limit: int) -> Sequence[OverheardPost]:
         posts = [post for post in (await self._posts(address, 0))[0] if float(post["ts"]) < float(before)]
         chosen = posts[:1] + posts[max(len(posts) - limit + 1, 1) :]
         return [heard for heard in await asyncio.gather(*map(self._translator.heard, chosen)) if heard]

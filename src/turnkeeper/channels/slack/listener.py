@@ -11,7 +11,7 @@ from turnkeeper.channels.slack.api import Api, Json
 from turnkeeper.channels.slack.errors import BadToken, Declined, repeatable
 from turnkeeper.channels.slack.outline import untranslated
 from turnkeeper.channels.slack.translate import Translator
-from turnkeeper.core.channel import Inbox, SendError, TryLater
+from turnkeeper.core.channel import Receiver, SendError, TryLater
 from turnkeeper.core.errors import SetupError
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ _SWITCHED_OFF = "Socket Mode is off for the Slack app. Turn it on in the app's s
 
 
 class Listener:
-    def __init__(self, api: Api, app_token: str, translator: Translator, inbox: Inbox) -> None:
+    def __init__(self, api: Api, app_token: str, translator: Translator, inbox: Receiver) -> None:
         self._api, self._app_token, self._translator, self._inbox = api, app_token, translator, inbox
 
     async def run(self) -> None:

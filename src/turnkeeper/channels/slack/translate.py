@@ -8,7 +8,7 @@ from turnkeeper.channels.slack import blocks
 from turnkeeper.channels.slack.api import Api, Json
 from turnkeeper.channels.slack.directory import Directory
 from turnkeeper.core import wording
-from turnkeeper.core.channel import Address, Attachment, Content, Heard, Incoming, Role
+from turnkeeper.core.channel import Address, Attachment, Content, Incoming, OverheardPost, Role
 from turnkeeper.core.commands import MENU
 
 NAME, ACCOUNT = "slack", "app"  # the bot's own id needs the network
@@ -115,7 +115,7 @@ class Translator:
             opens_thread=in_channel and not thread and not command,  # a command is for the conversation that it is in
         )
 
-    async def heard(self, post: Json) -> Heard | None:
+    async def heard(self, post: Json) -> OverheardPost | None:
         """As context, where an alert that began a thread matters as much as a person's post."""
         if post.get("subtype") not in (*_WRITTEN, "bot_message"):
             return None
@@ -129,7 +129,7 @@ class Translator:
         shared = f"[Shared from {content.quoted}] {content.quote}" if content.quoted else ""
         text = wording.lines(content.gist, shared)
         sender = "" if post.get("user") == (await self._api.bot()).id else post.get("user") or post["bot_id"]
-        return Heard(name, text, content.attachments + content.quoted_files, sender) if text else None
+        return OverheardPost(name, text, content.attachments + content.quoted_files, sender) if text else None
 
     async def _change(self, chat: str, event: Json) -> Incoming | None:
         before, after = event.get("previous_message") or {}, event.get("message") or {}

@@ -20,7 +20,7 @@ from turnkeeper.channels.telegram.errors import sorted_errors
 from turnkeeper.channels.telegram.translate import translate
 from turnkeeper.channels.telegram.transport import Transport
 from turnkeeper.channels.telegram.webhook import Webhook
-from turnkeeper.core.channel import Address, Attachment, Chunk, Inbox, Incoming, Rate
+from turnkeeper.core.channel import Address, Attachment, Chunk, Incoming, Rate, Receiver
 from turnkeeper.core.states import State
 
 T = TypeVar("T")
@@ -47,7 +47,7 @@ class Telegram:
             get_updates_request=self._transport,
         )
 
-    async def listen(self, inbox: Inbox) -> None:
+    async def listen(self, inbox: Receiver) -> None:
         async with updates.greeted(self._bot, inbox) as me:
             await (self._webhook.listen if self.hook_url else poller.poll)(self._bot, me, inbox)
 

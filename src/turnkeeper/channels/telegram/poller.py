@@ -8,7 +8,7 @@ from telegram import Bot, User
 from telegram.error import Conflict
 
 from turnkeeper.channels.telegram.updates import KINDS, insist, take
-from turnkeeper.core.channel import Inbox
+from turnkeeper.core.channel import Receiver
 
 log = logging.getLogger(__name__)
 
@@ -16,7 +16,7 @@ POLL_S = 25
 DEAD_AFTER_S = POLL_S + 10
 
 
-async def poll(bot: Bot, me: User, inbox: Inbox) -> None:
+async def poll(bot: Bot, me: User, inbox: Receiver) -> None:
     offset = None
     while True:
         updates = await insist(partial(_get_updates, bot, offset), inbox)

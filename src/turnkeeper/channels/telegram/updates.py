@@ -13,7 +13,7 @@ from telegram.error import Conflict, InvalidToken, TelegramError
 from turnkeeper.channels.telegram.errors import sort
 from turnkeeper.channels.telegram.outline import outline
 from turnkeeper.channels.telegram.translate import migration, translate
-from turnkeeper.core.channel import Inbox, Incoming, TryLater
+from turnkeeper.core.channel import Incoming, Receiver, TryLater
 from turnkeeper.core.commands import MENU
 from turnkeeper.core.errors import SetupError
 
@@ -29,7 +29,7 @@ _REJECTED = (
 
 
 @asynccontextmanager
-async def greeted(bot: Bot, inbox: Inbox) -> AsyncIterator[User]:
+async def greeted(bot: Bot, inbox: Receiver) -> AsyncIterator[User]:
     me = await insist(bot.get_me, inbox, first=True)
     log.info("Listening on Telegram as @%s.", me.username)
     menu = asyncio.create_task(_register_menu(bot))
@@ -39,7 +39,7 @@ async def greeted(bot: Bot, inbox: Inbox) -> AsyncIterator[User]:
         menu.cancel()
 
 
-async def take(bot: Bot, me: User, inbox: Inbox, updates: list[dict[str, Any]], *, unordered: bool = False) -> None:
+async def take(bot: Bot, me: User, inbox: Receiver, updates: list[dict[str, Any]], *, unordered: bool = False) -> None:
     messages: list[Incoming] = []
     for update in updates:
         try:
@@ -59,7 +59,7 @@ async def take(bot: Bot, me: User, inbox: Inbox, updates: list[dict[str, Any]], 
             await bot.answer_callback_query(press["id"], read_timeout=2)
 
 
-async def insist(call: Callable[[], Awaitable[T]], inbox: Inbox, *, first: bool = False) -> T:
+async def insist(call: Callable[[], Awaitable[T]], inbox: Receiver, *, first: bool = False) -> T:
     """Outlasts everything but a rejected token, and reports each fault."""
     failures = 0
     while True:

@@ -10,7 +10,7 @@ from telegram import Bot, User
 from telegram.error import BadRequest
 
 from turnkeeper.channels.telegram.updates import KINDS, insist, take
-from turnkeeper.core.channel import Inbox
+from turnkeeper.core.channel import Receiver
 from turnkeeper.core.errors import SetupError
 
 CHECK_EVERY_S = 60
@@ -19,9 +19,9 @@ CHECK_EVERY_S = 60
 class Webhook:
     def __init__(self, url: str, secret: str) -> None:
         self._url, self._secret = url, secret
-        self._listening: tuple[Bot, User, Inbox] | None = None
+        self._listening: tuple[Bot, User, Receiver] | None = None
 
-    async def listen(self, bot: Bot, me: User, inbox: Inbox) -> None:
+    async def listen(self, bot: Bot, me: User, inbox: Receiver) -> None:
         """Only Telegram knows when it cannot reach us, so it is asked."""
         self._listening = bot, me, inbox
         try:

@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePath
 
-from turnkeeper.core.acp import BUILTIN, COMMANDS, PREFIX, Link
+from turnkeeper.core.acp import BUILTIN, COMMANDS, PREFIX, AcpSession
 from turnkeeper.core.channel import Role
 from turnkeeper.core.failure import Failed
 from turnkeeper.core.rows import Message
 from turnkeeper.core.text import one_line
 from turnkeeper.engine.conversation import approvals
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.runtime.node import Lease
 
 LISTED = 10
 
 
-def agent(chat: Chat, message: Message, argument: str) -> str:
+def agent(chat: ConversationTx, message: Message, argument: str) -> str:
     names = [*([BUILTIN] if chat.options.model else []), *chat.options.agents]
     name = next((name for name in names if name.lower() == argument.lower()), None)
     if name is None:
@@ -30,7 +30,7 @@ def agent(chat: Chat, message: Message, argument: str) -> str:
     return f"The agent is now {name}." + (" It will be told of this session so far." if chat.session.last_entry else "")
 
 
-def cwd(chat: Chat, message: Message, argument: str) -> str:
+def cwd(chat: ConversationTx, message: Message, argument: str) -> str:
     if not chat.hosted_for(message.role):
         return _builtin_cwd(chat, message, argument)
     folders = list(dict.fromkeys((chat.options.agents[chat.agent], *chat.options.folders)))
@@ -43,7 +43,7 @@ def cwd(chat: Chat, message: Message, argument: str) -> str:
     return f"{chat.agent} now works in {matches[0]}."
 
 
-def _builtin_cwd(chat: Chat, message: Message, argument: str) -> str:
+def _builtin_cwd(chat: ConversationTx, message: Message, argument: str) -> str:
     if message.role is not Role.ADMIN:
         return "Only an admin can choose the built-in agent's folder. A guest's turn works in the guest's own."
     allowed, current = chat.options.folders, chat.conversation.folder
@@ -75,7 +75,7 @@ def _find_folder(argument: str, workspace: str, allowed: Sequence[str], current:
     return None
 
 
-def describe(chat: Chat, what: str) -> str:
+def describe(chat: ConversationTx, what: str) -> str:
     link = chat.link
     if not link.choices.get(what):
         return f"{link.agent} offers no {what}s." if link.id else f"{link.agent} tells its {what}s once it has started."
@@ -83,7 +83,7 @@ def describe(chat: Chat, what: str) -> str:
     return f"{link.agent}'s {what}s, for /{COMMANDS[what]}: {', '.join(link.choices[what])}.{chosen}"
 
 
-def choose(chat: Chat, message: Message, what: str, argument: str) -> str:
+def choose(chat: ConversationTx, message: Message, what: str, argument: str) -> str:
     """Before the agent has started any name is taken, and the agent is the judge."""
     if not chat.grants(message.role, "mode" if what == "mode" else "model"):
         return f"Only an admin can change the agent's {what}."
@@ -95,7 +95,7 @@ def choose(chat: Chat, message: Message, what: str, argument: str) -> str:
     return f"{chat.agent}'s {what} is {value} from its next prompt on."
 
 
-def listed_session(chat: Chat, argument: str) -> Link | None:
+def listed_session(chat: ConversationTx, argument: str) -> AcpSession | None:
     """The agent's own sessions are a1, a2 and so on, or their ids."""
     link = chat.link
     ids = [found for number, found in enumerate(link.listed, 1) if argument in (f"a{number}", found)]
@@ -112,11 +112,13 @@ async def list_sessions(lease: Lease) -> None:
     try:
         found = await (await lease.node.agent(PREFIX + link.agent)).sessions(link)
     except Failed as failed:
-        await lease.transact(Chat.say, f"Its own sessions cannot be listed: {failed.failure.describe(link.agent)}.")
+        await lease.transact(
+            ConversationTx.say, f"Its own sessions cannot be listed: {failed.failure.describe(link.agent)}."
+        )
         return
     others = [(session_id, title) for session_id, title in found if session_id != link.id][:LISTED]
 
-    def show(chat: Chat) -> None:
+    def show(chat: ConversationTx) -> None:
         if others and (chat.link.agent, chat.link.folder) == (link.agent, link.folder):
             chat.relink({"listed": tuple(session_id for session_id, _ in others)})
             lines = (f"a{n}. {one_line(title or session_id, 60)}" for n, (session_id, title) in enumerate(others, 1))

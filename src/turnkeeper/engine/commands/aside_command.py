@@ -2,14 +2,14 @@
 
 from turnkeeper.core.rows import Message, SetAside
 from turnkeeper.core.text import count, moment, one_line
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.queries import aside
 
 LISTED = 20
 NOTHING = "Nothing is set aside."
 
 
-def command(chat: Chat, message: Message, argument: str) -> str:
+def command(chat: ConversationTx, message: Message, argument: str) -> str:
     if not chat.conversation.private:
         return "Send /aside in a private chat, since it tells of other people's messages."
     if not argument:
@@ -46,7 +46,7 @@ def describe(update: SetAside, cause: str, zone: str = "") -> str:
     return f"{update.id}. {moment(update.at, zone)}, from {source}: {cause}{waits}"
 
 
-def _listing(chat: Chat, zone: str) -> str:
+def _listing(chat: ConversationTx, zone: str) -> str:
     updates, total = aside.latest(chat.tx, LISTED)
     if not updates:
         return NOTHING

@@ -17,7 +17,7 @@ from turnkeeper.core.states import Mode, Phase, State
 from turnkeeper.core.text import count, moment
 from turnkeeper.engine.commands import agent_commands, aside_command, profiles, stopping
 from turnkeeper.engine.conversation import approvals, turns
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import memory, revival, tool_gate, usage, why
 from turnkeeper.engine.features.schedules import editing
 from turnkeeper.engine.views import status
@@ -34,7 +34,7 @@ _MODES = {
 }
 
 
-def apply(chat: Chat, message: Message, command: Command) -> None:
+def apply(chat: ConversationTx, message: Message, command: Command) -> None:
     """Carries out a command that `turn_down` has let through."""
     chat.move(message, State.APPLIED)
     handler = _HANDLERS.get(command.name)
@@ -44,7 +44,7 @@ def apply(chat: Chat, message: Message, command: Command) -> None:
         reply_to(chat, message, reply)
 
 
-def turn_down(chat: Chat, message: Message, command: Command) -> bool:
+def turn_down(chat: ConversationTx, message: Message, command: Command) -> bool:
     """Refuses the command if its sender lacks the right, or has flooded the outbox. Returns whether it did."""
     if command.name not in _URGENT and _floods(chat, message):
         chat.move(message, State.REFUSED, "too many replies were waiting to be sent")
@@ -62,13 +62,13 @@ def turn_down(chat: Chat, message: Message, command: Command) -> bool:
     return True
 
 
-def reply_to(chat: Chat, message: Message, text: str) -> None:
+def reply_to(chat: ConversationTx, message: Message, text: str) -> None:
     """Answers a command. In a flood, an urgent one is carried out without an answer."""
     if not _floods(chat, message):
         chat.say(text, reply_topic(message.sender_id))
 
 
-def _floods(chat: Chat, message: Message) -> bool:
+def _floods(chat: ConversationTx, message: Message) -> bool:
     if not chat.has_room_for(message.role):
         return True
     if message.role is Role.ADMIN:
@@ -77,7 +77,7 @@ def _floods(chat: Chat, message: Message) -> bool:
     return len(theirs) >= limits.GUEST_REPLIES
 
 
-def _leave_session(chat: Chat, message: Message) -> str:
+def _leave_session(chat: ConversationTx, message: Message) -> str:
     approvals.withdraw(chat, "its session was left", turn_only=False)
     tool_gate.end_session(chat)
     stopped = stopping.stop_all(chat, message.number, "its session was left")
@@ -85,7 +85,7 @@ def _leave_session(chat: Chat, message: Message) -> str:
     return f" Stopped {stopped} that had no answer." if stopped else ""
 
 
-def _new(chat: Chat, message: Message, argument: str) -> str:
+def _new(chat: ConversationTx, message: Message, argument: str) -> str:
     left = _leave_session(chat, message)
     if chat.session.last_entry:
         link = chat.link.afresh()
@@ -94,7 +94,7 @@ def _new(chat: Chat, message: Message, argument: str) -> str:
     return f"New session.{left}{unread} /resume lists the earlier ones."
 
 
-def _resume(chat: Chat, message: Message, argument: str) -> str:
+def _resume(chat: ConversationTx, message: Message, argument: str) -> str:
     hosted = chat.hosted_for(message.role) and message.role is Role.ADMIN  # the agent's own sessions are its owner's
     if hosted and (link := agent_commands.listed_session(chat, argument)):
         left = _leave_session(chat, message)
@@ -119,7 +119,7 @@ def _resume(chat: Chat, message: Message, argument: str) -> str:
     return f"Back in session {session.number}: {session.title}{left}"
 
 
-def _retry(chat: Chat, message: Message, _: str) -> str:
+def _retry(chat: ConversationTx, message: Message, _: str) -> str:
     held = {one.sender_id for one in chat.inbox if one.state in (State.TAKEN, State.JOINED, State.PARKED)}
     held = held or {one.sender_id for one in browse.undeliverable(chat.tx, chat.id)}
     if held and message.sender_id not in held and not chat.allows(message, Right.WHOLE_CHAT):
@@ -131,7 +131,7 @@ def _retry(chat: Chat, message: Message, _: str) -> str:
     return said or ("A turn is running already." if chat.turn else "Nothing is parked.")
 
 
-def _mode(chat: Chat, message: Message, argument: str) -> str:
+def _mode(chat: ConversationTx, message: Message, argument: str) -> str:
     if argument.lower() in _MODES:
         chat.conversation.mode = mode = Mode(argument.lower())
         return f"The mode is now {mode}: {_MODES[mode]}."
@@ -143,7 +143,7 @@ def _mode(chat: Chat, message: Message, argument: str) -> str:
     return "\n".join([f"The mode is {chat.mode}.", *choices])
 
 
-def _model(chat: Chat, message: Message, argument: str) -> str:
+def _model(chat: ConversationTx, message: Message, argument: str) -> str:
     if chat.hosted_for(message.role):
         return agent_commands.choose(chat, message, "model", argument)
     if not argument:
@@ -164,7 +164,7 @@ def _model(chat: Chat, message: Message, argument: str) -> str:
     return f"The model is {chat.model} from {'the next turn' if later else 'now'} on."
 
 
-def _think(chat: Chat, message: Message, argument: str) -> str:
+def _think(chat: ConversationTx, message: Message, argument: str) -> str:
     if chat.hosted_for(message.role):
         return agent_commands.choose(chat, message, "effort", argument)
     if argument.lower() in (*Effort, "default"):
@@ -174,11 +174,11 @@ def _think(chat: Chat, message: Message, argument: str) -> str:
     return f"Thinking is {_effort(chat)}. Send /think with {', '.join(Effort)} or default."
 
 
-def _effort(chat: Chat) -> str:
+def _effort(chat: ConversationTx) -> str:
     return chat.conversation.effort or "left to the model"
 
 
-def _compact(chat: Chat, *_: object) -> str:
+def _compact(chat: ConversationTx, *_: object) -> str:
     if chat.agent != BUILTIN:
         return f"{chat.agent} keeps its own context, and has no /compact."
     if not chat.context().history:
@@ -188,7 +188,7 @@ def _compact(chat: Chat, *_: object) -> str:
     return ""  # the summariser reports
 
 
-def _status(chat: Chat, message: Message, _: str) -> str:
+def _status(chat: ConversationTx, message: Message, _: str) -> str:
     conversation, lines = chat.conversation, []
     if chat.turn is None:
         lines.append("Idle.")
@@ -230,7 +230,7 @@ def _help(*_: object) -> str:
     return "\n".join(f"/{name} - {meaning}" for name, meaning in MENU.items() if name != "start")
 
 
-_HANDLERS: dict[str, Callable[[Chat, Message, str], str]] = {
+_HANDLERS: dict[str, Callable[[ConversationTx, Message, str], str]] = {
     "new": _new,
     "resume": _resume,
     "stop": stopping.command,

@@ -5,7 +5,7 @@ from hashlib import sha256
 from turnkeeper.core.rows import Message, Person
 from turnkeeper.core.text import moment, zone
 from turnkeeper.engine.conversation import access
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import memory
 from turnkeeper.store.queries import people
 from turnkeeper.store.queries.notes import Scope
@@ -13,11 +13,11 @@ from turnkeeper.store.queries.notes import Scope
 LINK_S = 600
 
 
-def link(chat: Chat, message: Message, argument: str) -> str:
+def link(chat: ConversationTx, message: Message, argument: str) -> str:
     """Linked accounts share notes, history, the time zone and the token cap. Rights stay with each account."""
     if not (chat.conversation.private and message.sender_id):
         return "Send /link in a private chat."
-    me, circle = chat.tx.get(Person, message.sender_id), people.circle(chat.tx, message.sender_id)
+    me, circle = chat.tx.get(Person, message.sender_id), people.linked_accounts(chat.tx, message.sender_id)
     if not argument:
         code = access.new_code(chat.host.random, 12)
         people.set_token(chat.tx, f"link-{me.id}", f"{_digest(code)} {chat.now + LINK_S}")
@@ -37,7 +37,7 @@ def link(chat: Chat, message: Message, argument: str) -> str:
     if digest != _digest(code) or float(until) < chat.now:
         return "That code is wrong, used or too old. Send /link from your other account for a new one."
     people.set_token(chat.tx, f"link-{issuer}", None)
-    theirs = people.circle(chat.tx, int(issuer))
+    theirs = people.linked_accounts(chat.tx, int(issuer))
     if me in theirs:
         return "Send that code from your other account. It is used up now, so get a new one with /link."
     _join([*theirs, *circle])
@@ -55,7 +55,7 @@ def _digest(code: str) -> str:
     return sha256(ascii(code.strip().upper()).encode()).hexdigest()
 
 
-def timezone(chat: Chat, message: Message, argument: str) -> str:
+def timezone(chat: ConversationTx, message: Message, argument: str) -> str:
     assert message.sender_id
     name = message.content.zone
     if argument:
@@ -63,7 +63,7 @@ def timezone(chat: Chat, message: Message, argument: str) -> str:
             name = zone(argument).key
         except ValueError as error:
             return f"That did not work: {error}"
-        for person in people.circle(chat.tx, message.sender_id):
+        for person in people.linked_accounts(chat.tx, message.sender_id):
             person.zone = name
     then = "Schedules that exist keep their own." if argument else "Set it as in /timezone Europe/Paris."
     return f"""Your time zone is {name or "the gateway's"}, where it is {moment(chat.now, name)}. {then}"""

@@ -1,16 +1,16 @@
 """What `/stop` does. In a group, a guest's reaches only their own messages."""
 
 from turnkeeper.core.commands import Right
-from turnkeeper.core.record import Note, Response
+from turnkeeper.core.record import Response, SystemNote
 from turnkeeper.core.rows import Delivery, DeliveryKind, Message, MessageKind, Turn
 from turnkeeper.core.speakers import speaker
-from turnkeeper.core.states import Ending, Sending, State
+from turnkeeper.core.states import DeliveryState, Ending, State
 from turnkeeper.core.text import count
 from turnkeeper.engine.conversation import approvals, turns
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 
 
-def command(chat: Chat, message: Message, _: str) -> str:
+def command(chat: ConversationTx, message: Message, _: str) -> str:
     if chat.allows(message, Right.WHOLE_CHAT):
         stopped = stop_all(chat, message.number, "")
         dropped = _drop(chat, _unsent_parts(chat))
@@ -32,7 +32,7 @@ def command(chat: Chat, message: Message, _: str) -> str:
     return "Nothing of yours is running or waiting." if chat.inbox else "No turn is running, and nothing is waiting."
 
 
-def stop_all(chat: Chat, before: int, detail: str) -> str | None:
+def stop_all(chat: ConversationTx, before: int, detail: str) -> str | None:
     """Stops the turn and the messages numbered before that one. Returns how many, in words."""
     earlier = _sent_before(chat, before)
     if not earlier and not chat.turn:
@@ -47,11 +47,13 @@ def stop_all(chat: Chat, before: int, detail: str) -> str | None:
                 turns.take(chat, parts, State.STOPPED)
     chat.conversation.parked_until = None
     if said := len({message.bundle for message in earlier if not message.schedule_id}):
-        chat.append(Note(f"Stopped by the person: the last {count(said, 'message')}. Do not answer or act on that."))
+        chat.append(
+            SystemNote(f"Stopped by the person: the last {count(said, 'message')}. Do not answer or act on that.")
+        )
     return _how_many(earlier)
 
 
-def _stop_own(chat: Chat, stop: Message) -> str | None:
+def _stop_own(chat: ConversationTx, stop: Message) -> str | None:
     """Stops a guest's messages and their turn. Other people's keep their place, or go on in a new turn."""
     own = [message for message in _sent_before(chat, stop.number) if message.sender_id == stop.sender_id]
     turn = chat.turn
@@ -63,7 +65,7 @@ def _stop_own(chat: Chat, stop: Message) -> str | None:
     chat.move_all(own, State.STOPPED)
     if recorded:
         name = speaker(stop.sender_name, stop.content.tag)
-        chat.append(Note(f"{name} stopped their own last {_how_many(recorded)}. Do not answer or act on that."))
+        chat.append(SystemNote(f"{name} stopped their own last {_how_many(recorded)}. Do not answer or act on that."))
     if chat.turn is None and (left := [message for message in chat.unanswered if message.state is not State.PARKED]):
         turns.open_turn(chat, left[0], "since the turn that it had joined was stopped")
     if not chat.bundles(State.PARKED):
@@ -71,7 +73,7 @@ def _stop_own(chat: Chat, stop: Message) -> str | None:
     return _how_many(own) if own else None
 
 
-def _sent_before(chat: Chat, number: int) -> list[Message]:
+def _sent_before(chat: ConversationTx, number: int) -> list[Message]:
     """Returns the unanswered messages before that one. A firing that still waits is left out, since nobody sent it."""
     texts = (message for message in chat.inbox if message.number < number and message.kind is MessageKind.TEXT)
     return [message for message in texts if not (message.schedule_id and message.untaken)]
@@ -81,7 +83,7 @@ def _how_many(messages: list[Message]) -> str:
     return count(len({message.bundle for message in messages}), "message")
 
 
-def _stop_turn(chat: Chat, turn: Turn) -> None:
+def _stop_turn(chat: ConversationTx, turn: Turn) -> None:
     """Ends the turn. As much of its answer as the chat was shown enters the record."""
     for parts in chat.bundles(State.OFFERED):
         chat.move_all(parts, State.WAITING, "its offer was cut short")
@@ -91,10 +93,10 @@ def _stop_turn(chat: Chat, turn: Turn) -> None:
     turns.close_turn(chat, Ending.STOPPED)
 
 
-def _unsent_parts(chat: Chat) -> list[Delivery]:
+def _unsent_parts(chat: ConversationTx) -> list[Delivery]:
     """Returns the agent's remarks on its way, and the rest of an answer that is arriving. A whole answer still goes."""
     arriving = sent.turn_id if (sent := chat.last_answer_sent()) else None
-    pending = (delivery for delivery in chat.outbox() if delivery.state is Sending.PENDING)
+    pending = (delivery for delivery in chat.outbox() if delivery.state is DeliveryState.PENDING)
     return [
         delivery
         for delivery in pending
@@ -103,13 +105,13 @@ def _unsent_parts(chat: Chat) -> list[Delivery]:
     ]
 
 
-def _is_for(chat: Chat, delivery: Delivery, person_id: int | None) -> bool:
+def _is_for(chat: ConversationTx, delivery: Delivery, person_id: int | None) -> bool:
     return delivery.turn_id is not None and {one.sender_id for one in chat.messages_of(delivery.turn_id)} == {person_id}
 
 
-def _drop(chat: Chat, parts: list[Delivery]) -> int:
+def _drop(chat: ConversationTx, parts: list[Delivery]) -> int:
     for delivery in parts:
-        chat.close(delivery, Sending.DROPPED)
+        chat.close(delivery, DeliveryState.DROPPED)
         chat.mark_unshown(delivery)
     if parts:
         chat.log("dropped", str(len(parts)), None, parts[0].turn_id)

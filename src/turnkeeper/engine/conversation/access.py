@@ -7,13 +7,13 @@ from random import Random
 
 from turnkeeper.core import limits
 from turnkeeper.core.channel import Chunk, Incoming, Role
-from turnkeeper.core.chat_settings import Place
+from turnkeeper.core.chat_settings import ChatSettings
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.rows import DeliveryKind, Pairing, Person
 from turnkeeper.core.states import State
 from turnkeeper.core.text import one_line
 from turnkeeper.engine.conversation.options import Options
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import conversations, people
 
@@ -39,7 +39,7 @@ def identify(tx: Transaction, options: Options, incoming: Incoming) -> Sender | 
     return Sender(person, role) if person and role else None
 
 
-def role_now(tx: Transaction, options: Options, person: Person, place: Place | None = None) -> Role | None:
+def role_now(tx: Transaction, options: Options, person: Person, place: ChatSettings | None = None) -> Role | None:
     """For what is done in someone's name while they are away."""
     return (
         options.roles.get(people.identity(tx, person.id))
@@ -83,7 +83,7 @@ def may_request_pairing(tx: Transaction, incoming: Incoming, now: float) -> bool
     return len(pending) < limits.PAIRINGS and (incoming.address.channel, incoming.sender_id) not in pending
 
 
-def request_pairing(chat: Chat, incoming: Incoming, random: Random) -> Pairing:
+def request_pairing(chat: ConversationTx, incoming: Incoming, random: Random) -> Pairing:
     pairing = Pairing(
         code=new_code(random, 8),
         channel=incoming.address.channel,
@@ -109,7 +109,7 @@ def approve(tx: Transaction, code: str, now: float) -> Pairing:
     person.role = person.role or Role.GUEST
     people.drop_pairing(tx, pairing)
     welcome = Chunk("You have been let in. Please send your message again.")
-    conversations.Ledger(tx, conversations.conversation(tx, pairing.conversation_id), now).queue(
+    conversations.ConversationRows(tx, conversations.conversation(tx, pairing.conversation_id), now).queue(
         DeliveryKind.NOTICE, welcome
     )
     return pairing
@@ -125,8 +125,8 @@ def revoke(tx: Transaction, who: str, now: float) -> str:
         if who in (platform_id, f"{channel}:{platform_id}"):
             person.role = None
             for message in people.unsettled_from(tx, person):
-                book = conversations.Ledger(tx, conversations.conversation(tx, message.conversation_id), now)
-                book.move(message, State.REFUSED, "its sender's access was revoked")
+                rows = conversations.ConversationRows(tx, conversations.conversation(tx, message.conversation_id), now)
+                rows.move(message, State.REFUSED, "its sender's access was revoked")
             return person.name
     raise SetupError(
         f"Nobody was let in as {who}. Use an id from `turnkeeper pair list`; those in the settings are removed there."

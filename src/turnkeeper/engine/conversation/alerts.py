@@ -3,7 +3,7 @@
 from turnkeeper.core.channel import Role
 from turnkeeper.core.rows import Conversation, Person
 from turnkeeper.engine.conversation import access
-from turnkeeper.engine.conversation.transaction import Chat, Host
+from turnkeeper.engine.conversation.transaction import ConversationTx, Host
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import conversations, people
 
@@ -25,14 +25,14 @@ def admins_chats(host: Host, tx: Transaction) -> list[Conversation]:
 def tell(
     host: Host,
     tx: Transaction,
-    about: Chat | None,
+    about: ConversationTx | None,
     topic: str,
     text: str,
     times: int = 1,
     but: str = "",
     *,
     elsewhere: bool = False,
-) -> Chat | None:
+) -> ConversationTx | None:
     """Each admin where they last wrote, `but` not on that channel, and that many times an hour at most.
 
     The chat that it is about is not told twice. If that chat cannot be written to, `elsewhere` has its admin told in
@@ -41,7 +41,7 @@ def tell(
     latest: dict[int, Conversation] = {}
     for found in (one for one in admins_chats(host, tx) if one.channel != but):
         if not (elsewhere and about and found.id == about.id):
-            latest.setdefault(people.circle(tx, found.person_id or 0)[0].id, found)
+            latest.setdefault(people.linked_accounts(tx, found.person_id or 0)[0].id, found)
     first = about
     for found in sorted(latest.values(), key=lambda one: one.id):
         if about is None or found.id != about.id:

@@ -5,17 +5,17 @@ from dataclasses import replace
 from turnkeeper.core.approval import Option, Question, Verdict, bare_answer
 from turnkeeper.core.channel import Button, Chunk, Role
 from turnkeeper.core.rows import Approval, Delivery, DeliveryKind, Message
-from turnkeeper.core.states import Sending, State
+from turnkeeper.core.states import DeliveryState, State
 from turnkeeper.core.text import clip, one_line
 from turnkeeper.engine.conversation import alerts
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 
 INLINE_CHARS = 1500  # a longer command, diff or plan is attached whole
 OPTION_CHARS = 60
 EXPIRED = "expired, and so denied"
 
 
-def ask(chat: Chat, question: Question, guest: str = "") -> Approval | None:
+def ask(chat: ConversationTx, question: Question, guest: str = "") -> Approval | None:
     """Puts the question to whoever may answer it. If nobody who may can be reached, says so and returns None.
 
     An admin answers a guest's requests, in the private chat where one last wrote. `guest` names the guest whose agent
@@ -37,12 +37,12 @@ def ask(chat: Chat, question: Question, guest: str = "") -> Approval | None:
     return None
 
 
-def masked(chat: Chat, question: Question) -> Question:
+def masked(chat: ConversationTx, question: Question) -> Question:
     mask = chat.options.mask
     return Question(mask(question.title), mask(question.detail), question.options, personal=question.personal)
 
 
-def put(chat: Chat, question: Question, origin_id: int, turn_id: int | None, on_behalf: str) -> Approval:
+def put(chat: ConversationTx, question: Question, origin_id: int, turn_id: int | None, on_behalf: str) -> Approval:
     """In this chat, which for a guest's turn is an admin's."""
     approval = Approval(
         conversation_id=chat.id,
@@ -70,7 +70,7 @@ def _chunk(approval: Approval, on_behalf: str) -> Chunk:
     return Chunk(f"Request {approval.id}{on_behalf}: {title}\n\n{shown}".strip())
 
 
-def pending(chat: Chat) -> list[Approval]:
+def pending(chat: ConversationTx) -> list[Approval]:
     for approval in chat.open_approvals():
         if approval.owner and not chat.host.is_alive(
             chat.tx, approval.owner
@@ -81,7 +81,7 @@ def pending(chat: Chat) -> list[Approval]:
     return chat.open_approvals()
 
 
-def close(chat: Chat, approval: Approval, verdict: Verdict, words: str, option: Option | None = None) -> None:
+def close(chat: ConversationTx, approval: Approval, verdict: Verdict, words: str, option: Option | None = None) -> None:
     if approval.verdict:
         return
     approval.verdict, approval.closed_at, approval.answer = verdict, chat.now, option.id if option else None
@@ -90,20 +90,20 @@ def close(chat: Chat, approval: Approval, verdict: Verdict, words: str, option: 
     origin.log("approval_closed", words, None, approval.turn_id)
     origin.wakes += ["drive"] * (approval.owner is None)
     asked = chat.delivery(approval.delivery_id)
-    if asked.state is Sending.PENDING and not asked.repeats:
-        chat.close(asked, Sending.DROPPED)
+    if asked.state is DeliveryState.PENDING and not asked.repeats:
+        chat.close(asked, DeliveryState.DROPPED)
     else:
         chat.queue(DeliveryKind.UPDATE, Chunk(f"{asked.chunk.text}\n\n→ {words}")).replaces_id = asked.id
 
 
-def withdraw(chat: Chat, because: str, *, turn_only: bool) -> None:
+def withdraw(chat: ConversationTx, because: str, *, turn_only: bool) -> None:
     """What this conversation's agent has asked, wherever it was put."""
     for approval in chat.approvals_asked():
         if not turn_only or approval.turn_id == chat.turn_id:
             close(chat.other(approval.conversation_id), approval, Verdict.WITHDRAWN, f"withdrawn: {because}")
 
 
-def undeliverable(chat: Chat, delivery: Delivery, cause: str) -> None:
+def undeliverable(chat: ConversationTx, delivery: Delivery, cause: str) -> None:
     """Nobody can approve what they cannot read."""
     for approval in chat.open_approvals():
         if approval.delivery_id == delivery.id or delivery.chunk.file == _file_name(approval):
@@ -115,7 +115,7 @@ def _file_name(approval: Approval) -> str:
     return f"request-{approval.id}.txt"
 
 
-def answer(chat: Chat, message: Message, argument: str, *, allow: bool) -> str:
+def answer(chat: ConversationTx, message: Message, argument: str, *, allow: bool) -> str:
     """Takes `[REQUEST [OPTION]]`, and returns what to say if that settled nothing."""
     if message.role is not Role.ADMIN and not any(_may_answer(chat, message, one) for one in pending(chat)):
         if any(approval.question.personal for approval in chat.open_approvals()):
@@ -139,7 +139,7 @@ def answer(chat: Chat, message: Message, argument: str, *, allow: bool) -> str:
     return ""
 
 
-def _may_answer(chat: Chat, message: Message, approval: Approval) -> bool:
+def _may_answer(chat: ConversationTx, message: Message, approval: Approval) -> bool:
     if message.role is Role.ADMIN:
         return True
     turn = chat.turn
@@ -148,7 +148,7 @@ def _may_answer(chat: Chat, message: Message, approval: Approval) -> bool:
     )
 
 
-def take_bare_answer(chat: Chat, message: Message) -> bool:
+def take_bare_answer(chat: ConversationTx, message: Message) -> bool:
     """Takes the message for an answer if it is a yes, a no, or the name of an option. Returns whether it did."""
     text = message.content.text
     if message.content.forwarded_from or message.schedule_id or not 0 < len(text) <= OPTION_CHARS:
@@ -165,7 +165,7 @@ def take_bare_answer(chat: Chat, message: Message) -> bool:
     return True
 
 
-def _seen(chat: Chat, by: Message) -> list[Approval]:
+def _seen(chat: ConversationTx, by: Message) -> list[Approval]:
     """An answer without a number is never taken for a request that its sender cannot have meant."""
     own = (approval for approval in pending(chat) if approval.origin_id == chat.id and _may_answer(chat, by, approval))
     return [approval for approval in own if _follows(by, chat.delivery(approval.delivery_id))]

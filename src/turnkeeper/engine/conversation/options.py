@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from turnkeeper.core import limits
 from turnkeeper.core.acp import BUILTIN, PREFIX
 from turnkeeper.core.channel import Role
-from turnkeeper.core.chat_settings import Places
+from turnkeeper.core.chat_settings import SettingsByChat
 from turnkeeper.core.text import Mask
 
 Examine = Callable[[str, str, bytes], Awaitable[str]]  # a file's name, type and bytes, to its transcript if any
@@ -17,7 +17,7 @@ class Options:
 
     model: str  # empty if only hosted agents are set up
     fallbacks: tuple[str, ...] = ()
-    places: Places = field(default_factory=Places)
+    places: SettingsByChat = field(default_factory=SettingsByChat)
     context_tokens: int | None = None  # None follows each model's window
     window: Callable[[str], int | None] = lambda _: None  # a model's, in tokens, where it is known
     roles: Mapping[tuple[str, str], Role] = field(default_factory=dict)  # by channel and the person's id on it

@@ -10,7 +10,7 @@ from turnkeeper.core.context import View
 from turnkeeper.core.record import Response
 from turnkeeper.core.rows import Message, Schedule, Turn
 from turnkeeper.engine.conversation import trace
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.queries import lookups
 
 MESSAGES = 50  # the latest that mention the host are searched for the address
@@ -20,7 +20,7 @@ FETCHES = 40
 FETCHES_FROM_A_SITE = 10
 
 
-def note_arrival(chat: Chat, parts: Sequence[Message]) -> None:
+def note_arrival(chat: ConversationTx, parts: Sequence[Message]) -> None:
     """Marks the session if the message that has just entered it brings outside text.
 
     In a group, one person's words are outside text to the next.
@@ -34,13 +34,13 @@ def note_arrival(chat: Chat, parts: Sequence[Message]) -> None:
         session.outside = lookups.first_speaker(chat.tx, session.id) != parts[0].sender_id
 
 
-def note_edit(chat: Chat, original: Message, text: str) -> None:
+def note_edit(chat: ConversationTx, original: Message, text: str) -> None:
     """Marks the session if a message's new text, which has just entered it, is not all its sender's own."""
     if original.content.forwarded_from or wording.own_words(text) != text:
         chat.session.outside = True
 
 
-def needs_no_tap(chat: Chat, turn: Turn, address: str) -> bool:
+def needs_no_tap(chat: ConversationTx, turn: Turn, address: str) -> bool:
     """Returns whether the model cannot have been made to put anything into the address."""
     if not chat.session.outside:
         return True
@@ -50,7 +50,7 @@ def needs_no_tap(chat: Chat, turn: Turn, address: str) -> bool:
     return (_was_offered(chat, address) or any(written)) and _is_within_limits(chat, turn, address)
 
 
-def _peoples_words(chat: Chat, turn: Turn, host: str) -> Iterator[str]:
+def _peoples_words(chat: ConversationTx, turn: Turn, host: str) -> Iterator[str]:
     """Yields what people wrote here themselves. It comes from their messages, to which the model cannot add."""
     if turn.schedule_id and not (schedule := chat.tx.get(Schedule, turn.schedule_id)).outside:
         yield schedule.text
@@ -59,7 +59,7 @@ def _peoples_words(chat: Chat, turn: Turn, host: str) -> Iterator[str]:
             yield wording.own_words(message.content.text)
 
 
-def _was_offered(chat: Chat, address: str) -> bool:
+def _was_offered(chat: ConversationTx, address: str) -> bool:
     """Returns whether a web tool's result held the address, and did not only repeat what it was sent."""
     through = max(min(chat.session.view.through, chat.session.last_entry - ENTRIES), 0)
     for call, result in trace.calls_in(entry.body for entry in chat.record(View(through=through))):
@@ -74,7 +74,7 @@ def _was_offered(chat: Chat, address: str) -> bool:
     return False
 
 
-def _is_within_limits(chat: Chat, turn: Turn, address: str) -> bool:
+def _is_within_limits(chat: ConversationTx, turn: Turn, address: str) -> bool:
     """Returns whether the turn may make one more fetch. Each mention of the host in its own messages allows one."""
     responses = [body for body in lookups.entries_of(chat.tx, turn) if isinstance(body, Response)]
     earlier = [call for response in responses[:-1] for call in response.calls]
@@ -87,7 +87,7 @@ def _is_within_limits(chat: Chat, turn: Turn, address: str) -> bool:
     return len(sites) < FETCHES and sites.count(links.site(address)) < FETCHES_FROM_A_SITE
 
 
-def _mentions(chat: Chat, turn: Turn, host: str) -> int:
+def _mentions(chat: ConversationTx, turn: Turn, host: str) -> int:
     if turn.schedule_id and chat.tx.get(Schedule, turn.schedule_id).outside:
         return 0
     own = (message.content.text for message in chat.unanswered if not message.content.forwarded_from)

@@ -6,12 +6,12 @@ from dataclasses import replace
 from hashlib import sha256
 from typing import Any
 
-from turnkeeper.core.channel import OnRequest
+from turnkeeper.core.channel import OnlyReplies
 from turnkeeper.core.record import Body, Call, Outcome, Response, Result
 from turnkeeper.core.rows import DeliveryKind, Turn
-from turnkeeper.core.states import Ending, Sending
+from turnkeeper.core.states import DeliveryState, Ending
 from turnkeeper.core.text import Mask, clip, one_line, printable
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.queries import lookups
 
 MARK = "🔧"
@@ -33,10 +33,10 @@ TRACED = {
 _CHANGE_FILES = ("write_file", "edit_file", "shell")
 
 
-def tell(chat: Chat, turn: Turn, ending: Ending) -> None:
+def tell(chat: ConversationTx, turn: Turn, ending: Ending) -> None:
     """Queues the line, in the commit that ends the turn. It takes the place of the turn's progress line."""
     called_nothing = turn.responses <= (1 if ending is Ending.ANSWERED else 0)
-    if called_nothing or isinstance(chat.channel, OnRequest):  # an API client takes all text for the answer
+    if called_nothing or isinstance(chat.channel, OnlyReplies):  # an API client takes all text for the answer
         return
     calls = list(calls_in(lookups.entries_of(chat.tx, turn)))
     if turn.schedule_id and ending is Ending.ANSWERED and not _reports(chat, turn):
@@ -44,15 +44,15 @@ def tell(chat: Chat, turn: Turn, ending: Ending) -> None:
     elif text := line(calls, chat.options.mask):
         chunk = replace(chat.channel.render(text, markdown=False)[0], progress=True)
         notice = chat.queue(DeliveryKind.NOTICE, chunk)
-        if turn.progress_id and chat.delivery(turn.progress_id).state is not Sending.UNCONFIRMED:
+        if turn.progress_id and chat.delivery(turn.progress_id).state is not DeliveryState.UNCONFIRMED:
             notice.replaces_id = turn.progress_id
 
 
-def _reports(chat: Chat, turn: Turn) -> bool:
+def _reports(chat: ConversationTx, turn: Turn) -> bool:
     return any((one.kind, one.turn_id) == (DeliveryKind.ANSWER, turn.id) for one in chat.outbox())
 
 
-def _tell_of_silent_run(chat: Chat, schedule_id: int, calls: Sequence[tuple[Call, Result]]) -> None:
+def _tell_of_silent_run(chat: ConversationTx, schedule_id: int, calls: Sequence[tuple[Call, Result]]) -> None:
     """Tells of a run that had nothing to report only if it may have changed files, and then not each time.
 
     Many runs save their state in the same file, and must wake nobody. But a file that is changed unseen is lost once

@@ -7,9 +7,9 @@ from random import Random
 from typing import Any, Protocol
 
 from turnkeeper.core import limits
-from turnkeeper.core.acp import BUILTIN, PREFIX, Link
+from turnkeeper.core.acp import BUILTIN, PREFIX, AcpSession
 from turnkeeper.core.channel import Address, Channel, Chunk, Role
-from turnkeeper.core.chat_settings import Place
+from turnkeeper.core.chat_settings import ChatSettings
 from turnkeeper.core.commands import Right
 from turnkeeper.core.context import Context, View
 from turnkeeper.core.record import Audience
@@ -18,7 +18,7 @@ from turnkeeper.core.states import Mode, State
 from turnkeeper.engine.conversation.options import Measure, Options
 from turnkeeper.engine.conversation.rendering import Rendered
 from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries.conversations import Ledger, conversation
+from turnkeeper.store.queries.conversations import ConversationRows, conversation
 
 _RECEIPTS = {State.WAITING, State.JOINED, State.PARKED, State.REFUSED}
 
@@ -29,14 +29,14 @@ class Host(Protocol):
     options: Options
     random: Random
 
-    def chat(self, tx: Transaction, conversation: Conversation) -> "Chat": ...
+    def chat(self, tx: Transaction, conversation: Conversation) -> "ConversationTx": ...
 
     def drives(self, address: Address) -> bool: ...
 
     def is_alive(self, tx: Transaction, name: str | None) -> bool: ...
 
 
-class Chat(Ledger):
+class ConversationTx(ConversationRows):
     def __init__(self, tx: Transaction, conversation: Conversation, now: float, channel: Channel, host: Host) -> None:
         super().__init__(tx, conversation, now)
         self.channel, self.host, self.options = channel, host, host.options
@@ -48,7 +48,7 @@ class Chat(Ledger):
         self.receipts: dict[str, State | None] = {}
         self.measures: list[Measure] = []
 
-    def other(self, conversation_id: int) -> "Chat":
+    def other(self, conversation_id: int) -> "ConversationTx":
         if conversation_id not in self.touched:
             found = self.host.chat(self.tx, conversation(self.tx, conversation_id))
             self.touched[conversation_id], found.touched = found, self.touched
@@ -62,7 +62,7 @@ class Chat(Ledger):
         self.at_hand = before
 
     @property
-    def place(self) -> Place:
+    def place(self) -> ChatSettings:
         return self.options.places.of(self.conversation.address)
 
     @property
@@ -101,14 +101,14 @@ class Chat(Ledger):
         return self.agent != BUILTIN and self.grants(role, "agent")
 
     @property
-    def link(self) -> Link:
+    def link(self) -> AcpSession:
         """The session's, if it is for the agent and the folder that are chosen now."""
         link = self.session.link
         folder = link.folder if self.firing else self.conversation.folder
         folder = folder if folder and folder in self.options.folders else self.options.agents.get(self.agent, "")
         if link.agent != self.agent:
-            return Link(self.agent, folder)
-        return link if link.folder == folder else Link(self.agent, folder, chosen=link.chosen)
+            return AcpSession(self.agent, folder)
+        return link if link.folder == folder else AcpSession(self.agent, folder, chosen=link.chosen)
 
     def relink(self, changes: dict[str, Any]) -> None:
         """What is chosen adds to what was, and an empty value unchooses."""

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from turnkeeper.core import limits
 from turnkeeper.core.acp import PREFIX
-from turnkeeper.core.channel import Receipts, Role
+from turnkeeper.core.channel import Role, SupportsReceipts
 from turnkeeper.core.compose import compose
 from turnkeeper.core.record import Outcome, Result
 from turnkeeper.core.retry import Park, Retry, after_missed_reset
@@ -12,7 +12,7 @@ from turnkeeper.core.rows import Message, MessageKind, Schedule, Turn
 from turnkeeper.core.states import Ending, Mode, Phase, State
 from turnkeeper.core.text import moment, one_line
 from turnkeeper.engine.conversation import alerts, approvals, provenance, trace
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 
 StepId = tuple[int, int]  # the turn, and the step within it
 
@@ -24,31 +24,31 @@ _NO_RESULT = {
 }
 
 
-def under_way(chat: Chat) -> StepId | None:
+def under_way(chat: ConversationTx) -> StepId | None:
     turn = chat.turn
     return (turn.id, turn.step) if turn and turn.phase not in _AT_REST else None
 
 
-def is_command(chat: Chat) -> bool:
+def is_command(chat: ConversationTx) -> bool:
     """Whether the turn is for a hosted agent's own command, which works only as the whole prompt."""
     if not (chat.turn and chat.turn.model.startswith(PREFIX) and len(chat.unanswered) == 1):
         return False
     return chat.unanswered[0].mode is Mode.QUEUE and chat.unanswered[0].content.text.startswith("/")
 
 
-def mode_of(chat: Chat, message: Message) -> Mode:
+def mode_of(chat: ConversationTx, message: Message) -> Mode:
     """Towards the open turn."""
     if message.mode is None or chat.firing or not may_direct(chat, message):
         return Mode.QUEUE
     return Mode.QUEUE if message.mode is Mode.STEER and is_command(chat) else message.mode
 
 
-def may_direct(chat: Chat, message: Message) -> bool:
+def may_direct(chat: ConversationTx, message: Message) -> bool:
     """Whether its sender may steer or stop the open turn."""
     return chat.turn is None or message.role is Role.ADMIN or message.sender_id == chat.turn.initiator_id
 
 
-def open_turn(chat: Chat, initiator: Message, detail: str = "") -> Turn:
+def open_turn(chat: ConversationTx, initiator: Message, detail: str = "") -> Turn:
     """It takes over whatever the record still holds unanswered."""
     hosted = all(chat.hosted_for(message.role) for message in (initiator, *chat.unanswered))
     turn = Turn(
@@ -65,7 +65,7 @@ def open_turn(chat: Chat, initiator: Message, detail: str = "") -> Turn:
     return turn
 
 
-def take(chat: Chat, parts: list[Message], state: State, detail: str = "") -> None:
+def take(chat: ConversationTx, parts: list[Message], state: State, detail: str = "") -> None:
     """The moment at which a message enters the record."""
     said = compose(parts)
     entry = chat.append(said)
@@ -76,13 +76,13 @@ def take(chat: Chat, parts: list[Message], state: State, detail: str = "") -> No
         chat.move(part, state, detail)
 
 
-def unpark(chat: Chat) -> None:
+def unpark(chat: ConversationTx) -> None:
     """Parked messages that no turn had taken go back to waiting. The next turn to open takes the others."""
     chat.conversation.parked_until = None
     chat.move_all((m for m in chat.inbox if m.state is State.PARKED and m.entry is None), State.WAITING)
 
 
-def take_up(chat: Chat, detail: str) -> None:
+def take_up(chat: ConversationTx, detail: str) -> None:
     if chat.turn:  # a firing's; they are taken up after it
         return
     unpark(chat)
@@ -90,7 +90,7 @@ def take_up(chat: Chat, detail: str) -> None:
         open_turn(chat, chat.unanswered[0], detail)
 
 
-def skip_calls(chat: Chat, because: str) -> None:
+def skip_calls(chat: ConversationTx, because: str) -> None:
     assert chat.turn
     if chat.turn.approval_id:
         approvals.withdraw(chat, because, turn_only=True)
@@ -99,28 +99,28 @@ def skip_calls(chat: Chat, because: str) -> None:
     chat.turn.unbegun = ()
 
 
-def abandon_calls(chat: Chat, outcome: Outcome, because: str) -> None:
+def abandon_calls(chat: ConversationTx, outcome: Outcome, because: str) -> None:
     assert chat.turn
     _close(chat, chat.turn.begun, outcome, because)
     chat.turn.begun = ()
     skip_calls(chat, because)
 
 
-def _close(chat: Chat, call_ids: tuple[str, ...], outcome: Outcome, because: str) -> None:
+def _close(chat: ConversationTx, call_ids: tuple[str, ...], outcome: Outcome, because: str) -> None:
     for call_id in call_ids:
         chat.append(Result(call_id, outcome, _NO_RESULT[outcome].format(because), error=True))
     if call_ids:
         chat.log_turn(f"tool_{outcome}", because)
 
 
-def end_step(chat: Chat) -> None:
+def end_step(chat: ConversationTx) -> None:
     """From here on, the work that was under way can commit nothing."""
     assert chat.turn
     _let_go(chat, "its turn moved on")
     chat.turn.phase = Phase.BETWEEN
 
 
-def restart(chat: Chat, turn: Turn) -> None:
+def restart(chat: ConversationTx, turn: Turn) -> None:
     turn.restarts += 1
     chat.log_turn("restarted", f"{turn.restarts} of {limits.RESTARTS}")
     if not chat.showing:
@@ -128,14 +128,14 @@ def restart(chat: Chat, turn: Turn) -> None:
     end_step(chat)
 
 
-def _let_go(chat: Chat, because: str) -> None:
+def _let_go(chat: ConversationTx, because: str) -> None:
     """Of what a hosted agent's prompt had open."""
     if chat.turn and chat.turn.phase is Phase.PROMPTING:
         doubt_offers(chat)
         approvals.withdraw(chat, because, turn_only=True)
 
 
-def doubt_offers(chat: Chat) -> None:
+def doubt_offers(chat: ConversationTx) -> None:
     """The agent may or may not have taken it, so it is not sent again unasked."""
     for parts in chat.bundles(State.OFFERED):
         chat.move_all(parts, State.PARKED, "it is unknown whether the agent got it")
@@ -145,13 +145,13 @@ def doubt_offers(chat: Chat) -> None:
         )
 
 
-def close_calls(chat: Chat, ending: Ending) -> None:
+def close_calls(chat: ConversationTx, ending: Ending) -> None:
     """Gives a result to each call that the turn's end leaves open, and withdraws what it has asked."""
     _let_go(chat, f"the turn was {ending}")
     abandon_calls(chat, Outcome.CANCELLED, f"the turn was {ending}")
 
 
-def close_turn(chat: Chat, ending: Ending) -> None:
+def close_turn(chat: ConversationTx, ending: Ending) -> None:
     """Ends the turn, and tells the chat what its tools did."""
     assert chat.turn
     close_calls(chat, ending)
@@ -159,7 +159,7 @@ def close_turn(chat: Chat, ending: Ending) -> None:
     end_turn(chat, ending)
 
 
-def end_turn(chat: Chat, ending: Ending) -> None:
+def end_turn(chat: ConversationTx, ending: Ending) -> None:
     """Ends a turn whose calls are closed."""
     assert chat.turn
     chat.log_turn("ended", ending)
@@ -174,7 +174,7 @@ def end_turn(chat: Chat, ending: Ending) -> None:
         chat.conversation.preview_id = None
 
 
-def suspend(chat: Chat, *, crashed: bool) -> None:
+def suspend(chat: ConversationTx, *, crashed: bool) -> None:
     """The step under way has lost its process. The turn goes on from its last checkpoint."""
     turn = chat.turn
     if turn is None or not under_way(chat):
@@ -188,7 +188,7 @@ def suspend(chat: Chat, *, crashed: bool) -> None:
         park(chat, Park(f"The gateway went down {turn.resumes} times in a row while it worked on this."))
 
 
-def park(chat: Chat, reason: Park) -> None:
+def park(chat: ConversationTx, reason: Park) -> None:
     if chat.firing:
         _fail_firing(chat, chat.tx.get(Schedule, chat.firing), reason.cause)
         return
@@ -216,20 +216,20 @@ def park(chat: Chat, reason: Park) -> None:
     chat.conversation.retry, chat.conversation.parked_until = retry, until
 
 
-def _tell_of_park(chat: Chat, reason: Park, zone: str) -> None:
+def _tell_of_park(chat: ConversationTx, reason: Park, zone: str) -> None:
     if reason.until:
         next_step = f"I will go on at {moment(reason.until, zone)}, unless you send /stop."
         next_step += " If that is still too early, I will keep trying, less and less often."
     else:
         next_step = "Send /retry or another message to try again, or /stop to drop it."
     notice = f"I could not answer. {reason.cause}\nWhat you sent is kept. {next_step}"
-    if chat.conversation.retry.by_hand or not isinstance(chat.channel, Receipts):
+    if chat.conversation.retry.by_hand or not isinstance(chat.channel, SupportsReceipts):
         chat.say(notice)
     else:
         chat.say_sparingly(reason.cause.partition(" (")[0], notice)  # the provider's own words vary
 
 
-def _fail_firing(chat: Chat, schedule: Schedule, cause: str) -> None:
+def _fail_firing(chat: ConversationTx, schedule: Schedule, cause: str) -> None:
     """It is not kept, since the next will come. A schedule that has no next is paused, so that it can be resumed."""
     schedule.failures += 1
     once = not (schedule.when.cron or schedule.when.every_s)

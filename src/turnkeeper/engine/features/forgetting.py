@@ -10,13 +10,13 @@ from typing import cast
 from turnkeeper.core.approval import Verdict
 from turnkeeper.core.channel import Address, Channel, Content
 from turnkeeper.core.compose import poster_mark
-from turnkeeper.core.record import Body, Note, Response, Result, Said
+from turnkeeper.core.record import Body, Response, Result, SystemNote, UserEntry
 from turnkeeper.core.retry import Retry
 from turnkeeper.core.rows import Conversation, Turn
-from turnkeeper.core.states import Ending, Sending, State
+from turnkeeper.core.states import DeliveryState, Ending, State
 from turnkeeper.engine.conversation import approvals, turns
 from turnkeeper.engine.conversation.options import Options
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.db.store import Store
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.maintenance import erasure
@@ -33,8 +33,8 @@ class _Bystander:
     def __init__(self, now: float) -> None:
         self.options, self.random, self._now = Options(model=""), Random(), now
 
-    def chat(self, tx: Transaction, conversation: Conversation) -> Chat:
-        return Chat(tx, conversation, self._now, cast(Channel, None), self)
+    def chat(self, tx: Transaction, conversation: Conversation) -> ConversationTx:
+        return ConversationTx(tx, conversation, self._now, cast(Channel, None), self)
 
     def drives(self, address: Address) -> bool:
         return False
@@ -71,11 +71,11 @@ def _halt(tx: Transaction, who: Subject, where: int, now: float) -> Cut:
         conversation.retry, conversation.parked_until, conversation.fallback = Retry(), None, None
     for delivery in chat.outbox():
         if whole or (delivery.turn_id and tx.get(Turn, delivery.turn_id).initiator_id in who.people):
-            chat.close(delivery, Sending.DROPPED)
+            chat.close(delivery, DeliveryState.DROPPED)
     return erasure.cut(chat, who)
 
 
-def _end_turn(chat: Chat, theirs: set[int]) -> None:
+def _end_turn(chat: ConversationTx, theirs: set[int]) -> None:
     """Other people's messages in it get a new turn at once."""
     for parts in chat.bundles(State.OFFERED):
         chat.move_all(parts, State.WAITING, "its offer was cut short")
@@ -119,19 +119,19 @@ def _without(who: Subject, at: Cut, number: int, turn_id: int | None, body: Body
     """A group's entry. Theirs keeps its place, so the context stays one that a provider takes."""
     # A speaker is written with their tag, or by name alone where no id was stored.
     speaker = "|".join([*(rf"[^\n#]*{tag}" for tag in who.tags), *map(re.escape, who.names)])
-    if isinstance(body, Note):
+    if isinstance(body, SystemNote):
         deeds = "edited their earlier message|stopped their own last|sent /undo,"
         about_them = re.match(rf"(?:{speaker}) (?:{deeds}) ", body.text)
         sent_for_them = body.text.startswith(tuple(f"For schedule {schedule}, " for schedule in at.schedules))
-        return Note(ERASED) if about_them or sent_for_them else body
+        return SystemNote(ERASED) if about_them or sent_for_them else body
     if isinstance(body, Response) and turn_id in at.turns:
         return replace(body, calls=tuple(replace(call, arguments="{}") for call in body.calls), reasoning={})
     if isinstance(body, Result) and turn_id in at.turns:
         return replace(body, text=ERASED, files=())
-    if not isinstance(body, Said):
+    if not isinstance(body, UserEntry):
         return body
     if (number, body.at) in at.said or (body.tag in who.tags if body.tag else body.sender in who.names):
-        return Said("Someone", body.at, ERASED)
+        return UserEntry("Someone", body.at, ERASED)
     # As `compose` writes what was overheard, and a quote.
     text = re.sub(rf"(?m)^\| (?:{speaker}):.*\n|^\[In reply to (?:{speaker})\]\n(?:> .*\n)*", "", body.text)
     files = tuple(file for file in body.files if not was_posted_by(who, file.path))

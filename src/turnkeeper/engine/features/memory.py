@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from zlib import crc32
 
 from turnkeeper.core import limits
-from turnkeeper.core.channel import OnRequest, Role
-from turnkeeper.core.record import Audience, Said
+from turnkeeper.core.channel import OnlyReplies, Role
+from turnkeeper.core.record import Audience, UserEntry
 from turnkeeper.core.rows import Memory, Message
 from turnkeeper.core.speakers import speaker
 from turnkeeper.core.text import count, moment, one_line
 from turnkeeper.core.tool_effects import Remember
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.queries import notes, people, search
 from turnkeeper.store.queries.notes import Scope
 
@@ -19,23 +19,27 @@ FOUND = 10
 EXCERPT_CHARS = 500
 
 
-def scope(chat: Chat, senders: Sequence[Message]) -> Scope:
+def scope(chat: ConversationTx, senders: Sequence[Message]) -> Scope:
     """A person's, in their private chat, and in their personal group when nobody else is asking."""
     conversation = chat.conversation
-    circle = tuple(one.id for one in people.circle(chat.tx, conversation.person_id)) if conversation.person_id else ()
+    circle = (
+        tuple(one.id for one in people.linked_accounts(chat.tx, conversation.person_id))
+        if conversation.person_id
+        else ()
+    )
     if circle and all(message.sender_id in circle for message in senders):
         return Scope(people=circle)
     return Scope(topics=tuple(topic.id for topic in notes.topics(chat.tx, conversation)))
 
 
-def audience(chat: Chat) -> Audience:
+def audience(chat: ConversationTx) -> Audience:
     """Returns the audience of the open turn."""
     conversation = chat.conversation
     personal = conversation.person_id and not conversation.private and scope(chat, chat.unanswered).people
     return Audience(chat.guest, conversation.person_id if personal else None)
 
 
-def preamble_key(chat: Chat, reader: Audience) -> str:
+def preamble_key(chat: ConversationTx, reader: Audience) -> str:
     """While this stays the same, so does the session's system prompt. A summary breaks the cache anyway."""
     theirs = chat.conversation.private or reader.person is not None
     persona = crc32(chat.place.persona.encode())
@@ -43,7 +47,7 @@ def preamble_key(chat: Chat, reader: Audience) -> str:
     return f"{conversation.channel} {chat.guest} {theirs} {summaries} {persona} {conversation.folder}"
 
 
-def remember(chat: Chat, act: Remember) -> str:
+def remember(chat: ConversationTx, act: Remember) -> str:
     whose, text = scope(chat, chat.unanswered), " ".join(chat.options.mask.content(act.text).split())
     known = notes.of(chat.tx, whose)
     gone = [note for note in known if note.id in act.forget]
@@ -55,7 +59,7 @@ def remember(chat: Chat, act: Remember) -> str:
         raise ValueError(f"give a text, or numbers of notes to forget. The notes:\n{listed}")
     if gone and chat.guest and not whose.people:
         raise ValueError("only an admin's turn can erase a note of the group's")
-    if gone and chat.session.outside and isinstance(chat.channel, OnRequest):  # whose client is shown no notices
+    if gone and chat.session.outside and isinstance(chat.channel, OnlyReplies):  # whose client is shown no notices
         raise ValueError("here only the person can erase a note now, by sending /memory forget and its number")
     if text and len(kept) >= limits.NOTES:
         raise ValueError(f"there are {limits.NOTES} notes already; forget one in the same call. The notes:\n{listed}")
@@ -77,19 +81,19 @@ def remember(chat: Chat, act: Remember) -> str:
     return f"Saved as note {note.id}." if note else "Forgotten."
 
 
-def recall(chat: Chat, query: str) -> str:
+def recall(chat: ConversationTx, query: str) -> str:
     places = notes.places(chat.tx, scope(chat, chat.unanswered))
     zone, lines = chat.unanswered[0].content.zone, []
     for at, body in search.find(chat.tx, places, query, FOUND, chat.turn_id):
         hit = re.search("|".join(map(re.escape, query.split())), body.text, re.IGNORECASE)
         start = max((hit.start() if hit else 0) - EXCERPT_CHARS // 3, 0)
         excerpt = "…" * bool(start) + one_line(body.text[start : start + 2 * EXCERPT_CHARS], EXCERPT_CHARS)
-        who = speaker(body.sender, body.tag) if isinstance(body, Said) else "you"
+        who = speaker(body.sender, body.tag) if isinstance(body, UserEntry) else "you"
         lines.append(f"[{moment(at, zone)}, {who}] {excerpt}")
     return "\n".join(lines) or "Nothing has all those words. Try fewer."
 
 
-def command(chat: Chat, message: Message, argument: str) -> str:
+def command(chat: ConversationTx, message: Message, argument: str) -> str:
     """`/memory`."""
     whose = scope(chat, [message])
     known = notes.of(chat.tx, whose)
@@ -112,13 +116,13 @@ def command(chat: Chat, message: Message, argument: str) -> str:
     return "Send /memory, or /memory forget with a number from that list or with all."
 
 
-def forget_preambles(chat: Chat, whose: Scope) -> None:
+def forget_preambles(chat: ConversationTx, whose: Scope) -> None:
     chat.tx.flush()
     notes.drop_preambles(chat.tx, whose)
     chat.session.preamble = chat.session.audience = ""
 
 
-def _mark(chat: Chat, message: Message, *, personal: bool) -> str:
+def _mark(chat: ConversationTx, message: Message, *, personal: bool) -> str:
     if message.role is not Role.ADMIN or chat.conversation.private:
         return "Only an admin can do that, in a group."
     topics = notes.topics(chat.tx, chat.conversation)

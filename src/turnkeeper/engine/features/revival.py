@@ -4,45 +4,45 @@ from dataclasses import replace
 
 from turnkeeper.core.retry import Retry
 from turnkeeper.core.rows import Message
-from turnkeeper.core.states import Phase, Sending, State
+from turnkeeper.core.states import DeliveryState, Phase, State
 from turnkeeper.core.text import count
 from turnkeeper.store.queries import browse
-from turnkeeper.store.queries.conversations import Ledger
+from turnkeeper.store.queries.conversations import ConversationRows
 
 RESEND_S = 24 * 3600.0  # since an answer was given up
 RESENT = 10  # answers that one retry sends again
 
 
-def revive(ledger: Ledger) -> str:
+def revive(rows: ConversationRows) -> str:
     """Returns what will be done."""
-    conversation, said = ledger.conversation, []
-    if ledger.turn and ledger.turn.phase is Phase.BACKING_OFF:
-        conversation.retry = replace(conversation.retry, at=ledger.now, failed={})
+    conversation, said = rows.conversation, []
+    if rows.turn and rows.turn.phase is Phase.BACKING_OFF:
+        conversation.retry = replace(conversation.retry, at=rows.now, failed={})
         said.append("Trying again now.")
-    elif not ledger.turn and (parked := ledger.bundles(State.PARKED)):
-        conversation.retry, conversation.parked_until = Retry(by_hand=True), ledger.now
+    elif not rows.turn and (parked := rows.bundles(State.PARKED)):
+        conversation.retry, conversation.parked_until = Retry(by_hand=True), rows.now
         said.append(f"Trying {count(len(parked), 'message')} again.")
-    undeliverable = browse.undeliverable(ledger.tx, ledger.id)
-    if resent := _resend(ledger, undeliverable):
+    undeliverable = browse.undeliverable(rows.tx, rows.id)
+    if resent := _resend(rows, undeliverable):
         said.append(f"Sending the answer to {count(resent, 'message')} again.")
     elif undeliverable and not said:
         said.append(f"The answer to {count(len(undeliverable), 'message')} was lost too long ago to be sent again.")
     return " ".join(said)
 
 
-def _resend(ledger: Ledger, undeliverable: list[Message]) -> int:
+def _resend(rows: ConversationRows, undeliverable: list[Message]) -> int:
     """Queues the latest of the answers that were given up lately. Returns how many messages they are for."""
     waiting = {message.turn_id for message in undeliverable}
-    failed = browse.failed_answers(ledger.tx, ledger.id) if undeliverable else []
+    failed = browse.failed_answers(rows.tx, rows.id) if undeliverable else []
     recent = {
-        one.turn_id or 0 for one in failed if one.turn_id in waiting and ledger.now - (one.done_at or 0) <= RESEND_S
+        one.turn_id or 0 for one in failed if one.turn_id in waiting and rows.now - (one.done_at or 0) <= RESEND_S
     }
     turns = sorted(recent)[-RESENT:]
     for delivery in failed:
         if delivery.turn_id in turns:
-            delivery.state, delivery.done_at, delivery.replaces_id = Sending.PENDING, None, None
-            delivery.queued_at, delivery.due_at, delivery.attempts = ledger.now, 0, 0
+            delivery.state, delivery.done_at, delivery.replaces_id = DeliveryState.PENDING, None, None
+            delivery.queued_at, delivery.due_at, delivery.attempts = rows.now, 0, 0
     messages = [message for message in undeliverable if message.turn_id in turns]
     for message in messages:
-        ledger.move(message, State.ANSWERED, "and the answer is to be sent again")
+        rows.move(message, State.ANSWERED, "and the answer is to be sent again")
     return len(messages)

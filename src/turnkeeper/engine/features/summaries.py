@@ -11,7 +11,7 @@ from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.rows import Summary
 from turnkeeper.core.speakers import escaped
 from turnkeeper.core.text import clip
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.runtime.node import Lease
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ class _Task:
     models: list[str]
 
 
-def call_for(chat: Chat, model: str, tokens: int) -> None:
+def call_for(chat: ConversationTx, model: str, tokens: int) -> None:
     """Has the session summarised if that many tokens are over the model's budget."""
     if tokens > chat.options.context_budget(model):
         chat.conversation.summary = chat.conversation.summary or Summary.DUE
@@ -55,7 +55,7 @@ async def write(agent: Agent, model: str, prefix: Prefix, length: int) -> str:
     return clip(escaped(summary), length)  # it may repeat a line that someone forged
 
 
-def report(chat: Chat, cause: str) -> None:
+def report(chat: ConversationTx, cause: str) -> None:
     chat.log_turn("summary_failed", cause)
     notice = f"The conversation could not be summarised: {cause}. Nothing was deleted."
     if chat.conversation.summary is Summary.ASKED:
@@ -64,7 +64,7 @@ def report(chat: Chat, cause: str) -> None:
         chat.say_sparingly("summary", notice, times=1, seconds=3600)
 
 
-def _plan(chat: Chat) -> _Task | None:
+def _plan(chat: ConversationTx) -> _Task | None:
     if chat.conversation.summary is None or chat.firing:  # the sweep comes back
         return None
     context, asked = chat.context(), chat.conversation.summary is Summary.ASKED
@@ -94,7 +94,7 @@ async def _write_with_fallbacks(lease: Lease, task: _Task) -> None:
     await lease.transact(_finish, task, summary, cause)
 
 
-def _finish(chat: Chat, task: _Task, summary: str | None, cause: str) -> None:
+def _finish(chat: ConversationTx, task: _Task, summary: str | None, cause: str) -> None:
     session, asked = chat.session, chat.conversation.summary is Summary.ASKED
     if summary is None:
         report(chat, cause)

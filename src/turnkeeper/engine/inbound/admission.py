@@ -12,7 +12,7 @@ from turnkeeper.core.compose import attachments
 from turnkeeper.core.rows import Message, MessageKind, Person
 from turnkeeper.core.states import Mode, State
 from turnkeeper.engine.conversation import access, alerts
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.inbound import groups
 from turnkeeper.engine.runtime.node import Node
 from turnkeeper.store.db.transaction import Transaction
@@ -21,7 +21,7 @@ from turnkeeper.store.queries import conversations, notes, overheard
 ANONYMOUS_NOTICE_S = 3600.0
 
 
-def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes] = ()) -> Chat | None:
+def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes] = ()) -> ConversationTx | None:
     """None if no message was stored. `files` are the attachments, where they came with the message."""
     if conversations.is_stored(tx, incoming.key):
         return None
@@ -64,7 +64,7 @@ def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes
     return chat
 
 
-def _turn_away_anonymous(node: Node, tx: Transaction, incoming: Incoming) -> Chat | None:
+def _turn_away_anonymous(node: Node, tx: Transaction, incoming: Incoming) -> ConversationTx | None:
     """A stranger in a group gets no reply, but an anonymous sender may well be someone who is let in."""
     if not (incoming.anonymous and incoming.addressed):
         return None
@@ -77,7 +77,7 @@ def _turn_away_anonymous(node: Node, tx: Transaction, incoming: Incoming) -> Cha
     return chat
 
 
-def _admit_change(node: Node, tx: Transaction, change: Incoming) -> Chat | None:
+def _admit_change(node: Node, tx: Transaction, change: Incoming) -> ConversationTx | None:
     """An edit or a deletion goes where its message went, in the name of that message's sender."""
     original = conversations.message_keyed(tx, replace(change, revision="").key)
     if original is None:
@@ -94,7 +94,7 @@ def _admit_change(node: Node, tx: Transaction, change: Incoming) -> Chat | None:
     return chat
 
 
-def belongs(chat: Chat, incoming: Incoming, sender: access.Sender | None) -> None:
+def belongs(chat: ConversationTx, incoming: Incoming, sender: access.Sender | None) -> None:
     """A private chat is its sender's. A group's new topic is as personal as the rest of it."""
     conversation = chat.conversation
     conversation.private |= incoming.private
@@ -104,7 +104,7 @@ def belongs(chat: Chat, incoming: Incoming, sender: access.Sender | None) -> Non
         conversation.person_id = notes.topics(chat.tx, conversation)[0].person_id
 
 
-def _accept(chat: Chat, incoming: Incoming, sender: access.Sender) -> Message:
+def _accept(chat: ConversationTx, incoming: Incoming, sender: access.Sender) -> Message:
     with chat.past_firing() if incoming.content.text.startswith("/") else nullcontext():
         content, mode, command = _read(chat, incoming.content, sender)
     if not chat.conversation.private:
@@ -134,7 +134,7 @@ def _accept(chat: Chat, incoming: Incoming, sender: access.Sender) -> Message:
     return message
 
 
-def _queued(chat: Chat, new: Message) -> int:
+def _queued(chat: ConversationTx, new: Message) -> int:
     """Counts the messages that wait, or have joined the turn. Guests' do not take up an admin's room."""
     others = [message for message in chat.inbox if message is not new and message.kind is not MessageKind.EDIT]
     opener = next((message for message in others if message.state is State.TAKEN), None)
@@ -142,7 +142,7 @@ def _queued(chat: Chat, new: Message) -> int:
     return len([message for message in queued if message.role is Role.ADMIN] if new.role is Role.ADMIN else queued)
 
 
-def _read(chat: Chat, content: Content, sender: access.Sender) -> tuple[Content, Mode | None, Command | None]:
+def _read(chat: ConversationTx, content: Content, sender: access.Sender) -> tuple[Content, Mode | None, Command | None]:
     """As a command, or else as a message, which may name its mode or a skill."""
     content = replace(content, zone=sender.person.zone or chat.options.zone)
     if content.is_speech:
@@ -158,7 +158,7 @@ def _read(chat: Chat, content: Content, sender: access.Sender) -> tuple[Content,
     return content, None, command
 
 
-def _agents_command(chat: Chat, content: Content, sender: access.Sender) -> str | None:
+def _agents_command(chat: ConversationTx, content: Content, sender: access.Sender) -> str | None:
     """A hosted agent's own command is a message with a turn to itself. Two slashes reach one that we have too."""
     found = re.match(r"/(/?)([\w:-]+)(?!\S)", content.text)
     if not found or content.forwarded_from or content.attachments or not chat.hosted_for(sender.role):
@@ -182,7 +182,7 @@ def _continues(previous: Message, message: Message) -> bool:
     )
 
 
-def _store(chat: Chat, incoming: Incoming, sender: access.Sender | None, kind: MessageKind) -> Message:
+def _store(chat: ConversationTx, incoming: Incoming, sender: access.Sender | None, kind: MessageKind) -> Message:
     message = Message(
         key=incoming.key,
         kind=kind,

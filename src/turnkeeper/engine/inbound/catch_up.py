@@ -10,10 +10,10 @@ from functools import partial
 from typing import TypeVar
 
 from turnkeeper.core import limits
-from turnkeeper.core.channel import Address, Incoming, Missed, Recalls, Rejected, SendError, Untranslated
+from turnkeeper.core.channel import Address, HasHistory, Incoming, Missed, Rejected, SendError, Untranslated
 from turnkeeper.core.retry import backoff
 from turnkeeper.core.rows import Poller
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.inbound import owed
 from turnkeeper.engine.runtime.node import Node
 from turnkeeper.store.db.transaction import Transaction
@@ -35,7 +35,7 @@ class CatchUp:
     def __init__(
         self,
         node: Node,
-        channel: Recalls,
+        channel: HasHistory,
         poller: Callable[[Transaction], Poller],
         commit: Callable[[Sequence[Incoming]], Awaitable[None]],
         set_aside: Callable[[bytes, str, Incoming | None], Awaitable[None]],
@@ -168,7 +168,7 @@ def _outlines(posts: Sequence[Incoming | Untranslated]) -> list[Incoming]:
 
 def _notice(
     node: Node, passed_over: Sequence[Incoming], unread_beside: Incoming | None, tx: Transaction
-) -> tuple[Chat | None, None]:
+) -> tuple[ConversationTx | None, None]:
     """Tells a place that messages to us will get no answer. `unread_beside` is set if it was not read whole."""
     if post := next((post for post in reversed(passed_over) if owed.is_owed(node, tx, post)), None):
         text = "I was away, and cannot catch up with all that was sent to me here."

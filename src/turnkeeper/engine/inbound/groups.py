@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from turnkeeper.core import commands, limits, speakers
-from turnkeeper.core.channel import Address, Attachment, Heard, Incoming, Recalls
+from turnkeeper.core.channel import Address, Attachment, HasHistory, Incoming, OverheardPost
 from turnkeeper.core.rows import Message, Overheard
 from turnkeeper.core.text import clip
 from turnkeeper.engine.conversation.access import Sender
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.runtime.node import Node
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import conversations, notes, overheard
-from turnkeeper.store.queries.conversations import Ledger
+from turnkeeper.store.queries.conversations import ConversationRows
 
 log = logging.getLogger(__name__)
 
@@ -37,18 +37,18 @@ def address_for(node: Node, tx: Transaction, incoming: Incoming, sender: Sender 
         opens = incoming.opens_thread and not commands.parse(incoming.content.text)
         return replace(address, thread=incoming.platform_id) if opens else address
     conversation = conversations.find(tx, address)
-    book = Ledger(tx, conversation, node.now()) if conversation else None
-    return address if book and _needs_no_mention(book, incoming, sender) else None
+    rows = ConversationRows(tx, conversation, node.now()) if conversation else None
+    return address if rows and _needs_no_mention(rows, incoming, sender) else None
 
 
-def _needs_no_mention(book: Ledger, incoming: Incoming, sender: Sender) -> bool:
+def _needs_no_mention(rows: ConversationRows, incoming: Incoming, sender: Sender) -> bool:
     if incoming.threaded:
-        return book.has_heard_from(sender.person.id, by=incoming.sent_at)
-    theirs = [message for message in book.inbox if message.sender_id == sender.person.id]
+        return rows.has_heard_from(sender.person.id, by=incoming.sent_at)
+    theirs = [message for message in rows.inbox if message.sender_id == sender.person.id]
     if incoming.content.forwarded_from and theirs and abs(incoming.sent_at - theirs[-1].sent_at) <= PARTS_APART_S:
         return True  # the mention is in its comment, which Telegram sends first
     # Only one part of an album or a long paste has one.
-    return any(message.held_until > book.now for message in theirs)
+    return any(message.held_until > rows.now for message in theirs)
 
 
 def overhear(tx: Transaction, incoming: Incoming) -> None:
@@ -72,9 +72,9 @@ def amend(tx: Transaction, change: Incoming) -> None:
         post.text, post.files = _gist(change), change.content.attachments
 
 
-def add_context(chat: Chat, message: Message, incoming: Incoming, said_at: Address) -> None:
+def add_context(chat: ConversationTx, message: Message, incoming: Incoming, said_at: Address) -> None:
     """Gives a message what was overheard since the last one. For the first in a thread, the thread is read instead."""
-    joins_thread = incoming.threaded and isinstance(chat.channel, Recalls) and chat.is_first_text(message)
+    joins_thread = incoming.threaded and isinstance(chat.channel, HasHistory) and chat.is_first_text(message)
     if joins_thread:
         message.content = replace(message.content, joins_thread=True)
     if incoming.private:
@@ -90,17 +90,17 @@ def add_context(chat: Chat, message: Message, incoming: Incoming, said_at: Addre
     heard = []
     for post in posts:
         if post in album and post.key != replied_key:
-            heard.append(Heard(post.name, post.text, post.files, post.sender))
+            heard.append(OverheardPost(post.name, post.text, post.files, post.sender))
         elif post in new and post.text and post.at > message.sent_at - limits.OVERHEARD_S:
             # The files of the post that it replies to come with the quote.
             brings_files = post.key != replied_key and post.at >= message.sent_at - OVERHEARD_FILES_S
             files = _files_meant(post.sender, post.files, message) if brings_files else ()
-            heard.append(Heard(post.name, post.text, files, post.sender))
+            heard.append(OverheardPost(post.name, post.text, files, post.sender))
     if heard:
         message.content = replace(message.content, overheard=_with_latest_files(heard, OVERHEARD_FILES))
 
 
-def with_thread_files(posts: Sequence[Heard], message: Message) -> tuple[Heard, ...]:
+def with_thread_files(posts: Sequence[OverheardPost], message: Message) -> tuple[OverheardPost, ...]:
     """Returns a thread's earlier posts with the files that go along: the first's, then the latest of the rest."""
     if not posts:
         return ()
@@ -109,7 +109,7 @@ def with_thread_files(posts: Sequence[Heard], message: Message) -> tuple[Heard, 
     return first, *_with_latest_files(rest, OVERHEARD_FILES - len(first.files))
 
 
-def _with_latest_files(posts: Sequence[Heard], room: int) -> tuple[Heard, ...]:
+def _with_latest_files(posts: Sequence[OverheardPost], room: int) -> tuple[OverheardPost, ...]:
     """Returns the posts with no more than that many files. The rest are still named in their texts."""
     kept = []
     for post in reversed(posts):

@@ -13,13 +13,13 @@ from itertools import accumulate
 
 from turnkeeper.core.channel import Incoming
 from turnkeeper.core.context import View
-from turnkeeper.core.record import Outcome, Response, Result, Said
+from turnkeeper.core.record import Outcome, Response, Result, UserEntry
 from turnkeeper.core.rows import Mark, Message, OpenRequest, Session
 from turnkeeper.core.speakers import escaped
 from turnkeeper.core.states import State
 from turnkeeper.core.text import one_line
 from turnkeeper.engine.conversation import access
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import revival
 from turnkeeper.engine.inbound import admission
 from turnkeeper.engine.runtime.node import Node
@@ -67,7 +67,7 @@ def digests(seed: str, lines: Sequence[Line]) -> list[str]:
     return list(accumulate(lines, extend, initial=seed))[1:]
 
 
-def submit(node: Node, ask: Ask, tx: Transaction) -> tuple[Chat, Ticket]:
+def submit(node: Node, ask: Ask, tx: Transaction) -> tuple[ConversationTx, Ticket]:
     """Stores the request's message, unless it is one that we have already."""
     whole, key = ask.digests[-1], f"key:{sha256(ascii(ask.key).encode()).hexdigest()}"
     marks = api_requests.marks_of(tx, [*ask.digests[:-1], key])
@@ -87,7 +87,7 @@ def submit(node: Node, ask: Ask, tx: Transaction) -> tuple[Chat, Ticket]:
     return chat, ticket
 
 
-def conclude(chat: Chat, ticket: Ticket, reply: str, cursor: int, *, whole: bool) -> Message:
+def conclude(chat: ConversationTx, ticket: Ticket, reply: str, cursor: int, *, whole: bool) -> Message:
     """Marks the histories that the client may come back with: with the reply that it was given, or without it.
 
     From now on the same request again is a new one, unless this one was parked.
@@ -111,7 +111,7 @@ def conclude(chat: Chat, ticket: Ticket, reply: str, cursor: int, *, whole: bool
     return message
 
 
-def _take_up(node: Node, tx: Transaction, ask: Ask) -> tuple[Chat, int] | None:
+def _take_up(node: Node, tx: Transaction, ask: Ask) -> tuple[ConversationTx, int] | None:
     """Finds the same request from before, if it was parked or its node went down before its client had the answer."""
     for request in api_requests.open_with(tx, ask.digest):
         if node.is_alive(tx, request.node):
@@ -125,13 +125,13 @@ def _take_up(node: Node, tx: Transaction, ask: Ask) -> tuple[Chat, int] | None:
     return None
 
 
-def _is_stale(chat: Chat, number: int) -> bool:
+def _is_stale(chat: ConversationTx, number: int) -> bool:
     """Returns whether the message was answered so long ago that the same words are more likely a new question."""
     message = chat.message_numbered(number)
     return bool(message and message.settled_at and not chat.turn and chat.now - message.settled_at > KEPT_FOR_REPEAT_S)
 
 
-def _admit(node: Node, tx: Transaction, ask: Ask, marks: dict[str, Mark]) -> tuple[Chat, int]:
+def _admit(node: Node, tx: Transaction, ask: Ask, marks: dict[str, Mark]) -> tuple[ConversationTx, int]:
     known, mark = _longest_known(ask, marks)
     sender = access.identify(tx, node.options, ask.incoming)
     assert sender
@@ -161,7 +161,7 @@ def _longest_known(ask: Ask, marks: dict[str, Mark]) -> tuple[int, Mark | None]:
     return 0, None
 
 
-def _store_history(chat: Chat, ask: Ask, known: int) -> None:
+def _store_history(chat: ConversationTx, ask: Ask, known: int) -> None:
     """Stores the lines of the history after the known ones."""
     for (from_person, text), digest in zip(ask.history[known:], ask.digests[known:], strict=False):
         entry = chat.append(_said(ask.incoming.sender_name, chat.now, text) if from_person else Response(text))
@@ -170,13 +170,13 @@ def _store_history(chat: Chat, ask: Ask, known: int) -> None:
         _mark(chat, Mark(key=digest, session_id=chat.session.id, entry=entry, message=0, event=0))
 
 
-def _said(sender: str, at: float, text: str) -> Said:
+def _said(sender: str, at: float, text: str) -> UserEntry:
     """Returns the entry for a person's line, which can pass for the gateway's no more than a message can."""
     safe = escaped(text)
-    return Said(sender, at, safe, as_typed="" if safe == text else text)
+    return UserEntry(sender, at, safe, as_typed="" if safe == text else text)
 
 
-def _mark(chat: Chat, mark: Mark) -> None:
+def _mark(chat: ConversationTx, mark: Mark) -> None:
     """Stores the mark. A history that another conversation has too becomes ambiguous, and stays so."""
     earlier = api_requests.locked_mark(chat.tx, mark.key)
     if earlier is None:
@@ -192,7 +192,7 @@ def _mark(chat: Chat, mark: Mark) -> None:
         earlier.message, earlier.event = mark.message, mark.event
 
 
-def _branch(chat: Chat, mark: Mark) -> None:
+def _branch(chat: ConversationTx, mark: Mark) -> None:
     base, session = chat.tx.get(Session, mark.session_id), chat.session
     source = conversations.conversation(chat.tx, base.conversation_id)
     chat.conversation.model, chat.conversation.agent = source.model, source.agent
@@ -205,5 +205,5 @@ def _branch(chat: Chat, mark: Mark) -> None:
         chat.append(Result(call.id, Outcome.UNKNOWN, "The outcome is unknown: the conversation branched here.", True))
 
 
-def _chat(node: Node, tx: Transaction, session_id: int) -> Chat:
+def _chat(node: Node, tx: Transaction, session_id: int) -> ConversationTx:
     return node.chat(tx, conversations.conversation(tx, tx.get(Session, session_id).conversation_id))

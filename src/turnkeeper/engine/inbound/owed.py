@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from turnkeeper.core.channel import Incoming
 from turnkeeper.core.text import one_line
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.runtime.node import Node
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import conversations, overheard, people
@@ -34,7 +34,7 @@ def is_owed(node: Node, tx: Transaction, post: Incoming) -> bool:
     return bool(person and conversation and node.chat(tx, conversation).has_heard_from(person.id, by=post.sent_at))
 
 
-def chat_of(node: Node, tx: Transaction, post: Incoming) -> Chat:
+def chat_of(node: Node, tx: Transaction, post: Incoming) -> ConversationTx:
     """Returns the conversation in which to tell its sender. A private one becomes theirs, so that `forget` finds it."""
     conversation = conversations.conversation_at(tx, post.address)
     if post.private and conversation.person_id is None:

@@ -5,13 +5,22 @@ import logging
 from collections.abc import Sequence
 from functools import partial
 
-from turnkeeper.core.channel import Address, Channel, Hooked, Incoming, Recalls, Shared, Untranslated, Watches
+from turnkeeper.core.channel import (
+    Address,
+    Channel,
+    HasHistory,
+    HasWebhook,
+    Incoming,
+    SharedAccount,
+    Untranslated,
+    WatchesRows,
+)
 from turnkeeper.core.context import View
 from turnkeeper.core.errors import SetupError
-from turnkeeper.core.record import Response, Said
+from turnkeeper.core.record import Response, UserEntry
 from turnkeeper.core.rows import Poller
 from turnkeeper.engine.conversation import alerts
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.inbound import admission, groups, set_aside
 from turnkeeper.engine.inbound.catch_up import CatchUp
 from turnkeeper.engine.runtime.node import Fenced, Node
@@ -27,7 +36,9 @@ GATHER_S = 0.25  # for updates that overtook one another
 
 def is_polled(channel: Channel) -> bool:
     """Then only one node listens. Requests come to any."""
-    return not (isinstance(channel, Shared | Watches) or (isinstance(channel, Hooked) and channel.hook_url))
+    return not (
+        isinstance(channel, SharedAccount | WatchesRows) or (isinstance(channel, HasWebhook) and channel.hook_url)
+    )
 
 
 class Reception:
@@ -37,7 +48,9 @@ class Reception:
         self._sole, self._fault = is_polled(channel), ""
         self._gathering: tuple[list[Incoming], asyncio.Task[None]] | None = None
         self._catch_up = (
-            CatchUp(node, channel, self._poller, self._commit, self.set_aside) if isinstance(channel, Recalls) else None
+            CatchUp(node, channel, self._poller, self._commit, self.set_aside)
+            if isinstance(channel, HasHistory)
+            else None
         )
         self._replaying: asyncio.Task[None] | None = None
         self._failing_since: float | None = None
@@ -81,7 +94,7 @@ class Reception:
             self._fault = fault
             self._node.commit(partial(self._note, fault, dead)).add_done_callback(asyncio.Future.exception)
 
-    def _note(self, fault: str, dead: bool, tx: Transaction) -> tuple[Chat | None, None]:
+    def _note(self, fault: str, dead: bool, tx: Transaction) -> tuple[ConversationTx | None, None]:
         self._poller(tx).fault, name = fault, self._account[0]
         return alerts.tell(
             self._node, tx, None, f"channel {name}", f"{name}: {fault}", but=name
@@ -106,7 +119,9 @@ class Reception:
         def read(tx: Transaction) -> list[tuple[bool, str]]:
             chat = self._node.chat(tx, conversations.conversation_at(tx, address))
             bodies = (entry.body for entry in chat.record(View(through=chat.session.last_entry - HISTORY)))
-            talk = [(isinstance(b, Said), b.text) for b in bodies if isinstance(b, Said | Response) and b.text]
+            talk = [
+                (isinstance(b, UserEntry), b.text) for b in bodies if isinstance(b, UserEntry | Response) and b.text
+            ]
             return [(from_person, self._node.options.mask.content(text)) for from_person, text in talk]
 
         return await self._node.store.submit(read)
@@ -126,7 +141,7 @@ class Reception:
             if isinstance(result, BaseException):
                 await self.set_aside(aside.encode(incoming), repr(result), incoming)
 
-    def _admit(self, incoming: Incoming, tx: Transaction) -> tuple[Chat | None, None]:
+    def _admit(self, incoming: Incoming, tx: Transaction) -> tuple[ConversationTx | None, None]:
         if self._sole:
             poller = self._poller(tx)
             if self._catch_up:

@@ -7,23 +7,23 @@ from functools import partial
 
 from turnkeeper.core import commands
 from turnkeeper.core.approval import bare_answer
-from turnkeeper.core.channel import Channel, Incoming, Replays, Untranslated
+from turnkeeper.core.channel import CanReplay, Channel, Incoming, Untranslated
 from turnkeeper.core.rows import SetAside
 from turnkeeper.core.text import count
 from turnkeeper.engine.commands.aside_command import kind_of
 from turnkeeper.engine.conversation import alerts
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.inbound import owed
 from turnkeeper.engine.runtime.node import EXPECTED, Node
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import aside, notes
-from turnkeeper.store.queries.conversations import Ledger
+from turnkeeper.store.queries.conversations import ConversationRows
 
 log = logging.getLogger(__name__)
 
 ALERTS = 3  # in an hour
 
-Admit = Callable[[Incoming, Transaction], tuple[Chat | None, None]]
+Admit = Callable[[Incoming, Transaction], tuple[ConversationTx | None, None]]
 
 
 class TakenForAnAnswer(Exception):
@@ -43,7 +43,9 @@ async def keep(node: Node, channel: Channel, failed: Untranslated) -> None:
         node.report("telling of an update that was set aside, which /aside lists", error)
 
 
-def _keep_and_tell(node: Node, channel: Channel, failed: Untranslated, tx: Transaction) -> tuple[Chat | None, None]:
+def _keep_and_tell(
+    node: Node, channel: Channel, failed: Untranslated, tx: Transaction
+) -> tuple[ConversationTx | None, None]:
     post, kind = failed.outline, kind_of(failed.cause)
     if post and post.private and not post.revision and not owed.is_let_in(node, tx, post):
         # A stranger's private words are never kept, and they get no reply.
@@ -108,14 +110,14 @@ async def replay(node: Node, channel: Channel, admit: Admit) -> None:
 async def _translate(channel: Channel, data: bytes) -> Sequence[Incoming]:
     if message := aside.decode(data):
         return [message]
-    if not isinstance(channel, Replays):
+    if not isinstance(channel, CanReplay):
         raise TypeError(f"the channel {channel.name} cannot translate an update again")
     return await channel.translate(data)
 
 
 def _admit_again(
     node: Node, read: SetAside, messages: Sequence[Incoming], admit: Admit, tx: Transaction
-) -> tuple[Chat | None, None]:
+) -> tuple[ConversationTx | None, None]:
     """The commit that admits it also deletes it, and a message's key keeps it from being stored twice."""
     update, chat = aside.numbered(tx, read.id), None
     if update and update.data == read.data:  # or it was erased or edited while it was being translated
@@ -132,7 +134,7 @@ def _could_answer_a_request(node: Node, tx: Transaction, message: Incoming) -> b
     names_none = command and command.name in ("approve", "deny") and not command.argument
     if not names_none and bare_answer(message.content.text) is None:
         return False
-    return any(Ledger(tx, one, node.now()).open_approvals() for one in notes.topics(tx, message.address))
+    return any(ConversationRows(tx, one, node.now()).open_approvals() for one in notes.topics(tx, message.address))
 
 
 def _unmark(number: int, cause: str, tx: Transaction) -> None:

@@ -11,7 +11,7 @@ from turnkeeper.core.commands import reply_topic
 from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Message, Person, Schedule
 from turnkeeper.core.text import one_line
 from turnkeeper.engine.conversation import access, alerts
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.queries import conversations, unsent
 
 REPLIES = (DeliveryKind.ANSWER, DeliveryKind.PROGRESS, DeliveryKind.FILE, DeliveryKind.NOTICE)
@@ -20,7 +20,7 @@ _NOTICE = "unsent "  # how the topic of a route's notice begins; the id of the f
 _COPY = "unsent copy"
 
 
-def follow(chat: Chat, delivery: Delivery, cause: str, *, refused: bool) -> None:
+def follow(chat: ConversationTx, delivery: Delivery, cause: str, *, refused: bool) -> None:
     """Acts on a delivery that has been given up: because it was refused, or else because it failed for too long."""
     topic, cause = delivery.topic or "", one_line(cause, 200)
     if delivery.kind not in REPLIES or topic.startswith(alerts.TOPIC):
@@ -46,7 +46,7 @@ def _notice_in_place(delivery: Delivery, cause: str) -> str:
     return f"A reply of mine could not be sent ({cause}).{retry}"
 
 
-def _try_next_route(chat: Chat, origin: Chat, first: Delivery, cause: str) -> bool:
+def _try_next_route(chat: ConversationTx, origin: ConversationTx, first: Delivery, cause: str) -> bool:
     """Returns False if there is no route after this chat."""
     topic, address = f"{_NOTICE}{first.id}", origin.conversation.address
     replies = [
@@ -74,7 +74,7 @@ def _may_be_copied(delivery: Delivery) -> bool:
     return not (delivery.chunk.buttons or (delivery.topic or "").startswith((alerts.TOPIC, _NOTICE)))
 
 
-def _around(origin: Chat) -> Conversation:
+def _around(origin: ConversationTx) -> Conversation:
     """Returns the conversation outside the thread. Whoever can read a thread can read the chat that holds it."""
     thread = origin.conversation
     around = conversations.conversation_at(origin.tx, replace(thread.address, thread=""))
@@ -83,7 +83,7 @@ def _around(origin: Chat) -> Conversation:
     return around
 
 
-def _askers(origin: Chat, delivery: Delivery) -> set[int]:
+def _askers(origin: ConversationTx, delivery: Delivery) -> set[int]:
     """Returns the people whose messages it answers, if they are still let in."""
     senders: set[int] = set()
     if delivery.kind is not DeliveryKind.NOTICE and delivery.turn_id:
@@ -97,18 +97,18 @@ def _askers(origin: Chat, delivery: Delivery) -> set[int]:
     }
 
 
-def _may_see(origin: Chat, message: Message) -> bool:
+def _may_see(origin: ConversationTx, message: Message) -> bool:
     """The maker of a schedule may have left the group long ago, so they are sent only a reminder in their own words."""
     return not (message.schedule_id and origin.tx.get(Schedule, message.schedule_id).agent)
 
 
-def _offer(chat: Chat, topic: str, notice: str, replies: list[Delivery]) -> None:
+def _offer(chat: ConversationTx, topic: str, notice: str, replies: list[Delivery]) -> None:
     chat.say(f"{notice} This is what I wrote:" if replies else notice, topic)
     for delivery in replies:
         chat.queue(DeliveryKind.NOTICE, delivery.chunk, _COPY)
 
 
-def _tell_admins(origin: Chat, cause: str) -> None:
+def _tell_admins(origin: ConversationTx, cause: str) -> None:
     conversation = origin.conversation
     if conversation.private and conversation.person_id is None:  # a stranger, who was owed nothing
         return

@@ -12,23 +12,23 @@ from typing import TypeVar
 from turnkeeper.core import limits
 from turnkeeper.core.channel import (
     Address,
+    CanFindSent,
     Channel,
     Chunk,
-    Confirms,
-    Edits,
     Moved,
     OutcomeUnknown,
     Rejected,
     SendError,
     ServerFault,
+    SupportsEdit,
+    SupportsUpload,
     TryLater,
-    Uploads,
 )
 from turnkeeper.core.retry import backoff
 from turnkeeper.core.rows import Delivery, DeliveryKind
-from turnkeeper.core.states import Sending, State
+from turnkeeper.core.states import DeliveryState, State
 from turnkeeper.engine.conversation import alerts, approvals
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.inbound import groups
 from turnkeeper.engine.outbound import detours
 from turnkeeper.engine.runtime.node import EXPECTED, Lease
@@ -59,12 +59,12 @@ async def send(lease: Lease) -> None:
     node = lease.node
     due_at: float | None = 0
     while due_at is not None and not node.stopping.is_set() and node.drives(lease.address):
-        if (wait := max(due_at - node.now(), node.pacer.delay(lease.channel, lease.address))) > 0:
+        if (wait := max(due_at - node.now(), node.rate_limiter.delay(lease.channel, lease.address))) > 0:
             await lease.rest(node.now() + wait)
             due_at = await _decide(lease, _next_due)  # a preview may have given way
         else:
-            await node.pacer.take(lease.channel, lease.address)
-            attempt = await _decide(lease, partial(_begin, editing=lease.address in node.hints.editing))
+            await node.rate_limiter.take(lease.channel, lease.address)
+            attempt = await _decide(lease, partial(_begin, editing=lease.address in node.indicators.editing))
             if isinstance(attempt, _Attempt):
                 attempt, outcome = await _transmit(lease, attempt)
                 settle = partial(_settle, attempt=attempt, outcome=outcome, jitter=node.random.random())
@@ -73,7 +73,7 @@ async def send(lease: Lease) -> None:
                 due_at = attempt
 
 
-async def _decide(lease: Lease, change: Callable[[Chat], T]) -> T | float:
+async def _decide(lease: Lease, change: Callable[[ConversationTx], T]) -> T | float:
     """Runs one of the sender's transactions. If it keeps failing, the first delivery is given up, to free the rest."""
     for _ in range(FAULTS):
         try:
@@ -89,7 +89,7 @@ async def _decide(lease: Lease, change: Callable[[Chat], T]) -> T | float:
     return await lease.transact(_pass_over, partial(_mark_undeliverable, cause=cause))
 
 
-def _pass_over(chat: Chat, close: Callable[[Chat, Delivery], None]) -> float:
+def _pass_over(chat: ConversationTx, close: Callable[[ConversationTx, Delivery], None]) -> float:
     if delivery := chat.next_delivery():
         close(chat, delivery)
     return 0
@@ -104,7 +104,7 @@ async def _transmit(lease: Lease, attempt: _Attempt) -> tuple[_Attempt, str | Se
     key = sha256(f"{delivery.id} {delivery.tried_at}".encode()).hexdigest()[:24]
     chunk = replace(delivery.chunk, key=key)
     try:
-        if delivery.repeats and attempt.target is None and isinstance(channel, Confirms):
+        if delivery.repeats and attempt.target is None and isinstance(channel, CanFindSent):
             with suppress(OutcomeUnknown, Rejected), _faults_sorted(lease):  # then nobody can tell, and the label stays
                 found = await channel.find(address, chunk, delivery.tried_at or delivery.queued_at)
                 attempt = replace(attempt, repeat=False)
@@ -112,14 +112,14 @@ async def _transmit(lease: Lease, attempt: _Attempt) -> tuple[_Attempt, str | Se
                     return attempt, found
         with _faults_sorted(lease):
             async with _file_to_upload(lease, attempt) as file:
-                await lease.node.pacer.leave(channel)
+                await lease.node.rate_limiter.leave(channel)
                 await lease.node.make_sure()
                 return attempt, await _call(channel, address, attempt, chunk, file)
     except SendError as error:
         if not delivery.attempts or isinstance(error, Rejected):
             log.warning("A delivery failed: %s", error)
         if isinstance(error, TryLater) and error.after:
-            lease.node.pacer.pause(channel, address, error.after)
+            lease.node.rate_limiter.pause(channel, address, error.after)
         return attempt, error
 
 
@@ -139,19 +139,19 @@ def _faults_sorted(lease: Lease) -> Iterator[None]:
 async def _file_to_upload(lease: Lease, attempt: _Attempt) -> AsyncIterator[bytes | None]:
     """Reads the delivery's file, if it has one, once there is room for it in memory."""
     chunk = attempt.delivery.chunk
-    if attempt.target is None and chunk.file and isinstance(lease.channel, Uploads):
+    if attempt.target is None and chunk.file and isinstance(lease.channel, SupportsUpload):
         async with FILE_MEMORY.hold(attempt.file_bytes, owner=lease.address):
-            yield await lease.transact(Chat.file_of, chunk)
+            yield await lease.transact(ConversationTx.file_of, chunk)
     else:
         yield None
 
 
 async def _call(channel: Channel, address: Address, attempt: _Attempt, chunk: Chunk, file: bytes | None) -> str:
-    if file is not None and isinstance(channel, Uploads):
+    if file is not None and isinstance(channel, SupportsUpload):
         return await channel.upload(address, chunk, file, repeat=attempt.repeat)
     if attempt.target is None:
         return await channel.send(address, chunk, repeat=attempt.repeat)
-    assert isinstance(channel, Edits)
+    assert isinstance(channel, SupportsEdit)
     if attempt.delivery.kind is DeliveryKind.REMOVAL:
         await channel.delete(address, attempt.target)
     else:
@@ -159,20 +159,20 @@ async def _call(channel: Channel, address: Address, attempt: _Attempt, chunk: Ch
     return attempt.target
 
 
-def _head(chat: Chat) -> Delivery | None:
+def _head(chat: ConversationTx) -> Delivery | None:
     while delivery := chat.next_delivery():
-        if delivery.state is Sending.IN_FLIGHT:  # and not by us, who settle each before looking again
+        if delivery.state is DeliveryState.IN_FLIGHT:  # and not by us, who settle each before looking again
             _lost(chat, delivery, "the gateway went down while sending it")
         elif _is_moot(chat, delivery):
-            chat.close(delivery, Sending.DROPPED)
+            chat.close(delivery, DeliveryState.DROPPED)
         else:
             return delivery
     return None
 
 
-def _is_moot(chat: Chat, delivery: Delivery) -> bool:
+def _is_moot(chat: ConversationTx, delivery: Delivery) -> bool:
     if delivery.kind is DeliveryKind.UPDATE:
-        return not (isinstance(chat.channel, Edits) and chat.delivery(delivery.replaces_id or 0).platform_id)
+        return not (isinstance(chat.channel, SupportsEdit) and chat.delivery(delivery.replaces_id or 0).platform_id)
     if delivery.kind is DeliveryKind.STATUS:
         return delivery.turn_id != chat.turn_id
     # One that may have arrived is looked for all the same, so that the answer can take its place.
@@ -181,11 +181,11 @@ def _is_moot(chat: Chat, delivery: Delivery) -> bool:
     )
 
 
-def _next_due(chat: Chat) -> float | None:
+def _next_due(chat: ConversationTx) -> float | None:
     return delivery.due_at if (delivery := _head(chat)) else None
 
 
-def _begin(chat: Chat, editing: bool) -> _Attempt | float | None:
+def _begin(chat: ConversationTx, editing: bool) -> _Attempt | float | None:
     """What to do now, or else when to look again."""
     delivery = _head(chat)
     if delivery is None or delivery.due_at > chat.now:
@@ -198,16 +198,16 @@ def _begin(chat: Chat, editing: bool) -> _Attempt | float | None:
         # An interim edit that is still on its way could land on top of the final one.
         if fresh and not editing and not delivery.repeats and not chat.sent_between(preview, delivery):
             return _Attempt(delivery, preview.platform_id)
-    delivery.state, delivery.tried_at = Sending.IN_FLIGHT, delivery.tried_at or chat.now
-    repeat = bool(delivery.repeats or (preview and preview.state is Sending.UNCONFIRMED))
+    delivery.state, delivery.tried_at = DeliveryState.IN_FLIGHT, delivery.tried_at or chat.now
+    repeat = bool(delivery.repeats or (preview and preview.state is DeliveryState.UNCONFIRMED))
     return _Attempt(delivery, None, repeat, chat.attached_size(delivery.chunk.blob) if delivery.chunk.blob else 0)
 
 
-def _settle(chat: Chat, attempt: _Attempt, outcome: str | SendError, jitter: float) -> float | None:
+def _settle(chat: ConversationTx, attempt: _Attempt, outcome: str | SendError, jitter: float) -> float | None:
     delivery, is_new = chat.delivery(attempt.delivery.id), attempt.target is None
     if isinstance(outcome, str):
         delivery.platform_id = outcome
-        chat.close(delivery, Sending.UNCONFIRMED if delivery.repeats and attempt.repeat else Sending.SENT)
+        chat.close(delivery, DeliveryState.UNCONFIRMED if delivery.repeats and attempt.repeat else DeliveryState.SENT)
         kind = "delivered" if delivery.kind is DeliveryKind.ANSWER else "sent"
         chat.log(kind, "labelled as a possible repeat" if attempt.repeat else "", None, delivery.turn_id, delivery.id)
         chat.measure("delivery", chat.conversation.channel, chat.now - delivery.queued_at)
@@ -216,7 +216,7 @@ def _settle(chat: Chat, attempt: _Attempt, outcome: str | SendError, jitter: flo
     elif isinstance(outcome, OutcomeUnknown) and is_new:
         _settle_unknown(chat, delivery, outcome, was_labelled=attempt.repeat, jitter=jitter)
     elif isinstance(outcome, Moved) and groups.move(chat.tx, chat.conversation.address, outcome.chat):
-        delivery.state, delivery.replaces_id = Sending.PENDING, None
+        delivery.state, delivery.replaces_id = DeliveryState.PENDING, None
     elif not is_new and _cannot_be_edited(delivery, outcome):
         if delivery.kind in _AMENDMENTS:
             _give_up(chat, delivery, str(outcome), refused=True)
@@ -229,13 +229,16 @@ def _settle(chat: Chat, attempt: _Attempt, outcome: str | SendError, jitter: flo
         if not delivery.attempts:
             _log(chat, delivery, "delayed", str(outcome))
         after = outcome.after if isinstance(outcome, TryLater) else None
-        delivery.state, delivery.due_at = Sending.PENDING, chat.now + (after or backoff(delivery.attempts, jitter))
+        delivery.state, delivery.due_at = (
+            DeliveryState.PENDING,
+            chat.now + (after or backoff(delivery.attempts, jitter)),
+        )
         delivery.delayed_at, delivery.attempts = chat.now, delivery.attempts + 1
     return _next_due(chat)
 
 
 def _settle_unknown(
-    chat: Chat, delivery: Delivery, outcome: OutcomeUnknown, *, was_labelled: bool, jitter: float
+    chat: ConversationTx, delivery: Delivery, outcome: OutcomeUnknown, *, was_labelled: bool, jitter: float
 ) -> None:
     """Deals with a new message that may or may not have arrived."""
     keeps_raising = isinstance(outcome, _Fault) and delivery.attempts >= limits.REPEATS
@@ -259,20 +262,20 @@ def _cannot_be_edited(delivery: Delivery, outcome: SendError) -> bool:
     return isinstance(outcome, Rejected | _Fault) or (lost and delivery.attempts + 1 >= EDITS)
 
 
-def _lost(chat: Chat, delivery: Delivery, cause: str) -> None:
+def _lost(chat: ConversationTx, delivery: Delivery, cause: str) -> None:
     """The one exception to "once": nobody can tell whether it arrived."""
     _log(chat, delivery, "unconfirmed", cause)
-    unfindable = delivery.kind is DeliveryKind.PREVIEW and not isinstance(chat.channel, Confirms)
+    unfindable = delivery.kind is DeliveryKind.PREVIEW and not isinstance(chat.channel, CanFindSent)
     if unfindable or delivery.kind is DeliveryKind.STATUS or delivery.repeats == limits.REPEATS:
-        chat.close(delivery, Sending.UNCONFIRMED)
+        chat.close(delivery, DeliveryState.UNCONFIRMED)
         if delivery.kind is DeliveryKind.ANSWER:
             text = f"An answer in conversation {chat.id} may not have arrived: {cause}. See `turnkeeper why {chat.id}`."
             alerts.tell(chat.host, chat.tx, chat, f"unconfirmed {chat.id}", text, elsewhere=True)
     else:
-        delivery.state, delivery.repeats = Sending.PENDING, delivery.repeats + 1
+        delivery.state, delivery.repeats = DeliveryState.PENDING, delivery.repeats + 1
 
 
-def _give_up(chat: Chat, delivery: Delivery, cause: str, *, refused: bool) -> None:
+def _give_up(chat: ConversationTx, delivery: Delivery, cause: str, *, refused: bool) -> None:
     _mark_undeliverable(chat, delivery, cause)
     closed = len(chat.closed_approvals)
     approvals.undeliverable(chat, delivery, cause)
@@ -280,8 +283,8 @@ def _give_up(chat: Chat, delivery: Delivery, cause: str, *, refused: bool) -> No
         detours.follow(chat, delivery, cause, refused=refused)
 
 
-def _mark_undeliverable(chat: Chat, delivery: Delivery, cause: str) -> None:
-    chat.close(delivery, Sending.UNDELIVERABLE)
+def _mark_undeliverable(chat: ConversationTx, delivery: Delivery, cause: str) -> None:
+    chat.close(delivery, DeliveryState.UNDELIVERABLE)
     chat.log("unsent", cause, None, delivery.turn_id, delivery.id)
     if delivery.kind in (DeliveryKind.ANSWER, DeliveryKind.PROGRESS):
         chat.mark_unshown(delivery)
@@ -290,12 +293,12 @@ def _mark_undeliverable(chat: Chat, delivery: Delivery, cause: str) -> None:
         chat.move_all(answered, State.UNDELIVERABLE, cause)
 
 
-def _remove_preview(chat: Chat, delivery: Delivery) -> None:
+def _remove_preview(chat: ConversationTx, delivery: Delivery) -> None:
     if delivery.replaces_id and chat.delivery(delivery.replaces_id).platform_id:
         chat.queue(DeliveryKind.REMOVAL, Chunk("")).replaces_id = delivery.replaces_id
     delivery.replaces_id = None
 
 
-def _log(chat: Chat, delivery: Delivery, kind: str, detail: str) -> None:
+def _log(chat: ConversationTx, delivery: Delivery, kind: str, detail: str) -> None:
     if delivery.kind is DeliveryKind.ANSWER:
         chat.log(kind, detail, None, delivery.turn_id)

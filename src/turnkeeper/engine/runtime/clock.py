@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from turnkeeper.core.retry import Retry
-from turnkeeper.store.queries.conversations import Ledger
+from turnkeeper.store.queries.conversations import ConversationRows
 from turnkeeper.store.queries.schedules import living
 
 STEP_S = 1.0  # a smaller difference between two readings is noise
@@ -52,30 +52,30 @@ class Clock:
         return wall, 0
 
 
-def move_waits_back(ledger: Ledger, step: float) -> None:
+def move_waits_back(rows: ConversationRows, step: float) -> None:
     """Moves back each time that one of the conversation's waits begins or ends at."""
-    conversation = ledger.conversation
+    conversation = rows.conversation
     conversation.retry = _moved(conversation.retry, step)
     conversation.parked_until = conversation.parked_until and conversation.parked_until - step
-    if ledger.turn:
-        ledger.turn.opened_at -= step
-    for message in ledger.inbox:
+    if rows.turn:
+        rows.turn.opened_at -= step
+    for message in rows.inbox:
         message.stored_at -= step
         message.held_until = message.held_until and message.held_until - step
-    for delivery in ledger.outbox():
+    for delivery in rows.outbox():
         delivery.queued_at -= step
         delivery.due_at = delivery.due_at and delivery.due_at - step
         delivery.delayed_at = delivery.delayed_at and delivery.delayed_at - step
-    for approval in ledger.open_approvals():
+    for approval in rows.open_approvals():
         approval.expires_at -= step
-        request = ledger.delivery(approval.delivery_id)  # a bare yes counts only if it was stored after this was sent
+        request = rows.delivery(approval.delivery_id)  # a bare yes counts only if it was stored after this was sent
         request.done_at = request.done_at and request.done_at - step
-    for schedule in living(ledger.tx, ledger.id):
+    for schedule in living(rows.tx, rows.id):
         if schedule.when.every_s or schedule.when.after_delay:
             # A firing's key is its due time, so the extra millisecond keeps it from being one that has been used.
             schedule.due_at -= step + 0.001
     # This is now the conversation's latest event, which tells the next start that the step has been dealt with.
-    ledger.log("clock_set_back", f"by {step:.0f} s", None, None)
+    rows.log("clock_set_back", f"by {step:.0f} s", None, None)
 
 
 def _moved(retry: Retry, step: float) -> Retry:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from hashlib import blake2b
 
 from turnkeeper.core.acp import BUILTIN
-from turnkeeper.core.channel import Address, Shared, Watches
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.core.channel import Address, SharedAccount, WatchesRows
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import nodes
 
@@ -51,16 +51,16 @@ class Cluster:
         """Whether work that the sweep has found is this node's."""
         return owner == self.name or (owner not in self.others and self.choose(address) == self.name)
 
-    def route(self, chat: Chat) -> None:
+    def route(self, chat: ConversationTx) -> None:
         """Gives work an owner, and has the other nodes told of it with the commit."""
         conversation = chat.conversation
-        if not self.shared or isinstance(chat.channel, Shared):
+        if not self.shared or isinstance(chat.channel, SharedAccount):
             return
         chosen = self.choose(conversation.address) if chat.wakes else conversation.owner
         if chosen != conversation.owner and (_may_move(chat) or not self.is_alive(chat.tx, conversation.owner)):
             conversation.owner, conversation.epoch = chosen, conversation.epoch + 1
         theirs = chat.wakes and conversation.owner != self.name
-        if theirs or (self.others and (chat.closed_approvals or isinstance(chat.channel, Watches))):
+        if theirs or (self.others and (chat.closed_approvals or isinstance(chat.channel, WatchesRows))):
             address = list(vars(conversation.address).values())
             news = [
                 self.name,
@@ -73,6 +73,6 @@ class Cluster:
             nodes.ring(chat.tx, json.dumps(news))
 
 
-def _may_move(chat: Chat) -> bool:
+def _may_move(chat: ConversationTx) -> bool:
     """An ACP agent's session is on its node's disk."""
     return not (chat.turn or chat.conversation.summary or chat.agent != BUILTIN or chat.next_delivery())

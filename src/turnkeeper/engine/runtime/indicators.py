@@ -5,9 +5,18 @@ import logging
 from collections.abc import Awaitable, Callable, Mapping
 
 from turnkeeper.core import limits
-from turnkeeper.core.channel import Address, Channel, Chunk, Edits, Receipts, SendError, TryLater, Types
+from turnkeeper.core.channel import (
+    Address,
+    Channel,
+    Chunk,
+    SendError,
+    SupportsEdit,
+    SupportsReceipts,
+    SupportsTyping,
+    TryLater,
+)
 from turnkeeper.core.states import State
-from turnkeeper.engine.runtime.rate_limit import Pacer
+from turnkeeper.engine.runtime.rate_limit import RateLimiter
 
 log = logging.getLogger(__name__)
 
@@ -15,9 +24,9 @@ TYPING_EVERY_S = 4.5
 RECEIPT_EVERY_S = 0.25
 
 
-class Hints:
-    def __init__(self, pacer: Pacer, report: Callable[[str, Exception], None]) -> None:
-        self._pacer, self._report = pacer, report
+class Indicators:
+    def __init__(self, rate_limiter: RateLimiter, report: Callable[[str, Exception], None]) -> None:
+        self._rate_limiter, self._report = rate_limiter, report
         self._receipts: dict[Address, tuple[dict[str, State | None], asyncio.Task[None]]] = {}
         self.editing: dict[Address, asyncio.Task[None]] = {}
 
@@ -26,7 +35,7 @@ class Hints:
         return [*self.editing.values(), *(task for _, task in self._receipts.values())]
 
     def receipts(self, channel: Channel, address: Address, changes: Mapping[str, State | None]) -> None:
-        if not changes or not isinstance(channel, Receipts):
+        if not changes or not isinstance(channel, SupportsReceipts):
             return
         if address not in self._receipts:
             self._receipts[address] = {}, asyncio.create_task(self._show_receipts(channel, address))
@@ -36,11 +45,11 @@ class Hints:
             del pending[oldest]
 
     async def _show_receipts(self, channel: Channel, address: Address) -> None:
-        assert isinstance(channel, Receipts)
+        assert isinstance(channel, SupportsReceipts)
         pending = self._receipts[address][0]
         try:
             while pending:
-                if self._pacer.take_spare(channel, address, posts=False):
+                if self._rate_limiter.take_spare(channel, address, posts=False):
                     platform_id = next(iter(pending))
                     receipt = channel.receipt(address, platform_id, pending.pop(platform_id))
                     await asyncio.sleep(await self._attempt(receipt, "showing a receipt"))
@@ -50,23 +59,23 @@ class Hints:
 
     async def keep_typing(self, channel: Channel, address: Address, at_work: Callable[[], bool]) -> None:
         await asyncio.sleep(limits.TYPING_AFTER_S)
-        while isinstance(channel, Types):
-            due = at_work() and self._pacer.take_spare(channel, address, posts=False)
+        while isinstance(channel, SupportsTyping):
+            due = at_work() and self._rate_limiter.take_spare(channel, address, posts=False)
             wait = await self._attempt(channel.typing(address), "showing that it is typing") if due else 0
             await asyncio.sleep(max(wait, TYPING_EVERY_S))
 
     def edit(self, channel: Channel, address: Address, platform_id: str, chunk: Chunk) -> bool:
         """Whether it was begun. It outlives its step, so that the sender can tell that it may still land."""
-        if address in self.editing or not self._pacer.take_spare(channel, address, posts=True):
+        if address in self.editing or not self._rate_limiter.take_spare(channel, address, posts=True):
             return False
         self.editing[address] = asyncio.create_task(self._edit(channel, address, platform_id, chunk))
         return True
 
     async def _edit(self, channel: Channel, address: Address, platform_id: str, chunk: Chunk) -> None:
-        assert isinstance(channel, Edits)
+        assert isinstance(channel, SupportsEdit)
         try:
             if wait := await self._attempt(channel.edit(address, platform_id, chunk), "updating a preview"):
-                self._pacer.pause(channel, address, wait)  # edits and replies share one flood limit
+                self._rate_limiter.pause(channel, address, wait)  # edits and replies share one flood limit
         finally:
             del self.editing[address]
 

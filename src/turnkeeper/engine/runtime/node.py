@@ -11,16 +11,16 @@ from random import Random
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from turnkeeper.core.agent import AgentFor
-from turnkeeper.core.channel import Address, Channel, Shared, Watches
+from turnkeeper.core.channel import Address, Channel, SharedAccount, WatchesRows
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.rows import Conversation
 from turnkeeper.engine.conversation import alerts
 from turnkeeper.engine.conversation.options import Options
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.runtime.clock import Clock
 from turnkeeper.engine.runtime.cluster import Cluster
-from turnkeeper.engine.runtime.indicators import Hints
-from turnkeeper.engine.runtime.rate_limit import Pacer
+from turnkeeper.engine.runtime.indicators import Indicators
+from turnkeeper.engine.runtime.rate_limit import RateLimiter
 from turnkeeper.store.db.store import Store
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import conversations
@@ -69,8 +69,8 @@ class Node:
         self.name = f"{random.getrandbits(64):016x}"
         self.channels = {(channel.name, channel.account): channel for channel in channels}
         self.cluster = Cluster(self.name, self.channels, self.now, shared=store.shared)
-        self.pacer = Pacer(lambda channel: len(self.cluster.serving(channel.name, channel.account)))
-        self.hints = Hints(self.pacer, self.report)
+        self.rate_limiter = RateLimiter(lambda channel: len(self.cluster.serving(channel.name, channel.account)))
+        self.indicators = Indicators(self.rate_limiter, self.report)
         self.stopping = asyncio.Event()
         self.fatal: BaseException | None = None
         self.workers: dict[tuple[str, int], tuple[Lease, asyncio.Task[None]]] = {}
@@ -83,10 +83,12 @@ class Node:
         channel = self.channels.get((address.channel, address.account))
         if (address.channel, address.account) in self.stopped:
             return False
-        return channel is not None and (not isinstance(channel, Shared) or channel.drives(address))
+        return channel is not None and (not isinstance(channel, SharedAccount) or channel.drives(address))
 
     def takes(self, owner: str | None, address: Address) -> bool:
-        return isinstance(self.channels[address.channel, address.account], Shared) or self.cluster.takes(owner, address)
+        return isinstance(self.channels[address.channel, address.account], SharedAccount) or self.cluster.takes(
+            owner, address
+        )
 
     def is_alive(self, tx: Transaction, name: str | None) -> bool:
         return self.cluster.is_alive(tx, name)
@@ -96,16 +98,16 @@ class Node:
         while self.cluster.shared and self.now() - self.cluster.heard_at > self.options.node_timeout_s / 2:
             await self.store.submit(self.cluster.refresh)
 
-    def chat(self, tx: Transaction, conversation: Conversation) -> Chat:
+    def chat(self, tx: Transaction, conversation: Conversation) -> ConversationTx:
         channel = self.channels[conversation.channel, conversation.account]
-        return Chat(tx, conversation, self.now(), channel, self)
+        return ConversationTx(tx, conversation, self.now(), channel, self)
 
     def commit(
-        self, operation: Callable[[Transaction], tuple[Chat | None, T]]
-    ) -> asyncio.Future[tuple[Chat | None, T]]:
+        self, operation: Callable[[Transaction], tuple[ConversationTx | None, T]]
+    ) -> asyncio.Future[tuple[ConversationTx | None, T]]:
         """The chat's wake-ups and receipts follow the commit, even if the caller is cancelled meanwhile."""
 
-        def routed(tx: Transaction) -> tuple[Chat | None, T]:
+        def routed(tx: Transaction) -> tuple[ConversationTx | None, T]:
             first, result = operation(tx)
             for chat in first.touched.values() if first else ():
                 self.cluster.route(chat)
@@ -115,13 +117,13 @@ class Node:
         committed.add_done_callback(self._after_commit)
         return asyncio.shield(committed)
 
-    def _after_commit(self, committed: asyncio.Future[tuple[Chat | None, T]]) -> None:
+    def _after_commit(self, committed: asyncio.Future[tuple[ConversationTx | None, T]]) -> None:
         first = None if committed.exception() else committed.result()[0]
         for chat in first.touched.values() if first else ():
             conversation = chat.conversation
             with self.reporting("acting on a commit"):
                 self._act_on(conversation.owner, chat.id, conversation.address, chat.wakes, chat.closed_approvals)
-                self.hints.receipts(chat.channel, conversation.address, chat.receipts)
+                self.indicators.receipts(chat.channel, conversation.address, chat.receipts)
                 for measure in chat.measures:
                     self.options.observe(measure)
 
@@ -134,7 +136,7 @@ class Node:
             self._tell_of_fault(doing, type(error).__name__, conversation_id, aloud)
 
     def _tell_of_fault(self, doing: str, kind: str, conversation_id: int | None, aloud: bool) -> None:
-        def tell(tx: Transaction) -> tuple[Chat | None, None]:
+        def tell(tx: Transaction) -> tuple[ConversationTx | None, None]:
             text = f"The gateway met a fault of its own ({kind}) while {doing}"
             chat = self.chat(tx, conversations.conversation(tx, conversation_id)) if conversation_id and aloud else None
             if chat:
@@ -190,12 +192,12 @@ class Node:
         if not self.drives(address):
             return
         channel = self.channels[address.channel, address.account]
-        if owner == self.name or not self.cluster.shared or isinstance(channel, Shared):
+        if owner == self.name or not self.cluster.shared or isinstance(channel, SharedAccount):
             for job in jobs:
                 self.wake(job, conversation_id, address)
         for approval_id in self.approvals.keys() & set(approvals):
             self.approvals[approval_id].set()
-        if isinstance(channel, Watches):
+        if isinstance(channel, WatchesRows):
             channel.changed(address)
 
     def wake(self, job: str, conversation_id: int, address: Address) -> None:
@@ -242,8 +244,10 @@ class Lease:
         self.woken = False  # by a commit, since the worker last looked
         self.epoch: int | None = None
 
-    async def transact(self, change: Callable[Concatenate[Chat, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        def operation(tx: Transaction) -> tuple[Chat, T]:
+    async def transact(
+        self, change: Callable[Concatenate[ConversationTx, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        def operation(tx: Transaction) -> tuple[ConversationTx, T]:
             conversation = conversations.conversation(tx, self.id)
             if self.epoch not in (None, conversation.epoch):
                 raise Fenced

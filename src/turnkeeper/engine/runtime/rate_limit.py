@@ -27,7 +27,7 @@ class _Window:
             self.sent.popleft()
 
 
-class Pacer:
+class RateLimiter:
     def __init__(self, sharers: Callable[[Channel], int]) -> None:
         self._sharers = sharers  # the nodes that send for an account; each takes an equal part of its rates
         self._windows: dict[tuple[str, ...], _Window] = {}
@@ -55,11 +55,11 @@ class Pacer:
     def take_spare(self, channel: Channel, address: Address, *, posts: bool) -> bool:
         """For a hint, which gets only what replies can do without. A post also counts against its chat."""
         account, chat = self._account(channel), self._chat(channel, address)
-        hints, left = self._shared(channel, "hint_rate"), self._left(channel)
+        indicators, left = self._shared(channel, "hint_rate"), self._left(channel)
         chat_opens = chat.opens(reserve=1) if posts else chat.paused_until
-        if max(account.opens(reserve=account.rate.count // 2), chat_opens, hints.opens(), left.opens()) > _now():
+        if max(account.opens(reserve=account.rate.count // 2), chat_opens, indicators.opens(), left.opens()) > _now():
             return False
-        for window in (account, hints, left, *[chat] * posts):
+        for window in (account, indicators, left, *[chat] * posts):
             window.spend(_now())
         return True
 

@@ -12,13 +12,13 @@ from turnkeeper.core.rows import DeliveryKind, Turn
 from turnkeeper.core.states import Phase
 from turnkeeper.core.text import one_line
 from turnkeeper.engine.conversation import trace, turns
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import memory, tool_gate
 from turnkeeper.engine.features.schedules import editing
 from turnkeeper.engine.turn import checkpoints
 
 
-def start(chat: Chat, turn: Turn, call: Call, question: Question | None) -> bool:
+def start(chat: ConversationTx, turn: Turn, call: Call, question: Question | None) -> bool:
     if checkpoints.overtaken(chat) or call.id not in turn.unbegun:
         return False
     if turn.begun and turn.approval_id:  # a call beside this one has asked, and the rest wait behind it
@@ -37,7 +37,7 @@ def start(chat: Chat, turn: Turn, call: Call, question: Question | None) -> bool
     return True
 
 
-def finish(chat: Chat, turn: Turn, done: Done) -> None:
+def finish(chat: ConversationTx, turn: Turn, done: Done) -> None:
     result = done.outcome if isinstance(done.outcome, Result) else _act(chat, done.call, done.outcome)
     turn.begun = tuple(other for other in turn.begun if other != done.call.id)
     for notice in done.notices:
@@ -46,7 +46,7 @@ def finish(chat: Chat, turn: Turn, done: Done) -> None:
     _record(chat, turn, done, result)
 
 
-def _record(chat: Chat, turn: Turn, done: Done, result: Result) -> None:
+def _record(chat: ConversationTx, turn: Turn, done: Done, result: Result) -> None:
     text, counted = chat.options.mask.content(result.text), repeats.count(turn.failures, done, result)
     chat.append(replace(result, text=f"{text}\n\n{repeats.warning(counted.times)}" if counted.warn else text))
     turn.resumes, turn.failures = 0, counted.counts
@@ -59,12 +59,12 @@ def _record(chat: Chat, turn: Turn, done: Done, result: Result) -> None:
         turns.end_step(chat)
 
 
-def _act(chat: Chat, call: Call, act: tool_effects.Act) -> Result:
+def _act(chat: ConversationTx, call: Call, act: tool_effects.ToolEffect) -> Result:
     try:
         match act:
             case tool_effects.Remember():
                 text = memory.remember(chat, act)
-            case tool_effects.Recall():
+            case tool_effects.SearchHistory():
                 text = memory.recall(chat, act.query)
             case tool_effects.SendFile():
                 text = _send_file(chat, act)
@@ -75,7 +75,7 @@ def _act(chat: Chat, call: Call, act: tool_effects.Act) -> Result:
     return Result(call.id, Outcome.DONE, text)
 
 
-def _send_file(chat: Chat, act: tool_effects.SendFile) -> str:
+def _send_file(chat: ConversationTx, act: tool_effects.SendFile) -> str:
     mask, blob = chat.options.mask, f"sent/{chat.session.id}.{chat.session.last_entry}"
     if mask.is_in(act.data):
         raise ValueError("that file holds one of the gateway's own secrets, so it was not sent")

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from turnkeeper.core.acp import PREFIX
-from turnkeeper.core.channel import Chunk, Watches
+from turnkeeper.core.channel import Chunk, WatchesRows
 from turnkeeper.core.context import CHARS_PER_TOKEN, View
 from turnkeeper.core.failure import Failure, Kind
 from turnkeeper.core.record import Outcome, Response
 from turnkeeper.core.retry import Park, Retry, after_failure
 from turnkeeper.core.rows import DeliveryKind, Turn
-from turnkeeper.core.states import Ending, Phase, Sending, State
+from turnkeeper.core.states import DeliveryState, Ending, Phase, State
 from turnkeeper.engine.conversation import alerts, turns
 from turnkeeper.engine.conversation.rendering import Rendered
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import summaries
 from turnkeeper.engine.features.schedules import runs
 from turnkeeper.engine.turn import faults, intake
@@ -24,7 +24,7 @@ DAY_S = 24 * 3600
 _CUT_SHORT = 'That answer was cut off by a length limit. Say "continue" for the rest.'
 
 
-def overtaken(chat: Chat) -> bool:
+def overtaken(chat: ConversationTx) -> bool:
     """Looks at the inbox, so that a follow-up or a stop falls on one side of this commit or the other."""
     step = turns.under_way(chat)
     intake.attend(chat)
@@ -32,7 +32,7 @@ def overtaken(chat: Chat) -> bool:
 
 
 def respond(
-    chat: Chat,
+    chat: ConversationTx,
     turn: Turn,
     response: Response,
     shown: Rendered,
@@ -75,14 +75,14 @@ def respond(
         _answered(chat, turn, shown)
 
 
-def _take_remark_as_answer(chat: Chat, turn: Turn) -> None:
+def _take_remark_as_answer(chat: ConversationTx, turn: Turn) -> None:
     """Makes the agent's words that have not left yet the answer, so that the messages' fate follows their delivery."""
     for delivery in chat.outbox():
         if (delivery.kind, delivery.turn_id) == (DeliveryKind.PROGRESS, turn.id):
             delivery.kind = DeliveryKind.ANSWER
 
 
-def _answered(chat: Chat, turn: Turn, shown: Rendered) -> None:
+def _answered(chat: ConversationTx, turn: Turn, shown: Rendered) -> None:
     if turn.schedule_id:
         runs.conclude(chat, shown)
     else:
@@ -90,7 +90,7 @@ def _answered(chat: Chat, turn: Turn, shown: Rendered) -> None:
         turns.close_turn(chat, Ending.ANSWERED)
 
 
-def _conclude(chat: Chat, turn: Turn, response: Response, shown: Rendered) -> None:
+def _conclude(chat: ConversationTx, turn: Turn, response: Response, shown: Rendered) -> None:
     """A hosted agent's answer is never withheld: its session has it already."""
     if response.text:
         chat.append(response)
@@ -108,7 +108,7 @@ def _conclude(chat: Chat, turn: Turn, response: Response, shown: Rendered) -> No
     _answered(chat, turn, shown)
 
 
-def _keep_trial(chat: Chat, retry: Retry) -> None:
+def _keep_trial(chat: ConversationTx, retry: Retry) -> None:
     view = retry.trial.view if retry.trial else chat.session.view
     chat.session.view = replace(view, refused=())
     if retry.trial:
@@ -118,7 +118,7 @@ def _keep_trial(chat: Chat, retry: Retry) -> None:
             chat.say(retry.trial.notice)
 
 
-def _note_fallback(chat: Chat, turn: Turn, retry: Retry, model: str) -> None:
+def _note_fallback(chat: ConversationTx, turn: Turn, retry: Retry, model: str) -> None:
     fallback = model if turn.model in retry.failed and model != turn.model else None
     if fallback and fallback != chat.conversation.fallback:
         chat.say(
@@ -127,7 +127,7 @@ def _note_fallback(chat: Chat, turn: Turn, retry: Retry, model: str) -> None:
     chat.conversation.fallback = fallback
 
 
-def live(chat: Chat, turn: Turn, chunk: Chunk) -> tuple[str | None, Chunk]:
+def live(chat: ConversationTx, turn: Turn, chunk: Chunk) -> tuple[str | None, Chunk]:
     """Queues a preview or a progress line, or freshens one that has not left. Returns its id and what it says."""
     delivery_id = turn.progress_id if chunk.progress else chat.conversation.preview_id
     if delivery_id is None:
@@ -137,18 +137,18 @@ def live(chat: Chat, turn: Turn, chunk: Chunk) -> tuple[str | None, Chunk]:
             chat.conversation.preview_id = chat.queue(DeliveryKind.PREVIEW, chunk).id
         return None, chunk
     delivery = chat.delivery(delivery_id)
-    if isinstance(chat.channel, Watches) or (delivery.state is Sending.PENDING and not delivery.repeats):
+    if isinstance(chat.channel, WatchesRows) or (delivery.state is DeliveryState.PENDING and not delivery.repeats):
         delivery.chunk = chunk
     return delivery.platform_id, delivery.chunk
 
 
-def previewed(chat: Chat, _: Turn, chunk: Chunk) -> None:
+def previewed(chat: ConversationTx, _: Turn, chunk: Chunk) -> None:
     """Stores what the preview has been edited to say, so that a stop can record it."""
     if chat.preview:
         chat.preview.chunk = chunk
 
 
-def fail(chat: Chat, turn: Turn, failure: Failure, took: float = 0, jitter: float = 0) -> None:
+def fail(chat: ConversationTx, turn: Turn, failure: Failure, took: float = 0, jitter: float = 0) -> None:
     failure = replace(failure, cause=chat.options.mask(failure.cause))
     retry, chain = chat.conversation.retry, chat.options.chain(turn.model)
     chat.log_turn("failed", failure.describe(retry.model(chain)))

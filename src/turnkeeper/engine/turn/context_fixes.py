@@ -6,16 +6,16 @@ from itertools import groupby
 from turnkeeper.core import limits
 from turnkeeper.core.context import MISSING, Context, Prefix, View
 from turnkeeper.core.failure import REFUSALS, Failed, Failure, Kind
-from turnkeeper.core.record import Entry, Said
-from turnkeeper.core.retry import BIG, Remedy, Trial, big_messages, earlier_attachments, refused_before
+from turnkeeper.core.record import Entry, UserEntry
+from turnkeeper.core.retry import BIG, ContextFix, Trial, big_messages, earlier_attachments, refused_before
 from turnkeeper.core.rows import Turn
 from turnkeeper.core.speakers import escaped
 from turnkeeper.core.text import clip, one_line
 from turnkeeper.engine.conversation import turns
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import summaries
 from turnkeeper.engine.turn import checkpoints
-from turnkeeper.engine.turn.step import TurnStep
+from turnkeeper.engine.turn.step import RunningStep
 
 _TRUNCATED = "The conversation was too long for the model, so its older part left the context unsummarised."
 _SHELVED = "What you sent is more than the model can take, so it was saved as a file for the agent to read in parts."
@@ -23,19 +23,19 @@ _UNSEEN = "The model would not take the pictures, so it has not seen them."
 _HOPELESS = {Kind.OVERFLOW, Kind.CUT_SHORT, *REFUSALS}  # other failures of a summary go by the failure table
 
 
-async def apply(step: TurnStep, remedy: Remedy) -> None:
-    context = step.work.brief.context
-    if remedy is Remedy.DROP_PICTURES:
+async def apply(step: RunningStep, remedy: ContextFix) -> None:
+    context = step.work.step_input.context
+    if remedy is ContextFix.DROP_PICTURES:
         await step.commit(_pictures_dropped, min(context.unanswered) - 1)
-    elif remedy is Remedy.COMPACT:
+    elif remedy is ContextFix.COMPACT:
         await _compact(step, context)
-    elif remedy is Remedy.SHELVE:
+    elif remedy is ContextFix.MOVE_TO_FILE:
         await step.commit(_shelved, await _shelve(step, big_messages(context)))
     else:
         await step.commit(_try, remedy, await _trial(step, remedy, context))
 
 
-async def _compact(step: TurnStep, context: Context) -> None:
+async def _compact(step: RunningStep, context: Context) -> None:
     quarter = context.history // 4  # one for the summary and one for the tail: half in all
     prefix = context.prefix(leave=quarter)
     summary = await _summary(step, prefix, min(quarter, limits.SUMMARY_CHARS))
@@ -45,58 +45,60 @@ async def _compact(step: TurnStep, context: Context) -> None:
         await step.commit(_not_compacted, summary)
 
 
-async def _summary(step: TurnStep, prefix: Prefix | None, length: int) -> str | Failure:
+async def _summary(step: RunningStep, prefix: Prefix | None, length: int) -> str | Failure:
     if prefix is None:
         return Failure(Kind.EMPTY)
     try:
-        return await summaries.write((await step.agent()), step.work.brief.model, prefix, length)
+        return await summaries.write((await step.agent()), step.work.step_input.model, prefix, length)
     except Failed as failed:
         if failed.failure.kind not in _HOPELESS:
             raise
         return failed.failure
 
 
-async def _shelve(step: TurnStep, entries: list[Entry]) -> dict[int, str | None]:
+async def _shelve(step: RunningStep, entries: list[Entry]) -> dict[int, str | None]:
     """Neighbours share a file. Others do not, or the later one would pass the messages between them."""
     chosen = {entry.number: entry for entry in entries}
-    groups = groupby(sorted(step.work.brief.context.unanswered), chosen.__contains__)
+    groups = groupby(sorted(step.work.step_input.context.unanswered), chosen.__contains__)
     runs = [[chosen[number] for number in numbers] for is_chosen, numbers in groups if is_chosen]
     swaps: dict[int, str | None] = {}
     for run in runs:
         path, text = f"received/message-{step.work.id[0]}.{run[0].number}.txt", "\n\n".join(e.body.text for e in run)
-        files = "".join(f" Attached: {file.path}." for e in run if isinstance(e.body, Said) for file in e.body.files)
+        files = "".join(
+            f" Attached: {file.path}." for e in run if isinstance(e.body, UserEntry) for file in e.body.files
+        )
         shown = BIG // 5 // len(runs) or 1
         stub = (
             f"[These {len(text):,} characters are too many to show. They are in the file {path}; read it in parts."
             f"{files} Its beginning and end:]\n{text[:shown]}\n[…]\n{escaped(text[-shown:])}"
         )
         if len(stub) < sum(entry.size for entry in run):
-            await (await step.agent()).keep(path, text.encode(), step.work.brief.rights)
+            await (await step.agent()).keep(path, text.encode(), step.work.step_input.rights)
             swaps |= {entry.number: stub if entry is run[0] else "[In that file too]" for entry in run}
     return swaps
 
 
-async def _trial(step: TurnStep, remedy: Remedy, context: Context) -> Trial:
+async def _trial(step: RunningStep, remedy: ContextFix, context: Context) -> Trial:
     view, refused = context.view, refused_before(context)
     match remedy:
-        case Remedy.TRUNCATE:
+        case ContextFix.TRUNCATE:
             cut = _truncated(context, min(context.history // 4, BIG // 2))
             swaps = await _shelve(step, big_messages(context, last_resort=True))
             notices = (_TRUNCATED if cut != view else "", _SHELVED if swaps else "", _UNSEEN * bool(context.pictures))
             return Trial(
                 replace(cut, unseen=context.entries[-1].number).swapped(swaps), " ".join(filter(None, notices))
             )
-        case Remedy.WITHOUT_REFUSED:
-            said = (e.body.text for e in context.entries if e.number in refused and isinstance(e.body, Said))
+        case ContextFix.WITHOUT_REFUSED:
+            said = (e.body.text for e in context.entries if e.number in refused and isinstance(e.body, UserEntry))
             names = clip(", ".join(f'"{one_line(text, 40)}"' for text in said), 300)
             notice = f"The model kept refusing {names}, so that left the context and will not be answered."
             return Trial(view.swapped(dict.fromkeys(refused)), notice)
-        case Remedy.WITHOUT_ATTACHMENTS:
+        case ContextFix.WITHOUT_ATTACHMENTS:
             bare = {entry.number: f"{entry.body.text}\n[Attachments removed]" for entry in earlier_attachments(context)}
             return Trial(view.swapped(bare), "The model refused the earlier attachments, so they left the context.")
-        case Remedy.WITHOUT_PICTURES:
+        case ContextFix.WITHOUT_PICTURES:
             return Trial(replace(view, unseen=context.pictures[-1][0]), _UNSEEN)
-        case Remedy.WITHOUT_HISTORY:
+        case ContextFix.WITHOUT_HISTORY:
             prefix = context.prefix(leave=0)
             summary = await _summary(step, prefix, min(max(context.history // 4, BIG // 4), limits.SUMMARY_CHARS))
             if prefix and isinstance(summary, str):
@@ -117,17 +119,17 @@ def _truncated(context: Context, leave: int) -> View:
     return context.view.summarised(summary, prefix)
 
 
-def _pictures_dropped(chat: Chat, _: Turn, through: int) -> None:
+def _pictures_dropped(chat: ConversationTx, _: Turn, through: int) -> None:
     chat.session.view = replace(chat.session.view, unseen=through)
     _applied(chat, "the earlier pictures left it")
 
 
-def _compacted(chat: Chat, _: Turn, prefix: Prefix, summary: str) -> None:
+def _compacted(chat: ConversationTx, _: Turn, prefix: Prefix, summary: str) -> None:
     chat.session.view = chat.session.view.summarised(summary, prefix, len(summary))
     _applied(chat, "a summary replaced the older part")
 
 
-def _not_compacted(chat: Chat, turn: Turn, failure: str | Failure) -> None:
+def _not_compacted(chat: ConversationTx, turn: Turn, failure: str | Failure) -> None:
     assert isinstance(failure, Failure)
     retry = chat.conversation.retry
     summaries.report(chat, failure.describe(retry.model(chat.options.chain(turn.model))))
@@ -137,18 +139,18 @@ def _not_compacted(chat: Chat, turn: Turn, failure: str | Failure) -> None:
     checkpoints.fail(chat, turn, Failure(Kind.OVERFLOW, "and no summary could be made"))
 
 
-def _shelved(chat: Chat, _: Turn, swaps: dict[int, str | None]) -> None:
+def _shelved(chat: ConversationTx, _: Turn, swaps: dict[int, str | None]) -> None:
     chat.session.view = chat.session.view.swapped(swaps)
     chat.say(_SHELVED)
     _applied(chat, "a long message went to a file")
 
 
-def _try(chat: Chat, _: Turn, remedy: Remedy, trial: Trial) -> None:
+def _try(chat: ConversationTx, _: Turn, remedy: ContextFix, trial: Trial) -> None:
     chat.conversation.retry = replace(chat.conversation.retry, trial=trial)
     _applied(chat, f"on trial, {remedy.replace('_', ' ')}")
 
 
-def _applied(chat: Chat, detail: str) -> None:
+def _applied(chat: ConversationTx, detail: str) -> None:
     chat.conversation.retry = replace(chat.conversation.retry, remedy=None)
     chat.log_turn("remedy", detail)
     turns.end_step(chat)

@@ -10,24 +10,24 @@ from typing import TypeVar
 from turnkeeper.core import limits
 from turnkeeper.core.channel import (
     Attachment,
-    Downloads,
-    Heard,
+    HasHistory,
     OutcomeUnknown,
-    Recalls,
+    OverheardPost,
     Rejected,
     SendError,
+    SupportsDownload,
     TryLater,
 )
 from turnkeeper.core.compose import attachments, overheard
 from turnkeeper.core.errors import NoRoom, Unreadable
-from turnkeeper.core.record import File, Note
+from turnkeeper.core.record import File, SystemNote
 from turnkeeper.core.rows import Turn
 from turnkeeper.core.speakers import escaped, in_label
 from turnkeeper.core.text import one_line
 from turnkeeper.engine.conversation import turns
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.inbound import groups
-from turnkeeper.engine.turn.step import TurnStep
+from turnkeeper.engine.turn.step import RunningStep
 from turnkeeper.plumbing.pools import FILE_MEMORY, Pool
 
 T = TypeVar("T")
@@ -41,15 +41,15 @@ _RECORDING_MEMORY = Pool(RECORDING_MEMORY_BYTES)
 
 @dataclass
 class _Haul:
-    thread: tuple[Heard, ...] = ()
+    thread: tuple[OverheardPost, ...] = ()
     heard: list[str] = field(default_factory=list)
     faults: list[tuple[str, str]] = field(default_factory=list)  # for the person, and what the model is told besides
 
 
-async def fetch(step: TurnStep) -> None:
+async def fetch(step: RunningStep) -> None:
     """Fetches the files of one message, one at a time. A file that fails is told of, and the others go on."""
     message, haul = step.work.unfetched[0], _Haul()
-    if message.content.joins_thread and isinstance(channel := step.lease.channel, Recalls):
+    if message.content.joins_thread and isinstance(channel := step.lease.channel, HasHistory):
         try:
             read = partial(channel.earlier, step.lease.address, message.platform_id, limits.THREAD_POSTS)
             haul.thread = groups.with_thread_files(await _patiently(read), message)
@@ -68,23 +68,23 @@ async def fetch(step: TurnStep) -> None:
     await step.commit(_fetched, message.id, haul)
 
 
-async def _take_in(step: TurnStep, message_id: int, path: str, attachment: Attachment) -> str:
+async def _take_in(step: RunningStep, message_id: int, path: str, attachment: Attachment) -> str:
     """Stores one file, gives the agent its copy and examines it. Returns its transcript, if it is a recording."""
     if attachment.size > limits.ATTACHMENT_BYTES:
         raise Rejected(f"it is larger than {limits.ATTACHMENT_BYTES >> 20} MB")
     agent, examine = await step.agent(), step.lease.node.options.examine
     pool = _RECORDING_MEMORY if attachment.media_type.startswith("audio/") else FILE_MEMORY
     async with pool.hold(attachment.size or limits.ATTACHMENT_BYTES):  # a platform need not say the size
-        data = await step.lease.transact(Chat.attached, path)  # an upload is stored with its message
+        data = await step.lease.transact(ConversationTx.attached, path)  # an upload is stored with its message
         if data is None:
-            assert isinstance(step.lease.channel, Downloads)
+            assert isinstance(step.lease.channel, SupportsDownload)
             data = await step.lease.channel.download(attachment)
             await step.commit(_store, message_id, path, data)
-        await agent.keep(path, data, step.work.brief.rights)
+        await agent.keep(path, data, step.work.step_input.rights)
         return await examine(attachment.name, attachment.media_type, data) if examine else ""
 
 
-def _store(chat: Chat, _: Turn, message_id: int, path: str, data: bytes) -> None:
+def _store(chat: ConversationTx, _: Turn, message_id: int, path: str, data: bytes) -> None:
     chat.attach(message_id, path, data)
 
 
@@ -101,7 +101,7 @@ async def _patiently(read: Callable[[], Awaitable[T]]) -> T:
     return await read()
 
 
-def _fetched(chat: Chat, turn: Turn, message_id: int, haul: _Haul) -> None:
+def _fetched(chat: ConversationTx, turn: Turn, message_id: int, haul: _Haul) -> None:
     message = next(message for message in chat.unanswered if message.id == message_id)
     message.fetched = True
     recorded = len(attachments(message))
@@ -111,7 +111,7 @@ def _fetched(chat: Chat, turn: Turn, message_id: int, haul: _Haul) -> None:
         files = [File(path, attachment.media_type) for path, attachment in attachments(message)[recorded:]]
         chat.complete(message.entry, overheard(message.id, haul.thread), "\n".join(haul.heard), files)
     for fault, more in haul.faults:
-        chat.append(Note(chat.options.mask(f"{fault} {more}".strip())))
+        chat.append(SystemNote(chat.options.mask(f"{fault} {more}".strip())))
         chat.log_turn("unfetched", fault)
         chat.say(fault)
     turn.resumes = 0

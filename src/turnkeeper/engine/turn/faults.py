@@ -5,26 +5,26 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from turnkeeper.core.channel import Chunk
-from turnkeeper.core.record import Note
+from turnkeeper.core.record import SystemNote
 from turnkeeper.core.rows import DeliveryKind, Message, MessageKind
 from turnkeeper.core.states import Ending, State
 from turnkeeper.core.text import one_line
 from turnkeeper.engine.conversation import alerts, turns
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.runtime.node import EXPECTED, Lease
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-async def transact(lease: Lease, change: Callable[[Chat], T], *, blame_turn: bool = False) -> T:
+async def transact(lease: Lease, change: Callable[[ConversationTx], T], *, blame_turn: bool = False) -> T:
     """Commits a change that attends to the inbox. A message that makes it raise is refused, and it is run again.
 
     An exception with no message at hand is raised, or with `blame_turn` refuses the messages of the turn.
     """
     blamed: list[int] = []
 
-    def watched(chat: Chat) -> T:
+    def watched(chat: ConversationTx) -> T:
         inbox = chat.inbox  # read now, since a failed statement may leave the transaction unable to read
         try:
             return change(chat)
@@ -56,7 +56,7 @@ async def contain(lease: Lease, message_ids: Sequence[int], error: Exception) ->
     await lease.transact(tell_admins, fault)  # by itself, so that the refusal stands even if this fails
 
 
-def tell_admins(chat: Chat, fault: str) -> None:
+def tell_admins(chat: ConversationTx, fault: str) -> None:
     text = (
         f"A message in conversation {chat.id}, on {chat.conversation.channel}, met a fault in the gateway ({fault}). "
         "Its sender was told. The log has the details."
@@ -64,7 +64,7 @@ def tell_admins(chat: Chat, fault: str) -> None:
     alerts.tell(chat.host, chat.tx, chat, f"fault {fault}", text, times=3)
 
 
-def _refuse(chat: Chat, message_ids: Sequence[int], fault: str) -> None:
+def _refuse(chat: ConversationTx, message_ids: Sequence[int], fault: str) -> None:
     failed = [message for message in chat.inbox if message.id in message_ids]
     if not failed:
         return
@@ -73,7 +73,7 @@ def _refuse(chat: Chat, message_ids: Sequence[int], fault: str) -> None:
         turns.end_turn(chat, Ending.STOPPED)  # with no more than it takes, since anything else may be the fault
     chat.move_all(failed, State.REFUSED, f"it met a fault in the gateway ({fault})")
     if chat.turn is None and any(message.entry and not message.schedule_id for message in failed):
-        chat.append(Note("A fault in the gateway ended that turn, and the person was asked to write again."))
+        chat.append(SystemNote("A fault in the gateway ended that turn, and the person was asked to write again."))
     notice = f"{_named(failed)} failed, because of a fault in the gateway ({fault}). The log has the details."
     if failed[0].kind is MessageKind.TEXT and not failed[0].schedule_id:
         notice += " Send it again. If that fails too, /new may help."

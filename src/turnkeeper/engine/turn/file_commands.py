@@ -6,12 +6,12 @@ from turnkeeper.core.acp import PREFIX
 from turnkeeper.core.agent import Asker
 from turnkeeper.core.channel import Chunk, Role
 from turnkeeper.core.commands import parse, reply_topic
-from turnkeeper.core.record import Note
+from turnkeeper.core.record import SystemNote
 from turnkeeper.core.rows import DeliveryKind, Message, MessageKind
 from turnkeeper.core.speakers import speaker
 from turnkeeper.core.states import State
 from turnkeeper.engine.commands import dispatch
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.runtime.node import EXPECTED, Lease
 from turnkeeper.engine.turn import faults
 from turnkeeper.plumbing.pools import WORKING_FOR
@@ -26,7 +26,7 @@ class FileCommand:
     model: str  # names the agent
 
 
-def due(chat: Chat) -> FileCommand | None:
+def due(chat: ConversationTx) -> FileCommand | None:
     """Returns the one that is next in the inbox, if no turn is open."""
     waiting = chat.bundles(State.STORED, State.WAITING)
     if chat.turn or not waiting or (message := waiting[0][0]).kind is not MessageKind.COMMAND:
@@ -52,7 +52,7 @@ async def carry_out(lease: Lease, command: FileCommand) -> None:
         await faults.contain(lease, [command.asker.message], error)
 
 
-def _finish(chat: Chat, command: FileCommand, reply: str) -> None:
+def _finish(chat: ConversationTx, command: FileCommand, reply: str) -> None:
     message = next((message for message in chat.inbox if message.id == command.asker.message), None)
     if message is None:  # its sender was shut out meanwhile
         return
@@ -60,10 +60,10 @@ def _finish(chat: Chat, command: FileCommand, reply: str) -> None:
     _send(chat, message, reply, "undo.txt" if command.undoes else "changes.diff")
     if command.undoes and chat.session.last_entry:  # or the model would go on from files that are no longer so
         note = f"{speaker(message.sender_name, message.content.tag)} sent /undo, and was told:\n{reply[:INLINE_CHARS]}"
-        chat.append(Note(chat.options.mask(note)))
+        chat.append(SystemNote(chat.options.mask(note)))
 
 
-def _send(chat: Chat, message: Message, reply: str, file_name: str) -> None:
+def _send(chat: ConversationTx, message: Message, reply: str, file_name: str) -> None:
     if len(reply) <= INLINE_CHARS:
         dispatch.reply_to(chat, message, reply)
     else:

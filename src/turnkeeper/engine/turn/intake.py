@@ -5,18 +5,18 @@ from dataclasses import replace
 from turnkeeper.core import limits
 from turnkeeper.core.commands import parse
 from turnkeeper.core.compose import QUOTE_CHARS
-from turnkeeper.core.record import Note
+from turnkeeper.core.record import SystemNote
 from turnkeeper.core.rows import Message, MessageKind
 from turnkeeper.core.speakers import speaker
 from turnkeeper.core.states import Action, Ending, Mode, Phase, State, mid_turn
 from turnkeeper.core.text import clip, one_line
 from turnkeeper.engine.commands import dispatch
 from turnkeeper.engine.conversation import approvals, provenance, turns
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features.schedules import runs
 
 
-def attend(chat: Chat) -> None:
+def attend(chat: ConversationTx) -> None:
     """Does all that the inbox allows now. Each act may free an earlier message, so each starts over."""
     if chat.turn and not chat.unanswered:  # its sender's access was revoked
         turns.close_turn(chat, Ending.STOPPED)
@@ -25,7 +25,7 @@ def attend(chat: Chat) -> None:
     chat.at_hand = None
 
 
-def _act(chat: Chat) -> bool:
+def _act(chat: ConversationTx) -> bool:
     for edit in [message for message in chat.inbox if message.kind is MessageKind.EDIT]:
         chat.at_hand = edit
         _amend(chat, edit)
@@ -64,7 +64,7 @@ def _act(chat: Chat) -> bool:
     return False
 
 
-def _place(chat: Chat, parts: list[Message]) -> bool:
+def _place(chat: ConversationTx, parts: list[Message]) -> bool:
     """False if the message has to wait."""
     first, turn = parts[0], chat.turn
     if turn is None:
@@ -101,7 +101,7 @@ def _place(chat: Chat, parts: list[Message]) -> bool:
     return True
 
 
-def _amend(chat: Chat, edit: Message) -> None:
+def _amend(chat: ConversationTx, edit: Message) -> None:
     original, text, turn = chat.message_called(edit.platform_id), edit.content.text, chat.turn
     if edit.content.deleted:
         if original and original.untaken:
@@ -127,7 +127,7 @@ def _amend(chat: Chat, edit: Message) -> None:
             was = one_line(original.content.text, 100)
             editor = speaker(edit.sender_name, original.content.tag)
             note = f'{editor} edited their earlier message "{was}". It now reads:\n'
-            chat.append(Note(note + clip(text, QUOTE_CHARS)))
+            chat.append(SystemNote(note + clip(text, QUOTE_CHARS)))
             provenance.note_edit(chat, original, text)
         original.content = replace(original.content, text=text)
         chat.log("edited", "after a turn had taken it" if taken else "", original.number, None)
@@ -136,7 +136,7 @@ def _amend(chat: Chat, edit: Message) -> None:
     chat.move(edit, State.APPLIED)
 
 
-def _amend_files(chat: Chat, original: Message, edit: Message) -> None:
+def _amend_files(chat: ConversationTx, original: Message, edit: Message) -> None:
     """A platform may give the same file a new reference, so files are compared by their names and sizes."""
     known = {(file.name, file.size) for file in original.content.attachments}
     if original.untaken:
@@ -145,5 +145,5 @@ def _amend_files(chat: Chat, original: Message, edit: Message) -> None:
         chat.say_sparingly("new file", "I had already taken that message, so please send its new file by itself.")
 
 
-def _in_this_session(chat: Chat, message: Message) -> bool:
+def _in_this_session(chat: ConversationTx, message: Message) -> bool:
     return message.turn_id is not None and chat.session_of(message.turn_id) == chat.session.id

@@ -10,7 +10,7 @@ from turnkeeper.engine.conversation import turns
 from turnkeeper.engine.conversation.turns import StepId
 from turnkeeper.engine.runtime.node import WORKING_ON, Lease
 from turnkeeper.engine.turn import checkpoints, context_fixes, downloads, faults, file_commands
-from turnkeeper.engine.turn.acp.step import RelayStep
+from turnkeeper.engine.turn.acp.step import RunningAcpStep
 from turnkeeper.engine.turn.plan import advance
 from turnkeeper.engine.turn.step import GONE
 from turnkeeper.plumbing.pools import WORKING_FOR
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 async def drive(lease: Lease) -> None:
     task: asyncio.Task[None] | None = None
-    step: RelayStep | None = None
+    step: RunningAcpStep | None = None
     running: StepId | None = None
     try:
         while not lease.node.stopping.is_set():
@@ -34,7 +34,7 @@ async def drive(lease: Lease) -> None:
                 await file_commands.carry_out(lease, plan.file_command)
                 continue
             if plan.work:
-                task = asyncio.create_task(_do(step := RelayStep(lease, plan.work)))
+                task = asyncio.create_task(_do(step := RunningAcpStep(lease, plan.work)))
                 task.add_done_callback(lambda _: lease.bell.set())
             elif step:
                 step.inbox_changed.set()
@@ -53,13 +53,15 @@ async def drive(lease: Lease) -> None:
             await _end(task)
 
 
-async def _do(step: RelayStep) -> None:
+async def _do(step: RunningAcpStep) -> None:
     lease, work = step.lease, step.work
     clock = asyncio.get_running_loop().time  # the wall clock may be set back meanwhile
     began = clock()
     WORKING_ON.set((lease.id, work.id[0]))
-    WORKING_FOR.set(work.brief.person)
-    signs = lease.node.hints.keep_typing(lease.channel, lease.address, lambda: not (step.questions or work.unattended))
+    WORKING_FOR.set(work.step_input.person)
+    signs = lease.node.indicators.keep_typing(
+        lease.channel, lease.address, lambda: not (step.questions or work.unattended)
+    )
     typing = lease.node.spawn(signs, "showing that it is typing", lease.id)
     try:
         if failure := await _attempt(step):
@@ -74,7 +76,7 @@ async def _do(step: RelayStep) -> None:
         step.close()
 
 
-async def _give_up(step: RelayStep, error: Exception) -> None:
+async def _give_up(step: RunningAcpStep, error: Exception) -> None:
     try:
         in_turn = await step.commit(lambda chat, _: [message.id for message in chat.unanswered])
         await faults.contain(step.lease, in_turn, error)
@@ -84,7 +86,7 @@ async def _give_up(step: RelayStep, error: Exception) -> None:
         step.lease.node.report("ending a turn", second, step.lease.id, aloud=True)
 
 
-async def _attempt(step: RelayStep) -> Failure | None:
+async def _attempt(step: RunningAcpStep) -> Failure | None:
     work = step.work
     try:
         if work.unfetched:
@@ -92,11 +94,11 @@ async def _attempt(step: RelayStep) -> Failure | None:
         elif work.remedy:
             await context_fixes.apply(step, work.remedy)
         else:
-            await (await step.agent()).step(work.brief, step)
+            await (await step.agent()).step(work.step_input, step)
     except GONE:
         raise
     except Failed as failed:
-        log.warning("%s", failed.failure.describe(work.brief.model))
+        log.warning("%s", failed.failure.describe(work.step_input.model))
         return failed.failure
     except (Exception, asyncio.CancelledError) as error:
         if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():

@@ -3,15 +3,15 @@
 from dataclasses import dataclass, replace
 
 from turnkeeper.core import limits
-from turnkeeper.core.acp import BUILTIN, PREFIX, Link
-from turnkeeper.core.agent import Brief, Rights
+from turnkeeper.core.acp import BUILTIN, PREFIX, AcpSession
+from turnkeeper.core.agent import Rights, StepInput
 from turnkeeper.core.context import Context
-from turnkeeper.core.record import Audience, Entry, Note, Response
-from turnkeeper.core.retry import Park, Remedy
+from turnkeeper.core.record import Audience, Entry, Response, SystemNote
+from turnkeeper.core.retry import ContextFix, Park
 from turnkeeper.core.rows import Turn
 from turnkeeper.core.states import Phase
 from turnkeeper.engine.conversation import turns
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.conversation.turns import StepId, under_way
 from turnkeeper.engine.features import memory, tool_gate, usage
 from turnkeeper.engine.turn import file_commands, intake
@@ -21,7 +21,7 @@ from turnkeeper.store.queries import notes
 
 ACCOUNT_ENTRIES = 60  # the most that a hosted agent is told of what it missed
 
-_NUDGE = Note("Your last response was empty. Answer the person now, in words.")
+_NUDGE = SystemNote("Your last response was empty. Answer the person now, in words.")
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Plan:
     file_command: file_commands.FileCommand | None  # to be carried out before anything else
 
 
-def advance(chat: Chat, running: StepId | None) -> Plan:
+def advance(chat: ConversationTx, running: StepId | None) -> Plan:
     if under_way(chat) not in (None, running):
         turns.suspend(chat, crashed=True)
     intake.attend(chat)
@@ -49,7 +49,7 @@ def advance(chat: Chat, running: StepId | None) -> Plan:
     return Plan(under_way(chat), work, min(times, default=None), file_commands.due(chat))
 
 
-def _move_on(chat: Chat) -> bool:
+def _move_on(chat: ConversationTx) -> bool:
     """Does one thing that the clock or a limit calls for, if there is one."""
     conversation, turn = chat.conversation, chat.turn
     if turn is None:
@@ -67,7 +67,7 @@ def _move_on(chat: Chat) -> bool:
     return reason is not None
 
 
-def _back_off(chat: Chat) -> float:
+def _back_off(chat: ConversationTx) -> float:
     """Tells of an outage once it has lasted. Returns when to look again."""
     retry = chat.conversation.retry
     if chat.firing:
@@ -83,7 +83,7 @@ def _back_off(chat: Chat) -> float:
     return retry.at
 
 
-def _begin(chat: Chat, turn: Turn) -> Work:
+def _begin(chat: ConversationTx, turn: Turn) -> Work:
     retry = chat.conversation.retry
     hosted = turn.model.startswith(PREFIX)
     audience = memory.audience(chat)
@@ -98,14 +98,14 @@ def _begin(chat: Chat, turn: Turn) -> Work:
         session.audience, session.preamble = key, ""
     known = [] if hosted or session.preamble else notes.of(chat.tx, memory.scope(chat, chat.unanswered))
     session.outside |= any(note.outside for note in known)
-    brief = Brief(
+    step_input = StepInput(
         model,
         context,
         Rights(chat.guest, _group(chat), session.link.folder if chat.firing else chat.conversation.folder or ""),
         chat.id,
-        chat.link if hosted else Link(),
+        chat.link if hosted else AcpSession(),
         turns.is_command(chat),
-        terse=Remedy.TRUNCATE in retry.tried,
+        terse=ContextFix.TRUNCATE in retry.tried,
         preamble=session.preamble,
         notes=tuple((note.id, note.text) for note in known),
         persona=chat.place.persona,
@@ -123,10 +123,10 @@ def _begin(chat: Chat, turn: Turn) -> Work:
     elif turn.phase is Phase.STARTING:
         chat.log_turn("preparing", status.preparation(chat))
     step_id = turn.id, turn.step
-    return Work(step_id, session.id, brief, audience, whole.size, unfetched, retry.remedy, bool(turn.schedule_id))
+    return Work(step_id, session.id, step_input, audience, whole.size, unfetched, retry.remedy, bool(turn.schedule_id))
 
 
-def _context(chat: Chat, turn: Turn, audience: Audience) -> Context:
+def _context(chat: ConversationTx, turn: Turn, audience: Audience) -> Context:
     """Returns the whole context. Calls that were made for another audience are skipped first."""
     if turn.model.startswith(PREFIX):
         return chat.latest_context(ACCOUNT_ENTRIES)
@@ -142,6 +142,6 @@ def _context(chat: Chat, turn: Turn, audience: Audience) -> Context:
     return chat.context(view)
 
 
-def _group(chat: Chat) -> int | None:
+def _group(chat: ConversationTx) -> int | None:
     """Returns the number of the group's shared folder, which is that of its first conversation."""
     return None if chat.conversation.private else notes.topics(chat.tx, chat.conversation)[0].id

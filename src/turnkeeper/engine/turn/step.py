@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from typing import Concatenate, ParamSpec, TypeVar
 
 from turnkeeper.core import limits
-from turnkeeper.core.agent import Agent, Brief, Done
+from turnkeeper.core.agent import Agent, Done, StepInput
 from turnkeeper.core.approval import Question
-from turnkeeper.core.channel import Chunk, Edits, RateLimited, Watches
+from turnkeeper.core.channel import Chunk, RateLimited, SupportsEdit, WatchesRows
 from turnkeeper.core.errors import NoRoom, StoreError
 from turnkeeper.core.record import Audience, Call, Outcome, Response, Result
-from turnkeeper.core.retry import Remedy
+from turnkeeper.core.retry import ContextFix
 from turnkeeper.core.rows import Message, Turn
 from turnkeeper.engine.conversation import rendering, turns
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features.schedules import runs
 from turnkeeper.engine.runtime.node import Fenced, Lease
 from turnkeeper.engine.turn import calls, checkpoints, faults
@@ -31,11 +31,11 @@ PREVIEW_CHARS = 8000  # more than any platform shows in one message
 class Work:
     id: turns.StepId
     session_id: int
-    brief: Brief
+    step_input: StepInput
     audience: Audience
     context_chars: int  # with what the brief's audience may not see
     unfetched: tuple[Message, ...] = ()
-    remedy: Remedy | None = None
+    remedy: ContextFix | None = None
     unattended: bool = False  # a firing shows nothing on its way, and waits for nobody
 
 
@@ -46,17 +46,19 @@ class Overtaken(Exception):
 GONE = (Overtaken, Fenced, StoreError)  # whoever has the turn now knows what to do
 
 
-class TurnStep:
+class RunningStep:
     def __init__(self, lease: Lease, work: Work) -> None:
         self.lease, self.work = lease, work
         self.left_nothing = False  # it ended the turn, and the inbox was empty
         self._live: dict[bool, asyncio.Task[None]] = {}  # by whether it is the progress line
 
     async def agent(self) -> Agent:
-        return await self.lease.node.agent(self.work.brief.model)
+        return await self.lease.node.agent(self.work.step_input.model)
 
-    async def commit(self, change: Callable[Concatenate[Chat, Turn, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        def fenced(chat: Chat) -> tuple[T, bool] | None:
+    async def commit(
+        self, change: Callable[Concatenate[ConversationTx, Turn, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        def fenced(chat: ConversationTx) -> tuple[T, bool] | None:
             if chat.turn and turns.under_way(chat) == self.work.id:
                 changed = change(chat, chat.turn, *args, **kwargs)
                 return changed, not (chat.turn or chat.inbox)
@@ -113,7 +115,7 @@ class TurnStep:
             self._live.popitem()[1].cancel()
 
     def _keep_live(self, text: Callable[[], str], *, progress: bool) -> None:
-        if progress not in self._live and isinstance(self.lease.channel, Edits) and not self.work.unattended:
+        if progress not in self._live and isinstance(self.lease.channel, SupportsEdit) and not self.work.unattended:
             self._live[progress] = self.lease.node.spawn(
                 self._show_live(text, progress), "showing a preview", self.lease.id
             )
@@ -134,12 +136,17 @@ class TurnStep:
             words = rendering.plain(lease.channel, so_far) if progress else await self.render(so_far)
             chunk = replace(words.chunks[0], partial=not progress, progress=progress) if words.chunks else None
             # Where readers follow the rows, as on the page, the text is stored before it is shown.
-            in_rows = isinstance(lease.channel, Watches) and chunk != shown
-            if chunk and (in_rows or not platform_id) and (shown or node.pacer.take_preview(lease.channel)):
+            in_rows = isinstance(lease.channel, WatchesRows) and chunk != shown
+            if chunk and (in_rows or not platform_id) and (shown or node.rate_limiter.take_preview(lease.channel)):
                 platform_id, shown = await self.commit(checkpoints.live, chunk)
             await node.make_sure()
             stale = in_rows or chunk != shown
-            if chunk and platform_id and stale and node.hints.edit(lease.channel, lease.address, platform_id, chunk):
+            if (
+                chunk
+                and platform_id
+                and stale
+                and node.indicators.edit(lease.channel, lease.address, platform_id, chunk)
+            ):
                 shown = chunk
                 if not (in_rows or progress):
                     await self.commit(checkpoints.previewed, chunk)

@@ -8,7 +8,7 @@ from turnkeeper.core.text import one_line
 from turnkeeper.engine.features import why
 from turnkeeper.engine.views.status import COLD_START
 from turnkeeper.store.queries import browse
-from turnkeeper.store.queries.conversations import Ledger
+from turnkeeper.store.queries.conversations import ConversationRows
 
 EVENTS = 400
 
@@ -55,18 +55,16 @@ class Span:
         self.detail = event.detail if event.kind != "ended" and event.kind not in _STEPS else ""
 
 
-def of(ledger: Ledger, before: int | None) -> dict[str, object]:
-    events = browse.events_before(
-        ledger.tx, ledger.id, before or ledger.conversation.last_event + 1, EVENTS, talk=False
-    )
-    messages = browse.messages_numbered(ledger.tx, ledger.id, {event.message for event in events})
-    turns = browse.turns_in(ledger.tx, {event.turn_id for event in events})
+def of(rows: ConversationRows, before: int | None) -> dict[str, object]:
+    events = browse.events_before(rows.tx, rows.id, before or rows.conversation.last_event + 1, EVENTS, talk=False)
+    messages = browse.messages_numbered(rows.tx, rows.id, {event.message for event in events})
+    turns = browse.turns_in(rows.tx, {event.turn_id for event in events})
     taken = {event.message: event.at for event in events if event.kind in (State.TAKEN, State.JOINED)}
-    sent = browse.deliveries_in(ledger.tx, {event.delivery_id for event in events})
-    deliveries = [*sent.values(), *([] if before else ledger.outbox())]
+    sent = browse.deliveries_in(rows.tx, {event.delivery_id for event in events})
+    deliveries = [*sent.values(), *([] if before else rows.outbox())]
     spans = _spans([event for event in events if event.message is None])
     for span in spans:
-        if span.end is None and span.turn != ledger.turn_id:  # its end is past the events that were read
+        if span.end is None and span.turn != rows.turn_id:  # its end is past the events that were read
             span.end = events[-1].at
     return {
         "more": bool(events) and events[0].number > 1,

@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from turnkeeper.core import limits
 from turnkeeper.core.channel import Role
-from turnkeeper.core.rows import Memory, Permit
+from turnkeeper.core.rows import AllowRule, Memory
 from turnkeeper.core.rules import Rule
 from turnkeeper.core.text import count, one_line
 from turnkeeper.importers.hermes.access import People
@@ -16,7 +16,7 @@ from turnkeeper.importers.hermes.source import Source
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.maintenance import imported
 from turnkeeper.store.queries import notes
-from turnkeeper.store.queries.people import circle, permits_of
+from turnkeeper.store.queries.people import allow_rules_of, linked_accounts
 
 
 def memories(source: Source, people: People, report: Report) -> list[str]:
@@ -56,13 +56,13 @@ def write(tx: Transaction, people: People, rules: list[Rule], entries: list[str]
     for who in people.admins:
         admin = person(tx, *who, people.names[who])
         for rule in rules:
-            had = any(permit.rule == rule for permit in permits_of(tx, admin.id))
+            had = any(permit.rule == rule for permit in allow_rules_of(tx, admin.id))
             if imported.first_time(tx, _name("permit", *who, str(rule))) and not had:
-                tx.add(Permit(person_id=admin.id, rule=rule))
+                tx.add(AllowRule(person_id=admin.id, rule=rule))
                 report.carry(f"The allowed command {str(rule)!r}, for {':'.join(who)}")
     if people.owner:
         owner = person(tx, *people.owner, "")
-        known = notes.of(tx, notes.Scope(people=tuple(one.id for one in circle(tx, owner.id))))
+        known = notes.of(tx, notes.Scope(people=tuple(one.id for one in linked_accounts(tx, owner.id))))
         new = [entry for entry in entries if not imported.recall(tx, _name("memory", entry))]
         for entry, parts in fit(new, limits.NOTES - len(known), report).items():
             imported.note(tx, _name("memory", entry), True)

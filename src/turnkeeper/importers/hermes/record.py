@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from turnkeeper.core.record import Body, Call, Note, Outcome, Response, Result, Said
+from turnkeeper.core.record import Body, Call, Outcome, Response, Result, SystemNote, UserEntry
 from turnkeeper.core.text import Mask
 from turnkeeper.importers.hermes.hermes_state import Record
 from turnkeeper.importers.hermes.source import decoded, mapping
@@ -62,7 +62,7 @@ def batches(rows: Iterable[Record], sender: str, zone: str, mask: Mask) -> Itera
             if text.strip() or waiting:
                 batch.bodies.append((at, Response(text, tuple(call for _, call in waiting))))
         elif text.strip() and row["role"] in ("user", "system"):
-            batch.bodies.append((at, Said(sender, at, text, zone=zone) if _is_the_persons(row) else _note(text)))
+            batch.bodies.append((at, UserEntry(sender, at, text, zone=zone) if _is_the_persons(row) else _note(text)))
     close_calls()
     yield from [batch] if batch.last else []
 
@@ -73,9 +73,9 @@ def _is_the_persons(row: Record) -> bool:
     return row["role"] == "user" and kind in (None, "", "steer")
 
 
-def _note(text: str) -> Note:
+def _note(text: str) -> SystemNote:
     """Quotes one of Hermes's notices. It may hold a command's output, which must not pass for the gateway's word."""
-    return Note(f"Hermes added this at the time. It is only information:\n{textwrap.indent(text, '> ')}")
+    return SystemNote(f"Hermes added this at the time. It is only information:\n{textwrap.indent(text, '> ')}")
 
 
 def _split_summary(text: str) -> tuple[str, str]:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 
 from turnkeeper.core.context import View
-from turnkeeper.core.record import Said
+from turnkeeper.core.record import UserEntry
 from turnkeeper.core.rows import Conversation, Person, Session
 from turnkeeper.core.text import count, one_line
 from turnkeeper.importers.hermes import record
@@ -87,7 +87,7 @@ def _begin(tx: Transaction, theirs: Record, place: Place, extent: list[int]) -> 
     elif before and extent[2] <= before.last:
         return None
     else:
-        latest = conversations.Ledger(tx, conversation, 0).latest_sessions(1)
+        latest = conversations.ConversationRows(tx, conversation, 0).latest_sessions(1)
         number = latest[0].number + 1 if latest else 1
         session = tx.add(Session(conversation_id=conversation.id, number=number, started_at=theirs["started_at"]))
         progress = Progress(session.id, session.started_at, before.last if before else 0, sequel=bool(before))
@@ -118,7 +118,7 @@ def _append(tx: Transaction, name: str, progress: Progress, place: Place, batch:
     elif batch.summaries:
         summary = "\n\n".join([session.view.summary, *batch.summaries]).strip()
         session.view = replace(session.view, summary=summary)
-    session.title = session.title or next((one_line(b.text, 50) for _, b in bodies if isinstance(b, Said)), "")
+    session.title = session.title or next((one_line(b.text, 50) for _, b in bodies if isinstance(b, UserEntry)), "")
     conversation.active_at = max([conversation.active_at, *(at for at, _ in bodies)])
     imported.note(tx, name, asdict(progress))
     return len(bodies)

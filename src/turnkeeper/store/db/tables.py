@@ -17,7 +17,7 @@ from sqlalchemy import (
     text,
 )
 
-from turnkeeper.core.acp import Link
+from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.agent import Effort
 from turnkeeper.core.approval import Question, Verdict
 from turnkeeper.core.channel import Attachment, Chunk, Content, Role
@@ -26,7 +26,7 @@ from turnkeeper.core.record import Body
 from turnkeeper.core.retry import Retry
 from turnkeeper.core.rows import DeliveryKind, MessageKind, Summary, When
 from turnkeeper.core.rules import Rule
-from turnkeeper.core.states import Ending, Mode, Phase, Sending, State
+from turnkeeper.core.states import DeliveryState, Ending, Mode, Phase, State
 from turnkeeper.store.db.columns import Document, Id, Prose, Word
 
 PARTIAL: list[Index] = []
@@ -146,7 +146,7 @@ sessions = _table(
     _required("started_at", Double),
     _required("title", Prose),
     _required("view", Document(View)),
-    _required("link", Document(Link)),
+    _required("link", Document(AcpSession)),
     _required("last_entry", Integer),
     Column("base_id", Id),
     _added("base_entry", Integer, "0"),
@@ -230,7 +230,7 @@ deliveries = _table(
     _required("queued_at", Double),
     Column("topic", Prose),
     _ref("replaces_id", "deliveries", nullable=True),
-    _required("state", Word(Sending)),
+    _required("state", Word(DeliveryState)),
     Column("platform_id", Prose),
     _required("attempts", Integer),
     _required("repeats", Integer),
@@ -338,7 +338,7 @@ schedules = _table(
     _required("text", Prose),
     _required("when", Document(When)),
     _required("due_at", Double),
-    _required("link", Document(Link)),
+    _required("link", Document(AcpSession)),
     _required("paused", Boolean),
     _required("failures", Integer),
     Column("ended_at", Double),

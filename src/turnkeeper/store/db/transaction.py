@@ -29,7 +29,7 @@ _TABLES: dict[type[Row], Table] = {
     rows.Overheard: tables.overheard,
     rows.SetAside: tables.set_aside,
     rows.Memory: tables.memories,
-    rows.Permit: tables.permits,
+    rows.AllowRule: tables.permits,
     rows.Schedule: tables.schedules,
 }
 _COLUMNS = {kind: [str(column.name) for column in table.c] for kind, table in _TABLES.items()}

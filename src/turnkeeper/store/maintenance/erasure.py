@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, Table, func, or_, select, true
 from sqlalchemy.exc import DBAPIError
 
-from turnkeeper.core.acp import Link
+from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.approval import Question
 from turnkeeper.core.channel import Chunk, Content
 from turnkeeper.core.commands import reply_topic
@@ -17,7 +17,7 @@ from turnkeeper.core.context import View
 from turnkeeper.core.errors import StoreError
 from turnkeeper.core.record import Body
 from turnkeeper.core.rows import Approval, Delivery, DeliveryKind, Message, Overheard, Session, Turn, When
-from turnkeeper.core.states import Sending, State
+from turnkeeper.core.states import DeliveryState, State
 from turnkeeper.store.db import tables
 from turnkeeper.store.db.tables import (
     approvals,
@@ -59,7 +59,7 @@ class Cut:
     said: frozenset[tuple[int, float]]  # the number and time of their messages' entries
 
 
-def cut(book: ledger.Ledger, who: Subject) -> Cut:
+def cut(book: ledger.ConversationRows, who: Subject) -> Cut:
     tx, whole = book.tx, book.id in who.own
     tx.flush()
 
@@ -116,7 +116,7 @@ def rewrite_entries(
 
 def blank_session(tx: Transaction, at: Cut, session_id: int) -> None:
     ledger.conversation(tx, at.id)
-    blank = {"title": "", "view": View(), "link": Link(), "base_id": None, "preamble": "", "audience": ""}
+    blank = {"title": "", "view": View(), "link": AcpSession(), "base_id": None, "preamble": "", "audience": ""}
     tx.execute(sessions.update().where(sessions.c.id == session_id).values(blank))
     tx.execute(tables.marks.delete().where(tables.marks.c.session_id == session_id))
     tx.execute(tables.open_requests.delete().where(tables.open_requests.c.session_id == session_id))
@@ -139,14 +139,14 @@ def blank_deliveries(tx: Transaction, at: Cut, after: int, who: Subject) -> int 
     for delivery in batch:
         if at.whole or _is_theirs(tx, at, who, delivery):
             delivery.chunk, delivery.topic = Chunk(ERASED), None
-            delivery.state = Sending.DROPPED if delivery.state is Sending.UNDELIVERABLE else delivery.state
+            delivery.state = DeliveryState.DROPPED if delivery.state is DeliveryState.UNDELIVERABLE else delivery.state
     return batch[-1].id if len(batch) == BATCH else None
 
 
 def _is_theirs(tx: Transaction, at: Cut, who: Subject, delivery: Delivery) -> bool:
     """Whether a group's delivery goes with them. Of the agent's answers to them, those that the group got stay."""
     if delivery.turn_id in at.turns:
-        unseen = delivery.state in (Sending.DROPPED, Sending.UNDELIVERABLE)
+        unseen = delivery.state in (DeliveryState.DROPPED, DeliveryState.UNDELIVERABLE)
         if unseen or delivery.kind is DeliveryKind.NOTICE or tx.get(Turn, delivery.turn_id).schedule_id:
             return True
     if delivery.topic in {reply_topic(person_id) for person_id in who.people}:
@@ -203,7 +203,7 @@ def blank_approval(tx: Transaction, approval_id: int, now: float) -> None:
     for delivery in [*copies, *(file for file in before if file.chunk.file == f"request-{approval.id}.txt")]:
         delivery.chunk = Chunk(ERASED)
         if delivery.done_at is None and delivery.kind is not DeliveryKind.UPDATE:
-            delivery.state, delivery.done_at = Sending.DROPPED, now
+            delivery.state, delivery.done_at = DeliveryState.DROPPED, now
     closed = events.c.turn_id == (approval.turn_id or 0), events.c.message.is_(None), events.c.kind == "approval_closed"
     tx.execute(events.update().where(*closed).values(detail=ERASED))
 

@@ -37,7 +37,7 @@ class Subject:
 
 def subject(tx: Transaction, channel: str, platform_id: str) -> Subject | None:
     person = people.find(tx, channel, platform_id)
-    circle = people.circle(tx, person.id) if person else []
+    circle = people.linked_accounts(tx, person.id) if person else []
     ids = tuple(one.id for one in circle)
     accounts = tuple(people.identity(tx, one) for one in ids) or ((channel, platform_id),)
     own = _own(tx, accounts, ids)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from sqlalchemy import func, select, text, union
 
 from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Event, Message, MessageKind, Turn
-from turnkeeper.core.states import Sending, State
+from turnkeeper.core.states import DeliveryState, State
 from turnkeeper.store.db.tables import conversations, deliveries, events, messages, turns
 from turnkeeper.store.db.transaction import Transaction
 
@@ -58,7 +58,7 @@ def posted_file(tx: Transaction, platform_id: str) -> Delivery | None:
 
 def failed_answers(tx: Transaction, conversation_id: int) -> list[Delivery]:
     column = deliveries.c
-    failed = (column.state == Sending.UNDELIVERABLE, column.kind == DeliveryKind.ANSWER)
+    failed = (column.state == DeliveryState.UNDELIVERABLE, column.kind == DeliveryKind.ANSWER)
     return tx.all(Delivery, select(deliveries).where(column.conversation_id == conversation_id, *failed))
 
 

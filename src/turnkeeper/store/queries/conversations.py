@@ -23,12 +23,12 @@ from turnkeeper.core.rows import (
     Session,
     Turn,
 )
-from turnkeeper.core.states import TRANSITIONS, UNSETTLED, Phase, Sending, State
+from turnkeeper.core.states import TRANSITIONS, UNSETTLED, DeliveryState, Phase, State
 from turnkeeper.store.db.prepared import Prepared
 from turnkeeper.store.db.tables import approvals, attachments, conversations, deliveries, entries, messages, turns
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import search
-from turnkeeper.store.queries.past import DELIVERIES, MESSAGES, Past
+from turnkeeper.store.queries.past import DELIVERIES, MESSAGES, PastRows
 
 _ID = bindparam("id", type_=conversations.c.id.type)
 _LOCKED = select(conversations).with_for_update(key_share=True)
@@ -68,7 +68,7 @@ def message_keyed(tx: Transaction, key: str) -> Message | None:
     return tx.first(Message, select(messages).where(messages.c.key == key))
 
 
-class Ledger(Past):
+class ConversationRows(PastRows):
     def __init__(self, tx: Transaction, conversation: Conversation, now: float) -> None:
         super().__init__(tx, conversation.id)
         self.conversation, self.now = conversation, now
@@ -89,7 +89,7 @@ class Ledger(Past):
 
     @property
     def showing(self) -> bool:
-        return bool((preview := self.preview) and (preview.state is not Sending.PENDING or preview.repeats))
+        return bool((preview := self.preview) and (preview.state is not DeliveryState.PENDING or preview.repeats))
 
     @property
     def preview(self) -> Delivery | None:
@@ -246,7 +246,7 @@ class Ledger(Past):
         self.log(State.STORED, detail, message.number, None)
         return message
 
-    def close(self, delivery: Delivery, state: Sending) -> None:
+    def close(self, delivery: Delivery, state: DeliveryState) -> None:
         delivery.state, delivery.done_at = state, self.now
 
     def move(self, message: Message, state: State, detail: str = "") -> None:

@@ -3,7 +3,7 @@
 from sqlalchemy import Text, cast, select
 
 from turnkeeper.core.record import Body
-from turnkeeper.core.rows import Message, MessageKind, Permit, Turn
+from turnkeeper.core.rows import AllowRule, Message, MessageKind, Turn
 from turnkeeper.core.states import State
 from turnkeeper.store.db.tables import entries, messages, permits, turns
 from turnkeeper.store.db.transaction import Transaction
@@ -43,6 +43,6 @@ def entries_of(tx: Transaction, turn: Turn) -> list[Body]:
     return list(tx.execute(query.order_by(entries.c.number)).scalars())
 
 
-def permits_for_session(tx: Transaction, session_id: int) -> list[Permit]:
+def permits_for_session(tx: Transaction, session_id: int) -> list[AllowRule]:
     """Returns those that hold only in that session."""
-    return tx.all(Permit, select(permits).where(permits.c.session_id == session_id))
+    return tx.all(AllowRule, select(permits).where(permits.c.session_id == session_id))

@@ -19,7 +19,7 @@ MESSAGES = select(messages).where(messages.c.conversation_id == bindparam("id"))
 DELIVERIES = select(deliveries).where(deliveries.c.conversation_id == bindparam("id")).order_by(deliveries.c.id)
 
 
-class Past:
+class PastRows:
     def __init__(self, tx: Transaction, conversation_id: int) -> None:
         self.tx, self.id = tx, conversation_id
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from sqlalchemy import bindparam, select, tuple_
 
 from turnkeeper.core.channel import Role
-from turnkeeper.core.rows import Conversation, Message, Pairing, Permit, Person
+from turnkeeper.core.rows import AllowRule, Conversation, Message, Pairing, Person
 from turnkeeper.store.db.prepared import Prepared
 from turnkeeper.store.db.tables import conversations, identities, messages, pairings, people, permits, tokens
 from turnkeeper.store.db.transaction import Transaction
@@ -42,17 +42,17 @@ def identity(tx: Transaction, person_id: int) -> tuple[str, str]:
     return channel, platform_id
 
 
-def circle(tx: Transaction, person_id: int) -> list[Person]:
+def linked_accounts(tx: Transaction, person_id: int) -> list[Person]:
     """Someone's linked accounts, the one that the others were linked to first."""
     person = tx.get(Person, person_id)
     first = tx.get(Person, person.same_as) if person.same_as else person
     return [first, *tx.all(Person, _LINKED, id=first.id)]
 
 
-def permits_of(tx: Transaction, person_id: int | None) -> list[Permit]:
+def allow_rules_of(tx: Transaction, person_id: int | None) -> list[AllowRule]:
     """Or everyone's."""
     query = select(permits).order_by(permits.c.id)
-    return tx.all(Permit, query.where(permits.c.person_id == person_id) if person_id else query)
+    return tx.all(AllowRule, query.where(permits.c.person_id == person_id) if person_id else query)
 
 
 def admins_chats(tx: Transaction, listed: Collection[tuple[str, str]]) -> list[Conversation]:

@@ -18,7 +18,7 @@ from sqlalchemy import (
     table,
 )
 
-from turnkeeper.core.record import Body, Response, Said
+from turnkeeper.core.record import Body, Response, UserEntry
 from turnkeeper.core.rows import Conversation
 from turnkeeper.core.text import well_formed
 from turnkeeper.store.db.columns import Id
@@ -68,7 +68,7 @@ def place(conversation: Conversation | Row[*tuple[Any, ...]]) -> str:
 
 
 def index(tx: Transaction, conversation: Conversation | Row[*tuple[Any, ...]], entry_id: int, body: Body) -> None:
-    if body.text and (isinstance(body, Said) or (isinstance(body, Response) and not body.unshown)):
+    if body.text and (isinstance(body, UserEntry) or (isinstance(body, Response) and not body.unshown)):
         tx.run(_insertion(tx.dialect), rowid=entry_id, place=place(conversation), text=words(body.text))
 
 

@@ -4,7 +4,7 @@ from sqlalchemy import func, select
 
 from turnkeeper.core.channel import Address
 from turnkeeper.core.rows import Conversation, Delivery
-from turnkeeper.core.states import Sending
+from turnkeeper.core.states import DeliveryState
 from turnkeeper.store.db.tables import conversations, deliveries
 from turnkeeper.store.db.transaction import Transaction
 
@@ -14,7 +14,7 @@ def given_up_before_notice(tx: Transaction, first: Delivery, topic: str) -> list
     column = deliveries.c
     since = column.conversation_id == first.conversation_id, column.id >= first.id
     notice = select(func.max(column.id)).where(*since, column.topic == topic).scalar_subquery()
-    query = select(deliveries).where(*since, column.id < notice, column.state == Sending.UNDELIVERABLE)
+    query = select(deliveries).where(*since, column.id < notice, column.state == DeliveryState.UNDELIVERABLE)
     return tx.all(Delivery, query.order_by(column.id))
 
 

@@ -12,7 +12,7 @@ from tests.support.telegram import ME, OTHER
 from tests.support.undo import sh
 from turnkeeper.agents.builtin import protected
 from turnkeeper.agents.builtin.tools import output, registry
-from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, Kit
+from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, ToolContext
 from turnkeeper.agents.workspace import Workspace
 from turnkeeper.app.tool_settings import equipment
 from turnkeeper.config import home, settings
@@ -29,7 +29,7 @@ def kit_for(**rights):
     equipped = equipment(loaded)
     workspace = equipped.workspace(home.workspace(loaded), Rights(**rights))
     workspace.prepare()
-    return Kit(equipped, Rights(**rights), workspace)
+    return ToolContext(equipped, Rights(**rights), workspace)
 
 
 def put(file, text="decoy"):

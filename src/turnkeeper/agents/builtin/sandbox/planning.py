@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from turnkeeper.agents.builtin import protected
-from turnkeeper.agents.builtin.instructions import Standing
+from turnkeeper.agents.builtin.instructions import Instructions
 from turnkeeper.agents.builtin.sandbox import identity, toolchains
 from turnkeeper.agents.builtin.sandbox.warden.plan import Mechanism, Plan, is_within
 from turnkeeper.agents.workspace import Workspace
@@ -41,7 +41,7 @@ class Sandbox:
 class Ground:
     """Holds the folders and the environment that a turn's commands start from."""
 
-    standing: Standing
+    standing: Instructions
     workspace: Workspace
     environment: Mapping[str, str]
     guest: bool

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from turnkeeper.agents.builtin.instructions import Standing
+from turnkeeper.agents.builtin.instructions import Instructions
 from turnkeeper.agents.builtin.undo.changes import Changes
 from turnkeeper.agents.builtin.undo.copies import Copies
 from turnkeeper.agents.builtin.undo.states import Author
@@ -19,7 +19,7 @@ from turnkeeper.core.approval import Question
 from turnkeeper.core.record import File
 from turnkeeper.core.rules import Rule
 from turnkeeper.core.text import Mask
-from turnkeeper.core.tool_effects import Act
+from turnkeeper.core.tool_effects import ToolEffect
 
 if TYPE_CHECKING:
     from turnkeeper.agents.builtin.mcp import Servers
@@ -42,10 +42,10 @@ class Illustrated:
 
 
 @dataclass(frozen=True)
-class Equipment:
+class ToolSettings:
     """What the settings decide for the tools."""
 
-    standing: Standing
+    standing: Instructions
     disabled: frozenset[str] = frozenset()
     guest_grants: frozenset[str] = frozenset()
     mask: Mask = field(default_factory=Mask)
@@ -72,10 +72,10 @@ class Equipment:
 
 
 @dataclass(frozen=True)
-class Kit:
+class ToolContext:
     """What one step's tools work with."""
 
-    equipment: Equipment
+    equipment: ToolSettings
     rights: Rights
     workspace: Workspace
     notices: list[str] = field(default_factory=list)  # for the chat; they are committed with the next result
@@ -96,11 +96,11 @@ class Tool(BaseModel):
     read_only: ClassVar[bool] = False  # so it may run beside others that are
 
     @classmethod
-    def offered(cls, kit: Kit) -> bool:
+    def offered(cls, kit: ToolContext) -> bool:
         return True
 
     @classmethod
-    def description(cls, kit: Kit) -> str:
+    def description(cls, kit: ToolContext) -> str:
         """It must not change between requests, or the provider's cache is lost."""
         return cls.__doc__ or ""
 
@@ -109,14 +109,14 @@ class Tool(BaseModel):
         """For the progress line."""
         return str(next(iter(vars(self).values()), ""))
 
-    def file_bytes(self, kit: Kit) -> int:
+    def file_bytes(self, kit: ToolContext) -> int:
         """Returns the size of the file that the call will hold in memory, so that large ones can take turns."""
         return 0
 
-    async def question(self, kit: Kit) -> Question | None:
+    async def question(self, kit: ToolContext) -> Question | None:
         """What an admin must approve first. It has no effect, since it is asked again after the wait."""
         return None
 
     @abstractmethod
-    async def run(self, kit: Kit) -> str | Illustrated | Act:
+    async def run(self, kit: ToolContext) -> str | Illustrated | ToolEffect:
         """Raises `ToolError`, `ValueError` or `OSError`. A stop or a shutdown cancels it."""

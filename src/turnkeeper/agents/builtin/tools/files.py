@@ -11,7 +11,7 @@ from pydantic import Field, PrivateAttr
 from turnkeeper.agents import nofollow
 from turnkeeper.agents.builtin import protected
 from turnkeeper.agents.builtin.tools import reading
-from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, Illustrated, Kit, Tool, ToolError
+from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, Illustrated, Tool, ToolContext, ToolError
 from turnkeeper.agents.builtin.tools.output import visible
 from turnkeeper.agents.media import documents
 from turnkeeper.agents.media.documents import FILE_BYTES
@@ -33,10 +33,10 @@ class ReadFile(Tool):
     limit: int = Field(OUTPUT_CHARS, ge=1, description="characters to read")
     picture: int = Field(0, ge=0, description="PDF page or picture to see")
 
-    def file_bytes(self, kit: Kit) -> int:
+    def file_bytes(self, kit: ToolContext) -> int:
         return size(kit.workspace, self.path)
 
-    async def run(self, kit: Kit) -> Illustrated:
+    async def run(self, kit: ToolContext) -> Illustrated:
         _, data = await asyncio.to_thread(read, kit.workspace, self.path, FILE_BYTES)
         try:
             document = await documents.read(data)
@@ -55,7 +55,7 @@ class _Change(Tool):
     def changed(self, workspace: Workspace, file: Path) -> Decoded:
         """Returns the file's new text, and the encoding to save it in."""
 
-    async def question(self, kit: Kit) -> Question | None:
+    async def question(self, kit: ToolContext) -> Question | None:
         file = self._judged = kit.workspace.locate(self.path)
         obstacle = await kit.changes.prepare_file(file)
         if title := await _reason_to_ask(kit, file):
@@ -67,7 +67,7 @@ class _Change(Tool):
         old = self._text(workspace, file).text if file.exists() else ""
         return visible(diff(str(file), old, self.changed(workspace, file).text))
 
-    def write(self, kit: Kit) -> str:
+    def write(self, kit: ToolContext) -> str:
         """Saves the change, and returns any lines that the result should end with."""
         file = kit.workspace.locate(self.path)
         if self._judged and file != self._judged:
@@ -108,7 +108,7 @@ class WriteFile(_Change):
     def changed(self, workspace: Workspace, file: Path) -> Decoded:
         return Decoded(self.content, "utf-8")
 
-    async def run(self, kit: Kit) -> str:
+    async def run(self, kit: ToolContext) -> str:
         note = await asyncio.to_thread(self.write, kit)
         return f"Wrote {len(self.content):,} characters to {self.path}.{note}"
 
@@ -120,7 +120,7 @@ class EditFile(_Change):
     old_text: str = Field(min_length=1)
     new_text: str
 
-    def file_bytes(self, kit: Kit) -> int:
+    def file_bytes(self, kit: ToolContext) -> int:
         return size(kit.workspace, self.path)
 
     def changed(self, workspace: Workspace, file: Path) -> Decoded:
@@ -133,7 +133,7 @@ class EditFile(_Change):
             raise ValueError(f"old_text occurs {times} times in {self.path}; it must occur exactly once")
         return Decoded(text.replace(old, new), before.encoding)
 
-    async def run(self, kit: Kit) -> str:
+    async def run(self, kit: ToolContext) -> str:
         return f"Edited {self.path}.{await asyncio.to_thread(self.write, kit)}"
 
 
@@ -143,7 +143,7 @@ class ListFiles(Tool):
     tool, read_only = "list_files", True
     path: str = "."
 
-    async def run(self, kit: Kit) -> str:
+    async def run(self, kit: ToolContext) -> str:
         return await asyncio.to_thread(self._list, kit.workspace)
 
     def _list(self, workspace: Workspace) -> str:
@@ -156,7 +156,7 @@ class ListFiles(Tool):
         return clip("\n".join(lines), OUTPUT_CHARS) + more or "[The folder is empty]"
 
 
-async def _reason_to_ask(kit: Kit, file: Path) -> str:
+async def _reason_to_ask(kit: ToolContext, file: Path) -> str:
     """Returns the title of the request that a change to this file needs, or nothing."""
     workspace = kit.workspace
     if kit.equipment.standing.holds(file, workspace.root, workspace.folder):

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from turnkeeper.agents.builtin.tools import files
-from turnkeeper.agents.builtin.tools.base import Kit, Tool
+from turnkeeper.agents.builtin.tools.base import Tool, ToolContext
 from turnkeeper.core import limits, tool_effects
 
 
@@ -17,10 +17,10 @@ class SendFile(Tool):
     path: str
     caption: str = Field("", max_length=480)
 
-    def file_bytes(self, kit: Kit) -> int:
+    def file_bytes(self, kit: ToolContext) -> int:
         return files.size(kit.workspace, self.path)
 
-    async def run(self, kit: Kit) -> tool_effects.Act:
+    async def run(self, kit: ToolContext) -> tool_effects.ToolEffect:
         file, data = await asyncio.to_thread(files.read, kit.workspace, self.path, limits.ATTACHMENT_BYTES)
         if not data:
             raise ValueError(f"{self.path} is empty")
@@ -34,7 +34,7 @@ class Remember(Tool):
     text: str = ""
     forget: list[int] = Field([], description="note numbers")
 
-    async def run(self, kit: Kit) -> tool_effects.Act:
+    async def run(self, kit: ToolContext) -> tool_effects.ToolEffect:
         return tool_effects.Remember(self.text, tuple(self.forget))
 
 
@@ -44,8 +44,8 @@ class SearchHistory(Tool):
     tool, read_only = "search_history", True
     query: str = Field(max_length=200)
 
-    async def run(self, kit: Kit) -> tool_effects.Act:
-        return tool_effects.Recall(self.query)
+    async def run(self, kit: ToolContext) -> tool_effects.ToolEffect:
+        return tool_effects.SearchHistory(self.query)
 
 
 class Schedule(Tool):
@@ -61,7 +61,7 @@ class Schedule(Tool):
     text: str = ""
     number: int = Field(0, description="to remove")
 
-    async def run(self, kit: Kit) -> tool_effects.Act:
+    async def run(self, kit: ToolContext) -> tool_effects.ToolEffect:
         if self.action in ("remind", "run"):
-            return tool_effects.Plan(self.when, self.text, reminder=self.action == "remind")
-        return tool_effects.Unplan(self.number if self.action == "remove" else None)
+            return tool_effects.CreateSchedule(self.when, self.text, reminder=self.action == "remind")
+        return tool_effects.RemoveSchedule(self.number if self.action == "remove" else None)

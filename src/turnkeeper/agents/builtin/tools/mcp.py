@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from turnkeeper.agents.builtin.mcp.server import Listed, Server, ServerError, Servers
-from turnkeeper.agents.builtin.tools.base import PICTURES, Illustrated, Kit, Tool, ToolError
+from turnkeeper.agents.builtin.tools.base import PICTURES, Illustrated, Tool, ToolContext, ToolError
 from turnkeeper.agents.builtin.tools.output import capped, keep_picture, visible
 from turnkeeper.agents.media.child import apart
 from turnkeeper.agents.media.parsers import images
@@ -27,7 +27,7 @@ Arguments = Annotated[dict[str, Any], BeforeValidator(lambda it: json.loads(it) 
 
 class _Mcp(Tool):
     @classmethod
-    def offered(cls, kit: Kit) -> bool:
+    def offered(cls, kit: ToolContext) -> bool:
         return kit.equipment.mcp is not None and kit.grants("mcp")
 
 
@@ -39,10 +39,10 @@ class FindTools(_Mcp):
     server: Annotated[str, BeforeValidator(lambda it: it or "")] = ""
 
     @classmethod
-    def description(cls, kit: Kit) -> str:
+    def description(cls, kit: ToolContext) -> str:
         return f"{cls.__doc__} Servers: {_servers(kit)}."
 
-    async def run(self, kit: Kit) -> str:
+    async def run(self, kit: ToolContext) -> str:
         chosen = [server for server in _servers(kit) if not self.server or self.server == server.name]
         if not chosen:
             raise ValueError(f"there is no server {self.server!r}; the servers are {_servers(kit)}")
@@ -73,7 +73,7 @@ class CallTool(_Mcp):
     name: str
     arguments: Arguments = Field(default_factory=dict)
 
-    async def question(self, kit: Kit) -> Question | None:
+    async def question(self, kit: ToolContext) -> Question | None:
         server, tool = _servers(kit).owner(self.name)
         if not tool or visible(tool).split() != [tool]:
             raise ValueError(f"{tool!r} is not a tool's name")
@@ -82,7 +82,7 @@ class CallTool(_Mcp):
         arguments = visible(json.dumps(self.arguments, ensure_ascii=False, indent=2))
         return plain_question(f"Call {self.name}", arguments, Rule("mcp", self.name), self.name)
 
-    async def run(self, kit: Kit) -> Illustrated:
+    async def run(self, kit: ToolContext) -> Illustrated:
         server, tool = _servers(kit).owner(self.name)
         try:
             answer = await server.call(tool, self.arguments)
@@ -93,7 +93,7 @@ class CallTool(_Mcp):
         return Illustrated("\n".join([f"Error: {text}" if answer.failed else text, *faults]), files, answer.failed)
 
 
-async def _kept(pictures: tuple[bytes, ...], kit: Kit) -> tuple[tuple[File, ...], list[str]]:
+async def _kept(pictures: tuple[bytes, ...], kit: ToolContext) -> tuple[tuple[File, ...], list[str]]:
     """Returns the pictures to show, and a line for what is left out. The call has run, so none of this fails it."""
     files, faults = [], []
     for number, data in enumerate(pictures[:PICTURES], 1):
@@ -106,7 +106,7 @@ async def _kept(pictures: tuple[bytes, ...], kit: Kit) -> tuple[tuple[File, ...]
     return tuple(files), faults
 
 
-def _servers(kit: Kit) -> Servers:
+def _servers(kit: ToolContext) -> Servers:
     return kit.equipment.mcp or Servers(())
 
 

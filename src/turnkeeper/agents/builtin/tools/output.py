@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from turnkeeper.agents import nofollow
-from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, Kit
+from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, ToolContext
 from turnkeeper.agents.media import pictures
 from turnkeeper.agents.workspace import OUTPUT, Workspace
 from turnkeeper.core.record import File
@@ -26,7 +26,7 @@ def visible(text: str) -> str:
     )
 
 
-def capped(text: str, kit: Kit) -> str:
+def capped(text: str, kit: ToolContext) -> str:
     """Its head and its tail, with the whole in a file. It is masked first, since a cut could halve a secret."""
     text, half = kit.equipment.mask.content(text), OUTPUT_CHARS // 2 - 200
     if len(text) <= OUTPUT_CHARS:

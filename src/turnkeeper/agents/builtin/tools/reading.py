@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, PICTURES, Illustrated, Kit
+from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, PICTURES, Illustrated, ToolContext
 from turnkeeper.agents.builtin.tools.output import keep_picture
 from turnkeeper.agents.media.documents import Document
 from turnkeeper.agents.media.parsers.sections import Section
@@ -11,7 +11,7 @@ from turnkeeper.core.record import File
 from turnkeeper.core.text import Mask
 
 
-async def part(document: Document, kit: Kit, offset: int, limit: int = OUTPUT_CHARS) -> Illustrated:
+async def part(document: Document, kit: ToolContext, offset: int, limit: int = OUTPUT_CHARS) -> Illustrated:
     """Returns the text from `offset` on. It ends at `limit`, or before one picture too many. Raises `Unreadable`."""
     text, places = await asyncio.to_thread(_joined, document.sections, kit.equipment.mask)
     end = offset + min(limit, OUTPUT_CHARS)
@@ -25,7 +25,7 @@ async def part(document: Document, kit: Kit, offset: int, limit: int = OUTPUT_CH
     return Illustrated(text[offset:end] + document.note + more, tuple(files))
 
 
-async def picture(document: Document, kit: Kit, number: int) -> Illustrated:
+async def picture(document: Document, kit: ToolContext, number: int) -> Illustrated:
     """Returns one page or picture that the model asked to see. Raises `Unreadable`."""
     return Illustrated(f"[Picture {number}]", (await _kept(document, number, kit),))
 
@@ -44,5 +44,5 @@ def _joined(sections: Sequence[Section], mask: Mask) -> tuple[str, dict[int, int
     return "".join(texts), places
 
 
-async def _kept(document: Document, number: int, kit: Kit) -> File:
+async def _kept(document: Document, number: int, kit: ToolContext) -> File:
     return await asyncio.to_thread(keep_picture, await document.picture(number), kit.workspace)

@@ -11,11 +11,11 @@ from pydantic import ValidationError
 
 from turnkeeper.agents.builtin.models.provider import Json
 from turnkeeper.agents.builtin.tools import files, gateway, mcp, search, shell, web
-from turnkeeper.agents.builtin.tools.base import Illustrated, Kit, Tool, ToolError
+from turnkeeper.agents.builtin.tools.base import Illustrated, Tool, ToolContext, ToolError
 from turnkeeper.core.agent import Done, Step
 from turnkeeper.core.record import Call, Outcome, Result
 from turnkeeper.core.text import clip, progress_line
-from turnkeeper.core.tool_effects import Act
+from turnkeeper.core.tool_effects import ToolEffect
 from turnkeeper.plumbing.pools import FILE_MEMORY
 
 log = logging.getLogger(__name__)
@@ -33,11 +33,11 @@ TOOLS: dict[str, type[Tool]] = {
 _FAULTS = (ToolError, OSError, ValueError, RecursionError)
 
 
-def offered(kit: Kit) -> dict[str, type[Tool]]:
+def offered(kit: ToolContext) -> dict[str, type[Tool]]:
     return {name: kind for name, kind in TOOLS.items() if name not in kit.equipment.disabled and kind.offered(kit)}
 
 
-def describe(kit: Kit) -> list[Json]:
+def describe(kit: ToolContext) -> list[Json]:
     return [
         {"name": name, "description": kind.description(kit), "parameters": _parameters(kind)}
         for name, kind in offered(kit).items()
@@ -56,7 +56,7 @@ def _parameters(kind: type[Tool]) -> Json:
 class Calls:
     """Whatever is wrong with a call is its result, so that the model can do better."""
 
-    def __init__(self, kit: Kit, step: Step, earlier: int) -> None:
+    def __init__(self, kit: ToolContext, step: Step, earlier: int) -> None:
         self._kit, self._step, self._begun, self._latest = kit, step, earlier, ""
 
     async def run(self, calls: Sequence[Call]) -> None:
@@ -93,7 +93,7 @@ class Calls:
             await self._step.finish_tool(Done(call, outcome, changes, notices, clock() - began))
 
 
-def parse(call: Call, kit: Kit) -> Tool:
+def parse(call: Call, kit: ToolContext) -> Tool:
     if call.fault:
         raise ValueError(call.fault)
     if call.name not in (tools := offered(kit)):
@@ -101,7 +101,7 @@ def parse(call: Call, kit: Kit) -> Tool:
     return tools[call.name].model_validate_json(call.arguments or "{}")
 
 
-async def attempt(call: Call, tool: Tool, kit: Kit) -> Result | Act:
+async def attempt(call: Call, tool: Tool, kit: ToolContext) -> Result | ToolEffect:
     try:
         outcome = await tool.run(kit)
     except Exception as error:

@@ -5,7 +5,7 @@ import pickle
 from pydantic import Field
 
 from turnkeeper.agents.builtin import searching
-from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, Kit, Tool, ToolError
+from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, Tool, ToolContext, ToolError
 from turnkeeper.agents.media.child import apart
 from turnkeeper.agents.media.documents import FILE_BYTES
 from turnkeeper.core.errors import Unreadable
@@ -23,7 +23,7 @@ class SearchFiles(Tool):
     path: str = "."
     glob: str = Field("", description="as in *.md")
 
-    async def run(self, kit: Kit) -> str:
+    async def run(self, kit: ToolContext) -> str:
         bounds = searching.Bounds(SEARCH_S, FILES, FILE_BYTES, MATCHES, OUTPUT_CHARS)
         top = kit.workspace.locate(self.path)
         search = searching.Search(kit.workspace, top, self.query, self.glob, kit.equipment.mask, bounds)

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from turnkeeper.agents.builtin.sandbox import changeable, planning, probe
 from turnkeeper.agents.builtin.sandbox.commands import Run
-from turnkeeper.agents.builtin.tools.base import Kit, Tool, ToolError
+from turnkeeper.agents.builtin.tools.base import Tool, ToolContext, ToolError
 from turnkeeper.agents.builtin.tools.output import capped, visible
 from turnkeeper.core import rules
 from turnkeeper.core.approval import Question, plain_question
@@ -55,10 +55,10 @@ class Shell(Tool):
     _way: _Way | None = None
 
     @classmethod
-    def offered(cls, kit: Kit) -> bool:
+    def offered(cls, kit: ToolContext) -> bool:
         return kit.grants("shell")
 
-    async def question(self, kit: Kit) -> Question | None:
+    async def question(self, kit: ToolContext) -> Question | None:
         self._way = way = await asyncio.to_thread(self._choose_way, kit)  # nobody is asked about what cannot run
         shown = visible(self.command)
         detail = shown if way.folder == kit.workspace.root else f"{shown}\n\nIn {visible(str(way.folder))}"
@@ -80,7 +80,7 @@ class Shell(Tool):
             return plain_question(f"Run {kind} that can write where guests read", detail)
         return plain_question(f"Run {kind}", detail, rules.suggested(self.command), self.command, rules.EVERY_CONFINED)
 
-    async def run(self, kit: Kit) -> str:
+    async def run(self, kit: ToolContext) -> str:
         # It runs in the way that was asked about, whatever has changed since.
         way = self._way or await asyncio.to_thread(self._choose_way, kit)
         standing, run = kit.equipment.standing, Run(kit.equipment.shell_timeout_s)
@@ -101,7 +101,7 @@ class Shell(Tool):
             raise ToolError("\n".join([f"the command {ending}.", output.rstrip(), *notes]).rstrip())
         return "\n".join([output or "[No output]", *notes])
 
-    async def _start(self, kit: Kit, way: _Way, run: Run, writable: tuple[Path, ...]) -> None:
+    async def _start(self, kit: ToolContext, way: _Way, run: Run, writable: tuple[Path, ...]) -> None:
         words = ["/bin/bash" if Path("/bin/bash").exists() else "/bin/sh", "-c", "--", self.command]
         if way.sandbox is None:
             await run.bare(words, kit.equipment.environment, way.folder)
@@ -110,7 +110,7 @@ class Shell(Tool):
         command = planning.Command(words, way.folder, writable, way.confined, way.network, memory_mb)
         await run.sandboxed(await asyncio.to_thread(planning.plan, way.sandbox, way.ground, command))
 
-    def _choose_way(self, kit: Kit) -> _Way:
+    def _choose_way(self, kit: ToolContext) -> _Way:
         if "\0" in self.command:
             raise ToolError("a command cannot hold a null byte")
         guest, setting = kit.rights.guest is not None, kit.equipment.sandbox
@@ -130,7 +130,7 @@ class Shell(Tool):
         unconfined = self.unconfined or bool(fault)
         return _Way(folder, ground, sandbox, confined=not unconfined, network=unconfined, reason=fault)
 
-    def _caution(self, kit: Kit, way: _Way) -> str:
+    def _caution(self, kit: ToolContext, way: _Way) -> str:
         reach = "It can use the network" + ("." if way.confined else ", and read and change all your files.")
         if way.sandbox is None:
             reach += " That includes the gateway's keys."
@@ -149,7 +149,7 @@ def _sandbox(ground: planning.Ground) -> tuple[planning.Sandbox | None, str]:
     return sandbox, planning.obstacle(sandbox, ground)
 
 
-def _hints(kit: Kit, way: _Way, writable: tuple[Path, ...]) -> Iterator[str]:
+def _hints(kit: ToolContext, way: _Way, writable: tuple[Path, ...]) -> Iterator[str]:
     """Tells the model what the sandbox may have had to do with a failure."""
     if not set(writable) >= set(kit.workspace.writable):
         yield f"[It could write only in {', '.join(map(str, writable))}. To write elsewhere, give that as its folder]"
@@ -166,7 +166,7 @@ def _put_back(run: Run) -> str:
     return " ".join([start, *named, *rest])
 
 
-def _bad_ending(run: Run, kit: Kit) -> str:
+def _bad_ending(run: Run, kit: ToolContext) -> str:
     """Returns how the command failed, or nothing."""
     report, equipment = run.report, kit.equipment
     if report.fault:

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from turnkeeper.agents.builtin.tools import reading
 from turnkeeper.agents.builtin.tools.addresses import Guard
-from turnkeeper.agents.builtin.tools.base import Illustrated, Kit, Tool, ToolError
+from turnkeeper.agents.builtin.tools.base import Illustrated, Tool, ToolContext, ToolError
 from turnkeeper.agents.builtin.tools.output import visible
 from turnkeeper.agents.media import documents
 from turnkeeper.agents.media.documents import Document
@@ -42,10 +42,10 @@ class WebFetch(Tool):
     offset: int = Field(0, ge=0)
     picture: int = Field(0, ge=0)
 
-    async def question(self, kit: Kit) -> Question | None:
+    async def question(self, kit: ToolContext) -> Question | None:
         return _question("Fetch from", self.url.strip(), [self.url], kit)
 
-    async def run(self, kit: Kit) -> Illustrated:
+    async def run(self, kit: ToolContext) -> Illustrated:
         from turnkeeper.agents.builtin.tools.download import get
 
         reply = await get(self.url, kit.equipment.fetch_allow)
@@ -60,7 +60,7 @@ class WebFetch(Tool):
             raise ToolError(f"cannot read the page ({one_line(reply.media_type, 80)}): {error}") from error
 
 
-def _question(verb: str, detail: str, addresses: Sequence[str], kit: Kit) -> Question | None:
+def _question(verb: str, detail: str, addresses: Sequence[str], kit: ToolContext) -> Question | None:
     """Returns what to ask before those addresses are reached. The engine does not ask about one that it knows.
 
     No name is looked up here, since a look-up would already carry the name out.
@@ -103,14 +103,14 @@ class WebSearch(Tool):
     query: str = Field(min_length=1)
 
     @classmethod
-    def offered(cls, kit: Kit) -> bool:
+    def offered(cls, kit: ToolContext) -> bool:
         return bool(kit.equipment.searxng_url or kit.equipment.brave_key)
 
-    async def question(self, kit: Kit) -> Question | None:
+    async def question(self, kit: ToolContext) -> Question | None:
         """Some search engines fetch an address that they are given, as a search by picture does."""
         return _question("Search with an address at", self.query, _ADDRESS.findall(self.query), kit)
 
-    async def run(self, kit: Kit) -> str:
+    async def run(self, kit: ToolContext) -> str:
         url, key = kit.equipment.searxng_url, kit.equipment.brave_key
         try:
             found = await (self._searxng(url) if url else self._brave(key))

@@ -1,15 +1,15 @@
 """Making and changing schedules: by a tool, by `/schedules`, or from the command line."""
 
 from turnkeeper.core import limits
-from turnkeeper.core.acp import BUILTIN, Link
-from turnkeeper.core.channel import OnRequest, Role
+from turnkeeper.core.acp import BUILTIN, AcpSession
+from turnkeeper.core.channel import OnlyReplies, Role
 from turnkeeper.core.rows import Message, Schedule
 from turnkeeper.core.states import State
 from turnkeeper.core.text import one_line
-from turnkeeper.core.tool_effects import Plan, Unplan
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.core.tool_effects import CreateSchedule, RemoveSchedule
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features.schedules import timing
-from turnkeeper.store.queries.conversations import Ledger
+from turnkeeper.store.queries.conversations import ConversationRows
 from turnkeeper.store.queries.schedules import living, removed
 
 CHANGES = ("pause", "resume", "remove")
@@ -21,18 +21,18 @@ _HOW = """\
 /schedules pause, resume or remove NUMBER changes one."""
 
 
-def add(book: Ledger, plan: Plan, by: Message, agent: str, zone: str) -> Schedule:
+def add(rows: ConversationRows, plan: CreateSchedule, by: Message, agent: str, zone: str) -> Schedule:
     """With that sender's rights. Raises `ValueError`."""
     assert by.sender_id
     assert by.role
     if not 0 < len(text := plan.text.strip()) <= limits.SCHEDULE_CHARS:
         raise ValueError(f"it needs a text, of {limits.SCHEDULE_CHARS:,} characters at most")
-    if len(living(book.tx, book.id)) >= limits.SCHEDULES:
+    if len(living(rows.tx, rows.id)) >= limits.SCHEDULES:
         raise ValueError(_FULL)
-    times, due_at = timing.parse(plan.when, zone, book.now)
-    return book.tx.add(
+    times, due_at = timing.parse(plan.when, zone, rows.now)
+    return rows.tx.add(
         Schedule(
-            conversation_id=book.id,
+            conversation_id=rows.id,
             person_id=by.sender_id,
             role=by.role,
             agent="" if plan.reminder else agent,
@@ -43,10 +43,10 @@ def add(book: Ledger, plan: Plan, by: Message, agent: str, zone: str) -> Schedul
     )
 
 
-def change(book: Ledger, number: str, how: str, by: Message | None) -> str:
+def change(rows: ConversationRows, number: str, how: str, by: Message | None) -> str:
     """By its maker or an admin. Raises `ValueError`."""
-    current = living(book.tx, book.id)
-    restorable = removed(book.tx, book.id) if how == "resume" else []
+    current = living(rows.tx, rows.id)
+    restorable = removed(rows.tx, rows.id) if how == "resume" else []
     schedule = next((one for one in (*current, *restorable) if str(one.id) == number), None)
     if schedule is None:
         raise ValueError(f"this chat has no schedule {number[:20]}")
@@ -54,12 +54,12 @@ def change(book: Ledger, number: str, how: str, by: Message | None) -> str:
         raise ValueError("only its maker or an admin can change that schedule")
     if schedule.ended_at and len(current) >= limits.SCHEDULES:
         raise ValueError(_FULL)
-    if how == "resume" and schedule.paused and schedule.due_at <= book.now:  # what a pause skipped is not made up for
-        schedule.due_at = timing.around(schedule.when, schedule.due_at, book.now)[1] or book.now
+    if how == "resume" and schedule.paused and schedule.due_at <= rows.now:  # what a pause skipped is not made up for
+        schedule.due_at = timing.around(schedule.when, schedule.due_at, rows.now)[1] or rows.now
     schedule.paused, schedule.failures = how != "resume", 0
-    schedule.ended_at = book.now if how == "remove" else None
-    for firing in [m for m in book.inbox if m.schedule_id == schedule.id and m.untaken and how != "resume"]:
-        book.move(firing, State.WITHDRAWN, f"its schedule was {how}d")
+    schedule.ended_at = rows.now if how == "remove" else None
+    for firing in [m for m in rows.inbox if m.schedule_id == schedule.id and m.untaken and how != "resume"]:
+        rows.move(firing, State.WITHDRAWN, f"its schedule was {how}d")
     return f"Removed schedule {schedule.id}: {one_line(schedule.text)}" if how == "remove" else describe(schedule)
 
 
@@ -68,15 +68,15 @@ def describe(schedule: Schedule, length: int = 200) -> str:
     return f"{schedule.id}. {times}. {'Run' if schedule.agent else 'Remind'}: {one_line(schedule.text, length)}"
 
 
-def by_tool(chat: Chat, act: Plan | Unplan) -> str:
-    if isinstance(act, Unplan) and act.number is None:
+def by_tool(chat: ConversationTx, act: CreateSchedule | RemoveSchedule) -> str:
+    if isinstance(act, RemoveSchedule) and act.number is None:
         return _list(chat)
     if chat.firing:
         raise ValueError("a schedule cannot make or remove schedules")
     if (chat.guest or 0) < 0:
         raise ValueError("several people are asking at once; one of them must ask again")
     by = next((message for message in chat.unanswered if message.role is not Role.ADMIN), chat.unanswered[0])
-    if isinstance(act, Plan):
+    if isinstance(act, CreateSchedule):
         said = _announced(chat, act, by, BUILTIN, outside=chat.session.outside)
     else:
         said = f"{change(chat, str(act.number), 'remove', by)}\n/schedules resume {act.number} brings it back."
@@ -84,7 +84,7 @@ def by_tool(chat: Chat, act: Plan | Unplan) -> str:
     return f"The chat has been told: {said}"
 
 
-def command(chat: Chat, message: Message, argument: str) -> str:
+def command(chat: ConversationTx, message: Message, argument: str) -> str:
     word, _, rest = argument.partition(" ")
     try:
         if word.lower() in CHANGES:
@@ -92,24 +92,24 @@ def command(chat: Chat, message: Message, argument: str) -> str:
         if word.lower() in ("remind", "run") and "|" in rest:
             times, _, text = rest.partition("|")
             agent = chat.agent if chat.hosted_for(message.role) else BUILTIN
-            return _announced(chat, Plan(times, text, reminder=word.lower() == "remind"), message, agent)
+            return _announced(chat, CreateSchedule(times, text, reminder=word.lower() == "remind"), message, agent)
     except ValueError as error:
         return f"That did not work: {str(error).removesuffix('.')}{'.' * (not str(error).endswith('?'))}"
     return _HOW if argument else f"{_list(chat)}\n\n{_HOW}"
 
 
-def _announced(chat: Chat, plan: Plan, by: Message, agent: str, *, outside: bool = False) -> str:
-    if isinstance(chat.channel, OnRequest):
+def _announced(chat: ConversationTx, plan: CreateSchedule, by: Message, agent: str, *, outside: bool = False) -> str:
+    if isinstance(chat.channel, OnlyReplies):
         raise ValueError("nothing can be sent here later; make the schedule in a chat")
     schedule = add(chat, plan, by, agent, by.content.zone)
     schedule.outside = outside
     if schedule.agent not in ("", BUILTIN):
         schedule.link = chat.link.afresh()
     elif by.role is Role.ADMIN:
-        schedule.link = Link(folder=chat.conversation.folder or "")
+        schedule.link = AcpSession(folder=chat.conversation.folder or "")
     # All of its text, or an order could hide in the part that was cut.
     return f"Scheduled {describe(schedule, limits.SCHEDULE_CHARS)}\n/schedules remove {schedule.id} cancels it."
 
 
-def _list(chat: Chat) -> str:
+def _list(chat: ConversationTx) -> str:
     return "\n".join(map(describe, living(chat.tx, chat.id))) or "This chat has no schedules."

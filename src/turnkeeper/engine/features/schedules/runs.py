@@ -7,14 +7,14 @@ from turnkeeper.core import answers, limits
 from turnkeeper.core.acp import BUILTIN, PREFIX
 from turnkeeper.core.channel import Content, Role
 from turnkeeper.core.context import CHARS_PER_TOKEN
-from turnkeeper.core.record import Note, Said
+from turnkeeper.core.record import SystemNote, UserEntry
 from turnkeeper.core.retry import Park
 from turnkeeper.core.rows import DeliveryKind, Message, MessageKind, Person, Schedule, Session, Turn
 from turnkeeper.core.speakers import escaped
 from turnkeeper.core.states import Ending, Mode, State
 from turnkeeper.core.text import moment
 from turnkeeper.engine.conversation import access, alerts, rendering, turns
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import summaries
 from turnkeeper.engine.features.schedules import timing
 from turnkeeper.engine.runtime.node import Lease
@@ -30,7 +30,7 @@ async def fire(lease: Lease) -> None:
     await lease.transact(_fire_due)
 
 
-def _fire_due(chat: Chat) -> None:
+def _fire_due(chat: ConversationTx) -> None:
     due = (one for one in living(chat.tx, chat.id) if one.due_at <= chat.now and not one.paused)
     for schedule in sorted(due, key=lambda one: one.due_at):
         person = chat.tx.get(Person, schedule.person_id)
@@ -71,7 +71,7 @@ def _fire_due(chat: Chat) -> None:
             chat.wakes.append("drive")
 
 
-def take(chat: Chat, message: Message) -> None:
+def take(chat: ConversationTx, message: Message) -> None:
     """Messages that are parked stay so."""
     assert message.schedule_id
     schedule = chat.tx.get(Schedule, message.schedule_id)
@@ -99,7 +99,7 @@ def take(chat: Chat, message: Message) -> None:
         f"here to answer questions. Your answer goes to the chat; with nothing to report, answer only {SILENT}.]\n"
     )
     text += escaped(schedule.text)
-    message.entry = chat.append(Said(message.sender_name, chat.now, text, zone=schedule.when.zone))
+    message.entry = chat.append(UserEntry(message.sender_name, chat.now, text, zone=schedule.when.zone))
     message.turn_id = turn.id
     chat.move(message, State.TAKEN)
     if not schedule.agent:
@@ -109,7 +109,7 @@ def take(chat: Chat, message: Message) -> None:
         turns.park(chat, Park(f"The agent {schedule.agent} is no longer set up, or no longer allowed."))
 
 
-def report(chat: Chat, turn: Turn, last_words: str) -> str:
+def report(chat: ConversationTx, turn: Turn, last_words: str) -> str:
     """Returns what a run that ends with those words has for the chat. It is empty if there is nothing to report."""
     whole = answers.report(chat.context().entries, last_words)
     text = "" if _is_silent(last_words or whole) else _MARKER.sub("", whole).strip()
@@ -121,14 +121,14 @@ def _is_silent(text: str) -> bool:
     return bool(_MARKER.match(text.strip()) or _MARKER.fullmatch(text.strip().rpartition("\n")[2].strip()))
 
 
-def _lateness(chat: Chat, turn: Turn) -> str:
+def _lateness(chat: ConversationTx, turn: Turn) -> str:
     (message,) = chat.unanswered
     if turn.opened_at - message.sent_at <= limits.LATE_S:
         return ""
     return f"\n\n(This is late: it was due {moment(message.sent_at, message.content.zone)}.)"
 
 
-def conclude(chat: Chat, words: rendering.Rendered) -> None:
+def conclude(chat: ConversationTx, words: rendering.Rendered) -> None:
     """Ends the firing, and delivers its words. Only those enter the chat's own context."""
     (message,) = chat.unanswered
     chat.deliver(words, DeliveryKind.ANSWER)
@@ -141,6 +141,6 @@ def conclude(chat: Chat, words: rendering.Rendered) -> None:
     chat.session.outside |= outside or not chat.conversation.private  # its maker may not be who speaks next
     at = moment(chat.now, message.content.zone)
     whose = "which a guest made, " if message.role is Role.GUEST and not chat.conversation.private else ""
-    chat.append(Note(f"For schedule {message.schedule_id}, {whose}you sent this at {at}:\n{words.text}"))
+    chat.append(SystemNote(f"For schedule {message.schedule_id}, {whose}you sent this at {at}:\n{words.text}"))
     if chat.agent == BUILTIN:  # a hosted agent keeps its own context
         summaries.call_for(chat, chat.model, chat.context().size // CHARS_PER_TOKEN)

@@ -5,17 +5,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from turnkeeper.core.acp import PREFIX, Offer, Uptake
+from turnkeeper.core.acp import PREFIX, SteerRequest, SteerResult
 from turnkeeper.core.approval import Option, Question, Verdict
 from turnkeeper.core.rows import Approval
 from turnkeeper.engine.conversation import approvals
-from turnkeeper.engine.conversation.transaction import Chat
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.runtime.node import Lease
 from turnkeeper.engine.turn.acp import offers
-from turnkeeper.engine.turn.step import GONE, TurnStep, Work
+from turnkeeper.engine.turn.step import GONE, RunningStep, Work
 
 
-class RelayStep(TurnStep):
+class RunningAcpStep(RunningStep):
     def __init__(self, lease: Lease, work: Work) -> None:
         super().__init__(lease, work)
         self.inbox_changed = asyncio.Event()
@@ -38,7 +38,7 @@ class RelayStep(TurnStep):
         self.end_preview()
         await self.commit(offers.answer_earlier, await self.render(text), later)
 
-    async def next_offer(self) -> Offer:
+    async def next_offer(self) -> SteerRequest:
         while True:
             await self.inbox_changed.wait()
             self.inbox_changed.clear()
@@ -49,26 +49,26 @@ class RelayStep(TurnStep):
     async def first_refusal(self) -> None:
         await self.commit(offers.first_refusal)
 
-    async def resolve(self, uptake: Uptake, refusals: int = 0) -> None:
+    async def resolve(self, uptake: SteerResult, refusals: int = 0) -> None:
         await self.commit(offers.resolve, uptake, refusals)
 
     async def tell(self, text: str) -> None:
         with suppress(*GONE):
-            await self.lease.transact(Chat.say, text)
+            await self.lease.transact(ConversationTx.say, text)
 
     async def relink(self, **changes: Any) -> None:
         await self._in_session(lambda chat: chat.relink(changes))
 
     async def aside(self, text: str) -> None:
-        model, words = self.work.brief.model, await self.render(text)
+        model, words = self.work.step_input.model, await self.render(text)
         if not await self._in_session(lambda chat: offers.speak(chat, model, words)):
             await self.tell(f"From {model.removeprefix(PREFIX)}, in the session that you left:\n{text}")
 
-    async def _in_session(self, change: Callable[[Chat], None]) -> bool:
+    async def _in_session(self, change: Callable[[ConversationTx], None]) -> bool:
         """Unless the conversation has moved to another session, agent or folder since."""
-        ours = self.work.session_id, self.work.brief.link.agent, self.work.brief.link.folder
+        ours = self.work.session_id, self.work.step_input.link.agent, self.work.step_input.link.folder
 
-        def guarded(chat: Chat) -> bool:
+        def guarded(chat: ConversationTx) -> bool:
             if current := (chat.session.id, chat.link.agent, chat.link.folder) == ours:
                 change(chat)
             return current
@@ -85,7 +85,7 @@ class RelayStep(TurnStep):
 
     async def _ask(self, question: Question) -> Option | None:
         lease, node = self.lease, self.lease.node
-        putting = asyncio.ensure_future(lease.transact(_put, question, self.work.brief.rights.guest))
+        putting = asyncio.ensure_future(lease.transact(_put, question, self.work.step_input.rights.guest))
         verdict, words = Verdict.WITHDRAWN, "withdrawn: the agent no longer waits for it"
         self.questions += 1
         try:
@@ -110,12 +110,12 @@ class RelayStep(TurnStep):
                 await closed.wait()
 
 
-def _put(chat: Chat, question: Question, guest: int | None) -> Approval | None:
+def _put(chat: ConversationTx, question: Question, guest: int | None) -> Approval | None:
     """A guest's agent may ask after its turn has ended, too."""
     return approvals.ask(chat, question, "a guest" if guest else "")
 
 
-def _close(chat: Chat, asked: Approval, verdict: Verdict, words: str) -> str | None:
+def _close(chat: ConversationTx, asked: Approval, verdict: Verdict, words: str) -> str | None:
     """Unless it is closed already. Returns the option that was chosen."""
     where = chat.other(asked.conversation_id)
     approvals.close(where, approval := where.approval(asked.id), verdict, words)
