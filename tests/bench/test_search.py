@@ -7,10 +7,10 @@ from random import Random
 
 import pytest
 
-from turnkeeper.config import home
+from turnkeeper.app import storage
 from turnkeeper.core.channel import Address
 from turnkeeper.core.record import UserEntry
-from turnkeeper.store.queries import conversations, search
+from turnkeeper.store.queries import conversations, records, search
 
 pytestmark = pytest.mark.bench
 
@@ -29,17 +29,18 @@ def fill(tx):
     """One person's: 30 words each, by Zipf's law, and every fifth in Chinese letters."""
     random, weights = Random(1), list(accumulate(1 / rank for rank in range(1, 20_001)))
     book = conversations.ConversationRows(
-        tx, conversations.conversation_at(tx, Address("web", "local", "long")), time.time()
+        tx, conversations.find_or_add(tx, Address("web", "local", "long")), time.time()
     )
+    book.start_session()
     book.conversation.private, book.conversation.person_id = True, 1
     for number in range(MESSAGES):
         ranks = random.choices(range(20_000), cum_weights=weights, k=30)
         text = " ".join(f"w{rank}" for rank in ranks) if number % 5 else "".join(chr(0x4E00 + rank) for rank in ranks)
-        book.append(UserEntry("User", book.now, text))
+        records.append(book, UserEntry("User", book.now, text))
 
 
 def test_searching_a_long_history():
-    with home.store() as store:
+    with storage.open_store() as store:
         store.run_now(fill)
         for name, query in QUERIES.items():
             for whose in ("p1", "p2"):

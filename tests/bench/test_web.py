@@ -6,13 +6,16 @@ import time
 import pytest
 
 from tests.server.page.visitor import visit
+from turnkeeper.app import storage
 from turnkeeper.channels.web import MARKDOWN, Web
-from turnkeeper.config import home
 from turnkeeper.core.channel import Chunk, Content, Role
+from turnkeeper.core.events import EventKind
 from turnkeeper.core.record import Response, UserEntry
 from turnkeeper.core.rows import DeliveryKind, Message, MessageKind, Turn
 from turnkeeper.core.states import DeliveryState, Ending, State
-from turnkeeper.store.queries import conversations
+from turnkeeper.core.turn_agent import Builtin
+from turnkeeper.store.queries import conversations, records
+from turnkeeper.store.queries.outbox import Outbox
 
 pytestmark = pytest.mark.bench
 
@@ -30,12 +33,13 @@ new MutationObserver((_, observer) => {{
 def fill(tx):
     """The rows that as many real turns would leave."""
     book = conversations.ConversationRows(
-        tx, conversations.conversation_at(tx, Web("web").address("long")), now := time.time()
+        tx, conversations.find_or_add(tx, Web("web").address("long")), now := time.time()
     )
-    ours, session_id = {"conversation_id": book.id}, book.session.id
+    ours, session_id = {"conversation_id": book.id}, book.start_session().id
     for number in range(1, MESSAGES + 1):
         book.tx = type(tx)(tx.execute.__self__)  # a transaction keeps every row that it has seen
-        turn = Turn(**ours, session_id=session_id, initiator_id=None, model="m", opened_at=now, ended_at=now)
+        book.outbox = Outbox(book.tx, book.conversation, now)
+        turn = Turn(**ours, session_id=session_id, initiator_id=None, agent=Builtin("m"), opened_at=now, ended_at=now)
         turn.ending, book.turn = Ending.ANSWERED, turn
         book.tx.add(turn)
         names = dict.fromkeys(("key", "platform_id"), str(number)) | {"reply_to": "", "sender_name": "User"}
@@ -44,23 +48,27 @@ def fill(tx):
         message = Message(
             **ours, **names, **times, kind=MessageKind.TEXT, sender_id=None, role=Role.ADMIN, content=content
         )
-        message.turn_id, message.entry, book.inbox = turn.id, book.append(UserEntry("User", now, content.text)), []
-        book.log(State.STORED, "", book.tx.add(message).number, None)
+        message.turn_id, message.entry, book.inbox = (
+            turn.id,
+            records.append(book, UserEntry("User", now, content.text)),
+            [],
+        )
+        book.log(State.STORED, message=book.tx.add(message).number)
         book.move(message, State.TAKEN)
-        book.log("asked", "m", None, turn.id)
-        book.append(Response(ANSWER.format(number)))
+        book.log(EventKind.ASKED, "m", turn_id=turn.id)
+        records.append(book, Response(ANSWER.format(number)))
         book.move(message, State.ANSWERED)
-        book.log("ended", Ending.ANSWERED, None, turn.id)
-        delivery = book.queue(DeliveryKind.ANSWER, Chunk(ANSWER.format(number), MARKDOWN))
+        book.log(EventKind.ENDED, Ending.ANSWERED, turn_id=turn.id)
+        delivery = book.outbox.add(DeliveryKind.ANSWER, Chunk(ANSWER.format(number), MARKDOWN), turn.id)
         delivery.platform_id = f"answer-{number}"
-        book.close(delivery, DeliveryState.SENT)
-        book.log("delivered", "", None, turn.id, delivery.id)
+        book.outbox.move(delivery, DeliveryState.SENT)
+        book.log(EventKind.DELIVERED, turn_id=turn.id, delivery_id=delivery.id)
         book.tx.flush()
     book.conversation.last_message, book.conversation.active_at = MESSAGES, now
 
 
 async def test_opening_a_long_chat(process):
-    with home.store() as store:
+    with storage.open_store() as store:
         store.run_now(fill)
     await process.serve()
     async with visit(process.link) as tab:

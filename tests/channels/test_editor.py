@@ -9,6 +9,7 @@ import acp
 import pytest
 from acp.schema import AllowedOutcome, RequestPermissionResponse, TextContentBlock
 
+from tests.agents.acp.conftest import agent  # noqa: F401
 from tests.support.model import Reply
 
 pytestmark = [pytest.mark.long, pytest.mark.xdist_group("forks")]  # one worker, so one fork server
@@ -55,7 +56,7 @@ class Editor:
         return RequestPermissionResponse(outcome=AllowedOutcome(outcome="selected", option_id=options[0].option_id))
 
 
-async def test_an_editor_streams_steers_cancels_and_loads_again(process, agent):
+async def test_an_editor_streams_steers_cancels_and_loads_again(process, agent):  # noqa: F811
     editor = await Editor().start(process)
     assert editor.greeting.field_meta == {"steering": {"supported": True}}
     await editor.new()

@@ -1,6 +1,6 @@
 import pytest
 
-from turnkeeper.app import platforms, wiring
+from turnkeeper.app import platforms, storage, wiring
 from turnkeeper.config import home, settings
 from turnkeeper.core.errors import SetupError
 
@@ -76,7 +76,7 @@ def test_a_workspace_may_not_expose_the_home(folder, monkeypatch, workspace):
 
 def test_the_home_and_the_store_are_private(folder):
     folder.chmod(0o755)
-    with home.store():
+    with storage.open_store():
         assert not [path for path in (folder, *folder.iterdir()) if path.stat().st_mode & 0o077]
 
 

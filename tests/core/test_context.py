@@ -15,8 +15,9 @@ from tests.support.properties import for_all, picks
 from turnkeeper.agents.builtin import prompt
 from turnkeeper.agents.builtin.models.compatible import request as requests
 from turnkeeper.agents.builtin.models.patience import Timeouts
-from turnkeeper.agents.builtin.models.provider import Endpoint, Picture, Request, cut_off
+from turnkeeper.agents.builtin.models.provider import Picture, Request, cut_off
 from turnkeeper.core.context import Context, View
+from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.failure import Failed
 from turnkeeper.core.record import Call, Entry, File, Outcome, Response, Result, SystemNote, UserEntry
 from turnkeeper.core.retry import refused_before

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from turnkeeper.core.states import TRANSITIONS, State
+from turnkeeper.core.states import MESSAGE_MOVES, State
 
 
 def diagram():
     lines = ["```mermaid", "stateDiagram-v2", "    direction LR", f"    [*] --> {State.STORED}"]
-    for state, following in TRANSITIONS.items():
+    for state, following in MESSAGE_MOVES.items():
         ordered = [other for other in State if other in following]
-        lines += [f"    {state} --> {other}" for other in ordered if other in TRANSITIONS]
-        if final := [other for other in ordered if other not in TRANSITIONS]:
+        lines += [f"    {state} --> {other}" for other in ordered if other in MESSAGE_MOVES]
+        if final := [other for other in ordered if other not in MESSAGE_MOVES]:
             lines.append(f"    {state} --> [*]: {', '.join(final)}")
     return "\n".join([*lines, "```"])
 

@@ -12,12 +12,12 @@ from tests.support.hermes import KEY, SCHEMA_22, Hermes, contents
 from tests.support.telegram import ME, OTHER, STRANGER, TOKEN
 from tests.support.world import MODEL_PORT, TELEGRAM_PORT
 from turnkeeper.app import mcp_servers, platforms
+from turnkeeper.app.setup.saving import Refused
 from turnkeeper.cli.main import app
 from turnkeeper.config import settings
 from turnkeeper.config.endpoints import endpoints
 from turnkeeper.config.providers import KNOWN
 from turnkeeper.importers.hermes import access, command, hermes_state, record
-from turnkeeper.ops.setup.saving import Refused
 from turnkeeper.store.maintenance import imported
 
 GROUP = -1005

@@ -19,7 +19,7 @@ from turnkeeper.agents.workspace import Workspace
 from turnkeeper.core.agent import Rights
 from turnkeeper.core.record import File, Response
 from turnkeeper.engine.inbound.reception import Reception
-from turnkeeper.store.queries import conversations
+from turnkeeper.store.queries import conversations, records
 
 # ruff: noqa: F811
 
@@ -146,9 +146,9 @@ def test_a_large_file_in_a_prompt(trial, tmp_path):
 @bound("Entries replayed to an editor")
 async def test_a_long_replay(world, trial):
     def talk(tx):
-        chat = node.chat(tx, conversations.conversation_at(tx, address))
+        chat = node.open(tx, conversations.find_or_add(tx, address))
         for n in range(trial.n):
-            chat.append(Response(str(n)))
+            records.append(chat.rows, Response(str(n)))
 
     await world.start(http=True)
     node, address = world.engine.node, world.http.web.address("main")

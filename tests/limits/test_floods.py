@@ -33,7 +33,7 @@ async def test_the_outbox(world, trial):
     node = world.engine.node
 
     def fill(tx):
-        chat = node.chat(tx, conversations.conversation(tx, 1))
+        chat = node.open(tx, conversations.lock(tx, 1))
         for _ in range(trial.n):
             chat.queue(DeliveryKind.NOTICE, Chunk("Waiting")).due_at = chat.now + 3600
 

@@ -17,6 +17,7 @@ from tests.support import postgres, telegram
 from tests.support.loop import now
 from tests.support.model import Reply, write
 from tests.support.telegram import ME, OTHER
+from turnkeeper.app import storage
 from turnkeeper.cli.main import app
 from turnkeeper.config import home, settings
 from turnkeeper.ops.backup import archive
@@ -85,14 +86,14 @@ async def test_pending_work_goes_on_after_a_move_and_backups_between_both_databa
     await world.until(lambda: world.fates()[-2:] == ["taken", "waiting"] and not world.model.asks[-1].completed)
     sql(world.folder, "INSERT INTO attachments (message_id, path, data) VALUES (1, 'a', ?)", bytes(range(256)))
     run("backup", file)  # while it serves
-    before = every_row(home.target())
+    before = every_row(storage.target())
     await world.end()
 
     moved, restored = postgres_server.new(), postgres_server.emptied()
     said = run("db", "move", f"{moved}&password=hunter22")
     assert "TURNKEEPER_DATABASE_URL" in said
     assert "hunter22" not in said
-    assert every_row(moved) == every_row(home.target())
+    assert every_row(moved) == every_row(storage.target())
     assert "already has data" in run("db", "move", moved, code=1)
     world.configure(database_url=restored)
     run("restore", file, "--replace")
@@ -100,9 +101,9 @@ async def test_pending_work_goes_on_after_a_move_and_backups_between_both_databa
     run("backup", file)
     world.configure(home=world.folder.with_name("new"), database_url="")
     run("restore", file)
-    assert every_row(home.target()) == before
-    for target in (moved, home.target()):
-        with home.store(target) as store:
+    assert every_row(storage.target()) == before
+    for target in (moved, storage.target()):
+        with storage.open_store(target) as store:
             assert store.run_now(lambda tx: search.find(tx, ["p1"], "giraffe", 5, None))
 
     world.telegram.fault = None
@@ -126,7 +127,7 @@ def test_files_of_every_kind_come_back_and_the_settings_keep_to_this_place(small
     (tmp_path / "dotfile").write_text("{}")
     (small / "config.toml").write_text(f"workspace = '{work}'\r\ndatabase_url = 'postgresql:///a?host={tmp_path}'\r\n")
     (small / ".env").write_text("\ufeffTURNKEEPER_MODEL=ollama:a\r\n")
-    monkeypatch.setattr(home, "target", lambda: home.prepare() / home.STORE)
+    monkeypatch.setattr(storage, "target", lambda: home.prepare() / home.STORE)
     for name in ("new\nline", os.fsdecode(b"\xff"), "é" * 120, "run"):
         (work / name).write_bytes(b"\0x")
     (work / "run").chmod(0o755)
@@ -261,4 +262,4 @@ def test_an_older_store_is_not_migrated_but_its_copies_are(folder, file, postgre
     monkeypatch.setenv("TURNKEEPER_HOME", str(tmp_path / "new"))
     run("restore", file)
     assert sql(tmp_path / "new", "SELECT key FROM messages ORDER BY id") == keys
-    assert every_row(home.target()) == every_row(url)
+    assert every_row(storage.target()) == every_row(url)

@@ -15,10 +15,11 @@ from tests.support import telegram
 from tests.support.model import Reply, error
 from tests.support.telegram import TOKEN
 from tests.support.world import KEY
+from turnkeeper.app.setup import page, saving
 from turnkeeper.config import settings
 from turnkeeper.config.endpoints import endpoints
 from turnkeeper.core.errors import SetupError
-from turnkeeper.ops.setup import page, saving, terminal
+from turnkeeper.ops import setup_in_terminal
 from turnkeeper.server.http import Problem, refusal
 
 LOCAL_KEY = "TURNKEEPER_ENDPOINTS__LOCAL__API_KEY"
@@ -72,7 +73,7 @@ class Guide:
 
     async def type(self, *answers):
         self.monkeypatch.setattr(sys, "stdin", io.StringIO("".join(f"{answer}\r\n" for answer in answers)))
-        await asyncio.to_thread(terminal.run)
+        await asyncio.to_thread(setup_in_terminal.run)
 
 
 @pytest.fixture

@@ -10,7 +10,8 @@ from concurrent.futures import ProcessPoolExecutor
 from tests.simulation import story
 from tests.simulation.luck import RATES
 from tests.simulation.run import run
-from turnkeeper.core.states import MID_TURN, TRANSITIONS
+from turnkeeper.core.states import MESSAGE_MOVES
+from turnkeeper.engine.turn.follow_ups import ACTIONS
 
 SHOWN = 20  # failures
 
@@ -32,8 +33,8 @@ def main():
     gc.set_threshold(50_000)
     began, failed = time.monotonic(), 0
     reached = Counter(dict.fromkeys(RATES, 0))
-    reached.update({f"message: {state} → {to}": 0 for state, following in TRANSITIONS.items() for to in following})
-    reached.update({f"mid-turn: {mode} while {phase}": 0 for mode, phase in MID_TURN})
+    reached.update({f"message: {state} → {to}": 0 for state, following in MESSAGE_MOVES.items() for to in following})
+    reached.update({f"mid-turn: {mode} while {phase}": 0 for mode, phase in ACTIONS})
     with ProcessPoolExecutor(given.jobs) as pool:
         for seed, broken, counts in pool.map(_judged, range(given.first, given.first + given.seeds), chunksize=10):
             reached.update(counts)

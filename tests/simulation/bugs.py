@@ -68,7 +68,9 @@ class Bugs:
         return self._chance(f"bug in {where}", keys[0], True, chat, about=keys)
 
     def _in_checkpoint(self, chat):
-        return self._chance("bug in a checkpoint", (chat.turn.id, chat.session.last_entry, now()), False, _name(chat))
+        return self._chance(
+            "bug in a checkpoint", (chat.rows.turn.id, chat.rows.active_session.last_entry, now()), False, _name(chat)
+        )
 
     @contextmanager
     def _chance(self, kind, key, lasts, chat, text="", about=()):

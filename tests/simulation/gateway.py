@@ -21,9 +21,8 @@ from turnkeeper.agents.acp.session import Session, Timing
 from turnkeeper.agents.builtin.agent import BuiltinAgent
 from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.models.patience import Timeouts
-from turnkeeper.agents.builtin.models.provider import Endpoint
 from turnkeeper.agents.builtin.tools.base import ToolSettings
-from turnkeeper.core.acp import PREFIX
+from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.errors import Lost
 from turnkeeper.engine.engine import Engine
 from turnkeeper.store.db import database
@@ -144,11 +143,12 @@ class Life:
         models._providers["model"] = gateway.model
         builtin, acp = Builtin(models, NOWHERE, ToolSettings(NO_ORDERS)), Agent({}, NOWHERE, 2, Timing())
 
-        async def agent(model):
-            return acp if model.startswith(PREFIX) else builtin
+        async def load_acp():
+            return acp
 
+        agents = SimpleNamespace(builtin=builtin, acp=load_acp)
         random = Random(self.luck.random())
-        self.engine = Engine(store, agent, [gateway.platform.channel()], gateway.options, now, random)
+        self.engine = Engine(store, agents, [gateway.platform.channel()], gateway.options, now, random)
         try:
             await self.engine.run()
         except Lost:

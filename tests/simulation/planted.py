@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from turnkeeper.agents.acp import prompt, steering
-from turnkeeper.core import context, states
+from turnkeeper.core import context
 from turnkeeper.engine.commands import dispatch
 from turnkeeper.engine.conversation import approvals, turns
 from turnkeeper.engine.features import memory
@@ -17,7 +17,7 @@ from turnkeeper.engine.features.schedules import runs
 from turnkeeper.engine.inbound import admission, reception
 from turnkeeper.engine.outbound import detours, sender
 from turnkeeper.engine.runtime import indicators, node
-from turnkeeper.engine.turn import checkpoints, faults, intake, loop, plan
+from turnkeeper.engine.turn import checkpoints, faults, follow_ups, intake, loop
 
 
 @dataclass(frozen=True)
@@ -44,32 +44,36 @@ PLANTS = {
     # The four failures that the gateway exists to prevent, two of them in both of their forms.
     "a follow-up near the end of a turn is dropped": Plant(
         checkpoints._answered,
-        "chat.move_all(chat.unanswered, State.ANSWERED)",
-        "chat.move_all(chat.unanswered, State.ANSWERED); chat.move_all(sum(chat.bundles(State.WAITING), []), "
+        "chat.move_all(chat.rows.unanswered, State.ANSWERED)",
+        "chat.move_all(chat.rows.unanswered, State.ANSWERED); "
+        "chat.move_all(sum(chat.rows.bundles(State.WAITING), []), "
         "State.APPLIED)",
         "every_message_has_a_fate",
     ),
     "the next turn's history lacks the last answer": Plant(
-        checkpoints.respond, "chat.append(response)", "response.calls and chat.append(response)", "answered_once"
+        checkpoints.respond,
+        "records.append(chat.rows, response)",
+        "response.calls and records.append(chat.rows, response)",
+        "answered_once",
     ),
     "a message during an outage starts the request again": Plant(
-        intake._place,
-        "mode = turns.mode_of(chat, first)",
-        "mode = turns.mode_of(chat, first); turn.phase is Phase.BACKING_OFF and turns.end_step(chat)",
+        intake._follow_up,
+        "first = parts[0]",
+        "first = parts[0]; first.state is State.STORED and turn.phase is Phase.BACKING_OFF and turns.end_step(chat)",
         "failures_back_off",
         ("outage", "rate limit"),
     ),
     "a follow-up during a cold start becomes a second turn": Plant(
         steering.Steerer._deal_with,
         "await self._step.first_refusal()",
-        "return Uptake.QUEUED, 1",
+        "return SteerResult.QUEUED, 1",
         "steers_join",
         ("cold agent",),
     ),
     "a label says joined before it is so": Plant(
-        intake._act,
+        intake._act_on_text,
         "is State.STORED), State.WAITING)",
-        "is State.STORED), State.WAITING); chat.receipts[first.platform_id] = State.JOINED",
+        "is State.STORED), State.WAITING); chat.effects.receipts[first.platform_id] = State.JOINED",
         "labels_are_true",
     ),
     "a 429 erases the message": Plant(
@@ -83,12 +87,15 @@ PLANTS = {
     "a park says nothing": Plant(
         turns.park,
         "    close_turn(chat, Ending.PARKED)",
-        "    [chat.close(one, type(one.state).DROPPED) for one in chat.outbox() if 'not answer.' in one.chunk.text]; "
+        "    [chat.rows.outbox.move(one, type(one.state).DROPPED) "
+        "for one in chat.rows.outbox.all() if 'not answer.' in one.chunk.text]; "
         "close_turn(chat, Ending.PARKED)",
         "silence_is_explained",
         ("bad key", "quota"),
     ),
-    "an outage is not told": Plant(plan._back_off, "if chat.firing:", "if True:", "outages_are_told", ("outage",)),
+    "an outage is not told": Plant(
+        loop._back_off, "if chat.rows.running_schedule:", "if True:", "outages_are_told", ("outage",)
+    ),
     "a task fails, and nobody looks": Plant(
         indicators.Indicators._show_receipts,
         "del self._receipts[address]",
@@ -142,8 +149,9 @@ PLANTS = {
     ),
     "a repeated update is stored again": Plant(
         admission.admit,
-        "    if ledger.is_stored(tx, incoming.key):\n        return None",
-        "    if ledger.is_stored(tx, incoming.key):\n        incoming = replace(incoming, platform_id=str(node.now()))",
+        "    if conversations.is_stored(tx, incoming.key):\n        return None",
+        "    if conversations.is_stored(tx, incoming.key):\n"
+        "        incoming = replace(incoming, platform_id=str(node.now()))",
         "answered_once",
     ),
     "a tool runs again after a crash": Plant(
@@ -159,13 +167,13 @@ PLANTS = {
     "a send that a crash cut is taken for sent": Plant(
         sender._head,
         '_lost(chat, delivery, "the gateway went down while sending it")',
-        "chat.close(delivery, Sending.SENT)",
+        "chat.rows.outbox.move(delivery, DeliveryState.SENT)",
         "every_message_has_a_fate",
     ),
     "a deferred reply is overtaken": Plant(
         sender._head,
-        "chat.next_delivery()",
-        "min(chat.outbox(), key=lambda one: one.due_at, default=None)",
+        "chat.rows.outbox.first()",
+        "min(chat.rows.outbox.all(), key=lambda one: one.due_at, default=None)",
         "replies_leave_whole",
         ("send deferred",),
     ),
@@ -178,16 +186,16 @@ PLANTS = {
     ),
     "a withheld answer enters the context": Plant(
         checkpoints.respond,
-        'chat.log("withheld", "", None, turn.id)',
-        "response.calls or chat.append(response)",
+        "chat.log(EventKind.WITHHELD, turn_id=turn.id)",
+        "response.calls or records.append(chat.rows, response)",
         "contexts_are_true",
     ),
-    "an overtaken request goes on": Plant(loop._end, "if task.cancel():", "if False:", "one_turn_at_a_time"),
-    "a steer waits for a silent model": Plant(states.mid_turn, " and not may_restart", "", "steers_join"),
+    "an overtaken request goes on": Plant(loop._cancel, "if task.cancel():", "if False:", "one_turn_at_a_time"),
+    "a steer waits for a silent model": Plant(follow_ups.decide, " and not may_restart", "", "steers_join"),
     "an error becomes the assistant's words": Plant(
         checkpoints.fail,
         "    turns.end_step(chat)",
-        "    turns.end_step(chat); chat.append(Response(failure.cause))",
+        "    turns.end_step(chat); records.append(chat.rows, Response(failure.cause))",
         "contexts_are_well_formed",
     ),
     "an unanswered message is summarised": Plant(
@@ -201,7 +209,7 @@ PLANTS = {
     "a command during a turn is applied twice": Plant(
         dispatch.apply,
         "reply_to(chat, message, reply)",
-        "reply_to(chat, message, reply); chat.turn and reply_to(chat, message, reply)",
+        "reply_to(chat, message, reply); chat.rows.turn and reply_to(chat, message, reply)",
         "commands_apply_once",
     ),
     "a schedule fires again": Plant(

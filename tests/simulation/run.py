@@ -27,7 +27,7 @@ from turnkeeper.core.chat_settings import ChatSettings, SettingsByChat
 from turnkeeper.core.states import Mode, State
 from turnkeeper.engine.conversation.options import Options
 from turnkeeper.engine.runtime import cluster
-from turnkeeper.engine.turn import intake
+from turnkeeper.engine.turn import follow_ups
 
 CHATS = {
     "first": {"first": True},
@@ -127,7 +127,7 @@ def _options(luck, scripts):
     return Options(
         model="model:main",
         fallbacks=luck.choice(((), (), ("model:spare",))),
-        places=SettingsByChat(ChatSettings(), own),
+        chats=SettingsByChat(ChatSettings(), own),
         context_tokens=luck.choice((150, 100_000, 100_000)),
         roles=roles,
         guest_grants=frozenset(luck.choice(((), ("agent",)))),
@@ -159,7 +159,7 @@ class _Errors(logging.Handler):
 
 @contextmanager
 def _instruments(gateway):
-    decide, reached = intake.mid_turn, gateway.luck.reached
+    decide, reached = follow_ups.decide, gateway.luck.reached
 
     def counted(mode, phase, **more):
         action = decide(mode, phase, **more)
@@ -169,7 +169,7 @@ def _instruments(gateway):
     with (
         gateway.platform.bugs.planted(),
         patch.object(cluster, "nodes", gateway),
-        patch.object(intake, "mid_turn", counted),
+        patch.object(follow_ups, "decide", counted),
         patch.dict(registry.TOOLS, {tool.tool: tool for tool in (Work, Look, Remember, SearchHistory)}, clear=True),
         patch.object(Work, "runs", gateway.history.runs),
         patch.object(logging.root, "handlers", [_Errors(gateway.history)]),

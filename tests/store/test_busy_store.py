@@ -7,6 +7,7 @@ from contextlib import closing
 import httpx
 import pytest
 
+from turnkeeper.app import storage
 from turnkeeper.config import home
 from turnkeeper.core.errors import StoreError
 from turnkeeper.server import app
@@ -53,7 +54,7 @@ def failure_of_a_write(store, pragma):
 
 
 def test_only_a_damaged_store_gets_the_advice_to_restore_a_backup(folder):
-    with home.store() as store:
+    with storage.open_store() as store:
         with closing(sqlite3.connect(folder / home.STORE)) as another_program:
             another_program.execute("BEGIN IMMEDIATE")
             busy = failure_of_a_write(store, "busy_timeout = 0")
@@ -64,5 +65,5 @@ def test_only_a_damaged_store_gets_the_advice_to_restore_a_backup(folder):
     assert "permissions" in read_only
     assert "backup" not in (busy + full + read_only).replace(str(folder), "")
     (folder / home.STORE).write_bytes(b"damaged" * 1000)
-    with pytest.raises(StoreError, match="restore a backup"), home.store():
+    with pytest.raises(StoreError, match="restore a backup"), storage.open_store():
         pass

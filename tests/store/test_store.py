@@ -20,6 +20,7 @@ from tests.support.telegram import ME, STRANGER
 from turnkeeper.config.home import STORE
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.rows import Person, Turn
+from turnkeeper.core.turn_agent import Builtin
 from turnkeeper.store.db import database, tables
 from turnkeeper.store.db.store import Store
 from turnkeeper.store.queries import search
@@ -98,7 +99,7 @@ async def test_the_schema_allows_one_open_turn(world):
     world.model.think = 10
     world.ask()
     await world.asks(1)
-    second = Turn(conversation_id=1, session_id=1, initiator_id=None, model="m", opened_at=0)
+    second = Turn(conversation_id=1, session_id=1, initiator_id=None, agent=Builtin("m"), opened_at=0)
     with pytest.raises((sqlite3.IntegrityError, psycopg.IntegrityError), match=r"turns\.conversation_id|one_open_turn"):
         await world.store.submit(lambda tx: tx.add(second))
 

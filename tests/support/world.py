@@ -18,7 +18,7 @@ from tests.support.loop import StoreThread, is_virtual, now
 from tests.support.model import Model
 from tests.support.site import Site
 from tests.support.telegram import ME, OTHER, TOKEN, Telegram
-from turnkeeper.app import platforms, wiring
+from turnkeeper.app import platforms, storage, wiring
 from turnkeeper.app.agents import Agents
 from turnkeeper.app.sign_ins import StoredSignIns
 from turnkeeper.config import home, settings
@@ -146,7 +146,7 @@ class World(Scene):
         models = wiring.models(loaded, now)
         self.options = replace(wiring.options(loaded, models), sweep_s=sweep_s)
         self._thread = StoreThread(self._committed)
-        self.store = Store(home.target(), self._thread)
+        self.store = Store(storage.target(), self._thread)
         models.sign_ins = StoredSignIns(self.store, self.options.mask, now)
         self._driver = self.store.database.connection.connection.driver_connection
         if not self.store.shared:
@@ -160,7 +160,7 @@ class World(Scene):
         if http:
             self.http = self.http or Site(HTTP_PORT)
             self.options, channels = self.http.join(self.options, channels)
-        self.engine = Engine(self.store, self.agents.get, channels, self.options, now, Random(now()))
+        self.engine = Engine(self.store, self.agents, channels, self.options, now, Random(now()))
         if http:
             self._servers[HTTP_PORT] = self.http.protocol(self.engine.node)
         self.running = asyncio.create_task(self.engine.run())

@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 
 from turnkeeper.agents import nofollow, skill_secrets
-from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.agent import Asker, Rights
 
 AGENTS = "AGENTS.md"
@@ -160,7 +159,7 @@ class Workspace:
 
 
 class Keeper:
-    """What every agent does alike, unless it has sessions and work of its own."""
+    """Keeps files for an agent that makes no copies of what it changes."""
 
     def __init__(self, root: Path) -> None:
         self._root = root.resolve()
@@ -178,9 +177,3 @@ class Keeper:
 
     async def diff(self, asker: Asker) -> str:
         return await self.undo(asker)
-
-    async def halt(self, conversation: int) -> None:
-        """It does nothing between turns."""
-
-    async def sessions(self, link: AcpSession) -> list[tuple[str, str]]:
-        return []

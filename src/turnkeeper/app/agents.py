@@ -10,9 +10,9 @@ from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.app.tool_settings import equipment
 from turnkeeper.config import acp_agents, home
 from turnkeeper.config.settings import Settings
-from turnkeeper.core.acp import BUILTIN, PREFIX
 from turnkeeper.core.agent import Agent
 from turnkeeper.core.failure import Failed
+from turnkeeper.core.turn_agent import BUILTIN
 
 if TYPE_CHECKING:
     from turnkeeper.agents.acp.agent import AcpAgent
@@ -25,22 +25,20 @@ class Agents:
         self._settings, self._models, self._workspace = settings, models, home.workspace(settings)
         self._equipment = equipment(settings)
         self.builtin: Agent = own or BuiltinAgent(models, self._workspace, self._equipment)
-        self.hosted: AcpAgent | None = None
+        self._acp: AcpAgent | None = None
         self._pruning: asyncio.Task[None] | None = None
 
-    async def get(self, model: str) -> Agent:
-        if not model.startswith(PREFIX):
-            return self.builtin
-        if self.hosted is None:
+    async def acp(self) -> "AcpAgent":
+        if self._acp is None:
             await asyncio.to_thread(import_module, "turnkeeper.agents.acp.agent")
-            self.hosted = self.hosted or self._host()
-        return self.hosted
+            self._acp = self._acp or self._host()
+        return self._acp
 
     async def warm_up(self) -> None:
         """Starts the agents' upkeep, and loads now what the first turn would otherwise wait for."""
         self._pruning = asyncio.create_task(self._equipment.copies.keep_pruning())
         if acp_agents.default(self._settings) != BUILTIN:
-            await self.get(PREFIX)
+            await self.acp()
         elif self._settings.turnkeeper_model:
             with suppress(Failed):  # the first turn fails the same way, and tells its chat
                 await self._models.load(self._settings.turnkeeper_model)
@@ -51,8 +49,8 @@ class Agents:
         await self._models.close()
         if self._equipment.mcp:
             await self._equipment.mcp.close()
-        if self.hosted:
-            await self.hosted.pool.close()
+        if self._acp:
+            await self._acp.pool.close()
 
     def _host(self) -> "AcpAgent":
         from turnkeeper.agents.acp.agent import AcpAgent

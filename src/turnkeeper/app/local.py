@@ -6,7 +6,7 @@ import sys
 from contextlib import ExitStack
 from logging.handlers import RotatingFileHandler
 
-from turnkeeper.app import logs, wiring
+from turnkeeper.app import logs, storage, wiring
 from turnkeeper.app.running import Wired, until_signalled
 from turnkeeper.config import home
 from turnkeeper.config.settings import Settings
@@ -21,7 +21,7 @@ def chat(settings: Settings, name: str) -> None:
 
     wired = _wired(settings)
     taken = f'The chat "{name}" is open in another terminal. Close it, or open another with `turnkeeper chat NAME`.'
-    with home.lock(f"chat-{name}", taken), home.store() as store:
+    with home.lock(f"chat-{name}", taken), storage.open_store() as store:
         log = RotatingFileHandler(home.prepare() / "chat.log", maxBytes=2**20, backupCount=1, encoding="utf-8")
         logs.set_up(log, settings)
         if sys.stdin.isatty() and sys.stdout.isatty():
@@ -38,7 +38,7 @@ def acp(settings: Settings) -> None:
     if not (_is_stream(0) and _is_stream(1)):
         raise SetupError("`turnkeeper acp` needs pipes as its input and output, not files. Have an editor start it.")
     wired = _wired(settings)
-    with home.store() as store, ExitStack() as locks:
+    with storage.open_store() as store, ExitStack() as locks:
         logs.to_standard_error(settings)
 
         def claim(session_id: str, new: bool) -> str | None:

@@ -96,3 +96,8 @@ def _slack(settings: Settings) -> Platform:
 
 
 _BUILDERS = {"telegram": _telegram, "discord": _discord, "slack": _slack}
+
+
+def webhook_urls(settings: Settings) -> list[str]:
+    """Returns the addresses at which platforms post their updates to us."""
+    return [settings.telegram_webhook_url] if settings.telegram_webhook_url else []

@@ -15,9 +15,9 @@ from turnkeeper.app import wiring
 from turnkeeper.app.agents import Agents
 from turnkeeper.app.sign_ins import StoredSignIns
 from turnkeeper.config.settings import Settings
-from turnkeeper.core.acp import BUILTIN
 from turnkeeper.core.agent import Agent
 from turnkeeper.core.channel import Channel
+from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.engine.engine import Engine
 from turnkeeper.plumbing.pools import FairThreads
 from turnkeeper.store.db.store import Store
@@ -49,7 +49,7 @@ class Wired:
 
     def engine(self, store: Store, channels: Sequence[Channel]) -> Engine:
         self._models.sign_ins = StoredSignIns(store, self.options.mask, time.time)
-        return Engine(store, self.agents.get, channels, self.options)
+        return Engine(store, self.agents, channels, self.options)
 
     async def run(self, engine: Engine) -> None:
         """Cancelled, it still gives a tool or a send that is under way its few seconds."""

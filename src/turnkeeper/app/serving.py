@@ -16,16 +16,15 @@ from pydantic import SecretStr
 from starlette.routing import BaseRoute
 from starlette.types import ASGIApp
 
-from turnkeeper.app import platforms, retention
+from turnkeeper.app import admin_token, platforms, retention, storage
 from turnkeeper.app.running import OwnAgent, Wired
+from turnkeeper.app.setup import page
 from turnkeeper.channels.web import Api, Web
 from turnkeeper.config import address, home
 from turnkeeper.config.settings import Settings, load
 from turnkeeper.core.errors import Lost, StoreError
 from turnkeeper.engine.conversation import access
 from turnkeeper.engine.runtime.node import Node
-from turnkeeper.ops import admin_token
-from turnkeeper.ops.setup import page
 from turnkeeper.server import app
 from turnkeeper.server.guard import Guard
 from turnkeeper.server.metrics import Metrics
@@ -48,12 +47,12 @@ class Serving:
 
     async def run(self) -> None:
         """It starts over on the same port when the page has saved settings, and when a lost database is back."""
-        settings, target = load(), home.target()
+        settings, target = load(), storage.target()
         with ExitStack() as whole, ExitStack() as life:
             if isinstance(target, Path):
                 taken = f"Another `turnkeeper serve` is using {target.parent}. Stop it, or set TURNKEEPER_HOME."
                 whole.enter_context(home.lock("serve", taken))
-            store = life.enter_context(home.store(target))
+            store = life.enter_context(storage.open_store(target))
             listener = whole.enter_context(self.listener or address.bind(settings))
             given = settings.turnkeeper_token.get_secret_value()
             token, metrics = given or store.run_now(admin_token.stored), Metrics()
@@ -124,7 +123,7 @@ def _invite(served: admin_token.Served, store: Store) -> None:
 
 
 def _guard(settings: Settings) -> Guard:
-    hooks = [urlsplit(settings.telegram_webhook_url)] if settings.telegram_webhook_url else []
+    hooks = [urlsplit(url) for url in platforms.webhook_urls(settings)]
     hosts = (settings.turnkeeper_host, *settings.turnkeeper_allowed_hosts, *(hook.netloc for hook in hooks))
     return Guard(settings.turnkeeper_token.get_secret_value(), hosts, [hook.path for hook in hooks])
 
@@ -135,7 +134,7 @@ async def _reopened(target: Path | str, life: ExitStack, listener: socket.socket
     try:
         while True:
             try:
-                return await asyncio.to_thread(life.enter_context, home.store(target))
+                return await asyncio.to_thread(life.enter_context, storage.open_store(target))
             except Lost:
                 http = http or asyncio.create_task(app.serve(meanwhile, listener, back))
                 await asyncio.sleep(RECONNECT_S)

@@ -12,9 +12,9 @@ from turnkeeper.config import acp_agents
 from turnkeeper.config.endpoints import endpoints
 from turnkeeper.config.home import workspace
 from turnkeeper.config.settings import Settings, home
-from turnkeeper.core.acp import BUILTIN
 from turnkeeper.core.chat_settings import ChatSettings, SettingsByChat
 from turnkeeper.core.errors import SetupError
+from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.engine.conversation.options import Options
 
 
@@ -45,7 +45,7 @@ def options(settings: Settings, models: Models) -> Options:
     return Options(
         model=settings.turnkeeper_model,
         fallbacks=settings.turnkeeper_fallback_models,
-        places=_places(settings, models, agents),
+        chats=_places(settings, models, agents),
         context_tokens=settings.turnkeeper_context_tokens,
         window=models.window,
         roles=platforms.roles(settings),

@@ -47,7 +47,7 @@ def open_(
     ] = None,
 ) -> None:
     """Print a new link that signs in to the page. It works once."""
-    from turnkeeper.ops import admin_token
+    from turnkeeper.app import admin_token
 
     with one_line_errors():
         admin_token.print_link(address)
@@ -58,7 +58,7 @@ def token(
     new: Annotated[bool, typer.Option("--new", help="Replace it, from the next start of `serve`.")] = False,
 ) -> None:
     """Print the token of the API and the page. Whoever has it is an admin."""
-    from turnkeeper.ops import admin_token
+    from turnkeeper.app import admin_token
 
     with one_line_errors():
         admin_token.print_token(new=new)
@@ -76,10 +76,10 @@ def demo() -> None:
 @app.command()
 def setup() -> None:
     """Choose a model and a bot, test them, and save them."""
-    from turnkeeper.ops.setup import terminal
+    from turnkeeper.ops import setup_in_terminal
 
     with one_line_errors():
-        terminal.run()
+        setup_in_terminal.run()
 
 
 @app.command()

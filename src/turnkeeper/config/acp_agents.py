@@ -9,8 +9,8 @@ from pathlib import Path
 from pydantic import SecretStr
 
 from turnkeeper.config.settings import AgentSettings, Settings, expand
-from turnkeeper.core.acp import BUILTIN, PREFIX
 from turnkeeper.core.errors import SetupError
+from turnkeeper.core.turn_agent import ACP_PREFIX, BUILTIN
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Spec:
 def default(settings: Settings) -> str:
     """An agent given as a command line is called "acp"."""
     chosen = settings.turnkeeper_agent
-    if chosen.startswith(PREFIX):
+    if chosen.startswith(ACP_PREFIX):
         return "acp"
     if chosen in {BUILTIN, *PRESETS, *settings.turnkeeper_agents}:
         return chosen
@@ -58,8 +58,8 @@ def default(settings: Settings) -> str:
 
 def specs(settings: Settings, workspace: Path) -> dict[str, Spec]:
     named = {name: AgentSettings() for name in PRESETS} | settings.turnkeeper_agents
-    if settings.turnkeeper_agent.startswith(PREFIX):
-        command = settings.turnkeeper_agent.removeprefix(PREFIX)
+    if settings.turnkeeper_agent.startswith(ACP_PREFIX):
+        command = settings.turnkeeper_agent.removeprefix(ACP_PREFIX)
         named["acp"] = named.get("acp", AgentSettings()).model_copy(update={"command": command})
     return {name: _spec(settings, name, own, workspace) for name, own in named.items() if name != BUILTIN}
 

@@ -5,10 +5,10 @@ import re
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from turnkeeper.agents.builtin.models.provider import Api, Endpoint
 from turnkeeper.config.providers import KNOWN, Known
 from turnkeeper.config.settings import EndpointSettings, Settings
 from turnkeeper.config.sources import Sources
+from turnkeeper.core.endpoint import Endpoint, ModelApi
 from turnkeeper.core.errors import SetupError
 
 _BY_ADDRESS = Known("", "openai", "", ())
@@ -58,7 +58,7 @@ def _key(name: str, known: Known, own: EndpointSettings, settings: Settings, sou
     return "", sources.of_endpoint(name, "api_key", is_set=False)
 
 
-def _api(known: Known, own: EndpointSettings, url: str) -> Api:
+def _api(known: Known, own: EndpointSettings, url: str) -> ModelApi:
     if own.api:
         return "azure" if (known.api, own.api) == ("azure", "responses") else own.api
     address = urlsplit(url)
@@ -72,7 +72,7 @@ def _api(known: Known, own: EndpointSettings, url: str) -> Api:
     return known.api
 
 
-def _completed(api: Api, url: str) -> str:
+def _completed(api: ModelApi, url: str) -> str:
     """Takes an address in either form that its provider's own pages show."""
     address = urlsplit(url)
     if api == "azure" and url and not address.path.endswith("/v1"):

@@ -2,16 +2,13 @@
 
 import stat
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from turnkeeper.config.settings import Settings, expand, home, load
+from turnkeeper.config.settings import Settings, expand, home
 from turnkeeper.core.errors import SetupError
-from turnkeeper.store.db.store import Store
-from turnkeeper.store.queries import nodes
 
 STORE = "turnkeeper.db"
 
@@ -61,25 +58,5 @@ def lock(name: str, if_taken: str) -> Iterator[None]:
         held.release()
 
 
-def is_serving(opened: Store) -> bool:
-    if opened.shared:
-        return bool(opened.run_now(nodes.others))
-    try:
-        with lock("serve", "taken"):
-            return False
-    except SetupError as error:
-        return str(error) == "taken"
-
-
 def was_locked(name: str) -> bool:
     return (home() / f"{name}.lock").exists()
-
-
-def target() -> Path | str:
-    return load().turnkeeper_database_url.get_secret_value() or prepare() / STORE
-
-
-@contextmanager
-def store(where: Path | str | None = None) -> Iterator[Store]:
-    with ThreadPoolExecutor(1, "store") as thread, closing(Store(where or target(), thread)) as opened:
-        yield opened

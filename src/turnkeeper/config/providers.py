@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from turnkeeper.agents.builtin.models.provider import Api
+from turnkeeper.core.endpoint import ModelApi
 
 
 @dataclass(frozen=True)
 class Known:
     label: str
-    api: Api
+    api: ModelApi
     url: str  # empty if it differs from account to account
     keys: tuple[str, ...]  # the settings that may hold its key; the first that is set wins
     keys_at: str = ""  # the page on which a person gets one

@@ -48,10 +48,10 @@ from turnkeeper.config.values import (
     WebhookSecret,
     Zone,
 )
-from turnkeeper.core.acp import BUILTIN
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.states import Mode
 from turnkeeper.core.text import Mask
+from turnkeeper.core.turn_agent import BUILTIN
 
 PREFIX = "turnkeeper_"
 # Hermes's variables that mean the same as one of ours, which wins wherever it is set.

@@ -192,6 +192,10 @@ class ServerFault(OutcomeUnknown):
 
 
 class Receiver(Protocol):
+    """The engine, as a channel sees it."""
+
+    commands: Mapping[str, str]  # each chat command's name and its line of help, for a platform's menu
+
     async def admit(self, messages: Sequence[Incoming], *, unordered: bool = False) -> None:
         """Returns once all are committed. Only then may the platform be told that we have them.
 

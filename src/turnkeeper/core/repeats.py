@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from hashlib import sha256
 
 from turnkeeper.core import limits
-from turnkeeper.core.agent import Done
 from turnkeeper.core.record import Outcome, Result
 from turnkeeper.core.rules import SHELL
+from turnkeeper.core.steps import Done
 
 
 @dataclass(frozen=True)

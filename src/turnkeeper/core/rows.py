@@ -8,9 +8,11 @@ from turnkeeper.core.agent import Effort
 from turnkeeper.core.approval import Question, Verdict
 from turnkeeper.core.channel import Address, Attachment, Chunk, Content, Role
 from turnkeeper.core.context import View
+from turnkeeper.core.events import EventKind
 from turnkeeper.core.retry import Retry
 from turnkeeper.core.rules import Rule
 from turnkeeper.core.states import DeliveryState, Ending, Mode, Phase, State
+from turnkeeper.core.turn_agent import NoAgent, TurnAgent
 
 
 @dataclass(kw_only=True)
@@ -58,7 +60,7 @@ class Conversation(Row):
 @dataclass(kw_only=True)
 class Session(Row):
     conversation_id: int
-    number: int  # below zero for the fresh context of a schedule's firing
+    number: int  # from 1, as /resume shows it; for a scheduled run, from `number_for_run`
     started_at: float
     title: str = ""
     view: View = field(default_factory=View)
@@ -69,6 +71,15 @@ class Session(Row):
     preamble: str = ""  # its system prompt, kept so that a provider's cache holds
     audience: str = ""  # whom that was made for
     outside: bool = True  # it may hold text from outside, such as a tool's result, and so a stranger's orders
+
+    @staticmethod
+    def number_for_run(message_number: int) -> int:
+        """Returns the number of a scheduled run's own session. It is below zero, so that /resume never shows it."""
+        return -message_number
+
+    @property
+    def is_scheduled_run(self) -> bool:
+        return self.number < 0
 
 
 @dataclass(kw_only=True)
@@ -113,7 +124,7 @@ class Schedule(Row):
     conversation_id: int
     person_id: int
     role: Role
-    agent: str  # empty for a plain reminder
+    agent: str  # its name; a plain reminder has `NoAgent`'s
     text: str
     when: When
     due_at: float
@@ -122,6 +133,11 @@ class Schedule(Row):
     failures: int = 0  # in a row
     ended_at: float | None = None
     outside: bool = False  # the model made it in a session that held outside text, so its runs begin as such
+
+    @property
+    def is_reminder(self) -> bool:
+        """Whether its text is sent as it is, with no agent."""
+        return self.agent == NoAgent.name
 
 
 @dataclass(kw_only=True)
@@ -219,7 +235,7 @@ class Turn(Row):
     conversation_id: int
     session_id: int
     initiator_id: int | None
-    model: str
+    agent: TurnAgent
     opened_at: float
     phase: Phase = Phase.BETWEEN
     step: int = 0  # names the work under way; work with another number can commit nothing
@@ -289,7 +305,7 @@ class Event(Row):
     conversation_id: int
     number: int
     at: float
-    kind: str
+    kind: State | EventKind
     message: int | None  # its number
     turn_id: int | None
     detail: str

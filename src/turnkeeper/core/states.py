@@ -1,17 +1,24 @@
-"""Every state, and the rules for moving between them."""
+"""The states of a message, a turn and a delivery, and the moves that are allowed between them.
 
-from enum import Enum, StrEnum, auto
+Each has one table. Every change of state goes through `check_move`, so a move that is not listed fails its transaction.
+"""
+
+from collections.abc import Mapping
+from enum import StrEnum, auto
+from typing import TypeVar
+
+S = TypeVar("S", bound=StrEnum)
 
 
 class State(StrEnum):
-    """Of a message."""
+    """How far a message has come."""
 
-    STORED = auto()  # the driver has not yet decided on it
+    STORED = auto()  # the turn loop has not yet looked at it
     WAITING = auto()
-    OFFERED = auto()  # to a hosted agent, as a steer
+    OFFERED = auto()  # to an ACP agent, as a steer
     TAKEN = auto()  # it opened a turn
     JOINED = auto()  # it entered a turn that was open
-    PARKED = auto()
+    PARKED = auto()  # it could not be answered, and is kept for another try
     ANSWERED = auto()
     STOPPED = auto()
     WITHDRAWN = auto()
@@ -20,42 +27,57 @@ class State(StrEnum):
     APPLIED = auto()  # the fate of a command or an edit
 
 
-_UNTAKEN = {State.TAKEN, State.JOINED, State.PARKED, State.STOPPED, State.WITHDRAWN, State.REFUSED, State.APPLIED}
-_IN_TURN = {State.TAKEN, State.ANSWERED, State.PARKED, State.STOPPED, State.REFUSED}
-TRANSITIONS: dict[State, set[State]] = {
-    State.STORED: _UNTAKEN | {State.WAITING},
-    State.WAITING: _UNTAKEN | {State.OFFERED},
+_FROM_INBOX = {State.TAKEN, State.JOINED, State.PARKED, State.STOPPED, State.WITHDRAWN, State.REFUSED, State.APPLIED}
+_FROM_TURN = {State.TAKEN, State.ANSWERED, State.PARKED, State.STOPPED, State.REFUSED}
+MESSAGE_MOVES: dict[State, set[State]] = {
+    State.STORED: _FROM_INBOX | {State.WAITING},
+    State.WAITING: _FROM_INBOX | {State.OFFERED},
     State.OFFERED: {State.JOINED, State.WAITING, State.PARKED, State.REFUSED},
-    State.TAKEN: _IN_TURN,  # taken again when its turn is interrupted
-    State.JOINED: _IN_TURN,
+    State.TAKEN: _FROM_TURN,  # it is taken again when its turn is interrupted
+    State.JOINED: _FROM_TURN,
     State.PARKED: {State.TAKEN, State.WAITING, State.STOPPED, State.WITHDRAWN, State.REFUSED},
     State.ANSWERED: {State.UNDELIVERABLE},
-    State.UNDELIVERABLE: {State.ANSWERED},  # when a retry sends it again
+    # A retry sends the answer again. Forgetting the sender erases it, so that nothing is left to send.
+    State.UNDELIVERABLE: {State.ANSWERED, State.WITHDRAWN},
 }
 UNSETTLED = {State.STORED, State.WAITING, State.OFFERED, State.TAKEN, State.JOINED, State.PARKED}
 
 
 class Mode(StrEnum):
+    """What a message should do if it finds a turn open."""
+
     STEER = auto()
     QUEUE = auto()
     INTERRUPT = auto()
 
 
 class Phase(StrEnum):
-    """Of an open turn."""
+    """What an open turn is doing."""
 
     BETWEEN = auto()  # no step is under way
-    STARTING = auto()  # getting ready to ask: a download, a compaction, a cold agent
+    STARTING = auto()  # getting ready to ask: a download, a fix of the context, or a cold ACP agent
     ASKING = auto()
-    SHOWING = auto()  # asking, and some of the text has been sent to the chat
+    SHOWING = auto()  # never stored: it is ASKING, once some of the text has been sent to the chat
     TOOL = auto()
-    APPROVAL = auto()  # the next call waits for an admin, and no step is under way
-    PROMPTING = auto()  # a hosted agent is at work, and is offered each steer that waits
+    APPROVAL = auto()  # the next call waits for a person, and no step is under way
+    PROMPTING = auto()  # an ACP agent is at work
     BACKING_OFF = auto()
 
 
+# A turn can end in any phase.
+TURN_MOVES: dict[Phase, set[Phase]] = {
+    Phase.BETWEEN: {Phase.STARTING, Phase.ASKING, Phase.TOOL, Phase.BACKING_OFF},
+    Phase.STARTING: {Phase.BETWEEN, Phase.PROMPTING},
+    Phase.ASKING: {Phase.BETWEEN, Phase.TOOL},
+    Phase.TOOL: {Phase.BETWEEN, Phase.APPROVAL},
+    Phase.APPROVAL: {Phase.BETWEEN},
+    Phase.PROMPTING: {Phase.BETWEEN},
+    Phase.BACKING_OFF: {Phase.BETWEEN},
+}
+
+
 class Ending(StrEnum):
-    """Of a turn."""
+    """How a turn ended."""
 
     ANSWERED = auto()
     STOPPED = auto()
@@ -63,46 +85,40 @@ class Ending(StrEnum):
     PARKED = auto()
 
 
-class Action(Enum):
-    """What becomes of a message that finds a turn open."""
-
-    JOIN = auto()
-    RESTART = auto()  # drop the request and ask again with it
-    SKIP_CALLS = auto()  # let the running tool finish, then join
-    INTERRUPT = auto()
-    WAIT = auto()
-
-
-MID_TURN: dict[tuple[Mode, Phase], Action] = {
-    (Mode.STEER, Phase.BETWEEN): Action.JOIN,
-    (Mode.STEER, Phase.ASKING): Action.RESTART,
-    (Mode.STEER, Phase.TOOL): Action.SKIP_CALLS,
-    (Mode.STEER, Phase.APPROVAL): Action.SKIP_CALLS,
-    (Mode.INTERRUPT, Phase.APPROVAL): Action.INTERRUPT,
-    (Mode.INTERRUPT, Phase.BETWEEN): Action.INTERRUPT,
-    (Mode.INTERRUPT, Phase.ASKING): Action.INTERRUPT,
-    (Mode.INTERRUPT, Phase.SHOWING): Action.INTERRUPT,
-    (Mode.INTERRUPT, Phase.TOOL): Action.INTERRUPT,
-    (Mode.INTERRUPT, Phase.PROMPTING): Action.INTERRUPT,
-}
-
-
-def mid_turn(mode: Mode, phase: Phase, *, begun: bool, may_restart: bool) -> Action:
-    """A message that waits is asked about again at the next boundary, in phase BETWEEN."""
-    action = MID_TURN.get((mode, phase), Action.WAIT)
-    if action is Action.RESTART and not may_restart:
-        return Action.WAIT
-    if action is Action.INTERRUPT and not begun:
-        return Action.JOIN
-    return action
-
-
 class DeliveryState(StrEnum):
-    """Of a delivery."""
+    """How far something that we send has come."""
 
     PENDING = auto()
-    IN_FLIGHT = auto()  # committed before the send, so that a crash is known to have cut it
+    IN_FLIGHT = auto()  # committed before a new post is sent, so that a crash is known to have cut it
     SENT = auto()
-    UNCONFIRMED = auto()
+    UNCONFIRMED = auto()  # nobody can tell whether it arrived
     UNDELIVERABLE = auto()
-    DROPPED = auto()  # overtaken or stopped before it left
+    DROPPED = auto()  # overtaken, stopped or erased before it left
+
+
+DELIVERY_MOVES: dict[DeliveryState, set[DeliveryState]] = {
+    # An edit can be repeated safely, so it stays PENDING while it is sent.
+    DeliveryState.PENDING: {
+        DeliveryState.IN_FLIGHT,
+        DeliveryState.SENT,
+        DeliveryState.UNDELIVERABLE,
+        DeliveryState.DROPPED,
+    },
+    DeliveryState.IN_FLIGHT: {
+        DeliveryState.PENDING,
+        DeliveryState.SENT,
+        DeliveryState.UNCONFIRMED,
+        DeliveryState.UNDELIVERABLE,
+        DeliveryState.DROPPED,
+    },
+    DeliveryState.UNDELIVERABLE: {DeliveryState.PENDING, DeliveryState.DROPPED},
+    # It was on its way when it was dropped, and arrived all the same.
+    DeliveryState.DROPPED: {DeliveryState.SENT, DeliveryState.UNCONFIRMED},
+}
+IN_OUTBOX = {DeliveryState.PENDING, DeliveryState.IN_FLIGHT}
+
+
+def check_move(moves: Mapping[S, set[S]], old: S, new: S, what: str) -> None:
+    """Raises `AssertionError` unless the table allows that move."""
+    if new not in moves.get(old, ()):
+        raise AssertionError(f"{what} cannot go from {old} to {new}")

@@ -10,17 +10,18 @@ from random import Random, SystemRandom
 from typing import Any
 
 from turnkeeper.core import limits
-from turnkeeper.core.agent import AgentFor
+from turnkeeper.core.agent import Agents
 from turnkeeper.core.channel import Channel
 from turnkeeper.core.errors import SetupError, StoreError
-from turnkeeper.engine.commands import agent_commands
+from turnkeeper.core.jobs import Job
+from turnkeeper.engine.commands import sessions, stop
 from turnkeeper.engine.conversation.options import Options
 from turnkeeper.engine.features import summaries
 from turnkeeper.engine.features.schedules import runs
 from turnkeeper.engine.inbound.reception import Reception, is_polled
 from turnkeeper.engine.outbound import sender
 from turnkeeper.engine.runtime import clock
-from turnkeeper.engine.runtime.node import REST_AFTER_ERROR_S, Fenced, Node
+from turnkeeper.engine.runtime.node import REST_AFTER_ERROR_S, Fenced, Node, Worker
 from turnkeeper.engine.turn import loop
 from turnkeeper.store.db.database import Rings
 from turnkeeper.store.db.store import Store
@@ -29,13 +30,13 @@ from turnkeeper.store.queries import accounts, aside, conversations, waits
 
 log = logging.getLogger(__name__)
 
-_JOBS = {
-    "drive": loop.drive,
-    "fire": runs.fire,
-    "send": sender.send,
-    "summarise": summaries.summarise,
-    "list": agent_commands.list_sessions,
-    "halt": agent_commands.halt,
+_JOBS: dict[Job, Worker] = {
+    Job.DRIVE: loop.drive,
+    Job.SEND: sender.send,
+    Job.SUMMARISE: summaries.summarise,
+    Job.START_SCHEDULES: runs.fire,
+    Job.LIST_ACP_SESSIONS: sessions.list_acp_sessions,
+    Job.HALT_ACP_AGENT: stop.halt_acp_agent,
 }
 
 
@@ -45,13 +46,13 @@ class Engine:
     def __init__(
         self,
         store: Store,
-        agent: AgentFor,
+        agents: Agents,
         channels: Sequence[Channel],
         options: Options,
         now: Callable[[], float] = time.time,
         random: Random | None = None,
     ) -> None:
-        self.node = Node(store, agent, channels, options, _JOBS, now, random or SystemRandom())
+        self.node = Node(store, agents, channels, options, _JOBS, now, random or SystemRandom())
         self.joined = asyncio.Event()  # no request may be taken before
         self._receptions: dict[tuple[str, str], Reception] = {}  # of the accounts that this node listens to
 
@@ -156,7 +157,7 @@ class Engine:
                 step = max(seen, one.written_at - now)
                 if step > clock.STEP_S and node.drives(one.address) and node.takes(one.owner, one.address):
                     clock.move_waits_back(
-                        conversations.ConversationRows(tx, conversations.conversation(tx, one.conversation_id), now),
+                        conversations.ConversationRows(tx, conversations.lock(tx, one.conversation_id), now),
                         step,
                     )
                     most = max(most, step)
@@ -170,7 +171,7 @@ class Engine:
             if step:
                 log.warning("The clock was set back by %.0f s, and so was every wait that is under way.", step)
                 for (job, _), (lease, _) in node.workers.items():
-                    if job in ("drive", "send"):
+                    if job in (Job.DRIVE, Job.SEND):
                         lease.bell.set()
 
     def _claim(self, channel: Channel, tx: Transaction) -> int | None:
@@ -200,7 +201,7 @@ class Engine:
                     if node.drives(need.address) and node.takes(need.owner, need.address):
                         node.wake(*key, need.address)
         for key, (lease, _) in node.workers.items():
-            if key[0] == "drive" and (key not in found or found[key].epoch != lease.epoch):
+            if key[0] is Job.DRIVE and (key not in found or found[key].epoch != lease.epoch):
                 lease.bell.set()  # a command in another process has ended its work
 
 

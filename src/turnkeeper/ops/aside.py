@@ -2,16 +2,16 @@
 
 from functools import partial
 
-from turnkeeper.config import home
+from turnkeeper.app import storage
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.text import count, one_line, printable
-from turnkeeper.engine.commands import aside_command
+from turnkeeper.engine.commands import aside as aside_command
 from turnkeeper.store.queries import aside
 from turnkeeper.store.queries.accounts import SET_ASIDE_KEPT
 
 
 def list_all() -> None:
-    with home.store() as store:
+    with storage.open_store() as store:
         updates, _ = store.run_now(partial(aside.latest, limit=SET_ASIDE_KEPT))
     for update in updates:
         print(printable(aside_command.describe(update, one_line(update.cause, 200))))
@@ -20,7 +20,7 @@ def list_all() -> None:
 
 
 def show(number: int) -> None:
-    with home.store() as store:
+    with storage.open_store() as store:
         update = store.run_now(partial(aside.numbered, number=number))
     if update is None:
         raise _not_found(number)
@@ -33,9 +33,9 @@ def change(which: str, *, replay: bool) -> None:
         number = aside_command.chosen(which)
     except ValueError:
         raise SetupError(f"Name a number from `turnkeeper aside list`, or all, not {which!r}.") from None
-    with home.store() as store:
+    with storage.open_store() as store:
         found = store.run_now(partial(aside.mark_for_replay if replay else aside.drop, number=number))
-        serving = home.is_serving(store)
+        serving = storage.is_serving(store)
     if not found and number is not None:
         raise _not_found(number)
     if not found:

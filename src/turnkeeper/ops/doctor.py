@@ -15,20 +15,21 @@ from turnkeeper.agents.builtin.instructions import Instructions
 from turnkeeper.agents.builtin.mcp.server import START_S, Server, ServerError
 from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.sandbox import planning, probe
-from turnkeeper.app import mcp_servers, media, platforms, wiring
+from turnkeeper.app import mcp_servers, media, platforms, storage, wiring
 from turnkeeper.app.agents import Agents
+from turnkeeper.app.setup import bots, providers
+from turnkeeper.app.setup.saving import Refused
 from turnkeeper.app.tool_settings import equipment
 from turnkeeper.config import acp_agents, address, home
 from turnkeeper.config.endpoints import endpoints
 from turnkeeper.config.settings import Settings, load
-from turnkeeper.core.acp import BUILTIN, PREFIX, AcpSession
+from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.agent import Rights
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.failure import Failed
 from turnkeeper.core.text import Mask, count
+from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.engine.conversation import access
-from turnkeeper.ops.setup import bots, providers
-from turnkeeper.ops.setup.saving import Refused
 from turnkeeper.store.queries import accounts
 
 CHECK_S = 60
@@ -140,7 +141,7 @@ def _writable(folder: str, setting: str) -> str:
 
 
 def _store() -> str:
-    with home.store() as store:
+    with storage.open_store() as store:
         store.database.check()
     return f"{store.database.name} is sound."
 
@@ -150,8 +151,8 @@ def _address(settings: Settings) -> str:
     try:
         address.bind(settings, or_another=False).close()
     except SetupError:
-        with suppress(SetupError), home.store() as store:  # the store's check reports that
-            if home.is_serving(store):
+        with suppress(SetupError), storage.open_store() as store:  # the store's check reports that
+            if storage.is_serving(store):
                 return f"{where} is in use, and `turnkeeper serve` is running."
         raise
     return f"{where} is free." if settings.turnkeeper_port else "A free port is picked at each start."
@@ -182,7 +183,7 @@ def _agent(settings: Settings, name: str) -> str:
     folder = acp_agents.specs(settings, home.workspace(settings))[name].folder
 
     async def start() -> None:
-        agent = await Agents(settings, Models({}, wiring.timeouts(settings), time.time)).get(PREFIX)
+        agent = await Agents(settings, Models({}, wiring.timeouts(settings), time.time)).acp()
         await agent.sessions(AcpSession(name, str(folder)))  # greets it, and leaves no session behind
 
     try:
@@ -244,9 +245,9 @@ def _mcp(server: Server) -> str:
 
 def _bot(settings: Settings, name: str) -> str:
     found = asyncio.run(bots.GUIDES[name].check(settings))
-    with home.store() as store:
+    with storage.open_store() as store:
         faults = [poller.fault for poller in store.run_now(accounts.faults) if poller.channel == name]
-        if faults and home.is_serving(store):
+        if faults and storage.is_serving(store):
             raise SetupError(f"{found.bot} is accepted, but the running `serve` says: {faults[0]}")
     if found.warnings:
         raise Caution(" ".join([f"{found.bot} is accepted.", *found.warnings]))
@@ -256,7 +257,7 @@ def _bot(settings: Settings, name: str) -> str:
 def _admin(settings: Settings) -> str:
     if not (names := platforms.configured(settings)):
         return "No bot is set. `turnkeeper setup` can add one."
-    with home.store() as store:
+    with storage.open_store() as store:
         for name in store.run_now(lambda tx: access.without_admin(tx, platforms.roles(settings), names)):
             fix = f"Send the bot the code that `turnkeeper serve` prints, or set {name.upper()}_ADMINS."
             raise Caution(f"Nobody is admin on {name} yet. {fix}")

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from turnkeeper.config import home
+from turnkeeper.app import storage
 from turnkeeper.config.settings import load
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.record import Body, Response, Result, SystemNote, UserEntry
@@ -26,7 +26,7 @@ _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")  # they would d
 
 def export(conversation_id: int, number: int | None, *, jsonl: bool) -> None:
     mask = Mask(load().secrets)
-    with home.store() as store:
+    with storage.open_store() as store:
         for line in _lines(store, conversation_id, number):
             line = _masked(line, mask)
             sys.stdout.buffer.write(f"{_json(line) if jsonl else _markdown(line)}\n".encode())
@@ -49,11 +49,11 @@ def _head(tx: Transaction, conversation_id: int, number: int | None) -> tuple[Li
         raise SetupError("There is no such conversation. `turnkeeper sessions` lists them.")
     rows = ConversationRows(tx, conversation, 0)
     if number is not None:
-        session = rows.session_numbered(number)
+        session = rows.past.session_numbered(number)
     else:
         session = tx.get(Session, conversation.session_id) if conversation.session_id else None
     if session is None:
-        latest = max((one.number for one in rows.latest_sessions(1)), default="none")
+        latest = max((one.number for one in rows.past.latest_sessions(1)), default="none")
         raise SetupError(f"There is no such session. Conversation {conversation_id} has {latest}.")
     head = {"kind": "session", "conversation": conversation_id, "session": session.number}
     head |= {"channel": conversation.channel, "title": session.title, "at": _time(session.started_at)}

@@ -7,7 +7,7 @@ from pathlib import Path
 import typer
 
 from turnkeeper.agents.builtin.undo.copies import Copies
-from turnkeeper.app import removal
+from turnkeeper.app import removal, storage
 from turnkeeper.config import home, settings
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.text import count, printable
@@ -31,7 +31,7 @@ def forget(who: str, *, ask: bool) -> None:
     if not (channel and platform_id and who.strip().isprintable()):
         raise SetupError(f"Name a channel and an id, as in telegram:1001, not {who!r}.")
     workspace = home.workspace(settings.load())
-    with home.store() as store:
+    with storage.open_store() as store:
         find = partial(traces.subject, channel=channel.lower(), platform_id=platform_id)
         if (subject := store.run_now(find)) is None:
             raise SetupError(

@@ -14,7 +14,7 @@ from pydantic_ai.exceptions import ModelAPIError, UserError
 from pydantic_ai.providers.openai_chatgpt import OpenAIChatGPTCredentials, OpenAIChatGPTOAuthFlow
 
 from turnkeeper.agents.builtin.models.direct.chatgpt import NAME, as_tokens
-from turnkeeper.config import home
+from turnkeeper.app import storage
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.text import printable
 from turnkeeper.store.db.transaction import Transaction
@@ -32,7 +32,7 @@ Copy that page's whole address, paste it here, and press Enter."""
 
 
 def login() -> None:
-    with home.store() as store:
+    with storage.open_store() as store:
         earlier, host_id = store.run_now(lambda tx: (sign_ins.read(tx, NAME) or {}, _host_id(tx)))
         flow = OpenAIChatGPTOAuthFlow(
             app_name="Turnkeeper",
@@ -48,7 +48,7 @@ def login() -> None:
 
 
 def logout() -> None:
-    with home.store() as store:
+    with storage.open_store() as store:
         if not store.run_now(lambda tx: sign_ins.read(tx, NAME)):
             raise SetupError("Nobody is signed in.")
         store.run_now(lambda tx: sign_ins.write(tx, NAME, None))

@@ -2,14 +2,14 @@
 
 import time
 
-from turnkeeper.config import home
+from turnkeeper.app import storage
 from turnkeeper.core.text import moment, printable
 from turnkeeper.engine.conversation import access
 from turnkeeper.store.queries import people
 
 
 def show() -> None:
-    with home.store() as store:
+    with storage.open_store() as store:
         pending, granted = store.run_now(lambda tx: (people.pending_pairings(tx, time.time()), people.granted(tx)))
     for request in pending:
         who = f"{request.channel}:{request.platform_id}  {printable(request.name)}"
@@ -21,12 +21,12 @@ def show() -> None:
 
 
 def approve(code: str) -> None:
-    with home.store() as store:
+    with storage.open_store() as store:
         request = store.run_now(lambda tx: access.approve(tx, code, time.time()))
     print(f"{printable(request.name)} ({request.channel}:{request.platform_id}) is now a guest.")
 
 
 def revoke(who: str) -> None:
-    with home.store() as store:
+    with storage.open_store() as store:
         name = store.run_now(lambda tx: access.revoke(tx, who, time.time()))
     print(f"{printable(name)} is shut out.")

@@ -2,7 +2,7 @@
 
 import time
 
-from turnkeeper.config import home
+from turnkeeper.app import storage
 from turnkeeper.core.chat_settings import SettingsByChat
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.text import as_json, count, local, one_line, printable
@@ -18,8 +18,8 @@ def sessions(limit: int, *, json: bool) -> None:
         found = {one.id: one for one in (*browse.unfinished(tx, limit), *browse.latest(tx, limit))}
         return [status.summary(tx, one, time.time(), SettingsByChat()) for one in found.values()][:limit]
 
-    with home.store() as store:
-        summaries, serving = store.run_now(read), home.is_serving(store)
+    with storage.open_store() as store:
+        summaries, serving = store.run_now(read), storage.is_serving(store)
     if json:
         fields = ("activity", "until", "cause", "waiting", "parked", "undeliverable")
         print(
@@ -53,15 +53,17 @@ def account(conversation_id: int | None, number: int | None, *, json: bool) -> N
         if conversation is None:
             raise SetupError("There is no such conversation. `turnkeeper sessions` lists them.")
         rows = ConversationRows(tx, conversation, time.time())
-        message = rows.last_text() if number is None else rows.message_numbered(number)
+        message = rows.past.last_text() if number is None else rows.past.message_numbered(number)
         if message is None:
             raise SetupError(f"There is no such message. Conversation {rows.id} has {conversation.last_message}.")
         told = why.account(rows, message)
         if not json:
             return "\n".join(map(printable, told.splitlines()))
-        events = [{"at": e.at, "kind": e.kind, "detail": e.detail, "turn": e.turn_id} for e in rows.history_of(message)]
+        events = [
+            {"at": e.at, "kind": e.kind, "detail": e.detail, "turn": e.turn_id} for e in rows.past.history_of(message)
+        ]
         about = {"conversation": rows.id, "number": message.number, "text": message.content.text}
         return as_json(about | {"state": message.state, "account": told, "events": events})
 
-    with home.store() as store:
+    with storage.open_store() as store:
         print(store.run_now(read))

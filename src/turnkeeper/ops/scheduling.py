@@ -2,7 +2,8 @@
 
 import time
 
-from turnkeeper.config import acp_agents, home
+from turnkeeper.app import storage
+from turnkeeper.config import acp_agents
 from turnkeeper.config.settings import Settings
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.rows import Person
@@ -15,7 +16,7 @@ from turnkeeper.store.queries.schedules import living
 
 
 def show() -> None:
-    with home.store() as store:
+    with storage.open_store() as store:
         lines = [f"{editing.describe(one)} [conversation {one.conversation_id}]" for one in store.run_now(living)]
     print("\n".join(map(printable, lines)) or "There are no schedules.")
 
@@ -28,7 +29,7 @@ def add(settings: Settings, conversation_id: int, when: str, text: str, *, remin
             if conversation and conversation.channel != "api"
             else None
         )
-        if not (rows and (by := rows.last_from_admin()) and by.sender_id):
+        if not (rows and (by := rows.past.last_from_admin()) and by.sender_id):
             raise SetupError(
                 f"There is no chat {conversation_id} where an admin has written. See `turnkeeper sessions`."
             )
@@ -38,10 +39,11 @@ def add(settings: Settings, conversation_id: int, when: str, text: str, *, remin
             schedule = editing.add(rows, CreateSchedule(when, text, reminder), by, agent, zone)
         except ValueError as error:
             raise SetupError(f"That cannot be scheduled: {error}") from None
-        schedule.link = rows.session.link.afresh()
+        if rows.conversation.session_id:
+            schedule.link = rows.session.link.afresh()
         return editing.describe(schedule)
 
-    with home.store() as store:
+    with storage.open_store() as store:
         print(printable(store.run_now(operation)))
 
 
@@ -49,11 +51,9 @@ def change(number: int, how: str) -> None:
     def operation(tx: Transaction) -> str:
         for schedule in living(tx):
             if schedule.id == number:
-                rows = conversations.ConversationRows(
-                    tx, conversations.conversation(tx, schedule.conversation_id), time.time()
-                )
+                rows = conversations.ConversationRows(tx, conversations.lock(tx, schedule.conversation_id), time.time())
                 return editing.change(rows, str(number), how, None)
         raise SetupError(f"There is no schedule {number}. See `turnkeeper schedules list`.")
 
-    with home.store() as store:
+    with storage.open_store() as store:
         print(printable(store.run_now(operation)))

@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+from turnkeeper.app import storage
 from turnkeeper.config import home
 from turnkeeper.config.settings import Settings, load
 from turnkeeper.core import limits
@@ -53,7 +54,7 @@ def install(*, only_print: bool) -> None:
 
 def restart(*, when_idle: bool) -> None:
     if when_idle and _is_active():
-        target, told = home.target(), None
+        target, told = storage.target(), None
         while running := _running(target):
             if running != told:
                 where = ", ".join(map(str, running[:10]))

@@ -17,10 +17,10 @@ from starlette.types import ASGIApp
 
 from turnkeeper.channels.web import Web
 from turnkeeper.core import limits
-from turnkeeper.core.acp import BUILTIN
 from turnkeeper.core.channel import HasWebhook
-from turnkeeper.core.commands import MENU
 from turnkeeper.core.errors import NoRoom, StoreError
+from turnkeeper.core.turn_agent import BUILTIN
+from turnkeeper.engine.commands.registry import MENU
 from turnkeeper.engine.runtime.node import Node
 from turnkeeper.server import assets, native, openapi
 from turnkeeper.server.chats import Chats

@@ -24,7 +24,7 @@ from turnkeeper.server import feed, sse
 from turnkeeper.server.http import Json, Problem, body, query
 from turnkeeper.server.native import TEXT_CHARS, Name, Number, OfMessage, cursor, find
 from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries import browse, conversations
+from turnkeeper.store.queries import browse, conversations, stored_files
 from turnkeeper.store.queries.conversations import ConversationRows
 
 HISTORY = 60  # messages and posts at a time
@@ -66,12 +66,12 @@ class Chats:
                     "id": None,
                     "more": False,
                     "cursor": 0,
-                    "status": status.Status(mode=node.options.places.default.mode),
+                    "status": status.Status(mode=node.options.chats.default.mode),
                 }, []
             rows, last = ConversationRows(tx, conversation, node.now()), conversation.last_event
             found = browse.events_before(tx, rows.id, wanted.before or last + 1, HISTORY + 1, talk=True)
             page = {"id": rows.id, "more": len(found) > HISTORY, "cursor": last}
-            return page | {"status": status.of(rows, node.options.places)}, feed.events(rows, found[-HISTORY:])
+            return page | {"status": status.of(rows, node.options.chats)}, feed.events(rows, found[-HISTORY:])
 
         page, events = await node.store.submit(read)
         return Json(page | {"status": vars(page["status"]) | {"now": node.now()}, "events": await _rendered(events)})
@@ -115,9 +115,9 @@ class Chats:
         wanted = query(request, _OfFile)
 
         def read(tx: Transaction) -> Response:
-            rows, message = find(self._node, self._web, tx, wanted)
+            _, message = find(self._node, self._web, tx, wanted)
             for path, attachment in attachments(message)[wanted.index :][:1]:
-                return _inert(rows.attached(path), attachment.name, attachment.media_type)
+                return _inert(stored_files.get(tx, path), attachment.name, attachment.media_type)
             raise Problem(404, "That message has no such file.", "index")
 
         return await self._node.store.submit(read)
@@ -125,9 +125,10 @@ class Chats:
     async def _posted_file(self, request: Request) -> Response:
         def read(tx: Transaction) -> Response:
             if delivery := browse.posted_file(tx, request.path_params["id"]):
-                rows = ConversationRows(tx, conversations.conversation(tx, delivery.conversation_id), self._node.now())
                 chunk = delivery.chunk
-                return _inert(rows.attached(chunk.blob) if chunk.blob else rows.file_of(chunk), chunk.file, "")
+                return _inert(
+                    stored_files.get(tx, chunk.blob) if chunk.blob else stored_files.of_chunk(tx, chunk), chunk.file, ""
+                )
             raise Problem(404, "There is no such file.", "id")
 
         return await self._node.store.submit(read)

@@ -28,7 +28,7 @@ from turnkeeper.server.http import Json, Problem, body, error_body, memory_for
 from turnkeeper.server.native import FILES, TEXT_CHARS
 from turnkeeper.server.reply import Reply
 from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries import conversations
+from turnkeeper.store.queries import conversations, records
 
 MODEL = "turnkeeper"
 LINES = 2000  # of a client's history
@@ -201,13 +201,13 @@ class _Exchange:
         return {"id": self._id, "object": kind, "created": self._created, "model": MODEL, "choices": choices, **more}
 
     def _conclude(self, tx: Transaction) -> tuple[None, dict[str, int]]:
-        chat = self._node.chat(tx, conversations.conversation_at(tx, self._address))
+        chat = self._node.open(tx, conversations.find_or_add(tx, self._address))
         reply = self.reply
         message = histories.conclude(chat, self._ticket, reply.text, reply.cursor, whole=not reply.failure)
         if not self._patient:
             chat.conversation.parked_until = None
         read = written = 0
-        for entry in chat.record(View(through=message.entry)) if message.entry else ():
+        for entry in records.read(chat.tx, chat.rows.session, View(through=message.entry)) if message.entry else ():
             if isinstance(entry.body, record.UserEntry):
                 break
             if isinstance(entry.body, record.Response):
@@ -215,7 +215,7 @@ class _Exchange:
         return None, {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
 
     def _stop(self, tx: Transaction) -> tuple[ConversationTx | None, None]:
-        chat = self._node.chat(tx, conversations.conversation_at(tx, self._address))
+        chat = self._node.open(tx, conversations.find_or_add(tx, self._address))
         histories.conclude(chat, self._ticket, self.reply.text, self.reply.cursor, whole=False)
         stop = self._api.incoming(self._address.chat, uuid4().hex, Content("/stop"), self._node.now())
         return admission.admit(self._node, tx, replace(stop, sender_id=self._sender_id)), None

@@ -130,14 +130,14 @@ async def read(node: Node, address: Address, after: int) -> Batch:
     def operation(tx: Transaction) -> Batch:
         conversation = conversations.find(tx, address)
         if conversation is None:
-            return Batch(Status(mode=node.options.places.default.mode), now=node.now())
+            return Batch(Status(mode=node.options.chats.default.mode), now=node.now())
         book = ConversationRows(tx, conversation, node.now())
         found = browse.events_after(tx, book.id, after, PAGE) if conversation.last_event > after else []
         writing = browse.deliveries_in(tx, {conversation.preview_id, book.turn.progress_id if book.turn else None})
         live = {post.id: post for delivery in writing.values() if (post := _post(delivery))}
         pending = bool(book.bundles(State.STORED)), conversation.summary is Summary.ASKED
         outside = conversation.session_id is not None and book.session.outside
-        return Batch(status.of(book, node.options.places), events(book, found), live, book.now, *pending, outside)
+        return Batch(status.of(book, node.options.chats), events(book, found), live, book.now, *pending, outside)
 
     return await node.store.submit(operation)
 

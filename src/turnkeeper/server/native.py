@@ -141,7 +141,7 @@ def cursor(request: Request) -> InChat:
 def find(node: Node, web: Web, tx: Transaction, wanted: OfMessage) -> tuple[ConversationRows, Message]:
     conversation = conversations.find(tx, web.address(wanted.name))
     rows = ConversationRows(tx, conversation, node.now()) if conversation else None
-    if not (rows and (message := rows.message_called(wanted.id))):
+    if not (rows and (message := rows.past.message_called(wanted.id))):
         raise Problem(404, f"The conversation {wanted.name} has no message {wanted.id}.", "id")
     return rows, message
 

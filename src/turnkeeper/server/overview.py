@@ -8,6 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from turnkeeper.core.jobs import Job
 from turnkeeper.core.rows import Conversation
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import revival, why
@@ -75,7 +76,7 @@ class Overview:
 
     async def _why(self, request: Request) -> Response:
         def read(rows: ConversationRows, wanted: _Of) -> str:
-            if message := rows.message_numbered(wanted.number):
+            if message := rows.past.message_numbered(wanted.number):
                 return why.account(rows, message)
             raise Problem(404, f"That conversation has no message {wanted.number}.", "number")
 
@@ -90,8 +91,9 @@ class Overview:
                 raise Problem(409, "Nothing there is parked, backing off or undeliverable.")
             if not node.drives(rows.conversation.address):
                 return None, f"{said} That happens once its {rows.conversation.channel} channel is running."
-            chat = node.chat(tx, rows.conversation)
-            chat.wakes += "drive", "send"
+            chat = node.open(tx, rows.conversation)
+            chat.effects.wake(Job.DRIVE)
+            chat.effects.wake(Job.SEND)
             return chat, said
 
         return Json({"said": (await node.commit(revive))[1]})
@@ -106,5 +108,5 @@ class Overview:
         raise Problem(404, f"There is no conversation {wanted.id}.", "id")
 
     def _summary(self, tx: Transaction, conversation: Conversation) -> dict[str, Any]:
-        summary = status.summary(tx, conversation, now := self._node.now(), self._node.options.places)
+        summary = status.summary(tx, conversation, now := self._node.now(), self._node.options.chats)
         return vars(summary) | {"status": vars(summary.status) | {"now": now}}

@@ -223,7 +223,7 @@ async def test_long_lines_and_loud_stderr(world, agent):
     await world.start(agent=agent.setting())
     await world.exchange("NOISE HUGE {}")
     assert world.answers() == [["A1"]]
-    (seat,) = world.agents.hosted.pool.seats.values()
+    (seat,) = (await world.agents.acp()).pool.seats.values()
     assert 0 < sum(map(len, seat.session.process.log)) < 200_001
     await world.exchange("VAST {}")
     assert "a line of more than 32 MB" in world.screen()[-1]

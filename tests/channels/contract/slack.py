@@ -13,7 +13,7 @@ from aiohttp import web
 from tests.channels.contract.platform import Post
 from tests.support.loop import now
 from tests.support.telegram import ME
-from turnkeeper.ops.setup.slack import PASTE
+from turnkeeper.app.setup.slack import PASTE
 
 TOKEN, APP_TOKEN, BOT = "xoxb-1000-StandInStandInStandIn", "xapp-1-A1-StandInStandInStandIn", "UBOT"
 ACK_S, RETRIES_S = 3, (0, 60, 300)

@@ -13,11 +13,11 @@ from tests.channels.contract.test_what_people_send import pictures, png
 from tests.support.loop import now
 from tests.support.model import Reply, write
 from tests.support.telegram import OTHER, STRANGER
+from turnkeeper.app.setup.discord import check
+from turnkeeper.app.setup.saving import Refused
 from turnkeeper.config import settings
 from turnkeeper.core.channel import Address, Attachment, Chunk, OutcomeUnknown, Rejected
 from turnkeeper.core.commands import MENU
-from turnkeeper.ops.setup.discord import check
-from turnkeeper.ops.setup.saving import Refused
 
 
 @pytest.fixture

@@ -11,11 +11,11 @@ from tests.channels.contract.platform import GROUP
 from tests.channels.contract.slack import pings, shown, validate, walk
 from tests.support.telegram import ME, OTHER
 from tests.support.world import PLATFORM_PORT
+from turnkeeper.app.setup.saving import Refused
+from turnkeeper.app.setup.slack import check
 from turnkeeper.channels.slack.render import fields, render
 from turnkeeper.config import settings
 from turnkeeper.core.channel import Button
-from turnkeeper.ops.setup.saving import Refused
-from turnkeeper.ops.setup.slack import check
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.support.model import Reply, error, write
-from turnkeeper.core.commands import MENU
+from turnkeeper.engine.commands.registry import MENU
 
 pytestmark = pytest.mark.both_databases
 

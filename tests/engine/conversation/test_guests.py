@@ -8,7 +8,8 @@ import pytest
 from tests.support.model import Reply, error, overflow, write
 from tests.support.telegram import ME, OTHER
 from tests.support.telegram import error as refusal
-from turnkeeper.core.commands import COMMANDS, Right
+from turnkeeper.core.commands import Right
+from turnkeeper.engine.commands.registry import COMMANDS
 
 GROUP, THIRD = -100, 1003
 

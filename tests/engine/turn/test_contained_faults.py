@@ -1,15 +1,16 @@
 """An exception fails one command or message, with a reply. The admins are told, and the chat goes on."""
 
 import asyncio
+from dataclasses import replace
 
 import pytest
 
 from tests.support.model import Reply, error
 from tests.support.telegram import ME, OTHER
 from turnkeeper.channels.telegram import poller, render
-from turnkeeper.engine.commands import dispatch
+from turnkeeper.engine.commands.registry import COMMANDS
 from turnkeeper.engine.conversation import turns
-from turnkeeper.engine.turn import checkpoints, intake, plan
+from turnkeeper.engine.turn import checkpoints, edits, next_step
 
 pytestmark = pytest.mark.both_databases
 
@@ -42,7 +43,7 @@ async def test_a_command_whose_handler_raises_half_way(world, monkeypatch):
         chat.tx.flush()
         broken()
 
-    monkeypatch.setitem(dispatch._HANDLERS, "usage", half_done)
+    monkeypatch.setitem(COMMANDS, "usage", replace(COMMANDS["usage"], handler=half_done))
     await start(world)
     world.say("/usage", OTHER)
     await is_told_and_goes_on(world, '"/usage"')
@@ -50,7 +51,7 @@ async def test_a_command_whose_handler_raises_half_way(world, monkeypatch):
 
 
 async def test_a_command_that_raises_during_a_turn_costs_no_answer(world, monkeypatch):
-    monkeypatch.setitem(dispatch._HANDLERS, "usage", broken)
+    monkeypatch.setitem(COMMANDS, "usage", replace(COMMANDS["usage"], handler=broken))
     await start(world)
     world.model.think = 0.5
     world.ask(user=OTHER)
@@ -60,7 +61,7 @@ async def test_a_command_that_raises_during_a_turn_costs_no_answer(world, monkey
     assert len(world.model.asks) == 3
 
 
-@pytest.mark.parametrize(("module", "name"), [(turns, "compose"), (plan, "_begin")])
+@pytest.mark.parametrize(("module", "name"), [(turns, "compose"), (next_step, "begin")])
 async def test_a_message_that_cannot_be_taken_or_begun(world, monkeypatch, module, name):
     await start(world)
     with monkeypatch.context() as patch:
@@ -72,7 +73,7 @@ async def test_a_message_that_cannot_be_taken_or_begun(world, monkeypatch, modul
 
 
 async def test_an_edit_that_raises(world, monkeypatch):
-    monkeypatch.setattr(intake, "_amend", broken)
+    monkeypatch.setattr(edits, "apply", broken)
     await start(world)
     world.telegram.edit(await world.exchange(user=OTHER), "Changed")
     await is_told_and_goes_on(world, "edit")

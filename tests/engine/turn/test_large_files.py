@@ -15,8 +15,7 @@ from tests.support.loop import now
 from tests.support.model import Reply
 from tests.support.telegram import ME, OTHER
 from turnkeeper.store.db import room
-from turnkeeper.store.queries import conversations
-from turnkeeper.store.queries.conversations import ConversationRows
+from turnkeeper.store.queries import conversations, stored_files
 
 MB = 2**20
 LARGE = 3 * MB
@@ -176,9 +175,8 @@ async def test_a_large_file_is_followed_by_a_pause_in_which_only_other_work_is_s
 
     def store(name, size):
         def operation(tx):
-            ConversationRows(tx, conversations.conversation(tx, conversation_id), 0).attach(
-                message_id, name, bytes(size)
-            )
+            conversations.lock(tx, conversation_id)
+            stored_files.put(tx, message_id, name, bytes(size))
 
         stored = world.store.submit(operation)
         stored.add_done_callback(lambda _: done.append(name))
@@ -200,7 +198,7 @@ async def test_large_files_are_sent_to_chats_a_few_at_a_time(world, monkeypatch)
             await asyncio.sleep(10)
             sending.pop()
 
-    monkeypatch.setattr(ConversationRows, "attached_size", lambda *_: 19 * MB)
+    monkeypatch.setattr(stored_files, "size", lambda *_: 19 * MB)
     world.workspace.mkdir()
     (world.workspace / "big.bin").write_bytes(b"large")
     await world.start(TELEGRAM_ALLOWED_USERS=(ids := ",".join(map(str, people))), TELEGRAM_ADMINS=ids)

@@ -18,11 +18,11 @@ from turnkeeper.agents.acp.session import AUTH_REQUIRED, Session, Timing
 from turnkeeper.agents.acp.steering import Steerer
 from turnkeeper.agents.classify import classify
 from turnkeeper.agents.workspace import Keeper
-from turnkeeper.core.acp import COMMANDS, AcpSession
-from turnkeeper.core.agent import Step, StepInput
-from turnkeeper.core.context import Prefix
+from turnkeeper.core.acp import CHOICE_COMMANDS, AcpSession
+from turnkeeper.core.agent import StepInput
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.record import Response
+from turnkeeper.core.steps import AcpStep
 from turnkeeper.core.text import count
 
 
@@ -32,7 +32,7 @@ class AcpAgent(Keeper):
         self._launches, self._timing = launches, timing
         self.pool = Pool(warm)
 
-    async def step(self, step_input: StepInput, step: Step) -> None:
+    async def step(self, step_input: StepInput, step: AcpStep) -> None:
         full = f"The limit of {count(self.pool.size, 'agent')} at work is reached. Yours starts when one is free."
         async with self.pool.seat(step_input.conversation, lambda: step.tell(full)) as seat:
             session, link = seat.session, step_input.link
@@ -60,13 +60,10 @@ class AcpAgent(Keeper):
         if seat and seat.session and seat.session.working and not seat.in_use:
             seat.session.process.end()
 
-    async def summarise(self, model: str, prefix: Prefix, length: int) -> str:
-        raise Failed(Failure(Kind.SETUP, "an ACP agent keeps its own context"))
-
     async def _spawn(self, link: AcpSession) -> Session:
         return Session(await Process.start(link.agent, self._launches[link.agent], link.folder), link, self._timing)
 
-    async def _start(self, seat: Seat, step_input: StepInput, step: Step) -> None:
+    async def _start(self, seat: Seat, step_input: StepInput, step: AcpStep) -> None:
         link = step_input.link
         session = seat.session = await self._spawn(link)
         try:
@@ -84,7 +81,7 @@ class AcpAgent(Keeper):
         else:
             await step.started("with a new session", **state, told=0)
 
-    async def _restore(self, session: Session, step_input: StepInput, step: Step) -> bool:
+    async def _restore(self, session: Session, step_input: StepInput, step: AcpStep) -> bool:
         try:
             if await session.restore(step_input.link.id):
                 return True
@@ -94,9 +91,9 @@ class AcpAgent(Keeper):
         await self._lose_session(step_input, step)
         return False
 
-    async def _lose_session(self, step_input: StepInput, step: Step) -> None:
+    async def _lose_session(self, step_input: StepInput, step: AcpStep) -> None:
         link = step_input.link
-        await step.relink(id="", told=0)
+        await step.update_session(id="", told=0)
         if link.acted and link.was_sent(step_input.context.unanswered):
             cause = "it had begun to use tools, and its session cannot be restored"
             raise Failed(Failure(Kind.SETUP, cause, fix=f"Check what it has done in {link.folder} first."))
@@ -104,7 +101,7 @@ class AcpAgent(Keeper):
             f"{link.agent} could not restore its session. It starts a new one, with an account of this chat."
         )
 
-    async def _prompt(self, session: Session, step_input: StepInput, step: Step) -> None:
+    async def _prompt(self, session: Session, step_input: StepInput, step: AcpStep) -> None:
         session.step = step
         await self._set_choices(session, step_input.link, step)
         content = prompt.blocks(step_input, session.capabilities, self.workspace(step_input.rights))
@@ -144,14 +141,14 @@ class AcpAgent(Keeper):
             cut_short |= reason in ("max_tokens", "max_turn_requests")
             await step.checkpoint(Response(text, model=step_input.model, cut_short=cut_short))
 
-    async def _hear_out(self, session: Session, step: Step, later: int) -> None:
+    async def _hear_out(self, session: Session, step: AcpStep, later: int) -> None:
         """Our turn stays open, so that the steer is not called answered before it is."""
         await step.answer_earlier(session.activity.take(), later)
         await session.hear_out()
         if not session.activity.text:
             await step.tell("The agent took your follow-up, but has said nothing about it.")
 
-    async def _set_choices(self, session: Session, link: AcpSession, step: Step) -> None:
+    async def _set_choices(self, session: Session, link: AcpSession, step: AcpStep) -> None:
         for what, value in link.chosen.items():
             if session.choices.current.get(what) == value:
                 continue
@@ -159,12 +156,12 @@ class AcpAgent(Keeper):
             try:
                 await session.request(method, sessionId=session.id, **params)
             except RequestError as error:
-                await step.relink(chosen={what: ""})
+                await step.update_session(chosen={what: ""})
                 raise Failed(
                     Failure(
                         Kind.SETUP,
                         f"it refused the {what} {value}: {error}",
-                        fix=f"See /{COMMANDS[what]} for the choices.",
+                        fix=f"See /{CHOICE_COMMANDS[what]} for the choices.",
                     )
                 ) from error
             session.choices.current[what] = value

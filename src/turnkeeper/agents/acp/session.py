@@ -13,8 +13,8 @@ from turnkeeper.agents.acp.activity import Activity
 from turnkeeper.agents.acp.choices import Choices
 from turnkeeper.agents.acp.process import Process
 from turnkeeper.core.acp import AcpSession
-from turnkeeper.core.agent import Step
 from turnkeeper.core.failure import Failed, Failure, Kind
+from turnkeeper.core.steps import AcpStep
 
 Json = dict[str, Any]
 
@@ -39,7 +39,7 @@ class Session:
         self.dialect: dialects.Dialect | None = None
         self.activity, self.choices = Activity(), Choices()
         self.commands: tuple[str, ...] = ()
-        self.step: Step | None = None  # the latest, through which it speaks between turns too
+        self.step: AcpStep | None = None  # the latest, through which it speaks between turns too
         self.prompting = False
         self.prompted = False  # until then, whatever it says is a replay
         self.restored = False
@@ -185,7 +185,7 @@ class Session:
         if kind == "available_commands_update":
             self.commands = tuple(str(command["name"]) for command in update["availableCommands"][:200])
             if step:
-                await step.relink(commands=self.commands)
+                await step.update_session(commands=self.commands)
         elif not (step and ours and self.prompted):
             return
         elif kind in ("current_mode_update", "config_option_update"):
@@ -193,13 +193,13 @@ class Session:
             self.choices.read(update)
             mode = self.choices.current["mode"] = update.get("currentModeId") or self.choices.current.get("mode", "")
             if mode != before:
-                await step.relink(chosen={"mode": mode})
+                await step.update_session(chosen={"mode": mode})
         elif self.prompting or not _pending(self._cancelling):
             await self._act(step, kind, update)
         elif kind == "tool_call":  # in spite of the cancel
-            await step.relink(acted=True)
+            await step.update_session(acted=True)
 
-    async def _act(self, step: Step, kind: str | None, update: Json) -> None:
+    async def _act(self, step: AcpStep, kind: str | None, update: Json) -> None:
         activity, new_call = self.activity, False
         if kind == "agent_message_chunk":
             activity.say(update)
@@ -236,7 +236,7 @@ class Session:
         option_id = None if asking.cancelled() else asking.result()
         return {"outcome": "selected", "optionId": option_id} if option_id else {"outcome": "cancelled"}
 
-    async def _ask(self, step: Step, request: Json) -> str | None:
+    async def _ask(self, step: AcpStep, request: Json) -> str | None:
         question = self.activity.question(request)
         if self.prompting:
             await step.remark(self.activity.take(), "")

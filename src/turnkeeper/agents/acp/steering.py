@@ -8,7 +8,7 @@ from acp import RequestError
 from turnkeeper.agents.acp.dialects import Dialect
 from turnkeeper.agents.acp.session import Session
 from turnkeeper.core.acp import SteerRequest, SteerResult
-from turnkeeper.core.agent import Step
+from turnkeeper.core.steps import AcpStep
 
 EAGER_S, EAGER_EVERY_S, LATER_EVERY_S = 3, 0.1, 1
 REPLY_S = 10  # for a reply to an offer, once the prompt has settled or if the dialect allows asking again
@@ -17,7 +17,7 @@ METHOD_NOT_FOUND = -32601
 
 
 class Steerer:
-    def __init__(self, session: Session, step: Step, prompt: asyncio.Task[Any], turn_id: str) -> None:
+    def __init__(self, session: Session, step: AcpStep, prompt: asyncio.Task[Any], turn_id: str) -> None:
         self._session, self._step, self._prompt, self._turn_id = session, step, prompt, turn_id
         self.later = 0  # steers that went to a turn which the agent began by itself
 

@@ -19,10 +19,11 @@ from turnkeeper.agents.builtin.undo.states import Author
 from turnkeeper.agents.media import pictures
 from turnkeeper.agents.workspace import Keeper, Workspace
 from turnkeeper.core import answers
-from turnkeeper.core.agent import Asker, Rights, Step, StepInput
+from turnkeeper.core.agent import Asker, Rights, StepInput
 from turnkeeper.core.context import CHARS_PER_TOKEN, Context, Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.record import Response, Result
+from turnkeeper.core.steps import BuiltinStep
 
 TERSE_TOKENS = 1024
 
@@ -37,7 +38,7 @@ class BuiltinAgent(Keeper):
     def workspace(self, rights: Rights) -> Workspace:
         return self._equipment.workspace(self._root, rights)
 
-    async def step(self, step_input: StepInput, step: Step) -> None:
+    async def step(self, step_input: StepInput, step: BuiltinStep) -> None:
         author = Author(step_input.conversation, step_input.turn, step_input.person, step_input.rights.guest)
         kit, context = (
             ToolContext(self._equipment, step_input.rights, self.workspace(step_input.rights), author=author),
@@ -46,9 +47,11 @@ class BuiltinAgent(Keeper):
         calls = context.open_calls
         if not calls:
             made, faults = (
-                ("", []) if step_input.preamble else prompt.system(self._equipment.standing, kit.workspace, step_input)
+                ("", [])
+                if step_input.system_prompt
+                else prompt.system(self._equipment.standing, kit.workspace, step_input)
             )
-            response = await self._ask(step_input, step, kit, step_input.preamble or made)
+            response = await self._ask(step_input, step, kit, step_input.system_prompt or made)
             warnings = [*(faults if step_input.rights.guest is None else ()), *_warnings(context, response)]
             await step.checkpoint(response, warnings, made)
             calls = response.calls
@@ -73,7 +76,7 @@ class BuiltinAgent(Keeper):
     async def summarise(self, model: str, prefix: Prefix, length: int) -> str:
         return await summary.summarise(self._models, model, prefix, length)
 
-    async def _ask(self, step_input: StepInput, step: Step, kit: ToolContext, preamble: str) -> Response:
+    async def _ask(self, step_input: StepInput, step: BuiltinStep, kit: ToolContext, preamble: str) -> Response:
         pieces: list[str] = []
 
         def on_text(piece: str) -> None:

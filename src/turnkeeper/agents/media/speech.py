@@ -6,9 +6,9 @@ import re
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from turnkeeper.agents.builtin.models.provider import Endpoint
 from turnkeeper.agents.media.child import Limits, apart
 from turnkeeper.agents.media.parsers.speech import transcribe
+from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.errors import Unreadable
 from turnkeeper.core.text import Mask, one_line
 from turnkeeper.plumbing.pools import Pool

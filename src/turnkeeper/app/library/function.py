@@ -6,11 +6,12 @@ from pathlib import Path
 from turnkeeper.agents.transcript import as_text, transcript
 from turnkeeper.agents.workspace import Keeper
 from turnkeeper.app.library import Answer, Turn
-from turnkeeper.core.agent import Step, StepInput
+from turnkeeper.core.agent import StepInput
 from turnkeeper.core.channel import Rejected, TryLater
 from turnkeeper.core.context import Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.record import Body, Response, SystemNote, UserEntry
+from turnkeeper.core.steps import BuiltinStep
 
 
 class FunctionAgent(Keeper):
@@ -18,7 +19,7 @@ class FunctionAgent(Keeper):
         super().__init__(workspace)
         self._answer = answer
 
-    async def step(self, step_input: StepInput, step: Step) -> None:
+    async def step(self, step_input: StepInput, step: BuiltinStep) -> None:
         try:
             answer = self._answer(self._turn(step_input))
             if isinstance(answer, AsyncIterator):

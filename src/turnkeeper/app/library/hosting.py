@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 
-from turnkeeper.app import wiring
+from turnkeeper.app import storage, wiring
 from turnkeeper.app.library import Answer, Channel
 from turnkeeper.app.library.channel import PlainChannel
 from turnkeeper.app.library.function import FunctionAgent
@@ -31,4 +31,6 @@ async def run(answer: Answer | None, channels: Sequence[Channel]) -> None:
             stack.enter_context(
                 home.lock(f"channel-{channel.name}", f"A channel called {channel.name} is running already.")
             )
-        await wired.run(wired.engine(stack.enter_context(home.store()), [PlainChannel(one) for one in channels]))
+        await wired.run(
+            wired.engine(stack.enter_context(storage.open_store()), [PlainChannel(one) for one in channels])
+        )

@@ -16,6 +16,7 @@ from turnkeeper.engine.conversation.options import Options
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import conversations, people
+from turnkeeper.store.queries.outbox import Outbox
 
 _FIRST_ADMIN = "first-admin"
 _LETTERS = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"  # none that look alike
@@ -31,7 +32,7 @@ def identify(tx: Transaction, options: Options, incoming: Incoming) -> Sender | 
     """None for a stranger. The settings are asked each time, so taking someone off a list shuts them out."""
     person = people.find(tx, incoming.address.channel, incoming.sender_id)
     listed = None if incoming.anonymous else options.roles.get((incoming.address.channel, incoming.sender_id))
-    vouched = incoming.role or (Role.GUEST if options.places.of(incoming.address).open else None)
+    vouched = incoming.role or (Role.GUEST if options.chats.of(incoming.address).open else None)
     role = listed or (person.role if person else None) or vouched
     person = person or (_add(tx, incoming) if role else None)
     if person and (incoming.role or (incoming.addressed and not incoming.private)):  # roles are not seen in private
@@ -109,9 +110,7 @@ def approve(tx: Transaction, code: str, now: float) -> Pairing:
     person.role = person.role or Role.GUEST
     people.drop_pairing(tx, pairing)
     welcome = Chunk("You have been let in. Please send your message again.")
-    conversations.ConversationRows(tx, conversations.conversation(tx, pairing.conversation_id), now).queue(
-        DeliveryKind.NOTICE, welcome
-    )
+    Outbox(tx, conversations.lock(tx, pairing.conversation_id), now).add(DeliveryKind.NOTICE, welcome)
     return pairing
 
 
@@ -125,7 +124,7 @@ def revoke(tx: Transaction, who: str, now: float) -> str:
         if who in (platform_id, f"{channel}:{platform_id}"):
             person.role = None
             for message in people.unsettled_from(tx, person):
-                rows = conversations.ConversationRows(tx, conversations.conversation(tx, message.conversation_id), now)
+                rows = conversations.ConversationRows(tx, conversations.lock(tx, message.conversation_id), now)
                 rows.move(message, State.REFUSED, "its sender's access was revoked")
             return person.name
     raise SetupError(

@@ -45,6 +45,6 @@ def tell(
     first = about
     for found in sorted(latest.values(), key=lambda one: one.id):
         if about is None or found.id != about.id:
-            first = first or host.chat(tx, conversations.conversation(tx, found.id))
+            first = first or host.open(tx, conversations.lock(tx, found.id))
             first.other(found.id).say_sparingly(TOPIC + topic, f"For admins: {text}", times, EVERY_S)
     return first

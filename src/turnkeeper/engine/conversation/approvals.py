@@ -4,6 +4,8 @@ from dataclasses import replace
 
 from turnkeeper.core.approval import Option, Question, Verdict, bare_answer
 from turnkeeper.core.channel import Button, Chunk, Role
+from turnkeeper.core.events import EventKind
+from turnkeeper.core.jobs import Job
 from turnkeeper.core.rows import Approval, Delivery, DeliveryKind, Message
 from turnkeeper.core.states import DeliveryState, State
 from turnkeeper.core.text import clip, one_line
@@ -21,19 +23,19 @@ def ask(chat: ConversationTx, question: Question, guest: str = "") -> Approval |
     An admin answers a guest's requests, in the private chat where one last wrote. `guest` names the guest whose agent
     asks after its turn has ended.
     """
-    chat.log_turn("approval", question.title)
-    guests = (message.sender_name or "a guest" for message in chat.unanswered if message.role is not Role.ADMIN)
+    chat.log_turn(EventKind.APPROVAL, question.title)
+    guests = (message.sender_name or "a guest" for message in chat.rows.unanswered if message.role is not Role.ADMIN)
     guest = "" if question.personal else next(guests, guest)
     if not guest:
-        return put(chat, question, chat.id, chat.turn_id, "")
+        return put(chat, question, chat.id, chat.rows.turn_id, "")
     admins = (one for one in alerts.admins_chats(chat.host, chat.tx) if one.channel == chat.channel.name)
     if private := next(admins, None):
         chat.say("The agent needs an admin's approval, and one has been asked.")
-        return put(chat.other(private.id), question, chat.id, chat.turn_id, guest)
-    if not chat.conversation.private and chat.last_from_admin():  # who may be reading here
-        return put(chat, question, chat.id, chat.turn_id, guest)
+        return put(chat.other(private.id), question, chat.id, chat.rows.turn_id, guest)
+    if not chat.conversation.private and chat.rows.past.last_from_admin():  # who may be reading here
+        return put(chat, question, chat.id, chat.rows.turn_id, guest)
     chat.say("The agent needs an admin's approval, but no admin has written to this bot in private.")
-    chat.log_turn("approval_closed", "denied, since no admin could be asked")
+    chat.log_turn(EventKind.APPROVAL_CLOSED, "denied, since no admin could be asked")
     return None
 
 
@@ -71,41 +73,42 @@ def _chunk(approval: Approval, on_behalf: str) -> Chunk:
 
 
 def pending(chat: ConversationTx) -> list[Approval]:
-    for approval in chat.open_approvals():
+    for approval in chat.rows.open_approvals():
         if approval.owner and not chat.host.is_alive(
             chat.tx, approval.owner
         ):  # the agent that asked has died with its node
             close(chat, approval, Verdict.WITHDRAWN, "withdrawn: the gateway was restarted")
         elif approval.expires_at <= chat.now:
             close(chat, approval, Verdict.EXPIRED, EXPIRED)
-    return chat.open_approvals()
+    return chat.rows.open_approvals()
 
 
 def close(chat: ConversationTx, approval: Approval, verdict: Verdict, words: str, option: Option | None = None) -> None:
     if approval.verdict:
         return
     approval.verdict, approval.closed_at, approval.answer = verdict, chat.now, option.id if option else None
-    chat.closed_approvals.append(approval.id)
+    chat.effects.closed_approvals.append(approval.id)
     origin = chat.other(approval.origin_id)
-    origin.log("approval_closed", words, None, approval.turn_id)
-    origin.wakes += ["drive"] * (approval.owner is None)
-    asked = chat.delivery(approval.delivery_id)
+    origin.log(EventKind.APPROVAL_CLOSED, words, turn_id=approval.turn_id)
+    if approval.owner is None:  # the built-in agent waits in the rows
+        origin.effects.wake(Job.DRIVE)
+    asked = chat.rows.outbox.get(approval.delivery_id)
     if asked.state is DeliveryState.PENDING and not asked.repeats:
-        chat.close(asked, DeliveryState.DROPPED)
+        chat.rows.outbox.move(asked, DeliveryState.DROPPED)
     else:
         chat.queue(DeliveryKind.UPDATE, Chunk(f"{asked.chunk.text}\n\n→ {words}")).replaces_id = asked.id
 
 
 def withdraw(chat: ConversationTx, because: str, *, turn_only: bool) -> None:
     """What this conversation's agent has asked, wherever it was put."""
-    for approval in chat.approvals_asked():
-        if not turn_only or approval.turn_id == chat.turn_id:
+    for approval in chat.rows.approvals_asked():
+        if not turn_only or approval.turn_id == chat.rows.turn_id:
             close(chat.other(approval.conversation_id), approval, Verdict.WITHDRAWN, f"withdrawn: {because}")
 
 
 def undeliverable(chat: ConversationTx, delivery: Delivery, cause: str) -> None:
     """Nobody can approve what they cannot read."""
-    for approval in chat.open_approvals():
+    for approval in chat.rows.open_approvals():
         if approval.delivery_id == delivery.id or delivery.chunk.file == _file_name(approval):
             close(chat, approval, Verdict.WITHDRAWN, "withdrawn: it could not be shown")
             chat.say(f"Request {approval.id} could not be shown ({cause}), so it was denied.")
@@ -118,7 +121,7 @@ def _file_name(approval: Approval) -> str:
 def answer(chat: ConversationTx, message: Message, argument: str, *, allow: bool) -> str:
     """Takes `[REQUEST [OPTION]]`, and returns what to say if that settled nothing."""
     if message.role is not Role.ADMIN and not any(_may_answer(chat, message, one) for one in pending(chat)):
-        if any(approval.question.personal for approval in chat.open_approvals()):
+        if any(approval.question.personal for approval in chat.rows.open_approvals()):
             return "Only an admin, or the person whose turn it is, can answer a request."
         return "Only an admin can answer a request."
     number, _, choice = argument.partition(" ")
@@ -142,7 +145,7 @@ def answer(chat: ConversationTx, message: Message, argument: str, *, allow: bool
 def _may_answer(chat: ConversationTx, message: Message, approval: Approval) -> bool:
     if message.role is Role.ADMIN:
         return True
-    turn = chat.turn
+    turn = chat.rows.turn
     return bool(
         approval.question.personal and turn and (turn.id, turn.initiator_id) == (approval.turn_id, message.sender_id)
     )
@@ -154,7 +157,7 @@ def take_bare_answer(chat: ConversationTx, message: Message) -> bool:
     if message.content.forwarded_from or message.schedule_id or not 0 < len(text) <= OPTION_CHARS:
         return False
     allow = bare_answer(text)
-    if (allow is None and chat.turn is None) or not (seen := _seen(chat, message)):
+    if (allow is None and chat.rows.turn is None) or not (seen := _seen(chat, message)):
         return False
     chosen = seen[0].question.number_of(text) if len(seen) == 1 and allow is None else None
     if allow is None and chosen is None:
@@ -168,7 +171,7 @@ def take_bare_answer(chat: ConversationTx, message: Message) -> bool:
 def _seen(chat: ConversationTx, by: Message) -> list[Approval]:
     """An answer without a number is never taken for a request that its sender cannot have meant."""
     own = (approval for approval in pending(chat) if approval.origin_id == chat.id and _may_answer(chat, by, approval))
-    return [approval for approval in own if _follows(by, chat.delivery(approval.delivery_id))]
+    return [approval for approval in own if _follows(by, chat.rows.outbox.get(approval.delivery_id))]
 
 
 def _follows(message: Message, asked: Delivery) -> bool:

@@ -2,10 +2,10 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 
 from turnkeeper.core import limits
-from turnkeeper.core.acp import BUILTIN, PREFIX
 from turnkeeper.core.channel import Role
 from turnkeeper.core.chat_settings import SettingsByChat
 from turnkeeper.core.text import Mask
+from turnkeeper.core.turn_agent import BUILTIN, Builtin, TurnAgent
 
 Examine = Callable[[str, str, bytes], Awaitable[str]]  # a file's name, type and bytes, to its transcript if any
 Measure = tuple[str, str, float]  # what, of which sort, and how much
@@ -17,7 +17,7 @@ class Options:
 
     model: str  # empty if only hosted agents are set up
     fallbacks: tuple[str, ...] = ()
-    places: SettingsByChat = field(default_factory=SettingsByChat)
+    chats: SettingsByChat = field(default_factory=SettingsByChat)
     context_tokens: int | None = None  # None follows each model's window
     window: Callable[[str], int | None] = lambda _: None  # a model's, in tokens, where it is known
     roles: Mapping[tuple[str, str], Role] = field(default_factory=dict)  # by channel and the person's id on it
@@ -46,5 +46,6 @@ class Options:
         window = self.window(model)
         return int(window * limits.WINDOW_SHARE) if window else limits.CONTEXT_TOKENS
 
-    def chain(self, model: str) -> list[str]:
-        return [model] if model.startswith(PREFIX) else list(dict.fromkeys((model, *self.fallbacks)))
+    def chain(self, agent: TurnAgent) -> list[str]:
+        """Returns the labels of what to try for that agent, in order. Only the built-in agent has fallbacks."""
+        return list(dict.fromkeys((agent.model, *self.fallbacks))) if isinstance(agent, Builtin) else [agent.label]

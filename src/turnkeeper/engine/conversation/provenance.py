@@ -11,7 +11,7 @@ from turnkeeper.core.record import Response
 from turnkeeper.core.rows import Message, Schedule, Turn
 from turnkeeper.engine.conversation import trace
 from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.store.queries import lookups
+from turnkeeper.store.queries import lookups, records
 
 MESSAGES = 50  # the latest that mention the host are searched for the address
 ENTRIES = 100  # so many of the latest are searched for it too, even where a summary stands for them
@@ -25,7 +25,7 @@ def note_arrival(chat: ConversationTx, parts: Sequence[Message]) -> None:
 
     In a group, one person's words are outside text to the next.
     """
-    session = chat.session
+    session = chat.rows.active_session
     if session.outside:
         return
     added = (wording.own_words(part.content.text) != part.content.text for part in parts)
@@ -37,12 +37,12 @@ def note_arrival(chat: ConversationTx, parts: Sequence[Message]) -> None:
 def note_edit(chat: ConversationTx, original: Message, text: str) -> None:
     """Marks the session if a message's new text, which has just entered it, is not all its sender's own."""
     if original.content.forwarded_from or wording.own_words(text) != text:
-        chat.session.outside = True
+        chat.rows.active_session.outside = True
 
 
 def needs_no_tap(chat: ConversationTx, turn: Turn, address: str) -> bool:
     """Returns whether the model cannot have been made to put anything into the address."""
-    if not chat.session.outside:
+    if not chat.rows.active_session.outside:
         return True
     if not links.host(address):
         return False
@@ -61,8 +61,10 @@ def _peoples_words(chat: ConversationTx, turn: Turn, host: str) -> Iterator[str]
 
 def _was_offered(chat: ConversationTx, address: str) -> bool:
     """Returns whether a web tool's result held the address, and did not only repeat what it was sent."""
-    through = max(min(chat.session.view.through, chat.session.last_entry - ENTRIES), 0)
-    for call, result in trace.calls_in(entry.body for entry in chat.record(View(through=through))):
+    through = max(min(chat.rows.active_session.view.through, chat.rows.active_session.last_entry - ENTRIES), 0)
+    for call, result in trace.calls_in(
+        entry.body for entry in records.read(chat.tx, chat.rows.active_session, View(through=through))
+    ):
         if call.name not in ("web_fetch", "web_search") or result.error or not links.is_in(address, result.text):
             continue
         if call.name == "web_search":
@@ -90,5 +92,5 @@ def _is_within_limits(chat: ConversationTx, turn: Turn, address: str) -> bool:
 def _mentions(chat: ConversationTx, turn: Turn, host: str) -> int:
     if turn.schedule_id and chat.tx.get(Schedule, turn.schedule_id).outside:
         return 0
-    own = (message.content.text for message in chat.unanswered if not message.content.forwarded_from)
+    own = (message.content.text for message in chat.rows.unanswered if not message.content.forwarded_from)
     return sum(wording.own_words(text).lower().count(host) for text in own)

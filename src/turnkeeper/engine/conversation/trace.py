@@ -44,12 +44,12 @@ def tell(chat: ConversationTx, turn: Turn, ending: Ending) -> None:
     elif text := line(calls, chat.options.mask):
         chunk = replace(chat.channel.render(text, markdown=False)[0], progress=True)
         notice = chat.queue(DeliveryKind.NOTICE, chunk)
-        if turn.progress_id and chat.delivery(turn.progress_id).state is not DeliveryState.UNCONFIRMED:
+        if turn.progress_id and chat.rows.outbox.get(turn.progress_id).state is not DeliveryState.UNCONFIRMED:
             notice.replaces_id = turn.progress_id
 
 
 def _reports(chat: ConversationTx, turn: Turn) -> bool:
-    return any((one.kind, one.turn_id) == (DeliveryKind.ANSWER, turn.id) for one in chat.outbox())
+    return any((one.kind, one.turn_id) == (DeliveryKind.ANSWER, turn.id) for one in chat.rows.outbox.all())
 
 
 def _tell_of_silent_run(chat: ConversationTx, schedule_id: int, calls: Sequence[tuple[Call, Result]]) -> None:

@@ -1,22 +1,35 @@
 """How a turn opens, takes messages, and ends."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from turnkeeper.core import limits
-from turnkeeper.core.acp import PREFIX
 from turnkeeper.core.channel import Role, SupportsReceipts
 from turnkeeper.core.compose import compose
+from turnkeeper.core.events import EventKind
 from turnkeeper.core.record import Outcome, Result
 from turnkeeper.core.retry import Park, Retry, after_missed_reset
 from turnkeeper.core.rows import Message, MessageKind, Schedule, Turn
 from turnkeeper.core.states import Ending, Mode, Phase, State
 from turnkeeper.core.text import moment, one_line
-from turnkeeper.engine.conversation import alerts, approvals, provenance, trace
+from turnkeeper.core.turn_agent import Acp
+from turnkeeper.engine.conversation import alerts, approvals, contexts, provenance, trace
 from turnkeeper.engine.conversation.transaction import ConversationTx
+from turnkeeper.store.queries import records
+from turnkeeper.store.queries.conversations import ConversationRows
 
-StepId = tuple[int, int]  # the turn, and the step within it
+
+class StepId(NamedTuple):
+    turn: int
+    number: int  # within the turn
+
 
 _AT_REST = (Phase.BETWEEN, Phase.BACKING_OFF, Phase.APPROVAL)
+_CALL_EVENTS = {
+    Outcome.SKIPPED: EventKind.TOOL_SKIPPED,
+    Outcome.CANCELLED: EventKind.TOOL_CANCELLED,
+    Outcome.UNKNOWN: EventKind.TOOL_UNKNOWN,
+}
 _NO_RESULT = {
     Outcome.SKIPPED: "Skipped: this call did not run, because {}.",
     Outcome.CANCELLED: "Cancelled while it ran, because {}. It may have had some effect.",
@@ -24,42 +37,36 @@ _NO_RESULT = {
 }
 
 
-def under_way(chat: ConversationTx) -> StepId | None:
-    turn = chat.turn
-    return (turn.id, turn.step) if turn and turn.phase not in _AT_REST else None
+def under_way(rows: ConversationRows) -> StepId | None:
+    """Returns the step that the rows say is running, if any is."""
+    turn = rows.turn
+    return StepId(turn.id, turn.step) if turn and turn.phase not in _AT_REST else None
 
 
-def is_command(chat: ConversationTx) -> bool:
-    """Whether the turn is for a hosted agent's own command, which works only as the whole prompt."""
-    if not (chat.turn and chat.turn.model.startswith(PREFIX) and len(chat.unanswered) == 1):
+def is_acp_command(rows: ConversationRows) -> bool:
+    """Returns whether the turn is for an ACP agent's own command, which works only as the whole prompt."""
+    if not (rows.turn and isinstance(rows.turn.agent, Acp) and len(rows.unanswered) == 1):
         return False
-    return chat.unanswered[0].mode is Mode.QUEUE and chat.unanswered[0].content.text.startswith("/")
+    return rows.unanswered[0].mode is Mode.QUEUE and rows.unanswered[0].content.text.startswith("/")
 
 
-def mode_of(chat: ConversationTx, message: Message) -> Mode:
-    """Towards the open turn."""
-    if message.mode is None or chat.firing or not may_direct(chat, message):
-        return Mode.QUEUE
-    return Mode.QUEUE if message.mode is Mode.STEER and is_command(chat) else message.mode
-
-
-def may_direct(chat: ConversationTx, message: Message) -> bool:
-    """Whether its sender may steer or stop the open turn."""
-    return chat.turn is None or message.role is Role.ADMIN or message.sender_id == chat.turn.initiator_id
+def may_direct(rows: ConversationRows, message: Message) -> bool:
+    """Returns whether the message's sender may steer or stop the open turn."""
+    return rows.turn is None or message.role is Role.ADMIN or message.sender_id == rows.turn.initiator_id
 
 
 def open_turn(chat: ConversationTx, initiator: Message, detail: str = "") -> Turn:
     """It takes over whatever the record still holds unanswered."""
-    hosted = all(chat.hosted_for(message.role) for message in (initiator, *chat.unanswered))
+    roles = [message.role for message in (initiator, *chat.rows.unanswered)]
     turn = Turn(
         conversation_id=chat.id,
-        session_id=chat.session.id,
+        session_id=chat.rows.active_session.id,
         initiator_id=initiator.sender_id,
-        model=PREFIX + chat.agent if hosted else chat.model,
+        agent=chat.settings.agent_for(*roles),
         opened_at=chat.now,
     )
-    chat.turn = chat.tx.add(turn)
-    for message in chat.unanswered:
+    chat.rows.turn = chat.tx.add(turn)
+    for message in chat.rows.unanswered:
         message.turn_id = turn.id
         chat.move(message, State.TAKEN, detail)
     return turn
@@ -68,76 +75,76 @@ def open_turn(chat: ConversationTx, initiator: Message, detail: str = "") -> Tur
 def take(chat: ConversationTx, parts: list[Message], state: State, detail: str = "") -> None:
     """The moment at which a message enters the record."""
     said = compose(parts)
-    entry = chat.append(said)
-    chat.session.title = chat.session.title or one_line(parts[0].content.text or said.text, 50)
+    entry = records.append(chat.rows, said)
+    chat.rows.active_session.title = chat.rows.active_session.title or one_line(parts[0].content.text or said.text, 50)
     provenance.note_arrival(chat, parts)
     for part in parts:
-        part.turn_id, part.entry = chat.turn_id, entry
+        part.turn_id, part.entry = chat.rows.turn_id, entry
         chat.move(part, state, detail)
 
 
 def unpark(chat: ConversationTx) -> None:
     """Parked messages that no turn had taken go back to waiting. The next turn to open takes the others."""
     chat.conversation.parked_until = None
-    chat.move_all((m for m in chat.inbox if m.state is State.PARKED and m.entry is None), State.WAITING)
+    chat.move_all((m for m in chat.rows.inbox if m.state is State.PARKED and m.entry is None), State.WAITING)
 
 
 def take_up(chat: ConversationTx, detail: str) -> None:
-    if chat.turn:  # a firing's; they are taken up after it
+    if chat.rows.turn:  # a firing's; they are taken up after it
         return
     unpark(chat)
-    if chat.unanswered:
-        open_turn(chat, chat.unanswered[0], detail)
+    if chat.rows.unanswered:
+        open_turn(chat, chat.rows.unanswered[0], detail)
 
 
 def skip_calls(chat: ConversationTx, because: str) -> None:
-    assert chat.turn
-    if chat.turn.approval_id:
+    assert chat.rows.turn
+    if chat.rows.turn.approval_id:
         approvals.withdraw(chat, because, turn_only=True)
-        chat.turn.approval_id = None
-    _close(chat, chat.turn.unbegun, Outcome.SKIPPED, because)
-    chat.turn.unbegun = ()
+        chat.rows.turn.approval_id = None
+    _close(chat, chat.rows.turn.unbegun, Outcome.SKIPPED, because)
+    chat.rows.turn.unbegun = ()
 
 
 def abandon_calls(chat: ConversationTx, outcome: Outcome, because: str) -> None:
-    assert chat.turn
-    _close(chat, chat.turn.begun, outcome, because)
-    chat.turn.begun = ()
+    assert chat.rows.turn
+    _close(chat, chat.rows.turn.begun, outcome, because)
+    chat.rows.turn.begun = ()
     skip_calls(chat, because)
 
 
 def _close(chat: ConversationTx, call_ids: tuple[str, ...], outcome: Outcome, because: str) -> None:
     for call_id in call_ids:
-        chat.append(Result(call_id, outcome, _NO_RESULT[outcome].format(because), error=True))
+        records.append(chat.rows, Result(call_id, outcome, _NO_RESULT[outcome].format(because), error=True))
     if call_ids:
-        chat.log_turn(f"tool_{outcome}", because)
+        chat.log_turn(_CALL_EVENTS[outcome], because)
 
 
 def end_step(chat: ConversationTx) -> None:
     """From here on, the work that was under way can commit nothing."""
-    assert chat.turn
+    assert chat.rows.turn
     _let_go(chat, "its turn moved on")
-    chat.turn.phase = Phase.BETWEEN
+    chat.rows.enter_phase(Phase.BETWEEN)
 
 
 def restart(chat: ConversationTx, turn: Turn) -> None:
     turn.restarts += 1
-    chat.log_turn("restarted", f"{turn.restarts} of {limits.RESTARTS}")
-    if not chat.showing:
+    chat.log_turn(EventKind.RESTARTED, f"{turn.restarts} of {limits.RESTARTS}")
+    if not chat.rows.outbox.is_showing:
         chat.conversation.preview_id = None
     end_step(chat)
 
 
 def _let_go(chat: ConversationTx, because: str) -> None:
     """Of what a hosted agent's prompt had open."""
-    if chat.turn and chat.turn.phase is Phase.PROMPTING:
+    if chat.rows.turn and chat.rows.turn.phase is Phase.PROMPTING:
         doubt_offers(chat)
         approvals.withdraw(chat, because, turn_only=True)
 
 
 def doubt_offers(chat: ConversationTx) -> None:
     """The agent may or may not have taken it, so it is not sent again unasked."""
-    for parts in chat.bundles(State.OFFERED):
+    for parts in chat.rows.bundles(State.OFFERED):
         chat.move_all(parts, State.PARKED, "it is unknown whether the agent got it")
         chat.say(
             f'I cannot tell whether the agent got "{one_line(parts[0].content.text, 60)}". It is kept: once this turn '
@@ -153,22 +160,22 @@ def close_calls(chat: ConversationTx, ending: Ending) -> None:
 
 def close_turn(chat: ConversationTx, ending: Ending) -> None:
     """Ends the turn, and tells the chat what its tools did."""
-    assert chat.turn
+    assert chat.rows.turn
     close_calls(chat, ending)
-    trace.tell(chat, chat.turn, ending)
+    trace.tell(chat, chat.rows.turn, ending)
     end_turn(chat, ending)
 
 
 def end_turn(chat: ConversationTx, ending: Ending) -> None:
     """Ends a turn whose calls are closed."""
-    assert chat.turn
-    chat.log_turn("ended", ending)
-    chat.measure("turns", ending)
-    chat.turn.ending, chat.turn.ended_at = ending, chat.now
+    assert chat.rows.turn
+    chat.log_turn(EventKind.ENDED, ending)
+    chat.effects.measure("turns", ending)
+    chat.rows.turn.ending, chat.rows.turn.ended_at = ending, chat.now
     retry = chat.conversation.retry
     # A firing runs while messages stay parked, and must not start their waits and notices anew.
-    kept = Retry(missed_resets=retry.missed_resets, promised=retry.promised) if chat.firing else Retry()
-    chat.turn = None
+    kept = Retry(missed_resets=retry.missed_resets, promised=retry.promised) if chat.rows.running_schedule else Retry()
+    chat.rows.turn = None
     if ending is not Ending.INTERRUPTED:  # whose successor goes on with the same schedule, and the same preview
         chat.conversation.retry = kept
         chat.conversation.preview_id = None
@@ -176,27 +183,28 @@ def end_turn(chat: ConversationTx, ending: Ending) -> None:
 
 def suspend(chat: ConversationTx, *, crashed: bool) -> None:
     """The step under way has lost its process. The turn goes on from its last checkpoint."""
-    turn = chat.turn
-    if turn is None or not under_way(chat):
+    turn = chat.rows.turn
+    if turn is None or not under_way(chat.rows):
         return
-    chat.log_turn("resumed" if crashed else "paused")
+    chat.log_turn(EventKind.RESUMED if crashed else EventKind.PAUSED)
     if turn.begun:
         abandon_calls(chat, Outcome.UNKNOWN, "the gateway was restarted")
     end_step(chat)
-    turn.resumes += crashed
+    if crashed:
+        turn.resumes += 1
     if turn.resumes > limits.RESUMES:
         park(chat, Park(f"The gateway went down {turn.resumes} times in a row while it worked on this."))
 
 
 def park(chat: ConversationTx, reason: Park) -> None:
-    if chat.firing:
-        _fail_firing(chat, chat.tx.get(Schedule, chat.firing), reason.cause)
+    if chat.rows.running_schedule:
+        _fail_firing(chat, chat.tx.get(Schedule, chat.rows.running_schedule), reason.cause)
         return
     if reason.refusal:
-        view = chat.session.view
-        chat.session.view = replace(view, refused=chat.context().this_turn)
-    parked = chat.unanswered
-    for message in chat.inbox if reason.shared else ():
+        view = chat.rows.active_session.view
+        chat.rows.active_session.view = replace(view, refused=contexts.of_turn(chat.rows).this_turn)
+    parked = chat.rows.unanswered
+    for message in chat.rows.inbox if reason.shared else ():
         if message.kind is MessageKind.COMMAND:
             break  # what follows a /new belongs to another session
         if message.state is State.WAITING and not message.schedule_id:
@@ -245,5 +253,5 @@ def _fail_firing(chat: ConversationTx, schedule: Schedule, cause: str) -> None:
             f"Schedule {schedule.id} is paused, since it failed. {cause}",
         )
     chat.say(f"Schedule {schedule.id} ({one_line(schedule.text, 60)}) failed. {cause}{paused}")
-    chat.move_all(chat.unanswered, State.REFUSED, cause)
+    chat.move_all(chat.rows.unanswered, State.REFUSED, cause)
     close_turn(chat, Ending.PARKED)

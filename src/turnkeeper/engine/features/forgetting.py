@@ -12,7 +12,7 @@ from turnkeeper.core.channel import Address, Channel, Content
 from turnkeeper.core.compose import poster_mark
 from turnkeeper.core.record import Body, Response, Result, SystemNote, UserEntry
 from turnkeeper.core.retry import Retry
-from turnkeeper.core.rows import Conversation, Turn
+from turnkeeper.core.rows import Conversation, Session, Turn
 from turnkeeper.core.states import DeliveryState, Ending, State
 from turnkeeper.engine.conversation import approvals, turns
 from turnkeeper.engine.conversation.options import Options
@@ -23,6 +23,7 @@ from turnkeeper.store.maintenance import erasure
 from turnkeeper.store.maintenance.erasure import ERASED, Cut
 from turnkeeper.store.maintenance.traces import Subject
 from turnkeeper.store.queries import conversations
+from turnkeeper.store.queries.conversations import ConversationRows
 
 _BECAUSE = "its sender was forgotten"
 
@@ -33,8 +34,8 @@ class _Bystander:
     def __init__(self, now: float) -> None:
         self.options, self.random, self._now = Options(model=""), Random(), now
 
-    def chat(self, tx: Transaction, conversation: Conversation) -> ConversationTx:
-        return ConversationTx(tx, conversation, self._now, cast(Channel, None), self)
+    def open(self, tx: Transaction, conversation: Conversation) -> ConversationTx:
+        return ConversationTx(ConversationRows(tx, conversation, self._now), cast(Channel, None), self)
 
     def drives(self, address: Address) -> bool:
         return False
@@ -50,36 +51,38 @@ def halt(store: Store, who: Subject, now: float) -> list[Cut]:
 
 
 def _halt(tx: Transaction, who: Subject, where: int, now: float) -> Cut:
-    chat = _Bystander(now).chat(tx, conversations.conversation(tx, where))
+    chat = _Bystander(now).open(tx, conversations.lock(tx, where))
     conversation, whole = chat.conversation, where in who.own
-    theirs = [message for message in chat.inbox if whole or message.sender_id in who.people]
-    in_turn = chat.turn and (chat.turn.initiator_id in who.people or any(m.turn_id == chat.turn_id for m in theirs))
+    theirs = [message for message in chat.rows.inbox if whole or message.sender_id in who.people]
+    in_turn = chat.rows.turn and (
+        chat.rows.turn.initiator_id in who.people or any(m.turn_id == chat.rows.turn_id for m in theirs)
+    )
     if whole or in_turn:
         conversation.epoch += 1  # fences a send, a summary and a hosted agent too
-    if chat.turn and (whole or in_turn):
+    if chat.rows.turn and (whole or in_turn):
         _end_turn(chat, {message.id for message in theirs})
     chat.move_all(theirs, State.REFUSED, _BECAUSE)
-    if theirs and not chat.inbox:
+    if theirs and not chat.rows.inbox:
         conversation.retry, conversation.parked_until = Retry(), None
     if whole:
         approvals.withdraw(chat, _BECAUSE, turn_only=False)
-        for approval in chat.open_approvals():
+        for approval in chat.rows.open_approvals():
             approvals.close(chat, approval, Verdict.WITHDRAWN, "withdrawn: the admin was forgotten")
         conversation.session_id = conversation.summary = conversation.preview_id = None
         conversation.mode = conversation.model = conversation.agent = conversation.folder = None
         conversation.effort = None
         conversation.retry, conversation.parked_until, conversation.fallback = Retry(), None, None
-    for delivery in chat.outbox():
+    for delivery in chat.rows.outbox.all():
         if whole or (delivery.turn_id and tx.get(Turn, delivery.turn_id).initiator_id in who.people):
-            chat.close(delivery, DeliveryState.DROPPED)
-    return erasure.cut(chat, who)
+            chat.rows.outbox.move(delivery, DeliveryState.DROPPED)
+    return erasure.cut(chat.rows, who)
 
 
 def _end_turn(chat: ConversationTx, theirs: set[int]) -> None:
     """Other people's messages in it get a new turn at once."""
-    for parts in chat.bundles(State.OFFERED):
+    for parts in chat.rows.bundles(State.OFFERED):
         chat.move_all(parts, State.WAITING, "its offer was cut short")
-    others = [message for message in chat.unanswered if message.id not in theirs]
+    others = [message for message in chat.rows.unanswered if message.id not in theirs]
     turns.close_turn(chat, Ending.STOPPED)
     if others:
         chat.move_all(others, State.PARKED, "its turn was ended")
@@ -100,7 +103,7 @@ def _erase(store: Store, who: Subject, at: Cut, now: float) -> None:
         while after is not None:
             after = store.run_now(partial(step, at=at, after=after))
 
-    firings = {-number for number in at.messages.values()}
+    firings = {Session.number_for_run(number) for number in at.messages.values()}
     for session_id, number in at.sessions.items():
         whole = at.whole or number in firings
         rewrite = (lambda *_: None) if whole else partial(_without, who, at)
@@ -112,7 +115,8 @@ def _erase(store: Store, who: Subject, at: Cut, now: float) -> None:
             store.run_now(partial(erasure.blank_approval, approval_id=approval_id, now=now))
         in_batches(erasure.blank_events)
         in_batches(partial(erasure.blank_deliveries, who=who))
-    in_batches(partial(erasure.blank_messages, who=who, scrub=partial(_unquoted, who)))  # last: they lead to the rest
+    # The messages go last, since they lead to the rest.
+    in_batches(partial(erasure.blank_messages, who=who, scrub=partial(_unquoted, who), now=now))
 
 
 def _without(who: Subject, at: Cut, number: int, turn_id: int | None, body: Body) -> Body:

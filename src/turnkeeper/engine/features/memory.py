@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from zlib import crc32
 
 from turnkeeper.core import limits
+from turnkeeper.core.agent import guest_key
 from turnkeeper.core.channel import OnlyReplies, Role
 from turnkeeper.core.record import Audience, UserEntry
 from turnkeeper.core.rows import Memory, Message
 from turnkeeper.core.speakers import speaker
-from turnkeeper.core.text import count, moment, one_line
+from turnkeeper.core.text import moment, one_line
 from turnkeeper.core.tool_effects import Remember
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.queries import notes, people, search
@@ -35,20 +36,20 @@ def scope(chat: ConversationTx, senders: Sequence[Message]) -> Scope:
 def audience(chat: ConversationTx) -> Audience:
     """Returns the audience of the open turn."""
     conversation = chat.conversation
-    personal = conversation.person_id and not conversation.private and scope(chat, chat.unanswered).people
-    return Audience(chat.guest, conversation.person_id if personal else None)
+    personal = conversation.person_id and not conversation.private and scope(chat, chat.rows.unanswered).people
+    return Audience(guest_key(chat.rows.guests, chat.id), conversation.person_id if personal else None)
 
 
-def preamble_key(chat: ConversationTx, reader: Audience) -> str:
+def system_prompt_key(chat: ConversationTx, reader: Audience) -> str:
     """While this stays the same, so does the session's system prompt. A summary breaks the cache anyway."""
     theirs = chat.conversation.private or reader.person is not None
-    persona = crc32(chat.place.persona.encode())
-    conversation, summaries = chat.conversation, chat.session.view.summaries
-    return f"{conversation.channel} {chat.guest} {theirs} {summaries} {persona} {conversation.folder}"
+    persona = crc32(chat.settings.of_chat.persona.encode())
+    conversation, summaries = chat.conversation, chat.rows.active_session.view.summaries
+    return f"{conversation.channel} {reader.guest} {theirs} {summaries} {persona} {conversation.folder}"
 
 
 def remember(chat: ConversationTx, act: Remember) -> str:
-    whose, text = scope(chat, chat.unanswered), " ".join(chat.options.mask.content(act.text).split())
+    whose, text = scope(chat, chat.rows.unanswered), " ".join(chat.options.mask.content(act.text).split())
     known = notes.of(chat.tx, whose)
     gone = [note for note in known if note.id in act.forget]
     kept = [note for note in known if note not in gone]
@@ -57,9 +58,11 @@ def remember(chat: ConversationTx, act: Remember) -> str:
         raise ValueError(f"a note takes {limits.NOTE_CHARS} characters at most")
     if len(gone) < len(set(act.forget)) or not (text or gone):
         raise ValueError(f"give a text, or numbers of notes to forget. The notes:\n{listed}")
-    if gone and chat.guest and not whose.people:
+    if gone and not may_erase(chat.rows.unanswered, whose):
         raise ValueError("only an admin's turn can erase a note of the group's")
-    if gone and chat.session.outside and isinstance(chat.channel, OnlyReplies):  # whose client is shown no notices
+    if (
+        gone and chat.rows.active_session.outside and isinstance(chat.channel, OnlyReplies)
+    ):  # whose client is shown no notices
         raise ValueError("here only the person can erase a note now, by sending /memory forget and its number")
     if text and len(kept) >= limits.NOTES:
         raise ValueError(f"there are {limits.NOTES} notes already; forget one in the same call. The notes:\n{listed}")
@@ -70,21 +73,21 @@ def remember(chat: ConversationTx, act: Remember) -> str:
         note = chat.tx.add(
             Memory(person_id=owner, conversation_id=None if owner else chat.id, text=text, saved_at=chat.now)
         )
-        note.outside = chat.session.outside or not whose.people  # a group's note is read in other people's turns
+        note.outside = (
+            chat.rows.active_session.outside or not whose.people
+        )  # a group's note is read in other people's turns
         said.append(f"Noted: {text}\n/memory forget {note.id} erases it.")
-    for old in gone:
-        chat.tx.delete(old)
     if gone:
-        forget_preambles(chat, whose)
+        erase(chat, gone, whose)
     if said:
         chat.say("\n".join(said))
     return f"Saved as note {note.id}." if note else "Forgotten."
 
 
 def recall(chat: ConversationTx, query: str) -> str:
-    places = notes.places(chat.tx, scope(chat, chat.unanswered))
-    zone, lines = chat.unanswered[0].content.zone, []
-    for at, body in search.find(chat.tx, places, query, FOUND, chat.turn_id):
+    places = notes.places(chat.tx, scope(chat, chat.rows.unanswered))
+    zone, lines = chat.rows.unanswered[0].content.zone, []
+    for at, body in search.find(chat.tx, places, query, FOUND, chat.rows.turn_id):
         hit = re.search("|".join(map(re.escape, query.split())), body.text, re.IGNORECASE)
         start = max((hit.start() if hit else 0) - EXCERPT_CHARS // 3, 0)
         excerpt = "…" * bool(start) + one_line(body.text[start : start + 2 * EXCERPT_CHARS], EXCERPT_CHARS)
@@ -93,42 +96,20 @@ def recall(chat: ConversationTx, query: str) -> str:
     return "\n".join(lines) or "Nothing has all those words. Try fewer."
 
 
-def command(chat: ConversationTx, message: Message, argument: str) -> str:
-    """`/memory`."""
-    whose = scope(chat, [message])
-    known = notes.of(chat.tx, whose)
-    match argument.lower().replace(",", " ").split():
-        case []:
-            lines, about = [f"{note.id}. {note.text}" for note in known], "you" if whose.people else "this group"
-            how = "/memory forget NUMBER erases one, and /memory forget all every one."
-            return "\n".join([f"Noted about {about}:", *lines, how]) if lines else f"Nothing is noted about {about}."
-        case ["forget", *_] if message.role is not Role.ADMIN and not whose.people:
-            return "Only an admin can erase the notes of a group."
-        case ["forget", *numbers] if gone := [note for note in known if numbers == ["all"] or str(note.id) in numbers]:
-            for note in gone:
-                chat.tx.delete(note)
-            forget_preambles(chat, whose)
-            return f"Erased {count(len(gone), 'note')}. What was said in this session stays in its context until /new."
-        case ["forget", *_] if not known:
-            return "There are no notes to erase."
-        case [("personal" | "shared") as word]:
-            return _mark(chat, message, personal=word == "personal")
-    return "Send /memory, or /memory forget with a number from that list or with all."
+def may_erase(askers: Sequence[Message], whose: Scope) -> bool:
+    """Returns whether those messages' senders may erase such notes. A group's are for its admins to erase."""
+    return bool(whose.people) or all(message.role is Role.ADMIN for message in askers)
 
 
-def forget_preambles(chat: ConversationTx, whose: Scope) -> None:
+def erase(chat: ConversationTx, gone: Sequence[Memory], whose: Scope) -> None:
+    for note in gone:
+        chat.tx.delete(note)
+    drop_system_prompts(chat, whose)
+
+
+def drop_system_prompts(chat: ConversationTx, whose: Scope) -> None:
+    """Has every system prompt that may quote those notes made anew."""
     chat.tx.flush()
     notes.drop_preambles(chat.tx, whose)
-    chat.session.preamble = chat.session.audience = ""
-
-
-def _mark(chat: ConversationTx, message: Message, *, personal: bool) -> str:
-    if message.role is not Role.ADMIN or chat.conversation.private:
-        return "Only an admin can do that, in a group."
-    topics = notes.topics(chat.tx, chat.conversation)
-    for topic in topics:
-        topic.person_id = message.sender_id if personal else None
-    forget_preambles(chat, Scope(topics=tuple(topic.id for topic in topics)))
-    if personal:
-        return "When you write here, the agent now has your own notes and history, and all who read here may see them."
-    return "This group now has only its own notes and history. What the agent looked up in anyone's own is closed."
+    for session in (chat.rows.session, chat.rows.active_session):  # these are loaded, and would be written back
+        session.preamble = session.audience = ""

@@ -40,7 +40,8 @@ def _resend(rows: ConversationRows, undeliverable: list[Message]) -> int:
     turns = sorted(recent)[-RESENT:]
     for delivery in failed:
         if delivery.turn_id in turns:
-            delivery.state, delivery.done_at, delivery.replaces_id = DeliveryState.PENDING, None, None
+            rows.outbox.move(delivery, DeliveryState.PENDING)
+            delivery.replaces_id = None
             delivery.queued_at, delivery.due_at, delivery.attempts = rows.now, 0, 0
     messages = [message for message in undeliverable if message.turn_id in turns]
     for message in messages:

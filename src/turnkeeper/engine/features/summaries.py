@@ -7,10 +7,14 @@ from dataclasses import dataclass
 from turnkeeper.core import limits
 from turnkeeper.core.agent import Agent
 from turnkeeper.core.context import CHARS_PER_TOKEN, Prefix
+from turnkeeper.core.events import EventKind
 from turnkeeper.core.failure import Failed, Failure, Kind
+from turnkeeper.core.jobs import Job
 from turnkeeper.core.rows import Summary
 from turnkeeper.core.speakers import escaped
 from turnkeeper.core.text import clip
+from turnkeeper.core.turn_agent import Builtin
+from turnkeeper.engine.conversation import contexts
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.runtime.node import Lease
 
@@ -30,7 +34,7 @@ def call_for(chat: ConversationTx, model: str, tokens: int) -> None:
     """Has the session summarised if that many tokens are over the model's budget."""
     if tokens > chat.options.context_budget(model):
         chat.conversation.summary = chat.conversation.summary or Summary.DUE
-        chat.wakes.append("summarise")
+        chat.effects.wake(Job.SUMMARISE)
 
 
 async def summarise(lease: Lease) -> None:
@@ -56,7 +60,7 @@ async def write(agent: Agent, model: str, prefix: Prefix, length: int) -> str:
 
 
 def report(chat: ConversationTx, cause: str) -> None:
-    chat.log_turn("summary_failed", cause)
+    chat.log_turn(EventKind.SUMMARY_FAILED, cause)
     notice = f"The conversation could not be summarised: {cause}. Nothing was deleted."
     if chat.conversation.summary is Summary.ASKED:
         chat.say(notice)
@@ -65,14 +69,16 @@ def report(chat: ConversationTx, cause: str) -> None:
 
 
 def _plan(chat: ConversationTx) -> _Task | None:
-    if chat.conversation.summary is None or chat.firing:  # the sweep comes back
+    if chat.conversation.summary is None or chat.rows.running_schedule:  # the sweep comes back
         return None
-    context, asked = chat.context(), chat.conversation.summary is Summary.ASKED
-    quarter = chat.options.context_budget(chat.model) * CHARS_PER_TOKEN // 4
+    context, asked = contexts.of_conversation(chat.rows), chat.conversation.summary is Summary.ASKED
+    quarter = chat.options.context_budget(chat.settings.model) * CHARS_PER_TOKEN // 4
     prefix = context.prefix(leave=min(quarter, context.history // 4))
     if prefix and (asked or context.history > quarter):
         length = min(quarter, limits.SUMMARY_CHARS)
-        return _Task(chat.session.id, context.view.through, prefix, length, chat.options.chain(chat.model))
+        return _Task(
+            chat.rows.session.id, context.view.through, prefix, length, chat.options.chain(Builtin(chat.settings.model))
+        )
     if asked:
         chat.say("There is nothing to summarise yet.")
     chat.conversation.summary = None
@@ -83,7 +89,7 @@ async def _write_with_fallbacks(lease: Lease, task: _Task) -> None:
     summary, cause = None, ""
     for model in task.models:
         try:
-            summary = await write(await lease.node.agent(model), model, task.prefix, task.length)
+            summary = await write(lease.node.agents.builtin, model, task.prefix, task.length)
             break
         except Failed as failed:
             cause = cause or failed.failure.describe(model)
@@ -95,15 +101,16 @@ async def _write_with_fallbacks(lease: Lease, task: _Task) -> None:
 
 
 def _finish(chat: ConversationTx, task: _Task, summary: str | None, cause: str) -> None:
-    session, asked = chat.session, chat.conversation.summary is Summary.ASKED
+    session, asked = chat.rows.session, chat.conversation.summary is Summary.ASKED
     if summary is None:
         report(chat, cause)
     elif (session.id, session.view.through) == (task.session_id, task.through):
-        before = chat.context().size // CHARS_PER_TOKEN
+        before = contexts.of_conversation(chat.rows).size // CHARS_PER_TOKEN
         session.view = session.view.summarised(summary, task.prefix, task.length)
-        chat.log("summarised", f"through entry {task.prefix.through}", None, None)
+        chat.log(EventKind.SUMMARISED, f"through entry {task.prefix.through}")
         if asked:
-            chat.say(f"Summarised: from about {before:,} tokens to {chat.context().size // CHARS_PER_TOKEN:,}.")
+            after = contexts.of_conversation(chat.rows).size // CHARS_PER_TOKEN
+            chat.say(f"Summarised: from about {before:,} tokens to {after:,}.")
     elif asked:
         chat.say("The session changed while it was being summarised, so that summary was not used.")
     chat.conversation.summary = None

@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 
-from turnkeeper.core.channel import Role
 from turnkeeper.core.rows import Event, Message, Turn
 from turnkeeper.core.states import State
 from turnkeeper.core.text import local, one_line
 from turnkeeper.engine.conversation import trace
-from turnkeeper.store.queries import lookups
 from turnkeeper.store.queries.conversations import ConversationRows
 
 LINES = 24
@@ -61,37 +59,13 @@ WORDS = {
 }
 
 
-def command(rows: ConversationRows, asker: Message, _: str) -> str:
-    """`/why`. A guest is told only of their own messages."""
-    guest = asker.role is not Role.ADMIN
-    subjects = _subjects(rows, asker)
-    message = next((one for one in subjects if not guest or one.sender_id == asker.sender_id), None)
-    if message:
-        return account(rows, message, guest=guest)
-    if subjects:
-        return "Only an admin can ask about someone else's message."
-    return "I have no record of that message." if asker.reply_to else "You have sent no message yet."
-
-
 def account(rows: ConversationRows, message: Message, *, guest: bool = False) -> str:
     """Returns the message's history. For a `guest`, it lacks the details of what was done with others' rights."""
-    events = [event for event in rows.history_of(message) if event.kind in WORDS]
+    events = [event for event in rows.past.history_of(message) if event.kind in WORDS]
     lines = _shortened(_lines(list(_for_guest(rows, message, events)) if guest else events))
     title = one_line(message.content.text, 40) or "no text"
     heading = f'Message {message.number} ("{title}") of {local(message.stored_at):%Y-%m-%d %Z}: {message.state}.'
     return "\n".join([heading, *lines])
-
-
-def _subjects(rows: ConversationRows, asker: Message) -> list[Message]:
-    """Returns the message replied to, or those that the reply replied to had answered, or else the latest."""
-    if not asker.reply_to:
-        admin = asker.role is Role.ADMIN
-        latest = rows.last_text() if admin else lookups.last_text_of(rows.tx, rows.id, asker.sender_id)
-        return [latest] if latest else []
-    if message := rows.message_called(asker.reply_to):
-        return [message]
-    delivery = rows.delivery_called(asker.reply_to)
-    return rows.messages_of(delivery.turn_id) if delivery and delivery.turn_id else []
 
 
 def _for_guest(rows: ConversationRows, message: Message, events: list[Event]) -> Iterator[Event]:

@@ -2,21 +2,22 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 
-from turnkeeper.core import commands, limits, speakers
+from turnkeeper.core import limits, speakers
 from turnkeeper.core.channel import Content, Incoming, Role
-from turnkeeper.core.commands import Command
 from turnkeeper.core.compose import attachments
+from turnkeeper.core.jobs import Job
 from turnkeeper.core.rows import Message, MessageKind, Person
 from turnkeeper.core.states import Mode, State
-from turnkeeper.engine.conversation import access, alerts
+from turnkeeper.engine.commands import registry
+from turnkeeper.engine.commands.declaration import Invocation, Ordering
+from turnkeeper.engine.conversation import access, acp_sessions, alerts
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.inbound import groups
 from turnkeeper.engine.runtime.node import Node
 from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries import conversations, notes, overheard
+from turnkeeper.store.queries import conversations, notes, overheard, stored_files
 
 ANONYMOUS_NOTICE_S = 3600.0
 
@@ -39,14 +40,14 @@ def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes
     if not (sender or claims or access.may_request_pairing(tx, incoming, node.now())):
         groups.overhear(tx, incoming)
         return None
-    chat = node.chat(tx, conversations.conversation_at(tx, incoming.address))
+    chat = node.open(tx, conversations.find_or_add(tx, incoming.address))
     belongs(chat, incoming, sender)
     if sender and not claims:
         message = _accept(chat, incoming, sender)
         if message.kind is MessageKind.TEXT:
             groups.add_context(chat, message, incoming, said_at)
         for (path, _), data in zip(attachments(message), files, strict=False):
-            chat.attach(message.id, path, data)
+            stored_files.put(chat.tx, message.id, path, data)
         return chat
     # Only its key is kept, so that it is known if it comes again.
     message = _store(chat, replace(incoming, content=Content()), None, MessageKind.COMMAND)
@@ -55,7 +56,7 @@ def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes
         chat.say("You are now the admin. Send a message to begin, or /help for the commands.")
     else:
         chat.move(message, State.REFUSED, "its sender had not been let in")
-        chat.receipts.clear()
+        chat.effects.receipts.clear()
         asks = access.request_pairing(chat, incoming, node.random)
         text = (
             f"{asks.name} ({asks.channel}:{asks.platform_id}) asks to be let in.\n\nturnkeeper pair approve {asks.code}"
@@ -68,7 +69,7 @@ def _turn_away_anonymous(node: Node, tx: Transaction, incoming: Incoming) -> Con
     """A stranger in a group gets no reply, but an anonymous sender may well be someone who is let in."""
     if not (incoming.anonymous and incoming.addressed):
         return None
-    chat = node.chat(tx, conversations.conversation_at(tx, incoming.address))
+    chat = node.open(tx, conversations.find_or_add(tx, incoming.address))
     notice = (
         "I cannot tell who posts anonymously or as a channel, so I answer that only in a group that is open to all. "
         "Please send it under your own name."
@@ -85,11 +86,9 @@ def _admit_change(node: Node, tx: Transaction, change: Incoming) -> Conversation
     if not (original and original.sender_id and original.role):
         return None
     person = tx.get(Person, original.sender_id)
-    if not (
-        change.content.deleted or access.role_now(tx, node.options, person, node.options.places.of(change.address))
-    ):
+    if not (change.content.deleted or access.role_now(tx, node.options, person, node.options.chats.of(change.address))):
         return None
-    chat = node.chat(tx, conversations.conversation(tx, original.conversation_id))
+    chat = node.open(tx, conversations.lock(tx, original.conversation_id))
     _accept(chat, replace(change, sender_name=original.sender_name), access.Sender(person, original.role))
     return chat
 
@@ -105,15 +104,18 @@ def belongs(chat: ConversationTx, incoming: Incoming, sender: access.Sender | No
 
 
 def _accept(chat: ConversationTx, incoming: Incoming, sender: access.Sender) -> Message:
-    with chat.past_firing() if incoming.content.text.startswith("/") else nullcontext():
-        content, mode, command = _read(chat, incoming.content, sender)
+    content, mode, command = _read(chat, incoming.content, sender)
     if not chat.conversation.private:
         content = replace(content, tag=speakers.tag(incoming.sender_id))
     kind = MessageKind.EDIT if incoming.revision else MessageKind.COMMAND if command else MessageKind.TEXT
-    ahead = [m for m in chat.inbox if m.kind is not MessageKind.EDIT and m.state not in (State.TAKEN, State.JOINED)]
+    ahead = [
+        m for m in chat.rows.inbox if m.kind is not MessageKind.EDIT and m.state not in (State.TAKEN, State.JOINED)
+    ]
     message = _store(chat, replace(incoming, content=content), sender, kind)
     message.mode = mode
-    waits = kind is MessageKind.TEXT or (kind is MessageKind.COMMAND and command and command.keeps_place)
+    waits = kind is MessageKind.TEXT or (
+        kind is MessageKind.COMMAND and command and command.ordering is not Ordering.AT_ONCE
+    )
     if waits and _queued(chat, message) >= limits.INBOX:
         chat.move(message, State.REFUSED, f"{limits.INBOX} messages were already waiting")
         notice = f"{limits.INBOX} messages are waiting already, so I cannot take more. Send it again later, or /stop."
@@ -130,30 +132,32 @@ def _accept(chat: ConversationTx, incoming: Incoming, sender: access.Sender) -> 
             chat.say_sparingly(content.unreadable, f"I cannot read {content.unreadable}, so I go by the rest.")
         if kind is MessageKind.TEXT and ahead and _continues(ahead[-1], message):
             message.bundle = ahead[-1].bundle
-        chat.wakes.append("drive")
+        chat.effects.wake(Job.DRIVE)
     return message
 
 
 def _queued(chat: ConversationTx, new: Message) -> int:
     """Counts the messages that wait, or have joined the turn. Guests' do not take up an admin's room."""
-    others = [message for message in chat.inbox if message is not new and message.kind is not MessageKind.EDIT]
+    others = [message for message in chat.rows.inbox if message is not new and message.kind is not MessageKind.EDIT]
     opener = next((message for message in others if message.state is State.TAKEN), None)
     queued = [message for message in others if message is not opener]
     return len([message for message in queued if message.role is Role.ADMIN] if new.role is Role.ADMIN else queued)
 
 
-def _read(chat: ConversationTx, content: Content, sender: access.Sender) -> tuple[Content, Mode | None, Command | None]:
+def _read(
+    chat: ConversationTx, content: Content, sender: access.Sender
+) -> tuple[Content, Mode | None, Invocation | None]:
     """As a command, or else as a message, which may name its mode or a skill."""
     content = replace(content, zone=sender.person.zone or chat.options.zone)
     if content.is_speech:
         content = replace(content, unreadable="") if chat.options.hears else content
-    command = None if content.forwarded_from or content.attachments else commands.parse(content.text)
-    if command and command.name in (Mode.STEER, Mode.QUEUE) and command.argument:
-        return replace(content, text=command.argument), Mode(command.name), None
+    command = None if content.forwarded_from or content.attachments else registry.parse(content.text)
+    if command and command.command.sends_text_as and command.argument:
+        return replace(content, text=command.argument), command.command.sends_text_as, None
     if (own := _agents_command(chat, content, sender)) is not None:
         return replace(content, text=own), Mode.QUEUE, None
     word = None if content.forwarded_from else re.match(r"/([\w-]{1,64})(?!\S)", content.text)
-    if word and word[1].lower() not in commands.MENU and (skill := chat.options.skill(word[1])):
+    if word and word[1].lower() not in registry.COMMANDS and (skill := chat.options.skill(word[1])):
         return replace(content, skill=skill), None, None
     return content, None, command
 
@@ -161,11 +165,11 @@ def _read(chat: ConversationTx, content: Content, sender: access.Sender) -> tupl
 def _agents_command(chat: ConversationTx, content: Content, sender: access.Sender) -> str | None:
     """A hosted agent's own command is a message with a turn to itself. Two slashes reach one that we have too."""
     found = re.match(r"/(/?)([\w:-]+)(?!\S)", content.text)
-    if not found or content.forwarded_from or content.attachments or not chat.hosted_for(sender.role):
+    if not found or content.forwarded_from or content.attachments or not chat.settings.uses_acp(sender.role):
         return None
-    known = chat.link.commands
-    theirs = found[2] in known or not known
-    if found[1] or (theirs and (found[2].lower() not in commands.MENU or found[2] == "compact")):
+    known = acp_sessions.of_conversation(chat).commands
+    theirs, ours = found[2] in known or not known, registry.COMMANDS.get(found[2].lower())
+    if found[1] or (theirs and (ours is None or ours.yields_to_acp)):
         return content.text[len(found[1]) :]
     return None
 
@@ -195,4 +199,4 @@ def _store(chat: ConversationTx, incoming: Incoming, sender: access.Sender | Non
         sent_at=incoming.sent_at,
         held_until=chat.now + limits.HOLD_S if incoming.part and kind is MessageKind.TEXT else 0,
     )
-    return chat.store(message)
+    return chat.rows.store(message)

@@ -1,21 +1,19 @@
 """Groups, the same on every platform: what is said to us, in which conversation, and what is only overheard."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
-from turnkeeper.core import commands, limits, speakers
+from turnkeeper.core import limits, speakers
 from turnkeeper.core.channel import Address, Attachment, HasHistory, Incoming, OverheardPost
 from turnkeeper.core.rows import Message, Overheard
 from turnkeeper.core.text import clip
+from turnkeeper.engine.commands import registry
 from turnkeeper.engine.conversation.access import Sender
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.runtime.node import Node
 from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries import conversations, notes, overheard
+from turnkeeper.store.queries import conversations, overheard
 from turnkeeper.store.queries.conversations import ConversationRows
-
-log = logging.getLogger(__name__)
 
 PARTS_APART_S = 3  # by the platform's clock, which may count whole seconds
 OVERHEARD_FILES = 10  # that go with one message: as many as an album holds
@@ -26,7 +24,7 @@ def address_for(node: Node, tx: Transaction, incoming: Incoming, sender: Sender 
     """None if it is not for us."""
     if sender is None:
         return None
-    place, address = node.options.places.of(incoming.address), incoming.address
+    place, address = node.options.chats.of(incoming.address), incoming.address
     if place.per_person and not (
         (found := conversations.find(tx, address)) and found.private
     ):  # a button in a private chat
@@ -34,7 +32,7 @@ def address_for(node: Node, tx: Transaction, incoming: Incoming, sender: Sender 
     if place.free_response:
         return address if incoming.addressed or not incoming.content.unreadable or incoming.content.is_speech else None
     if incoming.addressed:
-        opens = incoming.opens_thread and not commands.parse(incoming.content.text)
+        opens = incoming.opens_thread and not registry.parse(incoming.content.text)
         return replace(address, thread=incoming.platform_id) if opens else address
     conversation = conversations.find(tx, address)
     rows = ConversationRows(tx, conversation, node.now()) if conversation else None
@@ -43,7 +41,7 @@ def address_for(node: Node, tx: Transaction, incoming: Incoming, sender: Sender 
 
 def _needs_no_mention(rows: ConversationRows, incoming: Incoming, sender: Sender) -> bool:
     if incoming.threaded:
-        return rows.has_heard_from(sender.person.id, by=incoming.sent_at)
+        return rows.past.has_heard_from(sender.person.id, by=incoming.sent_at)
     theirs = [message for message in rows.inbox if message.sender_id == sender.person.id]
     if incoming.content.forwarded_from and theirs and abs(incoming.sent_at - theirs[-1].sent_at) <= PARTS_APART_S:
         return True  # the mention is in its comment, which Telegram sends first
@@ -53,7 +51,7 @@ def _needs_no_mention(rows: ConversationRows, incoming: Incoming, sender: Sender
 
 def overhear(tx: Transaction, incoming: Incoming) -> None:
     """Of a stranger's private message only the key is kept, so that it stays unread if they are let in."""
-    text = "" if incoming.private or commands.parse(incoming.content.text) else _gist(incoming)
+    text = "" if incoming.private or registry.parse(incoming.content.text) else _gist(incoming)
     post = Overheard(
         key=incoming.key,
         place=_place(incoming.address),
@@ -74,7 +72,7 @@ def amend(tx: Transaction, change: Incoming) -> None:
 
 def add_context(chat: ConversationTx, message: Message, incoming: Incoming, said_at: Address) -> None:
     """Gives a message what was overheard since the last one. For the first in a thread, the thread is read instead."""
-    joins_thread = incoming.threaded and isinstance(chat.channel, HasHistory) and chat.is_first_text(message)
+    joins_thread = incoming.threaded and isinstance(chat.channel, HasHistory) and chat.rows.past.is_first_text(message)
     if joins_thread:
         message.content = replace(message.content, joins_thread=True)
     if incoming.private:
@@ -132,17 +130,6 @@ def _files_meant(poster_id: str, files: Sequence[Attachment], message: Message) 
     unquoted = [file for file in files if file not in message.content.quoted_files]
     is_own = speakers.tag(poster_id) == message.content.tag
     return tuple(file for file in unquoted if is_own or file.media_type.startswith("image/"))
-
-
-def move(tx: Transaction, address: Address, to: str) -> bool:
-    """False if the new id has conversations of its own already."""
-    topics = notes.topics(tx, address)
-    if not topics or notes.topics(tx, replace(address, chat=to)):
-        return False
-    for topic in topics:
-        topic.chat, topic.preview_id = to, None  # the posts from before cannot be edited
-    log.warning("The %s chat %s is now %s. Change any setting that names it.", address.channel, address.chat, to)
-    return True
 
 
 def _gist(incoming: Incoming) -> str:

@@ -13,18 +13,19 @@ from itertools import accumulate
 
 from turnkeeper.core.channel import Incoming
 from turnkeeper.core.context import View
+from turnkeeper.core.jobs import Job
 from turnkeeper.core.record import Outcome, Response, Result, UserEntry
 from turnkeeper.core.rows import Mark, Message, OpenRequest, Session
 from turnkeeper.core.speakers import escaped
 from turnkeeper.core.states import State
 from turnkeeper.core.text import one_line
-from turnkeeper.engine.conversation import access
+from turnkeeper.engine.conversation import access, contexts
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import revival
 from turnkeeper.engine.inbound import admission
 from turnkeeper.engine.runtime.node import Node
 from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries import api_requests, conversations
+from turnkeeper.store.queries import api_requests, conversations, records
 
 KEPT_FOR_REPEAT_S = 3600  # after it was written, an answer that no client has had is still given to the same request
 
@@ -73,13 +74,13 @@ def submit(node: Node, ask: Ask, tx: Transaction) -> tuple[ConversationTx, Ticke
     marks = api_requests.marks_of(tx, [*ask.digests[:-1], key])
     if first := marks.get(key):
         chat = _chat(node, tx, first.session_id)
-        message = chat.message_numbered(first.message)
+        message = chat.rows.past.message_numbered(first.message)
         if message is None or message.platform_id != whole:
             raise KeyReused
         return chat, Ticket(ask.digest, first.session_id, message.number, first.event)
     chat, cursor = _take_up(node, tx, ask) or _admit(node, tx, ask, marks)
-    chat.session.view = replace(chat.session.view, instructions=ask.instructions)
-    ticket = Ticket(ask.digest, chat.session.id, chat.conversation.last_message, cursor)
+    chat.rows.session.view = replace(chat.rows.session.view, instructions=ask.instructions)
+    ticket = Ticket(ask.digest, chat.rows.session.id, chat.conversation.last_message, cursor)
     if ask.key:
         tx.add(Mark(key=key, session_id=ticket.session_id, entry=0, message=ticket.message, event=cursor))
     else:
@@ -92,15 +93,21 @@ def conclude(chat: ConversationTx, ticket: Ticket, reply: str, cursor: int, *, w
 
     From now on the same request again is a new one, unless this one was parked.
     """
-    number, message = ticket.message, chat.message_numbered(ticket.message)
+    number, message = ticket.message, chat.rows.past.message_numbered(ticket.message)
     assert message
     parked = message.state is State.PARKED
     if message.entry and message.turn_id:
-        key, session_id, open_at = message.platform_id, chat.session_of(message.turn_id), number if parked else 0
+        key, session_id, open_at = (
+            message.platform_id,
+            chat.rows.past.session_of(message.turn_id),
+            number if parked else 0,
+        )
         _mark(chat, Mark(key=key, session_id=session_id, entry=message.entry, message=open_at, event=cursor))
     if reply:
         (key,) = digests(message.platform_id, [(False, reply)])
-        mark = Mark(key=key, session_id=chat.session.id, entry=chat.session.last_entry, message=number, event=cursor)
+        mark = Mark(
+            key=key, session_id=chat.rows.session.id, entry=chat.rows.session.last_entry, message=number, event=cursor
+        )
         if not whole:  # it matches no point of this record, but another conversation's reply may read the same
             _mark(chat, replace(mark, ambiguous=True))
         elif chat.conversation.last_message == number:
@@ -119,16 +126,18 @@ def _take_up(node: Node, tx: Transaction, ask: Ask) -> tuple[ConversationTx, int
         tx.delete(request)
         chat = _chat(node, tx, request.session_id)
         if request.message == chat.conversation.last_message and not _is_stale(chat, request.message):
-            revival.revive(chat)
-            chat.wakes.append("drive")
+            revival.revive(chat.rows)
+            chat.effects.wake(Job.DRIVE)
             return chat, request.event
     return None
 
 
 def _is_stale(chat: ConversationTx, number: int) -> bool:
     """Returns whether the message was answered so long ago that the same words are more likely a new question."""
-    message = chat.message_numbered(number)
-    return bool(message and message.settled_at and not chat.turn and chat.now - message.settled_at > KEPT_FOR_REPEAT_S)
+    message = chat.rows.past.message_numbered(number)
+    return bool(
+        message and message.settled_at and not chat.rows.turn and chat.now - message.settled_at > KEPT_FOR_REPEAT_S
+    )
 
 
 def _admit(node: Node, tx: Transaction, ask: Ask, marks: dict[str, Mark]) -> tuple[ConversationTx, int]:
@@ -139,7 +148,7 @@ def _admit(node: Node, tx: Transaction, ask: Ask, marks: dict[str, Mark]) -> tup
     stands_there = chat and mark and known == len(ask.history) and mark.message == chat.conversation.last_message
     # A stored conversation can be another person's: it may be from a release in which all clients were one.
     if not (chat and stands_there and chat.conversation.person_id == sender.person.id):
-        chat, cursor = node.chat(tx, conversations.conversation_at(tx, ask.incoming.address)), 0
+        chat, cursor = node.open(tx, conversations.find_or_add(tx, ask.incoming.address)), 0
         admission.belongs(chat, ask.incoming, sender)
         if mark:
             _branch(chat, mark)
@@ -148,7 +157,7 @@ def _admit(node: Node, tx: Transaction, ask: Ask, marks: dict[str, Mark]) -> tup
     admitted = admission.admit(node, tx, incoming, ask.files)
     assert admitted
     # Its place in the record is not known yet, but from now on that history fits this conversation.
-    _mark(admitted, Mark(key=ask.digests[-1], session_id=admitted.session.id, entry=0, message=0, event=0))
+    _mark(admitted, Mark(key=ask.digests[-1], session_id=admitted.rows.session.id, entry=0, message=0, event=0))
     return admitted, cursor
 
 
@@ -164,10 +173,12 @@ def _longest_known(ask: Ask, marks: dict[str, Mark]) -> tuple[int, Mark | None]:
 def _store_history(chat: ConversationTx, ask: Ask, known: int) -> None:
     """Stores the lines of the history after the known ones."""
     for (from_person, text), digest in zip(ask.history[known:], ask.digests[known:], strict=False):
-        entry = chat.append(_said(ask.incoming.sender_name, chat.now, text) if from_person else Response(text))
-        chat.session.title = chat.session.title or one_line(text, 50)
-        chat.session.outside = True  # nothing says what its answers were made from
-        _mark(chat, Mark(key=digest, session_id=chat.session.id, entry=entry, message=0, event=0))
+        entry = records.append(
+            chat.rows, _said(ask.incoming.sender_name, chat.now, text) if from_person else Response(text)
+        )
+        chat.rows.session.title = chat.rows.session.title or one_line(text, 50)
+        chat.rows.session.outside = True  # nothing says what its answers were made from
+        _mark(chat, Mark(key=digest, session_id=chat.rows.session.id, entry=entry, message=0, event=0))
 
 
 def _said(sender: str, at: float, text: str) -> UserEntry:
@@ -184,7 +195,9 @@ def _mark(chat: ConversationTx, mark: Mark) -> None:
         return
     session = chat.tx.get(Session, earlier.session_id)
     # Chats that have had only commands hold nothing to keep apart, and what the commands chose must not be lost.
-    only_commands = mark.message and not (earlier.entry or mark.entry) and session.number == chat.session.number == 1
+    only_commands = (
+        mark.message and not (earlier.entry or mark.entry) and session.number == chat.rows.session.number == 1
+    )
     if mark.ambiguous or not (session.conversation_id == chat.id or only_commands):
         earlier.ambiguous = True
     else:
@@ -193,17 +206,19 @@ def _mark(chat: ConversationTx, mark: Mark) -> None:
 
 
 def _branch(chat: ConversationTx, mark: Mark) -> None:
-    base, session = chat.tx.get(Session, mark.session_id), chat.session
-    source = conversations.conversation(chat.tx, base.conversation_id)
+    base, session = chat.tx.get(Session, mark.session_id), chat.rows.session
+    source = conversations.lock(chat.tx, base.conversation_id)
     chat.conversation.model, chat.conversation.agent = source.model, source.agent
     chat.conversation.folder, chat.conversation.effort = source.folder, source.effort
     session.base_id, session.base_entry, session.last_entry, session.title = base.id, mark.entry, mark.entry, base.title
     session.link, session.outside = base.link.afresh(), base.outside
     swaps = {number: text for number, text in base.view.swaps.items() if number <= mark.entry}
     session.view = replace(base.view if base.view.through <= mark.entry else View(), swaps=swaps, refused=())
-    for call in chat.context().open_calls:  # the mark was made while an approval was pending
-        chat.append(Result(call.id, Outcome.UNKNOWN, "The outcome is unknown: the conversation branched here.", True))
+    for call in contexts.of_conversation(chat.rows).open_calls:  # the mark was made while an approval was pending
+        records.append(
+            chat.rows, Result(call.id, Outcome.UNKNOWN, "The outcome is unknown: the conversation branched here.", True)
+        )
 
 
 def _chat(node: Node, tx: Transaction, session_id: int) -> ConversationTx:
-    return node.chat(tx, conversations.conversation(tx, tx.get(Session, session_id).conversation_id))
+    return node.open(tx, conversations.lock(tx, tx.get(Session, session_id).conversation_id))

@@ -8,6 +8,7 @@ from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.runtime.node import Node
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import conversations, overheard, people
+from turnkeeper.store.queries.past import PastRows
 
 # Admission's own functions are not used here. They change rows, and they may be what has just failed.
 
@@ -18,27 +19,27 @@ def is_let_in(node: Node, tx: Transaction, post: Incoming) -> bool:
     listed = not post.anonymous and identity in node.options.roles
     # An outline may lack the role that the platform vouches for, which holds only in groups.
     known = person and (person.role or (person.vouched and not post.private))
-    return bool(listed or known or post.role or node.options.places.of(post.address).open)
+    return bool(listed or known or post.role or node.options.chats.of(post.address).open)
 
 
 def is_owed(node: Node, tx: Transaction, post: Incoming) -> bool:
     """Tells whether the post would have been taken as a message to us, and has not been."""
     if not is_let_in(node, tx, post) or conversations.is_stored(tx, post.key) or overheard.find(tx, post.key):
         return False
-    place = node.options.places.of(post.address)
+    place = node.options.chats.of(post.address)
     if post.private or post.addressed or place.free_response:
         return True
     person = people.find(tx, post.address.channel, post.sender_id)
     thread = replace(post.address, person=post.sender_id if place.per_person else "")
     conversation = conversations.find(tx, thread) if post.threaded else None
-    return bool(person and conversation and node.chat(tx, conversation).has_heard_from(person.id, by=post.sent_at))
+    return bool(person and conversation and PastRows(tx, conversation.id).has_heard_from(person.id, by=post.sent_at))
 
 
 def chat_of(node: Node, tx: Transaction, post: Incoming) -> ConversationTx:
     """Returns the conversation in which to tell its sender. A private one becomes theirs, so that `forget` finds it."""
-    conversation = conversations.conversation_at(tx, post.address)
+    conversation = conversations.find_or_add(tx, post.address)
     if post.private and conversation.person_id is None:
         identity = post.address.channel, post.sender_id
         person = people.find(tx, *identity) or people.add(tx, *identity, one_line(post.sender_name, 64))
         conversation.private, conversation.person_id = True, person.id
-    return node.chat(tx, conversation)
+    return node.open(tx, conversation)

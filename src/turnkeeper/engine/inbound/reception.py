@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from turnkeeper.core.channel import (
@@ -17,15 +17,17 @@ from turnkeeper.core.channel import (
 )
 from turnkeeper.core.context import View
 from turnkeeper.core.errors import SetupError
+from turnkeeper.core.jobs import Job
 from turnkeeper.core.record import Response, UserEntry
 from turnkeeper.core.rows import Poller
-from turnkeeper.engine.conversation import alerts
+from turnkeeper.engine.commands import registry
+from turnkeeper.engine.conversation import alerts, moved_chats
 from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.engine.inbound import admission, groups, set_aside
+from turnkeeper.engine.inbound import admission, set_aside
 from turnkeeper.engine.inbound.catch_up import CatchUp
 from turnkeeper.engine.runtime.node import Fenced, Node
 from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries import accounts, aside, conversations
+from turnkeeper.store.queries import accounts, aside, conversations, records
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +44,8 @@ def is_polled(channel: Channel) -> bool:
 
 
 class Reception:
+    commands: Mapping[str, str] = registry.MENU
+
     def __init__(self, node: Node, channel: Channel, epoch: int) -> None:
         self._channel = channel
         self._node, self._account, self._epoch = node, (channel.name, channel.account), epoch
@@ -101,7 +105,7 @@ class Reception:
         ) if dead else None, None
 
     async def moved(self, chat: str, to: str) -> None:
-        await self._node.store.submit(lambda tx: groups.move(tx, Address(*self._account, chat), to))
+        await self._node.store.submit(lambda tx: moved_chats.follow(tx, Address(*self._account, chat), to))
 
     async def set_aside(self, update: bytes, cause: str, outline: Incoming | None = None) -> None:
         await set_aside.keep(self._node, self._channel, Untranslated(update, cause, outline))
@@ -111,14 +115,19 @@ class Reception:
         while busy := [
             task
             for (job, _), (lease, task) in self._node.workers.items()
-            if lease.address == address and job != "summarise"
+            if lease.address == address and job is not Job.SUMMARISE
         ]:
             await asyncio.wait(busy)
 
     async def history(self, address: Address) -> list[tuple[bool, str]]:
         def read(tx: Transaction) -> list[tuple[bool, str]]:
-            chat = self._node.chat(tx, conversations.conversation_at(tx, address))
-            bodies = (entry.body for entry in chat.record(View(through=chat.session.last_entry - HISTORY)))
+            chat = self._node.open(tx, conversations.find_or_add(tx, address))
+            bodies = (
+                entry.body
+                for entry in records.read(
+                    chat.tx, chat.rows.session, View(through=chat.rows.session.last_entry - HISTORY)
+                )
+            )
             talk = [
                 (isinstance(b, UserEntry), b.text) for b in bodies if isinstance(b, UserEntry | Response) and b.text
             ]

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from turnkeeper.core import commands
 from turnkeeper.core.approval import bare_answer
 from turnkeeper.core.channel import CanReplay, Channel, Incoming, Untranslated
 from turnkeeper.core.rows import SetAside
 from turnkeeper.core.text import count
-from turnkeeper.engine.commands.aside_command import kind_of
+from turnkeeper.engine.commands import registry, requests
+from turnkeeper.engine.commands.aside import kind_of
 from turnkeeper.engine.conversation import alerts
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.inbound import owed
@@ -130,8 +130,8 @@ def _admit_again(
 
 
 def _could_answer_a_request(node: Node, tx: Transaction, message: Incoming) -> bool:
-    command = commands.parse(message.content.text)
-    names_none = command and command.name in ("approve", "deny") and not command.argument
+    command = registry.parse(message.content.text)
+    names_none = command and command.command in (requests.APPROVE, requests.DENY) and not command.argument
     if not names_none and bare_answer(message.content.text) is None:
         return False
     return any(ConversationRows(tx, one, node.now()).open_approvals() for one in notes.topics(tx, message.address))

@@ -28,12 +28,12 @@ def follow(chat: ConversationTx, delivery: Delivery, cause: str, *, refused: boo
     if topic == _COPY:
         delivery.chunk = Chunk("")  # the original keeps the text, where `forget` finds it
     elif topic.startswith(_NOTICE):
-        first = chat.delivery(int(topic.removeprefix(_NOTICE)))
+        first = chat.rows.outbox.get(int(topic.removeprefix(_NOTICE)))
         origin = chat.other(first.conversation_id)
         if not (refused and _try_next_route(chat, origin, first, cause)):
             _tell_admins(origin, cause)
     else:
-        if not any((other.topic or "").startswith(_NOTICE) for other in chat.outbox()):
+        if not any((other.topic or "").startswith(_NOTICE) for other in chat.rows.outbox.all()):
             chat.say(_notice_in_place(delivery, cause), f"{_NOTICE}{delivery.id}")
         if not refused:  # the notice may well wait as long
             _tell_admins(chat, cause)
@@ -77,7 +77,7 @@ def _may_be_copied(delivery: Delivery) -> bool:
 def _around(origin: ConversationTx) -> Conversation:
     """Returns the conversation outside the thread. Whoever can read a thread can read the chat that holds it."""
     thread = origin.conversation
-    around = conversations.conversation_at(origin.tx, replace(thread.address, thread=""))
+    around = conversations.find_or_add(origin.tx, replace(thread.address, thread=""))
     if not around.last_message:
         around.private, around.person_id = thread.private, around.person_id or thread.person_id
     return around
@@ -87,13 +87,15 @@ def _askers(origin: ConversationTx, delivery: Delivery) -> set[int]:
     """Returns the people whose messages it answers, if they are still let in."""
     senders: set[int] = set()
     if delivery.kind is not DeliveryKind.NOTICE and delivery.turn_id:
-        messages = origin.messages_of(delivery.turn_id)
+        messages = origin.rows.past.messages_of(delivery.turn_id)
         senders = {one.sender_id for one in messages if one.sender_id and _may_see(origin, one)}
     elif (person_id := (delivery.topic or "").rpartition(" ")[2]).isdecimal():
         # Of the notices, only the reply to a command names its person. The rest may be for anyone in the group.
         senders = {int(person_id)} if delivery.topic == reply_topic(int(person_id)) else set()
     return {
-        one for one in senders if access.role_now(origin.tx, origin.options, origin.tx.get(Person, one), origin.place)
+        one
+        for one in senders
+        if access.role_now(origin.tx, origin.options, origin.tx.get(Person, one), origin.settings.of_chat)
     }
 
 

@@ -24,15 +24,16 @@ from turnkeeper.core.channel import (
     SupportsUpload,
     TryLater,
 )
+from turnkeeper.core.events import EventKind
 from turnkeeper.core.retry import backoff
 from turnkeeper.core.rows import Delivery, DeliveryKind
 from turnkeeper.core.states import DeliveryState, State
-from turnkeeper.engine.conversation import alerts, approvals
+from turnkeeper.engine.conversation import alerts, approvals, moved_chats
 from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.engine.inbound import groups
 from turnkeeper.engine.outbound import detours
 from turnkeeper.engine.runtime.node import EXPECTED, Lease
 from turnkeeper.plumbing.pools import FILE_MEMORY
+from turnkeeper.store.queries import records, stored_files
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -90,7 +91,7 @@ async def _decide(lease: Lease, change: Callable[[ConversationTx], T]) -> T | fl
 
 
 def _pass_over(chat: ConversationTx, close: Callable[[ConversationTx, Delivery], None]) -> float:
-    if delivery := chat.next_delivery():
+    if delivery := chat.rows.outbox.first():
         close(chat, delivery)
     return 0
 
@@ -141,7 +142,7 @@ async def _file_to_upload(lease: Lease, attempt: _Attempt) -> AsyncIterator[byte
     chunk = attempt.delivery.chunk
     if attempt.target is None and chunk.file and isinstance(lease.channel, SupportsUpload):
         async with FILE_MEMORY.hold(attempt.file_bytes, owner=lease.address):
-            yield await lease.transact(ConversationTx.file_of, chunk)
+            yield await lease.transact(lambda chat: stored_files.of_chunk(chat.tx, chunk))
     else:
         yield None
 
@@ -160,11 +161,11 @@ async def _call(channel: Channel, address: Address, attempt: _Attempt, chunk: Ch
 
 
 def _head(chat: ConversationTx) -> Delivery | None:
-    while delivery := chat.next_delivery():
+    while delivery := chat.rows.outbox.first():
         if delivery.state is DeliveryState.IN_FLIGHT:  # and not by us, who settle each before looking again
             _lost(chat, delivery, "the gateway went down while sending it")
         elif _is_moot(chat, delivery):
-            chat.close(delivery, DeliveryState.DROPPED)
+            chat.rows.outbox.move(delivery, DeliveryState.DROPPED)
         else:
             return delivery
     return None
@@ -172,9 +173,11 @@ def _head(chat: ConversationTx) -> Delivery | None:
 
 def _is_moot(chat: ConversationTx, delivery: Delivery) -> bool:
     if delivery.kind is DeliveryKind.UPDATE:
-        return not (isinstance(chat.channel, SupportsEdit) and chat.delivery(delivery.replaces_id or 0).platform_id)
+        return not (
+            isinstance(chat.channel, SupportsEdit) and chat.rows.outbox.get(delivery.replaces_id or 0).platform_id
+        )
     if delivery.kind is DeliveryKind.STATUS:
-        return delivery.turn_id != chat.turn_id
+        return delivery.turn_id != chat.rows.turn_id
     # One that may have arrived is looked for all the same, so that the answer can take its place.
     return (
         delivery.kind is DeliveryKind.PREVIEW and delivery.id != chat.conversation.preview_id and not delivery.repeats
@@ -190,33 +193,46 @@ def _begin(chat: ConversationTx, editing: bool) -> _Attempt | float | None:
     delivery = _head(chat)
     if delivery is None or delivery.due_at > chat.now:
         return delivery.due_at if delivery else None
-    preview = chat.delivery(delivery.replaces_id) if delivery.replaces_id else None
+    preview = chat.rows.outbox.get(delivery.replaces_id) if delivery.replaces_id else None
     if preview and preview.platform_id:
         if delivery.kind in _AMENDMENTS:
             return _Attempt(delivery, preview.platform_id)
         fresh = chat.now - (preview.done_at or 0) <= limits.PREVIEW_FRESH_S
         # An interim edit that is still on its way could land on top of the final one.
-        if fresh and not editing and not delivery.repeats and not chat.sent_between(preview, delivery):
+        if fresh and not editing and not delivery.repeats and not chat.rows.past.sent_between(preview, delivery):
             return _Attempt(delivery, preview.platform_id)
-    delivery.state, delivery.tried_at = DeliveryState.IN_FLIGHT, delivery.tried_at or chat.now
+    chat.rows.outbox.move(delivery, DeliveryState.IN_FLIGHT)
+    delivery.tried_at = delivery.tried_at or chat.now
     repeat = bool(delivery.repeats or (preview and preview.state is DeliveryState.UNCONFIRMED))
-    return _Attempt(delivery, None, repeat, chat.attached_size(delivery.chunk.blob) if delivery.chunk.blob else 0)
+    return _Attempt(
+        delivery, None, repeat, stored_files.size(chat.tx, delivery.chunk.blob) if delivery.chunk.blob else 0
+    )
 
 
 def _settle(chat: ConversationTx, attempt: _Attempt, outcome: str | SendError, jitter: float) -> float | None:
-    delivery, is_new = chat.delivery(attempt.delivery.id), attempt.target is None
+    delivery, is_new = chat.rows.outbox.get(attempt.delivery.id), attempt.target is None
     if isinstance(outcome, str):
         delivery.platform_id = outcome
-        chat.close(delivery, DeliveryState.UNCONFIRMED if delivery.repeats and attempt.repeat else DeliveryState.SENT)
-        kind = "delivered" if delivery.kind is DeliveryKind.ANSWER else "sent"
-        chat.log(kind, "labelled as a possible repeat" if attempt.repeat else "", None, delivery.turn_id, delivery.id)
-        chat.measure("delivery", chat.conversation.channel, chat.now - delivery.queued_at)
+        chat.rows.outbox.move(
+            delivery, DeliveryState.UNCONFIRMED if delivery.repeats and attempt.repeat else DeliveryState.SENT
+        )
+        kind = EventKind.DELIVERED if delivery.kind is DeliveryKind.ANSWER else EventKind.SENT
+        chat.log(
+            kind,
+            "labelled as a possible repeat" if attempt.repeat else "",
+            turn_id=delivery.turn_id,
+            delivery_id=delivery.id,
+        )
+        chat.effects.measure("delivery", chat.conversation.channel, chat.now - delivery.queued_at)
         if is_new:
             _remove_preview(chat, delivery)
+    elif delivery.state is DeliveryState.DROPPED:
+        pass  # it was stopped or erased on its way, so it is not tried again
     elif isinstance(outcome, OutcomeUnknown) and is_new:
         _settle_unknown(chat, delivery, outcome, was_labelled=attempt.repeat, jitter=jitter)
-    elif isinstance(outcome, Moved) and groups.move(chat.tx, chat.conversation.address, outcome.chat):
-        delivery.state, delivery.replaces_id = DeliveryState.PENDING, None
+    elif isinstance(outcome, Moved) and moved_chats.follow(chat.tx, chat.conversation.address, outcome.chat):
+        _put_back(chat, delivery)
+        delivery.replaces_id = None
     elif not is_new and _cannot_be_edited(delivery, outcome):
         if delivery.kind in _AMENDMENTS:
             _give_up(chat, delivery, str(outcome), refused=True)
@@ -227,12 +243,10 @@ def _settle(chat: ConversationTx, attempt: _Attempt, outcome: str | SendError, j
         _give_up(chat, delivery, str(outcome), refused=isinstance(outcome, Rejected | Moved))
     else:
         if not delivery.attempts:
-            _log(chat, delivery, "delayed", str(outcome))
+            _log(chat, delivery, EventKind.DELAYED, str(outcome))
         after = outcome.after if isinstance(outcome, TryLater) else None
-        delivery.state, delivery.due_at = (
-            DeliveryState.PENDING,
-            chat.now + (after or backoff(delivery.attempts, jitter)),
-        )
+        _put_back(chat, delivery)
+        delivery.due_at = chat.now + (after or backoff(delivery.attempts, jitter))
         delivery.delayed_at, delivery.attempts = chat.now, delivery.attempts + 1
     return _next_due(chat)
 
@@ -264,41 +278,50 @@ def _cannot_be_edited(delivery: Delivery, outcome: SendError) -> bool:
 
 def _lost(chat: ConversationTx, delivery: Delivery, cause: str) -> None:
     """The one exception to "once": nobody can tell whether it arrived."""
-    _log(chat, delivery, "unconfirmed", cause)
+    _log(chat, delivery, EventKind.UNCONFIRMED, cause)
     unfindable = delivery.kind is DeliveryKind.PREVIEW and not isinstance(chat.channel, CanFindSent)
     if unfindable or delivery.kind is DeliveryKind.STATUS or delivery.repeats == limits.REPEATS:
-        chat.close(delivery, DeliveryState.UNCONFIRMED)
+        chat.rows.outbox.move(delivery, DeliveryState.UNCONFIRMED)
         if delivery.kind is DeliveryKind.ANSWER:
             text = f"An answer in conversation {chat.id} may not have arrived: {cause}. See `turnkeeper why {chat.id}`."
             alerts.tell(chat.host, chat.tx, chat, f"unconfirmed {chat.id}", text, elsewhere=True)
     else:
-        delivery.state, delivery.repeats = DeliveryState.PENDING, delivery.repeats + 1
+        _put_back(chat, delivery)
+        delivery.repeats += 1
 
 
 def _give_up(chat: ConversationTx, delivery: Delivery, cause: str, *, refused: bool) -> None:
     _mark_undeliverable(chat, delivery, cause)
-    closed = len(chat.closed_approvals)
+    closed = len(chat.effects.closed_approvals)
     approvals.undeliverable(chat, delivery, cause)
-    if len(chat.closed_approvals) == closed:  # a request that could not be shown has a notice of its own
+    if len(chat.effects.closed_approvals) == closed:  # a request that could not be shown has a notice of its own
         detours.follow(chat, delivery, cause, refused=refused)
 
 
 def _mark_undeliverable(chat: ConversationTx, delivery: Delivery, cause: str) -> None:
-    chat.close(delivery, DeliveryState.UNDELIVERABLE)
-    chat.log("unsent", cause, None, delivery.turn_id, delivery.id)
+    chat.rows.outbox.move(delivery, DeliveryState.UNDELIVERABLE)
+    chat.log(EventKind.UNSENT, cause, turn_id=delivery.turn_id, delivery_id=delivery.id)
     if delivery.kind in (DeliveryKind.ANSWER, DeliveryKind.PROGRESS):
-        chat.mark_unshown(delivery)
+        records.mark_unshown(chat.rows, delivery)
     if delivery.kind is DeliveryKind.ANSWER and delivery.turn_id:
-        answered = (message for message in chat.messages_of(delivery.turn_id) if message.state is State.ANSWERED)
+        answered = (
+            message for message in chat.rows.past.messages_of(delivery.turn_id) if message.state is State.ANSWERED
+        )
         chat.move_all(answered, State.UNDELIVERABLE, cause)
 
 
+def _put_back(chat: ConversationTx, delivery: Delivery) -> None:
+    """Makes the delivery ready for another try. An edit has been so all along."""
+    if delivery.state is DeliveryState.IN_FLIGHT:
+        chat.rows.outbox.move(delivery, DeliveryState.PENDING)
+
+
 def _remove_preview(chat: ConversationTx, delivery: Delivery) -> None:
-    if delivery.replaces_id and chat.delivery(delivery.replaces_id).platform_id:
+    if delivery.replaces_id and chat.rows.outbox.get(delivery.replaces_id).platform_id:
         chat.queue(DeliveryKind.REMOVAL, Chunk("")).replaces_id = delivery.replaces_id
     delivery.replaces_id = None
 
 
-def _log(chat: ConversationTx, delivery: Delivery, kind: str, detail: str) -> None:
+def _log(chat: ConversationTx, delivery: Delivery, kind: EventKind, detail: str) -> None:
     if delivery.kind is DeliveryKind.ANSWER:
-        chat.log(kind, detail, None, delivery.turn_id)
+        chat.log(kind, detail, turn_id=delivery.turn_id)

@@ -7,6 +7,7 @@ it had not, until one transaction has moved all those times back by the same ste
 from collections.abc import Callable
 from dataclasses import replace
 
+from turnkeeper.core.events import EventKind
 from turnkeeper.core.retry import Retry
 from turnkeeper.store.queries.conversations import ConversationRows
 from turnkeeper.store.queries.schedules import living
@@ -62,20 +63,20 @@ def move_waits_back(rows: ConversationRows, step: float) -> None:
     for message in rows.inbox:
         message.stored_at -= step
         message.held_until = message.held_until and message.held_until - step
-    for delivery in rows.outbox():
+    for delivery in rows.outbox.all():
         delivery.queued_at -= step
         delivery.due_at = delivery.due_at and delivery.due_at - step
         delivery.delayed_at = delivery.delayed_at and delivery.delayed_at - step
     for approval in rows.open_approvals():
         approval.expires_at -= step
-        request = rows.delivery(approval.delivery_id)  # a bare yes counts only if it was stored after this was sent
+        request = rows.outbox.get(approval.delivery_id)  # a bare yes counts only if it was stored after this was sent
         request.done_at = request.done_at and request.done_at - step
     for schedule in living(rows.tx, rows.id):
         if schedule.when.every_s or schedule.when.after_delay:
             # A firing's key is its due time, so the extra millisecond keeps it from being one that has been used.
             schedule.due_at -= step + 0.001
     # This is now the conversation's latest event, which tells the next start that the step has been dealt with.
-    rows.log("clock_set_back", f"by {step:.0f} s", None, None)
+    rows.log(EventKind.CLOCK_SET_BACK, f"by {step:.0f} s")
 
 
 def _moved(retry: Retry, step: float) -> Retry:

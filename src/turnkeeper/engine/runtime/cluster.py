@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable, Iterable
 from hashlib import blake2b
 
-from turnkeeper.core.acp import BUILTIN
 from turnkeeper.core.channel import Address, SharedAccount, WatchesRows
+from turnkeeper.core.turn_agent import Acp
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import nodes
@@ -56,23 +56,25 @@ class Cluster:
         conversation = chat.conversation
         if not self.shared or isinstance(chat.channel, SharedAccount):
             return
-        chosen = self.choose(conversation.address) if chat.wakes else conversation.owner
+        chosen = self.choose(conversation.address) if chat.effects.wakes else conversation.owner
         if chosen != conversation.owner and (_may_move(chat) or not self.is_alive(chat.tx, conversation.owner)):
             conversation.owner, conversation.epoch = chosen, conversation.epoch + 1
-        theirs = chat.wakes and conversation.owner != self.name
-        if theirs or (self.others and (chat.closed_approvals or isinstance(chat.channel, WatchesRows))):
+        theirs = chat.effects.wakes and conversation.owner != self.name
+        if theirs or (self.others and (chat.effects.closed_approvals or isinstance(chat.channel, WatchesRows))):
             address = list(vars(conversation.address).values())
             news = [
                 self.name,
                 conversation.owner,
                 chat.id,
                 address,
-                list(dict.fromkeys(chat.wakes)),
-                chat.closed_approvals,
+                chat.effects.wakes,
+                chat.effects.closed_approvals,
             ]
             nodes.ring(chat.tx, json.dumps(news))
 
 
 def _may_move(chat: ConversationTx) -> bool:
     """An ACP agent's session is on its node's disk."""
-    return not (chat.turn or chat.conversation.summary or chat.agent != BUILTIN or chat.next_delivery())
+    return not (
+        chat.rows.turn or chat.conversation.summary or isinstance(chat.settings.agent, Acp) or chat.rows.outbox.first()
+    )

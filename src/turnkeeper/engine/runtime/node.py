@@ -10,9 +10,10 @@ from functools import partial
 from random import Random
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from turnkeeper.core.agent import AgentFor
+from turnkeeper.core.agent import Agents
 from turnkeeper.core.channel import Address, Channel, SharedAccount, WatchesRows
 from turnkeeper.core.errors import SetupError
+from turnkeeper.core.jobs import Job
 from turnkeeper.core.rows import Conversation
 from turnkeeper.engine.conversation import alerts
 from turnkeeper.engine.conversation.options import Options
@@ -24,21 +25,22 @@ from turnkeeper.engine.runtime.rate_limit import RateLimiter
 from turnkeeper.store.db.store import Store
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import conversations
+from turnkeeper.store.queries.conversations import ConversationRows
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 P = ParamSpec("P")
-Job = Callable[["Lease"], Coroutine[Any, Any, None]]
+Worker = Callable[["Lease"], Coroutine[Any, Any, None]]
 
 REST_AFTER_ERROR_S = 30
 
 _DOING = {
-    "drive": "handling messages",
-    "fire": "firing a schedule",
-    "send": "sending a reply",
-    "summarise": "summarising the session",
-    "list": "listing the agent's sessions",
-    "halt": "stopping the agent",
+    Job.DRIVE: "handling messages",
+    Job.START_SCHEDULES: "firing a schedule",
+    Job.SEND: "sending a reply",
+    Job.SUMMARISE: "summarising the session",
+    Job.LIST_ACP_SESSIONS: "listing the agent's sessions",
+    Job.HALT_ACP_AGENT: "stopping the agent",
 }
 
 # The conversation and the turn, for the log.
@@ -56,14 +58,14 @@ class Node:
     def __init__(
         self,
         store: Store,
-        agent: AgentFor,
+        agents: Agents,
         channels: Sequence[Channel],
         options: Options,
-        jobs: Mapping[str, Job],
+        jobs: Mapping[Job, Worker],
         now: Callable[[], float],
         random: Random,
     ) -> None:
-        self.store, self.agent, self.options, self.random = store, agent, options, random
+        self.store, self.agents, self.options, self.random = store, agents, options, random
         self.clock = Clock(now)
         self.now = self.clock.now
         self.name = f"{random.getrandbits(64):016x}"
@@ -73,7 +75,7 @@ class Node:
         self.indicators = Indicators(self.rate_limiter, self.report)
         self.stopping = asyncio.Event()
         self.fatal: BaseException | None = None
-        self.workers: dict[tuple[str, int], tuple[Lease, asyncio.Task[None]]] = {}
+        self.workers: dict[tuple[Job, int], tuple[Lease, asyncio.Task[None]]] = {}
         self.approvals: dict[int, asyncio.Event] = {}  # that an agent is waiting for
         self.stopped: set[tuple[str, str]] = set()  # channels that only the operator can mend
         self._jobs = jobs
@@ -98,9 +100,12 @@ class Node:
         while self.cluster.shared and self.now() - self.cluster.heard_at > self.options.node_timeout_s / 2:
             await self.store.submit(self.cluster.refresh)
 
-    def chat(self, tx: Transaction, conversation: Conversation) -> ConversationTx:
-        channel = self.channels[conversation.channel, conversation.account]
-        return ConversationTx(tx, conversation, self.now(), channel, self)
+    def open(self, tx: Transaction, conversation: Conversation) -> ConversationTx:
+        """Opens a locked conversation for changes. One that has no session yet is given one."""
+        rows = ConversationRows(tx, conversation, self.now())
+        if conversation.session_id is None:
+            rows.start_session()
+        return ConversationTx(rows, self.channels[conversation.channel, conversation.account], self)
 
     def commit(
         self, operation: Callable[[Transaction], tuple[ConversationTx | None, T]]
@@ -122,9 +127,11 @@ class Node:
         for chat in first.touched.values() if first else ():
             conversation = chat.conversation
             with self.reporting("acting on a commit"):
-                self._act_on(conversation.owner, chat.id, conversation.address, chat.wakes, chat.closed_approvals)
-                self.indicators.receipts(chat.channel, conversation.address, chat.receipts)
-                for measure in chat.measures:
+                self._act_on(
+                    conversation.owner, chat.id, conversation.address, chat.effects.wakes, chat.effects.closed_approvals
+                )
+                self.indicators.receipts(chat.channel, conversation.address, chat.effects.receipts)
+                for measure in chat.effects.measures:
                     self.options.observe(measure)
 
     def report(
@@ -138,7 +145,7 @@ class Node:
     def _tell_of_fault(self, doing: str, kind: str, conversation_id: int | None, aloud: bool) -> None:
         def tell(tx: Transaction) -> tuple[ConversationTx | None, None]:
             text = f"The gateway met a fault of its own ({kind}) while {doing}"
-            chat = self.chat(tx, conversations.conversation(tx, conversation_id)) if conversation_id and aloud else None
+            chat = self.open(tx, conversations.lock(tx, conversation_id)) if conversation_id and aloud else None
             if chat:
                 chat.say_sparingly(f"fault {doing}", f"{text}. Its log has the details.", 1, alerts.EVERY_S)
             text += f" in conversation {conversation_id}" if conversation_id else ""
@@ -184,10 +191,10 @@ class Node:
         with self.reporting("acting on another node's commit"):
             sender, owner, conversation_id, address, jobs, approvals = json.loads(news)
             if sender != self.name:
-                self._act_on(owner, conversation_id, Address(*address), jobs, approvals)
+                self._act_on(owner, conversation_id, Address(*address), [Job(job) for job in jobs], approvals)
 
     def _act_on(
-        self, owner: str | None, conversation_id: int, address: Address, jobs: list[str], approvals: list[int]
+        self, owner: str | None, conversation_id: int, address: Address, jobs: list[Job], approvals: list[int]
     ) -> None:
         if not self.drives(address):
             return
@@ -200,7 +207,7 @@ class Node:
         if isinstance(channel, WatchesRows):
             channel.changed(address)
 
-    def wake(self, job: str, conversation_id: int, address: Address) -> None:
+    def wake(self, job: Job, conversation_id: int, address: Address) -> None:
         """At most one worker does a job for a conversation, and none is kept for an idle one."""
         if (job, conversation_id) in self.workers:
             lease = self.workers[job, conversation_id][0]
@@ -216,7 +223,7 @@ class Node:
         for lease, _ in self.workers.values():
             lease.bell.set()
 
-    async def _work(self, job: str, lease: "Lease") -> None:
+    async def _work(self, job: Job, lease: "Lease") -> None:
         WORKING_ON.set((lease.id, None))
         try:
             while lease.bell.is_set() and not self.stopping.is_set():
@@ -227,7 +234,7 @@ class Node:
         except SetupError as error:
             self.stop(error)
         except Exception as error:
-            self.report(_DOING.get(job, f"doing the job {job}"), error, lease.id, aloud=job != "send")
+            self.report(_DOING[job], error, lease.id, aloud=job is not Job.SEND)
             await lease.rest(self.now() + REST_AFTER_ERROR_S)  # then the sweep finds the work again
         finally:
             del self.workers[job, lease.id]
@@ -248,14 +255,14 @@ class Lease:
         self, change: Callable[Concatenate[ConversationTx, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         def operation(tx: Transaction) -> tuple[ConversationTx, T]:
-            conversation = conversations.conversation(tx, self.id)
+            conversation = conversations.lock(tx, self.id)
             if self.epoch not in (None, conversation.epoch):
                 raise Fenced
             if conversation.owner != self.node.name:
                 if self.node.is_alive(tx, conversation.owner):
                     raise Fenced
                 conversation.owner, conversation.epoch = self.node.name, conversation.epoch + 1
-            chat = self.node.chat(tx, conversation)
+            chat = self.node.open(tx, conversation)
             return chat, change(chat, *args, **kwargs)
 
         chat, result = await self.node.commit(operation)

@@ -3,37 +3,43 @@
 from dataclasses import replace
 
 from turnkeeper.core import repeats, tool_effects
-from turnkeeper.core.agent import Done
 from turnkeeper.core.approval import Question
 from turnkeeper.core.channel import Chunk
+from turnkeeper.core.events import EventKind
 from turnkeeper.core.record import Call, Outcome, Result
 from turnkeeper.core.retry import Park
 from turnkeeper.core.rows import DeliveryKind, Turn
 from turnkeeper.core.states import Phase
+from turnkeeper.core.steps import Done
 from turnkeeper.core.text import one_line
 from turnkeeper.engine.conversation import trace, turns
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import memory, tool_gate
 from turnkeeper.engine.features.schedules import editing
-from turnkeeper.engine.turn import checkpoints
+from turnkeeper.engine.turn import intake
+from turnkeeper.store.queries import records, stored_files
 
 
 def start(chat: ConversationTx, turn: Turn, call: Call, question: Question | None) -> bool:
-    if checkpoints.overtaken(chat) or call.id not in turn.unbegun:
+    """Records the call as started, if it may run now. Returns whether it may."""
+    if intake.overtakes_step(chat) or call.id not in turn.unbegun:
         return False
     if turn.begun and turn.approval_id:  # a call beside this one has asked, and the rest wait behind it
         return False
-    objection = tool_gate.objection(chat, turn, question) if question else None
-    if objection == "":
+    decision = tool_gate.decide(chat, turn, question) if question else tool_gate.Run()
+    if isinstance(decision, tool_gate.Wait):
         return False
-    turn.unbegun, turn.approval_id = tuple(other for other in turn.unbegun if other != call.id), None
-    if objection:
-        chat.log_turn("tool_denied", f"{objection} ({trace.described(call, chat.options.mask)})")
-        denial = Result(call.id, Outcome.DENIED, f"Denied: this call did not run, because {objection}.", error=True)
+    turn.unbegun = tuple(other for other in turn.unbegun if other != call.id)
+    turn.approval_id = None
+    described = trace.described(call, chat.options.mask)
+    if isinstance(decision, tool_gate.Deny):
+        chat.log_turn(EventKind.TOOL_DENIED, f"{decision.because} ({described})")
+        text = f"Denied: this call did not run, because {decision.because}."
+        denial = Result(call.id, Outcome.DENIED, text, error=True)
         _record(chat, turn, Done(call, denial), denial)
         return False
     turn.begun += (call.id,)
-    chat.log_turn("tool", trace.described(call, chat.options.mask))
+    chat.log_turn(EventKind.TOOL, described)
     return True
 
 
@@ -42,19 +48,21 @@ def finish(chat: ConversationTx, turn: Turn, done: Done) -> None:
     turn.begun = tuple(other for other in turn.begun if other != done.call.id)
     for notice in done.notices:
         chat.say(notice)
-    chat.log_turn("tool_done", "with an error" if result.error else "")
+    chat.log_turn(EventKind.TOOL_DONE, "with an error" if result.error else "")
     _record(chat, turn, done, result)
 
 
 def _record(chat: ConversationTx, turn: Turn, done: Done, result: Result) -> None:
     text, counted = chat.options.mask.content(result.text), repeats.count(turn.failures, done, result)
-    chat.append(replace(result, text=f"{text}\n\n{repeats.warning(counted.times)}" if counted.warn else text))
+    records.append(
+        chat.rows, replace(result, text=f"{text}\n\n{repeats.warning(counted.times)}" if counted.warn else text)
+    )
     turn.resumes, turn.failures = 0, counted.counts
     if counted.stop and not turn.begun:
         cause = f"The agent made the same {done.call.name} call {counted.times} times, so I stopped it."
         turns.park(chat, Park(f"{cause} {one_line(text, 200)}" if result.error else cause))
     elif not turn.begun and turn.approval_id:
-        turn.phase = Phase.APPROVAL
+        chat.rows.enter_phase(Phase.APPROVAL)
     elif not turn.begun and not turn.unbegun:
         turns.end_step(chat)
 
@@ -76,10 +84,10 @@ def _act(chat: ConversationTx, call: Call, act: tool_effects.ToolEffect) -> Resu
 
 
 def _send_file(chat: ConversationTx, act: tool_effects.SendFile) -> str:
-    mask, blob = chat.options.mask, f"sent/{chat.session.id}.{chat.session.last_entry}"
+    mask, blob = chat.options.mask, f"sent/{chat.rows.active_session.id}.{chat.rows.active_session.last_entry}"
     if mask.is_in(act.data):
         raise ValueError("that file holds one of the gateway's own secrets, so it was not sent")
-    chat.attach(chat.unanswered[0].id, blob, act.data)
+    stored_files.put(chat.tx, chat.rows.unanswered[0].id, blob, act.data)
     caption = mask.content(act.caption)
     chat.queue(
         DeliveryKind.FILE, Chunk(f"{caption}\n(File: {act.path})".strip(), file=act.name, blob=blob, caption=caption)

@@ -5,6 +5,7 @@ from itertools import groupby
 
 from turnkeeper.core import limits
 from turnkeeper.core.context import MISSING, Context, Prefix, View
+from turnkeeper.core.events import EventKind
 from turnkeeper.core.failure import REFUSALS, Failed, Failure, Kind
 from turnkeeper.core.record import Entry, UserEntry
 from turnkeeper.core.retry import BIG, ContextFix, Trial, big_messages, earlier_attachments, refused_before
@@ -49,7 +50,7 @@ async def _summary(step: RunningStep, prefix: Prefix | None, length: int) -> str
     if prefix is None:
         return Failure(Kind.EMPTY)
     try:
-        return await summaries.write((await step.agent()), step.work.step_input.model, prefix, length)
+        return await summaries.write(step.lease.node.agents.builtin, step.work.step_input.model, prefix, length)
     except Failed as failed:
         if failed.failure.kind not in _HOPELESS:
             raise
@@ -120,19 +121,19 @@ def _truncated(context: Context, leave: int) -> View:
 
 
 def _pictures_dropped(chat: ConversationTx, _: Turn, through: int) -> None:
-    chat.session.view = replace(chat.session.view, unseen=through)
+    chat.rows.active_session.view = replace(chat.rows.active_session.view, unseen=through)
     _applied(chat, "the earlier pictures left it")
 
 
 def _compacted(chat: ConversationTx, _: Turn, prefix: Prefix, summary: str) -> None:
-    chat.session.view = chat.session.view.summarised(summary, prefix, len(summary))
+    chat.rows.active_session.view = chat.rows.active_session.view.summarised(summary, prefix, len(summary))
     _applied(chat, "a summary replaced the older part")
 
 
 def _not_compacted(chat: ConversationTx, turn: Turn, failure: str | Failure) -> None:
     assert isinstance(failure, Failure)
     retry = chat.conversation.retry
-    summaries.report(chat, failure.describe(retry.model(chat.options.chain(turn.model))))
+    summaries.report(chat, failure.describe(retry.model(chat.options.chain(turn.agent))))
     # A model that cannot take even the smallest piece, or finish even the shortest summary, is not asked again.
     pause = chat.now + 60 if failure.kind in (Kind.OVERFLOW, Kind.CUT_SHORT) else retry.no_summary_until
     chat.conversation.retry = replace(retry, remedy=None, no_summary_until=pause)
@@ -140,7 +141,7 @@ def _not_compacted(chat: ConversationTx, turn: Turn, failure: str | Failure) -> 
 
 
 def _shelved(chat: ConversationTx, _: Turn, swaps: dict[int, str | None]) -> None:
-    chat.session.view = chat.session.view.swapped(swaps)
+    chat.rows.active_session.view = chat.rows.active_session.view.swapped(swaps)
     chat.say(_SHELVED)
     _applied(chat, "a long message went to a file")
 
@@ -152,5 +153,5 @@ def _try(chat: ConversationTx, _: Turn, remedy: ContextFix, trial: Trial) -> Non
 
 def _applied(chat: ConversationTx, detail: str) -> None:
     chat.conversation.retry = replace(chat.conversation.retry, remedy=None)
-    chat.log_turn("remedy", detail)
+    chat.log_turn(EventKind.CONTEXT_FIXED, detail)
     turns.end_step(chat)

@@ -20,6 +20,7 @@ from turnkeeper.core.channel import (
 )
 from turnkeeper.core.compose import attachments, overheard
 from turnkeeper.core.errors import NoRoom, Unreadable
+from turnkeeper.core.events import EventKind
 from turnkeeper.core.record import File, SystemNote
 from turnkeeper.core.rows import Turn
 from turnkeeper.core.speakers import escaped, in_label
@@ -29,6 +30,7 @@ from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.inbound import groups
 from turnkeeper.engine.turn.step import RunningStep
 from turnkeeper.plumbing.pools import FILE_MEMORY, Pool
+from turnkeeper.store.queries import records, stored_files
 
 T = TypeVar("T")
 
@@ -75,7 +77,7 @@ async def _take_in(step: RunningStep, message_id: int, path: str, attachment: At
     agent, examine = await step.agent(), step.lease.node.options.examine
     pool = _RECORDING_MEMORY if attachment.media_type.startswith("audio/") else FILE_MEMORY
     async with pool.hold(attachment.size or limits.ATTACHMENT_BYTES):  # a platform need not say the size
-        data = await step.lease.transact(ConversationTx.attached, path)  # an upload is stored with its message
+        data = await step.lease.transact(lambda chat: stored_files.get(chat.tx, path))  # as an upload is
         if data is None:
             assert isinstance(step.lease.channel, SupportsDownload)
             data = await step.lease.channel.download(attachment)
@@ -85,7 +87,7 @@ async def _take_in(step: RunningStep, message_id: int, path: str, attachment: At
 
 
 def _store(chat: ConversationTx, _: Turn, message_id: int, path: str, data: bytes) -> None:
-    chat.attach(message_id, path, data)
+    stored_files.put(chat.tx, message_id, path, data)
 
 
 def _cause(error: Exception) -> str:
@@ -102,17 +104,17 @@ async def _patiently(read: Callable[[], Awaitable[T]]) -> T:
 
 
 def _fetched(chat: ConversationTx, turn: Turn, message_id: int, haul: _Haul) -> None:
-    message = next(message for message in chat.unanswered if message.id == message_id)
+    message = next(message for message in chat.rows.unanswered if message.id == message_id)
     message.fetched = True
     recorded = len(attachments(message))
     if haul.thread:  # the message lists all of its files, so that they are pruned with it
         message.content = replace(message.content, overheard=tuple(post for post in haul.thread if post.files))
     if (haul.thread or haul.heard) and message.entry:
         files = [File(path, attachment.media_type) for path, attachment in attachments(message)[recorded:]]
-        chat.complete(message.entry, overheard(message.id, haul.thread), "\n".join(haul.heard), files)
+        records.complete(chat.rows, message.entry, overheard(message.id, haul.thread), "\n".join(haul.heard), files)
     for fault, more in haul.faults:
-        chat.append(SystemNote(chat.options.mask(f"{fault} {more}".strip())))
-        chat.log_turn("unfetched", fault)
+        records.append(chat.rows, SystemNote(chat.options.mask(f"{fault} {more}".strip())))
+        chat.log_turn(EventKind.UNFETCHED, fault)
         chat.say(fault)
     turn.resumes = 0
     turns.end_step(chat)

@@ -12,6 +12,7 @@ from turnkeeper.core.text import one_line
 from turnkeeper.engine.conversation import alerts, turns
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.runtime.node import EXPECTED, Lease
+from turnkeeper.store.queries import records
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -25,7 +26,7 @@ async def transact(lease: Lease, change: Callable[[ConversationTx], T], *, blame
     blamed: list[int] = []
 
     def watched(chat: ConversationTx) -> T:
-        inbox = chat.inbox  # read now, since a failed statement may leave the transaction unable to read
+        inbox = chat.rows.inbox  # read now, since a failed statement may leave the transaction unable to read
         try:
             return change(chat)
         except Exception:
@@ -65,15 +66,17 @@ def tell_admins(chat: ConversationTx, fault: str) -> None:
 
 
 def _refuse(chat: ConversationTx, message_ids: Sequence[int], fault: str) -> None:
-    failed = [message for message in chat.inbox if message.id in message_ids]
+    failed = [message for message in chat.rows.inbox if message.id in message_ids]
     if not failed:
         return
-    if chat.turn and all(message in failed for message in chat.unanswered):
+    if chat.rows.turn and all(message in failed for message in chat.rows.unanswered):
         turns.close_calls(chat, Ending.STOPPED)
         turns.end_turn(chat, Ending.STOPPED)  # with no more than it takes, since anything else may be the fault
     chat.move_all(failed, State.REFUSED, f"it met a fault in the gateway ({fault})")
-    if chat.turn is None and any(message.entry and not message.schedule_id for message in failed):
-        chat.append(SystemNote("A fault in the gateway ended that turn, and the person was asked to write again."))
+    if chat.rows.turn is None and any(message.entry and not message.schedule_id for message in failed):
+        records.append(
+            chat.rows, SystemNote("A fault in the gateway ended that turn, and the person was asked to write again.")
+        )
     notice = f"{_named(failed)} failed, because of a fault in the gateway ({fault}). The log has the details."
     if failed[0].kind is MessageKind.TEXT and not failed[0].schedule_id:
         notice += " Send it again. If that fails too, /new may help."

@@ -1,70 +1,73 @@
-"""`/undo` and `/diff`. They wait their turn in the inbox, and the agent carries them out outside any transaction."""
+"""Carries out /undo and /diff. They wait their turn in the inbox, and the agent does them outside any transaction."""
 
 from dataclasses import dataclass
 
-from turnkeeper.core.acp import PREFIX
 from turnkeeper.core.agent import Asker
 from turnkeeper.core.channel import Chunk, Role
-from turnkeeper.core.commands import parse, reply_topic
+from turnkeeper.core.commands import reply_topic
 from turnkeeper.core.record import SystemNote
-from turnkeeper.core.rows import DeliveryKind, Message, MessageKind
+from turnkeeper.core.rows import DeliveryKind, MessageKind
 from turnkeeper.core.speakers import speaker
 from turnkeeper.core.states import State
-from turnkeeper.engine.commands import dispatch
+from turnkeeper.core.turn_agent import Acp, TurnAgent
+from turnkeeper.engine.commands import dispatch, registry
+from turnkeeper.engine.commands.declaration import FileHandler
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.runtime.node import EXPECTED, Lease
 from turnkeeper.engine.turn import faults
 from turnkeeper.plumbing.pools import WORKING_FOR
+from turnkeeper.store.queries import records
 
-INLINE_CHARS = 3000  # a longer diff is sent as a file
+INLINE_CHARS = 3000  # a longer reply is sent as a file
 
 
 @dataclass(frozen=True)
-class FileCommand:
-    undoes: bool
+class FileTask:
+    name: str  # of the command
+    handler: FileHandler
     asker: Asker
-    model: str  # names the agent
+    agent: TurnAgent
 
 
-def due(chat: ConversationTx) -> FileCommand | None:
+def due(chat: ConversationTx) -> FileTask | None:
     """Returns the one that is next in the inbox, if no turn is open."""
-    waiting = chat.bundles(State.STORED, State.WAITING)
-    if chat.turn or not waiting or (message := waiting[0][0]).kind is not MessageKind.COMMAND:
+    if chat.rows.turn or not (waiting := chat.rows.bundles(State.STORED, State.WAITING)):
         return None
-    command = parse(message.content.text)
-    if not (command and command.is_for_files and message.sender_id):
+    message = waiting[0][0]
+    if message.kind is not MessageKind.COMMAND or not message.sender_id:
+        return None
+    command = registry.invoked_by(message).command
+    if not isinstance(command.handler, FileHandler):
         return None
     asker = Asker(chat.id, message.id, message.sender_id, admin=message.role is Role.ADMIN)
-    return FileCommand(
-        command.name == "undo", asker, PREFIX + chat.agent if chat.hosted_for(message.role) else chat.model
-    )
+    return FileTask(command.name, command.handler, asker, chat.settings.agent_for(message.role))
 
 
-async def carry_out(lease: Lease, command: FileCommand) -> None:
-    WORKING_FOR.set(command.asker.person)
+async def carry_out(lease: Lease, task: FileTask) -> None:
+    WORKING_FOR.set(task.asker.person)
+    agents = lease.node.agents
     try:
-        agent = await lease.node.agent(command.model)
-        reply = await (agent.undo(command.asker) if command.undoes else agent.diff(command.asker))
-        await lease.transact(_finish, command, reply)
+        agent = await agents.acp() if isinstance(task.agent, Acp) else agents.builtin
+        reply = await task.handler.run(agent, task.asker)
+        await lease.transact(_finish, task, reply)
     except EXPECTED:
         raise
     except Exception as error:
-        await faults.contain(lease, [command.asker.message], error)
+        await faults.contain(lease, [task.asker.message], error)
 
 
-def _finish(chat: ConversationTx, command: FileCommand, reply: str) -> None:
-    message = next((message for message in chat.inbox if message.id == command.asker.message), None)
+def _finish(chat: ConversationTx, task: FileTask, reply: str) -> None:
+    message = next((message for message in chat.rows.inbox if message.id == task.asker.message), None)
     if message is None:  # its sender was shut out meanwhile
         return
     chat.move(message, State.APPLIED)
-    _send(chat, message, reply, "undo.txt" if command.undoes else "changes.diff")
-    if command.undoes and chat.session.last_entry:  # or the model would go on from files that are no longer so
-        note = f"{speaker(message.sender_name, message.content.tag)} sent /undo, and was told:\n{reply[:INLINE_CHARS]}"
-        chat.append(SystemNote(chat.options.mask(note)))
-
-
-def _send(chat: ConversationTx, message: Message, reply: str, file_name: str) -> None:
     if len(reply) <= INLINE_CHARS:
         dispatch.reply_to(chat, message, reply)
     else:
-        chat.queue(DeliveryKind.NOTICE, Chunk(chat.options.mask(reply), file=file_name), reply_topic(message.sender_id))
+        file = Chunk(chat.options.mask(reply), file=task.handler.file_name)
+        chat.queue(DeliveryKind.NOTICE, file, reply_topic(message.sender_id))
+    # The model is told, or it would go on from files that are no longer so.
+    if task.handler.changes_files and chat.rows.session.last_entry:
+        sender = speaker(message.sender_name, message.content.tag)
+        note = f"{sender} sent /{task.name}, and was told:\n{reply[:INLINE_CHARS]}"
+        records.append(chat.rows, SystemNote(chat.options.mask(note)))

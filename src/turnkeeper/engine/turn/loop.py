@@ -1,74 +1,180 @@
-"""The conversation driver: one loop that asks the rows what to do, and does it."""
+"""The turn loop: how a conversation's messages come to be answered, once and in order.
+
+A conversation has one inbox, and this loop is its only consumer. Channels put messages into the inbox, and the sender
+takes replies out of the outbox. All that happens between the two begins here.
+
+A **turn** answers one or more messages. It is made of **steps**. A step is one piece of slow work, such as a download,
+a request to the model, or the tool calls that the model made. At most one step runs at a time.
+
+The loop keeps no state that matters. Each time round, it does three things:
+
+1. It **decides**, in one transaction. `decide` reads the rows, lets new messages take effect, and says which step
+   should be running now.
+2. It **makes that so**. It cancels a step that is no longer wanted, and starts a new one as a task.
+3. It **rests**, until a commit rings its bell or a stored time comes.
+
+A step stores what it achieves in transactions of its own, which are in `checkpoints` and `calls`. Each of those first
+checks that the turn's row still has the step's number. So a step that a follow-up or a /stop has overtaken can change
+nothing, even before it has been cancelled. The commit that records an answer looks at the inbox, queues the reply and
+ends the turn all at once. A follow-up therefore falls either before it, and joins the turn, or after it, and opens
+the next. It cannot fall between.
+
+There is no separate path for recovery. After a crash the rows show a step under way that this loop is not running.
+`decide` sees that, and lets the turn go on from its last commit. A failed request is no different: its commit stores
+when to try again, and the loop rests until then.
+"""
 
 import asyncio
 import logging
+from dataclasses import dataclass, replace
 from functools import partial
 
 from turnkeeper.core import limits
 from turnkeeper.core.failure import Failed, Failure, Kind
+from turnkeeper.core.retry import Park
+from turnkeeper.core.states import Phase
+from turnkeeper.core.turn_agent import Acp
 from turnkeeper.engine.conversation import turns
+from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.conversation.turns import StepId
+from turnkeeper.engine.features import tool_gate, usage
 from turnkeeper.engine.runtime.node import WORKING_ON, Lease
-from turnkeeper.engine.turn import checkpoints, context_fixes, downloads, faults, file_commands
+from turnkeeper.engine.turn import checkpoints, context_fixes, downloads, faults, file_commands, intake, next_step
 from turnkeeper.engine.turn.acp.step import RunningAcpStep
-from turnkeeper.engine.turn.plan import advance
-from turnkeeper.engine.turn.step import GONE
+from turnkeeper.engine.turn.builtin_step import RunningBuiltinStep
+from turnkeeper.engine.turn.file_commands import FileTask
+from turnkeeper.engine.turn.next_step import Work
+from turnkeeper.engine.turn.step import GONE, RunningStep
 from turnkeeper.plumbing.pools import WORKING_FOR
 
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Decision:
+    """What a conversation should be doing now."""
+
+    step_id: StepId | None  # the step that should be running; any other is cancelled
+    new_work: Work | None  # set if that step has yet to be started
+    wake_at: float | None  # when to decide again, if no commit comes first
+    file_task: FileTask | None  # an /undo or a /diff whose time has come
+
+
 async def drive(lease: Lease) -> None:
+    """Runs one conversation's turns, and returns when it has nothing left to do."""
+    step: RunningStep | None = None
     task: asyncio.Task[None] | None = None
-    step: RunningAcpStep | None = None
-    running: StepId | None = None
     try:
         while not lease.node.stopping.is_set():
             lease.woken = False
-            look = partial(advance, running=running if task and not task.done() else None)
-            plan = await faults.transact(lease, look, blame_turn=True)
-            if task and plan.step != running:
-                await _end(task)
-            running = plan.step
-            if plan.file_command:
-                await file_commands.carry_out(lease, plan.file_command)
+            running = step.work.id if step and task and not task.done() else None
+            decision = await faults.transact(lease, partial(decide, running=running), blame_turn=True)
+
+            if step and task and decision.step_id != step.work.id:
+                await _cancel(task)
+            if decision.file_task:
+                await file_commands.carry_out(lease, decision.file_task)
                 continue
-            if plan.work:
-                task = asyncio.create_task(_do(step := RunningAcpStep(lease, plan.work)))
+            if work := decision.new_work:
+                step = RunningAcpStep(lease, work) if isinstance(work.agent, Acp) else RunningBuiltinStep(lease, work)
+                task = asyncio.create_task(_run(step))
                 task.add_done_callback(lambda _: lease.bell.set())
             elif step:
-                step.inbox_changed.set()
-            if plan.step is None and plan.wake_at is None:
+                step.look_at_inbox()
+
+            if decision.step_id is None and decision.wake_at is None:
                 return
-            await lease.rest(plan.wake_at)
+            await lease.rest(decision.wake_at)
             if step and step.left_nothing and not lease.woken:
-                return
-        # Shutting down. A request can be made again, but a tool cannot, so it gets a little time.
-        in_tool = await lease.transact(lambda chat: bool(chat.turn and chat.turn.begun))
-        if task and in_tool:
-            await asyncio.wait([task], timeout=limits.SHUTDOWN_S - 1)
-        await lease.transact(turns.suspend, crashed=False)
+                return  # the usual end of a turn, which spares one more transaction
+        await _pause_for_shutdown(lease, task)
     finally:
         if task:
-            await _end(task)
+            await _cancel(task)
 
 
-async def _do(step: RunningAcpStep) -> None:
-    lease, work = step.lease, step.work
+# Deciding. These functions run inside one transaction, and never wait.
+
+
+def decide(chat: ConversationTx, running: StepId | None) -> Decision:
+    """Brings the rows up to date, and returns what should happen next. `running` is the step that the loop has."""
+    rows = chat.rows
+    if turns.under_way(rows) not in (None, running):  # the process that ran it has died
+        turns.suspend(chat, crashed=True)
+
+    intake.attend(chat)
+    approval = tool_gate.awaited(chat)
+    while _obey_clock_and_limits(chat):
+        intake.attend(chat)
+
+    new_work = None
+    if rows.turn and rows.turn.phase is Phase.BETWEEN:
+        new_work = next_step.begin(chat, rows.turn)
+
+    wake_times = [message.held_until for message in rows.inbox if message.held_until > chat.now]
+    if approval:
+        wake_times.append(approval.expires_at)
+    if rows.turn and rows.turn.phase is Phase.BACKING_OFF:
+        wake_times.append(_back_off(chat))
+    return Decision(turns.under_way(rows), new_work, min(wake_times, default=None), file_commands.due(chat))
+
+
+def _obey_clock_and_limits(chat: ConversationTx) -> bool:
+    """Ends a wait whose time is up, or parks a turn that has reached a limit. Returns whether it did either."""
+    conversation, turn = chat.conversation, chat.rows.turn
+    if turn is None:
+        if not conversation.parked_until or conversation.parked_until > chat.now:
+            return False
+        turns.take_up(chat, "by hand" if conversation.retry.by_hand else "at the time that was given")
+        return True
+    if turn.phase is Phase.BACKING_OFF and conversation.retry.at <= chat.now:
+        turns.end_step(chat)
+        return True
+    if turn.phase is not Phase.BETWEEN or turn.unbegun:
+        return False
+    if turn.responses >= limits.STEPS:
+        turns.park(chat, Park(f"The turn reached its limit of {limits.STEPS} steps."))
+        return True
+    if over_cap := usage.over_cap(chat):
+        turns.park(chat, over_cap)
+        return True
+    return False
+
+
+def _back_off(chat: ConversationTx) -> float:
+    """Tells the chat of an outage once that has lasted a while. Returns when to decide again."""
+    retry = chat.conversation.retry
+    if chat.rows.running_schedule:
+        return retry.at  # nobody is waiting for it
+    told_when_parked = chat.rows.unanswered[-1].number <= retry.promised
+    if retry.told or told_when_parked:
+        return retry.at
+    notice_at = (retry.since or 0) + limits.OUTAGE_NOTICE_S
+    if notice_at > chat.now:
+        return min(notice_at, retry.at)
+    chat.say(f"{retry.cause}. What you sent is kept, and I will keep trying. /stop gives up.")
+    chat.conversation.retry = replace(retry, told=True)
+    return retry.at
+
+
+# Running a step. These functions wait, and hold no transaction while they do.
+
+
+async def _run(step: RunningStep) -> None:
+    """Does the step's work while the chat shows that we are typing, and commits its failure if it fails."""
+    lease, node = step.lease, step.lease.node
     clock = asyncio.get_running_loop().time  # the wall clock may be set back meanwhile
     began = clock()
-    WORKING_ON.set((lease.id, work.id[0]))
-    WORKING_FOR.set(work.step_input.person)
-    signs = lease.node.indicators.keep_typing(
-        lease.channel, lease.address, lambda: not (step.questions or work.unattended)
-    )
-    typing = lease.node.spawn(signs, "showing that it is typing", lease.id)
+    WORKING_ON.set((lease.id, step.work.id.turn))
+    WORKING_FOR.set(step.work.step_input.person)
+    keep_typing = node.indicators.keep_typing(lease.channel, lease.address, step.shows_typing)
+    typing = node.spawn(keep_typing, "showing that it is typing", lease.id)
     try:
         if failure := await _attempt(step):
             step.close()
-            await step.commit(checkpoints.fail, failure, clock() - began, lease.node.random.random())
+            await step.commit(checkpoints.fail, failure, clock() - began, node.random.random())
     except GONE:
-        log.debug("Step %s was overtaken.", work.id)
+        log.debug("Step %s was overtaken.", step.work.id)
     except Exception as error:  # its failure could not even be recorded
         await _give_up(step, error)
     finally:
@@ -76,25 +182,16 @@ async def _do(step: RunningAcpStep) -> None:
         step.close()
 
 
-async def _give_up(step: RunningAcpStep, error: Exception) -> None:
-    try:
-        in_turn = await step.commit(lambda chat, _: [message.id for message in chat.unanswered])
-        await faults.contain(step.lease, in_turn, error)
-    except GONE:
-        log.debug("Step %s was overtaken.", step.work.id)
-    except Exception as second:  # the driver will take the step for crashed, and resume it
-        step.lease.node.report("ending a turn", second, step.lease.id, aloud=True)
-
-
-async def _attempt(step: RunningAcpStep) -> Failure | None:
+async def _attempt(step: RunningStep) -> Failure | None:
+    """Does the one thing that the step is for. Returns its failure, if it has one."""
     work = step.work
     try:
         if work.unfetched:
             await downloads.fetch(step)
-        elif work.remedy:
-            await context_fixes.apply(step, work.remedy)
+        elif work.context_fix:
+            await context_fixes.apply(step, work.context_fix)
         else:
-            await (await step.agent()).step(work.step_input, step)
+            await step.run_agent()
     except GONE:
         raise
     except Failed as failed:
@@ -108,7 +205,26 @@ async def _attempt(step: RunningAcpStep) -> Failure | None:
     return None
 
 
-async def _end(task: asyncio.Task[None]) -> None:
-    """Never two steps at once: the old one has let go before the next begins."""
+async def _give_up(step: RunningStep, error: Exception) -> None:
+    """Refuses the turn's messages with a reply, so that the conversation can go on."""
+    try:
+        in_turn = await step.commit(lambda chat, _: [message.id for message in chat.rows.unanswered])
+        await faults.contain(step.lease, in_turn, error)
+    except GONE:
+        log.debug("Step %s was overtaken.", step.work.id)
+    except Exception as second:  # `decide` will take the step for crashed, and resume it
+        step.lease.node.report("ending a turn", second, step.lease.id, aloud=True)
+
+
+async def _cancel(task: asyncio.Task[None]) -> None:
+    """Cancels a step and waits for it to end, so that two never run at once."""
     if task.cancel():
         await asyncio.wait([task])
+
+
+async def _pause_for_shutdown(lease: Lease, task: asyncio.Task[None] | None) -> None:
+    """Leaves the turn ready for the next start. A request can be made again, but a tool cannot, so it gets a moment."""
+    in_tool = await lease.transact(lambda chat: bool(chat.rows.turn and chat.rows.turn.begun))
+    if task and in_tool:
+        await asyncio.wait([task], timeout=limits.SHUTDOWN_S - 1)
+    await lease.transact(turns.suspend, crashed=False)

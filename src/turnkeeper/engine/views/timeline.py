@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from turnkeeper.core.rows import Delivery, DeliveryKind, Event, MessageKind
 from turnkeeper.core.states import Ending, State
 from turnkeeper.core.text import one_line
+from turnkeeper.engine.conversation.activity import COLD_START
 from turnkeeper.engine.features import why
-from turnkeeper.engine.views.status import COLD_START
 from turnkeeper.store.queries import browse
 from turnkeeper.store.queries.conversations import ConversationRows
 
@@ -61,7 +61,7 @@ def of(rows: ConversationRows, before: int | None) -> dict[str, object]:
     turns = browse.turns_in(rows.tx, {event.turn_id for event in events})
     taken = {event.message: event.at for event in events if event.kind in (State.TAKEN, State.JOINED)}
     sent = browse.deliveries_in(rows.tx, {event.delivery_id for event in events})
-    deliveries = [*sent.values(), *([] if before else rows.outbox())]
+    deliveries = [*sent.values(), *([] if before else rows.outbox.all())]
     spans = _spans([event for event in events if event.message is None])
     for span in spans:
         if span.end is None and span.turn != rows.turn_id:  # its end is past the events that were read
@@ -85,7 +85,8 @@ def of(rows: ConversationRows, before: int | None) -> dict[str, object]:
             if message.kind is not MessageKind.EDIT
         ],
         "turns": [
-            {"id": t.id, "model": t.model, "start": t.opened_at, "end": t.ended_at, "ending": t.ending} for t in turns
+            {"id": t.id, "model": t.agent.label, "start": t.opened_at, "end": t.ended_at, "ending": t.ending}
+            for t in turns
         ],
         "spans": [*spans, *(_delivery(d) for d in deliveries if d.kind is not DeliveryKind.REMOVAL)],
     }

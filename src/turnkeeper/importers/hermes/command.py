@@ -12,18 +12,18 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
-from turnkeeper.app import wiring
+from turnkeeper.app import storage, wiring
+from turnkeeper.app.setup import providers, saving
 from turnkeeper.config import acp_agents, home, settings
 from turnkeeper.core import limits
-from turnkeeper.core.acp import BUILTIN
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.text import Mask, count
+from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.importers.hermes import access, files, hermes_state, jobs, models, personal, sessions, tools
 from turnkeeper.importers.hermes.chats import Chats, accounts
 from turnkeeper.importers.hermes.draft import Draft
 from turnkeeper.importers.hermes.report import Report
 from turnkeeper.importers.hermes.source import Source
-from turnkeeper.ops.setup import providers, saving
 from turnkeeper.store.db.transaction import Transaction
 
 _SERVING = "Turnkeeper is serving, and would share the bot with Hermes. Stop it, and import again."
@@ -118,8 +118,8 @@ class Plan:
 
     def apply(self) -> None:
         """The settings come last, so that a run that is cut short has started no bot."""
-        with home.store() as store:
-            if home.is_serving(store):
+        with storage.open_store() as store:
+            if storage.is_serving(store):
                 raise SetupError(_SERVING)
             with home.lock("serve", _SERVING), Progress(console=Console(stderr=True), transient=True) as bar:
                 advance = partial(bar.advance, bar.add_task("Importing sessions", total=self.chats.messages))

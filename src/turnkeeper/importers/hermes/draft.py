@@ -5,9 +5,9 @@ from typing import Any
 import tomlkit
 from pydantic import TypeAdapter, ValidationError
 
+from turnkeeper.app.setup import saving
 from turnkeeper.config.settings import PREFIX, ChatSettings, EndpointSettings, Settings, home
 from turnkeeper.importers.hermes.report import Report
-from turnkeeper.ops.setup import saving
 
 
 class Draft:

@@ -8,11 +8,11 @@ from zoneinfo import ZoneInfo
 from turnkeeper.app import platforms
 from turnkeeper.config.settings import Settings
 from turnkeeper.core import limits
-from turnkeeper.core.acp import BUILTIN
 from turnkeeper.core.channel import Role
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.rows import Schedule, When
 from turnkeeper.core.text import one_line, zone
+from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.engine.features.schedules import timing
 from turnkeeper.importers.hermes import sessions
 from turnkeeper.importers.hermes.access import People, Who

@@ -34,7 +34,7 @@ def person(tx: Transaction, channel: str, user: str, name: str) -> Person:
 
 
 def conversation_at(tx: Transaction, place: Place) -> Conversation:
-    conversation = conversations.conversation_at(tx, place.address)
+    conversation = conversations.find_or_add(tx, place.address)
     if place.user and not conversation.person_id:
         conversation.private = True
         conversation.person_id = person(tx, place.address.channel, place.user, place.name).id
@@ -87,7 +87,7 @@ def _begin(tx: Transaction, theirs: Record, place: Place, extent: list[int]) -> 
     elif before and extent[2] <= before.last:
         return None
     else:
-        latest = conversations.ConversationRows(tx, conversation, 0).latest_sessions(1)
+        latest = conversations.ConversationRows(tx, conversation, 0).past.latest_sessions(1)
         number = latest[0].number + 1 if latest else 1
         session = tx.add(Session(conversation_id=conversation.id, number=number, started_at=theirs["started_at"]))
         progress = Progress(session.id, session.started_at, before.last if before else 0, sequel=bool(before))

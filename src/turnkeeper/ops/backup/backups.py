@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 from turnkeeper.agents.builtin.undo import copies
+from turnkeeper.app import storage
 from turnkeeper.config import home
 from turnkeeper.config.home import STORE
 from turnkeeper.config.settings import load
@@ -28,7 +29,7 @@ _STORE_FILES = (STORE, f"{STORE}-wal", f"{STORE}-shm", f"{STORE}-journal")
 
 def backup(file: Path | None) -> None:
     with _disk_errors("Cannot write the backup"):
-        workspace, target = home.workspace(load()), home.target()
+        workspace, target = home.workspace(load()), storage.target()
         file = Path(os.path.realpath((file or Path()).expanduser()))
         file = file / f"turnkeeper-{_stamp()}.tar.gz" if file.is_dir() else file
         if file.exists() and not (archive.is_backup(file) or (file.is_file() and not file.stat().st_size)):
@@ -62,7 +63,7 @@ def backup(file: Path | None) -> None:
 def restore(file: Path, *, replace: bool) -> None:
     """All is made ready on the side. Then come renames, which are undone unless the last step, the rows, succeeds."""
     with _disk_errors("Cannot restore"), quiet.stopped(), ExitStack() as stack:
-        settings, folder, target = load(), home.prepare(), home.target()
+        settings, folder, target = load(), home.prepare(), storage.target()
         workspace = home.workspace(settings)
         if isinstance(target, str):
             quiet.check_no_nodes(target)
@@ -76,7 +77,7 @@ def restore(file: Path, *, replace: bool) -> None:
 
         made, name = _scratch(stack, folder), f"turnkeeper-replaced-{_stamp()}-"
         if isinstance(target, Path):
-            with home.store(made / STORE) as store:
+            with storage.open_store(made / STORE) as store:
                 rows = copying.to_store(source, store)
         # The workspace may be a disk of its own, which a rename cannot reach.
         arrived = _scratch(stack, workspace) / WORKSPACE
@@ -98,7 +99,7 @@ def restore(file: Path, *, replace: bool) -> None:
             _swap(undo, [folder / copies.FOLDER], asides[0], [], folder)
             _swap(undo, present, asides[1], list(arrived.iterdir()), workspace)
             if isinstance(target, str):
-                with home.store(target) as store:
+                with storage.open_store(target) as store:
                     rows, target = copying.to_store(source, store, replace=replace), store.database.name
             undo.pop_all()
         _sync(folder)
@@ -115,7 +116,7 @@ def _migrated(path: Path, file: Path) -> Iterator[snapshot.Snapshot]:
     with snapshot.of(path, f"in {file}") as found:
         if found.revision is None:
             raise SetupError(f"{file} is damaged: it has no store. Use another backup.")
-    with home.store(path):
+    with storage.open_store(path):
         pass
     with snapshot.of(path, f"in {file}") as current:
         yield current

@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 from pydantic import TypeAdapter, ValidationError
 
+from turnkeeper.app import storage
 from turnkeeper.config import home
 from turnkeeper.config.values import DatabaseUrl
 from turnkeeper.core.errors import SetupError
@@ -33,10 +34,10 @@ def move(url: str) -> None:
         if not source.is_current:  # a copy is migrated, so that the file still serves the release that wrote it
             copy = Path(stack.enter_context(TemporaryDirectory(prefix=PARTIAL, dir=folder))) / home.STORE
             copying.to_file(source, copy)
-            with home.store(copy):
+            with storage.open_store(copy):
                 pass
             source = stack.enter_context(snapshot.of(copy))
-        with home.store(url) as store:
+        with storage.open_store(url) as store:
             rows, name = copying.to_store(source, store), store.database.name
     print(f"Copied {count(rows, 'row')} to {name}, and verified them by count and content.")
     print(f"Now set TURNKEEPER_DATABASE_URL to that URL in {folder / '.env'}, and start Turnkeeper.")

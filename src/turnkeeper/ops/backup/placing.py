@@ -7,9 +7,9 @@ from pathlib import Path
 
 from dotenv import dotenv_values
 
+from turnkeeper.app.setup.saving import with_values
 from turnkeeper.config.settings import PREFIX, Settings
 from turnkeeper.core.errors import SetupError
-from turnkeeper.ops.setup.saving import with_values
 
 
 def keep_places(folder: Path, settings: Settings) -> list[str]:

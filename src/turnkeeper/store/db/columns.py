@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import BigInteger, Dialect, Integer, Text, TypeDecorator
 
 from turnkeeper.core.text import as_json, well_formed
+from turnkeeper.core.turn_agent import TurnAgent, from_label
 
 Id = BigInteger().with_variant(Integer(), "sqlite")
 
@@ -23,15 +24,31 @@ class Prose(TypeDecorator[str]):
 
 
 class Word(TypeDecorator[StrEnum]):
+    """A member of an enum, or of either of two, as its value."""
+
     impl = Text
     cache_ok = True
 
-    def __init__(self, words: type[StrEnum]) -> None:
+    def __init__(self, words: type[StrEnum], more_words: type[StrEnum] | None = None) -> None:
         super().__init__()
-        self.words = words
+        self.words, self.more_words = words, more_words  # SQLAlchemy's cache tells types apart by these
+        self._members = {member.value: member for member in (*words, *(more_words or ()))}
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> StrEnum | None:
-        return None if value is None else self.words(value)
+        return None if value is None else self._members[value]
+
+
+class AgentLabel(TypeDecorator[TurnAgent]):
+    """The agent of a turn, as its label."""
+
+    impl = Prose
+    cache_ok = True
+
+    def process_bind_param(self, value: TurnAgent | None, dialect: Dialect) -> str | None:
+        return None if value is None else value.label
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> TurnAgent | None:
+        return None if value is None else from_label(value)
 
 
 class Document(TypeDecorator[Any]):

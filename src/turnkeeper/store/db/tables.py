@@ -22,12 +22,13 @@ from turnkeeper.core.agent import Effort
 from turnkeeper.core.approval import Question, Verdict
 from turnkeeper.core.channel import Attachment, Chunk, Content, Role
 from turnkeeper.core.context import View
+from turnkeeper.core.events import EventKind
 from turnkeeper.core.record import Body
 from turnkeeper.core.retry import Retry
 from turnkeeper.core.rows import DeliveryKind, MessageKind, Summary, When
 from turnkeeper.core.rules import Rule
 from turnkeeper.core.states import DeliveryState, Ending, Mode, Phase, State
-from turnkeeper.store.db.columns import Document, Id, Prose, Word
+from turnkeeper.store.db.columns import AgentLabel, Document, Id, Prose, Word
 
 PARTIAL: list[Index] = []
 metadata = MetaData(
@@ -161,7 +162,7 @@ turns = _table(
     _ref("conversation_id", "conversations"),
     _ref("session_id", "sessions"),
     _ref("initiator_id", "people", nullable=True),
-    _required("model", Prose),
+    Column("model", AgentLabel, key="agent", nullable=False),
     _required("opened_at", Double),
     _required("phase", Word(Phase)),
     *(_required(name, Integer) for name in ("step", "responses", "restarts", "resumes")),
@@ -249,7 +250,7 @@ events = _table(
     _ref("conversation_id", "conversations"),
     _required("number", Integer),
     _required("at", Double),
-    _required("kind", Prose),
+    _required("kind", Word(State, EventKind)),
     Column("message", Integer),
     _ref("turn_id", "turns", nullable=True),
     _required("detail", Prose),

@@ -32,7 +32,7 @@ _TABLES: dict[type[Row], Table] = {
     rows.AllowRule: tables.permits,
     rows.Schedule: tables.schedules,
 }
-_COLUMNS = {kind: [str(column.name) for column in table.c] for kind, table in _TABLES.items()}
+_COLUMNS = {kind: [str(column.key) for column in table.c] for kind, table in _TABLES.items()}
 _INSERTS = {kind: Prepared(table.insert().returning(table.c.id)) for kind, table in _TABLES.items()}
 _UPDATES = {kind: Prepared(table.update().where(table.c.id == bindparam("row"))) for kind, table in _TABLES.items()}
 _BY_ID = {kind: Prepared(table.select().where(table.c.id == bindparam("id"))) for kind, table in _TABLES.items()}

@@ -15,6 +15,7 @@ from turnkeeper.core.commands import reply_topic
 from turnkeeper.core.compose import poster_mark
 from turnkeeper.core.context import View
 from turnkeeper.core.errors import StoreError
+from turnkeeper.core.events import EventKind
 from turnkeeper.core.record import Body
 from turnkeeper.core.rows import Approval, Delivery, DeliveryKind, Message, Overheard, Session, Turn, When
 from turnkeeper.core.states import DeliveryState, State
@@ -34,8 +35,8 @@ from turnkeeper.store.db.tables import (
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.maintenance import traces
 from turnkeeper.store.maintenance.traces import Subject
-from turnkeeper.store.queries import conversations as ledger
-from turnkeeper.store.queries import people, search
+from turnkeeper.store.queries import outbox, people, search
+from turnkeeper.store.queries.conversations import ConversationRows, lock
 
 BATCH = 200
 ERASED = "[Erased]"
@@ -59,24 +60,24 @@ class Cut:
     said: frozenset[tuple[int, float]]  # the number and time of their messages' entries
 
 
-def cut(book: ledger.ConversationRows, who: Subject) -> Cut:
-    tx, whole = book.tx, book.id in who.own
+def cut(rows: ConversationRows, who: Subject) -> Cut:
+    tx, whole = rows.tx, rows.id in who.own
     tx.flush()
 
     def of(table: Table, *names: str, by: str = "") -> list[Row[Any]]:
         theirs = table.c[by].in_(who.people) if by and not whole else true()
-        query = select(*(table.c[name] for name in names)).where(table.c.conversation_id == book.id, theirs)
+        query = select(*(table.c[name] for name in names)).where(table.c.conversation_id == rows.id, theirs)
         return list(tx.execute(query))
 
     spoken = of(messages, "id", "number", "entry", "sent_at", by="sender_id")
-    in_sessions = turns.c.session_id.in_(select(sessions.c.id).where(sessions.c.conversation_id == book.id))
+    in_sessions = turns.c.session_id.in_(select(sessions.c.id).where(sessions.c.conversation_id == rows.id))
     own_turns = select(turns.c.id).where(in_sessions, true() if whole else turns.c.initiator_id.in_(who.people))
-    last_delivery = select(func.max(deliveries.c.id)).where(deliveries.c.conversation_id == book.id)
+    last_delivery = select(func.max(deliveries.c.id)).where(deliveries.c.conversation_id == rows.id)
     return Cut(
-        book.id,
+        rows.id,
         whole,
-        book.conversation.last_message,
-        book.conversation.last_event,
+        rows.conversation.last_message,
+        rows.conversation.last_event,
         tx.execute(last_delivery).scalar() or 0,
         {session.id: session.number for session in of(sessions, "id", "number")},
         frozenset(tx.execute(own_turns).scalars()),
@@ -93,7 +94,7 @@ def rewrite_entries(
 
     `rewrite` is given each entry's number, turn and body. If it returns None, the entry is deleted.
     """
-    conversation = ledger.conversation(tx, at.id)
+    conversation = lock(tx, at.id)
     query = select(entries).where(entries.c.session_id == session_id, entries.c.number > after)
     batch = tx.execute(query.order_by(entries.c.number).limit(BATCH)).all()
     changed = [
@@ -115,7 +116,7 @@ def rewrite_entries(
 
 
 def blank_session(tx: Transaction, at: Cut, session_id: int) -> None:
-    ledger.conversation(tx, at.id)
+    lock(tx, at.id)
     blank = {"title": "", "view": View(), "link": AcpSession(), "base_id": None, "preamble": "", "audience": ""}
     tx.execute(sessions.update().where(sessions.c.id == session_id).values(blank))
     tx.execute(tables.marks.delete().where(tables.marks.c.session_id == session_id))
@@ -123,9 +124,9 @@ def blank_session(tx: Transaction, at: Cut, session_id: int) -> None:
 
 
 def blank_events(tx: Transaction, at: Cut, after: int) -> int | None:
-    ledger.conversation(tx, at.id)
+    lock(tx, at.id)
     span = events.c.conversation_id == at.id, events.c.number.between(after + 1, min(after + BATCH, at.last_event))
-    told = tx.execute(select(events).where(*span, events.c.detail != "", events.c.kind != "ended"))
+    told = tx.execute(select(events).where(*span, events.c.detail != "", events.c.kind != EventKind.ENDED))
     numbers = set(at.messages.values())
     theirs = [event.id for event in told if at.whole or event.message in numbers or event.turn_id in at.turns]
     tx.execute(events.update().where(events.c.id.in_(theirs)).values(detail=ERASED))
@@ -133,13 +134,14 @@ def blank_events(tx: Transaction, at: Cut, after: int) -> int | None:
 
 
 def blank_deliveries(tx: Transaction, at: Cut, after: int, who: Subject) -> int | None:
-    ledger.conversation(tx, at.id)
+    lock(tx, at.id)
     span = deliveries.c.conversation_id == at.id, deliveries.c.id.between(after + 1, at.last_delivery)
     batch = tx.all(Delivery, select(deliveries).where(*span).order_by(deliveries.c.id).limit(BATCH))
     for delivery in batch:
         if at.whole or _is_theirs(tx, at, who, delivery):
             delivery.chunk, delivery.topic = Chunk(ERASED), None
-            delivery.state = DeliveryState.DROPPED if delivery.state is DeliveryState.UNDELIVERABLE else delivery.state
+            if delivery.state is DeliveryState.UNDELIVERABLE:  # or /retry would send it
+                outbox.move(delivery, DeliveryState.DROPPED, delivery.done_at or 0)
     return batch[-1].id if len(batch) == BATCH else None
 
 
@@ -158,10 +160,10 @@ def _is_theirs(tx: Transaction, at: Cut, who: Subject, delivery: Delivery) -> bo
 
 
 def blank_messages(
-    tx: Transaction, at: Cut, after: int, who: Subject, scrub: Callable[[Content], Content]
+    tx: Transaction, at: Cut, after: int, who: Subject, scrub: Callable[[Content], Content], now: float
 ) -> int | None:
     """Without a sender, a message takes no edit either, so an old edit cannot bring its text back."""
-    ledger.conversation(tx, at.id)
+    conversation = lock(tx, at.id)
     span = messages.c.number.between(after + 1, min(after + BATCH, at.last_message))
     batch = tx.all(Message, select(messages).where(messages.c.conversation_id == at.id, span))
     tx.execute(attachments.delete().where(attachments.c.message_id.in_([m.id for m in batch if m.id in at.messages])))
@@ -173,7 +175,7 @@ def blank_messages(
             message.content, message.sender_name, message.reply_to = Content(ERASED), "", ""
             message.sender_id = message.role = None
             if message.state is State.UNDELIVERABLE:  # there is no answer left to send again
-                message.state = State.WITHDRAWN
+                ConversationRows(tx, conversation, now).move(message, State.WITHDRAWN)
         else:
             message.content = scrub(message.content)
     return after + BATCH if after + BATCH < at.last_message else None
@@ -192,7 +194,7 @@ def blank_approval(tx: Transaction, approval_id: int, now: float) -> None:
     if approval.closed_at is None:  # it came after the cut
         return
     for conversation_id in sorted({approval.conversation_id, approval.origin_id}):
-        ledger.conversation(tx, conversation_id)
+        lock(tx, conversation_id)
     options = tuple(replace(option, name=option.kind) for option in approval.question.options)
     approval.question, approval.answered_by = Question(ERASED, "", options), None
     here, asked = select(deliveries).where(deliveries.c.conversation_id == approval.conversation_id), deliveries.c.id
@@ -203,8 +205,12 @@ def blank_approval(tx: Transaction, approval_id: int, now: float) -> None:
     for delivery in [*copies, *(file for file in before if file.chunk.file == f"request-{approval.id}.txt")]:
         delivery.chunk = Chunk(ERASED)
         if delivery.done_at is None and delivery.kind is not DeliveryKind.UPDATE:
-            delivery.state, delivery.done_at = DeliveryState.DROPPED, now
-    closed = events.c.turn_id == (approval.turn_id or 0), events.c.message.is_(None), events.c.kind == "approval_closed"
+            outbox.move(delivery, DeliveryState.DROPPED, now)
+    closed = (
+        events.c.turn_id == (approval.turn_id or 0),
+        events.c.message.is_(None),
+        events.c.kind == EventKind.APPROVAL_CLOSED,
+    )
     tx.execute(events.update().where(*closed).values(detail=ERASED))
 
 
@@ -237,14 +243,14 @@ def blank_alerts(tx: Transaction, who: Subject) -> None:
     query = select(deliveries.c.id, deliveries.c.conversation_id, deliveries.c.chunk)
     for alert in tx.execute(query.where(deliveries.c.topic == "alert pairing")).all():
         if set(re.findall(r"\w+:[\w-]+", alert.chunk.text)) & set(map(":".join, who.accounts)):
-            ledger.conversation(tx, alert.conversation_id)
+            lock(tx, alert.conversation_id)
             tx.get(Delivery, alert.id).chunk = Chunk(ERASED)
 
 
 def drop_person(tx: Transaction, who: Subject) -> bool:
     """Last, so that a run that was cut short can be repeated. False if they have written since it began."""
     theirs = _ids(tx, conversations, conversations.c.person_id.in_(who.people))
-    locked = [ledger.conversation(tx, conversation_id) for conversation_id in theirs]
+    locked = [lock(tx, conversation_id) for conversation_id in theirs]
     personal = [conversation.id for conversation in locked if not conversation.private]  # groups with their notes
     tx.execute(sessions.update().where(sessions.c.conversation_id.in_(personal)).values(preamble="", audience=""))
     tx.execute(tables.pairings.delete().where(traces.pairings_of(who.accounts)))

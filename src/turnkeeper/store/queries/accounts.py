@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Select, bindparam, literal, select, union
 
 from turnkeeper.core.channel import Address
+from turnkeeper.core.jobs import Job
 from turnkeeper.core.rows import Poller
 from turnkeeper.core.states import State
 from turnkeeper.store.db.prepared import Prepared
@@ -20,30 +21,30 @@ _POLLER_AT_ONCE = Prepared(_POLLER)
 class Need(NamedTuple):
     """A job that the rows call for."""
 
-    job: str
+    job: Job
     conversation_id: int
     owner: str | None
     epoch: int
     address: Address
 
 
-def _needs(job: str, conversation_id: ColumnElement[int], *conditions: ColumnElement[bool]) -> Select[Any, Any]:
-    return select(literal(job).label("job"), conversation_id.label("id")).where(*conditions)
+def _needs(job: Job, conversation_id: ColumnElement[int], *conditions: ColumnElement[bool]) -> Select[Any, Any]:
+    return select(literal(job.value).label("job"), conversation_id.label("id")).where(*conditions)
 
 
 _NEEDS = union(
-    _needs("drive", messages.c.conversation_id, messages.c.settled_at.is_(None), messages.c.state != State.PARKED),
-    _needs("drive", turns.c.conversation_id, turns.c.ended_at.is_(None)),
-    _needs("drive", conversations.c.id, conversations.c.parked_until <= bindparam("now")),
+    _needs(Job.DRIVE, messages.c.conversation_id, messages.c.settled_at.is_(None), messages.c.state != State.PARKED),
+    _needs(Job.DRIVE, turns.c.conversation_id, turns.c.ended_at.is_(None)),
+    _needs(Job.DRIVE, conversations.c.id, conversations.c.parked_until <= bindparam("now")),
     _needs(
-        "fire",
+        Job.START_SCHEDULES,
         schedules.c.conversation_id,
         schedules.c.ended_at.is_(None),
         schedules.c.due_at <= bindparam("now"),
         ~schedules.c.paused,
     ),
-    _needs("send", deliveries.c.conversation_id, deliveries.c.done_at.is_(None)),
-    _needs("summarise", conversations.c.id, conversations.c.summary.is_not(None)),
+    _needs(Job.SEND, deliveries.c.conversation_id, deliveries.c.done_at.is_(None)),
+    _needs(Job.SUMMARISE, conversations.c.id, conversations.c.summary.is_not(None)),
 ).subquery()
 _WORK = Prepared(
     select(
@@ -60,7 +61,9 @@ _WORK = Prepared(
 
 def work(tx: Transaction, now: float) -> list[Need]:
     found = tx.run(_WORK, now=now)
-    return [Need(job, conversation, owner, epoch, Address(*parts)) for job, conversation, owner, epoch, *parts in found]
+    return [
+        Need(Job(job), conversation, owner, epoch, Address(*parts)) for job, conversation, owner, epoch, *parts in found
+    ]
 
 
 def poller(tx: Transaction, channel: str, account: str) -> Poller | None:

@@ -1,66 +1,48 @@
-"""One conversation's rows, locked for the length of a transaction."""
+"""Finds and locks a conversation, and holds its rows for the length of a transaction."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import bindparam, select
 
-from turnkeeper.core import wording
-from turnkeeper.core.channel import Address, Chunk, Role
-from turnkeeper.core.context import View
-from turnkeeper.core.record import Body, Entry, File, Response, Result
-from turnkeeper.core.rows import (
-    Approval,
-    Conversation,
-    Delivery,
-    DeliveryKind,
-    Event,
-    Message,
-    MessageKind,
-    Session,
-    Turn,
-)
-from turnkeeper.core.states import TRANSITIONS, UNSETTLED, DeliveryState, Phase, State
+from turnkeeper.core.channel import Address, Role
+from turnkeeper.core.events import EventKind
+from turnkeeper.core.rows import Approval, Conversation, Event, Message, MessageKind, Session, Turn
+from turnkeeper.core.states import MESSAGE_MOVES, TURN_MOVES, UNSETTLED, Phase, State, check_move
 from turnkeeper.store.db.prepared import Prepared
-from turnkeeper.store.db.tables import approvals, attachments, conversations, deliveries, entries, messages, turns
+from turnkeeper.store.db.tables import approvals, conversations, messages, turns
 from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries import search
-from turnkeeper.store.queries.past import DELIVERIES, MESSAGES, PastRows
+from turnkeeper.store.queries.outbox import Outbox
+from turnkeeper.store.queries.past import MESSAGES, PastRows
 
 _ID = bindparam("id", type_=conversations.c.id.type)
 _LOCKED = select(conversations).with_for_update(key_share=True)
-_ENTRIES = select(entries.c.number, entries.c.body).where(entries.c.session_id == _ID).order_by(entries.c.number)
 
 _CONVERSATION = Prepared(_LOCKED.where(conversations.c.id == _ID))
 _AT_ADDRESS = Prepared(_LOCKED.where(*(conversations.c[name] == bindparam(name) for name in Address.__annotations__)))
 _OPEN_TURN = Prepared(select(turns).where(turns.c.conversation_id == _ID, turns.c.ended_at.is_(None)))
 _INBOX = Prepared(MESSAGES.where(messages.c.settled_at.is_(None)))
 _KEY = Prepared(select(messages.c.id).where(messages.c.key == bindparam("key")))
-_OUTBOX = Prepared(DELIVERIES.where(deliveries.c.done_at.is_(None)))
-_OUTBOX_HEAD = Prepared(DELIVERIES.where(deliveries.c.done_at.is_(None)).limit(1))
-_UNSENT = Prepared(select(func.count()).where(deliveries.c.conversation_id == _ID, deliveries.c.done_at.is_(None)))
-_TAIL = Prepared(_ENTRIES.where(entries.c.number > bindparam("through"), entries.c.number <= bindparam("last")))
 _APPROVALS = Prepared(select(approvals).where(approvals.c.conversation_id == _ID, approvals.c.closed_at.is_(None)))
 _ASKED = Prepared(select(approvals).where(approvals.c.origin_id == _ID, approvals.c.closed_at.is_(None)))
-_APPEND = Prepared(entries.insert().returning(entries.c.id))
 
 
-def conversation(tx: Transaction, conversation_id: int) -> Conversation:
+def lock(tx: Transaction, conversation_id: int) -> Conversation:
+    """Returns the conversation, which no other transaction can change until this one ends."""
     return tx.all(Conversation, _CONVERSATION, id=conversation_id)[0]
 
 
 def find(tx: Transaction, address: Address) -> Conversation | None:
+    """Locks and returns the conversation at that address, if there is one."""
     return tx.first(Conversation, _AT_ADDRESS, **vars(address))
 
 
-def conversation_at(tx: Transaction, address: Address) -> Conversation:
+def find_or_add(tx: Transaction, address: Address) -> Conversation:
     return find(tx, address) or tx.add(Conversation(**vars(address)))
 
 
 def is_stored(tx: Transaction, key: str) -> bool:
+    """Returns whether any conversation has a message with that key."""
     return bool(tx.run(_KEY, key=key))
 
 
@@ -68,206 +50,134 @@ def message_keyed(tx: Transaction, key: str) -> Message | None:
     return tx.first(Message, select(messages).where(messages.c.key == key))
 
 
-class ConversationRows(PastRows):
+class ConversationRows:
+    """The rows of one locked conversation that say what is going on in it now.
+
+    A change to a row is written when the transaction commits. Reading a property never changes anything.
+    """
+
     def __init__(self, tx: Transaction, conversation: Conversation, now: float) -> None:
-        super().__init__(tx, conversation.id)
-        self.conversation, self.now = conversation, now
+        self.tx, self.conversation, self.id, self.now = tx, conversation, conversation.id, now
+        self.outbox = Outbox(tx, conversation, now)
+        self.past = PastRows(tx, conversation.id)
+
+    # The turn.
 
     @cached_property
     def turn(self) -> Turn | None:
-        """The open one."""
+        """The open turn, if there is one."""
         return self.tx.first(Turn, _OPEN_TURN, id=self.id)
 
     @property
     def turn_id(self) -> int | None:
         return self.turn.id if self.turn else None
 
-    @cached_property
-    def inbox(self) -> list[Message]:
-        """The messages that have not been settled, in order."""
-        return self.tx.all(Message, _INBOX, id=self.id)
-
     @property
-    def showing(self) -> bool:
-        return bool((preview := self.preview) and (preview.state is not DeliveryState.PENDING or preview.repeats))
-
-    @property
-    def preview(self) -> Delivery | None:
-        return self.delivery(self.conversation.preview_id) if self.conversation.preview_id else None
-
-    @property
-    def phase(self) -> Phase:
-        assert self.turn
-        return Phase.SHOWING if self.turn.phase is Phase.ASKING and self.showing else self.turn.phase
-
-    @property
-    def unanswered(self) -> list[Message]:
-        """Those in the record: the open turn's, or else the parked ones."""
-        return [message for message in self.inbox if message.entry is not None and message.schedule_id == self.firing]
-
-    @property
-    def guest(self) -> int | None:
-        """Whose folder the turn is confined to. Two guests together get the conversation's, below zero."""
-        guests = {message.sender_id for message in self.unanswered if message.role is not Role.ADMIN}
-        return -self.id if len(guests) > 1 else next(iter(guests), None)
-
-    @contextmanager
-    def past_firing(self) -> Iterator[None]:
-        """Within this, the session and the agent are the conversation's own, even while a firing runs."""
-        firing = self.turn if self.firing else None
-        self.turn = None if firing else self.turn
-        try:
-            yield
-        finally:
-            self.turn = firing or self.turn
-
-    def bundles(self, *states: State) -> list[list[Message]]:
-        """Messages in those states, in order, each as the list of its parts."""
-        chosen = (message for message in self.inbox if message.state in states and message.kind is not MessageKind.EDIT)
-        return [list(parts) for _, parts in groupby(chosen, lambda message: message.bundle)]
-
-    @property
-    def firing(self) -> int | None:
-        """The schedule that the open turn is for."""
+    def running_schedule(self) -> int | None:
+        """The id of the schedule that the open turn is a run of, if it is one."""
         return self.turn.schedule_id if self.turn else None
 
     @property
-    def session(self) -> Session:
-        """A firing has one of its own."""
-        session_id = self.turn.session_id if self.turn else self.conversation.session_id
-        return self.tx.get(Session, session_id) if session_id else self.start_session()
+    def phase(self) -> Phase:
+        """The open turn's phase as the chat sees it, which is SHOWING once a preview has left."""
+        assert self.turn
+        return Phase.SHOWING if self.turn.phase is Phase.ASKING and self.outbox.is_showing else self.turn.phase
 
-    def start_session(self) -> Session:
-        number = max((session.number for session in self.latest_sessions(1)), default=0) + 1
-        session = Session(conversation_id=self.id, number=number, started_at=self.now, outside=False)
-        return self.enter(self.tx.add(session))
+    def enter_phase(self, phase: Phase) -> None:
+        """Moves the open turn to that phase. Nothing else sets one."""
+        assert self.turn
+        check_move(TURN_MOVES, self.turn.phase, phase, f"turn {self.turn.id}")
+        self.turn.phase = phase
 
-    def enter(self, session: Session) -> Session:
-        self.conversation.session_id = session.id
-        return session
+    # The messages.
 
-    def append(self, body: Body) -> int:
-        session = self.session
-        session.last_entry += 1
-        if isinstance(body, Result):
-            session.outside = True
-        place = {"session_id": session.id, "number": session.last_entry}
-        ((entry_id,),) = self.tx.run(_APPEND, **place, turn_id=self.turn_id, at=self.now, body=body)
-        if session.number > 0:
-            search.index(self.tx, self.conversation, entry_id, body)
-        return session.last_entry
+    @cached_property
+    def inbox(self) -> list[Message]:
+        """The messages that have no fate yet, in order."""
+        return self.tx.all(Message, _INBOX, id=self.id)
 
-    def complete(self, number: int, before: str, after: str, files: Sequence[File] = ()) -> None:
-        """Adds its thread and what its files say to a message's entry. No model has seen it yet."""
-        where = entries.c.session_id == self.session.id, entries.c.number == number
-        entry_id, body = self.tx.execute(select(entries.c.id, entries.c.body).where(*where)).one()
-        text = wording.lines(before, body.text, after)
-        as_typed = wording.lines(before, body.as_typed, after) if body.as_typed else ""
-        body = replace(body, text=text, as_typed=as_typed, files=(*body.files, *files))
-        self.tx.execute(entries.update().where(*where).values(body=body))
-        search.drop(self.tx, [entry_id])
-        search.index(self.tx, self.conversation, entry_id, body)
+    @property
+    def unanswered(self) -> list[Message]:
+        """The inbox's messages that have entered the record: the open turn's, or else the parked ones."""
+        schedule_id = self.running_schedule
+        return [message for message in self.inbox if message.entry is not None and message.schedule_id == schedule_id]
 
-    def mark_unshown(self, delivery: Delivery) -> None:
-        """Keeps the words of that delivery's turn from the rest of a group, which did not get to see all of them."""
-        if self.conversation.private or delivery.turn_id is None:
-            return
-        of_turn = entries.c.session_id == self.session_of(delivery.turn_id), entries.c.turn_id == delivery.turn_id
-        for entry_id, body in self.tx.execute(select(entries.c.id, entries.c.body).where(*of_turn)).all():
-            if isinstance(body, Response) and body.text and not body.unshown:
-                self.tx.execute(
-                    entries.update().where(entries.c.id == entry_id).values(body=replace(body, unshown=True))
-                )
-                search.drop(self.tx, [entry_id])
+    @property
+    def guests(self) -> set[int | None]:
+        """The ids of the guests among the senders of the unanswered messages."""
+        return {message.sender_id for message in self.unanswered if message.role is not Role.ADMIN}
 
-    def record(self, view: View) -> list[Entry]:
-        """Without what the view's summary stands for, so a long session costs no more than a short one."""
-        found: list[Entry] = []
-        holder, last = self.session, self.session.last_entry
-        while True:
-            kept = [number for number in view.kept if number <= last]
-            before = self.tx.execute(_ENTRIES.where(entries.c.number.in_(kept)), {"id": holder.id}) if kept else ()
-            tail = self.tx.run(_TAIL, id=holder.id, through=view.through, last=last)
-            found[:0] = [Entry(*row) for row in (*before, *tail)]
-            if holder.base_id is None or not (view.kept or view.through < holder.base_entry):
-                return found
-            holder, last = self.tx.get(Session, holder.base_id), min(last, holder.base_entry)
-
-    def attach(self, message_id: int, path: str, data: bytes) -> None:
-        """Stores a file. If it does not fit on the disk, the whole operation fails with `NoRoom`."""
-        self.tx.before_file(len(data))
-        self.tx.execute(attachments.delete().where(attachments.c.path == path))
-        # Given as parameters, since SQLAlchemy's cache would keep the first file that a statement held.
-        self.tx.execute(attachments.insert(), {"message_id": message_id, "path": path, "data": data})
-
-    def attached(self, path: str) -> bytes | None:
-        return self.tx.execute(select(attachments.c.data).where(attachments.c.path == path)).scalar()
-
-    def attached_size(self, path: str) -> int:
-        """Returns the size of a stored file without reading it, and 0 if there is none."""
-        return self.tx.execute(select(func.length(attachments.c.data)).where(attachments.c.path == path)).scalar() or 0
-
-    def file_of(self, chunk: Chunk) -> bytes:
-        return (self.attached(chunk.blob) or b"") if chunk.blob else chunk.text.encode()
-
-    def outbox(self) -> list[Delivery]:
-        return self.tx.all(Delivery, _OUTBOX, id=self.id)
-
-    def unsent(self) -> int:
-        """Counts the deliveries in the outbox."""
-        return int(self.tx.run(_UNSENT, id=self.id)[0][0])
-
-    def next_delivery(self) -> Delivery | None:
-        return self.tx.first(Delivery, _OUTBOX_HEAD, id=self.id)
-
-    def delivery(self, delivery_id: int) -> Delivery:
-        return self.tx.get(Delivery, delivery_id)
-
-    def approval(self, approval_id: int) -> Approval:
-        return self.tx.get(Approval, approval_id)
-
-    def open_approvals(self) -> list[Approval]:
-        return self.tx.all(Approval, _APPROVALS, id=self.id)
-
-    def approvals_asked(self) -> list[Approval]:
-        return self.tx.all(Approval, _ASKED, id=self.id)
-
-    def queue(self, kind: DeliveryKind, chunk: Chunk, topic: str | None = None) -> Delivery:
-        delivery = Delivery(conversation_id=self.id, turn_id=self.turn_id, kind=kind, chunk=chunk, queued_at=self.now)
-        delivery.topic = topic
-        return self.tx.add(delivery)
+    def bundles(self, *states: State) -> list[list[Message]]:
+        """Returns the messages in those states, in order. Each is a list, since a platform may send one in parts."""
+        chosen = (message for message in self.inbox if message.state in states and message.kind is not MessageKind.EDIT)
+        return [list(parts) for _, parts in groupby(chosen, lambda message: message.bundle)]
 
     def store(self, message: Message, detail: str = "") -> Message:
-        """Numbers it, and puts it in the inbox."""
+        """Numbers the message, and puts it in the inbox."""
         self.conversation.last_message += 1
-        message.conversation_id, message.stored_at, self.conversation.active_at = self.id, self.now, self.now
+        self.conversation.active_at = message.stored_at = self.now
+        message.conversation_id = self.id
         message.number = message.bundle = self.conversation.last_message
         self.inbox = [*self.inbox, self.tx.add(message)]
-        self.log(State.STORED, detail, message.number, None)
+        self.log(State.STORED, detail, message=message.number)
         return message
 
-    def close(self, delivery: Delivery, state: DeliveryState) -> None:
-        delivery.state, delivery.done_at = state, self.now
-
     def move(self, message: Message, state: State, detail: str = "") -> None:
-        """The only way that a message's state changes, so that its events are complete."""
-        if state not in TRANSITIONS.get(message.state, ()):
-            raise AssertionError(f"message {message.id} cannot go from {message.state} to {state}")
+        """Moves the message to that state, and logs it. Nothing else sets one, so a message's events are complete."""
+        check_move(MESSAGE_MOVES, message.state, state, f"message {message.id}")
         message.state = state
         if state not in UNSETTLED:
             message.settled_at = self.now
             self.inbox = [other for other in self.inbox if other is not message]
-        self.log(state, detail, message.number, message.turn_id)
+        self.log(state, detail, message=message.number, turn_id=message.turn_id)
+
+    # The sessions.
+
+    @property
+    def session(self) -> Session:
+        """The conversation's current session. It must have one, as every conversation that the engine opens does."""
+        assert self.conversation.session_id
+        return self.tx.get(Session, self.conversation.session_id)
+
+    @property
+    def active_session(self) -> Session:
+        """The session that new entries go to. That is the current one, except that a scheduled run has its own."""
+        return self.tx.get(Session, self.turn.session_id) if self.turn else self.session
+
+    def start_session(self) -> Session:
+        """Adds an empty session, and makes it the current one."""
+        number = max((session.number for session in self.past.latest_sessions(1)), default=0) + 1
+        session = self.tx.add(Session(conversation_id=self.id, number=number, started_at=self.now, outside=False))
+        self.conversation.session_id = session.id
+        return session
+
+    # The approvals.
+
+    def open_approvals(self) -> list[Approval]:
+        """Returns the open requests that were put in this conversation."""
+        return self.tx.all(Approval, _APPROVALS, id=self.id)
+
+    def approvals_asked(self) -> list[Approval]:
+        """Returns the open requests that this conversation's agent has made, wherever they were put."""
+        return self.tx.all(Approval, _ASKED, id=self.id)
+
+    # The events.
 
     def log(
-        self, kind: str, detail: str, message: int | None, turn_id: int | None, delivery_id: int | None = None
+        self,
+        kind: State | EventKind,
+        detail: str = "",
+        *,
+        message: int | None = None,
+        turn_id: int | None = None,
+        delivery_id: int | None = None,
     ) -> None:
+        """Adds an event. `message` is the number of the message that it is about."""
         self.conversation.last_event += 1
-        number = self.conversation.last_event
         self.tx.log(
             Event(
                 conversation_id=self.id,
-                number=number,
+                number=self.conversation.last_event,
                 at=self.now,
                 kind=kind,
                 message=message,

@@ -17,9 +17,9 @@ from tests.agents.builtin.models.conftest import ROOT
 from tests.support.loop import now
 from tests.support.model import Reply, error
 from turnkeeper.agents.builtin.models.provider import Request
-from turnkeeper.app import wiring
+from turnkeeper.app import storage, wiring
 from turnkeeper.app.sign_ins import StoredSignIns
-from turnkeeper.config import home, settings
+from turnkeeper.config import settings
 from turnkeeper.core.errors import SetupError
 from turnkeeper.store.queries import sign_ins
 
@@ -148,7 +148,7 @@ async def test_signing_in_and_out(process, monkeypatch, capsys, way):
             return
         await running
     assert issuer.access_token not in capsys.readouterr().out
-    with home.store() as store:
+    with storage.open_store() as store:
         assert store.run_now(lambda tx: sign_ins.read(tx, "chatgpt"))["refresh_token"] == "refresh-0001"
     login.logout()
     with pytest.raises(SetupError, match="Nobody is signed in"):

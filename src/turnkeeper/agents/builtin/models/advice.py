@@ -2,7 +2,8 @@
 
 import re
 
-from turnkeeper.agents.builtin.models.provider import Endpoint, Request
+from turnkeeper.agents.builtin.models.provider import Request
+from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.failure import Failure, Kind
 
 SIGN_IN = "Run `turnkeeper login chatgpt` on the gateway's machine."

@@ -9,8 +9,9 @@ from urllib.parse import urlsplit
 
 from turnkeeper.agents.builtin.models import advice
 from turnkeeper.agents.builtin.models.patience import Timeouts
-from turnkeeper.agents.builtin.models.provider import Endpoint, Provider, Request, SignIns
+from turnkeeper.agents.builtin.models.provider import Provider, Request, SignIns
 from turnkeeper.config.providers import KNOWN
+from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.record import Response
 

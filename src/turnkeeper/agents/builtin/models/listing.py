@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from turnkeeper.agents.builtin.models import wire
-from turnkeeper.agents.builtin.models.provider import Endpoint
+from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.failure import Failed, Failure, Kind
 
 ANTHROPIC_VERSION = "2026-10-21"

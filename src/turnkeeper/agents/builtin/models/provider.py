@@ -1,56 +1,21 @@
 """What the agent asks of a model server, whichever API it speaks."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 from turnkeeper.core.agent import Effort
+from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.record import Response, Result
 
 Json = dict[str, Any]
 
-# "openai" is Chat Completions as any compatible server speaks it, and is served by our own client.
-# The others are served by pydantic-ai.
-Api = Literal[
-    "openai",
-    "responses",
-    "anthropic",
-    "azure",
-    "bedrock",
-    "chatgpt",
-    "deepseek",
-    "google",
-    "groq",
-    "mistral",
-    "moonshot",
-    "openrouter",
-    "together",
-    "xai",
-]
-
 RESPONSE_CHARS = 1_000_000  # a model that never stops is cut off here
 
 _OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _EFFORTS = ("reasoning_effort", "reasoning", "thinking")
-
-
-@dataclass(frozen=True)
-class Endpoint:
-    api: Api
-    url: str
-    key: str = field(repr=False)
-    key_setting: str  # where a new key would take effect, in words
-    options: Mapping[str, Any] = field(default_factory=dict)  # added to every request
-    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    url_setting: str = ""  # where the address was set, in words; empty if it is the provider's own
-    region: str | None = None  # Bedrock's
-
-    @property
-    def is_like_openai(self) -> bool:
-        """Whether it takes a key and headers as OpenAI does, and keeps OpenAI's routes under its address."""
-        return self.api not in ("anthropic", "bedrock", "chatgpt", "google")
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,9 @@ import aiohttp
 from aiohttp.http import HttpProcessingError
 from yarl import URL
 
-from turnkeeper.agents.builtin.models.provider import Endpoint, cut_off, disconnected
+from turnkeeper.agents.builtin.models.provider import cut_off, disconnected
 from turnkeeper.agents.classify import classify
+from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.failure import Failed
 from turnkeeper.plumbing import network
 

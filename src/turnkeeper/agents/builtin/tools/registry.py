@@ -12,8 +12,8 @@ from pydantic import ValidationError
 from turnkeeper.agents.builtin.models.provider import Json
 from turnkeeper.agents.builtin.tools import files, gateway, mcp, search, shell, web
 from turnkeeper.agents.builtin.tools.base import Illustrated, Tool, ToolContext, ToolError
-from turnkeeper.core.agent import Done, Step
 from turnkeeper.core.record import Call, Outcome, Result
+from turnkeeper.core.steps import BuiltinStep, Done
 from turnkeeper.core.text import clip, progress_line
 from turnkeeper.core.tool_effects import ToolEffect
 from turnkeeper.plumbing.pools import FILE_MEMORY
@@ -56,7 +56,7 @@ def _parameters(kind: type[Tool]) -> Json:
 class Calls:
     """Whatever is wrong with a call is its result, so that the model can do better."""
 
-    def __init__(self, kit: ToolContext, step: Step, earlier: int) -> None:
+    def __init__(self, kit: ToolContext, step: BuiltinStep, earlier: int) -> None:
         self._kit, self._step, self._begun, self._latest = kit, step, earlier, ""
 
     async def run(self, calls: Sequence[Call]) -> None:

@@ -1,12 +1,14 @@
 """Making and changing schedules: by a tool, by `/schedules`, or from the command line."""
 
 from turnkeeper.core import limits
-from turnkeeper.core.acp import BUILTIN, AcpSession
+from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.channel import OnlyReplies, Role
 from turnkeeper.core.rows import Message, Schedule
 from turnkeeper.core.states import State
 from turnkeeper.core.text import one_line
 from turnkeeper.core.tool_effects import CreateSchedule, RemoveSchedule
+from turnkeeper.core.turn_agent import Acp, Builtin, NoAgent, TurnAgent
+from turnkeeper.engine.conversation import acp_sessions
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features.schedules import timing
 from turnkeeper.store.queries.conversations import ConversationRows
@@ -15,10 +17,6 @@ from turnkeeper.store.queries.schedules import living, removed
 CHANGES = ("pause", "resume", "remove")
 
 _FULL = f"this chat has {limits.SCHEDULES} schedules already; remove one first"
-_HOW = """\
-/schedules remind WHEN | TEXT sends the text then.
-/schedules run WHEN | TASK has the agent do it then.
-/schedules pause, resume or remove NUMBER changes one."""
 
 
 def add(rows: ConversationRows, plan: CreateSchedule, by: Message, agent: str, zone: str) -> Schedule:
@@ -35,7 +33,7 @@ def add(rows: ConversationRows, plan: CreateSchedule, by: Message, agent: str, z
             conversation_id=rows.id,
             person_id=by.sender_id,
             role=by.role,
-            agent="" if plan.reminder else agent,
+            agent=NoAgent.name if plan.reminder else agent,
             text=text,
             when=times,
             due_at=due_at,
@@ -65,51 +63,37 @@ def change(rows: ConversationRows, number: str, how: str, by: Message | None) ->
 
 def describe(schedule: Schedule, length: int = 200) -> str:
     times = "Paused" if schedule.paused else timing.describe(schedule.when, schedule.due_at)
-    return f"{schedule.id}. {times}. {'Run' if schedule.agent else 'Remind'}: {one_line(schedule.text, length)}"
+    return f"{schedule.id}. {times}. {'Remind' if schedule.is_reminder else 'Run'}: {one_line(schedule.text, length)}"
 
 
 def by_tool(chat: ConversationTx, act: CreateSchedule | RemoveSchedule) -> str:
     if isinstance(act, RemoveSchedule) and act.number is None:
-        return _list(chat)
-    if chat.firing:
+        return listing(chat)
+    if chat.rows.running_schedule:
         raise ValueError("a schedule cannot make or remove schedules")
-    if (chat.guest or 0) < 0:
+    if len(chat.rows.guests) > 1:
         raise ValueError("several people are asking at once; one of them must ask again")
-    by = next((message for message in chat.unanswered if message.role is not Role.ADMIN), chat.unanswered[0])
+    by = next((message for message in chat.rows.unanswered if message.role is not Role.ADMIN), chat.rows.unanswered[0])
     if isinstance(act, CreateSchedule):
-        said = _announced(chat, act, by, BUILTIN, outside=chat.session.outside)
+        said = create(chat, act, by, Builtin(chat.settings.model), outside=chat.rows.active_session.outside)
     else:
-        said = f"{change(chat, str(act.number), 'remove', by)}\n/schedules resume {act.number} brings it back."
+        said = f"{change(chat.rows, str(act.number), 'remove', by)}\n/schedules resume {act.number} brings it back."
     chat.say(said)
     return f"The chat has been told: {said}"
 
 
-def command(chat: ConversationTx, message: Message, argument: str) -> str:
-    word, _, rest = argument.partition(" ")
-    try:
-        if word.lower() in CHANGES:
-            return change(chat, rest.strip(), word.lower(), message)
-        if word.lower() in ("remind", "run") and "|" in rest:
-            times, _, text = rest.partition("|")
-            agent = chat.agent if chat.hosted_for(message.role) else BUILTIN
-            return _announced(chat, CreateSchedule(times, text, reminder=word.lower() == "remind"), message, agent)
-    except ValueError as error:
-        return f"That did not work: {str(error).removesuffix('.')}{'.' * (not str(error).endswith('?'))}"
-    return _HOW if argument else f"{_list(chat)}\n\n{_HOW}"
-
-
-def _announced(chat: ConversationTx, plan: CreateSchedule, by: Message, agent: str, *, outside: bool = False) -> str:
+def create(chat: ConversationTx, plan: CreateSchedule, by: Message, agent: TurnAgent, *, outside: bool = False) -> str:
     if isinstance(chat.channel, OnlyReplies):
         raise ValueError("nothing can be sent here later; make the schedule in a chat")
-    schedule = add(chat, plan, by, agent, by.content.zone)
+    schedule = add(chat.rows, plan, by, agent.name, by.content.zone)
     schedule.outside = outside
-    if schedule.agent not in ("", BUILTIN):
-        schedule.link = chat.link.afresh()
+    if isinstance(agent, Acp) and not schedule.is_reminder:
+        schedule.link = acp_sessions.of_conversation(chat).afresh()
     elif by.role is Role.ADMIN:
         schedule.link = AcpSession(folder=chat.conversation.folder or "")
     # All of its text, or an order could hide in the part that was cut.
     return f"Scheduled {describe(schedule, limits.SCHEDULE_CHARS)}\n/schedules remove {schedule.id} cancels it."
 
 
-def _list(chat: ConversationTx) -> str:
+def listing(chat: ConversationTx) -> str:
     return "\n".join(map(describe, living(chat.tx, chat.id))) or "This chat has no schedules."

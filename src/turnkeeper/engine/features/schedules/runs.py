@@ -4,21 +4,24 @@ import json
 import re
 
 from turnkeeper.core import answers, limits
-from turnkeeper.core.acp import BUILTIN, PREFIX
 from turnkeeper.core.channel import Content, Role
+from turnkeeper.core.commands import Right
 from turnkeeper.core.context import CHARS_PER_TOKEN
+from turnkeeper.core.events import EventKind
+from turnkeeper.core.jobs import Job
 from turnkeeper.core.record import SystemNote, UserEntry
 from turnkeeper.core.retry import Park
 from turnkeeper.core.rows import DeliveryKind, Message, MessageKind, Person, Schedule, Session, Turn
 from turnkeeper.core.speakers import escaped
 from turnkeeper.core.states import Ending, Mode, State
 from turnkeeper.core.text import moment
-from turnkeeper.engine.conversation import access, alerts, rendering, turns
+from turnkeeper.core.turn_agent import BUILTIN, Acp, Builtin, NoAgent, TurnAgent
+from turnkeeper.engine.conversation import access, alerts, contexts, rendering, turns
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import summaries
 from turnkeeper.engine.features.schedules import timing
 from turnkeeper.engine.runtime.node import Lease
-from turnkeeper.store.queries import conversations
+from turnkeeper.store.queries import conversations, records
 from turnkeeper.store.queries.schedules import living
 
 SILENT = "[SILENT]"
@@ -34,9 +37,9 @@ def _fire_due(chat: ConversationTx) -> None:
     due = (one for one in living(chat.tx, chat.id) if one.due_at <= chat.now and not one.paused)
     for schedule in sorted(due, key=lambda one: one.due_at):
         person = chat.tx.get(Person, schedule.person_id)
-        if (role := access.role_now(chat.tx, chat.options, person, chat.place)) is None:
+        if (role := access.role_now(chat.tx, chat.options, person, chat.settings.of_chat)) is None:
             schedule.paused = True
-            chat.log("schedule_paused", f"{schedule.id}: its maker is no longer let in", None, None)
+            chat.log(EventKind.SCHEDULE_PAUSED, f"{schedule.id}: its maker is no longer let in")
             alerts.tell(
                 chat.host,
                 chat.tx,
@@ -48,10 +51,10 @@ def _fire_due(chat: ConversationTx) -> None:
         at, following = timing.around(schedule.when, schedule.due_at, chat.now)
         schedule.due_at, schedule.ended_at = following or at, None if following else chat.now
         key = json.dumps(["schedule", schedule.id, at])
-        if any(message.schedule_id == schedule.id for message in chat.inbox):
-            chat.log("schedule_skipped", f"{schedule.id}: its last firing has not finished", None, None)
+        if any(message.schedule_id == schedule.id for message in chat.rows.inbox):
+            chat.log(EventKind.SCHEDULE_SKIPPED, f"{schedule.id}: its last firing has not finished")
         elif following and not chat.has_room_for(schedule.role):
-            chat.log("schedule_skipped", f"{schedule.id}: too many replies were waiting to be sent", None, None)
+            chat.log(EventKind.SCHEDULE_SKIPPED, f"{schedule.id}: too many replies were waiting to be sent")
             notice = "Too many replies are waiting to be sent, so repeating schedules are skipped until they have gone."
             chat.say_sparingly("schedules skipped", notice, times=1, seconds=limits.DELIVERY_S)
         elif not conversations.is_stored(chat.tx, key):
@@ -67,19 +70,19 @@ def _fire_due(chat: ConversationTx) -> None:
                 mode=Mode.QUEUE,
                 schedule_id=schedule.id,
             )
-            chat.store(message, f"as a firing of schedule {schedule.id}")
-            chat.wakes.append("drive")
+            chat.rows.store(message, f"as a firing of schedule {schedule.id}")
+            chat.effects.wake(Job.DRIVE)
 
 
 def take(chat: ConversationTx, message: Message) -> None:
     """Messages that are parked stay so."""
     assert message.schedule_id
     schedule = chat.tx.get(Schedule, message.schedule_id)
-    hosted = schedule.agent not in ("", BUILTIN)
+    agent = _agent_of(chat, schedule)
     session = chat.tx.add(
         Session(
             conversation_id=chat.id,
-            number=-message.number,
+            number=Session.number_for_run(message.number),
             started_at=chat.now,
             link=schedule.link,
             outside=schedule.outside,
@@ -89,29 +92,37 @@ def take(chat: ConversationTx, message: Message) -> None:
         conversation_id=chat.id,
         session_id=session.id,
         initiator_id=message.sender_id,
-        model=PREFIX + schedule.agent if hosted else chat.model if schedule.agent else "",
+        agent=agent,
         opened_at=chat.now,
         schedule_id=schedule.id,
     )
-    chat.turn = chat.tx.add(turn)
+    chat.rows.turn = chat.tx.add(turn)
     text = (
         f"[Schedule {schedule.id} fires now, having been due {moment(message.sent_at, schedule.when.zone)}. Nobody is "
         f"here to answer questions. Your answer goes to the chat; with nothing to report, answer only {SILENT}.]\n"
     )
     text += escaped(schedule.text)
-    message.entry = chat.append(UserEntry(message.sender_name, chat.now, text, zone=schedule.when.zone))
+    message.entry = records.append(chat.rows, UserEntry(message.sender_name, chat.now, text, zone=schedule.when.zone))
     message.turn_id = turn.id
     chat.move(message, State.TAKEN)
-    if not schedule.agent:
+    if isinstance(agent, NoAgent):
         text = chat.options.mask.content(f"⏰ {schedule.text}{_lateness(chat, turn)}")
         conclude(chat, rendering.plain(chat.channel, text))
-    elif hosted and not (schedule.agent in chat.options.agents and chat.grants(message.role, "agent")):
+    elif isinstance(agent, Acp) and not (
+        agent.name in chat.options.agents and chat.settings.grants(message.role, Right.AGENT)
+    ):
         turns.park(chat, Park(f"The agent {schedule.agent} is no longer set up, or no longer allowed."))
+
+
+def _agent_of(chat: ConversationTx, schedule: Schedule) -> TurnAgent:
+    if schedule.is_reminder:
+        return NoAgent()
+    return Builtin(chat.settings.model) if schedule.agent == BUILTIN else Acp(schedule.agent)
 
 
 def report(chat: ConversationTx, turn: Turn, last_words: str) -> str:
     """Returns what a run that ends with those words has for the chat. It is empty if there is nothing to report."""
-    whole = answers.report(chat.context().entries, last_words)
+    whole = answers.report(contexts.of_turn(chat.rows).entries, last_words)
     text = "" if _is_silent(last_words or whole) else _MARKER.sub("", whole).strip()
     return text + _lateness(chat, turn) if text else ""
 
@@ -122,7 +133,7 @@ def _is_silent(text: str) -> bool:
 
 
 def _lateness(chat: ConversationTx, turn: Turn) -> str:
-    (message,) = chat.unanswered
+    (message,) = chat.rows.unanswered
     if turn.opened_at - message.sent_at <= limits.LATE_S:
         return ""
     return f"\n\n(This is late: it was due {moment(message.sent_at, message.content.zone)}.)"
@@ -130,17 +141,19 @@ def _lateness(chat: ConversationTx, turn: Turn) -> str:
 
 def conclude(chat: ConversationTx, words: rendering.Rendered) -> None:
     """Ends the firing, and delivers its words. Only those enter the chat's own context."""
-    (message,) = chat.unanswered
+    (message,) = chat.rows.unanswered
     chat.deliver(words, DeliveryKind.ANSWER)
     chat.tx.get(Schedule, message.schedule_id or 0).failures = 0
     chat.move(message, State.ANSWERED, "" if words.text else "with nothing to report")
-    outside = chat.session.outside
+    outside = chat.rows.active_session.outside
     turns.close_turn(chat, Ending.ANSWERED)
     if not words.text:
         return
-    chat.session.outside |= outside or not chat.conversation.private  # its maker may not be who speaks next
+    chat.rows.active_session.outside |= outside or not chat.conversation.private  # its maker may not be who speaks next
     at = moment(chat.now, message.content.zone)
     whose = "which a guest made, " if message.role is Role.GUEST and not chat.conversation.private else ""
-    chat.append(SystemNote(f"For schedule {message.schedule_id}, {whose}you sent this at {at}:\n{words.text}"))
-    if chat.agent == BUILTIN:  # a hosted agent keeps its own context
-        summaries.call_for(chat, chat.model, chat.context().size // CHARS_PER_TOKEN)
+    records.append(
+        chat.rows, SystemNote(f"For schedule {message.schedule_id}, {whose}you sent this at {at}:\n{words.text}")
+    )
+    if isinstance(chat.settings.agent, Builtin):  # an ACP agent keeps its own context
+        summaries.call_for(chat, chat.settings.model, contexts.of_turn(chat.rows).size // CHARS_PER_TOKEN)

@@ -1,81 +1,90 @@
-"""The part of a `Step` that a hosted agent uses. What it says and asks between turns comes this way too."""
+"""A running step of an ACP agent. What the agent says and asks between turns comes through its last step too."""
 
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from turnkeeper.core.acp import PREFIX, SteerRequest, SteerResult
+from turnkeeper.core.acp import SteerRequest, SteerResult
+from turnkeeper.core.agent import AcpAgents
 from turnkeeper.core.approval import Option, Question, Verdict
 from turnkeeper.core.rows import Approval
-from turnkeeper.engine.conversation import approvals
+from turnkeeper.engine.conversation import acp_sessions, approvals
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.runtime.node import Lease
-from turnkeeper.engine.turn.acp import offers
-from turnkeeper.engine.turn.step import GONE, RunningStep, Work
+from turnkeeper.engine.turn.acp import commits
+from turnkeeper.engine.turn.next_step import Work
+from turnkeeper.engine.turn.step import GONE, RunningStep
 
 
 class RunningAcpStep(RunningStep):
+    """The engine's side of `core.steps.AcpStep`, which says what each of the agent's methods does."""
+
     def __init__(self, lease: Lease, work: Work) -> None:
         super().__init__(lease, work)
-        self.inbox_changed = asyncio.Event()
-        self.questions = 0  # that wait for a person
+        self._inbox_changed = asyncio.Event()
+        self._open_questions = 0
 
-    async def started(self, how: str, **link: Any) -> None:
-        await self.commit(offers.started, link, how)
+    # For the engine.
+
+    async def agent(self) -> AcpAgents:
+        return await self.lease.node.agents.acp()
+
+    async def run_agent(self) -> None:
+        await (await self.agent()).step(self.work.step_input, self)
+
+    def look_at_inbox(self) -> None:
+        self._inbox_changed.set()
+
+    def shows_typing(self) -> bool:
+        return super().shows_typing() and not self._open_questions
+
+    # For the agent, during its turn.
+
+    async def started(self, how: str, **changes: Any) -> None:
+        await self.commit(commits.started, changes, how)
 
     async def prompt(self) -> bool:
-        return await self.commit(offers.prompt)
+        return await self.commit(commits.prompt)
 
     async def remark(self, text: str, tool: str) -> None:
         self.end_preview()
         try:
-            await self.commit(offers.remark, await self.render(text), tool)
+            await self.commit(commits.remark, await self.render(text), tool)
         except GONE:
-            await self.relink(acted=True)  # the next prompt must know
+            await self.update_session(acted=True)  # the next prompt must know
 
     async def answer_earlier(self, text: str, later: int) -> None:
         self.end_preview()
-        await self.commit(offers.answer_earlier, await self.render(text), later)
+        await self.commit(commits.answer_earlier, await self.render(text), later)
 
     async def next_offer(self) -> SteerRequest:
         while True:
-            await self.inbox_changed.wait()
-            self.inbox_changed.clear()
-            if offer := await self.commit(offers.offer):
-                self.inbox_changed.set()  # there may be more
-                return offer
+            await self._inbox_changed.wait()
+            self._inbox_changed.clear()
+            if request := await self.commit(commits.offer):
+                self._inbox_changed.set()  # there may be more
+                return request
 
     async def first_refusal(self) -> None:
-        await self.commit(offers.first_refusal)
+        await self.commit(commits.first_refusal)
 
-    async def resolve(self, uptake: SteerResult, refusals: int = 0) -> None:
-        await self.commit(offers.resolve, uptake, refusals)
+    async def resolve(self, result: SteerResult, refusals: int = 0) -> None:
+        await self.commit(commits.resolve, result, refusals)
+
+    # For the agent, at any time.
 
     async def tell(self, text: str) -> None:
         with suppress(*GONE):
             await self.lease.transact(ConversationTx.say, text)
 
-    async def relink(self, **changes: Any) -> None:
-        await self._in_session(lambda chat: chat.relink(changes))
+    async def update_session(self, **changes: Any) -> None:
+        await self._in_session(lambda chat: acp_sessions.update(chat, **changes))
 
     async def aside(self, text: str) -> None:
-        model, words = self.work.step_input.model, await self.render(text)
-        if not await self._in_session(lambda chat: offers.speak(chat, model, words)):
-            await self.tell(f"From {model.removeprefix(PREFIX)}, in the session that you left:\n{text}")
-
-    async def _in_session(self, change: Callable[[ConversationTx], None]) -> bool:
-        """Unless the conversation has moved to another session, agent or folder since."""
-        ours = self.work.session_id, self.work.step_input.link.agent, self.work.step_input.link.folder
-
-        def guarded(chat: ConversationTx) -> bool:
-            if current := (chat.session.id, chat.link.agent, chat.link.folder) == ours:
-                change(chat)
-            return current
-
-        with suppress(*GONE):
-            return await self.lease.transact(guarded)
-        return False
+        agent, words = self.work.agent, await self.render(text)
+        if not await self._in_session(lambda chat: commits.speak(chat, agent.label, words)):
+            await self.tell(f"From {agent.name}, in the session that you left:\n{text}")
 
     async def ask(self, question: Question) -> Option | None:
         with suppress(*GONE):
@@ -83,22 +92,40 @@ class RunningAcpStep(RunningStep):
                 return await self._ask(question)
         return question.once(allow=False)
 
+    async def _in_session(self, change: Callable[[ConversationTx], None]) -> bool:
+        """Commits the change and returns True, unless the conversation has left this session, agent or folder."""
+        ours = self.work.step_input.link
+
+        def if_still_there(chat: ConversationTx) -> bool:
+            link, session = acp_sessions.of_turn(chat), chat.rows.active_session
+            if (session.id, link.agent, link.folder) != (self.work.session_id, ours.agent, ours.folder):
+                return False
+            change(chat)
+            return True
+
+        with suppress(*GONE):
+            return await self.lease.transact(if_still_there)
+        return False
+
     async def _ask(self, question: Question) -> Option | None:
-        lease, node = self.lease, self.lease.node
-        putting = asyncio.ensure_future(lease.transact(_put, question, self.work.step_input.rights.guest))
+        """Puts the question to a person, waits, and closes the request however the wait ends."""
+        lease = self.lease
+        # The turn may be over by now, and its messages would no longer show that it was a guest's.
+        guest = "a guest" if self.work.step_input.rights.guest else ""
+        putting = asyncio.ensure_future(lease.transact(approvals.ask, question, guest))
         verdict, words = Verdict.WITHDRAWN, "withdrawn: the agent no longer waits for it"
-        self.questions += 1
+        answer = None
+        self._open_questions += 1
         try:
             if asked := await asyncio.shield(putting):
                 await self._wait_for(asked)
         except TimeoutError:
             verdict, words = Verdict.EXPIRED, approvals.EXPIRED
         finally:
-            self.questions -= 1
-            approval = await putting  # it is stored even if we were cancelled meanwhile
-            if approval:
-                node.approvals.pop(approval.id, None)
-            answer = await lease.transact(_close, approval, verdict, words) if approval else None
+            self._open_questions -= 1
+            if approval := await putting:  # it is stored even if we were cancelled meanwhile
+                lease.node.approvals.pop(approval.id, None)
+                answer = await lease.transact(_close, approval, verdict, words)
         return next((option for option in question.options if option.id == answer), question.once(allow=False))
 
     async def _wait_for(self, approval: Approval) -> None:
@@ -106,17 +133,13 @@ class RunningAcpStep(RunningStep):
         node = self.lease.node
         closed = node.approvals[approval.id] = asyncio.Event()
         async with asyncio.timeout(approval.expires_at - node.now()):
-            if not await self.lease.transact(lambda chat: chat.approval(approval.id).verdict is not None):
+            if not await self.lease.transact(lambda chat: chat.tx.get(Approval, approval.id).verdict is not None):
                 await closed.wait()
 
 
-def _put(chat: ConversationTx, question: Question, guest: int | None) -> Approval | None:
-    """A guest's agent may ask after its turn has ended, too."""
-    return approvals.ask(chat, question, "a guest" if guest else "")
-
-
 def _close(chat: ConversationTx, asked: Approval, verdict: Verdict, words: str) -> str | None:
-    """Unless it is closed already. Returns the option that was chosen."""
+    """Closes the request, unless it is closed already. Returns the id of the option that was chosen."""
     where = chat.other(asked.conversation_id)
-    approvals.close(where, approval := where.approval(asked.id), verdict, words)
+    approval = chat.tx.get(Approval, asked.id)
+    approvals.close(where, approval, verdict, words)
     return approval.answer

@@ -9,7 +9,8 @@ from turnkeeper.agents.builtin.models import wire
 from turnkeeper.agents.builtin.models.compatible import request as requests
 from turnkeeper.agents.builtin.models.compatible.assembly import Assembly
 from turnkeeper.agents.builtin.models.patience import Patience, Timeouts, patiently
-from turnkeeper.agents.builtin.models.provider import RESPONSE_CHARS, Endpoint, Request, cut_off, reading
+from turnkeeper.agents.builtin.models.provider import RESPONSE_CHARS, Request, cut_off, reading
+from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.record import Response
 from turnkeeper.core.text import as_json
 

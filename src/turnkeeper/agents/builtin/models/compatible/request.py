@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from turnkeeper.agents.builtin import prompt
-from turnkeeper.agents.builtin.models.provider import Endpoint, Exchange, Json, Request, Shown
+from turnkeeper.agents.builtin.models.provider import Exchange, Json, Request, Shown
 from turnkeeper.core.agent import Effort
+from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.record import Response
 
 

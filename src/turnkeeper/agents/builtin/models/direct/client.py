@@ -25,7 +25,8 @@ from turnkeeper.agents.builtin.models.direct import connect, messages, settings
 from turnkeeper.agents.builtin.models.direct.errors import failure_of
 from turnkeeper.agents.builtin.models.direct.transport import WATCH, Transport, Watch
 from turnkeeper.agents.builtin.models.patience import Timeouts, patiently
-from turnkeeper.agents.builtin.models.provider import RESPONSE_CHARS, Endpoint, Request, SignIns, cut_off, filtered
+from turnkeeper.agents.builtin.models.provider import RESPONSE_CHARS, Request, SignIns, cut_off, filtered
+from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.record import Response
 

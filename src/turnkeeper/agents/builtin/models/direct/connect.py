@@ -11,8 +11,8 @@ from pydantic_ai.profiles import ModelProfile, merge_profile
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 
 from turnkeeper.agents.builtin.models.direct.transport import Transport
-from turnkeeper.agents.builtin.models.provider import Api, Endpoint
 from turnkeeper.config.providers import KNOWN
+from turnkeeper.core.endpoint import Endpoint, ModelApi
 
 ModelNamed = Callable[[str], Model]
 
@@ -159,7 +159,7 @@ def without_retries(provider: Any) -> Any:
     return provider
 
 
-BUILDERS: dict[Api, Callable[[Access], ModelNamed]] = {
+BUILDERS: dict[ModelApi, Callable[[Access], ModelNamed]] = {
     "responses": _responses,
     "anthropic": _anthropic,
     "azure": _azure,

@@ -7,8 +7,9 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from turnkeeper.agents.builtin.models.provider import Endpoint, Json, Request
+from turnkeeper.agents.builtin.models.provider import Json, Request
 from turnkeeper.core.agent import Effort
+from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.text import well_formed
 
 _RESPONSES = ("responses", "azure", "chatgpt")

@@ -16,8 +16,9 @@ from yarl import URL
 
 from turnkeeper.agents.builtin.models import wire
 from turnkeeper.agents.builtin.models.patience import Patience
-from turnkeeper.agents.builtin.models.provider import Endpoint, Json, cut_off
+from turnkeeper.agents.builtin.models.provider import Json, cut_off
 from turnkeeper.agents.classify import classify
+from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.failure import Failed
 from turnkeeper.core.text import as_json
 

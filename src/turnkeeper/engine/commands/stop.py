@@ -1,22 +1,27 @@
-"""What `/stop` does. In a group, a guest's reaches only their own messages."""
+"""/stop, which ends the turn and all that waits. In a group, a guest's /stop reaches only their own messages."""
 
 from turnkeeper.core.commands import Right
+from turnkeeper.core.events import EventKind
+from turnkeeper.core.jobs import Job
 from turnkeeper.core.record import Response, SystemNote
 from turnkeeper.core.rows import Delivery, DeliveryKind, Message, MessageKind, Turn
 from turnkeeper.core.speakers import speaker
 from turnkeeper.core.states import DeliveryState, Ending, State
 from turnkeeper.core.text import count
+from turnkeeper.engine.commands.declaration import ChatCommand
 from turnkeeper.engine.conversation import approvals, turns
 from turnkeeper.engine.conversation.transaction import ConversationTx
+from turnkeeper.engine.runtime.node import Lease
+from turnkeeper.store.queries import records
 
 
-def command(chat: ConversationTx, message: Message, _: str) -> str:
-    if chat.allows(message, Right.WHOLE_CHAT):
+def _stop(chat: ConversationTx, message: Message, _: str) -> str:
+    if chat.settings.grants(message.role, Right.WHOLE_CHAT):
         stopped = stop_all(chat, message.number, "")
         dropped = _drop(chat, _unsent_parts(chat))
         approvals.withdraw(chat, "it was stopped", turn_only=False)
-        if not stopped and chat.hosted_for(message.role):
-            chat.wakes.append("halt")
+        if not stopped and chat.settings.uses_acp(message.role):
+            chat.effects.wake(Job.HALT_ACP_AGENT)
     else:
         stopped = _stop_own(chat, message)
         dropped = _drop(chat, [part for part in _unsent_parts(chat) if _is_for(chat, part, message.sender_id)])
@@ -27,28 +32,39 @@ def command(chat: ConversationTx, message: Message, _: str) -> str:
         said.append(f"Dropped {count(dropped, 'unsent part')} of the reply.")
     if said:
         return " ".join(said)
-    if chat.turn:
+    if chat.rows.turn:
         return "Only the person who began this turn, or an admin, can stop it."
-    return "Nothing of yours is running or waiting." if chat.inbox else "No turn is running, and nothing is waiting."
+    return (
+        "Nothing of yours is running or waiting." if chat.rows.inbox else "No turn is running, and nothing is waiting."
+    )
+
+
+STOP = ChatCommand("stop", "Stop the turn and all that waits", _stop, urgent=True)
+
+
+async def halt_acp_agent(lease: Lease) -> None:
+    """Ends what the conversation's ACP agent is doing between turns."""
+    await (await lease.node.agents.acp()).halt(lease.id)
 
 
 def stop_all(chat: ConversationTx, before: int, detail: str) -> str | None:
     """Stops the turn and the messages numbered before that one. Returns how many, in words."""
     earlier = _sent_before(chat, before)
-    if not earlier and not chat.turn:
+    if not earlier and not chat.rows.turn:
         return None
-    if chat.turn:
-        _stop_turn(chat, chat.turn)
+    if chat.rows.turn:
+        _stop_turn(chat, chat.rows.turn)
     chat.move_all((message for message in earlier if message.schedule_id), State.STOPPED, detail)
-    chat.move_all(chat.unanswered, State.STOPPED, detail)
-    for parts in chat.bundles(State.STORED, State.WAITING, State.PARKED):
+    chat.move_all(chat.rows.unanswered, State.STOPPED, detail)
+    for parts in chat.rows.bundles(State.STORED, State.WAITING, State.PARKED):
         if parts[0] in earlier:
             with chat.dealing_with(parts[0]):  # or one faulty message would make every /stop fail
                 turns.take(chat, parts, State.STOPPED)
     chat.conversation.parked_until = None
     if said := len({message.bundle for message in earlier if not message.schedule_id}):
-        chat.append(
-            SystemNote(f"Stopped by the person: the last {count(said, 'message')}. Do not answer or act on that.")
+        records.append(
+            chat.rows,
+            SystemNote(f"Stopped by the person: the last {count(said, 'message')}. Do not answer or act on that."),
         )
     return _how_many(earlier)
 
@@ -56,8 +72,8 @@ def stop_all(chat: ConversationTx, before: int, detail: str) -> str | None:
 def _stop_own(chat: ConversationTx, stop: Message) -> str | None:
     """Stops a guest's messages and their turn. Other people's keep their place, or go on in a new turn."""
     own = [message for message in _sent_before(chat, stop.number) if message.sender_id == stop.sender_id]
-    turn = chat.turn
-    if not turns.may_direct(chat, stop):
+    turn = chat.rows.turn
+    if not turns.may_direct(chat.rows, stop):
         own = [message for message in own if message.untaken]  # someone else's turn is not cut short for the rest
     elif turn:
         _stop_turn(chat, turn)
@@ -65,17 +81,21 @@ def _stop_own(chat: ConversationTx, stop: Message) -> str | None:
     chat.move_all(own, State.STOPPED)
     if recorded:
         name = speaker(stop.sender_name, stop.content.tag)
-        chat.append(SystemNote(f"{name} stopped their own last {_how_many(recorded)}. Do not answer or act on that."))
-    if chat.turn is None and (left := [message for message in chat.unanswered if message.state is not State.PARKED]):
+        records.append(
+            chat.rows, SystemNote(f"{name} stopped their own last {_how_many(recorded)}. Do not answer or act on that.")
+        )
+    if chat.rows.turn is None and (
+        left := [message for message in chat.rows.unanswered if message.state is not State.PARKED]
+    ):
         turns.open_turn(chat, left[0], "since the turn that it had joined was stopped")
-    if not chat.bundles(State.PARKED):
+    if not chat.rows.bundles(State.PARKED):
         chat.conversation.parked_until = None
     return _how_many(own) if own else None
 
 
 def _sent_before(chat: ConversationTx, number: int) -> list[Message]:
     """Returns the unanswered messages before that one. A firing that still waits is left out, since nobody sent it."""
-    texts = (message for message in chat.inbox if message.number < number and message.kind is MessageKind.TEXT)
+    texts = (message for message in chat.rows.inbox if message.number < number and message.kind is MessageKind.TEXT)
     return [message for message in texts if not (message.schedule_id and message.untaken)]
 
 
@@ -85,18 +105,18 @@ def _how_many(messages: list[Message]) -> str:
 
 def _stop_turn(chat: ConversationTx, turn: Turn) -> None:
     """Ends the turn. As much of its answer as the chat was shown enters the record."""
-    for parts in chat.bundles(State.OFFERED):
+    for parts in chat.rows.bundles(State.OFFERED):
         chat.move_all(parts, State.WAITING, "its offer was cut short")
-    if chat.showing and chat.preview:
+    if chat.rows.outbox.is_showing and chat.rows.outbox.preview:
         turns.close_calls(chat, Ending.STOPPED)
-        chat.append(Response(chat.preview.chunk.text, model=turn.model))
+        records.append(chat.rows, Response(chat.rows.outbox.preview.chunk.text, model=turn.agent.label))
     turns.close_turn(chat, Ending.STOPPED)
 
 
 def _unsent_parts(chat: ConversationTx) -> list[Delivery]:
     """Returns the agent's remarks on its way, and the rest of an answer that is arriving. A whole answer still goes."""
-    arriving = sent.turn_id if (sent := chat.last_answer_sent()) else None
-    pending = (delivery for delivery in chat.outbox() if delivery.state is DeliveryState.PENDING)
+    arriving = sent.turn_id if (sent := chat.rows.past.last_answer_sent()) else None
+    pending = (delivery for delivery in chat.rows.outbox.all() if delivery.state is DeliveryState.PENDING)
     return [
         delivery
         for delivery in pending
@@ -106,13 +126,15 @@ def _unsent_parts(chat: ConversationTx) -> list[Delivery]:
 
 
 def _is_for(chat: ConversationTx, delivery: Delivery, person_id: int | None) -> bool:
-    return delivery.turn_id is not None and {one.sender_id for one in chat.messages_of(delivery.turn_id)} == {person_id}
+    return delivery.turn_id is not None and {one.sender_id for one in chat.rows.past.messages_of(delivery.turn_id)} == {
+        person_id
+    }
 
 
 def _drop(chat: ConversationTx, parts: list[Delivery]) -> int:
     for delivery in parts:
-        chat.close(delivery, DeliveryState.DROPPED)
-        chat.mark_unshown(delivery)
+        chat.rows.outbox.move(delivery, DeliveryState.DROPPED)
+        records.mark_unshown(chat.rows, delivery)
     if parts:
-        chat.log("dropped", str(len(parts)), None, parts[0].turn_id)
+        chat.log(EventKind.DROPPED, str(len(parts)), turn_id=parts[0].turn_id)
     return len(parts)

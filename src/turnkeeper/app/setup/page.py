@@ -11,9 +11,9 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from turnkeeper.app import platforms
+from turnkeeper.app.setup import bots, providers, saving
 from turnkeeper.config.settings import Settings
 from turnkeeper.core.errors import SetupError
-from turnkeeper.ops.setup import bots, providers, saving
 from turnkeeper.server.http import Json, Problem, body
 
 ANSWER_CHARS = 8000

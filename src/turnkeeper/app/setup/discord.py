@@ -4,11 +4,11 @@ import asyncio
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from turnkeeper.app.setup.findings import Findings
+from turnkeeper.app.setup.saving import Refused
 from turnkeeper.config.settings import Settings
 from turnkeeper.core.channel import Rejected, SendError
 from turnkeeper.core.text import Mask
-from turnkeeper.ops.setup.findings import Findings
-from turnkeeper.ops.setup.saving import Refused
 
 if TYPE_CHECKING:
     from turnkeeper.channels.discord.api import Api

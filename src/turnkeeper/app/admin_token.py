@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from urllib.parse import urlsplit
 
+from turnkeeper.app import storage
 from turnkeeper.config import home, settings
 from turnkeeper.core.errors import SetupError
 from turnkeeper.store.db.transaction import Transaction
@@ -57,8 +58,8 @@ def print_token(*, new: bool) -> None:
             raise SetupError("TURNKEEPER_TOKEN sets the token. Change it there, and restart.")
         print(given)
         return
-    with home.store() as store:
-        serving, served = home.is_serving(store), _served()
+    with storage.open_store() as store:
+        serving, served = storage.is_serving(store), _served()
         if serving and served and served.token_is_set:
             raise SetupError(
                 "The running `serve` has its token from TURNKEEPER_TOKEN, which is not set here. "
@@ -72,8 +73,8 @@ def print_token(*, new: bool) -> None:
 def print_link(url: str | None) -> None:
     """`url` is the address at which the browser reaches the gateway, where that is not the one that it listens on."""
     origin = _origin(url) if url else None
-    with home.store() as store:
-        if not home.is_serving(store):
+    with storage.open_store() as store:
+        if not storage.is_serving(store):
             raise SetupError(
                 f"`turnkeeper serve` is not running for {settings.home()}. Start it, and it prints a link."
             )

@@ -1,7 +1,9 @@
-"""`/aside`: an admin lists, replays or drops the updates that were set aside."""
+"""/aside, by which an admin lists, replays or drops the updates that were set aside."""
 
+from turnkeeper.core.commands import Right
 from turnkeeper.core.rows import Message, SetAside
 from turnkeeper.core.text import count, moment, one_line
+from turnkeeper.engine.commands.declaration import ChatCommand
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.queries import aside
 
@@ -9,7 +11,7 @@ LISTED = 20
 NOTHING = "Nothing is set aside."
 
 
-def command(chat: ConversationTx, message: Message, argument: str) -> str:
+def _aside(chat: ConversationTx, message: Message, argument: str) -> str:
     if not chat.conversation.private:
         return "Send /aside in a private chat, since it tells of other people's messages."
     if not argument:
@@ -25,6 +27,9 @@ def command(chat: ConversationTx, message: Message, argument: str) -> str:
     if not found:
         return NOTHING if number is None else f"Nothing is set aside as number {number}."
     return f"{'Replaying' if action == 'replay' else 'Dropped'} {count(found, 'update')}."
+
+
+ASIDE = ChatCommand("aside", "List or replay messages that met a fault", _aside, right=Right.ADMIN)
 
 
 def chosen(word: str) -> int | None:

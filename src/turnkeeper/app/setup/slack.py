@@ -5,11 +5,11 @@ import json
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from turnkeeper.app.setup.findings import Findings
+from turnkeeper.app.setup.saving import Refused
 from turnkeeper.config.settings import Settings
 from turnkeeper.core.channel import SendError
 from turnkeeper.core.text import Mask
-from turnkeeper.ops.setup.findings import Findings
-from turnkeeper.ops.setup.saving import Refused
 
 if TYPE_CHECKING:
     from turnkeeper.channels.slack.api import Api

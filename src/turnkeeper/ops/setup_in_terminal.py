@@ -7,13 +7,12 @@ from collections.abc import Callable
 from getpass import getpass
 from random import SystemRandom
 
-from turnkeeper.app import platforms, wiring
-from turnkeeper.config import home
+from turnkeeper.app import platforms, storage, wiring
+from turnkeeper.app.setup import bots, providers, saving
+from turnkeeper.app.setup.saving import Refused
 from turnkeeper.config.settings import load
 from turnkeeper.core.errors import SetupError
 from turnkeeper.engine.conversation import access
-from turnkeeper.ops.setup import bots, providers, saving
-from turnkeeper.ops.setup.saving import Refused
 
 LISTED = 40
 
@@ -95,7 +94,7 @@ def _bot() -> None:
     for sentence in platforms.implied_admins(settings):
         print(sentence)
     roles, names = platforms.roles(settings), platforms.configured(settings)
-    with home.store() as store:
+    with storage.open_store() as store:
         if code := store.run_now(lambda tx: access.first_admin_code(tx, roles, names, SystemRandom())):
             print(f"Nobody is admin yet. To become it, send the bot this one-time code: {code}")
 

@@ -12,19 +12,19 @@ from pydantic import TypeAdapter, ValidationError
 
 from turnkeeper.agents.builtin.models import advice, listing, refusals
 from turnkeeper.agents.builtin.models.clients import Models
-from turnkeeper.agents.builtin.models.provider import Endpoint, Request
+from turnkeeper.agents.builtin.models.provider import Request
 from turnkeeper.agents.builtin.responses import reading
-from turnkeeper.app import wiring
+from turnkeeper.app import storage, wiring
+from turnkeeper.app.setup import saving
+from turnkeeper.app.setup.saving import Refused
 from turnkeeper.app.sign_ins import StoredSignIns
-from turnkeeper.config import home
 from turnkeeper.config.endpoints import endpoints
 from turnkeeper.config.providers import KNOWN
 from turnkeeper.config.settings import EndpointSettings, Settings, load
 from turnkeeper.config.values import Url
+from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.text import one_line
-from turnkeeper.ops.setup import saving
-from turnkeeper.ops.setup.saving import Refused
 
 LIST_S = 15
 LOAD_S = 20  # for a provider's library, on a slow machine
@@ -98,7 +98,7 @@ async def test(settings: Settings, model: str) -> str:
     request = Request(model, "Be brief.", ["Say hello."], [_TOOL], cache=False)
     async with AsyncExitStack() as stack:
         if model.startswith("chatgpt:"):
-            models.sign_ins = StoredSignIns(stack.enter_context(home.store()), settings.mask, time.time)
+            models.sign_ins = StoredSignIns(stack.enter_context(storage.open_store()), settings.mask, time.time)
         stack.push_async_callback(models.close)
         async with _explaining(settings, model, settings.turnkeeper_model_timeout + LOAD_S):
             response = await refusals.complete(models, request, lambda _: None)

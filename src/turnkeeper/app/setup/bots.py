@@ -3,10 +3,10 @@
 from collections.abc import Callable, Coroutine, Mapping
 from typing import Any, Protocol
 
+from turnkeeper.app.setup import discord, saving, slack, telegram
+from turnkeeper.app.setup.findings import Findings
+from turnkeeper.app.setup.saving import Refused
 from turnkeeper.config.settings import Settings
-from turnkeeper.ops.setup import discord, saving, slack, telegram
-from turnkeeper.ops.setup.findings import Findings
-from turnkeeper.ops.setup.saving import Refused
 
 
 class Guide(Protocol):

@@ -1,0 +1,68 @@
+"""Says what a chat command is. To add one, declare it beside its handler and list it in `registry`."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from turnkeeper.core.agent import Asker, KeepsFiles
+from turnkeeper.core.commands import Right
+from turnkeeper.core.rows import Message
+from turnkeeper.core.states import Mode
+from turnkeeper.engine.conversation.transaction import ConversationTx
+
+# A handler is given the conversation, the command's message, and the text after the command's name. It runs inside
+# the transaction that settles that message, so it takes effect exactly once. It returns the reply, or "" for none.
+Handler = Callable[[ConversationTx, Message, str], str]
+
+
+@dataclass(frozen=True)
+class FileHandler:
+    """Handles a command that works on the agent's files, which is too slow for a transaction."""
+
+    run: Callable[[KeepsFiles, Asker], Awaitable[str]]  # after a crash, it is run again
+    file_name: str  # under which a long reply is sent
+    changes_files: bool = False
+
+
+class Ordering(Enum):
+    """When a command is carried out."""
+
+    AT_ONCE = auto()  # even while a turn is running
+    IN_ORDER = auto()  # after the open turn; everyone's later messages wait behind it
+    IN_SENDERS_ORDER = auto()  # after the open turn, which other people can still steer meanwhile
+
+
+@dataclass(frozen=True)
+class ChatCommand:
+    name: str
+    help: str  # one line, for /help and for the platforms' menus
+    handler: Handler | FileHandler
+    right: Right = Right.ANYONE
+    ordering: Ordering = Ordering.AT_ONCE
+    # Many commands only show something by themselves, and change it when they are given an argument.
+    right_with_argument: Right | None = None
+    ordering_with_argument: Ordering | None = None
+    urgent: bool = False  # it is carried out even when so many replies are waiting that it gets none
+    sends_text_as: Mode | None = None  # with an argument it is no command, but that text as a message in this mode
+    yields_to_acp: bool = False  # an ACP agent's own command of this name is meant, if it has one
+    in_help: bool = True
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """A command as someone sent it."""
+
+    command: ChatCommand
+    argument: str
+
+    @property
+    def right(self) -> Right:
+        if self.argument and self.command.right_with_argument:
+            return self.command.right_with_argument
+        return self.command.right
+
+    @property
+    def ordering(self) -> Ordering:
+        if self.argument and self.command.ordering_with_argument:
+            return self.command.ordering_with_argument
+        return self.command.ordering

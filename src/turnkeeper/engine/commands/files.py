@@ -1,0 +1,17 @@
+"""/undo and /diff, which take back and show the last turn's changes to files."""
+
+from turnkeeper.engine.commands.declaration import ChatCommand, FileHandler, Ordering
+
+UNDO = ChatCommand(
+    "undo",
+    "Restore the files that the last turn changed",
+    FileHandler(lambda agent, asker: agent.undo(asker), "undo.txt", changes_files=True),
+    ordering=Ordering.IN_SENDERS_ORDER,
+)
+
+DIFF = ChatCommand(
+    "diff",
+    "Show what the last turn changed in files",
+    FileHandler(lambda agent, asker: agent.diff(asker), "changes.diff"),
+    ordering=Ordering.IN_SENDERS_ORDER,
+)

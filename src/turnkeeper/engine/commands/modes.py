@@ -1,0 +1,44 @@
+"""/mode, /steer and /queue, which choose what a follow-up does to a running turn."""
+
+from turnkeeper.core.commands import Right
+from turnkeeper.core.rows import Message
+from turnkeeper.core.states import Mode
+from turnkeeper.engine.commands import acp_choices
+from turnkeeper.engine.commands.declaration import ChatCommand
+from turnkeeper.engine.conversation.transaction import ConversationTx
+
+_MEANINGS = {
+    Mode.STEER: "a follow-up joins the running turn",
+    Mode.QUEUE: "a follow-up waits for a turn of its own",
+    Mode.INTERRUPT: "a follow-up cancels the running turn and starts a new one",
+}
+
+
+def _mode(chat: ConversationTx, message: Message, argument: str) -> str:
+    """Sets one of our modes. Any other word is taken for one of the ACP agent's own."""
+    if argument.lower() in _MEANINGS:
+        chat.conversation.mode = mode = Mode(argument.lower())
+        return f"The mode is now {mode}: {_MEANINGS[mode]}."
+    choices = [f"/mode {mode}: {meaning}" for mode, meaning in _MEANINGS.items()]
+    if chat.settings.uses_acp(message.role):
+        if argument:
+            return acp_choices.choose(chat, message, "mode", argument)
+        choices.append(acp_choices.describe(chat, "mode"))
+    return "\n".join([f"The mode is {chat.settings.mode}.", *choices])
+
+
+MODE = ChatCommand("mode", "Show or set what a follow-up does", _mode, right_with_argument=Right.WHOLE_CHAT)
+
+STEER = ChatCommand(
+    "steer",
+    "Add TEXT to the running turn",
+    lambda *_: "Send /steer followed by the text to add to the running turn.",
+    sends_text_as=Mode.STEER,
+)
+
+QUEUE = ChatCommand(
+    "queue",
+    "Give TEXT a turn of its own",
+    lambda *_: "Send /queue followed by the text that should get a turn of its own.",
+    sends_text_as=Mode.QUEUE,
+)

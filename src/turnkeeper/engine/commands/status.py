@@ -1,0 +1,119 @@
+"""/status, /why and /usage, which tell what is going on, what became of a message, and what it all cost."""
+
+from collections.abc import Iterator
+
+from turnkeeper.core.channel import Role
+from turnkeeper.core.context import CHARS_PER_TOKEN
+from turnkeeper.core.record import Usage
+from turnkeeper.core.rows import Message
+from turnkeeper.core.states import Phase, State
+from turnkeeper.core.text import count, moment
+from turnkeeper.engine.commands.declaration import ChatCommand
+from turnkeeper.engine.conversation import acp_sessions, activity, approvals, contexts
+from turnkeeper.engine.conversation.transaction import ConversationTx
+from turnkeeper.engine.features import usage, why
+from turnkeeper.store.queries import lookups, tokens_used
+from turnkeeper.store.queries.conversations import ConversationRows
+
+USAGE_DAYS = 7
+USAGE_SESSIONS = 3
+
+
+def _status(chat: ConversationTx, message: Message, _: str) -> str:
+    lines = [*_doing(chat), *_waiting(chat, message.content.zone)]
+    if schedule_id := chat.rows.running_schedule:
+        return "\n".join([f"Schedule {schedule_id} is running.", *lines])
+    settings = _acp_settings(chat) if chat.settings.uses_acp(message.role) else _builtin_settings(chat)
+    return "\n".join([*lines, *settings])
+
+
+STATUS = ChatCommand("status", "Show what is going on", _status)
+
+
+def _why(chat: ConversationTx, asker: Message, _: str) -> str:
+    """Tells the history of a message. A guest is told only of their own."""
+    guest = asker.role is not Role.ADMIN
+    subjects = _subjects(chat.rows, asker)
+    message = next((one for one in subjects if not guest or one.sender_id == asker.sender_id), None)
+    if message:
+        return why.account(chat.rows, message, guest=guest)
+    if subjects:
+        return "Only an admin can ask about someone else's message."
+    return "I have no record of that message." if asker.reply_to else "You have sent no message yet."
+
+
+WHY = ChatCommand("why", "Tell what became of a message", _why)
+
+
+def _usage(chat: ConversationTx, message: Message, _: str) -> str:
+    assert message.sender_id
+    lines = []
+    for session in chat.rows.past.latest_sessions(USAGE_SESSIONS):
+        if (used := tokens_used.in_session(chat.tx, session.id)) != Usage():
+            lines.append(f"Session {session.number}: {_tokens(used)}")
+    for days_ago in range(USAGE_DAYS):
+        if (used := usage.on_day(chat, message.sender_id, days_ago)) != Usage():
+            lines.append(f"You, {usage.midnight(chat, days_ago):%a %Y-%m-%d}: {_tokens(used)}")
+    lines = lines or ["No tokens have been used lately."]
+    if chat.options.daily_tokens:
+        lines.append(f"The daily cap is {chat.options.daily_tokens:,}.")
+    return "\n".join(lines)
+
+
+USAGE = ChatCommand("usage", "Show the tokens used", _usage)
+
+
+def _doing(chat: ConversationTx) -> Iterator[str]:
+    turn, retry = chat.rows.turn, chat.conversation.retry
+    if turn is None:
+        yield "Idle."
+        return
+    yield f"{activity.of(chat.rows).text}. The turn began {chat.now - turn.opened_at:.0f} s ago."
+    if turn.phase is Phase.BACKING_OFF:
+        yield f"Next try in {retry.at - chat.now:.0f} s: {retry.cause}."
+
+
+def _waiting(chat: ConversationTx, zone: str) -> Iterator[str]:
+    if waiting := len(chat.rows.bundles(State.WAITING, State.OFFERED)):
+        yield f"Waiting: {count(waiting, 'message')}."
+    if parked := len(chat.rows.bundles(State.PARKED)):
+        parked_until = chat.conversation.parked_until
+        until = moment(parked_until, zone) if parked_until else "/retry or the next message"
+        yield f"Parked: {count(parked, 'message')}, until {until}."
+    for approval in approvals.pending(chat):
+        yield f"Request {approval.id} waits for /approve or /deny."
+
+
+def _acp_settings(chat: ConversationTx) -> Iterator[str]:
+    link = acp_sessions.of_conversation(chat)
+    chosen = "".join(f", {what} {value}" for what, value in link.chosen.items())
+    yield f"Agent: {link.agent}{chosen}, in {link.folder}"
+    yield f"Its session: {link.id or 'not started yet'}"
+    yield f"Mode: {chat.settings.mode}"
+
+
+def _builtin_settings(chat: ConversationTx) -> Iterator[str]:
+    conversation, model = chat.conversation, chat.settings.model
+    fallback = f" (last answered by {conversation.fallback})" if conversation.fallback else ""
+    yield f"Model: {model}{fallback}"
+    if conversation.effort:
+        yield f"Thinking: {conversation.effort}"
+    yield f"Mode: {chat.settings.mode}"
+    tokens = contexts.of_conversation(chat.rows).size // CHARS_PER_TOKEN
+    yield f"Session {chat.rows.session.number}: about {tokens:,} of {chat.options.context_budget(model):,} tokens"
+
+
+def _subjects(rows: ConversationRows, asker: Message) -> list[Message]:
+    """Returns the message replied to, or those that the reply replied to had answered, or else the latest."""
+    if not asker.reply_to:
+        admin = asker.role is Role.ADMIN
+        latest = rows.past.last_text() if admin else lookups.last_text_of(rows.tx, rows.id, asker.sender_id)
+        return [latest] if latest else []
+    if message := rows.past.message_called(asker.reply_to):
+        return [message]
+    delivery = rows.past.delivery_called(asker.reply_to)
+    return rows.past.messages_of(delivery.turn_id) if delivery and delivery.turn_id else []
+
+
+def _tokens(used: Usage) -> str:
+    return f"{used.read - used.cached:,} read, {used.cached:,} cached, {used.written:,} written"

@@ -1,0 +1,34 @@
+"""Finds the ACP agent's session that goes with one of ours."""
+
+from typing import Any
+
+from turnkeeper.core.acp import AcpSession
+from turnkeeper.engine.conversation.transaction import ConversationTx
+
+
+def of_conversation(chat: ConversationTx) -> AcpSession:
+    """Returns the session for the agent and the folder that the conversation has chosen."""
+    return _fitted(chat, chat.rows.session.link, chat.settings.agent.name, chat.conversation.folder)
+
+
+def of_turn(chat: ConversationTx) -> AcpSession:
+    """Returns the conversation's session, except that a scheduled run keeps the agent and folder of its schedule."""
+    turn = chat.rows.turn
+    if turn and turn.schedule_id:
+        stored = chat.rows.active_session.link
+        return _fitted(chat, stored, turn.agent.name, stored.folder)
+    return of_conversation(chat)
+
+
+def update(chat: ConversationTx, **changes: Any) -> None:
+    """Stores changes to the session that `of_turn` returns."""
+    chat.rows.active_session.link = of_turn(chat).updated(**changes)
+
+
+def _fitted(chat: ConversationTx, stored: AcpSession, agent: str, folder: str | None) -> AcpSession:
+    """Returns the stored session if it is for that agent and folder, and otherwise one that has not been started."""
+    if not folder or folder not in chat.options.folders:
+        folder = chat.options.agents.get(agent, "")
+    if stored.agent != agent:
+        return AcpSession(agent, folder)
+    return stored if stored.folder == folder else AcpSession(agent, folder, chosen=stored.chosen)

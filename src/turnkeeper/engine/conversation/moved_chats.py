@@ -1,0 +1,21 @@
+"""Follows a chat to which its platform has given a new id, as Telegram does when a group becomes a supergroup."""
+
+import logging
+from dataclasses import replace
+
+from turnkeeper.core.channel import Address
+from turnkeeper.store.db.transaction import Transaction
+from turnkeeper.store.queries import notes
+
+log = logging.getLogger(__name__)
+
+
+def follow(tx: Transaction, address: Address, to: str) -> bool:
+    """Gives its conversations the new id. Returns False if that id has conversations of its own already."""
+    topics = notes.topics(tx, address)
+    if not topics or notes.topics(tx, replace(address, chat=to)):
+        return False
+    for topic in topics:
+        topic.chat, topic.preview_id = to, None  # the posts from before cannot be edited
+    log.warning("The %s chat %s is now %s. Change any setting that names it.", address.channel, address.chat, to)
+    return True
