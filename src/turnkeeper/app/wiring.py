@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from turnkeeper.agents.builtin.instructions import Instructions
 from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.models.patience import Timeouts
+from turnkeeper.agents.builtin.tools import registry
 from turnkeeper.app import platforms
 from turnkeeper.app.media import examiner
 from turnkeeper.config import acp_agents
@@ -19,6 +20,7 @@ from turnkeeper.engine.conversation.options import Options
 
 
 def is_ready(settings: Settings) -> bool:
+    """Returns whether the settings name something that can answer: a model, or an ACP agent."""
     return bool(settings.turnkeeper_model) or acp_agents.default(settings) != BUILTIN
 
 
@@ -27,6 +29,7 @@ def timeouts(settings: Settings) -> Timeouts:
 
 
 def models(settings: Settings, now: Callable[[], float] = time.time) -> Models:
+    """Returns the models' clients. Raises `SetupError` if a setting names a model that cannot be used."""
     found = Models(endpoints(settings), timeouts(settings), now)
     named = {
         "TURNKEEPER_MODEL": [settings.turnkeeper_model],
@@ -45,7 +48,7 @@ def options(settings: Settings, models: Models) -> Options:
     return Options(
         model=settings.turnkeeper_model,
         fallbacks=settings.turnkeeper_fallback_models,
-        chats=_places(settings, models, agents),
+        chats=_chat_settings(settings, models, agents),
         context_tokens=settings.turnkeeper_context_tokens,
         window=models.window,
         roles=platforms.roles(settings),
@@ -60,6 +63,7 @@ def options(settings: Settings, models: Models) -> Options:
         node_timeout_s=settings.turnkeeper_node_timeout,
         zone=settings.turnkeeper_timezone,
         daily_tokens=settings.turnkeeper_daily_tokens,
+        tools=registry.facts(),
         skill=skills.invoke,
         skills=skills.report,
         hears=bool(settings.turnkeeper_transcriber),
@@ -67,7 +71,7 @@ def options(settings: Settings, models: Models) -> Options:
     )
 
 
-def _places(settings: Settings, models: Models, agents: Collection[str]) -> SettingsByChat:
+def _chat_settings(settings: Settings, models: Models, agents: Collection[str]) -> SettingsByChat:
     own = {key: chat.model_dump(exclude_none=True) for key, chat in settings.turnkeeper_chats.items()}
     for key, chat in settings.turnkeeper_chats.items():
         if chat.model and (objection := models.objection(chat.model)):

@@ -31,34 +31,25 @@ _TOKEN_LIKE = re.compile(r"[^\W\d]{1,8}|\d{1,3}")
 
 
 class BuiltinAgent(Keeper):
-    def __init__(self, models: Models, workspace: Path, equipment: ToolSettings) -> None:
+    def __init__(self, models: Models, workspace: Path, settings: ToolSettings) -> None:
         super().__init__(workspace)
-        self._models, self._equipment = models, equipment
+        self._models, self._settings = models, settings
 
     def workspace(self, rights: Rights) -> Workspace:
-        return self._equipment.workspace(self._root, rights)
+        return self._settings.workspace(self._root, rights)
 
     async def step(self, step_input: StepInput, step: BuiltinStep) -> None:
-        author = Author(step_input.conversation, step_input.turn, step_input.person, step_input.rights.guest)
-        kit, context = (
-            ToolContext(self._equipment, step_input.rights, self.workspace(step_input.rights), author=author),
-            step_input.context,
-        )
+        rights, context = step_input.rights, step_input.context
+        author = Author(step_input.conversation, step_input.turn, step_input.person, rights.guest)
+        tool_context = ToolContext(self._settings, rights, self.workspace(rights), author=author)
         calls = context.open_calls
         if not calls:
-            made, faults = (
-                ("", [])
-                if step_input.system_prompt
-                else prompt.system(self._equipment.standing, kit.workspace, step_input)
-            )
-            response = await self._ask(step_input, step, kit, step_input.system_prompt or made)
-            warnings = [*(faults if step_input.rights.guest is None else ()), *_warnings(context, response)]
-            await step.checkpoint(response, warnings, made)
+            response = await self._respond(step_input, step, tool_context)
             calls = response.calls
         if calls:
             turn = set(context.this_turn)
-            earlier = sum(isinstance(entry.body, Result) for entry in context.entries if entry.number in turn)
-            await registry.Calls(kit, step, earlier).run(calls)
+            results = [entry for entry in context.entries if entry.number in turn and isinstance(entry.body, Result)]
+            await registry.Calls(tool_context, step, earlier_calls=len(results)).run(calls)
 
     async def undo(self, asker: Asker) -> str:
         return await self._on_copies(commands.undo, asker)
@@ -69,25 +60,41 @@ class BuiltinAgent(Keeper):
     async def _on_copies(self, command: Callable[[Copies, Asker, Workspace], str], asker: Asker) -> str:
         workspace = self.workspace(Rights(None if asker.admin else asker.person))
         try:
-            return await asyncio.to_thread(command, self._equipment.copies, asker, workspace)
+            return await asyncio.to_thread(command, self._settings.copies, asker, workspace)
         except OSError as error:
             return f"The copies cannot be used: {error.strerror or error}."
 
     async def summarise(self, model: str, prefix: Prefix, length: int) -> str:
         return await summary.summarise(self._models, model, prefix, length)
 
-    async def _ask(self, step_input: StepInput, step: BuiltinStep, kit: ToolContext, preamble: str) -> Response:
+    async def _respond(self, step_input: StepInput, step: BuiltinStep, tool_context: ToolContext) -> Response:
+        """Gets one response and commits it, together with the system prompt if the session had none yet."""
+        new_prompt = ""
+        warnings: list[str] = []
+        if not step_input.system_prompt:
+            new_prompt, faults = prompt.system(self._settings.standing, tool_context.workspace, step_input)
+            if step_input.rights.guest is None:
+                warnings += faults
+        response = await self._ask(step_input, step, tool_context, step_input.system_prompt or new_prompt)
+        warnings += _warnings(step_input.context, response)
+        await step.checkpoint(response, warnings, new_prompt)
+        return response
+
+    async def _ask(
+        self, step_input: StepInput, step: BuiltinStep, tool_context: ToolContext, system_prompt: str
+    ) -> Response:
+        """Returns the model's response, and shows its text as it comes. Raises `Failed`."""
         pieces: list[str] = []
 
         def on_text(piece: str) -> None:
             pieces.append(piece)
             step.show(lambda: reading.preview("".join(pieces)))
 
-        messages = prompt.messages(
-            step_input.context, step_input.model, await _pictures(step_input.context, kit.workspace)
-        )
-        system = f"{preamble}\n\n{step_input.context.view.instructions}".strip()
-        tools, max_tokens = registry.describe(kit), TERSE_TOKENS if step_input.terse else None
+        context = step_input.context
+        messages = prompt.messages(context, step_input.model, await _pictures(context, tool_context.workspace))
+        system = f"{system_prompt}\n\n{context.view.instructions}".strip()
+        tools = registry.describe(tool_context)
+        max_tokens = TERSE_TOKENS if step_input.terse else None
         request = Request(step_input.model, system, messages, tools, max_tokens, effort=step_input.effort)
         response = reading.meant(await refusals.complete(self._models, request, on_text), tools)
         if response.text or response.calls:
@@ -95,12 +102,13 @@ class BuiltinAgent(Keeper):
         if response.cut_short:
             fix = "Let it think less with /think, or raise its output limit."
             raise Failed(Failure(Kind.EMPTY, "it reached its length limit first", fix=fix))
-        if not answers.given_already(step_input.context.entries):
+        if not answers.given_already(context.entries):
             raise Failed(Failure(Kind.EMPTY))
         return response
 
 
 async def _pictures(context: Context, workspace: Workspace) -> dict[tuple[int, str], Picture]:
+    """Returns the context's pictures that can still be read, by their entry's number and their path."""
     found = {}
     for number, file in context.pictures:
         with suppress(OSError):  # the agent may have put a link in its place
@@ -123,8 +131,12 @@ def _warnings(context: Context, response: Response) -> list[str]:
 
 
 def _truncation_warning(context: Context, response: Response) -> list[str]:
-    """A local server may drop what exceeds its window without an error. Only its token count tells."""
-    read, sent = response.usage.read, context.size // CHARS_PER_TOKEN
+    """Warns if the server read far fewer tokens than it was sent.
+
+    A local server may drop what exceeds its window without an error. Only its token count tells.
+    """
+    read = response.usage.read
+    sent = context.size // CHARS_PER_TOKEN
     if not 256 <= read < 0.6 * sent:
         return []
     # Rules and indentation take few tokens for their length, so count words before blaming the server.

@@ -1,3 +1,5 @@
+"""What the settings decide for the engine. `app.wiring` fills it in, so the engine imports no settings."""
+
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 
@@ -5,6 +7,7 @@ from turnkeeper.core import limits
 from turnkeeper.core.channel import Role
 from turnkeeper.core.chat_settings import SettingsByChat
 from turnkeeper.core.text import Mask
+from turnkeeper.core.tool_facts import FactsByTool
 from turnkeeper.core.turn_agent import BUILTIN, Builtin, TurnAgent
 
 Examine = Callable[[str, str, bytes], Awaitable[str]]  # a file's name, type and bytes, to its transcript if any
@@ -13,30 +16,29 @@ Measure = tuple[str, str, float]  # what, of which sort, and how much
 
 @dataclass(frozen=True)
 class Options:
-    """What the settings decide for the engine."""
-
-    model: str  # empty if only hosted agents are set up
+    model: str  # empty if only ACP agents are set up
     fallbacks: tuple[str, ...] = ()
     chats: SettingsByChat = field(default_factory=SettingsByChat)
     context_tokens: int | None = None  # None follows each model's window
-    window: Callable[[str], int | None] = lambda _: None  # a model's, in tokens, where it is known
+    window: Callable[[str], int | None] = lambda _: None  # returns a model's context window in tokens, if known
     roles: Mapping[tuple[str, str], Role] = field(default_factory=dict)  # by channel and the person's id on it
-    objection: Callable[[str], str | None] = lambda _: None  # to a model, with the fix
+    objection: Callable[[str], str | None] = lambda _: None  # returns why a model cannot be used, and the fix
     guest_grants: frozenset[str] = frozenset()
     agent: str = BUILTIN
-    agents: Mapping[str, str] = field(default_factory=dict)  # the hosted ones, each with its own folder
+    agents: Mapping[str, str] = field(default_factory=dict)  # each ACP agent's folder, by the agent's name
+    tools: FactsByTool = field(default_factory=dict)  # from the built-in tools' declarations
     workspace: str = ""
     folders: tuple[str, ...] = ()  # that /cwd allows
     approval_s: float = 12 * 3600
     mask: Mask = field(default_factory=Mask)
-    observe: Callable[[Measure], None] = lambda _: None  # once it is committed
+    observe: Callable[[Measure], None] = lambda _: None  # is given each measure once it is committed
     zone: str = ""  # for those who have set none; empty is the machine's
     daily_tokens: int = 0  # for each person; 0 is no cap
     skill: Callable[[str], str] = lambda _: ""  # what /name adds to a message, if there is such a skill
     skills: Callable[[], str] = lambda: "There are no skills."
     hears: bool = False  # `examine` can transcribe
     examine: Examine | None = None
-    node_timeout_s: float = 15  # of silence, after which its work goes to the others
+    node_timeout_s: float = 15  # after this much silence, a node's work goes to the others
     sweep_s: float = 0.8
 
     def context_budget(self, model: str) -> int:

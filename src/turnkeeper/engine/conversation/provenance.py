@@ -3,12 +3,13 @@
 An address that the model composed can carry out whatever the model knows. One that was there already cannot.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from turnkeeper.core import links, wording
 from turnkeeper.core.context import View
-from turnkeeper.core.record import Response
+from turnkeeper.core.record import Call, Response
 from turnkeeper.core.rows import Message, Schedule, Turn
+from turnkeeper.core.tool_facts import Fetches, Searches
 from turnkeeper.engine.conversation import trace
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.queries import lookups, records
@@ -21,23 +22,32 @@ FETCHES_FROM_A_SITE = 10
 
 
 def note_arrival(chat: ConversationTx, parts: Sequence[Message]) -> None:
-    """Marks the session if the message that has just entered it brings outside text.
-
-    In a group, one person's words are outside text to the next.
-    """
+    """Marks the session if the message that has just entered it brings outside text."""
     session = chat.rows.active_session
     if session.outside:
         return
-    added = (wording.own_words(part.content.text) != part.content.text for part in parts)
-    session.outside = any(part.content.brings_outside_text for part in parts) or any(added)
-    if not (session.outside or chat.conversation.private or session.last_entry == 1):
+    if any(part.content.brings_outside_text or not _is_all_own(part, part.content.text) for part in parts):
+        session.outside = True
+    elif not chat.conversation.private and session.last_entry != 1:
+        # In a group, one person's words are outside text to the next.
         session.outside = lookups.first_speaker(chat.tx, session.id) != parts[0].sender_id
 
 
 def note_edit(chat: ConversationTx, original: Message, text: str) -> None:
     """Marks the session if a message's new text, which has just entered it, is not all its sender's own."""
-    if original.content.forwarded_from or wording.own_words(text) != text:
+    if not _is_all_own(original, text):
         chat.rows.active_session.outside = True
+
+
+def _is_all_own(message: Message, text: str) -> bool:
+    return not message.content.forwarded_from and wording.own_words(text) == text
+
+
+def _own_words(messages: Iterable[Message]) -> Iterator[str]:
+    """Yields what the senders of these messages wrote themselves, and did not forward or quote."""
+    for message in messages:
+        if not message.content.forwarded_from:
+            yield wording.own_words(message.content.text)
 
 
 def needs_no_tap(chat: ConversationTx, turn: Turn, address: str) -> bool:
@@ -47,33 +57,35 @@ def needs_no_tap(chat: ConversationTx, turn: Turn, address: str) -> bool:
     if not links.host(address):
         return False
     written = (links.is_in(address, text, typed=True) for text in _peoples_words(chat, turn, links.host(address)))
-    return (_was_offered(chat, address) or any(written)) and _is_within_limits(chat, turn, address)
+    return (_was_in_a_result(chat, address) or any(written)) and _is_within_limits(chat, turn, address)
 
 
 def _peoples_words(chat: ConversationTx, turn: Turn, host: str) -> Iterator[str]:
     """Yields what people wrote here themselves. It comes from their messages, to which the model cannot add."""
     if turn.schedule_id and not (schedule := chat.tx.get(Schedule, turn.schedule_id)).outside:
         yield schedule.text
-    for message in lookups.messages_mentioning(chat.tx, chat.id, host, MESSAGES):
-        if not message.content.forwarded_from:
-            yield wording.own_words(message.content.text)
+    yield from _own_words(lookups.messages_mentioning(chat.tx, chat.id, host, MESSAGES))
 
 
-def _was_offered(chat: ConversationTx, address: str) -> bool:
+def _was_in_a_result(chat: ConversationTx, address: str) -> bool:
     """Returns whether a web tool's result held the address, and did not only repeat what it was sent."""
-    through = max(min(chat.rows.active_session.view.through, chat.rows.active_session.last_entry - ENTRIES), 0)
-    for call, result in trace.calls_in(
-        entry.body for entry in records.read(chat.tx, chat.rows.active_session, View(through=through))
-    ):
-        if call.name not in ("web_fetch", "web_search") or result.error or not links.is_in(address, result.text):
+    session = chat.rows.active_session
+    through = max(min(session.view.through, session.last_entry - ENTRIES), 0)
+    entries = records.read(chat.tx, session, View(through=through))
+    for call, result in trace.calls_in(entry.body for entry in entries):
+        web_use = _web_use(chat, call)
+        if web_use is None or result.error or not links.is_in(address, result.text):
             continue
-        if call.name == "web_search":
-            echoed = links.is_in_query(address, trace.argument(call, "query"))
-        else:
-            echoed = links.is_echo(address, trace.argument(call, "url"))
+        sent = trace.argument(call, web_use.argument)
+        echoed = links.is_in_query(address, sent) if isinstance(web_use, Searches) else links.is_echo(address, sent)
         if not echoed:
             return True
     return False
+
+
+def _web_use(chat: ConversationTx, call: Call) -> Fetches | Searches | None:
+    facts = chat.options.tools.get(call.name)
+    return facts.web_use if facts else None
 
 
 def _is_within_limits(chat: ConversationTx, turn: Turn, address: str) -> bool:
@@ -81,7 +93,8 @@ def _is_within_limits(chat: ConversationTx, turn: Turn, address: str) -> bool:
     responses = [body for body in lookups.entries_of(chat.tx, turn) if isinstance(body, Response)]
     earlier = [call for response in responses[:-1] for call in response.calls]
     earlier += [call for call in responses[-1].calls if call.id not in turn.unbegun]
-    fetched = [trace.argument(call, "url") for call in earlier if call.name == "web_fetch"]
+    uses = [(call, _web_use(chat, call)) for call in earlier]
+    fetched = [trace.argument(call, use.argument) for call, use in uses if isinstance(use, Fetches)]
     host = links.host(address)
     if [links.host(one) for one in fetched].count(host) < _mentions(chat, turn, host):
         return True
@@ -90,7 +103,7 @@ def _is_within_limits(chat: ConversationTx, turn: Turn, address: str) -> bool:
 
 
 def _mentions(chat: ConversationTx, turn: Turn, host: str) -> int:
+    """Returns how often the turn's own messages name the host."""
     if turn.schedule_id and chat.tx.get(Schedule, turn.schedule_id).outside:
         return 0
-    own = (message.content.text for message in chat.rows.unanswered if not message.content.forwarded_from)
-    return sum(wording.own_words(text).lower().count(host) for text in own)
+    return sum(text.lower().count(host) for text in _own_words(chat.rows.unanswered))

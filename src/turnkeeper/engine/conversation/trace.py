@@ -11,6 +11,7 @@ from turnkeeper.core.record import Body, Call, Outcome, Response, Result
 from turnkeeper.core.rows import DeliveryKind, Turn
 from turnkeeper.core.states import DeliveryState, Ending
 from turnkeeper.core.text import Mask, clip, one_line, printable
+from turnkeeper.core.tool_facts import FactsByTool, Trace
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.queries import lookups
 
@@ -21,34 +22,23 @@ ARGUMENT_CHARS = 300
 CALL_CHARS = 600
 SILENT_RUN_S = 7 * 86_400
 
-# For each tool that leaves a trace, its verb and the argument to name. The others only read, or announce themselves.
-TRACED = {
-    "write_file": ("changed", "path"),
-    "edit_file": ("changed", "path"),
-    "shell": ("ran", "command"),
-    "call_tool": ("called", "name"),
-    "web_fetch": ("fetched", "url"),
-    "web_search": ("searched the web for", "query"),
-}
-_CHANGE_FILES = ("write_file", "edit_file", "shell")
-
 
 def tell(chat: ConversationTx, turn: Turn, ending: Ending) -> None:
     """Queues the line, in the commit that ends the turn. It takes the place of the turn's progress line."""
-    called_nothing = turn.responses <= (1 if ending is Ending.ANSWERED else 0)
+    called_nothing = turn.responses == 0 or (turn.responses == 1 and ending is Ending.ANSWERED)
     if called_nothing or isinstance(chat.channel, OnlyReplies):  # an API client takes all text for the answer
         return
     calls = list(calls_in(lookups.entries_of(chat.tx, turn)))
-    if turn.schedule_id and ending is Ending.ANSWERED and not _reports(chat, turn):
+    if turn.schedule_id and ending is Ending.ANSWERED and not _has_reported(chat, turn):
         _tell_of_silent_run(chat, turn.schedule_id, calls)
-    elif text := line(calls, chat.options.mask):
+    elif text := line(calls, chat.options.tools, chat.options.mask):
         chunk = replace(chat.channel.render(text, markdown=False)[0], progress=True)
         notice = chat.queue(DeliveryKind.NOTICE, chunk)
         if turn.progress_id and chat.rows.outbox.get(turn.progress_id).state is not DeliveryState.UNCONFIRMED:
             notice.replaces_id = turn.progress_id
 
 
-def _reports(chat: ConversationTx, turn: Turn) -> bool:
+def _has_reported(chat: ConversationTx, turn: Turn) -> bool:
     return any((one.kind, one.turn_id) == (DeliveryKind.ANSWER, turn.id) for one in chat.rows.outbox.all())
 
 
@@ -58,33 +48,50 @@ def _tell_of_silent_run(chat: ConversationTx, schedule_id: int, calls: Sequence[
     Many runs save their state in the same file, and must wake nobody. But a file that is changed unseen is lost once
     its copy has expired.
     """
-    changing = [(call, result) for call, result in calls if call.name in _CHANGE_FILES]
-    if text := line(changing, chat.options.mask):
-        subjects = sorted({argument(call, TRACED[call.name][1]) for call, _ in changing})
-        topic = f"schedule {schedule_id} changed {sha256(ascii(subjects).encode()).hexdigest()[:16]}"
+    tools = chat.options.tools
+    changing = []
+    subjects = set()
+    for call, result in calls:
+        if (trace := _trace_of(call, tools)) and trace.changes_files:
+            changing.append((call, result))
+            subjects.add(argument(call, trace.argument))
+    if text := line(changing, tools, chat.options.mask):
+        topic = f"schedule {schedule_id} changed {sha256(ascii(sorted(subjects)).encode()).hexdigest()[:16]}"
         chat.say_sparingly(topic, f"{text} (schedule {schedule_id})", times=1, seconds=SILENT_RUN_S)
 
 
-def line(calls: Iterable[tuple[Call, Result]], mask: Mask) -> str:
-    """Returns the line for those calls, or nothing if they only read."""
-    subjects: dict[str, dict[str, None]] = {}
+def line(calls: Iterable[tuple[Call, Result]], tools: FactsByTool, mask: Mask) -> str:
+    """Returns the line for those calls, or nothing if none of them leaves a trace."""
+    subjects_by_verb: dict[str, list[str]] = {}
     for call, result in calls:
-        if call.name not in TRACED or call.fault or result.outcome in (Outcome.SKIPPED, Outcome.DENIED):
-            continue
-        verb, name = TRACED[call.name]
-        # A write that failed has changed nothing, but a command or a request that failed may have had its effect.
-        if verb == "changed" and result.error and result.outcome is Outcome.DONE:
-            continue
-        if subject := argument(call, name):
-            cut_off = "" if result.outcome is Outcome.DONE else " (cut off)"
-            failed = " (failed)" if result.error and not cut_off else ""
-            subjects.setdefault(verb, {})[_shown(subject, mask, NAME_CHARS) + cut_off + failed] = None
-    told = " · ".join(f"{verb} {_listed(list(names))}" for verb, names in subjects.items())
+        trace = _trace_of(call, tools)
+        if trace and _may_have_acted(call, result, trace) and (subject := argument(call, trace.argument)):
+            subjects_by_verb.setdefault(trace.verb, []).append(_shown(subject, mask, NAME_CHARS) + _remark(result))
+    told = " · ".join(f"{verb} {_listed(subjects)}" for verb, subjects in subjects_by_verb.items())
     return f"{MARK} {told[0].upper()}{told[1:]}" if told else ""
 
 
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:NAMED]) + (f" and {len(names) - NAMED} more" if len(names) > NAMED else "")
+def _trace_of(call: Call, tools: FactsByTool) -> Trace | None:
+    return tools[call.name].trace if call.name in tools else None
+
+
+def _may_have_acted(call: Call, result: Result, trace: Trace) -> bool:
+    """Returns whether the call may have had an effect. A command or a request may, even if it failed."""
+    if call.fault or result.outcome in (Outcome.SKIPPED, Outcome.DENIED):
+        return False
+    return not (trace.fails_cleanly and result.error and result.outcome is Outcome.DONE)
+
+
+def _remark(result: Result) -> str:
+    if result.outcome is not Outcome.DONE:
+        return " (cut off)"
+    return " (failed)" if result.error else ""
+
+
+def _listed(subjects: list[str]) -> str:
+    distinct = list(dict.fromkeys(subjects))
+    named = ", ".join(distinct[:NAMED])
+    return f"{named} and {len(distinct) - NAMED} more" if len(distinct) > NAMED else named
 
 
 def described(call: Call, mask: Mask) -> str:
@@ -98,7 +105,7 @@ def described(call: Call, mask: Mask) -> str:
 
 
 def _shown(text: str, mask: Mask, length: int) -> str:
-    """Masks first, since half of a secret would not be recognised."""
+    """Returns the text as one short line. It is masked first, since half of a secret would not be recognised."""
     return printable(one_line(mask(text), length))
 
 

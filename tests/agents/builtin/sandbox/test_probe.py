@@ -91,7 +91,7 @@ def test_a_profile_for_macos_holds_no_path_and_denies_after_it_allows(folder):
     root = kit.workspace.root
     (odd := root / '")(allow default)("').mkdir()
     (odd / "AGENTS.md").touch()
-    ground = planning.Ground(kit.equipment.standing, kit.workspace, {}, guest=False)
+    ground = planning.Ground(kit.settings.standing, kit.workspace, {}, guest=False)
     command = planning.Command(["true"], root, [root], confined=True, network=False, memory_mb=100)
     plan = planning.plan(Sandbox("sandbox-exec", probe.SANDBOX_EXEC), ground, command)
     _, _, profile, *parameters, _, _ = seatbelt.confined(plan, "/scratch", Survey(plan)).words

@@ -145,7 +145,7 @@ async def test_an_edit_that_would_damage_a_file_is_refused(run, root, data, caus
 
 @pytest.mark.parametrize("encoding", ["cp1250", "utf-16"])
 def test_standing_orders_may_be_in_any_encoding(kit, root, encoding):
-    standing, words = kit.equipment.standing, "Mów krótko, jak mieszkańcy miasta Łódź."
+    standing, words = kit.settings.standing, "Mów krótko, jak mieszkańcy miasta Łódź."
     (skill := standing.skills.folder / "brief").mkdir(parents=True)
     (skill / "SKILL.md").write_bytes(f"---\r\ndescription: {words}\r\n---\r\nBody\r\n".encode(encoding))
     for file in (standing.persona, root / "AGENTS.md"):

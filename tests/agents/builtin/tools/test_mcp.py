@@ -63,7 +63,7 @@ async def equipped():
     try:
         yield kit
     finally:
-        await kit.equipment.mcp.close()
+        await kit.settings.mcp.close()
 
 
 async def test_a_real_server_starts_when_needed_and_ends_with_us(process, folder, monkeypatch):
@@ -98,7 +98,7 @@ async def test_a_real_server_starts_when_needed_and_ends_with_us(process, folder
     assert not survivors(folder / "pids")
     given = (folder / "env").read_text()
     assert {f"API_TOKEN={TOKEN}", "DEPTH=3", "DEBUG=true", "MODE=plain"} <= set(given.splitlines())
-    assert (KEY in given, kit.equipment.mask(f"{TOKEN} plain")) == (False, "[secret] plain")
+    assert (KEY in given, kit.settings.mask(f"{TOKEN} plain")) == (False, "[secret] plain")
 
 
 async def test_pictures_in_a_result_are_shown_even_with_an_error(process, folder):
@@ -142,13 +142,13 @@ async def test_broken_servers_are_named_and_rested_and_a_dead_one_restarts(proce
             assert expected in found
         assert len((folder / "starts").read_text().split()) == 2
         monkeypatch.setattr(server, "REST_S", 600)
-        await process.until(lambda: kit.equipment.mcp.owner("hangs.x")[0].fault)
+        await process.until(lambda: kit.settings.mcp.owner("hangs.x")[0].fault)
         assert "did not start in 3 s" in await tools.run(kit, "call_tool", name="hangs.x")
         assert not survivors(folder / "hanging")
 
         monkeypatch.setattr(server, "WAIT_S", 60)
         os.kill(int(first := (folder / "pid").read_text()), signal.SIGKILL)
-        await process.until(lambda: kit.equipment.mcp.owner("fragile.x")[0]._life.is_over)
+        await process.until(lambda: kit.settings.mcp.owner("fragile.x")[0]._life.is_over)
         assert "fragile.drop" in await tools.run(kit, "find_tools", query="drop", server="fragile")
         assert (folder / "pid").read_text() != first
 

@@ -1,15 +1,16 @@
-"""What a tool is. Each class is a tool's arguments, and its docstring is what the model is told."""
+"""Says what a tool is. To add one, write a subclass of `Tool` and list it in `registry`."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from turnkeeper.agents.builtin.instructions import Instructions
+from turnkeeper.agents.builtin.mcp.server import Servers
 from turnkeeper.agents.builtin.undo.changes import Changes
 from turnkeeper.agents.builtin.undo.copies import Copies
 from turnkeeper.agents.builtin.undo.states import Author
@@ -20,16 +21,14 @@ from turnkeeper.core.record import File
 from turnkeeper.core.rules import Rule
 from turnkeeper.core.text import Mask
 from turnkeeper.core.tool_effects import ToolEffect
-
-if TYPE_CHECKING:
-    from turnkeeper.agents.builtin.mcp import Servers
+from turnkeeper.core.tool_facts import Fetches, Searches, Trace
 
 OUTPUT_CHARS = 16_000
 PICTURES = 4  # in one result
 
 
 class ToolError(Exception):
-    """Its text is the result, marked as an error."""
+    """A call has failed. The text becomes the call's result, marked as an error."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ class ToolSettings:
     folders: tuple[str, ...] = ()  # that an admin's turn may work in, besides the workspace
     searxng_url: str = ""
     brave_key: str = field(default="", repr=False)
-    mcp: "Servers | None" = None
+    mcp: Servers | None = None
 
     @cached_property
     def copies(self) -> Copies:
@@ -75,7 +74,7 @@ class ToolSettings:
 class ToolContext:
     """What one step's tools work with."""
 
-    equipment: ToolSettings
+    settings: ToolSettings
     rights: Rights
     workspace: Workspace
     notices: list[str] = field(default_factory=list)  # for the chat; they are committed with the next result
@@ -83,40 +82,47 @@ class ToolContext:
 
     @cached_property
     def changes(self) -> Changes:
-        return Changes(self.equipment.copies, self.workspace, self.author)
-
-    def grants(self, right: str) -> bool:
-        return self.rights.guest is None or right in self.equipment.guest_grants
+        return Changes(self.settings.copies, self.workspace, self.author)
 
 
 class Tool(BaseModel):
+    """The declaration of one tool. An instance is one call of it.
+
+    A subclass's docstring is the description that the model is given, and its fields are the tool's arguments.
+    """
+
     model_config = ConfigDict(defer_build=True)
 
-    tool: ClassVar[str]  # its name
-    read_only: ClassVar[bool] = False  # so it may run beside others that are
+    tool: ClassVar[str]  # the name by which the model calls it
+    read_only: ClassVar[bool] = False  # it changes nothing, so it may run beside other such tools
+    guest_grant: ClassVar[str | None] = None  # a guest has the tool only if TURNKEEPER_GUEST_GRANTS lists this word
+    trace: ClassVar[Trace | None] = None  # None if it only reads here, or if the chat is told in another way
+    web_use: ClassVar[Fetches | Searches | None] = None  # an address in its result may be fetched without asking
+    only_saves: ClassVar[bool] = False  # its result is no news, so what the model said with the call can be the answer
 
     @classmethod
-    def offered(cls, kit: ToolContext) -> bool:
+    def is_set_up(cls, settings: ToolSettings) -> bool:
+        """Returns whether the settings give the tool what it needs. If they do not, no turn has it."""
         return True
 
     @classmethod
-    def description(cls, kit: ToolContext) -> str:
-        """It must not change between requests, or the provider's cache is lost."""
+    def description(cls, settings: ToolSettings) -> str:
+        """Returns what the model is told. It must not change between requests, or the provider's cache is lost."""
         return cls.__doc__ or ""
 
     @property
     def subject(self) -> str:
-        """For the progress line."""
+        """The first argument's value, which the progress line shows."""
         return str(next(iter(vars(self).values()), ""))
 
-    def file_bytes(self, kit: ToolContext) -> int:
+    def file_bytes(self, context: ToolContext) -> int:
         """Returns the size of the file that the call will hold in memory, so that large ones can take turns."""
         return 0
 
-    async def question(self, kit: ToolContext) -> Question | None:
-        """What an admin must approve first. It has no effect, since it is asked again after the wait."""
+    async def question(self, context: ToolContext) -> Question | None:
+        """Returns what must be approved first, if anything. It must have no effect: it is run again after the wait."""
         return None
 
     @abstractmethod
-    async def run(self, kit: ToolContext) -> str | Illustrated | ToolEffect:
-        """Raises `ToolError`, `ValueError` or `OSError`. A stop or a shutdown cancels it."""
+    async def run(self, context: ToolContext) -> str | Illustrated | ToolEffect:
+        """Carries out the call. Raises `ToolError`, `ValueError` or `OSError`. A stop or a shutdown cancels it."""

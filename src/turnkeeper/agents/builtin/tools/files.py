@@ -20,6 +20,7 @@ from turnkeeper.agents.workspace import Workspace
 from turnkeeper.core.approval import Question, plain_question
 from turnkeeper.core.errors import Unreadable
 from turnkeeper.core.text import clip, diff
+from turnkeeper.core.tool_facts import Trace
 
 LISTED = 300
 
@@ -27,27 +28,32 @@ LISTED = 300
 class ReadFile(Tool):
     """Read a text, PDF, Office or picture file. A long one comes in parts."""
 
-    tool, read_only = "read_file", True
+    tool = "read_file"
+    read_only = True
+
     path: str
     offset: int = Field(0, ge=0, description="characters to skip")
     limit: int = Field(OUTPUT_CHARS, ge=1, description="characters to read")
     picture: int = Field(0, ge=0, description="PDF page or picture to see")
 
-    def file_bytes(self, kit: ToolContext) -> int:
-        return size(kit.workspace, self.path)
+    def file_bytes(self, context: ToolContext) -> int:
+        return size(context.workspace, self.path)
 
-    async def run(self, kit: ToolContext) -> Illustrated:
-        _, data = await asyncio.to_thread(read, kit.workspace, self.path, FILE_BYTES)
+    async def run(self, context: ToolContext) -> Illustrated:
+        _, data = await asyncio.to_thread(read, context.workspace, self.path, FILE_BYTES)
         try:
             document = await documents.read(data)
             if self.picture:
-                return await reading.picture(document, kit, self.picture)
-            return await reading.part(document, kit, self.offset, self.limit)
+                return await reading.picture(document, context, self.picture)
+            return await reading.part(document, context, self.offset, self.limit)
         except Unreadable as error:
             raise ToolError(f"cannot read {self.path}: {error}") from error
 
 
 class _Change(Tool):
+    trace = Trace("changed", "path", changes_files=True, fails_cleanly=True)
+    only_saves = True
+
     path: str
     _judged: Path | None = PrivateAttr(None)  # the file about which it was decided whether to ask
 
@@ -55,11 +61,11 @@ class _Change(Tool):
     def changed(self, workspace: Workspace, file: Path) -> Decoded:
         """Returns the file's new text, and the encoding to save it in."""
 
-    async def question(self, kit: ToolContext) -> Question | None:
-        file = self._judged = kit.workspace.locate(self.path)
-        obstacle = await kit.changes.prepare_file(file)
-        if title := await _reason_to_ask(kit, file):
-            change = await asyncio.to_thread(self._diff, kit.workspace, file)
+    async def question(self, context: ToolContext) -> Question | None:
+        file = self._judged = context.workspace.locate(self.path)
+        obstacle = await context.changes.prepare_file(file)
+        if title := await _reason_to_ask(context, file):
+            change = await asyncio.to_thread(self._diff, context.workspace, file)
             return plain_question(visible(title), f"{obstacle}\n\n{change}".lstrip("\n"))
         return plain_question(f"Change {visible(str(file))}", obstacle) if obstacle else None
 
@@ -67,20 +73,20 @@ class _Change(Tool):
         old = self._text(workspace, file).text if file.exists() else ""
         return visible(diff(str(file), old, self.changed(workspace, file).text))
 
-    def write(self, kit: ToolContext) -> str:
+    def write(self, context: ToolContext) -> str:
         """Saves the change, and returns any lines that the result should end with."""
-        file = kit.workspace.locate(self.path)
+        file = context.workspace.locate(self.path)
         if self._judged and file != self._judged:
             raise ValueError(f"{self.path} has just come to lead to another file, so nothing was changed")
-        new = self.changed(kit.workspace, file)
+        new = self.changed(context.workspace, file)
         try:
             data = new.text.encode(new.encoding)
         except UnicodeEncodeError as error:
             lacking = f"{new.encoding}, which has no {new.text[error.start]!r}"
             raise ValueError(f"{self.path} is in {lacking}, so it was left as it is; write_file saves UTF-8") from None
-        namesake = "" if file.exists() else _namesake(kit.workspace, self.path)
-        kit.workspace.check_target(file)
-        with kit.changes.watch_file(file):
+        namesake = "" if file.exists() else _namesake(context.workspace, self.path)
+        context.workspace.check_target(file)
+        with context.changes.watch_file(file):
             nofollow.write(file, [data])
         return new.note + namesake
 
@@ -103,13 +109,14 @@ class WriteFile(_Change):
     """Create or replace a text file, with its folders."""
 
     tool = "write_file"
+
     content: str
 
     def changed(self, workspace: Workspace, file: Path) -> Decoded:
         return Decoded(self.content, "utf-8")
 
-    async def run(self, kit: ToolContext) -> str:
-        note = await asyncio.to_thread(self.write, kit)
+    async def run(self, context: ToolContext) -> str:
+        note = await asyncio.to_thread(self.write, context)
         return f"Wrote {len(self.content):,} characters to {self.path}.{note}"
 
 
@@ -117,11 +124,12 @@ class EditFile(_Change):
     """Replace text that occurs exactly once in a file."""
 
     tool = "edit_file"
+
     old_text: str = Field(min_length=1)
     new_text: str
 
-    def file_bytes(self, kit: ToolContext) -> int:
-        return size(kit.workspace, self.path)
+    def file_bytes(self, context: ToolContext) -> int:
+        return size(context.workspace, self.path)
 
     def changed(self, workspace: Workspace, file: Path) -> Decoded:
         before = self._text(workspace, file)
@@ -133,18 +141,20 @@ class EditFile(_Change):
             raise ValueError(f"old_text occurs {times} times in {self.path}; it must occur exactly once")
         return Decoded(text.replace(old, new), before.encoding)
 
-    async def run(self, kit: ToolContext) -> str:
-        return f"Edited {self.path}.{await asyncio.to_thread(self.write, kit)}"
+    async def run(self, context: ToolContext) -> str:
+        return f"Edited {self.path}.{await asyncio.to_thread(self.write, context)}"
 
 
 class ListFiles(Tool):
     """List a folder."""
 
-    tool, read_only = "list_files", True
+    tool = "list_files"
+    read_only = True
+
     path: str = "."
 
-    async def run(self, kit: ToolContext) -> str:
-        return await asyncio.to_thread(self._list, kit.workspace)
+    async def run(self, context: ToolContext) -> str:
+        return await asyncio.to_thread(self._list, context.workspace)
 
     def _list(self, workspace: Workspace) -> str:
         folder = workspace.locate(self.path)
@@ -156,10 +166,10 @@ class ListFiles(Tool):
         return clip("\n".join(lines), OUTPUT_CHARS) + more or "[The folder is empty]"
 
 
-async def _reason_to_ask(kit: ToolContext, file: Path) -> str:
+async def _reason_to_ask(context: ToolContext, file: Path) -> str:
     """Returns the title of the request that a change to this file needs, or nothing."""
-    workspace = kit.workspace
-    if kit.equipment.standing.holds(file, workspace.root, workspace.folder):
+    workspace = context.workspace
+    if context.settings.standing.holds(file, workspace.root, workspace.folder):
         return f"Change its standing orders in {file}"
     if protected.runs_later(file) or ".git" in map(str.casefold, file.parts):  # nothing there is meant to be edited
         return f"Change {file}"

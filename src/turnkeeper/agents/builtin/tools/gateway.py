@@ -14,14 +14,16 @@ class SendFile(Tool):
     """Send a file from the workspace to this chat."""
 
     tool = "send_file"
+    only_saves = True
+
     path: str
     caption: str = Field("", max_length=480)
 
-    def file_bytes(self, kit: ToolContext) -> int:
-        return files.size(kit.workspace, self.path)
+    def file_bytes(self, context: ToolContext) -> int:
+        return files.size(context.workspace, self.path)
 
-    async def run(self, kit: ToolContext) -> tool_effects.ToolEffect:
-        file, data = await asyncio.to_thread(files.read, kit.workspace, self.path, limits.ATTACHMENT_BYTES)
+    async def run(self, context: ToolContext) -> tool_effects.ToolEffect:
+        file, data = await asyncio.to_thread(files.read, context.workspace, self.path, limits.ATTACHMENT_BYTES)
         if not data:
             raise ValueError(f"{self.path} is empty")
         return tool_effects.SendFile(file.name, str(file), data, self.caption)
@@ -31,20 +33,24 @@ class Remember(Tool):
     """Save a short, lasting note about this person or group, or forget notes. The chat is told."""
 
     tool = "remember"
+    only_saves = True
+
     text: str = ""
     forget: list[int] = Field([], description="note numbers")
 
-    async def run(self, kit: ToolContext) -> tool_effects.ToolEffect:
+    async def run(self, context: ToolContext) -> tool_effects.ToolEffect:
         return tool_effects.Remember(self.text, tuple(self.forget))
 
 
 class SearchHistory(Tool):
     """Find past messages with this person or group that have all these words, newest first."""
 
-    tool, read_only = "search_history", True
+    tool = "search_history"
+    read_only = True
+
     query: str = Field(max_length=200)
 
-    async def run(self, kit: ToolContext) -> tool_effects.ToolEffect:
+    async def run(self, context: ToolContext) -> tool_effects.ToolEffect:
         return tool_effects.SearchHistory(self.query)
 
 
@@ -52,6 +58,8 @@ class Schedule(Tool):
     """remind: send the text later as it is. run: have the text done later, by you in a fresh context."""
 
     tool = "schedule"
+    only_saves = True
+
     action: Literal["remind", "run", "list", "remove"]
     when: str = Field(
         "",
@@ -61,7 +69,7 @@ class Schedule(Tool):
     text: str = ""
     number: int = Field(0, description="to remove")
 
-    async def run(self, kit: ToolContext) -> tool_effects.ToolEffect:
+    async def run(self, context: ToolContext) -> tool_effects.ToolEffect:
         if self.action in ("remind", "run"):
             return tool_effects.CreateSchedule(self.when, self.text, reminder=self.action == "remind")
         return tool_effects.RemoveSchedule(self.number if self.action == "remove" else None)

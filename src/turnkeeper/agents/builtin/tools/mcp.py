@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from turnkeeper.agents.builtin.mcp.server import Listed, Server, ServerError, Servers
-from turnkeeper.agents.builtin.tools.base import PICTURES, Illustrated, Tool, ToolContext, ToolError
+from turnkeeper.agents.builtin.tools.base import PICTURES, Illustrated, Tool, ToolContext, ToolError, ToolSettings
 from turnkeeper.agents.builtin.tools.output import capped, keep_picture, visible
 from turnkeeper.agents.media.child import apart
 from turnkeeper.agents.media.parsers import images
@@ -17,6 +17,7 @@ from turnkeeper.core.errors import Unreadable
 from turnkeeper.core.record import File
 from turnkeeper.core.rules import Rule
 from turnkeeper.core.text import as_json, clip
+from turnkeeper.core.tool_facts import Trace
 
 MATCHES = 5
 RETRY_WAIT_S = 1.0
@@ -26,32 +27,36 @@ Arguments = Annotated[dict[str, Any], BeforeValidator(lambda it: json.loads(it) 
 
 
 class _Mcp(Tool):
+    guest_grant = "mcp"
+
     @classmethod
-    def offered(cls, kit: ToolContext) -> bool:
-        return kit.equipment.mcp is not None and kit.grants("mcp")
+    def is_set_up(cls, settings: ToolSettings) -> bool:
+        return settings.mcp is not None
 
 
 class FindTools(_Mcp):
     """Search by keywords for more tools, to use with call_tool."""
 
-    tool, read_only = "find_tools", True
+    tool = "find_tools"
+    read_only = True
+
     query: str
     server: Annotated[str, BeforeValidator(lambda it: it or "")] = ""
 
     @classmethod
-    def description(cls, kit: ToolContext) -> str:
-        return f"{cls.__doc__} Servers: {_servers(kit)}."
+    def description(cls, settings: ToolSettings) -> str:
+        return f"{cls.__doc__} Servers: {settings.mcp}."
 
-    async def run(self, kit: ToolContext) -> str:
-        chosen = [server for server in _servers(kit) if not self.server or self.server == server.name]
+    async def run(self, context: ToolContext) -> str:
+        chosen = [server for server in _servers(context) if not self.server or self.server == server.name]
         if not chosen:
-            raise ValueError(f"there is no server {self.server!r}; the servers are {_servers(kit)}")
+            raise ValueError(f"there is no server {self.server!r}; the servers are {_servers(context)}")
         lists = await asyncio.gather(*map(self._list, chosen))
         tools = [tool for found in lists if isinstance(found, list) for tool in found]
         faults = [found for found in lists if isinstance(found, str)]
         if faults and not tools:
             raise ToolError("\n".join(faults))
-        return await asyncio.to_thread(lambda: capped("\n\n".join([*faults, *self._report(tools)]), kit))
+        return await asyncio.to_thread(lambda: capped("\n\n".join([*faults, *self._report(tools)]), context))
 
     async def _list(self, server: Server) -> list[Listed] | str:
         try:  # one that has failed before must not hold up a search of the others
@@ -70,11 +75,13 @@ class CallTool(_Mcp):
     """Call a tool that find_tools gave."""
 
     tool = "call_tool"
+    trace = Trace("called", "name")
+
     name: str
     arguments: Arguments = Field(default_factory=dict)
 
-    async def question(self, kit: ToolContext) -> Question | None:
-        server, tool = _servers(kit).owner(self.name)
+    async def question(self, context: ToolContext) -> Question | None:
+        server, tool = _servers(context).owner(self.name)
         if not tool or visible(tool).split() != [tool]:
             raise ValueError(f"{tool!r} is not a tool's name")
         if server.entry.trusts(tool):
@@ -82,23 +89,23 @@ class CallTool(_Mcp):
         arguments = visible(json.dumps(self.arguments, ensure_ascii=False, indent=2))
         return plain_question(f"Call {self.name}", arguments, Rule("mcp", self.name), self.name)
 
-    async def run(self, kit: ToolContext) -> Illustrated:
-        server, tool = _servers(kit).owner(self.name)
+    async def run(self, context: ToolContext) -> Illustrated:
+        server, tool = _servers(context).owner(self.name)
         try:
             answer = await server.call(tool, self.arguments)
         except ServerError as error:
             raise ToolError(f"{error}.") from None
-        text = await asyncio.to_thread(capped, answer.text or "[No output]", kit)
-        files, faults = await _kept(answer.pictures, kit)
+        text = await asyncio.to_thread(capped, answer.text or "[No output]", context)
+        files, faults = await _kept(answer.pictures, context)
         return Illustrated("\n".join([f"Error: {text}" if answer.failed else text, *faults]), files, answer.failed)
 
 
-async def _kept(pictures: tuple[bytes, ...], kit: ToolContext) -> tuple[tuple[File, ...], list[str]]:
+async def _kept(pictures: tuple[bytes, ...], context: ToolContext) -> tuple[tuple[File, ...], list[str]]:
     """Returns the pictures to show, and a line for what is left out. The call has run, so none of this fails it."""
     files, faults = [], []
     for number, data in enumerate(pictures[:PICTURES], 1):
         try:
-            files.append(await asyncio.to_thread(keep_picture, await apart(images.draw, data), kit.workspace))
+            files.append(await asyncio.to_thread(keep_picture, await apart(images.draw, data), context.workspace))
         except (Unreadable, OSError) as error:
             faults.append(f"[Picture {number} cannot be shown: {error}]")
     if len(pictures) > PICTURES:
@@ -106,8 +113,8 @@ async def _kept(pictures: tuple[bytes, ...], kit: ToolContext) -> tuple[tuple[Fi
     return tuple(files), faults
 
 
-def _servers(kit: ToolContext) -> Servers:
-    return kit.equipment.mcp or Servers(())
+def _servers(context: ToolContext) -> Servers:
+    return context.settings.mcp or Servers(())
 
 
 def _ranked(tools: list[Listed], query: str) -> list[Listed]:

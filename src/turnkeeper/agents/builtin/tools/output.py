@@ -26,13 +26,13 @@ def visible(text: str) -> str:
     )
 
 
-def capped(text: str, kit: ToolContext) -> str:
+def capped(text: str, context: ToolContext) -> str:
     """Its head and its tail, with the whole in a file. It is masked first, since a cut could halve a secret."""
-    text, half = kit.equipment.mask.content(text), OUTPUT_CHARS // 2 - 200
+    text, half = context.settings.mask.content(text), OUTPUT_CHARS // 2 - 200
     if len(text) <= OUTPUT_CHARS:
         return text
     try:
-        where = f"read_file has them in {_keep(text[:FILE_CHARS], kit.workspace)}"
+        where = f"read_file has them in {_keep(text[:FILE_CHARS], context.workspace)}"
     except OSError as error:
         where = f"they could not be kept: {error.strerror or error}"
     return f"{text[:half]}\n[{len(text) - 2 * half:,} characters are left out; {where}]\n{text[-half:]}"

@@ -11,9 +11,9 @@ from turnkeeper.core.record import File
 from turnkeeper.core.text import Mask
 
 
-async def part(document: Document, kit: ToolContext, offset: int, limit: int = OUTPUT_CHARS) -> Illustrated:
+async def part(document: Document, context: ToolContext, offset: int, limit: int = OUTPUT_CHARS) -> Illustrated:
     """Returns the text from `offset` on. It ends at `limit`, or before one picture too many. Raises `Unreadable`."""
-    text, places = await asyncio.to_thread(_joined, document.sections, kit.equipment.mask)
+    text, places = await asyncio.to_thread(_joined, document.sections, context.settings.mask)
     end = offset + min(limit, OUTPUT_CHARS)
     numbers = [number for number, place in places.items() if offset <= place < end]
     if len(numbers) > PICTURES:
@@ -21,13 +21,13 @@ async def part(document: Document, kit: ToolContext, offset: int, limit: int = O
     if offset >= len(text):
         return Illustrated(f"[Nothing here: it has {len(text):,} characters]")
     more = f"\n[{len(text) - end:,} more characters: read on with offset={end}]" if end < len(text) else ""
-    files = [await _kept(document, number, kit) for number in numbers[:PICTURES]]
+    files = [await _kept(document, number, context) for number in numbers[:PICTURES]]
     return Illustrated(text[offset:end] + document.note + more, tuple(files))
 
 
-async def picture(document: Document, kit: ToolContext, number: int) -> Illustrated:
+async def picture(document: Document, context: ToolContext, number: int) -> Illustrated:
     """Returns one page or picture that the model asked to see. Raises `Unreadable`."""
-    return Illustrated(f"[Picture {number}]", (await _kept(document, number, kit),))
+    return Illustrated(f"[Picture {number}]", (await _kept(document, number, context),))
 
 
 def _joined(sections: Sequence[Section], mask: Mask) -> tuple[str, dict[int, int]]:
@@ -44,5 +44,5 @@ def _joined(sections: Sequence[Section], mask: Mask) -> tuple[str, dict[int, int
     return "".join(texts), places
 
 
-async def _kept(document: Document, number: int, kit: ToolContext) -> File:
-    return await asyncio.to_thread(keep_picture, await document.picture(number), kit.workspace)
+async def _kept(document: Document, number: int, context: ToolContext) -> File:
+    return await asyncio.to_thread(keep_picture, await document.picture(number), context.workspace)

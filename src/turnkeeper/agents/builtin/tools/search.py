@@ -18,15 +18,17 @@ MATCHES = 100
 class SearchFiles(Tool):
     """Find literal text in files' names and lines, ignoring case."""
 
-    tool, read_only = "search_files", True
+    tool = "search_files"
+    read_only = True
+
     query: str = Field(min_length=1)
     path: str = "."
     glob: str = Field("", description="as in *.md")
 
-    async def run(self, kit: ToolContext) -> str:
+    async def run(self, context: ToolContext) -> str:
         bounds = searching.Bounds(SEARCH_S, FILES, FILE_BYTES, MATCHES, OUTPUT_CHARS)
-        top = kit.workspace.locate(self.path)
-        search = searching.Search(kit.workspace, top, self.query, self.glob, kit.equipment.mask, bounds)
+        top = context.workspace.locate(self.path)
+        search = searching.Search(context.workspace, top, self.query, self.glob, context.settings.mask, bounds)
         try:
             return (await apart(searching.run, pickle.dumps(search))).decode()
         except Unreadable as error:

@@ -15,6 +15,7 @@ from turnkeeper.agents.builtin.tools.output import capped, visible
 from turnkeeper.core import rules
 from turnkeeper.core.approval import Question, plain_question
 from turnkeeper.core.text import clip
+from turnkeeper.core.tool_facts import Trace
 
 PUT_BACK_NAMED = 5
 
@@ -46,6 +47,9 @@ class Shell(Tool):
     """Run a shell command. It has no input, and whatever it starts ends with it."""
 
     tool = rules.SHELL
+    guest_grant = "shell"
+    trace = Trace("ran", "command", changes_files=True)
+
     command: str = Field(min_length=1)
     folder: str = Field("", description="Where to run it, if not in the current folder")
     unconfined: bool = Field(
@@ -54,22 +58,18 @@ class Shell(Tool):
 
     _way: _Way | None = None
 
-    @classmethod
-    def offered(cls, kit: ToolContext) -> bool:
-        return kit.grants("shell")
-
-    async def question(self, kit: ToolContext) -> Question | None:
-        self._way = way = await asyncio.to_thread(self._choose_way, kit)  # nobody is asked about what cannot run
+    async def question(self, context: ToolContext) -> Question | None:
+        self._way = way = await asyncio.to_thread(self._choose_way, context)  # nobody is asked about what cannot run
         shown = visible(self.command)
-        detail = shown if way.folder == kit.workspace.root else f"{shown}\n\nIn {visible(str(way.folder))}"
+        detail = shown if way.folder == context.workspace.root else f"{shown}\n\nIn {visible(str(way.folder))}"
         kind = "an unconfined command" if way.network else "a confined command"
         if way.network:
-            detail += "\n\n" + await asyncio.to_thread(self._caution, kit, way)
-        if obstacle := await kit.changes.prepare(way.folder):
+            detail += "\n\n" + await asyncio.to_thread(self._caution, context, way)
+        if obstacle := await context.changes.prepare(way.folder):
             return plain_question(f"Run {kind} that cannot be undone", f"{detail}\n\n{visible(obstacle)}")
         if not way.confined and _STANDING.search(re.sub(r"""['"\\]""", "", self.command)):
             return plain_question(f"Run {kind} that may change its standing orders", detail)
-        if any(rule.covers(self.tool, self.command) for rule in kit.equipment.shell_allow):
+        if any(rule.covers(self.tool, self.command) for rule in context.settings.shell_allow):
             return None
         if shown != self.command:
             return plain_question(f"Run {kind} that has invisible characters", detail)
@@ -80,48 +80,48 @@ class Shell(Tool):
             return plain_question(f"Run {kind} that can write where guests read", detail)
         return plain_question(f"Run {kind}", detail, rules.suggested(self.command), self.command, rules.EVERY_CONFINED)
 
-    async def run(self, kit: ToolContext) -> str:
+    async def run(self, context: ToolContext) -> str:
         # It runs in the way that was asked about, whatever has changed since.
-        way = self._way or await asyncio.to_thread(self._choose_way, kit)
-        standing, run = kit.equipment.standing, Run(kit.equipment.shell_timeout_s)
-        before = None if way.confined else await asyncio.to_thread(standing.fingerprint, kit.workspace.root)
+        way = self._way or await asyncio.to_thread(self._choose_way, context)
+        standing, run = context.settings.standing, Run(context.settings.shell_timeout_s)
+        before = None if way.confined else await asyncio.to_thread(standing.fingerprint, context.workspace.root)
         try:
-            async with kit.changes.watch(way.folder) as writable:
-                await self._start(kit, way, run, writable)
+            async with context.changes.watch(way.folder) as writable:
+                await self._start(context, way, run, writable)
         finally:
-            if before and await asyncio.to_thread(standing.fingerprint, kit.workspace.root) != before:
-                kit.notices.append("A command changed the agent's standing orders: SOUL.md, AGENTS.md or a skill.")
+            if before and await asyncio.to_thread(standing.fingerprint, context.workspace.root) != before:
+                context.notices.append("A command changed the agent's standing orders: SOUL.md, AGENTS.md or a skill.")
             if put_back := _put_back(run):
-                kit.notices.append(put_back)
-        output = await asyncio.to_thread(lambda: capped(run.output(), kit))
+                context.notices.append(put_back)
+        output = await asyncio.to_thread(lambda: capped(run.output(), context))
         notes = [f"[{put_back}]"] * bool(put_back)
-        if ending := _bad_ending(run, kit):
+        if ending := _bad_ending(run, context):
             if way.confined and _BLOCKED.search(output):
-                notes += _hints(kit, way, writable)
+                notes += _hints(context, way, writable)
             raise ToolError("\n".join([f"the command {ending}.", output.rstrip(), *notes]).rstrip())
         return "\n".join([output or "[No output]", *notes])
 
-    async def _start(self, kit: ToolContext, way: _Way, run: Run, writable: tuple[Path, ...]) -> None:
+    async def _start(self, context: ToolContext, way: _Way, run: Run, writable: tuple[Path, ...]) -> None:
         words = ["/bin/bash" if Path("/bin/bash").exists() else "/bin/sh", "-c", "--", self.command]
         if way.sandbox is None:
-            await run.bare(words, kit.equipment.environment, way.folder)
+            await run.bare(words, context.settings.environment, way.folder)
             return
-        memory_mb = kit.equipment.shell_memory_mb
+        memory_mb = context.settings.shell_memory_mb
         command = planning.Command(words, way.folder, writable, way.confined, way.network, memory_mb)
         await run.sandboxed(await asyncio.to_thread(planning.plan, way.sandbox, way.ground, command))
 
-    def _choose_way(self, kit: ToolContext) -> _Way:
+    def _choose_way(self, context: ToolContext) -> _Way:
         if "\0" in self.command:
             raise ToolError("a command cannot hold a null byte")
-        guest, setting = kit.rights.guest is not None, kit.equipment.sandbox
+        guest, setting = context.rights.guest is not None, context.settings.sandbox
         if guest and self.unconfined:
             raise ToolError("a guest's commands are always confined. Nothing was run.")
-        folder = kit.workspace.locate(self.folder or ".")
-        if not any(map(folder.is_relative_to, kit.workspace.writable)):
+        folder = context.workspace.locate(self.folder or ".")
+        if not any(map(folder.is_relative_to, context.workspace.writable)):
             raise ToolError(f"{self.folder} is outside the folders that commands may run in")
         if not folder.is_dir():
             raise ToolError(f"there is no folder {folder}")
-        ground = planning.Ground(kit.equipment.standing, kit.workspace, kit.equipment.environment, guest)
+        ground = planning.Ground(context.settings.standing, context.workspace, context.settings.environment, guest)
         sandbox, fault = (None, "TURNKEEPER_SANDBOX is off") if setting == "off" and not guest else _sandbox(ground)
         if guest or setting == "workspace":
             if fault:
@@ -130,13 +130,13 @@ class Shell(Tool):
         unconfined = self.unconfined or bool(fault)
         return _Way(folder, ground, sandbox, confined=not unconfined, network=unconfined, reason=fault)
 
-    def _caution(self, kit: ToolContext, way: _Way) -> str:
+    def _caution(self, context: ToolContext, way: _Way) -> str:
         reach = "It can use the network" + ("." if way.confined else ", and read and change all your files.")
         if way.sandbox is None:
             reach += " That includes the gateway's keys."
         reason = way.reason and "No command can be confined here; `turnkeeper doctor` says why."
-        path = kit.equipment.environment.get("PATH", "")
-        warning = visible(changeable.warning(self.command, way.folder, kit.workspace, path))
+        path = context.settings.environment.get("PATH", "")
+        warning = visible(changeable.warning(self.command, way.folder, context.workspace, path))
         return " ".join(filter(None, [reach, reason, warning]))
 
 
@@ -149,11 +149,11 @@ def _sandbox(ground: planning.Ground) -> tuple[planning.Sandbox | None, str]:
     return sandbox, planning.obstacle(sandbox, ground)
 
 
-def _hints(kit: ToolContext, way: _Way, writable: tuple[Path, ...]) -> Iterator[str]:
+def _hints(context: ToolContext, way: _Way, writable: tuple[Path, ...]) -> Iterator[str]:
     """Tells the model what the sandbox may have had to do with a failure."""
-    if not set(writable) >= set(kit.workspace.writable):
+    if not set(writable) >= set(context.workspace.writable):
         yield f"[It could write only in {', '.join(map(str, writable))}. To write elsewhere, give that as its folder]"
-    if not way.network and kit.rights.guest is None:
+    if not way.network and context.rights.guest is None:
         yield "[It was confined to your folders, with no network. If that is the cause, set unconfined]"
 
 
@@ -166,17 +166,17 @@ def _put_back(run: Run) -> str:
     return " ".join([start, *named, *rest])
 
 
-def _bad_ending(run: Run, kit: ToolContext) -> str:
+def _bad_ending(run: Run, context: ToolContext) -> str:
     """Returns how the command failed, or nothing."""
-    report, equipment = run.report, kit.equipment
+    report, settings = run.report, context.settings
     if report.fault:
         return f"could not be run in its sandbox: {report.fault}"
     if run.late:
-        return f"was ended at its time limit of {equipment.shell_timeout_s:g} s"
+        return f"was ended at its time limit of {settings.shell_timeout_s:g} s"
     if report.ended_for == "git":
         return "was ended, because a repository's settings changed while it ran"
     if report.ended_for == "memory":
-        return f"was ended at its memory limit of {equipment.shell_memory_mb:,} MB (TURNKEEPER_SHELL_MEMORY_MB)"
+        return f"was ended at its memory limit of {settings.shell_memory_mb:,} MB (TURNKEEPER_SHELL_MEMORY_MB)"
     if report.ended_for == "tasks":
         return f"was ended at its limit of {planning.TASKS:,} processes and threads"
     if report.status < 0:

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from turnkeeper.agents.builtin.tools import reading
 from turnkeeper.agents.builtin.tools.addresses import Guard
-from turnkeeper.agents.builtin.tools.base import Illustrated, Tool, ToolContext, ToolError
+from turnkeeper.agents.builtin.tools.base import Illustrated, Tool, ToolContext, ToolError, ToolSettings
 from turnkeeper.agents.builtin.tools.output import visible
 from turnkeeper.agents.media import documents
 from turnkeeper.agents.media.documents import Document
@@ -23,6 +23,7 @@ from turnkeeper.core.approval import Question, plain_question
 from turnkeeper.core.errors import Unreadable
 from turnkeeper.core.rules import Rule
 from turnkeeper.core.text import one_line
+from turnkeeper.core.tool_facts import Fetches, Searches, Trace
 
 if TYPE_CHECKING:
     from turnkeeper.agents.builtin.tools.download import Reply
@@ -37,37 +38,41 @@ _WHY_ASKED = "The agent has read outside text, and an address can carry out what
 class WebFetch(Tool):
     """Read a web page or file. A long one comes in parts."""
 
-    tool, read_only = "web_fetch", True
+    tool = "web_fetch"
+    read_only = True
+    trace = Trace("fetched", "url")
+    web_use = Fetches("url")
+
     url: str
     offset: int = Field(0, ge=0)
     picture: int = Field(0, ge=0)
 
-    async def question(self, kit: ToolContext) -> Question | None:
-        return _question("Fetch from", self.url.strip(), [self.url], kit)
+    async def question(self, context: ToolContext) -> Question | None:
+        return _question("Fetch from", self.url.strip(), [self.url], context)
 
-    async def run(self, kit: ToolContext) -> Illustrated:
+    async def run(self, context: ToolContext) -> Illustrated:
         from turnkeeper.agents.builtin.tools.download import get
 
-        reply = await get(self.url, kit.equipment.fetch_allow)
+        reply = await get(self.url, context.settings.fetch_allow)
         if reply.status >= 300:
             raise ToolError(f"{reply.url.host} answered HTTP {reply.status}")
         try:
             document = await _document(reply)
             if self.picture:
-                return await reading.picture(document, kit, self.picture)
-            return await reading.part(document, kit, self.offset)
+                return await reading.picture(document, context, self.picture)
+            return await reading.part(document, context, self.offset)
         except Unreadable as error:
             raise ToolError(f"cannot read the page ({one_line(reply.media_type, 80)}): {error}") from error
 
 
-def _question(verb: str, detail: str, addresses: Sequence[str], kit: ToolContext) -> Question | None:
+def _question(verb: str, detail: str, addresses: Sequence[str], context: ToolContext) -> Question | None:
     """Returns what to ask before those addresses are reached. The engine does not ask about one that it knows.
 
     No name is looked up here, since a look-up would already carry the name out.
     """
     from turnkeeper.agents.builtin.tools.download import host_of
 
-    trusted = Guard(kit.equipment.fetch_trust)
+    trusted = Guard(context.settings.fetch_trust)
     hosts = {address: host for address in addresses if not trusted.lists(host := host_of(address))}
     if not hosts:
         return None
@@ -99,19 +104,23 @@ async def _document(reply: "Reply") -> Document:
 class WebSearch(Tool):
     """Search the web."""
 
-    tool, read_only = "web_search", True
+    tool = "web_search"
+    read_only = True
+    trace = Trace("searched the web for", "query")
+    web_use = Searches("query")
+
     query: str = Field(min_length=1)
 
     @classmethod
-    def offered(cls, kit: ToolContext) -> bool:
-        return bool(kit.equipment.searxng_url or kit.equipment.brave_key)
+    def is_set_up(cls, settings: ToolSettings) -> bool:
+        return bool(settings.searxng_url or settings.brave_key)
 
-    async def question(self, kit: ToolContext) -> Question | None:
+    async def question(self, context: ToolContext) -> Question | None:
         """Some search engines fetch an address that they are given, as a search by picture does."""
-        return _question("Search with an address at", self.query, _ADDRESS.findall(self.query), kit)
+        return _question("Search with an address at", self.query, _ADDRESS.findall(self.query), context)
 
-    async def run(self, kit: ToolContext) -> str:
-        url, key = kit.equipment.searxng_url, kit.equipment.brave_key
+    async def run(self, context: ToolContext) -> str:
+        url, key = context.settings.searxng_url, context.settings.brave_key
         try:
             found = await (self._searxng(url) if url else self._brave(key))
         except (AttributeError, LookupError, TypeError, json.JSONDecodeError, UnicodeError) as error:
