@@ -137,7 +137,7 @@ PLANTS = {
         context.View.for_audience, "if not self.summary or", "if True or", "requests_keep_confidences"
     ),
     "everyone in a personal group gets its admin's notes and history": Plant(
-        memory.scope, " and all(message.sender_id in circle for message in senders)", "", "requests_keep_confidences"
+        memory.scope, "all(message.sender_id in accounts for message in senders)", "True", "requests_keep_confidences"
     ),
     # Others.
     "an update is acknowledged before its commit": Plant(
@@ -213,7 +213,10 @@ PLANTS = {
         "commands_apply_once",
     ),
     "a schedule fires again": Plant(
-        runs._fire_due, "following or at, None if following else chat.now", "at + 30, None", "schedules_fire_once"
+        runs._fire_due,
+        "if not _skip(chat, schedule):",
+        "schedule.due_at, schedule.ended_at = at + 30, None\n        if not _skip(chat, schedule):",
+        "schedules_fire_once",
     ),
     "an agent is not told that it had begun": Plant(
         prompt.blocks, "_GO_ON if link.acted else _AGAIN", "_AGAIN", "work_is_not_done_again", ("agent dies",)

@@ -1,4 +1,4 @@
-"""Which of a turn's words are its answer.
+"""Finds which of a turn's words are its answer.
 
 Mostly it is the last response. But a model often answers and saves something in the same step, and then has little or
 nothing to add.

@@ -1,4 +1,4 @@
-"""An agent's request for permission."""
+"""An agent's request for permission, and the ways to answer it."""
 
 from dataclasses import dataclass
 from enum import StrEnum, auto
@@ -27,7 +27,7 @@ class Question:
     personal: bool = False  # it risks only the data of the person whose turn it is, so a guest may answer it too
 
     def once(self, *, allow: bool) -> Option | None:
-        """A plain yes or no never stands for "always"."""
+        """Returns the option that a plain yes or no stands for. That is never "always"."""
         kind = "allow_once" if allow else "reject_once"
         return next((option for option in self.options if option.kind == kind), None)
 
@@ -53,12 +53,15 @@ def plain_question(
 
 
 class Verdict(StrEnum):
+    """How a request was closed."""
+
     ANSWERED = auto()
     EXPIRED = auto()
     WITHDRAWN = auto()
 
 
 def bare_answer(text: str) -> bool | None:
+    """Returns True for a plain yes, False for a plain no, and None for any other text."""
     return _BARE.get(_plain(text))
 
 

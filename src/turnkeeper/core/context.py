@@ -29,6 +29,7 @@ class View:
     recap: tuple[int, ...] = ()  # the last of the talk before the summary's end, for those who may not see that
 
     def summarised(self, summary: str, prefix: "Prefix", recap_chars: int = 0) -> Self:
+        """Returns the view in which that summary stands for the prefix."""
         through, kept = prefix.through, prefix.kept
         responses = (entry.body for entry in prefix.entries if isinstance(entry.body, Response))
         audiences = [response.audience for response in responses if response.calls or response.unshown]
@@ -44,6 +45,7 @@ class View:
         )
 
     def _latest_talk(self, prefix: "Prefix", room: int) -> tuple[int, ...]:
+        """Returns the numbers of the prefix's last messages and answers that fit in that many characters."""
         numbers: list[int] = []
         for entry in reversed(prefix.entries):
             if isinstance(entry.body, Result) or not entry.body.text or entry.number in self.swaps:
@@ -76,12 +78,15 @@ class Prefix:
 
 @dataclass(frozen=True)
 class Context:
+    """The entries that a model is shown, and which of them are still unanswered."""
+
     view: View
     entries: tuple[Entry, ...]
     unanswered: frozenset[int]
 
     @classmethod
     def of(cls, record: Iterable[Entry], view: View, unanswered: Iterable[int]) -> Self:
+        """Returns the context that the view makes of those entries. `unanswered` holds entry numbers."""
         entries = []
         for entry in record:
             if entry.number <= view.through and entry.number not in view.kept:
@@ -117,7 +122,7 @@ class Context:
 
     @property
     def pictures(self) -> list[tuple[int, File]]:
-        """Those that a model is shown, each with its entry's number."""
+        """The pictures that a model is shown, each with its entry's number."""
         found = [
             (entry.number, file)
             for entry in self.entries
@@ -135,7 +140,7 @@ class Context:
 
     @property
     def open_calls(self) -> tuple[Call, ...]:
-        """Those of the last response that have no result yet."""
+        """The calls of the last response that have no result yet."""
         closed = set()
         for entry in reversed(self.entries):
             if isinstance(entry.body, Result):
@@ -145,14 +150,20 @@ class Context:
         return ()
 
     def prefix(self, leave: int) -> Prefix | None:
-        """The shortest prefix that leaves at most that much history after it, and parts no call from its result."""
-        left, calls, end = self.history - len(self.view.summary), 0, 0
+        """Returns the shortest prefix that leaves at most that much history after it, and parts no call from its
+        result.
+        """
+        left = self.history - len(self.view.summary)
+        open_calls = end = 0
         for index, entry in enumerate(self.entries):
             if entry.number in self.unanswered:
                 continue
-            calls += len(entry.body.calls) if isinstance(entry.body, Response) else -isinstance(entry.body, Result)
+            if isinstance(entry.body, Response):
+                open_calls += len(entry.body.calls)
+            elif isinstance(entry.body, Result):
+                open_calls -= 1
             left -= entry.size
-            if not calls:
+            if not open_calls:
                 end = index + 1
                 if left <= leave:
                     break

@@ -1,5 +1,8 @@
+"""The errors that any part of the gateway may raise."""
+
+
 class SetupError(Exception):
-    """Something that only the operator can mend. Its text is one line: the cause, then the fix."""
+    """A fault that only the operator can mend. Its text is one line: the cause, then the fix."""
 
 
 class Unreadable(Exception):
@@ -14,7 +17,7 @@ class NoRoom(OSError):
 
 
 class StoreError(SetupError):
-    """Nothing can go on, on any channel."""
+    """The store cannot be used, so nothing can go on, on any channel."""
 
 
 class Lost(StoreError):

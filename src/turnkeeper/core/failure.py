@@ -1,10 +1,12 @@
-"""Why an agent could not take a step."""
+"""Says why an agent could not take a step."""
 
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
 
 class Kind(StrEnum):
+    """The kind of a failure, which decides what `core.retry` does about it."""
+
     TRANSIENT = auto()
     RATE_LIMIT = auto()
     OVERFLOW = auto()
@@ -14,7 +16,7 @@ class Kind(StrEnum):
     BAD_REQUEST = auto()
     EMPTY = auto()
     CUT_SHORT = auto()  # by the length limit, where only the whole is of use
-    AGENT = auto()  # a hosted agent's process failed, and another may not
+    AGENT = auto()  # an ACP agent's process failed, and another may not
     SETUP = auto()  # only a person can mend it
     INTERNAL = auto()
 
@@ -47,11 +49,14 @@ class Failure:
     fix: str = ""
 
     def describe(self, model: str) -> str:
+        """Returns one clause for a person, which names the model and the cause."""
         detail = ": ".join(str(part) for part in (self.status, self.cause) if part)
         return f"{model or 'The agent'} {_HEADLINES[self.kind]}" + (f" ({detail})" if detail else "")
 
 
 class Failed(Exception):
+    """What an agent raises when it cannot take its step."""
+
     def __init__(self, failure: Failure) -> None:
         super().__init__(failure.cause)
         self.failure = failure

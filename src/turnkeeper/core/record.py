@@ -26,12 +26,13 @@ class Audience:
     person: int | None = None  # whose own notes and history it has, in a group that is marked as personal
 
     def may_see(self, made_for: "Audience") -> bool:
+        """Returns whether this audience may see what was made for that one."""
         return self.guest in (None, made_for.guest) and made_for.person in (None, self.person)
 
 
 @dataclass(frozen=True)
 class UserEntry:
-    """A message, with all of its parts."""
+    """A person's message, with all of its parts."""
 
     sender: str
     at: float
@@ -46,6 +47,8 @@ class UserEntry:
 
 @dataclass(frozen=True)
 class Call:
+    """A tool call that a model has made."""
+
     id: str  # unique within its response
     name: str
     arguments: str  # JSON, unless the model wrote something that could not be mended
@@ -61,7 +64,7 @@ class Usage:
 
 @dataclass(frozen=True)
 class Response:
-    """From a model. One without calls is the answer."""
+    """What a model or an ACP agent said. A response without calls is the answer."""
 
     text: str
     calls: tuple[Call, ...] = ()
@@ -85,6 +88,8 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True)
 class Result:
+    """What came of a tool call."""
+
     call_id: str
     outcome: Outcome
     text: str
@@ -95,7 +100,7 @@ class Result:
 
 @dataclass(frozen=True)
 class SystemNote:
-    """From the gateway to the model."""
+    """A note from the gateway to the model."""
 
     text: str
     kind: Literal["note"] = "note"
@@ -111,6 +116,6 @@ class Entry:
 
     @property
     def size(self) -> int:
-        """In characters: every budget here is a ratio or an estimate."""
+        """The entry's length in characters. Every budget is a ratio or an estimate, so no tokens are counted."""
         calls = self.body.calls if isinstance(self.body, Response) else ()
         return len(self.body.text) + sum(len(call.name) + len(call.arguments) for call in calls)

@@ -1,4 +1,7 @@
-"""The failure table, as one pure function over the conversation's one retry schedule."""
+"""Decides what to do after a failed request: try again, wait, use a fallback, cut the context down, or park.
+
+It is all one pure function, `after_failure`, over the conversation's one `Retry`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -32,19 +35,26 @@ class ContextFix(StrEnum):
 
 @dataclass(frozen=True)
 class ModelFailure:
+    """A model's last failure."""
+
     failure: Failure
     until: float = 0  # by the provider's word
 
 
 @dataclass(frozen=True)
 class Trial:
+    """A smaller context to try. Something leaves the session's own context only if that try works."""
+
     view: View
     notice: str  # what left the context
 
 
 @dataclass(frozen=True)
 class Retry:
-    """Follow-ups and interrupts never reset it; only a response, a stop or a park does."""
+    """What has failed so far in a conversation, and what is to be tried next.
+
+    Only a response, a stop or a park resets it. A follow-up does not, or each would start the waits anew.
+    """
 
     failed: dict[str, ModelFailure] = field(default_factory=dict)  # models to pass over
     since: float | None = None  # when the outage began
@@ -55,7 +65,7 @@ class Retry:
     by_hand: bool = False  # /retry began it, so its outcome is told however often it has been
     empties: int = 0
     tried: tuple[ContextFix, ...] = ()
-    remedy: ContextFix | None = None  # still to be applied
+    remedy: ContextFix | None = None  # the fix that is still to be applied
     trial: Trial | None = None
     no_summary_until: float = 0  # summaries have just proved useless
     # These two outlast a park that ends by itself.
@@ -63,11 +73,14 @@ class Retry:
     promised: int = 0  # the last message whose sender has been told that it will be tried until it is answered
 
     def model(self, chain: Sequence[str]) -> str:
+        """Returns the first model of the chain that has not failed, or else the first of all."""
         return next((model for model in chain if model not in self.failed), chain[0])
 
 
 @dataclass(frozen=True)
 class Park:
+    """The decision to stop trying for now, and to keep the messages."""
+
     cause: str
     refusal: bool = False
     shared: bool = False  # any other message would meet the same fault
@@ -76,12 +89,14 @@ class Park:
 
 
 def backoff(attempts: int, jitter: float) -> float:
+    """Returns how many seconds to wait after that many failed attempts. `jitter` is from 0 to 1."""
     return min(limits.BACKOFF_CAP_S, 2.0 ** min(attempts, 16)) * (1 + jitter) / 2
 
 
 def after_failure(
     retry: Retry, failure: Failure, chain: Sequence[str], context: Context, now: float, took: float, jitter: float
 ) -> Retry | Park:
+    """Returns how to try again after this failure, or a `Park` if nothing is left to try."""
     model = retry.model(chain)
     retry = replace(retry, cause=failure.describe(model))
     if failure.kind is Kind.EMPTY and retry.empties < limits.EMPTY_RETRIES:
@@ -90,8 +105,8 @@ def after_failure(
         return replace(retry, since=retry.since or now, rounds=retry.rounds + 1, at=now + backoff(retry.rounds, jitter))
     if failure.kind is Kind.OVERFLOW and retry.rounds < BLIP_ROUNDS and _passing(retry):
         failure = replace(failure, kind=Kind.TRANSIENT)  # a small fallback shrinks nothing for a mere blip
-    if failure.kind is Kind.OVERFLOW and (remedy := _next_shrink(retry, context, now)):
-        return _with(retry, remedy)
+    if failure.kind is Kind.OVERFLOW and (fix := _next_shrink(retry, context, now)):
+        return _with(retry, fix)
     failed = {**retry.failed, model: ModelFailure(failure, now + failure.wait if failure.wait else 0)}
     retry = replace(retry, failed=failed)
     if retry.since is None and _passing(retry):
@@ -102,6 +117,7 @@ def after_failure(
 
 
 def _next_shrink(retry: Retry, context: Context, now: float) -> ContextFix | None:
+    """Returns the next way to shorten a context that overflowed, the gentlest first."""
     tried = retry.tried
     if ContextFix.TRUNCATE in tried:
         return None
@@ -123,7 +139,10 @@ def _next_shrink(retry: Retry, context: Context, now: float) -> ContextFix | Non
 
 
 def big_messages(context: Context, *, last_resort: bool = False) -> list[Entry]:
-    """As a last resort, also the many small ones that add up, except the latest."""
+    """Returns the unanswered messages that are worth moving to a file.
+
+    As a last resort, that includes many small ones that add up, except the latest.
+    """
     whole = context.unanswered - context.view.swaps.keys()  # or its file would be written over with its own stub
     unanswered = [entry for entry in context.entries if entry.number in whole]
     crowd = unanswered[:-1] if last_resort and context.size - context.history > 2 * BIG else []
@@ -131,7 +150,7 @@ def big_messages(context: Context, *, last_resort: bool = False) -> list[Entry]:
 
 
 def refused_before(context: Context) -> list[int]:
-    """Empty unless a new message would be left to answer without them."""
+    """Returns the entries of an earlier turn that the model refused, if a new message would be left without them."""
     refused = context.view.refused
     return [e.number for e in context.entries if e.number in refused] if context.unanswered - set(refused) else []
 
@@ -141,15 +160,17 @@ def earlier_attachments(context: Context) -> list[Entry]:
     return [entry for entry in earlier if isinstance(entry.body, UserEntry) and entry.body.files]
 
 
-def _with(retry: Retry, remedy: ContextFix) -> Retry:
-    return replace(retry, remedy=remedy, tried=(*retry.tried, remedy), trial=None)
+def _with(retry: Retry, fix: ContextFix) -> Retry:
+    return replace(retry, remedy=fix, tried=(*retry.tried, fix), trial=None)
 
 
 def _passing(retry: Retry) -> dict[str, float]:
+    """Returns the models whose failure should pass by itself, each with the time that its provider gave."""
     return {model: setback.until for model, setback in retry.failed.items() if setback.failure.kind in PASSING}
 
 
 def _back_off(retry: Retry, now: float, jitter: float) -> Retry | None:
+    """Returns a try after a wait, unless no failure will pass or the outage has lasted too long."""
     passing = _passing(retry)
     if not passing or retry.since is None:
         return None
@@ -162,6 +183,7 @@ def _back_off(retry: Retry, now: float, jitter: float) -> Retry | None:
 
 
 def _next_trial(retry: Retry, context: Context) -> Retry | None:
+    """Returns a try without the next likely cause of a refusal, if one is left."""
     model = next((model for model, setback in retry.failed.items() if setback.failure.kind in REFUSALS), None)
     if model is None:
         return None
@@ -176,11 +198,11 @@ def _next_trial(retry: Retry, context: Context) -> Retry | None:
         ContextFix.WITHOUT_HISTORY: wedged or (is_400 and context.history > LONG),
         ContextFix.WITHOUT_ALL: wedged,
     }
-    remedy = next((remedy for remedy, applies in likely.items() if applies and remedy not in retry.tried), None)
-    if remedy is None:
+    fix = next((fix for fix, applies in likely.items() if applies and fix not in retry.tried), None)
+    if fix is None:
         return None
     others = {other: setback for other, setback in retry.failed.items() if other != model}
-    return _with(replace(retry, failed=others), remedy)
+    return _with(replace(retry, failed=others), fix)
 
 
 def _park(retry: Retry, chain: Sequence[str], now: float) -> Park:

@@ -1,4 +1,4 @@
-"""The words that are stored. Each class mirrors a table, and a change to a field is written when it commits."""
+"""The rows that are stored. Each class mirrors a table, and a change to a field is written at the commit."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
@@ -21,12 +21,16 @@ class Row:
 
 
 class Summary(StrEnum):
+    """Why a session is to be summarised."""
+
     DUE = auto()  # the context is over its budget
     ASKED = auto()  # by /compact
 
 
 @dataclass(kw_only=True)
 class Conversation(Row):
+    """One chat, or one thread in it, with what is going on there and what has been chosen there."""
+
     channel: str
     account: str
     chat: str
@@ -39,7 +43,7 @@ class Conversation(Row):
     mode: Mode | None = None  # None follows the settings
     model: str | None = None
     agent: str | None = None
-    folder: str | None = None  # of a hosted agent
+    folder: str | None = None  # of an ACP agent
     fallback: str | None = None  # the fallback that the chat knows to be answering
     retry: Retry = field(default_factory=Retry)
     parked_until: float | None = None
@@ -59,6 +63,8 @@ class Conversation(Row):
 
 @dataclass(kw_only=True)
 class Session(Row):
+    """One stretch of a conversation's talk, which /new ends. It has one record."""
+
     conversation_id: int
     number: int  # from 1, as /resume shows it; for a scheduled run, from `number_for_run`
     started_at: float
@@ -84,6 +90,8 @@ class Session(Row):
 
 @dataclass(kw_only=True)
 class Person(Row):
+    """One account that has written to us."""
+
     name: str
     role: Role | None = None  # as granted by a code; the settings' lists are never copied here
     vouched: Role | None = None  # as their channel last said
@@ -104,7 +112,7 @@ class Memory(Row):
 
 @dataclass(kw_only=True)
 class AllowRule(Row):
-    """An "always allow"."""
+    """A rule that someone chose with "Always allow"."""
 
     person_id: int
     rule: Rule
@@ -113,6 +121,8 @@ class AllowRule(Row):
 
 @dataclass(frozen=True)
 class When:
+    """When a schedule is due."""
+
     zone: str
     every_s: float = 0
     cron: str = ""  # with neither, it fires once
@@ -121,6 +131,8 @@ class When:
 
 @dataclass(kw_only=True)
 class Schedule(Row):
+    """A reminder or a task that is due at set times."""
+
     conversation_id: int
     person_id: int
     role: Role
@@ -128,7 +140,7 @@ class Schedule(Row):
     text: str
     when: When
     due_at: float
-    link: AcpSession = field(default_factory=AcpSession)  # a hosted agent's folder, mode and model, as they were then
+    link: AcpSession = field(default_factory=AcpSession)  # an ACP agent's folder, mode and model, as they were then
     paused: bool = False
     failures: int = 0  # in a row
     ended_at: float | None = None
@@ -155,6 +167,8 @@ class Poller(Row):
 
 @dataclass(kw_only=True)
 class Overheard(Row):
+    """A post in a group that was not said to us."""
+
     key: str
     place: str
     name: str
@@ -180,6 +194,8 @@ class SetAside(Row):
 
 @dataclass(kw_only=True)
 class Pairing(Row):
+    """A stranger's request to be let in."""
+
     code: str
     channel: str
     platform_id: str
@@ -196,6 +212,8 @@ class MessageKind(StrEnum):
 
 @dataclass(kw_only=True)
 class Message(Row):
+    """Something that came into a conversation's inbox: a text, a command or an edit."""
+
     conversation_id: int = 0
     number: int = 0
     key: str
@@ -210,28 +228,31 @@ class Message(Row):
     stored_at: float = 0
     bundle: int = 0  # the number of its first part
     held_until: float = 0
-    mode: Mode | None = None  # as it stood when the driver came to it, unless the message names one
+    mode: Mode | None = None  # as it stood when the turn loop came to it, unless the message names one
     state: State = State.STORED
     turn_id: int | None = None
     entry: int | None = None  # its place in the record
     fetched: bool = False  # its attachments have been dealt with
     receipt: State | None = None
     settled_at: float | None = None
-    schedule_id: int | None = None  # set on a firing
+    schedule_id: int | None = None  # set if it is a scheduled run
 
     @property
     def unfetched(self) -> bool:
+        """Whether it has files or a thread that must be fetched before the agent sees it."""
         content = self.content
         return bool(content.attachments or content.files_of_others or content.joins_thread) and not self.fetched
 
     @property
     def untaken(self) -> bool:
-        """No agent has seen it, so it can still be changed or withdrawn."""
+        """Whether no agent has seen it yet, so that it can still be changed or withdrawn."""
         return self.entry is None and self.state in (State.STORED, State.WAITING, State.PARKED)
 
 
 @dataclass(kw_only=True)
 class Turn(Row):
+    """The work of answering one or more messages."""
+
     conversation_id: int
     session_id: int
     initiator_id: int | None
@@ -247,7 +268,7 @@ class Turn(Row):
     progress_id: int | None = None  # the delivery that is its progress line
     ending: Ending | None = None
     ended_at: float | None = None
-    schedule_id: int | None = None  # set if it is for a firing
+    schedule_id: int | None = None  # set if it is a scheduled run
     approval_id: int | None = None  # of its next call
     failures: dict[str, int] = field(default_factory=dict)  # by a digest of the call and its error
     read: int = 0  # tokens
@@ -268,6 +289,8 @@ class DeliveryKind(StrEnum):
 
 @dataclass(kw_only=True)
 class Delivery(Row):
+    """One post, edit or deletion that goes to the chat through the outbox."""
+
     conversation_id: int
     turn_id: int | None
     kind: DeliveryKind
@@ -287,10 +310,12 @@ class Delivery(Row):
 
 @dataclass(kw_only=True)
 class Approval(Row):
+    """An agent's question that has been put to a person."""
+
     conversation_id: int  # where it was put
     origin_id: int  # the conversation whose agent asks
     turn_id: int | None
-    owner: str | None  # the node on which a hosted agent waits; the built-in one waits in the rows
+    owner: str | None  # the node on which an ACP agent waits; the built-in one waits in the rows
     question: Question
     expires_at: float
     delivery_id: int = 0
@@ -302,6 +327,8 @@ class Approval(Row):
 
 @dataclass(kw_only=True)
 class Event(Row):
+    """One thing that happened in a conversation."""
+
     conversation_id: int
     number: int
     at: float

@@ -1,4 +1,4 @@
-"""Standing permission for some calls of a tool."""
+"""Rules that allow some calls of a tool without a question."""
 
 import re
 import shlex
@@ -40,12 +40,12 @@ EVERY_CONFINED = Rule(SHELL, "every confined command", everything=True)
 
 
 def listed(entry: str) -> Rule:
-    """From the admin's allowlist, where `git status` and `git status *` mean the same."""
+    """Returns the rule for an entry of the allowlist, where `git status` and `git status *` mean the same."""
     return Rule(SHELL, entry.strip().removesuffix(":*").removesuffix(" *"), prefix=True)
 
 
 def suggested(command: str) -> Rule:
-    """A program that only reads, with any arguments; or else just this command."""
+    """Returns the rule to offer: a program that only reads, with any arguments, or else just this command."""
     words = _words(command)
     prefix = next((prefix for length in (2, 1) if _READERS.fullmatch(prefix := " ".join(words[:length]))), None)
     return Rule(SHELL, prefix, prefix=True) if prefix else Rule(SHELL, command.strip(_BLANKS))
@@ -61,7 +61,7 @@ def only_reads(command: str) -> bool:
 
 
 def _words(command: str) -> list[str]:
-    """None at all unless it is one plain command."""
+    """Returns the command's words, or none at all unless it is one plain command."""
     try:
         return [] if _ACTIVE.search(command.strip(_BLANKS)) else shlex.split(command)
     except ValueError:

@@ -38,17 +38,18 @@ class Mask:
         self._real = [secret for secret in self._all if len(secret) >= 20 or re.search(r"\d", secret)]
 
     def __call__(self, text: str) -> str:
+        """Masks the gateway's own text, such as a notice or a line of the log."""
         return _without(self._all, text)
 
     def content(self, text: str) -> str:
-        """For an agent's text and its tools' results."""
+        """Masks an agent's text or a tool's result, in which a key that is only a placeholder stays."""
         return _without(self._real, text)
 
     def is_in(self, data: bytes) -> bool:
         return any(secret.encode() in data for secret in self._real)
 
     def streaming(self, text: str) -> str:
-        """For content that may end in the first half of a secret."""
+        """Masks content that is still arriving, and holds back an end that may be the first half of a secret."""
         text = self.content(text)
         begun = (n for secret in self._real for n in range(4, len(secret)) if text.endswith(secret[:n]))
         return text[: len(text) - max(begun, default=0)]
@@ -61,12 +62,12 @@ def _without(secrets: list[str], text: str) -> str:
 
 
 def well_formed(text: str) -> str:
-    """JSON can carry half of an emoji, which nothing downstream can encode."""
+    """Replaces half of an emoji, which JSON can carry but nothing downstream can encode."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def as_json(value: object) -> str:
-    """Dataclasses too."""
+    """Returns compact JSON, in which a dataclass is an object."""
     return well_formed(json.dumps(value, default=vars, ensure_ascii=False, separators=(",", ":")))
 
 
@@ -79,18 +80,22 @@ def one_line(text: str, length: int = 200) -> str:
 
 
 def printable(text: str) -> str:
-    """Someone else's text must not drive a terminal."""
+    """Removes control characters, so that someone else's text cannot drive a terminal."""
     return "".join(filter(str.isprintable, text))
 
 
 def loses_words(markdown: str, shown: str) -> bool:
-    """Parsers drop what they have no place for: a table's extra cells, a link's title, whatever is nested too deep."""
+    """Returns whether rendering dropped a letter or a digit.
+
+    Parsers drop what they have no place for, such as a table's extra cells, a link's title, or whatever is nested too
+    deep.
+    """
     missing = Counter(unquote(_LETTERED_MARKUP.sub("", markdown))) - Counter(unquote(shown))
     return any(map(str.isalnum, missing))
 
 
 def file_name(name: str) -> str:
-    """A sender's name for a file, made safe as the last part of a path. The end is kept for its extension."""
+    """Returns a sender's name for a file, made safe as the last part of a path. The end is kept for its extension."""
     return re.sub(r"[^\w.-]+", "_", name)[-50:] or "file"
 
 
@@ -107,7 +112,7 @@ def diff(path: str, old: str, new: str) -> str:
 
 
 def zone(name: str) -> ZoneInfo:
-    """In any case, and with spaces for underscores."""
+    """Returns the time zone of that name, in any case and with spaces for underscores. Raises `ValueError`."""
     names, wanted = _zones(), name.strip().lower().replace(" ", "_")
     if wanted not in names:
         near = [key for key in names if key.endswith(f"/{wanted}")] or difflib.get_close_matches(wanted, names, 1, 0.8)
@@ -122,7 +127,7 @@ def _zones() -> dict[str, str]:
 
 
 def local(at: float, zone_name: str = "") -> datetime:
-    """Without a name, in the machine's zone."""
+    """Returns that time in the named zone, or else in the machine's."""
     return datetime.fromtimestamp(at, UTC).astimezone(ZoneInfo(zone_name) if zone_name else None)
 
 

@@ -1,4 +1,4 @@
-"""How every platform words, for a model, what is not plain text."""
+"""Puts what is not plain text into words for a model, in the same way on every platform."""
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
@@ -51,7 +51,7 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 
 
 def poll(question: str, options: Iterable[tuple[str, int]]) -> str:
-    """Each option is its text and its number of votes."""
+    """Returns a poll in words. Each option is its text and its number of votes."""
     listed = (f"- {text} (votes: {votes})" if votes else f"- {text}" for text, votes in options)
     return lines(f"[Poll: {question}]", *listed)
 

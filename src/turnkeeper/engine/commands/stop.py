@@ -94,7 +94,7 @@ def _stop_own(chat: ConversationTx, stop: Message) -> str | None:
 
 
 def _sent_before(chat: ConversationTx, number: int) -> list[Message]:
-    """Returns the unanswered messages before that one. A firing that still waits is left out, since nobody sent it."""
+    """Returns the unanswered messages before that one. A scheduled run that still waits is not among them."""
     texts = (message for message in chat.rows.inbox if message.number < number and message.kind is MessageKind.TEXT)
     return [message for message in texts if not (message.schedule_id and message.untaken)]
 

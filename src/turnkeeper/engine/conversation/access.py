@@ -1,4 +1,4 @@
-"""Who may talk to the agent. Closed by default."""
+"""Decides who may talk to the agent. Nobody may until they are let in."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -29,7 +29,10 @@ class Sender:
 
 
 def identify(tx: Transaction, options: Options, incoming: Incoming) -> Sender | None:
-    """None for a stranger. The settings are asked each time, so taking someone off a list shuts them out."""
+    """Returns the message's sender with their role, or None for a stranger.
+
+    The settings are asked each time, so taking someone off a list shuts them out.
+    """
     person = people.find(tx, incoming.address.channel, incoming.sender_id)
     listed = None if incoming.anonymous else options.roles.get((incoming.address.channel, incoming.sender_id))
     vouched = incoming.role or (Role.GUEST if options.chats.of(incoming.address).open else None)
@@ -41,7 +44,7 @@ def identify(tx: Transaction, options: Options, incoming: Incoming) -> Sender | 
 
 
 def role_now(tx: Transaction, options: Options, person: Person, place: ChatSettings | None = None) -> Role | None:
-    """For what is done in someone's name while they are away."""
+    """Returns the role that a person has now, for what is done in their name while they are away."""
     return (
         options.roles.get(people.identity(tx, person.id))
         or person.role
@@ -51,6 +54,7 @@ def role_now(tx: Transaction, options: Options, person: Person, place: ChatSetti
 
 
 def without_admin(tx: Transaction, roles: Mapping[tuple[str, str], Role], channels: Iterable[str]) -> list[str]:
+    """Returns those of the channels that have no admin."""
     listed = {channel for (channel, _), role in roles.items() if role is Role.ADMIN}
     return [channel for channel in channels if channel not in listed and not people.has_admin(tx, channel)]
 
@@ -58,7 +62,7 @@ def without_admin(tx: Transaction, roles: Mapping[tuple[str, str], Role], channe
 def first_admin_code(
     tx: Transaction, roles: Mapping[tuple[str, str], Role], channels: Iterable[str], random: Random
 ) -> str | None:
-    """The one-time code, for as long as one of those channels has no admin."""
+    """Returns the one-time code that makes an admin, for as long as one of those channels has none."""
     needed = without_admin(tx, roles, channels)
     code = (people.token(tx, _FIRST_ADMIN) or new_code(random, 12)) if needed else None
     people.set_token(tx, _FIRST_ADMIN, code)
@@ -85,6 +89,7 @@ def may_request_pairing(tx: Transaction, incoming: Incoming, now: float) -> bool
 
 
 def request_pairing(chat: ConversationTx, incoming: Incoming, random: Random) -> Pairing:
+    """Stores a stranger's request to be let in, and tells them its code."""
     pairing = Pairing(
         code=new_code(random, 8),
         channel=incoming.address.channel,
@@ -102,6 +107,7 @@ def request_pairing(chat: ConversationTx, incoming: Incoming, random: Random) ->
 
 
 def approve(tx: Transaction, code: str, now: float) -> Pairing:
+    """Lets in, as a guest, the stranger who was given that code."""
     pairing = next((p for p in people.pending_pairings(tx, now) if p.code == _as_code(code)), None)
     if pairing is None:
         raise SetupError(f"No request has the code {code}; codes last an hour. See `turnkeeper pair list`.")
@@ -115,7 +121,7 @@ def approve(tx: Transaction, code: str, now: float) -> Pairing:
 
 
 def revoke(tx: Transaction, who: str, now: float) -> str:
-    """Takes a person's id or a pending code, and returns the name."""
+    """Shuts out the person with that id, or drops the request with that code. Returns their name."""
     for pairing in people.pending_pairings(tx, now):
         if who == pairing.platform_id or _as_code(who) == pairing.code:
             people.drop_pairing(tx, pairing)

@@ -12,7 +12,7 @@ TOPIC = "alert "  # how the topic of each begins
 
 
 def admins_chats(host: Host, tx: Transaction) -> list[Conversation]:
-    """Those that can be written to, the latest first."""
+    """Returns the admins' private chats that this process can write to, the latest first."""
     listed = [identity for identity, role in host.options.roles.items() if role is Role.ADMIN]
     return [
         found
@@ -29,18 +29,20 @@ def tell(
     topic: str,
     text: str,
     times: int = 1,
-    but: str = "",
+    not_on: str = "",
     *,
     elsewhere: bool = False,
 ) -> ConversationTx | None:
-    """Each admin where they last wrote, `but` not on that channel, and that many times an hour at most.
+    """Tells each admin in the chat where they last wrote, that many times an hour at most.
 
     The chat that it is about is not told twice. If that chat cannot be written to, `elsewhere` has its admin told in
-    another. Returns a chat through which the commit knows of the others.
+    another. `not_on` names a channel that does not work. Returns the conversation to hand to `Node.commit`, through
+    which the commit finds all those that were told.
     """
-    latest: dict[int, Conversation] = {}
-    for found in (one for one in admins_chats(host, tx) if one.channel != but):
-        if not (elsewhere and about and found.id == about.id):
+    latest: dict[int, Conversation] = {}  # by the first of each admin's linked accounts
+    for found in admins_chats(host, tx):
+        is_broken = found.channel == not_on or (elsewhere and about is not None and found.id == about.id)
+        if not is_broken:
             latest.setdefault(people.linked_accounts(tx, found.person_id or 0)[0].id, found)
     first = about
     for found in sorted(latest.values(), key=lambda one: one.id):
@@ -48,3 +50,8 @@ def tell(
             first = first or host.open(tx, conversations.lock(tx, found.id))
             first.other(found.id).say_sparingly(TOPIC + topic, f"For admins: {text}", times, EVERY_S)
     return first
+
+
+def tell_about(chat: ConversationTx, topic: str, text: str, times: int = 1, *, elsewhere: bool = False) -> None:
+    """Tells the admins of something that has happened in this conversation."""
+    tell(chat.host, chat.tx, chat, topic, text, times, elsewhere=elsewhere)

@@ -1,4 +1,4 @@
-"""Approvals: an agent's question is stored, put to a person with a button for each option, and closed once."""
+"""Stores an agent's question, puts it to a person with a button for each option, and closes it once."""
 
 from dataclasses import replace
 
@@ -45,7 +45,7 @@ def masked(chat: ConversationTx, question: Question) -> Question:
 
 
 def put(chat: ConversationTx, question: Question, origin_id: int, turn_id: int | None, on_behalf: str) -> Approval:
-    """In this chat, which for a guest's turn is an admin's."""
+    """Stores the request and queues it in this chat, which for a guest's turn is an admin's."""
     approval = Approval(
         conversation_id=chat.id,
         origin_id=origin_id,
@@ -73,10 +73,9 @@ def _chunk(approval: Approval, on_behalf: str) -> Chunk:
 
 
 def pending(chat: ConversationTx) -> list[Approval]:
+    """Closes the requests here that have expired or whose agent has died, and returns the rest."""
     for approval in chat.rows.open_approvals():
-        if approval.owner and not chat.host.is_alive(
-            chat.tx, approval.owner
-        ):  # the agent that asked has died with its node
+        if approval.owner and not chat.host.is_alive(chat.tx, approval.owner):
             close(chat, approval, Verdict.WITHDRAWN, "withdrawn: the gateway was restarted")
         elif approval.expires_at <= chat.now:
             close(chat, approval, Verdict.EXPIRED, EXPIRED)
@@ -84,9 +83,11 @@ def pending(chat: ConversationTx) -> list[Approval]:
 
 
 def close(chat: ConversationTx, approval: Approval, verdict: Verdict, words: str, option: Option | None = None) -> None:
+    """Closes the request once, wakes whoever waits for it, and updates its post with those words."""
     if approval.verdict:
         return
-    approval.verdict, approval.closed_at, approval.answer = verdict, chat.now, option.id if option else None
+    approval.verdict, approval.closed_at = verdict, chat.now
+    approval.answer = option.id if option else None
     chat.effects.closed_approvals.append(approval.id)
     origin = chat.other(approval.origin_id)
     origin.log(EventKind.APPROVAL_CLOSED, words, turn_id=approval.turn_id)
@@ -100,14 +101,14 @@ def close(chat: ConversationTx, approval: Approval, verdict: Verdict, words: str
 
 
 def withdraw(chat: ConversationTx, because: str, *, turn_only: bool) -> None:
-    """What this conversation's agent has asked, wherever it was put."""
+    """Closes the requests that this conversation's agent has made, wherever they were put."""
     for approval in chat.rows.approvals_asked():
         if not turn_only or approval.turn_id == chat.rows.turn_id:
             close(chat.other(approval.conversation_id), approval, Verdict.WITHDRAWN, f"withdrawn: {because}")
 
 
 def undeliverable(chat: ConversationTx, delivery: Delivery, cause: str) -> None:
-    """Nobody can approve what they cannot read."""
+    """Denies the request that this delivery was to show, since nobody can approve what they cannot read."""
     for approval in chat.rows.open_approvals():
         if approval.delivery_id == delivery.id or delivery.chunk.file == _file_name(approval):
             close(chat, approval, Verdict.WITHDRAWN, "withdrawn: it could not be shown")
@@ -119,7 +120,7 @@ def _file_name(approval: Approval) -> str:
 
 
 def answer(chat: ConversationTx, message: Message, argument: str, *, allow: bool) -> str:
-    """Takes `[REQUEST [OPTION]]`, and returns what to say if that settled nothing."""
+    """Answers a request, given `[REQUEST [OPTION]]`. Returns what to say if that settled nothing."""
     if message.role is not Role.ADMIN and not any(_may_answer(chat, message, one) for one in pending(chat)):
         if any(approval.question.personal for approval in chat.rows.open_approvals()):
             return "Only an admin, or the person whose turn it is, can answer a request."
@@ -169,12 +170,13 @@ def take_bare_answer(chat: ConversationTx, message: Message) -> bool:
 
 
 def _seen(chat: ConversationTx, by: Message) -> list[Approval]:
-    """An answer without a number is never taken for a request that its sender cannot have meant."""
+    """Returns the open requests that the sender had been shown. An answer without a number can mean no other."""
     own = (approval for approval in pending(chat) if approval.origin_id == chat.id and _may_answer(chat, by, approval))
     return [approval for approval in own if _follows(by, chat.rows.outbox.get(approval.delivery_id))]
 
 
 def _follows(message: Message, asked: Delivery) -> bool:
+    """Returns whether the message was sent after the request had been shown, and is no reply to something else."""
     if asked.platform_id is None or message.reply_to not in ("", asked.platform_id):
         return False
     if message.platform_id.isdecimal() and asked.platform_id.isdecimal():  # the platform's own order

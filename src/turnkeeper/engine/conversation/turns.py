@@ -1,4 +1,4 @@
-"""How a turn opens, takes messages, and ends."""
+"""Opens a turn, takes messages into it, and ends it."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -56,7 +56,7 @@ def may_direct(rows: ConversationRows, message: Message) -> bool:
 
 
 def open_turn(chat: ConversationTx, initiator: Message, detail: str = "") -> Turn:
-    """It takes over whatever the record still holds unanswered."""
+    """Opens a turn, which takes over whatever the record still holds unanswered."""
     roles = [message.role for message in (initiator, *chat.rows.unanswered)]
     turn = Turn(
         conversation_id=chat.id,
@@ -73,7 +73,7 @@ def open_turn(chat: ConversationTx, initiator: Message, detail: str = "") -> Tur
 
 
 def take(chat: ConversationTx, parts: list[Message], state: State, detail: str = "") -> None:
-    """The moment at which a message enters the record."""
+    """Adds a message to the record, and moves it to that state."""
     said = compose(parts)
     entry = records.append(chat.rows, said)
     chat.rows.active_session.title = chat.rows.active_session.title or one_line(parts[0].content.text or said.text, 50)
@@ -84,13 +84,14 @@ def take(chat: ConversationTx, parts: list[Message], state: State, detail: str =
 
 
 def unpark(chat: ConversationTx) -> None:
-    """Parked messages that no turn had taken go back to waiting. The next turn to open takes the others."""
+    """Puts the parked messages that no turn had taken back to wait. The next turn to open takes the others."""
     chat.conversation.parked_until = None
     chat.move_all((m for m in chat.rows.inbox if m.state is State.PARKED and m.entry is None), State.WAITING)
 
 
 def take_up(chat: ConversationTx, detail: str) -> None:
-    if chat.rows.turn:  # a firing's; they are taken up after it
+    """Tries the parked messages again."""
+    if chat.rows.turn:  # it is a scheduled run, and they are taken up after it
         return
     unpark(chat)
     if chat.rows.unanswered:
@@ -98,6 +99,7 @@ def take_up(chat: ConversationTx, detail: str) -> None:
 
 
 def skip_calls(chat: ConversationTx, because: str) -> None:
+    """Gives each call that has not begun a result that says so, and withdraws its request."""
     assert chat.rows.turn
     if chat.rows.turn.approval_id:
         approvals.withdraw(chat, because, turn_only=True)
@@ -107,6 +109,7 @@ def skip_calls(chat: ConversationTx, because: str) -> None:
 
 
 def abandon_calls(chat: ConversationTx, outcome: Outcome, because: str) -> None:
+    """Gives each running call that outcome, and skips the rest."""
     assert chat.rows.turn
     _close(chat, chat.rows.turn.begun, outcome, because)
     chat.rows.turn.begun = ()
@@ -121,13 +124,14 @@ def _close(chat: ConversationTx, call_ids: tuple[str, ...], outcome: Outcome, be
 
 
 def end_step(chat: ConversationTx) -> None:
-    """From here on, the work that was under way can commit nothing."""
+    """Ends the step that is under way, which can commit nothing from now on."""
     assert chat.rows.turn
     _let_go(chat, "its turn moved on")
     chat.rows.enter_phase(Phase.BETWEEN)
 
 
 def restart(chat: ConversationTx, turn: Turn) -> None:
+    """Drops the request that is under way, so that it is made again with a follow-up."""
     turn.restarts += 1
     chat.log_turn(EventKind.RESTARTED, f"{turn.restarts} of {limits.RESTARTS}")
     if not chat.rows.outbox.is_showing:
@@ -136,14 +140,14 @@ def restart(chat: ConversationTx, turn: Turn) -> None:
 
 
 def _let_go(chat: ConversationTx, because: str) -> None:
-    """Of what a hosted agent's prompt had open."""
+    """Closes the steers and the requests that an ACP agent's prompt had open."""
     if chat.rows.turn and chat.rows.turn.phase is Phase.PROMPTING:
         doubt_offers(chat)
         approvals.withdraw(chat, because, turn_only=True)
 
 
 def doubt_offers(chat: ConversationTx) -> None:
-    """The agent may or may not have taken it, so it is not sent again unasked."""
+    """Parks each steer that is on offer. The agent may or may not have taken it, so it is not sent again unasked."""
     for parts in chat.rows.bundles(State.OFFERED):
         chat.move_all(parts, State.PARKED, "it is unknown whether the agent got it")
         chat.say(
@@ -173,16 +177,16 @@ def end_turn(chat: ConversationTx, ending: Ending) -> None:
     chat.effects.measure("turns", ending)
     chat.rows.turn.ending, chat.rows.turn.ended_at = ending, chat.now
     retry = chat.conversation.retry
-    # A firing runs while messages stay parked, and must not start their waits and notices anew.
+    # A scheduled run can come while messages stay parked, and must not start their waits and notices anew.
     kept = Retry(missed_resets=retry.missed_resets, promised=retry.promised) if chat.rows.running_schedule else Retry()
     chat.rows.turn = None
-    if ending is not Ending.INTERRUPTED:  # whose successor goes on with the same schedule, and the same preview
+    if ending is not Ending.INTERRUPTED:  # after which the next turn goes on with the same waits and preview
         chat.conversation.retry = kept
         chat.conversation.preview_id = None
 
 
 def suspend(chat: ConversationTx, *, crashed: bool) -> None:
-    """The step under way has lost its process. The turn goes on from its last checkpoint."""
+    """Ends a step that has lost its process, so that the turn can go on from its last checkpoint."""
     turn = chat.rows.turn
     if turn is None or not under_way(chat.rows):
         return
@@ -197,8 +201,9 @@ def suspend(chat: ConversationTx, *, crashed: bool) -> None:
 
 
 def park(chat: ConversationTx, reason: Park) -> None:
+    """Ends the turn without an answer, keeps its messages for another try, and tells the chat why."""
     if chat.rows.running_schedule:
-        _fail_firing(chat, chat.tx.get(Schedule, chat.rows.running_schedule), reason.cause)
+        _fail_scheduled_run(chat, chat.tx.get(Schedule, chat.rows.running_schedule), reason.cause)
         return
     if reason.refusal:
         view = chat.rows.active_session.view
@@ -237,17 +242,19 @@ def _tell_of_park(chat: ConversationTx, reason: Park, zone: str) -> None:
         chat.say_sparingly(reason.cause.partition(" (")[0], notice)  # the provider's own words vary
 
 
-def _fail_firing(chat: ConversationTx, schedule: Schedule, cause: str) -> None:
-    """It is not kept, since the next will come. A schedule that has no next is paused, so that it can be resumed."""
+def _fail_scheduled_run(chat: ConversationTx, schedule: Schedule, cause: str) -> None:
+    """Ends a scheduled run that has failed.
+
+    It is not kept, since the next will come. A schedule that has no next run, or keeps failing, is paused so that it
+    can be resumed.
+    """
     schedule.failures += 1
     once = not (schedule.when.cron or schedule.when.every_s)
     paused = ""
     if once or (schedule.failures >= limits.SCHEDULE_FAILURES and not schedule.ended_at):
         schedule.paused, schedule.ended_at = True, None
         paused = f"\nIt is paused. /schedules resume {schedule.id} starts it again."
-        alerts.tell(
-            chat.host,
-            chat.tx,
+        alerts.tell_about(
             chat,
             f"schedule {schedule.id}",
             f"Schedule {schedule.id} is paused, since it failed. {cause}",

@@ -29,7 +29,7 @@ _BECAUSE = "its sender was forgotten"
 
 
 class _Bystander:
-    """The host of a process that serves nothing. It says nothing either, so its chats need no channel."""
+    """Stands in for the node in a process that serves nothing. It says nothing either, so it needs no channel."""
 
     def __init__(self, now: float) -> None:
         self.options, self.random, self._now = Options(model=""), Random(), now
@@ -45,7 +45,7 @@ class _Bystander:
 
 
 def halt(store: Store, who: Subject, now: float) -> list[Cut]:
-    """From here on, nothing that was under way for them can commit."""
+    """Ends the person's work, so that nothing that was under way for them can commit. Returns what is to be erased."""
     store.run_now(partial(erasure.shut_out, who=who, now=now))
     return [store.run_now(partial(_halt, who=who, where=where, now=now)) for where in (*who.own, *who.shared)]
 
@@ -58,7 +58,7 @@ def _halt(tx: Transaction, who: Subject, where: int, now: float) -> Cut:
         chat.rows.turn.initiator_id in who.people or any(m.turn_id == chat.rows.turn_id for m in theirs)
     )
     if whole or in_turn:
-        conversation.epoch += 1  # fences a send, a summary and a hosted agent too
+        conversation.epoch += 1  # fences a send, a summary and an ACP agent too
     if chat.rows.turn and (whole or in_turn):
         _end_turn(chat, {message.id for message in theirs})
     chat.move_all(theirs, State.REFUSED, _BECAUSE)
@@ -79,7 +79,7 @@ def _halt(tx: Transaction, who: Subject, where: int, now: float) -> Cut:
 
 
 def _end_turn(chat: ConversationTx, theirs: set[int]) -> None:
-    """Other people's messages in it get a new turn at once."""
+    """Ends the open turn. Other people's messages in it get a new turn at once."""
     for parts in chat.rows.bundles(State.OFFERED):
         chat.move_all(parts, State.WAITING, "its offer was cut short")
     others = [message for message in chat.rows.unanswered if message.id not in theirs]
@@ -90,6 +90,7 @@ def _end_turn(chat: ConversationTx, theirs: set[int]) -> None:
 
 
 def erase(store: Store, who: Subject, cuts: list[Cut], now: float) -> None:
+    """Erases what `halt` has found."""
     store.run_now(partial(erasure.shut_out, who=who, now=now))  # again, for what a turn saved before it was ended
     store.run_now(partial(erasure.blank_strays, who=who))
     store.run_now(partial(erasure.blank_alerts, who=who))
@@ -103,9 +104,9 @@ def _erase(store: Store, who: Subject, at: Cut, now: float) -> None:
         while after is not None:
             after = store.run_now(partial(step, at=at, after=after))
 
-    firings = {Session.number_for_run(number) for number in at.messages.values()}
+    scheduled_runs = {Session.number_for_run(number) for number in at.messages.values()}
     for session_id, number in at.sessions.items():
-        whole = at.whole or number in firings
+        whole = at.whole or number in scheduled_runs
         rewrite = (lambda *_: None) if whole else partial(_without, who, at)
         in_batches(partial(erasure.rewrite_entries, session_id=session_id, rewrite=rewrite))
         if whole:
@@ -120,7 +121,10 @@ def _erase(store: Store, who: Subject, at: Cut, now: float) -> None:
 
 
 def _without(who: Subject, at: Cut, number: int, turn_id: int | None, body: Body) -> Body:
-    """A group's entry. Theirs keeps its place, so the context stays one that a provider takes."""
+    """Returns a group's entry without the person.
+
+    An entry keeps its place, so that providers still take the context.
+    """
     # A speaker is written with their tag, or by name alone where no id was stored.
     speaker = "|".join([*(rf"[^\n#]*{tag}" for tag in who.tags), *map(re.escape, who.names)])
     if isinstance(body, SystemNote):
@@ -143,11 +147,12 @@ def _without(who: Subject, at: Cut, number: int, turn_id: int | None, body: Body
 
 
 def was_posted_by(who: Subject, path: str) -> bool:
-    """Tells whether this is a file of theirs that came along with someone else's message."""
+    """Returns whether this is a file of theirs that came along with someone else's message."""
     return any(poster_mark(poster) in path for poster in who.names | who.ids)
 
 
 def _unquoted(who: Subject, content: Content) -> Content:
+    """Returns someone else's message without what it quotes or has overheard from the person."""
     if who.wrote(content.quoted_sender, content.quoted):
         content = replace(content, quote="", quoted="", quoted_files=(), quoted_sender="")
     return replace(

@@ -1,4 +1,4 @@
-"""Notes and past talk, and the one rule on whose they are."""
+"""Keeps the agent's notes, searches past talk, and decides whose both of those are."""
 
 import re
 from collections.abc import Sequence
@@ -21,16 +21,16 @@ EXCERPT_CHARS = 500
 
 
 def scope(chat: ConversationTx, senders: Sequence[Message]) -> Scope:
-    """A person's, in their private chat, and in their personal group when nobody else is asking."""
-    conversation = chat.conversation
-    circle = (
-        tuple(one.id for one in people.linked_accounts(chat.tx, conversation.person_id))
-        if conversation.person_id
-        else ()
-    )
-    if circle and all(message.sender_id in circle for message in senders):
-        return Scope(people=circle)
-    return Scope(topics=tuple(topic.id for topic in notes.topics(chat.tx, conversation)))
+    """Returns whose notes and history those messages may reach.
+
+    They are a person's own in their private chat, and in their personal group when nobody else is asking. Otherwise
+    they are the group's.
+    """
+    if owner := chat.conversation.person_id:
+        accounts = tuple(account.id for account in people.linked_accounts(chat.tx, owner))
+        if all(message.sender_id in accounts for message in senders):
+            return Scope(people=accounts)
+    return Scope(topics=tuple(topic.id for topic in notes.topics(chat.tx, chat.conversation)))
 
 
 def audience(chat: ConversationTx) -> Audience:
@@ -41,22 +41,26 @@ def audience(chat: ConversationTx) -> Audience:
 
 
 def system_prompt_key(chat: ConversationTx, reader: Audience) -> str:
-    """While this stays the same, so does the session's system prompt. A summary breaks the cache anyway."""
+    """Returns a key that changes whenever the session's system prompt must be made anew.
+
+    That includes each summary, which breaks the provider's cache anyway.
+    """
     theirs = chat.conversation.private or reader.person is not None
     persona = crc32(chat.settings.of_chat.persona.encode())
     conversation, summaries = chat.conversation, chat.rows.active_session.view.summaries
     return f"{conversation.channel} {reader.guest} {theirs} {summaries} {persona} {conversation.folder}"
 
 
-def remember(chat: ConversationTx, act: Remember) -> str:
-    whose, text = scope(chat, chat.rows.unanswered), " ".join(chat.options.mask.content(act.text).split())
+def remember(chat: ConversationTx, wanted: Remember) -> str:
+    """Saves or erases notes for the tool, and tells the chat. Returns the tool's result, or raises `ValueError`."""
+    whose, text = scope(chat, chat.rows.unanswered), " ".join(chat.options.mask.content(wanted.text).split())
     known = notes.of(chat.tx, whose)
-    gone = [note for note in known if note.id in act.forget]
+    gone = [note for note in known if note.id in wanted.forget]
     kept = [note for note in known if note not in gone]
     listed = "\n".join(f"{note.id}. {note.text}" for note in known) or "There are none."
     if len(text) > limits.NOTE_CHARS:
         raise ValueError(f"a note takes {limits.NOTE_CHARS} characters at most")
-    if len(gone) < len(set(act.forget)) or not (text or gone):
+    if len(gone) < len(set(wanted.forget)) or not (text or gone):
         raise ValueError(f"give a text, or numbers of notes to forget. The notes:\n{listed}")
     if gone and not may_erase(chat.rows.unanswered, whose):
         raise ValueError("only an admin's turn can erase a note of the group's")
@@ -84,13 +88,16 @@ def remember(chat: ConversationTx, act: Remember) -> str:
     return f"Saved as note {note.id}." if note else "Forgotten."
 
 
-def recall(chat: ConversationTx, query: str) -> str:
+def search_history(chat: ConversationTx, query: str) -> str:
+    """Searches past talk for the tool, and returns its result."""
     places = notes.places(chat.tx, scope(chat, chat.rows.unanswered))
     zone, lines = chat.rows.unanswered[0].content.zone, []
     for at, body in search.find(chat.tx, places, query, FOUND, chat.rows.turn_id):
         hit = re.search("|".join(map(re.escape, query.split())), body.text, re.IGNORECASE)
         start = max((hit.start() if hit else 0) - EXCERPT_CHARS // 3, 0)
-        excerpt = "…" * bool(start) + one_line(body.text[start : start + 2 * EXCERPT_CHARS], EXCERPT_CHARS)
+        excerpt = one_line(body.text[start : start + 2 * EXCERPT_CHARS], EXCERPT_CHARS)
+        if start:
+            excerpt = f"…{excerpt}"
         who = speaker(body.sender, body.tag) if isinstance(body, UserEntry) else "you"
         lines.append(f"[{moment(at, zone)}, {who}] {excerpt}")
     return "\n".join(lines) or "Nothing has all those words. Try fewer."

@@ -1,4 +1,4 @@
-"""A retry by hand. It only changes rows, so it works on any conversation, whichever process drives it."""
+"""Retries by hand. It only changes rows, so it works on any conversation, whichever process drives it."""
 
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ RESENT = 10  # answers that one retry sends again
 
 
 def revive(rows: ConversationRows) -> str:
-    """Returns what will be done."""
+    """Ends a back-off or a park now, and queues lost answers again. Returns a sentence on what will be done."""
     conversation, said = rows.conversation, []
     if rows.turn and rows.turn.phase is Phase.BACKING_OFF:
         conversation.retry = replace(conversation.retry, at=rows.now, failed={})

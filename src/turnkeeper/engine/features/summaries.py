@@ -38,6 +38,7 @@ def call_for(chat: ConversationTx, model: str, tokens: int) -> None:
 
 
 async def summarise(lease: Lease) -> None:
+    """Writes the summary that the conversation's row calls for, if it calls for one."""
     task = await lease.transact(_plan)
     if task is None:
         return
@@ -53,6 +54,7 @@ async def summarise(lease: Lease) -> None:
 
 
 async def write(agent: Agent, model: str, prefix: Prefix, length: int) -> str:
+    """Returns a summary of the prefix that is safe to show a model. Raises `Failed`."""
     summary = (await agent.summarise(model, prefix, length)).strip()
     if not summary:
         raise Failed(Failure(Kind.EMPTY))
@@ -60,6 +62,7 @@ async def write(agent: Agent, model: str, prefix: Prefix, length: int) -> str:
 
 
 def report(chat: ConversationTx, cause: str) -> None:
+    """Tells the chat that no summary could be made."""
     chat.log_turn(EventKind.SUMMARY_FAILED, cause)
     notice = f"The conversation could not be summarised: {cause}. Nothing was deleted."
     if chat.conversation.summary is Summary.ASKED:
@@ -69,6 +72,7 @@ def report(chat: ConversationTx, cause: str) -> None:
 
 
 def _plan(chat: ConversationTx) -> _Task | None:
+    """Returns what is to be summarised, if anything is."""
     if chat.conversation.summary is None or chat.rows.running_schedule:  # the sweep comes back
         return None
     context, asked = contexts.of_conversation(chat.rows), chat.conversation.summary is Summary.ASKED
@@ -101,6 +105,7 @@ async def _write_with_fallbacks(lease: Lease, task: _Task) -> None:
 
 
 def _finish(chat: ConversationTx, task: _Task, summary: str | None, cause: str) -> None:
+    """Puts the summary in the session's view, unless the session has changed meanwhile."""
     session, asked = chat.rows.session, chat.conversation.summary is Summary.ASKED
     if summary is None:
         report(chat, cause)

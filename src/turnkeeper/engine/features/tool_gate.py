@@ -84,10 +84,12 @@ def _tell_of_schedule(chat: ConversationTx, schedule_id: int, question: Question
 
 
 def _always_allowed(chat: ConversationTx, question: Question) -> bool:
+    """Returns whether every sender of the turn's messages has a rule that covers the call."""
+
     def covered(person_id: int | None, tool: str) -> bool:
-        permits = people.allow_rules_of(chat.tx, person_id) if person_id else []
-        here = (permit for permit in permits if permit.session_id in (None, chat.rows.active_session.id))
-        return any(permit.rule.covers(tool, question.subject) for permit in here)
+        allowed = people.allow_rules_of(chat.tx, person_id) if person_id else []
+        here = (one for one in allowed if one.session_id in (None, chat.rows.active_session.id))
+        return any(one.rule.covers(tool, question.subject) for one in here)
 
     senders, rule = {message.sender_id for message in chat.rows.unanswered}, question.rule or question.session_rule
     return rule is not None and all(covered(sender, rule.tool) for sender in senders)
@@ -95,12 +97,12 @@ def _always_allowed(chat: ConversationTx, question: Question) -> bool:
 
 def end_session(chat: ConversationTx) -> None:
     """Takes back what was allowed for the session that is being left, so that it is gone if that is resumed."""
-    for permit in lookups.permits_for_session(chat.tx, chat.rows.active_session.id):
-        chat.tx.delete(permit)
+    for one in lookups.permits_for_session(chat.tx, chat.rows.active_session.id):
+        chat.tx.delete(one)
 
 
 def awaited(chat: ConversationTx) -> Approval | None:
-    """The request that the turn waits for, unless it has been closed or has expired."""
+    """Returns the request that the turn waits for. If that has been closed or has expired, the turn goes on."""
     turn = chat.rows.turn
     if not (turn and turn.approval_id and turn.phase is Phase.APPROVAL):
         return None

@@ -10,7 +10,7 @@ from turnkeeper.store.queries import people, tokens_used
 
 
 def over_cap(chat: ConversationTx) -> Park | None:
-    """A turn counts against whoever began it. Days are the gateway's, or a change of zone would renew the cap."""
+    """Returns a reason to park if whoever began the turn has reached the daily cap."""
     cap, turn = chat.options.daily_tokens, chat.rows.turn
     if not (cap and turn and turn.initiator_id):
         return None
@@ -21,11 +21,14 @@ def over_cap(chat: ConversationTx) -> Park | None:
     return Park(cause, until=midnight(chat, -1).timestamp())
 
 
-def on_day(chat: ConversationTx, person_id: int, ago: int) -> Usage:
-    circle = [person.id for person in people.linked_accounts(chat.tx, person_id)]
-    return tokens_used.by(chat.tx, circle, midnight(chat, ago).timestamp(), midnight(chat, ago - 1).timestamp())
+def on_day(chat: ConversationTx, person_id: int, days_ago: int) -> Usage:
+    """Returns the tokens that a person's linked accounts used that many days ago."""
+    accounts = [person.id for person in people.linked_accounts(chat.tx, person_id)]
+    start, end = midnight(chat, days_ago), midnight(chat, days_ago - 1)
+    return tokens_used.by(chat.tx, accounts, start.timestamp(), end.timestamp())
 
 
 def midnight(chat: ConversationTx, days_ago: int) -> datetime:
+    """Returns when that day began. Days are the gateway's, or a change of zone would renew the cap."""
     now = local(chat.now, chat.options.zone)
     return datetime.combine(now.date() - timedelta(days_ago), time(), now.tzinfo if chat.options.zone else None)

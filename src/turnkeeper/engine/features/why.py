@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 
+from turnkeeper.core.events import EventKind
 from turnkeeper.core.rows import Event, Message, Turn
 from turnkeeper.core.states import State
 from turnkeeper.core.text import local, one_line
@@ -13,49 +14,49 @@ from turnkeeper.store.queries.conversations import ConversationRows
 LINES = 24
 CALLS = 50  # lines for tool calls, besides those
 
-_CALLS = ("tool", "tool_denied")
+_CALLS = (EventKind.TOOL, EventKind.TOOL_DENIED)
 
-WORDS = {
-    "stored": "Stored",
-    "waiting": "Put to wait",
-    "edited": "Edited",
-    "deleted": "Deleted",
-    "taken": "Taken by a turn",
-    "joined": "Joined the running turn",
-    "offered": "Offered to the agent",
-    "offer_refused": "The agent did not take it yet",
-    "agent_ready": "The agent started",
-    "prompted": "The agent was prompted",
-    "approval": "The agent asked for approval",
-    "approval_closed": "The request was closed",
-    "asked": "The model was asked",
-    "restarted": "The request was dropped to take in a follow-up",
-    "withheld": "An answer was withheld, since newer input had overtaken it",
-    "failed": "The request failed",
-    "remedy": "The context was cut down",
-    "schedule_paused": "A schedule was paused",
-    "schedule_skipped": "A schedule's firing was skipped",
-    "summarised": "The session was summarised",
-    "summary_failed": "No summary could be made",
-    "unfetched": "A file could not be used",
-    "tool": "A tool was started",
-    "tool_denied": "A tool call was denied",
-    "tool_skipped": "Tool calls were skipped",
-    "tool_cancelled": "A tool was cancelled",
-    "tool_unknown": "A tool's outcome is unknown",
-    "paused": "Paused for a restart of the gateway",
-    "resumed": "Resumed after the gateway went down",
-    "answered": "Answered",
-    "applied": "Carried out",
-    "stopped": "Stopped",
-    "withdrawn": "Withdrawn",
-    "refused": "Refused",
-    "parked": "Parked",
-    "dropped": "Unsent parts of the reply were dropped by /stop",
-    "delayed": "The answer could not be sent yet",
-    "unconfirmed": "It is unknown whether the answer arrived",
-    "delivered": "The answer was delivered",
-    "undeliverable": "The answer could not be delivered",
+WORDS: dict[State | EventKind, str] = {
+    State.STORED: "Stored",
+    State.WAITING: "Put to wait",
+    EventKind.EDITED: "Edited",
+    EventKind.DELETED: "Deleted",
+    State.TAKEN: "Taken by a turn",
+    State.JOINED: "Joined the running turn",
+    State.OFFERED: "Offered to the agent",
+    EventKind.OFFER_REFUSED: "The agent did not take it yet",
+    EventKind.AGENT_READY: "The agent started",
+    EventKind.PROMPTED: "The agent was prompted",
+    EventKind.APPROVAL: "The agent asked for approval",
+    EventKind.APPROVAL_CLOSED: "The request was closed",
+    EventKind.ASKED: "The model was asked",
+    EventKind.RESTARTED: "The request was dropped to take in a follow-up",
+    EventKind.WITHHELD: "An answer was withheld, since newer input had overtaken it",
+    EventKind.FAILED: "The request failed",
+    EventKind.CONTEXT_FIXED: "The context was cut down",
+    EventKind.SCHEDULE_PAUSED: "A schedule was paused",
+    EventKind.SCHEDULE_SKIPPED: "A scheduled run was skipped",
+    EventKind.SUMMARISED: "The session was summarised",
+    EventKind.SUMMARY_FAILED: "No summary could be made",
+    EventKind.UNFETCHED: "A file could not be used",
+    EventKind.TOOL: "A tool was started",
+    EventKind.TOOL_DENIED: "A tool call was denied",
+    EventKind.TOOL_SKIPPED: "Tool calls were skipped",
+    EventKind.TOOL_CANCELLED: "A tool was cancelled",
+    EventKind.TOOL_UNKNOWN: "A tool's outcome is unknown",
+    EventKind.PAUSED: "Paused for a restart of the gateway",
+    EventKind.RESUMED: "Resumed after the gateway went down",
+    State.ANSWERED: "Answered",
+    State.APPLIED: "Carried out",
+    State.STOPPED: "Stopped",
+    State.WITHDRAWN: "Withdrawn",
+    State.REFUSED: "Refused",
+    State.PARKED: "Parked",
+    EventKind.DROPPED: "Unsent parts of the reply were dropped by /stop",
+    EventKind.DELAYED: "The answer could not be sent yet",
+    EventKind.UNCONFIRMED: "It is unknown whether the answer arrived",
+    EventKind.DELIVERED: "The answer was delivered",
+    State.UNDELIVERABLE: "The answer could not be delivered",
 }
 
 
@@ -72,15 +73,17 @@ def _for_guest(rows: ConversationRows, message: Message, events: list[Event]) ->
     """Yields the events, with a turn's details only if the guest began it and while it held their message."""
     held = False
     for event in events:
-        theirs = event.turn_id is not None and rows.tx.get(Turn, event.turn_id).initiator_id == message.sender_id
-        own = event.message is not None
-        shown = theirs or event.kind != State.PARKED if own else theirs and held
+        their_turn = event.turn_id is not None and rows.tx.get(Turn, event.turn_id).initiator_id == message.sender_id
+        if event.message is None:
+            shown = their_turn and held
+        else:
+            shown = their_turn or event.kind is not State.PARKED  # a park's detail is its turn's failure
+            if isinstance(event.kind, State):
+                held = event.kind in (State.TAKEN, State.JOINED)
         yield event if shown else replace(event, detail="")
-        if own and event.kind in tuple(State):
-            held = event.kind in (State.TAKEN, State.JOINED)
 
 
-def _shortened(lines: list[tuple[str, str]]) -> list[str]:
+def _shortened(lines: list[tuple[State | EventKind, str]]) -> list[str]:
     """Leaves out the middle of a long history. Tool calls are counted apart, so that other lines displace none."""
     left_out: set[int] = set()
     for about_calls, most in ((True, CALLS), (False, LINES)):
@@ -94,11 +97,14 @@ def _shortened(lines: list[tuple[str, str]]) -> list[str]:
     ]
 
 
-def _lines(events: list[Event]) -> list[tuple[str, str]]:
+def _lines(events: list[Event]) -> list[tuple[State | EventKind, str]]:
     """Returns the lines, each after the kind of its event."""
     # A request that failed is told by its failure alone, so that an outage reads as one line.
-    following = [event.kind for event in events[1:]] + [""]
-    told = [event for event, then in zip(events, following, strict=False) if (event.kind, then) != ("asked", "failed")]
+    told: list[Event] = []
+    for event in events:
+        if event.kind is EventKind.FAILED and told and told[-1].kind is EventKind.ASKED:
+            told.pop()
+        told.append(event)
     lines = []
     for (kind, detail), run in groupby(told, lambda event: (event.kind, event.detail)):
         first, *more = run

@@ -1,8 +1,9 @@
-"""Stored first, stored once: how a message enters the inbox."""
+"""Puts a message into its conversation's inbox. It is stored before anything else happens, and only once."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from turnkeeper.core import limits, speakers
 from turnkeeper.core.channel import Content, Incoming, Role
@@ -23,7 +24,10 @@ ANONYMOUS_NOTICE_S = 3600.0
 
 
 def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes] = ()) -> ConversationTx | None:
-    """None if no message was stored. `files` are the attachments, where they came with the message."""
+    """Stores the message if it is new and for us, and returns the conversation that was changed, if any was.
+
+    `files` are the attachments' bytes, where they came with the message.
+    """
     if conversations.is_stored(tx, incoming.key):
         return None
     if incoming.revision:
@@ -66,7 +70,10 @@ def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes
 
 
 def _turn_away_anonymous(node: Node, tx: Transaction, incoming: Incoming) -> ConversationTx | None:
-    """A stranger in a group gets no reply, but an anonymous sender may well be someone who is let in."""
+    """Tells an anonymous sender why they get no answer.
+
+    A stranger in a group gets no reply, but this may well be someone who is let in.
+    """
     if not (incoming.anonymous and incoming.addressed):
         return None
     chat = node.open(tx, conversations.find_or_add(tx, incoming.address))
@@ -79,7 +86,7 @@ def _turn_away_anonymous(node: Node, tx: Transaction, incoming: Incoming) -> Con
 
 
 def _admit_change(node: Node, tx: Transaction, change: Incoming) -> ConversationTx | None:
-    """An edit or a deletion goes where its message went, in the name of that message's sender."""
+    """Stores an edit or a deletion where its message went, in the name of that message's sender."""
     original = conversations.message_keyed(tx, replace(change, revision="").key)
     if original is None:
         groups.amend(tx, change)
@@ -94,7 +101,10 @@ def _admit_change(node: Node, tx: Transaction, change: Incoming) -> Conversation
 
 
 def belongs(chat: ConversationTx, incoming: Incoming, sender: access.Sender | None) -> None:
-    """A private chat is its sender's. A group's new topic is as personal as the rest of it."""
+    """Notes whose the conversation is.
+
+    A private chat is its sender's, and a group's new topic is as personal as the rest of the group.
+    """
     conversation = chat.conversation
     conversation.private |= incoming.private
     if incoming.private and sender:
@@ -104,36 +114,51 @@ def belongs(chat: ConversationTx, incoming: Incoming, sender: access.Sender | No
 
 
 def _accept(chat: ConversationTx, incoming: Incoming, sender: access.Sender) -> Message:
-    content, mode, command = _read(chat, incoming.content, sender)
+    """Stores the message of someone who is let in, and wakes the turn loop unless it has to be refused."""
+    content, mode, invocation = _read(chat, incoming.content, sender)
     if not chat.conversation.private:
         content = replace(content, tag=speakers.tag(incoming.sender_id))
-    kind = MessageKind.EDIT if incoming.revision else MessageKind.COMMAND if command else MessageKind.TEXT
-    ahead = [
-        m for m in chat.rows.inbox if m.kind is not MessageKind.EDIT and m.state not in (State.TAKEN, State.JOINED)
-    ]
+    kind = MessageKind.COMMAND if invocation else MessageKind.TEXT
+    if incoming.revision:
+        kind = MessageKind.EDIT
+    previous = _last_outside_turn(chat)
     message = _store(chat, replace(incoming, content=content), sender, kind)
     message.mode = mode
-    waits = kind is MessageKind.TEXT or (
-        kind is MessageKind.COMMAND and command and command.ordering is not Ordering.AT_ONCE
-    )
-    if waits and _queued(chat, message) >= limits.INBOX:
+    if _refuse(chat, message, invocation):
+        return message
+    if kind is MessageKind.TEXT:
+        if content.unreadable and not content.is_speech:  # speech is told of when it is fetched
+            chat.say_sparingly(content.unreadable, f"I cannot read {content.unreadable}, so I go by the rest.")
+        if previous and _continues(previous, message):
+            message.bundle = previous.bundle
+    chat.effects.wake(Job.DRIVE)
+    return message
+
+
+def _refuse(chat: ConversationTx, message: Message, invocation: Invocation | None) -> bool:
+    """Refuses a message that there is no room for, or of which nothing can be read. Returns whether it did."""
+    content, is_text = message.content, message.kind is MessageKind.TEXT
+    keeps_place = message.kind is MessageKind.COMMAND and invocation and invocation.ordering is not Ordering.AT_ONCE
+    if (is_text or keeps_place) and _queued(chat, message) >= limits.INBOX:
         chat.move(message, State.REFUSED, f"{limits.INBOX} messages were already waiting")
         notice = f"{limits.INBOX} messages are waiting already, so I cannot take more. Send it again later, or /stop."
         chat.say_sparingly("full", notice, times=1)
-    elif kind is MessageKind.TEXT and not chat.has_room_for(sender.role):
+    elif is_text and not chat.has_room_for(message.role):
         chat.move(message, State.REFUSED, "too many replies were waiting to be sent")
         chat.say_once("outbox", "Too many replies are waiting to be sent, so I cannot take more. Send it again later.")
-    elif kind is MessageKind.TEXT and content.unreadable and not content.text:
+    elif is_text and content.unreadable and not content.text:
         chat.move(message, State.REFUSED, f"I cannot read {content.unreadable}")
         works = "An admin can set TURNKEEPER_TRANSCRIBER." if content.is_speech else "Text, photos and files work."
         chat.say_sparingly(content.unreadable, f"I cannot read {content.unreadable}. {works}")
-    else:
-        if kind is MessageKind.TEXT and content.unreadable and not content.is_speech:  # speech is told of when fetched
-            chat.say_sparingly(content.unreadable, f"I cannot read {content.unreadable}, so I go by the rest.")
-        if kind is MessageKind.TEXT and ahead and _continues(ahead[-1], message):
-            message.bundle = ahead[-1].bundle
-        chat.effects.wake(Job.DRIVE)
-    return message
+    return message.state is State.REFUSED
+
+
+def _last_outside_turn(chat: ConversationTx) -> Message | None:
+    """Returns the inbox's last message or command that the open turn has not taken."""
+    for message in reversed(chat.rows.inbox):
+        if message.kind is not MessageKind.EDIT and message.state not in (State.TAKEN, State.JOINED):
+            return message
+    return None
 
 
 def _queued(chat: ConversationTx, new: Message) -> int:
@@ -144,26 +169,33 @@ def _queued(chat: ConversationTx, new: Message) -> int:
     return len([message for message in queued if message.role is Role.ADMIN] if new.role is Role.ADMIN else queued)
 
 
-def _read(
-    chat: ConversationTx, content: Content, sender: access.Sender
-) -> tuple[Content, Mode | None, Invocation | None]:
-    """As a command, or else as a message, which may name its mode or a skill."""
+class _Reading(NamedTuple):
+    content: Content
+    mode: Mode | None = None  # if the message names its own
+    invocation: Invocation | None = None  # if it is one of our commands
+
+
+def _read(chat: ConversationTx, content: Content, sender: access.Sender) -> _Reading:
+    """Reads the content as a command, or else as a message, which may name its mode or a skill."""
     content = replace(content, zone=sender.person.zone or chat.options.zone)
-    if content.is_speech:
-        content = replace(content, unreadable="") if chat.options.hears else content
-    command = None if content.forwarded_from or content.attachments else registry.parse(content.text)
-    if command and command.command.sends_text_as and command.argument:
-        return replace(content, text=command.argument), command.command.sends_text_as, None
+    if content.is_speech and chat.options.hears:
+        content = replace(content, unreadable="")
+    invocation = None if content.forwarded_from or content.attachments else registry.parse(content.text)
+    if invocation and invocation.command.sends_text_as and invocation.argument:
+        return _Reading(replace(content, text=invocation.argument), mode=invocation.command.sends_text_as)
     if (own := _agents_command(chat, content, sender)) is not None:
-        return replace(content, text=own), Mode.QUEUE, None
+        return _Reading(replace(content, text=own), mode=Mode.QUEUE)
     word = None if content.forwarded_from else re.match(r"/([\w-]{1,64})(?!\S)", content.text)
     if word and word[1].lower() not in registry.COMMANDS and (skill := chat.options.skill(word[1])):
-        return replace(content, skill=skill), None, None
-    return content, None, command
+        return _Reading(replace(content, skill=skill))
+    return _Reading(content, invocation=invocation)
 
 
 def _agents_command(chat: ConversationTx, content: Content, sender: access.Sender) -> str | None:
-    """A hosted agent's own command is a message with a turn to itself. Two slashes reach one that we have too."""
+    """Returns the text of an ACP agent's own command, if the message is one.
+
+    Two slashes reach a command whose name we have too.
+    """
     found = re.match(r"/(/?)([\w:-]+)(?!\S)", content.text)
     if not found or content.forwarded_from or content.attachments or not chat.settings.uses_acp(sender.role):
         return None
@@ -175,7 +207,11 @@ def _agents_command(chat: ConversationTx, content: Content, sender: access.Sende
 
 
 def _continues(previous: Message, message: Message) -> bool:
-    """A forward's comment may come before it, and holds nothing; the last part of a paste is short."""
+    """Returns whether the message is a further part of the previous one.
+
+    The last part of a paste is short, and a forward's comment may come before the forward, so only one of the two need
+    look like a part.
+    """
     return (
         previous.kind is MessageKind.TEXT
         and message.mode is None

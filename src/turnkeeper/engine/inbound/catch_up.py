@@ -30,7 +30,7 @@ _DOING = "catching up with missed posts"
 
 
 class CatchUp:
-    """A live message waits only for its own chat or thread, which is then read first."""
+    """Reads what one account missed. A live message waits only for its own chat or thread, which is then read first."""
 
     def __init__(
         self,
@@ -71,7 +71,10 @@ class CatchUp:
             self._leave()
 
     def note(self, poller: Poller, incoming: Incoming) -> None:
-        """A live message shows that nothing before it is missing, once every place has been read."""
+        """Records how far we have listened.
+
+        Once every place has been read, nothing before a live message is missing.
+        """
         read_all = not self._busy and (self._looking is None or self._looking.done())
         if read_all and (at := min(incoming.sent_at, self._node.now())) > poller.heard_at + 60:
             poller.heard_at = at
@@ -104,6 +107,7 @@ class CatchUp:
 
     @asynccontextmanager
     async def _caught_up(self, address: Address) -> AsyncIterator[None]:
+        """Reads what that place missed, unless that is done, and keeps other readers out of it during the block."""
         async with self._locks[address]:
             if address not in (read := self._read):
                 if address.thread not in ("", address.chat):  # the mention that began it is in its parent
@@ -139,7 +143,7 @@ class CatchUp:
         return max(poller.first_at, poller.heard_at - OVERLAP_S)
 
     async def _insist(self, read: Callable[[], Awaitable[T]], what: str, nothing: T) -> T:
-        """Reads through any outage, since to give up would lose messages."""
+        """Returns what the read gives. It waits through any outage, since to give up would lose messages."""
         attempts = 0
         while True:
             try:

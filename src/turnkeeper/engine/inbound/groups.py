@@ -1,4 +1,4 @@
-"""Groups, the same on every platform: what is said to us, in which conversation, and what is only overheard."""
+"""Decides what in a group is said to us, in which conversation, and what is only overheard, on every platform."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,7 +21,7 @@ OVERHEARD_FILES_S = 600.0
 
 
 def address_for(node: Node, tx: Transaction, incoming: Incoming, sender: Sender | None) -> Address | None:
-    """None if it is not for us."""
+    """Returns the conversation that a post in a group belongs to, or None if the post is not for us."""
     if sender is None:
         return None
     place, address = node.options.chats.of(incoming.address), incoming.address
@@ -40,6 +40,7 @@ def address_for(node: Node, tx: Transaction, incoming: Incoming, sender: Sender 
 
 
 def _needs_no_mention(rows: ConversationRows, incoming: Incoming, sender: Sender) -> bool:
+    """Returns whether a post without a mention goes on from something that its sender did say to us."""
     if incoming.threaded:
         return rows.past.has_heard_from(sender.person.id, by=incoming.sent_at)
     theirs = [message for message in rows.inbox if message.sender_id == sender.person.id]
@@ -50,7 +51,10 @@ def _needs_no_mention(rows: ConversationRows, incoming: Incoming, sender: Sender
 
 
 def overhear(tx: Transaction, incoming: Incoming) -> None:
-    """Of a stranger's private message only the key is kept, so that it stays unread if they are let in."""
+    """Keeps a post that was not for us.
+
+    Of a stranger's private message only the key is kept, so that it stays unread if they are let in.
+    """
     text = "" if incoming.private or registry.parse(incoming.content.text) else _gist(incoming)
     post = Overheard(
         key=incoming.key,
@@ -66,6 +70,7 @@ def overhear(tx: Transaction, incoming: Incoming) -> None:
 
 
 def amend(tx: Transaction, change: Incoming) -> None:
+    """Applies an edit or a deletion to a post that was overheard."""
     if (post := overheard.find(tx, replace(change, revision="").key)) and post.text:
         post.text, post.files = _gist(change), change.content.attachments
 

@@ -34,6 +34,8 @@ Line = tuple[bool, str]  # whether a person said it, and what
 
 @dataclass(frozen=True)
 class Ask:
+    """An API client's request."""
+
     incoming: Incoming  # with the address of a new conversation, in case one is needed
     files: Sequence[bytes]
     history: Sequence[Line]  # before it
@@ -58,10 +60,12 @@ class Ticket:
 
 
 class KeyReused(Exception):
-    """For another request."""
+    """The idempotency key has been used for another request."""
 
 
 def digests(seed: str, lines: Sequence[Line]) -> list[str]:
+    """Returns the digest of the history up to each of the lines."""
+
     def extend(digest: str, line: Line) -> str:
         return sha256(json.dumps([digest, line[0], line[1].strip()]).encode()).hexdigest()
 
@@ -141,6 +145,10 @@ def _is_stale(chat: ConversationTx, number: int) -> bool:
 
 
 def _admit(node: Node, tx: Transaction, ask: Ask, marks: dict[str, Mark]) -> tuple[ConversationTx, int]:
+    """Stores the message where its history leads, or else in a new conversation.
+
+    Returns that and the event to read from.
+    """
     known, mark = _longest_known(ask, marks)
     sender = access.identify(tx, node.options, ask.incoming)
     assert sender
@@ -206,6 +214,7 @@ def _mark(chat: ConversationTx, mark: Mark) -> None:
 
 
 def _branch(chat: ConversationTx, mark: Mark) -> None:
+    """Makes the new conversation's session go on from the mark, with the same choices."""
     base, session = chat.tx.get(Session, mark.session_id), chat.rows.session
     source = conversations.lock(chat.tx, base.conversation_id)
     chat.conversation.model, chat.conversation.agent = source.model, source.agent

@@ -1,4 +1,7 @@
-"""Who is owed a word about a post that was not admitted. A stranger is not, nor is anyone who was only overheard."""
+"""Decides who is owed a word about a post that was not admitted.
+
+A stranger is not, nor is anyone who was only overheard.
+"""
 
 from dataclasses import replace
 
@@ -23,7 +26,7 @@ def is_let_in(node: Node, tx: Transaction, post: Incoming) -> bool:
 
 
 def is_owed(node: Node, tx: Transaction, post: Incoming) -> bool:
-    """Tells whether the post would have been taken as a message to us, and has not been."""
+    """Returns whether the post would have been taken as a message to us, and has not been."""
     if not is_let_in(node, tx, post) or conversations.is_stored(tx, post.key) or overheard.find(tx, post.key):
         return False
     place = node.options.chats.of(post.address)

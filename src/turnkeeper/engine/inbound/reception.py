@@ -1,4 +1,4 @@
-"""The `Inbox` that one channel is handed."""
+"""The engine's side of a channel's `Receiver`, through which its messages come in."""
 
 import asyncio
 import logging
@@ -37,13 +37,15 @@ GATHER_S = 0.25  # for updates that overtook one another
 
 
 def is_polled(channel: Channel) -> bool:
-    """Then only one node listens. Requests come to any."""
+    """Returns whether we ask the platform for its messages, which only one node may do. Requests can come to any."""
     return not (
         isinstance(channel, SharedAccount | WatchesRows) or (isinstance(channel, HasWebhook) and channel.hook_url)
     )
 
 
 class Reception:
+    """Receives for one channel account. `core.channel.Receiver` says what each of the channel's methods does."""
+
     commands: Mapping[str, str] = registry.MENU
 
     def __init__(self, node: Node, channel: Channel, epoch: int) -> None:
@@ -99,10 +101,12 @@ class Reception:
             self._node.commit(partial(self._note, fault, dead)).add_done_callback(asyncio.Future.exception)
 
     def _note(self, fault: str, dead: bool, tx: Transaction) -> tuple[ConversationTx | None, None]:
-        self._poller(tx).fault, name = fault, self._account[0]
-        return alerts.tell(
-            self._node, tx, None, f"channel {name}", f"{name}: {fault}", but=name
-        ) if dead else None, None
+        """Stores the account's fault, and tells the admins if it does not seem to pass."""
+        self._poller(tx).fault = fault
+        if not dead:
+            return None, None
+        name = self._channel.name
+        return alerts.tell(self._node, tx, None, f"channel {name}", f"{name}: {fault}", not_on=name), None
 
     async def moved(self, chat: str, to: str) -> None:
         await self._node.store.submit(lambda tx: moved_chats.follow(tx, Address(*self._account, chat), to))
@@ -136,13 +140,14 @@ class Reception:
         return await self._node.store.submit(read)
 
     async def _gather(self) -> None:
+        """Waits a moment for updates that overtook one another, and admits them in the order of their ids."""
         await asyncio.sleep(GATHER_S)
         assert self._gathering
         (messages, _), self._gathering = self._gathering, None
         await self._commit(sorted(messages, key=lambda one: (len(one.platform_id), one.platform_id, one.revision)))
 
     async def _commit(self, messages: Sequence[Incoming]) -> None:
-        # Submitted together, so that no driver sees half of a batch.
+        # Submitted together, so that no turn loop sees half of a batch.
         commits = [self._node.commit(partial(self._admit, incoming)) for incoming in messages]
         for incoming, result in zip(messages, await asyncio.gather(*commits, return_exceptions=True), strict=True):
             if isinstance(result, Fenced | SetupError):
@@ -160,6 +165,7 @@ class Reception:
         return admission.admit(self._node, tx, incoming), None
 
     def _poller(self, tx: Transaction) -> Poller:
+        """Returns the account's row. Raises `Fenced` if another node has taken over its polling."""
         poller = accounts.poller(tx, *self._account)
         if poller is None or (self._sole and poller.epoch != self._epoch):
             raise Fenced

@@ -27,11 +27,11 @@ Admit = Callable[[Incoming, Transaction], tuple[ConversationTx | None, None]]
 
 
 class TakenForAnAnswer(Exception):
-    """Replayed now, the message could answer a request that its sender has not seen."""
+    """The message is not replayed now, since it could answer a request that its sender has not seen."""
 
 
 async def keep(node: Node, channel: Channel, failed: Untranslated) -> None:
-    """Returns once the update is stored, so that the platform may be told that we have it."""
+    """Stores the update, and returns once that is done, so that the platform may be told that we have it."""
     failed = replace(failed, cause=node.options.mask(failed.cause))
     log.error("An update from %s could not be processed and was set aside: %s", channel.name, failed.cause)
     try:
@@ -68,7 +68,7 @@ def _keep_and_tell(
 
 
 def _store(node: Node, channel: Channel, failed: Untranslated, tx: Transaction) -> SetAside | None:
-    """Returns None if the platform has only sent it again."""
+    """Stores the update. Returns None if the platform has only sent it again."""
     update = SetAside(
         channel=channel.name, account=channel.account, at=node.now(), cause=failed.cause, data=failed.update
     )
@@ -118,7 +118,7 @@ async def _translate(channel: Channel, data: bytes) -> Sequence[Incoming]:
 def _admit_again(
     node: Node, read: SetAside, messages: Sequence[Incoming], admit: Admit, tx: Transaction
 ) -> tuple[ConversationTx | None, None]:
-    """The commit that admits it also deletes it, and a message's key keeps it from being stored twice."""
+    """Admits the update and deletes it in one commit. A message's key keeps it from being stored twice."""
     update, chat = aside.numbered(tx, read.id), None
     if update and update.data == read.data:  # or it was erased or edited while it was being translated
         tx.delete(update)

@@ -47,7 +47,7 @@ def _notice_in_place(delivery: Delivery, cause: str) -> str:
 
 
 def _try_next_route(chat: ConversationTx, origin: ConversationTx, first: Delivery, cause: str) -> bool:
-    """Returns False if there is no route after this chat."""
+    """Queues the refused replies on the route after this chat. Returns False if there is none."""
     topic, address = f"{_NOTICE}{first.id}", origin.conversation.address
     replies = [
         delivery
@@ -70,7 +70,10 @@ def _try_next_route(chat: ConversationTx, origin: ConversationTx, first: Deliver
 
 
 def _may_be_copied(delivery: Delivery) -> bool:
-    """A request's buttons work only where it was put, and an alert is for admins alone."""
+    """Returns whether it may go to another chat.
+
+    A request's buttons work only where it was put, and an alert is for admins alone.
+    """
     return not (delivery.chunk.buttons or (delivery.topic or "").startswith((alerts.TOPIC, _NOTICE)))
 
 
@@ -100,8 +103,11 @@ def _askers(origin: ConversationTx, delivery: Delivery) -> set[int]:
 
 
 def _may_see(origin: ConversationTx, message: Message) -> bool:
-    """The maker of a schedule may have left the group long ago, so they are sent only a reminder in their own words."""
-    return not (message.schedule_id and origin.tx.get(Schedule, message.schedule_id).agent)
+    """Returns whether the sender may get the answer in private.
+
+    The maker of a schedule may have left the group long ago, so they are sent only a reminder in their own words.
+    """
+    return message.schedule_id is None or origin.tx.get(Schedule, message.schedule_id).is_reminder
 
 
 def _offer(chat: ConversationTx, topic: str, notice: str, replies: list[Delivery]) -> None:
@@ -118,4 +124,4 @@ def _tell_admins(origin: ConversationTx, cause: str) -> None:
         f"A reply in conversation {origin.id} on {conversation.channel} could not be sent, "
         f"and its person has not been told ({cause}). See `turnkeeper why {origin.id}`."
     )
-    alerts.tell(origin.host, origin.tx, origin, f"unsent {origin.id}", text, elsewhere=True)
+    alerts.tell_about(origin, f"unsent {origin.id}", text, elsewhere=True)

@@ -1,4 +1,8 @@
-"""The outbox sender: a conversation's deliveries leave in order, one at a time."""
+"""Sends a conversation's deliveries, in order and one at a time.
+
+Each takes two transactions. The first marks it as in flight, so that a crash during the send is known afterwards. The
+second records what the platform answered.
+"""
 
 import asyncio
 import logging
@@ -41,6 +45,7 @@ T = TypeVar("T")
 EDITS = 8  # tries of an edit or a deletion whose responses are lost
 FAULTS = 3  # tries of a transaction that raises an unexpected exception
 
+_AT_ONCE = 0.0  # a time that has always come
 _AMENDMENTS = (DeliveryKind.REMOVAL, DeliveryKind.UPDATE)
 
 
@@ -50,6 +55,8 @@ class _Fault(OutcomeUnknown):
 
 @dataclass(frozen=True)
 class _Attempt:
+    """One try to send a delivery."""
+
     delivery: Delivery
     target: str | None  # the message to edit or delete; None sends a new one
     repeat: bool = False
@@ -57,8 +64,9 @@ class _Attempt:
 
 
 async def send(lease: Lease) -> None:
+    """Sends what is in the conversation's outbox, and returns when that is empty."""
     node = lease.node
-    due_at: float | None = 0
+    due_at: float | None = _AT_ONCE  # None once the outbox is empty
     while due_at is not None and not node.stopping.is_set() and node.drives(lease.address):
         if (wait := max(due_at - node.now(), node.rate_limiter.delay(lease.channel, lease.address))) > 0:
             await lease.rest(node.now() + wait)
@@ -91,9 +99,10 @@ async def _decide(lease: Lease, change: Callable[[ConversationTx], T]) -> T | fl
 
 
 def _pass_over(chat: ConversationTx, close: Callable[[ConversationTx, Delivery], None]) -> float:
+    """Closes the first delivery, and returns when to look again, which is at once."""
     if delivery := chat.rows.outbox.first():
         close(chat, delivery)
-    return 0
+    return _AT_ONCE
 
 
 def _own_fault(error: Exception) -> str:
@@ -101,6 +110,7 @@ def _own_fault(error: Exception) -> str:
 
 
 async def _transmit(lease: Lease, attempt: _Attempt) -> tuple[_Attempt, str | SendError]:
+    """Makes the attempt. Returns it, with the post's id on the platform or else the error."""
     channel, address, delivery = lease.channel, lease.address, attempt.delivery
     key = sha256(f"{delivery.id} {delivery.tried_at}".encode()).hexdigest()[:24]
     chunk = replace(delivery.chunk, key=key)
@@ -161,6 +171,7 @@ async def _call(channel: Channel, address: Address, attempt: _Attempt, chunk: Ch
 
 
 def _head(chat: ConversationTx) -> Delivery | None:
+    """Returns the first delivery that is still worth sending, after closing those before it that are not."""
     while delivery := chat.rows.outbox.first():
         if delivery.state is DeliveryState.IN_FLIGHT:  # and not by us, who settle each before looking again
             _lost(chat, delivery, "the gateway went down while sending it")
@@ -172,6 +183,7 @@ def _head(chat: ConversationTx) -> Delivery | None:
 
 
 def _is_moot(chat: ConversationTx, delivery: Delivery) -> bool:
+    """Returns whether later events have made the delivery pointless."""
     if delivery.kind is DeliveryKind.UPDATE:
         return not (
             isinstance(chat.channel, SupportsEdit) and chat.rows.outbox.get(delivery.replaces_id or 0).platform_id
@@ -189,7 +201,7 @@ def _next_due(chat: ConversationTx) -> float | None:
 
 
 def _begin(chat: ConversationTx, editing: bool) -> _Attempt | float | None:
-    """What to do now, or else when to look again."""
+    """Marks the first delivery as in flight and returns the attempt, or else returns when to look again."""
     delivery = _head(chat)
     if delivery is None or delivery.due_at > chat.now:
         return delivery.due_at if delivery else None
@@ -210,6 +222,7 @@ def _begin(chat: ConversationTx, editing: bool) -> _Attempt | float | None:
 
 
 def _settle(chat: ConversationTx, attempt: _Attempt, outcome: str | SendError, jitter: float) -> float | None:
+    """Records the outcome of an attempt, and returns when the next delivery is due."""
     delivery, is_new = chat.rows.outbox.get(attempt.delivery.id), attempt.target is None
     if isinstance(outcome, str):
         delivery.platform_id = outcome
@@ -270,27 +283,31 @@ def _settle_unknown(
 
 
 def _cannot_be_edited(delivery: Delivery, outcome: SendError) -> bool:
-    """Tells whether an edit or a deletion should not be tried again."""
+    """Returns whether an edit or a deletion should not be tried again."""
     # A bug in a client library looks like a lost response, and would otherwise hold the outbox for a day.
     lost = isinstance(outcome, OutcomeUnknown) and not isinstance(outcome, ServerFault)
     return isinstance(outcome, Rejected | _Fault) or (lost and delivery.attempts + 1 >= EDITS)
 
 
 def _lost(chat: ConversationTx, delivery: Delivery, cause: str) -> None:
-    """The one exception to "once": nobody can tell whether it arrived."""
+    """Sends a delivery again with a label, or closes it as unconfirmed.
+
+    This is the one exception to "once": nobody can tell whether it arrived.
+    """
     _log(chat, delivery, EventKind.UNCONFIRMED, cause)
     unfindable = delivery.kind is DeliveryKind.PREVIEW and not isinstance(chat.channel, CanFindSent)
     if unfindable or delivery.kind is DeliveryKind.STATUS or delivery.repeats == limits.REPEATS:
         chat.rows.outbox.move(delivery, DeliveryState.UNCONFIRMED)
         if delivery.kind is DeliveryKind.ANSWER:
             text = f"An answer in conversation {chat.id} may not have arrived: {cause}. See `turnkeeper why {chat.id}`."
-            alerts.tell(chat.host, chat.tx, chat, f"unconfirmed {chat.id}", text, elsewhere=True)
+            alerts.tell_about(chat, f"unconfirmed {chat.id}", text, elsewhere=True)
     else:
         _put_back(chat, delivery)
         delivery.repeats += 1
 
 
 def _give_up(chat: ConversationTx, delivery: Delivery, cause: str, *, refused: bool) -> None:
+    """Closes the delivery as undeliverable, and sees that someone is told."""
     _mark_undeliverable(chat, delivery, cause)
     closed = len(chat.effects.closed_approvals)
     approvals.undeliverable(chat, delivery, cause)

@@ -73,7 +73,7 @@ def move_waits_back(rows: ConversationRows, step: float) -> None:
         request.done_at = request.done_at and request.done_at - step
     for schedule in living(rows.tx, rows.id):
         if schedule.when.every_s or schedule.when.after_delay:
-            # A firing's key is its due time, so the extra millisecond keeps it from being one that has been used.
+            # A run's key is its due time, so the extra millisecond keeps it from being one that has been used.
             schedule.due_at -= step + 0.001
     # This is now the conversation's latest event, which tells the next start that the step has been dealt with.
     rows.log(EventKind.CLOCK_SET_BACK, f"by {step:.0f} s")

@@ -1,4 +1,4 @@
-"""Which node does what. On SQLite there is only this one, and a file lock has seen to that."""
+"""Decides which node does what. On SQLite there is only this one, and a file lock has seen to that."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -25,30 +25,35 @@ class Cluster:
             self.refresh(tx)
 
     def give_up(self, channel: str, account: str, tx: Transaction) -> None:
-        """Another node's settings may be right."""
+        """Leaves a channel account to the other nodes, whose settings may be right."""
         if self.shared:
             self._accounts = tuple(one for one in self._accounts if one != f"{channel}:{account}")
             nodes.release(tx, self.name, channel, account, self._accounts)
 
     def refresh(self, tx: Transaction) -> None:
+        """Reads which other nodes are running."""
         if self.shared:
             self.heard_at, self.others = self._now(), nodes.others(tx)
 
     def is_alive(self, tx: Transaction, name: str | None) -> bool:
-        """Asked anew, in the transaction that depends on it."""
+        """Returns whether that node is running. It is asked anew, in the transaction that depends on it."""
         return name == self.name or bool(self.shared and name and nodes.is_alive(tx, name))
 
     def serving(self, channel: str, account: str) -> list[str]:
+        """Returns the names of the nodes that serve that account."""
         return [self.name, *(name for name, accounts in self.others.items() if f"{channel}:{account}" in accounts)]
 
     def choose(self, address: Address) -> str:
-        """By rendezvous hashing, so that a node's coming or going moves only its own share. A chat's threads share
-        its flood limit, so they stay together."""
+        """Returns the node that should have that chat.
+
+        It uses rendezvous hashing, so that a node's coming or going moves only its own share. A chat's threads share
+        its flood limit, so they stay together.
+        """
         names = self.serving(address.channel, address.account)
         return max(names, key=lambda name: blake2b(ascii((name, address.channel, address.chat)).encode()).digest())
 
     def takes(self, owner: str | None, address: Address) -> bool:
-        """Whether work that the sweep has found is this node's."""
+        """Returns whether work that the sweep has found is this node's."""
         return owner == self.name or (owner not in self.others and self.choose(address) == self.name)
 
     def route(self, chat: ConversationTx) -> None:
@@ -74,7 +79,10 @@ class Cluster:
 
 
 def _may_move(chat: ConversationTx) -> bool:
-    """An ACP agent's session is on its node's disk."""
+    """Returns whether the conversation is idle enough to change nodes.
+
+    An ACP agent's session is on its node's disk, so it stays.
+    """
     return not (
         chat.rows.turn or chat.conversation.summary or isinstance(chat.settings.agent, Acp) or chat.rows.outbox.first()
     )

@@ -1,4 +1,4 @@
-"""Receipts, typing and interim edits: best effort, the latest wins, and no reply ever waits for one."""
+"""Shows receipts, typing and interim edits. Any of them may be skipped, and no reply ever waits for one."""
 
 import asyncio
 import logging
@@ -35,6 +35,7 @@ class Indicators:
         return [*self.editing.values(), *(task for _, task in self._receipts.values())]
 
     def receipts(self, channel: Channel, address: Address, changes: Mapping[str, State | None]) -> None:
+        """Has those marks shown on people's messages. A later mark replaces one that is still waiting."""
         if not changes or not isinstance(channel, SupportsReceipts):
             return
         if address not in self._receipts:
@@ -65,7 +66,10 @@ class Indicators:
             await asyncio.sleep(max(wait, TYPING_EVERY_S))
 
     def edit(self, channel: Channel, address: Address, platform_id: str, chunk: Chunk) -> bool:
-        """Whether it was begun. It outlives its step, so that the sender can tell that it may still land."""
+        """Begins an edit if there is room for it, and returns whether it did.
+
+        The edit outlives its step, so that the sender can tell that it may still land.
+        """
         if address in self.editing or not self._rate_limiter.take_spare(channel, address, posts=True):
             return False
         self.editing[address] = asyncio.create_task(self._edit(channel, address, platform_id, chunk))
@@ -80,11 +84,11 @@ class Indicators:
             del self.editing[address]
 
     async def _attempt(self, call: Awaitable[None], doing: str) -> float:
-        """Returns how long the platform wants us to wait."""
+        """Makes the call, and returns how long the platform wants us to wait."""
         try:
             await call
         except SendError as error:
-            log.debug("A hint was not shown: %s", error)
+            log.debug("An indicator was not shown: %s", error)
             return (error.after or 0) if isinstance(error, TryLater) else 0
         except Exception as error:
             self._report(doing, error)

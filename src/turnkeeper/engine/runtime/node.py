@@ -1,4 +1,4 @@
-"""What all of one process's workers share, and how each reaches its conversation."""
+"""Runs one process's workers, and gives each a safe way to reach its conversation."""
 
 import asyncio
 import json
@@ -55,6 +55,8 @@ EXPECTED = (Fenced, SetupError)  # these end the work that meets them, and are n
 
 
 class Node:
+    """One running gateway process. Several can share a PostgreSQL store."""
+
     def __init__(
         self,
         store: Store,
@@ -82,12 +84,14 @@ class Node:
         self._telling: set[tuple[str, int | None]] = set()  # faults whose notices are being committed
 
     def drives(self, address: Address) -> bool:
+        """Returns whether this process serves that address's channel."""
         channel = self.channels.get((address.channel, address.account))
         if (address.channel, address.account) in self.stopped:
             return False
         return channel is not None and (not isinstance(channel, SharedAccount) or channel.drives(address))
 
     def takes(self, owner: str | None, address: Address) -> bool:
+        """Returns whether work that the sweep has found is this node's."""
         return isinstance(self.channels[address.channel, address.account], SharedAccount) or self.cluster.takes(
             owner, address
         )
@@ -96,7 +100,10 @@ class Node:
         return self.cluster.is_alive(tx, name)
 
     async def make_sure(self) -> None:
-        """Just before a send or an edit. A node that wakes from a freeze learns here that its work has passed on."""
+        """Checks, just before a send or an edit, that the others still take this node for alive.
+
+        A node that wakes from a freeze learns here that its work has passed on.
+        """
         while self.cluster.shared and self.now() - self.cluster.heard_at > self.options.node_timeout_s / 2:
             await self.store.submit(self.cluster.refresh)
 
@@ -110,7 +117,10 @@ class Node:
     def commit(
         self, operation: Callable[[Transaction], tuple[ConversationTx | None, T]]
     ) -> asyncio.Future[tuple[ConversationTx | None, T]]:
-        """The chat's wake-ups and receipts follow the commit, even if the caller is cancelled meanwhile."""
+        """Runs the operation in a transaction, and then acts on the effects of the conversation that it returns.
+
+        That happens even if the caller is cancelled meanwhile.
+        """
 
         def routed(tx: Transaction) -> tuple[ConversationTx | None, T]:
             first, result = operation(tx)
@@ -187,7 +197,7 @@ class Node:
             self.report(doing, error, conversation_id)
 
     def heard(self, news: str) -> None:
-        """Of another node's commit."""
+        """Acts on the news of another node's commit."""
         with self.reporting("acting on another node's commit"):
             sender, owner, conversation_id, address, jobs, approvals = json.loads(news)
             if sender != self.name:
@@ -208,7 +218,10 @@ class Node:
             channel.changed(address)
 
     def wake(self, job: Job, conversation_id: int, address: Address) -> None:
-        """At most one worker does a job for a conversation, and none is kept for an idle one."""
+        """Starts a worker for that job, or rings the bell of the one that is running.
+
+        An idle conversation has no worker.
+        """
         if (job, conversation_id) in self.workers:
             lease = self.workers[job, conversation_id][0]
             lease.woken = True
@@ -218,6 +231,7 @@ class Node:
             self.workers[job, conversation_id] = lease, asyncio.create_task(self._work(job, lease))
 
     def stop(self, fatal: BaseException | None = None) -> None:
+        """Has every worker finish. `fatal` is the error that the engine will then raise."""
         self.fatal = self.fatal or fatal
         self.stopping.set()
         for lease, _ in self.workers.values():
@@ -254,6 +268,8 @@ class Lease:
     async def transact(
         self, change: Callable[Concatenate[ConversationTx, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
+        """Runs the change on the conversation in one transaction. Raises `Fenced` if another node owns it."""
+
         def operation(tx: Transaction) -> tuple[ConversationTx, T]:
             conversation = conversations.lock(tx, self.id)
             if self.epoch not in (None, conversation.epoch):
@@ -271,7 +287,7 @@ class Lease:
         return result
 
     async def rest(self, until: float | None) -> None:
-        """Until then, or until the rows may have changed."""
+        """Waits until that time, or until the rows may have changed."""
         with suppress(TimeoutError):
             async with asyncio.timeout(None if until is None else max(until - self.node.now(), 0.001)):
                 await self.bell.wait()

@@ -12,12 +12,14 @@ _UNLIMITED = Rate(2, 0)
 
 @dataclass
 class _Window:
+    """The latest sends under one rate."""
+
     rate: Rate
     sent: deque[float] = field(default_factory=deque)  # the latest `rate.count`, some perhaps still to come
     paused_until: float = 0
 
     def opens(self, reserve: int = 0) -> float:
-        """When there is room for one more, with that many places left over."""
+        """Returns when there is room for one more, with that many places left over."""
         room = max(self.rate.count - reserve, 1)
         return max(self.paused_until, self.sent[-room] + self.rate.seconds if len(self.sent) >= room else 0)
 
@@ -33,7 +35,7 @@ class RateLimiter:
         self._windows: dict[tuple[str, ...], _Window] = {}
 
     def delay(self, channel: Channel, address: Address) -> float:
-        """Until this chat may be sent a reply."""
+        """Returns the seconds until this chat may be sent a reply."""
         return self._chat(channel, address).opens() - _now()
 
     async def take(self, channel: Channel, address: Address) -> None:
@@ -46,25 +48,36 @@ class RateLimiter:
             await asyncio.sleep(at - _now())
 
     async def leave(self, channel: Channel) -> None:
-        """At the send itself. Replies that a slow commit has held past their places would leave in a bunch."""
+        """Waits, just before a send, until the account has room.
+
+        Replies that a slow commit has held past their places would otherwise leave in a bunch.
+        """
         left = self._left(channel)
         while (wait := left.opens() - _now()) > 0:
             await asyncio.sleep(max(wait, 0.001))
         left.spend(_now())
 
     def take_spare(self, channel: Channel, address: Address, *, posts: bool) -> bool:
-        """For a hint, which gets only what replies can do without. A post also counts against its chat."""
+        """Takes a place for an indicator, if replies can do without it.
+
+        Returns whether it did. One that `posts` also counts against its chat.
+        """
         account, chat = self._account(channel), self._chat(channel, address)
         indicators, left = self._shared(channel, "hint_rate"), self._left(channel)
         chat_opens = chat.opens(reserve=1) if posts else chat.paused_until
         if max(account.opens(reserve=account.rate.count // 2), chat_opens, indicators.opens(), left.opens()) > _now():
             return False
-        for window in (account, indicators, left, *[chat] * posts):
+        for window in (account, indicators, left):
             window.spend(_now())
+        if posts:
+            chat.spend(_now())
         return True
 
     def take_preview(self, channel: Channel) -> bool:
-        """Whether a preview or a progress line may be queued now. Once it is, it stands in line with the replies."""
+        """Takes a place for a preview or a progress line, and returns whether there was one.
+
+        Once it is queued, it stands in line with the replies.
+        """
         account = self._account(channel)
         quarter = Rate(max(account.rate.count // 4, 1), account.rate.seconds)
         previews = self._window((channel.name, channel.account, "previews"), quarter)
@@ -83,7 +96,7 @@ class RateLimiter:
         return self._shared(channel, "account_rate")
 
     def _left(self, channel: Channel) -> _Window:
-        """When the account's sends really left, whatever places they had."""
+        """Returns the window of the times at which the account's sends really left, whatever places they had."""
         return self._window((channel.name, channel.account, "left"), self._account(channel).rate)
 
     def _shared(self, channel: Channel, name: str) -> _Window:

@@ -1,4 +1,4 @@
-"""A tool call's start and its result. What a tool asks of the gateway is done in the commit of that result."""
+"""Commits a tool call's start and its result. What a tool asks of the gateway is done in the commit of that result."""
 
 from dataclasses import replace
 
@@ -44,7 +44,8 @@ def start(chat: ConversationTx, turn: Turn, call: Call, question: Question | Non
 
 
 def finish(chat: ConversationTx, turn: Turn, done: Done) -> None:
-    result = done.outcome if isinstance(done.outcome, Result) else _act(chat, done.call, done.outcome)
+    """Records the call's result, after carrying out any effect that it asks for."""
+    result = done.outcome if isinstance(done.outcome, Result) else _carry_out(chat, done.call, done.outcome)
     turn.begun = tuple(other for other in turn.begun if other != done.call.id)
     for notice in done.notices:
         chat.say(notice)
@@ -53,6 +54,7 @@ def finish(chat: ConversationTx, turn: Turn, done: Done) -> None:
 
 
 def _record(chat: ConversationTx, turn: Turn, done: Done, result: Result) -> None:
+    """Adds the result to the record, and ends the step after the last one. A turn that repeats itself is parked."""
     text, counted = chat.options.mask.content(result.text), repeats.count(turn.failures, done, result)
     records.append(
         chat.rows, replace(result, text=f"{text}\n\n{repeats.warning(counted.times)}" if counted.warn else text)
@@ -67,29 +69,29 @@ def _record(chat: ConversationTx, turn: Turn, done: Done, result: Result) -> Non
         turns.end_step(chat)
 
 
-def _act(chat: ConversationTx, call: Call, act: tool_effects.ToolEffect) -> Result:
+def _carry_out(chat: ConversationTx, call: Call, effect: tool_effects.ToolEffect) -> Result:
     try:
-        match act:
+        match effect:
             case tool_effects.Remember():
-                text = memory.remember(chat, act)
+                text = memory.remember(chat, effect)
             case tool_effects.SearchHistory():
-                text = memory.recall(chat, act.query)
+                text = memory.search_history(chat, effect.query)
             case tool_effects.SendFile():
-                text = _send_file(chat, act)
-            case _:
-                text = editing.by_tool(chat, act)
+                text = _send_file(chat, effect)
+            case tool_effects.CreateSchedule() | tool_effects.RemoveSchedule():
+                text = editing.by_tool(chat, effect)
     except ValueError as error:
         return Result(call.id, Outcome.DONE, f"Error: {error}", error=True)
     return Result(call.id, Outcome.DONE, text)
 
 
-def _send_file(chat: ConversationTx, act: tool_effects.SendFile) -> str:
-    mask, blob = chat.options.mask, f"sent/{chat.rows.active_session.id}.{chat.rows.active_session.last_entry}"
-    if mask.is_in(act.data):
+def _send_file(chat: ConversationTx, effect: tool_effects.SendFile) -> str:
+    mask, session = chat.options.mask, chat.rows.active_session
+    blob = f"sent/{session.id}.{session.last_entry}"
+    if mask.is_in(effect.data):
         raise ValueError("that file holds one of the gateway's own secrets, so it was not sent")
-    stored_files.put(chat.tx, chat.rows.unanswered[0].id, blob, act.data)
-    caption = mask.content(act.caption)
-    chat.queue(
-        DeliveryKind.FILE, Chunk(f"{caption}\n(File: {act.path})".strip(), file=act.name, blob=blob, caption=caption)
-    )
-    return f"{act.name} is on its way to the chat."
+    stored_files.put(chat.tx, chat.rows.unanswered[0].id, blob, effect.data)
+    caption = mask.content(effect.caption)
+    chunk = Chunk(f"{caption}\n(File: {effect.path})".strip(), file=effect.name, blob=blob, caption=caption)
+    chat.queue(DeliveryKind.FILE, chunk)
+    return f"{effect.name} is on its way to the chat."

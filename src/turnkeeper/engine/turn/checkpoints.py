@@ -1,13 +1,13 @@
-"""What a step commits: a response, or a failure."""
+"""What a step commits when its request has ended: a response, or a failure."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from turnkeeper.core.context import CHARS_PER_TOKEN, View
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.failure import Failure, Kind
-from turnkeeper.core.record import Outcome, Response
+from turnkeeper.core.record import Outcome, Response, Usage
 from turnkeeper.core.retry import Park, Retry, after_failure
 from turnkeeper.core.rows import DeliveryKind, Turn
 from turnkeeper.core.states import Ending, Phase, State
@@ -22,6 +22,7 @@ from turnkeeper.store.queries import records
 
 DAY_S = 24 * 3600
 
+_MOST_TOKENS = 2**31 - 1  # that the column holds
 _CUT_SHORT = 'That answer was cut off by a length limit. Say "continue" for the rest.'
 
 
@@ -35,18 +36,17 @@ def respond(
     context_chars: int,
 ) -> None:
     """Records a response, and queues what the chat is shown of it. For an answer, this one commit ends the turn."""
-    for sort, tokens in vars(response.usage).items():
-        chat.effects.measure("tokens", sort, tokens)
-        setattr(turn, sort, min(getattr(turn, sort) + max(tokens, 0), 2**31 - 1))
+    _count_tokens(chat, turn, response.usage)
     if turn.phase is Phase.PROMPTING:
-        _conclude(chat, turn, response, shown)
+        _acp_answered(chat, turn, response, shown)
         return
     if intake.overtakes_step(chat):
         chat.log(EventKind.WITHHELD, turn_id=turn.id)
         return
     retry = chat.conversation.retry
     records.append(chat.rows, response)
-    turn.responses, turn.resumes = turn.responses + 1, 0
+    turn.responses += 1
+    turn.resumes = 0
     if system_prompt and chat.rows.active_session.audience:  # which is emptied when a note is erased, even meanwhile
         chat.rows.active_session.preamble = system_prompt
     if response.text and not turn.schedule_id:
@@ -70,6 +70,17 @@ def respond(
         _answered(chat, turn, shown)
 
 
+def _count_tokens(chat: ConversationTx, turn: Turn, usage: Usage) -> None:
+    def added(so_far: int, more: int) -> int:
+        return min(so_far + max(more, 0), _MOST_TOKENS)  # a server may report any number
+
+    turn.read = added(turn.read, usage.read)
+    turn.cached = added(turn.cached, usage.cached)
+    turn.written = added(turn.written, usage.written)
+    for sort, tokens in asdict(usage).items():
+        chat.effects.measure("tokens", sort, tokens)
+
+
 def _take_remark_as_answer(chat: ConversationTx, turn: Turn) -> None:
     """Makes the agent's words that have not left yet the answer, so that the messages' fate follows their delivery."""
     for delivery in chat.rows.outbox.all():
@@ -78,6 +89,7 @@ def _take_remark_as_answer(chat: ConversationTx, turn: Turn) -> None:
 
 
 def _answered(chat: ConversationTx, turn: Turn, shown: Rendered) -> None:
+    """Settles the turn's messages as answered, and ends it."""
     if turn.schedule_id:
         runs.conclude(chat, shown)
     else:
@@ -85,8 +97,11 @@ def _answered(chat: ConversationTx, turn: Turn, shown: Rendered) -> None:
         turns.close_turn(chat, Ending.ANSWERED)
 
 
-def _conclude(chat: ConversationTx, turn: Turn, response: Response, shown: Rendered) -> None:
-    """A hosted agent's answer is never withheld: its session has it already."""
+def _acp_answered(chat: ConversationTx, turn: Turn, response: Response, shown: Rendered) -> None:
+    """Records an ACP agent's answer.
+
+    That is never withheld for a follow-up, since the agent's own session has it already.
+    """
     if response.text:
         records.append(chat.rows, response)
     if turn.schedule_id:
@@ -107,6 +122,7 @@ def _conclude(chat: ConversationTx, turn: Turn, response: Response, shown: Rende
 
 
 def _keep_trial(chat: ConversationTx, retry: Retry) -> None:
+    """Keeps the smaller context that this request was a trial of, now that it has worked."""
     view = retry.trial.view if retry.trial else chat.rows.active_session.view
     chat.rows.active_session.view = replace(view, refused=())
     if retry.trial:
@@ -126,12 +142,13 @@ def _note_fallback(chat: ConversationTx, turn: Turn, retry: Retry, model: str) -
 
 
 def fail(chat: ConversationTx, turn: Turn, failure: Failure, took: float = 0, jitter: float = 0) -> None:
+    """Records a failure, and stores what `core.retry` decides: another try, a wait, or a park."""
     failure = replace(failure, cause=chat.options.mask(failure.cause))
     retry, chain = chat.conversation.retry, chat.options.chain(turn.agent)
     chat.log_turn(EventKind.FAILED, failure.describe(retry.model(chain)))
     if failure.kind is Kind.AUTH:
         model = retry.model(chain)
-        alerts.tell(chat.host, chat.tx, chat, f"key {model}", f"{failure.describe(model)}. {failure.fix}")
+        alerts.tell_about(chat, f"key {model}", f"{failure.describe(model)}. {failure.fix}")
     if failure.kind is Kind.INTERNAL:
         faults.tell_admins(chat, failure.cause)
     turn.resumes = 0

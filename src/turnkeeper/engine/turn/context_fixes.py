@@ -1,4 +1,8 @@
-"""Carries out the remedy that `core.retry` chose for an overflow or a refusal."""
+"""Cuts the context down in the way that `core.retry` chose after an overflow or a refusal.
+
+When a provider refuses a request, we try it again without the likely cause. Something leaves the context for good only
+if that try works, so a wrong model name costs nothing.
+"""
 
 from dataclasses import replace
 from itertools import groupby
@@ -19,34 +23,36 @@ from turnkeeper.engine.turn import checkpoints
 from turnkeeper.engine.turn.step import RunningStep
 
 _TRUNCATED = "The conversation was too long for the model, so its older part left the context unsummarised."
-_SHELVED = "What you sent is more than the model can take, so it was saved as a file for the agent to read in parts."
+_MOVED = "What you sent is more than the model can take, so it was saved as a file for the agent to read in parts."
 _UNSEEN = "The model would not take the pictures, so it has not seen them."
 _HOPELESS = {Kind.OVERFLOW, Kind.CUT_SHORT, *REFUSALS}  # other failures of a summary go by the failure table
 
 
-async def apply(step: RunningStep, remedy: ContextFix) -> None:
+async def apply(step: RunningStep, fix: ContextFix) -> None:
     context = step.work.step_input.context
-    if remedy is ContextFix.DROP_PICTURES:
+    if fix is ContextFix.DROP_PICTURES:
         await step.commit(_pictures_dropped, min(context.unanswered) - 1)
-    elif remedy is ContextFix.COMPACT:
+    elif fix is ContextFix.COMPACT:
         await _compact(step, context)
-    elif remedy is ContextFix.MOVE_TO_FILE:
-        await step.commit(_shelved, await _shelve(step, big_messages(context)))
+    elif fix is ContextFix.MOVE_TO_FILE:
+        await step.commit(_moved_to_files, await _move_to_files(step, big_messages(context)))
     else:
-        await step.commit(_try, remedy, await _trial(step, remedy, context))
+        await step.commit(_try, fix, await _trial(step, fix, context))
 
 
 async def _compact(step: RunningStep, context: Context) -> None:
     quarter = context.history // 4  # one for the summary and one for the tail: half in all
     prefix = context.prefix(leave=quarter)
     summary = await _summary(step, prefix, min(quarter, limits.SUMMARY_CHARS))
-    if prefix and isinstance(summary, str):
-        await step.commit(_compacted, prefix, summary)
-    else:
+    if isinstance(summary, Failure):
         await step.commit(_not_compacted, summary)
+    else:
+        assert prefix
+        await step.commit(_compacted, prefix, summary)
 
 
 async def _summary(step: RunningStep, prefix: Prefix | None, length: int) -> str | Failure:
+    """Returns a summary of the prefix, or the failure if trying again would not help."""
     if prefix is None:
         return Failure(Kind.EMPTY)
     try:
@@ -57,8 +63,11 @@ async def _summary(step: RunningStep, prefix: Prefix | None, length: int) -> str
         return failed.failure
 
 
-async def _shelve(step: RunningStep, entries: list[Entry]) -> dict[int, str | None]:
-    """Neighbours share a file. Others do not, or the later one would pass the messages between them."""
+async def _move_to_files(step: RunningStep, entries: list[Entry]) -> dict[int, str | None]:
+    """Saves those messages as files, and returns the short text that stands for each entry.
+
+    Neighbours share a file. Others do not, or the later one would pass the messages between them.
+    """
     chosen = {entry.number: entry for entry in entries}
     groups = groupby(sorted(step.work.step_input.context.unanswered), chosen.__contains__)
     runs = [[chosen[number] for number in numbers] for is_chosen, numbers in groups if is_chosen]
@@ -79,13 +88,14 @@ async def _shelve(step: RunningStep, entries: list[Entry]) -> dict[int, str | No
     return swaps
 
 
-async def _trial(step: RunningStep, remedy: ContextFix, context: Context) -> Trial:
+async def _trial(step: RunningStep, fix: ContextFix, context: Context) -> Trial:
+    """Returns the smaller context to try, with the notice that the chat gets if it works."""
     view, refused = context.view, refused_before(context)
-    match remedy:
+    match fix:
         case ContextFix.TRUNCATE:
             cut = _truncated(context, min(context.history // 4, BIG // 2))
-            swaps = await _shelve(step, big_messages(context, last_resort=True))
-            notices = (_TRUNCATED if cut != view else "", _SHELVED if swaps else "", _UNSEEN * bool(context.pictures))
+            swaps = await _move_to_files(step, big_messages(context, last_resort=True))
+            notices = (_TRUNCATED if cut != view else "", _MOVED if swaps else "", _UNSEEN if context.pictures else "")
             return Trial(
                 replace(cut, unseen=context.entries[-1].number).swapped(swaps), " ".join(filter(None, notices))
             )
@@ -112,7 +122,7 @@ async def _trial(step: RunningStep, remedy: ContextFix, context: Context) -> Tri
 
 
 def _truncated(context: Context, leave: int) -> View:
-    """Keeps that much of the summary, and that much of the latest history."""
+    """Returns a view that keeps only that much of the summary, and that much of the latest history."""
     prefix = context.prefix(leave)
     if prefix is None or (leave and context.history <= 2 * len(MISSING)):
         return context.view
@@ -130,8 +140,7 @@ def _compacted(chat: ConversationTx, _: Turn, prefix: Prefix, summary: str) -> N
     _applied(chat, "a summary replaced the older part")
 
 
-def _not_compacted(chat: ConversationTx, turn: Turn, failure: str | Failure) -> None:
-    assert isinstance(failure, Failure)
+def _not_compacted(chat: ConversationTx, turn: Turn, failure: Failure) -> None:
     retry = chat.conversation.retry
     summaries.report(chat, failure.describe(retry.model(chat.options.chain(turn.agent))))
     # A model that cannot take even the smallest piece, or finish even the shortest summary, is not asked again.
@@ -140,15 +149,15 @@ def _not_compacted(chat: ConversationTx, turn: Turn, failure: str | Failure) -> 
     checkpoints.fail(chat, turn, Failure(Kind.OVERFLOW, "and no summary could be made"))
 
 
-def _shelved(chat: ConversationTx, _: Turn, swaps: dict[int, str | None]) -> None:
+def _moved_to_files(chat: ConversationTx, _: Turn, swaps: dict[int, str | None]) -> None:
     chat.rows.active_session.view = chat.rows.active_session.view.swapped(swaps)
-    chat.say(_SHELVED)
+    chat.say(_MOVED)
     _applied(chat, "a long message went to a file")
 
 
-def _try(chat: ConversationTx, _: Turn, remedy: ContextFix, trial: Trial) -> None:
+def _try(chat: ConversationTx, _: Turn, fix: ContextFix, trial: Trial) -> None:
     chat.conversation.retry = replace(chat.conversation.retry, trial=trial)
-    _applied(chat, f"on trial, {remedy.replace('_', ' ')}")
+    _applied(chat, f"on trial, {fix.replace('_', ' ')}")
 
 
 def _applied(chat: ConversationTx, detail: str) -> None:

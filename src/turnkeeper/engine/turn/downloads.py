@@ -42,32 +42,34 @@ _RECORDING_MEMORY = Pool(RECORDING_MEMORY_BYTES)
 
 
 @dataclass
-class _Haul:
+class _Fetched:
+    """What fetching one message's files has brought."""
+
     thread: tuple[OverheardPost, ...] = ()
-    heard: list[str] = field(default_factory=list)
+    transcripts: list[str] = field(default_factory=list)
     faults: list[tuple[str, str]] = field(default_factory=list)  # for the person, and what the model is told besides
 
 
 async def fetch(step: RunningStep) -> None:
     """Fetches the files of one message, one at a time. A file that fails is told of, and the others go on."""
-    message, haul = step.work.unfetched[0], _Haul()
+    message, fetched = step.work.unfetched[0], _Fetched()
     if message.content.joins_thread and isinstance(channel := step.lease.channel, HasHistory):
         try:
             read = partial(channel.earlier, step.lease.address, message.platform_id, limits.THREAD_POSTS)
-            haul.thread = groups.with_thread_files(await _patiently(read), message)
-            message = replace(message, content=replace(message.content, overheard=haul.thread))
+            fetched.thread = groups.with_thread_files(await _patiently(read), message)
+            message = replace(message, content=replace(message.content, overheard=fetched.thread))
         except SendError as error:
-            haul.faults.append((f"This thread's earlier posts could not be read: {error}.", ""))
+            fetched.faults.append((f"This thread's earlier posts could not be read: {error}.", ""))
     for path, attachment in attachments(message):
         name = one_line(attachment.name, 80)
         try:
             if words := await _patiently(partial(_take_in, step, message.id, path, attachment)):
-                haul.heard.append(f"[Transcript of {in_label(name)}]\n{escaped(words)}")
+                fetched.transcripts.append(f"[Transcript of {in_label(name)}]\n{escaped(words)}")
         except (SendError, OSError) as error:
-            haul.faults.append((f"The file {name} could not be fetched: {_cause(error)}.", f"There is no {path}."))
+            fetched.faults.append((f"The file {name} could not be fetched: {_cause(error)}.", f"There is no {path}."))
         except Unreadable as error:
-            haul.faults.append((f"The file {name} cannot be read: {str(error).removesuffix('.')}.", ""))
-    await step.commit(_fetched, message.id, haul)
+            fetched.faults.append((f"The file {name} cannot be read: {str(error).removesuffix('.')}.", ""))
+    await step.commit(_record_fetched, message.id, fetched)
 
 
 async def _take_in(step: RunningStep, message_id: int, path: str, attachment: Attachment) -> str:
@@ -77,7 +79,7 @@ async def _take_in(step: RunningStep, message_id: int, path: str, attachment: At
     agent, examine = await step.agent(), step.lease.node.options.examine
     pool = _RECORDING_MEMORY if attachment.media_type.startswith("audio/") else FILE_MEMORY
     async with pool.hold(attachment.size or limits.ATTACHMENT_BYTES):  # a platform need not say the size
-        data = await step.lease.transact(lambda chat: stored_files.get(chat.tx, path))  # as an upload is
+        data = await step.lease.transact(lambda chat: stored_files.get(chat.tx, path))  # an upload is there already
         if data is None:
             assert isinstance(step.lease.channel, SupportsDownload)
             data = await step.lease.channel.download(attachment)
@@ -95,6 +97,7 @@ def _cause(error: Exception) -> str:
 
 
 async def _patiently(read: Callable[[], Awaitable[T]]) -> T:
+    """Returns what the read gives, after a few more tries if it fails for the moment."""
     for wait in WAITS_S:
         try:
             return await read()
@@ -103,16 +106,19 @@ async def _patiently(read: Callable[[], Awaitable[T]]) -> T:
     return await read()
 
 
-def _fetched(chat: ConversationTx, turn: Turn, message_id: int, haul: _Haul) -> None:
+def _record_fetched(chat: ConversationTx, turn: Turn, message_id: int, fetched: _Fetched) -> None:
+    """Adds what was fetched to the message's entry, tells of what was not, and ends the step."""
     message = next(message for message in chat.rows.unanswered if message.id == message_id)
     message.fetched = True
     recorded = len(attachments(message))
-    if haul.thread:  # the message lists all of its files, so that they are pruned with it
-        message.content = replace(message.content, overheard=tuple(post for post in haul.thread if post.files))
-    if (haul.thread or haul.heard) and message.entry:
+    if fetched.thread:  # the message lists all of its files, so that they are pruned with it
+        message.content = replace(message.content, overheard=tuple(post for post in fetched.thread if post.files))
+    if (fetched.thread or fetched.transcripts) and message.entry:
         files = [File(path, attachment.media_type) for path, attachment in attachments(message)[recorded:]]
-        records.complete(chat.rows, message.entry, overheard(message.id, haul.thread), "\n".join(haul.heard), files)
-    for fault, more in haul.faults:
+        records.complete(
+            chat.rows, message.entry, overheard(message.id, fetched.thread), "\n".join(fetched.transcripts), files
+        )
+    for fault, more in fetched.faults:
         records.append(chat.rows, SystemNote(chat.options.mask(f"{fault} {more}".strip())))
         chat.log_turn(EventKind.UNFETCHED, fault)
         chat.say(fault)

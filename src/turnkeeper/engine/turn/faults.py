@@ -62,7 +62,7 @@ def tell_admins(chat: ConversationTx, fault: str) -> None:
         f"A message in conversation {chat.id}, on {chat.conversation.channel}, met a fault in the gateway ({fault}). "
         "Its sender was told. The log has the details."
     )
-    alerts.tell(chat.host, chat.tx, chat, f"fault {fault}", text, times=3)
+    alerts.tell_about(chat, f"fault {fault}", text, times=3)
 
 
 def _refuse(chat: ConversationTx, message_ids: Sequence[int], fault: str) -> None:

@@ -1,4 +1,4 @@
-"""Making and changing schedules: by a tool, by `/schedules`, or from the command line."""
+"""Makes and changes schedules, for the agent's tool, for /schedules and for the command line."""
 
 from turnkeeper.core import limits
 from turnkeeper.core.acp import AcpSession
@@ -19,21 +19,21 @@ CHANGES = ("pause", "resume", "remove")
 _FULL = f"this chat has {limits.SCHEDULES} schedules already; remove one first"
 
 
-def add(rows: ConversationRows, plan: CreateSchedule, by: Message, agent: str, zone: str) -> Schedule:
-    """With that sender's rights. Raises `ValueError`."""
+def add(rows: ConversationRows, wanted: CreateSchedule, by: Message, agent: str, zone: str) -> Schedule:
+    """Stores a schedule that has the rights of that message's sender. Raises `ValueError`."""
     assert by.sender_id
     assert by.role
-    if not 0 < len(text := plan.text.strip()) <= limits.SCHEDULE_CHARS:
+    if not 0 < len(text := wanted.text.strip()) <= limits.SCHEDULE_CHARS:
         raise ValueError(f"it needs a text, of {limits.SCHEDULE_CHARS:,} characters at most")
     if len(living(rows.tx, rows.id)) >= limits.SCHEDULES:
         raise ValueError(_FULL)
-    times, due_at = timing.parse(plan.when, zone, rows.now)
+    times, due_at = timing.parse(wanted.when, zone, rows.now)
     return rows.tx.add(
         Schedule(
             conversation_id=rows.id,
             person_id=by.sender_id,
             role=by.role,
-            agent=NoAgent.name if plan.reminder else agent,
+            agent=NoAgent.name if wanted.reminder else agent,
             text=text,
             when=times,
             due_at=due_at,
@@ -42,7 +42,7 @@ def add(rows: ConversationRows, plan: CreateSchedule, by: Message, agent: str, z
 
 
 def change(rows: ConversationRows, number: str, how: str, by: Message | None) -> str:
-    """By its maker or an admin. Raises `ValueError`."""
+    """Pauses, resumes or removes a schedule, which only its maker or an admin may do. Raises `ValueError`."""
     current = living(rows.tx, rows.id)
     restorable = removed(rows.tx, rows.id) if how == "resume" else []
     schedule = next((one for one in (*current, *restorable) if str(one.id) == number), None)
@@ -56,8 +56,9 @@ def change(rows: ConversationRows, number: str, how: str, by: Message | None) ->
         schedule.due_at = timing.around(schedule.when, schedule.due_at, rows.now)[1] or rows.now
     schedule.paused, schedule.failures = how != "resume", 0
     schedule.ended_at = rows.now if how == "remove" else None
-    for firing in [m for m in rows.inbox if m.schedule_id == schedule.id and m.untaken and how != "resume"]:
-        rows.move(firing, State.WITHDRAWN, f"its schedule was {how}d")
+    if how != "resume":
+        for waiting in [message for message in rows.inbox if message.schedule_id == schedule.id and message.untaken]:
+            rows.move(waiting, State.WITHDRAWN, f"its schedule was {how}d")
     return f"Removed schedule {schedule.id}: {one_line(schedule.text)}" if how == "remove" else describe(schedule)
 
 
@@ -66,26 +67,31 @@ def describe(schedule: Schedule, length: int = 200) -> str:
     return f"{schedule.id}. {times}. {'Remind' if schedule.is_reminder else 'Run'}: {one_line(schedule.text, length)}"
 
 
-def by_tool(chat: ConversationTx, act: CreateSchedule | RemoveSchedule) -> str:
-    if isinstance(act, RemoveSchedule) and act.number is None:
+def by_tool(chat: ConversationTx, wanted: CreateSchedule | RemoveSchedule) -> str:
+    """Does what the tool asks, and tells the chat. Returns the tool's result, or raises `ValueError`."""
+    if isinstance(wanted, RemoveSchedule) and wanted.number is None:
         return listing(chat)
     if chat.rows.running_schedule:
         raise ValueError("a schedule cannot make or remove schedules")
     if len(chat.rows.guests) > 1:
         raise ValueError("several people are asking at once; one of them must ask again")
     by = next((message for message in chat.rows.unanswered if message.role is not Role.ADMIN), chat.rows.unanswered[0])
-    if isinstance(act, CreateSchedule):
-        said = create(chat, act, by, Builtin(chat.settings.model), outside=chat.rows.active_session.outside)
+    if isinstance(wanted, CreateSchedule):
+        said = create(chat, wanted, by, Builtin(chat.settings.model), outside=chat.rows.active_session.outside)
     else:
-        said = f"{change(chat.rows, str(act.number), 'remove', by)}\n/schedules resume {act.number} brings it back."
+        removed_one = change(chat.rows, str(wanted.number), "remove", by)
+        said = f"{removed_one}\n/schedules resume {wanted.number} brings it back."
     chat.say(said)
     return f"The chat has been told: {said}"
 
 
-def create(chat: ConversationTx, plan: CreateSchedule, by: Message, agent: TurnAgent, *, outside: bool = False) -> str:
+def create(
+    chat: ConversationTx, wanted: CreateSchedule, by: Message, agent: TurnAgent, *, outside: bool = False
+) -> str:
+    """Adds a schedule in this chat, and returns the words that announce it. Raises `ValueError`."""
     if isinstance(chat.channel, OnlyReplies):
         raise ValueError("nothing can be sent here later; make the schedule in a chat")
-    schedule = add(chat.rows, plan, by, agent.name, by.content.zone)
+    schedule = add(chat.rows, wanted, by, agent.name, by.content.zone)
     schedule.outside = outside
     if isinstance(agent, Acp) and not schedule.is_reminder:
         schedule.link = acp_sessions.of_conversation(chat).afresh()

@@ -1,4 +1,4 @@
-"""A schedule's firing is a stored message, keyed by its due time. It takes a turn of its own, in a fresh session."""
+"""Runs schedules. Each run is a stored message, keyed by its due time, with a turn and a session of its own."""
 
 import json
 import re
@@ -30,52 +30,67 @@ _MARKER = re.compile(r"[*_`\"']*\[\s*silent\s*\][*_`\"'.]*|\A\W*SILENT\W*\Z", re
 
 
 async def fire(lease: Lease) -> None:
+    """Stores a message for each of the conversation's schedules that is due."""
     await lease.transact(_fire_due)
 
 
 def _fire_due(chat: ConversationTx) -> None:
     due = (one for one in living(chat.tx, chat.id) if one.due_at <= chat.now and not one.paused)
     for schedule in sorted(due, key=lambda one: one.due_at):
-        person = chat.tx.get(Person, schedule.person_id)
-        if (role := access.role_now(chat.tx, chat.options, person, chat.settings.of_chat)) is None:
-            schedule.paused = True
-            chat.log(EventKind.SCHEDULE_PAUSED, f"{schedule.id}: its maker is no longer let in")
-            alerts.tell(
-                chat.host,
-                chat.tx,
-                chat,
-                f"schedule {schedule.id}",
-                f"Schedule {schedule.id} is paused, since its maker is no longer let in.",
-            )
+        maker = chat.tx.get(Person, schedule.person_id)
+        role = access.role_now(chat.tx, chat.options, maker, chat.settings.of_chat)
+        if role is None:
+            _pause_for_lost_access(chat, schedule)
             continue
         at, following = timing.around(schedule.when, schedule.due_at, chat.now)
-        schedule.due_at, schedule.ended_at = following or at, None if following else chat.now
-        key = json.dumps(["schedule", schedule.id, at])
-        if any(message.schedule_id == schedule.id for message in chat.rows.inbox):
-            chat.log(EventKind.SCHEDULE_SKIPPED, f"{schedule.id}: its last firing has not finished")
-        elif following and not chat.has_room_for(schedule.role):
-            chat.log(EventKind.SCHEDULE_SKIPPED, f"{schedule.id}: too many replies were waiting to be sent")
-            notice = "Too many replies are waiting to be sent, so repeating schedules are skipped until they have gone."
-            chat.say_sparingly("schedules skipped", notice, times=1, seconds=limits.DELIVERY_S)
-        elif not conversations.is_stored(chat.tx, key):
-            message = Message(
-                key=key,
-                kind=MessageKind.TEXT,
-                platform_id=f"schedule-{schedule.id}-{at:.0f}",
-                sender_id=person.id,
-                sender_name=person.name,
-                role=schedule.role if role is Role.ADMIN else Role.GUEST,
-                content=Content(schedule.text, zone=schedule.when.zone),
-                sent_at=at,
-                mode=Mode.QUEUE,
-                schedule_id=schedule.id,
-            )
-            chat.rows.store(message, f"as a firing of schedule {schedule.id}")
-            chat.effects.wake(Job.DRIVE)
+        schedule.due_at = following or at
+        schedule.ended_at = None if following else chat.now
+        if not _skip(chat, schedule):
+            _store_run(chat, schedule, at, maker, schedule.role if role is Role.ADMIN else Role.GUEST)
+
+
+def _pause_for_lost_access(chat: ConversationTx, schedule: Schedule) -> None:
+    schedule.paused = True
+    chat.log(EventKind.SCHEDULE_PAUSED, f"{schedule.id}: its maker is no longer let in")
+    text = f"Schedule {schedule.id} is paused, since its maker is no longer let in."
+    alerts.tell_about(chat, f"schedule {schedule.id}", text)
+
+
+def _skip(chat: ConversationTx, schedule: Schedule) -> bool:
+    """Skips this run if it would pile up behind earlier work. Returns whether it did."""
+    if any(message.schedule_id == schedule.id for message in chat.rows.inbox):
+        chat.log(EventKind.SCHEDULE_SKIPPED, f"{schedule.id}: its last run has not finished")
+        return True
+    if schedule.ended_at is None and not chat.has_room_for(schedule.role):  # a last run is never skipped
+        chat.log(EventKind.SCHEDULE_SKIPPED, f"{schedule.id}: too many replies were waiting to be sent")
+        notice = "Too many replies are waiting to be sent, so repeating schedules are skipped until they have gone."
+        chat.say_sparingly("schedules skipped", notice, times=1, seconds=limits.DELIVERY_S)
+        return True
+    return False
+
+
+def _store_run(chat: ConversationTx, schedule: Schedule, due_at: float, maker: Person, role: Role) -> None:
+    key = json.dumps(["schedule", schedule.id, due_at])
+    if conversations.is_stored(chat.tx, key):
+        return
+    message = Message(
+        key=key,
+        kind=MessageKind.TEXT,
+        platform_id=f"schedule-{schedule.id}-{due_at:.0f}",
+        sender_id=maker.id,
+        sender_name=maker.name,
+        role=role,
+        content=Content(schedule.text, zone=schedule.when.zone),
+        sent_at=due_at,
+        mode=Mode.QUEUE,
+        schedule_id=schedule.id,
+    )
+    chat.rows.store(message, f"as a run of schedule {schedule.id}")
+    chat.effects.wake(Job.DRIVE)
 
 
 def take(chat: ConversationTx, message: Message) -> None:
-    """Messages that are parked stay so."""
+    """Opens the turn of a scheduled run. Messages that are parked stay so."""
     assert message.schedule_id
     schedule = chat.tx.get(Schedule, message.schedule_id)
     agent = _agent_of(chat, schedule)
@@ -108,10 +123,10 @@ def take(chat: ConversationTx, message: Message) -> None:
     if isinstance(agent, NoAgent):
         text = chat.options.mask.content(f"⏰ {schedule.text}{_lateness(chat, turn)}")
         conclude(chat, rendering.plain(chat.channel, text))
-    elif isinstance(agent, Acp) and not (
-        agent.name in chat.options.agents and chat.settings.grants(message.role, Right.AGENT)
-    ):
-        turns.park(chat, Park(f"The agent {schedule.agent} is no longer set up, or no longer allowed."))
+    elif isinstance(agent, Acp):
+        allowed = chat.settings.grants(message.role, Right.AGENT)
+        if agent.name not in chat.options.agents or not allowed:
+            turns.park(chat, Park(f"The agent {schedule.agent} is no longer set up, or no longer allowed."))
 
 
 def _agent_of(chat: ConversationTx, schedule: Schedule) -> TurnAgent:
@@ -128,11 +143,12 @@ def report(chat: ConversationTx, turn: Turn, last_words: str) -> str:
 
 
 def _is_silent(text: str) -> bool:
-    """Whether the marker opens the text, or has its last line to itself."""
+    """Returns whether the marker opens the text, or has its last line to itself."""
     return bool(_MARKER.match(text.strip()) or _MARKER.fullmatch(text.strip().rpartition("\n")[2].strip()))
 
 
 def _lateness(chat: ConversationTx, turn: Turn) -> str:
+    """Returns a sentence to add if the run began late."""
     (message,) = chat.rows.unanswered
     if turn.opened_at - message.sent_at <= limits.LATE_S:
         return ""
@@ -140,7 +156,7 @@ def _lateness(chat: ConversationTx, turn: Turn) -> str:
 
 
 def conclude(chat: ConversationTx, words: rendering.Rendered) -> None:
-    """Ends the firing, and delivers its words. Only those enter the chat's own context."""
+    """Ends the run, and delivers its words. Only those enter the chat's own context."""
     (message,) = chat.rows.unanswered
     chat.deliver(words, DeliveryKind.ANSWER)
     chat.tx.get(Schedule, message.schedule_id or 0).failures = 0

@@ -1,4 +1,4 @@
-"""When a schedule fires: the words for it, and the times that they mean."""
+"""Reads the words that say when a schedule is due, and works out the times that they mean."""
 
 import re
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ _SPAN += r"(w(?:eeks?)?|d(?:ays?)?|h(?:(?:ou)?rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:
 
 
 def parse(text: str, zone_name: str, now: float) -> tuple[When, float]:
-    """With its first time. Raises `ValueError`, in words for a person."""
+    """Returns the times that the text means, and the first of them. Raises `ValueError`, in words for a person."""
     words = text[:200].split()
     if words[1:] and re.fullmatch(r"[A-Za-z_]{3,}/[A-Za-z][\w/+-]*|UTC|GMT", words[-1], re.IGNORECASE):
         zone_name = zone(words.pop()).key
@@ -34,7 +34,8 @@ def parse(text: str, zone_name: str, now: float) -> tuple[When, float]:
         return times, now + seconds
     if len(words) == 5:
         try:
-            return (when := When(zone_name, cron=text)), next(_cron(when, now))
+            when = When(zone_name, cron=text)
+            return when, next(_cron(when, now))
         except CronSimError as error:
             raise ValueError(f"{text!r} is not a cron expression ({str(error).lower()}); {FORMS}") from None
         except StopIteration:
@@ -46,10 +47,13 @@ def parse(text: str, zone_name: str, now: float) -> tuple[When, float]:
 
 
 def _once(text: str, now: datetime) -> float:
+    """Returns the time that a date or a time of day means."""
     try:
         if found := re.fullmatch(r"(?:(today|tomorrow) )?(?:at )?(\d\d?)(?::(\d\d))?", text.lower()):
             at = now.replace(hour=int(found[2]), minute=int(found[3] or 0), second=0, microsecond=0, fold=0)
-            return (at + timedelta(found[1] == "tomorrow" or (not found[1] and at <= now))).timestamp()
+            if found[1] == "tomorrow" or (not found[1] and at <= now):
+                at += timedelta(days=1)
+            return at.timestamp()
         at = datetime.fromisoformat(re.sub(r" (\d:)", r" 0\1", text))
         return at.replace(tzinfo=at.tzinfo or now.tzinfo).timestamp()
     except (ValueError, OverflowError):
@@ -57,20 +61,19 @@ def _once(text: str, now: datetime) -> float:
 
 
 def around(when: When, due_at: float, now: float) -> tuple[float, float | None]:
-    """The latest firing up to now, that one included, and the next."""
+    """Returns the latest due time up to now, and the next one if there is one."""
     if when.every_s:
         latest = due_at + (now - due_at) // when.every_s * when.every_s
         return latest, latest + when.every_s
     if when.cron:
         earlier = CronSim(when.cron, local(int(now) + 1, when.zone), reverse=True)
-        return max(due_at, next((at for time in earlier if (at := time.timestamp()) <= now), 0)), next(
-            _cron(when, now), None
-        )
+        latest = next((at for time in earlier if (at := time.timestamp()) <= now), 0)
+        return max(due_at, latest), next(_cron(when, now), None)
     return due_at, None
 
 
 def _cron(when: When, after: float) -> Iterator[float]:
-    """In the hour that comes twice, the library may name a time in its first pass."""
+    """Yields the times after that one. In the hour that comes twice, the library may name one in its first pass."""
     times = CronSim(when.cron, datetime.fromtimestamp(after, ZoneInfo(when.zone)))
     return (at for time in times if (at := time.timestamp()) > after)
 
