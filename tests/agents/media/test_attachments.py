@@ -9,7 +9,6 @@ import pytest
 from tests.support import samples
 from tests.support.model import Reply, error, overflow
 from tests.support.telegram import OTHER
-from turnkeeper.agents.builtin.models.provider import Picture
 from turnkeeper.agents.media import documents, pictures
 from turnkeeper.agents.media.parsers import images
 from turnkeeper.core.errors import Unreadable
@@ -22,7 +21,7 @@ VOICE = {"voice": {**FILE, "duration": 1, "mime_type": "audio/ogg"}}
 @pytest.fixture
 def start(world, monkeypatch):
     async def scaled(file):
-        return Picture("image/png", "AAAA")
+        return b"\x89PNG\0\0\0\0\0"  # which ends with AAAA in base64
 
     async def examine(name, media_type, data):
         if data == b"damaged":

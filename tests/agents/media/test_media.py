@@ -1,7 +1,6 @@
 import asyncio
 import os
 import sys
-from base64 import b64decode
 from dataclasses import replace
 from io import BytesIO
 
@@ -40,13 +39,13 @@ async def test_a_picture_is_upright_small_bare_and_stable(process, tmp_path):
     exif.update({0x0112: 6, 0x010F: "CameraMaker"})  # on its side
     file.write_bytes(samples.picture("JPEG", (3136, 1000), exif=exif, comment="CameraMaker"))
     first = await pictures.scaled(file)
-    assert (first.media_type, Image.open(BytesIO(b64decode(first.data))).size) == ("image/jpeg", (500, 1568))
-    assert b"CameraMaker" not in b64decode(first.data)
+    assert (pictures.media_type(first), Image.open(BytesIO(first)).size) == ("image/jpeg", (500, 1568))
+    assert b"CameraMaker" not in first
     os.utime(file, (0, 0))
     assert await pictures.scaled(file) == first
     file.write_bytes(samples.picture("PNG", mode="RGBA"))
     clear = await pictures.scaled(file)
-    assert (clear.media_type, Image.open(BytesIO(b64decode(clear.data))).getpixel((0, 0))) == ("image/png", (255,) * 3)
+    assert (pictures.media_type(clear), Image.open(BytesIO(clear)).getpixel((0, 0))) == ("image/png", (255,) * 3)
     file.write_bytes(b"not a picture")
     assert await pictures.scaled(file) is None
 

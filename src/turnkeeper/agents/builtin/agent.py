@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from base64 import b64encode
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -112,8 +113,8 @@ async def _pictures(context: Context, workspace: Workspace) -> dict[tuple[int, s
     found = {}
     for number, file in context.pictures:
         with suppress(OSError):  # the agent may have put a link in its place
-            if picture := await pictures.scaled(workspace.locate(str(workspace.kept(file.path)))):
-                found[number, file.path] = picture
+            if data := await pictures.scaled(workspace.locate(str(workspace.kept(file.path)))):
+                found[number, file.path] = Picture(pictures.media_type(data), b64encode(data).decode())
     return found
 
 

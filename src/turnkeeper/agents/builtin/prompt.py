@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from hashlib import sha256
 
 from turnkeeper.agents.builtin.instructions import Instructions
+from turnkeeper.agents.builtin.models import alternation
 from turnkeeper.agents.builtin.models.provider import Exchange, Picture, Shown
 from turnkeeper.agents.transcript import as_text
 from turnkeeper.agents.workspace import RECEIVED, Workspace
@@ -96,27 +97,7 @@ def _add(out: list[str | Shown | Exchange], text: str, paths: list[str], picture
     """Adds a message on the person's side, with those of its pictures that can be shown."""
     text += "".join(f"\n[You cannot see {path}]" for path in paths if path not in pictures)
     shown = tuple(pictures[path] for path in paths if path in pictures)
-    append(out, Shown(text, shown) if shown else text)
-
-
-def append(out: list[str | Shown | Exchange], message: str | Shown) -> None:
-    """Joins the message to one before it on the person's side: some chat templates insist that the sides take turns."""
-    if not out or isinstance(before := out[-1], Exchange):
-        out.append(message)
-        return
-    both = [one if isinstance(one, Shown) else Shown(one, ()) for one in (before, message)]
-    text, shown = f"{both[0].text}\n\n{both[1].text}", both[0].pictures + both[1].pictures
-    out[-1] = Shown(text, shown) if shown else text
-
-
-def bridged(messages: Sequence[str | Shown | Exchange]) -> list[str | Shown | Exchange]:
-    """Puts a word from the assistant between a tool's result and the person, as strict chat templates require."""
-    out: list[str | Shown | Exchange] = []
-    for message in messages:
-        if out and isinstance(out[-1], Exchange) and out[-1].results and not isinstance(message, Exchange):
-            out.append(Exchange(Response("I have the tool results."), ()))
-        out.append(message)
-    return out
+    alternation.append(out, Shown(text, shown) if shown else text)
 
 
 def _exchange(number: int, response: Response, results: dict[str, Result], model: str, used: set[str]) -> Exchange:

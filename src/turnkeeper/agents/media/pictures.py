@@ -1,11 +1,9 @@
 """Pictures, as a model takes them."""
 
 import asyncio
-from base64 import b64encode
 from pathlib import Path
 
 from turnkeeper.agents import nofollow
-from turnkeeper.agents.builtin.models.provider import Picture
 from turnkeeper.agents.media.child import apart
 from turnkeeper.agents.media.parsers import images
 from turnkeeper.agents.media.recent import Recent
@@ -22,8 +20,11 @@ def media_type(drawn: bytes) -> str:
     return "image/png" if drawn.startswith(b"\x89PNG") else "image/jpeg"
 
 
-async def scaled(file: Path) -> Picture | None:
-    """The same bytes each time, so that the provider's cache holds. None if the file is missing or unusable."""
+async def scaled(file: Path) -> bytes | None:
+    """Returns the picture scaled for a model, or None if the file is missing or unusable.
+
+    It gives the same bytes each time, so that the provider's cache holds.
+    """
 
     async def scale(size: int) -> bytes:
         try:
@@ -39,4 +40,4 @@ async def scaled(file: Path) -> Picture | None:
         data = await _recent.get((file, status.st_mtime_ns, status.st_size), lambda: scale(status.st_size))
     except OSError:
         return None
-    return Picture(media_type(data), b64encode(data).decode()) if data else None
+    return data or None

@@ -16,7 +16,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 from mcp.shared.message import SessionMessage
 
-from turnkeeper.agents.builtin.mcp.server import Answer, Forgotten, Listed, ServerError
+from turnkeeper.agents.builtin.mcp.results import Answer, ListedTool, ServerError, SessionForgotten
 from turnkeeper.agents.watched import Peer
 from turnkeeper.config.mcp_entries import Entry
 from turnkeeper.core.text import as_json, one_line
@@ -42,12 +42,12 @@ class Connection:
             self._client = await stack.enter_async_context(client)
             yield
 
-    async def tools(self) -> list[Listed]:
+    async def tools(self) -> list[ListedTool]:
         found, cursor = {}, None
         for _ in range(PAGES if self._client.server_capabilities.tools else 0):
             page = await self._client.list_tools(cursor=cursor)
             for tool in page.tools:
-                found[tool.name] = Listed(f"{self._name}.{tool.name}", tool.description or "", tool.input_schema)
+                found[tool.name] = ListedTool(f"{self._name}.{tool.name}", tool.description or "", tool.input_schema)
             if not (cursor := page.next_cursor):
                 break
         if cursor:
@@ -59,7 +59,7 @@ class Connection:
             result = await self._client.call_tool(tool, arguments)
         except SessionNotFoundError:
             self.lost.set()
-            raise Forgotten(f"{self._name} has forgotten its session") from None
+            raise SessionForgotten(f"{self._name} has forgotten its session") from None
         except ConnectionClosedError as error:
             self.lost.set()
             raise ServerError(

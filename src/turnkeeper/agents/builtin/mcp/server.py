@@ -10,9 +10,11 @@ from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
+from turnkeeper.agents.builtin.mcp.results import Answer, ListedTool, SessionForgotten
+from turnkeeper.agents.builtin.mcp.results import ServerError as ServerError
 from turnkeeper.config.mcp_entries import Entry
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # it imports the SDK, so it is loaded only when a server starts
     from turnkeeper.agents.builtin.mcp.connection import Connection
 
 log = logging.getLogger(__name__)
@@ -22,28 +24,6 @@ START_S = 120.0  # it goes on without them, since a first start may be a downloa
 REST_S = 60.0  # after a failed start
 CALL_S = 120.0
 FRESH_S, REFRESH_S = 60.0, 2.0  # how long a list of tools is kept, and how long a new one is waited for
-
-
-class ServerError(Exception):
-    pass
-
-
-class Forgotten(ServerError):
-    """The server refused the session, so it did nothing."""
-
-
-@dataclass(frozen=True)
-class Listed:
-    name: str  # server.tool
-    description: str
-    schema: dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Answer:
-    text: str
-    failed: bool
-    pictures: tuple[bytes, ...] = ()
 
 
 @dataclass
@@ -66,10 +46,10 @@ class Server:
         self.fault = ""  # why its last start failed
         self._life: _Life | None = None
         self._tasks: set[asyncio.Task[None]] = set()
-        self._tools: list[Listed] = []
+        self._tools: list[ListedTool] = []
         self._listed = 0.0
 
-    async def tools(self, wait_s: float | None = None) -> list[Listed]:
+    async def tools(self, wait_s: float | None = None) -> list[ListedTool]:
         connection = await self._connection(WAIT_S if wait_s is None else wait_s)
         if monotonic() - self._listed >= FRESH_S:
             self._listed = monotonic()
@@ -78,7 +58,7 @@ class Server:
         return self._tools
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> Answer:
-        with suppress(Forgotten):
+        with suppress(SessionForgotten):
             return await self._call(tool, arguments)
         return await self._call(tool, arguments)
 

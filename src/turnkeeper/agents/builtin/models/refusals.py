@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from turnkeeper.agents.builtin import prompt
+from turnkeeper.agents.builtin.models import alternation
 from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.models.provider import Exchange, Request, Shown
 from turnkeeper.core.agent import Effort
@@ -107,11 +107,12 @@ def _without_tools(request: Request) -> Request:
     messages: list[str | Shown | Exchange] = []
     for message in request.messages:
         if not isinstance(message, Exchange):
-            prompt.append(messages, message)
+            alternation.append(messages, message)
             continue
         messages.append(Exchange(Response(message.response.text or "One moment."), ()))
         for call, result in zip(message.response.calls, message.results, strict=True):
-            prompt.append(messages, f"[Gateway: {call.name} was run with {call.arguments}, and gave:]\n{result.text}")
+            account = f"[Gateway: {call.name} was run with {call.arguments}, and gave:]\n{result.text}"
+            alternation.append(messages, account)
     system = f"{request.system}\n\nYou have no tools here. Say so if you are asked for something that needs one."
     return replace(request, system=system, messages=messages, tools=())
 
@@ -132,7 +133,7 @@ ADJUSTMENTS = (
     Adjustment(
         "bridged",
         r"role 'user' after role 'tool'|roles must alternate",
-        of_request=lambda request: replace(request, messages=prompt.bridged(request.messages)),
+        of_request=lambda request: replace(request, messages=alternation.bridged(request.messages)),
     ),
     Adjustment(
         "no_thinking",

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from turnkeeper.agents.builtin.mcp.server import Listed, Server, ServerError, Servers
+from turnkeeper.agents.builtin.mcp.results import ListedTool, ServerError
+from turnkeeper.agents.builtin.mcp.server import Server, Servers
 from turnkeeper.agents.builtin.tools.base import PICTURES, Illustrated, Tool, ToolContext, ToolError, ToolSettings
 from turnkeeper.agents.builtin.tools.output import capped, keep_picture, visible
 from turnkeeper.agents.media.child import apart
@@ -58,13 +59,13 @@ class FindTools(_Mcp):
             raise ToolError("\n".join(faults))
         return await asyncio.to_thread(lambda: capped("\n\n".join([*faults, *self._report(tools)]), context))
 
-    async def _list(self, server: Server) -> list[Listed] | str:
+    async def _list(self, server: Server) -> list[ListedTool] | str:
         try:  # one that has failed before must not hold up a search of the others
             return await server.tools(RETRY_WAIT_S if server.fault and not self.server else None)
         except ServerError as error:
             return f"{error}."
 
-    def _report(self, tools: list[Listed]) -> list[str]:
+    def _report(self, tools: list[ListedTool]) -> list[str]:
         best = _ranked(tools, self.query)[:MATCHES]
         found = [f"{tool.name}: {clip(tool.description, 1500)}\nArguments: {as_json(tool.schema)}" for tool in best]
         others = ", ".join(tool.name for tool in tools if tool not in best)
@@ -117,7 +118,7 @@ def _servers(context: ToolContext) -> Servers:
     return context.settings.mcp or Servers(())
 
 
-def _ranked(tools: list[Listed], query: str) -> list[Listed]:
+def _ranked(tools: list[ListedTool], query: str) -> list[ListedTool]:
     """A word counts for more in a name, and for less the more tools have it."""
     scores = [100.0 * (query.strip() in (tool.name, tool.name.rpartition(".")[2])) for tool in tools]
     texts = [(tool.name.casefold(), tool.description.casefold()) for tool in tools]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from turnkeeper.agents.builtin import prompt
+from turnkeeper.agents.builtin.models import alternation
 from turnkeeper.agents.builtin.models.provider import Exchange, Json, Request, Shown
 from turnkeeper.core.agent import Effort
 from turnkeeper.core.endpoint import Endpoint
@@ -28,7 +28,7 @@ def body(request: Request, endpoint: Endpoint) -> Json:
 
 
 def _messages(request: Request) -> Iterator[Json]:
-    for message in prompt.bridged(request.messages):  # a local model's chat template may well be strict
+    for message in alternation.bridged(request.messages):  # a local model's chat template may well be strict
         if isinstance(message, Exchange):
             yield _assistant(message.response)
             for result in message.results:
