@@ -13,7 +13,6 @@ from acp import PROTOCOL_VERSION, RequestError, stdio_streams
 from acp.connection import Connection
 
 from turnkeeper.core.channel import Address, Chunk, Content, Incoming, Receiver, Role, TryLater
-from turnkeeper.core.commands import MENU
 from turnkeeper.core.remote_images import defused
 from turnkeeper.core.wording import code_block
 
@@ -113,7 +112,7 @@ class Editor:
             session.prompted.set()
             await admitted
             if first:  # a client drops updates for a session whose id it has not yet been told
-                commands = [{"name": name, "description": meaning} for name, meaning in MENU.items()]
+                commands = [{"name": name, "description": meaning} for name, meaning in self._inbox.commands.items()]
                 await self._update(session, "available_commands_update", availableCommands=commands)
             seen = None
             while seen != session.admitted:  # so that a steer's answer comes under this prompt

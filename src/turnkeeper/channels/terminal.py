@@ -19,7 +19,6 @@ from rich.console import Console
 from rich.markdown import Markdown
 
 from turnkeeper.core.channel import Address, Chunk, Content, Incoming, Receiver, Rejected, Role
-from turnkeeper.core.commands import MENU
 from turnkeeper.core.emphasis import PAD, padded
 from turnkeeper.core.formatting import TooCostly
 from turnkeeper.core.states import State
@@ -89,12 +88,12 @@ class Terminal(Pipe):
         self._on_quit = on_quit
         self._preview, self._working_until = "", 0.0
         self._typed: dict[str, str] = {}
-        completer = WordCompleter([f"/{name}" for name in MENU], sentence=True)
         self._prompt: PromptSession[str] = PromptSession(
-            completer=completer, complete_while_typing=False, erase_when_done=True, refresh_interval=0.5
+            complete_while_typing=False, erase_when_done=True, refresh_interval=0.5
         )
 
     async def listen(self, inbox: Receiver) -> None:
+        self._prompt.completer = WordCompleter([f"/{name}" for name in inbox.commands], sentence=True)
         with patch_stdout(raw=True), suppress(EOFError):
             _console().print("Type while the agent works. /help lists the commands; Ctrl-D quits.", style="dim")
             while True:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from turnkeeper.config.settings import AgentSettings, Settings, expand
+from turnkeeper.config.settings import PREFIX, AgentSettings, Settings, expand
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.turn_agent import ACP_PREFIX, BUILTIN
 
@@ -30,7 +30,6 @@ PRESETS = {
     "goose": Preset("goose acp", "run `goose configure`"),
     "hermes": Preset("hermes acp", "run `hermes setup`"),
 }
-_OURS = ("TURNKEEPER_", "TELEGRAM_", "DISCORD_", "SLACK_")
 # These are settings of ours too, but they are no secret, and other programs need them.
 _SHARED = ("AWS_REGION", "AWS_DEFAULT_REGION")
 
@@ -93,18 +92,23 @@ def foreign_environment(settings: Settings) -> dict[str, str]:
     return {
         variable: value
         for variable, value in os.environ.items()
-        if not variable.upper().startswith(_OURS)
-        and (variable in _SHARED or variable.lower() not in Settings.model_fields)
+        if not _is_the_gateways(variable, settings)
+        and (variable in _SHARED or variable.lower() not in type(settings).model_fields)
         and not (variable == "PGPASSWORD" and settings.turnkeeper_database_url)
         and not any(secret in value for secret in secrets)
     }
+
+
+def _is_the_gateways(variable: str, settings: Settings) -> bool:
+    """Tells whether a variable's name begins like those of the gateway itself or of a chat platform."""
+    return variable.lower().startswith((PREFIX, *(f"{name}_" for name in settings.platform_names)))
 
 
 def _environment(settings: Settings, name: str, own: AgentSettings, preset: Preset) -> dict[str, str]:
     """A provider's key would replace the user's subscription, so it must be named."""
     env = foreign_environment(settings)
     for key in (*preset.keys, *own.keys):
-        if key.upper().startswith(_OURS) or key.lower() not in Settings.model_fields:
+        if _is_the_gateways(key, settings) or key.lower() not in type(settings).model_fields:
             raise SetupError(f"keys under [agents.{name}] cannot name {key}. It takes provider keys and base URLs.")
         value = getattr(settings, key.lower())
         if text := value.get_secret_value() if isinstance(value, SecretStr) else value:

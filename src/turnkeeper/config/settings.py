@@ -1,4 +1,4 @@
-"""The settings, from the environment, then `.env`, then `config.toml` in the home folder."""
+"""Declares the gateway's settings, and reads them: from the environment, then `.env`, then `config.toml`."""
 
 import os
 import re
@@ -7,16 +7,10 @@ from difflib import get_close_matches
 from functools import cached_property
 from io import StringIO
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from dotenv.parser import parse_stream
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    SecretStr,
-    ValidationError,
-)
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from pydantic_settings import (
     BaseSettings,
     InitSettingsSource,
@@ -26,44 +20,26 @@ from pydantic_settings import (
     SettingsError,
 )
 
-from turnkeeper.config.values import (
-    ChatKey,
-    DatabaseUrl,
-    DiscordToken,
-    HookUrl,
-    Key,
-    Listed,
-    Lower,
-    Name,
-    Names,
-    Paths,
-    Phrases,
-    Seconds,
-    SlackAppToken,
-    SlackBotToken,
-    SlackIds,
-    TelegramToken,
-    Url,
-    UserIds,
-    WebhookSecret,
-    Zone,
-)
+from turnkeeper.config import mcp_entries
+from turnkeeper.config.declarations import NO_SECRET, About, DeclaredSettings, Group
+from turnkeeper.config.platforms.discord import DiscordSettings
+from turnkeeper.config.platforms.slack import SlackSettings
+from turnkeeper.config.platforms.telegram import TelegramSettings
+from turnkeeper.config.values import DatabaseUrl, Key, Listed, Lower, Name, Names, Paths, Phrases, Seconds, Url, Zone
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.states import Mode
 from turnkeeper.core.text import Mask
 from turnkeeper.core.turn_agent import BUILTIN
 
 PREFIX = "turnkeeper_"
-# Hermes's variables that mean the same as one of ours, which wins wherever it is set.
-HERMES_NAMES = {
-    "turnkeeper_busy_mode": "HERMES_GATEWAY_BUSY_INPUT_MODE",
-    "turnkeeper_timezone": "HERMES_TIMEZONE",
-    "turnkeeper_shell_timeout": "TERMINAL_TIMEOUT",
-    "brave_api_key": "BRAVE_SEARCH_API_KEY",
-}
+DEFAULT_HOME = "~/.turnkeeper"
+
+GuestGrants = Annotated[tuple[Literal["model", "agent", "mode", "folder", "shell", "mcp"], ...], NoDecode, Listed]
 
 
 class EndpointSettings(BaseModel):
+    """A table [endpoints.NAME]."""
+
     model_config = ConfigDict(extra="forbid")
 
     api: Literal["openai", "responses", "anthropic"] | None = None
@@ -73,6 +49,8 @@ class EndpointSettings(BaseModel):
 
 
 class AgentSettings(BaseModel):
+    """A table [agents.NAME]."""
+
     model_config = ConfigDict(extra="forbid")
 
     command: str | tuple[str, ...] = ""
@@ -82,6 +60,8 @@ class AgentSettings(BaseModel):
 
 
 class ChatSettings(BaseModel):
+    """A table [chats.KEY]. What it leaves out is as in every other chat."""
+
     model_config = ConfigDict(extra="forbid")
 
     agent: str | None = None
@@ -93,7 +73,11 @@ class ChatSettings(BaseModel):
     open: bool | None = None
 
 
-class Settings(BaseSettings):
+def _passwords_in(database_url: str) -> list[str]:
+    return re.findall(r"(?:://[^:/]*:|password=)([^@&]+)", database_url)
+
+
+class Settings(BaseSettings, SlackSettings, DiscordSettings, TelegramSettings, DeclaredSettings):
     model_config = SettingsConfigDict(
         env_file_encoding="utf-8-sig",
         env_ignore_empty=True,
@@ -102,92 +86,281 @@ class Settings(BaseSettings):
         str_strip_whitespace=True,
     )
 
-    turnkeeper_workspace: Path | None = None
-    turnkeeper_model: str = ""
-    turnkeeper_fallback_models: Names = ()
-    turnkeeper_endpoints: dict[Name, EndpointSettings] = {}
-    turnkeeper_agent: str = BUILTIN
-    turnkeeper_agents: dict[Name, AgentSettings] = {}
-    turnkeeper_folders: Paths = ()
-    turnkeeper_warm_agents: int = Field(8, ge=1)
-    turnkeeper_agent_idle_timeout: Seconds = 900
-    turnkeeper_agent_start_timeout: Seconds = 120
-    turnkeeper_approval_timeout: Seconds = 12 * 3600
-    turnkeeper_busy_mode: Annotated[Mode, Lower] = Mode.STEER
-    turnkeeper_context_tokens: int | None = Field(None, ge=1000)
-    turnkeeper_model_timeout: Seconds = 120
-    turnkeeper_thinking_timeout: Seconds = 900
-    turnkeeper_guest_grants: Annotated[
-        tuple[Literal["model", "agent", "mode", "folder", "shell", "mcp"], ...], NoDecode, Listed
+    platform_names: ClassVar[tuple[str, ...]] = ("telegram", "discord", "slack")
+
+    turnkeeper_model: Annotated[
+        str, About(Group.MODELS, "The model that answers, written as provider:name. The guided set-up sets it.")
+    ] = ""
+    turnkeeper_fallback_models: Annotated[
+        Names, About(Group.MODELS, "The models to try, in order, when that one fails.")
     ] = ()
-    turnkeeper_log_level: Annotated[Literal["debug", "info", "warning", "error"], Lower] = "info"
-    turnkeeper_timezone: Zone = ""
-    turnkeeper_daily_tokens: int = Field(0, ge=0)
-    turnkeeper_disabled_tools: Names = ()
-    turnkeeper_shell_allow: Phrases = ()
-    turnkeeper_shell_timeout: Seconds = 120
-    turnkeeper_shell_memory_mb: int = Field(2048, ge=32, le=2**30)
-    turnkeeper_sandbox: Annotated[Literal["auto", "workspace", "off"], Lower] = "auto"
-    turnkeeper_fetch_allow: Phrases = ()
-    turnkeeper_fetch_trust: Phrases = ()
-    turnkeeper_transcriber: str = ""
-    turnkeeper_mcpservers: dict[str, dict[str, Any]] = {}
-    turnkeeper_per_person: bool = False
-    turnkeeper_chats: dict[ChatKey, ChatSettings] = {}
-    turnkeeper_database_url: DatabaseUrl = SecretStr("")
-    turnkeeper_node_timeout: float = Field(15, ge=2, le=3600)
-    turnkeeper_keep_events_days: int = Field(0, ge=0, le=36500)
-    turnkeeper_keep_attachments_days: int = Field(0, ge=0, le=36500)
-    turnkeeper_log_format: Annotated[Literal["text", "json"], Lower] = "text"
-    turnkeeper_host: str = Field("127.0.0.1", min_length=1)
-    turnkeeper_port: int = Field(8470, ge=0, le=65535)
-    turnkeeper_token: Key = SecretStr("")
-    turnkeeper_allowed_hosts: Names = ()
+    turnkeeper_endpoints: Annotated[
+        dict[Name, EndpointSettings],
+        About(
+            Group.MODELS,
+            "More model servers by name, each with its address and key. In config.toml, each is a table "
+            "[endpoints.NAME].",
+        ),
+    ] = {}
+    turnkeeper_context_tokens: Annotated[
+        int | None,
+        Field(ge=1000),
+        About(
+            Group.MODELS,
+            "How many tokens a session may grow to before its older part is summarised; at least 1000. Without it, "
+            "this follows the model's context window.",
+        ),
+    ] = None
+    turnkeeper_model_timeout: Annotated[
+        Seconds,
+        About(
+            Group.MODELS,
+            "How many seconds a model may take to its first token, and between two tokens. Raise it for a slow "
+            "local server.",
+        ),
+    ] = 120
+    turnkeeper_thinking_timeout: Annotated[
+        Seconds, About(Group.MODELS, "How many seconds a model may be silent after it has shown that it is thinking.")
+    ] = 900
+    turnkeeper_daily_tokens: Annotated[
+        int, Field(ge=0), About(Group.MODELS, "How many tokens each person may use in a day. 0 means no limit.")
+    ] = 0
 
-    openai_api_key: Key = SecretStr("")
-    openai_base_url: Url = "https://api.openai.com/v1"
-    anthropic_api_key: Key = SecretStr("")
-    anthropic_base_url: Url = "https://api.anthropic.com"
-    anthropic_workspace_id: str = Field("", pattern=r"^[\w-]*$")
-    aws_bearer_token_bedrock: Key = SecretStr("")
-    aws_default_region: str = ""
-    aws_region: str = ""
-    azure_openai_api_key: Key = SecretStr("")
-    azure_openai_endpoint: Url | None = None
-    deepseek_api_key: Key = SecretStr("")
-    gemini_api_key: Key = SecretStr("")
-    google_api_key: Key = SecretStr("")
-    groq_api_key: Key = SecretStr("")
-    mistral_api_key: Key = SecretStr("")
-    moonshot_api_key: Key = SecretStr("")
-    moonshotai_api_key: Key = SecretStr("")
-    openrouter_api_key: Key = SecretStr("")
-    together_api_key: Key = SecretStr("")
-    xai_api_key: Key = SecretStr("")
-    searxng_url: Url | None = None
-    brave_api_key: Key = SecretStr("")
+    openai_api_key: Annotated[Key, About(Group.PROVIDERS, "Your key for OpenAI.", secret=True)] = NO_SECRET
+    openai_base_url: Annotated[
+        Url, About(Group.PROVIDERS, "The address of OpenAI, or of any server that speaks Chat Completions.")
+    ] = "https://api.openai.com/v1"
+    anthropic_api_key: Annotated[Key, About(Group.PROVIDERS, "Your key for Anthropic.", secret=True)] = NO_SECRET
+    anthropic_base_url: Annotated[
+        Url, About(Group.PROVIDERS, "The address of Anthropic, or of any server that speaks the Messages API.")
+    ] = "https://api.anthropic.com"
+    anthropic_workspace_id: Annotated[
+        str,
+        Field(pattern=r"^[\w-]*$"),
+        About(Group.PROVIDERS, "The Anthropic workspace that requests belong to, if your key needs one."),
+    ] = ""
+    aws_bearer_token_bedrock: Annotated[
+        Key,
+        About(
+            Group.PROVIDERS, "Your key for Amazon Bedrock. Without it, this machine's AWS sign-in is used.", secret=True
+        ),
+    ] = NO_SECRET
+    aws_region: Annotated[str, About(Group.PROVIDERS, "The region in which Amazon Bedrock is used.")] = ""
+    aws_default_region: Annotated[
+        str, About(Group.PROVIDERS, "The region for Amazon Bedrock if AWS_REGION is not set.")
+    ] = ""
+    azure_openai_api_key: Annotated[Key, About(Group.PROVIDERS, "Your key for Azure OpenAI.", secret=True)] = NO_SECRET
+    azure_openai_endpoint: Annotated[
+        Url | None, About(Group.PROVIDERS, "The address of your Azure OpenAI resource.")
+    ] = None
+    deepseek_api_key: Annotated[Key, About(Group.PROVIDERS, "Your key for DeepSeek.", secret=True)] = NO_SECRET
+    google_api_key: Annotated[Key, About(Group.PROVIDERS, "Your key for Google Gemini.", secret=True)] = NO_SECRET
+    gemini_api_key: Annotated[
+        Key, About(Group.PROVIDERS, "Your key for Google Gemini, if GOOGLE_API_KEY is not set.", secret=True)
+    ] = NO_SECRET
+    groq_api_key: Annotated[Key, About(Group.PROVIDERS, "Your key for Groq.", secret=True)] = NO_SECRET
+    mistral_api_key: Annotated[Key, About(Group.PROVIDERS, "Your key for Mistral.", secret=True)] = NO_SECRET
+    moonshot_api_key: Annotated[Key, About(Group.PROVIDERS, "Your key for Moonshot (Kimi).", secret=True)] = NO_SECRET
+    moonshotai_api_key: Annotated[
+        Key, About(Group.PROVIDERS, "Your key for Moonshot, if MOONSHOT_API_KEY is not set.", secret=True)
+    ] = NO_SECRET
+    openrouter_api_key: Annotated[Key, About(Group.PROVIDERS, "Your key for OpenRouter.", secret=True)] = NO_SECRET
+    together_api_key: Annotated[Key, About(Group.PROVIDERS, "Your key for Together.", secret=True)] = NO_SECRET
+    xai_api_key: Annotated[Key, About(Group.PROVIDERS, "Your key for xAI.", secret=True)] = NO_SECRET
 
-    telegram_bot_token: TelegramToken = SecretStr("")
-    telegram_allowed_users: UserIds = ()
-    telegram_admins: UserIds = ()
-    telegram_api_url: Url = "https://api.telegram.org"
-    telegram_webhook_url: HookUrl | None = None
-    telegram_webhook_secret: WebhookSecret = SecretStr("")
+    turnkeeper_busy_mode: Annotated[
+        Mode,
+        Lower,
+        About(
+            Group.CONVERSATIONS,
+            "What a message does when it arrives while the agent is working: steer adds it to that work, queue "
+            "makes it wait, and interrupt stops the work for it.",
+            hermes_name="HERMES_GATEWAY_BUSY_INPUT_MODE",
+        ),
+    ] = Mode.STEER
+    turnkeeper_per_person: Annotated[
+        bool, About(Group.CONVERSATIONS, "Whether each person in a group has a conversation of their own.")
+    ] = False
+    turnkeeper_chats: Annotated[
+        dict[str, ChatSettings],
+        About(
+            Group.CONVERSATIONS,
+            'Settings for single chats, such as their model. In config.toml, each is a table [chats."PLATFORM:ID"].',
+        ),
+    ] = {}
+    turnkeeper_timezone: Annotated[
+        Zone,
+        About(
+            Group.CONVERSATIONS,
+            "The time zone of people who have not set their own. Without it, the machine's is used.",
+            hermes_name="HERMES_TIMEZONE",
+        ),
+    ] = ""
+    turnkeeper_guest_grants: Annotated[
+        GuestGrants,
+        About(
+            Group.CONVERSATIONS,
+            "What guests may use besides plain chat: model (/model and /think), agent (ACP agents), mode (an ACP "
+            "agent's permission mode), folder (/cwd for an ACP agent), shell and mcp.",
+        ),
+    ] = ()
+    turnkeeper_approval_timeout: Annotated[
+        Seconds,
+        About(
+            Group.CONVERSATIONS, "How many seconds a request for permission waits for an answer before it is denied."
+        ),
+    ] = 12 * 3600
 
-    discord_bot_token: DiscordToken = SecretStr("")
-    discord_allowed_users: UserIds = ()
-    discord_allowed_roles: UserIds = ()
-    discord_allowed_channels: UserIds = ()
-    discord_admins: UserIds = ()
-    discord_auto_thread: bool = False
-    discord_api_url: Url = "https://discord.com/api/v10"
+    turnkeeper_agent: Annotated[
+        str,
+        About(
+            Group.ACP_AGENTS,
+            "The agent that answers unless a chat chooses another: builtin, the name of an ACP agent, or acp:COMMAND.",
+        ),
+    ] = BUILTIN
+    turnkeeper_agents: Annotated[
+        dict[Name, AgentSettings],
+        About(
+            Group.ACP_AGENTS,
+            "Your own ACP agents by name, each with its command. In config.toml, each is a table [agents.NAME].",
+        ),
+    ] = {}
+    turnkeeper_warm_agents: Annotated[
+        int, Field(ge=1), About(Group.ACP_AGENTS, "How many ACP agents may run at once.")
+    ] = 8
+    turnkeeper_agent_idle_timeout: Annotated[
+        Seconds, About(Group.ACP_AGENTS, "How many seconds an ACP agent may be idle before it is ended.")
+    ] = 900
+    turnkeeper_agent_start_timeout: Annotated[
+        Seconds, About(Group.ACP_AGENTS, "How many seconds an ACP agent may take over each step of its start.")
+    ] = 120
 
-    slack_bot_token: SlackBotToken = SecretStr("")
-    slack_app_token: SlackAppToken = SecretStr("")
-    slack_allowed_users: SlackIds = ()
-    slack_allowed_channels: SlackIds = ()
-    slack_admins: SlackIds = ()
-    slack_api_url: Url = "https://slack.com/api"
+    turnkeeper_workspace: Annotated[
+        Path | None,
+        About(
+            Group.TOOLS,
+            "The folder in which the agent works. Without it, that is workspace in the home folder. It may not "
+            "contain the home folder.",
+        ),
+    ] = None
+    turnkeeper_folders: Annotated[
+        Paths,
+        About(
+            Group.TOOLS,
+            "More folders, separated by commas, in which the agent may work for an admin, and which /cwd allows.",
+        ),
+    ] = ()
+    turnkeeper_disabled_tools: Annotated[Names, About(Group.TOOLS, "The tools that the agent does not get.")] = ()
+    turnkeeper_shell_allow: Annotated[
+        Phrases, About(Group.TOOLS, "The beginnings of commands that run without approval, separated by commas.")
+    ] = ()
+    turnkeeper_shell_timeout: Annotated[
+        Seconds, About(Group.TOOLS, "How many seconds a command may run.", hermes_name="TERMINAL_TIMEOUT")
+    ] = 120
+    turnkeeper_shell_memory_mb: Annotated[
+        int,
+        Field(ge=32, le=2**30),
+        About(Group.TOOLS, "How many megabytes of memory a command in the sandbox may use."),
+    ] = 2048
+    turnkeeper_sandbox: Annotated[
+        Literal["auto", "workspace", "off"],
+        Lower,
+        About(
+            Group.TOOLS,
+            "Whether commands run in a sandbox: auto uses one if the machine has one, workspace runs no command "
+            "without one, and off uses one only for guests.",
+        ),
+    ] = "auto"
+    turnkeeper_fetch_allow: Annotated[
+        Phrases,
+        About(Group.TOOLS, "The private hosts and address ranges that web_fetch may reach, separated by commas."),
+    ] = ()
+    turnkeeper_fetch_trust: Annotated[
+        Phrases,
+        About(
+            Group.TOOLS,
+            "The hosts that web_fetch may reach without asking, separated by commas: example.com, *.example.com or *.",
+        ),
+    ] = ()
+    searxng_url: Annotated[Url | None, About(Group.TOOLS, "The address of a SearXNG server for web_search.")] = None
+    brave_api_key: Annotated[
+        Key,
+        About(
+            Group.TOOLS,
+            "Your Brave Search key for web_search, if SEARXNG_URL is not set.",
+            secret=True,
+            hermes_name="BRAVE_SEARCH_API_KEY",
+        ),
+    ] = NO_SECRET
+    turnkeeper_transcriber: Annotated[
+        str, About(Group.TOOLS, "The model that turns voice messages into text. Without it, they cannot be read.")
+    ] = ""
+    turnkeeper_mcpservers: Annotated[
+        dict[str, dict[str, Any]],
+        About(
+            Group.TOOLS,
+            "The MCP servers whose tools the agent gets. In config.toml, each is a table [mcpServers.NAME].",
+        ),
+    ] = {}
+
+    turnkeeper_host: Annotated[
+        str, Field(min_length=1), About(Group.HTTP, "The address on which the web page and the API are served.")
+    ] = "127.0.0.1"
+    turnkeeper_port: Annotated[
+        int,
+        Field(ge=0, le=65535),
+        About(
+            Group.HTTP,
+            "The port on which they are served. 0 picks a free one, and so does the default while it is in use.",
+        ),
+    ] = 8470
+    turnkeeper_token: Annotated[
+        Key,
+        About(
+            Group.HTTP,
+            "The token that signs in to the page and the API. Without it, one is made and stored, and `turnkeeper "
+            "token` prints it.",
+            secret=True,
+        ),
+    ] = NO_SECRET
+    turnkeeper_allowed_hosts: Annotated[
+        Names, About(Group.HTTP, "More host names under which the gateway may be reached, such as a proxy's.")
+    ] = ()
+
+    turnkeeper_database_url: Annotated[
+        DatabaseUrl,
+        About(
+            Group.STORAGE,
+            "The postgresql:// address of a database that several nodes can share. Without it, the store is a "
+            "SQLite file in the home folder.",
+            secret=True,
+            secret_parts=_passwords_in,
+        ),
+    ] = NO_SECRET
+    turnkeeper_node_timeout: Annotated[
+        float,
+        Field(ge=2, le=3600),
+        About(
+            Group.STORAGE, "How many seconds a node may be silent before the others take over its work, from 2 to 3600."
+        ),
+    ] = 15
+    turnkeeper_keep_events_days: Annotated[
+        int,
+        Field(ge=0, le=36500),
+        About(Group.STORAGE, "How many days the log of events is kept. 0 keeps it for good."),
+    ] = 0
+    turnkeeper_keep_attachments_days: Annotated[
+        int, Field(ge=0, le=36500), About(Group.STORAGE, "How many days attachments are kept. 0 keeps them for good.")
+    ] = 0
+
+    turnkeeper_log_level: Annotated[
+        Literal["debug", "info", "warning", "error"],
+        Lower,
+        About(Group.LOGGING, "How much is logged: debug, info, warning or error."),
+    ] = "info"
+    turnkeeper_log_format: Annotated[
+        Literal["text", "json"], Lower, About(Group.LOGGING, "How the log is written: text or json.")
+    ] = "text"
 
     @classmethod
     def settings_customise_sources(
@@ -200,29 +373,45 @@ class Settings(BaseSettings):
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         variables = {**getattr(dotenv_settings, "env_vars", {}), **getattr(env_settings, "env_vars", {})}
         hermes = {name: value for name, theirs in HERMES_NAMES.items() if (value := variables.get(theirs.lower()))}
-        return env_settings, dotenv_settings, InitSettingsSource(settings_cls, hermes | _toml(home() / "config.toml"))
+        toml = _read_toml(home() / "config.toml", cls)
+        return env_settings, dotenv_settings, InitSettingsSource(settings_cls, hermes | toml)
+
+    @field_validator("turnkeeper_chats", mode="before")
+    @classmethod
+    def _check_chat_keys(cls, chats: Any) -> Any:
+        channels = "|".join([*cls.platform_names, "web", "terminal"])
+        for key in chats if isinstance(chats, dict) else ():
+            if not re.fullmatch(rf"({channels})(:[\w.-]+){{1,2}}", key.strip()):
+                cause = 'it must be like "telegram:-1001234", or "telegram:-1001234:7" for a topic or a thread'
+                # A plain ValueError would not say which chat is meant.
+                raise ValidationError.from_exception_data(
+                    "chats", [{"type": "value_error", "loc": (key, "[key]"), "input": key, "ctx": {"error": cause}}]
+                )
+        return chats
 
     @cached_property
     def mask(self) -> Mask:
-        """The one mask of the log, the engine and the tools, so that a token that is added is hidden from all."""
+        """Returns the one mask of the log, the engine and the tools, so that a new secret is hidden from all."""
         return Mask(self.secrets)
 
     @property
     def secrets(self) -> list[str]:
-        from turnkeeper.config import mcp_entries
-
-        values = [*vars(self).values(), *(endpoint.api_key for endpoint in self.turnkeeper_endpoints.values())]
-        secrets = [value.get_secret_value() for value in values if isinstance(value, SecretStr)]
+        """Returns the secret settings, and the secrets in the tables of endpoints, ACP agents and MCP servers."""
+        found = super().secrets
+        for endpoint in self.turnkeeper_endpoints.values():
+            if endpoint.api_key is not None:
+                found.append(endpoint.api_key.get_secret_value())
         for agent in self.turnkeeper_agents.values():
-            secrets += (value for name, value in agent.env.items() if re.search("KEY|TOKEN|SECRET", name.upper()))
-        secrets += mcp_entries.secrets(home(), self.turnkeeper_mcpservers)
-        secrets += re.findall(r"(?:://[^:/]*:|password=)([^@&]+)", self.turnkeeper_database_url.get_secret_value())
-        return [*secrets, self.telegram_bot_token.get_secret_value().partition(":")[2]]  # a URL may escape the colon
+            found += (value for name, value in agent.env.items() if re.search("KEY|TOKEN|SECRET", name.upper()))
+        return found + mcp_entries.secrets(home(), self.turnkeeper_mcpservers)
+
+
+HERMES_NAMES = {name: about.hermes_name for name, about in Settings.declarations().items() if about.hermes_name}
 
 
 def home() -> Path:
-    """From the environment alone, since the files are in it."""
-    return expand(Path(os.environ.get("TURNKEEPER_HOME", "").strip() or "~/.turnkeeper"), "TURNKEEPER_HOME")
+    """Returns the home folder. Only the environment can set it, since the files of settings are in it."""
+    return expand(Path(os.environ.get("TURNKEEPER_HOME", "").strip() or DEFAULT_HOME), "TURNKEEPER_HOME")
 
 
 def expand(path: Path, setting: str) -> Path:
@@ -236,10 +425,10 @@ def load() -> Settings:
     dotenv = home() / ".env"
     try:
         if dotenv.exists():
-            _check_dotenv(dotenv)
+            _check_dotenv(dotenv, Settings)
         return Settings(_env_file=dotenv)
     except ValidationError as error:
-        fault = error.errors()[0]  # never its input, which may be a key
+        fault = error.errors()[0]  # its input is never shown, since that may be a key
         name = "__".join(part for part in fault["loc"] if isinstance(part, str)).upper()
         cause = fault["msg"].removeprefix("Value error, ")
         raise SetupError(f"{name} is wrong: {cause}. Correct it in the environment or in {home()}.") from None
@@ -249,35 +438,34 @@ def load() -> Settings:
         raise SetupError(f"Cannot read {dotenv}: {error}. Make it a readable file, saved as UTF-8.") from None
 
 
-def _check_dotenv(path: Path) -> None:
-    """The reader would skip a line that it cannot parse, and a misspelt name. Other programs' names may stay."""
+def _check_dotenv(path: Path, known: type[Settings]) -> None:
+    """Refuses a malformed line or a misspelt name, which the reader would skip. Other programs' names may stay."""
     for line in parse_stream(StringIO(path.read_text(encoding="utf-8-sig"))):
         name = (line.key or "").lower().partition("__")[0]
         if line.error or (line.key and line.value is None):
             raise SetupError(f"Cannot read {path}, line {line.original.line}. Write it as NAME=value.")
-        if name.startswith(PREFIX) and name not in Settings.model_fields:
-            raise _unknown(path, line.key or "", name)
+        if name.startswith(PREFIX) and name not in known.model_fields:
+            raise _unknown_setting(path, line.key or "", name, known)
 
 
-def _unknown(path: Path, key: str, name: str) -> SetupError:
-    if name == f"{PREFIX}home":
-        return SetupError(f"{path} cannot set the home folder that it is in. Set TURNKEEPER_HOME in the environment.")
-    near = get_close_matches(name, Settings.model_fields, 1, 0.85)
-    return SetupError(
-        f"{path} has an unknown setting, {key}. " + (f"Is it {near[0].upper()}?" if near else "Remove it.")
-    )
-
-
-def _toml(path: Path) -> dict[str, Any]:
-    """Its keys are the settings' names in either case, and may leave TURNKEEPER_ off."""
+def _read_toml(path: Path, known: type[Settings]) -> dict[str, Any]:
+    """Returns its values by the settings' names. A key is in either case, and may leave TURNKEEPER_ off."""
     try:
         found = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
     except (OSError, ValueError) as error:
         raise SetupError(f"Cannot read {path}: {error}. Correct it, and save it as UTF-8.") from None
     values = {}
     for key, value in found.items():
-        name = key.lower() if key.lower() in Settings.model_fields else PREFIX + key.lower()
-        if name not in Settings.model_fields:
-            raise _unknown(path, key, name)
+        name = key.lower() if key.lower() in known.model_fields else PREFIX + key.lower()
+        if name not in known.model_fields:
+            raise _unknown_setting(path, key, name, known)
         values[name] = value
     return values
+
+
+def _unknown_setting(path: Path, key: str, name: str, known: type[Settings]) -> SetupError:
+    if name == f"{PREFIX}home":
+        return SetupError(f"{path} cannot set the home folder that it is in. Set TURNKEEPER_HOME in the environment.")
+    near = get_close_matches(name, known.model_fields, 1, 0.85)
+    fix = f"Is it {near[0].upper()}?" if near else "Remove it."
+    return SetupError(f"{path} has an unknown setting, {key}. {fix}")

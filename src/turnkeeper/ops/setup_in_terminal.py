@@ -9,7 +9,7 @@ from random import SystemRandom
 
 from turnkeeper.app import platforms, storage, wiring
 from turnkeeper.app.setup import bots, providers, saving
-from turnkeeper.app.setup.saving import Refused
+from turnkeeper.config.refusal import Refused
 from turnkeeper.config.settings import load
 from turnkeeper.core.errors import SetupError
 from turnkeeper.engine.conversation import access
@@ -77,17 +77,17 @@ def _list(provider: str, key: str, url: str) -> list[str]:
 
 def _bot() -> None:
     print("\nTo talk to it in a chat app too:")
-    _number([guide.LABEL for guide in bots.GUIDES.values()])
+    _number([guide.label for guide in bots.GUIDES.values()])
     if name := _pick("Chat app (Enter skips this)", list(bots.GUIDES)).lower():
         if not (guide := bots.GUIDES.get(name)):
             raise Refused(f"Type a number from 1 to {len(bots.GUIDES)}.")
-        _number(list(guide.STEPS))
-        print(bots.paste(guide))
-        tokens = {setting: _ask(f"{label} (hidden)", hidden=True) for setting, label in guide.FIELDS.items()}
+        _number(list(guide.steps))
+        print(guide.paste)
+        tokens = {setting: _ask(f"{label} (hidden)", hidden=True) for setting, label in guide.fields.items()}
         found = asyncio.run(bots.choose(guide, tokens))
         _say(
             "\n".join(
-                [f"{guide.LABEL} knows it as {found.bot}. {found.link}", *found.warnings, f"Saved in {saving.file()}."]
+                [f"{guide.label} knows it as {found.bot}. {found.link}", *found.warnings, f"Saved in {saving.file()}."]
             )
         )
     settings = load()

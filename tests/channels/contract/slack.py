@@ -13,7 +13,7 @@ from aiohttp import web
 from tests.channels.contract.platform import Post
 from tests.support.loop import now
 from tests.support.telegram import ME
-from turnkeeper.app.setup.slack import PASTE
+from turnkeeper.channels.slack.manifest import MANIFEST
 
 TOKEN, APP_TOKEN, BOT = "xoxb-1000-StandInStandInStandIn", "xapp-1-A1-StandInStandInStandIn", "UBOT"
 ACK_S, RETRIES_S = 3, (0, 60, 300)
@@ -81,7 +81,7 @@ class StandIn:
     def __init__(self):
         self.unconfirmed, self.limited, self.receipts = [], 0, defaultdict(list)
         self.chats, self.files, self.calls = defaultdict(dict), {}, defaultdict(list)
-        self.scopes = set(json.loads(PASTE)["oauth_config"]["scopes"]["bot"])
+        self.scopes = set(json.loads(MANIFEST)["oauth_config"]["scopes"]["bot"])
         self.faults, self.delays = {}, {}  # the next call's error, by method; how long users.info takes, by user
         self.group_dms, self.late, self.origin = set(), 0, ""
         self._socket, self._outbox, self._ids, self._last = None, None, itertools.count(1), 0

@@ -13,11 +13,11 @@ from tests.channels.contract.test_what_people_send import pictures, png
 from tests.support.loop import now
 from tests.support.model import Reply, write
 from tests.support.telegram import OTHER, STRANGER
-from turnkeeper.app.setup.discord import check
-from turnkeeper.app.setup.saving import Refused
+from turnkeeper.channels.discord.declaration import DISCORD
 from turnkeeper.config import settings
+from turnkeeper.config.refusal import Refused
 from turnkeeper.core.channel import Address, Attachment, Chunk, OutcomeUnknown, Rejected
-from turnkeeper.core.commands import MENU
+from turnkeeper.engine.commands.registry import MENU
 
 
 @pytest.fixture
@@ -136,15 +136,15 @@ async def test_a_missing_intent_ends_the_channel_and_the_check_names_the_traps(s
     await asyncio.sleep(40)
     (failing,) = (await world.http.get("/ui/overview"))["channels"]
     assert ("Message Content Intent" in failing["fault"], len(stage.platform.identified)) == (True, 1)
-    findings = await check(settings.load())
+    findings = await DISCORD.guide.check(settings.load())
     lacking, unseen = findings.warnings
     assert ("Read Message History" in lacking, "channel 5" in unseen, BOT in findings.link) == (True, True, True)
     stage.platform.flags = 0
     with pytest.raises(Refused, match="Message Content Intent"):
-        await check(settings.load())
+        await DISCORD.guide.check(settings.load())
     stage.platform.revoke()
     with pytest.raises(Refused, match="rejected DISCORD_BOT_TOKEN"):
-        await check(settings.load())
+        await DISCORD.guide.check(settings.load())
 
 
 def test_every_chunk_fits_keeps_its_code_and_loses_nothing():

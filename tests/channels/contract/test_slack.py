@@ -11,10 +11,10 @@ from tests.channels.contract.platform import GROUP
 from tests.channels.contract.slack import pings, shown, validate, walk
 from tests.support.telegram import ME, OTHER
 from tests.support.world import PLATFORM_PORT
-from turnkeeper.app.setup.saving import Refused
-from turnkeeper.app.setup.slack import check
+from turnkeeper.channels.slack.declaration import SLACK
 from turnkeeper.channels.slack.render import fields, render
 from turnkeeper.config import settings
+from turnkeeper.config.refusal import Refused
 from turnkeeper.core.channel import Button
 
 
@@ -90,16 +90,16 @@ async def test_a_file_elsewhere_is_not_fetched(slack, world):
 
 async def test_check_names_what_is_missing(slack, world):
     await slack.start()
-    found = await check(settings.load())
+    found = await SLACK.guide.check(settings.load())
     assert (found.bot, found.warnings) == ("turnkeeper", ())
     slack.platform.scopes.remove("files:read")
-    assert "files:read" in (await check(settings.load())).warnings[0]
+    assert "files:read" in (await SLACK.guide.check(settings.load())).warnings[0]
     slack.platform.scopes.remove("chat:write")
     with pytest.raises(Refused, match="lacks chat:write, files:read"):
-        await check(settings.load())
+        await SLACK.guide.check(settings.load())
     world.configure(SLACK_APP_TOKEN="xapp-wrong")
     with pytest.raises(Refused, match="connections:write"):
-        await check(settings.load())
+        await SLACK.guide.check(settings.load())
 
 
 def test_markdown_becomes_rich_text():

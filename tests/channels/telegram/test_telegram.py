@@ -9,8 +9,8 @@ from aiohttp import web
 
 from tests.support.model import Reply
 from tests.support.telegram import LOST, error
-from turnkeeper.core.commands import MENU
 from turnkeeper.core.errors import SetupError
+from turnkeeper.engine.commands.registry import MENU
 from turnkeeper.engine.inbound import admission
 
 POLL_FAULTS = {

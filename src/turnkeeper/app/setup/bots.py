@@ -1,38 +1,22 @@
-"""Setting up a bot, on any platform."""
+"""Sets up a bot, on any platform."""
 
-from collections.abc import Callable, Coroutine, Mapping
-from typing import Any, Protocol
+from collections.abc import Mapping
+from typing import Any
 
-from turnkeeper.app.setup import discord, saving, slack, telegram
-from turnkeeper.app.setup.findings import Findings
-from turnkeeper.app.setup.saving import Refused
-from turnkeeper.config.settings import Settings
+from turnkeeper.app.channel_registry import PLATFORMS
+from turnkeeper.app.setup import saving
+from turnkeeper.config.channel_declaration import Findings, Guide
+from turnkeeper.config.refusal import Refused
 
-
-class Guide(Protocol):
-    @property
-    def LABEL(self) -> str: ...
-    @property
-    def STEPS(self) -> tuple[str, ...]: ...
-    @property
-    def FIELDS(self) -> Mapping[str, str]: ...
-    @property
-    def check(self) -> Callable[[Settings], Coroutine[Any, Any, Findings]]: ...
+GUIDES = {platform.name: platform.guide for platform in PLATFORMS}
 
 
-GUIDES: dict[str, Guide] = {"telegram": telegram, "discord": discord, "slack": slack}
-
-
-def paste(guide: Guide) -> str:
-    return getattr(guide, "PASTE", "")
-
-
-async def choose(guide: Guide, tokens: Mapping[str, str]) -> Findings:
+async def choose(guide: Guide[Any], tokens: Mapping[str, str]) -> Findings:
     """Saves the tokens if the platform accepts them."""
-    values = {name: tokens.get(name, "").strip() for name in guide.FIELDS}
+    values = {name: tokens.get(name, "").strip() for name in guide.fields}
     for name, value in values.items():
         if not value:
-            raise Refused(f"Paste the {guide.FIELDS[name]}.", "token")
+            raise Refused(f"Paste the {guide.fields[name]}.", "token")
     findings = await guide.check(saving.preview(values))
     saving.save(values)
     return findings

@@ -12,6 +12,7 @@ from starlette.routing import Route
 
 from turnkeeper.app import platforms
 from turnkeeper.app.setup import bots, providers, saving
+from turnkeeper.config.refusal import Refused
 from turnkeeper.config.settings import Settings
 from turnkeeper.core.errors import SetupError
 from turnkeeper.server.http import Json, Problem, body
@@ -30,7 +31,7 @@ class _Model(_Server):
 
 
 class _Bot(BaseModel):
-    platform: Literal["telegram", "discord", "slack"]
+    platform: Literal[platforms.NAMES]  # type: ignore[valid-type]
     tokens: dict[str, Annotated[str, Field(max_length=ANSWER_CHARS)]]
 
 
@@ -44,12 +45,12 @@ def routes(
         guides = [
             {
                 "name": name,
-                "label": guide.LABEL,
-                "steps": guide.STEPS,
-                "fields": guide.FIELDS,
-                "paste": bots.paste(guide),
+                "label": guide.label,
+                "steps": guide.steps,
+                "fields": guide.fields,
+                "paste": guide.paste,
+                "set": name in platforms.configured(settings),
             }
-            | {"set": name in platforms.configured(settings)}
             for name, guide in bots.GUIDES.items()
         ]
         return Json(
@@ -93,4 +94,4 @@ def _refusals() -> Iterator[None]:
     try:
         yield
     except SetupError as error:
-        raise Problem(400, str(error), error.field if isinstance(error, saving.Refused) else None) from None
+        raise Problem(400, str(error), error.field if isinstance(error, Refused) else None) from None

@@ -16,10 +16,10 @@ from turnkeeper.agents.builtin.models.provider import Request
 from turnkeeper.agents.builtin.responses import reading
 from turnkeeper.app import storage, wiring
 from turnkeeper.app.setup import saving
-from turnkeeper.app.setup.saving import Refused
 from turnkeeper.app.sign_ins import StoredSignIns
 from turnkeeper.config.endpoints import endpoints
 from turnkeeper.config.providers import KNOWN
+from turnkeeper.config.refusal import Refused
 from turnkeeper.config.settings import EndpointSettings, Settings, load
 from turnkeeper.config.values import Url
 from turnkeeper.core.endpoint import Endpoint

@@ -14,18 +14,10 @@ from pydantic import SecretStr, ValidationError
 
 from turnkeeper.app import wiring
 from turnkeeper.config.home import prepare
+from turnkeeper.config.refusal import Refused
 from turnkeeper.config.settings import Settings, home, load
-from turnkeeper.core.errors import SetupError
 
 _BOM = "\ufeff"
-
-
-class Refused(SetupError):
-    """With the answer that is to blame, if one is."""
-
-    def __init__(self, message: str, field: str | None = None) -> None:
-        super().__init__(message)
-        self.field = field
 
 
 def file() -> Path:

@@ -1,7 +1,7 @@
 import asyncio
 import base64
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from mimetypes import guess_type
 
 from discord import ButtonStyle, ComponentType, MessageFlags
@@ -36,6 +36,7 @@ class Discord:
         token: str,
         api_url: str,
         *,
+        commands: Collection[str],
         channels: frozenset[str] = frozenset(),
         roles: frozenset[str] = frozenset(),
         open_channels: bool = False,
@@ -44,7 +45,7 @@ class Discord:
         self.account = bot_id(token)
         self._api = Api(token, api_url)
         directory = Directory(self._api, self.account)
-        self._translator = Translator(self.account, directory, channels, roles, open_channels, auto_thread)
+        self._translator = Translator(self.account, directory, commands, channels, roles, open_channels, auto_thread)
         self._threads = Threads(self._api, directory, opens=auto_thread)
         self._history = History(self._api, self._translator, self._threads)
 

@@ -12,7 +12,6 @@ from turnkeeper.channels.discord.outline import untranslated
 from turnkeeper.channels.discord.threads import Threads
 from turnkeeper.channels.discord.translate import Translator
 from turnkeeper.core.channel import Incoming, Receiver, SendError, TryLater
-from turnkeeper.core.commands import MENU
 from turnkeeper.core.text import one_line
 
 log = logging.getLogger(__name__)
@@ -73,7 +72,8 @@ class Events:
             log.info("Discord: an interaction was not acknowledged: %s.", error)
 
     async def _register_menu(self, application: str) -> None:
-        menu = [{"name": name, "description": about, "options": [_ARGUMENT]} for name, about in MENU.items()]
+        commands = self._inbox.commands
+        menu = [{"name": name, "description": about, "options": [_ARGUMENT]} for name, about in commands.items()]
         try:
             await self._api.call("PUT", "/applications/{id}/commands", {"id": application}, json=menu)
             self._has_menu = True

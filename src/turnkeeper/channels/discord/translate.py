@@ -1,6 +1,7 @@
 """Discord's posts and interactions as messages of ours."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from discord import InteractionType, MessageFlags, MessageReferenceType, MessageType
@@ -11,7 +12,6 @@ from turnkeeper.channels.discord.api import Json
 from turnkeeper.channels.discord.directory import Directory, Place
 from turnkeeper.core import wording
 from turnkeeper.core.channel import Address, Attachment, Content, Incoming, OverheardPost, Role
-from turnkeeper.core.commands import MENU
 
 _WRITTEN = (MessageType.default.value, MessageType.reply.value)
 _NOTES = {kind.value for kind in MessageType if kind.value not in _WRITTEN}  # Discord's own
@@ -23,6 +23,7 @@ class Translator:
 
     account: str
     directory: Directory
+    commands: Collection[str]
     channels: frozenset[str]
     roles: frozenset[str]
     open_channels: bool
@@ -37,7 +38,7 @@ class Translator:
         reply = post.get("referenced_message") or {}
         text, mentioned = self._text(post)
         command = re.match(r"[!/](\w+)(?!\S)", text)
-        known = bool(command and command[1].lower() in MENU)
+        known = bool(command and command[1].lower() in self.commands)
         addressed = not place.guild or mentioned or known or self.is_ours(reply)
         if post["type"] not in _WRITTEN and not addressed:  # a newer kind, and most likely another note
             return None

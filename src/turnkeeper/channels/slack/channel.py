@@ -1,6 +1,6 @@
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from turnkeeper.channels.slack import files, render
@@ -10,7 +10,6 @@ from turnkeeper.channels.slack.history import History
 from turnkeeper.channels.slack.listener import Listener
 from turnkeeper.channels.slack.translate import ACCOUNT, NAME, Translator
 from turnkeeper.core.channel import Address, Attachment, Chunk, Incoming, Missed, OverheardPost, Rate, Receiver
-from turnkeeper.core.commands import MENU
 from turnkeeper.core.states import State
 
 RECEIPTS_KEPT = 2000
@@ -24,7 +23,6 @@ _REACTIONS: dict[State | None, str] = {
 _BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long")
 
 _NO_PREVIEWS = {"unfurl_links": False, "unfurl_media": False}  # Slack would fetch the address to make one
-_COMMAND = re.compile(rf"(?<!\S)/(?=({'|'.join(MENU)})\b(?![/-]))")
 
 
 class Slack:
@@ -38,11 +36,13 @@ class Slack:
         app_token: str,
         api_url: str,
         *,
+        commands: Collection[str],
         channels: frozenset[str] = frozenset(),
         open_channels: bool = False,
     ) -> None:
         self._api, self._app_token = Api(token, api_url), app_token
-        self._translator = Translator(self._api, channels, open_channels)
+        self._translator = Translator(self._api, commands, channels, open_channels)
+        self._command_slash = re.compile(rf"(?<!\S)/(?=({'|'.join(commands)})\b(?![/-]))")
         self._history = History(self._api, self._translator)
         self._reactions: dict[tuple[str, str], str] = {}  # Slack adds and removes them, and cannot replace one
 
@@ -62,7 +62,7 @@ class Slack:
 
     def render(self, text: str, *, markdown: bool) -> list[Chunk]:
         # Slack keeps a leading slash for its own commands, so a notice names ours as they must be typed.
-        return render.render(text if markdown else _COMMAND.sub("!", text), markdown=markdown)
+        return render.render(text if markdown else self._command_slash.sub("!", text), markdown=markdown)
 
     async def send(self, address: Address, chunk: Chunk, *, repeat: bool) -> str:
         metadata = {"event_type": "turnkeeper_delivery", "event_payload": {"key": chunk.key}}

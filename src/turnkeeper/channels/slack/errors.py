@@ -8,6 +8,9 @@ from slack_sdk.errors import SlackApiError
 
 from turnkeeper.core.channel import OutcomeUnknown, Rejected, SendError, TryLater
 
+BOT_TOKEN_FIX = "Install the app again, and copy the Bot User OAuth Token from OAuth & Permissions."
+APP_TOKEN_FIX = "Under Basic Information, make an App-Level Token with the scope connections:write."
+
 _NEVER_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 _BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
 _PARTLY_DONE = {"fatal_error", "internal_error", "unknown_error"}

@@ -8,7 +8,7 @@ from contextlib import suppress
 import aiohttp
 
 from turnkeeper.channels.slack.api import Api, Json
-from turnkeeper.channels.slack.errors import BadToken, Declined, repeatable
+from turnkeeper.channels.slack.errors import APP_TOKEN_FIX, BOT_TOKEN_FIX, BadToken, Declined, repeatable
 from turnkeeper.channels.slack.outline import untranslated
 from turnkeeper.channels.slack.translate import Translator
 from turnkeeper.core.channel import Receiver, SendError, TryLater
@@ -21,8 +21,6 @@ HELLO_S = 15
 STEADY_S = 30  # a connection that lasted this long is replaced at once
 BACKOFF_CAP_S = 30
 
-BOT_TOKEN_FIX = "Install the app again, and copy the Bot User OAuth Token from OAuth & Permissions."
-APP_TOKEN_FIX = "Under Basic Information, make an App-Level Token with the scope connections:write."
 _SWITCHED_OFF = "Socket Mode is off for the Slack app. Turn it on in the app's settings, and start again."
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Collection
 from dataclasses import replace
 
 from turnkeeper.channels.slack import blocks
@@ -9,7 +10,6 @@ from turnkeeper.channels.slack.api import Api, Json
 from turnkeeper.channels.slack.directory import Directory
 from turnkeeper.core import wording
 from turnkeeper.core.channel import Address, Attachment, Content, Incoming, OverheardPost, Role
-from turnkeeper.core.commands import MENU
 
 NAME, ACCOUNT = "slack", "app"  # the bot's own id needs the network
 
@@ -56,9 +56,12 @@ def is_private(chat: str) -> bool:
 class Translator:
     """Each method gives None for what is not meant for us."""
 
-    def __init__(self, api: Api, channels: frozenset[str], open_channels: bool) -> None:
-        self._api, self._directory = api, Directory(api)
-        self._channels, self._open = channels, open_channels
+    def __init__(self, api: Api, commands: Collection[str], channels: frozenset[str], open_channels: bool) -> None:
+        self._api = api
+        self._directory = Directory(api)
+        self._commands = commands
+        self._channels = channels
+        self._open_channels = open_channels
 
     def listens(self, chat: str) -> bool:
         return is_private(chat) or not self._channels or chat in self._channels
@@ -89,7 +92,7 @@ class Translator:
             self._directory.name(post["user"]), self._text(raw), self._is_channel(chat, chat_type)
         )
         word = re.match(r"[!/](/?\w[\w:-]*)(?!\S)", text)
-        command = bool(word and word[1].lower() in MENU)
+        command = bool(word and word[1].lower() in self._commands)
         if word and (command or private or mentioned):
             text = "/" + text[1:]  # Slack keeps a typed slash for itself
         if command:
@@ -155,7 +158,7 @@ class Translator:
         return replace(press, private=False, role=self._role(chat), threaded=bool(thread))
 
     def _role(self, chat: str) -> Role | None:
-        return Role.GUEST if self._open and chat in self._channels else None
+        return Role.GUEST if self._open_channels and chat in self._channels else None
 
     async def _is_a_persons(self, post: Json) -> bool:
         nobody = (None, "USLACKBOT", (await self._api.bot()).id)

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
@@ -14,7 +14,6 @@ from turnkeeper.channels.telegram.errors import sort
 from turnkeeper.channels.telegram.outline import outline
 from turnkeeper.channels.telegram.translate import migration, translate
 from turnkeeper.core.channel import Incoming, Receiver, TryLater
-from turnkeeper.core.commands import MENU
 from turnkeeper.core.errors import SetupError
 
 log = logging.getLogger(__name__)
@@ -32,7 +31,7 @@ _REJECTED = (
 async def greeted(bot: Bot, inbox: Receiver) -> AsyncIterator[User]:
     me = await insist(bot.get_me, inbox, first=True)
     log.info("Listening on Telegram as @%s.", me.username)
-    menu = asyncio.create_task(_register_menu(bot))
+    menu = asyncio.create_task(_register_menu(bot, inbox.commands))
     try:
         yield me
     finally:
@@ -81,8 +80,8 @@ async def insist(call: Callable[[], Awaitable[T]], inbox: Receiver, *, first: bo
             return result
 
 
-async def _register_menu(bot: Bot) -> None:
+async def _register_menu(bot: Bot, commands: Mapping[str, str]) -> None:
     try:
-        await bot.set_my_commands(list(MENU.items()))
+        await bot.set_my_commands(list(commands.items()))
     except TelegramError as error:
         log.warning("The command menu was not registered: %s", sort(error))
