@@ -21,7 +21,7 @@ from turnkeeper.config.home import STORE
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.rows import Person, Turn
 from turnkeeper.core.turn_agent import Builtin
-from turnkeeper.store.db import database, tables
+from turnkeeper.store.db import database, schema, tables
 from turnkeeper.store.db.store import Store
 from turnkeeper.store.queries import search
 
@@ -44,7 +44,7 @@ def test_the_migrations_give_the_schema_of_a_fresh_store(new_target):
         tables.metadata.drop_all(connection)
         for table in ("talk", "alembic_version"):
             connection.exec_driver_sql(f"DROP TABLE {table}")
-        database.migrate(connection)
+        schema.migrate(connection)
         assert set(connection.exec_driver_sql(texts).scalars()) == fresh
         ours = {"include_name": lambda name, *_: not str(name).startswith("talk")}
         assert compare_metadata(MigrationContext.configure(connection, opts=ours), tables.metadata) == []
@@ -54,7 +54,7 @@ def test_the_known_revisions_are_alembics():
     config = Config()
     config.set_main_option("script_location", "turnkeeper.store.db:migrations")
     newest_first = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
-    assert tuple(reversed(newest_first)) == database.REVISIONS
+    assert tuple(reversed(newest_first)) == schema.REVISIONS
 
 
 def test_commits_are_synced(empty_store):
@@ -128,7 +128,7 @@ async def test_no_query_reads_through_settled_rows(world, fill):
 
 
 @pytest.mark.sqlite
-@pytest.mark.parametrize("dump", sorted(Path(__file__).with_name("released").iterdir()), ids=lambda path: path.stem)
+@pytest.mark.parametrize("dump", sorted(Path(__file__).with_name("released").glob("*.sql")), ids=lambda path: path.stem)
 async def test_a_store_of_an_earlier_format_goes_on_with_its_work(world, dump):
     """Each holds an answered Q1, another chat's parked Q2, an open turn for Q3, and Q4 queued behind it."""
     (world.folder / STORE).unlink()
@@ -159,7 +159,7 @@ def test_nodes_that_start_together_migrate_once(postgres_url):
     with ThreadPoolExecutor(3) as threads:
         for opened in list(threads.map(database.connect, [postgres_url] * 3)):
             opened.connection.close()
-    assert postgres.rows(postgres_url, "SELECT * FROM alembic_version") == [database.REVISIONS[-1:]]
+    assert postgres.rows(postgres_url, "SELECT * FROM alembic_version") == [schema.REVISIONS[-1:]]
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""Tables, transactions and migrations: the only place with SQL."""
+"""Keeps all of the gateway's state, in SQLite or PostgreSQL. It is the only package with SQL."""

@@ -188,7 +188,7 @@ def write(tx: Transaction, jobs: list[Job], pending: set[str], home: str, now: f
         )
         known[job.id] = [tx.add(schedule).id, job.due_at, home]
         report.carry(describe(job))
-    imported.note(tx, "hermes:jobs", known)
+    imported.mark(tx, "hermes:jobs", known)
 
 
 def describe(job: Job) -> str:

@@ -65,7 +65,7 @@ def write(tx: Transaction, people: People, rules: list[Rule], entries: list[str]
         known = notes.of(tx, notes.Scope(people=tuple(one.id for one in linked_accounts(tx, owner.id))))
         new = [entry for entry in entries if not imported.recall(tx, _name("memory", entry))]
         for entry, parts in fit(new, limits.NOTES - len(known), report).items():
-            imported.note(tx, _name("memory", entry), True)
+            imported.mark(tx, _name("memory", entry), True)
             for text in parts:
                 tx.add(Memory(person_id=owner.id, conversation_id=None, text=text, saved_at=now))
 

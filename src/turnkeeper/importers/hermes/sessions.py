@@ -58,7 +58,7 @@ def write(store: Store, chats: Chats, zone: str, report: Report, advance: Callab
                 entries += store.run_now(partial(_append, name=name, progress=progress, place=place, batch=batch))
                 advance(step := min(len(batch.bodies), extent[0] - shown))
                 shown += step
-            store.run_now(partial(imported.note, name=name, value=asdict(replace(progress, extent=extent))))
+            store.run_now(partial(imported.mark, name=name, value=asdict(replace(progress, extent=extent))))
             written += 1
         advance(extent[0] - shown)
     for address, place in chats.places.items():
@@ -80,7 +80,7 @@ def _begin(tx: Transaction, theirs: Record, place: Place, extent: list[int]) -> 
     if (before.extent == extent) if before else not extent[0]:
         return None
     conversation = conversation_at(tx, place)
-    session = before and imported.session(tx, conversation, before.session_id, before.started_at)
+    session = before and imported.find_session(tx, conversation, before.session_id, before.started_at)
     if before and session and not (conversation.last_message or before.sequel or imported.is_erased(tx, session)):
         conversation.session_id = None  # a run that is cut short must not leave half a context
         progress = Progress(session.id, session.started_at)
@@ -92,7 +92,7 @@ def _begin(tx: Transaction, theirs: Record, place: Place, extent: list[int]) -> 
         session = tx.add(Session(conversation_id=conversation.id, number=number, started_at=theirs["started_at"]))
         progress = Progress(session.id, session.started_at, before.last if before else 0, sequel=bool(before))
     session.title, session.view = one_line(str(theirs["title"] or ""), 50), View()
-    imported.note(tx, name, asdict(progress))
+    imported.mark(tx, name, asdict(progress))
     return progress
 
 
@@ -107,12 +107,12 @@ def _clear(tx: Transaction, progress: Progress, place: Place) -> bool:
 def _append(tx: Transaction, name: str, progress: Progress, place: Place, batch: record.Batch) -> int:
     conversation, session, bodies = conversation_at(tx, place), tx.get(Session, progress.session_id), batch.bodies
     if progress.sequel:  # a compaction or a retry gives old messages new ids
-        had, kept, old = imported.recorded(tx, conversation, {at for at, _ in bodies}, session.id), [], False
+        had, kept, old = imported.recorded_elsewhere(tx, session, {at for at, _ in bodies}), [], False
         for at, body in bodies:
             old = old if body.kind == "result" else (at, body.text) in had  # a result goes with its call
             kept += [] if old else [(at, body)]
         bodies = kept
-    imported.append(tx, conversation, session, bodies)
+    imported.append(tx, conversation, session, [imported.TimedEntry(*one) for one in bodies])
     if not batch.live:
         session.view = View(through=session.last_entry)
     elif batch.summaries:
@@ -120,7 +120,7 @@ def _append(tx: Transaction, name: str, progress: Progress, place: Place, batch:
         session.view = replace(session.view, summary=summary)
     session.title = session.title or next((one_line(b.text, 50) for _, b in bodies if isinstance(b, UserEntry)), "")
     conversation.active_at = max([conversation.active_at, *(at for at, _ in bodies)])
-    imported.note(tx, name, asdict(progress))
+    imported.mark(tx, name, asdict(progress))
     return len(bodies)
 
 
@@ -129,7 +129,7 @@ def _enter(tx: Transaction, place: Place, current: str | None) -> bool:
     if not (conversation := conversations.find(tx, place.address)):
         return True
     known = imported.recall(tx, _name(current, place)) if current else None
-    session = known and imported.session(tx, conversation, known["session_id"], known["started_at"])
+    session = known and imported.find_session(tx, conversation, known["session_id"], known["started_at"])
     if not (conversation.last_message and conversation.session_id):
         conversation.session_id = session.id if session else None
     return not session or conversation.session_id == session.id

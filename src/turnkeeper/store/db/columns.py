@@ -10,28 +10,31 @@ from sqlalchemy import BigInteger, Dialect, Integer, Text, TypeDecorator
 from turnkeeper.core.text import as_json, well_formed
 from turnkeeper.core.turn_agent import TurnAgent, from_label
 
+# SQLite numbers its rows by itself only if the key is an INTEGER, which has 64 bits there.
 Id = BigInteger().with_variant(Integer(), "sqlite")
 
 
 class Prose(TypeDecorator[str]):
-    """Any text. PostgreSQL takes no NUL, and both databases hold the same."""
+    """Stores any text. PostgreSQL takes no NUL, so that is replaced, and on SQLite too so that both hold the same."""
 
     impl = Text
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return value and well_formed(value).replace("\0", "\ufffd")
+        return None if value is None else well_formed(value).replace("\0", "\ufffd")
 
 
 class Word(TypeDecorator[StrEnum]):
-    """A member of an enum, or of either of two, as its value."""
+    """Stores a member of an enum as its value. A column may take its members from two enums."""
 
     impl = Text
     cache_ok = True
 
     def __init__(self, words: type[StrEnum], more_words: type[StrEnum] | None = None) -> None:
         super().__init__()
-        self.words, self.more_words = words, more_words  # SQLAlchemy's cache tells types apart by these
+        # SQLAlchemy's cache tells types apart by the attributes that are named like the arguments.
+        self.words = words
+        self.more_words = more_words
         self._members = {member.value: member for member in (*words, *(more_words or ()))}
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> StrEnum | None:
@@ -39,7 +42,7 @@ class Word(TypeDecorator[StrEnum]):
 
 
 class AgentLabel(TypeDecorator[TurnAgent]):
-    """The agent of a turn, as its label."""
+    """Stores the agent of a turn as its label."""
 
     impl = Prose
     cache_ok = True
@@ -52,7 +55,7 @@ class AgentLabel(TypeDecorator[TurnAgent]):
 
 
 class Document(TypeDecorator[Any]):
-    """A frozen dataclass as JSON. Its field names are part of the stored format, and a new field needs a default."""
+    """Stores a frozen dataclass as JSON. Its field names are part of the format, and a new field needs a default."""
 
     impl = Text
     cache_ok = True

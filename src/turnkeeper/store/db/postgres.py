@@ -1,4 +1,4 @@
-"""The store in PostgreSQL, which several nodes can share."""
+"""Keeps the store in PostgreSQL, which several nodes can share."""
 
 import asyncio
 from collections.abc import Callable
@@ -11,42 +11,53 @@ from sqlalchemy import NullPool, RootTransaction, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from turnkeeper.core.errors import Lost, SetupError, StoreError
-from turnkeeper.store.db import tables
-from turnkeeper.store.db.database import REVISIONS, Trouble, cause, create, migrate, revision
-from turnkeeper.store.queries import nodes
+from turnkeeper.store.db import node_signals, schema
+from turnkeeper.store.db.trouble import Trouble, cause
 
-OLDEST = 140_000  # the first with idle_session_timeout
+OLDEST_VERSION = 140_000  # the first with idle_session_timeout
 
-_MIGRATING = "SELECT pg_advisory_xact_lock(7001, 1)"
+_LOCK_FOR_MIGRATION = "SELECT pg_advisory_xact_lock(7001, 1)"
 # Without these, a connection that the network has dropped would be waited on for a quarter of an hour.
-_WATCHFUL = {"connect_timeout": 10, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 15_000}
-_TROUBLES = {
-    **dict.fromkeys(("55P03", "40P01", "40001"), Trouble.CONFLICT),
-    "23505": Trouble.RACE,
-    **dict.fromkeys(("53100", "53200"), Trouble.WAIT),
-    **dict.fromkeys(("42501", "42P01", "42703", "XX001", "XX002"), Trouble.FATAL),
-}
+_TIMEOUTS = {"connect_timeout": 10, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 15_000}
 
+# By SQLSTATE.
+_TROUBLES = {
+    "55P03": Trouble.CONFLICT,  # lock_not_available
+    "40P01": Trouble.CONFLICT,  # deadlock_detected
+    "40001": Trouble.CONFLICT,  # serialization_failure
+    "23505": Trouble.RACE,  # unique_violation
+    "53100": Trouble.WAIT,  # disk_full
+    "53200": Trouble.WAIT,  # out_of_memory
+    "42501": Trouble.FATAL,  # insufficient_privilege
+    "42P01": Trouble.FATAL,  # undefined_table
+    "42703": Trouble.FATAL,  # undefined_column
+    "XX001": Trouble.FATAL,  # data_corrupted
+    "XX002": Trouble.FATAL,  # index_corrupted
+}
+_ENDED_FOR_SILENCE = "25P03"
+_NOW_A_STANDBY = "25006"
+_CLASSES_OF_LOSS = ("08", "53", "57")  # connection exception, insufficient resources, operator intervention
+
+_CHECK_URL = "Check that it is running, and the URL's address, name and password."
 _FIXES: dict[Trouble | None, str] = {
     Trouble.CONFLICT: "Another program is using the same rows. Try again when that has finished.",
     Trouble.WAIT: "Free some disk space or memory on its machine, and try again.",
 }
 
-for _index in tables.PARTIAL:
-    _index.dialect_kwargs["postgresql_where"] = _index.dialect_kwargs["sqlite_where"]
-
 
 class Postgres:
-    def __init__(self, url: str) -> None:
-        given = _parsed(url)
+    """A `Database` on a PostgreSQL server. A read-only one is not migrated, and sees the rows of a single moment."""
+
+    def __init__(self, url: str, *, read_only: bool = False) -> None:
+        given = _parse(url)
         self._parameters: dict[str, Any] = {
             "application_name": "turnkeeper",
-            **_WATCHFUL,
+            **_TIMEOUTS,
             **given,
             "client_encoding": "utf8",
         }
-        host = given.get("host", "this machine")
-        self.name = f"{given.get('dbname') or given.get('user', 'PostgreSQL')} on {host}"
+        database_name = given.get("dbname") or given.get("user", "PostgreSQL")
+        self.name = f"{database_name} on {given.get('host', 'this machine')}"
         engine = create_engine("postgresql+psycopg://", creator=self._connect, poolclass=NullPool, hide_parameters=True)
         try:
             self.connection = engine.connect()
@@ -54,7 +65,10 @@ class Postgres:
             raise self.unusable(error) from None
         self._driver: Any = self.connection.connection.driver_connection
         try:
-            self._prepare()
+            if read_only:
+                self.connection.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
+            else:
+                self._prepare()
         except BaseException as error:
             self.connection.close()
             if isinstance(error, DBAPIError):
@@ -62,42 +76,47 @@ class Postgres:
             raise
 
     def begin(self) -> RootTransaction:
-        if (
-            self.connection.invalidated or self._driver.closed
-        ):  # SQLAlchemy would connect again, without the lock that shows us alive
+        # SQLAlchemy would connect again, without the lock that shows this node to be alive.
+        if self.connection.invalidated or self._driver.closed:
             raise psycopg.OperationalError("the connection was lost")
         return self.connection.begin()
 
     def trouble(self, error: BaseException) -> Trouble | None:
-        if not isinstance(error := cause(error), psycopg.Error):
+        error = cause(error)
+        if not isinstance(error, psycopg.Error):
             return None
-        return _TROUBLES.get(error.sqlstate or "") or (Trouble.FATAL if self._is_loss(error) else None)
+        if error.sqlstate in _TROUBLES:
+            return _TROUBLES[error.sqlstate]
+        return Trouble.FATAL if _is_loss(error) else None
 
     def unusable(self, error: BaseException) -> StoreError:
         error = cause(error)
-        words = str(error).strip().splitlines()[0].removeprefix("connection failed: ")
-        fix = _FIXES.get(self.trouble(error), "Check that it is running, and the URL's address, name and password.")
-        return (Lost if self._is_loss(error) else StoreError)(f"Cannot use the database {self.name}: {words}. {fix}")
+        reason = str(error).strip().splitlines()[0].removeprefix("connection failed: ")
+        text = f"Cannot use the database {self.name}: {reason}. {_FIXES.get(self.trouble(error), _CHECK_URL)}"
+        return Lost(text) if _is_loss(error) else StoreError(text)
 
     def check(self) -> None:
         with self.begin():
-            synced = self.connection.exec_driver_sql("SHOW synchronous_commit").scalar() != "off"
-        if not synced:
+            setting = self.connection.exec_driver_sql("SHOW synchronous_commit").scalar()
+        if setting == "off":
             raise SetupError(f"{self.name} has synchronous_commit off, so its crash can lose messages. Turn it on.")
 
     async def listen(self, heard: Callable[[str], None], ready: Callable[[], None]) -> None:
-        """For the other nodes' wake-ups, on a connection of its own."""
-        loop, readable = asyncio.get_running_loop(), asyncio.Event()
+        """Listens for the other nodes' wake-ups, on a connection of its own."""
+        loop = asyncio.get_running_loop()
+        readable = asyncio.Event()
         try:
             with await asyncio.to_thread(self._connect, autocommit=True) as connection:
-                connection.execute(f"SET idle_session_timeout = 0; LISTEN {nodes.BELL}")
-                loop.add_reader(socket := connection.fileno(), readable.set)
+                connection.execute(f"SET idle_session_timeout = 0; LISTEN {node_signals.BELL}")
+                socket = connection.fileno()
+                loop.add_reader(socket, readable.set)
                 ready()
                 try:
-                    while await readable.wait():
+                    while True:
+                        await readable.wait()
                         readable.clear()
-                        for notice in list(connection.notifies(timeout=0)):
-                            heard(notice.payload)
+                        for notification in list(connection.notifies(timeout=0)):
+                            heard(notification.payload)
                 finally:
                     loop.remove_reader(socket)
         except psycopg.Error as error:
@@ -106,36 +125,41 @@ class Postgres:
     def _connect(self, *, autocommit: bool = False) -> psycopg.Connection:
         return psycopg.connect(autocommit=autocommit, **self._parameters)
 
-    def _is_loss(self, error: BaseException) -> bool:
-        """Also a session that the server ended for its silence, and a primary that has become a standby."""
-        state = getattr(error, "sqlstate", None) or ""
-        return state in ("25P03", "25006") or (
-            isinstance(error, psycopg.OperationalError) and state[:2] in ("", "08", "57", "53")
-        )
-
     def _prepare(self) -> None:
-        run = self.connection.exec_driver_sql
+        """Checks the server, and creates or migrates the schema."""
         with self.begin():
-            version, encoding = run(
+            version, encoding = self.connection.exec_driver_sql(
                 "SELECT current_setting('server_version_num')::int, current_setting('server_encoding')"
             ).one()
-            if version < OLDEST or encoding != "UTF8":
+            if version < OLDEST_VERSION or encoding != "UTF8":
                 raise SetupError(f"The database {self.name} must be PostgreSQL 14 or newer, in the encoding UTF8.")
-            run(_MIGRATING)  # nodes that start together migrate once
-            found = revision(self.connection, self.name)
-            if found is None:
-                create(self.connection)
-            elif found != REVISIONS[-1]:
-                if nodes.any_alive(self.connection):
+            self.connection.exec_driver_sql(_LOCK_FOR_MIGRATION)  # so that nodes that start together migrate once
+            revision = schema.revision(self.connection, self.name)
+            if revision is None:
+                schema.create(self.connection)
+            elif revision != schema.CURRENT:
+                if node_signals.any_alive(self.connection):
                     raise SetupError(f"The database {self.name} must be migrated. Stop the older nodes first.")
-                migrate(self.connection)
+                schema.migrate(self.connection)
 
 
-def _parsed(url: str) -> dict[str, Any]:
-    """The library's own words may quote the password, and so may a host or a name that has swallowed part of it."""
+def _is_loss(error: BaseException) -> bool:
+    """Returns whether the connection is gone, or leads to a server that no longer takes writes."""
+    state = getattr(error, "sqlstate", None)
+    if state in (_ENDED_FOR_SILENCE, _NOW_A_STANDBY):
+        return True
+    # An error without a state never reached the server.
+    return isinstance(error, psycopg.OperationalError) and (not state or state.startswith(_CLASSES_OF_LOSS))
+
+
+def _parse(url: str) -> dict[str, Any]:
+    """Returns the URL's connection parameters, or raises an error that cannot hold its password.
+
+    The library's own error may quote the password. So may a host or a name that has swallowed a part of it.
+    """
     with suppress(psycopg.Error):
         given = conninfo_to_dict(url.replace("+psycopg://", "://", 1))
-        if "@" not in f"{given.get('host')}{given.get('port')}{given.get('dbname')}":
+        if not any("@" in str(given.get(part)) for part in ("host", "port", "dbname")):
             return given
     raise SetupError(
         "The PostgreSQL URL cannot be read. Write postgresql://user:password@host/database, "

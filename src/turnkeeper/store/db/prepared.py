@@ -1,4 +1,7 @@
-"""The statements that every turn runs. SQLAlchemy compiles them, but its execution costs three times the database's."""
+"""Runs the statements that every turn needs directly on the driver's cursor.
+
+SQLAlchemy still compiles them, but its own way of executing costs three times as much as the database's work.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,44 +11,62 @@ from sqlalchemy import Dialect, Insert, Select, Update
 from sqlalchemy.engine.interfaces import DBAPICursor
 from sqlalchemy.sql.compiler import SQLCompiler
 
-Convert = Callable[[Any], Any] | None
+# Turns a value into what the driver takes, or back. It is None for a type that needs no conversion.
+Converter = Callable[[Any], Any] | None
 
 
 @dataclass
 class _Compiled:
     sql: str
-    fixed: Mapping[str, Any]  # the values that the statement holds itself
-    binds: Sequence[tuple[str, Convert]]
-    results: Sequence[Convert] | None = None  # known once the database has described them
+    fixed_values: Mapping[str, Any]  # those that the statement holds itself
+    parameters: Mapping[str, Converter]
+    order: Sequence[str] | None  # of the parameters, if the driver takes them by position
+    columns: Sequence[Converter] | None = None  # known once the database has described its result
 
 
 class Prepared:
-    """It may hold no list of values, since that is compiled anew for each length."""
+    """A statement that is compiled once for each dialect and set of parameters.
+
+    It must not hold a list of values, as `IN` does, because SQLAlchemy compiles that anew for each length.
+    """
 
     def __init__(self, statement: Select[*tuple[Any, ...]] | Insert | Update) -> None:
         self._statement = statement
         self._compiled: dict[tuple[str, ...], _Compiled] = {}
 
     def run(self, cursor: DBAPICursor, dialect: Dialect, given: Mapping[str, Any]) -> list[list[Any]]:
-        key = dialect.name, *given
-        compiled = self._compiled.get(key) or self._compiled.setdefault(key, self._compile(dialect, list(given)))
-        known = {**compiled.fixed, **given}
-        values = [convert(known[name]) if convert else known[name] for name, convert in compiled.binds]
-        named = None if dialect.positional else dict(zip((name for name, _ in compiled.binds), values, strict=True))
-        cursor.execute(compiled.sql, named or values)
+        """Executes the statement with those parameters, and returns its rows."""
+        key = (dialect.name, *given)
+        compiled = self._compiled.get(key)
+        if compiled is None:
+            compiled = self._compiled[key] = self._compile(dialect, list(given))
+
+        known = {**compiled.fixed_values, **given}
+        values = {
+            name: convert(known[name]) if convert else known[name] for name, convert in compiled.parameters.items()
+        }
+        cursor.execute(compiled.sql, values if compiled.order is None else [values[name] for name in compiled.order])
         if not cursor.description:
             return []
-        if compiled.results is None:
-            described = zip(self._statement.exported_columns, cursor.description, strict=True)
-            compiled.results = [c.type.dialect_impl(dialect).result_processor(dialect, d[1]) for c, d in described]
+
+        if compiled.columns is None:
+            compiled.columns = self._column_converters(cursor, dialect)
         return [
-            [convert(value) if convert else value for value, convert in zip(row, compiled.results, strict=True)]
+            [convert(value) if convert else value for value, convert in zip(row, compiled.columns, strict=True)]
             for row in cursor.fetchall()
         ]
 
     def _compile(self, dialect: Dialect, names: list[str]) -> _Compiled:
         compiled = self._statement.compile(dialect=dialect, column_keys=names)
         assert isinstance(compiled, SQLCompiler)
-        order = compiled.positiontup or compiled.params
-        binds = [(name, compiled.binds[name].type.dialect_impl(dialect).bind_processor(dialect)) for name in order]
-        return _Compiled(compiled.string, compiled.params, binds)
+        parameters = {
+            name: compiled.binds[name].type.dialect_impl(dialect).bind_processor(dialect) for name in compiled.params
+        }
+        return _Compiled(compiled.string, compiled.params, parameters, compiled.positiontup)
+
+    def _column_converters(self, cursor: DBAPICursor, dialect: Dialect) -> list[Converter]:
+        type_codes = [description[1] for description in cursor.description]
+        return [
+            column.type.dialect_impl(dialect).result_processor(dialect, type_code)
+            for column, type_code in zip(self._statement.exported_columns, type_codes, strict=True)
+        ]

@@ -6,10 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from turnkeeper.core.errors import NoRoom
-from turnkeeper.store.db.database import Database, cause
+from turnkeeper.store.db.database import Database
+from turnkeeper.store.db.trouble import cause
 
-RESERVE_BYTES = 8 * 2**20  # which files leave free for messages
-COPIES = 3  # in SQLite's log, in its main file, and in the workspace
+RESERVE_BYTES = 8 * 2**20  # the space that a file must leave free for messages
+COPIES = 3  # a file is kept in SQLite's log, in its main file, and in the workspace
 
 _POSTGRES_DISK_FULL = "53100"
 

@@ -1,4 +1,4 @@
-"""The store as one SQLite file."""
+"""Keeps the store in one SQLite file."""
 
 import sqlite3
 from contextlib import closing
@@ -8,24 +8,28 @@ from sqlalchemy import URL, NullPool, RootTransaction, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from turnkeeper.core.errors import StoreError
-from turnkeeper.store.db.database import REVISIONS, Trouble, cause, create, migrate, revision
+from turnkeeper.store.db import schema
+from turnkeeper.store.db.trouble import Trouble, cause
 
 _TROUBLES = {
-    **dict.fromkeys(
-        (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN), Trouble.WAIT
-    ),
-    **dict.fromkeys((sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_READONLY), Trouble.FATAL),
+    sqlite3.SQLITE_FULL: Trouble.WAIT,
+    sqlite3.SQLITE_IOERR: Trouble.WAIT,
+    sqlite3.SQLITE_BUSY: Trouble.WAIT,
+    sqlite3.SQLITE_CANTOPEN: Trouble.WAIT,
+    sqlite3.SQLITE_CORRUPT: Trouble.FATAL,
+    sqlite3.SQLITE_NOTADB: Trouble.FATAL,
+    sqlite3.SQLITE_READONLY: Trouble.FATAL,
 }
 
 _CHECK_ACCESS = "Check its permissions and the free space."
+_TRY_LATER = "Another program is writing to it, and nothing is damaged. Try again when that has finished."
 _RESTORE = "It is damaged: restore a backup, or move it away to start afresh."
 _FIXES = {
-    **dict.fromkeys(
-        (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED),
-        "Another program is writing to it, and nothing is damaged. Try again when that has finished.",
-    ),
+    sqlite3.SQLITE_BUSY: _TRY_LATER,
+    sqlite3.SQLITE_LOCKED: _TRY_LATER,
     sqlite3.SQLITE_FULL: "Free some space on its disk, and try again.",
-    **dict.fromkeys((sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB), _RESTORE),
+    sqlite3.SQLITE_CORRUPT: _RESTORE,
+    sqlite3.SQLITE_NOTADB: _RESTORE,
 }
 
 
@@ -35,8 +39,11 @@ def _code(error: BaseException) -> int:
 
 
 class Sqlite:
+    """A `Database` in a file."""
+
     def __init__(self, path: Path) -> None:
-        self._path, self.name = path, str(path)
+        self._path = path
+        self.name = str(path)
         url = URL.create("sqlite", database=self.name)
         arguments = {"isolation_level": None, "check_same_thread": False}
         engine = create_engine(url, poolclass=NullPool, connect_args=arguments, hide_parameters=True)
@@ -55,7 +62,7 @@ class Sqlite:
             raise
 
     def begin(self) -> RootTransaction:
-        """Taking the write lock up front is how SQLite locks a conversation's row."""
+        """Begins by taking the write lock on the whole file, since SQLite cannot lock one conversation's row."""
         driver = self.connection.connection.driver_connection
         assert driver
         driver.execute("BEGIN IMMEDIATE")
@@ -70,7 +77,7 @@ class Sqlite:
         )
 
     def check(self) -> None:
-        """Reads the whole file, but takes no lock that would hold up a `serve`."""
+        """Checks the whole file, without a lock that would hold up a running gateway."""
         try:
             with self.connection.begin():
                 finding = self.connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()
@@ -80,20 +87,23 @@ class Sqlite:
             raise StoreError(f"Cannot use the store {self.name}: {finding}. {_RESTORE}")
 
     def _prepare(self) -> None:
-        found = revision(self.connection, self.name)  # before anything that writes, the journal mode included
+        """Sets the connection up, and creates or migrates the schema."""
+        revision = schema.revision(self.connection, self.name)  # before anything that writes, as the journal mode does
         for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
             self.connection.exec_driver_sql(f"PRAGMA {pragma}")
         self.connection.commit()
-        if found != REVISIONS[-1]:
-            with self.begin():
-                if (found := revision(self.connection, self.name)) is None:
-                    create(self.connection)
-                elif found != REVISIONS[-1]:
-                    self._back_up(self._path.with_name(f"{self._path.name}.{found}.bak"))
-                    migrate(self.connection)
+        if revision == schema.CURRENT:
+            return
+        with self.begin():
+            revision = schema.revision(self.connection, self.name)  # another process may have come first
+            if revision is None:
+                schema.create(self.connection)
+            elif revision != schema.CURRENT:
+                self._back_up(self._path.with_name(f"{self._path.name}.{revision}.bak"))
+                schema.migrate(self.connection)
 
     def _back_up(self, copy: Path) -> None:
-        """The way back to the older release. We hold the write lock, so it misses nothing."""
+        """Copies the file, as a way back to the older release. We hold the write lock, so the copy misses nothing."""
         draft = copy.with_suffix(".part")
         draft.unlink(missing_ok=True)
         draft.touch(mode=0o600)

@@ -1,5 +1,9 @@
-"""The schema. A change here needs a migration; a test compares the two."""
+"""Declares the tables. A change here needs a migration, and a test compares the two.
 
+`core.rows` says what the columns mean.
+"""
+
+from dataclasses import fields
 from typing import Annotated, Any
 
 from pydantic import Discriminator
@@ -14,13 +18,12 @@ from sqlalchemy import (
     MetaData,
     Table,
     UniqueConstraint,
-    text,
 )
 
 from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.agent import Effort
 from turnkeeper.core.approval import Question, Verdict
-from turnkeeper.core.channel import Attachment, Chunk, Content, Role
+from turnkeeper.core.channel import Address, Attachment, Chunk, Content, Role
 from turnkeeper.core.context import View
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.record import Body
@@ -30,7 +33,6 @@ from turnkeeper.core.rules import Rule
 from turnkeeper.core.states import DeliveryState, Ending, Mode, Phase, State
 from turnkeeper.store.db.columns import AgentLabel, Document, Id, Prose, Word
 
-PARTIAL: list[Index] = []
 metadata = MetaData(
     naming_convention={
         "pk": "%(table_name)s_pk",
@@ -49,7 +51,7 @@ def _required(name: str, kind: Any) -> Column[Any]:
 
 
 def _added(name: str, kind: Any, default: str) -> Column[Any]:
-    """The default is for the rows from before its migration."""
+    """Returns a required column that a migration added. The default is for the rows from before that."""
     return Column(name, kind, nullable=False, server_default=default)
 
 
@@ -58,9 +60,11 @@ def _ref(name: str, table: str, *, nullable: bool = False) -> Column[int]:
 
 
 def _partial(name: str, *columns: str, where: str, unique: bool = False) -> Index:
-    """PostgreSQL's module adds the condition for its own dialect, which would otherwise be imported at every start."""
-    PARTIAL.append(Index(name, *columns, unique=unique, sqlite_where=text(where)))
-    return PARTIAL[-1]
+    """Returns an index of only those rows that meet the condition, which `schema.create` adds to the statement.
+
+    SQLAlchemy's own way, `postgresql_where`, would import PostgreSQL's dialect at every start.
+    """
+    return Index(name, *columns, unique=unique, info={"where": where})
 
 
 people = _table(
@@ -75,6 +79,7 @@ people = _table(
     _partial("vouched_people", "vouched", where="vouched IS NOT NULL"),
 )
 
+# Who a person is on a channel. Each person has one, and `people.same_as` links the accounts of one human.
 identities = _table(
     "identities",
     _ref("person_id", "people"),
@@ -96,6 +101,7 @@ pollers = _table(
     UniqueConstraint("channel", "account"),
 )
 
+# The nodes that share a PostgreSQL store, each with the channel accounts that it serves.
 nodes = _table("nodes", _required("name", Prose), _required("accounts", Document(tuple[str, ...])))
 
 overheard = _table(
@@ -113,7 +119,11 @@ overheard = _table(
 
 conversations = _table(
     "conversations",
-    *(_required(name, Prose) for name in ("channel", "account", "chat", "thread", "person")),
+    _required("channel", Prose),
+    _required("account", Prose),
+    _required("chat", Prose),
+    _required("thread", Prose),
+    _required("person", Prose),
     _required("private", Boolean),
     Column("owner", Prose),
     _required("epoch", Integer),
@@ -162,10 +172,13 @@ turns = _table(
     _ref("conversation_id", "conversations"),
     _ref("session_id", "sessions"),
     _ref("initiator_id", "people", nullable=True),
-    Column("model", AgentLabel, key="agent", nullable=False),
+    Column("model", AgentLabel, key="agent", nullable=False),  # "model" in the database, and `agent` in the code
     _required("opened_at", Double),
     _required("phase", Word(Phase)),
-    *(_required(name, Integer) for name in ("step", "responses", "restarts", "resumes")),
+    _required("step", Integer),
+    _required("responses", Integer),
+    _required("restarts", Integer),
+    _required("resumes", Integer),
     _required("unbegun", Document(tuple[str, ...])),
     _required("begun", Document(tuple[str, ...])),
     Column("progress_id", Id),
@@ -174,7 +187,9 @@ turns = _table(
     Column("schedule_id", Id),
     Column("approval_id", Id),
     _added("failures", Document(dict[str, int]), "{}"),
-    *(_added(name, Integer, "0") for name in ("read", "cached", "written")),
+    _added("read", Integer, "0"),
+    _added("cached", Integer, "0"),
+    _added("written", Integer, "0"),
     Index("turns_by_initiator", "initiator_id", "opened_at"),
     Index("turns_by_session", "session_id"),
     _partial("one_open_turn", "conversation_id", where="ended_at IS NULL", unique=True),
@@ -212,6 +227,7 @@ messages = _table(
     _partial("undeliverable", "conversation_id", where="state = 'undeliverable'"),
 )
 
+# The record: all that was said and done in each session.
 entries = _table(
     "entries",
     _ref("session_id", "sessions"),
@@ -281,6 +297,7 @@ open_requests = _table(
     Index("open_requests_by_digest", "digest"),
 )
 
+# The bytes of the files that people and agents send.
 attachments = _table(
     "attachments",
     _ref("message_id", "messages"),
@@ -328,6 +345,7 @@ memories = _table(
     Index("memories_by_owner", "person_id", "conversation_id"),
 )
 
+# The rules that an "always allow" makes.
 permits = _table("permits", _ref("person_id", "people"), _required("rule", Document(Rule)), Column("session_id", Id))
 
 schedules = _table(
@@ -348,10 +366,10 @@ schedules = _table(
     _partial("schedules_of_conversations", "conversation_id", where="ended_at IS NULL"),
 )
 
-# Codes and tokens that we issue, by name.
+# Small values by name: the codes and tokens that we issue, sign-ins, and how far pruning or an import has come.
 tokens = _table("tokens", _required("name", Prose), _required("value", Prose), UniqueConstraint("name"))
 
-# Updates that could not be processed.
+# The updates that could not be translated or admitted.
 set_aside = _table(
     "set_aside",
     _required("channel", Prose),
@@ -364,3 +382,9 @@ set_aside = _table(
     _added("replay", Boolean, "0"),
     Index("set_aside_to_replay", "replay"),
 )
+
+# The columns that make up a conversation's `Address`, in the order of its fields.
+ADDRESS_COLUMNS = [conversations.c[field.name] for field in fields(Address)]
+
+# A scheduled run has a session of its own, which is numbered below zero. See `Session.is_scheduled_run`.
+NOT_A_SCHEDULED_RUN = sessions.c.number > 0

@@ -1,7 +1,8 @@
-"""One operation's view of the database: rows as dataclasses, written back if they change."""
+"""Gives one operation the database's rows as dataclasses, and writes back the fields that it changes."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 from sqlalchemy import Connection, Executable, Table, bindparam
@@ -38,36 +39,62 @@ _UPDATES = {kind: Prepared(table.update().where(table.c.id == bindparam("row")))
 _BY_ID = {kind: Prepared(table.select().where(table.c.id == bindparam("id"))) for kind, table in _TABLES.items()}
 
 
+@dataclass(slots=True)
+class _Loaded:
+    """A row that the operation holds."""
+
+    row: Row
+    stored: dict[str, Any]  # its fields as the database has them
+
+
+def allow_any_file(size: int) -> None:
+    """Lets a file be stored, whatever its size."""
+
+
 class Transaction:
-    def __init__(self, connection: Connection, before_file: Callable[[int], None] = lambda _: None) -> None:
+    """One operation's access to the database.
+
+    A change to a row is written before its table is next read as rows or added to, and at the end. A statement that is
+    given to `execute` or `run` does not see such a change until then, unless `flush` is called first.
+    """
+
+    def __init__(self, connection: Connection, before_file: Callable[[int], None] = allow_any_file) -> None:
         self.before_file = before_file  # is given the size of each file that is stored, and may raise `NoRoom`
-        self.execute, self.dialect = connection.execute, connection.dialect.name
-        self._cursor, self._dialect = connection.connection.cursor(), connection.dialect
-        self._loaded: dict[type[Row], dict[int, tuple[Row, dict[str, Any]]]] = {}
-        self._events: deque[Event] = deque()
+        self.execute = connection.execute
+        self.dialect = connection.dialect.name
+        self._cursor = connection.connection.cursor()
+        self._dialect = connection.dialect
+        self._loaded: dict[type[Row], dict[int, _Loaded]] = {}
+        self._unwritten_events: deque[Event] = deque()
 
     def run(self, statement: Prepared, /, **parameters: Any) -> list[list[Any]]:
+        """Executes a prepared statement, and returns its rows as plain values."""
         return statement.run(self._cursor, self._dialect, parameters)
 
     def all(self, kind: type[R], query: Executable | Prepared, **parameters: Any) -> list[R]:
-        """The query selects the whole table. A row that is loaded twice is one object."""
+        """Returns the rows that the query finds. It must select every column. A row loaded twice is one object."""
         self._write(kind)
-        found = (
-            self.run(query, **parameters) if isinstance(query, Prepared) else self.execute(query, parameters).fetchall()
-        )
-        return [self._track(kind(**dict(zip(_COLUMNS[kind], row, strict=True)))) for row in found]
-
-    def get(self, kind: type[R], row_id: int) -> R:
-        if known := self._loaded.get(kind, {}).get(row_id):
-            return cast(R, known[0])
-        return self.all(kind, _BY_ID[kind], id=row_id)[0]
+        found: Iterable[Sequence[Any]]
+        if isinstance(query, Prepared):
+            found = self.run(query, **parameters)
+        else:
+            found = self.execute(query, parameters).fetchall()
+        return [self._track(kind(**dict(zip(_COLUMNS[kind], values, strict=True)))) for values in found]
 
     def first(self, kind: type[R], query: Executable | Prepared, **parameters: Any) -> R | None:
-        return next(iter(self.all(kind, query, **parameters)), None)
+        found = self.all(kind, query, **parameters)
+        return found[0] if found else None
+
+    def get(self, kind: type[R], row_id: int) -> R:
+        """Returns the row with that id, which must exist. It is read only if it has not been loaded yet."""
+        if loaded := self._loaded.get(kind, {}).get(row_id):
+            return cast(R, loaded.row)
+        return self.all(kind, _BY_ID[kind], id=row_id)[0]
 
     def add(self, row: R) -> R:
+        """Inserts the row, and returns it with its id set."""
         self._write(type(row))  # a unique index may be waiting for a change, as when one turn follows another
-        ((row.id,),) = self.run(_INSERTS[type(row)], **_fields(row))
+        row.id = self.run(_INSERTS[type(row)], **_fields(row))[0][0]
         return self._track(row)
 
     def delete(self, row: Row) -> None:
@@ -76,29 +103,41 @@ class Transaction:
         del self._loaded[type(row)][row.id]
 
     def log(self, event: Event) -> None:
-        self._events.append(event)
+        """Adds an event, which is inserted when changes are next written."""
+        self._unwritten_events.append(event)
 
     def flush(self) -> None:
+        """Writes every change that has been made so far."""
         for kind in self._loaded:
             self._write(kind)
         self._write(Event)
 
     def _track(self, row: R) -> R:
-        """One that is read again is brought up to date: another node may have changed it before we locked it."""
-        known, stored = self._loaded.setdefault(type(row), {}).setdefault(row.id, (row, {}))
-        stored.update(vars(row))
-        vars(known).update(stored)
-        return cast(R, known)
+        """Returns the one object that stands for this row, and watches it for changes.
+
+        A row that is read again is brought up to date, since another node may have changed it before we locked it.
+        """
+        of_kind = self._loaded.setdefault(type(row), {})
+        if loaded := of_kind.get(row.id):
+            loaded.stored.update(vars(row))
+            vars(loaded.row).update(vars(row))
+            return cast(R, loaded.row)
+        of_kind[row.id] = _Loaded(row, vars(row).copy())
+        return row
 
     def _write(self, kind: type[Row]) -> None:
-        while kind is Event and self._events:
-            self.run(_INSERTS[Event], **_fields(self._events.popleft()))
-        for row, stored in self._loaded.get(kind, {}).values():
-            if vars(row) != stored:
-                changes = {name: value for name, value in vars(row).items() if value != stored[name]}
-                self.run(_UPDATES[kind], row=row.id, **changes)
-                stored.update(changes)
+        """Writes the changes to the rows of that kind."""
+        if kind is Event:
+            while self._unwritten_events:
+                self.run(_INSERTS[Event], **_fields(self._unwritten_events.popleft()))
+        for loaded in self._loaded.get(kind, {}).values():
+            fields = vars(loaded.row)
+            if fields != loaded.stored:
+                changes = {name: value for name, value in fields.items() if value != loaded.stored[name]}
+                self.run(_UPDATES[kind], row=loaded.row.id, **changes)
+                loaded.stored.update(changes)
 
 
 def _fields(row: Row) -> dict[str, Any]:
+    """Returns what an insert needs, which is every field but the id."""
     return {name: value for name, value in vars(row).items() if name != "id"}

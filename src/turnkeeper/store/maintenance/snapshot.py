@@ -1,4 +1,4 @@
-"""A store as it stood at one moment, in the format that it has. It migrates nothing and holds up no writer."""
+"""Reads a store as it stood at one moment, in the format that it has. It migrates nothing and holds up no writer."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -9,34 +9,37 @@ from pathlib import Path
 from sqlalchemy import Connection, NullPool, create_engine, inspect, select, table
 from sqlalchemy.exc import DBAPIError
 
-from turnkeeper.core.errors import SetupError, StoreError
-from turnkeeper.store.db.database import REVISIONS, revision
+from turnkeeper.core.errors import StoreError
+from turnkeeper.store.db import database, node_signals, schema
 from turnkeeper.store.db.tables import approvals, conversations, metadata, turns
-from turnkeeper.store.queries import nodes
 
-_OF_ANY_START = {"tokens", "pollers", "nodes"}  # a gateway writes these before anyone has spoken to it
+_WRITTEN_AT_ANY_START = {"tokens", "pollers", "nodes"}  # a gateway writes these before anyone has spoken to it
 
 
 @dataclass(frozen=True)
 class Snapshot:
+    """A connection that only reads, and that sees no later commit."""
+
     connection: Connection
     revision: str | None  # None if there is no store yet
 
     @property
     def is_current(self) -> bool:
-        return self.revision == REVISIONS[-1]
+        return self.revision == schema.CURRENT
 
     @property
     def has_data(self) -> bool:
-        names = set(inspect(self.connection).get_table_names()) & (metadata.tables.keys() - _OF_ANY_START)
+        """Whether it holds anything more than what a gateway writes as it starts."""
+        names = set(inspect(self.connection).get_table_names()) & (metadata.tables.keys() - _WRITTEN_AT_ANY_START)
         return any(self.connection.execute(select(1).select_from(table(name)).limit(1)).first() for name in names)
 
     @property
     def has_nodes(self) -> bool:
-        return self.connection.dialect.name == "postgresql" and nodes.any_alive(self.connection)
+        """Whether a node is running on it, which only PostgreSQL can tell."""
+        return self.connection.dialect.name == "postgresql" and node_signals.any_alive(self.connection)
 
     def running(self, except_channels: tuple[str, ...]) -> list[int]:
-        """The conversations whose open turn waits for nobody's answer."""
+        """Returns the ids of the conversations that have an open turn, unless it is waiting for an approval."""
         if self.revision is None:
             return []
         asking = select(approvals.c.origin_id).where(approvals.c.closed_at.is_(None))
@@ -51,22 +54,29 @@ class Snapshot:
 
 @contextmanager
 def of(target: Path | str, called: str = "") -> Iterator[Snapshot]:
-    name = called or (str(target) if isinstance(target, Path) else "")
+    """Yields a snapshot of that store. `called` names it in errors, in place of its path or its database's name."""
+    name = called
     try:
-        connection, own_name = (_sqlite(target), "") if isinstance(target, Path) else _postgres(target)
+        if isinstance(target, Path):
+            name = called or str(target)
+            connection = _open_sqlite(target)
+        else:
+            postgres = database.connect_to_postgres(target, read_only=True)
+            name = called or postgres.name
+            connection = postgres.connection
         with connection:
-            yield Snapshot(connection, revision(connection, name := name or own_name))
+            yield Snapshot(connection, schema.revision(connection, name))
     except DBAPIError as error:
-        raise StoreError(f"Cannot read the store {name}: {cause(error)}.") from None
+        raise StoreError(f"Cannot read the store {name}: {first_line(error)}.") from None
 
 
-def cause(error: DBAPIError) -> str:
-    """Later lines may quote a row."""
+def first_line(error: DBAPIError) -> str:
+    """Returns the first line of the database's error. The later ones may quote a row."""
     return str(error.orig).partition("\n")[0]
 
 
-def _sqlite(path: Path) -> Connection:
-    where = f"{path.absolute().as_uri()}?mode=rw" if path.exists() else ":memory:"  # to look makes no file
+def _open_sqlite(path: Path) -> Connection:
+    where = f"{path.absolute().as_uri()}?mode=rw" if path.exists() else ":memory:"  # looking must not create the file
     engine = create_engine(
         "sqlite://", poolclass=NullPool, creator=lambda: sqlite3.connect(where, uri=True, isolation_level=None)
     )
@@ -74,17 +84,3 @@ def _sqlite(path: Path) -> Connection:
     connection.exec_driver_sql("PRAGMA query_only=ON")
     connection.exec_driver_sql("BEGIN")
     return connection
-
-
-def _postgres(url: str) -> tuple[Connection, str]:
-    try:
-        from turnkeeper.store.db.postgres import Postgres
-    except ImportError:
-        raise SetupError("PostgreSQL needs psycopg. Install Turnkeeper with its postgres extra.") from None
-
-    class Unmigrated(Postgres):
-        def _prepare(self) -> None:
-            self.connection.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
-
-    opened = Unmigrated(url)
-    return opened.connection, opened.name

@@ -1,4 +1,4 @@
-"""What is stored per channel account: who polls it, and the work that it has."""
+"""Finds what is stored for each channel account: who listens to it, and the work that its conversations need."""
 
 from typing import Any, NamedTuple
 
@@ -9,13 +9,13 @@ from turnkeeper.core.jobs import Job
 from turnkeeper.core.rows import Poller
 from turnkeeper.core.states import State
 from turnkeeper.store.db.prepared import Prepared
-from turnkeeper.store.db.tables import conversations, deliveries, messages, pollers, schedules, turns
+from turnkeeper.store.db.tables import ADDRESS_COLUMNS, conversations, deliveries, messages, pollers, schedules, turns
 from turnkeeper.store.db.transaction import Transaction
 
-SET_ASIDE_KEPT = 1000
+SET_ASIDE_KEPT = 1000  # the most updates that `aside` keeps, for all accounts together
 
 _POLLER = select(pollers).where(pollers.c.channel == bindparam("channel"), pollers.c.account == bindparam("account"))
-_POLLER_AT_ONCE = Prepared(_POLLER)
+_PREPARED_POLLER = Prepared(_POLLER)
 
 
 class Need(NamedTuple):
@@ -52,7 +52,7 @@ _WORK = Prepared(
         _NEEDS.c.id,
         conversations.c.owner,
         conversations.c.epoch,
-        *(conversations.c[name] for name in Address.__annotations__),
+        *ADDRESS_COLUMNS,
     )
     .join_from(_NEEDS, conversations, _NEEDS.c.id == conversations.c.id)
     .order_by(_NEEDS.c.id, _NEEDS.c.job)
@@ -60,22 +60,26 @@ _WORK = Prepared(
 
 
 def work(tx: Transaction, now: float) -> list[Need]:
-    found = tx.run(_WORK, now=now)
+    """Returns every job that any conversation needs at that time, whether or not a node is doing it."""
     return [
-        Need(Job(job), conversation, owner, epoch, Address(*parts)) for job, conversation, owner, epoch, *parts in found
+        Need(Job(job), conversation_id, owner, epoch, Address(*address))
+        for job, conversation_id, owner, epoch, *address in tx.run(_WORK, now=now)
     ]
 
 
 def poller(tx: Transaction, channel: str, account: str) -> Poller | None:
-    return tx.first(Poller, _POLLER_AT_ONCE, channel=channel, account=account)
+    return tx.first(Poller, _PREPARED_POLLER, channel=channel, account=account)
 
 
 def locked_poller(tx: Transaction, channel: str, account: str, now: float) -> Poller:
-    new = Poller(channel=channel, account=account, owner="", epoch=0, first_at=now, heard_at=now)
-    return tx.first(Poller, _POLLER.with_for_update(), channel=channel, account=account) or tx.add(new)
+    """Locks and returns the account's row, which is added if this is its first start."""
+    if known := tx.first(Poller, _POLLER.with_for_update(), channel=channel, account=account):
+        return known
+    return tx.add(Poller(channel=channel, account=account, owner="", epoch=0, first_at=now, heard_at=now))
 
 
 def faults(tx: Transaction) -> list[Poller]:
+    """Returns the accounts that are failing."""
     return tx.all(Poller, select(pollers).where(pollers.c.fault != ""))
 
 

@@ -1,4 +1,4 @@
-"""Where the histories of API clients stand in our rows, and which of their requests are still open."""
+"""Finds where the histories of API clients stand in our rows, and which of their requests are still open."""
 
 from collections.abc import Collection
 
@@ -10,6 +10,7 @@ from turnkeeper.store.db.transaction import Transaction
 
 
 def marks_of(tx: Transaction, keys: Collection[str]) -> dict[str, Mark]:
+    """Returns the marks that have any of those keys, by key."""
     return {mark.key: mark for mark in tx.all(Mark, select(marks).where(marks.c.key.in_(keys)))}
 
 
@@ -24,6 +25,7 @@ def open_with(tx: Transaction, digest: str) -> list[OpenRequest]:
 
 
 def close(tx: Transaction, digest: str, session_id: int, message: int) -> None:
+    """Deletes the open request for the message with that number."""
     column = open_requests.c
     same = column.digest == digest, column.session_id == session_id, column.message == message
     tx.execute(open_requests.delete().where(*same))

@@ -1,10 +1,10 @@
-"""The updates that could not be translated or admitted."""
+"""Keeps the updates that could not be translated or admitted, so that an admin can look at them and try again."""
 
 import json
 from functools import cache
 
 from pydantic import TypeAdapter
-from sqlalchemy import func, select, true
+from sqlalchemy import ColumnElement, func, select, true
 
 from turnkeeper.core.channel import Incoming
 from turnkeeper.core.rows import SetAside
@@ -20,6 +20,7 @@ _ACCOUNTS_TO_REPLAY = Prepared(select(set_aside.c.channel, set_aside.c.account).
 
 
 def encode(message: Incoming) -> bytes:
+    """Returns the bytes in which a message is set aside."""
     return as_json(message).encode()
 
 
@@ -30,46 +31,53 @@ def decode(data: bytes) -> Incoming | None:
     except ValueError:
         return None
     is_message = isinstance(fields, dict) and {"address", "platform_id"} <= fields.keys()
-    return _messages().validate_python(fields) if is_message else None
+    return _incoming_adapter().validate_python(fields) if is_message else None
 
 
 @cache
-def _messages() -> TypeAdapter[Incoming]:
+def _incoming_adapter() -> TypeAdapter[Incoming]:
     return TypeAdapter(Incoming)
 
 
 def add(tx: Transaction, update: SetAside) -> SetAside:
+    """Adds the update, and deletes the oldest if there are too many."""
     tx.add(update)
     tx.execute(set_aside.delete().where(set_aside.c.id <= update.id - SET_ASIDE_KEPT))
     return update
 
 
 def keyed(tx: Transaction, key: str) -> SetAside | None:
+    """Locks and returns the update that holds the message with that key."""
     return tx.first(SetAside, _LOCKED.where(set_aside.c.key == key))
 
 
 def numbered(tx: Transaction, number: int) -> SetAside | None:
+    """Locks and returns the update with that number, which is its id."""
     return tx.first(SetAside, _LOCKED.where(set_aside.c.id == number))
 
 
 def latest(tx: Transaction, limit: int) -> tuple[list[SetAside], int]:
-    """Returns that many, oldest first, and how many there are in all."""
+    """Returns the latest updates, oldest first, and how many there are in all."""
     found = tx.all(SetAside, select(set_aside).order_by(set_aside.c.id.desc()).limit(limit))
     return found[::-1], tx.execute(select(func.count()).select_from(set_aside)).scalar_one()
 
 
 def mark_for_replay(tx: Transaction, number: int | None) -> int:
-    """Marks that one, or all. Returns how many there were."""
-    chosen = true() if number is None else set_aside.c.id == number
-    return tx.execute(set_aside.update().where(chosen).values(replay=True)).rowcount
+    """Marks the update with that number, or all if none is given, to be tried again. Returns how many it marked."""
+    return tx.execute(set_aside.update().where(_one_or_all(number)).values(replay=True)).rowcount
 
 
 def drop(tx: Transaction, number: int | None) -> int:
-    """Deletes that one, or all. Returns how many there were."""
-    return tx.execute(set_aside.delete().where(true() if number is None else set_aside.c.id == number)).rowcount
+    """Deletes the update with that number, or all if none is given. Returns how many it deleted."""
+    return tx.execute(set_aside.delete().where(_one_or_all(number))).rowcount
+
+
+def _one_or_all(number: int | None) -> ColumnElement[bool]:
+    return true() if number is None else set_aside.c.id == number
 
 
 def accounts_to_replay(tx: Transaction) -> set[tuple[str, str]]:
+    """Returns each channel and account that has an update to try again."""
     return {(channel, account) for channel, account in tx.run(_ACCOUNTS_TO_REPLAY)}
 
 

@@ -1,4 +1,4 @@
-"""Reads for those who look on: the page, the APIs and the command line."""
+"""Reads conversations for those who look on: the page, the APIs and the command line."""
 
 from collections.abc import Collection
 
@@ -14,18 +14,23 @@ _NEWEST = select(conversations).order_by(conversations.c.active_at.desc(), conve
 
 
 def conversation(tx: Transaction, conversation_id: int) -> Conversation | None:
-    return tx.first(
-        Conversation, select(conversations).where(conversations.c.id == conversation_id).with_for_update(key_share=True)
-    )
+    """Locks and returns the conversation with that id, if there is one."""
+    query = select(conversations).where(conversations.c.id == conversation_id)
+    return tx.first(Conversation, query.with_for_update(key_share=True))
 
 
 def latest(tx: Transaction, limit: int, channel: str = "", before: float | None = None) -> list[Conversation]:
-    query = _NEWEST.where(conversations.c.channel == channel) if channel else _NEWEST
-    return tx.all(Conversation, (query.where(conversations.c.active_at < before) if before else query).limit(limit))
+    """Returns the conversations that were last active, the latest first. A channel or a time narrows them down."""
+    query = _NEWEST
+    if channel:
+        query = query.where(conversations.c.channel == channel)
+    if before:
+        query = query.where(conversations.c.active_at < before)
+    return tx.all(Conversation, query.limit(limit))
 
 
 def unfinished(tx: Transaction, limit: int) -> list[Conversation]:
-    """Those with something running, waiting, parked, unsent or undeliverable."""
+    """Returns the conversations that have something running, waiting, parked, unsent or undeliverable."""
     ids = union(
         select(messages.c.conversation_id).where(messages.c.settled_at.is_(None)),
         select(messages.c.conversation_id).where(_UNDELIVERABLE),
@@ -35,40 +40,46 @@ def unfinished(tx: Transaction, limit: int) -> list[Conversation]:
 
 
 def backlog(tx: Transaction) -> dict[State, tuple[int, float]]:
-    """How many unsettled messages are in each state, and when the oldest was stored."""
+    """Returns how many unsettled messages are in each state, and when the oldest of those was stored."""
     query = select(messages.c.state, func.count(), func.min(messages.c.stored_at))
     rows = tx.execute(query.where(messages.c.settled_at.is_(None)).group_by(messages.c.state))
     return {state: (number, oldest) for state, number, oldest in rows}
 
 
 def undeliverable(tx: Transaction, conversation_id: int) -> list[Message]:
+    """Returns the conversation's messages whose answers could not be delivered."""
     return tx.all(Message, select(messages).where(messages.c.conversation_id == conversation_id, _UNDELIVERABLE))
 
 
 def answer(tx: Transaction, turn_id: int) -> list[Delivery]:
+    """Returns the deliveries that make up a turn's answer, in order."""
     column = deliveries.c
     ours = (column.turn_id == turn_id, column.kind == DeliveryKind.ANSWER)
     return tx.all(Delivery, select(deliveries).where(*ours).order_by(column.id))
 
 
 def posted_file(tx: Transaction, platform_id: str) -> Delivery | None:
+    """Returns the latest delivery with that id on its platform, if it is a file."""
     query = select(deliveries).where(deliveries.c.platform_id == platform_id).order_by(deliveries.c.id.desc())
-    return next((delivery for delivery in tx.all(Delivery, query.limit(1)) if delivery.chunk.file), None)
+    delivery = tx.first(Delivery, query.limit(1))
+    return delivery if delivery and delivery.chunk.file else None
 
 
 def failed_answers(tx: Transaction, conversation_id: int) -> list[Delivery]:
+    """Returns the conversation's answers that could not be delivered."""
     column = deliveries.c
     failed = (column.state == DeliveryState.UNDELIVERABLE, column.kind == DeliveryKind.ANSWER)
     return tx.all(Delivery, select(deliveries).where(column.conversation_id == conversation_id, *failed))
 
 
 def events_after(tx: Transaction, conversation_id: int, number: int, limit: int) -> list[Event]:
+    """Returns the events that follow the one with that number, oldest first."""
     query = select(events).where(events.c.conversation_id == conversation_id, events.c.number > number)
     return tx.all(Event, query.order_by(events.c.number).limit(limit))
 
 
 def events_before(tx: Transaction, conversation_id: int, number: int, limit: int, *, talk: bool) -> list[Event]:
-    """Oldest first. `talk` keeps only those that put something on the screen."""
+    """Returns the events just before that number, oldest first. `talk` keeps only those that show in the chat."""
     query = select(events).where(events.c.conversation_id == conversation_id, events.c.number < number)
     if talk:
         query = query.where((events.c.kind == State.STORED) | events.c.delivery_id.is_not(None))
@@ -76,19 +87,27 @@ def events_before(tx: Transaction, conversation_id: int, number: int, limit: int
 
 
 def messages_numbered(tx: Transaction, conversation_id: int, numbers: Collection[int | None]) -> dict[int, Message]:
+    """Returns the conversation's messages that have those numbers, by number. A None among them is passed over."""
+    if not any(numbers):
+        return {}
     query = select(messages).where(messages.c.conversation_id == conversation_id, messages.c.number.in_(numbers))
-    return {message.number: message for message in tx.all(Message, query)} if any(numbers) else {}
+    return {message.number: message for message in tx.all(Message, query)}
 
 
 def first_text(tx: Transaction, conversation_id: int) -> Message | None:
+    """Returns the conversation's first message that is neither a command nor an edit."""
     query = select(messages).where(messages.c.conversation_id == conversation_id, messages.c.kind == MessageKind.TEXT)
     return tx.first(Message, query.order_by(messages.c.number).limit(1))
 
 
 def deliveries_in(tx: Transaction, ids: Collection[int | None]) -> dict[int, Delivery]:
+    """Returns the deliveries that have those ids, by id. A None among them is passed over."""
+    if not any(ids):
+        return {}
     query = select(deliveries).where(deliveries.c.id.in_(ids))
-    return {delivery.id: delivery for delivery in tx.all(Delivery, query)} if any(ids) else {}
+    return {delivery.id: delivery for delivery in tx.all(Delivery, query)}
 
 
 def turns_in(tx: Transaction, ids: Collection[int | None]) -> list[Turn]:
+    """Returns the turns that have those ids, oldest first. A None among them is passed over."""
     return tx.all(Turn, select(turns).where(turns.c.id.in_(ids)).order_by(turns.c.id))

@@ -10,7 +10,7 @@ from turnkeeper.core.events import EventKind
 from turnkeeper.core.rows import Approval, Conversation, Event, Message, MessageKind, Session, Turn
 from turnkeeper.core.states import MESSAGE_MOVES, TURN_MOVES, UNSETTLED, Phase, State, check_move
 from turnkeeper.store.db.prepared import Prepared
-from turnkeeper.store.db.tables import approvals, conversations, messages, turns
+from turnkeeper.store.db.tables import ADDRESS_COLUMNS, approvals, conversations, messages, turns
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries.outbox import Outbox
 from turnkeeper.store.queries.past import MESSAGES, PastRows
@@ -19,7 +19,7 @@ _ID = bindparam("id", type_=conversations.c.id.type)
 _LOCKED = select(conversations).with_for_update(key_share=True)
 
 _CONVERSATION = Prepared(_LOCKED.where(conversations.c.id == _ID))
-_AT_ADDRESS = Prepared(_LOCKED.where(*(conversations.c[name] == bindparam(name) for name in Address.__annotations__)))
+_AT_ADDRESS = Prepared(_LOCKED.where(*(column == bindparam(column.name) for column in ADDRESS_COLUMNS)))
 _OPEN_TURN = Prepared(select(turns).where(turns.c.conversation_id == _ID, turns.c.ended_at.is_(None)))
 _INBOX = Prepared(MESSAGES.where(messages.c.settled_at.is_(None)))
 _KEY = Prepared(select(messages.c.id).where(messages.c.key == bindparam("key")))
@@ -57,7 +57,10 @@ class ConversationRows:
     """
 
     def __init__(self, tx: Transaction, conversation: Conversation, now: float) -> None:
-        self.tx, self.conversation, self.id, self.now = tx, conversation, conversation.id, now
+        self.tx = tx
+        self.conversation = conversation
+        self.id = conversation.id
+        self.now = now
         self.outbox = Outbox(tx, conversation, now)
         self.past = PastRows(tx, conversation.id)
 
@@ -146,7 +149,7 @@ class ConversationRows:
 
     def start_session(self) -> Session:
         """Adds an empty session, and makes it the current one."""
-        number = max((session.number for session in self.past.latest_sessions(1)), default=0) + 1
+        number = self.past.next_session_number()
         session = self.tx.add(Session(conversation_id=self.id, number=number, started_at=self.now, outside=False))
         self.conversation.session_id = session.id
         return session

@@ -1,4 +1,7 @@
-"""The codes in the links that sign in to the page. Each works once, on any node, and only its digest is stored."""
+"""Issues and redeems the codes in the links that sign in to the page.
+
+Each works once, on any node, and only its digest is stored.
+"""
 
 import secrets
 from hashlib import sha256

@@ -44,5 +44,5 @@ def entries_of(tx: Transaction, turn: Turn) -> list[Body]:
 
 
 def permits_for_session(tx: Transaction, session_id: int) -> list[AllowRule]:
-    """Returns those that hold only in that session."""
+    """Returns the allow rules that hold only in that session."""
     return tx.all(AllowRule, select(permits).where(permits.c.session_id == session_id))

@@ -1,27 +1,35 @@
-"""The nodes that share a PostgreSQL store. Each shows life by an advisory lock, on the connection that it writes on.
+"""Registers the nodes that share a PostgreSQL store, and finds out which of them are alive.
 
-So a node that has lost its lock has lost the means to write, whatever it believes.
+A node shows that it is alive by holding an advisory lock, on the connection that it writes on. So a node that has lost
+its lock has lost the means to write, whatever it believes.
 """
 
 from collections.abc import Collection
 
-from sqlalchemy import BigInteger, Connection, bindparam, func, select, text
+from sqlalchemy import BigInteger, bindparam, func, select
 
+from turnkeeper.store.db.node_signals import BELL
 from turnkeeper.store.db.tables import conversations, nodes, pollers
 from turnkeeper.store.db.transaction import Transaction
 
-BELL = "turnkeeper"
 LOCK_WAIT_MS = 50  # then a group commits what it has, so that two nodes never wait for each other
 
-_DEAD = func.pg_try_advisory_xact_lock_shared  # true of our own lock too
+# A node is dead if its lock can be taken. A node can always take its own, so it does not see itself as alive.
+_DEAD = func.pg_try_advisory_xact_lock_shared
 _LIVING = select(nodes).where(~_DEAD(nodes.c.id))
 _IS_ALIVE = select(~_DEAD(bindparam("key", type_=BigInteger)))
 _RING = select(func.pg_notify(BELL, bindparam("payload")))
 
 
 def join(tx: Transaction, name: str, accounts: Collection[str], timeout_s: float) -> None:
-    silence = ("idle_session_timeout", "idle_in_transaction_session_timeout", "tcp_user_timeout")
-    for setting, ms in {**dict.fromkeys(silence, timeout_s * 1000), "lock_timeout": LOCK_WAIT_MS}.items():
+    """Takes this node's lock and lists it. The server will drop it if it is silent for longer than the timeout."""
+    timeouts_ms = {
+        "idle_session_timeout": timeout_s * 1000,
+        "idle_in_transaction_session_timeout": timeout_s * 1000,
+        "tcp_user_timeout": timeout_s * 1000,
+        "lock_timeout": LOCK_WAIT_MS,
+    }
+    for setting, ms in timeouts_ms.items():
         tx.execute(select(func.set_config(setting, f"{ms:.0f}", False)))
     tx.execute(nodes.delete().where(_DEAD(nodes.c.id)))
     tx.execute(select(func.pg_advisory_lock(bindparam("key", _key(name), BigInteger))))
@@ -29,6 +37,7 @@ def join(tx: Transaction, name: str, accounts: Collection[str], timeout_s: float
 
 
 def release(tx: Transaction, name: str, channel: str, account: str, kept: tuple[str, ...]) -> None:
+    """Gives up a channel account and its conversations, for another node to take. `kept` are the node's others."""
     tx.execute(nodes.update().where(nodes.c.name == name).values(accounts=kept))
     for table in (pollers, conversations):
         ours = table.c.owner == name, table.c.channel == channel, table.c.account == account
@@ -36,7 +45,7 @@ def release(tx: Transaction, name: str, channel: str, account: str, kept: tuple[
 
 
 def others(tx: Transaction) -> dict[str, tuple[str, ...]]:
-    """The living, each with the channel accounts that it serves."""
+    """Returns the channel accounts that each other living node serves, by the node's name."""
     return {node.name: node.accounts for node in tx.execute(_LIVING)}
 
 
@@ -44,17 +53,11 @@ def is_alive(tx: Transaction, name: str) -> bool:
     return bool(tx.execute(_IS_ALIVE, {"key": _key(name)}).scalar())
 
 
-def any_alive(connection: Connection) -> bool:
-    """Whatever the schema is."""
-    here = "database = (SELECT oid FROM pg_database WHERE datname = current_database())"
-    locks = text(f"SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1 AND {here} LIMIT 1")
-    return connection.execute(locks).first() is not None
-
-
 def ring(tx: Transaction, payload: str) -> None:
-    """Every node hears it when this commits."""
+    """Sends a payload that every node hears once this transaction commits."""
     tx.execute(_RING, {"payload": payload})
 
 
 def _key(name: str) -> int:
+    """Returns the key of a node's lock, which is also the id of its row."""
     return int(name, 16) % 2**63

@@ -1,4 +1,4 @@
-"""Notes, and whose they are."""
+"""Finds the notes and the history that a person or a group can reach."""
 
 from dataclasses import dataclass
 
@@ -6,38 +6,50 @@ from sqlalchemy import select
 
 from turnkeeper.core.channel import Address
 from turnkeeper.core.rows import Conversation, Memory
+from turnkeeper.store.db import search_index
 from turnkeeper.store.db.tables import conversations, memories, sessions
 from turnkeeper.store.db.transaction import Transaction
 
 
 @dataclass(frozen=True)
 class Scope:
-    """Whose notes and history may be reached: someone's linked accounts, or else the conversations of one group."""
+    """Says whose notes and history may be reached: one person's, or else one group's."""
 
-    people: tuple[int, ...] = ()
-    topics: tuple[int, ...] = ()
+    people: tuple[int, ...] = ()  # the ids of someone's linked accounts
+    topics: tuple[int, ...] = ()  # the ids of a group chat's conversations
 
 
 def topics(tx: Transaction, conversation: Conversation | Address) -> list[Conversation]:
-    same = (conversations.c[name] == getattr(conversation, name) for name in ("channel", "account", "chat"))
-    return tx.all(Conversation, select(conversations).where(*same).order_by(conversations.c.id))
+    """Returns all conversations of the same chat, oldest first. It has one for each thread, or for each person."""
+    query = select(conversations).where(
+        conversations.c.channel == conversation.channel,
+        conversations.c.account == conversation.account,
+        conversations.c.chat == conversation.chat,
+    )
+    return tx.all(Conversation, query.order_by(conversations.c.id))
 
 
 def places(tx: Transaction, scope: Scope) -> list[str]:
-    """As the search index names them."""
+    """Returns the places in the search index that the scope reaches. A person's take in their personal groups."""
+    if not scope.people:
+        return [search_index.place_of_group(conversation_id) for conversation_id in scope.topics]
     personal = select(conversations.c.id).where(conversations.c.person_id.in_(scope.people), ~conversations.c.private)
-    groups = tx.execute(personal).scalars() if scope.people else scope.topics
-    return [*(f"p{person}" for person in scope.people), *(f"c{group}" for group in groups)]
+    return [
+        *map(search_index.place_of_person, scope.people),
+        *map(search_index.place_of_group, tx.execute(personal).scalars()),
+    ]
 
 
 def of(tx: Transaction, scope: Scope) -> list[Memory]:
-    group = memories.c.person_id.is_(None) & memories.c.conversation_id.in_(scope.topics)
-    theirs = memories.c.person_id.in_(scope.people) if scope.people else group
-    return tx.all(Memory, select(memories).where(theirs).order_by(memories.c.id))
+    """Returns the scope's notes, oldest first."""
+    query = select(memories).order_by(memories.c.id)
+    if scope.people:
+        return tx.all(Memory, query.where(memories.c.person_id.in_(scope.people)))
+    return tx.all(Memory, query.where(memories.c.person_id.is_(None), memories.c.conversation_id.in_(scope.topics)))
 
 
 def drop_preambles(tx: Transaction, scope: Scope) -> None:
-    """They hold the notes as those were, and are made again at the next turn."""
+    """Clears the scope's stored system prompts, which hold its notes as they were. The next turn makes a new one."""
     theirs = conversations.c.person_id.in_(scope.people) | conversations.c.id.in_(scope.topics)
     ids = select(conversations.c.id).where(theirs)
     tx.execute(sessions.update().where(sessions.c.conversation_id.in_(ids)).values(preamble="", audience=""))

@@ -20,7 +20,9 @@ class Outbox:
     """One conversation's deliveries that have not left yet, in the order in which they must."""
 
     def __init__(self, tx: Transaction, conversation: Conversation, now: float) -> None:
-        self._tx, self._conversation, self._now = tx, conversation, now
+        self._tx = tx
+        self._conversation = conversation
+        self._now = now
 
     def all(self) -> list[Delivery]:
         return self._tx.all(Delivery, _ALL, id=self._conversation.id)
@@ -48,6 +50,7 @@ class Outbox:
         return preview is not None and (preview.state is not DeliveryState.PENDING or preview.repeats > 0)
 
     def add(self, kind: DeliveryKind, chunk: Chunk, turn_id: int | None = None, topic: str | None = None) -> Delivery:
+        """Queues a delivery. `topic` is what a notice is about, by which it can be counted or found again."""
         delivery = Delivery(
             conversation_id=self._conversation.id,
             turn_id=turn_id,

@@ -1,4 +1,4 @@
-"""The latest of what was said in groups, and not to us."""
+"""Keeps the latest posts in groups that were not addressed to us. A post's "place" is its chat and thread."""
 
 from sqlalchemy import bindparam, select
 
@@ -18,12 +18,13 @@ def find(tx: Transaction, key: str) -> Overheard | None:
 
 
 def is_older(tx: Transaction, post: Overheard) -> bool:
-    """Than all of a full place's, so that it has been let go already."""
+    """Returns whether the post's place is full of newer posts, in which case it has been let go already."""
     kept = after(tx, post.place, 0)
     return len(kept) >= limits.OVERHEARD and (post.at, post.key) < (kept[0].at, kept[0].key)
 
 
 def add(tx: Transaction, post: Overheard) -> None:
+    """Adds the post, and deletes the oldest if its place, or the whole table, has too many."""
     tx.add(post)
     here = overheard.c.place == post.place
     newest = select(overheard.c.id).where(here).order_by(overheard.c.id.desc()).limit(limits.OVERHEARD)
@@ -32,5 +33,6 @@ def add(tx: Transaction, post: Overheard) -> None:
 
 
 def after(tx: Transaction, place: str, post_id: int) -> list[Overheard]:
+    """Returns the place's posts that follow the one with that id, oldest first."""
     query = select(overheard).where(overheard.c.place == place, overheard.c.id > post_id)
     return tx.all(Overheard, query.order_by(overheard.c.id))

@@ -1,4 +1,4 @@
-"""People, their identities on each channel, pairing requests and the codes that we issue."""
+"""Finds and adds people, and keeps their pairing requests and the codes that we issue."""
 
 from collections.abc import Collection
 
@@ -9,6 +9,8 @@ from turnkeeper.core.rows import AllowRule, Conversation, Message, Pairing, Pers
 from turnkeeper.store.db.prepared import Prepared
 from turnkeeper.store.db.tables import conversations, identities, messages, pairings, people, permits, tokens
 from turnkeeper.store.db.transaction import Transaction
+
+_ADMINS_CHATS = 100  # the most that are returned
 
 _PERSON = Prepared(
     select(people)
@@ -29,34 +31,37 @@ def add(tx: Transaction, channel: str, platform_id: str, name: str) -> Person:
 
 
 def granted(tx: Transaction) -> list[tuple[str, str, Person]]:
-    """Those who were let in by a code, each with their channel and their id on it."""
+    """Returns the channel, the id on it, and the row of each person who was let in by a code."""
     persons = {person.id: person for person in tx.all(Person, select(people).where(people.c.role.is_not(None)))}
     found = tx.execute(select(identities).where(identities.c.person_id.in_(persons)).order_by(identities.c.id))
     return [(identity.channel, identity.platform_id, persons[identity.person_id]) for identity in found]
 
 
 def identity(tx: Transaction, person_id: int) -> tuple[str, str]:
-    """Their channel, and their id on it."""
+    """Returns the person's channel, and their id on it."""
     query = select(identities.c.channel, identities.c.platform_id).where(identities.c.person_id == person_id)
     channel, platform_id = tx.execute(query).one()
     return channel, platform_id
 
 
 def linked_accounts(tx: Transaction, person_id: int) -> list[Person]:
-    """Someone's linked accounts, the one that the others were linked to first."""
+    """Returns all of someone's accounts, beginning with the one that the others were linked to."""
     person = tx.get(Person, person_id)
     first = tx.get(Person, person.same_as) if person.same_as else person
     return [first, *tx.all(Person, _LINKED, id=first.id)]
 
 
 def allow_rules_of(tx: Transaction, person_id: int | None) -> list[AllowRule]:
-    """Or everyone's."""
+    """Returns this person's allow rules, or everyone's if none is given."""
     query = select(permits).order_by(permits.c.id)
     return tx.all(AllowRule, query.where(permits.c.person_id == person_id) if person_id else query)
 
 
 def admins_chats(tx: Transaction, listed: Collection[tuple[str, str]]) -> list[Conversation]:
-    """The private ones of those admins and of any others, the latest first."""
+    """Returns the admins' private chats, the latest first.
+
+    `listed` has the channel and id of each admin whom the settings name, since the store knows only the others.
+    """
     named = select(identities.c.person_id).where(
         identities.c.channel.in_({channel for channel, _ in listed}),  # SQLite uses no index for the pairs alone
         identities.c.platform_id.in_({platform_id for _, platform_id in listed}),
@@ -68,19 +73,22 @@ def admins_chats(tx: Transaction, listed: Collection[tuple[str, str]]) -> list[C
     theirs = select(conversations).where(
         conversations.c.person_id.in_(admins), conversations.c.private, conversations.c.channel != "api"
     )
-    return tx.all(Conversation, theirs.order_by(conversations.c.active_at.desc()).limit(100))
+    return tx.all(Conversation, theirs.order_by(conversations.c.active_at.desc()).limit(_ADMINS_CHATS))
 
 
 def has_admin(tx: Transaction, channel: str) -> bool:
+    """Returns whether a code has made anyone on that channel an admin."""
     admins = select(people).join(identities).where(people.c.role == Role.ADMIN, identities.c.channel == channel)
     return tx.first(Person, admins.limit(1)) is not None
 
 
 def unsettled_from(tx: Transaction, person: Person) -> list[Message]:
+    """Returns the person's messages that have no fate yet, in any conversation."""
     return tx.all(Message, select(messages).where(messages.c.settled_at.is_(None), messages.c.sender_id == person.id))
 
 
 def pending_pairings(tx: Transaction, now: float) -> list[Pairing]:
+    """Deletes the pairing requests that have expired, and returns the rest."""
     tx.execute(pairings.delete().where(pairings.c.expires_at <= now))
     return tx.all(Pairing, select(pairings).order_by(pairings.c.id))
 
@@ -90,10 +98,12 @@ def drop_pairing(tx: Transaction, pairing: Pairing) -> None:
 
 
 def token(tx: Transaction, name: str) -> str | None:
+    """Returns the value that is stored under that name, if there is one."""
     return tx.execute(select(tokens.c.value).where(tokens.c.name == name)).scalar()
 
 
 def set_token(tx: Transaction, name: str, value: str | None) -> None:
+    """Stores the value under that name, or deletes what is there if the value is None."""
     if token(tx, name) == value:
         return
     tx.execute(tokens.delete().where(tokens.c.name == name))

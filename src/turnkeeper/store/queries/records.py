@@ -28,15 +28,24 @@ def read(tx: Transaction, session: Session, view: View) -> list[Entry]:
     A session that branched from another holds only its own entries, so the earlier ones are read from its bases.
     """
     found: list[Entry] = []
-    holder, last = session, session.last_entry
+    holder = session
+    last = session.last_entry
     while True:
-        kept = [number for number in view.kept if number <= last]
-        before = tx.execute(_ENTRIES.where(entries.c.number.in_(kept)), {"id": holder.id}) if kept else ()
-        tail = tx.run(_TAIL, id=holder.id, through=view.through, last=last)
-        found[:0] = [Entry(*row) for row in (*before, *tail)]
-        if holder.base_id is None or not (view.kept or view.through < holder.base_entry):
+        found = _read_own(tx, holder, view, last) + found
+        needs_earlier = view.kept or view.through < holder.base_entry
+        if holder.base_id is None or not needs_earlier:
             return found
-        holder, last = tx.get(Session, holder.base_id), min(last, holder.base_entry)
+        last = min(last, holder.base_entry)
+        holder = tx.get(Session, holder.base_id)
+
+
+def _read_own(tx: Transaction, session: Session, view: View, last: int) -> list[Entry]:
+    """Returns the view's entries up to `last` that the session holds itself."""
+    found: list[Entry] = []
+    if kept := [number for number in view.kept if number <= last]:
+        found += (Entry(*row) for row in tx.execute(_ENTRIES.where(entries.c.number.in_(kept)), {"id": session.id}))
+    found += (Entry(*row) for row in tx.run(_TAIL, id=session.id, through=view.through, last=last))
+    return found
 
 
 def append(rows: ConversationRows, body: Body) -> int:

@@ -1,4 +1,4 @@
-"""Finding schedules."""
+"""Finds schedules."""
 
 from sqlalchemy import select
 
@@ -8,12 +8,12 @@ from turnkeeper.store.db.transaction import Transaction
 
 
 def living(tx: Transaction, conversation_id: int | None = None) -> list[Schedule]:
-    """That conversation's, or all."""
+    """Returns that conversation's schedules that have not ended, or every conversation's if none is given."""
     query = select(schedules).where(schedules.c.ended_at.is_(None)).order_by(schedules.c.id)
     return tx.all(Schedule, query.where(schedules.c.conversation_id == conversation_id) if conversation_id else query)
 
 
 def removed(tx: Transaction, conversation_id: int) -> list[Schedule]:
-    """Returns those that were removed. They are marked as paused too, unlike those that have run their course."""
+    """Returns the schedules that were removed. They are paused as well as ended, unlike one that ran its course."""
     ended = schedules.c.ended_at.is_not(None) & schedules.c.paused
     return tx.all(Schedule, select(schedules).where(schedules.c.conversation_id == conversation_id, ended))

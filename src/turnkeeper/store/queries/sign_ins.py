@@ -1,11 +1,11 @@
-"""The tokens of a sign-in with a model's provider, which all nodes share."""
+"""Keeps the tokens of a sign-in with a model's provider, which all nodes share."""
 
 import json
 
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries.people import set_token, token
 
-CLAIM_S = 60.0
+CLAIM_S = 60.0  # how long the right to refresh them lasts
 
 
 def read(tx: Transaction, provider: str) -> dict[str, str] | None:
@@ -24,8 +24,9 @@ def claim(tx: Transaction, provider: str, claimant: str, now: float) -> bool:
 
     Of two nodes that try at once, one breaks the unique name and is run again, and then finds the other's claim.
     """
-    holder, since = json.loads(token(tx, f"refreshing {provider}") or '["", 0]')
-    if holder != claimant and abs(now - since) < CLAIM_S:
-        return False
+    if claimed := token(tx, f"refreshing {provider}"):
+        holder, since = json.loads(claimed)
+        if holder != claimant and abs(now - since) < CLAIM_S:
+            return False
     set_token(tx, f"refreshing {provider}", json.dumps([claimant, now]))
     return True

@@ -1,4 +1,4 @@
-"""Sums of the tokens that turns have used."""
+"""Adds up the tokens that turns have used."""
 
 from collections.abc import Collection
 
@@ -14,10 +14,11 @@ def in_session(tx: Transaction, session_id: int) -> Usage:
 
 
 def by(tx: Transaction, people: Collection[int], since: float, until: float) -> Usage:
+    """Returns the tokens of the turns that those people began between those times."""
     return _sum(tx, turns.c.initiator_id.in_(people), turns.c.opened_at >= since, turns.c.opened_at < until)
 
 
 def _sum(tx: Transaction, *conditions: ColumnElement[bool]) -> Usage:
-    tx.flush()
+    tx.flush()  # so that the open turn's latest count is included
     sums = select(*(func.coalesce(func.sum(turns.c[name]), 0) for name in ("read", "cached", "written")))
     return Usage(*map(int, tx.execute(sums.where(*conditions)).one()))

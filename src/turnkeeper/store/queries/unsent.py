@@ -10,7 +10,7 @@ from turnkeeper.store.db.transaction import Transaction
 
 
 def given_up_before_notice(tx: Transaction, first: Delivery, topic: str) -> list[Delivery]:
-    """Returns what was given up in a conversation from that delivery on, as far as the notice with that topic."""
+    """Returns what was given up in a conversation from that delivery on, as far as the notice on that subject."""
     column = deliveries.c
     since = column.conversation_id == first.conversation_id, column.id >= first.id
     notice = select(func.max(column.id)).where(*since, column.topic == topic).scalar_subquery()

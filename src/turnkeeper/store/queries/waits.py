@@ -7,6 +7,7 @@ from sqlalchemy import func, select, union
 from turnkeeper.core import limits
 from turnkeeper.core.channel import Address
 from turnkeeper.store.db.tables import (
+    ADDRESS_COLUMNS,
     approvals,
     conversations,
     deliveries,
@@ -21,6 +22,8 @@ from turnkeeper.store.db.transaction import Transaction
 
 
 class Waiting(NamedTuple):
+    """A conversation that may have a wait under way."""
+
     conversation_id: int
     owner: str | None
     address: Address
@@ -40,13 +43,11 @@ def waiting(tx: Transaction) -> list[Waiting]:
     logged = select(events.c.at).where(events.c.conversation_id == column.id, events.c.number == column.last_event)
     unsent = deliveries.c.conversation_id == column.id, deliveries.c.done_at.is_(None)
     delayed = select(func.max(deliveries.c.delayed_at)).where(*unsent)
-    address = (column[name] for name in Address.__annotations__)
-    query = select(column.id, column.owner, logged.scalar_subquery(), delayed.scalar_subquery(), *address)
+    query = select(column.id, column.owner, logged.scalar_subquery(), delayed.scalar_subquery(), *ADDRESS_COLUMNS)
+    found = tx.execute(query.where(column.id.in_(ids)).order_by(column.id))
     return [
-        Waiting(conversation_id, owner, Address(*parts), max(logged_at or 0, delayed_at or 0))
-        for conversation_id, owner, logged_at, delayed_at, *parts in tx.execute(
-            query.where(column.id.in_(ids)).order_by(column.id)
-        )
+        Waiting(conversation_id, owner, Address(*address), max(logged_at or 0, delayed_at or 0))
+        for conversation_id, owner, logged_at, delayed_at, *address in found
     ]
 
 

@@ -1,0 +1,1 @@
+"""The Alembic environment that brings an older store up to date."""

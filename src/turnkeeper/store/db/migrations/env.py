@@ -1,4 +1,4 @@
-"""Run by Alembic, on the connection and in the transaction that `database` gives it."""
+"""Alembic runs this, on the connection and in the transaction that `schema.migrate` gives it."""
 
 from alembic import context
 

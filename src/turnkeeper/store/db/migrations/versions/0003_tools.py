@@ -6,11 +6,14 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
+from turnkeeper.store.db.search_index import words
+
 revision = "0003"
 down_revision = "0002"
 
 ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 BATCH = 1000
+INDEXED_CHARS = 20_000
 
 
 def upgrade() -> None:
@@ -92,8 +95,6 @@ def _tables() -> None:
 
 def _read_the_record() -> None:
     """Indexes what was said, and counts its tokens."""
-    from turnkeeper.store.queries.search import words
-
     run, after = op.get_bind().execute, 0
     page = sa.text(
         "SELECT e.id, e.turn_id, e.body, c.id, c.private, c.person_id FROM entries e "
@@ -109,6 +110,6 @@ def _read_the_record() -> None:
             body = json.loads(stored)
             if body["kind"] in ("said", "response") and body["text"]:
                 place = f"p{person_id}" if private else f"c{conversation_id}"
-                run(index, {"id": after, "place": place, "words": words(body["text"])})
+                run(index, {"id": after, "place": place, "words": words(body["text"][:INDEXED_CHARS])})
             if body.get("usage"):
                 run(count, {"id": turn_id, **body["usage"]})
