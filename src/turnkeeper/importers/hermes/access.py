@@ -1,80 +1,102 @@
-"""Who is let in, and where. Whatever cannot be said exactly is said more narrowly."""
+"""Works out who is let in, and where. A rule that cannot be carried over exactly is made narrower, never wider."""
 
 import re
 import sys
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import typer
 
 from turnkeeper.app import platforms
-from turnkeeper.core.channel import Address
+from turnkeeper.core.channel import Address, Role
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.text import one_line
 from turnkeeper.importers.hermes.draft import Draft
 from turnkeeper.importers.hermes.report import Report
 from turnkeeper.importers.hermes.source import Source, flag, items, mapping
 
-Who = tuple[str, str]  # a channel, and an id on it
-
+# The forms that ids have, by channel.
 USER = {"telegram": r"[0-9]{1,16}", "discord": r"[0-9]+", "slack": r"[UW][A-Z0-9]{2,}"}
 CHAT = {"telegram": r"-?[0-9]+", "discord": r"[0-9]+", "slack": r"[CGD][A-Z0-9]{2,}"}
+
+_LISTS_NOT_HERE = ("allowed_topics", "ignored_threads", "ignored_channels")
+
+
+class Who(NamedTuple):
+    """Someone's account on a channel."""
+
+    channel: str
+    user: str
+
+    def __str__(self) -> str:
+        return f"{self.channel}:{self.user}"
+
+
+class _Unsafe(Exception):
+    """A bot would reach further here than it did in Hermes. The message says why."""
 
 
 @dataclass
 class People:
-    names: dict[Who, str] = field(default_factory=dict)  # all who had access
-    listed: set[Who] = field(default_factory=set)  # the others were paired
+    """Those who had access to Hermes, and what they become here."""
+
+    names: dict[Who, str] = field(default_factory=dict)  # all of them, each with their name if that is known
+    listed: set[Who] = field(default_factory=set)  # those in Hermes's settings; the others were paired
     admins: list[Who] = field(default_factory=list)
     guests: list[Who] = field(default_factory=list)  # to be let in as by a pairing code
 
     @property
     def owner(self) -> Who | None:
+        """The first admin, who gets Hermes's memories."""
         return self.admins[0] if self.admins else None
 
 
 def bots(source: Source) -> list[str]:
+    """Returns the channels on which Hermes has a bot that is switched on."""
     used = (name for name in platforms.NAMES if source.option(name, "bot_token"))
     return [name for name in used if flag(source.option(name, "enabled"), default=True)]
 
 
 def find(source: Source, report: Report) -> People:
+    """Returns everyone whom Hermes lets in. Nobody is admin or guest yet."""
     people = People()
-    legacy = any((source.folder / "pairing").glob("*"))
+    pairing_folder = "pairing" if any((source.folder / "pairing").glob("*")) else "platforms/pairing"
     for channel in bots(source):
         users = _ids(source, report, channel, "allowed_users", USER)
         if channel != "discord":  # whose adapter turns these away first
             users += [user for user in items(source.env("GATEWAY_ALLOWED_USERS")) if re.fullmatch(USER[channel], user)]
-        people.listed.update((channel, user) for user in users)
-        people.names |= {(channel, user): "" for user in users}
-        paired = source.json(f"{'pairing' if legacy else 'platforms/pairing'}/{channel}-approved.json")
+        people.listed.update(Who(channel, user) for user in users)
+        people.names |= {Who(channel, user): "" for user in users}
+        paired = source.json(f"{pairing_folder}/{channel}-approved.json")
         for user, about in mapping(paired).items():
             if re.fullmatch(USER[channel], user):
-                people.names[channel, user] = one_line(str(mapping(about).get("user_name") or ""), 64)
+                people.names[Who(channel, user)] = one_line(str(mapping(about).get("user_name") or ""), 64)
         if _open_to_all(source, channel):
             report.leave(f"Access for everyone on {channel}", "there is no such switch; strangers can ask to pair")
-    if gate := _gate(source):
-        for who in [who for who in people.names if who[0] == "telegram" and who[1] not in gate]:
+    if allow_from := _telegram_allow_from(source):
+        for who in [who for who in people.names if who.channel == "telegram" and who.user not in allow_from]:
             del people.names[who]
-            report.leave(":".join(who), "telegram's allow_from shuts them out of Hermes too")
+            report.leave(str(who), "telegram's allow_from shuts them out of Hermes too")
     return people
 
 
-def _gate(source: Source) -> list[str]:
-    """Where this list is set, Telegram's adapter passes on nobody else, whatever would let them in."""
+def _telegram_allow_from(source: Source) -> list[str]:
+    """Returns Telegram's allow_from, unless it is open. Hermes then hears nobody else, whatever would let them in."""
     listed = items(source.written("telegram", "allow_from"))
     return [] if "*" in listed else listed
 
 
 def _open_to_all(source: Source, channel: str) -> bool:
-    if channel == "telegram" and _gate(source):
+    if channel == "telegram" and _telegram_allow_from(source):
         return False
     star = "*" in items(source.option(channel, "allowed_users")) + items(source.env("GATEWAY_ALLOWED_USERS"))
     return star or flag(source.option(channel, "allow_all_users")) or flag(source.env("GATEWAY_ALLOW_ALL_USERS"))
 
 
 def _ids(source: Source, report: Report, channel: str, name: str, forms: dict[str, str]) -> list[str]:
+    """Returns the ids in one of a platform's lists, and reports whatever else is in it."""
     given = items(source.option(channel, name))
     if odd := [one for one in given if not re.fullmatch(forms[channel], one)]:
         report.leave(f"{', '.join(odd)} in {channel.upper()}_{name.upper()}", "only ids can be listed")
@@ -82,13 +104,11 @@ def _ids(source: Source, report: Report, channel: str, name: str, forms: dict[st
 
 
 def choose_admins(source: Source, people: People, given: Sequence[str], report: Report, *, dry_run: bool) -> None:
-    everyone = [f"{channel}:{user}" for channel, user in people.names]
+    """Sets the admins: those that --admin gives, or the only person that there is, or else those that are typed in."""
+    everyone = [str(who) for who in people.names]
     if not given and len(everyone) > 1:
         if sys.stdin.isatty():
-            report.say("These people can use Hermes. Admins can run commands on this machine; the rest become guests.")
-            for who, name in zip(everyone, people.names.values(), strict=True):
-                report.say(f"  {who}  {name}")
-            given = [typer.prompt("Who is admin? The first is the owner, who gets the memories")]
+            given = [_ask_for_admins(people, report)]
         elif dry_run:
             report.leave("The admins", f"they are yet to be chosen with --admin, from {', '.join(everyone)}")
             return
@@ -97,108 +117,142 @@ def choose_admins(source: Source, people: People, given: Sequence[str], report: 
                 f"Several people can use Hermes: {', '.join(everyone)}. Say who is admin, the owner first, as in "
                 f"--admin {everyone[0]}. Nothing was imported."
             )
-    for who in dict.fromkeys(" ".join(given).replace(",", " ").split() or everyone[: len(everyone) == 1]):
-        channel, _, user = who.partition(":")
-        anyone = channel in bots(source) and _open_to_all(source, channel) and re.fullmatch(USER[channel], user)
-        if who not in everyone and not anyone:
+    chosen = " ".join(given).replace(",", " ").split()
+    if not chosen and len(everyone) == 1:
+        chosen = everyone
+    for text in dict.fromkeys(chosen):
+        channel, _, user = text.partition(":")
+        as_anyone = channel in bots(source) and _open_to_all(source, channel) and re.fullmatch(USER[channel], user)
+        if text not in everyone and not as_anyone:
             choices = ", ".join(everyone) or "nobody"
-            raise SetupError(f"{who} has no access to Hermes, which lets in {choices}. Nothing was imported.")
-        people.admins.append((channel, user))
-        people.names.setdefault((channel, user), "")
+            raise SetupError(f"{text} has no access to Hermes, which lets in {choices}. Nothing was imported.")
+        people.admins.append(Who(channel, user))
+        people.names.setdefault(Who(channel, user), "")
 
 
-def plan(source: Source, people: People, draft: Draft, report: Report) -> None:
+def _ask_for_admins(people: People, report: Report) -> str:
+    report.say("These people can use Hermes. Admins can run commands on this machine; the rest become guests.")
+    for who, name in people.names.items():
+        report.say(f"  {who}  {name}")
+    return str(typer.prompt("Who is admin? The first is the owner, who gets the memories"))
+
+
+def plan_bots(source: Source, people: People, draft: Draft, report: Report) -> None:
+    """Adds each bot's settings to the draft. Its token is added only if its limits could be carried over."""
     for channel in bots(source):
-        _users(channel, people, draft, report)
+        _plan_users(channel, people, draft, report)
         if channel == "discord":
             draft.add("discord_allowed_roles", _ids(source, report, channel, "allowed_roles", USER))
             draft.add("discord_auto_thread", flag(source.option(channel, "auto_thread"), default=True))
-        if channel != "telegram" and (why := _confine(source, channel, draft, report)):
-            report.leave(f"The {channel} bot", why)
-            continue
-        if channel == "slack" and not (draft.add("slack_app_token", source.env("SLACK_APP_TOKEN"))):
+        if channel != "telegram":
+            try:
+                _plan_allowed_channels(source, channel, draft, report)
+            except _Unsafe as error:
+                report.leave(f"The {channel} bot", str(error))
+                continue
+        if channel == "slack" and not draft.add("slack_app_token", source.env("SLACK_APP_TOKEN")):
             report.leave("The slack bot", "its SLACK_APP_TOKEN is missing, or not the one that is set here")
             continue
-        ours = draft.add(f"{channel}_bot_token", source.option(channel, "bot_token"))
-        if ours and channel == "telegram":
+        is_the_same_bot = draft.add(f"{channel}_bot_token", source.option(channel, "bot_token"))
+        if is_the_same_bot and channel == "telegram":
             draft.add("telegram_api_url", str(source.option(channel, "base_url") or "").removesuffix("/bot"))
 
 
-def _users(channel: str, people: People, draft: Draft, report: Report) -> None:
-    admins = [user for on, user in people.admins if on == channel]
-    others = [who for who in people.names if who[0] == channel and who not in people.admins]
-    listed = [who[1] for who in others if who in people.listed]
+def _plan_users(channel: str, people: People, draft: Draft, report: Report) -> None:
+    """Puts a channel's people in its lists, or else among the guests, who are let in as by a pairing code."""
+    admins = [who for who in people.admins if who.channel == channel]
+    others = [who for who in people.names if who.channel == channel and who not in admins]
+    listed = [who for who in others if who in people.listed]
+    paired = [who for who in others if who not in people.listed]
     if draft.has(f"{channel}_allowed_users", f"{channel}_admins"):  # either would change what the other means
         roles = platforms.roles(draft.settings)
-        missing = [user for user in listed if (channel, user) not in roles]
-        if missing := missing + [user for user in admins if roles.get((channel, user)) != "admin"]:
+        missing = [who.user for who in listed if who not in roles]
+        missing += [who.user for who in admins if roles.get(who) is not Role.ADMIN]
+        if missing:
             report.leave(f"The access of {', '.join(missing)} on {channel}", "the lists that are set here stay")
     elif admins:
-        draft.add(f"{channel}_admins", admins)
-        draft.add(f"{channel}_allowed_users", admins + listed)
+        draft.add(f"{channel}_admins", [who.user for who in admins])
+        draft.add(f"{channel}_allowed_users", [who.user for who in admins + listed])
     else:  # a list of users with no list of admins would make the first of them an admin
-        people.guests += [(channel, user) for user in listed]
-    people.guests += [who for who in others if who not in people.listed]
+        people.guests += listed
+    people.guests += paired
 
 
-def _confine(source: Source, channel: str, draft: Draft, report: Report) -> str:
-    """Keeps the bot to the channels that it had. Returns why it cannot be."""
+def _plan_allowed_channels(source: Source, channel: str, draft: Draft, report: Report) -> None:
+    """Keeps a Discord or Slack bot to the chats that it had, or raises `_Unsafe`."""
     given = items(source.option(channel, "allowed_channels"))
     if not given or "*" in given:
-        return ""
+        return
     ignored = items(source.option(channel, "ignored_channels"))
-    if not (chats := [one for one in _ids(source, report, channel, "allowed_channels", CHAT) if one not in ignored]):
-        return "it was kept to some channels, and none of them is given by its id"
+    chats = [chat for chat in _ids(source, report, channel, "allowed_channels", CHAT) if chat not in ignored]
+    if not chats:
+        raise _Unsafe("it was kept to some channels, and none of them is given by its id")
     settings = draft.settings
     if not (getattr(settings, f"{channel}_allowed_users") or getattr(settings, f"{channel}_allowed_roles", ())):
-        return "with no users listed, its channels would be open to everyone in them; name an --admin on it"
+        raise _Unsafe("with no users listed, its channels would be open to everyone in them; name an --admin on it")
     draft.add(f"{channel}_allowed_channels", chats)
-    return ""
 
 
 def plan_groups(source: Source, groups: Collection[Address], draft: Draft, report: Report) -> None:
-    """`groups` are those that Hermes has sessions in."""
-    rules: defaultdict[str, dict[str, bool]] = defaultdict(dict)
+    """Adds the rules of single chats to the draft. `groups` are those that Hermes has sessions in."""
+    rules: defaultdict[str, dict[str, bool]] = defaultdict(dict)  # by the chat's key in the settings
     for channel in bots(source):
         known = {group.chat for group in groups if group.channel == channel}
         for rule, chats in _group_rules(source, channel, known, report).items():
             for chat in chats:
                 rules[f"{channel}:{chat}"][rule] = True
+
+    # A chat needs a rule if it differs from the default, and a thread if it differs from its chat.
     default = draft.settings.turnkeeper_per_person
-    whole = {f"{group.channel}:{group.chat}": bool(group.person) for group in groups if not group.thread}
+    per_person = {f"{group.channel}:{group.chat}": bool(group.person) for group in groups if not group.thread}
     for group in groups:
         chat = f"{group.channel}:{group.chat}"
-        if group.thread and bool(group.person) != whole.get(chat, default):
+        if group.thread and bool(group.person) != per_person.get(chat, default):
             rules[f"{chat}:{group.thread}"]["per_person"] = bool(group.person)
-        elif not group.thread and whole[chat] != default:
-            rules[chat]["per_person"] = whole[chat]
+        elif not group.thread and per_person[chat] != default:
+            rules[chat]["per_person"] = per_person[chat]
     for key, own in rules.items():
         draft.add_chat(key, own)
 
 
 def _group_rules(source: Source, channel: str, known: set[str], report: Report) -> dict[str, list[str]]:
-    chats = "chats" if channel == "telegram" else "channels"
-    free, opened = _ids(source, report, channel, f"free_response_{chats}", CHAT), []
-    mention = source.option(channel, "require_mention")
-    if channel == "telegram":
-        mention = source.get("require_mention") if mention is None else mention
-        opened = _ids(source, report, channel, "group_allowed_chats", CHAT)
-        only_in_groups = items(source.option(channel, "group_allowed_users"))
-        opened += [one for one in only_in_groups if re.fullmatch(r"-[0-9]+", one)]  # an older way to name a chat
-        if users := [one for one in only_in_groups if one not in opened]:
-            report.leave(f"TELEGRAM_GROUP_ALLOWED_USERS ({', '.join(users)})", "nobody can be let into groups alone")
-        if opened and _gate(source):
-            report.leave(f"Access for everyone in {', '.join(opened)}", "telegram's allow_from overrules it in Hermes")
-            opened = []
+    """Returns the chats that each rule holds for, by the rule's name."""
+    chats = "chats" if channel == "telegram" else "channels"  # as Hermes's settings call them
+    free = _ids(source, report, channel, f"free_response_{chats}", CHAT)
+    opened = _open_telegram_groups(source, report) if channel == "telegram" else []
     allowed = [one for one in items(source.option(channel, f"allowed_{chats}")) if one != "*"]
-    if not flag(mention, default=channel != "telegram"):
+    if not _requires_mention(source, channel):
         free += sorted(known.union(opened, (one for one in allowed if re.fullmatch(CHAT[channel], one))))
         report.leave(f"Answering with no mention in new {channel} groups", "set free_response for each")
     if allowed and channel == "telegram":
         report.leave("TELEGRAM_ALLOWED_CHATS", "people who are let in can mention the bot in any group that it is in")
-    if limits := [n for n in ("allowed_topics", "ignored_threads", "ignored_channels") if source.option(channel, n)]:
+    if limits := [name for name in _LISTS_NOT_HERE if source.option(channel, name)]:
         why = "there is no such list, so people who are let in can mention it there; no chat is open or free_response"
         report.leave(f"{' and '.join(limits)} on {channel}", why)
         return {}
-    rules = {"free_response": free, "open": opened}
-    return {rule: [chat for chat in named if not allowed or chat in allowed] for rule, named in rules.items()}
+    if allowed:
+        free = [chat for chat in free if chat in allowed]
+        opened = [chat for chat in opened if chat in allowed]
+    return {"free_response": free, "open": opened}
+
+
+def _requires_mention(source: Source, channel: str) -> bool:
+    setting = source.option(channel, "require_mention")
+    if channel != "telegram":
+        return flag(setting, default=True)
+    if setting is None:
+        setting = source.get("require_mention")
+    return flag(setting)
+
+
+def _open_telegram_groups(source: Source, report: Report) -> list[str]:
+    """Returns the groups in which Hermes answers everyone."""
+    opened = _ids(source, report, "telegram", "group_allowed_chats", CHAT)
+    only_in_groups = items(source.option("telegram", "group_allowed_users"))
+    opened += [one for one in only_in_groups if re.fullmatch(r"-[0-9]+", one)]  # an older way to name a chat
+    if users := [one for one in only_in_groups if one not in opened]:
+        report.leave(f"TELEGRAM_GROUP_ALLOWED_USERS ({', '.join(users)})", "nobody can be let into groups alone")
+    if opened and _telegram_allow_from(source):
+        report.leave(f"Access for everyone in {', '.join(opened)}", "telegram's allow_from overrules it in Hermes")
+        return []
+    return opened

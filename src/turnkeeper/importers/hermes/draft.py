@@ -1,4 +1,4 @@
-"""The settings that the import would add. One that is set already always stays."""
+"""Collects the settings that the import would add, and saves them. One that is set here already always stays."""
 
 from typing import Any
 
@@ -11,17 +11,20 @@ from turnkeeper.importers.hermes.report import Report
 
 
 class Draft:
+    """The settings to add. Nothing is written until `save`."""
+
     def __init__(self, existing: Settings, report: Report) -> None:
         self.settings = existing  # as they will be
         self._report = report
-        self._env: dict[str, str] = {}  # text, and so every key
-        self._toml: dict[tuple[str, ...], Any] = {}  # lists, numbers and tables
+        self._env: dict[str, str] = {}  # for .env: text, and so every key
+        self._toml: dict[tuple[str, ...], Any] = {}  # for config.toml, by the path of keys: lists, numbers and tables
 
     def has(self, *names: str) -> bool:
+        """Returns whether any of those settings is set, here or by this draft."""
         return bool(self.settings.model_fields_set.intersection(names))
 
     def add(self, name: str, value: Any) -> bool:
-        """Whether the setting now has that value."""
+        """Adds a setting, unless the value is empty or invalid. Returns whether the setting now has that value."""
         if value in (None, "", []):
             return False
         try:
@@ -30,11 +33,12 @@ class Draft:
             self._report.leave(name.upper(), cause(error))
             return False
         if self.has(name):
-            if not (same := bool(getattr(self.settings, name) == parsed)):
-                self._report.leave(name.upper(), "it is set to something else here, which stays")
-            return same
+            if getattr(self.settings, name) == parsed:
+                return True
+            self._report.leave(name.upper(), "it is set to something else here, which stays")
+            return False
         if isinstance(parsed, tuple | bool | int | float):
-            self._toml[name.removeprefix(PREFIX),] = parsed
+            self._toml[(name.removeprefix(PREFIX),)] = parsed
         else:
             self._env[name.upper()] = str(parsed) if isinstance(parsed, str) else parsed.get_secret_value()
         self._update(name, parsed)
@@ -58,7 +62,7 @@ class Draft:
         self._update("turnkeeper_chats", {**self.settings.turnkeeper_chats, key: ChatSettings.model_validate(rules)})
         self._report.carry(f"{key}: {', '.join(f'{name} = {value}'.lower() for name, value in rules.items())}")
 
-    def add_server(self, name: str, entry: dict[str, Any]) -> None:
+    def add_mcp_server(self, name: str, entry: dict[str, Any]) -> None:
         self._toml["mcpServers", name] = entry
         self._report.carry(f"The MCP server {name}")
 
@@ -66,7 +70,7 @@ class Draft:
         self.settings = self.settings.model_copy(update={name: value})
 
     def save(self) -> None:
-        """The lists of who is let in go first, so that no bot ever has its token without them."""
+        """Writes config.toml and then .env, so that no bot ever has its token without the lists of who is let in."""
         if self._toml:
             target = (home() / "config.toml").resolve()
             text = target.read_bytes().decode("utf-8-sig") if target.exists() else ""
@@ -78,16 +82,21 @@ class Draft:
             saving.save(self._env)
 
     def _added_to(self, text: str) -> str:
+        """Returns that text of config.toml with the draft's settings added."""
         document = tomlkit.parse(text)
         spelt = {key.lower().removeprefix(PREFIX): key for key in document}
         for (name, *within), value in self._toml.items():
             if within:
-                document.setdefault(spelt.get(name.lower(), name), tomlkit.table(True))[within[0]] = value
+                document.setdefault(spelt.get(name.lower(), name), tomlkit.table(is_super_table=True))[within[0]] = (
+                    value
+                )
             else:
                 document[name] = value
         return document.as_string()
 
 
-def cause(error: ValidationError) -> str:
-    """Never its input, which may be a key."""
-    return error.errors()[0]["msg"].removeprefix("Value error, ")
+def cause(error: ValueError) -> str:
+    """Returns why a value was refused. It leaves out the input that pydantic would quote, which may be a key."""
+    if isinstance(error, ValidationError):
+        return error.errors()[0]["msg"].removeprefix("Value error, ")
+    return str(error)

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
-TRIES = 20
+TRIES = 20  # at a copy during which the file does not change
 
-Record = dict[str, Any]
+HermesRow = dict[str, Any]
 
 # The columns are checked, and the schema's version is not: Hermes raises it for changes that do not concern us.
 _NEEDED = {
@@ -58,17 +58,27 @@ class Unreadable(Exception):
     """The sessions cannot be read. The message says why, and what to do."""
 
 
-class State:
+class Extent(NamedTuple):
+    """How far a session has come. Any change to it shows in these."""
+
+    messages: int
+    in_context: int  # how many of them have not been summarised away
+    last_id: int
+
+
+class HermesState:
+    """Hermes's sessions and messages, as they stood when the copy was made."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
 
-    def sessions(self) -> Iterator[Record]:
+    def sessions(self) -> Iterator[HermesRow]:
         return self._rows(f"{_SESSIONS} ORDER BY started_at, rowid")
 
-    def session(self, session_id: str | None) -> Record | None:
+    def session(self, session_id: str | None) -> HermesRow | None:
         return next(self._rows(f"{_SESSIONS} WHERE id = ?", session_id), None)
 
-    def routes(self) -> Iterator[Record]:
+    def routes(self) -> Iterator[HermesRow]:
         """Returns the routes, the newest last.
 
         A chat has one in each `scope`, which is a path that Hermes's home has had. The folder's path here cannot tell
@@ -76,20 +86,21 @@ class State:
         """
         return self._rows("SELECT session_key, entry_json FROM gateway_routing ORDER BY updated_at")
 
-    def messages(self, session_id: str, after: int = 0) -> Iterator[Record]:
+    def messages(self, session_id: str, after: int = 0) -> Iterator[HermesRow]:
+        """Returns the session's messages after the one with that id, without those that were rewound."""
         return self._rows(_MESSAGES, session_id, after)
 
-    def extent(self, session_id: str) -> list[int]:
-        """How many messages, how many of them in the context, and the last one's id. Any change shows in these."""
+    def extent(self, session_id: str) -> Extent:
         query = f"SELECT count(*), total(active), max(id) FROM messages WHERE {_KEPT}"
-        return [int(value or 0) for value in self._connection.execute(query, (session_id, 0)).fetchone()]
+        messages, in_context, last_id = self._connection.execute(query, (session_id, 0)).fetchone()
+        return Extent(messages, int(in_context), last_id or 0)
 
-    def _rows(self, query: str, *parameters: object) -> Iterator[Record]:
+    def _rows(self, query: str, *parameters: object) -> Iterator[HermesRow]:
         return map(dict, self._connection.execute(query, parameters))
 
 
 @contextmanager
-def snapshot(path: Path) -> Iterator[State]:
+def snapshot(path: Path) -> Iterator[HermesState]:
     """Yields a copy that has been checked whole, or raises `Unreadable`."""
     with TemporaryDirectory(prefix="turnkeeper-") as folder:
         copy = Path(folder) / path.name
@@ -108,11 +119,11 @@ def snapshot(path: Path) -> Iterator[State]:
                 raise Unreadable(
                     f"{path} is damaged: {error}. Repair it with `hermes sessions repair`, or put back a backup."
                 ) from None
-            yield State(connection)
+            yield HermesState(connection)
 
 
 def _copy(path: Path, copy: Path) -> None:
-    """As files, since even a read-only connection would write a -shm file beside the original.
+    """Copies the database as plain files, since even a read-only connection would write a -shm file beside it.
 
     A log that merely grows meanwhile does no harm: SQLite reads it up to its last whole commit.
     """
@@ -129,8 +140,9 @@ def _copy(path: Path, copy: Path) -> None:
 
 
 def _version(path: Path) -> tuple[int, int, bytes]:
-    """A checkpoint changes the file, and a log that starts over changes its header."""
-    header, stat = b"", path.stat()
+    """Returns something that changes when a checkpoint writes to the file, or when its log starts over."""
+    stat = path.stat()
+    header = b""
     with suppress(FileNotFoundError), Path(f"{path}-wal").open("rb") as log:
         header = log.read(32)
     return stat.st_mtime_ns, stat.st_size, header
@@ -152,7 +164,7 @@ def _check_columns(connection: sqlite3.Connection, path: Path) -> None:
 
 
 def _check_rows(connection: sqlite3.Connection) -> None:
-    for table in _NEEDED:  # its search index may be broken for all we care
+    for table in _NEEDED:  # its search index may be broken without harm to us
         if (verdict := connection.execute(f"PRAGMA integrity_check({table})").fetchone()[0]) != "ok":
             raise sqlite3.DatabaseError(verdict[:200])
     for table, time in (("sessions", "started_at"), ("messages", "timestamp")):

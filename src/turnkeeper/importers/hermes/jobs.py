@@ -1,8 +1,8 @@
-"""Hermes's cron jobs as schedules."""
+"""Turns Hermes's cron jobs into schedules."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from turnkeeper.app import platforms
@@ -16,7 +16,7 @@ from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.engine.features.schedules import timing
 from turnkeeper.importers.hermes import sessions
 from turnkeeper.importers.hermes.access import People, Who
-from turnkeeper.importers.hermes.chats import Chats, Place, locate
+from turnkeeper.importers.hermes.chats import Chats, Destination, locate
 from turnkeeper.importers.hermes.files import skill_name
 from turnkeeper.importers.hermes.report import Report
 from turnkeeper.importers.hermes.source import Source, items, mapping
@@ -24,7 +24,10 @@ from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.maintenance import imported
 from turnkeeper.store.queries.schedules import living
 
-_CANNOT = {
+_MARKER = "hermes:jobs"
+
+# Why a job cannot be carried over if it has one of these.
+_UNSUPPORTED = {
     "script": "it runs a script",
     "monitor_script": "it runs only when a script's output changes",
     "monitor_url": "it runs only when a page changes",
@@ -39,10 +42,12 @@ _CANNOT = {
 
 
 @dataclass(frozen=True)
-class Job:
-    id: str
-    title: str
-    place: Place
+class CronJob:
+    """One of Hermes's jobs that can be a schedule here."""
+
+    id: str  # Hermes's
+    title: str  # for the report
+    destination: Destination
     maker: Who
     role: Role
     text: str
@@ -50,9 +55,31 @@ class Job:
     due_at: float
     paused: bool
 
+    def describe(self) -> str:
+        return f"{self.title}: {'Paused' if self.paused else timing.describe(self.when, self.due_at)}"
+
+
+@dataclass(frozen=True)
+class CronJobs:
+    """What Hermes's list of jobs comes to."""
+
+    carried: list[CronJob]
+    pending_ids: set[str]  # of all that Hermes has yet to run, carried or not
+    home: str  # the folder that they are from
+
+
+class _Imported(NamedTuple):
+    """The schedule that an earlier run made of a job. It is stored in a marker, as a list."""
+
+    schedule_id: int
+    due_at: float  # as that run left it
+    home: str
+
 
 @dataclass
-class Planner:
+class JobReader:
+    """Reads Hermes's jobs. Its private methods raise `ValueError` with the reason why one cannot be carried over."""
+
     source: Source
     chats: Chats
     people: People
@@ -60,53 +87,62 @@ class Planner:
     skills: set[str]
     now: float
 
-    def plan(self, report: Report) -> tuple[list[Job], set[str]]:
-        """With the ids of all that Hermes has yet to run."""
+    def read(self, report: Report) -> CronJobs:
         found = self.source.json("cron/jobs.json")
         listed = found.get("jobs", []) if isinstance(found, dict) else found
         if not isinstance(listed, list):
             raise SetupError(f"{self.source.folder / 'cron/jobs.json'} holds no list of jobs. Nothing was imported.")
-        jobs, pending = [], set()
+        jobs = CronJobs(carried=[], pending_ids=set(), home=str(self.source.folder))
         for number, job in enumerate(map(mapping, listed), 1):
-            name = str(job.get("id") or number)
-            title = f"The job {one_line(report.mask.content(str(job.get('name') or name)), 60)!r}"
-            once = mapping(job.get("schedule")).get("kind") == "once"
-            claimed = job.get("last_run_at") or mapping(job.get("repeat")).get("completed")
-            if job.get("state") == "completed" or (once and claimed):
+            job_id = str(job.get("id") or number)
+            title = f"The job {one_line(report.mask.content(str(job.get('name') or job_id)), 60)!r}"
+            if _has_run(job):
                 report.leave(title, "it has run already")
                 continue
-            pending.add(name)
+            jobs.pending_ids.add(job_id)
             try:
-                jobs.append(self._job(name, title, job))
+                jobs.carried.append(self._job(job_id, title, job))
             except (ValueError, OverflowError) as error:
                 report.leave(title, str(error))
-        return jobs, pending
+        return jobs
 
-    def _job(self, name: str, title: str, job: dict[str, Any]) -> Job:
-        for key, why in _CANNOT.items():
-            if job.get(key) and job[key] != self.settings.turnkeeper_model.partition(":")[2]:
+    def _job(self, job_id: str, title: str, job: dict[str, Any]) -> CronJob:
+        our_model = self.settings.turnkeeper_model.partition(":")[2]
+        for key, why in _UNSUPPORTED.items():
+            if job.get(key) and job[key] != our_model:
                 raise ValueError(why)
-        times, due_at = self._times(job)
-        if mapping(job.get("repeat")).get("times") and (times.cron or times.every_s):
+        when, due_at = self._times(job)
+        if mapping(job.get("repeat")).get("times") and (when.cron or when.every_s):
             raise ValueError("it stops after a number of runs")
+        text = self._prompt(job)
+        origin = mapping(job.get("origin"))
+        target = self._target(job, origin)
+        maker = self._maker(origin)
+        # In a group where each person has a conversation of their own, it goes to its maker's.
+        known = self.chats.destinations
+        destination = known.get(replace(target.address, person=maker.user)) or known.get(target.address) or target
+        paused = not job.get("enabled", True) or job.get("state") == "paused"
+        return CronJob(job_id, title, destination, maker, self._role(maker), text, when, due_at, paused)
+
+    def _prompt(self, job: dict[str, Any]) -> str:
         skills = [skill_name(one) for one in items(job.get("skills") or job.get("skill"))]
         if missing := [one for one in skills if one not in self.skills]:
             raise ValueError(f"it needs the skill {missing[0]}")
-        text = "".join(f"Use the skill {one}.\n" for one in skills) + str(job.get("prompt") or "")
-        if not 0 < len(text := text.strip()) <= limits.SCHEDULE_CHARS:
+        lines = [f"Use the skill {one}." for one in skills]
+        text = "\n".join([*lines, str(job.get("prompt") or "")]).strip()
+        if not text or len(text) > limits.SCHEDULE_CHARS:
             raise ValueError(f"it needs a prompt, of {limits.SCHEDULE_CHARS:,} characters at most")
-        origin = mapping(job.get("origin"))
-        place, maker = self._target(job, origin), self._maker(origin)
-        role = platforms.roles(self.settings).get(maker) or (Role.GUEST if maker in self.people.guests else None)
-        if role is None:
-            raise ValueError(f"its maker, {':'.join(maker)}, is not let in")
-        own = replace(place.address, person=maker[1])
-        place = self.chats.places.get(own) or self.chats.places.get(place.address) or place
-        paused = not job.get("enabled", True) or job.get("state") == "paused"
-        return Job(name, title, place, maker, role, text, times, due_at, paused)
+        return text
+
+    def _role(self, maker: Who) -> Role:
+        if role := platforms.roles(self.settings).get(maker):
+            return role
+        if maker in self.people.guests:
+            return Role.GUEST
+        raise ValueError(f"its maker, {maker}, is not let in")
 
     def _times(self, job: dict[str, Any]) -> tuple[When, float]:
-        """The first time is always ahead: those behind are Hermes's."""
+        """Returns when the job runs, and its first time here. That is in the future, since past ones are Hermes's."""
         schedule = mapping(job.get("schedule"))
         zone_name = str(job.get("timezone") or self.source.env("HERMES_TIMEZONE") or self.source.get("timezone") or "")
         words = {
@@ -116,30 +152,40 @@ class Planner:
         }.get(str(schedule.get("kind")))
         if not words:
             raise ValueError(f"its kind of schedule, {schedule.get('kind')}, is unknown")
-        times, due_at = timing.parse(str(words), zone(zone_name).key if zone_name else "", self.now)
-        if times.every_s and job.get("next_run_at"):
-            at = datetime.fromisoformat(str(job["next_run_at"]))
-            due_at = at.replace(tzinfo=at.tzinfo or ZoneInfo(times.zone)).timestamp()
-            due_at = due_at if due_at > self.now else timing.around(times, due_at, self.now)[1] or due_at
-        return times, due_at
+        when, due_at = timing.parse(str(words), zone(zone_name).key if zone_name else "", self.now)
+        if when.every_s and job.get("next_run_at"):  # an interval keeps to Hermes's beat
+            next_run = datetime.fromisoformat(str(job["next_run_at"]))
+            due_at = next_run.replace(tzinfo=next_run.tzinfo or ZoneInfo(when.zone)).timestamp()
+            if due_at <= self.now:
+                _, upcoming = timing.around(when, due_at, self.now)
+                due_at = upcoming or due_at
+        return when, due_at
 
-    def _target(self, job: dict[str, Any], origin: dict[str, Any]) -> Place:
+    def _target(self, job: dict[str, Any], origin: dict[str, Any]) -> Destination:
+        """Returns the chat that the job answers in. Hermes names it as "origin", or as CHANNEL[:CHAT[:THREAD]]."""
         targets = items(job.get("deliver") or "local")
         if len(targets) != 1 or targets[0] in ("local", "all"):
             raise ValueError("it must answer in exactly one chat")
-        channel, chat, thread = [*targets[0].split(":"), "", ""][:3]
+        channel, chat, thread, *_ = *targets[0].split(":"), "", ""
         if not chat and origin and channel in ("origin", origin.get("platform")):
             channel, chat, thread = (str(origin.get(key) or "") for key in ("platform", "chat_id", "thread_id"))
         elif not chat:
-            homes = (name for name in self.chats.accounts if self._home_chat(name)[0])
-            channel = next(homes, "home") if channel == "origin" else channel
+            if channel == "origin":  # it has none, so the first home chat stands in
+                channel = self._channel_with_home_chat()
             chat, thread = self._home_chat(channel)
-        for address, place in self.chats.places.items():  # its sessions know more of a chat than a job does
+        for address, destination in self.chats.destinations.items():  # its sessions know more of a chat than a job
             same = address.thread == thread and (address.chat == chat or chat == thread)
             if address.channel == channel and same and not address.person:
-                return place
-        own = {"user_id": origin.get("user_id")} if str(origin.get("chat_id")) == chat else {}
-        return locate(self.chats.accounts, channel, chat, thread, own)
+                return destination
+        known = {"user_id": origin.get("user_id")} if str(origin.get("chat_id")) == chat else {}
+        return locate(self.chats.accounts, channel, chat, thread, known)
+
+    def _channel_with_home_chat(self) -> str:
+        for channel in self.chats.accounts:
+            chat, _ = self._home_chat(channel)
+            if chat:
+                return channel
+        raise ValueError("it has no chat of its own, and no bot has a home chat")
 
     def _home_chat(self, channel: str) -> tuple[str, str]:
         """Returns the chat and the thread that /sethome chose on that platform."""
@@ -150,35 +196,43 @@ class Planner:
         return str(written.get("chat_id") or ""), str(written.get("thread_id") or "")
 
     def _maker(self, origin: dict[str, Any]) -> Who:
-        """One with no origin was made at Hermes's command line."""
+        """Returns who made the job, and so whose rights its runs have."""
         channel, chat = str(origin.get("platform")), str(origin.get("chat_id"))
-        theirs = (p.user for a, p in self.chats.places.items() if (a.channel, a.chat) == (channel, chat))
-        if user := origin.get("user_id") or next(theirs, "") or (chat if (channel, chat) in self.people.names else ""):
-            return channel, str(user)
-        if self.people.owner and (not origin or len(self.people.names) == 1):
+        if user := origin.get("user_id") or self._user_of_private_chat(channel, chat):
+            return Who(channel, str(user))
+        made_at_command_line = not origin
+        if self.people.owner and (made_at_command_line or len(self.people.names) == 1):
             return self.people.owner
         raise ValueError("it is not known whose rights it would have")
 
+    def _user_of_private_chat(self, channel: str, chat: str) -> str | None:
+        for address, destination in self.chats.destinations.items():
+            if (address.channel, address.chat) == (channel, chat) and destination.user:
+                return destination.user
+        return chat if Who(channel, chat) in self.people.names else None  # on Telegram, it has the person's id
 
-def write(tx: Transaction, jobs: list[Job], pending: set[str], home: str, now: float, report: Report) -> None:
-    """A schedule that has neither fired nor been changed here keeps up with what Hermes has served."""
-    known: dict[str, list[Any]] = imported.recall(tx, "hermes:jobs") or {}
-    ours, planned = {schedule.id: schedule for schedule in living(tx)}, {job.id: job for job in jobs}
-    for name, (schedule_id, due_at, its_home) in known.items():
-        if (schedule := ours.get(schedule_id)) and schedule.due_at == due_at and its_home == home:
-            if name not in pending:
-                schedule.ended_at = now
-            elif job := planned.get(name):
-                schedule.when, schedule.text = job.when, report.mask.content(job.text)
-                schedule.due_at = known[name][1] = job.due_at
-    for job in (job for job in jobs if job.id not in known):
-        conversation = sessions.conversation_at(tx, job.place)
+
+def _has_run(job: dict[str, Any]) -> bool:
+    """Returns whether Hermes is done with the job, or has begun the one run that it has."""
+    runs_once = mapping(job.get("schedule")).get("kind") == "once"
+    has_begun = job.get("last_run_at") or mapping(job.get("repeat")).get("completed")
+    return job.get("state") == "completed" or bool(runs_once and has_begun)
+
+
+def write(tx: Transaction, jobs: CronJobs, now: float, report: Report) -> None:
+    """Adds a schedule for each job that no earlier run has imported, and brings the others up to date."""
+    known = {job_id: _Imported(*stored) for job_id, stored in (imported.recall(tx, _MARKER) or {}).items()}
+    _update(tx, jobs, known, now, report)
+    for job in jobs.carried:
+        if job.id in known:
+            continue
+        conversation = sessions.conversation_at(tx, job.destination)
         if len(living(tx, conversation.id)) >= limits.SCHEDULES:
             report.leave(job.title, f"its chat has {limits.SCHEDULES} schedules already")
             continue
         schedule = Schedule(
             conversation_id=conversation.id,
-            person_id=sessions.person(tx, *job.maker, "").id,
+            person_id=sessions.find_or_add_person(tx, job.maker).id,
             role=job.role,
             agent=BUILTIN,
             text=report.mask.content(job.text),
@@ -186,10 +240,23 @@ def write(tx: Transaction, jobs: list[Job], pending: set[str], home: str, now: f
             due_at=job.due_at,
             paused=job.paused,
         )
-        known[job.id] = [tx.add(schedule).id, job.due_at, home]
-        report.carry(describe(job))
-    imported.mark(tx, "hermes:jobs", known)
+        known[job.id] = _Imported(tx.add(schedule).id, job.due_at, jobs.home)
+        report.carry(job.describe())
+    imported.mark(tx, _MARKER, known)
 
 
-def describe(job: Job) -> str:
-    return f"{job.title}: {'Paused' if job.paused else timing.describe(job.when, job.due_at)}"
+def _update(tx: Transaction, jobs: CronJobs, known: dict[str, _Imported], now: float, report: Report) -> None:
+    """Makes each imported schedule follow what Hermes has done since, unless it has run or been changed here."""
+    schedules = {schedule.id: schedule for schedule in living(tx)}
+    carried = {job.id: job for job in jobs.carried}
+    for job_id, before in known.items():
+        schedule = schedules.get(before.schedule_id)
+        if schedule is None or schedule.due_at != before.due_at or before.home != jobs.home:
+            continue
+        if job_id not in jobs.pending_ids:
+            schedule.ended_at = now
+        elif job := carried.get(job_id):
+            schedule.when = job.when
+            schedule.text = report.mask.content(job.text)
+            schedule.due_at = job.due_at
+            known[job_id] = before._replace(due_at=job.due_at)

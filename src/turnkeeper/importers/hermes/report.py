@@ -1,4 +1,4 @@
-"""What came over, and what did not."""
+"""Tells the person what was carried over, and what was not."""
 
 from dataclasses import dataclass, field
 
@@ -9,6 +9,8 @@ from turnkeeper.core.text import Mask, printable
 
 @dataclass
 class Report:
+    """Collects the import's findings, and prints them with every secret masked."""
+
     mask: Mask
     carried: list[str] = field(default_factory=list)
     left: list[str] = field(default_factory=list)
@@ -23,6 +25,7 @@ class Report:
         typer.echo("\n".join(map(printable, self.mask.content(text).split("\n"))))
 
     def show(self, *, planned: bool) -> None:
+        """Prints the findings. `planned` words them for a dry run."""
         self.say("Would be carried over, unless an earlier run did it:" if planned else "Carried over:")
         for line in self.carried or ["Nothing new."]:
             self.say(f"  {line}")

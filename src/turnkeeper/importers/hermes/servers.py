@@ -1,4 +1,4 @@
-"""Which server each of Hermes's models runs on, and with which key."""
+"""Works out which server each of Hermes's models runs on, and with which key."""
 
 import re
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from turnkeeper.config.providers import KNOWN
 from turnkeeper.importers.hermes.source import Source, mapping
 
-Api = Literal["openai", "responses", "anthropic"]
+ModelApi = Literal["openai", "responses", "anthropic"]
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ _OTHER_NAMES = {
     "kimi-coding-cn": ("kimi-cn", "moonshot-cn"),
     "xai": ("x-ai", "x.ai", "grok"),
 }
-_APIS: dict[str, Api] = {
+_APIS: dict[str, ModelApi] = {
     "chat_completions": "openai",
     "openai_chat": "openai",
     "codex_responses": "responses",
@@ -61,15 +61,19 @@ _KIMI_PLAN_URL = "https://api.kimi.com/coding"  # it speaks Anthropic's API, and
 
 @dataclass(frozen=True)
 class Server:
+    """Where Hermes sends a model's requests."""
+
     name: str  # what Hermes calls it, in a form that an endpoint can have
     url: str
-    api: Api
+    api: ModelApi
     key: str = field(repr=False)
     key_variable: str  # the provider's usual variable that held the key; empty if the key is this entry's own
     ours: str  # the provider here that it is, if any
 
 
 class SignIn(ValueError):
+    """The model runs on a subscription, which `agent`, an ACP agent, could use in our place."""
+
     def __init__(self, provider: str) -> None:
         super().__init__(f"it runs on a sign-in to {provider}, which only that provider's own agent may use")
         self.agent = "claude" if provider == "anthropic" else "hermes"
@@ -93,6 +97,7 @@ def provider_of(source: Source, entry: dict[str, Any]) -> str:
 
 
 def _guess(source: Source, entry: dict[str, Any]) -> str:
+    """Returns the provider that Hermes would choose for a model that names none."""
     if url := entry.get("base_url") or source.env("OPENAI_BASE_URL"):
         return "openrouter" if urlsplit(str(url)).hostname == "openrouter.ai" else "custom"
     for name in ("openrouter", "openai", "anthropic"):
@@ -125,8 +130,10 @@ def find(source: Source, provider: str, entry: dict[str, Any]) -> Server:
 
 
 def _built_in(source: Source, name: str, entry: dict[str, Any]) -> Server:
+    """Returns the server of a provider that Hermes knows by name."""
     provider = PROVIDERS[name]
-    key, variable = _own_key(source, entry), ""
+    key = _own_key(source, entry)
+    variable = ""
     if not key:
         variable = next((each for each in provider.keys if source.env(each)), provider.keys[0])
         key = source.env(variable)
@@ -141,7 +148,7 @@ def _built_in(source: Source, name: str, entry: dict[str, Any]) -> Server:
     return _server(_slug(name), url, api, key, variable, provider.ours)
 
 
-def _server(name: str, url: str, api: Api, key: str, key_variable: str, ours: str) -> Server:
+def _server(name: str, url: str, api: ModelApi, key: str, key_variable: str, ours: str) -> Server:
     """Decides which of our providers a server is. Its address counts before its name."""
     for provider in PROVIDERS.values():
         if provider.ours and same_address(url, KNOWN[provider.ours].url):
@@ -156,15 +163,15 @@ def _server(name: str, url: str, api: Api, key: str, key_variable: str, ours: st
 
 
 def _at_usual_address(name: str, key: str, key_variable: str, ours: str) -> Server:
-    """Gives the address and the API that serve also if it has to be an endpoint of its own."""
+    """Returns one of our providers' servers, with an address and an API that also suit an endpoint of its own."""
     known = KNOWN[ours]
     url = f"{known.url}/v1beta/openai" if ours == "google" else known.url
-    api: Api = "anthropic" if ours == "anthropic" else "responses" if ours == "openai" else "openai"
-    return Server(name, url, api, key, key_variable, ours)
+    apis: dict[str, ModelApi] = {"anthropic": "anthropic", "openai": "responses"}
+    return Server(name, url, apis.get(ours, "openai"), key, key_variable, ours)
 
 
 def same_address(one: str, other: str) -> bool:
-    """Whether both name one server, with or without the path of its API's version."""
+    """Returns whether both name one server, with or without the path of its API's version."""
     version = r"(/openai)?(/v1|/v1beta)?(/openai)?/*$"
     return re.sub(version, "", one) == re.sub(version, "", other)
 
@@ -177,7 +184,7 @@ def _own_key(source: Source, entry: dict[str, Any]) -> str:
     return str(entry.get("api_key") or source.env(str(entry.get("key_env") or entry.get("api_key_env"))))
 
 
-def _api(entry: dict[str, Any], url: str) -> Api:
+def _api(entry: dict[str, Any], url: str) -> ModelApi:
     mode = str(entry.get("api_mode") or entry.get("transport") or "chat_completions")
     if mode not in _APIS:
         raise ValueError(f"it speaks {mode}, and only Chat Completions, Responses and Messages are supported")
@@ -185,4 +192,5 @@ def _api(entry: dict[str, Any], url: str) -> Api:
 
 
 def _slug(name: str) -> str:
+    """Returns a provider's name in a form that an endpoint can have."""
     return re.sub(r"[^a-z0-9]+", "_", name.lower().removeprefix("custom:")).strip("_") or "custom"

@@ -1,10 +1,8 @@
-"""Hermes's command allowlist, MCP servers and plain settings."""
+"""Carries over Hermes's plain settings, its list of allowed commands, and its MCP servers."""
 
 import re
 import shutil
 from typing import Any
-
-from pydantic import ValidationError
 
 from turnkeeper.config import mcp_entries
 from turnkeeper.config.settings import HERMES_NAMES, home
@@ -13,7 +11,8 @@ from turnkeeper.importers.hermes.draft import Draft, cause
 from turnkeeper.importers.hermes.report import Report
 from turnkeeper.importers.hermes.source import Source, flag, mapping
 
-_WRITTEN = {
+# Where config.yaml has those of our settings that it can hold.
+_IN_CONFIG = {
     "turnkeeper_busy_mode": "display.busy_input_mode",
     "turnkeeper_timezone": "timezone",
     "turnkeeper_shell_timeout": "terminal.timeout",
@@ -22,18 +21,30 @@ _WRITTEN = {
 
 def plan_settings(source: Source, draft: Draft, report: Report) -> None:
     for name, variable in HERMES_NAMES.items():
-        written, set_to = source.get(_WRITTEN[name]) if name in _WRITTEN else None, source.env(variable)
-        value = set_to or written if name == "turnkeeper_timezone" else written or set_to
-        draft.add(name, value or ("interrupt" if name == "turnkeeper_busy_mode" and not draft.has(name) else None))
+        from_file = source.get(_IN_CONFIG[name]) if name in _IN_CONFIG else None
+        from_variable = source.env(variable)
+        value = from_file or from_variable
+        if name == "turnkeeper_timezone":  # the one for which Hermes looks at the variable first
+            value = from_variable or from_file
+        if name == "turnkeeper_busy_mode" and not value and not draft.has(name):
+            value = "interrupt"  # Hermes's default, which is not ours
+        if value:
+            draft.add(name, value)
     draft.add("searxng_url", source.env("SEARXNG_URL"))
     if (backend := source.get("terminal.backend") or "local") != "local":
         report.leave(f"The {backend} terminal", "commands run on this machine, once approved; see TURNKEEPER_SANDBOX")
 
 
 def allowed_commands(source: Source, report: Report) -> list[Rule]:
-    """Hermes lists whole commands, globs and kinds of danger, where TURNKEEPER_SHELL_ALLOW lists beginnings."""
+    """Returns the allow rules that Hermes's list comes to.
+
+    Hermes lists whole commands, globs and kinds of danger, where TURNKEEPER_SHELL_ALLOW lists beginnings.
+    """
     given = source.get("command_allowlist")
-    listed, rules = [str(one).strip() for one in given] if isinstance(given, list) else [], []
+    if not isinstance(given, list):
+        return []
+    listed = [str(one).strip() for one in given]
+    rules = []
     for entry in filter(None, listed):
         stem = entry.removesuffix("*").strip()
         what = f"The allowed command {entry!r}"
@@ -48,21 +59,22 @@ def allowed_commands(source: Source, report: Report) -> list[Rule]:
     return rules
 
 
-def plan_servers(source: Source, draft: Draft, report: Report) -> None:
+def plan_mcp_servers(source: Source, draft: Draft, report: Report) -> None:
     ours = mcp_entries.read(home(), draft.settings.turnkeeper_mcpservers)
     for name, given in mapping(source.get("mcp_servers")).items():
         try:
-            entry = _server(name, mapping(given))
+            entry = _mcp_server(name, mapping(given))
         except ValueError as error:
-            report.leave(f"The MCP server {name}", cause(error) if isinstance(error, ValidationError) else str(error))
+            report.leave(f"The MCP server {name}", cause(error))
             continue
         if name not in ours and name not in draft.settings.turnkeeper_mcpservers:
-            draft.add_server(name, entry.model_dump(mode="json", exclude_defaults=True))
+            draft.add_mcp_server(name, entry.model_dump(mode="json", exclude_defaults=True))
         elif ours.get(name) != entry:
             report.leave(f"The MCP server {name}", "one of that name is set here, and stays")
 
 
-def _server(name: str, given: dict[str, Any]) -> mcp_entries.Entry:
+def _mcp_server(name: str, given: dict[str, Any]) -> mcp_entries.Entry:
+    """Returns an MCP server's entry here. Raises `ValueError` with the reason if it cannot have one."""
     if not (name.strip() and name.isprintable()):
         raise ValueError("its name cannot be used")
     if not flag(given.get("enabled"), default=True) or flag(given.get("disabled")):
