@@ -3,7 +3,8 @@
 The names here are the whole library. Every module below this one is private.
 """
 
-from turnkeeper.app.library import Channel, Message, Receive, Turn, run
+from turnkeeper.app.library.entry import run
+from turnkeeper.app.library.public import Channel, Message, Receive, Turn
 from turnkeeper.core.channel import Rejected, TryLater
 from turnkeeper.core.errors import SetupError
 

@@ -10,6 +10,7 @@ import uvicorn
 from uvicorn.server import ServerState
 
 from turnkeeper.channels.web import Api, Web
+from turnkeeper.engine.gateway import Gateway
 from turnkeeper.server import app
 from turnkeeper.server.guard import Guard
 from turnkeeper.server.metrics import Metrics
@@ -30,7 +31,8 @@ class Site:
         return replace(options, observe=self.metrics.observe), [*channels, self.web, self.api]
 
     def protocol(self, node):
-        routes = app.build(node, self.web, self.api, Guard(TOKEN, ["chat.example"], ["/telegram"]), self.metrics)
+        guard = Guard(TOKEN, ["chat.example"], ["/telegram"])
+        routes = app.build(Gateway(node), self.web, self.api, guard, self.metrics, app.PageExtras())
         config, self.state = uvicorn.Config(routes, ws="none", log_config=None, access_log=False), ServerState()
         config.load()
         return lambda: config.http_protocol_class(config, self.state, {})

@@ -1,4 +1,4 @@
-"""`turnkeeper token` and `turnkeeper open`: the admin token, and the links that sign in without it."""
+"""Keeps the admin token, and makes the links that sign in without it, for `turnkeeper token` and `turnkeeper open`."""
 
 import json
 import secrets
@@ -43,8 +43,10 @@ def published(served: Served) -> Iterator[None]:
 
 def stored(tx: Transaction, *, new: bool = False) -> str:
     """Returns the token that holds unless the settings name one. It is made when it is first needed."""
-    token = (None if new else people.token(tx, _NAME)) or secrets.token_urlsafe(24)
-    people.set_token(tx, _NAME, token)
+    token = people.token(tx, _NAME)
+    if new or not token:
+        token = secrets.token_urlsafe(24)
+        people.set_token(tx, _NAME, token)
     return token
 
 
@@ -59,7 +61,8 @@ def print_token(*, new: bool) -> None:
         print(given)
         return
     with storage.open_store() as store:
-        serving, served = storage.is_serving(store), _served()
+        serving = storage.is_serving(store)
+        served = _served()
         if serving and served and served.token_is_set:
             raise SetupError(
                 "The running `serve` has its token from TURNKEEPER_TOKEN, which is not set here. "
@@ -71,7 +74,7 @@ def print_token(*, new: bool) -> None:
 
 
 def print_link(url: str | None) -> None:
-    """`url` is the address at which the browser reaches the gateway, where that is not the one that it listens on."""
+    """Prints a new link. `url` is where the browser reaches the gateway, if that is not where it listens."""
     origin = _origin(url) if url else None
     with storage.open_store() as store:
         if not storage.is_serving(store):
@@ -94,6 +97,7 @@ def _origin(url: str) -> str:
 
 
 def _served() -> Served | None:
+    """Returns what `serve` has published, or None if that cannot be read."""
     try:
         return Served(**json.loads((settings.home() / _FILE).read_text()))
     except (OSError, ValueError, TypeError):

@@ -1,10 +1,9 @@
-"""Logging is set up here, once, by the command that is running."""
+"""Sets up logging, for the command that is running: secrets are masked, and a repeated fault is only counted."""
 
 import json
 import logging
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
 
 from turnkeeper.config.settings import Settings
 from turnkeeper.core.text import Mask, local
@@ -14,15 +13,17 @@ QUIET_S = 300  # for which a warning or an error that has been written is only c
 KINDS = 500  # that are counted at once
 
 
-class _Line(logging.Formatter):
+class _Formatter(logging.Formatter):
+    """Writes a record as text or as JSON, with the conversation and the turn that it is about."""
+
     def __init__(self, mask: Mask, *, as_json: bool) -> None:
         super().__init__()
-        self._mask, self._as_json = mask, as_json
+        self._mask = mask
+        self._as_json = as_json
 
     def format(self, record: logging.LogRecord) -> str:
-        message, (conversation, turn) = self._mask(super().format(record)), getattr(record, "about", WORKING_ON.get())
-        known = {"conversation": conversation, "turn": turn, "repeats": getattr(record, "repeats", None)}
-        fields: dict[str, Any] = {name: value for name, value in known.items() if value}
+        message = self._mask(super().format(record))
+        fields = _fields(record)
         if self._as_json:
             at = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
             return json.dumps({"time": at, "level": record.levelname.lower(), "message": message, **fields})
@@ -30,9 +31,18 @@ class _Line(logging.Formatter):
         return f"{local(record.created):%Y-%m-%d %H:%M:%S} {record.levelname} {about}{message}"
 
 
+def _fields(record: logging.LogRecord) -> dict[str, int]:
+    if repeats := getattr(record, "repeats", 0):  # a count is not about the work during which it is written
+        return {"repeats": repeats}
+    conversation, turn = WORKING_ON.get()
+    return {name: value for name, value in {"conversation": conversation, "turn": turn}.items() if value}
+
+
 @dataclass
 class _Seen:
-    record: logging.LogRecord
+    message: str
+    level_name: str
+    first_at: float
     repeats: int = 0
 
 
@@ -42,33 +52,34 @@ class _Counting(logging.Handler):
     def __init__(self, target: logging.Handler) -> None:
         super().__init__()
         self._target = target
-        self._seen: dict[tuple[str, ...], _Seen] = {}  # oldest first
+        self._seen: dict[tuple[str, str], _Seen] = {}  # by message and exception, oldest first
 
     def emit(self, record: logging.LogRecord) -> None:
-        while self._seen and (
-            len(self._seen) > KINDS or next(iter(self._seen.values())).record.created < record.created - QUIET_S
-        ):
-            self._sum_up()
+        while self._oldest_is_due(record.created):
+            self._sum_up_oldest()
         if record.levelno >= logging.WARNING:
-            kind = record.getMessage(), repr(record.exc_info[1]) if record.exc_info else ""
-            if kind in self._seen:
-                self._seen[kind].repeats += 1
+            message = record.getMessage()
+            exception = repr(record.exc_info[1]) if record.exc_info else ""
+            if seen := self._seen.get((message, exception)):
+                seen.repeats += 1
                 return
-            self._seen[kind] = _Seen(
-                logging.makeLogRecord({"msg": kind[0], "levelname": record.levelname, "created": record.created})
-            )
+            self._seen[message, exception] = _Seen(message, record.levelname, record.created)
         self._target.handle(record)
 
     def close(self) -> None:
         while self._seen:
-            self._sum_up()
+            self._sum_up_oldest()
         super().close()
 
-    def _sum_up(self) -> None:
+    def _oldest_is_due(self, now: float) -> bool:
+        oldest = next(iter(self._seen.values()), None)
+        return oldest is not None and (len(self._seen) > KINDS or oldest.first_at < now - QUIET_S)
+
+    def _sum_up_oldest(self) -> None:
         seen = self._seen.pop(next(iter(self._seen)))
         if seen.repeats:
-            counted = {"msg": seen.record.msg, "levelname": seen.record.levelname, "repeats": seen.repeats}
-            self._target.handle(logging.makeLogRecord({**counted, "about": (None, None)}))
+            counted = {"msg": seen.message, "levelname": seen.level_name, "repeats": seen.repeats}
+            self._target.handle(logging.makeLogRecord(counted))
 
 
 def to_standard_error(settings: Settings) -> None:
@@ -76,8 +87,8 @@ def to_standard_error(settings: Settings) -> None:
 
 
 def set_up(handler: logging.Handler, settings: Settings) -> None:
-    """It replaces any handler from before."""
-    handler.setFormatter(_Line(settings.mask, as_json=settings.turnkeeper_log_format == "json"))
+    """Sends the log to that handler, in place of any from before."""
+    handler.setFormatter(_Formatter(settings.mask, as_json=settings.turnkeeper_log_format == "json"))
     logging.raiseExceptions = False  # on a full disk, a lost line is no reason for a traceback
     logging.captureWarnings(True)  # a model's library warns of a setting that it ignores, for instance
     logging.basicConfig(handlers=[_Counting(handler)], level=logging.WARNING, force=True)

@@ -10,25 +10,35 @@ from dataclasses import dataclass
 from math import inf
 from pathlib import Path
 
-_COPY = re.compile(r"([0-9]{1,18})\.[0-9]+-.*|message-([0-9]{1,18})\.[0-9]+\.txt", re.DOTALL)
+_ATTACHMENT = re.compile(r"([0-9]{1,18})\.[0-9]+-.*", re.DOTALL)  # it begins with its message's id
+_LONG_TEXT = re.compile(r"message-([0-9]{1,18})\.[0-9]+\.txt")  # it has its turn's id
+
+Folder = tuple[str, ...]  # the names that lead to it from the workspace
 
 
 @dataclass(frozen=True)
-class Copy:
-    """An attachment of a message, or else the text that was too long for a turn."""
+class ReceivedFile:
+    """A copy in the workspace of a message's attachment, or of a text that was too long for a turn."""
 
-    folder: tuple[str, ...]
+    folder: Folder
     name: str
-    message_id: int
-    turn_id: int
+    message_id: int | None = None  # set for an attachment
+    turn_id: int | None = None  # set for a text
 
 
-def received(workspace: Path) -> list[Copy]:
-    """Returns the admins', every guest's and every group's."""
-    owners = [(), *((kind, name) for kind in ("guests", "groups") for name in _names(workspace, (kind,)))]
-    folders = [(*owner, "received") for owner in owners]
-    named = ((folder, _COPY.fullmatch(name)) for folder in folders for name in _names(workspace, folder))
-    return [Copy(folder, found[0], int(found[1] or 0), int(found[2] or 0)) for folder, found in named if found]
+def received(workspace: Path) -> list[ReceivedFile]:
+    """Returns the received files of the admins, of every guest and of every group."""
+    folders: list[Folder] = [("received",)]
+    for kind in ("guests", "groups"):
+        folders += [(kind, owner, "received") for owner in _names(workspace, (kind,))]
+    files = []
+    for folder in folders:
+        for name in _names(workspace, folder):
+            if found := _ATTACHMENT.fullmatch(name):
+                files.append(ReceivedFile(folder, name, message_id=int(found[1])))
+            elif found := _LONG_TEXT.fullmatch(name):
+                files.append(ReceivedFile(folder, name, turn_id=int(found[1])))
+    return files
 
 
 def remove_shown_pictures(workspace: Path, before: float = inf) -> None:
@@ -40,8 +50,8 @@ def remove_shown_pictures(workspace: Path, before: float = inf) -> None:
                     remove(workspace, folder, entry.name)
 
 
-def remove(workspace: Path, folder: tuple[str, ...], name: str) -> None:
-    """A file, or a folder with all that it holds. Of a link, only the link."""
+def remove(workspace: Path, folder: Folder, name: str) -> None:
+    """Removes a file, or a folder with all that it holds. A link is removed, and not followed."""
     with suppress(FileNotFoundError, NotADirectoryError), _opened(workspace, folder) as parent:
         if stat.S_ISDIR(os.lstat(name, dir_fd=parent).st_mode):
             shutil.rmtree(name, dir_fd=parent)
@@ -49,14 +59,15 @@ def remove(workspace: Path, folder: tuple[str, ...], name: str) -> None:
             os.unlink(name, dir_fd=parent)
 
 
-def _names(workspace: Path, folder: tuple[str, ...]) -> list[str]:
+def _names(workspace: Path, folder: Folder) -> list[str]:
     with suppress(FileNotFoundError, NotADirectoryError), _opened(workspace, folder) as opened:
         return os.listdir(opened)  # noqa: PTH208
     return []
 
 
 @contextmanager
-def _opened(workspace: Path, folder: tuple[str, ...]) -> Iterator[int]:
+def _opened(workspace: Path, folder: Folder) -> Iterator[int]:
+    """Gives the folder's descriptor. Raises `NotADirectoryError` if a link is on the way to it."""
     with ExitStack() as stack:
         opened = None
         for name in (str(workspace.resolve()), *folder):

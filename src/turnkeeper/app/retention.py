@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Callable
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
 from turnkeeper.app import removal
@@ -29,15 +30,16 @@ async def keep_pruning(
     report: Callable[[str, Exception], None] | None = None,
 ) -> None:
     """Prunes every hour. `report` tells the admins of a failure."""
-    events, files = settings.turnkeeper_keep_events_days, settings.turnkeeper_keep_attachments_days
-    while events or files:
+    events_s = settings.turnkeeper_keep_events_days * DAY_S  # 0 keeps them for good
+    files_s = settings.turnkeeper_keep_attachments_days * DAY_S
+    while events_s or files_s:
         try:
-            if events:
-                await store.submit(partial(aside.prune, before=now() - events * DAY_S))
-                await _prune_events(store, now() - events * DAY_S)
-            if files:
-                await _prune_files(store, now() - files * DAY_S)
-                await _prune_copies(store, home.workspace(settings), now() - files * DAY_S)
+            if events_s:
+                await store.submit(partial(aside.prune, before=now() - events_s))
+                await _prune_events(store, now() - events_s)
+            if files_s:
+                await _prune_files(store, now() - files_s)
+                await _prune_copies(store, home.workspace(settings), now() - files_s)
         except Exception as error:
             if report:
                 report("pruning old data", error)
@@ -60,20 +62,28 @@ async def _prune_files(store: Store, before: float) -> None:
 
 
 async def _prune_copies(store: Store, workspace: Path, before: float) -> None:
-    """Found in the folder and not by the stored bytes, since each node may have a workspace of its own."""
+    """Removes the workspace's copies of old attachments.
+
+    They are found in the folder and not by the stored bytes, since each node may have a workspace of its own.
+    """
     await asyncio.to_thread(removal.remove_shown_pictures, workspace, before)
     found = await asyncio.to_thread(removal.received, workspace)
-    found = sorted((copy for copy in found if copy.message_id), key=lambda copy: copy.message_id)
-    for start in range(0, len(found), COPIES):
-        batch = found[start : start + COPIES]
-        messages = await store.submit(partial(pruning.messages_in, ids={copy.message_id for copy in batch}))
+    oldest_first = sorted((copy for copy in found if copy.message_id), key=attrgetter("message_id"))
+    for start in range(0, len(oldest_first), COPIES):
+        batch = oldest_first[start : start + COPIES]
+        ids = {copy.message_id for copy in batch if copy.message_id}
+        messages = await store.submit(partial(pruning.messages_in, ids=ids))
         old = (message for message in messages if message.settled_at is not None and message.settled_at < before)
         due = {path for message in old for path, _ in attachments(message)}
         for copy in batch:
             if f"received/{copy.name}" in due:
-                try:
-                    await asyncio.to_thread(removal.remove, workspace, copy.folder, copy.name)
-                except OSError as error:
-                    log.warning("Cannot prune %s: %s.", workspace.joinpath(*copy.folder, copy.name), error.strerror)
-        if any(message.stored_at >= before for message in messages):
+                await _remove(workspace, copy)
+        if any(message.stored_at >= before for message in messages):  # and so are all that follow
             return
+
+
+async def _remove(workspace: Path, copy: removal.ReceivedFile) -> None:
+    try:
+        await asyncio.to_thread(removal.remove, workspace, copy.folder, copy.name)
+    except OSError as error:
+        log.warning("Cannot prune %s: %s.", workspace.joinpath(*copy.folder, copy.name), error.strerror)

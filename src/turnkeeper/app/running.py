@@ -1,12 +1,13 @@
-"""An engine's life: wired from the settings, and run until it is cancelled."""
+"""Builds an engine from the settings, and runs it until it is cancelled."""
 
 import asyncio
 import ctypes
+import re
 import resource
 import signal
 import sys
 import time
-from collections.abc import Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,7 +18,9 @@ from turnkeeper.app.sign_ins import StoredSignIns
 from turnkeeper.config.settings import Settings
 from turnkeeper.core.agent import Agent
 from turnkeeper.core.channel import Channel
+from turnkeeper.core.errors import SetupError
 from turnkeeper.core.turn_agent import BUILTIN
+from turnkeeper.engine.conversation.options import Measure
 from turnkeeper.engine.engine import Engine
 from turnkeeper.plumbing.pools import FairThreads
 from turnkeeper.store.db.store import Store
@@ -25,65 +28,90 @@ from turnkeeper.store.db.store import Store
 FILES = 10_240  # the most that macOS allows
 SWITCH_S = 0.0005
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+# From glibc's malloc.h.
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
 
 
 @dataclass(frozen=True)
 class OwnAgent:
-    """In place of the built-in one and the settings' models."""
+    """An agent that takes the place of the built-in one and of the settings' models."""
 
     name: str
     agent: Agent
 
 
-class Wired:
-    def __init__(self, settings: Settings, own: OwnAgent | None = None) -> None:
-        if own:
+class EngineRunner:
+    """Holds the agents and the options for one engine. Making it checks the settings, before any store is opened."""
+
+    def __init__(
+        self, settings: Settings, own_agent: OwnAgent | None = None, observe: Callable[[Measure], None] = lambda _: None
+    ) -> None:
+        if own_agent:
             unset = {"turnkeeper_model": "", "turnkeeper_fallback_models": (), "turnkeeper_agent": BUILTIN}
             settings = settings.model_copy(update=unset)
-        self._models = models = wiring.models(settings)
-        self.options = wiring.options(settings, models)
-        self.agents = Agents(settings, models, own.agent if own else None)
-        if own:
-            self.options = replace(self.options, model=own.name, objection=lambda _: f"There is only {own.name} here.")
+        self._models = wiring.models(settings)
+        self._options = replace(wiring.options(settings, self._models), observe=observe)
+        self._agents = Agents(settings, self._models, own_agent.agent if own_agent else None)
+        if own_agent:
+            name = own_agent.name
+            self._options = replace(self._options, model=name, objection=lambda _: f"There is only {name} here.")
 
-    def engine(self, store: Store, channels: Sequence[Channel]) -> Engine:
-        self._models.sign_ins = StoredSignIns(store, self.options.mask, time.time)
-        return Engine(store, self.agents, channels, self.options)
+    def build(self, store: Store, channels: Sequence[Channel]) -> Engine:
+        self._models.sign_ins = StoredSignIns(store, self._options.mask, time.time)
+        return Engine(store, self._agents, channels, self._options)
 
     async def run(self, engine: Engine) -> None:
-        """Cancelled, it still gives a tool or a send that is under way its few seconds."""
+        """Runs the engine, and closes the agents. If it is cancelled, a tool or a send still gets its few seconds."""
         try:
-            await self.agents.warm_up()
+            await self._agents.warm_up()
             running = asyncio.create_task(engine.run())
             try:
-                await asyncio.wait([running])
+                await asyncio.wait([running])  # unlike a plain await, this passes no cancellation on
             finally:
                 engine.stop()
                 await running
         finally:
             engine.stop()
-            await self.agents.close()
+            await self._agents.close()
+
+
+def check_name(name: str, of_what: str) -> None:
+    """Refuses a name that could not be part of a lock file's name."""
+    if not re.fullmatch(r"[\w-]{1,40}", name):
+        raise SetupError(f"{name!r} cannot name a {of_what}. Use up to 40 letters, digits and dashes.")
 
 
 def until_signalled(work: Coroutine[Any, Any, None]) -> None:
-    async def main() -> None:
-        asyncio.get_running_loop().set_default_executor(FairThreads())
-        task = asyncio.create_task(work)
-        for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
-        with suppress(asyncio.CancelledError):
-            await task
-
-    # Each turn in flight holds a connection, and the usual limit is 1,024.
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 <= soft < FILES:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < FILES else FILES, hard))
+    """Tunes this process for an engine, and runs the work until it ends, or until SIGTERM or SIGINT cancels it."""
+    _allow_more_files()
     # While a thread computes, the loop and the store wait this long for the GIL after each system call. A turn makes
     # hundreds of those, so Python's own 5 ms would add seconds to it.
     sys.setswitchinterval(SWITCH_S)
     _return_large_blocks()
-    asyncio.run(main())
+    asyncio.run(_cancelled_by_signals(work))
+
+
+async def _cancelled_by_signals(work: Coroutine[Any, Any, None]) -> None:
+    def cancel_once() -> None:
+        if not task.cancelling():  # a second signal must not cut the shutdown short
+            task.cancel()
+
+    loop = asyncio.get_running_loop()
+    loop.set_default_executor(FairThreads())
+    task = asyncio.create_task(work)
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, cancel_once)
+    with suppress(asyncio.CancelledError):
+        await task
+
+
+def _allow_more_files() -> None:
+    """Raises the limit on open files. Each turn in flight holds a connection, and the usual limit is 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft != resource.RLIM_INFINITY and soft < FILES:
+        wanted = FILES if hard == resource.RLIM_INFINITY else min(hard, FILES)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _return_large_blocks() -> None:

@@ -1,31 +1,33 @@
-"""`turnkeeper serve`: the engine on HTTP and on each chat platform that is set up."""
+"""Runs `turnkeeper serve`: the engine, on HTTP and on each chat platform that is set up.
+
+The process keeps its port, its token and its metrics. The engine may be started many times within it: again when the
+page has saved new settings, and again when a lost database is back.
+"""
 
 import asyncio
 import logging
 import socket
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from contextlib import AsyncExitStack, ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from random import SystemRandom
-from typing import Any
 from urllib.parse import urlsplit
 
 from pydantic import SecretStr
-from starlette.routing import BaseRoute
 from starlette.types import ASGIApp
 
 from turnkeeper.app import admin_token, platforms, retention, storage
-from turnkeeper.app.running import OwnAgent, Wired
+from turnkeeper.app.running import EngineRunner, OwnAgent
 from turnkeeper.app.setup import page
 from turnkeeper.channels.web import Api, Web
 from turnkeeper.config import address, home
 from turnkeeper.config.settings import Settings, load
 from turnkeeper.core.errors import Lost, StoreError
-from turnkeeper.engine.conversation import access
-from turnkeeper.engine.runtime.node import Node
+from turnkeeper.engine.engine import Engine
+from turnkeeper.engine.gateway import Gateway
 from turnkeeper.server import app
+from turnkeeper.server.app import PageExtras
 from turnkeeper.server.guard import Guard
 from turnkeeper.server.metrics import Metrics
 from turnkeeper.store.db.store import Store
@@ -35,87 +37,99 @@ log = logging.getLogger(__name__)
 
 RECONNECT_S = 0.5
 
-Additions = tuple[Sequence[BaseRoute], Callable[[], Mapping[str, Any]]]  # to the page's routes, and to its state
+ExtendPage = Callable[[Gateway, Web], PageExtras]
+
+
+async def serve(
+    own_agent: OwnAgent | None = None,
+    *,
+    extend_page: ExtendPage | None = None,
+    listener: socket.socket | None = None,
+    on_settings: Callable[[Settings], None] = lambda _: None,
+) -> None:
+    """Serves until it is cancelled. `on_settings` is called with the settings before each start of the engine."""
+    settings = load()
+    target = storage.target()
+    with ExitStack() as stack, ExitStack() as connection:
+        if isinstance(target, Path):
+            if_taken = f"Another `turnkeeper serve` is using {target.parent}. Stop it, or set TURNKEEPER_HOME."
+            stack.enter_context(home.lock("serve", if_taken))
+        store = connection.enter_context(storage.open_store(target))
+        listener = stack.enter_context(listener or address.bind(settings))
+        given_token = settings.turnkeeper_token.get_secret_value()
+        token = given_token or store.run_now(admin_token.stored)
+        served = admin_token.Served(address.url(listener), token_is_set=bool(given_token))
+        stack.enter_context(admin_token.published(served))
+        site = _Site(listener, served, Metrics(), own_agent, extend_page)
+        while True:
+            settings = settings.model_copy(update={"turnkeeper_token": SecretStr(token)})
+            on_settings(settings)
+            try:
+                await site.run_engine(settings, store)
+                settings = load()
+            except Lost as lost:
+                if (task := asyncio.current_task()) and task.cancelling():  # it was lost while we were stopping
+                    raise asyncio.CancelledError from lost
+                log.error("%s Nothing is acknowledged until it is back.", lost)
+            connection.close()  # each engine is a node of its own, and so needs a connection of its own
+            store = await _reopen(target, connection, listener, app.without_store(_guard(settings), site.metrics))
 
 
 @dataclass(frozen=True)
-class Serving:
-    own: OwnAgent | None = None
-    additions: Callable[[Node, Web], Additions] | None = None  # in place of the guided first run
-    listener: socket.socket | None = None
-    on_settings: Callable[[Settings], None] = lambda _: None
+class _Site:
+    """What lasts from one start of the engine to the next."""
 
-    async def run(self) -> None:
-        """It starts over on the same port when the page has saved settings, and when a lost database is back."""
-        settings, target = load(), storage.target()
-        with ExitStack() as whole, ExitStack() as life:
-            if isinstance(target, Path):
-                taken = f"Another `turnkeeper serve` is using {target.parent}. Stop it, or set TURNKEEPER_HOME."
-                whole.enter_context(home.lock("serve", taken))
-            store = life.enter_context(storage.open_store(target))
-            listener = whole.enter_context(self.listener or address.bind(settings))
-            given = settings.turnkeeper_token.get_secret_value()
-            token, metrics = given or store.run_now(admin_token.stored), Metrics()
-            served = admin_token.Served(address.url(listener), token_is_set=bool(given))
-            whole.enter_context(admin_token.published(served))
-            while True:
-                settings = settings.model_copy(update={"turnkeeper_token": SecretStr(token)})
-                self.on_settings(settings)
-                wired = Wired(settings, self.own)
-                wired.options = replace(wired.options, observe=metrics.observe)
-                _invite(served, store)
-                try:
-                    await self._serve(settings, wired, store, listener, metrics)
-                    settings = load()
-                except Lost as lost:
-                    if (task := asyncio.current_task()) and task.cancelling():  # it was lost while we were stopping
-                        raise asyncio.CancelledError from lost
-                    log.error("%s Nothing is acknowledged until it is back.", lost)
-                life.close()
-                store = await _reopened(target, life, listener, app.without_store(_guard(settings), metrics))
+    listener: socket.socket
+    served: admin_token.Served
+    metrics: Metrics
+    own_agent: OwnAgent | None
+    extend_page: ExtendPage | None
 
-    async def _serve(
-        self, settings: Settings, wired: Wired, store: Store, listener: socket.socket, metrics: Metrics
-    ) -> None:
-        async def admin_code() -> str | None:
-            names = platforms.configured(settings)
-            return await store.submit(
-                lambda tx: access.first_admin_code(tx, wired.options.roles, names, SystemRandom())
-            )
-
-        async def beside() -> None:
-            await engine.joined.wait()
-            routes, facts = (
-                self.additions(node, web) if self.additions else (page.routes(settings, engine.stop, admin_code), dict)
-            )
-            await app.serve(
-                app.build(node, web, api, _guard(settings), metrics, routes, facts), listener, node.stopping
-            )
-
+    async def run_engine(self, settings: Settings, store: Store) -> None:
+        """Runs one engine, with the routes and the pruning beside it. Returns when the page has saved settings."""
+        runner = EngineRunner(settings, self.own_agent, observe=self.metrics.observe)
+        _print_how_to_sign_in(self.served, store)
         web, api = Web("web"), Api("api")
         async with AsyncExitStack() as stack:
-            for channel in (bots := platforms.channels(settings)):
-                stack.push_async_callback(channel.close)
+            bots = platforms.channels(settings)
+            for bot in bots:
+                stack.push_async_callback(bot.close)
             for sentence in platforms.implied_admins(settings):
                 log.info("%s", sentence)
-            if code := await admin_code():
+            engine = runner.build(store, [web, api, *bots])
+            gateway = Gateway(engine.node)
+            if code := await gateway.first_admin_code(platforms.configured(settings)):
                 print(f"Nobody is admin yet. To become it, send the bot this one-time code: {code}", flush=True)
-            engine = wired.engine(store, [web, api, *bots])
-            node = engine.node
-            http = asyncio.create_task(beside())
-            pruning = asyncio.create_task(retention.keep_pruning(store, settings, report=node.report))
+
+            http = asyncio.create_task(self._serve_http(settings, engine, gateway, web, api))
+            pruning = asyncio.create_task(retention.keep_pruning(store, settings, report=engine.node.report))
             try:
-                await wired.run(engine)
+                await runner.run(engine)
             finally:
-                for task in (pruning,) if engine.joined.is_set() else (pruning, http):
-                    task.cancel()
+                pruning.cancel()
+                if not engine.joined.is_set():  # otherwise it is serving, and ends by itself after its last response
+                    http.cancel()
                 await asyncio.wait([http, pruning])
 
+    async def _serve_http(self, settings: Settings, engine: Engine, gateway: Gateway, web: Web, api: Web) -> None:
+        await engine.joined.wait()
+        if self.extend_page:
+            extras = self.extend_page(gateway, web)
+        elif self.own_agent:
+            extras = PageExtras()  # the guided first run would choose a model that is never used
+        else:
+            admin_code = partial(gateway.first_admin_code, platforms.configured(settings))
+            extras = PageExtras(page.routes(settings, engine.stop, admin_code))
+        routes = app.build(gateway, web, api, _guard(settings), self.metrics, extras)
+        await app.serve(routes, self.listener, until=gateway.stopping)
 
-def _invite(served: admin_token.Served, store: Store) -> None:
-    """Prints how to sign in. This often goes to a log, so it never holds the token."""
-    how = f"{served.url} and sign in with {'TURNKEEPER_TOKEN' if served.token_is_set else '`turnkeeper token`'}"
-    if not served.token_is_set:
+
+def _print_how_to_sign_in(served: admin_token.Served, store: Store) -> None:
+    """Prints where the page is. This often goes to a log, so it never holds the token."""
+    if served.token_is_set:
+        how = f"{served.url} and sign in with TURNKEEPER_TOKEN"
+    else:
+        how = f"{served.url} and sign in with `turnkeeper token`"
         with suppress(StoreError):  # the engine waits for a store that cannot be written, and says why
             link = store.run_now(partial(admin_token.link, served.url))
             how = f"{link} (it works once, within {link_codes.LIFE_S // 60} minutes; `turnkeeper open` prints another)"
@@ -128,15 +142,17 @@ def _guard(settings: Settings) -> Guard:
     return Guard(settings.turnkeeper_token.get_secret_value(), hosts, [hook.path for hook in hooks])
 
 
-async def _reopened(target: Path | str, life: ExitStack, listener: socket.socket, meanwhile: ASGIApp) -> Store:
-    """Each life of the engine is a node of its own, and so needs a connection of its own."""
-    back, http = asyncio.Event(), None
+async def _reopen(target: Path | str, connection: ExitStack, listener: socket.socket, meanwhile: ASGIApp) -> Store:
+    """Opens the store on that stack. While the database is away, it keeps trying and serves `meanwhile`."""
+    back = asyncio.Event()
+    http = None
     try:
         while True:
             try:
-                return await asyncio.to_thread(life.enter_context, storage.open_store(target))
+                return await asyncio.to_thread(connection.enter_context, storage.open_store(target))
             except Lost:
-                http = http or asyncio.create_task(app.serve(meanwhile, listener, back))
+                if http is None:
+                    http = asyncio.create_task(app.serve(meanwhile, listener, until=back))
                 await asyncio.sleep(RECONNECT_S)
     finally:
         back.set()

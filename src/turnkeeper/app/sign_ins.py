@@ -9,12 +9,15 @@ from turnkeeper.store.queries import sign_ins
 
 
 class StoredSignIns:
-    """Every token that passes through is masked from then on."""
+    """Reads and writes the providers' tokens. Every token that passes through is masked from then on."""
 
     claim_s = sign_ins.CLAIM_S
 
     def __init__(self, store: Store, mask: Mask, now: Callable[[], float]) -> None:
-        self._store, self._mask, self._now, self._name = store, mask, now, uuid4().hex
+        self._store = store
+        self._mask = mask
+        self._now = now
+        self._name = uuid4().hex  # under which it claims a refresh
 
     async def read(self, provider: str) -> dict[str, str] | None:
         tokens = await self._store.submit(lambda tx: sign_ins.read(tx, provider))

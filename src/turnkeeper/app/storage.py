@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from turnkeeper.config import home
 from turnkeeper.config.settings import load
-from turnkeeper.core.errors import SetupError
 from turnkeeper.store.db.store import Store
 from turnkeeper.store.queries import nodes
 
@@ -19,15 +20,19 @@ def target() -> Path | str:
 
 @contextmanager
 def open_store(where: Path | str | None = None) -> Iterator[Store]:
+    """Opens the store there, or else where the settings say, and migrates it if it is from an older release."""
     with ThreadPoolExecutor(1, "store") as thread, closing(Store(where or target(), thread)) as opened:
         yield opened
 
 
-def is_serving(opened: Store) -> bool:
-    if opened.shared:
-        return bool(opened.run_now(nodes.others))
+def is_serving(store: Store) -> bool:
+    """Returns whether a gateway is running: any node on PostgreSQL, and on SQLite a `serve` that holds its lock."""
+    if store.shared:
+        return bool(store.run_now(nodes.others))
     try:
-        with home.lock("serve", "taken"):
+        with FileLock(home.prepare() / "serve.lock", timeout=0, mode=0o600):
             return False
-    except SetupError as error:
-        return str(error) == "taken"
+    except Timeout:  # it is a kind of OSError, so it comes first
+        return True
+    except OSError:  # no `serve` could have taken the lock either
+        return False

@@ -5,7 +5,8 @@ import sys
 import time
 from typing import Any
 
-START_S, WORK_S = 6, 1.5
+START_S = 6
+WORK_S = 1.5
 
 _RESULTS: dict[str, Any] = {
     "initialize": {"protocolVersion": 1, "agentCapabilities": {"sessionCapabilities": {"resume": {}}}},

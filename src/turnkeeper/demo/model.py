@@ -6,6 +6,7 @@ import re
 import signal
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.models.patience import Timeouts
@@ -16,12 +17,22 @@ from turnkeeper.core.record import Call, Response, Usage
 from turnkeeper.core.text import count, one_line
 
 NAME = "demo:scripted"
-THINK_S, WRITE_S = 0.6, 3.0
+THINK_S = 0.6
+WRITE_S = 3.0
+
+
+@dataclass(frozen=True)
+class _Error:
+    status: int
+    text: str
+    headers: dict[str, str] = field(default_factory=dict)
+    lasts: bool = False  # otherwise its switch goes off after one request
+
 
 _ERRORS = {
-    "outage": (503, {}, "The scripted model is down"),
-    "rate_limit": (429, {"retry-after": "8"}, "Rate limit reached"),
-    "overflow": (400, {}, "This model's maximum context length is exceeded"),
+    "outage": _Error(503, "The scripted model is down", lasts=True),
+    "rate_limit": _Error(429, "Rate limit reached", {"retry-after": "8"}),
+    "overflow": _Error(400, "This model's maximum context length is exceeded"),
 }
 _ANSWER = """\
 This answers {number}:
@@ -40,14 +51,16 @@ for message in inbox:  # once, and in order
 class ScriptedModels(Models):
     def __init__(self) -> None:
         super().__init__({}, Timeouts(0), time.time)
-        self.on: set[str] = set()  # the switches
+        self.on: set[str] = set()  # the names of the switches that are on
 
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
         await asyncio.sleep(THINK_S)
-        if fault := next((name for name in _ERRORS if name in self.on), None):
-            self.on -= {fault} - {"outage"}
-            raise Failed(classify(*_ERRORS[fault], time.time()))
-        if not request.tools:
+        for switch, error in _ERRORS.items():
+            if switch in self.on:
+                if not error.lasts:
+                    self.on.remove(switch)
+                raise Failed(classify(error.status, error.headers, error.text, time.time()))
+        if not request.tools:  # it is asked for a summary
             return Response("Earlier, the person tried the demo, and each message was answered.", model=NAME)
         asked = _open_messages(request)
         if not isinstance(request.messages[-1], Exchange) and "file" in asked[-1].lower():
@@ -63,11 +76,12 @@ class ScriptedModels(Models):
 
 
 def _open_messages(request: Request) -> list[str]:
-    """Those since its last answer. Each begins with a line in brackets that has the time."""
+    """Returns the messages since the last answer or /stop. Each begins with a line in brackets that has the time."""
     since: list[str] = []
     for message in request.messages:
         if not isinstance(message, Exchange):
-            since.append((message if isinstance(message, str) else message.text).rpartition("[Gateway: Stopped")[2])
+            text = message if isinstance(message, str) else message.text
+            since.append(text.rpartition("[Gateway: Stopped")[2])
         elif not message.results:
             since.clear()
     texts = re.split(r"^\[\w{3} \d{4}-.*\]$", "\n".join(since), flags=re.MULTILINE)[1:]

@@ -1,8 +1,9 @@
-"""The demo's server: `serve`, with the scripted model and the routes that work its switches."""
+"""Runs the demo's server: `serve`, with the scripted model and the routes that work its switches."""
 
 import asyncio
 import socket
 import sys
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
@@ -14,14 +15,15 @@ from starlette.routing import Route
 from turnkeeper.agents.builtin.agent import BuiltinAgent
 from turnkeeper.app import logs
 from turnkeeper.app.running import OwnAgent, until_signalled
-from turnkeeper.app.serving import Additions, Serving
+from turnkeeper.app.serving import serve
 from turnkeeper.app.tool_settings import equipment
 from turnkeeper.channels.web import Web
 from turnkeeper.config import home
 from turnkeeper.config.settings import load
 from turnkeeper.demo.model import NAME, ScriptedModels
 from turnkeeper.demo.stories import STORIES, SWITCHES, Stage
-from turnkeeper.engine.runtime.node import Node
+from turnkeeper.engine.gateway import Gateway
+from turnkeeper.server.app import PageExtras
 from turnkeeper.server.http import Json, Problem, body
 from turnkeeper.server.native import Name
 
@@ -31,24 +33,25 @@ class _Flip(BaseModel):
     chat: Name
 
 
-def _additions(models: ScriptedModels, node: Node, web: Web) -> Additions:
+def _page_extras(models: ScriptedModels, gateway: Gateway, web: Web) -> PageExtras:
     playing: set[asyncio.Task[None]] = set()
 
     def switches() -> list[dict[str, Any]]:
         return [
-            {"name": name, "label": label, "hint": hint, "on": name in models.on}
-            for name, (label, hint) in SWITCHES.items()
+            {"name": name, "label": switch.label, "hint": switch.hint, "on": name in models.on}
+            for name, switch in SWITCHES.items()
         ]
 
-    def facts() -> dict[str, Any]:
+    def state() -> dict[str, Any]:
         stories = [{"name": name, "title": story.title, "text": story.text} for name, story in STORIES.items()]
         return {"demo": {"switches": switches(), "stories": stories}}
 
     async def flip(request: Request) -> Response:
-        name, wanted = request.path_params["name"], await body(request, _Flip)
+        name = request.path_params["name"]
+        wanted = await body(request, _Flip)
         if name not in SWITCHES:
             raise Problem(404, f"There is no switch {name}.")
-        await Stage(node, web, models, wanted.chat).switch(name, on=wanted.on)
+        await Stage(gateway, web, models, wanted.chat).switch(name, on=wanted.on)
         return Json({"switches": switches()})
 
     async def play(request: Request) -> Response:
@@ -56,9 +59,10 @@ def _additions(models: ScriptedModels, node: Node, web: Web) -> Additions:
             raise Problem(404, f"There is no story {name}.")
         if playing:
             raise Problem(409, "Another story is still playing, and they share the switches.")
-        stage = Stage(node, web, models, uuid4().hex)
+        stage = Stage(gateway, web, models, uuid4().hex)
         models.on.clear()
-        playing.add(task := asyncio.create_task(STORIES[name].play(stage)))
+        task = asyncio.create_task(STORIES[name].play(stage))
+        playing.add(task)
         task.add_done_callback(playing.remove)
         return Json({"chat": stage.chat})
 
@@ -66,15 +70,28 @@ def _additions(models: ScriptedModels, node: Node, web: Web) -> Additions:
         Route("/ui/demo/switches/{name}", flip, methods=["POST"]),
         Route("/ui/demo/stories/{name}", play, methods=["POST"]),
     ]
-    return routes, facts
+    return PageExtras(routes, state)
 
 
 async def _main(listener: socket.socket) -> None:
-    loop, task, models = asyncio.get_running_loop(), asyncio.current_task(), ScriptedModels()
+    _stop_when_input_closes()
+    settings = load()
+    models = ScriptedModels()
+    agent = OwnAgent(NAME, BuiltinAgent(models, home.workspace(settings), equipment(settings)))
+    await serve(agent, extend_page=partial(_page_extras, models), listener=listener, on_settings=logs.to_standard_error)
+
+
+def _stop_when_input_closes() -> None:
+    """Cancels the current task once the supervisor has ended, however it did."""
+    loop = asyncio.get_running_loop()
+    task = asyncio.current_task()
     assert task
-    loop.add_reader(sys.stdin, lambda: loop.remove_reader(sys.stdin) and task.cancel())
-    own = OwnAgent(NAME, BuiltinAgent(models, home.workspace(load()), equipment(load())))
-    await Serving(own, lambda node, web: _additions(models, node, web), listener, logs.to_standard_error).run()
+
+    def stop() -> None:
+        loop.remove_reader(sys.stdin)
+        task.cancel()
+
+    loop.add_reader(sys.stdin, stop)
 
 
 if __name__ == "__main__":

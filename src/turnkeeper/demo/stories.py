@@ -10,38 +10,50 @@ from uuid import uuid4
 from turnkeeper.channels.web import Web
 from turnkeeper.core.channel import Content
 from turnkeeper.demo.model import ScriptedModels
-from turnkeeper.engine.inbound import admission
-from turnkeeper.engine.runtime.node import Node
-from turnkeeper.server import feed
+from turnkeeper.engine.gateway import Gateway
+
+
+@dataclass(frozen=True)
+class Switch:
+    label: str
+    hint: str
+
 
 SWITCHES = {
-    "slow_start": ("Slow start", "This chat goes to a scripted ACP agent that takes 6 s to start"),
-    "rate_limit": ("Rate limit", "The next request gets a 429, and is told to wait 8 s"),
-    "outage": ("Outage", "Every request gets a 503 until you switch this off"),
-    "overflow": ("Overflow", "The next request is refused as too long"),
-    "crash": ("Crash", "The server is killed with SIGKILL in the middle of the next answer"),
+    "slow_start": Switch("Slow start", "This chat goes to a scripted ACP agent that takes 6 s to start"),
+    "rate_limit": Switch("Rate limit", "The next request gets a 429, and is told to wait 8 s"),
+    "outage": Switch("Outage", "Every request gets a 503 until you switch this off"),
+    "overflow": Switch("Overflow", "The next request is refused as too long"),
+    "crash": Switch("Crash", "The server is killed with SIGKILL in the middle of the next answer"),
 }
 
 
 @dataclass(frozen=True)
 class Stage:
-    node: Node
+    """The chat in which a story plays."""
+
+    gateway: Gateway
     web: Web
     models: ScriptedModels
     chat: str
 
     async def switch(self, name: str, *, on: bool = True) -> None:
-        self.models.on = self.models.on | {name} if on else self.models.on - {name}
+        if on:
+            self.models.on.add(name)
+        else:
+            self.models.on.discard(name)
         if name == "slow_start":
             await self.send("/agent cold" if on else "/agent builtin")
 
     async def send(self, text: str, then_s: float = 0) -> None:
-        incoming = self.web.incoming(self.chat, uuid4().hex, Content(text), self.node.now())
-        await self.node.commit(lambda tx: (admission.admit(self.node, tx, incoming), None))
+        """Sends a message, and then waits for so many seconds."""
+        incoming = self.web.incoming(self.chat, uuid4().hex, Content(text), self.gateway.now())
+        await self.gateway.submit(incoming)
         await asyncio.sleep(then_s)
 
     async def rest(self) -> None:
-        async with aclosing(feed.follow(self.node, self.web, self.web.address(self.chat), 0)) as batches:
+        """Waits until everything is answered, and a moment more."""
+        async with aclosing(self.gateway.follow(self.web, self.web.address(self.chat), 0)) as batches:
             async for batch in batches:
                 if not (batch.status.running or batch.status.waiting):
                     break
@@ -56,20 +68,20 @@ class Story:
 
 
 async def _late_follow_up(stage: Stage) -> None:
-    await stage.send("Which files do you have?", 3.8)
+    await stage.send("Which files do you have?", then_s=3.8)
     await stage.send("A follow-up, just as that answer ends.")
 
 
 async def _outage(stage: Stage) -> None:
     await stage.switch("outage")
     for text in ("The model is down, but I do not know that.", "Are you there?", "Hello?"):
-        await stage.send(text, 4)
+        await stage.send(text, then_s=4)
     await stage.switch("outage", on=False)
 
 
 async def _cold_start(stage: Stage) -> None:
     await stage.switch("slow_start")
-    await stage.send("Fix the failing test.", 2.5)
+    await stage.send("Fix the failing test.", then_s=2.5)
     await stage.send("And leave the public API alone.")
     await stage.rest()
     await stage.switch("slow_start", on=False)

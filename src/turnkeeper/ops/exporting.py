@@ -1,23 +1,18 @@
-"""`turnkeeper export`: a session's whole record, as Markdown or JSON Lines."""
+"""Carries out `turnkeeper export`, which prints a session's whole record as Markdown or JSON Lines."""
 
 import json
 import re
 import sys
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any
 
 from turnkeeper.app import storage
 from turnkeeper.config.settings import load
-from turnkeeper.core.errors import SetupError
 from turnkeeper.core.record import Body, Response, Result, SystemNote, UserEntry
-from turnkeeper.core.rows import Session
 from turnkeeper.core.text import Mask, one_line
-from turnkeeper.store.db.store import Store
-from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries import browse, transcripts
-from turnkeeper.store.queries.conversations import ConversationRows
+from turnkeeper.engine.gateway import OperatorGateway
+from turnkeeper.engine.views.transcript import Transcript
 
 Line = dict[str, Any]  # its names are a public format, so they are spelt out here
 
@@ -27,40 +22,36 @@ _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")  # they would d
 def export(conversation_id: int, number: int | None, *, jsonl: bool) -> None:
     mask = Mask(load().secrets)
     with storage.open_store() as store:
-        for line in _lines(store, conversation_id, number):
-            line = _masked(line, mask)
-            sys.stdout.buffer.write(f"{_json(line) if jsonl else _markdown(line)}\n".encode())
+        for line in _lines(OperatorGateway(store).transcript(conversation_id, number)):
+            masked = _masked(line, mask)
+            text = _json(masked) if jsonl else _markdown(masked)
+            sys.stdout.buffer.write(f"{text}\n".encode())
         sys.stdout.buffer.flush()
 
 
-def _lines(store: Store, conversation_id: int, number: int | None) -> Iterator[Line]:
-    """Each page is a short transaction, so a slow reader holds up nobody."""
-    head, parts = store.run_now(lambda tx: _head(tx, conversation_id, number))
-    yield head
-    for session_id, last in parts:
-        after = 0
-        while page := store.run_now(partial(transcripts.page, session_id=session_id, after=after, last=last)):
-            for after, turn, at, body in page:
-                yield {"kind": body.kind, "number": after, "turn": turn, "at": _time(at), "text": body.text} | _of(body)
+def _lines(transcript: Transcript) -> Iterator[Line]:
+    """Yields a line about the session, and then one for each entry."""
+    yield {
+        "kind": "session",
+        "conversation": transcript.conversation,
+        "session": transcript.session,
+        "channel": transcript.channel,
+        "title": transcript.title,
+        "at": _time(transcript.started_at),
+    }
+    for entry in transcript.entries:
+        yield {
+            "kind": entry.body.kind,
+            "number": entry.number,
+            "turn": entry.turn,
+            "at": _time(entry.at),
+            "text": entry.body.text,
+            **_particulars(entry.body),
+        }
 
 
-def _head(tx: Transaction, conversation_id: int, number: int | None) -> tuple[Line, list[tuple[int, int]]]:
-    if (conversation := browse.conversation(tx, conversation_id)) is None:
-        raise SetupError("There is no such conversation. `turnkeeper sessions` lists them.")
-    rows = ConversationRows(tx, conversation, 0)
-    if number is not None:
-        session = rows.past.session_numbered(number)
-    else:
-        session = tx.get(Session, conversation.session_id) if conversation.session_id else None
-    if session is None:
-        latest = max((one.number for one in rows.past.latest_sessions(1)), default="none")
-        raise SetupError(f"There is no such session. Conversation {conversation_id} has {latest}.")
-    head = {"kind": "session", "conversation": conversation_id, "session": session.number}
-    head |= {"channel": conversation.channel, "title": session.title, "at": _time(session.started_at)}
-    return head, transcripts.parts(tx, session)
-
-
-def _of(body: Body) -> Line:
+def _particulars(body: Body) -> Line:
+    """Returns the fields that only that kind of entry has."""
     match body:
         case UserEntry():
             files = [{"path": file.path, "media_type": file.media_type} for file in body.files]
@@ -104,7 +95,7 @@ def _markdown(line: Line) -> str:
         case "response":
             heading = f"Agent ({_inline(line['model'])})" if line["model"] else "Agent"
             for call in line["calls"]:
-                more += f"### Call {_inline(call['id'])}: {_inline(call['name'])}", _fenced(call["arguments"])
+                more += [f"### Call {_inline(call['id'])}: {_inline(call['name'])}", _fenced(call["arguments"])]
         case "result":
             heading = f"Result of {_inline(line['call_id'])} ({'error' if line['error'] else line['outcome']})"
         case _:
@@ -113,13 +104,17 @@ def _markdown(line: Line) -> str:
 
 
 def _inline(text: str) -> str:
+    """Returns the text on one line, with Markdown's marks escaped."""
     return re.sub(r"[\\`*_\[\]<>&#!|~$]", r"\\\g<0>", _plain(one_line(text, 1000)))
 
 
 def _fenced(text: str) -> str:
-    """Longer than any run of backticks within, so that nothing there can close it."""
-    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
-    return text and f"{fence}\n{_plain(text)}\n{fence}"
+    """Returns the text as a block of code. The fence is longer than any run of backticks within, so none closes it."""
+    if not text:
+        return ""
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(3, longest + 1)
+    return f"{fence}\n{_plain(text)}\n{fence}"
 
 
 def _plain(text: str) -> str:

@@ -1,1 +1,1 @@
-"""HTTP: the page, the APIs and the metrics, on Starlette and uvicorn."""
+"""Serves the page, the APIs and the metrics over HTTP, on Starlette and uvicorn."""

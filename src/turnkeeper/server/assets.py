@@ -1,4 +1,4 @@
-"""The page's files. Their addresses hold a digest of them all, so a browser may keep them for good."""
+"""Serves the page's files. Their addresses hold a digest of them all, so a browser may keep them for good."""
 
 from functools import cache
 from hashlib import sha256

@@ -1,4 +1,4 @@
-"""The page's own routes for a web chat: its history, its stream, and changes to a waiting message."""
+"""The page's own routes for a web chat: its history, its stream, its files, and changes to a waiting message."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Sequence
@@ -15,17 +15,13 @@ from starlette.routing import Route
 
 from turnkeeper.channels.web import Web
 from turnkeeper.core.channel import Content
-from turnkeeper.core.compose import attachments
-from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.engine.inbound import admission
-from turnkeeper.engine.runtime.node import Node
-from turnkeeper.engine.views import status
-from turnkeeper.server import feed, sse
+from turnkeeper.engine.gateway import Gateway
+from turnkeeper.engine.views.feed import Batch, Event, Post
+from turnkeeper.engine.views.files import StoredFile
+from turnkeeper.engine.views.status import Status
+from turnkeeper.server import sse
 from turnkeeper.server.http import Json, Problem, body, query
-from turnkeeper.server.native import TEXT_CHARS, Name, Number, OfMessage, cursor, find
-from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries import browse, conversations, stored_files
-from turnkeeper.store.queries.conversations import ConversationRows
+from turnkeeper.server.native import TEXT_CHARS, Name, Number, OfMessage, cursor
 
 HISTORY = 60  # messages and posts at a time
 
@@ -34,7 +30,7 @@ _PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")  # none can h
 
 class _Earlier(BaseModel):
     name: Name
-    before: Number = 0
+    before: Number | None = None
 
 
 class _OfFile(OfMessage):
@@ -46,119 +42,102 @@ class _Edit(BaseModel):
 
 
 class Chats:
-    def __init__(self, node: Node, web: Web) -> None:
-        self._node, self._web = node, web
+    def __init__(self, gateway: Gateway, web: Web) -> None:
+        self._gateway = gateway
+        self._web = web
         self.routes = [
             Route("/ui/chats/{name}", self._history),
             Route("/ui/chats/{name}/events", self._events),
             Route("/ui/chats/{name}/messages/{id}", self._amend, methods=["PATCH", "DELETE"]),
-            Route("/ui/chats/{name}/messages/{id}/files/{index}", self._upload),
+            Route("/ui/chats/{name}/messages/{id}/files/{index}", self._attached_file),
             Route("/ui/posts/{id}/file", self._posted_file),
         ]
 
     async def _history(self, request: Request) -> Response:
-        wanted, node = query(request, _Earlier), self._node
-
-        def read(tx: Transaction) -> tuple[dict[str, Any], list[feed.Event]]:
-            conversation = conversations.find(tx, self._web.address(wanted.name))
-            if conversation is None:
-                return {
-                    "id": None,
-                    "more": False,
-                    "cursor": 0,
-                    "status": status.Status(mode=node.options.chats.default.mode),
-                }, []
-            rows, last = ConversationRows(tx, conversation, node.now()), conversation.last_event
-            found = browse.events_before(tx, rows.id, wanted.before or last + 1, HISTORY + 1, talk=True)
-            page = {"id": rows.id, "more": len(found) > HISTORY, "cursor": last}
-            return page | {"status": status.of(rows, node.options.chats)}, feed.events(rows, found[-HISTORY:])
-
-        page, events = await node.store.submit(read)
-        return Json(page | {"status": vars(page["status"]) | {"now": node.now()}, "events": await _rendered(events)})
+        wanted = query(request, _Earlier)
+        history = await self._gateway.history(self._web.address(wanted.name), wanted.before, HISTORY)
+        return Json(
+            {
+                "id": history.id,
+                "more": history.more,
+                "cursor": history.cursor,
+                "status": status_at(history.status, history.now),
+                "events": await _rendered(history.events),
+            }
+        )
 
     async def _events(self, request: Request) -> Response:
         wanted = cursor(request)
+        return sse.Stream(self._frames(wanted.name, wanted.after))
 
-        async def frames() -> AsyncGenerator[str, None]:
-            yield "retry: 1000\n\n"
-            before: feed.Batch | None = None
-            address = self._web.address(wanted.name)
-            async with aclosing(feed.follow(self._node, self._web, address, wanted.after)) as batches:
-                async for batch in batches:
-                    out = [sse.frame(event, number=event["number"]) for event in await _rendered(batch.events)]
-                    if not batch.more:  # or they would be ahead of the events
-                        fresh = [post for post in batch.live.values() if not before or before.live.get(post.id) != post]
-                        out += [sse.frame(post, "live") for post in await _with_html(fresh)]
-                        if not before or batch.status != before.status:
-                            out.append(sse.frame(vars(batch.status) | {"now": batch.now}, "status"))
-                        before = batch
-                    yield "".join(out)
-
-        return sse.Stream(frames())
+    async def _frames(self, name: str, after: int) -> AsyncGenerator[str, None]:
+        yield "retry: 1000\n\n"
+        shown: Batch | None = None  # the last batch whose live posts and status were sent
+        async with aclosing(self._gateway.follow(self._web, self._web.address(name), after)) as batches:
+            async for batch in batches:
+                frames = [sse.frame(event, number=event["number"]) for event in await _rendered(batch.events)]
+                if not batch.more:  # or the live posts and the status would be ahead of the events
+                    frames += await _changes(shown, batch)
+                    shown = batch
+                yield "".join(frames)
 
     async def _amend(self, request: Request) -> Response:
-        wanted, node = query(request, OfMessage), self._node
-        content = Content(deleted=True) if request.method == "DELETE" else Content((await body(request, _Edit)).text)
-
-        def operation(tx: Transaction) -> tuple[ConversationTx | None, None]:
-            _, message = find(node, self._web, tx, wanted)
-            if not message.untaken:
-                raise Problem(409, f"That message is no longer waiting: it is {message.state}.")
-            return admission.admit(
-                node, tx, self._web.incoming(wanted.name, wanted.id, content, node.now(), uuid4().hex)
-            ), None
-
-        await node.commit(operation)
+        wanted = query(request, OfMessage)
+        if request.method == "DELETE":
+            content = Content(deleted=True)
+        else:
+            edit = await body(request, _Edit)
+            content = Content(edit.text)
+        change = self._web.incoming(wanted.name, wanted.id, content, self._gateway.now(), revision=uuid4().hex)
+        await self._gateway.amend(change)
         return Json({}, 202)
 
-    async def _upload(self, request: Request) -> Response:
+    async def _attached_file(self, request: Request) -> Response:
         wanted = query(request, _OfFile)
-
-        def read(tx: Transaction) -> Response:
-            _, message = find(self._node, self._web, tx, wanted)
-            for path, attachment in attachments(message)[wanted.index :][:1]:
-                return _inert(stored_files.get(tx, path), attachment.name, attachment.media_type)
-            raise Problem(404, "That message has no such file.", "index")
-
-        return await self._node.store.submit(read)
+        return _download(await self._gateway.attached_file(self._web.address(wanted.name), wanted.id, wanted.index))
 
     async def _posted_file(self, request: Request) -> Response:
-        def read(tx: Transaction) -> Response:
-            if delivery := browse.posted_file(tx, request.path_params["id"]):
-                chunk = delivery.chunk
-                return _inert(
-                    stored_files.get(tx, chunk.blob) if chunk.blob else stored_files.of_chunk(tx, chunk), chunk.file, ""
-                )
-            raise Problem(404, "There is no such file.", "id")
-
-        return await self._node.store.submit(read)
+        return _download(await self._gateway.posted_file(request.path_params["id"]))
 
 
-def _inert(data: bytes | None, name: str, media_type: str) -> Response:
-    if data is None:
+def status_at(status: Status, now: float) -> dict[str, Any]:
+    """Returns a status with the gateway's time, since the browser's clock may differ."""
+    return vars(status) | {"now": now}
+
+
+async def _changes(shown: Batch | None, batch: Batch) -> list[str]:
+    """Returns a frame for each live post, and for the status, where that differs from what was last shown."""
+    changed = [post for post in batch.live.values() if shown is None or shown.live.get(post.id) != post]
+    frames = [sse.frame(post, "live") for post in await _with_html(changed)]
+    if shown is None or batch.status != shown.status:
+        frames.append(sse.frame(status_at(batch.status, batch.now), "status"))
+    return frames
+
+
+def _download(file: StoredFile) -> Response:
+    """Returns the file in a form that the browser will never run."""
+    if file.data is None:
         raise Problem(410, "That file is no longer kept.")
     headers = {
-        "content-disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",
+        "content-disposition": f"attachment; filename*=UTF-8''{quote(file.name, safe='')}",
         "content-security-policy": "default-src 'none'; sandbox",
     }
-    return Response(
-        data, headers=headers, media_type=media_type if media_type in _PICTURES else "application/octet-stream"
-    )
+    media_type = file.media_type if file.media_type in _PICTURES else "application/octet-stream"
+    return Response(file.data, headers=headers, media_type=media_type)
 
 
-async def _rendered(events: Sequence[feed.Event]) -> list[dict[str, Any]]:
-    # A preview that a later post in the same batch overwrites is never seen.
-    last = {event.post.id: event.number for event in events if event.post}
-    posts = [
-        replace(event.post, markdown=False) if last[event.post.id] != event.number else event.post
-        for event in events
-        if event.post
-    ]
-    shown = iter(await _with_html(posts))
-    return [vars(event) | {"post": next(shown) if event.post else None} for event in events]
+async def _rendered(events: Sequence[Event]) -> list[dict[str, Any]]:
+    """Returns the events, with HTML in their posts."""
+    posts = {event.number: event.post for event in events if event.post}
+    last_event = {post.id: number for number, post in posts.items()}
+    for number, post in posts.items():
+        if last_event[post.id] != number:  # a later post overwrites this preview, so its HTML would never be seen
+            posts[number] = replace(post, markdown=False)
+    rendered = dict(zip(posts, await _with_html(list(posts.values())), strict=True))
+    return [vars(event) | {"post": rendered.get(event.number)} for event in events]
 
 
-async def _with_html(posts: Sequence[feed.Post]) -> list[dict[str, Any]]:
+async def _with_html(posts: Sequence[Post]) -> list[dict[str, Any]]:
     def render() -> list[dict[str, Any]]:
         from turnkeeper.server import markdown  # only a gateway whose page is used pays for these libraries
 

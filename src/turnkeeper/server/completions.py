@@ -1,12 +1,11 @@
-"""OpenAI's Chat Completions. A request is a message, and its response is what the conversation says next."""
+"""Serves OpenAI's Chat Completions. A request is a message, and its response is what the conversation says next."""
 
 import asyncio
 import base64
 import re
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Annotated, Any, Literal
 from uuid import uuid4
@@ -17,18 +16,13 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from turnkeeper.channels.web import Web
-from turnkeeper.core import limits, record
-from turnkeeper.core.channel import Attachment, Content
-from turnkeeper.core.context import View
-from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.engine.inbound import admission, histories
-from turnkeeper.engine.runtime.node import Node
-from turnkeeper.server import feed, sse
-from turnkeeper.server.http import Json, Problem, body, error_body, memory_for
+from turnkeeper.core import limits
+from turnkeeper.core.channel import Attachment, Content, Incoming
+from turnkeeper.engine.gateway import Exchange, Gateway, HistoryLine, KeyReused
+from turnkeeper.server import sse
+from turnkeeper.server.http import CLIENT_LEFT, Json, Problem, body, error_body, memory_for
 from turnkeeper.server.native import FILES, TEXT_CHARS
 from turnkeeper.server.reply import Reply
-from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries import conversations, records
 
 MODEL = "turnkeeper"
 LINES = 2000  # of a client's history
@@ -48,7 +42,9 @@ class Part(BaseModel):
 
 
 def _as_parts(content: Any) -> Any:
-    return [{"type": "text", "text": content or ""}] if content is None or isinstance(content, str) else content
+    if content is None or isinstance(content, str):
+        return [{"type": "text", "text": content or ""}]
+    return content
 
 
 class Line(BaseModel):
@@ -64,9 +60,14 @@ class Line(BaseModel):
         return [part.image_url.url for part in self.content if part.image_url]
 
     @property
-    def gist(self) -> histories.Line:
+    def gist(self) -> HistoryLine:
+        """Returns the line as it is compared with earlier requests' lines, with a digest in place of each image."""
         images = "".join(f"\n[Image {sha256(url.encode()).hexdigest()[:12]}]" for url in self.images)
-        return self.role == "user", self.text + images
+        return HistoryLine(from_person=self.role == "user", text=self.text + images)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.text.strip() or self.images)
 
 
 class StreamOptions(BaseModel):
@@ -84,155 +85,165 @@ class Completion(BaseModel):
     safety_identifier: str | None = Field(None, description="OpenAI's newer name for user")
 
 
+@dataclass(frozen=True)
+class _Talk:
+    lines: list[Line]  # the user's and the assistant's; the last is the message to answer
+    instructions: str  # the text of the system messages
+
+
+@dataclass(frozen=True)
+class _Picture:
+    attachment: Attachment
+    data: bytes
+
+
 class Completions:
-    def __init__(self, node: Node, api: Web) -> None:
-        self._node, self._api = node, api
+    def __init__(self, gateway: Gateway, api: Web) -> None:
+        self._gateway = gateway
+        self._api = api
         self.routes = [Route("/v1/models", _models), Route("/v1/chat/completions", self._complete, methods=["POST"])]
 
     async def _complete(self, request: Request) -> Response:
         async with memory_for(request):
-            exchange, wanted = await self._admit(request)
-        pieces = exchange.pieces()
+            responder = await self._submit(request)
+        return await responder.respond(request)
+
+    async def _submit(self, request: Request) -> "_Responder":
+        """Stores the request's message. What it returns holds no pictures, since the answer may take long."""
+        wanted = await body(request, Completion)
+        talk = _talk(wanted.messages)
+        last = talk.lines[-1]
+        if len(last.text) > TEXT_CHARS or len(last.images) > FILES:
+            raise Problem(413, f"messages: one takes {TEXT_CHARS:,} characters and {FILES} images at most", "messages")
+        pictures = [_picture(url) for url in last.images]
+        content = Content(last.text, tuple(picture.attachment for picture in pictures))
+        user = wanted.user or wanted.safety_identifier or ""
+        # The chat's name is used only if the history leads to no conversation, and the gateway sets the message's id.
+        incoming = self._api.incoming(uuid4().hex, "", content, self._gateway.now())
+        if user:
+            incoming = replace(incoming, sender_id=_sender_id(user))
+        try:
+            exchange = await self._gateway.open_exchange(
+                incoming,
+                [picture.data for picture in pictures],
+                [line.gist for line in talk.lines],
+                user=user,
+                instructions=talk.instructions,
+                key=request.headers.get("idempotency-key", ""),
+            )
+        except KeyReused:
+            raise Problem(422, "That Idempotency-Key was used for another request.", "Idempotency-Key") from None
+        return _Responder(self._gateway, self._api, exchange, incoming.sender_id, wanted)
+
+
+class _Responder:
+    """Makes the response to one request. Without an idempotency key, a client that leaves stops its turn."""
+
+    def __init__(self, gateway: Gateway, api: Web, exchange: Exchange, sender_id: str, wanted: Completion) -> None:
+        self._gateway = gateway
+        self._api = api
+        self._exchange = exchange
+        self._sender_id = sender_id
+        self._streamed = bool(wanted.stream)
+        self._streams_usage = bool(wanted.stream_options and wanted.stream_options.include_usage)
+        self._reply = Reply(exchange.message, exchange.cursor, streamed=self._streamed)
+        self._usage: dict[str, int] = {}
+
+    async def respond(self, request: Request) -> Response:
+        pieces = self._pieces()
         # The status waits for the first words, or for a while, so that a quick failure is an HTTP error.
         clock = asyncio.get_running_loop().time
         deadline = clock() + sse.KEEP_ALIVE_S
         async for piece in pieces:
             if await request.is_disconnected():
                 await pieces.aclose()
-                return Response(status_code=499)
-            if wanted.stream and (piece or clock() > deadline):
+                return Response(status_code=CLIENT_LEFT)
+            if self._streamed and (piece or clock() > deadline):
                 break
-        if failure := exchange.reply.failure if exchange.reply.done else None:
+        if self._reply.done and self._reply.failure:
             await pieces.aclose()
-            raise failure
-        if wanted.stream:
-            return sse.Stream(
-                exchange.frames(pieces, bool(wanted.stream_options and wanted.stream_options.include_usage))
-            )
-        message = {"role": "assistant", "content": exchange.reply.text}
-        choice = {"index": 0, "message": message, "finish_reason": "stop"}
-        return Json(exchange.envelope("chat.completion", [choice], usage=exchange.usage))
+            raise self._reply.failure
+        if self._streamed:
+            return sse.Stream(self._frames(pieces))
+        choice = {"index": 0, "message": {"role": "assistant", "content": self._reply.text}, "finish_reason": "stop"}
+        return Json(self._envelope("chat.completion", [choice], usage=self._usage))
 
-    async def _admit(self, request: Request) -> tuple["_Exchange", Completion]:
-        """Stores the request's message. What it returns holds no pictures, since the answer may take long."""
-        wanted = await body(request, Completion)
-        ask = self._ask(wanted, request.headers.get("idempotency-key", ""))
+    async def _pieces(self) -> AsyncGenerator[str, None]:
+        """Yields what each batch of events adds to the reply, which may be nothing."""
+        gateway, exchange, reply = self._gateway, self._exchange, self._reply
         try:
-            chat, ticket = await self._node.commit(partial(histories.submit, self._node, ask))
-        except histories.KeyReused:
-            raise Problem(422, "That Idempotency-Key was used for another request.", "Idempotency-Key") from None
-        assert chat
-        exchange = _Exchange(self._node, self._api, chat, ask, ticket, streamed=bool(wanted.stream))
-        return exchange, wanted.model_copy(update={"messages": []})
-
-    def _ask(self, wanted: Completion, key: str) -> histories.Ask:
-        talk, instructions = _talk_and_instructions(wanted.messages)
-        last, lines, user = talk[-1], [line.gist for line in talk], wanted.user or wanted.safety_identifier or ""
-        if len(last.text) > TEXT_CHARS or len(last.images) > FILES:
-            raise Problem(413, f"messages: one takes {TEXT_CHARS:,} characters and {FILES} images at most", "messages")
-        images = [_image(url) for url in last.images]
-        content = Content(last.text, tuple(attachment for attachment, _ in images))
-        incoming = self._api.incoming(uuid4().hex, "", content, self._node.now())
-        return histories.Ask(
-            replace(incoming, sender_id=_sender_id(user)) if user else incoming,
-            [data for _, data in images],
-            lines[:-1],
-            histories.digests(user, lines),
-            instructions,
-            key,
-        )
-
-
-class _Exchange:
-    """One request and its response. Without an idempotency key, a client that leaves stops its turn."""
-
-    def __init__(
-        self,
-        node: Node,
-        api: Web,
-        chat: ConversationTx,
-        ask: histories.Ask,
-        ticket: histories.Ticket,
-        *,
-        streamed: bool,
-    ) -> None:
-        self._node, self._api, self._address, self._patient = node, api, chat.conversation.address, bool(ask.key)
-        self._id, self._created = f"chatcmpl-{chat.id}-{ticket.message}", int(chat.now)
-        self._ticket, self._sender_id = ticket, ask.incoming.sender_id
-        self.reply = Reply(ticket.message, ticket.event, streamed=streamed)
-        self.usage: dict[str, int] = {}
-
-    async def pieces(self) -> AsyncGenerator[str, None]:
-        reply = self.reply
-        try:
-            async with aclosing(feed.follow(self._node, self._api, self._address, reply.cursor)) as batches:
+            async with aclosing(gateway.follow(self._api, exchange.address, reply.cursor)) as batches:
                 async for batch in batches:
                     piece = reply.advance(batch)
                     if reply.done:
-                        _, self.usage = await self._node.commit(self._conclude)
+                        await self._close()
                     yield piece
                     if reply.done:
                         return
         finally:
             # At a shutdown the turn is left for the next start, where the same request again can join it.
-            if not (reply.done or self._patient or self._node.stopping.is_set()):
-                await self._node.commit(self._stop)
+            if not (reply.done or exchange.has_key or gateway.stopping.is_set()):
+                await gateway.abandon_exchange(exchange, reply.text, reply.cursor, self._stop_command())
         advice = "The gateway is restarting. Send the same request again for its answer."
-        reply.done, reply.failure = True, Problem(503, advice, code="restarting")
+        reply.done = True
+        reply.failure = Problem(503, advice, code="restarting")
 
-    async def frames(self, pieces: AsyncGenerator[str, None], with_usage: bool) -> AsyncGenerator[str, None]:
-        def chunk(delta: dict[str, str], finish: str | None = None) -> str:
-            choice = {"index": 0, "delta": delta, "finish_reason": finish}
-            return sse.frame(self.envelope("chat.completion.chunk", [choice]))
+    async def _close(self) -> None:
+        reply = self._reply
+        tokens = await self._gateway.close_exchange(self._exchange, reply.text, reply.cursor, whole=not reply.failure)
+        self._usage = {
+            "prompt_tokens": tokens.read,
+            "completion_tokens": tokens.written,
+            "total_tokens": tokens.read + tokens.written,
+        }
 
+    def _stop_command(self) -> Incoming:
+        stop = self._api.incoming(self._exchange.address.chat, uuid4().hex, Content("/stop"), self._gateway.now())
+        return replace(stop, sender_id=self._sender_id)
+
+    async def _frames(self, pieces: AsyncGenerator[str, None]) -> AsyncGenerator[str, None]:
         async with aclosing(pieces):
-            yield chunk({"role": "assistant", "content": self.reply.text})
+            yield self._chunk({"role": "assistant", "content": self._reply.text})
             async for piece in pieces:
-                yield piece and chunk({"content": piece})
-        if self.reply.failure:
-            yield sse.frame(error_body(self.reply.failure))
+                yield self._chunk({"content": piece}) if piece else ""
+        if self._reply.failure:
+            yield sse.frame(error_body(self._reply.failure))
             return
-        yield chunk({}, "stop")
-        if with_usage:
-            yield sse.frame(self.envelope("chat.completion.chunk", [], usage=self.usage))
+        yield self._chunk({}, finish_reason="stop")
+        if self._streams_usage:
+            yield sse.frame(self._envelope("chat.completion.chunk", [], usage=self._usage))
         yield "data: [DONE]\n\n"
 
-    def envelope(self, kind: str, choices: list[Any], **more: Any) -> dict[str, Any]:
-        return {"id": self._id, "object": kind, "created": self._created, "model": MODEL, "choices": choices, **more}
+    def _chunk(self, delta: dict[str, str], finish_reason: str | None = None) -> str:
+        choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
+        return sse.frame(self._envelope("chat.completion.chunk", [choice]))
 
-    def _conclude(self, tx: Transaction) -> tuple[None, dict[str, int]]:
-        chat = self._node.open(tx, conversations.find_or_add(tx, self._address))
-        reply = self.reply
-        message = histories.conclude(chat, self._ticket, reply.text, reply.cursor, whole=not reply.failure)
-        if not self._patient:
-            chat.conversation.parked_until = None
-        read = written = 0
-        for entry in records.read(chat.tx, chat.rows.session, View(through=message.entry)) if message.entry else ():
-            if isinstance(entry.body, record.UserEntry):
-                break
-            if isinstance(entry.body, record.Response):
-                read, written = read + entry.body.usage.read, written + entry.body.usage.written
-        return None, {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
-
-    def _stop(self, tx: Transaction) -> tuple[ConversationTx | None, None]:
-        chat = self._node.open(tx, conversations.find_or_add(tx, self._address))
-        histories.conclude(chat, self._ticket, self.reply.text, self.reply.cursor, whole=False)
-        stop = self._api.incoming(self._address.chat, uuid4().hex, Content("/stop"), self._node.now())
-        return admission.admit(self._node, tx, replace(stop, sender_id=self._sender_id)), None
+    def _envelope(self, kind: str, choices: list[Any], **more: Any) -> dict[str, Any]:
+        return {
+            "id": f"chatcmpl-{self._exchange.conversation_id}-{self._exchange.message}",
+            "object": kind,
+            "created": int(self._exchange.at),
+            "model": MODEL,
+            "choices": choices,
+            **more,
+        }
 
 
-def _talk_and_instructions(messages: Sequence[Line]) -> tuple[list[Line], str]:
-    """Returns the history with the message to answer last, and the text of the system messages."""
-    end = max((index for index, line in enumerate(messages, 1) if line.role not in _SYSTEM), default=0)
+def _talk(messages: Sequence[Line]) -> _Talk:
+    """Parts a request's messages into the history and the instructions, or refuses it if there is nothing to answer."""
+    end = max((count for count, line in enumerate(messages, 1) if line.role not in _SYSTEM), default=0)
+    last = messages[end - 1] if end else None  # apart from system messages
     trailing = Line(role="user", content=[part for line in messages[end:] for part in line.content])
-    if (not end or messages[end - 1].role == "assistant") and trailing.gist[1].strip():
-        # With no message of the user's to answer, as when a client says "Continue", those are the message.
-        messages, end = [*messages[:end], trailing], end + 1
-    talk = [line for line in messages if line.role in ("user", "assistant") and line.gist[1].strip()]
-    if not talk or talk[-1] is not messages[end - 1] or talk[-1].role != "user":
+    if (last is None or last.role == "assistant") and not trailing.is_empty:
+        # With no message of the user's to answer, as when a client says "Continue", the closing system messages are it.
+        messages = [*messages[:end], trailing]
+    elif last is None or last.role != "user" or last.is_empty:
         fault = "messages: the last one, apart from system messages, must be the user's, and not empty"
         raise Problem(400, fault, "messages")
-    return talk, "\n\n".join(line.text for line in messages if line.role in _SYSTEM)
+    return _Talk(
+        lines=[line for line in messages if line.role in ("user", "assistant") and not line.is_empty],
+        instructions="\n\n".join(line.text for line in messages if line.role in _SYSTEM),
+    )
 
 
 def _sender_id(user: str) -> str:
@@ -245,8 +256,8 @@ async def _models(_: Request) -> Response:
     return Json({"object": "list", "data": [{"id": MODEL, "object": "model", "created": 0, "owned_by": MODEL}]})
 
 
-def _image(url: str) -> tuple[Attachment, bytes]:
-    found = re.match(r"data:(image/([\w.+-]{1,30}));base64,", url)
+def _picture(url: str) -> _Picture:
+    found = re.match(r"data:(?P<type>image/(?P<subtype>[\w.+-]{1,30}));base64,", url)
     try:
         data = base64.b64decode(url[found.end() :], validate=True) if found else b""
     except ValueError:
@@ -255,4 +266,4 @@ def _image(url: str) -> tuple[Attachment, bytes]:
         raise Problem(400, "messages: an image must be a data: URL in base64; no address is fetched", "messages")
     if len(data) > limits.ATTACHMENT_BYTES:
         raise Problem(413, f"messages: an image is over {limits.ATTACHMENT_BYTES >> 20} MB", "messages")
-    return Attachment("", f"image.{found[2]}", found[1], len(data)), data
+    return _Picture(Attachment("", f"image.{found['subtype']}", found["type"], len(data)), data)

@@ -1,4 +1,4 @@
-"""Who may ask: the Host, the Origin and the token are checked here, for every route."""
+"""Decides who may ask. The Host, the Origin and the token are checked here, for every route."""
 
 import hmac
 import ipaddress
@@ -32,12 +32,14 @@ _HEADERS = {
 
 class Guard:
     def __init__(self, token: str, hosts: Collection[str], hooks: Collection[str] = ()) -> None:
-        """`hooks` are paths that check a secret of their own."""
+        """Takes the host names that are ours. `hooks` are paths that need no token, since they check a secret."""
         self._open = {*_OPEN, *hooks}
-        self._token, self._hosts = token, {"localhost", *(host.lower().partition(":")[0] for host in hosts)}
+        self._token = token
+        self._hosts = {"localhost", *(host.lower().partition(":")[0] for host in hosts)}
         # Cookies ignore the port, so each gateway on a machine needs a name of its own.
         proof = hmac.new(token.encode(), b"cookie", "sha256").hexdigest()
-        self._cookie, self._proof = f"turnkeeper_{proof[:8]}", proof[8:]
+        self._cookie = f"turnkeeper_{proof[:8]}"
+        self._proof = proof[8:]
 
     def routes(self, redeem: Redeem) -> list[Route]:
         return [
@@ -54,12 +56,15 @@ class Guard:
                         headers.setdefault(name, value)
                 await send(message)
 
-            await (self._objection(Request(scope)) or app)(scope, receive, with_headers)
+            respond = self._refusal_of(Request(scope)) or app
+            await respond(scope, receive, with_headers)
 
         return guarded
 
-    def _objection(self, request: Request) -> Response | None:
-        headers, path = request.headers, request.scope["path"]
+    def _refusal_of(self, request: Request) -> Response | None:
+        """Returns the response that turns the request away, or None if it may pass."""
+        headers = request.headers
+        path = request.scope["path"]
         host = headers.get("host", "").lower()
         if not self._is_ours(host):
             return refusal(Problem(403, "That Host is not allowed. Add its name to TURNKEEPER_ALLOWED_HOSTS.", "Host"))
@@ -75,7 +80,7 @@ class Guard:
         return None
 
     def _is_ours(self, host: str) -> bool:
-        """Only a name can be rebound to us by someone else's DNS."""
+        """Returns whether that Host is allowed. Any IP address is, since someone else's DNS can only rebind a name."""
         name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
         try:
             return name in self._hosts or bool(ipaddress.ip_address(name))

@@ -1,4 +1,4 @@
-"""What every route shares: reading a request, and refusing one in OpenAI's shape."""
+"""Reads requests and refuses them, for every route. A refusal has the shape of OpenAI's errors."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -17,16 +17,20 @@ M = TypeVar("M", bound=BaseModel)
 
 BODY_BYTES = 30 * 2**20  # a message's files, in base64
 SILENT_S = 30  # in the middle of a body, for whose memory others may be waiting
+CLIENT_LEFT = 499  # the status of a response that nobody is there to read
 
 
 class Problem(HTTPException):
+    """Refuses a request. `param` names the value that was wrong, and `code` is for programs."""
+
     def __init__(self, status: int, message: str, param: str | None = None, code: str | None = None) -> None:
         super().__init__(status, message)
-        self.param, self.code = param, code
+        self.param = param
+        self.code = code
 
 
 class Json(Response):
-    """Takes dataclasses too."""
+    """A JSON response whose content may hold dataclasses."""
 
     media_type = "application/json"
 
@@ -36,8 +40,8 @@ class Json(Response):
 
 def error_body(error: HTTPException) -> dict[str, Any]:
     kind = "server_error" if error.status_code >= 500 else "invalid_request_error"
-    param, code = (error.param, error.code) if isinstance(error, Problem) else (None, None)
-    return {"error": {"message": error.detail, "type": kind, "param": param, "code": code}}
+    problem = error if isinstance(error, Problem) else Problem(error.status_code, error.detail)
+    return {"error": {"message": problem.detail, "type": kind, "param": problem.param, "code": problem.code}}
 
 
 def refusal(error: HTTPException) -> Response:
@@ -46,7 +50,7 @@ def refusal(error: HTTPException) -> Response:
 
 
 def at_once(answer: Callable[..., Response]) -> Callable[..., Awaitable[Response]]:
-    """Starlette would give a plain function to a thread."""
+    """Makes a handler that runs on the event loop. Starlette would give a plain function to a thread."""
 
     async def handler(*arguments: Any) -> Response:
         return answer(*arguments)
@@ -58,11 +62,13 @@ def at_once(answer: Callable[..., Response]) -> Callable[..., Awaitable[Response
 async def memory_for(request: Request) -> AsyncIterator[None]:
     """Waits until a body that may hold files can be taken into memory. The client is kept waiting meanwhile."""
     declared = request.headers.get("content-length", "")
-    async with FILE_MEMORY.hold(min(int(declared), BODY_BYTES) if declared.isdecimal() else BODY_BYTES, owner=request):
+    size = min(int(declared), BODY_BYTES) if declared.isdecimal() else BODY_BYTES
+    async with FILE_MEMORY.hold(size, owner=request):
         yield
 
 
 async def body(request: Request, shape: type[M]) -> M:
+    """Reads the body as JSON of that shape, or refuses the request."""
     data = bytearray()
     try:
         async with asyncio.timeout(SILENT_S) as patience:
@@ -77,6 +83,7 @@ async def body(request: Request, shape: type[M]) -> M:
 
 
 def query(request: Request, shape: type[M], **more: str) -> M:
+    """Reads the query's and the path's parameters as that shape, or refuses the request. `more` overrides them."""
     try:
         return shape.model_validate({**request.query_params, **request.path_params, **more})
     except ValidationError as error:

@@ -1,4 +1,4 @@
-"""An agent's Markdown as the only HTML that the page takes from anyone."""
+"""Renders an agent's Markdown. This is the only HTML that the page takes from anyone."""
 
 import re
 from collections.abc import Sequence
@@ -32,6 +32,7 @@ _CLEANER = nh3.Cleaner(
 
 
 def _highlighted(code: str, language: str, _: str) -> str:
+    """Returns the code as coloured HTML. An empty string has the parser show it plain."""
     try:
         lexer = get_lexer_by_name(language, stripnl=False)
     except ClassNotFound:
@@ -40,8 +41,9 @@ def _highlighted(code: str, language: str, _: str) -> str:
 
 
 def _image_as_link(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
-    """Fetching it would tell its host whatever the model had put in the address."""
-    image, target = tokens[index], str(tokens[index].attrs["src"])
+    """Renders an image as a link. Fetching it would tell its host whatever the model had put in the address."""
+    image = tokens[index]
+    target = str(image.attrs["src"])
     return f'<a href="{escape(target)}">Image: {escape(image.content or "untitled")}{_closed(target)}'
 
 
@@ -51,7 +53,7 @@ def _link_end(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
 
 
 def _closed(target: str) -> str:
-    """A target that the cleaner will remove, such as a file's path, follows as text."""
+    """Returns a link's closing tag. A target that the cleaner will remove, such as a file's path, follows as text."""
     return "</a>" if not target or re.match(r"https?://|mailto:", target) else f"</a> ({escape(unquote(target))})"
 
 
@@ -64,7 +66,7 @@ bounded(_PARSER)
 
 
 def html(markdown: str) -> str | None:
-    """None if it must be shown as plain text."""
+    """Returns the text as HTML, or None if it must be shown plain."""
     if len(markdown) > FORMATTED_CHARS:
         return None
     try:

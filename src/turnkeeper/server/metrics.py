@@ -1,16 +1,14 @@
-"""Prometheus's view. Counters start at zero with each process; what waits is read from the rows."""
-
-from collections.abc import Mapping
+"""Keeps the metrics for Prometheus. Counters start at zero with each process; what waits is read from the rows."""
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from starlette.responses import Response
 
 from turnkeeper.core.failure import Kind
 from turnkeeper.core.record import Usage
-from turnkeeper.core.states import Ending, State
-from turnkeeper.engine.conversation.options import Measure
+from turnkeeper.core.states import Ending
+from turnkeeper.engine.gateway import Measure
+from turnkeeper.engine.views.lists import Backlog
 
-_WAITING = (State.STORED, State.WAITING, State.OFFERED)
 _DELAYS_S = (0.05, 0.25, 1, 5, 30, 300, 3600)
 
 
@@ -43,16 +41,15 @@ class Metrics:
         else:
             self._counters[name].labels(label).inc(max(amount, 0))  # a provider may report any count
 
-    def set_gauges(self, backlog: Mapping[State, tuple[int, float]], up: Mapping[str, bool], now: float) -> None:
-        for channel, is_up in up.items():
+    def set_gauges(self, backlog: Backlog) -> None:
+        for channel, is_up in backlog.channels_up.items():
             self._up.labels(channel).set(is_up)
-        waiting = [backlog[state] for state in _WAITING if state in backlog]
-        self._waiting.set(sum(number for number, _ in waiting))
-        self._oldest.set(now - min((oldest for _, oldest in waiting), default=now))
-        self._parked.set(backlog.get(State.PARKED, (0, now))[0])
+        self._waiting.set(backlog.waiting)
+        self._oldest.set(backlog.oldest_s)
+        self._parked.set(backlog.parked)
 
     def report(self, *, store_up: bool) -> Response:
-        """While the store does not answer, the other gauges keep their last values."""
+        """Returns every metric. While the store does not answer, the other gauges keep their last values."""
         self._store_up.set(store_up)
         return Response(generate_latest(self._registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 

@@ -13,18 +13,11 @@ from starlette.routing import Route
 
 from turnkeeper.channels.web import Web
 from turnkeeper.core import limits
-from turnkeeper.core.channel import Attachment, Content
-from turnkeeper.core.rows import Message
-from turnkeeper.core.states import State
-from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.engine.features import why
-from turnkeeper.engine.inbound import admission
-from turnkeeper.engine.runtime.node import Node
-from turnkeeper.server import feed, sse
+from turnkeeper.core.channel import Address, Attachment, Content
+from turnkeeper.engine.gateway import Gateway
+from turnkeeper.engine.views.feed import Event
+from turnkeeper.server import sse
 from turnkeeper.server.http import Json, Problem, body, memory_for, query
-from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries import browse, conversations
-from turnkeeper.store.queries.conversations import ConversationRows
 
 TEXT_CHARS = 500_000
 FILES = 10
@@ -41,6 +34,10 @@ class Upload(BaseModel):
     name: str = Field(min_length=1, max_length=255)
     media_type: str = Field("", max_length=160, pattern=r"^([A-Za-z0-9_.+-]+/[A-Za-z0-9_.+-]+)?$")
     data: bytes = Field(description="In base64")
+
+    @property
+    def attachment(self) -> Attachment:
+        return Attachment("", self.name, self.media_type or "application/octet-stream", len(self.data))
 
 
 class NewMessage(BaseModel):
@@ -60,8 +57,7 @@ class NewMessage(BaseModel):
 
     @property
     def content(self) -> Content:
-        files = (Attachment("", f.name, f.media_type or "application/octet-stream", len(f.data)) for f in self.files)
-        return Content(self.text, tuple(files))
+        return Content(self.text, tuple(file.attachment for file in self.files))
 
 
 class InChat(BaseModel):
@@ -75,23 +71,15 @@ class OfMessage(BaseModel):
 
 
 @dataclass(frozen=True)
-class Fate:
-    id: str
-    number: int
-    state: State
-    answer: str | None
-    account: str
-
-
-@dataclass(frozen=True)
 class Events:
-    events: list[feed.Event]
+    events: list[Event]
     more: bool
 
 
 class Native:
-    def __init__(self, node: Node, web: Web) -> None:
-        self._node, self._web = node, web
+    def __init__(self, gateway: Gateway, web: Web) -> None:
+        self._gateway = gateway
+        self._web = web
         self.routes = [
             Route("/v1/conversations/{name}/messages", self._post, methods=["POST"]),
             Route("/v1/conversations/{name}/messages/{id}", self._fate),
@@ -100,53 +88,35 @@ class Native:
 
     async def _post(self, request: Request) -> Response:
         async with memory_for(request):
-            return await self._admit(request)
+            return await self._submit(request)
 
-    async def _admit(self, request: Request) -> Response:
-        name, new = query(request, InChat).name, await body(request, NewMessage)
-        incoming = self._web.incoming(name, new.id, new.content, self._node.now())
-
-        def operation(tx: Transaction) -> tuple[ConversationTx | None, Fate]:
-            chat = admission.admit(self._node, tx, incoming, [file.data for file in new.files])
-            return chat, _fate(*find(self._node, self._web, tx, OfMessage(name=name, id=new.id)))
-
-        chat, fate = await self._node.commit(operation)
-        return Json(fate, 202 if chat else 200)
+    async def _submit(self, request: Request) -> Response:
+        name = query(request, InChat).name
+        new = await body(request, NewMessage)
+        incoming = self._web.incoming(name, new.id, new.content, self._gateway.now())
+        submitted = await self._gateway.submit(incoming, [file.data for file in new.files])
+        return Json(submitted.fate, 202 if submitted.is_new else 200)
 
     async def _fate(self, request: Request) -> Response:
         wanted = query(request, OfMessage)
-        return Json(await self._node.store.submit(lambda tx: _fate(*find(self._node, self._web, tx, wanted))))
+        return Json(await self._gateway.fate(self._web.address(wanted.name), wanted.id))
 
     async def _events(self, request: Request) -> Response:
         wanted = cursor(request)
         address = self._web.address(wanted.name)
-        if "text/event-stream" not in request.headers.get("accept", ""):
-            batch = await feed.read(self._node, address, wanted.after)
-            return Json(Events(batch.events, batch.more))
+        if "text/event-stream" in request.headers.get("accept", ""):
+            return sse.Stream(self._frames(address, wanted.after))
+        batch = await self._gateway.events(address, wanted.after)
+        return Json(Events(batch.events, batch.more))
 
-        async def frames() -> AsyncGenerator[str, None]:
-            async with aclosing(feed.follow(self._node, self._web, address, wanted.after)) as batches:
-                async for batch in batches:
-                    yield "".join(sse.frame(event, number=event.number) for event in batch.events)
-
-        return sse.Stream(frames())
+    async def _frames(self, address: Address, after: int) -> AsyncGenerator[str, None]:
+        async with aclosing(self._gateway.follow(self._web, address, after)) as batches:
+            async for batch in batches:
+                yield "".join(sse.frame(event, number=event.number) for event in batch.events)
 
 
 def cursor(request: Request) -> InChat:
-    """A browser that reconnects says in a header how far it got."""
-    seen = request.headers.get("last-event-id")
-    return query(request, InChat, **({"after": seen} if seen else {}))
-
-
-def find(node: Node, web: Web, tx: Transaction, wanted: OfMessage) -> tuple[ConversationRows, Message]:
-    conversation = conversations.find(tx, web.address(wanted.name))
-    rows = ConversationRows(tx, conversation, node.now()) if conversation else None
-    if not (rows and (message := rows.past.message_called(wanted.id))):
-        raise Problem(404, f"The conversation {wanted.name} has no message {wanted.id}.", "id")
-    return rows, message
-
-
-def _fate(rows: ConversationRows, message: Message) -> Fate:
-    turn_id = message.turn_id if message.state is State.ANSWERED else None
-    answer = "".join(part.chunk.text for part in browse.answer(rows.tx, turn_id)) if turn_id else None
-    return Fate(message.platform_id, message.number, message.state, answer, why.account(rows, message))
+    """Returns the chat, and the event after which to read it. A browser that reconnects gives that in a header."""
+    if seen := request.headers.get("last-event-id"):
+        return query(request, InChat, after=seen)
+    return query(request, InChat)

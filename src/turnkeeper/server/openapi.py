@@ -1,12 +1,13 @@
-"""The OpenAPI document, drawn from the classes that the routes read and write."""
+"""Draws the OpenAPI document from the classes that the routes read and write."""
 
 from importlib.metadata import version
 from typing import Any
 
 from pydantic import TypeAdapter
 
+from turnkeeper.engine.views.fates import Fate
 from turnkeeper.server.completions import Completion
-from turnkeeper.server.native import ClientId, Events, Fate, Name, NewMessage, Number
+from turnkeeper.server.native import ClientId, Events, Name, NewMessage, Number
 
 Json = dict[str, Any]
 

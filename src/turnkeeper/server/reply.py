@@ -1,37 +1,41 @@
-"""A conversation's events as the one text that an OpenAI client takes, which can only grow."""
+"""Turns a conversation's events into the one text that an OpenAI client takes, which can only grow."""
 
 import re
 
 from turnkeeper.core.remote_images import defused
 from turnkeeper.core.rows import DeliveryKind, MessageKind
 from turnkeeper.core.states import State
-from turnkeeper.server.feed import Batch, Event, Post
+from turnkeeper.engine.views.feed import Batch, Event, Post
 from turnkeeper.server.http import Problem
 
 STARTING_OVER = "\n\n[That was cut off. Starting over:]\n\n"
 
-_AGENTS = (DeliveryKind.ANSWER, DeliveryKind.PROGRESS, DeliveryKind.FILE)
+_FROM_THE_AGENT = (DeliveryKind.ANSWER, DeliveryKind.PROGRESS, DeliveryKind.FILE)
 _HUNK = re.compile(r"^@@ -\d.* @@$", re.MULTILINE)  # of a diff
 _FAILURES = {State.PARKED: 503, State.STOPPED: 409, State.REFUSED: 422}
 
 
 class Reply:
+    """The reply to the message with that number, as far as the events after `cursor` have been read."""
+
     def __init__(self, number: int, cursor: int, *, streamed: bool) -> None:
         self.text = ""  # all that was given out
         self.cursor = cursor
         self.done = False
         self.failure: Problem | None = None
-        self.number, self._streamed = number, streamed
+        self._number = number
+        self._streamed = streamed
         self._shown = ""  # of the post that is being written
-        self._command = False
-        self._outside = False
+        self._is_command = False
+        self._read_outside_text = False
         self._as_written = ""  # the text before its images were defused
 
     def advance(self, batch: Batch) -> str:
-        """Returns the text that this adds."""
-        before, self._outside = len(self.text), batch.outside
+        """Takes in a batch, and returns the text that this adds."""
+        length_before = len(self.text)
+        self._read_outside_text = batch.outside
         for event in batch.events:
-            if event.kind == State.STORED and event.message and event.message.number > self.number:
+            if event.kind == State.STORED and event.message and event.message.number > self._number:
                 self.done = True  # that is a later request's; this one is being read again
                 break
             self._take(event)
@@ -39,43 +43,51 @@ class Reply:
             for post in batch.live.values():
                 if post.partial and self._streamed:
                     self._write(post.text, final=False)
-            self.done = _at_rest(batch) and not (self._command and batch.summarising)
+            self.done = _at_rest(batch) and not (self._is_command and batch.summarising)
         if self.done and not self.text and not self.failure:  # a client would leave an empty reply out of its history
             self.text = "A request is waiting. Reply yes or no." if batch.status.activity == "approval" else "Done."
-        return self.text[before:]
+        return self.text[length_before:]
 
     def _take(self, event: Event) -> None:
         self.cursor = event.number
-        ours = event.message is not None and event.message.number == self.number
+        ours = event.message is not None and event.message.number == self._number
         if event.message and ours:
-            self._command = event.message.kind is MessageKind.COMMAND or event.kind == State.APPLIED
+            self._is_command = event.message.kind is MessageKind.COMMAND or event.kind == State.APPLIED
         if event.kind == State.TAKEN:
             self.failure = None
         elif event.kind == State.PARKED or (ours and event.kind in _FAILURES):
             fault = f"The message was {event.kind}. {event.detail}".strip()
             self.failure = Problem(_FAILURES[State(event.kind)], fault, code=f"message_{event.kind}")
-        if post := event.post:
-            if post.buttons:
-                self._write(_question(post), final=True)
-            elif post.kind is DeliveryKind.NOTICE and (post.file or (self._command and _HUNK.search(post.text))):
-                self._write(_fenced(post.text), final=True)
-            elif post.kind in _AGENTS or (post.kind is DeliveryKind.NOTICE and self._command):
-                self._write(post.text, final=True)
+        if event.post:
+            self._take_post(event.post)
+
+    def _take_post(self, post: Post) -> None:
+        """Writes the agent's words, a request for approval, or a command's reply. Other notices are left out."""
+        is_notice = post.kind is DeliveryKind.NOTICE
+        if post.buttons:
+            self._write(_question(post), final=True)
+        elif is_notice and (post.file or (self._is_command and _HUNK.search(post.text))):
+            self._write(_as_code(post.text), final=True)
+        elif post.kind in _FROM_THE_AGENT or (is_notice and self._is_command):
+            self._write(post.text, final=True)
 
     def _write(self, text: str, *, final: bool) -> None:
-        if not text.startswith(self._shown):
-            if not final and self._shown.startswith(text):
-                return  # a retry, which may yet say the same
-            addition = STARTING_OVER + text
+        """Adds what has not been given out of a post's text."""
+        if text.startswith(self._shown):
+            addition = text.removeprefix(self._shown)
+            if self.text and not self._shown:  # it begins a new post
+                addition = f"\n\n{addition}"
+        elif not final and self._shown.startswith(text):
+            return  # a retry, which may yet say the same
         else:
-            addition = "\n\n" * bool(self.text and not self._shown) + text[len(self._shown) :]
-        self.text += defused(self._as_written, addition) if self._outside else addition
+            addition = STARTING_OVER + text
+        self.text += defused(self._as_written, addition) if self._read_outside_text else addition
         self._as_written += addition
         self._shown = "" if final else text
 
 
 def _at_rest(batch: Batch) -> bool:
-    """Whether nothing more will be said until the person says something."""
+    """Returns whether nothing more will be said until the person says something."""
     status = batch.status
     due = status.until is not None and status.until <= batch.now
     resting = status.activity in ("idle", "parked") and not status.waiting and not due
@@ -88,9 +100,9 @@ def _question(post: Post) -> str:
     It holds the request's number, so no other chat's history reads the same, and a yes finds this conversation.
     """
     choices = "\n".join(f"{button.command} - {button.label}" for button in post.buttons)
-    return f"{_fenced(post.text)}\n{_fenced(choices)}\nReply yes or no."
+    return f"{_as_code(post.text)}\n{_as_code(choices)}\nReply yes or no."
 
 
-def _fenced(text: str) -> str:
-    """Clients render Markdown, and a diff or a command that waits for approval must be read as it is."""
+def _as_code(text: str) -> str:
+    """Indents the text as a block of code. Clients render Markdown, and a diff or a command must be read as it is."""
     return "".join(f"    {line}\n" for line in text.splitlines())

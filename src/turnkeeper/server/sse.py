@@ -1,4 +1,4 @@
-"""Server-sent events. Each reader pulls from the rows at its own pace, so nothing queues for a slow one."""
+"""Streams server-sent events. Each reader pulls from the rows at its own pace, so nothing queues for a slow one."""
 
 import asyncio
 import logging
@@ -15,13 +15,21 @@ log = logging.getLogger(__name__)
 SLOW_S = 30  # that a reader may leave its buffers full
 KEEP_ALIVE_S = 10
 
+_SIGN_OF_LIFE = ":\n\n"  # a comment, which readers ignore
+
 
 def frame(data: object, event: str = "", number: int | None = None) -> str:
-    return (f"id: {number}\n" if number else "") + (f"event: {event}\n" if event else "") + f"data: {as_json(data)}\n\n"
+    lines = []
+    if number:
+        lines.append(f"id: {number}")
+    if event:
+        lines.append(f"event: {event}")
+    lines.append(f"data: {as_json(data)}")
+    return "\n".join(lines) + "\n\n"
 
 
 class Stream(StreamingResponse):
-    """An empty string among the frames is a sign of life, and is passed on only after a silence."""
+    """Sends frames as they come. An empty string says that there is no news; a long run of those sends a comment."""
 
     def __init__(self, frames: AsyncGenerator[str, None]) -> None:
         super().__init__(frames, media_type="text/event-stream", headers={"x-accel-buffering": "no"})
@@ -30,18 +38,17 @@ class Stream(StreamingResponse):
     async def stream_response(self, send: Send) -> None:
         await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
         clock = asyncio.get_running_loop().time
-        spoke = clock()
+        sent_at = clock()
         async with aclosing(self._frames) as frames:
             async for text in frames:
-                if not text and clock() - spoke < KEEP_ALIVE_S:
+                if not text and clock() - sent_at < KEEP_ALIVE_S:
                     continue
+                data = (text or _SIGN_OF_LIFE).encode()
                 try:
                     async with asyncio.timeout(SLOW_S):
-                        await send(
-                            {"type": "http.response.body", "body": (text or ":\n\n").encode(), "more_body": True}
-                        )
+                        await send({"type": "http.response.body", "body": data, "more_body": True})
                 except TimeoutError:
                     log.warning("A reader took nothing for %d s and was dropped. It can go on from its cursor.", SLOW_S)
                     return
-                spoke = clock()
+                sent_at = clock()
         await send({"type": "http.response.body"})

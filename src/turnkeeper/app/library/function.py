@@ -1,11 +1,11 @@
-"""A library user's async function, as an agent."""
+"""Adapts a library user's async function to the engine's interface for an agent."""
 
 from collections.abc import AsyncIterator
 from pathlib import Path
 
 from turnkeeper.agents.transcript import as_text, transcript
 from turnkeeper.agents.workspace import Keeper
-from turnkeeper.app.library import Answer, Turn
+from turnkeeper.app.library import public
 from turnkeeper.core.agent import StepInput
 from turnkeeper.core.channel import Rejected, TryLater
 from turnkeeper.core.context import Prefix
@@ -13,23 +13,17 @@ from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.record import Body, Response, SystemNote, UserEntry
 from turnkeeper.core.steps import BuiltinStep
 
+_ROLES = {UserEntry: "user", Response: "assistant", SystemNote: "system"}
+
 
 class FunctionAgent(Keeper):
-    def __init__(self, answer: Answer, workspace: Path) -> None:
+    def __init__(self, answer: public.Answer, workspace: Path) -> None:
         super().__init__(workspace)
         self._answer = answer
 
     async def step(self, step_input: StepInput, step: BuiltinStep) -> None:
         try:
-            answer = self._answer(self._turn(step_input))
-            if isinstance(answer, AsyncIterator):
-                pieces: list[str] = []
-                async for piece in answer:
-                    pieces.append(piece)
-                    step.show(lambda: "".join(pieces))
-                text = "".join(pieces)
-            else:
-                text = await answer
+            text = await self._ask(self._turn(step_input), step)
         except TryLater as error:
             raise Failed(Failure(Kind.TRANSIENT, str(error), wait=error.after)) from error
         except Rejected as error:
@@ -39,22 +33,34 @@ class FunctionAgent(Keeper):
         await step.checkpoint(Response(text, model=step_input.model))
 
     async def summarise(self, model: str, prefix: Prefix, length: int) -> str:
-        """There is no model to write one, so the end stands for the whole."""
+        """Returns the end of the transcript, since there is no model to write a summary."""
         return "\n\n".join(transcript(prefix.summary, prefix.entries))[-length:]
 
-    def _turn(self, step_input: StepInput) -> Turn:
-        context, kept = step_input.context, self.workspace(step_input.rights).kept
+    async def _ask(self, turn: public.Turn, step: BuiltinStep) -> str:
+        """Returns the function's answer. One that comes in pieces is shown as it grows."""
+        answer = self._answer(turn)
+        if not isinstance(answer, AsyncIterator):
+            return await answer
+        pieces: list[str] = []
+        async for piece in answer:
+            pieces.append(piece)
+            step.show(lambda: "".join(pieces))
+        return "".join(pieces)
+
+    def _turn(self, step_input: StepInput) -> public.Turn:
+        context = step_input.context
+        kept = self.workspace(step_input.rights).kept
 
         def words(body: Body) -> str:
-            if not isinstance(body, UserEntry):
-                return as_text(body) if isinstance(body, SystemNote) else body.text
-            files = [f"[Attached: {kept(file.path)}]" for file in body.files]
-            return "\n".join([*files, body.as_typed or body.text])  # each message is handed over by itself
+            if isinstance(body, UserEntry):
+                files = [f"[Attached: {kept(file.path)}]" for file in body.files]
+                return "\n".join([*files, body.as_typed or body.text])  # each message is handed over by itself
+            return as_text(body) if isinstance(body, SystemNote) else body.text
 
-        roles = {UserEntry: "user", Response: "assistant", SystemNote: "system"}
-        earlier = filter(None, (context.view.instructions, context.view.summary))
-        messages = [{"role": "system", "content": text} for text in earlier]
-        bodies = (entry.body for entry in context.entries if type(entry.body) in roles and words(entry.body))
-        messages += [{"role": roles[type(body)], "content": words(body)} for body in bodies]
+        preface = (context.view.instructions, context.view.summary)
+        messages = [{"role": "system", "content": text} for text in preface if text]
+        for entry in context.entries:
+            if (role := _ROLES.get(type(entry.body))) and (content := words(entry.body)):
+                messages.append({"role": role, "content": content})
         text = "\n\n".join(words(entry.body) for entry in context.entries if entry.number in context.unanswered)
-        return Turn(conversation=step_input.conversation, text=text, messages=messages)
+        return public.Turn(conversation=step_input.conversation, text=text, messages=messages)

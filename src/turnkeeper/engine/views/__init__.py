@@ -1,1 +1,1 @@
-"""Describes conversations to those who look on. Nothing here changes a row."""
+"""Reads the rows into the plain results that the gateway returns. Nothing here changes a conversation."""

@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 
 from turnkeeper.core.chat_settings import SettingsByChat
-from turnkeeper.core.rows import Conversation
 from turnkeeper.core.states import Mode, Phase, State
 from turnkeeper.core.text import one_line
 from turnkeeper.engine.conversation import activity
 from turnkeeper.engine.conversation.activity import Activity, ActivityKind
 from turnkeeper.engine.turn import follow_ups
 from turnkeeper.engine.turn.follow_ups import Action
-from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import browse
 from turnkeeper.store.queries.conversations import ConversationRows
+
+WAITING = (State.STORED, State.WAITING, State.OFFERED)  # no turn has taken a message in these states
 
 _STARTS_A_TURN = "Sending starts a turn"
 _WHEN_A_STEER_JOINS = {
@@ -53,19 +53,26 @@ class Summary:
     status: Status
 
 
-def summary(tx: Transaction, conversation: Conversation, now: float, chats: SettingsByChat) -> Summary:
-    first = browse.first_text(tx, conversation.id)
-    words = first and (first.content.text or " ".join(file.name for file in first.content.attachments))
+def summary(rows: ConversationRows, chats: SettingsByChat) -> Summary:
+    conversation = rows.conversation
     return Summary(
         id=conversation.id,
         channel=conversation.channel,
         chat=conversation.chat,
         thread=conversation.thread,
-        title=one_line(words or "", 60),
+        title=_title(rows),
         messages=conversation.last_message,
         active_at=conversation.active_at,
-        status=of(ConversationRows(tx, conversation, now), chats),
+        status=of(rows, chats),
     )
+
+
+def _title(rows: ConversationRows) -> str:
+    """Returns the start of the first message's text, or else of its files' names."""
+    first = browse.first_text(rows.tx, rows.id)
+    if first is None:
+        return ""
+    return one_line(first.content.text or " ".join(file.name for file in first.content.attachments), 60)
 
 
 def of(rows: ConversationRows, chats: SettingsByChat) -> Status:
@@ -76,7 +83,7 @@ def of(rows: ConversationRows, chats: SettingsByChat) -> Status:
         text=doing.text,
         until=doing.until,
         cause=doing.cause,
-        waiting=len(rows.bundles(State.STORED, State.WAITING, State.OFFERED)),
+        waiting=len(rows.bundles(*WAITING)),
         parked=len(rows.bundles(State.PARKED)),
         undeliverable=len(browse.undeliverable(rows.tx, rows.id)),
         unsent=rows.outbox.count(),

@@ -1,0 +1,135 @@
+"""Declares the commands that look into conversations, their schedules, and the updates that were set aside."""
+
+from enum import StrEnum, auto
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+schedules = typer.Typer(help="List, add or change schedules.", no_args_is_help=True)
+app.add_typer(schedules, name="schedules")
+aside = typer.Typer(help="List or replay the updates that could not be processed.", no_args_is_help=True)
+app.add_typer(aside, name="aside")
+
+LARGEST_ID = 2**31 - 1  # that the database's columns hold
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+NumberOrAll = Annotated[str, typer.Argument(help="A number from `aside list`, or all.")]
+
+
+class Form(StrEnum):
+    MARKDOWN = auto()
+    JSONL = auto()
+
+
+@app.command()
+def sessions(limit: Annotated[int, typer.Option(min=1, max=10**6)] = 30, json: AsJson = False) -> None:
+    """List conversations: first those with something running, waiting, parked or undeliverable."""
+    from turnkeeper.ops import reports
+
+    reports.sessions(limit, json=json)
+
+
+@app.command()
+def why(
+    conversation: Annotated[
+        int | None, typer.Argument(min=1, max=LARGEST_ID, help="From `sessions`; else the latest.")
+    ] = None,
+    message: Annotated[int | None, typer.Argument(min=1, max=LARGEST_ID, help="Its number; else the latest.")] = None,
+    json: AsJson = False,
+) -> None:
+    """Tell what became of a message."""
+    from turnkeeper.ops import reports
+
+    reports.account(conversation, message, json=json)
+
+
+@app.command()
+def export(
+    conversation: Annotated[int, typer.Argument(min=1, max=LARGEST_ID, help="From `turnkeeper sessions`.")],
+    session: Annotated[int | None, typer.Argument(min=1, max=LARGEST_ID, help="Its number; else the current.")] = None,
+    form: Annotated[Form, typer.Option("--format")] = Form.MARKDOWN,
+) -> None:
+    """Print a session."""
+    from turnkeeper.ops import exporting
+
+    exporting.export(conversation, session, jsonl=form is Form.JSONL)
+
+
+@schedules.command("list")
+def list_schedules() -> None:
+    """Show every conversation's schedules."""
+    from turnkeeper.ops import scheduling
+
+    scheduling.show()
+
+
+@schedules.command("add")
+def add_schedule(
+    conversation: Annotated[int, typer.Argument(min=1, max=LARGEST_ID, help="From `turnkeeper sessions`.")],
+    when: Annotated[
+        str, typer.Argument(help='"tomorrow 9:00", "in 20m", "every 2h" or "0 8 * * 1-5"; a zone may follow.')
+    ],
+    text: str,
+    run: Annotated[bool, typer.Option("--run", help="Have the agent do it, rather than send it as it is.")] = False,
+) -> None:
+    """Add one, in the name of the admin who last wrote there."""
+    from turnkeeper.ops import scheduling
+
+    scheduling.add(conversation, when, text, reminder=not run)
+
+
+@schedules.command("pause")
+def pause_schedule(number: int) -> None:
+    """Pause one."""
+    from turnkeeper.ops import scheduling
+
+    scheduling.change(number, "pause")
+
+
+@schedules.command("resume")
+def resume_schedule(number: int) -> None:
+    """Start a paused one again."""
+    from turnkeeper.ops import scheduling
+
+    scheduling.change(number, "resume")
+
+
+@schedules.command("remove")
+def remove_schedule(number: int) -> None:
+    """Remove one."""
+    from turnkeeper.ops import scheduling
+
+    scheduling.change(number, "remove")
+
+
+@aside.command("list")
+def list_aside() -> None:
+    """Show what was set aside, and why."""
+    from turnkeeper.ops import aside
+
+    aside.list_all()
+
+
+@aside.command("show")
+def show_aside(number: Annotated[int, typer.Argument(min=1, max=LARGEST_ID, help="From `aside list`.")]) -> None:
+    """Print one update as it is stored."""
+    from turnkeeper.ops import aside
+
+    aside.show(number)
+
+
+@aside.command("replay")
+def replay_aside(which: NumberOrAll) -> None:
+    """Have the gateway try again. A message is answered once at most."""
+    from turnkeeper.ops import aside
+
+    aside.replay(which)
+
+
+@aside.command("drop")
+def drop_aside(which: NumberOrAll) -> None:
+    """Delete without a replay."""
+    from turnkeeper.ops import aside
+
+    aside.drop(which)

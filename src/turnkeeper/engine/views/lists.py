@@ -1,0 +1,84 @@
+"""Looks across all conversations: the lists of them, and how much is waiting in them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from turnkeeper.core.chat_settings import SettingsByChat
+from turnkeeper.core.rows import Conversation
+from turnkeeper.core.states import State
+from turnkeeper.engine.views import status
+from turnkeeper.engine.views.status import Summary
+from turnkeeper.store.db.transaction import Transaction
+from turnkeeper.store.queries import accounts, browse
+from turnkeeper.store.queries.conversations import ConversationRows
+
+Accounts = Collection[tuple[str, str]]  # each a channel's name and its account
+
+
+@dataclass(frozen=True)
+class ChannelFault:
+    name: str
+    fault: str
+
+
+@dataclass(frozen=True)
+class Overview:
+    """What needs attention: the channels that are failing, and the conversations with unfinished work."""
+
+    channels: list[ChannelFault]
+    conversations: list[Summary]
+    now: float
+
+
+@dataclass(frozen=True)
+class Listing:
+    conversations: list[Summary]
+    more: bool  # there are earlier ones
+    now: float
+
+
+@dataclass(frozen=True)
+class Backlog:
+    waiting: int  # messages that no turn has taken yet
+    oldest_s: float  # the age of the oldest of those
+    parked: int
+    channels_up: dict[str, bool]  # by name
+
+
+def overview(tx: Transaction, served: Accounts, limit: int, now: float, chats: SettingsByChat) -> Overview:
+    return Overview(_faults(tx, served), _summaries(tx, browse.unfinished(tx, limit), now, chats), now)
+
+
+def latest(
+    tx: Transaction, limit: int, channel: str, before: float | None, now: float, chats: SettingsByChat
+) -> Listing:
+    found = browse.latest(tx, limit + 1, channel, before)
+    return Listing(_summaries(tx, found[:limit], now, chats), len(found) > limit, now)
+
+
+def unfinished_first(tx: Transaction, limit: int, now: float, chats: SettingsByChat) -> list[Summary]:
+    """Returns the conversations with unfinished work, and then the latest of the others."""
+    by_id = {one.id: one for one in (*browse.unfinished(tx, limit), *browse.latest(tx, limit))}
+    return _summaries(tx, list(by_id.values())[:limit], now, chats)
+
+
+def backlog(tx: Transaction, served: Accounts, now: float) -> Backlog:
+    waiting = parked = 0
+    oldest_at = now
+    for state, (number, stored_at) in browse.backlog(tx).items():
+        if state is State.PARKED:
+            parked = number
+        elif state in status.WAITING:
+            waiting += number
+            oldest_at = min(oldest_at, stored_at)
+    failing = {fault.name for fault in _faults(tx, served)}
+    return Backlog(waiting, now - oldest_at, parked, {channel: channel not in failing for channel, _ in served})
+
+
+def _faults(tx: Transaction, served: Accounts) -> list[ChannelFault]:
+    pollers = accounts.faults(tx)
+    return [ChannelFault(one.channel, one.fault) for one in pollers if (one.channel, one.account) in served]
+
+
+def _summaries(tx: Transaction, found: list[Conversation], now: float, chats: SettingsByChat) -> list[Summary]:
+    return [status.summary(ConversationRows(tx, conversation, now), chats) for conversation in found]
