@@ -1,4 +1,4 @@
-"""docs/limits.md, as the tests' source of each bound and of what is said on reaching it."""
+"""docs/reference/limits.md, as the source of each bound and of what is said on reaching it."""
 
 import re
 from dataclasses import dataclass, replace
@@ -47,7 +47,7 @@ class Trial:
 
 
 def _rows():
-    for line in (ROOT / "docs/limits.md").read_text().splitlines():
+    for line in (ROOT / "docs/reference/limits.md").read_text().splitlines():
         if line.startswith("| ") and line.endswith("` |"):
             what, bound, said, sources = line[2:-2].split(" | ")
             yield what, Trial(what, figures(bound), re.findall('"(.*?)"', said), re.findall("`(.*?)`", sources))
