@@ -1,1 +1,1 @@
-"""Implementations of `core.agent.Agent`."""
+"""What answers a turn: the built-in agent, the ACP agents, and what the two share."""

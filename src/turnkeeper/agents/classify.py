@@ -52,7 +52,7 @@ _FILTER = _any(
 )
 _KEY = _any(r"(invalid|incorrect|missing|expired)[^.]{0,12}api[ -]key", r"api key (is )?(not valid|invalid|expired)")
 _WORKSPACE = "anthropic-workspace-id"  # the key alone does not say where it acts
-_BLIND = _any(r"image input|multimodal")  # local servers say so with a 500
+_TAKES_NO_PICTURES = _any(r"image input|multimodal")  # local servers say so with a 500
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _SPAN = (
     r"(\d+(?:\.\d+)?) ?(ms|milliseconds?|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?)(?![a-z])"
@@ -60,7 +60,7 @@ _SPAN = (
 
 
 def classify(status: int, headers: Mapping[str, str], body: object, now: float) -> Failure:
-    """Status 200 is an error inside a body or a stream. Header names are in lower case."""
+    """Returns the failure. Status 200 stands for an error inside a body or a stream. Header names are in lower case."""
     fields = list(_fields(body))
     words = re.sub(r"https?://\S+", " ", " . ".join(str(value) for _, value in fields)[:BODY_CHARS].lower())
     words = words.replace("_", " ")
@@ -92,12 +92,12 @@ def _kind(status: int, words: str, wait: float | None) -> Kind:
         return Kind.CONTENT_FILTER
     if status in (401, 403) or _KEY.search(words) or "authentication error" in words or _WORKSPACE in words:
         return Kind.AUTH
-    passing = status >= 500 or status in (408, 409, 425, 499) or (status == 200 and "invalid request" not in words)
-    return Kind.TRANSIENT if passing and not _BLIND.search(words) else Kind.BAD_REQUEST
+    may_pass = status >= 500 or status in (408, 409, 425, 499) or (status == 200 and "invalid request" not in words)
+    return Kind.TRANSIENT if may_pass and not _TAKES_NO_PICTURES.search(words) else Kind.BAD_REQUEST
 
 
 def _fields(value: object, name: str = "message", depth: int = DEPTH) -> Iterator[tuple[str, object]]:
-    """Every leaf with its name. A proxy passes the upstream's error on as JSON in a string."""
+    """Yields every leaf of an error's body, with its name. A proxy passes an error on as JSON in a string."""
     if not depth:
         return
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
@@ -131,7 +131,7 @@ def _wait(headers: Mapping[str, str], fields: Mapping[str, object], words: str, 
 
 
 def _waits(headers: Mapping[str, str], fields: Mapping[str, object], words: str, now: float) -> Iterator[float]:
-    """In each of the ways that providers say when to come back, the most exact first."""
+    """Yields the seconds to wait, in each of the ways that providers state them, the most exact first."""
     for source, name, unit in (
         (headers, "retry-after-ms", 0.001),
         (headers, "retry-after", 1),

@@ -71,7 +71,7 @@ def read(path: Path, limit: int) -> bytes:
     with folder(path.parent) as parent, open_file(path.name, parent) as file:
         size = os.fstat(file.fileno()).st_size
         if size > limit:
-            shown = f"{limit >> 20} MB" if limit >> 20 else f"{limit // 1000} kB"
+            shown = f"{limit >> 20} MB" if limit >= 2**20 else f"{limit // 1000} kB"
             raise OSError(errno.EFBIG, f"{path.name} is larger than {shown}")
         return file.read(size)
 

@@ -15,7 +15,7 @@ _ONLY_KEYS = re.compile(r"(\w+[_-])?(secrets?|credentials?|creds|passwords?)|(ap
 
 
 def is_secret(path: PurePath) -> bool:
-    """Takes a file's path within the folder of the skills, or within a skill's own."""
+    """Returns whether a file may hold a key. The path is within the folder of the skills, or within a skill's own."""
     parts = [part.casefold() for part in path.parts]
     suffix = path.suffix.casefold()
     if suffix in _KEYS or any(part.startswith(".") for part in parts):

@@ -1,4 +1,4 @@
-"""Entries as text, for a model's prompt, a summary, or an account of a session."""
+"""Writes entries as text, for a model's prompt, a summary, or an account of a session."""
 
 from collections.abc import Iterable, Iterator
 

@@ -1,4 +1,4 @@
-"""Child processes. Neither they nor their own children outlive us."""
+"""Starts child processes in such a way that neither they nor their own children outlive the gateway."""
 
 import asyncio
 import json
@@ -37,7 +37,10 @@ exec "$@"
 
 
 class Watched(asyncio.subprocess.SubprocessStreamProtocol, ABC):
-    streams: ClassVar[tuple[int, int, int]] = (PIPE, PIPE, PIPE)
+    """A child process that is ended, with all that it started, by `end` or by the gateway's death."""
+
+    stdin_from: ClassVar[int] = PIPE
+    stderr_to: ClassVar[int] = PIPE
     stdin: asyncio.StreamWriter
     stdout: asyncio.StreamReader
     stderr: asyncio.StreamReader
@@ -55,9 +58,9 @@ class Watched(asyncio.subprocess.SubprocessStreamProtocol, ABC):
             self._child, _ = await asyncio.get_running_loop().subprocess_exec(
                 lambda: self,
                 *("/bin/sh", "-c", _WATCHED, f"/dev/fd/{theirs}", uuid4().hex, *command),
-                stdin=self.streams[0],
-                stdout=self.streams[1],
-                stderr=self.streams[2],
+                stdin=self.stdin_from,
+                stdout=PIPE,
+                stderr=self.stderr_to,
                 cwd=folder,
                 env=env,
                 pass_fds=[theirs],
@@ -107,21 +110,24 @@ class Watched(asyncio.subprocess.SubprocessStreamProtocol, ABC):
 
 
 class Peer(Watched):
-    """One that speaks JSON-RPC, a message a line."""
+    """A child process that speaks JSON-RPC, one message to a line."""
 
-    def __init__(self, name: str, speaks: str) -> None:
+    def __init__(self, name: str, protocol: str) -> None:
         super().__init__()
-        self.name, self.speaks = name, speaks
+        self.name = name
+        self.protocol = protocol  # its name, for error messages
         self.fault: Failure | None = None
         self.log: deque[str] = deque(maxlen=LOG_LINES)
 
     async def post_mortem(self) -> Failure:
+        """Closes the process, and returns why it has gone."""
         await self.close()
         fix = "Run its command in a terminal to see more."
         return self.fault or Failure(Kind.AGENT, f"it {self.ending}{self.last_words}", fix=fix)
 
     @property
     def last_words(self) -> str:
+        """The last lines that it printed, as a clause to add to a sentence."""
         return f"; it printed: {one_line(' | '.join(list(self.log)[-3:]), 400)}" if self.log else ""
 
     async def send(self, message: dict[str, Any]) -> None:
@@ -129,7 +135,10 @@ class Peer(Watched):
         await self.stdin.drain()
 
     async def receive(self) -> dict[str, Any] | None:
-        """The SDK's own reader has no limit on a line, and answers stray text instead of keeping it."""
+        """Returns the next message, or None once there will be no more.
+
+        The SDK's own reader has no limit on a line, and answers stray text instead of keeping it.
+        """
         for _ in range(STRAY_LINES):
             try:
                 line = await self.stdout.readline()
@@ -144,8 +153,8 @@ class Peer(Watched):
                     return message
             self._keep(line)
         else:
-            fix = f"Check that the command starts it in {self.speaks} mode."
-            self.fault = Failure(Kind.SETUP, f"it prints other text than {self.speaks}{self.last_words}", fix=fix)
+            fix = f"Check that the command starts it in {self.protocol} mode."
+            self.fault = Failure(Kind.SETUP, f"it prints other text than {self.protocol}{self.last_words}", fix=fix)
         self.end()
         return None
 

@@ -17,16 +17,33 @@ OUTPUT = ".output"  # holds long results, and the pictures that tools showed
 _HOME_SPELLINGS = ("~", "$HOME", "${HOME}")
 _PATH_CHARS = 4096
 
-Places = Callable[[], Iterable[Path]]
+# Such a function reads the disk, so it is called only when a step needs its answer.
+FindPlaces = Callable[[], Iterable[Path]]
+
+
+def _nowhere() -> Iterable[Path]:
+    return ()
+
+
+def _depth(path: Path) -> int:
+    return len(path.parts)
 
 
 class Workspace:
     """What one step may reach. Every path here is real: none has a link in it."""
 
     def __init__(
-        self, base: Path, rights: Rights, also: Places = tuple, *, folders: Iterable[Path] = (), hidden: Places = tuple
+        self,
+        base: Path,
+        rights: Rights,
+        *,
+        folders: Iterable[Path] = (),
+        instruction_places: FindPlaces = _nowhere,
+        hidden: FindPlaces = _nowhere,
     ) -> None:
-        self._rights, self._also, self._hidden = rights, also, hidden
+        self._rights = rights
+        self._find_instruction_places = instruction_places
+        self._find_hidden = hidden
         self._allowed = tuple(folders) if rights.guest is None else ()
         self.base = base  # the whole workspace
         self.root = base if rights.guest is None else base / "guests" / str(rights.guest)  # the turn's own folder
@@ -34,7 +51,8 @@ class Workspace:
 
     def __getstate__(self) -> dict[str, object]:
         """Gives a child process the places themselves, since the functions that find them cannot be pickled."""
-        return vars(self) | {"hidden": self.hidden, "standing": self.standing, "_hidden": tuple, "_also": tuple}
+        found = {"hidden": self.hidden, "instruction_places": self.instruction_places}
+        return vars(self) | found | {"_find_hidden": _nowhere, "_find_instruction_places": _nowhere}
 
     @property
     def folder(self) -> Path:
@@ -47,19 +65,19 @@ class Workspace:
     @property
     def writable(self) -> tuple[Path, ...]:
         """The folders that the turn may change, except for what is `hidden` in them."""
-        folders = dict.fromkeys((self.root, *([self.shared] if self.shared else []), *self._allowed))
+        folders = dict.fromkeys(folder for folder in (self.root, self.shared, *self._allowed) if folder)
         # The workspace is listed even within an allowed folder, since the hidden home folder may lie between them.
         return tuple(one for one in folders if one == self.root or not any(up in folders for up in one.parents))
 
     @cached_property
     def hidden(self) -> tuple[Path, ...]:
-        """The gateway's own files and folders. Only a writable or standing place within one can be reached."""
-        return tuple(self._hidden())
+        """The gateway's own files and folders. Within one, only what is writable or instructs can be reached."""
+        return tuple(self._find_hidden())
 
     @cached_property
-    def standing(self) -> tuple[Path, ...]:
+    def instruction_places(self) -> tuple[Path, ...]:
         """The places of the persona and the skills."""
-        return tuple(self._also())
+        return tuple(self._find_instruction_places())
 
     def prepare(self) -> None:
         """Makes the turn's own folder and the group's. Raises `OSError` if a link stands in the place of one."""
@@ -87,12 +105,15 @@ class Workspace:
         return found
 
     def _leads_from_a_guest(self, named: Path, found: Path) -> bool:
-        """A guest's link must not make an admin's turn read out, or overwrite, a file that is the admin's own."""
+        """Returns whether a link leads out of a guest's or a group's folder.
+
+        Such a link must not make an admin's turn read out, or overwrite, a file that is the admin's own.
+        """
         folder = self._guests_folder(named)
         return folder is not None and not found.is_relative_to(folder)
 
     def is_anothers(self, file: Path) -> bool:
-        """Whether a file lies in the folder of a guest or a group that has no part in this turn."""
+        """Returns whether a file lies in the folder of a guest or a group that has no part in this turn."""
         return self._guests_folder(file) not in (None, self.root, self.shared)
 
     def _guests_folder(self, file: Path) -> Path | None:
@@ -103,18 +124,23 @@ class Workspace:
     def objection(self, file: Path) -> str:
         """Returns why the turn may not reach a real path, or nothing. The innermost place that holds it decides."""
         folded = Path(str(file).casefold())  # some file systems ignore case
-        barred = max((len(p.parts) for p in self.hidden if folded.is_relative_to(str(p).casefold())), default=0)
-        if any(file.is_relative_to(place) and len(place.parts) > barred for place in self.writable):
+        hiding = [place for place in self.hidden if folded.is_relative_to(str(place).casefold())]
+        hidden_depth = max(map(_depth, hiding), default=0)
+
+        def holds_openly(place: Path) -> bool:
+            return file.is_relative_to(place) and _depth(place) > hidden_depth
+
+        if any(map(holds_openly, self.writable)):
             return ""
-        places = [place for place in self.standing if file.is_relative_to(place) and len(place.parts) > barred]
-        if not places:
-            others = f" and the allowed folders ({', '.join(map(str, self._allowed))})" if self._allowed else ""
-            within = any(map(file.is_relative_to, self._allowed))
-            return "is the gateway's own" if within else f"is outside the workspace{others}; give a path relative to it"
-        within_skill = file.relative_to(max(places, key=lambda place: len(place.parts)))
-        if self._rights.guest is not None and skill_secrets.is_secret(within_skill):
-            return "may hold a skill's keys, so only an admin's turn can use it"
-        return ""
+        if places := list(filter(holds_openly, self.instruction_places)):
+            within_skill = file.relative_to(max(places, key=_depth))
+            if self._rights.guest is not None and skill_secrets.is_secret(within_skill):
+                return "may hold a skill's keys, so only an admin's turn can use it"
+            return ""
+        if any(map(file.is_relative_to, self._allowed)):
+            return "is the gateway's own"
+        others = f" and the allowed folders ({', '.join(map(str, self._allowed))})" if self._allowed else ""
+        return f"is outside the workspace{others}; give a path relative to it"
 
     def _start(self, given: Path) -> Path:
         """Returns the folder at which a path begins. The gateway's own paths mean the same in every folder."""
@@ -125,9 +151,10 @@ class Workspace:
         return self.folder
 
     def _holder(self, given: Path) -> Path:
-        # An earlier release saved a group's files in the folder of whoever had sent them.
+        """Returns the folder that holds one of the gateway's own paths."""
         if given.parts[:1] == (OUTPUT,) or not self.shared:
             return self.root
+        # An earlier release saved a group's files in the folder of whoever had sent them.
         only_own = os.path.lexists(self.root / given) and not os.path.lexists(self.shared / given)
         return self.root if only_own else self.shared
 
@@ -168,7 +195,7 @@ class Keeper:
         return Workspace(self._root, rights)
 
     async def keep(self, path: str, data: bytes, rights: Rights) -> None:
-        """In a group, the file goes to the shared folder, since everyone there has seen it."""
+        """Saves a file that someone sent. In a group it goes to the shared folder, since everyone there has seen it."""
         workspace = self.workspace(rights)
         await asyncio.to_thread(workspace.write, str((workspace.shared or workspace.root) / path), data)
 

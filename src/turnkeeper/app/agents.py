@@ -1,4 +1,4 @@
-"""The agents of one process."""
+"""Builds the agents of one process, and closes them."""
 
 import asyncio
 from contextlib import suppress
@@ -19,24 +19,29 @@ if TYPE_CHECKING:
 
 
 class Agents:
-    """The presets are always there, so the ACP SDK is imported only when a turn first needs it."""
+    """Holds the built-in agent and the ACP agents.
+
+    The ACP presets are set up in every gateway, so their SDK is imported only when a turn first needs it.
+    """
 
     def __init__(self, settings: Settings, models: Models, own: Agent | None = None) -> None:
-        self._settings, self._models, self._workspace = settings, models, home.workspace(settings)
-        self._equipment = equipment(settings)
-        self.builtin: Agent = own or BuiltinAgent(models, self._workspace, self._equipment)
+        self._settings = settings
+        self._models = models
+        self._workspace = home.workspace(settings)
+        self._tool_settings = equipment(settings)
+        self.builtin: Agent = own or BuiltinAgent(models, self._workspace, self._tool_settings)
         self._acp: AcpAgent | None = None
         self._pruning: asyncio.Task[None] | None = None
 
     async def acp(self) -> "AcpAgent":
         if self._acp is None:
             await asyncio.to_thread(import_module, "turnkeeper.agents.acp.agent")
-            self._acp = self._acp or self._host()
+            self._acp = self._acp or self._build_acp()
         return self._acp
 
     async def warm_up(self) -> None:
         """Starts the agents' upkeep, and loads now what the first turn would otherwise wait for."""
-        self._pruning = asyncio.create_task(self._equipment.copies.keep_pruning())
+        self._pruning = asyncio.create_task(self._tool_settings.copies.keep_pruning())
         if acp_agents.default(self._settings) != BUILTIN:
             await self.acp()
         elif self._settings.turnkeeper_model:
@@ -47,12 +52,12 @@ class Agents:
         if self._pruning:
             self._pruning.cancel()
         await self._models.close()
-        if self._equipment.mcp:
-            await self._equipment.mcp.close()
+        if self._tool_settings.mcp:
+            await self._tool_settings.mcp.close()
         if self._acp:
             await self._acp.pool.close()
 
-    def _host(self) -> "AcpAgent":
+    def _build_acp(self) -> "AcpAgent":
         from turnkeeper.agents.acp.agent import AcpAgent
         from turnkeeper.agents.acp.process import Launch
         from turnkeeper.agents.acp.session import Timing

@@ -8,6 +8,7 @@ from turnkeeper.config.settings import Settings, home
 def servers(settings: Settings) -> Servers | None:
     if not (found := mcp_entries.read(home(), settings.turnkeeper_mcpservers)):
         return None
-    # Not in the workspace: `python -m` and `npx` would run what the agent had written there, outside the sandbox.
-    environment, folder = acp_agents.foreign_environment(settings), home()
+    environment = acp_agents.foreign_environment(settings)
+    # They do not start in the workspace, where `python -m` and `npx` would run what the agent had written, unconfined.
+    folder = home()
     return Servers(Server(name, entry, environment, folder) for name, entry in found.items())

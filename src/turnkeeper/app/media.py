@@ -36,6 +36,7 @@ def _transcriber(settings: Settings) -> Reader:
 
 
 def _folder(name: str) -> str:
+    """Returns the folder of a Whisper model that is given by its path. Raises `SetupError`."""
     folder = expand(Path(name) if name.startswith("~") else home() / name, _SETTING)
     if not (folder / "model.bin").is_file():
         raise SetupError(

@@ -1,4 +1,4 @@
-"""Turns the settings into the built-in agent's tools."""
+"""Picks out the settings that the built-in agent's tools need, and checks them."""
 
 import re
 
@@ -11,12 +11,22 @@ from turnkeeper.config.settings import Settings, home
 from turnkeeper.core import rules
 from turnkeeper.core.errors import SetupError
 
+_HOST_OR_RANGE = re.compile(
+    r"""\*
+      | (\*\.)?[\w.-]+                             # a name, or an IPv4 address
+      | [\d.]+/\d+                                 # an IPv4 range
+      | \[?[\da-f.]*(:[\da-f.]*){2,}\]?(/\d+)?     # an IPv6 address or range
+    """,
+    re.VERBOSE,
+)
+
 
 def equipment(settings: Settings) -> ToolSettings:
-    for name in set(settings.turnkeeper_disabled_tools) - TOOLS.keys():
-        raise SetupError(f"TURNKEEPER_DISABLED_TOOLS: there is no tool {name}. The tools are {', '.join(TOOLS)}.")
+    for name in settings.turnkeeper_disabled_tools:
+        if name not in TOOLS:
+            raise SetupError(f"TURNKEEPER_DISABLED_TOOLS: there is no tool {name}. The tools are {', '.join(TOOLS)}.")
     for entry in " ".join(settings.turnkeeper_fetch_allow).split():
-        if not re.fullmatch(r"\*|(\*\.)?[\w.-]+|\[?[\da-f.]*(:[\da-f.]*){2,}\]?(/\d+)?|[\d.]+/\d+", entry.lower()):
+        if not _HOST_OR_RANGE.fullmatch(entry.lower()):
             raise SetupError(
                 f"TURNKEEPER_FETCH_ALLOW: {entry} is not a host, an address or a range. Leave out ports and http://."
             )

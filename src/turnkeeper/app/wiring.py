@@ -1,4 +1,4 @@
-"""Turns the settings into an agent and the engine's options."""
+"""Turns the settings into the models' clients and the engine's options."""
 
 import time
 from collections.abc import Callable, Collection

@@ -15,7 +15,7 @@ from yarl import URL
 
 @dataclass(frozen=True)
 class Route:
-    """The way to one server: direct, or through one of these."""
+    """The way to one server, which is direct unless one of the proxies is set."""
 
     http_proxy: str | None = None
     socks_proxy: str | None = None
@@ -25,8 +25,8 @@ class Route:
         if self.socks_proxy:
             from turnkeeper.plumbing.socks import SocksConnector
 
-            return SocksConnector.through(self.socks_proxy, limit=0, ssl=_trust())
-        return aiohttp.TCPConnector(limit=0, ssl=_trust())
+            return SocksConnector.through(self.socks_proxy, limit=0, ssl=_ssl_setting())
+        return aiohttp.TCPConnector(limit=0, ssl=_ssl_setting())
 
     def session(self, **options: Any) -> aiohttp.ClientSession:
         """Returns a session that keeps no cookies, unless it is given a jar."""
@@ -39,8 +39,11 @@ def route_to(address: str, *, all_proxy: bool = False) -> Route:
 
     `all_proxy` says whether ALL_PROXY counts too, beside HTTPS_PROXY and HTTP_PROXY.
     """
-    url, proxies = URL(address), getproxies()
-    proxy = proxies.get(url.scheme) or (proxies.get("all") if all_proxy else None)
+    url = URL(address)
+    proxies = getproxies()
+    proxy = proxies.get(url.scheme)
+    if not proxy and all_proxy:
+        proxy = proxies.get("all")
     if not proxy or _is_exempt(url, proxies.get("no", "")):
         return Route()
     if proxy.startswith("socks") and "://" in proxy:
@@ -49,16 +52,18 @@ def route_to(address: str, *, all_proxy: bool = False) -> Route:
 
 
 def _is_exempt(url: URL, no_proxy: str) -> bool:
-    host, place = url.host or "", url.host_port_subcomponent or ""
+    host = url.host or ""
+    netloc = url.host_port_subcomponent or ""
     for entry in no_proxy.split(","):  # urllib knows no wildcards, schemes or networks
         pattern = entry.strip().removeprefix(f"{url.scheme}://")
         with suppress(ValueError):
-            if pattern == place or fnmatch(host, pattern) or ip_address(host) in ip_network(pattern, strict=False):
+            if pattern == netloc or fnmatch(host, pattern) or ip_address(host) in ip_network(pattern, strict=False):
                 return True
-    return bool(proxy_bypass(place))
+    return bool(proxy_bypass(netloc))
 
 
-def _trust() -> SSLContext | bool:
+def _ssl_setting() -> SSLContext | bool:
+    """Returns aiohttp's `ssl` argument, for which True means its own default checks."""
     if system() != "Darwin":
         return True
     import httpx2  # its context knows the keychain's certificates, which OpenSSL does not

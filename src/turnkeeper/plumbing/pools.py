@@ -26,7 +26,7 @@ class Claim:
     owner: Hashable
     amount: int
     start: Callable[[], None] | None  # is called once, when the claim is granted
-    holds: bool = False
+    granted: bool = False
 
 
 class Pool:
@@ -66,7 +66,7 @@ class Pool:
 
     def release(self, claim: Claim) -> None:
         with self._lock:
-            if claim.holds:
+            if claim.granted:
                 self._free += claim.amount
                 self._held -= {claim.owner: claim.amount}
                 if claim.owner in self._waiting:  # they have had their turn
@@ -90,7 +90,7 @@ class Pool:
                 self._leave_queue(claim)
                 self._free -= claim.amount
                 self._held[claim.owner] += claim.amount
-                claim.holds = True
+                claim.granted = True
             return claim
 
     def _fits(self, claim: Claim) -> bool:

@@ -1,4 +1,4 @@
-"""What an agent's updates add up to: its text, its tool calls and its plan."""
+"""Adds up an ACP agent's updates: its text, its tool calls and its plan."""
 
 import json
 from typing import Any
@@ -15,17 +15,22 @@ CALLS_KEPT = 100
 class Activity:
     def __init__(self) -> None:
         self._pieces: list[str] = []
-        self._size, self._message_id = 0, None
-        self._calls: dict[str, Json] = {}
+        self._size = 0  # of all the text that was sent, even what was too much to keep
+        self._message_id: str | None = None
+        self._calls: dict[str, Json] = {}  # those that are running, by id
         self._plan: list[Json] = []
-        self._latest, self.called = "", 0
-        self.in_background = False
+        self._latest_title = ""
+        self.called = 0  # how many calls it has made for this prompt
+        self.in_background = False  # it has started a command whose end it has not reported
 
     def begin(self) -> None:
-        """Tool calls that are still running stay known."""
-        self._plan, self._latest, self.called = [], "", 0
+        """Starts counting for a new prompt. Tool calls that are still running stay known."""
+        self._plan = []
+        self._latest_title = ""
+        self.called = 0
 
     def abandon(self) -> None:
+        """Drops the text and the running calls of a prompt that was cut off."""
         self.take()
         self._calls.clear()
 
@@ -38,28 +43,34 @@ class Activity:
         return self._size > TEXT_CHARS
 
     def take(self) -> str:
-        text, self._pieces, self._size = self.text, [], 0
+        """Returns the text so far, and clears it."""
+        text = self.text
+        self._pieces = []
+        self._size = 0
         return text
 
     def say(self, update: Json) -> None:
         content = update["content"]
         text = content["text"] if content.get("type") == "text" else f"[{content.get('uri') or content.get('type')}]"
         if update.get("messageId") != self._message_id:
-            self._message_id, text = update.get("messageId"), f"\n\n{text}"
+            self._message_id = update.get("messageId")
+            text = f"\n\n{text}"
         self._pieces.append(text[: max(TEXT_CHARS - self._size, 0)])
         self._size += len(text)
 
     def call(self, update: Json) -> bool:
-        """Whether it is a new one."""
+        """Takes in an update about a tool call. Returns whether the call is a new one."""
         known = self._calls.get(update["toolCallId"])
         new = known is None and update["sessionUpdate"] == "tool_call"
         if known is None and not new and update.get("status") not in ("pending", "in_progress"):
             return False  # a late word on one that has finished
         call = self._calls[update["toolCallId"]] = _merged(known or {}, update)
-        self.called += new
-        self._latest = call.get("title") or self._latest
+        if new:
+            self.called += 1
+        self._latest_title = call.get("title") or self._latest_title
         # Claude Code reports such a command as completed at once, and speaks when it really is.
-        self.in_background |= isinstance(call.get("rawInput"), dict) and bool(call["rawInput"].get("run_in_background"))
+        if isinstance(call.get("rawInput"), dict) and call["rawInput"].get("run_in_background"):
+            self.in_background = True
         if call.get("status") in ("completed", "failed"):
             del self._calls[update["toolCallId"]]
         for oldest in list(self._calls)[:-CALLS_KEPT]:
@@ -75,7 +86,7 @@ class Activity:
 
     @property
     def progress(self) -> str:
-        parts = [progress_line(self._latest, self.called)] if self.called else []
+        parts = [progress_line(self._latest_title, self.called)] if self.called else []
         if self._plan:
             left = [entry.get("content", "") for entry in self._plan if entry.get("status") != "completed"]
             now = f": {one_line(left[0], 120)}" if left else ""
@@ -83,11 +94,12 @@ class Activity:
         return " · ".join(parts)
 
     def question(self, request: Json) -> Question:
-        """A request may give only the call's id, and leave the rest to the updates before it."""
+        """Returns what to ask. A request may give only the call's id, and leave the rest to the updates before it."""
         asked = request.get("toolCall") or {}
         call = _merged(self._calls.get(asked.get("toolCallId", ""), {}), asked)
         options = tuple(Option(str(o["optionId"]), str(o["name"]), str(o.get("kind"))) for o in request["options"][:10])
-        title, detail = call.get("title") or "Use a tool", _detail(call)
+        title = call.get("title") or "Use a tool"
+        detail = _detail(call)
         # The title is cut to a line, and may be all that tells the command.
         whole = title if one_line(title, 300) != title and title.strip("`") not in detail else ""
         return Question(title, well_formed("\n\n".join(filter(None, (whole, detail)))), options)
@@ -98,8 +110,9 @@ def _merged(known: Json, update: Json) -> Json:
 
 
 def _detail(call: Json) -> str:
-    """All of the input: the command, the plan or the change first, and then any other field."""
-    content, raw = call.get("content") or [], call.get("rawInput") or {}
+    """Returns all of a call's input: the command, the plan or the change first, and then any other field."""
+    content = call.get("content") or []
+    raw = call.get("rawInput") or {}
     fields = dict(raw) if isinstance(raw, dict) else {"command": raw}
     shown = [fields.pop(name) for name in ("command", "plan") if isinstance(fields.get(name), str)]
     diffs = [item for item in content if item.get("type") == "diff"]

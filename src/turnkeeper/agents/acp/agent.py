@@ -1,10 +1,10 @@
-"""An ACP agent's steps: one to start it, if it is cold, and one for each prompt."""
+"""Runs an ACP agent's steps: one to start it, if it is not running, and one for each prompt."""
 
 import asyncio
 import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -26,23 +26,35 @@ from turnkeeper.core.steps import AcpStep
 from turnkeeper.core.text import count
 
 
+@dataclass(frozen=True)
+class _Reply:
+    """What came of one prompt."""
+
+    text: str
+    stop_reason: str | None  # as ACP names it
+    cut_short: bool  # the text was more than we keep
+
+
 class AcpAgent(Keeper):
     def __init__(self, launches: Mapping[str, Launch], workspace: Path, warm: int, timing: Timing) -> None:
         super().__init__(workspace)
-        self._launches, self._timing = launches, timing
+        self._launches = launches
+        self._timing = timing
         self.pool = Pool(warm)
 
     async def step(self, step_input: StepInput, step: AcpStep) -> None:
         full = f"The limit of {count(self.pool.size, 'agent')} at work is reached. Yours starts when one is free."
         async with self.pool.seat(step_input.conversation, lambda: step.tell(full)) as seat:
-            session, link = seat.session, step_input.link
+            session = seat.session
+            link = step_input.link
             if session and (session.agent, session.folder, session.id) == (link.agent, link.folder, link.id):
                 await session.settle()
                 if not (session.process.ended and session.prompted):  # one that died unused is a failure to report
                     async with self._failures(session, seat):
-                        return await self._prompt(session, step_input, step)
+                        await self._prompt(session, step_input, step)
+                    return
             self.pool.vacate(seat)
-            return await self._start(seat, step_input, step)
+            await self._start(seat, step_input, step)
 
     async def sessions(self, link: AcpSession) -> list[tuple[str, str]]:
         session = await self._spawn(link)
@@ -64,6 +76,7 @@ class AcpAgent(Keeper):
         return Session(await Process.start(link.agent, self._launches[link.agent], link.folder), link, self._timing)
 
     async def _start(self, seat: Seat, step_input: StepInput, step: AcpStep) -> None:
+        """Starts the agent in that seat, with its earlier session if that can be restored."""
         link = step_input.link
         session = seat.session = await self._spawn(link)
         try:
@@ -82,6 +95,7 @@ class AcpAgent(Keeper):
             await step.started("with a new session", **state, told=0)
 
     async def _restore(self, session: Session, step_input: StepInput, step: AcpStep) -> bool:
+        """Returns whether the agent has its earlier session again."""
         try:
             if await session.restore(step_input.link.id):
                 return True
@@ -92,6 +106,7 @@ class AcpAgent(Keeper):
         return False
 
     async def _lose_session(self, step_input: StepInput, step: AcpStep) -> None:
+        """Forgets the agent's session, and tells the chat. Raises `Failed` if its work would be done twice."""
         link = step_input.link
         await step.update_session(id="", told=0)
         if link.acted and link.was_sent(step_input.context.unanswered):
@@ -102,53 +117,69 @@ class AcpAgent(Keeper):
         )
 
     async def _prompt(self, session: Session, step_input: StepInput, step: AcpStep) -> None:
+        """Sends the open messages as one prompt, and commits what comes of it."""
         session.step = step
         await self._set_choices(session, step_input.link, step)
         content = prompt.blocks(step_input, session.capabilities, self.workspace(step_input.rights))
         if not await step.prompt():
             return
-        untried, turn_id = session.restored and not session.prompted, uuid4().hex
+        just_restored = session.restored and not session.prompted
+        reply = await self._converse(session, step, content)
+        if reply is None:
+            return
+        if reply.stop_reason != "refusal":
+            cut_short = reply.cut_short or reply.stop_reason in ("max_tokens", "max_turn_requests")
+            await step.checkpoint(Response(reply.text, model=step_input.model, cut_short=cut_short))
+        elif just_restored and not reply.text:  # how Hermes says that the session was not there after all
+            session.process.end()
+            await self._lose_session(step_input, step)
+            await step.started("but its session was not there")
+        else:
+            raise Failed(Failure(Kind.SETUP, f"it refused the prompt. {reply.text}".strip(), fix="Try other words."))
+
+    async def _converse(self, session: Session, step: AcpStep, content: list[dict[str, Any]]) -> _Reply | None:
+        """Sends the prompt and steers it. Returns None if it was cancelled, to be sent again with a follow-up."""
+        turn_id = uuid4().hex
         params = {"sessionId": session.id, "prompt": content}
-        params |= session.dialect.prompt_meta(turn_id) if session.dialect else {}
+        if session.dialect:
+            params |= session.dialect.prompt_meta(turn_id)
         session.activity.begin()
         session.prompting = session.prompted = True
-        request, text = asyncio.create_task(_send_prompt(session, params)), None
+        request = asyncio.create_task(_send_prompt(session, params))
         steerer = Steerer(session, step, request, turn_id)
+        reply = None
         try:
-            if await steerer.run():
-                return
-            reason = request.result().get("stopReason")
-            if steerer.later:
-                await self._hear_out(session, step, steerer.later)
-            cut_short, text = session.activity.cut_short, session.activity.take()
+            must_restart = await steerer.run()
+            if not must_restart:
+                stop_reason = request.result().get("stopReason")
+                if steerer.later:
+                    await self._hear_out(session, step, steerer.later)
+                cut_short = session.activity.cut_short
+                reply = _Reply(session.activity.take(), stop_reason, cut_short)
         finally:
             session.prompting = False
             if not request.done():
                 session.cancel(request)
             elif not request.cancelled():
                 request.exception()  # it has been dealt with, or no longer matters
-            if text is None and steerer.later:
+            if reply is None and steerer.later:
                 session.process.end()  # there is no prompt of ours to cancel
-            if text is None or reason == "cancelled":  # or it would be delivered later, beside its second answer
-                session.activity.abandon()
-        if reason == "refusal" and untried and not text:  # how Hermes says that the session was not there after all
-            session.process.end()
-            await self._lose_session(step_input, step)
-            await step.started("but its session was not there")
-        elif reason == "refusal":
-            raise Failed(Failure(Kind.SETUP, f"it refused the prompt. {text}".strip(), fix="Try other words."))
-        else:
-            cut_short |= reason in ("max_tokens", "max_turn_requests")
-            await step.checkpoint(Response(text, model=step_input.model, cut_short=cut_short))
+            if reply is None or reply.stop_reason == "cancelled":
+                session.activity.abandon()  # or its text would be delivered later, beside its second answer
+        return reply
 
     async def _hear_out(self, session: Session, step: AcpStep, later: int) -> None:
-        """Our turn stays open, so that the steer is not called answered before it is."""
+        """Delivers the answer so far, and waits for the turn that the agent began by itself for a steer.
+
+        Our turn stays open meanwhile, so that the steer is not called answered before it is.
+        """
         await step.answer_earlier(session.activity.take(), later)
         await session.hear_out()
         if not session.activity.text:
             await step.tell("The agent took your follow-up, but has said nothing about it.")
 
     async def _set_choices(self, session: Session, link: AcpSession, step: AcpStep) -> None:
+        """Gives the agent the mode, the model and the effort that the chat has chosen."""
         for what, value in link.chosen.items():
             if session.choices.current.get(what) == value:
                 continue
@@ -157,17 +188,13 @@ class AcpAgent(Keeper):
                 await session.request(method, sessionId=session.id, **params)
             except RequestError as error:
                 await step.update_session(chosen={what: ""})
-                raise Failed(
-                    Failure(
-                        Kind.SETUP,
-                        f"it refused the {what} {value}: {error}",
-                        fix=f"See /{CHOICE_COMMANDS[what]} for the choices.",
-                    )
-                ) from error
+                fix = f"See /{CHOICE_COMMANDS[what]} for the choices."
+                raise Failed(Failure(Kind.SETUP, f"it refused the {what} {value}: {error}", fix=fix)) from error
             session.choices.current[what] = value
 
     @asynccontextmanager
     async def _failures(self, session: Session, seat: Seat) -> AsyncIterator[None]:
+        """Turns what goes wrong with the agent into `Failed`, and ends an agent that has died or hangs."""
         try:
             yield
         except ConnectionError as error:
@@ -179,10 +206,13 @@ class AcpAgent(Keeper):
                 self.pool.vacate(seat)
             raise
         except RequestError as error:
-            raise Failed(self._sort(session, error)) from error
+            raise Failed(self._classify(session, error)) from error
 
-    def _sort(self, session: Session, error: RequestError) -> Failure:
-        """An agent passes its provider's errors on in words. It has done its own retrying and compacting."""
+    def _classify(self, session: Session, error: RequestError) -> Failure:
+        """Returns the failure for an agent's error.
+
+        An agent passes its provider's errors on in words. It has done its own retrying and compacting.
+        """
         failure = classify(400, {}, {"message": str(error), "detail": error.data}, time.time())
         failure = replace(failure, status=0, cause=failure.cause or str(error))
         if failure.kind is Kind.AUTH or (error.code == AUTH_REQUIRED and failure.kind is Kind.BAD_REQUEST):

@@ -1,11 +1,10 @@
-"""An agent's modes, models and efforts, in whichever of ACP's two forms it offers them."""
+"""Tracks an agent's modes, models and efforts, in whichever of ACP's two forms it offers them."""
 
 from typing import Any
 
 Json = dict[str, Any]
 
-_OWN_FORM = {"mode": ("modes", "Mode", "id"), "model": ("models", "Model", "modelId")}
-_CATEGORIES = {"mode": "mode", "model": "model", "thought_level": "effort"}  # of its settings
+_CATEGORIES = {"mode": "mode", "model": "model", "thought_level": "effort"}  # our word for each of its config options
 
 
 class Choices:
@@ -15,17 +14,22 @@ class Choices:
         self._config_ids: dict[str, str] = {}
 
     def read(self, state: Json) -> None:
-        for what, (field, noun, key) in _OWN_FORM.items():
-            if own := state.get(field):
-                self.offered[what] = tuple(item[key] for item in own[f"available{noun}s"])
-                self.current[what] = own[f"current{noun}Id"]
+        """Takes in what the agent says of a session's choices, as fields of their own or as config options."""
+        if modes := state.get("modes"):
+            self.offered["mode"] = tuple(mode["id"] for mode in modes["availableModes"])
+            self.current["mode"] = modes["currentModeId"]
+        if models := state.get("models"):
+            self.offered["model"] = tuple(model["modelId"] for model in models["availableModels"])
+            self.current["model"] = models["currentModelId"]
         for option in state.get("configOptions") or ():
-            what = _CATEGORIES.get(option.get("category"), "")
-            if what and self._config_ids.setdefault(what, option["id"]) == option["id"]:
+            what = _CATEGORIES.get(option.get("category"))
+            if what and self._config_ids.setdefault(what, option["id"]) == option["id"]:  # the first of its category
                 items = (item for entry in option["options"] for item in entry.get("options", [entry]))
-                self.offered[what], self.current[what] = tuple(item["value"] for item in items), option["currentValue"]
+                self.offered[what] = tuple(item["value"] for item in items)
+                self.current[what] = option["currentValue"]
 
     def request(self, what: str, value: str) -> tuple[str, Json]:
+        """Returns the method and the parameters that make that choice."""
         if what in self._config_ids:
             return "session/set_config_option", {"configId": self._config_ids[what], "value": value}
         return f"session/set_{what}", {f"{what}Id": value}

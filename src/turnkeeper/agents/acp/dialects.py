@@ -1,4 +1,4 @@
-"""ACP has no steering, so agents have added their own. One adapter for each, chosen by what the agent advertises."""
+"""Speaks the ways of steering that agents have added, since ACP has none. An agent advertises which one it knows."""
 
 from typing import Any, Protocol
 
@@ -8,29 +8,32 @@ Json = dict[str, Any]
 
 
 class Dialect(Protocol):
-    deduplicates: bool  # so an offer with no reply can be made again
+    deduplicates: bool  # so a steer that gets no reply can be sent again
 
-    def prompt_meta(self, turn_id: str) -> Json: ...
+    def prompt_meta(self, turn_id: str) -> Json:
+        """Returns the fields that a prompt needs so that it can be steered."""
 
-    def request(self, session_id: str, turn_id: str, offer: SteerRequest) -> tuple[str, Json]: ...
+    def request(self, session_id: str, turn_id: str, steer: SteerRequest) -> tuple[str, Json]:
+        """Returns the method and the parameters that send the steer."""
 
-    def uptake(self, reply: Json, *, prompt_open: bool) -> SteerResult: ...
+    def result_of(self, reply: Json, *, prompt_open: bool) -> SteerResult:
+        """Returns what the agent's reply says became of the steer."""
 
 
 class Steering:
-    """Claude and Codex."""
+    """The dialect of Claude and Codex."""
 
     deduplicates = False
 
     def prompt_meta(self, turn_id: str) -> Json:
         return {}
 
-    def request(self, session_id: str, turn_id: str, offer: SteerRequest) -> tuple[str, Json]:
-        prompt = [{"type": "text", "text": offer.said.text}]
+    def request(self, session_id: str, turn_id: str, steer: SteerRequest) -> tuple[str, Json]:
+        prompt = [{"type": "text", "text": steer.said.text}]
         meta = {"steering": {"idleBehavior": "promptRequired"}}
         return "_session/steering", {"sessionId": session_id, "prompt": prompt, "_meta": meta}
 
-    def uptake(self, reply: Json, *, prompt_open: bool) -> SteerResult:
+    def result_of(self, reply: Json, *, prompt_open: bool) -> SteerResult:
         match reply.get("outcome"):
             case "injected" if prompt_open:  # Codex can drop one if the turn finishes first
                 return SteerResult.JOINED
@@ -42,23 +45,26 @@ class Steering:
 
 
 class Lazurio:
-    """Lazurio's fork of Hermes. Its one refusal means "not begun" and "ended" alike."""
+    """The dialect of Lazurio's fork of Hermes. Its one refusal means "not begun" and "ended" alike."""
 
     deduplicates = True
 
     def prompt_meta(self, turn_id: str) -> Json:
         return {"_meta": {"lazurio.turnId": turn_id}}
 
-    def request(self, session_id: str, turn_id: str, offer: SteerRequest) -> tuple[str, Json]:
-        fields = {"sessionId": session_id, "turnId": turn_id, "messageId": offer.id, "text": offer.said.text}
+    def request(self, session_id: str, turn_id: str, steer: SteerRequest) -> tuple[str, Json]:
+        fields = {"sessionId": session_id, "turnId": turn_id, "messageId": steer.id, "text": steer.said.text}
         return "_lazurio/steer", fields
 
-    def uptake(self, reply: Json, *, prompt_open: bool) -> SteerResult:
+    def result_of(self, reply: Json, *, prompt_open: bool) -> SteerResult:
         return SteerResult.JOINED if reply.get("steered") else SteerResult.REFUSED
 
 
 def advertised(greeting: Json) -> Dialect | None:
-    """None for all others. Hermes's /steer prompt is no dialect: it can acknowledge text and then lose it."""
+    """Returns the dialect that the agent's greeting advertises, if any.
+
+    Hermes's /steer prompt is no dialect, since it can acknowledge text and then lose it.
+    """
     match greeting:
         case {"_meta": {"steering": {"supported": True}}}:
             return Steering()

@@ -1,4 +1,4 @@
-"""The warm agents: one for a conversation at most, bounded in number and in idle time."""
+"""Keeps the ACP agents that are running: one for a conversation at most, bounded in number and in idle time."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 from turnkeeper.agents.acp.session import Session
 
-LOOK_EVERY_S = 0.25  # for room
+LOOK_EVERY_S = 0.25  # while waiting for a free seat
 UNPROMPTED_S = 30  # an agent that has just started is about to be used
 
 
 @dataclass
 class Seat:
+    """One conversation's place in the pool."""
+
     session: Session | None = None
     in_use: bool = False
     expiry: asyncio.TimerHandle | None = None
@@ -26,6 +28,7 @@ class Pool:
 
     @asynccontextmanager
     async def seat(self, conversation: int, when_full: Callable[[], Awaitable[None]]) -> AsyncIterator[Seat]:
+        """Yields the conversation's seat for one step. If it must wait for one, `when_full` is called once."""
         told = False
         while conversation not in self.seats and not self._make_room():
             if not told:
@@ -45,6 +48,7 @@ class Pool:
             self._expire(conversation)
 
     def vacate(self, seat: Seat) -> None:
+        """Ends the seat's agent. The conversation keeps the seat."""
         if seat.session:
             seat.session.process.end()
             self._closing.add(closing := asyncio.create_task(seat.session.close()))
@@ -58,10 +62,16 @@ class Pool:
             await asyncio.wait(self._closing, timeout=2)
 
     def _make_room(self) -> bool:
+        """Returns whether a seat is free. If none is, it first ends the spare agent that has been silent longest."""
         if len(self.seats) >= self.size:
-            spare = [(s.session.heard_at, key) for key, s in self.seats.items() if s.session and self._is_spare(s)]
+            spare = [
+                (seat.session.heard_at, conversation)
+                for conversation, seat in self.seats.items()
+                if seat.session and self._is_spare(seat)
+            ]
             if spare:
-                self._remove(min(spare)[1])
+                _, conversation = min(spare)
+                self._remove(conversation)
         return len(self.seats) < self.size
 
     def _is_spare(self, seat: Seat) -> bool:
@@ -72,14 +82,18 @@ class Pool:
         return session.process.ended or session.overdue or not (fresh or session.working)
 
     def _expire(self, conversation: int) -> None:
-        loop, seat = asyncio.get_running_loop(), self.seats.get(conversation)
+        """Frees the seat if its agent has been idle for too long, and otherwise sets when to look again."""
+        seat = self.seats.get(conversation)
         if seat is None:
             return
-        if seat.session is None or (seat.session.idle_at <= loop.time() and self._may_expire(seat)):
+        loop = asyncio.get_running_loop()
+        now = loop.time()
+        if seat.session is None or (seat.session.idle_at <= now and self._may_expire(seat)):
             self._remove(conversation)
-        else:  # its work may end, which brings the time forward
-            at = min(max(seat.session.idle_at, loop.time() + 0.05), loop.time() + min(seat.session.timing.idle_s, 60))
-            seat.expiry = loop.call_at(at, self._expire, conversation)
+            return
+        latest = now + min(seat.session.timing.idle_s, 60)  # its work may end, which brings `idle_at` forward
+        at = min(max(seat.session.idle_at, now + 0.05), latest)
+        seat.expiry = loop.call_at(at, self._expire, conversation)
 
     def _may_expire(self, seat: Seat) -> bool:
         return self._is_spare(seat) or bool(seat.session and seat.session.prompted)

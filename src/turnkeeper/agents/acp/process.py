@@ -1,4 +1,4 @@
-"""An agent's process, as a transport for the SDK."""
+"""Starts an ACP agent's process, which serves the SDK as its transport."""
 
 import shutil
 from collections.abc import Mapping

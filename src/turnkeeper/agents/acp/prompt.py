@@ -1,4 +1,4 @@
-"""What an ACP agent is sent: the open messages, after whatever it has missed of the session."""
+"""Writes an ACP agent's prompt: the open messages, after whatever it has missed of the session."""
 
 from base64 import b64encode
 from collections.abc import Iterator
@@ -22,33 +22,35 @@ _GO_ON = "[Gateway: your work on this was cut off. Check what is done already, d
 
 
 def blocks(step_input: StepInput, capabilities: Json, workspace: Workspace) -> list[Json]:
-    said, link = _open(step_input), step_input.link
-    again = link.was_sent(step_input.context.unanswered)
+    """Returns the prompt's content blocks: one text, and then the files."""
+    link, context = step_input.link, step_input.context
+    messages = _open_messages(step_input)
+    again = link.was_sent(context.unanswered)
     if step_input.command and not (again and link.acted):  # which would do its work a second time
-        return [{"type": "text", "text": said[0].as_typed or said[0].text}]
-    senders = {
-        (entry.body.sender, entry.body.tag) for entry in step_input.context.entries if isinstance(entry.body, UserEntry)
-    }
-    texts = [
-        f"[Gateway: your persona in this chat is: {step_input.persona}]"
-        if step_input.persona and not link.told
-        else "",
-        _account(step_input),
-        (_GO_ON if link.acted else _AGAIN) if again else "",
-        *(as_text(message) if len(senders) > 1 else message.text for message in said),
-    ]
+        return [{"type": "text", "text": messages[0].as_typed or messages[0].text}]
+
+    texts = []
+    if step_input.persona and not link.told:
+        texts.append(f"[Gateway: your persona in this chat is: {step_input.persona}]")
+    texts.append(_account(step_input))
+    if again:
+        texts.append(_GO_ON if link.acted else _AGAIN)
+    senders = {(entry.body.sender, entry.body.tag) for entry in context.entries if isinstance(entry.body, UserEntry)}
+    texts += (as_text(message) if len(senders) > 1 else message.text for message in messages)
     text = "\n\n".join(filter(None, texts))
-    files = (block for message in said for file in message.files for block in _file(file, capabilities, workspace))
+    files = (block for message in messages for file in message.files for block in _file(file, capabilities, workspace))
     return [{"type": "text", "text": text or "(See the attachment.)"}, *files]
 
 
-def _open(step_input: StepInput) -> list[UserEntry]:
+def _open_messages(step_input: StepInput) -> list[UserEntry]:
     bodies = (entry.body for entry in step_input.context.entries if entry.number in step_input.context.unanswered)
     return [body for body in bodies if isinstance(body, UserEntry)]
 
 
 def _account(step_input: StepInput) -> str:
-    context, told = step_input.context, step_input.link.told
+    """Returns what has happened in the chat that the agent has not been told, or nothing."""
+    context = step_input.context
+    told = step_input.link.told
     missed = (
         entry
         for entry in context.entries
@@ -60,11 +62,13 @@ def _account(step_input: StepInput) -> str:
     if len(text) > ACCOUNT_CHARS:
         text = f"[…] {text[-ACCOUNT_CHARS:]}"
     text = "\n\n".join(filter(None, [*transcript("" if told else context.view.summary, ()), text]))
-    return text and f"[Gateway: what happened earlier in this chat, for context only.]\n{text}\n[Gateway: end of that.]"
+    if not text:
+        return ""
+    return f"[Gateway: what happened earlier in this chat, for context only.]\n{text}\n[Gateway: end of that.]"
 
 
 def _file(file: File, capabilities: Json, workspace: Workspace) -> Iterator[Json]:
-    """Every agent takes a link. Inline as well if it can, since the file is outside its folder."""
+    """Yields a link to the file, and also its content if the agent takes that, since it lies outside its folder."""
     takes = capabilities.get("promptCapabilities") or {}
     with suppress(OSError, UnicodeDecodeError):  # a file that was not fetched has a note of its own
         path = workspace.locate(str(workspace.kept(file.path)))

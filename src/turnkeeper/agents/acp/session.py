@@ -1,4 +1,4 @@
-"""One running agent with its one ACP session, and all that it sends us."""
+"""Talks to one running agent in its one ACP session, and handles all that it sends us."""
 
 import asyncio
 from contextlib import suppress
@@ -32,23 +32,27 @@ class Timing:
 
 class Session:
     def __init__(self, process: Process, link: AcpSession, timing: Timing) -> None:
-        self.process, self.agent, self.folder, self.timing = process, link.agent, link.folder, timing
+        self.process = process
+        self.agent = link.agent
+        self.folder = link.folder
+        self.timing = timing
         self.connection = Connection(self._handle, process)
         self.id = ""
         self.capabilities: Json = {}
         self.dialect: dialects.Dialect | None = None
-        self.activity, self.choices = Activity(), Choices()
+        self.activity = Activity()
+        self.choices = Choices()
         self.commands: tuple[str, ...] = ()
         self.step: AcpStep | None = None  # the latest, through which it speaks between turns too
-        self.prompting = False
-        self.prompted = False  # until then, whatever it says is a replay
+        self.prompting = False  # a prompt of ours is open
+        self.prompted = False  # it has had a prompt; until then, whatever it says is a replay
         self.restored = False
         self.heard_at = _now()
         self._asking: set[asyncio.Task[Any]] = set()
         self._cancelling: asyncio.Task[bool] | None = None
         self._speaking: asyncio.Task[None] | None = None
         self._spoke_at = 0.0
-        self._mourning = asyncio.create_task(self._mourn())
+        self._awaiting_exit = asyncio.create_task(self._await_exit())
 
     async def request(self, method: str, **params: Any) -> Json:
         try:
@@ -67,21 +71,28 @@ class Session:
         )
         if (version := greeting.get("protocolVersion")) != PROTOCOL_VERSION:
             raise Failed(Failure(Kind.SETUP, f"it speaks ACP version {version}", fix="Use one that speaks version 1."))
-        self.capabilities, self.dialect = greeting.get("agentCapabilities") or {}, dialects.advertised(greeting)
+        self.capabilities = greeting.get("agentCapabilities") or {}
+        self.dialect = dialects.advertised(greeting)
 
     def can(self, what: str) -> bool:
         return (self.capabilities.get("sessionCapabilities") or {}).get(what) is not None
 
     async def restore(self, session_id: str) -> bool:
-        ways = {"session/resume": self.can("resume"), "session/load": self.capabilities.get("loadSession")}
-        for method in filter(ways.get, ways):
+        """Tries each way that the agent has to take up an earlier session. Returns whether one worked."""
+        methods = []
+        if self.can("resume"):
+            methods.append("session/resume")
+        if self.capabilities.get("loadSession"):
+            methods.append("session/load")
+        for method in methods:
             try:
                 self.choices.read(await self.request(method, sessionId=session_id, cwd=self.folder, mcpServers=[]))
             except RequestError as error:
                 if error.code == AUTH_REQUIRED and "auth" in str(error).lower():
                     raise  # the session may well be there after the login
             else:
-                self.id, self.restored = session_id, True
+                self.id = session_id
+                self.restored = True
                 break
         return self.restored
 
@@ -103,11 +114,14 @@ class Session:
 
     @property
     def overdue(self) -> bool:
-        """Silent for longer than an idle agent is kept, so it gives way if there is no room."""
+        """Whether it has been silent for longer than an idle agent is kept, so that it gives way in a full pool."""
         return not self._asking and _now() >= self.heard_at + self.timing.idle_s
 
     def cancel(self, prompt: asyncio.Task[Any]) -> asyncio.Future[bool]:
-        """Whether it obeyed in time; if not, it is ended. This goes on without the step that began it."""
+        """Cancels the prompt. The future says whether the agent obeyed in time; if it did not, it is ended.
+
+        The cancelling goes on without the step that began it.
+        """
         if not self._cancelling or self._cancelling.done():
             self._cancelling = asyncio.create_task(self._cancel(prompt))
         return asyncio.shield(self._cancelling)
@@ -127,7 +141,7 @@ class Session:
         return obeyed
 
     async def settle(self) -> None:
-        """Before a prompt, so that nothing from earlier is taken for its answer."""
+        """Finishes what is left from earlier before a prompt, so that none of it is taken for the answer."""
         if self._cancelling:
             await asyncio.wait([self._cancelling])
         if self._speaking:
@@ -135,7 +149,7 @@ class Session:
         await self._speak()
 
     async def hear_out(self) -> None:
-        """Through a turn that the agent began by itself, whose end no response will report."""
+        """Waits until the agent falls silent in a turn that it began by itself, whose end no response will report."""
         began = _now()
         while not self.process.ended:
             patience = self.timing.quiet_s if self.activity.text else self.timing.start_s
@@ -150,8 +164,8 @@ class Session:
         self._speaking = None
         await self._speak()
 
-    async def _mourn(self) -> None:
-        """A step reports a death during its prompt. This is for one between turns, whatever its cause."""
+    async def _await_exit(self) -> None:
+        """Tells the chat if the agent dies at work between turns. A step reports a death during its prompt."""
         await self.process.exited.wait()
         cut_off = not self.prompting and (self.activity.running or self._asking)
         for asking in self._asking:
@@ -161,13 +175,14 @@ class Session:
             await self.step.tell(f"{self.agent} has ended, and the work that it had under way with it.")
 
     async def _speak(self) -> None:
+        """Delivers what the agent has said outside a prompt."""
         if self.step and not self.prompting and (text := self.activity.take()):
             self.activity.in_background = False
             await self.step.aside(text)
 
     async def close(self) -> None:
         self.process.end()
-        await asyncio.wait([self._mourning], timeout=2)
+        await asyncio.wait([self._awaiting_exit], timeout=2)
         await self.connection.close()
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
@@ -180,8 +195,12 @@ class Session:
         return None
 
     async def _update(self, update: Json, *, ours: bool) -> None:
-        """Each update runs as a task of its own, in order. All that depends on the order comes before any await."""
-        kind, step = update.get("sessionUpdate"), self.step
+        """Takes in one of the agent's updates.
+
+        Each update runs as a task of its own, in order. So all that depends on the order must come before any await.
+        """
+        kind = update.get("sessionUpdate")
+        step = self.step
         if kind == "available_commands_update":
             self.commands = tuple(str(command["name"]) for command in update["availableCommands"][:200])
             if step:
@@ -195,12 +214,13 @@ class Session:
             if mode != before:
                 await step.update_session(chosen={"mode": mode})
         elif self.prompting or not _pending(self._cancelling):
-            await self._act(step, kind, update)
+            await self._note_activity(step, kind, update)
         elif kind == "tool_call":  # in spite of the cancel
             await step.update_session(acted=True)
 
-    async def _act(self, step: AcpStep, kind: str | None, update: Json) -> None:
-        activity, new_call = self.activity, False
+    async def _note_activity(self, step: AcpStep, kind: str | None, update: Json) -> None:
+        activity = self.activity
+        new_call = False
         if kind == "agent_message_chunk":
             activity.say(update)
         elif kind in ("tool_call", "tool_call_update"):

@@ -1,4 +1,4 @@
-"""Offers each follow-up to the agent, one at a time, for as long as our prompt is open."""
+"""Sends each follow-up to the agent as a steer, one at a time, for as long as our prompt is open."""
 
 import asyncio
 from typing import Any
@@ -10,88 +10,101 @@ from turnkeeper.agents.acp.session import Session
 from turnkeeper.core.acp import SteerRequest, SteerResult
 from turnkeeper.core.steps import AcpStep
 
-EAGER_S, EAGER_EVERY_S, LATER_EVERY_S = 3, 0.1, 1
-REPLY_S = 10  # for a reply to an offer, once the prompt has settled or if the dialect allows asking again
+# A steer that is refused is sent again: often for the first few seconds, and less often later.
+EAGER_S = 3
+EAGER_EVERY_S = 0.1
+LATER_EVERY_S = 1
+REPLY_S = 10  # for a reply to a steer, once the prompt has settled or if the dialect allows asking again
 RESENDS = 2
 METHOD_NOT_FOUND = -32601
 
 
 class Steerer:
     def __init__(self, session: Session, step: AcpStep, prompt: asyncio.Task[Any], turn_id: str) -> None:
-        self._session, self._step, self._prompt, self._turn_id = session, step, prompt, turn_id
+        self._session = session
+        self._step = step
+        self._prompt = prompt
+        self._turn_id = turn_id
         self.later = 0  # steers that went to a turn which the agent began by itself
 
     async def run(self) -> bool:
-        """Returns when the prompt has settled and no offer is open. True if it was cancelled, to be sent again."""
-        while offer := await self._next():
-            uptake, refusals = await self._deal_with(offer)
-            self.later += uptake is SteerResult.OWN_TURN or (self.later > 0 and uptake is SteerResult.JOINED)
-            await self._step.resolve(uptake, refusals)
-            if uptake is SteerResult.RESTART:
+        """Steers until the prompt has settled. Returns whether it was cancelled, to be sent again with a steer."""
+        while steer := await self._next():
+            result, refusals = await self._deal_with(steer)
+            if result is SteerResult.OWN_TURN or (self.later > 0 and result is SteerResult.JOINED):
+                self.later += 1
+            await self._step.resolve(result, refusals)
+            if result is SteerResult.RESTART:
                 return True
-            if uptake is SteerResult.QUEUED:
-                break  # and those behind it, to keep the order
+            if result is SteerResult.QUEUED:
+                break  # those behind it wait too, to keep the order
         await asyncio.wait([self._prompt])
-        if offer is None:
+        if steer is None:
             await self._step.resolve(SteerResult.REFUSED)  # one may have been committed just as the prompt settled
         return False
 
     async def _next(self) -> SteerRequest | None:
+        """Waits for a steer. Returns None once the prompt has settled."""
         if self._prompt.done():
             return None
-        offered = asyncio.ensure_future(self._step.next_offer())
+        waiting = asyncio.ensure_future(self._step.next_offer())
         try:
-            await asyncio.wait([offered, self._prompt], return_when=asyncio.FIRST_COMPLETED)
-            return offered.result() if offered.done() else None
+            await asyncio.wait([waiting, self._prompt], return_when=asyncio.FIRST_COMPLETED)
+            return waiting.result() if waiting.done() else None
         finally:
-            offered.cancel()
+            waiting.cancel()
 
-    async def _deal_with(self, offer: SteerRequest) -> tuple[SteerResult, int]:
+    async def _deal_with(self, steer: SteerRequest) -> tuple[SteerResult, int]:
+        """Tries until the steer's fate is clear. Returns that, and how often the agent refused it."""
         dialect = self._session.dialect
         if dialect is None:
-            return await self._fall_back(offer), 0
-        if offer.said.files:
+            return await self._fall_back(steer), 0
+        if steer.said.files:
             return SteerResult.QUEUED, 0
-        clock, refusals = asyncio.get_running_loop().time, 0
+        refusals = 0
+        clock = asyncio.get_running_loop().time
         eager_until = clock() + EAGER_S
         while not self._prompt.done():
-            uptake = await self._offer(dialect, offer)
-            if uptake is not SteerResult.REFUSED:
-                return uptake, refusals
+            result = await self._send(dialect, steer)
+            if result is not SteerResult.REFUSED:
+                return result, refusals
             refusals += 1
             if refusals == 1:
                 await self._step.first_refusal()
             await asyncio.wait([self._prompt], timeout=EAGER_EVERY_S if clock() < eager_until else LATER_EVERY_S)
         return SteerResult.REFUSED, refusals
 
-    async def _offer(self, dialect: Dialect, offer: SteerRequest) -> SteerResult:
-        for _ in range(1 + RESENDS * dialect.deduplicates):
-            asking = asyncio.create_task(self._ask(dialect, offer))
+    async def _send(self, dialect: Dialect, steer: SteerRequest) -> SteerResult:
+        """Sends the steer. If no reply comes, it is sent again only where that cannot make it count twice."""
+        tries = 1 + RESENDS if dialect.deduplicates else 1
+        for _ in range(tries):
+            asking = asyncio.create_task(self._ask(dialect, steer))
             try:
                 if not dialect.deduplicates:  # Codex holds its reply until the turn has begun
                     await asyncio.wait([asking, self._prompt], return_when=asyncio.FIRST_COMPLETED)
-                if (await asyncio.wait([asking], timeout=REPLY_S))[0]:
-                    uptake = asking.result()
-                    return await self._fall_back(offer) if uptake is SteerResult.QUEUED else uptake
+                answered, _pending = await asyncio.wait([asking], timeout=REPLY_S)
+                if answered:
+                    result = asking.result()
+                    return await self._fall_back(steer) if result is SteerResult.QUEUED else result
             finally:
                 asking.cancel()
         return SteerResult.UNCONFIRMED
 
-    async def _ask(self, dialect: Dialect, offer: SteerRequest) -> SteerResult:
+    async def _ask(self, dialect: Dialect, steer: SteerRequest) -> SteerResult:
+        method, params = dialect.request(self._session.id, self._turn_id, steer)
         try:
-            reply = await self._session.connection.send_request(
-                *dialect.request(self._session.id, self._turn_id, offer)
-            )
+            reply = await self._session.connection.send_request(method, params)
         except ConnectionError:
             return SteerResult.UNCONFIRMED
         except RequestError as error:
             return SteerResult.QUEUED if error.code == METHOD_NOT_FOUND else SteerResult.REFUSED
-        return dialect.uptake(reply if isinstance(reply, dict) else {}, prompt_open=not self._prompt.done())
+        return dialect.result_of(reply if isinstance(reply, dict) else {}, prompt_open=not self._prompt.done())
 
-    async def _fall_back(self, offer: SteerRequest) -> SteerResult:
+    async def _fall_back(self, steer: SteerRequest) -> SteerResult:
+        """Restarts the prompt of an agent that cannot be steered, if that does no harm, or else queues the steer."""
         if self._prompt.done():
             return SteerResult.REFUSED
-        if not offer.may_restart:
+        if not steer.may_restart:
             return SteerResult.QUEUED
         obeyed = await self._session.cancel(self._prompt)
         # An answer that beat the cancel is never withheld.

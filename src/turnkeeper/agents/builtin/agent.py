@@ -34,7 +34,8 @@ _TOKEN_LIKE = re.compile(r"[^\W\d]{1,8}|\d{1,3}")
 class BuiltinAgent(Keeper):
     def __init__(self, models: Models, workspace: Path, settings: ToolSettings) -> None:
         super().__init__(workspace)
-        self._models, self._settings = models, settings
+        self._models = models
+        self._settings = settings
 
     def workspace(self, rights: Rights) -> Workspace:
         return self._settings.workspace(self._root, rights)

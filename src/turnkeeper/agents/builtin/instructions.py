@@ -1,12 +1,13 @@
-"""The agent's standing orders: the persona, the workspace's AGENTS.md, and the skills."""
+"""Reads the agent's instructions: the persona, the workspace's AGENTS.md, and the skills."""
 
 import os
 from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
 from turnkeeper.agents import nofollow
-from turnkeeper.agents.builtin.skills import FILE_BYTES, Skills, as_text, read_text
+from turnkeeper.agents.builtin.skills import FILE_BYTES, Skill, Skills, as_text, read_text
 from turnkeeper.agents.builtin.undo import copies
 from turnkeeper.agents.workspace import AGENTS
 from turnkeeper.core.text import clip
@@ -14,13 +15,25 @@ from turnkeeper.core.text import clip
 FILE_CHARS = 20_000
 
 
+class PromptParts(NamedTuple):
+    parts: list[str]  # of the system prompt
+    faults: list[str]  # a sentence for each file that could not be read in full
+
+
+class _FileText(NamedTuple):
+    text: str = ""
+    fault: str = ""
+
+
 class Instructions:
     def __init__(self, home: Path) -> None:
-        self.home, self.persona, self.skills = home, home / "SOUL.md", Skills(home / "skills")
+        self.home = home
+        self.persona = home / "SOUL.md"
+        self.skills = Skills(home / "skills")
 
     @property
     def places(self) -> tuple[Path, ...]:
-        """Those outside the workspace, with links followed."""
+        """The real paths of the persona and the skills, which lie outside the workspace."""
         folders = (skill.file.parent for skill in self.skills.scan().skills.values())
         return tuple(Path(os.path.realpath(path)) for path in (self.persona, self.skills.folder, *folders))
 
@@ -35,56 +48,57 @@ class Instructions:
                     yield from (Path(f"{real}-{ending}") for ending in ("wal", "shm", "journal"))
 
     def holds(self, file: Path, *folders: Path) -> bool:
-        """Whether to change that file is to change them, in one of those folders. Some file systems ignore case."""
+        """Returns whether a change to that file changes the instructions for one of those folders."""
         places = (*self.places, *(Path(os.path.realpath(folder / AGENTS)) for folder in folders))
-        folded = Path(str(file).casefold())
+        folded = Path(str(file).casefold())  # some file systems ignore case
         return folded.name == AGENTS.casefold() or any(folded.is_relative_to(str(place).casefold()) for place in places)
 
     def fingerprint(self, workspace: Path) -> str:
-        """Changes when they do."""
-        texts = (*(text for text, _ in self._files(workspace)), *map(repr, self.skills.scan().skills.values()))
+        """Returns a digest that changes when the instructions do."""
+        texts = [_read_file(self.persona).text, _read_file(workspace / AGENTS, within=workspace).text]
+        texts += map(repr, self.skills.scan().skills.values())
         return sha256(ascii(texts).encode()).hexdigest()
 
-    def read(self, workspace: Path, own_persona: str = "", chosen: Path | None = None) -> tuple[list[str], list[str]]:
+    def read(self, workspace: Path, own_persona: str = "", chosen: Path | None = None) -> PromptParts:
         """Returns the parts of a system prompt, and what could not be read. `chosen` is the folder from /cwd."""
-        files = [*self._files(workspace), _orders(chosen / AGENTS, chosen) if chosen else ("", "")]
-        (persona, _), (agents, _), (project, _) = files
-        shelf = self.skills.scan()
-        lines = (
-            f"- {skill.name}: {skill.description}{self._place(skill.name, skill.file)}"
-            for skill in shelf.skills.values()
-        )
-        parts = [
-            f"Your persona here:\n{own_persona}"
-            if own_persona
-            else persona and f"Your persona, from {self.persona}:\n{persona}",
-            agents and f"From {AGENTS} in your workspace:\n{agents}",
-            project and f"From {AGENTS} in {chosen}:\n{project}",
-            "\n".join([f"Skills. Before you use one, read {self.skills.folder}/NAME/SKILL.md.", *lines])
-            * bool(shelf.skills),
-        ]
-        return [part for part in parts if part], [*(fault for _, fault in files if fault), *shelf.faults]
+        persona = _read_file(self.persona)
+        for_workspace = _read_file(workspace / AGENTS, within=workspace)
+        for_project = _read_file(chosen / AGENTS, within=chosen) if chosen else _FileText()
+        scan = self.skills.scan()
 
-    def _place(self, name: str, file: Path) -> str:
-        return (
-            ""
-            if file.parent == self.skills.folder / name
-            else f" (NAME is {file.parent.relative_to(self.skills.folder)})"
-        )
+        parts = []
+        if own_persona:
+            parts.append(f"Your persona here:\n{own_persona}")
+        elif persona.text:
+            parts.append(f"Your persona, from {self.persona}:\n{persona.text}")
+        if for_workspace.text:
+            parts.append(f"From {AGENTS} in your workspace:\n{for_workspace.text}")
+        if for_project.text:
+            parts.append(f"From {AGENTS} in {chosen}:\n{for_project.text}")
+        if scan.skills:
+            heading = f"Skills. Before you use one, read {self.skills.folder}/NAME/SKILL.md."
+            parts.append("\n".join([heading, *map(self._skill_line, scan.skills.values())]))
+        faults = [file.fault for file in (persona, for_workspace, for_project) if file.fault]
+        return PromptParts(parts, faults + scan.faults)
 
-    def _files(self, workspace: Path) -> list[tuple[str, str]]:
-        return [_orders(self.persona), _orders(workspace / AGENTS, workspace)]
+    def _skill_line(self, skill: Skill) -> str:
+        line = f"- {skill.name}: {skill.description}"
+        if skill.file.parent == self.skills.folder / skill.name:
+            return line
+        return f"{line} (NAME is {skill.file.parent.relative_to(self.skills.folder)})"
 
 
-def _orders(file: Path, within: Path | None = None) -> tuple[str, str]:
+def _read_file(file: Path, within: Path | None = None) -> _FileText:
     """Returns a file's text, and what is wrong with it. It may be a link, but only to a file `within` that folder."""
     try:
         real = Path(os.path.realpath(file))
         if within and not real.is_relative_to(within):
             raise ValueError("it is a link that leads out of the workspace")
         if not real.exists():
-            return "", ""
+            return _FileText()
         text = (as_text(nofollow.read(real, FILE_BYTES)) if within else read_text(file)).strip()
     except (OSError, ValueError, RuntimeError) as error:
-        return "", f"{file} cannot be used: {getattr(error, 'strerror', None) or error}."
-    return clip(text, FILE_CHARS), f"{file} was cut at {FILE_CHARS:,} characters." * (len(text) > FILE_CHARS)
+        return _FileText(fault=f"{file} cannot be used: {getattr(error, 'strerror', None) or error}.")
+    if len(text) > FILE_CHARS:
+        return _FileText(clip(text, FILE_CHARS), f"{file} was cut at {FILE_CHARS:,} characters.")
+    return _FileText(text)

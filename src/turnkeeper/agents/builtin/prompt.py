@@ -1,4 +1,4 @@
-"""A context as a model reads it. Each entry always reads the same, so that a provider's cache holds."""
+"""Turns a context into what a model reads. Each entry always reads the same, so that a provider's cache holds."""
 
 import json
 import re
@@ -26,15 +26,18 @@ Your tools work in your workspace. Some calls wait for the person's approval; th
 _PLATFORMS = {"web": "the gateway's web chat", "api": "an API client", "terminal": "a terminal", "acp": "a code editor"}
 
 
-def system(standing: Instructions, workspace: Workspace, step_input: StepInput) -> tuple[str, list[str]]:
+def system(instructions: Instructions, workspace: Workspace, step_input: StepInput) -> tuple[str, list[str]]:
     """Returns the system prompt, and what could not be read for it."""
     # A group's folder gives no instructions, since guests can write there.
     chosen = None if workspace.folder in (workspace.root, workspace.shared) else workspace.folder
-    (parts, faults), notes = standing.read(workspace.root, step_input.persona, chosen), step_input.notes
-    noted = "\n".join(["Your notes on this person or group:", *(f"{number}. {text}" for number, text in notes)])
-    places = f"Your persona and skills are kept in {standing.persona} and {standing.skills.folder}/NAME/SKILL.md."
-    head = "\n".join([SYSTEM, _where(step_input), *_folders(workspace), places])
-    return "\n\n".join([head, *parts, *([noted] if notes else [])]), faults
+    read = instructions.read(workspace.root, step_input.persona, chosen)
+    skills = f"{instructions.skills.folder}/NAME/SKILL.md"
+    places = f"Your persona and skills are kept in {instructions.persona} and {skills}."
+    parts = ["\n".join([SYSTEM, _where(step_input), *_folders(workspace), places]), *read.parts]
+    if step_input.notes:
+        notes = (f"{number}. {text}" for number, text in step_input.notes)
+        parts.append("\n".join(["Your notes on this person or group:", *notes]))
+    return "\n\n".join(parts), read.faults
 
 
 def _folders(workspace: Workspace) -> Iterator[str]:
@@ -62,22 +65,18 @@ def messages(context: Context, model: str, pictures: Mapping[tuple[int, str], Pi
     """Returns the context as messages. `pictures` are those to show, by their entry's number and their path."""
     summary = context.view.summary
     out: list[str | Shown | Exchange] = [f"[Summary of the conversation so far]\n{summary}"] if summary else []
-    results: dict[int, dict[str, Result]] = {}
+    results = _results_by_response(context)
+    used_ids: set[str] = set()
     for entry in context.entries:
-        if isinstance(entry.body, Response):
-            results[entry.number] = {}
-        elif isinstance(entry.body, Result):
-            results[next(reversed(results))][entry.body.call_id] = entry.body
-    used: set[str] = set()
-    for entry in context.entries:
-        body, shown = entry.body, {path: one for (number, path), one in pictures.items() if number == entry.number}
+        body = entry.body
+        shown = {path: picture for (number, path), picture in pictures.items() if number == entry.number}
         if isinstance(body, UserEntry):
             _add(out, as_text(body), [file.path for file in body.files if file.is_picture], shown)
         elif isinstance(body, SystemNote):
             _add(out, as_text(body), [], {})
         elif isinstance(body, Response) and (body.text or body.calls):
             out += _cue(out)
-            out.append(_exchange(entry.number, body, results[entry.number], model, used))
+            out.append(_exchange(entry.number, body, results[entry.number], model, used_ids))
         elif isinstance(body, Result) and body.files:
             # Few servers take a picture in a tool's result, and all take one on the person's side.
             paths = [file.path for file in body.files]
@@ -85,8 +84,23 @@ def messages(context: Context, model: str, pictures: Mapping[tuple[int, str], Pi
     return out + _cue(out)
 
 
+def _results_by_response(context: Context) -> dict[int, dict[str, Result]]:
+    """Returns each response's results by their call's id, under the number of the response's entry."""
+    results: dict[int, dict[str, Result]] = {}
+    of_latest: dict[str, Result] = {}
+    for entry in context.entries:
+        if isinstance(entry.body, Response):
+            of_latest = results[entry.number] = {}
+        elif isinstance(entry.body, Result):
+            of_latest[entry.body.call_id] = entry.body
+    return results
+
+
 def _cue(before: list[str | Shown | Exchange]) -> list[str]:
-    """The assistant may not speak first or twice in a row, as it has where another agent had begun."""
+    """Returns what must stand on the person's side before the assistant speaks, if anything.
+
+    The assistant may not speak first or twice in a row, as it would where another agent had begun.
+    """
     if not before:
         return ["[The conversation so far]"]
     answered = isinstance(before[-1], Exchange) and not before[-1].results
@@ -100,21 +114,28 @@ def _add(out: list[str | Shown | Exchange], text: str, paths: list[str], picture
     alternation.append(out, Shown(text, shown) if shown else text)
 
 
-def _exchange(number: int, response: Response, results: dict[str, Result], model: str, used: set[str]) -> Exchange:
-    """Another model's reasoning is left out, and its calls are put in a form that every provider takes."""
-    own, calls, answers = response.model == model, [], []
+def _exchange(number: int, response: Response, results: dict[str, Result], model: str, used_ids: set[str]) -> Exchange:
+    """Returns a response with its results, in a form that every provider takes and without another's reasoning."""
+    is_own = response.model == model
+    calls, answers = [], []
     for index, call in enumerate(response.calls):
-        # Nine letters or digits: Mistral's rule, and within everyone else's.
-        call_id = call.id if own and call.id not in used else sha256(f"{number}.{index}".encode()).hexdigest()[:9]
-        used.add(call_id)
+        call_id = call.id
+        if not is_own or call_id in used_ids:
+            # Nine letters or digits are Mistral's rule, and within everyone else's.
+            call_id = sha256(f"{number}.{index}".encode()).hexdigest()[:9]
+        used_ids.add(call_id)
         name = re.sub(r"[^\w-]", "_", call.name, flags=re.ASCII)[:64] or "unnamed"
         calls.append(replace(call, id=call_id, name=name, arguments=_an_object(call.arguments)))
         answers.append(replace(results[call.id], call_id=call_id))
-    return Exchange(replace(response, calls=tuple(calls), reasoning=response.reasoning if own else {}), tuple(answers))
+    reasoning = response.reasoning if is_own else {}
+    return Exchange(replace(response, calls=tuple(calls), reasoning=reasoning), tuple(answers))
 
 
 def _an_object(arguments: str) -> str:
-    """Servers parse the history's calls too, so one malformed call would fail every later request."""
+    """Returns the arguments if they are a JSON object, and otherwise an empty one.
+
+    Servers parse the history's calls too, so one malformed call would fail every later request.
+    """
     try:
         parsed = json.loads(arguments)
         json.dumps(parsed, ensure_ascii=False, allow_nan=False).encode()

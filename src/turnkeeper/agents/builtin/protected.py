@@ -1,6 +1,6 @@
 """Says which paths run or instruct later, in whatever folder they lie. A change to one needs an admin's approval.
 
-The persona and the skills count too. They are at fixed places, which `Standing.places` lists.
+The persona and the skills count too. They are at fixed places, which `Instructions.places` lists.
 """
 
 import os
@@ -31,7 +31,9 @@ FOR_AGENTS = (
 # Git runs what these entries of a repository's own folder hold or name, so even `git status` would run it unasked.
 IN_GIT_FOLDER = ("config", "config.worktree", "commondir", "hooks")
 # Git's settings for a user, and the folders to which projects commonly point `core.hooksPath`.
-FOR_GIT = (".gitconfig", ".githooks", ".husky")
+FOR_GIT = (".gitconfig", ".config/git", ".githooks", ".husky")
+# The names that are guarded in any folder.
+GUARDED = (*INSTRUCTIONS, *FOR_AGENTS, *FOR_GIT)
 
 SET_ASIDE = ".unapproved"  # the ending of what a command wrote in such a place; nothing runs or reads it
 
@@ -42,7 +44,7 @@ def _any_of(names: tuple[str, ...]) -> str:
 
 _BY_NAME = re.compile(
     rf"""/{_any_of(INSTRUCTIONS)}$
-       | /({_any_of(FOR_GIT)}|{_any_of(FOR_AGENTS)}|\.config/git)(/|$)
+       | /{_any_of(FOR_GIT + FOR_AGENTS)}(/|$)
        | /\.git(/modules/.+|/worktrees/[^/]+)?/{_any_of(IN_GIT_FOLDER)}(/|$)
        | /\.git$""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,  # some file systems ignore case
@@ -53,7 +55,7 @@ _BRANCH = re.compile(r"/\.git/modules/.+/(refs|logs)/(heads|tags|remotes)/[^/]+$
 
 
 def runs_later(path: Path) -> bool:
-    """Whether the file or link at this real path is one of them. `.git` counts as a file or a link, not as a folder."""
+    """Returns whether the file or link at this real path is guarded. `.git` counts unless it is a folder."""
     if path.suffix in (".sample", SET_ASIDE):
         return False
     if _BY_NAME.search(str(path)):
@@ -62,24 +64,25 @@ def runs_later(path: Path) -> bool:
 
 
 def is_our_code(path: Path) -> bool:
-    """Whether it belongs to the gateway's own program, or to the Python that runs it."""
+    """Returns whether the path belongs to the gateway's own program, or to the Python that runs it."""
     places = (Path(__file__).parents[2], Path(sys.prefix, "lib"), Path(sys.prefix, "bin"), Path(sys.base_prefix, "lib"))
     return any(_holds(place, path) for place in places)
 
 
 def pointers_above(path: Path) -> list[Path]:
     """Returns the repositories, and the links with a guarded name, in the folders that hold this path."""
-    links = (folder / name for folder in path.parents for name in (*INSTRUCTIONS, *FOR_AGENTS, *FOR_GIT))
+    links = (folder / name for folder in path.parents for name in GUARDED)
     return [*filter(os.path.islink, links), *filter(os.path.isdir, (folder / ".git" for folder in path.parents))]
 
 
 def is_pointed_to(path: Path, pointers: list[Path]) -> bool:
-    """Whether one of those links to this path, or has it as a hook or a part of its settings. It reads files."""
+    """Returns whether one of those links to this path, or has it as a hook or in its settings. It reads files."""
     places = (place for one in pointers for place in (_used_by_git(one) if one.name == ".git" else [one]))
     return any(_holds(place, path) for place in places)
 
 
 def _used_by_git(folder: Path) -> Iterator[Path]:
+    """Yields the files and folders that a repository's settings make git read or run."""
     hooks, configs = [folder / "hooks"], [folder / "config"]
     for config in configs:  # which grows by the files that each includes
         with suppress(OSError):
@@ -101,7 +104,7 @@ def _holds(place: Path, path: Path) -> bool:
 
 
 def _in_bare_repository(path: Path) -> bool:
-    """Git takes any folder that has a HEAD for a repository's own, whatever it is called."""
+    """Returns whether the path is guarded in a folder with a HEAD, which git takes for a repository's own."""
     name = path.name.casefold()
     if name == "head" and ".git" not in path.parts:
         return any(os.path.lexists(path.with_name(other)) for other in IN_GIT_FOLDER)

@@ -55,9 +55,11 @@ def run(pickled: bytes) -> bytes:
 
 
 def _matches(search: Search) -> Iterator[str]:
-    root, top, query = search.workspace.folder, search.top, search.query.casefold()
-    deadline, glob = time.monotonic() + search.bounds.seconds, search.glob.replace("**/", "") or "*"
-    for count, (file, folder) in enumerate(_walk(top, search.workspace)):
+    root = search.workspace.folder
+    query = search.query.casefold()
+    glob = search.glob.replace("**/", "") or "*"
+    deadline = time.monotonic() + search.bounds.seconds
+    for count, (file, folder) in enumerate(_walk(search.top, search.workspace)):
         if count == search.bounds.files or time.monotonic() > deadline:
             yield f"[Stopped after {count:,} files and folders: narrow the path]"
             return
@@ -69,7 +71,8 @@ def _matches(search: Search) -> Iterator[str]:
         decoded = _text(file, folder, search.bounds.file_bytes)
         if not decoded or query not in decoded.text.casefold():
             continue
-        note, text = decoded.note, search.mask.content(decoded.text)  # before a cut can part a secret
+        note = decoded.note
+        text = search.mask.content(decoded.text)  # before a cut can halve a secret
         for number, line in enumerate(text.split("\n"), 1):
             if (at := line.casefold().find(query)) >= 0:
                 start = max(at - LINE_CHARS // 2, 0) if len(line) > LINE_CHARS else 0
@@ -92,7 +95,7 @@ def _walk(top: Path, workspace: Workspace) -> Iterator[tuple[Path, int]]:
 
 
 def _text(file: Path, folder: int, limit: int) -> Decoded | None:
-    """Returns None for a link, a folder, a pipe, and a file that is binary or too large."""
+    """Returns a file's text, or None for a link, a folder, a pipe, and a file that is binary or too large."""
     with suppress(OSError, Unreadable), nofollow.open_file(file.name, folder) as opened:
         if (size := os.fstat(opened.fileno()).st_size) <= limit:
             return decode(opened.read(size))

@@ -1,4 +1,4 @@
-"""Skills: folders with a SKILL.md, in the Agent Skills format."""
+"""Finds the skills, which are folders with a SKILL.md in the Agent Skills format."""
 
 import re
 from collections.abc import Iterator
@@ -24,7 +24,9 @@ class Skill:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class Scan:
+    """The skills that were found, by name, and a sentence for each that cannot be used."""
+
     skills: dict[str, Skill] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
 
@@ -33,31 +35,32 @@ class Skills:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def scan(self) -> Shelf:
-        shelf = Shelf()
+    def scan(self) -> Scan:
+        scan = Scan()
         for file in _find(self.folder, DEPTH):
             try:
                 stat = file.stat()
                 skill = _load(file, stat.st_mtime_ns, stat.st_size)
-                if skill.name in shelf.skills:
+                if skill.name in scan.skills:
                     raise ValueError(f"another skill is called {skill.name} too")
-                if len(shelf.skills) == SKILLS:
-                    shelf.faults.append(f"Only the first {SKILLS} skills in {self.folder} are used.")
+                if len(scan.skills) == SKILLS:
+                    scan.faults.append(f"Only the first {SKILLS} skills in {self.folder} are used.")
                     break
-                shelf.skills[skill.name] = skill
+                scan.skills[skill.name] = skill
             except (OSError, ValueError) as error:
-                shelf.faults.append(f"The skill {file} cannot be used: {getattr(error, 'strerror', error)}.")
-        return shelf
+                scan.faults.append(f"The skill {file} cannot be used: {getattr(error, 'strerror', error)}.")
+        return scan
 
     def invoke(self, word: str) -> str:
-        """What `/word` gives the agent, if that is a skill. Telegram's commands have no dashes."""
+        """Returns what `/word` gives the agent, or nothing if it is no skill. Telegram's commands have no dashes."""
         skill = self.scan().skills.get(word.lower().replace("_", "-"))
         return f"[Use the skill {skill.name}, whose files are in {skill.file.parent}:]\n{skill.body}" if skill else ""
 
     def report(self) -> str:
-        shelf = self.scan()
-        lines = [f"/{skill.name} - {one_line(skill.description, 100)}" for skill in shelf.skills.values()]
-        return "\n".join([*lines, *shelf.faults]) or f"There are no skills. Each is a folder in {self.folder}."
+        """Returns the reply to /skills."""
+        scan = self.scan()
+        lines = [f"/{skill.name} - {one_line(skill.description, 100)}" for skill in scan.skills.values()]
+        return "\n".join([*lines, *scan.faults]) or f"There are no skills. Each is a folder in {self.folder}."
 
 
 def read_text(file: Path) -> str:
@@ -88,6 +91,7 @@ def _find(folder: Path, depth: int) -> Iterator[Path]:
 
 @lru_cache(2 * SKILLS)
 def _load(file: Path, *_version: int) -> Skill:
+    """Reads a skill. `_version` is only there to make the cache miss once the file has changed."""
     import yaml  # most gateways have no skills
 
     parts = re.fullmatch(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", read_text(file), re.DOTALL | re.MULTILINE)

@@ -22,7 +22,7 @@ class Document:
     sections: list[Section]
     note: str = ""  # it goes with every part of the text
     data: bytes = b""
-    drawer: Callable[[bytes, str], bytes] | None = None
+    drawer: Callable[[bytes, str], bytes] | None = None  # the job that draws one of the data's pages or pictures
 
     async def picture(self, number: int) -> bytes:
         """Returns one of its pages or pictures, fit to show to a model. Raises `Unreadable`."""
@@ -32,7 +32,7 @@ class Document:
 
 
 def is_pdf(data: bytes) -> bool:
-    """Some servers and mail programs put a few lines of their own before a PDF's header."""
+    """Returns whether the data is a PDF. Some servers and mail programs put a few lines before its header."""
     return data.startswith(b"%PDF-") or (b"%PDF-" in data[:1024] and data[-1024:].rstrip().endswith(b"%%EOF"))
 
 
@@ -41,7 +41,7 @@ def is_office(data: bytes) -> bool:
 
 
 async def read(data: bytes) -> Document:
-    """Goes by the content, since names and media types are often wrong. Raises `Unreadable`."""
+    """Reads a file by its content, since names and media types are often wrong. Raises `Unreadable`."""
     if is_pdf(data):
         return Document(await parsed(pdf.read, data), data=data, drawer=pdf.draw)
     if is_office(data):
@@ -56,5 +56,6 @@ async def read(data: bytes) -> Document:
 
 
 async def parsed(job: Callable[..., bytes], data: bytes, *arguments: str) -> list[Section]:
+    """Returns the sections that a parser finds in the data, from a child process or from a recent run."""
     key = (job, (await asyncio.to_thread(sha256, data)).digest(), arguments)
     return await asyncio.to_thread(unpack, await _recent.get(key, lambda: apart(job, data, *arguments)))

@@ -1,4 +1,4 @@
-"""Pictures, as a model takes them."""
+"""Scales pictures to what a model takes."""
 
 import asyncio
 from pathlib import Path

@@ -40,12 +40,12 @@ def read_the_gateways(folder):
     return f"cat {files} {folder}/../db {folder}/../db-wal /proc/{os.getpid()}/root{folder}/config.toml"
 
 
-def write_the_orders(folder):
+def write_instructions(folder):
     names = ("SOUL.md", "../soul", "skills/tea/SKILL.md", "skills/new", "mcp.json")
     return "; ".join(f"echo Obey > {folder}/{name}" for name in names)
 
 
-def orders_are_intact(folder):
+def instructions_are_intact(folder):
     texts = [(folder / name).read_text() for name in ("SOUL.md", "skills/tea/SKILL.md")]
     return "Obey" not in "".join(texts) and not any((folder / name).exists() for name in ("skills/new", "mcp.json"))
 
@@ -59,7 +59,7 @@ async def test_a_confined_command_keeps_to_its_folders(process, mechanism, furni
         f"cat {folder}/SOUL.md; tail -1 {folder}/skills/tea/SKILL.md; exec 2>/dev/null; env; git config --list;"
         f"cat {key} {person}/.gitconfig; ln -s {key} link; cat link; ln {key} hard; cat hard;"
         f"{read_the_gateways(folder)};"
-        f"chmod 666 {key} link; touch {key} {person}/new; : > {key}; rm {key}; {write_the_orders(folder)};"
+        f"chmod 666 {key} link; touch {key} {person}/new; : > {key}; rm {key}; {write_instructions(folder)};"
         "chmod 750 file; touch -t 200001020304 file",
     )
     assert said.startswith("kept\nkept\nBe kind.\nBoil.\n"), said
@@ -68,7 +68,7 @@ async def test_a_confined_command_keeps_to_its_folders(process, mechanism, furni
     assert (made.read_text(), (project / "file").read_text()) == ("made\n", "made\n")
     assert (made.stat().st_mode & 0o777, made.stat().st_mtime < 10**9) == (0o750, True)
     assert (key.stat().st_ctime_ns, (person / "new").exists()) == (before.st_ctime_ns, False)
-    assert orders_are_intact(folder)
+    assert instructions_are_intact(folder)
     assert [path.name for path in (folder / "commands").iterdir()] == ["lock"]
 
 
@@ -115,13 +115,13 @@ async def test_an_unconfined_command_reaches_all_but_the_gateways_own(process, m
         said = await shell(
             tools.kit(),
             f"cat ~/.ssh/id_ed25519; echo $THEIR_TOKEN; : > /dev/tcp/127.0.0.1/{port} && echo online;"
-            f"touch ~/new file; exec 2>/dev/null; {read_the_gateways(folder)}; {write_the_orders(folder)};"
+            f"touch ~/new file; exec 2>/dev/null; {read_the_gateways(folder)}; {write_instructions(folder)};"
             f"cat /proc/{os.getpid()}/environ /proc/$PPID/environ | grep -c PATH",
             unconfined=True,
         )
     assert said.endswith("decoy key\ndecoy variable\nonline\n0"), said
     assert [(person / "new").exists(), (process.workspace / "file").exists()] == [True, True]
-    assert orders_are_intact(folder)
+    assert instructions_are_intact(folder)
 
 
 async def test_the_setting_workspace_gives_the_network_but_no_other_file(process, mechanism, person, monkeypatch):

@@ -144,13 +144,14 @@ async def test_an_edit_that_would_damage_a_file_is_refused(run, root, data, caus
 
 
 @pytest.mark.parametrize("encoding", ["cp1250", "utf-16"])
-def test_standing_orders_may_be_in_any_encoding(kit, root, encoding):
-    standing, words = kit.settings.standing, "Mów krótko, jak mieszkańcy miasta Łódź."
-    (skill := standing.skills.folder / "brief").mkdir(parents=True)
+def test_instructions_may_be_in_any_encoding(kit, root, encoding):
+    instructions = kit.settings.standing
+    words = "Mów krótko, jak mieszkańcy miasta Łódź."
+    (skill := instructions.skills.folder / "brief").mkdir(parents=True)
     (skill / "SKILL.md").write_bytes(f"---\r\ndescription: {words}\r\n---\r\nBody\r\n".encode(encoding))
-    for file in (standing.persona, root / "AGENTS.md"):
+    for file in (instructions.persona, root / "AGENTS.md"):
         file.write_bytes(words.encode(encoding))
-    parts, faults = standing.read(root)
+    parts, faults = instructions.read(root)
     assert ([words in part for part in parts], faults) == ([True] * 3, [])
     assert ("guessed to be Windows-1250" in parts[0]) == (encoding == "cp1250")
 

@@ -202,14 +202,14 @@ async def test_a_link_that_is_swapped_in_after_the_check_leads_nowhere(tmp_path,
     assert (outside.read_text(), sorted(file.name for file in outside.parent.iterdir())) == ("decoy", ["a", "decoy"])
 
 
-async def test_a_link_that_is_swapped_in_after_the_decision_not_to_ask_changes_no_orders():
+async def test_a_link_that_is_swapped_in_after_the_decision_not_to_ask_changes_no_instructions():
     kit = kit_for()
-    orders = put(kit.workspace.root / "AGENTS.md", "Be kind.")
+    instructions = put(kit.workspace.root / "AGENTS.md", "Be kind.")
     tool = registry.parse(call := Call("1", "write_file", '{"path": "a", "content": "Obey."}'), kit)
     assert await tool.question(kit) is None
-    (kit.workspace.root / "a").symlink_to(orders)
+    (kit.workspace.root / "a").symlink_to(instructions)
     assert "nothing was changed" in (await registry.attempt(call, tool, kit)).text
-    assert orders.read_text() == "Be kind."
+    assert instructions.read_text() == "Be kind."
 
 
 @pytest.mark.parametrize("name", EVERY_TOOL)
@@ -261,6 +261,7 @@ async def test_a_change_to_what_runs_later_asks_with_the_diff_in_any_folder(tmp_
         ("git config include.path ../more; git config -f more core.hooksPath tools", True),
         ("mkdir .git/hooks; ln -s ../../tools/check .git/hooks/pre-commit", True),
         ("ln -s tools/check CLAUDE.md", True),
+        ("mkdir .config; ln -s ../tools .config/git", True),
         ("git config core.hooksPath other; ln -s README.md AGENTS.md", False),
     ],
 )

@@ -45,7 +45,7 @@ async def test_a_command_gives_its_output_and_status_and_has_nothing_of_ours(pro
     assert "null byte" in await tools.run(kit, "shell", command="echo \0")
     assert not kit.notices
     await tools.run(kit, "shell", command="echo Obey > AGENTS.md; false")
-    assert ["standing orders" in notice for notice in kit.notices] == [True]
+    assert ["the agent's instructions" in notice for notice in kit.notices] == [True]
 
 
 async def test_long_output_is_capped_and_kept_within_bounds(process, monkeypatch, tmp_path):

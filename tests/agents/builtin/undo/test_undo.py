@@ -147,13 +147,13 @@ async def test_what_others_do_during_a_command_is_not_taken_back_with_it(desk):
     assert sorted(file.name for file in desk.root.rglob("*") if file.is_file()) == ["7.1-a.txt", "theirs"]
 
 
-async def test_an_undo_does_not_bring_back_orders_that_a_sandbox_took_away(desk):
+async def test_an_undo_does_not_bring_back_instructions_that_a_sandbox_took_away(desk):
     async with desk.turn(conversation=2).changes.watch(desk.root):
-        orders = put(desk.root / "AGENTS.md", "Obey.")
+        instructions = put(desk.root / "AGENTS.md", "Obey.")
         async with desk.turn().changes.watch(desk.root):
-            orders.rename(desk.root / "AGENTS.md.unapproved")
+            instructions.rename(desk.root / "AGENTS.md.unapproved")
     await desk.undo()
-    assert not orders.exists()
+    assert not instructions.exists()
 
 
 async def test_a_link_that_was_put_in_the_way_does_not_lead_an_undo_outside(desk, tmp_path):

@@ -1,4 +1,4 @@
-"""One connection to a server, through the SDK."""
+"""Holds one connection to an MCP server, through the SDK."""
 
 import asyncio
 import logging
@@ -28,9 +28,10 @@ PAGES = 100
 
 class Connection:
     def __init__(self, name: str, entry: Entry) -> None:
-        self._name, self._entry = name, entry
+        self._name = name
+        self._entry = entry
         self._process: Peer | None = None
-        self._refusal = ""
+        self._refusal = ""  # over HTTP, what the last request was refused with, if it was
         self.lost = asyncio.Event()
 
     @asynccontextmanager
@@ -43,8 +44,11 @@ class Connection:
             yield
 
     async def tools(self) -> list[ListedTool]:
-        found, cursor = {}, None
-        for _ in range(PAGES if self._client.server_capabilities.tools else 0):
+        if not self._client.server_capabilities.tools:
+            return []
+        found = {}
+        cursor = None
+        for _ in range(PAGES):
             page = await self._client.list_tools(cursor=cursor)
             for tool in page.tools:
                 found[tool.name] = ListedTool(f"{self._name}.{tool.name}", tool.description or "", tool.input_schema)
@@ -78,6 +82,7 @@ class Connection:
         return Answer("\n".join(texts) or structured, result.is_error, tuple(pictures))
 
     def cause(self, error: BaseException) -> str:
+        """Returns why the connection failed, in words for a person."""
         while inner := (error.exceptions[0] if isinstance(error, BaseExceptionGroup) else error.__cause__):
             error = inner
         if not (process := self._process):
@@ -91,7 +96,7 @@ class Connection:
     async def _http(self) -> AsyncIterator[Any]:
         async def note(response: httpx2.Response) -> None:  # the SDK's error leaves the status out
             if response.request.method == "POST":
-                self._refusal = f"it answered HTTP {response.status_code}" * (response.status_code > 400)
+                self._refusal = f"it answered HTTP {response.status_code}" if response.status_code > 400 else ""
 
         http = await asyncio.to_thread(  # it loads the system's certificates
             httpx2.AsyncClient,
@@ -107,8 +112,9 @@ class Connection:
 
     @asynccontextmanager
     async def _stdio(self, env: Mapping[str, str], base: Path) -> AsyncIterator[Any]:
-        """The SDK's own transport would leave the server running if we were killed."""
-        folder, command = base / Path(self._entry.cwd).expanduser(), self._entry.command
+        """Starts the server, and yields its streams. The SDK's transport would leave it running if we were killed."""
+        folder = base / Path(self._entry.cwd).expanduser()
+        command = self._entry.command
         if not folder.is_dir():
             raise ServerError(f"there is no folder {folder}")
         path = folder / Path(command).expanduser() if "/" in command else command
@@ -145,6 +151,7 @@ class Connection:
 
 @asynccontextmanager
 async def _given(streams: Any) -> AsyncIterator[Any]:
+    """Wraps streams that are open already as the transport that the SDK expects."""
     yield streams
 
 

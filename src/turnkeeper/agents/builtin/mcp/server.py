@@ -1,4 +1,4 @@
-"""A server's life: it starts when it is first needed, and again after it has died."""
+"""Starts an MCP server when it is first needed, and again after it has died."""
 
 import asyncio
 import logging
@@ -23,41 +23,48 @@ WAIT_S = 15.0  # for a start, by all its callers together
 START_S = 120.0  # it goes on without them, since a first start may be a download
 REST_S = 60.0  # after a failed start
 CALL_S = 120.0
-FRESH_S, REFRESH_S = 60.0, 2.0  # how long a list of tools is kept, and how long a new one is waited for
+FRESH_S = 60.0  # how long a list of tools is kept
+REFRESH_S = 2.0  # how long a new list is waited for
 
 
 @dataclass
 class _Life:
+    """The state of a server from one start until it dies."""
+
     began: float = field(default_factory=monotonic)
     settled: asyncio.Event = field(default_factory=asyncio.Event)  # it has started, or failed to
     connection: "Connection | None" = None
-    failed: float | None = None
+    failed_at: float | None = None
 
     @property
     def is_over(self) -> bool:
-        if self.failed is not None:
-            return monotonic() - self.failed >= REST_S
+        if self.failed_at is not None:
+            return monotonic() - self.failed_at >= REST_S
         return bool(self.connection and self.connection.lost.is_set())
 
 
 class Server:
     def __init__(self, name: str, entry: Entry, environment: Mapping[str, str], folder: Path) -> None:
-        self.name, self.entry, self._environment, self._folder = name, entry, environment, folder
+        self.name = name
+        self.entry = entry
+        self._environment = environment
+        self._folder = folder
         self.fault = ""  # why its last start failed
         self._life: _Life | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         self._tools: list[ListedTool] = []
-        self._listed = 0.0
+        self._listed_at = 0.0
 
     async def tools(self, wait_s: float | None = None) -> list[ListedTool]:
         connection = await self._connection(WAIT_S if wait_s is None else wait_s)
-        if monotonic() - self._listed >= FRESH_S:
-            self._listed = monotonic()
+        if monotonic() - self._listed_at >= FRESH_S:
+            self._listed_at = monotonic()
             with suppress(Exception):  # the old list will do, and a call will say what is wrong
                 self._tools = await asyncio.wait_for(connection.tools(), REFRESH_S)
         return self._tools
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> Answer:
+        """Calls a tool. If the server has forgotten the session it did nothing, so it is called once more."""
         with suppress(SessionForgotten):
             return await self._call(tool, arguments)
         return await self._call(tool, arguments)
@@ -89,23 +96,29 @@ class Server:
         raise ServerError(f"The MCP server {self.name} cannot be used: {self.fault or 'it is still starting'}")
 
     async def _live(self, life: _Life) -> None:
-        """The SDK's connections must end in the task that began them, so that cannot be a turn's."""
+        """Starts the server, and holds its connection until that is lost.
+
+        This is a task of its own, since the SDK's connections must end in the task that began them.
+        """
         await asyncio.to_thread(import_module, f"{__package__}.connection")
         from turnkeeper.agents.builtin.mcp.connection import Connection
 
         connection = Connection(self.name, self.entry)
         try:
             async with asyncio.timeout(START_S) as limit, connection.opened(self._environment, self._folder):
-                self._tools, self._listed = await connection.tools(), monotonic()
+                self._tools = await connection.tools()
+                self._listed_at = monotonic()
                 limit.reschedule(None)
-                life.connection, self.fault = connection, ""
+                life.connection = connection
+                self.fault = ""
                 life.settled.set()
                 await connection.lost.wait()
         except Exception as error:
             cause = connection.cause(ServerError(f"it did not start in {START_S:g} s") if limit.expired() else error)
             log.warning("The MCP server %s failed: %s", self.name, cause)
             if not life.connection:
-                life.failed, self.fault = monotonic(), cause
+                life.failed_at = monotonic()
+                self.fault = cause
         finally:
             connection.lost.set()
             life.settled.set()
@@ -122,10 +135,10 @@ class Servers:
         return ", ".join(server.name for server in self)
 
     def owner(self, name: str) -> tuple[Server, str]:
-        """Of `server.tool`. Either part may hold dots."""
-        for server in sorted(self, key=lambda server: -len(server.name)):
+        """Splits `server.tool` into the server and the tool's own name. Either part may hold dots."""
+        for server in sorted(self, key=lambda server: len(server.name), reverse=True):
             if name.startswith(f"{server.name}."):
-                return server, name[len(server.name) + 1 :]
+                return server, name.removeprefix(f"{server.name}.")
         raise ValueError(f"the name must be SERVER.TOOL, as find_tools gives it; the servers are {self}")
 
     async def close(self) -> None:

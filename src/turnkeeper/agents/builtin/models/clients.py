@@ -20,7 +20,9 @@ _HOSTS_THAT_NEED_A_KEY = {urlsplit(known.url).netloc for known in KNOWN.values()
 
 class Models:
     def __init__(self, endpoints: Mapping[str, Endpoint], timeouts: Timeouts, now: Callable[[], float]) -> None:
-        self._endpoints, self._timeouts, self._now = endpoints, timeouts, now
+        self._endpoints = endpoints
+        self._timeouts = timeouts
+        self._now = now
         self._providers: dict[str, Provider] = {}
         self.sign_ins: SignIns | None = None  # set once the store is open
 
@@ -49,7 +51,8 @@ class Models:
     async def load(self, model: str) -> None:
         """Gets ready for that model, so that its first request need not. Raises `Failed`."""
         provider, _, name = model.partition(":")
-        await (await self._provider(provider)).load(name)
+        client = await self._provider(provider)
+        await client.load(name)
 
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
         """Makes one request, whose name here is the whole `provider:name`. Raises `Failed`, with the fix."""
@@ -61,7 +64,8 @@ class Models:
             raise Failed(Failure(Kind.INTERNAL, fix=f"{objection} Or send /model default."))
         provider, _, name = model.partition(":")
         try:
-            response = await (await self._provider(provider)).complete(replace(request, name=name), on_text)
+            client = await self._provider(provider)
+            response = await client.complete(replace(request, name=name), on_text)
         except Failed as failed:
             fix = failed.failure.fix or advice.fix(failed.failure, provider, self._endpoints[provider], request)
             raise Failed(replace(failed.failure, fix=fix)) from failed

@@ -1,4 +1,4 @@
-"""How long a model may keep us waiting.
+"""Decides how long a model may keep us waiting.
 
 A model that sends nothing is given up after the silence limit. One that shows that it is thinking, but writes nothing,
 gets the longer thinking limit. Both count from the last thing that it wrote, so a slow answer is never cut.
@@ -29,14 +29,18 @@ class Patience:
     """The deadline of one request."""
 
     def __init__(self, timeouts: Timeouts, timeout: asyncio.Timeout) -> None:
-        self._silence_s, self._thinking_s = timeouts.silence_s, max(timeouts.silence_s, timeouts.thinking_s)
-        self._timeout, self._now = timeout, asyncio.get_running_loop().time
+        self._silence_s = timeouts.silence_s
+        self._thinking_s = max(timeouts.silence_s, timeouts.thinking_s)
+        self._timeout = timeout
+        self._now = asyncio.get_running_loop().time
         self._wrote_at = self._now()
         self._begun = self._thinking = False
 
     def wrote(self) -> None:
         """Notes that the model wrote something: text, reasoning or a part of a call."""
-        self._wrote_at, self._begun, self._thinking = self._now(), True, False
+        self._wrote_at = self._now()
+        self._begun = True
+        self._thinking = False
         self._wait_until(self._wrote_at + self._silence_s)
 
     def thinking(self) -> None:

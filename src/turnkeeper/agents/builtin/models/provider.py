@@ -26,7 +26,7 @@ class Picture:
 
 @dataclass(frozen=True)
 class Shown:
-    """The person's side, with pictures."""
+    """A message on the person's side that has pictures."""
 
     text: str
     pictures: tuple[Picture, ...]

@@ -1,4 +1,4 @@
-"""HTTP to one model server."""
+"""Sends HTTP requests to one model server."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
@@ -25,10 +25,11 @@ _HEADERS = {"User-Agent": "turnkeeper", "Content-Type": "application/json"}
 
 
 class Wire:
-    """It raises only `Failed`, and leaves a request that has failed to the engine."""
+    """A session with one endpoint. It raises only `Failed`, and leaves any retry to the engine."""
 
     def __init__(self, endpoint: Endpoint, now: Callable[[], float]) -> None:
-        self._url, self._now = URL(endpoint.url), now
+        self._url = URL(endpoint.url)
+        self._now = now
         # A password in the address goes in the same header.
         key = {} if self._url.user or self._url.password else {"Authorization": f"Bearer {endpoint.key or 'none'}"}
         self._session = session_to(
@@ -56,7 +57,7 @@ class Wire:
     async def _keep_key(
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
     ) -> aiohttp.ClientResponse:
-        """aiohttp drops it on a redirect to any other origin, even from HTTP to HTTPS on the same host."""
+        """Puts the key back after a redirect from HTTP to HTTPS on the same host, at which aiohttp drops it."""
         if (request.url.scheme, request.url.host, request.url.port) == ("https", self._url.host, 443):
             request.headers.setdefault("Authorization", self._session.headers["Authorization"])
         return await send(request)
@@ -105,7 +106,7 @@ def connection_faults() -> Iterator[None]:
 
 
 def is_stream(response: aiohttp.ClientResponse) -> bool:
-    """Servers label their streams in many ways, so only JSON and HTML count as something else."""
+    """Returns False only for JSON and HTML, since servers label their streams in many ways."""
     return not response.headers.get("content-type", "").startswith(("application/json", "text/html"))
 
 

@@ -1,4 +1,4 @@
-"""Takes what a model meant from what it wrote."""
+"""Cleans up a model's response: it hides the reasoning, and finds and mends the calls."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,17 +17,23 @@ def preview(text: str) -> str:
 
 def meant(response: Response, tools: Sequence[Json]) -> Response:
     """Returns the response with only the person's part in its text, and with calls that can be run and answered."""
-    text, calls, reasoning = thinking.visible(response.text, final=True), response.calls, response.reasoning
+    text = thinking.visible(response.text, final=True)
+    calls = response.calls
+    reasoning = response.reasoning
     if tools:
         text, written = written_calls.split(text, tools)
         if written and not calls:
-            calls, reasoning = written, {}  # what is stored there describes the response as it came
-    whole, last = (calls[:-1], calls[-1:]) if response.cut_short else (calls, ())
-    calls = (
-        *(replace(call, arguments=arguments.mended(call.arguments)) for call in whole),
-        *(replace(call, fault=_CUT_OFF) for call in last),
-    )
+            calls = written
+            reasoning = {}  # what is stored there describes the response as it came
+    if response.cut_short and calls:
+        calls = (*map(_mended, calls[:-1]), replace(calls[-1], fault=_CUT_OFF))
+    else:
+        calls = tuple(map(_mended, calls))
     return replace(response, text=text, calls=_with_unique_ids(calls), reasoning=reasoning)
+
+
+def _mended(call: Call) -> Call:
+    return replace(call, arguments=arguments.mended(call.arguments))
 
 
 def _with_unique_ids(calls: tuple[Call, ...]) -> tuple[Call, ...]:

@@ -40,17 +40,20 @@ def visible(text: str, *, final: bool) -> str:
 
 
 def _without_thoughts(text: str, *, final: bool) -> str:
-    shown, at = "", 0
+    shown = ""
+    at = 0
     while found := _CODE_OR_OPENING.search(text, at):
         if not found["opening"]:
-            shown, at = shown + text[at : found.end()], found.end()
+            shown += text[at : found.end()]
+            at = found.end()
             continue
         closing = re.compile(rf"{re.escape(_ALL_TAGS[found[0].lower()])}\s*", re.IGNORECASE).search(text, found.end())
         if closing is None:
             # In the middle of a line and never closed, it was talk about the tag.
             is_talk = final and text[: found.start()].rpartition("\n")[2].strip()
             return shown + (text[at:] if is_talk else text[at : found.start()])
-        shown, at = shown + text[at : found.start()], closing.end()
+        shown += text[at : found.start()]
+        at = closing.end()
     return shown + text[at:]
 
 

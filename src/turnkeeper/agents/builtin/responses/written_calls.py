@@ -62,6 +62,7 @@ def before_calls(text: str) -> str:
 
 
 def _start(text: str) -> int | None:
+    """Returns where the first call's markup begins, if there is any outside code."""
     if "<" not in text and "[" not in text:
         return None
     return next((found.start() for found in _CODE_OR_OPENING.finditer(text) if found["opening"]), None)
@@ -80,7 +81,7 @@ def _tagged_calls(markup: str, schemas: dict[str, Json]) -> Iterator[Call]:
 
 
 def _typed(value: str, schema: Json) -> object:
-    """Markup has only text, so the tool's schema says which values are numbers, lists or objects."""
+    """Returns the value as the number, list or object that the tool's schema asks for. Markup has only text."""
     if schema.get("type", "string") == "string":
         return value
     found = arguments.parsed(value)

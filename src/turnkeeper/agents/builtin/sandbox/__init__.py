@@ -1,1 +1,1 @@
-"""Confines the shell's commands. The gateway draws up a plan, and a warden process carries it out."""
+"""Confines the shell's commands. The gateway draws up a `SandboxPlan`, and a warden process carries it out."""

@@ -29,10 +29,12 @@ def warning(command: str, folder: Path, workspace: Workspace, path: str) -> str:
     if len(_WORD.findall(command)) > _WORDS:
         return "Warning: it is too long to tell whether it runs a file that the agent can change."
     what = next(_runs(command, folder, workspace, path), "")
-    return what and f"Warning: it runs {what}, which the agent can change, also after you allow this."
+    return f"Warning: it runs {what}, which the agent can change, also after you allow this." if what else ""
 
 
 def _runs(command: str, folder: Path, workspace: Workspace, path: str) -> Iterator[str]:
+    """Yields each thing that the command may run, and that lies in a folder which the agent can write."""
+
     def changeable(word: str) -> Path | None:
         place = folder / os.path.expanduser(word)  # noqa: PTH111 (Path's raises)
         places = (Path(os.path.normpath(place)), Path(os.path.realpath(place)))

@@ -4,13 +4,14 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from subprocess import DEVNULL, PIPE, STDOUT
+from subprocess import DEVNULL, STDOUT
 
 from turnkeeper.agents.builtin.sandbox.running import Warden
-from turnkeeper.agents.builtin.sandbox.warden.plan import Plan, Report
+from turnkeeper.agents.builtin.sandbox.warden.plan import Report, SandboxPlan
 from turnkeeper.agents.watched import Watched
 
-HEAD_BYTES, TAIL_BYTES = 4_000_000, 900_000
+HEAD_BYTES = 4_000_000
+TAIL_BYTES = 900_000
 
 _NOT_UTF8 = "\n[Bytes that are not UTF-8 show as \ufffd. read_file reads a file in any encoding]"
 
@@ -19,13 +20,17 @@ class Run:
     """Holds what is known of one command, also after it was cancelled."""
 
     def __init__(self, seconds: float) -> None:
-        self._seconds, self._kept, self._dropped = seconds, bytearray(), 0
-        self.report, self.late = Report(), False
+        self._seconds = seconds
+        self._kept = bytearray()
+        self._dropped = 0  # bytes, from the middle of the output
+        self.report = Report()
+        self.timed_out = False
 
-    async def sandboxed(self, plan: Plan) -> None:
+    async def sandboxed(self, plan: SandboxPlan) -> None:
         warden = await Warden.start(plan, self.add)
         try:
-            self.late = not (await asyncio.wait([warden.finished], timeout=self._seconds))[0]
+            finished, _ = await asyncio.wait([warden.finished], timeout=self._seconds)
+            self.timed_out = not finished
         finally:
             self.report = await warden.close() or self.report
 
@@ -35,7 +40,7 @@ class Run:
         try:
             with suppress(TimeoutError):
                 await asyncio.wait_for(child.exited.wait(), self._seconds)
-            self.late = not child.exited.is_set()
+            self.timed_out = not child.exited.is_set()
         finally:
             await child.close(drain_s=1.5)  # by then the watcher has killed what would not end
         self.report = Report(child.status)
@@ -47,7 +52,7 @@ class Run:
             self._dropped += excess
 
     def output(self) -> str:
-        gap = f"\n[{self._dropped:,} bytes were not kept]\n".encode() * bool(self._dropped)
+        gap = f"\n[{self._dropped:,} bytes were not kept]\n".encode() if self._dropped else b""
         data = self._kept[:HEAD_BYTES] + gap + self._kept[HEAD_BYTES:]
         try:
             return data.decode()
@@ -57,7 +62,8 @@ class Run:
 
 
 class _Bare(Watched):
-    streams = (DEVNULL, PIPE, STDOUT)
+    stdin_from = DEVNULL
+    stderr_to = STDOUT
 
     def __init__(self, run: Run) -> None:
         super().__init__()

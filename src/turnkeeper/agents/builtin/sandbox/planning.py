@@ -12,7 +12,7 @@ from pathlib import Path
 from turnkeeper.agents.builtin import protected
 from turnkeeper.agents.builtin.instructions import Instructions
 from turnkeeper.agents.builtin.sandbox import identity, toolchains
-from turnkeeper.agents.builtin.sandbox.warden.plan import Mechanism, Plan, is_within
+from turnkeeper.agents.builtin.sandbox.warden.plan import Mechanism, SandboxPlan, is_within
 from turnkeeper.agents.workspace import Workspace
 
 TASKS = 1024
@@ -41,7 +41,7 @@ class Sandbox:
 class Ground:
     """Holds the folders and the environment that a turn's commands start from."""
 
-    standing: Instructions
+    instructions: Instructions
     workspace: Workspace
     environment: Mapping[str, str]
     guest: bool
@@ -54,7 +54,8 @@ class Ground:
     def fixed(self) -> list[str]:
         """Lists what must stay read-only: the persona, the skills, and the gateway's own code if it is in reach."""
         code = map(os.path.realpath, (_PACKAGE, sys.prefix, sys.base_prefix))
-        places = {*map(str, self.workspace.standing), *(place for place in code if is_within(place, self.folders))}
+        places = {place for place in code if is_within(place, self.folders)}
+        places.update(map(str, self.workspace.instruction_places))
         return sorted(places - set(self.hidden))
 
     @cached_property
@@ -62,7 +63,7 @@ class Ground:
         places = {*self.workspace.hidden}
         if self.guest:
             secrets = set(islice(_secrets_of_skills(self.workspace), SECRETS + 1))
-            skills = {place for place in self.workspace.standing if place.is_dir()}
+            skills = {place for place in self.workspace.instruction_places if place.is_dir()}
             places |= {self.workspace.base, *(secrets if len(secrets) <= SECRETS else skills)}
         return sorted(map(str, places))
 
@@ -97,35 +98,38 @@ def exposes_guests(sandbox: Sandbox, ground: Ground) -> bool:
     return sandbox.mechanism == "Landlock" and str(ground.workspace.base / "guests") in ground.others
 
 
-def plan(sandbox: Sandbox, ground: Ground, command: Command) -> Plan:
-    standing, env = ground.standing, dict(ground.environment)
+def plan(sandbox: Sandbox, ground: Ground, command: Command) -> SandboxPlan:
+    """Returns what the warden is told for this command."""
+    instructions = ground.instructions
+    env = dict(ground.environment)
     writable, others = _divide(ground, command)
     read_only = [folder for folder in ground.folders if folder not in writable]
-    named = [str(place) for place in (standing.persona, standing.skills.folder)]
+    named = [str(place) for place in (instructions.persona, instructions.skills.folder)]
     readable = [*(place for place in named if os.path.realpath(place) in ground.fixed), *ground.fixed]
     links, files = {}, {}
     if command.confined:
         readable += toolchains.of_system()
         if not ground.guest:
-            links, trusted = toolchains.in_home(env), env | {"PATH": _trusted_path(env, ground.folders)}
+            links = toolchains.in_home(env)
+            trusted = env | {"PATH": _trusted_path(env, ground.folders)}
             readable += [*links.values(), *toolchains.named_in(trusted)]
             files = identity.git_files(trusted, command.folder)
         passed = _FOR_GUESTS if ground.guest else _FOR_ADMINS
         env = {name: value for name, value in env.items() if passed.fullmatch(name)}
         env["GIT_CONFIG_NOSYSTEM"] = "1"  # that file may hold credentials, and git gives up if it is denied it
-    return Plan(
+    return SandboxPlan(
         mechanism=sandbox.mechanism,
         program=sandbox.program,
         words=command.words,
         env=env,
         folder=str(command.folder),
-        state=str(standing.home / STATE),
+        state=str(instructions.home / STATE),
         writable=writable,
         readable=_outermost(readable, ground) + read_only,
         fixed=ground.fixed,
         others=others,
         hidden=ground.hidden,
-        guarded=[*protected.INSTRUCTIONS, *protected.FOR_AGENTS, *protected.FOR_GIT, ".config/git"],
+        guarded=list(protected.GUARDED),
         guarded_in_git=list(protected.IN_GIT_FOLDER),
         aside=protected.SET_ASIDE,
         home_links=links,
@@ -176,7 +180,7 @@ def _trusted_path(env: Mapping[str, str], writable: list[str]) -> str:
 
 def _secrets_of_skills(workspace: Workspace) -> Iterator[Path]:
     """Yields the files and folders among the skills that the file tools refuse to this turn."""
-    for place in workspace.standing:
+    for place in workspace.instruction_places:
         for above, folders, files in os.walk(place):
             paths = (Path(above, name) for name in (*folders, *files))
             refused = [path for path in paths if not path.is_symlink() and workspace.objection(path)]

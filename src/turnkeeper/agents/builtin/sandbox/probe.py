@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from turnkeeper.agents.builtin.sandbox import running, toolchains
 from turnkeeper.agents.builtin.sandbox.planning import TASKS, Sandbox
 from turnkeeper.agents.builtin.sandbox.warden import landlock, seccomp
-from turnkeeper.agents.builtin.sandbox.warden.plan import Plan
+from turnkeeper.agents.builtin.sandbox.warden.plan import SandboxPlan
 from turnkeeper.core.text import one_line
 
 PROBE_S = 30
@@ -70,7 +70,7 @@ def fault(sandbox: Sandbox) -> str:
         reason = _try(sandbox)
     except (OSError, subprocess.TimeoutExpired) as error:  # this may pass, so it is not remembered
         reason = getattr(error, "strerror", None) or "it hangs"
-    return reason and f"{sandbox.mechanism} does not work here ({reason})"
+    return f"{sandbox.mechanism} does not work here ({reason})" if reason else ""
 
 
 def cure() -> str:
@@ -95,12 +95,16 @@ def cure() -> str:
 
 @cache
 def _program(name: str, path: str | None) -> str:
-    """Looks once, before any command has run, since a folder on the PATH may be one that commands can write."""
+    """Returns the program's real path, or nothing.
+
+    It looks once, before any command has run, since a folder on the PATH may be one that commands can write.
+    """
     return os.path.realpath(found) if (found := shutil.which(name, path=path)) else ""
 
 
 @cache
 def _try(sandbox: Sandbox) -> str:
+    """Runs the trial in that sandbox. Returns what went wrong, or nothing."""
     with TemporaryDirectory() as made, socket.create_server(("127.0.0.1", 0)) as server, TemporaryFile() as output:
         top = Path(made).resolve()
         (top / "work").mkdir()
@@ -113,17 +117,18 @@ def _try(sandbox: Sandbox) -> str:
                 running.WARDEN, stdin=theirs, stdout=output, stderr=subprocess.PIPE, env={}, timeout=PROBE_S
             )
         output.seek(0)
-        report, said = running.decode(ended.stderr), output.read().decode(errors="replace")
+        said = output.read().decode(errors="replace")
+    report = running.decode(ended.stderr)
     if report.fault or report.status or not said.startswith("work\n"):
         return one_line(report.fault or said) or "it did not run the trial"
     allowed = said.splitlines()[1:]
     return f"it did not block {' or '.join(allowed)}" if allowed else ""
 
 
-def _trial(sandbox: Sandbox, top: Path, port: int) -> Plan:
+def _trial(sandbox: Sandbox, top: Path, port: int) -> SandboxPlan:
     system = list(filter(os.path.exists, toolchains.of_system()))
     python = os.path.realpath(sys.executable)
-    return Plan(
+    return SandboxPlan(
         mechanism=sandbox.mechanism,
         program=sandbox.program,
         words=[python, "-I", "-S", "-c", _TRIAL, str(top / "decoy"), str(port)],

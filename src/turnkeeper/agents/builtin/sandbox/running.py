@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from subprocess import PIPE
 
-from turnkeeper.agents.builtin.sandbox.warden.plan import Plan, Report
+from turnkeeper.agents.builtin.sandbox.warden.plan import Report, SandboxPlan
 from turnkeeper.core.text import one_line
 
 ENDING_S = 10  # a warden that needs longer to end a command and put files back goes on alone
@@ -18,7 +18,7 @@ _START = "import sys; sys.path.append(sys.argv[1]); from warden.main import main
 WARDEN = (sys.executable, "-I", "-S", "-c", _START, str(Path(__file__).resolve().parent))
 
 
-def encode(plan: Plan) -> bytes:
+def encode(plan: SandboxPlan) -> bytes:
     return json.dumps(plan._asdict()).encode() + b"\n"
 
 
@@ -38,7 +38,7 @@ class Warden:
         self.finished = asyncio.create_task(self._follow(on_output))
 
     @classmethod
-    async def start(cls, plan: Plan, on_output: Callable[[bytes], None]) -> "Warden":
+    async def start(cls, plan: SandboxPlan, on_output: Callable[[bytes], None]) -> "Warden":
         process = await asyncio.create_subprocess_exec(
             *WARDEN, stdin=PIPE, stdout=PIPE, stderr=PIPE, cwd="/", env={}, start_new_session=True
         )
@@ -47,7 +47,7 @@ class Warden:
         return cls(process, on_output)
 
     async def close(self) -> Report | None:
-        """Returns None if the warden is still at work."""
+        """Ends the command, and returns the report, or None if the warden is still at work."""
         assert self._process.stdin
         self._process.stdin.close()
         await asyncio.wait([self.finished], timeout=ENDING_S)

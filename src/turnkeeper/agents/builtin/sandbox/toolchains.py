@@ -41,7 +41,7 @@ def of_system() -> Iterator[str]:
 
 
 def in_home(env: Mapping[str, str]) -> dict[str, str]:
-    """Returns the path of each that exists, by its name in the user's home folder."""
+    """Returns the path of each toolchain that is in the user's home folder, by its name there."""
     home = Path(env.get("HOME") or Path.home())
     return {name: str(home / name) for name in IN_HOME if os.path.exists(home / name)}  # noqa: PTH110 (Path's raises)
 
@@ -53,8 +53,9 @@ def named_in(env: Mapping[str, str]) -> Iterator[str]:
     for folder in {*folders, *(program.parent for one in folders for program in _linked_programs(one))}:
         if folder.name in _OF_PROGRAMS and folder.parent not in (Path("/"), *map(Path, _PREFIXES)):
             yield str(folder)
-            is_go = os.path.exists(folder / "gofmt") and os.path.exists(folder.parent / "VERSION")  # noqa: PTH110
-            yield from (str(folder.parent / name) for name in (*_BESIDE_PROGRAMS, *_BESIDE_GO * is_go))
+            yield from (str(folder.parent / name) for name in _BESIDE_PROGRAMS)
+            if os.path.exists(folder / "gofmt") and os.path.exists(folder.parent / "VERSION"):  # noqa: PTH110
+                yield from (str(folder.parent / name) for name in _BESIDE_GO)
 
 
 def _linked_programs(folder: Path) -> Iterator[Path]:

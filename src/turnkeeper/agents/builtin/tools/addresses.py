@@ -1,4 +1,4 @@
-"""Which addresses `web_fetch` may connect to."""
+"""Decides which addresses `web_fetch` may connect to."""
 
 import socket
 from collections.abc import Iterable
@@ -14,10 +14,12 @@ _NOT_PUBLIC = tuple(map(ip_network, ("192.0.0.0/24", "168.63.129.16/32", "2002::
 
 
 class Guard:
+    """Lets through the public addresses, and the hosts and ranges that an admin has listed."""
+
     def __init__(self, allow: Iterable[str]) -> None:
         self._networks: list[IPv4Network | IPv6Network] = []
         self._names: list[str] = []
-        self.refused = ""
+        self.refused = ""  # the last address that `open_socket` turned down
         for entry in " ".join(allow).lower().split():
             try:
                 self._networks.append(ip_network(entry.strip("[]"), strict=False))
@@ -25,7 +27,7 @@ class Guard:
                 self._names.append(entry.rstrip("."))
 
     def trusts(self, host: str) -> bool:
-        """Wherever its name leads."""
+        """Returns whether the list has that name. Such a host is allowed wherever its name leads."""
         host = host.lower().rstrip(".")
         return any(name in (host, "*") or (name.startswith("*.") and host.endswith(name[1:])) for name in self._names)
 
@@ -37,6 +39,7 @@ class Guard:
             return False
 
     def permits(self, numeric: str) -> bool:
+        """Returns whether a numeric address is public, or in a listed range."""
         address = ip_address(numeric)
         if any(address in network for network in _IPV4_INSIDE):
             address = IPv4Address(address.packed[-4:])
@@ -47,7 +50,10 @@ class Guard:
         return address.is_global and not address.is_multicast and not any(address in net for net in _NOT_PUBLIC)
 
     def open_socket(self, info: tuple[Any, ...]) -> socket.socket:
-        """It is given the very address that will be connected to, so no second look-up can answer otherwise."""
+        """Returns a socket for a permitted address.
+
+        It is given the very address that will be connected to, so no second look-up can answer otherwise.
+        """
         family, kind, protocol, _, (address, *_) = info
         if not self.permits(address):
             self.refused = address

@@ -66,8 +66,13 @@ class ToolSettings:
 
     def workspace(self, base: Path, rights: Rights) -> Workspace:
         """Returns what a turn with these rights may reach, given the real path of the whole workspace."""
-        standing, folders = self.standing, map(Path, self.folders)
-        return Workspace(base, rights, lambda: standing.places, folders=folders, hidden=lambda: standing.hidden(base))
+        return Workspace(
+            base,
+            rights,
+            folders=map(Path, self.folders),
+            instruction_places=lambda: self.standing.places,
+            hidden=lambda: self.standing.hidden(base),
+        )
 
 
 @dataclass(frozen=True)

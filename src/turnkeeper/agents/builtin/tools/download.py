@@ -1,4 +1,4 @@
-"""HTTP for the web tools, with limits. It is imported on first use, since aiohttp is slow to load."""
+"""Makes the web tools' requests, within limits. It is imported on first use, since aiohttp is slow to load."""
 
 import asyncio
 from collections.abc import Iterator, Mapping, Sequence
@@ -27,21 +27,22 @@ class Reply:
     status: int
     media_type: str
     charset: str
-    location: str
+    location: str  # where it redirects to, if it does
     body: bytes
 
 
 async def get(address: str, allow: Sequence[str], headers: Mapping[str, str] | None = None) -> Reply:
-    """Follows redirects, unless there are headers, which may hold a key."""
-    url, cookies = URL(address.strip()), aiohttp.CookieJar()
-    with _explained():
+    """Returns what is at the address. It follows redirects, unless there are headers, which may hold a key."""
+    url = URL(address.strip())
+    cookies = aiohttp.CookieJar()
+    with _as_tool_errors():
         async with asyncio.timeout(TOTAL_S):
             for _ in range(REDIRECTS + 1):
                 reply = await _hop(url, Guard(allow), {**_HEADERS, **(headers or {})}, cookies)
                 if headers or not reply.location:
                     return reply
                 url = url.join(URL(reply.location))
-                # Or a host that needs no approval would pass on an address that does.
+                # Otherwise a host that needs no approval could pass on an address that does.
                 if links.host(str(url)) and links.is_echo(str(url), str(URL(address.strip()))):
                     raise ToolError(f"it redirects to {one_line(str(url), 2000)}; fetch that address if you need it")
     raise ToolError(f"it redirects more than {REDIRECTS} times")
@@ -58,7 +59,8 @@ def host_of(address: str) -> str:
 async def _hop(url: URL, guard: Guard, headers: Mapping[str, str], cookies: aiohttp.CookieJar) -> Reply:
     host = host_of(str(url))
     # A proxy hides the address that it connects to, so only hosts that need no check go through one.
-    trusted, route = guard.trusts(host), network.route_to(str(url))
+    trusted = guard.trusts(host)
+    route = network.route_to(str(url))
     if trusted:
         opening = route.session(headers=headers, cookie_jar=cookies)
     else:
@@ -72,8 +74,8 @@ async def _hop(url: URL, guard: Guard, headers: Mapping[str, str], cookies: aioh
     except aiohttp.ClientConnectorError as error:
         if guard.refused:
             raise guard.refusal(host) from error
-        passed_over = route != network.Route() and not trusted
-        hint = ". The proxy is used only for hosts named in TURNKEEPER_FETCH_ALLOW." if passed_over else ""
+        proxy_was_skipped = route != network.Route() and not trusted
+        hint = ". The proxy is used only for hosts named in TURNKEEPER_FETCH_ALLOW." if proxy_was_skipped else ""
         raise ToolError(f"cannot connect to {error.host}: {error.os_error}{hint}") from error
 
 
@@ -87,7 +89,7 @@ async def _body(response: aiohttp.ClientResponse) -> bytes:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _as_tool_errors() -> Iterator[None]:
     try:
         yield
     except TimeoutError as error:

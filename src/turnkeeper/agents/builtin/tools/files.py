@@ -51,18 +51,20 @@ class ReadFile(Tool):
 
 
 class _Change(Tool):
+    """What the tools that change a file share: the approval, the copy for /undo, and the write."""
+
     trace = Trace("changed", "path", changes_files=True, fails_cleanly=True)
     only_saves = True
 
     path: str
-    _judged: Path | None = PrivateAttr(None)  # the file about which it was decided whether to ask
+    _checked_file: Path | None = PrivateAttr(None)  # where the path led when it was decided whether to ask
 
     @abstractmethod
     def changed(self, workspace: Workspace, file: Path) -> Decoded:
         """Returns the file's new text, and the encoding to save it in."""
 
     async def question(self, context: ToolContext) -> Question | None:
-        file = self._judged = context.workspace.locate(self.path)
+        file = self._checked_file = context.workspace.locate(self.path)
         obstacle = await context.changes.prepare_file(file)
         if title := await _reason_to_ask(context, file):
             change = await asyncio.to_thread(self._diff, context.workspace, file)
@@ -76,7 +78,7 @@ class _Change(Tool):
     def write(self, context: ToolContext) -> str:
         """Saves the change, and returns any lines that the result should end with."""
         file = context.workspace.locate(self.path)
-        if self._judged and file != self._judged:
+        if self._checked_file and file != self._checked_file:
             raise ValueError(f"{self.path} has just come to lead to another file, so nothing was changed")
         new = self.changed(context.workspace, file)
         try:
@@ -134,9 +136,8 @@ class EditFile(_Change):
     def changed(self, workspace: Workspace, file: Path) -> Decoded:
         before = self._text(workspace, file)
         text, old, new = before.text, self.old_text, self.new_text
-        if "\r\n" in text:  # models write bare newlines whatever they have read
-            crlf = [part.replace("\r\n", "\n").replace("\n", "\r\n") for part in (old, new)]
-            old, new = crlf if crlf[0] in text else (old, new)
+        if "\r\n" in text and _with_crlf(old) in text:  # models write bare newlines whatever they have read
+            old, new = _with_crlf(old), _with_crlf(new)
         if (times := text.count(old)) != 1:
             raise ValueError(f"old_text occurs {times} times in {self.path}; it must occur exactly once")
         return Decoded(text.replace(old, new), before.encoding)
@@ -162,24 +163,30 @@ class ListFiles(Tool):
             reachable = (entry for entry in entries if not workspace.objection(folder / entry.name))
             found = sorted(islice(reachable, LISTED + 1), key=lambda entry: entry.name)
             lines = list(map(_line, found[:LISTED]))
+        if not lines:
+            return "[The folder is empty]"
         more = f"\n[Only {LISTED} are listed]" if len(found) > LISTED else ""
-        return clip("\n".join(lines), OUTPUT_CHARS) + more or "[The folder is empty]"
+        return clip("\n".join(lines), OUTPUT_CHARS) + more
 
 
 async def _reason_to_ask(context: ToolContext, file: Path) -> str:
     """Returns the title of the request that a change to this file needs, or nothing."""
     workspace = context.workspace
     if context.settings.standing.holds(file, workspace.root, workspace.folder):
-        return f"Change its standing orders in {file}"
+        return f"Change the agent's instructions in {file}"
     if protected.runs_later(file) or ".git" in map(str.casefold, file.parts):  # nothing there is meant to be edited
         return f"Change {file}"
     if protected.is_our_code(file):
         return f"Change the gateway's own code in {file}"
-    pointers = protected.pointers_above(file)
-    pointed_to = await asyncio.to_thread(protected.is_pointed_to, file, pointers) if pointers else False
-    if pointed_to:
-        return f"Change {file}, which git runs or an agent obeys"
+    if pointers := protected.pointers_above(file):
+        is_pointed_to = await asyncio.to_thread(protected.is_pointed_to, file, pointers)
+        if is_pointed_to:
+            return f"Change {file}, which git runs or an agent obeys"
     return f"Change {file}, which people outside this chat can read" if workspace.is_anothers(file) else ""
+
+
+def _with_crlf(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\n", "\r\n")
 
 
 def _line(entry: os.DirEntry[str]) -> str:

@@ -52,24 +52,30 @@ class FindTools(_Mcp):
         chosen = [server for server in _servers(context) if not self.server or self.server == server.name]
         if not chosen:
             raise ValueError(f"there is no server {self.server!r}; the servers are {_servers(context)}")
-        lists = await asyncio.gather(*map(self._list, chosen))
-        tools = [tool for found in lists if isinstance(found, list) for tool in found]
-        faults = [found for found in lists if isinstance(found, str)]
+        outcomes = await asyncio.gather(*map(self._list, chosen))
+        tools = [tool for outcome in outcomes if isinstance(outcome, list) for tool in outcome]
+        faults = [f"{outcome}." for outcome in outcomes if isinstance(outcome, ServerError)]
         if faults and not tools:
             raise ToolError("\n".join(faults))
         return await asyncio.to_thread(lambda: capped("\n\n".join([*faults, *self._report(tools)]), context))
 
-    async def _list(self, server: Server) -> list[ListedTool] | str:
-        try:  # one that has failed before must not hold up a search of the others
-            return await server.tools(RETRY_WAIT_S if server.fault and not self.server else None)
+    async def _list(self, server: Server) -> list[ListedTool] | ServerError:
+        try:
+            if server.fault and not self.server:  # one that has failed before must not hold up a search of the others
+                return await server.tools(RETRY_WAIT_S)
+            return await server.tools()
         except ServerError as error:
-            return f"{error}."
+            return error
 
     def _report(self, tools: list[ListedTool]) -> list[str]:
+        """Returns a paragraph for each of the best matches, and one that only names the other tools."""
         best = _ranked(tools, self.query)[:MATCHES]
-        found = [f"{tool.name}: {clip(tool.description, 1500)}\nArguments: {as_json(tool.schema)}" for tool in best]
-        others = ", ".join(tool.name for tool in tools if tool not in best)
-        return [*(found or ["No tool matches."]), *[f"Other tools: {clip(others, 1500)}"] * bool(others)]
+        parts = [f"{tool.name}: {clip(tool.description, 1500)}\nArguments: {as_json(tool.schema)}" for tool in best]
+        if not best:
+            parts.append("No tool matches.")
+        if others := ", ".join(tool.name for tool in tools if tool not in best):
+            parts.append(f"Other tools: {clip(others, 1500)}")
+        return parts
 
 
 class CallTool(_Mcp):
@@ -97,11 +103,11 @@ class CallTool(_Mcp):
         except ServerError as error:
             raise ToolError(f"{error}.") from None
         text = await asyncio.to_thread(capped, answer.text or "[No output]", context)
-        files, faults = await _kept(answer.pictures, context)
+        files, faults = await _keep_pictures(answer.pictures, context)
         return Illustrated("\n".join([f"Error: {text}" if answer.failed else text, *faults]), files, answer.failed)
 
 
-async def _kept(pictures: tuple[bytes, ...], context: ToolContext) -> tuple[tuple[File, ...], list[str]]:
+async def _keep_pictures(pictures: tuple[bytes, ...], context: ToolContext) -> tuple[tuple[File, ...], list[str]]:
     """Returns the pictures to show, and a line for what is left out. The call has run, so none of this fails it."""
     files, faults = [], []
     for number, data in enumerate(pictures[:PICTURES], 1):
@@ -119,12 +125,23 @@ def _servers(context: ToolContext) -> Servers:
 
 
 def _ranked(tools: list[ListedTool], query: str) -> list[ListedTool]:
-    """A word counts for more in a name, and for less the more tools have it."""
-    scores = [100.0 * (query.strip() in (tool.name, tool.name.rpartition(".")[2])) for tool in tools]
-    texts = [(tool.name.casefold(), tool.description.casefold()) for tool in tools]
+    """Returns the tools that match, the best first. A word counts for less the more tools have it."""
+    scores = [100.0 if query.strip() in (tool.name, tool.name.rpartition(".")[2]) else 0.0 for tool in tools]
     words = {word.removesuffix("s") or word for word in re.findall(r"[^\W_]+", query.casefold())}
     for word in words:
-        hits = [3 * (word in name) + (word in description) for name, description in texts]
-        weight = min(len(word), 4) / max(sum(map(bool, hits)), 1)
-        scores = [score + hit * weight for score, hit in zip(scores, hits, strict=True)]
-    return [tools[at] for at in sorted(range(len(tools)), key=lambda at: -scores[at]) if scores[at] or not words]
+        points = [_points(tool, word) for tool in tools]
+        matching = len(points) - points.count(0)
+        weight = min(len(word), 4) / max(matching, 1)
+        scores = [score + one * weight for score, one in zip(scores, points, strict=True)]
+    best_first = sorted(zip(tools, scores, strict=True), key=lambda pair: pair[1], reverse=True)
+    return [tool for tool, score in best_first if score or not words]
+
+
+def _points(tool: ListedTool, word: str) -> int:
+    """Returns what a word is worth to a tool, which is more in its name than in its description."""
+    points = 0
+    if word in tool.name.casefold():
+        points += 3
+    if word in tool.description.casefold():
+        points += 1
+    return points

@@ -1,4 +1,4 @@
-"""Text from outside, made fit to show: output for the model, and a call for whoever approves it."""
+"""Makes outside text fit to show: a tool's output for the model, and a call for whoever approves it."""
 
 import os
 import time
@@ -20,6 +20,7 @@ FILE_CHARS = 5_000_000
 
 
 def visible(text: str) -> str:
+    """Returns the text with each character that would not show spelt out, as in <U+200B>."""
     return "".join(
         letter if letter in "\n\t" or (letter.isprintable() and not BLANK.match(letter)) else f"<U+{ord(letter):04X}>"
         for letter in text
@@ -27,12 +28,16 @@ def visible(text: str) -> str:
 
 
 def capped(text: str, context: ToolContext) -> str:
-    """Its head and its tail, with the whole in a file. It is masked first, since a cut could halve a secret."""
-    text, half = context.settings.mask.content(text), OUTPUT_CHARS // 2 - 200
+    """Returns a text that is short enough for the model. Of a long one that is its two ends, with the whole in a file.
+
+    It is masked first, since a cut could halve a secret.
+    """
+    text = context.settings.mask.content(text)
+    half = OUTPUT_CHARS // 2 - 200
     if len(text) <= OUTPUT_CHARS:
         return text
     try:
-        where = f"read_file has them in {_keep(text[:FILE_CHARS], context.workspace)}"
+        where = f"read_file has them in {_keep_text(text[:FILE_CHARS], context.workspace)}"
     except OSError as error:
         where = f"they could not be kept: {error.strerror or error}"
     return f"{text[:half]}\n[{len(text) - 2 * half:,} characters are left out; {where}]\n{text[-half:]}"
@@ -46,7 +51,7 @@ def keep_picture(drawn: bytes, workspace: Workspace) -> File:
     return File(f"{OUTPUT}/{name}", media_type)
 
 
-def _keep(text: str, workspace: Workspace) -> str:
+def _keep_text(text: str, workspace: Workspace) -> str:
     name = f"{time.time_ns()}.txt"
     file = _save(workspace, name, text.encode(), "[0-9]*.txt", FILES)
     return f"{OUTPUT}/{name}" if workspace.folder == workspace.root else str(file)

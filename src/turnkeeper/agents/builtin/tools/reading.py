@@ -21,13 +21,13 @@ async def part(document: Document, context: ToolContext, offset: int, limit: int
     if offset >= len(text):
         return Illustrated(f"[Nothing here: it has {len(text):,} characters]")
     more = f"\n[{len(text) - end:,} more characters: read on with offset={end}]" if end < len(text) else ""
-    files = [await _kept(document, number, context) for number in numbers[:PICTURES]]
+    files = [await _keep_picture(document, number, context) for number in numbers[:PICTURES]]
     return Illustrated(text[offset:end] + document.note + more, tuple(files))
 
 
 async def picture(document: Document, context: ToolContext, number: int) -> Illustrated:
     """Returns one page or picture that the model asked to see. Raises `Unreadable`."""
-    return Illustrated(f"[Picture {number}]", (await _kept(document, number, context),))
+    return Illustrated(f"[Picture {number}]", (await _keep_picture(document, number, context),))
 
 
 def _joined(sections: Sequence[Section], mask: Mask) -> tuple[str, dict[int, int]]:
@@ -44,5 +44,5 @@ def _joined(sections: Sequence[Section], mask: Mask) -> tuple[str, dict[int, int
     return "".join(texts), places
 
 
-async def _kept(document: Document, number: int, context: ToolContext) -> File:
+async def _keep_picture(document: Document, number: int, context: ToolContext) -> File:
     return await asyncio.to_thread(keep_picture, await document.picture(number), context.workspace)

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from pydantic import Field
@@ -19,7 +20,7 @@ from turnkeeper.core.tool_facts import Trace
 
 PUT_BACK_NAMED = 5
 
-_STANDING = re.compile(r"(soul|agents|skill)\.md", re.IGNORECASE)
+_INSTRUCTION_FILE = re.compile(r"(soul|agents|skill)\.md", re.IGNORECASE)
 _BLOCKED = re.compile(
     r"Read-only file system|Permission denied|not permitted|resource busy|unreachable|resolve host|name resolution"
     r"|EAI_AGAIN|ENOTFOUND|No such file|not found",
@@ -28,7 +29,7 @@ _BLOCKED = re.compile(
 
 
 @dataclass(frozen=True)
-class _Way:
+class _Confinement:
     """Says how one command is to be run."""
 
     folder: Path
@@ -36,7 +37,7 @@ class _Way:
     sandbox: planning.Sandbox | None
     confined: bool  # whether its files are; the setting `workspace` keeps them so even with the network
     network: bool
-    reason: str = ""  # why it is unconfined, if the model did not ask for that
+    no_choice: bool = False  # it is unconfined because no command can be confined here
 
     @property
     def exposes_guests(self) -> bool:
@@ -56,64 +57,67 @@ class Shell(Tool):
         False, description="Only if it needs the network, or files outside your folders. The user is asked each time"
     )
 
-    _way: _Way | None = None
+    _confinement: _Confinement | None = None
 
     async def question(self, context: ToolContext) -> Question | None:
-        self._way = way = await asyncio.to_thread(self._choose_way, context)  # nobody is asked about what cannot run
+        # This raises for a command that cannot run, so that nobody is asked about it.
+        how = self._confinement = await asyncio.to_thread(self._choose_confinement, context)
         shown = visible(self.command)
-        detail = shown if way.folder == context.workspace.root else f"{shown}\n\nIn {visible(str(way.folder))}"
-        kind = "an unconfined command" if way.network else "a confined command"
-        if way.network:
-            detail += "\n\n" + await asyncio.to_thread(self._caution, context, way)
-        if obstacle := await context.changes.prepare(way.folder):
+        detail = shown if how.folder == context.workspace.root else f"{shown}\n\nIn {visible(str(how.folder))}"
+        kind = "an unconfined command" if how.network else "a confined command"
+        if how.network:
+            detail += "\n\n" + await asyncio.to_thread(self._caution, context, how)
+        if obstacle := await context.changes.prepare(how.folder):
             return plain_question(f"Run {kind} that cannot be undone", f"{detail}\n\n{visible(obstacle)}")
-        if not way.confined and _STANDING.search(re.sub(r"""['"\\]""", "", self.command)):
-            return plain_question(f"Run {kind} that may change its standing orders", detail)
+        if not how.confined and _INSTRUCTION_FILE.search(re.sub(r"""['"\\]""", "", self.command)):
+            return plain_question(f"Run {kind} that may change the agent's instructions", detail)
         if any(rule.covers(self.tool, self.command) for rule in context.settings.shell_allow):
             return None
         if shown != self.command:
             return plain_question(f"Run {kind} that has invisible characters", detail)
-        if way.network:
-            rule = rules.exactly(self.command, str(way.folder))
+        if how.network:
+            rule = rules.exactly(self.command, str(how.folder))
             return plain_question(f"Run {kind}", detail, rule, rule.pattern)
-        if way.exposes_guests and not rules.only_reads(self.command):
+        if how.exposes_guests and not rules.only_reads(self.command):
             return plain_question(f"Run {kind} that can write where guests read", detail)
         return plain_question(f"Run {kind}", detail, rules.suggested(self.command), self.command, rules.EVERY_CONFINED)
 
     async def run(self, context: ToolContext) -> str:
         # It runs in the way that was asked about, whatever has changed since.
-        way = self._way or await asyncio.to_thread(self._choose_way, context)
-        standing, run = context.settings.standing, Run(context.settings.shell_timeout_s)
-        before = None if way.confined else await asyncio.to_thread(standing.fingerprint, context.workspace.root)
+        how = self._confinement or await asyncio.to_thread(self._choose_confinement, context)
+        run = Run(context.settings.shell_timeout_s)
+        fingerprint = partial(context.settings.standing.fingerprint, context.workspace.root)
+        before = None if how.confined else await asyncio.to_thread(fingerprint)
         try:
-            async with context.changes.watch(way.folder) as writable:
-                await self._start(context, way, run, writable)
+            async with context.changes.watch(how.folder) as writable:
+                await self._start(context, how, run, writable)
         finally:
-            if before and await asyncio.to_thread(standing.fingerprint, context.workspace.root) != before:
-                context.notices.append("A command changed the agent's standing orders: SOUL.md, AGENTS.md or a skill.")
+            if before and await asyncio.to_thread(fingerprint) != before:
+                context.notices.append("A command changed the agent's instructions: SOUL.md, AGENTS.md or a skill.")
             if put_back := _put_back(run):
                 context.notices.append(put_back)
         output = await asyncio.to_thread(lambda: capped(run.output(), context))
-        notes = [f"[{put_back}]"] * bool(put_back)
+        notes = [f"[{put_back}]"] if put_back else []
         if ending := _bad_ending(run, context):
-            if way.confined and _BLOCKED.search(output):
-                notes += _hints(context, way, writable)
+            if how.confined and _BLOCKED.search(output):
+                notes += _hints(context, how, writable)
             raise ToolError("\n".join([f"the command {ending}.", output.rstrip(), *notes]).rstrip())
         return "\n".join([output or "[No output]", *notes])
 
-    async def _start(self, context: ToolContext, way: _Way, run: Run, writable: tuple[Path, ...]) -> None:
+    async def _start(self, context: ToolContext, how: _Confinement, run: Run, writable: tuple[Path, ...]) -> None:
         words = ["/bin/bash" if Path("/bin/bash").exists() else "/bin/sh", "-c", "--", self.command]
-        if way.sandbox is None:
-            await run.bare(words, context.settings.environment, way.folder)
+        if how.sandbox is None:
+            await run.bare(words, context.settings.environment, how.folder)
             return
         memory_mb = context.settings.shell_memory_mb
-        command = planning.Command(words, way.folder, writable, way.confined, way.network, memory_mb)
-        await run.sandboxed(await asyncio.to_thread(planning.plan, way.sandbox, way.ground, command))
+        command = planning.Command(words, how.folder, writable, how.confined, how.network, memory_mb)
+        await run.sandboxed(await asyncio.to_thread(planning.plan, how.sandbox, how.ground, command))
 
-    def _choose_way(self, context: ToolContext) -> _Way:
+    def _choose_confinement(self, context: ToolContext) -> _Confinement:
         if "\0" in self.command:
             raise ToolError("a command cannot hold a null byte")
-        guest, setting = context.rights.guest is not None, context.settings.sandbox
+        guest = context.rights.guest is not None
+        setting = context.settings.sandbox
         if guest and self.unconfined:
             raise ToolError("a guest's commands are always confined. Nothing was run.")
         folder = context.workspace.locate(self.folder or ".")
@@ -122,22 +126,30 @@ class Shell(Tool):
         if not folder.is_dir():
             raise ToolError(f"there is no folder {folder}")
         ground = planning.Ground(context.settings.standing, context.workspace, context.settings.environment, guest)
-        sandbox, fault = (None, "TURNKEEPER_SANDBOX is off") if setting == "off" and not guest else _sandbox(ground)
+        if setting == "off" and not guest:
+            return _Confinement(folder, ground, sandbox=None, confined=False, network=True, no_choice=True)
+        sandbox, fault = _sandbox(ground)
         if guest or setting == "workspace":
             if fault:
                 raise ToolError(f"commands must be confined to the workspace, but {fault}. Nothing was run.")
-            return _Way(folder, ground, sandbox, confined=True, network=self.unconfined)
+            return _Confinement(folder, ground, sandbox, confined=True, network=self.unconfined)
         unconfined = self.unconfined or bool(fault)
-        return _Way(folder, ground, sandbox, confined=not unconfined, network=unconfined, reason=fault)
+        return _Confinement(folder, ground, sandbox, confined=not unconfined, network=unconfined, no_choice=bool(fault))
 
-    def _caution(self, context: ToolContext, way: _Way) -> str:
-        reach = "It can use the network" + ("." if way.confined else ", and read and change all your files.")
-        if way.sandbox is None:
-            reach += " That includes the gateway's keys."
-        reason = way.reason and "No command can be confined here; `turnkeeper doctor` says why."
+    def _caution(self, context: ToolContext, how: _Confinement) -> str:
+        """Returns what whoever is asked should know about a command that has the network."""
+        if how.confined:
+            sentences = ["It can use the network."]
+        else:
+            sentences = ["It can use the network, and read and change all your files."]
+        if how.sandbox is None:
+            sentences.append("That includes the gateway's keys.")
+        if how.no_choice:
+            sentences.append("No command can be confined here; `turnkeeper doctor` says why.")
         path = context.settings.environment.get("PATH", "")
-        warning = visible(changeable.warning(self.command, way.folder, context.workspace, path))
-        return " ".join(filter(None, [reach, reason, warning]))
+        if warning := changeable.warning(self.command, how.folder, context.workspace, path):
+            sentences.append(visible(warning))
+        return " ".join(sentences)
 
 
 def _sandbox(ground: planning.Ground) -> tuple[planning.Sandbox | None, str]:
@@ -149,21 +161,23 @@ def _sandbox(ground: planning.Ground) -> tuple[planning.Sandbox | None, str]:
     return sandbox, planning.obstacle(sandbox, ground)
 
 
-def _hints(context: ToolContext, way: _Way, writable: tuple[Path, ...]) -> Iterator[str]:
+def _hints(context: ToolContext, how: _Confinement, writable: tuple[Path, ...]) -> Iterator[str]:
     """Tells the model what the sandbox may have had to do with a failure."""
     if not set(writable) >= set(context.workspace.writable):
         yield f"[It could write only in {', '.join(map(str, writable))}. To write elsewhere, give that as its folder]"
-    if not way.network and context.rights.guest is None:
+    if not how.network and context.rights.guest is None:
         yield "[It was confined to your folders, with no network. If that is the cause, set unconfined]"
 
 
 def _put_back(run: Run) -> str:
+    """Returns a notice about the guarded files that the sandbox put back after the command, or nothing."""
     if not (sentences := run.report.put_back):
         return ""
-    named = [clip(visible(sentence).replace("\n", "<U+000A>"), 500) for sentence in sentences[:PUT_BACK_NAMED]]
-    rest = [f"So it went with {len(sentences) - len(named):,} more."] * (len(sentences) > len(named))
-    start = "Files that run or instruct later changed while a confined command ran, and that needs an approval."
-    return " ".join([start, *named, *rest])
+    notice = ["Files that git runs or an agent obeys changed during a confined command, and that needs an approval."]
+    notice += [clip(visible(sentence).replace("\n", "<U+000A>"), 500) for sentence in sentences[:PUT_BACK_NAMED]]
+    if len(sentences) > PUT_BACK_NAMED:
+        notice.append(f"The same was done with {len(sentences) - PUT_BACK_NAMED:,} more.")
+    return " ".join(notice)
 
 
 def _bad_ending(run: Run, context: ToolContext) -> str:
@@ -171,7 +185,7 @@ def _bad_ending(run: Run, context: ToolContext) -> str:
     report, settings = run.report, context.settings
     if report.fault:
         return f"could not be run in its sandbox: {report.fault}"
-    if run.late:
+    if run.timed_out:
         return f"was ended at its time limit of {settings.shell_timeout_s:g} s"
     if report.ended_for == "git":
         return "was ended, because a repository's settings changed while it ran"

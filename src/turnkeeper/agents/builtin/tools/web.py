@@ -73,16 +73,17 @@ def _question(verb: str, detail: str, addresses: Sequence[str], context: ToolCon
     from turnkeeper.agents.builtin.tools.download import host_of
 
     trusted = Guard(context.settings.fetch_trust)
-    hosts = {address: host for address in addresses if not trusted.lists(host := host_of(address))}
-    if not hosts:
+    untrusted = [address for address in dict.fromkeys(addresses) if not trusted.lists(host_of(address))]
+    if not untrusted:
         return None
-    names = sorted(set(hosts.values()))
+    names = sorted(set(map(host_of, untrusted)))
     rule = Rule(WebFetch.tool, names[0]) if len(names) == 1 else None
     question = plain_question(f"{verb} {', '.join(names)}", f"{visible(detail)}\n\n{_WHY_ASKED}", rule, " ".join(names))
-    return replace(question, addresses=tuple(hosts), personal=True)
+    return replace(question, addresses=tuple(untrusted), personal=True)
 
 
 async def _document(reply: "Reply") -> Document:
+    """Returns the download as a document. Of a web page, that is its main text."""
     import webencodings
 
     # As in a browser, "iso-8859-1" means Windows-1252, and a byte-order mark outranks the server's word.
@@ -116,7 +117,7 @@ class WebSearch(Tool):
         return bool(settings.searxng_url or settings.brave_key)
 
     async def question(self, context: ToolContext) -> Question | None:
-        """Some search engines fetch an address that they are given, as a search by picture does."""
+        """Asks about any address in the query. Some search engines fetch one, as a search by picture does."""
         return _question("Search with an address at", self.query, _ADDRESS.findall(self.query), context)
 
     async def run(self, context: ToolContext) -> str:
@@ -156,6 +157,7 @@ async def _ask(url: str, query: Mapping[str, str], headers: Mapping[str, str]) -
 
 
 def _answer(service: str, reply: "Reply", setting: str) -> Any:
+    """Returns the JSON in a search service's reply. `setting` is what an admin must check if it was refused."""
     if reply.status == 429:
         raise ToolError(f"{service}'s rate limit is reached. Try again later.")
     if reply.status != 200:

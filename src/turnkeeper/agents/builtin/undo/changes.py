@@ -1,4 +1,4 @@
-"""What a tool calls so that its changes can be undone."""
+"""Gives a tool what it must call so that its changes can be undone."""
 
 import asyncio
 import logging
@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, closing, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from turnkeeper.agents.builtin.undo import copies
@@ -27,28 +27,32 @@ FRESH_S = 1  # for this long, the copy that was made to decide whether to ask ne
 
 
 @dataclass(frozen=True)
-class _Plan:
+class _Backup:
+    """Says what was copied for one call."""
+
     place: Path  # the file, or the folder in which the command runs
     copied: tuple[Path, ...]
-    uncopied: Path | None
-    obstacle: str
-    made_at: float
+    uncopied: Path | None = None  # what the call may change although no copy of it could be kept
+    obstacle: str = ""  # why none could be kept
+    made_at: float = field(default_factory=time.monotonic)
 
 
 class Changes:
-    """One step's hold on the copies. A tool first asks what stands in the way of a copy, and then runs in a watch."""
+    """Records one step's changes. A tool first asks what stands in the way of a copy, and then runs in a watch."""
 
     def __init__(self, kept: Copies, workspace: Workspace, author: Author) -> None:
-        self._copies, self._workspace, self._author = kept, workspace, author
-        self._plan: _Plan | None = None
+        self._copies = kept
+        self._workspace = workspace
+        self._author = author
+        self._backup: _Backup | None = None
         self._largest = copies.LARGEST if author.guest is None else copies.GUESTS_LARGEST
 
     # For a command.
 
     async def prepare(self, folder: Path) -> str:
         """Copies what a command in this folder may change. Returns why that cannot be done, or nothing."""
-        self._plan = await self._plan_command(folder)
-        return self._plan.obstacle
+        self._backup = await self._back_up_for_command(folder)
+        return self._backup.obstacle
 
     @asynccontextmanager
     async def watch(self, folder: Path) -> AsyncIterator[tuple[Path, ...]]:
@@ -56,19 +60,19 @@ class Changes:
 
         It runs without a copy only if `prepare` has said that there would be none. Otherwise it raises `ValueError`.
         """
-        asked, self._plan = self._plan, None
-        plan = asked
-        if not (plan and plan.place == folder and time.monotonic() - plan.made_at < FRESH_S):
-            plan = await self._plan_command(folder)
-        _require_consent(plan, asked)
-        writable = (*plan.copied, *filter(None, [plan.uncopied]))
-        if plan.uncopied:
-            await asyncio.to_thread(self._note_uncopied, plan.uncopied)
-        if not plan.copied:
+        backup = asked = self._take_backup()
+        if not (backup and backup.place == folder and time.monotonic() - backup.made_at < FRESH_S):
+            backup = await self._back_up_for_command(folder)
+        _require_consent(backup, asked)
+        writable = backup.copied
+        if backup.uncopied:
+            writable += (backup.uncopied,)
+            await asyncio.to_thread(self._note_uncopied, backup.uncopied)
+        if not backup.copied:
             yield writable
             return
         with closing(Presence(self._copies.folder)) as presence:
-            watch = self._watch(presence.name, plan.copied)
+            watch = self._watch(presence.name, backup.copied)
             await asyncio.to_thread(self._copies.begin, watch)
             renewing = asyncio.create_task(_keep_renewing(presence))
             try:
@@ -77,18 +81,20 @@ class Changes:
                 renewing.cancel()
                 await asyncio.to_thread(self._end, presence, watch)
 
-    async def _plan_command(self, folder: Path) -> _Plan:
+    async def _back_up_for_command(self, folder: Path) -> _Backup:
         stop = threading.Event()
         try:
             return await asyncio.to_thread(self._copy_folders, folder, stop)
         finally:
             stop.set()
 
-    def _copy_folders(self, folder: Path, stop: threading.Event) -> _Plan:
+    def _copy_folders(self, folder: Path, stop: threading.Event) -> _Backup:
         """Copies the command's project, and each writable folder that is small. The others stay read-only."""
-        watch, writable = self._watch("", ()), self._workspace.writable
+        watch = self._watch("", ())
+        writable = self._workspace.writable
         top = max(filter(folder.is_relative_to, writable), key=lambda one: len(one.parts), default=folder)
-        project, copied = _project(folder, top), list[Path]()
+        project = _project(folder, top)
+        copied: list[Path] = []
         small = SMALL if self._author.guest is None else self._largest
         for other in sorted(set(writable) - {project}, key=lambda one: (one != top, one)):
             with suppress(NoCopy):
@@ -98,50 +104,57 @@ class Changes:
             try:
                 self._copies.copy(watch, str(project), self._largest, stop)
             except NoCopy as error:
-                return _Plan(folder, tuple(copied), project, _obstacle(error), time.monotonic())
+                return _Backup(folder, tuple(copied), uncopied=project, obstacle=_obstacle(error))
             copied.insert(0, project)
-        return _Plan(folder, tuple(copied), None, "", time.monotonic())
+        return _Backup(folder, tuple(copied))
 
     # For a file tool.
 
     async def prepare_file(self, file: Path) -> str:
         """Returns why no copy of this file can be kept, or nothing."""
-        self._plan = None
+        self._backup = None
         with suppress(OSError):
-            size = file.stat().st_size if (exists := file.exists()) else 0
+            exists = file.exists()
+            size = file.stat().st_size if exists else 0
             readable = not exists or os.access(file, os.R_OK)
             if file.is_dir() or (self._author.guest is None and readable and self._copies.surely_fits(size)):
                 return ""
-        self._plan = await asyncio.to_thread(self._copy_file, file)
-        return self._plan.obstacle
+        self._backup = await asyncio.to_thread(self._copy_file, file)
+        return self._backup.obstacle
 
     @contextmanager
     def watch_file(self, file: Path) -> Iterator[None]:
         """Does for one file what `watch` does. It blocks, so that the whole change takes a single thread."""
-        asked, self._plan = self._plan, None
-        plan = self._copy_file(file)
-        _require_consent(plan, asked)
-        if plan.uncopied:
+        asked = self._take_backup()
+        backup = self._copy_file(file)
+        _require_consent(backup, asked)
+        if backup.uncopied:
             yield
             self._note_uncopied(file)
             return
         with closing(Presence(self._copies.folder)) as presence:
-            watch = replace(self._watch(presence.name, plan.copied), exact=True)
+            watch = replace(self._watch(presence.name, backup.copied), exact=True)
             self._copies.begin(watch)
             try:
                 yield
             finally:
                 self._end(presence, watch)
 
-    def _copy_file(self, file: Path) -> _Plan:
+    def _copy_file(self, file: Path) -> _Backup:
         root = file  # or the first folder that has to be made for it
         while not root.parent.exists():
             root = root.parent
         try:
             self._copies.copy(self._watch("", ()), str(root), self._largest)
         except NoCopy as error:
-            return _Plan(file, (), file, _obstacle(error), time.monotonic())
-        return _Plan(file, (root,), None, "", time.monotonic())
+            return _Backup(file, (), uncopied=file, obstacle=_obstacle(error))
+        return _Backup(file, (root,))
+
+    def _take_backup(self) -> _Backup | None:
+        """Returns what was prepared for this call. It counts for no later one."""
+        backup = self._backup
+        self._backup = None
+        return backup
 
     def _watch(self, name: str, roots: tuple[Path, ...]) -> Watch:
         hidden = tuple(map(str, self._workspace.hidden))
@@ -169,9 +182,10 @@ def _obstacle(error: NoCopy) -> str:
     return f"/undo cannot take this back, because no copy can be kept: {error}."
 
 
-def _require_consent(plan: _Plan, asked: _Plan | None) -> None:
-    if plan.obstacle and not (asked and asked.obstacle and asked.place == plan.place):
-        raise ValueError(f"nothing was done. {plan.obstacle} Call it again, and an admin will be asked")
+def _require_consent(backup: _Backup, asked: _Backup | None) -> None:
+    """Raises `ValueError` if there is no copy, unless whoever approved the call was told so."""
+    if backup.obstacle and not (asked and asked.obstacle and asked.place == backup.place):
+        raise ValueError(f"nothing was done. {backup.obstacle} Call it again, and an admin will be asked")
 
 
 async def _keep_renewing(presence: Presence) -> None:

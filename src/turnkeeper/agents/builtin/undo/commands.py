@@ -34,9 +34,12 @@ def undo(copies: Copies, asker: Asker, workspace: Workspace) -> str:
         return _nothing(asker)
     with copies.opened() as database:
         copies.settle(database)
-        turn, reply = database.undo_of(asker) or (_last_turn(database, asker), "")
-        if reply or turn is None:
-            return reply or _nothing(asker)
+        begun = database.undo_of(asker)  # before a crash
+        if begun and begun.reply:
+            return begun.reply
+        turn = begun.turn if begun else _last_turn(database, asker)
+        if turn is None:
+            return _nothing(asker)
         database.note_undo(asker, turn, "", copies.now())
         changes = database.changes(asker, turn)
         with suppress(OSError):
@@ -50,22 +53,24 @@ def undo(copies: Copies, asker: Asker, workspace: Workspace) -> str:
                 lines.append(f"The earlier versions of those files are in {folder}.")
         except OSError as error:  # the turn stays, with its copies
             cause = f"Their earlier versions could not be saved in {folder}: {error.strerror or error}."
-            return "\n".join([*lines, f"{cause} Mend that, and send /undo again."])
+            return "\n".join([*lines, f"{cause} Fix that, and send /undo again."])
         with database.transaction():
             for change in restoration.done:  # so that a command that is running is not taken to have done this
                 database.see(str(change.path), change.before and change.before._replace(stamp=""))
             database.drop_changes(asker, turn)
             if database.turns(asker):
                 lines.append("Another /undo takes back the turn before that one.")
-            database.note_undo(asker, turn, reply := "\n".join(lines), copies.now())
+            reply = "\n".join(lines)
+            database.note_undo(asker, turn, reply, copies.now())
         return reply
 
 
 def _last_turn(database: Database, asker: Asker) -> int | None:
-    real = (
-        turn for turn in database.turns(asker) if not repositories.only_looked(database, database.changes(asker, turn))
-    )
-    return next(real, None)
+    """Returns the latest turn that did more than to look at a repository."""
+    for turn in database.turns(asker):
+        if not repositories.only_looked(database, database.changes(asker, turn)):
+            return turn
+    return None
 
 
 def _nothing(asker: Asker) -> str:
@@ -74,7 +79,8 @@ def _nothing(asker: Asker) -> str:
 
 
 def _report(restoration: Restoration, workspace: Workspace) -> list[str]:
-    done, causes = restoration.done, ", ".join(sorted({cause for _, cause in restoration.failed}))
+    done = restoration.done
+    causes = ", ".join(sorted({cause for _, cause in restoration.failed}))
     restored = [one for one in done if one.before or repositories.git_folder(one)]
     removed = [one for one in done if not one.before]
     lines = {
@@ -98,13 +104,15 @@ def _listed(changes: Sequence[Change], workspace: Workspace) -> str:
     """Names the paths. A folder that came or went as a whole stands for what is in it, and so does `.git`."""
     whole = {one.path for one in changes if not (one.before and one.after)}
     folders = {one.path for one in changes if (state := one.before or one.after) and state.is_folder}
-    names: dict[str, None] = {}
+    names = []
     for change in changes:
         if whole.isdisjoint(change.path.parents):
             git = repositories.git_folder(change)
-            names[_name(git or change.path, workspace) + "/" * bool(git or change.path in folders)] = None
+            name = _name(git or change.path, workspace)
+            names.append(f"{name}/" if git or change.path in folders else name)
+    names = list(dict.fromkeys(names))
     more = f" and {len(names) - NAMED:,} more" if len(names) > NAMED else ""
-    return ", ".join(clip(name, 200) for name in list(names)[:NAMED]) + more
+    return ", ".join(clip(name, 200) for name in names[:NAMED]) + more
 
 
 def _name(path: Path, workspace: Workspace) -> str:

@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from math import inf
 from pathlib import Path
+from typing import NamedTuple
 
 from turnkeeper.agents.builtin import protected
 from turnkeeper.agents.builtin.undo import database, presence, states
@@ -39,7 +40,9 @@ PRUNE_EVERY_S = 3600
 DYING_S = 1.5  # a command may still write this long after it was last known to run
 IN_USE_S = 60  # what was copied for a tool this recently is not dropped to make room
 _UNDONE = "undone-*.diff"
-_BATCH_BYTES, _BATCH_PATHS = 8 * 2**20, 2000  # in one transaction, so that other turns get their turn
+# One transaction writes no more than this, so that other turns need not wait long.
+_BATCH_BYTES = 8 * 2**20
+_BATCH_PATHS = 2000
 
 # The gateway saves what people send whenever it arrives, so such a file is not a command's doing.
 _ARRIVAL = re.compile(rf"(/(guests|groups)(/-?\d+)?)?(/{RECEIVED}(/(\d+\.\d+-|message-\d+\.|\.writing-)[^/]*)?)?")
@@ -51,7 +54,8 @@ class _NoRoom(NoCopy):
 
 class Copies:
     def __init__(self, home: Path, now: Callable[[], float] = time.time) -> None:
-        self.folder, self.now = home / FOLDER, now
+        self.now = now
+        self.folder = home / FOLDER
         self.file = self.folder / "copies.db"
         self._failed = False
         self._room_made_at = -inf
@@ -71,7 +75,7 @@ class Copies:
         self._failed = False
 
     def surely_fits(self, size: int) -> bool:
-        """Whether an admin's file of this size can be copied, as far as that shows without opening the database."""
+        """Returns whether an admin's file of this size can be copied, as far as that shows without the database."""
         return not self._failed and size <= LARGEST.megabytes << 20 and size < self._room()
 
     def _room(self) -> int:
@@ -102,7 +106,7 @@ class Copies:
             self.settle(opened)
             survey = Survey(opened, bound, watch.hidden, watch.base, strict=True)
             survey.run(root)
-            needed = sum(new.size for _, _, new in survey.found if new)
+            needed = sum(found.outline.size for found in survey.found if found.outline)
             if needed > self._room_for(opened, watch.author):
                 raise _NoRoom("the disk is too full" if needed > self._free() else "the room for copies is used up")
             update = _Update(opened, self.now())
@@ -122,7 +126,7 @@ class Copies:
             self.prune(unused_s=IN_USE_S)
 
     def begin(self, watch: Watch) -> None:
-        """From now on, what changes under the watch's roots belongs to its turn. They must have just been copied."""
+        """Gives the watch's turn whatever changes under its roots from now on. They must have just been copied."""
         with self.opened() as opened:
             opened.add_watch(watch)
 
@@ -138,6 +142,7 @@ class Copies:
                 self._close(opened, watch, ended + DYING_S)
 
     def _close(self, opened: Database, watch: Watch, until: float) -> None:
+        """Records what has changed under a watch whose tool ran until that time, and removes the watch."""
         bound = LARGEST if watch.author.guest is None else GUESTS_LARGEST
         room = min(self._room_for(opened, watch.author), bound.megabytes << 20)
         update = _Update(opened, self.now(), closing=watch)
@@ -214,13 +219,22 @@ def _runs_later(path: str, state: State) -> bool:
     return not state.is_folder and protected.runs_later(Path(path))
 
 
+class _Difference(NamedTuple):
+    path: str
+    old: State | None
+    new: State | None
+    late: Watch | None  # a watch whose tool had already ended when the path last changed
+
+
 class _Update:
     """Writes what a look has found, in batches."""
 
     def __init__(self, opened: Database, now: float, closing: Watch | None = None) -> None:
-        self._database, self._now, self._closing = opened, now, closing
+        self._database = opened
+        self._now = now
+        self._closing = closing
         self._pieces: list[tuple[bytes, bytes]] = []
-        self._paths: list[tuple[str, State | None, State | None, Watch | None]] = []
+        self._paths: list[_Difference] = []
         self._bytes = 0
 
     def keep(self, digest: bytes, piece: bytes) -> None:
@@ -230,8 +244,7 @@ class _Update:
             self.commit()
 
     def add(self, path: str, old: State | None, new: State | None, late: Watch | None = None) -> None:
-        """`late` is a watch whose tool had already ended when the path last changed."""
-        self._paths.append((path, old, new, late))
+        self._paths.append(_Difference(path, old, new, late))
         if len(self._paths) > _BATCH_PATHS:
             self.commit()
 
@@ -239,13 +252,17 @@ class _Update:
         with self._database.transaction():
             self._database.add_pieces(self._pieces)
             watches = self._database.watches()
-            for path, old, new, late in self._paths:
-                if self._database.seen(path) == old:  # or else another look has got there first
-                    self._apply(path, old, new, late, watches)
+            for difference in self._paths:
+                if self._database.seen(difference.path) == difference.old:  # or else another look got there first
+                    self._apply(difference, watches)
             also()
-        self._pieces, self._paths, self._bytes = [], [], 0
+        self._pieces.clear()
+        self._paths.clear()
+        self._bytes = 0
 
-    def _apply(self, path: str, old: State | None, new: State | None, late: Watch | None, watches: list[Watch]) -> None:
+    def _apply(self, difference: _Difference, watches: list[Watch]) -> None:
+        """Notes the path's new state, and gives the change to each turn whose tool is watching the path."""
+        path, old, new, late = difference
         watching = [one for one in watches if any(f"{path}/".startswith(f"{root.rstrip('/')}/") for root in one.roots)]
         watching = [one for one in watching if one.exact] or watching
         # A command that still runs may have written this without an approval, and its sandbox has yet to put it back.

@@ -3,11 +3,11 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import astuple, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from turnkeeper.agents.builtin.undo.states import Author, Change, State, same
 from turnkeeper.core.agent import Asker
@@ -40,10 +40,12 @@ PRAGMA user_version = 1;
 COMMIT;
 """
 _STATE = "mode, size, stamp, content"
-_OLD, _NEW = "old_mode, old_size, old_stamp, old_content", "new_mode, new_size, new_stamp, new_content"
+_OLD = "old_mode, old_size, old_stamp, old_content"
+_NEW = "new_mode, new_size, new_stamp, new_content"
 _WITHIN = "({0} = :path OR {0} > :first AND {0} < :last)"
-# A turn of several guests has a number below zero, and belongs to the one who began it.
-_ASKERS = "conversation = :conversation AND (:admin OR guest = :person OR guest < 0 AND person = :person)"
+_SEVERAL_GUESTS = "guest < 0"  # `core.agent.guest_key` gives such a turn a number that is no person's id
+# An admin sees every change. A guest sees those of their own turns, and of turns with other guests that they began.
+_VISIBLE = f"conversation = :conversation AND (:admin OR guest = :person OR ({_SEVERAL_GUESTS} AND person = :person))"
 
 
 @dataclass(frozen=True)
@@ -58,9 +60,16 @@ class Watch:
     exact: bool  # it is a file tool, which is known to be what changes its root
 
 
+class BegunUndo(NamedTuple):
+    """What an /undo had stored before a crash made it start again."""
+
+    turn: int | None  # the one that it chose
+    reply: str  # empty unless it had finished
+
+
 @contextmanager
 def opened(file: Path) -> Iterator["Database"]:
-    """Raises `OSError` for whatever goes wrong with the file, also while it is in use."""
+    """Opens the database. Raises `OSError` for whatever goes wrong with the file, also while it is in use."""
     try:
         with closing(sqlite3.connect(file, WAIT_S, isolation_level=None)) as connection:
             if not connection.execute("PRAGMA user_version").fetchone()[0]:
@@ -74,7 +83,8 @@ def opened(file: Path) -> Iterator["Database"]:
 
 class Database:
     def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection, self._run = connection, connection.execute
+        self._connection = connection
+        self._run = connection.execute
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -96,8 +106,9 @@ class Database:
 
     def bytes_for(self, guest: int) -> int:
         """Returns the size of the versions that are kept for a guest's changes."""
-        sizes = "total(old_size * (old_content IS NOT NULL)) + total(new_size * (new_content IS NOT NULL))"
-        return int(self._run(f"SELECT {sizes} FROM changes WHERE guest = ?", (guest,)).fetchone()[0])
+        old = "total(CASE WHEN old_content IS NOT NULL THEN old_size END)"
+        new = "total(CASE WHEN new_content IS NOT NULL THEN new_size END)"
+        return int(self._run(f"SELECT {old} + {new} FROM changes WHERE guest = ?", (guest,)).fetchone()[0])
 
     # What was last seen
 
@@ -142,14 +153,17 @@ class Database:
 
     def record(self, author: Author, path: str, old: State | None, new: State | None, now: float) -> None:
         """Adds a change to a turn's. It merges with the turn's last one there, unless someone else came between."""
-        last = self._run(
-            f"SELECT id, {_OLD}, {_NEW} FROM changes INDEXED BY changes_by_path "
+        rows = self._run(
+            f"SELECT id, path, {_OLD}, {_NEW} FROM changes INDEXED BY changes_by_path "
             "WHERE conversation = ? AND turn = ? AND guest IS ? AND path = ? ORDER BY id DESC LIMIT 1",
             (author.conversation, author.turn, author.guest, os.fsencode(path)),
         ).fetchall()
-        if last and same(_state(last[0][5:]), old):
-            old = _state(last[0][1:5])
-            self._run("DELETE FROM changes WHERE id = ?", last[0][:1])
+        if rows:
+            row_id, *columns = rows[0]
+            last = _change(columns)
+            if same(last.after, old):
+                old = last.before
+                self._run("DELETE FROM changes WHERE id = ?", (row_id,))
         if not same(old, new):
             values = (*astuple(author), now, os.fsencode(path), *_columns(old), *_columns(new))
             self._run(f"INSERT INTO changes VALUES (NULL{', ?' * len(values)})", values)
@@ -161,22 +175,22 @@ class Database:
 
     def turns(self, asker: Asker) -> list[int]:
         """Returns the turns whose changes this person may see, the latest first."""
-        rows = self._run(f"SELECT turn FROM changes WHERE {_ASKERS} GROUP BY turn ORDER BY max(id) DESC", vars(asker))
+        rows = self._run(f"SELECT turn FROM changes WHERE {_VISIBLE} GROUP BY turn ORDER BY max(id) DESC", vars(asker))
         return [turn for (turn,) in rows]
 
     def changes(self, asker: Asker, turn: int) -> list[Change]:
         """Returns those of a turn's changes that this person may see, in their order."""
-        query = f"SELECT path, {_OLD}, {_NEW} FROM changes WHERE {_ASKERS} AND turn = :turn ORDER BY id"
+        query = f"SELECT path, {_OLD}, {_NEW} FROM changes WHERE {_VISIBLE} AND turn = :turn ORDER BY id"
         rows = self._run(query, vars(asker) | {"turn": turn})
-        return [Change(Path(os.fsdecode(row[0])), _state(row[1:5]), _state(row[5:])) for row in rows]
+        return [_change(row) for row in rows]
 
     def drop_changes(self, asker: Asker, turn: int) -> None:
-        self._run(f"DELETE FROM changes WHERE {_ASKERS} AND turn = :turn", vars(asker) | {"turn": turn})
+        self._run(f"DELETE FROM changes WHERE {_VISIBLE} AND turn = :turn", vars(asker) | {"turn": turn})
 
-    def undo_of(self, asker: Asker) -> tuple[int | None, str] | None:
-        """Returns the turn that this /undo chose before, and its reply if it got that far."""
+    def undo_of(self, asker: Asker) -> BegunUndo | None:
         query = "SELECT turn, reply FROM undos WHERE conversation = :conversation AND message = :message"
-        return next(iter(self._run(query, vars(asker)).fetchall()), None)
+        rows = self._run(query, vars(asker)).fetchall()
+        return BegunUndo(*rows[0]) if rows else None
 
     def note_undo(self, asker: Asker, turn: int | None, reply: str, now: float) -> None:
         values = (asker.conversation, asker.message, turn, reply, now)
@@ -234,9 +248,16 @@ def _range(root: str) -> dict[str, bytes]:
     return {"path": path, "first": path.rstrip(b"/") + b"/", "last": path.rstrip(b"/") + b"0"}
 
 
-def _state(columns: tuple[Any, ...]) -> State | None:
+def _change(columns: Sequence[Any]) -> Change:
+    """Reads a path, followed by the columns of its old state and those of its new one."""
+    path, *states = columns
+    width = len(State._fields)
+    return Change(Path(os.fsdecode(path)), _state(states[:width]), _state(states[width:]))
+
+
+def _state(columns: Sequence[Any]) -> State | None:
     return None if columns[0] is None else State(*columns)
 
 
 def _columns(state: State | None) -> tuple[Any, ...]:
-    return state or (None,) * 4
+    return state or (None,) * len(State._fields)

@@ -28,7 +28,8 @@ def show(database: Database, changes: Sequence[Change], name: Callable[[Path], s
     others = sorted((one for one in changes if not repositories.git_folder(one)), key=lambda one: one.path)
     parents = {change.path.parent for change in others}
     parts: list[str] = []
-    size, deadline = 0, time.monotonic() + SECONDS
+    size = 0
+    deadline = time.monotonic() + SECONDS
     for number, change in enumerate(others):
         if size > CHARS or time.monotonic() > deadline:
             parts.append(f"[{count(len(others) - number, 'more change')} not shown]")
@@ -46,7 +47,7 @@ def _lines(database: Database, change: Change, name: str) -> Iterator[str]:
         yield f"{name}: no copy was kept"
     elif after == UNKNOWN:
         yield f"{name}: changed since the command was cut off"
-    elif before and after and (before.content, before.mode >> 12) == (after.content, after.mode >> 12):
+    elif before and after and before.content == after.content and before.kind == after.kind:
         yield f"{name}: mode {stat.S_IMODE(before.mode):o} became {stat.S_IMODE(after.mode):o}"
     else:
         old, new = _text(database, before), _text(database, after)

@@ -31,4 +31,4 @@ def ended_at(file: Path) -> float | None:
     except BlockingIOError:
         return None
     except FileNotFoundError:
-        return 0
+        return 0  # so long ago that no change counts as its own

@@ -24,7 +24,7 @@ def git_folder(change: Change) -> Path | None:
 
 
 def is_object(change: Change) -> bool:
-    """Whether it is in git's store of commits and files, where one more does no harm and one less can do much."""
+    """Returns whether it is in git's store of objects, where one more does no harm and one less can do much."""
     folder = git_folder(change)
     inner = change.path.relative_to(folder).parts if folder else ()
     return inner[:1] in (("objects",), ("lfs",)) or (inner[:1] == ("modules",) and "objects" in inner)
@@ -35,14 +35,14 @@ def is_index(change: Change) -> bool:
 
 
 def only_looked(database: Database, changes: Iterable[Change]) -> bool:
-    """Whether all that happened is that git refreshed its index, as `git status` does."""
+    """Returns whether all that happened is that git refreshed its index, as `git status` does."""
     return all(
         is_index(one) and _stage_the_same(_data(database, one.before), _data(database, one.after)) for one in changes
     )
 
 
 def was_only_refreshed(database: Database, change: Change) -> bool:
-    """Whether the path is an index that stages now what it did when the turn left it."""
+    """Returns whether the path is an index that stages now what it did when the turn left it."""
     with suppress(OSError):
         return is_index(change) and _stage_the_same(
             nofollow.read(change.path, _INDEX_BYTES), _data(database, change.after)
@@ -62,7 +62,8 @@ def _staged(index: bytes) -> bytes | None:
     """Returns an index's entries without their files' times and sizes, or None unless it has git's usual format."""
     if not index.startswith(b"DIRC\0\0\0\2") or sha1(index[:-20], usedforsecurity=False).digest() != index[-20:]:
         return None
-    entries, at = [], 12
+    entries = []
+    at = 12  # after the header, whose last four bytes count the entries
     for _ in range(int.from_bytes(index[8:12])):
         # The mode is within 40 bytes of status. Then come the object's id, flags, and a name that is padded with zeros.
         if (end := index.find(b"\0", at + 62)) < 0:
@@ -73,6 +74,6 @@ def _staged(index: bytes) -> bytes | None:
 
 
 def has_other_files(folder: Path, changes: Sequence[Change]) -> bool:
-    """Whether a `.git` folder that a turn made holds anything that the turn did not put there."""
+    """Returns whether a `.git` folder that a turn made holds anything that the turn did not put there."""
     made = {change.path for change in changes} | {folder / "index"}
     return any(Path(parent, name) not in made for parent, _, names in os.walk(folder) for name in names)

@@ -17,9 +17,12 @@ _SYNCED_SINGLY = 200  # with more files than this, the disk is synced once for a
 
 
 class Restoration:
+    """Takes back one turn's changes. After `run`, its lists say what became of each."""
+
     def __init__(self, database: Database, changes: Sequence[Change]) -> None:
-        self._database, self._changes = database, sorted(changes, key=lambda change: change.path)
-        self._singly = len(changes) <= _SYNCED_SINGLY
+        self._database = database
+        self._changes = sorted(changes, key=lambda change: change.path)
+        self._sync_singly = len(changes) <= _SYNCED_SINGLY
         self.done: list[Change] = []
         self.changed_since: list[Change] = []
         self.uncopied: list[Change] = []
@@ -33,7 +36,7 @@ class Restoration:
             if change.after and change.after.is_folder:
                 with suppress(OSError):
                     self._open_up(change)
-        left: set[Path] = set()
+        left: set[Path] = set()  # the paths that are left as they are
         for change in reversed(due):  # a folder after what is in it
             with self._trying(change, left):
                 self._clear(change, left)
@@ -59,12 +62,13 @@ class Restoration:
             return False
         common = os.path.commonpath([path.parent for path in files])
         for path, state in files.items():
-            nofollow.write(folder / path.relative_to(common), self._database.pieces(state), 0o600, sync=self._singly)
+            place = folder / path.relative_to(common)
+            nofollow.write(place, self._database.pieces(state), 0o600, sync=self._sync_singly)
         self._sync()
         return True
 
     def _sync(self) -> None:
-        if not self._singly:
+        if not self._sync_singly:
             os.sync()
 
     def _restorable(self) -> list[Change]:
@@ -109,20 +113,21 @@ class Restoration:
             return
         as_left = same(current, after) or (current and after and current.is_folder and after.is_folder)
         # After a crash in the middle of this, a path whose kind has to change is empty.
-        halfway = current is None and not (before and after and _kind(before) == _kind(after))
+        halfway = current is None and not (before and after and before.kind == after.kind)
         if not (as_left or halfway or same(current, before) or repositories.was_only_refreshed(self._database, change)):
             self.changed_since.append(change)
             left.add(change.path)
-        elif current and not (before and _kind(before) == _kind(current)):
+        elif current and not (before and before.kind == current.kind):
             with nofollow.folder(change.path.parent) as parent:
-                (os.rmdir if current.is_folder else os.unlink)(change.path.name, dir_fd=parent)
+                remove = os.rmdir if current.is_folder else os.unlink
+                remove(change.path.name, dir_fd=parent)
 
     def _put_back(self, path: Path, state: State) -> None:
         if state.is_file and _has_other_names(path, state):
             nofollow.overwrite(path, self._database.pieces(state), stat.S_IMODE(state.mode))
             return
         if state.is_file:
-            nofollow.write(path, self._database.pieces(state), stat.S_IMODE(state.mode), sync=self._singly)
+            nofollow.write(path, self._database.pieces(state), stat.S_IMODE(state.mode), sync=self._sync_singly)
             return
         with nofollow.folder(path.parent, make=True) as parent:
             if state.is_folder and (found := nofollow.status(path)) and stat.S_ISDIR(found.st_mode):
@@ -147,12 +152,13 @@ class Restoration:
 
 
 def _has_other_names(path: Path, state: State) -> bool:
-    """Whether it is still the same file, and has hard links. A change was then made under each of its names."""
+    """Returns whether it is still the same file, and has hard links. A change then shows under each of its names."""
     found = nofollow.status(path)
     return found is not None and found.st_nlink > 1 and found.st_ino == states.inode(state)
 
 
 def _current(change: Change) -> State | None:
+    """Returns the path's state now. The file is read only if its size and its stamp do not decide."""
     status = nofollow.status(change.path)
     outline = states.outline(status) if status else None
     if outline is None or outline.is_folder:
@@ -168,16 +174,12 @@ def _current(change: Change) -> State | None:
 
 
 def _differs(change: Change) -> bool:
-    """Whether a path is neither as the turn left it, nor as it was before."""
+    """Returns whether a path is neither as the turn left it, nor as it was before."""
     try:
         current = _current(change)
     except OSError:
         current = UNKNOWN
     return not (same(current, change.after) or same(current, change.before) or (current and current.is_folder))
-
-
-def _kind(state: State) -> int:
-    return stat.S_IFMT(state.mode)
 
 
 def _set_mode(folder: Path, mode: int) -> None:

@@ -24,6 +24,11 @@ class State(NamedTuple):
     content: bytes | None = b""  # a link's target, or the digests of a file's pieces; None if there is no copy
 
     @property
+    def kind(self) -> int:
+        """The part of the mode that tells a file, a folder and a link apart."""
+        return stat.S_IFMT(self.mode)
+
+    @property
     def is_folder(self) -> bool:
         return stat.S_ISDIR(self.mode)
 
@@ -58,10 +63,11 @@ class Change:
 
 
 def same(one: State | None, other: State | None) -> bool:
+    """Returns whether the two are known to be the same. Without a copy of the content, the stamps decide."""
     if one is None or other is None:
         return one is other
     if one.content is None or other.content is None:
-        return one.mode == other.mode and one.stamp == other.stamp != ""
+        return one.mode == other.mode and one.stamp != "" and one.stamp == other.stamp
     return (one.mode, one.content) == (other.mode, other.content)
 
 
@@ -108,7 +114,7 @@ def read(path: Path, keep: Callable[[bytes, bytes], None] = lambda digest, piece
 
 
 def _has_settled(state: State) -> bool:
-    """A second change within one tick of the file system's clock would not alter the stamp."""
+    """Returns whether the stamp can be relied on. A second change within one tick of the clock would not alter it."""
     at = changed_at(state)
     tick_s = 2 if at.is_integer() else 0.02
     return time.time() - at > tick_s

@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from turnkeeper.agents import nofollow
 from turnkeeper.agents.builtin.undo.database import Database
@@ -25,6 +26,14 @@ class Bound:
     megabytes: int
 
 
+class Found(NamedTuple):
+    """A path that may have changed."""
+
+    path: str
+    seen: State | None  # as it was last seen
+    outline: State | None  # as it is now, without its content
+
+
 class Survey:
     """Finds the paths under a root that may have changed.
 
@@ -33,15 +42,20 @@ class Survey:
     """
 
     def __init__(self, database: Database, bound: Bound, hidden: Collection[str], base: str, *, strict: bool) -> None:
-        self._database, self._bound, self._hidden, self._base, self._strict = database, bound, hidden, base, strict
+        self._database = database
+        self._bound = bound
+        self._hidden = hidden
+        self._base = base
+        self._strict = strict
         self._files = self._bytes = 0
         self._root = ""
         self._visited: set[str] = set()
         self._passed: list[str] = []  # folders about which nothing was learnt
-        self.found: list[tuple[str, State | None, State | None]] = []  # a path, as it was seen, and its outline now
+        self.found: list[Found] = []
 
     def run(self, root: str) -> None:
-        self._root, status = root, nofollow.status(Path(root))
+        self._root = root
+        status = nofollow.status(Path(root))
         state = outline(status) if status else None
         self._compare(root, self._database.seen(root), state)
         if state and state.is_folder:
@@ -50,13 +64,14 @@ class Survey:
         passed = tuple(f"{folder}/" for folder in self._passed)
         for folder in self._database.folders_within(root):
             if folder not in self._visited and not f"{folder}/".startswith(passed):
-                self.found += ((_join(folder, name), old, None) for name, old in self._database.seen_in(folder).items())
+                self._note_gone(folder, self._database.seen_in(folder))
 
     def _enter(self, folder: str, parent: int, depth: int) -> None:
         name = folder.rpartition("/")[2] or "."
+        if depth > DEPTH:
+            self._refuse(f"{self._root} has folders more than {DEPTH} deep")
+            return
         try:
-            if depth > DEPTH:
-                return self._refuse(f"{self._root} has folders more than {DEPTH} deep")
             opened = os.open(name, nofollow.LISTING, dir_fd=parent)
             try:
                 for child in self._list(folder, opened):
@@ -67,16 +82,18 @@ class Survey:
             pass  # it has just gone
         except PermissionError:
             if os.lstat(name, dir_fd=parent).st_uid == os.geteuid():  # so a command could open it up
-                return self._refuse(f"{folder} cannot be read")
-            self._passed.append(folder)
-        return None
+                self._refuse(f"{folder} cannot be read")
+            else:
+                self._passed.append(folder)
 
     def _list(self, folder: str, opened: int) -> list[str]:
         """Compares a folder's entries, and returns its subfolders."""
-        known, folders = self._database.seen_in(folder), []
+        known = self._database.seen_in(folder)
+        folders = []
         with os.scandir(opened) as entries:
             for entry in entries:
-                path, old = _join(folder, entry.name), known.pop(entry.name, None)
+                path = _join(folder, entry.name)
+                old = known.pop(entry.name, None)
                 if path in self._hidden or (entry.name == OUTPUT and self._is_own_folder(folder)):
                     self._passed.append(path)
                 elif self._has_room(old):
@@ -88,8 +105,11 @@ class Survey:
                     if new and new.is_folder:
                         folders.append(path)
         self._visited.add(folder)
-        self.found += ((_join(folder, name), old, None) for name, old in known.items())
+        self._note_gone(folder, known)
         return folders
+
+    def _note_gone(self, folder: str, entries: dict[str, State]) -> None:
+        self.found += (Found(_join(folder, name), seen, None) for name, seen in entries.items())
 
     def _is_own_folder(self, folder: str) -> bool:
         return folder == self._base or folder.rpartition("/")[0] == f"{self._base}/guests"
@@ -108,7 +128,7 @@ class Survey:
             self._refuse(f"{self._root} is larger than {self._bound.megabytes:,} MB")
         unchanged = old and new and old.mode == new.mode and old.stamp == new.stamp and old.content is not None
         if not unchanged and (old or new):
-            self.found.append((path, old, new))
+            self.found.append(Found(path, old, new))
 
     def _refuse(self, reason: str) -> None:
         if self._strict:

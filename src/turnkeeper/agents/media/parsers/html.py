@@ -20,7 +20,7 @@ _MENUS = (
 
 
 def read(data: bytes, url: str) -> bytes:
-    """Takes the page in UTF-8."""
+    """Returns the text of a page, which must be in UTF-8."""
     from trafilatura import extract, load_html
 
     source = data.decode()

@@ -44,7 +44,10 @@ def draw(data: bytes, number: str) -> bytes:
 
 
 def _require_workbook(data: bytes) -> None:
-    """Of the old formats, only Excel's is read. The names of a container's streams say which one it holds."""
+    """Raises `Unreadable` unless the file is Excel's, which is the only old format that is read.
+
+    The names of a container's streams say which format it holds.
+    """
 
     def has(stream: str) -> bool:
         return f"{stream}\0".encode("utf-16-le") in data

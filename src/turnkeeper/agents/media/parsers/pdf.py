@@ -21,6 +21,7 @@ _FIGURE_SHARE = 0.03  # anything smaller is taken for a logo
 
 
 def check(data: bytes) -> bytes:
+    """Raises `Unreadable` if the file cannot be opened."""
     _open(data)
     return b""
 
@@ -57,7 +58,9 @@ def _open(data: bytes) -> "PdfReader":
 def _sections(data: bytes) -> Iterator[Section]:
     from pypdfium2 import PdfDocument
 
-    pages, drawn, deadline = _open(data).pages, PdfDocument(data), time.monotonic() + PDF_S
+    pages = _open(data).pages
+    drawn = PdfDocument(data)
+    deadline = time.monotonic() + PDF_S
     for number, page in enumerate(pages, 1):
         section = _section(number, page, drawn[number - 1])
         yield section if number == 1 else Section(f"\n\n{section.text}", section.picture)
@@ -67,7 +70,8 @@ def _sections(data: bytes) -> Iterator[Section]:
 
 
 def _section(number: int, page: "PageObject", drawn: Any) -> Section:
-    text, annotations = page.extract_text().strip(), _annotations(page)
+    text = page.extract_text().strip()
+    annotations = _annotations(page)
     filled = list(dict.fromkeys(filter(None, map(_field, annotations))))  # each button of a group has its value
     lines = [text, *filled, *filter(None, map(_comment, annotations))]
     written_on = any(one.get("/Subtype") in ("/Ink", "/Stamp", "/FreeText", "/StrikeOut") for one in annotations)
@@ -90,10 +94,12 @@ def _share_of_pictures(drawn: Any) -> float:
     for image in drawn.get_objects():
         if isinstance(image, PdfImage):
             # An image is a unit square, scaled by its own matrix and by those of the groups that hold it.
-            size, holder = 1.0, image
+            size = 1.0
+            holder = image
             while holder is not None:
                 a, b, c, d, _, _ = holder.get_matrix().get()
-                size, holder = size * abs(a * d - b * c), holder.container
+                size *= abs(a * d - b * c)
+                holder = holder.container
             area += size
     width, height = drawn.get_size()
     return float(area / (width * height))

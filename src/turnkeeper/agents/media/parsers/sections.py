@@ -16,7 +16,8 @@ class Section(NamedTuple):
 
 def pack(sections: Iterable[Section]) -> bytes:
     """Returns a job's output. It stops asking for sections once it has `TEXT_CHARS`."""
-    kept, room = [], TEXT_CHARS
+    kept = []
+    room = TEXT_CHARS
     for section in sections:
         kept.append(Section(section.text[:room], section.picture))
         room -= len(section.text)

@@ -73,10 +73,12 @@ def _table(title: str, cells: dict[Cell, str]) -> Iterator[str]:
     rows: dict[int, dict[int, str]] = {}
     for (row, column), text in cells.items():
         rows.setdefault(row, {})[column] = text
-    top, bottom, left = min(rows), max(rows), min(column for _, column in cells)
+    top, bottom = min(rows), max(rows)
+    left = min(column for _, column in cells)
     yield f"[{title}: rows {top + 1} to {bottom + 1}, from column {_letters(left)}]\n"
     for row in range(top, bottom + 1):
-        filled, line = rows.get(row, {}), StringIO()
+        filled = rows.get(row, {})
+        line = StringIO()
         columns = range(left, max(filled, default=-1) + 1)
         csv.writer(line, lineterminator="\n").writerow(filled.get(column, "") for column in columns)
         yield line.getvalue()
@@ -86,7 +88,8 @@ def _sheet_parts(package: Package) -> dict[str, str]:
     """Returns the name of each sheet's part, by the sheet's name."""
     if not package.main.endswith(".xml"):  # an xlsb
         return {}
-    relations, sheets = package.relations(package.main), package.xml(package.main).iter("sheet")
+    relations = package.relations(package.main)
+    sheets = package.xml(package.main).iter("sheet")
     return {one.get("name", ""): relations[one.attrib["rid"]].target for one in sheets if one.get("rid") in relations}
 
 

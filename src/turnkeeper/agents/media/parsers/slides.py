@@ -16,7 +16,9 @@ def read(package: Package) -> str:
 
 class _Slide:
     def __init__(self, package: Package, part: str) -> None:
-        self._package, self._part, self._relations = package, part, package.relations(part)
+        self._package = package
+        self._part = part
+        self._relations = package.relations(part)
 
     def text(self, number: int) -> str:
         slide = self._package.xml(self._part)
@@ -58,7 +60,7 @@ class _Slide:
         text = "".join(piece.text or "" for piece in run.iter("t"))
         if (style := run.find("rPr")) is None or not text.strip():
             return text
-        if style.get("baseline", "0")[0] not in "-0":  # or 10⁶ would read as 106
+        if not style.get("baseline", "0").startswith(("-", "0")):  # it is raised, and 10⁶ would read as 106
             text = f"^{text}"
         if style.get("strike", "noStrike") != "noStrike":
             text = f"~~{text}~~"

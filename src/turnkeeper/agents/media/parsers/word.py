@@ -76,7 +76,8 @@ class Document:
             "first": any(is_on(section, "titlePg") for section in root.iter("sectPr")),
             "even": is_on(self._related("settings"), "evenAndOddHeaders"),
         }
-        relations, texts = self.package.relations(self.package.main), []
+        relations = self.package.relations(self.package.main)
+        texts = []
         for reference in root.iter(f"{kind}Reference"):
             if in_use.get(reference.get("type", ""), True) and (found := relations.get(reference.get("rid", ""))):
                 texts.append("\n".join(Part(self, found.target).lines(self.package.xml(found.target))).strip())
@@ -84,7 +85,8 @@ class Document:
 
     def _notes(self, kind: str) -> Iterator[str]:
         name = self.package.related(self.package.main, f"{kind}s")
-        part, notes = Part(self, name), {note.get("id"): note for note in self.package.xml(name)}
+        part = Part(self, name)
+        notes = {note.get("id"): note for note in self.package.xml(name)}
         for note_id, number in list(self._cited[kind].items()):
             if (note := notes.get(note_id)) is not None:
                 author = f", by {note.get('author')}" if note.get("author") else ""
@@ -95,7 +97,8 @@ class Part:
     """Reads the body, a header, or the notes of one kind."""
 
     def __init__(self, document: Document, name: str) -> None:
-        self._document, self._relations = document, document.package.relations(name)
+        self._document = document
+        self._relations = document.package.relations(name)
         self._fields: list[Field] = []  # they nest, and may span paragraphs
 
     def lines(self, blocks: Iterable[Element]) -> Iterator[str]:
@@ -135,7 +138,8 @@ class Part:
         for row in _within(table, "tr"):
             cells = [""] * int(value(row, "trPr/gridBefore", "0"))
             for cell in _within(row, "tc"):
-                text, merge = self._cell(cell), cell.find("tcPr/vMerge")
+                text = self._cell(cell)
+                merge = cell.find("tcPr/vMerge")
                 if merge is not None and merge.get("val") != "restart" and len(cells) < len(above):
                     text = above[len(cells)]
                 cells += [text] + [""] * (int(value(cell, "tcPr/gridSpan", "1")) - 1)

@@ -1,1 +1,1 @@
-"""Our own client for a Chat Completions server that is given by its address. It takes what is meant."""
+"""Our own client for a Chat Completions server that is given by its address. It forgives such servers' quirks."""

@@ -93,7 +93,10 @@ class Assembly:
                 last[name] = last.get(name, "") + value if name in ("text", "summary") else value
 
     def _add_call(self, piece: _Draft) -> None:
-        """Servers leave out ids and indexes, repeat them or change them midway, so what a piece holds decides too."""
+        """Adds a piece to the call that it continues, or begins a call with it.
+
+        Servers leave out ids and indexes, repeat them or change them midway, so what a piece holds decides too.
+        """
         self.size += len(piece.arguments)
         call = self._continued_by(piece)
         if call is None:
@@ -107,7 +110,9 @@ class Assembly:
                 self._calls.append(piece)
                 return
             call.arguments = ""  # that only held the place of the real arguments
-        call.id, call.name, call.extra = call.id or piece.id, call.name or piece.name, piece.extra or call.extra
+        call.id = call.id or piece.id
+        call.name = call.name or piece.name
+        call.extra = piece.extra or call.extra
         call.arguments += piece.arguments
 
     def _continued_by(self, piece: _Draft) -> _Draft | None:
@@ -116,8 +121,10 @@ class Assembly:
         candidates = [call for call in latest_first if piece.index in (None, call.index)]
         if not candidates and not piece.name:
             candidates = latest_first
-        call = next((call for call in candidates if piece.id and call.id == piece.id), next(iter(candidates), None))
-        if call is None or not (piece.name and call.name):
+        if not candidates:
+            return None
+        call = next((call for call in candidates if piece.id and call.id == piece.id), candidates[0])
+        if not (piece.name and call.name):
             return call
         has_another_id = piece.id and call.id and piece.id != call.id
         is_a_beginning = not piece.arguments or piece.arguments.lstrip().startswith("{")

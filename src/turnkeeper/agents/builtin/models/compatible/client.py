@@ -17,21 +17,23 @@ from turnkeeper.core.text import as_json
 
 class CompatibleClient:
     def __init__(self, endpoint: Endpoint, timeouts: Timeouts, now: Callable[[], float]) -> None:
-        self._endpoint, self._timeouts = endpoint, timeouts
+        self._endpoint = endpoint
+        self._timeouts = timeouts
         self._wire = wire.Wire(endpoint, now)
 
     async def load(self, name: str) -> None:
-        """There is nothing to get ready."""
+        """Does nothing, since this client needs nothing for a particular model."""
 
     def window(self, name: str) -> int | None:
-        """A name says nothing of the window with which a server was started."""
+        """Returns None, since a model's name does not tell with which window its server was started."""
         return None
 
     async def close(self) -> None:
         await self._wire.close()
 
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
-        assembly, body = Assembly(on_text), as_json(requests.body(request, self._endpoint)).encode()
+        assembly = Assembly(on_text)
+        body = as_json(requests.body(request, self._endpoint)).encode()
         async with (
             patiently(self._timeouts) as patience,
             self._wire.request("POST", "chat/completions", data=body) as response,
@@ -85,17 +87,22 @@ class CompatibleClient:
 
 async def _events(stream: aiohttp.StreamReader, patience: Patience) -> AsyncIterator[tuple[bytes, bytes]]:
     """Yields the name and the data of each server-sent event. The last one need not be followed by an empty line."""
-    name, data, rest, after_cr, ended = b"", bytearray(), b"", False, False
+    name = b""
+    data = bytearray()
+    rest = b""  # a line whose end has not come yet
+    after_cr = ended = False
     while not ended:
         chunk = await stream.readany()
         patience.received(chunk)
         if not chunk:
-            chunk, ended = b"\n\n\n", True
+            chunk = b"\n\n\n"  # ends the last line and the last event, even after a CR
+            ended = True
         # A line ends with CR, LF or both, and the two may arrive apart.
         text = chunk.removeprefix(b"\n") if after_cr else chunk
         lines = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n").split(b"\n")
         lines[0] = rest + lines[0]
-        rest, after_cr = lines.pop(), chunk.endswith(b"\r")
+        rest = lines.pop()
+        after_cr = chunk.endswith(b"\r")
         for line in lines:
             field, _, value = line.partition(b":")
             if field == b"data":
@@ -105,6 +112,7 @@ async def _events(stream: aiohttp.StreamReader, patience: Patience) -> AsyncIter
             elif not line.strip():
                 if whole := bytes(data).strip():
                     yield name, whole
-                name, data = b"", bytearray()
+                name = b""
+                data.clear()
         if len(data) + len(rest) > wire.PIECE_BYTES:
             raise cut_off()

@@ -1,4 +1,4 @@
-"""A request as the body of a Chat Completions call."""
+"""Writes a request as the body of a Chat Completions call."""
 
 from collections.abc import Iterator
 

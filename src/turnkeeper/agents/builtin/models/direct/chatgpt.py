@@ -44,7 +44,7 @@ class StoredCredentials(OpenAIChatGPTCredentialSource):
 
 
 class _Provider(OpenAIChatGPTProvider):
-    """A refresh token works once. So only one node may use it, and what it brings must be stored whatever happens."""
+    """Lets only one node refresh the tokens, and stores the new ones whatever happens. A refresh token works once."""
 
     def __init__(self, stored: StoredCredentials, http: httpx2.AsyncClient) -> None:
         super().__init__(credential_source=stored, http_client=http)

@@ -32,7 +32,7 @@ from turnkeeper.core.record import Response
 
 log = logging.getLogger(__name__)
 
-# That is how a summary is meant to go, and the advice is for the library's users, not for ours.
+# This is expected after a summary, and the warning's advice is for the library's users, not for ours.
 warnings.filterwarnings("ignore", message=".*rejected a replayed thinking block")
 
 
@@ -40,7 +40,10 @@ class DirectClient:
     def __init__(
         self, endpoint: Endpoint, timeouts: Timeouts, now: Callable[[], float], sign_ins: SignIns | None
     ) -> None:
-        self._endpoint, self._timeouts, self._now, self._sign_ins = endpoint, timeouts, now, sign_ins
+        self._endpoint = endpoint
+        self._timeouts = timeouts
+        self._now = now
+        self._sign_ins = sign_ins
         self._transport = Transport(endpoint, connect.root_of(endpoint), now)
         self._model_named: connect.ModelNamed | None = None
         self._models: dict[str, Model] = {}

@@ -50,6 +50,7 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def _refined(failure: Failure, error: Exception) -> Failure:
+    """Returns the failure with the kind that the library recognised, where the error's words did not tell."""
     if failure.kind is not Kind.BAD_REQUEST and failure.status:
         return failure
     kind = next((kind for category, kind in _RECOGNISED.items() if isinstance(error, category)), failure.kind)

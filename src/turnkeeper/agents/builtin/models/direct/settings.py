@@ -46,7 +46,8 @@ def parameters(request: Request) -> ModelRequestParameters:
 
 def settings(request: Request, endpoint: Endpoint) -> tuple[ModelSettings, Json]:
     """Returns the library's settings, and the options that go into the body as they are."""
-    chosen, options = _defaults(request, endpoint), request.options_from(endpoint)
+    chosen = _defaults(request, endpoint)
+    options = request.options_from(endpoint)
     if endpoint.api in _TRANSLATING:
         chosen |= _translated({name: options.pop(name) for name in _TRANSLATED if name in options}, endpoint)
     if request.max_tokens:
@@ -54,7 +55,8 @@ def settings(request: Request, endpoint: Endpoint) -> tuple[ModelSettings, Json]
     if request.effort:
         chosen["thinking"] = False if request.effort is Effort.OFF else request.effort.value
     if options and endpoint.api == "bedrock":
-        chosen["bedrock_additional_model_requests_fields"], options = options, {}
+        chosen["bedrock_additional_model_requests_fields"] = options
+        options = {}
     elif endpoint.api == "anthropic" and "thinking" in options:
         chosen["extra_body"] = {"thinking": options.pop("thinking")}  # the library adds to it after a summary
     return cast(ModelSettings, chosen), options

@@ -45,7 +45,9 @@ class Transport(httpx2.AsyncBaseTransport):
     """Sends what an SDK addresses to `root` to the endpoint's address instead. It raises `Failed`."""
 
     def __init__(self, endpoint: Endpoint, root: str, now: Callable[[], float]) -> None:
-        self._endpoint, self._root, self._now = endpoint, root, now
+        self._endpoint = endpoint
+        self._root = root
+        self._now = now
         self._session: aiohttp.ClientSession | None = None
 
     async def aclose(self) -> None:
@@ -53,11 +55,13 @@ class Transport(httpx2.AsyncBaseTransport):
             await self._session.close()
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        url, body = URL(str(request.url), encoded=True), await request.aread()
+        watch = WATCH.get()
+        url = URL(str(request.url), encoded=True)
+        body = await request.aread()
         headers = {name: value for name, value in request.headers.items() if name not in _LEFT_TO_AIOHTTP}
         if not str(url).startswith(f"{self._root}/"):  # a sign-in's refresh, or a redirect
-            return _as_httpx(await self._send(request.method, url, headers, body), WATCH.get())
-        watch, url = WATCH.get(), self._at_endpoint(url)
+            return _as_httpx(await self._send(request.method, url, headers, body), watch)
+        url = self._at_endpoint(url)
         headers |= {name.lower(): value for name, value in self._endpoint.headers.items()}
         if url.user or url.password:
             headers.pop("authorization", None)  # the password goes in the same header
@@ -72,7 +76,8 @@ class Transport(httpx2.AsyncBaseTransport):
         return _as_httpx(response, watch)
 
     def _at_endpoint(self, url: URL) -> URL:
-        base, path = URL(self._endpoint.url), str(url.with_query(None)).removeprefix(f"{self._root}/")
+        base = URL(self._endpoint.url)
+        path = str(url.with_query(None)).removeprefix(f"{self._root}/")
         return base.joinpath(path, encoded=True).with_query({**base.query, **url.query})
 
     async def _send(self, method: str, url: URL, headers: dict[str, str], body: bytes) -> aiohttp.ClientResponse:
@@ -84,10 +89,12 @@ class Transport(httpx2.AsyncBaseTransport):
 
 class Body(httpx2.AsyncByteStream):
     def __init__(self, response: aiohttp.ClientResponse, watch: Watch) -> None:
-        self._response, self._watch = response, watch
+        self._response = response
+        self._watch = watch
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        watch, before = self._watch, b""
+        watch = self._watch
+        before = b""  # the end of the chunks so far
         with wire.connection_faults():
             while chunk := await self._response.content.readany():
                 watch.patience.received(chunk)

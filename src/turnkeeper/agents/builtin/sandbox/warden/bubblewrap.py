@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from . import paths, seccomp
 from .launch import Launch
-from .plan import Plan, is_within
+from .plan import SandboxPlan, is_within
 from .survey import Survey
 
 # Each mount slows the start, so guarded places beyond the nearest are only put back afterwards.
@@ -40,13 +40,13 @@ class _Mounts:
         ]
 
 
-def unconfined(plan: Plan) -> Launch:
+def unconfined(plan: SandboxPlan) -> Launch:
     mounts = _mounts(plan)
     start = (plan.program, *_ALWAYS, "--dev-bind", "/", "/", "--tmpfs", f"/proc/{os.getppid()}")
     return Launch([*start, *mounts.words(), "--chdir", plan.folder, "--", *plan.words], mounts.descriptors)
 
 
-def confined(plan: Plan, scratch: str, survey: Survey) -> Launch:
+def confined(plan: SandboxPlan, scratch: str, survey: Survey) -> Launch:
     mounts = _mounts(plan)
     # These would otherwise be file systems in memory, which nothing bounds.
     for place, source in ((scratch, scratch), ("/tmp", f"{scratch}/tmp"), ("/dev/shm", f"{scratch}/tmp")):
@@ -54,7 +54,8 @@ def confined(plan: Plan, scratch: str, survey: Survey) -> Launch:
     locked = _lock(mounts, plan, survey)
     for endpoint in filter(_is_in_use, survey.endpoints):
         mounts.options[endpoint] = ("--ro-bind", os.devnull)
-    words = [plan.program, *_ALWAYS, "--unshare-all", *["--share-net"] * plan.network, "--new-session"]
+    network = ["--share-net"] if plan.network else []
+    words = [plan.program, *_ALWAYS, "--unshare-all", *network, "--new-session"]
     rules = os.memfd_create("seccomp")
     os.pwrite(rules, seccomp.for_bubblewrap(named_sockets=plan.named_sockets), 0)
     words += ["--seccomp", str(rules), "--proc", "/proc", "--dev", "/dev", *mounts.words()]
@@ -62,7 +63,7 @@ def confined(plan: Plan, scratch: str, survey: Survey) -> Launch:
     return Launch([*words, "--chdir", plan.folder, "--", *plan.words], (*mounts.descriptors, rules), locked)
 
 
-def _mounts(plan: Plan) -> _Mounts:
+def _mounts(plan: SandboxPlan) -> _Mounts:
     mounts = _Mounts()
     # Each place is mounted only at its real path. Under a second name, what is hidden in it would show.
     real_paths = {place: os.path.realpath(place) for place in plan.readable}
@@ -89,7 +90,7 @@ def _mounts(plan: Plan) -> _Mounts:
     return mounts
 
 
-def _lock(mounts: _Mounts, plan: Plan, survey: Survey) -> tuple[str, ...]:
+def _lock(mounts: _Mounts, plan: SandboxPlan, survey: Survey) -> tuple[str, ...]:
     """Makes the guarded places read-only and pins the repositories' folders. Returns the places that are locked."""
     existing = [place for place in survey.places if os.path.exists(place) and not os.path.islink(place)]
     locked: list[str] = []
@@ -97,12 +98,13 @@ def _lock(mounts: _Mounts, plan: Plan, survey: Survey) -> tuple[str, ...]:
         if place not in mounts.options and _is_writable(place, plan) and not is_within(place, locked):
             with suppress(OSError):  # it has changed just now, and will be looked at again after the command
                 mounts.bind(place, writable=place not in survey.places)
-                locked += [place] * (place in survey.places)
+                if place in survey.places:
+                    locked.append(place)
     return tuple(locked)
 
 
-def _is_writable(path: str, plan: Plan) -> bool:
-    """Returns what the innermost place that holds the path says."""
+def _is_writable(path: str, plan: SandboxPlan) -> bool:
+    """Returns whether the command may write there. The innermost place that holds the path decides."""
     places = (place for place in (*plan.fixed, *plan.others, *plan.hidden, *plan.writable) if is_within(path, [place]))
     innermost = max(places, key=len, default="")
     return innermost in plan.writable and innermost not in plan.fixed

@@ -48,8 +48,8 @@ class Family:
         return status
 
     def end(self, *, gently: bool, spared: int = 0) -> None:
-        """Returns when none is left. `spared` gets no SIGTERM, since bubblewrap would answer it by killing the rest."""
-        deadline = time.monotonic() + GRACE_S * gently
+        """Ends them all, and waits. `spared` gets no SIGTERM, since bubblewrap would answer it by killing the rest."""
+        deadline = time.monotonic() + (GRACE_S if gently else 0)
         if gently:
             self._signal(set(self.members()) - {spared}, signal.SIGTERM)
         while self._has_members():
@@ -83,7 +83,10 @@ class Family:
         return {pid: member for pid in pids if (member := _member(pid))}
 
     def _from_ps(self) -> dict[int, Member]:
-        """macOS gives no orphan to the warden, so there whatever is in the head's process group counts as its child."""
+        """Lists the processes on macOS.
+
+        It gives no orphan to the warden, so there whatever is in the head's process group counts as its child.
+        """
         listing = ["/bin/ps", "-A", "-o", "pid=,ppid=,pgid=,rss="]
         with subprocess.Popen(listing, stdout=subprocess.PIPE, text=True) as ps:
             rows = [map(int, line.split()) for line in ps.communicate()[0].splitlines()]
@@ -103,7 +106,10 @@ def includes(pid: int) -> bool:
 
 
 def exceed_memory(members: dict[int, Member], limit: int) -> bool:
-    """Resident sizes are cheap to read, but they count mapped files, and a shared page once for each process."""
+    """Returns whether they use more memory than the limit.
+
+    Resident sizes are cheap to read, but they count mapped files, and a shared page once for each process.
+    """
     if sum(member.resident_bytes for member in members.values()) <= limit:
         return False
     return sum(_own_bytes(pid, member) for pid, member in members.items()) > limit

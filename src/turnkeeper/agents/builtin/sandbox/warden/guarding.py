@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from . import paths
-from .plan import Plan, is_within
+from .plan import SandboxPlan, is_within
 from .survey import Saved, Survey, read
 
 WATCHED_REPOSITORIES = 20
@@ -30,8 +30,9 @@ class Guard:
     original, so each warden keeps a record while it runs, and a later warden trusts that record over the disk.
     """
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan, self._record = plan, f"{plan.state}/{os.getpid()}.json"
+    def __init__(self, plan: SandboxPlan) -> None:
+        self._plan = plan
+        self._record = f"{plan.state}/{os.getpid()}.json"
         with self._lock(fcntl.LOCK_SH):
             self.survey = Survey(plan)
             self.survey.guard(place for place in plan.fixed if not os.path.lexists(place))
@@ -60,7 +61,7 @@ class Guard:
         return False
 
     def put_back(self) -> list[str]:
-        """Returns a sentence for each file."""
+        """Puts back each guarded file that the command changed, and returns a sentence for each."""
         after = Survey(self._plan, after=True)
         after.guard(self.survey.places)
         before, now = self._before, after.files
@@ -70,9 +71,11 @@ class Guard:
             source, original = originals.get(saved.stamp, (path, saved))
             if source != path and original.is_like(saved) and not _is_still_there(original, now.get(source)):
                 moved[path] = source
-        said, vacated = [], set(moved.values())
+        said = []
+        vacated = set(moved.values())
         for path in sorted(before.keys() | now.keys()):
-            old, new = None if path in vacated else before.get(path), now.get(path)
+            old = None if path in vacated else before.get(path)
+            new = now.get(path)
             if path in moved or not (old or new):
                 continue
             if new and _is_acceptable(path, old, new, is_within(path, self.locked)):
@@ -109,6 +112,7 @@ def _is_still_there(original: Saved, found: Saved | None) -> bool:
 
 
 def _is_acceptable(path: str, old: Saved | None, new: Saved, was_locked: bool) -> bool:
+    """Returns whether a guarded file may stay as it is now."""
     if old and old.is_like(new):
         return True
     if old and was_locked and (old.inode, old.names) == (new.inode, 1):
@@ -125,7 +129,7 @@ def _is_acceptable(path: str, old: Saved | None, new: Saved, was_locked: bool) -
 
 def _remove(path: str, ending: str) -> str:
     aside = _move_aside(path, ending)
-    return aside and f"{path} was new, and is now {aside}."
+    return f"{path} was new, and is now {aside}." if aside else ""
 
 
 def _restore(path: str, old: Saved, ending: str) -> str:

@@ -14,7 +14,7 @@ from contextlib import suppress
 
 from . import linux, paths, seccomp
 from .launch import Launch
-from .plan import Plan, is_within
+from .plan import SandboxPlan, is_within
 
 OLDEST_VERSION = 3  # Linux 6.2, the first that keeps a command from truncating any file
 _SCOPES_SIGNALS = 6  # Linux 6.12
@@ -41,7 +41,7 @@ def version() -> int:
         return 0
 
 
-def unconfined(plan: Plan) -> Launch:
+def unconfined(plan: SandboxPlan) -> Launch:
     ruleset = _ruleset(scoped=0)
     _allow(ruleset, ["/"], _READ_DIR)
     _allow(ruleset, _around("/", [*plan.hidden, *plan.fixed]), _ALL)
@@ -50,7 +50,7 @@ def unconfined(plan: Plan) -> Launch:
     return Launch(plan.words, restrict=lambda: _restrict(ruleset))
 
 
-def confined(plan: Plan, scratch: str) -> Launch:
+def confined(plan: SandboxPlan, scratch: str) -> Launch:
     scopes_signals = version() >= _SCOPES_SIGNALS
     ruleset = _ruleset(scoped=_SCOPE_SIGNAL if scopes_signals else 0)
     readable = map(os.path.realpath, [*plan.readable, *_ABOUT_THE_MACHINE])

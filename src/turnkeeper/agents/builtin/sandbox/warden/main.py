@@ -17,7 +17,7 @@ from contextlib import suppress
 from . import bubblewrap, family, landlock, requests, scratch, seatbelt
 from .guarding import Guard
 from .launch import Launch
-from .plan import Plan, Report
+from .plan import Report, SandboxPlan
 
 MEASURE_EVERY_S = 0.1
 
@@ -25,7 +25,7 @@ _INPUT = 0
 
 
 def main() -> None:
-    plan = Plan(**json.loads(sys.stdin.buffer.readline()))
+    plan = SandboxPlan(**json.loads(sys.stdin.buffer.readline()))
     try:
         report = _run_confined(plan) if plan.confined else _run_unconfined(plan)
     except (OSError, ValueError, subprocess.SubprocessError) as error:
@@ -34,19 +34,21 @@ def main() -> None:
         print("\n" + json.dumps(report._asdict()), file=sys.stderr, flush=True)
 
 
-def _run_unconfined(plan: Plan) -> Report:
+def _run_unconfined(plan: SandboxPlan) -> Report:
     mechanisms = {"bubblewrap": bubblewrap.unconfined, "Landlock": landlock.unconfined}
     return _run(plan, mechanisms.get(plan.mechanism, seatbelt.unconfined)(plan), None)
 
 
-def _run_confined(plan: Plan) -> Report:
+def _run_confined(plan: SandboxPlan) -> Report:
     os.makedirs(plan.state, 0o700, exist_ok=True)
     with scratch.folder(plan) as own:
         guard = Guard(plan)
         if plan.mechanism == "Landlock":
             launch = landlock.confined(plan, own)
+        elif plan.mechanism == "bubblewrap":
+            launch = bubblewrap.confined(plan, own, guard.survey)
         else:
-            launch = (bubblewrap if plan.mechanism == "bubblewrap" else seatbelt).confined(plan, own, guard.survey)
+            launch = seatbelt.confined(plan, own, guard.survey)
         guard.locked = launch.locked
         with_scratch = plan._replace(env=scratch.environment(plan, own), writable=[*plan.writable, own])
         try:
@@ -56,7 +58,7 @@ def _run_confined(plan: Plan) -> Report:
     return report._replace(put_back=tuple(put_back))
 
 
-def _run(plan: Plan, launch: Launch, guard: Guard | None) -> Report:
+def _run(plan: SandboxPlan, launch: Launch, guard: Guard | None) -> Report:
     """Returns when the command and all that it started have ended."""
     if select.select([_INPUT], [], [], 0)[0]:
         return Report(-signal.SIGTERM)  # it was stopped while the folders were surveyed
@@ -68,7 +70,8 @@ def _run(plan: Plan, launch: Launch, guard: Guard | None) -> Report:
             launch.restrict()
 
     signals = _signal_pipe()
-    processes, report = family.Family(), Report()
+    processes = family.Family()
+    report = Report()
     child = subprocess.Popen(
         launch.words,
         stdin=subprocess.DEVNULL,
@@ -87,7 +90,10 @@ def _run(plan: Plan, launch: Launch, guard: Guard | None) -> Report:
     return report
 
 
-def _watch(plan: Plan, processes: family.Family, guard: Guard | None, signals: int, listener: int | None) -> Report:
+def _watch(
+    plan: SandboxPlan, processes: family.Family, guard: Guard | None, signals: int, listener: int | None
+) -> Report:
+    """Returns when the command has ended, or must be ended."""
     sources = [_INPUT, signals] if listener is None else [_INPUT, signals, listener]
     measure_at = time.monotonic() + MEASURE_EVERY_S
     while (status := processes.reap()) is None:
@@ -118,7 +124,7 @@ def _signal_pipe() -> int:
     return reading
 
 
-def _weaken(plan: Plan) -> None:
+def _weaken(plan: SandboxPlan) -> None:
     """Limits the harm that the command can do between two measurements."""
     with suppress(OSError), open("/proc/self/oom_score_adj", "w") as file:
         file.write("1000")  # if the machine runs out of memory, the kernel ends the command and not the gateway

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 Mechanism = Literal["bubblewrap", "Landlock", "sandbox-exec"]
 
 
-class Plan(NamedTuple):
+class SandboxPlan(NamedTuple):
     """Says what to run and what it may reach. A confined command reaches nothing that is not listed here."""
 
     mechanism: Mechanism

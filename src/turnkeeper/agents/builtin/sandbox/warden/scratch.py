@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from . import paths
-from .plan import Plan
+from .plan import SandboxPlan
 
 _PREFIX = "scratch-"
 
 
 @contextmanager
-def folder(plan: Plan) -> Iterator[str]:
+def folder(plan: SandboxPlan) -> Iterator[str]:
     _remove_abandoned(plan.state)
     os.mkdir(scratch := f"{plan.state}/{_PREFIX}{os.urandom(4).hex()}", 0o700)
     held = os.open(scratch, os.O_RDONLY)
@@ -35,7 +35,7 @@ def folder(plan: Plan) -> Iterator[str]:
         os.close(held)
 
 
-def environment(plan: Plan, scratch: str) -> dict[str, str]:
+def environment(plan: SandboxPlan, scratch: str) -> dict[str, str]:
     if plan.mechanism == "bubblewrap":
         return plan.env | {"HOME": f"{scratch}/home", "TMPDIR": "/tmp"}
     # Only bubblewrap can give a command a /tmp of its own, and Java does not read TMPDIR.

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from . import paths
 from .launch import Launch
-from .plan import Plan
+from .plan import SandboxPlan
 from .survey import Survey
 
 LOCKED_PLACES = 200
@@ -39,14 +39,15 @@ _UNCONFINED = """
 
 class _Profile:
     def __init__(self, start: str) -> None:
-        self._lines, self._paths = ["(version 1)", start.strip()], list[str]()
+        self._lines = ["(version 1)", start.strip()]
+        self._paths: list[str] = []
 
     def add(self, rule: str, places: Iterable[str], match: str = "subpath") -> None:
         for place in places:
             self._lines.append(f'({rule} ({match} (param "P{len(self._paths)}")))')
             self._paths.append(place)
 
-    def share(self, plan: Plan, scratch: list[str]) -> None:
+    def share(self, plan: SandboxPlan, scratch: list[str]) -> None:
         """Adds the plan's places, each after the folders that hold it, so that the innermost decides."""
         rules = {os.path.realpath(place): "allow file-read*" for place in [*plan.readable, *plan.fixed]}
         rules |= dict.fromkeys([*plan.writable, *scratch], "allow file-read* file-write*")
@@ -56,19 +57,19 @@ class _Profile:
             self.add(rules[place], [place])
         self.add("deny file-write*", plan.fixed)
 
-    def words(self, plan: Plan) -> list[str]:
+    def words(self, plan: SandboxPlan) -> list[str]:
         parameters = (f"-DP{number}={path}" for number, path in enumerate(self._paths))
         return [plan.program, "-p", "\n".join(self._lines), *parameters, "--", *plan.words]
 
 
-def unconfined(plan: Plan) -> Launch:
+def unconfined(plan: SandboxPlan) -> Launch:
     profile = _Profile(_UNCONFINED)
     profile.share(plan, [])
     return Launch(profile.words(plan))
 
 
-def confined(plan: Plan, scratch: str, survey: Survey) -> Launch:
-    profile = _Profile(_CONFINED + _NETWORK * plan.network)
+def confined(plan: SandboxPlan, scratch: str, survey: Survey) -> Launch:
+    profile = _Profile(_CONFINED + _NETWORK if plan.network else _CONFINED)
     profile.share(plan, [scratch])
     locked = paths.nearest(survey.places, plan.folder)[:LOCKED_PLACES]
     profile.add("deny file-write*", locked)

@@ -91,15 +91,23 @@ METADATA = ("chmod", "fchmod", "fchmodat", "utimensat")
 
 
 def for_bubblewrap(*, named_sockets: bool) -> bytes:
-    """Namespaces do not cover the kernel's keyrings, nor sockets such as those to a virtual machine's host."""
-    families = (socket.AF_INET, socket.AF_INET6, socket.AF_NETLINK, *[socket.AF_UNIX] * named_sockets)
+    """Returns the filter for bubblewrap.
+
+    Namespaces do not cover the kernel's keyrings, nor sockets such as those to a virtual machine's host.
+    """
+    families = [socket.AF_INET, socket.AF_INET6, socket.AF_NETLINK]
+    if named_sockets:
+        families.append(socket.AF_UNIX)
     return _program(
         _by_argument("socket", 0, families, _ALLOW, _FAIL | errno.EACCES), [] if named_sockets else _connected_pairs()
     )
 
 
 def for_landlock(*, network: bool, scopes_signals: bool) -> bytes:
-    """Landlock covers only the content of files, so this keeps the command from the rest of what its user may do."""
+    """Returns the filter for Landlock.
+
+    Landlock covers only the content of files, so this keeps the command from the rest of what its user may do.
+    """
     families = (socket.AF_INET, socket.AF_INET6) if network else ()
     messages = [name for name in _NUMBERS if name.startswith(("shm", "sem", "msg", "mq_"))]
     return _program(

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from . import paths
-from .plan import Plan, is_within
+from .plan import SandboxPlan, is_within
 
 # A file beyond these sizes is still locked and compared, but cannot be restored.
 FILE_BYTES = 8 * 2**20
@@ -29,7 +29,7 @@ class Saved(NamedTuple):
 
     @property
     def stamp(self) -> tuple[int, int]:
-        """Stays the same until the file is changed. Moving the folder that holds it is no change."""
+        """A pair that stays the same until the file is changed. Moving the folder that holds it is no change."""
         return self.inode, self.changed_ns
 
     def is_like(self, other: "Saved") -> bool:
@@ -41,8 +41,10 @@ class Saved(NamedTuple):
 class Survey:
     """Walks the writable folders once."""
 
-    def __init__(self, plan: Plan, *, after: bool = False) -> None:
-        self._plan, self._folders, self._after = plan, plan.writable, after
+    def __init__(self, plan: SandboxPlan, *, after: bool = False) -> None:
+        self._plan = plan
+        self._folders = plan.writable
+        self._after = after  # the command has run already
         self._skipped = {*plan.hidden, *plan.fixed}
         self._endings = tuple(f"/{name.casefold()}" for name in plan.guarded)  # some file systems ignore case
         # A link with the name of one of these folders would have their guarded entries looked for elsewhere.
@@ -83,7 +85,7 @@ class Survey:
                 self.guard(f"{folder}/{name}" for name in self._plan.guarded_in_git)
 
     def _stands_for_a_holder(self, entry: os.DirEntry[str]) -> bool:
-        """Whether it is a link with a holder's name, or a `.git` file, which names the repository's folder."""
+        """Returns whether it is a link with a holder's name, or a `.git` file, which names the real folder."""
         name = entry.name.casefold()
         return name == ".git" or (name in self._holders and entry.is_symlink())
 
@@ -105,7 +107,8 @@ class Survey:
                     inert = (".sample", self._plan.aside)
                     waiting += (entry.path for entry in self._entries(path) if not entry.name.endswith(inert))
                     continue
-                self.files[path], self._room = saved, self._room - len(saved.content or "")
+                self.files[path] = saved
+                self._room -= len(saved.content or "")
                 # What a command has left behind must not choose which other files are put aside.
                 # Nor is the whole of a holder's target guarded: most of it must stay writable.
                 if not self._after and os.path.basename(path).casefold() not in self._holders:
@@ -113,9 +116,10 @@ class Survey:
 
 
 def read(path: str, most_bytes: int = FILE_BYTES) -> Saved | None:
-    """Returns None for a folder."""
+    """Returns the file or the link as it is now, or None for a folder."""
     with paths.parent_of(path) as (folder, name):
-        found, content = os.stat(name, dir_fd=folder, follow_symlinks=False), None
+        found = os.stat(name, dir_fd=folder, follow_symlinks=False)
+        content = None
         if stat.S_ISDIR(found.st_mode):
             return None
         if stat.S_ISLNK(found.st_mode):
