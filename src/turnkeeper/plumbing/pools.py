@@ -78,7 +78,8 @@ class Pool:
 
     def _grant(self) -> None:
         while claim := self._take_next():
-            start, claim.start = claim.start, None  # it may refer to a large file, which the claim must not keep
+            start = claim.start
+            claim.start = None  # it may refer to a large file, which the claim must not keep
             if start:
                 start()
 

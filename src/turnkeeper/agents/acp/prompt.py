@@ -23,7 +23,8 @@ _GO_ON = "[Gateway: your work on this was cut off. Check what is done already, d
 
 def blocks(step_input: StepInput, capabilities: Json, workspace: Workspace) -> list[Json]:
     """Returns the prompt's content blocks: one text, and then the files."""
-    link, context = step_input.link, step_input.context
+    link = step_input.link
+    context = step_input.context
     messages = _open_messages(step_input)
     again = link.was_sent(context.unanswered)
     if step_input.command and not (again and link.acted):  # which would do its work a second time

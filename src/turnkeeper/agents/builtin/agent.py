@@ -41,7 +41,8 @@ class BuiltinAgent(Keeper):
         return self._settings.workspace(self._root, rights)
 
     async def step(self, step_input: StepInput, step: BuiltinStep) -> None:
-        rights, context = step_input.rights, step_input.context
+        rights = step_input.rights
+        context = step_input.context
         author = Author(step_input.conversation, step_input.turn, step_input.person, rights.guest)
         tool_context = ToolContext(self._settings, rights, self.workspace(rights), author=author)
         calls = context.open_calls

@@ -30,14 +30,14 @@ def system(instructions: Instructions, workspace: Workspace, step_input: StepInp
     """Returns the system prompt, and what could not be read for it."""
     # A group's folder gives no instructions, since guests can write there.
     chosen = None if workspace.folder in (workspace.root, workspace.shared) else workspace.folder
-    read = instructions.read(workspace.root, step_input.persona, chosen)
+    from_files, faults = instructions.read(workspace.root, step_input.persona, chosen)
     skills = f"{instructions.skills.folder}/NAME/SKILL.md"
     places = f"Your persona and skills are kept in {instructions.persona} and {skills}."
-    parts = ["\n".join([SYSTEM, _where(step_input), *_folders(workspace), places]), *read.parts]
+    parts = ["\n".join([SYSTEM, _where(step_input), *_folders(workspace), places]), *from_files]
     if step_input.notes:
         notes = (f"{number}. {text}" for number, text in step_input.notes)
         parts.append("\n".join(["Your notes on this person or group:", *notes]))
-    return "\n\n".join(parts), read.faults
+    return "\n\n".join(parts), faults
 
 
 def _folders(workspace: Workspace) -> Iterator[str]:

@@ -36,6 +36,7 @@ async def turn(world, calls, tap):
     while True:
         await world.until(lambda: len(world.answers()) > answered or unanswered())
         if len(world.answers()) > answered:
+            await world.settle()  # so that the progress line has gone, which would be counted as a reply
             return requests
         request = world.telegram.last(ME)
         requests.append(request["text"])

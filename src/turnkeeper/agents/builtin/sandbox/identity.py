@@ -27,7 +27,7 @@ def git_files(env: Mapping[str, str], folder: Path) -> dict[str, str]:
 
 
 def _settings(env: Mapping[str, str], folder: Path) -> list[tuple[str, str]]:
-    """Git is asked in the command's folder, since a person may have another address for the repositories there."""
+    """Returns the person's git settings as they are in the command's folder, where they may have another address."""
     command = ["git", "-C", str(folder), "config", "--global", "--includes", "--null", "--get-regexp", _KEYS]
     try:
         listed = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=5).stdout

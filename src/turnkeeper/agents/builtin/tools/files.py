@@ -135,7 +135,8 @@ class EditFile(_Change):
 
     def changed(self, workspace: Workspace, file: Path) -> Decoded:
         before = self._text(workspace, file)
-        text, old, new = before.text, self.old_text, self.new_text
+        text = before.text
+        old, new = self.old_text, self.new_text
         if "\r\n" in text and _with_crlf(old) in text:  # models write bare newlines whatever they have read
             old, new = _with_crlf(old), _with_crlf(new)
         if (times := text.count(old)) != 1:

@@ -35,7 +35,9 @@ def _joined(sections: Sequence[Section], mask: Mask) -> tuple[str, dict[int, int
 
     The text is masked before it is cut, since half a secret would not be recognised.
     """
-    texts, places, length = [], {}, 0
+    texts = []
+    places = {}
+    length = 0
     for section in sections:
         if section.picture is not None:
             places[section.picture] = length

@@ -182,7 +182,8 @@ def _put_back(run: Run) -> str:
 
 def _bad_ending(run: Run, context: ToolContext) -> str:
     """Returns how the command failed, or nothing."""
-    report, settings = run.report, context.settings
+    report = run.report
+    settings = context.settings
     if report.fault:
         return f"could not be run in its sandbox: {report.fault}"
     if run.timed_out:

@@ -121,9 +121,11 @@ class WebSearch(Tool):
         return _question("Search with an address at", self.query, _ADDRESS.findall(self.query), context)
 
     async def run(self, context: ToolContext) -> str:
-        url, key = context.settings.searxng_url, context.settings.brave_key
         try:
-            found = await (self._searxng(url) if url else self._brave(key))
+            if url := context.settings.searxng_url:
+                found = await self._searxng(url)
+            else:
+                found = await self._brave(context.settings.brave_key)
         except (AttributeError, LookupError, TypeError, json.JSONDecodeError, UnicodeError) as error:
             raise ToolError("the search service's answer is not a list of results") from error
         return "\n\n".join(found[:RESULTS]) or "[No results]"

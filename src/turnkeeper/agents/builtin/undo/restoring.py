@@ -108,7 +108,8 @@ class Restoration:
 
     def _clear(self, change: Change, left: set[Path]) -> None:
         """Removes what the turn put at a path, unless a file can simply be replaced."""
-        current, before, after = _current(change), change.before, change.after
+        current = _current(change)
+        before, after = change.before, change.after
         if current and current.is_folder and before and before.is_folder:
             return
         as_left = same(current, after) or (current and after and current.is_folder and after.is_folder)

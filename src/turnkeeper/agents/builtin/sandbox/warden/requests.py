@@ -17,7 +17,8 @@ from .plan import is_within
 _RECEIVE, _SEND = 0xC0502100, 0xC0182101
 _REQUEST, _RESPONSE = struct.Struct("QIIiIQ6Q"), struct.Struct("QqiI")
 _GO_ON = 1
-_CURRENT_FOLDER, _NO_FOLLOW = -100, 0x100
+_CURRENT_FOLDER = -100  # AT_FDCWD
+_NO_FOLLOW = 0x100  # AT_SYMLINK_NOFOLLOW
 _ONE_PROCESS = {"setpriority": 0, "ioprio_set": 1}  # the first argument, where the second names one process
 _NAMES = {number: name for name, number in seccomp.NUMBERS.items()}
 
@@ -27,7 +28,8 @@ def answer(listener: int, writable: list[str]) -> None:
         request = bytearray(_REQUEST.size)
         fcntl.ioctl(listener, _RECEIVE, request)
         key, asker, _, number, _, _, *arguments = _REQUEST.unpack(request)
-        name, error, flags = _NAMES[number], 0, 0
+        name = _NAMES[number]
+        error = flags = 0
         try:
             if name in seccomp.METADATA:
                 _change_file(name, asker, arguments, writable)
