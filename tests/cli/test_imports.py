@@ -1,0 +1,20 @@
+"""What is used most often loads least."""
+
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("module", "unwanted"),
+    [
+        ("turnkeeper", {"asyncio", "pydantic", "turnkeeper.engine"}),
+        ("turnkeeper.cli.main", {"asyncio", "pydantic", "turnkeeper.engine"}),
+        ("turnkeeper.ops.pairing", {"starlette", "turnkeeper.agents", "turnkeeper.engine.engine"}),
+    ],
+)
+def test_an_import_leaves_out_what_it_does_not_need(module, unwanted):
+    code = f"import sys, {module}; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not unwanted.intersection(loaded)
