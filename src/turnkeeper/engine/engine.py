@@ -1,13 +1,17 @@
-"""Runs the channels' listeners, and a sweep that finds whatever work the rows hold."""
+"""Starts and stops everything that runs by itself in a gateway process.
+
+That is a listener for each channel, which stores what arrives, and a sweep, which finds whatever work the rows hold
+and starts a worker for it. `_JOBS` lists the kinds of worker. A commit also wakes its workers directly, so that they
+need not wait for the sweep.
+"""
 
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
 from random import Random, SystemRandom
-from typing import Any
 
 from turnkeeper.core import limits
 from turnkeeper.core.agent import Agents
@@ -21,12 +25,13 @@ from turnkeeper.engine.features.schedules import runs
 from turnkeeper.engine.inbound.reception import Reception, is_polled
 from turnkeeper.engine.outbound import sender
 from turnkeeper.engine.runtime import clock
-from turnkeeper.engine.runtime.node import REST_AFTER_ERROR_S, Fenced, Node, Worker
+from turnkeeper.engine.runtime.node import REST_AFTER_ERROR_S, Fenced, Lease, Node, Worker
 from turnkeeper.engine.turn import loop
 from turnkeeper.store.db.database import Rings
 from turnkeeper.store.db.store import Store
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import accounts, aside, conversations, waits
+from turnkeeper.store.queries.conversations import ConversationRows
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +46,7 @@ _JOBS: dict[Job, Worker] = {
 
 
 class Engine:
-    """On SQLite, the caller sees to it that no other live process serves the same channel accounts."""
+    """Runs one node. On SQLite, the caller sees to it that no other live process serves the same channel accounts."""
 
     def __init__(
         self,
@@ -53,24 +58,24 @@ class Engine:
         random: Random | None = None,
     ) -> None:
         self.node = Node(store, agents, channels, options, _JOBS, now, random or SystemRandom())
-        self.joined = asyncio.Event()  # no request may be taken before
+        self.joined = asyncio.Event()  # set once the node is ready; no request may be taken before
         self._receptions: dict[tuple[str, str], Reception] = {}  # of the accounts that this node listens to
 
     def stop(self) -> None:
         self.node.stop()
 
     async def run(self) -> None:
-        """Until `stop`, or until no more messages can come and all have been dealt with."""
+        """Runs until `stop`, or until no more messages can come and all have been dealt with."""
         self.node.clock.start(asyncio.get_running_loop().time)
-        tasks = [asyncio.create_task(self._guard(self._live))]
+        main = asyncio.create_task(self._stop_if_it_fails())
         try:
             await self.node.stopping.wait()
-            await _cancel(tasks)
+            await _cancel([main])
             if workers := self._workers:
                 await asyncio.wait(workers, timeout=limits.SHUTDOWN_S)
         finally:
             self.node.stopping.set()
-            await _cancel([*tasks, *self._workers])
+            await _cancel([main, *self._workers])
             await _cancel(self.node.indicators.tasks)
         if self.node.fatal:
             raise self.node.fatal
@@ -79,19 +84,21 @@ class Engine:
     def _workers(self) -> list[asyncio.Task[None]]:
         return [task for _, task in self.node.workers.values()]
 
-    async def _guard(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    async def _stop_if_it_fails(self) -> None:
+        """Does the engine's work. An error in it stops the node, and `run` then raises that error."""
         try:
-            await work()
+            await self._join_and_work()
         except* Exception as errors:
             error: BaseException = errors
             while isinstance(error, BaseExceptionGroup):
                 error = error.exceptions[0]
             self.node.stop(error)
 
-    async def _live(self) -> None:
-        node, hearing = self.node, asyncio.Event()
+    async def _join_and_work(self) -> None:
+        node = self.node
         async with asyncio.TaskGroup() as tasks:
-            if isinstance(database := node.store.database, Rings):
+            if isinstance(database := node.store.database, Rings):  # other nodes may share it
+                hearing = asyncio.Event()
                 tasks.create_task(database.listen(node.heard, hearing.set))
                 await hearing.wait()
                 await node.store.submit(lambda tx: node.cluster.join(tx, node.options.node_timeout_s))
@@ -101,6 +108,7 @@ class Engine:
             await self._listen()
 
     async def _listen(self) -> None:
+        """Listens on every channel. Once all have ended, it lets the workers finish, and stops the node."""
         async with asyncio.TaskGroup() as listeners:
             for channel in self.node.channels.values():
                 listeners.create_task(self._listen_to(channel))
@@ -110,35 +118,53 @@ class Engine:
         self.stop()
 
     async def _listen_to(self, channel: Channel) -> None:
-        """A channel's failure is its own, unless there is no other."""
-        node, account = self.node, (channel.name, channel.account)
+        """Listens on a channel, once no other node polls it. Its failure stops the node only if there is no other."""
+        node = self.node
+        account = (channel.name, channel.account)
         while (epoch := await node.store.submit(partial(self._claim, channel))) is None:
             await asyncio.sleep(node.options.sweep_s)
-        with closing(Reception(node, channel, epoch)) as inbox:
-            self._receptions[account] = inbox
+        with closing(Reception(node, channel, epoch)) as reception:
+            self._receptions[account] = reception
             while account not in node.stopped:
                 try:
-                    await channel.listen(inbox)
+                    await channel.listen(reception)
                     break
                 except Exception as error:
                     if isinstance(error, StoreError | Fenced) or len(node.channels) == 1:
                         raise
-                    if isinstance(error, SetupError):
-                        node.stopped.add(account)
-                        inbox.report(f"Stopped until a restart. {error}")
-                        await node.store.submit(partial(node.cluster.give_up, *account))
-                    else:
-                        node.report(f"listening on {channel.name}", error)
-                        inbox.report(f"It failed ({type(error).__name__}), and is being started again.")
-                        await asyncio.sleep(REST_AFTER_ERROR_S)
+                    await self._after_failure(channel, reception, error)
         del self._receptions[account]
 
+    async def _after_failure(self, channel: Channel, reception: Reception, error: Exception) -> None:
+        """Stops a channel that only the operator can mend. Any other rests before it listens again."""
+        node = self.node
+        if isinstance(error, SetupError):
+            node.stopped.add((channel.name, channel.account))
+            reception.report(f"Stopped until a restart. {error}")
+            await node.store.submit(partial(node.cluster.give_up, channel.name, channel.account))
+        else:
+            node.report(f"listening on {channel.name}", error)
+            reception.report(f"It failed ({type(error).__name__}), and is being started again.")
+            await asyncio.sleep(REST_AFTER_ERROR_S)
+
+    def _claim(self, channel: Channel, tx: Transaction) -> int | None:
+        """Makes this node the account's listener. Returns its new epoch, or None if a live node is polling it."""
+        node = self.node
+        poller = accounts.locked_poller(tx, channel.name, channel.account, node.now())
+        if is_polled(channel) and node.is_alive(tx, poller.owner):
+            return None
+        poller.owner = node.name
+        poller.epoch += 1
+        poller.fault = ""
+        return poller.epoch
+
     async def _sweep(self) -> None:
-        """Rows are the truth. This is all the recovery there is, and how other processes' writes are noticed."""
-        node, others = self.node, set(self.node.cluster.others)
+        """Keeps looking for work in the rows. This is all the recovery there is, and finds other processes' writes."""
+        node = self.node
+        others = set(node.cluster.others)
         while True:
-            # The clock of a node that has died may have been ahead of ours.
-            if node.clock.was_set_back or others - node.cluster.others.keys():
+            departed = others - node.cluster.others.keys()  # the clock of such a node may have been ahead of ours
+            if node.clock.was_set_back or departed:
                 await self._follow_clock()
             others = set(node.cluster.others)
             with node.reporting("looking for work"):
@@ -146,44 +172,8 @@ class Engine:
                 node.rate_limiter.forget_idle()
             await asyncio.sleep(node.options.sweep_s)
 
-    async def _follow_clock(self) -> None:
-        """Moves the stored waits back by the step that the clock was seen to make, or that their rows show."""
-        node = self.node
-
-        def move(tx: Transaction) -> float:
-            seen, now, most = node.clock.follow(), node.now(), 0.0
-            node.cluster.refresh(tx)
-            for one in waits.waiting(tx):
-                step = max(seen, one.written_at - now)
-                if step > clock.STEP_S and node.drives(one.address) and node.takes(one.owner, one.address):
-                    clock.move_waits_back(
-                        conversations.ConversationRows(tx, conversations.lock(tx, one.conversation_id), now),
-                        step,
-                    )
-                    most = max(most, step)
-            tx.flush()
-            waits.pull_back_the_rest(tx, now, clock.STEP_S)
-            return most
-
-        with node.reporting("following the clock"):
-            step = await node.store.submit(move)
-            node.clock.step = 0
-            if step:
-                log.warning("The clock was set back by %.0f s, and so was every wait that is under way.", step)
-                for (job, _), (lease, _) in node.workers.items():
-                    if job in (Job.DRIVE, Job.SEND):
-                        lease.bell.set()
-
-    def _claim(self, channel: Channel, tx: Transaction) -> int | None:
-        """The poller's epoch, unless another node has it."""
-        node = self.node
-        poller = accounts.locked_poller(tx, channel.name, channel.account, node.now())
-        if is_polled(channel) and node.is_alive(tx, poller.owner):
-            return None
-        poller.owner, poller.epoch, poller.fault = node.name, poller.epoch + 1, ""
-        return poller.epoch
-
     async def _wake_workers(self) -> None:
+        """Starts a worker for each job that the rows call for, and that is this node's."""
         node = self.node
 
         def look(tx: Transaction) -> tuple[list[accounts.Need], set[tuple[str, str]]]:
@@ -194,15 +184,46 @@ class Engine:
         for account, reception in self._receptions.items():
             if account in to_replay and account not in node.stopped:
                 reception.replay()
-        found = {(need.job, need.conversation_id): need for need in needs}
-        for key, need in found.items():
-            if key not in node.workers:
+        for need in needs:
+            if (need.job, need.conversation_id) not in node.workers:
                 with node.reporting("looking for work", need.conversation_id):
                     if node.drives(need.address) and node.takes(need.owner, need.address):
-                        node.wake(*key, need.address)
-        for key, (lease, _) in node.workers.items():
-            if key[0] is Job.DRIVE and (key not in found or found[key].epoch != lease.epoch):
-                lease.bell.set()  # a command in another process has ended its work
+                        node.wake(need.job, need.conversation_id, need.address)
+        to_drive = {(need.conversation_id, need.epoch) for need in needs if need.job is Job.DRIVE}
+        for lease in self._leases(Job.DRIVE):
+            if (lease.id, lease.epoch) not in to_drive:  # a command in another process has ended its work
+                lease.bell.set()
+
+    async def _follow_clock(self) -> None:
+        """Moves the stored waits back by the step that the clock was seen to make, or that their rows show."""
+        node = self.node
+        with node.reporting("following the clock"):
+            step = await node.store.submit(self._move_waits_back)
+            node.clock.step = 0
+            if step:
+                log.warning("The clock was set back by %.0f s, and so was every wait that is under way.", step)
+                for lease in self._leases(Job.DRIVE, Job.SEND):
+                    lease.bell.set()
+
+    def _move_waits_back(self, tx: Transaction) -> float:
+        """Returns the largest step by which it moved any conversation's waits, or 0 if it moved none."""
+        node = self.node
+        seen_step = node.clock.follow()
+        now = node.now()
+        largest = 0.0
+        node.cluster.refresh(tx)
+        for waiting in waits.waiting(tx):
+            step = max(seen_step, waiting.written_at - now)
+            if step > clock.STEP_S and node.drives(waiting.address) and node.takes(waiting.owner, waiting.address):
+                clock.move_waits_back(ConversationRows(tx, conversations.lock(tx, waiting.conversation_id), now), step)
+                largest = max(largest, step)
+        tx.flush()
+        waits.pull_back_the_rest(tx, now, clock.STEP_S)
+        return largest
+
+    def _leases(self, *jobs: Job) -> list[Lease]:
+        """Returns the leases of the workers that are doing those jobs."""
+        return [lease for (job, _), (lease, _) in self.node.workers.items() if job in jobs]
 
 
 async def _cancel(tasks: list[asyncio.Task[None]]) -> None:
