@@ -27,9 +27,9 @@ def restore(
     file: Path, replace: Annotated[bool, typer.Option("--replace", help="Set aside what is there now.")] = False
 ) -> None:
     """Bring a backup back."""
-    from turnkeeper.ops.backup import backups
+    from turnkeeper.ops.backup import restoring
 
-    backups.restore(file, replace=replace)
+    restoring.restore(file, replace=replace)
 
 
 @db.command()

@@ -1,4 +1,4 @@
-"""`turnkeeper login chatgpt` and `turnkeeper logout chatgpt`."""
+"""Carries out `turnkeeper login chatgpt` and `turnkeeper logout chatgpt`."""
 
 import asyncio
 import socket
@@ -33,10 +33,10 @@ Copy that page's whole address, paste it here, and press Enter."""
 
 def login() -> None:
     with storage.open_store() as store:
-        earlier, host_id = store.run_now(lambda tx: (sign_ins.read(tx, NAME) or {}, _host_id(tx)))
+        earlier = store.run_now(lambda tx: sign_ins.read(tx, NAME)) or {}
         flow = OpenAIChatGPTOAuthFlow(
             app_name="Turnkeeper",
-            host_id=host_id,
+            host_id=store.run_now(_host_id),
             client_id=earlier.get("client_id"),
             redirect_uri=f"http://127.0.0.1:{_free_port()}/auth/callback",
         )
@@ -91,7 +91,7 @@ async def _pasted(flow: OpenAIChatGPTOAuthFlow) -> OpenAIChatGPTCredentials:
 
 
 async def _line() -> str:
-    """Reads on a thread that can be left behind, since a read from the terminal cannot be interrupted."""
+    """Reads a line on a thread that can be left behind, since a read from the terminal cannot be interrupted."""
     line: Future[str] = Future()
     line.set_running_or_notify_cancel()
     unbuffered = open(sys.stdin.fileno(), "rb", buffering=0, closefd=False)  # noqa: SIM115  (the thread outlives us)
@@ -100,7 +100,7 @@ async def _line() -> str:
 
 
 def _host_id(tx: Transaction) -> str:
-    """OpenAI asks for one lasting id for each installation."""
+    """Returns this installation's lasting id, which OpenAI asks for. It is made at the first sign-in."""
     host_id = people.token(tx, "host id") or uuid4().urn
     people.set_token(tx, "host id", host_id)
     return host_id

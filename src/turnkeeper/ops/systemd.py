@@ -1,4 +1,4 @@
-"""`turnkeeper service`: a systemd unit for this installation and this home folder."""
+"""Carries out `turnkeeper service`, which keeps a systemd unit for this installation and this home folder."""
 
 import getpass
 import os
@@ -26,7 +26,8 @@ _OF_LIBRARIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT
 
 
 def install(*, only_print: bool) -> None:
-    settings, text = load(), _unit()
+    settings = load()
+    text = _unit()
     _warn(settings)
     if only_print:
         print(text, end="")
@@ -36,17 +37,10 @@ def install(*, only_print: bool) -> None:
         with home.lock("serve", "`turnkeeper serve` is running outside systemd. Stop it first."):
             pass
     path = _path()
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        (draft := path.with_suffix(".draft")).write_bytes(os.fsencode(text))
-        if path.exists() and path.read_bytes() != draft.read_bytes():
-            print(f"The unit from before is kept as {path.replace(path.with_suffix('.service.bak'))}.")
-        draft.replace(path)
-    except OSError as error:
-        raise SetupError(f"Cannot write {path}: {error.strerror}.") from None
+    _write(path, text)
     for arguments in (("daemon-reload",), ("enable", UNIT), ("restart", UNIT)):
         _systemctl(*arguments)
-    print(f"Wrote {path}, and started it. For its log: journalctl {' '.join(_scope())} -u turnkeeper -f")
+    print(f"Wrote {path}, and started it. For its log: journalctl {_scope()} -u turnkeeper -f")
     print("For a link that signs in to the page: turnkeeper open")
     if not _is_root():
         print(f"To keep it running while you are logged out: loginctl enable-linger {getpass.getuser()}")
@@ -54,19 +48,40 @@ def install(*, only_print: bool) -> None:
 
 def restart(*, when_idle: bool) -> None:
     if when_idle and _is_active():
-        target, told = storage.target(), None
-        while running := _running(target):
-            if running != told:
-                where = ", ".join(map(str, running[:10]))
-                print(f"Waiting for {count(len(running), 'turn')} (conversation {where}).", flush=True)
-            told = running
-            time.sleep(POLL_S)
+        _wait_until_idle(storage.target())
     _systemctl("restart", UNIT)
     print("Restarted.")
 
 
+def _write(path: Path, text: str) -> None:
+    """Writes the unit. One from before that differs is kept beside it."""
+    draft = path.with_suffix(".draft")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(os.fsencode(text))
+        if path.exists() and path.read_bytes() != draft.read_bytes():
+            kept = path.replace(path.with_suffix(".service.bak"))
+            print(f"The unit from before is kept as {kept}.")
+        draft.replace(path)
+    except OSError as error:
+        raise SetupError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _wait_until_idle(target: Path | str) -> None:
+    told: list[int] = []
+    while running := _running(target):
+        if running != told:
+            where = ", ".join(map(str, running[:10]))
+            print(f"Waiting for {count(len(running), 'turn')} (conversation {where}).", flush=True)
+        told = running
+        time.sleep(POLL_S)
+
+
 def _running(target: Path | str) -> list[int]:
-    """From a snapshot: after an upgrade, to open the store would migrate it under the old process."""
+    """Returns the conversations in which a turn is running.
+
+    It reads a snapshot. After an upgrade, to open the store would migrate it under the old process.
+    """
     with snapshot.of(target) as store:
         return store.running(_OF_OTHER_COMMANDS)
 
@@ -75,17 +90,20 @@ def _unit() -> str:
     if re.search(r"[\"'\\]", sys.executable):
         raise SetupError(f"systemd runs no program with a quote or a backslash in its path, as {sys.executable} has.")
     kept = {"PATH": os.environ.get("PATH", os.defpath), "TURNKEEPER_HOME": str(home.prepare())}
+    # Only the system's manager knows when the network is up.
+    after_network = ["Wants=network-online.target", "After=network-online.target"] if _is_root() else []
+    user = ["User=root"] if _is_root() else []  # which sets HOME, where agents keep their sign-ins
     lines = [
         "[Unit]",
         "Description=Turnkeeper",
-        *["Wants=network-online.target", "After=network-online.target"] * _is_root(),
+        *after_network,
         "StartLimitIntervalSec=0",
         "",
         "[Service]",
         # The colon keeps a $ in the path as it is. -P keeps the working folder's files from being imported.
         f'ExecStart={_quoted(":" + sys.executable)} -P -c "from turnkeeper.cli.main import app; app()" serve',
         *(f"Environment={_quoted(f'{name}={value}')}" for name, value in kept.items()),
-        *["User=root"] * _is_root(),  # which sets HOME, where agents keep their sign-ins
+        *user,
         "WorkingDirectory=~",
         "SyslogIdentifier=turnkeeper",
         "Restart=always",
@@ -107,13 +125,17 @@ def _quoted(text: str) -> str:
 
 
 def _warn(settings: Settings) -> None:
-    saved, lost = placing.in_files(home.prepare()), []
+    """Warns of what works in this shell, and will not work in the service."""
+    saved = placing.in_files(home.prepare())
+    unsaved = []
     for name, value in sorted(os.environ.items()):
         if name.lower().partition("__")[0] in Settings.model_fields and value and str(saved.get(name.upper())) != value:
-            lost.append(name)
-    warnings = [f"{', '.join(lost)}. Put each in {home.prepare() / '.env'}"] * bool(lost)
+            unsaved.append(name)
+    warnings = []
+    if unsaved:
+        warnings.append(f"{', '.join(unsaved)}. Put each in {home.prepare() / '.env'}")
     if others := sorted(name for name, value in os.environ.items() if value and name.upper() in _OF_LIBRARIES):
-        warnings.append(f"{', '.join(others)}. Add each with `systemctl {' '.join(_scope())} edit turnkeeper`")
+        warnings.append(f"{', '.join(others)}. Add each with `systemctl {_scope()} edit turnkeeper`")
     for warning in warnings:
         print(f"The service will not see what only this shell sets: {warning}.", file=sys.stderr)
     if (workspace := settings.turnkeeper_workspace) and not workspace.expanduser().is_absolute():
@@ -130,8 +152,8 @@ def _is_root() -> bool:
     return os.geteuid() == 0
 
 
-def _scope() -> tuple[str, ...]:
-    return ("--system",) if _is_root() else ("--user",)
+def _scope() -> str:
+    return "--system" if _is_root() else "--user"
 
 
 def _is_active() -> bool:
@@ -139,7 +161,8 @@ def _is_active() -> bool:
 
 
 def _systemctl(*arguments: str, may_fail: bool = False) -> bool:
-    command = ["systemctl", *_scope(), *arguments]
+    """Runs systemctl, and returns whether it succeeded. A failure raises `SetupError`, unless it may fail."""
+    command = ["systemctl", _scope(), *arguments]
     try:
         done = subprocess.run(command, capture_output=True, text=True, errors="replace")
     except OSError as error:
@@ -148,4 +171,4 @@ def _systemctl(*arguments: str, may_fail: bool = False) -> bool:
         ) from None
     if done.returncode and not may_fail:
         raise SetupError(f"`{' '.join(command)}` failed: {done.stderr.strip() or f'exit code {done.returncode}'}")
-    return not done.returncode
+    return done.returncode == 0

@@ -1,4 +1,4 @@
-"""A backup's file: a gzipped tar that begins with a manifest. Its checksum covers every byte."""
+"""Writes and reads a backup's file: a gzipped tar that begins with a manifest. Its checksum covers every byte."""
 
 import gzip
 import json
@@ -19,7 +19,8 @@ from turnkeeper.config.home import STORE
 from turnkeeper.core.errors import SetupError
 from turnkeeper.store.db.database import REVISIONS
 
-MANIFEST, LAYOUT = "turnkeeper-backup.json", 1
+MANIFEST = "turnkeeper-backup.json"
+LAYOUT = 1
 OF_HOME = (".env", "config.toml", "mcp.json", "SOUL.md", "skills")
 WORKSPACE = "workspace"
 
@@ -28,26 +29,28 @@ _CHUNK = 2**20
 
 class Writer:
     def __init__(self, tar: tarfile.TarFile, scratch: Path, leaves_out: Callable[[Path], bool]) -> None:
-        self._tar, self._scratch, self._leaves_out = tar, scratch, leaves_out
+        self._tar = tar
+        self._scratch = scratch
+        self._leaves_out = leaves_out
         self.files = 0
-        self.unread: list[str] = []
+        self.unread: list[str] = []  # each a path, and why it could not be read
 
     def add_finished(self, name: str, stream: IO[bytes], mode: int = 0o600, changed: float | None = None) -> None:
+        """Adds a file whose content no longer changes."""
         member = _member(name, tarfile.REGTYPE, mode, changed)
         member.size = stream.seek(0, os.SEEK_END)
         stream.seek(0)
         self._put(member, stream)
 
     def add(self, name: str, path: Path, parent: int | None = None) -> None:
-        """Whatever is there, while an agent may be changing it. Below `path`, no link is followed."""
+        """Adds whatever is there, while an agent may be changing it. Below `path`, no link is followed."""
         if self._leaves_out(path):
             return
         where = str(path) if parent is None else path.name
         try:
             found = os.lstat(where, dir_fd=parent)
             if stat.S_ISLNK(found.st_mode):
-                link = _member(name, tarfile.SYMTYPE, 0o777, found.st_mtime)
-                link.linkname, opened = os.readlink(where, dir_fd=parent), None
+                link_target = os.readlink(where, dir_fd=parent)
             elif stat.S_ISDIR(found.st_mode) or stat.S_ISREG(found.st_mode):
                 opened = os.open(where, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent)
             else:
@@ -57,7 +60,10 @@ class Writer:
         except OSError as error:
             self.unread.append(f"{path}: {error.strerror}")
             return
-        if opened is None:
+        # The writing is outside that block, since an error in it must fail the backup.
+        if stat.S_ISLNK(found.st_mode):
+            link = _member(name, tarfile.SYMTYPE, 0o777, found.st_mtime)
+            link.linkname = link_target
             self._put(link)
             return
         try:
@@ -104,14 +110,14 @@ def is_backup(path: Path) -> bool:
 
 
 def unpack(path: Path, folder: Path) -> None:
-    """Into a new folder, which is of use only if this returns."""
+    """Unpacks a backup into a new folder, which is of use only if this returns."""
     foreign = SetupError(f"{path} is not a Turnkeeper backup. Give a file that `turnkeeper backup` wrote.")
-    known = False
+    has_manifest = False
     try:
         with gzip.open(path) as packed, tarfile.open(fileobj=packed, mode="r|") as tar:
             if (first := tar.next()) is None or first.name != MANIFEST or not first.isfile():
                 raise foreign
-            known = True
+            has_manifest = True
             _check_manifest(path, _content(tar, first).read(_CHUNK))
             while member := tar.next():
                 _extract(tar, member, folder.resolve())
@@ -121,7 +127,7 @@ def unpack(path: Path, folder: Path) -> None:
     except EOFError:
         raise SetupError(f"{path} is cut short. Copy it again, or use another backup.") from None
     except (gzip.BadGzipFile, zlib.error, tarfile.TarError, ValueError, OverflowError, FileExistsError) as error:
-        if not known and not isinstance(error, zlib.error):
+        if not has_manifest and not isinstance(error, zlib.error):
             raise foreign from None
         raise SetupError(f"{path} is damaged: {error}. Copy it again, or use another backup.") from None
 
@@ -138,8 +144,12 @@ def _check_manifest(path: Path, text: bytes) -> None:
 
 
 def _extract(tar: tarfile.TarFile, member: tarfile.TarInfo, folder: Path) -> None:
-    """Not tarfile's filters: they refuse a link to /usr/bin/python, which is harmless if nothing goes through it."""
-    parts, path = PurePosixPath(member.name).parts, folder / member.name
+    """Writes one member into the folder, or raises `ValueError` if it does not belong in a backup.
+
+    It does not use tarfile's filters. They refuse a link to /usr/bin/python, which is harmless if nothing follows it.
+    """
+    parts = PurePosixPath(member.name).parts
+    path = folder / member.name
     if not parts or parts[0] not in (STORE, WORKSPACE, *OF_HOME) or ".." in parts:
         raise ValueError(f"{member.name!r} has no place in a backup")
     if Path(os.path.realpath(path.parent)) != path.parent or not path.parent.is_dir():
@@ -166,10 +176,12 @@ def _content(tar: tarfile.TarFile, member: tarfile.TarInfo) -> IO[bytes]:
 
 def _member(name: str, kind: bytes, mode: int, changed: float | None) -> tarfile.TarInfo:
     member = tarfile.TarInfo(name)
-    member.type, member.mode, member.mtime = kind, mode & 0o777, int(time.time() if changed is None else changed)
+    member.type = kind
+    member.mode = mode & 0o777
+    member.mtime = int(time.time() if changed is None else changed)
     return member
 
 
 def _forget_members(tar: tarfile.TarFile) -> None:
-    """It would keep every header in memory."""
+    """Empties the tar's list of members, which would keep every header in memory."""
     vars(tar)["members"].clear()

@@ -33,27 +33,30 @@ def keep_places(folder: Path, settings: Settings) -> list[str]:
 
 
 def in_files(folder: Path) -> dict[str, object]:
-    """What `config.toml` and `.env` set, by the environment's names."""
+    """Returns what `config.toml` and `.env` set, by the environment's names."""
     found = {_name(key): value for key, value in tomllib.loads(_text(folder / "config.toml")).items()}
     dotenv = dotenv_values(stream=StringIO(_text(folder / ".env")))
     return found | {key.upper(): value for key, value in dotenv.items() if value}
 
 
 def _comment_out(path: Path, name: str) -> None:
-    """An empty value in `.env` would not override it."""
-    before = tomllib.loads(text := _text(path))
+    """Comments that setting out in `config.toml`, since an empty value in `.env` would not override it."""
+    text = _text(path)
+    before = tomllib.loads(text)
     wanted = {key: value for key, value in before.items() if _name(key) != name}
     for key in before.keys() - wanted.keys():
         for line in re.finditer(rf"^[ \t]*[\"']?{key}[\"']?[ \t]*=", text, re.M):
             edited = f"{text[: line.start()]}# {text[line.start() :]}"
             if key not in tomllib.loads(edited):  # else that line is in a table or a string
-                path.write_bytes((text := edited).encode())
+                text = edited
+                path.write_bytes(text.encode())
                 break
     if tomllib.loads(text) != wanted:
         raise ValueError(f"its config.toml sets {name} in a way that cannot be undone; set the same value here")
 
 
 def _name(key: str) -> str:
+    """Returns the environment's name for a key of `config.toml`."""
     return (key if key.lower() in Settings.model_fields else PREFIX + key).upper()
 
 

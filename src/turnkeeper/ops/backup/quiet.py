@@ -10,7 +10,7 @@ from turnkeeper.store.maintenance import snapshot
 
 @contextmanager
 def stopped() -> Iterator[None]:
-    """No `serve` can start in this home meanwhile."""
+    """Fails if a gateway is running in this home, and keeps any `serve` from starting during its block."""
     folder = home.prepare()
     with home.lock("serve", "`turnkeeper serve` is running. Stop it first."):
         for command, pattern in (("chat", "chat-*.lock"), ("acp", "acp/*.lock")):
