@@ -3,6 +3,7 @@ import gc
 import inspect
 import os
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -13,6 +14,7 @@ gc.set_threshold(100_000)  # each full collection would walk the libraries' thou
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support import postgres  # noqa: E402
+from tests.support.acp_agent import ScriptedAgent  # noqa: E402
 from tests.support.loop import VirtualLoop  # noqa: E402
 from tests.support.process import Process  # noqa: E402
 from tests.support.world import Scene, World  # noqa: E402
@@ -33,21 +35,56 @@ def engine_with_shared_statements(*args, **kwargs):
 
 
 def on_real_time(item):
-    return bool({"process", "agent"} & set(inspect.signature(item.obj).parameters))
+    return "process" in inspect.signature(item.obj).parameters or bool(item.get_closest_marker("real_time"))
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "real_time: its world starts a real process, and must keep pace with it")
+
+
+def costly_need(item):
+    """Names what the test needs that takes a worker seconds to get ready, if anything."""
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    if "postgres_server" in item.fixturenames or parameters.get("kind_of_store") == "postgres":
+        return "postgres"
+    if "world" in item.fixturenames and "anthropic:" in f"{item.name} {item.obj.__code__.co_consts}":
+        return "rarer_sdks"  # the group of the other providers' libraries, with which it shares most of its imports
+    return None
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests on real time mostly wait, so they are spread among those that compute. The run ends on short ones."""
+    """Gives the tests that share a costly need to one worker, and orders all of them.
+
+    Long tests and groups start first, so that the run ends on short ones. Tests on real time mostly wait, so they are
+    spread among those that compute.
+    """
+    for item in items:
+        need = costly_need(item)
+        if need and not item.get_closest_marker("xdist_group") and not item.config.getoption("postgres"):
+            item.add_marker(pytest.mark.xdist_group(need))
     waiting = [item for item in items if on_real_time(item)]
     computing = [item for item in items if not on_real_time(item)]
     place = {item: 0.5 * at / len(waiting) for at, item in enumerate(waiting)}
     place |= {item: at / len(computing) for at, item in enumerate(computing)}
-    items.sort(key=lambda item: -1 if item.get_closest_marker("long") else place[item])
+    place |= {item: -1 for item in items if item.get_closest_marker("xdist_group")}
+    place |= {item: -2 for item in items if item.get_closest_marker("long")}
+    items.sort(key=place.get)
 
 
 def pytest_collection_finish():
     gc.freeze()  # what is imported stays, so no collection need walk it
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol():
+    """Freezes a large library that a test has imported, too."""
+    modules = len(sys.modules)
+    result = yield
+    if len(sys.modules) > modules + 50:
+        gc.collect()
+        gc.freeze()
+    return result
 
 
 def pytest_sessionfinish():
@@ -151,6 +188,12 @@ def world(folder, empty_store, monkeypatch, caplog, kind_of_store, request):
 def process(folder, request):
     """Benchmarks and live tests are about the command as it is installed."""
     return Process(folder, forked=not any(map(request.node.get_closest_marker, ("bench", "live"))))
+
+
+@pytest.fixture
+def agent(tmp_path):
+    """An ACP agent: a real process on real time, and otherwise a task."""
+    return ScriptedAgent(tmp_path / "agent")
 
 
 @pytest.fixture(params=["steer", "queue", "interrupt"])

@@ -9,7 +9,6 @@ import acp
 import pytest
 from acp.schema import AllowedOutcome, RequestPermissionResponse, TextContentBlock
 
-from tests.agents.acp.conftest import agent  # noqa: F401
 from tests.support.model import Reply
 
 pytestmark = [pytest.mark.long, pytest.mark.xdist_group("forks")]  # one worker, so one fork server
@@ -56,7 +55,7 @@ class Editor:
         return RequestPermissionResponse(outcome=AllowedOutcome(outcome="selected", option_id=options[0].option_id))
 
 
-async def test_an_editor_streams_steers_cancels_and_loads_again(process, agent):  # noqa: F811
+async def test_an_editor_streams_steers_cancels_and_loads_again(process, agent):
     editor = await Editor().start(process)
     assert editor.greeting.field_meta == {"steering": {"supported": True}}
     await editor.new()

@@ -13,7 +13,7 @@ from unittest.mock import patch
 
 from sqlalchemy import NullPool, create_engine
 
-from tests.simulation import hosted
+from tests.simulation import acp_agent
 from tests.simulation.clock import LIFE, later, now
 from tests.simulation.history import Fault
 from turnkeeper.agents.acp.agent import AcpAgent
@@ -117,7 +117,7 @@ class Builtin(BuiltinAgent):
 
 class Agent(AcpAgent):
     async def _spawn(self, link):
-        return Session(hosted.Process(link.agent, LIFE.get().gateway.machine), link, self._timing)
+        return Session(acp_agent.Process(link.agent, LIFE.get().gateway.machine), link, self._timing)
 
 
 class Life:
@@ -212,7 +212,7 @@ class Life:
 class Gateway:
     def __init__(self, luck, history, platform, model, options, shared):
         self.luck, self.history, self.platform, self.model = luck, history, platform, model
-        self.options, self.shared, self.machine = options, shared, hosted.Machine(luck, history)
+        self.options, self.shared, self.machine = options, shared, acp_agent.Machine(luck, history)
         self.on_commit = lambda life: luck.cue.set()
         self.lives, self.closed, self._joined = [], False, {}
         self.driver = _memory()[0].connection.driver_connection

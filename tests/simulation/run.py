@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from unittest.mock import patch
 
-from tests.simulation import checker, hosted
+from tests.simulation import acp_agent, checker
 from tests.simulation.bugs import Bug
 from tests.simulation.clock import Loop, now, outside
 from tests.simulation.gateway import Gateway
@@ -114,7 +114,7 @@ async def _simulate(luck, history, script):
 
 
 def _scripts(luck):
-    shared, agents = luck.random() < 0.4, ("",) * 5 + hosted.DIALECTS
+    shared, agents = luck.random() < 0.4, ("",) * 5 + acp_agent.DIALECTS
     chats = luck.sample(list(CHATS), luck.choice((1, 1, 1, 2, 3)))
     if luck.random() < 0.25:  # where one person's things could reach another
         chats = ["group", luck.choice(("first", "first", "guest"))]
@@ -131,7 +131,7 @@ def _options(luck, scripts):
         context_tokens=luck.choice((150, 100_000, 100_000)),
         roles=roles,
         guest_grants=frozenset(luck.choice(((), ("agent",)))),
-        agents=dict.fromkeys(hosted.DIALECTS, "/"),
+        agents=dict.fromkeys(acp_agent.DIALECTS, "/"),
         approval_s=40,
         zone="UTC",
         sweep_s=20

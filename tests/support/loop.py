@@ -2,6 +2,7 @@
 
 import asyncio
 import selectors
+import threading
 import time
 from concurrent.futures import Executor, Future
 
@@ -26,6 +27,8 @@ class VirtualLoop(asyncio.SelectorEventLoop):
 
     def __init__(self):
         self._virtual = _Selector()
+        self._own_thread = threading.get_ident()
+        self.programs = {}  # by its path, what starts a program as a task, since no real process can keep our time
         super().__init__(self._virtual)
 
     def time(self):
@@ -35,6 +38,19 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         if executor:
             return super().run_in_executor(executor, func, *args)
         return asyncio.ensure_future(asyncio.sleep(self.thread_s, func(*args)))
+
+    def call_soon_threadsafe(self, callback, *args, context=None):
+        """Spares each commit's report the system calls that wake a loop from another thread."""
+        if threading.get_ident() == self._own_thread:
+            return self.call_soon(callback, *args, context=context)
+        return super().call_soon_threadsafe(callback, *args, context=context)
+
+    async def subprocess_exec(self, protocol_factory, *command, **more):
+        for at, word in enumerate(command, 1):
+            if start := self.programs.get(word):
+                protocol = protocol_factory()
+                return start(protocol, command[at:], **more), protocol
+        return await super().subprocess_exec(protocol_factory, *command, **more)
 
 
 def is_virtual():

@@ -14,6 +14,10 @@ from turnkeeper.store.db import database, tables
 AS_ROOT = {"user": "nobody", "group": "nogroup", "extra_groups": []} if os.geteuid() == 0 else {}  # it refuses root
 UNPACKED = Path(__file__).parents[2] / ".venv/postgres"
 AS_IT_RUNS = AS_ROOT | {"env": {"LD_LIBRARY_PATH": ":".join(map(str, UNPACKED.glob("usr/lib/*-linux-gnu")))}}
+FOR_SPEED = ("-F", "--jit=off")  # no syncs, and no compiling of queries
+
+# Connections that stay open, by URL. Each new one is a new server process, which costs far more than a query.
+_kept = {}
 
 
 def programs():
@@ -47,7 +51,7 @@ class Server:
             self.folder,
             "-h",
             "",
-            *([] if self._synced else ["-F"]),
+            *([] if self._synced else FOR_SPEED),
         ]
         self.process = subprocess.Popen(command, cwd=self.folder, stderr=subprocess.DEVNULL, **AS_IT_RUNS)
         while subprocess.run(
@@ -64,6 +68,8 @@ class Server:
         self.process.wait()
 
     def close(self):
+        if kept := _kept.pop(self.url("migrated"), None):
+            kept.close()
         self.stop()
         shutil.rmtree(self.folder)
 
@@ -79,15 +85,26 @@ class Server:
 
     def emptied(self):
         """One that is migrated already. Emptying it is far quicker than making another."""
+        import psycopg
+
         names = [table.name for table in reversed(tables.metadata.sorted_tables)]
         wipe = "".join(f"DELETE FROM {name}; SELECT setval('{name}_id_seq', 1, false);" for name in names)
-        rows(self.url("migrated"), f"{wipe} DELETE FROM talk")
-        return self.url("migrated")
+        url = self.url("migrated")
+        if url not in _kept:
+            _kept[url] = psycopg.connect(url, autocommit=True, prepare_threshold=None)
+        rows(url, f"{wipe} DELETE FROM talk")
+        return url
 
 
 def rows(url, sql):
     import psycopg
 
+    if url in _kept:
+        return _fetch(_kept[url], sql)
     with psycopg.connect(url, autocommit=True) as connection:
-        cursor = connection.execute(sql)
-        return cursor.fetchall() if cursor.description else []
+        return _fetch(connection, sql)
+
+
+def _fetch(connection, sql):
+    cursor = connection.execute(sql)
+    return cursor.fetchall() if cursor.description else []

@@ -109,16 +109,16 @@ class Telegram:
 
     def screen(self, chat=ME):
         """The bot's messages, without the lines that `traces` has."""
-        return [message["text"] for message in self._talk(chat)]
+        return [message["text"] for message in self.talk(chat)]
 
     def last(self, chat=ME):
-        return self._talk(chat)[-1]
+        return self.talk(chat)[-1]
 
     def traces(self, chat=ME):
         """The lines that say what a turn's tools did."""
         return [message["text"] for message in self.chats[chat].values() if TRACE.match(message["text"])]
 
-    def _talk(self, chat):
+    def talk(self, chat):
         return [message for message in self.chats[chat].values() if not TRACE.match(message["text"])]
 
     def called(self, *methods):

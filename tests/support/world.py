@@ -18,15 +18,30 @@ from tests.support.loop import StoreThread, is_virtual, now
 from tests.support.model import Model
 from tests.support.site import Site
 from tests.support.telegram import ME, OTHER, TOKEN, Telegram
-from turnkeeper.app import platforms, storage, wiring
+from turnkeeper.app import platforms, wiring
 from turnkeeper.app.agents import Agents
 from turnkeeper.app.sign_ins import StoredSignIns
+from turnkeeper.channels.telegram import channel as telegram_channel
 from turnkeeper.config import home, settings
+from turnkeeper.core.channel import Rate
 from turnkeeper.engine.engine import Engine
 from turnkeeper.store.db.store import Store
 
 KEY = "sk-test-0123456789abcdef"
 TELEGRAM_PORT, MODEL_PORT, HTTP_PORT, PLATFORM_PORT = 1, 2, 3, 4
+_DIFFER_IN_EACH_TEST = ("TURNKEEPER_HOME", "SSL_CERT_DIR", "PYTEST_CURRENT_TEST")  # and no setting holds them
+_LOADED = {}
+
+# For each of a chat's posts, whether it may be the reply to a message: it is no preview or progress line, and it was
+# queued no earlier than the commit that first acted on that message.
+_MAY_BE_REPLY = """
+SELECT d.state, d.platform_id, d.kind IN ('notice', 'answer', 'file') AND NOT EXISTS (
+    SELECT 1 FROM messages m WHERE m.conversation_id = d.conversation_id AND m.platform_id = '{message}'
+    AND NOT EXISTS (
+        SELECT 1 FROM events e WHERE e.conversation_id = m.conversation_id AND e.message = m.number
+        AND e.kind != 'stored' AND e.at <= d.queued_at))
+FROM deliveries d JOIN conversations c ON c.id = d.conversation_id WHERE c.chat = '{chat}'
+"""
 
 
 def environment(folder, telegram_port, model_port):
@@ -47,6 +62,16 @@ def all_admins(env):
     """The setting that makes every allowed person an admin, for a test that does not say who is."""
     named = "TELEGRAM_ADMINS" in env or "TELEGRAM_ALLOWED_USERS" not in env
     return {} if named else {"TELEGRAM_ADMINS": str(env["TELEGRAM_ALLOWED_USERS"])}
+
+
+def load_settings():
+    """Returns the settings, which are parsed only once for the same variables and files."""
+    variables = frozenset(item for item in os.environ.items() if item[0] not in _DIFFER_IN_EACH_TEST)
+    files = (settings.home() / name for name in (".env", "config.toml"))
+    key = variables, *(file.read_bytes() if file.exists() else None for file in files)
+    if key not in _LOADED:
+        _LOADED[key] = settings.load()
+    return _LOADED[key].model_copy()
 
 
 class Scene:
@@ -95,10 +120,12 @@ class Scene:
         return [state for (state,) in self.rows("SELECT state FROM messages WHERE kind = 'text' ORDER BY id")]
 
     async def until(self, holds, seconds=None):
+        """Waits for `holds` to return something true, and returns that."""
         deadline = now() + (seconds or (120 if is_virtual() else 60))
-        while not holds():
+        while not (found := holds()):
             assert now() < deadline, f"still waiting; the chat shows {self.screen()}"
             await asyncio.sleep(0.02)
+        return found
 
     async def asks(self, count):
         await self.until(lambda: len(self.model.asks) >= count)
@@ -142,11 +169,14 @@ class World(Scene):
             self._servers[MODEL_PORT] = (await self._runner(self.model.app)).server
             if self.platform is not self.telegram:
                 self._servers[PLATFORM_PORT] = (await self._runner(self.platform.app)).server
-        loaded = settings.load()
+        if not is_virtual():
+            self._lift_flood_limits()
+        loaded = load_settings()
         models = wiring.models(loaded, now)
         self.options = replace(wiring.options(loaded, models), sweep_s=sweep_s)
         self._thread = StoreThread(self._committed)
-        self.store = Store(storage.target(), self._thread)
+        target = loaded.turnkeeper_database_url.get_secret_value() or home.prepare() / home.STORE
+        self.store = Store(target, self._thread)
         models.sign_ins = StoredSignIns(self.store, self.options.mask, now)
         self._driver = self.store.database.connection.connection.driver_connection
         if not self.store.shared:
@@ -166,6 +196,11 @@ class World(Scene):
         self.running = asyncio.create_task(self.engine.run())
         if self.store.shared:
             await self.engine.joined.wait()
+
+    def _lift_flood_limits(self):
+        """On real time, a test would spend a second waiting for each post. Tests on virtual time keep the limits."""
+        self._monkeypatch.setattr(telegram_channel.Telegram, "chat_rate", lambda *_: Rate(100, 1))
+        self._monkeypatch.setattr(telegram_channel.Telegram, "account_rate", Rate(1000, 1))
 
     def _writes(self):
         if not self.store.shared:
@@ -234,11 +269,27 @@ class World(Scene):
         return message
 
     async def command(self, text, user=ME, **more):
-        """Returns the reply."""
-        before = len(self.screen(more.get("chat") or user))
-        self.say(text, user, **more)
-        await self.until(lambda: len(self.screen(more.get("chat") or user)) > before, 15)
-        return self.screen(more.get("chat") or user)[before]
+        """Returns the reply, whatever else is posted in the chat meanwhile."""
+        chat = more.get("chat") or user
+        passed_over = set(self.telegram.chats[chat])
+        message = self.say(text, user, **more)
+        return await self.until(lambda: self._reply_to(message, passed_over), 15)
+
+    def _reply_to(self, message, passed_over):
+        """Returns the text of the first post that can be the reply, if one has come. Others join `passed_over`."""
+        chat = message["chat"]["id"]
+        posts = [post for post in self.telegram.talk(chat) if post["message_id"] not in passed_over]
+        if not posts:
+            return None
+        deliveries = self.rows(_MAY_BE_REPLY.format(message=message["message_id"], chat=chat))
+        for post in posts:
+            verdicts = [may_be for _, platform_id, may_be in deliveries if platform_id == str(post["message_id"])]
+            if not verdicts and any(state == "in_flight" for state, _, _ in deliveries):
+                return None  # the sender has yet to record which delivery it was
+            if any(verdicts) or not verdicts:  # a stranger is answered without a delivery
+                return post["text"]
+            passed_over.add(post["message_id"])
+        return None
 
     async def warm_up(self, **values):
         """Starts, and takes a first turn without leaving a trace in the chat under test."""

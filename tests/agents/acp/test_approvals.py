@@ -1,6 +1,6 @@
+"""An ACP agent's requests for permission."""
+
 import asyncio
-import os
-import signal
 
 import pytest
 
@@ -42,14 +42,13 @@ async def test_words_answer_it_once_and_are_no_steer(world, agent, mode):
     assert await world.command("/approve") == "No request is waiting."
 
 
-async def test_while_a_request_waits_the_bot_is_not_typing_and_why_tells_of_it(world, agent, monkeypatch):
-    monkeypatch.setattr(indicators, "TYPING_EVERY_S", 0.05)
+async def test_while_a_request_waits_the_bot_is_not_typing_and_why_tells_of_it(world, agent):
     await world.start(agent=agent.setting())
     world.ask("ASK {}")
     await asked(world)
     await world.command("/status")
     typed = len(world.telegram.called("sendChatAction"))
-    await asyncio.sleep(0.7)
+    await asyncio.sleep(3 * indicators.TYPING_EVERY_S)
     assert len(world.telegram.called("sendChatAction")) == typed
     world.say("yes")
     await world.until(world.answers)
@@ -74,7 +73,7 @@ async def test_a_yes_sent_before_the_request_approves_nothing(world, agent):
 
 
 async def test_of_two_requests_only_the_one_pressed_is_resolved_and_a_stale_button_resolves_nothing(world, agent):
-    await world.start(agent=agent.setting(), approval_timeout=0.5)
+    await world.start(agent=agent.setting(), approval_timeout=5)
     world.ask("ASK {}")
     (expired,) = await asked(world)
     await world.settle()
@@ -120,7 +119,7 @@ async def test_an_admin_answers_a_guests_request(world, agent):
     assert "for User1002" in request["text"]
     assert "Only an admin" in await world.command("/approve 1", OTHER)
     await world.command("yes")  # to the admin's own agent
-    await asyncio.sleep(0.2)
+    await asyncio.sleep(10)
     assert not agent.got("outcome")
     world.telegram.press(request, 0)
     await world.answered_once_in_order()
@@ -162,7 +161,7 @@ async def test_a_request_between_turns_closes_with_its_session(world, agent, end
     world.ask("LATER {}")
     await asked(world)
     if ending == "death":
-        os.kill(agent.pids[0], signal.SIGKILL)
+        agent.kill(agent.pids[0])
         await world.until(lambda: any("has ended" in text for text in world.screen()))
     else:
         world.say(ending)

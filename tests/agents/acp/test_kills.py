@@ -1,8 +1,5 @@
 """SIGKILL of the gateway, and of the agent, at each delicate moment. One chat a moment, all at once."""
 
-import os
-import signal
-
 import pytest
 
 pytestmark = [pytest.mark.long, pytest.mark.xdist_group("forks")]  # one worker, so one fork server
@@ -41,7 +38,7 @@ async def test_no_message_is_lost_none_is_silently_repeated_and_no_process_is_le
         gateway = await process.serve(**env)
     else:
         for pid in agent.pids:
-            os.kill(pid, signal.SIGKILL)
+            agent.kill(pid)
     await process.until(lambda: all(map(process.answers, USERS)))
     assert not first & set(agent.survivors())
 

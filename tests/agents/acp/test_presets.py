@@ -4,6 +4,8 @@ import pytest
 
 from turnkeeper.config.acp_agents import PRESETS
 
+pytestmark = pytest.mark.real_time
+
 
 def install(folder, name, script):
     folder.mkdir(parents=True, exist_ok=True)

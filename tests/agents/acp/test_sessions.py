@@ -67,6 +67,7 @@ async def test_switching_agents_gives_the_new_one_a_bounded_account(world, agent
     assert agent.prompts[1] == "Q7"
 
 
+@pytest.mark.real_time
 async def test_the_agent_gets_the_users_environment_but_only_the_keys_that_are_named(world, agent):
     name_agent(world, agent, 'keys = ["ANTHROPIC_API_KEY"]\nenv = { EXTRA = "1" }')
     await world.start(agent="lab", MY_SIGN_IN="mine", COPY_OF_TOKEN=f"bot{TOKEN}")
@@ -156,7 +157,7 @@ async def test_images_and_files_go_as_the_agent_can_take_them(world, agent):
 
 
 async def test_an_agent_with_a_build_running_outlives_the_idle_limit_and_its_report_arrives_once(world, agent):
-    await world.start(agent=agent.setting(), agent_idle_timeout=0.5)
+    await world.start(agent=agent.setting(), agent_idle_timeout=2)
     world.ask("BUILD {}")
     await world.until(world.answers)
     await world.until(lambda: not agent.survivors())
@@ -189,28 +190,34 @@ async def test_a_slow_start_delays_no_other_chat_and_stop_ends_it(world, agent):
     await world.until(lambda: agent.pids[0] not in agent.survivors())
 
 
-BROKEN = {
-    "missing": ("no-such-agent --acp", "the command no-such-agent was not found.*Install it", 1),
-    "exits": ("sh -c 'echo Bad flag >&2; exit 2'", "exited with status 2; it printed: Bad flag", 3),
-    "mute": ("sh -c 'echo Usage: x; sleep 100'", "no answer to initialize.*Usage: x.*ACP mode", 3),
-    "floods": ("yes", "prints other text than ACP.*ACP mode", 1),
-    "login": (None, "Authentication required.*needs a login", 1),
-}
+# The agent's command, or the scripted agent's options; what the person is told; and how often it is tried.
+BROKEN = [
+    pytest.param("no-such-agent --acp", "the command no-such-agent was not found.*Install it", 1, id="missing"),
+    pytest.param(
+        "sh -c 'echo Bad flag >&2; exit 2'",
+        "exited with status 2; it printed: Bad flag",
+        3,
+        id="exits",
+        marks=pytest.mark.real_time,
+    ),
+    pytest.param({"banner": True, "boot_s": 1000}, "no answer to initialize.*Welcome!.*ACP mode", 3, id="mute"),
+    pytest.param("yes", "prints other text than ACP.*ACP mode", 1, id="floods", marks=pytest.mark.real_time),
+    pytest.param({"login": False}, "Authentication required.*needs a login", 1, id="login"),
+]
 
 
-@pytest.mark.parametrize("fault", BROKEN)
-async def test_a_broken_agent_gets_bounded_tries_and_the_message_is_kept(world, agent, fault):
-    command, cause, tries = BROKEN[fault]
-    timeout = 0.3 if fault == "mute" else 100
-    await world.start(agent=f"acp:{command}" if command else agent.setting(login=False), agent_start_timeout=timeout)
+@pytest.mark.parametrize(("broken", "cause", "tries"), BROKEN)
+async def test_a_broken_agent_gets_bounded_tries_and_the_message_is_kept(world, agent, broken, cause, tries):
+    await world.start(agent=f"acp:{broken}" if isinstance(broken, str) else agent.setting(**broken), sweep_s=10)
     await world.exchange()
     assert re.search(cause, world.screen()[-1]), world.screen()
     assert len(world.rows("SELECT * FROM events WHERE kind = 'failed'")) == tries
-    await world.restart(agent=agent.setting(banner=True), agent_start_timeout=100)
+    await world.restart(agent=agent.setting(banner=True))
     world.say("/retry")
     await world.answered_once_in_order()
 
 
+@pytest.mark.real_time
 async def test_an_agent_that_keeps_dying_mid_turn(world, agent):
     await world.start(agent=agent.setting())
     await world.exchange("CHILD DIE {}")
@@ -219,6 +226,7 @@ async def test_an_agent_that_keeps_dying_mid_turn(world, agent):
     await world.until(lambda: not agent.survivors())
 
 
+@pytest.mark.real_time
 async def test_long_lines_and_loud_stderr(world, agent):
     await world.start(agent=agent.setting())
     await world.exchange("NOISE HUGE {}")
@@ -242,7 +250,7 @@ async def test_a_command_has_its_turn_to_itself_and_is_not_run_again_after_a_cra
 
 
 async def test_a_late_update_keeps_no_agent_alive(world, agent):
-    await world.start(agent=agent.setting(), agent_idle_timeout=0.3)
+    await world.start(agent=agent.setting(), agent_idle_timeout=2)
     await world.exchange("STRAY {}")
     await world.until(lambda: not agent.survivors())
     assert world.screen() == ["A1"]
@@ -256,7 +264,7 @@ async def test_stop_ends_work_between_turns(world, agent):
     assert "has ended" in world.screen()[-1]
 
 
-async def test_a_firing_keeps_the_permission_mode_that_it_was_made_with(world, agent):
+async def test_a_scheduled_run_keeps_the_permission_mode_that_it_was_made_with(world, agent):
     await world.start(agent=agent.setting())
     await world.command("/mode plan")
     await world.command("/schedules run in 1s | Q9")
@@ -264,7 +272,7 @@ async def test_a_firing_keeps_the_permission_mode_that_it_was_made_with(world, a
     assert [params["modeId"] for params in agent.got("session/set_mode")] == ["plan"]
 
 
-async def test_a_schedule_made_during_a_firing_gets_the_chats_agent(world, agent):
+async def test_a_schedule_made_during_a_scheduled_run_gets_the_chats_agent(world, agent):
     await world.start(agent=agent.setting())
     await world.command("/agent builtin")
     world.model.play(Reply("Done", wait=100))

@@ -10,10 +10,10 @@ STEERS = ("_session/steering", "_lazurio/steer")
 
 
 async def test_the_reported_timeline_with_a_follow_up_at_each_moment(world, agent, dialect):
-    """5 s to create the session, 1 s of refusals and a 9 s turn, at a quarter of the length. One chat a moment."""
-    script = agent.setting(dialect=dialect, boot_s=0.3, create_s=1.25, refuse_s=0.25, turn_s=2.25)
-    moments = [("sent", 0), ("sent", 0.1), ("sent", 0.6), ("sent", 1.2)]
-    moments += [("prompted", seconds) for seconds in (0, 0.1, 0.25, 1, 1.8)] + [("ending", 0), ("answered", 0)]
+    """The agent takes 5 s to create the session, refuses steers for 1 s and works for 9 s. Each moment has a chat."""
+    script = agent.setting(dialect=dialect, boot_s=1.2, create_s=5, refuse_s=1, turn_s=9)
+    moments = [("sent", seconds) for seconds in (0, 0.4, 2.4, 4.8)]
+    moments += [("prompted", seconds) for seconds in (0, 0.4, 1, 4, 7.2)] + [("ending", 0), ("answered", 0)]
     users = range(2000, 2000 + len(moments))
     await world.start(agent=script, warm_agents=20, TELEGRAM_ALLOWED_USERS=",".join(map(str, users)))
 
@@ -134,7 +134,7 @@ async def test_queue_and_interrupt(world, agent):
 
 @pytest.mark.parametrize("obeys", [True, False])
 async def test_stop_cancels_the_prompt_and_ends_an_agent_that_does_not_obey(world, agent, obeys):
-    await world.start(agent=agent.setting(obeys=obeys))
+    await world.start(agent=agent.setting(obey_s=0 if obeys else 1000))
     world.ask("HANG {}")
     await world.until(lambda: agent.prompts)
     assert await world.command("/stop") == "Stopped 1 message."
@@ -157,7 +157,7 @@ async def test_a_held_part_during_a_cold_start_spins_nothing(world, agent):
 
 
 async def test_an_interrupt_while_a_cancel_settles_is_not_queued(world, agent):
-    await world.start(agent=agent.setting(obeys=False), busy_mode="interrupt")
+    await world.start(agent=agent.setting(obey_s=1000), busy_mode="interrupt")
     world.ask("HANG {}")
     await world.until(lambda: agent.prompts)
     world.ask()
