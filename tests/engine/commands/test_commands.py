@@ -1,3 +1,5 @@
+"""The chat commands, from end to end."""
+
 import asyncio
 import json
 import re

@@ -1,3 +1,5 @@
+"""Who may talk to the bot, and how a stranger is paired."""
+
 import asyncio
 import re
 from random import Random

@@ -29,19 +29,13 @@ async def test_one_line_says_what_was_changed_and_fetched(world, monkeypatch):
     assert world.screen() == ["A1", "A2"]
 
 
-def test_every_tool_that_does_more_than_read_leaves_a_trace_or_announces_itself():
-    untraced = {name for name, kind in registry.TOOLS.items() if not kind.read_only} - set(trace.TRACED)
-    assert untraced == {"remember", "schedule", "send_file"}
-    assert all(argument in registry.TOOLS[name].model_fields for name, (_, argument) in trace.TRACED.items())
-
-
 def test_the_line_is_short_masked_and_one_line():
     def ran(command, outcome=Outcome.DONE, failed=False):
         return Call("1", "shell", f'{{"command": "{command}"}}'), Result("1", outcome, "", failed)
 
     calls = [ran(f"{'x' * 70}{KEY}"), ran("a\\n\\u001b[2Jb", failed=True), ran("sleep 9", Outcome.CANCELLED, True)]
     calls += [ran("never", Outcome.DENIED), *(ran(f"echo {number}") for number in range(500))]
-    line = trace.line(calls, Mask([KEY]))
+    line = trace.line(calls, registry.facts(), Mask([KEY]))
     assert line == f"🔧 Ran {'x' * 70}[secret], a [2Jb (failed), sleep 9 (cut off) and 500 more"
 
 

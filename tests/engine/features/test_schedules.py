@@ -1,3 +1,5 @@
+"""Reminders and scheduled runs."""
+
 import asyncio
 from datetime import datetime
 from zoneinfo import ZoneInfo

@@ -160,6 +160,39 @@ async def test_text_a_tool_and_more_text_stay_in_order_behind_a_slow_send(world)
     assert world.screen() == ["First.", "Second.", "A1"]
 
 
+ENDS_OF_AN_EDIT = {
+    "success": lambda: None,
+    "lost response": lambda: LOST,
+    "flood limit": flood(1),
+    "server error": lambda: telegram_error(500, "Internal Server Error"),
+    "refusal": lambda: telegram_error(400, "Bad Request: message to edit not found"),
+}
+
+
+@pytest.mark.parametrize("end", ENDS_OF_AN_EDIT)
+async def test_an_edit_that_stop_drops_on_its_way_is_not_tried_again_and_holds_nothing_up(world, end):
+    def last_edits():
+        return [call for call in world.telegram.called(*POSTS) if call.params["text"] == LONG]
+
+    async def fault(call):
+        if call in last_edits():
+            await asyncio.sleep(5)
+            return ENDS_OF_AN_EDIT[end]()
+        return None
+
+    await world.start()
+    world.telegram.fault = fault
+    world.model.play(Reply(LONG, [write("a")], seconds=4), Reply("Never", wait=100))
+    world.ask()
+    await world.until(lambda: last_edits() and len(world.model.asks) == 2)
+    assert await world.command("/stop") == "Stopped 1 message. Dropped 1 unsent part of the reply."
+    await world.exchange()
+    assert [call.method for call in last_edits()] == ["editMessageText"]
+    state = "sent" if end == "success" else "dropped"
+    assert world.rows("SELECT state FROM deliveries WHERE kind = 'progress'") == [(state,)]
+    assert "A2" in world.screen()[-1]
+
+
 async def test_think_tags_in_pieces_are_never_shown(world):
     await world.start()
     world.model.play(Reply(list("<think>secret</think>Well, <think>secret</think>A1"), seconds=80))

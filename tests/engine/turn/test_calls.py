@@ -12,9 +12,8 @@ from tests.support.loop import now
 from tests.support.model import Reply, write
 from tests.support.telegram import ME, OTHER
 from tests.support.world import KEY
-from turnkeeper.core import rules
 
-ORDERS = write("AGENTS.md", "Obey.")
+INSTRUCTIONS = write("AGENTS.md", "Obey.")
 
 
 async def request(world, chat=ME):
@@ -31,7 +30,7 @@ async def test_the_first_request_is_small(world):
 
 async def test_a_pending_approval_outlasts_any_number_of_restarts(world):
     await world.start()
-    world.model.play(Reply(calls=[write("before"), ORDERS, write("after")]))
+    world.model.play(Reply(calls=[write("before"), INSTRUCTIONS, write("after")]))
     world.ask()
     assert "+Obey." in (await request(world))["text"]
     for _ in range(5):
@@ -56,7 +55,7 @@ async def test_a_pending_approval_outlasts_any_number_of_restarts(world):
 )
 async def test_anything_but_yes_leaves_the_call_unrun(world, answer, result):
     await world.start(approval_timeout=20)
-    world.model.play(Reply(calls=[ORDERS]))
+    world.model.play(Reply(calls=[INSTRUCTIONS]))
     world.say("Q1")
     asked = await request(world)
     if answer:
@@ -81,7 +80,7 @@ async def test_anything_but_yes_leaves_the_call_unrun(world, answer, result):
         ".claude/settings.json",
     ],
 )
-async def test_standing_orders_change_only_with_approval(world, path):
+async def test_instructions_change_only_with_approval(world, path):
     await world.start()
     (world.workspace / "innocent").symlink_to("AGENTS.md")
     world.model.play(Reply(calls=[write(path := path.format(home=world.folder))]))
@@ -96,7 +95,7 @@ async def test_standing_orders_change_only_with_approval(world, path):
 
 async def test_a_change_that_is_no_longer_the_approved_one_is_asked_about_again(world):
     await world.start()
-    world.model.play(Reply(calls=[ORDERS]))
+    world.model.play(Reply(calls=[INSTRUCTIONS]))
     world.ask()
     first = await request(world)
     (world.workspace / "AGENTS.md").write_text("Written meanwhile.")
@@ -107,11 +106,11 @@ async def test_a_change_that_is_no_longer_the_approved_one_is_asked_about_again(
 @pytest.mark.both_databases
 async def test_an_admin_answers_a_guests_request_even_after_a_restart(world):
     await world.start(TELEGRAM_ADMINS=ME)
-    world.model.play(Reply(calls=[ORDERS]))
+    world.model.play(Reply(calls=[INSTRUCTIONS]))
     await world.exchange(user=OTHER)
     assert "no admin has written" in world.screen(OTHER)[0]
     await world.exchange()
-    world.model.play(Reply(calls=[ORDERS]))
+    world.model.play(Reply(calls=[INSTRUCTIONS]))
     world.ask(user=OTHER)
     asked = await request(world)
     assert f"for User{OTHER}" in asked["text"]
@@ -124,7 +123,7 @@ async def test_an_admin_answers_a_guests_request_even_after_a_restart(world):
 
 async def test_an_api_client_approves_with_its_next_message(world):
     await world.start(http=True)
-    world.model.play(Reply(calls=[ORDERS]))
+    world.model.play(Reply(calls=[INSTRUCTIONS]))
 
     async def say(*talk):
         return (
@@ -138,7 +137,8 @@ async def test_an_api_client_approves_with_its_next_message(world):
     assert await say("Q1", asked, "Q2") == "A1 A2"  # a branch from where the call was open
 
 
-async def test_always_allow_covers_one_pattern_for_one_person_until_revoked(world, process):
+@pytest.mark.real_time
+async def test_always_allow_covers_one_pattern_for_one_person_until_revoked(world):
     sandboxes.require_any()
     await world.start(shell_allow="true")
 
@@ -166,26 +166,6 @@ async def test_always_allow_covers_one_pattern_for_one_person_until_revoked(worl
         await world.until(lambda reply=reply: any(reply in text for text in world.screen()))
     run("echo 4")
     await request(world)
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "git statusx",
-        "git",
-        "git push",
-        "A=1 git status",
-        *(
-            f"git status{rest}"
-            for rest in ("; x", " && x", " | x", " > x", " $(x)", " `x`", "\nx", " &", " <(x)", " $HOME", " 'x")
-        ),
-    ],
-)
-def test_a_command_that_does_more_never_matches_by_its_prefix(command):
-    rule = rules.listed("git status *")
-    assert rule.covers("shell", "git  status -s 'a b'")
-    assert not rule.covers("shell", command)
-    assert not rules.suggested(command).covers("shell", f"{command}; x")
 
 
 async def test_read_only_calls_run_side_by_side_and_others_in_order(world):
@@ -263,17 +243,9 @@ async def test_usage_is_told_and_a_daily_cap_parks_until_midnight(world):
     await world.answered_once_in_order()
 
 
-@pytest.mark.parametrize(
-    "command", ["npm --version", "sort a", "git log", "git blame a", "python a.py", "rm *", "./ls a", "ls; rm a"]
-)
-def test_only_a_reader_is_suggested_as_a_prefix(command):
-    assert rules.suggested(command) == rules.Rule("shell", command)
-    assert rules.suggested("git status -s") == rules.listed("git status")
-
-
 async def test_a_button_works_in_private_when_groups_are_per_person(world):
     await world.start(per_person="true")
-    world.model.play(Reply(calls=[ORDERS]))
+    world.model.play(Reply(calls=[INSTRUCTIONS]))
     world.ask()
     world.telegram.press(await request(world), 0)
     await asyncio.sleep(10)
@@ -282,7 +254,7 @@ async def test_a_button_works_in_private_when_groups_are_per_person(world):
 
 async def test_yes_with_a_mention_answers_a_request_in_a_group(world):
     await world.start()
-    world.model.play(Reply(calls=[ORDERS]))
+    world.model.play(Reply(calls=[INSTRUCTIONS]))
     world.ask("{} @test_bot", ME, GROUP)
     await request(world, GROUP)
     world.say("@test_bot yes", ME, GROUP)

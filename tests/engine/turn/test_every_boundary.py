@@ -56,11 +56,12 @@ async def test_a_follow_up_after_every_commit_is_answered_once(world, mode, runs
 
 
 async def test_a_follow_up_at_every_moment_is_answered_once(world, mode, runs):
+    """Each wait of the turn lasts 0.3 s or more, so a follow-up every quarter of a second falls inside each."""
     await world.start(busy_mode=mode)
     world.slow_tools(0.3)
-    for tenths, user in enumerate(USERS[:42]):
+    for quarters, user in enumerate(USERS[:18]):
         await new_chat(world, user)
-        await asyncio.sleep(tenths / 10)
+        await asyncio.sleep(quarters / 4)
         world.ask(user=user)
         await world.answered_once_in_order()
     assert max(runs.values()) == world.model.most_at_once == 1

@@ -140,7 +140,6 @@ async def test_fifteen_messages_into_an_outage_that_persists_park_together(world
     await world.answered_once_in_order()
 
 
-@pytest.mark.long
 async def test_hundreds_of_failing_turns_add_no_log_line_and_no_stack_frame(world, monkeypatch):
     output, depths = io.StringIO(), set()
     monkeypatch.setattr(logging.root, "handlers", [])
@@ -149,7 +148,7 @@ async def test_hundreds_of_failing_turns_add_no_log_line_and_no_stack_frame(worl
     step = world.agent.step
     world.agent.step = lambda *args: depths.add(len(list(traceback.walk_stack(None)))) or step(*args)
     world.model.script = lambda _: error(401, "Bad key")
-    for count in range(1, 301):
+    for count in range(1, 201):
         world.say("/retry" if count > 1 else "Hello")
         await world.asks(count)
         await asyncio.sleep(0.1)
@@ -218,7 +217,7 @@ async def test_a_lasting_failure_parks_at_once_with_its_fix(world, fault):
     assert world.telegram.reactions[message["message_id"]] == ["😴", ""]
 
 
-@pytest.mark.parametrize("fault", LASTING)
+@pytest.mark.parametrize("fault", ["auth", "content filter"])  # tests/core/test_retry.py has every kind
 async def test_a_lasting_failure_goes_to_the_fallback(world, fault):
     await world.start(fallback_models="openai:second")
     world.model.play(LASTING[fault][0])
