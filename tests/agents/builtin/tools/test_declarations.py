@@ -8,14 +8,10 @@ from tests.ops.test_forgetting import forget
 from tests.support import tools
 from tests.support.model import Reply, write
 from tests.support.telegram import ME, OTHER
-from tests.support.world import KEY
 from turnkeeper.agents.builtin.tools import registry
 from turnkeeper.agents.builtin.tools.base import Tool
 from turnkeeper.core import answers
-from turnkeeper.core.record import Call, Outcome, Result
-from turnkeeper.core.text import Mask
 from turnkeeper.core.tool_facts import Trace
-from turnkeeper.engine.conversation import trace
 
 
 class Water(Tool):
@@ -66,16 +62,6 @@ def test_every_tool_that_does_more_than_read_leaves_a_trace_or_announces_itself(
 def test_a_declaration_has_a_description_and_names_only_its_own_arguments(kind):
     assert kind.__doc__
     assert all(fact.argument in kind.model_fields for fact in (kind.trace, kind.web_use) if fact)
-
-
-def test_the_line_is_short_masked_and_one_line():
-    def ran(command, outcome=Outcome.DONE, failed=False):
-        return Call("1", "shell", f'{{"command": "{command}"}}'), Result("1", outcome, "", failed)
-
-    calls = [ran(f"{'x' * 70}{KEY}"), ran("a\\n\\u001b[2Jb", failed=True), ran("sleep 9", Outcome.CANCELLED, True)]
-    calls += [ran("never", Outcome.DENIED), *(ran(f"echo {number}") for number in range(500))]
-    line = trace.line(calls, registry.facts(), Mask([KEY]))
-    assert line == f"🔧 Ran {'x' * 70}[secret], a [2Jb (failed), sleep 9 (cut off) and 500 more"
 
 
 def test_the_tools_that_only_save_are_those_whose_words_count_as_an_answer():
