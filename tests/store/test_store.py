@@ -1,6 +1,8 @@
 import asyncio
 import itertools
 import sqlite3
+import subprocess
+import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -55,6 +57,18 @@ def test_the_known_revisions_are_alembics():
     config.set_main_option("script_location", "turnkeeper.store.db:migrations")
     newest_first = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
     assert tuple(reversed(newest_first)) == schema.REVISIONS
+
+
+def test_an_sqlite_store_imports_nothing_of_postgresql(tmp_path):
+    program = (
+        "import pathlib, sys\n"
+        "from turnkeeper.store.db import database\n"
+        "from turnkeeper.store.maintenance import copying, erasure, pruning\n"
+        "from turnkeeper.store.queries import nodes\n"
+        "database.connect(pathlib.Path('new.db'))\n"
+        "print([name for name in sys.modules if 'postgres' in name or 'psycopg' in name])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True) == "[]\n"
 
 
 def test_commits_are_synced(empty_store):

@@ -166,7 +166,9 @@ class JobReader:
         targets = items(job.get("deliver") or "local")
         if len(targets) != 1 or targets[0] in ("local", "all"):
             raise ValueError("it must answer in exactly one chat")
-        channel, chat, thread, *_ = *targets[0].split(":"), "", ""
+        channel, _, within = targets[0].partition(":")
+        chat, _, thread = within.partition(":")
+        thread = thread.partition(":")[0]
         if not chat and origin and channel in ("origin", origin.get("platform")):
             channel, chat, thread = (str(origin.get(key) or "") for key in ("platform", "chat_id", "thread_id"))
         elif not chat:
