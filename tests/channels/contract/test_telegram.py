@@ -5,7 +5,8 @@ import asyncio
 import pytest
 
 from tests.support.model import Reply
-from tests.support.telegram import ME
+from tests.support.telegram import ME, error
+from turnkeeper.core.errors import SetupError
 
 HOOK = {"TELEGRAM_WEBHOOK_URL": "https://chat.example/telegram", "http": True}
 
@@ -84,3 +85,11 @@ async def test_the_webhook_checks_its_secret_and_takes_repeats_and_reordering(wo
     await post(three), await post(one)
     await world.settle()
     assert (world.screen(), world.telegram.called("getUpdates")) == (["A1", "A2", "A3"], [])
+
+
+async def test_a_token_revoked_while_the_webhook_listens_ends_it_with_the_cause(world):
+    await world.start(**HOOK | {"http": False})
+    await world.until(lambda: world.telegram.webhook)
+    world.telegram.fail(["getWebhookInfo"], lambda: error(401, "Unauthorized"))
+    with pytest.raises(SetupError, match="rejected TELEGRAM_BOT_TOKEN"):
+        await asyncio.wait_for(world.running, 600)

@@ -4,11 +4,11 @@ import asyncio
 import re
 
 import pytest
-from telegram import User
 
 from tests.channels.contract.test_what_people_send import pictures, png, received
 from tests.support.model import Reply
 from tests.support.telegram import BOT, LOST, ME, OTHER
+from turnkeeper.channels.telegram.api import Bot
 from turnkeeper.channels.telegram.translate import translate
 from turnkeeper.engine.inbound.groups import OVERHEARD_FILES
 from turnkeeper.store.queries import people
@@ -29,7 +29,7 @@ AS_A_CHANNEL = {
 def incoming(text=None, **more):
     sender, chat = {"id": ME, "is_bot": False, "first_name": "Me"}, {"id": ME, "type": "private"}
     message = {"message_id": 1, "date": 1, "from": sender, "chat": chat} | ({"text": text} if text else {})
-    return translate({"message": message | more}, User(**BOT))
+    return translate({"message": message | more}, Bot(BOT["id"], BOT["username"]))
 
 
 def entity(kind, offset, length, **more):

@@ -3,6 +3,8 @@
 import asyncio
 import itertools
 import json
+import subprocess
+import sys
 
 import pytest
 from aiohttp import web
@@ -68,6 +70,11 @@ async def test_update_ids_may_fall_after_a_quiet_time(world):
     await asyncio.sleep(world.telegram.called("getUpdates")[-1].at + 25.5 - world.engine.node.now())
     world.ask()
     await world.answered_once_in_order()
+
+
+def test_telegram_needs_no_client_library():
+    code = "import sys, turnkeeper.channels.telegram.channel; print({'telegram', 'cryptography'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
 async def test_an_update_that_cannot_be_parsed_is_set_aside_and_blocks_nothing(world):

@@ -1,34 +1,26 @@
+"""The Telegram channel: it listens by polling or by a webhook, and sends through the Bot API."""
+
 import asyncio
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from hashlib import sha256
 from typing import Any, TypeVar
 
-from telegram import (
-    Bot,
-    InlineKeyboardButton,
-    InlineKeyboardMarkup,
-    InputFile,
-    LinkPreviewOptions,
-    MessageEntity,
-)
-from telegram.error import BadRequest
-
+from turnkeeper.channels import REACTIONS, labelled
+from turnkeeper.channels import REPEAT_LABEL as REPEAT_LABEL
 from turnkeeper.channels.telegram import photos, poller, render, updates
-from turnkeeper.channels.telegram.errors import sorted_errors
+from turnkeeper.channels.telegram.api import TelegramApi, Upload
+from turnkeeper.channels.telegram.errors import BadRequest, NotModified
 from turnkeeper.channels.telegram.translate import translate
-from turnkeeper.channels.telegram.transport import Transport
 from turnkeeper.channels.telegram.webhook import Webhook
 from turnkeeper.core.channel import Address, Attachment, Chunk, Incoming, Rate, Receiver
 from turnkeeper.core.states import State
 
 T = TypeVar("T")
 
-REPEAT_LABEL = "\n\n(This may be a repeat.)"
-
-_NO_LINK_PREVIEW = LinkPreviewOptions(is_disabled=True)
-_REACTIONS: dict[State | None, str] = {State.WAITING: "👀", State.JOINED: "👍", State.PARKED: "😴", State.REFUSED: "🙈"}
+_NO_LINK_PREVIEW = {"is_disabled": True}
 
 
 class Telegram:
@@ -36,101 +28,82 @@ class Telegram:
     account_rate = hint_rate = Rate(30, 1.15)  # a send that has to connect first arrives late, near the next 30
 
     def __init__(self, token: str, api_url: str, hook_url: str = "", hook_secret: str = "") -> None:
-        self.account, self.hook_url = token.partition(":")[0], hook_url
-        self._webhook = Webhook(hook_url, hook_secret or sha256(f"webhook {token}".encode()).hexdigest())
-        self._transport = Transport(api_url)
-        self._bot = Bot(
-            token,
-            base_url=f"{api_url}/bot",
-            base_file_url=f"{api_url}/file/bot",
-            request=self._transport,
-            get_updates_request=self._transport,
-        )
+        self.account = token.partition(":")[0]
+        self.hook_url = hook_url
+        self._api = TelegramApi(token, api_url)
+        self._webhook = Webhook(self._api, hook_url, hook_secret or sha256(f"webhook {token}".encode()).hexdigest())
 
     async def listen(self, inbox: Receiver) -> None:
-        async with updates.greeted(self._bot, inbox) as me:
-            await (self._webhook.listen if self.hook_url else poller.poll)(self._bot, me, inbox)
+        async with updates.started(self._api, inbox) as reader:
+            if self.hook_url:
+                await self._webhook.listen(reader)
+            else:
+                await poller.poll(self._api, reader)
 
     async def hook(self, headers: Mapping[str, str], body: Callable[[], Awaitable[bytes]]) -> int:
         return await self._webhook.receive(headers, body)
 
     async def translate(self, update: bytes) -> Sequence[Incoming]:
-        with sorted_errors():
-            me = await self._bot.get_me()
-        message = translate(json.loads(update), me)
+        bot = await self._api.bot()
+        message = translate(json.loads(update), bot)
         return [message] if message else []
 
     async def close(self) -> None:
-        await self._transport.shutdown()
+        await self._api.close()
 
     def chat_rate(self, address: Address) -> Rate:
-        """One a second with short bursts, and 20 a minute in a group."""
-        return Rate(3, 9.2) if address.chat.startswith("-") else Rate(3, 3.05)
+        """Returns one a second with short bursts, and 20 a minute in a group."""
+        is_group = address.chat.startswith("-")
+        return Rate(3, 9.2) if is_group else Rate(3, 3.05)
 
     def render(self, text: str, *, markdown: bool) -> list[Chunk]:
         return render.render(text, markdown=markdown)
 
     async def send(self, address: Address, chunk: Chunk, *, repeat: bool) -> str:
-        rows = [[InlineKeyboardButton(button.label, callback_data=button.command)] for button in chunk.buttons]
-        keyboard, thread, label = InlineKeyboardMarkup(rows) if rows else None, _thread(address), REPEAT_LABEL * repeat
-
-        def post(**fields: Any) -> Awaitable[Any]:
-            # Raw, as in the poller: only the id is needed, and to parse the rest costs as much as to send it.
-            fields |= {"chat_id": address.chat, "message_thread_id": thread, "reply_markup": keyboard}
-            return self._bot.do_api_request("send_Message", fields)
-
-        with sorted_errors():
-            return str((await _formatted(post, chunk, label))["message_id"])
+        rows = [[{"text": button.label, "callback_data": button.command}] for button in chunk.buttons]
+        keyboard = {"inline_keyboard": rows} if rows else None
+        post = partial(self._api.post, "sendMessage", **_where(address), reply_markup=keyboard)
+        return await _write(post, chunk, repeat=repeat)
 
     async def upload(self, address: Address, chunk: Chunk, data: bytes, *, repeat: bool) -> str:
-        file, caption = InputFile(data, chunk.file), (chunk.caption + REPEAT_LABEL * repeat).strip()
-        thread = _thread(address)
-        is_photo = await asyncio.to_thread(photos.is_photo, data)
-        with sorted_errors():
-            if is_photo:
-                with suppress(BadRequest):  # nothing was posted, so it can still go as a document
-                    sent = await self._bot.send_photo(address.chat, file, caption or None, message_thread_id=thread)
-                    return str(sent.message_id)
-            sent = await self._bot.send_document(address.chat, file, caption or None, message_thread_id=thread)
-        return str(sent.message_id)
+        file = Upload(chunk.file, data)
+        caption = labelled(chunk.caption, repeat=repeat).strip() or None
+        if await asyncio.to_thread(photos.is_photo, data):
+            with suppress(BadRequest):  # nothing was posted, so it can still go as a document
+                return await self._api.post("sendPhoto", **_where(address), photo=file, caption=caption)
+        return await self._api.post("sendDocument", **_where(address), document=file, caption=caption)
 
     async def edit(self, address: Address, platform_id: str, chunk: Chunk) -> None:
-        async def post(**fields: Any) -> None:
-            try:
-                await self._bot.edit_message_text(chat_id=address.chat, message_id=int(platform_id), **fields)
-            except BadRequest as error:
-                if "not modified" not in error.message:
-                    raise
+        async def change(**fields: Any) -> None:
+            with suppress(NotModified):
+                await self._api.call("editMessageText", chat_id=address.chat, message_id=platform_id, **fields)
 
-        with sorted_errors():
-            await _formatted(post, chunk, "")
+        await _write(change, chunk, repeat=False)
 
     async def delete(self, address: Address, platform_id: str) -> None:
-        with sorted_errors():
-            await self._bot.delete_message(address.chat, int(platform_id))
+        await self._api.call("deleteMessage", chat_id=address.chat, message_id=platform_id)
 
     async def typing(self, address: Address) -> None:
-        with sorted_errors():
-            await self._bot.send_chat_action(address.chat, "typing", message_thread_id=_thread(address))
+        await self._api.call("sendChatAction", **_where(address), action="typing")
 
     async def receipt(self, address: Address, platform_id: str, state: State | None) -> None:
-        with sorted_errors():
-            await self._bot.set_message_reaction(address.chat, int(platform_id), _REACTIONS.get(state, []))
+        if not platform_id.isdecimal():  # a button's press is not a post
+            return
+        reaction = [{"type": "emoji", "emoji": REACTIONS[state]}] if state in REACTIONS else []
+        await self._api.call("setMessageReaction", chat_id=address.chat, message_id=platform_id, reaction=reaction)
 
     async def download(self, attachment: Attachment) -> bytes:
-        with sorted_errors():
-            return bytes(await (await self._bot.get_file(attachment.ref)).download_as_bytearray())
+        return await self._api.download(attachment.ref)
 
 
-async def _formatted(post: Callable[..., Awaitable[T]], chunk: Chunk, label: str) -> T:
-    """Falls back to plain text if Telegram refuses the formatting."""
-    text = chunk.text + (" …" if chunk.partial else "") + label
+async def _write(call: Callable[..., Awaitable[T]], chunk: Chunk, *, repeat: bool) -> T:
+    """Makes the call with the chunk's text and formatting, and with plain text if Telegram refuses that."""
+    text = labelled(chunk.text, partial=chunk.partial, repeat=repeat)
     if chunk.markup:
-        entities = [MessageEntity(**entity) for entity in chunk.markup]
         with suppress(BadRequest):
-            return await post(text=text, entities=entities, link_preview_options=_NO_LINK_PREVIEW)
-    return await post(text=text, link_preview_options=_NO_LINK_PREVIEW)
+            return await call(text=text, entities=chunk.markup, link_preview_options=_NO_LINK_PREVIEW)
+    return await call(text=text, link_preview_options=_NO_LINK_PREVIEW)
 
 
-def _thread(address: Address) -> int | None:
-    return int(address.thread) if address.thread else None
+def _where(address: Address) -> dict[str, Any]:
+    return {"chat_id": address.chat, "message_thread_id": address.thread or None}

@@ -1,4 +1,4 @@
-"""All that a Telegram message says and holds, and what it replies to."""
+"""Reads all that a Telegram message says and holds, and what it replies to."""
 
 import logging
 from dataclasses import replace
@@ -19,15 +19,21 @@ def read(message: Json, bot_id: int) -> Content:
     if origin := message.get("forward_origin"):
         content = replace(content, forwarded_from=_source(origin))
     if reply := replied_to(message):
-        author, original = "you", _body(reply)
-        if reply.get("from", {}).get("id") != bot_id:
-            author, content = sender_name(reply), replace(content, quoted_sender=sender_id(reply) or "")
+        original = _body(reply)
+        if reply.get("from", {}).get("id") == bot_id:
+            author = "you"
+        else:
+            author = sender_name(reply)
+            content = replace(content, quoted_sender=sender_id(reply) or "")
     elif external := message.get("external_reply"):  # in another chat or topic. Of its text, only a quote is sent
-        author, original = _source(external["origin"]), _body(external)
+        author = _source(external["origin"])
+        original = _body(external)
     elif "reply_to_story" in message:
-        author, original = _chat_name(message["reply_to_story"]["chat"]), Content(unreadable="stories")
+        author = _chat_name(message["reply_to_story"]["chat"])
+        original = Content(unreadable="stories")
     elif "quote" in message:
-        author, original = "a message elsewhere", Content()
+        author = "a message elsewhere"
+        original = Content()
     else:
         return content
     quote = message.get("quote", {}).get("text") or original.text
@@ -59,7 +65,10 @@ def sender_name(message: Json) -> str:
 
 
 def _body(message: Json) -> Content:
-    """Telegram adds to its formats often. A shape that we do not expect costs a part, and never the whole message."""
+    """Reads a message's own content.
+
+    Telegram adds to its formats often, so a shape that we do not expect costs a part, and never the whole message.
+    """
     try:
         return _whole_body(message)
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
@@ -87,7 +96,7 @@ def _whole_body(message: Json) -> Content:
 
 
 def _link_buttons(message: Json) -> list[str]:
-    """A forwarded post often has its link only in a button."""
+    """Returns the links in a post's buttons. A forwarded post often has its link only there."""
     rows = message.get("reply_markup", {}).get("inline_keyboard", ())
     return [wording.link(button["text"], button["url"]) for row in rows for button in row if "url" in button]
 

@@ -29,7 +29,10 @@ def check(markdown: str) -> None:
 def _check_structure(events: Iterable[Mapping[str, object]]) -> None:
     depth = empty = 0
     for event in events:
-        depth += ("Start" in event) - ("End" in event)
+        if "Start" in event:
+            depth += 1
+        elif "End" in event:
+            depth -= 1
         if str(event.get("Text", event.get("Code", ""))).strip():
             empty = 0
         elif "Start" in event and event["Start"] not in ("TableRow", "TableCell"):
@@ -47,11 +50,14 @@ def _aligned_chars(events: Iterable[Mapping[str, object]]) -> int:
             case {"Start": "TableCell"}:
                 width = 0
             case {"End": "TableCell"}:
-                widths[column], column = max(widths[column], width), column + 1
+                widths[column] = max(widths[column], width)
+                column += 1
             case {"End": "TableHead" | "TableRow"}:
-                rows, column = rows + 1, 0
+                rows += 1
+                column = 0
             case {"End": "Table"}:
-                total, rows = total + rows * sum(widths.values()), 0
+                total += rows * sum(widths.values())
+                rows = 0
                 widths.clear()
             case _:  # text, or markup that is at least as long as what is shown for it
                 width += len(str(*event.values()))

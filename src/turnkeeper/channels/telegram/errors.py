@@ -1,49 +1,91 @@
-"""python-telegram-bot's errors, sorted by what they tell about a call's effect."""
+"""Sorts failed calls to Telegram by what they tell about a call's effect."""
 
-import os
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
+from typing import Any
 
 import aiohttp
-from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, NetworkError, RetryAfter, TelegramError
 
 from turnkeeper.core.channel import Moved, OutcomeUnknown, Rejected, SendError, ServerFault, TryLater
 
-os.environ.setdefault("PTB_TIMEDELTA", "1")  # or the library warns at every 429
-
 _NEVER_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
+_UNRECOGNISED = "Telegram did not recognise the token or the address"
 
 
-class ServerError(NetworkError):
-    """Telegram answered with a 5xx. The library's own error does not keep the status."""
+class BadRequest(Rejected):
+    """Telegram refused what was sent, though it may take the same in another form."""
+
+
+class NotModified(BadRequest):
+    """An edit would change nothing."""
+
+
+class Unauthorized(TryLater):
+    """The token is wrong or revoked. Deliveries wait for one that works."""
+
+
+class NotFound(TryLater):
+    """The token is malformed, or the address is not the Bot API's."""
+
+
+class Conflict(TryLater):
+    """Another program, or a webhook, takes the bot's updates."""
+
+    def __init__(self, *, with_webhook: bool) -> None:
+        super().__init__("another program is polling with this token; stop it")
+        self.with_webhook = with_webhook
 
 
 @contextmanager
 def sorted_errors() -> Iterator[None]:
+    """Turns every error into a `SendError`. A proxy's answer can have any shape, and so cause any error."""
     try:
         yield
-    except Exception as error:  # the library lets a KeyError out when a proxy answers with other JSON
-        raise sort(error) from error
+    except SendError:
+        raise
+    except _NEVER_CONNECTED as error:
+        raise TryLater(f"cannot connect to Telegram: {getattr(error, 'os_error', 'timed out')}") from error
+    except Exception as error:
+        raise OutcomeUnknown(f"Telegram's response was lost ({type(error).__name__})") from error
 
 
-def sort(error: Exception) -> SendError:
-    cause = error.__cause__
-    if isinstance(error, RetryAfter):
-        wait = error.retry_after
-        return TryLater("Telegram's flood limit", wait.total_seconds() if isinstance(wait, timedelta) else wait)
-    if isinstance(error, ChatMigrated):
-        return Moved(str(error.new_chat_id))
-    if isinstance(error, BadRequest | Forbidden):
-        return Rejected(error.message)
-    if isinstance(error, InvalidToken):
-        return TryLater("Telegram did not recognise the token or the address")
-    if isinstance(error, ServerError):
+async def for_status(response: aiohttp.ClientResponse) -> SendError:
+    """Returns the error that a response other than a success stands for."""
+    status_line = f"{response.reason} ({response.status})"
+    if response.status >= 500:
         # When the Bot API server stops, it gives a 500 to sends that it has already passed on.
-        return ServerFault(f"Telegram answered: {error.message}")
-    # Any other NetworkError is an odd status or a lost answer. Only its cause tells them apart.
-    if isinstance(cause, _NEVER_CONNECTED):
-        return TryLater(f"cannot connect to Telegram: {getattr(cause, 'os_error', 'timed out')}")
-    if isinstance(error, NetworkError) and (cause is None or isinstance(cause, TelegramError)):
-        return TryLater(f"Telegram answered: {error.message.partition('. Parsing')[0]}")
-    return OutcomeUnknown(f"Telegram's response was lost ({type(cause or error).__name__})")
+        return ServerFault(f"Telegram answered: {status_line}")
+    answer = _json_object(await response.read())
+    match answer.get("parameters"):
+        case {"migrate_to_chat_id": int(chat)}:
+            return Moved(str(chat))
+        case {"retry_after": int(wait) | float(wait)}:
+            return TryLater("Telegram's flood limit", wait or None)
+    description = str(answer.get("description") or status_line)
+    if description.startswith("Bad Request: "):
+        description = description.removeprefix("Bad Request: ").capitalize()
+    # Telegram has no codes for its reasons, so two of them are known only by their words.
+    match response.status:
+        case 400 if "not modified" in description:
+            return NotModified(description)
+        case 400 | 413 | 414 | 415 | 422:  # a proxy gives the last four, and would again for a day of retries
+            return BadRequest(description)
+        case 401:
+            return Unauthorized(_UNRECOGNISED)
+        case 403:
+            return Rejected(description)
+        case 404:
+            return NotFound(_UNRECOGNISED)
+        case 409:
+            return Conflict(with_webhook="webhook" in description.lower())
+    return TryLater(f"Telegram answered: {description}")
+
+
+def _json_object(body: bytes) -> dict[str, Any]:
+    """Returns the body's fields, or none if it is a proxy's page."""
+    try:
+        found = json.loads(body.decode(errors="replace"))
+    except ValueError:
+        return {}
+    return found if isinstance(found, dict) else {}

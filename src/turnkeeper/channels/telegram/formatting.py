@@ -1,4 +1,4 @@
-"""Telegram's formatting as Markdown. The Bot API sends it as entities, apart from the words."""
+"""Turns Telegram's formatting into Markdown. The Bot API sends it as entities, apart from the words."""
 
 import re
 from collections import deque

@@ -1,4 +1,4 @@
-"""What a Telegram message holds besides its words.
+"""Reads what a Telegram message holds besides its words.
 
 An external reply, a poll's picture and a rich message's block have the same fields, and are read here too.
 """
@@ -25,9 +25,10 @@ def files(holder: Json) -> list[Attachment]:
     if sizes := holder.get("photo") or holder.get("live_photo", {}).get("photo"):
         largest = sizes[-1]
         found.append(Attachment(largest["file_id"], "photo.jpg", "image/jpeg", largest.get("file_size", 0)))
-    for kind, (name, media_type) in _FILES.items():
+    for kind, (usual_name, usual_type) in _FILES.items():
         if file := holder.get(kind):
-            name, media_type = file.get("file_name") or name, file.get("mime_type") or media_type
+            name = file.get("file_name") or usual_name
+            media_type = file.get("mime_type") or usual_type
             found.append(Attachment(file["file_id"], name, media_type, file.get("file_size", 0)))
             break  # an animation comes as a document too
     if poll := holder.get("poll"):

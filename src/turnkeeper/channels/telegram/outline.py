@@ -2,20 +2,20 @@
 
 import re
 
-from telegram import User
-
+from turnkeeper.channels.telegram.api import Bot
 from turnkeeper.channels.telegram.formatting import Json
 from turnkeeper.core.channel import Address, Content, Incoming
 
 
-def outline(update: Json, bot: User) -> Incoming | None:
+def outline(update: Json, bot: Bot) -> Incoming | None:
     """Returns None if not even that can be read. It shares no code with the translation, which has just failed."""
     try:
         message = update.get("message") or update["edited_message"]
         sender, chat = message["from"], message["chat"]
         if sender["is_bot"]:  # an anonymous sender counts as one
             return None
-        text, name = str(message.get("text") or message.get("caption") or ""), re.escape(bot.username or "")
+        text = str(message.get("text") or message.get("caption") or "")
+        name = re.escape(bot.username)
         replies = message.get("reply_to_message", {}).get("from", {}).get("id") == bot.id
         thread = str(message["message_thread_id"]) if message.get("is_topic_message") else ""
         return Incoming(

@@ -1,4 +1,4 @@
-"""Which files Telegram takes as photos."""
+"""Tells which files Telegram takes as photos."""
 
 from io import BytesIO
 
@@ -8,7 +8,7 @@ PHOTO_RATIO = 20
 
 
 def is_photo(data: bytes) -> bool:
-    """Reads only the picture's header. A GIF is no photo, since it would stop moving."""
+    """Tells this from the picture's header alone. A GIF is no photo, since it would stop moving."""
     from PIL import Image  # only a gateway that sends files pays for it
 
     if len(data) > PHOTO_BYTES:

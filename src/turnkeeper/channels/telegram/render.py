@@ -1,4 +1,4 @@
-"""Markdown as Telegram's text and entities, in chunks that it will take."""
+"""Turns Markdown into Telegram's text and entities, in chunks that it will take."""
 
 import re
 from bisect import bisect_left
@@ -7,6 +7,7 @@ from itertools import accumulate, islice
 
 from telegramify_markdown import MessageEntity, RenderConfig, convert, utf16_len
 
+from turnkeeper.channels import first_units, up_to_a_gap
 from turnkeeper.channels.telegram import cost
 from turnkeeper.core.channel import Chunk
 from turnkeeper.core.emphasis import PAD, padded
@@ -23,8 +24,10 @@ for _level in range(1, 5):
 _CONFIG.markdown_symbol.unordered_list_item = "•"
 
 # Text that the converter would lose is shielded from it by noncharacters, which stand in one for one.
-_PLAIN, _SHIELDED = "<|$]*_", "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5"
-_SHIELD, _UNSHIELD = str.maketrans(_PLAIN, _SHIELDED), str.maketrans(_SHIELDED, _PLAIN)
+_PLAIN = "<|$]*_"
+_SHIELDED = "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5"
+_SHIELD = str.maketrans(_PLAIN, _SHIELDED)
+_UNSHIELD = str.maketrans(_SHIELDED, _PLAIN)
 _WEB = r"https?://[^\s/()<>][^\s/()<>.]*\.[^\s<>]"  # how an address begins
 _AT_RISK = re.compile(
     rf"""(?<!\\)(?:
@@ -41,7 +44,10 @@ _TABLE_ROW = re.compile(r"^\|.*", re.MULTILINE)  # where a link would lose its t
 
 def render(text: str, *, markdown: bool) -> list[Chunk]:
     plain = list(_split(text, []))
-    return formatted_or_plain(_split(*_convert(text)), plain) if markdown and len(text) <= FORMATTED_CHARS else plain
+    if not markdown or len(text) > FORMATTED_CHARS:
+        return plain
+    converted, entities = _convert(text)
+    return formatted_or_plain(_split(converted, entities), plain)
 
 
 def _convert(markdown: str) -> tuple[str, list[MessageEntity]]:
@@ -53,7 +59,8 @@ def _convert(markdown: str) -> tuple[str, list[MessageEntity]]:
     except Exception:  # an answer is never lost to its formatting
         return markdown, []
     for entity in entities:
-        entity.url = entity.url and entity.url.translate(_UNSHIELD)
+        if entity.url:
+            entity.url = entity.url.translate(_UNSHIELD)
     usable = [entity for entity in entities if entity.url is None or _is_linkable(entity.url)]
     if loses_words(markdown, " ".join([text, *(entity.url or "" for entity in usable)])):
         return markdown, []
@@ -72,14 +79,16 @@ def _unpadded(text: str, entities: list[MessageEntity]) -> tuple[str, list[Messa
         start, end = entity.offset, entity.offset + entity.length
         entity.offset = start - bisect_left(pads, start)
         entity.length = end - bisect_left(pads, end) - entity.offset
-        entity.url = entity.url and entity.url.replace(PAD, "")
+        if entity.url:
+            entity.url = entity.url.replace(PAD, "")
     return "".join(pieces), [entity for entity in entities if entity.length]
 
 
 def _split(text: str, all_entities: list[MessageEntity]) -> Iterator[Chunk]:
     entities: list[MessageEntity] = []  # the next that have not ended, and one more than a chunk takes
     later = iter(all_entities)
-    position = start = 0  # in characters, and in UTF-16 units
+    position = 0  # in characters
+    start = 0  # the same place in UTF-16 units, which entities count
     while position < len(text):
         entities = [entity for entity in entities if entity.offset + entity.length > start]
         entities += islice((e for e in later if e.offset + e.length > start), CHUNK_ENTITIES + 1 - len(entities))
@@ -93,15 +102,11 @@ def _split(text: str, all_entities: list[MessageEntity]) -> Iterator[Chunk]:
         )
         if piece.strip():
             yield Chunk(piece, markup)
-        position, start = position + len(piece), end
+        position += len(piece)
+        start = end
 
 
 def _fitting(text: str, units: int) -> str:
-    """As much as fits, ending at a paragraph, a line or a word if that wastes less than half of the room."""
-    piece = text.encode("utf-16-le")[: 2 * units].decode("utf-16-le", "ignore")
-    if piece == text:
-        return text
-    for gap in ("\n\n", "\n", " "):
-        if (at := piece.rfind(gap)) > len(piece) // 2:
-            return piece[: at + len(gap)]
-    return piece
+    """Returns as much as fits, ending at a gap where it can."""
+    piece = first_units(text, units)
+    return text if piece == text else up_to_a_gap(piece)

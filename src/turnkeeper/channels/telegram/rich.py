@@ -1,4 +1,4 @@
-"""A rich message as Markdown. Telegram sends one for a list, a table or a formatted paste, with no plain text."""
+"""Reads a rich message as Markdown. Telegram sends one, with no plain text, for a list, a table or some pastes."""
 
 from collections.abc import Sequence
 from textwrap import indent
@@ -69,7 +69,7 @@ class RichMessage:
         return f"{marker} {indent(body, ' ' * (len(marker) + 1)).lstrip()}"
 
     def _table(self, rows: Sequence[Sequence[Json]]) -> str:
-        """A merged cell's text goes in each place that it covers, so that the others stay in their columns."""
+        """Returns a table. A merged cell's text fills each place that it covers, so the others keep their columns."""
         grid: list[dict[int, str]] = [{} for _ in rows]
         for number, row in enumerate(rows):
             column = 0

@@ -1,11 +1,10 @@
-"""A Telegram update as a message of ours. It is read as JSON, since the library lags behind the Bot API."""
+"""Translates a Telegram update into a message of ours."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from zlib import crc32
 
-from telegram import User
-
+from turnkeeper.channels.telegram.api import Bot
 from turnkeeper.channels.telegram.content import read, replied_to, sender_id, sender_name
 from turnkeeper.channels.telegram.formatting import Json
 from turnkeeper.channels.telegram.media import full_name
@@ -40,29 +39,40 @@ _SERVICE = (
 )
 
 
-def translate(update: Json, bot: User) -> Incoming | None:
+@dataclass(frozen=True)
+class Migration:
+    """A group has become a supergroup, which has a new id."""
+
+    old: str
+    new: str
+
+
+def translate(update: Json, bot: Bot) -> Incoming | None:
     """Returns None for what is not meant for us."""
     if "callback_query" in update:
         return _press(update["callback_query"], bot)
-    message, edited = update.get("message") or update.get("edited_message"), "edited_message" in update
+    message = update.get("message") or update.get("edited_message")
+    edited = "edited_message" in update
     if message is None:
         return None
-    address, private = _address(message, bot), message["chat"]["type"] == "private"
+    address = _address(message, bot)
+    private = message["chat"]["type"] == "private"
     sender = sender_id(message)
     if sender is None or any(field.startswith(_SERVICE) for field in message):
         return None
     if edited and "live_period" in message.get("location", {}):  # it moves every few seconds
         return None
-    content, reply = read(message, bot.id), replied_to(message)
+    content = read(message, bot.id)
+    reply = replied_to(message)
     text = content.text
     mention = re.search(rf"@{bot.username}\b[\s,:]*", text, re.IGNORECASE)
     if mention and mention.start() == 0 and not content.forwarded_from:
         text = text[mention.end() :] or text  # so that what follows can be a command, or a yes
-    command = None if content.forwarded_from else re.match(r"/\w+(@(\w+))?(?!\S)", text)
-    if command and command[1]:
-        if command[2].lower() != (bot.username or "").lower():
+    command = None if content.forwarded_from else re.match(r"/\w+(?P<suffix>@(?P<bot>\w+))?(?!\S)", text)
+    if command and command["suffix"]:
+        if command["bot"].lower() != bot.username.lower():
             return None
-        text = text[: command.start(1)] + text[command.end(1) :]
+        text = text[: command.start("suffix")] + text[command.end("suffix") :]
     content = replace(content, text=text)
     return Incoming(
         address=address,
@@ -80,15 +90,15 @@ def translate(update: Json, bot: User) -> Incoming | None:
     )
 
 
-def migration(update: Json) -> tuple[str, str] | None:
-    """Returns a group's old id and its new one, when it has become a supergroup. Both chats get a note of it."""
+def migration(update: Json) -> Migration | None:
+    """Returns the change of id that an update tells of, if any. Both the old chat and the new get such a note."""
     match update.get("message"):
         case {"chat": {"id": old}, "migrate_to_chat_id": new} | {"chat": {"id": new}, "migrate_from_chat_id": old}:
-            return str(old), str(new)
+            return Migration(str(old), str(new))
     return None
 
 
-def _address(message: Json, bot: User) -> Address:
+def _address(message: Json, bot: Bot) -> Address:
     thread = str(message["message_thread_id"]) if message.get("is_topic_message") else ""
     return Address("telegram", str(bot.id), str(message["chat"]["id"]), thread)
 
@@ -98,15 +108,21 @@ def _may_continue(message: Json) -> bool:
     return "media_group_id" in message or "forward_origin" in message or units >= PASTE_UNITS
 
 
-def _press(query: Json, bot: User) -> Incoming | None:
-    """A button's data is the command that it stands for."""
+def _press(query: Json, bot: Bot) -> Incoming | None:
+    """Translates a button's press. The button's data is the command that it stands for."""
     if not ("message" in query and query.get("data", "").startswith("/")):
         return None
-    sender, at = query["from"], float(query["message"]["date"])
-    address, content = _address(query["message"], bot), Content(query["data"])
-    return Incoming(address, f"press-{query['id']}", str(sender["id"]), full_name(sender), at, content, private=False)
+    return Incoming(
+        address=_address(query["message"], bot),
+        platform_id=f"press-{query['id']}",
+        sender_id=str(query["from"]["id"]),
+        sender_name=full_name(query["from"]),
+        sent_at=float(query["message"]["date"]),
+        content=Content(query["data"]),
+        private=False,
+    )
 
 
 def _revision(message: Json, content: Content) -> str:
-    """Two edits can share a second."""
+    """Returns a name for this edit. It has a checksum of the text, since two edits can share a second."""
     return f"{message.get('edit_date', message['date'])}-{crc32(ascii(content.text).encode()):x}"

@@ -1,19 +1,20 @@
-"""What polling and the webhook share: starting up, and taking a batch of updates."""
+"""What polling and the webhook share: starting up, taking a batch of updates, and trying a call until it works."""
 
 import asyncio
 import json
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import TypeVar
 
-from telegram import Bot, User
-from telegram.error import Conflict, InvalidToken, TelegramError
-
-from turnkeeper.channels.telegram.errors import sort
+from turnkeeper.channels import backoff_s
+from turnkeeper.channels.telegram.api import Bot, TelegramApi
+from turnkeeper.channels.telegram.errors import NotFound, Unauthorized, sorted_errors
+from turnkeeper.channels.telegram.formatting import Json
 from turnkeeper.channels.telegram.outline import outline
 from turnkeeper.channels.telegram.translate import migration, translate
-from turnkeeper.core.channel import Incoming, Receiver, TryLater
+from turnkeeper.core.channel import Incoming, Receiver, SendError, TryLater
 from turnkeeper.core.errors import SetupError
 
 log = logging.getLogger(__name__)
@@ -27,52 +28,63 @@ _REJECTED = (
 )
 
 
+@dataclass(frozen=True)
+class UpdateReader:
+    """Hands a bot's updates to the engine."""
+
+    api: TelegramApi
+    bot: Bot
+    inbox: Receiver
+
+    async def take(self, updates: list[Json], *, unordered: bool = False) -> None:
+        """Returns once every update is committed, or set aside."""
+        messages: list[Incoming] = []
+        for update in updates:
+            try:
+                message = translate(update, self.bot)
+                moved = migration(update)
+            except Exception as error:
+                await self.inbox.set_aside(json.dumps(update).encode(), repr(error), outline(update, self.bot))
+                continue
+            if moved:
+                await self.inbox.admit(messages)  # they are for the chat as it was
+                await self.inbox.moved(moved.old, moved.new)
+                messages = []
+            elif message:
+                messages.append(message)
+        await self.inbox.admit(messages, unordered=unordered)
+        for update in updates:
+            if press := update.get("callback_query"):
+                with suppress(SendError, LookupError, TypeError):  # it only stops the button's spinner
+                    await self.api.call("answerCallbackQuery", callback_query_id=press["id"], silence_s=2)
+
+
 @asynccontextmanager
-async def greeted(bot: Bot, inbox: Receiver) -> AsyncIterator[User]:
-    me = await insist(bot.get_me, inbox, first=True)
-    log.info("Listening on Telegram as @%s.", me.username)
-    menu = asyncio.create_task(_register_menu(bot, inbox.commands))
+async def started(api: TelegramApi, inbox: Receiver) -> AsyncIterator[UpdateReader]:
+    """Finds out who the bot is, and registers its menu in the background."""
+    bot = await keep_trying(api.bot, inbox, token_has_worked=False)
+    log.info("Listening on Telegram as @%s.", bot.username)
+    menu = asyncio.create_task(_register_menu(api, inbox.commands))
     try:
-        yield me
+        yield UpdateReader(api, bot, inbox)
     finally:
         menu.cancel()
 
 
-async def take(bot: Bot, me: User, inbox: Receiver, updates: list[dict[str, Any]], *, unordered: bool = False) -> None:
-    messages: list[Incoming] = []
-    for update in updates:
-        try:
-            message, moved = translate(update, me), migration(update)
-        except Exception as error:
-            await inbox.set_aside(json.dumps(update).encode(), repr(error), outline(update, me))
-            continue
-        if moved:
-            await inbox.admit(messages)  # they are for the chat as it was
-            await inbox.moved(*moved)
-            messages = []
-        elif message:
-            messages.append(message)
-    await inbox.admit(messages, unordered=unordered)
-    for press in filter(None, (update.get("callback_query") for update in updates)):
-        with suppress(TelegramError, LookupError, TypeError):  # it only stops the button's spinner
-            await bot.answer_callback_query(press["id"], read_timeout=2)
-
-
-async def insist(call: Callable[[], Awaitable[T]], inbox: Receiver, *, first: bool = False) -> T:
-    """Outlasts everything but a rejected token, and reports each fault."""
+async def keep_trying(call: Callable[[], Awaitable[T]], inbox: Receiver, *, token_has_worked: bool = True) -> T:
+    """Repeats the call until it works, and reports each fault. Only a rejected token ends it."""
     failures = 0
     while True:
         try:
-            result = await call()
-        except Exception as error:
-            # The library takes a 404 for a bad token too. Once the token has worked, that is a proxy's.
-            if isinstance(error, InvalidToken) and (first or "unauthorized" in str(error.__cause__).lower()):
+            with sorted_errors():
+                result = await call()
+        except SendError as error:
+            # Telegram gives a 404 for a malformed token. Once the token has worked, a 404 is a proxy's.
+            if isinstance(error, Unauthorized) or (isinstance(error, NotFound) and not token_has_worked):
                 raise SetupError(_REJECTED) from None
-            fault = sort(error)
-            cause = "another program is polling with this token; stop it" if isinstance(error, Conflict) else str(fault)
-            inbox.report(f"Cannot get messages: {cause}. Trying again.")
-            after = fault.after if isinstance(fault, TryLater) else None
-            await asyncio.sleep(after or min(2.0 ** min(failures, 10) / 2, BACKOFF_CAP_S))
+            inbox.report(f"Cannot get messages: {error}. Trying again.")
+            asked_wait = error.after if isinstance(error, TryLater) else None
+            await asyncio.sleep(asked_wait or backoff_s(failures, BACKOFF_CAP_S))
             failures += 1
         else:
             if failures:
@@ -80,8 +92,9 @@ async def insist(call: Callable[[], Awaitable[T]], inbox: Receiver, *, first: bo
             return result
 
 
-async def _register_menu(bot: Bot, commands: Mapping[str, str]) -> None:
+async def _register_menu(api: TelegramApi, commands: Mapping[str, str]) -> None:
+    menu = [{"command": name, "description": help_line} for name, help_line in commands.items()]
     try:
-        await bot.set_my_commands(list(commands.items()))
-    except TelegramError as error:
-        log.warning("The command menu was not registered: %s", sort(error))
+        await api.call("setMyCommands", commands=menu)
+    except SendError as error:
+        log.warning("The command menu was not registered: %s", error)

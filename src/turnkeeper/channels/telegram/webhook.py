@@ -1,45 +1,45 @@
-"""Updates that Telegram posts to us. Anything but a 200 makes it try again, so that comes only after the commit."""
+"""Takes the updates that Telegram posts to us. It posts again unless it gets a 200, so that follows the commit."""
 
 import asyncio
 import json
 from collections.abc import Awaitable, Callable, Mapping
-from functools import partial
 from hmac import compare_digest
 
-from telegram import Bot, User
-from telegram.error import BadRequest
-
-from turnkeeper.channels.telegram.updates import KINDS, insist, take
-from turnkeeper.core.channel import Receiver
+from turnkeeper.channels.telegram.api import TelegramApi
+from turnkeeper.channels.telegram.errors import BadRequest
+from turnkeeper.channels.telegram.updates import KINDS, UpdateReader, keep_trying
 from turnkeeper.core.errors import SetupError
 
 CHECK_EVERY_S = 60
 
 
 class Webhook:
-    def __init__(self, url: str, secret: str) -> None:
-        self._url, self._secret = url, secret
-        self._listening: tuple[Bot, User, Receiver] | None = None
+    def __init__(self, api: TelegramApi, url: str, secret: str) -> None:
+        self._api = api
+        self._url = url
+        self._secret = secret
+        self._reader: UpdateReader | None = None  # while the channel is listening
 
-    async def listen(self, bot: Bot, me: User, inbox: Receiver) -> None:
-        """Only Telegram knows when it cannot reach us, so it is asked."""
-        self._listening = bot, me, inbox
+    async def listen(self, reader: UpdateReader) -> None:
+        """Registers the webhook, and then keeps asking about it, since only Telegram knows when it cannot reach us."""
+        self._reader = reader
         try:
-            if refusal := await insist(partial(self._register, bot), inbox):
+            if refusal := await keep_trying(self._register, reader.inbox):
                 raise SetupError(f"Telegram refused TELEGRAM_WEBHOOK_URL: {refusal}.")
             while True:
                 await asyncio.sleep(CHECK_EVERY_S)
-                info = await insist(bot.get_webhook_info, inbox)
-                if info.url != self._url:
-                    inbox.report("Another program has changed the bot's webhook. Stop it, and restart this one.")
-                elif info.pending_update_count and info.last_error_message:
-                    inbox.report(f"Telegram cannot reach the webhook: {info.last_error_message}")
+                status = await keep_trying(self._api.webhook_status, reader.inbox)
+                if status.url != self._url:
+                    reader.inbox.report("Another program has changed the bot's webhook. Stop it, and restart this one.")
+                elif status.fault:
+                    reader.inbox.report(f"Telegram cannot reach the webhook: {status.fault}")
                 else:
-                    inbox.report("")
+                    reader.inbox.report("")
         finally:
-            self._listening = None
+            self._reader = None
 
     async def receive(self, headers: Mapping[str, str], body: Callable[[], Awaitable[bytes]]) -> int:
+        """Takes one update, and returns the HTTP status."""
         if not compare_digest(headers.get("x-telegram-bot-api-secret-token", "").encode(), self._secret.encode()):
             return 401
         try:
@@ -48,14 +48,15 @@ class Webhook:
             return 400
         if not isinstance(update, dict):
             return 400
-        if self._listening is None:
+        if self._reader is None:
             return 503
-        await take(*self._listening, [update], unordered=True)
+        await self._reader.take([update], unordered=True)
         return 200
 
-    async def _register(self, bot: Bot) -> str:
+    async def _register(self) -> BadRequest | None:
+        """Returns Telegram's refusal, if there is one. If it were raised, the call would be tried again."""
         try:
-            await bot.set_webhook(self._url, allowed_updates=KINDS, secret_token=self._secret)
-        except BadRequest as error:
-            return error.message
-        return ""
+            await self._api.call("setWebhook", url=self._url, allowed_updates=KINDS, secret_token=self._secret)
+        except BadRequest as refusal:
+            return refusal
+        return None
