@@ -12,6 +12,7 @@ from uuid import uuid4
 from acp import PROTOCOL_VERSION, RequestError, stdio_streams
 from acp.connection import Connection
 
+from turnkeeper.channels import as_one_chunk, labelled
 from turnkeeper.core.channel import Address, Chunk, Content, Incoming, Receiver, Role, TryLater
 from turnkeeper.core.remote_images import defused
 from turnkeeper.core.wording import code_block
@@ -21,7 +22,8 @@ Json = dict[str, Any]
 HOLD_S = 2  # for the prompt that an early steer belongs to
 PROMPT_CHARS = 2_000_000
 
-_MARKDOWN = ({"type": "markdown"},)
+_NOT_FOUND = -32002  # ACP's error codes
+_INVALID_PARAMS = -32602
 _GREETING = {
     "protocolVersion": PROTOCOL_VERSION,
     "agentCapabilities": {"loadSession": True, "promptCapabilities": {"embeddedContext": True}},
@@ -35,20 +37,23 @@ _GREETING = {
 class _Session:
     address: Address
     prompted: asyncio.Event = field(default_factory=asyncio.Event)
-    prompts: int = 0  # that are open
+    prompts: int = 0  # how many are open
     admitted: int = 0
     cancels: int = 0
-    streamed: str = ""  # of the message that is being written
+    streamed: str = ""  # what has been sent of the message that is being written
     message_id: str = ""
-    spoken: str = ""  # in this prompt
+    spoken: str = ""  # all that has been sent in this prompt
 
 
 class Editor:
-    name, account = "acp", "local"
+    name = "acp"
+    account = "local"
 
     def __init__(self, user: str, claim: Callable[[str, bool], str | None], on_quit: Callable[[], None]) -> None:
         """`claim` takes a session's id and whether it is new, and returns why this process cannot have it."""
-        self._user, self._claim, self._on_quit = user, claim, on_quit
+        self._user = user
+        self._claim = claim
+        self._on_quit = on_quit
         self._sessions: dict[str, _Session] = {}
         self._questions: dict[str, asyncio.Task[None]] = {}
 
@@ -88,25 +93,33 @@ class Editor:
 
     def _session(self, session_id: str) -> _Session:
         if session_id not in self._sessions:
-            raise RequestError(-32002, f"Session {session_id} is not open. Send session/new or session/load first.")
+            fix = "Send session/new or session/load first."
+            raise RequestError(_NOT_FOUND, f"Session {session_id} is not open. {fix}")
         return self._sessions[session_id]
 
     async def _open(self, session_id: str, *, new: bool) -> str:
         if session_id not in self._sessions:
-            objection = self._claim(session_id, new) if re.fullmatch("[0-9a-f]{32}", session_id) else "No such session."
-            if objection:
-                raise RequestError(-32002, objection)
+            if not re.fullmatch("[0-9a-f]{32}", session_id):
+                raise RequestError(_NOT_FOUND, "No such session.")
+            if refusal := self._claim(session_id, new):
+                raise RequestError(_NOT_FOUND, refusal)
         session = self._sessions.get(session_id) or _Session(Address(self.name, self.account, session_id))
-        for from_person, text in [] if new else await self._inbox.history(session.address):
-            kind = "user_message_chunk" if from_person else "agent_message_chunk"
-            shown = text if from_person else defused("", text)
-            await self._update(session, kind, content={"type": "text", "text": shown}, messageId=uuid4().hex)
+        if not new:
+            await self._replay(session)
         self._sessions[session_id] = session
         return session_id
 
+    async def _replay(self, session: _Session) -> None:
+        for from_person, text in await self._inbox.history(session.address):
+            kind = "user_message_chunk" if from_person else "agent_message_chunk"
+            shown = text if from_person else defused("", text)
+            await self._update(session, kind, content={"type": "text", "text": shown}, messageId=uuid4().hex)
+
     async def _prompt(self, session: _Session, text: str) -> Json:
-        cancels, first = session.cancels, not session.prompted.is_set()
-        session.prompts, session.spoken = session.prompts + 1, ""
+        cancels = session.cancels
+        first = not session.prompted.is_set()
+        session.prompts += 1
+        session.spoken = ""
         try:
             admitted = asyncio.ensure_future(self._admit(session, text))
             session.prompted.set()
@@ -140,10 +153,11 @@ class Editor:
         await self._inbox.admit([message])
 
     def render(self, text: str, *, markdown: bool) -> list[Chunk]:
-        return [Chunk(text, _MARKDOWN if markdown else ())] if text.strip() else []
+        return as_one_chunk(text, markdown=markdown)
 
     async def send(self, address: Address, chunk: Chunk, *, repeat: bool) -> str:
-        session, platform_id = self._sessions[address.chat], uuid4().hex
+        session = self._sessions[address.chat]
+        platform_id = uuid4().hex
         if chunk.buttons:
             self._questions[platform_id] = asyncio.create_task(self._ask(session, platform_id, chunk))
         elif chunk.progress:
@@ -151,7 +165,7 @@ class Editor:
                 session, "tool_call", toolCallId=platform_id, title=defused("", chunk.text), status="completed"
             )
         else:
-            await self._write(session, chunk, "\n\n(This may be a repeat.)" if repeat else "")
+            await self._write(session, chunk, repeat=repeat)
         return platform_id
 
     async def edit(self, address: Address, platform_id: str, chunk: Chunk) -> None:
@@ -159,33 +173,41 @@ class Editor:
         if chunk.progress:
             await self._update(session, "tool_call_update", toolCallId=platform_id, title=defused("", chunk.text))
         elif chunk.markup:
-            await self._write(session, chunk, "")
+            await self._write(session, chunk, repeat=False)
         elif question := self._questions.pop(platform_id, None):
             question.cancel()
 
     async def delete(self, address: Address, platform_id: str) -> None:
-        """What was streamed cannot be taken back. `_write` has gone on from it where it could."""
+        """Does nothing, since what was streamed cannot be taken back. `_write` has gone on from it where it could."""
 
-    async def _write(self, session: _Session, chunk: Chunk, label: str) -> None:
-        """ACP can only append, so a preview's next state is sent as what it adds."""
-        goes_on = bool(chunk.markup and session.streamed) and chunk.text.startswith(session.streamed)
-        text = chunk.text.removeprefix(session.streamed) if goes_on else "\n\n" * bool(session.spoken) + chunk.text
-        message_id = session.message_id if goes_on else uuid4().hex
+    async def _write(self, session: _Session, chunk: Chunk, *, repeat: bool) -> None:
+        """Sends what a chunk adds to the preview before it, since ACP can only append."""
+        if chunk.markup and session.streamed and chunk.text.startswith(session.streamed):
+            text = chunk.text.removeprefix(session.streamed)
+            message_id = session.message_id
+        else:
+            text = f"\n\n{chunk.text}" if session.spoken else chunk.text
+            message_id = uuid4().hex
         if chunk.markup:
-            session.streamed, session.message_id = chunk.text if chunk.partial else "", message_id
-        before, session.spoken = session.spoken, (session.spoken + text + label)
-        if text := defused(before, text + label):
+            session.streamed = chunk.text if chunk.partial else ""
+            session.message_id = message_id
+        text = labelled(text, repeat=repeat)
+        before = session.spoken
+        session.spoken += text
+        if text := defused(before, text):
             await self._update(
                 session, "agent_message_chunk", content={"type": "text", "text": text}, messageId=message_id
             )
 
     async def _ask(self, session: _Session, platform_id: str, chunk: Chunk) -> None:
+        """Has the editor ask for permission, and admits the answer as a command. No answer counts as a denial."""
         title, _, detail = chunk.text.partition("\n\n")
         content = [{"type": "content", "content": {"type": "text", "text": code_block(detail)}}]
+        options = [{"optionId": button.command, "name": button.label, "kind": button.kind} for button in chunk.buttons]
         request = {
             "sessionId": session.address.chat,
             "toolCall": {"toolCallId": platform_id, "title": defused("", title), "content": content},
-            "options": [{"optionId": b.command, "name": b.label, "kind": b.kind} for b in chunk.buttons],
+            "options": options,
         }
         command = f"/deny {chunk.buttons[0].command.split()[1]}"
         with suppress(RequestError, ConnectionError):
@@ -214,8 +236,8 @@ def _text(blocks: list[Any]) -> str:
             case {"type": "resource_link", "uri": uri}:
                 parts.append(f"[Link: {uri}]")
             case _:
-                raise RequestError(-32602, "Only text, links and embedded text can be read.")
+                raise RequestError(_INVALID_PARAMS, "Only text, links and embedded text can be read.")
     whole = "\n".join(parts).strip()
     if not 0 < len(whole) <= PROMPT_CHARS:
-        raise RequestError(-32602, f"A prompt must have text, of {PROMPT_CHARS:,} characters at most.")
+        raise RequestError(_INVALID_PARAMS, f"A prompt must have text, of {PROMPT_CHARS:,} characters at most.")
     return whole

@@ -18,6 +18,7 @@ from prompt_toolkit.patch_stdout import patch_stdout
 from rich.console import Console
 from rich.markdown import Markdown
 
+from turnkeeper.channels import MARKDOWN, REPEAT_NOTICE
 from turnkeeper.core.channel import Address, Chunk, Content, Incoming, Receiver, Rejected, Role
 from turnkeeper.core.emphasis import PAD, padded
 from turnkeeper.core.formatting import TooCostly
@@ -26,22 +27,24 @@ from turnkeeper.core.text import one_line
 from turnkeeper.plumbing.parsing import bounded
 
 PREVIEW_LINES = 8
+TYPED_KEPT = 200  # messages whose beginnings are remembered, for their receipts
 
-_MARKDOWN = ({"type": "markdown"},)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # a model's text must not drive the terminal
 _RECEIPTS: dict[State | None, str] = {State.WAITING: "waiting", State.JOINED: "joined the turn", State.PARKED: "parked"}
 
 
 class Pipe:
-    """Each line of the input is a message."""
+    """Takes each line of the input as a message, and prints the replies."""
 
     name = "terminal"
 
     def __init__(self, conversation: str, user: str) -> None:
-        self.account, self._user = conversation, user
+        self.account = conversation
+        self._user = user
 
     async def listen(self, inbox: Receiver) -> None:
-        loop, ended = asyncio.get_running_loop(), asyncio.Event()
+        loop = asyncio.get_running_loop()
+        ended = asyncio.Event()
 
         def read() -> None:  # on a daemon thread, since a read cannot be cancelled; unbuffered, so it holds no lock
             with suppress(RuntimeError), open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as lines:
@@ -54,12 +57,12 @@ class Pipe:
         await ended.wait()
 
     def render(self, text: str, *, markdown: bool) -> list[Chunk]:
-        return [Chunk(_CONTROL.sub("", text), _MARKDOWN if markdown else ())] if text.strip() else []
+        return [Chunk(_CONTROL.sub("", text), MARKDOWN if markdown else ())] if text.strip() else []
 
     async def send(self, address: Address, chunk: Chunk, *, repeat: bool) -> str:
         try:
             chunk = replace(chunk, text=_CONTROL.sub("", chunk.spelt_out))
-            self._print(chunk, "(This may be a repeat.)\n" if repeat else "")
+            self._print(chunk, f"{REPEAT_NOTICE}\n" if repeat else "")
         except OSError as error:
             raise Rejected(str(error)) from error
         return uuid4().hex
@@ -71,22 +74,19 @@ class Pipe:
         if text.strip():
             address = Address(self.name, self.account, self.account)
             content = Content(text.strip())
-            await inbox.admit(
-                [
-                    Incoming(
-                        address, platform_id or uuid4().hex, "local", self._user, time.time(), content, role=Role.ADMIN
-                    )
-                ]
-            )
+            platform_id = platform_id or uuid4().hex
+            message = Incoming(address, platform_id, "local", self._user, time.time(), content, role=Role.ADMIN)
+            await inbox.admit([message])
 
 
 class Terminal(Pipe):
-    """Previews stand above the prompt. Only finished text enters the scrollback."""
+    """Keeps a prompt open, with previews above it. Only finished text enters the scrollback."""
 
     def __init__(self, conversation: str, user: str, on_quit: Callable[[], None]) -> None:
         super().__init__(conversation, user)
         self._on_quit = on_quit
-        self._preview, self._working_until = "", 0.0
+        self._preview = ""
+        self._working_until = 0.0
         self._typed: dict[str, str] = {}
         self._prompt: PromptSession[str] = PromptSession(
             complete_while_typing=False, erase_when_done=True, refresh_interval=0.5
@@ -106,13 +106,16 @@ class Terminal(Pipe):
                 if text.strip():
                     _console().print(f"> {text}", style="bold")
                     platform_id = uuid4().hex
-                    self._typed = dict([*self._typed.items(), (platform_id, one_line(text, 40))][-200:])
+                    self._typed[platform_id] = one_line(text, 40)
+                    if len(self._typed) > TYPED_KEPT:
+                        del self._typed[next(iter(self._typed))]
                     await self._admit(inbox, text, platform_id)
         self._on_quit()
 
     async def edit(self, address: Address, platform_id: str, chunk: Chunk) -> None:
-        closed = not (chunk.markup or chunk.progress)  # a request, of which only the outcome is news
-        self._print(replace(chunk, text=chunk.text.rpartition("\n")[2]) if closed else chunk, "")
+        if not (chunk.markup or chunk.progress):  # a request has been answered, and only its last line is news
+            chunk = replace(chunk, text=chunk.text.rpartition("\n")[2])
+        self._print(chunk, "")
 
     async def delete(self, address: Address, platform_id: str) -> None:
         self._preview = ""
@@ -129,14 +132,19 @@ class Terminal(Pipe):
         if not chunk.partial:
             self._working_until = 0
             text = label + chunk.text
-            _console().print(_markdown(text) if chunk.markup else text, style="" if chunk.markup else "yellow")
+            if chunk.markup:
+                _console().print(_markdown(text))
+            else:
+                _console().print(text, style="yellow")
             _console().print()
         self._prompt.app.invalidate()
 
     def _above_input(self) -> StyleAndTextTuples:
         width = max(_console().width - 1, 20)
         lines = [line[at : at + width] for line in self._preview.splitlines() for at in range(0, len(line) + 1, width)]
-        shown = lines[-PREVIEW_LINES:] or (["working…"] if time.monotonic() < self._working_until else [])
+        shown = lines[-PREVIEW_LINES:]
+        if not shown and time.monotonic() < self._working_until:
+            shown = ["working…"]
         return [*(("fg:ansibrightblack", f"{line}\n") for line in shown), ("bold", "> ")]
 
 
@@ -145,7 +153,7 @@ def _console() -> Console:
 
 
 def _markdown(text: str) -> Markdown | str:
-    """Parses it here, because Rich drops HTML and `List<int>` looks like it."""
+    """Returns the text ready for Rich. It is parsed here, because Rich drops HTML, and `List<int>` looks like it."""
     rendered = Markdown("", hyperlinks=False)
     parser = bounded(MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]))
     try:

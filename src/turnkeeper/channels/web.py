@@ -1,13 +1,13 @@
-"""The web chat and the API as a channel. Its screen is the store: readers follow the events, and a send is a no-op."""
+"""The web chat and the API as a channel. It sends nothing: its replies are rows, which readers follow as events."""
 
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 from uuid import uuid4
 
+from turnkeeper.channels import MARKDOWN as MARKDOWN
+from turnkeeper.channels import as_one_chunk
 from turnkeeper.core.channel import Address, Chunk, Content, Incoming, Receiver, Role
-
-MARKDOWN = ({"type": "markdown"},)
 
 
 class Web:
@@ -21,17 +21,17 @@ class Web:
         return Address(self.name, self.account, chat)
 
     def incoming(self, chat: str, client_id: str, content: Content, at: float, revision: str = "") -> Incoming:
-        """Whoever has the token is an admin."""
+        """Returns a message from whoever has the token, who is an admin."""
         return Incoming(self.address(chat), client_id, "owner", "User", at, content, revision, role=Role.ADMIN)
 
     async def listen(self, inbox: Receiver) -> None:
         await asyncio.Event().wait()  # each request admits its own message
 
     def render(self, text: str, *, markdown: bool) -> list[Chunk]:
-        return [Chunk(text, MARKDOWN if markdown else ())] if text.strip() else []
+        return as_one_chunk(text, markdown=markdown)
 
     async def send(self, address: Address, chunk: Chunk, *, repeat: bool) -> str:
-        """Readers see a delivery only once it is settled, so even a resend is no repeat."""
+        """Only makes up an id. Readers see a delivery once it is settled, so even a resend is no repeat."""
         return uuid4().hex
 
     async def edit(self, address: Address, platform_id: str, chunk: Chunk) -> None:
@@ -46,7 +46,9 @@ class Web:
 
     @contextmanager
     def watch(self, address: Address) -> Iterator[asyncio.Event]:
-        self._bells.setdefault(address, set()).add(bell := asyncio.Event())
+        """Gives an event that is set whenever the conversation's rows may have changed."""
+        bell = asyncio.Event()
+        self._bells.setdefault(address, set()).add(bell)
         try:
             yield bell
         finally:
@@ -56,4 +58,6 @@ class Web:
 
 
 class Api(Web):
+    """The channel of the HTTP API, whose callers only wait for replies."""
+
     only_replies = True

@@ -1,10 +1,14 @@
-"""What a channel is: it translates and transports. It has no queue, no busy flag and no retry loop for sends."""
+"""Says what a channel is: it translates and transports, and has no queue, busy flag or retry loop for sends.
+
+A channel implements `Channel`, and hands what it receives to a `Receiver`. Each further protocol here is an ability
+that a channel may have. The engine looks for it, and does without it where it is missing.
+"""
 
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from turnkeeper.core.states import State
 
@@ -45,20 +49,22 @@ class OverheardPost:
 
 @dataclass(frozen=True)
 class Content:
+    """What a message says and holds. The engine fills in `skill`, `zone`, `overheard`, `joins_thread` and `tag`."""
+
     text: str = ""
     attachments: tuple[Attachment, ...] = ()
     quote: str = ""  # what it replies to
     quoted: str = ""  # who wrote that
     forwarded_from: str = ""
-    unreadable: str = ""  # its kind, in the plural, if we cannot read it
-    deleted: bool = False  # of an edit
+    unreadable: str = ""  # its kind in the plural, such as "voice messages", if we cannot read it
+    deleted: bool = False  # this edit is a deletion
     skill: str = ""  # the instructions that its /name called for
-    zone: str = ""  # its sender's time zone then
-    overheard: tuple[OverheardPost, ...] = ()  # before it
+    zone: str = ""  # its sender's time zone when it was sent
+    overheard: tuple[OverheardPost, ...] = ()  # what others said in the group before it
     joins_thread: bool = False  # it is the first for us in a thread whose earlier posts are to be read
-    quoted_files: tuple[Attachment, ...] = ()  # of what it replies to
+    quoted_files: tuple[Attachment, ...] = ()  # the files of what it replies to
     quoted_sender: str = ""  # the platform's id of whoever wrote that
-    tag: str = ""  # its sender's, in a group: see `speakers.tag`
+    tag: str = ""  # tells its sender from others in a group: see `speakers.tag`
 
     @property
     def gist(self) -> str:
@@ -73,18 +79,20 @@ class Content:
 
     @property
     def brings_outside_text(self) -> bool:
-        """Whether it holds more than its sender's own words."""
+        """Tells whether it holds more than its sender's own words."""
         others = self.forwarded_from or self.quote or self.overheard or self.joins_thread
         return bool(others or self.attachments or self.quoted_files)
 
     @property
     def is_speech(self) -> bool:
-        """It is unreadable only for want of a transcriber."""
+        """Tells whether it is unreadable only for want of a transcriber."""
         return bool(self.unreadable) and any(file.media_type.startswith("audio/") for file in self.attachments)
 
 
 @dataclass(frozen=True)
 class Incoming:
+    """A message, an edit or a deletion, as a channel hands it to the engine."""
+
     address: Address
     platform_id: str
     sender_id: str
@@ -103,7 +111,7 @@ class Incoming:
 
     @property
     def key(self) -> str:
-        """It is stored once under this."""
+        """Returns the key under which it is stored, so that it is stored only once."""
         address, kind = self.address, "edit" if self.revision else "message"
         return json.dumps([address.channel, address.account, address.chat, kind, self.platform_id, self.revision])
 
@@ -125,6 +133,13 @@ class Missed:
     whole: bool = True  # False if there is more than the channel reads at once
 
 
+class PlacesToRead(NamedTuple):
+    """The chats and threads in which something may have been said while we were away."""
+
+    soon: Sequence[Address]  # these are caught up with at once
+    later: Sequence[Address]  # the rest, which would take too long
+
+
 @dataclass(frozen=True)
 class Button:
     label: str
@@ -137,8 +152,8 @@ class Chunk:
     """As much of a reply as the platform takes in one message."""
 
     text: str
-    markup: tuple[dict[str, Any], ...] = ()  # the channel's own
-    partial: bool = False  # a preview
+    markup: tuple[dict[str, Any], ...] = ()  # its formatting, in the channel's own form
+    partial: bool = False  # it is a preview of a reply that is still being written
     progress: bool = False  # the line that tells of an agent's tools
     buttons: tuple[Button, ...] = ()
     file: str = ""  # send it as a file of this name
@@ -148,15 +163,17 @@ class Chunk:
 
     @property
     def spelt_out(self) -> str:
-        """For a channel without buttons."""
+        """Returns its text and a line for each button, for a channel that has no buttons."""
         return self.text + "".join(f"\n  {button.command}  {button.label}" for button in self.buttons)
 
 
 @dataclass(frozen=True)
 class Rate:
+    """At most `count` calls in any `seconds`."""
+
     count: int
     seconds: float
-    each_thread: bool = False  # of a chat's rate: its threads do not share it
+    each_thread: bool = False  # each thread of a chat has this rate to itself
 
 
 class SendError(Exception):
@@ -164,7 +181,7 @@ class SendError(Exception):
 
 
 class TryLater(SendError):
-    """It certainly had no effect, and may work later."""
+    """The call certainly had no effect, and may work later."""
 
     def __init__(self, cause: str, after: float | None = None) -> None:
         super().__init__(cause)
@@ -172,11 +189,11 @@ class TryLater(SendError):
 
 
 class Rejected(SendError):
-    """It will never work."""
+    """The call will never work."""
 
 
 class Moved(SendError):
-    """It had no effect, since the chat has a new id."""
+    """The call had no effect, since the chat has a new id."""
 
     def __init__(self, chat: str) -> None:
         super().__init__("the chat has a new id")
@@ -184,7 +201,7 @@ class Moved(SendError):
 
 
 class OutcomeUnknown(SendError):
-    """The response was lost."""
+    """The response was lost, so the call may or may not have had its effect."""
 
 
 class ServerFault(OutcomeUnknown):
@@ -203,13 +220,13 @@ class Receiver(Protocol):
         """
 
     def connected(self) -> None:
-        """The platform is listening, but may not replay what we missed. Call it before admitting anything more."""
+        """Says that a connection has begun, which may not replay what we missed. Call it before admitting more."""
 
     def report(self, fault: str) -> None:
-        """Why nothing can be received just now; empty once that has passed."""
+        """Says why nothing can be received just now. An empty text says that the fault has passed."""
 
     async def moved(self, chat: str, to: str) -> None:
-        """A chat has a new id."""
+        """Says that a chat has a new id."""
 
     async def set_aside(self, update: bytes, cause: str, outline: Incoming | None = None) -> None:
         """Keeps an update that the channel cannot translate. With an outline of it, its sender can be told."""
@@ -218,7 +235,7 @@ class Receiver(Protocol):
         """Returns when the conversation has no turn open and nothing left to send."""
 
     async def history(self, address: Address) -> list[tuple[bool, str]]:
-        """The latest of the session's talk, each piece with whether a person said it."""
+        """Returns the latest texts of the session, each with whether a person wrote it."""
 
 
 class Channel(Protocol):
@@ -229,7 +246,7 @@ class Channel(Protocol):
         """Admits messages until it is cancelled or no more can come. `SetupError` stops this channel for good."""
 
     def render(self, text: str, *, markdown: bool) -> list[Chunk]:
-        """Pure. Every chunk leaves room for the repeat label."""
+        """Cuts a reply into chunks, each of which leaves room for the repeat label. It has no side effects."""
 
     async def send(self, address: Address, chunk: Chunk, *, repeat: bool) -> str:
         """Returns the platform's id for it, or raises a `SendError`. A repeat is labelled as one."""
@@ -237,7 +254,7 @@ class Channel(Protocol):
 
 @runtime_checkable
 class SupportsEdit(Protocol):
-    """Both calls can be repeated safely. A channel that has them gets previews."""
+    """The channel can change and remove its posts, and so gets previews. Both calls can be repeated safely."""
 
     async def edit(self, address: Address, platform_id: str, chunk: Chunk) -> None: ...
 
@@ -247,31 +264,33 @@ class SupportsEdit(Protocol):
 @runtime_checkable
 class SupportsTyping(Protocol):
     async def typing(self, address: Address) -> None:
-        """Shows for about five seconds."""
+        """Shows that the bot is typing, for about five seconds."""
 
 
 @runtime_checkable
 class SupportsReceipts(Protocol):
-    async def receipt(self, address: Address, platform_id: str, state: State | None) -> None: ...
+    async def receipt(self, address: Address, platform_id: str, state: State | None) -> None:
+        """Marks a person's message with its state. None, or a state that has no mark, takes the mark away."""
 
 
 @runtime_checkable
 class SharedAccount(Protocol):
     """Several processes serve this account at once, each its own conversations."""
 
-    def drives(self, address: Address) -> bool: ...
+    def drives(self, address: Address) -> bool:
+        """Tells whether this process serves that conversation."""
 
 
 @runtime_checkable
 class WatchesRows(Protocol):
     def changed(self, address: Address) -> None:
-        """The conversation's rows may have."""
+        """Is called when the conversation's rows may have changed."""
 
 
 @runtime_checkable
 class SupportsUpload(Protocol):
     async def upload(self, address: Address, chunk: Chunk, data: bytes, *, repeat: bool) -> str:
-        """As `send`, for a file. A channel without it is sent the chunk's text."""
+        """Sends a file, as `send` does a text. A channel that cannot is sent the chunk's text."""
 
 
 @runtime_checkable
@@ -284,15 +303,16 @@ class HasWebhook(Protocol):
     hook_url: str  # where the platform posts its updates; empty if it does not
 
     async def hook(self, headers: Mapping[str, str], body: Callable[[], Awaitable[bytes]]) -> int:
-        """Returns the HTTP status. It checks the platform's own secret."""
+        """Takes one post from the platform, and returns the HTTP status. It checks the platform's own secret."""
 
 
 @runtime_checkable
 class CanFindSent(Protocol):
     async def find(self, address: Address, chunk: Chunk, since: float) -> str | None:
-        """After a lost response: the id of the post that a send since then made, or None if a resend cannot repeat it.
+        """Looks for the post that a send since then made, after its response was lost.
 
-        Raises `OutcomeUnknown` if it cannot tell, and then the resend is labelled.
+        Returns the post's id, or None if a resend cannot repeat it. Raises `OutcomeUnknown` if it cannot tell, and
+        then the resend is labelled.
         """
 
 
@@ -300,19 +320,14 @@ class CanFindSent(Protocol):
 class HasHistory(Protocol):
     """The platform keeps a history. Each call may raise a `SendError`."""
 
-    async def places(
-        self, latest: Sequence[Address], older: Sequence[Address], since: float
-    ) -> tuple[Sequence[Address], Sequence[Address]]:
-        """Returns where something may have been said since then, among the known places and any new ones.
-
-        The first list is caught up with at once. The second has the rest, which would take too long.
-        """
+    async def places(self, latest: Sequence[Address], older: Sequence[Address], since: float) -> PlacesToRead:
+        """Returns where something may have been said since then, among the known places and any new ones."""
 
     async def missed(self, address: Address, since: float) -> Missed:
         """Returns the posts there since then, as they would have been admitted."""
 
     async def earlier(self, address: Address, before: str, limit: int) -> Sequence[OverheardPost]:
-        """The post that began a thread, and the latest before that one; oldest first."""
+        """Returns the post that began a thread, and the latest posts before that one, oldest first."""
 
 
 @runtime_checkable

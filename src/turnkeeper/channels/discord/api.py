@@ -1,4 +1,4 @@
-"""discord.py's HTTP client, with its pacing of each route and without its retries."""
+"""Calls Discord through discord.py's HTTP client, with its pacing of each route and without its retries."""
 
 import asyncio
 from contextlib import suppress
@@ -27,11 +27,12 @@ _CDN = {
 _INTENTS = discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=True)
 
 
-class Api:
+class DiscordApi:
     def __init__(self, token: str, url: str) -> None:
-        self._token, self._url = token, url
+        self._token = token
+        self._url = url
         self._origin = urlsplit(url)
-        self._way = network.route_to(url)
+        self._network = network.route_to(url)
         self._opening = asyncio.Lock()
         self._clock_offset: float | None = None
         trace = aiohttp.TraceConfig()
@@ -39,14 +40,18 @@ class Api:
         trace.on_request_exception.append(self._failed)
         discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
         self.client = discord.Client(
-            intents=_INTENTS, max_messages=None, proxy=self._way.http_proxy, http_trace=trace, max_ratelimit_timeout=30
+            intents=_INTENTS,
+            max_messages=None,
+            proxy=self._network.http_proxy,
+            http_trace=trace,
+            max_ratelimit_timeout=30,
         )
 
     async def close(self) -> None:
         await self.client.http.close()
 
     async def once(self, method: str, path: str, ids: Json, **request: Any) -> Any:
-        """For a call that must not be repeated blindly."""
+        """Makes a call that must not be repeated blindly, so a lost response raises `OutcomeUnknown`."""
         await self._open()
         try:
             answer = await self.client.http.request(self._route(method, path, ids), timeout=_TIMEOUT, **request)
@@ -57,7 +62,7 @@ class Api:
         return answer
 
     async def call(self, method: str, path: str, ids: Json, **request: Any) -> Any:
-        """For one that can be."""
+        """Makes a call that can be repeated safely, so a lost response raises `TryLater`."""
         try:
             return await self.once(method, path, ids, **request)
         except OutcomeUnknown as error:
@@ -67,17 +72,17 @@ class Api:
         return await self.call("GET", path, ids)
 
     async def now(self) -> float | None:
-        """By Discord's clock, if it has been heard from."""
+        """Returns the time by Discord's clock, or None if Discord has not answered yet."""
         await self._open()
         return None if self._clock_offset is None else asyncio.get_running_loop().time() + self._clock_offset
 
     async def download(self, url: str) -> bytes:
-        """The address is signed, so no token goes with it."""
+        """Fetches an attachment. Its address is signed, so no token goes with it."""
         if urlsplit(url)[:2] not in {*_CDN, self._origin[:2]}:
             raise Rejected("it is not on Discord's own servers")
         try:
             async with (
-                self._way.session(timeout=_TIMEOUT) as session,
+                self._network.session(timeout=_TIMEOUT) as session,
                 session.get(url, allow_redirects=False) as response,
             ):
                 if response.status == 429 or response.status >= 500:
@@ -98,11 +103,12 @@ class Api:
         return Route(method, path, **ids)
 
     async def _open(self) -> None:
-        """Only a login opens the library's session. Should the login fail, the call that follows tells why."""
+        """Opens the library's session, which only a login does. If that fails, the call that follows tells why."""
         async with self._opening:
             if self.client.http.token is None:
-                self.client.loop, Route.BASE = asyncio.get_running_loop(), self._url
-                self.client.http.connector = self._way.connector()
+                self.client.loop = asyncio.get_running_loop()
+                Route.BASE = self._url
+                self.client.http.connector = self._network.connector()
                 with suppress(Exception):
                     async with asyncio.timeout(10):
                         await self.client.http.static_login(self._token)
@@ -122,9 +128,10 @@ class Api:
             raise TryLater("Discord's rate limit", float(after) if after.replace(".", "", 1).isdecimal() else None)
         if response.status >= 500:
             response.release()
-            raise (TryLater if response.status == 503 else OutcomeUnknown)(f"Discord answered {response.status}")
+            cause = f"Discord answered {response.status}"
+            raise TryLater(cause) if response.status == 503 else OutcomeUnknown(cause)
 
     async def _failed(self, _: object, __: object, failure: aiohttp.TraceRequestExceptionParams) -> None:
-        """On macOS and Windows the library would try again after a reset."""
+        """Raises before the library sees a reset, after which it would try again on macOS and Windows."""
         if isinstance(failure.exception, OSError):
             raise sort(failure.exception) from failure.exception

@@ -1,4 +1,4 @@
-"""What a Discord post shows besides its text and its files: embeds, components, a poll and stickers."""
+"""Reads what a Discord post shows besides its text and its files: embeds, components, a poll and stickers."""
 
 from collections.abc import Iterator, Sequence
 from mimetypes import guess_type
@@ -30,14 +30,15 @@ def pictures(post: Json) -> Iterator[Attachment]:
 def _embed(embed: Json) -> str:
     title = wording.link(embed.get("title", ""), embed["url"]) if embed.get("url") else embed.get("title")
     fields = (f"{field['name']}: {field['value']}" for field in embed.get("fields", ()))
-    author, footer = embed.get("author", {}).get("name"), embed.get("footer", {}).get("text")
+    author = embed.get("author", {}).get("name")
+    footer = embed.get("footer", {}).get("text")
     return wording.lines(
         "[Embed]", wording.quotation(wording.lines(author, title, embed.get("description"), *fields, footer))
     )
 
 
 def _components(components: Sequence[Json]) -> Iterator[str]:
-    """An app may lay its whole post out in components, and leave its text empty."""
+    """Yields the components' texts. An app may lay its whole post out in them, and leave its text empty."""
     for component in components:
         match component:
             case {"content": str(text)}:

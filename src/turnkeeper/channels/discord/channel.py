@@ -1,3 +1,5 @@
+"""The Discord channel: it listens on the gateway's socket, and sends through the HTTP API."""
+
 import asyncio
 import base64
 import json
@@ -6,26 +8,27 @@ from mimetypes import guess_type
 
 from discord import ButtonStyle, ComponentType, MessageFlags
 
+from turnkeeper.channels import REACTIONS
 from turnkeeper.channels.discord import render
-from turnkeeper.channels.discord.api import Api, Json
+from turnkeeper.channels.discord.api import DiscordApi, Json
 from turnkeeper.channels.discord.directory import Directory
 from turnkeeper.channels.discord.errors import UNKNOWN_MESSAGE, Declined
 from turnkeeper.channels.discord.events import Events, messages_in
-from turnkeeper.channels.discord.gateway import Gateway
+from turnkeeper.channels.discord.gateway import GatewayConnection
 from turnkeeper.channels.discord.history import History
 from turnkeeper.channels.discord.threads import Threads
 from turnkeeper.channels.discord.translate import Translator
-from turnkeeper.core.channel import Address, Attachment, Button, Chunk, Incoming, Missed, OverheardPost, Rate, Receiver
+from turnkeeper.core.channel import Address, Attachment, Button, Chunk, Incoming, Rate, Receiver
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.states import State
 from turnkeeper.core.text import clip
 
 _POSTS = "/channels/{channel_id}/messages"
 _POST = _POSTS + "/{message_id}"
-_REACTIONS: dict[State | None, str] = {State.WAITING: "👀", State.JOINED: "👍", State.PARKED: "😴", State.REFUSED: "🙈"}
+_OUR_REACTION = _POST + "/reactions/{emoji}/@me"
 
 
-class Discord:
+class Discord(History):
     name = "discord"
     # Discord takes 50 requests a second, and a receipt costs up to three.
     account_rate = Rate(34, 1.05)
@@ -43,17 +46,16 @@ class Discord:
         auto_thread: bool = False,
     ) -> None:
         self.account = bot_id(token)
-        self._api = Api(token, api_url)
-        directory = Directory(self._api, self.account)
-        self._translator = Translator(self.account, directory, commands, channels, roles, open_channels, auto_thread)
-        self._threads = Threads(self._api, directory, opens=auto_thread)
-        self._history = History(self._api, self._translator, self._threads)
+        api = DiscordApi(token, api_url)
+        directory = Directory(api, self.account)
+        translator = Translator(self.account, directory, commands, channels, roles, open_channels, auto_thread)
+        super().__init__(api, translator, Threads(api, directory, opens=auto_thread))
 
     async def listen(self, inbox: Receiver) -> None:
         try:
             async with asyncio.TaskGroup() as tasks:
                 events = Events(self._api, self._translator, self._threads, inbox, tasks)
-                await Gateway(self._api, events.handle, inbox.report).run()
+                await GatewayConnection(self._api, events.handle, inbox.report).run()
         except ExceptionGroup as group:
             raise group.exceptions[0] from None
 
@@ -71,11 +73,13 @@ class Discord:
         return render.render(text, markdown=markdown)
 
     async def send(self, address: Address, chunk: Chunk, *, repeat: bool) -> str:
-        ids, body = await self._new_post(address, chunk, repeat)
+        ids = {"channel_id": await self._threads.opened(address)}
+        body = _new_post(address, ids["channel_id"], chunk, repeat=repeat)
         return str((await self._api.once("POST", _POSTS, ids, json=body))["id"])
 
     async def upload(self, address: Address, chunk: Chunk, data: bytes, *, repeat: bool) -> str:
-        ids, body = await self._new_post(address, chunk, repeat)
+        ids = {"channel_id": await self._threads.opened(address)}
+        body = _new_post(address, ids["channel_id"], chunk, repeat=repeat)
         media_type = guess_type(chunk.file)[0] or "application/octet-stream"
         form = [
             {"name": "payload_json", "value": json.dumps(body | {"attachments": [{"id": 0, "filename": chunk.file}]})},
@@ -98,51 +102,41 @@ class Discord:
         await self._api.call("POST", "/channels/{channel_id}/typing", ids)
 
     async def receipt(self, address: Address, platform_id: str, state: State | None) -> None:
-        """Reactions add up, so the post is asked which of ours it has, perhaps from before a restart."""
+        """Sets our one reaction. Reactions add up, so the post is asked for ours, which may predate a restart."""
         if not platform_id.isdecimal():  # an interaction is not a post
             return
-        ids, wanted = await self._ids(address, platform_id), {_REACTIONS[state]} if state in _REACTIONS else set()
-        reactions = (await self._history.post(ids["channel_id"], platform_id)).get("reactions", ())
+        ids = await self._ids(address, platform_id)
+        wanted = {REACTIONS[state]} if state in REACTIONS else set()
+        reactions = (await self._read_post(ids["channel_id"], platform_id)).get("reactions", ())
         shown = {reaction["emoji"]["name"] for reaction in reactions if reaction["me"]}
-        for method, emojis in (("PUT", wanted - shown), ("DELETE", shown - wanted)):
-            for emoji in emojis:
-                await self._api.call(method, _POST + "/reactions/{emoji}/@me", ids | {"emoji": emoji})
+        for emoji in wanted - shown:
+            await self._api.call("PUT", _OUR_REACTION, ids | {"emoji": emoji})
+        for emoji in shown - wanted:
+            await self._api.call("DELETE", _OUR_REACTION, ids | {"emoji": emoji})
 
     async def download(self, attachment: Attachment) -> bytes:
         return await self._api.download(attachment.ref)
 
-    async def find(self, address: Address, chunk: Chunk, since: float) -> str | None:
-        return await self._history.find(address, chunk, since)
-
-    async def places(
-        self, latest: Sequence[Address], older: Sequence[Address], since: float
-    ) -> tuple[Sequence[Address], Sequence[Address]]:
-        return await self._history.places(latest, older, since)
-
-    async def missed(self, address: Address, since: float) -> Missed:
-        return await self._history.missed(address, since)
-
-    async def earlier(self, address: Address, before: str, limit: int) -> Sequence[OverheardPost]:
-        return await self._history.earlier(address, before, limit)
-
     async def _ids(self, address: Address, post_id: str) -> Json:
         return {"channel_id": await self._threads.holding(address, post_id), "message_id": post_id}
 
-    async def _new_post(self, address: Address, chunk: Chunk, repeat: bool) -> tuple[Json, Json]:
-        channel_id, body = await self._threads.opened(address), _body(chunk, repeat=repeat)
-        if chunk.key:
-            body |= {"nonce": chunk.key, "enforce_nonce": True}
-        if address.thread not in ("", channel_id):
-            body["message_reference"] = {"message_id": address.thread, "fail_if_not_exists": False}
-        return {"channel_id": channel_id}, body
-
 
 def bot_id(token: str) -> str:
+    """Returns the bot's user id, which is the first part of its token."""
     try:
         return str(int(base64.urlsafe_b64decode(token.partition(".")[0] + "==")))
     except ValueError:
         fix = "Copy it from the Bot page of the Developer Portal."
         raise SetupError(f"DISCORD_BOT_TOKEN is not a bot's token. {fix}") from None
+
+
+def _new_post(address: Address, channel_id: str, chunk: Chunk, *, repeat: bool) -> Json:
+    body = _body(chunk, repeat=repeat)
+    if chunk.key:
+        body |= {"nonce": chunk.key, "enforce_nonce": True}
+    if address.thread not in ("", channel_id):  # the thread was refused, so this replies to its first post
+        body["message_reference"] = {"message_id": address.thread, "fail_if_not_exists": False}
+    return body
 
 
 def _body(chunk: Chunk, *, repeat: bool) -> Json:

@@ -3,7 +3,7 @@
 from discord import ApplicationFlags, Permissions
 from discord.utils import oauth_url
 
-from turnkeeper.channels.discord.api import Api
+from turnkeeper.channels.discord.api import DiscordApi
 from turnkeeper.channels.discord.errors import BAD_TOKEN, NO_INTENT, Unauthorized
 from turnkeeper.channels.discord.gateway import SCARCE
 from turnkeeper.config.channel_declaration import Findings
@@ -24,7 +24,7 @@ _PERMISSIONS = {
 
 
 async def ask(settings: DiscordSettings) -> Findings:
-    api = Api(settings.discord_bot_token.get_secret_value(), settings.discord_api_url)
+    api = DiscordApi(settings.discord_bot_token.get_secret_value(), settings.discord_api_url)
     try:
         return await _ask(api, settings)
     except Unauthorized:
@@ -33,7 +33,7 @@ async def ask(settings: DiscordSettings) -> Findings:
         await api.close()
 
 
-async def _ask(api: Api, settings: DiscordSettings) -> Findings:
+async def _ask(api: DiscordApi, settings: DiscordSettings) -> Findings:
     bot = await api.get("/users/@me")
     application = await api.get("/applications/@me")
     intent = ApplicationFlags(gateway_message_content=True, gateway_message_content_limited=True)

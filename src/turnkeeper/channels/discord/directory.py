@@ -1,4 +1,4 @@
-"""What we keep of Discord's channels, in place of the library's caches, and how they map to addresses."""
+"""Keeps what we know of Discord's channels, in place of the library's caches, and maps them to addresses."""
 
 import asyncio
 from contextlib import suppress
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from discord import ChannelType
 
-from turnkeeper.channels.discord.api import Api, Json
+from turnkeeper.channels.discord.api import DiscordApi, Json
 from turnkeeper.core.channel import Address
 
 GUILDS_S = 10  # to wait for the servers that a new session announces
@@ -15,7 +15,7 @@ _THREADS = (ChannelType.public_thread.value, ChannelType.news_thread.value, Chan
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class ChannelInfo:
     """A channel, a thread or a private chat."""
 
     id: str
@@ -26,7 +26,7 @@ class Place:
 
     @property
     def is_forum(self) -> bool:
-        """It holds only threads, each with its first post inside it."""
+        """Tells whether it holds only threads, each with its first post inside it."""
         return self.kind in (ChannelType.forum.value, ChannelType.media.value)
 
     @property
@@ -35,29 +35,32 @@ class Place:
 
 
 class Directory:
-    def __init__(self, api: Api, account: str) -> None:
-        self._api, self._account = api, account
-        self.places: dict[str, Place] = {}
+    def __init__(self, api: DiscordApi, account: str) -> None:
+        self._api = api
+        self._account = account
+        self.places: dict[str, ChannelInfo] = {}
         self.own_roles: set[str] = set()  # each has the bot's name, so people mention it by mistake
         self.names: dict[str, str] = {}  # of channels and roles, which a post gives only by their ids
         self._awaited: set[str] = set()
         self._complete = asyncio.Event()
 
-    def address(self, place: Place) -> Address:
+    def address(self, place: ChannelInfo) -> Address:
+        if not place.parent:
+            return Address("discord", self._account, place.id)
         # A chat's threads share its notes and history, which a private thread must not.
-        is_public = place.parent and place.kind != ChannelType.private_thread.value
-        return Address("discord", self._account, place.parent if is_public else place.id, place.parent and place.id)
+        chat = place.id if place.kind == ChannelType.private_thread.value else place.parent
+        return Address("discord", self._account, chat, place.id)
 
-    async def place(self, channel_id: str) -> Place:
+    async def place(self, channel_id: str) -> ChannelInfo:
         return self.places.get(channel_id) or self.learn(
             await self._api.get("/channels/{channel_id}", channel_id=channel_id)
         )
 
-    def learn(self, channel: Json, guild: str = "") -> Place:
+    def learn(self, channel: Json, guild: str = "") -> ChannelInfo:
         parent = channel["parent_id"] if channel["type"] in _THREADS else ""
         known = self.places.get(channel["id"])
         last_post = max(int(channel.get("last_message_id") or 0), known.last_post if known else 0)
-        place = Place(channel["id"], channel["type"], channel.get("guild_id") or guild, parent, last_post)
+        place = ChannelInfo(channel["id"], channel["type"], channel.get("guild_id") or guild, parent, last_post)
         self.places[place.id] = place
         if channel.get("name"):
             self.names[place.id] = channel["name"]
@@ -86,5 +89,6 @@ class Directory:
             self._complete.set()
 
     async def complete(self) -> None:
+        """Waits until every server that the session announced has told its channels, or GUILDS_S have passed."""
         with suppress(TimeoutError):
             await asyncio.wait_for(self._complete.wait(), GUILDS_S)

@@ -1,4 +1,4 @@
-"""Failed calls to Discord, sorted by what they tell about a call's effect."""
+"""Sorts failed calls to Discord by what they tell about a call's effect."""
 
 import aiohttp
 import discord
@@ -9,7 +9,9 @@ from turnkeeper.core.text import one_line
 BAD_TOKEN = "Discord rejected DISCORD_BOT_TOKEN. Reset it on the Bot page of the Developer Portal, and copy it again."
 NO_INTENT = "Discord refused the Message Content Intent. Switch it on, on the Bot page of the Developer Portal."
 
-UNKNOWN_CHANNEL, UNKNOWN_MESSAGE, HAS_THREAD = 10003, 10008, 160004
+UNKNOWN_CHANNEL = 10003
+UNKNOWN_MESSAGE = 10008
+HAS_THREAD = 160004
 
 _REASONS = {
     UNKNOWN_CHANNEL: "the channel or thread was deleted",
@@ -25,7 +27,7 @@ _NEVER_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError
 
 
 class Declined(Rejected):
-    """With Discord's code for the reason."""
+    """Discord refused the call, with a code for the reason."""
 
     def __init__(self, cause: str, code: int) -> None:
         super().__init__(cause)
@@ -33,7 +35,7 @@ class Declined(Rejected):
 
 
 class Unauthorized(TryLater):
-    """Deliveries wait for a token that works."""
+    """The token is wrong or revoked. Deliveries wait for one that works."""
 
 
 def sort(error: Exception) -> SendError:

@@ -1,4 +1,4 @@
-"""What each of Discord's events leads to."""
+"""Acts on each of Discord's events."""
 
 import asyncio
 import logging
@@ -6,8 +6,8 @@ import logging
 from discord import InteractionResponseType, InteractionType, MessageFlags
 
 from turnkeeper.channels.discord import render
-from turnkeeper.channels.discord.api import Api, Json
-from turnkeeper.channels.discord.directory import Place
+from turnkeeper.channels.discord.api import DiscordApi, Json
+from turnkeeper.channels.discord.directory import ChannelInfo
 from turnkeeper.channels.discord.outline import untranslated
 from turnkeeper.channels.discord.threads import Threads
 from turnkeeper.channels.discord.translate import Translator
@@ -23,12 +23,16 @@ _INTERACTIONS = (InteractionType.application_command.value, InteractionType.comp
 
 
 class Events:
-    """Events come one at a time, so a look-up reorders nothing. Commits go on beside them, begun in order."""
+    """Handles events one at a time, so that a look-up reorders nothing. Commits begin in order, and go on beside."""
 
     def __init__(
-        self, api: Api, translator: Translator, threads: Threads, inbox: Receiver, tasks: asyncio.TaskGroup
+        self, api: DiscordApi, translator: Translator, threads: Threads, inbox: Receiver, tasks: asyncio.TaskGroup
     ) -> None:
-        self._api, self._translator, self._threads, self._inbox, self._tasks = api, translator, threads, inbox, tasks
+        self._api = api
+        self._translator = translator
+        self._threads = threads
+        self._inbox = inbox
+        self._tasks = tasks
         self._directory = translator.directory
         self._has_menu = False
 
@@ -53,18 +57,20 @@ class Events:
             self._threads.expect(messages[0].platform_id, messages[0].content.text)
         commit = self._tasks.create_task(self._inbox.admit(messages)) if messages else None
         if event == "INTERACTION_CREATE" and data["type"] in _INTERACTIONS:
-            self._tasks.create_task(self._answer(data, next(iter(messages), None), commit))
+            self._tasks.create_task(self._acknowledge(data, next(iter(messages), None), commit))
 
-    async def _answer(self, event: Json, message: Incoming | None, commit: asyncio.Task[None] | None) -> None:
-        """The command's reply is a delivery like any other. This only says that it has arrived."""
+    async def _acknowledge(self, event: Json, message: Incoming | None, commit: asyncio.Task[None] | None) -> None:
+        """Tells Discord that an interaction has arrived. The command's reply is a delivery like any other."""
+        if commit:
+            await asyncio.wait([commit], timeout=COMMIT_S)
         if message is None or commit is None:
-            answer = _aside("The bot does not listen in this channel.")
-        elif not (await asyncio.wait([commit], timeout=COMMIT_S))[0]:
-            answer = _aside("The bot is busy, and has not stored this yet. If nothing comes of it, send it again.")
+            answer = _to_sender("The bot does not listen in this channel.")
+        elif not commit.done():
+            answer = _to_sender("The bot is busy, and has not stored this yet. If nothing comes of it, send it again.")
         elif event["type"] == InteractionType.component.value:
             answer = {"type": InteractionResponseType.deferred_message_update.value}
         else:
-            answer = _aside(one_line(message.content.text))
+            answer = _to_sender(one_line(message.content.text))
         ids = {"webhook_id": event["id"], "webhook_token": event.get("token")}
         try:
             await self._api.call("POST", "/interactions/{webhook_id}/{webhook_token}/callback", ids, json=answer)
@@ -84,9 +90,9 @@ class Events:
 async def messages_in(translator: Translator, event: str, data: Json) -> list[Incoming]:
     """Returns the messages, edits and deletions that an event brings."""
 
-    async def place() -> Place:
+    async def place() -> ChannelInfo:
         channel_id = data["channel_id"]
-        return await translator.directory.place(channel_id) if data.get("guild_id") else Place(channel_id)
+        return await translator.directory.place(channel_id) if data.get("guild_id") else ChannelInfo(channel_id)
 
     found: list[Incoming | None] = []
     match event:
@@ -102,8 +108,8 @@ async def messages_in(translator: Translator, event: str, data: Json) -> list[In
     return [message for message in found if message]
 
 
-def _aside(text: str) -> Json:
-    """Only its sender sees it."""
+def _to_sender(text: str) -> Json:
+    """Returns an answer to an interaction that only its sender sees."""
     flags = MessageFlags(ephemeral=True, suppress_embeds=True).value
     data = {"content": render.literal(text), "flags": flags, "allowed_mentions": {"parse": []}}
     return {"type": InteractionResponseType.channel_message.value, "data": data}

@@ -1,15 +1,24 @@
-"""Reading Discord's history: to catch up, to join a thread, and to look for a post whose response was lost."""
+"""Reads Discord's history: to catch up, to join a thread, and to look for a post whose response was lost."""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 
 from turnkeeper.channels.discord import render
-from turnkeeper.channels.discord.api import Api, Json
+from turnkeeper.channels.discord.api import DiscordApi, Json
 from turnkeeper.channels.discord.errors import Declined
 from turnkeeper.channels.discord.outline import untranslated
 from turnkeeper.channels.discord.threads import Threads
 from turnkeeper.channels.discord.translate import Translator, is_human, time_of
-from turnkeeper.core.channel import Address, Chunk, Incoming, Missed, OutcomeUnknown, OverheardPost, Untranslated
+from turnkeeper.core.channel import (
+    Address,
+    Chunk,
+    Incoming,
+    Missed,
+    OutcomeUnknown,
+    OverheardPost,
+    PlacesToRead,
+    Untranslated,
+)
 
 PAGE = 100
 PAGES = 10
@@ -18,33 +27,28 @@ SKEW_S = 1  # between its clock and ours
 
 
 class History:
-    def __init__(self, api: Api, translator: Translator, threads: Threads) -> None:
-        self._api, self._translator, self._threads = api, translator, threads
+    """The half of the channel that reads. It implements `HasHistory` and `CanFindSent`."""
+
+    def __init__(self, api: DiscordApi, translator: Translator, threads: Threads) -> None:
+        self._api = api
+        self._translator = translator
+        self._threads = threads
         self._directory = translator.directory
 
-    async def places(
-        self, latest: Sequence[Address], older: Sequence[Address], since: float
-    ) -> tuple[Sequence[Address], Sequence[Address]]:
+    async def places(self, latest: Sequence[Address], older: Sequence[Address], since: float) -> PlacesToRead:
         directory = self._directory
         await directory.complete()
-        # A session starts with the channels and their active threads. The rest of the threads are archived, or gone.
-        for chat in {
-            a.chat for a in (*latest, *older) if a.thread and a.thread not in directory.places
-        } & directory.places.keys():
-            with suppress(Declined):
-                path = "/channels/{channel_id}/threads/archived/public"
-                archive = await self._api.call("GET", path, {"channel_id": chat}, params={"limit": PAGE})
-                for thread in archive["threads"]:
-                    directory.learn(thread)
+        await self._learn_archived_threads([*latest, *older])
         listed = {place.id: place for place in directory.places.values() if place.guild}
-        stirred = [
+        with_news = [
             directory.address(place)
             for place in listed.values()
             if time_of(place.last_post) >= since and not place.is_forum and self._translator.listens_to(place)
         ]
         # The rest are direct chats, and nothing tells which of those have news.
-        soon, later = ([address for address in known if address.chat not in listed] for known in (latest, older))
-        return soon + stirred, later
+        soon = [address for address in latest if address.chat not in listed]
+        later = [address for address in older if address.chat not in listed]
+        return PlacesToRead(soon + with_news, later)
 
     async def missed(self, address: Address, since: float) -> Missed:
         place = await self._directory.place(address.thread or address.chat)
@@ -82,16 +86,17 @@ class History:
         posts = [post for post in reversed(page) if is_human(post) or self._translator.is_ours(post)]
         first = []
         with suppress(Declined):  # not every thread began with a post
-            first.append(await self.post(await self._threads.holding(address, address.thread), address.thread))
+            first.append(await self._read_post(await self._threads.holding(address, address.thread), address.thread))
         said = (post for post in posts if post["id"] != address.thread)
         return [self._translator.heard(post) for post in (*first, *said)]
 
     async def find(self, address: Address, chunk: Chunk, since: float) -> str | None:
         now = await self._api.now()
         if chunk.key and now is not None and now - since < NONCE_S:
-            return None
+            return None  # Discord itself would drop a resend, by its nonce
         try:
-            channel_id, seen = await self._threads.current(address), 0
+            channel_id = await self._threads.current(address)
+            seen = 0
             async for post in self._backwards(channel_id):
                 if time_of(post["id"]) < since - SKEW_S:
                     return None
@@ -104,7 +109,18 @@ class History:
             raise OutcomeUnknown("the history cannot be read that far back")
         return None
 
-    async def post(self, channel_id: str, post_id: str) -> Json:
+    async def _learn_archived_threads(self, known: Sequence[Address]) -> None:
+        """Looks for the known threads that a session did not start with. Those are archived, or gone."""
+        listed = self._directory.places
+        chats = {address.chat for address in known if address.thread and address.thread not in listed}
+        for chat in chats & listed.keys():
+            with suppress(Declined):
+                path = "/channels/{channel_id}/threads/archived/public"
+                archive = await self._api.call("GET", path, {"channel_id": chat}, params={"limit": PAGE})
+                for thread in archive["threads"]:
+                    self._directory.learn(thread)
+
+    async def _read_post(self, channel_id: str, post_id: str) -> Json:
         path = "/channels/{channel_id}/messages/{message_id}"
         return dict(await self._api.get(path, channel_id=channel_id, message_id=post_id))
 
@@ -119,7 +135,7 @@ class History:
             before = page[-1]["id"]
 
     async def _page(self, channel_id: str, limit: int, before: str) -> list[Json]:
-        """Newest first."""
+        """Returns one page of posts, newest first."""
         query: Json = {"limit": limit, "before": before} if before else {"limit": limit}
         path = "/channels/{channel_id}/messages"
         return list(await self._api.call("GET", path, {"channel_id": channel_id}, params=query))

@@ -4,7 +4,7 @@ import json
 import re
 
 from turnkeeper.channels.discord.api import Json
-from turnkeeper.channels.discord.directory import Place
+from turnkeeper.channels.discord.directory import ChannelInfo
 from turnkeeper.channels.discord.translate import Translator, is_human, time_of
 from turnkeeper.core.channel import Content, Incoming, Untranslated
 
@@ -22,8 +22,9 @@ def untranslated(translator: Translator, event: str, data: Json, error: Exceptio
 def _outline(translator: Translator, event: str, post: Json) -> Incoming | None:
     if event not in ("MESSAGE_CREATE", "MESSAGE_UPDATE") or not is_human(post):
         return None  # Discord itself shows an interaction as failed
-    directory, channel_id = translator.directory, str(post["channel_id"])
-    place = directory.places[channel_id] if post.get("guild_id") else Place(channel_id)
+    directory = translator.directory
+    channel_id = str(post["channel_id"])
+    place = directory.places[channel_id] if post.get("guild_id") else ChannelInfo(channel_id)
     revision = post["edited_timestamp"] if event == "MESSAGE_UPDATE" else ""
     if revision is None or not translator.listens_to(place):
         return None

@@ -1,4 +1,4 @@
-"""Markdown as Discord shows it, in chunks that it will take."""
+"""Turns Markdown into the kind that Discord shows, in chunks that it will take."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,13 +6,13 @@ from contextlib import suppress
 
 from markdown_it import MarkdownIt
 
+from turnkeeper.channels import first_units, labelled, up_to_a_gap
 from turnkeeper.core.channel import Chunk
 from turnkeeper.core.formatting import TooCostly, formatted_or_plain
 from turnkeeper.core.text import FORMATTED_CHARS, clip
 from turnkeeper.plumbing.parsing import bounded
 
 CHUNK_UNITS = 1950  # of 2000, to leave room for a label; UTF-16, since Discord does not say which it counts
-REPEAT_LABEL = "\n\n(This may be a repeat.)"
 
 _BLOCKS = bounded(MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline"))
 _MARKS = re.compile(
@@ -43,12 +43,14 @@ def _chunks(pieces: Iterable[str]) -> list[Chunk]:
 
 
 def content(chunk: Chunk, *, repeat: bool) -> str:
-    """What is posted for it."""
+    """Returns the text that is posted for a chunk."""
     text = literal(clip(chunk.caption, CHUNK_UNITS // 2)) if chunk.file else chunk.text
-    return (text + " …" * chunk.partial + REPEAT_LABEL * repeat).strip()
+    return labelled(text, partial=chunk.partial, repeat=repeat).strip()
 
 
 def literal(text: str) -> str:
+    """Escapes all that Discord would take for formatting."""
+
     def escaped(found: re.Match[str]) -> str:
         return found["address"] or f"{found[0][:-1]}\\{found[0][-1]}"
 
@@ -56,9 +58,10 @@ def literal(text: str) -> str:
 
 
 def _pieces(markdown: str) -> Iterator[str]:
-    """Discord knows one kind of fence, and no tables, which read best as code."""
+    """Yields the text in pieces that fit. Discord has one kind of fence and no tables, so a table becomes code."""
     markdown = re.sub(r"\r\n?", "\n", markdown)
-    lines, done = [f"{line}\n" for line in markdown.split("\n")], 0
+    lines = [f"{line}\n" for line in markdown.split("\n")]
+    done = 0
     for token in _BLOCKS.parse(markdown):
         if token.type in ("fence", "table_open") and token.map:
             start, end = token.map
@@ -69,8 +72,12 @@ def _pieces(markdown: str) -> Iterator[str]:
 
 
 def _prose(text: str) -> Iterator[str]:
-    # Discord would take three backticks for a fence even in the middle of a line.
-    return _split(re.sub(r"\\?(`{3,})|\\.", lambda found: r"\`" * len(found[1] or "") or found[0], text), CHUNK_UNITS)
+    """Escapes each run of three backticks, which Discord would take for a fence even in the middle of a line."""
+
+    def escaped(found: re.Match[str]) -> str:
+        return r"\`" * len(found["ticks"]) if found["ticks"] else found[0]
+
+    return _split(re.sub(r"\\?(?P<ticks>`{3,})|\\.", escaped, text), CHUNK_UNITS)
 
 
 def _code(code: str, info: str) -> Iterator[str]:
@@ -93,15 +100,13 @@ def _split(text: str, units: int) -> Iterator[str]:
 
 
 def _fitting(text: str, units: int) -> str:
-    """As much as fits, ending at a paragraph, a line or a word if that wastes less than half of the room."""
-    piece = text.encode("utf-16-le")[: 2 * units].decode("utf-16-le", "ignore")
+    """Returns as much as fits, ending at a gap where it can, and never between a backslash and what it escapes."""
+    piece = first_units(text, units)
     if piece == text:
         return text
-    for gap in ("\n\n", "\n", " "):
-        if (at := piece.rfind(gap)) > len(piece) // 2:
-            return piece[: at + len(gap)]
-    ends_in_escape = (len(piece) - len(piece.rstrip("\\"))) % 2
-    return piece[:-1] if ends_in_escape else piece
+    piece = up_to_a_gap(piece)
+    backslashes = len(piece) - len(piece.rstrip("\\"))
+    return piece[:-1] if backslashes % 2 else piece
 
 
 def _units(text: str) -> int:

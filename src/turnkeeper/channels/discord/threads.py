@@ -1,9 +1,9 @@
-"""Which Discord channel an address stands for, when its thread may not exist yet."""
+"""Finds the Discord channel that an address stands for, and makes its thread if that does not exist yet."""
 
 import logging
 from dataclasses import dataclass
 
-from turnkeeper.channels.discord.api import Api
+from turnkeeper.channels.discord.api import DiscordApi
 from turnkeeper.channels.discord.directory import Directory
 from turnkeeper.channels.discord.errors import HAS_THREAD, UNKNOWN_CHANNEL, UNKNOWN_MESSAGE, Declined
 from turnkeeper.core.channel import Address
@@ -21,18 +21,20 @@ class _Unopened:
 
 
 class Threads:
-    def __init__(self, api: Api, directory: Directory, *, opens: bool) -> None:
-        self._api, self._directory, self._opens = api, directory, opens
+    def __init__(self, api: DiscordApi, directory: Directory, *, opens: bool) -> None:
+        self._api = api
+        self._directory = directory
+        self._opens = opens
         self._unopened: dict[str, _Unopened] = {}
 
     def expect(self, post_id: str, text: str) -> None:
-        """A thread may be wanted on that post."""
+        """Notes that a thread may be wanted on that post, with a title from its text."""
         self._unopened.setdefault(post_id, _Unopened(one_line(text, 50) or "Conversation"))
         if len(self._unopened) > REMEMBERED:
             del self._unopened[next(iter(self._unopened))]
 
     async def current(self, address: Address) -> str:
-        """The parent stands in for a thread that we have not made."""
+        """Returns the id of the address's thread, or of its parent if we have not made the thread."""
         if not self._opens or address.thread in ("", address.chat) or address.thread in self._directory.places:
             return address.thread or address.chat
         if address.thread not in self._unopened:
@@ -45,7 +47,7 @@ class Threads:
         return address.chat
 
     async def opened(self, address: Address) -> str:
-        """Makes the thread if it is missing and Discord allows it."""
+        """Returns the id of the channel to post in. It makes the thread if that is missing and Discord allows it."""
         current = await self.current(address)
         if not address.thread or current == address.thread or (wanted := self._unopened[address.thread]).refused:
             return current
@@ -64,7 +66,8 @@ class Threads:
         return address.thread
 
     async def holding(self, address: Address, post_id: str) -> str:
-        """The post that began a thread is outside it, except in a forum."""
-        if post_id == address.thread != address.chat and not (await self._directory.place(address.chat)).is_forum:
+        """Returns the id of the channel that holds a post. A thread's first post is outside it, except in a forum."""
+        began_thread = post_id == address.thread and address.thread != address.chat
+        if began_thread and not (await self._directory.place(address.chat)).is_forum:
             return address.chat
         return await self.current(address)

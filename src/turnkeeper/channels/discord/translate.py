@@ -1,4 +1,4 @@
-"""Discord's posts and interactions as messages of ours."""
+"""Translates Discord's posts and interactions into messages of ours."""
 
 import re
 from collections.abc import Collection
@@ -9,7 +9,7 @@ from discord.utils import snowflake_time
 
 from turnkeeper.channels.discord import cards
 from turnkeeper.channels.discord.api import Json
-from turnkeeper.channels.discord.directory import Directory, Place
+from turnkeeper.channels.discord.directory import ChannelInfo, Directory
 from turnkeeper.core import wording
 from turnkeeper.core.channel import Address, Attachment, Content, Incoming, OverheardPost, Role
 
@@ -19,7 +19,7 @@ _NOTES = {kind.value for kind in MessageType if kind.value not in _WRITTEN}  # D
 
 @dataclass(frozen=True)
 class Translator:
-    """Each method gives None for what is not meant for us."""
+    """Each translating method returns None for what is not meant for us."""
 
     account: str
     directory: Directory
@@ -29,14 +29,15 @@ class Translator:
     open_channels: bool
     auto_thread: bool
 
-    def listens_to(self, place: Place) -> bool:
-        return not (place.guild and self.channels) or self._is_listed(place)
+    def listens_to(self, place: ChannelInfo) -> bool:
+        return not place.guild or not self.channels or self._is_listed(place)
 
-    def post(self, post: Json, place: Place) -> Incoming | None:
+    def post(self, post: Json, place: ChannelInfo) -> Incoming | None:
         if not (is_human(post) and self.listens_to(place)):
             return None
         reply = post.get("referenced_message") or {}
-        text, mentioned = self._text(post)
+        text = self._text(post)
+        mentioned = bool(self._mention_of_us().search(post.get("content") or ""))
         command = re.match(r"[!/](\w+)(?!\S)", text)
         known = bool(command and command[1].lower() in self.commands)
         addressed = not place.guild or mentioned or known or self.is_ours(reply)
@@ -66,19 +67,21 @@ class Translator:
             opens_thread=self.auto_thread and place.takes_threads and not address.thread,
         )
 
-    def edit(self, post: Json, place: Place) -> Incoming | None:
-        """A link's preview or a pin is an update too, but leaves the time of the last edit as it was."""
+    def edit(self, post: Json, place: ChannelInfo) -> Incoming | None:
+        """Translates an edit. A link's preview or a pin is an update too, but leaves the time of the edit as it was."""
         message = self.post(post, place) if post.get("edited_timestamp") and "content" in post else None
-        return message and replace(message, revision=post["edited_timestamp"])
+        return replace(message, revision=post["edited_timestamp"]) if message else None
 
-    def deletion(self, post_id: str, place: Place) -> Incoming | None:
+    def deletion(self, post_id: str, place: ChannelInfo) -> Incoming | None:
         if not self.listens_to(place):
             return None
-        address, content = self.directory.address(place), Content(deleted=True)
+        address = self.directory.address(place)
+        content = Content(deleted=True)
         return Incoming(address, post_id, "", "", time_of(post_id), content, "deleted", private=not place.guild)
 
-    def interaction(self, event: Json, place: Place) -> Incoming | None:
-        is_press, data = event["type"] == InteractionType.component.value, event["data"]
+    def interaction(self, event: Json, place: ChannelInfo) -> Incoming | None:
+        is_press = event["type"] == InteractionType.component.value
+        data = event["data"]
         if is_press:
             text = data["custom_id"]
         else:
@@ -106,29 +109,35 @@ class Translator:
     def is_ours(self, post: Json) -> bool:
         return bool(post) and post["author"]["id"] == self.account
 
-    def _is_listed(self, place: Place) -> bool:
+    def _is_listed(self, place: ChannelInfo) -> bool:
         return place.id in self.channels or place.parent in self.channels
 
-    def _role(self, place: Place, member: Json | None) -> Role | None:
+    def _role(self, place: ChannelInfo, member: Json | None) -> Role | None:
         has_role = member and self.roles.intersection(member.get("roles", ()))
         return Role.GUEST if has_role or (self.open_channels and self._is_listed(place)) else None
 
-    def _address(self, place: Place, about: Json) -> Address:
-        """Where a thread was refused, our posts reply to its first post, and so tell whose conversation they are."""
+    def _address(self, place: ChannelInfo, about: Json) -> Address:
+        """Returns the address of a post or a press that is about another post.
+
+        Where a thread was refused, our posts reply to its first post, and so tell whose conversation they belong to.
+        """
         address = self.directory.address(place)
         if place.takes_threads and self.is_ours(about) and (first := about.get("message_reference")):
             return replace(address, thread=first["message_id"])
         return address
 
-    def _text(self, post: Json) -> tuple[str, bool]:
-        """And whether it mentions us."""
+    def _mention_of_us(self) -> re.Pattern[str]:
         ours = "|".join([f"!?{self.account}", *(f"&{role}" for role in self.directory.own_roles)])
-        text, mentions = re.subn(rf"<@(?:{ours})> ?", "", post.get("content") or "")
+        return re.compile(rf"<@(?:{ours})> ?")
+
+    def _text(self, post: Json) -> str:
+        """Returns a post's text without its mentions of us, and with words in place of Discord's other markup."""
+        text = self._mention_of_us().sub("", post.get("content") or "")
         names = {user["id"]: f"@{_name(user, user.get('member'))}" for user in post.get("mentions", ())}
         text = re.sub(r"<@!?(\d+)>", lambda found: names.get(found[1], found[0]), text)
         text = re.sub(r"<(#|@&)(\d+)>", self._channel_or_role, text)
         text = re.sub(r"<t:(\d{1,11})(?::\w)?>", lambda found: wording.instant(int(found[1])), text)
-        return re.sub(r"<a?(:\w+:)\d+>", r"\1", text).strip(), bool(mentions)
+        return re.sub(r"<a?(:\w+:)\d+>", r"\1", text).strip()
 
     def _author(self, post: Json) -> str:
         return "you" if self.is_ours(post) else _name(post["author"], post.get("member"))
@@ -156,9 +165,10 @@ class Translator:
         source = ""
         reference = post.get("message_reference") or {}
         if reference.get("type") == MessageReferenceType.forward.value and post.get("message_snapshots"):
-            post, source = post["message_snapshots"][0]["message"], "someone"  # Discord does not say who
+            post = post["message_snapshots"][0]["message"]
+            source = "someone"  # Discord does not say who
         files = (*map(_attachment, post.get("attachments", ())), *cards.pictures(post))
-        text = wording.lines(self._text(post)[0], self._text(post | {"content": cards.description(post)})[0])
+        text = wording.lines(self._text(post), self._text(post | {"content": cards.description(post)}))
         return Content(text, files, forwarded_from=source, unreadable=_speech(post, files))
 
 

@@ -1,4 +1,4 @@
-"""Slack's Web API through slack-sdk, with each method kept within its own limit."""
+"""Calls Slack's Web API through slack-sdk, and keeps each method within its own limit."""
 
 import asyncio
 import json
@@ -41,15 +41,16 @@ class Bot:
     scopes: frozenset[str]
 
 
-class Api:
+class SlackApi:
     def __init__(self, token: str, url: str) -> None:
-        self.token, self.url = token, url
+        self.token = token
+        self.url = url
         self._bot: Bot | None = None
-        self._calls: defaultdict[str, deque[float]] = defaultdict(deque)  # the latest, some perhaps still to come
+        self._calls: defaultdict[str, deque[float]] = defaultdict(deque)  # the times of the latest, waiting ones too
 
     @cached_property
     def session(self) -> aiohttp.ClientSession:
-        """Opens with the first request, which may be a reply from before a restart."""
+        """Opens the session for the first request, which may be a reply from before a restart."""
         return network.route_to(self.url).session(timeout=aiohttp.ClientTimeout(total=300, connect=10, sock_read=30))
 
     @cached_property
@@ -64,7 +65,7 @@ class Api:
             await self.session.close()
 
     async def call(self, method: str, **fields: Any) -> Json:
-        """Raises a `SendError`."""
+        """Returns Slack's answer, or raises a `SendError`."""
         data = (await self._request(method, fields)).data
         assert isinstance(data, dict)
         return data
@@ -81,7 +82,7 @@ class Api:
         return self._bot
 
     def wait(self, method: str) -> float:
-        """How long a call would have to wait for its method's limit."""
+        """Returns how long a call would have to wait for its method's limit."""
         calls = self._calls[method]
         if len(calls) < _PER_MINUTE[method]:
             return 0
@@ -89,13 +90,15 @@ class Api:
 
     async def _request(self, method: str, fields: Json) -> AsyncSlackResponse:
         if method in _PER_MINUTE:
-            wait, calls = self.wait(method), self._calls[method]
+            wait = self.wait(method)
+            calls = self._calls[method]
             calls.append(asyncio.get_running_loop().time() + wait)
             if len(calls) > _PER_MINUTE[method]:
                 calls.popleft()
             if wait:
                 await asyncio.sleep(wait)
         # Every method takes a form; only some take JSON.
-        form = {name: v if isinstance(v, str) else json.dumps(v) for name, v in fields.items() if v not in (None, "")}
+        given = {name: value for name, value in fields.items() if value not in (None, "")}
+        form = {name: value if isinstance(value, str) else json.dumps(value) for name, value in given.items()}
         with sorted_errors():
             return await self._client.api_call(method, data=form)

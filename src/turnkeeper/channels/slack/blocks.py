@@ -1,4 +1,4 @@
-"""Slack's blocks and cards in the markup of a post's `text`, so that one reader serves for all of it."""
+"""Writes Slack's blocks and cards in the markup of a post's `text`, so that one reader serves for all of it."""
 
 import logging
 from collections.abc import Sequence
@@ -27,7 +27,8 @@ def markup(post: Json) -> str:
 
 
 def _markup(post: Json) -> str:
-    blocks, text = post.get("blocks", ()), post.get("text")
+    blocks = post.get("blocks", ())
+    text = post.get("text")
     if text and not post.get("bot_id"):  # a person's text repeats their rich text, and nothing else
         blocks = [block for block in blocks if block["type"] != "rich_text"]
     elif blocks:  # an app's text is then only for notifications
@@ -37,7 +38,7 @@ def _markup(post: Json) -> str:
 
 
 def is_shared_message(card: Json) -> bool:
-    """A message is shared by forwarding it, or by a link to it."""
+    """Tells whether a card is another message, which was forwarded or linked to."""
     return bool(card.get("is_share") or card.get("is_msg_unfurl"))
 
 

@@ -1,15 +1,17 @@
+"""The Slack channel: it listens in Socket Mode, and sends through the Web API."""
+
 import json
 import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
 from turnkeeper.channels.slack import files, render
-from turnkeeper.channels.slack.api import Api, Json
+from turnkeeper.channels.slack.api import Json, SlackApi
 from turnkeeper.channels.slack.errors import Declined
 from turnkeeper.channels.slack.history import History
 from turnkeeper.channels.slack.listener import Listener
 from turnkeeper.channels.slack.translate import ACCOUNT, NAME, Translator
-from turnkeeper.core.channel import Address, Attachment, Chunk, Incoming, Missed, OverheardPost, Rate, Receiver
+from turnkeeper.core.channel import Address, Attachment, Chunk, Incoming, Rate, Receiver
 from turnkeeper.core.states import State
 
 RECEIPTS_KEPT = 2000
@@ -25,8 +27,9 @@ _BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long")
 _NO_PREVIEWS = {"unfurl_links": False, "unfurl_media": False}  # Slack would fetch the address to make one
 
 
-class Slack:
-    name, account = NAME, ACCOUNT
+class Slack(History):
+    name = NAME
+    account = ACCOUNT
     account_rate = Rate(300, 61)  # Slack says "several hundred" a minute
     hint_rate = Rate(6, 10.2)  # at most 36 a minute, which leaves some of chat.update's 50 for final edits
 
@@ -40,10 +43,10 @@ class Slack:
         channels: frozenset[str] = frozenset(),
         open_channels: bool = False,
     ) -> None:
-        self._api, self._app_token = Api(token, api_url), app_token
-        self._translator = Translator(self._api, commands, channels, open_channels)
+        api = SlackApi(token, api_url)
+        super().__init__(api, Translator(api, commands, channels, open_channels))
+        self._app_token = app_token
         self._command_slash = re.compile(rf"(?<!\S)/(?=({'|'.join(commands)})\b(?![/-]))")
-        self._history = History(self._api, self._translator)
         self._reactions: dict[tuple[str, str], str] = {}  # Slack adds and removes them, and cannot replace one
 
     async def listen(self, inbox: Receiver) -> None:
@@ -57,7 +60,7 @@ class Slack:
         await self._api.close()
 
     def chat_rate(self, address: Address) -> Rate:
-        """One a second with short bursts, for a channel and its threads together."""
+        """Returns one a second with short bursts, for a channel and its threads together."""
         return Rate(3, 3.05)
 
     def render(self, text: str, *, markdown: bool) -> list[Chunk]:
@@ -68,7 +71,8 @@ class Slack:
         metadata = {"event_type": "turnkeeper_delivery", "event_payload": {"key": chunk.key}}
         quiet = {"mrkdwn": False, **_NO_PREVIEWS}
         where = {"channel": address.chat, "thread_ts": address.thread}
-        return str((await self._write("chat.postMessage", chunk, repeat, metadata=metadata, **where, **quiet))["ts"])
+        sent = await self._write("chat.postMessage", chunk, repeat=repeat, metadata=metadata, **where, **quiet)
+        return str(sent["ts"])
 
     async def upload(self, address: Address, chunk: Chunk, data: bytes, *, repeat: bool) -> str:
         file = await files.stage(self._api, chunk.file, data)
@@ -82,14 +86,16 @@ class Slack:
         return file
 
     async def edit(self, address: Address, platform_id: str, chunk: Chunk) -> None:
-        await self._write("chat.update", chunk, False, channel=address.chat, ts=platform_id, **_NO_PREVIEWS)
+        await self._write("chat.update", chunk, repeat=False, channel=address.chat, ts=platform_id, **_NO_PREVIEWS)
 
     async def delete(self, address: Address, platform_id: str) -> None:
         await self._ensure("chat.delete", "message_not_found", channel=address.chat, ts=platform_id)
 
     async def receipt(self, address: Address, platform_id: str, state: State | None) -> None:
-        key, post = (address.chat, platform_id), {"channel": address.chat, "timestamp": platform_id}
-        old, new = self._reactions.get(key), _REACTIONS.get(state)
+        key = (address.chat, platform_id)
+        post = {"channel": address.chat, "timestamp": platform_id}
+        old = self._reactions.get(key)
+        new = _REACTIONS.get(state)
         if old == new or platform_id.startswith("press-"):
             return
         if old:
@@ -104,22 +110,8 @@ class Slack:
     async def download(self, attachment: Attachment) -> bytes:
         return await files.download(self._api, attachment)
 
-    async def find(self, address: Address, chunk: Chunk, since: float) -> str | None:
-        return await self._history.find(address, chunk, since)
-
-    async def places(
-        self, latest: Sequence[Address], older: Sequence[Address], since: float
-    ) -> tuple[Sequence[Address], Sequence[Address]]:
-        return await self._history.places(latest, older, since)
-
-    async def missed(self, address: Address, since: float) -> Missed:
-        return await self._history.missed(address, since)
-
-    async def earlier(self, address: Address, before: str, limit: int) -> Sequence[OverheardPost]:
-        return await self._history.earlier(address, before, limit)
-
-    async def _write(self, method: str, chunk: Chunk, repeat: bool, **fields: Any) -> Json:
-        """Falls back to plain text if Slack refuses the formatting."""
+    async def _write(self, method: str, chunk: Chunk, *, repeat: bool, **fields: Any) -> Json:
+        """Posts or edits with the chunk's formatting, and with plain text if Slack refuses that."""
         try:
             return await self._api.call(method, **fields, **render.fields(chunk, repeat=repeat))
         except Declined as error:
@@ -128,6 +120,7 @@ class Slack:
         return await self._api.call(method, **fields, **render.fields(chunk, repeat=repeat, plain=True))
 
     async def _ensure(self, method: str, already: str, **fields: Any) -> None:
+        """Makes a call, and takes the error code `already` to mean that it is done."""
         try:
             await self._api.call(method, **fields)
         except Declined as error:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from turnkeeper.channels.slack.api import Api, Bot
+from turnkeeper.channels.slack.api import Bot, SlackApi
 from turnkeeper.channels.slack.errors import APP_TOKEN_FIX, BOT_TOKEN_FIX, BadToken, Declined
 from turnkeeper.channels.slack.manifest import ALL_SCOPES, NEEDED_SCOPES, WANTED_SCOPES
 from turnkeeper.config.channel_declaration import Findings
@@ -13,7 +13,7 @@ _SCOPE_FIX = "Add what is missing under OAuth & Permissions, and install the app
 
 
 async def ask(settings: SlackSettings) -> Findings:
-    api = Api(settings.slack_bot_token.get_secret_value(), settings.slack_api_url)
+    api = SlackApi(settings.slack_bot_token.get_secret_value(), settings.slack_api_url)
     try:
         bot = await _try_tokens(api, settings.slack_app_token.get_secret_value())
         warnings = _check_scopes(bot)
@@ -27,7 +27,7 @@ async def ask(settings: SlackSettings) -> Findings:
     return Findings(bot.name, tuple(warnings), f"slack://user?team={bot.team}&id={bot.id}")
 
 
-async def _try_tokens(api: Api, app_token: str) -> Bot:
+async def _try_tokens(api: SlackApi, app_token: str) -> Bot:
     try:
         bot = await api.bot()
     except (BadToken, Declined):

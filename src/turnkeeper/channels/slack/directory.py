@@ -1,11 +1,12 @@
-"""What an event leaves out. A message never waits long for it, and does without when Slack's limit is near."""
+"""Looks up what an event leaves out. A message never waits long for that, and does without near Slack's limit."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
-from turnkeeper.channels.slack.api import Api, Json
+from turnkeeper.channels.slack.api import Json, SlackApi
 from turnkeeper.core.channel import SendError
 
 LOOKUP_S = 1  # an envelope must be acknowledged within three
@@ -13,10 +14,20 @@ KEPT = 2000
 KEPT_S = 6 * 3600  # people change their names
 
 
+@dataclass(frozen=True)
+class _Lookup:
+    expires_at: float
+    answer: asyncio.Future[Json]  # empty if Slack gave none
+
+    def is_usable(self, now: float) -> bool:
+        failed = self.answer.done() and not self.answer.result()
+        return now <= self.expires_at and not failed
+
+
 class Directory:
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: SlackApi) -> None:
         self._api = api
-        self._known: dict[str, tuple[float, asyncio.Future[Json]]] = {}
+        self._known: dict[str, _Lookup] = {}
 
     async def name(self, user: str) -> str:
         found = (await self._recall(user, lambda: self._ask("users.info", user=user))).get("user", {})
@@ -24,7 +35,7 @@ class Directory:
         return str(profile.get("display_name") or profile.get("real_name") or found.get("name") or user)
 
     async def is_group_dm(self, chat: str) -> bool:
-        """Its id looks like a channel's, and only `message` events tell the two apart."""
+        """Tells whether a chat is a group DM. Its id looks like a channel's, and only `message` events say which."""
         found = await self._recall(chat, lambda: self._ask("conversations.info", channel=chat))
         return bool(found.get("channel", {}).get("is_mpim"))
 
@@ -34,15 +45,15 @@ class Directory:
         return next((post for post in found.get("messages", ()) if post["ts"] == ts), {})
 
     async def _recall(self, key: str, ask: Callable[[], Awaitable[Json]]) -> Json:
-        """A burst from one person shares one lookup."""
+        """Returns a kept answer, or asks. A burst of messages from one person shares one look-up."""
         now = asyncio.get_running_loop().time()
-        entry = self._known.pop(key, None)
-        if not entry or entry[0] < now or (entry[1].done() and not entry[1].result()):
-            entry = now + KEPT_S, asyncio.ensure_future(ask())
-        self._known[key] = entry
+        lookup = self._known.pop(key, None)
+        if not (lookup and lookup.is_usable(now)):
+            lookup = _Lookup(now + KEPT_S, asyncio.ensure_future(ask()))
+        self._known[key] = lookup
         if len(self._known) > KEPT:
             del self._known[next(iter(self._known))]
-        return await asyncio.shield(entry[1])
+        return await asyncio.shield(lookup.answer)
 
     async def _ask(self, method: str, **fields: Any) -> Json:
         if not self._api.wait(method):

@@ -1,4 +1,4 @@
-"""slack-sdk's errors, sorted by what they tell about a call's effect."""
+"""Sorts failed calls to Slack by what they tell about a call's effect."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,11 +31,11 @@ _REASONS = {
 
 
 class BadToken(TryLater):
-    """What waits is kept for a token that works."""
+    """The token is wrong or revoked. Deliveries wait for one that works."""
 
 
 class Declined(Rejected):
-    """With Slack's own word for why."""
+    """Slack refused the call, with a code for the reason."""
 
     def __init__(self, code: str, reason: str | None) -> None:
         super().__init__(f"{reason or 'Slack refused it'} ({code})")
@@ -54,7 +54,7 @@ def sorted_errors() -> Iterator[None]:
 
 @contextmanager
 def repeatable() -> Iterator[None]:
-    """For a call that shows nobody anything, so that a lost response does not matter."""
+    """Wraps a call that shows nobody anything, so that a lost response only means trying again."""
     try:
         with sorted_errors():
             yield
@@ -68,7 +68,8 @@ def _sort(error: Exception) -> SendError:
     # For JSON that is cut short, the library gives aiohttp's response in place of its own.
     if not (isinstance(error, SlackApiError) and hasattr(error.response, "status_code")):
         return OutcomeUnknown(f"Slack's response was lost ({type(error).__name__})")
-    status, body = error.response.status_code, error.response.data
+    status = error.response.status_code
+    body = error.response.data
     code = str(body.get("error", "")) if isinstance(body, dict) else ""
     if status == 429 or code in _FLOOD:
         wait = error.response.headers.get("Retry-After", "")

@@ -1,14 +1,14 @@
-"""Files' bytes, which travel outside the Web API."""
+"""Uploads and downloads the bytes of files, which travel outside the Web API."""
 
 from yarl import URL
 
-from turnkeeper.channels.slack.api import Api
+from turnkeeper.channels.slack.api import SlackApi
 from turnkeeper.channels.slack.errors import repeatable
 from turnkeeper.core.channel import Attachment, Rejected, TryLater
 from turnkeeper.core.limits import ATTACHMENT_BYTES
 
 
-async def stage(api: Api, name: str, data: bytes) -> str:
+async def stage(api: SlackApi, name: str, data: bytes) -> str:
     """Returns the id of a file that nobody sees until it is shared."""
     if not data:
         raise Rejected("Slack takes no empty files")
@@ -19,7 +19,7 @@ async def stage(api: Api, name: str, data: bytes) -> str:
         return str(slot["file_id"])
 
 
-async def download(api: Api, attachment: Attachment) -> bytes:
+async def download(api: SlackApi, attachment: Attachment) -> bytes:
     if not _is_slacks(attachment.ref, api.url):
         raise Rejected("Slack does not hold it, or hides it from apps")
     data = bytearray()
@@ -37,11 +37,13 @@ async def download(api: Api, attachment: Attachment) -> bytes:
 
 
 def _is_slacks(address: str, api_url: str) -> bool:
-    """The API's own origin, or a host beneath it such as files.slack.com."""
+    """Tells whether an address is at the API's own origin, or at a host beneath it such as files.slack.com."""
     url, api = URL(address), URL(api_url)
     return (url.scheme, url.port) == (api.scheme, api.port) and f".{url.host}".endswith(f".{api.host}")
 
 
 def _check(status: int) -> None:
+    if status == 429 or status >= 500:
+        raise TryLater(f"Slack answered {status}")
     if status != 200:
-        raise (TryLater if status == 429 or status >= 500 else Rejected)(f"Slack answered {status}")
+        raise Rejected(f"Slack answered {status}")

@@ -1,4 +1,7 @@
-"""Our own Socket Mode loop: the library's hides why it cannot connect, and retries a revoked token for ever."""
+"""Keeps the Socket Mode connection, over which Slack's events come.
+
+The loop is ours, since the library's hides why it cannot connect, and retries a revoked token for ever.
+"""
 
 import asyncio
 import json
@@ -7,7 +10,7 @@ from contextlib import suppress
 
 import aiohttp
 
-from turnkeeper.channels.slack.api import Api, Json
+from turnkeeper.channels.slack.api import Json, SlackApi
 from turnkeeper.channels.slack.errors import APP_TOKEN_FIX, BOT_TOKEN_FIX, BadToken, Declined, repeatable
 from turnkeeper.channels.slack.outline import untranslated
 from turnkeeper.channels.slack.translate import Translator
@@ -25,17 +28,23 @@ _SWITCHED_OFF = "Socket Mode is off for the Slack app. Turn it on in the app's s
 
 
 class Listener:
-    def __init__(self, api: Api, app_token: str, translator: Translator, inbox: Receiver) -> None:
-        self._api, self._app_token, self._translator, self._inbox = api, app_token, translator, inbox
+    def __init__(self, api: SlackApi, app_token: str, translator: Translator, inbox: Receiver) -> None:
+        self._api = api
+        self._app_token = app_token
+        self._translator = translator
+        self._inbox = inbox
 
     async def run(self) -> None:
-        """Outlasts everything but a rejected token."""
-        failures, clock = 0, asyncio.get_running_loop().time
+        """Connects again and again. Only a rejected token, or Socket Mode being off, ends it."""
+        failures = 0
+        clock = asyncio.get_running_loop().time
         while True:
-            began, after = clock(), None
+            began = clock()
+            after = None
             try:
                 await self._serve(await self._connect())
-                failures = 0 if clock() - began >= STEADY_S else failures
+                if clock() - began >= STEADY_S:
+                    failures = 0
             except SendError as error:
                 after = error.after if isinstance(error, TryLater) else None
                 self._inbox.report(str(error))
@@ -56,7 +65,7 @@ class Listener:
             return await self._api.session.ws_connect(url, heartbeat=PING_S)
 
     async def _serve(self, socket: aiohttp.ClientWebSocketResponse) -> None:
-        """Until the connection ends, and all that it brought is committed."""
+        """Returns once the connection has ended, and all that it brought is committed."""
         try:
             async with socket, asyncio.TaskGroup() as tasks:
                 await self._read(socket, tasks)
@@ -64,7 +73,8 @@ class Listener:
             raise group.exceptions[0] from None
 
     async def _read(self, socket: aiohttp.ClientWebSocketResponse, tasks: asyncio.TaskGroup) -> None:
-        ahead, greeted = None, False
+        ahead = None
+        greeted = False
         while (text := await _next(socket, None if greeted else HELLO_S)) is not None:
             try:
                 frame = dict(json.loads(text))
@@ -95,7 +105,7 @@ class Listener:
     async def _take(
         self, socket: aiohttp.ClientWebSocketResponse, frame: Json, ahead: asyncio.Event | None, begun: asyncio.Event
     ) -> None:
-        """Names are looked up side by side, and then each envelope reaches the inbox after the one ahead of it."""
+        """Admits one envelope after the one ahead of it, though their names are looked up side by side."""
         try:
             message = await self._translator.envelope(frame["payload"])
         except Exception as error:
@@ -112,7 +122,7 @@ class Listener:
 
 
 async def _next(socket: aiohttp.ClientWebSocketResponse, seconds: float | None) -> str | None:
-    """None once the connection is over."""
+    """Returns the next frame's text, or None once the connection is over."""
     with suppress(ConnectionError, aiohttp.ClientError, TimeoutError):
         frame = await socket.receive(seconds)
         return frame.data if frame.type is aiohttp.WSMsgType.TEXT else None

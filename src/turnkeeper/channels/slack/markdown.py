@@ -1,4 +1,4 @@
-"""Markdown as paragraphs of Slack's rich text, in which text is only ever text."""
+"""Turns Markdown into paragraphs of Slack's rich text, in which text is never taken for markup."""
 
 import re
 import unicodedata
@@ -14,7 +14,10 @@ from turnkeeper.core.formatting import TooCostly
 from turnkeeper.core.text import loses_words
 from turnkeeper.plumbing.parsing import bounded
 
-SECTION, QUOTE, CODE, LIST = "rich_text_section", "rich_text_quote", "rich_text_preformatted", "rich_text_list"
+SECTION = "rich_text_section"
+QUOTE = "rich_text_quote"
+CODE = "rich_text_preformatted"
+LIST = "rich_text_list"
 DEEPEST = 6  # of a list's indents
 LINK_RUNS = 50  # in a link's text; each repeats the address
 
@@ -32,8 +35,12 @@ class Paragraph:
 
 
 def run(text: str, style: frozenset[str] = frozenset(), url: str = "") -> Json:
-    kind = {"type": "link", "url": unpadded(url)} if url else {"type": "text"}
-    return kind | {"text": text.replace(PAD, "")} | ({"style": dict.fromkeys(sorted(style), True)} if style else {})
+    """Returns a piece of text that has one style, as Slack's element for it."""
+    element: Json = {"type": "link", "url": unpadded(url)} if url else {"type": "text"}
+    element["text"] = text.replace(PAD, "")
+    if style:
+        element["style"] = dict.fromkeys(sorted(style), True)
+    return element
 
 
 def literal(text: str) -> list[Paragraph]:
@@ -68,7 +75,7 @@ def _block(node: SyntaxTreeNode, frame: Json, depth: int) -> Iterator[Paragraph]
 
 
 def _list(node: SyntaxTreeNode, depth: int) -> Iterator[Paragraph]:
-    """Slack's lists are flat, and each item is one paragraph. An offset keeps the numbers across what cuts one."""
+    """Yields each item as one paragraph, since Slack's lists are flat. An offset keeps the numbers across a break."""
     for number, item in enumerate(node.children, int(node.attrs.get("start", 1))):
         frame = {"type": LIST, "style": "bullet", "indent": min(depth, DEEPEST)}
         if node.type == "ordered_list":
@@ -76,7 +83,9 @@ def _list(node: SyntaxTreeNode, depth: int) -> Iterator[Paragraph]:
         parts = [found for child in item.children for found in _block(child, {"type": SECTION}, depth + 1)]
         runs: list[Json] = []
         while parts and parts[0].frame["type"] == SECTION:
-            runs += [run("\n")] * bool(runs) + parts.pop(0).runs
+            if runs:
+                runs.append(run("\n"))
+            runs += parts.pop(0).runs
         yield Paragraph(frame, runs or [run(" ")])
         yield from parts
 
@@ -84,7 +93,7 @@ def _list(node: SyntaxTreeNode, depth: int) -> Iterator[Paragraph]:
 def _runs(node: SyntaxTreeNode, style: frozenset[str], url: str = "") -> list[Json]:
     match node.type:
         case "text" if not url:
-            pieces = enumerate(_BARE_LINK.split(node.content))
+            pieces = enumerate(_BARE_LINK.split(node.content))  # every second piece is a link
             return [run(piece, style, piece if at % 2 else "") for at, piece in pieces if piece]
         case "text" | "code_inline":
             return [run(node.content, style | {"code"} if node.type == "code_inline" else style, url)]
@@ -110,11 +119,15 @@ def _runs(node: SyntaxTreeNode, style: frozenset[str], url: str = "") -> list[Js
 
 
 def _table(node: SyntaxTreeNode) -> str:
-    """In aligned columns, which can be cut between messages as Slack's table block cannot."""
+    """Returns a table as aligned columns, which can be cut between messages as Slack's table block cannot."""
     rows = [[_cell(cell) for cell in row.children] for part in node.children for row in part.children]
     widths = [min(max(map(_width, column)), 60) for column in zip(*rows, strict=True)]
-    lines = [" | ".join(c + " " * (w - _width(c)) for c, w in zip(row, widths, strict=True)).rstrip() for row in rows]
+    lines = [" | ".join(map(_filled, row, widths)).rstrip() for row in rows]
     return "\n".join([lines[0], "-+-".join("-" * width for width in widths), *lines[1:]])
+
+
+def _filled(cell: str, width: int) -> str:
+    return cell + " " * (width - _width(cell))
 
 
 def _cell(cell: SyntaxTreeNode) -> str:
@@ -122,7 +135,7 @@ def _cell(cell: SyntaxTreeNode) -> str:
 
 
 def spelt_out(found: Json) -> str:
-    """A run where there are no links."""
+    """Returns a run as plain text, with its link's address after it."""
     text: str = found["text"]
     return text if found.get("url", text) == text else f"{text} ({found['url']})"
 

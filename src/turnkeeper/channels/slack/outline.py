@@ -2,12 +2,12 @@
 
 import json
 
-from turnkeeper.channels.slack.api import Api, Json
+from turnkeeper.channels.slack.api import Json, SlackApi
 from turnkeeper.channels.slack.translate import Translator, is_private, place, thread_of
 from turnkeeper.core.channel import Content, Incoming, SendError, Untranslated
 
 
-async def untranslated(api: Api, translator: Translator, frame: Json, error: BaseException) -> Untranslated:
+async def untranslated(api: SlackApi, translator: Translator, frame: Json, error: BaseException) -> Untranslated:
     try:
         outline = _outline(frame["payload"]["event"], (await api.bot()).id, translator)
     except (LookupError, TypeError, ValueError, AttributeError, SendError):
@@ -16,7 +16,8 @@ async def untranslated(api: Api, translator: Translator, frame: Json, error: Bas
 
 
 def _outline(event: Json, bot_id: str, translator: Translator) -> Incoming | None:
-    chat, is_edit = str(event["channel"]), event.get("subtype") == "message_changed"
+    chat = str(event["channel"])
+    is_edit = event.get("subtype") == "message_changed"
     post = event["message"] if is_edit else event
     if post.get("bot_id") or not translator.listens(chat) or (is_edit and "edited" not in post):
         return None

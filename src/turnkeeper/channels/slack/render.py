@@ -1,19 +1,20 @@
-"""Paragraphs in chunks that Slack will take, and a chunk as a message's fields."""
+"""Cuts paragraphs into chunks that Slack will take, and turns a chunk into a message's fields."""
 
 import json
 from collections.abc import Iterator
 
+from turnkeeper.channels import PREVIEW_LABEL, REPEAT_NOTICE, up_to_a_gap
 from turnkeeper.channels.slack.api import Json
 from turnkeeper.channels.slack.markdown import LIST, SECTION, Paragraph, literal, paragraphs, run, spelt_out
 from turnkeeper.core.channel import Button, Chunk
 from turnkeeper.core.formatting import formatted_or_plain
 from turnkeeper.core.text import FORMATTED_CHARS, clip
 
-REPEAT_LABEL = "(This may be a repeat.)"
 TEXT_BYTES = 3500  # an edit's text must stay under 4000
 MARKUP_BYTES = 6000  # with the text, under the 13,000 or so at which Slack says msg_blocks_too_long
 FALLBACK_BYTES = 3900
-FRAME_BYTES = 130
+FRAME_BYTES = 130  # allowed for the element that holds a paragraph
+BUTTONS_PER_BLOCK = 25
 
 _ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
@@ -24,22 +25,34 @@ def render(text: str, *, markdown: bool) -> list[Chunk]:
 
 
 def fields(chunk: Chunk, *, repeat: bool = False, plain: bool = False) -> Json:
-    """`text` is only for notifications and screen readers. It is the one place where Slack looks for markup."""
+    """Returns the fields of a post or an edit.
+
+    `text` is only for notifications and screen readers. It is the one place where Slack looks for markup.
+    """
     elements = list(chunk.markup) if chunk.markup and not plain else [_section(chunk.text or " ")]
     if chunk.partial and elements[-1]["type"] == SECTION:
-        elements[-1] = elements[-1] | {"elements": [*elements[-1]["elements"], run(" …")]}
+        elements[-1] = elements[-1] | {"elements": [*elements[-1]["elements"], run(PREVIEW_LABEL)]}
     elif chunk.partial:
-        elements.append(_section(" …"))
-    blocks: list[Json] = [{"type": "rich_text", "elements": elements + [_section(REPEAT_LABEL)] * repeat}]
+        elements.append(_section(PREVIEW_LABEL))
+    fallback = _start(chunk.text.translate(_ESCAPES), FALLBACK_BYTES)
+    if repeat:
+        elements.append(_section(REPEAT_NOTICE))
+        fallback += f"\n{REPEAT_NOTICE}"
+    blocks: list[Json] = [{"type": "rich_text", "elements": elements}]
     buttons = [_button(number, button) for number, button in enumerate(chunk.buttons)]
-    blocks += [{"type": "actions", "elements": buttons[at : at + 25]} for at in range(0, len(buttons), 25)]
-    fallback = _start(chunk.text.translate(_ESCAPES), FALLBACK_BYTES) + f"\n{REPEAT_LABEL}" * repeat
+    for first in range(0, len(buttons), BUTTONS_PER_BLOCK):
+        blocks.append({"type": "actions", "elements": buttons[first : first + BUTTONS_PER_BLOCK]})
     return {"text": fallback, "blocks": blocks, "parse": "none", "link_names": False}
 
 
 def caption(chunk: Chunk, *, repeat: bool) -> list[Json]:
-    sections = [_section(_start(chunk.caption or chunk.file, TEXT_BYTES))] + [_section(REPEAT_LABEL)] * repeat
-    return [{"type": "rich_text", "elements": sections} | ({"block_id": chunk.key} if chunk.key else {})]
+    sections = [_section(_start(chunk.caption or chunk.file, TEXT_BYTES))]
+    if repeat:
+        sections.append(_section(REPEAT_NOTICE))
+    block: Json = {"type": "rich_text", "elements": sections}
+    if chunk.key:
+        block["block_id"] = chunk.key
+    return [block]
 
 
 def _section(text: str) -> Json:
@@ -59,24 +72,36 @@ def _chunks(source: list[Paragraph]) -> Iterator[Chunk]:
 
 
 def _pages(source: list[Paragraph]) -> Iterator[list[Paragraph]]:
-    """A paragraph that would fit a message of its own is not cut, unless that would waste half of this one."""
+    """Yields the paragraphs of each message.
+
+    A paragraph that would fit a message of its own is not cut, unless that would waste half of this one.
+    """
     page: list[Paragraph] = []
-    room, markup_room = TEXT_BYTES, MARKUP_BYTES
+    room = TEXT_BYTES
+    markup_room = MARKUP_BYTES
     for paragraph in source:
-        runs, part = [found for found in reversed(paragraph.runs) if found["text"]], None
+        runs = [found for found in reversed(paragraph.runs) if found["text"]]
+        part = None  # as much of this paragraph as is on the page
         full = room < min(sum(len(found["text"].encode()) for found in runs), TEXT_BYTES // 2)
         while runs:
             found = runs.pop()
             overhead = len(json.dumps(found | {"text": ""})) + (0 if part else FRAME_BYTES)
             if full or overhead > markup_room or room < min(len(found["text"].encode()), 200):
                 yield page
-                page, part, full, room, markup_room = [], None, False, TEXT_BYTES, MARKUP_BYTES - FRAME_BYTES
+                page = []
+                part = None
+                full = False
+                room = TEXT_BYTES
+                markup_room = MARKUP_BYTES - FRAME_BYTES
             if part is None:
-                page.append(part := Paragraph(paragraph.frame))
+                part = Paragraph(paragraph.frame)
+                page.append(part)
             piece = _fitting(found["text"], room)
             part.runs.append(found | {"text": piece})
-            room, markup_room = room - len(piece.encode()), markup_room - overhead
-            if full := piece != found["text"]:
+            room -= len(piece.encode())
+            markup_room -= overhead
+            full = piece != found["text"]
+            if full:
                 runs.append(found | {"text": found["text"][len(piece) :]})
         room -= 2  # for the gap after it
     yield page
@@ -85,7 +110,8 @@ def _pages(source: list[Paragraph]) -> Iterator[list[Paragraph]]:
 def _elements(page: list[Paragraph]) -> list[Json]:
     elements: list[Json] = []
     for paragraph in page:
-        frame, last = paragraph.frame, elements[-1] if elements else {}
+        frame = paragraph.frame
+        last = elements[-1] if elements else {}
         inner = [{"type": SECTION, "elements": paragraph.runs}] if frame["type"] == LIST else paragraph.runs
         if frame["type"] == last.get("type") == SECTION:
             last["elements"] += [run("\n\n"), *inner]
@@ -102,7 +128,8 @@ def _continues(last: Json, item: Json) -> bool:
 
 
 def _shown(paragraph: Paragraph) -> str:
-    frame, text = paragraph.frame, "".join(map(spelt_out, paragraph.runs))
+    frame = paragraph.frame
+    text = "".join(map(spelt_out, paragraph.runs))
     if frame["type"] != LIST:
         return f"\n{text}\n"
     mark = f"{frame['offset'] + 1}." if "offset" in frame else "•"
@@ -114,9 +141,6 @@ def _start(text: str, size: int) -> str:
 
 
 def _fitting(text: str, size: int) -> str:
-    """As much as fits, ending at a line or a word if that wastes less than half of the room."""
+    """Returns as much as fits in so many bytes, ending at a line or a word where it can."""
     piece = _start(text, size)
-    for gap in ("\n", " ") if piece != text else ():
-        if (at := piece.rfind(gap)) > len(piece) // 2:
-            return piece[: at + 1]
-    return piece
+    return text if piece == text else up_to_a_gap(piece, ("\n", " "))

@@ -1,4 +1,4 @@
-"""A Slack event, or a post from the history, as a message of ours."""
+"""Translates a Slack event, or a post from the history, into a message of ours."""
 
 import asyncio
 import re
@@ -6,12 +6,13 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from turnkeeper.channels.slack import blocks
-from turnkeeper.channels.slack.api import Api, Json
+from turnkeeper.channels.slack.api import Json, SlackApi
 from turnkeeper.channels.slack.directory import Directory
 from turnkeeper.core import wording
 from turnkeeper.core.channel import Address, Attachment, Content, Incoming, OverheardPost, Role
 
-NAME, ACCOUNT = "slack", "app"  # the bot's own id needs the network
+NAME = "slack"
+ACCOUNT = "app"  # the bot's own id needs the network
 
 _WRITTEN = (None, "file_share", "thread_broadcast", "me_message")
 # How the subtypes begin that are Slack's own notes, or bots' posts.
@@ -36,7 +37,7 @@ _NOTES = (
     "unpinned_item",
 )
 _MENTION = re.compile(r"<@(\w+)(?:\|[^<>]*)?>")
-_MARKUP = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>|&(amp|lt|gt);")
+_MARKUP = re.compile(r"<(?P<target>[^<>|]*)(?:\|(?P<label>[^<>]*))?>|&(?P<entity>amp|lt|gt);")
 _ENTITIES = {"amp": "&", "lt": "<", "gt": ">"}
 
 
@@ -45,7 +46,7 @@ def place(chat: str, thread: str = "") -> Address:
 
 
 def thread_of(post: Json) -> str:
-    """A post that has replies names itself as their thread, but is not in it."""
+    """Returns the thread that a post is in, if any. A thread's first post names itself, but is outside it."""
     return "" if post.get("thread_ts") in (None, post.get("ts")) else str(post["thread_ts"])
 
 
@@ -54,9 +55,9 @@ def is_private(chat: str) -> bool:
 
 
 class Translator:
-    """Each method gives None for what is not meant for us."""
+    """Each translating method returns None for what is not meant for us."""
 
-    def __init__(self, api: Api, commands: Collection[str], channels: frozenset[str], open_channels: bool) -> None:
+    def __init__(self, api: SlackApi, commands: Collection[str], channels: frozenset[str], open_channels: bool) -> None:
         self._api = api
         self._directory = Directory(api)
         self._commands = commands
@@ -82,7 +83,9 @@ class Translator:
     async def post(self, chat: str, post: Json, chat_type: str | None = None) -> Incoming | None:
         if not (self.listens(chat) and await self._is_a_persons(post)):
             return None
-        bot, private, thread = await self._api.bot(), is_private(chat), thread_of(post)
+        bot = await self._api.bot()
+        private = is_private(chat)
+        thread = thread_of(post)
         raw = blocks.markup(post)
         mentioned = bot.id in _MENTION.findall(raw)
         if post.get("subtype") not in _WRITTEN and not (private or mentioned):  # most likely a newer kind of note
@@ -119,10 +122,11 @@ class Translator:
         )
 
     async def heard(self, post: Json) -> OverheardPost | None:
-        """As context, where an alert that began a thread matters as much as a person's post."""
+        """Translates a post as context, where an alert that began a thread matters as much as a person's post."""
         if post.get("subtype") not in (*_WRITTEN, "bot_message"):
             return None
-        if post.get("user") == (await self._api.bot()).id:
+        is_ours = post.get("user") == (await self._api.bot()).id
+        if is_ours:
             name = "you"
         elif post.get("bot_id"):
             name = post.get("username") or post.get("bot_profile", {}).get("name") or "an app"
@@ -131,29 +135,35 @@ class Translator:
         content = await self._content(post, await self._text(blocks.markup(post)))
         shared = f"[Shared from {content.quoted}] {content.quote}" if content.quoted else ""
         text = wording.lines(content.gist, shared)
-        sender = "" if post.get("user") == (await self._api.bot()).id else post.get("user") or post["bot_id"]
+        sender = "" if is_ours else post.get("user") or post["bot_id"]
         return OverheardPost(name, text, content.attachments + content.quoted_files, sender) if text else None
 
     async def _change(self, chat: str, event: Json) -> Incoming | None:
-        before, after = event.get("previous_message") or {}, event.get("message") or {}
+        before = event.get("previous_message") or {}
+        after = event.get("message") or {}
         if event["subtype"] == "message_deleted" or after.get("subtype") == "tombstone":  # its replies remain
             if before and not await self._is_a_persons(before):
                 return None
-            ts, sender = event.get("deleted_ts") or after["ts"], before.get("user", "")
+            ts = event.get("deleted_ts") or after["ts"]
+            sender = before.get("user", "")
             gone = Incoming(place(chat, thread_of(before)), ts, sender, sender, float(ts), Content(deleted=True))
             return replace(gone, revision="deleted", private=is_private(chat), role=self._role(chat))
         if "edited" not in after or after["edited"] == before.get("edited"):  # a link preview, or a count of replies
             return None
         edited = await self.post(chat, after, event.get("channel_type"))
-        return edited and replace(edited, revision=event["ts"])
+        return replace(edited, revision=event["ts"]) if edited else None
 
     async def _press(self, payload: Json) -> Incoming | None:
-        """A button's value is the command that it stands for."""
-        action, chat, user = payload["actions"][0], payload["channel"]["id"], payload["user"]["id"]
+        """Translates a button's press. The button's value is the command that it stands for."""
+        action = payload["actions"][0]
+        chat = payload["channel"]["id"]
+        user = payload["user"]["id"]
         if not (action.get("value", "").startswith("/") and self.listens(chat)):
             return None
-        thread, at = thread_of(payload["message"]), action["action_ts"]
-        name, content = await self._directory.name(user), Content(action["value"])
+        thread = thread_of(payload["message"])
+        at = action["action_ts"]
+        name = await self._directory.name(user)
+        content = Content(action["value"])
         press = Incoming(place(chat, thread), f"press-{user}-{at}", user, name, float(at), content)
         return replace(press, private=False, role=self._role(chat), threaded=bool(thread))
 
@@ -166,18 +176,24 @@ class Translator:
         return not is_note and not post.get("bot_id") and post.get("user") not in nobody
 
     async def _is_channel(self, chat: str, chat_type: str | None) -> bool:
-        return not (is_private(chat) or (chat_type == "mpim" if chat_type else await self._directory.is_group_dm(chat)))
+        if is_private(chat):
+            return False
+        if chat_type:
+            return chat_type != "mpim"
+        return not await self._directory.is_group_dm(chat)
 
     async def _content(self, post: Json, text: str) -> Content:
         files = post.get("files", ())
-        attachments, unreadable = tuple(map(_attachment, files)), ""
+        attachments = tuple(map(_attachment, files))
+        unreadable = ""
         if any(file.media_type.startswith("audio/") for file in attachments):
             unreadable = "voice messages" if any(map(_is_voice, files)) else "audio files"
         elif blocks.UNREADABLE in text:
             unreadable = wording.UNKNOWN_PART
         content = Content(text, attachments, unreadable=unreadable)
         for card in filter(blocks.is_shared_message, post.get("attachments", ())):
-            author, words = card.get("author_name") or "someone", await self._text(blocks.shared_markup(card))
+            author = card.get("author_name") or "someone"
+            words = await self._text(blocks.shared_markup(card))
             if content.quoted:  # a second shared message
                 words = wording.lines(content.quote, f"[And from {author}]", words)
             else:
@@ -193,12 +209,13 @@ class Translator:
 
 
 def _plain(raw: str, names: dict[str, str]) -> str:
-    """In one pass, so that what a person typed is never taken for markup."""
+    """Turns Slack's markup into words. It takes one pass, so that what a person typed is never taken for markup."""
 
     def shown(found: re.Match[str]) -> str:
-        if found[3]:
-            return _ENTITIES[found[3]]
-        target, label = _plain(found[1], {}), _plain(found[2] or "", {})
+        if found["entity"]:
+            return _ENTITIES[found["entity"]]
+        target = _plain(found["target"], {})
+        label = _plain(found["label"] or "", {})
         match target[:1]:
             case "@":
                 return "@" + names.get(target[1:], target[1:])
@@ -207,7 +224,9 @@ def _plain(raw: str, names: dict[str, str]) -> str:
             case "!":
                 return label or "@" + target[1:]
         typed = re.sub(r"^(https?://|mailto:|tel:)", "", target) == label  # Slack links "main.py" by itself
-        return label if typed else f"{label} ({target})" if label and label != target else target
+        if typed:
+            return label
+        return f"{label} ({target})" if label and label != target else target
 
     return _MARKUP.sub(shown, raw)
 
