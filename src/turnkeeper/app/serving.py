@@ -89,7 +89,8 @@ class _Site:
         """Runs one engine, with the routes and the pruning beside it. Returns when the page has saved settings."""
         runner = EngineRunner(settings, self.own_agent, observe=self.metrics.observe)
         _print_how_to_sign_in(self.served, store)
-        web, api = Web("web"), Api("api")
+        web = Web("web")
+        api = Api("api")
         async with AsyncExitStack() as stack:
             bots = platforms.channels(settings)
             for bot in bots:

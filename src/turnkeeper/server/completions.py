@@ -170,7 +170,9 @@ class _Responder:
 
     async def _pieces(self) -> AsyncGenerator[str, None]:
         """Yields what each batch of events adds to the reply, which may be nothing."""
-        gateway, exchange, reply = self._gateway, self._exchange, self._reply
+        gateway = self._gateway
+        exchange = self._exchange
+        reply = self._reply
         try:
             async with aclosing(gateway.follow(self._api, exchange.address, reply.cursor)) as batches:
                 async for batch in batches:

@@ -52,7 +52,7 @@ function findStretches(periods, instants) {
   return stretches;
 }
 
-/** The time of day at a stretch's start, then offsets from it. */
+/** Returns the ticks: the time of day at a stretch's start, then offsets from it. */
 function ticksOf({ start, left, width, scale }) {
   const step = STEPS.find((seconds) => seconds * scale >= LABEL) ?? Infinity;
   const ticks = [{ x: left, label: clock(start) }];

@@ -20,7 +20,7 @@ export async function showChat(view, name, withTimeline) {
     name,
     /** The conversation's id, which it has only once it has a message. */
     id: async () => (id ??= (await get(`/ui/chats/${name}`)).id),
-    /** For a button. The second click of a double click says nothing. */
+    /** Makes a button's handler. The second click of a double click says nothing. */
     command: (text) => orToast(async ({ detail }) => detail > 1 || send(name, text)),
     async takeBack(entry) {
       await composer.restore(entry);

@@ -24,7 +24,10 @@ export const LEGEND = {
   plain: "stopped or dropped",
 };
 
-/** In order of time. `end` is null while an item goes on, and `message` is the number whose account explains it. */
+/**
+ * Returns the items in order of time. `end` is null while one goes on, and `message` is the number whose account
+ * explains it.
+ */
 export function itemsOf({ messages, turns, spans }) {
   const takenBy = (turn) => (turn === null ? undefined : messages.find((message) => message.turn === turn)?.number);
   const seen = new Map();

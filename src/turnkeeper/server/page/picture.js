@@ -10,7 +10,10 @@ const MOST_ROWS = 4;
 /** Returns the lanes' names and the plot, apart so that only the plot scrolls. `attributes` gives each item's own. */
 export function drawPicture(items, now, room, attributes) {
   const periods = items.map(({ start, end }) => [start, Math.max(start, end ?? now)]);
-  const instants = items.flatMap(({ taken, waits }) => (taken ? [taken.at] : waits ? [now] : []));
+  const instants = items.flatMap(({ taken, waits }) => {
+    if (taken) return [taken.at];
+    return waits ? [now] : [];
+  });
   const axis = makeAxis(periods, instants, room - NAMES);
   const boxes = new Map(items.map((item, at) => [item.key, box(item, ...periods[at].map(axis.x))]));
   let bottom = HEAD;
@@ -68,7 +71,7 @@ function stack(boxes, top) {
   return ends.length * ROW + 2 * PADDING;
 }
 
-/** Along the lane for as long as a message waited, then down into the turn that took it. */
+/** Draws a line along the lane for as long as a message waited, then down into the turn that took it. */
 function drawLink({ key, start, taken, waits, tone }, boxes, axis, now) {
   const turn = taken && boxes.get(taken.by);
   if (!turn && !waits) return null;

@@ -54,7 +54,8 @@ function modelStep(setup, save, first, saved) {
     morph(help, withLinks(provider.help));
     keyField.hidden = provider.key === "none";
     key.required = provider.key === "required" && !provider.has_key;
-    key.placeholder = provider.has_key ? "Saved. Leave empty to keep it." : key.required ? "" : "Optional";
+    if (provider.has_key) key.placeholder = "Saved. Leave empty to keep it.";
+    else key.placeholder = key.required ? "" : "Optional";
     key.value = ""; // one provider's key is never sent to another
     urlField.hidden = provider.url === null;
     url.value = provider.url ?? "";

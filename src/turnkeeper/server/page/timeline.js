@@ -134,6 +134,8 @@ export class Timeline {
 const hint = (text) => h("p", { class: "faint" }, text);
 
 function facts({ title, detail, start, end }) {
-  const lasted = end === null ? ", still going" : end > start ? `, for ${duration(end - start)}` : "";
+  let lasted = "";
+  if (end === null) lasted = ", still going";
+  else if (end > start) lasted = `, for ${duration(end - start)}`;
   return [h("h2", {}, title), hint(`At ${clock(start)}${lasted}`), detail && h("p", { class: "plain" }, detail)];
 }

@@ -79,7 +79,7 @@ export class Transcript {
     for (const item of this.#items.values()) if (item.data.partial) this.#draw(item);
   }
 
-  /** The first words on show. */
+  /** Returns the first words on show. */
   opening() {
     return this.#log.querySelector(".bubble")?.textContent.slice(0, 60);
   }
@@ -108,11 +108,16 @@ export class Transcript {
   #draw(item) {
     if (item.place === Infinity) return; // it is on a page that has not been loaded
     if (item.data.kind === "removal") return item.element?.remove();
-    const phase = !this.#running ? "over" : item.data.id === this.#writing ? "streaming" : "";
+    const phase = this.#phaseOf(item.data);
     const fresh = item.type === "post" ? drawPost(item.data, this.chat, phase) : drawMessage(item.data, this.chat);
     item.element = item.element ? update(item.element, fresh) : fresh;
     if (this.#places.get(item.element) !== item.place) this.#insert(item);
     this.welcome.hidden = true;
+  }
+
+  #phaseOf({ id }) {
+    if (!this.#running) return "over";
+    return id === this.#writing ? "streaming" : "";
   }
 
   #insert({ element, place }) {

@@ -7,7 +7,7 @@ const TONES = {
   bad: ["parked", "refused", "undeliverable", "unsent"],
 };
 
-/** Of a message's state, a turn's ending or a conversation's activity. */
+/** Gives the tone of a message's state, a turn's ending or a conversation's activity. */
 export const tone = (state) => Object.keys(TONES).find((name) => TONES[name].includes(state)) ?? "plain";
 
 export const statusTone = (status) =>
@@ -28,7 +28,7 @@ export const stateLabel = ({ state, joined }) =>
 export const canRetry = (status) =>
   status.activity === "retrying" || status.activity === "parked" || status.parked > 0 || status.undeliverable > 0;
 
-/** What a conversation is doing, and the part that counts down. Both are empty when it is idle. */
+/** Returns what a conversation is doing, and the part that counts down. Both are empty when it is idle. */
 export function activity({ activity, text, until }, now) {
   const left = until && until > now ? duration(Math.ceil(until - now), 0) : "";
   if (activity === "retrying") return ["Retrying", left && ` in ${left}`];
