@@ -13,7 +13,7 @@ import turnkeeper
 pytestmark = [pytest.mark.long, pytest.mark.xdist_group("forks")]  # one worker, so one fork server
 
 OWN_AGENT, OWN_CHANNEL = re.findall(
-    r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/library.md").read_text(), re.S
+    r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/reference/library.md").read_text(), re.S
 )
 
 
