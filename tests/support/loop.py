@@ -2,7 +2,6 @@
 
 import asyncio
 import selectors
-import threading
 import time
 from concurrent.futures import Executor, Future
 
@@ -27,7 +26,6 @@ class VirtualLoop(asyncio.SelectorEventLoop):
 
     def __init__(self):
         self._virtual = _Selector()
-        self._own_thread = threading.get_ident()
         self.programs = {}  # by its path, what starts a program as a task, since no real process can keep our time
         super().__init__(self._virtual)
 
@@ -38,12 +36,6 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         if executor:
             return super().run_in_executor(executor, func, *args)
         return asyncio.ensure_future(asyncio.sleep(self.thread_s, func(*args)))
-
-    def call_soon_threadsafe(self, callback, *args, context=None):
-        """Spares each commit's report the system calls that wake a loop from another thread."""
-        if threading.get_ident() == self._own_thread:
-            return self.call_soon(callback, *args, context=context)
-        return super().call_soon_threadsafe(callback, *args, context=context)
 
     async def subprocess_exec(self, protocol_factory, *command, **more):
         for at, word in enumerate(command, 1):
@@ -69,22 +61,26 @@ class StoreThread(Executor):
         self._after_commit = after_commit
 
     def submit(self, fn, /, *args):
-        future = Future()
-        future.set_running_or_notify_cancel()
         if not args:  # closing the store
-            future.set_result(fn())
-        elif not self.dead:
-            asyncio.get_running_loop().call_later(0.002, self._commit, future, fn, args)
-        return future
+            closed = Future()
+            closed.set_result(fn())
+            return closed
+        loop = asyncio.get_running_loop()
+        report = loop.create_future()  # `run_in_executor` takes it as it is, which spares the hand-over from a thread
+        if not self.dead:
+            loop.call_later(0.002, self._commit, report, fn, args)
+        return report
 
-    def _commit(self, future, fn, args):
+    def _commit(self, report, fn, args):
+        """Commits even if the caller has been cancelled, as a thread would."""
         if self.dead:
             return
         try:
             fn(*args)
         except Exception as error:
-            future.set_exception(error)
+            if not report.cancelled():
+                report.set_exception(error)
             return
         self._after_commit()
-        if not self.dead:
-            future.set_result(None)
+        if not self.dead and not report.cancelled():
+            report.set_result(None)

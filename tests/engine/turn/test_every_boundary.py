@@ -79,17 +79,29 @@ async def test_a_follow_up_on_a_cold_start(world, mode, delay):
     assert world.answers() == ([["A1"], ["A2"]] if mode == "queue" else [["A1", "A2"]])
 
 
-@pytest.mark.parametrize("follow_up_after", [0.2, 0.7, 3.0])  # asking, running a tool, showing text
+ASKING, RUNNING_A_TOOL, SHOWING_TEXT = 0.2, 0.7, 3.0  # seconds into the turn
+
+
+@pytest.mark.parametrize("follow_up_after", [ASKING, RUNNING_A_TOOL, SHOWING_TEXT])
 async def test_a_crash_after_every_commit_loses_nothing(world, mode, runs, follow_up_after):
+    """A crash before the follow-up is the same whenever that comes, so only the latest one has those crashes too."""
+
+    def crash_after(commits):
+        last = world.commits + commits
+        world.after_commit = lambda: world.commits == last and world.kill()
+
     await world.start(busy_mode=mode)
     for at, user in enumerate(USERS, 1):
         world.slow_tools(0.3)
         await new_chat(world, user)
-        world.after_commit = lambda at=at: world.commits == at and world.kill()
+        if follow_up_after == SHOWING_TEXT:
+            crash_after(at)
         await asyncio.sleep(follow_up_after)
+        if follow_up_after != SHOWING_TEXT:
+            crash_after(at)
         world.ask(user=user)
         await world.settle()
-        crashed = world.running.done()
+        crashed, commits = world.running.done(), world.commits
         world.after_commit = lambda: None
         await world.restart()
         await world.settle()
@@ -101,7 +113,7 @@ async def test_a_crash_after_every_commit_loses_nothing(world, mode, runs, follo
         assert not [text for text in world.screen(user) if text.endswith("…")], "a preview was left behind"
         if not crashed:
             break
-    assert at > 10, "the turn had fewer commits than expected"
+    assert commits >= 10, "the turn had fewer commits than expected"
     assert not crashed
     assert max(runs.values(), default=1) == world.model.most_at_once == 1
     assert set(world.fates()) == {"answered"}
