@@ -24,6 +24,7 @@ WHERE b.kind = 'ended' AND a.turn_id > b.turn_id
 
 
 @pytest.mark.long
+@pytest.mark.xdist_group("postgres")  # whose worker needs a fork server anyway
 @pytest.mark.parametrize("count", [2, pytest.param(3, marks=pytest.mark.live)])
 async def test_a_kill_a_freeze_a_rolling_restart_and_a_database_restart_under_load(process, count):
     process.model.think = 0.7
