@@ -18,7 +18,7 @@ from prompt_toolkit.patch_stdout import patch_stdout
 from rich.console import Console
 from rich.markdown import Markdown
 
-from turnkeeper.channels import MARKDOWN, REPEAT_NOTICE
+from turnkeeper.channels import REPEAT_NOTICE, as_one_chunk
 from turnkeeper.core.channel import Address, Chunk, Content, Incoming, Receiver, Rejected, Role
 from turnkeeper.core.emphasis import PAD, padded
 from turnkeeper.core.formatting import TooCostly
@@ -57,7 +57,7 @@ class Pipe:
         await ended.wait()
 
     def render(self, text: str, *, markdown: bool) -> list[Chunk]:
-        return [Chunk(_CONTROL.sub("", text), MARKDOWN if markdown else ())] if text.strip() else []
+        return [replace(chunk, text=_CONTROL.sub("", chunk.text)) for chunk in as_one_chunk(text, markdown=markdown)]
 
     async def send(self, address: Address, chunk: Chunk, *, repeat: bool) -> str:
         try:

@@ -31,7 +31,7 @@ class Web:
         return as_one_chunk(text, markdown=markdown)
 
     async def send(self, address: Address, chunk: Chunk, *, repeat: bool) -> str:
-        """Only makes up an id. Readers see a delivery once it is settled, so even a resend is no repeat."""
+        """Returns a new id. Readers see a delivery only once it is settled, so even a resend is no repeat."""
         return uuid4().hex
 
     async def edit(self, address: Address, platform_id: str, chunk: Chunk) -> None:

@@ -1,4 +1,4 @@
-"""The ACP agents that the settings name, and the environment that each gets."""
+"""Works out the command, the folder and the environment of each ACP agent that the settings name."""
 
 import os
 import shlex
@@ -15,9 +15,11 @@ from turnkeeper.core.turn_agent import ACP_PREFIX, BUILTIN
 
 @dataclass(frozen=True)
 class Preset:
+    """An ACP agent that can be chosen by its name alone."""
+
     command: str = ""
     login: str = ""  # what to do when it asks for a login
-    keys: tuple[str, ...] = ()  # those of ours that it gets without their being named
+    keys: tuple[str, ...] = ()  # the provider keys that it gets without being given them under [agents.NAME]
 
 
 # The adapters are pinned, since on an old Node npm would pick a release that cannot be steered.
@@ -36,6 +38,8 @@ _SHARED = ("AWS_REGION", "AWS_DEFAULT_REGION")
 
 @dataclass(frozen=True)
 class Spec:
+    """How to start an ACP agent."""
+
     command: tuple[str, ...]
     folder: Path
     env: Mapping[str, str]
@@ -43,7 +47,7 @@ class Spec:
 
 
 def default(settings: Settings) -> str:
-    """An agent given as a command line is called "acp"."""
+    """Returns the default agent's name. One that is given as a command line is called "acp"."""
     chosen = settings.turnkeeper_agent
     if chosen.startswith(ACP_PREFIX):
         return "acp"
@@ -87,7 +91,7 @@ def _spec(settings: Settings, name: str, own: AgentSettings, workspace: Path) ->
 
 
 def foreign_environment(settings: Settings) -> dict[str, str]:
-    """The user's, without what is ours."""
+    """Returns the user's environment without our settings and secrets, for a program that we start."""
     secrets = {secret for secret in settings.secrets if len(secret) >= 16}
     return {
         variable: value
@@ -105,12 +109,13 @@ def _is_the_gateways(variable: str, settings: Settings) -> bool:
 
 
 def _environment(settings: Settings, name: str, own: AgentSettings, preset: Preset) -> dict[str, str]:
-    """A provider's key would replace the user's subscription, so it must be named."""
+    """Returns an agent's environment. A provider's key would replace the user's subscription, so it must be named."""
     env = foreign_environment(settings)
     for key in (*preset.keys, *own.keys):
         if _is_the_gateways(key, settings) or key.lower() not in type(settings).model_fields:
             raise SetupError(f"keys under [agents.{name}] cannot name {key}. It takes provider keys and base URLs.")
         value = getattr(settings, key.lower())
-        if text := value.get_secret_value() if isinstance(value, SecretStr) else value:
+        text = value.get_secret_value() if isinstance(value, SecretStr) else value
+        if text:
             env[key.upper()] = text
     return env | own.env

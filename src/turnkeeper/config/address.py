@@ -1,4 +1,4 @@
-"""The address that HTTP is served on."""
+"""Opens the address that HTTP is served on."""
 
 import errno
 import ipaddress
@@ -12,7 +12,9 @@ log = logging.getLogger(__name__)
 
 
 def bind(settings: Settings, *, or_another: bool = True) -> socket.socket:
-    host, port = settings.turnkeeper_host.strip("[]"), settings.turnkeeper_port
+    """Returns a listening socket. With `or_another`, a free port stands in for the default one while that is in use."""
+    host = settings.turnkeeper_host.strip("[]")
+    port = settings.turnkeeper_port
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, TypeError) as error:
@@ -29,6 +31,7 @@ def bind(settings: Settings, *, or_another: bool = True) -> socket.socket:
 
 
 def url(listener: socket.socket) -> str:
+    """Returns the address at which a browser on this machine reaches the socket."""
     host, port = listener.getsockname()[:2]
     if ipaddress.ip_address(host).is_unspecified:
         host = "::1" if ":" in host else "127.0.0.1"

@@ -11,6 +11,10 @@ from pydantic import BaseModel, ConfigDict, SecretStr
 from pydantic.fields import FieldInfo
 
 NO_SECRET = SecretStr("")  # the default of every secret setting
+# Every platform has a setting for its admins, and it means the same on each.
+ADMINS_DESCRIPTION = (
+    "The ids of the admins. Everyone else who is allowed is a guest. Without it, the first allowed user is the admin."
+)
 
 
 class Group(StrEnum):

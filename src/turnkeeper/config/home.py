@@ -1,4 +1,4 @@
-"""The home folder: its store, its locks, and the workspace that must not expose them."""
+"""Prepares the home folder, its locks, and the workspace, which must not expose the store or the keys."""
 
 import stat
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ STORE = "turnkeeper.db"
 
 
 def prepare() -> Path:
+    """Returns the home folder, after making it and making it private."""
     folder = home()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -26,6 +27,7 @@ def prepare() -> Path:
 
 
 def workspace(settings: Settings) -> Path:
+    """Returns the agent's folder, after making it."""
     folder = expand(settings.turnkeeper_workspace or prepare() / "workspace", "TURNKEEPER_WORKSPACE")
     private = (home() / name for name in (".", STORE, ".env", "config.toml"))
     if any(path.resolve().is_relative_to(folder) for path in private):
@@ -44,7 +46,7 @@ def workspace(settings: Settings) -> Path:
 
 @contextmanager
 def lock(name: str, if_taken: str) -> Iterator[None]:
-    """A process's sign of life: the system releases it however the process ends."""
+    """Holds a lock that shows this process to be alive. The system releases it however the process ends."""
     held = FileLock(prepare() / f"{name}.lock", mode=0o600)
     try:
         held.acquire(timeout=0)

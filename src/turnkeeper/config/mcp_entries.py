@@ -1,4 +1,4 @@
-"""The servers' settings, in the `mcpServers` form that other clients use."""
+"""Reads the MCP servers' settings, in the `mcpServers` form that other clients use."""
 
 import json
 import os
@@ -24,29 +24,31 @@ from turnkeeper.core.errors import SetupError
 
 FILE = "mcp.json"
 
-_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+_VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>\w+)(?::-(?P<default>[^}]*))?\}")
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL|COOKIE|(\b|_)PAT\b", re.IGNORECASE)
 _PLAIN_HEADER = re.compile(r"accept|content-type|user-agent|version", re.IGNORECASE)
 
 
-def _spelt(value: Any) -> Any:
+def _boolean_as_text(value: Any) -> Any:
     return json.dumps(value) if isinstance(value, bool) else value
 
 
 class Entry(BaseModel):
+    """One MCP server's settings."""
+
     model_config = ConfigDict(defer_build=True, coerce_numbers_to_str=True)
 
     type: str = ""
     command: str = ""
     args: tuple[str, ...] = Field((), repr=False)
-    env: dict[str, Annotated[str, BeforeValidator(_spelt)]] = Field({}, repr=False)
+    env: dict[str, Annotated[str, BeforeValidator(_boolean_as_text)]] = Field({}, repr=False)
     cwd: str = ""
     url: str = Field("", repr=False, validation_alias=AliasChoices("url", "serverUrl", "httpUrl"))
     headers: dict[str, str] = Field({}, repr=False)
     trust: StrictBool | tuple[str, ...] = False
 
     @model_validator(mode="after")
-    def _is_whole(self) -> Self:
+    def _check(self) -> Self:
         if bool(self.command) == bool(self.url):
             raise ValueError("it needs either a command or a url")
         if self.url and not re.match(r"https?://[^\s/]+\S*$", self.url):
@@ -63,7 +65,7 @@ class Entry(BaseModel):
 
     @property
     def secrets(self) -> Iterator[str]:
-        """Not every value, or a folder's name would be masked wherever it appears."""
+        """Yields the values that look like secrets. With every value, a folder's name would be masked everywhere."""
         pairs = [*self.env.items(), *re.findall(r"([\w-]+)=([^&\s]+)", " ".join([self.url, *self.args]))]
         pairs += (pair for pair in zip(self.args, self.args[1:], strict=False) if pair[0].startswith("--"))
         yield from (value for name, value in pairs if _SECRET_NAME.search(name) and not value.startswith(("/", "~")))
@@ -75,20 +77,21 @@ class Entry(BaseModel):
 
 
 def read(home: Path, configured: Mapping[str, Any]) -> dict[str, Entry]:
-    """Those that are not disabled. One in the settings replaces its namesake in the file."""
+    """Returns the servers that are not disabled. One in the settings replaces its namesake in the file."""
     found = {name: _entry(name, given, home) for name, given in {**_file(home / FILE), **configured}.items()}
     return {name: entry for name, entry in found.items() if entry}
 
 
 def secrets(home: Path, configured: Mapping[str, Any]) -> list[str]:
-    """Masking must work even while an entry is wrong, which `read` reports."""
+    """Returns the servers' secrets. It skips a wrong entry, which `read` reports, so that masking always works."""
     found: list[str] = []
     listed = dict(configured)
     with suppress(SetupError):
         listed = _file(home / FILE) | listed
     for name, given in listed.items():
         with suppress(SetupError):
-            found += entry.secrets if (entry := _entry(name, given, home)) else ()
+            if entry := _entry(name, given, home):
+                found += entry.secrets
     return found
 
 
@@ -98,13 +101,16 @@ def _file(path: Path) -> dict[str, Any]:
         found = json.loads(data) if data.decode("utf-8-sig", "replace").strip() else {}
     except (OSError, ValueError) as error:
         raise SetupError(f"Cannot read {path}: {getattr(error, 'strerror', error)}. Correct it.") from None
-    servers = found.get("mcpServers", None if found else {}) if isinstance(found, dict) else None
+    if found == {}:
+        return {}
+    servers = found.get("mcpServers") if isinstance(found, dict) else None
     if not isinstance(servers, dict):
         raise SetupError(f'{path} must have the form {{"mcpServers": {{"NAME": {{...}}}}}}.')
     return servers
 
 
 def _entry(name: str, given: Any, home: Path) -> Entry | None:
+    """Returns a server's checked settings, or None if it is disabled."""
     try:
         if not (isinstance(given, dict) and name.strip() and name.isprintable()):
             raise ValueError("it must be a name, with an object of settings")
@@ -122,11 +128,14 @@ def _entry(name: str, given: Any, home: Path) -> Entry | None:
 
 
 def _expanded(value: Any, variables: Mapping[str, str | None]) -> Any:
+    """Replaces each ${NAME} and ${NAME:-default} in a value, however deep it is."""
+
     def lookup(match: re.Match[str]) -> str:
-        if match[1].upper().startswith(("TURNKEEPER_TOKEN", "TELEGRAM_BOT_TOKEN")):
-            raise ValueError(f"{match[1]} is for the gateway alone")
-        if (found := variables.get(match[1]) or match[2]) is None:
-            raise ValueError(f"{match[1]} is set neither in the environment nor in .env")
+        name = match["name"]
+        if name.upper().startswith(("TURNKEEPER_TOKEN", "TELEGRAM_BOT_TOKEN")):
+            raise ValueError(f"{name} is for the gateway alone")
+        if (found := variables.get(name) or match["default"]) is None:
+            raise ValueError(f"{name} is set neither in the environment nor in .env")
         return found
 
     if isinstance(value, dict):

@@ -1,4 +1,4 @@
-"""The providers that are known by name."""
+"""Lists the model providers that are known by name."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ from turnkeeper.core.endpoint import ModelApi
 
 
 @dataclass(frozen=True)
-class Known:
+class KnownProvider:
     label: str
     api: ModelApi
     url: str  # empty if it differs from account to account
@@ -17,7 +17,7 @@ class Known:
 
 
 KNOWN = {
-    "anthropic": Known(
+    "anthropic": KnownProvider(
         "Anthropic",
         "anthropic",
         "https://api.anthropic.com",
@@ -25,7 +25,7 @@ KNOWN = {
         "https://console.anthropic.com/settings/keys",
         url_variable="ANTHROPIC_BASE_URL",
     ),
-    "openai": Known(
+    "openai": KnownProvider(
         "OpenAI",
         "responses",
         "https://api.openai.com/v1",
@@ -33,8 +33,8 @@ KNOWN = {
         "https://platform.openai.com/api-keys",
         url_variable="OPENAI_BASE_URL",
     ),
-    "chatgpt": Known("A ChatGPT plan", "chatgpt", "https://api.openai.com/v1", ()),
-    "google": Known(
+    "chatgpt": KnownProvider("A ChatGPT plan", "chatgpt", "https://api.openai.com/v1", ()),
+    "google": KnownProvider(
         "Google Gemini",
         "google",
         "https://generativelanguage.googleapis.com",
@@ -42,32 +42,34 @@ KNOWN = {
         "https://aistudio.google.com/apikey",
         compatible_path=r"/openai$",
     ),
-    "openrouter": Known(
+    "openrouter": KnownProvider(
         "OpenRouter",
         "openrouter",
         "https://openrouter.ai/api/v1",
         ("OPENROUTER_API_KEY",),
         "https://openrouter.ai/keys",
     ),
-    "deepseek": Known(
+    "deepseek": KnownProvider(
         "DeepSeek", "deepseek", "https://api.deepseek.com", ("DEEPSEEK_API_KEY",), "https://platform.deepseek.com"
     ),
-    "moonshot": Known(
+    "moonshot": KnownProvider(
         "Moonshot (Kimi)",
         "moonshot",
         "https://api.moonshot.ai/v1",
         ("MOONSHOT_API_KEY", "MOONSHOTAI_API_KEY"),
         "https://platform.moonshot.ai",
     ),
-    "mistral": Known(
+    "mistral": KnownProvider(
         "Mistral", "mistral", "https://api.mistral.ai/v1", ("MISTRAL_API_KEY",), "https://console.mistral.ai"
     ),
-    "groq": Known("Groq", "groq", "https://api.groq.com/openai/v1", ("GROQ_API_KEY",), "https://console.groq.com/keys"),
-    "xai": Known("xAI", "xai", "https://api.x.ai/v1", ("XAI_API_KEY",), "https://console.x.ai"),
-    "together": Known(
+    "groq": KnownProvider(
+        "Groq", "groq", "https://api.groq.com/openai/v1", ("GROQ_API_KEY",), "https://console.groq.com/keys"
+    ),
+    "xai": KnownProvider("xAI", "xai", "https://api.x.ai/v1", ("XAI_API_KEY",), "https://console.x.ai"),
+    "together": KnownProvider(
         "Together", "together", "https://api.together.xyz/v1", ("TOGETHER_API_KEY",), "https://api.together.ai"
     ),
-    "azure": Known(
+    "azure": KnownProvider(
         "Azure OpenAI",
         "azure",
         "",
@@ -76,7 +78,7 @@ KNOWN = {
         url_variable="AZURE_OPENAI_ENDPOINT",
         compatible_path=r"/deployments/|/models$",
     ),
-    "bedrock": Known(
+    "bedrock": KnownProvider(
         "Amazon Bedrock",
         "bedrock",
         "",
@@ -84,5 +86,5 @@ KNOWN = {
         "https://console.aws.amazon.com/bedrock",
         compatible_path=r"/v1$",
     ),
-    "ollama": Known("Ollama", "openai", "http://localhost:11434/v1", ()),
+    "ollama": KnownProvider("Ollama", "openai", "http://localhost:11434/v1", ()),
 }

@@ -18,11 +18,11 @@ class Sources:
         }
 
     def of_setting(self, name: str, *, is_set: bool) -> str:
-        """Names a plain setting with the place that holds it, or else with the place for it."""
+        """Returns a setting's name with the place that holds it, or else with the place where it should go."""
         return self._variable(name) or f"{name} in {'config.toml' if is_set else _DOTENV}"
 
     def of_endpoint(self, endpoint: str, key: str, *, is_set: bool) -> str:
-        """Names one key of an endpoint. One that is not set belongs with the endpoint's address."""
+        """Returns the same for one key of an endpoint. A key that is not set belongs with the endpoint's address."""
         prefix = f"TURNKEEPER_ENDPOINTS__{endpoint.upper()}__"
         if found := self._variable(prefix + key.upper()):
             return found

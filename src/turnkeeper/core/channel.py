@@ -112,7 +112,8 @@ class Incoming:
     @property
     def key(self) -> str:
         """Returns the key under which it is stored, so that it is stored only once."""
-        address, kind = self.address, "edit" if self.revision else "message"
+        address = self.address
+        kind = "edit" if self.revision else "message"
         return json.dumps([address.channel, address.account, address.chat, kind, self.platform_id, self.revision])
 
 

@@ -1,4 +1,4 @@
-"""`turnkeeper doctor`: a list of checks. Each returns what it found, or raises its cause and its fix."""
+"""Runs the checks of `turnkeeper doctor`. Each returns what it found, or raises an error with the cause and its fix."""
 
 import asyncio
 import logging
@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import StrEnum, auto
 from functools import partial
 from tempfile import TemporaryFile
 from threading import Thread
+from typing import NamedTuple
 
 from turnkeeper.agents.builtin.instructions import Instructions
 from turnkeeper.agents.builtin.mcp.server import START_S, Server, ServerError
@@ -34,9 +36,11 @@ from turnkeeper.store.queries import accounts
 
 CHECK_S = 60
 
+_UNCONFINED = "Every command asks as unconfined: it needs your approval, and then runs outside the sandbox."
+
 
 class Caution(Exception):
-    """Worth knowing, but no failure."""
+    """A check found something that is worth knowing, but is no failure."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,19 @@ class Check:
     patience_s: float = 0  # what the settings allow it, on top of CHECK_S
 
 
+class Mark(StrEnum):
+    OK = auto()
+    WARNING = auto()
+    FAILED = auto()
+
+
+class Outcome(NamedTuple):
+    mark: Mark
+    text: str
+
+
 def checks(settings: Settings | None) -> Iterator[Check]:
+    """Yields the checks that these settings call for. Without settings, which could not be read, only two can run."""
     yield Check("settings", _settings)
     yield Check("home", _home)
     if settings is None:
@@ -68,48 +84,51 @@ def checks(settings: Settings | None) -> Iterator[Check]:
 
 def _tool_checks(settings: Settings) -> Iterator[Check]:
     yield Check("shell", partial(_shell, settings))
-    yield Check("skills", partial(_standing, settings))
+    yield Check("skills", partial(_instructions, settings))
     with suppress(SetupError):  # the settings' check reports it
         for server in mcp_servers.servers(settings) or ():
             yield Check("mcp", partial(_mcp, server), START_S)
 
 
 def run() -> bool:
+    """Prints a line for each check, and returns whether none failed."""
     logging.getLogger().addHandler(logging.NullHandler())  # a library's own words may hold a key
     settings = None
     with suppress(SetupError):  # the first check reports it
         settings = load()
-    mask, failures = Mask(settings.secrets if settings else ()), set()
+    mask = Mask(settings.secrets if settings else ())
+    failures = set()
     for check in checks(settings):
         mark, text = _outcome(check)
         if text in failures:  # it needs something that has failed already
             continue
-        if mark == "failed":
+        if mark is Mark.FAILED:
             failures.add(text)
         line = "".join(filter(str.isprintable, " ".join(mask(text).split())))
         print(f"{mark:<8} {check.name:<10} {line}", flush=True)
     return not failures
 
 
-def _outcome(check: Check) -> tuple[str, str]:
-    """On a thread that can be left behind, since a hung disk cannot be interrupted."""
-    done: Future[tuple[str, str]] = Future()
+def _outcome(check: Check) -> Outcome:
+    """Runs a check on a thread that can be left behind, since a hung disk cannot be interrupted."""
+    done: Future[Outcome] = Future()
 
     def attempt() -> None:
         try:
-            done.set_result(("ok", check.run()))
+            done.set_result(Outcome(Mark.OK, check.run()))
         except Caution as caution:
-            done.set_result(("warning", str(caution)))
+            done.set_result(Outcome(Mark.WARNING, str(caution)))
         except SetupError as error:
-            done.set_result(("failed", str(error)))
+            done.set_result(Outcome(Mark.FAILED, str(error)))
         except Exception as error:
-            done.set_result(("failed", f"The {check.name} check broke: {error!r}. Please report this."))
+            done.set_result(Outcome(Mark.FAILED, f"The {check.name} check broke: {error!r}. Please report this."))
 
     Thread(target=attempt, daemon=True).start()
+    seconds = CHECK_S + check.patience_s
     try:
-        return done.result(seconds := CHECK_S + check.patience_s)
+        return done.result(seconds)
     except TimeoutError:
-        return "failed", f"The {check.name} check took over {seconds:g} s. Check the disk and the network."
+        return Outcome(Mark.FAILED, f"The {check.name} check took over {seconds:g} s. Check the disk and the network.")
 
 
 def _settings() -> str:
@@ -136,14 +155,16 @@ def _writable(folder: str, setting: str) -> str:
         with TemporaryFile(buffering=0, dir=folder) as file:
             file.write(b"x")
     except OSError as error:
-        raise SetupError(f"Cannot write in {folder}: {error.strerror}. Mend that, or set {setting}.") from None
+        raise SetupError(
+            f"Cannot write in {folder}: {error.strerror}. Correct its permissions or free some space, or set {setting}."
+        ) from None
     return f"{folder} can be written."
 
 
 def _store() -> str:
     with storage.open_store() as store:
         store.database.check()
-    return f"{store.database.name} is sound."
+    return f"{store.database.name} is undamaged."
 
 
 def _address(settings: Settings) -> str:
@@ -172,7 +193,7 @@ def _model(settings: Settings, model: str) -> str:
 
 
 def _agent_names(settings: Settings) -> list[str]:
-    """A preset that nobody has chosen or configured need not be installed."""
+    """Returns the ACP agents to check. A preset that nobody has chosen or configured need not be installed."""
     names = list(settings.turnkeeper_agents)
     with suppress(SetupError):  # the settings' check reports it
         names.insert(0, acp_agents.default(settings))
@@ -196,38 +217,41 @@ def _agent(settings: Settings, name: str) -> str:
 
 def _shell(settings: Settings) -> str:
     if "shell" in settings.turnkeeper_disabled_tools:
-        return "It is disabled."
-    exposed = f"Every command asks as unconfined, and can read the keys and the store in {home.prepare()}."
+        return "The shell tool is disabled."
+    keys_exposed = f"{_UNCONFINED} It can also read the keys and the store in {home.prepare()}."
     if settings.turnkeeper_sandbox == "off":
-        raise Caution(f"TURNKEEPER_SANDBOX is off. {exposed}")
+        raise Caution(f"TURNKEEPER_SANDBOX is off. {keys_exposed}")
     try:
         sandbox = probe.find()
     except probe.NoSandbox as error:
-        fault, harm = str(error), exposed
-    else:
-        fault, harm = _obstacle(settings, sandbox), "Every command asks as unconfined."
-    if fault and settings.turnkeeper_sandbox == "workspace":
-        raise SetupError(f"No command can run with TURNKEEPER_SANDBOX=workspace, since {fault}. {probe.cure()}")
-    if fault:
-        raise Caution(f"No command can be confined, since {fault}. {harm} {probe.cure()}")
+        raise _without_sandbox(settings, str(error), keys_exposed) from None
+    if obstacle := _obstacle(settings, sandbox):
+        raise _without_sandbox(settings, obstacle, _UNCONFINED)
     if sandbox.mechanism == "Landlock":
-        better = f"{probe.fault(probe.candidates()[0])}. {probe.cure()}"
-        return f"Landlock confines commands, less closely than bubblewrap would, since {better}"
+        cause = probe.fault(probe.candidates()[0])
+        return f"Landlock confines commands, less closely than bubblewrap would, since {cause}. {probe.cure()}"
     return f"{sandbox.mechanism} confines commands."
 
 
+def _without_sandbox(settings: Settings, cause: str, consequence: str) -> SetupError | Caution:
+    """Returns a failure if the settings demand a sandbox, and otherwise a warning."""
+    if settings.turnkeeper_sandbox == "workspace":
+        return SetupError(f"No command can run with TURNKEEPER_SANDBOX=workspace, since {cause}. {probe.cure()}")
+    return Caution(f"No command can run in a sandbox, since {cause}. {consequence} {probe.cure()}")
+
+
 def _obstacle(settings: Settings, sandbox: planning.Sandbox) -> str:
-    equipped = equipment(settings)
-    workspace = equipped.workspace(home.workspace(settings), Rights(None))
-    return planning.obstacle(sandbox, planning.Ground(equipped.standing, workspace, {}, guest=False))
+    tool_settings = equipment(settings)
+    workspace = tool_settings.workspace(home.workspace(settings), Rights(None))
+    return planning.obstacle(sandbox, planning.Ground(tool_settings.standing, workspace, {}, guest=False))
 
 
-def _standing(settings: Settings) -> str:
-    standing = Instructions(home.prepare())
-    _, faults = standing.read(home.workspace(settings))
+def _instructions(settings: Settings) -> str:
+    instructions = Instructions(home.prepare())
+    _, faults = instructions.read(home.workspace(settings))
     if faults:
         raise Caution(" ".join(faults))
-    return f"The standing orders can be read, with {count(len(standing.skills.scan().skills), 'skill')}."
+    return f"The agent's instructions can be read, with {count(len(instructions.skills.scan().skills), 'skill')}."
 
 
 def _mcp(server: Server) -> str:
@@ -258,7 +282,8 @@ def _admin(settings: Settings) -> str:
     if not (names := platforms.configured(settings)):
         return "No bot is set. `turnkeeper setup` can add one."
     with storage.open_store() as store:
-        for name in store.run_now(lambda tx: access.without_admin(tx, platforms.roles(settings), names)):
-            fix = f"Send the bot the code that `turnkeeper serve` prints, or set {name.upper()}_ADMINS."
-            raise Caution(f"Nobody is admin on {name} yet. {fix}")
+        lacking = store.run_now(lambda tx: access.without_admin(tx, platforms.roles(settings), names))
+    if lacking:
+        fix = f"Send the bot the code that `turnkeeper serve` prints, or set {lacking[0].upper()}_ADMINS."
+        raise Caution(f"Nobody is admin on {lacking[0]} yet. {fix}")
     return " ".join(["Each bot has an admin.", *platforms.implied_admins(settings)])

@@ -1,4 +1,4 @@
-"""The routes behind the page's guided first run."""
+"""Serves the routes behind the page's guided first run."""
 
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -39,7 +39,7 @@ def routes(
     settings: Settings, reload: Callable[[], None], admin_code: Callable[[], Awaitable[str | None]]
 ) -> list[Route]:
     async def after_saving() -> None:
-        reload()  # on the loop: Starlette would give a plain function to a thread
+        reload()  # it must run on the loop, and Starlette would give a plain function to a thread
 
     async def show(_: Request) -> Response:
         guides = [
@@ -77,9 +77,8 @@ def routes(
     async def choose_bot(request: Request) -> Response:
         given = await body(request, _Bot)
         with _refusals():
-            return Json(
-                await bots.choose(bots.GUIDES[given.platform], given.tokens), background=BackgroundTask(after_saving)
-            )
+            findings = await bots.choose(bots.GUIDES[given.platform], given.tokens)
+        return Json(findings, background=BackgroundTask(after_saving))
 
     return [
         Route("/ui/setup", show),
@@ -91,6 +90,7 @@ def routes(
 
 @contextmanager
 def _refusals() -> Iterator[None]:
+    """Turns a refusal into a 400 that names the answer which is to blame."""
     try:
         yield
     except SetupError as error:

@@ -1,4 +1,4 @@
-"""The choice of a model: the providers on offer, their lists of models, and the test request."""
+"""Helps a person to choose a model: offers the providers, lists their models, and makes a test request."""
 
 import asyncio
 import re
@@ -36,12 +36,14 @@ _TOOL = {"name": "wait", "description": "Not needed here.", "parameters": {"type
 
 @dataclass(frozen=True)
 class Offer:
+    """A provider, as the set-up shows it."""
+
     name: str
     label: str
     key: Literal["required", "optional", "none"]
     help: str
     has_key: bool = False
-    url: str | None = None  # if the person may change it
+    url: str | None = None  # None if its address is fixed
 
 
 _HELP = {
@@ -73,6 +75,7 @@ def offers(settings: Settings) -> list[Offer]:
 
 
 async def names(provider: str, key: str, url: str) -> list[str]:
+    """Returns the names of a provider's models."""
     settings = saving.preview(_changes(provider, key, url))
     async with _explaining(settings, provider, LIST_S):
         listed = await listing.names(endpoints(settings)[provider], time.time)
@@ -81,7 +84,8 @@ async def names(provider: str, key: str, url: str) -> list[str]:
 
 async def choose(provider: str, key: str, url: str, name: str) -> tuple[str, str]:
     """Saves the model if it answers. Returns its whole name, and what it said."""
-    values, name = _changes(provider, key, url), name.strip().removeprefix(f"{provider}:")
+    values = _changes(provider, key, url)
+    name = name.strip().removeprefix(f"{provider}:")
     if not name.isprintable() or name.split() != [name]:
         raise Refused("Give the model's name as its provider spells it, without spaces.", "name")
     model = values["TURNKEEPER_MODEL"] = f"{provider}:{name}"
@@ -110,7 +114,9 @@ async def test(settings: Settings, model: str) -> str:
 
 def _changes(provider: str, key: str, url: str) -> dict[str, str]:
     """Returns the settings to save for these answers. An empty answer keeps what is saved."""
-    settings, key, url = load(), key.strip(), url.strip()
+    settings = load()
+    key = key.strip()
+    url = url.strip()
     choices = {offer.name: offer for offer in offers(settings)}
     if not (offer := choices.get(provider)):
         raise Refused(f"There is no such provider. Choose one of {', '.join(choices)}.", "provider")
@@ -119,7 +125,8 @@ def _changes(provider: str, key: str, url: str) -> dict[str, str]:
     url = _new_address(offer, url, endpoints(settings).get(provider))
     if offer.key == "required" and not key and (url or not offer.has_key):
         raise Refused(f"{offer.label} needs a key. {offer.help}", "key")
-    url_name, key_name = _setting_names(provider, settings)
+    url_name = _address_setting(provider, settings)
+    key_name = _key_setting(provider, settings)
     if url:
         return {url_name: url, key_name: key}  # always together, so no key follows to another address
     return {key_name: key} if key else {}
@@ -136,12 +143,22 @@ def _new_address(offer: Offer, url: str, saved: Endpoint | None) -> str:
     return "" if saved and url in (offer.url, saved.url) else url
 
 
-def _setting_names(provider: str, settings: Settings) -> tuple[str, str]:
-    """Returns the settings in which a new address and a new key would win over the present ones."""
-    prefix, known = f"TURNKEEPER_ENDPOINTS__{provider.upper()}__", KNOWN.get(provider)
+def _address_setting(provider: str, settings: Settings) -> str:
+    """Returns the setting in which a new address would win over the present one."""
+    known = KNOWN.get(provider)
     own = settings.turnkeeper_endpoints.get(provider, EndpointSettings())
-    url_name = known.url_variable if known and known.url_variable and not own.base_url else f"{prefix}BASE_URL"
-    return url_name, known.keys[0] if known and known.keys and not own.api_key else f"{prefix}API_KEY"
+    if known and known.url_variable and not own.base_url:
+        return known.url_variable
+    return f"TURNKEEPER_ENDPOINTS__{provider.upper()}__BASE_URL"
+
+
+def _key_setting(provider: str, settings: Settings) -> str:
+    """Returns the setting in which a new key would win over the present one."""
+    known = KNOWN.get(provider)
+    own = settings.turnkeeper_endpoints.get(provider, EndpointSettings())
+    if known and known.keys and not own.api_key:
+        return known.keys[0]
+    return f"TURNKEEPER_ENDPOINTS__{provider.upper()}__API_KEY"
 
 
 @asynccontextmanager
@@ -152,42 +169,50 @@ async def _explaining(settings: Settings, model: str, seconds: float) -> AsyncIt
             yield
     except (Failed, TimeoutError) as error:
         late = Failure(Kind.TRANSIENT, f"no answer within {seconds:g} s")
-        failure, provider = error.failure if isinstance(error, Failed) else late, model.partition(":")[0]
+        failure = error.failure if isinstance(error, Failed) else late
+        provider = model.partition(":")[0]
         endpoint = endpoints(settings)[provider]
         if particular := advice.about_settings(failure, provider, endpoint):
-            field, fix = None, particular
+            fix = _Fix(particular)
         else:
-            field, fix = _fix(failure, provider, endpoint, named=":" in model)
-        raise Refused(settings.mask(f"{failure.describe(model)}. {fix}".strip()), field) from None
+            fix = _fix(failure, provider, endpoint, model_is_named=":" in model)
+        raise Refused(settings.mask(f"{failure.describe(model)}. {fix.advice}".strip()), fix.field) from None
 
 
-def _fix(failure: Failure, provider: str, endpoint: Endpoint, *, named: bool) -> tuple[str | None, str]:
+@dataclass(frozen=True)
+class _Fix:
+    advice: str
+    field: str | None = None  # the answer that is to blame, if one is
+
+
+def _fix(failure: Failure, provider: str, endpoint: Endpoint, *, model_is_named: bool) -> _Fix:
     url = _shown(endpoint.url)
     hint = " (most end in /v1)" if endpoint.api == "openai" and url.count("/") == 2 else ""
     address = f"that {url} is the right address{hint}"
     match failure:
         case Failure(kind=Kind.AUTH) if endpoint.key:
-            return "key", "Copy the key again, or make a new one."
+            return _Fix("Copy the key again, or make a new one.", "key")
         case Failure(kind=Kind.AUTH):
-            return "key", "Give the key that the server was started with."
+            return _Fix("Give the key that the server was started with.", "key")
         case Failure(kind=Kind.SETUP):
-            return None, ""
+            return _Fix("")
         case Failure(kind=Kind.QUOTA):
-            return None, "Add credit or raise the limit with the provider."
+            return _Fix("Add credit or raise the limit with the provider.")
         case Failure(kind=Kind.RATE_LIMIT):
-            return None, "Wait a minute, and try again."
+            return _Fix("Wait a minute, and try again.")
         case Failure(kind=Kind.TRANSIENT, status=0):
-            return None, f"Check that the server is running, and {address}."
+            return _Fix(f"Check that the server is running, and {address}.")
         case Failure(kind=Kind.TRANSIENT):
-            return None, "The fault is the server's, so try again in a moment."
-        case _ if not named:
-            return None, f"Check {address}, or type the model's name."
+            return _Fix("The fault is the server's, so try again in a moment.")
+        case _ if not model_is_named:
+            return _Fix(f"Check {address}, or type the model's name.")
         case Failure(status=404 | 405):
-            return "name", f"Check the model's name, and {address}. {advice.wrong_api(provider, endpoint)}".strip()
+            wrong_api = advice.wrong_api(provider, endpoint)
+            return _Fix(f"Check the model's name, and {address}. {wrong_api}".strip(), "name")
         case _:
-            return "name", "Check the model's name, or choose another that can chat and use tools."
+            return _Fix("Check the model's name, or choose another that can chat and use tools.", "name")
 
 
 def _shown(url: str) -> str:
-    """Without a password."""
+    """Returns an address without the password that it may hold."""
     return re.sub(r"^(\w+://)[^/]*@", r"\1", url)

@@ -18,6 +18,7 @@ from turnkeeper.config.refusal import Refused
 from turnkeeper.config.settings import Settings, home, load
 
 _BOM = "\ufeff"
+_ASSIGNMENT = re.compile(r"(?P<before>[^=]*=).*?(?P<after>(?:[ \t]+#[^\r\n]*)?\s*)", re.DOTALL)
 
 
 def file() -> Path:
@@ -25,21 +26,22 @@ def file() -> Path:
 
 
 def preview(values: Mapping[str, str]) -> Settings:
-    """The settings as they would be with these values saved. An empty value unsets its name."""
+    """Returns the settings as they would be with these values saved. An empty value unsets its name."""
     with _draft(values) as draft:
         return _read_back(draft, values)
 
 
 def save(values: Mapping[str, str]) -> None:
     with _draft(values) as draft:
-        wiring.models(_read_back(draft, values))  # what else would stop a start
+        wiring.models(_read_back(draft, values))  # it raises for the other faults that would stop a start
         draft.replace(file().resolve())
 
 
 @contextmanager
 def _draft(values: Mapping[str, str]) -> Iterator[Path]:
+    """Gives a private copy of `.env` with these values set, on the same disk."""
     prepare()
-    load()  # a fault that is there already gets its own words
+    load()  # so that a fault which is there already is not blamed on these values
     target = file().resolve()  # a link stays a link
     try:
         text = with_values(target.read_bytes().decode() if target.exists() else "", values)
@@ -56,19 +58,24 @@ def _draft(values: Mapping[str, str]) -> Iterator[Path]:
 
 
 def with_values(text: str, values: Mapping[str, str]) -> str:
-    """Not `dotenv.set_key`: it drops the BOM, the line ends and what is round a value, and minds a name's case."""
+    """Returns the text of a `.env` with these values set.
+
+    `dotenv.set_key` would drop the BOM, the line ends and what is round a value, and it minds a name's case.
+    """
     newline = "\r\n" if "\r\n" in text else "\n"
-    edited, missing = "", dict(values)
+    edited = ""
+    missing = dict(values)
     for line in parse_stream(StringIO(text.removeprefix(_BOM))):
-        name, original = (line.key or "").upper(), line.original.string
-        if name in values and (parts := re.fullmatch(r"([^=]*=).*?((?:[ \t]+#[^\r\n]*)?\s*)", original, re.S)):
-            original = parts[1] + _quoted(values[name]) + parts[2]
+        name = (line.key or "").upper()
+        original = line.original.string
+        if name in values and (parts := _ASSIGNMENT.fullmatch(original)):
+            original = parts["before"] + _quoted(values[name]) + parts["after"]
             missing.pop(name, None)
         edited += original
     if edited and not edited.endswith("\n"):
         edited += newline
     edited += "".join(f"{name}={_quoted(value)}{newline}" for name, value in missing.items() if value)
-    return _BOM * text.startswith(_BOM) + edited
+    return _BOM + edited if text.startswith(_BOM) else edited
 
 
 def _quoted(value: str) -> str:
@@ -77,6 +84,7 @@ def _quoted(value: str) -> str:
 
 
 def _read_back(draft: Path, values: Mapping[str, str]) -> Settings:
+    """Reads the settings with the draft as `.env`, and refuses a value that is invalid or would not take effect."""
     try:
         settings = Settings(_env_file=draft)
     except ValidationError as error:

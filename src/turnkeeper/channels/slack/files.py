@@ -38,7 +38,8 @@ async def download(api: SlackApi, attachment: Attachment) -> bytes:
 
 def _is_slacks(address: str, api_url: str) -> bool:
     """Tells whether an address is at the API's own origin, or at a host beneath it such as files.slack.com."""
-    url, api = URL(address), URL(api_url)
+    url = URL(address)
+    api = URL(api_url)
     return (url.scheme, url.port) == (api.scheme, api.port) and f".{url.host}".endswith(f".{api.host}")
 
 

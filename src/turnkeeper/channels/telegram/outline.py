@@ -11,7 +11,8 @@ def outline(update: Json, bot: Bot) -> Incoming | None:
     """Returns None if not even that can be read. It shares no code with the translation, which has just failed."""
     try:
         message = update.get("message") or update["edited_message"]
-        sender, chat = message["from"], message["chat"]
+        sender = message["from"]
+        chat = message["chat"]
         if sender["is_bot"]:  # an anonymous sender counts as one
             return None
         text = str(message.get("text") or message.get("caption") or "")

@@ -76,7 +76,8 @@ def _unpadded(text: str, entities: list[MessageEntity]) -> tuple[str, list[Messa
     pieces = text.split(PAD)
     pads = [end - 1 for end in accumulate(utf16_len(piece) + 1 for piece in pieces[:-1])]
     for entity in entities:
-        start, end = entity.offset, entity.offset + entity.length
+        start = entity.offset
+        end = entity.offset + entity.length
         entity.offset = start - bisect_left(pads, start)
         entity.length = end - bisect_left(pads, end) - entity.offset
         if entity.url:

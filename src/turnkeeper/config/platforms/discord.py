@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from turnkeeper.config.declarations import NO_SECRET, About, DeclaredSettings
+from turnkeeper.config.declarations import ADMINS_DESCRIPTION, NO_SECRET, About, DeclaredSettings
 from turnkeeper.config.values import Key, NumericIds, Url, secret_like
 
 LABEL = "Discord"
@@ -24,14 +24,7 @@ class DiscordSettings(DeclaredSettings):
     discord_allowed_users: Annotated[
         NumericIds, About(LABEL, "The numeric ids of the people who may talk to the bot.")
     ] = ()
-    discord_admins: Annotated[
-        NumericIds,
-        About(
-            LABEL,
-            "The ids of the admins. Everyone else who is allowed is a guest. Without it, the first allowed user is "
-            "the admin.",
-        ),
-    ] = ()
+    discord_admins: Annotated[NumericIds, About(LABEL, ADMINS_DESCRIPTION)] = ()
     discord_allowed_roles: Annotated[
         NumericIds, About(LABEL, "The ids of roles whose members are guests in the server, but not in direct messages.")
     ] = ()

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator
 from pydantic_settings import NoDecode
 
-from turnkeeper.config.declarations import NO_SECRET, About, DeclaredSettings
+from turnkeeper.config.declarations import ADMINS_DESCRIPTION, NO_SECRET, About, DeclaredSettings
 from turnkeeper.config.values import Key, Listed, Url, secret_like
 
 LABEL = "Slack"
@@ -40,14 +40,7 @@ class SlackSettings(DeclaredSettings):
     slack_allowed_users: Annotated[
         SlackIds, About(LABEL, "The member ids, such as U012AB3CD, of the people who may talk to the app.")
     ] = ()
-    slack_admins: Annotated[
-        SlackIds,
-        About(
-            LABEL,
-            "The ids of the admins. Everyone else who is allowed is a guest. Without it, the first allowed user is "
-            "the admin.",
-        ),
-    ] = ()
+    slack_admins: Annotated[SlackIds, About(LABEL, ADMINS_DESCRIPTION)] = ()
     slack_allowed_channels: Annotated[
         SlackIds,
         About(

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from turnkeeper.config.declarations import NO_SECRET, About, DeclaredSettings
+from turnkeeper.config.declarations import ADMINS_DESCRIPTION, NO_SECRET, About, DeclaredSettings
 from turnkeeper.config.values import Key, NumericIds, Url, secret_like, webhook_path
 
 LABEL = "Telegram"
@@ -30,14 +30,7 @@ class TelegramSettings(DeclaredSettings):
     telegram_allowed_users: Annotated[
         NumericIds, About(LABEL, "The numeric ids of the people who may talk to the bot.")
     ] = ()
-    telegram_admins: Annotated[
-        NumericIds,
-        About(
-            LABEL,
-            "The ids of the admins. Everyone else who is allowed is a guest. Without it, the first allowed user is "
-            "the admin.",
-        ),
-    ] = ()
+    telegram_admins: Annotated[NumericIds, About(LABEL, ADMINS_DESCRIPTION)] = ()
     telegram_webhook_url: Annotated[
         WebhookUrl | None,
         About(
