@@ -88,8 +88,8 @@ def in_order(facts):
 
 def _may_pass(facts, later, earlier):
     passing, passed = facts.questions[later], facts.questions[earlier]
-    firing = facts.said(passed.chat, "/schedules run")
-    queued = facts.mode(passed) == "queue" or (not passed.admin and passed.person != passed.chat) or firing
+    scheduled = facts.said(passed.chat, "/schedules run")
+    queued = facts.mode(passed) == "queue" or (not passed.admin and passed.person != passed.chat) or scheduled
     resent = facts.faults("send rejected", "bug in a send", chat=passed.chat, text=f"A{earlier}") or facts.in_doubt(
         earlier
     )

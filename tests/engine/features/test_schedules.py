@@ -22,7 +22,7 @@ def paris(*parts, fold=0):
     return datetime(*parts, tzinfo=PARIS, fold=fold).timestamp()
 
 
-def firings(world):
+def scheduled_runs(world):
     return world.rows("SELECT sent_at, state FROM messages WHERE schedule_id > 0 ORDER BY id")
 
 
@@ -45,7 +45,7 @@ async def test_a_reminder_is_announced_and_needs_no_model(world):
 
 
 @pytest.mark.both_databases
-async def test_a_firing_queues_behind_a_turn_and_has_a_fresh_context(world):
+async def test_a_scheduled_run_queues_behind_a_turn_and_has_a_fresh_context(world):
     await world.start()
     await world.command("/schedules run in 5s | Q9 report")
     world.model.play(
@@ -57,8 +57,8 @@ async def test_a_firing_queues_behind_a_turn_and_has_a_fresh_context(world):
     await world.settle()
     assert world.screen()[1:] == ["A1", "A9 done", "A2"]
     assert not world.telegram.called("editMessageText")
-    _, firing, after, later = world.model.asks
-    assert firing.questions == ["Q9"]
+    _, scheduled, after, later = world.model.asks
+    assert scheduled.questions == ["Q9"]
     assert "a schedule cannot wait" in after.results[1]
     assert ("A9 done" in later.text(), "Looking" in later.text(), later.questions) == (True, False, ["Q1", "Q2"])
 
@@ -108,7 +108,7 @@ async def test_no_piece_of_the_silent_marker_is_shown(world, pieces, shown):
 
 
 @pytest.mark.parametrize("kind", ["remind", "run"])
-async def test_a_firing_happens_once_across_a_kill_at_each_commit(world, kind):
+async def test_a_scheduled_run_happens_once_across_a_kill_at_each_commit(world, kind):
     await world.start()
     for commit in range(1, 12):
         tag = f"{'Q' if kind == 'run' else 'A'}{commit}"
@@ -126,7 +126,7 @@ async def test_a_firing_happens_once_across_a_kill_at_each_commit(world, kind):
             break
     assert not killed
     assert commit > 4
-    assert [state for _, state in firings(world)] == ["answered"] * commit
+    assert [state for _, state in scheduled_runs(world)] == ["answered"] * commit
 
 
 @pytest.mark.parametrize(
@@ -145,21 +145,21 @@ async def test_a_daily_schedule_fires_once_across_a_change_of_the_clocks(world, 
     for moment in sorted(at + offset for at in expected for offset in (-600, -2, 2400, 3598, 4200)):
         await world.sleep_until(moment)
         await asyncio.sleep(4)
-    assert firings(world) == [(at, "answered") for at in expected]
+    assert scheduled_runs(world) == [(at, "answered") for at in expected]
     assert world.screen()[1:] == ["⏰ Pills"] * 3
 
 
-async def test_a_clock_that_goes_back_repeats_no_firing(world, monkeypatch):
+async def test_a_clock_that_goes_back_repeats_no_scheduled_run(world, monkeypatch):
     await world.start()
     await world.command("/schedules remind * * * * * | Tick")
     await asyncio.sleep(70)
     monkeypatch.setattr(loop, "EPOCH", loop.EPOCH - 60)
     await asyncio.sleep(70)
-    assert len(firings(world)) == 1
+    assert len(scheduled_runs(world)) == 1
 
 
 @pytest.mark.both_databases
-async def test_after_downtime_the_latest_missed_firing_runs_once_and_says_so(world):
+async def test_after_downtime_the_latest_missed_run_happens_once_and_says_so(world):
     await world.start(timezone="UTC")
     await world.command("/schedules remind 0 8 * * 1-5 | Stand-up")
     await world.command("/schedules remind every 90m | Stretch")
@@ -189,7 +189,7 @@ async def test_failures_are_told_pause_it_and_leave_parked_messages_alone(world)
     assert world.screen()[-1] == "A1"
 
 
-async def test_a_firing_has_its_makers_rights_and_ends_with_their_access(world):
+async def test_a_scheduled_run_has_its_makers_rights_and_ends_with_their_access(world):
     await world.start(TELEGRAM_ADMINS=ME)
     await world.command("/schedules run every 1m | Work", OTHER)
     assert "has no schedule 1" in await world.command("/schedules remove 1")
@@ -199,10 +199,10 @@ async def test_a_firing_has_its_makers_rights_and_ends_with_their_access(world):
     assert "cannot make" in world.model.asks[-1].results[1]
     await world.restart(TELEGRAM_ALLOWED_USERS=ME)
     await asyncio.sleep(200)
-    assert len(firings(world)) == 1
+    assert len(scheduled_runs(world)) == 1
 
 
-async def test_stop_ends_a_running_firing(world):
+async def test_stop_ends_a_scheduled_run_under_way(world):
     await world.start()
     world.model.play(Reply("Never", wait=1000))
     await world.command("/schedules run in 1s | Work")
@@ -268,10 +268,10 @@ async def test_a_guests_stop_leaves_an_admins_waiting_reminder(world):
     await asyncio.sleep(20)
     await world.command("/stop", OTHER, chat=GROUP)
     await world.settle()
-    assert "⏰ Pills" in world.screen(GROUP), (world.screen(GROUP), firings(world))
+    assert "⏰ Pills" in world.screen(GROUP), (world.screen(GROUP), scheduled_runs(world))
 
 
-async def test_an_edit_during_a_firing_reaches_the_chats_own_context(world):
+async def test_an_edit_during_a_scheduled_run_reaches_the_chats_own_context(world):
     await world.start()
     message = await world.exchange("{} on Monday")
     world.model.play(Reply(calls=[write("a")], wait=10), Reply("Done"))
@@ -291,7 +291,7 @@ async def test_a_schedule_ends_when_its_open_group_is_closed(world):
     config.write_text("")
     await world.restart()
     await asyncio.sleep(200)
-    assert firings(world) == []
+    assert scheduled_runs(world) == []
 
 
 async def test_a_post_in_another_group_does_not_pause_a_guests_schedule(world):
