@@ -1,38 +1,25 @@
-"""The bounds of ACP agents. They are real processes, so the waits are scaled down."""
+"""The bounds of ACP agents."""
 
 import asyncio
 import shlex
-from functools import partial
 
+import pytest
 from acp import RequestError
 
-from tests.agents.acp.conftest import agent  # noqa: F401
 from tests.channels.test_editor import Editor
 from tests.limits.table import bound
-from tests.support.hosted import PROGRAM
 from tests.support.model import Reply
 from tests.support.telegram import ME
-from turnkeeper.agents.acp import session
 from turnkeeper.agents.acp.prompt import _file
-from turnkeeper.agents.acp.session import Timing
 from turnkeeper.agents.workspace import Workspace
 from turnkeeper.core.agent import Rights
 from turnkeeper.core.record import File, Response
 from turnkeeper.engine.inbound.reception import Reception
 from turnkeeper.store.queries import conversations, records
 
-# ruff: noqa: F811
-
 
 def after(shell, agent):
     return "acp:" + shlex.join(["sh", "-c", f"{shell}; exec {agent.command()}"])
-
-
-def altered(agent, **definitions):
-    """The scripted agent, with other bodies for some of its functions."""
-    lines = "".join(f"{name} = {value}\n" for name, value in definitions.items())
-    (copy := agent.folder / "altered.py").write_text(PROGRAM.read_text().replace('log("start"', f'{lines}log("start"'))
-    return lambda **options: agent.setting(**options).replace(str(PROGRAM), str(copy))
 
 
 @bound("Agents running at once")
@@ -50,13 +37,11 @@ async def test_many_agents(world, agent, trial):
 
 
 @bound("An agent's idle time", "An agent's silence with work under way")
-async def test_an_idle_agent(world, agent, trial, monkeypatch):
+async def test_an_idle_agent(world, agent, trial):
     working = "work" in trial.what
-    setting = altered(agent, build="lambda _: None")
-    monkeypatch.setattr(session, "Timing", partial(Timing, work_s=1.5))
-    await world.start(agent=setting(), agent_idle_timeout=0.1 if working else 1.5)
+    await world.start(agent=agent.setting(build_s=10**9), sweep_s=3600)
     await world.exchange("BUILD {}" if working else "{}")
-    await asyncio.sleep(trial.scaled(1.5))
+    await asyncio.sleep(trial.n)
     world.ask()
     await world.answered_once_in_order()
     assert len(agent.pids) == 1 + len(agent.got("session/resume")) == 1 + trial.over
@@ -64,7 +49,7 @@ async def test_an_idle_agent(world, agent, trial, monkeypatch):
 
 @bound("Each request of an agent's start")
 async def test_a_slow_start(world, agent, trial):
-    await world.start(agent=agent.setting(create_s=trial.scaled(2)), agent_start_timeout=2)
+    await world.start(agent=agent.setting(create_s=trial.n), sweep_s=60)
     await world.exchange()
     trial.saw(*world.screen())
     assert world.fates() == ["parked" if trial.over else "answered"]
@@ -77,6 +62,7 @@ STARTS = {
 }
 
 
+@pytest.mark.real_time
 @bound(*STARTS)
 async def test_a_bad_start(world, agent, trial):
     await world.start(agent=after(STARTS[trial.what].format(agent.folder, trial.n), agent))
@@ -87,8 +73,7 @@ async def test_a_bad_start(world, agent, trial):
 
 @bound("A wait for an agent to obey a cancel")
 async def test_a_slow_cancel(world, agent, trial):
-    slow = f"type('', (threading.Event,), dict(set=lambda it: threading.Timer({trial.scaled(1.5)}, "
-    await world.start(agent=altered(agent, cancelled=slow + "threading.Event.set, [it]).start()))()")())
+    await world.start(agent=agent.setting(obey_s=trial.n))
     world.ask("HANG {}")
     await world.until(lambda: agent.prompts)
     await world.command("/stop"), await world.exchange()
@@ -97,8 +82,7 @@ async def test_a_slow_cancel(world, agent, trial):
 
 @bound("A wait for the reply to a steer")
 async def test_a_slow_reply_to_a_steer(world, agent, trial):
-    slow = f"lambda params: (steer(params), lock.release(), time.sleep({trial.scaled(1)}))[0]"
-    await world.start(agent=altered(agent, **{"METHODS['_lazurio/steer']": slow})(dialect="lazurio", turn_s=5))
+    await world.start(agent=agent.setting(dialect="lazurio", reply_s=trial.n, turn_s=50))
     world.ask()
     await world.until(lambda: agent.prompts)
     await world.exchange()
@@ -109,9 +93,7 @@ async def test_a_slow_reply_to_a_steer(world, agent, trial):
 
 @bound("An agent's answer")
 async def test_an_endless_answer(world, agent, trial):
-    await world.start(
-        agent=altered(agent, act=f"lambda s, _: [say(s, 'z' * 10000) for _ in range({trial.n // 10_000})]")()
-    )
+    await world.start(agent=agent.setting(talk=trial.n))
     await world.exchange("TALK {}")
     trial.saw(*world.screen())
     assert "".join(world.screen()).count("z") == trial.kept
@@ -119,7 +101,7 @@ async def test_an_endless_answer(world, agent, trial):
 
 @bound("Options of a request for permission")
 async def test_many_options(world, agent, trial):
-    await world.start(agent=altered(agent, KINDS=f"['allow_once'] * {trial.n}")())
+    await world.start(agent=agent.setting(kinds=["allow_once"] * trial.n))
     world.ask("ASK {}")
     await world.until(lambda: "Request" in str(world.screen()))
     assert sum(len(row) for post in world.telegram.chats[ME].values() for row in post["buttons"]) == trial.kept

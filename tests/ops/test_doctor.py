@@ -9,7 +9,7 @@ import pytest
 from aiohttp import web
 
 from tests.agents.builtin.tools.test_mcp import FRAGILE, configure
-from tests.support.hosted import ScriptedAgent
+from tests.support.acp_agent import ScriptedAgent
 from tests.support.model import error
 from tests.support.telegram import TOKEN
 from tests.support.world import KEY

@@ -11,7 +11,7 @@ from aiohttp import web
 from playwright.async_api import expect
 
 from tests.server.page.visitor import open_tab
-from tests.support.hosted import ScriptedAgent
+from tests.support.acp_agent import ScriptedAgent
 from tests.support.model import Reply, error
 from tests.support.telegram import TOKEN
 from tests.support.world import KEY
