@@ -18,8 +18,8 @@ from tests.support.acp_agent import ScriptedAgent  # noqa: E402
 from tests.support.loop import VirtualLoop  # noqa: E402
 from tests.support.process import Process  # noqa: E402
 from tests.support.world import Scene, World  # noqa: E402
+from turnkeeper.app.settings import AllSettings  # noqa: E402
 from turnkeeper.config.home import STORE  # noqa: E402
-from turnkeeper.config.settings import Settings  # noqa: E402
 from turnkeeper.store.db import sqlite  # noqa: E402
 from turnkeeper.store.db.store import Store  # noqa: E402
 
@@ -118,7 +118,9 @@ def pytest_pyfunc_call(pyfuncitem):
 def folder(tmp_path, monkeypatch):
     """The home folder. No test sees the settings of the person who runs it."""
     for name in os.environ:
-        is_ours = name.lower() in Settings.model_fields or name.startswith(("TURNKEEPER", "OPEN", "ANTHROPIC", "AWS"))
+        is_ours = name.lower() in AllSettings.model_fields or name.startswith(
+            ("TURNKEEPER", "OPEN", "ANTHROPIC", "AWS")
+        )
         if is_ours or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("TURNKEEPER_HOME", str(tmp_path / "home"))

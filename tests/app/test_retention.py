@@ -7,8 +7,7 @@ import pytest
 from tests.support.loop import now
 from tests.support.model import Reply, error, write
 from tests.support.telegram import OTHER
-from turnkeeper.app import retention
-from turnkeeper.config import settings
+from turnkeeper.app import retention, settings
 from turnkeeper.store.maintenance import pruning
 
 DOCUMENT = {"document": {"file_id": "f", "file_unique_id": "u", "file_name": "a.txt"}}

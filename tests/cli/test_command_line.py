@@ -13,10 +13,10 @@ from typer.testing import CliRunner
 from tests.support.model import Reply, error, write
 from tests.support.telegram import STRANGER, TOKEN
 from tests.support.world import KEY
+from turnkeeper.app.settings import load
 from turnkeeper.cli.main import app
 from turnkeeper.config import address
 from turnkeeper.config.home import STORE
-from turnkeeper.config.settings import load
 from turnkeeper.core.errors import SetupError
 
 pytestmark = [pytest.mark.long, pytest.mark.xdist_group("forks")]  # one worker, so one fork server

@@ -3,8 +3,7 @@
 import pytest
 
 from tests.support.telegram import ME, OTHER
-from turnkeeper.app import platforms
-from turnkeeper.config import settings
+from turnkeeper.app import platforms, settings
 
 IDS = {"telegram": ("22", "11"), "discord": ("22", "11"), "slack": ("U222", "U111")}
 

@@ -1,7 +1,7 @@
 import pytest
 
-from turnkeeper.app import platforms, storage, wiring
-from turnkeeper.config import home, settings
+from turnkeeper.app import platforms, settings, storage, wiring
+from turnkeeper.config import home
 from turnkeeper.core.errors import SetupError
 
 

@@ -11,10 +11,9 @@ from typer.testing import CliRunner
 from tests.support.hermes import KEY, SCHEMA_22, Hermes, contents
 from tests.support.telegram import ME, OTHER, STRANGER, TOKEN
 from tests.support.world import MODEL_PORT, TELEGRAM_PORT
-from turnkeeper.app import mcp_servers, platforms
+from turnkeeper.app import mcp_servers, platforms, settings
 from turnkeeper.app.setup.saving import Refused
 from turnkeeper.cli.main import app
-from turnkeeper.config import settings
 from turnkeeper.config.endpoints import endpoints
 from turnkeeper.config.providers import KNOWN
 from turnkeeper.importers.hermes import access, command, hermes_state, record

@@ -4,7 +4,7 @@ import ast
 import re
 
 from tests.limits.table import ROOT, ROWS
-from turnkeeper.config.settings import Settings
+from turnkeeper.app.settings import AllSettings
 
 UNTRIED = {
     "New sessions on Discord": "Discord sets it, and ten times it would be a reset token",
@@ -31,7 +31,7 @@ def test_the_table_has_the_figures_of_the_source_and_no_row_is_forgotten():
         assert f'"{row.what}"' in tests
         for source in row.sources:
             if source.startswith("TURNKEEPER_"):
-                assert [Settings.model_fields[source.lower()].default] == (row.figures or [0]), row.what
+                assert [AllSettings.model_fields[source.lower()].default] == (row.figures or [0]), row.what
             elif not (ROOT / "src/turnkeeper" / f"{source.replace('.', '/')}.py").exists():
                 module, _, name = source.rpartition(".")
                 assert values(module or row.sources[0].rpartition(".")[0], name) & set(row.figures), row.what

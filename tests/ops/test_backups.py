@@ -17,9 +17,9 @@ from tests.support import postgres, telegram
 from tests.support.loop import now
 from tests.support.model import Reply, write
 from tests.support.telegram import ME, OTHER
-from turnkeeper.app import storage
+from turnkeeper.app import settings, storage
 from turnkeeper.cli.main import app
-from turnkeeper.config import home, settings
+from turnkeeper.config import home
 from turnkeeper.ops.backup import archive
 from turnkeeper.store.db import tables
 from turnkeeper.store.db.database import REVISIONS

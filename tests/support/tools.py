@@ -4,8 +4,9 @@ import json
 
 from turnkeeper.agents.builtin.tools import registry
 from turnkeeper.agents.builtin.tools.base import ToolContext
+from turnkeeper.app import settings
 from turnkeeper.app.tool_settings import equipment
-from turnkeeper.config import home, settings
+from turnkeeper.config import home
 from turnkeeper.core.agent import Rights
 from turnkeeper.core.record import Call
 

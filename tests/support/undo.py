@@ -9,8 +9,9 @@ from tests.support import tools
 from turnkeeper.agents.builtin.agent import BuiltinAgent
 from turnkeeper.agents.builtin.tools.base import ToolContext
 from turnkeeper.agents.builtin.undo.states import Author
+from turnkeeper.app import settings
 from turnkeeper.app.tool_settings import equipment
-from turnkeeper.config import home, settings
+from turnkeeper.config import home
 from turnkeeper.core.agent import Asker, Rights
 
 ADMIN = 1

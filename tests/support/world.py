@@ -18,11 +18,12 @@ from tests.support.loop import StoreThread, is_virtual, now
 from tests.support.model import Model
 from tests.support.site import Site
 from tests.support.telegram import ME, OTHER, TOKEN, Telegram
-from turnkeeper.app import platforms, wiring
+from turnkeeper.app import platforms, settings, wiring
 from turnkeeper.app.agents import Agents
 from turnkeeper.app.sign_ins import StoredSignIns
 from turnkeeper.channels.telegram import channel as telegram_channel
-from turnkeeper.config import home, settings
+from turnkeeper.config import home
+from turnkeeper.config.settings import home as home_folder
 from turnkeeper.core.channel import Rate
 from turnkeeper.engine.engine import Engine
 from turnkeeper.store.db.store import Store
@@ -67,7 +68,7 @@ def all_admins(env):
 def load_settings():
     """Returns the settings, which are parsed only once for the same variables and files."""
     variables = frozenset(item for item in os.environ.items() if item[0] not in _DIFFER_IN_EACH_TEST)
-    files = (settings.home() / name for name in (".env", "config.toml"))
+    files = (home_folder() / name for name in (".env", "config.toml"))
     key = variables, *(file.read_bytes() if file.exists() else None for file in files)
     if key not in _LOADED:
         _LOADED[key] = settings.load()

@@ -9,8 +9,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from urllib.parse import urlsplit
 
-from turnkeeper.app import storage
-from turnkeeper.config import home, settings
+from turnkeeper.app import settings, storage
+from turnkeeper.config import home
+from turnkeeper.config.settings import home as home_folder
 from turnkeeper.core.errors import SetupError
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import link_codes, people
@@ -78,9 +79,7 @@ def print_link(url: str | None) -> None:
     origin = _origin(url) if url else None
     with storage.open_store() as store:
         if not storage.is_serving(store):
-            raise SetupError(
-                f"`turnkeeper serve` is not running for {settings.home()}. Start it, and it prints a link."
-            )
+            raise SetupError(f"`turnkeeper serve` is not running for {home_folder()}. Start it, and it prints a link.")
         if origin is None and (served := _served()):
             origin = served.url
         if origin is None:
@@ -99,6 +98,6 @@ def _origin(url: str) -> str:
 def _served() -> Served | None:
     """Returns what `serve` has published, or None if that cannot be read."""
     try:
-        return Served(**json.loads((settings.home() / _FILE).read_text()))
+        return Served(**json.loads((home_folder() / _FILE).read_text()))
     except (OSError, ValueError, TypeError):
         return None

@@ -8,8 +8,9 @@ from logging.handlers import RotatingFileHandler
 
 from turnkeeper.app import logs, storage, wiring
 from turnkeeper.app.running import EngineRunner, check_name, until_signalled
+from turnkeeper.app.settings import load
 from turnkeeper.config import home
-from turnkeeper.config.settings import Settings, load
+from turnkeeper.config.settings import Settings
 from turnkeeper.core.errors import SetupError
 from turnkeeper.engine.engine import Engine
 

@@ -19,10 +19,11 @@ from starlette.types import ASGIApp
 
 from turnkeeper.app import admin_token, platforms, retention, storage
 from turnkeeper.app.running import EngineRunner, OwnAgent
+from turnkeeper.app.settings import load
 from turnkeeper.app.setup import page
 from turnkeeper.channels.web import Api, Web
 from turnkeeper.config import address, home
-from turnkeeper.config.settings import Settings, load
+from turnkeeper.config.settings import Settings
 from turnkeeper.core.errors import Lost, StoreError
 from turnkeeper.engine.engine import Engine
 from turnkeeper.engine.gateway import Gateway

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from turnkeeper.app.settings import load
 from turnkeeper.config import home
-from turnkeeper.config.settings import load
 from turnkeeper.store.db.store import Store
 from turnkeeper.store.queries import nodes
 

@@ -38,6 +38,7 @@ class About:
     description: str  # in whole sentences, for a new user
     secret: bool = False  # its value is masked in logs, events, tool results and replies
     secret_parts: Callable[[str], list[str]] | None = None  # finds the pieces of a secret that are masked alone too
+    gateway_only: bool = False  # an MCP server's settings may not ask for it as ${NAME}
     hermes_name: str = ""  # Hermes's variable of the same meaning. Ours wins wherever it is set
 
 

@@ -76,13 +76,15 @@ class Entry(BaseModel):
             yield from re.findall(r"://[^/\s:]*:([^@/\s]+)@", value) + re.findall(r'Bearer ([^\s"]+)', value)
 
 
-def read(home: Path, configured: Mapping[str, Any]) -> dict[str, Entry]:
+def read(home: Path, configured: Mapping[str, Any], gateway_only: tuple[str, ...]) -> dict[str, Entry]:
     """Returns the servers that are not disabled. One in the settings replaces its namesake in the file."""
-    found = {name: _entry(name, given, home) for name, given in {**_file(home / FILE), **configured}.items()}
+    found = {
+        name: _entry(name, given, home, gateway_only) for name, given in {**_file(home / FILE), **configured}.items()
+    }
     return {name: entry for name, entry in found.items() if entry}
 
 
-def secrets(home: Path, configured: Mapping[str, Any]) -> list[str]:
+def secrets(home: Path, configured: Mapping[str, Any], gateway_only: tuple[str, ...]) -> list[str]:
     """Returns the servers' secrets. It skips a wrong entry, which `read` reports, so that masking always works."""
     found: list[str] = []
     listed = dict(configured)
@@ -90,7 +92,7 @@ def secrets(home: Path, configured: Mapping[str, Any]) -> list[str]:
         listed = _file(home / FILE) | listed
     for name, given in listed.items():
         with suppress(SetupError):
-            if entry := _entry(name, given, home):
+            if entry := _entry(name, given, home, gateway_only):
                 found += entry.secrets
     return found
 
@@ -109,7 +111,7 @@ def _file(path: Path) -> dict[str, Any]:
     return servers
 
 
-def _entry(name: str, given: Any, home: Path) -> Entry | None:
+def _entry(name: str, given: Any, home: Path, gateway_only: tuple[str, ...]) -> Entry | None:
     """Returns a server's checked settings, or None if it is disabled."""
     try:
         if not (isinstance(given, dict) and name.strip() and name.isprintable()):
@@ -118,7 +120,7 @@ def _entry(name: str, given: Any, home: Path) -> Entry | None:
             return None
         variables = {**dotenv_values(home / ".env", encoding="utf-8-sig"), **os.environ}
         known = {key: given[key] for key in (*Entry.model_fields, "serverUrl", "httpUrl") if given.get(key) is not None}
-        return Entry.model_validate(_expanded(known, variables))
+        return Entry.model_validate(_expanded(known, variables, gateway_only))
     except ValidationError as error:
         fault = error.errors()[0]  # never its input, which may be a key
         cause = ": ".join([*map(str, fault["loc"][:1]), fault["msg"].removeprefix("Value error, ")])
@@ -127,19 +129,19 @@ def _entry(name: str, given: Any, home: Path) -> Entry | None:
     raise SetupError(f"The MCP server {name!r} is set wrongly: {cause}. Correct it in {home / FILE} or config.toml.")
 
 
-def _expanded(value: Any, variables: Mapping[str, str | None]) -> Any:
+def _expanded(value: Any, variables: Mapping[str, str | None], gateway_only: tuple[str, ...]) -> Any:
     """Replaces each ${NAME} and ${NAME:-default} in a value, however deep it is."""
 
     def lookup(match: re.Match[str]) -> str:
         name = match["name"]
-        if name.upper().startswith(("TURNKEEPER_TOKEN", "TELEGRAM_BOT_TOKEN")):
+        if name.upper().startswith(gateway_only):
             raise ValueError(f"{name} is for the gateway alone")
         if (found := variables.get(name) or match["default"]) is None:
             raise ValueError(f"{name} is set neither in the environment nor in .env")
         return found
 
     if isinstance(value, dict):
-        return {key: _expanded(one, variables) for key, one in value.items()}
+        return {key: _expanded(one, variables, gateway_only) for key, one in value.items()}
     if isinstance(value, list):
-        return [_expanded(one, variables) for one in value]
+        return [_expanded(one, variables, gateway_only) for one in value]
     return _VARIABLE.sub(lookup, value) if isinstance(value, str) else value

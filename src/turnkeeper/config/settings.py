@@ -22,9 +22,6 @@ from pydantic_settings import (
 
 from turnkeeper.config import mcp_entries
 from turnkeeper.config.declarations import NO_SECRET, About, DeclaredSettings, Group
-from turnkeeper.config.platforms.discord import DiscordSettings
-from turnkeeper.config.platforms.slack import SlackSettings
-from turnkeeper.config.platforms.telegram import TelegramSettings
 from turnkeeper.config.values import DatabaseUrl, Key, Listed, Lower, Name, Names, Paths, Phrases, Seconds, Url, Zone
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.states import Mode
@@ -77,7 +74,9 @@ def _passwords_in(database_url: str) -> list[str]:
     return re.findall(r"(?:://[^:/]*:|password=)([^@&]+)", database_url)
 
 
-class Settings(BaseSettings, SlackSettings, DiscordSettings, TelegramSettings, DeclaredSettings):
+class Settings(BaseSettings, DeclaredSettings):
+    """The gateway's own settings. `app.settings` adds those of the chat platforms, and loads them all."""
+
     model_config = SettingsConfigDict(
         env_file_encoding="utf-8-sig",
         env_ignore_empty=True,
@@ -86,7 +85,7 @@ class Settings(BaseSettings, SlackSettings, DiscordSettings, TelegramSettings, D
         str_strip_whitespace=True,
     )
 
-    platform_names: ClassVar[tuple[str, ...]] = ("telegram", "discord", "slack")
+    platform_names: ClassVar[tuple[str, ...]] = ()
 
     turnkeeper_model: Annotated[
         str, About(Group.MODELS, "The model that answers, written as provider:name. The guided set-up sets it.")
@@ -321,6 +320,7 @@ class Settings(BaseSettings, SlackSettings, DiscordSettings, TelegramSettings, D
             "The token that signs in to the page and the API. Without it, one is made and stored, and `turnkeeper "
             "token` prints it.",
             secret=True,
+            gateway_only=True,
         ),
     ] = NO_SECRET
     turnkeeper_allowed_hosts: Annotated[
@@ -403,7 +403,14 @@ class Settings(BaseSettings, SlackSettings, DiscordSettings, TelegramSettings, D
                 found.append(endpoint.api_key.get_secret_value())
         for agent in self.turnkeeper_agents.values():
             found += (value for name, value in agent.env.items() if re.search("KEY|TOKEN|SECRET", name.upper()))
-        return found + mcp_entries.secrets(home(), self.turnkeeper_mcpservers)
+        return found + mcp_entries.secrets(home(), self.turnkeeper_mcpservers, self._gateway_only())
+
+    def mcp_servers(self) -> dict[str, mcp_entries.Entry]:
+        """Returns the MCP servers of these settings and of mcp.json."""
+        return mcp_entries.read(home(), self.turnkeeper_mcpservers, self._gateway_only())
+
+    def _gateway_only(self) -> tuple[str, ...]:
+        return tuple(name.upper() for name, about in self.declarations().items() if about.gateway_only)
 
 
 HERMES_NAMES = {name: about.hermes_name for name, about in Settings.declarations().items() if about.hermes_name}
@@ -421,12 +428,12 @@ def expand(path: Path, setting: str) -> Path:
         raise SetupError(f"Cannot find {path}: {error} Set {setting} to a full path.") from None
 
 
-def load() -> Settings:
+def read(known: type[Settings]) -> Settings:
     dotenv = home() / ".env"
     try:
         if dotenv.exists():
-            _check_dotenv(dotenv, Settings)
-        return Settings(_env_file=dotenv)
+            _check_dotenv(dotenv, known)
+        return known(_env_file=dotenv)
     except ValidationError as error:
         fault = error.errors()[0]  # its input is never shown, since that may be a key
         name = "__".join(part for part in fault["loc"] if isinstance(part, str)).upper()

@@ -16,10 +16,10 @@ from turnkeeper.agents.builtin.agent import BuiltinAgent
 from turnkeeper.app import logs
 from turnkeeper.app.running import OwnAgent, until_signalled
 from turnkeeper.app.serving import serve
+from turnkeeper.app.settings import load
 from turnkeeper.app.tool_settings import equipment
 from turnkeeper.channels.web import Web
 from turnkeeper.config import home
-from turnkeeper.config.settings import load
 from turnkeeper.demo.model import NAME, ScriptedModels
 from turnkeeper.demo.stories import STORIES, SWITCHES, Stage
 from turnkeeper.engine.gateway import Gateway

@@ -8,8 +8,8 @@ import sys
 from contextlib import suppress
 from tempfile import TemporaryDirectory
 
+from turnkeeper.app.settings import AllSettings, load
 from turnkeeper.config import address
-from turnkeeper.config.settings import Settings, load
 
 _KEPT = ("TURNKEEPER_HOST", "TURNKEEPER_PORT", "TURNKEEPER_TOKEN", "TURNKEEPER_ALLOWED_HOSTS")
 
@@ -30,7 +30,7 @@ def run() -> None:
 def _set_environment(home: str) -> None:
     """Replaces the person's own settings with the demo's, apart from those that say how the page is reached."""
     for name in os.environ:
-        if name.upper() not in _KEPT and name.lower().partition("__")[0] in Settings.model_fields:
+        if name.upper() not in _KEPT and name.lower().partition("__")[0] in AllSettings.model_fields:
             del os.environ[name]
     os.environ.setdefault("TURNKEEPER_PORT", "0")  # a real gateway may have the usual one
     os.environ["TURNKEEPER_HOME"] = home

@@ -19,12 +19,13 @@ from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.sandbox import planning, probe
 from turnkeeper.app import mcp_servers, media, platforms, storage, wiring
 from turnkeeper.app.agents import Agents
+from turnkeeper.app.settings import load
 from turnkeeper.app.setup import bots, providers
 from turnkeeper.app.tool_settings import equipment
 from turnkeeper.config import acp_agents, address, home
 from turnkeeper.config.endpoints import endpoints
 from turnkeeper.config.refusal import Refused
-from turnkeeper.config.settings import Settings, load
+from turnkeeper.config.settings import Settings
 from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.agent import Rights
 from turnkeeper.core.errors import SetupError

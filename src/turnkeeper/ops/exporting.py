@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from turnkeeper.app import storage
-from turnkeeper.config.settings import load
+from turnkeeper.app.settings import load
 from turnkeeper.core.record import Body, Response, Result, SystemNote, UserEntry
 from turnkeeper.core.text import Mask, one_line
 from turnkeeper.engine.gateway import OperatorGateway

@@ -7,8 +7,8 @@ from pathlib import Path
 import typer
 
 from turnkeeper.agents.builtin.undo.copies import Copies
-from turnkeeper.app import removal, storage
-from turnkeeper.config import home, settings
+from turnkeeper.app import removal, settings, storage
+from turnkeeper.config import home
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.text import count, printable
 from turnkeeper.engine.gateway import OperatorGateway

@@ -1,8 +1,8 @@
 """Carries out `turnkeeper schedules`. A running `serve` notices a change within a second."""
 
 from turnkeeper.app import storage
+from turnkeeper.app.settings import load
 from turnkeeper.config import acp_agents
-from turnkeeper.config.settings import load
 from turnkeeper.core.text import printable
 from turnkeeper.core.tool_effects import CreateSchedule
 from turnkeeper.engine.gateway import OperatorGateway, ScheduleChange

@@ -8,9 +8,9 @@ from getpass import getpass
 from random import SystemRandom
 
 from turnkeeper.app import platforms, storage, wiring
+from turnkeeper.app.settings import load
 from turnkeeper.app.setup import bots, providers, saving
 from turnkeeper.config.refusal import Refused
-from turnkeeper.config.settings import load
 from turnkeeper.core.errors import SetupError
 from turnkeeper.engine.conversation import access
 

@@ -9,8 +9,9 @@ import time
 from pathlib import Path
 
 from turnkeeper.app import storage
+from turnkeeper.app.settings import AllSettings, load
 from turnkeeper.config import home
-from turnkeeper.config.settings import Settings, load
+from turnkeeper.config.settings import Settings
 from turnkeeper.core import limits
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.text import count
@@ -129,7 +130,11 @@ def _warn(settings: Settings) -> None:
     saved = placing.in_files(home.prepare())
     unsaved = []
     for name, value in sorted(os.environ.items()):
-        if name.lower().partition("__")[0] in Settings.model_fields and value and str(saved.get(name.upper())) != value:
+        if (
+            name.lower().partition("__")[0] in AllSettings.model_fields
+            and value
+            and str(saved.get(name.upper())) != value
+        ):
             unsaved.append(name)
     warnings = []
     if unsaved:

@@ -10,8 +10,7 @@ from aiohttp import web
 from tests.support import child_jobs, samples
 from turnkeeper.agents.media import pictures
 from turnkeeper.agents.media.child import PARSING, apart
-from turnkeeper.app import media
-from turnkeeper.config import settings
+from turnkeeper.app import media, settings
 from turnkeeper.core.errors import SetupError, Unreadable
 from turnkeeper.plumbing.pools import WORKING_FOR
 

@@ -5,9 +5,9 @@ from typing import Annotated
 import pytest
 
 from turnkeeper.app.channel_registry import PLATFORMS
+from turnkeeper.app.settings import AllSettings, load
 from turnkeeper.app.setup.declarations import Setting, all_settings
 from turnkeeper.config.declarations import NO_SECRET, About, DeclaredSettings
-from turnkeeper.config.settings import Settings, load
 from turnkeeper.config.values import Key
 from turnkeeper.core.errors import SetupError
 
@@ -15,7 +15,7 @@ BY_NAME = {setting.name: setting for setting in all_settings()}
 
 
 def test_every_setting_is_listed_with_a_sentence():
-    assert BY_NAME.keys() == {"TURNKEEPER_HOME", *map(str.upper, Settings.model_fields)}
+    assert BY_NAME.keys() == {"TURNKEEPER_HOME", *map(str.upper, AllSettings.model_fields)}
     for setting in BY_NAME.values():
         assert setting.description[0].isupper(), setting.name
         assert setting.description.endswith("."), setting.name
@@ -52,10 +52,6 @@ def test_a_key_that_is_not_declared_secret_is_refused():
 
     with pytest.raises(TypeError, match="lab_key"):
         Careless.declarations()
-
-
-def test_the_settings_know_every_platform():
-    assert Settings.platform_names == tuple(platform.name for platform in PLATFORMS)
 
 
 @pytest.mark.parametrize("platform", PLATFORMS, ids=lambda platform: platform.name)

@@ -15,8 +15,8 @@ from tests.support import telegram
 from tests.support.model import Reply, error
 from tests.support.telegram import TOKEN
 from tests.support.world import KEY
+from turnkeeper.app import settings
 from turnkeeper.app.setup import page, saving
-from turnkeeper.config import settings
 from turnkeeper.config.endpoints import endpoints
 from turnkeeper.core.errors import SetupError
 from turnkeeper.ops import setup_in_terminal

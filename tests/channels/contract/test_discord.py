@@ -13,8 +13,8 @@ from tests.channels.contract.test_what_people_send import pictures, png
 from tests.support.loop import now
 from tests.support.model import Reply, write
 from tests.support.telegram import OTHER, STRANGER
+from turnkeeper.app import settings
 from turnkeeper.channels.discord.declaration import DISCORD
-from turnkeeper.config import settings
 from turnkeeper.config.refusal import Refused
 from turnkeeper.core.channel import Address, Attachment, Chunk, OutcomeUnknown, Rejected
 from turnkeeper.engine.commands.registry import MENU

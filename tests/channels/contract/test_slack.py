@@ -11,9 +11,9 @@ from tests.channels.contract.platform import GROUP
 from tests.channels.contract.slack import pings, shown, validate, walk
 from tests.support.telegram import ME, OTHER
 from tests.support.world import PLATFORM_PORT
+from turnkeeper.app import settings
 from turnkeeper.channels.slack.declaration import SLACK
 from turnkeeper.channels.slack.render import fields, render
-from turnkeeper.config import settings
 from turnkeeper.config.refusal import Refused
 from turnkeeper.core.channel import Button
 

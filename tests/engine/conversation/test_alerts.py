@@ -9,8 +9,7 @@ import time
 from tests.support import telegram
 from tests.support.model import error
 from tests.support.telegram import ME, OTHER
-from turnkeeper.app import logs
-from turnkeeper.config import settings
+from turnkeeper.app import logs, settings
 
 
 async def test_admins_hear_once_of_a_request_a_refused_key_and_a_paused_schedule(world):

@@ -11,12 +11,11 @@ from tests.engine.outbound.test_unsent import alerts, broken, known_to_all
 from tests.support.loop import now
 from tests.support.model import Reply
 from tests.support.telegram import ME, OTHER, STRANGER
-from turnkeeper.app import retention
+from turnkeeper.app import retention, settings
 from turnkeeper.channels.discord.translate import Translator as Discord
 from turnkeeper.channels.slack.translate import Translator as Slack
 from turnkeeper.channels.telegram import translate as telegram
 from turnkeeper.cli.main import app
-from turnkeeper.config import settings
 from turnkeeper.engine.inbound import admission, owed
 
 TRANSLATION = {"telegram": (telegram, "read"), "discord": (Discord, "_content"), "slack": (Slack, "_content")}

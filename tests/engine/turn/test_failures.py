@@ -13,9 +13,8 @@ from tests.support.loop import now
 from tests.support.model import Reply, error, overflow, write
 from tests.support.telegram import OTHER
 from tests.support.world import KEY, MODEL_PORT
-from turnkeeper.app import logs
+from turnkeeper.app import logs, settings
 from turnkeeper.channels.telegram import poller
-from turnkeeper.config import settings
 from turnkeeper.core import limits
 
 PASSING = {

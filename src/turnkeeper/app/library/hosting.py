@@ -8,8 +8,9 @@ from turnkeeper.app.library import public
 from turnkeeper.app.library.channel import LibraryChannel
 from turnkeeper.app.library.function import FunctionAgent
 from turnkeeper.app.running import EngineRunner, OwnAgent, check_name
+from turnkeeper.app.settings import load
 from turnkeeper.config import home
-from turnkeeper.config.settings import Settings, load
+from turnkeeper.config.settings import Settings
 from turnkeeper.core.errors import SetupError
 
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pydantic import SecretStr
 
 from turnkeeper.app.channel_registry import PLATFORMS
+from turnkeeper.app.settings import AllSettings
 from turnkeeper.config.declarations import Group
-from turnkeeper.config.settings import DEFAULT_HOME, Settings
+from turnkeeper.config.settings import DEFAULT_HOME
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,8 @@ _HOME = Setting(
 def all_settings() -> list[Setting]:
     """Returns every setting, group by group: the gateway's own first, and then each platform's."""
     found = [_HOME]
-    for name, about in Settings.declarations().items():
-        default = _as_typed(Settings.model_fields[name].default)
+    for name, about in AllSettings.declarations().items():
+        default = _as_typed(AllSettings.model_fields[name].default)
         found.append(Setting(name.upper(), about.description, about.group, default, about.secret))
     groups = [*Group, *(platform.guide.label for platform in PLATFORMS)]
     return sorted(found, key=lambda setting: groups.index(setting.group))

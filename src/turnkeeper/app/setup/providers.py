@@ -15,12 +15,13 @@ from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.models.provider import Request
 from turnkeeper.agents.builtin.responses import reading
 from turnkeeper.app import storage, wiring
+from turnkeeper.app.settings import load
 from turnkeeper.app.setup import saving
 from turnkeeper.app.sign_ins import StoredSignIns
 from turnkeeper.config.endpoints import endpoints
 from turnkeeper.config.providers import KNOWN
 from turnkeeper.config.refusal import Refused
-from turnkeeper.config.settings import EndpointSettings, Settings, load
+from turnkeeper.config.settings import EndpointSettings, Settings
 from turnkeeper.config.values import Url
 from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.failure import Failed, Failure, Kind

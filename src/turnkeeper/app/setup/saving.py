@@ -13,9 +13,10 @@ from dotenv.parser import parse_stream
 from pydantic import SecretStr, ValidationError
 
 from turnkeeper.app import wiring
+from turnkeeper.app.settings import AllSettings, load
 from turnkeeper.config.home import prepare
 from turnkeeper.config.refusal import Refused
-from turnkeeper.config.settings import Settings, home, load
+from turnkeeper.config.settings import Settings, home
 
 _BOM = "\ufeff"
 _ASSIGNMENT = re.compile(r"(?P<before>[^=]*=).*?(?P<after>(?:[ \t]+#[^\r\n]*)?\s*)", re.DOTALL)
@@ -86,7 +87,7 @@ def _quoted(value: str) -> str:
 def _read_back(draft: Path, values: Mapping[str, str]) -> Settings:
     """Reads the settings with the draft as `.env`, and refuses a value that is invalid or would not take effect."""
     try:
-        settings = Settings(_env_file=draft)
+        settings = AllSettings(_env_file=draft)
     except ValidationError as error:
         fault = error.errors()[0]  # never its input, which may be a key
         what = str(fault["loc"][-1]).rpartition("_")[2]  # key, token or url

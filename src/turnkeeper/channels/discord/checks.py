@@ -6,8 +6,8 @@ from discord.utils import oauth_url
 from turnkeeper.channels.discord.api import DiscordApi
 from turnkeeper.channels.discord.errors import BAD_TOKEN, NO_INTENT, Unauthorized
 from turnkeeper.channels.discord.gateway import SCARCE
+from turnkeeper.channels.discord.settings import DiscordSettings
 from turnkeeper.config.channel_declaration import Findings
-from turnkeeper.config.platforms.discord import DiscordSettings
 from turnkeeper.config.refusal import Refused
 from turnkeeper.core.channel import Rejected
 

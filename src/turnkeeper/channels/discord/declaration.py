@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from turnkeeper.channels.discord.settings import LABEL, DiscordSettings
 from turnkeeper.config.channel_declaration import (
     AllowedPeople,
     ChannelDeclaration,
@@ -10,7 +11,6 @@ from turnkeeper.config.channel_declaration import (
     Platform,
     import_in_thread,
 )
-from turnkeeper.config.platforms.discord import LABEL, DiscordSettings
 
 _STEPS = (
     "At https://discord.com/developers/applications, choose New Application.",

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from turnkeeper.channels.slack.api import Bot, SlackApi
 from turnkeeper.channels.slack.errors import APP_TOKEN_FIX, BOT_TOKEN_FIX, BadToken, Declined
 from turnkeeper.channels.slack.manifest import ALL_SCOPES, NEEDED_SCOPES, WANTED_SCOPES
+from turnkeeper.channels.slack.settings import SlackSettings
 from turnkeeper.config.channel_declaration import Findings
-from turnkeeper.config.platforms.slack import SlackSettings
 from turnkeeper.config.refusal import Refused
 
 _SCOPE_FIX = "Add what is missing under OAuth & Permissions, and install the app again."

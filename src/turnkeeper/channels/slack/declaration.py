@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from turnkeeper.channels.slack.manifest import MANIFEST
+from turnkeeper.channels.slack.settings import LABEL, SlackSettings
 from turnkeeper.config.channel_declaration import (
     AllowedPeople,
     ChannelDeclaration,
@@ -11,7 +12,6 @@ from turnkeeper.config.channel_declaration import (
     Platform,
     import_in_thread,
 )
-from turnkeeper.config.platforms.slack import LABEL, SlackSettings
 from turnkeeper.config.refusal import Refused
 from turnkeeper.core.errors import SetupError
 

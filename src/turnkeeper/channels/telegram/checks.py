@@ -2,8 +2,8 @@
 
 from turnkeeper.channels.telegram.api import TelegramApi
 from turnkeeper.channels.telegram.errors import NotFound, Unauthorized
+from turnkeeper.channels.telegram.settings import TelegramSettings
 from turnkeeper.config.channel_declaration import Findings
-from turnkeeper.config.platforms.telegram import TelegramSettings
 from turnkeeper.config.refusal import Refused
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from turnkeeper.channels.telegram.settings import LABEL, TelegramSettings
 from turnkeeper.config.channel_declaration import (
     AllowedPeople,
     ChannelDeclaration,
@@ -10,7 +11,6 @@ from turnkeeper.config.channel_declaration import (
     Platform,
     import_in_thread,
 )
-from turnkeeper.config.platforms.telegram import LABEL, TelegramSettings
 
 _STEPS = (
     "In Telegram, open a chat with @BotFather and send /newbot.",

@@ -12,9 +12,10 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
-from turnkeeper.app import storage, wiring
+from turnkeeper.app import settings, storage, wiring
 from turnkeeper.app.setup import providers, saving
-from turnkeeper.config import acp_agents, home, settings
+from turnkeeper.config import acp_agents, home
+from turnkeeper.config.settings import home as home_folder
 from turnkeeper.core import limits
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.text import Mask, count
@@ -40,7 +41,7 @@ _OTHER_FILES = {
 def run(folder: Path | None, *, dry_run: bool, admins: Sequence[str]) -> None:
     source = Source(folder)
     existing = settings.load()
-    if settings.home().is_relative_to(source.folder):
+    if home_folder().is_relative_to(source.folder):
         raise SetupError(f"TURNKEEPER_HOME is within {source.folder}, which is only read. Set it to another folder.")
     wiring.models(existing)  # a fault in our own settings would stop the saving halfway
     report = Report(Mask([*source.secrets, *existing.secrets]))

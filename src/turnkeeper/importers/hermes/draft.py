@@ -5,6 +5,7 @@ from typing import Any
 import tomlkit
 from pydantic import TypeAdapter, ValidationError
 
+from turnkeeper.app.settings import AllSettings
 from turnkeeper.app.setup import saving
 from turnkeeper.config.settings import PREFIX, ChatSettings, EndpointSettings, Settings, home
 from turnkeeper.importers.hermes.report import Report
@@ -28,7 +29,7 @@ class Draft:
         if value in (None, "", []):
             return False
         try:
-            parsed = TypeAdapter(Settings.model_fields[name].rebuild_annotation()).validate_python(value)
+            parsed = TypeAdapter(AllSettings.model_fields[name].rebuild_annotation()).validate_python(value)
         except ValidationError as error:
             self._report.leave(name.upper(), cause(error))
             return False

@@ -5,7 +5,7 @@ import shutil
 from typing import Any
 
 from turnkeeper.config import mcp_entries
-from turnkeeper.config.settings import HERMES_NAMES, home
+from turnkeeper.config.settings import HERMES_NAMES
 from turnkeeper.core.rules import SHELL, Rule, suggested
 from turnkeeper.importers.hermes.draft import Draft, cause
 from turnkeeper.importers.hermes.report import Report
@@ -60,7 +60,7 @@ def allowed_commands(source: Source, report: Report) -> list[Rule]:
 
 
 def plan_mcp_servers(source: Source, draft: Draft, report: Report) -> None:
-    ours = mcp_entries.read(home(), draft.settings.turnkeeper_mcpservers)
+    ours = draft.settings.mcp_servers()
     for name, given in mapping(source.get("mcp_servers")).items():
         try:
             entry = _mcp_server(name, mapping(given))

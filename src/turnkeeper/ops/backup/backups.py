@@ -6,9 +6,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from turnkeeper.app import storage
+from turnkeeper.app.settings import load
 from turnkeeper.config import home
 from turnkeeper.config.home import STORE
-from turnkeeper.config.settings import load
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.text import count, printable
 from turnkeeper.ops.backup import archive, disk

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dotenv import dotenv_values
 
+from turnkeeper.app.settings import AllSettings
 from turnkeeper.app.setup.saving import with_values
 from turnkeeper.config.settings import PREFIX, Settings
 from turnkeeper.core.errors import SetupError
@@ -57,7 +58,7 @@ def _comment_out(path: Path, name: str) -> None:
 
 def _name(key: str) -> str:
     """Returns the environment's name for a key of `config.toml`."""
-    return (key if key.lower() in Settings.model_fields else PREFIX + key).upper()
+    return (key if key.lower() in AllSettings.model_fields else PREFIX + key).upper()
 
 
 def _text(path: Path) -> str:

@@ -13,9 +13,9 @@ from tempfile import mkdtemp
 
 from turnkeeper.agents.builtin.undo import copies
 from turnkeeper.app import storage
+from turnkeeper.app.settings import load
 from turnkeeper.config import home
 from turnkeeper.config.home import STORE
-from turnkeeper.config.settings import load
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.text import count
 from turnkeeper.ops.backup import archive, disk, placing, quiet

@@ -17,9 +17,8 @@ from tests.agents.builtin.models.conftest import ROOT
 from tests.support.loop import now
 from tests.support.model import Reply, error
 from turnkeeper.agents.builtin.models.provider import Request
-from turnkeeper.app import storage, wiring
+from turnkeeper.app import settings, storage, wiring
 from turnkeeper.app.sign_ins import StoredSignIns
-from turnkeeper.config import settings
 from turnkeeper.core.errors import SetupError
 from turnkeeper.store.queries import sign_ins
 

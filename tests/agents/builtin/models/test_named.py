@@ -14,9 +14,8 @@ from tests.support.model import Reply, error
 from tests.support.telegram import ME, OTHER
 from tests.support.world import KEY, MODEL_PORT
 from turnkeeper.agents.builtin.tools import download
-from turnkeeper.app import wiring
+from turnkeeper.app import settings, wiring
 from turnkeeper.app.setup import bots, providers
-from turnkeeper.config import settings
 from turnkeeper.config.endpoints import endpoints
 from turnkeeper.core.errors import SetupError
 

@@ -10,7 +10,7 @@ from turnkeeper.agents.builtin.sandbox import planning, probe
 from turnkeeper.agents.builtin.sandbox.planning import Sandbox
 from turnkeeper.agents.builtin.sandbox.warden import landlock, seatbelt, seccomp
 from turnkeeper.agents.builtin.sandbox.warden.survey import Survey
-from turnkeeper.config import settings
+from turnkeeper.app import settings
 from turnkeeper.ops import doctor
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux" or not seccomp.IS_SUPPORTED, reason="it is about Linux")

@@ -14,8 +14,9 @@ from turnkeeper.agents.builtin import protected
 from turnkeeper.agents.builtin.tools import output, registry
 from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, ToolContext
 from turnkeeper.agents.workspace import Workspace
+from turnkeeper.app import settings
 from turnkeeper.app.tool_settings import equipment
-from turnkeeper.config import home, settings
+from turnkeeper.config import home
 from turnkeeper.core.agent import Rights
 from turnkeeper.core.record import Call
 

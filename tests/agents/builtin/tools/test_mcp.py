@@ -17,7 +17,7 @@ from turnkeeper.agents.builtin.mcp import server
 from turnkeeper.agents.builtin.tools import registry
 from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS
 from turnkeeper.agents.builtin.tools.mcp import CallTool
-from turnkeeper.config import settings
+from turnkeeper.app import settings
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.rules import Rule
 

@@ -25,6 +25,7 @@ class TelegramSettings(DeclaredSettings):
             "Your bot's token, from @BotFather. Setting it switches Telegram on.",
             secret=True,
             secret_parts=_after_the_colon,
+            gateway_only=True,
         ),
     ] = NO_SECRET
     telegram_allowed_users: Annotated[

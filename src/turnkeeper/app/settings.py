@@ -1,0 +1,22 @@
+"""Joins the gateway's settings and every chat platform's into one class, and loads it."""
+
+from typing import Any, cast
+
+from pydantic import create_model
+
+from turnkeeper.app.channel_registry import PLATFORMS
+from turnkeeper.config.settings import Settings, read
+
+
+def _with_platforms() -> type[Settings]:
+    bases: tuple[type[Any], ...] = (Settings, *(platform.settings for platform in PLATFORMS))
+    joined = cast("type[Settings]", create_model("AllSettings", __base__=bases))
+    joined.platform_names = tuple(platform.name for platform in PLATFORMS)
+    return joined
+
+
+AllSettings = _with_platforms()
+
+
+def load() -> Settings:
+    return read(AllSettings)
