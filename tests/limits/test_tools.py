@@ -80,7 +80,7 @@ async def test_a_failing_download(world, trial):
 
 async def parsed(job, data, **limits):
     try:
-        return await child.apart(job, data, limits=replace(child.PARSING, **limits))
+        return await child.run_in_child(job, data, limits=replace(child.PARSING, **limits))
     except Unreadable as refused:
         return str(refused).encode()
 
@@ -221,7 +221,7 @@ CROWDS = {
 @bound(*CROWDS)
 async def test_many_files(world, kit, trial, monkeypatch):
     clock = itertools.count(step="time" in trial.what)  # a second a file, or none at all
-    monkeypatch.setattr(search, "apart", asyncio.to_thread)  # in this process, which has that clock
+    monkeypatch.setattr(search, "run_in_child", asyncio.to_thread)  # in this process, which has that clock
     monkeypatch.setattr(searching, "time", SimpleNamespace(monotonic=clock.__next__))
     name, arguments = CROWDS[trial.what]
     for n in range(trial.n):

@@ -133,6 +133,7 @@ def _options(luck, scripts):
         guest_grants=frozenset(luck.choice(((), ("agent",)))),
         agents=dict.fromkeys(acp_agent.DIALECTS, "/"),
         approval_s=40,
+        tools=registry.facts(),
         zone="UTC",
         sweep_s=20
         if {"long outage", "moving quota"} & set(luck.rates)

@@ -5,7 +5,7 @@ import json
 from turnkeeper.agents.builtin.tools import registry
 from turnkeeper.agents.builtin.tools.base import ToolContext
 from turnkeeper.app import settings
-from turnkeeper.app.tool_settings import equipment
+from turnkeeper.app.tool_settings import tool_settings
 from turnkeeper.config import home
 from turnkeeper.core.agent import Rights
 from turnkeeper.core.record import Call
@@ -13,7 +13,7 @@ from turnkeeper.core.record import Call
 
 def kit(guest=None, **more):
     loaded, rights = settings.load(), Rights(guest, **more)
-    equipped = equipment(loaded)
+    equipped = tool_settings(loaded)
     workspace = equipped.workspace(home.workspace(loaded), rights)
     workspace.locate(".")
     return ToolContext(equipped, rights, workspace)

@@ -10,7 +10,7 @@ from turnkeeper.agents.builtin.agent import BuiltinAgent
 from turnkeeper.agents.builtin.tools.base import ToolContext
 from turnkeeper.agents.builtin.undo.states import Author
 from turnkeeper.app import settings
-from turnkeeper.app.tool_settings import equipment
+from turnkeeper.app.tool_settings import tool_settings
 from turnkeeper.config import home
 from turnkeeper.core.agent import Asker, Rights
 
@@ -40,8 +40,8 @@ def tree(folder):
 class Desk:
     def __init__(self):
         loaded = settings.load()
-        self.equipment, self.root = equipment(loaded), home.workspace(loaded)
-        self.copies, self.agent = self.equipment.copies, BuiltinAgent(None, self.root, self.equipment)
+        self.tool_settings, self.root = tool_settings(loaded), home.workspace(loaded)
+        self.copies, self.agent = self.tool_settings.copies, BuiltinAgent(None, self.root, self.tool_settings)
         self._numbers = itertools.count(1)
 
     def turn(self, guest=None, group=None, conversation=1):
@@ -50,7 +50,7 @@ class Desk:
         workspace = self.agent.workspace(rights)
         workspace.prepare()
         return ToolContext(
-            self.equipment, rights, workspace, author=Author(conversation, next(self._numbers), guest, guest)
+            self.tool_settings, rights, workspace, author=Author(conversation, next(self._numbers), guest, guest)
         )
 
     async def run(self, script, kit=None, folder=None):

@@ -185,7 +185,7 @@ class Workspace:
                 raise PermissionError(f"no folder named {folder.name} is made; give a path relative to the workspace")
 
 
-class Keeper:
+class FileKeeper:
     """Keeps files for an agent that makes no copies of what it changes."""
 
     def __init__(self, root: Path) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from turnkeeper.agents.builtin.agent import BuiltinAgent
 from turnkeeper.agents.builtin.models.clients import Models
-from turnkeeper.app.tool_settings import equipment
+from turnkeeper.app.tool_settings import tool_settings
 from turnkeeper.config import acp_agents, home
 from turnkeeper.config.settings import Settings
 from turnkeeper.core.agent import Agent
@@ -28,7 +28,7 @@ class Agents:
         self._settings = settings
         self._models = models
         self._workspace = home.workspace(settings)
-        self._tool_settings = equipment(settings)
+        self._tool_settings = tool_settings(settings)
         self.builtin: Agent = own or BuiltinAgent(models, self._workspace, self._tool_settings)
         self._acp: AcpAgent | None = None
         self._pruning: asyncio.Task[None] | None = None

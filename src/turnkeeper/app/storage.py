@@ -5,8 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from turnkeeper.app.settings import load
 from turnkeeper.config import home
 from turnkeeper.store.db.store import Store
@@ -29,10 +27,4 @@ def is_serving(store: Store) -> bool:
     """Returns whether a gateway is running: any node on PostgreSQL, and on SQLite a `serve` that holds its lock."""
     if store.shared:
         return bool(store.run_now(nodes.others))
-    try:
-        with FileLock(home.prepare() / "serve.lock", timeout=0, mode=0o600):
-            return False
-    except Timeout:  # it is a kind of OSError, so it comes first
-        return True
-    except OSError:  # no `serve` could have taken the lock either
-        return False
+    return home.is_locked("serve")

@@ -21,7 +21,7 @@ _HOST_OR_RANGE = re.compile(
 )
 
 
-def equipment(settings: Settings) -> ToolSettings:
+def tool_settings(settings: Settings) -> ToolSettings:
     for name in settings.turnkeeper_disabled_tools:
         if name not in TOOLS:
             raise SetupError(f"TURNKEEPER_DISABLED_TOOLS: there is no tool {name}. The tools are {', '.join(TOOLS)}.")

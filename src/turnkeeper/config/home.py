@@ -1,11 +1,11 @@
 """Prepares the home folder, its locks, and the workspace, which must not expose the store or the keys."""
 
+import fcntl
+import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from turnkeeper.config.settings import Settings, expand, home
 from turnkeeper.core.errors import SetupError
@@ -47,17 +47,41 @@ def workspace(settings: Settings) -> Path:
 @contextmanager
 def lock(name: str, if_taken: str) -> Iterator[None]:
     """Holds a lock that shows this process to be alive. The system releases it however the process ends."""
-    held = FileLock(prepare() / f"{name}.lock", mode=0o600)
     try:
-        held.acquire(timeout=0)
-    except Timeout:
+        held = _take_lock(name)
+    except BlockingIOError:
         raise SetupError(if_taken) from None
     except OSError as error:
-        raise SetupError(f"Cannot lock {held.lock_file}: {error.strerror}. Check the folder and its disk.") from None
+        cause = f"Cannot lock {home() / name}.lock: {error.strerror}"
+        raise SetupError(f"{cause}. Check the folder and its disk.") from None
     try:
         yield
     finally:
-        held.release()
+        os.close(held)
+
+
+def is_locked(name: str) -> bool:
+    """Returns whether some process holds that lock now."""
+    try:
+        os.close(_take_lock(name))
+    except BlockingIOError:
+        return True
+    except OSError:  # no other process could have taken it either
+        return False
+    return False
+
+
+def _take_lock(name: str) -> int:
+    """Returns the descriptor that holds the lock. Raises `BlockingIOError` if it is taken."""
+    file = prepare() / f"{name}.lock"
+    file.parent.mkdir(exist_ok=True)  # an editor's sessions have a folder for theirs
+    held = os.open(file, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    try:
+        fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        os.close(held)
+        raise
+    return held
 
 
 def was_locked(name: str) -> bool:

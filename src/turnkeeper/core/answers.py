@@ -7,28 +7,28 @@ nothing to add.
 from collections.abc import Sequence
 
 from turnkeeper.core.record import Entry, Response, Result, UserEntry
+from turnkeeper.core.tool_facts import FactsByTool
 
-# The model learns nothing from these that the person would need to hear, unless they fail.
-SAVING_TOOLS = frozenset({"remember", "schedule", "write_file", "edit_file", "send_file"})
 REPORT_CHARS = 100  # words on the way that are shorter than this only say what the model is about to do
 
 
-def given_already(entries: Sequence[Entry]) -> str:
+def given_already(entries: Sequence[Entry], tools: FactsByTool) -> str:
     """Returns what the model has said since the last message, if all that it has done since is to save things."""
+    saving = {name for name, facts in tools.items() if facts.only_saves}
     for body in (entry.body for entry in reversed(entries)):
         if isinstance(body, UserEntry) or (isinstance(body, Result) and body.error):
             break
         if isinstance(body, Response):
-            if not body.calls or any(call.name not in SAVING_TOOLS for call in body.calls):
+            if not body.calls or any(call.name not in saving for call in body.calls):
                 break
             if body.text:
                 return body.text
     return ""
 
 
-def report(entries: Sequence[Entry], last_words: str) -> str:
+def report(entries: Sequence[Entry], last_words: str, tools: FactsByTool) -> str:
     """Returns the answer of a run that showed nothing on its way. The entries are those before its last words."""
     said = [entry.body.text for entry in entries if isinstance(entry.body, Response)]
-    with_a_save = given_already(entries)
+    with_a_save = given_already(entries, tools)
     kept = [text for text in said if text == with_a_save or len(text) > max(len(last_words), REPORT_CHARS)]
     return "\n\n".join(text for text in (*kept, last_words) if text and (text == last_words or text not in last_words))

@@ -17,7 +17,7 @@ from turnkeeper.app import logs
 from turnkeeper.app.running import OwnAgent, until_signalled
 from turnkeeper.app.serving import serve
 from turnkeeper.app.settings import load
-from turnkeeper.app.tool_settings import equipment
+from turnkeeper.app.tool_settings import tool_settings
 from turnkeeper.channels.web import Web
 from turnkeeper.config import home
 from turnkeeper.demo.model import NAME, ScriptedModels
@@ -77,7 +77,7 @@ async def _main(listener: socket.socket) -> None:
     _stop_when_input_closes()
     settings = load()
     models = ScriptedModels()
-    agent = OwnAgent(NAME, BuiltinAgent(models, home.workspace(settings), equipment(settings)))
+    agent = OwnAgent(NAME, BuiltinAgent(models, home.workspace(settings), tool_settings(settings)))
     await serve(agent, extend_page=partial(_page_extras, models), listener=listener, on_settings=logs.to_standard_error)
 
 

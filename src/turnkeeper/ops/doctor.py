@@ -14,14 +14,15 @@ from threading import Thread
 from typing import NamedTuple
 
 from turnkeeper.agents.builtin.instructions import Instructions
-from turnkeeper.agents.builtin.mcp.server import START_S, Server, ServerError
+from turnkeeper.agents.builtin.mcp.results import ServerError
+from turnkeeper.agents.builtin.mcp.server import START_S, Server
 from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.sandbox import planning, probe
 from turnkeeper.app import mcp_servers, media, platforms, storage, wiring
 from turnkeeper.app.agents import Agents
 from turnkeeper.app.settings import load
 from turnkeeper.app.setup import bots, providers
-from turnkeeper.app.tool_settings import equipment
+from turnkeeper.app.tool_settings import tool_settings
 from turnkeeper.config import acp_agents, address, home
 from turnkeeper.config.endpoints import endpoints
 from turnkeeper.config.refusal import Refused
@@ -138,7 +139,7 @@ def _settings() -> str:
     acp_agents.default(settings)
     acp_agents.folders(settings)
     acp_agents.specs(settings, home.prepare())
-    equipment(settings)
+    tool_settings(settings)
     media.examiner(settings)
     return "All are valid."
 
@@ -242,9 +243,9 @@ def _without_sandbox(settings: Settings, cause: str, consequence: str) -> SetupE
 
 
 def _obstacle(settings: Settings, sandbox: planning.Sandbox) -> str:
-    tool_settings = equipment(settings)
+    tool_settings = tool_settings(settings)
     workspace = tool_settings.workspace(home.workspace(settings), Rights(None))
-    return planning.obstacle(sandbox, planning.Ground(tool_settings.standing, workspace, {}, guest=False))
+    return planning.obstacle(sandbox, planning.Scope(tool_settings.instructions, workspace, {}, guest=False))
 
 
 def _instructions(settings: Settings) -> str:

@@ -103,7 +103,7 @@ async def test_a_picture_that_a_tool_read_stays_in_later_requests(world, model, 
         return job(data, *arguments)
 
     for module in (documents, pictures):
-        monkeypatch.setattr(module, "apart", here)
+        monkeypatch.setattr(module, "run_in_child", here)
     await world.start(model=model)
     world.workspace.mkdir(exist_ok=True)
     (chart := world.workspace / "chart.png").write_bytes(samples.picture("PNG", color="blue"))

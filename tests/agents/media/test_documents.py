@@ -170,7 +170,7 @@ async def test_scanned_pages_are_shown_a_few_at_a_time(monkeypatch):
     async def here(job, data, *arguments):
         return job(data, *arguments)
 
-    monkeypatch.setattr(documents, "apart", here)
+    monkeypatch.setattr(documents, "run_in_child", here)
     kit, pages = tools.kit(), ["red", "green", "blue", "red", "green"]
     kit.workspace.write("a", samples.joined(samples.pdf("Cover"), samples.scan(*pages), samples.pdf("End")))
     first = await tools.result(kit, "read_file", path="a")

@@ -9,20 +9,20 @@ from aiohttp import web
 
 from tests.support import child_jobs, samples
 from turnkeeper.agents.media import pictures
-from turnkeeper.agents.media.child import PARSING, apart
+from turnkeeper.agents.media.child import PARSING, run_in_child
 from turnkeeper.app import media, settings
 from turnkeeper.core.errors import SetupError, Unreadable
 from turnkeeper.plumbing.pools import WORKING_FOR
 
 
 async def test_a_child_is_bounded_and_knows_nothing_of_ours(process, tmp_path):
-    assert b"TURNKEEPER" not in await apart(child_jobs.environment, b"")
+    assert b"TURNKEEPER" not in await run_in_child(child_jobs.environment, b"")
     with pytest.raises(Unreadable, match="longer than 1 s"):
-        await apart(child_jobs.hang, b"", limits=replace(PARSING, seconds=1))
+        await run_in_child(child_jobs.hang, b"", limits=replace(PARSING, seconds=1))
     if sys.platform == "linux":
         with pytest.raises(Unreadable, match="more than 1024 MB"):
-            await apart(child_jobs.bloat, b"")
-    task = asyncio.create_task(apart(child_jobs.hang, bytes(pid := tmp_path / "pid")))
+            await run_in_child(child_jobs.bloat, b"")
+    task = asyncio.create_task(run_in_child(child_jobs.hang, bytes(pid := tmp_path / "pid")))
     await process.until(pid.is_symlink)
     task.cancel()
     await asyncio.wait([task])
@@ -119,7 +119,7 @@ def test_a_wrong_transcriber_is_told_at_start(monkeypatch, value, fix):
 async def test_one_persons_slow_files_leave_a_child_for_another_person(process):
     def begin(person, job):
         WORKING_FOR.set(person)
-        return asyncio.create_task(apart(job, b""))
+        return asyncio.create_task(run_in_child(job, b""))
 
     slow = [begin(1, child_jobs.hang) for _ in range(4)]
     try:

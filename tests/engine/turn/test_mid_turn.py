@@ -251,7 +251,8 @@ async def test_a_long_paste_is_one_message(world, mode):
 
 
 async def test_an_album_is_one_message(world, mode, monkeypatch):
-    monkeypatch.setattr(pictures, "apart", AsyncMock(side_effect=Unreadable("damaged")))  # as a process each would say
+    # as a process each would say
+    monkeypatch.setattr(pictures, "run_in_child", AsyncMock(side_effect=Unreadable("damaged")))
     await world.start(busy_mode=mode)
     for name in "abc":
         world.telegram.files[name] = name.encode()

@@ -17,7 +17,7 @@ from turnkeeper.agents.acp.process import Launch, Process
 from turnkeeper.agents.acp.session import AUTH_REQUIRED, Session, Timing
 from turnkeeper.agents.acp.steering import Steerer
 from turnkeeper.agents.classify import classify
-from turnkeeper.agents.workspace import Keeper
+from turnkeeper.agents.workspace import FileKeeper
 from turnkeeper.core.acp import CHOICE_COMMANDS, AcpSession
 from turnkeeper.core.agent import StepInput
 from turnkeeper.core.failure import Failed, Failure, Kind
@@ -35,7 +35,7 @@ class _Reply:
     cut_short: bool  # the text was more than we keep
 
 
-class AcpAgent(Keeper):
+class AcpAgent(FileKeeper):
     def __init__(self, launches: Mapping[str, Launch], workspace: Path, warm: int, timing: Timing) -> None:
         super().__init__(workspace)
         self._launches = launches

@@ -18,7 +18,7 @@ from turnkeeper.agents.builtin.undo import commands
 from turnkeeper.agents.builtin.undo.copies import Copies
 from turnkeeper.agents.builtin.undo.states import Author
 from turnkeeper.agents.media import pictures
-from turnkeeper.agents.workspace import Keeper, Workspace
+from turnkeeper.agents.workspace import FileKeeper, Workspace
 from turnkeeper.core import answers
 from turnkeeper.core.agent import Asker, Rights, StepInput
 from turnkeeper.core.context import CHARS_PER_TOKEN, Context, Prefix
@@ -31,7 +31,7 @@ TERSE_TOKENS = 1024
 _TOKEN_LIKE = re.compile(r"[^\W\d]{1,8}|\d{1,3}")
 
 
-class BuiltinAgent(Keeper):
+class BuiltinAgent(FileKeeper):
     def __init__(self, models: Models, workspace: Path, settings: ToolSettings) -> None:
         super().__init__(workspace)
         self._models = models
@@ -75,7 +75,7 @@ class BuiltinAgent(Keeper):
         new_prompt = ""
         warnings: list[str] = []
         if not step_input.system_prompt:
-            new_prompt, faults = prompt.system(self._settings.standing, tool_context.workspace, step_input)
+            new_prompt, faults = prompt.system(self._settings.instructions, tool_context.workspace, step_input)
             if step_input.rights.guest is None:
                 warnings += faults
         response = await self._ask(step_input, step, tool_context, step_input.system_prompt or new_prompt)
@@ -105,7 +105,7 @@ class BuiltinAgent(Keeper):
         if response.cut_short:
             fix = "Let it think less with /think, or raise its output limit."
             raise Failed(Failure(Kind.EMPTY, "it reached its length limit first", fix=fix))
-        if not answers.given_already(context.entries):
+        if not answers.given_already(context.entries, registry.facts()):
             raise Failed(Failure(Kind.EMPTY))
         return response
 

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from turnkeeper.agents.media import documents, pictures
-from turnkeeper.agents.media.child import apart
+from turnkeeper.agents.media.child import run_in_child
 from turnkeeper.agents.media.parsers import images, pdf
 from turnkeeper.core.errors import Unreadable
 from turnkeeper.core.record import File
@@ -28,10 +28,10 @@ async def examine(transcribe: Reader | None, name: str, media_type: str, data: b
         return transcript
     if documents.is_pdf(data):
         _require_size(data, documents.FILE_BYTES)
-        await apart(pdf.check, data)  # reading every page would keep the turn waiting
+        await run_in_child(pdf.check, data)  # reading every page would keep the turn waiting
     elif File(name, media_type).is_picture:
         _require_size(data, pictures.PICTURE_BYTES)
-        await apart(images.draw, data)
+        await run_in_child(images.draw, data)
     elif name.lower().endswith(_DOCUMENT_ENDINGS) or media_type.startswith(_DOCUMENT_TYPES):
         _require_size(data, documents.FILE_BYTES)
         await documents.read(data)

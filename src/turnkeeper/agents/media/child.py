@@ -24,7 +24,7 @@ CHILDREN = 4
 PARSING = Limits(seconds=60, megabytes=1024, pool=Pool(CHILDREN))
 
 
-async def apart(
+async def run_in_child(
     job: Callable[..., bytes],
     data: bytes,
     *arguments: str,

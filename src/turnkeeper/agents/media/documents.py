@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import sha256
 
-from turnkeeper.agents.media.child import apart
+from turnkeeper.agents.media.child import run_in_child
 from turnkeeper.agents.media.parsers import images, office, pdf
 from turnkeeper.agents.media.parsers.sections import Section, unpack
 from turnkeeper.agents.media.recent import Recent
@@ -28,7 +28,7 @@ class Document:
         """Returns one of its pages or pictures, fit to show to a model. Raises `Unreadable`."""
         if not self.drawer:
             raise Unreadable("it is text, and has no pictures; leave `picture` out")
-        return await apart(self.drawer, self.data, str(number))
+        return await run_in_child(self.drawer, self.data, str(number))
 
 
 def is_pdf(data: bytes) -> bool:
@@ -58,4 +58,4 @@ async def read(data: bytes) -> Document:
 async def parsed(job: Callable[..., bytes], data: bytes, *arguments: str) -> list[Section]:
     """Returns the sections that a parser finds in the data, from a child process or from a recent run."""
     key = (job, (await asyncio.to_thread(sha256, data)).digest(), arguments)
-    return await asyncio.to_thread(unpack, await _recent.get(key, lambda: apart(job, data, *arguments)))
+    return await asyncio.to_thread(unpack, await _recent.get(key, lambda: run_in_child(job, data, *arguments)))

@@ -4,7 +4,7 @@ import asyncio
 from pathlib import Path
 
 from turnkeeper.agents import nofollow
-from turnkeeper.agents.media.child import apart
+from turnkeeper.agents.media.child import run_in_child
 from turnkeeper.agents.media.parsers import images
 from turnkeeper.agents.media.recent import Recent
 from turnkeeper.core.errors import Unreadable
@@ -29,7 +29,7 @@ async def scaled(file: Path) -> bytes | None:
     async def scale(size: int) -> bytes:
         try:
             async with FILE_MEMORY.hold(size):
-                return await apart(images.draw, await asyncio.to_thread(nofollow.read, file, PICTURE_BYTES))
+                return await run_in_child(images.draw, await asyncio.to_thread(nofollow.read, file, PICTURE_BYTES))
         except Unreadable:
             return b""  # kept too, or every request would wait for it again
 

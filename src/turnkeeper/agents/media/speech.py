@@ -6,7 +6,7 @@ import re
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from turnkeeper.agents.media.child import Limits, apart
+from turnkeeper.agents.media.child import Limits, run_in_child
 from turnkeeper.agents.media.parsers.speech import transcribe
 from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.errors import Unreadable
@@ -25,7 +25,7 @@ _FOR_DOWNLOADS = re.compile(r"HOME|XDG_CACHE_HOME|HF_(HOME|ENDPOINT|HUB_\w+)|SSL
 
 async def locally(model: str, name: str, media_type: str, data: bytes) -> str:
     environment = {key: value for key, value in os.environ.items() if _FOR_DOWNLOADS.fullmatch(key)}
-    return (await apart(transcribe, data, model, limits=LOCAL, environment=environment)).decode()
+    return (await run_in_child(transcribe, data, model, limits=LOCAL, environment=environment)).decode()
 
 
 def _http_client(url: str) -> "httpx2.AsyncClient":

@@ -1,4 +1,4 @@
-"""The child's side of `child.apart`: it limits itself, then runs one job from its input to its output."""
+"""The child's side of `child.run_in_child`: it limits itself, then runs one job from its input to its output."""
 
 import os
 import resource

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from turnkeeper.agents.transcript import as_text, transcript
-from turnkeeper.agents.workspace import Keeper
+from turnkeeper.agents.workspace import FileKeeper
 from turnkeeper.app.library import public
 from turnkeeper.core.agent import StepInput
 from turnkeeper.core.channel import Rejected, TryLater
@@ -16,7 +16,7 @@ from turnkeeper.core.steps import BuiltinStep
 _ROLES = {UserEntry: "user", Response: "assistant", SystemNote: "system"}
 
 
-class FunctionAgent(Keeper):
+class FunctionAgent(FileKeeper):
     def __init__(self, answer: public.Answer, workspace: Path) -> None:
         super().__init__(workspace)
         self._answer = answer

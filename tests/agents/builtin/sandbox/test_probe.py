@@ -91,9 +91,9 @@ def test_a_profile_for_macos_holds_no_path_and_denies_after_it_allows(folder):
     root = kit.workspace.root
     (odd := root / '")(allow default)("').mkdir()
     (odd / "AGENTS.md").touch()
-    ground = planning.Ground(kit.settings.standing, kit.workspace, {}, guest=False)
+    scope = planning.Scope(kit.settings.instructions, kit.workspace, {}, guest=False)
     command = planning.Command(["true"], root, [root], confined=True, network=False, memory_mb=100)
-    plan = planning.plan(Sandbox("sandbox-exec", probe.SANDBOX_EXEC), ground, command)
+    plan = planning.plan(Sandbox("sandbox-exec", probe.SANDBOX_EXEC), scope, command)
     _, _, profile, *parameters, _, _ = seatbelt.confined(plan, "/scratch", Survey(plan)).words
     assert ("allow default" in profile, "network" in profile, str(folder) in profile) == (False, False, False)
     for name, _, path in (word.removeprefix("-D").partition("=") for word in parameters):

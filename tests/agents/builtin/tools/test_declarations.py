@@ -10,7 +10,6 @@ from tests.support.model import Reply, write
 from tests.support.telegram import ME, OTHER
 from turnkeeper.agents.builtin.tools import registry
 from turnkeeper.agents.builtin.tools.base import Tool
-from turnkeeper.core import answers
 from turnkeeper.core.tool_facts import Trace
 
 
@@ -62,7 +61,3 @@ def test_every_tool_that_does_more_than_read_leaves_a_trace_or_announces_itself(
 def test_a_declaration_has_a_description_and_names_only_its_own_arguments(kind):
     assert kind.__doc__
     assert all(fact.argument in kind.model_fields for fact in (kind.trace, kind.web_use) if fact)
-
-
-def test_the_tools_that_only_save_are_those_whose_words_count_as_an_answer():
-    assert {name for name, facts in registry.facts().items() if facts.only_saves} == answers.SAVING_TOOLS

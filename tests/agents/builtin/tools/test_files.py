@@ -145,7 +145,7 @@ async def test_an_edit_that_would_damage_a_file_is_refused(run, root, data, caus
 
 @pytest.mark.parametrize("encoding", ["cp1250", "utf-16"])
 def test_instructions_may_be_in_any_encoding(kit, root, encoding):
-    instructions = kit.settings.standing
+    instructions = kit.settings.instructions
     words = "Mów krótko, jak mieszkańcy miasta Łódź."
     (skill := instructions.skills.folder / "brief").mkdir(parents=True)
     (skill / "SKILL.md").write_bytes(f"---\r\ndescription: {words}\r\n---\r\nBody\r\n".encode(encoding))

@@ -15,7 +15,7 @@ from turnkeeper.agents.builtin.tools import output, registry
 from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, ToolContext
 from turnkeeper.agents.workspace import Workspace
 from turnkeeper.app import settings
-from turnkeeper.app.tool_settings import equipment
+from turnkeeper.app.tool_settings import tool_settings
 from turnkeeper.config import home
 from turnkeeper.core.agent import Rights
 from turnkeeper.core.record import Call
@@ -27,7 +27,7 @@ ARGUMENTS = {"content": "changed", "old_text": "decoy", "new_text": "changed", "
 
 def kit_for(**rights):
     loaded = settings.load()
-    equipped = equipment(loaded)
+    equipped = tool_settings(loaded)
     workspace = equipped.workspace(home.workspace(loaded), Rights(**rights))
     workspace.prepare()
     return ToolContext(equipped, Rights(**rights), workspace)

@@ -10,8 +10,7 @@ from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from turnkeeper.agents.builtin.mcp.results import Answer, ListedTool, SessionForgotten
-from turnkeeper.agents.builtin.mcp.results import ServerError as ServerError
+from turnkeeper.agents.builtin.mcp.results import Answer, ListedTool, ServerError, SessionForgotten
 from turnkeeper.config.mcp_entries import Entry
 
 if TYPE_CHECKING:  # it imports the SDK, so it is loaded only when a server starts

@@ -38,7 +38,7 @@ class Sandbox:
 
 
 @dataclass(frozen=True)
-class Ground:
+class Scope:
     """Holds the folders and the environment that a turn's commands start from."""
 
     instructions: Instructions
@@ -84,37 +84,37 @@ class Command:
     memory_mb: int
 
 
-def obstacle(sandbox: Sandbox, ground: Ground) -> str:
+def obstacle(sandbox: Sandbox, scope: Scope) -> str:
     """Returns why this sandbox cannot confine a command in these folders, or nothing."""
     if sandbox.mechanism == "Landlock":
-        for place in (*ground.hidden, *ground.fixed):
-            if is_within(place, ground.folders):
+        for place in (*scope.hidden, *scope.fixed):
+            if is_within(place, scope.folders):
                 return f"Landlock cannot protect {place}, which is inside a folder that commands may write"
     return ""
 
 
-def exposes_guests(sandbox: Sandbox, ground: Ground) -> bool:
+def exposes_guests(sandbox: Sandbox, scope: Scope) -> bool:
     """Returns whether a confined command could write where a guest reads, which Landlock cannot prevent."""
-    return sandbox.mechanism == "Landlock" and str(ground.workspace.base / "guests") in ground.others
+    return sandbox.mechanism == "Landlock" and str(scope.workspace.base / "guests") in scope.others
 
 
-def plan(sandbox: Sandbox, ground: Ground, command: Command) -> SandboxPlan:
+def plan(sandbox: Sandbox, scope: Scope, command: Command) -> SandboxPlan:
     """Returns what the warden is told for this command."""
-    instructions = ground.instructions
-    env = dict(ground.environment)
-    writable, others = _divide(ground, command)
-    read_only = [folder for folder in ground.folders if folder not in writable]
+    instructions = scope.instructions
+    env = dict(scope.environment)
+    writable, others = _divide(scope, command)
+    read_only = [folder for folder in scope.folders if folder not in writable]
     named = [str(place) for place in (instructions.persona, instructions.skills.folder)]
-    readable = [*(place for place in named if os.path.realpath(place) in ground.fixed), *ground.fixed]
+    readable = [*(place for place in named if os.path.realpath(place) in scope.fixed), *scope.fixed]
     links, files = {}, {}
     if command.confined:
         readable += toolchains.of_system()
-        if not ground.guest:
+        if not scope.guest:
             links = toolchains.in_home(env)
-            trusted = env | {"PATH": _trusted_path(env, ground.folders)}
+            trusted = env | {"PATH": _trusted_path(env, scope.folders)}
             readable += [*links.values(), *toolchains.named_in(trusted)]
             files = identity.git_files(trusted, command.folder)
-        passed = _FOR_GUESTS if ground.guest else _FOR_ADMINS
+        passed = _FOR_GUESTS if scope.guest else _FOR_ADMINS
         env = {name: value for name, value in env.items() if passed.fullmatch(name)}
         env["GIT_CONFIG_NOSYSTEM"] = "1"  # that file may hold credentials, and git gives up if it is denied it
     return SandboxPlan(
@@ -125,10 +125,10 @@ def plan(sandbox: Sandbox, ground: Ground, command: Command) -> SandboxPlan:
         folder=str(command.folder),
         state=str(instructions.home / STATE),
         writable=writable,
-        readable=_outermost(readable, ground) + read_only,
-        fixed=ground.fixed,
+        readable=_outermost(readable, scope) + read_only,
+        fixed=scope.fixed,
         others=others,
-        hidden=ground.hidden,
+        hidden=scope.hidden,
         guarded=list(protected.GUARDED),
         guarded_in_git=list(protected.IN_GIT_FOLDER),
         aside=protected.SET_ASIDE,
@@ -142,26 +142,26 @@ def plan(sandbox: Sandbox, ground: Ground, command: Command) -> SandboxPlan:
     )
 
 
-def _divide(ground: Ground, command: Command) -> tuple[list[str], list[str]]:
+def _divide(scope: Scope, command: Command) -> tuple[list[str], list[str]]:
     """Returns the folders that a command may write, and the places of other people's folders inside them."""
     if not command.confined:
-        return ground.folders, []
-    shared = [str(ground.workspace.shared)] if ground.workspace.shared else []
+        return scope.folders, []
+    shared = [str(scope.workspace.shared)] if scope.workspace.shared else []
     # A command may be given just the folder that it runs in, and that may be one of hooks, a skill's or a guest's.
     given = (str(folder) for folder in command.writable if not protected.runs_later(folder / "file"))
-    writable = [one for one in given if is_within(one, shared) or not is_within(one, [*ground.fixed, *ground.others])]
-    others = [place for place in ground.others if is_within(place, writable)]
+    writable = [one for one in given if is_within(one, shared) or not is_within(one, [*scope.fixed, *scope.others])]
+    others = [place for place in scope.others if is_within(place, writable)]
     return writable + [folder for folder in shared if is_within(folder, others)], others
 
 
-def _outermost(places: Iterable[str], ground: Ground) -> list[str]:
+def _outermost(places: Iterable[str], scope: Scope) -> list[str]:
     """Leaves out what is missing or covered already, and what a command could have turned into a link."""
     kept: list[str] = []
     for place in sorted({os.path.normpath(place) for place in places if place.startswith("/")} - {"/"}):
-        if is_within(place, ground.hidden):
-            wanted = os.path.realpath(place) in ground.fixed
+        if is_within(place, scope.hidden):
+            wanted = os.path.realpath(place) in scope.fixed
         else:
-            wanted = not is_within(place, kept) and not _passes_through(place, ground.folders)
+            wanted = not is_within(place, kept) and not _passes_through(place, scope.folders)
         if wanted and os.path.exists(place):  # noqa: PTH110 (Path's raises)
             kept.append(place)
     return kept

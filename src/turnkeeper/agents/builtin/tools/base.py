@@ -44,7 +44,7 @@ class Illustrated:
 class ToolSettings:
     """What the settings decide for the tools."""
 
-    standing: Instructions
+    instructions: Instructions
     disabled: frozenset[str] = frozenset()
     guest_grants: frozenset[str] = frozenset()
     mask: Mask = field(default_factory=Mask)
@@ -62,7 +62,7 @@ class ToolSettings:
 
     @cached_property
     def copies(self) -> Copies:
-        return Copies(self.standing.home)
+        return Copies(self.instructions.home)
 
     def workspace(self, base: Path, rights: Rights) -> Workspace:
         """Returns what a turn with these rights may reach, given the real path of the whole workspace."""
@@ -70,8 +70,8 @@ class ToolSettings:
             base,
             rights,
             folders=map(Path, self.folders),
-            instruction_places=lambda: self.standing.places,
-            hidden=lambda: self.standing.hidden(base),
+            instruction_places=lambda: self.instructions.places,
+            hidden=lambda: self.instructions.hidden(base),
         )
 
 

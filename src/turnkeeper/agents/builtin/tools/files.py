@@ -173,7 +173,7 @@ class ListFiles(Tool):
 async def _reason_to_ask(context: ToolContext, file: Path) -> str:
     """Returns the title of the request that a change to this file needs, or nothing."""
     workspace = context.workspace
-    if context.settings.standing.holds(file, workspace.root, workspace.folder):
+    if context.settings.instructions.holds(file, workspace.root, workspace.folder):
         return f"Change the agent's instructions in {file}"
     if protected.runs_later(file) or ".git" in map(str.casefold, file.parts):  # nothing there is meant to be edited
         return f"Change {file}"

@@ -11,7 +11,7 @@ from turnkeeper.agents.builtin.mcp.results import ListedTool, ServerError
 from turnkeeper.agents.builtin.mcp.server import Server, Servers
 from turnkeeper.agents.builtin.tools.base import PICTURES, Illustrated, Tool, ToolContext, ToolError, ToolSettings
 from turnkeeper.agents.builtin.tools.output import capped, keep_picture, visible
-from turnkeeper.agents.media.child import apart
+from turnkeeper.agents.media.child import run_in_child
 from turnkeeper.agents.media.parsers import images
 from turnkeeper.core.approval import Question, plain_question
 from turnkeeper.core.errors import Unreadable
@@ -112,7 +112,8 @@ async def _keep_pictures(pictures: tuple[bytes, ...], context: ToolContext) -> t
     files, faults = [], []
     for number, data in enumerate(pictures[:PICTURES], 1):
         try:
-            files.append(await asyncio.to_thread(keep_picture, await apart(images.draw, data), context.workspace))
+            drawn = await run_in_child(images.draw, data)
+            files.append(await asyncio.to_thread(keep_picture, drawn, context.workspace))
         except (Unreadable, OSError) as error:
             faults.append(f"[Picture {number} cannot be shown: {error}]")
     if len(pictures) > PICTURES:

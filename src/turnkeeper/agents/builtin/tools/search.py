@@ -6,7 +6,7 @@ from pydantic import Field
 
 from turnkeeper.agents.builtin import searching
 from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, Tool, ToolContext, ToolError
-from turnkeeper.agents.media.child import apart
+from turnkeeper.agents.media.child import run_in_child
 from turnkeeper.agents.media.documents import FILE_BYTES
 from turnkeeper.core.errors import Unreadable
 
@@ -30,6 +30,6 @@ class SearchFiles(Tool):
         top = context.workspace.locate(self.path)
         search = searching.Search(context.workspace, top, self.query, self.glob, context.settings.mask, bounds)
         try:
-            return (await apart(searching.run, pickle.dumps(search))).decode()
+            return (await run_in_child(searching.run, pickle.dumps(search))).decode()
         except Unreadable as error:
             raise ToolError(str(error)) from error

@@ -33,7 +33,7 @@ class _Confinement:
     """Says how one command is to be run."""
 
     folder: Path
-    ground: planning.Ground
+    scope: planning.Scope
     sandbox: planning.Sandbox | None
     confined: bool  # whether its files are; the setting `workspace` keeps them so even with the network
     network: bool
@@ -41,7 +41,7 @@ class _Confinement:
 
     @property
     def exposes_guests(self) -> bool:
-        return self.sandbox is not None and planning.exposes_guests(self.sandbox, self.ground)
+        return self.sandbox is not None and planning.exposes_guests(self.sandbox, self.scope)
 
 
 class Shell(Tool):
@@ -86,7 +86,7 @@ class Shell(Tool):
         # It runs in the way that was asked about, whatever has changed since.
         how = self._confinement or await asyncio.to_thread(self._choose_confinement, context)
         run = Run(context.settings.shell_timeout_s)
-        fingerprint = partial(context.settings.standing.fingerprint, context.workspace.root)
+        fingerprint = partial(context.settings.instructions.fingerprint, context.workspace.root)
         before = None if how.confined else await asyncio.to_thread(fingerprint)
         try:
             async with context.changes.watch(how.folder) as writable:
@@ -111,7 +111,7 @@ class Shell(Tool):
             return
         memory_mb = context.settings.shell_memory_mb
         command = planning.Command(words, how.folder, writable, how.confined, how.network, memory_mb)
-        await run.sandboxed(await asyncio.to_thread(planning.plan, how.sandbox, how.ground, command))
+        await run.sandboxed(await asyncio.to_thread(planning.plan, how.sandbox, how.scope, command))
 
     def _choose_confinement(self, context: ToolContext) -> _Confinement:
         if "\0" in self.command:
@@ -125,16 +125,16 @@ class Shell(Tool):
             raise ToolError(f"{self.folder} is outside the folders that commands may run in")
         if not folder.is_dir():
             raise ToolError(f"there is no folder {folder}")
-        ground = planning.Ground(context.settings.standing, context.workspace, context.settings.environment, guest)
+        scope = planning.Scope(context.settings.instructions, context.workspace, context.settings.environment, guest)
         if setting == "off" and not guest:
-            return _Confinement(folder, ground, sandbox=None, confined=False, network=True, no_choice=True)
-        sandbox, fault = _sandbox(ground)
+            return _Confinement(folder, scope, sandbox=None, confined=False, network=True, no_choice=True)
+        sandbox, fault = _sandbox(scope)
         if guest or setting == "workspace":
             if fault:
                 raise ToolError(f"commands must be confined to the workspace, but {fault}. Nothing was run.")
-            return _Confinement(folder, ground, sandbox, confined=True, network=self.unconfined)
+            return _Confinement(folder, scope, sandbox, confined=True, network=self.unconfined)
         unconfined = self.unconfined or bool(fault)
-        return _Confinement(folder, ground, sandbox, confined=not unconfined, network=unconfined, no_choice=bool(fault))
+        return _Confinement(folder, scope, sandbox, confined=not unconfined, network=unconfined, no_choice=bool(fault))
 
     def _caution(self, context: ToolContext, how: _Confinement) -> str:
         """Returns what whoever is asked should know about a command that has the network."""
@@ -152,13 +152,13 @@ class Shell(Tool):
         return " ".join(sentences)
 
 
-def _sandbox(ground: planning.Ground) -> tuple[planning.Sandbox | None, str]:
+def _sandbox(scope: planning.Scope) -> tuple[planning.Sandbox | None, str]:
     """Returns the sandbox that works here, if any, and why it cannot confine a command, if it cannot."""
     try:
         sandbox = probe.find()
     except probe.NoSandbox as error:
         return None, str(error)
-    return sandbox, planning.obstacle(sandbox, ground)
+    return sandbox, planning.obstacle(sandbox, scope)
 
 
 def _hints(context: ToolContext, how: _Confinement, writable: tuple[Path, ...]) -> Iterator[str]:

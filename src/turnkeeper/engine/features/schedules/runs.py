@@ -137,7 +137,7 @@ def _agent_of(chat: ConversationTx, schedule: Schedule) -> TurnAgent:
 
 def report(chat: ConversationTx, turn: Turn, last_words: str) -> str:
     """Returns what a run that ends with those words has for the chat. It is empty if there is nothing to report."""
-    whole = answers.report(contexts.of_turn(chat.rows).entries, last_words)
+    whole = answers.report(contexts.of_turn(chat.rows).entries, last_words, chat.options.tools)
     text = "" if _is_silent(last_words or whole) else _MARKER.sub("", whole).strip()
     return text + _lateness(chat, turn) if text else ""
 
