@@ -1,7 +1,7 @@
 # Untested: this file has not been built, for lack of a Docker engine.
 FROM python:3.13-slim
 
-# Docker denies bubblewrap its namespaces by default, and then Landlock confines commands. See docs/sandbox.md.
+# Docker denies bubblewrap its namespaces by default, and then Landlock confines commands. See docs/reference/sandbox.md.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends bubblewrap ca-certificates git tini \
     && rm -rf /var/lib/apt/lists/*

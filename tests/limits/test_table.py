@@ -1,4 +1,4 @@
-"""docs/limits.md says what the source says, and each of its rows is tried."""
+"""docs/reference/limits.md says what the source says, and each of its rows is tried."""
 
 import ast
 import re

@@ -22,7 +22,7 @@ from turnkeeper.cli.main import app
 from turnkeeper.config import home
 from turnkeeper.ops.backup import archive
 from turnkeeper.store.db import tables
-from turnkeeper.store.db.database import REVISIONS
+from turnkeeper.store.db.schema import REVISIONS
 from turnkeeper.store.maintenance import copying, snapshot
 from turnkeeper.store.queries import search
 

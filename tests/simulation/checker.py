@@ -1,4 +1,4 @@
-"""Judges a history against each promise of docs/guarantees.md. It imports nothing of the gateway's."""
+"""Judges a history against each promise of docs/concepts/guarantees.md. It imports nothing of the gateway's."""
 
 import itertools
 import math

@@ -137,7 +137,7 @@ class Facts:
         if len(self.said(sent.chat, "", before=sent)) >= INBOX:  # the notice comes once a minute
             found += self.said_between(sent.chat, "are waiting already", sent.at - 60)
         if refused := [one for one in self.attempts(number) if one.failure in REFUSALS]:
-            found += self.said_between(sent.chat, "left the context", refused[0].at)
+            found += self.said_between(sent.chat, "no longer sees", refused[0].at)
         struck = [fault for fault in self.faults("bug in taking a message") if sent.key in fault.about]
         if struck:
             found += self.said_between(sent.chat, FAILED, struck[0].at)
@@ -167,7 +167,7 @@ class Facts:
 
     def evicted(self, sent):
         """Whether the chat was told, after this message came, that something left the context."""
-        return bool(self.said_between(sent.chat, "left the context", sent.at))
+        return bool(self.said_between(sent.chat, "no longer sees", sent.at))
 
     def faults(self, *kinds, chat=None, text=""):
         found = (fault for fault in self.history.faults if fault.kind in kinds and re.search(_whole(text), fault.text))

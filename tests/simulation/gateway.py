@@ -25,10 +25,10 @@ from turnkeeper.agents.builtin.tools.base import ToolSettings
 from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.errors import Lost
 from turnkeeper.engine.engine import Engine
-from turnkeeper.store.db import database
-from turnkeeper.store.db.database import Trouble
+from turnkeeper.store.db import database, schema
 from turnkeeper.store.db.sqlite import Sqlite
 from turnkeeper.store.db.store import Store
+from turnkeeper.store.db.trouble import Trouble
 
 NOWHERE = Path("/nonexistent")
 NO_ORDERS = SimpleNamespace(
@@ -42,7 +42,7 @@ def _memory():
     connection = create_engine("sqlite://", poolclass=NullPool, connect_args={"isolation_level": None}).connect()
     with connection.begin():
         connection.exec_driver_sql("PRAGMA foreign_keys=ON")
-        database.create(connection)
+        schema.create(connection)
     empty = sqlite3.connect(":memory:")
     connection.connection.driver_connection.backup(empty)
     return connection, empty

@@ -213,7 +213,7 @@ PLANTS = {
         "commands_apply_once",
     ),
     "a schedule fires again": Plant(
-        runs._fire_due,
+        runs._store_due,
         "if not _skip(chat, schedule):",
         "schedule.due_at, schedule.ended_at = at + 30, None\n        if not _skip(chat, schedule):",
         "schedules_fire_once",

@@ -9,7 +9,7 @@ import openai
 import uvicorn
 from uvicorn.server import ServerState
 
-from turnkeeper.channels.web import Api, Web
+from turnkeeper.channels.web import ApiChannel, Web
 from turnkeeper.engine.gateway import Gateway
 from turnkeeper.server import app
 from turnkeeper.server.guard import Guard
@@ -27,7 +27,7 @@ class Site:
         )
 
     def join(self, options, channels):
-        self.web, self.api, self.metrics = Web("web"), Api("api"), Metrics()
+        self.web, self.api, self.metrics = Web("web"), ApiChannel("api"), Metrics()
         return replace(options, observe=self.metrics.observe), [*channels, self.web, self.api]
 
     def protocol(self, node):

@@ -93,4 +93,3 @@ def set_up(handler: logging.Handler, settings: Settings) -> None:
     logging.captureWarnings(True)  # a model's library warns of a setting that it ignores, for instance
     logging.basicConfig(handlers=[_Counting(handler)], level=logging.WARNING, force=True)
     logging.getLogger("turnkeeper").setLevel(settings.turnkeeper_log_level.upper())
-    logging.getLogger("telegram").setLevel(logging.CRITICAL)  # we report each of its faults in our own words

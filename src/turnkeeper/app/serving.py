@@ -21,7 +21,7 @@ from turnkeeper.app import admin_token, platforms, retention, storage
 from turnkeeper.app.running import EngineRunner, OwnAgent
 from turnkeeper.app.settings import load
 from turnkeeper.app.setup import page
-from turnkeeper.channels.web import Api, Web
+from turnkeeper.channels.web import ApiChannel, Web
 from turnkeeper.config import address, home
 from turnkeeper.config.settings import Settings
 from turnkeeper.core.errors import Lost, StoreError
@@ -91,7 +91,7 @@ class _Site:
         runner = EngineRunner(settings, self.own_agent, observe=self.metrics.observe)
         _print_how_to_sign_in(self.served, store)
         web = Web("web")
-        api = Api("api")
+        api = ApiChannel("api")
         async with AsyncExitStack() as stack:
             bots = platforms.channels(settings)
             for bot in bots:

@@ -57,7 +57,7 @@ class Web:
                 del self._bells[address]
 
 
-class Api(Web):
+class ApiChannel(Web):
     """The channel of the HTTP API, whose callers only wait for replies."""
 
     only_replies = True

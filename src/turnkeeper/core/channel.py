@@ -209,6 +209,13 @@ class ServerFault(OutcomeUnknown):
     """The platform answered with an error of its own, as it does to every call during an outage."""
 
 
+class HistoryLine(NamedTuple):
+    """One text of a conversation's history."""
+
+    from_person: bool  # or else it is the agent's
+    text: str
+
+
 class Receiver(Protocol):
     """The engine, as a channel sees it."""
 
@@ -235,8 +242,8 @@ class Receiver(Protocol):
     async def quiet(self, address: Address) -> None:
         """Returns when the conversation has no turn open and nothing left to send."""
 
-    async def history(self, address: Address) -> list[tuple[bool, str]]:
-        """Returns the latest texts of the session, each with whether a person wrote it."""
+    async def history(self, address: Address) -> list[HistoryLine]:
+        """Returns the latest texts of the session."""
 
 
 class Channel(Protocol):

@@ -16,38 +16,6 @@ class Right(StrEnum):
     FOLDER = auto()
 
 
-MENU = {
-    "new": "Start a new session",
-    "resume": "List earlier sessions, or reopen one",
-    "stop": "Stop the turn and all that waits",
-    "retry": "Try parked messages again",
-    "undo": "Restore the files that the last turn changed",
-    "diff": "Show what the last turn changed in files",
-    "steer": "Add TEXT to the running turn",
-    "queue": "Give TEXT a turn of its own",
-    "mode": "Show or set what a follow-up does",
-    "model": "Show or switch the model",
-    "think": "Show or set how long the model thinks",
-    "agent": "Show or switch the agent",
-    "cwd": "Show or switch the agent's folder",
-    "approve": "Allow what the agent asks to do",
-    "deny": "Refuse what the agent asks to do",
-    "allowed": "List or revoke what is always allowed",
-    "memory": "Show or erase what is noted about you",
-    "link": "Link your accounts on several channels",
-    "skills": "List the skills",
-    "schedules": "List, add or change schedules",
-    "timezone": "Show or set your time zone",
-    "usage": "Show the tokens used",
-    "compact": "Summarise the session so far",
-    "status": "Show what is going on",
-    "why": "Tell what became of a message",
-    "aside": "List or replay messages that met a fault",
-    "help": "List the commands",
-    "start": "Say hello",
-}
-
-
 def reply_topic(person_id: int | None) -> str:
     """Returns the topic of the replies to that person's commands, by which they are counted and erased."""
     return f"reply to {person_id}"

@@ -1,4 +1,4 @@
-"""The engine's bounds. docs/limits.md tells what a person sees on reaching each."""
+"""The engine's bounds. docs/reference/limits.md tells what a person sees on reaching each."""
 
 INBOX = 100  # messages that wait in one conversation, or have joined its turn
 OUTBOX = 1000  # unsent deliveries in one conversation, past which it takes no more messages

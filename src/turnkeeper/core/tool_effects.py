@@ -31,7 +31,12 @@ class CreateSchedule:
 
 @dataclass(frozen=True)
 class RemoveSchedule:
-    number: int | None  # None only lists them
+    number: int
 
 
-ToolEffect = Remember | SearchHistory | SendFile | CreateSchedule | RemoveSchedule
+@dataclass(frozen=True)
+class ListSchedules:
+    pass
+
+
+ToolEffect = Remember | SearchHistory | SendFile | CreateSchedule | RemoveSchedule | ListSchedules

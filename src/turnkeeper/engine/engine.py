@@ -27,7 +27,7 @@ from turnkeeper.engine.outbound import sender
 from turnkeeper.engine.runtime import clock
 from turnkeeper.engine.runtime.node import REST_AFTER_ERROR_S, Fenced, Lease, Node, Worker
 from turnkeeper.engine.turn import loop
-from turnkeeper.store.db.database import Rings
+from turnkeeper.store.db.database import SupportsListen
 from turnkeeper.store.db.store import Store
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import accounts, aside, conversations, waits
@@ -39,7 +39,7 @@ _JOBS: dict[Job, Worker] = {
     Job.DRIVE: loop.drive,
     Job.SEND: sender.send,
     Job.SUMMARISE: summaries.summarise,
-    Job.START_SCHEDULES: runs.fire,
+    Job.START_SCHEDULES: runs.start_due,
     Job.LIST_ACP_SESSIONS: sessions.list_acp_sessions,
     Job.HALT_ACP_AGENT: stop.halt_acp_agent,
 }
@@ -97,7 +97,7 @@ class Engine:
     async def _join_and_work(self) -> None:
         node = self.node
         async with asyncio.TaskGroup() as tasks:
-            if isinstance(database := node.store.database, Rings):  # other nodes may share it
+            if isinstance(database := node.store.database, SupportsListen):  # other nodes may share it
                 hearing = asyncio.Event()
                 tasks.create_task(database.listen(node.heard, hearing.set))
                 await hearing.wait()
@@ -178,7 +178,7 @@ class Engine:
 
         def look(tx: Transaction) -> tuple[list[accounts.Need], set[tuple[str, str]]]:
             node.cluster.refresh(tx)
-            return accounts.work(tx, node.now()), aside.accounts_to_replay(tx)
+            return accounts.needed_jobs(tx, node.now()), aside.accounts_to_replay(tx)
 
         needs, to_replay = await node.store.submit(look)
         for account, reception in self._receptions.items():
@@ -218,7 +218,7 @@ class Engine:
                 clock.move_waits_back(ConversationRows(tx, conversations.lock(tx, waiting.conversation_id), now), step)
                 largest = max(largest, step)
         tx.flush()
-        waits.pull_back_the_rest(tx, now, clock.STEP_S)
+        waits.correct_future_times(tx, now, clock.STEP_S)
         return largest
 
     def _leases(self, *jobs: Job) -> list[Lease]:

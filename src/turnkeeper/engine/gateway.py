@@ -16,9 +16,9 @@ from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, NamedTuple, Protocol, TypeVar
+from typing import Literal, Protocol, TypeVar
 
-from turnkeeper.core.channel import Address, HasWebhook, Incoming
+from turnkeeper.core.channel import Address, HasWebhook, HistoryLine, Incoming
 from turnkeeper.core.chat_settings import SettingsByChat
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.jobs import Job
@@ -44,7 +44,6 @@ __all__ = [
     "Conflict",
     "Exchange",
     "Gateway",
-    "HistoryLine",
     "KeyReused",
     "Measure",
     "NotFound",
@@ -73,13 +72,6 @@ class Watchable(Protocol):
 class Submitted:
     fate: fates.Fate
     is_new: bool  # false if a message with its id was stored before
-
-
-class HistoryLine(NamedTuple):
-    """One message of the history that an OpenAI client sends with each request."""
-
-    from_person: bool
-    text: str
 
 
 @dataclass(frozen=True)
@@ -313,7 +305,9 @@ class OperatorGateway:
     # Schedules. Each method returns words that describe them.
 
     def schedules(self) -> list[str]:
-        return [f"{editing.describe(one)} [conversation {one.conversation_id}]" for one in self._run(schedules.living)]
+        return [
+            f"{editing.describe(one)} [conversation {one.conversation_id}]" for one in self._run(schedules.not_ended)
+        ]
 
     def add_schedule(self, conversation_id: int, wanted: CreateSchedule, default_agent: str, default_zone: str) -> str:
         """Adds a schedule in the name of the admin who last wrote in that conversation."""
@@ -340,7 +334,7 @@ class OperatorGateway:
 
     def change_schedule(self, number: int, how: ScheduleChange) -> str:
         def change(tx: Transaction) -> str:
-            for schedule in schedules.living(tx):
+            for schedule in schedules.not_ended(tx):
                 if schedule.id == number:
                     rows = ConversationRows(tx, conversations.lock(tx, schedule.conversation_id), self._now())
                     return editing.change(rows, str(number), how, None)

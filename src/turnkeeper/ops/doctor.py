@@ -243,9 +243,9 @@ def _without_sandbox(settings: Settings, cause: str, consequence: str) -> SetupE
 
 
 def _obstacle(settings: Settings, sandbox: planning.Sandbox) -> str:
-    tool_settings = tool_settings(settings)
-    workspace = tool_settings.workspace(home.workspace(settings), Rights(None))
-    return planning.obstacle(sandbox, planning.Scope(tool_settings.instructions, workspace, {}, guest=False))
+    tools = tool_settings(settings)
+    workspace = tools.workspace(home.workspace(settings), Rights(None))
+    return planning.obstacle(sandbox, planning.Scope(tools.instructions, workspace, {}, guest=False))
 
 
 def _instructions(settings: Settings) -> str:

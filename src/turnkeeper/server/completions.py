@@ -17,8 +17,8 @@ from starlette.routing import Route
 
 from turnkeeper.channels.web import Web
 from turnkeeper.core import limits
-from turnkeeper.core.channel import Attachment, Content, Incoming
-from turnkeeper.engine.gateway import Exchange, Gateway, HistoryLine, KeyReused
+from turnkeeper.core.channel import Attachment, Content, HistoryLine, Incoming
+from turnkeeper.engine.gateway import Exchange, Gateway, KeyReused
 from turnkeeper.server import sse
 from turnkeeper.server.http import CLIENT_LEFT, Json, Problem, body, error_body, memory_for
 from turnkeeper.server.native import FILES, TEXT_CHARS

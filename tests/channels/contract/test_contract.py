@@ -1,4 +1,4 @@
-"""What must hold on every platform, through its real client library."""
+"""What must hold on every platform."""
 
 import asyncio
 import re

@@ -63,7 +63,7 @@ async def test_model_during_a_turn_applies_from_the_next(world):
     world.model.play(Reply(calls=[write("a")]))
     world.ask()
     await world.asks(1)
-    assert "from the next turn" in await world.command("/model other")
+    assert "from the next answer" in await world.command("/model other")
     await world.settle()
     await world.restart()
     await world.exchange()
@@ -103,7 +103,7 @@ async def test_mode_applies_to_what_follows_it_even_in_one_batch(world):
 
 async def test_retry_cuts_a_wait_short(world):
     await world.start()
-    assert await world.command("/retry") == "Nothing is parked."
+    assert await world.command("/retry") == "There is nothing to try again."
     world.model.play(error(429, retry_after="600"))
     world.ask()
     await asyncio.sleep(2)
@@ -135,7 +135,7 @@ async def test_why_tells_a_message_from_its_events(world):
 
     latest = await world.command("/why")
     assert latest.startswith('Message 2 ("Q2")')
-    assert steps(latest)[:3] == ["Stored", "Put to wait", "Joined the running turn"]
+    assert steps(latest)[:3] == ["Stored", "Waiting", "Joined the running turn"]
     account = await world.command("/why", reply_to_message=first)
     assert steps(account) == [
         "Stored",

@@ -164,7 +164,7 @@ async def test_a_guests_stop_during_an_admins_turn_takes_only_their_own_waiting_
     await world.asks(1)
     world.say("@test_bot mine", OTHER, GROUP)
     assert await world.command("/stop", OTHER, chat=GROUP) == "Stopped 1 message."
-    assert "Only the person who began" in await world.command("/stop", OTHER, chat=GROUP)
+    assert "Only the person who asked for this" in await world.command("/stop", OTHER, chat=GROUP)
     await world.answered_once_in_order()
     assert (world.fates(), len(world.model.asks)) == (["answered", "stopped"], 1)
 

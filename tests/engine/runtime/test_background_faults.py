@@ -22,7 +22,7 @@ async def test_the_sweep_outlives_an_exception(world, monkeypatch):
     await known_to_all(world)
     await world.command("/schedules remind in 10s | Tea", OTHER)
     with monkeypatch.context() as patch:
-        broken(patch, accounts, "work")
+        broken(patch, accounts, "needed_jobs")
         await asyncio.sleep(15)
         await world.exchange(user=OTHER)
     await world.until(lambda: "⏰ Tea" in world.screen(OTHER), 5)
@@ -32,7 +32,7 @@ async def test_the_sweep_outlives_an_exception(world, monkeypatch):
 @pytest.mark.parametrize(
     ("owner", "name", "command", "doing"),
     [
-        (runs, "_fire_due", "/schedules remind in 2s | Tea", "firing a schedule"),
+        (runs, "_store_due", "/schedules remind in 2s | Tea", "starting a scheduled run"),
         (summaries, "_plan", "/compact", "summarising the session"),
     ],
 )

@@ -109,7 +109,7 @@ async def test_when_no_summary_can_be_made_the_history_is_truncated_and_the_pers
     await world.exchange()
     assert world.answers()[-1] == ["A13"]
     assert ["could not be summarised" in text for text in world.notices()] == [True, False]
-    assert "left the context" in world.notices()[1]
+    assert "no longer sees" in world.notices()[1]
 
 
 async def test_a_rate_limit_on_the_summary_is_waited_out(world):

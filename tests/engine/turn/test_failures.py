@@ -307,7 +307,7 @@ async def test_a_refused_message_cannot_wedge_the_chat(world, mode):
     await world.exchange()
     assert world.answers() == [["A1"], ["A3"], ["A4"]]
     assert world.fates() == ["answered", "refused", "answered", "answered"]
-    assert '"poison Q2", so that left the context' in world.notices()[-1]
+    assert '"poison Q2", so it no longer sees that' in world.notices()[-1]
     assert world.model.asks[-1].questions == ["Q1", "Q3", "Q4"]
     assert world.rows("SELECT count(*) FROM entries WHERE body LIKE '%poison%'") == [(1,)]
 
@@ -329,7 +329,7 @@ async def test_refused_earlier_attachments_leave_the_context(world):
     world.model.script = refusing("Attached file")
     world.ask()
     await world.answered_once_in_order()
-    assert world.notices() == ["The model refused the earlier attachments, so they left the context."]
+    assert world.notices() == ["The model refused the earlier attachments, so it no longer sees them."]
     assert world.model.asks[-1].questions == ["Q1", "Q2"]
 
 
@@ -340,7 +340,7 @@ async def test_a_400_on_a_long_context_tries_the_summary_in_its_place(world):
     world.model.script = refusing("filler")
     world.ask()
     await world.answered_once_in_order()
-    assert "a summary has replaced it" in world.notices()[0]
+    assert "a summary in its place" in world.notices()[0]
 
 
 async def test_even_a_short_history_and_its_summary_cannot_wedge_the_chat(world):

@@ -29,7 +29,7 @@ def _aside(chat: ConversationTx, message: Message, argument: str) -> str:
     return f"{'Replaying' if action == 'replay' else 'Dropped'} {count(found, 'update')}."
 
 
-ASIDE = ChatCommand("aside", "List or replay messages that met a fault", _aside, right=Right.ADMIN)
+ASIDE = ChatCommand("aside", "List or replay messages that could not be read", _aside, right=Right.ADMIN)
 
 
 def chosen(word: str) -> int | None:

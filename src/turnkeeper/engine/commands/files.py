@@ -4,14 +4,14 @@ from turnkeeper.engine.commands.declaration import ChatCommand, FileHandler, Ord
 
 UNDO = ChatCommand(
     "undo",
-    "Restore the files that the last turn changed",
+    "Restore the files that I last changed",
     FileHandler(lambda agent, asker: agent.undo(asker), "undo.txt", changes_files=True),
     ordering=Ordering.IN_SENDERS_ORDER,
 )
 
 DIFF = ChatCommand(
     "diff",
-    "Show what the last turn changed in files",
+    "Show my last changes to files",
     FileHandler(lambda agent, asker: agent.diff(asker), "changes.diff"),
     ordering=Ordering.IN_SENDERS_ORDER,
 )

@@ -23,7 +23,8 @@ def _memory(chat: ConversationTx, message: Message, argument: str) -> str:
             return "There are no notes to erase."
         case ["forget", *numbers] if gone := [note for note in known if numbers == ["all"] or str(note.id) in numbers]:
             memory.erase(chat, gone, whose)
-            return f"Erased {count(len(gone), 'note')}. What was said in this session stays in its context until /new."
+            still = "The model still sees what was said in this session, until /new."
+            return f"Erased {count(len(gone), 'note')}. {still}"
         case [("personal" | "shared") as word]:
             return _mark_group(chat, message, personal=word == "personal")
     return "Send /memory, or /memory forget with a number from that list or with all."
@@ -43,10 +44,10 @@ def _mark_group(chat: ConversationTx, message: Message, *, personal: bool) -> st
     """Gives a group's turns its admin's own notes and history, or takes those away again."""
     if message.role is not Role.ADMIN or chat.conversation.private:
         return "Only an admin can do that, in a group."
-    topics = notes.topics(chat.tx, chat.conversation)
+    topics = notes.conversations_of_chat(chat.tx, chat.conversation)
     for topic in topics:
         topic.person_id = message.sender_id if personal else None
-    memory.drop_system_prompts(chat, Scope(topics=tuple(topic.id for topic in topics)))
+    memory.drop_system_prompts(chat, Scope(conversations=tuple(topic.id for topic in topics)))
     if personal:
         return "When you write here, the agent now has your own notes and history, and all who read here may see them."
-    return "This group now has only its own notes and history. What the agent looked up in anyone's own is closed."
+    return "This group now has only its own notes and history. Nobody's private notes are used here any more."

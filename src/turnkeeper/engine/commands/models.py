@@ -32,7 +32,7 @@ def _model(chat: ConversationTx, message: Message, argument: str) -> str:
     if turn and turn.phase is Phase.BACKING_OFF:  # there is no reason to sit out the old model's outage
         turn.agent = chosen
         chat.conversation.retry = replace(chat.conversation.retry, at=chat.now)
-    when = "the next turn" if turn and turn.agent != chosen else "now"
+    when = "the next answer" if turn and turn.agent != chosen else "now"
     return f"The model is {chosen.model} from {when} on."
 
 

@@ -8,9 +8,9 @@ from turnkeeper.engine.commands.declaration import ChatCommand
 from turnkeeper.engine.conversation.transaction import ConversationTx
 
 _MEANINGS = {
-    Mode.STEER: "a follow-up joins the running turn",
-    Mode.QUEUE: "a follow-up waits for a turn of its own",
-    Mode.INTERRUPT: "a follow-up cancels the running turn and starts a new one",
+    Mode.STEER: "what you write while I work is added to that work",
+    Mode.QUEUE: "what you write while I work is answered afterwards",
+    Mode.INTERRUPT: "what you write while I work makes me stop and start over",
 }
 
 
@@ -27,18 +27,18 @@ def _mode(chat: ConversationTx, message: Message, argument: str) -> str:
     return "\n".join([f"The mode is {chat.settings.mode}.", *choices])
 
 
-MODE = ChatCommand("mode", "Show or set what a follow-up does", _mode, right_with_argument=Right.WHOLE_CHAT)
+MODE = ChatCommand("mode", "Choose what happens if you write while I work", _mode, right_with_argument=Right.WHOLE_CHAT)
 
 STEER = ChatCommand(
     "steer",
-    "Add TEXT to the running turn",
-    lambda *_: "Send /steer followed by the text to add to the running turn.",
+    "Add TEXT to what I am working on",
+    lambda *_: "Send /steer followed by the text to add to what I am working on.",
     sends_text_as=Mode.STEER,
 )
 
 QUEUE = ChatCommand(
     "queue",
-    "Give TEXT a turn of its own",
-    lambda *_: "Send /queue followed by the text that should get a turn of its own.",
+    "Have TEXT answered afterwards, by itself",
+    lambda *_: "Send /queue followed by the text that I should answer afterwards.",
     sends_text_as=Mode.QUEUE,
 )

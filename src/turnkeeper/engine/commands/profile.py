@@ -54,7 +54,7 @@ def _timezone(chat: ConversationTx, message: Message, argument: str) -> str:
         for account in people.linked_accounts(chat.tx, message.sender_id):
             account.zone = name
     shown = name or "the gateway's"
-    then = "Schedules that exist keep their own." if argument else "Set it as in /timezone Europe/Paris."
+    then = "Existing schedules keep their old time zone." if argument else "Set it as in /timezone Europe/Paris."
     return f"Your time zone is {shown}, where it is {moment(chat.now, name)}. {then}"
 
 

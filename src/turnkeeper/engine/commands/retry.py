@@ -20,7 +20,7 @@ def _retry(chat: ConversationTx, message: Message, _: str) -> str:
     chat.effects.wake(Job.SEND)
     if chat.conversation.parked_until:
         turns.take_up(chat, "by /retry")
-    return said or ("A turn is running already." if chat.rows.turn else "Nothing is parked.")
+    return said or ("I am already working on it." if chat.rows.turn else "There is nothing to try again.")
 
 
-RETRY = ChatCommand("retry", "Try parked messages again", _retry)
+RETRY = ChatCommand("retry", "Try unanswered messages again", _retry)

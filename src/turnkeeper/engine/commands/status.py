@@ -68,7 +68,7 @@ def _doing(chat: ConversationTx) -> Iterator[str]:
     if turn is None:
         yield "Idle."
         return
-    yield f"{activity.of(chat.rows).text}. The turn began {chat.now - turn.opened_at:.0f} s ago."
+    yield f"{activity.of(chat.rows).text}. I began {chat.now - turn.opened_at:.0f} s ago."
     if turn.phase is Phase.BACKING_OFF:
         yield f"Next try in {retry.at - chat.now:.0f} s: {retry.cause}."
 
@@ -79,7 +79,7 @@ def _waiting(chat: ConversationTx, zone: str) -> Iterator[str]:
     if parked := len(chat.rows.bundles(State.PARKED)):
         parked_until = chat.conversation.parked_until
         until = moment(parked_until, zone) if parked_until else "/retry or the next message"
-        yield f"Parked: {count(parked, 'message')}, until {until}."
+        yield f"Kept for another try: {count(parked, 'message')}, until {until}."
     for approval in approvals.pending(chat):
         yield f"Request {approval.id} waits for /approve or /deny."
 
@@ -109,9 +109,9 @@ def _subjects(rows: ConversationRows, asker: Message) -> list[Message]:
         admin = asker.role is Role.ADMIN
         latest = rows.past.last_text() if admin else lookups.last_text_of(rows.tx, rows.id, asker.sender_id)
         return [latest] if latest else []
-    if message := rows.past.message_called(asker.reply_to):
+    if message := rows.past.message_with_platform_id(asker.reply_to):
         return [message]
-    delivery = rows.past.delivery_called(asker.reply_to)
+    delivery = rows.past.delivery_with_platform_id(asker.reply_to)
     return rows.past.messages_of(delivery.turn_id) if delivery and delivery.turn_id else []
 
 

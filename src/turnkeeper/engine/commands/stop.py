@@ -33,13 +33,11 @@ def _stop(chat: ConversationTx, message: Message, _: str) -> str:
     if said:
         return " ".join(said)
     if chat.rows.turn:
-        return "Only the person who began this turn, or an admin, can stop it."
-    return (
-        "Nothing of yours is running or waiting." if chat.rows.inbox else "No turn is running, and nothing is waiting."
-    )
+        return "Only the person who asked for this, or an admin, can stop it."
+    return "Nothing of yours is running or waiting." if chat.rows.inbox else "There is nothing to stop."
 
 
-STOP = ChatCommand("stop", "Stop the turn and all that waits", _stop, urgent=True)
+STOP = ChatCommand("stop", "Stop working, and drop the messages that wait", _stop, urgent=True)
 
 
 async def halt_acp_agent(lease: Lease) -> None:

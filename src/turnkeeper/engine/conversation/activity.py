@@ -54,4 +54,4 @@ def preparation(rows: ConversationRows) -> str:
     assert rows.turn
     if any(message.unfetched for message in rows.unanswered):
         return "Reading what came with it"
-    return COLD_START if isinstance(rows.turn.agent, Acp) else "Shortening the context"
+    return COLD_START if isinstance(rows.turn.agent, Acp) else "Shortening the conversation"

@@ -123,7 +123,7 @@ def answer(chat: ConversationTx, message: Message, argument: str, *, allow: bool
     """Answers a request, given `[REQUEST [OPTION]]`. Returns what to say if that settled nothing."""
     if message.role is not Role.ADMIN and not any(_may_answer(chat, message, one) for one in pending(chat)):
         if any(approval.question.personal for approval in chat.rows.open_approvals()):
-            return "Only an admin, or the person whose turn it is, can answer a request."
+            return "Only an admin, or the person I am working for, can answer a request."
         return "Only an admin can answer a request."
     number, _, choice = argument.partition(" ")
     named = [one for one in pending(chat) if str(one.id) == number and _may_answer(chat, message, one)]

@@ -12,8 +12,8 @@ log = logging.getLogger(__name__)
 
 def follow(tx: Transaction, address: Address, to: str) -> bool:
     """Gives its conversations the new id. Returns False if that id has conversations of its own already."""
-    topics = notes.topics(tx, address)
-    if not topics or notes.topics(tx, replace(address, chat=to)):
+    topics = notes.conversations_of_chat(tx, address)
+    if not topics or notes.conversations_of_chat(tx, replace(address, chat=to)):
         return False
     for topic in topics:
         topic.chat, topic.preview_id = to, None  # the posts from before cannot be edited

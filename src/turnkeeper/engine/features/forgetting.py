@@ -92,7 +92,7 @@ def _end_turn(chat: ConversationTx, theirs: set[int]) -> None:
 def erase(store: Store, who: Subject, cuts: list[Cut], now: float) -> None:
     """Erases what `halt` has found."""
     store.run_now(partial(erasure.shut_out, who=who, now=now))  # again, for what a turn saved before it was ended
-    store.run_now(partial(erasure.blank_strays, who=who))
+    store.run_now(partial(erasure.blank_overheard_and_set_aside, who=who))
     store.run_now(partial(erasure.blank_alerts, who=who))
     for at in cuts:
         _erase(store, who, at, now)

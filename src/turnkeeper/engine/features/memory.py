@@ -30,7 +30,7 @@ def scope(chat: ConversationTx, senders: Sequence[Message]) -> Scope:
         accounts = tuple(account.id for account in people.linked_accounts(chat.tx, owner))
         if all(message.sender_id in accounts for message in senders):
             return Scope(people=accounts)
-    return Scope(topics=tuple(topic.id for topic in notes.topics(chat.tx, chat.conversation)))
+    return Scope(conversations=tuple(topic.id for topic in notes.conversations_of_chat(chat.tx, chat.conversation)))
 
 
 def audience(chat: ConversationTx) -> Audience:
@@ -117,6 +117,6 @@ def erase(chat: ConversationTx, gone: Sequence[Memory], whose: Scope) -> None:
 def drop_system_prompts(chat: ConversationTx, whose: Scope) -> None:
     """Has every system prompt that may quote those notes made anew."""
     chat.tx.flush()
-    notes.drop_preambles(chat.tx, whose)
+    notes.drop_system_prompts(chat.tx, whose)
     for session in (chat.rows.session, chat.rows.active_session):  # these are loaded, and would be written back
         session.preamble = session.audience = ""

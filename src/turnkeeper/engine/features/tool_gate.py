@@ -77,7 +77,7 @@ def _tell_of_schedule(chat: ConversationTx, schedule_id: int, question: Question
     if question.addresses:
         text = (
             f"Schedule {schedule_id} was not allowed to reach {one_line(question.subject, 100)}, because the agent "
-            "composed the address after reading outside text. If you trust that host, have me fetch something from "
+            "made up the address after reading a page or a file. If you trust that host, have me fetch something from "
             'it here and choose "Always allow", or make the schedule again with the whole address in your message.'
         )
         chat.say_sparingly(f"schedule {schedule_id} fetch", text, times=1, seconds=SCHEDULE_NOTICE_S)
@@ -97,7 +97,7 @@ def _always_allowed(chat: ConversationTx, question: Question) -> bool:
 
 def end_session(chat: ConversationTx) -> None:
     """Takes back what was allowed for the session that is being left, so that it is gone if that is resumed."""
-    for one in lookups.permits_for_session(chat.tx, chat.rows.active_session.id):
+    for one in lookups.allow_rules_for_session(chat.tx, chat.rows.active_session.id):
         chat.tx.delete(one)
 
 

@@ -110,7 +110,7 @@ def belongs(chat: ConversationTx, incoming: Incoming, sender: access.Sender | No
     if incoming.private and sender:
         conversation.person_id = conversation.person_id or sender.person.id
     elif not conversation.private and not conversation.last_message:
-        conversation.person_id = notes.topics(chat.tx, conversation)[0].person_id
+        conversation.person_id = notes.conversations_of_chat(chat.tx, conversation)[0].person_id
 
 
 def _accept(chat: ConversationTx, incoming: Incoming, sender: access.Sender) -> Message:

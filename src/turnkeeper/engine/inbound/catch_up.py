@@ -190,5 +190,5 @@ def _notice(
 def _talks_to_us(node: Node, tx: Transaction, post: Incoming) -> bool:
     if post.private:
         return owed.is_let_in(node, tx, post)
-    here = (one for one in notes.topics(tx, post.address) if post.address.thread in ("", one.thread))
+    here = (one for one in notes.conversations_of_chat(tx, post.address) if post.address.thread in ("", one.thread))
     return any(one.last_message for one in here)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from itertools import accumulate
 
-from turnkeeper.core.channel import Incoming
+from turnkeeper.core.channel import HistoryLine, Incoming
 from turnkeeper.core.context import View
 from turnkeeper.core.jobs import Job
 from turnkeeper.core.record import Outcome, Response, Result, UserEntry
@@ -29,8 +29,6 @@ from turnkeeper.store.queries import api_requests, conversations, records
 
 KEPT_FOR_REPEAT_S = 3600  # after it was written, an answer that no client has had is still given to the same request
 
-Line = tuple[bool, str]  # whether a person said it, and what
-
 
 @dataclass(frozen=True)
 class Ask:
@@ -38,7 +36,7 @@ class Ask:
 
     incoming: Incoming  # with the address of a new conversation, in case one is needed
     files: Sequence[bytes]
-    history: Sequence[Line]  # before it
+    history: Sequence[HistoryLine]  # before it
     digests: Sequence[str]  # of the history up to each line, and lastly of the whole request
     instructions: str
     key: str  # for idempotency
@@ -46,7 +44,7 @@ class Ask:
     @property
     def digest(self) -> str:
         """Returns the digest that only the very same request has, system messages included."""
-        return digests(self.digests[-1], [(False, self.instructions)])[0]
+        return digests(self.digests[-1], [HistoryLine(from_person=False, text=self.instructions)])[0]
 
 
 @dataclass(frozen=True)
@@ -63,11 +61,11 @@ class KeyReused(Exception):
     """The idempotency key has been used for another request."""
 
 
-def digests(seed: str, lines: Sequence[Line]) -> list[str]:
+def digests(seed: str, lines: Sequence[HistoryLine]) -> list[str]:
     """Returns the digest of the history up to each of the lines."""
 
-    def extend(digest: str, line: Line) -> str:
-        return sha256(json.dumps([digest, line[0], line[1].strip()]).encode()).hexdigest()
+    def extend(digest: str, line: HistoryLine) -> str:
+        return sha256(json.dumps([digest, line.from_person, line.text.strip()]).encode()).hexdigest()
 
     return list(accumulate(lines, extend, initial=seed))[1:]
 
@@ -108,7 +106,7 @@ def conclude(chat: ConversationTx, ticket: Ticket, reply: str, cursor: int, *, w
         )
         _mark(chat, Mark(key=key, session_id=session_id, entry=message.entry, message=open_at, event=cursor))
     if reply:
-        (key,) = digests(message.platform_id, [(False, reply)])
+        (key,) = digests(message.platform_id, [HistoryLine(from_person=False, text=reply)])
         mark = Mark(
             key=key, session_id=chat.rows.session.id, entry=chat.rows.session.last_entry, message=number, event=cursor
         )

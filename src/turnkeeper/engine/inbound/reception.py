@@ -10,6 +10,7 @@ from turnkeeper.core.channel import (
     Channel,
     HasHistory,
     HasWebhook,
+    HistoryLine,
     Incoming,
     SharedAccount,
     Untranslated,
@@ -123,19 +124,13 @@ class Reception:
         ]:
             await asyncio.wait(busy)
 
-    async def history(self, address: Address) -> list[tuple[bool, str]]:
-        def read(tx: Transaction) -> list[tuple[bool, str]]:
+    async def history(self, address: Address) -> list[HistoryLine]:
+        def read(tx: Transaction) -> list[HistoryLine]:
             chat = self._node.open(tx, conversations.find_or_add(tx, address))
-            bodies = (
-                entry.body
-                for entry in records.read(
-                    chat.tx, chat.rows.session, View(through=chat.rows.session.last_entry - HISTORY)
-                )
-            )
-            talk = [
-                (isinstance(b, UserEntry), b.text) for b in bodies if isinstance(b, UserEntry | Response) and b.text
-            ]
-            return [(from_person, self._node.options.mask.content(text)) for from_person, text in talk]
+            session, mask = chat.rows.session, self._node.options.mask
+            bodies = (entry.body for entry in records.read(tx, session, View(through=session.last_entry - HISTORY)))
+            talk = (body for body in bodies if isinstance(body, UserEntry | Response) and body.text)
+            return [HistoryLine(isinstance(body, UserEntry), mask.content(body.text)) for body in talk]
 
         return await self._node.store.submit(read)
 

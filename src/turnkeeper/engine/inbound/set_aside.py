@@ -134,7 +134,8 @@ def _could_answer_a_request(node: Node, tx: Transaction, message: Incoming) -> b
     names_none = command and command.command in (requests.APPROVE, requests.DENY) and not command.argument
     if not names_none and bare_answer(message.content.text) is None:
         return False
-    return any(ConversationRows(tx, one, node.now()).open_approvals() for one in notes.topics(tx, message.address))
+    in_chat = notes.conversations_of_chat(tx, message.address)
+    return any(ConversationRows(tx, one, node.now()).open_approvals() for one in in_chat)
 
 
 def _unmark(number: int, cause: str, tx: Transaction) -> None:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.retry import Retry
 from turnkeeper.store.queries.conversations import ConversationRows
-from turnkeeper.store.queries.schedules import living
+from turnkeeper.store.queries.schedules import not_ended
 
 STEP_S = 1.0  # a smaller difference between two readings is noise
 
@@ -71,7 +71,7 @@ def move_waits_back(rows: ConversationRows, step: float) -> None:
         approval.expires_at -= step
         request = rows.outbox.get(approval.delivery_id)  # a bare yes counts only if it was stored after this was sent
         request.done_at = request.done_at and request.done_at - step
-    for schedule in living(rows.tx, rows.id):
+    for schedule in not_ended(rows.tx, rows.id):
         if schedule.when.every_s or schedule.when.after_delay:
             # A run's key is its due time, so the extra millisecond keeps it from being one that has been used.
             schedule.due_at -= step + 0.001

@@ -36,7 +36,7 @@ REST_AFTER_ERROR_S = 30
 
 _DOING = {
     Job.DRIVE: "handling messages",
-    Job.START_SCHEDULES: "firing a schedule",
+    Job.START_SCHEDULES: "starting a scheduled run",
     Job.SEND: "sending a reply",
     Job.SUMMARISE: "summarising the session",
     Job.LIST_ACP_SESSIONS: "listing the agent's sessions",

@@ -78,6 +78,8 @@ def _carry_out(chat: ConversationTx, call: Call, effect: tool_effects.ToolEffect
                 text = memory.search_history(chat, effect.query)
             case tool_effects.SendFile():
                 text = _send_file(chat, effect)
+            case tool_effects.ListSchedules():
+                text = editing.listing(chat)
             case tool_effects.CreateSchedule() | tool_effects.RemoveSchedule():
                 text = editing.by_tool(chat, effect)
     except ValueError as error:

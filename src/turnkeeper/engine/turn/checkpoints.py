@@ -137,7 +137,7 @@ def _note_fallback(chat: ConversationTx, turn: Turn, retry: Retry, model: str) -
     wanted = turn.agent.label
     fallback = model if wanted in retry.failed and model != wanted else None
     if fallback and fallback != chat.conversation.fallback:
-        chat.say(f"The fallback {fallback} is answering, since {retry.failed[wanted].failure.describe(wanted)}.")
+        chat.say(f"The backup model {fallback} is answering, since {retry.failed[wanted].failure.describe(wanted)}.")
     chat.conversation.fallback = fallback
 
 

@@ -22,7 +22,7 @@ from turnkeeper.engine.features import summaries
 from turnkeeper.engine.turn import checkpoints
 from turnkeeper.engine.turn.step import RunningStep
 
-_TRUNCATED = "The conversation was too long for the model, so its older part left the context unsummarised."
+_TRUNCATED = "The conversation was too long for the model, so it no longer sees the older part."
 _MOVED = "What you sent is more than the model can take, so it was saved as a file for the agent to read in parts."
 _UNSEEN = "The model would not take the pictures, so it has not seen them."
 _HOPELESS = {Kind.OVERFLOW, Kind.CUT_SHORT, *REFUSALS}  # other failures of a summary go by the failure table
@@ -102,22 +102,22 @@ async def _trial(step: RunningStep, fix: ContextFix, context: Context) -> Trial:
         case ContextFix.WITHOUT_REFUSED:
             said = (e.body.text for e in context.entries if e.number in refused and isinstance(e.body, UserEntry))
             names = clip(", ".join(f'"{one_line(text, 40)}"' for text in said), 300)
-            notice = f"The model kept refusing {names}, so that left the context and will not be answered."
+            notice = f"The model kept refusing {names}, so it no longer sees that, and will not answer it."
             return Trial(view.swapped(dict.fromkeys(refused)), notice)
         case ContextFix.WITHOUT_ATTACHMENTS:
             bare = {entry.number: f"{entry.body.text}\n[Attachments removed]" for entry in earlier_attachments(context)}
-            return Trial(view.swapped(bare), "The model refused the earlier attachments, so they left the context.")
+            return Trial(view.swapped(bare), "The model refused the earlier attachments, so it no longer sees them.")
         case ContextFix.WITHOUT_PICTURES:
             return Trial(replace(view, unseen=context.pictures[-1][0]), _UNSEEN)
         case ContextFix.WITHOUT_HISTORY:
             prefix = context.prefix(leave=0)
             summary = await _summary(step, prefix, min(max(context.history // 4, BIG // 4), limits.SUMMARY_CHARS))
             if prefix and isinstance(summary, str):
-                notice = "The model refused the earlier conversation, so a summary has replaced it in the context."
+                notice = "The model refused the earlier conversation, so it now sees a summary in its place."
                 return Trial(view.summarised(summary, prefix), notice)
-            return Trial(_truncated(context, 0), "The model refused the earlier conversation, so it left the context.")
+            return Trial(_truncated(context, 0), "The model refused the earlier conversation, so it no longer sees it.")
         case _:
-            notice = "The model refused all that came before your last message, so that left the context."
+            notice = "The model refused all that came before your last message, so it no longer sees that."
             return Trial(_truncated(context, 0).swapped(dict.fromkeys(refused)), notice)
 
 

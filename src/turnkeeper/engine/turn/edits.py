@@ -16,7 +16,7 @@ from turnkeeper.store.queries import records
 
 def apply(chat: ConversationTx, edit: Message) -> None:
     """Applies the edit, unless it has to wait for the running step to end."""
-    original = chat.rows.past.message_called(edit.platform_id)
+    original = chat.rows.past.message_with_platform_id(edit.platform_id)
     if original and edit.content.deleted:
         _delete(chat, original)
     elif original and _must_wait(chat, original, edit):

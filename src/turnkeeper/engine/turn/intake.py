@@ -61,7 +61,7 @@ def _act_on_command(chat: ConversationTx, message: Message, ahead: Ahead) -> boo
     if is_new:
         if chat.rows.turn:
             name = invocation.command.name
-            chat.say_sparingly("later", f"/{name} will follow when this turn ends. /stop ends it now.")
+            chat.say_sparingly("later", f"/{name} will follow when I have finished this answer. /stop ends it now.")
         chat.move(message, State.WAITING)
     return False
 

@@ -133,7 +133,7 @@ def _obey_clock_and_limits(chat: ConversationTx) -> bool:
     if turn.phase is not Phase.BETWEEN or turn.unbegun:
         return False
     if turn.responses >= limits.STEPS:
-        turns.park(chat, Park(f"The turn reached its limit of {limits.STEPS} steps."))
+        turns.park(chat, Park(f"I reached my limit of {limits.STEPS} steps."))
         return True
     if over_cap := usage.over_cap(chat):
         turns.park(chat, over_cap)

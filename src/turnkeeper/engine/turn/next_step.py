@@ -134,4 +134,4 @@ def _notes_for_new_system_prompt(chat: ConversationTx, audience: Audience) -> li
 
 def _group_folder(chat: ConversationTx) -> int | None:
     """Returns the number of the group's shared folder, which is that of its first conversation."""
-    return None if chat.conversation.private else notes.topics(chat.tx, chat.conversation)[0].id
+    return None if chat.conversation.private else notes.conversations_of_chat(chat.tx, chat.conversation)[0].id

@@ -26,7 +26,7 @@ def message(tx: Transaction, address: Address, platform_id: str, now: float) -> 
     """Returns the conversation at that address, and its message with the id that its sender gave it."""
     if found := conversations.find(tx, address):
         rows = ConversationRows(tx, found, now)
-        if named := rows.past.message_called(platform_id):
+        if named := rows.past.message_with_platform_id(platform_id):
             return rows, named
     raise NotFound(f"The conversation {address.chat} has no message {platform_id}.", "id")
 

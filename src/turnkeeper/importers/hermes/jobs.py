@@ -22,7 +22,7 @@ from turnkeeper.importers.hermes.report import Report
 from turnkeeper.importers.hermes.source import Source, items, mapping
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.maintenance import imported
-from turnkeeper.store.queries.schedules import living
+from turnkeeper.store.queries.schedules import not_ended
 
 _MARKER = "hermes:jobs"
 
@@ -229,7 +229,7 @@ def write(tx: Transaction, jobs: CronJobs, now: float, report: Report) -> None:
         if job.id in known:
             continue
         conversation = sessions.conversation_at(tx, job.destination)
-        if len(living(tx, conversation.id)) >= limits.SCHEDULES:
+        if len(not_ended(tx, conversation.id)) >= limits.SCHEDULES:
             report.leave(job.title, f"its chat has {limits.SCHEDULES} schedules already")
             continue
         schedule = Schedule(
@@ -249,7 +249,7 @@ def write(tx: Transaction, jobs: CronJobs, now: float, report: Report) -> None:
 
 def _update(tx: Transaction, jobs: CronJobs, known: dict[str, _Imported], now: float, report: Report) -> None:
     """Makes each imported schedule follow what Hermes has done since, unless it has run or been changed here."""
-    schedules = {schedule.id: schedule for schedule in living(tx)}
+    schedules = {schedule.id: schedule for schedule in not_ended(tx)}
     carried = {job.id: job for job in jobs.carried}
     for job_id, before in known.items():
         schedule = schedules.get(before.schedule_id)

@@ -17,7 +17,7 @@ from typing import IO
 
 from turnkeeper.config.home import STORE
 from turnkeeper.core.errors import SetupError
-from turnkeeper.store.db.database import REVISIONS
+from turnkeeper.store.db.schema import REVISIONS
 
 MANIFEST = "turnkeeper-backup.json"
 LAYOUT = 1

@@ -7,11 +7,8 @@ from typing import Protocol, runtime_checkable
 from sqlalchemy import Connection, RootTransaction
 
 from turnkeeper.core.errors import SetupError, StoreError
-from turnkeeper.store.db.schema import REVISIONS, create
 from turnkeeper.store.db.sqlite import Sqlite
 from turnkeeper.store.db.trouble import Trouble
-
-__all__ = ["REVISIONS", "Database", "Rings", "Trouble", "connect", "connect_to_postgres", "create"]
 
 
 class Database(Protocol):
@@ -34,7 +31,7 @@ class Database(Protocol):
 
 
 @runtime_checkable
-class Rings(Protocol):
+class SupportsListen(Protocol):
     """A database through which nodes can wake each other."""
 
     async def listen(self, heard: Callable[[str], None], ready: Callable[[], None]) -> None:

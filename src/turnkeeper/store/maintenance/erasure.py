@@ -259,7 +259,7 @@ def shut_out(tx: Transaction, who: Subject, now: float) -> None:
         people.set_token(tx, f"link-{person_id}", None)
 
 
-def blank_strays(tx: Transaction, who: Subject) -> None:
+def blank_overheard_and_set_aside(tx: Transaction, who: Subject) -> None:
     """Blanks what was overheard from them, and deletes the updates set aside that hold their id.
 
     Both tables are bounded, so this needs no batches.

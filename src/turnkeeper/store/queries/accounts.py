@@ -59,7 +59,7 @@ _WORK = Prepared(
 )
 
 
-def work(tx: Transaction, now: float) -> list[Need]:
+def needed_jobs(tx: Transaction, now: float) -> list[Need]:
     """Returns every job that any conversation needs at that time, whether or not a node is doing it."""
     return [
         Need(Job(job), conversation_id, owner, epoch, Address(*address))

@@ -43,6 +43,6 @@ def entries_of(tx: Transaction, turn: Turn) -> list[Body]:
     return list(tx.execute(query.order_by(entries.c.number)).scalars())
 
 
-def permits_for_session(tx: Transaction, session_id: int) -> list[AllowRule]:
+def allow_rules_for_session(tx: Transaction, session_id: int) -> list[AllowRule]:
     """Returns the allow rules that hold only in that session."""
     return tx.all(AllowRule, select(permits).where(permits.c.session_id == session_id))

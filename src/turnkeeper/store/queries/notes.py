@@ -16,10 +16,10 @@ class Scope:
     """Says whose notes and history may be reached: one person's, or else one group's."""
 
     people: tuple[int, ...] = ()  # the ids of someone's linked accounts
-    topics: tuple[int, ...] = ()  # the ids of a group chat's conversations
+    conversations: tuple[int, ...] = ()  # the ids of a group chat's conversations
 
 
-def topics(tx: Transaction, conversation: Conversation | Address) -> list[Conversation]:
+def conversations_of_chat(tx: Transaction, conversation: Conversation | Address) -> list[Conversation]:
     """Returns all conversations of the same chat, oldest first. It has one for each thread, or for each person."""
     query = select(conversations).where(
         conversations.c.channel == conversation.channel,
@@ -32,7 +32,7 @@ def topics(tx: Transaction, conversation: Conversation | Address) -> list[Conver
 def places(tx: Transaction, scope: Scope) -> list[str]:
     """Returns the places in the search index that the scope reaches. A person's take in their personal groups."""
     if not scope.people:
-        return [search_index.place_of_group(conversation_id) for conversation_id in scope.topics]
+        return [search_index.place_of_group(conversation_id) for conversation_id in scope.conversations]
     personal = select(conversations.c.id).where(conversations.c.person_id.in_(scope.people), ~conversations.c.private)
     return [
         *map(search_index.place_of_person, scope.people),
@@ -45,11 +45,12 @@ def of(tx: Transaction, scope: Scope) -> list[Memory]:
     query = select(memories).order_by(memories.c.id)
     if scope.people:
         return tx.all(Memory, query.where(memories.c.person_id.in_(scope.people)))
-    return tx.all(Memory, query.where(memories.c.person_id.is_(None), memories.c.conversation_id.in_(scope.topics)))
+    of_group = memories.c.person_id.is_(None), memories.c.conversation_id.in_(scope.conversations)
+    return tx.all(Memory, query.where(*of_group))
 
 
-def drop_preambles(tx: Transaction, scope: Scope) -> None:
+def drop_system_prompts(tx: Transaction, scope: Scope) -> None:
     """Clears the scope's stored system prompts, which hold its notes as they were. The next turn makes a new one."""
-    theirs = conversations.c.person_id.in_(scope.people) | conversations.c.id.in_(scope.topics)
+    theirs = conversations.c.person_id.in_(scope.people) | conversations.c.id.in_(scope.conversations)
     ids = select(conversations.c.id).where(theirs)
     tx.execute(sessions.update().where(sessions.c.conversation_id.in_(ids)).values(preamble="", audience=""))

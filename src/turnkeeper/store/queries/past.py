@@ -45,7 +45,7 @@ class PastRows:
     def message_numbered(self, number: int) -> Message | None:
         return self._last_message(messages.c.number == number)
 
-    def message_called(self, platform_id: str) -> Message | None:
+    def message_with_platform_id(self, platform_id: str) -> Message | None:
         """Returns the latest message with that id on its platform. Its edits have the same id, and are passed over."""
         # It is not sorted in SQL, or SQLite would walk back through the conversation rather than use the index.
         query = MESSAGES.where(messages.c.platform_id == platform_id, messages.c.kind != MessageKind.EDIT)
@@ -76,7 +76,7 @@ class PastRows:
 
     # The deliveries.
 
-    def delivery_called(self, platform_id: str) -> Delivery | None:
+    def delivery_with_platform_id(self, platform_id: str) -> Delivery | None:
         """Returns the latest delivery with that id on its platform."""
         return self._last_delivery(deliveries.c.platform_id == platform_id)
 

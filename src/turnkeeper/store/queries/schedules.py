@@ -7,7 +7,7 @@ from turnkeeper.store.db.tables import schedules
 from turnkeeper.store.db.transaction import Transaction
 
 
-def living(tx: Transaction, conversation_id: int | None = None) -> list[Schedule]:
+def not_ended(tx: Transaction, conversation_id: int | None = None) -> list[Schedule]:
     """Returns that conversation's schedules that have not ended, or every conversation's if none is given."""
     query = select(schedules).where(schedules.c.ended_at.is_(None)).order_by(schedules.c.id)
     return tx.all(Schedule, query.where(schedules.c.conversation_id == conversation_id) if conversation_id else query)

@@ -51,7 +51,7 @@ def waiting(tx: Transaction) -> list[Waiting]:
     ]
 
 
-def pull_back_the_rest(tx: Transaction, now: float, margin: float) -> None:
+def correct_future_times(tx: Transaction, now: float, margin: float) -> None:
     """Corrects the times that belong to no wait of a conversation, where they have come to lie in the future."""
     future = now + margin
     too_late = pairings.c.expires_at > future + limits.PAIRING_S

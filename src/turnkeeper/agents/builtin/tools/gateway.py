@@ -72,4 +72,6 @@ class Schedule(Tool):
     async def run(self, context: ToolContext) -> tool_effects.ToolEffect:
         if self.action in ("remind", "run"):
             return tool_effects.CreateSchedule(self.when, self.text, reminder=self.action == "remind")
-        return tool_effects.RemoveSchedule(self.number if self.action == "remove" else None)
+        if self.action == "remove":
+            return tool_effects.RemoveSchedule(self.number)
+        return tool_effects.ListSchedules()

@@ -67,6 +67,8 @@ class Shell(Tool):
         kind = "an unconfined command" if how.network else "a confined command"
         if how.network:
             detail += "\n\n" + await asyncio.to_thread(self._caution, context, how)
+        else:
+            detail += "\n\nIt has no network, and can change only the agent's folders."
         if obstacle := await context.changes.prepare(how.folder):
             return plain_question(f"Run {kind} that cannot be undone", f"{detail}\n\n{visible(obstacle)}")
         if not how.confined and _INSTRUCTION_FILE.search(re.sub(r"""['"\\]""", "", self.command)):

@@ -32,7 +32,7 @@ BRAVE_URL = "https://api.search.brave.com/res/v1/web/search"
 RESULTS = 8
 
 _ADDRESS = re.compile(r"https?://[^\s\"]+", re.IGNORECASE)
-_WHY_ASKED = "The agent has read outside text, and an address can carry out whatever the agent knows."
+_WHY_ASKED = "The agent made up this address after reading a page or a file. It could send your data to that site."
 
 
 class WebFetch(Tool):

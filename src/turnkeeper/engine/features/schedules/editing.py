@@ -12,7 +12,7 @@ from turnkeeper.engine.conversation import acp_sessions
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features.schedules import timing
 from turnkeeper.store.queries.conversations import ConversationRows
-from turnkeeper.store.queries.schedules import living, removed
+from turnkeeper.store.queries.schedules import not_ended, removed
 
 CHANGES = ("pause", "resume", "remove")
 
@@ -25,7 +25,7 @@ def add(rows: ConversationRows, wanted: CreateSchedule, by: Message, agent: str,
     assert by.role
     if not 0 < len(text := wanted.text.strip()) <= limits.SCHEDULE_CHARS:
         raise ValueError(f"it needs a text, of {limits.SCHEDULE_CHARS:,} characters at most")
-    if len(living(rows.tx, rows.id)) >= limits.SCHEDULES:
+    if len(not_ended(rows.tx, rows.id)) >= limits.SCHEDULES:
         raise ValueError(_FULL)
     times, due_at = timing.parse(wanted.when, zone, rows.now)
     return rows.tx.add(
@@ -42,14 +42,14 @@ def add(rows: ConversationRows, wanted: CreateSchedule, by: Message, agent: str,
 
 
 def change(rows: ConversationRows, number: str, how: str, by: Message | None) -> str:
-    """Pauses, resumes or removes a schedule, which only its maker or an admin may do. Raises `ValueError`."""
-    current = living(rows.tx, rows.id)
+    """Pauses, resumes or removes a schedule, for its maker or an admin. Raises `ValueError`."""
+    current = not_ended(rows.tx, rows.id)
     restorable = removed(rows.tx, rows.id) if how == "resume" else []
     schedule = next((one for one in (*current, *restorable) if str(one.id) == number), None)
     if schedule is None:
         raise ValueError(f"this chat has no schedule {number[:20]}")
     if by and by.role is not Role.ADMIN and by.sender_id != schedule.person_id:
-        raise ValueError("only its maker or an admin can change that schedule")
+        raise ValueError("only the person who made it, or an admin, can change that schedule")
     if schedule.ended_at and len(current) >= limits.SCHEDULES:
         raise ValueError(_FULL)
     if how == "resume" and schedule.paused and schedule.due_at <= rows.now:  # what a pause skipped is not made up for
@@ -69,8 +69,6 @@ def describe(schedule: Schedule, length: int = 200) -> str:
 
 def by_tool(chat: ConversationTx, wanted: CreateSchedule | RemoveSchedule) -> str:
     """Does what the tool asks, and tells the chat. Returns the tool's result, or raises `ValueError`."""
-    if isinstance(wanted, RemoveSchedule) and wanted.number is None:
-        return listing(chat)
     if chat.rows.running_schedule:
         raise ValueError("a schedule cannot make or remove schedules")
     if len(chat.rows.guests) > 1:
@@ -102,4 +100,4 @@ def create(
 
 
 def listing(chat: ConversationTx) -> str:
-    return "\n".join(map(describe, living(chat.tx, chat.id))) or "This chat has no schedules."
+    return "\n".join(map(describe, not_ended(chat.tx, chat.id))) or "This chat has no schedules."

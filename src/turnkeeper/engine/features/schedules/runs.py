@@ -22,20 +22,20 @@ from turnkeeper.engine.features import summaries
 from turnkeeper.engine.features.schedules import timing
 from turnkeeper.engine.runtime.node import Lease
 from turnkeeper.store.queries import conversations, records
-from turnkeeper.store.queries.schedules import living
+from turnkeeper.store.queries.schedules import not_ended
 
 SILENT = "[SILENT]"
 
 _MARKER = re.compile(r"[*_`\"']*\[\s*silent\s*\][*_`\"'.]*|\A\W*SILENT\W*\Z", re.IGNORECASE)
 
 
-async def fire(lease: Lease) -> None:
+async def start_due(lease: Lease) -> None:
     """Stores a message for each of the conversation's schedules that is due."""
-    await lease.transact(_fire_due)
+    await lease.transact(_store_due)
 
 
-def _fire_due(chat: ConversationTx) -> None:
-    due = (one for one in living(chat.tx, chat.id) if one.due_at <= chat.now and not one.paused)
+def _store_due(chat: ConversationTx) -> None:
+    due = (one for one in not_ended(chat.tx, chat.id) if one.due_at <= chat.now and not one.paused)
     for schedule in sorted(due, key=lambda one: one.due_at):
         maker = chat.tx.get(Person, schedule.person_id)
         role = access.role_now(chat.tx, chat.options, maker, chat.settings.of_chat)
@@ -51,8 +51,8 @@ def _fire_due(chat: ConversationTx) -> None:
 
 def _pause_for_lost_access(chat: ConversationTx, schedule: Schedule) -> None:
     schedule.paused = True
-    chat.log(EventKind.SCHEDULE_PAUSED, f"{schedule.id}: its maker is no longer let in")
-    text = f"Schedule {schedule.id} is paused, since its maker is no longer let in."
+    chat.log(EventKind.SCHEDULE_PAUSED, f"{schedule.id}: the person who made it no longer has access")
+    text = f"Schedule {schedule.id} is paused, since the person who made it no longer has access."
     alerts.tell_about(chat, f"schedule {schedule.id}", text)
 
 
