@@ -8,7 +8,6 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-import telegram
 from aiohttp import ClientSession, web
 
 from tests.live.conftest import CACHE
@@ -39,6 +38,8 @@ def without_parse_mode(api):
 
 
 async def start_hermes(process, home, model_url):
+    import telegram  # only the `live` extra has it, and `make test` collects this file too
+
     api = await listen(process, without_parse_mode(process.env["TELEGRAM_API_URL"]))
     config = {
         "model": {"provider": "custom", "default": "m", "base_url": model_url, "api_key": KEY, "context_length": 10**6},

@@ -11,6 +11,7 @@ from tests.support.loop import now
 from tests.support.model import Reply
 from tests.support.telegram import LOST, ME, OTHER, POSTS, STRANGER
 from tests.support.telegram import error as refusal
+from turnkeeper.channels.telegram.api import TelegramApi
 from turnkeeper.channels.telegram.channel import REPEAT_LABEL, Telegram
 from turnkeeper.core.channel import TryLater
 from turnkeeper.engine.features import revival
@@ -138,7 +139,7 @@ async def test_the_admin_is_told_of_an_answer_that_stays_unconfirmed(world):
     assert ["may not have arrived" in text for text in world.screen()] == [True]
 
 
-@pytest.mark.parametrize("method", ["edit", "edit and delete", "the library's edit"])
+@pytest.mark.parametrize("method", ["edit", "edit and delete", "the client's call"])
 async def test_an_exception_in_an_edit_blocks_nothing(world, monkeypatch, method):
     world.may_crash = True
     await known_to_all(world, busy_mode="queue")
@@ -146,16 +147,24 @@ async def test_an_exception_in_an_edit_blocks_nothing(world, monkeypatch, method
     async def fails(*args, **kwargs):
         raise ZeroDivisionError
 
-    if method == "the library's edit":
-        monkeypatch.setattr("telegram.Bot.edit_message_text", fails)
-        monkeypatch.setattr("telegram.Bot.delete_message", fails)
-    for name in {"edit", "delete"} & set(method.split()) if "library" not in method else ():
+    request, failed = TelegramApi._request, []
+
+    async def fails_to_edit_or_delete(api, verb, url, *more):
+        if url.endswith(("/editMessageText", "/deleteMessage")):
+            failed.append(url)
+            raise ZeroDivisionError
+        return await request(api, verb, url, *more)
+
+    in_client = method == "the client's call"
+    if in_client:
+        monkeypatch.setattr(TelegramApi, "_request", fails_to_edit_or_delete)
+    for name in {"edit", "delete"} & set(method.split()):
         monkeypatch.setattr(Telegram, name, fails)
     world.model.play(Reply(LONG, seconds=4))
     world.ask(user=OTHER), world.ask(user=OTHER)
     await world.settle(300)
     assert world.screen(OTHER)[-2:] == [LONG, "A2"]
-    assert bool(alerts(world)) == ("library" not in method)
+    assert (bool(failed), bool(alerts(world))) == (in_client, not in_client)
 
 
 @pytest.mark.parametrize("where", ["the send", "before the send", "the give-up too"])
