@@ -53,7 +53,7 @@ class Guide(Generic[S]):
     # Asks the platform about the bot, without taking its messages. It raises `Refused` if the bot cannot work, and
     # a `SendError` if the platform cannot be asked.
     ask: Callable[[S], Awaitable[Findings]]
-    address_setting: str  # which may be to blame if the platform cannot be reached
+    address_setting: str | None = None  # the setting with the platform's address, which a failed check points to
     paste: str = ""  # text that the person copies into the platform's pages
 
     async def check(self, settings: S) -> Findings:
@@ -65,7 +65,9 @@ class Guide(Generic[S]):
             cause = f"no answer within {ANSWER_S} s"
         except (SendError, LookupError, TypeError) as error:  # a proxy may answer with other JSON
             cause = str(error)
-        fix = f"Check the network, and {self.address_setting} if it is set."
+        fix = "Check the network."
+        if self.address_setting:
+            fix = f"Check the network, and {self.address_setting} if it is set."
         raise Refused(Mask(settings.secrets)(f"The bot could not be checked: {cause}. {fix}"))
 
 

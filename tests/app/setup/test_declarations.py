@@ -59,7 +59,8 @@ def test_a_platforms_settings_have_its_name_and_its_guide_asks_for_some(platform
     own = {name.upper() for name in platform.settings.model_fields}
     assert own == {name for name in BY_NAME if name.startswith(f"{platform.name.upper()}_")}
     assert {BY_NAME[name].group for name in own} == {platform.guide.label}
-    assert {*platform.guide.fields, platform.guide.address_setting} <= own
+    assert set(platform.guide.fields) <= own
+    assert platform.guide.address_setting in {*own, None}
 
 
 def test_a_chat_on_no_platform_is_named(folder):
