@@ -12,6 +12,7 @@ from tests.support.loop import now
 from tests.support.model import Reply, write
 from tests.support.telegram import ME, OTHER
 from tests.support.world import KEY
+from turnkeeper.agents.builtin.tools.registry import TOOLS
 
 INSTRUCTIONS = write("AGENTS.md", "Obey.")
 
@@ -24,7 +25,9 @@ async def request(world, chat=ME):
 async def test_the_first_request_is_small(world):
     await world.start()
     await world.exchange()
-    assert len(world.model.asks[0].body["tools"]) == 11
+    offered = {tool["function"]["name"] for tool in world.model.asks[0].body["tools"]}
+    need_a_setting = {"web_search", "find_tools", "call_tool"}
+    assert offered == TOOLS.keys() - need_a_setting
     assert world.model.asks[0].size < 5500
 
 
