@@ -1,4 +1,4 @@
-"""Makes the README's pictures from the demo: `python -m tests.server.page.screenshots`."""
+"""Makes the pictures in docs/images/ from the demo. Run it with `make screenshots`."""
 
 import asyncio
 import os
