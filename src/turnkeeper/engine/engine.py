@@ -1,7 +1,7 @@
 """Starts and stops everything that runs by itself in a gateway process.
 
 That is a listener for each channel, which stores what arrives, and a sweep, which finds whatever work the rows hold
-and starts a worker for it. `_JOBS` lists the kinds of worker. A commit also wakes its workers directly, so that they
+and starts a worker for it. `_DUTIES` lists the kinds of worker. A commit also wakes its workers directly, so that they
 need not wait for the sweep.
 """
 
@@ -16,8 +16,8 @@ from random import Random, SystemRandom
 from turnkeeper.core import limits
 from turnkeeper.core.agent import Agents
 from turnkeeper.core.channel import Channel
+from turnkeeper.core.duties import Duty
 from turnkeeper.core.errors import SetupError, StoreError
-from turnkeeper.core.jobs import Job
 from turnkeeper.engine.commands import sessions, stop
 from turnkeeper.engine.conversation.options import Options
 from turnkeeper.engine.features import summaries
@@ -35,13 +35,13 @@ from turnkeeper.store.queries.conversations import ConversationRows
 
 log = logging.getLogger(__name__)
 
-_JOBS: dict[Job, Worker] = {
-    Job.DRIVE: loop.drive,
-    Job.SEND: sender.send,
-    Job.SUMMARISE: summaries.summarise,
-    Job.START_SCHEDULES: runs.start_due,
-    Job.LIST_ACP_SESSIONS: sessions.list_acp_sessions,
-    Job.HALT_ACP_AGENT: stop.halt_acp_agent,
+_DUTIES: dict[Duty, Worker] = {
+    Duty.DRIVE: loop.drive,
+    Duty.SEND: sender.send,
+    Duty.SUMMARISE: summaries.summarise,
+    Duty.START_SCHEDULES: runs.start_due,
+    Duty.LIST_ACP_SESSIONS: sessions.list_acp_sessions,
+    Duty.HALT_ACP_AGENT: stop.halt_acp_agent,
 }
 
 
@@ -57,7 +57,7 @@ class Engine:
         now: Callable[[], float] = time.time,
         random: Random | None = None,
     ) -> None:
-        self.node = Node(store, agents, channels, options, _JOBS, now, random or SystemRandom())
+        self.node = Node(store, agents, channels, options, _DUTIES, now, random or SystemRandom())
         self.joined = asyncio.Event()  # set once the node is ready; no request may be taken before
         self._receptions: dict[tuple[str, str], Reception] = {}  # of the accounts that this node listens to
 
@@ -173,24 +173,24 @@ class Engine:
             await asyncio.sleep(node.options.sweep_s)
 
     async def _wake_workers(self) -> None:
-        """Starts a worker for each job that the rows call for, and that is this node's."""
+        """Starts a worker for each duty that the rows call for, and that is this node's."""
         node = self.node
 
         def look(tx: Transaction) -> tuple[list[accounts.Need], set[tuple[str, str]]]:
             node.cluster.refresh(tx)
-            return accounts.needed_jobs(tx, node.now()), aside.accounts_to_replay(tx)
+            return accounts.needed_duties(tx, node.now()), aside.accounts_to_replay(tx)
 
         needs, to_replay = await node.store.submit(look)
         for account, reception in self._receptions.items():
             if account in to_replay and account not in node.stopped:
                 reception.replay()
         for need in needs:
-            if (need.job, need.conversation_id) not in node.workers:
+            if (need.duty, need.conversation_id) not in node.workers:
                 with node.reporting("looking for work", need.conversation_id):
                     if node.drives(need.address) and node.takes(need.owner, need.address):
-                        node.wake(need.job, need.conversation_id, need.address)
-        to_drive = {(need.conversation_id, need.epoch) for need in needs if need.job is Job.DRIVE}
-        for lease in self._leases(Job.DRIVE):
+                        node.wake(need.duty, need.conversation_id, need.address)
+        to_drive = {(need.conversation_id, need.epoch) for need in needs if need.duty is Duty.DRIVE}
+        for lease in self._leases(Duty.DRIVE):
             if (lease.id, lease.epoch) not in to_drive:  # a command in another process has ended its work
                 lease.bell.set()
 
@@ -202,7 +202,7 @@ class Engine:
             node.clock.step = 0
             if step:
                 log.warning("The clock was set back by %.0f s, and so was every wait that is under way.", step)
-                for lease in self._leases(Job.DRIVE, Job.SEND):
+                for lease in self._leases(Duty.DRIVE, Duty.SEND):
                     lease.bell.set()
 
     def _move_waits_back(self, tx: Transaction) -> float:
@@ -221,9 +221,9 @@ class Engine:
         waits.correct_future_times(tx, now, clock.STEP_S)
         return largest
 
-    def _leases(self, *jobs: Job) -> list[Lease]:
-        """Returns the leases of the workers that are doing those jobs."""
-        return [lease for (job, _), (lease, _) in self.node.workers.items() if job in jobs]
+    def _leases(self, *duties: Duty) -> list[Lease]:
+        """Returns the leases of the workers that are doing those duties."""
+        return [lease for (duty, _), (lease, _) in self.node.workers.items() if duty in duties]
 
 
 async def _cancel(tasks: list[asyncio.Task[None]]) -> None:

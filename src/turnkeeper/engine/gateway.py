@@ -20,8 +20,8 @@ from typing import Literal, Protocol, TypeVar
 
 from turnkeeper.core.channel import Address, HasWebhook, HistoryLine, Incoming
 from turnkeeper.core.chat_settings import SettingsByChat
+from turnkeeper.core.duties import Duty
 from turnkeeper.core.errors import SetupError
-from turnkeeper.core.jobs import Job
 from turnkeeper.core.rows import Pairing, Person, SetAside
 from turnkeeper.core.tool_effects import CreateSchedule
 from turnkeeper.engine.commands import registry
@@ -135,8 +135,8 @@ class Gateway:
             if not self._node.drives(rows.conversation.address):
                 return None, f"{said} That happens once its {rows.conversation.channel} channel is running."
             chat = self._node.open(tx, rows.conversation)
-            chat.effects.wake(Job.DRIVE)
-            chat.effects.wake(Job.SEND)
+            chat.effects.wake(Duty.DRIVE)
+            chat.effects.wake(Duty.SEND)
             return chat, said
 
         _, said = await self._node.commit(revive)

@@ -22,7 +22,7 @@ async def test_the_sweep_outlives_an_exception(world, monkeypatch):
     await known_to_all(world)
     await world.command("/schedules remind in 10s | Tea", OTHER)
     with monkeypatch.context() as patch:
-        broken(patch, accounts, "needed_jobs")
+        broken(patch, accounts, "needed_duties")
         await asyncio.sleep(15)
         await world.exchange(user=OTHER)
     await world.until(lambda: "⏰ Tea" in world.screen(OTHER), 5)

@@ -1,7 +1,7 @@
 """/retry, which tries parked messages again and resends answers that could not be delivered."""
 
 from turnkeeper.core.commands import Right
-from turnkeeper.core.jobs import Job
+from turnkeeper.core.duties import Duty
 from turnkeeper.core.rows import Message
 from turnkeeper.core.states import State
 from turnkeeper.engine.commands.declaration import ChatCommand
@@ -17,7 +17,7 @@ def _retry(chat: ConversationTx, message: Message, _: str) -> str:
     if senders and message.sender_id not in senders and not chat.settings.grants(message.role, Right.WHOLE_CHAT):
         return "Those messages are someone else's. Only their sender, or an admin, can retry them."
     said = revival.revive(chat.rows)
-    chat.effects.wake(Job.SEND)
+    chat.effects.wake(Duty.SEND)
     if chat.conversation.parked_until:
         turns.take_up(chat, "by /retry")
     return said or ("I am already working on it." if chat.rows.turn else "There is nothing to try again.")

@@ -5,8 +5,8 @@ from dataclasses import replace
 from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.channel import Role
 from turnkeeper.core.commands import Right
+from turnkeeper.core.duties import Duty
 from turnkeeper.core.failure import Failed
-from turnkeeper.core.jobs import Job
 from turnkeeper.core.retry import Retry
 from turnkeeper.core.rows import Message, Summary
 from turnkeeper.core.text import moment, one_line
@@ -38,7 +38,7 @@ def _resume(chat: ConversationTx, message: Message, argument: str) -> str:
     sees_acp_sessions = message.role is Role.ADMIN and chat.settings.uses_acp(message.role)
     if not argument:
         if sees_acp_sessions:
-            chat.effects.wake(Job.LIST_ACP_SESSIONS)
+            chat.effects.wake(Duty.LIST_ACP_SESSIONS)
         return _list_sessions(chat, message.content.zone)
     if sees_acp_sessions and (link := _listed_acp_session(chat, argument)):
         left = _leave_session(chat, message)
@@ -70,7 +70,7 @@ def _compact(chat: ConversationTx, *_: object) -> str:
     if not contexts.of_conversation(chat.rows).history:
         return "There is nothing to summarise yet."
     chat.conversation.summary = Summary.ASKED
-    chat.effects.wake(Job.SUMMARISE)
+    chat.effects.wake(Duty.SUMMARISE)
     return ""  # the summariser reports
 
 

@@ -1,8 +1,8 @@
 """/stop, which ends the turn and all that waits. In a group, a guest's /stop reaches only their own messages."""
 
 from turnkeeper.core.commands import Right
+from turnkeeper.core.duties import Duty
 from turnkeeper.core.events import EventKind
-from turnkeeper.core.jobs import Job
 from turnkeeper.core.record import Response, SystemNote
 from turnkeeper.core.rows import Delivery, DeliveryKind, Message, MessageKind, Turn
 from turnkeeper.core.speakers import speaker
@@ -21,7 +21,7 @@ def _stop(chat: ConversationTx, message: Message, _: str) -> str:
         dropped = _drop(chat, _unsent_parts(chat))
         approvals.withdraw(chat, "it was stopped", turn_only=False)
         if not stopped and chat.settings.uses_acp(message.role):
-            chat.effects.wake(Job.HALT_ACP_AGENT)
+            chat.effects.wake(Duty.HALT_ACP_AGENT)
     else:
         stopped = _stop_own(chat, message)
         dropped = _drop(chat, [part for part in _unsent_parts(chat) if _is_for(chat, part, message.sender_id)])

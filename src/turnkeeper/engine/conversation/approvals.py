@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from turnkeeper.core.approval import Option, Question, Verdict, bare_answer
 from turnkeeper.core.channel import Button, Chunk, Role
+from turnkeeper.core.duties import Duty
 from turnkeeper.core.events import EventKind
-from turnkeeper.core.jobs import Job
 from turnkeeper.core.rows import Approval, Delivery, DeliveryKind, Message
 from turnkeeper.core.states import DeliveryState, State
 from turnkeeper.core.text import clip, one_line
@@ -92,7 +92,7 @@ def close(chat: ConversationTx, approval: Approval, verdict: Verdict, words: str
     origin = chat.other(approval.origin_id)
     origin.log(EventKind.APPROVAL_CLOSED, words, turn_id=approval.turn_id)
     if approval.owner is None:  # the built-in agent waits in the rows
-        origin.effects.wake(Job.DRIVE)
+        origin.effects.wake(Duty.DRIVE)
     asked = chat.rows.outbox.get(approval.delivery_id)
     if asked.state is DeliveryState.PENDING and not asked.repeats:
         chat.rows.outbox.move(asked, DeliveryState.DROPPED)

@@ -16,8 +16,8 @@ from typing import Protocol
 
 from turnkeeper.core import limits
 from turnkeeper.core.channel import Address, Channel, Chunk, Role
+from turnkeeper.core.duties import Duty
 from turnkeeper.core.events import EventKind
-from turnkeeper.core.jobs import Job
 from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Message
 from turnkeeper.core.states import State
 from turnkeeper.engine.conversation.effects import Effects
@@ -114,7 +114,7 @@ class ConversationTx:
     # Speaking. Nothing is sent here: these add rows to the outbox, and wake the sender.
 
     def queue(self, kind: DeliveryKind, chunk: Chunk, topic: str | None = None) -> Delivery:
-        self.effects.wake(Job.SEND)
+        self.effects.wake(Duty.SEND)
         return self.rows.outbox.add(kind, chunk, self.rows.turn_id, topic)
 
     def deliver(self, words: Rendered, kind: DeliveryKind) -> None:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from turnkeeper.core import limits
 from turnkeeper.core.agent import Agent
 from turnkeeper.core.context import CHARS_PER_TOKEN, Prefix
+from turnkeeper.core.duties import Duty
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.failure import Failed, Failure, Kind
-from turnkeeper.core.jobs import Job
 from turnkeeper.core.rows import Summary
 from turnkeeper.core.speakers import escaped
 from turnkeeper.core.text import clip
@@ -34,7 +34,7 @@ def call_for(chat: ConversationTx, model: str, tokens: int) -> None:
     """Has the session summarised if that many tokens are over the model's budget."""
     if tokens > chat.options.context_budget(model):
         chat.conversation.summary = chat.conversation.summary or Summary.DUE
-        chat.effects.wake(Job.SUMMARISE)
+        chat.effects.wake(Duty.SUMMARISE)
 
 
 async def summarise(lease: Lease) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from turnkeeper.core import limits, speakers
 from turnkeeper.core.channel import Content, Incoming, Role
 from turnkeeper.core.compose import attachments
-from turnkeeper.core.jobs import Job
+from turnkeeper.core.duties import Duty
 from turnkeeper.core.rows import Message, MessageKind, Person
 from turnkeeper.core.states import Mode, State
 from turnkeeper.engine.commands import registry
@@ -131,7 +131,7 @@ def _accept(chat: ConversationTx, incoming: Incoming, sender: access.Sender) -> 
             chat.say_sparingly(content.unreadable, f"I cannot read {content.unreadable}, so I go by the rest.")
         if previous and _continues(previous, message):
             message.bundle = previous.bundle
-    chat.effects.wake(Job.DRIVE)
+    chat.effects.wake(Duty.DRIVE)
     return message
 
 

@@ -13,7 +13,7 @@ from itertools import accumulate
 
 from turnkeeper.core.channel import HistoryLine, Incoming
 from turnkeeper.core.context import View
-from turnkeeper.core.jobs import Job
+from turnkeeper.core.duties import Duty
 from turnkeeper.core.record import Outcome, Response, Result, UserEntry
 from turnkeeper.core.rows import Mark, Message, OpenRequest, Session
 from turnkeeper.core.speakers import escaped
@@ -129,7 +129,7 @@ def _take_up(node: Node, tx: Transaction, ask: Ask) -> tuple[ConversationTx, int
         chat = _chat(node, tx, request.session_id)
         if request.message == chat.conversation.last_message and not _is_stale(chat, request.message):
             revival.revive(chat.rows)
-            chat.effects.wake(Job.DRIVE)
+            chat.effects.wake(Duty.DRIVE)
             return chat, request.event
     return None
 

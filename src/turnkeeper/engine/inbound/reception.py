@@ -17,8 +17,8 @@ from turnkeeper.core.channel import (
     WatchesRows,
 )
 from turnkeeper.core.context import View
+from turnkeeper.core.duties import Duty
 from turnkeeper.core.errors import SetupError
-from turnkeeper.core.jobs import Job
 from turnkeeper.core.record import Response, UserEntry
 from turnkeeper.core.rows import Poller
 from turnkeeper.engine.commands import registry
@@ -120,7 +120,7 @@ class Reception:
         while busy := [
             task
             for (job, _), (lease, task) in self._node.workers.items()
-            if lease.address == address and job is not Job.SUMMARISE
+            if lease.address == address and job is not Duty.SUMMARISE
         ]:
             await asyncio.wait(busy)
 

@@ -12,8 +12,8 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from turnkeeper.core.agent import Agents
 from turnkeeper.core.channel import Address, Channel, SharedAccount, WatchesRows
+from turnkeeper.core.duties import Duty
 from turnkeeper.core.errors import SetupError
-from turnkeeper.core.jobs import Job
 from turnkeeper.core.rows import Conversation
 from turnkeeper.engine.conversation import alerts
 from turnkeeper.engine.conversation.options import Options
@@ -35,12 +35,12 @@ Worker = Callable[["Lease"], Coroutine[Any, Any, None]]
 REST_AFTER_ERROR_S = 30
 
 _DOING = {
-    Job.DRIVE: "handling messages",
-    Job.START_SCHEDULES: "starting a scheduled run",
-    Job.SEND: "sending a reply",
-    Job.SUMMARISE: "summarising the session",
-    Job.LIST_ACP_SESSIONS: "listing the agent's sessions",
-    Job.HALT_ACP_AGENT: "stopping the agent",
+    Duty.DRIVE: "handling messages",
+    Duty.START_SCHEDULES: "starting a scheduled run",
+    Duty.SEND: "sending a reply",
+    Duty.SUMMARISE: "summarising the session",
+    Duty.LIST_ACP_SESSIONS: "listing the agent's sessions",
+    Duty.HALT_ACP_AGENT: "stopping the agent",
 }
 
 # The conversation and the turn, for the log.
@@ -63,7 +63,7 @@ class Node:
         agents: Agents,
         channels: Sequence[Channel],
         options: Options,
-        jobs: Mapping[Job, Worker],
+        duties: Mapping[Duty, Worker],
         now: Callable[[], float],
         random: Random,
     ) -> None:
@@ -77,10 +77,10 @@ class Node:
         self.indicators = Indicators(self.rate_limiter, self.report)
         self.stopping = asyncio.Event()
         self.fatal: BaseException | None = None
-        self.workers: dict[tuple[Job, int], tuple[Lease, asyncio.Task[None]]] = {}
+        self.workers: dict[tuple[Duty, int], tuple[Lease, asyncio.Task[None]]] = {}
         self.approvals: dict[int, asyncio.Event] = {}  # that an agent is waiting for
         self.stopped: set[tuple[str, str]] = set()  # channels that only the operator can mend
-        self._jobs = jobs
+        self._duties = duties
         self._telling: set[tuple[str, int | None]] = set()  # faults whose notices are being committed
 
     def drives(self, address: Address) -> bool:
@@ -199,36 +199,36 @@ class Node:
     def heard(self, news: str) -> None:
         """Acts on the news of another node's commit."""
         with self.reporting("acting on another node's commit"):
-            sender, owner, conversation_id, address, jobs, approvals = json.loads(news)
+            sender, owner, conversation_id, address, duties, approvals = json.loads(news)
             if sender != self.name:
-                self._act_on(owner, conversation_id, Address(*address), [Job(job) for job in jobs], approvals)
+                self._act_on(owner, conversation_id, Address(*address), [Duty(duty) for duty in duties], approvals)
 
     def _act_on(
-        self, owner: str | None, conversation_id: int, address: Address, jobs: list[Job], approvals: list[int]
+        self, owner: str | None, conversation_id: int, address: Address, duties: list[Duty], approvals: list[int]
     ) -> None:
         if not self.drives(address):
             return
         channel = self.channels[address.channel, address.account]
         if owner == self.name or not self.cluster.shared or isinstance(channel, SharedAccount):
-            for job in jobs:
-                self.wake(job, conversation_id, address)
+            for duty in duties:
+                self.wake(duty, conversation_id, address)
         for approval_id in self.approvals.keys() & set(approvals):
             self.approvals[approval_id].set()
         if isinstance(channel, WatchesRows):
             channel.changed(address)
 
-    def wake(self, job: Job, conversation_id: int, address: Address) -> None:
-        """Starts a worker for that job, or rings the bell of the one that is running.
+    def wake(self, duty: Duty, conversation_id: int, address: Address) -> None:
+        """Starts a worker for that duty, or rings the bell of the one that is running.
 
         An idle conversation has no worker.
         """
-        if (job, conversation_id) in self.workers:
-            lease = self.workers[job, conversation_id][0]
+        if (duty, conversation_id) in self.workers:
+            lease = self.workers[duty, conversation_id][0]
             lease.woken = True
             lease.bell.set()
         elif not self.stopping.is_set():
             lease = Lease(self, conversation_id, address)
-            self.workers[job, conversation_id] = lease, asyncio.create_task(self._work(job, lease))
+            self.workers[duty, conversation_id] = lease, asyncio.create_task(self._work(duty, lease))
 
     def stop(self, fatal: BaseException | None = None) -> None:
         """Has every worker finish. `fatal` is the error that the engine will then raise."""
@@ -237,21 +237,21 @@ class Node:
         for lease, _ in self.workers.values():
             lease.bell.set()
 
-    async def _work(self, job: Job, lease: "Lease") -> None:
+    async def _work(self, duty: Duty, lease: "Lease") -> None:
         WORKING_ON.set((lease.id, None))
         try:
             while lease.bell.is_set() and not self.stopping.is_set():
                 lease.bell.clear()
-                await self._jobs[job](lease)
+                await self._duties[duty](lease)
         except Fenced:
             log.debug("It has passed to another node.")
         except SetupError as error:
             self.stop(error)
         except Exception as error:
-            self.report(_DOING[job], error, lease.id, aloud=job is not Job.SEND)
+            self.report(_DOING[duty], error, lease.id, aloud=duty is not Duty.SEND)
             await lease.rest(self.now() + REST_AFTER_ERROR_S)  # then the sweep finds the work again
         finally:
-            del self.workers[job, lease.id]
+            del self.workers[duty, lease.id]
 
 
 class Lease:

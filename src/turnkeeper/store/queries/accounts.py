@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Select, bindparam, literal, select, union
 
 from turnkeeper.core.channel import Address
-from turnkeeper.core.jobs import Job
+from turnkeeper.core.duties import Duty
 from turnkeeper.core.rows import Poller
 from turnkeeper.core.states import State
 from turnkeeper.store.db.prepared import Prepared
@@ -19,51 +19,51 @@ _PREPARED_POLLER = Prepared(_POLLER)
 
 
 class Need(NamedTuple):
-    """A job that the rows call for."""
+    """A duty that the rows call for."""
 
-    job: Job
+    duty: Duty
     conversation_id: int
     owner: str | None
     epoch: int
     address: Address
 
 
-def _needs(job: Job, conversation_id: ColumnElement[int], *conditions: ColumnElement[bool]) -> Select[Any, Any]:
-    return select(literal(job.value).label("job"), conversation_id.label("id")).where(*conditions)
+def _needs(duty: Duty, conversation_id: ColumnElement[int], *conditions: ColumnElement[bool]) -> Select[Any, Any]:
+    return select(literal(duty.value).label("duty"), conversation_id.label("id")).where(*conditions)
 
 
 _NEEDS = union(
-    _needs(Job.DRIVE, messages.c.conversation_id, messages.c.settled_at.is_(None), messages.c.state != State.PARKED),
-    _needs(Job.DRIVE, turns.c.conversation_id, turns.c.ended_at.is_(None)),
-    _needs(Job.DRIVE, conversations.c.id, conversations.c.parked_until <= bindparam("now")),
+    _needs(Duty.DRIVE, messages.c.conversation_id, messages.c.settled_at.is_(None), messages.c.state != State.PARKED),
+    _needs(Duty.DRIVE, turns.c.conversation_id, turns.c.ended_at.is_(None)),
+    _needs(Duty.DRIVE, conversations.c.id, conversations.c.parked_until <= bindparam("now")),
     _needs(
-        Job.START_SCHEDULES,
+        Duty.START_SCHEDULES,
         schedules.c.conversation_id,
         schedules.c.ended_at.is_(None),
         schedules.c.due_at <= bindparam("now"),
         ~schedules.c.paused,
     ),
-    _needs(Job.SEND, deliveries.c.conversation_id, deliveries.c.done_at.is_(None)),
-    _needs(Job.SUMMARISE, conversations.c.id, conversations.c.summary.is_not(None)),
+    _needs(Duty.SEND, deliveries.c.conversation_id, deliveries.c.done_at.is_(None)),
+    _needs(Duty.SUMMARISE, conversations.c.id, conversations.c.summary.is_not(None)),
 ).subquery()
 _WORK = Prepared(
     select(
-        _NEEDS.c.job,
+        _NEEDS.c.duty,
         _NEEDS.c.id,
         conversations.c.owner,
         conversations.c.epoch,
         *ADDRESS_COLUMNS,
     )
     .join_from(_NEEDS, conversations, _NEEDS.c.id == conversations.c.id)
-    .order_by(_NEEDS.c.id, _NEEDS.c.job)
+    .order_by(_NEEDS.c.id, _NEEDS.c.duty)
 )
 
 
-def needed_jobs(tx: Transaction, now: float) -> list[Need]:
-    """Returns every job that any conversation needs at that time, whether or not a node is doing it."""
+def needed_duties(tx: Transaction, now: float) -> list[Need]:
+    """Returns every duty that any conversation needs at that time, whether or not a node is doing it."""
     return [
-        Need(Job(job), conversation_id, owner, epoch, Address(*address))
-        for job, conversation_id, owner, epoch, *address in tx.run(_WORK, now=now)
+        Need(Duty(duty), conversation_id, owner, epoch, Address(*address))
+        for duty, conversation_id, owner, epoch, *address in tx.run(_WORK, now=now)
     ]
 
 

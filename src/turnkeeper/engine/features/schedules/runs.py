@@ -7,8 +7,8 @@ from turnkeeper.core import answers, limits
 from turnkeeper.core.channel import Content, Role
 from turnkeeper.core.commands import Right
 from turnkeeper.core.context import CHARS_PER_TOKEN
+from turnkeeper.core.duties import Duty
 from turnkeeper.core.events import EventKind
-from turnkeeper.core.jobs import Job
 from turnkeeper.core.record import SystemNote, UserEntry
 from turnkeeper.core.retry import Park
 from turnkeeper.core.rows import DeliveryKind, Message, MessageKind, Person, Schedule, Session, Turn
@@ -86,7 +86,7 @@ def _store_run(chat: ConversationTx, schedule: Schedule, due_at: float, maker: P
         schedule_id=schedule.id,
     )
     chat.rows.store(message, f"as a run of schedule {schedule.id}")
-    chat.effects.wake(Job.DRIVE)
+    chat.effects.wake(Duty.DRIVE)
 
 
 def take(chat: ConversationTx, message: Message) -> None:

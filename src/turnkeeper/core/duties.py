@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 
-class Job(StrEnum):
+class Duty(StrEnum):
     """A kind of work. A conversation has at most one worker for each. Nodes pass these values to each other."""
 
     DRIVE = "drive"  # run the turn loop
