@@ -69,7 +69,7 @@ class Bugs:
 
     def _in_checkpoint(self, chat):
         return self._chance(
-            "bug in a checkpoint", (chat.rows.turn.id, chat.rows.active_session.last_entry, now()), False, _name(chat)
+            "bug in a checkpoint", (chat.rows.turn.id, chat.rows.session.last_entry, now()), False, _name(chat)
         )
 
     @contextmanager

@@ -62,6 +62,7 @@ def options(settings: Settings, models: Models) -> Options:
         mask=settings.mask,
         node_timeout_s=settings.turnkeeper_node_timeout,
         zone=settings.turnkeeper_timezone,
+        job_command_s=settings.turnkeeper_job_hours * 3600,
         daily_tokens=settings.turnkeeper_daily_tokens,
         tools=registry.facts(),
         skill=skills.invoke,

@@ -256,6 +256,11 @@ class Settings(BaseSettings, DeclaredSettings):
     turnkeeper_shell_timeout: Annotated[
         Seconds, About(Group.TOOLS, "How many seconds a command may run.", hermes_name="TERMINAL_TIMEOUT")
     ] = 120
+    turnkeeper_job_hours: Annotated[
+        float,
+        Field(gt=0, allow_inf_nan=False),
+        About(Group.TOOLS, "How many hours a command may run in the background."),
+    ] = 12
     turnkeeper_shell_memory_mb: Annotated[
         int,
         Field(ge=32, le=2**30),

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.context import Context, Prefix
+from turnkeeper.core.shell import Command, CommandLine
 from turnkeeper.core.steps import AcpStep, BuiltinStep
 
 
@@ -56,6 +57,7 @@ class StepInput:
     context: Context  # with every steer taken so far
     rights: Rights
     conversation: int
+    chat: int  # the same, except in a job, where it is the conversation that has the job's people
     link: AcpSession
     command: bool = False  # the one open message is an ACP agent's own command
     terse: bool = False  # lower the output budget: the window is nearly full
@@ -67,6 +69,10 @@ class StepInput:
     effort: Effort | None = None  # None leaves it to the model
     turn: int = 0
     person: int | None = None  # who began the turn
+
+    @property
+    def in_job(self) -> bool:
+        return self.chat != self.conversation
 
 
 class KeepsFiles(Protocol):
@@ -90,6 +96,9 @@ class Agent(KeepsFiles, Protocol):
 
     async def summarise(self, model: str, prefix: Prefix, length: int) -> str:
         """Returns a summary of about that many characters at most. Raises `Failed`."""
+
+    async def check(self, line: CommandLine, rights: Rights, chat: int, person: int) -> Command:
+        """Returns a schedule's check, which has yet to be started. Raises `ValueError` if it cannot be run."""
 
 
 class AcpAgents(KeepsFiles, Protocol):

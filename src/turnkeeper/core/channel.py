@@ -65,6 +65,8 @@ class Content:
     quoted_files: tuple[Attachment, ...] = ()  # the files of what it replies to
     quoted_sender: str = ""  # the platform's id of whoever wrote that
     tag: str = ""  # tells its sender from others in a group: see `speakers.tag`
+    briefing: str = ""  # what the gateway tells a job's agent before its task
+    outside: bool = False  # a model wrote it after reading outside text, or a program sent it
 
     @property
     def gist(self) -> str:
@@ -80,7 +82,7 @@ class Content:
     @property
     def brings_outside_text(self) -> bool:
         """Tells whether it holds more than its sender's own words."""
-        others = self.forwarded_from or self.quote or self.overheard or self.joins_thread
+        others = self.forwarded_from or self.quote or self.overheard or self.joins_thread or self.outside
         return bool(others or self.attachments or self.quoted_files)
 
     @property
@@ -303,7 +305,7 @@ class SupportsUpload(Protocol):
 
 @runtime_checkable
 class OnlyReplies(Protocol):
-    only_replies: bool  # nobody is there to see what a schedule sends
+    only_replies: bool  # nobody is there to see what is sent later
 
 
 @runtime_checkable

@@ -43,7 +43,7 @@ def _text(parts: Sequence[Message], files: Sequence[File], treat: Callable[[str]
         source = content.forwarded_from
         if content.unreadable:
             pieces.append(f"[Something that the gateway cannot read: {content.unreadable}]")
-        pieces += content.skill, treat(content.text)
+        pieces += content.briefing, content.skill, treat(content.text)
     if any(file.media_type.startswith("video/") for file in files):
         pieces.append("[A video is only saved as a file: you have not seen or heard it]")
     return "\n".join(filter(None, pieces))

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from turnkeeper.core.record import Audience, Call, Entry, File, Response, Result, UserEntry
+from turnkeeper.core.record import Audience, Call, Entry, File, Response, Result, SystemNote, UserEntry
 
 CHARS_PER_TOKEN = 4
 PICTURES = 10  # the latest are shown; an album has that many
 RECAP_ENTRIES = 50
 MISSING = "(Part of this conversation is missing here.)"
+WITHHELD = "A job of someone else's has ended. Its result is left out."
 UNSHOWN = "(The answer that was given here never reached the group, so it is left out.)"
 
 
@@ -33,6 +34,8 @@ class View:
         through, kept = prefix.through, prefix.kept
         responses = (entry.body for entry in prefix.entries if isinstance(entry.body, Response))
         audiences = [response.audience for response in responses if response.calls or response.unshown]
+        notes = (entry.body for entry in prefix.entries if isinstance(entry.body, SystemNote))
+        audiences += [note.audience for note in notes if note.audience]
         return replace(
             self,
             summary=summary,
@@ -93,8 +96,12 @@ class Context:
                 continue
             if entry.number not in view.swaps:
                 entries.append(entry)
-            elif (text := view.swaps[entry.number]) is not None and isinstance(entry.body, UserEntry):
+            elif (text := view.swaps[entry.number]) is None:
+                continue
+            elif isinstance(entry.body, UserEntry):
                 entries.append(Entry(entry.number, replace(entry.body, text=text, files=(), as_typed="")))
+            elif isinstance(entry.body, SystemNote) and entry.body.audience:  # a job's result
+                entries.append(Entry(entry.number, replace(entry.body, text=text)))
         return cls(view, tuple(entries), frozenset(unanswered) & {entry.number for entry in entries})
 
     def for_audience(self, audience: Audience) -> Self:
@@ -107,6 +114,8 @@ class Context:
                 hidden = not allowed or entry.number in self.view.recap  # a recap comes without the results
                 if hidden:
                     body = Response(_stand_in(body) if body.unshown and not allowed else body.text)
+            if isinstance(body, SystemNote) and body.audience and not audience.may_see(body.audience):
+                body = SystemNote(WITHHELD)
             if not (hidden and isinstance(body, Result)):
                 entries.append(Entry(entry.number, body))
         return replace(self, entries=tuple(entries))

@@ -25,6 +25,8 @@ class EventKind(StrEnum):
     PROMPTED = auto()
     PAUSED = auto()
     RESUMED = auto()
+    JOB_STARTED = auto()
+    AWAITING = auto()
     ENDED = auto()
 
     # Of a tool call.

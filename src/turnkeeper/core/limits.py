@@ -45,6 +45,16 @@ SCHEDULES = 50  # in one conversation
 SCHEDULE_CHARS = 4000
 SCHEDULE_FAILURES = 3  # in a row; then it is paused
 LATE_S = 120.0
+POSTS_RECORDED = 20  # of those that went out during one turn
+
+JOBS = 20  # commands and sub-agents of one admin that run at once
+GUEST_JOBS = 3
+JOB_DEPTH = 2  # a sub-agent may have sub-agents, and those may not
+JOB_CHAIN = 10  # jobs in a row, each started on the last one's result with no word from a person
+FOREGROUND_S = 10.0  # after this long, a command becomes a job if a follow-up is waiting
+JOB_WAIT_S = 600.0  # for which one call may wait for a job
+CHECK_S = 120.0  # for which a schedule's check may run
+LAST_RESULT_CHARS = 4000  # that a scheduled run is shown
 
 PAIRING_S = 3600.0
 PAIRINGS = 20  # requests pending at once

@@ -100,9 +100,10 @@ class Result:
 
 @dataclass(frozen=True)
 class SystemNote:
-    """A note from the gateway to the model."""
+    """A note from the gateway to the model. Its first line is the gateway's own, and the rest quotes someone."""
 
     text: str
+    audience: Audience | None = None  # of what it quotes, if the chat was not shown that
     kind: Literal["note"] = "note"
 
 

@@ -11,8 +11,10 @@ from turnkeeper.core.context import View
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.retry import Retry
 from turnkeeper.core.rules import Rule
-from turnkeeper.core.states import DeliveryState, Ending, Mode, Phase, State
-from turnkeeper.core.turn_agent import NoAgent, TurnAgent
+from turnkeeper.core.shell import CommandLine
+from turnkeeper.core.states import DeliveryState, Ending, JobState, Mode, Phase, State
+from turnkeeper.core.text import one_line
+from turnkeeper.core.turn_agent import TurnAgent
 
 
 @dataclass(kw_only=True)
@@ -29,7 +31,7 @@ class Summary(StrEnum):
 
 @dataclass(kw_only=True)
 class Conversation(Row):
-    """One chat, or one thread in it, with what is going on there and what has been chosen there."""
+    """One chat, one thread in it, or one job, with what is going on there and what has been chosen there."""
 
     channel: str
     account: str
@@ -55,6 +57,8 @@ class Conversation(Row):
     person_id: int | None = None  # whose notes and history it has: a private chat's, or a group's marked as personal
     heard: int = 0  # the last overheard post that it has been given
     effort: Effort | None = None  # None leaves it to the model
+    job_id: int | None = None  # set if it is a job's own, which no person sees
+    unrecorded_from: int | None = None  # the number of the first post that has yet to enter the record
 
     @property
     def address(self) -> Address:
@@ -66,7 +70,7 @@ class Session(Row):
     """One stretch of a conversation's talk, which /new ends. It has one record."""
 
     conversation_id: int
-    number: int  # from 1, as /resume shows it; for a scheduled run, from `number_for_run`
+    number: int  # from 1, as /resume shows it
     started_at: float
     title: str = ""
     view: View = field(default_factory=View)
@@ -77,15 +81,6 @@ class Session(Row):
     preamble: str = ""  # its system prompt, kept so that a provider's cache holds
     audience: str = ""  # whom that was made for
     outside: bool = True  # it may hold text from outside, such as a tool's result, and so a stranger's orders
-
-    @staticmethod
-    def number_for_run(message_number: int) -> int:
-        """Returns the number of a scheduled run's own session. It is below zero, so that /resume never shows it."""
-        return -message_number
-
-    @property
-    def is_scheduled_run(self) -> bool:
-        return self.number < 0
 
 
 @dataclass(kw_only=True)
@@ -129,6 +124,16 @@ class When:
     after_delay: bool = False  # it was set as "in 20m", and so not for a time of day
 
 
+@dataclass(frozen=True)
+class LastRun:
+    """What a schedule's next run needs to know of the earlier ones."""
+
+    report: str = ""  # the last that was sent
+    reported_at: float = 0
+    outside: bool = False  # that was written after reading outside text
+    check_digest: str = ""  # of the check's output, as of the last run that succeeded
+
+
 @dataclass(kw_only=True)
 class Schedule(Row):
     """A reminder or a task that is due at set times."""
@@ -136,7 +141,7 @@ class Schedule(Row):
     conversation_id: int
     person_id: int
     role: Role
-    agent: str  # its name; a plain reminder has `NoAgent`'s
+    agent: str  # its name; empty for a reminder
     text: str
     when: When
     due_at: float
@@ -145,11 +150,64 @@ class Schedule(Row):
     failures: int = 0  # in a row
     ended_at: float | None = None
     outside: bool = False  # the model made it in a session that held outside text, so its runs begin as such
+    check: CommandLine | None = None  # a run needs no model if this prints nothing, or the same as before
+    last: LastRun = LastRun()
 
     @property
     def is_reminder(self) -> bool:
         """Whether its text is sent as it is, with no agent."""
-        return self.agent == NoAgent.name
+        return not self.agent
+
+
+class JobKind(StrEnum):
+    # The result of one of these is a message, which the parent's agent answers.
+    COMMAND = auto()
+    TASK = auto()  # a sub-agent's
+    # The answer of one of these is posted as it is.
+    SCHEDULED = auto()
+    PUSHED = auto()  # by a webhook, or by `turnkeeper send --run`
+
+
+@dataclass(kw_only=True)
+class Job(Row):
+    """Work that outlives whatever began it. It runs in a conversation of its own."""
+
+    key: str  # so that what asks for it twice gets it once
+    kind: JobKind
+    state: JobState
+    conversation_id: int  # its own
+    parent_id: int  # the conversation that gets its result
+    chat_id: int  # the conversation that has its people: the parent, unless that is a job's too
+    person_id: int
+    role: Role
+    task: str  # what its agent is asked, or else its command
+    started_at: float
+    due_at: float  # when it should have started
+    origin: str = ""  # what began it, as in "schedule 2"; empty if a turn or a chat command did
+    schedule_id: int | None = None
+    turn_id: int | None = None  # that began it
+    session_id: int | None = None  # the chat's session, for as long as what was allowed there holds for it too
+    depth: int = 1
+    chain: int = 1  # its place in a row of jobs, each of which was started on the last one's result
+    output: str = ""  # the end of its command's, so far
+    digest: str = ""  # of all of that output, once the command has ended
+    outcome: str = ""  # how it ended, as in "exited with status 2"
+    result: str = ""  # its agent's answer
+    ended_at: float | None = None
+
+    @property
+    def posts_its_answer(self) -> bool:
+        return self.kind in (JobKind.SCHEDULED, JobKind.PUSHED)
+
+    @property
+    def name(self) -> str:
+        """What a chat calls it, as in "job 3" or "schedule 2"."""
+        return self.origin or f"job {self.id}"
+
+    @property
+    def label(self) -> str:
+        """Its name and what it is for, as in "job 3 (make test)"."""
+        return f"{self.name} ({one_line(self.task, 60)})"
 
 
 @dataclass(kw_only=True)
@@ -208,11 +266,13 @@ class MessageKind(StrEnum):
     TEXT = auto()
     COMMAND = auto()
     EDIT = auto()
+    RESULT = auto()  # of a job, for the agent to answer
+    POST = auto()  # to be sent to the chat as it is, with no turn
 
 
 @dataclass(kw_only=True)
 class Message(Row):
-    """Something that came into a conversation's inbox: a text, a command or an edit."""
+    """Something that came into a conversation's inbox."""
 
     conversation_id: int = 0
     number: int = 0
@@ -220,8 +280,8 @@ class Message(Row):
     kind: MessageKind
     platform_id: str
     reply_to: str = ""
-    sender_id: int | None  # None for a stranger
-    sender_name: str
+    sender_id: int | None  # None for a stranger; of a result or a post, the person whom it is for
+    sender_name: str  # of a result or a post, its origin, as in "schedule 2"
     role: Role | None
     content: Content
     sent_at: float
@@ -235,7 +295,16 @@ class Message(Row):
     fetched: bool = False  # its attachments have been dealt with
     receipt: State | None = None
     settled_at: float | None = None
-    schedule_id: int | None = None  # set if it is a scheduled run
+    schedule_id: int | None = None  # set if it is a schedule's post
+    job_id: int | None = None  # set if it tells of that job's end
+
+    @property
+    def is_from_person(self) -> bool:
+        return self.kind not in (MessageKind.RESULT, MessageKind.POST)
+
+    @property
+    def is_for_agent(self) -> bool:
+        return self.kind in (MessageKind.TEXT, MessageKind.RESULT)
 
     @property
     def unfetched(self) -> bool:
@@ -268,7 +337,6 @@ class Turn(Row):
     progress_id: int | None = None  # the delivery that is its progress line
     ending: Ending | None = None
     ended_at: float | None = None
-    schedule_id: int | None = None  # set if it is a scheduled run
     approval_id: int | None = None  # of its next call
     failures: dict[str, int] = field(default_factory=dict)  # by a digest of the call and its error
     read: int = 0  # tokens
@@ -306,6 +374,8 @@ class Delivery(Row):
     done_at: float | None = None
     tried_at: float | None = None  # first
     delayed_at: float = 0  # when `due_at` was set
+    message: int | None = None  # the number of the post that it is part of
+    job_id: int | None = None  # set if a job sent it on its way
 
 
 @dataclass(kw_only=True)

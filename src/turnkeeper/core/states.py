@@ -1,4 +1,4 @@
-"""The states of a message, a turn and a delivery, and the moves that are allowed between them.
+"""The states of a message, a turn, a delivery and a job, and the moves that are allowed between them.
 
 Each has one table. Every change of state goes through `check_move`, so a move that is not listed fails its transaction.
 """
@@ -30,7 +30,7 @@ class State(StrEnum):
 _FROM_INBOX = {State.TAKEN, State.JOINED, State.PARKED, State.STOPPED, State.WITHDRAWN, State.REFUSED, State.APPLIED}
 _FROM_TURN = {State.TAKEN, State.ANSWERED, State.PARKED, State.STOPPED, State.REFUSED}
 MESSAGE_MOVES: dict[State, set[State]] = {
-    State.STORED: _FROM_INBOX | {State.WAITING},
+    State.STORED: _FROM_INBOX | {State.WAITING, State.ANSWERED},  # a post needs no turn
     State.WAITING: _FROM_INBOX | {State.OFFERED},
     State.OFFERED: {State.JOINED, State.WAITING, State.PARKED, State.REFUSED},
     State.TAKEN: _FROM_TURN,  # it is taken again when its turn is interrupted
@@ -62,17 +62,19 @@ class Phase(StrEnum):
     APPROVAL = auto()  # the next call waits for a person, and no step is under way
     PROMPTING = auto()  # an ACP agent is at work
     BACKING_OFF = auto()
+    AWAITING = auto()  # the answer waits for the turn's jobs, since nothing can be said here later
 
 
 # A turn can end in any phase.
 TURN_MOVES: dict[Phase, set[Phase]] = {
     Phase.BETWEEN: {Phase.STARTING, Phase.ASKING, Phase.TOOL, Phase.BACKING_OFF},
     Phase.STARTING: {Phase.BETWEEN, Phase.PROMPTING},
-    Phase.ASKING: {Phase.BETWEEN, Phase.TOOL},
+    Phase.ASKING: {Phase.BETWEEN, Phase.TOOL, Phase.AWAITING},
     Phase.TOOL: {Phase.BETWEEN, Phase.APPROVAL},
     Phase.APPROVAL: {Phase.BETWEEN},
     Phase.PROMPTING: {Phase.BETWEEN},
     Phase.BACKING_OFF: {Phase.BETWEEN},
+    Phase.AWAITING: {Phase.BETWEEN},
 }
 
 
@@ -116,6 +118,25 @@ DELIVERY_MOVES: dict[DeliveryState, set[DeliveryState]] = {
     DeliveryState.DROPPED: {DeliveryState.SENT, DeliveryState.UNCONFIRMED},
 }
 IN_OUTBOX = {DeliveryState.PENDING, DeliveryState.IN_FLIGHT}
+
+
+class JobState(StrEnum):
+    """How far a job has come."""
+
+    DUE = auto()  # its schedule's check has yet to be started
+    COMMAND = auto()  # its command may have been started, so it is never started again
+    AGENT = auto()  # an agent is at work in its conversation
+    DONE = auto()
+    FAILED = auto()
+    STOPPED = auto()
+    CUT_OFF = auto()  # its command died with the gateway
+
+
+JOB_MOVES: dict[JobState, set[JobState]] = {
+    JobState.DUE: {JobState.COMMAND, JobState.FAILED, JobState.STOPPED},
+    JobState.COMMAND: {JobState.AGENT, JobState.DONE, JobState.FAILED, JobState.STOPPED, JobState.CUT_OFF},
+    JobState.AGENT: {JobState.DONE, JobState.FAILED, JobState.STOPPED},
+}
 
 
 def check_move(moves: Mapping[S, set[S]], old: S, new: S, what: str) -> None:

@@ -50,6 +50,9 @@ class BuiltinStep(Step, Protocol):
     async def finish_tool(self, done: Done) -> None:
         """Commits the call's result, together with any effect that it asks of the gateway."""
 
+    async def should_make_way(self) -> None:
+        """Returns once a follow-up is waiting behind the running command, and that may become a job."""
+
 
 class AcpStep(Step, Protocol):
     """Adds what an ACP agent needs, which runs its own tools and can speak between turns."""

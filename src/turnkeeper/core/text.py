@@ -75,8 +75,26 @@ def clip(text: str, length: int) -> str:
     return text if len(text) <= length else text[: max(length - 1, 0)] + "…"
 
 
+def tail(text: str, length: int) -> str:
+    """Does as `clip` does, but keeps the end."""
+    return text if len(text) <= length else "…" + text[len(text) - length + 1 :]
+
+
 def one_line(text: str, length: int = 200) -> str:
     return clip(" ".join(text.split()), length)
+
+
+def capitalised(text: str) -> str:
+    """Returns the text with a capital first letter. Unlike `str.capitalize`, it leaves the rest alone."""
+    return text[:1].upper() + text[1:]
+
+
+def duration(seconds: float) -> str:
+    """Returns a length of time as in "45 s", "12 min" or "3 h 5 min"."""
+    hours, minutes = divmod(int(seconds) // 60, 60)
+    if hours > 0:
+        return f"{hours} h {minutes} min" if minutes else f"{hours} h"
+    return f"{minutes} min" if seconds >= 60 else f"{max(seconds, 0):.0f} s"
 
 
 def printable(text: str) -> str:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from turnkeeper.core.shell import Command
+
 
 @dataclass(frozen=True)
 class Remember:
@@ -39,4 +41,38 @@ class ListSchedules:
     pass
 
 
-ToolEffect = Remember | SearchHistory | SendFile | CreateSchedule | RemoveSchedule | ListSchedules
+@dataclass(frozen=True)
+class KeepRunning:
+    """Makes a command a job. The engine has the command from now on, and ends it if no job comes of it."""
+
+    text: str
+    command: Command
+    was_waited_for: bool = False  # it ran in the foreground, until a follow-up came
+
+
+@dataclass(frozen=True)
+class Delegate:
+    task: str
+    agent: str = ""  # empty is the built-in one
+    model: str = ""
+
+
+@dataclass(frozen=True)
+class ReadJob:
+    number: int
+    wait_s: float = 0
+    output_now: str | None = None  # the engine fills it in from the process, which is ahead of the rows
+
+
+@dataclass(frozen=True)
+class StopJob:
+    number: int
+
+
+@dataclass(frozen=True)
+class ListJobs:
+    pass
+
+
+JobEffect = KeepRunning | Delegate | ReadJob | StopJob | ListJobs
+ToolEffect = Remember | SearchHistory | SendFile | CreateSchedule | RemoveSchedule | ListSchedules | JobEffect

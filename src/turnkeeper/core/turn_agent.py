@@ -32,20 +32,12 @@ class Acp:
         return ACP_PREFIX + self.name
 
 
-@dataclass(frozen=True)
-class NoAgent:
-    """Stands in a reminder's turn, whose text is sent as it is."""
-
-    name = ""
-    label = ""
-
-
 # Each has a `name`, by which people choose it, and a `label`, which is stored with a turn and shown in its failures.
-TurnAgent = Builtin | Acp | NoAgent
+TurnAgent = Builtin | Acp
 
 
 def from_label(label: str) -> TurnAgent:
     """Returns the agent that a stored label stands for."""
     if label.startswith(ACP_PREFIX):
         return Acp(label.removeprefix(ACP_PREFIX))
-    return Builtin(label) if label else NoAgent()
+    return Builtin(label)

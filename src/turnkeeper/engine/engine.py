@@ -21,7 +21,8 @@ from turnkeeper.core.errors import SetupError, StoreError
 from turnkeeper.engine.commands import sessions, stop
 from turnkeeper.engine.conversation.options import Options
 from turnkeeper.engine.features import summaries
-from turnkeeper.engine.features.schedules import runs
+from turnkeeper.engine.features.jobs import watching
+from turnkeeper.engine.features.schedules import due
 from turnkeeper.engine.inbound.reception import Reception, is_polled
 from turnkeeper.engine.outbound import sender
 from turnkeeper.engine.runtime import clock
@@ -39,7 +40,8 @@ _DUTIES: dict[Duty, Worker] = {
     Duty.DRIVE: loop.drive,
     Duty.SEND: sender.send,
     Duty.SUMMARISE: summaries.summarise,
-    Duty.START_SCHEDULES: runs.start_due,
+    Duty.START_SCHEDULES: due.start_due,
+    Duty.WATCH_COMMAND: watching.watch_command,
     Duty.LIST_ACP_SESSIONS: sessions.list_acp_sessions,
     Duty.HALT_ACP_AGENT: stop.halt_acp_agent,
 }
@@ -77,6 +79,7 @@ class Engine:
             self.node.stopping.set()
             await _cancel([main, *self._workers])
             await _cancel(self.node.indicators.tasks)
+            await asyncio.gather(*(command.end() for command in self.node.commands.values()))  # that had no worker yet
         if self.node.fatal:
             raise self.node.fatal
 
@@ -178,21 +181,23 @@ class Engine:
 
         def look(tx: Transaction) -> tuple[list[accounts.Need], set[tuple[str, str]]]:
             node.cluster.refresh(tx)
-            return accounts.needed_duties(tx, node.now()), aside.accounts_to_replay(tx)
+            now = node.now()
+            return accounts.needed_duties(tx, now, now + due.AHEAD_S), aside.accounts_to_replay(tx)
 
         needs, to_replay = await node.store.submit(look)
         for account, reception in self._receptions.items():
             if account in to_replay and account not in node.stopped:
                 reception.replay()
         for need in needs:
-            if (need.duty, need.conversation_id) not in node.workers:
+            if need.is_news or (need.duty, need.conversation_id) not in node.workers:
                 with node.reporting("looking for work", need.conversation_id):
                     if node.drives(need.address) and node.takes(need.owner, need.address):
                         node.wake(need.duty, need.conversation_id, need.address)
-        to_drive = {(need.conversation_id, need.epoch) for need in needs if need.duty is Duty.DRIVE}
-        for lease in self._leases(Duty.DRIVE):
-            if (lease.id, lease.epoch) not in to_drive:  # a command in another process has ended its work
-                lease.bell.set()
+        needed = {(need.duty, need.conversation_id, need.epoch) for need in needs}
+        for duty in (Duty.DRIVE, Duty.WATCH_COMMAND):
+            for lease in self._leases(duty):
+                if (duty, lease.id, lease.epoch) not in needed:  # another process has ended its work
+                    lease.bell.set()
 
     async def _follow_clock(self) -> None:
         """Moves the stored waits back by the step that the clock was seen to make, or that their rows show."""

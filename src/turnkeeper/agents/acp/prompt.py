@@ -9,7 +9,7 @@ from turnkeeper.agents import nofollow
 from turnkeeper.agents.transcript import as_text, transcript
 from turnkeeper.agents.workspace import Workspace
 from turnkeeper.core.agent import StepInput
-from turnkeeper.core.record import File, Response, UserEntry
+from turnkeeper.core.record import File, Response, SystemNote, UserEntry
 
 Json = dict[str, Any]
 
@@ -27,7 +27,9 @@ def blocks(step_input: StepInput, capabilities: Json, workspace: Workspace) -> l
     context = step_input.context
     messages = _open_messages(step_input)
     again = link.was_sent(context.unanswered)
-    if step_input.command and not (again and link.acted):  # which would do its work a second time
+    if (
+        step_input.command and isinstance(messages[0], UserEntry) and not (again and link.acted)
+    ):  # which would do its work a second time
         return [{"type": "text", "text": messages[0].as_typed or messages[0].text}]
 
     texts = []
@@ -37,15 +39,17 @@ def blocks(step_input: StepInput, capabilities: Json, workspace: Workspace) -> l
     if again:
         texts.append(_GO_ON if link.acted else _AGAIN)
     senders = {(entry.body.sender, entry.body.tag) for entry in context.entries if isinstance(entry.body, UserEntry)}
-    texts += (as_text(message) if len(senders) > 1 else message.text for message in messages)
+    texts += (as_text(one) if len(senders) > 1 or isinstance(one, SystemNote) else one.text for one in messages)
     text = "\n\n".join(filter(None, texts))
-    files = (block for message in messages for file in message.files for block in _file(file, capabilities, workspace))
+    said = [message for message in messages if isinstance(message, UserEntry)]
+    files = (block for message in said for file in message.files for block in _file(file, capabilities, workspace))
     return [{"type": "text", "text": text or "(See the attachment.)"}, *files]
 
 
-def _open_messages(step_input: StepInput) -> list[UserEntry]:
+def _open_messages(step_input: StepInput) -> list[UserEntry | SystemNote]:
+    """Returns what is unanswered: people's messages, and jobs' results."""
     bodies = (entry.body for entry in step_input.context.entries if entry.number in step_input.context.unanswered)
-    return [body for body in bodies if isinstance(body, UserEntry)]
+    return [body for body in bodies if isinstance(body, UserEntry | SystemNote)]
 
 
 def _account(step_input: StepInput) -> str:

@@ -12,7 +12,7 @@ from turnkeeper.agents.builtin.models import refusals
 from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.models.provider import Picture, Request
 from turnkeeper.agents.builtin.responses import reading
-from turnkeeper.agents.builtin.tools import registry
+from turnkeeper.agents.builtin.tools import registry, shell
 from turnkeeper.agents.builtin.tools.base import ToolContext, ToolSettings
 from turnkeeper.agents.builtin.undo import commands
 from turnkeeper.agents.builtin.undo.copies import Copies
@@ -24,6 +24,7 @@ from turnkeeper.core.agent import Asker, Rights, StepInput
 from turnkeeper.core.context import CHARS_PER_TOKEN, Context, Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.record import Response, Result
+from turnkeeper.core.shell import Command, CommandLine
 from turnkeeper.core.steps import BuiltinStep
 
 TERSE_TOKENS = 1024
@@ -43,8 +44,10 @@ class BuiltinAgent(FileKeeper):
     async def step(self, step_input: StepInput, step: BuiltinStep) -> None:
         rights = step_input.rights
         context = step_input.context
-        author = Author(step_input.conversation, step_input.turn, step_input.person, rights.guest)
-        tool_context = ToolContext(self._settings, rights, self.workspace(rights), author=author)
+        author = Author(step_input.chat, step_input.turn, step_input.person, rights.guest)
+        tool_context = ToolContext(
+            self._settings, rights, self.workspace(rights), author=author, should_make_way=step.should_make_way
+        )
         calls = context.open_calls
         if not calls:
             response = await self._respond(step_input, step, tool_context)
@@ -53,6 +56,12 @@ class BuiltinAgent(FileKeeper):
             turn = set(context.this_turn)
             results = [entry for entry in context.entries if entry.number in turn and isinstance(entry.body, Result)]
             await registry.Calls(tool_context, step, earlier_calls=len(results)).run(calls)
+
+    async def check(self, line: CommandLine, rights: Rights, chat: int, person: int) -> Command:
+        context = ToolContext(self._settings, rights, self.workspace(rights), author=Author(chat, 0, person, None))
+        if shell.Shell.tool not in registry.offered(context):
+            raise ValueError("the shell is turned off")
+        return await shell.for_check(line, context)
 
     async def undo(self, asker: Asker) -> str:
         return await self._on_copies(commands.undo, asker)

@@ -6,11 +6,12 @@ from pathlib import Path
 from turnkeeper.agents.transcript import as_text, transcript
 from turnkeeper.agents.workspace import FileKeeper
 from turnkeeper.app.library import public
-from turnkeeper.core.agent import StepInput
+from turnkeeper.core.agent import Rights, StepInput
 from turnkeeper.core.channel import Rejected, TryLater
 from turnkeeper.core.context import Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.record import Body, Response, SystemNote, UserEntry
+from turnkeeper.core.shell import Command, CommandLine
 from turnkeeper.core.steps import BuiltinStep
 
 _ROLES = {UserEntry: "user", Response: "assistant", SystemNote: "system"}
@@ -35,6 +36,9 @@ class FunctionAgent(FileKeeper):
     async def summarise(self, model: str, prefix: Prefix, length: int) -> str:
         """Returns the end of the transcript, since there is no model to write a summary."""
         return "\n\n".join(transcript(prefix.summary, prefix.entries))[-length:]
+
+    async def check(self, line: CommandLine, rights: Rights, chat: int, person: int) -> Command:
+        raise ValueError("this gateway's agent runs no commands")
 
     async def _ask(self, turn: public.Turn, step: BuiltinStep) -> str:
         """Returns the function's answer. One that comes in pieces is shown as it grows."""

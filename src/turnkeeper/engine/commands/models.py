@@ -28,7 +28,7 @@ def _model(chat: ConversationTx, message: Message, argument: str) -> str:
             return objection
         chat.conversation.model = model
     chosen = Builtin(chat.settings.model)
-    turn = None if chat.rows.running_schedule else chat.rows.turn
+    turn = chat.rows.turn
     if turn and turn.phase is Phase.BACKING_OFF:  # there is no reason to sit out the old model's outage
         turn.agent = chosen
         chat.conversation.retry = replace(chat.conversation.retry, at=chat.now)

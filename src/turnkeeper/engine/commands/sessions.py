@@ -67,7 +67,7 @@ RESUME = ChatCommand(
 def _compact(chat: ConversationTx, *_: object) -> str:
     if isinstance(agent := chat.settings.agent, Acp):
         return f"{agent.name} keeps its own context, and has no /compact."
-    if not contexts.of_conversation(chat.rows).history:
+    if not contexts.of_turn(chat.rows).history:
         return "There is nothing to summarise yet."
     chat.conversation.summary = Summary.ASKED
     chat.effects.wake(Duty.SUMMARISE)

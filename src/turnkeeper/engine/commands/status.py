@@ -12,6 +12,7 @@ from turnkeeper.engine.commands.declaration import ChatCommand
 from turnkeeper.engine.conversation import acp_sessions, activity, approvals, contexts
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import usage, why
+from turnkeeper.engine.features.jobs import overseeing
 from turnkeeper.store.queries import lookups, tokens_used
 from turnkeeper.store.queries.conversations import ConversationRows
 
@@ -21,8 +22,7 @@ USAGE_SESSIONS = 3
 
 def _status(chat: ConversationTx, message: Message, _: str) -> str:
     lines = [*_doing(chat), *_waiting(chat, message.content.zone)]
-    if schedule_id := chat.rows.running_schedule:
-        return "\n".join([f"Schedule {schedule_id} is running.", *lines])
+    lines += [f"Job {overseeing.describe(chat.tx, job, chat.now)}" for job in overseeing.running(chat, [message])]
     settings = _acp_settings(chat) if chat.settings.uses_acp(message.role) else _builtin_settings(chat)
     return "\n".join([*lines, *settings])
 
@@ -99,7 +99,7 @@ def _builtin_settings(chat: ConversationTx) -> Iterator[str]:
     if conversation.effort:
         yield f"Thinking: {conversation.effort}"
     yield f"Mode: {chat.settings.mode}"
-    tokens = contexts.of_conversation(chat.rows).size // CHARS_PER_TOKEN
+    tokens = contexts.of_turn(chat.rows).size // CHARS_PER_TOKEN
     yield f"Session {chat.rows.session.number}: about {tokens:,} of {chat.options.context_budget(model):,} tokens"
 
 
@@ -112,7 +112,7 @@ def _subjects(rows: ConversationRows, asker: Message) -> list[Message]:
     if message := rows.past.message_with_platform_id(asker.reply_to):
         return [message]
     delivery = rows.past.delivery_with_platform_id(asker.reply_to)
-    return rows.past.messages_of(delivery.turn_id) if delivery and delivery.turn_id else []
+    return rows.past.answered_by(delivery) if delivery else []
 
 
 def _tokens(used: Usage) -> str:

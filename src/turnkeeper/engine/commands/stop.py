@@ -1,5 +1,9 @@
-"""/stop, which ends the turn and all that waits. In a group, a guest's /stop reaches only their own messages."""
+"""/stop, which ends the turn and all that waits, and /stop all, which ends the jobs too.
 
+In a group, a guest's /stop reaches only their own messages and jobs.
+"""
+
+from turnkeeper.core.channel import Role
 from turnkeeper.core.commands import Right
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.events import EventKind
@@ -7,15 +11,39 @@ from turnkeeper.core.record import Response, SystemNote
 from turnkeeper.core.rows import Delivery, DeliveryKind, Message, MessageKind, Turn
 from turnkeeper.core.speakers import speaker
 from turnkeeper.core.states import DeliveryState, Ending, State
-from turnkeeper.core.text import count
+from turnkeeper.core.text import capitalised, count
 from turnkeeper.engine.commands.declaration import ChatCommand
 from turnkeeper.engine.conversation import approvals, turns
 from turnkeeper.engine.conversation.transaction import ConversationTx
+from turnkeeper.engine.features.jobs import ending, overseeing
 from turnkeeper.engine.runtime.node import Lease
 from turnkeeper.store.queries import records
 
 
-def _stop(chat: ConversationTx, message: Message, _: str) -> str:
+def _stop(chat: ConversationTx, message: Message, argument: str) -> str:
+    with_jobs = argument.lower() == "all" or not chat.can_speak_later
+    said = _stop_answering(chat, message)
+    running = overseeing.running(chat, [message])
+    if with_jobs:
+        chat.move_all(_waiting_results(chat, message), State.STOPPED)
+        said += [f"Stopped {job.label}." for job in running if ending.stop(chat, job)]
+    elif running:
+        labels = "".join(f"\n{capitalised(job.label)}" for job in running)
+        said.append(f"Still running in the background:{labels}\n/stop all ends those too.")
+    if said:
+        return "\n".join(said)
+    if chat.rows.turn:
+        return "Only the person who asked for this, or an admin, can stop it."
+    return "Nothing of yours is running or waiting." if chat.rows.inbox else "There is nothing to stop."
+
+
+def _waiting_results(chat: ConversationTx, stop: Message) -> list[Message]:
+    results = (message for message in chat.rows.inbox if message.kind is MessageKind.RESULT and message.untaken)
+    return [message for message in results if stop.role is Role.ADMIN or message.sender_id == stop.sender_id]
+
+
+def _stop_answering(chat: ConversationTx, message: Message) -> list[str]:
+    """Stops the turn, what waits for one, and what is still unsent of a reply. Returns a line if it did any."""
     if chat.settings.grants(message.role, Right.WHOLE_CHAT):
         stopped = stop_all(chat, message.number, "")
         dropped = _drop(chat, _unsent_parts(chat))
@@ -30,11 +58,7 @@ def _stop(chat: ConversationTx, message: Message, _: str) -> str:
         said.append(f"Stopped {stopped}.")
     if dropped:
         said.append(f"Dropped {count(dropped, 'unsent part')} of the reply.")
-    if said:
-        return " ".join(said)
-    if chat.rows.turn:
-        return "Only the person who asked for this, or an admin, can stop it."
-    return "Nothing of yours is running or waiting." if chat.rows.inbox else "There is nothing to stop."
+    return [" ".join(said)] if said else []
 
 
 STOP = ChatCommand("stop", "Stop working, and drop the messages that wait", _stop, urgent=True)
@@ -52,14 +76,13 @@ def stop_all(chat: ConversationTx, before: int, detail: str) -> str | None:
         return None
     if chat.rows.turn:
         _stop_turn(chat, chat.rows.turn)
-    chat.move_all((message for message in earlier if message.schedule_id), State.STOPPED, detail)
     chat.move_all(chat.rows.unanswered, State.STOPPED, detail)
     for parts in chat.rows.bundles(State.STORED, State.WAITING, State.PARKED):
         if parts[0] in earlier:
             with chat.dealing_with(parts[0]):  # or one faulty message would make every /stop fail
                 turns.take(chat, parts, State.STOPPED)
     chat.conversation.parked_until = None
-    if said := len({message.bundle for message in earlier if not message.schedule_id}):
+    if said := len({message.bundle for message in earlier}):
         records.append(
             chat.rows,
             SystemNote(f"Stopped by the person: the last {count(said, 'message')}. Do not answer or act on that."),
@@ -75,7 +98,7 @@ def _stop_own(chat: ConversationTx, stop: Message) -> str | None:
         own = [message for message in own if message.untaken]  # someone else's turn is not cut short for the rest
     elif turn:
         _stop_turn(chat, turn)
-    recorded = [message for message in own if message.entry is not None and not message.schedule_id]
+    recorded = [message for message in own if message.entry is not None]
     chat.move_all(own, State.STOPPED)
     if recorded:
         name = speaker(stop.sender_name, stop.content.tag)
@@ -92,9 +115,11 @@ def _stop_own(chat: ConversationTx, stop: Message) -> str | None:
 
 
 def _sent_before(chat: ConversationTx, number: int) -> list[Message]:
-    """Returns the unanswered messages before that one. A scheduled run that still waits is not among them."""
-    texts = (message for message in chat.rows.inbox if message.number < number and message.kind is MessageKind.TEXT)
-    return [message for message in texts if not (message.schedule_id and message.untaken)]
+    """Returns the unanswered messages before that one. A job's result that waits is not among them."""
+    texts = (message for message in chat.rows.inbox if message.number < number and message.is_for_agent)
+    return [
+        message for message in texts if message.is_from_person or message.state not in (State.STORED, State.WAITING)
+    ]
 
 
 def _how_many(messages: list[Message]) -> str:
@@ -119,7 +144,7 @@ def _unsent_parts(chat: ConversationTx) -> list[Delivery]:
         delivery
         for delivery in pending
         if delivery.kind is DeliveryKind.PROGRESS
-        or (delivery.kind, delivery.turn_id) == (DeliveryKind.ANSWER, arriving)
+        or (arriving and (delivery.kind, delivery.turn_id) == (DeliveryKind.ANSWER, arriving))
     ]
 
 

@@ -11,18 +11,9 @@ def of_conversation(chat: ConversationTx) -> AcpSession:
     return _fitted(chat, chat.rows.session.link, chat.settings.agent.name, chat.conversation.folder)
 
 
-def of_turn(chat: ConversationTx) -> AcpSession:
-    """Returns the conversation's session, except that a scheduled run keeps the agent and folder of its schedule."""
-    turn = chat.rows.turn
-    if turn and turn.schedule_id:
-        stored = chat.rows.active_session.link
-        return _fitted(chat, stored, turn.agent.name, stored.folder)
-    return of_conversation(chat)
-
-
 def update(chat: ConversationTx, **changes: Any) -> None:
-    """Stores changes to the session that `of_turn` returns."""
-    chat.rows.active_session.link = of_turn(chat).updated(**changes)
+    """Stores changes to the session that `of_conversation` returns."""
+    chat.rows.session.link = of_conversation(chat).updated(**changes)
 
 
 def _fitted(chat: ConversationTx, stored: AcpSession, agent: str, folder: str | None) -> AcpSession:

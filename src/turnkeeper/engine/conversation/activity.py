@@ -26,6 +26,7 @@ _IN_PHASE = {
     Phase.ASKING: Activity("working", "Waiting for the model"),
     Phase.PROMPTING: Activity("working", "The agent is at work"),
     Phase.SHOWING: Activity("writing", "Writing"),
+    Phase.AWAITING: Activity("working", "Waiting for a job"),
     Phase.TOOL: Activity("tool", "Running a tool"),
     Phase.APPROVAL: Activity("working", "Working"),  # the request has just been answered
 }

@@ -6,11 +6,12 @@ from turnkeeper.core.approval import Option, Question, Verdict, bare_answer
 from turnkeeper.core.channel import Button, Chunk, Role
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.events import EventKind
-from turnkeeper.core.rows import Approval, Delivery, DeliveryKind, Message
+from turnkeeper.core.rows import Approval, Delivery, DeliveryKind, Message, MessageKind, Turn
 from turnkeeper.core.states import DeliveryState, State
 from turnkeeper.core.text import clip, one_line
 from turnkeeper.engine.conversation import alerts
 from turnkeeper.engine.conversation.transaction import ConversationTx
+from turnkeeper.store.queries import jobs
 
 INLINE_CHARS = 1500  # a longer command, diff or plan is attached whole
 OPTION_CHARS = 60
@@ -26,14 +27,15 @@ def ask(chat: ConversationTx, question: Question, guest: str = "") -> Approval |
     chat.log_turn(EventKind.APPROVAL, question.title)
     guests = (message.sender_name or "a guest" for message in chat.rows.unanswered if message.role is not Role.ADMIN)
     guest = "" if question.personal else next(guests, guest)
+    home = chat.home
     if not guest:
-        return put(chat, question, chat.id, chat.rows.turn_id, "")
+        return put(home, question, chat, "")
     admins = (one for one in alerts.admins_chats(chat.host, chat.tx) if one.channel == chat.channel.name)
     if private := next(admins, None):
         chat.say("The agent needs an admin's approval, and one has been asked.")
-        return put(chat.other(private.id), question, chat.id, chat.rows.turn_id, guest)
-    if not chat.conversation.private and chat.rows.past.last_from_admin():  # who may be reading here
-        return put(chat, question, chat.id, chat.rows.turn_id, guest)
+        return put(chat.other(private.id), question, chat, guest)
+    if not home.conversation.private and home.rows.past.last_from_admin():  # who may be reading there
+        return put(home, question, chat, guest)
     chat.say("The agent needs an admin's approval, but no admin has written to this bot in private.")
     chat.log_turn(EventKind.APPROVAL_CLOSED, "denied, since no admin could be asked")
     return None
@@ -44,25 +46,28 @@ def masked(chat: ConversationTx, question: Question) -> Question:
     return Question(mask(question.title), mask(question.detail), question.options, personal=question.personal)
 
 
-def put(chat: ConversationTx, question: Question, origin_id: int, turn_id: int | None, on_behalf: str) -> Approval:
+def put(chat: ConversationTx, question: Question, origin: ConversationTx, guest: str) -> Approval:
     """Stores the request and queues it in this chat, which for a guest's turn is an admin's."""
     approval = Approval(
         conversation_id=chat.id,
-        origin_id=origin_id,
-        turn_id=turn_id,
-        owner=chat.other(origin_id).conversation.owner,
+        origin_id=origin.id,
+        turn_id=origin.rows.turn_id,
+        owner=origin.conversation.owner,
         question=masked(chat, question),
         expires_at=chat.now + chat.options.approval_s,
     )
     chat.tx.add(approval)
-    chunk = _chunk(approval, f" for {one_line(on_behalf, 64)}" if on_behalf else "")
+    job = origin.rows.job
+    whose = f" for {one_line(guest, 64)}" if guest else ""
+    chunk = _chunk(approval, f"{whose} from {chat.options.mask(job.label)}" if job else whose)
+    queue = chat.queue if chat is origin else chat.queue_outside_turn
     if len(detail := approval.question.detail) > INLINE_CHARS:
-        chat.queue(DeliveryKind.NOTICE, Chunk(detail, file=_file_name(approval)))
+        queue(DeliveryKind.NOTICE, Chunk(detail, file=_file_name(approval)))
     buttons = tuple(
         Button(one_line(option.name, OPTION_CHARS), f"/approve {approval.id} {number}", option.kind)
         for number, option in enumerate(question.options, 1)
     )
-    approval.delivery_id = chat.queue(DeliveryKind.NOTICE, replace(chunk, buttons=buttons)).id
+    approval.delivery_id = queue(DeliveryKind.NOTICE, replace(chunk, buttons=buttons)).id
     return approval
 
 
@@ -146,19 +151,17 @@ def answer(chat: ConversationTx, message: Message, argument: str, *, allow: bool
 def _may_answer(chat: ConversationTx, message: Message, approval: Approval) -> bool:
     if message.role is Role.ADMIN:
         return True
-    turn = chat.rows.turn
-    return bool(
-        approval.question.personal and turn and (turn.id, turn.initiator_id) == (approval.turn_id, message.sender_id)
-    )
+    turn = chat.tx.get(Turn, approval.turn_id) if approval.question.personal and approval.turn_id else None
+    return turn is not None and turn.ended_at is None and turn.initiator_id == message.sender_id
 
 
 def take_bare_answer(chat: ConversationTx, message: Message) -> bool:
     """Takes the message for an answer if it is a yes, a no, or the name of an option. Returns whether it did."""
     text = message.content.text
-    if message.content.forwarded_from or message.schedule_id or not 0 < len(text) <= OPTION_CHARS:
+    if message.content.forwarded_from or not message.is_from_person or not 0 < len(text) <= OPTION_CHARS:
         return False
     allow = bare_answer(text)
-    if (allow is None and chat.rows.turn is None) or not (seen := _seen(chat, message)):
+    if (allow is None and chat.rows.turn is None and not message.reply_to) or not (seen := _seen(chat, message)):
         return False
     chosen = seen[0].question.number_of(text) if len(seen) == 1 and allow is None else None
     if allow is None and chosen is None:
@@ -170,8 +173,14 @@ def take_bare_answer(chat: ConversationTx, message: Message) -> bool:
 
 
 def _seen(chat: ConversationTx, by: Message) -> list[Approval]:
-    """Returns the open requests that the sender had been shown. An answer without a number can mean no other."""
-    own = (approval for approval in pending(chat) if approval.origin_id == chat.id and _may_answer(chat, by, approval))
+    """Returns the open requests that the sender had been shown. An answer without a number can mean no other.
+
+    A job's request can come in the middle of other talk, so a plain yes answers it only as a reply to it.
+    """
+    origins = {chat.id}
+    if by.reply_to or by.kind is MessageKind.COMMAND:
+        origins.update(job.conversation_id for job in jobs.running_in(chat.tx, chat.id))
+    own = (approval for approval in pending(chat) if approval.origin_id in origins and _may_answer(chat, by, approval))
     return [approval for approval in own if _follows(by, chat.rows.outbox.get(approval.delivery_id))]
 
 

@@ -9,17 +9,10 @@ from turnkeeper.store.queries.conversations import ConversationRows
 
 
 def of_turn(rows: ConversationRows, view: View | None = None) -> Context:
-    """Returns the active session's context, through that view or else through its own."""
-    session = rows.active_session
+    """Returns the current session's context, through that view or else through its own."""
+    session = rows.session
     view = view or session.view
     return Context.of(records.read(rows.tx, session, view), view, (message.entry or 0 for message in rows.unanswered))
-
-
-def of_conversation(rows: ConversationRows) -> Context:
-    """Returns the current session's context, even while a scheduled run is at work in another."""
-    session = rows.session
-    unanswered = (message.entry for message in rows.inbox if message.entry and not message.schedule_id)
-    return Context.of(records.read(rows.tx, session, session.view), session.view, unanswered)
 
 
 def for_audience(rows: ConversationRows, audience: Audience, whole: Context) -> Context:
@@ -31,7 +24,7 @@ def for_audience(rows: ConversationRows, audience: Audience, whole: Context) -> 
 
 def latest(rows: ConversationRows, entries: int) -> Context:
     """Returns the unanswered messages and that many of the last entries. An ACP agent keeps the rest itself."""
-    session = rows.active_session
+    session = rows.session
     through = max(session.view.through, session.last_entry - entries)
     unanswered = {message.entry or 0 for message in rows.unanswered}
     kept = tuple(sorted(number for number in unanswered if number <= through))

@@ -30,6 +30,7 @@ class Options:
     workspace: str = ""
     folders: tuple[str, ...] = ()  # that /cwd allows
     approval_s: float = 12 * 3600
+    job_command_s: float = 12 * 3600  # for which a command may run as a job
     mask: Mask = field(default_factory=Mask)
     observe: Callable[[Measure], None] = lambda _: None  # is given each measure once it is committed
     zone: str = ""  # for those who have set none; empty is the machine's

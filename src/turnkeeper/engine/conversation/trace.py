@@ -10,7 +10,7 @@ from turnkeeper.core.channel import OnlyReplies
 from turnkeeper.core.record import Body, Call, Outcome, Response, Result
 from turnkeeper.core.rows import DeliveryKind, Turn
 from turnkeeper.core.states import DeliveryState, Ending
-from turnkeeper.core.text import Mask, clip, one_line, printable
+from turnkeeper.core.text import Mask, capitalised, clip, one_line, printable
 from turnkeeper.core.tool_facts import FactsByTool, Trace
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.queries import lookups
@@ -29,20 +29,18 @@ def tell(chat: ConversationTx, turn: Turn, ending: Ending) -> None:
     if called_nothing or isinstance(chat.channel, OnlyReplies):  # an API client takes all text for the answer
         return
     calls = list(calls_in(lookups.entries_of(chat.tx, turn)))
-    if turn.schedule_id and ending is Ending.ANSWERED and not _has_reported(chat, turn):
-        _tell_of_silent_run(chat, turn.schedule_id, calls)
-    elif text := line(calls, chat.options.tools, chat.options.mask):
+    job, text = chat.rows.job, line(calls, chat.options.tools, chat.options.mask)
+    if job and job.posts_its_answer and ending is Ending.ANSWERED and not job.result:
+        _tell_of_silent_run(chat, job.origin, calls)
+    elif text:
+        text = f"{text} ({job.name})" if job else text
         chunk = replace(chat.channel.render(text, markdown=False)[0], progress=True)
         notice = chat.queue(DeliveryKind.NOTICE, chunk)
         if turn.progress_id and chat.rows.outbox.get(turn.progress_id).state is not DeliveryState.UNCONFIRMED:
             notice.replaces_id = turn.progress_id
 
 
-def _has_reported(chat: ConversationTx, turn: Turn) -> bool:
-    return any((one.kind, one.turn_id) == (DeliveryKind.ANSWER, turn.id) for one in chat.rows.outbox.all())
-
-
-def _tell_of_silent_run(chat: ConversationTx, schedule_id: int, calls: Sequence[tuple[Call, Result]]) -> None:
+def _tell_of_silent_run(chat: ConversationTx, origin: str, calls: Sequence[tuple[Call, Result]]) -> None:
     """Tells of a run that had nothing to report only if it may have changed files, and then not each time.
 
     Many runs save their state in the same file, and must wake nobody. But a file that is changed unseen is lost once
@@ -56,8 +54,8 @@ def _tell_of_silent_run(chat: ConversationTx, schedule_id: int, calls: Sequence[
             changing.append((call, result))
             subjects.add(argument(call, trace.argument))
     if text := line(changing, tools, chat.options.mask):
-        topic = f"schedule {schedule_id} changed {sha256(ascii(sorted(subjects)).encode()).hexdigest()[:16]}"
-        chat.say_sparingly(topic, f"{text} (schedule {schedule_id})", times=1, seconds=SILENT_RUN_S)
+        topic = f"{origin} changed {sha256(ascii(sorted(subjects)).encode()).hexdigest()[:16]}"
+        chat.say_sparingly(topic, text, times=1, seconds=SILENT_RUN_S)
 
 
 def line(calls: Iterable[tuple[Call, Result]], tools: FactsByTool, mask: Mask) -> str:
@@ -68,7 +66,7 @@ def line(calls: Iterable[tuple[Call, Result]], tools: FactsByTool, mask: Mask) -
         if trace and _may_have_acted(call, result, trace) and (subject := argument(call, trace.argument)):
             subjects_by_verb.setdefault(trace.verb, []).append(_shown(subject, mask, NAME_CHARS) + _remark(result))
     told = " · ".join(f"{verb} {_listed(subjects)}" for verb, subjects in subjects_by_verb.items())
-    return f"{MARK} {told[0].upper()}{told[1:]}" if told else ""
+    return f"{MARK} {capitalised(told)}" if told else ""
 
 
 def _trace_of(call: Call, tools: FactsByTool) -> Trace | None:

@@ -7,6 +7,8 @@ The code calls it `chat`. It has three parts:
 - `chat.effects` collects what should happen after the commit, such as waking the sender.
 
 Its own methods are the few changes that touch both rows and effects.
+
+A job's conversation has nobody in it. What the gateway says there goes to the job's chat, under the job's name.
 """
 
 from collections.abc import Iterable, Iterator
@@ -15,11 +17,12 @@ from random import Random
 from typing import Protocol
 
 from turnkeeper.core import limits
-from turnkeeper.core.channel import Address, Channel, Chunk, Role
+from turnkeeper.core.channel import Address, Channel, Chunk, OnlyReplies, Role
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Message
 from turnkeeper.core.states import State
+from turnkeeper.core.text import capitalised
 from turnkeeper.engine.conversation.effects import Effects
 from turnkeeper.engine.conversation.options import Options
 from turnkeeper.engine.conversation.rendering import Rendered
@@ -72,6 +75,16 @@ class ConversationTx:
             self.touched[conversation_id] = found
         return self.touched[conversation_id]
 
+    @property
+    def home(self) -> "ConversationTx":
+        """The conversation that has the people: this one, unless it is a job's."""
+        return self.other(self.rows.chat_id)
+
+    @property
+    def can_speak_later(self) -> bool:
+        """Whether anyone would hear what is said here after the open turn has ended."""
+        return not (self.conversation.job_id or isinstance(self.channel, OnlyReplies))
+
     @contextmanager
     def dealing_with(self, message: Message) -> Iterator[None]:
         """Has that message blamed for an exception in the block, in place of the one that is at hand."""
@@ -88,7 +101,8 @@ class ConversationTx:
             self.effects.measure("steers", self.conversation.channel)
         receipt = _RECEIPTS.get(state)
         keeps_its_mark = state is State.ANSWERED and message.receipt is State.JOINED
-        if receipt != message.receipt and not keeps_its_mark and not message.schedule_id:
+        is_on_platform = message.is_from_person and not self.conversation.job_id
+        if is_on_platform and receipt != message.receipt and not keeps_its_mark:
             message.receipt = self.effects.receipts[message.platform_id] = receipt
 
     def move_all(self, messages: Iterable[Message], state: State, detail: str = "") -> None:
@@ -114,17 +128,33 @@ class ConversationTx:
     # Speaking. Nothing is sent here: these add rows to the outbox, and wake the sender.
 
     def queue(self, kind: DeliveryKind, chunk: Chunk, topic: str | None = None) -> Delivery:
+        if job := self.rows.job:
+            delivery = self.home.queue_outside_turn(kind, chunk, topic)
+            delivery.job_id = job.id
+            return delivery
         self.effects.wake(Duty.SEND)
         return self.rows.outbox.add(kind, chunk, self.rows.turn_id, topic)
 
+    def queue_outside_turn(self, kind: DeliveryKind, chunk: Chunk, topic: str | None = None) -> Delivery:
+        """Queues something that has nothing to do with the turn that may be open."""
+        self.effects.wake(Duty.SEND)
+        return self.rows.outbox.add(kind, chunk, None, topic)
+
     def deliver(self, words: Rendered, kind: DeliveryKind) -> None:
-        """Queues the agent's words. Their first chunk takes the preview's place."""
+        """Queues the agent's words. Their first chunk takes the preview's place.
+
+        A job's words are not shown on their way. Its answer is handed over when it ends.
+        """
+        if self.rows.job:
+            return
         for chunk in words.chunks:
             self.queue(kind, chunk).replaces_id = self.conversation.preview_id
             self.conversation.preview_id = None
 
     def say(self, text: str, topic: str | None = None) -> None:
         """Queues a notice in the gateway's own voice. It is plain text, since it may quote a provider or a person."""
+        if job := self.rows.job:
+            text = f"{capitalised(job.label)}: {text}"
         for chunk in self.channel.render(self.options.mask(text), markdown=False):
             self.queue(DeliveryKind.NOTICE, chunk, topic)
 
@@ -132,12 +162,12 @@ class ConversationTx:
         """Says it, unless that topic has come up so many times in so many seconds."""
         topic = self.options.mask(topic)
         # After the clock was set back, a notice from the far future must not keep its like from being said.
-        if self.rows.past.times_said(topic, since=self.now - seconds, until=self.now + seconds) < times:
+        if self.home.rows.past.times_said(topic, since=self.now - seconds, until=self.now + seconds) < times:
             self.say(text, topic)
 
     def say_once(self, topic: str, text: str) -> None:
         """Says it once a minute at most, and not while the last such notice is still in the outbox."""
-        if not any(delivery.topic == topic for delivery in self.rows.outbox.all()):
+        if not any(delivery.topic == topic for delivery in self.home.rows.outbox.all()):
             self.say_sparingly(topic, text, times=1)
 
     def has_room_for(self, role: Role | None) -> bool:

@@ -4,18 +4,19 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from turnkeeper.core import limits
+from turnkeeper.core.agent import guest_key
 from turnkeeper.core.channel import Role, SupportsReceipts
 from turnkeeper.core.compose import compose
 from turnkeeper.core.events import EventKind
-from turnkeeper.core.record import Outcome, Result
+from turnkeeper.core.record import Audience, Outcome, Result, SystemNote
 from turnkeeper.core.retry import Park, Retry, after_missed_reset
-from turnkeeper.core.rows import Message, MessageKind, Schedule, Turn
+from turnkeeper.core.rows import Message, MessageKind, Turn
 from turnkeeper.core.states import Ending, Mode, Phase, State
-from turnkeeper.core.text import moment, one_line
+from turnkeeper.core.text import capitalised, moment, one_line
 from turnkeeper.core.turn_agent import Acp
-from turnkeeper.engine.conversation import alerts, approvals, contexts, provenance, trace
+from turnkeeper.engine.conversation import approvals, contexts, provenance, trace
 from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.store.queries import records
+from turnkeeper.store.queries import people, records
 from turnkeeper.store.queries.conversations import ConversationRows
 
 
@@ -24,7 +25,7 @@ class StepId(NamedTuple):
     number: int  # within the turn
 
 
-_AT_REST = (Phase.BETWEEN, Phase.BACKING_OFF, Phase.APPROVAL)
+_AT_REST = (Phase.BETWEEN, Phase.BACKING_OFF, Phase.APPROVAL, Phase.AWAITING)
 _CALL_EVENTS = {
     Outcome.SKIPPED: EventKind.TOOL_SKIPPED,
     Outcome.CANCELLED: EventKind.TOOL_CANCELLED,
@@ -47,7 +48,7 @@ def is_acp_command(rows: ConversationRows) -> bool:
     """Returns whether the turn is for an ACP agent's own command, which works only as the whole prompt."""
     if not (rows.turn and isinstance(rows.turn.agent, Acp) and len(rows.unanswered) == 1):
         return False
-    return rows.unanswered[0].mode is Mode.QUEUE and rows.unanswered[0].content.text.startswith("/")
+    return not rows.job and rows.unanswered[0].mode is Mode.QUEUE and rows.unanswered[0].content.text.startswith("/")
 
 
 def may_direct(rows: ConversationRows, message: Message) -> bool:
@@ -60,7 +61,7 @@ def open_turn(chat: ConversationTx, initiator: Message, detail: str = "") -> Tur
     roles = [message.role for message in (initiator, *chat.rows.unanswered)]
     turn = Turn(
         conversation_id=chat.id,
-        session_id=chat.rows.active_session.id,
+        session_id=chat.rows.session.id,
         initiator_id=initiator.sender_id,
         agent=chat.settings.agent_for(*roles),
         opened_at=chat.now,
@@ -74,13 +75,23 @@ def open_turn(chat: ConversationTx, initiator: Message, detail: str = "") -> Tur
 
 def take(chat: ConversationTx, parts: list[Message], state: State, detail: str = "") -> None:
     """Adds a message to the record, and moves it to that state."""
-    said = compose(parts)
+    first, session = parts[0], chat.rows.session
+    said = compose(parts) if first.is_from_person else _as_note(chat, first)
     entry = records.append(chat.rows, said)
-    chat.rows.active_session.title = chat.rows.active_session.title or one_line(parts[0].content.text or said.text, 50)
+    session.title = session.title or one_line(first.content.text or said.text, 50)
     provenance.note_arrival(chat, parts)
     for part in parts:
         part.turn_id, part.entry = chat.rows.turn_id, entry
         chat.move(part, state, detail)
+
+
+def _as_note(chat: ConversationTx, result: Message) -> SystemNote:
+    """Returns a job's result as the record holds it. In a group, it is as private as a tool's result."""
+    conversation = chat.conversation
+    guests = set() if result.role is Role.ADMIN else {result.sender_id}
+    owner = None if conversation.private else conversation.person_id
+    is_owners = owner and result.sender_id in [account.id for account in people.linked_accounts(chat.tx, owner)]
+    return SystemNote(result.content.text, Audience(guest_key(guests, chat.id), owner if is_owners else None))
 
 
 def unpark(chat: ConversationTx) -> None:
@@ -91,8 +102,6 @@ def unpark(chat: ConversationTx) -> None:
 
 def take_up(chat: ConversationTx, detail: str) -> None:
     """Tries the parked messages again."""
-    if chat.rows.turn:  # it is a scheduled run, and they are taken up after it
-        return
     unpark(chat)
     if chat.rows.unanswered:
         open_turn(chat, chat.rows.unanswered[0], detail)
@@ -176,12 +185,9 @@ def end_turn(chat: ConversationTx, ending: Ending) -> None:
     chat.log_turn(EventKind.ENDED, ending)
     chat.effects.measure("turns", ending)
     chat.rows.turn.ending, chat.rows.turn.ended_at = ending, chat.now
-    retry = chat.conversation.retry
-    # A scheduled run can come while messages stay parked, and must not start their waits and notices anew.
-    kept = Retry(missed_resets=retry.missed_resets, promised=retry.promised) if chat.rows.running_schedule else Retry()
     chat.rows.turn = None
     if ending is not Ending.INTERRUPTED:  # after which the next turn goes on with the same waits and preview
-        chat.conversation.retry = kept
+        chat.conversation.retry = Retry()
         chat.conversation.preview_id = None
 
 
@@ -202,17 +208,14 @@ def suspend(chat: ConversationTx, *, crashed: bool) -> None:
 
 def park(chat: ConversationTx, reason: Park) -> None:
     """Ends the turn without an answer, keeps its messages for another try, and tells the chat why."""
-    if chat.rows.running_schedule:
-        _fail_scheduled_run(chat, chat.tx.get(Schedule, chat.rows.running_schedule), reason.cause)
-        return
     if reason.refusal:
-        view = chat.rows.active_session.view
-        chat.rows.active_session.view = replace(view, refused=contexts.of_turn(chat.rows).this_turn)
+        view = chat.rows.session.view
+        chat.rows.session.view = replace(view, refused=contexts.of_turn(chat.rows).this_turn)
     parked = chat.rows.unanswered
     for message in chat.rows.inbox if reason.shared else ():
         if message.kind is MessageKind.COMMAND:
             break  # what follows a /new belongs to another session
-        if message.state is State.WAITING and not message.schedule_id:
+        if message.state is State.WAITING:
             parked.append(message)
     chat.move_all(parked, State.PARKED, reason.cause)
     before, last = chat.conversation.retry, max(message.number for message in parked)
@@ -230,35 +233,21 @@ def park(chat: ConversationTx, reason: Park) -> None:
 
 
 def _tell_of_park(chat: ConversationTx, reason: Park, zone: str) -> None:
+    if job := chat.rows.job:
+        if reason.until:  # or else the job has failed, and its result says so
+            chat.say(f"{reason.cause}\nIt will go on at {moment(reason.until, zone)}. /jobs stop {job.id} gives up.")
+        return
     if reason.until:
         next_step = f"I will go on at {moment(reason.until, zone)}, unless you send /stop."
         next_step += " If that is still too early, I will keep trying, less and less often."
     else:
         next_step = "Send /retry or another message to try again, or /stop to drop it."
     notice = f"I could not answer. {reason.cause}\nWhat you sent is kept. {next_step}"
-    if chat.conversation.retry.by_hand or not isinstance(chat.channel, SupportsReceipts):
+    results = [message for message in chat.rows.unanswered if not message.is_from_person]
+    if results == chat.rows.unanswered and results:
+        ended = f"{capitalised(results[0].sender_name)} has ended, and /jobs {results[0].job_id} shows its result."
+        chat.say(f"{ended} I could not read it. {reason.cause}\n{next_step}")
+    elif chat.conversation.retry.by_hand or not isinstance(chat.channel, SupportsReceipts):
         chat.say(notice)
     else:
         chat.say_sparingly(reason.cause.partition(" (")[0], notice)  # the provider's own words vary
-
-
-def _fail_scheduled_run(chat: ConversationTx, schedule: Schedule, cause: str) -> None:
-    """Ends a scheduled run that has failed.
-
-    It is not kept, since the next will come. A schedule that has no next run, or keeps failing, is paused so that it
-    can be resumed.
-    """
-    schedule.failures += 1
-    once = not (schedule.when.cron or schedule.when.every_s)
-    paused = ""
-    if once or (schedule.failures >= limits.SCHEDULE_FAILURES and not schedule.ended_at):
-        schedule.paused, schedule.ended_at = True, None
-        paused = f"\nIt is paused. /schedules resume {schedule.id} starts it again."
-        alerts.tell_about(
-            chat,
-            f"schedule {schedule.id}",
-            f"Schedule {schedule.id} is paused, since it failed. {cause}",
-        )
-    chat.say(f"Schedule {schedule.id} ({one_line(schedule.text, 60)}) failed. {cause}{paused}")
-    chat.move_all(chat.rows.unanswered, State.REFUSED, cause)
-    close_turn(chat, Ending.PARKED)

@@ -12,7 +12,7 @@ from turnkeeper.core.channel import Address, Channel, Content
 from turnkeeper.core.compose import poster_mark
 from turnkeeper.core.record import Body, Response, Result, SystemNote, UserEntry
 from turnkeeper.core.retry import Retry
-from turnkeeper.core.rows import Conversation, Session, Turn
+from turnkeeper.core.rows import Conversation, Turn
 from turnkeeper.core.states import DeliveryState, Ending, State
 from turnkeeper.engine.conversation import approvals, turns
 from turnkeeper.engine.conversation.options import Options
@@ -104,12 +104,10 @@ def _erase(store: Store, who: Subject, at: Cut, now: float) -> None:
         while after is not None:
             after = store.run_now(partial(step, at=at, after=after))
 
-    scheduled_runs = {Session.number_for_run(number) for number in at.messages.values()}
-    for session_id, number in at.sessions.items():
-        whole = at.whole or number in scheduled_runs
-        rewrite = (lambda *_: None) if whole else partial(_without, who, at)
+    for session_id in at.sessions:
+        rewrite = (lambda *_: None) if at.whole else partial(_without, who, at)
         in_batches(partial(erasure.rewrite_entries, session_id=session_id, rewrite=rewrite))
-        if whole:
+        if at.whole:
             store.run_now(partial(erasure.blank_session, at=at, session_id=session_id))
     if at.whole or at.messages:
         for approval_id in store.run_now(partial(erasure.approvals_of, at=at, who=who)):

@@ -47,7 +47,7 @@ def system_prompt_key(chat: ConversationTx, reader: Audience) -> str:
     """
     theirs = chat.conversation.private or reader.person is not None
     persona = crc32(chat.settings.of_chat.persona.encode())
-    conversation, summaries = chat.conversation, chat.rows.active_session.view.summaries
+    conversation, summaries = chat.conversation, chat.rows.session.view.summaries
     return f"{conversation.channel} {reader.guest} {theirs} {summaries} {persona} {conversation.folder}"
 
 
@@ -64,9 +64,7 @@ def remember(chat: ConversationTx, wanted: Remember) -> str:
         raise ValueError(f"give a text, or numbers of notes to forget. The notes:\n{listed}")
     if gone and not may_erase(chat.rows.unanswered, whose):
         raise ValueError("only an admin's turn can erase a note of the group's")
-    if (
-        gone and chat.rows.active_session.outside and isinstance(chat.channel, OnlyReplies)
-    ):  # whose client is shown no notices
+    if gone and chat.rows.session.outside and isinstance(chat.channel, OnlyReplies):  # whose client is shown no notices
         raise ValueError("here only the person can erase a note now, by sending /memory forget and its number")
     if text and len(kept) >= limits.NOTES:
         raise ValueError(f"there are {limits.NOTES} notes already; forget one in the same call. The notes:\n{listed}")
@@ -75,11 +73,9 @@ def remember(chat: ConversationTx, wanted: Remember) -> str:
     if text and not note:
         owner = chat.conversation.person_id if whose.people else None
         note = chat.tx.add(
-            Memory(person_id=owner, conversation_id=None if owner else chat.id, text=text, saved_at=chat.now)
+            Memory(person_id=owner, conversation_id=None if owner else chat.rows.chat_id, text=text, saved_at=chat.now)
         )
-        note.outside = (
-            chat.rows.active_session.outside or not whose.people
-        )  # a group's note is read in other people's turns
+        note.outside = chat.rows.session.outside or not whose.people  # a group's note is read in other people's turns
         said.append(f"Noted: {text}\n/memory forget {note.id} erases it.")
     if gone:
         erase(chat, gone, whose)
@@ -118,5 +114,4 @@ def drop_system_prompts(chat: ConversationTx, whose: Scope) -> None:
     """Has every system prompt that may quote those notes made anew."""
     chat.tx.flush()
     notes.drop_system_prompts(chat.tx, whose)
-    for session in (chat.rows.session, chat.rows.active_session):  # these are loaded, and would be written back
-        session.preamble = session.audience = ""
+    chat.rows.session.preamble = chat.rows.session.audience = ""  # it is loaded, and would be written back

@@ -1,9 +1,10 @@
 """Retries by hand. It only changes rows, so it works on any conversation, whichever process drives it."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from turnkeeper.core.retry import Retry
-from turnkeeper.core.rows import Message
+from turnkeeper.core.rows import Delivery, Message
 from turnkeeper.core.states import DeliveryState, Phase, State
 from turnkeeper.core.text import count
 from turnkeeper.store.queries import browse
@@ -32,18 +33,31 @@ def revive(rows: ConversationRows) -> str:
 
 def _resend(rows: ConversationRows, undeliverable: list[Message]) -> int:
     """Queues the latest of the answers that were given up lately. Returns how many messages they are for."""
-    waiting = {message.turn_id for message in undeliverable}
+    waiting = {_answer_to(message) for message in undeliverable}
     failed = browse.failed_answers(rows.tx, rows.id) if undeliverable else []
-    recent = {
-        one.turn_id or 0 for one in failed if one.turn_id in waiting and rows.now - (one.done_at or 0) <= RESEND_S
-    }
-    turns = sorted(recent)[-RESENT:]
+    recent = (one for one in sorted(failed, key=lambda one: one.id) if rows.now - (one.done_at or 0) <= RESEND_S)
+    answers = [answer for answer in dict.fromkeys(map(_answer_of, recent)) if answer in waiting][-RESENT:]
     for delivery in failed:
-        if delivery.turn_id in turns:
+        if _answer_of(delivery) in answers:
             rows.outbox.move(delivery, DeliveryState.PENDING)
             delivery.replaces_id = None
             delivery.queued_at, delivery.due_at, delivery.attempts = rows.now, 0, 0
-    messages = [message for message in undeliverable if message.turn_id in turns]
+    messages = [message for message in undeliverable if _answer_to(message) in answers]
     for message in messages:
         rows.move(message, State.ANSWERED, "and the answer is to be sent again")
     return len(messages)
+
+
+class _Answer(NamedTuple):
+    """Names a whole answer, which is a turn's or else a post's."""
+
+    turn_id: int | None
+    post: int | None  # its number
+
+
+def _answer_to(message: Message) -> _Answer:
+    return _Answer(message.turn_id, None if message.turn_id else message.number)
+
+
+def _answer_of(delivery: Delivery) -> _Answer:
+    return _Answer(delivery.turn_id, delivery.message)

@@ -73,9 +73,9 @@ def report(chat: ConversationTx, cause: str) -> None:
 
 def _plan(chat: ConversationTx) -> _Task | None:
     """Returns what is to be summarised, if anything is."""
-    if chat.conversation.summary is None or chat.rows.running_schedule:  # the sweep comes back
+    if chat.conversation.summary is None:
         return None
-    context, asked = contexts.of_conversation(chat.rows), chat.conversation.summary is Summary.ASKED
+    context, asked = contexts.of_turn(chat.rows), chat.conversation.summary is Summary.ASKED
     quarter = chat.options.context_budget(chat.settings.model) * CHARS_PER_TOKEN // 4
     prefix = context.prefix(leave=min(quarter, context.history // 4))
     if prefix and (asked or context.history > quarter):
@@ -110,11 +110,11 @@ def _finish(chat: ConversationTx, task: _Task, summary: str | None, cause: str) 
     if summary is None:
         report(chat, cause)
     elif (session.id, session.view.through) == (task.session_id, task.through):
-        before = contexts.of_conversation(chat.rows).size // CHARS_PER_TOKEN
+        before = contexts.of_turn(chat.rows).size // CHARS_PER_TOKEN
         session.view = session.view.summarised(summary, task.prefix, task.length)
         chat.log(EventKind.SUMMARISED, f"through entry {task.prefix.through}")
         if asked:
-            after = contexts.of_conversation(chat.rows).size // CHARS_PER_TOKEN
+            after = contexts.of_turn(chat.rows).size // CHARS_PER_TOKEN
             chat.say(f"Summarised: from about {before:,} tokens to {after:,}.")
     elif asked:
         chat.say("The session changed while it was being summarised, so that summary was not used.")

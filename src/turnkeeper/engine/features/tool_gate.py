@@ -5,12 +5,9 @@ from dataclasses import dataclass
 from turnkeeper.core.approval import Question, Verdict
 from turnkeeper.core.rows import AllowRule, Approval, Turn
 from turnkeeper.core.states import Phase
-from turnkeeper.core.text import one_line
 from turnkeeper.engine.conversation import approvals, provenance
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.queries import lookups, people
-
-SCHEDULE_NOTICE_S = 24 * 3600
 
 _DENIALS = {
     Verdict.ANSWERED: "the request was refused. Do not try to get round that",
@@ -49,9 +46,6 @@ def decide(chat: ConversationTx, turn: Turn, question: Question) -> Run | Wait |
         return Run()
     if question.addresses and all(provenance.needs_no_tap(chat, turn, one) for one in question.addresses):
         return Run()
-    if turn.schedule_id:
-        _tell_of_schedule(chat, turn.schedule_id, question)
-        return Deny("it needs an approval, and a schedule cannot wait for one")
     approval = approvals.ask(chat, question)
     if approval is None:
         return Deny(_DENIALS[Verdict.WITHDRAWN])
@@ -72,23 +66,15 @@ def _keep_rule(chat: ConversationTx, turn: Turn, question: Question, answer: str
         chat.tx.add(AllowRule(person_id=turn.initiator_id, rule=question.session_rule, session_id=turn.session_id))
 
 
-def _tell_of_schedule(chat: ConversationTx, schedule_id: int, question: Question) -> None:
-    """Says that a run was denied a fetch. The run itself may stay silent, and would then seem to work."""
-    if question.addresses:
-        text = (
-            f"Schedule {schedule_id} was not allowed to reach {one_line(question.subject, 100)}, because the agent "
-            "made up the address after reading a page or a file. If you trust that host, have me fetch something from "
-            'it here and choose "Always allow", or make the schedule again with the whole address in your message.'
-        )
-        chat.say_sparingly(f"schedule {schedule_id} fetch", text, times=1, seconds=SCHEDULE_NOTICE_S)
-
-
 def _always_allowed(chat: ConversationTx, question: Question) -> bool:
     """Returns whether every sender of the turn's messages has a rule that covers the call."""
 
+    job = chat.rows.job
+    sessions = (None, chat.rows.session.id, job.session_id if job else None)
+
     def covered(person_id: int | None, tool: str) -> bool:
         allowed = people.allow_rules_of(chat.tx, person_id) if person_id else []
-        here = (one for one in allowed if one.session_id in (None, chat.rows.active_session.id))
+        here = (one for one in allowed if one.session_id in sessions)
         return any(one.rule.covers(tool, question.subject) for one in here)
 
     senders, rule = {message.sender_id for message in chat.rows.unanswered}, question.rule or question.session_rule
@@ -97,7 +83,7 @@ def _always_allowed(chat: ConversationTx, question: Question) -> bool:
 
 def end_session(chat: ConversationTx) -> None:
     """Takes back what was allowed for the session that is being left, so that it is gone if that is resumed."""
-    for one in lookups.allow_rules_for_session(chat.tx, chat.rows.active_session.id):
+    for one in lookups.allow_rules_for_session(chat.tx, chat.rows.session.id):
         chat.tx.delete(one)
 
 

@@ -44,6 +44,8 @@ WORDS: dict[State | EventKind, str] = {
     EventKind.TOOL_SKIPPED: "Tool calls were skipped",
     EventKind.TOOL_CANCELLED: "A tool was cancelled",
     EventKind.TOOL_UNKNOWN: "A tool's outcome is unknown",
+    EventKind.JOB_STARTED: "A job was started",
+    EventKind.AWAITING: "The answer waited for a job",
     EventKind.PAUSED: "Paused for a restart of the gateway",
     EventKind.RESUMED: "Resumed after the gateway went down",
     State.ANSWERED: "Answered",

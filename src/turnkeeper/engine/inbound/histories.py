@@ -221,7 +221,7 @@ def _branch(chat: ConversationTx, mark: Mark) -> None:
     session.link, session.outside = base.link.afresh(), base.outside
     swaps = {number: text for number, text in base.view.swaps.items() if number <= mark.entry}
     session.view = replace(base.view if base.view.through <= mark.entry else View(), swaps=swaps, refused=())
-    for call in contexts.of_conversation(chat.rows).open_calls:  # the mark was made while an approval was pending
+    for call in contexts.of_turn(chat.rows).open_calls:  # the mark was made while an approval was pending
         records.append(
             chat.rows, Result(call.id, Outcome.UNKNOWN, "The outcome is unknown: the conversation branched here.", True)
         )

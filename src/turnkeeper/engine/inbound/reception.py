@@ -119,8 +119,8 @@ class Reception:
         await self._node.store.submit(lambda _: None)  # after any admission that is on its way
         while busy := [
             task
-            for (job, _), (lease, task) in self._node.workers.items()
-            if lease.address == address and job is not Duty.SUMMARISE
+            for (duty, _), (lease, task) in self._node.workers.items()
+            if lease.address == address and duty is not Duty.SUMMARISE
         ]:
             await asyncio.wait(busy)
 

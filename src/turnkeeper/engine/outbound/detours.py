@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from turnkeeper.core.channel import Chunk
 from turnkeeper.core.commands import reply_topic
-from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Message, Person, Schedule
+from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Message, MessageKind, Person
 from turnkeeper.core.text import one_line
 from turnkeeper.engine.conversation import access, alerts
 from turnkeeper.engine.conversation.transaction import ConversationTx
@@ -89,9 +89,9 @@ def _around(origin: ConversationTx) -> Conversation:
 def _askers(origin: ConversationTx, delivery: Delivery) -> set[int]:
     """Returns the people whose messages it answers, if they are still let in."""
     senders: set[int] = set()
-    if delivery.kind is not DeliveryKind.NOTICE and delivery.turn_id:
-        messages = origin.rows.past.messages_of(delivery.turn_id)
-        senders = {one.sender_id for one in messages if one.sender_id and _may_see(origin, one)}
+    if delivery.kind is not DeliveryKind.NOTICE:
+        messages = origin.rows.past.answered_by(delivery)
+        senders = {one.sender_id for one in messages if one.sender_id and _may_see(one)}
     elif (person_id := (delivery.topic or "").rpartition(" ")[2]).isdecimal():
         # Of the notices, only the reply to a command names its person. The rest may be for anyone in the group.
         senders = {int(person_id)} if delivery.topic == reply_topic(int(person_id)) else set()
@@ -102,12 +102,12 @@ def _askers(origin: ConversationTx, delivery: Delivery) -> set[int]:
     }
 
 
-def _may_see(origin: ConversationTx, message: Message) -> bool:
+def _may_see(message: Message) -> bool:
     """Returns whether the sender may get the answer in private.
 
     The maker of a schedule may have left the group long ago, so they are sent only a reminder in their own words.
     """
-    return message.schedule_id is None or origin.tx.get(Schedule, message.schedule_id).is_reminder
+    return message.kind is not MessageKind.POST or message.job_id is None
 
 
 def _offer(chat: ConversationTx, topic: str, notice: str, replies: list[Delivery]) -> None:

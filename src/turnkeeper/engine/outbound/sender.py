@@ -233,6 +233,7 @@ def _settle(chat: ConversationTx, attempt: _Attempt, outcome: str | SendError, j
         chat.log(
             kind,
             "labelled as a possible repeat" if attempt.repeat else "",
+            message=delivery.message,
             turn_id=delivery.turn_id,
             delivery_id=delivery.id,
         )
@@ -317,13 +318,11 @@ def _give_up(chat: ConversationTx, delivery: Delivery, cause: str, *, refused: b
 
 def _mark_undeliverable(chat: ConversationTx, delivery: Delivery, cause: str) -> None:
     chat.rows.outbox.move(delivery, DeliveryState.UNDELIVERABLE)
-    chat.log(EventKind.UNSENT, cause, turn_id=delivery.turn_id, delivery_id=delivery.id)
+    chat.log(EventKind.UNSENT, cause, message=delivery.message, turn_id=delivery.turn_id, delivery_id=delivery.id)
     if delivery.kind in (DeliveryKind.ANSWER, DeliveryKind.PROGRESS):
         records.mark_unshown(chat.rows, delivery)
-    if delivery.kind is DeliveryKind.ANSWER and delivery.turn_id:
-        answered = (
-            message for message in chat.rows.past.messages_of(delivery.turn_id) if message.state is State.ANSWERED
-        )
+    if delivery.kind is DeliveryKind.ANSWER:
+        answered = (message for message in chat.rows.past.answered_by(delivery) if message.state is State.ANSWERED)
         chat.move_all(answered, State.UNDELIVERABLE, cause)
 
 
@@ -341,4 +340,4 @@ def _remove_preview(chat: ConversationTx, delivery: Delivery) -> None:
 
 def _log(chat: ConversationTx, delivery: Delivery, kind: EventKind, detail: str) -> None:
     if delivery.kind is DeliveryKind.ANSWER:
-        chat.log(kind, detail, turn_id=delivery.turn_id)
+        chat.log(kind, detail, message=delivery.message, turn_id=delivery.turn_id)

@@ -81,8 +81,10 @@ class Cluster:
 def _may_move(chat: ConversationTx) -> bool:
     """Returns whether the conversation is idle enough to change nodes.
 
-    An ACP agent's session is on its node's disk, so it stays.
+    An ACP agent's session is on its node's disk, so it stays. So does a job, and the chat whose agent may read it.
     """
+    if chat.conversation.job_id or chat.rows.running_children():
+        return False
     return not (
         chat.rows.turn or chat.conversation.summary or isinstance(chat.settings.agent, Acp) or chat.rows.outbox.first()
     )

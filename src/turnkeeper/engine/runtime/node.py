@@ -15,6 +15,7 @@ from turnkeeper.core.channel import Address, Channel, SharedAccount, WatchesRows
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.rows import Conversation
+from turnkeeper.core.shell import Command
 from turnkeeper.engine.conversation import alerts
 from turnkeeper.engine.conversation.options import Options
 from turnkeeper.engine.conversation.transaction import ConversationTx
@@ -37,6 +38,7 @@ REST_AFTER_ERROR_S = 30
 _DOING = {
     Duty.DRIVE: "handling messages",
     Duty.START_SCHEDULES: "starting a scheduled run",
+    Duty.WATCH_COMMAND: "watching a command",
     Duty.SEND: "sending a reply",
     Duty.SUMMARISE: "summarising the session",
     Duty.LIST_ACP_SESSIONS: "listing the agent's sessions",
@@ -79,6 +81,7 @@ class Node:
         self.fatal: BaseException | None = None
         self.workers: dict[tuple[Duty, int], tuple[Lease, asyncio.Task[None]]] = {}
         self.approvals: dict[int, asyncio.Event] = {}  # that an agent is waiting for
+        self.commands: dict[str, Command] = {}  # that are jobs in this process, by the job's key
         self.stopped: set[tuple[str, str]] = set()  # channels that only the operator can mend
         self._duties = duties
         self._telling: set[tuple[str, int | None]] = set()  # faults whose notices are being committed
@@ -286,9 +289,11 @@ class Lease:
         self.epoch, self.address = chat.conversation.epoch, chat.conversation.address
         return result
 
-    async def rest(self, until: float | None) -> None:
-        """Waits until that time, or until the rows may have changed."""
+    async def rest(self, until: float | None) -> bool:
+        """Waits until that time, or until the rows may have changed. Returns whether they may have."""
         with suppress(TimeoutError):
             async with asyncio.timeout(None if until is None else max(until - self.node.now(), 0.001)):
                 await self.bell.wait()
+        rung = self.bell.is_set()
         self.bell.clear()
+        return rung

@@ -14,9 +14,10 @@ from turnkeeper.core.steps import Done
 from turnkeeper.core.text import one_line
 from turnkeeper.engine.conversation import trace, turns
 from turnkeeper.engine.conversation.transaction import ConversationTx
+from turnkeeper.engine.conversation.turns import StepId
 from turnkeeper.engine.features import memory, tool_gate
 from turnkeeper.engine.features.schedules import editing
-from turnkeeper.engine.turn import intake
+from turnkeeper.engine.turn import intake, job_calls
 from turnkeeper.store.queries import records, stored_files
 
 
@@ -45,7 +46,7 @@ def start(chat: ConversationTx, turn: Turn, call: Call, question: Question | Non
 
 def finish(chat: ConversationTx, turn: Turn, done: Done) -> None:
     """Records the call's result, after carrying out any effect that it asks for."""
-    result = done.outcome if isinstance(done.outcome, Result) else _carry_out(chat, done.call, done.outcome)
+    result = done.outcome if isinstance(done.outcome, Result) else _carry_out(chat, turn, done.call, done.outcome)
     turn.begun = tuple(other for other in turn.begun if other != done.call.id)
     for notice in done.notices:
         chat.say(notice)
@@ -69,7 +70,7 @@ def _record(chat: ConversationTx, turn: Turn, done: Done, result: Result) -> Non
         turns.end_step(chat)
 
 
-def _carry_out(chat: ConversationTx, call: Call, effect: tool_effects.ToolEffect) -> Result:
+def _carry_out(chat: ConversationTx, turn: Turn, call: Call, effect: tool_effects.ToolEffect) -> Result:
     try:
         match effect:
             case tool_effects.Remember():
@@ -82,13 +83,15 @@ def _carry_out(chat: ConversationTx, call: Call, effect: tool_effects.ToolEffect
                 text = editing.listing(chat)
             case tool_effects.CreateSchedule() | tool_effects.RemoveSchedule():
                 text = editing.by_tool(chat, effect)
+            case _:
+                text = job_calls.carry_out(chat, job_calls.key(StepId(turn.id, turn.step), call.id), effect)
     except ValueError as error:
         return Result(call.id, Outcome.DONE, f"Error: {error}", error=True)
     return Result(call.id, Outcome.DONE, text)
 
 
 def _send_file(chat: ConversationTx, effect: tool_effects.SendFile) -> str:
-    mask, session = chat.options.mask, chat.rows.active_session
+    mask, session = chat.options.mask, chat.rows.session
     blob = f"sent/{session.id}.{session.last_entry}"
     if mask.is_in(effect.data):
         raise ValueError("that file holds one of the gateway's own secrets, so it was not sent")

@@ -16,8 +16,8 @@ from turnkeeper.engine.conversation import acp_sessions, alerts, contexts, turns
 from turnkeeper.engine.conversation.rendering import Rendered
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import summaries
-from turnkeeper.engine.features.schedules import runs
-from turnkeeper.engine.turn import faults, intake
+from turnkeeper.engine.features.jobs import ending
+from turnkeeper.engine.turn import faults, follow_ups, intake
 from turnkeeper.store.queries import records
 
 DAY_S = 24 * 3600
@@ -38,7 +38,7 @@ def respond(
     """Records a response, and queues what the chat is shown of it. For an answer, this one commit ends the turn."""
     _count_tokens(chat, turn, response.usage)
     if turn.phase is Phase.PROMPTING:
-        _acp_answered(chat, turn, response, shown)
+        _acp_answered(chat, response, shown)
         return
     if intake.overtakes_step(chat):
         chat.log(EventKind.WITHHELD, turn_id=turn.id)
@@ -47,11 +47,12 @@ def respond(
     records.append(chat.rows, response)
     turn.responses += 1
     turn.resumes = 0
-    if system_prompt and chat.rows.active_session.audience:  # which is emptied when a note is erased, even meanwhile
-        chat.rows.active_session.preamble = system_prompt
-    if response.text and not turn.schedule_id:
-        chat.deliver(shown, DeliveryKind.PROGRESS if response.calls else DeliveryKind.ANSWER)
-    if not response.text and not response.calls:
+    if system_prompt and chat.rows.session.audience:  # which is emptied when a note is erased, even meanwhile
+        chat.rows.session.preamble = system_prompt
+    is_answer = not response.calls and not _must_await_jobs(chat)
+    if response.text:
+        chat.deliver(shown, DeliveryKind.ANSWER if is_answer else DeliveryKind.PROGRESS)
+    elif is_answer:
         _take_remark_as_answer(chat, turn)
     if response.cut_short and not response.calls:
         chat.say(_CUT_SHORT)
@@ -59,15 +60,19 @@ def respond(
         chat.say_sparingly(re.sub(r"[\d,]+", "", warning), warning, times=1, seconds=DAY_S)
     _keep_trial(chat, retry)
     _note_fallback(chat, turn, retry, response.model)
-    if not turn.schedule_id:
-        summaries.call_for(chat, turn.agent.label, max(response.usage.read, context_chars // CHARS_PER_TOKEN))
-    if response.calls:
-        chat.log_turn(EventKind.RESPONDED)
-        chat.conversation.retry = Retry(failed=retry.failed)  # the turn stays with the model that works
-        chat.rows.enter_phase(Phase.TOOL)
-        turn.unbegun = tuple(call.id for call in response.calls)
-    else:
-        _answered(chat, turn, shown)
+    summaries.call_for(chat, turn.agent.label, max(response.usage.read, context_chars // CHARS_PER_TOKEN))
+    if is_answer:
+        _answered(chat, response, shown)
+        return
+    chat.log_turn(EventKind.RESPONDED if response.calls else EventKind.AWAITING)
+    chat.conversation.retry = Retry(failed=retry.failed)  # the turn stays with the model that works
+    chat.rows.enter_phase(Phase.TOOL if response.calls else Phase.AWAITING)
+    turn.unbegun = tuple(call.id for call in response.calls)
+
+
+def _must_await_jobs(chat: ConversationTx) -> bool:
+    """Returns whether the turn has to stay open for a job's result, since nobody would hear a later answer."""
+    return not chat.can_speak_later and bool(follow_ups.has_result_waiting(chat.rows) or chat.rows.running_children())
 
 
 def _count_tokens(chat: ConversationTx, turn: Turn, usage: Usage) -> None:
@@ -88,43 +93,40 @@ def _take_remark_as_answer(chat: ConversationTx, turn: Turn) -> None:
             delivery.kind = DeliveryKind.ANSWER
 
 
-def _answered(chat: ConversationTx, turn: Turn, shown: Rendered) -> None:
+def _answered(chat: ConversationTx, response: Response, shown: Rendered) -> None:
     """Settles the turn's messages as answered, and ends it."""
-    if turn.schedule_id:
-        runs.conclude(chat, shown)
+    if chat.rows.job:
+        ending.answered(chat, response.text, shown)
     else:
         chat.move_all(chat.rows.unanswered, State.ANSWERED)
         turns.close_turn(chat, Ending.ANSWERED)
 
 
-def _acp_answered(chat: ConversationTx, turn: Turn, response: Response, shown: Rendered) -> None:
+def _acp_answered(chat: ConversationTx, response: Response, shown: Rendered) -> None:
     """Records an ACP agent's answer.
 
     That is never withheld for a follow-up, since the agent's own session has it already.
     """
     if response.text:
         records.append(chat.rows, response)
-    if turn.schedule_id:
-        pass  # its report is delivered as a whole, or not at all
-    elif response.text:
         chat.deliver(shown, DeliveryKind.ANSWER)
-    elif not any(
+    elif not chat.rows.job and not any(
         isinstance(entry.body, Response)
-        for entry in records.read(chat.tx, chat.rows.active_session, View(through=acp_sessions.of_turn(chat).sent))
+        for entry in records.read(chat.tx, chat.rows.session, View(through=acp_sessions.of_conversation(chat).sent))
     ):
         chat.say("The agent finished without saying anything.")
     if response.cut_short:
         chat.say(_CUT_SHORT)
     # A command went alone, so the agent has still to hear what it missed.
     if not turns.is_acp_command(chat.rows):
-        acp_sessions.update(chat, told=chat.rows.active_session.last_entry)
-    _answered(chat, turn, shown)
+        acp_sessions.update(chat, told=chat.rows.session.last_entry)
+    _answered(chat, response, shown)
 
 
 def _keep_trial(chat: ConversationTx, retry: Retry) -> None:
     """Keeps the smaller context that this request was a trial of, now that it has worked."""
-    view = retry.trial.view if retry.trial else chat.rows.active_session.view
-    chat.rows.active_session.view = replace(view, refused=())
+    view = retry.trial.view if retry.trial else chat.rows.session.view
+    chat.rows.session.view = replace(view, refused=())
     if retry.trial:
         left_out = (message for message in chat.rows.unanswered if view.swaps.get(message.entry or 0, "") is None)
         chat.move_all(left_out, State.REFUSED, "the model accepted the conversation only without it")
@@ -136,7 +138,7 @@ def _note_fallback(chat: ConversationTx, turn: Turn, retry: Retry, model: str) -
     """Tells the chat when a fallback begins to answer in place of the turn's own model."""
     wanted = turn.agent.label
     fallback = model if wanted in retry.failed and model != wanted else None
-    if fallback and fallback != chat.conversation.fallback:
+    if fallback and fallback != chat.conversation.fallback and not chat.rows.job:
         chat.say(f"The backup model {fallback} is answering, since {retry.failed[wanted].failure.describe(wanted)}.")
     chat.conversation.fallback = fallback
 

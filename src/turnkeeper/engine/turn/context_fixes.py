@@ -131,12 +131,12 @@ def _truncated(context: Context, leave: int) -> View:
 
 
 def _pictures_dropped(chat: ConversationTx, _: Turn, through: int) -> None:
-    chat.rows.active_session.view = replace(chat.rows.active_session.view, unseen=through)
+    chat.rows.session.view = replace(chat.rows.session.view, unseen=through)
     _applied(chat, "the earlier pictures left it")
 
 
 def _compacted(chat: ConversationTx, _: Turn, prefix: Prefix, summary: str) -> None:
-    chat.rows.active_session.view = chat.rows.active_session.view.summarised(summary, prefix, len(summary))
+    chat.rows.session.view = chat.rows.session.view.summarised(summary, prefix, len(summary))
     _applied(chat, "a summary replaced the older part")
 
 
@@ -150,7 +150,7 @@ def _not_compacted(chat: ConversationTx, turn: Turn, failure: Failure) -> None:
 
 
 def _moved_to_files(chat: ConversationTx, _: Turn, swaps: dict[int, str | None]) -> None:
-    chat.rows.active_session.view = chat.rows.active_session.view.swapped(swaps)
+    chat.rows.session.view = chat.rows.session.view.swapped(swaps)
     chat.say(_MOVED)
     _applied(chat, "a long message went to a file")
 

@@ -42,7 +42,7 @@ def _must_wait(chat: ConversationTx, original: Message, edit: Message) -> bool:
     if turn is None or (original.entry is None and original.state is not State.OFFERED):
         return False
     between_steps = turn.phase is Phase.BETWEEN and not turn.unbegun
-    return not between_steps or turn.schedule_id is not None or not turns.may_direct(chat.rows, edit)
+    return not between_steps or not turns.may_direct(chat.rows, edit)
 
 
 def _has_later_edit(chat: ConversationTx, edit: Message) -> bool:

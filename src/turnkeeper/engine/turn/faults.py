@@ -73,21 +73,21 @@ def _refuse(chat: ConversationTx, message_ids: Sequence[int], fault: str) -> Non
         turns.close_calls(chat, Ending.STOPPED)
         turns.end_turn(chat, Ending.STOPPED)  # with no more than it takes, since anything else may be the fault
     chat.move_all(failed, State.REFUSED, f"it met a fault in the gateway ({fault})")
-    if chat.rows.turn is None and any(message.entry and not message.schedule_id for message in failed):
+    if chat.rows.turn is None and any(message.entry for message in failed):
         records.append(
             chat.rows, SystemNote("A fault in the gateway ended that turn, and the person was asked to write again.")
         )
     notice = f"{_named(failed)} failed, because of a fault in the gateway ({fault}). The log has the details."
-    if failed[0].kind is MessageKind.TEXT and not failed[0].schedule_id:
+    if failed[0].kind is MessageKind.TEXT:
         notice += " Send it again. If that fails too, /new may help."
-    if chat.has_room_for(failed[0].role):
+    if not chat.rows.job and chat.has_room_for(failed[0].role):  # a job's own result tells of it
         chat.queue(DeliveryKind.NOTICE, Chunk(chat.options.mask(notice)))  # unrendered, since that may be the fault
 
 
 def _named(messages: list[Message]) -> str:
     first = messages[0]
-    if first.schedule_id:
-        return f"Schedule {first.schedule_id}"
+    if not first.is_from_person:
+        return f"What came from {first.sender_name}"
     what = {MessageKind.TEXT: "message", MessageKind.COMMAND: "command", MessageKind.EDIT: "edit"}[first.kind]
     others = ", with those after it," if messages[-1].bundle != first.bundle else ""
     return f'The {what} "{one_line(first.content.gist, 40)}"{others}'

@@ -33,12 +33,14 @@ ACTIONS: dict[tuple[Mode, Phase], Action] = {
     (Mode.STEER, Phase.ASKING): Action.RESTART,
     (Mode.STEER, Phase.TOOL): Action.SKIP_CALLS,
     (Mode.STEER, Phase.APPROVAL): Action.SKIP_CALLS,
+    (Mode.STEER, Phase.AWAITING): Action.SKIP_CALLS,
     (Mode.STEER, Phase.PROMPTING): Action.OFFER,
     (Mode.INTERRUPT, Phase.BETWEEN): Action.INTERRUPT,
     (Mode.INTERRUPT, Phase.ASKING): Action.INTERRUPT,
     (Mode.INTERRUPT, Phase.SHOWING): Action.INTERRUPT,
     (Mode.INTERRUPT, Phase.TOOL): Action.INTERRUPT,
     (Mode.INTERRUPT, Phase.APPROVAL): Action.INTERRUPT,
+    (Mode.INTERRUPT, Phase.AWAITING): Action.INTERRUPT,
     (Mode.INTERRUPT, Phase.PROMPTING): Action.INTERRUPT,
 }
 
@@ -62,14 +64,34 @@ def may_restart(turn: Turn) -> bool:
 
 def action_for(rows: ConversationRows, message: Message) -> Action:
     """Returns what that message does to the open turn, once nothing is ahead of it."""
+    if message.kind is MessageKind.RESULT:  # it cuts nothing short, so that a job never delays an answer
+        is_between = rows.phase is Phase.BETWEEN and rows.turn is not None and not rows.turn.unbegun
+        return Action.JOIN if is_between and _is_for_turn(rows, message) else Action.QUEUE
     if message.mode is None or not turns.may_direct(rows, message):
         return Action.QUEUE
     return _action_in(rows, message.mode)
 
 
+def _is_for_turn(rows: ConversationRows, result: Message) -> bool:
+    """Returns whether a job's result may join the open turn, which it may if it has that turn's person and rights."""
+    is_theirs = all((one.sender_id, one.role) == (result.sender_id, result.role) for one in rows.unanswered)
+    return is_theirs and not turns.is_acp_command(rows)
+
+
+def has_result_waiting(rows: ConversationRows) -> bool:
+    """Returns whether a job's result will join the open turn before its next step."""
+    return any(one.kind is MessageKind.RESULT and one.untaken and _is_for_turn(rows, one) for one in rows.inbox)
+
+
+def is_held_up(rows: ConversationRows) -> bool:
+    """Returns whether someone is waiting for the open turn who has not asked to be queued."""
+    waiting = (parts[0] for parts in rows.bundles(State.WAITING))
+    return any(message.is_from_person and message.mode is not Mode.QUEUE for message in waiting)
+
+
 def _action_in(rows: ConversationRows, mode: Mode) -> Action:
     assert rows.turn
-    if rows.running_schedule or (mode is Mode.STEER and turns.is_acp_command(rows)):
+    if mode is Mode.STEER and turns.is_acp_command(rows):
         return Action.QUEUE
     return decide(mode, rows.phase, begun=rows.turn.step > 0, may_restart=may_restart(rows.turn))
 

@@ -6,7 +6,7 @@ from turnkeeper.engine.commands import dispatch, registry
 from turnkeeper.engine.commands.declaration import FileHandler, Ordering
 from turnkeeper.engine.conversation import approvals, turns
 from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.engine.features.schedules import runs
+from turnkeeper.engine.features import posts
 from turnkeeper.engine.turn import edits, follow_ups
 from turnkeeper.engine.turn.follow_ups import Action, Ahead
 
@@ -36,6 +36,11 @@ def _act_on_first(chat: ConversationTx) -> bool:
     for edit in [message for message in chat.rows.inbox if message.kind is MessageKind.EDIT]:
         chat.at_hand = edit
         edits.apply(chat, edit)
+    for post in [message for message in chat.rows.inbox if message.kind is MessageKind.POST]:
+        chat.at_hand = post
+        posts.send(chat, post)
+    chat.at_hand = None
+    posts.record_if_idle(chat)
     ahead = Ahead(chat.rows)
     for parts in chat.rows.bundles(State.STORED, State.WAITING):
         first = chat.at_hand = parts[0]
@@ -69,7 +74,8 @@ def _act_on_command(chat: ConversationTx, message: Message, ahead: Ahead) -> boo
 def _act_on_text(chat: ConversationTx, parts: list[Message], ahead: Ahead) -> bool:
     """Lets the message answer a request, open a turn or affect the open one. Returns False if it has to wait."""
     first = parts[0]
-    first.mode = first.mode or chat.settings.mode
+    if first.is_from_person:
+        first.mode = first.mode or chat.settings.mode
     if parts[-1].held_until > chat.now:
         return False  # more parts may be on their way
     if first.state is State.STORED and len(parts) == 1 and approvals.take_bare_answer(chat, first):
@@ -86,9 +92,7 @@ def _act_on_text(chat: ConversationTx, parts: list[Message], ahead: Ahead) -> bo
 
 def _open_turn(chat: ConversationTx, parts: list[Message]) -> None:
     """Opens a turn for the message. Parked messages that no turn has taken go first."""
-    if parts[0].schedule_id:
-        runs.take(chat, parts[0])
-    elif any(message.state is State.PARKED and message.entry is None for message in chat.rows.inbox):
+    if any(message.state is State.PARKED and message.entry is None for message in chat.rows.inbox):
         turns.take_up(chat, "with the next message")
     else:
         chat.conversation.parked_until = None

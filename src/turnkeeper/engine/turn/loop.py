@@ -22,6 +22,9 @@ the next. It cannot fall between.
 There is no separate path for recovery. After a crash the rows show a step under way that this loop is not running.
 `decide` sees that, and lets the turn go on from its last commit. A failed request is no different: its commit stores
 when to try again, and the loop rests until then.
+
+Work in the background needs no second loop. A job is a conversation of its own, which this loop drives like any other,
+and its result comes back to its parent as one more message in the inbox. See `features.jobs`.
 """
 
 import asyncio
@@ -38,8 +41,18 @@ from turnkeeper.engine.conversation import turns
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.conversation.turns import StepId
 from turnkeeper.engine.features import tool_gate, usage
+from turnkeeper.engine.features.jobs import ending
 from turnkeeper.engine.runtime.node import WORKING_ON, Lease
-from turnkeeper.engine.turn import checkpoints, context_fixes, downloads, faults, file_commands, intake, next_step
+from turnkeeper.engine.turn import (
+    checkpoints,
+    context_fixes,
+    downloads,
+    faults,
+    file_commands,
+    follow_ups,
+    intake,
+    next_step,
+)
 from turnkeeper.engine.turn.acp.step import RunningAcpStep
 from turnkeeper.engine.turn.builtin_step import RunningBuiltinStep
 from turnkeeper.engine.turn.file_commands import FileTask
@@ -102,9 +115,11 @@ def decide(chat: ConversationTx, running: StepId | None) -> Decision:
     if turns.under_way(rows) not in (None, running):  # the process that ran it has died
         turns.suspend(chat, crashed=True)
 
+    ending.end_what_cannot_go_on(chat)
     intake.attend(chat)
     approval = tool_gate.awaited(chat)
     while _obey_clock_and_limits(chat):
+        ending.end_what_cannot_go_on(chat)
         intake.attend(chat)
 
     new_work = None
@@ -120,7 +135,7 @@ def decide(chat: ConversationTx, running: StepId | None) -> Decision:
 
 
 def _obey_clock_and_limits(chat: ConversationTx) -> bool:
-    """Ends a wait whose time is up, or parks a turn that has reached a limit. Returns whether it did either."""
+    """Ends a wait that is over, or parks a turn that has reached a limit. Returns whether it did either."""
     conversation, turn = chat.conversation, chat.rows.turn
     if turn is None:
         if not conversation.parked_until or conversation.parked_until > chat.now:
@@ -128,6 +143,9 @@ def _obey_clock_and_limits(chat: ConversationTx) -> bool:
         turns.take_up(chat, "by hand" if conversation.retry.by_hand else "at the time that was given")
         return True
     if turn.phase is Phase.BACKING_OFF and conversation.retry.at <= chat.now:
+        turns.end_step(chat)
+        return True
+    if turn.phase is Phase.AWAITING and (follow_ups.has_result_waiting(chat.rows) or not chat.rows.running_children()):
         turns.end_step(chat)
         return True
     if turn.phase is not Phase.BETWEEN or turn.unbegun:
@@ -144,7 +162,7 @@ def _obey_clock_and_limits(chat: ConversationTx) -> bool:
 def _back_off(chat: ConversationTx) -> float:
     """Tells the chat of an outage once that has lasted a while. Returns when to decide again."""
     retry = chat.conversation.retry
-    if chat.rows.running_schedule:
+    if chat.rows.job or not any(message.is_from_person for message in chat.rows.unanswered):
         return retry.at  # nobody is waiting for it
     told_when_parked = chat.rows.unanswered[-1].number <= retry.promised
     if retry.told or told_when_parked:

@@ -34,12 +34,11 @@ class Work:
     context_chars: int  # of the whole context, with what that audience may not see
     unfetched: tuple[Message, ...]
     context_fix: ContextFix | None
-    unattended: bool  # a scheduled run shows nothing on its way, and waits for nobody
 
 
 def begin(chat: ConversationTx, turn: Turn) -> Work:
     """Gives the turn a new step number and phase, and returns that step's work."""
-    if isinstance(turn.agent, Acp) and not turn.schedule_id:
+    if isinstance(turn.agent, Acp):
         turn.agent = chat.settings.agent  # after a restart, the settings may no longer have that agent
     is_acp = isinstance(turn.agent, Acp)
     context_fix = None if is_acp else chat.conversation.retry.remedy
@@ -68,7 +67,6 @@ def begin(chat: ConversationTx, turn: Turn) -> Work:
         context_chars=whole.size,
         unfetched=unfetched,
         context_fix=context_fix,
-        unattended=turn.schedule_id is not None,
     )
 
 
@@ -90,22 +88,22 @@ def _as_shown(chat: ConversationTx, whole: Context, audience: Audience) -> Conte
     """Returns the context as the agent gets it: only what the audience may see, and a nudge after an empty answer."""
     context = whole if chat.conversation.private else contexts.for_audience(chat.rows, audience, whole)
     if chat.conversation.retry.empties:
-        nudge = Entry(chat.rows.active_session.last_entry + 1, _NUDGE)
+        nudge = Entry(chat.rows.session.last_entry + 1, _NUDGE)
         return replace(context, entries=(*context.entries, nudge))
     return context
 
 
 def _step_input(chat: ConversationTx, turn: Turn, context: Context, audience: Audience) -> StepInput:
-    conversation, session, retry = chat.conversation, chat.rows.active_session, chat.conversation.retry
+    conversation, session, retry = chat.conversation, chat.rows.session, chat.conversation.retry
     is_acp = isinstance(turn.agent, Acp)
     known = [] if is_acp else _notes_for_new_system_prompt(chat, audience)
-    folder = session.link.folder if turn.schedule_id else conversation.folder
     return StepInput(
         model=retry.model(chat.options.chain(turn.agent)),
         context=context,
-        rights=Rights(audience.guest, _group_folder(chat), folder or ""),
+        rights=Rights(audience.guest, _group_folder(chat), conversation.folder or ""),
         conversation=chat.id,
-        link=acp_sessions.of_turn(chat) if is_acp else AcpSession(),
+        chat=chat.rows.chat_id,
+        link=acp_sessions.of_conversation(chat) if is_acp else AcpSession(),
         command=turns.is_acp_command(chat.rows),
         terse=ContextFix.TRUNCATE in retry.tried,
         system_prompt=session.preamble,
@@ -121,7 +119,7 @@ def _step_input(chat: ConversationTx, turn: Turn, context: Context, audience: Au
 
 def _notes_for_new_system_prompt(chat: ConversationTx, audience: Audience) -> list[Memory]:
     """Drops the session's system prompt if it no longer fits. Returns the notes for a new one, if one is needed."""
-    session, key = chat.rows.active_session, memory.system_prompt_key(chat, audience)
+    session, key = chat.rows.session, memory.system_prompt_key(chat, audience)
     if session.audience != key:
         session.audience, session.preamble = key, ""
     if session.preamble:

@@ -15,7 +15,7 @@ from turnkeeper.core.rows import Turn
 from turnkeeper.engine.conversation import rendering, turns
 from turnkeeper.engine.conversation.rendering import Rendered
 from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.engine.features.schedules import runs
+from turnkeeper.engine.features.jobs import ending
 from turnkeeper.engine.runtime.node import Fenced, Lease
 from turnkeeper.engine.turn import checkpoints, faults, previews
 from turnkeeper.engine.turn.next_step import Work
@@ -37,6 +37,7 @@ class RunningStep(ABC):
     def __init__(self, lease: Lease, work: Work) -> None:
         self.lease, self.work = lease, work
         self.left_nothing = False  # its last commit ended the turn, and the inbox was empty
+        self._inbox_changed = asyncio.Event()
         self._preview: asyncio.Task[None] | None = None
         self._progress_line: asyncio.Task[None] | None = None
 
@@ -50,12 +51,17 @@ class RunningStep(ABC):
     async def run_agent(self) -> None:
         """Has the agent take this step."""
 
-    @abstractmethod
     def look_at_inbox(self) -> None:
         """Tells the step that a follow-up may be waiting."""
+        self._inbox_changed.set()
+
+    async def inbox_changes(self) -> None:
+        """Returns when the inbox may have changed since it last did."""
+        await self._inbox_changed.wait()
+        self._inbox_changed.clear()
 
     def shows_typing(self) -> bool:
-        return not self.work.unattended
+        return not self.work.step_input.in_job
 
     async def commit(
         self, change: Callable[Concatenate[ConversationTx, Turn, P], T], *args: P.args, **kwargs: P.kwargs
@@ -67,7 +73,7 @@ class RunningStep(ABC):
             if rows.turn is None or turns.under_way(rows) != self.work.id:
                 return None
             result = change(chat, rows.turn, *args, **kwargs)
-            return result, not (rows.turn or rows.inbox)
+            return result, not (rows.turn or rows.inbox or chat.conversation.unrecorded_from)
 
         committed = await faults.transact(self.lease, if_still_ours)
         if committed is None:
@@ -106,19 +112,19 @@ class RunningStep(ABC):
         self.close()
         response = replace(response, audience=self.work.audience)
         context_chars = self.work.context_chars + len(response.text)
-        if not self.work.unattended:
+        if not self.work.step_input.in_job:
             shown = response.text
         elif response.calls:
             shown = ""
         else:
-            shown = await self.commit(runs.report, response.text)
+            shown = await self.commit(ending.draft, response.text)
         words = await self.render(shown)
         await self.commit(checkpoints.respond, response, words, warnings, system_prompt, context_chars)
 
     # Showing work in progress.
 
     def _start_showing(self, text: Callable[[], str], *, progress: bool) -> asyncio.Task[None] | None:
-        if self.work.unattended or not isinstance(self.lease.channel, SupportsEdit):
+        if self.work.step_input.in_job or not isinstance(self.lease.channel, SupportsEdit):
             return None
         return self.lease.node.spawn(self._keep_showing(text, progress), "showing a preview", self.lease.id)
 

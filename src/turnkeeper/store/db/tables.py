@@ -28,9 +28,10 @@ from turnkeeper.core.context import View
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.record import Body
 from turnkeeper.core.retry import Retry
-from turnkeeper.core.rows import DeliveryKind, MessageKind, Summary, When
+from turnkeeper.core.rows import DeliveryKind, JobKind, LastRun, MessageKind, Summary, When
 from turnkeeper.core.rules import Rule
-from turnkeeper.core.states import DeliveryState, Ending, Mode, Phase, State
+from turnkeeper.core.shell import CommandLine
+from turnkeeper.core.states import DeliveryState, Ending, JobState, Mode, Phase, State
 from turnkeeper.store.db.columns import AgentLabel, Document, Id, Prose, Word
 
 metadata = MetaData(
@@ -143,6 +144,8 @@ conversations = _table(
     Column("person_id", Id),
     _added("heard", Id, "0"),
     Column("effort", Word(Effort)),
+    Column("job_id", Id),
+    Column("unrecorded_from", Integer),
     _partial("conversations_of_people", "person_id", where="person_id IS NOT NULL"),
     Index("conversations_by_activity", "active_at"),
     UniqueConstraint("channel", "account", "chat", "thread", "person"),
@@ -184,7 +187,6 @@ turns = _table(
     Column("progress_id", Id),
     Column("ending", Word(Ending)),
     Column("ended_at", Double),
-    Column("schedule_id", Id),
     Column("approval_id", Id),
     _added("failures", Document(dict[str, int]), "{}"),
     _added("read", Integer, "0"),
@@ -219,6 +221,7 @@ messages = _table(
     Column("receipt", Word(State)),
     Column("settled_at", Double),
     Column("schedule_id", Id),
+    Column("job_id", Id),
     UniqueConstraint("key"),
     UniqueConstraint("conversation_id", "number"),
     Index("messages_by_platform_id", "conversation_id", "platform_id"),
@@ -255,6 +258,8 @@ deliveries = _table(
     Column("done_at", Double),
     Column("tried_at", Double),
     _added("delayed_at", Double, "0"),
+    Column("message", Integer),
+    Column("job_id", Id),
     Index("deliveries_in_order", "conversation_id", "id"),
     Index("deliveries_by_turn", "turn_id"),
     _partial("deliveries_by_topic", "conversation_id", "queued_at", where="topic IS NOT NULL"),
@@ -362,8 +367,39 @@ schedules = _table(
     _required("failures", Integer),
     Column("ended_at", Double),
     _added("outside", Boolean, "1"),
+    _added("check", Document(CommandLine | None), "null"),
+    _added("last", Document(LastRun), "{}"),
     _partial("schedules_by_time", "due_at", where="ended_at IS NULL"),
     _partial("schedules_of_conversations", "conversation_id", where="ended_at IS NULL"),
+)
+
+jobs = _table(
+    "jobs",
+    _required("key", Prose),
+    _required("kind", Word(JobKind)),
+    _required("state", Word(JobState)),
+    _ref("conversation_id", "conversations"),
+    _required("parent_id", Id),
+    _ref("chat_id", "conversations"),
+    _ref("person_id", "people"),
+    _required("role", Word(Role)),
+    _required("task", Prose),
+    _required("started_at", Double),
+    _required("due_at", Double),
+    _required("origin", Prose),
+    Column("schedule_id", Id),
+    Column("turn_id", Id),
+    Column("session_id", Id),
+    _required("depth", Integer),
+    _required("chain", Integer),
+    _required("output", Prose),
+    _required("digest", Prose),
+    _required("outcome", Prose),
+    _required("result", Prose),
+    Column("ended_at", Double),
+    UniqueConstraint("key"),
+    Index("jobs_of_chats", "chat_id", "id"),
+    _partial("running_jobs", "chat_id", where="ended_at IS NULL"),
 )
 
 # Small values by name: the codes and tokens that we issue, sign-ins, and how far pruning or an import has come.
@@ -386,5 +422,5 @@ set_aside = _table(
 # The columns that make up a conversation's `Address`, in the order of its fields.
 ADDRESS_COLUMNS = [conversations.c[field.name] for field in fields(Address)]
 
-# A scheduled run has a session of its own, which is numbered below zero. See `Session.is_scheduled_run`.
-NOT_A_SCHEDULED_RUN = sessions.c.number > 0
+# The condition that a conversation is one in which people talk.
+IS_A_CHAT = conversations.c.job_id.is_(None)

@@ -20,7 +20,7 @@ from turnkeeper.core.context import View
 from turnkeeper.core.errors import StoreError
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.record import Body
-from turnkeeper.core.rows import Approval, Delivery, DeliveryKind, Message, Overheard, Session, Turn, When
+from turnkeeper.core.rows import Approval, Delivery, DeliveryKind, Message, Overheard, Session, When
 from turnkeeper.core.states import DeliveryState, State
 from turnkeeper.store.db import tables
 from turnkeeper.store.db.tables import (
@@ -117,7 +117,7 @@ def rewrite_entries(
             if body is None:
                 continue
             tx.execute(entries.update().where(entries.c.id == entry.id).values(body=body))
-            if body.text != ERASED and not session.is_scheduled_run:
+            if body.text != ERASED and not conversation.job_id:
                 search.index(tx, conversation, entry.id, body)
     return batch[-1].number if len(batch) == BATCH else None
 
@@ -170,7 +170,7 @@ def _is_theirs(tx: Transaction, at: Cut, who: Subject, delivery: Delivery) -> bo
     """Returns whether a group's delivery is erased with them. The agent's answers stay, if the group got them."""
     if delivery.turn_id in at.turns:
         unseen = delivery.state in (DeliveryState.DROPPED, DeliveryState.UNDELIVERABLE)
-        if unseen or delivery.kind is DeliveryKind.NOTICE or tx.get(Turn, delivery.turn_id).schedule_id:
+        if unseen or delivery.kind is DeliveryKind.NOTICE:
             return True
     if delivery.topic in {reply_topic(person_id) for person_id in who.people}:
         return True

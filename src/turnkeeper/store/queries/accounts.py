@@ -2,14 +2,24 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, bindparam, literal, select, union
+from sqlalchemy import ColumnElement, Select, bindparam, false, literal, select, union
 
 from turnkeeper.core.channel import Address
 from turnkeeper.core.duties import Duty
-from turnkeeper.core.rows import Poller
-from turnkeeper.core.states import State
+from turnkeeper.core.rows import MessageKind, Poller
+from turnkeeper.core.states import JobState, State
 from turnkeeper.store.db.prepared import Prepared
-from turnkeeper.store.db.tables import ADDRESS_COLUMNS, conversations, deliveries, messages, pollers, schedules, turns
+from turnkeeper.store.db.tables import (
+    ADDRESS_COLUMNS,
+    IS_A_CHAT,
+    conversations,
+    deliveries,
+    jobs,
+    messages,
+    pollers,
+    schedules,
+    turns,
+)
 from turnkeeper.store.db.transaction import Transaction
 
 SET_ASIDE_KEPT = 1000  # the most updates that `aside` keeps, for all accounts together
@@ -26,44 +36,59 @@ class Need(NamedTuple):
     owner: str | None
     epoch: int
     address: Address
+    is_news: bool  # a worker that is running already has not seen it, since another process stored it
 
 
-def _needs(duty: Duty, conversation_id: ColumnElement[int], *conditions: ColumnElement[bool]) -> Select[Any, Any]:
-    return select(literal(duty.value).label("duty"), conversation_id.label("id")).where(*conditions)
+def _needs(duty: Duty, conversation_id: ColumnElement[int], *conditions: ColumnElement[bool]) -> Select[Any, Any, Any]:
+    return select(literal(duty.value).label("duty"), conversation_id.label("id"), false().label("news")).where(
+        *conditions
+    )
 
 
+_JOB_RUNS = jobs.c.ended_at.is_(None)
+_UNSEEN = (messages.c.state == State.STORED) & (messages.c.kind != MessageKind.EDIT)
 _NEEDS = union(
-    _needs(Duty.DRIVE, messages.c.conversation_id, messages.c.settled_at.is_(None), messages.c.state != State.PARKED),
+    select(
+        literal(Duty.DRIVE.value).label("duty"), messages.c.conversation_id.label("id"), _UNSEEN.label("news")
+    ).where(messages.c.settled_at.is_(None), messages.c.state != State.PARKED),
     _needs(Duty.DRIVE, turns.c.conversation_id, turns.c.ended_at.is_(None)),
     _needs(Duty.DRIVE, conversations.c.id, conversations.c.parked_until <= bindparam("now")),
+    _needs(
+        Duty.DRIVE,
+        jobs.c.conversation_id,
+        _JOB_RUNS,
+        jobs.c.state == JobState.AGENT,
+        select(conversations.c.parked_until)
+        .where(conversations.c.id == jobs.c.conversation_id)
+        .scalar_subquery()
+        .is_(None),
+    ),
+    _needs(Duty.WATCH_COMMAND, jobs.c.conversation_id, _JOB_RUNS, jobs.c.state != JobState.AGENT),
     _needs(
         Duty.START_SCHEDULES,
         schedules.c.conversation_id,
         schedules.c.ended_at.is_(None),
-        schedules.c.due_at <= bindparam("now"),
+        schedules.c.due_at <= bindparam("soon"),
         ~schedules.c.paused,
     ),
     _needs(Duty.SEND, deliveries.c.conversation_id, deliveries.c.done_at.is_(None)),
     _needs(Duty.SUMMARISE, conversations.c.id, conversations.c.summary.is_not(None)),
 ).subquery()
 _WORK = Prepared(
-    select(
-        _NEEDS.c.duty,
-        _NEEDS.c.id,
-        conversations.c.owner,
-        conversations.c.epoch,
-        *ADDRESS_COLUMNS,
-    )
+    select(_NEEDS.c.duty, _NEEDS.c.id, _NEEDS.c.news, conversations.c.owner, conversations.c.epoch, *ADDRESS_COLUMNS)
     .join_from(_NEEDS, conversations, _NEEDS.c.id == conversations.c.id)
     .order_by(_NEEDS.c.id, _NEEDS.c.duty)
 )
 
 
-def needed_duties(tx: Transaction, now: float) -> list[Need]:
-    """Returns every duty that any conversation needs at that time, whether or not a node is doing it."""
+def needed_duties(tx: Transaction, now: float, soon: float) -> list[Need]:
+    """Returns every duty that any conversation needs now, whether or not a node is doing it.
+
+    A schedule counts if it is due by `soon`, so that its worker can wait for the exact time.
+    """
     return [
-        Need(Duty(duty), conversation_id, owner, epoch, Address(*address))
-        for duty, conversation_id, owner, epoch, *address in tx.run(_WORK, now=now)
+        Need(Duty(duty), conversation_id, owner, epoch, Address(*address), bool(news))
+        for duty, conversation_id, news, owner, epoch, *address in tx.run(_WORK, now=now, soon=soon)
     ]
 
 
@@ -86,7 +111,7 @@ def faults(tx: Transaction) -> list[Poller]:
 def latest_places(tx: Transaction, channel: str, account: str) -> list[Address]:
     """Returns the account's chats and threads, the latest first."""
     ours = select(conversations.c.chat, conversations.c.thread).where(
-        conversations.c.channel == channel, conversations.c.account == account
+        conversations.c.channel == channel, conversations.c.account == account, IS_A_CHAT
     )
     found = tx.execute(ours.order_by(conversations.c.active_at.desc()))
     return list(dict.fromkeys(Address(channel, account, chat, thread) for chat, thread in found))

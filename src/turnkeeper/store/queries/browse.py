@@ -6,11 +6,11 @@ from sqlalchemy import func, select, text, union
 
 from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Event, Message, MessageKind, Turn
 from turnkeeper.core.states import DeliveryState, State
-from turnkeeper.store.db.tables import conversations, deliveries, events, messages, turns
+from turnkeeper.store.db.tables import IS_A_CHAT, conversations, deliveries, events, messages, turns
 from turnkeeper.store.db.transaction import Transaction
 
 _UNDELIVERABLE = text("messages.state = 'undeliverable'")  # spelt out, or its index would not be used
-_NEWEST = select(conversations).order_by(conversations.c.active_at.desc(), conversations.c.id.desc())
+_NEWEST = select(conversations).where(IS_A_CHAT).order_by(conversations.c.active_at.desc(), conversations.c.id.desc())
 
 
 def conversation(tx: Transaction, conversation_id: int) -> Conversation | None:

@@ -7,11 +7,12 @@ from sqlalchemy import bindparam, select
 
 from turnkeeper.core.channel import Address, Role
 from turnkeeper.core.events import EventKind
-from turnkeeper.core.rows import Approval, Conversation, Event, Message, MessageKind, Session, Turn
-from turnkeeper.core.states import MESSAGE_MOVES, TURN_MOVES, UNSETTLED, Phase, State, check_move
+from turnkeeper.core.rows import Approval, Conversation, Event, Job, Message, MessageKind, Session, Turn
+from turnkeeper.core.states import JOB_MOVES, MESSAGE_MOVES, TURN_MOVES, UNSETTLED, JobState, Phase, State, check_move
 from turnkeeper.store.db.prepared import Prepared
 from turnkeeper.store.db.tables import ADDRESS_COLUMNS, approvals, conversations, messages, turns
 from turnkeeper.store.db.transaction import Transaction
+from turnkeeper.store.queries import jobs
 from turnkeeper.store.queries.outbox import Outbox
 from turnkeeper.store.queries.past import MESSAGES, PastRows
 
@@ -30,6 +31,11 @@ _ASKED = Prepared(select(approvals).where(approvals.c.origin_id == _ID, approval
 def lock(tx: Transaction, conversation_id: int) -> Conversation:
     """Returns the conversation, which no other transaction can change until this one ends."""
     return tx.all(Conversation, _CONVERSATION, id=conversation_id)[0]
+
+
+def read(tx: Transaction, conversation_id: int) -> Conversation:
+    """Returns the conversation without locking it, for a look that changes nothing."""
+    return tx.get(Conversation, conversation_id)
 
 
 def find(tx: Transaction, address: Address) -> Conversation | None:
@@ -76,11 +82,6 @@ class ConversationRows:
         return self.turn.id if self.turn else None
 
     @property
-    def running_schedule(self) -> int | None:
-        """The id of the schedule that the open turn is a run of, if it is one."""
-        return self.turn.schedule_id if self.turn else None
-
-    @property
     def phase(self) -> Phase:
         """The open turn's phase as the chat sees it, which is SHOWING once a preview has left."""
         assert self.turn
@@ -102,8 +103,7 @@ class ConversationRows:
     @property
     def unanswered(self) -> list[Message]:
         """The inbox's messages that have entered the record: the open turn's, or else the parked ones."""
-        schedule_id = self.running_schedule
-        return [message for message in self.inbox if message.entry is not None and message.schedule_id == schedule_id]
+        return [message for message in self.inbox if message.entry is not None]
 
     @property
     def guests(self) -> set[int | None]:
@@ -142,17 +142,36 @@ class ConversationRows:
         assert self.conversation.session_id
         return self.tx.get(Session, self.conversation.session_id)
 
-    @property
-    def active_session(self) -> Session:
-        """The session that new entries go to. That is the current one, except that a scheduled run has its own."""
-        return self.tx.get(Session, self.turn.session_id) if self.turn else self.session
-
     def start_session(self) -> Session:
         """Adds an empty session, and makes it the current one."""
         number = self.past.next_session_number()
         session = self.tx.add(Session(conversation_id=self.id, number=number, started_at=self.now, outside=False))
         self.conversation.session_id = session.id
         return session
+
+    # The jobs.
+
+    @cached_property
+    def job(self) -> Job | None:
+        """The job whose own conversation this is, if it is one's."""
+        return jobs.numbered(self.tx, self.conversation.job_id) if self.conversation.job_id else None
+
+    @property
+    def chat_id(self) -> int:
+        """The id of the conversation that has the people: this one, unless it is a job's."""
+        return self.job.chat_id if self.job else self.id
+
+    def move_job(self, state: JobState) -> None:
+        """Moves this conversation's job to that state. Nothing else sets one."""
+        assert self.job
+        check_move(JOB_MOVES, self.job.state, state, f"job {self.job.id}")
+        self.job.state = state
+        if state not in JOB_MOVES:
+            self.job.ended_at = self.now
+
+    def running_children(self) -> list[Job]:
+        """Returns the running jobs whose results will come to this conversation."""
+        return [job for job in jobs.running_in(self.tx, self.chat_id) if job.parent_id == self.id]
 
     # The approvals.
 

@@ -7,13 +7,14 @@ from turnkeeper.core.rows import AllowRule, Message, MessageKind, Turn
 from turnkeeper.core.states import State
 from turnkeeper.store.db.tables import entries, messages, permits, turns
 from turnkeeper.store.db.transaction import Transaction
+from turnkeeper.store.queries.past import FROM_A_PERSON
 
 
 def messages_mentioning(tx: Transaction, conversation_id: int, word: str, limit: int) -> list[Message]:
     """Returns the latest messages that people sent with that word anywhere in them, in any case."""
     query = select(messages).where(
         messages.c.conversation_id == conversation_id,
-        messages.c.schedule_id.is_(None),
+        FROM_A_PERSON,
         messages.c.role.is_not(None),
         cast(messages.c.content, Text).icontains(word, autoescape=True),
     )

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from turnkeeper.core.channel import Address
 from turnkeeper.core.rows import Conversation, Memory
 from turnkeeper.store.db import search_index
-from turnkeeper.store.db.tables import conversations, memories, sessions
+from turnkeeper.store.db.tables import IS_A_CHAT, conversations, memories, sessions
 from turnkeeper.store.db.transaction import Transaction
 
 
@@ -25,6 +25,7 @@ def conversations_of_chat(tx: Transaction, conversation: Conversation | Address)
         conversations.c.channel == conversation.channel,
         conversations.c.account == conversation.account,
         conversations.c.chat == conversation.chat,
+        IS_A_CHAT,
     )
     return tx.all(Conversation, query.order_by(conversations.c.id))
 
@@ -33,7 +34,9 @@ def places(tx: Transaction, scope: Scope) -> list[str]:
     """Returns the places in the search index that the scope reaches. A person's take in their personal groups."""
     if not scope.people:
         return [search_index.place_of_group(conversation_id) for conversation_id in scope.conversations]
-    personal = select(conversations.c.id).where(conversations.c.person_id.in_(scope.people), ~conversations.c.private)
+    personal = select(conversations.c.id).where(
+        conversations.c.person_id.in_(scope.people), ~conversations.c.private, IS_A_CHAT
+    )
     return [
         *map(search_index.place_of_person, scope.people),
         *map(search_index.place_of_group, tx.execute(personal).scalars()),

@@ -5,12 +5,14 @@ from sqlalchemy import ColumnElement, bindparam, func, select
 from turnkeeper.core.channel import Role
 from turnkeeper.core.rows import Delivery, DeliveryKind, Event, Message, MessageKind, Session
 from turnkeeper.core.states import State
-from turnkeeper.store.db.tables import NOT_A_SCHEDULED_RUN, deliveries, events, messages, sessions, turns
+from turnkeeper.store.db.tables import deliveries, events, messages, sessions, turns
 from turnkeeper.store.db.transaction import Transaction
 
 # All of a conversation's, in order. Each takes the conversation's id as the parameter "id".
 MESSAGES = select(messages).where(messages.c.conversation_id == bindparam("id")).order_by(messages.c.number)
 DELIVERIES = select(deliveries).where(deliveries.c.conversation_id == bindparam("id")).order_by(deliveries.c.id)
+
+FROM_A_PERSON = messages.c.kind.not_in((MessageKind.RESULT, MessageKind.POST))
 
 
 class PastRows:
@@ -24,7 +26,7 @@ class PastRows:
 
     def latest_sessions(self, limit: int) -> list[Session]:
         """Returns the sessions that /resume lists, the latest first."""
-        query = select(sessions).where(sessions.c.conversation_id == self.id, NOT_A_SCHEDULED_RUN)
+        query = select(sessions).where(sessions.c.conversation_id == self.id)
         return self.tx.all(Session, query.order_by(sessions.c.number.desc()).limit(limit))
 
     def next_session_number(self) -> int:
@@ -62,13 +64,27 @@ class PastRows:
 
     def has_heard_from(self, person_id: int, by: float) -> bool:
         """Returns whether that person had sent a message here by that time."""
-        return self._last_message(messages.c.sender_id == person_id, messages.c.sent_at <= by) is not None
+        return (
+            self._last_message(messages.c.sender_id == person_id, messages.c.sent_at <= by, FROM_A_PERSON) is not None
+        )
 
     def last_from_admin(self) -> Message | None:
-        return self._last_message(messages.c.role == Role.ADMIN)
+        return self._last_message(messages.c.role == Role.ADMIN, FROM_A_PERSON)
 
     def messages_of(self, turn_id: int) -> list[Message]:
         return self.tx.all(Message, select(messages).where(messages.c.turn_id == turn_id).order_by(messages.c.number))
+
+    def answered_by(self, delivery: Delivery) -> list[Message]:
+        """Returns the messages of the delivery's turn, or else the post that it is part of."""
+        if delivery.turn_id:
+            return self.messages_of(delivery.turn_id)
+        post = self.message_numbered(delivery.message) if delivery.message else None
+        return [post] if post else []
+
+    def posts_from(self, number: int) -> list[Message]:
+        """Returns the posts from that number on that have gone to the outbox, or were only for the record."""
+        gone = messages.c.kind == MessageKind.POST, messages.c.state.in_((State.ANSWERED, State.APPLIED))
+        return self.tx.all(Message, MESSAGES.where(messages.c.number >= number, *gone), id=self.id)
 
     def _last_message(self, *conditions: ColumnElement[bool]) -> Message | None:
         query = select(messages).where(messages.c.conversation_id == self.id, *conditions)

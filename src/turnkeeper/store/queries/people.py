@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, select, tuple_
 from turnkeeper.core.channel import Role
 from turnkeeper.core.rows import AllowRule, Conversation, Message, Pairing, Person
 from turnkeeper.store.db.prepared import Prepared
-from turnkeeper.store.db.tables import conversations, identities, messages, pairings, people, permits, tokens
+from turnkeeper.store.db.tables import IS_A_CHAT, conversations, identities, messages, pairings, people, permits, tokens
 from turnkeeper.store.db.transaction import Transaction
 
 _ADMINS_CHATS = 100  # the most that are returned
@@ -71,7 +71,7 @@ def admins_chats(tx: Transaction, listed: Collection[tuple[str, str]]) -> list[C
         people.c.id.in_(named) | (people.c.role == Role.ADMIN) | (people.c.vouched == Role.ADMIN)
     )
     theirs = select(conversations).where(
-        conversations.c.person_id.in_(admins), conversations.c.private, conversations.c.channel != "api"
+        conversations.c.person_id.in_(admins), conversations.c.private, conversations.c.channel != "api", IS_A_CHAT
     )
     return tx.all(Conversation, theirs.order_by(conversations.c.active_at.desc()).limit(_ADMINS_CHATS))
 

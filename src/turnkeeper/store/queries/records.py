@@ -49,22 +49,22 @@ def _read_own(tx: Transaction, session: Session, view: View, last: int) -> list[
 
 
 def append(rows: ConversationRows, body: Body) -> int:
-    """Adds an entry to the active session, and returns its number."""
-    session = rows.active_session
+    """Adds an entry to the current session, and returns its number."""
+    session = rows.session
     session.last_entry += 1
     if isinstance(body, Result):
         session.outside = True
     ((entry_id,),) = rows.tx.run(
         _APPEND, session_id=session.id, number=session.last_entry, turn_id=rows.turn_id, at=rows.now, body=body
     )
-    if not session.is_scheduled_run:
+    if not rows.job:
         search.index(rows.tx, rows.conversation, entry_id, body)
     return session.last_entry
 
 
 def complete(rows: ConversationRows, number: int, before: str, after: str, files: Sequence[File] = ()) -> None:
     """Adds text and files to a message's entry that no model has seen yet, such as its thread or a transcript."""
-    where = entries.c.session_id == rows.active_session.id, entries.c.number == number
+    where = entries.c.session_id == rows.session.id, entries.c.number == number
     entry_id, body = rows.tx.execute(select(entries.c.id, entries.c.body).where(*where)).one()
     text = wording.lines(before, body.text, after)
     as_typed = wording.lines(before, body.as_typed, after) if body.as_typed else ""

@@ -12,7 +12,7 @@ from turnkeeper.core.rows import Conversation
 from turnkeeper.store.db import search_index
 from turnkeeper.store.db.prepared import Prepared
 from turnkeeper.store.db.search_index import talk
-from turnkeeper.store.db.tables import NOT_A_SCHEDULED_RUN, conversations, entries, sessions
+from turnkeeper.store.db.tables import IS_A_CHAT, conversations, entries, sessions
 from turnkeeper.store.db.transaction import Transaction
 
 INDEXED_CHARS = 20_000  # of one entry
@@ -84,7 +84,7 @@ def rebuild(tx: Transaction) -> None:
         select(entries.c.id.label("entry_id"), entries.c.body, *whose)
         .join_from(entries, sessions)
         .join(conversations)
-        .where(NOT_A_SCHEDULED_RUN)
+        .where(IS_A_CHAT)
         .order_by(entries.c.id)
         .limit(BATCH)
     )

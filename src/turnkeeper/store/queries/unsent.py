@@ -5,7 +5,7 @@ from sqlalchemy import func, select
 from turnkeeper.core.channel import Address
 from turnkeeper.core.rows import Conversation, Delivery
 from turnkeeper.core.states import DeliveryState
-from turnkeeper.store.db.tables import conversations, deliveries
+from turnkeeper.store.db.tables import IS_A_CHAT, conversations, deliveries
 from turnkeeper.store.db.transaction import Transaction
 
 
@@ -26,6 +26,7 @@ def private_chat(tx: Transaction, near: Address, person_id: int) -> Conversation
         column.private,
         column.channel == near.channel,
         column.account == near.account,
+        IS_A_CHAT,
     )
     query = select(conversations).where(*theirs).order_by(column.thread != "", column.active_at.desc())
     return tx.first(Conversation, query.limit(1))

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 from subprocess import DEVNULL, STDOUT
 
@@ -19,18 +19,15 @@ _NOT_UTF8 = "\n[Bytes that are not UTF-8 show as \ufffd. read_file reads a file 
 class Run:
     """Holds what is known of one command, also after it was cancelled."""
 
-    def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
+    def __init__(self) -> None:
         self._kept = bytearray()
         self._dropped = 0  # bytes, from the middle of the output
         self.report = Report()
-        self.timed_out = False
 
     async def sandboxed(self, plan: SandboxPlan) -> None:
         warden = await Warden.start(plan, self.add)
         try:
-            finished, _ = await asyncio.wait([warden.finished], timeout=self._seconds)
-            self.timed_out = not finished
+            await asyncio.wait([warden.finished])
         finally:
             self.report = await warden.close() or self.report
 
@@ -38,9 +35,7 @@ class Run:
         child = _Bare(self)
         await child.spawn(words, env, folder)
         try:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(child.exited.wait(), self._seconds)
-            self.timed_out = not child.exited.is_set()
+            await child.exited.wait()
         finally:
             await child.close(drain_s=1.5)  # by then the watcher has killed what would not end
         self.report = Report(child.status)
@@ -50,6 +45,13 @@ class Run:
         if (excess := len(self._kept) - HEAD_BYTES - TAIL_BYTES) > 0:
             del self._kept[HEAD_BYTES : HEAD_BYTES + excess]
             self._dropped += excess
+
+    def latest_output(self, size: int) -> str:
+        """Returns about that many of the last bytes, as text."""
+        return self._kept[-size:].decode(errors="replace")
+
+    def digest(self) -> str:
+        return sha256(self._kept).hexdigest()
 
     def output(self) -> str:
         gap = f"\n[{self._dropped:,} bytes were not kept]\n".encode() if self._dropped else b""

@@ -1,7 +1,8 @@
 """Says what a tool is. To add one, write a subclass of `Tool` and list it in `registry`."""
 
+import asyncio
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -75,6 +76,10 @@ class ToolSettings:
         )
 
 
+async def _never() -> None:
+    await asyncio.Event().wait()
+
+
 @dataclass(frozen=True)
 class ToolContext:
     """What one step's tools work with."""
@@ -84,6 +89,7 @@ class ToolContext:
     workspace: Workspace
     notices: list[str] = field(default_factory=list)  # for the chat; they are committed with the next result
     author: Author = field(default_factory=Author)
+    should_make_way: Callable[[], Awaitable[None]] = _never  # as in `BuiltinStep`
 
     @cached_property
     def changes(self) -> Changes:

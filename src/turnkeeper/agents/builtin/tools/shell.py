@@ -2,46 +2,20 @@
 
 import asyncio
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
 
 from pydantic import Field
 
 from turnkeeper.agents.builtin.sandbox import changeable, planning, probe
-from turnkeeper.agents.builtin.sandbox.commands import Run
 from turnkeeper.agents.builtin.tools.base import Tool, ToolContext, ToolError
-from turnkeeper.agents.builtin.tools.output import capped, visible
-from turnkeeper.core import rules
+from turnkeeper.agents.builtin.tools.output import visible
+from turnkeeper.agents.builtin.tools.shell_command import Confinement, ShellCommand
+from turnkeeper.core import limits, rules
 from turnkeeper.core.approval import Question, plain_question
-from turnkeeper.core.text import clip
+from turnkeeper.core.shell import CommandLine
+from turnkeeper.core.tool_effects import KeepRunning
 from turnkeeper.core.tool_facts import Trace
 
-PUT_BACK_NAMED = 5
-
 _INSTRUCTION_FILE = re.compile(r"(soul|agents|skill)\.md", re.IGNORECASE)
-_BLOCKED = re.compile(
-    r"Read-only file system|Permission denied|not permitted|resource busy|unreachable|resolve host|name resolution"
-    r"|EAI_AGAIN|ENOTFOUND|No such file|not found",
-    re.IGNORECASE,
-)
-
-
-@dataclass(frozen=True)
-class _Confinement:
-    """Says how one command is to be run."""
-
-    folder: Path
-    scope: planning.Scope
-    sandbox: planning.Sandbox | None
-    confined: bool  # whether its files are; the setting `workspace` keeps them so even with the network
-    network: bool
-    no_choice: bool = False  # it is unconfined because no command can be confined here
-
-    @property
-    def exposes_guests(self) -> bool:
-        return self.sandbox is not None and planning.exposes_guests(self.sandbox, self.scope)
 
 
 class Shell(Tool):
@@ -56,12 +30,13 @@ class Shell(Tool):
     unconfined: bool = Field(
         False, description="Only if it needs the network, or files outside your folders. The user is asked each time"
     )
+    background: bool = Field(False, description="For a long build or a server: it returns at once, as a job")
 
-    _confinement: _Confinement | None = None
+    _confinement: Confinement | None = None
 
     async def question(self, context: ToolContext) -> Question | None:
         # This raises for a command that cannot run, so that nobody is asked about it.
-        how = self._confinement = await asyncio.to_thread(self._choose_confinement, context)
+        how = self._confinement = await asyncio.to_thread(self.choose_confinement, context)
         shown = visible(self.command)
         detail = shown if how.folder == context.workspace.root else f"{shown}\n\nIn {visible(str(how.folder))}"
         kind = "an unconfined command" if how.network else "a confined command"
@@ -84,38 +59,30 @@ class Shell(Tool):
             return plain_question(f"Run {kind} that can write where guests read", detail)
         return plain_question(f"Run {kind}", detail, rules.suggested(self.command), self.command, rules.EVERY_CONFINED)
 
-    async def run(self, context: ToolContext) -> str:
+    async def run(self, context: ToolContext) -> str | KeepRunning:
         # It runs in the way that was asked about, whatever has changed since.
-        how = self._confinement or await asyncio.to_thread(self._choose_confinement, context)
-        run = Run(context.settings.shell_timeout_s)
-        fingerprint = partial(context.settings.instructions.fingerprint, context.workspace.root)
-        before = None if how.confined else await asyncio.to_thread(fingerprint)
+        how = self._confinement or await asyncio.to_thread(self.choose_confinement, context)
+        command = ShellCommand(self.command, how, context)
+        if self.background:
+            return KeepRunning(self.command, command)
+        limit_s = context.settings.shell_timeout_s
+        becomes_job, too_long = False, ""
         try:
-            async with context.changes.watch(how.folder) as writable:
-                await self._start(context, how, run, writable)
+            async with asyncio.timeout(limit_s):
+                becomes_job = not await _is_done_in_foreground(command, context)
+        except TimeoutError:
+            too_long = f"was ended at its time limit of {limit_s:g} s. With background set, it may run for hours"
         finally:
-            if before and await asyncio.to_thread(fingerprint) != before:
-                context.notices.append("A command changed the agent's instructions: SOUL.md, AGENTS.md or a skill.")
-            if put_back := _put_back(run):
-                context.notices.append(put_back)
-        output = await asyncio.to_thread(lambda: capped(run.output(), context))
-        notes = [f"[{put_back}]"] if put_back else []
-        if ending := _bad_ending(run, context):
-            if how.confined and _BLOCKED.search(output):
-                notes += _hints(context, how, writable)
-            raise ToolError("\n".join([f"the command {ending}.", output.rstrip(), *notes]).rstrip())
-        return "\n".join([output or "[No output]", *notes])
+            if not becomes_job:
+                end = await command.end()
+                context.notices.extend(end.notices)
+        if becomes_job:
+            return KeepRunning(self.command, command, was_waited_for=True)
+        if failure := too_long or end.failure:
+            raise ToolError(f"the command {failure}.\n{end.output}".rstrip())
+        return end.output or "[No output]"
 
-    async def _start(self, context: ToolContext, how: _Confinement, run: Run, writable: tuple[Path, ...]) -> None:
-        words = ["/bin/bash" if Path("/bin/bash").exists() else "/bin/sh", "-c", "--", self.command]
-        if how.sandbox is None:
-            await run.bare(words, context.settings.environment, how.folder)
-            return
-        memory_mb = context.settings.shell_memory_mb
-        command = planning.Command(words, how.folder, writable, how.confined, how.network, memory_mb)
-        await run.sandboxed(await asyncio.to_thread(planning.plan, how.sandbox, how.scope, command))
-
-    def _choose_confinement(self, context: ToolContext) -> _Confinement:
+    def choose_confinement(self, context: ToolContext) -> Confinement:
         if "\0" in self.command:
             raise ToolError("a command cannot hold a null byte")
         guest = context.rights.guest is not None
@@ -129,16 +96,16 @@ class Shell(Tool):
             raise ToolError(f"there is no folder {folder}")
         scope = planning.Scope(context.settings.instructions, context.workspace, context.settings.environment, guest)
         if setting == "off" and not guest:
-            return _Confinement(folder, scope, sandbox=None, confined=False, network=True, no_choice=True)
+            return Confinement(folder, scope, sandbox=None, confined=False, network=True, no_choice=True)
         sandbox, fault = _sandbox(scope)
         if guest or setting == "workspace":
             if fault:
                 raise ToolError(f"commands must be confined to the workspace, but {fault}. Nothing was run.")
-            return _Confinement(folder, scope, sandbox, confined=True, network=self.unconfined)
+            return Confinement(folder, scope, sandbox, confined=True, network=self.unconfined)
         unconfined = self.unconfined or bool(fault)
-        return _Confinement(folder, scope, sandbox, confined=not unconfined, network=unconfined, no_choice=bool(fault))
+        return Confinement(folder, scope, sandbox, confined=not unconfined, network=unconfined, no_choice=bool(fault))
 
-    def _caution(self, context: ToolContext, how: _Confinement) -> str:
+    def _caution(self, context: ToolContext, how: Confinement) -> str:
         """Returns what whoever is asked should know about a command that has the network."""
         if how.confined:
             sentences = ["It can use the network."]
@@ -163,39 +130,32 @@ def _sandbox(scope: planning.Scope) -> tuple[planning.Sandbox | None, str]:
     return sandbox, planning.obstacle(sandbox, scope)
 
 
-def _hints(context: ToolContext, how: _Confinement, writable: tuple[Path, ...]) -> Iterator[str]:
-    """Tells the model what the sandbox may have had to do with a failure."""
-    if not set(writable) >= set(context.workspace.writable):
-        yield f"[It could write only in {', '.join(map(str, writable))}. To write elsewhere, give that as its folder]"
-    if not how.network and context.rights.guest is None:
-        yield "[It was confined to your folders, with no network. If that is the cause, set unconfined]"
+async def for_check(line: CommandLine, context: ToolContext) -> ShellCommand:
+    """Returns a schedule's check, which an admin has allowed already. Raises `ValueError` if it cannot be run."""
+    call = Shell(command=line.text, unconfined=line.unconfined)
+    try:
+        how = await asyncio.to_thread(call.choose_confinement, context)
+    except (ToolError, OSError) as error:
+        raise ValueError(str(error)) from error
+    if how.network and not line.unconfined:
+        raise ValueError("it is to be confined, and no command can be confined here; `turnkeeper doctor` says why")
+    return ShellCommand(line.text, how, context)
 
 
-def _put_back(run: Run) -> str:
-    """Returns a notice about the guarded files that the sandbox put back after the command, or nothing."""
-    if not (sentences := run.report.put_back):
-        return ""
-    notice = ["Files that git runs or an agent obeys changed during a confined command, and that needs an approval."]
-    notice += [clip(visible(sentence).replace("\n", "<U+000A>"), 500) for sentence in sentences[:PUT_BACK_NAMED]]
-    if len(sentences) > PUT_BACK_NAMED:
-        notice.append(f"The same was done with {len(sentences) - PUT_BACK_NAMED:,} more.")
-    return " ".join(notice)
+async def _is_done_in_foreground(command: ShellCommand, context: ToolContext) -> bool:
+    """Waits for the command's end. Returns False as soon as it should become a job instead."""
 
+    async def makes_way() -> None:
+        await asyncio.sleep(limits.FOREGROUND_S)
+        await context.should_make_way()
 
-def _bad_ending(run: Run, context: ToolContext) -> str:
-    """Returns how the command failed, or nothing."""
-    report = run.report
-    settings = context.settings
-    if report.fault:
-        return f"could not be run in its sandbox: {report.fault}"
-    if run.timed_out:
-        return f"was ended at its time limit of {settings.shell_timeout_s:g} s"
-    if report.ended_for == "git":
-        return "was ended, because a repository's settings changed while it ran"
-    if report.ended_for == "memory":
-        return f"was ended at its memory limit of {settings.shell_memory_mb:,} MB (TURNKEEPER_SHELL_MEMORY_MB)"
-    if report.ended_for == "tasks":
-        return f"was ended at its limit of {planning.TASKS:,} processes and threads"
-    if report.status < 0:
-        return f"was ended by signal {-report.status}"
-    return f"exited with status {report.status}" if report.status else ""
+    ending, making_way = asyncio.create_task(command.wait()), asyncio.create_task(makes_way())
+    try:
+        await asyncio.wait([ending, making_way], return_when=asyncio.FIRST_COMPLETED)
+        if ending.done():
+            return True
+        await making_way  # which raises if the turn has gone on without this step
+        return False
+    finally:
+        ending.cancel()
+        making_way.cancel()

@@ -54,6 +54,10 @@ class Changes:
         self._backup = await self._back_up_for_command(folder)
         return self._backup.obstacle
 
+    def take_over(self, other: "Changes") -> None:
+        """Takes what the other has prepared, for a command that may go on after its call."""
+        self._backup = other._take_backup()
+
     @asynccontextmanager
     async def watch(self, folder: Path) -> AsyncIterator[tuple[Path, ...]]:
         """Records what changes meanwhile, and yields the folders that the command may write.

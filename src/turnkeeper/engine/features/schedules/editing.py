@@ -4,10 +4,9 @@ from turnkeeper.core import limits
 from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.channel import OnlyReplies, Role
 from turnkeeper.core.rows import Message, Schedule
-from turnkeeper.core.states import State
 from turnkeeper.core.text import one_line
 from turnkeeper.core.tool_effects import CreateSchedule, RemoveSchedule
-from turnkeeper.core.turn_agent import Acp, Builtin, NoAgent, TurnAgent
+from turnkeeper.core.turn_agent import Acp, Builtin, TurnAgent
 from turnkeeper.engine.conversation import acp_sessions
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features.schedules import timing
@@ -33,7 +32,7 @@ def add(rows: ConversationRows, wanted: CreateSchedule, by: Message, agent: str,
             conversation_id=rows.id,
             person_id=by.sender_id,
             role=by.role,
-            agent=NoAgent.name if wanted.reminder else agent,
+            agent="" if wanted.reminder else agent,
             text=text,
             when=times,
             due_at=due_at,
@@ -56,9 +55,6 @@ def change(rows: ConversationRows, number: str, how: str, by: Message | None) ->
         schedule.due_at = timing.around(schedule.when, schedule.due_at, rows.now)[1] or rows.now
     schedule.paused, schedule.failures = how != "resume", 0
     schedule.ended_at = rows.now if how == "remove" else None
-    if how != "resume":
-        for waiting in [message for message in rows.inbox if message.schedule_id == schedule.id and message.untaken]:
-            rows.move(waiting, State.WITHDRAWN, f"its schedule was {how}d")
     return f"Removed schedule {schedule.id}: {one_line(schedule.text)}" if how == "remove" else describe(schedule)
 
 
@@ -69,13 +65,13 @@ def describe(schedule: Schedule, length: int = 200) -> str:
 
 def by_tool(chat: ConversationTx, wanted: CreateSchedule | RemoveSchedule) -> str:
     """Does what the tool asks, and tells the chat. Returns the tool's result, or raises `ValueError`."""
-    if chat.rows.running_schedule:
-        raise ValueError("a schedule cannot make or remove schedules")
+    if chat.rows.job:
+        raise ValueError("work in the background cannot make or remove schedules")
     if len(chat.rows.guests) > 1:
         raise ValueError("several people are asking at once; one of them must ask again")
     by = next((message for message in chat.rows.unanswered if message.role is not Role.ADMIN), chat.rows.unanswered[0])
     if isinstance(wanted, CreateSchedule):
-        said = create(chat, wanted, by, Builtin(chat.settings.model), outside=chat.rows.active_session.outside)
+        said = create(chat, wanted, by, Builtin(chat.settings.model), outside=chat.rows.session.outside)
     else:
         removed_one = change(chat.rows, str(wanted.number), "remove", by)
         said = f"{removed_one}\n/schedules resume {wanted.number} brings it back."
@@ -100,4 +96,4 @@ def create(
 
 
 def listing(chat: ConversationTx) -> str:
-    return "\n".join(map(describe, not_ended(chat.tx, chat.id))) or "This chat has no schedules."
+    return "\n".join(map(describe, not_ended(chat.tx, chat.rows.chat_id))) or "This chat has no schedules."

@@ -31,7 +31,7 @@ def prompt(chat: ConversationTx, _: Turn) -> bool:
     if any(action is not Action.QUEUE for _, action in follow_ups.waiting(chat.rows)):
         turns.end_step(chat)
         return False
-    link, session = acp_sessions.of_turn(chat), chat.rows.active_session
+    link, session = acp_sessions.of_conversation(chat), chat.rows.session
     again = link.was_sent(message.entry or 0 for message in chat.rows.unanswered)
     acp_sessions.update(chat, sent=session.last_entry, acted=link.acted and again)
     chat.rows.enter_phase(Phase.PROMPTING)
@@ -56,11 +56,10 @@ def answer_earlier(chat: ConversationTx, turn: Turn, words: Rendered, later: int
 
 
 def speak(chat: ConversationTx, label: str, words: Rendered, kind: DeliveryKind = DeliveryKind.PROGRESS) -> None:
-    """Records the agent's words, and delivers them unless they are a scheduled run's."""
+    """Records the agent's words, and delivers them."""
     if words.text:
         records.append(chat.rows, Response(words.text, model=label))
-    if not chat.rows.running_schedule:
-        chat.deliver(words, kind)
+    chat.deliver(words, kind)
 
 
 def offer(chat: ConversationTx, turn: Turn) -> SteerRequest | None:
@@ -69,7 +68,7 @@ def offer(chat: ConversationTx, turn: Turn) -> SteerRequest | None:
     if parts is None:
         return None
     chat.move_all(parts, State.OFFERED)
-    has_had_effect = acp_sessions.of_turn(chat).acted or chat.rows.outbox.is_showing
+    has_had_effect = acp_sessions.of_conversation(chat).acted or chat.rows.outbox.is_showing
     may_restart = follow_ups.may_restart(turn) and not has_had_effect
     return SteerRequest(f"{chat.id}.{parts[0].number}", compose(parts), may_restart)
 
@@ -104,7 +103,7 @@ def resolve(chat: ConversationTx, turn: Turn, result: SteerResult, refusals: int
 
 def _joined(chat: ConversationTx, parts: list[Message], detail: str) -> None:
     turns.take(chat, parts, State.JOINED, detail)
-    acp_sessions.update(chat, sent=chat.rows.active_session.last_entry)
+    acp_sessions.update(chat, sent=chat.rows.session.last_entry)
 
 
 def _offered(chat: ConversationTx) -> list[Message]:

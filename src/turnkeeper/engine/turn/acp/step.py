@@ -22,7 +22,6 @@ class RunningAcpStep(RunningStep):
 
     def __init__(self, lease: Lease, work: Work) -> None:
         super().__init__(lease, work)
-        self._inbox_changed = asyncio.Event()
         self._open_questions = 0
 
     # For the engine.
@@ -32,9 +31,6 @@ class RunningAcpStep(RunningStep):
 
     async def run_agent(self) -> None:
         await (await self.agent()).step(self.work.step_input, self)
-
-    def look_at_inbox(self) -> None:
-        self._inbox_changed.set()
 
     def shows_typing(self) -> bool:
         return super().shows_typing() and not self._open_questions
@@ -60,10 +56,9 @@ class RunningAcpStep(RunningStep):
 
     async def next_offer(self) -> SteerRequest:
         while True:
-            await self._inbox_changed.wait()
-            self._inbox_changed.clear()
+            await self.inbox_changes()
             if request := await self.commit(commits.offer):
-                self._inbox_changed.set()  # there may be more
+                self.look_at_inbox()  # there may be more
                 return request
 
     async def first_refusal(self) -> None:
@@ -88,8 +83,7 @@ class RunningAcpStep(RunningStep):
 
     async def ask(self, question: Question) -> Option | None:
         with suppress(*GONE):
-            if not self.work.unattended:
-                return await self._ask(question)
+            return await self._ask(question)
         return question.once(allow=False)
 
     async def _in_session(self, change: Callable[[ConversationTx], None]) -> bool:
@@ -97,7 +91,7 @@ class RunningAcpStep(RunningStep):
         ours = self.work.step_input.link
 
         def if_still_there(chat: ConversationTx) -> bool:
-            link, session = acp_sessions.of_turn(chat), chat.rows.active_session
+            link, session = acp_sessions.of_conversation(chat), chat.rows.session
             if (session.id, link.agent, link.folder) != (self.work.session_id, ours.agent, ours.folder):
                 return False
             change(chat)

@@ -1,0 +1,55 @@
+"""The tools that start a sub-agent, and that look after the work in the background."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from turnkeeper.agents.builtin.tools.base import Tool, ToolContext
+from turnkeeper.agents.builtin.tools.output import visible
+from turnkeeper.core import limits, tool_effects
+from turnkeeper.core.approval import Question, plain_question
+from turnkeeper.core.rules import Rule
+from turnkeeper.core.tool_facts import Trace
+from turnkeeper.core.turn_agent import BUILTIN
+
+TASK_CHARS = 20_000
+WAIT_S = 60
+
+
+class Delegate(Tool):
+    """Hand a long task to a sub-agent, which works in the background with a fresh context. You get its result later."""
+
+    tool = "delegate"
+    trace = Trace("handed on", "task", fails_cleanly=True)
+
+    task: str = Field(min_length=1, max_length=TASK_CHARS, description="All that it needs to know")
+    agent: str = Field("", max_length=64, description="Only if the person names one, such as claude or codex")
+    model: str = Field("", max_length=200)
+
+    async def question(self, context: ToolContext) -> Question | None:
+        name = self.agent.lower()
+        if name in ("", BUILTIN):
+            return None
+        # An ACP agent runs its own tools outside our sandbox, and /undo does not cover what it changes.
+        detail = f"{visible(self.task)}\n\nIt works with its own tools and permissions."
+        return plain_question(f"Hand a task to {visible(self.agent)}", detail, Rule(self.tool, name), name)
+
+    async def run(self, context: ToolContext) -> tool_effects.ToolEffect:
+        return tool_effects.Delegate(self.task, self.agent, self.model)
+
+
+class Jobs(Tool):
+    """List the background jobs, read one's output so far, wait for it, or stop it."""
+
+    tool = "job"
+
+    action: Literal["list", "read", "wait", "stop"]
+    number: int = 0
+    seconds: float = Field(WAIT_S, ge=0, allow_inf_nan=False, description=f"to wait, up to {limits.JOB_WAIT_S:.0f}")
+
+    async def run(self, context: ToolContext) -> tool_effects.ToolEffect:
+        if self.action == "list":
+            return tool_effects.ListJobs()
+        if self.action == "stop":
+            return tool_effects.StopJob(self.number)
+        return tool_effects.ReadJob(self.number, self.seconds if self.action == "wait" else 0)
