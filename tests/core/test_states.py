@@ -53,9 +53,9 @@ def test_a_settled_message_never_returns_to_the_inbox():
         assert not reachable(MESSAGE_MOVES, state) & UNSETTLED
 
 
-def test_only_a_message_that_was_in_a_turn_is_answered():
+def test_only_a_post_or_a_message_that_was_in_a_turn_is_answered():
     before = {state for state, following in MESSAGE_MOVES.items() if State.ANSWERED in following}
-    assert before == {State.TAKEN, State.JOINED, State.UNDELIVERABLE}
+    assert before == {State.STORED, State.TAKEN, State.JOINED, State.UNDELIVERABLE}
 
 
 def test_a_turn_can_reach_every_stored_phase_and_leave_each_in_one_move():

@@ -6,7 +6,17 @@ import pytest
 
 from tests.docs.pages import read
 from turnkeeper.app.setup.declarations import all_settings
-from turnkeeper.core.states import DELIVERY_MOVES, MESSAGE_MOVES, TURN_MOVES, DeliveryState, Mode, Phase, State
+from turnkeeper.core.states import (
+    DELIVERY_MOVES,
+    JOB_MOVES,
+    MESSAGE_MOVES,
+    TURN_MOVES,
+    DeliveryState,
+    JobState,
+    Mode,
+    Phase,
+    State,
+)
 from turnkeeper.engine.turn import follow_ups
 
 PHASES = {
@@ -18,14 +28,15 @@ PHASES = {
     Phase.APPROVAL: "waiting for an approval",
     Phase.PROMPTING: "waiting for an ACP agent that is at work",
     Phase.BACKING_OFF: "waiting to try again after a failure",
+    Phase.AWAITING: "waiting for its jobs, where nothing can be said later",
 }
 
 
-def diagram(moves, first):
+def diagram(moves, *firsts):
     """Draws a table of transitions. The states that lead nowhere are named on the arrow to the end."""
-    lines = ["```mermaid", "stateDiagram-v2", "    direction LR", f"    [*] --> {first}"]
+    lines = ["```mermaid", "stateDiagram-v2", "    direction LR", *(f"    [*] --> {first}" for first in firsts)]
     for state, following in moves.items():
-        ordered = [other for other in type(first) if other in following]
+        ordered = [other for other in type(state) if other in following]
         lines += [f"    {state} --> {other}" for other in ordered if other in moves]
         if final := [other for other in ordered if other not in moves]:
             lines.append(f"    {state} --> [*]: {', '.join(final)}")
@@ -58,6 +69,7 @@ DRAWINGS = {
     ("concepts/architecture.md", "messages"): diagram(MESSAGE_MOVES, State.STORED),
     ("concepts/architecture.md", "turns"): diagram(TURN_MOVES, Phase.BETWEEN),
     ("concepts/architecture.md", "deliveries"): diagram(DELIVERY_MOVES, DeliveryState.PENDING),
+    ("concepts/architecture.md", "jobs"): diagram(JOB_MOVES, JobState.DUE, JobState.COMMAND, JobState.AGENT),
     ("concepts/follow-ups.md", "rules"): follow_up_table(),
     **{
         ("reference/settings.md", group): f"## {group}\n\n{settings_table(settings)}"

@@ -110,5 +110,5 @@ async def test_no_markdown_is_rendered_inside_a_transaction(world, monkeypatch):
     await world.exchange("Hello")
     await world.command("/schedules run in 1m | Look")
     await world.command("/schedules remind in 1m | 2*3*4")
-    await world.until(lambda: "⏰ 2*3*4" in world.screen() and "A report" in world.screen())
-    assert rendered == [("A remark", False), ("An answer", False), ("A report", False)]
+    await world.until(lambda: "⏰ 2*3*4" in world.screen() and "A report" in " ".join(world.screen()))
+    assert rendered == [("A remark", False), ("An answer", False), ("Schedule 1:\n\nA report", False)]

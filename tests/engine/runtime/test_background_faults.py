@@ -8,7 +8,7 @@ from tests.engine.outbound.test_unsent import alerts, broken, known_to_all
 from tests.support.telegram import OTHER
 from turnkeeper.channels.telegram.channel import Telegram
 from turnkeeper.engine.features import summaries
-from turnkeeper.engine.features.schedules import runs
+from turnkeeper.engine.features.schedules import due
 from turnkeeper.engine.runtime.node import Node
 from turnkeeper.store.queries import accounts
 
@@ -32,7 +32,7 @@ async def test_the_sweep_outlives_an_exception(world, monkeypatch):
 @pytest.mark.parametrize(
     ("owner", "name", "command", "doing"),
     [
-        (runs, "_store_due", "/schedules remind in 2s | Tea", "starting a scheduled run"),
+        (due, "_act_on_due", "/schedules remind in 2s | Tea", "starting a scheduled run"),
         (summaries, "_plan", "/compact", "summarising the session"),
     ],
 )

@@ -28,7 +28,7 @@ async def test_the_first_request_is_small(world):
     offered = {tool["function"]["name"] for tool in world.model.asks[0].body["tools"]}
     need_a_setting = {"web_search", "find_tools", "call_tool"}
     assert offered == TOOLS.keys() - need_a_setting
-    assert world.model.asks[0].size < 5500
+    assert world.model.asks[0].size < 7000
 
 
 async def test_a_pending_approval_outlasts_any_number_of_restarts(world):

@@ -16,6 +16,7 @@ STEER_AND_INTERRUPT = {
     Phase.APPROVAL: (Action.SKIP_CALLS, Action.INTERRUPT),
     Phase.PROMPTING: (Action.OFFER, Action.INTERRUPT),
     Phase.BACKING_OFF: (Action.WAIT, Action.WAIT),
+    Phase.AWAITING: (Action.SKIP_CALLS, Action.INTERRUPT),
 }
 
 
