@@ -12,6 +12,7 @@ from turnkeeper.core.channel import Address, Chunk, Content, Incoming, Receiver,
 
 class Web:
     account = "local"
+    user_id = "owner"
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -22,7 +23,7 @@ class Web:
 
     def incoming(self, chat: str, client_id: str, content: Content, at: float, revision: str = "") -> Incoming:
         """Returns a message from whoever has the token, who is an admin."""
-        return Incoming(self.address(chat), client_id, "owner", "User", at, content, revision, role=Role.ADMIN)
+        return Incoming(self.address(chat), client_id, self.user_id, "User", at, content, revision, role=Role.ADMIN)
 
     async def listen(self, inbox: Receiver) -> None:
         await asyncio.Event().wait()  # each request admits its own message

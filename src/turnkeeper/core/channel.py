@@ -309,6 +309,16 @@ class OnlyReplies(Protocol):
 
 
 @runtime_checkable
+class ChatIdIsUserId(Protocol):
+    chat_id_is_user_id: bool  # so a person's private chat is known before they have written
+
+
+@runtime_checkable
+class HasOneUser(Protocol):
+    user_id: str  # every chat is a private one of this person, who is an admin
+
+
+@runtime_checkable
 class HasWebhook(Protocol):
     hook_url: str  # where the platform posts its updates; empty if it does not
 

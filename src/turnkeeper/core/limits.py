@@ -56,6 +56,12 @@ JOB_WAIT_S = 600.0  # for which one call may wait for a job
 CHECK_S = 120.0  # for which a schedule's check may run
 LAST_RESULT_CHARS = 4000  # that a scheduled run is shown
 
+PUSH_CHARS = 40_000  # of a pushed text, and of the input that goes with a run
+PUSH_FILES = 10
+PUSHES_WAITING = 100  # unsent posts and replies in one chat, past which it takes no push
+PUSHED_RUNS = 20  # that are under way in one chat, for each hook and for `turnkeeper send`
+PUSH_RECORDED_CHARS = 4000  # of a pushed text that the chat's agent is shown
+
 PAIRING_S = 3600.0
 PAIRINGS = 20  # requests pending at once
 SHUTDOWN_S = 6.0  # for a tool or a send under way

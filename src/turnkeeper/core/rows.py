@@ -211,6 +211,18 @@ class Job(Row):
 
 
 @dataclass(kw_only=True)
+class PushId(Row):
+    """An id under which something was pushed in. It outlives the post or the job, so that a repeat is always known."""
+
+    key: str
+    digest: str  # of what was pushed
+    conversation_id: int  # the chat that it was for
+    at: float
+    message: int | None = None  # the number of its post there
+    job_id: int | None = None  # or else its run
+
+
+@dataclass(kw_only=True)
 class Poller(Row):
     """A channel account, and whoever listens to it."""
 

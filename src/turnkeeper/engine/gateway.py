@@ -18,17 +18,20 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal, Protocol, TypeVar
 
-from turnkeeper.core.channel import Address, HasWebhook, HistoryLine, Incoming
+from turnkeeper.core.channel import Address, Channel, HasWebhook, HistoryLine, Incoming
 from turnkeeper.core.chat_settings import SettingsByChat
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.errors import SetupError
+from turnkeeper.core.push import Push, Pushed, PushRefused
 from turnkeeper.core.rows import Pairing, Person, SetAside
 from turnkeeper.core.tool_effects import CreateSchedule
 from turnkeeper.engine.commands import registry
 from turnkeeper.engine.conversation import access
-from turnkeeper.engine.conversation.options import Measure
+from turnkeeper.engine.conversation.options import Measure, Options
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import revival
+from turnkeeper.engine.features.pushing import storing
+from turnkeeper.engine.features.pushing.chats import Directory
 from turnkeeper.engine.features.schedules import editing
 from turnkeeper.engine.inbound import admission, histories
 from turnkeeper.engine.inbound.histories import KeyReused
@@ -141,6 +144,23 @@ class Gateway:
 
         _, said = await self._node.commit(revive)
         return said
+
+    async def push(self, push: Push) -> Pushed:
+        """Stores a post or a run for any chat, unless its id has come before. Raises `PushRefused`."""
+        node = self._node
+        if push.files:
+            await asyncio.to_thread(lambda: push.digest)
+
+        def store(tx: Transaction) -> tuple[ConversationTx | None, Pushed]:
+            busy, pushed = storing.store(Directory(tx, node.options, node.channels.values()), push, self.now())
+            if busy is None:
+                return None, pushed
+            chat = node.open(tx, busy.conversation)
+            chat.effects.wake(Duty.DRIVE)
+            return chat, pushed
+
+        _, pushed = await node.commit(store)
+        return pushed
 
     # An OpenAI client names no conversation, and sends its whole history instead. See `inbound.histories`.
 
@@ -341,6 +361,17 @@ class OperatorGateway:
             raise SetupError(f"There is no schedule {number}. See `turnkeeper schedules list`.")
 
         return self._run(change)
+
+    # Pushing in. `channels` are those that the gateway serves when it runs; they are not started here.
+
+    def push(self, push: Push, options: Options, channels: Sequence[Channel]) -> Pushed:
+        """Stores a post or a run for any chat, unless its id has come before."""
+        _ = push.digest  # before the transaction
+        try:
+            _, pushed = self._run(lambda tx: storing.store(Directory(tx, options, channels), push, self._now()))
+        except PushRefused as refusal:
+            raise SetupError(str(refusal)) from None
+        return pushed
 
     # The updates that were set aside.
 

@@ -38,6 +38,8 @@ def identify(tx: Transaction, options: Options, incoming: Incoming) -> Sender | 
     vouched = incoming.role or (Role.GUEST if options.chats.of(incoming.address).open else None)
     role = listed or (person.role if person else None) or vouched
     person = person or (_add(tx, incoming) if role else None)
+    if person and person.name == incoming.sender_id:  # something was pushed to them before they had written
+        person.name = one_line(incoming.sender_name, 64)
     if person and (incoming.role or (incoming.addressed and not incoming.private)):  # roles are not seen in private
         person.vouched = incoming.role
     return Sender(person, role) if person and role else None

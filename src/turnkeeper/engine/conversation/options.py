@@ -19,6 +19,8 @@ class Options:
     model: str  # empty if only ACP agents are set up
     fallbacks: tuple[str, ...] = ()
     chats: SettingsByChat = field(default_factory=SettingsByChat)
+    my_chat: str = ""  # the name of the chat that "me" stands for, if the settings give it
+    named_chats: frozenset[str] = frozenset()  # the others that the settings name, besides those in `chats`
     context_tokens: int | None = None  # None follows each model's window
     window: Callable[[str], int | None] = lambda _: None  # returns a model's context window in tokens, if known
     roles: Mapping[tuple[str, str], Role] = field(default_factory=dict)  # by channel and the person's id on it

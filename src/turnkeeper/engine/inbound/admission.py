@@ -163,7 +163,8 @@ def _last_outside_turn(chat: ConversationTx) -> Message | None:
 
 def _queued(chat: ConversationTx, new: Message) -> int:
     """Counts the messages that wait, or have joined the turn. Guests' do not take up an admin's room."""
-    others = [message for message in chat.rows.inbox if message is not new and message.kind is not MessageKind.EDIT]
+    need_no_turn = (MessageKind.EDIT, MessageKind.POST)
+    others = [message for message in chat.rows.inbox if message is not new and message.kind not in need_no_turn]
     opener = next((message for message in others if message.state is State.TAKEN), None)
     queued = [message for message in others if message is not opener]
     return len([message for message in queued if message.role is Role.ADMIN] if new.role is Role.ADMIN else queued)

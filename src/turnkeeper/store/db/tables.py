@@ -402,6 +402,17 @@ jobs = _table(
     _partial("running_jobs", "chat_id", where="ended_at IS NULL"),
 )
 
+push_ids = _table(
+    "push_ids",
+    _required("key", Prose),
+    _required("digest", Prose),
+    _required("conversation_id", Id),
+    _required("at", Double),
+    Column("message", Integer),
+    Column("job_id", Id),
+    UniqueConstraint("key"),
+)
+
 # Small values by name: the codes and tokens that we issue, sign-ins, and how far pruning or an import has come.
 tokens = _table("tokens", _required("name", Prose), _required("value", Prose), UniqueConstraint("name"))
 

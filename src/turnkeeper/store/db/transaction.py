@@ -26,6 +26,7 @@ _TABLES: dict[type[Row], Table] = {
     rows.OpenRequest: tables.open_requests,
     rows.Person: tables.people,
     rows.Pairing: tables.pairings,
+    rows.PushId: tables.push_ids,
     rows.Poller: tables.pollers,
     rows.Overheard: tables.overheard,
     rows.SetAside: tables.set_aside,

@@ -11,6 +11,7 @@ ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     _create_jobs()
+    _create_push_ids()
     op.add_column("conversations", sa.Column("job_id", ID))
     op.add_column("conversations", sa.Column("unrecorded_from", sa.Integer))
     op.add_column("messages", sa.Column("job_id", ID))
@@ -19,6 +20,21 @@ def upgrade() -> None:
     op.add_column("schedules", sa.Column("check", sa.Text, nullable=False, server_default="null"))
     op.add_column("schedules", sa.Column("last", sa.Text, nullable=False, server_default="{}"))
     op.drop_column("turns", "schedule_id")
+
+
+def _create_push_ids() -> None:
+    op.create_table(
+        "push_ids",
+        sa.Column("id", ID),
+        sa.Column("key", sa.Text, nullable=False),
+        sa.Column("digest", sa.Text, nullable=False),
+        sa.Column("conversation_id", ID, nullable=False),
+        sa.Column("at", sa.Double, nullable=False),
+        sa.Column("message", sa.Integer),
+        sa.Column("job_id", ID),
+        sa.PrimaryKeyConstraint("id", name="push_ids_pk"),
+        sa.UniqueConstraint("key", name="push_ids_key_uq"),
+    )
 
 
 def _create_jobs() -> None:

@@ -1,0 +1,158 @@
+"""Finds the chat or the person that a name stands for. The answer never depends on who wrote last."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from turnkeeper.core.channel import Address, Channel, ChatIdIsUserId, HasOneUser, OnlyReplies, Role
+from turnkeeper.core.push import CHAT_NAME, ME, NoSuchChat, PushRefused
+from turnkeeper.core.rows import Conversation, Person
+from turnkeeper.core.text import one_line
+from turnkeeper.engine.conversation import access
+from turnkeeper.engine.conversation.options import Options
+from turnkeeper.store.db.transaction import Transaction
+from turnkeeper.store.queries import conversations, notes, people, pushes
+
+CHOICES = 12  # that an error lists
+WITHOUT_A_BOT = "web:me"  # what "me" stands for then
+LOCAL_CHANNELS = ("web", "api", "terminal", "acp")  # whoever writes on one of these runs the gateway
+
+
+def name_of(address: Address) -> str:
+    """Returns the chat's name as the settings write it."""
+    return ":".join(filter(None, (address.channel, address.chat, address.thread)))
+
+
+@dataclass(frozen=True)
+class Place:
+    """A chat that can be written to. It may have no conversation yet."""
+
+    address: Address
+    user_id: str | None  # on its platform, of the one person who reads it; None if others may
+
+
+class Directory:
+    """The chats that the settings and the store know of, inside one transaction."""
+
+    def __init__(self, tx: Transaction, options: Options, channels: Iterable[Channel]) -> None:
+        self.tx, self.options = tx, options
+        self.channels = {channel.name: channel for channel in channels if not isinstance(channel, OnlyReplies)}
+
+    # Chats.
+
+    def find(self, name: str) -> Place:
+        """Returns the chat of that name, and changes nothing. Raises `NoSuchChat`, which lists the choices."""
+        name = name.strip()
+        if name.lower() == ME:
+            name = self._me()
+        channel_name, _, rest = name.partition(":")
+        channel_name, (chat, _, thread) = channel_name.lower(), rest.partition(":")
+        if not re.fullmatch(CHAT_NAME, f"{channel_name}:{rest}", re.ASCII) or len(name) > 200:
+            raise self._no_chat(f'"{one_line(name, 60)}" is not the name of a chat.')
+        if (channel := self.channels.get(channel_name)) is None:
+            raise self._no_chat(f"Nothing can be sent to {name}, since {channel_name} is not set up for that.")
+        if place := self._place(channel, chat):
+            return replace(place, address=replace(place.address, thread=thread))
+        if self._role_of(channel_name, chat):
+            raise self._no_chat(f"{name} has to write to the bot in private once, before it can write to them.")
+        raise self._no_chat(f"There is no chat {name}: nobody has written there, and the settings do not name it.")
+
+    def open(self, place: Place) -> Conversation:
+        """Locks and returns the place's conversation, which is added if nobody has written there yet."""
+        conversation = conversations.find_or_add(self.tx, place.address)
+        if place.user_id is not None:
+            conversation.private = True
+            conversation.person_id = conversation.person_id or self._person(place.address.channel, place.user_id).id
+        elif not conversation.last_message:  # a group's new topic is as personal as the rest of the group
+            conversation.person_id = notes.conversations_of_chat(self.tx, conversation)[0].person_id
+        return conversation
+
+    def _place(self, channel: Channel, chat: str) -> Place | None:
+        """Returns the chat with that id, or else the private chat of the person with that id."""
+        address = Address(channel.name, channel.account, chat)
+        name = name_of(address)
+        is_named = any(one == name or one.startswith(f"{name}:") for one in self._named())
+        known = notes.conversations_of_chat(self.tx, address)
+        if isinstance(channel, HasOneUser):
+            return Place(address, channel.user_id) if known or is_named or name == WITHOUT_A_BOT else None
+        if private := next((one for one in known if one.private), None):
+            user_id = people.identity(self.tx, private.person_id)[1] if private.person_id else chat
+            return Place(address, user_id) if self._role_of(channel.name, user_id) else None
+        if self._role_of(channel.name, chat) and not known:
+            return self._private_chat(channel, chat)
+        return Place(address, None) if known or is_named else None
+
+    def _private_chat(self, channel: Channel, user_id: str) -> Place | None:
+        if isinstance(channel, ChatIdIsUserId):
+            return Place(Address(channel.name, channel.account, user_id), user_id)
+        person = people.find(self.tx, channel.name, user_id)
+        theirs = pushes.private_chats(self.tx, [person.id]) if person else []
+        first = min((one for one in theirs if one.account == channel.account), key=lambda one: one.id, default=None)
+        return Place(Address(channel.name, channel.account, first.chat), user_id) if first else None
+
+    def _named(self) -> set[str]:
+        return {*self.options.chats.own, *self.options.named_chats, self.options.my_chat} - {""}
+
+    def _me(self) -> str:
+        """Returns the name that "me" stands for: the one in the settings, or else that of the only admin on a bot."""
+        if self.options.my_chat:
+            return self.options.my_chat
+        admins = self._admins()
+        if len(admins) == 1:
+            return admins[0]
+        if admins:
+            choices = ", ".join(admins[:CHOICES])
+            raise NoSuchChat(f'"me" could be any of {choices}. Name one, or set TURNKEEPER_MY_CHAT to it.', "chat")
+        # A command that cron runs may lack the bot's token, and must not then write to the page instead.
+        if self.channels.keys() <= set(LOCAL_CHANNELS) and not pushes.has_chats_outside(self.tx, LOCAL_CHANNELS):
+            return WITHOUT_A_BOT
+        raise self._no_chat('"me" is nobody, since no bot that is set up has an admin. Set TURNKEEPER_MY_CHAT.')
+
+    def _admins(self) -> list[str]:
+        let_in = {*self.options.roles, *((channel, user_id) for channel, user_id, _ in people.granted(self.tx))}
+        return sorted(
+            f"{channel}:{user_id}"
+            for channel, user_id in let_in
+            if channel in self.channels and self._role_of(channel, user_id) is Role.ADMIN
+        )
+
+    def _no_chat(self, cause: str) -> NoSuchChat:
+        latest = (one.address for one in pushes.latest_chats(self.tx, self.channels, 5 * CHOICES))
+        names = [*self._admins(), *sorted(self._named()), *(name_of(replace(one, thread="")) for one in latest)]
+        usable = [name for name in dict.fromkeys(names) if self._exists(name)][:CHOICES]
+        choices = f"The choices include {', '.join(usable)}." if usable else "There is no chat to choose yet."
+        return NoSuchChat(f"{cause} {choices}", "chat")
+
+    def _exists(self, name: str) -> bool:
+        channel, _, rest = name.partition(":")
+        return channel in self.channels and self._place(self.channels[channel], rest.partition(":")[0]) is not None
+
+    # People.
+
+    def person_for_run(self, conversation: Conversation, name: str) -> Person:
+        """Returns the person of that name. Without one, it is a private chat's own, and in a group that of "me"."""
+        if not name and conversation.private and conversation.person_id:
+            return self.tx.get(Person, conversation.person_id)
+        if name:
+            channel, _, user_id = name.strip().partition(":")
+            if not self._role_of(channel.lower(), user_id):
+                raise PushRefused(f"Nobody is let in as {one_line(name, 60)}. Write it like telegram:1001.", "person")
+            return self._person(channel.lower(), user_id)
+        try:
+            mine = self.find(ME)
+        except NoSuchChat:
+            mine = None
+        if mine is None or mine.user_id is None:
+            raise PushRefused("A run in a group must name the person whom it is for, like telegram:1001.", "person")
+        return self._person(mine.address.channel, mine.user_id)
+
+    def _role_of(self, channel: str, user_id: str) -> Role | None:
+        person = people.find(self.tx, channel, user_id)
+        return access.role_now(self.tx, self.options, person) if person else self.options.roles.get((channel, user_id))
+
+    def _person(self, channel: str, user_id: str) -> Person:
+        """Returns that person's row, which is added under their id as a name if they have never written."""
+        person = people.find(self.tx, channel, user_id) or people.add(self.tx, channel, user_id, user_id)
+        if isinstance(self.channels.get(channel), HasOneUser):
+            person.vouched = Role.ADMIN
+        return person
