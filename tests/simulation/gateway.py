@@ -157,7 +157,7 @@ class Life:
             gateway.history.unsettled.append(f"a node failed: {traceback.format_exc()}")
             gateway.closed = True
         finally:
-            await acp.pool.close()
+            await acp.close()
             self.kill()
 
     def may_crash(self, kind):

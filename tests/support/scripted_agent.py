@@ -73,7 +73,8 @@ def words_to_act_on(text):
     """Returns the capitalised words of a prompt. One that was cut off is only answered, unless it made us die."""
     if "cut off" in text and ("DIE" not in text or "/review" in text):
         return []
-    return re.findall(r"\b[A-Z]{3,}\b", text.rpartition("end of that.]")[2])
+    asked, _, _ = text.rpartition("end of that.]")[2].partition("[Gateway: Job")  # a result repeats its task
+    return re.findall(r"\b[A-Z]{3,}\b", asked)
 
 
 class Agent:

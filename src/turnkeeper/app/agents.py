@@ -55,7 +55,7 @@ class Agents:
         if self._tool_settings.mcp:
             await self._tool_settings.mcp.close()
         if self._acp:
-            await self._acp.pool.close()
+            await self._acp.close()
 
     def _build_acp(self) -> "AcpAgent":
         from turnkeeper.agents.acp.agent import AcpAgent

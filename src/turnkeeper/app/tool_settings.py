@@ -7,6 +7,7 @@ from turnkeeper.agents.builtin.tools.base import ToolSettings
 from turnkeeper.agents.builtin.tools.registry import TOOLS
 from turnkeeper.app import mcp_servers
 from turnkeeper.config import acp_agents
+from turnkeeper.config.home import workspace
 from turnkeeper.config.settings import Settings, home
 from turnkeeper.core import rules
 from turnkeeper.core.errors import SetupError
@@ -43,6 +44,7 @@ def tool_settings(settings: Settings) -> ToolSettings:
         fetch_allow=settings.turnkeeper_fetch_allow,
         fetch_trust=settings.turnkeeper_fetch_trust,
         folders=acp_agents.folders(settings),
+        agents=acp_agents.own_folders(settings, workspace(settings)),
         searxng_url=settings.searxng_url or "",
         brave_key=settings.brave_api_key.get_secret_value(),
         mcp=mcp_servers.servers(settings),

@@ -44,7 +44,7 @@ def models(settings: Settings, now: Callable[[], float] = time.time) -> Models:
 
 def options(settings: Settings, models: Models) -> Options:
     skills = Instructions(home()).skills
-    agents = {name: str(spec.folder) for name, spec in acp_agents.specs(settings, workspace(settings)).items()}
+    agents = acp_agents.own_folders(settings, workspace(settings))
     return Options(
         model=settings.turnkeeper_model,
         fallbacks=settings.turnkeeper_fallback_models,

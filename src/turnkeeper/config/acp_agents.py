@@ -67,6 +67,11 @@ def specs(settings: Settings, workspace: Path) -> dict[str, Spec]:
     return {name: _spec(settings, name, own, workspace) for name, own in named.items() if name != BUILTIN}
 
 
+def own_folders(settings: Settings, workspace: Path) -> dict[str, str]:
+    """Returns the folder in which each agent works until /cwd, by the agent's name."""
+    return {name: str(spec.folder) for name, spec in specs(settings, workspace).items()}
+
+
 def folders(settings: Settings) -> tuple[str, ...]:
     return tuple(str(_folder(Path(path), "TURNKEEPER_FOLDERS")) for path in settings.turnkeeper_folders)
 

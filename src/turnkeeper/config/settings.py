@@ -225,7 +225,7 @@ class Settings(BaseSettings, DeclaredSettings):
         ),
     ] = {}
     turnkeeper_warm_agents: Annotated[
-        int, Field(ge=1), About(Group.ACP_AGENTS, "How many ACP agents may run at once.")
+        int, Field(ge=1), About(Group.ACP_AGENTS, "How many ACP agents may run at once in chats, and how many in jobs.")
     ] = 8
     turnkeeper_agent_idle_timeout: Annotated[
         Seconds, About(Group.ACP_AGENTS, "How many seconds an ACP agent may be idle before it is ended.")

@@ -55,6 +55,7 @@ class Delegate:
     task: str
     agent: str = ""  # empty is the built-in one
     model: str = ""
+    folder: str = ""  # of an ACP agent, by its name or its path; empty is the chat's, or else the agent's own
 
 
 @dataclass(frozen=True)

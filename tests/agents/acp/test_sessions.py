@@ -268,7 +268,7 @@ async def test_a_scheduled_run_keeps_the_permission_mode_that_it_was_made_with(w
     await world.start(agent=agent.setting())
     await world.command("/mode plan")
     await world.command("/schedules run in 1s | Q9")
-    await world.until(lambda: "A9" in world.screen(), 15)
+    await world.until(lambda: "Schedule 1:\n\nA9" in world.screen(), 15)
     assert [params["modeId"] for params in agent.got("session/set_mode")] == ["plan"]
 
 

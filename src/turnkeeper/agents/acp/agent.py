@@ -41,10 +41,12 @@ class AcpAgent(FileKeeper):
         self._launches = launches
         self._timing = timing
         self.pool = Pool(warm)
+        self._job_pool = Pool(warm)  # apart, so that no job keeps a chat waiting or ends a chat's agent
 
     async def step(self, step_input: StepInput, step: AcpStep) -> None:
-        full = f"The limit of {count(self.pool.size, 'agent')} at work is reached. Yours starts when one is free."
-        async with self.pool.seat(step_input.conversation, lambda: step.tell(full)) as seat:
+        pool, where = (self._job_pool, "in the background") if step_input.in_job else (self.pool, "at work")
+        full = f"The limit of {count(pool.size, 'agent')} {where} is reached. Yours starts when one is free."
+        async with pool.seat(step_input.conversation, lambda: step.tell(full)) as seat:
             session = seat.session
             link = step_input.link
             if session and (session.agent, session.folder, session.id) == (link.agent, link.folder, link.id):
@@ -53,13 +55,13 @@ class AcpAgent(FileKeeper):
                     async with self._failures(session, seat):
                         await self._prompt(session, step_input, step)
                     return
-            self.pool.vacate(seat)
+            seat.vacate()
             await self._start(seat, step_input, step)
 
     async def sessions(self, link: AcpSession) -> list[tuple[str, str]]:
         session = await self._spawn(link)
         try:
-            async with self._failures(session, Seat()):
+            async with self._failures(session, Seat(self.pool)):
                 await session.greet()
                 found = await session.request("session/list", cwd=link.folder) if session.can("list") else {}
         finally:
@@ -71,6 +73,12 @@ class AcpAgent(FileKeeper):
         seat = self.pool.seats.get(conversation)
         if seat and seat.session and seat.session.working and not seat.in_use:
             seat.session.process.end()
+
+    def release(self, conversation: int) -> None:
+        self._job_pool.release(conversation)
+
+    async def close(self) -> None:
+        await asyncio.gather(self.pool.close(), self._job_pool.close())
 
     async def _spawn(self, link: AcpSession) -> Session:
         return Session(await Process.start(link.agent, self._launches[link.agent], link.folder), link, self._timing)
@@ -85,7 +93,7 @@ class AcpAgent(FileKeeper):
                 if not (link.id and await self._restore(session, step_input, step)):
                     await session.create()
         except BaseException:
-            self.pool.vacate(seat)
+            seat.vacate()
             raise
         session.step = step
         state = {"id": session.id, "choices": session.choices.offered, "commands": session.commands or link.commands}
@@ -128,6 +136,8 @@ class AcpAgent(FileKeeper):
         if reply is None:
             return
         if reply.stop_reason != "refusal":
+            if step_input.in_job and session.activity.in_background and not session.activity.running:
+                await step.tell(f"Anything that {session.agent} has left running in the background ends with this job.")
             cut_short = reply.cut_short or reply.stop_reason in ("max_tokens", "max_turn_requests")
             await step.checkpoint(Response(reply.text, model=step_input.model, cut_short=cut_short))
         elif just_restored and not reply.text:  # how Hermes says that the session was not there after all
@@ -199,11 +209,11 @@ class AcpAgent(FileKeeper):
             yield
         except ConnectionError as error:
             failure = await session.process.post_mortem()
-            self.pool.vacate(seat)
+            seat.vacate()
             raise Failed(failure) from error
         except Failed as failed:
             if failed.failure.kind is Kind.AGENT:  # it hangs, so the next try gets a new one
-                self.pool.vacate(seat)
+                seat.vacate()
             raise
         except RequestError as error:
             raise Failed(self._classify(session, error)) from error

@@ -13,11 +13,18 @@ UNPROMPTED_S = 30  # an agent that has just started is about to be used
 
 @dataclass
 class Seat:
-    """One conversation's place in the pool."""
+    """One conversation's place in a pool."""
 
+    pool: "Pool"
     session: Session | None = None
     in_use: bool = False
     expiry: asyncio.TimerHandle | None = None
+
+    def vacate(self) -> None:
+        """Ends the seat's agent. The conversation keeps the seat."""
+        if self.session:
+            self.pool.end(self.session)
+        self.session = None
 
 
 class Pool:
@@ -35,7 +42,7 @@ class Pool:
                 await when_full()
                 told = True
             await asyncio.sleep(LOOK_EVERY_S)
-        seat = self.seats.setdefault(conversation, Seat())
+        seat = self.seats.setdefault(conversation, Seat(self))
         seat.in_use = True
         if seat.expiry:
             seat.expiry.cancel()
@@ -47,13 +54,16 @@ class Pool:
                 seat.session.heard_at = asyncio.get_running_loop().time()
             self._expire(conversation)
 
-    def vacate(self, seat: Seat) -> None:
-        """Ends the seat's agent. The conversation keeps the seat."""
-        if seat.session:
-            seat.session.process.end()
-            self._closing.add(closing := asyncio.create_task(seat.session.close()))
-            closing.add_done_callback(self._closing.discard)
-        seat.session = None
+    def end(self, session: Session) -> None:
+        """Ends an agent now, and closes its connection in the background."""
+        session.process.end()
+        self._closing.add(closing := asyncio.create_task(session.close()))
+        closing.add_done_callback(self._closing.discard)
+
+    def release(self, conversation: int) -> None:
+        """Ends the conversation's agent, and frees its seat."""
+        if conversation in self.seats:
+            self._remove(conversation)
 
     async def close(self) -> None:
         for conversation in list(self.seats):
@@ -102,4 +112,4 @@ class Pool:
         seat = self.seats.pop(conversation)
         if seat.expiry:
             seat.expiry.cancel()
-        self.vacate(seat)
+        seat.vacate()

@@ -18,6 +18,7 @@ INLINE_BYTES = 3_500_000  # about 5 MB in base64, which is what providers take
 
 _INLINE_PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")  # providers refuse any other
 _AGAIN = "[Gateway: the last prompt was cut off, so you may have seen some of this already. Answer all of it once.]"
+_ENDS = "[Gateway: your process ends when you answer, with all that it has started. So wait for your work first.]"
 _GO_ON = "[Gateway: your work on this was cut off. Check what is done already, do not repeat it, and go on.]"
 
 
@@ -36,6 +37,8 @@ def blocks(step_input: StepInput, capabilities: Json, workspace: Workspace) -> l
     if step_input.persona and not link.told:
         texts.append(f"[Gateway: your persona in this chat is: {step_input.persona}]")
     texts.append(_account(step_input))
+    if step_input.in_job:
+        texts.append(_ENDS)
     if again:
         texts.append(_GO_ON if link.acted else _AGAIN)
     senders = {(entry.body.sender, entry.body.tag) for entry in context.entries if isinstance(entry.body, UserEntry)}

@@ -102,8 +102,9 @@ async def drive(lease: Lease) -> None:
                 return  # the usual end of a turn, which spares one more transaction
         await _pause_for_shutdown(lease, task)
     finally:
-        if task:
+        if step and task:
             await _cancel(task)
+            await step.let_go()
 
 
 # Deciding. These functions run inside one transaction, and never wait.

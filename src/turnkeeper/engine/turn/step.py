@@ -51,6 +51,9 @@ class RunningStep(ABC):
     async def run_agent(self) -> None:
         """Has the agent take this step."""
 
+    async def let_go(self) -> None:  # noqa: B027 (the built-in agent holds nothing)
+        """Frees what the agent holds for the turn loop. The loop calls this on its last step, as it returns."""
+
     def look_at_inbox(self) -> None:
         """Tells the step that a follow-up may be waiting."""
         self._inbox_changed.set()

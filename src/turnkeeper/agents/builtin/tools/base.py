@@ -57,6 +57,7 @@ class ToolSettings:
     fetch_allow: tuple[str, ...] = ()
     fetch_trust: tuple[str, ...] = ()
     folders: tuple[str, ...] = ()  # that an admin's turn may work in, besides the workspace
+    agents: Mapping[str, str] = field(default_factory=dict)  # each ACP agent's folder, by the agent's name
     searxng_url: str = ""
     brave_key: str = field(default="", repr=False)
     mcp: Servers | None = None

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from turnkeeper.agents.builtin.tools.base import Tool, ToolContext
 from turnkeeper.agents.builtin.tools.output import visible
-from turnkeeper.core import limits, tool_effects
+from turnkeeper.core import delegation, limits, tool_effects
 from turnkeeper.core.approval import Question, plain_question
 from turnkeeper.core.rules import Rule
 from turnkeeper.core.tool_facts import Trace
@@ -25,17 +25,30 @@ class Delegate(Tool):
     task: str = Field(min_length=1, max_length=TASK_CHARS, description="All that it needs to know")
     agent: str = Field("", max_length=64, description="Only if the person names one, such as claude or codex")
     model: str = Field("", max_length=200)
+    folder: str = Field("", max_length=1000, description="Where that agent works")
 
     async def question(self, context: ToolContext) -> Question | None:
-        name = self.agent.lower()
-        if name in ("", BUILTIN):
+        wanted = self._resolved(context)  # which raises for what would be refused, so that nobody is asked about it
+        if wanted.agent == BUILTIN:
             return None
         # An ACP agent runs its own tools outside our sandbox, and /undo does not cover what it changes.
-        detail = f"{visible(self.task)}\n\nIt works with its own tools and permissions."
-        return plain_question(f"Hand a task to {visible(self.agent)}", detail, Rule(self.tool, name), name)
+        model = f" on the model {visible(wanted.model)}," if wanted.model else ""
+        detail = f"{visible(self.task)}\n\nIt works in {wanted.folder},{model} with its own tools and permissions."
+        where = f"{wanted.agent} in {wanted.folder}"
+        return plain_question(f"Hand a task to {where}", detail, Rule(self.tool, where), where)
 
     async def run(self, context: ToolContext) -> tool_effects.ToolEffect:
-        return tool_effects.Delegate(self.task, self.agent, self.model)
+        return self._resolved(context)
+
+    def _resolved(self, context: ToolContext) -> tool_effects.Delegate:
+        settings, rights = context.settings, context.rights
+        return delegation.resolved(
+            tool_effects.Delegate(self.task, self.agent, self.model, self.folder),
+            settings.agents,
+            settings.folders,
+            rights.folder,
+            may=lambda right: rights.guest is None or right in settings.guest_grants,
+        )
 
 
 class Jobs(Tool):

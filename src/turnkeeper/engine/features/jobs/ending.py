@@ -9,8 +9,8 @@ from turnkeeper.core.duties import Duty
 from turnkeeper.core.rows import Job, JobKind, Message, MessageKind, Person, Turn
 from turnkeeper.core.states import Ending, JobState, Phase, State
 from turnkeeper.core.text import capitalised, clip, duration, one_line
-from turnkeeper.core.turn_agent import BUILTIN, Acp
-from turnkeeper.engine.conversation import access, approvals, contexts, turns
+from turnkeeper.core.turn_agent import BUILTIN
+from turnkeeper.engine.conversation import access, acp_sessions, approvals, contexts, turns
 from turnkeeper.engine.conversation.rendering import Rendered
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import posts
@@ -84,6 +84,9 @@ def _obstacle(own: ConversationTx, job: Job) -> str:
     agent = own.conversation.agent
     if agent != own.settings.agent.name or not (agent == BUILTIN or own.settings.grants(job.role, Right.AGENT)):
         return f"The agent {agent} is no longer set up, or no longer allowed."
+    folder = own.rows.session.link.folder
+    if job.kind is JobKind.TASK and agent != BUILTIN and folder != acp_sessions.of_conversation(own).folder:
+        return f"The folder {folder} is no longer allowed."
     if not _still_has_role(own, job):
         return "The person whom it is for no longer has the rights that it was started with."
     task = own.rows.past.message_numbered(1) if own.rows.turn is None else None
@@ -127,8 +130,6 @@ def _wind_up(own: ConversationTx, ending: Ending) -> None:
     _stop_children(own)
     own.conversation.summary = own.conversation.parked_until = None
     own.effects.wake(Duty.DRIVE)
-    if isinstance(own.settings.agent, Acp):
-        own.effects.wake(Duty.HALT_ACP_AGENT)
 
 
 def _stop_children(chat: ConversationTx) -> None:

@@ -1,8 +1,9 @@
 """Makes a job. Its parent, its person and its rights are fixed here, and never exceed its maker's."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
-from turnkeeper.core import limits
+from turnkeeper.core import delegation, limits
 from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.channel import Content, Role
 from turnkeeper.core.commands import Right
@@ -10,7 +11,7 @@ from turnkeeper.core.duties import Duty
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.rows import Conversation, Job, JobKind, Message, MessageKind, Person
 from turnkeeper.core.states import JobState
-from turnkeeper.core.text import clip, count
+from turnkeeper.core.text import count
 from turnkeeper.core.tool_effects import Delegate
 from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.engine.conversation import acp_sessions
@@ -141,16 +142,16 @@ def sub_agent(chat: ConversationTx, key: str, wanted: Delegate, askers: list[Mes
         raise ValueError("a sub-agent's own sub-agent cannot delegate; do it yourself")
     if not (task := chat.options.mask.content(wanted.task).strip()):
         raise ValueError("it needs a task")
-    agent = _agent(chat, by.role, wanted.agent)
+    wanted = _resolved(chat, by.role, wanted)
     plan = Plan(
         key,
         JobKind.TASK,
         task,
         by.sender_id,
         by.role,
-        agent=agent,
-        model=_model(chat, by.role, wanted.model) if agent == BUILTIN else None,
-        link=_link(chat, by.role, agent, wanted.model),
+        agent=wanted.agent,
+        model=_model(chat, by.role, wanted.model) if wanted.agent == BUILTIN else None,
+        link=_link(chat, wanted),
         personal=bool(memory.scope(chat, askers).people),
     )
     own = start(chat, plan)
@@ -169,14 +170,15 @@ def _note_maker(chat: ConversationTx, askers: list[Message], own: ConversationTx
     return job
 
 
-def _agent(chat: ConversationTx, role: Role, wanted: str) -> str:
-    names = [BUILTIN, *chat.options.agents] if chat.settings.model else list(chat.options.agents)
-    name = next((name for name in names if name.lower() == (wanted or BUILTIN).lower()), None)
-    if name is None:
-        raise ValueError(f"there is no agent called {clip(wanted, 40)!r}; the agents are {', '.join(names)}")
-    if name != BUILTIN and not chat.settings.grants(role, Right.AGENT):
-        raise ValueError("only an admin can hand a task to another agent")
-    return name
+def _resolved(chat: ConversationTx, role: Role, wanted: Delegate) -> Delegate:
+    options, settings = chat.options, chat.settings
+    current = chat.conversation.folder
+    if settings.uses_acp(role) and current not in options.folders:  # it was chosen for the built-in agent
+        current = None
+    wanted = delegation.resolved(wanted, options.agents, options.folders, current or "", partial(settings.grants, role))
+    if wanted.agent == BUILTIN and not settings.model:
+        raise ValueError("the built-in agent has no model; an admin must set TURNKEEPER_MODEL")
+    return wanted
 
 
 def _model(chat: ConversationTx, role: Role, wanted: str) -> str:
@@ -191,12 +193,10 @@ def _model(chat: ConversationTx, role: Role, wanted: str) -> str:
     return model
 
 
-def _link(chat: ConversationTx, role: Role, agent: str, model: str) -> AcpSession:
+def _link(chat: ConversationTx, wanted: Delegate) -> AcpSession:
     """Returns the folder in which the sub-agent works, with what the chat has chosen if it has the same ACP agent."""
-    if agent == BUILTIN:
+    if wanted.agent == BUILTIN:
         return AcpSession(folder=chat.conversation.folder or "")
     own = acp_sessions.of_conversation(chat)
-    link = own.afresh() if own.agent == agent else AcpSession(agent, chat.conversation.folder or "")
-    if model and not chat.settings.grants(role, Right.MODEL):
-        raise ValueError("only an admin can choose another model")
-    return link.updated(chosen={"model": model}) if model else link
+    link = AcpSession(wanted.agent, wanted.folder, chosen=own.chosen if own.agent == wanted.agent else {})
+    return link.updated(chosen={"model": wanted.model}) if wanted.model else link

@@ -32,6 +32,11 @@ class RunningAcpStep(RunningStep):
     async def run_agent(self) -> None:
         await (await self.agent()).step(self.work.step_input, self)
 
+    async def let_go(self) -> None:
+        # A job's agent lives as long as its loop, however that ends: with the job, at a park, or in a takeover.
+        if self.work.step_input.in_job:
+            (await self.agent()).release(self.lease.id)
+
     def shows_typing(self) -> bool:
         return super().shows_typing() and not self._open_questions
 
@@ -106,7 +111,7 @@ class RunningAcpStep(RunningStep):
         lease = self.lease
         # The turn may be over by now, and its messages would no longer show that it was a guest's.
         guest = "a guest" if self.work.step_input.rights.guest else ""
-        putting = asyncio.ensure_future(lease.transact(approvals.ask, question, guest))
+        putting = asyncio.ensure_future(lease.transact(_put, question, guest))
         verdict, words = Verdict.WITHDRAWN, "withdrawn: the agent no longer waits for it"
         answer = None
         self._open_questions += 1
@@ -129,6 +134,11 @@ class RunningAcpStep(RunningStep):
         async with asyncio.timeout(approval.expires_at - node.now()):
             if not await self.lease.transact(lambda chat: chat.tx.get(Approval, approval.id).verdict is not None):
                 await closed.wait()
+
+
+def _put(chat: ConversationTx, question: Question, guest: str) -> Approval | None:
+    """Stores the request, unless it comes from the agent of a job that has just ended."""
+    return None if chat.rows.job and chat.rows.job.ended_at is not None else approvals.ask(chat, question, guest)
 
 
 def _close(chat: ConversationTx, asked: Approval, verdict: Verdict, words: str) -> str | None:
