@@ -64,7 +64,8 @@ def specs(settings: Settings, workspace: Path) -> dict[str, Spec]:
     if settings.turnkeeper_agent.startswith(ACP_PREFIX):
         command = settings.turnkeeper_agent.removeprefix(ACP_PREFIX)
         named["acp"] = named.get("acp", AgentSettings()).model_copy(update={"command": command})
-    return {name: _spec(settings, name, own, workspace) for name, own in named.items() if name != BUILTIN}
+    inherited = foreign_environment(settings)
+    return {name: _spec(settings, name, own, workspace, inherited) for name, own in named.items() if name != BUILTIN}
 
 
 def own_folders(settings: Settings, workspace: Path) -> dict[str, str]:
@@ -82,7 +83,7 @@ def _folder(path: Path, setting: str) -> Path:
     return folder
 
 
-def _spec(settings: Settings, name: str, own: AgentSettings, workspace: Path) -> Spec:
+def _spec(settings: Settings, name: str, own: AgentSettings, workspace: Path, inherited: dict[str, str]) -> Spec:
     preset = PRESETS.get(name, Preset())
     try:
         command = shlex.split(own.command or preset.command) if isinstance(own.command, str) else list(own.command)
@@ -92,17 +93,18 @@ def _spec(settings: Settings, name: str, own: AgentSettings, workspace: Path) ->
         raise SetupError(f"The agent {name} has no command. Give one after acp:, or under [agents.{name}].")
     command = [str(Path.home()) + part[1:] if part.startswith("~/") else part for part in command]
     folder = _folder(own.folder, f"folder under [agents.{name}]") if own.folder else workspace
-    return Spec(tuple(command), folder, _environment(settings, name, own, preset), preset.login)
+    return Spec(tuple(command), folder, inherited | _environment(settings, name, own, preset), preset.login)
 
 
 def foreign_environment(settings: Settings) -> dict[str, str]:
     """Returns the user's environment without our settings and secrets, for a program that we start."""
     secrets = {secret for secret in settings.secrets if len(secret) >= 16}
+    ours = type(settings).model_fields
     return {
         variable: value
         for variable, value in os.environ.items()
         if not _is_the_gateways(variable, settings)
-        and (variable in _SHARED or variable.lower() not in type(settings).model_fields)
+        and (variable in _SHARED or variable.lower() not in ours)
         and not (variable == "PGPASSWORD" and settings.turnkeeper_database_url)
         and not any(secret in value for secret in secrets)
     }
@@ -114,8 +116,8 @@ def _is_the_gateways(variable: str, settings: Settings) -> bool:
 
 
 def _environment(settings: Settings, name: str, own: AgentSettings, preset: Preset) -> dict[str, str]:
-    """Returns an agent's environment. A provider's key would replace the user's subscription, so it must be named."""
-    env = foreign_environment(settings)
+    """Returns an agent's own variables. A provider's key would replace the user's subscription, so it must be named."""
+    env = {}
     for key in (*preset.keys, *own.keys):
         if _is_the_gateways(key, settings) or key.lower() not in type(settings).model_fields:
             raise SetupError(f"keys under [agents.{name}] cannot name {key}. It takes provider keys and base URLs.")

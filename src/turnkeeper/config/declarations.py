@@ -3,9 +3,10 @@
 Reading, masking and the list of all settings follow from that field.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache
 
 from pydantic import BaseModel, ConfigDict, SecretStr
 from pydantic.fields import FieldInfo
@@ -48,7 +49,8 @@ class DeclaredSettings(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
     @classmethod
-    def declarations(cls) -> dict[str, About]:
+    @cache
+    def declarations(cls) -> Mapping[str, About]:
         return {name: _about(name, field) for name, field in cls.model_fields.items()}
 
     @property

@@ -29,7 +29,8 @@ def prepare() -> Path:
 def workspace(settings: Settings) -> Path:
     """Returns the agent's folder, after making it."""
     folder = expand(settings.turnkeeper_workspace or prepare() / "workspace", "TURNKEEPER_WORKSPACE")
-    private = (home() / name for name in (".", STORE, ".env", "config.toml"))
+    home_folder = home()
+    private = (home_folder / name for name in (".", STORE, ".env", "config.toml"))
     if any(path.resolve().is_relative_to(folder) for path in private):
         raise SetupError(
             f"The workspace {folder} would let the agent read the store or the keys in {home()}. "

@@ -84,20 +84,21 @@ class Node:
         self.commands: dict[str, Command] = {}  # that are jobs in this process, by the job's key
         self.stopped: set[tuple[str, str]] = set()  # channels that only the operator can mend
         self._duties = duties
+        # Found once, since every commit asks, and `isinstance` is slow for a protocol.
+        self._shared_accounts = {key: one for key, one in self.channels.items() if isinstance(one, SharedAccount)}
+        self._row_watchers = {key: one for key, one in self.channels.items() if isinstance(one, WatchesRows)}
         self._telling: set[tuple[str, int | None]] = set()  # faults whose notices are being committed
 
     def drives(self, address: Address) -> bool:
         """Returns whether this process serves that address's channel."""
-        channel = self.channels.get((address.channel, address.account))
-        if (address.channel, address.account) in self.stopped:
+        account = (address.channel, address.account)
+        if account in self.stopped or account not in self.channels:
             return False
-        return channel is not None and (not isinstance(channel, SharedAccount) or channel.drives(address))
+        return account not in self._shared_accounts or self._shared_accounts[account].drives(address)
 
     def takes(self, owner: str | None, address: Address) -> bool:
         """Returns whether work that the sweep has found is this node's."""
-        return isinstance(self.channels[address.channel, address.account], SharedAccount) or self.cluster.takes(
-            owner, address
-        )
+        return (address.channel, address.account) in self._shared_accounts or self.cluster.takes(owner, address)
 
     def is_alive(self, tx: Transaction, name: str | None) -> bool:
         return self.cluster.is_alive(tx, name)
@@ -211,14 +212,14 @@ class Node:
     ) -> None:
         if not self.drives(address):
             return
-        channel = self.channels[address.channel, address.account]
-        if owner == self.name or not self.cluster.shared or isinstance(channel, SharedAccount):
+        account = (address.channel, address.account)
+        if owner == self.name or not self.cluster.shared or account in self._shared_accounts:
             for duty in duties:
                 self.wake(duty, conversation_id, address)
         for approval_id in self.approvals.keys() & set(approvals):
             self.approvals[approval_id].set()
-        if isinstance(channel, WatchesRows):
-            channel.changed(address)
+        if account in self._row_watchers:
+            self._row_watchers[account].changed(address)
 
     def wake(self, duty: Duty, conversation_id: int, address: Address) -> None:
         """Starts a worker for that duty, or rings the bell of the one that is running.

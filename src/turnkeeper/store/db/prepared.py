@@ -21,7 +21,8 @@ class _Compiled:
     fixed_values: Mapping[str, Any]  # those that the statement holds itself
     parameters: Mapping[str, Converter]
     order: Sequence[str] | None  # of the parameters, if the driver takes them by position
-    columns: Sequence[Converter] | None = None  # known once the database has described its result
+    # The position and converter of each column that has one. Known once the database has described its result.
+    columns: Sequence[tuple[int, Callable[[Any], Any]]] | None = None
 
 
 class Prepared:
@@ -46,15 +47,17 @@ class Prepared:
             name: convert(known[name]) if convert else known[name] for name, convert in compiled.parameters.items()
         }
         cursor.execute(compiled.sql, values if compiled.order is None else [values[name] for name in compiled.order])
-        if not cursor.description:
-            return []
-
         if compiled.columns is None:
-            compiled.columns = self._column_converters(cursor, dialect)
-        return [
-            [convert(value) if convert else value for value, convert in zip(row, compiled.columns, strict=True)]
-            for row in cursor.fetchall()
-        ]
+            if not cursor.description:
+                return []
+            converters = self._column_converters(cursor, dialect)
+            compiled.columns = [(position, convert) for position, convert in enumerate(converters) if convert]
+
+        rows = [list(row) for row in cursor.fetchall()]
+        for row in rows:
+            for position, convert in compiled.columns:
+                row[position] = convert(row[position])
+        return rows
 
     def _compile(self, dialect: Dialect, names: list[str]) -> _Compiled:
         compiled = self._statement.compile(dialect=dialect, column_keys=names)

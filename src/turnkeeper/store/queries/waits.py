@@ -6,6 +6,7 @@ from sqlalchemy import func, select, union
 
 from turnkeeper.core import limits
 from turnkeeper.core.channel import Address
+from turnkeeper.store.db.prepared import Prepared
 from turnkeeper.store.db.tables import (
     ADDRESS_COLUMNS,
     approvals,
@@ -30,8 +31,7 @@ class Waiting(NamedTuple):
     written_at: float  # the latest time that its rows show the clock to have reached
 
 
-def waiting(tx: Transaction) -> list[Waiting]:
-    """Returns the conversations that may have a wait under way."""
+def _prepare_waiting() -> Prepared:
     ids = union(
         select(messages.c.conversation_id).where(messages.c.settled_at.is_(None)),
         select(turns.c.conversation_id).where(turns.c.ended_at.is_(None)),
@@ -44,7 +44,15 @@ def waiting(tx: Transaction) -> list[Waiting]:
     unsent = deliveries.c.conversation_id == column.id, deliveries.c.done_at.is_(None)
     delayed = select(func.max(deliveries.c.delayed_at)).where(*unsent)
     query = select(column.id, column.owner, logged.scalar_subquery(), delayed.scalar_subquery(), *ADDRESS_COLUMNS)
-    found = tx.execute(query.where(column.id.in_(ids)).order_by(column.id))
+    return Prepared(query.where(column.id.in_(ids)).order_by(column.id))
+
+
+_WAITING = _prepare_waiting()
+
+
+def waiting(tx: Transaction) -> list[Waiting]:
+    """Returns the conversations that may have a wait under way."""
+    found = tx.run(_WAITING)
     return [
         Waiting(conversation_id, owner, Address(*address), max(logged_at or 0, delayed_at or 0))
         for conversation_id, owner, logged_at, delayed_at, *address in found

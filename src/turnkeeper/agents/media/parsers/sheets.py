@@ -28,7 +28,7 @@ def read(data: bytes, package: Package | None = None) -> Iterator[str]:
     if len(workbook.sheet_names) > 1:  # a later one may be many parts away
         yield f"[Sheets: {', '.join(workbook.sheet_names)}]\n"
     for about in workbook.sheets_metadata:
-        sheet = workbook.get_sheet_by_name(about.name)
+        sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
         top, left = sheet.start or (0, 0)
         cells = {
             (row, column): _shown(content)
