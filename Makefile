@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # uv takes seconds where pip takes over a minute, but only pip knows of a mirror in pip's own settings.
 install = $(BIN)/uv pip install -q --python .venv -e $(1) || $(BIN)/pip install -q -e $(1)
+apt := apt-get install -qq -y --no-install-recommends
 
 .PHONY: run demo test limits lint bench test-live browser postgres screenshots simulate planted chaos
 
@@ -53,14 +54,14 @@ screenshots: .venv/.installed-dev browser
 
 # The system's Chromium if there is one or we may install it; otherwise Playwright's own.
 browser: .venv/.installed-dev
-	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null \
-		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qq -y --no-install-recommends chromium >/dev/null; } \
+	@{ command -v chromium-headless-shell || command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null \
+		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && { $(apt) chromium-headless-shell || $(apt) chromium; } >/dev/null; } \
 		|| $(BIN)/playwright install chromium
 
 # Debian's: installed if we may, and otherwise unpacked into .venv.
 postgres: .venv/.installed-dev
 	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || command -v initdb >/dev/null || [ -d .venv/postgres ] || \
-	if [ "$$(id -u)" = 0 ]; then apt-get update -qq && apt-get install -qq -y --no-install-recommends postgresql >/dev/null; \
+	if [ "$$(id -u)" = 0 ]; then apt-get update -qq && $(apt) postgresql >/dev/null; \
 	else tests/support/unpack-postgres .venv/postgres; fi
 
 .live/.agents .live/.voice: .live/.%: tests/live/install-% | $(BIN)/python

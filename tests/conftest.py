@@ -4,8 +4,10 @@ import inspect
 import os
 import shutil
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from sqlalchemy import create_engine
@@ -13,7 +15,7 @@ from sqlalchemy import create_engine
 gc.set_threshold(100_000)  # each full collection would walk the libraries' thousands of classes
 pytest.register_assert_rewrite("tests.support")
 
-from tests.support import postgres  # noqa: E402
+from tests.support import memory, postgres  # noqa: E402
 from tests.support.acp_agent import ScriptedAgent  # noqa: E402
 from tests.support.loop import VirtualLoop  # noqa: E402
 from tests.support.process import Process  # noqa: E402
@@ -47,7 +49,7 @@ def costly_need(item):
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
     if "postgres_server" in item.fixturenames or parameters.get("kind_of_store") == "postgres":
         return "postgres"
-    if "world" in item.fixturenames and "anthropic:" in f"{item.name} {item.obj.__code__.co_consts}":
+    if "world" in item.fixturenames and "anthropic" in f"{item.name} {item.obj.__code__.co_consts}":
         return "rarer_sdks"  # the group of the other providers' libraries, with which it shares most of its imports
     return None
 
@@ -114,13 +116,22 @@ def pytest_pyfunc_call(pyfuncitem):
     return True
 
 
+@pytest.fixture
+def tmp_path(request):
+    """In memory for a world on virtual time. A sandbox has its own /dev/shm, so other tests stay on the disk."""
+    if memory.FOLDER and "world" in request.fixturenames and not on_real_time(request.node):
+        with tempfile.TemporaryDirectory(prefix="test-", dir=memory.FOLDER) as path:
+            yield Path(path)
+    else:
+        yield request.getfixturevalue("tmp_path")
+
+
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     """The home folder. No test sees the settings of the person who runs it."""
+    settings = AllSettings.model_fields
     for name in os.environ:
-        is_ours = name.lower() in AllSettings.model_fields or name.startswith(
-            ("TURNKEEPER", "OPEN", "ANTHROPIC", "AWS")
-        )
+        is_ours = name.lower() in settings or name.startswith(("TURNKEEPER", "OPEN", "ANTHROPIC", "AWS"))
         if is_ours or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("TURNKEEPER_HOME", str(tmp_path / "home"))

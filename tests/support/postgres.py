@@ -9,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from tests.support import memory
 from turnkeeper.store.db import database, tables
 
 AS_ROOT = {"user": "nobody", "group": "nogroup", "extra_groups": []} if os.geteuid() == 0 else {}  # it refuses root
@@ -30,7 +31,8 @@ def programs():
 
 class Server:
     def __init__(self, *, synced=False):
-        self.folder, self._synced, self._numbers = Path(tempfile.mkdtemp(prefix="pg-")), synced, itertools.count()
+        self.folder = Path(tempfile.mkdtemp(prefix="pg-", dir=None if synced else memory.FOLDER))
+        self._synced, self._numbers = synced, itertools.count()
         if AS_ROOT:
             shutil.chown(self.folder, AS_ROOT["user"])
         arguments = ["-D", "data", "-U", "test", "-A", "trust", "-E", "UTF8", "--locale=C.UTF-8", "--no-sync"]

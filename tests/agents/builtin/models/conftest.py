@@ -7,9 +7,10 @@ ROOT = f"http://127.0.0.1:{MODEL_PORT}"
 
 
 def pytest_collection_modifyitems(items):
-    """One worker runs all that use Google's, Mistral's, Groq's or Amazon's SDK, since each takes seconds to import."""
+    """One worker runs all that use the providers' SDKs, since each takes seconds to import."""
     for item in items:
-        if any(name in item.name for name in ("google", "mistral", "groq", "bedrock")):
+        rarer = any(name in item.name for name in ("google", "mistral", "groq", "bedrock"))
+        if rarer or "hosted" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("rarer_sdks"))
 
 
