@@ -79,7 +79,7 @@ async def test_warnings_are_no_failures(process, examine, monkeypatch):
     assert ("hook-secret" in said, "No namespaces" in said, "tea/SKILL.md" in said) == (False, True, True)
 
 
-@pytest.mark.xdist_group("mcp")
+@pytest.mark.xdist_group("rarer_sdks")
 async def test_the_tools_are_checked(process, examine, tmp_path, monkeypatch):
     without_sandbox(monkeypatch, "bubblewrap is not installed")
     configure(process.folder, good={"command": sys.executable, "args": ["-Sc", FRAGILE]}, gone={"command": "no-such"})

@@ -81,6 +81,7 @@ def guide(process, monkeypatch):
     return Guide(process, monkeypatch)
 
 
+@pytest.mark.xdist_group("rarer_sdks")
 async def test_the_page_sets_up_each_kind_of_provider_and_a_bot(process, guide):
     await guide.start()
     first = await guide.call()

@@ -21,7 +21,7 @@ from turnkeeper.app import settings
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.rules import Rule
 
-pytestmark = pytest.mark.xdist_group("mcp")  # its SDK is slow to import
+pytestmark = pytest.mark.xdist_group("rarer_sdks")  # its SDK is slow to import
 
 TOKEN = "mcp-0123456789-never-shown"
 # Of the days before `server/discover`. It dies of any call.
