@@ -7,7 +7,7 @@ import pytest
 pytestmark = [pytest.mark.long, pytest.mark.xdist_group("forks")]  # one worker, so one fork server
 
 
-async def test_the_demo_needs_no_key_survives_its_crash_and_leaves_nothing(process, tmp_path):
+async def test_the_demo_needs_no_key_survives_its_crashes_and_leaves_nothing(process, tmp_path):
     child = await process.serve("demo", TMPDIR=str(tmp_path))
     _, token = await process.run(
         "token", TURNKEEPER_HOME=re.search(r"TURNKEEPER_HOME=(.*)", process.log.read_text())[1]
@@ -21,6 +21,14 @@ async def test_the_demo_needs_no_key_survives_its_crash_and_leaves_nothing(proce
         assert len((await call("GET", "/ui/state"))["demo"]["switches"]) == 5
         chat = (await call("POST", "/ui/demo/stories/crash"))["chat"]
         await process.until(lambda: process.log.read_text().count("Open http") == 2)
+        other = (await call("POST", "/ui/demo/stories/job"))["chat"]
+        await process.until(lambda: process.log.read_text().count("Open http") == 3)
+        async with http.get(f"/ui/chats/{other}/events") as stream:
+            while b"Job 1 is done" not in (line := await stream.content.readline()) or b'"delivered"' not in line:
+                assert line
+        steps = [event["kind"] for event in (await call("GET", "/ui/jobs/1"))["events"]]
+        assert steps == ["asked", "tool", "asked", "resumed", "asked"]
+
         async with http.get(f"/ui/chats/{chat}/events") as stream:
             while b'"delivered"' not in await stream.content.readline():
                 pass

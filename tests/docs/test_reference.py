@@ -41,7 +41,7 @@ def declared_flags(command, words):
     if hasattr(command, "commands"):
         for name, inner in command.commands.items():
             yield from declared_flags(inner, f"{words} {name}")
-    else:
+    if getattr(command, "invoke_without_command", True):
         yield words, {flag for parameter in command.params for flag in parameter.opts if flag.startswith("--")}
 
 

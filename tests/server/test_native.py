@@ -78,7 +78,7 @@ async def test_a_waiting_message_can_be_edited_or_withdrawn(world):
     for name, text in (("a", "Q1"), ("b", "Q2"), ("c", "Q3")):
         await world.http.post(text, id=name)
     status = await world.http.status()
-    assert (status["waiting"], status["sending"]) == (2, "Sending waits for a turn of its own")
+    assert (status["waiting"], status["sending"]) == (2, "Sending waits for an answer of its own")
     await world.http.call("PATCH", "/ui/chats/main/messages/b", 202, json={"text": "Q7"})
     await world.http.call("DELETE", "/ui/chats/main/messages/c", 202)
     await world.http.call("DELETE", "/ui/chats/main/messages/a", 409)
@@ -165,6 +165,6 @@ async def test_the_overview_retries_what_is_parked_or_undeliverable(world, capsy
     await world.answered_once_in_order()
     reports.account(1, 1, json=True)
     assert json.loads(capsys.readouterr().out)["state"] == "answered"
-    assert await world.http.get("/ui/overview") == {"channels": [], "conversations": []}
+    assert await world.http.get("/ui/overview") == {"channels": [], "conversations": [], "jobs": []}
     await world.http.call("POST", "/ui/conversations/1/retry", 409)
     await world.http.call("POST", "/ui/conversations/9/retry", 404)

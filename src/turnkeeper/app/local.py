@@ -12,6 +12,7 @@ from turnkeeper.app.settings import load
 from turnkeeper.config import home
 from turnkeeper.config.settings import Settings
 from turnkeeper.core.errors import SetupError
+from turnkeeper.core.text import printable
 from turnkeeper.engine.engine import Engine
 
 _USER = os.environ.get("USER") or "User"
@@ -32,6 +33,7 @@ def chat(name: str) -> None:
         else:
             channel = terminal.Pipe(name, _USER)
         engine: Engine = runner.build(store, [channel])
+        engine.tell_operator = lambda text: print(printable(text), file=sys.stderr)
         until_signalled(runner.run(engine))
 
 

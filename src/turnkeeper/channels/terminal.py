@@ -30,7 +30,11 @@ PREVIEW_LINES = 8
 TYPED_KEPT = 200  # messages whose beginnings are remembered, for their receipts
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # a model's text must not drive the terminal
-_RECEIPTS: dict[State | None, str] = {State.WAITING: "waiting", State.JOINED: "joined the turn", State.PARKED: "parked"}
+_RECEIPTS: dict[State | None, str] = {
+    State.WAITING: "waiting",
+    State.JOINED: "joined this answer",
+    State.PARKED: "kept for another try",
+}
 
 
 class Pipe:

@@ -1,4 +1,4 @@
-"""Declares the commands that look into conversations, their schedules, and the updates that were set aside."""
+"""Declares the commands that look into conversations, their jobs and schedules, and the updates that were set aside."""
 
 from enum import StrEnum, auto
 from typing import Annotated
@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 app = typer.Typer()
+jobs = typer.Typer(help="List, show or stop the work in the background.", invoke_without_command=True)
+app.add_typer(jobs, name="jobs")
 schedules = typer.Typer(help="List, add or change schedules.", no_args_is_help=True)
 app.add_typer(schedules, name="schedules")
 aside = typer.Typer(help="List or replay the updates that could not be processed.", no_args_is_help=True)
@@ -14,6 +16,7 @@ app.add_typer(aside, name="aside")
 LARGEST_ID = 2**31 - 1  # that the database's columns hold
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+JobNumber = Annotated[int, typer.Argument(min=1, max=LARGEST_ID, help="From `turnkeeper jobs`.")]
 NumberOrAll = Annotated[str, typer.Argument(help="A number from `aside list`, or all.")]
 
 
@@ -36,12 +39,18 @@ def why(
         int | None, typer.Argument(min=1, max=LARGEST_ID, help="From `sessions`; else the latest.")
     ] = None,
     message: Annotated[int | None, typer.Argument(min=1, max=LARGEST_ID, help="Its number; else the latest.")] = None,
+    job: Annotated[int | None, typer.Option(min=1, max=LARGEST_ID, help="Tell of this job instead.")] = None,
     json: AsJson = False,
 ) -> None:
-    """Tell what became of a message."""
-    from turnkeeper.ops import reports
+    """Tell what became of a message or a job."""
+    from turnkeeper.ops import jobs, reports
 
-    reports.account(conversation, message, json=json)
+    if job is None:
+        reports.account(conversation, message, json=json)
+    elif conversation is None:
+        jobs.history(job, json=json)
+    else:
+        raise typer.BadParameter("name a job or a conversation, not both", param_hint="--job")
 
 
 @app.command()
@@ -54,6 +63,32 @@ def export(
     from turnkeeper.ops import exporting
 
     exporting.export(conversation, session, jsonl=form is Form.JSONL)
+
+
+@jobs.callback()
+def list_jobs(
+    context: typer.Context, limit: Annotated[int, typer.Option(min=1, max=10**6)] = 30, json: AsJson = False
+) -> None:
+    if context.invoked_subcommand is None:
+        from turnkeeper.ops import jobs
+
+        jobs.list_all(limit, json=json)
+
+
+@jobs.command("show")
+def show_job(number: JobNumber, json: AsJson = False) -> None:
+    """Print one job's task, and what it has printed or answered."""
+    from turnkeeper.ops import jobs
+
+    jobs.show(number, json=json)
+
+
+@jobs.command("stop")
+def stop_job(number: JobNumber) -> None:
+    """Stop one. If the gateway is down, that happens at its next start."""
+    from turnkeeper.ops import jobs
+
+    jobs.stop(number)
 
 
 @schedules.command("list")

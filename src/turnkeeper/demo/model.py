@@ -1,6 +1,7 @@
 """The demo's model: a script that quotes what it was asked, and fails as the switches say."""
 
 import asyncio
+import json
 import os
 import re
 import signal
@@ -19,6 +20,10 @@ from turnkeeper.core.text import count, one_line
 NAME = "demo:scripted"
 THINK_S = 0.6
 WRITE_S = 3.0
+SHORT_WRITE_S = 0.5
+JOB_THINK_S = 2.0  # more, so that the chat can be seen to go on meanwhile
+
+JOB_CRASH = "job_crash"  # as the switch "crash", but only in a sub-agent's answer
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,11 @@ switch, and then look at the timeline.
 for message in inbox:  # once, and in order
     await answer(message)
 ```"""
+_RESULT = re.compile(r"^\[Gateway: Job (\d+) has ended", re.MULTILINE)
+_TASK = "Look through the workspace, and say what is in it."
+_HANDED_ON = "A sub-agent is on it. We can go on talking meanwhile."
+_FINDINGS = "I listed the workspace in my first step, and wrote this in my second. It is a new one, made for the demo."
+_REPORT = "Job {number} is done. Its timeline shows each step that it took, and it reports:\n\n> {findings}"
 
 
 class ScriptedModels(Models):
@@ -62,21 +72,61 @@ class ScriptedModels(Models):
                 raise Failed(classify(error.status, error.headers, error.text, time.time()))
         if not request.tools:  # it is asked for a summary
             return Response("Earlier, the person tried the demo, and each message was answered.", model=NAME)
+        if _is_sub_agents(request):
+            return await self._work_in_background(request, on_text)
+        last = request.messages[-1]
+        if isinstance(last, Exchange) and any(call.name == "delegate" for call in last.response.calls):
+            return await _write(_HANDED_ON, SHORT_WRITE_S, on_text)
         asked = _open_messages(request)
-        if not isinstance(request.messages[-1], Exchange) and "file" in asked[-1].lower():
+        reports = [_REPORT.format(number=number, findings=_FINDINGS) for number in _jobs_done(request)]
+        if reports and not asked:
+            return await _write("\n\n".join(reports), SHORT_WRITE_S, on_text)
+        asked = asked or ["(nothing)"]
+        if not isinstance(last, Exchange) and "sub-agent" in asked[-1].lower():
+            return Response("", (Call("hand", "delegate", json.dumps({"task": _TASK})),), NAME)
+        if not isinstance(last, Exchange) and "file" in asked[-1].lower():
             return Response("", (Call("look", "list_files", "{}"),), NAME)
         text = _ANSWER.format(number=count(len(asked), "message"), quotes="\n\n".join(f"> {words}" for words in asked))
-        pieces = re.findall(r"\s*\S+", text)
-        for index, piece in enumerate(pieces):
-            if "crash" in self.on and index > len(pieces) * 0.6:
-                os.kill(os.getpid(), signal.SIGKILL)
-            on_text(piece)
-            await asyncio.sleep(WRITE_S / len(pieces))
-        return Response(text, model=NAME, usage=Usage(written=len(pieces)))
+        return await _write("\n\n".join([*reports, text]), WRITE_S, on_text, lambda: "crash" in self.on)
+
+    async def _work_in_background(self, request: Request, on_text: Callable[[str], None]) -> Response:
+        """Plays a sub-agent, which calls a tool in its first step and answers in its second."""
+        if not any(isinstance(message, Exchange) for message in request.messages):
+            await asyncio.sleep(JOB_THINK_S)
+            return Response("", (Call("look", "list_files", "{}"),), NAME)
+        return await _write(_FINDINGS, WRITE_S, on_text, lambda: JOB_CRASH in self.on)
+
+
+async def _write(
+    text: str, seconds: float, on_text: Callable[[str], None], crashes: Callable[[], bool] = lambda: False
+) -> Response:
+    pieces = re.findall(r"\s*\S+", text)
+    for index, piece in enumerate(pieces):
+        if crashes() and index > len(pieces) * 0.6:
+            os.kill(os.getpid(), signal.SIGKILL)
+        on_text(piece)
+        await asyncio.sleep(seconds / len(pieces))
+    return Response(text, model=NAME, usage=Usage(written=len(pieces)))
+
+
+def _is_sub_agents(request: Request) -> bool:
+    first = request.messages[0]
+    return isinstance(first, str) and "You work on the task below in the background" in first
+
+
+def _jobs_done(request: Request) -> list[str]:
+    """Returns the numbers of the jobs whose results have yet to be answered."""
+    return _RESULT.findall(_unanswered(request))
 
 
 def _open_messages(request: Request) -> list[str]:
-    """Returns the messages since the last answer or /stop. Each begins with a line in brackets that has the time."""
+    """Returns the person's unanswered messages. Each begins with a line in brackets that has the time."""
+    texts = re.split(r"^\[\w{3} \d{4}-.*\]$", _unanswered(request), flags=re.MULTILINE)[1:]
+    return [one_line(text.partition("[Gateway: ")[0], 120) for text in texts]
+
+
+def _unanswered(request: Request) -> str:
+    """Returns all that came since the last answer or /stop."""
     since: list[str] = []
     for message in request.messages:
         if not isinstance(message, Exchange):
@@ -84,5 +134,4 @@ def _open_messages(request: Request) -> list[str]:
             since.append(text.rpartition("[Gateway: Stopped")[2])
         elif not message.results:
             since.clear()
-    texts = re.split(r"^\[\w{3} \d{4}-.*\]$", "\n".join(since), flags=re.MULTILINE)[1:]
-    return [one_line(text, 120) for text in texts] or ["(nothing)"]
+    return "\n".join(since)

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from turnkeeper.channels.web import Web
 from turnkeeper.core.channel import Content
-from turnkeeper.demo.model import ScriptedModels
+from turnkeeper.demo.model import JOB_CRASH, ScriptedModels
 from turnkeeper.engine.gateway import Gateway
 
 
@@ -100,6 +100,13 @@ async def _crash(stage: Stage) -> None:
     await stage.send("The server dies while it answers this.")
 
 
+async def _crash_in_a_job(stage: Stage) -> None:
+    await stage.switch(JOB_CRASH)
+    await stage.send("Have a sub-agent look through the workspace.")
+    await stage.rest()
+    await stage.send("/jobs")
+
+
 STORIES = {
     "follow_up": Story("A late follow-up", "It is not dropped, and nothing is answered twice.", _late_follow_up),
     "outage": Story("Messages during an outage", "One schedule of retries, one notice, one answer.", _outage),
@@ -108,4 +115,7 @@ STORIES = {
         "A 429, then an overflow", "Neither loses a message, or wedges the chat.", _rate_limit_and_overflow
     ),
     "crash": Story("A crash", "The turn goes on after the restart, in the same reply.", _crash),
+    "job": Story(
+        "A crash during a sub-agent's work", "It goes on from its last step, and reports once.", _crash_in_a_job
+    ),
 }

@@ -21,7 +21,7 @@ from turnkeeper.core.errors import SetupError, StoreError
 from turnkeeper.engine.commands import sessions, stop
 from turnkeeper.engine.conversation.options import Options
 from turnkeeper.engine.features import summaries
-from turnkeeper.engine.features.jobs import watching
+from turnkeeper.engine.features.jobs import overseeing, watching
 from turnkeeper.engine.features.schedules import due
 from turnkeeper.engine.inbound.reception import Reception, is_polled
 from turnkeeper.engine.outbound import sender
@@ -35,6 +35,8 @@ from turnkeeper.store.queries import accounts, aside, conversations, waits
 from turnkeeper.store.queries.conversations import ConversationRows
 
 log = logging.getLogger(__name__)
+
+TELL_OF_JOBS_S = 3.0  # how often a node whose input has ended looks for jobs to say that it waits for
 
 _DUTIES: dict[Duty, Worker] = {
     Duty.DRIVE: loop.drive,
@@ -61,6 +63,7 @@ class Engine:
     ) -> None:
         self.node = Node(store, agents, channels, options, _DUTIES, now, random or SystemRandom())
         self.joined = asyncio.Event()  # set once the node is ready; no request may be taken before
+        self.tell_operator: Callable[[str], None] = log.warning  # of what keeps the node from ending
         self._receptions: dict[tuple[str, str], Reception] = {}  # of the accounts that this node listens to
 
     def stop(self) -> None:
@@ -116,9 +119,23 @@ class Engine:
             for channel in self.node.channels.values():
                 listeners.create_task(self._listen_to(channel))
         await self._wake_workers()
-        while workers := self._workers:
-            await asyncio.wait(workers)
+        await self._finish_work()
         self.stop()
+
+    async def _finish_work(self) -> None:
+        """Waits for the workers. It names each job that it waits for, since a command such as a server never ends."""
+        node = self.node
+        told: set[str] = set()
+        while workers := self._workers:
+            _, still_working = await asyncio.wait(workers, timeout=TELL_OF_JOBS_S)
+            if still_working:
+                ids = sorted({conversation_id for _, conversation_id in node.workers})
+                for line in await node.store.submit(
+                    partial(overseeing.holding_up, conversation_ids=ids, now=node.now())
+                ):
+                    if line not in told:
+                        told.add(line)
+                        self.tell_operator(node.options.mask(f"The input has ended. {line}"))
 
     async def _listen_to(self, channel: Channel) -> None:
         """Listens on a channel, once no other node polls it. Its failure stops the node only if there is no other."""

@@ -30,13 +30,14 @@ from turnkeeper.engine.conversation import access
 from turnkeeper.engine.conversation.options import Measure, Options
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import revival
+from turnkeeper.engine.features.jobs import overseeing
 from turnkeeper.engine.features.pushing import storing
 from turnkeeper.engine.features.pushing.chats import Directory
 from turnkeeper.engine.features.schedules import editing
 from turnkeeper.engine.inbound import admission, histories
 from turnkeeper.engine.inbound.histories import KeyReused
 from turnkeeper.engine.runtime.node import Node
-from turnkeeper.engine.views import fates, feed, files, lists, lookup, people, status, timeline, transcript
+from turnkeeper.engine.views import background, fates, feed, files, lists, lookup, people, status, timeline, transcript
 from turnkeeper.engine.views.lookup import NotFound
 from turnkeeper.store.db.store import Store
 from turnkeeper.store.db.transaction import Transaction
@@ -121,6 +122,8 @@ class Gateway:
 
         def admit(tx: Transaction) -> tuple[ConversationTx | None, None]:
             _, message = lookup.message(tx, change.address, change.platform_id, self.now())
+            if not message.is_from_person:
+                raise Conflict(f"That is from {message.sender_name}, so it cannot be changed.")
             if not message.untaken:
                 raise Conflict(f"That message is no longer waiting: it is {message.state}.")
             return admission.admit(self._node, tx, change), None
@@ -132,6 +135,8 @@ class Gateway:
 
         def revive(tx: Transaction) -> tuple[ConversationTx | None, str]:
             rows = lookup.conversation(tx, conversation_id, self.now())
+            if rows.job:
+                raise Conflict(f"That is job {rows.job.id}, which tries again by itself.")
             said = revival.revive(rows)
             if not said:
                 raise Conflict("Nothing there is parked, backing off or undeliverable.")
@@ -257,6 +262,9 @@ class Gateway:
             conversation_id, lambda rows: fates.account(rows, lookup.message_numbered(rows, number))
         )
 
+    async def job(self, number: int) -> background.JobAccount:
+        return await self._read(lambda tx: background.account(tx, number, self.now()))
+
     async def _read_conversation(self, conversation_id: int, read: Callable[[ConversationRows], T]) -> T:
         return await self._read(lambda tx: read(lookup.conversation(tx, conversation_id, self.now())))
 
@@ -335,7 +343,8 @@ class OperatorGateway:
 
         def add(tx: Transaction) -> str:
             conversation = browse.conversation(tx, conversation_id)
-            if conversation is None or conversation.channel == "api":  # nothing can be sent to an OpenAI client later
+            # Nothing can be sent to an OpenAI client later, and a job has nobody in it.
+            if conversation is None or conversation.channel == "api" or conversation.job_id:
                 raise SetupError(no_chat)
             rows = ConversationRows(tx, conversation, self._now())
             by = rows.past.last_from_admin()
@@ -372,6 +381,25 @@ class OperatorGateway:
         except PushRefused as refusal:
             raise SetupError(str(refusal)) from None
         return pushed
+
+    # Jobs.
+
+    def jobs(self, limit: int) -> list[background.JobSummary]:
+        """Lists the running jobs, and then the latest of the others."""
+        return self._run(lambda tx: background.running_first(tx, limit, self._now()))
+
+    def job(self, number: int) -> background.JobAccount:
+        return self._about_job(lambda tx: background.account(tx, number, self._now()))
+
+    def stop_job(self, number: int) -> bool:
+        """Has the job stopped by whichever engine runs it, or next does. Returns False if it has ended already."""
+        return self._about_job(lambda tx: overseeing.ask_to_stop(tx, background.numbered(tx, number), self._now()))
+
+    def _about_job(self, operation: Callable[[Transaction], T]) -> T:
+        try:
+            return self._run(operation)
+        except NotFound as error:
+            raise SetupError(f"{error} `turnkeeper jobs` lists them.") from None
 
     # The updates that were set aside.
 

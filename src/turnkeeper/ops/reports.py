@@ -5,7 +5,7 @@ from turnkeeper.core.text import as_json, count, local, one_line, printable
 from turnkeeper.engine.gateway import OperatorGateway
 from turnkeeper.engine.views.status import Status, Summary
 
-_STATUS_FIELDS = ("activity", "until", "cause", "waiting", "parked", "undeliverable")  # that --json gives
+_STATUS_FIELDS = ("activity", "until", "cause", "waiting", "parked", "undeliverable", "jobs")  # that --json gives
 
 
 def sessions(limit: int, *, json: bool) -> None:
@@ -29,7 +29,12 @@ def account(conversation_id: int | None, number: int | None, *, json: bool) -> N
     if json:
         print(as_json(told))
     else:
-        print("\n".join(map(printable, told.account.splitlines())))
+        print_lines(told.account)
+
+
+def print_lines(text: str) -> None:
+    """Prints someone else's text, which must not drive the terminal."""
+    print("\n".join(printable(line.expandtabs()) for line in text.splitlines()))
 
 
 def _fields(summary: Summary) -> dict[str, object]:
@@ -46,5 +51,8 @@ def _state(status: Status) -> str:
     counts = {"waiting": status.waiting, "parked": status.parked, "undeliverable": status.undeliverable}
     parts = [status.text] if status.running else []
     parts += [f"{count(number, 'message')} {state}" for state, number in counts.items() if number]
+    if status.jobs:
+        asking = f" ({status.jobs_asking} waiting for approval)" if status.jobs_asking else ""
+        parts.append(f"{count(status.jobs, 'job')} running{asking}")
     text = ", ".join(parts) or "idle"
     return f"{text}: {one_line(status.cause, 100)}" if status.cause else text

@@ -5,11 +5,12 @@ from starlette.responses import Response
 
 from turnkeeper.core.failure import Kind
 from turnkeeper.core.record import Usage
-from turnkeeper.core.states import Ending
+from turnkeeper.core.states import JOB_MOVES, Ending, JobState
 from turnkeeper.engine.gateway import Measure
 from turnkeeper.engine.views.lists import Backlog
 
 _DELAYS_S = (0.05, 0.25, 1, 5, 30, 300, 3600)
+_JOB_OUTCOMES = [state for state in JobState if state not in JOB_MOVES]
 
 
 class Metrics:
@@ -17,6 +18,7 @@ class Metrics:
         self._registry = CollectorRegistry()
         self._counters = {
             "turns": self._counter("turns", "Turns that have ended", "outcome", *Ending),
+            "jobs": self._counter("jobs", "Jobs that have ended", "outcome", *_JOB_OUTCOMES),
             "steers": self._counter("steers", "Messages that joined a running turn", "channel"),
             "retries": self._counter("retries", "Failures after which an agent was tried again", "kind", *Kind),
             "tokens": self._counter("tokens", "Tokens; read includes cached", "kind", *vars(Usage())),
@@ -32,6 +34,8 @@ class Metrics:
         self._oldest = self._gauge("oldest_waiting_message_seconds", "The age of the oldest of those")
         self._up = self._gauge("channel_up", "Whether messages can be received", "channel")
         self._parked = self._gauge("parked_messages", "Messages that wait for a retry")
+        self._jobs = self._gauge("running_jobs", "Jobs that have not ended", "kind", "state")
+        self._oldest_job = self._gauge("oldest_running_job_seconds", "The age of the oldest of those")
         self._store_up = self._gauge("store_up", "Whether the store answered in time")
 
     def observe(self, measure: Measure) -> None:
@@ -47,6 +51,9 @@ class Metrics:
         self._waiting.set(backlog.waiting)
         self._oldest.set(backlog.oldest_s)
         self._parked.set(backlog.parked)
+        for (kind, state), number in backlog.jobs.running.items():
+            self._jobs.labels(kind, state).set(number)
+        self._oldest_job.set(backlog.jobs.oldest_s)
 
     def report(self, *, store_up: bool) -> Response:
         """Returns every metric. While the store does not answer, the other gauges keep their last values."""

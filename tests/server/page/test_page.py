@@ -68,9 +68,9 @@ async def test_the_guided_first_run_leads_to_an_answer_and_a_parked_message_is_r
         await tab.say("Q2")
         await expect(tab.status).to_contain_text("Retrying in 5 min")
         await tab.button("Retry").click()
-        await expect(tab.label("Q2")).to_have_text("parked")
+        await expect(tab.label("Q2")).to_have_text("kept for another try")
         await tab.link("Overview").click()
-        await expect(page.locator(".state")).to_contain_text("1 parked")
+        await expect(page.locator(".state")).to_contain_text("Kept for another try · 1 message")
         await tab.button("Retry").click()
         await expect(page.get_by_text("Nothing is running")).to_be_visible()
 
@@ -91,10 +91,10 @@ async def test_a_follow_up_during_a_cold_start_is_labelled_truthfully(process, b
         page = tab.page
         await tab.say("ASK Q1")
         await expect(tab.status).to_contain_text("Starting the agent")
-        await expect(page.locator("#effect")).to_have_text("Sending joins this turn when it is ready")
+        await expect(page.locator("#effect")).to_have_text("Sending joins this answer when the agent is ready")
         await tab.say("Q2")
         await tab.say("Q3")
-        await expect(page.locator(".label")).to_have_text(["taken by a turn", "waiting", "waiting"])
+        await expect(page.locator(".label")).to_have_text(["being answered", "waiting", "waiting"])
         await tab.button("Withdraw").last.click()
         await expect(tab.label("Q3")).to_have_text("withdrawn")
         await tab.button("Edit").click()
@@ -108,7 +108,7 @@ async def test_a_follow_up_during_a_cold_start_is_labelled_truthfully(process, b
 
         gate.touch()
         await expect(tab.status).to_contain_text("Waiting for approval")
-        await expect(tab.label("Q4")).to_have_text("joined the turn")
+        await expect(tab.label("Q4")).to_have_text("joined this answer")
         await expect(tab.button("Edit")).to_have_count(0)
         await expect(page.locator(".request")).to_contain_text("rm -rf *build*")
         await tab.button("Allow Once").dblclick()
@@ -116,7 +116,7 @@ async def test_a_follow_up_during_a_cold_start_is_labelled_truthfully(process, b
         await expect(page.locator(".update")).to_contain_text("→ Allow Once")
         await expect(tab.button("Allow Once")).to_have_count(0)
         await expect(tab.label("Q4")).to_have_text("joined, answered")
-        assert await tab.worn("Q4") == ["waiting", "joined the turn", "joined, answered"]
+        assert await tab.worn("Q4") == ["waiting", "joined this answer", "joined, answered"]
         assert (len(agent.prompts), agent.got("outcome")) == (1, [{"one": "allow_once"}])
         await expect(page.locator(".command")).to_have_count(1)
         await tab.label("Q4").click()

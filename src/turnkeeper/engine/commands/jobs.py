@@ -13,6 +13,7 @@ SHOWN_CHARS = 3000
 
 _HOW = """\
 /jobs NUMBER shows what one has printed or answered.
+/why job NUMBER tells what one has done.
 /jobs stop NUMBER stops one.
 /background TASK starts one."""
 

@@ -1,13 +1,14 @@
 """/status, /why and /usage, which tell what is going on, what became of a message, and what it all cost."""
 
+import re
 from collections.abc import Iterator
 
 from turnkeeper.core.channel import Role
 from turnkeeper.core.context import CHARS_PER_TOKEN
 from turnkeeper.core.record import Usage
-from turnkeeper.core.rows import Message
+from turnkeeper.core.rows import Message, MessageKind
 from turnkeeper.core.states import Phase, State
-from turnkeeper.core.text import count, moment
+from turnkeeper.core.text import capitalised, count, moment
 from turnkeeper.engine.commands.declaration import ChatCommand
 from turnkeeper.engine.conversation import acp_sessions, activity, approvals, contexts
 from turnkeeper.engine.conversation.transaction import ConversationTx
@@ -18,11 +19,11 @@ from turnkeeper.store.queries.conversations import ConversationRows
 
 USAGE_DAYS = 7
 USAGE_SESSIONS = 3
+STATUS_JOBS = 5
 
 
 def _status(chat: ConversationTx, message: Message, _: str) -> str:
-    lines = [*_doing(chat), *_waiting(chat, message.content.zone)]
-    lines += [f"Job {overseeing.describe(chat.tx, job, chat.now)}" for job in overseeing.running(chat, [message])]
+    lines = [*_doing(chat), *_waiting(chat, message.content.zone), *_jobs(chat, message)]
     settings = _acp_settings(chat) if chat.settings.uses_acp(message.role) else _builtin_settings(chat)
     return "\n".join([*lines, *settings])
 
@@ -30,8 +31,16 @@ def _status(chat: ConversationTx, message: Message, _: str) -> str:
 STATUS = ChatCommand("status", "Show what is going on", _status)
 
 
-def _why(chat: ConversationTx, asker: Message, _: str) -> str:
-    """Tells the history of a message. A guest is told only of their own."""
+def _why(chat: ConversationTx, asker: Message, argument: str) -> str:
+    """Tells the history of a message, or of a job. A guest is told only of their own."""
+    if number := _job_asked_about(chat.rows, asker, argument):
+        try:
+            job = overseeing.find(chat, [asker], number)
+        except ValueError as error:
+            return f"{capitalised(str(error))}. /jobs lists them."
+        return why.job_account(overseeing.own_rows(chat.tx, job, chat.now))
+    if argument.lower().startswith("job"):
+        return "Send /why job with the job's number. /jobs lists them."
     guest = asker.role is not Role.ADMIN
     subjects = _subjects(chat.rows, asker)
     message = next((one for one in subjects if not guest or one.sender_id == asker.sender_id), None)
@@ -42,7 +51,7 @@ def _why(chat: ConversationTx, asker: Message, _: str) -> str:
     return "I have no record of that message." if asker.reply_to else "You have sent no message yet."
 
 
-WHY = ChatCommand("why", "Tell what became of a message", _why)
+WHY = ChatCommand("why", "Tell what became of a message or a job", _why)
 
 
 def _usage(chat: ConversationTx, message: Message, _: str) -> str:
@@ -74,14 +83,25 @@ def _doing(chat: ConversationTx) -> Iterator[str]:
 
 
 def _waiting(chat: ConversationTx, zone: str) -> Iterator[str]:
-    if waiting := len(chat.rows.bundles(State.WAITING, State.OFFERED)):
-        yield f"Waiting: {count(waiting, 'message')}."
+    waiting = [parts[0] for parts in chat.rows.bundles(State.WAITING, State.OFFERED)]
+    if messages := sum(first.is_from_person for first in waiting):
+        yield f"Waiting: {count(messages, 'message')}."
+    if results := [first.sender_name for first in waiting if first.kind is MessageKind.RESULT]:
+        yield f"Ended, and yet to be reported: {', '.join(results)}."
     if parked := len(chat.rows.bundles(State.PARKED)):
         parked_until = chat.conversation.parked_until
         until = moment(parked_until, zone) if parked_until else "/retry or the next message"
         yield f"Kept for another try: {count(parked, 'message')}, until {until}."
     for approval in approvals.pending(chat):
         yield f"Request {approval.id} waits for /approve or /deny."
+
+
+def _jobs(chat: ConversationTx, asker: Message) -> Iterator[str]:
+    running = overseeing.running(chat, [asker])
+    for job in running[:STATUS_JOBS]:
+        yield f"Job {overseeing.describe(chat.tx, job, chat.now)}"
+    if len(running) > STATUS_JOBS:
+        yield f"/jobs lists all {len(running)}."
 
 
 def _acp_settings(chat: ConversationTx) -> Iterator[str]:
@@ -101,6 +121,14 @@ def _builtin_settings(chat: ConversationTx) -> Iterator[str]:
     yield f"Mode: {chat.settings.mode}"
     tokens = contexts.of_turn(chat.rows).size // CHARS_PER_TOKEN
     yield f"Session {chat.rows.session.number}: about {tokens:,} of {chat.options.context_budget(model):,} tokens"
+
+
+def _job_asked_about(rows: ConversationRows, asker: Message, argument: str) -> int | None:
+    """Returns the number of the job that was named, or of the one whose notice was replied to."""
+    if named := re.fullmatch(r"job\s*([0-9]{1,18})", argument, re.IGNORECASE):
+        return int(named[1])
+    delivery = rows.past.delivery_with_platform_id(asker.reply_to) if asker.reply_to else None
+    return delivery.job_id if delivery else None
 
 
 def _subjects(rows: ConversationRows, asker: Message) -> list[Message]:

@@ -46,7 +46,7 @@ def of(rows: ConversationRows) -> Activity:
     if parked := rows.bundles(State.PARKED):
         events = reversed(rows.past.history_of(parked[-1][0]))
         cause = next((event.detail for event in events if event.kind is State.PARKED), "")
-        return Activity("parked", "Parked", conversation.parked_until, cause)
+        return Activity("parked", "Kept for another try", conversation.parked_until, cause)
     return Activity("idle", "Idle")
 
 

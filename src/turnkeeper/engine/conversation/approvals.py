@@ -67,7 +67,8 @@ def put(chat: ConversationTx, question: Question, origin: ConversationTx, guest:
         Button(one_line(option.name, OPTION_CHARS), f"/approve {approval.id} {number}", option.kind)
         for number, option in enumerate(question.options, 1)
     )
-    approval.delivery_id = queue(DeliveryKind.NOTICE, replace(chunk, buttons=buttons)).id
+    delivery = queue(DeliveryKind.NOTICE, replace(chunk, buttons=buttons))
+    approval.delivery_id, delivery.job_id = delivery.id, job.id if job else None
     return approval
 
 

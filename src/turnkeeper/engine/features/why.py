@@ -1,18 +1,22 @@
-"""Tells what became of a message, from its events."""
+"""Tells what became of a message or a job, from its events."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 
 from turnkeeper.core.events import EventKind
-from turnkeeper.core.rows import Event, Message, Turn
+from turnkeeper.core.rows import Event, Job, Message, MessageKind, Turn
 from turnkeeper.core.states import State
-from turnkeeper.core.text import local, one_line
+from turnkeeper.core.text import capitalised, local, one_line
 from turnkeeper.engine.conversation import trace
+from turnkeeper.engine.features.jobs import overseeing
+from turnkeeper.store.queries import browse, jobs
 from turnkeeper.store.queries.conversations import ConversationRows
 
 LINES = 24
 CALLS = 50  # lines for tool calls, besides those
+JOB_EVENTS = 2000  # the latest of a job's, from which its history is told
+JOBS = 20  # that a history lists at its end
 
 _CALLS = (EventKind.TOOL, EventKind.TOOL_DENIED)
 
@@ -66,9 +70,59 @@ def account(rows: ConversationRows, message: Message, *, guest: bool = False) ->
     """Returns the message's history. For a `guest`, it lacks the details of what was done with others' rights."""
     events = [event for event in rows.past.history_of(message) if event.kind in WORDS]
     lines = _shortened(_lines(list(_for_guest(rows, message, events)) if guest else events))
-    title = one_line(message.content.text, 40) or "no text"
-    heading = f'Message {message.number} ("{title}") of {local(message.stored_at):%Y-%m-%d %Z}: {message.state}.'
-    return "\n".join([heading, *lines])
+    heading = (
+        f"Message {message.number} ({_title(message)}) of {local(message.stored_at):%Y-%m-%d %Z}: {message.state}."
+    )
+    related = _started(rows, events, message)
+    if ended := jobs.numbered(rows.tx, message.job_id or 0):
+        related.insert(0, ended)
+    shown = [job for job in related if not guest or overseeing.is_guests_own(job, message.sender_id)]
+    return "\n".join([heading, *lines, *_standing(rows, shown)])
+
+
+def job_account(own: ConversationRows) -> str:
+    """Returns the history of the job whose conversation that is. All of it was done with its own person's rights."""
+    job = own.job
+    assert job
+    events = job_events(own)
+    lines = [
+        f"Job {overseeing.describe(own.tx, job, own.now)}",
+        f"{local(job.started_at):%H:%M:%S} Started, on {local(job.started_at):%Y-%m-%d %Z}",
+        *_shortened(_lines(events)),
+    ]
+    if job.ended_at is not None:
+        lines.append(f"{local(job.ended_at):%H:%M:%S} {capitalised(job.name)} {one_line(job.outcome, 300)}")
+    return "\n".join([*lines, *_standing(own, _started(own, events))])
+
+
+def job_events(own: ConversationRows) -> list[Event]:
+    """Returns what a job's turns did. That its task is a message there is of no interest, unless that was parked."""
+    events = browse.events_before(own.tx, own.id, own.conversation.last_event + 1, JOB_EVENTS, talk=False)
+    return [event for event in events if event.kind in WORDS and (event.message is None or event.kind is State.PARKED)]
+
+
+def _title(message: Message) -> str:
+    if message.kind is MessageKind.RESULT:
+        return f"the result of {message.sender_name}"
+    quoted = f'"{one_line(message.content.text, 40) or "no text"}"'
+    return quoted if message.is_from_person else f"{quoted}, from {message.sender_name}"
+
+
+def _started(rows: ConversationRows, events: list[Event], command: Message | None = None) -> list[Job]:
+    """Returns the jobs that were started by the turns in those events, or else by that chat command."""
+    starts = [event for event in events if event.kind is EventKind.JOB_STARTED]
+    if turn_ids := {event.turn_id for event in starts if event.turn_id}:
+        return browse.jobs_of_turns(rows.tx, rows.chat_id, turn_ids)
+    job = jobs.keyed(rows.tx, command.key) if starts and command else None
+    return [job] if job else []
+
+
+def _standing(rows: ConversationRows, related: list[Job]) -> list[str]:
+    """Returns a line on how each of those jobs stands now."""
+    lines = [f"Job {overseeing.describe(rows.tx, job, rows.now)}" for job in related[:JOBS]]
+    if len(related) > JOBS:
+        lines.append(f"… {len(related) - JOBS} more …")
+    return [*lines, f"/why job {related[0].id} tells what that job has done."] if related else []
 
 
 def _for_guest(rows: ConversationRows, message: Message, events: list[Event]) -> Iterator[Event]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from turnkeeper.core import rows as stored
-from turnkeeper.core.channel import Address, Button
+from turnkeeper.core.channel import Address, Button, Content
 from turnkeeper.core.chat_settings import SettingsByChat
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.rows import DeliveryKind, MessageKind, Summary
@@ -27,7 +27,10 @@ class File:
 
 @dataclass(frozen=True)
 class Message:
-    """A message as it stands now. Its text and files come only with the events `stored` and `edited`."""
+    """A message as it stands now. Its text and files come only with the events `stored` and `edited`.
+
+    One that has an `origin` was written by no person, and its text is empty. What the chat is to see of it is a post.
+    """
 
     id: str
     number: int
@@ -35,7 +38,9 @@ class Message:
     state: State
     joined: bool
     editable: bool
-    schedule: int | None  # set if it is a scheduled run
+    origin: str | None  # of a result or a post, as in "job 3" or "schedule 2"
+    schedule: int | None  # set if it comes from that schedule
+    job: int | None  # set if it tells of that job's end
     at: float
     text: str | None
     files: list[File] | None
@@ -157,7 +162,8 @@ def _live_posts(rows: ConversationRows) -> dict[str, Post]:
 
 def _message(message: stored.Message, event: stored.Event) -> Message:
     with_content = event.kind in (State.STORED, EventKind.EDITED)
-    files = [File(file.name, file.media_type, file.size) for file in message.content.attachments]
+    content = message.content if message.is_from_person else Content()
+    files = [File(file.name, file.media_type, file.size) for file in content.attachments]
     return Message(
         id=message.platform_id,
         number=message.number,
@@ -165,9 +171,11 @@ def _message(message: stored.Message, event: stored.Event) -> Message:
         state=message.state,
         joined=message.receipt is State.JOINED,
         editable=message.untaken and message.kind is MessageKind.TEXT,
+        origin=None if message.is_from_person else message.sender_name,
         schedule=message.schedule_id,
+        job=message.job_id,
         at=message.stored_at,
-        text=message.content.text if with_content else None,
+        text=content.text if with_content else None,
         files=files if with_content else None,
     )
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from turnkeeper.core.chat_settings import SettingsByChat
 from turnkeeper.core.rows import Conversation
 from turnkeeper.core.states import State
-from turnkeeper.engine.views import status
+from turnkeeper.engine.views import background, status
 from turnkeeper.engine.views.status import Summary
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import accounts, browse
@@ -23,10 +23,11 @@ class ChannelFault:
 
 @dataclass(frozen=True)
 class Overview:
-    """What needs attention: the channels that are failing, and the conversations with unfinished work."""
+    """What needs attention: the channels that are failing, the chats with unfinished work, and the running jobs."""
 
     channels: list[ChannelFault]
     conversations: list[Summary]
+    jobs: list[background.JobSummary]
     now: float
 
 
@@ -43,10 +44,12 @@ class Backlog:
     oldest_s: float  # the age of the oldest of those
     parked: int
     channels_up: dict[str, bool]  # by name
+    jobs: background.Load
 
 
 def overview(tx: Transaction, served: Accounts, limit: int, now: float, chats: SettingsByChat) -> Overview:
-    return Overview(_faults(tx, served), _summaries(tx, browse.unfinished(tx, limit), now, chats), now)
+    unfinished = _summaries(tx, browse.unfinished(tx, limit), now, chats)
+    return Overview(_faults(tx, served), unfinished, background.running(tx, limit, now), now)
 
 
 def latest(
@@ -72,7 +75,8 @@ def backlog(tx: Transaction, served: Accounts, now: float) -> Backlog:
             waiting += number
             oldest_at = min(oldest_at, stored_at)
     failing = {fault.name for fault in _faults(tx, served)}
-    return Backlog(waiting, now - oldest_at, parked, {channel: channel not in failing for channel, _ in served})
+    channels_up = {channel: channel not in failing for channel, _ in served}
+    return Backlog(waiting, now - oldest_at, parked, channels_up, background.load(tx, now))
 
 
 def _faults(tx: Transaction, served: Accounts) -> list[ChannelFault]:

@@ -4,21 +4,21 @@ from dataclasses import dataclass
 
 from turnkeeper.core.chat_settings import SettingsByChat
 from turnkeeper.core.states import Mode, Phase, State
-from turnkeeper.core.text import one_line
+from turnkeeper.core.text import capitalised, one_line
 from turnkeeper.engine.conversation import activity
 from turnkeeper.engine.conversation.activity import Activity, ActivityKind
 from turnkeeper.engine.turn import follow_ups
 from turnkeeper.engine.turn.follow_ups import Action
-from turnkeeper.store.queries import browse
+from turnkeeper.store.queries import browse, jobs
 from turnkeeper.store.queries.conversations import ConversationRows
 
 WAITING = (State.STORED, State.WAITING, State.OFFERED)  # no turn has taken a message in these states
 
-_STARTS_A_TURN = "Sending starts a turn"
+_STARTS_A_TURN = "Sending starts a new answer"
 _WHEN_A_STEER_JOINS = {
-    Phase.STARTING: "Sending joins this turn when it is ready",
+    Phase.STARTING: "Sending joins this answer when the agent is ready",
     Phase.BACKING_OFF: "Sending joins the next try",
-    Phase.TOOL: "Sending joins this turn after the running tool",
+    Phase.TOOL: "Sending joins this answer after the running tool",
 }
 
 
@@ -36,7 +36,9 @@ class Status:
     unsent: int = 0
     mode: Mode = Mode.STEER
     sending: str = _STARTS_A_TURN  # what a message that was sent now would do
-    running: bool = False
+    running: bool = False  # a turn is open
+    jobs: int = 0  # that run in the background
+    jobs_asking: int = 0  # those of them that wait for approval
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,8 @@ def summary(rows: ConversationRows, chats: SettingsByChat) -> Summary:
 
 def _title(rows: ConversationRows) -> str:
     """Returns the start of the first message's text, or else of its files' names."""
+    if rows.job:
+        return capitalised(rows.job.label)
     first = browse.first_text(rows.tx, rows.id)
     if first is None:
         return ""
@@ -78,6 +82,7 @@ def _title(rows: ConversationRows) -> str:
 def of(rows: ConversationRows, chats: SettingsByChat) -> Status:
     doing = activity.of(rows)
     mode = rows.conversation.mode or chats.of(rows.conversation.address).mode
+    running_jobs = len(jobs.running_in(rows.tx, rows.id))
     return Status(
         activity=doing.kind,
         text=doing.text,
@@ -90,22 +95,24 @@ def of(rows: ConversationRows, chats: SettingsByChat) -> Status:
         mode=mode,
         sending=_sending(rows, mode, doing),
         running=rows.turn is not None,
+        jobs=running_jobs,
+        jobs_asking=browse.count_jobs_asking(rows.tx, rows.id) if running_jobs else 0,
     )
 
 
 def _sending(rows: ConversationRows, mode: Mode, doing: Activity) -> str:
     """Puts into words what a message would do if it were sent now."""
     if rows.turn is None:
-        return "Sending tries the parked messages again, with this one" if doing.kind == "parked" else _STARTS_A_TURN
+        return "Sending tries the kept messages again, with this one" if doing.kind == "parked" else _STARTS_A_TURN
     if doing.kind == "approval" and mode is Mode.STEER:
         return "Yes or no answers the request; anything else withdraws it"
     action = follow_ups.forecast(rows, mode)
     if action is Action.QUEUE:
-        return "Sending waits for a turn of its own"
+        return "Sending waits for an answer of its own"
     if mode is Mode.INTERRUPT:
-        return "Sending cancels this turn and starts a new one"
+        return "Sending cancels this answer and starts a new one"
     if action in (Action.JOIN, Action.RESTART):
-        return "Sending joins this turn"
+        return "Sending joins this answer"
     if action is Action.OFFER:
-        return "Sending offers it to the agent in this turn"
+        return "Sending offers it to the agent for this answer"
     return _WHEN_A_STEER_JOINS.get(rows.phase, "Sending waits for this text to end")

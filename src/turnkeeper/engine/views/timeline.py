@@ -10,12 +10,14 @@ from turnkeeper.core.states import Ending, State
 from turnkeeper.core.text import one_line
 from turnkeeper.engine.conversation.activity import COLD_START
 from turnkeeper.engine.features import why
-from turnkeeper.engine.views import status
+from turnkeeper.engine.views import background, status
+from turnkeeper.engine.views.background import JobSummary
 from turnkeeper.engine.views.status import Summary
 from turnkeeper.store.queries import browse
 from turnkeeper.store.queries.conversations import ConversationRows
 
 EVENTS = 400
+JOBS = 100
 
 
 class SpanKind(StrEnum):
@@ -57,6 +59,7 @@ _MARKS = {
     EventKind.SCHEDULE_PAUSED,
     EventKind.SCHEDULE_SKIPPED,
     EventKind.TOOL_DENIED,
+    EventKind.AWAITING,
     EventKind.RESUMED,
     EventKind.PAUSED,
     EventKind.RESTARTED,
@@ -118,6 +121,8 @@ class Timeline:
     messages: list[MessageSpan]
     turns: list[TurnSpan]
     spans: list[Span]
+    jobs: list[JobSummary]  # whose results come to this conversation
+    own_job: JobSummary | None  # set if this is a job's conversation
 
 
 def of(rows: ConversationRows, before: int | None, chats: SettingsByChat) -> Timeline:
@@ -136,6 +141,10 @@ def of(rows: ConversationRows, before: int | None, chats: SettingsByChat) -> Tim
         deliveries += rows.outbox.all()
     spans += [_delivery(delivery) for delivery in deliveries if delivery.kind is not DeliveryKind.REMOVAL]
 
+    since = events[0].at if first > 1 else 0
+    until = events[-1].at if before and events else rows.now
+    jobs = browse.jobs_between(rows.tx, rows.chat_id, rows.id, since, until, JOBS)
+
     return Timeline(
         conversation=status.summary(rows, chats),
         now=rows.now,
@@ -144,6 +153,8 @@ def of(rows: ConversationRows, before: int | None, chats: SettingsByChat) -> Tim
         messages=_messages(rows, events),
         turns=[TurnSpan(turn.id, turn.agent.label, turn.opened_at, turn.ended_at, turn.ending) for turn in turns],
         spans=spans,
+        jobs=[background.summary(rows.tx, job, rows.now) for job in jobs],
+        own_job=background.summary(rows.tx, rows.job, rows.now) if rows.job else None,
     )
 
 

@@ -1,8 +1,8 @@
-// Sorts a timeline's messages, turns and spans into lanes, as items of one shape.
+// Sorts a timeline's messages, turns, spans and jobs into lanes, as items of one shape.
 
-import { stateLabel, tone } from "./words.js";
+import { jobTitle, jobTone, stateLabel, tone } from "./words.js";
 
-export const LANES = ["Messages", "Turns", "Agent start", "Requests", "Back-offs", "Tools", "Deliveries"];
+export const LANES = ["Messages", "Turns", "Agent start", "Requests", "Back-offs", "Tools", "Jobs", "Deliveries"];
 
 // For each kind of span: its lane, what it is called, and its tone when it went well.
 const SPANS = {
@@ -20,15 +20,15 @@ export const LEGEND = {
   busy: "under way",
   warn: "waiting",
   tool: "tool",
-  bad: "failed or parked",
+  bad: "failed",
   plain: "stopped or dropped",
 };
 
 /**
  * Returns the items in order of time. `end` is null while one goes on, and `message` is the number whose account
- * explains it.
+ * explains it. In a job's own timeline, the job has a bar too, since a command has nothing else to show.
  */
-export function itemsOf({ messages, turns, spans }) {
+export function itemsOf({ messages, turns, spans, jobs, own_job }) {
   const takenBy = (turn) => (turn === null ? undefined : messages.find((message) => message.turn === turn)?.number);
   const seen = new Map();
   const unique = (key) => `${key}:${seen.set(key, (seen.get(key) ?? 0) + 1).get(key)}`;
@@ -40,16 +40,19 @@ export function itemsOf({ messages, turns, spans }) {
       key: unique(`${span.kind}:${span.start}`),
       message: takenBy(span.turn),
     })),
+    ...jobs.map((job) => ({ ...jobItem(job), leadsTo: job.own_conversation })),
+    ...(own_job ? [jobItem(own_job)] : []),
   ].sort((a, b) => a.start - b.start);
 }
 
 function messageItem(message) {
+  const from = ["result", "post"].includes(message.kind) ? ` from ${message.sender}` : "";
   return {
     key: `message:${message.number}`,
     lane: "Messages",
     shape: "circle",
     text: String(message.number),
-    title: `Message ${message.number}, ${stateLabel(message)}: ${message.text}`,
+    title: `Message ${message.number}${from}, ${stateLabel(message)}: ${message.text}`,
     tone: tone(message.state),
     start: message.stored_at,
     end: message.stored_at,
@@ -60,16 +63,31 @@ function messageItem(message) {
 }
 
 function turnItem({ id, model, start, end, ending }) {
+  const state = ending ? stateLabel({ state: ending }) : "running";
   return {
     key: `turn:${id}`,
     lane: "Turns",
     shape: "bar",
-    text: ending ?? "running",
-    title: `Turn, ${ending ?? "running"}`,
+    text: state,
+    title: `Turn, ${state}`,
     detail: model,
     tone: ending ? tone(ending) : "busy",
     start,
     end,
+  };
+}
+
+function jobItem(job) {
+  return {
+    key: `job:${job.id}`,
+    lane: "Jobs",
+    shape: "bar",
+    text: jobTitle(job),
+    title: jobTitle(job),
+    tone: jobTone(job),
+    start: job.started_at,
+    end: job.ended_at,
+    job: job.id,
   };
 }
 

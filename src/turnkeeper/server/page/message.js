@@ -1,6 +1,6 @@
-// A person's message, with its state and what can still be done to it.
+// A person's message, with its state and what can still be done to it. Also the line that marks a job's end.
 
-import { account } from "./account.js";
+import { account, jobAccount } from "./account.js";
 import { call } from "./api.js";
 import { fileLabel } from "./attachments.js";
 import { button, h } from "./dom.js";
@@ -40,6 +40,13 @@ export function drawMessage(message, chat) {
       label,
     ),
   );
+}
+
+/** The result itself is for the agent, whose answer follows. */
+export function drawResult({ job }) {
+  const explain = async () => dialog("What happened in this job", await jobAccount(job));
+  const label = button(`Job ${job} has ended`, orToast(explain), { class: "quiet small", "aria-haspopup": "dialog" });
+  return h("article", { class: "result", "aria-label": "Turnkeeper" }, label);
 }
 
 function drawFile(file, href) {

@@ -1,12 +1,12 @@
-// Every channel's conversations: those with work in hand or in trouble, and then all of them.
+// Every channel's conversations: those with work in hand or in trouble, their running jobs, and then all of them.
 
 import { conversations, get, poll, post } from "./api.js";
 import { button, h, morph } from "./dom.js";
 import { orToast, problemLine, toast } from "./widgets.js";
-import { activity, canRetry, counts, moment, statusTone, titleOf } from "./words.js";
+import { activity, canRetry, counts, jobTitle, jobTone, moment, statusTone, titleOf } from "./words.js";
 
 export function showOverview(view) {
-  const [problem, active, all] = [problemLine(), h("section"), h("section")];
+  const [problem, active, jobs, all] = [problemLine(), h("section"), h("section"), h("section")];
   let pages = 1;
 
   async function refresh() {
@@ -16,8 +16,10 @@ export function showOverview(view) {
       active,
       h("h2", {}, "Now"),
       busy.channels.map(({ name, fault }) => h("p", { class: "problem", role: "alert" }, `${name}: ${fault}`)),
-      list(busy.conversations.map(activeRow), "Nothing is running, waiting, parked or undeliverable."),
+      list(busy.conversations.map(activeRow), "Nothing is running, waiting, kept for another try or undelivered."),
     );
+    jobs.hidden = !busy.jobs.length;
+    morph(jobs, h("h2", {}, "Jobs"), list(busy.jobs.map(jobRow)));
     morph(
       all,
       h("h2", {}, "All conversations"),
@@ -46,12 +48,20 @@ export function showOverview(view) {
   }
 
   view.name("Overview");
-  view.append(h("div", { class: "sheet" }, h("div", { class: "column" }, problem, active, all)));
+  view.append(h("div", { class: "sheet" }, h("div", { class: "column" }, problem, active, jobs, all)));
   poll(refresh, 1000, view.signal, (error) => morph(problem, error.message));
 }
 
 const list = (rows, otherwise) =>
   rows.length ? h("ul", { class: "list" }, rows) : h("p", { class: "faint" }, otherwise);
+
+function jobRow(job) {
+  const link = h("a", { class: "clip", href: `#/timeline/${job.own_conversation}` }, jobTitle(job));
+  const state = h("p", { class: "state", "data-tone": jobTone(job) }, job.standing);
+  const about = h("p", { class: "faint" }, `${job.channel} · ${job.kind} · ${moment(job.started_at)}`);
+  const toChat = job.channel === "web" && h("a", { class: "button", href: `#/chat/${job.chat}` }, "Open chat");
+  return h("li", { "data-key": job.id }, h("div", {}, link, state, about), toChat);
+}
 
 function row(summary, state, action) {
   const { id, channel, messages, active_at } = summary;

@@ -14,10 +14,13 @@ export function drawPicture(items, now, room, attributes) {
     if (taken) return [taken.at];
     return waits ? [now] : [];
   });
-  const axis = makeAxis(periods, instants, room - NAMES);
+  // A job may run for hours, and the chat's idle gaps are folded all the same.
+  const ofJobs = periods.filter((_, at) => items[at].job);
+  const ofChat = periods.filter((_, at) => !items[at].job);
+  const axis = makeAxis(ofChat, [...instants, ...ofJobs.flat()], room - NAMES);
   const boxes = new Map(items.map((item, at) => [item.key, box(item, ...periods[at].map(axis.x))]));
   let bottom = HEAD;
-  const lanes = LANES.map((name) => {
+  const lanes = LANES.filter((name) => name !== "Jobs" || ofJobs.length).map((name) => {
     const top = bottom;
     bottom += stack(
       items.filter(({ lane }) => lane === name).map(({ key }) => boxes.get(key)),

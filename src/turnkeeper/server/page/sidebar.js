@@ -4,7 +4,7 @@ import { conversations, server } from "./api.js";
 import { button, h, morph } from "./dom.js";
 import { markUsed } from "./keep.js";
 import { iconButton, orToast } from "./widgets.js";
-import { statusTone, titleOf } from "./words.js";
+import { counts, statusTone, titleOf } from "./words.js";
 
 const sidebar = document.getElementById("sidebar");
 let listed = { conversations: [], more: false };
@@ -35,12 +35,13 @@ function link(href, text, ...more) {
 
 function chatLink(summary) {
   const { status } = summary;
+  const words = status.activity === "idle" ? counts(status).join(", ") : status.text;
   const dot = {
     class: "dot",
     "data-tone": statusTone(status),
     role: "img",
-    "aria-label": status.text,
-    title: status.text,
+    "aria-label": words,
+    title: words,
   };
   return link(`#/chat/${summary.chat}`, titleOf(summary), statusTone(status) !== "plain" && h("span", dot));
 }

@@ -1,4 +1,4 @@
-// The line above the composer: what the agent is doing, with Stop and Retry.
+// The line above the composer: what the agent is doing, with Stop, Retry and Jobs.
 
 import { button, h, morph } from "./dom.js";
 import { activity, canRetry, counts, statusTone } from "./words.js";
@@ -30,7 +30,7 @@ export class StatusLine {
     this.element.dataset.tone = status ? statusTone(status) : "warn";
     morph(
       this.element,
-      doing && h("span", { class: "dot" }),
+      (doing || status.jobs > 0) && h("span", { class: "dot" }),
       h(
         "p",
         { title: status?.cause || null },
@@ -38,6 +38,7 @@ export class StatusLine {
         h("span", {}, countdown), // outside the live region, which would read out every second
         h("span", { class: "faint" }, (doing ? ["", ...more] : more).join(" · ")),
       ),
+      status?.jobs > 0 && action("Jobs", "/jobs"),
       status && canRetry(status) && action("Retry", "/retry"),
       (status?.running || status?.waiting > 0) && action("Stop", "/stop"),
     );

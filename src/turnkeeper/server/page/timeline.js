@@ -1,6 +1,6 @@
 // A conversation's timeline: keeps the picture up to date, and explains the item that is chosen.
 
-import { account } from "./account.js";
+import { account, jobAccount } from "./account.js";
 import { get, poll } from "./api.js";
 import { button, h, morph } from "./dom.js";
 import { itemsOf, LEGEND } from "./lanes.js";
@@ -10,9 +10,14 @@ import { clock, duration, moment, titleOf } from "./words.js";
 
 export function showTimeline(view, id) {
   const toChat = h("a", { class: "button", hidden: true }, "Open chat");
+  const back = h("a", { class: "button", hidden: true }, "Back");
   view.name("Timeline");
-  view.bar.append(toChat);
-  const described = (summary) => {
+  view.bar.append(back, toChat);
+  const described = (summary, job) => {
+    if (job) {
+      const title = job.parent === job.conversation ? "To its chat's timeline" : "To the job that started it";
+      Object.assign(back, { hidden: false, href: `#/timeline/${job.parent}`, title });
+    }
     view.name(`${titleOf(summary)} (${summary.channel})`);
     if (summary.channel === "web") Object.assign(toChat, { hidden: false, href: `#/chat/${summary.chat}` });
   };
@@ -58,7 +63,8 @@ export class Timeline {
     const data = await get(`/ui/conversations/${id}/timeline${before ? `?before=${before}` : ""}`);
     if (before !== this.#pages.at(-1)) return;
     [this.#data, this.#items] = [data, itemsOf(data)];
-    this.described(data.conversation);
+    if (data.own_job) this.#chosen ??= `job:${data.own_job.id}`;
+    this.described(data.conversation, data.own_job);
     morph(this.#problem);
     if (this.#draw()) await this.#explain();
   }
@@ -115,8 +121,15 @@ export class Timeline {
   async #explain() {
     const item = this.#items.find(({ key }) => key === this.#chosen);
     if (!item) return morph(this.#details, hint("Choose anything in the picture to see what happened."));
+    if (item.job) return this.#explainJob(item);
     const told = item.message && (await account(this.#data.conversation.id, item.message));
     if (item.key === this.#chosen) morph(this.#details, item.lane !== "Messages" && facts(item), told);
+  }
+
+  async #explainJob({ key, job, leadsTo }) {
+    const told = await jobAccount(job);
+    const link = leadsTo && h("a", { class: "button", href: `#/timeline/${leadsTo}` }, "Open the job's timeline");
+    if (key === this.#chosen) morph(this.#details, link, told);
   }
 
   #pressed(event) {

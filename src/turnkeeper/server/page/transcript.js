@@ -2,12 +2,15 @@
 
 import { get } from "./api.js";
 import { button, h, update } from "./dom.js";
-import { drawMessage } from "./message.js";
+import { drawMessage, drawResult } from "./message.js";
 import { drawPost } from "./post.js";
 import { orToast } from "./widgets.js";
 
 const UNSTORED = 2 ** 48; // a place after every event
 const NEAR_PX = 40;
+
+// An edit shows in the message that it changes. Of a reminder or a scheduled run, only what was sent is shown.
+const isShown = ({ kind, schedule }) => kind !== "edit" && kind !== "post" && !schedule;
 
 export class Transcript {
   // By key: `place` is the event that made it appear, and `newest` the one that its `data` is from.
@@ -91,7 +94,7 @@ export class Transcript {
   }
 
   #take({ number, kind, message, post }) {
-    if (message && message.kind !== "edit" && !message.schedule) {
+    if (message && isShown(message)) {
       const { text, files, ...standing } = message; // only some events carry its content
       this.#merge(this.#item("message", message.id), files ? message : standing, number, kind === "stored");
     }
@@ -108,11 +111,15 @@ export class Transcript {
   #draw(item) {
     if (item.place === Infinity) return; // it is on a page that has not been loaded
     if (item.data.kind === "removal") return item.element?.remove();
-    const phase = this.#phaseOf(item.data);
-    const fresh = item.type === "post" ? drawPost(item.data, this.chat, phase) : drawMessage(item.data, this.chat);
+    const fresh = this.#elementFor(item);
     item.element = item.element ? update(item.element, fresh) : fresh;
     if (this.#places.get(item.element) !== item.place) this.#insert(item);
     this.welcome.hidden = true;
+  }
+
+  #elementFor({ type, data }) {
+    if (type === "post") return drawPost(data, this.chat, this.#phaseOf(data));
+    return data.kind === "result" ? drawResult(data) : drawMessage(data, this.chat);
   }
 
   #phaseOf({ id }) {

@@ -1,23 +1,36 @@
 // How states, times and sizes are put into words and tones.
 
 const TONES = {
-  good: ["answered", "applied"],
+  good: ["answered", "applied", "done"],
   busy: ["taken", "joined", "starting", "working", "writing", "tool"],
   warn: ["waiting", "offered", "approval", "retrying"],
-  bad: ["parked", "refused", "undeliverable", "unsent"],
+  bad: ["parked", "refused", "undeliverable", "unsent", "failed", "cut_off"],
 };
 
 /** Gives the tone of a message's state, a turn's ending or a conversation's activity. */
 export const tone = (state) => Object.keys(TONES).find((name) => TONES[name].includes(state)) ?? "plain";
 
-export const statusTone = (status) =>
-  status.activity === "idle" && status.undeliverable ? "bad" : tone(status.activity);
+export function statusTone(status) {
+  if (status.activity !== "idle") return tone(status.activity);
+  if (status.undeliverable) return "bad";
+  if (status.jobs_asking) return "warn";
+  return status.jobs ? "busy" : "plain";
+}
+
+export function jobTone({ state, asks, ended_at }) {
+  if (ended_at !== null) return tone(state);
+  return asks ? "warn" : "busy";
+}
+
+export const jobTitle = ({ id, origin, task }) => `Job ${id}${origin && ` (${origin})`}: ${task}`;
 
 // An offered message is one that the agent has not taken yet.
 const LABELS = {
   offered: "waiting",
-  taken: "taken by a turn",
-  joined: "joined the turn",
+  taken: "being answered",
+  joined: "joined this answer",
+  parked: "kept for another try",
+  undeliverable: "not delivered",
   applied: "done",
   unsent: "not sent",
 };
@@ -35,8 +48,17 @@ export function activity({ activity, text, until }, now) {
   return activity === "idle" ? ["", ""] : [text, left && `, going on in ${left}`];
 }
 
+const plural = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+
+/** Returns what a conversation has in hand besides the answer under way. */
 export const counts = (status) =>
-  ["waiting", "parked", "undeliverable"].filter((name) => status[name]).map((name) => `${status[name]} ${name}`);
+  [
+    status.waiting && `${status.waiting} waiting`,
+    status.parked && (status.activity === "parked" ? plural(status.parked, "message") : `${status.parked} kept`),
+    status.undeliverable && `${status.undeliverable} not delivered`,
+    status.jobs && `${plural(status.jobs, "job")} running`,
+    status.jobs_asking && `${plural(status.jobs_asking, "job")} waiting for approval`,
+  ].filter(Boolean);
 
 export function duration(seconds, decimals = seconds < 10 ? 1 : 0) {
   if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;

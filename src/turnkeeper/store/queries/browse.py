@@ -4,13 +4,15 @@ from collections.abc import Collection
 
 from sqlalchemy import func, select, text, union
 
-from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Event, Message, MessageKind, Turn
-from turnkeeper.core.states import DeliveryState, State
-from turnkeeper.store.db.tables import IS_A_CHAT, conversations, deliveries, events, messages, turns
+from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Event, Job, JobKind, Message, MessageKind, Turn
+from turnkeeper.core.states import DeliveryState, JobState, State
+from turnkeeper.store.db.tables import IS_A_CHAT, approvals, conversations, deliveries, events, jobs, messages, turns
 from turnkeeper.store.db.transaction import Transaction
 
 _UNDELIVERABLE = text("messages.state = 'undeliverable'")  # spelt out, or its index would not be used
 _NEWEST = select(conversations).where(IS_A_CHAT).order_by(conversations.c.active_at.desc(), conversations.c.id.desc())
+_JOB_RUNS = jobs.c.ended_at.is_(None)
+_JOB_ASKS = jobs.c.conversation_id.in_(select(approvals.c.origin_id).where(approvals.c.closed_at.is_(None)))
 
 
 def conversation(tx: Transaction, conversation_id: int) -> Conversation | None:
@@ -30,11 +32,12 @@ def latest(tx: Transaction, limit: int, channel: str = "", before: float | None 
 
 
 def unfinished(tx: Transaction, limit: int) -> list[Conversation]:
-    """Returns the conversations that have something running, waiting, parked, unsent or undeliverable."""
+    """Returns the chats that have something running, waiting, parked, unsent or undeliverable."""
     ids = union(
         select(messages.c.conversation_id).where(messages.c.settled_at.is_(None)),
         select(messages.c.conversation_id).where(_UNDELIVERABLE),
         select(deliveries.c.conversation_id).where(deliveries.c.done_at.is_(None)),
+        select(jobs.c.chat_id).where(_JOB_RUNS),
     )
     return tx.all(Conversation, _NEWEST.where(conversations.c.id.in_(ids)).limit(limit))
 
@@ -111,3 +114,41 @@ def deliveries_in(tx: Transaction, ids: Collection[int | None]) -> dict[int, Del
 def turns_in(tx: Transaction, ids: Collection[int | None]) -> list[Turn]:
     """Returns the turns that have those ids, oldest first. A None among them is passed over."""
     return tx.all(Turn, select(turns).where(turns.c.id.in_(ids)).order_by(turns.c.id))
+
+
+def running_jobs(tx: Transaction, limit: int) -> list[Job]:
+    """Returns the running jobs of every chat: first those that wait for approval, and then the oldest."""
+    return tx.all(Job, select(jobs).where(_JOB_RUNS).order_by(_JOB_ASKS.desc(), jobs.c.id).limit(limit))
+
+
+def ended_jobs(tx: Transaction, limit: int) -> list[Job]:
+    """Returns the jobs of every chat that have ended, the last to be started first."""
+    return tx.all(Job, select(jobs).where(~_JOB_RUNS).order_by(jobs.c.id.desc()).limit(limit))
+
+
+def count_jobs_asking(tx: Transaction, chat_id: int) -> int:
+    """Returns how many of the chat's jobs wait for approval."""
+    return tx.execute(select(func.count()).where(jobs.c.chat_id == chat_id, _JOB_RUNS, _JOB_ASKS)).scalar_one()
+
+
+def job_backlog(tx: Transaction) -> list[tuple[JobKind, JobState, bool, float]]:
+    """Returns each running job's kind and state, whether it waits for approval, and when it was started."""
+    rows = tx.execute(select(jobs.c.kind, jobs.c.state, _JOB_ASKS, jobs.c.started_at).where(_JOB_RUNS))
+    return [(kind, state, bool(asks), started_at) for kind, state, asks, started_at in rows]
+
+
+def jobs_of_turns(tx: Transaction, chat_id: int, turn_ids: Collection[int]) -> list[Job]:
+    """Returns the jobs that those turns started, oldest first."""
+    query = select(jobs).where(jobs.c.chat_id == chat_id, jobs.c.turn_id.in_(turn_ids))
+    return tx.all(Job, query.order_by(jobs.c.id))
+
+
+def jobs_between(tx: Transaction, chat_id: int, parent_id: int, since: float, until: float, limit: int) -> list[Job]:
+    """Returns that parent's jobs that ran at some time in that span. Of too many, running and later ones are kept."""
+    query = select(jobs).where(
+        jobs.c.chat_id == chat_id,
+        jobs.c.parent_id == parent_id,
+        jobs.c.started_at <= until,
+        _JOB_RUNS | (jobs.c.ended_at >= since),
+    )
+    return sorted(tx.all(Job, query.order_by(_JOB_RUNS.desc(), jobs.c.id.desc()).limit(limit)), key=lambda job: job.id)

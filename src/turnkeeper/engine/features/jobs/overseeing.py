@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from turnkeeper.core.channel import Role
-from turnkeeper.core.rows import Job, JobKind, Message
+from turnkeeper.core.channel import Content, Role
+from turnkeeper.core.rows import Job, JobKind, Message, MessageKind
 from turnkeeper.core.states import JobState
 from turnkeeper.core.text import duration, one_line, tail
 from turnkeeper.engine.conversation import activity
 from turnkeeper.engine.conversation.transaction import ConversationTx
+from turnkeeper.engine.features import posts
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import conversations, jobs
 from turnkeeper.store.queries.conversations import ConversationRows
@@ -17,8 +18,12 @@ ENDED_LISTED = 5
 
 def _may_reach(askers: Sequence[Message], job: Job) -> bool:
     """Returns whether all of the askers may see and stop the job."""
-    guests = (message for message in askers if message.role is not Role.ADMIN)
-    return all(job.role is Role.GUEST and message.sender_id == job.person_id for message in guests)
+    return all(is_guests_own(job, message.sender_id) for message in askers if message.role is not Role.ADMIN)
+
+
+def is_guests_own(job: Job, person_id: int | None) -> bool:
+    """Returns whether the job is that person's, and has no more than a guest's rights."""
+    return job.role is Role.GUEST and job.person_id == person_id
 
 
 def running(chat: ConversationTx, askers: Sequence[Message]) -> list[Job]:
@@ -52,10 +57,33 @@ def state_in_words(tx: Transaction, job: Job, now: float) -> str:
     if job.ended_at is not None:
         return f"Ended {duration(now - job.ended_at)} ago: it {one_line(job.outcome, 200).removesuffix('.')}"
     age = f"for {duration(now - job.started_at)}"
+    own = own_rows(tx, job, now)
+    if any(message.kind is MessageKind.COMMAND for message in own.inbox):
+        return f"Running {age} (about to be stopped)"
     if job.state is not JobState.AGENT:
         return f"Running {age}" if job.kind is JobKind.COMMAND else f"Running its check {age}"
-    doing = activity.of(ConversationRows(tx, conversations.read(tx, job.conversation_id), now))
-    return f"Running {age} ({doing.text.lower()})"
+    doing = activity.of(own)
+    return f"Running {age} ({'about to start' if doing.kind == 'idle' else doing.text.lower()})"
+
+
+def own_rows(tx: Transaction, job: Job, now: float) -> ConversationRows:
+    """Returns the job's conversation without locking it, for a look that changes nothing."""
+    return ConversationRows(tx, conversations.read(tx, job.conversation_id), now)
+
+
+def ask_to_stop(tx: Transaction, job: Job, now: float) -> bool:
+    """Puts a /stop into the job's own inbox. Returns False if the job has ended already.
+
+    It needs only rows, so any process can call it. The turn loop attends to the inbox before it begins a step, so an
+    agent that is asked while the gateway is down does nothing more.
+    """
+    own = ConversationRows(tx, conversations.lock(tx, job.conversation_id), now)
+    if own.job is None or own.job.ended_at is not None:
+        return False
+    if not conversations.is_stored(tx, key := f"stop {job.key}"):
+        stop = Content("/stop")
+        own.store(posts.from_gateway(MessageKind.COMMAND, key, "the operator", job.person_id, Role.ADMIN, stop, now))
+    return True
 
 
 def details(chat: ConversationTx, job: Job, length: int, output_now: str | None = None) -> str:
@@ -67,3 +95,14 @@ def details(chat: ConversationTx, job: Job, length: int, output_now: str | None 
     if job.kind is JobKind.COMMAND or output:
         return f"{line}\n\n{tail(output.rstrip(), length) or 'It has printed nothing.'}"
     return line
+
+
+def holding_up(tx: Transaction, conversation_ids: Sequence[int], now: float) -> list[str]:
+    """Returns, for each of those conversations that is a running job's, that it is waited for and how to end that."""
+    lines = []
+    for conversation_id in conversation_ids:
+        own = ConversationRows(tx, conversations.read(tx, conversation_id), now)
+        if own.job and own.job.ended_at is None:
+            asks = ", which needs approval" if own.approvals_asked() else ""
+            lines.append(f"Waiting for {own.job.label}{asks}. `turnkeeper jobs stop {own.job.id}` stops it.")
+    return lines
