@@ -457,6 +457,7 @@ def test_jobs_start_ahead_and_keep_up_with_what_hermes_has_served(world, hermes)
     hermes.write("cron/jobs.json", {"jobs": kept + refused})
     left = run(hermes).partition("Not carried over")[2]
     assert all(f"The job {one['id']!r}" in left for one in refused)
+    assert "The job 'script': it runs a script first. `turnkeeper schedules check` can" in " ".join(left.split())
     query = "SELECT text, due_at, paused FROM schedules WHERE ended_at IS NULL ORDER BY id"
     hourly, daily, once = world.rows(query)
     assert (hourly, once) == (("hourly", now + 3500, False), ("once", now + 600, False))
@@ -465,6 +466,9 @@ def test_jobs_start_ahead_and_keep_up_with_what_hermes_has_served(world, hermes)
     hermes.write("cron/jobs.json", {"jobs": [job("hourly", "interval", at=7100), kept[1]]})
     run(hermes)
     assert world.rows(query) == [("hourly", now + 7100, False), daily]
+    world.rows("UPDATE schedules SET text = 'Edited here' WHERE text = 'hourly'")
+    run(hermes)
+    assert world.rows(query)[0][0] == "Edited here"
 
 
 def test_a_job_keeps_its_own_time_zone_and_finds_the_home_chat_in_the_config(world, hermes):
@@ -475,6 +479,7 @@ def test_a_job_keeps_its_own_time_zone_and_finds_the_home_chat_in_the_config(wor
     run(hermes)
     ((chat, due_at),) = world.rows("SELECT chat, due_at FROM schedules JOIN conversations c ON c.id = conversation_id")
     assert (chat, due_at % 86400) == (str(GROUP), 4 * 3600)
+    assert world.rows("""SELECT "when" ->> 'zone_source' FROM schedules""") == [("named",)]
 
 
 def test_sessions_are_read_whatever_the_schemas_number_and_while_hermes_holds_its_lock(world, hermes):

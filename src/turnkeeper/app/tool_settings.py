@@ -3,6 +3,7 @@
 import re
 
 from turnkeeper.agents.builtin.instructions import Instructions
+from turnkeeper.agents.builtin.sandbox import changeable
 from turnkeeper.agents.builtin.tools.base import ToolSettings
 from turnkeeper.agents.builtin.tools.registry import TOOLS
 from turnkeeper.app import mcp_servers
@@ -10,6 +11,7 @@ from turnkeeper.config import acp_agents
 from turnkeeper.config.home import workspace
 from turnkeeper.config.settings import Settings, home
 from turnkeeper.core import rules
+from turnkeeper.core.agent import Rights
 from turnkeeper.core.errors import SetupError
 
 _HOST_OR_RANGE = re.compile(
@@ -49,3 +51,10 @@ def tool_settings(settings: Settings) -> ToolSettings:
         brave_key=settings.brave_api_key.get_secret_value(),
         mcp=mcp_servers.servers(settings),
     )
+
+
+def warning_about(settings: Settings, command: str, folder: str) -> str:
+    """Returns a warning if an admin's command would run a file that the agent can change, and otherwise nothing."""
+    tools = ToolSettings(Instructions(home()), folders=acp_agents.folders(settings))
+    reach = tools.workspace(workspace(settings).resolve(), Rights(folder=folder))
+    return changeable.warning(command, reach.root, reach, acp_agents.foreign_environment(settings).get("PATH", ""))

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection
+from functools import partial
 
 from turnkeeper.agents.builtin.instructions import Instructions
 from turnkeeper.agents.builtin.models.clients import Models
@@ -9,6 +10,7 @@ from turnkeeper.agents.builtin.models.patience import Timeouts
 from turnkeeper.agents.builtin.tools import registry
 from turnkeeper.app import platforms
 from turnkeeper.app.media import examiner
+from turnkeeper.app.tool_settings import warning_about
 from turnkeeper.config import acp_agents
 from turnkeeper.config.endpoints import endpoints
 from turnkeeper.config.home import workspace
@@ -62,6 +64,7 @@ def options(settings: Settings, models: Models) -> Options:
         mask=settings.mask,
         node_timeout_s=settings.turnkeeper_node_timeout,
         zone=settings.turnkeeper_timezone,
+        warning_about=partial(warning_about, settings),
         job_command_s=settings.turnkeeper_job_hours * 3600,
         daily_tokens=settings.turnkeeper_daily_tokens,
         tools=registry.facts(),

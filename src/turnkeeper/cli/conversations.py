@@ -17,6 +17,8 @@ LARGEST_ID = 2**31 - 1  # that the database's columns hold
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 JobNumber = Annotated[int, typer.Argument(min=1, max=LARGEST_ID, help="From `turnkeeper jobs`.")]
+WHEN = '"in 20m", "friday 9am", "every 2h", "every day at 8" or "0 8 * * 1-5"; a zone may follow.'
+ScheduleNumber = Annotated[int, typer.Argument(min=1, max=LARGEST_ID, help="From `schedules list`.")]
 NumberOrAll = Annotated[str, typer.Argument(help="A number from `aside list`, or all.")]
 
 
@@ -102,9 +104,7 @@ def list_schedules() -> None:
 @schedules.command("add")
 def add_schedule(
     conversation: Annotated[int, typer.Argument(min=1, max=LARGEST_ID, help="From `turnkeeper sessions`.")],
-    when: Annotated[
-        str, typer.Argument(help='"tomorrow 9:00", "in 20m", "every 2h" or "0 8 * * 1-5"; a zone may follow.')
-    ],
+    when: Annotated[str, typer.Argument(help=WHEN)],
     text: str,
     run: Annotated[bool, typer.Option("--run", help="Have the agent do it, rather than send it as it is.")] = False,
 ) -> None:
@@ -114,8 +114,41 @@ def add_schedule(
     scheduling.add(conversation, when, text, reminder=not run)
 
 
+@schedules.command("edit")
+def edit_schedule(
+    number: ScheduleNumber,
+    when: Annotated[str, typer.Option(help=WHEN)] = "",
+    text: Annotated[str, typer.Option(help="The new reminder or task.")] = "",
+) -> None:
+    """Change one's time, its text or both."""
+    from turnkeeper.ops import scheduling
+
+    scheduling.edit(number, when, text)
+
+
+@schedules.command("now")
+def run_schedule(number: ScheduleNumber) -> None:
+    """Run one now, besides its own times."""
+    from turnkeeper.ops import scheduling
+
+    scheduling.run_now(number)
+
+
+@schedules.command("check")
+def check_schedule(
+    number: ScheduleNumber,
+    command: Annotated[str, typer.Argument(help="A shell command.")] = "",
+    unconfined: Annotated[bool, typer.Option("--unconfined", help="Give it the network and all your files.")] = False,
+    off: Annotated[bool, typer.Option("--off", help="Remove the check.")] = False,
+) -> None:
+    """Skip a run unless a command prints something new."""
+    from turnkeeper.ops import scheduling
+
+    scheduling.check(number, command, unconfined=unconfined, off=off)
+
+
 @schedules.command("pause")
-def pause_schedule(number: int) -> None:
+def pause_schedule(number: ScheduleNumber) -> None:
     """Pause one."""
     from turnkeeper.ops import scheduling
 
@@ -123,7 +156,7 @@ def pause_schedule(number: int) -> None:
 
 
 @schedules.command("resume")
-def resume_schedule(number: int) -> None:
+def resume_schedule(number: ScheduleNumber) -> None:
     """Start a paused one again."""
     from turnkeeper.ops import scheduling
 
@@ -131,7 +164,7 @@ def resume_schedule(number: int) -> None:
 
 
 @schedules.command("remove")
-def remove_schedule(number: int) -> None:
+def remove_schedule(number: ScheduleNumber) -> None:
     """Remove one."""
     from turnkeeper.ops import scheduling
 

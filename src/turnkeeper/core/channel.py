@@ -272,6 +272,14 @@ class SupportsEdit(Protocol):
 
 
 @runtime_checkable
+class RespellsCommands(Protocol):
+    """The platform does not pass on a command that begins with a slash."""
+
+    def respell_commands(self, notice: str) -> str:
+        """Returns one of the gateway's notices, with the commands in it as they must be typed there."""
+
+
+@runtime_checkable
 class SupportsTyping(Protocol):
     async def typing(self, address: Address) -> None:
         """Shows that the bot is typing, for about five seconds."""

@@ -114,6 +114,14 @@ class AllowRule(Row):
     session_id: int | None = None  # set if it holds only in that session
 
 
+class ZoneSource(StrEnum):
+    """Where a schedule's time zone comes from."""
+
+    PERSON = auto()  # it is its maker's, and follows when they change theirs
+    NAMED = auto()  # it was written with the time, and stays
+    UNRECORDED = auto()  # an earlier release stored it
+
+
 @dataclass(frozen=True)
 class When:
     """When a schedule is due."""
@@ -122,6 +130,7 @@ class When:
     every_s: float = 0
     cron: str = ""  # with neither, it fires once
     after_delay: bool = False  # it was set as "in 20m", and so not for a time of day
+    zone_source: ZoneSource = ZoneSource.UNRECORDED
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from turnkeeper.core.shell import Command
+from turnkeeper.core.shell import Command, CommandLine
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,32 @@ class CreateSchedule:
     when: str
     text: str
     reminder: bool  # its text is sent as it is, with no model
+    check: CommandLine | None = None
+
+
+@dataclass(frozen=True)
+class EditSchedule:
+    """Changes those parts of a schedule that are given."""
+
+    number: int
+    when: str = ""
+    text: str = ""
+    check: CommandLine | None = None
+
+
+@dataclass(frozen=True)
+class RunSchedule:
+    number: int
+
+
+@dataclass(frozen=True)
+class RemoveCheck:
+    number: int
+
+
+@dataclass(frozen=True)
+class SetZone:
+    name: str
 
 
 @dataclass(frozen=True)
@@ -75,5 +101,6 @@ class ListJobs:
     pass
 
 
+ScheduleEffect = CreateSchedule | EditSchedule | RunSchedule | RemoveSchedule | RemoveCheck | ListSchedules | SetZone
 JobEffect = KeepRunning | Delegate | ReadJob | StopJob | ListJobs
-ToolEffect = Remember | SearchHistory | SendFile | CreateSchedule | RemoveSchedule | ListSchedules | JobEffect
+ToolEffect = Remember | SearchHistory | SendFile | ScheduleEffect | JobEffect

@@ -23,8 +23,9 @@ from turnkeeper.core.chat_settings import SettingsByChat
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.push import Push, Pushed, PushRefused
-from turnkeeper.core.rows import Pairing, Person, SetAside
-from turnkeeper.core.tool_effects import CreateSchedule
+from turnkeeper.core.rows import Pairing, Schedule, SetAside
+from turnkeeper.core.shell import CommandLine
+from turnkeeper.core.tool_effects import CreateSchedule, EditSchedule
 from turnkeeper.engine.commands import registry
 from turnkeeper.engine.conversation import access
 from turnkeeper.engine.conversation.options import Measure, Options
@@ -33,7 +34,7 @@ from turnkeeper.engine.features import revival
 from turnkeeper.engine.features.jobs import overseeing
 from turnkeeper.engine.features.pushing import storing
 from turnkeeper.engine.features.pushing.chats import Directory
-from turnkeeper.engine.features.schedules import editing
+from turnkeeper.engine.features.schedules import due, editing
 from turnkeeper.engine.inbound import admission, histories
 from turnkeeper.engine.inbound.histories import KeyReused
 from turnkeeper.engine.runtime.node import Node
@@ -350,24 +351,56 @@ class OperatorGateway:
             by = rows.past.last_from_admin()
             if by is None or by.sender_id is None:
                 raise SetupError(no_chat)
-            zone = tx.get(Person, by.sender_id).zone or default_zone
             try:
-                schedule = editing.add(rows, wanted, by, conversation.agent or default_agent, zone)
+                schedule = editing.add(rows, wanted, by, conversation.agent or default_agent, default_zone)
             except ValueError as error:
                 raise SetupError(f"That cannot be scheduled: {error}") from None
             if conversation.session_id:
                 schedule.link = rows.session.link.afresh()
-            return editing.describe(schedule)
+            return editing.describe(schedule) + editing.note_on_zone(rows, schedule)
 
         return self._run(add)
 
     def change_schedule(self, number: int, how: ScheduleChange) -> str:
+        return self._on_schedule(
+            number, lambda rows, _: editing.change(rows, str(number), how, None), or_removed=how == "resume"
+        )
+
+    def edit_schedule(self, wanted: EditSchedule, default_zone: str) -> str:
+        return self._on_schedule(wanted.number, lambda rows, one: editing.edit(rows, one, wanted, None, default_zone))
+
+    def run_schedule(self, number: int) -> str:
+        return self._on_schedule(number, due.run_now_by_operator)
+
+    def set_check(self, number: int, check: CommandLine, warning_about: Callable[[str, str], str]) -> str:
+        """Gives a schedule a check. `warning_about` is as in `Options`."""
+
+        def give(_: ConversationRows, schedule: Schedule) -> str:
+            editing.set_check(schedule, check, None)
+            return editing.announce_check(schedule, warning_about(check.text, schedule.link.folder))
+
+        return self._on_schedule(number, give)
+
+    def remove_check(self, number: int) -> str:
+        return self._on_schedule(number, lambda _, schedule: editing.remove_check(schedule, None))
+
+    def _on_schedule(
+        self, number: int, act: Callable[[ConversationRows, Schedule], str], *, or_removed: bool = False
+    ) -> str:
+        missing = SetupError(f"There is no schedule {number}. See `turnkeeper schedules list`.")
+
         def change(tx: Transaction) -> str:
-            for schedule in schedules.not_ended(tx):
-                if schedule.id == number:
-                    rows = ConversationRows(tx, conversations.lock(tx, schedule.conversation_id), self._now())
-                    return editing.change(rows, str(number), how, None)
-            raise SetupError(f"There is no schedule {number}. See `turnkeeper schedules list`.")
+            if (conversation_id := schedules.conversation_of(tx, number)) is None:
+                raise missing
+            rows = ConversationRows(tx, conversations.lock(tx, conversation_id), self._now())
+            try:
+                schedule = editing.find(rows, str(number), None, or_removed=or_removed)
+            except ValueError:
+                raise missing from None
+            try:
+                return act(rows, schedule)
+            except ValueError as error:
+                raise SetupError(f"That did not work: {error}") from None
 
         return self._run(change)
 

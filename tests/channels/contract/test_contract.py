@@ -145,6 +145,15 @@ async def test_nothing_that_is_sent_pings(stage, world):
     assert (len(posts), [post for post in posts if post.pings]) == (3, [])
 
 
+async def test_a_reminder_arrives_as_it_was_written(stage, world):
+    await stage.start()
+    text = "2*3*4 and __init__.py, `a` <b> &amp; [c](d) ~e~ \\f /status\n# g\n> h\n- i"
+    world.model.play(Reply(calls=[("schedule", {"action": "remind", "when": "in 1s", "text": text})]))
+    await stage.exchange("Q1")
+    await stage.settle()
+    assert f"⏰ {text}" in [post.text for post in stage.platform.posts()]
+
+
 async def test_an_approval(stage, world):
     await stage.start()
     world.model.play(Reply(calls=[write("AGENTS.md")]))

@@ -71,11 +71,11 @@ async def test_a_run_with_nothing_to_report_tells_only_of_files_that_it_has_not_
     silent = [reply for call in runs for reply in (Reply(calls=[call]), Reply("[SILENT]"))]
     world.model.play(*silent, Reply(calls=[write("seen")]), Reply("News."))
     await asyncio.sleep(330)
-    assert world.screen()[1:] == ["News."]
+    assert world.screen()[1:] == ["Schedule 1:\n\nNews."]
     assert world.telegram.traces() == [
         "🔧 Changed seen (schedule 1)",
         "🔧 Changed diary (schedule 1)",
-        "🔧 Changed seen",
+        "🔧 Changed seen (schedule 1)",
     ]
 
 

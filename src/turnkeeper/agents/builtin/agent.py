@@ -46,7 +46,12 @@ class BuiltinAgent(FileKeeper):
         context = step_input.context
         author = Author(step_input.chat, step_input.turn, step_input.person, rights.guest)
         tool_context = ToolContext(
-            self._settings, rights, self.workspace(rights), author=author, should_make_way=step.should_make_way
+            self._settings,
+            rights,
+            self.workspace(rights),
+            author=author,
+            should_make_way=step.should_make_way,
+            in_job=step_input.in_job,
         )
         calls = context.open_calls
         if not calls:

@@ -64,8 +64,11 @@ class Slack(History):
         return Rate(3, 3.05)
 
     def render(self, text: str, *, markdown: bool) -> list[Chunk]:
-        # Slack keeps a leading slash for its own commands, so a notice names ours as they must be typed.
-        return render.render(text if markdown else self._command_slash.sub("!", text), markdown=markdown)
+        return render.render(text, markdown=markdown)
+
+    def respell_commands(self, notice: str) -> str:
+        """Writes "!" for the slash, which Slack keeps for its own commands."""
+        return self._command_slash.sub("!", notice)
 
     async def send(self, address: Address, chunk: Chunk, *, repeat: bool) -> str:
         metadata = {"event_type": "turnkeeper_delivery", "event_payload": {"key": chunk.key}}

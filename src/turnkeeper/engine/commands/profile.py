@@ -3,11 +3,12 @@
 from hashlib import sha256
 
 from turnkeeper.core.rows import Message, Person
-from turnkeeper.core.text import moment, zone
+from turnkeeper.core.text import moment
 from turnkeeper.engine.commands.declaration import ChatCommand
 from turnkeeper.engine.conversation import access
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import memory
+from turnkeeper.engine.features.schedules import timing, zones
 from turnkeeper.store.queries import people
 from turnkeeper.store.queries.notes import Scope
 
@@ -36,8 +37,11 @@ def _link(chat: ConversationTx, message: Message, argument: str) -> str:
     if me in theirs:
         return "Send that code from your other account. It is used up now, so get a new one with /link."
     _join([*theirs, *mine])
+    zone_name = next((account.zone for account in (*theirs, *mine) if account.zone), "")
+    moved = zones.assign(chat, [*theirs, *mine], zone_name) if zone_name else []
     memory.drop_system_prompts(chat, Scope(people=tuple(account.id for account in theirs)))
-    return f"Linked with {theirs[0].name}. Both accounts now share notes and history."
+    linked = f"Linked with {theirs[0].name}. Both accounts now share notes and history."
+    return "\n".join([linked, f"The time zone of both is {zone_name}.", *moved]) if moved else linked
 
 
 LINK = ChatCommand("link", "Link your accounts on several channels", _link)
@@ -45,17 +49,16 @@ LINK = ChatCommand("link", "Link your accounts on several channels", _link)
 
 def _timezone(chat: ConversationTx, message: Message, argument: str) -> str:
     assert message.sender_id
-    name = message.content.zone
     if argument:
         try:
-            name = zone(argument).key
+            return zones.set_by_name(chat, message.sender_id, argument)
         except ValueError as error:
             return f"That did not work: {error}"
-        for account in people.linked_accounts(chat.tx, message.sender_id):
-            account.zone = name
-    shown = name or "the gateway's"
-    then = "Existing schedules keep their old time zone." if argument else "Set it as in /timezone Europe/Paris."
-    return f"Your time zone is {shown}, where it is {moment(chat.now, name)}. {then}"
+    if name := chat.tx.get(Person, message.sender_id).zone:
+        return f"Your time zone is {name}, where it is {moment(chat.now, name)}."
+    name = timing.or_machines(chat.options.zone)
+    used = f"You have set no time zone, so I use {name}, where it is {moment(chat.now, name)}."
+    return f"{used} Set it as in /timezone Europe/Paris."
 
 
 TIMEZONE = ChatCommand("timezone", "Show or set your time zone", _timezone)
@@ -74,10 +77,8 @@ def _issue_code(chat: ConversationTx, me: Person, others: list[Person]) -> str:
 
 def _join(accounts: list[Person]) -> None:
     """Makes the accounts one person's. The first stands for them all."""
-    zone_name = next((account.zone for account in accounts if account.zone), "")
     for account in accounts:
         account.same_as = None if account is accounts[0] else accounts[0].id
-        account.zone = zone_name
 
 
 def _digest(code: str) -> str:

@@ -39,6 +39,8 @@ class Options:
     daily_tokens: int = 0  # for each person; 0 is no cap
     skill: Callable[[str], str] = lambda _: ""  # what /name adds to a message, if there is such a skill
     skills: Callable[[], str] = lambda: "There are no skills."
+    # Given an unconfined command and its folder, it returns a warning if that runs a file which the agent can change.
+    warning_about: Callable[[str, str], str] = lambda _command, _folder: ""
     hears: bool = False  # `examine` can transcribe
     examine: Examine | None = None
     node_timeout_s: float = 15  # after this much silence, a node's work goes to the others

@@ -55,7 +55,8 @@ def _tell_of_silent_run(chat: ConversationTx, origin: str, calls: Sequence[tuple
             subjects.add(argument(call, trace.argument))
     if text := line(changing, tools, chat.options.mask):
         topic = f"{origin} changed {sha256(ascii(sorted(subjects)).encode()).hexdigest()[:16]}"
-        chat.say_sparingly(topic, text, times=1, seconds=SILENT_RUN_S)
+        if not chat.home.rows.past.times_said(topic, since=chat.now - SILENT_RUN_S, until=chat.now + SILENT_RUN_S):
+            chat.queue(DeliveryKind.NOTICE, chat.channel.render(f"{text} ({origin})", markdown=False)[0], topic)
 
 
 def line(calls: Iterable[tuple[Call, Result]], tools: FactsByTool, mask: Mask) -> str:

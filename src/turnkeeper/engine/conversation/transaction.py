@@ -17,7 +17,7 @@ from random import Random
 from typing import Protocol
 
 from turnkeeper.core import limits
-from turnkeeper.core.channel import Address, Channel, Chunk, OnlyReplies, Role
+from turnkeeper.core.channel import Address, Channel, Chunk, OnlyReplies, RespellsCommands, Role
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Message
@@ -155,8 +155,12 @@ class ConversationTx:
         """Queues a notice in the gateway's own voice. It is plain text, since it may quote a provider or a person."""
         if job := self.rows.job:
             text = f"{capitalised(job.label)}: {text}"
-        for chunk in self.channel.render(self.options.mask(text), markdown=False):
+        for chunk in self.channel.render(self.as_typed_here(self.options.mask(text)), markdown=False):
             self.queue(DeliveryKind.NOTICE, chunk, topic)
+
+    def as_typed_here(self, notice: str) -> str:
+        """Returns the gateway's own words, with the commands in them as they are typed on this platform."""
+        return self.channel.respell_commands(notice) if isinstance(self.channel, RespellsCommands) else notice
 
     def say_sparingly(self, topic: str, text: str, times: int = 3, seconds: float = 60) -> None:
         """Says it, unless that topic has come up so many times in so many seconds."""

@@ -16,8 +16,7 @@ from turnkeeper.engine.conversation import trace, turns
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.conversation.turns import StepId
 from turnkeeper.engine.features import memory, tool_gate
-from turnkeeper.engine.features.schedules import editing
-from turnkeeper.engine.turn import intake, job_calls
+from turnkeeper.engine.turn import intake, job_calls, schedule_calls
 from turnkeeper.store.queries import records, stored_files
 
 
@@ -79,10 +78,8 @@ def _carry_out(chat: ConversationTx, turn: Turn, call: Call, effect: tool_effect
                 text = memory.search_history(chat, effect.query)
             case tool_effects.SendFile():
                 text = _send_file(chat, effect)
-            case tool_effects.ListSchedules():
-                text = editing.listing(chat)
-            case tool_effects.CreateSchedule() | tool_effects.RemoveSchedule():
-                text = editing.by_tool(chat, effect)
+            case _ if isinstance(effect, tool_effects.ScheduleEffect):
+                text = schedule_calls.carry_out(chat, job_calls.key(StepId(turn.id, turn.step), call.id), effect)
             case _:
                 text = job_calls.carry_out(chat, job_calls.key(StepId(turn.id, turn.step), call.id), effect)
     except ValueError as error:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
+from hashlib import sha256
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -10,7 +11,7 @@ from turnkeeper.config.settings import Settings
 from turnkeeper.core import limits
 from turnkeeper.core.channel import Role
 from turnkeeper.core.errors import SetupError
-from turnkeeper.core.rows import Schedule, When
+from turnkeeper.core.rows import Schedule, When, ZoneSource
 from turnkeeper.core.text import one_line, zone
 from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.engine.features.schedules import timing
@@ -28,11 +29,12 @@ _MARKER = "hermes:jobs"
 
 # Why a job cannot be carried over if it has one of these.
 _UNSUPPORTED = {
-    "script": "it runs a script",
-    "monitor_script": "it runs only when a script's output changes",
-    "monitor_url": "it runs only when a page changes",
+    "no_agent": "it runs without an agent. Your own cron can pipe its script into `turnkeeper send`",
+    # A script is not made a check unasked: it would run with nobody there, and Hermes gives it other surroundings.
+    "script": "it runs a script first. `turnkeeper schedules check` can do that, but skips a run if it prints the same",
+    "monitor_script": "it runs only when a script's output changes. `turnkeeper schedules check` can do the same",
+    "monitor_url": "it runs only when a page changes. `turnkeeper schedules check` can do the same with curl",
     "output_schema": "its answer must fit a schema",
-    "no_agent": "it runs without an agent",
     "context_from": "it reads another job's output",
     "workdir": "it has a folder of its own",
     "enabled_toolsets": "it is kept to some tools",
@@ -74,6 +76,11 @@ class _Imported(NamedTuple):
     schedule_id: int
     due_at: float  # as that run left it
     home: str
+    text_digest: str = ""  # of the text that it left
+
+
+def _digest(text: str) -> str:
+    return sha256(ascii(text).encode()).hexdigest()
 
 
 @dataclass
@@ -153,6 +160,8 @@ class JobReader:
         if not words:
             raise ValueError(f"its kind of schedule, {schedule.get('kind')}, is unknown")
         when, due_at = timing.parse(str(words), zone(zone_name).key if zone_name else "", self.now)
+        if job.get("timezone"):
+            when = replace(when, zone_source=ZoneSource.NAMED)
         if when.every_s and job.get("next_run_at"):  # an interval keeps to Hermes's beat
             next_run = datetime.fromisoformat(str(job["next_run_at"]))
             due_at = next_run.replace(tzinfo=next_run.tzinfo or ZoneInfo(when.zone)).timestamp()
@@ -242,7 +251,7 @@ def write(tx: Transaction, jobs: CronJobs, now: float, report: Report) -> None:
             due_at=job.due_at,
             paused=job.paused,
         )
-        known[job.id] = _Imported(tx.add(schedule).id, job.due_at, jobs.home)
+        known[job.id] = _Imported(tx.add(schedule).id, job.due_at, jobs.home, _digest(schedule.text))
         report.carry(job.describe())
     imported.mark(tx, _MARKER, known)
 
@@ -255,10 +264,12 @@ def _update(tx: Transaction, jobs: CronJobs, known: dict[str, _Imported], now: f
         schedule = schedules.get(before.schedule_id)
         if schedule is None or schedule.due_at != before.due_at or before.home != jobs.home:
             continue
+        if schedule.check or before.text_digest not in ("", _digest(schedule.text)):
+            continue
         if job_id not in jobs.pending_ids:
             schedule.ended_at = now
         elif job := carried.get(job_id):
             schedule.when = job.when
             schedule.text = report.mask.content(job.text)
             schedule.due_at = job.due_at
-            known[job_id] = before._replace(due_at=job.due_at)
+            known[job_id] = before._replace(due_at=job.due_at, text_digest=_digest(schedule.text))

@@ -91,6 +91,7 @@ class ToolContext:
     notices: list[str] = field(default_factory=list)  # for the chat; they are committed with the next result
     author: Author = field(default_factory=Author)
     should_make_way: Callable[[], Awaitable[None]] = _never  # as in `BuiltinStep`
+    in_job: bool = False
 
     @cached_property
     def changes(self) -> Changes:

@@ -1,7 +1,6 @@
 """The tools that the gateway itself carries out."""
 
 import asyncio
-from typing import Literal
 
 from pydantic import Field
 
@@ -52,26 +51,3 @@ class SearchHistory(Tool):
 
     async def run(self, context: ToolContext) -> tool_effects.ToolEffect:
         return tool_effects.SearchHistory(self.query)
-
-
-class Schedule(Tool):
-    """remind: send the text later as it is. run: have the text done later, by you in a fresh context."""
-
-    tool = "schedule"
-    only_saves = True
-
-    action: Literal["remind", "run", "list", "remove"]
-    when: str = Field(
-        "",
-        description='"2031-05-09 09:00", "in 20m", "every 2h" or cron "0 8 * * 1-5", '
-        "in the person's time zone unless an IANA name follows",
-    )
-    text: str = ""
-    number: int = Field(0, description="to remove")
-
-    async def run(self, context: ToolContext) -> tool_effects.ToolEffect:
-        if self.action in ("remind", "run"):
-            return tool_effects.CreateSchedule(self.when, self.text, reminder=self.action == "remind")
-        if self.action == "remove":
-            return tool_effects.RemoveSchedule(self.number)
-        return tool_effects.ListSchedules()

@@ -10,7 +10,7 @@ from itertools import groupby
 from pydantic import ValidationError
 
 from turnkeeper.agents.builtin.models.provider import Json
-from turnkeeper.agents.builtin.tools import files, gateway, jobs, mcp, search, shell, web
+from turnkeeper.agents.builtin.tools import files, gateway, jobs, mcp, schedule, search, shell, web
 from turnkeeper.agents.builtin.tools.base import Illustrated, Tool, ToolContext, ToolError
 from turnkeeper.core.approval import Question
 from turnkeeper.core.record import Call, Outcome, Result
@@ -38,7 +38,7 @@ _DECLARED: tuple[type[Tool], ...] = (
     gateway.SendFile,
     gateway.Remember,
     gateway.SearchHistory,
-    gateway.Schedule,
+    schedule.Schedule,
     jobs.Delegate,
     jobs.Jobs,
 )

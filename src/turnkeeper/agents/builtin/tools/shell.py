@@ -41,7 +41,7 @@ class Shell(Tool):
         detail = shown if how.folder == context.workspace.root else f"{shown}\n\nIn {visible(str(how.folder))}"
         kind = "an unconfined command" if how.network else "a confined command"
         if how.network:
-            detail += "\n\n" + await asyncio.to_thread(self._caution, context, how)
+            detail += "\n\n" + await asyncio.to_thread(self.caution, context, how)
         else:
             detail += "\n\nIt has no network, and can change only the agent's folders."
         if obstacle := await context.changes.prepare(how.folder):
@@ -105,7 +105,7 @@ class Shell(Tool):
         unconfined = self.unconfined or bool(fault)
         return Confinement(folder, scope, sandbox, confined=not unconfined, network=unconfined, no_choice=bool(fault))
 
-    def _caution(self, context: ToolContext, how: Confinement) -> str:
+    def caution(self, context: ToolContext, how: Confinement) -> str:
         """Returns what whoever is asked should know about a command that has the network."""
         if how.confined:
             sentences = ["It can use the network."]

@@ -18,6 +18,7 @@ UNATTENDED = (
     f"Nobody is here to answer questions. Your answer goes to the chat; with nothing to report, answer only {SILENT}."
 )
 
+_ON_REQUEST = "on request "
 _MARKER = re.compile(r"[*_`\"']*\[\s*silent\s*\][*_`\"'.]*|\A\W*SILENT\W*\Z", re.IGNORECASE)
 
 
@@ -35,9 +36,10 @@ def brief_scheduled_run(own: ConversationRows, schedule: Schedule, check_output:
         lines.append(quoted(f"Your last report for it was sent {moment(last.reported_at, zone)}.", last.report))
     if check_output:
         lines.append(quoted("Its check has printed something new.", check_output))
+    task_is_outside = own.session.outside  # as the schedule was when the run began
     if last.outside or check_output:
         own.session.outside = True
-    starting.give_task(own, Content(job.task, zone=zone, briefing="\n".join(lines), outside=schedule.outside))
+    starting.give_task(own, Content(job.task, zone=zone, briefing="\n".join(lines), outside=task_is_outside))
 
 
 def without_marker(whole: str, last_words: str) -> str:
@@ -58,11 +60,20 @@ def lateness(due_at: float, started_at: float, zone: str) -> str:
     return f"\n\n(This is late: it was due {moment(due_at, zone)}.)" if started_at - due_at > limits.LATE_S else ""
 
 
+def key_on_request(request_key: str) -> str:
+    """Returns the key of a run that someone has asked for. They are told even if it has nothing to report."""
+    return _ON_REQUEST + request_key
+
+
 def note_success(own: ConversationTx, job: Job) -> None:
     """Keeps what the next run of the job's schedule needs to know, if the job has a schedule."""
     if not job.schedule_id:
         return
+    if job.key.startswith(_ON_REQUEST) and not job.result:
+        own.say(f"It {job.outcome}.")
     schedule = _schedule(own, job.schedule_id)
+    if job.task != schedule.text:  # it has been edited or erased meanwhile
+        return
     schedule.failures = 0
     schedule.last = replace(schedule.last, check_digest=job.digest)
     if job.result:
@@ -85,7 +96,7 @@ def note_failure(own: ConversationTx, job: Job) -> str:
         return ""
     schedule.paused, schedule.ended_at = True, None
     alerts.tell_about(own.home, job.name, f"Schedule {schedule.id} is paused, since it {job.outcome}")
-    return f"\nIt is paused. /schedules resume {schedule.id} starts it again."
+    return own.as_typed_here(f"\nIt is paused. /schedules resume {schedule.id} starts it again.")
 
 
 def _schedule(own: ConversationTx, schedule_id: int) -> Schedule:

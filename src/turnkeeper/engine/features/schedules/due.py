@@ -7,16 +7,18 @@ import json
 
 from turnkeeper.core import limits
 from turnkeeper.core.channel import Content, Role
+from turnkeeper.core.duties import Duty
 from turnkeeper.core.events import EventKind
-from turnkeeper.core.rows import JobKind, MessageKind, Person, Schedule
+from turnkeeper.core.rows import Job, JobKind, Message, MessageKind, Person, Schedule
 from turnkeeper.core.states import JobState
 from turnkeeper.engine.conversation import access, alerts
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import posts
 from turnkeeper.engine.features.jobs import reports, starting
-from turnkeeper.engine.features.schedules import timing
+from turnkeeper.engine.features.schedules import editing, timing
 from turnkeeper.engine.runtime.node import Lease
 from turnkeeper.store.queries import conversations, jobs
+from turnkeeper.store.queries.conversations import ConversationRows
 from turnkeeper.store.queries.schedules import not_ended
 
 AHEAD_S = 2.0  # a schedule's worker starts this early, which is more than a sweep takes, and waits for the exact time
@@ -61,15 +63,15 @@ def _pause_for_lost_access(chat: ConversationTx, schedule: Schedule) -> None:
     alerts.tell_about(chat, f"schedule {schedule.id}", text)
 
 
-def is_running(chat: ConversationTx, schedule: Schedule) -> bool:
-    return any(job.schedule_id == schedule.id for job in jobs.running_in(chat.tx, chat.id))
+def _is_running(rows: ConversationRows, schedule: Schedule) -> bool:
+    return any(job.schedule_id == schedule.id for job in jobs.running_in(rows.tx, rows.id))
 
 
 def _skip(chat: ConversationTx, schedule: Schedule) -> bool:
     """Skips this time if it would pile up behind earlier work, and returns whether it did. A last time is never."""
     if schedule.ended_at is not None:
         return False
-    if is_running(chat, schedule):
+    if _is_running(chat.rows, schedule):
         chat.log(EventKind.SCHEDULE_SKIPPED, f"{schedule.id}: its last run has not finished")
         return True
     if not chat.has_room_for(schedule.role):
@@ -80,13 +82,46 @@ def _skip(chat: ConversationTx, schedule: Schedule) -> bool:
     return False
 
 
+def run_now(chat: ConversationTx, schedule: Schedule, request_key: str, by: Message) -> str:
+    """Fires a schedule besides its own times, and returns the words that announce it. Raises `ValueError`."""
+    role = role_of_run(chat, schedule)
+    if role is None:
+        raise ValueError("the person who made it no longer has access")
+    if not schedule.is_reminder:
+        starting.maker(chat, [by])  # which raises if they have too many jobs
+    _refuse_second_run(chat.rows, schedule)
+    fire(chat, schedule, role, reports.key_on_request(request_key), chat.now)
+    return f"Schedule {schedule.id} is started. Its own times stay as they are."
+
+
+def run_now_by_operator(rows: ConversationRows, schedule: Schedule) -> str:
+    """Does the same from another process. The gateway finds it at its next sweep, and sees to the maker's role."""
+    _refuse_second_run(rows, schedule)
+    key = reports.key_on_request(json.dumps([schedule.id, rows.now]))
+    if schedule.is_reminder:
+        _store_reminder(rows, schedule, schedule.role, key, rows.now)
+    else:
+        _add_run(rows, schedule, schedule.role, key, rows.now)
+    return f"Started {editing.describe(schedule)}"
+
+
+def _refuse_second_run(rows: ConversationRows, schedule: Schedule) -> None:
+    if _is_running(rows, schedule):
+        raise ValueError(f"schedule {schedule.id} is running already")
+
+
 def fire(chat: ConversationTx, schedule: Schedule, role: Role, key: str, due_at: float) -> None:
     """Posts the reminder or starts the run, unless that has been done under this key."""
     if conversations.is_stored(chat.tx, key) or jobs.keyed(chat.tx, key):
         return
     if schedule.is_reminder:
-        _remind(chat, schedule, role, key, due_at)
+        posts.send(chat, _store_reminder(chat.rows, schedule, role, key, due_at))
         return
+    job = _add_run(chat.rows, schedule, role, key, due_at)
+    chat.other(job.conversation_id).effects.wake(Duty.DRIVE if job.state is JobState.AGENT else Duty.WATCH_COMMAND)
+
+
+def _add_run(rows: ConversationRows, schedule: Schedule, role: Role, key: str, due_at: float) -> Job:
     checks = schedule.check is not None and role is Role.ADMIN
     plan = starting.Plan(
         key,
@@ -100,17 +135,19 @@ def fire(chat: ConversationTx, schedule: Schedule, role: Role, key: str, due_at:
         agent=schedule.agent,
         link=schedule.link,
     )
-    own = starting.start(chat, plan).rows
+    own = starting.add(rows, plan)
     assert own.job
     own.job.schedule_id = schedule.id
+    own.session.outside = schedule.outside  # now, since the schedule may be edited while its check runs
     if not checks:
         reports.brief_scheduled_run(own, schedule)
+    return own.job
 
 
-def _remind(chat: ConversationTx, schedule: Schedule, role: Role, key: str, due_at: float) -> None:
+def _store_reminder(rows: ConversationRows, schedule: Schedule, role: Role, key: str, due_at: float) -> Message:
     zone, origin = schedule.when.zone, f"schedule {schedule.id}"
-    text = f"⏰ {schedule.text}{reports.lateness(due_at, chat.now, zone)}"
+    text = f"⏰ {schedule.text}{reports.lateness(due_at, rows.now, zone)}"
     content = Content(text, zone=zone, outside=schedule.outside)
     post = posts.from_gateway(MessageKind.POST, key, origin, schedule.person_id, role, content, due_at)
     post.schedule_id = schedule.id
-    posts.send(chat, chat.rows.store(post, f"as a reminder of {origin}"))
+    return rows.store(post, f"as a reminder of {origin}")

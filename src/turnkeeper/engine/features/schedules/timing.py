@@ -2,18 +2,24 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from dataclasses import replace
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 from tzlocal import get_localzone_name
 
-from turnkeeper.core.rows import When
+from turnkeeper.core.rows import When, ZoneSource
 from turnkeeper.core.text import clip, local, moment, zone
+from turnkeeper.engine.features.schedules import phrases
 
 SHORTEST_S = 60
 LONGEST_S = 20 * 365 * 86400
-FORMS = 'write "2031-05-09 09:00", "tomorrow 9:00", "in 20m", "every 2h" or a cron expression such as "0 8 * * 1-5"'
+PHRASE_CHARS = 200
+FORMS = (
+    'write "in 20m", "tomorrow 9am", "friday 18:30", "2031-05-09 09:00", "every 2h", "every day at 8", '
+    '"every monday and thursday 6pm" or a cron expression such as "0 8 1 * *"'
+)
 
 _UNITS = {"w": 7 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1}
 _SPAN = r"(?:(\d{1,9}(?:\.\d+)?) ?)?"
@@ -22,42 +28,63 @@ _SPAN += r"(w(?:eeks?)?|d(?:ays?)?|h(?:(?:ou)?rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:
 
 def parse(text: str, zone_name: str, now: float) -> tuple[When, float]:
     """Returns the times that the text means, and the first of them. Raises `ValueError`, in words for a person."""
-    words = text[:200].split()
+    if len(text.strip()) > PHRASE_CHARS:
+        raise _not_a_time(text)
+    words, when = text.split(), When(or_machines(zone_name), zone_source=ZoneSource.PERSON)
     if words[1:] and re.fullmatch(r"[A-Za-z_]{3,}/[A-Za-z][\w/+-]*|UTC|GMT", words[-1], re.IGNORECASE):
-        zone_name = zone(words.pop()).key
-    zone_name, text = zone_name or get_localzone_name() or "UTC", " ".join(words)
+        when = When(zone(words.pop()).key, zone_source=ZoneSource.NAMED)
+    text = " ".join(words)
     if found := re.fullmatch(rf"(in|every) ((?:{_SPAN})+)", text.lower()):
         seconds = sum(float(n or 1) * _UNITS[unit[0]] for n, unit in re.findall(_SPAN, found[2]))
         if not (SHORTEST_S if found[1] == "every" else 1) <= seconds <= LONGEST_S:
             raise ValueError("an interval must be from a minute to 20 years")
-        times = When(zone_name, every_s=seconds) if found[1] == "every" else When(zone_name, after_delay=True)
-        return times, now + seconds
-    if len(words) == 5:
-        try:
-            when = When(zone_name, cron=text)
-            return when, next(_cron(when, now))
-        except CronSimError as error:
-            raise ValueError(f"{text!r} is not a cron expression ({str(error).lower()}); {FORMS}") from None
-        except StopIteration:
-            raise ValueError(f"{text!r} never comes") from None
-    at = _once(text, local(now, zone_name))
+        return replace(when, every_s=seconds) if found[1] == "every" else replace(when, after_delay=True), now + seconds
+    meant = phrases.read(text, local(now, when.zone))
+    if isinstance(meant, phrases.Weekly):
+        return _first_of(replace(when, cron=meant.cron), now)
+    if meant is None and len(words) == 5 and re.fullmatch(r"[\d*,/-]+", words[0]):
+        return _first_of(replace(when, cron=text), now)
+    if meant is None:
+        meant = _iso_time(text)
+        if meant.tzinfo:
+            when = replace(when, zone_source=ZoneSource.NAMED)
+    at = meant.replace(tzinfo=meant.tzinfo or ZoneInfo(when.zone)).timestamp()
     if not now < at <= now + LONGEST_S:
-        raise ValueError(f"{text!r} is past, or over 20 years away. It is now {moment(now, zone_name)}")
-    return When(zone_name), at
+        raise ValueError(f"{text!r} is past, or over 20 years away. It is now {moment(now, when.zone)}")
+    return when, at
 
 
-def _once(text: str, now: datetime) -> float:
-    """Returns the time that a date or a time of day means."""
+def or_machines(zone_name: str) -> str:
+    """Returns the zone's name, or that of the machine's zone if it is empty."""
+    return zone_name or get_localzone_name() or "UTC"
+
+
+def _first_of(when: When, now: float) -> tuple[When, float]:
     try:
-        if found := re.fullmatch(r"(?:(today|tomorrow) )?(?:at )?(\d\d?)(?::(\d\d))?", text.lower()):
-            at = now.replace(hour=int(found[2]), minute=int(found[3] or 0), second=0, microsecond=0, fold=0)
-            if found[1] == "tomorrow" or (not found[1] and at <= now):
-                at += timedelta(days=1)
-            return at.timestamp()
-        at = datetime.fromisoformat(re.sub(r" (\d:)", r" 0\1", text))
-        return at.replace(tzinfo=at.tzinfo or now.tzinfo).timestamp()
-    except (ValueError, OverflowError):
-        raise ValueError(f"{clip(text, 60)!r} is not a time; {FORMS}") from None
+        return when, next(_cron(when, now))
+    except CronSimError as error:
+        raise ValueError(f"{when.cron!r} is not a cron expression ({str(error).lower()}); {FORMS}") from None
+    except StopIteration:
+        raise ValueError(f"{when.cron!r} never comes") from None
+
+
+def _iso_time(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(re.sub(r" (\d:)", r" 0\1", text))
+    except ValueError:
+        raise _not_a_time(text) from None
+
+
+def _not_a_time(text: str) -> ValueError:
+    return ValueError(f"{clip(text, 60)!r} is not a time that I can be sure of; {FORMS}")
+
+
+def in_zone(when: When, due_at: float, zone_name: str, now: float) -> float | None:
+    """Returns when a schedule is next due if its time of day is read in that zone, or None if that has passed."""
+    if when.cron:  # a time that has come already is still owed
+        return due_at if due_at <= now else next(_cron(replace(when, zone=zone_name), now), None)
+    at = local(due_at, when.zone).replace(tzinfo=ZoneInfo(zone_name)).timestamp()
+    return at if at > now else None
 
 
 def around(when: When, due_at: float, now: float) -> tuple[float, float | None]:
