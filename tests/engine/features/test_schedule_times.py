@@ -78,7 +78,15 @@ def test_a_phrase_that_repeats(text, cron):
     "text",
     [
         *("next friday 9am", "friday at midnight", "every friday at midnight", "monday and thursday 6pm", "9.10"),
-        *("friday", "every monday", "every other day at 8", "every 2 days at 8", "tonight at 8", "tues and 9", "3/4 9am"),
+        *(
+            "friday",
+            "every monday",
+            "every other day at 8",
+            "every 2 days at 8",
+            "tonight at 8",
+            "tues and 9",
+            "3/4 9am",
+        ),
         *("every day at 8 and 20", "every day at 8 except sunday", "13pm", "0am", "25:00", "9:60", "2027-02-30 9am"),
         *("* * * * * *", "in " + "s " * 90 + "x", "in 1h" + " " * 200 + "30m", "٩", ""),
     ],

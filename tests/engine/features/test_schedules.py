@@ -211,7 +211,7 @@ async def test_failures_are_told_pause_it_and_leave_parked_messages_alone(world)
     await world.exchange()
     await world.command("/schedules run every 1m | Q9")
     await asyncio.sleep(300)
-    assert ["failed" in text and "does not accept" in text for text in world.screen()[2:]] == [True] * 3
+    assert ["failed" in text and "does not accept" in text for text in world.screen()[2:]] == [True] * 3, world.screen()[2:]
     assert "/schedules resume 1" in world.screen()[-1]
     world.model.play()
     await world.command("/schedules resume 1")

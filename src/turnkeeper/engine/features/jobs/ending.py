@@ -87,7 +87,7 @@ def _obstacle(own: ConversationTx, job: Job) -> str:
     folder = own.rows.session.link.folder
     if job.kind is JobKind.TASK and agent != BUILTIN and folder != acp_sessions.of_conversation(own).folder:
         return f"The folder {folder} is no longer allowed."
-    if not _still_has_role(own, job):
+    if not still_has_role(own, job):
         return "The person whom it is for no longer has the rights that it was started with."
     task = own.rows.past.message_numbered(1) if own.rows.turn is None else None
     if task is None or task.state in (State.STORED, State.WAITING) or own.conversation.parked_until:
@@ -96,7 +96,7 @@ def _obstacle(own: ConversationTx, job: Job) -> str:
     return capitalised(next(event.detail for event in reversed(events) if event.kind is task.state))
 
 
-def _still_has_role(own: ConversationTx, job: Job) -> bool:
+def still_has_role(own: ConversationTx, job: Job) -> bool:
     role = access.role_now(own.tx, own.options, own.tx.get(Person, job.person_id), own.settings.of_chat)
     return role in (Role.ADMIN, job.role)
 
@@ -143,7 +143,7 @@ def _stop_children(chat: ConversationTx) -> None:
 def _store_result(own: ConversationTx) -> None:
     """Stores the result for the parent's agent to answer."""
     job = _job(own)
-    if not _still_has_role(own, job):  # so no turn may be opened in their name
+    if not still_has_role(own, job):  # so no turn may be opened in their name
         parent, post = _store_in_parent(own, MessageKind.POST, f"{capitalised(job.name)} has ended.")
         posts.keep_for_record(parent, post)
         return

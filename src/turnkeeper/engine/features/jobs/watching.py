@@ -68,7 +68,8 @@ def _begin(own: ConversationTx) -> tuple[Job | None, _Check | None]:
         return job, None
     own.rows.move_job(JobState.COMMAND)
     schedule = own.tx.get(Schedule, job.schedule_id or 0)
-    if schedule.check is None:  # it has just been taken off
+    # The check may just have been taken off. If its maker is no admin now, the job fails on its way to the agent.
+    if schedule.check is None or not ending.still_has_role(own, job):
         _go_on_to_agent(own, schedule, "")
         return None, None
     group = None if own.conversation.private else notes.conversations_of_chat(own.tx, own.conversation)[0].id
