@@ -91,6 +91,29 @@ async def test_schedules(world, trial):
     assert len(world.rows("SELECT id FROM schedules")) == (trial.kept if asked[1:] else not trial.over)
 
 
+@bound("A schedule's check")
+async def test_a_long_check(world, trial):
+    await world.start()
+    await world.command("/schedules run in 1d | Work")
+    world.say("/schedules check 1 | " + "x" * trial.n)
+    await world.settle()
+    trial.saw(*world.screen())
+    assert (world.rows('SELECT "check" FROM schedules') == [("null",)]) == trial.over
+
+
+@bound("The last report that a scheduled run is shown")
+async def test_a_long_last_report(world, trial):
+    await world.start()
+    world.model.play(Reply("z" * trial.n), Reply("[SILENT]"))
+    await world.command("/schedules run in 1d | Work")
+    for _ in range(2):
+        world.say("/schedules now 1")
+        await world.settle()
+    (shown,) = (line[2:] for line in world.model.asks[-1].text("user").splitlines() if line.startswith("> z"))
+    trial.saw(shown)
+    assert len(shown) == trial.kept
+
+
 @bound("A schedule's failures in a row")
 async def test_a_failing_schedule(world, trial):
     await world.start(sweep_s=10)

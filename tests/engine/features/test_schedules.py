@@ -47,7 +47,7 @@ async def test_a_reminder_is_announced_and_needs_no_model(world):
 async def test_a_scheduled_run_holds_nobody_up_has_a_fresh_context_and_can_ask(world):
     await world.start()
     await world.command("/schedules run in 5s | Q9 report")
-    world.model.play(Reply("A1", wait=10), Reply("Looking.", [write("AGENTS.md")]))
+    world.model.play(Reply("A1", wait=10), Reply("Looking.", [write("AGENTS.md"), ("list_files", {})]))
     world.say("Q1")
     await world.until(lambda: world.answers() == [["A1"]])
     assert world.screen()[1].startswith("Request 1 from schedule 1 (Q9 report)")
@@ -85,7 +85,7 @@ async def test_the_page_gets_a_reminder_as_text(world):
     await world.start(http=True)
     await world.http.post("/schedules remind in 1s | 2*3*4 and __init__.py <b>")
     await world.settle()
-    posts = [event["post"] for event in await world.http.events() if event["post"]]
+    posts = [event["post"] for event in (await world.http.get("/ui/chats/main"))["events"] if event["post"]]
     assert (posts[-1]["text"], posts[-1]["html"]) == ("⏰ 2*3*4 and __init__.py <b>", None)
 
 
@@ -211,12 +211,12 @@ async def test_failures_are_told_pause_it_and_leave_parked_messages_alone(world)
     await world.exchange()
     await world.command("/schedules run every 1m | Q9")
     await asyncio.sleep(300)
-    assert ["failed" in text and "does not accept" in text for text in world.screen()[2:]] == [True] * 3, world.screen()[2:]
+    assert ["failed" in text and "does not accept" in text for text in world.screen()[2:]] == [True] * 3
     assert "/schedules resume 1" in world.screen()[-1]
     world.model.play()
     await world.command("/schedules resume 1")
     await asyncio.sleep(61)
-    assert (world.screen()[-1], world.fates()[0]) == ("A9", "parked")
+    assert (world.screen()[-1], world.fates()[0]) == ("Schedule 1:\n\nA9", "parked")
     await world.command("/schedules remove 1")
     await world.command("/retry")
     await world.settle()

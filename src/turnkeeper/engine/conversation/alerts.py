@@ -46,7 +46,7 @@ def tell(
             latest.setdefault(people.linked_accounts(tx, found.person_id or 0)[0].id, found)
     first = about
     for found in sorted(latest.values(), key=lambda one: one.id):
-        if about is None or found.id != about.id:
+        if about is None or found.id != about.rows.chat_id:
             first = first or host.open(tx, conversations.lock(tx, found.id))
             first.other(found.id).say_sparingly(TOPIC + topic, f"For admins: {text}", times, EVERY_S)
     return first

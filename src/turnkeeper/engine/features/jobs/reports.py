@@ -36,7 +36,7 @@ def brief_scheduled_run(own: ConversationRows, schedule: Schedule, check_output:
         lines.append(quoted(f"Your last report for it was sent {moment(last.reported_at, zone)}.", last.report))
     if check_output:
         lines.append(quoted("Its check has printed something new.", check_output))
-    task_is_outside = own.session.outside  # as the schedule was when the run began
+    task_is_outside = schedule.outside or own.session.outside  # the session has it as it was when the run began
     if last.outside or check_output:
         own.session.outside = True
     starting.give_task(own, Content(job.task, zone=zone, briefing="\n".join(lines), outside=task_is_outside))
