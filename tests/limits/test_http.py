@@ -67,7 +67,7 @@ async def test_a_large_request(world, trial):
     assert world.fates() == ["answered"] * len(requests) * (not trial.over)
 
 
-@bound("A webhook's body")
+@bound("An update at Telegram's webhook")
 async def test_a_large_update(world, trial):
     await world.start(http=True, TELEGRAM_WEBHOOK_URL="https://chat.example/telegram")
     await world.until(lambda: world.telegram.webhook)

@@ -32,6 +32,11 @@ def roles(settings: Settings) -> dict[tuple[str, str], Role]:
     return found
 
 
+def allowed_chats(settings: Settings) -> list[str]:
+    """Returns the names of the groups that the platforms' settings list, such as "slack:C0123"."""
+    return [f"{platform.name}:{chat}" for platform in PLATFORMS for chat in platform.allowed_chats(settings)]
+
+
 def implied_admins(settings: Settings) -> list[str]:
     """Returns a sentence for each bot whose admin is admin only by coming first among the allowed users."""
     sentences = []

@@ -8,7 +8,7 @@ from turnkeeper.agents.builtin.instructions import Instructions
 from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.models.patience import Timeouts
 from turnkeeper.agents.builtin.tools import registry
-from turnkeeper.app import platforms
+from turnkeeper.app import platforms, pushing
 from turnkeeper.app.media import examiner
 from turnkeeper.app.tool_settings import warning_about
 from turnkeeper.config import acp_agents
@@ -47,7 +47,7 @@ def models(settings: Settings, now: Callable[[], float] = time.time) -> Models:
 def options(settings: Settings, models: Models) -> Options:
     skills = Instructions(home()).skills
     agents = acp_agents.own_folders(settings, workspace(settings))
-    return Options(
+    known = Options(
         model=settings.turnkeeper_model,
         fallbacks=settings.turnkeeper_fallback_models,
         chats=_chat_settings(settings, models, agents),
@@ -73,6 +73,7 @@ def options(settings: Settings, models: Models) -> Options:
         hears=bool(settings.turnkeeper_transcriber),
         examine=examiner(settings),
     )
+    return pushing.with_chats_and_hooks(known, settings)
 
 
 def _chat_settings(settings: Settings, models: Models, agents: Collection[str]) -> SettingsByChat:

@@ -6,7 +6,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from turnkeeper.cli import conversations, people, running, upkeep
+from turnkeeper.cli import conversations, people, pushing, running, upkeep
 from turnkeeper.core.errors import SetupError
 
 
@@ -30,6 +30,7 @@ app = typer.Typer(
 )
 app.add_typer(running.app)
 app.add_typer(conversations.app)
+app.add_typer(pushing.app)
 app.add_typer(people.app)
 app.add_typer(upkeep.app)
 

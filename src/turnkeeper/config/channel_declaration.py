@@ -79,6 +79,7 @@ class ChannelDeclaration(Generic[S]):
     build: Callable[[S, Mapping[str, str]], Platform]  # it is also given each chat command's name and line of help
     allowed_people: Callable[[S], AllowedPeople]
     guide: Guide[S]
+    allowed_chats: Callable[[S], Sequence[str]] = lambda _: ()  # the ids of the groups that the settings name
     # The addresses to which the platform posts. They are served without the token, by the channel's `hook`.
     webhook_urls: Callable[[S], Sequence[str]] = lambda _: ()
 

@@ -22,6 +22,7 @@ from pydantic_settings import (
 
 from turnkeeper.config import mcp_entries
 from turnkeeper.config.declarations import NO_SECRET, About, DeclaredSettings, Group
+from turnkeeper.config.hooks import ChatName, Hooks
 from turnkeeper.config.values import DatabaseUrl, Key, Listed, Lower, Name, Names, Paths, Phrases, Seconds, Url, Zone
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.states import Mode
@@ -187,6 +188,14 @@ class Settings(BaseSettings, DeclaredSettings):
             'Settings for single chats, such as their model. In config.toml, each is a table [chats."PLATFORM:ID"].',
         ),
     ] = {}
+    turnkeeper_my_chat: Annotated[
+        ChatName,
+        About(
+            Group.CONVERSATIONS,
+            'The chat that "me" stands for in `turnkeeper send` and in hooks, such as telegram:1001. Without it, that '
+            "is the private chat of the only admin.",
+        ),
+    ] = ""
     turnkeeper_timezone: Annotated[
         Zone,
         About(
@@ -331,6 +340,14 @@ class Settings(BaseSettings, DeclaredSettings):
     turnkeeper_allowed_hosts: Annotated[
         Names, About(Group.HTTP, "More host names under which the gateway may be reached, such as a proxy's.")
     ] = ()
+    turnkeeper_hooks: Annotated[
+        Hooks,
+        About(
+            Group.HTTP,
+            "The webhooks at which other services push into a chat. In config.toml, each is a table [hooks.NAME].",
+            gateway_only=True,
+        ),
+    ] = {}
 
     turnkeeper_database_url: Annotated[
         DatabaseUrl,
@@ -401,13 +418,15 @@ class Settings(BaseSettings, DeclaredSettings):
 
     @property
     def secrets(self) -> list[str]:
-        """Returns the secret settings, and the secrets in the tables of endpoints, ACP agents and MCP servers."""
+        """Returns the secret settings, and the secrets in the tables of endpoints, agents, hooks and MCP servers."""
         found = super().secrets
         for endpoint in self.turnkeeper_endpoints.values():
             if endpoint.api_key is not None:
                 found.append(endpoint.api_key.get_secret_value())
         for agent in self.turnkeeper_agents.values():
             found += (value for name, value in agent.env.items() if re.search("KEY|TOKEN|SECRET", name.upper()))
+        for hook in self.turnkeeper_hooks.values():
+            found += hook.secrets
         return found + mcp_entries.secrets(home(), self.turnkeeper_mcpservers, self._gateway_only())
 
     def mcp_servers(self) -> dict[str, mcp_entries.Entry]:
@@ -445,7 +464,7 @@ def read(known: type[Settings]) -> Settings:
         cause = fault["msg"].removeprefix("Value error, ")
         raise SetupError(f"{name} is wrong: {cause}. Correct it in the environment or in {home()}.") from None
     except SettingsError:
-        raise SetupError("TURNKEEPER_ENDPOINTS or TURNKEEPER_AGENTS is not JSON. Use config.toml for them.") from None
+        raise SetupError("TURNKEEPER_ENDPOINTS, _AGENTS or _HOOKS is not JSON. Use config.toml for them.") from None
     except (OSError, UnicodeError) as error:
         raise SetupError(f"Cannot read {dotenv}: {error}. Make it a readable file, saved as UTF-8.") from None
 

@@ -1,7 +1,8 @@
 """What a program pushes into a chat: by `turnkeeper send`, by its HTTP route, or through a hook."""
 
 import json
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
 
@@ -11,6 +12,19 @@ from turnkeeper.core.channel import Attachment
 ME = "me"
 CHAT_NAME = r"[a-z]+(:[\w.-]+){1,2}"  # a channel, a chat, and perhaps a thread
 ID = r"[A-Za-z0-9_.:-]{1,128}"
+TEMPLATE_FIELD = re.compile(r"\{\s*(@?[\w-]+(?:\.[\w-]+)*)\s*\}")  # as in "{issue.title}" or "{@body}"
+
+
+@dataclass(frozen=True)
+class Hook:
+    """An address at which another service may push into one chat."""
+
+    name: str
+    secret: str = field(repr=False)
+    chat: str
+    prompt: str = ""  # the task of each delivery's run
+    template: str = ""  # or else the text that each delivery fills in
+    person: str = ""  # whose runs they are
 
 
 class PushRefused(ValueError):
@@ -69,7 +83,8 @@ class Push:
         if not self.run and (self.material or self.person):
             raise PushRefused("Only a run takes an input or a person.", "run")
         for about, text in (("text", self.text), ("input", self.material)):
-            if len(text) > limits.PUSH_CHARS and not self.hook:  # a hook cuts its own, with a word about it
+            # A hook's sender could not shorten it, so there it is cut, with a word about that.
+            if len(text) > limits.PUSH_CHARS and not self.hook:
                 raise TooLarge(f"The {about} is over {limits.PUSH_CHARS:,} characters. Send it as a file.", about)
         if len(self.files) > limits.PUSH_FILES:
             raise TooLarge(f"There are more than {limits.PUSH_FILES} files.", "files")

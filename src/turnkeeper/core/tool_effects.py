@@ -25,6 +25,12 @@ class SendFile:
 
 
 @dataclass(frozen=True)
+class SendTo:
+    chat: str
+    text: str
+
+
+@dataclass(frozen=True)
 class CreateSchedule:
     when: str
     text: str
@@ -103,4 +109,4 @@ class ListJobs:
 
 ScheduleEffect = CreateSchedule | EditSchedule | RunSchedule | RemoveSchedule | RemoveCheck | ListSchedules | SetZone
 JobEffect = KeepRunning | Delegate | ReadJob | StopJob | ListJobs
-ToolEffect = Remember | SearchHistory | SendFile | ScheduleEffect | JobEffect
+ToolEffect = Remember | SearchHistory | SendFile | SendTo | ScheduleEffect | JobEffect

@@ -11,6 +11,7 @@ There are two kinds of process, and the gateway has a form for each:
 """
 
 import asyncio
+import re
 import time
 from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -18,7 +19,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal, Protocol, TypeVar
 
-from turnkeeper.core.channel import Address, Channel, HasWebhook, HistoryLine, Incoming
+from turnkeeper.core.channel import Address, Channel, HasWebhook, HistoryLine, Incoming, Role
 from turnkeeper.core.chat_settings import SettingsByChat
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.errors import SetupError
@@ -27,13 +28,13 @@ from turnkeeper.core.rows import Pairing, Schedule, SetAside
 from turnkeeper.core.shell import CommandLine
 from turnkeeper.core.tool_effects import CreateSchedule, EditSchedule
 from turnkeeper.engine.commands import registry
-from turnkeeper.engine.conversation import access
+from turnkeeper.engine.conversation import access, alerts
 from turnkeeper.engine.conversation.options import Measure, Options
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import revival
 from turnkeeper.engine.features.jobs import overseeing
 from turnkeeper.engine.features.pushing import storing
-from turnkeeper.engine.features.pushing.chats import Directory
+from turnkeeper.engine.features.pushing.chats import Directory, name_of
 from turnkeeper.engine.features.schedules import due, editing
 from turnkeeper.engine.inbound import admission, histories
 from turnkeeper.engine.inbound.histories import KeyReused
@@ -103,6 +104,7 @@ class Gateway:
         self.stopping = node.stopping
         self.model = node.options.model
         self.agent = node.options.agent
+        self.hooks = node.options.hooks
         self.commands = registry.MENU  # the help for each chat command, by its name
         self.webhooks = [one for one in node.channels.values() if isinstance(one, HasWebhook) and one.hook_url]
 
@@ -167,6 +169,20 @@ class Gateway:
 
         _, pushed = await node.commit(store)
         return pushed
+
+    async def tell_admins(self, topic: str, text: str) -> None:
+        """Tells the admins in their private chats, once an hour at most for each topic."""
+        await self._node.commit(lambda tx: (alerts.tell(self._node, tx, None, topic, text), None))
+
+    async def check_new_name(self, address: Address) -> None:
+        """Raises `Conflict` if there is no chat at that address, and its name looks like a way to reach another."""
+        if re.fullmatch(r"-?[0-9]+", address.chat):
+            other = await self._read(partial(lookup.mistaken_for, address=address))
+            if other:
+                raise Conflict(
+                    f"{address.chat} is not a web chat's name, but it is a number of the chat {name_of(other)}. "
+                    "POST /v1/send sends to that one. For a new web chat, choose a name that has a letter in it."
+                )
 
     # An OpenAI client names no conversation, and sends its whole history instead. See `inbound.histories`.
 
@@ -414,6 +430,10 @@ class OperatorGateway:
         except PushRefused as refusal:
             raise SetupError(str(refusal)) from None
         return pushed
+
+    def rehearse(self, push: Push, options: Options, channels: Sequence[Channel]) -> tuple[str, Role | None]:
+        """Returns the chat that a push would go to, and the rights of its run. Raises `PushRefused`."""
+        return self._run(lambda tx: storing.rehearse(Directory(tx, options, channels), push))
 
     # Jobs.
 

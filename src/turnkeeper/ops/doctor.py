@@ -34,6 +34,7 @@ from turnkeeper.core.failure import Failed
 from turnkeeper.core.text import Mask, count
 from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.engine.conversation import access
+from turnkeeper.ops import hook_checks
 from turnkeeper.store.queries import accounts
 
 CHECK_S = 60
@@ -82,6 +83,10 @@ def checks(settings: Settings | None) -> Iterator[Check]:
     for name in platforms.configured(settings):
         yield Check(name, partial(_bot, settings, name))
     yield Check("admin", partial(_admin, settings))
+    if settings.turnkeeper_my_chat:
+        yield Check("me", partial(hook_checks.my_chat, settings))
+    for name in settings.turnkeeper_hooks:
+        yield Check("hook", partial(_hook, settings, name))
 
 
 def _tool_checks(settings: Settings) -> Iterator[Check]:
@@ -278,6 +283,13 @@ def _bot(settings: Settings, name: str) -> str:
     if found.warnings:
         raise Caution(" ".join([f"{found.bot} is accepted.", *found.warnings]))
     return f"{found.bot} is accepted."
+
+
+def _hook(settings: Settings, name: str) -> str:
+    found, warnings = hook_checks.hook(settings, name)
+    if warnings:
+        raise Caution(" ".join([found, *warnings]))
+    return found
 
 
 def _admin(settings: Settings) -> str:

@@ -23,10 +23,11 @@ from turnkeeper.core.channel import HasWebhook
 from turnkeeper.core.errors import NoRoom, StoreError
 from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.engine.gateway import Conflict, Gateway, NotFound
-from turnkeeper.server import assets, native, openapi
+from turnkeeper.server import assets, native, openapi, sending
 from turnkeeper.server.chats import Chats
 from turnkeeper.server.completions import Completions
 from turnkeeper.server.guard import Guard
+from turnkeeper.server.hooks.routes import Hooks
 from turnkeeper.server.http import BODY_BYTES, CLIENT_LEFT, Json, Problem, at_once, refusal
 from turnkeeper.server.metrics import Metrics
 from turnkeeper.server.monitoring import HEALTH, Monitoring
@@ -66,6 +67,8 @@ def build(gateway: Gateway, web: Web, api: Web, guard: Guard, metrics: Metrics, 
         Route("/v1/openapi.json", at_once(lambda _: Json(openapi.document()))),
         *guard.routes(gateway.redeem_link),
         *native.Native(gateway, web).routes,
+        sending.route(gateway),
+        *Hooks(gateway).routes,
         *Completions(gateway, api).routes,
         *Chats(gateway, web).routes,
         *Overview(gateway).routes,

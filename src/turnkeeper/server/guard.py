@@ -13,6 +13,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from turnkeeper.server import assets
+from turnkeeper.server.hooks.routes import PREFIX as HOOKS_PREFIX
 from turnkeeper.server.http import BODY_BYTES, Problem, at_once, refusal
 
 COOKIE_S = 90 * 86400
@@ -65,6 +66,9 @@ class Guard:
         """Returns the response that turns the request away, or None if it may pass."""
         headers = request.headers
         path = request.scope["path"]
+        if path.startswith(HOOKS_PREFIX):
+            # A hook checks a secret of its own, and no cookie. So a proxy's Host need not be allowed for all routes.
+            return None
         host = headers.get("host", "").lower()
         if not self._is_ours(host):
             return refusal(Problem(403, "That Host is not allowed. Add its name to TURNKEEPER_ALLOWED_HOSTS.", "Host"))

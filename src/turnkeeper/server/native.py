@@ -93,6 +93,7 @@ class Native:
     async def _submit(self, request: Request) -> Response:
         name = query(request, InChat).name
         new = await body(request, NewMessage)
+        await self._gateway.check_new_name(self._web.address(name))
         incoming = self._web.incoming(name, new.id, new.content, self._gateway.now())
         submitted = await self._gateway.submit(incoming, [file.data for file in new.files])
         return Json(submitted.fate, 202 if submitted.is_new else 200)
@@ -104,6 +105,7 @@ class Native:
     async def _events(self, request: Request) -> Response:
         wanted = cursor(request)
         address = self._web.address(wanted.name)
+        await self._gateway.check_new_name(address)
         if "text/event-stream" in request.headers.get("accept", ""):
             return sse.Stream(self._frames(address, wanted.after))
         batch = await self._gateway.events(address, wanted.after)

@@ -47,5 +47,6 @@ DISCORD = ChannelDeclaration(
     is_configured=lambda settings: bool(settings.discord_bot_token),
     build=_build,
     allowed_people=lambda settings: AllowedPeople(settings.discord_allowed_users, settings.discord_admins),
+    allowed_chats=lambda settings: settings.discord_allowed_channels,
     guide=Guide(LABEL, _STEPS, {"DISCORD_BOT_TOKEN": "Bot token"}, _ask, "DISCORD_API_URL"),
 )

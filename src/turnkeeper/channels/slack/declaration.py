@@ -56,5 +56,6 @@ SLACK = ChannelDeclaration(
     is_configured=lambda settings: bool(settings.slack_bot_token),
     build=_build,
     allowed_people=lambda settings: AllowedPeople(settings.slack_allowed_users, settings.slack_admins),
+    allowed_chats=lambda settings: settings.slack_allowed_channels,
     guide=Guide(LABEL, _STEPS, _FIELDS, _ask, "SLACK_API_URL", paste=MANIFEST),
 )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from turnkeeper.core import limits
 from turnkeeper.core.channel import Role
 from turnkeeper.core.chat_settings import SettingsByChat
+from turnkeeper.core.push import Hook
 from turnkeeper.core.text import Mask
 from turnkeeper.core.tool_facts import FactsByTool
 from turnkeeper.core.turn_agent import BUILTIN, Builtin, TurnAgent
@@ -21,6 +22,7 @@ class Options:
     chats: SettingsByChat = field(default_factory=SettingsByChat)
     my_chat: str = ""  # the name of the chat that "me" stands for, if the settings give it
     named_chats: frozenset[str] = frozenset()  # the others that the settings name, besides those in `chats`
+    hooks: tuple[Hook, ...] = ()
     context_tokens: int | None = None  # None follows each model's window
     window: Callable[[str], int | None] = lambda _: None  # returns a model's context window in tokens, if known
     roles: Mapping[tuple[str, str], Role] = field(default_factory=dict)  # by channel and the person's id on it

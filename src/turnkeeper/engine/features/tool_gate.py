@@ -7,6 +7,7 @@ from turnkeeper.core.rows import AllowRule, Approval, Turn
 from turnkeeper.core.states import Phase
 from turnkeeper.engine.conversation import approvals, provenance
 from turnkeeper.engine.conversation.transaction import ConversationTx
+from turnkeeper.engine.features.pushing import by_agent
 from turnkeeper.store.queries import lookups, people
 
 _DENIALS = {
@@ -42,6 +43,11 @@ def decide(chat: ConversationTx, turn: Turn, question: Question) -> Run | Wait |
     if asked and asked.question == approvals.masked(chat, question):  # or else it is not what was approved
         _keep_rule(chat, turn, question, asked.answer)
         return Run()
+    try:
+        if question.recipient and by_agent.find(chat, question.recipient).is_own:
+            return Run()
+    except ValueError as error:  # nobody should be asked about a chat that cannot be reached
+        return Deny(str(error))
     if _always_allowed(chat, question):
         return Run()
     if question.addresses and all(provenance.needs_no_tap(chat, turn, one) for one in question.addresses):

@@ -3,7 +3,7 @@
 from turnkeeper.core.channel import Address
 from turnkeeper.core.rows import Message
 from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries import browse, conversations
+from turnkeeper.store.queries import browse, conversations, pushes
 from turnkeeper.store.queries.conversations import ConversationRows
 
 
@@ -20,6 +20,12 @@ def conversation(tx: Transaction, conversation_id: int, now: float) -> Conversat
     if found is None:
         raise NotFound(f"There is no conversation {conversation_id}.", "id")
     return ConversationRows(tx, found, now)
+
+
+def mistaken_for(tx: Transaction, address: Address) -> Address | None:
+    """Returns the chat whose number or id is the name in that address, unless the address has a conversation."""
+    other = None if conversations.find(tx, address) else pushes.with_number_or_id(tx, address.chat)
+    return other.address if other else None
 
 
 def message(tx: Transaction, address: Address, platform_id: str, now: float) -> tuple[ConversationRows, Message]:

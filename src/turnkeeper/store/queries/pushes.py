@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from turnkeeper.core.rows import Conversation, PushId
 from turnkeeper.store.db.tables import IS_A_CHAT, conversations, messages, push_ids
@@ -36,6 +36,16 @@ def groups_of(tx: Transaction, people: Collection[int]) -> list[Conversation]:
     return tx.all(Conversation, _LATEST.where(~conversations.c.private, theirs.exists()))
 
 
+def with_number_or_id(tx: Transaction, digits: str) -> Conversation | None:
+    """Returns a conversation that has that number, or whose chat has that id on its platform."""
+    number = int(digits) if len(digits) < 10 else 0
+    either = (conversations.c.id == number) | (conversations.c.chat == digits)
+    return tx.first(Conversation, select(conversations).where(IS_A_CHAT, either).order_by(conversations.c.id).limit(1))
+
+
 def has_chats_outside(tx: Transaction, channels: Collection[str]) -> bool:
     """Returns whether there is a conversation on any other channel than those."""
-    return bool(tx.execute(select(func.count()).where(conversations.c.channel.not_in(channels))).scalar_one())
+    return (
+        tx.first(Conversation, select(conversations).where(conversations.c.channel.not_in(channels)).limit(1))
+        is not None
+    )

@@ -109,6 +109,7 @@ class Tool(BaseModel):
     tool: ClassVar[str]  # the name by which the model calls it
     read_only: ClassVar[bool] = False  # it changes nothing, so it may run beside other such tools
     guest_grant: ClassVar[str | None] = None  # a guest has the tool only if TURNKEEPER_GUEST_GRANTS lists this word
+    admins_only: ClassVar[bool] = False  # no grant gives it to a guest
     trace: ClassVar[Trace | None] = None  # None if it only reads here, or if the chat is told in another way
     web_use: ClassVar[Fetches | Searches | None] = None  # an address in its result may be fetched without asking
     only_saves: ClassVar[bool] = False  # its result is no news, so what the model said with the call can be the answer

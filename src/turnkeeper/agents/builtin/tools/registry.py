@@ -10,7 +10,7 @@ from itertools import groupby
 from pydantic import ValidationError
 
 from turnkeeper.agents.builtin.models.provider import Json
-from turnkeeper.agents.builtin.tools import files, gateway, jobs, mcp, schedule, search, shell, web
+from turnkeeper.agents.builtin.tools import files, gateway, jobs, mcp, schedule, search, sending, shell, web
 from turnkeeper.agents.builtin.tools.base import Illustrated, Tool, ToolContext, ToolError
 from turnkeeper.core.approval import Question
 from turnkeeper.core.record import Call, Outcome, Result
@@ -36,6 +36,7 @@ _DECLARED: tuple[type[Tool], ...] = (
     mcp.FindTools,
     mcp.CallTool,
     gateway.SendFile,
+    sending.SendTo,
     gateway.Remember,
     gateway.SearchHistory,
     schedule.Schedule,
@@ -58,7 +59,9 @@ def offered(context: ToolContext) -> dict[str, type[Tool]]:
 def _is_offered(kind: type[Tool], context: ToolContext) -> bool:
     if kind.tool in context.settings.disabled or not kind.is_set_up(context.settings):
         return False
-    return context.rights.guest is None or kind.guest_grant is None or kind.guest_grant in context.settings.guest_grants
+    if context.rights.guest is None:
+        return True
+    return not kind.admins_only and (kind.guest_grant is None or kind.guest_grant in context.settings.guest_grants)
 
 
 def describe(context: ToolContext) -> list[Json]:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from turnkeeper.core.channel import Address, Channel, ChatIdIsUserId, HasOneUser, OnlyReplies, Role
 from turnkeeper.core.push import CHAT_NAME, ME, NoSuchChat, PushRefused
@@ -23,12 +25,19 @@ def name_of(address: Address) -> str:
     return ":".join(filter(None, (address.channel, address.chat, address.thread)))
 
 
+class Account(NamedTuple):
+    """A person, as one channel knows them."""
+
+    channel: str
+    user_id: str
+
+
 @dataclass(frozen=True)
 class Place:
     """A chat that can be written to. It may have no conversation yet."""
 
     address: Address
-    user_id: str | None  # on its platform, of the one person who reads it; None if others may
+    reader: Account | None  # the one person who reads it; None if others may
 
 
 class Directory:
@@ -51,18 +60,18 @@ class Directory:
             raise self._no_chat(f'"{one_line(name, 60)}" is not the name of a chat.')
         if (channel := self.channels.get(channel_name)) is None:
             raise self._no_chat(f"Nothing can be sent to {name}, since {channel_name} is not set up for that.")
-        if place := self._place(channel, chat):
+        if (place := self._place(channel, chat)) and not (thread and isinstance(channel, HasOneUser)):
             return replace(place, address=replace(place.address, thread=thread))
-        if self._role_of(channel_name, chat):
+        if self.role_of(Account(channel_name, chat)):
             raise self._no_chat(f"{name} has to write to the bot in private once, before it can write to them.")
-        raise self._no_chat(f"There is no chat {name}: nobody has written there, and the settings do not name it.")
+        raise self._no_chat(f"There is no chat {name}: nobody there has written to the bot, and no setting names it.")
 
     def open(self, place: Place) -> Conversation:
         """Locks and returns the place's conversation, which is added if nobody has written there yet."""
         conversation = conversations.find_or_add(self.tx, place.address)
-        if place.user_id is not None:
+        if place.reader:
             conversation.private = True
-            conversation.person_id = conversation.person_id or self._person(place.address.channel, place.user_id).id
+            conversation.person_id = conversation.person_id or self.person(place.reader).id
         elif not conversation.last_message:  # a group's new topic is as personal as the rest of the group
             conversation.person_id = notes.conversations_of_chat(self.tx, conversation)[0].person_id
         return conversation
@@ -74,21 +83,22 @@ class Directory:
         is_named = any(one == name or one.startswith(f"{name}:") for one in self._named())
         known = notes.conversations_of_chat(self.tx, address)
         if isinstance(channel, HasOneUser):
-            return Place(address, channel.user_id) if known or is_named or name == WITHOUT_A_BOT else None
+            exists = known or is_named or name == WITHOUT_A_BOT
+            return Place(address, Account(channel.name, channel.user_id)) if exists else None
         if private := next((one for one in known if one.private), None):
-            user_id = people.identity(self.tx, private.person_id)[1] if private.person_id else chat
-            return Place(address, user_id) if self._role_of(channel.name, user_id) else None
-        if self._role_of(channel.name, chat) and not known:
+            identity = people.identity(self.tx, private.person_id) if private.person_id else (channel.name, chat)
+            return Place(address, Account(*identity)) if self.role_of(Account(*identity)) else None
+        if self.role_of(Account(channel.name, chat)) and not known:
             return self._private_chat(channel, chat)
         return Place(address, None) if known or is_named else None
 
     def _private_chat(self, channel: Channel, user_id: str) -> Place | None:
         if isinstance(channel, ChatIdIsUserId):
-            return Place(Address(channel.name, channel.account, user_id), user_id)
+            return Place(Address(channel.name, channel.account, user_id), Account(channel.name, user_id))
         person = people.find(self.tx, channel.name, user_id)
         theirs = pushes.private_chats(self.tx, [person.id]) if person else []
         first = min((one for one in theirs if one.account == channel.account), key=lambda one: one.id, default=None)
-        return Place(Address(channel.name, channel.account, first.chat), user_id) if first else None
+        return Place(replace(first.address, thread=""), Account(channel.name, user_id)) if first else None
 
     def _named(self) -> set[str]:
         return {*self.options.chats.own, *self.options.named_chats, self.options.my_chat} - {""}
@@ -113,7 +123,7 @@ class Directory:
         return sorted(
             f"{channel}:{user_id}"
             for channel, user_id in let_in
-            if channel in self.channels and self._role_of(channel, user_id) is Role.ADMIN
+            if channel in self.channels and self.role_of(Account(channel, user_id)) is Role.ADMIN
         )
 
     def _no_chat(self, cause: str) -> NoSuchChat:
@@ -129,30 +139,32 @@ class Directory:
 
     # People.
 
-    def person_for_run(self, conversation: Conversation, name: str) -> Person:
-        """Returns the person of that name. Without one, it is a private chat's own, and in a group that of "me"."""
-        if not name and conversation.private and conversation.person_id:
-            return self.tx.get(Person, conversation.person_id)
+    def account_for_run(self, place: Place, name: str) -> Account:
+        """Returns the account of that name. Without one, it is a private chat's own, and in a group that of "me"."""
         if name:
             channel, _, user_id = name.strip().partition(":")
-            if not self._role_of(channel.lower(), user_id):
+            if not self.role_of(account := Account(channel.lower(), user_id)):
                 raise PushRefused(f"Nobody is let in as {one_line(name, 60)}. Write it like telegram:1001.", "person")
-            return self._person(channel.lower(), user_id)
-        try:
-            mine = self.find(ME)
-        except NoSuchChat:
-            mine = None
-        if mine is None or mine.user_id is None:
-            raise PushRefused("A run in a group must name the person whom it is for, like telegram:1001.", "person")
-        return self._person(mine.address.channel, mine.user_id)
+            return account
+        with suppress(NoSuchChat):
+            if reader := place.reader or self.find(ME).reader:
+                return reader
+        raise PushRefused("A run in a group must name the person whom it is for, like telegram:1001.", "person")
 
-    def _role_of(self, channel: str, user_id: str) -> Role | None:
-        person = people.find(self.tx, channel, user_id)
-        return access.role_now(self.tx, self.options, person) if person else self.options.roles.get((channel, user_id))
+    def role_of(self, account: Account) -> Role | None:
+        if isinstance(channel := self.channels.get(account.channel), HasOneUser):
+            return Role.ADMIN if account.user_id == channel.user_id else None
+        person = people.find(self.tx, *account)
+        return access.role_now(self.tx, self.options, person) if person else self.options.roles.get(account)
 
-    def _person(self, channel: str, user_id: str) -> Person:
-        """Returns that person's row, which is added under their id as a name if they have never written."""
-        person = people.find(self.tx, channel, user_id) or people.add(self.tx, channel, user_id, user_id)
-        if isinstance(self.channels.get(channel), HasOneUser):
+    def is_one_person(self, account: Account, other: Account) -> bool:
+        """Returns whether the accounts are the same, or have been linked."""
+        one, two = people.find(self.tx, *account), people.find(self.tx, *other)
+        return account == other or bool(one and two and (one.same_as or one.id) == (two.same_as or two.id))
+
+    def person(self, account: Account) -> Person:
+        """Returns that account's row. If they have never written, it is added with their id as their name."""
+        person = people.find(self.tx, *account) or people.add(self.tx, *account, account.user_id)
+        if isinstance(self.channels.get(account.channel), HasOneUser):
             person.vouched = Role.ADMIN
         return person

@@ -1,21 +1,21 @@
 """Stores a push once: as a post, or as a job. It changes only rows, and the turn loop finds either by itself."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from turnkeeper.core import limits, speakers
 from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.channel import Content, Role
 from turnkeeper.core.compose import attachments
 from turnkeeper.core.push import IdReused, Push, Pushed, PushRefused, TooMany
-from turnkeeper.core.rows import JobKind, Message, MessageKind, Person, PushId
-from turnkeeper.core.turn_agent import Builtin
-from turnkeeper.engine.conversation import access
+from turnkeeper.core.rows import Conversation, JobKind, Message, MessageKind, Person, PushId
+from turnkeeper.core.turn_agent import Acp, Builtin
 from turnkeeper.engine.conversation.options import Options
 from turnkeeper.engine.conversation.settings import ConversationSettings
 from turnkeeper.engine.features import posts
 from turnkeeper.engine.features.jobs import reports, starting
-from turnkeeper.engine.features.pushing.chats import Directory, name_of
-from turnkeeper.store.queries import jobs, people, pushes, stored_files
+from turnkeeper.engine.features.pushing.chats import Account, Directory, Place, name_of
+from turnkeeper.store.queries import conversations, jobs, pushes, stored_files
 from turnkeeper.store.queries.conversations import ConversationRows
 
 
@@ -35,7 +35,7 @@ def store(directory: Directory, push: Push, now: float) -> tuple[ConversationRow
     check_room(chat)
     stored = PushId(key="", digest=push.digest, conversation_id=chat.id, at=now)
     if push.run:
-        busy = _start_run(chat, options, push, directory.person_for_run(chat.conversation, push.person))
+        busy = _start_run(directory, chat, push, place)
         stored.job_id = busy.conversation.job_id
     else:
         busy, stored.message = chat, _store_post(chat, options, push).number
@@ -66,44 +66,74 @@ def _store_post(chat: ConversationRows, options: Options, push: Push) -> Message
     return post
 
 
-def _start_run(chat: ConversationRows, options: Options, push: Push, person: Person) -> ConversationRows:
+def _start_run(directory: Directory, chat: ConversationRows, push: Push, place: Place) -> ConversationRows:
     """Adds the job with its task, and returns its conversation."""
-    conversation = chat.conversation
+    conversation, options = chat.conversation, directory.options
     origin = push.origin if push.hook else ""
     running = [job for job in jobs.running_in(chat.tx, chat.id) if (job.kind, job.origin) == (JobKind.PUSHED, origin)]
     if len(running) >= limits.PUSHED_RUNS:
         raise TooMany(f"{limits.PUSHED_RUNS} runs of {push.origin} are under way in that chat. Try again later.")
-    # Outside text can steer the run, and its answer is posted unasked. So where anyone else can read that answer, the
-    # run reaches only what a guest can.
-    accounts = [account.id for account in people.linked_accounts(chat.tx, person.id)]
-    is_theirs = conversation.private and conversation.person_id in accounts
-    role = Role.ADMIN if is_theirs and access.role_now(chat.tx, options, person) is Role.ADMIN else Role.GUEST
-    agent = ConversationSettings(options, conversation).agent_for(role)
-    if isinstance(agent, Builtin) and not agent.model:
-        raise PushRefused("A run there needs a model, and none is set. Set TURNKEEPER_MODEL.", "run")
+    terms = _terms(directory, place, push)
+    person, agent, folder = directory.person(terms.account), terms.agent, conversation.folder or ""
     content = _content(options, push, person.zone or options.zone)
-    folder = conversation.folder or ""
     plan = starting.Plan(
         push.keys[0],
         JobKind.PUSHED,
         content.text,
         person.id,
-        role,
+        terms.role,
         origin=origin,
         agent=agent.name,
         # An ACP agent starts in its default mode, whatever the chat has allowed for work that a person watches.
         link=AcpSession(folder=folder) if isinstance(agent, Builtin) else AcpSession(agent.name, folder),
-        personal=is_theirs,
+        personal=terms.is_theirs,
     )
     own = starting.add(chat, plan)
-    briefing = [f"[This task comes from {push.origin}. {reports.UNATTENDED}]"]
-    if push.material:
-        own.session.outside = True
-        briefing += reports.quoted("This came with it.", options.mask.content(push.material)), "[The task:]"
-    tag = "" if conversation.private else speakers.tag(people.identity(chat.tx, person.id)[1])
-    starting.give_task(own, replace(content, briefing="\n".join(briefing), tag=tag))
+    own.session.outside = bool(push.material)
+    tag = "" if conversation.private else speakers.tag(terms.account.user_id)
+    starting.give_task(own, replace(content, briefing=_briefing(options, push), tag=tag))
     _keep_files(own, own.inbox[-1], push)
     return own
+
+
+class _Terms(NamedTuple):
+    """For whom a run is, and what it may reach."""
+
+    account: Account
+    is_theirs: bool  # nobody else reads the chat
+    role: Role
+    agent: Builtin | Acp
+
+
+def _terms(directory: Directory, place: Place, push: Push) -> _Terms:
+    """Decides a run's terms, and changes nothing. Raises `PushRefused` if it cannot run."""
+    account = directory.account_for_run(place, push.person)
+    # Outside text can steer the run, and its answer is posted unasked. So where anyone else can read that answer, the
+    # run reaches only what a guest can.
+    is_theirs = place.reader is not None and directory.is_one_person(account, place.reader)
+    role = Role.ADMIN if is_theirs and directory.role_of(account) is Role.ADMIN else Role.GUEST
+    conversation = conversations.find(directory.tx, place.address) or Conversation(**vars(place.address))
+    agent = ConversationSettings(directory.options, conversation).agent_for(role)
+    if isinstance(agent, Builtin) and not agent.model:
+        raise PushRefused("A run there needs a model, and none is set. Set TURNKEEPER_MODEL.", "run")
+    return _Terms(account, is_theirs, role, agent)
+
+
+def rehearse(directory: Directory, push: Push) -> tuple[str, Role | None]:
+    """Returns the chat that the push would go to, and the rights of its run. It stores nothing."""
+    place = directory.find(push.chat)
+    return name_of(place.address), _terms(directory, place, push).role if push.run else None
+
+
+def _briefing(options: Options, push: Push) -> str:
+    lines = [f"[This task comes from {push.origin}. {reports.UNATTENDED}]"]
+    if material := options.mask.content(push.material):
+        label = "This came with it."
+        if len(push.material) > limits.PUSH_CHARS:
+            label += f" It is cut off after {limits.PUSH_CHARS} characters, and all of it is in the attached file."
+            material = material[: limits.PUSH_CHARS]
+        lines += reports.quoted(label, material), "[The task:]"
+    return "\n".join(lines)
 
 
 def _content(options: Options, push: Push, zone: str) -> Content:
