@@ -57,6 +57,7 @@ def finish(own: ConversationTx, state: JobState, outcome: str) -> None:
     elif state is JobState.DONE:  # its check found nothing new
         reports.note_success(own, job)
     else:
+        own.rows.session.outside |= bool(job.output)  # the outcome of a failed check quotes what that printed
         _post(own, own.options.mask(f"{capitalised(job.label)} {job.outcome}{reports.note_failure(own, job)}"))
     _wind_up(own, Ending.STOPPED)
 
