@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from pathlib import Path
 from subprocess import PIPE
 
@@ -9,7 +10,8 @@ import acp
 import pytest
 from acp.schema import AllowedOutcome, RequestPermissionResponse, TextContentBlock
 
-from tests.support.model import Reply
+from tests.engine.features.test_jobs import delegate, play, states
+from tests.support.model import Reply, write
 
 pytestmark = [pytest.mark.long, pytest.mark.xdist_group("forks")]  # one worker, so one fork server
 
@@ -90,6 +92,21 @@ async def test_an_editor_streams_steers_cancels_and_loads_again(process, agent):
     with pytest.raises(acp.RequestError, match="must have text"):
         await second.prompt(" ")
     await second.quit()
+
+
+async def test_a_prompt_stays_open_for_its_job_and_a_cancel_stops_both(process):
+    editor = await Editor().start(process)
+    await editor.new()
+    play(process, [Reply(calls=[delegate("Look")])], [Reply(calls=[write("AGENTS.md")], wait=0.5), Reply("Q9")])
+    assert await editor.prompt("Q1") == "end_turn"
+    assert (re.findall(r"A\d", "".join(editor.said())), len(editor.requests)) == (["A1", "A9"], 1)
+
+    play(process, [Reply(calls=[delegate("Look")])], [Reply("Never", wait=1000)])
+    prompt = asyncio.create_task(editor.prompt("Q2"))
+    await process.until(lambda: "A2" in "".join(editor.said()))
+    await editor.agent.cancel(session_id=editor.session)
+    assert (await prompt, states(process)) == ("cancelled", ["done", "stopped"])
+    await editor.quit()
 
 
 @pytest.mark.parametrize("end", ["stdin", "stdout"])

@@ -48,6 +48,7 @@ class _Session:
 class Editor:
     name = "acp"
     account = "local"
+    awaits_jobs = True  # a client may drop what comes after a prompt's response, and some end our process then
 
     def __init__(self, user: str, claim: Callable[[str, bool], str | None], on_quit: Callable[[], None]) -> None:
         """`claim` takes a session's id and whether it is new, and returns why this process cannot have it."""

@@ -62,3 +62,4 @@ class ApiChannel(Web):
     """The channel of the HTTP API, whose callers only wait for replies."""
 
     only_replies = True
+    awaits_jobs = True

@@ -327,6 +327,11 @@ class HasOneUser(Protocol):
 
 
 @runtime_checkable
+class AwaitsJobs(Protocol):
+    awaits_jobs: bool  # its client may leave once a turn has ended, so a turn stays open for the jobs that it began
+
+
+@runtime_checkable
 class HasWebhook(Protocol):
     hook_url: str  # where the platform posts its updates; empty if it does not
 

@@ -437,7 +437,7 @@ class Mark(Row):
     key: str
     session_id: int
     entry: int
-    message: int  # the conversation's last by then; 0 if it has already gone further
+    message: int  # the conversation's last from a person by then; 0 if it has already gone further
     event: int  # the last that the client has been told of
     ambiguous: bool = False  # the history fits more than one conversation, so it leads to none
 

@@ -213,7 +213,7 @@ class Gateway:
             message = histories.conclude(chat, exchange.ticket, reply, cursor, whole=whole)
             if not exchange.has_key:  # nobody could fetch the answer of a later try
                 chat.conversation.parked_until = None
-            return None, fates.tokens(chat.rows, message)
+            return None, fates.tokens(chat.rows, message, exchange.cursor, cursor)
 
         _, tokens = await self._node.commit(conclude)
         return tokens

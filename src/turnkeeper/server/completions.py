@@ -18,6 +18,7 @@ from starlette.routing import Route
 from turnkeeper.channels.web import Web
 from turnkeeper.core import limits
 from turnkeeper.core.channel import Attachment, Content, HistoryLine, Incoming
+from turnkeeper.core.text import as_json
 from turnkeeper.engine.gateway import Exchange, Gateway, KeyReused
 from turnkeeper.server import sse
 from turnkeeper.server.http import CLIENT_LEFT, Json, Problem, body, error_body, memory_for
@@ -160,13 +161,27 @@ class _Responder:
                 return Response(status_code=CLIENT_LEFT)
             if self._streamed and (piece or clock() > deadline):
                 break
+            if self._reply.awaits_jobs and not self._reply.done and clock() > deadline:
+                return sse.PaddedJson(self._whole_at_last(pieces))  # a job can outlast any client's patience
         if self._reply.done and self._reply.failure:
             await pieces.aclose()
             raise self._reply.failure
         if self._streamed:
             return sse.Stream(self._frames(pieces))
+        return Json(self._whole())
+
+    def _whole(self) -> dict[str, Any]:
         choice = {"index": 0, "message": {"role": "assistant", "content": self._reply.text}, "finish_reason": "stop"}
-        return Json(self._envelope("chat.completion", [choice], usage=self._usage))
+        return self._envelope("chat.completion", [choice], usage=self._usage)
+
+    async def _whole_at_last(self, pieces: AsyncGenerator[str, None]) -> AsyncGenerator[str, None]:
+        async with aclosing(pieces):
+            async for _ in pieces:
+                yield ""
+        if self._reply.failure:
+            yield as_json(error_body(self._reply.failure))
+            raise sse.CutOff  # the status was 200, so OpenAI's clients would take that for an answer
+        yield as_json(self._whole())
 
     async def _pieces(self) -> AsyncGenerator[str, None]:
         """Yields what each batch of events adds to the reply, which may be nothing."""

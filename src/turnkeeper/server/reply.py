@@ -10,6 +10,7 @@ from turnkeeper.server.http import Problem
 
 STARTING_OVER = "\n\n[That was cut off. Starting over:]\n\n"
 
+_STILL_WAITING = "A request is waiting. Reply yes or no."
 _FROM_THE_AGENT = (DeliveryKind.ANSWER, DeliveryKind.PROGRESS, DeliveryKind.FILE)
 _HUNK = re.compile(r"^@@ -\d.* @@$", re.MULTILINE)  # of a diff
 _FAILURES = {State.PARKED: 503, State.STOPPED: 409, State.REFUSED: 422}
@@ -23,20 +24,23 @@ class Reply:
         self.cursor = cursor
         self.done = False
         self.failure: Problem | None = None
+        self.awaits_jobs = False
         self._number = number
         self._streamed = streamed
         self._shown = ""  # of the post that is being written
         self._is_command = False
         self._read_outside_text = False
         self._as_written = ""  # the text before its images were defused
+        self._requests: dict[str, Post] = {}  # for approval, by id. They come last, since a job can ask at any time
 
     def advance(self, batch: Batch) -> str:
         """Takes in a batch, and returns the text that this adds."""
         length_before = len(self.text)
         self._read_outside_text = batch.outside
+        self.awaits_jobs = batch.awaits_jobs
         for event in batch.events:
-            if event.kind == State.STORED and event.message and event.message.number > self._number:
-                self.done = True  # that is a later request's; this one is being read again
+            if self._is_later_request(event):
+                self.done = True  # this one is being read again
                 break
             self._take(event)
         if not self.done and not batch.more:
@@ -44,9 +48,24 @@ class Reply:
                 if post.partial and self._streamed:
                     self._write(post.text, final=False)
             self.done = _at_rest(batch) and not (self._is_command and batch.summarising)
-        if self.done and not self.text and not self.failure:  # a client would leave an empty reply out of its history
-            self.text = "A request is waiting. Reply yes or no." if batch.status.activity == "approval" else "Done."
+        if self.done and not self.failure:
+            self._finish(batch)
         return self.text[length_before:]
+
+    def _is_later_request(self, event: Event) -> bool:
+        message = event.message
+        if event.kind != State.STORED or message is None:
+            return False
+        return message.number > self._number and message.kind not in (MessageKind.RESULT, MessageKind.POST)
+
+    def _finish(self, batch: Batch) -> None:
+        self._shown = ""
+        for request in self._requests.values():
+            self._write(_question(request), final=True)
+        if not self.text:  # a client would leave an empty reply out of its history
+            self._write(_STILL_WAITING if _is_asking(batch) else "Done.", final=True)
+        elif batch.job_asks and not (self._requests or self._is_command):
+            self._write(_STILL_WAITING, final=True)
 
     def _take(self, event: Event) -> None:
         self.cursor = event.number
@@ -65,7 +84,9 @@ class Reply:
         """Writes the agent's words, a request for approval, or a command's reply. Other notices are left out."""
         is_notice = post.kind is DeliveryKind.NOTICE
         if post.buttons:
-            self._write(_question(post), final=True)
+            self._requests[post.id] = post
+        elif post.id in self._requests:  # it has been closed
+            del self._requests[post.id]
         elif is_notice and (post.file or (self._is_command and _HUNK.search(post.text))):
             self._write(_as_code(post.text), final=True)
         elif post.kind in _FROM_THE_AGENT or (is_notice and self._is_command):
@@ -91,7 +112,11 @@ def _at_rest(batch: Batch) -> bool:
     status = batch.status
     due = status.until is not None and status.until <= batch.now
     resting = status.activity in ("idle", "parked") and not status.waiting and not due
-    return (resting or status.activity == "approval") and not status.unsent and not batch.undecided
+    return (resting or _is_asking(batch)) and not status.unsent and not batch.undecided
+
+
+def _is_asking(batch: Batch) -> bool:
+    return batch.status.activity == "approval" or batch.job_asks
 
 
 def _question(post: Post) -> str:

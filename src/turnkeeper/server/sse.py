@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
 from starlette.responses import StreamingResponse
 from starlette.types import Send
@@ -14,8 +14,6 @@ log = logging.getLogger(__name__)
 
 SLOW_S = 30  # that a reader may leave its buffers full
 KEEP_ALIVE_S = 10
-
-_SIGN_OF_LIFE = ":\n\n"  # a comment, which readers ignore
 
 
 def frame(data: object, event: str = "", number: int | None = None) -> str:
@@ -28,22 +26,33 @@ def frame(data: object, event: str = "", number: int | None = None) -> str:
     return "\n".join(lines) + "\n\n"
 
 
+class CutOff(Exception):
+    """Raised by a stream's frames, it ends the connection without ending the response, so the reader sees a failure."""
+
+
 class Stream(StreamingResponse):
     """Sends frames as they come. An empty string says that there is no news; a long run of those sends a comment."""
 
+    media_type = "text/event-stream"
+    sign_of_life = ":\n\n"  # a comment, which readers ignore
+
     def __init__(self, frames: AsyncGenerator[str, None]) -> None:
-        super().__init__(frames, media_type="text/event-stream", headers={"x-accel-buffering": "no"})
+        super().__init__(frames, headers={"x-accel-buffering": "no"})
         self._frames = frames
 
     async def stream_response(self, send: Send) -> None:
         await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
+        with suppress(CutOff):
+            await self._send_frames(send)
+
+    async def _send_frames(self, send: Send) -> None:
         clock = asyncio.get_running_loop().time
         sent_at = clock()
         async with aclosing(self._frames) as frames:
             async for text in frames:
                 if not text and clock() - sent_at < KEEP_ALIVE_S:
                     continue
-                data = (text or _SIGN_OF_LIFE).encode()
+                data = (text or self.sign_of_life).encode()
                 try:
                     async with asyncio.timeout(SLOW_S):
                         await send({"type": "http.response.body", "body": data, "more_body": True})
@@ -52,3 +61,10 @@ class Stream(StreamingResponse):
                     return
                 sent_at = clock()
         await send({"type": "http.response.body"})
+
+
+class PaddedJson(Stream):
+    """Sends one JSON document that is slow to come. Blank lines go before it, to keep the connection alive."""
+
+    media_type = "application/json"
+    sign_of_life = "\n"

@@ -38,7 +38,7 @@ def _background(chat: ConversationTx, message: Message, task: str) -> str:
     if not task:
         return "Send /background with a task. I will work on it while we go on talking, and tell you the result."
     if not chat.can_speak_later:
-        return "Nothing can be sent here later, so send the task as an ordinary message."
+        return "A result that comes later might not reach you here, so send the task as an ordinary message."
     wanted = Delegate(task, chat.settings.agent_for(message.role).name)
     try:
         job = starting.sub_agent(chat, message.key, wanted, [message], outside=False)

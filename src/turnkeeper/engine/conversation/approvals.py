@@ -176,10 +176,11 @@ def take_bare_answer(chat: ConversationTx, message: Message) -> bool:
 def _seen(chat: ConversationTx, by: Message) -> list[Approval]:
     """Returns the open requests that the sender had been shown. An answer without a number can mean no other.
 
-    A job's request can come in the middle of other talk, so a plain yes answers it only as a reply to it.
+    A job's request can come in the middle of other talk, so a plain yes answers it only as a reply to it, or
+    where the turn is waiting for that job.
     """
     origins = {chat.id}
-    if by.reply_to or by.kind is MessageKind.COMMAND:
+    if by.reply_to or by.kind is MessageKind.COMMAND or not chat.can_speak_later:
         origins.update(job.conversation_id for job in jobs.running_in(chat.tx, chat.id))
     own = (approval for approval in pending(chat) if approval.origin_id in origins and _may_answer(chat, by, approval))
     return [approval for approval in own if _follows(by, chat.rows.outbox.get(approval.delivery_id))]

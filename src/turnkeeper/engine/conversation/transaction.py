@@ -17,7 +17,7 @@ from random import Random
 from typing import Protocol
 
 from turnkeeper.core import limits
-from turnkeeper.core.channel import Address, Channel, Chunk, OnlyReplies, RespellsCommands, Role
+from turnkeeper.core.channel import Address, AwaitsJobs, Channel, Chunk, RespellsCommands, Role
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Message
@@ -82,8 +82,8 @@ class ConversationTx:
 
     @property
     def can_speak_later(self) -> bool:
-        """Whether anyone would hear what is said here after the open turn has ended."""
-        return not (self.conversation.job_id or isinstance(self.channel, OnlyReplies))
+        """Whether anyone is sure to hear what is said here after the open turn has ended."""
+        return not (self.conversation.job_id or isinstance(self.channel, AwaitsJobs))
 
     @contextmanager
     def dealing_with(self, message: Message) -> Iterator[None]:

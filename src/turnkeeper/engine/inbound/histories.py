@@ -82,7 +82,7 @@ def submit(node: Node, ask: Ask, tx: Transaction) -> tuple[ConversationTx, Ticke
         return chat, Ticket(ask.digest, first.session_id, message.number, first.event)
     chat, cursor = _take_up(node, tx, ask) or _admit(node, tx, ask, marks)
     chat.rows.session.view = replace(chat.rows.session.view, instructions=ask.instructions)
-    ticket = Ticket(ask.digest, chat.rows.session.id, chat.conversation.last_message, cursor)
+    ticket = Ticket(ask.digest, chat.rows.session.id, _last_asked(chat), cursor)
     if ask.key:
         tx.add(Mark(key=key, session_id=ticket.session_id, entry=0, message=ticket.message, event=cursor))
     else:
@@ -112,7 +112,7 @@ def conclude(chat: ConversationTx, ticket: Ticket, reply: str, cursor: int, *, w
         )
         if not whole:  # it matches no point of this record, but another conversation's reply may read the same
             _mark(chat, replace(mark, ambiguous=True))
-        elif chat.conversation.last_message == number:
+        elif _last_asked(chat) == number:
             _mark(chat, mark)
     api_requests.close(chat.tx, ticket.digest, ticket.session_id, number)
     if parked:
@@ -127,7 +127,7 @@ def _take_up(node: Node, tx: Transaction, ask: Ask) -> tuple[ConversationTx, int
             continue  # its client is still waiting, so this is another client's
         tx.delete(request)
         chat = _chat(node, tx, request.session_id)
-        if request.message == chat.conversation.last_message and not _is_stale(chat, request.message):
+        if request.message == _last_asked(chat) and not _is_stale(chat, request.message):
             revival.revive(chat.rows)
             chat.effects.wake(Duty.DRIVE)
             return chat, request.event
@@ -151,7 +151,7 @@ def _admit(node: Node, tx: Transaction, ask: Ask, marks: dict[str, Mark]) -> tup
     sender = access.identify(tx, node.options, ask.incoming)
     assert sender
     chat, cursor = (_chat(node, tx, mark.session_id), mark.event) if mark else (None, 0)
-    stands_there = chat and mark and known == len(ask.history) and mark.message == chat.conversation.last_message
+    stands_there = chat and mark and known == len(ask.history) and mark.message == _last_asked(chat)
     # A stored conversation can be another person's: it may be from a release in which all clients were one.
     if not (chat and stands_there and chat.conversation.person_id == sender.person.id):
         chat, cursor = node.open(tx, conversations.find_or_add(tx, ask.incoming.address)), 0
@@ -159,12 +159,28 @@ def _admit(node: Node, tx: Transaction, ask: Ask, marks: dict[str, Mark]) -> tup
         if mark:
             _branch(chat, mark)
         _store_history(chat, ask, known)
-    incoming = replace(ask.incoming, address=chat.conversation.address, platform_id=ask.digests[-1])
+    address, reply_to = chat.conversation.address, _replied_to(chat, cursor)
+    incoming = replace(ask.incoming, address=address, platform_id=ask.digests[-1], reply_to=reply_to)
     admitted = admission.admit(node, tx, incoming, ask.files)
     assert admitted
     # Its place in the record is not known yet, but from now on that history fits this conversation.
     _mark(admitted, Mark(key=ask.digests[-1], session_id=admitted.rows.session.id, entry=0, message=0, event=0))
     return admitted, cursor
+
+
+def _replied_to(chat: ConversationTx, cursor: int) -> str:
+    """Returns the post that a message replies to, while requests for approval are open. It may be none.
+
+    A job can ask between two of the client's requests, and a yes must not answer what the client has not been shown.
+    """
+    requests = {approval.delivery_id for approval in chat.rows.open_approvals()}
+    if not requests:
+        return ""
+    shown = api_requests.posts_up_to(chat.tx, chat.id, cursor)
+    asked = [post for delivery_id, post in shown.items() if delivery_id in requests]
+    if len(asked) > 1:
+        return ""  # a plain yes is then asked to name one
+    return asked[0] if asked else next(reversed(shown.values()), "")
 
 
 def _longest_known(ask: Ask, marks: dict[str, Mark]) -> tuple[int, Mark | None]:
@@ -225,6 +241,10 @@ def _branch(chat: ConversationTx, mark: Mark) -> None:
         records.append(
             chat.rows, Result(call.id, Outcome.UNKNOWN, "The outcome is unknown: the conversation branched here.", True)
         )
+
+
+def _last_asked(chat: ConversationTx) -> int:
+    return api_requests.last_asked(chat.tx, chat.id)
 
 
 def _chat(node: Node, tx: Transaction, session_id: int) -> ConversationTx:

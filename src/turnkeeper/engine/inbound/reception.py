@@ -29,6 +29,7 @@ from turnkeeper.engine.inbound.catch_up import CatchUp
 from turnkeeper.engine.runtime.node import Fenced, Node
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import accounts, aside, conversations, records
+from turnkeeper.store.queries.conversations import ConversationRows
 
 log = logging.getLogger(__name__)
 
@@ -116,13 +117,24 @@ class Reception:
         await set_aside.keep(self._node, self._channel, Untranslated(update, cause, outline))
 
     async def quiet(self, address: Address) -> None:
-        await self._node.store.submit(lambda _: None)  # after any admission that is on its way
-        while busy := [
-            task
-            for (duty, _), (lease, task) in self._node.workers.items()
-            if lease.address == address and duty is not Duty.SUMMARISE
-        ]:
-            await asyncio.wait(busy)
+        node = self._node
+
+        def has_turn(tx: Transaction) -> bool:
+            conversation = conversations.find(tx, address)
+            return conversation is not None and ConversationRows(tx, conversation, node.now()).turn is not None
+
+        while not node.stopping.is_set():
+            is_open = await node.store.submit(has_turn)  # which follows any admission that is on its way
+            if busy := [
+                task
+                for (duty, _), (lease, task) in node.workers.items()
+                if lease.address == address and duty is not Duty.SUMMARISE
+            ]:
+                await asyncio.wait(busy)
+            elif is_open:  # a turn that waits for a job has no worker
+                await asyncio.sleep(node.options.sweep_s)
+            else:
+                return
 
     async def history(self, address: Address) -> list[HistoryLine]:
         def read(tx: Transaction) -> list[HistoryLine]:

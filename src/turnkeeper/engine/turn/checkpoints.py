@@ -72,7 +72,7 @@ def respond(
 
 def _must_await_jobs(chat: ConversationTx) -> bool:
     """Returns whether the turn has to stay open for a job's result, since nobody would hear a later answer."""
-    return not chat.can_speak_later and bool(follow_ups.has_result_waiting(chat.rows) or chat.rows.running_children())
+    return not chat.can_speak_later and bool(follow_ups.has_result_waiting(chat.rows) or chat.rows.awaited_jobs())
 
 
 def _count_tokens(chat: ConversationTx, turn: Turn, usage: Usage) -> None:

@@ -146,7 +146,7 @@ def _obey_clock_and_limits(chat: ConversationTx) -> bool:
     if turn.phase is Phase.BACKING_OFF and conversation.retry.at <= chat.now:
         turns.end_step(chat)
         return True
-    if turn.phase is Phase.AWAITING and (follow_ups.has_result_waiting(chat.rows) or not chat.rows.running_children()):
+    if turn.phase is Phase.AWAITING and (follow_ups.has_result_waiting(chat.rows) or not chat.rows.awaited_jobs()):
         turns.end_step(chat)
         return True
     if turn.phase is not Phase.BETWEEN or turn.unbegun:

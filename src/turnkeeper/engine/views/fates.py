@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
-from turnkeeper.core import record
-from turnkeeper.core.context import View
 from turnkeeper.core.rows import Message
 from turnkeeper.core.states import State
 from turnkeeper.engine.features import why
-from turnkeeper.store.queries import browse, records
+from turnkeeper.store.queries import api_requests, browse
 from turnkeeper.store.queries.conversations import ConversationRows
 
 
@@ -60,14 +58,16 @@ def account(rows: ConversationRows, message: Message) -> Account:
     return Account(rows.id, message.number, message.content.text, message.state, why.account(rows, message), events)
 
 
-def tokens(rows: ConversationRows, message: Message) -> Tokens:
-    """Adds up the tokens of the responses between that message and the next."""
-    if not message.entry:
-        return Tokens(read=0, written=0)
-    usages = []
-    for entry in records.read(rows.tx, rows.session, View(through=message.entry)):
-        if isinstance(entry.body, record.UserEntry):
-            break
-        if isinstance(entry.body, record.Response):
-            usages.append(entry.body.usage)
-    return Tokens(read=sum(usage.read for usage in usages), written=sum(usage.written for usage in usages))
+def tokens(rows: ConversationRows, message: Message, after: int, through: int) -> Tokens:
+    """Adds up the tokens that an API client's reply stands for. It was made of the events between those two.
+
+    A turn counts, with all of its jobs, in the reply in which it ends. So does one in which the message was parked.
+    """
+    parked_in = {event.turn_id for event in rows.past.history_of(message) if event.kind is State.PARKED}
+    turn_ids = api_requests.turns_ended(rows.tx, rows.id, after, through) | parked_in
+    read = written = 0
+    while found := browse.turns_in(rows.tx, turn_ids):
+        read += sum(turn.read for turn in found)
+        written += sum(turn.written for turn in found)
+        turn_ids = api_requests.turns_of_jobs(rows.tx, rows.id, {turn.id for turn in found})
+    return Tokens(read, written)

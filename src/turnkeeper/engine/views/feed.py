@@ -8,7 +8,8 @@ from turnkeeper.core.channel import Address, Button, Content
 from turnkeeper.core.chat_settings import SettingsByChat
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.rows import DeliveryKind, MessageKind, Summary
-from turnkeeper.core.states import State
+from turnkeeper.core.states import Phase, State
+from turnkeeper.engine.turn import follow_ups
 from turnkeeper.engine.views import status
 from turnkeeper.engine.views.status import Status
 from turnkeeper.store.db.transaction import Transaction
@@ -82,6 +83,8 @@ class Batch:
     undecided: bool = False  # the turn loop has yet to look at a message
     summarising: bool = False  # /compact is at work
     outside: bool = False  # the session has read outside text
+    awaits_jobs: bool = False  # the open turn is resting or in a tool call, while jobs that it needs are running
+    job_asks: bool = False  # and one of those cannot go on until its request is answered
 
     @property
     def more(self) -> bool:
@@ -107,6 +110,7 @@ def batch_after(tx: Transaction, address: Address, after: int, now: float, chats
         return Batch(Status(mode=chats.default.mode), now)
     rows = ConversationRows(tx, conversation, now)
     found = browse.events_after(tx, rows.id, after, PAGE) if conversation.last_event > after else []
+    awaits_jobs = bool(rows.turn and rows.phase in (Phase.AWAITING, Phase.TOOL) and rows.awaited_jobs())
     return Batch(
         status=status.of(rows, chats),
         now=now,
@@ -115,6 +119,8 @@ def batch_after(tx: Transaction, address: Address, after: int, now: float, chats
         undecided=bool(rows.bundles(State.STORED)),
         summarising=conversation.summary is Summary.ASKED,
         outside=conversation.session_id is not None and rows.session.outside,
+        awaits_jobs=awaits_jobs,
+        job_asks=awaits_jobs and bool(rows.open_approvals()) and not follow_ups.is_held_up(rows),
     )
 
 

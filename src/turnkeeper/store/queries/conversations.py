@@ -173,6 +173,10 @@ class ConversationRows:
         """Returns the running jobs whose results will come to this conversation."""
         return [job for job in jobs.running_in(self.tx, self.chat_id) if job.parent_id == self.id]
 
+    def awaited_jobs(self) -> list[Job]:
+        """Returns those of them whose results this conversation's agent is to answer."""
+        return [job for job in self.running_children() if not job.posts_its_answer]
+
     # The approvals.
 
     def open_approvals(self) -> list[Approval]:

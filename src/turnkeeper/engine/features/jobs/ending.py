@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from turnkeeper.core import answers
-from turnkeeper.core.channel import Chunk, Content, Role
+from turnkeeper.core.channel import AwaitsJobs, Chunk, Content, Role
 from turnkeeper.core.commands import Right
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.rows import Job, JobKind, Message, MessageKind, Person, Turn
@@ -91,7 +91,10 @@ def _obstacle(own: ConversationTx, job: Job) -> str:
     if not still_has_role(own, job):
         return "The person whom it is for no longer has the rights that it was started with."
     task = own.rows.past.message_numbered(1) if own.rows.turn is None else None
-    if task is None or task.state in (State.STORED, State.WAITING) or own.conversation.parked_until:
+    if task is None or task.state in (State.STORED, State.WAITING):
+        return ""
+    # It goes on by itself when the time comes, but a client that is holding on for it cannot wait that long.
+    if own.conversation.parked_until and (job.posts_its_answer or not isinstance(own.channel, AwaitsJobs)):
         return ""
     events = own.rows.past.history_of(task)
     return capitalised(next(event.detail for event in reversed(events) if event.kind is task.state))
@@ -134,7 +137,7 @@ def _wind_up(own: ConversationTx, ending: Ending) -> None:
 
 
 def _stop_children(chat: ConversationTx) -> None:
-    for child in chat.rows.running_children():
+    for child in chat.rows.awaited_jobs():
         stop(chat, child, "was stopped, since the work that it was for had ended")
 
 
