@@ -30,7 +30,7 @@ test-live: .venv/.installed-dev .venv/.installed-live .live/.agents .live/.voice
 	$(BIN)/pytest -q -s -m live tests/live/test_llama.py tests/live/test_voice.py tests/engine/runtime/test_nodes.py
 	unshare -rn sh -c 'ip link set lo up && $(BIN)/pytest -q -s -m live tests/live/test_agents.py tests/live/test_hermes.py'
 
-bench: bench-scale
+bench: bench-scale bench-jobs
 
 bench-%: .venv/.installed-dev
 	$(BIN)/pytest -q -s -m bench tests/bench/test_$*.py

@@ -27,11 +27,11 @@ STORES = {
 
 
 @asynccontextmanager
-async def serving(folder, users=(ME,), probed=False):
+async def serving(folder, users=(ME,), probed=False, **settings):
     folder.mkdir(parents=True)
     gateway = Gauged(folder, users, probed)
     try:
-        await gateway.serve()
+        await gateway.serve(**settings)
         yield gateway
     finally:
         await gateway.close()
