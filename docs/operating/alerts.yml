@@ -53,6 +53,13 @@ groups:
         annotations:
           summary: "{{ $value }} messages are parked, some within the hour. `turnkeeper sessions` gives the cause."
 
+      - alert: TurnkeeperJobWaitsForApproval
+        expr: max(turnkeeper_running_jobs{state="approval"}) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "A job has waited an hour for approval. `turnkeeper jobs` names its chat."
+
       - alert: TurnkeeperModelFailing
         expr: sum by (kind) (increase(turnkeeper_retries_total[10m])) > 20
         for: 10m

@@ -10,7 +10,13 @@ from tests.limits.table import bound
 from tests.support.loop import now
 from tests.support.model import Reply, error
 from turnkeeper.app.logs import _Counting
+from turnkeeper.core.channel import Role
+from turnkeeper.core.events import EventKind
+from turnkeeper.core.rows import JobKind
+from turnkeeper.engine.features.jobs import starting
 from turnkeeper.server.markdown import html
+from turnkeeper.store.queries import conversations
+from turnkeeper.store.queries.conversations import ConversationRows
 
 NATIVE, OPENAI = "/v1/conversations/main/messages", "/v1/chat/completions"
 
@@ -115,6 +121,26 @@ async def test_many_conversations(world, trial):
     await world.settle()
     page = await world.http.get("/ui/overview" if "overview" in trial.what else "/ui/conversations")
     assert (len(page["conversations"]), page.get("more", trial.over)) == (trial.kept, trial.over)
+
+
+@bound("Jobs in a timeline", "Jobs in the overview", "Jobs in `/why`")
+async def test_many_jobs(world, trial):
+    def add_jobs(tx):
+        chat = ConversationRows(tx, conversations.lock(tx, 1), now())
+        chat.log(EventKind.JOB_STARTED, turn_id=1)
+        for n in range(trial.n):
+            starting.add(chat, starting.Plan(f"job {n}", JobKind.TASK, "Look", 1, Role.ADMIN)).job.turn_id = 1
+
+    await world.start(http=True, sweep_s=1000)  # so that nothing finds the jobs and runs them
+    await world.http.post("Q1")
+    await world.settle()
+    await world.store.submit(add_jobs)
+    if "why" in trial.what:
+        trial.saw(told := (await world.http.get("/ui/conversations/1/why/1"))["text"])
+        assert told.count("\nJob ") == trial.kept
+    else:
+        page = await world.http.get("/ui/overview" if "overview" in trial.what else "/ui/conversations/1/timeline")
+        assert len(page["jobs"]) == trial.kept
 
 
 @bound("A reader that takes nothing")

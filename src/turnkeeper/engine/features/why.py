@@ -15,7 +15,6 @@ from turnkeeper.store.queries.conversations import ConversationRows
 
 LINES = 24
 CALLS = 50  # lines for tool calls, besides those
-JOB_EVENTS = 2000  # the latest of a job's, from which its history is told
 JOBS = 20  # that a history lists at its end
 
 _CALLS = (EventKind.TOOL, EventKind.TOOL_DENIED)
@@ -97,7 +96,7 @@ def job_account(own: ConversationRows) -> str:
 
 def job_events(own: ConversationRows) -> list[Event]:
     """Returns what a job's turns did. That its task is a message there is of no interest, unless that was parked."""
-    events = browse.events_before(own.tx, own.id, own.conversation.last_event + 1, JOB_EVENTS, talk=False)
+    events = browse.events_after(own.tx, own.id, 0, own.conversation.last_event)
     return [event for event in events if event.kind in WORDS and (event.message is None or event.kind is State.PARKED)]
 
 
@@ -121,7 +120,7 @@ def _standing(rows: ConversationRows, related: list[Job]) -> list[str]:
     """Returns a line on how each of those jobs stands now."""
     lines = [f"Job {overseeing.describe(rows.tx, job, rows.now)}" for job in related[:JOBS]]
     if len(related) > JOBS:
-        lines.append(f"… {len(related) - JOBS} more …")
+        lines.append(f"… {len(related) - JOBS} more jobs …")
     return [*lines, f"/why job {related[0].id} tells what that job has done."] if related else []
 
 
