@@ -162,13 +162,22 @@ async def test_a_long_body_is_cut_with_a_word_and_kept_whole_in_a_file(world, mo
         ("{a}", '\ufeff{"a": ["x", "\\ud83d"]}\r\n', '["x", "\ufffd"]'),
         ("{host} is {state}", "host=n%C3%A4s&state=very+full", "näs is very full"),
         ("{@event}: {@body}", "disk=99% and rising", "push: disk=99% and rising"),
-        ("{a}", "[" * 100_000, "(no a)"),
     ],
-    ids=range(7),
+    ids=range(6),
 )
 def test_a_templates_fields_stay_text(template, body, text):
     hook, headers = Hook("ci", SECRET, "me", template=template), FORM | {"x-github-event": "push"}
     assert bodies.as_push(hook, Verified(body.encode(), ("1",)), headers).text == text
+
+
+async def test_a_body_that_the_template_cannot_use_is_refused_and_the_admin_is_told(world):
+    await start(world, ci={"template": "{a} is down"})
+    await world.exchange()
+    for body in ('{"a": 1,}', "[" * 100_000, "", bytes(range(256))):
+        assert await deliver(world, body, BEARER) == 400
+    await world.settle()
+    _, alert = world.screen()
+    assert alert.endswith("the body is neither valid JSON nor a form.")
 
 
 async def test_bad_requests_and_replays_leave_a_hook_its_rate_and_a_flood_is_told(world, monkeypatch):

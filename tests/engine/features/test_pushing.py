@@ -98,6 +98,16 @@ async def test_only_a_chat_that_has_written_or_is_in_the_settings_is_known(world
     assert world.rows("SELECT thread, private FROM conversations WHERE chat = '-200'") == [("7", False)]
 
 
+async def test_where_a_private_chat_has_an_id_of_its_own_its_person_must_write_first(world, monkeypatch):
+    monkeypatch.delattr("turnkeeper.channels.telegram.channel.Telegram.chat_id_is_user_id")
+    await world.start(TELEGRAM_ADMINS=ME)
+    with pytest.raises(NoSuchChat, match="has to write to the bot in private once"):
+        await push(world, "Hello")
+    await world.exchange()
+    world.rows("UPDATE conversations SET chat = '77'")
+    assert (await push(world, "Hello")).chat == "telegram:77"
+
+
 async def test_what_comes_with_a_run_is_outside_text_and_its_task_is_not(world):
     await world.start(TELEGRAM_ADMINS=ME)
     world.model.script = lambda _: Reply("[SILENT]")

@@ -9,10 +9,9 @@ from urllib.parse import parse_qsl
 
 from turnkeeper.agents.media.text import Binary, decode
 from turnkeeper.core import limits
-from turnkeeper.core.push import TEMPLATE_FIELD, Hook, Push, PushedFile
+from turnkeeper.core.push import TEMPLATE_FIELD, Hook, Push, PushedFile, PushRefused
 from turnkeeper.core.text import Mask, well_formed
 from turnkeeper.server.hooks.signatures import Verified
-from turnkeeper.server.http import Problem
 
 WHOLE_BODY = "{@body}"  # the template of a hook that has none
 
@@ -26,7 +25,7 @@ class Body(NamedTuple):
 
 
 def as_push(hook: Hook, delivery: Verified, headers: Mapping[str, str]) -> Push | None:
-    """Returns what is to be stored, or None for the ping with which GitHub tries a new webhook."""
+    """Returns what is to be stored, or None for the ping with which GitHub tries a hook. Raises `PushRefused`."""
     body = _read(delivery.body, headers.get("content-type", ""))
     event = re.sub(r"[^\w.-]", "", headers.get("x-github-event", ""), flags=re.ASCII)[:64]
     # The header is not signed, so a ping is known by its body too.
@@ -50,7 +49,7 @@ def _read(data: bytes, content_type: str) -> Body:
     try:
         text = decode(data).text
     except Binary:
-        raise Problem(415, "The body is not text. A compressed body is not taken either.") from None
+        raise PushRefused("The body is not text. A compressed body is not taken either.") from None
     fields = _json(text)
     if fields is None and "x-www-form-urlencoded" in content_type.lower() and _FORM.fullmatch(text.strip()):
         with suppress(ValueError):
@@ -78,6 +77,8 @@ def filled(template: str, body: Body, event: str) -> str:
     """Returns the template with each field's value. It goes through once, so a value's own braces mean nothing."""
 
     def value(field: re.Match[str]) -> str:
+        if body.fields is None and not field[1].startswith("@"):
+            raise PushRefused("The template takes fields, but the body is neither valid JSON nor a form.")
         whole = {"@body": body.text, "@event": event or None}
         found = whole.get(field[1]) if field[1].startswith("@") else _at(body.fields, field[1].split("."))
         if found is None:

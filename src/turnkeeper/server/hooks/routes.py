@@ -102,6 +102,7 @@ class Hooks:
         try:
             push = await asyncio.to_thread(bodies.as_push, hook, delivery, request.headers)
         except PushRefused as refusal:
+            await self._tell_admins(hook, traffic, refusal)
             raise Problem(400, str(refusal)) from None
         if push is None:
             return _answer("ping")
