@@ -13,12 +13,22 @@ NOBODY = {"authorization": ""}
 POST = "/v1/conversations/main/messages"
 
 
-async def test_only_health_and_sign_in_need_no_token(world):
+async def test_only_health_sign_in_and_hooks_need_no_token(world):
     await world.start(http=True)
     http, documented = world.http, (await world.http.get("/v1/openapi.json"))["paths"]
     for path in ("/healthz", "/readyz", "/signin", "/signin.css"):
         await http.get(path, headers=NOBODY)
-    private = ["/", "/page/any/main.js", "/metrics", "/ui/state", "/ui/overview", "/v1/openapi.json", "/nothing"]
+    del documented["/v1/hooks/{name}"]  # each has a secret of its own, which test_hooks.py tries
+    private = [
+        "/",
+        "/v1/hooks",
+        "/page/any/main.js",
+        "/metrics",
+        "/ui/state",
+        "/ui/overview",
+        "/v1/openapi.json",
+        "/nothing",
+    ]
     for path in [*private, *(re.sub(r"{\w+}", "x", path) for path in documented)]:
         for method in ("GET", "POST"):
             await http.call(method, path, 401, headers=NOBODY)
