@@ -50,6 +50,7 @@ class Watched(asyncio.subprocess.SubprocessStreamProtocol, ABC):
     def __init__(self) -> None:
         super().__init__(LINE_BYTES, asyncio.get_running_loop())
         self.exited = asyncio.Event()
+        self.mark = uuid4().hex  # in the environment of all that it starts
 
     async def spawn(self, command: Sequence[str | Path], env: Mapping[str, str], folder: str | Path) -> None:
         theirs, ours = os.pipe()
@@ -57,7 +58,7 @@ class Watched(asyncio.subprocess.SubprocessStreamProtocol, ABC):
         try:
             self._child, _ = await asyncio.get_running_loop().subprocess_exec(
                 lambda: self,
-                *("/bin/sh", "-c", _WATCHED, f"/dev/fd/{theirs}", uuid4().hex, *command),
+                *("/bin/sh", "-c", _WATCHED, f"/dev/fd/{theirs}", self.mark, *command),
                 stdin=self.stdin_from,
                 stdout=PIPE,
                 stderr=self.stderr_to,

@@ -97,7 +97,7 @@ class Agent(KeepsFiles, Protocol):
     async def summarise(self, model: str, prefix: Prefix, length: int) -> str:
         """Returns a summary of about that many characters at most. Raises `Failed`."""
 
-    async def check(self, line: CommandLine, rights: Rights, chat: int, person: int) -> Command:
+    async def check(self, line: CommandLine, rights: Rights, chat: int, person: int, schedule: int) -> Command:
         """Returns a schedule's check, which has yet to be started. Raises `ValueError` if it cannot be run."""
 
 

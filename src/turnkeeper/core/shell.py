@@ -28,6 +28,9 @@ class Command(Protocol):
     def output_so_far(self) -> str:
         """Returns the end of its output, masked."""
 
+    def take_notices(self) -> tuple[str, ...]:
+        """Returns what the chat should be told before the command's end. Each notice is given out once."""
+
     async def wait(self) -> CommandEnd:
         """Starts it if it has not been started, and waits for its end. Cancelling the wait leaves it running."""
 

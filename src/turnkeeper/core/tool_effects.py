@@ -80,6 +80,7 @@ class KeepRunning:
     text: str
     command: Command
     was_waited_for: bool = False  # it ran in the foreground, until a follow-up came
+    note: str = ""  # what else the model should know of it
 
 
 @dataclass(frozen=True)

@@ -62,8 +62,9 @@ class BuiltinAgent(FileKeeper):
             results = [entry for entry in context.entries if entry.number in turn and isinstance(entry.body, Result)]
             await registry.Calls(tool_context, step, earlier_calls=len(results)).run(calls)
 
-    async def check(self, line: CommandLine, rights: Rights, chat: int, person: int) -> Command:
-        context = ToolContext(self._settings, rights, self.workspace(rights), author=Author(chat, 0, person, None))
+    async def check(self, line: CommandLine, rights: Rights, chat: int, person: int, schedule: int) -> Command:
+        author = Author.of_check(chat, schedule, person)
+        context = ToolContext(self._settings, rights, self.workspace(rights), author=author)
         if shell.Shell.tool not in registry.offered(context):
             raise ValueError("the shell is turned off")
         return await shell.for_check(line, context)

@@ -37,7 +37,7 @@ class FunctionAgent(FileKeeper):
         """Returns the end of the transcript, since there is no model to write a summary."""
         return "\n\n".join(transcript(prefix.summary, prefix.entries))[-length:]
 
-    async def check(self, line: CommandLine, rights: Rights, chat: int, person: int) -> Command:
+    async def check(self, line: CommandLine, rights: Rights, chat: int, person: int, schedule: int) -> Command:
         raise ValueError("this gateway's agent runs no commands")
 
     async def _ask(self, turn: public.Turn, step: BuiltinStep) -> str:

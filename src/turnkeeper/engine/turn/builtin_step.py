@@ -11,7 +11,7 @@ from turnkeeper.core.errors import NoRoom
 from turnkeeper.core.record import Call, Outcome, Result
 from turnkeeper.core.rows import Turn
 from turnkeeper.core.steps import Done
-from turnkeeper.core.tool_effects import KeepRunning, ReadJob
+from turnkeeper.core.tool_effects import KeepRunning, ReadJob, StopJob
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.turn import calls, job_calls
 from turnkeeper.engine.turn.step import Overtaken, RunningStep
@@ -36,9 +36,11 @@ class RunningBuiltinStep(RunningStep):
 
     async def finish_tool(self, done: Done) -> None:
         if isinstance(done.outcome, KeepRunning):
-            await asyncio.shield(
-                self._hand_over(done, done.outcome)
-            )  # so that the command never has two owners or none
+            # It is shielded so that the command never has two owners, or none.
+            await asyncio.shield(self._hand_over(done, done.outcome))
+            return
+        if isinstance(done.outcome, StopJob):
+            await self._stop_job(done, done.outcome)
             return
         if isinstance(done.outcome, ReadJob):
             done = await self._wait_for_job(done, done.outcome)
@@ -68,6 +70,14 @@ class RunningBuiltinStep(RunningStep):
             if not is_a_job:
                 del commands[key]
                 await effect.command.end()
+
+    async def _stop_job(self, done: Done, effect: StopJob) -> None:
+        """Returns only when the job's process has gone, since the next call may want its port or its files."""
+        key, _ = await self.commit(job_calls.look, effect.number)
+        command = self.lease.node.commands.get(key)
+        await self.commit(calls.finish, done)
+        if command:
+            await command.end()
 
     async def _wait_for_job(self, done: Done, effect: ReadJob) -> Done:
         """Waits until the job ends, someone writes, or the time is up. Returns the call with the latest output."""

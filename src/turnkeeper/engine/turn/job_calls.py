@@ -24,7 +24,8 @@ def carry_out(chat: ConversationTx, job_key: str, effect: JobEffect) -> str:
             job = starting.command(chat, job_key, effect.text)
             how = "It was still running when a new message came, so it goes on" if effect.was_waited_for else "It runs"
             limit = duration(chat.options.job_command_s)
-            return f"{how} in the background as job {job.id}, for {limit} at most. {_what_follows(chat)}"
+            started = f"{how} in the background as job {job.id}, for {limit} at most."
+            return f"{started} {_what_follows(chat)} {effect.note}".rstrip()
         case Delegate():
             job = starting.sub_agent(chat, job_key, effect, askers, outside=chat.rows.session.outside)
             return f"It runs in the background as job {job.id}. {_what_follows(chat)}"
@@ -49,7 +50,8 @@ def _what_follows(chat: ConversationTx) -> str:
 def _read(chat: ConversationTx, job: Job, output_now: str | None) -> str:
     if any(message.job_id == job.id and message.untaken for message in chat.rows.inbox):
         return f"{overseeing.describe(chat.tx, job, chat.now)}\nIts result is on its way to you."
-    return overseeing.details(chat, job, READ_CHARS, output_now)
+    details = overseeing.details(chat, job, READ_CHARS, output_now)
+    return details if job.ended_at is not None else f"{details}\n[{_what_follows(chat)}]"
 
 
 def look(chat: ConversationTx, _: Turn, number: int) -> tuple[str, bool]:

@@ -54,7 +54,7 @@ async def test_someone_can_be_forgotten_while_their_turn_has_changed_a_file(worl
 
 def test_every_tool_that_does_more_than_read_leaves_a_trace_or_announces_itself():
     untraced = {name for name, kind in registry.TOOLS.items() if not kind.read_only and not kind.trace}
-    assert untraced == {"remember", "schedule", "send_file"}
+    assert untraced == {"job", "remember", "schedule", "send_file"}
 
 
 @pytest.mark.parametrize("kind", registry.TOOLS.values(), ids=registry.TOOLS)

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from tests.support import sandboxes, tools
+from turnkeeper.agents.builtin.sandbox import commands
 from turnkeeper.agents.builtin.tools import output, registry
 from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS, ToolError
 from turnkeeper.agents.builtin.tools.shell import Shell
@@ -77,10 +78,29 @@ async def test_nothing_outlives_a_command(process, monkeypatch, end):
         running.cancel()
         await asyncio.wait([running])
     else:
-        assert await running == (
-            "begun\n" if end == "return" else "Error: the command was ended at its time limit of 1.5 s.\nbegun"
-        )
+        too_long = "Error: the command was ended at its time limit of 1.5 s. With background set, it may run for hours."
+        assert (await running).startswith("begun\n[It left processes" if end == "return" else f"{too_long}\nbegun")
     await process.until(lambda: not survivors(process.workspace / "pids"))
+
+
+async def test_a_request_says_that_its_command_runs_in_the_background(process):
+    question = await Shell(command="npm run dev", background=True).question(tools.kit())
+    assert (question.title, "go on for hours" in question.detail) == (
+        "Run an unconfined command, in the background",
+        True,
+    )
+
+
+@pytest.mark.parametrize("before", [0, 6])
+def test_a_job_keeps_less_of_its_output_and_says_how_much_is_missing(before):
+    run, block = commands.Run(), b"x" * 10**6
+    run.add(b"first" + block * before)
+    run.keep_less()
+    run.add(block + b"last")
+    head, missing, tail = run.output().split("\n")
+    assert (head[:6], tail[-5:], run.latest_output(5)) == ("firstx", "xlast", "xlast")
+    assert (len(head), len(tail)) == (commands.JOB_HEAD_BYTES, commands.JOB_TAIL_BYTES)
+    assert missing == f"[{run.printed - len(head) - len(tail):,} bytes were not kept]"
 
 
 async def test_what_is_asked_about(process, monkeypatch):

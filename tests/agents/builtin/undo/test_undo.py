@@ -5,6 +5,8 @@ import errno
 import os
 import shutil
 import time
+from contextlib import asynccontextmanager
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -13,12 +15,14 @@ from tests.agents.builtin.tools.test_folders import GROUP, in_group, put
 from tests.engine.turn.test_calls import request
 from tests.ops.test_forgetting import forget
 from tests.support import tools
+from tests.support.loop import now
 from tests.support.model import Reply, write
 from tests.support.telegram import ME, OTHER
 from tests.support.undo import Desk, sh, tree
 from turnkeeper.agents import nofollow
 from turnkeeper.agents.builtin.tools import registry
 from turnkeeper.agents.builtin.undo import changes, copies, presence, restoring
+from turnkeeper.agents.builtin.undo.states import Author
 from turnkeeper.agents.builtin.undo.survey import Bound
 
 NOTHING = "left to undo"
@@ -145,6 +149,65 @@ async def test_what_others_do_during_a_command_is_not_taken_back_with_it(desk):
         await desk.agent.keep("received/7.1-a.txt", b"sent", kit.rights)
     assert await desk.undo() == "Removed: ours."
     assert sorted(file.name for file in desk.root.rglob("*") if file.is_file()) == ["7.1-a.txt", "theirs"]
+
+
+@asynccontextmanager
+async def job(desk, script="true"):
+    """A command that has done what the script says, and then runs in the background for a while."""
+    kit = desk.turn()
+    kit.changes.is_job = True
+    async with kit.changes.watch(desk.root):
+        sh(desk.root, script)
+        await asyncio.sleep(changes.SURE_S + 1)
+        yield
+
+
+async def test_what_people_and_turns_do_while_a_job_runs_is_not_taken_back_with_it(desk):
+    sh(desk.root, "echo year > notes; echo a > code; echo a > lost")
+    async with job(desk, "touch early"):
+        await desk.run("echo b > code")
+        sh(desk.root, "echo mine >> notes; mkdir photos; touch photos/cat; rm lost")
+    assert (await desk.undo()).startswith("Restored: code.\nAnother")
+    assert (await desk.undo()).startswith(
+        "Restored: lost.\nRemoved: early.\nChanged since, so left alone: photos, notes.\nA command ran in the"
+    )
+    assert sh(desk.root, "cat notes recovered/*/notes; ls photos") == "year\nmine\nyear\ncat\n"
+
+
+async def test_a_job_cannot_destroy_what_was_written_while_it_ran(desk):
+    desk.copies.now = now
+    sh(desk.root, "echo one > notes")
+    async with job(desk):
+        sh(desk.root, "echo two > notes; echo mine > new")
+        await asyncio.sleep(changes.REFRESH_S)
+        sh(desk.root, "echo junk > notes; rm new")
+    await desk.undo()
+    assert sh(desk.root, "cat new recovered/*/notes recovered/*/notes.~2~") == "mine\none\ntwo\n"
+
+
+async def test_what_an_undo_saves_is_not_a_running_jobs_change(desk):
+    sh(desk.root, "echo year > notes")
+    async with job(desk):
+        await desk.run("echo oops > notes")
+        sh(desk.root, "echo mine > notes")
+        assert "recovered" in await desk.undo()
+    assert "recovered" not in await desk.diff()
+
+
+async def test_a_schedules_checks_count_as_one_turn_that_does_not_push_in_front(desk):
+    check = replace(desk.turn(), author=Author.of_check(1, 5, 1))
+    await desk.run("echo 1 > seen", check)
+    await desk.write("notes", "x")
+    await desk.run("echo 2 > seen", check)
+    assert [(await desk.undo()).partition("\n")[0] for _ in range(2)] == ["Removed: notes.", "Removed: seen."]
+
+
+async def test_a_check_gets_no_folder_to_write_of_which_there_is_no_copy(desk, monkeypatch):
+    sh(desk.root, "touch a b c")
+    for module, name in ((copies, "LARGEST"), (changes, "SMALL")):
+        monkeypatch.setattr(module, name, Bound(files=2, megabytes=1))
+    async with replace(desk.turn(), author=Author.of_check(1, 5, 1)).changes.watch(desk.root) as writable:
+        assert writable == ()
 
 
 async def test_an_undo_does_not_bring_back_instructions_that_a_sandbox_took_away(desk):

@@ -8,14 +8,18 @@ from contextlib import suppress
 from pathlib import Path
 from subprocess import PIPE
 
-from turnkeeper.agents.builtin.sandbox.warden.plan import Report, SandboxPlan
+from turnkeeper.agents.builtin.sandbox.warden.plan import PUT_BACK, Report, SandboxPlan
 from turnkeeper.core.text import one_line
 
+LINE_BYTES = 64 * 2**20  # of a warden's report
 ENDING_S = 10  # a warden that needs longer to end a command and put files back goes on alone
 
 # -I and -S keep out the environment, the current folder and every installed package.
 _START = "import sys; sys.path.append(sys.argv[1]); from warden.main import main; main()"
 WARDEN = (sys.executable, "-I", "-S", "-c", _START, str(Path(__file__).resolve().parent))
+
+OnOutput = Callable[[bytes], None]
+OnPutBack = Callable[[list[str]], None]  # it gets a sentence for each file that is put back before the command's end
 
 
 def encode(plan: SandboxPlan) -> bytes:
@@ -33,18 +37,22 @@ def decode(errors: bytes) -> Report:
 class Warden:
     """Runs one command. It ends when `close` is called, or when the gateway dies."""
 
-    def __init__(self, process: asyncio.subprocess.Process, on_output: Callable[[bytes], None]) -> None:
+    def __init__(
+        self, plan: SandboxPlan, process: asyncio.subprocess.Process, on_output: OnOutput, on_put_back: OnPutBack
+    ) -> None:
+        self.plan, self.pid = plan, process.pid
         self._process = process
+        self._on_put_back = on_put_back
         self.finished = asyncio.create_task(self._follow(on_output))
 
     @classmethod
-    async def start(cls, plan: SandboxPlan, on_output: Callable[[bytes], None]) -> "Warden":
+    async def start(cls, plan: SandboxPlan, on_output: OnOutput, on_put_back: OnPutBack) -> "Warden":
         process = await asyncio.create_subprocess_exec(
-            *WARDEN, stdin=PIPE, stdout=PIPE, stderr=PIPE, cwd="/", env={}, start_new_session=True
+            *WARDEN, stdin=PIPE, stdout=PIPE, stderr=PIPE, cwd="/", env={}, start_new_session=True, limit=LINE_BYTES
         )
         assert process.stdin
         process.stdin.write(encode(plan))
-        return cls(process, on_output)
+        return cls(plan, process, on_output, on_put_back)
 
     async def close(self) -> Report | None:
         """Ends the command, and returns the report, or None if the warden is still at work."""
@@ -53,7 +61,7 @@ class Warden:
         await asyncio.wait([self.finished], timeout=ENDING_S)
         return self.finished.result() if self.finished.done() else None
 
-    async def _follow(self, on_output: Callable[[bytes], None]) -> Report:
+    async def _follow(self, on_output: OnOutput) -> Report:
         output, errors = self._process.stdout, self._process.stderr
         assert output
         assert errors
@@ -64,7 +72,13 @@ class Warden:
 
         draining = asyncio.create_task(drain())
         try:
-            report = decode(await errors.read())
+            last_line = b""
+            async for line in errors:
+                if line.startswith(PUT_BACK.encode()) and line.endswith(b"\n"):
+                    self._on_put_back(json.loads(line[len(PUT_BACK) :]))
+                elif line.strip():
+                    last_line = line
+            report = decode(last_line)
             with suppress(TimeoutError):  # an unconfined command may have handed its output to a daemon
                 async with asyncio.timeout(1):
                     await draining

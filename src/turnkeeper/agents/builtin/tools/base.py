@@ -12,6 +12,8 @@ from pydantic import BaseModel, ConfigDict
 
 from turnkeeper.agents.builtin.instructions import Instructions
 from turnkeeper.agents.builtin.mcp.server import Servers
+from turnkeeper.agents.builtin.sandbox.approved import KnownChanges
+from turnkeeper.agents.builtin.sandbox.pausing import ConfinedJobs
 from turnkeeper.agents.builtin.undo.changes import Changes
 from turnkeeper.agents.builtin.undo.copies import Copies
 from turnkeeper.agents.builtin.undo.states import Author
@@ -65,6 +67,14 @@ class ToolSettings:
     @cached_property
     def copies(self) -> Copies:
         return Copies(self.instructions.home)
+
+    @cached_property
+    def known_changes(self) -> KnownChanges:
+        return KnownChanges(self.instructions)
+
+    @cached_property
+    def confined_jobs(self) -> ConfinedJobs:
+        return ConfinedJobs()
 
     def workspace(self, base: Path, rights: Rights) -> Workspace:
         """Returns what a turn with these rights may reach, given the real path of the whole workspace."""

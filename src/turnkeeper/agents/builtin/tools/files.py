@@ -3,6 +3,7 @@
 import asyncio
 import os
 from abc import abstractmethod
+from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
 from pathlib import Path
 
@@ -58,6 +59,7 @@ class _Change(Tool):
 
     path: str
     _checked_file: Path | None = PrivateAttr(None)  # where the path led when it was decided whether to ask
+    _shown: tuple[bytes, str] | None = PrivateAttr(None)  # the old content and the new text, if a diff was approved
 
     @abstractmethod
     def changed(self, workspace: Workspace, file: Path) -> Decoded:
@@ -72,8 +74,10 @@ class _Change(Tool):
         return plain_question(f"Change {visible(str(file))}", obstacle) if obstacle else None
 
     def _diff(self, workspace: Workspace, file: Path) -> str:
-        old = self._text(workspace, file).text if file.exists() else ""
-        return visible(diff(str(file), old, self.changed(workspace, file).text))
+        old = self._text(workspace, file) if file.exists() else Decoded("", "utf-8")
+        new = self.changed(workspace, file).text
+        self._shown = old.text.encode(old.encoding, "replace"), new
+        return visible(diff(str(file), old.text, new))
 
     def write(self, context: ToolContext) -> str:
         """Saves the change, and returns any lines that the result should end with."""
@@ -88,7 +92,10 @@ class _Change(Tool):
             raise ValueError(f"{self.path} is in {lacking}, so it was left as it is; write_file saves UTF-8") from None
         namesake = "" if file.exists() else _namesake(context.workspace, self.path)
         context.workspace.check_target(file)
-        with context.changes.watch_file(file):
+        announcing: AbstractContextManager[None] = nullcontext()
+        if self._shown and self._shown[1] == new.text:
+            announcing = context.settings.known_changes.approved(file, self._shown[0], data, context.workspace.root)
+        with context.changes.watch_file(file), announcing:
             nofollow.write(file, [data])
         return new.note + namesake
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from contextlib import nullcontext
 
 from pydantic import Field
 
@@ -40,35 +41,42 @@ class Shell(Tool):
         shown = visible(self.command)
         detail = shown if how.folder == context.workspace.root else f"{shown}\n\nIn {visible(str(how.folder))}"
         kind = "an unconfined command" if how.network else "a confined command"
+        where = ", in the background" if self.background else ""
         if how.network:
             detail += "\n\n" + await asyncio.to_thread(self.caution, context, how)
         else:
             detail += "\n\nIt has no network, and can change only the agent's folders."
+        if self.background:
+            detail += " It may go on for hours, until it ends or is stopped with /jobs."
         if obstacle := await context.changes.prepare(how.folder):
-            return plain_question(f"Run {kind} that cannot be undone", f"{detail}\n\n{visible(obstacle)}")
+            return plain_question(f"Run {kind} that cannot be undone{where}", f"{detail}\n\n{visible(obstacle)}")
         if not how.confined and _INSTRUCTION_FILE.search(re.sub(r"""['"\\]""", "", self.command)):
-            return plain_question(f"Run {kind} that may change the agent's instructions", detail)
+            return plain_question(f"Run {kind} that may change the agent's instructions{where}", detail)
         if any(rule.covers(self.tool, self.command) for rule in context.settings.shell_allow):
             return None
         if shown != self.command:
-            return plain_question(f"Run {kind} that has invisible characters", detail)
+            return plain_question(f"Run {kind} that has invisible characters{where}", detail)
         if how.network:
             rule = rules.exactly(self.command, str(how.folder))
-            return plain_question(f"Run {kind}", detail, rule, rule.pattern)
+            return plain_question(f"Run {kind}{where}", detail, rule, rule.pattern)
         if how.exposes_guests and not rules.only_reads(self.command):
-            return plain_question(f"Run {kind} that can write where guests read", detail)
-        return plain_question(f"Run {kind}", detail, rules.suggested(self.command), self.command, rules.EVERY_CONFINED)
+            return plain_question(f"Run {kind} that can write where guests read{where}", detail)
+        return plain_question(
+            f"Run {kind}{where}", detail, rules.suggested(self.command), self.command, rules.EVERY_CONFINED
+        )
 
     async def run(self, context: ToolContext) -> str | KeepRunning:
         # It runs in the way that was asked about, whatever has changed since.
         how = self._confinement or await asyncio.to_thread(self.choose_confinement, context)
         command = ShellCommand(self.command, how, context)
         if self.background:
-            return KeepRunning(self.command, command)
+            command.become_job()
+            return KeepRunning(self.command, command, note=_reach(how, context))
         limit_s = context.settings.shell_timeout_s
+        pausing = nullcontext() if how.confined else context.settings.confined_jobs.paused_for(self.command)
         becomes_job, too_long = False, ""
         try:
-            async with asyncio.timeout(limit_s):
+            async with pausing, asyncio.timeout(limit_s):
                 becomes_job = not await _is_done_in_foreground(command, context)
         except TimeoutError:
             too_long = f"was ended at its time limit of {limit_s:g} s. With background set, it may run for hours"
@@ -77,7 +85,8 @@ class Shell(Tool):
                 end = await command.end()
                 context.notices.extend(end.notices)
         if becomes_job:
-            return KeepRunning(self.command, command, was_waited_for=True)
+            command.become_job()
+            return KeepRunning(self.command, command, was_waited_for=True, note=_reach(how, context))
         if failure := too_long or end.failure:
             raise ToolError(f"the command {failure}.\n{end.output}".rstrip())
         return end.output or "[No output]"
@@ -119,6 +128,19 @@ class Shell(Tool):
         if warning := changeable.warning(self.command, how.folder, context.workspace, path):
             sentences.append(visible(warning))
         return " ".join(sentences)
+
+
+def _reach(how: Confinement, context: ToolContext) -> str:
+    """Tells the model who can connect to a job. A confined server starts without a complaint, and serves nobody."""
+    if how.no_choice:
+        return ""
+    if how.network:
+        return "If it is a server, a command that connects to it needs unconfined too."
+    if context.rights.guest is not None:
+        return "It has no network, so nothing can connect to it."
+    return (
+        "It has no network, so nothing can connect to it. A server needs unconfined, as does a command that calls it."
+    )
 
 
 def _sandbox(scope: planning.Scope) -> tuple[planning.Sandbox | None, str]:

@@ -4,7 +4,6 @@ import asyncio
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from turnkeeper.agents.builtin.sandbox import planning
@@ -16,12 +15,19 @@ from turnkeeper.core.text import clip, tail
 
 PUT_BACK_NAMED = 5
 SO_FAR_CHARS = 8000
+INSTRUCTIONS_EVERY_S = 60  # between two looks at them while an unconfined command runs
 
 _BLOCKED = re.compile(
     r"Read-only file system|Permission denied|not permitted|resource busy|unreachable|resolve host|name resolution"
-    r"|EAI_AGAIN|ENOTFOUND|No such file|not found",
+    r"|EAI_AGAIN|ENOTFOUND|No such file|not found|Connection refused|ECONNREFUSED|(to|n.t|not) connect",
     re.IGNORECASE,
 )
+_CONNECTS = re.compile(r"https?://|localhost|127\.0\.0\.1")  # such a command may fail without a word, as `curl -s` does
+
+_LEFT_CHILDREN = (
+    "[It left processes running, and they were ended. To keep one running, set background, and leave out & and nohup]"
+)
+_IF_YOURS = " If that change was yours, make it again once the job has ended. /jobs shows which are running."
 
 
 @dataclass(frozen=True)
@@ -45,18 +51,38 @@ class ShellCommand:
 
     def __init__(self, text: str, how: Confinement, context: ToolContext) -> None:
         self._text, self._how = text, how
-        self._context = replace(context)  # with a record of changes to itself, since the step's next call may overlap
+        # It has its own record of changes, since the step's next call may overlap, and it does not keep the step alive.
+        self._context = ToolContext(context.settings, context.rights, context.workspace, author=context.author)
         self._context.changes.take_over(context.changes)
         self._run = Run()
+        self._is_job = False
         self._notices: list[str] = []
+        self._put_back_told = 0  # how many of the run's sentences have been in a notice
+        self._so_far = (0, "")  # the bytes that it had printed, and the text that was made of them
         self._writable: tuple[Path, ...] = ()
         self._process: asyncio.Task[None] | None = None
         self._ending: asyncio.Task[CommandEnd] | None = None
 
+    def become_job(self) -> None:
+        """Readies it to go on for hours, while people and other turns work in the same folders."""
+        self._is_job = self._context.changes.is_job = True
+        self._run.keep_less()
+        if self._how.confined:
+            self._context.settings.confined_jobs.runs.add(self._run)
+
     def output_so_far(self) -> str:
-        # More is read than is shown, so that the cut cannot halve a secret before it is masked.
-        latest = self._run.latest_output(8 * SO_FAR_CHARS)
-        return tail(self._context.settings.mask.streaming(latest), SO_FAR_CHARS)
+        if self._so_far[0] != self._run.printed:
+            # More is read than is shown, so that the cut cannot halve a secret before it is masked.
+            latest = self._context.settings.mask.streaming(self._run.latest_output(8 * SO_FAR_CHARS))
+            self._so_far = self._run.printed, tail(latest, SO_FAR_CHARS)
+        return self._so_far[1]
+
+    def take_notices(self) -> tuple[str, ...]:
+        if untold := self._run.put_back[self._put_back_told :]:
+            self._put_back_told += len(untold)
+            self._notices.append(_put_back(untold) + (_IF_YOURS if self._is_job else ""))
+        notices, self._notices = tuple(self._notices), []
+        return notices
 
     async def wait(self) -> CommandEnd:
         if self._ending is None:
@@ -74,18 +100,32 @@ class ShellCommand:
     async def _run_watched(self) -> None:
         """Runs the process, while its changes to files are recorded and the agent's instructions are watched."""
         context, how = self._context, self._how
-        fingerprint = partial(context.settings.instructions.fingerprint, context.workspace.root)
-        before = None if how.confined else await asyncio.to_thread(fingerprint)
+        known = context.settings.known_changes
+        mark = None if how.confined else await asyncio.to_thread(known.mark, context.workspace.root)
+        looking = asyncio.create_task(self._keep_looking_at_instructions(mark)) if mark else None
         try:
             async with context.changes.watch(how.folder) as self._writable:
                 await self._run_process()
         finally:
-            if before and await asyncio.to_thread(fingerprint) != before:
-                self._notices.append("A command changed the agent's instructions: SOUL.md, AGENTS.md or a skill.")
+            if mark and looking:
+                looking.cancel()
+                await asyncio.to_thread(self._look_at_instructions, mark)
+
+    async def _keep_looking_at_instructions(self, mark: tuple[str, int]) -> None:
+        while True:
+            await asyncio.sleep(INSTRUCTIONS_EVERY_S)
+            await asyncio.to_thread(self._look_at_instructions, mark)
+
+    def _look_at_instructions(self, mark: tuple[str, int]) -> None:
+        if self._context.settings.known_changes.has_unknown_since(mark, self._context.workspace.root):
+            who = "You, or a command that runs in the background," if self._is_job else "A command"
+            self._notices.append(f"{who} changed the agent's instructions: SOUL.md, AGENTS.md or a skill.")
 
     async def _run_process(self) -> None:
         how, settings = self._how, self._context.settings
         words = ["/bin/bash" if Path("/bin/bash").exists() else "/bin/sh", "-c", "--", self._text]
+        if self._is_job:  # Python would hold back what it prints until its end, which a server never reaches
+            words = ["/usr/bin/env", "PYTHONUNBUFFERED=1", *words]
         if how.sandbox is None:
             await self._run.bare(words, settings.environment, how.folder)
             return
@@ -102,17 +142,19 @@ class ShellCommand:
             failure = "was ended"
         except (OSError, ValueError) as error:
             failure = f"could not be run: {getattr(error, 'strerror', None) or error}"
-        return await asyncio.to_thread(self._end_with, failure or _bad_ending(self._run, self._context))
+        end = await asyncio.to_thread(self._end_with, failure or _bad_ending(self._run, self._context))
+        return replace(end, notices=self.take_notices())
 
     def _end_with(self, failure: str) -> CommandEnd:
         output, notes = capped(self._run.output(), self._context), []
-        if put_back := _put_back(self._run):
-            self._notices.append(put_back)
-            notes.append(f"[{put_back}]")
-        if failure and self._how.confined and _BLOCKED.search(output):
+        if self._run.put_back:
+            notes.append(f"[{_put_back(self._run.put_back)}]")
+        if self._run.report.left_children:
+            notes.append(_LEFT_CHILDREN)
+        if failure and self._how.confined and (_BLOCKED.search(output) or _CONNECTS.search(self._text)):
             notes += _hints(self._context, self._how, self._writable)
-        text = "\n".join([output.rstrip(), *notes]) if notes else output
-        return CommandEnd(text, failure, self._run.digest(), tuple(self._notices))
+        text = "\n".join([output.rstrip(), *notes]).lstrip("\n") if notes else output
+        return CommandEnd(text, failure, self._run.digest())
 
 
 def _hints(context: ToolContext, how: Confinement, writable: tuple[Path, ...]) -> Iterator[str]:
@@ -123,10 +165,8 @@ def _hints(context: ToolContext, how: Confinement, writable: tuple[Path, ...]) -
         yield "[It was confined to your folders, with no network. If that is the cause, set unconfined]"
 
 
-def _put_back(run: Run) -> str:
-    """Returns a notice about the guarded files that the sandbox put back after the command, or nothing."""
-    if not (sentences := run.report.put_back):
-        return ""
+def _put_back(sentences: list[str]) -> str:
+    """Returns a notice about the guarded files that the sandbox has put back."""
     notice = ["Files that git runs or an agent obeys changed during a confined command, and that needs an approval."]
     notice += [clip(visible(sentence).replace("\n", "<U+000A>"), 500) for sentence in sentences[:PUT_BACK_NAMED]]
     if len(sentences) > PUT_BACK_NAMED:
@@ -142,6 +182,8 @@ def _bad_ending(run: Run, context: ToolContext) -> str:
         return f"could not be run in its sandbox: {report.fault}"
     if report.ended_for == "git":
         return "was ended, because a repository's settings changed while it ran"
+    if report.ended_for == "guarded":
+        return "was ended, because a file that git runs or an agent obeys kept changing while it ran"
     if report.ended_for == "memory":
         return f"was ended at its memory limit of {settings.shell_memory_mb:,} MB (TURNKEEPER_SHELL_MEMORY_MB)"
     if report.ended_for == "tasks":

@@ -5,25 +5,30 @@ import logging
 import os
 import threading
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeVar
 
 from turnkeeper.agents.builtin.undo import copies
 from turnkeeper.agents.builtin.undo.copies import Copies
-from turnkeeper.agents.builtin.undo.database import Watch
+from turnkeeper.agents.builtin.undo.database import Kind, Watch
 from turnkeeper.agents.builtin.undo.presence import Presence
 from turnkeeper.agents.builtin.undo.states import Author
 from turnkeeper.agents.builtin.undo.survey import Bound, NoCopy
 from turnkeeper.agents.workspace import Workspace
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 # A folder up to this size is copied for every command. A larger one is copied only for a command that runs in it.
 SMALL = Bound(files=5000, megabytes=200)
 RENEW_S = 0.25
 FRESH_S = 1  # for this long, the copy that was made to decide whether to ask need not be checked again
+SURE_S = 10  # for this long after its start, a job's changes count like those of any command
+REFRESH_S = 300  # after that, what has changed in its folders is copied this often
+REFRESH_BYTES = 200 * 2**20  # in all, for one job
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,7 @@ class Changes:
         self._workspace = workspace
         self._author = author
         self._backup: _Backup | None = None
+        self.is_job = False  # its command goes on while the chat does
         self._largest = copies.LARGEST if author.guest is None else copies.GUESTS_LARGEST
 
     # For a command.
@@ -78,12 +84,28 @@ class Changes:
         with closing(Presence(self._copies.folder)) as presence:
             watch = self._watch(presence.name, backup.copied)
             await asyncio.to_thread(self._copies.begin, watch)
-            renewing = asyncio.create_task(_keep_renewing(presence))
+            following = asyncio.create_task(self._follow(presence, watch))
             try:
                 yield writable
             finally:
-                renewing.cancel()
+                following.cancel()
+                await asyncio.wait([following])
                 await asyncio.to_thread(self._end, presence, watch)
+
+    async def _follow(self, presence: Presence, watch: Watch) -> None:
+        """Shows that the command still runs. If it becomes a job, this keeps its copy up to date instead."""
+        clock = asyncio.get_running_loop().time
+        sure_until, room = clock() + SURE_S, REFRESH_BYTES
+        try:
+            while not (self.is_job and clock() >= sure_until):
+                await asyncio.sleep(RENEW_S)
+                presence.renew()
+            await _to_the_end(self._copies.turn_into_job, watch)
+            while room > 0:
+                await asyncio.sleep(REFRESH_S)
+                room -= await _to_the_end(self._copies.refresh, watch, 0.9 * REFRESH_S, room)
+        except OSError as error:
+            log.warning("The copy for a running command could not be kept up: %s.", error)
 
     async def _back_up_for_command(self, folder: Path) -> _Backup:
         stop = threading.Event()
@@ -108,6 +130,8 @@ class Changes:
             try:
                 self._copies.copy(watch, str(project), self._largest, stop)
             except NoCopy as error:
+                if self._author.is_check:  # nobody is there to ask, so the project stays read-only too
+                    return _Backup(folder, tuple(copied))
                 return _Backup(folder, tuple(copied), uncopied=project, obstacle=_obstacle(error))
             copied.insert(0, project)
         return _Backup(folder, tuple(copied))
@@ -137,7 +161,7 @@ class Changes:
             self._note_uncopied(file)
             return
         with closing(Presence(self._copies.folder)) as presence:
-            watch = replace(self._watch(presence.name, backup.copied), exact=True)
+            watch = replace(self._watch(presence.name, backup.copied), kind=Kind.FILE_TOOL)
             self._copies.begin(watch)
             try:
                 yield
@@ -162,7 +186,7 @@ class Changes:
 
     def _watch(self, name: str, roots: tuple[Path, ...]) -> Watch:
         hidden = tuple(map(str, self._workspace.hidden))
-        return Watch(name, self._author, tuple(map(str, roots)), hidden, str(self._workspace.base), exact=False)
+        return Watch(name, self._author, tuple(map(str, roots)), hidden, str(self._workspace.base), Kind.COMMAND)
 
     def _end(self, presence: Presence, watch: Watch) -> None:
         try:
@@ -192,8 +216,10 @@ def _require_consent(backup: _Backup, asked: _Backup | None) -> None:
         raise ValueError(f"nothing was done. {backup.obstacle} Call it again, and an admin will be asked")
 
 
-async def _keep_renewing(presence: Presence) -> None:
-    with suppress(OSError):
-        while True:
-            await asyncio.sleep(RENEW_S)
-            presence.renew()
+async def _to_the_end(work: Callable[..., T], *arguments: object) -> T:
+    """Does the work in a thread. A cancellation waits for it, so that it cannot write to a watch that has ended."""
+    working = asyncio.ensure_future(asyncio.to_thread(work, *arguments))
+    try:
+        return await asyncio.shield(working)
+    finally:
+        await asyncio.wait([working])

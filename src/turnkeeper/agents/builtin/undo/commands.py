@@ -6,16 +6,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from turnkeeper.agents.builtin.undo import diffs, repositories
-from turnkeeper.agents.builtin.undo.copies import KEPT_S, Copies
+from turnkeeper.agents.builtin.undo.copies import KEPT_S, RECOVERED, Copies
 from turnkeeper.agents.builtin.undo.database import Database
 from turnkeeper.agents.builtin.undo.restoring import Restoration
-from turnkeeper.agents.builtin.undo.states import Change
+from turnkeeper.agents.builtin.undo.states import UNKNOWN, Change
 from turnkeeper.agents.workspace import Workspace
 from turnkeeper.core.agent import Asker
 from turnkeeper.core.text import clip, printable
 
 NAMED = 20  # paths in each line of the reply
-RECOVERED = "recovered"  # in the asker's own folder
 
 
 def diff(copies: Copies, asker: Asker, workspace: Workspace) -> str:
@@ -91,6 +90,8 @@ def _report(restoration: Restoration, workspace: Workspace) -> list[str]:
         f"Could not be restored ({causes})": [change for change, _ in restoration.failed],
     }
     report = [f"{title}: {_listed(changes, workspace)}." for title, changes in lines.items() if changes]
+    if any(change.after == UNKNOWN for change in restoration.changed_since):
+        report.append("A command ran in the background or was cut off, and I cannot tell its changes from yours.")
     for folder in restoration.moved_on:
         report.append(f"Git has been used in {_name(folder.parent, workspace)} since, so its history was left alone.")
     return report or ["There was nothing left to restore."]

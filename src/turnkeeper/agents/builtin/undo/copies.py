@@ -14,15 +14,16 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
 from turnkeeper.agents.builtin import protected
 from turnkeeper.agents.builtin.undo import database, presence, states
-from turnkeeper.agents.builtin.undo.database import Database, Watch
+from turnkeeper.agents.builtin.undo.database import Database, Kind, Watch
 from turnkeeper.agents.builtin.undo.states import UNKNOWN, Author, State
-from turnkeeper.agents.builtin.undo.survey import Bound, NoCopy, Survey
+from turnkeeper.agents.builtin.undo.survey import Bound, Found, NoCopy, Survey
 from turnkeeper.agents.workspace import RECEIVED
 
 log = logging.getLogger(__name__)
@@ -35,6 +36,8 @@ SPARE_BYTES = 100 * 2**20  # of the disk, which the copies leave free
 LARGEST = Bound(files=100_000, megabytes=2000)
 GUESTS_LARGEST = Bound(files=10_000, megabytes=100)
 UNDONE_DIFFS = 20
+RECOVERED = "recovered"  # in the folder of whoever sends /undo
+REFRESHED_FILE_BYTES = 2**20  # a larger file is seldom written by hand, and may be a job's log or database
 
 PRUNE_EVERY_S = 3600
 DYING_S = 1.5  # a command may still write this long after it was last known to run
@@ -46,6 +49,7 @@ _BATCH_PATHS = 2000
 
 # The gateway saves what people send whenever it arrives, so such a file is not a command's doing.
 _ARRIVAL = re.compile(rf"(/(guests|groups)(/-?\d+)?)?(/{RECEIVED}(/(\d+\.\d+-|message-\d+\.|\.writing-)[^/]*)?)?")
+_RECOVERED = re.compile(rf"(/guests/\d+)?/{RECOVERED}(/|$)")
 
 
 class _NoRoom(NoCopy):
@@ -135,6 +139,28 @@ class Copies:
         with self.opened() as opened:
             self._close(opened, watch, inf)
 
+    def turn_into_job(self, watch: Watch) -> None:
+        """Records what the command has changed so far. Later changes count as a job's."""
+        with self.opened() as opened:
+            self._look(opened, watch, inf).commit(lambda: opened.add_watch(replace(watch, kind=Kind.JOB)))
+
+    def refresh(self, watch: Watch, older_than_s: float, most_bytes: int) -> int:
+        """Copies the small files that have changed during a job, which could yet destroy them. Returns their size."""
+        copied = 0
+        with self.opened() as opened:
+            for root in watch.roots:
+                if opened.is_used_since(root, self.now() - older_than_s):  # so jobs in one folder share the work
+                    continue
+                opened.use(root, self.now())
+                room = min(most_bytes - copied, self._room_for(opened, watch.author))
+                update = _Update(opened, self.now())
+                for path, old, outline in _survey(opened, watch, root):
+                    if outline and outline.size <= min(room, REFRESHED_FILE_BYTES):
+                        room, copied = room - outline.size, copied + outline.size
+                        update.add(path, old, _read_if_possible(path, outline, update))
+                update.commit()
+        return copied
+
     def settle(self, opened: Database) -> None:
         """Records what was changed by the tools that were cut off."""
         for watch in opened.watches():
@@ -143,20 +169,21 @@ class Copies:
 
     def _close(self, opened: Database, watch: Watch, until: float) -> None:
         """Records what has changed under a watch whose tool ran until that time, and removes the watch."""
-        bound = LARGEST if watch.author.guest is None else GUESTS_LARGEST
-        room = min(self._room_for(opened, watch.author), bound.megabytes << 20)
-        update = _Update(opened, self.now(), closing=watch)
+        self._look(opened, watch, until, closing=watch.name).commit(lambda: opened.drop_watch(watch.name))
+        (self.folder / watch.name).unlink(missing_ok=True)
+
+    def _look(self, opened: Database, watch: Watch, until: float, closing: str | None = None) -> "_Update":
+        """Finds all that has changed under a watch. The caller commits the last batch."""
+        room = min(self._room_for(opened, watch.author), _bound(watch).megabytes << 20)
+        update = _Update(opened, self.now(), closing)
         for root in watch.roots:
-            survey = Survey(opened, bound, watch.hidden, watch.base, strict=False)
-            survey.run(root)
-            for path, old, outline in survey.found:
+            for path, old, outline in _survey(opened, watch, root):
                 new = outline
                 if outline and not outline.is_folder and (outline.size <= room or not outline.is_file):
                     room -= outline.size
                     new = _read_if_possible(path, outline, update)
                 update.add(path, old, new, late=watch if outline and states.changed_at(outline) > until else None)
-        update.commit(lambda: opened.drop_watch(watch.name))
-        (self.folder / watch.name).unlink(missing_ok=True)
+        return update
 
     def note_uncopied(self, author: Author, root: str) -> None:
         """Records that a turn was allowed to change something of which there is no copy, so that /undo can say so."""
@@ -208,6 +235,25 @@ class Copies:
             file.unlink(missing_ok=True)
 
 
+def _bound(watch: Watch) -> Bound:
+    return LARGEST if watch.author.guest is None else GUESTS_LARGEST
+
+
+def _survey(opened: Database, watch: Watch, root: str) -> list[Found]:
+    """Returns what may have changed under a root since its tool began."""
+    survey = Survey(opened, _bound(watch), watch.hidden, watch.base, strict=False)
+    survey.run(root)
+    return survey.found
+
+
+def _is_the_gateways(path: str, watch: Watch) -> bool:
+    """Returns whether a new file is one that the gateway may have saved while the command ran."""
+    if watch.kind is Kind.FILE_TOOL or not path.startswith(watch.base):
+        return False
+    start = len(watch.base)
+    return bool(_ARRIVAL.fullmatch(path, start) or (watch.kind is Kind.JOB and _RECOVERED.match(path, start)))
+
+
 def _read_if_possible(path: str, outline: State, update: "_Update") -> State | None:
     try:
         return states.read(Path(path), update.keep)
@@ -229,10 +275,10 @@ class _Difference(NamedTuple):
 class _Update:
     """Writes what a look has found, in batches."""
 
-    def __init__(self, opened: Database, now: float, closing: Watch | None = None) -> None:
+    def __init__(self, opened: Database, now: float, closing: str | None = None) -> None:
         self._database = opened
         self._now = now
-        self._closing = closing
+        self._closing = closing  # the name of the watch whose tool has ended
         self._pieces: list[tuple[bytes, bytes]] = []
         self._paths: list[_Difference] = []
         self._bytes = 0
@@ -264,20 +310,23 @@ class _Update:
         """Notes the path's new state, and gives the change to each turn whose tool is watching the path."""
         path, old, new, late = difference
         watching = [one for one in watches if any(f"{path}/".startswith(f"{root.rstrip('/')}/") for root in one.roots)]
-        watching = [one for one in watching if one.exact] or watching
+        watching = [one for one in watching if one.kind is Kind.FILE_TOOL] or watching
         # A command that still runs may have written this without an approval, and its sandbox has yet to put it back.
         # If that version were kept, an /undo could bring it back.
-        if new and any(not one.exact and one != self._closing for one in watching) and _runs_later(path, new):
+        commands = (one for one in watching if one.kind is not Kind.FILE_TOOL and one.name != self._closing)
+        if new and any(commands) and _runs_later(path, new):
             return
         self._database.see(path, new)
         if states.same(old, new):
             if old and new and old.content is None:
                 self._database.fill_in(path, new)
             return
-        for watch in watching:
-            if not (old or watch.exact) and path.startswith(watch.base) and _ARRIVAL.fullmatch(path, len(watch.base)):
+        for watch in [one for one in watching if one.kind is not Kind.JOB] or watching:
+            if not old and _is_the_gateways(path, watch):
                 continue
-            if watch != late:
+            if watch.kind is Kind.JOB:  # it may be anyone's work, so only what has gone is put back in its place
+                self._database.record(watch.author, path, old, new and UNKNOWN, self._now, by_job=True)
+            elif watch != late:
                 self._database.record(watch.author, path, old, new, self._now)
             elif old:  # the tool may have changed it, and someone else certainly has since
                 self._database.record(watch.author, path, old, UNKNOWN, self._now)

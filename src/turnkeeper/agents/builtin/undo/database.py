@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import astuple, dataclass
+from enum import StrEnum, auto
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,10 +27,11 @@ CREATE TABLE IF NOT EXISTS seen (folder BLOB, name BLOB, mode, size, stamp, cont
 -- When each folder or file was last copied for a tool. What is seen under it is dropped some time after that.
 CREATE TABLE IF NOT EXISTS uses (path BLOB PRIMARY KEY, at);
 -- The tools that are running, or were when the gateway died.
-CREATE TABLE IF NOT EXISTS watches (name PRIMARY KEY, conversation, turn, person, guest, roots, hidden, base, exact);
+CREATE TABLE IF NOT EXISTS watches (name PRIMARY KEY, conversation, turn, person, guest, roots, hidden, base, kind);
 CREATE TABLE IF NOT EXISTS changes (
     id INTEGER PRIMARY KEY, conversation, turn, person, guest, at, path BLOB,
-    old_mode, old_size, old_stamp, old_content, new_mode, new_size, new_stamp, new_content
+    old_mode, old_size, old_stamp, old_content, new_mode, new_size, new_stamp, new_content,
+    unattended  -- a job or a schedule's check made it, so it does not make its turn the latest
 );
 CREATE INDEX IF NOT EXISTS changes_by_turn ON changes (conversation, turn);
 CREATE INDEX IF NOT EXISTS changes_by_path ON changes (path);
@@ -48,6 +50,14 @@ _SEVERAL_GUESTS = "guest < 0"  # `core.agent.guest_key` gives such a turn a numb
 _VISIBLE = f"conversation = :conversation AND (:admin OR guest = :person OR ({_SEVERAL_GUESTS} AND person = :person))"
 
 
+class Kind(StrEnum):
+    """Says how surely a change under a watch is its tool's. Of the watches on a path, the surest kind gets a change."""
+
+    FILE_TOOL = auto()  # it is known to be what changes its root
+    COMMAND = auto()  # it is short, so others seldom change anything meanwhile
+    JOB = auto()  # people go on working meanwhile, so /undo overwrites and removes nothing for it
+
+
 @dataclass(frozen=True)
 class Watch:
     """A running tool, to whose turn the changes under its roots belong."""
@@ -57,7 +67,7 @@ class Watch:
     roots: tuple[str, ...]
     hidden: tuple[str, ...]
     base: str  # the workspace
-    exact: bool  # it is a file tool, which is known to be what changes its root
+    kind: Kind
 
 
 class BegunUndo(NamedTuple):
@@ -133,17 +143,20 @@ class Database:
     def use(self, root: str, now: float) -> None:
         self._run("INSERT OR REPLACE INTO uses VALUES (?, ?)", (os.fsencode(root), now))
 
+    def is_used_since(self, root: str, at: float) -> bool:
+        return bool(self._run("SELECT 1 FROM uses WHERE path = ? AND at > ?", (os.fsencode(root), at)).fetchall())
+
     # Running tools
 
     def add_watch(self, watch: Watch) -> None:
         places = (json.dumps(watch.roots), json.dumps(watch.hidden), json.dumps(watch.base))
-        values = (watch.name, *astuple(watch.author), *places, watch.exact)
-        self._run("INSERT INTO watches VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
+        values = (watch.name, *astuple(watch.author), *places, watch.kind)
+        self._run("INSERT OR REPLACE INTO watches VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
 
     def watches(self) -> list[Watch]:
         return [
-            Watch(name, Author(*author), tuple(json.loads(roots)), tuple(json.loads(hidden)), json.loads(base), exact)
-            for name, *author, roots, hidden, base, exact in self._run("SELECT * FROM watches")
+            Watch(name, Author(*by), tuple(json.loads(roots)), tuple(json.loads(hidden)), json.loads(base), Kind(kind))
+            for name, *by, roots, hidden, base, kind in self._run("SELECT * FROM watches")
         ]
 
     def drop_watch(self, name: str) -> None:
@@ -151,22 +164,27 @@ class Database:
 
     # Changes
 
-    def record(self, author: Author, path: str, old: State | None, new: State | None, now: float) -> None:
+    def record(
+        self, author: Author, path: str, old: State | None, new: State | None, now: float, *, by_job: bool = False
+    ) -> None:
         """Adds a change to a turn's. It merges with the turn's last one there, unless someone else came between."""
         rows = self._run(
             f"SELECT id, path, {_OLD}, {_NEW} FROM changes INDEXED BY changes_by_path "
             "WHERE conversation = ? AND turn = ? AND guest IS ? AND path = ? ORDER BY id DESC LIMIT 1",
             (author.conversation, author.turn, author.guest, os.fsencode(path)),
         ).fetchall()
+        unattended = by_job or author.is_check
+        kept_id = None
         if rows:
             row_id, *columns = rows[0]
             last = _change(columns)
             if same(last.after, old):
                 old = last.before
+                kept_id = row_id if unattended else None
                 self._run("DELETE FROM changes WHERE id = ?", (row_id,))
         if not same(old, new):
-            values = (*astuple(author), now, os.fsencode(path), *_columns(old), *_columns(new))
-            self._run(f"INSERT INTO changes VALUES (NULL{', ?' * len(values)})", values)
+            values = (*astuple(author), now, os.fsencode(path), *_columns(old), *_columns(new), unattended)
+            self._run(f"INSERT INTO changes VALUES (?{', ?' * len(values)})", (kept_id, *values))
 
     def fill_in(self, path: str, state: State) -> None:
         """Notes the content of a version that was known only by its stamp."""
@@ -175,7 +193,8 @@ class Database:
 
     def turns(self, asker: Asker) -> list[int]:
         """Returns the turns whose changes this person may see, the latest first."""
-        rows = self._run(f"SELECT turn FROM changes WHERE {_VISIBLE} GROUP BY turn ORDER BY max(id) DESC", vars(asker))
+        place = "coalesce(max(CASE WHEN NOT unattended THEN id END), min(id))"
+        rows = self._run(f"SELECT turn FROM changes WHERE {_VISIBLE} GROUP BY turn ORDER BY {place} DESC", vars(asker))
         return [turn for (turn,) in rows]
 
     def changes(self, asker: Asker, turn: int) -> list[Change]:

@@ -46,7 +46,7 @@ def _lines(database: Database, change: Change, name: str) -> Iterator[str]:
     if before and before.content is None:
         yield f"{name}: no copy was kept"
     elif after == UNKNOWN:
-        yield f"{name}: changed since the command was cut off"
+        yield f"{name}: changed while a command ran in the background, or since it was cut off"
     elif before and after and before.content == after.content and before.kind == after.kind:
         yield f"{name}: mode {stat.S_IMODE(before.mode):o} became {stat.S_IMODE(after.mode):o}"
     else:

@@ -54,16 +54,18 @@ class Restoration:
 
     def save_unplaced(self, folder: Path) -> bool:
         """Saves the earlier versions that could not go to their own places. Returns whether there were any."""
-        files: dict[Path, State] = {}
+        files: defaultdict[Path, list[State]] = defaultdict(list)
         for change in self.unplaced:
             if change.before and change.before.is_file:
-                files.setdefault(change.path, change.before)
+                files[change.path].append(change.before)
         if not files:
             return False
         common = os.path.commonpath([path.parent for path in files])
-        for path, state in files.items():
+        for path, versions in files.items():
             place = folder / path.relative_to(common)
-            nofollow.write(place, self._database.pieces(state), 0o600, sync=self._sync_singly)
+            for number, state in enumerate(versions, 1):
+                name = place.name if number == 1 else f"{place.name[:60]}.~{number}~"
+                nofollow.write(place.with_name(name), self._database.pieces(state), 0o600, sync=self._sync_singly)
         self._sync()
         return True
 

@@ -54,6 +54,15 @@ class Author:
     person: int | None = None  # who began it
     guest: int | None = None  # as in its rights
 
+    @classmethod
+    def of_check(cls, conversation: int, schedule: int, person: int) -> "Author":
+        """Returns the author for a schedule's check. All its runs count as one turn, whose number no real turn has."""
+        return cls(conversation, -schedule, person)
+
+    @property
+    def is_check(self) -> bool:
+        return self.turn < 0
+
 
 @dataclass(frozen=True)
 class Change:

@@ -43,7 +43,7 @@ async def watch_command(lease: Lease) -> None:
     if check:
         try:
             commands[job.key] = await lease.node.agents.builtin.check(
-                check.line, check.rights, job.chat_id, job.person_id
+                check.line, check.rights, job.chat_id, job.person_id, job.schedule_id or 0
             )
         except ValueError as error:
             await lease.transact(_finish, CommandEnd("", f"could not be run: {error}"))
@@ -95,10 +95,12 @@ async def _follow(lease: Lease, job: Job, command: Command) -> None:
                 failure = f"was ended at its time limit of {duration(limit_s)}"
                 await lease.transact(_finish, CommandEnd(end.output, failure, notices=end.notices))
                 return
-            output = command.output_so_far()
-            if (rung or output != saved) and not await lease.transact(_save, output):
+            output, notices = command.output_so_far(), command.take_notices()
+            if (rung or notices or output != saved) and not await lease.transact(_save, output, notices):
                 return
             saved, pause_s = output, min(2 * pause_s, SAVE_EVERY_S)
+        if running.done():  # it ended by itself just as the gateway began to stop
+            await lease.transact(_finish, running.result())
     finally:
         running.cancel()
 
@@ -108,8 +110,10 @@ def _running(own: ConversationTx) -> Job | None:
     return job if job and job.state is JobState.COMMAND else None
 
 
-def _save(own: ConversationTx, output: str) -> bool:
+def _save(own: ConversationTx, output: str, notices: tuple[str, ...]) -> bool:
     """Stores the output so far. Returns False if the command should no longer run."""
+    for notice in notices:
+        own.say(notice)
     if job := _running(own):
         job.output = output
     return job is not None

@@ -6,6 +6,7 @@ import stat
 from contextlib import suppress
 
 from . import paths, seccomp
+from .family import LINGER_S
 from .launch import Launch
 from .plan import SandboxPlan, is_within
 from .survey import Survey
@@ -16,6 +17,15 @@ LOCKED_PLACES = 200
 # From a user namespace of its own, a command can list other processes, but cannot open their memory, environment or
 # files. Without capabilities, not even root can take a mount away.
 _ALWAYS = ("--unshare-user", "--cap-drop", "ALL", "--die-with-parent")
+
+# A confined command's children end with its namespace, so only a process in there can tell that some were left.
+# Signal 0 does nothing, and finds every process of the namespace but the first and the sender.
+_NOTING_CHILDREN = f"""
+trap : TERM; exec 2>/dev/null
+(exec "$@" 2>&1); status=$?
+kill -s 0 -- -1 && sleep {LINGER_S} && kill -s 0 -- -1 && true >"$0"
+exit $status
+"""
 
 
 class _Mounts:
@@ -60,7 +70,9 @@ def confined(plan: SandboxPlan, scratch: str, survey: Survey) -> Launch:
     os.pwrite(rules, seccomp.for_bubblewrap(named_sockets=plan.named_sockets), 0)
     words += ["--seccomp", str(rules), "--proc", "/proc", "--dev", "/dev", *mounts.words()]
     words += (word for place in ("/proc", "/dev", "/") for word in ("--remount-ro", place))
-    return Launch([*words, "--chdir", plan.folder, "--", *plan.words], (*mounts.descriptors, rules), locked)
+    left_mark = f"{scratch}/left-children"
+    words += ["--chdir", plan.folder, "--", "/bin/sh", "-c", _NOTING_CHILDREN, left_mark, *plan.words]
+    return Launch(words, (*mounts.descriptors, rules), locked, left_mark=left_mark)
 
 
 def _mounts(plan: SandboxPlan) -> _Mounts:
@@ -90,7 +102,7 @@ def _mounts(plan: SandboxPlan) -> _Mounts:
     return mounts
 
 
-def _lock(mounts: _Mounts, plan: SandboxPlan, survey: Survey) -> tuple[str, ...]:
+def _lock(mounts: _Mounts, plan: SandboxPlan, survey: Survey) -> tuple[tuple[str, int], ...]:
     """Makes the guarded places read-only and pins the repositories' folders. Returns the places that are locked."""
     existing = [place for place in survey.places if os.path.exists(place) and not os.path.islink(place)]
     locked: list[str] = []
@@ -100,7 +112,7 @@ def _lock(mounts: _Mounts, plan: SandboxPlan, survey: Survey) -> tuple[str, ...]
                 mounts.bind(place, writable=place not in survey.places)
                 if place in survey.places:
                     locked.append(place)
-    return tuple(locked)
+    return tuple((place, int(mounts.options[place][1])) for place in locked)
 
 
 def _is_writable(path: str, plan: SandboxPlan) -> bool:

@@ -6,12 +6,14 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
 from . import linux
 
 GRACE_S = 1.0
+LINGER_S = 0.1  # a child that ends this soon after the command was on its way out, and was not left behind
 
 
 class Member(NamedTuple):
@@ -29,14 +31,7 @@ class Family:
             self._strangers = set(os.listdir("/proc"))
 
     def members(self) -> dict[int, Member]:
-        everyone = self._from_proc() if sys.platform == "linux" else self._from_ps()
-        children: dict[int, list[int]] = {}
-        for pid, member in everyone.items():
-            children.setdefault(member.parent, []).append(pid)
-        found = children.pop(os.getpid(), [])
-        for pid in found:
-            found += children.pop(pid, [])
-        return {pid: everyone[pid] for pid in found}
+        return _descendants([os.getpid()], self._from_proc() if sys.platform == "linux" else self._from_ps())
 
     def reap(self) -> int | None:
         """Collects the children that have ended, and returns the head's status if it is among them."""
@@ -46,6 +41,15 @@ class Family:
                 if ended[0] == self.head:
                     status = os.waitstatus_to_exitcode(ended[1])
         return status
+
+    def outlives_head(self) -> bool:
+        """Returns whether any of them goes on, now that the head has ended."""
+        deadline = time.monotonic() + LINGER_S
+        while self._has_members():
+            if time.monotonic() >= deadline:
+                return True
+            time.sleep(0.005)
+        return False
 
     def end(self, *, gently: bool, spared: int = 0) -> None:
         """Ends them all, and waits. `spared` gets no SIGTERM, since bubblewrap would answer it by killing the rest."""
@@ -97,12 +101,38 @@ class Family:
         }
 
 
+def _descendants(elders: Iterable[int], everyone: dict[int, Member]) -> dict[int, Member]:
+    children: dict[int, list[int]] = {}
+    for pid, member in everyone.items():
+        children.setdefault(member.parent, []).append(pid)
+    found = [pid for elder in elders for pid in children.pop(elder, [])]
+    for pid in found:
+        found += children.pop(pid, [])
+    return {pid: everyone[pid] for pid in found}
+
+
+def of_wardens(wardens: Iterable[int]) -> list[int]:
+    """Returns the processes of those wardens' commands, on Linux."""
+    pids = (int(name) for name in os.listdir("/proc") if name.isdecimal())
+    return list(_descendants(wardens, {pid: member for pid in pids if (member := _member(pid))}))
+
+
 def includes(pid: int) -> bool:
     """Returns whether a process or a thread descends from the warden."""
     while member := _member(pid):
         if (pid := member.parent) == os.getpid():
             return True
     return False
+
+
+def processor_times(pids: Iterable[int]) -> dict[int, int] | None:
+    """Returns the nanoseconds for which each process has run, or None if one has gone or the system does not say."""
+    if sys.platform != "linux":
+        return None
+    try:
+        return {pid: time.clock_gettime_ns(~pid << 3 | 2) for pid in pids}  # the clock that clock_getcpuclockid gives
+    except OSError:
+        return None
 
 
 def exceed_memory(members: dict[int, Member], limit: int) -> bool:

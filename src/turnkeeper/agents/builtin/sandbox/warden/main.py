@@ -17,9 +17,8 @@ from contextlib import suppress
 from . import bubblewrap, family, landlock, requests, scratch, seatbelt
 from .guarding import Guard
 from .launch import Launch
+from .measuring import Meter
 from .plan import Report, SandboxPlan
-
-MEASURE_EVERY_S = 0.1
 
 _INPUT = 0
 
@@ -49,13 +48,14 @@ def _run_confined(plan: SandboxPlan) -> Report:
             launch = bubblewrap.confined(plan, own, guard.survey)
         else:
             launch = seatbelt.confined(plan, own, guard.survey)
-        guard.locked = launch.locked
+        guard.note_locked(launch.locked)
         with_scratch = plan._replace(env=scratch.environment(plan, own), writable=[*plan.writable, own])
         try:
             report = _run(with_scratch, launch, guard)
         finally:
             put_back = guard.put_back()
-    return report._replace(put_back=tuple(put_back))
+            guard.close()
+    return report._replace(put_back=tuple(put_back.values()))
 
 
 def _run(plan: SandboxPlan, launch: Launch, guard: Guard | None) -> Report:
@@ -84,34 +84,27 @@ def _run(plan: SandboxPlan, launch: Launch, guard: Guard | None) -> Report:
     )
     processes.head = child.pid
     try:
-        report = _watch(plan, processes, guard, signals, launch.listener() if launch.listener else None)
+        report = _watch(plan, processes, guard, signals, launch)
     finally:
         processes.end(gently=not report.ended_for, spared=child.pid if plan.mechanism == "bubblewrap" else 0)
     return report
 
 
-def _watch(
-    plan: SandboxPlan, processes: family.Family, guard: Guard | None, signals: int, listener: int | None
-) -> Report:
+def _watch(plan: SandboxPlan, processes: family.Family, guard: Guard | None, signals: int, launch: Launch) -> Report:
     """Returns when the command has ended, or must be ended."""
+    listener = launch.listener() if launch.listener else None
     sources = [_INPUT, signals] if listener is None else [_INPUT, signals, listener]
-    measure_at = time.monotonic() + MEASURE_EVERY_S
+    meter = Meter(plan, processes, guard) if guard else None
     while (status := processes.reap()) is None:
-        ready = select.select(sources, [], [], MEASURE_EVERY_S if guard else None)[0]
+        ready = select.select(sources, [], [], max(meter.due_at - time.monotonic(), 0) if meter else None)[0]
         if _INPUT in ready or (signals in ready and signal.SIGTERM in os.read(signals, 4096)):
             return Report(-signal.SIGTERM)
         if listener is not None and listener in ready:
             requests.answer(listener, plan.writable)
-        if guard and time.monotonic() >= measure_at:
-            members = processes.members()
-            if sum(member.threads for member in members.values()) > plan.tasks:
-                return Report(-signal.SIGKILL, "tasks")
-            if family.exceed_memory(members, plan.memory_bytes):
-                return Report(-signal.SIGKILL, "memory")
-            if guard.is_git_redirected():
-                return Report(-signal.SIGKILL, "git")
-            measure_at = time.monotonic() + MEASURE_EVERY_S
-    return Report(status)
+        if meter and time.monotonic() >= meter.due_at and (cause := meter.measure()):
+            return Report(-signal.SIGKILL, cause)
+    left_children = os.path.lexists(launch.left_mark) if launch.left_mark else processes.outlives_head()
+    return Report(status, left_children=left_children)
 
 
 def _signal_pipe() -> int:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 Mechanism = Literal["bubblewrap", "Landlock", "sandbox-exec"]
+EndedFor = Literal["", "memory", "tasks", "git", "guarded"]
 
 
 class SandboxPlan(NamedTuple):
@@ -34,9 +35,13 @@ class SandboxPlan(NamedTuple):
 
 class Report(NamedTuple):
     status: int = 0  # negative for a signal
-    ended_for: Literal["", "memory", "tasks", "git"] = ""  # why the warden ended it
+    ended_for: EndedFor = ""  # why the warden ended it
     put_back: tuple[str, ...] = ()  # a sentence for each guarded file
     fault: str = ""  # why the command could not be run
+    left_children: bool = False  # they still ran when it returned, and were ended
+
+
+PUT_BACK = "put back: "  # begins a line of the error stream that lists what was put back while the command goes on
 
 
 def is_within(path: str, folders: Iterable[str]) -> bool:

@@ -112,7 +112,7 @@ class Survey:
                 # What a command has left behind must not choose which other files are put aside.
                 # Nor is the whole of a holder's target guarded: most of it must stay writable.
                 if not self._after and os.path.basename(path).casefold() not in self._holders:
-                    self.guard(map(os.path.realpath, _named_by(path, saved)))
+                    self.guard(map(os.path.realpath, named_by(path, saved)))
 
 
 def read(path: str, most_bytes: int = FILE_BYTES) -> Saved | None:
@@ -131,7 +131,7 @@ def read(path: str, most_bytes: int = FILE_BYTES) -> Saved | None:
     return Saved(found.st_mode, content, found.st_ino, found.st_ctime_ns, found.st_nlink)
 
 
-def _named_by(path: str, saved: Saved) -> Iterable[str]:
+def named_by(path: str, saved: Saved) -> Iterable[str]:
     """Yields what a guarded file stands for: a link's target, or the hooks and the files that a config names."""
     folder, name = os.path.split(path)
     if stat.S_ISLNK(saved.mode):
