@@ -44,6 +44,9 @@ class Checks:
         self._end = self._ends.pop(0)
         return self
 
+    def take_notices(self):
+        return ()
+
     def output_so_far(self):
         return ""
 

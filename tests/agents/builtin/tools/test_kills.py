@@ -1,5 +1,6 @@
 """SIGKILL of the gateway around a command. One chat a moment, all at once."""
 
+import re
 import sys
 
 import pytest
@@ -56,4 +57,39 @@ async def test_a_command_runs_at_most_once_and_leaves_no_process(process):
     assert (heard["Q1"], "unknown" in heard["Q2"][0]) == (["[No output]"], True)
     gateway.terminate()
     assert await gateway.wait() == 0
+    assert "Traceback" not in process.log.read_text(), process.log.read_text()
+
+
+async def test_a_job_leaves_no_process_after_a_stop_a_kill_or_a_shutdown_and_never_runs_again(process):
+    def script(ask):
+        role, text, *_ = ask.messages[-1]
+        if role != "user" or not (found := re.search(r"Start (\w+)$", text)):
+            return Reply("Noted")
+        call = {"command": f"sh serve.sh {found[1]}", "unconfined": True, "background": True}
+        return Reply(calls=[("shell", call)])
+
+    async def start(name):
+        process.say(f"Start {name}")
+        await process.until(lambda: process.rows(f"SELECT 1 FROM jobs WHERE output LIKE 'Serving {name}%'"))
+        assert survivors(pids := process.workspace / name / "pids")
+        return pids
+
+    process.model.script, env = script, {"TURNKEEPER_SHELL_ALLOW": "sh serve.sh"}
+    gateway = await process.serve(**env)
+    (process.workspace / "serve.sh").write_text(f"echo $1 >> runs; mkdir $1; cd $1; {FAMILY}; echo Serving $1; wait")
+    stopped, killed = await start("stopped"), await start("killed")
+    process.say("/jobs stop 1")
+    await process.until(lambda: not survivors(stopped))
+    assert survivors(killed)
+    gateway.kill()
+    await process.until(lambda: not survivors(killed))
+
+    gateway = await process.serve(**env)
+    await process.until(lambda: "> Serving killed" in process.model.asks[-1].text())
+    shut_down = await start("shut_down")
+    gateway.terminate()
+    assert await gateway.wait() == 0
+    await process.until(lambda: not survivors(shut_down))
+    assert process.rows("SELECT state FROM jobs ORDER BY id") == [("stopped",), ("cut_off",), ("cut_off",)]
+    assert (process.workspace / "runs").read_text().split() == ["stopped", "killed", "shut_down"]
     assert "Traceback" not in process.log.read_text(), process.log.read_text()
