@@ -71,7 +71,8 @@ async def test_a_job_leaves_no_process_after_a_stop_a_kill_or_a_shutdown_and_nev
     async def start(name):
         process.say(f"Start {name}")
         await process.until(lambda: process.rows(f"SELECT 1 FROM jobs WHERE output LIKE 'Serving {name}%'"))
-        assert survivors(pids := process.workspace / name / "pids")
+        pids = process.workspace / name / "pids"
+        assert survivors(pids)
         return pids
 
     process.model.script, env = script, {"TURNKEEPER_SHELL_ALLOW": "sh serve.sh"}

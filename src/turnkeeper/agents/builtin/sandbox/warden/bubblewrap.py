@@ -72,7 +72,8 @@ def confined(plan: SandboxPlan, scratch: str, survey: Survey) -> Launch:
     words += (word for place in ("/proc", "/dev", "/") for word in ("--remount-ro", place))
     left_mark = f"{scratch}/left-children"
     words += ["--chdir", plan.folder, "--", "/bin/sh", "-c", _NOTING_CHILDREN, left_mark, *plan.words]
-    return Launch(words, (*mounts.descriptors, rules), locked, left_mark=left_mark)
+    mounted = tuple((place, int(mounts.options[place][1])) for place in locked)
+    return Launch(words, (*mounts.descriptors, rules), locked, mounted, left_mark=left_mark)
 
 
 def _mounts(plan: SandboxPlan) -> _Mounts:
@@ -102,7 +103,7 @@ def _mounts(plan: SandboxPlan) -> _Mounts:
     return mounts
 
 
-def _lock(mounts: _Mounts, plan: SandboxPlan, survey: Survey) -> tuple[tuple[str, int], ...]:
+def _lock(mounts: _Mounts, plan: SandboxPlan, survey: Survey) -> tuple[str, ...]:
     """Makes the guarded places read-only and pins the repositories' folders. Returns the places that are locked."""
     existing = [place for place in survey.places if os.path.exists(place) and not os.path.islink(place)]
     locked: list[str] = []
@@ -112,7 +113,7 @@ def _lock(mounts: _Mounts, plan: SandboxPlan, survey: Survey) -> tuple[tuple[str
                 mounts.bind(place, writable=place not in survey.places)
                 if place in survey.places:
                     locked.append(place)
-    return tuple((place, int(mounts.options[place][1])) for place in locked)
+    return tuple(locked)
 
 
 def _is_writable(path: str, plan: SandboxPlan) -> bool:

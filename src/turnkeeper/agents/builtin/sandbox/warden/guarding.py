@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from . import paths
+from .launch import Launch
 from .plan import SandboxPlan, is_within
 from .survey import Saved, Survey, named_by, read
 
@@ -61,9 +62,9 @@ class Guard:
         nearest = paths.nearest(self.survey.repositories, plan.folder)[:WATCHED_REPOSITORIES]
         self._git_settings = [f"{folder}/{name}" for folder in nearest for name in plan.guarded_in_git]
 
-    def note_locked(self, locked: tuple[tuple[str, int], ...]) -> None:
-        self._locked = tuple(place for place, _ in locked)
-        found = {place: os.fstat(descriptor) for place, descriptor in locked}
+    def note_locked(self, launch: Launch) -> None:
+        self._locked = launch.locked
+        found = {place: os.fstat(descriptor) for place, descriptor in launch.mounted}
         self._locked_folders = {place: status for place, status in found.items() if stat.S_ISDIR(status.st_mode)}
 
     def is_git_redirected(self) -> bool:

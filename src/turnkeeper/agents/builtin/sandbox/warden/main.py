@@ -48,7 +48,7 @@ def _run_confined(plan: SandboxPlan) -> Report:
             launch = bubblewrap.confined(plan, own, guard.survey)
         else:
             launch = seatbelt.confined(plan, own, guard.survey)
-        guard.note_locked(launch.locked)
+        guard.note_locked(launch)
         with_scratch = plan._replace(env=scratch.environment(plan, own), writable=[*plan.writable, own])
         try:
             report = _run(with_scratch, launch, guard)
