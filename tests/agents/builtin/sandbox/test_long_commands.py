@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import sys
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
@@ -96,7 +97,8 @@ async def test_a_job_that_gets_out_of_its_pause_gains_nothing(process, mechanism
         async with kit.settings.confined_jobs.paused_for("git fetch"):
             (process.workspace / "job-may-end").touch()
             for pid in family.of_wardens([warden.pid]):
-                os.kill(pid, signal.SIGCONT)  # as a timer of its own could
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGCONT)  # as a timer of its own could
             await process.until((process.workspace / "then-began").exists)
         (process.workspace / "then-may-end").touch()
     assert planted(process.workspace) == []
