@@ -14,6 +14,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from sqlalchemy import UniqueConstraint
 
 from tests.support import filling, postgres
 from tests.support.loop import StoreThread
@@ -191,3 +192,14 @@ def test_a_wrong_url_names_its_cause_and_no_password(postgres_server, url, cause
     with pytest.raises(SetupError, match=cause) as raised:
         database.connect(url.format(postgres_server.folder))
     assert "hush" not in str(raised.value)
+
+
+def test_no_pruned_row_makes_the_database_read_a_whole_table():
+    """Before it deletes a row, it looks for the rows that refer to it."""
+    pruned = {"conversations", "sessions", "turns", "messages", "deliveries"}
+    small = {"pairings", "open_requests"}
+    for table in (table for table in tables.metadata.sorted_tables if table.name not in small):
+        whole = [index for index in table.indexes if index.info.get("where", "NOT NULL").endswith("NOT NULL")]
+        unique = [one for one in table.constraints if isinstance(one, UniqueConstraint)]
+        indexed = {index.columns[0].name for index in (*whole, *unique)}
+        assert {key.parent.name for key in table.foreign_keys if key.column.table.name in pruned} <= indexed, table.name

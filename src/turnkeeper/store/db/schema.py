@@ -1,6 +1,6 @@
 """Creates and migrates the schema. One set of migrations serves both databases."""
 
-from sqlalchemy import Connection, inspect
+from sqlalchemy import Connection, Index, inspect
 from sqlalchemy.schema import CreateIndex, CreateTable
 
 from turnkeeper.core.errors import SetupError
@@ -39,10 +39,15 @@ def create(connection: Connection) -> None:
     connection.exec_driver_sql(f"INSERT INTO alembic_version VALUES ('{CURRENT}')")
 
 
+def _is_narrow(index: Index) -> bool:
+    """Returns whether the index leaves out rows that have a value to look up."""
+    return "where" in index.info and not index.info["where"].endswith(" IS NOT NULL")
+
+
 def _create_indexes(connection: Connection) -> None:
-    """Creates the partial indexes last, because of two indexes on the same columns SQLite uses the newer."""
+    """Creates the narrow indexes last, because of two indexes on the same columns SQLite uses the newer."""
     indexes = [index for table in tables.metadata.sorted_tables for index in table.indexes]
-    for index in sorted(indexes, key=lambda index: ("where" in index.info, index.name)):
+    for index in sorted(indexes, key=lambda index: (_is_narrow(index), index.name)):
         statement = str(CreateIndex(index).compile(dialect=connection.dialect))
         if "where" in index.info:
             statement += f" WHERE {index.info['where']}"

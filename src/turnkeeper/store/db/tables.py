@@ -68,6 +68,14 @@ def _partial(name: str, *columns: str, where: str, unique: bool = False) -> Inde
     return Index(name, *columns, unique=unique, info={"where": where})
 
 
+def _referring(table: str, column: str) -> Index:
+    """Returns an index by which to find the rows that refer to one that is pruned.
+
+    The database looks for them too before it deletes a row, and without an index it would read the whole table.
+    """
+    return _partial(f"{table}_by_{column}", column, where=f"{column} IS NOT NULL")
+
+
 people = _table(
     "people",
     _required("name", Prose),
@@ -194,6 +202,7 @@ turns = _table(
     _added("written", Integer, "0"),
     Index("turns_by_initiator", "initiator_id", "opened_at"),
     Index("turns_by_session", "session_id"),
+    Index("turns_by_conversation", "conversation_id"),
     _partial("one_open_turn", "conversation_id", where="ended_at IS NULL", unique=True),
 )
 
@@ -227,6 +236,7 @@ messages = _table(
     Index("messages_by_platform_id", "conversation_id", "platform_id"),
     Index("messages_by_turn", "turn_id"),
     _partial("inbox", "conversation_id", "number", where="settled_at IS NULL"),
+    _partial("posts", "conversation_id", "number", where="kind = 'post'"),
     _partial("undeliverable", "conversation_id", where="state = 'undeliverable'"),
 )
 
@@ -239,6 +249,7 @@ entries = _table(
     _required("at", Double),
     _required("body", Document(Annotated[Body, Discriminator("kind")])),
     UniqueConstraint("session_id", "number"),
+    _referring("entries", "turn_id"),
 )
 
 deliveries = _table(
@@ -262,6 +273,10 @@ deliveries = _table(
     Column("job_id", Id),
     Index("deliveries_in_order", "conversation_id", "id"),
     Index("deliveries_by_turn", "turn_id"),
+    _referring("deliveries", "replaces_id"),
+    _referring("deliveries", "job_id"),
+    _partial("deliveries_by_platform_id", "conversation_id", "platform_id", where="platform_id IS NOT NULL"),
+    _partial("deliveries_of_posts", "conversation_id", "message", where="message IS NOT NULL"),
     _partial("deliveries_by_topic", "conversation_id", "queued_at", where="topic IS NOT NULL"),
     _partial("outbox", "conversation_id", "id", where="done_at IS NULL"),
 )
@@ -278,7 +293,9 @@ events = _table(
     Column("delivery_id", Id),
     UniqueConstraint("conversation_id", "number"),
     _partial("events_of_messages", "conversation_id", "message", where="message IS NOT NULL"),
-    _partial("events_of_turns", "turn_id", where="message IS NULL"),
+    _referring("events", "turn_id"),
+    _referring("events", "delivery_id"),
+    _partial("skipped_runs", "at", where="kind = 'schedule_skipped'"),
 )
 
 marks = _table(
@@ -289,6 +306,7 @@ marks = _table(
     _required("message", Integer),
     _required("event", Integer),
     _added("ambiguous", Boolean, "0"),
+    _referring("marks", "session_id"),
     UniqueConstraint("key"),
 )
 
@@ -309,6 +327,7 @@ attachments = _table(
     _required("path", Prose),
     _required("data", LargeBinary),
     UniqueConstraint("path"),
+    _referring("attachments", "message_id"),
 )
 
 pairings = _table(
@@ -336,6 +355,9 @@ approvals = _table(
     Column("answer", Prose),
     _ref("answered_by", "people", nullable=True),
     Column("closed_at", Double),
+    _referring("approvals", "conversation_id"),
+    _referring("approvals", "origin_id"),
+    _referring("approvals", "turn_id"),
     _partial("open_approvals", "conversation_id", where="closed_at IS NULL"),
     _partial("asked_approvals", "origin_id", where="closed_at IS NULL"),
 )
@@ -348,6 +370,7 @@ memories = _table(
     _required("saved_at", Double),
     _added("outside", Boolean, "1"),
     Index("memories_by_owner", "person_id", "conversation_id"),
+    _referring("memories", "conversation_id"),
 )
 
 # The rules that an "always allow" makes.
@@ -369,6 +392,7 @@ schedules = _table(
     _added("outside", Boolean, "1"),
     _added("check", Document(CommandLine | None), "null"),
     _added("last", Document(LastRun), "{}"),
+    _referring("schedules", "conversation_id"),
     _partial("schedules_by_time", "due_at", where="ended_at IS NULL"),
     _partial("schedules_of_conversations", "conversation_id", where="ended_at IS NULL"),
 )
@@ -399,6 +423,7 @@ jobs = _table(
     Column("ended_at", Double),
     UniqueConstraint("key"),
     Index("jobs_of_chats", "chat_id", "id"),
+    _referring("jobs", "conversation_id"),
     _partial("running_jobs", "chat_id", where="ended_at IS NULL"),
 )
 
