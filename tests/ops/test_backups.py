@@ -69,6 +69,33 @@ def file(tmp_path):
 
 
 @pytest.mark.sqlite
+async def test_jobs_results_and_posts_go_on_once_after_a_restore_into_the_other_database(world, postgres_server, file):
+    await world.start()
+    await world.command("/background Q1")
+    await world.settle()
+    world.model.think = 1000
+    await world.command("/background Q2")
+    await world.asks(3)
+    await world.end()
+    run("send", f"telegram:{ME}", "Deployed", "--id", "7")
+    run("backup", file)
+    before = every_row(storage.target())
+
+    world.configure(database_url=postgres_server.emptied())
+    run("restore", file, "--replace")
+    assert every_row(storage.target()) == before
+    run("send", f"telegram:{ME}", "Deployed", "--id", "7")
+    world.model.think = 0
+    await world.start()
+    await world.settle()
+    assert "Started job 3" in await world.command("/background Q3")
+    await world.settle()
+    assert world.screen().count("Deployed") == 1
+    results = world.rows("SELECT job_id, state FROM messages WHERE kind = 'result' ORDER BY id")
+    assert results == [(job, "answered") for job in (1, 2, 3)]
+
+
+@pytest.mark.sqlite
 async def test_pending_work_goes_on_after_a_move_and_backups_between_both_databases(world, postgres_server, file):
     await world.start(busy_mode="queue", TELEGRAM_ALLOWED_USERS=f"{ME},{OTHER},{THIRD}")
     world.model.play(Reply(calls=[("schedule", {"action": "remind", "when": "in 10m", "text": "Water"})]))

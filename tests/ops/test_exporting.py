@@ -29,7 +29,7 @@ async def test_a_session_is_exported_whole_and_its_text_stays_text(world, monkey
     world.rows("UPDATE sessions SET title = '<i>*a*</i>\n# b'")
 
     head, said, calling, result, answer = lines(1, 1)
-    assert list(head) == ["kind", "conversation", "session", "channel", "title", "at"]
+    assert list(head) == ["kind", "conversation", "session", "channel", "title", "at", "job"]
     assert list(said) == ["kind", "number", "turn", "at", "text", "sender", "sent_at", "files"]
     assert list(result)[5:] == ["call_id", "outcome", "error"]
     assert list(answer)[5:] == ["model", "calls", "tokens", "cut_short"]
@@ -50,3 +50,19 @@ async def test_a_session_is_exported_whole_and_its_text_stays_text(world, monkey
     assert (branch[:3], [line["text"] for line in branch[3:]]) == ([said, calling, result], ["Q3", "A3"])
     assert "no such conversation" in run("export", 9, code=1)
     assert "Conversation 1 has 2" in run("export", 1, 9, code=1)
+
+
+async def test_no_result_post_or_task_is_exported_as_a_persons_words(world):
+    await world.start()
+    world.model.play(Reply("It is in May."), Reply("May."))
+    await world.command("/background Find the date")
+    await world.settle()
+    await world.command("/schedules remind in 1s | Stretch")
+    await world.until(lambda: world.screen()[-1] == "⏰ Stretch")
+
+    head, result, answer, reminder = lines(1)
+    assert [line["kind"] for line in (result, answer, reminder)] == ["note", "response", "note"]
+    assert (head["job"], "It is in May." in result["text"], "⏰ Stretch" in reminder["text"]) == (None, True, True)
+    head, task, _ = lines(2)
+    assert (head["job"], task["kind"], "sender" in task) == (1, "task", False)
+    assert "Message from" not in run("export", 1) + run("export", 2)

@@ -38,23 +38,28 @@ def _lines(transcript: Transcript) -> Iterator[Line]:
         "channel": transcript.channel,
         "title": transcript.title,
         "at": _time(transcript.started_at),
+        "job": transcript.job,
     }
     for entry in transcript.entries:
+        # A job's task is in its person's name, but an agent or a program may have written it.
+        is_task = transcript.job is not None and isinstance(entry.body, UserEntry)
         yield {
-            "kind": entry.body.kind,
+            "kind": "task" if is_task else entry.body.kind,
             "number": entry.number,
             "turn": entry.turn,
             "at": _time(entry.at),
             "text": entry.body.text,
-            **_particulars(entry.body),
+            **_particulars(entry.body, is_task=is_task),
         }
 
 
-def _particulars(body: Body) -> Line:
+def _particulars(body: Body, *, is_task: bool) -> Line:
     """Returns the fields that only that kind of entry has."""
     match body:
         case UserEntry():
             files = [{"path": file.path, "media_type": file.media_type} for file in body.files]
+            if is_task:
+                return {"files": files}
             return {"sender": body.sender, "sent_at": _time(body.at), "files": files}
         case Response():
             calls = [{"id": call.id, "name": call.name, "arguments": call.arguments} for call in body.calls]
@@ -87,10 +92,11 @@ def _markdown(line: Line) -> str:
     match line["kind"]:
         case "session":
             title = f": {_inline(line['title'])}" if line["title"] else ""
-            where = f"Conversation {line['conversation']}, on {_inline(line['channel'])}, from {line['at']}."
+            whose = f" of job {line['job']}" if line["job"] else ""
+            where = f"Conversation {line['conversation']}{whose}, on {_inline(line['channel'])}, from {line['at']}."
             return f"# Session {line['session']}{title}\n\n{where}"
-        case "said":
-            heading = f"Message from {_inline(line['sender'])}"
+        case "said" | "task":
+            heading = "The job's task" if line["kind"] == "task" else f"Message from {_inline(line['sender'])}"
             more = [f"Attached: {_inline(file['path'])}" for file in line["files"]]
         case "response":
             heading = f"Agent ({_inline(line['model'])})" if line["model"] else "Agent"

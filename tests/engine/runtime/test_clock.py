@@ -1,6 +1,7 @@
 """A clock that is set back makes no wait longer, and a time of day still follows it."""
 
 import asyncio
+import re
 
 import pytest
 
@@ -137,3 +138,15 @@ def test_the_clock_runs_on_until_it_follows_and_goes_forward_at_once():
     clock.step = 0
     times.update(wall=9000, steady=11)
     assert (clock.now(), clock.was_set_back) == (9000, False)
+
+
+async def test_a_job_keeps_its_age_and_reports_once(world, set_back):
+    await world.start()
+    world.model.play(error(429, "Slow down", Retry_After="50"), Reply("Found."))
+    await world.command("/background Look")
+    await asyncio.sleep(30)
+    await set_back()
+    await world.until(lambda: len(world.model.asks) == 3, 60)
+    assert re.search(r"Job 1 has ended after 5\d s", world.model.asks[-1].text())
+    await world.settle()
+    assert world.rows("SELECT state FROM messages WHERE kind = 'result'") == [("answered",)]

@@ -60,6 +60,9 @@ def move_waits_back(rows: ConversationRows, step: float) -> None:
     conversation.parked_until = conversation.parked_until and conversation.parked_until - step
     if rows.turn:
         rows.turn.opened_at -= step
+    if rows.job:  # for its age, and for how long it is said to have taken
+        rows.job.started_at -= step
+        rows.job.due_at -= step
     for message in rows.inbox:
         message.stored_at -= step
         message.held_until = message.held_until and message.held_until - step

@@ -27,6 +27,7 @@ class Transcript:
     channel: str
     title: str
     started_at: float
+    job: int | None  # set if it is a job's, where no person speaks and the one message is its task
     entries: Iterator[Entry]  # read from the store as they are asked for
 
 
@@ -34,7 +35,8 @@ def of(store: Store, rows: ConversationRows, number: int | None) -> Transcript:
     """Returns the session with that number, or the current one if no number is given."""
     session = _session(rows, number)
     entries = _entries(store, transcripts.parts(rows.tx, session))
-    return Transcript(rows.id, session.number, rows.conversation.channel, session.title, session.started_at, entries)
+    channel, job = rows.conversation.channel, rows.conversation.job_id
+    return Transcript(rows.id, session.number, channel, session.title, session.started_at, job, entries)
 
 
 def _session(rows: ConversationRows, number: int | None) -> Session:

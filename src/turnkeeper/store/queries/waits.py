@@ -13,6 +13,7 @@ from turnkeeper.store.db.tables import (
     conversations,
     deliveries,
     events,
+    jobs,
     messages,
     pairings,
     pollers,
@@ -38,6 +39,7 @@ def _prepare_waiting() -> Prepared:
         select(deliveries.c.conversation_id).where(deliveries.c.done_at.is_(None)),
         select(approvals.c.conversation_id).where(approvals.c.closed_at.is_(None)),
         select(schedules.c.conversation_id).where(schedules.c.ended_at.is_(None)),
+        select(jobs.c.conversation_id).where(jobs.c.ended_at.is_(None)),
     )
     column = conversations.c
     logged = select(events.c.at).where(events.c.conversation_id == column.id, events.c.number == column.last_event)
