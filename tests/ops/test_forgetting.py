@@ -3,14 +3,17 @@ import asyncio
 import pytest
 from typer.testing import CliRunner
 
+from tests.engine.features.test_jobs import play, states
 from tests.support.loop import now
 from tests.support.model import Reply, write
 from tests.support.telegram import ME, OTHER, STRANGER
 from turnkeeper.agents.builtin.sandbox import probe
 from turnkeeper.cli.main import app
+from turnkeeper.core.rows import LastRun, Schedule
+from turnkeeper.core.shell import CommandLine
 from turnkeeper.ops import forgetting
 from turnkeeper.store.db import tables
-from turnkeeper.store.maintenance import erasure
+from turnkeeper.store.maintenance import erasure, traces
 
 GROUP, LINKED = -100, 1003
 DOCUMENT = {"document": {"file_id": "f", "file_unique_id": "u", "file_name": "zebra.txt"}}
@@ -19,6 +22,7 @@ DOCUMENT = {"document": {"file_id": "f", "file_unique_id": "u", "file_name": "ze
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
     monkeypatch.setattr(erasure, "BATCH", 3)
+    monkeypatch.setattr(erasure, "JOBS", 2)
     monkeypatch.setattr(forgetting, "time", type("Clock", (), {"time": now}))
 
 
@@ -122,7 +126,7 @@ async def test_a_request_put_to_an_admin_is_withdrawn_and_erased(world, monkeypa
     await world.until(lambda: any("Request 1" in text for text in world.screen()))
     await asyncio.sleep(2)
     assert forget(f"telegram:{OTHER}", "--yes").exit_code == 0
-    await world.until(lambda: world.screen()[-1] == erasure.ERASED)
+    await world.until(lambda: world.screen()[-1] == traces.ERASED)
     assert lingering(world, "zebra", f"user{OTHER}") == []
     assert "no longer open" in await world.command("/approve 1")
 
@@ -187,3 +191,72 @@ async def test_what_their_undo_named_in_a_group_goes(world):
     await world.settle()
     assert forget(f"telegram:{OTHER}", "--yes").exit_code == 0
     assert not lingering(world, "zebra")
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("chat", [None, GROUP])
+async def test_their_jobs_are_stopped_and_erased_and_other_peoples_go_on(world, chat, monkeypatch):
+    monkeypatch.setattr(probe, "fault", lambda sandbox: "")  # nothing is run, so no sandbox need work
+    await world.start(TELEGRAM_ADMINS=ME, guest_grants="shell")
+    await world.exchange()
+    content = "shared" if chat else "zebra"  # a file in a group's folder is everyone's, and stays
+    sends_a_file = Reply("zebra", [write("a", content), ("send_file", {"path": "a"})])
+    asks = Reply(calls=[("shell", {"command": "touch zebra"})])
+    play(world, [Reply("Done."), Reply("A zebra")], [sends_a_file, Reply("zebra"), asks, Reply("zebra", wait=60)])
+    await world.command("/background zebra, done", OTHER, chat=chat)
+    await world.settle()
+    await world.command("/schedules run in 1s | zebra, scheduled", OTHER, chat=chat)
+    await world.until(lambda: "Schedule 1:\n\nA zebra" in world.screen(chat or OTHER))
+    await world.command("/background zebra, asking", OTHER, chat=chat)
+    await world.until(lambda: any("Request 1" in text for text in world.screen()))
+    await world.command("/background zebra, working", OTHER, chat=chat)
+    await world.asks(7)
+    play(world, sub_agent=[Reply("giraffe Q9", wait=60)])
+    await world.command("/background giraffe", ME, chat=GROUP)
+    await world.command("/jobs", ME, chat=GROUP)
+    await world.command("/jobs 1", ME, chat=GROUP)
+
+    def give_check(tx):
+        schedule = tx.get(Schedule, 1)
+        schedule.check, schedule.last = CommandLine("cat zebra"), LastRun("zebra")
+
+    await world.store.submit(give_check)
+    told = forget(f"telegram:{OTHER}", "--yes").output
+    assert all(f"  {words}\n" in told for words in ("4 jobs", "2 job results", "0 other posts"))
+    assert ("4 group messages" if chat else "4 private messages") in told
+    await world.settle()
+    assert lingering(world, "zebra", f"user{OTHER}") == []
+    assert states(world) == ["done", "done", "stopped", "stopped", "done"]
+    assert world.answers(GROUP) == [["A9"]]
+    assert "no longer open" in await world.command("/approve 1")
+    assert world.rows(f"SELECT id FROM identities WHERE platform_id = '{OTHER}'") == []
+
+
+async def test_a_post_that_has_yet_to_enter_a_groups_record_never_does(world):
+    await world.start(TELEGRAM_ADMINS=ME)
+    await world.command("/schedules remind in 10s | zebra", OTHER, chat=GROUP)
+    world.model.play(Reply("A1", wait=30))
+    world.ask("{} @test_bot", ME, GROUP)
+    await world.until(lambda: "⏰ zebra" in world.screen(GROUP))
+    assert forget(f"telegram:{OTHER}", "--yes").exit_code == 0
+    await world.answered_once_in_order()
+    assert lingering(world, "zebra") == []
+    assert len(world.rows("SELECT id FROM entries")) == 2
+
+
+@pytest.mark.real_time
+@pytest.mark.parametrize("command", [("forget", "--yes"), ("pair", "revoke")], ids=["forget", "revoke"])
+async def test_their_running_command_is_ended(world, command):
+    await world.start(TELEGRAM_ADMINS=ME, sandbox="off", guest_grants="shell", shell_allow="sleep *", sweep_s=0.05)
+    await world.command("Hello", STRANGER)
+    ((code,),) = world.rows("SELECT code FROM pairings")
+    assert CliRunner().invoke(app, ["pair", "approve", code]).exit_code == 0
+    world.model.play(Reply(calls=[("shell", {"command": "sleep 600", "background": True})]))
+    world.ask(user=STRANGER)
+    await world.until(lambda: world.answers(STRANGER) and world.engine.node.commands)
+    (running,) = world.engine.node.commands.values()
+    assert CliRunner().invoke(app, [*command, f"telegram:{STRANGER}"]).exit_code == 0
+    await world.until(lambda: not world.engine.node.commands)
+    assert (await running.wait()).failure
+    await world.settle()
+    assert (states(world), len(world.model.asks)) == (["stopped"], 2)

@@ -24,7 +24,7 @@ from turnkeeper.core.chat_settings import SettingsByChat
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.push import Push, Pushed, PushRefused
-from turnkeeper.core.rows import Pairing, Schedule, SetAside
+from turnkeeper.core.rows import Pairing, Person, Schedule, SetAside
 from turnkeeper.core.shell import CommandLine
 from turnkeeper.core.tool_effects import CreateSchedule, EditSchedule
 from turnkeeper.engine.commands import registry
@@ -43,7 +43,7 @@ from turnkeeper.engine.views import background, fates, feed, files, lists, looku
 from turnkeeper.engine.views.lookup import NotFound
 from turnkeeper.store.db.store import Store
 from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries import accounts, aside, browse, conversations, link_codes, schedules
+from turnkeeper.store.queries import accounts, aside, browse, conversations, jobs, link_codes, schedules
 from turnkeeper.store.queries.conversations import ConversationRows
 
 __all__ = [
@@ -481,8 +481,15 @@ class OperatorGateway:
         return self._run(lambda tx: access.approve(tx, code, self._now()))
 
     def revoke(self, who: str) -> str:
-        """Shuts out the person with that id or pending code. Returns their name."""
-        return self._run(lambda tx: access.revoke(tx, who, self._now()))
+        """Shuts out the person with that id or pending code, and has their jobs stopped. Returns their name."""
+
+        def revoke(tx: Transaction) -> str:
+            revoked = access.revoke(tx, who, self._now())
+            for job in jobs.running_for(tx, revoked.id) if isinstance(revoked, Person) else ():
+                overseeing.ask_to_stop(tx, job, self._now())
+            return revoked.name
+
+        return self._run(revoke)
 
     def kept_about(self, channel: str, platform_id: str) -> people.Kept:
         return self._run(lambda tx: people.kept(tx, people.subject(tx, channel, platform_id)))
@@ -496,10 +503,11 @@ class OperatorGateway:
 
         who = self._run(lambda tx: people.subject(tx, channel, platform_id))
         cuts = forgetting.halt(self._store, who, self._now())
+        message_ids, turn_ids = self._run(partial(erasure.rows_in_jobs, who=who))
         theirs = people.TheirFiles(
             person_ids=who.people,
-            message_ids={message_id for cut in cuts for message_id in cut.messages},
-            turn_ids={turn_id for cut in cuts for turn_id in cut.turns},
+            message_ids=message_ids | {message_id for cut in cuts for message_id in cut.messages},
+            turn_ids=turn_ids | {turn_id for cut in cuts for turn_id in cut.turns},
             was_posted_by_them=partial(forgetting.was_posted_by, who),
         )
         remove_files(theirs)  # before the rows, by which they are found

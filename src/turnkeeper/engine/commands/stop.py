@@ -105,9 +105,8 @@ def _stop_own(chat: ConversationTx, stop: Message) -> str | None:
     chat.move_all(own, State.STOPPED)
     if recorded:
         name = speaker(stop.sender_name, stop.content.tag)
-        records.append(
-            chat.rows, SystemNote(f"{name} stopped their own last {_how_many(recorded)}. Do not answer or act on that.")
-        )
+        note = f"{name} stopped their own last {_how_many(recorded)}. Do not answer or act on that."
+        records.append(chat.rows, SystemNote(note, person_id=stop.sender_id))
     if chat.rows.turn is None and (
         left := [message for message in chat.rows.unanswered if message.state is not State.PARKED]
     ):

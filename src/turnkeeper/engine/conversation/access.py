@@ -122,19 +122,19 @@ def approve(tx: Transaction, code: str, now: float) -> Pairing:
     return pairing
 
 
-def revoke(tx: Transaction, who: str, now: float) -> str:
-    """Shuts out the person with that id, or drops the request with that code. Returns their name."""
+def revoke(tx: Transaction, who: str, now: float) -> Person | Pairing:
+    """Shuts out the person with that id, or drops the request with that code. Returns whichever it was."""
     for pairing in people.pending_pairings(tx, now):
         if who == pairing.platform_id or _as_code(who) == pairing.code:
             people.drop_pairing(tx, pairing)
-            return pairing.name
+            return pairing
     for channel, platform_id, person in people.granted(tx):
         if who in (platform_id, f"{channel}:{platform_id}"):
             person.role = None
             for message in people.unsettled_from(tx, person):
                 rows = conversations.ConversationRows(tx, conversations.lock(tx, message.conversation_id), now)
                 rows.move(message, State.REFUSED, "its sender's access was revoked")
-            return person.name
+            return person
     raise SetupError(
         f"Nobody was let in as {who}. Use an id from `turnkeeper pair list`; those in the settings are removed there."
     )

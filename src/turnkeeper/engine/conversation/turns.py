@@ -91,7 +91,8 @@ def _as_note(chat: ConversationTx, result: Message) -> SystemNote:
     guests = set() if result.role is Role.ADMIN else {result.sender_id}
     owner = None if conversation.private else conversation.person_id
     is_owners = owner and result.sender_id in [account.id for account in people.linked_accounts(chat.tx, owner)]
-    return SystemNote(result.content.text, Audience(guest_key(guests, chat.id), owner if is_owners else None))
+    audience = Audience(guest_key(guests, chat.id), owner if is_owners else None)
+    return SystemNote(result.content.text, audience, result.sender_id)
 
 
 def unpark(chat: ConversationTx) -> None:

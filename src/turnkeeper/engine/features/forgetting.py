@@ -12,17 +12,17 @@ from turnkeeper.core.channel import Address, Channel, Content
 from turnkeeper.core.compose import poster_mark
 from turnkeeper.core.record import Body, Response, Result, SystemNote, UserEntry
 from turnkeeper.core.retry import Retry
-from turnkeeper.core.rows import Conversation, Turn
-from turnkeeper.core.states import DeliveryState, Ending, State
+from turnkeeper.core.rows import Conversation
+from turnkeeper.core.states import DeliveryState, Ending, JobState, State
 from turnkeeper.engine.conversation import approvals, turns
 from turnkeeper.engine.conversation.options import Options
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.db.store import Store
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.maintenance import erasure
-from turnkeeper.store.maintenance.erasure import ERASED, Cut
-from turnkeeper.store.maintenance.traces import Subject
-from turnkeeper.store.queries import conversations
+from turnkeeper.store.maintenance.erasure import Cut
+from turnkeeper.store.maintenance.traces import ERASED, Subject
+from turnkeeper.store.queries import conversations, jobs
 from turnkeeper.store.queries.conversations import ConversationRows
 
 _BECAUSE = "its sender was forgotten"
@@ -52,7 +52,25 @@ def halt(store: Store, who: Subject, now: float) -> list[Cut]:
 
 def _halt(tx: Transaction, who: Subject, where: int, now: float) -> Cut:
     chat = _Bystander(now).open(tx, conversations.lock(tx, where))
-    conversation, whole = chat.conversation, where in who.own
+    whole = where in who.own
+    _end_work(chat, who, whole=whole)
+    for job in jobs.running_in(tx, where):
+        if whole or job.person_id in who.people:
+            _end_job(chat.other(job.conversation_id), who)
+    at = erasure.cut(chat.rows, who)
+    erasure.keep_out_of_record(chat.rows, at)
+    numbers = set(at.messages.values())
+    for delivery in chat.rows.outbox.all():
+        if whole or delivery.turn_id in at.turns or delivery.job_id in at.jobs or delivery.message in numbers:
+            chat.rows.outbox.move(delivery, DeliveryState.DROPPED)
+    if whole:
+        _forget_choices(chat.conversation)
+    return at
+
+
+def _end_work(chat: ConversationTx, who: Subject, *, whole: bool) -> None:
+    """Refuses their messages that have no fate yet, and ends a turn that is for them. `whole` says that all is."""
+    conversation = chat.conversation
     theirs = [message for message in chat.rows.inbox if whole or message.sender_id in who.people]
     in_turn = chat.rows.turn and (
         chat.rows.turn.initiator_id in who.people or any(m.turn_id == chat.rows.turn_id for m in theirs)
@@ -68,14 +86,22 @@ def _halt(tx: Transaction, who: Subject, where: int, now: float) -> Cut:
         approvals.withdraw(chat, _BECAUSE, turn_only=False)
         for approval in chat.rows.open_approvals():
             approvals.close(chat, approval, Verdict.WITHDRAWN, "withdrawn: the admin was forgotten")
-        conversation.session_id = conversation.summary = conversation.preview_id = None
-        conversation.mode = conversation.model = conversation.agent = conversation.folder = None
-        conversation.effort = None
-        conversation.retry, conversation.parked_until, conversation.fallback = Retry(), None, None
-    for delivery in chat.rows.outbox.all():
-        if whole or (delivery.turn_id and tx.get(Turn, delivery.turn_id).initiator_id in who.people):
-            chat.rows.outbox.move(delivery, DeliveryState.DROPPED)
-    return erasure.cut(chat.rows, who)
+        conversation.summary = conversation.parked_until = None
+        conversation.retry = Retry()
+
+
+def _end_job(own: ConversationTx, who: Subject) -> None:
+    """Stops a job without a result, since there is nobody left to tell. Its node ends its command at the next sweep."""
+    assert own.rows.job
+    if own.rows.job.ended_at is None:  # or else it ended while this waited for its lock
+        _end_work(own, who, whole=True)
+        own.rows.move_job(JobState.STOPPED)
+
+
+def _forget_choices(conversation: Conversation) -> None:
+    conversation.session_id = conversation.preview_id = conversation.unrecorded_from = None
+    conversation.mode = conversation.model = conversation.agent = conversation.folder = None
+    conversation.effort = conversation.fallback = None
 
 
 def _end_turn(chat: ConversationTx, theirs: set[int]) -> None:
@@ -83,7 +109,8 @@ def _end_turn(chat: ConversationTx, theirs: set[int]) -> None:
     for parts in chat.rows.bundles(State.OFFERED):
         chat.move_all(parts, State.WAITING, "its offer was cut short")
     others = [message for message in chat.rows.unanswered if message.id not in theirs]
-    turns.close_turn(chat, Ending.STOPPED)
+    turns.close_calls(chat, Ending.STOPPED)
+    turns.end_turn(chat, Ending.STOPPED)  # with no line about what its tools did
     if others:
         chat.move_all(others, State.PARKED, "its turn was ended")
         chat.conversation.parked_until = chat.now
@@ -94,6 +121,9 @@ def erase(store: Store, who: Subject, cuts: list[Cut], now: float) -> None:
     store.run_now(partial(erasure.shut_out, who=who, now=now))  # again, for what a turn saved before it was ended
     store.run_now(partial(erasure.blank_overheard_and_set_aside, who=who))
     store.run_now(partial(erasure.blank_alerts, who=who))
+    after: int | None = 0
+    while after is not None:
+        after = store.run_now(partial(erasure.blank_jobs, who=who, after=after, now=now))
     for at in cuts:
         _erase(store, who, at, now)
 
@@ -109,7 +139,7 @@ def _erase(store: Store, who: Subject, at: Cut, now: float) -> None:
         in_batches(partial(erasure.rewrite_entries, session_id=session_id, rewrite=rewrite))
         if at.whole:
             store.run_now(partial(erasure.blank_session, at=at, session_id=session_id))
-    if at.whole or at.messages:
+    if at.whole or at.messages or at.jobs:
         for approval_id in store.run_now(partial(erasure.approvals_of, at=at, who=who)):
             store.run_now(partial(erasure.blank_approval, approval_id=approval_id, now=now))
         in_batches(erasure.blank_events)
@@ -123,13 +153,8 @@ def _without(who: Subject, at: Cut, number: int, turn_id: int | None, body: Body
 
     An entry keeps its place, so that providers still take the context.
     """
-    # A speaker is written with their tag, or by name alone where no id was stored.
-    speaker = "|".join([*(rf"[^\n#]*{tag}" for tag in who.tags), *map(re.escape, who.names)])
     if isinstance(body, SystemNote):
-        deeds = "edited their earlier message|stopped their own last|sent /undo,"
-        about_them = re.match(rf"(?:{speaker}) (?:{deeds}) ", body.text)
-        sent_for_them = body.text.startswith(tuple(f"For schedule {schedule}, " for schedule in at.schedules))
-        return SystemNote(ERASED) if about_them or sent_for_them else body
+        return SystemNote(ERASED) if body.person_id in who.people else body
     if isinstance(body, Response) and turn_id in at.turns:
         return replace(body, calls=tuple(replace(call, arguments="{}") for call in body.calls), reasoning={})
     if isinstance(body, Result) and turn_id in at.turns:
@@ -138,6 +163,8 @@ def _without(who: Subject, at: Cut, number: int, turn_id: int | None, body: Body
         return body
     if (number, body.at) in at.said or (body.tag in who.tags if body.tag else body.sender in who.names):
         return UserEntry("Someone", body.at, ERASED)
+    # A speaker is written with their tag, or by name alone where no id was stored.
+    speaker = "|".join([*(rf"[^\n#]*{tag}" for tag in who.tags), *map(re.escape, who.names)])
     # As `compose` writes what was overheard, and a quote.
     text = re.sub(rf"(?m)^\| (?:{speaker}):.*\n|^\[In reply to (?:{speaker})\]\n(?:> .*\n)*", "", body.text)
     files = tuple(file for file in body.files if not was_posted_by(who, file.path))

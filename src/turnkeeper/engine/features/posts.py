@@ -5,6 +5,7 @@ enters the record when no turn is open, so that the agent knows what the person 
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from hashlib import sha256
 
 from turnkeeper.core import limits
@@ -74,7 +75,7 @@ def record_if_idle(chat: ConversationTx) -> None:
     for post in posts[-limits.POSTS_RECORDED :]:
         # In a group, the person whom it was for may not be who speaks next.
         chat.rows.session.outside |= post.content.outside or not chat.conversation.private
-        records.append(chat.rows, _as_note(chat, post))
+        records.append(chat.rows, replace(_as_note(chat, post), person_id=post.sender_id))
     if isinstance(chat.settings.agent, Builtin) and not chat.rows.job:  # an ACP agent keeps its own context
         summaries.call_for(chat, chat.settings.model, contexts.of_turn(chat.rows).size // CHARS_PER_TOKEN)
 

@@ -119,7 +119,8 @@ def _record_fetched(chat: ConversationTx, turn: Turn, message_id: int, fetched: 
             chat.rows, message.entry, overheard(message.id, fetched.thread), "\n".join(fetched.transcripts), files
         )
     for fault, more in fetched.faults:
-        records.append(chat.rows, SystemNote(chat.options.mask(f"{fault} {more}".strip())))
+        note = chat.options.mask(f"{fault} {more}".strip())
+        records.append(chat.rows, SystemNote(note, person_id=message.sender_id))
         chat.log_turn(EventKind.UNFETCHED, fault)
         chat.say(fault)
     turn.resumes = 0

@@ -59,7 +59,7 @@ def _change_text(chat: ConversationTx, original: Message, edit: Message) -> None
         was = one_line(original.content.text, 100)
         editor = speaker(edit.sender_name, original.content.tag)
         note = f'{editor} edited their earlier message "{was}". It now reads:\n'
-        records.append(chat.rows, SystemNote(note + clip(text, QUOTE_CHARS)))
+        records.append(chat.rows, SystemNote(note + clip(text, QUOTE_CHARS), person_id=original.sender_id))
         provenance.note_edit(chat, original, text)
     original.content = replace(original.content, text=text)
     chat.log(EventKind.EDITED, "after a turn had taken it" if taken else "", message=original.number)

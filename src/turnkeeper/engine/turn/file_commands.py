@@ -70,4 +70,4 @@ def _finish(chat: ConversationTx, task: FileTask, reply: str) -> None:
     if task.handler.changes_files and chat.rows.session.last_entry:
         sender = speaker(message.sender_name, message.content.tag)
         note = f"{sender} sent /{task.name}, and was told:\n{reply[:INLINE_CHARS]}"
-        records.append(chat.rows, SystemNote(chat.options.mask(note)))
+        records.append(chat.rows, SystemNote(chat.options.mask(note), person_id=message.sender_id))

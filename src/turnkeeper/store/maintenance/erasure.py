@@ -20,7 +20,7 @@ from turnkeeper.core.context import View
 from turnkeeper.core.errors import StoreError
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.record import Body
-from turnkeeper.core.rows import Approval, Delivery, DeliveryKind, Message, Overheard, Session, When
+from turnkeeper.core.rows import Approval, Delivery, DeliveryKind, LastRun, Message, Overheard, Session, When
 from turnkeeper.core.states import DeliveryState, State
 from turnkeeper.store.db import tables
 from turnkeeper.store.db.tables import (
@@ -30,6 +30,7 @@ from turnkeeper.store.db.tables import (
     deliveries,
     entries,
     events,
+    jobs,
     messages,
     schedules,
     sessions,
@@ -37,14 +38,17 @@ from turnkeeper.store.db.tables import (
 )
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.maintenance import traces
-from turnkeeper.store.maintenance.traces import Subject
+from turnkeeper.store.maintenance.traces import ERASED, Subject
 from turnkeeper.store.queries import outbox, people, search
 from turnkeeper.store.queries.conversations import ConversationRows, lock
 
 BATCH = 200
-ERASED = "[Erased]"
+JOBS = 20  # in one batch, each with all of its conversation
 
-_NAMES_A_SCHEDULE = re.compile(r"^(?:Scheduled?|Removed schedule) (\d+)\b|^(\d+)\. .*\. (?:Run|Remind): ", re.MULTILINE)
+_NAMES_A_SCHEDULE = re.compile(r"\b[Ss]cheduled? (\d+)\b|^(\d+)\. .*\. (?:Run|Remind): ", re.MULTILINE)
+_NAMES_A_JOB = re.compile(r"\b[Jj]ob (\d+)\b|^(\d+)\. (?:Running|Ended) ", re.MULTILINE)
+
+_BLANK_SESSION = {"title": "", "view": View(), "link": AcpSession(), "base_id": None, "preamble": "", "audience": ""}
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ class Cut:
     sessions: dict[int, int]  # the number of each, by its id
     turns: frozenset[int]  # the ids of theirs
     schedules: frozenset[int]  # the ids of theirs
+    jobs: frozenset[int]  # the ids of theirs, those that have been pruned included
     messages: dict[int, int]  # the number of each of theirs, by its id
     said: frozenset[tuple[int, float]]  # the number and time of their messages' entries
 
@@ -72,9 +77,9 @@ def cut(rows: ConversationRows, who: Subject) -> Cut:
     all_sessions = select(sessions.c.id, sessions.c.number).where(sessions.c.conversation_id == rows.id)
     their_turns = select(turns.c.id).where(turns.c.session_id.in_(all_sessions.with_only_columns(sessions.c.id)))
     their_schedules = select(schedules.c.id).where(schedules.c.conversation_id == rows.id)
-    their_messages = select(messages.c.id, messages.c.number, messages.c.entry, messages.c.sent_at).where(
-        messages.c.conversation_id == rows.id
-    )
+    their_messages = select(messages.c.id, messages.c.number, messages.c.entry, messages.c.sent_at, messages.c.job_id)
+    their_messages = their_messages.where(messages.c.conversation_id == rows.id)
+    their_jobs = select(jobs.c.id).where(jobs.c.chat_id == rows.id, traces.jobs_of(who))
     if not whole:
         their_turns = their_turns.where(turns.c.initiator_id.in_(who.people))
         their_schedules = their_schedules.where(schedules.c.person_id.in_(who.people))
@@ -91,6 +96,7 @@ def cut(rows: ConversationRows, who: Subject) -> Cut:
         sessions={session.id: session.number for session in tx.execute(all_sessions)},
         turns=frozenset(tx.execute(their_turns).scalars()),
         schedules=frozenset(tx.execute(their_schedules).scalars()),
+        jobs=frozenset([*tx.execute(their_jobs).scalars(), *(message.job_id for message in sent if message.job_id)]),
         messages={message.id: message.number for message in sent},
         said=frozenset((message.entry, message.sent_at) for message in sent if message.entry),
     )
@@ -117,7 +123,7 @@ def rewrite_entries(
             if body is None:
                 continue
             tx.execute(entries.update().where(entries.c.id == entry.id).values(body=body))
-            if body.text != ERASED and not conversation.job_id:
+            if body.text != ERASED:
                 search.index(tx, conversation, entry.id, body)
     return batch[-1].number if len(batch) == BATCH else None
 
@@ -135,8 +141,7 @@ def _blank_copies(session: Session, entry_numbers: Sequence[int]) -> None:
 def blank_session(tx: Transaction, at: Cut, session_id: int) -> None:
     """Blanks a session that is wholly theirs, and deletes what leads an API client back to it."""
     lock(tx, at.id)
-    blank = {"title": "", "view": View(), "link": AcpSession(), "base_id": None, "preamble": "", "audience": ""}
-    tx.execute(sessions.update().where(sessions.c.id == session_id).values(blank))
+    tx.execute(sessions.update().where(sessions.c.id == session_id).values(_BLANK_SESSION))
     tx.execute(tables.marks.delete().where(tables.marks.c.session_id == session_id))
     tx.execute(tables.open_requests.delete().where(tables.open_requests.c.session_id == session_id))
 
@@ -157,8 +162,9 @@ def blank_deliveries(tx: Transaction, at: Cut, after: int, who: Subject) -> int 
     lock(tx, at.id)
     span = deliveries.c.conversation_id == at.id, deliveries.c.id.between(after + 1, at.last_delivery)
     batch = tx.all(Delivery, select(deliveries).where(*span).order_by(deliveries.c.id).limit(BATCH))
+    numbers = set(at.messages.values())
     for delivery in batch:
-        if at.whole or _is_theirs(tx, at, who, delivery):
+        if at.whole or delivery.message in numbers or _is_theirs(at, who, delivery):
             delivery.chunk = Chunk(ERASED)
             delivery.topic = None
             if delivery.state is DeliveryState.UNDELIVERABLE:  # or /retry would send it
@@ -166,18 +172,20 @@ def blank_deliveries(tx: Transaction, at: Cut, after: int, who: Subject) -> int 
     return batch[-1].id if len(batch) == BATCH else None
 
 
-def _is_theirs(tx: Transaction, at: Cut, who: Subject, delivery: Delivery) -> bool:
+def _is_theirs(at: Cut, who: Subject, delivery: Delivery) -> bool:
     """Returns whether a group's delivery is erased with them. The agent's answers stay, if the group got them."""
     if delivery.turn_id in at.turns:
         unseen = delivery.state in (DeliveryState.DROPPED, DeliveryState.UNDELIVERABLE)
         if unseen or delivery.kind is DeliveryKind.NOTICE:
             return True
-    if delivery.topic in {reply_topic(person_id) for person_id in who.people}:
+    if delivery.job_id in at.jobs or delivery.topic in {reply_topic(person_id) for person_id in who.people}:
         return True
     if delivery.kind is not DeliveryKind.NOTICE:
         return False
-    named = _NAMES_A_SCHEDULE.findall(delivery.chunk.text)  # someone else may have listed or removed it
-    return any(int(alone or listed) in at.schedules for alone, listed in named)
+    # Someone else may have listed, stopped or removed one.
+    named = ((_NAMES_A_SCHEDULE, at.schedules), (_NAMES_A_JOB, at.jobs))
+    text = delivery.chunk.text
+    return any(int(alone or listed) in theirs for pattern, theirs in named for alone, listed in pattern.findall(text))
 
 
 def blank_messages(
@@ -207,6 +215,46 @@ def blank_messages(
     return after + BATCH if after + BATCH < at.last_message else None
 
 
+def keep_out_of_record(rows: ConversationRows, at: Cut) -> None:
+    """Blanks their posts that have yet to enter the record, which they might do after it has been erased."""
+    if first := rows.conversation.unrecorded_from:
+        for post in rows.past.posts_from(first):
+            if post.id in at.messages:
+                post.content, post.sender_name = Content(ERASED), ""
+
+
+def blank_jobs(tx: Transaction, who: Subject, after: int, now: float) -> int | None:
+    """Blanks a batch of their jobs that have ended, each with its conversation and its approvals."""
+    query = select(jobs.c.id, jobs.c.conversation_id).where(traces.jobs_of(who), jobs.c.ended_at.is_not(None))
+    batch = tx.execute(query.where(jobs.c.id > after).order_by(jobs.c.id).limit(JOBS)).all()
+    own = [job.conversation_id for job in batch]
+    tx.execute(conversations.update().where(conversations.c.id.in_(own)).values(person_id=None, folder=None))
+    # A command whose job has a digest is over, so its last output is not stored when its process ends.
+    blank_job = {"task": ERASED, "outcome": "was erased", "output": "", "result": "", "digest": ERASED}
+    tx.execute(jobs.update().where(jobs.c.id.in_([job.id for job in batch])).values(blank_job))
+    for approval_id in tx.execute(select(approvals.c.id).where(approvals.c.origin_id.in_(own))).scalars().all():
+        blank_approval(tx, approval_id, now)
+
+    its_sessions = sessions.c.conversation_id.in_(own)
+    tx.execute(entries.delete().where(entries.c.session_id.in_(select(sessions.c.id).where(its_sessions))))
+    tx.execute(sessions.update().where(its_sessions).values(_BLANK_SESSION))
+    detailed = events.c.detail != "", events.c.kind != EventKind.ENDED
+    tx.execute(events.update().where(events.c.conversation_id.in_(own), *detailed).values(detail=ERASED))
+    its_messages = messages.c.conversation_id.in_(own)
+    tx.execute(attachments.delete().where(attachments.c.message_id.in_(select(messages.c.id).where(its_messages))))
+    blank_message = {"content": Content(ERASED), "sender_name": "", "sender_id": None, "role": None}
+    tx.execute(messages.update().where(its_messages).values(blank_message))
+    return batch[-1].id if len(batch) == JOBS else None
+
+
+def rows_in_jobs(tx: Transaction, who: Subject) -> tuple[set[int], set[int]]:
+    """Returns the ids of the messages and of the turns in their jobs, after which files in the workspace are named."""
+    own = select(jobs.c.conversation_id).where(traces.jobs_of(who))
+    message_ids = tx.execute(select(messages.c.id).where(messages.c.conversation_id.in_(own))).scalars().all()
+    turn_ids = tx.execute(select(turns.c.id).where(turns.c.conversation_id.in_(own))).scalars().all()
+    return set(message_ids), set(turn_ids)
+
+
 def approvals_of(tx: Transaction, at: Cut, who: Subject) -> list[int]:
     """Returns the ids of the approvals that were asked for them, put to them, or answered by them."""
     query = select(approvals.c.id, approvals.c.turn_id, approvals.c.answered_by)
@@ -224,7 +272,7 @@ def blank_approval(tx: Transaction, approval_id: int, now: float) -> None:
     options = tuple(replace(option, name=option.kind) for option in approval.question.options)
     approval.question = Question(ERASED, "", options)
     approval.answered_by = None
-    for delivery in _deliveries_of(tx, approval):
+    for delivery in deliveries_of(tx, approval):
         delivery.chunk = Chunk(ERASED)
         # An update is still sent, since it takes the buttons away.
         if delivery.done_at is None and delivery.kind is not DeliveryKind.UPDATE:
@@ -236,12 +284,12 @@ def blank_approval(tx: Transaction, approval_id: int, now: float) -> None:
         tx.execute(closings.values(detail=ERASED))
 
 
-def _deliveries_of(tx: Transaction, approval: Approval) -> list[Delivery]:
+def deliveries_of(tx: Transaction, approval: Approval) -> list[Delivery]:
     """Returns the post that put the question, its updates, and the file that was sent before it if it was long."""
     column = deliveries.c
     in_chat = select(deliveries).where(column.conversation_id == approval.conversation_id)
     is_a_copy = (column.id == approval.delivery_id) | (column.replaces_id == approval.delivery_id)
-    found = tx.all(Delivery, in_chat.where(is_a_copy))
+    found = tx.all(Delivery, select(deliveries).where(is_a_copy))
     previous = tx.first(Delivery, in_chat.where(column.id < approval.delivery_id).order_by(column.id.desc()).limit(1))
     if previous and previous.chunk.file == f"request-{approval.id}.txt":
         found.append(previous)
@@ -249,11 +297,13 @@ def _deliveries_of(tx: Transaction, approval: Approval) -> list[Delivery]:
 
 
 def shut_out(tx: Transaction, who: Subject, now: float) -> None:
-    """Takes away their granted role, link code, allow rules, notes and schedules."""
+    """Takes away their granted role, link code, allow rules, notes and schedules, and the digests of pushes."""
     tx.execute(tables.people.update().where(tables.people.c.id.in_(who.people)).values(role=None, vouched=None))
     tx.execute(tables.permits.delete().where(tables.permits.c.person_id.in_(who.people)))
     tx.execute(tables.memories.delete().where(tables.memories.c.person_id.in_(who.people)))
     blank = {"text": "", "when": When(""), "paused": False, "ended_at": now}
+    blank |= {"check": None, "last": LastRun(), "link": AcpSession()}
+    tx.execute(tables.push_ids.update().where(tables.push_ids.c.conversation_id.in_(who.own)).values(digest=""))
     tx.execute(schedules.update().where(schedules.c.person_id.in_(who.people)).values(blank))
     for person_id in who.people:
         people.set_token(tx, f"link-{person_id}", None)
@@ -278,11 +328,13 @@ def blank_overheard_and_set_aside(tx: Transaction, who: Subject) -> None:
 
 
 def blank_alerts(tx: Transaction, who: Subject) -> None:
-    """Blanks the alerts that told admins of their pairing request."""
+    """Blanks the alerts that told admins of their pairing request, or of why a schedule of theirs was paused."""
+    their_schedules = tx.execute(select(schedules.c.id).where(schedules.c.person_id.in_(who.people))).scalars()
+    topics = [f"alert schedule {schedule_id}" for schedule_id in their_schedules]
     their_accounts = {f"{channel}:{platform_id}" for channel, platform_id in who.accounts}
-    query = select(deliveries.c.id, deliveries.c.conversation_id, deliveries.c.chunk)
-    for alert in tx.execute(query.where(deliveries.c.topic == "alert pairing")).all():
-        if their_accounts.intersection(re.findall(r"\w+:[\w-]+", alert.chunk.text)):
+    query = select(deliveries.c.id, deliveries.c.conversation_id, deliveries.c.topic, deliveries.c.chunk)
+    for alert in tx.execute(query.where(deliveries.c.topic.in_(["alert pairing", *topics]))).all():
+        if alert.topic in topics or their_accounts.intersection(re.findall(r"\w+:[\w-]+", alert.chunk.text)):
             lock(tx, alert.conversation_id)
             tx.get(Delivery, alert.id).chunk = Chunk(ERASED)
 

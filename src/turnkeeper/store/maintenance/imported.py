@@ -10,7 +10,7 @@ from turnkeeper.core.record import Body
 from turnkeeper.core.rows import Conversation, Session
 from turnkeeper.store.db.tables import entries, sessions
 from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.maintenance.erasure import ERASED
+from turnkeeper.store.maintenance.traces import ERASED
 from turnkeeper.store.queries import people, search
 
 _APPEND = entries.insert().returning(entries.c.number, entries.c.id)

@@ -8,11 +8,17 @@ from turnkeeper.core import speakers
 from turnkeeper.core.rows import Person
 from turnkeeper.core.text import one_line
 from turnkeeper.store.db import tables
-from turnkeeper.store.db.tables import conversations, identities, messages, pairings, sessions
+from turnkeeper.store.db.tables import IS_A_CHAT, conversations, identities, jobs, messages, pairings, sessions
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import people
+from turnkeeper.store.queries.past import FROM_A_PERSON
+
+ERASED = "[Erased]"
 
 Accounts = tuple[tuple[str, str], ...]  # each is a channel, and someone's id on it
+
+# The condition that a person sent a message. A job's task, a result and a post are only in their name.
+_BY_HAND = FROM_A_PERSON & messages.c.conversation_id.in_(select(conversations.c.id).where(IS_A_CHAT))
 
 
 @dataclass(frozen=True)
@@ -22,7 +28,7 @@ class Subject:
     accounts: Accounts
     people: tuple[int, ...]  # the ids of their rows; a stranger has none
     names: frozenset[str]  # those that nobody else is known by, for what was stored without an id
-    own: tuple[int, ...]  # the conversations that are erased whole
+    own: tuple[int, ...]  # the chats that are erased whole
     shared: tuple[int, ...]  # the others in which they may have been heard
 
     @property
@@ -69,7 +75,7 @@ def _own_conversations(tx: Transaction, accounts: Accounts, person_ids: tuple[in
     )
     asked_to_pair = column.id.in_(select(pairings.c.conversation_id).where(pairings_of(accounts)))
     theirs = or_(column.private & column.person_id.in_(person_ids), asked_to_pair, *by_address)
-    found = select(column.id).where(theirs).cte(recursive=True)
+    found = select(column.id).where(theirs, IS_A_CHAT).cte(recursive=True)
     base = sessions.alias()
     branches = select(sessions.c.conversation_id).join(base, base.c.id == sessions.c.base_id)
     found = found.union(branches.join(found, found.c.id == base.c.conversation_id))
@@ -77,17 +83,19 @@ def _own_conversations(tx: Transaction, accounts: Accounts, person_ids: tuple[in
 
 
 def _heard_in(tx: Transaction, accounts: Accounts, person_ids: tuple[int, ...]) -> set[int]:
-    """Returns the conversations that they wrote in, and the groups on their channels, which may have heard them."""
+    """Returns the chats that they wrote in or had a job in, and the groups on their channels."""
     channels = {channel for channel, _ in accounts}
-    groups = select(conversations.c.id).where(conversations.c.channel.in_(channels), ~conversations.c.private)
+    may_have_heard = conversations.c.channel.in_(channels) & ~conversations.c.private
     wrote_in = select(messages.c.conversation_id).where(messages.c.sender_id.in_(person_ids))
-    return set(tx.execute(union(groups, wrote_in)).scalars())
+    had_a_job_in = select(jobs.c.chat_id).where(jobs.c.person_id.in_(person_ids))
+    found = may_have_heard | conversations.c.id.in_(union(wrote_in, had_a_job_in))
+    return set(tx.execute(select(conversations.c.id).where(IS_A_CHAT, found)).scalars())
 
 
 def _names(tx: Transaction, accounts: Accounts, linked: list[Person]) -> frozenset[str]:
     """Returns the names that they have gone by, and that nobody else on their channels has."""
     person_ids = [person.id for person in linked]
-    as_sender = select(messages.c.sender_name).where(messages.c.sender_id.in_(person_ids))
+    as_sender = select(messages.c.sender_name).where(messages.c.sender_id.in_(person_ids), _BY_HAND)
     as_stranger = select(pairings.c.name).where(pairings_of(accounts))
     names = {person.name for person in linked} | set(tx.execute(union(as_sender, as_stranger)).scalars())
     column = tables.people.c
@@ -109,6 +117,11 @@ def pairings_of(accounts: Accounts) -> ColumnElement[bool]:
     return or_(false(), *from_each)
 
 
+def jobs_of(who: Subject) -> ColumnElement[bool]:
+    """Returns the condition that a job is erased with them: it is for them, or for a chat of their own."""
+    return jobs.c.person_id.in_(who.people) | jobs.c.chat_id.in_(who.own)
+
+
 def tally(tx: Transaction, who: Subject) -> dict[str, int]:
     """Returns how many things of each kind would be erased, by the kind's name in the singular."""
 
@@ -117,12 +130,16 @@ def tally(tx: Transaction, who: Subject) -> dict[str, int]:
 
     private = messages.c.conversation_id.in_(who.own)
     theirs = messages.c.sender_id.in_(who.people)
+    not_erased = messages.c.sender_name != ""
     files = tables.attachments.c.message_id.in_(select(messages.c.id).where(private | theirs))
     schedules = tables.schedules.c
     return {
         "conversation": len(who.own),
-        "private message": count(messages, private, messages.c.sender_name != ""),
-        "group message": count(messages, ~private, theirs),
+        "private message": count(messages, private, not_erased, _BY_HAND),
+        "group message": count(messages, ~private, theirs, _BY_HAND),
+        "job": count(jobs, jobs_of(who), jobs.c.digest != ERASED),
+        "job result": count(messages, private | theirs, not_erased, messages.c.job_id.is_not(None)),
+        "other post": count(messages, private | theirs, not_erased, ~FROM_A_PERSON, messages.c.job_id.is_(None)),
         "stored file": count(tables.attachments, files),
         "note": count(tables.memories, tables.memories.c.person_id.in_(who.people)),
         "permit": count(tables.permits, tables.permits.c.person_id.in_(who.people)),

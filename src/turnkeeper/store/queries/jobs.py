@@ -30,6 +30,11 @@ def running_in(tx: Transaction, chat_id: int) -> list[Job]:
     return sorted(tx.all(Job, _RUNNING_IN_CHAT, id=chat_id), key=lambda job: job.id)
 
 
+def running_for(tx: Transaction, person_id: int) -> list[Job]:
+    """Returns that person's running jobs in any chat, oldest first."""
+    return sorted(tx.all(Job, _RUNNING.where(jobs.c.person_id == person_id)), key=lambda job: job.id)
+
+
 def latest_ended(tx: Transaction, chat_id: int, limit: int) -> list[Job]:
     """Returns the last that were started of the chat's jobs that have ended, oldest first."""
     query = select(jobs).where(jobs.c.chat_id == chat_id, jobs.c.ended_at.is_not(None))

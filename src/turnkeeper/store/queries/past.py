@@ -84,7 +84,8 @@ class PastRows:
     def posts_from(self, number: int) -> list[Message]:
         """Returns the posts from that number on that have gone to the outbox, or were only for the record."""
         gone = messages.c.kind == MessageKind.POST, messages.c.state.in_((State.ANSWERED, State.APPLIED))
-        return self.tx.all(Message, MESSAGES.where(messages.c.number >= number, *gone), id=self.id)
+        not_erased = messages.c.sender_name != ""
+        return self.tx.all(Message, MESSAGES.where(messages.c.number >= number, not_erased, *gone), id=self.id)
 
     def _last_message(self, *conditions: ColumnElement[bool]) -> Message | None:
         query = select(messages).where(messages.c.conversation_id == self.id, *conditions)
