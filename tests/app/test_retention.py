@@ -48,7 +48,8 @@ async def test_the_copies_of_pictures_that_tools_showed_are_pruned_by_their_age(
     assert sorted(path.name for path in file.parent.iterdir()) == ["1.txt", "picture-new.png"]
 
 
-async def test_by_default_nothing_is_pruned():
+async def test_nothing_is_pruned_if_jobs_are_kept_for_good(monkeypatch):
+    monkeypatch.setenv("TURNKEEPER_KEEP_JOBS_DAYS", "0")
     await asyncio.wait_for(retention.keep_pruning(None, settings.load()), 1)
 
 

@@ -1,4 +1,4 @@
-"""Prunes old events, updates that were set aside, and attachments while `serve` runs."""
+"""Prunes old jobs, posts, events, updates that were set aside, and attachments while `serve` runs."""
 
 import asyncio
 import logging
@@ -13,7 +13,7 @@ from turnkeeper.config import home
 from turnkeeper.config.settings import Settings
 from turnkeeper.core.compose import attachments
 from turnkeeper.store.db.store import Store
-from turnkeeper.store.maintenance import pruning
+from turnkeeper.store.maintenance import job_pruning, pruning
 from turnkeeper.store.queries import aside
 
 log = logging.getLogger(__name__)
@@ -32,14 +32,17 @@ async def keep_pruning(
     """Prunes every hour. `report` tells the admins of a failure."""
     events_s = settings.turnkeeper_keep_events_days * DAY_S  # 0 keeps them for good
     files_s = settings.turnkeeper_keep_attachments_days * DAY_S
-    while events_s or files_s:
+    jobs_s = settings.turnkeeper_keep_jobs_days * DAY_S
+    while events_s or files_s or jobs_s:
         try:
             if events_s:
                 await store.submit(partial(aside.prune, before=now() - events_s))
                 await _prune_events(store, now() - events_s)
             if files_s:
-                await _prune_files(store, now() - files_s)
+                await _in_batches(store, pruning.prune_files, now() - files_s)
                 await _prune_copies(store, home.workspace(settings), now() - files_s)
+            if jobs_s:
+                await prune_jobs(store, now(), jobs_s)
         except Exception as error:
             if report:
                 report("pruning old data", error)
@@ -55,10 +58,21 @@ async def _prune_events(store: Store, before: float) -> None:
         pass
 
 
-async def _prune_files(store: Store, before: float) -> None:
+async def prune_jobs(store: Store, now: float, kept_s: float) -> None:
+    """Prunes what background work has left behind, once it has been kept for that long."""
+    before = now - kept_s
+    await _in_batches(store, job_pruning.prune_jobs, before)
+    for chat_id, newest in await store.submit(job_pruning.chats_with_many_posts):
+        await _in_batches(store, partial(job_pruning.prune_posts, chat_id=chat_id, newest=newest), before)
+    await _in_batches(store, job_pruning.prune_push_ids, now - job_pruning.PUSH_IDS_S)
+    while await store.submit(partial(job_pruning.prune_skipped_runs, before=before)):
+        pass
+
+
+async def _in_batches(store: Store, step: Callable[..., int | None], before: float) -> None:
     after: int | None = 0
     while after is not None:
-        after = await store.submit(partial(pruning.prune_files, after=after, before=before))
+        after = await store.submit(partial(step, after=after, before=before))
 
 
 async def _prune_copies(store: Store, workspace: Path, before: float) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
 from dotenv.parser import parse_stream
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
 from pydantic_settings import (
     BaseSettings,
     InitSettingsSource,
@@ -69,6 +69,12 @@ class ChatSettings(BaseModel):
     free_response: bool | None = None
     per_person: bool | None = None
     open: bool | None = None
+
+
+def _covers_usage(days: int) -> int:
+    if 0 < days < 8:
+        raise ValueError("must be 8 or more, since /usage counts the last week's jobs, or else 0")
+    return days
 
 
 def _passwords_in(database_url: str) -> list[str]:
@@ -366,6 +372,12 @@ class Settings(BaseSettings, DeclaredSettings):
             Group.STORAGE, "How many seconds a node may be silent before the others take over its work, from 2 to 3600."
         ),
     ] = 15
+    turnkeeper_keep_jobs_days: Annotated[
+        int,
+        Field(ge=0, le=36500),
+        AfterValidator(_covers_usage),
+        About(Group.STORAGE, "How many days a job is kept after it has ended: 8 or more. 0 keeps it for good."),
+    ] = 14
     turnkeeper_keep_events_days: Annotated[
         int,
         Field(ge=0, le=36500),

@@ -221,7 +221,7 @@ class Job(Row):
 
 @dataclass(kw_only=True)
 class PushId(Row):
-    """An id under which something was pushed in. It outlives the post or the job, so that a repeat is always known."""
+    """An id under which something was pushed in. It outlives the post or the job, so that a repeat is still known."""
 
     key: str
     digest: str  # of what was pushed

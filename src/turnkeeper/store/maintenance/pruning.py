@@ -22,7 +22,7 @@ PRUNED = "some of its later steps have been pruned"
 # An API request that is repeated learns from the last three that it got no ordinary answer.
 _KEPT = (State.STORED, State.STOPPED, State.REFUSED, State.APPLIED)
 _PROGRESS = "pruned-events"  # the name of the token that holds the progress
-_LOCK = 0x746B_7072  # on PostgreSQL, so that nodes take turns at that token
+_LOCK = 0x746B_7072  # on PostgreSQL, so that nodes take turns
 
 
 class Span(NamedTuple):
@@ -64,9 +64,14 @@ def revisit(tx: Transaction, span: Span, before: float) -> None:
     _prune(tx, tx.execute(query.order_by(events.c.id)).all(), progress)
 
 
-def _lock_progress(tx: Transaction) -> _Progress:
+def take_turn(tx: Transaction) -> None:
+    """Keeps every other node from pruning until this transaction ends."""
     if tx.dialect == "postgresql":
         tx.execute(select(func.pg_advisory_xact_lock(_LOCK)))
+
+
+def _lock_progress(tx: Transaction) -> _Progress:
+    take_turn(tx)
     through, held = json.loads(people.token(tx, _PROGRESS) or "[0, []]")
     return _Progress(through, [Span(first, last) for first, last in held])
 
@@ -138,12 +143,13 @@ def _busy_turns(tx: Transaction, conversation_ids: Collection[int], unsettled: d
 
 def prune_files(tx: Transaction, after: int, before: float) -> int | None:
     """Prunes the next batch of files after that id. Returns where to go on, or None once the rest are too young."""
-    columns = attachments.c.id, attachments.c.path, messages.c.conversation_id, messages.c.stored_at
+    columns = attachments.c.id, attachments.c.path, messages.c.stored_at
     query = select(*columns, messages.c.settled_at).join(messages).where(attachments.c.id > after)
     batch = tx.execute(query.order_by(attachments.c.id).limit(FILES)).all()
     due = [file for file in batch if file.settled_at is not None and file.settled_at < before]
-    unsent = deliveries.c.conversation_id.in_({file.conversation_id for file in due}), deliveries.c.done_at.is_(None)
-    needed = {chunk.blob for chunk in tx.execute(select(deliveries.c.chunk).where(*unsent)).scalars()}
+    # Every outbox is read, since a job's file is sent from another conversation than the one that holds it.
+    unsent = select(deliveries.c.chunk).where(deliveries.c.done_at.is_(None))
+    needed = {chunk.blob for chunk in tx.execute(unsent).scalars()} if due else set()
     tx.execute(attachments.delete().where(attachments.c.id.in_([file.id for file in due if file.path not in needed])))
     return batch[-1].id if len(batch) == FILES and batch[-1].stored_at < before else None
 
