@@ -14,7 +14,7 @@ from turnkeeper.core.rules import Rule
 from turnkeeper.core.shell import CommandLine
 from turnkeeper.core.states import DeliveryState, Ending, JobState, Mode, Phase, State
 from turnkeeper.core.text import one_line
-from turnkeeper.core.turn_agent import TurnAgent
+from turnkeeper.core.turn_agent import BUILTIN, TurnAgent
 
 
 @dataclass(kw_only=True)
@@ -59,6 +59,7 @@ class Conversation(Row):
     effort: Effort | None = None  # None leaves it to the model
     job_id: int | None = None  # set if it is a job's own, which no person sees
     unrecorded_from: int | None = None  # the number of the first post that has yet to enter the record
+    belongs_to: str | None = None  # the built-in agent that /agent chose, or a job's; None follows the settings
 
     @property
     def address(self) -> Address:
@@ -81,6 +82,7 @@ class Session(Row):
     preamble: str = ""  # its system prompt, kept so that a provider's cache holds
     audience: str = ""  # whom that was made for
     outside: bool = True  # it may hold text from outside, such as a tool's result, and so a stranger's orders
+    belongs_to: str = BUILTIN  # the one built-in agent that is ever shown it
 
 
 @dataclass(kw_only=True)
@@ -103,6 +105,7 @@ class Memory(Row):
     text: str
     saved_at: float
     outside: bool = True  # the model may have written it after reading outside text
+    belongs_to: str = BUILTIN  # the built-in agent that keeps it
 
 
 @dataclass(kw_only=True)
@@ -112,6 +115,7 @@ class AllowRule(Row):
     person_id: int
     rule: Rule
     session_id: int | None = None  # set if it holds only in that session
+    belongs_to: str = BUILTIN  # the built-in agent for which it holds
 
 
 class ZoneSource(StrEnum):
@@ -161,6 +165,7 @@ class Schedule(Row):
     outside: bool = False  # the model made it in a session that held outside text, so its runs begin as such
     check: CommandLine | None = None  # a run needs no model if this prints nothing, or the same as before
     last: LastRun = LastRun()
+    belongs_to: str = BUILTIN  # the built-in agent that can list and change it, and is told what it sent
 
     @property
     def is_reminder(self) -> bool:
@@ -203,6 +208,7 @@ class Job(Row):
     outcome: str = ""  # how it ended, as in "exited with status 2"
     result: str = ""  # its agent's answer
     ended_at: float | None = None
+    belongs_to: str = BUILTIN  # the built-in agent that gets its result, and can read and stop it
 
     @property
     def posts_its_answer(self) -> bool:

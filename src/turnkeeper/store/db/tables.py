@@ -32,6 +32,7 @@ from turnkeeper.core.rows import DeliveryKind, JobKind, LastRun, MessageKind, Su
 from turnkeeper.core.rules import Rule
 from turnkeeper.core.shell import CommandLine
 from turnkeeper.core.states import DeliveryState, Ending, JobState, Mode, Phase, State
+from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.store.db.columns import AgentLabel, Document, Id, Prose, Word
 
 metadata = MetaData(
@@ -154,6 +155,7 @@ conversations = _table(
     Column("effort", Word(Effort)),
     Column("job_id", Id),
     Column("unrecorded_from", Integer),
+    Column("belongs_to", Prose),
     _partial("conversations_of_people", "person_id", where="person_id IS NOT NULL"),
     Index("conversations_by_activity", "active_at"),
     UniqueConstraint("channel", "account", "chat", "thread", "person"),
@@ -175,6 +177,7 @@ sessions = _table(
     _added("preamble", Prose, ""),
     _added("audience", Prose, ""),
     _added("outside", Boolean, "1"),
+    _added("belongs_to", Prose, BUILTIN),
     UniqueConstraint("conversation_id", "number"),
 )
 
@@ -369,12 +372,19 @@ memories = _table(
     _required("text", Prose),
     _required("saved_at", Double),
     _added("outside", Boolean, "1"),
+    _added("belongs_to", Prose, BUILTIN),
     Index("memories_by_owner", "person_id", "conversation_id"),
     _referring("memories", "conversation_id"),
 )
 
 # The rules that an "always allow" makes.
-permits = _table("permits", _ref("person_id", "people"), _required("rule", Document(Rule)), Column("session_id", Id))
+permits = _table(
+    "permits",
+    _ref("person_id", "people"),
+    _required("rule", Document(Rule)),
+    Column("session_id", Id),
+    _added("belongs_to", Prose, BUILTIN),
+)
 
 schedules = _table(
     "schedules",
@@ -393,6 +403,7 @@ schedules = _table(
     _added("check", Document(CommandLine | None), "null"),
     _added("last", Document(LastRun), "{}"),
     _referring("schedules", "conversation_id"),
+    _added("belongs_to", Prose, BUILTIN),
     _partial("schedules_by_time", "due_at", where="ended_at IS NULL"),
     _partial("schedules_of_conversations", "conversation_id", where="ended_at IS NULL"),
 )
@@ -421,6 +432,7 @@ jobs = _table(
     _required("outcome", Prose),
     _required("result", Prose),
     Column("ended_at", Double),
+    _added("belongs_to", Prose, BUILTIN),
     UniqueConstraint("key"),
     Index("jobs_of_chats", "chat_id", "id"),
     _referring("jobs", "conversation_id"),
