@@ -31,6 +31,11 @@ def _limit_files(soft=None):
     resource.setrlimit(resource.RLIMIT_NOFILE, (soft or hard, hard))
 
 
+def _cpu_s(process):
+    user, system = (process / "stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 class Gauged(Process):
     def __init__(self, folder, users, probed=False):
         super().__init__(folder)
@@ -66,8 +71,12 @@ class Gauged(Process):
                 connection.force_close()
 
     def cpu_s(self):
-        user, system = (self._proc / "stat").read_text().rpartition(")")[2].split()[11:13]
-        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+        return _cpu_s(self._proc)
+
+    def childrens_cpu_s(self):
+        """Of its own living children, such as the commands' wardens, and without theirs."""
+        children = (pid for listing in self._proc.glob("task/*/children") for pid in listing.read_text().split())
+        return sum(_cpu_s(Path("/proc", pid)) for pid in children)
 
     def megabytes(self, kind="VmRSS"):
         return int(re.search(rf"{kind}:\s+(\d+)", (self._proc / "status").read_text())[1]) / 1024

@@ -76,13 +76,15 @@ async def test_two_hundred_jobs_hold_up_no_turn_and_no_reminder(process, tmp_pat
             gateway.ask("{} Begin", person)
         await gateway.until(lambda: running() == JOBS, 300)
         await asyncio.sleep(5)  # for the commands to start, and the sub-agents to fall out of step
-        began, cpu_s = time.time(), gateway.cpu_s()
+        began, own_s, wardens_s = time.time(), gateway.cpu_s(), gateway.childrens_cpu_s()
         busy = await delays(gateway)
         lates = [await lateness(gateway, number + 1) for number in range(scaled(10))]
-        share = (gateway.cpu_s() - cpu_s) / (time.time() - began)
+        took = time.time() - began
+        own, wardens = (gateway.cpu_s() - own_s) / took, (gateway.childrens_cpu_s() - wardens_s) / took
         assert running() == JOBS
 
-        print(f"\n\n{JOBS} jobs take {share:.0%} of a core in a gateway of {gateway.megabytes():.0f} MB", end="")
+        print(f"\n\n{JOBS} jobs take {own:.0%} of a core in a gateway of {gateway.megabytes():.0f} MB", end="")
+        print(f", and {wardens:.0%} in the commands' wardens", end="")
         usual, loaded = statistics.median(idle), statistics.median(busy)
         times = f"{loaded * 1000:.0f} ms against {usual * 1000:.0f} ms; at worst {max(busy) * 1000:.0f} ms"
         report("A turn's delay beside them", f"{loaded / usual:.2f} times ({times})", 2, loaded <= 2 * usual)
