@@ -25,10 +25,10 @@ class Member(NamedTuple):
 class Family:
     def __init__(self) -> None:
         self.head = 0  # the process that the warden has started
-        self._strangers: set[str] = set()
+        self._strangers: set[tuple[int, int]] = set()  # as `_listing` gives them; none can ever become a member
         if sys.platform == "linux":
             linux.set_option(linux.SET_CHILD_SUBREAPER, 1)  # an orphan becomes our child, so none gets away
-            self._strangers = set(os.listdir("/proc"))
+            self._strangers = _listing()
 
     def members(self) -> dict[int, Member]:
         return _descendants([os.getpid()], self._from_proc() if sys.platform == "linux" else self._from_ps())
@@ -81,10 +81,14 @@ class Family:
         return reached
 
     def _from_proc(self) -> dict[int, Member]:
-        names = set(os.listdir("/proc"))
-        self._strangers &= names
-        pids = (int(name) for name in names - self._strangers if name.isdecimal())
-        return {pid: member for pid in pids if (member := _member(pid))}
+        """Reads the processes that may be members. Others are read only once, or each job would read every other's."""
+        listed = _listing()
+        self._strangers &= listed
+        unknown = {pid: inode for pid, inode in listed - self._strangers if pid != os.getpid()}
+        found = {pid: member for pid in unknown if (member := _member(pid))}
+        elders = {0, *(pid for pid, _ in self._strangers)} - {os.getpid()}  # 0 is the parent of the first processes
+        self._strangers.update((pid, unknown[pid]) for pid in _descendants(elders, found))
+        return found
 
     def _from_ps(self) -> dict[int, Member]:
         """Lists the processes on macOS.
@@ -99,6 +103,12 @@ class Family:
             for pid, parent, group, kilobytes in rows
             if pid != ps.pid
         }
+
+
+def _listing() -> set[tuple[int, int]]:
+    """Returns each process's id, and the inode of its folder in /proc, which tells it from others of that id."""
+    with os.scandir("/proc") as entries:
+        return {(int(entry.name), entry.inode()) for entry in entries if entry.name.isdecimal()}
 
 
 def _descendants(elders: Iterable[int], everyone: dict[int, Member]) -> dict[int, Member]:
