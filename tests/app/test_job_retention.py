@@ -53,11 +53,14 @@ def sizes(world):
 async def test_the_runs_of_a_schedule_do_not_pile_up_and_no_number_comes_twice(world, prune):
     async def run_until(number):
         await world.command("/schedules resume 1")
-        await world.until(lambda: job_ids(world)[-1:] == [number], 1000)
+        while number not in job_ids(world):
+            assert now() < deadline
+            await asyncio.sleep(10)
         await world.command("/schedules pause 1")
         await world.settle()
 
     await world.start(sweep_s=2)
+    deadline = now() + 1000
     world.model.script = lambda ask: Reply("News") if ask.results else Reply(calls=[write("log")])
     await world.command("/schedules run every 1m | Look")
     await run_until(3)
