@@ -2,10 +2,12 @@
 
 import argparse
 import gc
+import shlex
 import sys
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 from tests.simulation import story
 from tests.simulation.luck import RATES
@@ -16,9 +18,15 @@ from turnkeeper.engine.turn.follow_ups import ACTIONS
 SHOWN = 20  # failures
 
 
-def _judged(seed):
-    outcome = run(seed)
+def _judged(always, seed):
+    outcome = run(seed, always)
     return seed, outcome.broken, outcome.reached
+
+
+def _replay(seed, always):
+    if not always:
+        return f"make simulate SEEDS=1 FIRST={seed}"
+    return f".venv/bin/python -m tests.simulation 1 --first {seed} --with {shlex.join(always)}"
 
 
 def main():
@@ -26,22 +34,24 @@ def main():
     parser.add_argument("seeds", type=int, help="how many")
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--jobs", type=int, help="one for each core by default")
+    parser.add_argument("--with", dest="always", nargs="+", default=[], help="faults or habits for every seed")
     given = parser.parse_args()
     if given.seeds == 1:
-        print(story.tell(run(given.first)))
+        print(story.tell(run(given.first, given.always)))
     gc.freeze()
     gc.set_threshold(50_000)
     began, failed = time.monotonic(), 0
     reached = Counter(dict.fromkeys(RATES, 0))
     reached.update({f"message: {state} → {to}": 0 for state, following in MESSAGE_MOVES.items() for to in following})
     reached.update({f"mid-turn: {mode} while {phase}": 0 for mode, phase in ACTIONS})
+    seeds = range(given.first, given.first + given.seeds)
     with ProcessPoolExecutor(given.jobs) as pool:
-        for seed, broken, counts in pool.map(_judged, range(given.first, given.first + given.seeds), chunksize=10):
+        for seed, broken, counts in pool.map(partial(_judged, given.always), seeds, chunksize=10):
             reached.update(counts)
             failed += bool(broken)
             if broken and failed <= SHOWN:
                 print(f"Seed {seed}: {': '.join(broken[0])}")
-                print(f"  Replay it with: make simulate SEEDS=1 FIRST={seed}", flush=True)
+                print(f"  Replay it with: {_replay(seed, given.always)}", flush=True)
     if given.seeds > 1:
         for what in sorted(reached, key=lambda what: (what not in RATES, what)):
             print(f"{reached[what]:>9,}  {what}")

@@ -19,7 +19,7 @@ class Machine:
 
     def __init__(self, luck, history):
         self.luck, self.history, self.sessions, self.numbers = luck, history, set(), itertools.count(1001)
-        self.tools, self.steer_delays, self.answering = luck.choice((0, 0.5)), (0, 0.002, 0.03, 0.4), asyncio.Event()
+        self.tools, self.steer_delays, self.answering = 0.5 * luck.has("tools", 0.5), (0, 0.002, 0.03, 0.4), asyncio.Event()
 
 
 class Refusal(Exception):
@@ -34,7 +34,7 @@ class Process:
         self.ended, self.exited = False, asyncio.Event()
         self._output, self._tasks, self._replies = asyncio.Queue(), [], {}
         self._began, self._session, self._steers = now(), "", set()
-        self._prompt, self._turn, self._open = None, None, []
+        self._prompt, self._turn, self._steered = None, None, []
         self._boot_s = self.luck.uniform(2, 12) if self.luck.strikes("cold agent") else 0.1
         LIFE.get().on_end.append(self._close_prompt)
 
@@ -150,8 +150,8 @@ class Process:
         steerable_at = None if self.dialect == "plain" else now() + self.luck.choice((0, 0.5, 2, 4))
         prompt = self._prompt = Prompt(text, now(), self._began, steerable_at)
         self.machine.history.prompts.append(prompt)
-        self._began, self._open = None, _asked(text)
-        prompt.open = mind.open_tags(self._open, text)
+        self._began, self._steered = None, []
+        prompt.open = mind.open_tags(prompt, _asked(text), prompt.results)
         self._turn = asyncio.create_task(self._prompt_turn(prompt))
         self._tasks.append(self._turn)
         await asyncio.wait([self._turn])
@@ -160,14 +160,14 @@ class Process:
         if turn.cancelled():
             return {"stopReason": "cancelled"}
         turn.result()
-        prompt.reply = mind.answer(self._open, text, next(self.machine.numbers))
+        prompt.reply = mind.answer(prompt.open + self._steered, next(self.machine.numbers))
         self._say(prompt.reply)
         return {"stopReason": "end_turn"}
 
     async def _on_steering(self, params):
         text = params["prompt"][0]["text"]
         if not self._prompt and self.luck.strikes("steer opens a turn", text=text):
-            reply = mind.answer(_asked(text), "", next(self.machine.numbers))
+            reply = mind.answer([("Q", number) for number in _asked(text)], next(self.machine.numbers))
             asyncio.get_running_loop().call_later(1, self._say, reply)
             return {"outcome": "startedNewTurn"}
         return {"outcome": "injected" if await self._take(text) else "promptRequired"}
@@ -178,7 +178,7 @@ class Process:
 
     async def _take(self, text, key=None):
         if taken := bool(self._prompt) and now() >= self._prompt.steerable_at:
-            self._open += _asked(text)
+            self._steered += (("Q", number) for number in _asked(text))
             self._steers.add(key)
         if self.luck.strikes("steer unanswered", text=text):
             self._keeps_waiting(STEER_WAIT_S)

@@ -6,9 +6,9 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from tests.simulation import mind, notices, privacy
-from tests.simulation.facts import FAILED, LOST, REPEATS, Facts
-from tests.simulation.history import DELETION, tags
+from tests.simulation import background, mind, notices, privacy
+from tests.simulation.facts import LOST, REPEATS, Facts
+from tests.simulation.history import tags
 
 RESTARTS = 3
 
@@ -25,20 +25,30 @@ class Verdict:
 def judge(history):
     facts = Facts(history)
     counts = Counter(f"fate: {'answered' if q in facts.answers else facts.fate(q)[0]}" for q in facts.asked)
+    counts.update(f"jobs: {kind}" for job in facts.started_jobs.values() for kind in _kinds(facts, job))
+    counts.update({"jobs: checks": len(history.checks), "pushes": sum(sent.kind == "push" for sent in history.sent)})
+    counts["jobs: scheduled or pushed"] = sum(task[0] == "T" and bool(work) for task, work in facts.job_work.items())
     counts["labelled repeats"] = sum(post.repeat for post in history.posts)
     # Most rules ask when a message was acknowledged, and a gateway that never does so has failed already.
     rules = RULES if all(sent.acknowledged_at for sent in history.sent) else (everything_settles,)
     return Verdict([(rule.__name__, what) for rule in rules for what in rule(facts)], counts)
 
 
-def _twice(facts, posts):
-    """A labelled repeat is the one exception. A finished preview stays beside its copy if it cannot be deleted."""
-    stuck = any(
-        fault.text == DELETION
-        for post in posts[:1]
-        for fault in facts.faults("send rejected", "bug in an edit", chat=post.chat)
-    )
-    return sum(not post.repeat and not (stuck and post.first_at < post.at) for post in posts) > 1
+def _kinds(facts, job):
+    """Returns what the report counts the job as."""
+    work, run = facts.job_work[f"J{job.number}"], facts.runs.get(job.call)
+    asked = f"from job {facts.job_ids.get(job.number)} "
+    kinds = {
+        "commands": run,
+        "commands that made way": run and job.let_go_at < math.inf and job.let_go_at > run.at + 1,
+        "sub-agents": work,
+        "ACP sub-agents": any(not hasattr(one, "messages") for one in work),
+        "nested": facts.parent_of(job),
+        "asking for approval": any(asked in post.text for post in facts.history.posts),
+        "stopped": facts.stopped_at(job),
+        "told": any(job.number in tags("K", post.text) for post in facts.final),
+    }
+    return [kind for kind, holds in kinds.items() if holds]
 
 
 def answered_once(facts):
@@ -46,7 +56,7 @@ def answered_once(facts):
         sent = facts.questions.get(number)
         if sent is None or sent.kind != "message" or any(post.chat != sent.chat for post in posts):
             yield f"A{number} answers nothing that was asked there"
-        elif _twice(facts, posts) and not facts.in_doubt(number):
+        elif facts.twice(posts) and not facts.in_doubt(number):
             yield f"Q{number} was answered {len(posts)} times"
     for post in facts.final:
         if "Nothing new" in post.text and not facts.said(post.chat, _UNTAGGED):
@@ -65,16 +75,11 @@ def every_message_has_a_fate(facts):
             "withdrawn": facts.deletions(sent),
             "refused": facts.refusals(number),
             "parked": attempts and "POISON" in attempts[-1].text,
-            "answered": _ends_with_a_remark(attempts)
+            "answered": (attempts and attempts[-1].ends_with_a_remark)
             or ("unknown whether" in account and facts.may_be_missing(sent.chat, answer, facts.written_at(answer))),
         }
         if not explained.get(fate):
             yield f"Q{number} has no answer, and is {fate}"
-
-
-def _ends_with_a_remark(attempts):
-    """Whether the model spoke, saved a note and then had nothing to add. Those words are taken for its answer."""
-    return any(last.failure == "empty answer" and "Saved as note" in last.text for last in attempts[-1:])
 
 
 def in_order(facts):
@@ -88,8 +93,7 @@ def in_order(facts):
 
 def _may_pass(facts, later, earlier):
     passing, passed = facts.questions[later], facts.questions[earlier]
-    scheduled = facts.said(passed.chat, "/schedules run")
-    queued = facts.mode(passed) == "queue" or (not passed.admin and passed.person != passed.chat) or scheduled
+    queued = facts.mode(passed) == "queue" or (not passed.admin and passed.person != passed.chat)
     resent = facts.faults("send rejected", "bug in a send", chat=passed.chat, text=f"A{earlier}") or facts.in_doubt(
         earlier
     )
@@ -103,7 +107,7 @@ def replies_leave_whole(facts):
         parts = [(m, post) for post in facts.final if post.chat == chat for m in re.findall(_PART, post.text)]
         for part, copies in itertools.groupby(sorted(parts, key=lambda one: one[0]), lambda one: one[0]):
             retries = len(facts.said(chat, "/retry")) if facts.faults("bug in a send", text=f"[r{part[0]}.") else 0
-            if _twice(facts, posts := [post for _, post in copies]) or len(posts) > (1 + REPEATS) * (1 + retries):
+            if facts.twice(posts := [post for _, post in copies]) or len(posts) > (1 + REPEATS) * (1 + retries):
                 yield f"part {part} was sent {len(posts)} times"
         shown = list(dict.fromkeys(part for part, _ in parts))
         replies = [
@@ -131,7 +135,7 @@ def labels_are_true(facts):
             yield f"a preview was left behind: {post.text}"
     joined = {message for message, state, _ in facts.history.receipts if state == "joined"}
     for number, sent in facts.asked.items():
-        alone = number in facts.answers and tags("A", facts.answers[number][0].text) == [number]
+        alone = number in facts.answers and tags("[AK]", facts.answers[number][0].text) == [number]
         # A guest who stops their own turn leaves those who had joined it to go on alone.
         left_alone = any(stop.person != sent.person for stop in facts.said(sent.chat, "/stop", after=sent))
         excused = facts.faults("steer opens a turn") or facts.evicted(sent) or left_alone
@@ -160,36 +164,19 @@ def commands_apply_once(facts):
     for sent in facts.sent:
         for number in tags("P", sent.text):
             replies = [post for post in facts.final if number in tags("P", post.text)]
-            if _twice(facts, replies) or not (replies or facts.may_be_missing(sent.chat, f"P{number}", sent.at)):
+            if facts.twice(replies) or not (replies or facts.may_be_missing(sent.chat, f"P{number}", sent.at)):
                 yield f"{sent.text} got {len(replies)} replies"
 
 
-def schedules_fire_once(facts):
-    for sent in facts.sent:
-        if not (found := re.fullmatch(r"/schedules \w+ (in|every) (\d+)s \| ([RT])(\d+)", sent.text)):
-            continue
-        text = f"⏰ R{found[4]}" if found[3] == "R" else f"D{found[4]}"
-        posts = [post for post in facts.final if re.search(rf"{text}\b", post.text)]
-        for count, post in enumerate((post for post in posts if not post.repeat), 1):
-            if post.at < sent.at + count * int(found[2]) or (count > 1 and found[1] == "in"):
-                yield f"{text} came too early or too often"
-        due = sent.at + int(found[2]) if found[3] == "R" else facts.written_at(text)
-        ended = facts.said(sent.chat, "/stop", after=sent) or facts.told(sent.chat, f"(T{found[4]}) failed")
-        if facts.faults("bug in rendering", text=f"R{found[4]}"):
-            ended = ended or facts.said_between(sent.chat, FAILED, sent.at)
-        if found[1] == "in" and not (posts or ended or facts.may_be_missing(sent.chat, text, due)):
-            yield f"{text} never came"
-
-
 def one_turn_at_a_time(facts):
-    for asks in facts.turn_asks.values():
+    for asks in facts.threads:
         for first, second in itertools.pairwise(asks):
             if second.at < first.until - facts.soon_s and not facts.disturbed(second.at, second.at):
                 yield f"two requests were open at {second.at}"
 
 
 def contexts_are_well_formed(facts):
-    for ask in itertools.chain(*facts.turn_asks.values()):
+    for ask in itertools.chain(*facts.threads):
         waiting, said = [], ""
         for at, (role, text, ids) in enumerate(ask.messages):
             if (role == "tool" and ids[0] not in waiting) or (role != "tool" and waiting):
@@ -222,9 +209,9 @@ def contexts_are_true(facts):
             own = sorted((facts.questions[number] for number in asked), key=lambda sent: facts.order[id(sent)])
             if any((sent.chat, sent.kind) != (chat, "message") for sent in own):
                 yield f"a context holds what was not said to it, at {ask.at}"
-            elif _spans_sessions(facts, own[0], own[-1]):
+            elif own and _spans_sessions(facts, own[0], own[-1]):
                 yield f"a context spans two sessions at {ask.at}"
-            elif not _is_cut(ask):
+            elif own and not _is_cut(ask):
                 yield from _gaps(facts, ask, own, text)
             own_words = "\n".join(text for role, text, _ in ask.messages if role == "assistant")
             for response in re.findall(r"\bA\d+ (\[r\d+\.1/)", own_words):
@@ -386,7 +373,6 @@ RULES = (
     replies_leave_whole,
     labels_are_true,
     commands_apply_once,
-    schedules_fire_once,
     one_turn_at_a_time,
     contexts_are_well_formed,
     contexts_are_true,
@@ -399,5 +385,6 @@ RULES = (
     everything_settles,
     exceptions_are_retrieved,
     *notices.RULES,
+    *background.RULES,
     *privacy.RULES,
 )

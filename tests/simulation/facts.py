@@ -6,7 +6,7 @@ from collections import defaultdict
 from functools import cache, cached_property
 
 from tests.simulation import mind
-from tests.simulation.history import tags
+from tests.simulation.history import DELETION, RESULT, Sent, tags
 
 INBOX, REPEATS = 100, 2
 RESEND_S = 35  # the longest that a send which failed waits for its next try
@@ -27,7 +27,9 @@ class Facts:
         self.void = {key for fault in self.faults("bug in admission", "bug in a command") for key in fault.about}
         self.sent = [sent for sent in history.sent if sent.key not in self.void]
         self.asked = {q: sent for sent in self.sent if sent.kind == "message" for q in tags("Q", sent.text)}
-        self.tasks = {number: sent for sent in history.sent for number in tags("T", sent.text)}
+        self.ordered = {number: sent for sent in history.sent for number in tags("[RTU]", sent.text)}
+        self.runs = {run.call: run for run in history.runs}
+        self.turns = sorted((*(ask for ask in history.asks if ask.tools), *history.prompts), key=lambda one: one.at)
         self.bugs = [fault for fault in history.faults if fault.kind.startswith("bug in")]
         self.groups = {chat for chat, members in history.members.items() if chat not in members}
         self.copies = [post for post in history.posts if self._is_copy(post)]
@@ -41,6 +43,15 @@ class Facts:
             post.chat, "could not reply to you in a group", 0, post.first_at
         )
 
+    def twice(self, posts):
+        """A labelled repeat is the one exception. A finished preview stays beside its copy if it cannot be deleted."""
+        stuck = any(
+            fault.text == DELETION
+            for post in posts[:1]
+            for fault in self.faults("send rejected", "bug in an edit", chat=post.chat)
+        )
+        return sum(not post.repeat and not (stuck and post.first_at < post.at) for post in posts) > 1
+
     @cached_property
     def answers(self):
         """The posts that hold each question's answer."""
@@ -52,12 +63,20 @@ class Facts:
 
     @cached_property
     def turn_asks(self):
-        """By chat. A schedule's have no question, and are left out."""
+        """By chat. A job's are left out."""
         found = defaultdict(list)
         for ask in self.history.asks:
             if ask.tools and (asked := mind.questions(ask.messages)):
                 found[self.questions[asked[0]].chat].append(ask)
+            elif ask.results and not ask.task and (chat := self.chat_of(ask)):
+                found[chat].append(ask)
         return found
+
+    @cached_property
+    def threads(self):
+        """The requests to a model of each chat, and of each job."""
+        of_jobs = ([one for one in work if hasattr(one, "messages")] for work in list(self.job_work.values()))
+        return [*self.turn_asks.values(), *of_jobs]
 
     @cached_property
     def tries(self):
@@ -69,16 +88,69 @@ class Facts:
 
     @cached_property
     def work(self):
-        """Returns, by chat, the requests to models and the prompts to agents."""
+        """Returns, by chat, the requests to models and the prompts to agents. A job's are left out."""
         found = defaultdict(list)
         for one in (*self.history.asks, *self.history.prompts):
-            found[self.chat_of(one)].append(one)
+            if not one.task:
+                found[self.chat_of(one)].append(one)
         return found
 
     def chat_of(self, work):
         """Returns the chat that a request or a prompt is for, or None if nothing in it tells."""
         known = [*self.senders(work), *(self.asked[number] for number in work.questions if number in self.asked)]
-        return known[0].chat if known else None
+        if known or not work.results:
+            return known[0].chat if known else None
+        return self.chat_of_job(self.history.jobs[work.results[0]])
+
+    # Jobs.
+
+    @cached_property
+    def job_work(self):
+        """The requests and the prompts of each job, by the tag of its task."""
+        found = defaultdict(list)
+        for one in self.turns:
+            if one.task:
+                found[one.task].append(one)
+        return found
+
+    @cached_property
+    def job_ids(self):
+        """The number that the gateway gave each job, wherever it told a person or a model."""
+        shown = "\n".join(one.text for tries in self.tries.values() for one in tries)
+        read = "\n".join({text for ask in self.history.asks for _, text, _ in ask.messages if "ob " in text})
+        read += "\n".join(prompt.text for prompt in self.history.prompts)
+        pairs = re.findall(r"\b[Jj]ob (\d+) \([^)\n]*\bJ(\d+)\)", shown) + RESULT.findall(read)
+        by_call = dict(re.findall(r"(?m)^(c\d+): .* in the background as job (\d+)", read))
+        found = {job.number: by_call[job.call] for job in self.history.jobs.values() if job.call in by_call}
+        return found | {int(number): given for given, number in pairs}
+
+    @cached_property
+    def started_jobs(self):
+        """Those that were said to have started, or were seen at work, by the number of their tag."""
+        jobs = self.history.jobs.items()
+        return {number: job for number, job in jobs if number in self.job_ids or self.job_work[f"J{number}"]}
+
+    def chat_of_job(self, job):
+        return job.by.chat if isinstance(job.by, Sent) else self.chat_of(job.by)
+
+    def parent_of(self, job):
+        """Returns the tag of the job that started this one, or nothing if a chat did."""
+        return "" if isinstance(job.by, Sent) else job.by.task
+
+    def last_sign_of(self, job):
+        """Returns when the job's command or its agent was last at work. It did not end before that."""
+        run = self.runs.get(job.call)
+        return (run.until or run.at) if run else self.last_work_at(self.job_work[f"J{job.number}"], job.at)
+
+    def last_work_at(self, work, default):
+        return max((one.until or one.at for one in work), default=default)
+
+    def stopped_at(self, job):
+        """Returns when the chat was first told that the job is stopped, or None."""
+        told = rf"Stopped job \d+ \([^)\n]*\bJ{job.number}\)"
+        return next((one.at for one in self.tries[self.chat_of_job(job)] if re.search(told, one.text)), None)
+
+    # Waits and their causes.
 
     def attempts(self, number):
         """Returns the requests and the prompts that held this question, in order."""
@@ -90,7 +162,9 @@ class Facts:
         work = [*self.work[chat], *self.work[None]]
         calls = {call for ask in work for call in getattr(ask, "calls", ())}
         spans = [(one.at, one.until or math.inf) for one in work]
-        spans += [(run.at, run.until or run.at) for run in self.history.runs if run.call in calls]
+        let_go = {job.call: job.let_go_at for job in self.history.jobs.values()}
+        own_runs = (run for run in self.history.runs if run.call in calls)
+        spans += [(run.at, min(run.until or run.at, let_go.get(run.call, math.inf))) for run in own_runs]
         spans += self.history.agent_waits
         spans += [(one.at, one.at) for one in self.tries[chat]]
         return sorted(span for span in [*spans, *self.delays(chat)] if span[0] < self.history.prompted_at)
@@ -124,9 +198,26 @@ class Facts:
         return [sent for sent in self.said(chat, pattern, after, before) if sent.admin or chat not in self.groups]
 
     def senders(self, work):
-        """Returns the messages that a request or a prompt is to answer, or the command that made its schedule."""
-        known = ((self.tasks if letter == "T" else self.asked).get(number) for letter, number in work.open)
-        return [sent for sent in known if sent]
+        """Returns the messages that a request or a prompt is to answer, or the one whose rights its job has.
+
+        A turn that has only results to answer is for whoever started the last of those jobs.
+        """
+        own = [tag for tag in work.open if tag[0] != "K"] or work.open[-1:]
+        return [sent for tag in own for sent in self._behind(*tag)]
+
+    def _behind(self, letter, number):
+        if letter in "QT":
+            return list(filter(None, [(self.ordered if letter == "T" else self.asked).get(number)]))
+        by = self.history.jobs[number].by
+        senders = [by] if isinstance(by, Sent) else self.senders(by)
+        return ([sent for sent in senders if not sent.admin] or senders)[:1]
+
+    def all_served_by(self, work):
+        """Returns everyone whom a request or a prompt may be for, with those who started the jobs that it answers."""
+        if isinstance(work, Sent):
+            return [work]
+        jobs = (self.history.jobs[number] for letter, number in work.open if letter in "JK")
+        return self.senders(work) + [sent for job in jobs for sent in self.all_served_by(job.by)]
 
     def deletions(self, sent):
         return [other for other in self.sent if other.kind == "deletion" and other.id == sent.id]
@@ -191,6 +282,10 @@ class Facts:
         lost = len(self.faults("lost send", "bug in a send", chat=chat, text=text)) + len(down)
         return bool(self.faults("send rejected", chat=chat, text=text)) or lost > REPEATS
 
+    def may_have_lost_a_reply(self, since):
+        """Whether nodes went down so often after `since` that a reply may never even have been tried."""
+        return sum(fault.until >= since for fault in self.faults("node down")) > REPEATS
+
     def written_at(self, text):
         """Returns when a model or an agent last wrote that, or infinity if none did."""
         work = (*self.history.asks, *self.history.prompts)
@@ -209,7 +304,7 @@ class Facts:
 
     def steers(self, sent):
         """Whether it is sure to be a steer: nothing ahead of it keeps its place, and its sender may direct any turn."""
-        held = self.said(sent.chat, "/(new|resume|schedules run)", before=sent) or sent.part
+        held = self.said(sent.chat, "/(new|resume)", before=sent) or sent.part
         near = (other for other in self.history.sent if other.part and other.chat == sent.chat)
         held = held or any(0 <= sent.acknowledged_at - other.acknowledged_at < 3.5 for other in near)
         return sent.kind == "message" and self.mode(sent) == "steer" and sent.admin and not held

@@ -13,7 +13,7 @@ from unittest.mock import patch
 
 from sqlalchemy import NullPool, create_engine
 
-from tests.simulation import acp_agent
+from tests.simulation import acp_agent, tools
 from tests.simulation.clock import LIFE, later, now
 from tests.simulation.history import Fault
 from turnkeeper.agents.acp.agent import AcpAgent
@@ -25,6 +25,7 @@ from turnkeeper.agents.builtin.tools.base import ToolSettings
 from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.errors import Lost
 from turnkeeper.engine.engine import Engine
+from turnkeeper.engine.gateway import OperatorGateway
 from turnkeeper.store.db import database, schema
 from turnkeeper.store.db.sqlite import Sqlite
 from turnkeeper.store.db.store import Store
@@ -94,6 +95,15 @@ class Connection(Sqlite):
         return Lost("The connection was lost.") if isinstance(error, Gone) else super().unusable(error)
 
 
+class OperatorsConnection(Sqlite):
+    """Of a command that an operator runs, which meets no faults and tells no node."""
+
+    name = Connection.name
+
+    def __init__(self):
+        self.connection = _memory()[0]
+
+
 class SharedConnection(Connection):
     async def listen(self, heard, ready):
         self._life.heard = heard
@@ -113,6 +123,9 @@ class Commits(Store):
 class Builtin(BuiltinAgent):
     async def keep(self, path, data, rights):
         LIFE.get().gateway.model.files[path] = data.decode()
+
+    async def check(self, line, *_):
+        return tools.check(line.text)
 
 
 class Agent(AcpAgent):
@@ -222,6 +235,10 @@ class Gateway:
         if not self.closed:
             self.lives.append(life := Life(self))
             life.task(life.run())
+
+    def operator(self):
+        with patch.object(database, "connect", lambda _: OperatorsConnection()):
+            return OperatorGateway(Store(NOWHERE, None), now)
 
     def disturbed(self, seconds):
         """Others notice at their next sweep."""

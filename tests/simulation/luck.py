@@ -25,6 +25,7 @@ NODE = {
 PLATFORM = {
     "repeated update": 0.3,
     "reordered updates": 0.7,
+    "repeated push": 0.3,
     "lost acknowledgement": 0.2,
     "lost response": 0.15,
     "lost send": 0.1,
@@ -71,10 +72,15 @@ class Luck(Random):
     def __init__(self, seed, history, always=()):
         super().__init__(seed)
         self.reached, self._history = Counter(), history
+        self.always = set(always)
         shares = [(kinds, self.choice((0, 0.2, 0.2, 0.5))) for kinds in (NODE, PLATFORM, MODEL, AGENT, BUGS)]
         chosen = (kind for kinds, share in shares for kind in kinds if self.random() < share or kind in always)
         self.rates = {kind: RATES[kind] * self.choice((1, 1, 2.5)) for kind in chosen}
         self.cue = asyncio.Event()  # something is just about to happen, or just has
+
+    def has(self, feature, share):
+        """Returns whether this seed has a feature that such a share of seeds have."""
+        return self.random() < share or feature in self.always
 
     def rolls(self, kind):
         """Returns whether that fault takes this chance."""

@@ -1,18 +1,16 @@
-"""A model server that fails in every way, and a tool whose runs are counted."""
+"""A model server that fails in every way."""
 
 import asyncio
 import itertools
 import json
 import re
-from typing import ClassVar
 
 from tests.simulation import mind
+from tests.simulation.acp_agent import DIALECTS
 from tests.simulation.clock import LIFE, now
-from tests.simulation.history import Ask, Run
+from tests.simulation.history import Ask
 from turnkeeper.agents.builtin.models.provider import Exchange, cut_off
-from turnkeeper.agents.builtin.tools.base import Tool
 from turnkeeper.agents.classify import classify
-from turnkeeper.core.approval import plain_question
 from turnkeeper.core.failure import Failed
 from turnkeeper.core.record import Call, Response
 
@@ -28,34 +26,8 @@ ERRORS = {
 OUTAGES = {"outage": (5, 60), "long outage": (1000, 1000), "moving quota": (100, 800)}  # how long each may last
 WAITS = {"rate limit": (0, 2, 12), "quota": (0, 0, 90), "moving quota": (60,)}  # that Retry-After may give
 PARTS = (1, 1, 1, 1, 3)
+JOBS = 6  # after which it asks for no more, since each result can lead to others
 _STUB = r"\[These [\d,]+ characters[^\]]*file (\S+);[^\]]*\]\n(.*?)\n\[…\]\n"
-
-
-class Work(Tool):
-    """Takes a while."""
-
-    tool = "work"
-    runs: ClassVar[list] = []
-    call: str
-    seconds: float
-    guarded: bool
-    detail: str
-
-    async def question(self, kit):
-        return plain_question("Work", self.call) if self.guarded else None
-
-    async def run(self, kit):
-        self.runs.append(run := Run(self.call, now(), self.guarded, until=now() + self.seconds))
-        await asyncio.sleep(self.seconds)
-        run.finished = True
-        return f"Finished. S{self.call[1:]}"
-
-
-class Look(Work):
-    """Takes a while, beside others."""
-
-    tool = "look"
-    read_only = True
 
 
 class Model:
@@ -63,13 +35,19 @@ class Model:
         self.luck, self.history = luck, history
         self.files = {}  # messages that were too big
         self._numbers, self._outage = itertools.count(1), None
-        self.tools, self._guarded = luck.choice((0, 0.3, 0.6)), luck.choice((0, 0.4))
-        self._names = ("work", "look", *luck.choice(((), ("remember", "search_history"))))
+        self.tools, self._guarded = luck.choice((0, 0.3, 0.6)), 0.4 * luck.has("approvals", 0.5)
+        self._names = ["work", "look"]
+        if luck.has("notes", 0.5):
+            self._names += "remember", "search_history"
+        if luck.has("job tools", 0.5):
+            self._names += "shell", "shell", "delegate", "delegate", "job"
+        if luck.always & {"tools", "approvals", "notes", "job tools"}:
+            self.tools = 0.5
 
     async def complete(self, request, on_text):
         self.history.asks.append(ask := Ask(request.name, list(_flat(request, self.files)), now(), bool(request.tools)))
         ask.unspoken = "\n".join([request.system, *_arguments(request)])
-        ask.open = mind.open_tags(mind.still_open(ask.messages), ask.text) if ask.tools else []
+        ask.open = mind.open_in(ask)
         LIFE.get().on_end.append(end := lambda: setattr(ask, "until", ask.until or now()))
         try:
             await asyncio.sleep(self.luck.choice((0.05, 0.5, 1, 2, 4)))
@@ -102,17 +80,34 @@ class Model:
         raise Failed(classify(status, headers, {"error": {"message": f"{words}. FAULT"}}, now()))
 
     def _response(self, ask):
-        luck, said = self.luck, "\n".join(text for _, text, _ in ask.messages)
+        luck = self.luck
         if not ask.tools:
-            return Response(mind.summary(said))
+            return Response(mind.summary(ask.text))
         if luck.random() >= self.tools:
-            return Response(mind.answer(mind.still_open(ask.messages), said, next(self._numbers), luck.choice(PARTS)))
-        calls = tuple(self._call(next(self._numbers)) for _ in range(luck.randint(1, 3)))
+            if ask.task.startswith("T") and luck.random() < 0.25:
+                return Response(mind.SILENT)
+            return Response(mind.answer(ask.open, next(self._numbers), luck.choice(PARTS)))
+        calls = tuple(self._call(ask, next(self._numbers)) for _ in range(luck.randint(1, 3)))
         return Response(luck.choice(("", f"Looking. [r{next(self._numbers)}.1/1]")), calls)
 
-    def _call(self, number):
+    def _call(self, ask, number):
         luck, name = self.luck, self.luck.choice(self._names)
-        if name == "remember":
+        if name in ("shell", "delegate") and len(self.history.jobs) >= JOBS:
+            name = "look"
+        if name == "shell":
+            arguments = {
+                "command": f"J{self.history.add_job(now(), ask, f'c{number}').number}",
+                "seconds": luck.choice((0.2, 3, 25, 45)),
+                "background": luck.random() < 0.5,
+                "guarded": luck.random() < self._guarded,
+            }
+        elif name == "delegate":
+            task = f"J{self.history.add_job(now(), ask, f'c{number}').number}"
+            arguments = {"task": task, "agent": luck.choice(("",) * 6 + DIALECTS)}
+        elif name == "job":
+            action = luck.choice(("list", "read", "wait", "stop"))
+            arguments = {"action": action, "number": luck.randint(1, 3), "seconds": 2}
+        elif name == "remember":
             arguments = {"text": f"N{number}"}
         elif name == "search_history":
             arguments = {"query": mind.FAREWELL}

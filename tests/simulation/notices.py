@@ -5,6 +5,7 @@ They judge only what happened before the people began to send /retry and /why ab
 
 import itertools
 import math
+import re
 
 from tests.simulation.facts import DOWN, SEND_FAULTS
 from tests.simulation.history import tags
@@ -20,14 +21,22 @@ UNTIL_ANSWERED = "less and less often"  # in the notice of a park that ends by i
 BUG = "Bug"  # the name of the exception
 ALERT_S = 3600
 
+_TURNS_REQUEST = r"Request \d+( for \w+)?:|The agent needs an admin's approval"  # and not a job's
+
 
 def silence_is_explained(facts):
     """While a message waits, the gateway is at work for its chat, or has said since it last tried why it is not."""
+    for number, start, end in unexplained_waits(facts):
+        long = "for good" if end == math.inf else f"for {end - start:.0f} s"
+        yield f"Q{number} waited {long} from {start}, and its sender was not told why"
+
+
+def unexplained_waits(facts):
+    """Yields the first such wait of each question. A job's work is not work for the chat, and explains nothing."""
     for number, sent in facts.asked.items():
         for start, end in _silences(facts, sent.chat, *_wait(facts, number)):
             if not _is_explained(facts, number, start, end):
-                long = "for good" if end == math.inf else f"for {end - start:.0f} s"
-                yield f"Q{number} waited {long} from {start}, and its sender was not told why"
+                yield number, start, end
                 break
 
 
@@ -70,7 +79,7 @@ def _is_explained(facts, number, start, end):
     failed = (one for one in (*facts.work[sent.chat], *facts.work[None]) if one.at <= start and one.failure in PASSING)
     if any(end <= one.until + max(BACKOFF_S, one.wait) + SILENCE_S for one in failed):
         return True
-    requests = [one for one in facts.tries[sent.chat] if one.text.startswith("Request ") or "approval" in one.text]
+    requests = [one for one in facts.tries[sent.chat] if re.match(_TURNS_REQUEST, one.text)]
     return any(one.at <= start and end <= one.at + APPROVAL_S + SILENCE_S for one in requests)
 
 
@@ -93,7 +102,7 @@ def _has_only_a_receipt(facts, sent, by):
 def outages_are_told(facts):
     """A turn that still backs off 10 s after its first failure says so, and says it once."""
     for chat, asks in facts.turn_asks.items():
-        awaited = [ask for ask in asks if "T" not in dict(ask.open)]  # nobody waits for a schedule's run
+        awaited = [ask for ask in asks if dict(ask.open).keys() != {"K"}]  # nobody waits for a result
         for outage in _outages(facts, chat, awaited):
             began, ended = outage[0].until, outage[-1].until
             notices = [post for post in facts.final if post.chat == chat and OUTAGE in post.text and not post.repeat]
@@ -130,7 +139,7 @@ def _has_ended(facts, chat, outage, following):
     """Whether the turn of that outage may have been parked, stopped or failed before the following request."""
     last = outage[-1]
     since, senders = last.at - facts.soon_s, facts.senders(last)
-    stops = [stop.acknowledged_at for sent in senders for stop in facts.stops(sent) if stop.text == "/stop"]
+    stops = [stop.acknowledged_at for sent in senders for stop in facts.stops(sent) if stop.text.startswith("/stop")]
     if not set(last.open) & set(following.open) or any(since <= at <= following.at for at in stops):
         return True
     if last.failure in PASSING and last.until - outage[0].at < OUTAGE_S - 2 * BACKOFF_S:
@@ -186,7 +195,7 @@ def refused_replies_are_told(facts):
     """An answer that the platform refuses is sent in another way, or the chat is told that it could not be."""
     for fault in facts.faults("send rejected"):
         tried = next(one for one in reversed(facts.tries[fault.chat]) if one.text == fault.text and one.at <= fault.at)
-        if tried.partial or not tags("[AD]", fault.text) or facts.disturbed(fault.at, fault.at + facts.soon_s):
+        if tried.partial or not tags("[ADK]", fault.text) or facts.disturbed(fault.at, fault.at + facts.soon_s):
             continue
         refusing = {one.chat for one in facts.faults("send rejected", "bug in a send", text=fault.text)}
         if fault.chat not in facts.groups and refusing & facts.groups:

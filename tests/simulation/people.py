@@ -3,10 +3,11 @@
 import itertools
 import re
 
-from tests.simulation.history import tags
+from tests.simulation.history import Sent, tags
 
 GUEST_REPLIES = 5  # that may be on their way at once; further commands are skipped
 MODES = ("steer", "queue", "interrupt")
+SCHEDULES = ("remind in 8s | R", "remind every 60s | R", "run in 5s | T", "run in 5s | T", "run every 60s | T")
 # Each seed's people have some of these habits, with these weights beside a plain question's 10.
 HABITS = {
     "queue": 2,
@@ -23,6 +24,10 @@ HABITS = {
     "compact": 1,
     "ping": 1.5,
     "schedule": 1.5,
+    "background": 3,
+    "jobs": 1.5,
+    "stop all": 0.7,
+    "push": 2,
     "paste": 2,
     "poison": 0.5,
     "chatter": 2,
@@ -32,10 +37,14 @@ HABITS = {
 
 
 class People:
-    """`say` is the platform's, and `chats` gives each chat's people, with whether each is an admin."""
+    """`say` is the platform's, and `push` has a program send something to a chat.
 
-    def __init__(self, random, history, say, now, chats, habits=tuple(HABITS)):
-        self.random, self.history, self.chats, self._say, self._now = random, history, chats, say, now
+    `chats` gives each chat's people, with whether each is an admin.
+    """
+
+    def __init__(self, random, history, say, push, now, chats, habits=tuple(HABITS)):
+        self.random, self.history, self.chats = random, history, chats
+        self._say, self._push, self._now = say, push, now
         history.members = chats
         self._weights = {"ask": 10} | {habit: HABITS[habit] for habit in habits}
         self._numbers, self._seen = itertools.count(1), set()
@@ -62,9 +71,9 @@ class People:
             "ping": f"/schedules remove P{number}",
             "paste": f"Q{number} {'words ' * random.choice((100, 500))}",
             "poison": f"Q{number} POISON",
-            "schedule": "/schedules "
-            + random.choice((f"remind in 8s | R{number}", f"run in 5s | T{number}", f"remind every 60s | R{number}")),
-            **{word: f"/{word}" for word in ("stop", "retry", "new", "compact")},
+            "schedule": f"/schedules {random.choice(SCHEDULES)}{number}",
+            "jobs": random.choice(("/jobs", *[f"/jobs stop {self._a_job(chat)}"] * 3)),
+            **{word: f"/{word}" for word in ("stop", "stop all", "retry", "new", "compact")},
         }
         if habit in ("edit", "delete"):
             self._change(chat, habit, number)
@@ -74,11 +83,27 @@ class People:
                 self.say(chat, f"Q{next(self._numbers)}", person, part=habit == "album")
         elif habit == "chatter" and (bystanders := self._bystanders(chat)):
             self.say(chat, f"Q{number}", random.choice(bystanders), kind="overheard")
+        elif habit == "background":
+            job = self.history.add_job(self._now())
+            job.by = self.say(chat, f"/background J{job.number}")
+        elif habit == "push":
+            self._have_pushed(chat, f"{random.choice('UT')}{number}")
         elif habit == "stranger":
             self._say("stranger", "stranger", f"Q{number}", kind="stranger's", admin=False)
         else:
             self.say(chat, texts.get(habit, f"Q{number}"))
         return habit
+
+    def _have_pushed(self, chat, text):
+        """A run has an admin's rights only in that admin's private chat."""
+        person, is_admin = next(iter(self.chats[chat])), self.chats[chat].get(chat, False)
+        self.history.sent.append(sent := Sent(chat, person, text, self._now(), f"push-{text}", "push", is_admin))
+        self._push(sent)
+
+    def _a_job(self, chat):
+        """Returns the number of the job that the chat has last heard of, or else a guess."""
+        shown = " ".join(post.text for post in self.history.posts if post.chat == chat)
+        return [self.random.randint(1, 3), *re.findall(r"\bjob (\d+)", shown)][-1]
 
     def _bystanders(self, chat):
         """What follows an album needs no mention, so its sender is none."""
@@ -102,7 +127,7 @@ class People:
 
     async def tidy_up(self, settle):
         """Ends what would go on for ever, has what is parked tried again, and asks about all that has no answer."""
-        scheduling = {sent.chat for sent in self.history.sent if "| R" in sent.text}
+        scheduling = {sent.chat for sent in self.history.sent if " every " in sent.text}
         for chat in sorted(scheduling):
             self.say(chat, "/schedules")
         await settle()
@@ -112,7 +137,7 @@ class People:
         await settle()
         self.history.prompted_at = self._now()
         for _ in range(3):
-            for chat in dict.fromkeys(sent.chat for sent in self._unanswered()):
+            for chat in dict.fromkeys([*(sent.chat for sent in self._unanswered()), *self._may_hold_a_result()]):
                 self.say(chat, "/retry", self.admin(chat))
             await settle()
         for count, sent in enumerate(self._unanswered(), 1):
@@ -120,6 +145,11 @@ class People:
             if count % GUEST_REPLIES == 0:
                 await settle()
         await settle()
+
+    def _may_hold_a_result(self):
+        """Returns the chats in which a turn has been parked, if there have been jobs."""
+        parks = (post for post in self.history.tries or self.history.posts if "/retry" in post.text)
+        return [post.chat for post in parks if self.history.jobs and post.chat in self.chats]
 
     def _unanswered(self):
         answered = set(tags("A", " ".join(post.text for post in self.history.posts if not post.partial)))

@@ -19,7 +19,7 @@ NAME = ACCOUNT = "simulated"
 class Platform:
     def __init__(self, luck, history):
         self.luck, self.history, self.bugs = luck, history, Bugs(luck, history)
-        self.hooked, self.confirms = luck.random() < 0.25, luck.random() < 0.5
+        self.hooked, self.confirms = luck.has("hooked platform", 0.25), luck.random() < 0.5
         self.listeners = []  # of (life, inbox)
         self.unacknowledged, self.keys = [], {}
         self._ids, self._arrived, self._all = itertools.count(1), asyncio.Event(), []
@@ -81,7 +81,7 @@ class Platform:
         requests = (
             [partial(request, *one) for one in enumerate(updates)] if self.hooked else [partial(inbox.admit, updates)]
         )
-        done, waiting = await asyncio.wait([life.task(_succeeds(one)) for one in requests], timeout=5)
+        done, waiting = await asyncio.wait([life.task(succeeds(one)) for one in requests], timeout=5)
         return not waiting and all(not task.cancelled() and task.result() for task in done)
 
     def post(self, chat, post_id):
@@ -94,6 +94,7 @@ class Platform:
 
 class Channel:
     name, account = NAME, ACCOUNT
+    chat_id_is_user_id = True
     account_rate = hint_rate = Rate(30, 1)
 
     def __init__(self, platform):
@@ -184,11 +185,11 @@ class Hooked(Channel):
         raise NotImplementedError("the platform calls the inbox itself")
 
 
-async def _succeeds(request):
+async def succeeds(request, *refusals):
     """The platform sees an error status, and a real channel's server logs what it had not expected."""
     try:
         await request()
-    except (Fenced, SetupError):
+    except (Fenced, SetupError, *refusals):
         return False
     except Exception:
         logging.getLogger(__name__).exception("An update could not be taken.")

@@ -6,8 +6,8 @@ system prompt or an account that an ACP agent is given. The request for a summar
 
 import re
 
-_TAG = re.compile(r"\b([QANSX])(\d+)\b(?!…)")  # a tag that was clipped is not known
-_WHAT = {"Q": "the message", "A": "the answer", "N": "the note", "S": "the tool result", "X": "the tool argument"}
+_TAG = re.compile(r"\b([QANSXY])(\d+)\b(?!…)")  # a tag that was clipped is not known
+_WHAT = {"Q": "message", "A": "answer", "N": "note", "S": "tool result", "X": "tool argument", "Y": "job's result"}
 
 
 def requests_keep_confidences(facts):
@@ -21,11 +21,13 @@ def requests_keep_confidences(facts):
                 allowed = number not in facts.questions or _may_read(facts, work, facts.questions[number].chat)
             elif letter == "N":
                 allowed = _may_read(facts, work, facts.chat_of(makers[number]))
+            elif letter == "Y":
+                allowed = _may_see_tools(facts, work, facts.history.jobs[number].by)
             else:
                 allowed = _may_see_tools(facts, work, makers[number])
             if not allowed:
                 people = " and ".join(sorted({sent.person for sent in senders}))
-                yield f"{_WHAT[letter]} {letter}{number} was sent for {people} in {senders[0].chat}, at {work.at}"
+                yield f"the {_WHAT[letter]} {letter}{number} was sent for {people} in {senders[0].chat}, at {work.at}"
 
 
 def _may_read(facts, work, chat):
@@ -44,8 +46,11 @@ def _may_read(facts, work, chat):
 
 
 def _may_see_tools(facts, work, maker):
-    """Whether the turn may have the calls that `maker` made, and their results. A guest has only their own turns'."""
-    senders, makers = facts.senders(work), facts.senders(maker)
+    """Whether the turn may have the calls that `maker` made, and their results. A guest has only their own turns'.
+
+    The same goes for the result of a job that a request or a person's command started.
+    """
+    senders, makers = facts.senders(work), facts.all_served_by(maker)
     if not makers:  # it answered a bare "yes" or "no", whose sender is not known
         return True
     guests = {sent.person for sent in senders if not sent.admin}

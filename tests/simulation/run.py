@@ -11,17 +11,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from unittest.mock import patch
 
-from tests.simulation import acp_agent, checker
+from tests.simulation import acp_agent, checker, tools
 from tests.simulation.bugs import Bug
 from tests.simulation.clock import Loop, now, outside
 from tests.simulation.gateway import Gateway
 from tests.simulation.history import History
 from tests.simulation.luck import Luck
-from tests.simulation.model import Look, Model, Work
+from tests.simulation.model import Model
 from tests.simulation.people import HABITS, MODES, People
 from tests.simulation.platform import NAME, Platform
-from turnkeeper.agents.builtin.tools import registry
-from turnkeeper.agents.builtin.tools.gateway import Remember, SearchHistory
+from tests.simulation.programs import Programs
+from turnkeeper.agents.builtin.tools import registry, shell
 from turnkeeper.core.channel import Role
 from turnkeeper.core.chat_settings import ChatSettings, SettingsByChat
 from turnkeeper.core.states import Mode, State
@@ -41,6 +41,7 @@ LEFT_OVER = """
 SELECT 'an open turn' FROM turns WHERE ended_at IS NULL
 UNION SELECT 'a delivery that is ' || state FROM deliveries WHERE done_at IS NULL
 UNION SELECT 'a message that is ' || state FROM messages WHERE settled_at IS NULL AND state != 'parked'
+UNION SELECT 'a job' FROM jobs WHERE ended_at IS NULL
 UNION SELECT 'a summary' FROM conversations WHERE summary IS NOT NULL
 UNION SELECT 'a quota to wait for' FROM conversations WHERE parked_until IS NOT NULL
 UNION SELECT 'a schedule' FROM schedules WHERE ended_at IS NULL AND NOT paused AND NOT json_extract("when", '$.every_s')
@@ -66,7 +67,7 @@ class Script:
 
 
 def run(seed, always=(), script=None):
-    """`always` names faults that the seed has, whatever else it picks."""
+    """`always` names faults, habits and features that the seed has, whatever else it picks."""
     history = History()
     luck = Luck(seed, history, always)
     with asyncio.Runner(loop_factory=lambda: Loop(luck)) as runner:
@@ -90,12 +91,14 @@ async def _simulate(luck, history, script):
     script, platform = next(iter(scripts.values())), Platform(luck, history)
     history.modes = {chat: own.mode for chat, own in scripts.items()}
     gateway = Gateway(luck, history, platform, Model(luck, history), _options(luck, scripts), script.shared)
-    habits = [habit for habit in HABITS if luck.random() < 0.4]
-    people = People(luck, history, platform.say, now, {chat: CHATS[chat] for chat in scripts}, habits)
+    history.sweep_s = gateway.options.sweep_s
+    habits = [habit for habit in HABITS if luck.has(habit, 0.4)]
+    programs = Programs(gateway)
+    people = People(luck, history, platform.say, programs.push, now, {chat: CHATS[chat] for chat in scripts}, habits)
 
     async def settle():
         deadline, step = now() + SETTLE_S + TURN_S * len(history.sent), 0.5
-        while (left := _left_over(gateway)) and now() < deadline and not history.unsettled:
+        while (left := _left_over(gateway, programs)) and now() < deadline and not history.unsettled:
             await asyncio.sleep(step := min(step * 1.3, 20))
             people.answer_requests()
         history.unsettled = history.unsettled or left
@@ -114,11 +117,16 @@ async def _simulate(luck, history, script):
 
 
 def _scripts(luck):
-    shared, agents = luck.random() < 0.4, ("",) * 5 + acp_agent.DIALECTS
+    shared, agents = luck.has("several nodes", 0.4), ("",) * 5 + acp_agent.DIALECTS
+    if "built-in agent" in luck.always:
+        agents = ("",)
+    elif "ACP agents" in luck.always:
+        agents = acp_agent.DIALECTS
     chats = luck.sample(list(CHATS), luck.choice((1, 1, 1, 2, 3)))
-    if luck.random() < 0.25:  # where one person's things could reach another
+    if luck.has("group", 0.25):  # where one person's things could reach another
         chats = ["group", luck.choice(("first", "first", "guest"))]
-    return {chat: Script(_talk, luck.choice(("steer", *MODES)), luck.choice(agents), shared) for chat in chats}
+    modes = [mode for mode in MODES if f"{mode} mode" in luck.always] or ("steer", *MODES)
+    return {chat: Script(_talk, luck.choice(modes), luck.choice(agents), shared) for chat in chats}
 
 
 def _options(luck, scripts):
@@ -128,7 +136,7 @@ def _options(luck, scripts):
         model="model:main",
         fallbacks=luck.choice(((), (), ("model:spare",))),
         chats=SettingsByChat(ChatSettings(), own),
-        context_tokens=luck.choice((150, 100_000, 100_000)),
+        context_tokens=150 if luck.has("small context", 1 / 3) else 100_000,
         roles=roles,
         guest_grants=frozenset(luck.choice(((), ("agent",)))),
         agents=dict.fromkeys(acp_agent.DIALECTS, "/"),
@@ -141,8 +149,9 @@ def _options(luck, scripts):
     )
 
 
-def _left_over(gateway):
+def _left_over(gateway, programs):
     busy = ["work on a node"] * bool(gateway.busy) + ["an update"] * bool(gateway.platform.unacknowledged)
+    busy += ["a push"] * bool(programs.pushing)
     return busy or [what for (what,) in gateway.driver.execute(LEFT_OVER)]
 
 
@@ -171,8 +180,8 @@ def _instruments(gateway):
         gateway.platform.bugs.planted(),
         patch.object(cluster, "nodes", gateway),
         patch.object(follow_ups, "decide", counted),
-        patch.dict(registry.TOOLS, {tool.tool: tool for tool in (Work, Look, Remember, SearchHistory)}, clear=True),
-        patch.object(Work, "runs", gateway.history.runs),
+        patch.dict(registry.TOOLS, tools.TOOLS, clear=True),
+        patch.object(shell, "ShellCommand", tools.shell_command),
         patch.object(logging.root, "handlers", [_Errors(gateway.history)]),
     ):
         yield
