@@ -78,7 +78,8 @@ def take(chat: ConversationTx, parts: list[Message], state: State, detail: str =
     first, session = parts[0], chat.rows.session
     said = compose(parts) if first.is_from_person else _as_note(chat, first)
     entry = records.append(chat.rows, said)
-    session.title = session.title or one_line(first.content.text or said.text, 50)
+    if first.is_from_person:
+        session.title = session.title or one_line(first.content.text or said.text, 50)
     provenance.note_arrival(chat, parts)
     for part in parts:
         part.turn_id, part.entry = chat.rows.turn_id, entry
@@ -86,13 +87,28 @@ def take(chat: ConversationTx, parts: list[Message], state: State, detail: str =
 
 
 def _as_note(chat: ConversationTx, result: Message) -> SystemNote:
-    """Returns a job's result as the record holds it. In a group, it is as private as a tool's result."""
+    """Returns a job's result as the record holds it."""
+    return SystemNote(result.content.text, _audience_of(chat, result), result.sender_id)
+
+
+def _audience_of(chat: ConversationTx, result: Message) -> Audience:
+    """Returns whom a job's result is for. In a group, it is as private as a tool's result."""
     conversation = chat.conversation
     guests = set() if result.role is Role.ADMIN else {result.sender_id}
     owner = None if conversation.private else conversation.person_id
     is_owners = owner and result.sender_id in [account.id for account in people.linked_accounts(chat.tx, owner)]
-    audience = Audience(guest_key(guests, chat.id), owner if is_owners else None)
-    return SystemNote(result.content.text, audience, result.sender_id)
+    return Audience(guest_key(guests, chat.id), owner if is_owners else None)
+
+
+def tell_of_withheld_results(chat: ConversationTx, audience: Audience) -> None:
+    """Tells the chat of each result that the turn was not shown, because someone else's message was in it too."""
+    for message in () if chat.conversation.private else chat.rows.unanswered:
+        if not (message.is_from_person or audience.may_see(_audience_of(chat, message))):
+            chat.say(f"{_where_result_is(message)} I left it out of my answer, which was for someone else too.")
+
+
+def _where_result_is(result: Message) -> str:
+    return f"{capitalised(result.sender_name)} has ended, and /jobs {result.job_id} shows its result."
 
 
 def unpark(chat: ConversationTx) -> None:
@@ -224,16 +240,17 @@ def park(chat: ConversationTx, reason: Park) -> None:
     if until and last <= before.promised:
         retry = replace(retry, missed_resets=before.missed_resets + 1, promised=last)
         if until > chat.now + limits.QUOTA_WAIT_CAP_S:  # so long a wait is news
-            _tell_of_park(chat, reason, parked[0].content.zone)
+            _tell_of_park(chat, reason, parked)
         until = after_missed_reset(until, retry.missed_resets, chat.now)
     else:
         retry = replace(retry, promised=last) if until else retry
-        _tell_of_park(chat, reason, parked[0].content.zone)
+        _tell_of_park(chat, reason, parked)
     close_turn(chat, Ending.PARKED)
     chat.conversation.retry, chat.conversation.parked_until = retry, until
 
 
-def _tell_of_park(chat: ConversationTx, reason: Park, zone: str) -> None:
+def _tell_of_park(chat: ConversationTx, reason: Park, parked: list[Message]) -> None:
+    zone = parked[0].content.zone
     if job := chat.rows.job:
         if reason.until:  # or else the job has failed, and its result says so
             chat.say(f"{reason.cause}\nIt will go on at {moment(reason.until, zone)}. /jobs stop {job.id} gives up.")
@@ -244,10 +261,9 @@ def _tell_of_park(chat: ConversationTx, reason: Park, zone: str) -> None:
     else:
         next_step = "Send /retry or another message to try again, or /stop to drop it."
     notice = f"I could not answer. {reason.cause}\nWhat you sent is kept. {next_step}"
-    results = [message for message in chat.rows.unanswered if not message.is_from_person]
-    if results == chat.rows.unanswered and results:
-        ended = f"{capitalised(results[0].sender_name)} has ended, and /jobs {results[0].job_id} shows its result."
-        chat.say(f"{ended} I could not read it. {reason.cause}\n{next_step}")
+    if not any(message.is_from_person for message in parked):
+        ended = " ".join(map(_where_result_is, parked))
+        chat.say(f"{ended} I could not read {'them' if parked[1:] else 'it'}. {reason.cause}\n{next_step}")
     elif chat.conversation.retry.by_hand or not isinstance(chat.channel, SupportsReceipts):
         chat.say(notice)
     else:

@@ -98,6 +98,7 @@ def _answered(chat: ConversationTx, response: Response, shown: Rendered) -> None
     if chat.rows.job:
         ending.answered(chat, response.text, shown)
     else:
+        turns.tell_of_withheld_results(chat, response.audience)
         chat.move_all(chat.rows.unanswered, State.ANSWERED)
         turns.close_turn(chat, Ending.ANSWERED)
 

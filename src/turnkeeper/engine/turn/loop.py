@@ -35,7 +35,7 @@ from functools import partial
 from turnkeeper.core import limits
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.retry import Park
-from turnkeeper.core.states import Phase
+from turnkeeper.core.states import Phase, State
 from turnkeeper.core.turn_agent import Acp
 from turnkeeper.engine.conversation import turns
 from turnkeeper.engine.conversation.transaction import ConversationTx
@@ -163,9 +163,11 @@ def _obey_clock_and_limits(chat: ConversationTx) -> bool:
 def _back_off(chat: ConversationTx) -> float:
     """Tells the chat of an outage once that has lasted a while. Returns when to decide again."""
     retry = chat.conversation.retry
-    if chat.rows.job or not any(message.is_from_person for message in chat.rows.unanswered):
+    in_turn = [message for message in chat.rows.unanswered if message.is_from_person]
+    behind = [message for message in chat.rows.inbox if message.is_from_person and message.state is State.WAITING]
+    if chat.rows.job or not (in_turn or behind):
         return retry.at  # nobody is waiting for it
-    told_when_parked = chat.rows.unanswered[-1].number <= retry.promised
+    told_when_parked = (in_turn or behind)[-1].number <= retry.promised
     if retry.told or told_when_parked:
         return retry.at
     notice_at = (retry.since or 0) + limits.OUTAGE_NOTICE_S

@@ -7,7 +7,7 @@ from turnkeeper.core.channel import AwaitsJobs, Chunk, Content, Role
 from turnkeeper.core.commands import Right
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.rows import Job, JobKind, Message, MessageKind, Person, Turn
-from turnkeeper.core.states import Ending, JobState, Phase, State
+from turnkeeper.core.states import Ending, JobState, State
 from turnkeeper.core.text import capitalised, clip, duration, one_line
 from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.engine.conversation import access, acp_sessions, approvals, contexts, turns
@@ -173,11 +173,14 @@ def _post(own: ConversationTx, text: str, chunks: Sequence[Chunk] | None = None)
 
 
 def _tell_of_stop(own: ConversationTx) -> None:
-    """Lets the parent's agent know. Whoever stopped the job tells the chat, so no turn is opened for it."""
+    """Lets the parent's agent know. Whoever stopped the job tells the chat, so no turn is opened for it.
+
+    A post enters the record only between turns, which is too late for a parent whose open turn is its last.
+    """
     job = _job(own)
-    waiting = own.other(job.parent_id).rows.turn
-    parents_job = own.other(job.parent_id).rows.job
-    if waiting and waiting.phase is Phase.AWAITING and not (parents_job and parents_job.ended_at):
+    parent = own.other(job.parent_id)
+    has_ended = parent.rows.job and parent.rows.job.ended_at
+    if parent.rows.turn and not (parent.can_speak_later or has_ended):
         _store_result(own)
     else:
         parent, post = _store_in_parent(own, MessageKind.POST, f"{clip(capitalised(job.label), 200)} {job.outcome}.")
