@@ -76,10 +76,10 @@ def _points_to(facts, job):
 
 
 def _was_held_up(facts, job):
-    """Whether the chat was told of a park after the job began, or had just been told of several."""
+    """Whether the chat was told of a park or an unsent reply after the job began, or just before."""
     chat = facts.chat_of_job(job)
     since = job.at - notices.SAME_NOTICES_S
-    return any(facts.said_between(chat, words, since) for words in (notices.PARKED, "I could not read it"))
+    return any(facts.said_between(chat, words, since) for words in (notices.PARKED, "I could not read", "could not be sent"))
 
 
 def results_go_to_who_asked(facts):

@@ -20,6 +20,7 @@ PARKED = "I could not answer"
 UNTIL_ANSWERED = "less and less often"  # in the notice of a park that ends by itself
 BUG = "Bug"  # the name of the exception
 ALERT_S = 3600
+PART_S = 4  # for which a message may be held, in case it has more parts
 
 _TURNS_REQUEST = r"Request \d+( for \w+)?:|The agent needs an admin's approval"  # and not a job's
 
@@ -102,13 +103,12 @@ def _has_only_a_receipt(facts, sent, by):
 def outages_are_told(facts):
     """A turn that still backs off 10 s after its first failure says so, and says it once."""
     for chat, asks in facts.turn_asks.items():
-        awaited = [ask for ask in asks if dict(ask.open).keys() != {"K"}]  # nobody waits for a result
-        for outage in _outages(facts, chat, awaited):
+        for outage in _outages(facts, chat, asks):
             began, ended = outage[0].until, outage[-1].until
             notices = [post for post in facts.final if post.chat == chat and OUTAGE in post.text and not post.repeat]
             if sum(began <= post.first_at <= ended for post in notices) > 1 and not _held_up(facts, chat, began):
                 yield f"the outage that began at {began} was told more than once"
-            due = _notice_due(facts, outage)
+            due = _notice_due(facts, outage, _awaited_from(facts, chat, outage))
             if all(_is_promised(facts, sent, ended) for sent in facts.senders(outage[0])):
                 continue
             # A response that could not be stored ends no outage, so this one may have been told before it.
@@ -152,9 +152,18 @@ def _has_ended(facts, chat, outage, following):
     return facts.said_between(chat, PARKED, since, by) or any(since <= at <= by for at in receipts)
 
 
-def _notice_due(facts, outage):
+def _awaited_from(facts, chat, outage):
+    """Returns when a person began to wait for the outage's end. Nobody waits for the answer to a job's result."""
+    if dict(outage[0].open).keys() != {"K"}:
+        return outage[0].at
+    behind = (number for number, sent in facts.asked.items() if sent.chat == chat and sent.at > outage[0].at)
+    waits = (_wait(facts, number) for number in behind)
+    return min((start + PART_S for start, end in waits if end > outage[-1].at), default=math.inf)
+
+
+def _notice_due(facts, outage, awaited_from):
     """Returns when the turn was first seen to back off after the notice's time, or None if it never was."""
-    late = outage[0].until + OUTAGE_NOTICE_S
+    late = max(outage[0].until + OUTAGE_NOTICE_S, awaited_from)
     for failed, following in itertools.pairwise(outage):
         due = max(late, failed.until)
         if failed.failure in PASSING and following.at > due + 1 and not facts.disturbed(due, following.at):
