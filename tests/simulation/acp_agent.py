@@ -19,7 +19,11 @@ class Machine:
 
     def __init__(self, luck, history):
         self.luck, self.history, self.sessions, self.numbers = luck, history, set(), itertools.count(1001)
-        self.tools, self.steer_delays, self.answering = 0.5 * luck.has("tools", 0.5), (0, 0.002, 0.03, 0.4), asyncio.Event()
+        self.tools, self.steer_delays, self.answering = (
+            0.5 * luck.has("tools", 0.5),
+            (0, 0.002, 0.03, 0.4),
+            asyncio.Event(),
+        )
 
 
 class Refusal(Exception):

@@ -11,6 +11,8 @@ from tests.simulation.history import tags
 FOREGROUND_S = 10  # after which a command makes way for a follow-up
 FEW_JOBS = 10  # with fewer than these, no admin has reached a limit
 
+_COMMANDS_END = r"> The command: .*\bJ(\d+).*\n> It (.*)"
+
 
 def jobs_end_in_one_result(facts):
     """The agent that asked for a job is given its result once, and tells the chat once, unless the job was stopped."""
@@ -29,7 +31,7 @@ def jobs_end_in_one_result(facts):
             yield f"the result of J{number} was told {len(posts)} times"
         elif not posts and not _may_be_untold(facts, job, given):
             yield f"the result of J{number} was never told"
-        elif posts and posts[0].first_at > facts.history.prompted_at and not _was_held_up(facts, job):
+        elif posts and job.at < facts.history.prompted_at < posts[0].first_at and not _was_held_up(facts, job):
             yield f"the result of J{number} waited for a /retry, and nobody was told why"
 
 
@@ -66,7 +68,9 @@ def _may_be_untold(facts, job, given):
     # Its turn may have been stopped. A result that still waits for one is dropped only by /stop all.
     ended = facts.last_sign_of(job) - facts.soon_s
     stops = [stop for stop in facts.said(chat, "/(stop|new|resume)") if stop.acknowledged_at >= job.at - facts.soon_s]
-    stops = [stop for stop in stops if stop.text != "/stop" or facts.after_delays(chat, stop.acknowledged_at, 1) > ended]
+    stops = [
+        stop for stop in stops if stop.text != "/stop" or facts.after_delays(chat, stop.acknowledged_at, 1) > ended
+    ]
     return any(stop.text.startswith("/stop") or _was_held_up(facts, job) for stop in stops)
 
 
@@ -79,7 +83,9 @@ def _was_held_up(facts, job):
     """Whether the chat was told of a park or an unsent reply after the job began, or just before."""
     chat = facts.chat_of_job(job)
     since = job.at - notices.SAME_NOTICES_S
-    return any(facts.said_between(chat, words, since) for words in (notices.PARKED, "I could not read", "could not be sent"))
+    return any(
+        facts.said_between(chat, words, since) for words in (notices.PARKED, "I could not read", "could not be sent")
+    )
 
 
 def results_go_to_who_asked(facts):
@@ -104,13 +110,14 @@ def results_are_not_the_persons_words(facts):
 
 def results_are_true(facts):
     """A command is reported as finished only if it has, and as cut off only if its node went down."""
-    reports = {found for work in facts.turns for found in re.findall(r"> The command: .*J(\d+).*\n> It (.*)", work.said)}
-    for number, outcome in sorted(reports):
+    reports = {found: work.at for work in reversed(facts.turns) for found in re.findall(_COMMANDS_END, work.said)}
+    for (number, outcome), reported_at in reports.items():
         job = facts.history.jobs[int(number)]
         run = facts.runs.get(job.call)
         if "status 0" in outcome and not (run and run.finished):
             yield f"J{number} was reported as finished"
-        if "cut off" in outcome and not facts.disturbed(job.at, facts.last_sign_of(job) + facts.soon_s):
+        ended_by = facts.last_sign_of(job) + facts.soon_s if run else reported_at
+        if "cut off" in outcome and not facts.disturbed(job.at, ended_by):
             yield f"J{number} was reported as cut off, but nothing went down"
 
 

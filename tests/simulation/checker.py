@@ -59,7 +59,8 @@ def answered_once(facts):
         elif facts.twice(posts) and not facts.in_doubt(number):
             yield f"Q{number} was answered {len(posts)} times"
     for post in facts.final:
-        if "Nothing new" in post.text and not facts.said(post.chat, _UNTAGGED):
+        excused = "Nothing new" not in post.text or facts.said(post.chat, _UNTAGGED)
+        if not (excused or facts.told(post.chat, "I left it out of my answer")):  # which is said of a job's result
             yield f"a turn had nothing to answer: {post.text}"
 
 

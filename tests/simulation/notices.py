@@ -241,6 +241,8 @@ def admins_hear_of_bugs(facts):
     for fault in facts.bugs:
         if facts.disturbed(fault.at, fault.at + 1):  # the node may have gone down with what it knew
             continue
+        if fault.about and any(one.about == fault.about and one.at < fault.at for one in facts.bugs):
+            continue  # the same update has come again
         news = (sent for sent in facts.said(fault.chat, "") if 0 <= fault.at - sent.at < facts.soon_s)
         if fault.kind == "bug in a checkpoint" and any(
             news

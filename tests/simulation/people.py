@@ -24,6 +24,7 @@ HABITS = {
     "compact": 1,
     "ping": 1.5,
     "schedule": 1.5,
+    "check": 1,
     "background": 3,
     "jobs": 1.5,
     "stop all": 0.7,
@@ -42,12 +43,15 @@ class People:
     `chats` gives each chat's people, with whether each is an admin.
     """
 
+    check = "check"  # the command
+
     def __init__(self, random, history, say, push, now, chats, habits=tuple(HABITS)):
         self.random, self.history, self.chats = random, history, chats
         self._say, self._push, self._now = say, push, now
         history.members = chats
         self._weights = {"ask": 10} | {habit: HABITS[habit] for habit in habits}
         self._numbers, self._seen = itertools.count(1), set()
+        self._unchecked = set()  # the tasks that get a check once their schedule's number is known
 
     def say(self, chat, text, person=None, **more):
         person = person or self.random.choice(list(self.chats[chat]))
@@ -58,7 +62,7 @@ class People:
 
     def act(self):
         """Returns the habit."""
-        self.answer_requests()
+        self.react()
         chat = self.random.choice(list(self.chats))
         (habit,) = self.random.choices(list(self._weights), list(self._weights.values()))
         random, number = self.random, next(self._numbers)
@@ -86,6 +90,9 @@ class People:
         elif habit == "background":
             job = self.history.add_job(self._now())
             job.by = self.say(chat, f"/background J{job.number}")
+        elif habit == "check" and self.admin(chat):
+            self.say(chat, f"/schedules run {random.choice(('in 20s', 'every 60s'))} | T{number}", self.admin(chat))
+            self._unchecked.add(number)
         elif habit == "push":
             self._have_pushed(chat, f"{random.choice('UT')}{number}")
         elif habit == "stranger":
@@ -117,8 +124,13 @@ class People:
             text, kind = (f"{about.text} E{number}", "edit") if habit == "edit" else ("", "deletion")
             self.say(chat, text, about.person, about=about, kind=kind)
 
-    def answer_requests(self):
+    def react(self):
+        """Answers some of the requests on the screen, and adds the checks that are wanted."""
         for post in list(self.history.posts):
+            found = re.match(r"Scheduled (\d+)\..*\bT(\d+)", post.text)
+            if found and int(found[2]) in self._unchecked:
+                self._unchecked.remove(int(found[2]))
+                self.say(post.chat, f"/schedules check {found[1]} | {self.check} C{found[2]}", self.admin(post.chat))
             found = re.match(r"Request (\d+)\b.*/approve", post.text, re.DOTALL)
             if found and post.id not in self._seen and self.random.random() < 0.5:
                 self._seen.add(post.id)

@@ -26,7 +26,9 @@ class Programs:
             person=f"{NAME}:{sent.person}" * is_run,
             hook="events" * (way == "hook"),
         )
-        self.pushing.add(task := outside(self._keep_trying(sent, push, self._store if way == "command" else self._post)))
+        self.pushing.add(
+            task := outside(self._keep_trying(sent, push, self._store if way == "command" else self._post))
+        )
         task.add_done_callback(self.pushing.discard)
 
     async def _keep_trying(self, sent, push, attempt):

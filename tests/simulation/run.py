@@ -81,7 +81,10 @@ async def _talk(people, gateway):
     for _ in range(luck.randint(4, 14)):
         luck.reached[f"people: {people.act()}"] += 1
         await luck.pause()
-    await asyncio.sleep(luck.choice((0, 5, 20)))
+    repeats = any(sent.text.startswith("/schedules run every") for sent in gateway.history.sent)
+    for _ in range(luck.choice((0, 1, 4, 40 if repeats else 4))):  # so that some runs come a second and a third time
+        await asyncio.sleep(5)
+        people.react()
 
 
 async def _simulate(luck, history, script):
@@ -100,7 +103,7 @@ async def _simulate(luck, history, script):
         deadline, step = now() + SETTLE_S + TURN_S * len(history.sent), 0.5
         while (left := _left_over(gateway, programs)) and now() < deadline and not history.unsettled:
             await asyncio.sleep(step := min(step * 1.3, 20))
-            people.answer_requests()
+            people.react()
         history.unsettled = history.unsettled or left
 
     with _instruments(gateway):

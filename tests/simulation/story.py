@@ -9,7 +9,10 @@ def tell(outcome):
     lines = [
         *((s.at, f"{s.chat} <- {s.person}: {s.kind} {s.id} {s.text}") for s in history.sent),
         *((p.at, f"{p.chat} -> {'(preview) ' * p.partial}{'(repeat) ' * p.repeat}{p.text}") for p in history.posts),
-        *((a.at, f"{a.model} is asked for {a.task or a.open}: …{' | '.join(m[1] for m in a.messages)[-150:]}") for a in history.asks),
+        *(
+            (a.at, f"{a.model} is asked for {a.task or a.open}: …{' | '.join(m[1] for m in a.messages)[-150:]}")
+            for a in history.asks
+        ),
         *((a.until, f"{a.model}: {a.failure or a.reply}") for a in history.asks if a.failure or a.reply),
         *((p.at, f"the agent is prompted: …{p.text[-150:]}") for p in history.prompts),
         *((p.until, f"the agent: {p.reply}") for p in history.prompts if p.reply),

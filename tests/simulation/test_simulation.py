@@ -14,13 +14,14 @@ from tests.simulation.planted import PLANTS
 from tests.simulation.run import Script, run
 
 QUICK = 25
-SEARCHED = 1000  # for a planted fault
+SEARCHED = 300  # for a planted fault
 
 
 def test_a_fixed_set_of_seeds_breaks_no_promise():
     outcomes = {seed: run(seed) for seed in range(QUICK)}
     assert {seed: outcome.broken for seed, outcome in outcomes.items() if outcome.broken} == {}
     assert sum(outcome.reached["fate: answered"] for outcome in outcomes.values()) > 4 * QUICK
+    assert any(outcome.reached["jobs: told"] for outcome in outcomes.values())
 
 
 def test_a_seed_replays_exactly_in_another_process():

@@ -44,7 +44,7 @@ class Look(Work):
 
 
 class Process:
-    """A `core.shell.Command`. Like a real one, it starts again if a second object is made for the same call."""
+    """A `core.shell.Command`. It dies with its node."""
 
     def __init__(self, run, seconds, end):
         self._run, self._seconds, self._end, self._task = run, seconds, end, None
@@ -98,6 +98,14 @@ def shell_command(text, call, context):
     """Stands in for `ShellCommand`."""
     (number,) = tags("J", text)
     return Process(Run(call.call, now(), call.guarded), call.seconds, CommandEnd(f"Finished. Y{number}", digest=text))
+
+
+def again(commands, job):
+    """Starts a job's command anew, as only a planted fault does."""
+    if job.kind == "command" and job.ended_at is None:
+        (number,) = tags("J", job.task)
+        commands[job.key] = Process(Run(_history().jobs[number].call, now()), 1, CommandEnd(f"Finished. Y{number}"))
+    return commands.get(job.key)
 
 
 def check(text):
