@@ -130,7 +130,11 @@ class People:
             found = re.match(r"Scheduled (\d+)\..*\bT(\d+)", post.text)
             if found and int(found[2]) in self._unchecked:
                 self._unchecked.remove(int(found[2]))
-                self.say(post.chat, f"/schedules check {found[1]} | {self.check} C{found[2]}", self.admin(post.chat))
+                self.say(
+                    post.chat,
+                    f"/schedules check {found[1]} unconfined | {self.check} C{found[2]}",
+                    self.admin(post.chat),
+                )
             found = re.match(r"Request (\d+)\b.*/approve", post.text, re.DOTALL)
             if found and post.id not in self._seen and self.random.random() < 0.5:
                 self._seen.add(post.id)

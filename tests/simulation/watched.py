@@ -1,15 +1,34 @@
 """The stand-in Telegram and model server, keeping a history of what real processes do."""
 
 import itertools
+import json
+import math
 import re
 
 from tests.simulation import mind
-from tests.simulation.history import Ask, Post, Run, Sent
+from tests.simulation.history import Ask, Check, Post, Run, Sent, tags
 from tests.support.loop import now
 from tests.support.model import Model, Reply, error
 from tests.support.telegram import Telegram
 
 NEXT_CHUNK = f" {'and on ' * 300}\n\n{'and on ' * 400}"
+ACP_AGENT = "helper"
+
+# Each run's file holds the time at which it began, and is touched for as long as it lives.
+WORK = """#!/bin/sh
+file=$(mktemp RUNS/$1.XXXXXX)
+date +%s.%N >$file
+for _ in $(seq $2); do sleep 1; touch $file; done
+echo finished >>$file
+echo Finished. Y${3#J}
+"""
+CHECK = """#!/bin/sh
+file=$(mktemp RUNS/$1.XXXXXX)
+date +%s.%N >$file
+case $(($$ % 4)) in 0) exit 1 ;; 1) output= ;; 2) output=up ;; 3) output=down ;; esac
+echo $output finished >>$file
+echo $output
+"""
 
 
 class WatchedTelegram(Telegram):
@@ -26,6 +45,7 @@ class WatchedTelegram(Telegram):
         sent = Sent(chat, person, text, now(), about.id if about else str(message["message_id"]), **more)
         self.history.sent.append(sent)
         self._updates[self.unconfirmed[-1]["update_id"]] = sent
+        return sent
 
     async def _poll(self, params):
         for update in [update for update in self._updates if update < params.get("offset", 0)]:
@@ -50,20 +70,38 @@ class WatchedTelegram(Telegram):
 
 
 class WatchedModel(Model):
-    """Its tool is the shell, and each run leaves a file."""
+    """It calls the shell and starts sub-agents. Each run of a command leaves a file in the folder."""
 
     def __init__(self, history, random, folder):
         super().__init__()
-        self.history, self.random, self.folder, self.failing = history, random, folder, True
+        self.history, self.random, self.failing = history, random, True
         self.script, self._numbers, self._guarded = self._reply, itertools.count(1), set()
+        self.work, self.check, self._runs = folder / "work", folder / "check", folder / "runs"
+        self._runs.mkdir()
+        for path, text in ((self.work, WORK), (self.check, CHECK)):
+            path.write_text(text.replace("RUNS", str(self._runs)))
+            path.chmod(0o755)
 
-    def runs(self):
-        files = ((file.stem, file.stat().st_mtime) for file in self.folder.iterdir())
-        return [Run(call, at + 0.1, call in self._guarded, finished=True) for call, at in files]
+    def add_runs(self):
+        """Enters in the history what the commands' files show."""
+        history = self.history
+        for file in sorted(self._runs.iterdir(), key=lambda file: file.stat().st_mtime):
+            # A file is empty if its command was killed at once.
+            call, words, until = file.stem, file.read_text().split(), file.stat().st_mtime
+            at = (float(words[0]) if words else until) + 0.1  # so that no coarse clock puts it before its cause
+            run = Run(call, at, call in self._guarded, "finished" in words, max(at, until))
+            if tags("C", call):
+                output = next((word for word in words if word in ("up", "down")), "")
+                history.checks.append(Check(tags("C", call)[0], run, output, failed=not run.finished))
+            else:
+                history.runs.append(run)
+        for job in history.jobs.values():
+            told = rf"(?m)^{job.call}: .* in the background as job"
+            job.let_go_at = next((ask.at for ask in history.asks if re.search(told, ask.text)), math.inf)
 
     def _reply(self, request):
         ask = request.seen = Ask(request.model, list(self._flat(request)), now(), until=now())
-        ask.open = mind.open_tags(mind.still_open(ask.messages), ask.text)
+        ask.open = mind.open_in(ask)
         self.history.asks.append(ask)
         random, number = self.random, next(self._numbers)
         if self.failing and random.random() < 0.08:
@@ -71,16 +109,26 @@ class WatchedModel(Model):
             return error(status, "FAULT")
         wait = random.choice((0, 0.5, 1.5))
         ask.spoke_at = now() + wait
-        if random.random() < 0.3:
+        if self.failing and random.random() < 0.3:
             ask.calls = [f"c{number}"]
-            command = f"mktemp {self.folder}/c{number}.XXXXXX"
-            if random.random() < 0.3:
-                command += "; sleep 1"  # which the allowlist does not cover
-                self._guarded.add(f"c{number}")
-            return Reply("", [("shell", {"command": command})], wait)
+            return Reply("", [self._call(ask, f"c{number}")], wait)
+        if ask.task.startswith("T") and random.random() < 0.25:
+            return Reply(mind.SILENT, [], wait)
         parts = 2 if random.random() < 0.1 else 1
-        text = mind.answer(mind.still_open(ask.messages), request.text("user"), number, parts)
+        text = mind.answer(ask.open, number, parts)
         return Reply(text.replace("\n\n\n", NEXT_CHUNK), [], wait, random.choice((0, 0, 2)) * (parts == 1))
+
+    def _call(self, ask, call):
+        random, number = self.random, self.history.add_job(now(), ask, call).number
+        if random.random() < 0.3:
+            return "delegate", {"call": call, "task": f"J{number}", "agent": random.choice(("", "", ACP_AGENT))}
+        background = random.random() < 0.4
+        seconds = random.choice((1, 4) if background else (0, 0, 0, 0, 14))  # which is long enough to become a job
+        command = f"{self.work} {call} {seconds} J{number}"
+        if random.random() < 0.3:
+            command += "; true"  # which the allowlist does not cover
+            self._guarded.add(call)
+        return "shell", {"call": call, "command": command, "background": background}
 
     async def _stream(self, request, ask, reply):
         try:
@@ -91,9 +139,8 @@ class WatchedModel(Model):
             ask.seen.until = now()
 
     def _flat(self, request):
-        calls = {call["id"]: str(call) for sent in request.body["messages"] for call in sent.get("tool_calls", ())}
+        calls = {call["id"]: call for sent in request.body["messages"] for call in sent.get("tool_calls", ())}
         for role, text, ids in request.messages[1:]:
             if role == "tool":
-                name = re.search(r"/(c\d+)\.X", calls[ids[0]])[1]
-                text = f"{name}: {'Finished' if text.startswith(str(self.folder)) else text}"
+                text = f"{json.loads(calls[ids[0]]['function']['arguments'])['call']}: {text}"
             yield role, text, ids
