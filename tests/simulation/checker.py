@@ -336,7 +336,10 @@ def _passed_by_agent(facts, number, sent):
         if not given or number in given or facts.disturbed(at - facts.soon_s, prompt.until):
             continue
         cold = prompt.cold_from is not None and prompt.cold_from < at < prompt.at - facts.soon_s
-        taking = prompt.steerable_at and prompt.at < at and max(at, prompt.steerable_at) < prompt.until - 1.5
+        # Steers are offered one at a time.
+        ahead = sum(other.acknowledged_at > prompt.at for other in facts.said(sent.chat, "", before=sent))
+        in_time = prompt.steerable_at and max(at, prompt.steerable_at) + 0.5 * ahead < prompt.until - 1.5
+        taking = in_time and prompt.at < at
         stopped = facts.said(sent.chat, "/stop", before=sent)
         if not stopped and (cold or (taking and not facts.faults("steer unanswered", "steer opens a turn"))):
             yield f"Q{number} came while the agent was {'starting' if cold else 'at work'}, and did not join"

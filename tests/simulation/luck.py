@@ -75,7 +75,7 @@ class Luck(Random):
         self.always = set(always)
         shares = [(kinds, self.choice((0, 0.2, 0.2, 0.5))) for kinds in (NODE, PLATFORM, MODEL, AGENT, BUGS)]
         chosen = (kind for kinds, share in shares for kind in kinds if self.random() < share or kind in always)
-        self.rates = {kind: RATES[kind] * self.choice((1, 1, 2.5)) for kind in chosen}
+        self.rates = {kind: RATES[kind] * (2.5 if kind in always else self.choice((1, 1, 2.5))) for kind in chosen}
         self.cue = asyncio.Event()  # something is just about to happen, or just has
 
     def has(self, feature, share):

@@ -41,7 +41,10 @@ class Model:
             self._names += "remember", "search_history"
         if luck.has("job tools", 0.5):
             self._names += "shell", "shell", "delegate", "delegate", "job"
-        if luck.always & {"tools", "approvals", "notes", "job tools"}:
+        self._command_s = (0.2, 3, 25, 45)
+        if luck.has("long commands", 0.08):
+            self._names, self._command_s = ["shell"], (25, 45)
+        if luck.always & {"tools", "approvals", "notes", "job tools", "long commands"}:
             self.tools = 0.5
 
     async def complete(self, request, on_text):
@@ -97,7 +100,7 @@ class Model:
         if name == "shell":
             arguments = {
                 "command": f"J{self.history.add_job(now(), ask, f'c{number}').number}",
-                "seconds": luck.choice((0.2, 3, 25, 45)),
+                "seconds": luck.choice(self._command_s),
                 "background": luck.random() < 0.5,
                 "guarded": luck.random() < self._guarded,
             }

@@ -40,7 +40,7 @@ HABITS = {
 class People:
     """`say` is the platform's, and `push` has a program send something to a chat.
 
-    `chats` gives each chat's people, with whether each is an admin.
+    `chats` gives each chat's people, with whether each is an admin. A habit that is listed twice is twice as strong.
     """
 
     check = "check"  # the command
@@ -49,7 +49,7 @@ class People:
         self.random, self.history, self.chats = random, history, chats
         self._say, self._push, self._now = say, push, now
         history.members = chats
-        self._weights = {"ask": 10} | {habit: HABITS[habit] for habit in habits}
+        self._weights = {"ask": 10} | {habit: HABITS[habit] * habits.count(habit) for habit in habits}
         self._numbers, self._seen = itertools.count(1), set()
         self._unchecked = set()  # the tasks that get a check once their schedule's number is known
 

@@ -164,7 +164,7 @@ PLANTS = {
         "ending.finish(own, JobState.CUT_OFF, outcome)",
         "own.rows.move_job(JobState.CUT_OFF)",
         "jobs_end_in_one_result",
-        ("job tools", "crash at any moment", "SIGTERM", BUILTIN),
+        ("long commands", "crash at any moment", "SIGTERM", BUILTIN),
     ),
     "a job's result comes twice": Plant(
         ending.answered,
@@ -213,21 +213,21 @@ PLANTS = {
         "if not follow_ups.is_held_up(chat.rows):",
         "if True:",
         "jobs_delay_nothing",
-        ("job tools", "steer mode", BUILTIN),
+        ("long commands", "steer mode", BUILTIN),
     ),
     "a command runs again after a crash": Plant(
         watching.watch_command,
         "command = commands.get(job.key)",
         "from tests.simulation.tools import again; command = commands.get(job.key) or again(commands, job)",
         "tools_run_once",
-        ("job tools", "crash at any moment", "SIGTERM", BUILTIN),
+        ("long commands", "crash at any moment", "SIGTERM", BUILTIN),
     ),
     "a stopped job's command goes on": Plant(
         watching._save,
         "return job is not None",
         "return True",
         "stopped_jobs_stop",
-        ("job tools", "jobs", "stop all", BUILTIN),
+        ("long commands", "jobs", "stop all", BUILTIN),
     ),
     "a run with nothing to report is posted": Plant(
         reports.without_marker,

@@ -67,7 +67,7 @@ class Script:
 
 
 def run(seed, always=(), script=None):
-    """`always` names faults, habits and features that the seed has, whatever else it picks."""
+    """`always` names faults, habits and features that the seed has, and has strongly, whatever else it picks."""
     history = History()
     luck = Luck(seed, history, always)
     with asyncio.Runner(loop_factory=lambda: Loop(luck)) as runner:
@@ -95,7 +95,7 @@ async def _simulate(luck, history, script):
     history.modes = {chat: own.mode for chat, own in scripts.items()}
     gateway = Gateway(luck, history, platform, Model(luck, history), _options(luck, scripts), script.shared)
     history.sweep_s = gateway.options.sweep_s
-    habits = [habit for habit in HABITS if luck.has(habit, 0.4)]
+    habits = [habit for habit in HABITS for _ in range(3 if habit in luck.always else luck.random() < 0.4)]
     programs = Programs(gateway)
     people = People(luck, history, platform.say, programs.push, now, {chat: CHATS[chat] for chat in scripts}, habits)
 
