@@ -146,9 +146,10 @@ def jobs_delay_nothing(facts):
         for number, sent in facts.asked.items():
             due = max(run.at + FOREGROUND_S, sent.acknowledged_at) + 1 + facts.soon_s
             waits = sent.chat == chat and not any(one.at < due for one in facts.attempts(number))
-            if waits and chat not in facts.groups and facts.steers(sent) and due < held_until:
-                if not (facts.disturbed(run.at, due) or facts.deletions(sent) or facts.refusals(number)):
-                    yield f"Q{number} waited for the command J{job.number}, which did not become a job"
+            if not (waits and due < held_until and chat not in facts.groups and facts.steers(sent)):
+                continue
+            if not (facts.disturbed(run.at, due) or facts.deletions(sent) or facts.refusals(number)):
+                yield f"Q{number} waited for the command J{job.number}, which did not become a job"
 
 
 def schedules_fire_once(facts):
