@@ -153,7 +153,7 @@ PLANTS = {
         "all(message.sender_id in accounts for message in senders)",
         "True",
         "requests_keep_confidences",
-        ("group", "notes", "memory", BUILTIN),
+        ("group", "personal group", "notes", BUILTIN),
     ),
     # Work in the background.
     "a job's result is lost": Plant(

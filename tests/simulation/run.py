@@ -78,6 +78,8 @@ def run(seed, always=(), script=None):
 
 async def _talk(people, gateway):
     luck = gateway.luck
+    if "group" in people.chats and luck.has("personal group", 0.15):
+        people.say("group", "/memory personal", "first")
     for _ in range(luck.randint(4, 14)):
         luck.reached[f"people: {people.act()}"] += 1
         await luck.pause()

@@ -8,6 +8,7 @@ from turnkeeper.agents.builtin.tools.base import Tool
 from turnkeeper.agents.builtin.tools.gateway import Remember, SearchHistory
 from turnkeeper.agents.builtin.tools.jobs import Delegate, Jobs
 from turnkeeper.agents.builtin.tools.shell import Shell
+from turnkeeper.agents.builtin.tools.shell_command import Confinement
 from turnkeeper.core.approval import plain_question
 from turnkeeper.core.shell import CommandEnd
 from turnkeeper.core.tool_effects import KeepRunning
@@ -52,6 +53,12 @@ class Process:
     def output_so_far(self):
         return "Begun." if self._task else ""
 
+    def take_notices(self):
+        return ()
+
+    def become_job(self):
+        """Nothing changes for a process that has no files to change."""
+
     async def wait(self):
         if self._task is None:
             self._run.at = now()
@@ -85,7 +92,8 @@ class SimulatedShell(Shell):
         return plain_question("Run", self.call) if self.guarded else None
 
     def choose_confinement(self, context):
-        return self  # which is handed on to `shell_command`
+        # The call takes the place of the scope, and so comes to `shell_command`.
+        return Confinement(context.workspace.root, scope=self, sandbox=None, confined=True, network=False)
 
     async def run(self, context):
         outcome = await super().run(context)
@@ -94,9 +102,9 @@ class SimulatedShell(Shell):
         return outcome
 
 
-def shell_command(text, call, context):
+def shell_command(text, how, context):
     """Stands in for `ShellCommand`."""
-    (number,) = tags("J", text)
+    (number,), call = tags("J", text), how.scope
     return Process(Run(call.call, now(), call.guarded), call.seconds, CommandEnd(f"Finished. Y{number}", digest=text))
 
 
