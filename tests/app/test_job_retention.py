@@ -11,7 +11,6 @@ from tests.support.model import Reply, error, write
 from tests.support.telegram import ME, POSTS
 from tests.support.telegram import error as refusal
 from turnkeeper.app import retention, settings
-from turnkeeper.core.errors import SetupError
 from turnkeeper.store.db import tables
 from turnkeeper.store.maintenance import job_pruning
 
@@ -150,9 +149,3 @@ async def test_skipped_runs_leave_no_events(world, prune):
     assert skipped() == 3
     await prune(15)
     assert (skipped(), job_ids(world)) == (0, [1])
-
-
-def test_jobs_cannot_be_kept_for_less_than_usage_looks_back(monkeypatch):
-    monkeypatch.setenv("TURNKEEPER_KEEP_JOBS_DAYS", "7")
-    with pytest.raises(SetupError, match=r"TURNKEEPER_KEEP_JOBS_DAYS.*8 or more"):
-        settings.load()

@@ -117,6 +117,16 @@ async def test_the_daily_cap(world, trial):
     assert world.fates() == ["answered", "parked" if trial.over else "answered"]
 
 
+@bound("A person's cost in a day")
+async def test_the_daily_cap_on_cost(world, trial):
+    trial.figures = [50]
+    await world.start(daily_cost=trial.limit, prices='{"openai": {"input": 1000000, "output": 1000000}}')
+    world.model.play(Reply("A1", prompt_tokens=trial.n))
+    await world.exchange(), await world.exchange()
+    trial.saw(*world.screen())
+    assert world.fates() == ["answered", "parked" if trial.over else "answered"]
+
+
 @bound("A tool or a send at a shutdown")
 async def test_a_shutdown(world, trial):
     await world.warm_up()

@@ -107,8 +107,9 @@ async def test_released_runs_go_on_and_their_past_is_whole(world, start, agent, 
     world.say("/retry")
     await world.settle()
     assert world.screen().count("A2") == 1
-    ((turns, tokens),) = world.rows("SELECT count(*), sum(read) FROM turns WHERE initiator_id = 1 AND id <= 5")
-    assert (turns, tokens > 0) == (4, True), "/usage and the daily cap count these"
+    assert world.rows("SELECT count(*) FROM turns WHERE initiator_id = 1 AND id <= 5") == [(4,)]
+    spent = world.rows("SELECT schedule_id FROM spending WHERE person_id = 1 AND turn_id <= 5 AND read > 0")
+    assert (len(spent), (None,) in spent) == (3, False), "/usage and the caps count those that got a response"
 
     # A guest is forgotten, and the old runs are pruned like any others.
     monkeypatch.setattr(forgetting, "time", type("Clock", (), {"time": now}))

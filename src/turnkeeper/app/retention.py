@@ -65,6 +65,8 @@ async def prune_jobs(store: Store, now: float, kept_s: float) -> None:
     for chat_id, newest in await store.submit(job_pruning.chats_with_many_posts):
         await _in_batches(store, partial(job_pruning.prune_posts, chat_id=chat_id, newest=newest), before)
     await _in_batches(store, job_pruning.prune_push_ids, now - job_pruning.PUSH_IDS_S)
+    while await store.submit(partial(job_pruning.prune_spending, before=now - job_pruning.SPENDING_S)):
+        pass
     while await store.submit(partial(job_pruning.prune_skipped_runs, before=before)):
         pass
 

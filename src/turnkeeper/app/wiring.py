@@ -10,6 +10,7 @@ from turnkeeper.agents.builtin.models.patience import Timeouts
 from turnkeeper.agents.builtin.tools import registry
 from turnkeeper.app import platforms, pushing
 from turnkeeper.app.media import examiner
+from turnkeeper.app.prices import price_list
 from turnkeeper.app.tool_settings import warning_about
 from turnkeeper.config import acp_agents
 from turnkeeper.config.endpoints import endpoints
@@ -67,6 +68,8 @@ def options(settings: Settings, models: Models) -> Options:
         warning_about=partial(warning_about, settings),
         job_command_s=settings.turnkeeper_job_hours * 3600,
         daily_tokens=settings.turnkeeper_daily_tokens,
+        daily_cost=settings.turnkeeper_daily_cost,
+        prices=price_list(settings),
         tools=registry.facts(),
         skill=skills.invoke,
         skills=skills.report,

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
 from dotenv.parser import parse_stream
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from pydantic_settings import (
     BaseSettings,
     InitSettingsSource,
@@ -46,6 +46,20 @@ class EndpointSettings(BaseModel):
     options: dict[str, Any] = {}
 
 
+Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class PriceSettings(BaseModel):
+    """A table [prices.MODEL], in US dollars for a million tokens."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars | None = None  # None is as for other input
+    cache_write: Dollars | None = None
+
+
 class AgentSettings(BaseModel):
     """A table [agents.NAME]."""
 
@@ -69,12 +83,6 @@ class ChatSettings(BaseModel):
     free_response: bool | None = None
     per_person: bool | None = None
     open: bool | None = None
-
-
-def _covers_usage(days: int) -> int:
-    if 0 < days < 8:
-        raise ValueError("must be 8 or more, since /usage counts the last week's jobs, or else 0")
-    return days
 
 
 def _passwords_in(database_url: str) -> list[str]:
@@ -131,6 +139,17 @@ class Settings(BaseSettings, DeclaredSettings):
     turnkeeper_daily_tokens: Annotated[
         int, Field(ge=0), About(Group.MODELS, "How many tokens each person may use in a day. 0 means no limit.")
     ] = 0
+    turnkeeper_daily_cost: Annotated[
+        Dollars, About(Group.MODELS, "How many US dollars each person may spend in a day. 0 means no limit.")
+    ] = 0
+    turnkeeper_prices: Annotated[
+        dict[str, PriceSettings],
+        About(
+            Group.MODELS,
+            "Your own prices, in US dollars for a million tokens. In config.toml, each is a table "
+            '[prices."PROVIDER:MODEL"] with input and output.',
+        ),
+    ] = {}
 
     openai_api_key: Annotated[Key, About(Group.PROVIDERS, "Your key for OpenAI.", secret=True)] = NO_SECRET
     openai_base_url: Annotated[
@@ -375,8 +394,7 @@ class Settings(BaseSettings, DeclaredSettings):
     turnkeeper_keep_jobs_days: Annotated[
         int,
         Field(ge=0, le=36500),
-        AfterValidator(_covers_usage),
-        About(Group.STORAGE, "How many days a job is kept after it has ended: 8 or more. 0 keeps it for good."),
+        About(Group.STORAGE, "How many days a job is kept after it has ended. 0 keeps it for good."),
     ] = 14
     turnkeeper_keep_events_days: Annotated[
         int,

@@ -1,13 +1,17 @@
 """What the engine asks of an agent. An agent takes one step at a time; the engine owns the loop and every retry."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Protocol
 
 from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.context import Context, Prefix
+from turnkeeper.core.record import Usage
 from turnkeeper.core.shell import Command, CommandLine
 from turnkeeper.core.steps import AcpStep, BuiltinStep
+
+Count = Callable[[Usage], Awaitable[None]]  # enters one request's tokens in the ledger
 
 
 class Effort(StrEnum):
@@ -94,7 +98,7 @@ class Agent(KeepsFiles, Protocol):
     async def step(self, step_input: StepInput, step: BuiltinStep) -> None:
         """Runs the context's open calls, or else gets one response and runs its calls. Raises `Failed`."""
 
-    async def summarise(self, model: str, prefix: Prefix, length: int) -> str:
+    async def summarise(self, model: str, prefix: Prefix, length: int, count: Count) -> str:
         """Returns a summary of about that many characters at most. Raises `Failed`."""
 
     async def check(self, line: CommandLine, rights: Rights, chat: int, person: int, schedule: int) -> Command:

@@ -57,9 +57,12 @@ class Call:
 
 @dataclass(frozen=True)
 class Usage:
-    read: int = 0  # cached tokens included
+    """The tokens of one request or more."""
+
+    read: int = 0  # the cached ones and those that were written to the cache included
     cached: int = 0
     written: int = 0
+    cache_written: int = 0
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,7 @@ class Conversation(Row):
     effort: Effort | None = None  # None leaves it to the model
     job_id: int | None = None  # set if it is a job's own, which no person sees
     unrecorded_from: int | None = None  # the number of the first post that has yet to enter the record
+    summary_for: int | None = None  # the person whose message last called for a summary, and whom that counts against
     belongs_to: str | None = None  # the built-in agent that /agent chose, or a job's; None follows the settings
 
     @property
@@ -82,6 +83,7 @@ class Session(Row):
     preamble: str = ""  # its system prompt, kept so that a provider's cache holds
     audience: str = ""  # whom that was made for
     outside: bool = True  # it may hold text from outside, such as a tool's result, and so a stranger's orders
+    noted: int = 0  # the entries up to this one are not gone through for notes again
     belongs_to: str = BUILTIN  # the one built-in agent that is ever shown it
 
 
@@ -366,9 +368,26 @@ class Turn(Row):
     ended_at: float | None = None
     approval_id: int | None = None  # of its next call
     failures: dict[str, int] = field(default_factory=dict)  # by a digest of the call and its error
-    read: int = 0  # tokens
-    cached: int = 0
-    written: int = 0
+
+
+@dataclass(kw_only=True)
+class Spending(Row):
+    """One person's share of one request to a model. It outlives the turn, the job and the session that it names."""
+
+    at: float
+    person_id: int | None  # None once they have been forgotten
+    shared_by: int  # how many people the request was for, each of whom has a row
+    session_id: int
+    turn_id: int | None  # None for what was asked beside the turns, as a summary is
+    job_id: int | None
+    schedule_id: int | None
+    model: str  # or an ACP agent's label
+    server: str  # the address that was asked, which decides the price; empty if it is unknown
+    read: int  # these four are the whole request's `Usage`
+    cached: int
+    written: int
+    cache_written: int
+    cost: float | None  # of this share, in US dollars; None until a price has been found
 
 
 class DeliveryKind(StrEnum):

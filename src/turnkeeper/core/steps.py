@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 from turnkeeper.core.acp import SteerRequest, SteerResult
 from turnkeeper.core.approval import Option, Question
-from turnkeeper.core.record import Call, Response, Result
+from turnkeeper.core.record import Call, Response, Result, Usage
 from turnkeeper.core.tool_effects import ToolEffect
 
 
@@ -39,6 +39,9 @@ class Step(Protocol):
 
         A response with neither text nor calls says that the answer was given before the last calls.
         """
+
+    async def count(self, used: Usage) -> None:
+        """Enters the tokens of a request whose response gets no checkpoint, which would have counted them."""
 
 
 class BuiltinStep(Step, Protocol):

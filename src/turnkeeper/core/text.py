@@ -117,6 +117,13 @@ def file_name(name: str) -> str:
     return re.sub(r"[^\w.-]+", "_", name)[-50:] or "file"
 
 
+def dollars(amount: float) -> str:
+    """Returns an amount of US dollars, with enough digits that a small one does not read as nothing."""
+    if 0 < amount < 0.0001:
+        return "under $0.0001"
+    return f"${amount:,.2f}" if amount >= 0.1 or amount == round(amount, 2) else f"${amount:.4f}"
+
+
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 

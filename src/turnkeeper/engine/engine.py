@@ -20,7 +20,7 @@ from turnkeeper.core.duties import Duty
 from turnkeeper.core.errors import SetupError, StoreError
 from turnkeeper.engine.commands import sessions, stop
 from turnkeeper.engine.conversation.options import Options
-from turnkeeper.engine.features import summaries
+from turnkeeper.engine.features import summaries, usage
 from turnkeeper.engine.features.jobs import overseeing, watching
 from turnkeeper.engine.features.schedules import due
 from turnkeeper.engine.inbound.reception import Reception, is_polled
@@ -111,6 +111,7 @@ class Engine:
             await self._follow_clock()  # before a new event can hide that the clock was set back while we were down
             self.joined.set()
             tasks.create_task(self._sweep())
+            tasks.create_task(usage.may_ask(node, node.options.model))  # under a cap, the first turn needs the prices
             await self._listen()
 
     async def _listen(self) -> None:

@@ -241,7 +241,7 @@ async def test_usage_is_told_and_a_daily_cap_parks_until_midnight(world):
     assert "2,002 tokens today, and the daily cap is 1,500" in world.screen()[-1]
     assert "Sat 2027-01-16 00:00 JST" in world.screen()[-1]
     report = await world.command("/usage")
-    assert "Session 1: 6 read, 1,994 cached, 2 written\nYou, Fri 2027-01-15: 6 read" in report
+    assert "Session 1: 6 read, 1,994 cached, 2 written; cost unknown\nYou, Fri 2027-01-15: 6 read" in report
     await world.sleep_until(now() + 7 * 3600)
     await world.answered_once_in_order()
 

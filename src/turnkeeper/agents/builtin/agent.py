@@ -20,7 +20,7 @@ from turnkeeper.agents.builtin.undo.states import Author
 from turnkeeper.agents.media import pictures
 from turnkeeper.agents.workspace import FileKeeper, Workspace
 from turnkeeper.core import answers
-from turnkeeper.core.agent import Asker, Rights, StepInput
+from turnkeeper.core.agent import Asker, Count, Rights, StepInput
 from turnkeeper.core.context import CHARS_PER_TOKEN, Context, Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.record import Response, Result
@@ -82,8 +82,8 @@ class BuiltinAgent(FileKeeper):
         except OSError as error:
             return f"The copies cannot be used: {error.strerror or error}."
 
-    async def summarise(self, model: str, prefix: Prefix, length: int) -> str:
-        return await summary.summarise(self._models, model, prefix, length)
+    async def summarise(self, model: str, prefix: Prefix, length: int, count: Count) -> str:
+        return await summary.summarise(self._models, model, prefix, length, count)
 
     async def _respond(self, step_input: StepInput, step: BuiltinStep, tool_context: ToolContext) -> Response:
         """Gets one response and commits it, together with the system prompt if the session had none yet."""
@@ -117,12 +117,13 @@ class BuiltinAgent(FileKeeper):
         response = reading.meant(await refusals.complete(self._models, request, on_text), tools)
         if response.text or response.calls:
             return response
+        if not response.cut_short and answers.given_already(context.entries, registry.facts()):
+            return response
+        await step.count(response.usage)
         if response.cut_short:
             fix = "Let it think less with /think, or raise its output limit."
             raise Failed(Failure(Kind.EMPTY, "it reached its length limit first", fix=fix))
-        if not answers.given_already(context.entries, registry.facts()):
-            raise Failed(Failure(Kind.EMPTY))
-        return response
+        raise Failed(Failure(Kind.EMPTY))
 
 
 async def _pictures(context: Context, workspace: Workspace) -> dict[tuple[int, str], Picture]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from turnkeeper.agents.transcript import as_text, transcript
 from turnkeeper.agents.workspace import FileKeeper
 from turnkeeper.app.library import public
-from turnkeeper.core.agent import Rights, StepInput
+from turnkeeper.core.agent import Count, Rights, StepInput
 from turnkeeper.core.channel import Rejected, TryLater
 from turnkeeper.core.context import Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
@@ -33,7 +33,7 @@ class FunctionAgent(FileKeeper):
             raise Failed(Failure(Kind.SETUP, f"it must return some text, and gave {text!r:.40}"))
         await step.checkpoint(Response(text, model=step_input.model))
 
-    async def summarise(self, model: str, prefix: Prefix, length: int) -> str:
+    async def summarise(self, model: str, prefix: Prefix, length: int, count: Count) -> str:
         """Returns the end of the transcript, since there is no model to write a summary."""
         return "\n\n".join(transcript(prefix.summary, prefix.entries))[-length:]
 

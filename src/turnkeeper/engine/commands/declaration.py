@@ -9,6 +9,7 @@ from turnkeeper.core.commands import Right
 from turnkeeper.core.rows import Message
 from turnkeeper.core.states import Mode
 from turnkeeper.engine.conversation.transaction import ConversationTx
+from turnkeeper.engine.runtime.node import Lease
 
 # A handler is given the conversation, the command's message, and the text after the command's name. It runs inside
 # the transaction that settles that message, so it takes effect exactly once. It returns the reply, or "" for none.
@@ -46,6 +47,9 @@ class ChatCommand:
     sends_text_as: Mode | None = None  # with an argument it is no command, but that text as a message in this mode
     yields_to_acp: bool = False  # an ACP agent's own command of this name is meant, if it has one
     in_help: bool = True
+    # Slow work that the handler needs done first, outside any transaction. It is given the sender's id, and is run
+    # again after a crash. Only a command that is carried out at once can have it.
+    prepare: Callable[[Lease, int], Awaitable[None]] | None = None
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from turnkeeper.engine.commands import (
     sessions,
     status,
     stop,
+    usage,
 )
 from turnkeeper.engine.commands.declaration import ChatCommand, Invocation
 
@@ -55,7 +56,7 @@ _ALL = (
     jobs.BACKGROUND,
     schedules.SCHEDULES,
     profile.TIMEZONE,
-    status.USAGE,
+    usage.USAGE,
     sessions.COMPACT,
     status.STATUS,
     status.WHY,

@@ -64,12 +64,13 @@ RESUME = ChatCommand(
 )
 
 
-def _compact(chat: ConversationTx, *_: object) -> str:
+def _compact(chat: ConversationTx, message: Message, _: str) -> str:
     if isinstance(agent := chat.settings.agent, Acp):
         return f"{agent.name} keeps its own context, and has no /compact."
     if not contexts.of_turn(chat.rows).history:
         return "There is nothing to summarise yet."
     chat.conversation.summary = Summary.ASKED
+    chat.conversation.summary_for = message.sender_id
     chat.effects.wake(Duty.SUMMARISE)
     return ""  # the summariser reports
 

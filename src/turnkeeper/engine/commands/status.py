@@ -1,24 +1,21 @@
-"""/status, /why and /usage, which tell what is going on, what became of a message, and what it all cost."""
+"""/status and /why, which tell what is going on, and what became of a message."""
 
 import re
 from collections.abc import Iterator
 
 from turnkeeper.core.channel import Role
 from turnkeeper.core.context import CHARS_PER_TOKEN
-from turnkeeper.core.record import Usage
 from turnkeeper.core.rows import Message, MessageKind
 from turnkeeper.core.states import Phase, State
 from turnkeeper.core.text import capitalised, count, moment
 from turnkeeper.engine.commands.declaration import ChatCommand
 from turnkeeper.engine.conversation import acp_sessions, activity, approvals, contexts
 from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.engine.features import usage, why
+from turnkeeper.engine.features import why
 from turnkeeper.engine.features.jobs import overseeing
-from turnkeeper.store.queries import lookups, tokens_used
+from turnkeeper.store.queries import lookups
 from turnkeeper.store.queries.conversations import ConversationRows
 
-USAGE_DAYS = 7
-USAGE_SESSIONS = 3
 STATUS_JOBS = 5
 
 
@@ -52,24 +49,6 @@ def _why(chat: ConversationTx, asker: Message, argument: str) -> str:
 
 
 WHY = ChatCommand("why", "Tell what became of a message or a job", _why)
-
-
-def _usage(chat: ConversationTx, message: Message, _: str) -> str:
-    assert message.sender_id
-    lines = []
-    for session in chat.rows.past.latest_sessions(USAGE_SESSIONS):
-        if (used := tokens_used.in_session(chat.tx, session.id)) != Usage():
-            lines.append(f"Session {session.number}: {_tokens(used)}")
-    for days_ago in range(USAGE_DAYS):
-        if (used := usage.on_day(chat, message.sender_id, days_ago)) != Usage():
-            lines.append(f"You, {usage.midnight(chat, days_ago):%a %Y-%m-%d}: {_tokens(used)}")
-    lines = lines or ["No tokens have been used lately."]
-    if chat.options.daily_tokens:
-        lines.append(f"The daily cap is {chat.options.daily_tokens:,}.")
-    return "\n".join(lines)
-
-
-USAGE = ChatCommand("usage", "Show the tokens used", _usage)
 
 
 def _doing(chat: ConversationTx) -> Iterator[str]:
@@ -141,7 +120,3 @@ def _subjects(rows: ConversationRows, asker: Message) -> list[Message]:
         return [message]
     delivery = rows.past.delivery_with_platform_id(asker.reply_to)
     return rows.past.answered_by(delivery) if delivery else []
-
-
-def _tokens(used: Usage) -> str:
-    return f"{used.read - used.cached:,} read, {used.cached:,} cached, {used.written:,} written"

@@ -10,6 +10,7 @@ from turnkeeper.core.push import Hook
 from turnkeeper.core.text import Mask
 from turnkeeper.core.tool_facts import FactsByTool
 from turnkeeper.core.turn_agent import BUILTIN, Builtin, TurnAgent
+from turnkeeper.plumbing.prices import PriceList
 
 Examine = Callable[[str, str, bytes], Awaitable[str]]  # a file's name, type and bytes, to its transcript if any
 Measure = tuple[str, str, float]  # what, of which sort, and how much
@@ -39,6 +40,8 @@ class Options:
     observe: Callable[[Measure], None] = lambda _: None  # is given each measure once it is committed
     zone: str = ""  # for those who have set none; empty is the machine's
     daily_tokens: int = 0  # for each person; 0 is no cap
+    daily_cost: float = 0  # the same, in US dollars
+    prices: PriceList = field(default_factory=PriceList)
     skill: Callable[[str], str] = lambda _: ""  # what /name adds to a message, if there is such a skill
     skills: Callable[[], str] = lambda: "There are no skills."
     # Given an unconfined command and its folder, it returns a warning if that runs a file which the agent can change.

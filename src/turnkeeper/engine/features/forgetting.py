@@ -86,7 +86,7 @@ def _end_work(chat: ConversationTx, who: Subject, *, whole: bool) -> None:
         approvals.withdraw(chat, _BECAUSE, turn_only=False)
         for approval in chat.rows.open_approvals():
             approvals.close(chat, approval, Verdict.WITHDRAWN, "withdrawn: the admin was forgotten")
-        conversation.summary = conversation.parked_until = None
+        conversation.summary = conversation.summary_for = conversation.parked_until = None
         conversation.retry = Retry()
 
 

@@ -3,20 +3,24 @@
 import asyncio
 import logging
 from dataclasses import dataclass
+from functools import partial
 
 from turnkeeper.core import limits
-from turnkeeper.core.agent import Agent
+from turnkeeper.core.agent import Agent, Count
 from turnkeeper.core.context import CHARS_PER_TOKEN, Prefix
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.failure import Failed, Failure, Kind
+from turnkeeper.core.record import Usage
 from turnkeeper.core.rows import Summary
 from turnkeeper.core.speakers import escaped
 from turnkeeper.core.text import clip
 from turnkeeper.core.turn_agent import Builtin
 from turnkeeper.engine.conversation import contexts
 from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.engine.runtime.node import Lease
+from turnkeeper.engine.features import usage
+from turnkeeper.engine.runtime.node import EXPECTED, Lease
+from turnkeeper.store.queries import spending
 
 log = logging.getLogger(__name__)
 
@@ -28,17 +32,22 @@ class _Task:
     prefix: Prefix
     length: int
     models: list[str]
+    payers: list[int]
 
 
 def call_for(chat: ConversationTx, model: str, tokens: int) -> None:
     """Has the session summarised if that many tokens are over the model's budget."""
     if tokens > chat.options.context_budget(model):
-        chat.conversation.summary = chat.conversation.summary or Summary.DUE
+        if chat.conversation.summary is None:
+            chat.conversation.summary = Summary.DUE
+            chat.conversation.summary_for = chat.rows.unanswered[-1].sender_id
         chat.effects.wake(Duty.SUMMARISE)
 
 
 async def summarise(lease: Lease) -> None:
     """Writes the summary that the conversation's row calls for, if it calls for one."""
+    if lease.node.options.daily_cost:
+        await usage.fill_in_costs(lease.node, await lease.transact(_payers_day))
     task = await lease.transact(_plan)
     if task is None:
         return
@@ -53,9 +62,9 @@ async def summarise(lease: Lease) -> None:
         writing.cancel()  # on a shutdown the row still calls for it
 
 
-async def write(agent: Agent, model: str, prefix: Prefix, length: int) -> str:
+async def write(agent: Agent, model: str, prefix: Prefix, length: int, count: Count) -> str:
     """Returns a summary of the prefix that is safe to show a model. Raises `Failed`."""
-    summary = (await agent.summarise(model, prefix, length)).strip()
+    summary = (await agent.summarise(model, prefix, length, count)).strip()
     if not summary:
         raise Failed(Failure(Kind.EMPTY))
     return clip(escaped(summary), length)  # it may repeat a line that someone forged
@@ -71,6 +80,14 @@ def report(chat: ConversationTx, cause: str) -> None:
         chat.say_sparingly("summary", notice, times=1, seconds=3600)
 
 
+def _payers(chat: ConversationTx) -> list[int]:
+    return [chat.conversation.summary_for] if chat.conversation.summary_for else []
+
+
+def _payers_day(chat: ConversationTx) -> list[spending.Rows]:
+    return [usage.of_days(chat, person_id) for person_id in _payers(chat)]
+
+
 def _plan(chat: ConversationTx) -> _Task | None:
     """Returns what is to be summarised, if anything is."""
     if chat.conversation.summary is None:
@@ -78,13 +95,13 @@ def _plan(chat: ConversationTx) -> _Task | None:
     context, asked = contexts.of_turn(chat.rows), chat.conversation.summary is Summary.ASKED
     quarter = chat.options.context_budget(chat.settings.model) * CHARS_PER_TOKEN // 4
     prefix = context.prefix(leave=min(quarter, context.history // 4))
-    if prefix and (asked or context.history > quarter):
-        length = min(quarter, limits.SUMMARY_CHARS)
-        return _Task(
-            chat.rows.session.id, context.view.through, prefix, length, chat.options.chain(Builtin(chat.settings.model))
-        )
+    payers = _payers(chat)
+    used = usage.past_cap(chat, payers[0]) if payers else None  # then the next answer calls for it again
+    if prefix and not used and (asked or context.history > quarter):
+        length, models = min(quarter, limits.SUMMARY_CHARS), chat.options.chain(Builtin(chat.settings.model))
+        return _Task(chat.rows.session.id, context.view.through, prefix, length, models, payers)
     if asked:
-        chat.say("There is nothing to summarise yet.")
+        chat.say(f"I did not summarise. You have {used}." if used else "There is nothing to summarise yet.")
     chat.conversation.summary = None
     return None
 
@@ -93,8 +110,12 @@ async def _write_with_fallbacks(lease: Lease, task: _Task) -> None:
     summary, cause = None, ""
     for model in task.models:
         try:
-            summary = await write(lease.node.agents.builtin, model, task.prefix, task.length)
+            await usage.require_price(lease.node, model)
+            count = partial(_count, lease, task, model)
+            summary = await write(lease.node.agents.builtin, model, task.prefix, task.length, count)
             break
+        except EXPECTED:
+            raise
         except Failed as failed:
             cause = cause or failed.failure.describe(model)
             log.warning("No summary: %s", failed.failure.describe(model))
@@ -102,6 +123,10 @@ async def _write_with_fallbacks(lease: Lease, task: _Task) -> None:
             cause = cause or type(error).__name__
             log.exception("A summary failed unexpectedly.")
     await lease.transact(_finish, task, summary, cause)
+
+
+async def _count(lease: Lease, task: _Task, model: str, used: Usage) -> None:
+    await lease.transact(usage.record_for, task.payers, model, used, session_id=task.session_id)
 
 
 def _finish(chat: ConversationTx, task: _Task, summary: str | None, cause: str) -> None:

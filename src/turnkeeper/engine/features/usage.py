@@ -1,34 +1,195 @@
-"""Counts the tokens that a person uses in a day, and holds them to the daily cap."""
+"""Keeps the ledger of what requests to models have used, prices it, and holds each person to the daily caps.
 
+A row is written with its tokens alone. Its cost is filled in later and outside any transaction, when /usage or the
+cap on cost needs it. So a gateway that uses neither never loads the prices.
+"""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from datetime import datetime, time, timedelta
+from functools import partial
 
+from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.record import Usage
 from turnkeeper.core.retry import Park
-from turnkeeper.core.text import local
+from turnkeeper.core.rows import Conversation, Job, Message, Spending
+from turnkeeper.core.states import State
+from turnkeeper.core.text import dollars, local
+from turnkeeper.engine.conversation import turns
 from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.store.queries import people, tokens_used
+from turnkeeper.engine.runtime.node import Node
+from turnkeeper.plumbing.prices import PriceList
+from turnkeeper.store.queries import jobs, people, spending
+
+_MOST_TOKENS = 2**31 - 1  # that a column holds
 
 
-def over_cap(chat: ConversationTx) -> Park | None:
-    """Returns a reason to park if whoever began the turn has reached the daily cap."""
-    cap, turn = chat.options.daily_tokens, chat.rows.turn
-    if not (cap and turn and turn.initiator_id):
-        return None
-    used = on_day(chat, turn.initiator_id, 0)
-    if used.read + used.written < cap:
-        return None
-    cause = f"You have used {used.read + used.written:,} tokens today, and the daily cap is {cap:,}."
-    return Park(cause, until=midnight(chat, -1).timestamp())
+# The ledger.
 
 
-def on_day(chat: ConversationTx, person_id: int, days_ago: int) -> Usage:
-    """Returns the tokens that a person's linked accounts used that many days ago."""
+def record(chat: ConversationTx, model: str, used: Usage, cost: float | None = None) -> None:
+    """Enters one request of the open turn, in equal shares for its senders.
+
+    `cost` is in US dollars, if the agent reported it. With neither tokens nor a cost, it shows as not counted.
+    """
+    record_for(chat, senders(chat), model, used, cost, session_id=chat.rows.session.id, turn_id=chat.rows.turn_id)
+
+
+def record_for(
+    chat: ConversationTx,
+    payers: Sequence[int],
+    model: str,
+    used: Usage,
+    cost: float | None = None,
+    *,
+    session_id: int,
+    turn_id: int | None = None,
+) -> None:
+    """Enters one request that was made in this conversation, in equal shares for those people."""
+    prices, job, counts = chat.options.prices, chat.rows.job, asdict(_plausible(used))
+    if cost is None and prices.is_in_plan(model):
+        cost = 0
+    sharers: list[int | None] = [*payers] or [None]
+    for person_id in sharers:
+        chat.tx.add(
+            Spending(
+                at=chat.now,
+                person_id=person_id,
+                shared_by=len(sharers),
+                session_id=session_id,
+                turn_id=turn_id,
+                job_id=job.id if job else None,
+                schedule_id=_schedule_behind(chat, job),
+                model=model,
+                server=prices.server(model),
+                cost=None if cost is None else cost / len(sharers),
+                **counts,
+            )
+        )
+    for kind, tokens in counts.items():
+        chat.effects.measure("tokens", kind, tokens)
+
+
+def senders(chat: ConversationTx) -> list[int]:
+    """Returns the people whom the open turn is for."""
+    return list(dict.fromkeys(message.sender_id for message in chat.rows.unanswered if message.sender_id))
+
+
+def _plausible(used: Usage) -> Usage:
+    """Returns counts that fit the columns and each other, since a server may report any numbers."""
+    read, cached, written, cache_written = (min(max(count, 0), _MOST_TOKENS) for count in asdict(used).values())
+    cached = min(cached, read)
+    return Usage(read, cached, written, min(cache_written, read - cached))
+
+
+def _schedule_behind(chat: ConversationTx, job: Job | None) -> int | None:
+    """Returns the schedule whose run the job is, or whose run started it."""
+    while job and not job.schedule_id and job.parent_id != job.chat_id:
+        job = jobs.numbered(chat.tx, chat.tx.get(Conversation, job.parent_id).job_id or 0)
+    return job.schedule_id if job else None
+
+
+def of_days(chat: ConversationTx, person_id: int, first: int = 0, last: int = 0) -> spending.Rows:
+    """Returns the ledger's rows for a person's linked accounts, from `first` days ago through `last` days ago."""
     accounts = [person.id for person in people.linked_accounts(chat.tx, person_id)]
-    start, end = midnight(chat, days_ago), midnight(chat, days_ago - 1)
-    return tokens_used.by(chat.tx, accounts, start.timestamp(), end.timestamp())
+    return spending.of_people(accounts, midnight(chat, first).timestamp(), midnight(chat, last - 1).timestamp())
 
 
 def midnight(chat: ConversationTx, days_ago: int) -> datetime:
     """Returns when that day began. Days are the gateway's, or a change of zone would renew the cap."""
     now = local(chat.now, chat.options.zone)
     return datetime.combine(now.date() - timedelta(days_ago), time(), now.tzinfo if chat.options.zone else None)
+
+
+# Prices.
+
+
+async def fill_in_costs(node: Node, choices: Sequence[spending.Rows]) -> None:
+    """Prices those of the chosen rows that have no cost yet. One whose price is unknown is tried again next time."""
+    prices, submit = node.options.prices, node.store.submit
+    for rows in choices:
+        for model, server in await submit(partial(spending.unpriced_models, rows=rows)):
+            if not await prices.knows(model, server, node.now()):
+                continue
+            after = 0
+            while batch := await submit(partial(spending.unpriced, rows=rows, model=model, server=server, after=after)):
+                costs = await asyncio.to_thread(_costs, prices, batch)
+                await submit(partial(spending.set_costs, costs=costs))
+                after = batch[-1].id
+
+
+def _costs(prices: PriceList, batch: Sequence[Spending]) -> dict[int, float | None]:
+    """Returns each row's share of its request's cost. The whole request is priced, since its size may set the rate."""
+    costs = {}
+    for row in batch:
+        used = _plausible(Usage(row.read, row.cached, row.written, row.cache_written))
+        cost = prices.cost(row.model, row.server, used, row.at)
+        costs[row.id] = None if cost is None else cost / row.shared_by
+    return costs
+
+
+async def may_ask(node: Node, model: str) -> bool:
+    """Returns False for a model that has no price while costs are capped, since the cap could not hold."""
+    prices = node.options.prices
+    if not node.options.daily_cost or prices.is_in_plan(model):
+        return True
+    return await prices.knows(model, prices.server(model), node.now())
+
+
+async def require_price(node: Node, model: str) -> None:
+    """Raises `Failed` unless the model may be asked, so that a fallback answers or else the chat is told."""
+    if model and not await may_ask(node, model):
+        fix = f'An admin can state it under [prices."{model}"] in config.toml, with 0 for a model that is free.'
+        raise Failed(Failure(Kind.SETUP, "spending is capped, and its price is unknown", fix=fix))
+
+
+# The caps.
+
+
+def past_cap(chat: ConversationTx, person_id: int) -> str | None:
+    """Returns what the person has used, as in "used 9 tokens today, and…", if that has reached a daily cap."""
+    token_cap, cost_cap = chat.options.daily_tokens, chat.options.daily_cost
+    if not (token_cap or cost_cap):
+        return None
+    today = spending.total(chat.tx, of_days(chat, person_id))
+    tokens, cost = today.tokens.read + today.tokens.written, today.cost or 0
+    if token_cap and tokens >= token_cap:
+        return f"used {tokens:,} tokens today, and the daily cap is {token_cap:,}"
+    if cost_cap and cost >= cost_cap:
+        return f"spent {dollars(cost)} today, and the daily cap is {dollars(cost_cap)}"
+    return None
+
+
+def hold_to_caps(chat: ConversationTx) -> bool:
+    """Keeps the open turn from working for anyone who has reached a cap. Returns whether someone has.
+
+    If all of its senders have, it is parked until midnight. Otherwise it goes on for the others alone, since one
+    person's cap must not silence a group.
+    """
+    everyone = senders(chat)
+    capped = {person_id: used for person_id in everyone if (used := past_cap(chat, person_id))}
+    if not capped:
+        return False
+    if len(capped) == len(everyone):
+        turns.park(chat, Park(f"You have {capped[everyone[-1]]}.", until=midnight(chat, -1).timestamp()))
+        return True
+    for person_id, used in capped.items():
+        _leave_out(chat, [message for message in chat.rows.unanswered if message.sender_id == person_id], used)
+    assert chat.rows.turn
+    if chat.rows.turn.initiator_id in capped:
+        chat.rows.turn.initiator_id = senders(chat)[0]
+    return True
+
+
+def _leave_out(chat: ConversationTx, theirs: list[Message], used: str) -> None:
+    """Refuses one person's messages, and takes them out of the context, or the model would answer them all the same."""
+    gone = dict.fromkeys(message.entry for message in theirs if message.entry)
+    chat.rows.session.view = chat.rows.session.view.swapped(gone)
+    if trial := (retry := chat.conversation.retry).trial:
+        chat.conversation.retry = replace(retry, trial=replace(trial, view=trial.view.swapped(gone)))
+    chat.move_all(theirs, State.REFUSED, f"its sender has {used}")
+    if name := next((message.sender_name for message in theirs if message.is_from_person), None):
+        chat.say(f"{name} has {used}. I will not answer what they sent; they can send it again after midnight.")
+    for result in (message for message in theirs if not message.is_from_person):
+        chat.say(f"/jobs {result.job_id} shows a result that I will not read, since its person has {used}.")

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from turnkeeper.core.context import CHARS_PER_TOKEN, View
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.failure import Failure, Kind
-from turnkeeper.core.record import Outcome, Response, Usage
+from turnkeeper.core.record import Outcome, Response
 from turnkeeper.core.retry import Park, Retry, after_failure
 from turnkeeper.core.rows import DeliveryKind, Turn
 from turnkeeper.core.states import Ending, Phase, State
@@ -15,14 +15,13 @@ from turnkeeper.core.turn_agent import Acp
 from turnkeeper.engine.conversation import acp_sessions, alerts, contexts, turns
 from turnkeeper.engine.conversation.rendering import Rendered
 from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.engine.features import summaries
+from turnkeeper.engine.features import summaries, usage
 from turnkeeper.engine.features.jobs import ending
 from turnkeeper.engine.turn import faults, follow_ups, intake
 from turnkeeper.store.queries import records
 
 DAY_S = 24 * 3600
 
-_MOST_TOKENS = 2**31 - 1  # that the column holds
 _CUT_SHORT = 'That answer was cut off by a length limit. Say "continue" for the rest.'
 
 
@@ -36,7 +35,7 @@ def respond(
     context_chars: int,
 ) -> None:
     """Records a response, and queues what the chat is shown of it. For an answer, this one commit ends the turn."""
-    _count_tokens(chat, turn, response.usage)
+    usage.record(chat, response.model or turn.agent.label, response.usage)
     if turn.phase is Phase.PROMPTING:
         _acp_answered(chat, response, shown)
         return
@@ -73,17 +72,6 @@ def respond(
 def _must_await_jobs(chat: ConversationTx) -> bool:
     """Returns whether the turn has to stay open for a job's result, since nobody would hear a later answer."""
     return not chat.can_speak_later and bool(follow_ups.has_result_waiting(chat.rows) or chat.rows.awaited_jobs())
-
-
-def _count_tokens(chat: ConversationTx, turn: Turn, usage: Usage) -> None:
-    def added(so_far: int, more: int) -> int:
-        return min(so_far + max(more, 0), _MOST_TOKENS)  # a server may report any number
-
-    turn.read = added(turn.read, usage.read)
-    turn.cached = added(turn.cached, usage.cached)
-    turn.written = added(turn.written, usage.written)
-    for sort, tokens in asdict(usage).items():
-        chat.effects.measure("tokens", sort, tokens)
 
 
 def _take_remark_as_answer(chat: ConversationTx, turn: Turn) -> None:

@@ -55,8 +55,9 @@ async def _summary(step: RunningStep, prefix: Prefix | None, length: int) -> str
     """Returns a summary of the prefix, or the failure if trying again would not help."""
     if prefix is None:
         return Failure(Kind.EMPTY)
+    agent, model = step.lease.node.agents.builtin, step.work.step_input.model
     try:
-        return await summaries.write(step.lease.node.agents.builtin, step.work.step_input.model, prefix, length)
+        return await summaries.write(agent, model, prefix, length, step.count)
     except Failed as failed:
         if failed.failure.kind not in _HOPELESS:
             raise

@@ -59,7 +59,7 @@ def _act_on_command(chat: ConversationTx, message: Message, ahead: Ahead) -> boo
         return True
     if invocation.ordering is Ordering.AT_ONCE or not (chat.rows.turn or ahead.blocks(message.sender_id)):
         handler = invocation.command.handler
-        if isinstance(handler, FileHandler):
+        if isinstance(handler, FileHandler) or invocation.command.prepare:
             return False  # the loop carries it out, outside this transaction
         dispatch.apply(chat, message, handler, invocation.argument)
         return True

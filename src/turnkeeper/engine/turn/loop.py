@@ -35,6 +35,7 @@ from functools import partial
 from turnkeeper.core import limits
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.retry import Park
+from turnkeeper.core.rows import Message, Turn
 from turnkeeper.core.states import Phase, State
 from turnkeeper.core.turn_agent import Acp
 from turnkeeper.engine.conversation import turns
@@ -52,6 +53,7 @@ from turnkeeper.engine.turn import (
     follow_ups,
     intake,
     next_step,
+    prepared_commands,
 )
 from turnkeeper.engine.turn.acp.step import RunningAcpStep
 from turnkeeper.engine.turn.builtin_step import RunningBuiltinStep
@@ -71,6 +73,7 @@ class Decision:
     new_work: Work | None  # set if that step has yet to be started
     wake_at: float | None  # when to decide again, if no commit comes first
     file_task: FileTask | None  # an /undo or a /diff whose time has come
+    to_prepare: Message | None  # a command that has slow work to do first
 
 
 async def drive(lease: Lease) -> None:
@@ -95,6 +98,9 @@ async def drive(lease: Lease) -> None:
             elif step:
                 step.look_at_inbox()
 
+            if decision.to_prepare:
+                await prepared_commands.carry_out(lease, decision.to_prepare)
+                continue
             if decision.step_id is None and decision.wake_at is None:
                 return
             await lease.rest(decision.wake_at)
@@ -132,7 +138,8 @@ def decide(chat: ConversationTx, running: StepId | None) -> Decision:
         wake_times.append(approval.expires_at)
     if rows.turn and rows.turn.phase is Phase.BACKING_OFF:
         wake_times.append(_back_off(chat))
-    return Decision(turns.under_way(rows), new_work, min(wake_times, default=None), file_commands.due(chat))
+    wake_at = min(wake_times, default=None)
+    return Decision(turns.under_way(rows), new_work, wake_at, file_commands.due(chat), prepared_commands.due(chat))
 
 
 def _obey_clock_and_limits(chat: ConversationTx) -> bool:
@@ -154,10 +161,7 @@ def _obey_clock_and_limits(chat: ConversationTx) -> bool:
     if turn.responses >= limits.STEPS:
         turns.park(chat, Park(f"I reached my limit of {limits.STEPS} steps."))
         return True
-    if over_cap := usage.over_cap(chat):
-        turns.park(chat, over_cap)
-        return True
-    return False
+    return usage.hold_to_caps(chat)
 
 
 def _back_off(chat: ConversationTx) -> float:
@@ -209,6 +213,8 @@ async def _attempt(step: RunningStep) -> Failure | None:
     try:
         if work.unfetched:
             await downloads.fetch(step)
+        elif not await _is_within_cost_cap(step):
+            return None
         elif work.context_fix:
             await context_fixes.apply(step, work.context_fix)
         else:
@@ -224,6 +230,30 @@ async def _attempt(step: RunningStep) -> Failure | None:
         log.exception("A step failed unexpectedly.")
         return Failure(Kind.INTERNAL, type(error).__name__, fix="The gateway's log has the details.")
     return None
+
+
+async def _is_within_cost_cap(step: RunningStep) -> bool:
+    """Returns whether the step may ask its model, and ends it if not. Raises `Failed` for a model without a price.
+
+    `decide` has applied the caps already, but could not price the latest requests inside its transaction.
+    """
+    node, work = step.lease.node, step.work
+    if not node.options.daily_cost or work.step_input.context.open_calls:
+        return True
+
+    def hold(chat: ConversationTx, _: Turn) -> bool:
+        is_held = usage.hold_to_caps(chat)
+        if is_held and chat.rows.turn:
+            turns.end_step(chat)
+        return is_held
+
+    today = await step.commit(lambda chat, _: [usage.of_days(chat, sender) for sender in usage.senders(chat)])
+    await usage.fill_in_costs(node, today)
+    if await step.commit(hold):
+        return False
+    if not isinstance(work.agent, Acp):
+        await usage.require_price(node, work.step_input.model)
+    return True
 
 
 async def _give_up(step: RunningStep, error: Exception) -> None:

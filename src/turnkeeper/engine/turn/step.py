@@ -10,11 +10,12 @@ from typing import Concatenate, ParamSpec, TypeVar
 from turnkeeper.core.agent import KeepsFiles
 from turnkeeper.core.channel import SupportsEdit
 from turnkeeper.core.errors import StoreError
-from turnkeeper.core.record import Response
+from turnkeeper.core.record import Response, Usage
 from turnkeeper.core.rows import Turn
 from turnkeeper.engine.conversation import rendering, turns
 from turnkeeper.engine.conversation.rendering import Rendered
 from turnkeeper.engine.conversation.transaction import ConversationTx
+from turnkeeper.engine.features import usage
 from turnkeeper.engine.features.jobs import ending
 from turnkeeper.engine.runtime.node import Fenced, Lease
 from turnkeeper.engine.turn import checkpoints, faults, previews
@@ -123,6 +124,9 @@ class RunningStep(ABC):
             shown = await self.commit(ending.draft, response.text)
         words = await self.render(shown)
         await self.commit(checkpoints.respond, response, words, warnings, system_prompt, context_chars)
+
+    async def count(self, used: Usage) -> None:
+        await self.commit(lambda chat, _: usage.record(chat, self.work.step_input.model, used))
 
     # Showing work in progress.
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from turnkeeper.core.rows import Message
 from turnkeeper.core.states import State
 from turnkeeper.engine.features import why
-from turnkeeper.store.queries import api_requests, browse
+from turnkeeper.store.queries import api_requests, browse, spending
 from turnkeeper.store.queries.conversations import ConversationRows
 
 
@@ -67,7 +67,8 @@ def tokens(rows: ConversationRows, message: Message, after: int, through: int) -
     turn_ids = api_requests.turns_ended(rows.tx, rows.id, after, through) | parked_in
     read = written = 0
     while found := browse.turns_in(rows.tx, turn_ids):
-        read += sum(turn.read for turn in found)
-        written += sum(turn.written for turn in found)
+        used = spending.total(rows.tx, spending.of_turns(found)).tokens
+        read += used.read
+        written += used.written
         turn_ids = api_requests.turns_of_jobs(rows.tx, rows.id, {turn.id for turn in found})
     return Tokens(read, written)

@@ -155,6 +155,7 @@ conversations = _table(
     Column("effort", Word(Effort)),
     Column("job_id", Id),
     Column("unrecorded_from", Integer),
+    Column("summary_for", Id),
     Column("belongs_to", Prose),
     _partial("conversations_of_people", "person_id", where="person_id IS NOT NULL"),
     Index("conversations_by_activity", "active_at"),
@@ -178,6 +179,7 @@ sessions = _table(
     _added("audience", Prose, ""),
     _added("outside", Boolean, "1"),
     _added("belongs_to", Prose, BUILTIN),
+    _added("noted", Integer, "0"),
     UniqueConstraint("conversation_id", "number"),
 )
 
@@ -200,13 +202,32 @@ turns = _table(
     Column("ended_at", Double),
     Column("approval_id", Id),
     _added("failures", Document(dict[str, int]), "{}"),
-    _added("read", Integer, "0"),
-    _added("cached", Integer, "0"),
-    _added("written", Integer, "0"),
     Index("turns_by_initiator", "initiator_id", "opened_at"),
     Index("turns_by_session", "session_id"),
     Index("turns_by_conversation", "conversation_id"),
     _partial("one_open_turn", "conversation_id", where="ended_at IS NULL", unique=True),
+)
+
+# The ledger. It has no foreign keys, since its rows stay when a job is pruned.
+spending = _table(
+    "spending",
+    _required("at", Double),
+    Column("person_id", Id),
+    _required("shared_by", Integer),
+    _required("session_id", Id),
+    Column("turn_id", Id),
+    Column("job_id", Id),
+    Column("schedule_id", Id),
+    _required("model", Prose),
+    _required("server", Prose),
+    _required("read", Integer),
+    _required("cached", Integer),
+    _required("written", Integer),
+    _required("cache_written", Integer),
+    Column("cost", Double),
+    Index("spending_of_people", "person_id", "at"),
+    Index("spending_of_sessions", "session_id", "turn_id"),
+    _partial("spending_of_jobs", "at", where="job_id IS NOT NULL"),
 )
 
 messages = _table(

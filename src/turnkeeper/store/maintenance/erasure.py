@@ -355,6 +355,7 @@ def drop_person(tx: Transaction, who: Subject) -> bool:
     for conversation in locked:
         conversation.person_id = None
     tx.execute(turns.update().where(turns.c.initiator_id.in_(who.people)).values(initiator_id=None, failures={}))
+    tx.execute(tables.spending.update().where(tables.spending.c.person_id.in_(who.people)).values(person_id=None))
     tx.execute(tables.identities.delete().where(tables.identities.c.person_id.in_(who.people)))
     return True
 

@@ -23,6 +23,7 @@ from turnkeeper.store.db.tables import (
     messages,
     push_ids,
     sessions,
+    spending,
     turns,
 )
 from turnkeeper.store.db.transaction import Transaction
@@ -33,6 +34,7 @@ JOBS = 20  # in one batch, each with all of its conversation
 ROWS = 200  # posts, events or ids in one batch
 POSTS_KEPT = 1000  # in each chat, whatever their age, since the web chat has no other copy of them
 PUSH_IDS_S = 365 * 86400
+SPENDING_S = 365 * 86400
 
 # These are spelt out, or their indexes would not be used.
 _IS_POST = text("messages.kind = 'post'")
@@ -145,6 +147,13 @@ def prune_skipped_runs(tx: Transaction, before: float) -> bool:
     ids = set(tx.execute(old).scalars())
     tx.execute(events.delete().where(events.c.id.in_(ids - {_newest(tx, events)})))
     return len(ids) == ROWS
+
+
+def prune_spending(tx: Transaction, before: float) -> bool:
+    """Deletes a batch of the ledger's rows for jobs, from before that time. Returns whether there may be more."""
+    pruning.take_turn(tx)
+    old = select(spending.c.id).where(spending.c.job_id.is_not(None), spending.c.at < before).limit(ROWS)
+    return tx.execute(spending.delete().where(spending.c.id.in_(old))).rowcount == ROWS
 
 
 def prune_push_ids(tx: Transaction, after: int, before: float) -> int | None:

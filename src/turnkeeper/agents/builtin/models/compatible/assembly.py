@@ -73,8 +73,9 @@ class Assembly:
         if self._details:
             fields["reasoning_details"] = self._details
         extras = [call.extra for call in self._calls]
-        cached = (self.usage.get("prompt_tokens_details") or {}).get("cached_tokens")
-        counts = (self.usage.get("prompt_tokens"), cached, self.usage.get("completion_tokens"))
+        details = self.usage.get("prompt_tokens_details") or {}
+        read, written = self.usage.get("prompt_tokens"), self.usage.get("completion_tokens")
+        counts = (read, details.get("cached_tokens"), written, details.get("cache_write_tokens"))
         return Response(
             "".join(self._text),
             tuple(Call(call.id, call.name, call.arguments) for call in self._calls),

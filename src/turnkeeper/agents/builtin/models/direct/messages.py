@@ -56,7 +56,7 @@ def from_library(response: ModelResponse, *, cut_short: bool) -> Response:
         "".join(part.content for part in response.parts if isinstance(part, TextPart)),
         calls,
         reasoning=_reasoning(response),
-        usage=Usage(usage.input_tokens, usage.cache_read_tokens, usage.output_tokens),
+        usage=Usage(usage.input_tokens, usage.cache_read_tokens, usage.output_tokens, usage.cache_write_tokens),
         cut_short=cut_short,
     )
 

@@ -1,0 +1,36 @@
+"""Carries out a command that has slow work to do first, as /usage has. It stays in the inbox until that is done."""
+
+from turnkeeper.core.rows import Message, MessageKind
+from turnkeeper.engine.commands import dispatch, registry
+from turnkeeper.engine.commands.declaration import FileHandler
+from turnkeeper.engine.conversation.transaction import ConversationTx
+from turnkeeper.engine.runtime.node import EXPECTED, Lease
+from turnkeeper.engine.turn import faults
+
+
+def due(chat: ConversationTx) -> Message | None:
+    """Returns the first such command in the inbox. A turn may be open."""
+    commands = (message for message in chat.rows.inbox if message.kind is MessageKind.COMMAND and message.sender_id)
+    return next((message for message in commands if registry.invoked_by(message).command.prepare), None)
+
+
+async def carry_out(lease: Lease, message: Message) -> None:
+    prepare = registry.invoked_by(message).command.prepare
+    assert prepare
+    assert message.sender_id
+    try:
+        await prepare(lease, message.sender_id)
+        await lease.transact(_finish, message.id)
+    except EXPECTED:
+        raise
+    except Exception as error:
+        await faults.contain(lease, [message.id], error)
+
+
+def _finish(chat: ConversationTx, message_id: int) -> None:
+    message = next((message for message in chat.rows.inbox if message.id == message_id), None)
+    if message is None:  # its sender was shut out meanwhile
+        return
+    invocation = registry.invoked_by(message)
+    assert not isinstance(invocation.command.handler, FileHandler)
+    dispatch.apply(chat, message, invocation.command.handler, invocation.argument)
