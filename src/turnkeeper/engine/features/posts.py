@@ -77,7 +77,8 @@ def record_if_idle(chat: ConversationTx) -> None:
         chat.rows.session.outside |= post.content.outside or not chat.conversation.private
         records.append(chat.rows, replace(_as_note(chat, post), person_id=post.sender_id))
     if isinstance(chat.settings.agent, Builtin) and not chat.rows.job:  # an ACP agent keeps its own context
-        summaries.call_for(chat, chat.settings.model, contexts.of_turn(chat.rows).size // CHARS_PER_TOKEN)
+        tokens = contexts.of_turn(chat.rows).size // CHARS_PER_TOKEN
+        summaries.call_for(chat, chat.settings.model, tokens, posts[-1].sender_id if posts else None)
 
 
 def _as_note(chat: ConversationTx, post: Message) -> SystemNote:

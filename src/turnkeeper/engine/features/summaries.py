@@ -35,12 +35,12 @@ class _Task:
     payers: list[int]
 
 
-def call_for(chat: ConversationTx, model: str, tokens: int) -> None:
-    """Has the session summarised if that many tokens are over the model's budget."""
+def call_for(chat: ConversationTx, model: str, tokens: int, person_id: int | None) -> None:
+    """Has the session summarised if that many tokens are over the model's budget. It counts against that person."""
     if tokens > chat.options.context_budget(model):
         if chat.conversation.summary is None:
             chat.conversation.summary = Summary.DUE
-            chat.conversation.summary_for = chat.rows.unanswered[-1].sender_id
+            chat.conversation.summary_for = person_id
         chat.effects.wake(Duty.SUMMARISE)
 
 

@@ -59,7 +59,8 @@ def respond(
         chat.say_sparingly(re.sub(r"[\d,]+", "", warning), warning, times=1, seconds=DAY_S)
     _keep_trial(chat, retry)
     _note_fallback(chat, turn, retry, response.model)
-    summaries.call_for(chat, turn.agent.label, max(response.usage.read, context_chars // CHARS_PER_TOKEN))
+    tokens = max(response.usage.read, context_chars // CHARS_PER_TOKEN)
+    summaries.call_for(chat, turn.agent.label, tokens, chat.rows.unanswered[-1].sender_id)
     if is_answer:
         _answered(chat, response, shown)
         return
