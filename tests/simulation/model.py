@@ -35,15 +35,15 @@ class Model:
         self.luck, self.history = luck, history
         self.files = {}  # messages that were too big
         self._numbers, self._outage = itertools.count(1), None
-        self.tools, self._guarded = luck.choice((0, 0.3, 0.6)), 0.4 * luck.has("approvals", 0.5)
-        self._names = ["work", "look"]
+        self.tools, self.guarded = luck.choice((0, 0.3, 0.6)), 0.4 * luck.has("approvals", 0.5)
+        self.names = ["work", "look"]
         if luck.has("notes", 0.5):
-            self._names += "remember", "search_history"
+            self.names += "remember", "search_history"
         if luck.has("job tools", 0.5):
-            self._names += "shell", "shell", "delegate", "delegate", "job"
-        self._command_s = (0.2, 3, 25, 45)
+            self.names += "shell", "shell", "delegate", "delegate", "job"
+        self.command_s, self.background = (0.2, 3, 25, 45), 0.5
         if luck.has("long commands", 0.08):
-            self._names, self._command_s = ["shell"], (25, 45)
+            self.names, self.command_s = ["shell"], (25, 45)
         if luck.always & {"tools", "approvals", "notes", "job tools", "long commands"}:
             self.tools = 0.5
 
@@ -94,15 +94,15 @@ class Model:
         return Response(luck.choice(("", f"Looking. [r{next(self._numbers)}.1/1]")), calls)
 
     def _call(self, ask, number):
-        luck, name = self.luck, self.luck.choice(self._names)
+        luck, name = self.luck, self.luck.choice(self.names)
         if name in ("shell", "delegate") and len(self.history.jobs) >= JOBS:
             name = "look"
         if name == "shell":
             arguments = {
                 "command": f"J{self.history.add_job(now(), ask, f'c{number}').number}",
-                "seconds": luck.choice(self._command_s),
-                "background": luck.random() < 0.5,
-                "guarded": luck.random() < self._guarded,
+                "seconds": luck.choice(self.command_s),
+                "background": luck.random() < self.background,
+                "guarded": luck.random() < self.guarded,
             }
         elif name == "delegate":
             task = f"J{self.history.add_job(now(), ask, f'c{number}').number}"
@@ -115,7 +115,7 @@ class Model:
         elif name == "search_history":
             arguments = {"query": mind.FAREWELL}
         else:
-            guarded = name == "work" and luck.random() < self._guarded
+            guarded = name == "work" and luck.random() < self.guarded
             arguments = {"seconds": luck.choice((0, 0.2, 2, 9)), "guarded": guarded, "detail": f"X{number}"}
         return Call(f"c{number}", name, json.dumps({"call": f"c{number}", **arguments}))
 

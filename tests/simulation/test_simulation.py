@@ -12,6 +12,8 @@ from tests.simulation.clock import later
 from tests.simulation.history import tags
 from tests.simulation.planted import PLANTS
 from tests.simulation.run import Script, run
+from turnkeeper.core.errors import StoreError
+from turnkeeper.engine.turn import job_calls
 
 QUICK = 25
 SEARCHED = 300  # for a planted fault
@@ -116,6 +118,20 @@ def test_an_agent_that_used_a_tool_in_spite_of_a_cancel_is_asked_to_check_its_wo
         await asyncio.sleep(10)
 
     assert any(outcome.history.prompts[0].acted_at for outcome in kept(play, mode="interrupt", agent="steering"))
+
+
+def test_a_command_goes_on_if_the_store_fails_while_it_is_asked_whether_to_make_way():
+    async def play(people, gateway):
+        gateway.model.tools, gateway.model.guarded = 1, 0
+        gateway.model.names, gateway.model.command_s, gateway.model.background = ["shell"], (25,), 0
+        people.say("first", "Q1")
+        await until(lambda: gateway.history.runs)
+        gateway.model.tools = 0
+        with patch.object(job_calls, "should_make_way", side_effect=StoreError("The disk is full.")) as asked:
+            await until(lambda: asked.called)
+
+    for outcome in kept(play, seeds=2):
+        assert outcome.history.runs[0].finished
 
 
 def test_a_node_that_wakes_sends_nothing_that_another_has_sent():

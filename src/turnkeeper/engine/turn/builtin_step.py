@@ -14,7 +14,7 @@ from turnkeeper.core.steps import Done
 from turnkeeper.core.tool_effects import KeepRunning, ReadJob, StopJob
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.turn import calls, job_calls
-from turnkeeper.engine.turn.step import Overtaken, RunningStep
+from turnkeeper.engine.turn.step import GONE, Overtaken, RunningStep
 from turnkeeper.store.queries import jobs
 
 LOOK_EVERY_S = 2  # at a job that is waited for, since the end of a silent run or of another's job rings no bell here
@@ -51,7 +51,12 @@ class RunningBuiltinStep(RunningStep):
             await self.commit(calls.finish, replace(done, outcome=refusal))
 
     async def should_make_way(self) -> None:
-        while not await self.commit(job_calls.should_make_way):
+        while True:
+            # An error here would pass for the tool's, and end a command that is doing nothing wrong. If the turn has
+            # gone on, the loop cancels this step.
+            with suppress(*GONE):
+                if await self.commit(job_calls.should_make_way):
+                    return
             await self.inbox_changes()
 
     async def _hand_over(self, done: Done, effect: KeepRunning) -> None:
