@@ -213,7 +213,7 @@ PLANTS = {
         "if not follow_ups.is_held_up(chat.rows):",
         "if True:",
         "jobs_delay_nothing",
-        ("long commands", "steer mode", BUILTIN),
+        ("long commands", "slow talk", "one private chat", "steer mode", BUILTIN),
     ),
     "a command runs again after a crash": Plant(
         watching.watch_command,
@@ -227,7 +227,7 @@ PLANTS = {
         "return job is not None",
         "return True",
         "stopped_jobs_stop",
-        ("long commands", "jobs", "stop all", BUILTIN),
+        ("long commands", "slow talk", "one private chat", "stop all", BUILTIN),
     ),
     "a run with nothing to report is posted": Plant(
         reports.without_marker,

@@ -80,9 +80,10 @@ async def _talk(people, gateway):
     luck = gateway.luck
     if "group" in people.chats and luck.has("personal group", 0.15):
         people.say("group", "/memory personal", "first")
+    is_slow = luck.has("slow talk", 0.1)
     for _ in range(luck.randint(4, 14)):
         luck.reached[f"people: {people.act()}"] += 1
-        await luck.pause()
+        await (asyncio.sleep(6) if is_slow else luck.pause())
     repeats = any(sent.text.startswith("/schedules run every") for sent in gateway.history.sent)
     for _ in range(luck.choice((0, 1, 4, 40 if repeats else 4))):  # so that some runs come a second and a third time
         await asyncio.sleep(5)
@@ -130,6 +131,8 @@ def _scripts(luck):
     chats = luck.sample(list(CHATS), luck.choice((1, 1, 1, 2, 3)))
     if luck.has("group", 0.25):  # where one person's things could reach another
         chats = ["group", luck.choice(("first", "first", "guest"))]
+    if "one private chat" in luck.always:
+        chats = ["first"]
     modes = [mode for mode in MODES if f"{mode} mode" in luck.always] or ("steer", *MODES)
     return {chat: Script(_talk, luck.choice(modes), luck.choice(agents), shared) for chat in chats}
 
