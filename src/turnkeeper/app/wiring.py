@@ -86,6 +86,5 @@ def _chat_settings(settings: Settings, models: Models, agents: Collection[str]) 
             raise SetupError(f'model under [chats."{key}"]: {objection}')
         if chat.agent and chat.agent not in (names := (BUILTIN, *agents)):
             raise SetupError(f'agent under [chats."{key}"] must be one of {", ".join(names)}.')
-    return SettingsByChat(
-        ChatSettings(mode=settings.turnkeeper_busy_mode, per_person=settings.turnkeeper_per_person), own
-    )
+    default = ChatSettings(mode=settings.turnkeeper_busy_mode, per_person=settings.turnkeeper_per_person)
+    return SettingsByChat(default, own, settings.turnkeeper_group_users)

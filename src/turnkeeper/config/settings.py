@@ -83,6 +83,7 @@ class ChatSettings(BaseModel):
     free_response: bool | None = None
     per_person: bool | None = None
     open: bool | None = None
+    users: Names | None = None
 
 
 def _passwords_in(database_url: str) -> list[str]:
@@ -206,6 +207,14 @@ class Settings(BaseSettings, DeclaredSettings):
     turnkeeper_per_person: Annotated[
         bool, About(Group.CONVERSATIONS, "Whether each person in a group has a conversation of their own.")
     ] = False
+    turnkeeper_group_users: Annotated[
+        dict[str, Names],
+        About(
+            Group.CONVERSATIONS,
+            "The only people who are answered in a platform's groups, unless a group has users of its own. In "
+            "config.toml, it is the table [group_users].",
+        ),
+    ] = {}
     turnkeeper_chats: Annotated[
         dict[str, ChatSettings],
         About(
@@ -427,6 +436,13 @@ class Settings(BaseSettings, DeclaredSettings):
         hermes = {name: value for name, theirs in HERMES_NAMES.items() if (value := variables.get(theirs.lower()))}
         toml = _read_toml(home() / "config.toml", cls)
         return env_settings, dotenv_settings, InitSettingsSource(settings_cls, hermes | toml)
+
+    @field_validator("turnkeeper_group_users")
+    @classmethod
+    def _check_platforms(cls, users: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+        if not users.keys() <= set(cls.platform_names):
+            raise ValueError(f"each of its keys must be one of {', '.join(cls.platform_names)}")
+        return users
 
     @field_validator("turnkeeper_chats", mode="before")
     @classmethod

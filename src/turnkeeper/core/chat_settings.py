@@ -7,6 +7,8 @@ from typing import Any
 from turnkeeper.core.channel import Address
 from turnkeeper.core.states import Mode
 
+EVERYONE = "*"  # in a list of users
+
 
 @dataclass(frozen=True)
 class ChatSettings:
@@ -17,14 +19,23 @@ class ChatSettings:
     free_response: bool = False  # no mention is needed
     per_person: bool = False  # each person in the group has a conversation of their own
     open: bool = False  # whoever writes there is a guest there
+    users: tuple[str, ...] | None = None  # the only ids that are answered in the group; None leaves it to its platform
 
 
 @dataclass(frozen=True)
 class SettingsByChat:
     default: ChatSettings = ChatSettings()
     own: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by "channel:chat", or with ":thread"
+    group_users: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # the default for `users`, by channel
 
     def of(self, address: Address) -> ChatSettings:
         chat = f"{address.channel}:{address.chat}"
         changes = {**self.own.get(chat, {}), **self.own.get(f"{chat}:{address.thread}", {})}
         return replace(self.default, **changes) if changes else self.default
+
+    def answers(self, group: Address, user: str) -> bool:
+        """Returns whether someone who is let in is answered in that group."""
+        users = self.of(group).users
+        if users is None:
+            users = self.group_users.get(group.channel, (EVERYONE,))
+        return user in users or EVERYONE in users

@@ -205,6 +205,17 @@ async def test_a_group_with_two_people(stage, world):
     assert (asked.count("Lunch"), f"User{ME} #" in asked, f"User{OTHER} #" in asked) == (1, True, True)
 
 
+async def test_groups_can_be_kept_to_some_people(stage, world):
+    stranger = f"U{STRANGER}" if stage.name == "slack" else STRANGER
+    stage.configure_chat(GROUP, f'open = true\nusers = ["{stranger}"]\n[group_users]\n{stage.name} = []')
+    await stage.start()
+    await stage.exchange("Q1", STRANGER, group=GROUP, mention=True)
+    await stage.exchange("Q8", ME, group=GROUP, mention=True)
+    await stage.exchange("Q9", ME, group=GROUP + 1, mention=True)
+    await stage.exchange("Q2")
+    assert [ask.questions for ask in world.model.asks] == [["Q1"], ["Q2"]]
+
+
 async def test_a_chat_has_its_own_settings(stage, world):
     own = 'free_response = true\nper_person = true\nopen = true\nmodel = "openai:own"\npersona = "Be a pirate."'
     stage.configure_chat(GROUP, own)

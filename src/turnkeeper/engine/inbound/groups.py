@@ -25,9 +25,10 @@ def address_for(node: Node, tx: Transaction, incoming: Incoming, sender: Sender 
     if sender is None:
         return None
     place, address = node.options.chats.of(incoming.address), incoming.address
-    if place.per_person and not (
-        (found := conversations.find(tx, address)) and found.private
-    ):  # a button in a private chat
+    is_answered = node.options.chats.answers(address, incoming.sender_id)
+    if (place.per_person or not is_answered) and not _is_private(tx, address):
+        if not is_answered:
+            return None
         address = replace(address, person=incoming.sender_id)
     if place.free_response:
         return address if incoming.addressed or not incoming.content.unreadable or incoming.content.is_speech else None
@@ -37,6 +38,12 @@ def address_for(node: Node, tx: Transaction, incoming: Incoming, sender: Sender 
     conversation = conversations.find(tx, address)
     rows = ConversationRows(tx, conversation, node.now()) if conversation else None
     return address if rows and _needs_no_mention(rows, incoming, sender) else None
+
+
+def _is_private(tx: Transaction, address: Address) -> bool:
+    """Returns whether the chat is known as a private one. The press of a button does not say so."""
+    found = conversations.find(tx, address)
+    return bool(found and found.private)
 
 
 def _needs_no_mention(rows: ConversationRows, incoming: Incoming, sender: Sender) -> bool:
