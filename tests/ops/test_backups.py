@@ -290,3 +290,21 @@ def test_an_older_store_is_not_migrated_but_its_copies_are(folder, file, postgre
     run("restore", file)
     assert sql(tmp_path / "new", "SELECT key FROM messages ORDER BY id") == keys
     assert every_row(storage.target()) == every_row(url)
+
+
+def test_the_named_agents_files_come_back_wherever_their_workspaces_are(small, file, tmp_path):
+    away = tmp_path / "away"
+    (small / "config.toml").write_text(f'[agents.kids]\ntools = []\n[agents.work]\nworkspace = "{away}"')
+    paths = [small / "agents/kids/SOUL.md", small / "agents/kids/workspace/plan", away / "plan"]
+    for path in paths:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("kept")
+    run("backup", file)
+    for path in paths:
+        path.unlink()
+    run("restore", file, "--replace")
+    assert [path.read_text() for path in paths] == ["kept"] * 3
+    paths[2].write_text("newer")
+    assert "already has files" in run("restore", file, "--replace")
+    (waiting,) = small.glob("agents/work/restored-*/plan")
+    assert (paths[2].read_text(), waiting.read_text()) == ("newer", "kept")

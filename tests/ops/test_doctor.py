@@ -130,3 +130,12 @@ async def test_it_goes_on_without_settings_or_a_model_and_past_a_hang(process, e
     passed, marks, _ = await examine()
     released.set()
     assert (passed, marks) == (False, ["failed disk", "failed bug", "ok last"])
+
+
+async def test_each_named_agent_is_checked_with_its_own_model_and_skills(process, examine):
+    (process.folder / "config.toml").write_text('[agents.work]\nmodel = "openai:big"\n[agents.kids]\ntools = []')
+    (process.folder / "agents/kids/skills/tea").mkdir(parents=True)
+    (process.folder / "agents/kids/skills/tea/SKILL.md").write_text("No head")
+    passed, marks, said = await examine()
+    assert (passed, not_ok(marks), "work has openai:big" in said) == (True, ["warning agent"], True)
+    assert [ask.model for ask in process.model.asks] == ["main", "big"]

@@ -29,7 +29,7 @@ async def test_a_session_is_exported_whole_and_its_text_stays_text(world, monkey
     world.rows("UPDATE sessions SET title = '<i>*a*</i>\n# b'")
 
     head, said, calling, result, answer = lines(1, 1)
-    assert list(head) == ["kind", "conversation", "session", "channel", "title", "at", "job"]
+    assert list(head) == ["kind", "conversation", "session", "channel", "title", "at", "job", "agent"]
     assert list(said) == ["kind", "number", "turn", "at", "text", "sender", "sent_at", "files"]
     assert list(result)[5:] == ["call_id", "outcome", "error"]
     assert list(answer)[5:] == ["model", "calls", "tokens", "cut_short"]

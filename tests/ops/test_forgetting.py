@@ -260,3 +260,16 @@ async def test_their_running_command_is_ended(world, command):
     assert (await running.wait()).failure
     await world.settle()
     assert (states(world), len(world.model.asks)) == (["stopped"], 2)
+
+
+async def test_what_a_named_agent_has_of_theirs_goes_too_even_once_it_is_removed(world):
+    (world.folder / "config.toml").write_text('agent = "work"\n[agents.work]\npersona = "Be formal."')
+    await world.start(TELEGRAM_ADMINS=ME)
+    world.telegram.files["f"] = b"zebra bytes"
+    world.model.play(Reply(calls=[("remember", {"text": "zebra"}), write("z", "zebra")]))
+    world.say(caption="zebra", user=OTHER, **DOCUMENT)
+    await world.settle()
+    assert len(list(world.folder.glob("agents/work/workspace/guests/*/z"))) == 1
+    (world.folder / "config.toml").unlink()
+    assert forget(f"telegram:{OTHER}", "--yes").exit_code == 0
+    assert lingering(world, "zebra") == []

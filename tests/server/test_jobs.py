@@ -78,7 +78,7 @@ async def test_nothing_can_be_written_to_a_jobs_conversation_or_over_its_result(
     await asyncio.sleep(2)
     await world.http.call("POST", "/ui/conversations/2/retry", 409)
     with pytest.raises(SetupError, match="no chat 2"):
-        OperatorGateway(world.store, now).add_schedule(2, CreateSchedule("in 1m", "Tea", True), "builtin", "UTC")
+        OperatorGateway(world.store, now).add_schedule(2, CreateSchedule("in 1m", "Tea", True), world.options)
     await asyncio.sleep(30)
     ((waiting,),) = world.rows("SELECT platform_id FROM messages WHERE kind = 'result' AND state = 'waiting'")
     await world.http.call("PATCH", f"/ui/chats/main/messages/{waiting}", 409, json={"text": "Forged"})

@@ -154,12 +154,12 @@ class Life:
             store = Commits("shared" if gateway.shared else NOWHERE, None)
         models = Models({"model": Endpoint("openai", "http://model.test", "key", "KEY")}, Timeouts(60), now)
         models._providers["model"] = gateway.model
-        builtin, acp = Builtin(models, NOWHERE, ToolSettings(NO_ORDERS)), Agent({}, NOWHERE, 2, Timing())
+        builtin, acp = Builtin(models, NOWHERE, ToolSettings(NO_ORDERS)), Agent({}, {"builtin": NOWHERE}, 2, Timing())
 
         async def load_acp():
             return acp
 
-        agents = SimpleNamespace(builtin=builtin, acp=load_acp)
+        agents = SimpleNamespace(builtin=lambda _: builtin, acp=load_acp)
         random = Random(self.luck.random())
         self.engine = Engine(store, agents, [gateway.platform.channel()], gateway.options, now, random)
         try:

@@ -186,7 +186,7 @@ class World(Scene):
         self._written = self._writes()
         self._channels = platforms.channels(loaded)
         self.agents = Agents(loaded, models)
-        self.agent = self.agents.builtin
+        self.agent = self.agents.builtin()
         channels = self._channels
         if http:
             self.http = self.http or Site(HTTP_PORT)

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from turnkeeper.agents.builtin.agent import BuiltinAgent
 from turnkeeper.agents.builtin.models.clients import Models
-from turnkeeper.app.tool_settings import tool_settings
-from turnkeeper.config import acp_agents, home
+from turnkeeper.agents.builtin.undo import copies
+from turnkeeper.app import tool_settings
+from turnkeeper.config import acp_agents, home, named_agents
 from turnkeeper.config.settings import Settings
 from turnkeeper.core.agent import Agent
 from turnkeeper.core.failure import Failed
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class Agents:
-    """Holds the built-in agent and the ACP agents.
+    """Holds the built-in agents and the ACP agents.
 
     The ACP presets are set up in every gateway, so their SDK is imported only when a turn first needs it.
     """
@@ -27,11 +28,16 @@ class Agents:
     def __init__(self, settings: Settings, models: Models, own: Agent | None = None) -> None:
         self._settings = settings
         self._models = models
-        self._workspace = home.workspace(settings)
-        self._tool_settings = tool_settings(settings)
-        self.builtin: Agent = own or BuiltinAgent(models, self._workspace, self._tool_settings)
+        self._workspaces = named_agents.workspaces(settings)
+        self._tool_settings = tool_settings.shared(settings)
+        self._builtins = {name: self._build_builtin(name) for name in self._workspaces}
+        if own:
+            self._builtins[BUILTIN] = own
         self._acp: AcpAgent | None = None
         self._pruning: asyncio.Task[None] | None = None
+
+    def builtin(self, name: str = BUILTIN) -> Agent:
+        return self._builtins[name]
 
     async def acp(self) -> "AcpAgent":
         if self._acp is None:
@@ -41,12 +47,12 @@ class Agents:
 
     async def warm_up(self) -> None:
         """Starts the agents' upkeep, and loads now what the first turn would otherwise wait for."""
-        self._pruning = asyncio.create_task(self._tool_settings.copies.keep_pruning())
-        if acp_agents.default(self._settings) != BUILTIN:
+        self._pruning = asyncio.create_task(copies.keep_pruning(home.prepare()))
+        if acp_agents.is_default(self._settings):
             await self.acp()
-        elif self._settings.turnkeeper_model:
+        elif model := named_agents.default_model(self._settings):
             with suppress(Failed):  # the first turn fails the same way, and tells its chat
-                await self._models.load(self._settings.turnkeeper_model)
+                await self._models.load(model)
 
     async def close(self) -> None:
         if self._pruning:
@@ -57,13 +63,17 @@ class Agents:
         if self._acp:
             await self._acp.close()
 
+    def _build_builtin(self, name: str) -> Agent:
+        tools = tool_settings.of_agent(self._tool_settings, self._settings, name)
+        return BuiltinAgent(self._models, self._workspaces[name], tools)
+
     def _build_acp(self) -> "AcpAgent":
         from turnkeeper.agents.acp.agent import AcpAgent
         from turnkeeper.agents.acp.process import Launch
         from turnkeeper.agents.acp.session import Timing
 
         settings = self._settings
-        specs = acp_agents.specs(settings, self._workspace)
+        specs = acp_agents.specs(settings, self._workspaces[BUILTIN])
         launches = {name: Launch(spec.command, spec.env, spec.login) for name, spec in specs.items()}
         timing = Timing(settings.turnkeeper_agent_start_timeout, settings.turnkeeper_agent_idle_timeout)
-        return AcpAgent(launches, self._workspace, settings.turnkeeper_warm_agents, timing)
+        return AcpAgent(launches, self._workspaces, settings.turnkeeper_warm_agents, timing)

@@ -9,7 +9,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from turnkeeper.app import removal
-from turnkeeper.config import home
+from turnkeeper.config import named_agents
 from turnkeeper.config.settings import Settings
 from turnkeeper.core.compose import attachments
 from turnkeeper.store.db.store import Store
@@ -40,7 +40,8 @@ async def keep_pruning(
                 await _prune_events(store, now() - events_s)
             if files_s:
                 await _in_batches(store, pruning.prune_files, now() - files_s)
-                await _prune_copies(store, home.workspace(settings), now() - files_s)
+                for workspace in named_agents.workspaces_on_disk(settings):
+                    await _prune_copies(store, workspace, now() - files_s)
             if jobs_s:
                 await prune_jobs(store, now(), jobs_s)
         except Exception as error:

@@ -12,19 +12,19 @@ from turnkeeper.app import platforms, pushing
 from turnkeeper.app.media import examiner
 from turnkeeper.app.prices import price_list
 from turnkeeper.app.tool_settings import warning_about
-from turnkeeper.config import acp_agents
+from turnkeeper.config import acp_agents, named_agents
 from turnkeeper.config.endpoints import endpoints
 from turnkeeper.config.home import workspace
 from turnkeeper.config.settings import Settings, home
 from turnkeeper.core.chat_settings import ChatSettings, SettingsByChat
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.turn_agent import BUILTIN
-from turnkeeper.engine.conversation.options import Options
+from turnkeeper.engine.conversation.options import NamedOptions, Options
 
 
 def is_ready(settings: Settings) -> bool:
     """Returns whether the settings name something that can answer: a model, or an ACP agent."""
-    return bool(settings.turnkeeper_model) or acp_agents.default(settings) != BUILTIN
+    return bool(named_agents.default_model(settings)) or acp_agents.is_default(settings)
 
 
 def timeouts(settings: Settings) -> Timeouts:
@@ -34,10 +34,13 @@ def timeouts(settings: Settings) -> Timeouts:
 def models(settings: Settings, now: Callable[[], float] = time.time) -> Models:
     """Returns the models' clients. Raises `SetupError` if a setting names a model that cannot be used."""
     found = Models(endpoints(settings), timeouts(settings), now)
-    named = {
+    named: dict[str, Collection[str]] = {
         "TURNKEEPER_MODEL": [settings.turnkeeper_model],
         "TURNKEEPER_FALLBACK_MODELS": settings.turnkeeper_fallback_models,
     }
+    for agent in named_agents.read(settings).values():
+        named[f"model under [agents.{agent.name}]"] = [agent.table.model]
+        named[f"fallback_models under [agents.{agent.name}]"] = agent.table.fallback_models
     for setting, names in named.items():
         for name in filter(None, names):
             if objection := found.objection(name):
@@ -47,11 +50,12 @@ def models(settings: Settings, now: Callable[[], float] = time.time) -> Models:
 
 def options(settings: Settings, models: Models) -> Options:
     skills = Instructions(home()).skills
+    named = {name: _named(settings, agent) for name, agent in named_agents.read(settings).items()}
     agents = acp_agents.own_folders(settings, workspace(settings))
     known = Options(
         model=settings.turnkeeper_model,
         fallbacks=settings.turnkeeper_fallback_models,
-        chats=_chat_settings(settings, models, agents),
+        chats=_chat_settings(settings, models, [*named, *agents]),
         context_tokens=settings.turnkeeper_context_tokens,
         window=models.window,
         roles=platforms.roles(settings),
@@ -59,13 +63,14 @@ def options(settings: Settings, models: Models) -> Options:
         guest_grants=frozenset(settings.turnkeeper_guest_grants),
         agent=acp_agents.default(settings),
         agents=agents,
+        named=named,
         workspace=str(workspace(settings)),
         folders=acp_agents.folders(settings),
         approval_s=settings.turnkeeper_approval_timeout,
         mask=settings.mask,
         node_timeout_s=settings.turnkeeper_node_timeout,
         zone=settings.turnkeeper_timezone,
-        warning_about=partial(warning_about, settings),
+        warning_about=partial(warning_about, settings, BUILTIN),
         job_command_s=settings.turnkeeper_job_hours * 3600,
         daily_tokens=settings.turnkeeper_daily_tokens,
         daily_cost=settings.turnkeeper_daily_cost,
@@ -77,6 +82,21 @@ def options(settings: Settings, models: Models) -> Options:
         examine=examiner(settings),
     )
     return pushing.with_chats_and_hooks(known, settings)
+
+
+def _named(settings: Settings, agent: named_agents.NamedAgent) -> NamedOptions:
+    skills = Instructions(home(), agent.name).skills
+    return NamedOptions(
+        model=agent.model,
+        fallbacks=agent.fallbacks,
+        persona=agent.table.persona,
+        agents=acp_agents.own_folders(settings, agent.workspace),
+        workspace=str(agent.workspace),
+        folders=agent.folders,
+        skill=skills.invoke,
+        skills=skills.report,
+        warning_about=partial(warning_about, settings, agent.name),
+    )
 
 
 def _chat_settings(settings: Settings, models: Models, agents: Collection[str]) -> SettingsByChat:

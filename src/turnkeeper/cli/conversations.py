@@ -107,11 +107,12 @@ def add_schedule(
     when: Annotated[str, typer.Argument(help=WHEN)],
     text: str,
     run: Annotated[bool, typer.Option("--run", help="Have the agent do it, rather than send it as it is.")] = False,
+    agent: Annotated[str, typer.Option(help="The agent that does it, if not the chat's.")] = "",
 ) -> None:
     """Add one, in the name of the admin who last wrote there."""
     from turnkeeper.ops import scheduling
 
-    scheduling.add(conversation, when, text, reminder=not run)
+    scheduling.add(conversation, when, text, reminder=not run, agent=agent)
 
 
 @schedules.command("edit")

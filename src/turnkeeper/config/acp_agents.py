@@ -59,13 +59,21 @@ def default(settings: Settings) -> str:
     )
 
 
+def is_default(settings: Settings) -> bool:
+    """Returns whether the default agent is an ACP agent."""
+    name = default(settings)
+    table = settings.turnkeeper_agents.get(name)
+    return name != BUILTIN and not (table and table.builtin_keys)
+
+
 def specs(settings: Settings, workspace: Path) -> dict[str, Spec]:
     named = {name: AgentSettings() for name in PRESETS} | settings.turnkeeper_agents
     if settings.turnkeeper_agent.startswith(ACP_PREFIX):
         command = settings.turnkeeper_agent.removeprefix(ACP_PREFIX)
         named["acp"] = named.get("acp", AgentSettings()).model_copy(update={"command": command})
     inherited = foreign_environment(settings)
-    return {name: _spec(settings, name, own, workspace, inherited) for name, own in named.items() if name != BUILTIN}
+    tables = {name: own for name, own in named.items() if name != BUILTIN and not own.builtin_keys}
+    return {name: _spec(settings, name, own, workspace, inherited) for name, own in tables.items()}
 
 
 def own_folders(settings: Settings, workspace: Path) -> dict[str, str]:
@@ -74,10 +82,10 @@ def own_folders(settings: Settings, workspace: Path) -> dict[str, str]:
 
 
 def folders(settings: Settings) -> tuple[str, ...]:
-    return tuple(str(_folder(Path(path), "TURNKEEPER_FOLDERS")) for path in settings.turnkeeper_folders)
+    return tuple(str(existing_folder(Path(path), "TURNKEEPER_FOLDERS")) for path in settings.turnkeeper_folders)
 
 
-def _folder(path: Path, setting: str) -> Path:
+def existing_folder(path: Path, setting: str) -> Path:
     if not (folder := expand(path, setting)).is_dir():
         raise SetupError(f"{setting}: there is no folder {folder}. Create it, or correct the path.")
     return folder
@@ -90,9 +98,12 @@ def _spec(settings: Settings, name: str, own: AgentSettings, workspace: Path, in
     except ValueError as error:
         raise SetupError(f"The command of the agent {name} cannot be read: {error}. Close its quotes.") from None
     if not command:
-        raise SetupError(f"The agent {name} has no command. Give one after acp:, or under [agents.{name}].")
+        raise SetupError(
+            f"The agent {name} has no command. Give one after acp:, or under [agents.{name}]. "
+            "For a built-in agent, give a model or a persona there instead."
+        )
     command = [str(Path.home()) + part[1:] if part.startswith("~/") else part for part in command]
-    folder = _folder(own.folder, f"folder under [agents.{name}]") if own.folder else workspace
+    folder = existing_folder(own.folder, f"folder under [agents.{name}]") if own.folder else workspace
     return Spec(tuple(command), folder, inherited | _environment(settings, name, own, preset), preset.login)
 
 

@@ -11,6 +11,8 @@ from turnkeeper.config.settings import Settings, expand, home
 from turnkeeper.core.errors import SetupError
 
 STORE = "turnkeeper.db"
+AGENTS = "agents"  # has a folder for each named agent
+WORKSPACE = "workspace"
 
 
 def prepare() -> Path:
@@ -28,7 +30,7 @@ def prepare() -> Path:
 
 def workspace(settings: Settings) -> Path:
     """Returns the agent's folder, after making it."""
-    folder = expand(settings.turnkeeper_workspace or prepare() / "workspace", "TURNKEEPER_WORKSPACE")
+    folder = expand(settings.turnkeeper_workspace or prepare() / WORKSPACE, "TURNKEEPER_WORKSPACE")
     home_folder = home()
     private = (home_folder / name for name in (".", STORE, ".env", "config.toml"))
     if any(path.resolve().is_relative_to(folder) for path in private):

@@ -44,6 +44,7 @@ class HookSettings(BaseModel):
     prompt: str = ""
     template: str = ""
     person: ChatName = ""
+    agent: str = ""
 
     @model_validator(mode="after")
     def _does_one_thing(self) -> Self:
@@ -51,10 +52,13 @@ class HookSettings(BaseModel):
             raise ValueError("it takes a prompt for the agent or a template that needs no model, but not both")
         if self.person and not self.prompt:
             raise ValueError("only a hook with a prompt runs for a person")
+        if self.agent and not self.prompt:
+            raise ValueError("only a hook with a prompt needs an agent")
         return self
 
     def hook(self, name: str) -> Hook:
-        return Hook(name, self.secret.get_secret_value(), self.chat, self.prompt, self.template, self.person)
+        secret = self.secret.get_secret_value()
+        return Hook(name, secret, self.chat, self.prompt, self.template, self.person, self.agent)
 
     @property
     def secrets(self) -> list[str]:

@@ -65,10 +65,31 @@ class AgentSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
+    # Of an ACP agent.
     command: str | tuple[str, ...] = ""
     folder: Path | None = None
     env: dict[str, str] = {}
     keys: Names = ()
+
+    # Of a named agent, which is a built-in one.
+    model: str = ""
+    fallback_models: Names = ()
+    persona: str = ""
+    workspace: Path | None = None
+    folders: Paths = ()
+    tools: Names | None = None  # None is all of them
+    mcp: Names = ()
+    delegates: Names = ()
+
+    @property
+    def acp_keys(self) -> list[str]:
+        """The keys of the table that only an ACP agent takes."""
+        return sorted(self.model_fields_set & {"command", "folder", "env", "keys"})
+
+    @property
+    def builtin_keys(self) -> list[str]:
+        """The keys of the table that only a built-in agent takes."""
+        return sorted(self.model_fields_set.difference(self.acp_keys))
 
 
 class ChatSettings(BaseModel):
@@ -242,8 +263,8 @@ class Settings(BaseSettings, DeclaredSettings):
         GuestGrants,
         About(
             Group.CONVERSATIONS,
-            "What guests may use besides plain chat: model (/model and /think), agent (ACP agents), mode (an ACP "
-            "agent's permission mode), folder (/cwd for an ACP agent), shell and mcp.",
+            "What guests may use besides plain chat: model (/model and /think), agent (ACP agents, and the choice "
+            "of a named one), mode (an ACP agent's permission mode), folder (/cwd for an ACP agent), shell and mcp.",
         ),
     ] = ()
     turnkeeper_approval_timeout: Annotated[
@@ -257,14 +278,15 @@ class Settings(BaseSettings, DeclaredSettings):
         str,
         About(
             Group.ACP_AGENTS,
-            "The agent that answers unless a chat chooses another: builtin, the name of an ACP agent, or acp:COMMAND.",
+            "The agent that answers unless a chat chooses another: builtin, the name of another agent, or acp:COMMAND.",
         ),
     ] = BUILTIN
     turnkeeper_agents: Annotated[
         dict[Name, AgentSettings],
         About(
             Group.ACP_AGENTS,
-            "Your own ACP agents by name, each with its command. In config.toml, each is a table [agents.NAME].",
+            "Your own agents by name: ACP agents, and built-in ones with a model, a persona and a workspace of their "
+            "own. In config.toml, each is a table [agents.NAME].",
         ),
     ] = {}
     turnkeeper_warm_agents: Annotated[

@@ -10,6 +10,7 @@ from turnkeeper.core.context import Context, Prefix
 from turnkeeper.core.record import Usage
 from turnkeeper.core.shell import Command, CommandLine
 from turnkeeper.core.steps import AcpStep, BuiltinStep
+from turnkeeper.core.turn_agent import BUILTIN
 
 Count = Callable[[Usage], Awaitable[None]]  # enters one request's tokens in the ledger
 
@@ -30,6 +31,7 @@ class Rights:
     guest: int | None = None  # from `guest_key`; it names the subfolder that the turn is confined to
     group: int | None = None  # in a group, the number of its shared folder; the same in all of its topics and threads
     folder: str = ""  # the one that /cwd chose, if it did
+    belongs_to: str = BUILTIN  # the built-in agent whose workspace it has
 
 
 def guest_key(guests: set[int | None], conversation_id: int) -> int | None:
@@ -124,8 +126,8 @@ class AcpAgents(KeepsFiles, Protocol):
 class Agents(Protocol):
     """The agents of one process."""
 
-    @property
-    def builtin(self) -> Agent: ...
+    def builtin(self, name: str) -> Agent:
+        """Returns the built-in agent of that name, which must be set up."""
 
     async def acp(self) -> AcpAgents:
         """Returns the ACP agents, whose code is loaded at the first call."""

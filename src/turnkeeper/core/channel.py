@@ -67,6 +67,7 @@ class Content:
     tag: str = ""  # tells its sender from others in a group: see `speakers.tag`
     briefing: str = ""  # what the gateway tells a job's agent before its task
     outside: bool = False  # a model wrote it after reading outside text, or a program sent it
+    belongs_to: str | None = None  # the only built-in agent that may be shown this result, this post or its skill
 
     @property
     def gist(self) -> str:

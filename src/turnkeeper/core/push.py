@@ -25,6 +25,7 @@ class Hook:
     prompt: str = ""  # the task of each delivery's run
     template: str = ""  # or else the text that each delivery fills in
     person: str = ""  # whose runs they are
+    agent: str = ""  # that does them; empty is the chat's
 
 
 class PushRefused(ValueError):

@@ -86,7 +86,7 @@ class KeepRunning:
 @dataclass(frozen=True)
 class Delegate:
     task: str
-    agent: str = ""  # empty is the built-in one
+    agent: str = ""  # empty is the built-in one that asks
     model: str = ""
     folder: str = ""  # of an ACP agent, by its name or its path; empty is the chat's, or else the agent's own
 

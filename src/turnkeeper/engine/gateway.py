@@ -30,6 +30,7 @@ from turnkeeper.core.tool_effects import CreateSchedule, EditSchedule
 from turnkeeper.engine.commands import registry
 from turnkeeper.engine.conversation import access, alerts
 from turnkeeper.engine.conversation.options import Measure, Options
+from turnkeeper.engine.conversation.settings import ConversationSettings
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import revival
 from turnkeeper.engine.features.jobs import overseeing
@@ -102,8 +103,9 @@ class Gateway:
         self._read = node.store.submit
         self.now = node.now
         self.stopping = node.stopping
-        self.model = node.options.model
         self.agent = node.options.agent
+        self.model = node.options.named[self.agent].model if self.agent in node.options.named else node.options.model
+        self.is_ready = bool(self.model) or self.agent in node.options.agents
         self.hooks = node.options.hooks
         self.commands = registry.MENU  # the help for each chat command, by its name
         self.webhooks = [one for one in node.channels.values() if isinstance(one, HasWebhook) and one.hook_url]
@@ -354,8 +356,8 @@ class OperatorGateway:
             f"{editing.describe(one)} [conversation {one.conversation_id}]" for one in self._run(schedules.not_ended)
         ]
 
-    def add_schedule(self, conversation_id: int, wanted: CreateSchedule, default_agent: str, default_zone: str) -> str:
-        """Adds a schedule in the name of the admin who last wrote in that conversation."""
+    def add_schedule(self, conversation_id: int, wanted: CreateSchedule, options: Options, agent: str = "") -> str:
+        """Adds a schedule in the name of the admin who last wrote there, for that agent or else the chat's."""
         no_chat = f"There is no chat {conversation_id} where an admin has written. See `turnkeeper sessions`."
 
         def add(tx: Transaction) -> str:
@@ -367,11 +369,13 @@ class OperatorGateway:
             by = rows.past.last_from_admin()
             if by is None or by.sender_id is None:
                 raise SetupError(no_chat)
+            of_chat = ConversationSettings(options, conversation)
             try:
-                schedule = editing.add(rows, wanted, by, conversation.agent or default_agent, default_zone)
+                settings = of_chat.with_agent(agent) if agent else of_chat
+                schedule = editing.add(rows, wanted, by, settings)
             except ValueError as error:
                 raise SetupError(f"That cannot be scheduled: {error}") from None
-            if conversation.session_id:
+            if conversation.session_id and (settings.agent, settings.belongs_to) == (of_chat.agent, of_chat.belongs_to):
                 schedule.link = rows.session.link.afresh()
             return editing.describe(schedule) + editing.note_on_zone(rows, schedule)
 
@@ -388,12 +392,14 @@ class OperatorGateway:
     def run_schedule(self, number: int) -> str:
         return self._on_schedule(number, due.run_now_by_operator)
 
-    def set_check(self, number: int, check: CommandLine, warning_about: Callable[[str, str], str]) -> str:
-        """Gives a schedule a check. `warning_about` is as in `Options`."""
+    def set_check(self, number: int, check: CommandLine, warning_about: Callable[[str, str, str], str]) -> str:
+        """Gives a schedule a check. `warning_about` is as in `Options`, but is first given the agent's name."""
 
         def give(_: ConversationRows, schedule: Schedule) -> str:
             editing.set_check(schedule, check, None)
-            return editing.announce_check(schedule, warning_about(check.text, schedule.link.folder))
+            return editing.announce_check(
+                schedule, warning_about(schedule.belongs_to, check.text, schedule.link.folder)
+            )
 
         return self._on_schedule(number, give)
 

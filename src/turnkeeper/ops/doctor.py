@@ -23,7 +23,7 @@ from turnkeeper.app.agents import Agents
 from turnkeeper.app.settings import load
 from turnkeeper.app.setup import bots, providers
 from turnkeeper.app.tool_settings import tool_settings
-from turnkeeper.config import acp_agents, address, home
+from turnkeeper.config import acp_agents, address, home, named_agents
 from turnkeeper.config.endpoints import endpoints
 from turnkeeper.config.refusal import Refused
 from turnkeeper.config.settings import Settings
@@ -79,6 +79,7 @@ def checks(settings: Settings | None) -> Iterator[Check]:
         yield Check("fallback", partial(_model, settings, model), settings.turnkeeper_model_timeout)
     for name in _agent_names(settings):
         yield Check("agent", partial(_agent, settings, name), settings.turnkeeper_agent_start_timeout)
+    yield from _named_agents_checks(settings)
     yield from _tool_checks(settings)
     for name in platforms.configured(settings):
         yield Check(name, partial(_bot, settings, name))
@@ -87,6 +88,17 @@ def checks(settings: Settings | None) -> Iterator[Check]:
         yield Check("me", partial(hook_checks.my_chat, settings))
     for name in settings.turnkeeper_hooks:
         yield Check("hook", partial(_hook, settings, name))
+
+
+def _named_agents_checks(settings: Settings) -> Iterator[Check]:
+    checked = {settings.turnkeeper_model, *settings.turnkeeper_fallback_models, ""}
+    with suppress(SetupError):  # the settings' check reports it
+        for agent in named_agents.read(settings).values():
+            yield Check("agent", partial(_named_agent, settings, agent))
+            for model in (agent.model, *agent.fallbacks):
+                if model not in checked:
+                    checked.add(model)
+                    yield Check("model", partial(_model, settings, model), settings.turnkeeper_model_timeout)
 
 
 def _tool_checks(settings: Settings) -> Iterator[Check]:
@@ -143,6 +155,8 @@ def _settings() -> str:
     endpoints(settings)
     acp_agents.default(settings)
     acp_agents.folders(settings)
+    if named_agents.read(settings):
+        wiring.options(settings, wiring.models(settings))
     acp_agents.specs(settings, home.prepare())
     tool_settings(settings)
     media.examiner(settings)
@@ -202,9 +216,10 @@ def _model(settings: Settings, model: str) -> str:
 def _agent_names(settings: Settings) -> list[str]:
     """Returns the ACP agents to check. A preset that nobody has chosen or configured need not be installed."""
     names = list(settings.turnkeeper_agents)
+    builtins = [BUILTIN, *(name for name, table in settings.turnkeeper_agents.items() if table.builtin_keys)]
     with suppress(SetupError):  # the settings' check reports it
         names.insert(0, acp_agents.default(settings))
-    return [name for name in dict.fromkeys(names) if name != BUILTIN]
+    return [name for name in dict.fromkeys(names) if name not in builtins]
 
 
 def _agent(settings: Settings, name: str) -> str:
@@ -220,6 +235,23 @@ def _agent(settings: Settings, name: str) -> str:
         fix = failed.failure.fix or "Run its command in a terminal to see more."
         raise SetupError(f"{failed.failure.describe(name)}. {fix}") from None
     return f"{name} starts."
+
+
+def _named_agent(settings: Settings, agent: named_agents.NamedAgent) -> str:
+    where = f"under [agents.{agent.name}]"
+    if not agent.model:
+        raise SetupError(f"The agent {agent.name} has no model. Set model {where}, or TURNKEEPER_MODEL.")
+    _writable(str(agent.workspace), f"workspace {where}")
+    tools = tool_settings(settings, agent.name)
+    skills = count(len(tools.instructions.skills.scan().skills), "skill")
+    servers = f", and the MCP servers {tools.mcp}" if tools.mcp else ""
+    found = f"{agent.name} has {agent.model}, the workspace {agent.workspace}, {skills}{servers}."
+    if faults := tools.instructions.read(agent.workspace).faults:
+        raise Caution(" ".join([found, *faults]))
+    with suppress(probe.NoSandbox):  # the shell's check reports it
+        if "shell" not in tools.disabled and (obstacle := _obstacle(settings, probe.find(), agent.name)):
+            raise Caution(f"{found} None of its commands can run in a sandbox, since {obstacle}.")
+    return found
 
 
 def _shell(settings: Settings) -> str:
@@ -247,9 +279,9 @@ def _without_sandbox(settings: Settings, cause: str, consequence: str) -> SetupE
     return Caution(f"No command can run in a sandbox, since {cause}. {consequence} {probe.cure()}")
 
 
-def _obstacle(settings: Settings, sandbox: planning.Sandbox) -> str:
-    tools = tool_settings(settings)
-    workspace = tools.workspace(home.workspace(settings), Rights(None))
+def _obstacle(settings: Settings, sandbox: planning.Sandbox, name: str = BUILTIN) -> str:
+    tools = tool_settings(settings, name)
+    workspace = tools.workspace(named_agents.workspaces(settings)[name], Rights(None))
     return planning.obstacle(sandbox, planning.Scope(tools.instructions, workspace, {}, guest=False))
 
 

@@ -39,6 +39,7 @@ def _lines(transcript: Transcript) -> Iterator[Line]:
         "title": transcript.title,
         "at": _time(transcript.started_at),
         "job": transcript.job,
+        "agent": transcript.belongs_to,
     }
     for entry in transcript.entries:
         # A job's task is in its person's name, but an agent or a program may have written it.

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import typer
 
-from turnkeeper.agents.builtin.undo.copies import Copies
+from turnkeeper.agents.builtin.undo import copies
 from turnkeeper.app import removal, settings, storage
-from turnkeeper.config import home
+from turnkeeper.config import home, named_agents
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.text import count, printable
 from turnkeeper.engine.gateway import OperatorGateway
@@ -20,6 +20,7 @@ _OUT_OF_REACH = """This cannot reach:
   a group's summary and notes, the bot's own words and tool results there, and what others wrote about them
   an ACP agent's own session
   files that the agent made outside their guest folder, and other nodes' own workspaces
+  the workspace of an agent that is no longer set up, if that lies outside the home folder
   the settings' lists: if one names them, they are still let in"""
 
 
@@ -28,13 +29,13 @@ def forget(who: str, *, ask: bool) -> None:
     if not (channel and platform_id and who.strip().isprintable()):
         raise SetupError(f"Name a channel and an id, as in telegram:1001, not {who!r}.")
     channel = channel.lower()
-    workspace = home.workspace(settings.load())
+    workspaces = named_agents.workspaces_on_disk(settings.load())
     with storage.open_store() as store:
         gateway = OperatorGateway(store, time.time)
         _print_plan(gateway.kept_about(channel, platform_id))
         if ask:
             typer.confirm("Erase it for good?", abort=True)
-        _print_outcome(gateway.forget(channel, platform_id, partial(_remove_files, workspace)))
+        _print_outcome(gateway.forget(channel, platform_id, partial(_remove_files, workspaces)))
 
 
 def _print_plan(kept: Kept) -> None:
@@ -59,7 +60,12 @@ def _print_outcome(forgotten: Forgotten) -> None:
         print("Another program is reading the store, so the text lingers in its files until every program closes it.")
 
 
-def _remove_files(workspace: Path, theirs: TheirFiles) -> None:
+def _remove_files(workspaces: list[Path], theirs: TheirFiles) -> None:
+    for workspace in workspaces:
+        _remove_from(workspace, theirs)
+
+
+def _remove_from(workspace: Path, theirs: TheirFiles) -> None:
     try:
         removed = []
         for person_id in theirs.person_ids:
@@ -71,7 +77,8 @@ def _remove_files(workspace: Path, theirs: TheirFiles) -> None:
             if sent_by_them or theirs.was_posted_by_them(file.name):
                 removal.remove(workspace, file.folder, file.name)
                 removed.append(workspace.joinpath(*file.folder, file.name))
-        Copies(home.prepare()).erase(theirs.person_ids, removed)
+        for kept in copies.of_every_agent(home.prepare()):
+            kept.erase(theirs.person_ids, removed)
     except OSError as error:
         raise SetupError(
             f"Cannot remove {error.filename or 'a copy'} in {workspace}: {error.strerror or error}. "

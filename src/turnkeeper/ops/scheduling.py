@@ -2,9 +2,8 @@
 
 from functools import partial
 
-from turnkeeper.app import storage
+from turnkeeper.app import pushing, storage
 from turnkeeper.app.settings import load
-from turnkeeper.config import acp_agents
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.shell import CommandLine
 from turnkeeper.core.text import printable
@@ -18,14 +17,13 @@ def show() -> None:
     print("\n".join(map(printable, lines)) or "There are no schedules.")
 
 
-def add(conversation_id: int, when: str, text: str, *, reminder: bool) -> None:
-    settings = load()
+def add(conversation_id: int, when: str, text: str, *, reminder: bool, agent: str = "") -> None:
+    if agent and reminder:
+        raise SetupError("A reminder needs no agent. Add --run, or leave --agent out.")
+    options = pushing.options(load())
     with storage.open_store() as store:
         added = OperatorGateway(store).add_schedule(
-            conversation_id,
-            CreateSchedule(when, text, reminder),
-            default_agent=acp_agents.default(settings),
-            default_zone=settings.turnkeeper_timezone,
+            conversation_id, CreateSchedule(when, text, reminder), options, agent
         )
     _show(added)
 

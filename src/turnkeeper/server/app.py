@@ -21,7 +21,6 @@ from turnkeeper.channels.web import Web
 from turnkeeper.core import limits
 from turnkeeper.core.channel import HasWebhook
 from turnkeeper.core.errors import NoRoom, StoreError
-from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.engine.gateway import Conflict, Gateway, NotFound
 from turnkeeper.server import assets, native, openapi, sending
 from turnkeeper.server.chats import Chats
@@ -93,7 +92,7 @@ async def _state(gateway: Gateway, extras: PageExtras, started: float, _: Reques
             "started": started,
             "commands": gateway.commands,
             "limits": {"file_bytes": limits.ATTACHMENT_BYTES, "files": native.FILES, "text_chars": native.TEXT_CHARS},
-            "ready": bool(gateway.model) or gateway.agent != BUILTIN,
+            "ready": gateway.is_ready,
             "model": gateway.model,
             "agent": gateway.agent,
             "demo": None,

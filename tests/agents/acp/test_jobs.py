@@ -48,15 +48,15 @@ async def test_always_covers_one_agent_in_one_folder_and_the_chats_folder_is_the
     await world.start(folders=shop)
     await world.command("/cwd src")
     world.model.play(
-        Reply(calls=[delegate("Look", agent="lab", folder=name) for name in ("", f"{shop}/", "workspace")])
+        Reply(calls=[delegate("Look", agent="lab", folder=name) for name in ("", f"{shop}/src/", "workspace")])
     )
     world.ask()
-    assert f"Always allow covers: lab in {shop}" in await request(world)
+    assert f"Always allow covers: lab in {shop}/src" in await request(world)
     world.say("/approve 1 2")
     assert f"Hand a task to lab in {world.workspace}" in await request(world, 2)
     world.say("/deny")
     await world.settle()
-    assert folders(agent) == [str(shop)] * 2
+    assert folders(agent) == [str(shop / "src")] * 2
 
 
 @pytest.mark.parametrize(

@@ -17,13 +17,14 @@ from turnkeeper.agents.acp.process import Launch, Process
 from turnkeeper.agents.acp.session import AUTH_REQUIRED, Session, Timing
 from turnkeeper.agents.acp.steering import Steerer
 from turnkeeper.agents.classify import classify
-from turnkeeper.agents.workspace import FileKeeper
+from turnkeeper.agents.workspace import FileKeeper, Workspace
 from turnkeeper.core.acp import CHOICE_COMMANDS, AcpSession
-from turnkeeper.core.agent import StepInput
+from turnkeeper.core.agent import Rights, StepInput
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.record import Response
 from turnkeeper.core.steps import AcpStep
 from turnkeeper.core.text import count
+from turnkeeper.core.turn_agent import BUILTIN
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,18 @@ class _Reply:
 
 
 class AcpAgent(FileKeeper):
-    def __init__(self, launches: Mapping[str, Launch], workspace: Path, warm: int, timing: Timing) -> None:
-        super().__init__(workspace)
+    def __init__(
+        self, launches: Mapping[str, Launch], workspaces: Mapping[str, Path], warm: int, timing: Timing
+    ) -> None:
+        super().__init__(workspaces[BUILTIN])
+        self._workspaces = workspaces  # of the built-in agents, by name
         self._launches = launches
         self._timing = timing
         self.pool = Pool(warm)
         self._job_pool = Pool(warm)  # apart, so that no job keeps a chat waiting or ends a chat's agent
+
+    def workspace(self, rights: Rights) -> Workspace:
+        return Workspace(self._workspaces[rights.belongs_to], rights)
 
     async def step(self, step_input: StepInput, step: AcpStep) -> None:
         pool, where = (self._job_pool, "in the background") if step_input.in_job else (self.pool, "at work")

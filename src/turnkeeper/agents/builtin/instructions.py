@@ -10,7 +10,9 @@ from turnkeeper.agents import nofollow
 from turnkeeper.agents.builtin.skills import FILE_BYTES, Skill, Skills, as_text, read_text
 from turnkeeper.agents.builtin.undo import copies
 from turnkeeper.agents.workspace import AGENTS
+from turnkeeper.config.home import AGENTS as NAMED_AGENTS
 from turnkeeper.core.text import clip
+from turnkeeper.core.turn_agent import BUILTIN
 
 FILE_CHARS = 20_000
 
@@ -26,10 +28,11 @@ class _FileText(NamedTuple):
 
 
 class Instructions:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, name: str = BUILTIN) -> None:
         self.home = home
-        self.persona = home / "SOUL.md"
-        self.skills = Skills(home / "skills")
+        self.own = home if name == BUILTIN else home / NAMED_AGENTS / name  # holds this agent's persona and skills
+        self.persona = self.own / "SOUL.md"
+        self.skills = Skills(self.own / "skills")
 
     @property
     def places(self) -> tuple[Path, ...]:
@@ -40,9 +43,10 @@ class Instructions:
     def hidden(self, workspace: Path) -> Iterator[Path]:
         """Yields the home folder, and the real places of the keys, the store and whatever else it links to."""
         yield from (self.home, self.home / copies.FOLDER)
-        for link in filter(Path.is_symlink, self.home.glob("*")):
-            real = Path(os.path.realpath(link))
-            if link not in (self.persona, self.skills.folder) and real != workspace:
+        own = {Path(os.path.realpath(place)) for place in (self.persona, self.skills.folder, workspace)}
+        of_agents = (self.home / NAMED_AGENTS).glob
+        for link in filter(Path.is_symlink, (*self.home.glob("*"), *of_agents("*"), *of_agents("*/*"))):
+            if (real := Path(os.path.realpath(link))) not in own:
                 yield real
                 if not real.is_dir():  # SQLite puts its journals beside the real file
                     yield from (Path(f"{real}-{ending}") for ending in ("wal", "shm", "journal"))

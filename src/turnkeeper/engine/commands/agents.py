@@ -1,28 +1,33 @@
 """/agent, /cwd and /skills, which choose the agent and its folder, and list what it has been taught."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path, PurePath
 
+from turnkeeper.core import delegation
 from turnkeeper.core.channel import Role
 from turnkeeper.core.commands import Right
 from turnkeeper.core.rows import Message
 from turnkeeper.core.text import one_line
-from turnkeeper.core.turn_agent import BUILTIN
+from turnkeeper.engine.commands import sessions
 from turnkeeper.engine.commands.declaration import ChatCommand, Ordering
 from turnkeeper.engine.conversation import acp_sessions, approvals
 from turnkeeper.engine.conversation.transaction import ConversationTx
 
 
-def _agent(chat: ConversationTx, _: Message, argument: str) -> str:
-    names = [BUILTIN, *chat.options.agents] if chat.options.model else list(chat.options.agents)
+def _agent(chat: ConversationTx, message: Message, argument: str) -> str:
+    names = chat.settings.agent_names
     name = next((name for name in names if name.lower() == argument.lower()), None)
     if name is None:
         unknown = f"There is no agent called {argument}. " if argument else ""
-        current = f"The agent is {chat.settings.agent.name}. Switch with /agent and one of: {', '.join(names)}."
-        return unknown + current + _own_commands(chat)
+        current = chat.settings.missing_agent or f"The agent is {chat.settings.agent.name}."
+        return f"{unknown}{current} Switch with /agent and one of: {', '.join(names)}.{_own_commands(chat)}"
     approvals.withdraw(chat, "the agent was switched", turn_only=False)
-    chat.conversation.agent = name
+    chat.settings.choose_agent(name)
+    if chat.settings.belongs_to != chat.rows.session.belongs_to:
+        guests = "" if chat.conversation.private or name not in chat.options.builtins else " It answers guests too."
+        return f"The agent is now {name}. {sessions.go_to_agents_session(chat, message.number)}{guests}"
     catches_up = " It will be told of this session so far." if chat.rows.session.last_entry else ""
     return f"The agent is now {name}.{catches_up}"
 
@@ -33,6 +38,8 @@ AGENT = ChatCommand(
 
 
 def _cwd(chat: ConversationTx, message: Message, argument: str) -> str:
+    if chat.settings.missing_agent:
+        return chat.settings.missing_agent
     if chat.settings.uses_acp(message.role):
         return _acp_cwd(chat, argument)
     if message.role is not Role.ADMIN:
@@ -45,6 +52,12 @@ CWD = ChatCommand(
 )
 
 SKILLS = ChatCommand("skills", "List the skills", lambda chat, *_: chat.options.skills())
+
+
+def split_off_agent(argument: str) -> tuple[str, str]:
+    """Splits a command's text that may begin as in "agent=work" into that name, or nothing, and the rest."""
+    found = re.match(r"\s*agent=(\S+)\s*", argument, re.IGNORECASE)
+    return (found[1], argument[found.end() :]) if found else ("", argument)
 
 
 def _own_commands(chat: ConversationTx) -> str:
@@ -60,7 +73,7 @@ def _acp_cwd(chat: ConversationTx, argument: str) -> str:
     folders = list(dict.fromkeys((chat.options.agents[link.agent], *chat.options.folders)))
     matches = [path for number, path in enumerate(folders, 1) if argument in (str(number), path, PurePath(path).name)]
     if len(matches) != 1:
-        how = "Send /cwd with a number or a name. TURNKEEPER_FOLDERS allows more."
+        how = f"Send /cwd with a number or a name. {_how_to_allow_more(chat)}"
         return "\n".join([*_numbered(folders, link.folder), how])
     _switch_folder(chat, matches[0])
     return f"{link.agent} now works in {matches[0]}."
@@ -72,7 +85,10 @@ def _builtin_cwd(chat: ConversationTx, argument: str) -> str:
     if argument in ("1", "workspace"):
         _switch_folder(chat, None)
         return f"The agent now works in {usual}."
-    if argument and (found := _find_folder(argument, chat.options.workspace, allowed, current)):
+    found = _find_folder(argument, chat.options.workspace, allowed, current) if argument else None
+    if found and _is_another_agents(chat, found):
+        return f"{found} is in another agent's workspace."
+    if found:
         _switch_folder(chat, found)
         return f"The agent now works in {found}."
     lines = _numbered([usual, *dict.fromkeys(allowed)], current or usual)
@@ -80,8 +96,20 @@ def _builtin_cwd(chat: ConversationTx, argument: str) -> str:
         lines.insert(0, f"There is no folder {one_line(argument, 200)} under these:")
     if current and current not in allowed:
         lines.append(f"Current: {current}")
-    how = "Send /cwd with a number, a name, or the path of a folder under one. TURNKEEPER_FOLDERS allows more."
+    how = f"Send /cwd with a number, a name, or the path of a folder under one. {_how_to_allow_more(chat)}"
     return "\n".join([*lines, how])
+
+
+def _how_to_allow_more(chat: ConversationTx) -> str:
+    name = chat.settings.belongs_to
+    setting = f"The key folders under [agents.{name}]" if name in chat.options.named else "TURNKEEPER_FOLDERS"
+    return f"{setting} allows more."
+
+
+def _is_another_agents(chat: ConversationTx, folder: str) -> bool:
+    options = chat.host.options
+    others = (options.of(name).workspace for name in options.builtins if name != chat.settings.belongs_to)
+    return delegation.is_within(folder, others)
 
 
 def _numbered(folders: Sequence[str], current: str) -> list[str]:

@@ -5,6 +5,7 @@ import re
 from turnkeeper.core.rows import Message
 from turnkeeper.core.text import capitalised
 from turnkeeper.core.tool_effects import Delegate
+from turnkeeper.engine.commands import agents
 from turnkeeper.engine.commands.declaration import ChatCommand
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features.jobs import ending, overseeing, starting
@@ -34,12 +35,15 @@ def _jobs(chat: ConversationTx, message: Message, argument: str) -> str:
 JOBS = ChatCommand("jobs", "List or stop the work in the background", _jobs)
 
 
-def _background(chat: ConversationTx, message: Message, task: str) -> str:
+def _background(chat: ConversationTx, message: Message, argument: str) -> str:
+    agent, task = agents.split_off_agent(argument)
+    if chat.settings.missing_agent:
+        return f"{chat.settings.missing_agent} Choose another with /agent."
     if not task:
         return "Send /background with a task. I will work on it while we go on talking, and tell you the result."
     if not chat.can_speak_later:
         return "A result that comes later might not reach you here, so send the task as an ordinary message."
-    wanted = Delegate(task, chat.settings.agent_for(message.role).name)
+    wanted = Delegate(task, agent or chat.settings.agent_for(message.role).name)
     try:
         job = starting.sub_agent(chat, message.key, wanted, [message], outside=False)
     except ValueError as error:

@@ -6,7 +6,6 @@ from turnkeeper.core.agent import Effort
 from turnkeeper.core.commands import Right
 from turnkeeper.core.rows import Message
 from turnkeeper.core.states import Phase
-from turnkeeper.core.turn_agent import Builtin
 from turnkeeper.engine.commands import acp_choices
 from turnkeeper.engine.commands.declaration import ChatCommand
 from turnkeeper.engine.conversation.transaction import ConversationTx
@@ -27,7 +26,7 @@ def _model(chat: ConversationTx, message: Message, argument: str) -> str:
         if objection := chat.options.objection(model):
             return objection
         chat.conversation.model = model
-    chosen = Builtin(chat.settings.model)
+    chosen = chat.settings.builtin
     turn = chat.rows.turn
     if turn and turn.phase is Phase.BACKING_OFF:  # there is no reason to sit out the old model's outage
         turn.agent = chosen

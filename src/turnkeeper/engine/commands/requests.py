@@ -5,6 +5,7 @@ from functools import partial
 from turnkeeper.core.channel import Role
 from turnkeeper.core.rows import AllowRule, Message, Person
 from turnkeeper.core.text import one_line
+from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.engine.commands.declaration import ChatCommand
 from turnkeeper.engine.conversation import approvals
 from turnkeeper.engine.conversation.transaction import ConversationTx
@@ -38,4 +39,5 @@ ALLOWED = ChatCommand("allowed", "List or revoke what is always allowed", _allow
 def _listed(chat: ConversationTx, allowed: AllowRule) -> str:
     whose = chat.tx.get(Person, allowed.person_id).name
     until = ", in one session" if allowed.session_id else ""
-    return f"{allowed.id}. {allowed.rule.tool}: {one_line(str(allowed.rule))} (for {whose}{until})"
+    agent = "" if allowed.belongs_to == BUILTIN else f", with the agent {allowed.belongs_to}"
+    return f"{allowed.id}. {allowed.rule.tool}: {one_line(str(allowed.rule))} (for {whose}{agent}{until})"

@@ -2,10 +2,13 @@
 
 import re
 
+from turnkeeper.core.commands import Right
 from turnkeeper.core.rows import Message
 from turnkeeper.core.shell import CommandLine
 from turnkeeper.core.tool_effects import CreateSchedule, EditSchedule
+from turnkeeper.engine.commands import agents
 from turnkeeper.engine.commands.declaration import ChatCommand
+from turnkeeper.engine.conversation.settings import ConversationSettings
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features.schedules import due, editing
 
@@ -41,8 +44,9 @@ def _carry_out(chat: ConversationTx, message: Message, argument: str) -> str:
         case "list", []:
             return f"{editing.listing(chat)}\n\n{_HOW}"
         case "remind" | "run" as kind, _ if bar:
-            wanted = CreateSchedule(" ".join(words), text, reminder=kind == "remind")
-            return editing.create(chat, wanted, message, chat.settings.agent_for(message.role))
+            agent, times = agents.split_off_agent(" ".join(words))
+            wanted = CreateSchedule(times, text, reminder=kind == "remind")
+            return editing.create(chat, wanted, message, _settings_with(chat, message, agent))
         case "edit", [number, *when]:
             schedule = editing.find(chat.rows, number, message)
             edit = EditSchedule(schedule.id, " ".join(when), text)
@@ -56,6 +60,15 @@ def _carry_out(chat: ConversationTx, message: Message, argument: str) -> str:
     return _HOW
 
 
+def _settings_with(chat: ConversationTx, message: Message, agent: str) -> ConversationSettings:
+    """Returns the chat's settings with the agent that was named, if one was. Raises `ValueError`."""
+    if not agent or agent.lower() == chat.settings.agent_for(message.role).name.lower():
+        return chat.settings
+    if not chat.settings.grants(message.role, Right.AGENT):
+        raise ValueError("only an admin can choose another agent")
+    return chat.settings.with_agent(agent)
+
+
 def _check(chat: ConversationTx, message: Message, words: str, command: str) -> str:
     found = re.fullmatch(r"(\S+)(?: (unconfined|off))?", words)
     if not found or (found[2] == "off") == bool(command.strip()):
@@ -64,5 +77,6 @@ def _check(chat: ConversationTx, message: Message, words: str, command: str) -> 
     if found[2] == "off":
         return editing.remove_check(schedule, message)
     editing.set_check(schedule, CommandLine(command, unconfined=found[2] == "unconfined"), message)
-    told = editing.announce_check(schedule, chat.options.warning_about(command, schedule.link.folder))
+    warning = chat.host.options.of(schedule.belongs_to).warning_about(command, schedule.link.folder)
+    told = editing.announce_check(schedule, warning)
     return f"{told}\n/schedules now {schedule.id} tries it, and /schedules check {schedule.id} off removes it."

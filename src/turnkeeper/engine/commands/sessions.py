@@ -22,10 +22,10 @@ LISTED = 10  # of our sessions, and of an ACP agent's own
 
 
 def _new(chat: ConversationTx, message: Message, argument: str) -> str:
-    left = _leave_session(chat, message)
+    left = _leave_session(chat, message.number)
     if chat.rows.session.last_entry:
         link = acp_sessions.of_conversation(chat).afresh()
-        chat.rows.start_session().link = link
+        chat.rows.start_session(chat.settings.belongs_to).link = link
     unread = " The text after /new was not read: send it by itself." if argument else ""
     return f"New session.{left}{unread} /resume lists the earlier ones."
 
@@ -41,14 +41,16 @@ def _resume(chat: ConversationTx, message: Message, argument: str) -> str:
             chat.effects.wake(Duty.LIST_ACP_SESSIONS)
         return _list_sessions(chat, message.content.zone)
     if sees_acp_sessions and (link := _listed_acp_session(chat, argument)):
-        left = _leave_session(chat, message)
-        chat.rows.start_session().link = link
+        left = _leave_session(chat, message.number)
+        chat.rows.start_session(chat.settings.belongs_to).link = link
         return f"Going on with {link.agent}'s session {link.id}.{left}"
     is_number = argument.isdecimal() and len(argument) < 10
     session = chat.rows.past.session_numbered(int(argument)) if is_number else None
     if session is None:
         return "There is no session with that number. /resume lists them."
-    left = "" if session is chat.rows.session else _leave_session(chat, message)
+    if session.belongs_to != chat.settings.belongs_to:
+        return f"That session belongs to the agent {session.belongs_to}. Switch to it first, with /agent."
+    left = "" if session is chat.rows.session else _leave_session(chat, message.number)
     chat.conversation.session_id = session.id
     if session.link.agent == chat.settings.agent.name:
         chat.conversation.folder = session.link.folder
@@ -65,6 +67,8 @@ RESUME = ChatCommand(
 
 
 def _compact(chat: ConversationTx, message: Message, _: str) -> str:
+    if chat.settings.missing_agent:
+        return chat.settings.missing_agent
     if isinstance(agent := chat.settings.agent, Acp):
         return f"{agent.name} keeps its own context, and has no /compact."
     if not contexts.of_turn(chat.rows).history:
@@ -78,18 +82,32 @@ def _compact(chat: ConversationTx, message: Message, _: str) -> str:
 COMPACT = ChatCommand("compact", "Summarise the session so far", _compact, right=Right.WHOLE_CHAT, yields_to_acp=True)
 
 
-def _leave_session(chat: ConversationTx, message: Message) -> str:
-    """Ends all that is open in the current session. Returns a sentence for the reply, if a message was stopped."""
+def go_to_agents_session(chat: ConversationTx, before: int) -> str:
+    """Leaves a session that is another built-in agent's for the latest of the chat's own. Returns what to say of it."""
+    left, name = _leave_session(chat, before), chat.settings.belongs_to
+    conversation = chat.conversation
+    conversation.summary = conversation.fallback = None
+    session = chat.rows.latest_session_of(name)
+    conversation.session_id = session.id
+    where = f"It goes on with its session {session.number}" if session.last_entry else "It starts a new session"
+    return f"{where}, and is shown nothing of what was said to another agent.{left}"
+
+
+def _leave_session(chat: ConversationTx, before: int) -> str:
+    """Ends all that is open in the current session, and the messages numbered before that one.
+
+    Returns a sentence for the reply, if a message was stopped.
+    """
     approvals.withdraw(chat, "its session was left", turn_only=False)
     tool_gate.end_session(chat)
-    stopped = stop.stop_all(chat, message.number, "its session was left")
+    stopped = stop.stop_all(chat, before, "its session was left")
     chat.conversation.retry = Retry()
     return f" Stopped {stopped} that had no answer." if stopped else ""
 
 
 def _list_sessions(chat: ConversationTx, zone: str) -> str:
     lines = []
-    for session in chat.rows.past.latest_sessions(LISTED):
+    for session in chat.rows.past.latest_sessions(LISTED, chat.settings.belongs_to):
         if session.last_entry:
             current = " - current" if session.id == chat.conversation.session_id else ""
             lines.append(

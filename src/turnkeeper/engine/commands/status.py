@@ -94,6 +94,8 @@ def _acp_settings(chat: ConversationTx) -> Iterator[str]:
 def _builtin_settings(chat: ConversationTx) -> Iterator[str]:
     conversation, model = chat.conversation, chat.settings.model
     fallback = f" (last answered by {conversation.fallback})" if conversation.fallback else ""
+    if chat.options.named or chat.settings.missing_agent:
+        yield chat.settings.missing_agent or f"Agent: {chat.settings.belongs_to}"
     yield f"Model: {model}{fallback}"
     if conversation.effort:
         yield f"Thinking: {conversation.effort}"

@@ -1,7 +1,7 @@
 """What the settings decide for the engine. `app.wiring` fills it in, so the engine imports no settings."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from turnkeeper.core import limits
 from turnkeeper.core.channel import Role
@@ -17,7 +17,24 @@ Measure = tuple[str, str, float]  # what, of which sort, and how much
 
 
 @dataclass(frozen=True)
+class NamedOptions:
+    """What a named agent has in place of the `Options` of the same names. By default it has nothing."""
+
+    model: str = ""
+    fallbacks: tuple[str, ...] = ()
+    persona: str = ""
+    agents: Mapping[str, str] = field(default_factory=dict)
+    workspace: str = ""
+    folders: tuple[str, ...] = ()
+    skill: Callable[[str], str] = lambda _: ""
+    skills: Callable[[], str] = lambda: "There are no skills."
+    warning_about: Callable[[str, str], str] = lambda _command, _folder: ""
+
+
+@dataclass(frozen=True)
 class Options:
+    """The options as the usual built-in agent has them. `of` gives those of a named one."""
+
     model: str  # empty if only ACP agents are set up
     fallbacks: tuple[str, ...] = ()
     chats: SettingsByChat = field(default_factory=SettingsByChat)
@@ -31,6 +48,8 @@ class Options:
     guest_grants: frozenset[str] = frozenset()
     agent: str = BUILTIN
     agents: Mapping[str, str] = field(default_factory=dict)  # each ACP agent's folder, by the agent's name
+    named: Mapping[str, NamedOptions] = field(default_factory=dict)
+    persona: str = ""  # in place of SOUL.md
     tools: FactsByTool = field(default_factory=dict)  # from the built-in tools' declarations
     workspace: str = ""
     folders: tuple[str, ...] = ()  # that /cwd allows
@@ -51,6 +70,15 @@ class Options:
     node_timeout_s: float = 15  # after this much silence, a node's work goes to the others
     sweep_s: float = 0.8
 
+    @property
+    def builtins(self) -> tuple[str, ...]:
+        """The names of the built-in agents."""
+        return BUILTIN, *self.named
+
+    def of(self, name: str) -> "Options":
+        """Returns the options of that built-in agent. One that is no longer set up gets nothing of another's."""
+        return self if name == BUILTIN else replace(self, **vars(self.named.get(name, NamedOptions())))
+
     def context_budget(self, model: str) -> int:
         """Returns the tokens past which a session with that model is summarised."""
         if self.context_tokens:
@@ -59,5 +87,5 @@ class Options:
         return int(window * limits.WINDOW_SHARE) if window else limits.CONTEXT_TOKENS
 
     def chain(self, agent: TurnAgent) -> list[str]:
-        """Returns the labels of what to try for that agent, in order. Only the built-in agent has fallbacks."""
+        """Returns the labels of what to try for that agent, in order. Only a built-in agent has fallbacks."""
         return list(dict.fromkeys((agent.model, *self.fallbacks))) if isinstance(agent, Builtin) else [agent.label]

@@ -1,5 +1,8 @@
 """Works out which settings hold in one conversation, and what each person may do there."""
 
+from dataclasses import replace
+
+from turnkeeper.core import delegation
 from turnkeeper.core.channel import Role
 from turnkeeper.core.chat_settings import ChatSettings
 from turnkeeper.core.commands import Right
@@ -14,6 +17,33 @@ class ConversationSettings:
 
     def __init__(self, options: Options, conversation: Conversation) -> None:
         self._options, self._conversation = options, conversation
+        self._options_by_agent: dict[str, Options] = {}
+
+    @property
+    def belongs_to(self) -> str:
+        """The name of the built-in agent whose session, notes and files are in use. An ACP agent works with those."""
+        return self._conversation.belongs_to or self.given_to
+
+    @property
+    def given_to(self) -> str:
+        """The name of the built-in agent that the settings give this chat."""
+        names = (self.of_chat.agent, self._options.agent)
+        return next((name for name in names if name in self._options.builtins), BUILTIN)
+
+    @property
+    def options(self) -> Options:
+        """The options of the built-in agent that the conversation belongs to."""
+        if not self._options.named and not self._conversation.belongs_to:
+            return self._options
+        if (name := self.belongs_to) not in self._options_by_agent:
+            self._options_by_agent[name] = self._options.of(name)
+        return self._options_by_agent[name]
+
+    @property
+    def missing_agent(self) -> str:
+        """A sentence that says so, if the named agent that was chosen here has been taken out of the settings."""
+        name = self.belongs_to
+        return "" if name in self._options.builtins else f"The agent {name} is no longer set up."
 
     @property
     def of_chat(self) -> ChatSettings:
@@ -27,20 +57,60 @@ class ConversationSettings:
     @property
     def model(self) -> str:
         """The built-in agent's model. It is empty if only ACP agents are set up."""
-        return self._conversation.model or self.of_chat.model or self._options.model
+        return self._conversation.model or self._for_agent.model or self.options.model
+
+    @property
+    def persona(self) -> str:
+        """The text that takes the place of the agent's SOUL.md, if any does."""
+        return self._for_agent.persona or self.options.persona
+
+    @property
+    def _for_agent(self) -> ChatSettings:
+        """A chat's model and persona are meant for the agent that the settings give it, and for no other."""
+        return self.of_chat if self.belongs_to == self.given_to else ChatSettings()
+
+    @property
+    def builtin(self) -> Builtin:
+        return Builtin(self.model, self.belongs_to)
 
     @property
     def agent(self) -> Builtin | Acp:
-        """The conversation's agent. A choice that is no longer set up gives way to the gateway's default."""
+        """The conversation's agent. An ACP agent that is no longer set up gives way to the gateway's default."""
         name = self._conversation.agent or self.of_chat.agent
-        is_set_up = name in self._options.agents or (name == BUILTIN and self.model)
-        if not is_set_up:
+        if name == self.belongs_to and (name != BUILTIN or self.model):
+            return self.builtin
+        if name not in self._options.agents:
             name = self._options.agent
-        return Builtin(self.model) if name == BUILTIN else Acp(name)
+        return Acp(name) if name in self._options.agents else self.builtin
+
+    @property
+    def agent_names(self) -> list[str]:
+        """The names of the agents that can be chosen. A built-in one needs a model."""
+        options = self._options
+        return [*(name for name in options.builtins if options.of(name).model), *options.agents]
+
+    def choose_agent(self, name: str) -> None:
+        """Makes that agent the conversation's. A model or a folder that was chosen for another does not go along."""
+        conversation, before = self._conversation, self.belongs_to
+        conversation.agent = name
+        conversation.belongs_to = name if name in self._options.builtins else None
+        if self.belongs_to != before:
+            conversation.model = conversation.folder = None
+
+    def with_agent(self, name: str) -> "ConversationSettings":
+        """Returns the settings as they would be with that agent, and changes nothing. Raises `ValueError`."""
+        settings = ConversationSettings(self._options, replace(self._conversation))
+        settings.choose_agent(delegation.exact_name(name, [*self._options.builtins, *self._options.agents]))
+        return settings
+
+    @property
+    def folder(self) -> str:
+        """The folder that /cwd has chosen, if it has."""
+        return self._conversation.folder or ""
 
     def agent_for(self, *roles: Role | None) -> Builtin | Acp:
-        """Returns the agent that answers those senders together. A guest gets the built-in one, unless granted more."""
-        return self.agent if all(self.grants(role, Right.AGENT) for role in roles) else Builtin(self.model)
+        """Returns the agent that answers those senders together. Guests get no ACP agent, unless granted that."""
+        return self.agent if all(self.grants(role, Right.AGENT) for role in roles) else self.builtin
 
     def uses_acp(self, role: Role | None) -> bool:
         return isinstance(self.agent_for(role), Acp)

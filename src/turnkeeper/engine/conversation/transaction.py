@@ -62,10 +62,15 @@ class ConversationTx:
         self.rows = rows
         self.settings = ConversationSettings(host.options, rows.conversation)
         self.effects = Effects()
-        self.channel, self.host, self.options = channel, host, host.options
+        self.channel, self.host = channel, host
         self.tx, self.conversation, self.id, self.now = rows.tx, rows.conversation, rows.id, rows.now
         self.touched = {self.id: self}  # every conversation that this transaction has opened, by its id
         self.at_hand: Message | None = None  # the message that is being dealt with, and is blamed for an exception
+
+    @property
+    def options(self) -> Options:
+        """The options, as this conversation's built-in agent has them."""
+        return self.settings.options
 
     def other(self, conversation_id: int) -> "ConversationTx":
         """Opens another conversation in the same transaction. Its effects follow the same commit."""

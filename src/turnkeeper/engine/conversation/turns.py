@@ -76,7 +76,7 @@ def open_turn(chat: ConversationTx, initiator: Message, detail: str = "") -> Tur
 def take(chat: ConversationTx, parts: list[Message], state: State, detail: str = "") -> None:
     """Adds a message to the record, and moves it to that state."""
     first, session = parts[0], chat.rows.session
-    said = compose(parts) if first.is_from_person else _as_note(chat, first)
+    said = compose(parts) if first.is_from_person else as_note(chat, first)
     entry = records.append(chat.rows, said)
     if first.is_from_person:
         session.title = session.title or one_line(first.content.text or said.text, 50)
@@ -86,7 +86,7 @@ def take(chat: ConversationTx, parts: list[Message], state: State, detail: str =
         chat.move(part, state, detail)
 
 
-def _as_note(chat: ConversationTx, result: Message) -> SystemNote:
+def as_note(chat: ConversationTx, result: Message) -> SystemNote:
     """Returns a job's result as the record holds it."""
     return SystemNote(result.content.text, _audience_of(chat, result), result.sender_id)
 

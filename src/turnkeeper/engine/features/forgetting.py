@@ -101,7 +101,7 @@ def _end_job(own: ConversationTx, who: Subject) -> None:
 def _forget_choices(conversation: Conversation) -> None:
     conversation.session_id = conversation.preview_id = conversation.unrecorded_from = None
     conversation.mode = conversation.model = conversation.agent = conversation.folder = None
-    conversation.effort = conversation.fallback = None
+    conversation.effort = conversation.fallback = conversation.belongs_to = None
 
 
 def _end_turn(chat: ConversationTx, theirs: set[int]) -> None:

@@ -24,13 +24,15 @@ def scope(chat: ConversationTx, senders: Sequence[Message]) -> Scope:
     """Returns whose notes and history those messages may reach.
 
     They are a person's own in their private chat, and in their personal group when nobody else is asking. Otherwise
-    they are the group's.
+    they are the group's. Either way they are only those of the session's built-in agent.
     """
+    belongs_to = chat.rows.session.belongs_to
     if owner := chat.conversation.person_id:
         accounts = tuple(account.id for account in people.linked_accounts(chat.tx, owner))
         if all(message.sender_id in accounts for message in senders):
-            return Scope(people=accounts)
-    return Scope(conversations=tuple(topic.id for topic in notes.conversations_of_chat(chat.tx, chat.conversation)))
+            return Scope(people=accounts, belongs_to=belongs_to)
+    topics = notes.conversations_of_chat(chat.tx, chat.conversation)
+    return Scope(conversations=tuple(topic.id for topic in topics), belongs_to=belongs_to)
 
 
 def audience(chat: ConversationTx) -> Audience:
@@ -46,7 +48,7 @@ def system_prompt_key(chat: ConversationTx, reader: Audience) -> str:
     That includes each summary, which breaks the provider's cache anyway.
     """
     theirs = chat.conversation.private or reader.person is not None
-    persona = crc32(chat.settings.of_chat.persona.encode())
+    persona = crc32(chat.settings.persona.encode())
     conversation, summaries = chat.conversation, chat.rows.session.view.summaries
     return f"{conversation.channel} {reader.guest} {theirs} {summaries} {persona} {conversation.folder}"
 
@@ -75,6 +77,7 @@ def remember(chat: ConversationTx, wanted: Remember) -> str:
         note = chat.tx.add(
             Memory(person_id=owner, conversation_id=None if owner else chat.rows.chat_id, text=text, saved_at=chat.now)
         )
+        note.belongs_to = whose.belongs_to
         note.outside = chat.rows.session.outside or not whose.people  # a group's note is read in other people's turns
         said.append(f"Noted: {text}\n/memory forget {note.id} erases it.")
     if gone:

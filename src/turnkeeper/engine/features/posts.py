@@ -68,7 +68,11 @@ def record_if_idle(chat: ConversationTx) -> None:
     if first is None or chat.rows.turn:
         return
     chat.conversation.unrecorded_from = None
-    posts = chat.rows.past.posts_from(first)
+    sent = chat.rows.past.posts_from(first)
+    posts = [post for post in sent if not is_anothers(chat, post)]
+    if others := sum(is_anothers(chat, post) and post.state is State.ANSWERED for post in sent):
+        note = f"The chat was sent {count(others, 'post')} by another agent, which you are not shown."
+        records.append(chat.rows, SystemNote(note))
     if left_out := len(posts[: -limits.POSTS_RECORDED]):
         note = f"Besides the following, the chat was sent {count(left_out, 'earlier post')}, which you are not shown."
         records.append(chat.rows, SystemNote(note))
@@ -79,6 +83,11 @@ def record_if_idle(chat: ConversationTx) -> None:
     if isinstance(chat.settings.agent, Builtin) and not chat.rows.job:  # an ACP agent keeps its own context
         tokens = contexts.of_turn(chat.rows).size // CHARS_PER_TOKEN
         summaries.call_for(chat, chat.settings.model, tokens, posts[-1].sender_id if posts else None)
+
+
+def is_anothers(chat: ConversationTx, message: Message) -> bool:
+    """Returns whether a post or a result belongs to another built-in agent than the current session does."""
+    return message.content.belongs_to not in (None, chat.rows.session.belongs_to)
 
 
 def _as_note(chat: ConversationTx, post: Message) -> SystemNote:

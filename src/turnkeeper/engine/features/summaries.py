@@ -15,7 +15,6 @@ from turnkeeper.core.record import Usage
 from turnkeeper.core.rows import Summary
 from turnkeeper.core.speakers import escaped
 from turnkeeper.core.text import clip
-from turnkeeper.core.turn_agent import Builtin
 from turnkeeper.engine.conversation import contexts
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import usage
@@ -33,6 +32,7 @@ class _Task:
     length: int
     models: list[str]
     payers: list[int]
+    belongs_to: str
 
 
 def call_for(chat: ConversationTx, model: str, tokens: int, person_id: int | None) -> None:
@@ -92,14 +92,18 @@ def _plan(chat: ConversationTx) -> _Task | None:
     """Returns what is to be summarised, if anything is."""
     if chat.conversation.summary is None:
         return None
+    belongs_to = chat.rows.session.belongs_to
+    if belongs_to != chat.settings.belongs_to or chat.settings.missing_agent:  # no other agent's model may read it
+        chat.conversation.summary = None
+        return None
     context, asked = contexts.of_turn(chat.rows), chat.conversation.summary is Summary.ASKED
     quarter = chat.options.context_budget(chat.settings.model) * CHARS_PER_TOKEN // 4
     prefix = context.prefix(leave=min(quarter, context.history // 4))
     payers = _payers(chat)
     used = usage.past_cap(chat, payers[0]) if payers else None  # then the next answer calls for it again
     if prefix and not used and (asked or context.history > quarter):
-        length, models = min(quarter, limits.SUMMARY_CHARS), chat.options.chain(Builtin(chat.settings.model))
-        return _Task(chat.rows.session.id, context.view.through, prefix, length, models, payers)
+        length, models = min(quarter, limits.SUMMARY_CHARS), chat.options.chain(chat.settings.builtin)
+        return _Task(chat.rows.session.id, context.view.through, prefix, length, models, payers, belongs_to)
     if asked:
         chat.say(f"I did not summarise. You have {used}." if used else "There is nothing to summarise yet.")
     chat.conversation.summary = None
@@ -112,7 +116,7 @@ async def _write_with_fallbacks(lease: Lease, task: _Task) -> None:
         try:
             await usage.require_price(lease.node, model)
             count = partial(_count, lease, task, model)
-            summary = await write(lease.node.agents.builtin, model, task.prefix, task.length, count)
+            summary = await write(lease.node.agents.builtin(task.belongs_to), model, task.prefix, task.length, count)
             break
         except EXPECTED:
             raise

@@ -1,6 +1,7 @@
 """Decides whether the built-in agent's tool call may run. A turn waits in its rows, so a restart changes nothing."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from turnkeeper.core.approval import Question, Verdict
 from turnkeeper.core.rows import AllowRule, Approval, Turn
@@ -66,10 +67,11 @@ def _keep_rule(chat: ConversationTx, turn: Turn, question: Question, answer: str
     """Stores the rule that the person chose to allow for good, or for this session."""
     if turn.initiator_id is None:
         return
+    allow = partial(AllowRule, person_id=turn.initiator_id, belongs_to=chat.rows.session.belongs_to)
     if answer == "always" and question.rule:
-        chat.tx.add(AllowRule(person_id=turn.initiator_id, rule=question.rule))
+        chat.tx.add(allow(rule=question.rule))
     if answer == "session" and question.session_rule:
-        chat.tx.add(AllowRule(person_id=turn.initiator_id, rule=question.session_rule, session_id=turn.session_id))
+        chat.tx.add(allow(rule=question.session_rule, session_id=turn.session_id))
 
 
 def _always_allowed(chat: ConversationTx, question: Question) -> bool:
@@ -80,7 +82,7 @@ def _always_allowed(chat: ConversationTx, question: Question) -> bool:
 
     def covered(person_id: int | None, tool: str) -> bool:
         allowed = people.allow_rules_of(chat.tx, person_id) if person_id else []
-        here = (one for one in allowed if one.session_id in sessions)
+        here = (one for one in allowed if one.session_id in sessions and one.belongs_to == chat.rows.session.belongs_to)
         return any(one.rule.covers(tool, question.subject) for one in here)
 
     senders, rule = {message.sender_id for message in chat.rows.unanswered}, question.rule or question.session_rule

@@ -188,7 +188,7 @@ def _read(chat: ConversationTx, content: Content, sender: access.Sender) -> _Rea
         return _Reading(replace(content, text=own), mode=Mode.QUEUE)
     word = None if content.forwarded_from else re.match(r"/([\w-]{1,64})(?!\S)", content.text)
     if word and word[1].lower() not in registry.COMMANDS and (skill := chat.options.skill(word[1])):
-        return _Reading(replace(content, skill=skill))
+        return _Reading(replace(content, skill=skill, belongs_to=chat.settings.belongs_to))
     return _Reading(content, invocation=invocation)
 
 

@@ -234,6 +234,7 @@ def _branch(chat: ConversationTx, mark: Mark) -> None:
     chat.conversation.model, chat.conversation.agent = source.model, source.agent
     chat.conversation.folder, chat.conversation.effort = source.folder, source.effort
     session.base_id, session.base_entry, session.last_entry, session.title = base.id, mark.entry, mark.entry, base.title
+    chat.conversation.belongs_to, session.belongs_to = source.belongs_to, base.belongs_to
     session.link, session.outside = base.link.afresh(), base.outside
     swaps = {number: text for number, text in base.view.swaps.items() if number <= mark.entry}
     session.view = replace(base.view if base.view.through <= mark.entry else View(), swaps=swaps, refused=())

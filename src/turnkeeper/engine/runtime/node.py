@@ -18,6 +18,7 @@ from turnkeeper.core.rows import Conversation
 from turnkeeper.core.shell import Command
 from turnkeeper.engine.conversation import alerts
 from turnkeeper.engine.conversation.options import Options
+from turnkeeper.engine.conversation.settings import ConversationSettings
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.runtime.clock import Clock
 from turnkeeper.engine.runtime.cluster import Cluster
@@ -115,7 +116,7 @@ class Node:
         """Opens a locked conversation for changes. One that has no session yet is given one."""
         rows = ConversationRows(tx, conversation, self.now())
         if conversation.session_id is None:
-            rows.start_session()
+            rows.start_session(ConversationSettings(self.options, conversation).belongs_to)
         return ConversationTx(rows, self.channels[conversation.channel, conversation.account], self)
 
     def commit(

@@ -24,10 +24,10 @@ class RunningBuiltinStep(RunningStep):
     """The engine's side of `core.steps.BuiltinStep`."""
 
     async def agent(self) -> Agent:
-        return self.lease.node.agents.builtin
+        return self.lease.node.agents.builtin(self.work.agent.name)
 
     async def run_agent(self) -> None:
-        await self.lease.node.agents.builtin.step(self.work.step_input, self)
+        await (await self.agent()).step(self.work.step_input, self)
 
     async def start_tool(self, call: Call, question: Question | None = None) -> bool:
         if self.lease.node.stopping.is_set():

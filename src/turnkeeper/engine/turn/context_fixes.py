@@ -55,7 +55,7 @@ async def _summary(step: RunningStep, prefix: Prefix | None, length: int) -> str
     """Returns a summary of the prefix, or the failure if trying again would not help."""
     if prefix is None:
         return Failure(Kind.EMPTY)
-    agent, model = step.lease.node.agents.builtin, step.work.step_input.model
+    agent, model = step.lease.node.agents.builtin(step.work.agent.name), step.work.step_input.model
     try:
         return await summaries.write(agent, model, prefix, length, step.count)
     except Failed as failed:

@@ -27,6 +27,7 @@ class FileTask:
     handler: FileHandler
     asker: Asker
     agent: TurnAgent
+    refusal: str  # the reply, if there is no agent to carry it out
 
 
 def due(chat: ConversationTx) -> FileTask | None:
@@ -40,20 +41,25 @@ def due(chat: ConversationTx) -> FileTask | None:
     if not isinstance(command.handler, FileHandler):
         return None
     asker = Asker(chat.id, message.id, message.sender_id, admin=message.role is Role.ADMIN)
-    return FileTask(command.name, command.handler, asker, chat.settings.agent_for(message.role))
+    return FileTask(
+        command.name, command.handler, asker, chat.settings.agent_for(message.role), chat.settings.missing_agent
+    )
 
 
 async def carry_out(lease: Lease, task: FileTask) -> None:
     WORKING_FOR.set(task.asker.person)
-    agents = lease.node.agents
     try:
-        agent = await agents.acp() if isinstance(task.agent, Acp) else agents.builtin
-        reply = await task.handler.run(agent, task.asker)
-        await lease.transact(_finish, task, reply)
+        await lease.transact(_finish, task, task.refusal or await _run(lease, task))
     except EXPECTED:
         raise
     except Exception as error:
         await faults.contain(lease, [task.asker.message], error)
+
+
+async def _run(lease: Lease, task: FileTask) -> str:
+    agents = lease.node.agents
+    agent = await agents.acp() if isinstance(task.agent, Acp) else agents.builtin(task.agent.name)
+    return await task.handler.run(agent, task.asker)
 
 
 def _finish(chat: ConversationTx, task: FileTask, reply: str) -> None:

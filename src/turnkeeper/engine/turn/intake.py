@@ -7,7 +7,7 @@ from turnkeeper.engine.commands.declaration import FileHandler, Ordering
 from turnkeeper.engine.conversation import approvals, turns
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import posts
-from turnkeeper.engine.turn import edits, follow_ups
+from turnkeeper.engine.turn import agent_changes, edits, follow_ups
 from turnkeeper.engine.turn.follow_ups import Action, Ahead
 
 
@@ -15,6 +15,7 @@ def attend(chat: ConversationTx) -> None:
     """Does all that the inbox allows now."""
     if chat.rows.turn and not chat.rows.unanswered:  # its sender's access was revoked
         turns.close_turn(chat, Ending.STOPPED)
+    agent_changes.follow_settings(chat)
     # What one message does may free an earlier one, so the walk starts over after each.
     while _act_on_first(chat):
         pass
@@ -39,6 +40,10 @@ def _act_on_first(chat: ConversationTx) -> bool:
     for post in [message for message in chat.rows.inbox if message.kind is MessageKind.POST]:
         chat.at_hand = post
         posts.send(chat, post)
+    for result in [message for message in chat.rows.inbox if message.kind is MessageKind.RESULT]:
+        if result.state in (State.STORED, State.WAITING) and posts.is_anothers(chat, result):
+            chat.at_hand = result
+            agent_changes.pass_on_result(chat, result)
     chat.at_hand = None
     posts.record_if_idle(chat)
     ahead = Ahead(chat.rows)
@@ -76,6 +81,7 @@ def _act_on_text(chat: ConversationTx, parts: list[Message], ahead: Ahead) -> bo
     first = parts[0]
     if first.is_from_person:
         first.mode = first.mode or chat.settings.mode
+        agent_changes.read_skill_again(chat, first)
     if parts[-1].held_until > chat.now:
         return False  # more parts may be on their way
     if first.state is State.STORED and len(parts) == 1 and approvals.take_bare_answer(chat, first):

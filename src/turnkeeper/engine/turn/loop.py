@@ -156,6 +156,11 @@ def _obey_clock_and_limits(chat: ConversationTx) -> bool:
     if turn.phase is Phase.AWAITING and (follow_ups.has_result_waiting(chat.rows) or not chat.rows.awaited_jobs()):
         turns.end_step(chat)
         return True
+    if turn.phase is Phase.BETWEEN and chat.settings.missing_agent:
+        turns.park(
+            chat, Park(f"{chat.settings.missing_agent} Put it back in the settings, or choose another with /agent.")
+        )
+        return True
     if turn.phase is not Phase.BETWEEN or turn.unbegun:
         return False
     if turn.responses >= limits.STEPS:

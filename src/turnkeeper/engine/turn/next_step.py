@@ -100,7 +100,7 @@ def _step_input(chat: ConversationTx, turn: Turn, context: Context, audience: Au
     return StepInput(
         model=retry.model(chat.options.chain(turn.agent)),
         context=context,
-        rights=Rights(audience.guest, _group_folder(chat), conversation.folder or ""),
+        rights=Rights(audience.guest, _group_folder(chat), chat.settings.folder, session.belongs_to),
         conversation=chat.id,
         chat=chat.rows.chat_id,
         link=acp_sessions.of_conversation(chat) if is_acp else AcpSession(),
@@ -108,7 +108,7 @@ def _step_input(chat: ConversationTx, turn: Turn, context: Context, audience: Au
         terse=ContextFix.TRUNCATE in retry.tried,
         system_prompt=session.preamble,
         notes=tuple((note.id, note.text) for note in known),
-        persona=chat.settings.of_chat.persona,
+        persona=chat.settings.persona,
         platform=conversation.channel,
         in_group=not conversation.private,
         effort=conversation.effort,

@@ -16,7 +16,6 @@ from turnkeeper.core.tool_effects import (
     ScheduleEffect,
     SetZone,
 )
-from turnkeeper.core.turn_agent import BUILTIN, Builtin
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features.schedules import due, editing, timing, zones
 
@@ -25,10 +24,10 @@ def carry_out(chat: ConversationTx, call_key: str, effect: ScheduleEffect) -> st
     """Returns the call's result, or raises `ValueError`."""
     match effect:
         case ListSchedules():
-            return editing.listing(chat)
+            return editing.listing(chat, chat.settings.belongs_to)
         case CreateSchedule():
-            agent = Builtin(chat.settings.model)
-            said = editing.create(chat, effect, _asker(chat), agent, outside=chat.rows.session.outside)
+            settings = chat.settings.with_agent(chat.settings.belongs_to)
+            said = editing.create(chat, effect, _asker(chat), settings, outside=chat.rows.session.outside)
         case EditSchedule():
             said = _edit(chat, effect, _asker(chat))
         case RunSchedule():
@@ -57,7 +56,7 @@ def _asker(chat: ConversationTx) -> Message:
 
 def _edit(chat: ConversationTx, wanted: EditSchedule, by: Message) -> str:
     schedule, outside = editing.find(chat.rows, str(wanted.number), by), chat.rows.session.outside
-    if wanted.text and not (schedule.is_reminder or schedule.agent == BUILTIN):  # that agent is outside our sandbox
+    if wanted.text and not (schedule.is_reminder or schedule.agent == schedule.belongs_to):  # it is outside our sandbox
         raise ValueError(f"{schedule.agent} runs it, so the person must change its text with /schedules edit")
     if schedule.check and outside and not wanted.check:  # its command was allowed for this task, at these times
         raise ValueError(f"give its check again, so that the change is approved: {editing.describe(schedule)}")
@@ -79,4 +78,5 @@ def _set_zone(chat: ConversationTx, name: str, by: Message) -> str:
     if any(message.sender_id != by.sender_id for message in chat.rows.unanswered):
         raise ValueError("several people are asking at once; each can send /timezone")
     before = timing.or_machines(chat.tx.get(Person, by.sender_id).zone or chat.options.zone)
-    return f"{zones.set_by_name(chat, by.sender_id, name)}\n/timezone {before} changes it back."
+    told = zones.set_by_name(chat, by.sender_id, name, chat.settings.belongs_to)
+    return f"{told}\n/timezone {before} changes it back."

@@ -28,6 +28,7 @@ class Transcript:
     title: str
     started_at: float
     job: int | None  # set if it is a job's, where no person speaks and the one message is its task
+    belongs_to: str  # the built-in agent
     entries: Iterator[Entry]  # read from the store as they are asked for
 
 
@@ -36,7 +37,9 @@ def of(store: Store, rows: ConversationRows, number: int | None) -> Transcript:
     session = _session(rows, number)
     entries = _entries(store, transcripts.parts(rows.tx, session))
     channel, job = rows.conversation.channel, rows.conversation.job_id
-    return Transcript(rows.id, session.number, channel, session.title, session.started_at, job, entries)
+    return Transcript(
+        rows.id, session.number, channel, session.title, session.started_at, job, session.belongs_to, entries
+    )
 
 
 def _session(rows: ConversationRows, number: int | None) -> Session:

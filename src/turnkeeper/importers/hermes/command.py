@@ -19,7 +19,6 @@ from turnkeeper.config.settings import home as home_folder
 from turnkeeper.core import limits
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.text import Mask, count
-from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.importers.hermes import access, files, hermes_state, jobs, models, personal, sessions, tools
 from turnkeeper.importers.hermes.chats import Chats, accounts
 from turnkeeper.importers.hermes.draft import Draft
@@ -169,7 +168,7 @@ def _can_answer(agent: str | None, report: Report) -> bool:
             report.say(f"\nThe model's test failed. {error}")
     else:
         report.say("\nNo model is set. `turnkeeper setup` sets one.")
-    if acp_agents.default(loaded) != BUILTIN:
+    if acp_agents.is_default(loaded):
         report.say("An ACP agent answers here. `turnkeeper doctor` tests it.")
         return True
     if agent:

@@ -15,14 +15,15 @@ from pathlib import Path, PurePosixPath
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
-from turnkeeper.config.home import STORE
+from turnkeeper.config.home import AGENTS, STORE
 from turnkeeper.core.errors import SetupError
 from turnkeeper.store.db.schema import REVISIONS
 
 MANIFEST = "turnkeeper-backup.json"
 LAYOUT = 1
-OF_HOME = (".env", "config.toml", "mcp.json", "SOUL.md", "skills")
+OF_HOME = (".env", "config.toml", "mcp.json", "SOUL.md", "skills", AGENTS)
 WORKSPACE = "workspace"
+ELSEWHERE = "workspaces"  # holds those of the named agents' workspaces that lie outside the home folder
 
 _CHUNK = 2**20
 
@@ -41,6 +42,9 @@ class Writer:
         member.size = stream.seek(0, os.SEEK_END)
         stream.seek(0)
         self._put(member, stream)
+
+    def add_folder(self, name: str) -> None:
+        self._put(_member(name, tarfile.DIRTYPE, 0o700, None))
 
     def add(self, name: str, path: Path, parent: int | None = None) -> None:
         """Adds whatever is there, while an agent may be changing it. Below `path`, no link is followed."""
@@ -150,11 +154,13 @@ def _extract(tar: tarfile.TarFile, member: tarfile.TarInfo, folder: Path) -> Non
     """
     parts = PurePosixPath(member.name).parts
     path = folder / member.name
-    if not parts or parts[0] not in (STORE, WORKSPACE, *OF_HOME) or ".." in parts:
+    if not parts or parts[0] not in (STORE, WORKSPACE, ELSEWHERE, *OF_HOME) or ".." in parts:
         raise ValueError(f"{member.name!r} has no place in a backup")
     if Path(os.path.realpath(path.parent)) != path.parent or not path.parent.is_dir():
         raise ValueError(f"{member.name!r} is not in a folder of the backup")
-    if len(parts) == 1 and not (member.isdir() if parts[0] in (WORKSPACE, "skills") else member.isfile()):
+    is_folder = parts[0] in (WORKSPACE, ELSEWHERE, AGENTS, "skills")
+    is_top = len(parts) == 1 or (len(parts) == 2 and parts[0] == ELSEWHERE)
+    if is_top and not (member.isdir() if is_folder else member.isfile()):
         raise ValueError(f"{member.name!r} is of the wrong kind")
     if member.isdir():
         path.mkdir()

@@ -7,19 +7,20 @@ from pathlib import Path
 
 from turnkeeper.app import storage
 from turnkeeper.app.settings import load
-from turnkeeper.config import home
+from turnkeeper.config import home, named_agents
 from turnkeeper.config.home import STORE
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.text import count, printable
+from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.ops.backup import archive, disk
-from turnkeeper.ops.backup.archive import OF_HOME, WORKSPACE
+from turnkeeper.ops.backup.archive import ELSEWHERE, OF_HOME, WORKSPACE
 from turnkeeper.store.maintenance import copying, snapshot
 
 
 def backup(given: Path | None) -> None:
     """Writes the backup beside its file, and renames it once it is whole."""
     with disk.reporting_errors("Cannot write the backup"):
-        workspace = home.workspace(load())
+        workspaces = named_agents.workspaces(load())
         target = storage.target()
         file = _destination(given or Path())
         with ExitStack() as stack:
@@ -36,16 +37,27 @@ def backup(given: Path | None) -> None:
                 rows_file.unlink()
                 for part in OF_HOME:
                     writer.add(part, Path(os.path.realpath(home.prepare() / part)))
-                writer.add(WORKSPACE, workspace)
+                _add_workspaces(writer, workspaces)
             draft.replace(file)
         disk.sync(file.parent)
     print(f"Wrote {file}: {count(rows, 'row')} and {count(writer.files, 'file')}. It holds your keys; keep it private.")
-    if file.is_relative_to(workspace):
+    if any(map(file.is_relative_to, workspaces.values())):
         print("It lies in the workspace, where the agent can read it. Move it away.", file=sys.stderr)
     for fault in writer.unread:
         print(f"Left out {printable(fault)}.", file=sys.stderr)
     if writer.unread:
         raise SetupError(f"The backup lacks {count(len(writer.unread), 'path')} that could not be read.")
+
+
+def _add_workspaces(writer: archive.Writer, workspaces: dict[str, Path]) -> None:
+    """Adds those that did not come along with the named agents' folders."""
+    writer.add(WORKSPACE, workspaces[BUILTIN])
+    added = (home.prepare() / home.AGENTS).resolve()
+    elsewhere = {name: path for name, path in workspaces.items() if name != BUILTIN and not path.is_relative_to(added)}
+    if elsewhere:
+        writer.add_folder(ELSEWHERE)
+    for name, path in elsewhere.items():
+        writer.add(f"{ELSEWHERE}/{name}", path)
 
 
 def _destination(given: Path) -> Path:

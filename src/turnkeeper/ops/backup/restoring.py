@@ -14,12 +14,12 @@ from tempfile import mkdtemp
 from turnkeeper.agents.builtin.undo import copies
 from turnkeeper.app import storage
 from turnkeeper.app.settings import load
-from turnkeeper.config import home
+from turnkeeper.config import home, named_agents
 from turnkeeper.config.home import STORE
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.text import count
 from turnkeeper.ops.backup import archive, disk, placing, quiet
-from turnkeeper.ops.backup.archive import OF_HOME, WORKSPACE
+from turnkeeper.ops.backup.archive import ELSEWHERE, OF_HOME, WORKSPACE
 from turnkeeper.store.maintenance import copying, snapshot
 
 _STORE_FILES = (STORE, f"{STORE}-wal", f"{STORE}-shm", f"{STORE}-journal")
@@ -51,6 +51,7 @@ def restore(file: Path, *, replace: bool) -> None:
         new_workspace = disk.scratch(stack, workspace) / WORKSPACE  # it may be a disk that a rename cannot reach
         (unpacked / WORKSPACE).mkdir(exist_ok=True)
         shutil.move(unpacked / WORKSPACE, new_workspace)
+        waiting = _keep_with_their_agents(unpacked)
         os.sync()
 
         # Put them in place.
@@ -83,6 +84,36 @@ def restore(file: Path, *, replace: bool) -> None:
     for replaced in (old_home, old_workspace):
         if replaced.exists():
             print(f"What was there before is in {replaced}.")
+    for name, path in waiting.items():
+        print(_place_workspace(name, folder / path))
+
+
+def _keep_with_their_agents(unpacked: Path) -> dict[str, Path]:
+    """Moves each workspace from outside the home folder into its agent's folder. Returns where, by the agent's name."""
+    kept = {}
+    for workspace in sorted((unpacked / ELSEWHERE).glob("*")):
+        kept[workspace.name] = Path(home.AGENTS, workspace.name, f"restored-{disk.stamp()}")
+        own = unpacked / home.AGENTS / workspace.name
+        if own.is_symlink():  # a link in a backup must never lead a write elsewhere
+            own.unlink()
+        own.mkdir(parents=True, exist_ok=True)
+        workspace.rename(unpacked / kept[workspace.name])
+    return kept
+
+
+def _place_workspace(name: str, restored: Path) -> str:
+    """Moves a named agent's files to where the restored settings have its workspace, if that is empty."""
+    try:
+        target = named_agents.workspaces(load()).get(name)
+        if target and not any(target.iterdir()):
+            for path in list(restored.iterdir()):
+                shutil.move(path, target)
+            restored.rmdir()
+            return f"Restored the workspace of the agent {name} to {target}."
+        cause = f"{target} already has files." if target else "The settings do not have that agent."
+    except (SetupError, OSError) as error:
+        cause = str(error)
+    return f"The workspace of the agent {name} is in {restored}, for you to move. {cause}"
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import BigInteger, Dialect, Integer, Text, TypeDecorator
 
 from turnkeeper.core.text import as_json, well_formed
-from turnkeeper.core.turn_agent import TurnAgent, from_label
+from turnkeeper.core.turn_agent import TurnAgent, from_label, stored_label
 
 # SQLite numbers its rows by itself only if the key is an INTEGER, which has 64 bits there.
 Id = BigInteger().with_variant(Integer(), "sqlite")
@@ -48,7 +48,7 @@ class AgentLabel(TypeDecorator[TurnAgent]):
     cache_ok = True
 
     def process_bind_param(self, value: TurnAgent | None, dialect: Dialect) -> str | None:
-        return None if value is None else value.label
+        return None if value is None else stored_label(value)
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> TurnAgent | None:
         return None if value is None else from_label(value)

@@ -9,6 +9,7 @@ import unicodedata
 from sqlalchemy import Text, column, table
 
 from turnkeeper.core.text import well_formed
+from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.store.db.columns import Id
 
 # A row has the id of its entry. Its place says whose talk it is, so that a search never reads through other people's.
@@ -52,3 +53,11 @@ def place_of_person(person_id: int | None) -> str:
 
 def place_of_group(conversation_id: int) -> str:
     return f"c{conversation_id}"
+
+
+def for_agent(place: str, belongs_to: str) -> str:
+    """Returns the place that one built-in agent has there.
+
+    The name is written as a number, since the index would split it at a dash, fold its case and cut its ending.
+    """
+    return place if belongs_to == BUILTIN else f"{place}a{int.from_bytes(belongs_to.encode())}"

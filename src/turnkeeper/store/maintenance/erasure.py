@@ -124,7 +124,7 @@ def rewrite_entries(
                 continue
             tx.execute(entries.update().where(entries.c.id == entry.id).values(body=body))
             if body.text != ERASED:
-                search.index(tx, conversation, entry.id, body)
+                search.index(tx, conversation, session.belongs_to, entry.id, body)
     return batch[-1].number if len(batch) == BATCH else None
 
 

@@ -61,7 +61,7 @@ def append(tx: Transaction, conversation: Conversation, session: Session, new: S
         {"session_id": session.id, "number": number, "at": at, "body": body} for number, (at, body) in numbered.items()
     ]
     for number, entry_id in tx.execute(_APPEND, rows).all():
-        search.index(tx, conversation, entry_id, numbered[number].body)
+        search.index(tx, conversation, session.belongs_to, entry_id, numbered[number].body)
     session.last_entry += len(new)
 
 

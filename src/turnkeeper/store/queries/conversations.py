@@ -142,12 +142,22 @@ class ConversationRows:
         assert self.conversation.session_id
         return self.tx.get(Session, self.conversation.session_id)
 
-    def start_session(self) -> Session:
-        """Adds an empty session, and makes it the current one."""
-        number = self.past.next_session_number()
-        session = self.tx.add(Session(conversation_id=self.id, number=number, started_at=self.now, outside=False))
+    def start_session(self, belongs_to: str) -> Session:
+        """Adds an empty session of that built-in agent, and makes it the current one."""
+        session = self._add_session(belongs_to)
         self.conversation.session_id = session.id
         return session
+
+    def latest_session_of(self, belongs_to: str) -> Session:
+        """Returns the latest session of that built-in agent. One is added if it has none here."""
+        latest = self.past.latest_sessions(1, belongs_to)
+        return latest[0] if latest else self._add_session(belongs_to)
+
+    def _add_session(self, belongs_to: str) -> Session:
+        number = self.past.next_session_number()
+        return self.tx.add(
+            Session(conversation_id=self.id, number=number, started_at=self.now, outside=False, belongs_to=belongs_to)
+        )
 
     # The jobs.
 

@@ -6,6 +6,7 @@ from sqlalchemy import select
 
 from turnkeeper.core.channel import Address
 from turnkeeper.core.rows import Conversation, Memory
+from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.store.db import search_index
 from turnkeeper.store.db.tables import IS_A_CHAT, conversations, memories, sessions
 from turnkeeper.store.db.transaction import Transaction
@@ -17,6 +18,7 @@ class Scope:
 
     people: tuple[int, ...] = ()  # the ids of someone's linked accounts
     conversations: tuple[int, ...] = ()  # the ids of a group chat's conversations
+    belongs_to: str = BUILTIN  # each built-in agent has its own notes and history of them
 
 
 def conversations_of_chat(tx: Transaction, conversation: Conversation | Address) -> list[Conversation]:
@@ -32,6 +34,10 @@ def conversations_of_chat(tx: Transaction, conversation: Conversation | Address)
 
 def places(tx: Transaction, scope: Scope) -> list[str]:
     """Returns the places in the search index that the scope reaches. A person's take in their personal groups."""
+    return [search_index.for_agent(place, scope.belongs_to) for place in _places(tx, scope)]
+
+
+def _places(tx: Transaction, scope: Scope) -> list[str]:
     if not scope.people:
         return [search_index.place_of_group(conversation_id) for conversation_id in scope.conversations]
     personal = select(conversations.c.id).where(
@@ -45,7 +51,7 @@ def places(tx: Transaction, scope: Scope) -> list[str]:
 
 def of(tx: Transaction, scope: Scope) -> list[Memory]:
     """Returns the scope's notes, oldest first."""
-    query = select(memories).order_by(memories.c.id)
+    query = select(memories).where(memories.c.belongs_to == scope.belongs_to).order_by(memories.c.id)
     if scope.people:
         return tx.all(Memory, query.where(memories.c.person_id.in_(scope.people)))
     of_group = memories.c.person_id.is_(None), memories.c.conversation_id.in_(scope.conversations)

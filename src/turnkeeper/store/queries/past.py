@@ -24,9 +24,11 @@ class PastRows:
 
     # The sessions.
 
-    def latest_sessions(self, limit: int) -> list[Session]:
-        """Returns the sessions that /resume lists, the latest first."""
+    def latest_sessions(self, limit: int, belongs_to: str | None = None) -> list[Session]:
+        """Returns the sessions of that built-in agent, or else of any, the latest first."""
         query = select(sessions).where(sessions.c.conversation_id == self.id)
+        if belongs_to:
+            query = query.where(sessions.c.belongs_to == belongs_to)
         return self.tx.all(Session, query.order_by(sessions.c.number.desc()).limit(limit))
 
     def next_session_number(self) -> int:

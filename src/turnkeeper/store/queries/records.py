@@ -50,15 +50,19 @@ def _read_own(tx: Transaction, session: Session, view: View, last: int) -> list[
 
 def append(rows: ConversationRows, body: Body) -> int:
     """Adds an entry to the current session, and returns its number."""
-    session = rows.session
+    return append_to(rows, rows.session, body, rows.turn_id)
+
+
+def append_to(rows: ConversationRows, session: Session, body: Body, turn_id: int | None = None) -> int:
+    """Adds an entry to any of the conversation's sessions, and returns its number."""
     session.last_entry += 1
     if isinstance(body, Result):
         session.outside = True
     ((entry_id,),) = rows.tx.run(
-        _APPEND, session_id=session.id, number=session.last_entry, turn_id=rows.turn_id, at=rows.now, body=body
+        _APPEND, session_id=session.id, number=session.last_entry, turn_id=turn_id, at=rows.now, body=body
     )
     if not rows.job:
-        search.index(rows.tx, rows.conversation, entry_id, body)
+        search.index(rows.tx, rows.conversation, session.belongs_to, entry_id, body)
     return session.last_entry
 
 
@@ -71,7 +75,7 @@ def complete(rows: ConversationRows, number: int, before: str, after: str, files
     body = replace(body, text=text, as_typed=as_typed, files=(*body.files, *files))
     rows.tx.execute(entries.update().where(*where).values(body=body))
     search.drop(rows.tx, [entry_id])
-    search.index(rows.tx, rows.conversation, entry_id, body)
+    search.index(rows.tx, rows.conversation, rows.session.belongs_to, entry_id, body)
 
 
 def mark_unshown(rows: ConversationRows, delivery: Delivery) -> None:

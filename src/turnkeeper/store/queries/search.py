@@ -19,10 +19,12 @@ INDEXED_CHARS = 20_000  # of one entry
 BATCH = 1000  # the entries that a rebuild reads at once
 
 
-def index(tx: Transaction, conversation: Conversation | Row[*tuple[Any, ...]], entry_id: int, body: Body) -> None:
+def index(
+    tx: Transaction, conversation: Conversation | Row[*tuple[Any, ...]], belongs_to: str, entry_id: int, body: Body
+) -> None:
     """Indexes the entry, if it is something that a person said or was shown.
 
-    Of the conversation, only `id`, `private` and `person_id` are read.
+    Of the conversation, only `id`, `private` and `person_id` are read. `belongs_to` is that of the entry's session.
     """
     is_talk = isinstance(body, UserEntry) or (isinstance(body, Response) and not body.unshown)
     if not (is_talk and body.text):
@@ -31,7 +33,9 @@ def index(tx: Transaction, conversation: Conversation | Row[*tuple[Any, ...]], e
         place = search_index.place_of_person(conversation.person_id)
     else:
         place = search_index.place_of_group(conversation.id)
-    tx.run(_insertion(tx.dialect), rowid=entry_id, place=place, text=_words(body.text))
+    tx.run(
+        _insertion(tx.dialect), rowid=entry_id, place=search_index.for_agent(place, belongs_to), text=_words(body.text)
+    )
 
 
 @cache
@@ -79,7 +83,7 @@ def drop(tx: Transaction, entry_ids: Collection[int]) -> None:
 def rebuild(tx: Transaction) -> None:
     """Empties the index, and fills it again from the record."""
     tx.execute(talk.delete())
-    whose = conversations.c.id, conversations.c.private, conversations.c.person_id
+    whose = conversations.c.id, conversations.c.private, conversations.c.person_id, sessions.c.belongs_to
     batch = (
         select(entries.c.id.label("entry_id"), entries.c.body, *whose)
         .join_from(entries, sessions)
@@ -91,5 +95,5 @@ def rebuild(tx: Transaction) -> None:
     after = 0
     while rows := tx.execute(batch.where(entries.c.id > after)).all():
         for row in rows:
-            index(tx, row, row.entry_id, row.body)
+            index(tx, row, row.belongs_to, row.entry_id, row.body)
         after = rows[-1].entry_id

@@ -25,6 +25,7 @@ from turnkeeper.core.rules import Rule
 from turnkeeper.core.text import Mask
 from turnkeeper.core.tool_effects import ToolEffect
 from turnkeeper.core.tool_facts import Fetches, Searches, Trace
+from turnkeeper.core.turn_agent import BUILTIN
 
 OUTPUT_CHARS = 16_000
 PICTURES = 4  # in one result
@@ -48,6 +49,10 @@ class ToolSettings:
     """What the settings decide for the tools."""
 
     instructions: Instructions
+    name: str = BUILTIN  # of the built-in agent that has these settings
+    builtins: tuple[str, ...] = (BUILTIN,)  # the names of them all
+    delegates: tuple[str, ...] = ()  # the others to which it may hand a task unasked
+    others_workspaces: tuple[Path, ...] = ()  # which stay hidden even within an allowed folder
     disabled: frozenset[str] = frozenset()
     guest_grants: frozenset[str] = frozenset()
     mask: Mask = field(default_factory=Mask)
@@ -63,18 +68,15 @@ class ToolSettings:
     searxng_url: str = ""
     brave_key: str = field(default="", repr=False)
     mcp: Servers | None = None
+    confined_jobs: ConfinedJobs = field(default_factory=ConfinedJobs)  # of all agents, since they may share a folder
 
     @cached_property
     def copies(self) -> Copies:
-        return Copies(self.instructions.home)
+        return Copies(self.instructions.home, agent=self.name)
 
     @cached_property
     def known_changes(self) -> KnownChanges:
         return KnownChanges(self.instructions)
-
-    @cached_property
-    def confined_jobs(self) -> ConfinedJobs:
-        return ConfinedJobs()
 
     def workspace(self, base: Path, rights: Rights) -> Workspace:
         """Returns what a turn with these rights may reach, given the real path of the whole workspace."""
@@ -83,7 +85,7 @@ class ToolSettings:
             rights,
             folders=map(Path, self.folders),
             instruction_places=lambda: self.instructions.places,
-            hidden=lambda: self.instructions.hidden(base),
+            hidden=lambda: (*self.instructions.hidden(base), *self.others_workspaces),
         )
 
 

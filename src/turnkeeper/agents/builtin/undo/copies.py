@@ -25,6 +25,7 @@ from turnkeeper.agents.builtin.undo.database import Database, Kind, Watch
 from turnkeeper.agents.builtin.undo.states import UNKNOWN, Author, State
 from turnkeeper.agents.builtin.undo.survey import Bound, Found, NoCopy, Survey
 from turnkeeper.agents.workspace import RECEIVED
+from turnkeeper.core.turn_agent import BUILTIN
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +43,7 @@ REFRESHED_FILE_BYTES = 2**20  # a larger file is seldom written by hand, and may
 PRUNE_EVERY_S = 3600
 DYING_S = 1.5  # a command may still write this long after it was last known to run
 IN_USE_S = 60  # what was copied for a tool this recently is not dropped to make room
+_OF_NAMED_AGENTS = "agents"
 _UNDONE = "undone-*.diff"
 # One transaction writes no more than this, so that other turns need not wait long.
 _BATCH_BYTES = 8 * 2**20
@@ -57,9 +59,10 @@ class _NoRoom(NoCopy):
 
 
 class Copies:
-    def __init__(self, home: Path, now: Callable[[], float] = time.time) -> None:
+    def __init__(self, home: Path, now: Callable[[], float] = time.time, agent: str = BUILTIN) -> None:
         self.now = now
-        self.folder = home / FOLDER
+        self._home = home
+        self.folder = home / FOLDER if agent == BUILTIN else home / FOLDER / _OF_NAMED_AGENTS / agent
         self.file = self.folder / "copies.db"
         self._failed = False
         self._room_made_at = -inf
@@ -87,7 +90,7 @@ class Copies:
         return min(TOTAL_BYTES - used, self._free())
 
     def _free(self) -> int:
-        return shutil.disk_usage(self.folder if self.folder.exists() else self.folder.parent).free - SPARE_BYTES
+        return shutil.disk_usage(self.folder if self.folder.exists() else self._home).free - SPARE_BYTES
 
     def _room_for(self, opened: Database, author: Author) -> int:
         if author.guest is None:
@@ -196,15 +199,6 @@ class Copies:
         for file in sorted(self.folder.glob(_UNDONE))[:-UNDONE_DIFFS]:
             file.unlink(missing_ok=True)
 
-    async def keep_pruning(self) -> None:
-        while True:
-            try:
-                if self.file.exists():
-                    await asyncio.to_thread(self.prune)
-            except OSError as error:
-                log.warning("The copies for /undo could not be pruned: %s.", error)
-            await asyncio.sleep(PRUNE_EVERY_S)
-
     def prune(self, unused_s: float = KEPT_S) -> None:
         """Drops the changes that are past their time, and the copies of folders that no tool has used lately."""
         if not self.file.exists():
@@ -233,6 +227,22 @@ class Copies:
                 opened.drop_unused_pieces()
         for file in self.folder.glob(_UNDONE):  # nothing says whose they are
             file.unlink(missing_ok=True)
+
+
+def of_every_agent(home: Path) -> list[Copies]:
+    """Returns the copies of each built-in agent that has any, even if it is no longer set up."""
+    named = (folder.name for folder in (home / FOLDER / _OF_NAMED_AGENTS).glob("*/"))
+    return [copies for name in (BUILTIN, *named) if (copies := Copies(home, agent=name)).file.exists()]
+
+
+async def keep_pruning(home: Path) -> None:
+    while True:
+        for copies in of_every_agent(home):
+            try:
+                await asyncio.to_thread(copies.prune)
+            except OSError as error:
+                log.warning("The copies for /undo could not be pruned: %s.", error)
+        await asyncio.sleep(PRUNE_EVERY_S)
 
 
 def _bound(watch: Watch) -> Bound:

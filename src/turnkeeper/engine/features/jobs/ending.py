@@ -9,7 +9,6 @@ from turnkeeper.core.duties import Duty
 from turnkeeper.core.rows import Job, JobKind, Message, MessageKind, Person, Turn
 from turnkeeper.core.states import Ending, JobState, State
 from turnkeeper.core.text import capitalised, clip, duration, one_line
-from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.engine.conversation import access, acp_sessions, approvals, contexts, turns
 from turnkeeper.engine.conversation.rendering import Rendered
 from turnkeeper.engine.conversation.transaction import ConversationTx
@@ -82,11 +81,14 @@ def end_what_cannot_go_on(chat: ConversationTx) -> None:
 
 def _obstacle(own: ConversationTx, job: Job) -> str:
     """Returns why the job's agent cannot go on, or nothing."""
+    if own.settings.missing_agent:
+        return own.settings.missing_agent
     agent = own.conversation.agent
-    if agent != own.settings.agent.name or not (agent == BUILTIN or own.settings.grants(job.role, Right.AGENT)):
+    is_builtin = agent == own.settings.belongs_to
+    if agent != own.settings.agent.name or not (is_builtin or own.settings.grants(job.role, Right.AGENT)):
         return f"The agent {agent} is no longer set up, or no longer allowed."
     folder = own.rows.session.link.folder
-    if job.kind is JobKind.TASK and agent != BUILTIN and folder != acp_sessions.of_conversation(own).folder:
+    if job.kind is JobKind.TASK and not is_builtin and folder != acp_sessions.of_conversation(own).folder:
         return f"The folder {folder} is no longer allowed."
     if not still_has_role(own, job):
         return "The person whom it is for no longer has the rights that it was started with."
@@ -190,7 +192,8 @@ def _tell_of_stop(own: ConversationTx) -> None:
 def _store_in_parent(own: ConversationTx, kind: MessageKind, text: str) -> tuple[ConversationTx, Message]:
     job = _job(own)
     parent = own.other(job.parent_id)
-    content = Content(text, zone=_zone(own), outside=kind is MessageKind.RESULT or own.rows.session.outside)
+    outside = kind is MessageKind.RESULT or own.rows.session.outside
+    content = Content(text, zone=_zone(own), outside=outside, belongs_to=job.belongs_to)
     message = posts.from_gateway(kind, f"result {job.key}", job.name, job.person_id, job.role, content, own.now)
     message.job_id, message.schedule_id = job.id, job.schedule_id
     return parent, parent.rows.store(message, f"as the result of {job.name}")

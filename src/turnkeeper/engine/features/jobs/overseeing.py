@@ -16,8 +16,11 @@ from turnkeeper.store.queries.conversations import ConversationRows
 ENDED_LISTED = 5
 
 
-def _may_reach(askers: Sequence[Message], job: Job) -> bool:
-    """Returns whether all of the askers may see and stop the job."""
+def _may_reach(chat: ConversationTx, askers: Sequence[Message], job: Job) -> bool:
+    """Returns whether all of the askers may see and stop the job. Only a chat command reaches another agent's."""
+    is_command = any(message.kind is MessageKind.COMMAND for message in askers)
+    if not is_command and job.belongs_to != chat.rows.session.belongs_to:
+        return False
     return all(is_guests_own(job, message.sender_id) for message in askers if message.role is not Role.ADMIN)
 
 
@@ -29,13 +32,13 @@ def is_guests_own(job: Job, person_id: int | None) -> bool:
 def running(chat: ConversationTx, askers: Sequence[Message]) -> list[Job]:
     """Returns the running jobs that the askers may reach. A job's own agent reaches only those that it started."""
     found = chat.rows.running_children() if chat.rows.job else jobs.running_in(chat.tx, chat.id)
-    return [job for job in found if _may_reach(askers, job)]
+    return [job for job in found if _may_reach(chat, askers, job)]
 
 
 def find(chat: ConversationTx, askers: Sequence[Message], number: int) -> Job:
     """Returns the job with that number. Raises `ValueError` if there is none that the askers may reach."""
     job = jobs.numbered(chat.tx, number)
-    if job is None or chat.id not in (job.chat_id, job.parent_id) or not _may_reach(askers, job):
+    if job is None or chat.id not in (job.chat_id, job.parent_id) or not _may_reach(chat, askers, job):
         raise ValueError(f"there is no job {number} of yours in this chat")
     return job
 
@@ -43,7 +46,7 @@ def find(chat: ConversationTx, askers: Sequence[Message], number: int) -> Job:
 def listing(chat: ConversationTx, askers: Sequence[Message]) -> str:
     """Returns a line for each running job, and for the last few that have ended."""
     ended = [] if chat.rows.job else jobs.latest_ended(chat.tx, chat.id, ENDED_LISTED)
-    listed = [*running(chat, askers), *(job for job in ended if _may_reach(askers, job))]
+    listed = [*running(chat, askers), *(job for job in ended if _may_reach(chat, askers, job))]
     return "\n".join(describe(chat.tx, job, chat.now) for job in listed) or "There are no jobs."
 
 

@@ -15,6 +15,7 @@ from turnkeeper.core.text import count
 from turnkeeper.core.tool_effects import Delegate
 from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.engine.conversation import acp_sessions
+from turnkeeper.engine.conversation.settings import ConversationSettings
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import memory, posts
 from turnkeeper.store.queries import jobs, people
@@ -39,7 +40,9 @@ class Plan:
     origin: str = ""
     due_at: float | None = None  # None is now
     agent: str = BUILTIN
-    model: str | None = None  # None is the chat's
+    belongs_to: str = BUILTIN  # the built-in agent whose notes and workspace it has
+    result_for: str | None = None  # the built-in agent that gets its result, if that is another
+    model: str | None = None  # None is the chat's, or else its agent's own
     link: AcpSession = field(default_factory=AcpSession)  # its folder, and an ACP agent's choices
     personal: bool = True  # it reaches the notes and history of the chat's own person, if it is for them
 
@@ -47,6 +50,7 @@ class Plan:
 def add(parent: ConversationRows, plan: Plan) -> ConversationRows:
     """Stores a job and its conversation, and returns that. It needs no channel, so any process can call it."""
     tx, chat = parent.tx, parent.conversation
+    has_chats_agent = chat.session_id is not None and parent.session.belongs_to == plan.belongs_to
     conversation = tx.add(
         Conversation(
             # It has its chat's address, and so its channel, its settings and its node. The last part makes it unique.
@@ -55,7 +59,8 @@ def add(parent: ConversationRows, plan: Plan) -> ConversationRows:
             person_id=chat.person_id if plan.personal else None,
             owner=chat.owner,
             agent=plan.agent,
-            model=plan.model or chat.model,
+            belongs_to=plan.belongs_to,
+            model=plan.model or (chat.model if has_chats_agent else None),
             folder=plan.link.folder or None,
             effort=chat.effort,
         )
@@ -74,10 +79,11 @@ def add(parent: ConversationRows, plan: Plan) -> ConversationRows:
         started_at=parent.now,
         due_at=plan.due_at or parent.now,
         depth=parent.job.depth + 1 if parent.job else 1,
+        belongs_to=plan.result_for or plan.belongs_to,
     )
     conversation.job_id = tx.add(job).id
     own = ConversationRows(tx, conversation, parent.now)
-    own.start_session().link = plan.link
+    own.start_session(plan.belongs_to).link = plan.link
     return own
 
 
@@ -130,7 +136,8 @@ def command(chat: ConversationTx, key: str, text: str) -> Job:
     assert by.sender_id
     assert by.role
     plan = Plan(key, JobKind.COMMAND, chat.options.mask.content(text), by.sender_id, by.role, JobState.COMMAND)
-    return _note_maker(chat, askers, start(chat, plan))
+    name = chat.settings.belongs_to
+    return _note_maker(chat, askers, start(chat, replace(plan, agent=name, belongs_to=name)))
 
 
 def sub_agent(chat: ConversationTx, key: str, wanted: Delegate, askers: list[Message], *, outside: bool) -> Job:
@@ -143,6 +150,8 @@ def sub_agent(chat: ConversationTx, key: str, wanted: Delegate, askers: list[Mes
     if not (task := chat.options.mask.content(wanted.task).strip()):
         raise ValueError("it needs a task")
     wanted = _resolved(chat, by.role, wanted)
+    is_builtin = wanted.agent in chat.options.builtins
+    worker = chat.settings.with_agent(wanted.agent) if is_builtin else chat.settings
     plan = Plan(
         key,
         JobKind.TASK,
@@ -150,8 +159,11 @@ def sub_agent(chat: ConversationTx, key: str, wanted: Delegate, askers: list[Mes
         by.sender_id,
         by.role,
         agent=wanted.agent,
-        model=_model(chat, by.role, wanted.model) if wanted.agent == BUILTIN else None,
-        link=_link(chat, wanted),
+        belongs_to=worker.belongs_to,
+        # A task that a person gives by a command is nothing to the agent that the chat happens to have.
+        result_for=None if by.kind is MessageKind.COMMAND else chat.settings.belongs_to,
+        model=_model(worker, by.role, wanted.model) if is_builtin else None,
+        link=AcpSession(folder=worker.folder) if is_builtin else _link(chat, wanted),
         personal=bool(memory.scope(chat, askers).people),
     )
     own = start(chat, plan)
@@ -175,28 +187,25 @@ def _resolved(chat: ConversationTx, role: Role, wanted: Delegate) -> Delegate:
     current = chat.conversation.folder
     if settings.uses_acp(role) and current not in options.folders:  # it was chosen for the built-in agent
         current = None
-    wanted = delegation.resolved(wanted, options.agents, options.folders, current or "", partial(settings.grants, role))
-    if wanted.agent == BUILTIN and not settings.model:
+    choices = delegation.Choices(settings.belongs_to, options.builtins, options.agents, options.folders, current or "")
+    return delegation.resolved(wanted, choices, partial(settings.grants, role))
+
+
+def _model(settings: ConversationSettings, role: Role, wanted: str) -> str:
+    if not (current := settings.model):
         raise ValueError("the built-in agent has no model; an admin must set TURNKEEPER_MODEL")
-    return wanted
-
-
-def _model(chat: ConversationTx, role: Role, wanted: str) -> str:
-    current = chat.settings.model
     model = wanted if ":" in wanted else f"{current.partition(':')[0]}:{wanted}"  # as /model reads a bare name
     if not wanted or model == current:
         return current
-    if not chat.settings.grants(role, Right.MODEL):
+    if not settings.grants(role, Right.MODEL):
         raise ValueError("only an admin can choose another model")
-    if objection := chat.options.objection(model):
+    if objection := settings.options.objection(model):
         raise ValueError(objection)
     return model
 
 
 def _link(chat: ConversationTx, wanted: Delegate) -> AcpSession:
-    """Returns the folder in which the sub-agent works, with what the chat has chosen if it has the same ACP agent."""
-    if wanted.agent == BUILTIN:
-        return AcpSession(folder=chat.conversation.folder or "")
+    """Returns the folder in which an ACP agent does the task, with what the chat has chosen if it has the same one."""
     own = acp_sessions.of_conversation(chat)
     link = AcpSession(wanted.agent, wanted.folder, chosen=own.chosen if own.agent == wanted.agent else {})
     return link.updated(chosen={"model": wanted.model}) if wanted.model else link

@@ -42,7 +42,7 @@ async def watch_command(lease: Lease) -> None:
     commands = lease.node.commands
     if check:
         try:
-            commands[job.key] = await lease.node.agents.builtin.check(
+            commands[job.key] = await lease.node.agents.builtin(check.rights.belongs_to).check(
                 check.line, check.rights, job.chat_id, job.person_id, job.schedule_id or 0
             )
         except ValueError as error:
@@ -68,12 +68,13 @@ def _begin(own: ConversationTx) -> tuple[Job | None, _Check | None]:
         return job, None
     own.rows.move_job(JobState.COMMAND)
     schedule = own.tx.get(Schedule, job.schedule_id or 0)
-    # The check may just have been taken off. If its maker is no admin now, the job fails on its way to the agent.
-    if schedule.check is None or not ending.still_has_role(own, job):
+    # The check may just have been taken off. If its maker is no admin now, or its agent is gone, the job fails on its
+    # way to the agent.
+    if schedule.check is None or own.settings.missing_agent or not ending.still_has_role(own, job):
         _go_on_to_agent(own, schedule, "")
         return None, None
     group = None if own.conversation.private else notes.conversations_of_chat(own.tx, own.conversation)[0].id
-    return job, _Check(schedule.check, Rights(None, group, own.conversation.folder or ""))
+    return job, _Check(schedule.check, Rights(None, group, own.settings.folder, own.settings.belongs_to))
 
 
 async def _follow(lease: Lease, job: Job, command: Command) -> None:

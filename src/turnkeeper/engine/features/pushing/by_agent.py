@@ -66,7 +66,8 @@ def send(chat: ConversationTx, key: str, effect: SendTo) -> str:
     rows = here.rows if here else ConversationRows(chat.tx, conversations.lock(chat.tx, target.id), chat.now)
     storing.check_room(rows)
     by = chat.rows.unanswered[0]
-    content = Content(chat.options.mask.content(effect.text), zone=by.content.zone, outside=chat.rows.session.outside)
+    session, text = chat.rows.session, chat.options.mask.content(effect.text)
+    content = Content(text, zone=by.content.zone, outside=session.outside, belongs_to=session.belongs_to)
     origin = "the agent of another chat"
     post = posts.from_gateway(MessageKind.POST, f"send {key}", origin, by.sender_id, Role.ADMIN, content, chat.now)
     rows.store(post, f"as a post from conversation {chat.rows.chat_id}")

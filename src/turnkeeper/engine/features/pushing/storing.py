@@ -31,7 +31,7 @@ def store(directory: Directory, push: Push, now: float) -> tuple[ConversationRow
             raise IdReused(f"{cause} Nothing was stored now. Give this one an id of its own.", "id")
         return None, _told(chat, earlier, is_new=False)
     if chat.conversation.session_id is None:
-        chat.start_session()
+        chat.start_session(ConversationSettings(options, chat.conversation).belongs_to)
     check_room(chat)
     stored = PushId(key="", digest=push.digest, conversation_id=chat.id, at=now)
     if push.run:
@@ -74,7 +74,7 @@ def _start_run(directory: Directory, chat: ConversationRows, push: Push, place: 
     if len(running) >= limits.PUSHED_RUNS:
         raise TooMany(f"{limits.PUSHED_RUNS} runs of {push.origin} are under way in that chat. Try again later.")
     terms = _terms(directory, place, push)
-    person, agent, folder = directory.person(terms.account), terms.agent, conversation.folder or ""
+    person, agent, folder = directory.person(terms.account), terms.agent, terms.settings.folder
     content = _content(options, push, person.zone or options.zone)
     plan = starting.Plan(
         push.keys[0],
@@ -84,6 +84,7 @@ def _start_run(directory: Directory, chat: ConversationRows, push: Push, place: 
         terms.role,
         origin=origin,
         agent=agent.name,
+        belongs_to=terms.settings.belongs_to,
         # An ACP agent starts in its default mode, whatever the chat has allowed for work that a person watches.
         link=AcpSession(folder=folder) if isinstance(agent, Builtin) else AcpSession(agent.name, folder),
         personal=terms.is_theirs,
@@ -103,6 +104,7 @@ class _Terms(NamedTuple):
     is_theirs: bool  # nobody else reads the chat
     role: Role
     agent: Builtin | Acp
+    settings: ConversationSettings  # with that agent
 
 
 def _terms(directory: Directory, place: Place, push: Push) -> _Terms:
@@ -113,10 +115,17 @@ def _terms(directory: Directory, place: Place, push: Push) -> _Terms:
     is_theirs = place.reader is not None and directory.is_one_person(account, place.reader)
     role = Role.ADMIN if is_theirs and directory.role_of(account) is Role.ADMIN else Role.GUEST
     conversation = conversations.find(directory.tx, place.address) or Conversation(**vars(place.address))
-    agent = ConversationSettings(directory.options, conversation).agent_for(role)
+    settings = ConversationSettings(directory.options, conversation)
+    if hooks_agent := next((hook.agent for hook in directory.options.hooks if hook.name == push.hook), ""):
+        settings = settings.with_agent(hooks_agent)
+    agent = settings.agent_for(role)
+    if hooks_agent and agent.name != hooks_agent:
+        raise PushRefused(f"A run there has a guest's rights, so it cannot have the ACP agent {hooks_agent}.", "run")
+    if settings.missing_agent:
+        raise PushRefused(f"{settings.missing_agent} Choose another in that chat with /agent.", "run")
     if isinstance(agent, Builtin) and not agent.model:
         raise PushRefused("A run there needs a model, and none is set. Set TURNKEEPER_MODEL.", "run")
-    return _Terms(account, is_theirs, role, agent)
+    return _Terms(account, is_theirs, role, agent, settings)
 
 
 def rehearse(directory: Directory, push: Push) -> tuple[str, Role | None]:

@@ -133,6 +133,7 @@ def _add_run(rows: ConversationRows, schedule: Schedule, role: Role, key: str, d
         origin=f"schedule {schedule.id}",
         due_at=due_at,
         agent=schedule.agent,
+        belongs_to=schedule.belongs_to,
         link=schedule.link,
     )
     own = starting.add(rows, plan)
@@ -147,7 +148,7 @@ def _add_run(rows: ConversationRows, schedule: Schedule, role: Role, key: str, d
 def _store_reminder(rows: ConversationRows, schedule: Schedule, role: Role, key: str, due_at: float) -> Message:
     zone, origin = schedule.when.zone, f"schedule {schedule.id}"
     text = f"⏰ {schedule.text}{reports.lateness(due_at, rows.now, zone)}"
-    content = Content(text, zone=zone, outside=schedule.outside)
+    content = Content(text, zone=zone, outside=schedule.outside, belongs_to=schedule.belongs_to)
     post = posts.from_gateway(MessageKind.POST, key, origin, schedule.person_id, role, content, due_at)
     post.schedule_id = schedule.id
     return rows.store(post, f"as a reminder of {origin}")

@@ -9,12 +9,13 @@ from dataclasses import replace
 from turnkeeper.core import limits
 from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.channel import OnlyReplies, Role
-from turnkeeper.core.rows import LastRun, Message, Person, Schedule, ZoneSource
+from turnkeeper.core.rows import LastRun, Message, MessageKind, Person, Schedule, ZoneSource
 from turnkeeper.core.shell import CommandLine
 from turnkeeper.core.text import one_line
 from turnkeeper.core.tool_effects import CreateSchedule, EditSchedule
-from turnkeeper.core.turn_agent import Acp, TurnAgent
+from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.engine.conversation import acp_sessions
+from turnkeeper.engine.conversation.settings import ConversationSettings
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features.schedules import timing
 from turnkeeper.store.queries.conversations import ConversationRows
@@ -25,11 +26,11 @@ CHANGES = ("pause", "resume", "remove")
 _FULL = f"this chat has {limits.SCHEDULES} schedules already; remove one first"
 
 
-def add(rows: ConversationRows, wanted: CreateSchedule, by: Message, agent: str, default_zone: str) -> Schedule:
-    """Stores a schedule that has the rights of that message's sender."""
+def add(rows: ConversationRows, wanted: CreateSchedule, by: Message, settings: ConversationSettings) -> Schedule:
+    """Stores a schedule that has the rights of that message's sender, and the agent of those settings."""
     assert by.sender_id
     assert by.role
-    text = _valid_text(wanted.text)
+    text, default_zone = _valid_text(wanted.text), settings.options.zone
     if len(not_ended(rows.tx, rows.id)) >= limits.SCHEDULES:
         raise ValueError(_FULL)
     times, due_at = timing.parse(wanted.when, rows.tx.get(Person, by.sender_id).zone or default_zone, rows.now)
@@ -37,7 +38,8 @@ def add(rows: ConversationRows, wanted: CreateSchedule, by: Message, agent: str,
         conversation_id=rows.id,
         person_id=by.sender_id,
         role=by.role,
-        agent="" if wanted.reminder else agent,
+        agent="" if wanted.reminder else settings.agent_for(by.role).name,
+        belongs_to=settings.belongs_to,
         text=text,
         when=times,
         due_at=due_at,
@@ -48,24 +50,27 @@ def add(rows: ConversationRows, wanted: CreateSchedule, by: Message, agent: str,
 
 
 def create(
-    chat: ConversationTx, wanted: CreateSchedule, by: Message, agent: TurnAgent, *, outside: bool = False
+    chat: ConversationTx, wanted: CreateSchedule, by: Message, settings: ConversationSettings, *, outside: bool = False
 ) -> str:
-    """Adds a schedule in this chat, and returns the words that announce it."""
+    """Adds a schedule in this chat for the agent of those settings, and returns the words that announce it."""
     if isinstance(chat.channel, OnlyReplies):
         raise ValueError("nothing can be sent here later; make the schedule in a chat")
-    schedule = add(chat.rows, wanted, by, agent.name, chat.options.zone)
+    schedule = add(chat.rows, wanted, by, settings)
     schedule.outside = outside
-    if isinstance(agent, Acp) and not schedule.is_reminder:
-        schedule.link = acp_sessions.of_conversation(chat).afresh()
+    if settings.uses_acp(by.role) and not schedule.is_reminder:
+        is_the_chats = (settings.agent, settings.belongs_to) == (chat.settings.agent, chat.settings.belongs_to)
+        schedule.link = acp_sessions.of_conversation(chat).afresh() if is_the_chats else AcpSession(schedule.agent)
     elif by.role is Role.ADMIN:
-        schedule.link = AcpSession(folder=chat.conversation.folder or "")
+        schedule.link = AcpSession(folder=settings.folder)
     cancel = f"/schedules remove {schedule.id} cancels it."
     return f"Scheduled {_in_full(schedule)}\n{cancel}{note_on_zone(chat.rows, schedule)}"
 
 
 def find(rows: ConversationRows, number: str, by: Message | None, *, or_removed: bool = False) -> Schedule:
-    """Returns one of the chat's schedules, to its maker or an admin."""
+    """Returns one of the chat's schedules, to its maker or an admin. An agent's tool finds only that agent's."""
     candidates = not_ended(rows.tx, rows.id) + (removed(rows.tx, rows.id) if or_removed else [])
+    if by and by.kind is not MessageKind.COMMAND:
+        candidates = [one for one in candidates if one.belongs_to == rows.session.belongs_to]
     schedule = next((one for one in candidates if str(one.id) == number), None)
     if schedule is None:
         raise ValueError(f"this chat has no schedule {number[:20]}" if number else "it needs the schedule's number")
@@ -179,6 +184,8 @@ def _require_admin(by: Message | None) -> None:
 def describe(schedule: Schedule, length: int = 200) -> str:
     times = "Paused" if schedule.paused else timing.describe(schedule.when, schedule.due_at)
     line = f"{schedule.id}. {times}. {'Remind' if schedule.is_reminder else 'Run'}: {one_line(schedule.text, length)}"
+    if schedule.belongs_to != BUILTIN and not schedule.is_reminder:
+        line += f" [Agent: {schedule.agent}]"
     if check := schedule.check:
         line += f" [{'Unconfined check' if check.unconfined else 'Check'}: {one_line(check.text, length)}]"
     return line
@@ -198,5 +205,7 @@ def note_on_zone(rows: ConversationRows, schedule: Schedule) -> str:
     return f"\nYou have set no time zone, so I used {when.zone}. Set it as in /timezone Europe/Paris, and this follows."
 
 
-def listing(chat: ConversationTx) -> str:
-    return "\n".join(map(describe, not_ended(chat.tx, chat.rows.chat_id))) or "This chat has no schedules."
+def listing(chat: ConversationTx, belongs_to: str | None = None) -> str:
+    """Describes the chat's schedules: those of that built-in agent, or else all."""
+    listed = (one for one in not_ended(chat.tx, chat.rows.chat_id) if belongs_to in (None, one.belongs_to))
+    return "\n".join(map(describe, listed)) or "This chat has no schedules."

@@ -11,14 +11,17 @@ from turnkeeper.store.queries import conversations, people, schedules
 LISTED_CHARS = 60  # of each moved schedule's text
 
 
-def set_by_name(chat: ConversationTx, person_id: int, name: str) -> str:
-    """Sets the zone of all of the person's accounts, and returns what to tell them. Raises `ValueError`."""
+def set_by_name(chat: ConversationTx, person_id: int, name: str, belongs_to: str | None = None) -> str:
+    """Sets the zone of all of the person's accounts, and returns what to tell them. Raises `ValueError`.
+
+    If a built-in agent will read that, `belongs_to` names it, and no other agent's schedules are quoted.
+    """
     name = zone(name).key
-    lines = assign(chat, people.linked_accounts(chat.tx, person_id), name)
+    lines = assign(chat, people.linked_accounts(chat.tx, person_id), name, belongs_to)
     return "\n".join([f"Your time zone is {name}, where it is {moment(chat.now, name)}.", *lines])
 
 
-def assign(chat: ConversationTx, accounts: list[Person], name: str) -> list[str]:
+def assign(chat: ConversationTx, accounts: list[Person], name: str, belongs_to: str | None = None) -> list[str]:
     """Gives the accounts that zone, and returns the lines that tell what became of their schedules."""
     before = {account.id: timing.or_machines(account.zone or chat.options.zone) for account in accounts}
     for account in accounts:
@@ -38,8 +41,8 @@ def assign(chat: ConversationTx, accounts: list[Person], name: str) -> list[str]
             schedule.due_at = due_at
             moved.append(schedule)
     return [
-        *_listed(chat, "These schedules have moved to the same time of day there:", moved),
-        *_listed(chat, "These schedules stay as they were, since their time has passed there:", passed),
+        *_listed(chat, "These schedules have moved to the same time of day there:", moved, belongs_to),
+        *_listed(chat, "These schedules stay as they were, since their time has passed there:", passed, belongs_to),
     ]
 
 
@@ -56,10 +59,12 @@ def _is_for_time_of_day(schedule: Schedule) -> bool:
     return not (when.every_s or when.after_delay)
 
 
-def _listed(chat: ConversationTx, heading: str, found: list[Schedule]) -> list[str]:
+def _listed(chat: ConversationTx, heading: str, found: list[Schedule], belongs_to: str | None) -> list[str]:
     """Returns the heading and the schedules, if there are any. A group is not shown those of other chats."""
     shown = [one for one in found if chat.conversation.private or one.conversation_id == chat.id]
-    lines = [editing.describe(one, LISTED_CHARS) for one in shown]
+    lines = [editing.describe(one, LISTED_CHARS) for one in shown if belongs_to in (None, one.belongs_to)]
+    if others := len(shown) - len(lines):
+        lines.append(f"{count(others, 'schedule')} of other agents.")
     if hidden := len(found) - len(shown):
         lines.append(f"{count(hidden, 'schedule')} in other chats.")
     return [heading, *lines] if lines else []
