@@ -6,15 +6,15 @@ from turnkeeper.agents.builtin.tools import registry
 from turnkeeper.agents.builtin.tools.base import ToolContext
 from turnkeeper.app import settings
 from turnkeeper.app.tool_settings import tool_settings
-from turnkeeper.config import home
+from turnkeeper.config import named_agents
 from turnkeeper.core.agent import Rights
 from turnkeeper.core.record import Call
 
 
-def kit(guest=None, **more):
+def kit(guest=None, agent="builtin", **more):
     loaded, rights = settings.load(), Rights(guest, **more)
-    equipped = tool_settings(loaded)
-    workspace = equipped.workspace(home.workspace(loaded), rights)
+    equipped = tool_settings(loaded, agent)
+    workspace = equipped.workspace(named_agents.workspaces(loaded)[agent], rights)
     workspace.locate(".")
     return ToolContext(equipped, rights, workspace)
 

@@ -100,7 +100,9 @@ async def test_a_workspace_within_an_allowed_folder_stays_hidden(world, tmp_path
     assert [tool["function"]["name"] for tool in world.model.asks[-1].body["tools"]] == ["read_file", "write_file"]
     assert (await use(world, write(f"{code}/more")))[0].startswith("Error")
     await world.command("/agent builtin")
-    await use(world, read(code / "work/plan"), ("search_files", {"pattern": "zeb", "path": str(code)}))
+    (code / "open").write_text("zebu")
+    found = await use(world, read(code / "work/plan"), ("search_files", {"query": "zeb", "path": str(code)}))
+    assert "zebu" in found[1]
     assert ((code / "work/plan").read_text(), "zebra" in sent(world, "main")) == ("zebra", False)
     assert "another agent's workspace" in await world.command("/cwd work")
 

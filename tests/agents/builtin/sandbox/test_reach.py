@@ -238,3 +238,14 @@ async def test_the_home_folder_stays_hidden_within_an_allowed_folder(process, me
     assert "# private" not in await shell(kit, command, folder=str(tmp_path / "all"))
     assert (home / "config.toml").exists()
     assert mechanism == "Landlock" or (tmp_path / "all/made").exists()
+
+
+async def test_a_named_agents_command_keeps_to_its_own_files(process, mechanism, folder, tmp_path):
+    (folder / "config.toml").write_text(f'[agents.work]\npersona = "x"\n[agents.kids]\nworkspace = "{tmp_path}/kids"')
+    others = [folder / "SOUL.md", folder / "workspace/plan", tmp_path / "kids/plan", folder / "agents/kids/SOUL.md"]
+    for file in (*others, soul := folder / "agents/work/SOUL.md"):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("own\n" if file is soul else "private\n")
+    kit, line = tools.kit(agent="work"), f"exec 2>/dev/null; cat {' '.join(map(str, others))} {soul}; echo a > made"
+    assert [await shell(kit, line, unconfined=unconfined) for unconfined in (False, True)] == ["own\n"] * 2
+    assert (folder / "agents/work/workspace/made").exists()
