@@ -6,6 +6,7 @@ from tests.engine.features.test_jobs import delegate, is_sub_agents, last_of_par
 from tests.engine.features.test_memory import GROUP
 from tests.support.model import Reply, error
 from tests.support.telegram import ME, OTHER
+from turnkeeper.engine.conversation import turns
 
 
 async def test_a_busy_sub_agent_hears_that_its_own_was_stopped(world):
@@ -65,6 +66,16 @@ async def test_whoever_is_parked_behind_a_result_is_told_that_their_message_is_k
     await world.settle()
     assert world.rows("SELECT state FROM messages WHERE conversation_id = 1 AND kind = 'text'") == [("parked",)]
     assert any("What you sent is kept" in text for text in world.screen())
+
+
+async def test_a_fault_in_a_sub_agent_is_told_whatever_its_parent_says(world, monkeypatch):
+    await world.start()
+    world.may_crash, take = True, turns.take
+    monkeypatch.setattr(turns, "take", lambda chat, *more: 1 / 0 if chat.rows.job else take(chat, *more))
+    await world.command("/background Look")
+    await world.settle()
+    assert states(world) == ["failed"]
+    assert "Job 1 (Look) met a fault in the gateway (ZeroDivisionError). The log has the details." in world.screen()
 
 
 async def test_a_session_is_named_after_the_persons_words_and_not_a_result(world):

@@ -8,7 +8,7 @@ from turnkeeper.core.channel import Chunk
 from turnkeeper.core.record import SystemNote
 from turnkeeper.core.rows import DeliveryKind, Message, MessageKind
 from turnkeeper.core.states import Ending, State
-from turnkeeper.core.text import one_line
+from turnkeeper.core.text import capitalised, one_line
 from turnkeeper.engine.conversation import alerts, turns
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.runtime.node import EXPECTED, Lease
@@ -80,7 +80,11 @@ def _refuse(chat: ConversationTx, message_ids: Sequence[int], fault: str) -> Non
     notice = f"{_named(failed)} failed, because of a fault in the gateway ({fault}). The log has the details."
     if failed[0].kind is MessageKind.TEXT:
         notice += " Send it again. If that fails too, /new may help."
-    if not chat.rows.job and chat.has_room_for(failed[0].role):  # a job's own result tells of it
+    if job := chat.rows.job:
+        if job.posts_its_answer and failed[0].kind is MessageKind.TEXT:
+            return  # its failure is posted. Any other result goes to an agent, which may not pass the cause on
+        notice = f"{capitalised(job.label)} met a fault in the gateway ({fault}). The log has the details."
+    if chat.home.has_room_for(failed[0].role):
         chat.queue(DeliveryKind.NOTICE, Chunk(chat.options.mask(notice)))  # unrendered, since that may be the fault
 
 
