@@ -84,7 +84,7 @@ def _was_held_up(facts, job):
     chat = facts.chat_of_job(job)
     since = job.at - notices.SAME_NOTICES_S
     return any(
-        facts.said_between(chat, words, since) for words in (notices.PARKED, "I could not read", "could not be sent")
+        facts.said_between(chat, words, since) for words in (notices.PARKED, notices.RESULT_PARKED, "could not be sent")
     )
 
 
@@ -159,7 +159,7 @@ def schedules_fire_once(facts):
             continue
         once, seconds, number = found[1] == "in", int(found[2]), int(found[4])
         text = f"⏰ R{number}" if found[3] == "R" else f"D{number}"
-        posts = [post for post in facts.final if re.search(rf"{text}\b", post.text)]
+        posts = [post for post in facts.final if re.search(rf"(?<!\w){text}\b", post.text)]
         checks = [check.run for check in facts.history.checks if check.task == number]
         for events in ([post for post in posts if not post.repeat], checks):
             for count, event in enumerate(events, 1):

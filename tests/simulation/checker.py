@@ -156,9 +156,8 @@ def _may_stay_partial(facts, post):
     since = post.first_at - facts.soon_s
     failed = facts.faults(*LOST, "send rejected", "bug in an edit", "node down", "killed", chat=post.chat)
     stopped = [stop for stop in facts.said(post.chat, "/(stop|new|resume)") if stop.acknowledged_at >= since - 1]
-    return (
-        any(fault.until >= since for fault in failed) or stopped or facts.said_between(post.chat, notices.PARKED, since)
-    )
+    parked = any(facts.said_between(post.chat, words, since) for words in (notices.PARKED, notices.RESULT_PARKED))
+    return any(fault.until >= since for fault in failed) or stopped or parked
 
 
 def commands_apply_once(facts):

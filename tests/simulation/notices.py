@@ -17,6 +17,7 @@ SAME_NOTICES, SAME_NOTICES_S = 3, 60  # after these, a parked message gets only 
 PASSING = ("server error", "rate limit", "cut stream")
 OUTAGE = "and I will keep trying"
 PARKED = "I could not answer"
+RESULT_PARKED = "I could not read"
 UNTIL_ANSWERED = "less and less often"  # in the notice of a park that ends by itself
 BUG = "Bug"  # the name of the exception
 ALERT_S = 3600
