@@ -16,7 +16,9 @@ from turnkeeper.app.setup.saving import Refused
 from turnkeeper.cli.main import app
 from turnkeeper.config.endpoints import endpoints
 from turnkeeper.config.providers import KNOWN
-from turnkeeper.importers.hermes import access, command, hermes_state, record
+from turnkeeper.importers import database as copying
+from turnkeeper.importers import people, plan
+from turnkeeper.importers.hermes import record
 from turnkeeper.store.maintenance import imported
 
 GROUP = -1005
@@ -35,7 +37,7 @@ def hermes(request, world, tmp_path, monkeypatch):
         if name.startswith(("TURNKEEPER_MODEL", "OPENAI_", "ANTHROPIC_", "TELEGRAM_", "HERMES_")):
             monkeypatch.delenv(name)
     world.configure(TELEGRAM_API_URL=f"http://127.0.0.1:{TELEGRAM_PORT}")
-    monkeypatch.setattr(command.providers, "test", test)
+    monkeypatch.setattr(plan.providers, "test", test)
     hermes = Hermes(tmp_path / "hermes", f"http://127.0.0.1:{MODEL_PORT}/v1", **getattr(request, "param", {}))
     yield hermes
     hermes.db.close()
@@ -527,7 +529,7 @@ def test_unreadable_sessions_are_named_and_the_rest_comes_over(world, hermes, fo
     before = contents(hermes.folder)
     with monkeypatch.context() as patch:
         if fault == "restless":
-            patch.setattr(hermes_state, "_version", lambda _: object())
+            patch.setattr(copying, "_version", lambda _: object())
         output = run(hermes)
     assert cause in output.partition("Not carried over")[2]
     assert "sessions could not be read" in output
@@ -559,14 +561,14 @@ def test_hermes_is_not_to_be_stopped_until_something_answers(hermes, monkeypatch
     offered = run(hermes, status=1)
     assert "TURNKEEPER_AGENT=claude" in offered
     hermes.configure()
-    monkeypatch.setattr(command.providers, "test", refuses)
+    monkeypatch.setattr(plan.providers, "test", refuses)
     failed = run(hermes, status=1)
     assert "The key was refused." in failed
     assert "stop Hermes" not in offered + failed
 
 
 def test_a_terminal_is_asked_for_the_admin_and_offered_an_agent(hermes, monkeypatch):
-    for module in (access, command):
+    for module in (people, plan):
         monkeypatch.setattr(module, "sys", SimpleNamespace(stdin=SimpleNamespace(isatty=lambda: True)))
     hermes.env(TELEGRAM_ALLOWED_USERS=f"{ME},{OTHER},{STRANGER}", TELEGRAM_GROUP_ALLOWED_CHATS=GROUP)
     hermes.configure(model={"provider": "anthropic", "default": "claude"}, telegram={"allow_from": [ME, OTHER]})

@@ -1,56 +1,23 @@
 """Works out who is let in, and where. A rule that cannot be carried over exactly is made narrower, never wider."""
 
 import re
-import sys
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
-
-import typer
+from collections.abc import Collection
 
 from turnkeeper.app import platforms
-from turnkeeper.core.channel import Address, Role
-from turnkeeper.core.errors import SetupError
+from turnkeeper.core.channel import Address
 from turnkeeper.core.text import one_line
-from turnkeeper.importers.hermes.draft import Draft
-from turnkeeper.importers.hermes.report import Report
-from turnkeeper.importers.hermes.source import Source, flag, items, mapping
-
-# The forms that ids have, by channel.
-USER = {"telegram": r"[0-9]{1,16}", "discord": r"[0-9]+", "slack": r"[UW][A-Z0-9]{2,}"}
-CHAT = {"telegram": r"-?[0-9]+", "discord": r"[0-9]+", "slack": r"[CGD][A-Z0-9]{2,}"}
+from turnkeeper.importers.draft import Draft
+from turnkeeper.importers.hermes.source import Source
+from turnkeeper.importers.people import CHAT, USER, People, Who, plan_users
+from turnkeeper.importers.report import Report
+from turnkeeper.importers.values import flag, items, mapping
 
 _LISTS_NOT_HERE = ("allowed_topics", "ignored_threads", "ignored_channels")
 
 
-class Who(NamedTuple):
-    """Someone's account on a channel."""
-
-    channel: str
-    user: str
-
-    def __str__(self) -> str:
-        return f"{self.channel}:{self.user}"
-
-
 class _Unsafe(Exception):
     """A bot would reach further here than it did in Hermes. The message says why."""
-
-
-@dataclass
-class People:
-    """Those who had access to Hermes, and what they become here."""
-
-    names: dict[Who, str] = field(default_factory=dict)  # all of them, each with their name if that is known
-    listed: set[Who] = field(default_factory=set)  # those in Hermes's settings; the others were paired
-    admins: list[Who] = field(default_factory=list)
-    guests: list[Who] = field(default_factory=list)  # to be let in as by a pairing code
-
-    @property
-    def owner(self) -> Who | None:
-        """The first admin, who gets Hermes's memories."""
-        return self.admins[0] if self.admins else None
 
 
 def bots(source: Source) -> list[str]:
@@ -74,7 +41,7 @@ def find(source: Source, report: Report) -> People:
             if re.fullmatch(USER[channel], user):
                 people.names[Who(channel, user)] = one_line(str(mapping(about).get("user_name") or ""), 64)
         if _open_to_all(source, channel):
-            report.leave(f"Access for everyone on {channel}", "there is no such switch; strangers can ask to pair")
+            people.note_open(channel, report)
     if allow_from := _telegram_allow_from(source):
         for who in [who for who in people.names if who.channel == "telegram" and who.user not in allow_from]:
             del people.names[who]
@@ -103,44 +70,10 @@ def _ids(source: Source, report: Report, channel: str, name: str, forms: dict[st
     return [one for one in given if one not in odd]
 
 
-def choose_admins(source: Source, people: People, given: Sequence[str], report: Report, *, dry_run: bool) -> None:
-    """Sets the admins: those that --admin gives, or the only person that there is, or else those that are typed in."""
-    everyone = [str(who) for who in people.names]
-    if not given and len(everyone) > 1:
-        if sys.stdin.isatty():
-            given = [_ask_for_admins(people, report)]
-        elif dry_run:
-            report.leave("The admins", f"they are yet to be chosen with --admin, from {', '.join(everyone)}")
-            return
-        else:
-            raise SetupError(
-                f"Several people can use Hermes: {', '.join(everyone)}. Say who is admin, the owner first, as in "
-                f"--admin {everyone[0]}. Nothing was imported."
-            )
-    chosen = " ".join(given).replace(",", " ").split()
-    if not chosen and len(everyone) == 1:
-        chosen = everyone
-    for text in dict.fromkeys(chosen):
-        channel, _, user = text.partition(":")
-        as_anyone = channel in bots(source) and _open_to_all(source, channel) and re.fullmatch(USER[channel], user)
-        if text not in everyone and not as_anyone:
-            choices = ", ".join(everyone) or "nobody"
-            raise SetupError(f"{text} has no access to Hermes, which lets in {choices}. Nothing was imported.")
-        people.admins.append(Who(channel, user))
-        people.names.setdefault(Who(channel, user), "")
-
-
-def _ask_for_admins(people: People, report: Report) -> str:
-    report.say("These people can use Hermes. Admins can run commands on this machine; the rest become guests.")
-    for who, name in people.names.items():
-        report.say(f"  {who}  {name}")
-    return str(typer.prompt("Who is admin? The first is the owner, who gets the memories"))
-
-
 def plan_bots(source: Source, people: People, draft: Draft, report: Report) -> None:
     """Adds each bot's settings to the draft. Its token is added only if its limits could be carried over."""
     for channel in bots(source):
-        _plan_users(channel, people, draft, report)
+        plan_users(channel, people, draft, report)
         if channel == "discord":
             draft.add("discord_allowed_roles", _ids(source, report, channel, "allowed_roles", USER))
             draft.add("discord_auto_thread", flag(source.option(channel, "auto_thread"), default=True))
@@ -156,26 +89,6 @@ def plan_bots(source: Source, people: People, draft: Draft, report: Report) -> N
         is_the_same_bot = draft.add(f"{channel}_bot_token", source.option(channel, "bot_token"))
         if is_the_same_bot and channel == "telegram":
             draft.add("telegram_api_url", str(source.option(channel, "base_url") or "").removesuffix("/bot"))
-
-
-def _plan_users(channel: str, people: People, draft: Draft, report: Report) -> None:
-    """Puts a channel's people in its lists, or else among the guests, who are let in as by a pairing code."""
-    admins = [who for who in people.admins if who.channel == channel]
-    others = [who for who in people.names if who.channel == channel and who not in admins]
-    listed = [who for who in others if who in people.listed]
-    paired = [who for who in others if who not in people.listed]
-    if draft.has(f"{channel}_allowed_users", f"{channel}_admins"):  # either would change what the other means
-        roles = platforms.roles(draft.settings)
-        missing = [who.user for who in listed if who not in roles]
-        missing += [who.user for who in admins if roles.get(who) is not Role.ADMIN]
-        if missing:
-            report.leave(f"The access of {', '.join(missing)} on {channel}", "the lists that are set here stay")
-    elif admins:
-        draft.add(f"{channel}_admins", [who.user for who in admins])
-        draft.add(f"{channel}_allowed_users", [who.user for who in admins + listed])
-    else:  # a list of users with no list of admins would make the first of them an admin
-        people.guests += listed
-    people.guests += paired
 
 
 def _plan_allowed_channels(source: Source, channel: str, draft: Draft, report: Report) -> None:

@@ -1,19 +1,19 @@
 """Works out which conversation here each of Hermes's sessions belongs to."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from turnkeeper.config.settings import Settings
 from turnkeeper.core.channel import Address
-from turnkeeper.core.errors import SetupError
 from turnkeeper.core.text import count, one_line
-from turnkeeper.importers.hermes.access import CHAT, USER, bots
+from turnkeeper.importers.destinations import Destination, account_of, locate
+from turnkeeper.importers.hermes.access import bots
 from turnkeeper.importers.hermes.hermes_state import HermesRow, HermesState
-from turnkeeper.importers.hermes.report import Report
-from turnkeeper.importers.hermes.source import Source, decoded, mapping
+from turnkeeper.importers.hermes.source import Source
+from turnkeeper.importers.report import Report
+from turnkeeper.importers.values import decoded, mapping
 
 TERMINAL = Address("terminal", "main", "main")
 TERMINAL_USER = "local"
@@ -23,62 +23,14 @@ _AT_THE_DESK = ("cli", "tui", "gui", "desktop", "local")
 _SCHEDULER = "cron-owner"  # the user that Hermes runs its jobs as
 
 
-@dataclass(frozen=True)
-class Destination:
-    """The conversation here that a session or a job goes to."""
-
-    address: Address
-    user: str = ""  # whose private chat it is; empty for a group
-    name: str = ""  # of who speaks there, if only one does
-
-
 def accounts(source: Source, settings: Settings, report: Report) -> dict[str, str]:
     """Returns each bot's account, by channel. If a bot is set up here already, the chats go on with that one."""
     found = {}
     for channel in bots(source):
         token = getattr(settings, f"{channel}_bot_token").get_secret_value() or str(source.option(channel, "bot_token"))
-        if channel == "discord":
-            from turnkeeper.channels.discord.channel import bot_id
-
-            try:
-                found[channel] = bot_id(token)
-            except SetupError as error:
-                report.leave("The chats on discord", str(error))
-        elif channel == "slack":
-            from turnkeeper.channels.slack.translate import ACCOUNT
-
-            found[channel] = ACCOUNT
-        elif bot := re.match(r"[0-9]+(?=:)", token):
-            found[channel] = bot[0]
+        if account := account_of(channel, token, report):
+            found[channel] = account
     return found
-
-
-def locate(accounts: dict[str, str], channel: str, chat: str, thread: str, origin: HermesRow) -> Destination:
-    """Returns where one of Hermes's chats is here. Raises `ValueError`, with the reason, if that cannot be told."""
-    if channel not in accounts:
-        raise ValueError(f"there is no {channel} bot here")
-    if channel == "discord" and thread:
-        # Under its channel, a private thread's history could be searched from there. Hermes does not note the kind.
-        chat = str(origin.get("parent_chat_id") or thread) if origin.get("auto_thread_created") else thread
-    if not (re.fullmatch(CHAT[channel], chat) and re.fullmatch(r"[0-9.]*", thread)):
-        raise ValueError(f"the id of the {channel} chat is not known")
-    if not _is_private(channel, chat, origin):
-        if channel == "telegram" and thread == "1":  # Hermes's name for a forum's general topic
-            thread = ""
-        return Destination(Address(channel, accounts[channel], chat, thread))
-    user = chat if channel == "telegram" else str(origin.get("user_id") or "")
-    if not re.fullmatch(USER[channel], user):
-        raise ValueError(f"it is not known whose {channel} chat it is")
-    name = one_line(str(origin.get("user_name") or user), 64)
-    return Destination(Address(channel, accounts[channel], chat, thread), user, name)
-
-
-def _is_private(channel: str, chat: str, origin: HermesRow) -> bool:
-    if channel == "telegram":
-        return not chat.startswith("-")
-    if channel == "slack":
-        return chat.startswith("D")
-    return origin.get("chat_type") == "dm"
 
 
 class Chats:

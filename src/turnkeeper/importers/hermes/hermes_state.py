@@ -1,14 +1,13 @@
 """Reads a private copy of Hermes's `state.db`."""
 
-import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-TRIES = 20  # at a copy during which the file does not change
+from turnkeeper.importers import database
+from turnkeeper.importers.database import Unreadable
 
 HermesRow = dict[str, Any]
 
@@ -52,10 +51,6 @@ _MESSAGES = f"""SELECT {", ".join(_NEEDED["messages"] + _OPTIONAL["messages"])} 
         AND c.id > m.id AND (c.active OR c.compacted) AND c.role = m.role AND c.content IS m.content
         AND c.tool_calls IS m.tool_calls AND c.tool_call_id IS m.tool_call_id))
     ORDER BY id"""
-
-
-class Unreadable(Exception):
-    """The sessions cannot be read. The message says why, and what to do."""
 
 
 class Extent(NamedTuple):
@@ -102,50 +97,16 @@ class HermesState:
 @contextmanager
 def snapshot(path: Path) -> Iterator[HermesState]:
     """Yields a copy that has been checked whole, or raises `Unreadable`."""
-    with TemporaryDirectory(prefix="turnkeeper-") as folder:
-        copy = Path(folder) / path.name
+    with database.private_copy(path) as connection:
         try:
-            _copy(path, copy)
-        except OSError as error:
-            raise Unreadable(f"{path} cannot be copied to {folder}: {error.strerror or error}.") from None
-        with closing(sqlite3.connect(copy)) as connection:
-            connection.row_factory = sqlite3.Row
-            connection.text_factory = lambda data: data.decode(errors="replace")
-            try:
-                _check_columns(connection, path)
-                _check_rows(connection)
-                _prepare(connection)
-            except sqlite3.Error as error:
-                raise Unreadable(
-                    f"{path} is damaged: {error}. Repair it with `hermes sessions repair`, or put back a backup."
-                ) from None
-            yield HermesState(connection)
-
-
-def _copy(path: Path, copy: Path) -> None:
-    """Copies the database as plain files, since even a read-only connection would write a -shm file beside it.
-
-    A log that merely grows meanwhile does no harm: SQLite reads it up to its last whole commit.
-    """
-    for _ in range(TRIES):
-        before = _version(path)
-        shutil.copyfile(path, copy)
-        for suffix in ("-wal", "-journal"):
-            Path(f"{copy}{suffix}").unlink(missing_ok=True)
-            with suppress(FileNotFoundError):
-                shutil.copyfile(f"{path}{suffix}", f"{copy}{suffix}")
-        if _version(path) == before:
-            return
-    raise Unreadable(f"{path} kept changing while it was read. Try when Hermes is quieter.")
-
-
-def _version(path: Path) -> tuple[int, int, bytes]:
-    """Returns something that changes when a checkpoint writes to the file, or when its log starts over."""
-    stat = path.stat()
-    header = b""
-    with suppress(FileNotFoundError), Path(f"{path}-wal").open("rb") as log:
-        header = log.read(32)
-    return stat.st_mtime_ns, stat.st_size, header
+            _check_columns(connection, path)
+            _check_rows(connection)
+            _prepare(connection)
+        except sqlite3.Error as error:
+            raise Unreadable(
+                f"{path} is damaged: {error}. Repair it with `hermes sessions repair`, or put back a backup."
+            ) from None
+        yield HermesState(connection)
 
 
 def _columns(connection: sqlite3.Connection, table: str) -> set[str]:

@@ -2,30 +2,23 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
-from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import Any
 from zoneinfo import ZoneInfo
 
-from turnkeeper.app import platforms
 from turnkeeper.config.settings import Settings
-from turnkeeper.core import limits
-from turnkeeper.core.channel import Role
 from turnkeeper.core.errors import SetupError
-from turnkeeper.core.rows import Schedule, When, ZoneSource
-from turnkeeper.core.text import one_line, zone
-from turnkeeper.core.turn_agent import BUILTIN
+from turnkeeper.core.rows import When, ZoneSource
+from turnkeeper.core.text import zone
 from turnkeeper.engine.features.schedules import timing
-from turnkeeper.importers.hermes import sessions
-from turnkeeper.importers.hermes.access import People, Who
-from turnkeeper.importers.hermes.chats import Chats, Destination, locate
-from turnkeeper.importers.hermes.files import skill_name
-from turnkeeper.importers.hermes.report import Report
-from turnkeeper.importers.hermes.source import Source, items, mapping
-from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.maintenance import imported
-from turnkeeper.store.queries.schedules import not_ended
-
-_MARKER = "hermes:jobs"
+from turnkeeper.importers import schedules
+from turnkeeper.importers.destinations import Destination, locate
+from turnkeeper.importers.hermes.chats import Chats
+from turnkeeper.importers.hermes.instructions import skill_name
+from turnkeeper.importers.hermes.source import Source
+from turnkeeper.importers.people import People, Who
+from turnkeeper.importers.report import Report
+from turnkeeper.importers.schedules import CronJob, CronJobs
+from turnkeeper.importers.values import items, mapping
 
 # Why a job cannot be carried over if it has one of these.
 _UNSUPPORTED = {
@@ -41,46 +34,6 @@ _UNSUPPORTED = {
     "model": "it has a model of its own",
     "base_url": "it has a model server of its own",
 }
-
-
-@dataclass(frozen=True)
-class CronJob:
-    """One of Hermes's jobs that can be a schedule here."""
-
-    id: str  # Hermes's
-    title: str  # for the report
-    destination: Destination
-    maker: Who
-    role: Role
-    text: str
-    when: When
-    due_at: float
-    paused: bool
-
-    def describe(self) -> str:
-        return f"{self.title}: {'Paused' if self.paused else timing.describe(self.when, self.due_at)}"
-
-
-@dataclass(frozen=True)
-class CronJobs:
-    """What Hermes's list of jobs comes to."""
-
-    carried: list[CronJob]
-    pending_ids: set[str]  # of all that Hermes has yet to run, carried or not
-    home: str  # the folder that they are from
-
-
-class _Imported(NamedTuple):
-    """The schedule that an earlier run made of a job. It is stored in a marker, as a list."""
-
-    schedule_id: int
-    due_at: float  # as that run left it
-    home: str
-    text_digest: str = ""  # of the text that it left
-
-
-def _digest(text: str) -> str:
-    return sha256(ascii(text).encode()).hexdigest()
 
 
 @dataclass
@@ -102,7 +55,7 @@ class JobReader:
         jobs = CronJobs(carried=[], pending_ids=set(), home=str(self.source.folder))
         for number, job in enumerate(map(mapping, listed), 1):
             job_id = str(job.get("id") or number)
-            title = f"The job {one_line(report.mask.content(str(job.get('name') or job_id)), 60)!r}"
+            title = schedules.title(job.get("name") or job_id, report)
             if _has_run(job):
                 report.leave(title, "it has run already")
                 continue
@@ -129,24 +82,15 @@ class JobReader:
         known = self.chats.destinations
         destination = known.get(replace(target.address, person=maker.user)) or known.get(target.address) or target
         paused = not job.get("enabled", True) or job.get("state") == "paused"
-        return CronJob(job_id, title, destination, maker, self._role(maker), text, when, due_at, paused)
+        role = schedules.role_of(maker, self.people, self.settings)
+        return CronJob(job_id, title, destination, maker, role, text, when, due_at, paused)
 
     def _prompt(self, job: dict[str, Any]) -> str:
         skills = [skill_name(one) for one in items(job.get("skills") or job.get("skill"))]
         if missing := [one for one in skills if one not in self.skills]:
             raise ValueError(f"it needs the skill {missing[0]}")
         lines = [f"Use the skill {one}." for one in skills]
-        text = "\n".join([*lines, str(job.get("prompt") or "")]).strip()
-        if not text or len(text) > limits.SCHEDULE_CHARS:
-            raise ValueError(f"it needs a prompt, of {limits.SCHEDULE_CHARS:,} characters at most")
-        return text
-
-    def _role(self, maker: Who) -> Role:
-        if role := platforms.roles(self.settings).get(maker):
-            return role
-        if maker in self.people.guests:
-            return Role.GUEST
-        raise ValueError(f"its maker, {maker}, is not let in")
+        return schedules.prompt("\n".join([*lines, str(job.get("prompt") or "")]))
 
     def _times(self, job: dict[str, Any]) -> tuple[When, float]:
         """Returns when the job runs, and its first time here. That is in the future, since past ones are Hermes's."""
@@ -164,10 +108,8 @@ class JobReader:
             when = replace(when, zone_source=ZoneSource.NAMED)
         if when.every_s and job.get("next_run_at"):  # an interval keeps to Hermes's beat
             next_run = datetime.fromisoformat(str(job["next_run_at"]))
-            due_at = next_run.replace(tzinfo=next_run.tzinfo or ZoneInfo(when.zone)).timestamp()
-            if due_at <= self.now:
-                _, upcoming = timing.around(when, due_at, self.now)
-                due_at = upcoming or due_at
+            beat = next_run.replace(tzinfo=next_run.tzinfo or ZoneInfo(when.zone)).timestamp()
+            due_at = schedules.on_the_beat(when, beat, self.now)
         return when, due_at
 
     def _target(self, job: dict[str, Any], origin: dict[str, Any]) -> Destination:
@@ -228,48 +170,3 @@ def _has_run(job: dict[str, Any]) -> bool:
     runs_once = mapping(job.get("schedule")).get("kind") == "once"
     has_begun = job.get("last_run_at") or mapping(job.get("repeat")).get("completed")
     return job.get("state") == "completed" or bool(runs_once and has_begun)
-
-
-def write(tx: Transaction, jobs: CronJobs, now: float, report: Report) -> None:
-    """Adds a schedule for each job that no earlier run has imported, and brings the others up to date."""
-    known = {job_id: _Imported(*stored) for job_id, stored in (imported.recall(tx, _MARKER) or {}).items()}
-    _update(tx, jobs, known, now, report)
-    for job in jobs.carried:
-        if job.id in known:
-            continue
-        conversation = sessions.conversation_at(tx, job.destination)
-        if len(not_ended(tx, conversation.id)) >= limits.SCHEDULES:
-            report.leave(job.title, f"its chat has {limits.SCHEDULES} schedules already")
-            continue
-        schedule = Schedule(
-            conversation_id=conversation.id,
-            person_id=sessions.find_or_add_person(tx, job.maker).id,
-            role=job.role,
-            agent=BUILTIN,
-            text=report.mask.content(job.text),
-            when=job.when,
-            due_at=job.due_at,
-            paused=job.paused,
-        )
-        known[job.id] = _Imported(tx.add(schedule).id, job.due_at, jobs.home, _digest(schedule.text))
-        report.carry(job.describe())
-    imported.mark(tx, _MARKER, known)
-
-
-def _update(tx: Transaction, jobs: CronJobs, known: dict[str, _Imported], now: float, report: Report) -> None:
-    """Makes each imported schedule follow what Hermes has done since, unless it has run or been changed here."""
-    schedules = {schedule.id: schedule for schedule in not_ended(tx)}
-    carried = {job.id: job for job in jobs.carried}
-    for job_id, before in known.items():
-        schedule = schedules.get(before.schedule_id)
-        if schedule is None or schedule.due_at != before.due_at or before.home != jobs.home:
-            continue
-        if schedule.check or before.text_digest not in ("", _digest(schedule.text)):
-            continue
-        if job_id not in jobs.pending_ids:
-            schedule.ended_at = now
-        elif job := carried.get(job_id):
-            schedule.when = job.when
-            schedule.text = report.mask.content(job.text)
-            schedule.due_at = job.due_at
-            known[job_id] = before._replace(due_at=job.due_at, text_digest=_digest(schedule.text))

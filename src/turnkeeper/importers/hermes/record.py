@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from turnkeeper.core.record import Call, Outcome, Response, Result, SystemNote, UserEntry
 from turnkeeper.core.text import Mask
 from turnkeeper.importers.hermes.hermes_state import HermesRow
-from turnkeeper.importers.hermes.source import decoded, mapping
+from turnkeeper.importers.values import decoded, mapping
 from turnkeeper.store.maintenance.imported import TimedEntry
 
 BATCH = 500  # entries in a transaction

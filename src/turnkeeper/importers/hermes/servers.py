@@ -1,14 +1,14 @@
 """Works out which server each of Hermes's models runs on, and with which key."""
 
 import re
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Any
 from urllib.parse import urlsplit
 
 from turnkeeper.config.providers import KNOWN
-from turnkeeper.importers.hermes.source import Source, mapping
-
-ModelApi = Literal["openai", "responses", "anthropic"]
+from turnkeeper.importers.hermes.source import Source
+from turnkeeper.importers.servers import ModelApi, Server, SignIn, same_address, server_at, slug
+from turnkeeper.importers.values import mapping
 
 
 @dataclass(frozen=True)
@@ -59,38 +59,18 @@ _SIGN_IN = re.compile(r"nous|copilot(-acp)?|.*-oauth|google-gemini-cli")
 _KIMI_PLAN_URL = "https://api.kimi.com/coding"  # it speaks Anthropic's API, and takes the keys that begin sk-kimi-
 
 
-@dataclass(frozen=True)
-class Server:
-    """Where Hermes sends a model's requests."""
-
-    name: str  # what Hermes calls it, in a form that an endpoint can have
-    url: str
-    api: ModelApi
-    key: str = field(repr=False)
-    key_variable: str  # the provider's usual variable that held the key; empty if the key is this entry's own
-    ours: str  # the provider here that it is, if any
-
-
-class SignIn(ValueError):
-    """The model runs on a subscription, which `agent`, an ACP agent, could use in our place."""
-
-    def __init__(self, provider: str) -> None:
-        super().__init__(f"it runs on a sign-in to {provider}, which only that provider's own agent may use")
-        self.agent = "claude" if provider == "anthropic" else "hermes"
-
-
 def named(source: Source) -> dict[str, dict[str, Any]]:
     """Returns the providers that the person has added, by name."""
     listed = source.get("custom_providers")
     old = {str(mapping(one).get("name")): one for one in listed} if isinstance(listed, list) else {}
-    return {_slug(name): mapping(one) for name, one in (old | mapping(source.get("providers"))).items()}
+    return {slug(name): mapping(one) for name, one in (old | mapping(source.get("providers"))).items()}
 
 
 def provider_of(source: Source, entry: dict[str, Any]) -> str:
     """Returns the one name of a model's provider, which is "custom:NAME" for one that the person has added."""
     given = str(entry.get("provider") or "auto").lower()
-    if _url(named(source).get(_slug(given), {})):
-        return f"custom:{_slug(given)}"
+    if _url(named(source).get(slug(given), {})):
+        return f"custom:{slug(given)}"
     if given == "auto":
         given = _guess(source, entry)
     return next((name for name, others in _OTHER_NAMES.items() if given in others), given)
@@ -113,8 +93,8 @@ def _guess(source: Source, entry: dict[str, Any]) -> str:
 def find(source: Source, provider: str, entry: dict[str, Any]) -> Server:
     """Returns the server of a model's entry. Raises `ValueError`."""
     if _SIGN_IN.fullmatch(provider) or entry.get("auth_mode") == "entra_id":
-        raise SignIn(provider)
-    name = _slug(provider)
+        raise SignIn(provider, "claude" if provider == "anthropic" else "hermes")
+    name = slug(provider)
     if provider in PROVIDERS:
         return _built_in(source, provider, entry)
     if provider.startswith("custom:") and name in named(source):
@@ -126,7 +106,7 @@ def find(source: Source, provider: str, entry: dict[str, Any]) -> Server:
     if not key and url == source.env("OPENAI_BASE_URL").rstrip("/"):
         key = source.env("OPENAI_API_KEY")
     key = key or source.env(f"{name.upper()}_API_KEY")
-    return _server(name, url, _api(entry, url), key, key_variable="", ours="")
+    return server_at(name, url, _api(entry, url), key, key_variable="", ours="")
 
 
 def _built_in(source: Source, name: str, entry: dict[str, Any]) -> Server:
@@ -138,42 +118,14 @@ def _built_in(source: Source, name: str, entry: dict[str, Any]) -> Server:
         variable = next((each for each in provider.keys if source.env(each)), provider.keys[0])
         key = source.env(variable)
     if name == "anthropic" and (not key or key.startswith("sk-ant-oat")):
-        raise SignIn(name)
+        raise SignIn(name, "claude")
     url = _url(entry) or source.env(provider.url_variable).rstrip("/") or provider.url or KNOWN[provider.ours].url
     if not url:
         raise ValueError(f"Hermes's .env has no {provider.url_variable}")
     if key.startswith("sk-kimi-") and same_address(url, KNOWN["moonshot"].url):
         url = _KIMI_PLAN_URL
     api = "anthropic" if name == "anthropic" else _api(entry, url)
-    return _server(_slug(name), url, api, key, variable, provider.ours)
-
-
-def _server(name: str, url: str, api: ModelApi, key: str, key_variable: str, ours: str) -> Server:
-    """Decides which of our providers a server is. Its address counts before its name."""
-    for provider in PROVIDERS.values():
-        if provider.ours and same_address(url, KNOWN[provider.ours].url):
-            return _at_usual_address(name, key, key_variable, provider.ours)
-    if api == "anthropic":
-        return Server(name, url.removesuffix("/v1"), api, key, key_variable, ours if ours == "anthropic" else "")
-    if (urlsplit(url).hostname or "").endswith(".openai.azure.com"):
-        ours = "azure"
-    elif ours == "openai" and api == "responses":  # OPENAI_BASE_URL would speak Chat Completions to it
-        ours = ""
-    return Server(name, url, api, key, key_variable, ours)
-
-
-def _at_usual_address(name: str, key: str, key_variable: str, ours: str) -> Server:
-    """Returns one of our providers' servers, with an address and an API that also suit an endpoint of its own."""
-    known = KNOWN[ours]
-    url = f"{known.url}/v1beta/openai" if ours == "google" else known.url
-    apis: dict[str, ModelApi] = {"anthropic": "anthropic", "openai": "responses"}
-    return Server(name, url, apis.get(ours, "openai"), key, key_variable, ours)
-
-
-def same_address(one: str, other: str) -> bool:
-    """Returns whether both name one server, with or without the path of its API's version."""
-    version = r"(/openai)?(/v1|/v1beta)?(/openai)?/*$"
-    return re.sub(version, "", one) == re.sub(version, "", other)
+    return server_at(slug(name), url, api, key, variable, provider.ours)
 
 
 def _url(entry: dict[str, Any]) -> str:
@@ -189,8 +141,3 @@ def _api(entry: dict[str, Any], url: str) -> ModelApi:
     if mode not in _APIS:
         raise ValueError(f"it speaks {mode}, and only Chat Completions, Responses and Messages are supported")
     return "anthropic" if url.endswith("/anthropic") or same_address(url, _KIMI_PLAN_URL) else _APIS[mode]
-
-
-def _slug(name: str) -> str:
-    """Returns a provider's name in a form that an endpoint can have."""
-    return re.sub(r"[^a-z0-9]+", "_", name.lower().removeprefix("custom:")).strip("_") or "custom"

@@ -10,18 +10,18 @@ from functools import partial
 
 from turnkeeper.core.context import View
 from turnkeeper.core.record import Result, UserEntry
-from turnkeeper.core.rows import Conversation, Person, Session
+from turnkeeper.core.rows import Conversation, Session
 from turnkeeper.core.text import count, one_line
+from turnkeeper.importers.destinations import Destination, conversation_at
 from turnkeeper.importers.hermes import record
-from turnkeeper.importers.hermes.access import Who
-from turnkeeper.importers.hermes.chats import Chats, Destination
+from turnkeeper.importers.hermes.chats import Chats
 from turnkeeper.importers.hermes.hermes_state import Extent, HermesRow, HermesState
-from turnkeeper.importers.hermes.report import Report
+from turnkeeper.importers.report import Report
 from turnkeeper.store.db.store import Store
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.maintenance import imported
 from turnkeeper.store.maintenance.imported import TimedEntry
-from turnkeeper.store.queries import conversations, people
+from turnkeeper.store.queries import conversations
 from turnkeeper.store.queries.past import PastRows
 
 TITLE_CHARS = 50
@@ -36,20 +36,6 @@ class _Progress:
     last: int = 0  # the id of the last of Hermes's messages that is in
     extent: list[int] | None = None  # the `Extent` of Hermes's session, once all of it is in
     sequel: bool = False
-
-
-def find_or_add_person(tx: Transaction, who: Who, name: str = "") -> Person:
-    return people.find(tx, who.channel, who.user) or people.add(tx, who.channel, who.user, name or who.user)
-
-
-def conversation_at(tx: Transaction, destination: Destination) -> Conversation:
-    """Locks and returns the conversation at that destination, which is added if there is none."""
-    conversation = conversations.find_or_add(tx, destination.address)
-    if destination.user and not conversation.person_id:
-        who = Who(destination.address.channel, destination.user)
-        conversation.private = True
-        conversation.person_id = find_or_add_person(tx, who, destination.name).id
-    return conversation
 
 
 def write(store: Store, chats: Chats, zone: str, report: Report, advance: Callable[[float], None]) -> None:

@@ -2,14 +2,14 @@
 
 import re
 import shutil
-from typing import Any
 
-from turnkeeper.config import mcp_entries
 from turnkeeper.config.settings import HERMES_NAMES
 from turnkeeper.core.rules import SHELL, Rule, suggested
-from turnkeeper.importers.hermes.draft import Draft, cause
-from turnkeeper.importers.hermes.report import Report
-from turnkeeper.importers.hermes.source import Source, flag, mapping
+from turnkeeper.importers import mcp
+from turnkeeper.importers.draft import Draft
+from turnkeeper.importers.hermes.source import Source
+from turnkeeper.importers.report import Report
+from turnkeeper.importers.values import mapping
 
 # Where config.yaml has those of our settings that it can hold.
 _IN_CONFIG = {
@@ -60,32 +60,5 @@ def allowed_commands(source: Source, report: Report) -> list[Rule]:
 
 
 def plan_mcp_servers(source: Source, draft: Draft, report: Report) -> None:
-    ours = draft.settings.mcp_servers()
     for name, given in mapping(source.get("mcp_servers")).items():
-        try:
-            entry = _mcp_server(name, mapping(given))
-        except ValueError as error:
-            report.leave(f"The MCP server {name}", cause(error))
-            continue
-        if name not in ours and name not in draft.settings.turnkeeper_mcpservers:
-            draft.add_mcp_server(name, entry.model_dump(mode="json", exclude_defaults=True))
-        elif ours.get(name) != entry:
-            report.leave(f"The MCP server {name}", "one of that name is set here, and stays")
-
-
-def _mcp_server(name: str, given: dict[str, Any]) -> mcp_entries.Entry:
-    """Returns an MCP server's entry here. Raises `ValueError` with the reason if it cannot have one."""
-    if not (name.strip() and name.isprintable()):
-        raise ValueError("its name cannot be used")
-    if not flag(given.get("enabled"), default=True) or flag(given.get("disabled")):
-        raise ValueError("it is switched off")
-    if given.get("auth") == "oauth" or given.get("transport") == "sse":
-        raise ValueError("OAuth and the SSE transport are not supported")
-    if any(mapping(given.get("tools")).get(part) for part in ("include", "exclude")):
-        raise ValueError(
-            "only some of its tools were allowed, and here all would be; add it to mcp.json if that is fine"
-        )
-    known = {key: given[key] for key in ("command", "args", "env", "cwd", "url", "headers") if given.get(key)}
-    if unset := re.search(r"\$\{(?:env:)?([^}]*)\}", str(known)):
-        raise ValueError(f"it needs {unset[1]}, which Hermes's .env does not set")
-    return mcp_entries.Entry.model_validate(known)
+        mcp.plan_server(name, mapping(given), mapping(mapping(given).get("tools")), draft, report)

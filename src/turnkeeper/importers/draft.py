@@ -8,15 +8,16 @@ from pydantic import TypeAdapter, ValidationError
 from turnkeeper.app.settings import AllSettings
 from turnkeeper.app.setup import saving
 from turnkeeper.config.settings import PREFIX, ChatSettings, EndpointSettings, Settings, home
-from turnkeeper.importers.hermes.report import Report
+from turnkeeper.importers.report import Report
 
 
 class Draft:
     """The settings to add. Nothing is written until `save`."""
 
     def __init__(self, existing: Settings, report: Report) -> None:
+        self.existing = existing
         self.settings = existing  # as they will be
-        self._report = report
+        self.report = report
         self._env: dict[str, str] = {}  # for .env: text, and so every key
         self._toml: dict[tuple[str, ...], Any] = {}  # for config.toml, by the path of keys: lists, numbers and tables
 
@@ -31,19 +32,19 @@ class Draft:
         try:
             parsed = TypeAdapter(AllSettings.model_fields[name].rebuild_annotation()).validate_python(value)
         except ValidationError as error:
-            self._report.leave(name.upper(), cause(error))
+            self.report.leave(name.upper(), cause(error))
             return False
         if self.has(name):
             if getattr(self.settings, name) == parsed:
                 return True
-            self._report.leave(name.upper(), "it is set to something else here, which stays")
+            self.report.leave(name.upper(), "it is set to something else here, which stays")
             return False
         if isinstance(parsed, tuple | bool | int | float):
             self._toml[(name.removeprefix(PREFIX),)] = parsed
         else:
             self._env[name.upper()] = str(parsed) if isinstance(parsed, str) else parsed.get_secret_value()
         self._update(name, parsed)
-        self._report.carry(name.upper())
+        self.report.carry(name.upper())
         return True
 
     def add_endpoint(self, name: str, endpoint: EndpointSettings) -> None:
@@ -52,20 +53,20 @@ class Draft:
             if value:
                 self._env[f"{PREFIX}endpoints__{name}__{part}".upper()] = value
         self._update("turnkeeper_endpoints", {**self.settings.turnkeeper_endpoints, name: endpoint})
-        self._report.carry(f"The endpoint {name}")
+        self.report.carry(f"The endpoint {name}")
 
     def add_chat(self, key: str, rules: dict[str, bool]) -> None:
         if own := self.settings.turnkeeper_chats.get(key):
             if any(getattr(own, name) != value for name, value in rules.items()):
-                self._report.leave(f"The rules of {key}", "it has its own here, which stay")
+                self.report.leave(f"The rules of {key}", "it has its own here, which stay")
             return
         self._toml["chats", key] = rules
         self._update("turnkeeper_chats", {**self.settings.turnkeeper_chats, key: ChatSettings.model_validate(rules)})
-        self._report.carry(f"{key}: {', '.join(f'{name} = {value}'.lower() for name, value in rules.items())}")
+        self.report.carry(f"{key}: {', '.join(f'{name} = {value}'.lower() for name, value in rules.items())}")
 
     def add_mcp_server(self, name: str, entry: dict[str, Any]) -> None:
         self._toml["mcpServers", name] = entry
-        self._report.carry(f"The MCP server {name}")
+        self.report.carry(f"The MCP server {name}")
 
     def _update(self, name: str, value: Any) -> None:
         self.settings = self.settings.model_copy(update={name: value})

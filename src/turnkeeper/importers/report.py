@@ -14,6 +14,7 @@ class Report:
     mask: Mask
     carried: list[str] = field(default_factory=list)
     left: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # each is printed last, by itself
 
     def carry(self, what: str) -> None:
         self.carried.append(what)
@@ -33,3 +34,5 @@ class Report:
             self.say("\nNot carried over:")
         for line in dict.fromkeys(self.left):
             self.say(f"  {line}")
+        for warning in self.warnings:
+            self.say(f"\n{warning}")
