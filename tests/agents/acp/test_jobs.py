@@ -165,3 +165,15 @@ async def test_a_job_is_not_resumed_in_another_folder(world, agent, shop):
     await world.settle()
     assert (states(world), len(agent.prompts)) == (["failed"], 2)
     assert f"The folder {shop} is no longer allowed." in agent.prompts[-1]
+
+
+async def test_a_task_does_not_follow_a_link_that_has_taken_its_folders_place(world, agent, shop, tmp_path):
+    name_agent(world, agent)
+    await world.start(folders=shop)
+    await world.command("/cwd src")
+    (shop / "src").rmdir()
+    (shop / "src").symlink_to(tmp_path)
+    await world.command("/background agent=lab Look")
+    await world.settle()
+    assert (states(world), agent.pids) == (["failed"], [])
+    assert "has become a link" in world.model.asks[-1].text()

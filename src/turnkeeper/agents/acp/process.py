@@ -23,6 +23,11 @@ class Process(Peer):
     async def start(cls, name: str, launch: Launch, folder: str) -> Self:
         if not Path(folder).is_dir():
             raise Failed(Failure(Kind.SETUP, f"there is no folder {folder}", fix="Create it, or choose one with /cwd."))
+        if Path(folder).resolve() != Path(
+            folder
+        ):  # a command can put a link in the place of a folder that was approved
+            cause = f"the folder {folder} has become a link to another"
+            raise Failed(Failure(Kind.SETUP, cause, fix="Put the folder back, or choose one with /cwd."))
         program = shutil.which(launch.command[0], path=launch.env.get("PATH"))
         if program is None:
             fix = "Install it, or give its full path in the settings."
