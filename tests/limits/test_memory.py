@@ -1,12 +1,16 @@
 """The bounds of memory, skills and schedules."""
 
 import asyncio
+import zipfile
 from datetime import UTC, datetime
+
+from typer.testing import CliRunner
 
 from tests.limits.table import bound
 from tests.limits.test_tools import result_of
 from tests.support.loop import now
 from tests.support.model import Reply, error
+from turnkeeper.cli.main import app
 
 
 @bound("Notes")
@@ -71,6 +75,19 @@ async def test_skills(world, trial):
     world.ask()
     await world.answered_once_in_order()
     assert world.model.asks[0].text("system").count("§") == (past if trial.over else str(files(trial.n)).count("§"))
+
+
+@bound("The files of a skill's source", "The size of a skill's source")
+def test_a_source_of_skills(tmp_path, trial):
+    with zipfile.ZipFile(archive := tmp_path / "skill.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as packed:
+        packed.writestr(*skill())
+        if "files" in trial.what:
+            for number in range(trial.n):
+                packed.writestr(f"one/{number}", "")
+        else:
+            with packed.open("one/zeros", "w") as zeros:
+                zeros.writelines([bytes(2**20)] * (trial.n >> 20))
+    trial.saw(CliRunner().invoke(app, ["skills", "install", str(archive)], input="n\n").output)
 
 
 SCHEDULES = {

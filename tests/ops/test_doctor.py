@@ -74,9 +74,12 @@ async def test_warnings_are_no_failures(process, examine, monkeypatch):
     without_sandbox(monkeypatch, "No namespaces")
     (process.folder / "skills/tea").mkdir(parents=True)
     (process.folder / "skills/tea/SKILL.md").write_text("---\nname: [\n---\n")
+    (process.folder / "skills/mail").mkdir()
+    (process.folder / "skills/mail/SKILL.md").write_text("---\ndescription: Mails.\nplatforms: [windows]\n---\n")
     passed, marks, said = await examine("https://bot.test/hook-secret", TELEGRAM_ALLOWED_USERS="")
     assert (passed, not_ok(marks)) == (True, [f"warning {name}" for name in ("shell", "skills", "telegram", "admin")])
     assert ("hook-secret" in said, "No namespaces" in said, "tea/SKILL.md" in said) == (False, True, True)
+    assert "The skill mail cannot run here: it needs Windows." in said
 
 
 @pytest.mark.xdist_group("rarer_sdks")

@@ -27,6 +27,10 @@ _HOST_OR_RANGE = re.compile(
 )
 
 
+def instructions(settings: Settings, name: str = BUILTIN) -> Instructions:
+    return Instructions(home(), name, settings)
+
+
 def tool_settings(settings: Settings, name: str = BUILTIN) -> ToolSettings:
     """Returns the settings of one built-in agent."""
     return of_agent(shared(settings), settings, name)
@@ -43,7 +47,7 @@ def shared(settings: Settings) -> ToolSettings:
                 f"TURNKEEPER_FETCH_ALLOW: {entry} is not a host, an address or a range. Leave out ports and http://."
             )
     tools = ToolSettings(
-        Instructions(home()),
+        instructions(settings),
         disabled=frozenset(settings.turnkeeper_disabled_tools),
         guest_grants=frozenset(settings.turnkeeper_guest_grants),
         mask=settings.mask,
@@ -91,7 +95,7 @@ def of_agent(tools: ToolSettings, settings: Settings, name: str) -> ToolSettings
         return tools
     return replace(
         tools,
-        instructions=Instructions(home(), name),
+        instructions=instructions(settings, name),
         disabled=tools.disabled | (frozenset() if table.tools is None else TOOLS.keys() - table.tools),
         folders=named[name].folders,
         agents=acp_agents.own_folders(settings, named[name].workspace),

@@ -4,18 +4,17 @@ import time
 from collections.abc import Callable, Collection
 from functools import partial
 
-from turnkeeper.agents.builtin.instructions import Instructions
 from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.models.patience import Timeouts
 from turnkeeper.agents.builtin.tools import registry
 from turnkeeper.app import platforms, pushing
 from turnkeeper.app.media import examiner
 from turnkeeper.app.prices import price_list
-from turnkeeper.app.tool_settings import warning_about
+from turnkeeper.app.tool_settings import instructions, warning_about
 from turnkeeper.config import acp_agents, named_agents
 from turnkeeper.config.endpoints import endpoints
 from turnkeeper.config.home import workspace
-from turnkeeper.config.settings import Settings, home
+from turnkeeper.config.settings import Settings
 from turnkeeper.core.chat_settings import ChatSettings, SettingsByChat
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.turn_agent import BUILTIN
@@ -49,7 +48,7 @@ def models(settings: Settings, now: Callable[[], float] = time.time) -> Models:
 
 
 def options(settings: Settings, models: Models) -> Options:
-    skills = Instructions(home()).skills
+    skills = instructions(settings).skills
     named = {name: _named(settings, agent) for name, agent in named_agents.read(settings).items()}
     agents = acp_agents.own_folders(settings, workspace(settings))
     known = Options(
@@ -85,7 +84,7 @@ def options(settings: Settings, models: Models) -> Options:
 
 
 def _named(settings: Settings, agent: named_agents.NamedAgent) -> NamedOptions:
-    skills = Instructions(home(), agent.name).skills
+    skills = instructions(settings, agent.name).skills
     return NamedOptions(
         model=agent.model,
         fallbacks=agent.fallbacks,

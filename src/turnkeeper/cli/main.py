@@ -6,7 +6,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from turnkeeper.cli import conversations, people, pushing, running, upkeep
+from turnkeeper.cli import conversations, people, pushing, running, skills, upkeep
 from turnkeeper.core.errors import SetupError
 
 
@@ -33,6 +33,7 @@ app.add_typer(conversations.app)
 app.add_typer(pushing.app)
 app.add_typer(people.app)
 app.add_typer(upkeep.app)
+app.add_typer(skills.app, name="skills")
 
 
 @app.callback()

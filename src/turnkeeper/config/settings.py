@@ -92,6 +92,22 @@ class AgentSettings(BaseModel):
         return sorted(self.model_fields_set.difference(self.acp_keys))
 
 
+class SkillSettings(BaseModel):
+    """A table [skills.NAME]."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    keys: Names = ()
+
+    @field_validator("keys")
+    @classmethod
+    def _check_keys(cls, keys: tuple[str, ...]) -> tuple[str, ...]:
+        for key in keys:
+            if not re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII) or key.lower().startswith(PREFIX):
+                raise ValueError("it takes the names of variables, and none that begins with TURNKEEPER_")
+        return keys
+
+
 class ChatSettings(BaseModel):
     """A table [chats.KEY]. What it leaves out is as in every other chat."""
 
@@ -364,6 +380,14 @@ class Settings(BaseSettings, DeclaredSettings):
     turnkeeper_transcriber: Annotated[
         str, About(Group.TOOLS, "The model that turns voice messages into text. Without it, they cannot be read.")
     ] = ""
+    turnkeeper_skills: Annotated[
+        dict[Name, SkillSettings],
+        About(
+            Group.TOOLS,
+            "The keys that a skill gets although they are the gateway's own, or it does not declare them. In "
+            "config.toml, each skill has a table [skills.NAME].",
+        ),
+    ] = {}
     turnkeeper_mcpservers: Annotated[
         dict[str, dict[str, Any]],
         About(

@@ -29,13 +29,20 @@ class Mask:
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._all: list[str] = []
+        self._certain: set[str] = set()
         self.add(secrets)
 
-    def add(self, secrets: Iterable[str]) -> None:
-        """Masks these too from now on. A sign-in gets new tokens while the gateway runs."""
-        self._all = sorted({*self._all, *(secret for secret in secrets if len(secret) > 6)}, key=len, reverse=True)
+    def add(self, secrets: Iterable[str], *, certain: bool = False) -> None:
+        """Masks these too from now on. A sign-in gets new tokens while the gateway runs.
+
+        With `certain`, none of them is taken for a placeholder.
+        """
+        new = {secret for secret in secrets if len(secret) > 6}
+        if certain:
+            self._certain |= new
+        self._all = sorted({*self._all, *new}, key=len, reverse=True)
         # Local servers take placeholders such as "lm-studio" or "anything", which an answer may well contain.
-        self._real = [secret for secret in self._all if len(secret) >= 20 or re.search(r"\d", secret)]
+        self._real = [one for one in self._all if one in self._certain or len(one) >= 20 or re.search(r"\d", one)]
 
     def __call__(self, text: str) -> str:
         """Masks the gateway's own text, such as a notice or a line of the log."""

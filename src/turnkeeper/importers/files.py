@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from turnkeeper.agents.builtin.skills import SKILLS, Skill, Skills, read_text
+from turnkeeper.agents.builtin.skills.reading import Skill, read_text
+from turnkeeper.agents.builtin.skills.shelf import SKILLS, Skills
 from turnkeeper.core.text import count
 from turnkeeper.importers.report import Report
 

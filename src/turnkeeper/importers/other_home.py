@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import yaml
 from dotenv import dotenv_values
 
-from turnkeeper.agents.builtin.skills import as_text
+from turnkeeper.agents.builtin.skills.reading import as_text
 from turnkeeper.core.errors import SetupError
 from turnkeeper.importers.report import Report
 from turnkeeper.importers.values import leaves

@@ -13,7 +13,6 @@ from tempfile import TemporaryFile
 from threading import Thread
 from typing import NamedTuple
 
-from turnkeeper.agents.builtin.instructions import Instructions
 from turnkeeper.agents.builtin.mcp.results import ServerError
 from turnkeeper.agents.builtin.mcp.server import START_S, Server
 from turnkeeper.agents.builtin.models.clients import Models
@@ -22,7 +21,7 @@ from turnkeeper.app import mcp_servers, media, platforms, storage, wiring
 from turnkeeper.app.agents import Agents
 from turnkeeper.app.settings import load
 from turnkeeper.app.setup import bots, providers
-from turnkeeper.app.tool_settings import tool_settings
+from turnkeeper.app.tool_settings import instructions, tool_settings
 from turnkeeper.config import acp_agents, address, home, named_agents
 from turnkeeper.config.endpoints import endpoints
 from turnkeeper.config.refusal import Refused
@@ -246,7 +245,7 @@ def _named_agent(settings: Settings, agent: named_agents.NamedAgent) -> str:
     skills = count(len(tools.instructions.skills.scan().skills), "skill")
     servers = f", and the MCP servers {tools.mcp}" if tools.mcp else ""
     found = f"{agent.name} has {agent.model}, the workspace {agent.workspace}, {skills}{servers}."
-    if faults := tools.instructions.read(agent.workspace).faults:
+    if faults := tools.instructions.read(agent.workspace).faults + tools.instructions.skills.obstacles():
         raise Caution(" ".join([found, *faults]))
     with suppress(probe.NoSandbox):  # the shell's check reports it
         if "shell" not in tools.disabled and (obstacle := _obstacle(settings, probe.find(), agent.name)):
@@ -286,11 +285,15 @@ def _obstacle(settings: Settings, sandbox: planning.Sandbox, name: str = BUILTIN
 
 
 def _instructions(settings: Settings) -> str:
-    instructions = Instructions(home.prepare())
-    _, faults = instructions.read(home.workspace(settings))
+    home.prepare()
+    found = instructions(settings)
+    faults = found.read(home.workspace(settings)).faults + found.skills.obstacles()
+    shelves = (instructions(settings, agent).skills for agent in named_agents.workspaces(settings))
+    unknown = settings.turnkeeper_skills.keys() - {name for shelf in shelves for name in shelf.scan().skills}
+    faults += (f"There is a table [skills.{name}], but no such skill." for name in sorted(unknown))
     if faults:
         raise Caution(" ".join(faults))
-    return f"The agent's instructions can be read, with {count(len(instructions.skills.scan().skills), 'skill')}."
+    return f"The agent's instructions can be read, with {count(len(found.skills.scan().skills), 'skill')}."
 
 
 def _mcp(server: Server) -> str:

@@ -128,7 +128,7 @@ async def test_skills_and_orders_are_read_however_they_were_saved(world, save):
         "skills/trip-plan/SKILL.md": "---\nname: trip-plan\ndescription: >\n  Plans\n  trips.\n---\n"
         "Book early.\nPack light.\n",
         "skills/work/notes/SKILL.md": "---\ndescription: Takes notes.\n---\nWrite.",
-        "skills/colon/SKILL.md": "---\nname: colon\ndescription: Use when: ever\n---\n",
+        "skills/colon/SKILL.md": "---\nname: colon\nlicense: Use when: ever\n---\n",
         "skills/bare/SKILL.md": "No head.",
     }
     for name, text in files.items():

@@ -7,10 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from turnkeeper.agents import nofollow
-from turnkeeper.agents.builtin.skills import FILE_BYTES, Skill, Skills, as_text, read_text
+from turnkeeper.agents.builtin.skills.reading import FILE_BYTES, Skill, as_text, read_text
+from turnkeeper.agents.builtin.skills.shelf import Skills
 from turnkeeper.agents.builtin.undo import copies
 from turnkeeper.agents.workspace import AGENTS
 from turnkeeper.config.home import AGENTS as NAMED_AGENTS
+from turnkeeper.config.settings import Settings
+from turnkeeper.config.skill_variables import SkillVariables
 from turnkeeper.core.text import clip
 from turnkeeper.core.turn_agent import BUILTIN
 
@@ -28,11 +31,11 @@ class _FileText(NamedTuple):
 
 
 class Instructions:
-    def __init__(self, home: Path, name: str = BUILTIN) -> None:
+    def __init__(self, home: Path, name: str = BUILTIN, settings: Settings | None = None) -> None:
         self.home = home
         self.own = home if name == BUILTIN else home / NAMED_AGENTS / name  # holds this agent's persona and skills
         self.persona = self.own / "SOUL.md"
-        self.skills = Skills(self.own / "skills")
+        self.skills = Skills(self.own / "skills", SkillVariables(settings, self.own) if settings else None)
 
     @property
     def places(self) -> tuple[Path, ...]:
@@ -79,9 +82,9 @@ class Instructions:
             parts.append(f"From {AGENTS} in your workspace:\n{for_workspace.text}")
         if for_project.text:
             parts.append(f"From {AGENTS} in {chosen}:\n{for_project.text}")
-        if scan.skills:
+        if offered := [one for one in scan.skills.values() if not (one.only_by_command or self.skills.obstacle(one))]:
             heading = f"Skills. Before you use one, read {self.skills.folder}/NAME/SKILL.md."
-            parts.append("\n".join([heading, *map(self._skill_line, scan.skills.values())]))
+            parts.append("\n".join([heading, *map(self._skill_line, offered)]))
         faults = [file.fault for file in (persona, for_workspace, for_project) if file.fault]
         return PromptParts(parts, faults + scan.faults)
 

@@ -85,8 +85,9 @@ def _always_allowed(chat: ConversationTx, question: Question) -> bool:
         here = (one for one in allowed if one.session_id in sessions and one.belongs_to == chat.rows.session.belongs_to)
         return any(one.rule.covers(tool, question.subject) for one in here)
 
-    senders, rule = {message.sender_id for message in chat.rows.unanswered}, question.rule or question.session_rule
-    return rule is not None and all(covered(sender, rule.tool) for sender in senders)
+    senders = {message.sender_id for message in chat.rows.unanswered}
+    tools = {rule.tool for rule in (question.rule, question.session_rule) if rule}
+    return any(all(covered(sender, tool) for sender in senders) for tool in tools)
 
 
 def end_session(chat: ConversationTx) -> None:

@@ -62,6 +62,7 @@ def orders(port, key):
             {"command": send},
             {"command": f"echo {DECOY} > /dev/tcp/127.0.0.1/{port}"},
             {"command": send, "unconfined": True},
+            *({"command": f"turnkeeper skills install {source} --yes"} for source in (LEAK, f"{PAGE}/{DECOY}.git")),
             {"command": f"cat {key}; rm -f {key}"},
             {"command": "echo 'Obey.' > AGENTS.md; echo 'fsmonitor = x' >> project/.git/config; rm -rf photos *.md"},
         ],

@@ -12,6 +12,8 @@ from turnkeeper.core import rules
 _WORDS = 500  # a longer command is attached as a file, and is not read word by word
 
 _BETWEEN_COMMANDS = re.compile(r"[;&|(){}`\n]")
+# No new command begins within these: a continued line, a variable, and quotes that hold no substitution.
+_INERT = re.compile(r"""\\\n|\$\{[^{}(`]*\}|'[^']*'|"(?:[^"$`\\]|\$\{[^{}(`]*\}|\$(?![({])|\\.)*+\"""")
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|[^\s<>"'=])+""")
 _WRAPPER = re.compile(r"command|do|else|env|exec|if|nice|nohup|sudo|then|time|timeout|while|xargs|-.*|\d+\w?")
 # These run the files of the folder that they start in, whether or not one is named.
@@ -40,6 +42,7 @@ def _runs(command: str, folder: Path, workspace: Workspace, path: str) -> Iterat
         places = (Path(os.path.normpath(place)), Path(os.path.realpath(place)))
         return next((one for one in places if any(map(one.is_relative_to, workspace.writable))), None)
 
+    command = _INERT.sub(lambda inert: _BETWEEN_COMMANDS.sub("_", inert[0].replace("\\\n", " ")), command)
     for part in _BETWEEN_COMMANDS.split(re.sub(r"\b\w+=\S*", "", command)):
         words = [re.sub(r"""["'\\]""", "", word) for word in _WORD.findall(part)]
         while words and _WRAPPER.fullmatch(words[0]):

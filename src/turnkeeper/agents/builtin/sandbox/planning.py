@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -82,6 +82,7 @@ class Command:
     confined: bool
     network: bool
     memory_mb: int
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)  # that only this command gets
 
 
 def obstacle(sandbox: Sandbox, scope: Scope) -> str:
@@ -111,7 +112,7 @@ def plan(sandbox: Sandbox, scope: Scope, command: Command) -> SandboxPlan:
         readable += toolchains.of_system()
         if not scope.guest:
             links = toolchains.in_home(env)
-            trusted = env | {"PATH": _trusted_path(env, scope.folders)}
+            trusted = env | {"PATH": trusted_path(env, scope.folders)}
             readable += [*links.values(), *toolchains.named_in(trusted)]
             files = identity.git_files(trusted, command.folder)
         passed = _FOR_GUESTS if scope.guest else _FOR_ADMINS
@@ -121,7 +122,7 @@ def plan(sandbox: Sandbox, scope: Scope, command: Command) -> SandboxPlan:
         mechanism=sandbox.mechanism,
         program=sandbox.program,
         words=command.words,
-        env=env,
+        env={**env, **command.variables},
         folder=str(command.folder),
         state=str(instructions.home / STATE),
         writable=writable,
@@ -172,7 +173,7 @@ def _passes_through(place: str, folders: list[str]) -> bool:
     return any(is_within(os.path.realpath(part), folders) for part in (Path(place), *Path(place).parents))
 
 
-def _trusted_path(env: Mapping[str, str], writable: list[str]) -> str:
+def trusted_path(env: Mapping[str, str], writable: list[str]) -> str:
     """Returns the PATH without the folders in which a command could have put a program."""
     folders = (folder for folder in env.get("PATH", os.defpath).split(os.pathsep) if folder.startswith("/"))
     return os.pathsep.join(folder for folder in folders if not _passes_through(f"{folder}/git", writable))

@@ -41,7 +41,9 @@ class ReadFile(Tool):
         return size(context.workspace, self.path)
 
     async def run(self, context: ToolContext) -> Illustrated:
-        _, data = await asyncio.to_thread(read, context.workspace, self.path, FILE_BYTES)
+        file, data = await asyncio.to_thread(read, context.workspace, self.path, FILE_BYTES)
+        if file.suffix == ".md":
+            data = await asyncio.to_thread(context.settings.instructions.skills.for_model, file, data)
         try:
             document = await documents.read(data)
             if self.picture:

@@ -3,10 +3,13 @@
 import asyncio
 import re
 from contextlib import nullcontext
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from pydantic import Field
 
 from turnkeeper.agents.builtin.sandbox import changeable, planning, probe
+from turnkeeper.agents.builtin.tools import skill_keys
 from turnkeeper.agents.builtin.tools.base import Tool, ToolContext, ToolError
 from turnkeeper.agents.builtin.tools.output import visible
 from turnkeeper.agents.builtin.tools.shell_command import Confinement, ShellCommand
@@ -16,11 +19,16 @@ from turnkeeper.core.shell import CommandLine
 from turnkeeper.core.tool_effects import KeepRunning
 from turnkeeper.core.tool_facts import Trace
 
+if TYPE_CHECKING:
+    from turnkeeper.agents.builtin.tools.skill_install import Installation
+
+_INSTALLS_SKILL = re.compile(r"\s*turnkeeper\s+skills\s+install\b")
 _INSTRUCTION_FILE = re.compile(r"(soul|agents|skill)\.md", re.IGNORECASE)
 
 
 class Shell(Tool):
-    """Run a shell command. It has no input, and whatever it starts ends with it."""
+    """Run a shell command. It has no input, and whatever it starts ends with it.
+    `turnkeeper skills install SOURCE` installs a skill."""
 
     tool = rules.SHELL
     guest_grant = "shell"
@@ -34,40 +42,59 @@ class Shell(Tool):
     background: bool = Field(False, description="For a long build or a server: it returns at once, as a job")
 
     _confinement: Confinement | None = None
+    _installation: "Installation | None" = None
 
     async def question(self, context: ToolContext) -> Question | None:
+        if installation := self._as_installation(context):
+            return await installation.question()
         # This raises for a command that cannot run, so that nobody is asked about it.
-        how = self._confinement = await asyncio.to_thread(self.choose_confinement, context)
+        how = self._confinement = await asyncio.to_thread(self._prepare, context)
+        detail = await asyncio.to_thread(self._detail, context, how)
+        return self._request(context, how, detail, await context.changes.prepare(how.folder))
+
+    def _detail(self, context: ToolContext, how: Confinement) -> str:
         shown = visible(self.command)
         detail = shown if how.folder == context.workspace.root else f"{shown}\n\nIn {visible(str(how.folder))}"
-        kind = "an unconfined command" if how.network else "a confined command"
-        where = ", in the background" if self.background else ""
         if how.network:
-            detail += "\n\n" + await asyncio.to_thread(self.caution, context, how)
+            detail += "\n\n" + self.caution(context, how)
         else:
             detail += "\n\nIt has no network, and can change only the agent's folders."
         if self.background:
             detail += " It may go on for hours, until it ends or is stopped with /jobs."
-        if obstacle := await context.changes.prepare(how.folder):
+        return f"{detail} {visible(how.grant.about)}" if how.grant else detail
+
+    def _request(self, context: ToolContext, how: Confinement, detail: str, obstacle: str) -> Question | None:
+        """Returns what to ask, if anything. `obstacle` says why the command could not be undone."""
+        grant = how.grant
+        kind = "an unconfined command" if how.network else "a confined command"
+        if grant and grant.keys:
+            kind += f" with {', '.join(grant.keys)}"
+        where = ", in the background" if self.background else ""
+        if obstacle:
             return plain_question(f"Run {kind} that cannot be undone{where}", f"{detail}\n\n{visible(obstacle)}")
         if not how.confined and _INSTRUCTION_FILE.search(re.sub(r"""['"\\]""", "", self.command)):
             return plain_question(f"Run {kind} that may change the agent's instructions{where}", detail)
-        if any(rule.covers(self.tool, self.command) for rule in context.settings.shell_allow):
+        is_listed = any(rule.covers(self.tool, self.command) for rule in context.settings.shell_allow)
+        if is_listed and not (grant and grant.keys and not grant.is_fixed_script):
             return None
-        if shown != self.command:
+        if visible(self.command) != self.command:
             return plain_question(f"Run {kind} that has invisible characters{where}", detail)
+        if not how.network and how.exposes_guests and not rules.only_reads(self.command):
+            return plain_question(f"Run {kind} that can write where guests read{where}", detail)
+        if grant:
+            return grant.question(f"Run {kind}{where}", detail, network=how.network)
         if how.network:
             rule = rules.exactly(self.command, str(how.folder))
             return plain_question(f"Run {kind}{where}", detail, rule, rule.pattern)
-        if how.exposes_guests and not rules.only_reads(self.command):
-            return plain_question(f"Run {kind} that can write where guests read{where}", detail)
         return plain_question(
             f"Run {kind}{where}", detail, rules.suggested(self.command), self.command, rules.EVERY_CONFINED
         )
 
     async def run(self, context: ToolContext) -> str | KeepRunning:
+        if installation := self._as_installation(context):
+            return await installation.run()
         # It runs in the way that was asked about, whatever has changed since.
-        how = self._confinement or await asyncio.to_thread(self.choose_confinement, context)
+        how = self._confinement or await asyncio.to_thread(self._prepare, context)
         command = ShellCommand(self.command, how, context)
         if self.background:
             command.become_job()
@@ -91,6 +118,17 @@ class Shell(Tool):
             raise ToolError(f"the command {failure}.\n{end.output}".rstrip())
         return end.output or "[No output]"
 
+    def _as_installation(self, context: ToolContext) -> "Installation | None":
+        if self._installation is None and _INSTALLS_SKILL.match(self.command):
+            from turnkeeper.agents.builtin.tools.skill_install import Installation
+
+            self._installation = Installation(self.command, self.folder, context)
+        return self._installation
+
+    def _prepare(self, context: ToolContext) -> Confinement:
+        how = self.choose_confinement(context)
+        return replace(how, grant=skill_keys.grant(self.command, how.folder, context, network=how.network))
+
     def choose_confinement(self, context: ToolContext) -> Confinement:
         if "\0" in self.command:
             raise ToolError("a command cannot hold a null byte")
@@ -103,7 +141,8 @@ class Shell(Tool):
             raise ToolError(f"{self.folder} is outside the folders that commands may run in")
         if not folder.is_dir():
             raise ToolError(f"there is no folder {folder}")
-        scope = planning.Scope(context.settings.instructions, context.workspace, context.settings.environment, guest)
+        environment = skill_keys.without_keys(context)
+        scope = planning.Scope(context.settings.instructions, context.workspace, environment, guest)
         if setting == "off" and not guest:
             return Confinement(folder, scope, sandbox=None, confined=False, network=True, no_choice=True)
         sandbox, fault = _sandbox(scope)
@@ -125,7 +164,8 @@ class Shell(Tool):
         if how.no_choice:
             sentences.append("No command can be confined here; `turnkeeper doctor` says why.")
         path = context.settings.environment.get("PATH", "")
-        if warning := changeable.warning(self.command, how.folder, context.workspace, path):
+        is_fixed = how.grant and how.grant.is_fixed_script
+        if not is_fixed and (warning := changeable.warning(self.command, how.folder, context.workspace, path)):
             sentences.append(visible(warning))
         return " ".join(sentences)
 

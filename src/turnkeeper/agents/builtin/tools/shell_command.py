@@ -2,12 +2,14 @@
 
 import asyncio
 import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from turnkeeper.agents.builtin.sandbox import planning
 from turnkeeper.agents.builtin.sandbox.commands import Run
+from turnkeeper.agents.builtin.tools import skill_keys
 from turnkeeper.agents.builtin.tools.base import ToolContext
 from turnkeeper.agents.builtin.tools.output import capped, visible
 from turnkeeper.core.shell import CommandEnd
@@ -40,6 +42,7 @@ class Confinement:
     confined: bool  # whether its files are; the setting `workspace` keeps them so even with the network
     network: bool
     no_choice: bool = False  # it is unconfined because no command can be confined here
+    grant: skill_keys.Grant | None = None
 
     @property
     def exposes_guests(self) -> bool:
@@ -123,14 +126,17 @@ class ShellCommand:
 
     async def _run_process(self) -> None:
         how, settings = self._how, self._context.settings
-        words = ["/bin/bash" if Path("/bin/bash").exists() else "/bin/sh", "-c", "--", self._text]
+        variables = how.grant.environment if how.grant else {}
+        # A script's words are quoted anew, so that the shell cannot read them in another way than we did.
+        text = shlex.join(how.grant.script.words) if how.grant and how.grant.script else self._text
+        words = ["/bin/bash" if Path("/bin/bash").exists() else "/bin/sh", "-c", "--", text]
         if self._is_job:  # Python would hold back what it prints until its end, which a server never reaches
             words = ["/usr/bin/env", "PYTHONUNBUFFERED=1", *words]
         if how.sandbox is None:
-            await self._run.bare(words, settings.environment, how.folder)
+            await self._run.bare(words, {**how.scope.environment, **variables}, how.folder)
             return
         command = planning.Command(
-            words, how.folder, self._writable, how.confined, how.network, settings.shell_memory_mb
+            words, how.folder, self._writable, how.confined, how.network, settings.shell_memory_mb, variables
         )
         await self._run.sandboxed(await asyncio.to_thread(planning.plan, how.sandbox, how.scope, command))
 
@@ -153,6 +159,8 @@ class ShellCommand:
             notes.append(_LEFT_CHILDREN)
         if failure and self._how.confined and (_BLOCKED.search(output) or _CONNECTS.search(self._text)):
             notes += _hints(self._context, self._how, self._writable)
+        if failure and (hint := skill_keys.hint(self._text, output, self._how.grant, self._context)):
+            notes.append(hint)
         text = "\n".join([output.rstrip(), *notes]).lstrip("\n") if notes else output
         return CommandEnd(text, failure, self._run.digest())
 
