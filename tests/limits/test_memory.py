@@ -31,6 +31,24 @@ async def test_much_history(world, trial):
     assert (found.count("tea"), f"Q{trial.n} " in found.splitlines()[0]) == (trial.kept, True)
 
 
+@bound("Words of a search")
+async def test_many_words(world, trial):
+    await world.start()
+    await world.exchange("{} on tea")
+    query = " ".join([*(chr(0x4E00 + n) for n in range(min(trial.n - 1, 90))), "tea"])
+    trial.saw(found := await result_of(world, "search_history", query=query))
+    assert ("on tea" in found) != trial.over
+
+
+@bound("Notes saved before a summary")
+async def test_many_notes_at_a_summary(world, trial):
+    await world.start()
+    await world.exchange()
+    world.model.review = lambda _: Reply("".join(f"NOTE: §{n}\n" for n in range(trial.n)))
+    await world.command("/compact")
+    assert (await world.command("/memory")).count("§") == trial.kept
+
+
 @bound("A message's searchable text")
 async def test_a_word_far_in(world, trial):
     await world.start()

@@ -119,7 +119,7 @@ async def test_the_daily_cap(world, trial):
 
 @bound("A person's cost in a day")
 async def test_the_daily_cap_on_cost(world, trial):
-    trial.figures = [50]
+    trial.figures = [200]
     await world.start(daily_cost=trial.limit, prices='{"openai": {"input": 1000000, "output": 1000000}}')
     world.model.play(Reply("A1", prompt_tokens=trial.n))
     await world.exchange(), await world.exchange()

@@ -129,7 +129,7 @@ async def test_a_released_store_goes_on(world, load, has_another_home, request):
     ]
     assert {"request", "tool", "approval"} <= {span["kind"] for span in timeline["spans"]}
     found = await world.store.submit(lambda tx: search.find(tx, ["p1"], "q1", 5, None))
-    assert [body.text for _, body in found] == ["Q1"]
+    assert [said.text for said in found] == ["Q1"]
 
     # The approval is answered by its old button, and the picture from before is still in the context.
     world.telegram.press(REQUEST, 0)

@@ -158,7 +158,7 @@ async def test_a_store_of_an_earlier_format_goes_on_with_its_work(world, dump):
     assert [(one["title"], one["status"]["activity"]) for one in listed] == [("Q1", "idle"), ("Q2", "parked")]
     with closing(sqlite3.connect(world.folder / f"{STORE}.{dump.stem}.bak")) as backup:
         assert backup.execute("SELECT * FROM alembic_version").fetchall() == [(dump.stem,)]
-    assert (await world.store.submit(lambda tx: search.find(tx, ["p1"], "q1", 5, None)))[0][1].text == "Q1"
+    assert (await world.store.submit(lambda tx: search.find(tx, ["p1"], "q1", 5, None)))[0].text == "Q1"
 
 
 async def test_a_nul_is_no_error(world):

@@ -124,11 +124,13 @@ def write(name, content="noted"):
 class Model:
     def __init__(self):
         self.asks, self.summaries, self.defects = [], [], []
+        self.reviews = []  # the requests for notes before a summary
         self.refused = []  # by a rule of the provider's own
         self.think = 0.0
         self.window = None  # in bytes
         self.script = lambda ask: Reply(ask.answer)
         self.summarise = lambda ask: Reply("Answered so far: " + " ".join(re.findall(r"\bA\d+\b", ask.text())))
+        self.review = lambda ask: Reply("NONE")
         self.at_once = self.most_at_once = 0
         self._ids = itertools.count(1)
         self.app = web.Application(client_max_size=2**26)
@@ -152,7 +154,8 @@ class Model:
             self.refused.append(ask)
             return refusal
         turn = "tools" in ask.body
-        (self.asks if turn else self.summaries).append(ask)
+        is_review = not turn and b"Noted already:" in raw
+        (self.asks if turn else self.reviews if is_review else self.summaries).append(ask)
         if ask.defect:
             self.defects.append(ask.defect)
             return error(400, ask.defect)
@@ -162,7 +165,7 @@ class Model:
         self.most_at_once = max(self.most_at_once, self.at_once)
         try:
             await asyncio.sleep(self.think if turn else 0)
-            reply = (self.script if turn else self.summarise)(ask)
+            reply = (self.script if turn else self.review if is_review else self.summarise)(ask)
             return await self._stream(request, ask, reply) if isinstance(reply, Reply) else reply
         finally:
             self.at_once -= turn

@@ -1,13 +1,13 @@
 """What the engine asks of an agent. An agent takes one step at a time; the engine owns the loop and every retry."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Protocol
 
 from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.context import Context, Prefix
-from turnkeeper.core.record import Usage
+from turnkeeper.core.record import Entry, Usage
 from turnkeeper.core.shell import Command, CommandLine
 from turnkeeper.core.steps import AcpStep, BuiltinStep
 from turnkeeper.core.turn_agent import BUILTIN
@@ -102,6 +102,9 @@ class Agent(KeepsFiles, Protocol):
 
     async def summarise(self, model: str, prefix: Prefix, length: int, count: Count) -> str:
         """Returns a summary of about that many characters at most. Raises `Failed`."""
+
+    async def notes(self, model: str, talk: Sequence[Entry], known: Sequence[str], count: Count) -> list[str]:
+        """Returns the notes that are worth keeping from that talk, besides the known ones. Raises `Failed`."""
 
     async def check(self, line: CommandLine, rights: Rights, chat: int, person: int, schedule: int) -> Command:
         """Returns a schedule's check, which has yet to be started. Raises `ValueError` if it cannot be run."""

@@ -108,6 +108,7 @@ class SystemNote:
     text: str
     audience: Audience | None = None  # of what it quotes, if the chat was not shown that
     person_id: int | None = None  # whose words or work it tells of, so that it is erased when they are forgotten
+    posted: bool = False  # what it quotes was sent to the chat, as a reminder is
     kind: Literal["note"] = "note"
 
 

@@ -27,6 +27,7 @@ class Summary(StrEnum):
 
     DUE = auto()  # the context is over its budget
     ASKED = auto()  # by /compact
+    NOTES = auto()  # an overflow has forced one already, and only its notes are left to write
 
 
 @dataclass(kw_only=True)

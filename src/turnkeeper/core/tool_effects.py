@@ -14,6 +14,7 @@ class Remember:
 @dataclass(frozen=True)
 class SearchHistory:
     query: str
+    around: int | None = None  # the number of a message to open, in place of a search
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,8 @@
 """Notes, search, the persona and skills."""
 
+import asyncio
+import re
+
 import pytest
 
 from tests.support.model import Reply, error, write
@@ -116,6 +119,45 @@ async def test_search_finds_words_in_languages_without_spaces(world):
     assert [result.partition("] ")[2] for result in found] == said
     odd = await use(world, *map(search, ("京北", '" OR place:p2 *', "NEAR(", "", "\x00")))
     assert all(result.startswith("Nothing has") for result in odd)
+
+
+@pytest.mark.both_databases
+async def test_search_ranks_by_relevance_and_then_by_recency(world, monkeypatch):
+    await world.start()
+    world.model.script = lambda _: Reply("Fine.")
+    said = ["The boiler in the flat", "The boiler leaks", "A flat tyre", "What is the flat like", "Our flat is small"]
+    for text in said:
+        await world.exchange(text)
+    (found,) = await use(world, search("what did I say about the flat's boilers, zebra"))
+    assert [line.partition("] ")[2] for line in found.splitlines()] == [said[n] for n in (0, 1, 4, 3, 2)]
+    monkeypatch.setattr("turnkeeper.store.queries.search.MATCHES", 1)
+    assert (await use(world, search("flat boiler")))[0].splitlines()[0].endswith(said[0]), "however old it is"
+
+
+@pytest.mark.both_databases
+async def test_a_hit_opens_with_the_talk_around_it_for_those_who_may_see_it(world):
+    await world.start(TELEGRAM_ADMINS=ME)
+    await use(world, write("a.txt", "hush"), words="Before")
+    await world.command("/schedules remind in 1s | Water the ferns")
+    await asyncio.sleep(5)
+    await world.exchange("After " + "word " * 150 + "end")
+    await world.command("/new")
+    (found,) = await use(world, search("fern"))
+    number = int(re.fullmatch(r"\[#(\d+), .*, posted to the chat\] ⏰ Water the ferns", found)[1])
+    opening = ("search_history", {"around": number})
+    (opened,) = await use(world, opening)
+    assert [line.partition("] ")[2].split()[0] for line in opened.splitlines()] == [
+        "Before",
+        "Nothing",
+        "⏰",
+        "After",
+        "Nothing",
+    ]
+    assert "word end" in opened
+    for where in ({"user": OTHER}, {"chat": GROUP}):
+        assert "there is no message" in (await use(world, opening, **where))[0]
+    no_talk = (("search_history", {"around": other}) for other in (number - 2, -1, 10**30))  # first, a tool's result
+    assert ["there is no message" in result for result in await use(world, *no_talk)] == [True] * 3
 
 
 @pytest.mark.parametrize(

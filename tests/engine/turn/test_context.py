@@ -32,7 +32,7 @@ async def test_each_request_begins_with_the_one_before(world):
         r"^\[(\w+ 2027-01-1\d \d\d:\d\d) \S+, admin, User1001\]$", world.model.asks[1].text("user"), re.M
     )
     assert len(set(stamps)) == 2
-    assert world.model.asks[0].size < 6000
+    assert world.model.asks[0].size < 7000
 
 
 async def test_an_overflow_is_compacted_and_answered(world, model):
@@ -125,7 +125,7 @@ async def test_a_rate_limit_on_the_summary_is_waited_out(world):
 async def test_a_message_too_big_by_itself_goes_to_a_file(world):
     await world.start()
     await grow(world, 1)
-    world.model.window = 9000
+    world.model.window = 10_000
     for _ in range(5):
         world.say("lorem " * 680)
     world.ask()

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from base64 import b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,7 +23,7 @@ from turnkeeper.core import answers
 from turnkeeper.core.agent import Asker, Count, Rights, StepInput
 from turnkeeper.core.context import CHARS_PER_TOKEN, Context, Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
-from turnkeeper.core.record import Response, Result
+from turnkeeper.core.record import Entry, Response, Result
 from turnkeeper.core.shell import Command, CommandLine
 from turnkeeper.core.steps import BuiltinStep
 
@@ -84,6 +84,9 @@ class BuiltinAgent(FileKeeper):
 
     async def summarise(self, model: str, prefix: Prefix, length: int, count: Count) -> str:
         return await summary.summarise(self._models, model, prefix, length, count)
+
+    async def notes(self, model: str, talk: Sequence[Entry], known: Sequence[str], count: Count) -> list[str]:
+        return await summary.notes(self._models, model, talk, known, count)
 
     async def _respond(self, step_input: StepInput, step: BuiltinStep, tool_context: ToolContext) -> Response:
         """Gets one response and commits it, together with the system prompt if the session had none yet."""

@@ -1,6 +1,6 @@
 """Adapts a library user's async function to the engine's interface for an agent."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
 from turnkeeper.agents.transcript import as_text, transcript
@@ -10,7 +10,7 @@ from turnkeeper.core.agent import Count, Rights, StepInput
 from turnkeeper.core.channel import Rejected, TryLater
 from turnkeeper.core.context import Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
-from turnkeeper.core.record import Body, Response, SystemNote, UserEntry
+from turnkeeper.core.record import Body, Entry, Response, SystemNote, UserEntry
 from turnkeeper.core.shell import Command, CommandLine
 from turnkeeper.core.steps import BuiltinStep
 
@@ -36,6 +36,10 @@ class FunctionAgent(FileKeeper):
     async def summarise(self, model: str, prefix: Prefix, length: int, count: Count) -> str:
         """Returns the end of the transcript, since there is no model to write a summary."""
         return "\n\n".join(transcript(prefix.summary, prefix.entries))[-length:]
+
+    async def notes(self, model: str, talk: Sequence[Entry], known: Sequence[str], count: Count) -> list[str]:
+        """Returns none, since a function is not given notes."""
+        return []
 
     async def check(self, line: CommandLine, rights: Rights, chat: int, person: int, schedule: int) -> Command:
         raise ValueError("this gateway's agent runs no commands")

@@ -8,7 +8,6 @@ from turnkeeper.engine.commands.declaration import ChatCommand
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import memory
 from turnkeeper.store.queries import notes
-from turnkeeper.store.queries.notes import Scope
 
 
 def _memory(chat: ConversationTx, message: Message, argument: str) -> str:
@@ -47,7 +46,9 @@ def _mark_group(chat: ConversationTx, message: Message, *, personal: bool) -> st
     topics = notes.conversations_of_chat(chat.tx, chat.conversation)
     for topic in topics:
         topic.person_id = message.sender_id if personal else None
-    memory.drop_system_prompts(chat, Scope(conversations=tuple(topic.id for topic in topics)))
+    group = memory.group_scope(chat)
+    memory.pass_over(chat, group)  # what was said so far was meant for the other notes
+    memory.drop_system_prompts(chat, group)
     if personal:
         return "When you write here, the agent now has your own notes and history, and all who read here may see them."
     return "This group now has only its own notes and history. Nobody's private notes are used here any more."

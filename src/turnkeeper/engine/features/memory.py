@@ -1,23 +1,17 @@
-"""Keeps the agent's notes, searches past talk, and decides whose both of those are."""
+"""Keeps the agent's notes, and decides whose notes and history a turn may reach."""
 
-import re
 from collections.abc import Sequence
 from zlib import crc32
 
 from turnkeeper.core import limits
 from turnkeeper.core.agent import guest_key
 from turnkeeper.core.channel import OnlyReplies, Role
-from turnkeeper.core.record import Audience, UserEntry
+from turnkeeper.core.record import Audience
 from turnkeeper.core.rows import Memory, Message
-from turnkeeper.core.speakers import speaker
-from turnkeeper.core.text import moment, one_line
 from turnkeeper.core.tool_effects import Remember
 from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.store.queries import notes, people, search
+from turnkeeper.store.queries import notes, people
 from turnkeeper.store.queries.notes import Scope
-
-FOUND = 10
-EXCERPT_CHARS = 500
 
 
 def scope(chat: ConversationTx, senders: Sequence[Message]) -> Scope:
@@ -26,13 +20,16 @@ def scope(chat: ConversationTx, senders: Sequence[Message]) -> Scope:
     They are a person's own in their private chat, and in their personal group when nobody else is asking. Otherwise
     they are the group's. Either way they are only those of the session's built-in agent.
     """
-    belongs_to = chat.rows.session.belongs_to
     if owner := chat.conversation.person_id:
         accounts = tuple(account.id for account in people.linked_accounts(chat.tx, owner))
         if all(message.sender_id in accounts for message in senders):
-            return Scope(people=accounts, belongs_to=belongs_to)
+            return Scope(people=accounts, belongs_to=chat.rows.session.belongs_to)
+    return group_scope(chat)
+
+
+def group_scope(chat: ConversationTx) -> Scope:
     topics = notes.conversations_of_chat(chat.tx, chat.conversation)
-    return Scope(conversations=tuple(topic.id for topic in topics), belongs_to=belongs_to)
+    return Scope(conversations=tuple(topic.id for topic in topics), belongs_to=chat.rows.session.belongs_to)
 
 
 def audience(chat: ConversationTx) -> Audience:
@@ -55,7 +52,7 @@ def system_prompt_key(chat: ConversationTx, reader: Audience) -> str:
 
 def remember(chat: ConversationTx, wanted: Remember) -> str:
     """Saves or erases notes for the tool, and tells the chat. Returns the tool's result, or raises `ValueError`."""
-    whose, text = scope(chat, chat.rows.unanswered), " ".join(chat.options.mask.content(wanted.text).split())
+    whose, text = scope(chat, chat.rows.unanswered), cleaned(chat, wanted.text)
     known = notes.of(chat.tx, whose)
     gone = [note for note in known if note.id in wanted.forget]
     kept = [note for note in known if note not in gone]
@@ -73,33 +70,31 @@ def remember(chat: ConversationTx, wanted: Remember) -> str:
     said = [f"Forgot: {note.text}" for note in gone]
     note = next((note for note in kept if note.text == text), None)
     if text and not note:
-        owner = chat.conversation.person_id if whose.people else None
-        note = chat.tx.add(
-            Memory(person_id=owner, conversation_id=None if owner else chat.rows.chat_id, text=text, saved_at=chat.now)
-        )
-        note.belongs_to = whose.belongs_to
-        note.outside = chat.rows.session.outside or not whose.people  # a group's note is read in other people's turns
-        said.append(f"Noted: {text}\n/memory forget {note.id} erases it.")
+        note = add(chat, whose, text, outside=chat.rows.session.outside)
+        said.append(announcement(note))
     if gone:
-        erase(chat, gone, whose)
+        erase(chat, gone, whose, replaced=bool(text))
     if said:
         chat.say("\n".join(said))
     return f"Saved as note {note.id}." if note else "Forgotten."
 
 
-def search_history(chat: ConversationTx, query: str) -> str:
-    """Searches past talk for the tool, and returns its result."""
-    places = notes.places(chat.tx, scope(chat, chat.rows.unanswered))
-    zone, lines = chat.rows.unanswered[0].content.zone, []
-    for at, body in search.find(chat.tx, places, query, FOUND, chat.rows.turn_id):
-        hit = re.search("|".join(map(re.escape, query.split())), body.text, re.IGNORECASE)
-        start = max((hit.start() if hit else 0) - EXCERPT_CHARS // 3, 0)
-        excerpt = one_line(body.text[start : start + 2 * EXCERPT_CHARS], EXCERPT_CHARS)
-        if start:
-            excerpt = f"…{excerpt}"
-        who = speaker(body.sender, body.tag) if isinstance(body, UserEntry) else "you"
-        lines.append(f"[{moment(at, zone)}, {who}] {excerpt}")
-    return "\n".join(lines) or "Nothing has all those words. Try fewer."
+def cleaned(chat: ConversationTx, text: str) -> str:
+    """Returns a note's text on one line, with any secret masked."""
+    return " ".join(chat.options.mask.content(text).split())
+
+
+def add(chat: ConversationTx, whose: Scope, text: str, *, outside: bool) -> Memory:
+    """Stores a note. `outside` says that it was written after reading outside text."""
+    owner = chat.conversation.person_id if whose.people else None
+    note = Memory(person_id=owner, conversation_id=None if owner else chat.rows.chat_id, text=text, saved_at=chat.now)
+    note.belongs_to = whose.belongs_to
+    note.outside = outside or not whose.people  # a group's note is read in other people's turns
+    return chat.tx.add(note)
+
+
+def announcement(note: Memory) -> str:
+    return f"Noted: {note.text}\n/memory forget {note.id} erases it."
 
 
 def may_erase(askers: Sequence[Message], whose: Scope) -> bool:
@@ -107,10 +102,19 @@ def may_erase(askers: Sequence[Message], whose: Scope) -> bool:
     return bool(whose.people) or all(message.role is Role.ADMIN for message in askers)
 
 
-def erase(chat: ConversationTx, gone: Sequence[Memory], whose: Scope) -> None:
+def erase(chat: ConversationTx, gone: Sequence[Memory], whose: Scope, *, replaced: bool = False) -> None:
     for note in gone:
         chat.tx.delete(note)
+    if not replaced:
+        pass_over(chat, whose)
     drop_system_prompts(chat, whose)
+
+
+def pass_over(chat: ConversationTx, whose: Scope) -> None:
+    """Keeps a summary from making notes of what has been said so far, which could bring an erased one back."""
+    chat.tx.flush()
+    notes.pass_over(chat.tx, whose)
+    chat.rows.session.noted = chat.rows.session.last_entry
 
 
 def drop_system_prompts(chat: ConversationTx, whose: Scope) -> None:

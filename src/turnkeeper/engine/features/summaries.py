@@ -1,9 +1,11 @@
-"""Summarises a session beside its turns, never in their way."""
+"""Summarises a session beside its turns, never in their way. The agent first gets the chance to save notes."""
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
 from turnkeeper.core import limits
 from turnkeeper.core.agent import Agent, Count
@@ -17,18 +19,20 @@ from turnkeeper.core.speakers import escaped
 from turnkeeper.core.text import clip
 from turnkeeper.engine.conversation import contexts
 from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.engine.features import usage
+from turnkeeper.engine.features import noting, usage
 from turnkeeper.engine.runtime.node import EXPECTED, Lease
 from turnkeeper.store.queries import spending
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class _Task:
     session_id: int
     through: int  # of the summary that it builds on
-    prefix: Prefix
+    review: noting.Review | None  # the talk to go through for notes
+    prefix: Prefix | None  # None if only notes are to be written
     length: int
     models: list[str]
     payers: list[int]
@@ -38,9 +42,17 @@ class _Task:
 def call_for(chat: ConversationTx, model: str, tokens: int, person_id: int | None) -> None:
     """Has the session summarised if that many tokens are over the model's budget. It counts against that person."""
     if tokens > chat.options.context_budget(model):
-        if chat.conversation.summary is None:
+        if chat.conversation.summary in (None, Summary.NOTES):
             chat.conversation.summary = Summary.DUE
             chat.conversation.summary_for = person_id
+        chat.effects.wake(Duty.SUMMARISE)
+
+
+def call_for_notes(chat: ConversationTx) -> None:
+    """Has notes written for a summary that the open turn could not wait with. The record still has that talk."""
+    if chat.conversation.summary is None:
+        chat.conversation.summary = Summary.NOTES
+        chat.conversation.summary_for = chat.rows.unanswered[-1].sender_id
         chat.effects.wake(Duty.SUMMARISE)
 
 
@@ -51,7 +63,7 @@ async def summarise(lease: Lease) -> None:
     task = await lease.transact(_plan)
     if task is None:
         return
-    writing = asyncio.create_task(_write_with_fallbacks(lease, task))
+    writing = asyncio.create_task(_carry_out(lease, task))
     writing.add_done_callback(lambda _: lease.bell.set())
     try:
         while not writing.done() and not lease.node.stopping.is_set():
@@ -99,49 +111,82 @@ def _plan(chat: ConversationTx) -> _Task | None:
     context, asked = contexts.of_turn(chat.rows), chat.conversation.summary is Summary.ASKED
     quarter = chat.options.context_budget(chat.settings.model) * CHARS_PER_TOKEN // 4
     prefix = context.prefix(leave=min(quarter, context.history // 4))
+    if chat.conversation.summary is Summary.NOTES or not (asked or context.history > quarter):
+        prefix = None
     payers = _payers(chat)
     used = usage.past_cap(chat, payers[0]) if payers else None  # then the next answer calls for it again
-    if prefix and not used and (asked or context.history > quarter):
-        length, models = min(quarter, limits.SUMMARY_CHARS), chat.options.chain(chat.settings.builtin)
-        return _Task(chat.rows.session.id, context.view.through, prefix, length, models, payers, belongs_to)
-    if asked:
+    if asked and (used or not prefix):
         chat.say(f"I did not summarise. You have {used}." if used else "There is nothing to summarise yet.")
-    chat.conversation.summary = None
-    return None
+    review = None if used else noting.plan(chat, (prefix or context.view).through)
+    if used or not (prefix or review):
+        chat.conversation.summary = None
+        return None
+    if not prefix:
+        chat.conversation.summary = Summary.NOTES
+    length, models = min(quarter, limits.SUMMARY_CHARS), chat.options.chain(chat.settings.builtin)
+    return _Task(chat.rows.session.id, context.view.through, review, prefix, length, models, payers, belongs_to)
 
 
-async def _write_with_fallbacks(lease: Lease, task: _Task) -> None:
-    summary, cause = None, ""
+async def _carry_out(lease: Lease, task: _Task) -> None:
+    agent, review, prefix = lease.node.agents.builtin(task.belongs_to), task.review, task.prefix
+
+    async def notes(model: str, count: Count) -> list[list[str]]:
+        assert review
+        return [await agent.notes(model, reading.talk, reading.known, count) for reading in review.readings]
+
+    if review:
+        written, _ = await _with_fallbacks(lease, task, "notes", notes)
+        if written:  # or else the summary goes on without them
+            await lease.transact(noting.save, review, written)
+    if prefix is None:
+        await lease.transact(_finish_notes)
+        return
+    summary, cause = await _with_fallbacks(
+        lease, task, "summary", lambda model, count: write(agent, model, prefix, task.length, count)
+    )
+    await lease.transact(_finish, task, prefix, summary, cause)
+
+
+async def _with_fallbacks(
+    lease: Lease, task: _Task, what: str, ask: Callable[[str, Count], Awaitable[T]]
+) -> tuple[T | None, str]:
+    """Returns what the first model that works has written, or else None and why the first one failed."""
+    cause = ""
     for model in task.models:
         try:
             await usage.require_price(lease.node, model)
-            count = partial(_count, lease, task, model)
-            summary = await write(lease.node.agents.builtin(task.belongs_to), model, task.prefix, task.length, count)
-            break
+            return await ask(model, partial(_count, lease, task, model)), ""
         except EXPECTED:
             raise
         except Failed as failed:
             cause = cause or failed.failure.describe(model)
-            log.warning("No summary: %s", failed.failure.describe(model))
+            log.warning("No %s: %s", what, failed.failure.describe(model))
         except Exception as error:
             cause = cause or type(error).__name__
-            log.exception("A summary failed unexpectedly.")
-    await lease.transact(_finish, task, summary, cause)
+            log.exception("Writing the %s failed unexpectedly.", what)
+    return None, cause
 
 
 async def _count(lease: Lease, task: _Task, model: str, used: Usage) -> None:
     await lease.transact(usage.record_for, task.payers, model, used, session_id=task.session_id)
 
 
-def _finish(chat: ConversationTx, task: _Task, summary: str | None, cause: str) -> None:
+def _finish_notes(chat: ConversationTx) -> None:
+    if chat.conversation.summary is Summary.NOTES:  # a summary may have been called for meanwhile
+        chat.conversation.summary = None
+
+
+def _finish(chat: ConversationTx, task: _Task, prefix: Prefix, summary: str | None, cause: str) -> None:
     """Puts the summary in the session's view, unless the session has changed meanwhile."""
     session, asked = chat.rows.session, chat.conversation.summary is Summary.ASKED
     if summary is None:
         report(chat, cause)
     elif (session.id, session.view.through) == (task.session_id, task.through):
         before = contexts.of_turn(chat.rows).size // CHARS_PER_TOKEN
-        session.view = session.view.summarised(summary, task.prefix, task.length)
-        chat.log(EventKind.SUMMARISED, f"through entry {task.prefix.through}")
+        session.view = session.view.summarised(summary, prefix, task.length)
+        if task.review:  # talk that the model refuses would otherwise spoil every later review
+            session.noted = max(session.noted, task.review.through)
+        chat.log(EventKind.SUMMARISED, f"through entry {prefix.through}")
         if asked:
             after = contexts.of_turn(chat.rows).size // CHARS_PER_TOKEN
             chat.say(f"Summarised: from about {before:,} tokens to {after:,}.")

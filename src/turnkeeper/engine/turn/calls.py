@@ -15,7 +15,7 @@ from turnkeeper.core.text import one_line
 from turnkeeper.engine.conversation import trace, turns
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.conversation.turns import StepId
-from turnkeeper.engine.features import memory, tool_gate
+from turnkeeper.engine.features import history, memory, tool_gate
 from turnkeeper.engine.features.pushing import by_agent
 from turnkeeper.engine.turn import intake, job_calls, schedule_calls
 from turnkeeper.store.queries import records, stored_files
@@ -76,7 +76,7 @@ def _carry_out(chat: ConversationTx, turn: Turn, call: Call, effect: tool_effect
             case tool_effects.Remember():
                 text = memory.remember(chat, effect)
             case tool_effects.SearchHistory():
-                text = memory.search_history(chat, effect.query)
+                text = history.look_up(chat, effect)
             case tool_effects.SendTo():
                 text = by_agent.send(chat, job_calls.key(StepId(turn.id, turn.step), call.id), effect)
             case tool_effects.SendFile():

@@ -138,6 +138,7 @@ def _pictures_dropped(chat: ConversationTx, _: Turn, through: int) -> None:
 
 def _compacted(chat: ConversationTx, _: Turn, prefix: Prefix, summary: str) -> None:
     chat.rows.session.view = chat.rows.session.view.summarised(summary, prefix, len(summary))
+    summaries.call_for_notes(chat)
     _applied(chat, "a summary replaced the older part")
 
 

@@ -136,6 +136,7 @@ def _blank_copies(session: Session, entry_numbers: Sequence[int]) -> None:
             swaps[number] = ERASED
     session.view = replace(session.view, swaps=swaps)
     session.title = ""
+    session.noted = session.last_entry  # so that notes which are being written from them are not saved
 
 
 def blank_session(tx: Transaction, at: Cut, session_id: int) -> None:

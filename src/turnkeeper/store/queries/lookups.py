@@ -1,5 +1,7 @@
 """Finds what a conversation's people wrote and allowed, and what its turns did. It changes nothing."""
 
+from collections.abc import Collection
+
 from sqlalchemy import Text, cast, select
 
 from turnkeeper.core.record import Body
@@ -47,3 +49,11 @@ def entries_of(tx: Transaction, turn: Turn) -> list[Body]:
 def allow_rules_for_session(tx: Transaction, session_id: int) -> list[AllowRule]:
     """Returns the allow rules that hold only in that session."""
     return tx.all(AllowRule, select(permits).where(permits.c.session_id == session_id))
+
+
+def taken_from(tx: Transaction, session_id: int, people: Collection[int], first: int, last: int) -> list[Message]:
+    """Returns those people's messages that are among the session's entries from `first` through `last`."""
+    its_turns = select(turns.c.id).where(turns.c.session_id == session_id)
+    theirs = messages.c.sender_id.in_(people), messages.c.kind == MessageKind.TEXT
+    query = select(messages).where(messages.c.turn_id.in_(its_turns), messages.c.entry.between(first, last), *theirs)
+    return tx.all(Message, query.order_by(messages.c.id))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 
 from turnkeeper.core.channel import Address
 from turnkeeper.core.rows import Conversation, Memory
@@ -60,6 +60,14 @@ def of(tx: Transaction, scope: Scope) -> list[Memory]:
 
 def drop_system_prompts(tx: Transaction, scope: Scope) -> None:
     """Clears the scope's stored system prompts, which hold its notes as they were. The next turn makes a new one."""
+    tx.execute(sessions.update().where(_is_session_of(scope)).values(preamble="", audience=""))
+
+
+def pass_over(tx: Transaction, scope: Scope) -> None:
+    """Marks all that has been said in the scope's sessions as gone through for notes."""
+    tx.execute(sessions.update().where(_is_session_of(scope)).values(noted=sessions.c.last_entry))
+
+
+def _is_session_of(scope: Scope) -> ColumnElement[bool]:
     theirs = conversations.c.person_id.in_(scope.people) | conversations.c.id.in_(scope.conversations)
-    ids = select(conversations.c.id).where(theirs)
-    tx.execute(sessions.update().where(sessions.c.conversation_id.in_(ids)).values(preamble="", audience=""))
+    return sessions.c.conversation_id.in_(select(conversations.c.id).where(theirs))

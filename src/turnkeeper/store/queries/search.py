@@ -1,13 +1,16 @@
 """Adds what people and agents have said to the full-text index, and searches it."""
 
 import re
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from functools import cache, reduce
+from math import log
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, Text, bindparam, func, literal_column, select
+from sqlalchemy import ColumnElement, Row, Select, Text, bindparam, exists, func, literal_column, select
 
-from turnkeeper.core.record import Body, Response, UserEntry
+from turnkeeper.core.record import Body, Response, SystemNote, UserEntry
 from turnkeeper.core.rows import Conversation
 from turnkeeper.store.db import search_index
 from turnkeeper.store.db.prepared import Prepared
@@ -17,6 +20,35 @@ from turnkeeper.store.db.transaction import Transaction
 
 INDEXED_CHARS = 20_000  # of one entry
 BATCH = 1000  # the entries that a rebuild reads at once
+WORDS = 12  # of a query
+MATCHES = 1000  # the newest that count of each word, so that a common word costs a search little
+_LARGEST_ID = 2**63 - 1
+_SAID = select(entries.c.id, entries.c.at, entries.c.body)
+
+# English words that say nothing of a subject. PostgreSQL does not index them, and SQLite does.
+_FILLERS = frozenset(
+    """
+    a about above after again against all am an and any are as at be because been before being below between both but by
+    can did do does doing don down during each few for from further had has have having he her here hers herself him
+    himself his how i if in into is it its itself just me more most my myself no nor not now of off on once only or
+    other our ours ourselves out over own s same she should so some such t than that the their theirs them themselves
+    then there these they this those through to too under until up very was we were what when where which while who whom
+    why will with you your yours yourself yourselves
+    """.split()  # noqa: SIM905
+)
+
+
+@dataclass(frozen=True)
+class Said:
+    """An entry that is in the index."""
+
+    id: int
+    at: float
+    body: Body
+
+    @property
+    def text(self) -> str:
+        return _talk_in(self.body)
 
 
 def index(
@@ -26,16 +58,20 @@ def index(
 
     Of the conversation, only `id`, `private` and `person_id` are read. `belongs_to` is that of the entry's session.
     """
-    is_talk = isinstance(body, UserEntry) or (isinstance(body, Response) and not body.unshown)
-    if not (is_talk and body.text):
+    if not (text := _talk_in(body)):
         return
     if conversation.private:
         place = search_index.place_of_person(conversation.person_id)
     else:
         place = search_index.place_of_group(conversation.id)
-    tx.run(
-        _insertion(tx.dialect), rowid=entry_id, place=search_index.for_agent(place, belongs_to), text=_words(body.text)
-    )
+    tx.run(_insertion(tx.dialect), rowid=entry_id, place=search_index.for_agent(place, belongs_to), text=_words(text))
+
+
+def _talk_in(body: Body) -> str:
+    """Returns the words of the entry that a person said or was shown, if it has any."""
+    if isinstance(body, SystemNote):
+        return body.text.partition("\n")[2] if body.posted else ""
+    return body.text if isinstance(body, UserEntry) or (isinstance(body, Response) and not body.unshown) else ""
 
 
 @cache
@@ -50,27 +86,82 @@ def _words(text: str) -> str:
     return search_index.words(text[:INDEXED_CHARS])
 
 
-def find(
-    tx: Transaction, places: Collection[str], query: str, limit: int, except_turn: int | None
-) -> list[tuple[float, Body]]:
-    """Returns the time and body of the newest entries in those places that have all of the query's words."""
-    phrases = [phrase for phrase in map(_words, query.split()) if re.search(r"\w", phrase)]
-    if not phrases:
+def telling_words(query: str) -> list[str]:
+    """Returns the query's words as they are indexed, each once. Fillers are left out, unless there is nothing else."""
+    typed = [parts for word in query.split() if re.search(r"\w", "".join(parts := _words(word).split()))]
+    telling = [parts for parts in map(_without_fillers, typed) if parts]
+    return list(dict.fromkeys(" ".join(parts) for parts in telling or typed))
+
+
+def _without_fillers(parts: list[str]) -> list[str]:
+    """Returns a word's parts without the fillers at either end, such as the s of "flat's"."""
+    kept = [index for index, part in enumerate(parts) if part not in _FILLERS]
+    return parts[kept[0] : kept[-1] + 1] if kept else []
+
+
+def find(tx: Transaction, places: Collection[str], query: str, limit: int, except_turn: int | None) -> list[Said]:
+    """Returns the entries in those places that fit the query best. Of two that fit as well, the newer comes first.
+
+    Each word that an entry has adds to its score, and a rare word adds more, by BM25's inverse document frequency. The
+    databases' own rankings differ, would read every match, and on SQLite would weigh a word by other people's talk.
+    """
+    words = telling_words(query)[:WORDS]
+    if not words:
         return []
-    found = (
-        select(entries.c.at, entries.c.body)
-        .join_from(talk, entries, entries.c.id == talk.c.rowid)
-        .where(_matches(tx, places, phrases))
-    )
-    if except_turn:
-        found = found.where(entries.c.turn_id.is_distinct_from(except_turn))
-    return [(at, body) for at, body in tx.execute(found.order_by(talk.c.rowid.desc()).limit(limit))]
+    sample = select(talk.c.rowid).where(_matches(tx, places, [])).limit(2 * MATCHES).subquery()
+    size = tx.execute(select(func.count()).select_from(sample)).scalar_one()
+    having = {word: _newest(tx, places, [word]) for word in words}
+    if len(words) > 1 and any(len(ids) == MATCHES for ids in having.values()):
+        having_all = _newest(tx, places, words)  # however old they are
+    else:
+        having_all = set()
+    scores: Counter[int] = Counter()
+    for ids in having.values():
+        weight = log(1 + (size - len(ids) + 0.5) / (len(ids) + 0.5))
+        scores.update(dict.fromkeys(ids | having_all, round(1_000_000 * weight)))  # whole numbers, so that ties hold
+    ranked = sorted(scores, key=lambda entry_id: (scores[entry_id], entry_id), reverse=True)
+
+    found: list[Said] = []
+    for start in range(0, len(ranked), 2 * limit):
+        batch = ranked[start : start + 2 * limit]
+        query_of_batch = _SAID.where(entries.c.id.in_(batch))
+        if except_turn:
+            query_of_batch = query_of_batch.where(entries.c.turn_id.is_distinct_from(except_turn))
+        found += sorted(_read(tx, query_of_batch), key=lambda said: batch.index(said.id))
+        if len(found) >= limit:
+            break
+    return found[:limit]
 
 
-def _matches(tx: Transaction, places: Collection[str], phrases: list[str]) -> ColumnElement[bool]:
+def around(tx: Transaction, places: Collection[str], entry_id: int, each_side: int) -> list[Said]:
+    """Returns the entry with the talk before and after it in its session, or nothing if it is not in those places."""
+    is_in_places = exists().where(talk.c.rowid == entries.c.id, talk.c.place.in_(places))
+    if not 0 < entry_id <= _LARGEST_ID:
+        return []
+    where = select(entries.c.session_id, entries.c.number).where(entries.c.id == entry_id, is_in_places)
+    if not (hit := tx.execute(where).first()):
+        return []
+    of_session, number = _SAID.where(entries.c.session_id == hit.session_id, is_in_places), entries.c.number
+    before = _read(tx, of_session.where(number < hit.number).order_by(number.desc()).limit(each_side))
+    return before[::-1] + _read(tx, of_session.where(number >= hit.number).order_by(number).limit(each_side + 1))
+
+
+def _read(tx: Transaction, query: Select[*tuple[Any, ...]]) -> list[Said]:
+    return [Said(*row) for row in tx.execute(query)]
+
+
+def _newest(tx: Transaction, places: Collection[str], words: Sequence[str]) -> set[int]:
+    """Returns the ids of the newest entries in those places that have all of the words."""
+    query = select(talk.c.rowid).where(_matches(tx, places, words)).order_by(talk.c.rowid.desc()).limit(MATCHES)
+    return set(tx.execute(query).scalars().all())
+
+
+def _matches(tx: Transaction, places: Collection[str], phrases: Sequence[str]) -> ColumnElement[bool]:
     if tx.dialect == "sqlite":
-        quoted = " AND ".join(f'"{phrase}"' for phrase in phrases)
-        return literal_column("talk").bool_op("MATCH")(f"place:({' OR '.join(places)}) AND words:({quoted})")
+        terms = [f"place:({' OR '.join(places)})", *(f'words:"{phrase}"' for phrase in phrases)]
+        return literal_column("talk").bool_op("MATCH")(" AND ".join(terms))
+    if not phrases:
+        return talk.c.place.in_(places)
     queries = (func.phraseto_tsquery(literal_column("'english'"), phrase) for phrase in phrases)
     return talk.c.place.in_(places) & talk.c.words.bool_op("@@")(reduce(func.tsquery_and, queries))
 

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from inspect import cleandoc
 from pathlib import Path
 from typing import ClassVar, Literal
 
@@ -134,7 +135,7 @@ class Tool(BaseModel):
     @classmethod
     def description(cls, settings: ToolSettings) -> str:
         """Returns what the model is told. It must not change between requests, or the provider's cache is lost."""
-        return cls.__doc__ or ""
+        return cleandoc(cls.__doc__ or "")
 
     @property
     def subject(self) -> str:
