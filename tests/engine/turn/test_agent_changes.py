@@ -72,8 +72,10 @@ async def test_nothing_of_one_agent_is_sent_to_another_and_each_goes_on_where_it
         ("schedule", {"action": "zone", "text": "Asia/Tokyo"}),
         remember("", 1),
         remember("zebra"),
+        ("search_history", {"around": 1}),
     )
-    assert [text.startswith("Error") for text in found] == [False, True, True, True, False, True, False, True, False]
+    assert [at for at, text in enumerate(found) if text.startswith("Error")] == [1, 2, 3, 5, 7, 9]
+    assert "there is no message #1" in found[9]
     assert ("Be formal." in system(world), "Use zebra." in sent(world, "big")) == (True, True)
     assert "giraffe" not in await world.command("/memory") + await world.command("/resume")
     assert "belongs to the agent builtin" in await world.command("/resume 1")
