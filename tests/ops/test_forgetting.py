@@ -273,3 +273,10 @@ async def test_what_a_named_agent_has_of_theirs_goes_too_even_once_it_is_removed
     (world.folder / "config.toml").unlink()
     assert forget(f"telegram:{OTHER}", "--yes").exit_code == 0
     assert lingering(world, "zebra") == []
+
+
+async def test_what_they_spent_is_no_longer_tied_to_them(world):
+    await world.start(TELEGRAM_ADMINS=ME)
+    await world.exchange(), await world.exchange(user=OTHER)
+    assert forget(f"telegram:{OTHER}", "--yes").exit_code == 0
+    assert world.rows("SELECT person_id FROM spending ORDER BY id") == [(1,), (None,)]

@@ -93,3 +93,14 @@ async def test_in_a_group_nothing_crosses_between_an_admins_notes_and_the_groups
         assert notes(world)[1:] == [(True, "From review 1", True), (False, "From review 2", True)]
     else:
         assert (seen, notes(world)[1:]) == ([list(marks[3:])], [(False, "From review 1", True)])
+
+
+async def test_a_named_agent_keeps_its_notes_and_opens_only_its_own_talk(world):
+    (world.folder / "config.toml").write_text('[agents.cook]\nmodel = "openai:cook"')
+    await world.start()
+    await world.exchange()
+    await world.command("/agent cook")
+    assert "there is no message" in (await use(world, ("search_history", {"around": 1}), words="{}" + LONG))[0]
+    world.model.review = lambda _: Reply("NOTE: Is vegan")
+    await compact(world)
+    assert (world.model.reviews[0].model, world.rows("SELECT belongs_to FROM memories")) == ("cook", [("cook",)])
