@@ -22,13 +22,19 @@ def square(side):
     return output.getvalue()
 
 
-def serve(pages, start_s, call_s):
+def serve(pages, start_s, call_s, instruction_chars, has_resources):
     time.sleep(start_s)
     for ask in map(json.loads, sys.stdin):
         page, about = int(ask.get("params", {}).get("cursor") or 0), {"name": "lab", "version": "1"}
         more = {"nextCursor": str(page + 1)} if page + 1 < pages else {}
         result = {
-            "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": about},
+            "initialize": {
+                "protocolVersion": "2025-06-18",
+                "capabilities": {"tools": {}, "resources": {} if has_resources else None},
+                "serverInfo": about,
+                "instructions": "z" * int(instruction_chars),
+            },
+            "resources/list": {"resources": [{"name": "page", "uri": f"lab://{page}"}], **more},
             "tools/list": {"tools": [{"name": f"tool{page}", "inputSchema": {"type": "object"}}], **more},
             "tools/call": {"content": [{"type": "text", "text": "Done"}]},
         }.get(ask["method"])

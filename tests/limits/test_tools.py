@@ -5,6 +5,7 @@ import itertools
 import os
 import re
 import sys
+import time
 import zlib
 from dataclasses import replace
 from types import SimpleNamespace
@@ -28,7 +29,9 @@ from turnkeeper.agents.builtin.sandbox import planning
 from turnkeeper.agents.builtin.tools import files, output, search
 from turnkeeper.agents.media import child
 from turnkeeper.agents.media.parsers import images, office, pdf
+from turnkeeper.app import mcp_sign_ins, settings, storage
 from turnkeeper.core.errors import Unreadable
+from turnkeeper.core.sign_in import SignInError
 
 SITE = f"http://127.0.0.1:{PLATFORM_PORT}"
 
@@ -299,8 +302,14 @@ async def test_many_results(world, trial):
     assert (await tools.run(tools.kit(), "web_search", query="tea")).count("§") == trial.kept
 
 
-def mcp_server(folder, pages=1, start_s=0, call_s=0):
-    configure(folder, lab={"command": sys.executable, "args": [jobs.__file__, *map(str, (pages, start_s, call_s))]})
+def mcp_server(folder, pages=1, start_s=0, call_s=0, instruction_chars=0, has_resources=0):
+    configure(
+        folder,
+        lab={
+            "command": sys.executable,
+            "args": [jobs.__file__, *map(str, (pages, start_s, call_s, instruction_chars, has_resources))],
+        },
+    )
 
 
 @bound("MCP tools found at a time", "Pages of an MCP server's tools")
@@ -309,6 +318,41 @@ async def test_many_mcp_tools(process, folder, trial, caplog):
     async with equipped() as kit:
         trial.saw(found := await tools.run(kit, "find_tools", query="tool"), caplog.text)
     assert found.count("lab.tool" if "Pages" in trial.what else "Arguments") == trial.kept
+
+
+@bound("Pages of an MCP server's resources")
+async def test_many_mcp_resources(process, folder, trial):
+    mcp_server(folder, pages=trial.n, has_resources=1)
+    async with equipped() as kit:
+        trial.saw(listed := await tools.run(kit, "call_tool", name="lab.resources/list"))
+    assert listed.count("lab://") == trial.kept
+
+
+@bound("An MCP server's instructions in a search")
+async def test_long_mcp_instructions(process, folder, trial):
+    mcp_server(folder, instruction_chars=trial.n)
+    async with equipped() as kit:
+        trial.saw(found := await tools.run(kit, "find_tools", query="tool0"))
+    assert trial.kept - 1 <= found.count("z") <= trial.kept
+
+
+@bound("A link that signs in to an MCP server")
+async def test_an_old_link_to_an_mcp_server(process, folder, trial, monkeypatch):
+    from tests.support.mcp_server import approve, tracker
+
+    async with tracker() as (url, _):
+        configure(folder, tracker={"url": url})
+        loaded = settings.load()
+        with storage.open_store() as store:
+            sign_ins = mcp_sign_ins.stored(loaded.mcp_servers(), loaded, store)
+            link, later = await sign_ins.link("tracker"), time.time() + trial.n
+            monkeypatch.setattr(time, "time", lambda: later)
+            try:
+                said = (await sign_ins.finish(await approve(link))).server
+            except SignInError as failure:
+                said = str(failure)
+    trial.saw(said)
+    assert (said == "tracker") != trial.over
 
 
 WAITS = {"A wait for an MCP server": "WAIT_S", "An MCP server's start": "START_S", "An MCP call": "CALL_S"}

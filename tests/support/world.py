@@ -192,6 +192,7 @@ class World(Scene):
             self.http = self.http or Site(HTTP_PORT)
             self.options, channels = self.http.join(self.options, channels)
         self.engine = Engine(self.store, self.agents, channels, self.options, now, Random(now()))
+        self.agents.attach(self.engine.node)
         if http:
             self._servers[HTTP_PORT] = self.http.protocol(self.engine.node)
         self.running = asyncio.create_task(self.engine.run())

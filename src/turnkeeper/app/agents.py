@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,10 @@ from turnkeeper.config import acp_agents, home, named_agents
 from turnkeeper.config.settings import Settings
 from turnkeeper.core.agent import Agent
 from turnkeeper.core.failure import Failed
+from turnkeeper.core.sign_in import McpSignIns
 from turnkeeper.core.turn_agent import BUILTIN
+from turnkeeper.engine.features.sign_ins import tell_once
+from turnkeeper.engine.runtime.node import Node
 
 if TYPE_CHECKING:
     from turnkeeper.agents.acp.agent import AcpAgent
@@ -35,6 +39,14 @@ class Agents:
             self._builtins[BUILTIN] = own
         self._acp: AcpAgent | None = None
         self._pruning: asyncio.Task[None] | None = None
+        self.sign_ins: McpSignIns | None = None
+
+    def attach(self, node: Node) -> None:
+        """Gives the MCP servers the store's sign-ins, and a way to tell the admins. Call it before the engine runs."""
+        if servers := self._tool_settings.mcp:
+            from turnkeeper.app import mcp_sign_ins
+
+            self.sign_ins = mcp_sign_ins.attach(servers, self._settings, node.store, partial(tell_once, node))
 
     def builtin(self, name: str = BUILTIN) -> Agent:
         return self._builtins[name]

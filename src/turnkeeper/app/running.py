@@ -59,7 +59,9 @@ class EngineRunner:
 
     def build(self, store: Store, channels: Sequence[Channel]) -> Engine:
         self._models.sign_ins = StoredSignIns(store, self._options.mask, time.time)
-        return Engine(store, self._agents, channels, self._options)
+        engine = Engine(store, self._agents, channels, self._options)
+        self._agents.attach(engine.node)
+        return engine
 
     async def run(self, engine: Engine) -> None:
         """Runs the engine, and closes the agents. If it is cancelled, a tool or a send still gets its few seconds."""

@@ -62,8 +62,9 @@ async def serve(
         served = admin_token.Served(address.url(listener), token_is_set=bool(given_token))
         stack.enter_context(admin_token.published(served))
         site = _Site(listener, served, Metrics(), own_agent, extend_page)
+        in_use = {"turnkeeper_token": SecretStr(token), "turnkeeper_port": listener.getsockname()[1]}
         while True:
-            settings = settings.model_copy(update={"turnkeeper_token": SecretStr(token)})
+            settings = settings.model_copy(update=in_use)
             on_settings(settings)
             try:
                 await site.run_engine(settings, store)
@@ -140,7 +141,9 @@ def _print_how_to_sign_in(served: admin_token.Served, store: Store) -> None:
 
 def _guard(settings: Settings) -> Guard:
     hooks = [urlsplit(url) for url in platforms.webhook_urls(settings)]
-    hosts = (settings.turnkeeper_host, *settings.turnkeeper_allowed_hosts, *(hook.netloc for hook in hooks))
+    hosts = [settings.turnkeeper_host, *settings.turnkeeper_allowed_hosts, *(hook.netloc for hook in hooks)]
+    if settings.turnkeeper_public_url:
+        hosts.append(urlsplit(settings.turnkeeper_public_url).netloc)
     return Guard(settings.turnkeeper_token.get_secret_value(), hosts, [hook.path for hook in hooks])
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from turnkeeper.cli import conversations, people, pushing, running, skills, upkeep
+from turnkeeper.cli import conversations, mcp, people, pushing, running, skills, upkeep
 from turnkeeper.core.errors import SetupError
 
 
@@ -32,6 +32,7 @@ app.add_typer(running.app)
 app.add_typer(conversations.app)
 app.add_typer(pushing.app)
 app.add_typer(people.app)
+app.add_typer(mcp.app, name="mcp")
 app.add_typer(upkeep.app)
 app.add_typer(skills.app, name="skills")
 

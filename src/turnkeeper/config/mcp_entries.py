@@ -33,6 +33,10 @@ def _boolean_as_text(value: Any) -> Any:
     return json.dumps(value) if isinstance(value, bool) else value
 
 
+def _words(value: Any) -> Any:
+    return value.split() if isinstance(value, str) else value
+
+
 class Entry(BaseModel):
     """One MCP server's settings."""
 
@@ -46,6 +50,11 @@ class Entry(BaseModel):
     url: str = Field("", repr=False, validation_alias=AliasChoices("url", "serverUrl", "httpUrl"))
     headers: dict[str, str] = Field({}, repr=False)
     trust: StrictBool | tuple[str, ...] = False
+    # For a sign-in. The first three are only for a server that takes no app which was not registered with it.
+    client_id: str = ""
+    client_secret: str = Field("", repr=False)
+    issuer: str = ""
+    scopes: Annotated[tuple[str, ...], BeforeValidator(_words)] = ()
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -58,7 +67,15 @@ class Entry(BaseModel):
             raise ValueError(f"its type is {self.type!r}, but only stdio (a command) and http (a url) are supported")
         if not all(re.fullmatch(r"[ -~]*", part) for header in self.headers.items() for part in header):
             raise ValueError("a header holds a special character")
+        if self.client_id and not self.issuer.startswith(("http://", "https://")):
+            raise ValueError("its client_id needs an issuer, the address of the service that it was registered with")
         return self
+
+    @property
+    def may_sign_in(self) -> bool:
+        """Whether OAuth is tried if the server asks for it. That would replace credentials which the entry gives."""
+        has_password = re.match(r"https?://[^/?#]*@", self.url)
+        return bool(self.url) and not has_password and "authorization" not in map(str.lower, self.headers)
 
     def trusts(self, tool: str) -> bool:
         return self.trust if isinstance(self.trust, bool) else tool in self.trust
@@ -69,6 +86,8 @@ class Entry(BaseModel):
         pairs = [*self.env.items(), *re.findall(r"([\w-]+)=([^&\s]+)", " ".join([self.url, *self.args]))]
         pairs += (pair for pair in zip(self.args, self.args[1:], strict=False) if pair[0].startswith("--"))
         yield from (value for name, value in pairs if _SECRET_NAME.search(name) and not value.startswith(("/", "~")))
+        if self.client_secret:
+            yield self.client_secret
         for name, value in self.headers.items():
             if not _PLAIN_HEADER.search(name):
                 yield value.strip().rpartition(" ")[2]  # without "Bearer"
@@ -78,9 +97,7 @@ class Entry(BaseModel):
 
 def read(home: Path, configured: Mapping[str, Any], gateway_only: tuple[str, ...]) -> dict[str, Entry]:
     """Returns the servers that are not disabled. One in the settings replaces its namesake in the file."""
-    found = {
-        name: _entry(name, given, home, gateway_only) for name, given in {**_file(home / FILE), **configured}.items()
-    }
+    found = {name: _entry(name, given, home, gateway_only) for name, given in {**in_file(home), **configured}.items()}
     return {name: entry for name, entry in found.items() if entry}
 
 
@@ -89,7 +106,7 @@ def secrets(home: Path, configured: Mapping[str, Any], gateway_only: tuple[str, 
     found: list[str] = []
     listed = dict(configured)
     with suppress(SetupError):
-        listed = _file(home / FILE) | listed
+        listed = in_file(home) | listed
     for name, given in listed.items():
         with suppress(SetupError):
             if entry := _entry(name, given, home, gateway_only):
@@ -97,7 +114,9 @@ def secrets(home: Path, configured: Mapping[str, Any], gateway_only: tuple[str, 
     return found
 
 
-def _file(path: Path) -> dict[str, Any]:
+def in_file(home: Path) -> dict[str, Any]:
+    """Returns the servers of mcp.json, as they are written."""
+    path = home / FILE
     try:
         data = path.read_bytes() if path.exists() else b""
         found = json.loads(data) if data.decode("utf-8-sig", "replace").strip() else {}
@@ -111,6 +130,18 @@ def _file(path: Path) -> dict[str, Any]:
     return servers
 
 
+def checked(given: Mapping[str, Any], home: Path, gateway_only: tuple[str, ...]) -> Entry:
+    """Returns a server's settings with their variables filled in. Raises `ValueError` with the cause."""
+    variables = {**dotenv_values(home / ".env", encoding="utf-8-sig"), **os.environ}
+    known = {key: given[key] for key in (*Entry.model_fields, "serverUrl", "httpUrl") if given.get(key) is not None}
+    try:
+        return Entry.model_validate(_expanded(known, variables, gateway_only))
+    except ValidationError as error:
+        fault = error.errors()[0]  # never its input, which may be a key
+        cause = ": ".join([*map(str, fault["loc"][:1]), fault["msg"].removeprefix("Value error, ")])
+        raise ValueError(cause) from None
+
+
 def _entry(name: str, given: Any, home: Path, gateway_only: tuple[str, ...]) -> Entry | None:
     """Returns a server's checked settings, or None if it is disabled."""
     try:
@@ -118,15 +149,10 @@ def _entry(name: str, given: Any, home: Path, gateway_only: tuple[str, ...]) -> 
             raise ValueError("it must be a name, with an object of settings")
         if given.get("disabled") in (True, "true") or given.get("enabled") in (False, "false"):
             return None
-        variables = {**dotenv_values(home / ".env", encoding="utf-8-sig"), **os.environ}
-        known = {key: given[key] for key in (*Entry.model_fields, "serverUrl", "httpUrl") if given.get(key) is not None}
-        return Entry.model_validate(_expanded(known, variables, gateway_only))
-    except ValidationError as error:
-        fault = error.errors()[0]  # never its input, which may be a key
-        cause = ": ".join([*map(str, fault["loc"][:1]), fault["msg"].removeprefix("Value error, ")])
+        return checked(given, home, gateway_only)
     except ValueError as error:
-        cause = str(error)
-    raise SetupError(f"The MCP server {name!r} is set wrongly: {cause}. Correct it in {home / FILE} or config.toml.")
+        fix = f"Correct it in {home / FILE} or config.toml."
+        raise SetupError(f"The MCP server {name!r} is set wrongly: {error}. {fix}") from None
 
 
 def _expanded(value: Any, variables: Mapping[str, str | None], gateway_only: tuple[str, ...]) -> Any:

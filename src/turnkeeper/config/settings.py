@@ -23,7 +23,20 @@ from pydantic_settings import (
 from turnkeeper.config import mcp_entries
 from turnkeeper.config.declarations import NO_SECRET, About, DeclaredSettings, Group
 from turnkeeper.config.hooks import ChatName, Hooks
-from turnkeeper.config.values import DatabaseUrl, Key, Listed, Lower, Name, Names, Paths, Phrases, Seconds, Url, Zone
+from turnkeeper.config.values import (
+    DatabaseUrl,
+    Key,
+    Listed,
+    Lower,
+    Name,
+    Names,
+    Origin,
+    Paths,
+    Phrases,
+    Seconds,
+    Url,
+    Zone,
+)
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.states import Mode
 from turnkeeper.core.text import Mask
@@ -420,6 +433,14 @@ class Settings(BaseSettings, DeclaredSettings):
     turnkeeper_allowed_hosts: Annotated[
         Names, About(Group.HTTP, "More host names under which the gateway may be reached, such as a proxy's.")
     ] = ()
+    turnkeeper_public_url: Annotated[
+        Origin | None,
+        About(
+            Group.HTTP,
+            "The https address at which your browser reaches the gateway, if a proxy gives it one. A sign-in to an MCP "
+            "server then returns there.",
+        ),
+    ] = None
     turnkeeper_hooks: Annotated[
         Hooks,
         About(
@@ -524,6 +545,10 @@ class Settings(BaseSettings, DeclaredSettings):
     def mcp_servers(self) -> dict[str, mcp_entries.Entry]:
         """Returns the MCP servers of these settings and of mcp.json."""
         return mcp_entries.read(home(), self.turnkeeper_mcpservers, self._gateway_only())
+
+    def mcp_entry(self, given: dict[str, Any]) -> mcp_entries.Entry:
+        """Checks the settings of an MCP server that is to be added. Raises `ValueError` with the cause."""
+        return mcp_entries.checked(given, home(), self._gateway_only())
 
     def _gateway_only(self) -> tuple[str, ...]:
         return tuple(name.upper() for name, about in self.declarations().items() if about.gateway_only)

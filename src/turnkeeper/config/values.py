@@ -19,7 +19,7 @@ from pydantic_settings import NoDecode
 
 from turnkeeper.core.text import zone
 
-_GATEWAYS_OWN_PATHS = r"/(v1|ui|page|metrics|healthz|readyz|signin)\b"
+_GATEWAYS_OWN_PATHS = r"/(v1|ui|page|metrics|healthz|readyz|signin|mcp-sign-in)\b"
 
 
 def _split_words(value: Any) -> Any:
@@ -62,6 +62,12 @@ def _url(value: str) -> str:
         raise ValueError("it must be an address that begins with http:// or https://") from None
 
 
+def _origin(value: str) -> str:
+    if not re.fullmatch(r"https?://[^/?#@]+", value):
+        raise ValueError("it must have no path, as in https://chat.example.org")
+    return value
+
+
 def _key(value: SecretStr) -> SecretStr:
     key = value.get_secret_value().strip()
     if not re.fullmatch(r"[!-~]*", key):
@@ -96,6 +102,7 @@ Lower = BeforeValidator(lambda value: str(value).strip().lower())
 Listed = BeforeValidator(_split_words)
 
 Url = Annotated[str, AfterValidator(_url)]
+Origin = Annotated[Url, AfterValidator(_origin)]
 Key = Annotated[SecretStr, AfterValidator(_key)]
 Name = Annotated[str, StringConstraints(pattern=r"^[\w-]+$")]
 Names = Annotated[tuple[str, ...], NoDecode, Listed]

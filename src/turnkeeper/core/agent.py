@@ -9,6 +9,7 @@ from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.context import Context, Prefix
 from turnkeeper.core.record import Entry, Usage
 from turnkeeper.core.shell import Command, CommandLine
+from turnkeeper.core.sign_in import McpSignIns
 from turnkeeper.core.steps import AcpStep, BuiltinStep
 from turnkeeper.core.turn_agent import BUILTIN
 
@@ -47,7 +48,7 @@ def guest_key(guests: set[int | None], conversation_id: int) -> int | None:
 
 @dataclass(frozen=True)
 class Asker:
-    """Who sent /undo or /diff, and where."""
+    """Who sent a slow command such as /undo, and where."""
 
     conversation: int
     message: int  # after a crash, the same message is carried out again
@@ -131,6 +132,10 @@ class Agents(Protocol):
 
     def builtin(self, name: str) -> Agent:
         """Returns the built-in agent of that name, which must be set up."""
+
+    @property
+    def sign_ins(self) -> McpSignIns | None:
+        """None if no MCP server is set up."""
 
     async def acp(self) -> AcpAgents:
         """Returns the ACP agents, whose code is loaded at the first call."""

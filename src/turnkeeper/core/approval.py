@@ -23,6 +23,7 @@ class Question:
     rule: Rule | None = None  # what "always" would allow, where it is we who remember that
     subject: str = ""  # what a rule must cover for the question not to be asked
     session_rule: Rule | None = None  # what "session" would allow, until the session is left
+    group_rule: Rule | None = None  # what "group" would allow for good: a set of tools, of which this is one
     addresses: tuple[str, ...] = ()  # that the call would reach; it is not asked if none can carry data out
     recipient: str = ""  # the chat that the call would send to; it is not asked if only its own person reads that
     personal: bool = False  # it risks only the data of the person whose turn it is, so a guest may answer it too

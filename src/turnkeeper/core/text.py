@@ -24,12 +24,16 @@ _LETTERED_MARKUP = re.compile(
 BLANK = re.compile(r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
 
 
+_RENEWED_KEPT = 12  # of one source's secrets, which is a few sets of tokens
+
+
 class Mask:
     """Makes text fit to store, log or send: well-formed, and without our secrets."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._all: list[str] = []
         self._certain: set[str] = set()
+        self._renewed: dict[str, list[str]] = {}  # by their source, the latest last
         self.add(secrets)
 
     def add(self, secrets: Iterable[str], *, certain: bool = False) -> None:
@@ -43,6 +47,16 @@ class Mask:
         self._all = sorted({*self._all, *new}, key=len, reverse=True)
         # Local servers take placeholders such as "lm-studio" or "anything", which an answer may well contain.
         self._real = [one for one in self._all if one in self._certain or len(one) >= 20 or re.search(r"\d", one)]
+
+    def renew(self, source: str, secrets: Iterable[str]) -> None:
+        """Masks a source's new secrets, and forgets its oldest. Hourly tokens would otherwise slow every preview."""
+        earlier, current = self._renewed.get(source, []), list(secrets)
+        if set(current) <= set(earlier):
+            return
+        known = [secret for secret in earlier if secret not in current] + current
+        self._renewed[source] = known[-_RENEWED_KEPT:]
+        self._all = [secret for secret in self._all if secret not in known[:-_RENEWED_KEPT]]
+        self.add(current)
 
     def __call__(self, text: str) -> str:
         """Masks the gateway's own text, such as a notice or a line of the log."""

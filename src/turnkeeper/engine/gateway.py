@@ -32,7 +32,7 @@ from turnkeeper.engine.conversation import access, alerts
 from turnkeeper.engine.conversation.options import Measure, Options
 from turnkeeper.engine.conversation.settings import ConversationSettings
 from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.engine.features import revival
+from turnkeeper.engine.features import revival, sign_ins
 from turnkeeper.engine.features.jobs import overseeing
 from turnkeeper.engine.features.pushing import storing
 from turnkeeper.engine.features.pushing.chats import Directory, name_of
@@ -301,6 +301,10 @@ class Gateway:
     async def redeem_link(self, code: str) -> bool:
         """Uses up the code of a link that signs in to the page. Returns whether it was still good."""
         return await self._node.store.submit(lambda tx: link_codes.redeem(tx, code, self.now()))
+
+    async def finish_sign_in(self, address: str) -> str:
+        """Ends the sign-in to an MCP server that a browser is back from, and returns its name. Raises `SignInError`."""
+        return await sign_ins.finish_in_browser(self._node, address)
 
     async def first_admin_code(self, channels: Iterable[str]) -> str | None:
         """Returns the code that makes its sender an admin, or None if each of those channels has one."""

@@ -28,8 +28,8 @@ def _entry(name: str, given: dict[str, Any], tool_filter: dict[str, Any]) -> mcp
         raise ValueError("its name cannot be used")
     if not flag(given.get("enabled"), default=True) or flag(given.get("disabled")):
         raise ValueError("it is switched off")
-    if given.get("auth") == "oauth" or given.get("transport") == "sse":
-        raise ValueError("OAuth and the SSE transport are not supported")
+    if given.get("transport") == "sse":
+        raise ValueError("the SSE transport is not supported")
     if tool_filter.get("include") or tool_filter.get("exclude"):
         raise ValueError(
             "only some of its tools were allowed, and here all would be; add it to mcp.json if that is fine"

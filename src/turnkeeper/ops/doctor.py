@@ -13,11 +13,11 @@ from tempfile import TemporaryFile
 from threading import Thread
 from typing import NamedTuple
 
-from turnkeeper.agents.builtin.mcp.results import ServerError
+from turnkeeper.agents.builtin.mcp.results import LIST_RESOURCES, READ_RESOURCE, ServerError, SignInNeeded
 from turnkeeper.agents.builtin.mcp.server import START_S, Server
 from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.sandbox import planning, probe
-from turnkeeper.app import mcp_servers, media, platforms, storage, wiring
+from turnkeeper.app import mcp_servers, mcp_sign_ins, media, platforms, storage, wiring
 from turnkeeper.app.agents import Agents
 from turnkeeper.app.settings import load
 from turnkeeper.app.setup import bots, providers
@@ -105,7 +105,7 @@ def _tool_checks(settings: Settings) -> Iterator[Check]:
     yield Check("skills", partial(_instructions, settings))
     with suppress(SetupError):  # the settings' check reports it
         for server in mcp_servers.servers(settings) or ():
-            yield Check("mcp", partial(_mcp, server), START_S)
+            yield Check("mcp", partial(_mcp, settings, server), START_S)
 
 
 def run() -> bool:
@@ -296,15 +296,24 @@ def _instructions(settings: Settings) -> str:
     return f"The agent's instructions can be read, with {count(len(found.skills.scan().skills), 'skill')}."
 
 
-def _mcp(server: Server) -> str:
-    async def start() -> int:
+def _mcp(settings: Settings, server: Server) -> str:
+    async def start() -> str:
         try:
-            return len(await server.tools(START_S + 5))
+            names = [tool.name.removeprefix(f"{server.name}.") for tool in await server.tools(START_S + 5)]
         finally:
             await server.close()
+        tools = count(len(set(names) - {LIST_RESOURCES, READ_RESOURCE}), "tool")
+        signed_in = "is signed in, and " if server.sign_ins and await server.sign_ins.has_tokens(server.name) else ""
+        return f"{server.name} {signed_in}offers {tools}{' and resources' if LIST_RESOURCES in names else ''}."
 
     try:
-        return f"{server.name} offers {count(asyncio.run(start()), 'tool')}."
+        if not server.entry.may_sign_in:
+            return asyncio.run(start())
+        with storage.open_store() as store:
+            mcp_sign_ins.attach([server], settings, store)
+            return asyncio.run(start())
+    except SignInNeeded as error:
+        raise Caution(f"{server.name} {error.need}. Run `turnkeeper mcp login {server.name}`.") from None
     except ServerError as error:
         raise SetupError(f"{error}. Check its entry in mcp.json or config.toml.") from None
 

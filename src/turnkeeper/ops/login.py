@@ -4,8 +4,6 @@ import asyncio
 import socket
 import sys
 import webbrowser
-from concurrent.futures import Future
-from threading import Thread
 from urllib.parse import parse_qsl, urlsplit
 from uuid import uuid4
 
@@ -17,6 +15,7 @@ from turnkeeper.agents.builtin.models.direct.chatgpt import NAME, as_tokens
 from turnkeeper.app import storage
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.text import printable
+from turnkeeper.ops.typed_lines import next_line
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import people, sign_ins
 
@@ -78,7 +77,7 @@ async def _first_answer(flow: OpenAIChatGPTOAuthFlow) -> OpenAIChatGPTCredential
 
 
 async def _pasted(flow: OpenAIChatGPTOAuthFlow) -> OpenAIChatGPTCredentials:
-    while line := await _line():
+    while line := await next_line():
         answer = dict(parse_qsl(urlsplit(line.strip().strip("\"'<>")).query))
         if answer.get("state") != flow.state:
             print("That is not the address of this sign-in. Paste all of it, from http://127.0.0.1 on.", flush=True)
@@ -88,15 +87,6 @@ async def _pasted(flow: OpenAIChatGPTOAuthFlow) -> OpenAIChatGPTCredentials:
             raise UserError(answer.get("error", "no code was given"))
     never: asyncio.Future[OpenAIChatGPTCredentials] = asyncio.Future()
     return await never  # the input has ended, but the browser may still come
-
-
-async def _line() -> str:
-    """Reads a line on a thread that can be left behind, since a read from the terminal cannot be interrupted."""
-    line: Future[str] = Future()
-    line.set_running_or_notify_cancel()
-    unbuffered = open(sys.stdin.fileno(), "rb", buffering=0, closefd=False)  # noqa: SIM115  (the thread outlives us)
-    Thread(target=lambda: line.set_result(unbuffered.readline().decode(errors="replace")), daemon=True).start()
-    return await asyncio.wrap_future(line)
 
 
 def _host_id(tx: Transaction) -> str:

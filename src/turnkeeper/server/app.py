@@ -22,7 +22,7 @@ from turnkeeper.core import limits
 from turnkeeper.core.channel import HasWebhook
 from turnkeeper.core.errors import NoRoom, StoreError
 from turnkeeper.engine.gateway import Conflict, Gateway, NotFound
-from turnkeeper.server import assets, native, openapi, sending
+from turnkeeper.server import assets, native, openapi, sending, sign_ins
 from turnkeeper.server.chats import Chats
 from turnkeeper.server.completions import Completions
 from turnkeeper.server.guard import Guard
@@ -67,6 +67,7 @@ def build(gateway: Gateway, web: Web, api: Web, guard: Guard, metrics: Metrics, 
         *guard.routes(gateway.redeem_link),
         *native.Native(gateway, web).routes,
         sending.route(gateway),
+        sign_ins.route(gateway.finish_sign_in),
         *Hooks(gateway).routes,
         *Completions(gateway, api).routes,
         *Chats(gateway, web).routes,

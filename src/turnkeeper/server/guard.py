@@ -12,6 +12,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from turnkeeper.core.sign_in import RETURN_PATH
 from turnkeeper.server import assets
 from turnkeeper.server.hooks.routes import PREFIX as HOOKS_PREFIX
 from turnkeeper.server.http import BODY_BYTES, Problem, at_once, refusal
@@ -74,7 +75,7 @@ class Guard:
             return refusal(Problem(403, "That Host is not allowed. Add its name to TURNKEEPER_ALLOWED_HOSTS.", "Host"))
         if headers.get("origin", f"http://{host}").lower() not in (f"http://{host}", f"https://{host}"):
             return refusal(Problem(403, "A page from another Origin cannot use this server.", "Origin"))
-        if path not in self._open and not self._is_signed_in(request):
+        if path not in self._open and not path.startswith(RETURN_PATH) and not self._is_signed_in(request):
             fault = Problem(401, "Send the gateway's token as Authorization: Bearer.", code="invalid_api_key")
             response = _form(401) if path == "/" else refusal(fault)
             response.headers["www-authenticate"] = "Bearer"

@@ -9,7 +9,7 @@ from turnkeeper.core.commands import Right
 from turnkeeper.core.rows import Message
 from turnkeeper.core.states import Mode
 from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.engine.runtime.node import Lease
+from turnkeeper.engine.runtime.node import Lease, Node
 
 # A handler is given the conversation, the command's message, and the text after the command's name. It runs inside
 # the transaction that settles that message, so it takes effect exactly once. It returns the reply, or "" for none.
@@ -17,10 +17,21 @@ Handler = Callable[[ConversationTx, Message, str], str]
 
 
 @dataclass(frozen=True)
-class FileHandler:
-    """Handles a command that works on the agent's files, which is too slow for a transaction."""
+class Errand:
+    """What a slow command works with."""
 
-    run: Callable[[KeepsFiles, Asker], Awaitable[str]]  # after a crash, it is run again
+    node: Node
+    agent: KeepsFiles  # the one that answers its sender here
+    asker: Asker
+    argument: str
+    in_private: bool  # only its sender will read the reply
+
+
+@dataclass(frozen=True)
+class SlowHandler:
+    """Handles a command that works on files or asks a server, which is too slow for a transaction."""
+
+    run: Callable[[Errand], Awaitable[str]]  # after a crash, it is run again
     file_name: str  # under which a long reply is sent
     changes_files: bool = False
 
@@ -37,7 +48,7 @@ class Ordering(Enum):
 class ChatCommand:
     name: str
     help: str  # one line, for /help and for the platforms' menus
-    handler: Handler | FileHandler
+    handler: Handler | SlowHandler
     right: Right = Right.ANYONE
     ordering: Ordering = Ordering.AT_ONCE
     # Many commands only show something by themselves, and change it when they are given an argument.

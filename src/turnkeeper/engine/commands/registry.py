@@ -16,6 +16,7 @@ from turnkeeper.engine.commands import (
     retry,
     schedules,
     sessions,
+    sign_ins,
     status,
     stop,
     usage,
@@ -61,6 +62,8 @@ _ALL = (
     status.STATUS,
     status.WHY,
     aside.ASIDE,
+    sign_ins.SIGN_IN,
+    sign_ins.SIGN_OUT,
     ChatCommand("help", "List the commands", _help),
     ChatCommand("start", "Say hello", _start, in_help=False),  # Telegram sends it when a chat is first opened
 )

@@ -39,7 +39,7 @@ def decide(chat: ConversationTx, turn: Turn, question: Question) -> Run | Wait |
     """Decides on a call that needs approval. After a `Wait`, it is called again once the request has been closed."""
     asked = chat.tx.get(Approval, turn.approval_id) if turn.approval_id else None
     turn.approval_id = None
-    if asked and asked.verdict and asked.answer not in ("once", "always", "session"):
+    if asked and asked.verdict and asked.answer not in ("once", "always", "session", "group"):
         return Deny(_DENIALS[asked.verdict])
     if asked and asked.question == approvals.masked(chat, question):  # or else it is not what was approved
         _keep_rule(chat, turn, question, asked.answer)
@@ -70,6 +70,8 @@ def _keep_rule(chat: ConversationTx, turn: Turn, question: Question, answer: str
     allow = partial(AllowRule, person_id=turn.initiator_id, belongs_to=chat.rows.session.belongs_to)
     if answer == "always" and question.rule:
         chat.tx.add(allow(rule=question.rule))
+    if answer == "group" and question.group_rule:
+        chat.tx.add(allow(rule=question.group_rule))
     if answer == "session" and question.session_rule:
         chat.tx.add(allow(rule=question.session_rule, session_id=turn.session_id))
 
@@ -83,7 +85,7 @@ def _always_allowed(chat: ConversationTx, question: Question) -> bool:
     def covered(person_id: int | None, tool: str) -> bool:
         allowed = people.allow_rules_of(chat.tx, person_id) if person_id else []
         here = (one for one in allowed if one.session_id in sessions and one.belongs_to == chat.rows.session.belongs_to)
-        return any(one.rule.covers(tool, question.subject) for one in here)
+        return any(one.rule.covers(tool, question.subject) or one.rule == question.group_rule for one in here)
 
     senders = {message.sender_id for message in chat.rows.unanswered}
     tools = {rule.tool for rule in (question.rule, question.session_rule) if rule}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from turnkeeper.core import limits, speakers
+from turnkeeper.core import limits, sign_in, speakers
 from turnkeeper.core.channel import Content, Incoming, Role
 from turnkeeper.core.compose import attachments
 from turnkeeper.core.duties import Duty
@@ -15,6 +15,7 @@ from turnkeeper.engine.commands import registry
 from turnkeeper.engine.commands.declaration import Invocation, Ordering
 from turnkeeper.engine.conversation import access, acp_sessions, alerts
 from turnkeeper.engine.conversation.transaction import ConversationTx
+from turnkeeper.engine.features import sign_ins
 from turnkeeper.engine.inbound import groups
 from turnkeeper.engine.runtime.node import Node
 from turnkeeper.store.db.transaction import Transaction
@@ -30,6 +31,8 @@ def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes
     """
     if conversations.is_stored(tx, incoming.key):
         return None
+    pasted = sign_in.returned_address(incoming.content.text)
+    incoming = sign_ins.without_addresses(incoming)
     if incoming.revision:
         return _admit_change(node, tx, incoming)
     if overheard.find(tx, incoming.key):  # what was passed over once stays so, if the platform gives it again
@@ -47,7 +50,9 @@ def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes
     chat = node.open(tx, conversations.find_or_add(tx, incoming.address))
     belongs(chat, incoming, sender)
     if sender and not claims:
-        message = _accept(chat, incoming, sender)
+        message = _accept(chat, sign_ins.as_command(incoming) if pasted else incoming, sender)
+        if pasted:
+            sign_ins.keep_pasted(chat, message, pasted)
         if message.kind is MessageKind.TEXT:
             groups.add_context(chat, message, incoming, said_at)
         for (path, _), data in zip(attachments(message), files, strict=False):

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from itertools import accumulate
 
+from turnkeeper.core import sign_in
 from turnkeeper.core.channel import HistoryLine, Incoming
 from turnkeeper.core.context import View
 from turnkeeper.core.duties import Duty
@@ -194,7 +195,8 @@ def _longest_known(ask: Ask, marks: dict[str, Mark]) -> tuple[int, Mark | None]:
 
 def _store_history(chat: ConversationTx, ask: Ask, known: int) -> None:
     """Stores the lines of the history after the known ones."""
-    for (from_person, text), digest in zip(ask.history[known:], ask.digests[known:], strict=False):
+    for (from_person, line), digest in zip(ask.history[known:], ask.digests[known:], strict=False):
+        text = sign_in.without_addresses(line)
         entry = records.append(
             chat.rows, _said(ask.incoming.sender_name, chat.now, text) if from_person else Response(text)
         )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
 
-from turnkeeper.core import limits
+from turnkeeper.core import limits, sign_in
 from turnkeeper.core.channel import (
     Attachment,
     HasHistory,
@@ -56,7 +56,8 @@ async def fetch(step: RunningStep) -> None:
     if message.content.joins_thread and isinstance(channel := step.lease.channel, HasHistory):
         try:
             read = partial(channel.earlier, step.lease.address, message.platform_id, limits.THREAD_POSTS)
-            fetched.thread = groups.with_thread_files(await _patiently(read), message)
+            posts = [replace(post, text=sign_in.without_addresses(post.text)) for post in await _patiently(read)]
+            fetched.thread = groups.with_thread_files(posts, message)
             message = replace(message, content=replace(message.content, overheard=fetched.thread))
         except SendError as error:
             fetched.faults.append((f"This thread's earlier posts could not be read: {error}.", ""))

@@ -3,7 +3,7 @@
 from turnkeeper.core.rows import Message, MessageKind, Turn
 from turnkeeper.core.states import Ending, Phase, State
 from turnkeeper.engine.commands import dispatch, registry
-from turnkeeper.engine.commands.declaration import FileHandler, Ordering
+from turnkeeper.engine.commands.declaration import Ordering, SlowHandler
 from turnkeeper.engine.conversation import approvals, turns
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import posts
@@ -64,7 +64,7 @@ def _act_on_command(chat: ConversationTx, message: Message, ahead: Ahead) -> boo
         return True
     if invocation.ordering is Ordering.AT_ONCE or not (chat.rows.turn or ahead.blocks(message.sender_id)):
         handler = invocation.command.handler
-        if isinstance(handler, FileHandler) or invocation.command.prepare:
+        if isinstance(handler, SlowHandler) or invocation.command.prepare:
             return False  # the loop carries it out, outside this transaction
         dispatch.apply(chat, message, handler, invocation.argument)
         return True

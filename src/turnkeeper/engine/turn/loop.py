@@ -49,16 +49,16 @@ from turnkeeper.engine.turn import (
     context_fixes,
     downloads,
     faults,
-    file_commands,
     follow_ups,
     intake,
     next_step,
     prepared_commands,
+    slow_commands,
 )
 from turnkeeper.engine.turn.acp.step import RunningAcpStep
 from turnkeeper.engine.turn.builtin_step import RunningBuiltinStep
-from turnkeeper.engine.turn.file_commands import FileTask
 from turnkeeper.engine.turn.next_step import Work
+from turnkeeper.engine.turn.slow_commands import SlowTask
 from turnkeeper.engine.turn.step import GONE, RunningStep
 from turnkeeper.plumbing.pools import WORKING_FOR
 
@@ -72,7 +72,7 @@ class Decision:
     step_id: StepId | None  # the step that should be running; any other is cancelled
     new_work: Work | None  # set if that step has yet to be started
     wake_at: float | None  # when to decide again, if no commit comes first
-    file_task: FileTask | None  # an /undo or a /diff whose time has come
+    slow_task: SlowTask | None  # a slow command, such as /undo, whose time has come
     to_prepare: Message | None  # a command that has slow work to do first
 
 
@@ -88,8 +88,8 @@ async def drive(lease: Lease) -> None:
 
             if step and task and decision.step_id != step.work.id:
                 await _cancel(task)
-            if decision.file_task:
-                await file_commands.carry_out(lease, decision.file_task)
+            if decision.slow_task:
+                await slow_commands.carry_out(lease, decision.slow_task)
                 continue
             if work := decision.new_work:
                 step = RunningAcpStep(lease, work) if isinstance(work.agent, Acp) else RunningBuiltinStep(lease, work)
@@ -139,7 +139,7 @@ def decide(chat: ConversationTx, running: StepId | None) -> Decision:
     if rows.turn and rows.turn.phase is Phase.BACKING_OFF:
         wake_times.append(_back_off(chat))
     wake_at = min(wake_times, default=None)
-    return Decision(turns.under_way(rows), new_work, wake_at, file_commands.due(chat), prepared_commands.due(chat))
+    return Decision(turns.under_way(rows), new_work, wake_at, slow_commands.due(chat), prepared_commands.due(chat))
 
 
 def _obey_clock_and_limits(chat: ConversationTx) -> bool:

@@ -2,7 +2,7 @@
 
 from turnkeeper.core.rows import Message, MessageKind
 from turnkeeper.engine.commands import dispatch, registry
-from turnkeeper.engine.commands.declaration import FileHandler
+from turnkeeper.engine.commands.declaration import SlowHandler
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.runtime.node import EXPECTED, Lease
 from turnkeeper.engine.turn import faults
@@ -32,5 +32,5 @@ def _finish(chat: ConversationTx, message_id: int) -> None:
     if message is None:  # its sender was shut out meanwhile
         return
     invocation = registry.invoked_by(message)
-    assert not isinstance(invocation.command.handler, FileHandler)
+    assert not isinstance(invocation.command.handler, SlowHandler)
     dispatch.apply(chat, message, invocation.command.handler, invocation.argument)

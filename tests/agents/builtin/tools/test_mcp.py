@@ -79,10 +79,12 @@ async def test_a_real_server_starts_when_needed_and_ends_with_us(process, folder
         assert described["find_tools"]["description"].endswith("Servers: time.")
         assert not {"find_tools", "call_tool"} & set(registry.offered(tools.kit(7)))
         assert await CallTool(name="time.get_current_time").question(kit) is None
+        assert not (folder / "pids").exists()
         asked = await CallTool(name="time.convert_time", arguments={"time": "9\u200b"}).question(kit)
         assert (asked.rule, asked.subject) == (Rule("mcp", "time.convert_time"), "time.convert_time")
         assert '"time": "9<U+200B>"' in asked.detail
-        assert not (folder / "pids").exists()
+        assert asked.group_rule == Rule("mcp", "every read-only tool of time")
+        assert "may leave this machine" in asked.detail
 
         found, now = await asyncio.gather(
             tools.run(kit, "find_tools", query="convert between timezones"),

@@ -1,1 +1,1 @@
-"""The MCP client. Only `connection` imports the SDK, which takes a second."""
+"""The MCP client. Only `connection` and `oauth` import the SDK, which takes a second."""

@@ -12,13 +12,24 @@ from typing import Any
 import anyio
 import httpx2
 from mcp import Client, types
+from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 from mcp.shared.message import SessionMessage
 
-from turnkeeper.agents.builtin.mcp.results import Answer, ListedTool, ServerError, SessionForgotten
+from turnkeeper.agents.builtin.mcp import resources
+from turnkeeper.agents.builtin.mcp.results import (
+    LIST_RESOURCES,
+    READ_RESOURCE,
+    Answer,
+    ListedTool,
+    ServerError,
+    SessionForgotten,
+)
+from turnkeeper.agents.builtin.mcp.sign_ins import SignIns
 from turnkeeper.agents.watched import Peer
 from turnkeeper.config.mcp_entries import Entry
+from turnkeeper.core.sign_in import SignInError
 from turnkeeper.core.text import as_json, one_line
 
 log = logging.getLogger(__name__)
@@ -27,9 +38,10 @@ PAGES = 100
 
 
 class Connection:
-    def __init__(self, name: str, entry: Entry) -> None:
+    def __init__(self, name: str, entry: Entry, sign_ins: SignIns | None) -> None:
         self._name = name
         self._entry = entry
+        self._sign_ins = sign_ins
         self._process: Peer | None = None
         self._refusal = ""  # over HTTP, what the last request was refused with, if it was
         self.lost = asyncio.Event()
@@ -43,7 +55,15 @@ class Connection:
             self._client = await stack.enter_async_context(client)
             yield
 
+    @property
+    def instructions(self) -> str:
+        return (self._client.instructions or "").strip()
+
     async def tools(self) -> list[ListedTool]:
+        """Returns the server's tools, and the two that stand for its resources if it has any."""
+        return [*await self._own_tools(), *await resources.as_tools(self._client, self._name)]
+
+    async def _own_tools(self) -> list[ListedTool]:
         if not self._client.server_capabilities.tools:
             return []
         found = {}
@@ -51,7 +71,9 @@ class Connection:
         for _ in range(PAGES):
             page = await self._client.list_tools(cursor=cursor)
             for tool in page.tools:
-                found[tool.name] = ListedTool(f"{self._name}.{tool.name}", tool.description or "", tool.input_schema)
+                read_only = bool(tool.annotations and tool.annotations.read_only_hint)
+                name = f"{self._name}.{tool.name}"
+                found[name] = ListedTool(name, tool.description or "", tool.input_schema, read_only)
             if not (cursor := page.next_cursor):
                 break
         if cursor:
@@ -60,7 +82,9 @@ class Connection:
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> Answer:
         try:
-            result = await self._client.call_tool(tool, arguments)
+            result = await self._request(tool, arguments)
+        except OAuthError as error:
+            raise await self.refusal(error) from None
         except SessionNotFoundError:
             self.lost.set()
             raise SessionForgotten(f"{self._name} has forgotten its session") from None
@@ -81,6 +105,27 @@ class Connection:
         structured = as_json(result.structured_content) if result.structured_content is not None else ""
         return Answer("\n".join(texts) or structured, result.is_error, tuple(pictures))
 
+    async def _request(self, tool: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        if tool == LIST_RESOURCES:
+            return await resources.listing(self._client, str(arguments.get("query") or ""), PAGES)
+        if tool == READ_RESOURCE:
+            return await resources.read(self._client, arguments.get("uri"))
+        return await self._client.call_tool(tool, arguments)
+
+    async def refusal(self, error: Exception) -> ServerError:
+        """Returns the error to report for a failed request. If it needs a sign-in, the admins are asked for one."""
+        inner: BaseException = error
+        while isinstance(inner, BaseExceptionGroup):
+            inner = inner.exceptions[0]
+        if isinstance(inner, OAuthError) and not isinstance(inner, AuthorizationRequiredError):
+            return ServerError(f"the sign-in to {self._name} does not work just now: {one_line(str(inner), 300)}")
+        if not (isinstance(inner, AuthorizationRequiredError) and self._sign_ins):
+            return ServerError(self.cause(error))
+        try:
+            return await self._sign_ins.ask_admins(self._name, inner.challenge)
+        except SignInError as failure:
+            return ServerError(f"{self.cause(error)}. {str(failure).removesuffix('.')}")
+
     def cause(self, error: BaseException) -> str:
         """Returns why the connection failed, in words for a person."""
         while inner := (error.exceptions[0] if isinstance(error, BaseExceptionGroup) else error.__cause__):
@@ -100,6 +145,7 @@ class Connection:
 
         http = await asyncio.to_thread(  # it loads the system's certificates
             httpx2.AsyncClient,
+            auth=await self._sign_ins.auth(self._name) if self._sign_ins else None,
             headers={name: value.strip() for name, value in self._entry.headers.items()},
             timeout=httpx2.Timeout(10, read=None),
             event_hooks={"response": [note]},

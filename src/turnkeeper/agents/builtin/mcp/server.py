@@ -10,11 +10,12 @@ from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from turnkeeper.agents.builtin.mcp.results import Answer, ListedTool, ServerError, SessionForgotten
+from turnkeeper.agents.builtin.mcp.results import Answer, ListedTool, ServerError, SessionForgotten, SignInNeeded
 from turnkeeper.config.mcp_entries import Entry
 
 if TYPE_CHECKING:  # it imports the SDK, so it is loaded only when a server starts
     from turnkeeper.agents.builtin.mcp.connection import Connection
+    from turnkeeper.agents.builtin.mcp.sign_ins import SignIns
 
 log = logging.getLogger(__name__)
 
@@ -34,9 +35,12 @@ class _Life:
     settled: asyncio.Event = field(default_factory=asyncio.Event)  # it has started, or failed to
     connection: "Connection | None" = None
     failed_at: float | None = None
+    sign_in_needed: SignInNeeded | None = None  # then it does not rest, since any node may get one at any moment
 
     @property
     def is_over(self) -> bool:
+        if self.sign_in_needed:
+            return True
         if self.failed_at is not None:
             return monotonic() - self.failed_at >= REST_S
         return bool(self.connection and self.connection.lost.is_set())
@@ -49,6 +53,8 @@ class Server:
         self._environment = environment
         self._folder = folder
         self.fault = ""  # why its last start failed
+        self.instructions = ""  # its own words on how to use it, once it has started
+        self.sign_ins: SignIns | None = None  # set once the store is open
         self._life: _Life | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         self._tools: list[ListedTool] = []
@@ -92,6 +98,8 @@ class Server:
             await asyncio.wait_for(life.settled.wait(), life.began + wait_s - monotonic())
         if life.connection:
             return life.connection
+        if life.sign_in_needed:
+            raise life.sign_in_needed
         raise ServerError(f"The MCP server {self.name} cannot be used: {self.fault or 'it is still starting'}")
 
     async def _live(self, life: _Life) -> None:
@@ -102,22 +110,29 @@ class Server:
         await asyncio.to_thread(import_module, f"{__package__}.connection")
         from turnkeeper.agents.builtin.mcp.connection import Connection
 
-        connection = Connection(self.name, self.entry)
+        connection = Connection(self.name, self.entry, self.sign_ins)
         try:
             async with asyncio.timeout(START_S) as limit, connection.opened(self._environment, self._folder):
                 self._tools = await connection.tools()
                 self._listed_at = monotonic()
+                self.instructions = connection.instructions
                 limit.reschedule(None)
                 life.connection = connection
                 self.fault = ""
                 life.settled.set()
                 await connection.lost.wait()
         except Exception as error:
-            cause = connection.cause(ServerError(f"it did not start in {START_S:g} s") if limit.expired() else error)
-            log.warning("The MCP server %s failed: %s", self.name, cause)
             if not life.connection:
                 life.failed_at = monotonic()
-                self.fault = cause
+            too_slow = ServerError(f"it did not start in {START_S:g} s")
+            refusal = await connection.refusal(too_slow if limit.expired() else error)
+            if isinstance(refusal, SignInNeeded):
+                life.sign_in_needed = refusal
+                self.fault = ""
+                return
+            log.warning("The MCP server %s failed: %s", self.name, refusal)
+            if not life.connection:
+                self.fault = str(refusal)
         finally:
             connection.lost.set()
             life.settled.set()

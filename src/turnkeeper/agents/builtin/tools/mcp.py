@@ -3,17 +3,18 @@
 import asyncio
 import json
 import re
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from turnkeeper.agents.builtin.mcp.results import ListedTool, ServerError
+from turnkeeper.agents.builtin.mcp.results import LIST_RESOURCES, ListedTool, ServerError
 from turnkeeper.agents.builtin.mcp.server import Server, Servers
 from turnkeeper.agents.builtin.tools.base import PICTURES, Illustrated, Tool, ToolContext, ToolError, ToolSettings
 from turnkeeper.agents.builtin.tools.output import capped, keep_picture, visible
 from turnkeeper.agents.media.child import run_in_child
 from turnkeeper.agents.media.parsers import images
-from turnkeeper.core.approval import Question, plain_question
+from turnkeeper.core.approval import Option, Question, plain_question
 from turnkeeper.core.errors import Unreadable
 from turnkeeper.core.record import File
 from turnkeeper.core.rules import Rule
@@ -21,6 +22,7 @@ from turnkeeper.core.text import as_json, clip
 from turnkeeper.core.tool_facts import Trace
 
 MATCHES = 5
+INSTRUCTION_CHARS = 2000  # of each server's, unless the search names that server
 RETRY_WAIT_S = 1.0
 
 # Some models write an object that has no schema as a string.
@@ -57,7 +59,7 @@ class FindTools(_Mcp):
         faults = [f"{outcome}." for outcome in outcomes if isinstance(outcome, ServerError)]
         if faults and not tools:
             raise ToolError("\n".join(faults))
-        return await asyncio.to_thread(lambda: capped("\n\n".join([*faults, *self._report(tools)]), context))
+        return await asyncio.to_thread(lambda: capped("\n\n".join([*faults, *self._report(tools, context)]), context))
 
     async def _list(self, server: Server) -> list[ListedTool] | ServerError:
         try:
@@ -67,15 +69,24 @@ class FindTools(_Mcp):
         except ServerError as error:
             return error
 
-    def _report(self, tools: list[ListedTool]) -> list[str]:
-        """Returns a paragraph for each of the best matches, and one that only names the other tools."""
+    def _report(self, tools: list[ListedTool], context: ToolContext) -> list[str]:
+        """Returns a paragraph for each of the best matches, one that names the other tools, and the instructions."""
         best = _ranked(tools, self.query)[:MATCHES]
         parts = [f"{tool.name}: {clip(tool.description, 1500)}\nArguments: {as_json(tool.schema)}" for tool in best]
         if not best:
             parts.append("No tool matches.")
         if others := ", ".join(tool.name for tool in tools if tool not in best):
             parts.append(f"Other tools: {clip(others, 1500)}")
-        return parts
+        owners = dict.fromkeys(_servers(context).owner(tool.name)[0] for tool in best)
+        named = [server for server in _servers(context) if server.name == self.server]
+        return parts + [self._instructions(server, context) for server in named or owners if server.instructions]
+
+    def _instructions(self, server: Server, context: ToolContext) -> str:
+        """Returns a server's instructions. They are outside text, so they come in a result and never in the prompt."""
+        text = context.settings.mask.content(server.instructions)
+        if len(text) > INSTRUCTION_CHARS and not self.server:
+            text = f"{clip(text, INSTRUCTION_CHARS)}\n[The rest comes with a search that names this server]"
+        return f"What the server {server.name} says about using it:\n{text}"
 
 
 class CallTool(_Mcp):
@@ -91,10 +102,15 @@ class CallTool(_Mcp):
         server, tool = _servers(context).owner(self.name)
         if not tool or visible(tool).split() != [tool]:
             raise ValueError(f"{tool!r} is not a tool's name")
-        if server.entry.trusts(tool):
+        if server.entry.trusts(tool) or tool == LIST_RESOURCES:  # which sends the server nothing of the model's
             return None
         arguments = visible(json.dumps(self.arguments, ensure_ascii=False, indent=2))
-        return plain_question(f"Call {self.name}", arguments, Rule("mcp", self.name), self.name)
+        question = plain_question(f"Call {self.name}", arguments, Rule("mcp", self.name), self.name)
+        try:
+            is_read_only = any(listed.read_only for listed in await server.tools() if listed.name == self.name)
+        except ServerError as error:  # nobody should be asked about a call that cannot be made
+            raise ToolError(f"{error}.") from None
+        return _with_read_only_option(question, server) if is_read_only else question
 
     async def run(self, context: ToolContext) -> Illustrated:
         server, tool = _servers(context).owner(self.name)
@@ -105,6 +121,17 @@ class CallTool(_Mcp):
         text = await asyncio.to_thread(capped, answer.text or "[No output]", context)
         files, faults = await _keep_pictures(answer.pictures, context)
         return Illustrated("\n".join([f"Error: {text}" if answer.failed else text, *faults]), files, answer.failed)
+
+
+def _with_read_only_option(question: Question, server: Server) -> Question:
+    rule = Rule("mcp", f"every read-only tool of {server.name}")
+    option = Option("group", "Allow all read-only tools", "allow_always")
+    leaves = "leaves this machine" if server.entry.url else "goes to that server, and may leave this machine"
+    terms = (
+        f"{option.name} covers: every tool that {server.name} itself marks as read-only, now or later. "
+        f"Whatever the agent puts into their arguments {leaves}."
+    )
+    return replace(question, detail=f"{question.detail}\n{terms}", options=(*question.options, option), group_rule=rule)
 
 
 async def _keep_pictures(pictures: tuple[bytes, ...], context: ToolContext) -> tuple[tuple[File, ...], list[str]]:

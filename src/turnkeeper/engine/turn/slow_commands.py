@@ -1,4 +1,4 @@
-"""Carries out /undo and /diff. They wait their turn in the inbox, and the agent does them outside any transaction."""
+"""Carries out the commands that are too slow for a transaction, such as /undo. They wait their turn in the inbox."""
 
 from dataclasses import dataclass
 
@@ -11,8 +11,9 @@ from turnkeeper.core.speakers import speaker
 from turnkeeper.core.states import State
 from turnkeeper.core.turn_agent import Acp, TurnAgent
 from turnkeeper.engine.commands import dispatch, registry
-from turnkeeper.engine.commands.declaration import FileHandler
+from turnkeeper.engine.commands.declaration import Errand, SlowHandler
 from turnkeeper.engine.conversation.transaction import ConversationTx
+from turnkeeper.engine.features import sign_ins
 from turnkeeper.engine.runtime.node import EXPECTED, Lease
 from turnkeeper.engine.turn import faults
 from turnkeeper.plumbing.pools import WORKING_FOR
@@ -22,31 +23,40 @@ INLINE_CHARS = 3000  # a longer reply is sent as a file
 
 
 @dataclass(frozen=True)
-class FileTask:
+class SlowTask:
     name: str  # of the command
-    handler: FileHandler
+    handler: SlowHandler
     asker: Asker
     agent: TurnAgent
     refusal: str  # the reply, if there is no agent to carry it out
+    argument: str
+    in_private: bool
 
 
-def due(chat: ConversationTx) -> FileTask | None:
+def due(chat: ConversationTx) -> SlowTask | None:
     """Returns the one that is next in the inbox, if no turn is open."""
     if chat.rows.turn or not (waiting := chat.rows.bundles(State.STORED, State.WAITING)):
         return None
     message = waiting[0][0]
     if message.kind is not MessageKind.COMMAND or not message.sender_id:
         return None
-    command = registry.invoked_by(message).command
-    if not isinstance(command.handler, FileHandler):
+    invocation = registry.invoked_by(message)
+    command = invocation.command
+    if not isinstance(command.handler, SlowHandler):
         return None
     asker = Asker(chat.id, message.id, message.sender_id, admin=message.role is Role.ADMIN)
-    return FileTask(
-        command.name, command.handler, asker, chat.settings.agent_for(message.role), chat.settings.missing_agent
+    return SlowTask(
+        command.name,
+        command.handler,
+        asker,
+        chat.settings.agent_for(message.role),
+        chat.settings.missing_agent,
+        invocation.argument,
+        sign_ins.is_private(chat),
     )
 
 
-async def carry_out(lease: Lease, task: FileTask) -> None:
+async def carry_out(lease: Lease, task: SlowTask) -> None:
     WORKING_FOR.set(task.asker.person)
     try:
         await lease.transact(_finish, task, task.refusal or await _run(lease, task))
@@ -56,13 +66,13 @@ async def carry_out(lease: Lease, task: FileTask) -> None:
         await faults.contain(lease, [task.asker.message], error)
 
 
-async def _run(lease: Lease, task: FileTask) -> str:
+async def _run(lease: Lease, task: SlowTask) -> str:
     agents = lease.node.agents
     agent = await agents.acp() if isinstance(task.agent, Acp) else agents.builtin(task.agent.name)
-    return await task.handler.run(agent, task.asker)
+    return await task.handler.run(Errand(lease.node, agent, task.asker, task.argument, task.in_private))
 
 
-def _finish(chat: ConversationTx, task: FileTask, reply: str) -> None:
+def _finish(chat: ConversationTx, task: SlowTask, reply: str) -> None:
     message = next((message for message in chat.rows.inbox if message.id == task.asker.message), None)
     if message is None:  # its sender was shut out meanwhile
         return

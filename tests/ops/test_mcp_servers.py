@@ -1,0 +1,94 @@
+"""`turnkeeper mcp add`, `list` and `remove`."""
+
+import pytest
+from typer.testing import CliRunner
+
+from tests.agents.builtin.tools.test_mcp import configure
+from turnkeeper.app import settings
+from turnkeeper.cli.main import app
+from turnkeeper.ops.mcp import config_text
+
+KEY = "k3y-'#$ 0123"
+CONFIG = """\
+# My settings
+busy_mode   = "queue"  # for now
+
+[mcpservers.old]   # the first
+command = "old"
+args = [
+    ["not a header"],
+]
+disabled = true
+[mcpservers.old.env]
+A = "1"
+
+# My agent
+[agents.mine]
+command = ["mine"]
+"""
+
+
+def run(*arguments):
+    result = CliRunner().invoke(app, ["mcp", *arguments], catch_exceptions=False)
+    return result.exit_code, result.output
+
+
+def test_servers_are_added_and_removed_and_the_files_stay_as_they_were(folder):
+    before = {"config.toml": CONFIG, ".env": "# Keys\n\nMCP_DB_DSN=taken\n"}
+    before = {folder / name: text.replace("\n", "\r\n").encode("utf-8-sig") for name, text in before.items()}
+    for file, data in before.items():
+        file.write_bytes(data)
+    configure(folder, theirs={"command": "other"})
+    args = ["-y", "server-postgres", "postgres://me:hunter2@db/main", "--token", "abc"]
+    url = "https://hooks.example/s/N2Y0ZTk4YjctMWQ1Mi00/mcp"
+    assert run("add", "db", "--env", f"DSN={KEY}", "--env", "HOME=${HOME:-/}", "--", "npx", *args)[0] == 0
+    assert run("add", "web", url, "--header", f"Authorization: Bearer {KEY}")[0] == 0
+
+    entries, written = settings.load().mcp_servers(), (folder / "config.toml").read_bytes()
+    assert (entries["db"].env["DSN"], list(entries["db"].args)) == (KEY, args)
+    assert (entries["web"].url, entries["web"].headers) == (url, {"Authorization": f"Bearer {KEY}"})
+    assert written.startswith(before[folder / "config.toml"])
+    assert [word for word in (b"k3y", b"hunter2", b"abc", b"N2Y0", b"server-postgres") if word in written] == [
+        b"server-postgres"
+    ]
+    assert run("list")[1].splitlines() == [
+        "theirs: mcp.json, other",
+        "old: config.toml, disabled",
+        "db: config.toml, npx",
+        "web: config.toml, hooks.example",
+    ]
+    assert (run("remove", "db")[0], run("remove", "web")[0]) == (0, 0)
+    assert {file: file.read_bytes() for file in before} == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["add", "theirs", "x"], "already a server named theirs"),
+        (["add", "a.b", "x"], "cannot name a server"),
+        (["add", "a", "ftp://example.test"], "must begin with http://"),
+        (["add", "a", "x", "--env", "A=${UNSET}"], "UNSET is set neither"),
+        (["add", "a", "x", "--header", "A: b"], "--header is for a server with an address"),
+        (["add", "a", "https://example.test", "--header", "Bearer k3y"], "NAME: VALUE"),
+        (["remove", "theirs"], "mcp.json. Remove it there"),
+        (["remove", "none"], "no server named none"),
+    ],
+)
+def test_a_wrong_command_names_its_cause_and_changes_nothing(folder, arguments, cause):
+    configure(folder, theirs={"command": "other"})
+    status, said = run(*arguments)
+    assert (status, cause in said, "k3y" in said) == (1, True, False)
+    assert not {"config.toml", ".env"} & {file.name for file in folder.iterdir()}
+
+
+def test_removing_a_table_keeps_the_comment_on_the_next():
+    start, end = CONFIG.index("[mcpservers.old]"), CONFIG.index("# My agent")
+    assert config_text.without_server(CONFIG, "old") == CONFIG[:start] + CONFIG[end:]
+
+
+@pytest.mark.parametrize(
+    "text", ['mcpServers = { a = { command = "x" } } # mine', '[mcpServers] # mine\na = { command = "x" }']
+)
+def test_servers_that_are_not_tables_of_their_own_are_edited_too(text):
+    edited = config_text.without_server(config_text.with_server(text, "b", {"env": {"A": "1"}}), "a")
+    assert (config_text.servers(edited), "# mine" in edited) == ({"b": {"env": {"A": "1"}}}, True)
