@@ -41,6 +41,11 @@ def test_a_head_is_read_as_loosely_as_other_gateways_read_it():
     assert (skill.name, skill.description) == ("here-now", "Use when: it's time")
 
 
+def test_a_head_is_read_with_other_spaces_and_line_ends():
+    text = page(head="prerequisites:\n  env_vars: [A]").replace(" ", "\N{NO-BREAK SPACE}").replace("\n", "\r")
+    assert reading.parse(text, FILE).needs.required == ("A",)
+
+
 def test_the_folder_is_filled_in():
     skill = reading.parse(page(), FILE)
     places = ["{baseDir}", "${HERMES_SKILL_DIR}", "${CLAUDE_SKILL_DIR}", "SKILL_DIR", "$SKILL_DIR"]

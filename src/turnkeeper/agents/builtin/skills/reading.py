@@ -74,10 +74,11 @@ def _load(file: Path, *_version: int) -> Skill:
 
 
 def parse(text: str, file: Path) -> Skill:
+    text = text.replace("\r", "\n")
     parts = re.fullmatch(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", text, re.DOTALL | re.MULTILINE)
     if not parts:
         raise ValueError("it must begin with its name and description, between two lines of ---")
-    match head := _head(parts[1]):
+    match head := _head(parts[1].replace("\N{NO-BREAK SPACE}", " ")):  # as copying from a web page leaves it
         case {"description": str(description)} if description.strip():
             given = head.get("name")
             name = as_name(given if given and isinstance(given, str) else file.parent.name)
