@@ -21,6 +21,7 @@ from turnkeeper.agents.acp.session import Session, Timing
 from turnkeeper.agents.builtin.agent import BuiltinAgent
 from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.models.patience import Timeouts
+from turnkeeper.agents.builtin.skills.shelf import Skills
 from turnkeeper.agents.builtin.tools.base import ToolSettings
 from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.errors import Lost
@@ -32,9 +33,7 @@ from turnkeeper.store.db.store import Store
 from turnkeeper.store.db.trouble import Trouble
 
 NOWHERE = Path("/nonexistent")
-NO_ORDERS = SimpleNamespace(
-    persona=NOWHERE, places=(), skills=SimpleNamespace(folder=NOWHERE), read=lambda *_: ([], [])
-)
+NO_ORDERS = SimpleNamespace(persona=NOWHERE, places=(), skills=Skills(NOWHERE), read=lambda *_: ([], []))
 
 
 @cache
