@@ -47,6 +47,7 @@ def test_servers_are_added_and_removed_and_the_files_stay_as_they_were(folder):
     entries, written = settings.load().mcp_servers(), (folder / "config.toml").read_bytes()
     assert (entries["db"].env["DSN"], list(entries["db"].args)) == (KEY, args)
     assert (entries["web"].url, entries["web"].headers) == (url, {"Authorization": f"Bearer {KEY}"})
+    assert url in settings.load().secrets
     assert written.startswith(before[folder / "config.toml"])
     assert [word for word in (b"k3y", b"hunter2", b"abc", b"N2Y0", b"server-postgres") if word in written] == [
         b"server-postgres"

@@ -24,6 +24,8 @@ from turnkeeper.core.errors import SetupError
 
 FILE = "mcp.json"
 
+RANDOM_LOOKING = re.compile(r"(?=[\w-]{0,200}\d)[\w-]{20}")  # as many keys are
+
 _VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>\w+)(?::-(?P<default>[^}]*))?\}")
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL|COOKIE|(\b|_)PAT\b", re.IGNORECASE)
 _PLAIN_HEADER = re.compile(r"accept|content-type|user-agent|version", re.IGNORECASE)
@@ -86,6 +88,8 @@ class Entry(BaseModel):
         pairs = [*self.env.items(), *re.findall(r"([\w-]+)=([^&\s]+)", " ".join([self.url, *self.args]))]
         pairs += (pair for pair in zip(self.args, self.args[1:], strict=False) if pair[0].startswith("--"))
         yield from (value for name, value in pairs if _SECRET_NAME.search(name) and not value.startswith(("/", "~")))
+        if RANDOM_LOOKING.search(self.url):  # some services put the key into the path
+            yield self.url
         if self.client_secret:
             yield self.client_secret
         for name, value in self.headers.items():

@@ -23,7 +23,6 @@ from turnkeeper.core.text import printable
 from turnkeeper.ops.mcp import config_text
 from turnkeeper.ops.mcp.signing_in import stored_sign_ins
 
-_RANDOM_LOOKING = re.compile(r"(?=[\w-]{0,200}\d)[\w-]{20}")  # as many keys are, also in the path of an address
 _OWN_VARIABLE = re.compile(r"\$\{(MCP_\w+)\}")
 
 
@@ -191,7 +190,9 @@ class _Secrets:
 
     def _may_hold_one(self, value: str) -> bool:
         is_path = value.startswith(("/", "~"))
-        return any(secret in value for secret in self._known) or bool(not is_path and _RANDOM_LOOKING.search(value))
+        return any(secret in value for secret in self._known) or bool(
+            not is_path and mcp_entries.RANDOM_LOOKING.search(value)
+        )
 
     def _moved(self, label: str, value: str) -> str:
         if "${" in value and any(secret in value for secret in self._known if len(secret) > 6):
