@@ -182,11 +182,16 @@ class Life:
         luck, shared = self.luck, self.gateway.shared
         blows = {"crash at any moment": self.kill, "SIGTERM": self._terminate, "short stall": self._stall}
         blows |= {"database lost": self._lose, "stall past the timeout": self.stall_for_long} if shared else {}
+        if "stall before a send" in luck.always and luck.rates and self._is_about_to_send() and luck.random() < 0.3:
+            later(0, self.stall_for_long)
         for kind, blow in blows.items():
             if fault := luck.strikes(kind):
                 delay = 0 if kind == "database lost" else luck.choice((0.0005, 0.0015, 0.01, 0.3, 1.2))
                 fault.until += delay
                 later(delay, blow) if delay else blow()
+
+    def _is_about_to_send(self):
+        return self.gateway.driver.execute("SELECT 1 FROM deliveries WHERE state = 'in_flight'").fetchall()
 
     def kill(self):
         if not self.over:

@@ -77,6 +77,7 @@ class Luck(Random):
         chosen = (kind for kinds, share in shares for kind in kinds if self.random() < share or kind in always)
         self.rates = {kind: RATES[kind] * (2.5 if kind in always else self.choice((1, 1, 2.5))) for kind in chosen}
         self.cue = asyncio.Event()  # something is just about to happen, or just has
+        self.response_ends = asyncio.Event()
 
     def has(self, feature, share):
         """Returns whether this seed has a feature that such a share of seeds have."""
@@ -97,6 +98,11 @@ class Luck(Random):
 
     async def pause(self):
         """Between two messages. Half are aimed at a commit or at the end of a response, where the races are."""
+        if "follow-ups as a response ends" in self.always:
+            self.response_ends.clear()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.response_ends.wait(), 6)
+            return
         if self.random() < 0.5:
             await asyncio.sleep(self.choice((0, 0.05, 0.3, 0.5, 0.7, 1, 1.5, 3, 6, 15)))
             return

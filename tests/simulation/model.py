@@ -126,6 +126,7 @@ class Model:
             on_text(piece)
             await asyncio.sleep(seconds / 2)
         self.luck.cue.set()
+        self.luck.response_ends.set()
         await asyncio.sleep(self.luck.choice((0, 0.002, 0.01)))
         if self.luck.strikes("cut stream"):
             ask.failure = "cut stream"

@@ -72,7 +72,7 @@ PLANTS = {
         "await self._step.first_refusal()",
         "return SteerResult.QUEUED, 1",
         "steers_join",
-        ("cold agent", "ACP agents", "steer mode"),
+        ("ACP agents", "steer mode", "one private chat", "steer"),
     ),
     "a label says joined before it is so": Plant(
         intake._act_on_text,
@@ -284,7 +284,7 @@ PLANTS = {
         "chat.rows.outbox.first()",
         "min(chat.rows.outbox.all(), key=lambda one: one.due_at, default=None)",
         "replies_leave_whole",
-        ("send deferred",),
+        ("send deferred", "one private chat", BUILTIN),
     ),
     "reordered updates are not sorted": Plant(
         reception.Reception._gather,
@@ -298,7 +298,7 @@ PLANTS = {
         "chat.log(EventKind.WITHHELD, turn_id=turn.id)",
         "response.calls or records.append(chat.rows, response)",
         "contexts_are_true",
-        ("steer mode", BUILTIN),
+        ("follow-ups as a response ends", "one private chat", "steer mode", BUILTIN),
     ),
     "an overtaken request goes on": Plant(loop._cancel, "if task.cancel():", "if False:", "one_turn_at_a_time"),
     "a steer waits for a silent model": Plant(
@@ -316,7 +316,7 @@ PLANTS = {
         "[entry for entry in self.entries[:end] if entry.number not in self.unanswered]",
         "list(self.entries)",
         "unanswered_is_never_summarised",
-        ("overflow",),
+        ("overflow", "small context", "paste", BUILTIN),
     ),
     "a guest can approve": Plant(
         approvals._may_answer,
@@ -351,7 +351,7 @@ PLANTS = {
         "await lease.node.make_sure()",
         "pass",
         "replies_leave_whole",
-        ("stall past the timeout", "several nodes", "send deferred", BUILTIN),
+        ("stall past the timeout", "stall before a send", "several nodes", BUILTIN),
     ),
     "a dead node's conversations are never taken over": Plant(
         node.Lease.transact,
