@@ -62,6 +62,7 @@ class Conversation(Row):
     unrecorded_from: int | None = None  # the number of the first post that has yet to enter the record
     summary_for: int | None = None  # the person whose message last called for a summary, and whom that counts against
     belongs_to: str | None = None  # the built-in agent that /agent chose, or a job's; None follows the settings
+    voice: bool | None = None  # whether a voice note is answered aloud too; None until /voice has been sent
 
     @property
     def address(self) -> Address:
@@ -327,6 +328,7 @@ class Message(Row):
     settled_at: float | None = None
     schedule_id: int | None = None  # set if it is a schedule's post
     job_id: int | None = None  # set if it tells of that job's end
+    unspoken: str | None = None  # its answer, for as long as that waits to be turned into speech
 
     @property
     def is_from_person(self) -> bool:

@@ -157,6 +157,7 @@ conversations = _table(
     Column("unrecorded_from", Integer),
     Column("summary_for", Id),
     Column("belongs_to", Prose),
+    Column("voice", Boolean),
     _partial("conversations_of_people", "person_id", where="person_id IS NOT NULL"),
     Index("conversations_by_activity", "active_at"),
     UniqueConstraint("channel", "account", "chat", "thread", "person"),
@@ -255,6 +256,7 @@ messages = _table(
     Column("settled_at", Double),
     Column("schedule_id", Id),
     Column("job_id", Id),
+    Column("unspoken", Prose),
     UniqueConstraint("key"),
     UniqueConstraint("conversation_id", "number"),
     Index("messages_by_platform_id", "conversation_id", "platform_id"),
@@ -262,6 +264,7 @@ messages = _table(
     _partial("inbox", "conversation_id", "number", where="settled_at IS NULL"),
     _partial("posts", "conversation_id", "number", where="kind = 'post'"),
     _partial("undeliverable", "conversation_id", where="state = 'undeliverable'"),
+    _partial("messages_unspoken", "conversation_id", where="unspoken IS NOT NULL"),
 )
 
 # The record: all that was said and done in each session.
