@@ -15,6 +15,7 @@ import asyncio
 import re
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -27,6 +28,7 @@ from turnkeeper.app import retention
 from turnkeeper.config.home import STORE
 from turnkeeper.core.rows import Schedule
 from turnkeeper.ops import forgetting
+from turnkeeper.store.queries import search
 
 GROUP, IN_COMMAND, WITH_ACP = -100, 1003, 1004
 POSTS = 50  # more than the chats had
@@ -84,6 +86,9 @@ async def test_released_runs_go_on_and_their_past_is_whole(world, start, agent, 
     assert "⏰ Water the plants" in asked["Q4 Q6"].text()
 
     # The past.
+    for place, word, expected in (("p1", "A1", ["A1"]), ("p1", "zebra", []), ("c3", "seen", ["A zebra was seen"])):
+        found = await world.store.submit(partial(search.find, places=[place], query=word, limit=5, except_turn=None))
+        assert [said.text for said in found] == expected
     assert world.rows("SELECT schedule_id, state, result FROM jobs WHERE id <= 6 ORDER BY id") == [
         (2, "done", "A1"),
         (3, "done", ""),

@@ -203,6 +203,7 @@ class Job(Row):
     due_at: float  # when it should have started
     origin: str = ""  # what began it, as in "schedule 2"; empty if a turn or a chat command did
     schedule_id: int | None = None
+    on_request: bool = False  # someone had its schedule run now, and is told even if it has nothing to report
     turn_id: int | None = None  # that began it
     session_id: int | None = None  # the chat's session, for as long as what was allowed there holds for it too
     depth: int = 1

@@ -447,6 +447,7 @@ jobs = _table(
     _required("due_at", Double),
     _required("origin", Prose),
     Column("schedule_id", Id),
+    _required("on_request", Boolean),
     Column("turn_id", Id),
     Column("session_id", Id),
     _required("depth", Integer),

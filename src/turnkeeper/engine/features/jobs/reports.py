@@ -18,7 +18,6 @@ UNATTENDED = (
     f"Nobody is here to answer questions. Your answer goes to the chat; with nothing to report, answer only {SILENT}."
 )
 
-_ON_REQUEST = "on request "
 _MARKER = re.compile(r"[*_`\"']*\[\s*silent\s*\][*_`\"'.]*|\A\W*SILENT\W*\Z", re.IGNORECASE)
 
 
@@ -60,16 +59,11 @@ def lateness(due_at: float, started_at: float, zone: str) -> str:
     return f"\n\n(This is late: it was due {moment(due_at, zone)}.)" if started_at - due_at > limits.LATE_S else ""
 
 
-def key_on_request(request_key: str) -> str:
-    """Returns the key of a run that someone has asked for. They are told even if it has nothing to report."""
-    return _ON_REQUEST + request_key
-
-
 def note_success(own: ConversationTx, job: Job) -> None:
     """Keeps what the next run of the job's schedule needs to know, if the job has a schedule."""
     if not job.schedule_id:
         return
-    if job.key.startswith(_ON_REQUEST) and not job.result:
+    if job.on_request and not job.result:
         own.say(f"It {job.outcome}.")
     schedule = _schedule(own, job.schedule_id)
     if job.task != schedule.text:  # it has been edited or erased meanwhile

@@ -90,18 +90,18 @@ def run_now(chat: ConversationTx, schedule: Schedule, request_key: str, by: Mess
     if not schedule.is_reminder:
         starting.maker(chat, [by])  # which raises if they have too many jobs
     _refuse_second_run(chat.rows, schedule)
-    fire(chat, schedule, role, reports.key_on_request(request_key), chat.now)
+    fire(chat, schedule, role, json.dumps(["run now", request_key]), chat.now, on_request=True)
     return f"Schedule {schedule.id} is started. Its own times stay as they are."
 
 
 def run_now_by_operator(rows: ConversationRows, schedule: Schedule) -> str:
     """Does the same from another process. The gateway finds it at its next sweep, and sees to the maker's role."""
     _refuse_second_run(rows, schedule)
-    key = reports.key_on_request(json.dumps([schedule.id, rows.now]))
+    key = json.dumps(["run now", schedule.id, rows.now])
     if schedule.is_reminder:
         _store_reminder(rows, schedule, schedule.role, key, rows.now)
     else:
-        _add_run(rows, schedule, schedule.role, key, rows.now)
+        _add_run(rows, schedule, schedule.role, key, rows.now, on_request=True)
     return f"Started {editing.describe(schedule)}"
 
 
@@ -110,18 +110,22 @@ def _refuse_second_run(rows: ConversationRows, schedule: Schedule) -> None:
         raise ValueError(f"schedule {schedule.id} is running already")
 
 
-def fire(chat: ConversationTx, schedule: Schedule, role: Role, key: str, due_at: float) -> None:
+def fire(
+    chat: ConversationTx, schedule: Schedule, role: Role, key: str, due_at: float, *, on_request: bool = False
+) -> None:
     """Posts the reminder or starts the run, unless that has been done under this key."""
     if conversations.is_stored(chat.tx, key) or jobs.keyed(chat.tx, key):
         return
     if schedule.is_reminder:
         posts.send(chat, _store_reminder(chat.rows, schedule, role, key, due_at))
         return
-    job = _add_run(chat.rows, schedule, role, key, due_at)
+    job = _add_run(chat.rows, schedule, role, key, due_at, on_request=on_request)
     chat.other(job.conversation_id).effects.wake(Duty.DRIVE if job.state is JobState.AGENT else Duty.WATCH_COMMAND)
 
 
-def _add_run(rows: ConversationRows, schedule: Schedule, role: Role, key: str, due_at: float) -> Job:
+def _add_run(
+    rows: ConversationRows, schedule: Schedule, role: Role, key: str, due_at: float, *, on_request: bool
+) -> Job:
     checks = schedule.check is not None and role is Role.ADMIN
     plan = starting.Plan(
         key,
@@ -138,7 +142,7 @@ def _add_run(rows: ConversationRows, schedule: Schedule, role: Role, key: str, d
     )
     own = starting.add(rows, plan)
     assert own.job
-    own.job.schedule_id = schedule.id
+    own.job.schedule_id, own.job.on_request = schedule.id, on_request
     own.session.outside = schedule.outside  # now, since the schedule may be edited while its check runs
     if not checks:
         reports.brief_scheduled_run(own, schedule)

@@ -93,9 +93,9 @@ WHERE r.job_id IS NOT NULL AND d.kind = 'answer' ORDER BY d.id
 """
 _ADD_JOB = """
 INSERT INTO jobs (id, key, kind, state, conversation_id, parent_id, chat_id, person_id, role, task, started_at, due_at,
-    origin, schedule_id, depth, chain, output, digest, outcome, result, ended_at)
+    origin, schedule_id, on_request, depth, chain, output, digest, outcome, result, ended_at)
 VALUES (:id, :key, 'scheduled', :state, :own_id, :chat_id, :chat_id, :person_id, :role, :task, :started_at, :due_at,
-    :origin, :schedule_id, 1, 1, '', '', :outcome, :result, :ended_at)
+    :origin, :schedule_id, false, 1, 1, '', '', :outcome, :result, :ended_at)
 """
 _MOVE_TASKS = """
 UPDATE messages SET conversation_id = r.own_id, number = 1, bundle = 1, key = 'task ' || key, schedule_id = NULL

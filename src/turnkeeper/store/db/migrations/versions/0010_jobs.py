@@ -96,6 +96,7 @@ def _create_jobs() -> None:
         sa.Column("due_at", sa.Double, nullable=False),
         sa.Column("origin", sa.Text, nullable=False),
         sa.Column("schedule_id", ID),
+        sa.Column("on_request", sa.Boolean, nullable=False),
         sa.Column("turn_id", ID),
         sa.Column("session_id", ID),
         sa.Column("depth", sa.Integer, nullable=False),
