@@ -26,7 +26,7 @@ _DEEDS = """
 SELECT conversation_id, settled_at, sender_id, sender_name FROM messages
 WHERE kind IN ('edit', 'command') AND sender_id IS NOT NULL
 """
-_SCHEDULES_OF_THE_FORGOTTEN = "SELECT schedule_id FROM messages WHERE schedule_id IS NOT NULL AND sender_id IS NULL"
+_SCHEDULES_OF_THE_FORGOTTEN = "SELECT id FROM schedules WHERE text = ''"
 _INDEX = {
     "sqlite": "INSERT INTO talk (rowid, place, words) VALUES (:id, :place, :words)",
     "postgresql": "INSERT INTO talk (rowid, place, words) VALUES (:id, :place, to_tsvector('english', :words))",
