@@ -9,6 +9,7 @@ import pytest
 from tests.engine.features.test_jobs import last_of_parent, play, states
 from tests.support.model import Reply, write
 from tests.support.telegram import ME
+from turnkeeper.channels.telegram.channel import Telegram
 from turnkeeper.core.errors import SetupError
 from turnkeeper.ops import jobs, reports
 
@@ -88,3 +89,25 @@ async def test_a_piped_chat_waits_for_results_and_names_a_server_that_another_pr
     printed += (await asyncio.wait_for(child.stdout.read(), 60)).decode()
     assert (await child.wait(), states(process)) == (0, ["stopped", "done"])
     assert [words in printed for words in ("A1", "A9", "It was stopped from the command line.")] == [True] * 3
+
+
+async def test_requests_are_denied_once_the_input_has_ended(world, monkeypatch):
+    input_ended, listen = asyncio.Event(), Telegram.listen
+
+    async def listen_until_the_end(channel, inbox):
+        listening = asyncio.create_task(listen(channel, inbox))
+        await input_ended.wait()
+        listening.cancel()
+
+    monkeypatch.setattr(Telegram, "listen", listen_until_the_end)
+    await world.start()
+    play(world, [Reply(calls=[write("AGENTS.md")])], [Reply(calls=[write("AGENTS.md")], wait=20), Reply("Q9")])
+    await world.command("/background Look")
+    world.ask()
+    await asyncio.sleep(10)
+    assert world.rows("SELECT verdict FROM approvals") == [(None,)]
+    input_ended.set()
+    await asyncio.wait_for(world.running, 60)
+    assert (world.answers(), states(world)) == ([["A1"], ["A9"]], ["done"])
+    assert sum("nobody can answer it" in text for text in world.screen()) == 2
+    assert not (world.workspace / "AGENTS.md").exists()

@@ -9,7 +9,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from random import Random, SystemRandom
 
@@ -19,6 +19,7 @@ from turnkeeper.core.channel import Channel
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.errors import SetupError, StoreError
 from turnkeeper.engine.commands import sessions, stop
+from turnkeeper.engine.conversation import approvals
 from turnkeeper.engine.conversation.options import Options
 from turnkeeper.engine.features import summaries, usage
 from turnkeeper.engine.features.jobs import overseeing, watching
@@ -36,7 +37,7 @@ from turnkeeper.store.queries.conversations import ConversationRows
 
 log = logging.getLogger(__name__)
 
-TELL_OF_JOBS_S = 3.0  # how often a node whose input has ended looks for jobs to say that it waits for
+TELL_OF_JOBS_S = 3.0  # how often a node whose input has ended looks at what it is waiting for
 
 _DUTIES: dict[Duty, Worker] = {
     Duty.DRIVE: loop.drive,
@@ -124,12 +125,15 @@ class Engine:
         self.stop()
 
     async def _finish_work(self) -> None:
-        """Waits for the workers. It names each job that it waits for, since a command such as a server never ends."""
+        """Waits for the workers, and denies the requests that nobody is left to answer.
+
+        It names each job that it waits for, since a command such as a server never ends.
+        """
         node = self.node
         told: set[str] = set()
         while workers := self._workers:
             _, still_working = await asyncio.wait(workers, timeout=TELL_OF_JOBS_S)
-            if still_working:
+            if still_working and not await self._deny_requests():
                 ids = sorted({conversation_id for _, conversation_id in node.workers})
                 for line in await node.store.submit(
                     partial(overseeing.holding_up, conversation_ids=ids, now=node.now())
@@ -137,6 +141,15 @@ class Engine:
                     if line not in told:
                         told.add(line)
                         self.tell_operator(node.options.mask(f"The input has ended. {line}"))
+
+    async def _deny_requests(self) -> bool:
+        """Returns whether there were any."""
+        denied = 0
+        for lease in self._leases(Duty.DRIVE):
+            if self.node.drives(lease.address):  # or else its channel has failed, and will be listened to again
+                with suppress(Fenced):
+                    denied += await lease.transact(approvals.deny_after_input)
+        return denied > 0
 
     async def _listen_to(self, channel: Channel) -> None:
         """Listens on a channel, once no other node polls it. Its failure stops the node only if there is no other."""

@@ -113,6 +113,17 @@ def withdraw(chat: ConversationTx, because: str, *, turn_only: bool) -> None:
             close(chat.other(approval.conversation_id), approval, Verdict.WITHDRAWN, f"withdrawn: {because}")
 
 
+def deny_after_input(chat: ConversationTx) -> int:
+    """Denies this conversation's agent's requests, since no more messages will come. Returns how many there were."""
+    asked = chat.rows.approvals_asked()
+    for approval in asked:
+        asked_in = chat.other(approval.conversation_id)
+        close(asked_in, approval, Verdict.EXPIRED, "denied, since the input has ended")
+        title = one_line(approval.question.title, 100)
+        asked_in.say(f"Request {approval.id} ({title}) is denied, since the input has ended and nobody can answer it.")
+    return len(asked)
+
+
 def undeliverable(chat: ConversationTx, delivery: Delivery, cause: str) -> None:
     """Denies the request that this delivery was to show, since nobody can approve what they cannot read."""
     for approval in chat.rows.open_approvals():

@@ -106,6 +106,5 @@ def holding_up(tx: Transaction, conversation_ids: Sequence[int], now: float) -> 
     for conversation_id in conversation_ids:
         own = ConversationRows(tx, conversations.read(tx, conversation_id), now)
         if own.job and own.job.ended_at is None:
-            asks = ", which needs approval" if own.approvals_asked() else ""
-            lines.append(f"Waiting for {own.job.label}{asks}. `turnkeeper jobs stop {own.job.id}` stops it.")
+            lines.append(f"Waiting for {own.job.label}. `turnkeeper jobs stop {own.job.id}` stops it.")
     return lines
