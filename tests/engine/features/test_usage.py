@@ -9,6 +9,7 @@ from tests.support.loop import now
 from tests.support.model import Reply, overflow
 from tests.support.telegram import ME, OTHER
 from turnkeeper.app import retention
+from turnkeeper.engine.features import usage
 from turnkeeper.plumbing.prices import PriceList
 
 GROUP = -100
@@ -62,6 +63,25 @@ async def test_each_request_is_priced_by_its_own_size_and_usage_answers_during_a
     assert "300,000 read, 0 cached, 2 written; $0.90\n" in await world.command("/usage")
     assert world.answers() == []
     await world.answered_once_in_order()
+
+
+async def test_pricing_a_backlog_holds_up_no_later_message(world, monkeypatch):
+    may_finish = asyncio.Event()
+    monkeypatch.setattr(usage, "fill_in_costs", lambda *_: may_finish.wait())
+    await world.start()
+    world.model.play(Reply("Never", wait=1000), Reply("Not yet", wait=3))
+    world.ask()
+    await world.asks(1)
+    world.say("/usage"), world.say("/usage")
+    assert "Stopped 1 message" in await world.command("/stop")
+    world.say("Hello")
+    await world.asks(2)
+    world.ask()
+    await world.until(world.answers)
+    assert world.fates() == ["stopped", "answered", "answered"]
+    may_finish.set()
+    await world.settle()
+    assert ["Session 1:" in text for text in world.screen()] == [False, False, True, True]
 
 
 async def test_the_cap_on_cost_counts_what_came_before_it_and_summaries(world):

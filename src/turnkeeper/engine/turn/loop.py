@@ -80,9 +80,13 @@ async def drive(lease: Lease) -> None:
     """Runs one conversation's turns, and returns when it has nothing left to do."""
     step: RunningStep | None = None
     task: asyncio.Task[None] | None = None
+    preparing: asyncio.Task[None] | None = None  # a command's slow work, which holds up nothing else
     try:
         while not lease.node.stopping.is_set():
             lease.woken = False
+            if preparing and preparing.done():
+                await preparing  # which raises if the conversation has passed to another node
+                preparing = None
             running = step.work.id if step and task and not task.done() else None
             decision = await faults.transact(lease, partial(decide, running=running), blame_turn=True)
 
@@ -98,16 +102,18 @@ async def drive(lease: Lease) -> None:
             elif step:
                 step.look_at_inbox()
 
-            if decision.to_prepare:
-                await prepared_commands.carry_out(lease, decision.to_prepare)
-                continue
-            if decision.step_id is None and decision.wake_at is None:
+            if decision.to_prepare and not preparing:
+                preparing = asyncio.create_task(prepared_commands.carry_out(lease, decision.to_prepare))
+                preparing.add_done_callback(lambda _: lease.bell.set())
+            if decision.step_id is None and decision.wake_at is None and not preparing:
                 return
             await lease.rest(decision.wake_at)
-            if step and step.left_nothing and not lease.woken:
+            if step and step.left_nothing and not (lease.woken or preparing):
                 return  # the usual end of a turn, which spares one more transaction
         await _pause_for_shutdown(lease, task)
     finally:
+        if preparing:
+            await _cancel(preparing)
         if step and task:
             await _cancel(task)
             await step.let_go()

@@ -1,4 +1,7 @@
-"""Carries out a command that has slow work to do first, as /usage has. It stays in the inbox until that is done."""
+"""Carries out a command that has slow work to do first, as /usage has.
+
+It stays in the inbox until that is done, but the messages after it do not wait.
+"""
 
 from turnkeeper.core.rows import Message, MessageKind
 from turnkeeper.engine.commands import dispatch, registry
@@ -8,10 +11,13 @@ from turnkeeper.engine.runtime.node import EXPECTED, Lease
 from turnkeeper.engine.turn import faults
 
 
+def is_one(message: Message) -> bool:
+    return message.kind is MessageKind.COMMAND and registry.invoked_by(message).command.prepare is not None
+
+
 def due(chat: ConversationTx) -> Message | None:
     """Returns the first such command in the inbox. A turn may be open."""
-    commands = (message for message in chat.rows.inbox if message.kind is MessageKind.COMMAND and message.sender_id)
-    return next((message for message in commands if registry.invoked_by(message).command.prepare), None)
+    return next((message for message in chat.rows.inbox if message.sender_id and is_one(message)), None)
 
 
 async def carry_out(lease: Lease, message: Message) -> None:
