@@ -81,6 +81,7 @@ class KeepRunning:
     text: str
     command: Command
     was_waited_for: bool = False  # it ran in the foreground, until a follow-up came
+    ran_s: float = 0  # for how long it has run already
     note: str = ""  # what else the model should know of it
 
 

@@ -81,6 +81,7 @@ async def test_a_long_command_makes_way_for_a_follow_up(world, processes):
     assert "so it goes on in the background as job 1" in world.model.asks[-1].results[0]
     await world.settle()
     assert (world.answers()[-1], states(world), processes) == (["A9"], ["done"], ["started"])
+    assert "Job 1 has ended after 1 min." in world.model.asks[-1].text(), "its time in the foreground counts"
 
 
 @pytest.mark.parametrize("follow_up", [None, "/queue {}"])

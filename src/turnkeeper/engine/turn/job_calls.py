@@ -22,6 +22,7 @@ def carry_out(chat: ConversationTx, job_key: str, effect: JobEffect) -> str:
     match effect:
         case KeepRunning():
             job = starting.command(chat, job_key, effect.text)
+            job.started_at -= effect.ran_s
             how = "It was still running when a new message came, so it goes on" if effect.was_waited_for else "It runs"
             limit = duration(chat.options.job_command_s)
             started = f"{how} in the background as job {job.id}, for {limit} at most."

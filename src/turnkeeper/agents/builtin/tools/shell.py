@@ -102,6 +102,8 @@ class Shell(Tool):
         limit_s = context.settings.shell_timeout_s
         pausing = nullcontext() if how.confined else context.settings.confined_jobs.paused_for(self.command)
         becomes_job, too_long = False, ""
+        clock = asyncio.get_running_loop().time
+        began = clock()
         try:
             async with pausing, asyncio.timeout(limit_s):
                 becomes_job = not await _is_done_in_foreground(command, context)
@@ -113,7 +115,9 @@ class Shell(Tool):
                 context.notices.extend(end.notices)
         if becomes_job:
             command.become_job()
-            return KeepRunning(self.command, command, was_waited_for=True, note=_reach(how, context))
+            return KeepRunning(
+                self.command, command, was_waited_for=True, ran_s=clock() - began, note=_reach(how, context)
+            )
         if failure := too_long or end.failure:
             raise ToolError(f"the command {failure}.\n{end.output}".rstrip())
         return end.output or "[No output]"
