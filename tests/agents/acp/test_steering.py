@@ -60,7 +60,7 @@ async def test_why_tells_not_begun_from_ended_and_joined_is_shown_only_when_true
     world.ask("LINGER {}")
     await world.until(lambda: agent.prompts)
     early = await world.exchange()
-    assert "refusals: the agent's turn had not begun" in await world.command("/why")
+    assert "refusals: the agent had not begun" in await world.command("/why")
     assert world.telegram.reactions[early["message_id"]] == ["👀", "👍"]
     assert world.telegram.called("setMessageReaction")[-1].at >= agent.lines("taken")[0]["at"]
     assert len(world.rows("SELECT * FROM events WHERE kind = 'offer_refused'")) == 1
@@ -69,7 +69,7 @@ async def test_why_tells_not_begun_from_ended_and_joined_is_shown_only_when_true
     world.ask("LINGER {}")
     await world.until(lambda: len(agent.prompts) == 2)
     late = await world.exchange()
-    assert "the agent's turn ended after" in await world.command("/why")
+    assert "the agent finished after" in await world.command("/why")
     assert "👍" not in world.telegram.reactions[late["message_id"]]
     assert world.answers() == [["A1", "A2"], ["A3"], ["A4"]]
 

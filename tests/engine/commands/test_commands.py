@@ -135,11 +135,11 @@ async def test_why_tells_a_message_from_its_events(world):
 
     latest = await world.command("/why")
     assert latest.startswith('Message 2 ("Q2")')
-    assert steps(latest)[:3] == ["Stored", "Waiting", "Joined the running turn"]
+    assert steps(latest)[:3] == ["Stored", "Waiting", "Joined the answer under way"]
     account = await world.command("/why", reply_to_message=first)
     assert steps(account) == [
         "Stored",
-        "Taken by a turn",
+        "Work on the answer began",
         "The request failed",
         "The model was asked",
         "A tool was started",

@@ -121,4 +121,4 @@ async def test_a_guests_why_has_no_detail_of_an_admins_turn_that_took_their_mess
     await world.asks(1)
     await world.exchange("{} @test_bot", OTHER, GROUP)
     told = await world.command("/why", OTHER, chat=GROUP)
-    assert ("Parked" in told, "finance" in told) == (True, False)
+    assert ("Kept for another try" in told, "finance" in told) == (True, False)

@@ -209,7 +209,7 @@ async def test_a_lasting_failure_parks_at_once_with_its_fix(world, fault):
     assert fix in notice
     assert KEY not in notice + str(world.rows("SELECT * FROM events") + world.rows("SELECT * FROM conversations"))
     assert (len(world.model.asks), world.fates()) == (1, ["parked"])
-    assert "Parked" in await world.command("/why", reply_to_message=world.telegram.last())
+    assert "Kept for another try" in await world.command("/why", reply_to_message=world.telegram.last())
     world.model.play()
     world.ask()
     await world.answered_once_in_order()

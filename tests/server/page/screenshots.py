@@ -55,7 +55,7 @@ async def main():
 
         await tab.button("Timeline").click()
         await page.get_by_role("button", name="Message 2").click()
-        await expect(page.locator(".details")).to_contain_text("Joined the running turn")
+        await expect(page.locator(".details")).to_contain_text("Joined the answer under way")
         await tab.bubbles.first.scroll_into_view_if_needed()
         await shoot(tab, "timeline.png")
 

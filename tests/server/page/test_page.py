@@ -76,7 +76,7 @@ async def test_the_guided_first_run_leads_to_an_answer_and_a_parked_message_is_r
 
         await page.get_by_role("main").get_by_role("link", name="Q1").click()
         await page.get_by_role("button", name="answered: Q2").click()
-        await expect(page.locator(".details")).to_contain_text(re.compile(r"Slow down.*Parked.*Answered"))
+        await expect(page.locator(".details")).to_contain_text(re.compile(r"Slow down.*Kept for another try.*Answered"))
         await expect(page.locator("path.link")).to_have_count(2)
         await page.keyboard.press("Home")
         await page.keyboard.press("Enter")
@@ -120,7 +120,7 @@ async def test_a_follow_up_during_a_cold_start_is_labelled_truthfully(process, b
         assert (len(agent.prompts), agent.got("outcome")) == (1, [{"one": "allow_once"}])
         await expect(page.locator(".command")).to_have_count(1)
         await tab.label("Q4").click()
-        await expect(page.get_by_role("dialog")).to_contain_text(re.compile("Edited.*Joined the running turn"))
+        await expect(page.get_by_role("dialog")).to_contain_text(re.compile("Edited.*Joined the answer under way"))
         await page.keyboard.press("Escape")
 
         await tab.say("SHOW HANG Q5")

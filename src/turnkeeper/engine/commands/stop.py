@@ -110,7 +110,7 @@ def _stop_own(chat: ConversationTx, stop: Message) -> str | None:
     if chat.rows.turn is None and (
         left := [message for message in chat.rows.unanswered if message.state is not State.PARKED]
     ):
-        turns.open_turn(chat, left[0], "since the turn that it had joined was stopped")
+        turns.open_turn(chat, left[0], "since the answer that it had joined was stopped")
     if not chat.rows.bundles(State.PARKED):
         chat.conversation.parked_until = None
     return _how_many(own) if own else None

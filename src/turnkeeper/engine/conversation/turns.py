@@ -152,7 +152,7 @@ def _close(chat: ConversationTx, call_ids: tuple[str, ...], outcome: Outcome, be
 def end_step(chat: ConversationTx) -> None:
     """Ends the step that is under way, which can commit nothing from now on."""
     assert chat.rows.turn
-    _let_go(chat, "its turn moved on")
+    _let_go(chat, "the agent moved on")
     chat.rows.enter_phase(Phase.BETWEEN)
 
 
@@ -177,15 +177,16 @@ def doubt_offers(chat: ConversationTx) -> None:
     for parts in chat.rows.bundles(State.OFFERED):
         chat.move_all(parts, State.PARKED, "it is unknown whether the agent got it")
         chat.say(
-            f'I cannot tell whether the agent got "{one_line(parts[0].content.text, 60)}". It is kept: once this turn '
-            "is over, /retry or your next message sends it again, and /stop drops it."
+            f'I cannot tell whether the agent got "{one_line(parts[0].content.text, 60)}". It is kept: once this '
+            "answer is done, /retry or your next message sends it again, and /stop drops it."
         )
 
 
 def close_calls(chat: ConversationTx, ending: Ending) -> None:
     """Gives a result to each call that the turn's end leaves open, and withdraws what it has asked."""
-    _let_go(chat, f"the turn was {ending}")
-    abandon_calls(chat, Outcome.CANCELLED, f"the turn was {ending}")
+    because = f"the work was {ending}" if ending in (Ending.STOPPED, Ending.INTERRUPTED) else "the work had ended"
+    _let_go(chat, because)
+    abandon_calls(chat, Outcome.CANCELLED, because)
 
 
 def close_turn(chat: ConversationTx, ending: Ending) -> None:

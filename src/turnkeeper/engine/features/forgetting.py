@@ -112,7 +112,7 @@ def _end_turn(chat: ConversationTx, theirs: set[int]) -> None:
     turns.close_calls(chat, Ending.STOPPED)
     turns.end_turn(chat, Ending.STOPPED)  # with no line about what its tools did
     if others:
-        chat.move_all(others, State.PARKED, "its turn was ended")
+        chat.move_all(others, State.PARKED, "the work on it was ended")
         chat.conversation.parked_until = chat.now
 
 

@@ -24,8 +24,8 @@ WORDS: dict[State | EventKind, str] = {
     State.WAITING: "Waiting",
     EventKind.EDITED: "Edited",
     EventKind.DELETED: "Deleted",
-    State.TAKEN: "Taken by a turn",
-    State.JOINED: "Joined the running turn",
+    State.TAKEN: "Work on the answer began",
+    State.JOINED: "Joined the answer under way",
     State.OFFERED: "Offered to the agent",
     EventKind.OFFER_REFUSED: "The agent did not take it yet",
     EventKind.AGENT_READY: "The agent started",
@@ -56,7 +56,7 @@ WORDS: dict[State | EventKind, str] = {
     State.STOPPED: "Stopped",
     State.WITHDRAWN: "Withdrawn",
     State.REFUSED: "Refused",
-    State.PARKED: "Parked, which keeps it for another try",
+    State.PARKED: "Kept for another try",
     EventKind.DROPPED: "Unsent parts of the reply were dropped by /stop",
     EventKind.DELAYED: "The answer could not be sent yet",
     EventKind.UNCONFIRMED: "It is unknown whether the answer arrived",
@@ -65,13 +65,22 @@ WORDS: dict[State | EventKind, str] = {
 }
 
 
+# For a message's heading, where the state's own name is no ordinary word.
+_STANDING = {
+    State.OFFERED: "waiting",
+    State.TAKEN: "being answered",
+    State.JOINED: "being answered",
+    State.PARKED: "kept for another try",
+    State.APPLIED: "carried out",
+}
+
+
 def account(rows: ConversationRows, message: Message, *, guest: bool = False) -> str:
     """Returns the message's history. For a `guest`, it lacks the details of what was done with others' rights."""
     events = [event for event in rows.past.history_of(message) if event.kind in WORDS]
     lines = _shortened(_lines(list(_for_guest(rows, message, events)) if guest else events))
-    heading = (
-        f"Message {message.number} ({_title(message)}) of {local(message.stored_at):%Y-%m-%d %Z}: {message.state}."
-    )
+    standing = _STANDING.get(message.state, message.state)
+    heading = f"Message {message.number} ({_title(message)}) of {local(message.stored_at):%Y-%m-%d %Z}: {standing}."
     related = _started(rows, events, message)
     if ended := jobs.numbered(rows.tx, message.job_id or 0):
         related.insert(0, ended)

@@ -33,7 +33,7 @@ def _delete(chat: ConversationTx, original: Message) -> None:
     if original.untaken:
         chat.move(original, State.WITHDRAWN)
     else:
-        chat.log(EventKind.DELETED, "after a turn had taken it", message=original.number)
+        chat.log(EventKind.DELETED, "after the agent had been given it", message=original.number)
 
 
 def _must_wait(chat: ConversationTx, original: Message, edit: Message) -> bool:
@@ -62,7 +62,7 @@ def _change_text(chat: ConversationTx, original: Message, edit: Message) -> None
         records.append(chat.rows, SystemNote(note + clip(text, QUOTE_CHARS), person_id=original.sender_id))
         provenance.note_edit(chat, original, text)
     original.content = replace(original.content, text=text)
-    chat.log(EventKind.EDITED, "after a turn had taken it" if taken else "", message=original.number)
+    chat.log(EventKind.EDITED, "after the agent had been given it" if taken else "", message=original.number)
 
 
 def _change_files(chat: ConversationTx, original: Message, edit: Message) -> None:

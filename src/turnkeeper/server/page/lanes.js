@@ -2,11 +2,11 @@
 
 import { jobTitle, jobTone, stateLabel, tone } from "./words.js";
 
-export const LANES = ["Messages", "Turns", "Agent start", "Requests", "Back-offs", "Tools", "Jobs", "Deliveries"];
+export const LANES = ["Messages", "Answers", "Agent start", "Requests", "Back-offs", "Tools", "Jobs", "Deliveries"];
 
 // For each kind of span: its lane, what it is called, and its tone when it went well.
 const SPANS = {
-  mark: ["Turns", "Event", "warn"],
+  mark: ["Answers", "Event", "warn"],
   start: ["Agent start", "Agent start", "good"],
   request: ["Requests", "Model request", "good"],
   backoff: ["Back-offs", "Back-off", "warn"],
@@ -66,10 +66,10 @@ function turnItem({ id, model, start, end, ending }) {
   const state = ending ? stateLabel({ state: ending }) : "running";
   return {
     key: `turn:${id}`,
-    lane: "Turns",
+    lane: "Answers",
     shape: "bar",
     text: state,
-    title: `Turn, ${state}`,
+    title: `Work on an answer, ${state}`,
     detail: model,
     tone: ending ? tone(ending) : "busy",
     start,

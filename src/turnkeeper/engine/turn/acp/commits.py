@@ -75,7 +75,7 @@ def offer(chat: ConversationTx, turn: Turn) -> SteerRequest | None:
 
 def first_refusal(chat: ConversationTx, _: Turn) -> None:
     for message in _offered(chat):
-        chat.log(EventKind.OFFER_REFUSED, "the agent's turn has not begun, or is ending", message=message.number)
+        chat.log(EventKind.OFFER_REFUSED, "the agent has not begun, or is finishing", message=message.number)
 
 
 def resolve(chat: ConversationTx, turn: Turn, result: SteerResult, refusals: int) -> None:
@@ -86,16 +86,16 @@ def resolve(chat: ConversationTx, turn: Turn, result: SteerResult, refusals: int
     after = f"after {count(refusals, 'refusal')}" if refusals else ""
     match result:
         case SteerResult.JOINED:
-            _joined(chat, parts, f"{after}: the agent's turn had not begun" if refusals else "")
+            _joined(chat, parts, f"{after}: the agent had not begun" if refusals else "")
         case SteerResult.OWN_TURN:
-            _joined(chat, parts, "the agent's turn had ended, and it began another by itself")
+            _joined(chat, parts, "the agent had finished, and began again by itself")
         case SteerResult.REFUSED:
-            chat.move_all(parts, State.WAITING, f"the agent's turn ended {after}".strip())
+            chat.move_all(parts, State.WAITING, f"the agent finished {after}".strip())
         case SteerResult.RESTART:
             chat.move_all(parts, State.WAITING, "for the prompt to be sent again")
             turns.restart(chat, turn)
         case SteerResult.QUEUED:
-            chat.move_all(parts, State.WAITING, "the agent cannot take it mid-turn")
+            chat.move_all(parts, State.WAITING, "the agent cannot take it while it works")
             chat.say("The agent cannot take that in the middle of its work, so it will get it next.")
         case SteerResult.UNCONFIRMED:
             turns.doubt_offers(chat)
