@@ -1,17 +1,16 @@
 import json
-import os
 import time
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
 from typer.testing import CliRunner
 
-from tests.support.hermes import KEY, SCHEMA_22, Hermes, contents
+from tests.support.hermes import KEY, SCHEMA_22, Hermes
+from tests.support.importing import contents, run_import
 from tests.support.telegram import ME, OTHER, STRANGER, TOKEN
-from tests.support.world import MODEL_PORT, TELEGRAM_PORT
-from turnkeeper.app import mcp_servers, platforms, settings
+from tests.support.world import MODEL_PORT
+from turnkeeper.app import mcp_servers, platforms, settings, tool_settings
 from turnkeeper.app.setup.saving import Refused
 from turnkeeper.cli.main import app
 from turnkeeper.config.endpoints import endpoints
@@ -27,32 +26,14 @@ SLACK = {"SLACK_BOT_TOKEN": "xoxb-0123456789", "SLACK_APP_TOKEN": "xapp-01234567
 
 
 @pytest.fixture
-def hermes(request, world, tmp_path, monkeypatch):
-    """The model's test has a loop of its own, which the world's servers are not on; tests/live runs the real one."""
-
-    async def test(*_):
-        return "Hello."
-
-    for name in list(os.environ):
-        if name.startswith(("TURNKEEPER_MODEL", "OPENAI_", "ANTHROPIC_", "TELEGRAM_", "HERMES_")):
-            monkeypatch.delenv(name)
-    world.configure(TELEGRAM_API_URL=f"http://127.0.0.1:{TELEGRAM_PORT}")
-    monkeypatch.setattr(plan.providers, "test", test)
+def hermes(request, nothing_set_up, tmp_path):
     hermes = Hermes(tmp_path / "hermes", f"http://127.0.0.1:{MODEL_PORT}/v1", **getattr(request, "param", {}))
     yield hermes
     hermes.db.close()
 
 
-def run(hermes, *arguments, status=0, typed=None):
-    arguments = ["import", "hermes", str(hermes.folder), *arguments]
-    with ThreadPoolExecutor(1) as thread:
-        result = thread.submit(CliRunner().invoke, app, arguments, typed).result()
-    if not isinstance(result.exception, SystemExit | None):
-        raise result.exception
-    assert result.exit_code == status, result.output
-    assert KEY not in result.output
-    assert TOKEN not in result.output
-    return result.output
+def run(hermes, *arguments, **more):
+    return run_import("hermes", hermes.folder, *arguments, secrets=(KEY, TOKEN), **more)
 
 
 def texts(world):
@@ -349,6 +330,18 @@ def test_settings_and_files_are_added_to_and_a_dry_run_writes_nothing(world, her
     ):
         assert named in left
     assert "Nothing new." in run(hermes)
+
+
+def test_a_skill_keeps_the_keys_that_it_declares_but_never_the_gateways(hermes, folder):
+    hermes.env(SHOP_KEY="shop-0123456789", COPY=KEY, GROQ_API_KEY="groq-0123456789", OTHER_KEY="other-0123456789")
+    declared = "[SHOP_KEY, COPY, GROQ_API_KEY, LOST_KEY]"
+    hermes.write("skills/shop/SKILL.md", f"---\ndescription: Shops\nrequired_environment_variables: {declared}\n---\n")
+    carried, _, left = run(hermes).partition("Not carried over")
+    skills = tool_settings.instructions(settings.load(), "builtin").skills
+    assert skills.keys(skills.scan().skills["shop"]) == {"SHOP_KEY": "shop-0123456789"}
+    assert ("SHOP_KEY" in carried, "SHOP_KEY" in left) == (True, False)
+    assert all(f"{name}, for the skill shop" in left for name in ("COPY", "GROQ_API_KEY", "LOST_KEY"))
+    assert "OTHER_KEY" not in (folder / ".env").read_text()
 
 
 PROXY = "http://127.0.0.1:8/v1"

@@ -42,6 +42,13 @@ class StandIn:
         return stream
 
 
+async def listen(process, app):
+    """Serves the app on a free port for as long as the process fixture lives, and returns its address."""
+    runner = await process._runner(app)
+    await web.TCPSite(runner, "127.0.0.1", 0).start()
+    return f"http://127.0.0.1:{runner.addresses[0][1]}"
+
+
 def _messages(name, text, command):
     usage = {"input_tokens": 1, "output_tokens": 1}
     block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": text}

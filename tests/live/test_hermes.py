@@ -11,17 +11,12 @@ import pytest
 from aiohttp import ClientSession, web
 
 from tests.live.conftest import CACHE
-from tests.live.stand_in import StandIn
-from tests.support.hermes import KEY, contents
+from tests.live.stand_in import StandIn, listen
+from tests.support.hermes import KEY
+from tests.support.importing import contents
 from tests.support.telegram import ME, TOKEN
 
 pytestmark = pytest.mark.live
-
-
-async def listen(process, app):
-    runner = await process._runner(app)
-    await web.TCPSite(runner, "127.0.0.1", 0).start()
-    return f"http://127.0.0.1:{runner.addresses[0][1]}"
 
 
 def without_parse_mode(api):

@@ -88,7 +88,3 @@ class Hermes:
         self.say(session, "user", summary, **marks)
         for role, content, at in spared:
             self.say(session, role, content, timestamp=at)
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

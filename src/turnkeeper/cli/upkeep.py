@@ -58,15 +58,32 @@ def restart(
     systemd.restart(when_idle=when_idle)
 
 
+_DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show the plan.")]
+_Admins = Annotated[list[str] | None, typer.Option(help="As in telegram:1001; else it asks. The first is the owner.")]
+
+
 @importing.command()
 def hermes(
     home: Annotated[Path | None, typer.Argument(help="Else HERMES_HOME, or ~/.hermes.")] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the plan.")] = False,
-    admin: Annotated[
-        list[str] | None, typer.Option(help="As in telegram:1001; else it asks. The first is the owner.")
-    ] = None,
+    dry_run: _DryRun = False,
+    admin: _Admins = None,
 ) -> None:
     """Bring over Hermes's settings, people, persona, memories, skills, jobs and sessions. Its files are only read."""
     from turnkeeper.importers.hermes import command
 
     command.run(home, dry_run=dry_run, admins=admin or [])
+
+
+@importing.command()
+def openclaw(
+    home: Annotated[Path | None, typer.Argument(help="Else OPENCLAW_STATE_DIR, or ~/.openclaw.")] = None,
+    dry_run: _DryRun = False,
+    admin: _Admins = None,
+    account: Annotated[
+        str | None, typer.Option(help="Take the bots of this account, and not the default ones.")
+    ] = None,
+) -> None:
+    """Bring over OpenClaw's keys, bots, people, agents, memory, skills and jobs. Its files are only read."""
+    from turnkeeper.importers.openclaw import command
+
+    command.run(home, dry_run=dry_run, admins=admin or [], account=account)

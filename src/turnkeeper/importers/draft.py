@@ -1,13 +1,18 @@
 """Collects the settings that the import would add, and saves them. One that is set here already always stays."""
 
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import tomlkit
+from dotenv import dotenv_values
 from pydantic import TypeAdapter, ValidationError
 
 from turnkeeper.app.settings import AllSettings
 from turnkeeper.app.setup import saving
-from turnkeeper.config.settings import PREFIX, ChatSettings, EndpointSettings, Settings, home
+from turnkeeper.config.settings import PREFIX, EndpointSettings, Settings, home
+from turnkeeper.core.chat_settings import EVERYONE
 from turnkeeper.importers.report import Report
 
 
@@ -19,6 +24,7 @@ class Draft:
         self.settings = existing  # as they will be
         self.report = report
         self._env: dict[str, str] = {}  # for .env: text, and so every key
+        self._other_env: dict[Path, dict[str, str]] = {}  # for the named agents' own .env files
         self._toml: dict[tuple[str, ...], Any] = {}  # for config.toml, by the path of keys: lists, numbers and tables
 
     def has(self, *names: str) -> bool:
@@ -30,7 +36,7 @@ class Draft:
         if value in (None, "", []):
             return False
         try:
-            parsed = TypeAdapter(AllSettings.model_fields[name].rebuild_annotation()).validate_python(value)
+            parsed = _parsed(name, value)
         except ValidationError as error:
             self.report.leave(name.upper(), cause(error))
             return False
@@ -55,14 +61,52 @@ class Draft:
         self._update("turnkeeper_endpoints", {**self.settings.turnkeeper_endpoints, name: endpoint})
         self.report.carry(f"The endpoint {name}")
 
-    def add_chat(self, key: str, rules: dict[str, bool]) -> None:
-        if own := self.settings.turnkeeper_chats.get(key):
-            if any(getattr(own, name) != value for name, value in rules.items()):
-                self.report.leave(f"The rules of {key}", "it has its own here, which stay")
-            return
-        self._toml["chats", key] = rules
-        self._update("turnkeeper_chats", {**self.settings.turnkeeper_chats, key: ChatSettings.model_validate(rules)})
-        self.report.carry(f"{key}: {', '.join(f'{name} = {value}'.lower() for name, value in rules.items())}")
+    def add_chat(self, key: str, rules: dict[str, Any]) -> None:
+        if self._add_entry("turnkeeper_chats", key, rules, f"The rules of {key}"):
+            self.report.carry(f"{key}: {_in_words(rules)}")
+
+    def add_group_users(self, channel: str, users: list[str]) -> None:
+        if self._add_entry("turnkeeper_group_users", channel, users, f"Who is answered in groups on {channel}"):
+            who = ", ".join(users).replace(EVERYONE, "everyone who is let in") or "nobody"
+            self.report.carry(f"[group_users]: a {channel} group with no users of its own answers {who}")
+
+    def add_agent(self, name: str, table: dict[str, Any]) -> None:
+        if self._add_entry("turnkeeper_agents", name, table, f"The settings of the agent {name}"):
+            self.report.carry(f"The agent {name}")
+
+    def add_skill_grants(self, skill: str, names: list[str]) -> None:
+        if self._add_entry("turnkeeper_skills", skill, {"keys": names}, f"The keys of the skill {skill}"):
+            self.report.carry(f"[skills.{skill}]: {_in_words({'keys': names})}")
+
+    def _add_entry(self, name: str, key: str, value: Any, what: str) -> bool:
+        """Adds one entry to a setting that is a table, unless it has that key already. Returns whether it did."""
+        try:
+            parsed = _parsed(name, {key: value})[key]
+        except ValidationError as error:
+            self.report.leave(what, cause(error))
+            return False
+        table = getattr(self.settings, name)
+        if key not in table:
+            self._toml[name.removeprefix(PREFIX), key] = value
+            self._update(name, {**table, key: parsed})
+            return True
+        if isinstance(value, dict):  # more keys may have been added to it here
+            is_same = all(getattr(table[key], part) == getattr(parsed, part) for part in value)
+        else:
+            is_same = table[key] == parsed
+        if not is_same:
+            self.report.leave(what, "it has its own here, which stay")
+        return False
+
+    def add_variable(self, file: Path, name: str, value: str) -> None:
+        """Adds a variable that is no setting to a `.env`. Raises `ValueError` if it has another value there."""
+        added = self._env if file == saving.file() else self._other_env.setdefault(file, {})
+        ours = added.get(name) or dotenv_values(file, encoding="utf-8-sig").get(name)
+        if not ours:
+            added[name] = value
+            self.report.carry(name if file == saving.file() else f"{name}, in {file}")
+        elif ours != value:
+            raise ValueError("it is set to something else here, which stays")
 
     def add_mcp_server(self, name: str, entry: dict[str, Any]) -> None:
         self._toml["mcpServers", name] = entry
@@ -74,12 +118,10 @@ class Draft:
     def save(self) -> None:
         """Writes config.toml and then .env, so that no bot ever has its token without the lists of who is let in."""
         if self._toml:
-            target = (home() / "config.toml").resolve()
-            text = target.read_bytes().decode("utf-8-sig") if target.exists() else ""
-            draft = target.with_name(f".{target.name}.draft")
-            draft.touch(0o600)  # an MCP server's settings may hold keys
-            draft.write_bytes(self._added_to(text).encode())
-            draft.replace(target)
+            _rewrite(home() / "config.toml", self._added_to)
+        for file, values in self._other_env.items():
+            if values:
+                _rewrite(file, partial(saving.with_values, values=values))
         if self._env:
             saving.save(self._env)
 
@@ -95,6 +137,25 @@ class Draft:
             else:
                 document[name] = value
         return document.as_string()
+
+
+def _parsed(name: str, value: Any) -> Any:
+    return TypeAdapter(AllSettings.model_fields[name].rebuild_annotation()).validate_python(value)
+
+
+def _in_words(table: dict[str, Any]) -> str:
+    return ", ".join(f"{name} = {tomlkit.item(value).as_string()}" for name, value in table.items())
+
+
+def _rewrite(file: Path, change: Callable[[str], str]) -> None:
+    """Replaces a file that may hold keys with what `change` makes of its text."""
+    target = file.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    text = target.read_bytes().decode("utf-8-sig") if target.exists() else ""
+    draft = target.with_name(f".{target.name}.draft")
+    draft.touch(0o600)
+    draft.write_bytes(change(text).encode())
+    draft.replace(target)
 
 
 def cause(error: ValueError) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from turnkeeper.agents.builtin.skills.reading import Skill, read_text
-from turnkeeper.agents.builtin.skills.shelf import SKILLS, Skills
+from turnkeeper.agents.builtin.skills.shelf import DEPTH, SKILLS, Skills
 from turnkeeper.core.text import count
 from turnkeeper.importers.report import Report
 
@@ -22,36 +22,50 @@ class FileCopies:
     copies: dict[Path, Path | str] = field(default_factory=dict)  # each original or text, by where it goes
 
     def add_text(self, target: Path, text: str, what: str) -> None:
-        """Adds a file for the model to read, with the keys in it masked."""
-        if not text.strip():
-            return
-        text = self.report.mask.content(text)
-        if not os.path.lexists(target):
-            self.copies[target] = text
-            self.report.carry(what)
-        elif not target.is_file() or target.read_text("utf-8-sig", "replace") != text:
-            self.report.leave(what, "there is another here, which stays")
+        self.add_texts({target: text}, what)
+
+    def add_texts(self, texts: dict[Path, str], what: str) -> None:
+        """Adds files for the model to read, with the keys in them masked. An empty one is left out."""
+        masked = {target: self.report.mask.content(text) for target, text in texts.items() if text.strip()}
+        new = {target: text for target, text in masked.items() if not os.path.lexists(target)}
+        self.copies.update(new)
+        if new:
+            self.report.carry(what if len(texts) == 1 else f"{what} ({count(len(new), 'file')})")
+        for target, text in masked.items():
+            if target not in new and not (target.is_file() and _words(target) == text.split()):
+                self.report.leave(what if len(texts) == 1 else target.name, "there is another here, which stays")
+
+    def skills_in(self, folder: Path) -> list[Skill]:
+        """Returns the skills in one of the other gateway's folders, and reports those that cannot be read."""
+        shelf = Skills(folder)
+        scan = shelf.scan()
+        self.report.left += scan.faults
+        seen = {file.parent for file in shelf.files()}
+        for file in folder.rglob("SKILL.md"):
+            is_hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
+            if seen.isdisjoint(file.parents) and not is_hidden:
+                why = f"it is not within {DEPTH} folders below {folder}; `turnkeeper skills install` takes it"
+                self.report.leave(f"The skill {file.parent}", why)
+        return list(scan.skills.values())
 
     def add_skills(
-        self, shelf: Skills, folders: Iterable[Path], is_on: Callable[[Skill], bool], missing_tools: re.Pattern[str]
-    ) -> dict[str, Skill]:
-        """Adds the skills in those folders to our shelf, and returns all that it will hold, by name.
+        self, shelf: Skills, skills: Iterable[Skill], missing_tools: re.Pattern[str], worded: Callable[[str], str] = str
+    ) -> list[Skill]:
+        """Adds those skills to our shelf, and returns the ones among them that it will hold.
 
-        Of two that have one name, the first is taken. `missing_tools` finds the tools that have no namesake here.
+        `missing_tools` finds the tools that have no namesake here. `worded` can add whose skills they are.
         """
         ours = shelf.scan().skills
         before = len(ours)
-        for folder in folders:
-            scan = Skills(folder).scan()
-            self.report.left += scan.faults
-            for name, skill in scan.skills.items():
-                if not is_on(skill):
-                    self.report.leave(f"The skill {name}", "it is switched off")
-                elif name not in ours or ours[name].body != skill.body:
-                    self._add_skill(skill, shelf.folder / name, ours, missing_tools)
+        held = []
+        for skill in skills:
+            if skill.name not in ours or ours[skill.name].body != skill.body:
+                self._add_skill(skill, shelf.folder / skill.name, ours, missing_tools)
+            if skill.name in ours and ours[skill.name].body == skill.body:
+                held.append(skill)
         if len(ours) > before:
-            self.report.carry(count(len(ours) - before, "skill"))
-        return ours
+            self.report.carry(worded(count(len(ours) - before, "skill")))
+        return held
 
     def _add_skill(self, skill: Skill, target: Path, ours: dict[str, Skill], missing_tools: re.Pattern[str]) -> None:
         folder = skill.file.parent
@@ -83,6 +97,10 @@ class FileCopies:
                     shutil.copytree(original, draft, ignore=_not_plain)
                     draft.chmod(0o700)  # or a read-only folder could not be moved
                 draft.rename(target)
+
+
+def _words(file: Path) -> list[str]:
+    return file.read_text("utf-8-sig", "replace").split()
 
 
 def _not_plain(folder: str, names: list[str]) -> list[str]:

@@ -9,17 +9,20 @@ from turnkeeper.importers.report import Report
 from turnkeeper.importers.values import flag
 
 
-def plan_server(name: str, given: dict[str, Any], tool_filter: dict[str, Any], draft: Draft, report: Report) -> None:
+def plan_server(name: str, given: dict[str, Any], tool_filter: dict[str, Any], draft: Draft, report: Report) -> bool:
+    """Adds the server to the draft, and returns whether it will be here as it was there."""
     try:
         entry = _entry(name, given, tool_filter)
     except ValueError as error:
         report.leave(f"The MCP server {name}", cause(error))
-        return
+        return False
     ours = draft.existing.mcp_servers()
     if name not in ours and name not in draft.existing.turnkeeper_mcpservers:
         draft.add_mcp_server(name, entry.model_dump(mode="json", exclude_defaults=True))
     elif ours.get(name) != entry:
         report.leave(f"The MCP server {name}", "one of that name is set here, and stays")
+        return False
+    return True
 
 
 def _entry(name: str, given: dict[str, Any], tool_filter: dict[str, Any]) -> mcp_entries.Entry:

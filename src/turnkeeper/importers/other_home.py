@@ -45,7 +45,7 @@ class OtherHome:
     def prose(self, name: str | Path) -> str:
         """Returns the text of a file that people write, in whatever encoding. It is empty if there is no such file."""
         try:
-            return as_text((self.folder / name).read_bytes())
+            return as_text((self.folder / name).read_bytes()).replace("\0", "")  # a crash can leave those
         except FileNotFoundError:
             return ""
         except (OSError, ValueError) as error:

@@ -49,8 +49,13 @@ class People:
         report.leave(f"Access for everyone on {channel}", "there is no such switch; strangers can ask to pair")
 
 
-def choose_admins(program: str, people: People, given: Sequence[str], report: Report, *, dry_run: bool) -> None:
-    """Sets the admins: those that --admin gives, or the only person that there is, or else those that are typed in."""
+def choose_admins(
+    program: str, people: People, given: Sequence[str], report: Report, *, dry_run: bool, may_assume: bool = True
+) -> None:
+    """Sets the admins: those that --admin gives, or the only person that there is, or else those that are typed in.
+
+    `may_assume` is false where the only person is known not to be the owner.
+    """
     everyone = [str(who) for who in people.names]
     if not given and len(everyone) > 1:
         if sys.stdin.isatty():
@@ -64,7 +69,7 @@ def choose_admins(program: str, people: People, given: Sequence[str], report: Re
                 f"--admin {everyone[0]}. Nothing was imported."
             )
     chosen = " ".join(given).replace(",", " ").split()
-    if not chosen and len(everyone) == 1:
+    if not chosen and len(everyone) == 1 and may_assume:
         chosen = everyone
     for text in dict.fromkeys(chosen):
         channel, _, user = text.partition(":")

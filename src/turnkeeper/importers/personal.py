@@ -9,6 +9,7 @@ from turnkeeper.core.channel import Role
 from turnkeeper.core.rows import AllowRule, Memory
 from turnkeeper.core.rules import Rule
 from turnkeeper.core.text import count, one_line
+from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.importers.destinations import find_or_add_person
 from turnkeeper.importers.people import People, Who
 from turnkeeper.importers.report import Report
@@ -16,6 +17,8 @@ from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.maintenance import imported
 from turnkeeper.store.queries import notes
 from turnkeeper.store.queries.people import allow_rules_of, linked_accounts
+
+MEMORIES_NAMED = 20  # of those that do not fit; the report counts the rest
 
 
 def memories(texts: Iterable[str], people: People, report: Report) -> list[str]:
@@ -27,7 +30,7 @@ def memories(texts: Iterable[str], people: People, report: Report) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def fit(memories: list[str], room: int, report: Report) -> dict[str, list[str]]:
+def fit(agent: str, memories: list[str], room: int, report: Report) -> dict[str, list[str]]:
     """Returns the notes that each memory becomes, as far as there is room. A memory is taken whole or not at all."""
     fitting = {}
     for memory in memories:
@@ -35,10 +38,14 @@ def fit(memories: list[str], room: int, report: Report) -> dict[str, list[str]]:
         if len(parts) <= room:
             fitting[memory] = parts
             room -= len(parts)
-        else:
-            report.leave(f"The memory {one_line(memory, 70)!r}", f"a person has {limits.NOTES} notes at most")
+    left = [f"The memory {one_line(memory, 70)!r}" for memory in memories if memory not in fitting]
+    if left[MEMORIES_NAMED:]:
+        left[MEMORIES_NAMED:] = [f"{len(left) - MEMORIES_NAMED} more after those"]
+    for what in left:
+        report.leave(what, f"a person has {limits.NOTES} notes at most")
     if fitting:
-        report.carry(f"{count(sum(map(len, fitting.values())), 'note')}, for the owner alone")
+        whose = "" if agent == BUILTIN else f", with the agent {agent}"
+        report.carry(f"{count(sum(map(len, fitting.values())), 'note')}, for the owner alone{whose}")
     return fitting
 
 
@@ -67,15 +74,19 @@ def write_allow_rules(tx: Transaction, program: str, people: People, rules: list
                 report.carry(f"The allowed command {str(rule)!r}, for {who}")
 
 
-def write_notes(tx: Transaction, program: str, owner: Who, memories: list[str], now: float, report: Report) -> None:
+def write_notes(
+    tx: Transaction, program: str, owner: Who, agent: str, memories: list[str], now: float, report: Report
+) -> None:
     """Saves the memories that no earlier run has imported as the owner's notes."""
     person = find_or_add_person(tx, owner)
-    existing = notes.of(tx, notes.Scope(people=tuple(one.id for one in linked_accounts(tx, person.id))))
-    new = [memory for memory in memories if not imported.recall(tx, _marker(program, "memory", memory))]
-    for memory, parts in fit(new, limits.NOTES - len(existing), report).items():
-        imported.mark(tx, _marker(program, "memory", memory), True)
+    accounts = tuple(one.id for one in linked_accounts(tx, person.id))
+    existing = notes.of(tx, notes.Scope(people=accounts, belongs_to=agent))
+    kind = "memory" if agent == BUILTIN else f"memory:{agent}"
+    new = [memory for memory in memories if not imported.recall(tx, _marker(program, kind, memory))]
+    for memory, parts in fit(agent, new, limits.NOTES - len(existing), report).items():
+        imported.mark(tx, _marker(program, kind, memory), True)
         for text in parts:
-            tx.add(Memory(person_id=person.id, conversation_id=None, text=text, saved_at=now))
+            tx.add(Memory(person_id=person.id, conversation_id=None, text=text, saved_at=now, belongs_to=agent))
 
 
 def _marker(program: str, kind: str, *parts: str) -> str:

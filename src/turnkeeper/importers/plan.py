@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import typer
 
-from turnkeeper.app import settings, storage, wiring
+from turnkeeper.app import settings, storage
 from turnkeeper.app.setup import providers, saving
 from turnkeeper.config import acp_agents, home
 from turnkeeper.config.settings import home as home_folder
@@ -15,7 +15,7 @@ from turnkeeper.core import limits
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.rules import Rule
 from turnkeeper.core.text import Mask
-from turnkeeper.importers import personal, schedules
+from turnkeeper.importers import personal, schedules, servers
 from turnkeeper.importers.draft import Draft
 from turnkeeper.importers.files import FileCopies
 from turnkeeper.importers.other_home import OtherHome
@@ -33,7 +33,7 @@ def begin(source: OtherHome) -> Draft:
     existing = settings.load()
     if home_folder().is_relative_to(source.folder):
         raise SetupError(f"TURNKEEPER_HOME is within {source.folder}, which is only read. Set it to another folder.")
-    wiring.models(existing)  # a fault in our own settings would stop the saving halfway
+    servers.models_of(existing)  # a fault in our own settings would stop the saving halfway
     return Draft(existing, Report(Mask([*source.secrets, *existing.secrets])))
 
 
@@ -45,7 +45,7 @@ class Plan:
     draft: Draft
     people: People
     files: FileCopies
-    memories: list[str]
+    memories: dict[str, list[str]]  # by the built-in agent that gets them
     jobs: CronJobs
     agent_to_offer: str | None  # an ACP agent that could use the subscription which the model ran on
     rules: list[Rule] = field(default_factory=list)  # for every admin
@@ -75,7 +75,8 @@ class Plan:
         report.carried += (f"{who}, as an admin" for who in self.people.admins)
         report.carried += (f"{who}, as a guest" for who in self.people.guests)
         report.carried += (f"The allowed command {str(rule)!r}, for admins" for rule in self.rules)
-        personal.fit(self.memories, limits.NOTES, report)
+        for agent, memories in self.memories.items():
+            personal.fit(agent, memories, limits.NOTES, report)
         report.carried += (job.describe() for job in self.jobs.carried)
 
     def _apply(self, report: Report) -> None:
@@ -102,7 +103,8 @@ class Plan:
         personal.write_guests(tx, program, self.people, report)
         personal.write_allow_rules(tx, program, self.people, self.rules, report)
         if self.people.owner:
-            personal.write_notes(tx, program, self.people.owner, self.memories, now, report)
+            for agent, memories in self.memories.items():
+                personal.write_notes(tx, program, self.people.owner, agent, memories, now, report)
         schedules.write(tx, program, self.jobs, now, report)
         return report
 

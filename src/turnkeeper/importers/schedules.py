@@ -33,6 +33,7 @@ class CronJob:
     when: When
     due_at: float
     paused: bool
+    agent: str = BUILTIN  # the name of a built-in one
 
     def describe(self) -> str:
         return f"{self.title}: {'Paused' if self.paused else timing.describe(self.when, self.due_at)}"
@@ -102,7 +103,8 @@ def write(tx: Transaction, program: str, jobs: CronJobs, now: float, report: Rep
             conversation_id=conversation.id,
             person_id=find_or_add_person(tx, job.maker).id,
             role=job.role,
-            agent=BUILTIN,
+            agent=job.agent,
+            belongs_to=job.agent,
             text=report.mask.content(job.text),
             when=job.when,
             due_at=job.due_at,

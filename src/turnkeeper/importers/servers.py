@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Literal
 from urllib.parse import urlsplit
 
+from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.app import wiring
 from turnkeeper.config.endpoints import endpoints
 from turnkeeper.config.providers import KNOWN
-from turnkeeper.config.settings import EndpointSettings
+from turnkeeper.config.settings import EndpointSettings, Settings
 from turnkeeper.importers.draft import Draft
 from turnkeeper.importers.report import Report
 
@@ -133,14 +134,19 @@ def on_chatgpt_plan(program: str, name: str, report: Report) -> str:
     return f"chatgpt:{name}"
 
 
+def models_of(settings: Settings) -> Models:
+    """Returns the models' clients, or raises `SetupError`. To check the named agents too would make their folders."""
+    return wiring.models(settings.model_copy(update={"turnkeeper_agents": {}}))
+
+
 def reachable(model: str, draft: Draft) -> str:
     """Returns the model's name as it is. Raises `ValueError` if the draft's settings could not reach it."""
-    if objection := wiring.models(draft.settings).objection(model):
+    if objection := models_of(draft.settings).objection(model):
         raise ValueError(objection)
     return model
 
 
 def plan_context(window: object, draft: Draft) -> None:
     """Keeps the context within a small window that the model is said to have."""
-    if isinstance(window, int) and (budget := window * 3 // 4) < _DEFAULT_CONTEXT_TOKENS:
-        draft.add("turnkeeper_context_tokens", max(1000, budget))
+    if isinstance(window, int | float) and (budget := window * 3 // 4) < _DEFAULT_CONTEXT_TOKENS:
+        draft.add("turnkeeper_context_tokens", max(1000, int(budget)))

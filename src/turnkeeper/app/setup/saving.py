@@ -93,7 +93,8 @@ def _read_back(draft: Path, values: Mapping[str, str]) -> Settings:
         what = str(fault["loc"][-1]).rpartition("_")[2]  # key, token or url
         raise Refused(f"That {what} cannot be used: {fault['msg'].removeprefix('Value error, ')}.", what) from None
     for name, value in values.items():
-        if _value(settings, name) != value:
+        is_setting = name.partition("__")[0].lower() in AllSettings.model_fields  # and not a skill's variable
+        if is_setting and _value(settings, name) != value:
             names = (name, name.partition("__")[0])
             if any(variable.upper() in names and set_to for variable, set_to in os.environ.items()):
                 raise Refused(

@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from turnkeeper.core.text import count
+from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.importers import personal, plan
 from turnkeeper.importers.database import Unreadable
 from turnkeeper.importers.draft import Draft
@@ -79,7 +80,7 @@ def _plan(
     chats = Chats(state, accounts(source, draft.settings, report), source.profile, report)
     access.plan_groups(source, chats.groups, draft, report)
     files = FileCopies(report)
-    skills = instructions.plan(source, files)
+    skills = instructions.plan(source, files, draft)
     source.report_files(_OTHER_FILES, report)
     if chats.message_count:
         report.leave("The sessions' pictures, files, reasoning and rewound messages", "only the talk is kept")
@@ -88,7 +89,7 @@ def _plan(
         draft=draft,
         people=people,
         files=files,
-        memories=personal.memories(instructions.memories(source), people, report),
+        memories={BUILTIN: personal.memories(instructions.memories(source), people, report)},
         jobs=jobs.JobReader(source, chats, people, draft.settings, skills, time.time()).read(report),
         agent_to_offer=agent_to_offer,
         rules=rules,

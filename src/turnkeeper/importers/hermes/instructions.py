@@ -4,7 +4,10 @@ import re
 from pathlib import Path
 
 from turnkeeper.agents.builtin.instructions import Instructions
+from turnkeeper.agents.builtin.skills.reading import as_name
 from turnkeeper.config.settings import home
+from turnkeeper.importers import skill_keys
+from turnkeeper.importers.draft import Draft
 from turnkeeper.importers.files import FileCopies
 from turnkeeper.importers.hermes.source import Source
 from turnkeeper.importers.values import items
@@ -19,19 +22,27 @@ _MISSING_TOOLS = re.compile(
 )
 
 
-def plan(source: Source, files: FileCopies) -> set[str]:
-    """Adds the persona and the skills to the copies. Returns the names of all the skills that there will be."""
+def plan(source: Source, files: FileCopies, draft: Draft) -> set[str]:
+    """Adds the persona, the skills and their keys. Returns the names of all the skills that there will be."""
     ours = Instructions(home())
-    files.add_text(ours.persona, source.prose("SOUL.md"), "The persona, SOUL.md")
     disabled = {skill_name(name) for name in items(source.get("skills.disabled"))}
-    folders = [source.folder / Path(one).expanduser() for one in ("skills", *items(source.get("skills.external_dirs")))]
-    skills = files.add_skills(ours.skills, folders, lambda skill: skill.name not in disabled, _MISSING_TOOLS)
-    return set(skills)
+    theirs = []
+    for folder in ("skills", *items(source.get("skills.external_dirs"))):
+        for skill in files.skills_in(source.folder / Path(folder).expanduser()):
+            if skill.name in disabled:
+                draft.report.leave(f"The skill {skill.name}", "it is switched off")
+            else:
+                theirs.append(skill)
+    carried = files.add_skills(ours.skills, theirs, _MISSING_TOOLS)
+    for skill in carried:
+        skill_keys.plan(skill, ours.own, source.env, {}, draft)
+    files.add_text(ours.persona, source.prose("SOUL.md"), "The persona, SOUL.md")
+    return {*ours.skills.scan().skills, *(skill.name for skill in carried)}
 
 
 def skill_name(name: str) -> str:
     """Returns the name of the skill that Hermes means by that name or path."""
-    return re.sub(r"[\s_]+", "-", name.strip().lower().rpartition("/")[2])
+    return as_name(name.rpartition("/")[2])
 
 
 def memories(source: Source) -> list[str]:

@@ -20,6 +20,8 @@ class Needs:
     required: tuple[str, ...] = ()  # variables
     optional: tuple[str, ...] = ()
     openclaw_settings: tuple[str, ...] = ()  # each stands for a part of OpenClaw, which is not here
+    primary: str = ""  # the variable that gets the `apiKey` of its entry in OpenClaw's settings
+    openclaw_entry: str = ""  # the name of that entry, if it is not the skill's
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -76,6 +78,8 @@ def read(head: Mapping[str, object]) -> Needs:
         _variables(required),
         _variables(name for name in optional if name not in required),
         tuple(settings),
+        primary="".join(_texts(claw.get("primaryEnv"))[:1]),
+        openclaw_entry="".join(_texts(claw.get("skillKey"))[:1]),
     )
 
 
