@@ -10,11 +10,13 @@ from aiohttp import web
 
 from tests.agents.builtin.tools.test_mcp import FRAGILE, configure
 from tests.support.acp_agent import ScriptedAgent
+from tests.support.apis.speech import Speaker
 from tests.support.model import error
 from tests.support.telegram import TOKEN
 from tests.support.world import KEY
 from turnkeeper.agents.builtin.sandbox import probe
 from turnkeeper.agents.builtin.sandbox.planning import Sandbox
+from turnkeeper.app.settings import load
 from turnkeeper.config import home
 from turnkeeper.ops import doctor
 
@@ -142,3 +144,16 @@ async def test_each_named_agent_is_checked_with_its_own_model_and_skills(process
     passed, marks, said = await examine()
     assert (passed, not_ok(marks), "work has openai:big" in said) == (True, ["warning agent"], True)
     assert [ask.model for ask in process.model.asks] == ["main", "big"]
+
+
+async def test_speech_is_tried(process, examine):
+    speaker = Speaker(process)
+    speech = {"TURNKEEPER_SPEECH": "openai:tts", "TURNKEEPER_TRANSCRIBER": "openai:whisper-1"}
+    _, marks, said = await examine(**speech)
+    assert ("ok speech" in marks, "speaks as alloy" in said, speaker.inputs) == (True, True, ["Hello."])
+    check = next(check for check in doctor.checks(load()) if check.name == "speech")
+    speaker.formats = ["wav"]
+    assert "not Opus" in (await asyncio.to_thread(doctor._outcome, check)).text
+    speaker.fault = lambda: error(404, "No such model")
+    mark, text = await asyncio.to_thread(doctor._outcome, check)
+    assert (mark, "check TURNKEEPER_SPEECH" in text) == ("failed", True)

@@ -12,7 +12,7 @@ from functools import cached_property
 
 from aiohttp import web
 
-from tests.support.apis import chat, claude, gemini, responses
+from tests.support.apis import chat, claude, gemini, responses, searches
 from tests.support.loop import now
 
 _PATHS = (
@@ -102,6 +102,7 @@ class Reply:
     ponders: float = 0  # seconds for which it gives only signs of life, before the text
     deltas: list = field(default_factory=list)  # sent first, as they are
     prompt_tokens: int | None = None
+    found: searches.Found | None = None  # by the provider's own search
 
     @property
     def pieces(self):
@@ -125,6 +126,8 @@ class Model:
     def __init__(self):
         self.asks, self.summaries, self.defects = [], [], []
         self.reviews = []  # the requests for notes before a summary
+        self.searches = []  # the requests that have the provider's own search
+        self.search = lambda ask: Reply("Nothing.", found=searches.Found({}))
         self.refused = []  # by a rule of the provider's own
         self.think = 0.0
         self.window = None  # in bytes
@@ -153,6 +156,10 @@ class Model:
         if not ask.defect and (refusal := ask.api.refusal(ask)) is not None:
             self.refused.append(ask)
             return refusal
+        if searches.tool(ask.body):
+            self.searches.append(ask)
+            reply = self.search(ask) if (refusal := searches.refusal(ask)) is None else refusal
+            return await self._stream(request, ask, reply) if isinstance(reply, Reply) else reply
         turn = "tools" in ask.body
         is_review = not turn and b"Noted already:" in raw
         (self.asks if turn else self.reviews if is_review else self.summaries).append(ask)
@@ -176,6 +183,8 @@ class Model:
         await stream.prepare(request)
         calls = [(f"call_{next(self._ids)}", n, a if isinstance(a, str) else json.dumps(a)) for n, a in reply.calls]
         opening, text, closing = ask.api.events(ask, reply, calls, reply.prompt_tokens or ask.size // 4)
+        if reply.found:
+            searches.add(ask, reply.found, opening, text, closing)
         for event in opening:
             await stream.write(_encode(event))
         for _ in range(int(reply.ponders // 10)):

@@ -67,6 +67,7 @@ class Telegram:
         self.reactions = defaultdict(list)  # by message, each that it has had
         self.files = {}
         self.fault = self.webhook = None
+        self.no_voice = set()  # the people who forbid voice messages
         self.moved = {}  # groups that have a new id
         self._arrived = asyncio.Event()
         self.update_ids, self._message_ids = itertools.count(5000), itertools.count(1)
@@ -138,7 +139,7 @@ class Telegram:
 
     async def _call(self, request):
         params = dict(await request.post())
-        for name in params.keys() & {"document", "photo"}:
+        for name in params.keys() & {"document", "photo", "voice"}:
             params[name] = params[name].file.read()
         for name in params.keys() - {
             "text",
@@ -146,6 +147,7 @@ class Telegram:
             "action",
             "document",
             "photo",
+            "voice",
             "caption",
             "callback_query_id",
             "url",
@@ -191,8 +193,8 @@ class Telegram:
                 return {"file_id": params["file_id"], "file_unique_id": "u", "file_path": params["file_id"]}
             case "sendMessage":
                 return self._show(params, next(self._message_ids))
-            case "sendDocument":
-                return self._show({**params, "text": "[file]"}, next(self._message_ids))
+            case "sendDocument" | "sendVoice":
+                return self._show({**params, "text": self._looks_like(params)}, next(self._message_ids))
             case "sendPhoto":
                 check_photo(params["photo"])
                 return self._show({**params, "text": "[photo]"}, next(self._message_ids)) | {"photo": []}
@@ -210,6 +212,12 @@ class Telegram:
                 self.reactions[params["message_id"]].append("".join(r["emoji"] for r in params.get("reaction", [])))
         return FIXED.get(method, True)
 
+    def _looks_like(self, params):
+        """Audio that is neither Opus nor MP3 is shown as a file, even if it was sent as a voice message."""
+        if "voice" in params and params["chat_id"] in self.no_voice:
+            raise Refusal("VOICE_MESSAGES_FORBIDDEN")
+        return "[voice]" if re.match(b"(?s)OggS.{24}OpusHead|ID3", params.get("voice", b"")) else "[file]"
+
     def _show(self, params, message_id):
         text, entities = params["text"], params.get("entities", [])
         if not text.strip() or units(text) > 4096:
@@ -222,7 +230,7 @@ class Telegram:
             "text": text,
             "entities": entities,
             "thread": params.get("message_thread_id"),
-            "document": params.get("document"),
+            "document": params.get("document") or params.get("voice"),
             "picture": params.get("photo"),
             "buttons": params.get("reply_markup", {}).get("inline_keyboard", []),
         }

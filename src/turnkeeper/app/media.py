@@ -1,4 +1,4 @@
-"""Turns the settings into what examines attachments."""
+"""Turns the settings into what examines attachments, and what speaks answers."""
 
 import re
 import time
@@ -12,7 +12,9 @@ from turnkeeper.agents.media import speech
 from turnkeeper.agents.media.attachments import Reader, examine
 from turnkeeper.config.endpoints import endpoints
 from turnkeeper.config.settings import Settings, expand, home
+from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.errors import SetupError
+from turnkeeper.core.speech import Speak
 
 _SETTING = "TURNKEEPER_TRANSCRIBER"
 _SIZE = re.compile(r"(distil-)?((tiny|base|small|medium)(\.en)?|large(-v[\d.]+)?(-turbo)?)|turbo")
@@ -29,10 +31,31 @@ def _transcriber(settings: Settings) -> Reader:
         if not find_spec("faster_whisper"):
             raise SetupError(f"{_SETTING} needs faster-whisper. Install Turnkeeper with its voice extra.")
         return partial(speech.locally, model)
+    try:
+        return partial(speech.remotely, _endpoint(settings, settings.turnkeeper_transcriber), name)
+    except ValueError as objection:
+        raise SetupError(f"{_SETTING}: {objection} Or use whisper:small, which runs on this machine.") from None
+
+
+def speaker(settings: Settings) -> Speak | None:
+    """Returns what turns answers into speech, if the operator has chosen a model for that. Raises `SetupError`."""
+    if not (model := settings.turnkeeper_speech):
+        return None
+    from turnkeeper.agents import speaking
+
+    try:
+        endpoint = _endpoint(settings, model)
+    except ValueError as objection:
+        raise SetupError(f"TURNKEEPER_SPEECH: {objection}") from None
+    return partial(speaking.speak, endpoint, model.partition(":")[2], settings.turnkeeper_speech_voice)
+
+
+def _endpoint(settings: Settings, model: str) -> Endpoint:
+    """Returns the model's endpoint, which must have OpenAI's routes. Raises `ValueError` with the cause and the fix."""
     usable = {key: endpoint for key, endpoint in endpoints(settings).items() if endpoint.is_like_openai}
-    if objection := Models(usable, Timeouts(0), time.time).objection(settings.turnkeeper_transcriber):
-        raise SetupError(f"{_SETTING}: {objection} Or use whisper:small, which runs on this machine.")
-    return partial(speech.remotely, usable[provider], name)
+    if objection := Models(usable, Timeouts(0), time.time).objection(model):
+        raise ValueError(objection)
+    return usable[model.partition(":")[0]]
 
 
 def _folder(name: str) -> str:

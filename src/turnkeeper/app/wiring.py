@@ -8,7 +8,7 @@ from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.models.patience import Timeouts
 from turnkeeper.agents.builtin.tools import registry
 from turnkeeper.app import platforms, pushing
-from turnkeeper.app.media import examiner
+from turnkeeper.app.media import examiner, speaker
 from turnkeeper.app.prices import price_list
 from turnkeeper.app.tool_settings import instructions, warning_about
 from turnkeeper.config import acp_agents, named_agents
@@ -79,6 +79,7 @@ def options(settings: Settings, models: Models) -> Options:
         skills=skills.report,
         hears=bool(settings.turnkeeper_transcriber),
         examine=examiner(settings),
+        speak=speaker(settings),
     )
     return pushing.with_chats_and_hooks(known, settings)
 

@@ -40,7 +40,14 @@ def _endpoint(name: str, settings: Settings, sources: Sources) -> Endpoint:
     endpoint = Endpoint(
         api, _completed(api, url.value), key.value, key.setting, options, url_setting=url.setting, region=region
     )
-    return replace(endpoint, headers=_headers(endpoint, settings))
+    searches = known.searches and _is_the_provider(known, own, endpoint)
+    return replace(endpoint, headers=_headers(endpoint, settings), searches=searches)
+
+
+def _is_the_provider(known: KnownProvider, own: EndpointSettings, endpoint: Endpoint) -> bool:
+    """An endpoint with a provider's name is that provider. A variable such as ANTHROPIC_BASE_URL can be any server."""
+    at_its_host = f".{urlsplit(endpoint.url).hostname}".endswith(f".{urlsplit(known.url).hostname}")
+    return endpoint.api == known.api and (bool(own.base_url) or at_its_host)
 
 
 def _address(name: str, known: KnownProvider, own: EndpointSettings, settings: Settings, sources: Sources) -> _Found:

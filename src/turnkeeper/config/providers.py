@@ -14,6 +14,7 @@ class KnownProvider:
     keys_at: str = ""  # the page on which a person gets one
     url_variable: str = ""  # the setting that may hold another address
     compatible_path: str = ""  # a pattern for the paths at which it serves plain Chat Completions instead
+    searches: bool = False  # its models can search the web through the API that we use
 
 
 KNOWN = {
@@ -24,6 +25,7 @@ KNOWN = {
         ("ANTHROPIC_API_KEY",),
         "https://console.anthropic.com/settings/keys",
         url_variable="ANTHROPIC_BASE_URL",
+        searches=True,
     ),
     "openai": KnownProvider(
         "OpenAI",
@@ -32,8 +34,9 @@ KNOWN = {
         ("OPENAI_API_KEY",),
         "https://platform.openai.com/api-keys",
         url_variable="OPENAI_BASE_URL",
+        searches=True,
     ),
-    "chatgpt": KnownProvider("A ChatGPT plan", "chatgpt", "https://api.openai.com/v1", ()),
+    "chatgpt": KnownProvider("A ChatGPT plan", "chatgpt", "https://api.openai.com/v1", (), searches=True),
     "google": KnownProvider(
         "Google Gemini",
         "google",
@@ -41,6 +44,7 @@ KNOWN = {
         ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
         "https://aistudio.google.com/apikey",
         compatible_path=r"/openai$",
+        searches=True,
     ),
     "openrouter": KnownProvider(
         "OpenRouter",
@@ -48,6 +52,7 @@ KNOWN = {
         "https://openrouter.ai/api/v1",
         ("OPENROUTER_API_KEY",),
         "https://openrouter.ai/keys",
+        searches=True,
     ),
     "deepseek": KnownProvider(
         "DeepSeek", "deepseek", "https://api.deepseek.com", ("DEEPSEEK_API_KEY",), "https://platform.deepseek.com"

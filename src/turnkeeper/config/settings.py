@@ -393,6 +393,18 @@ class Settings(BaseSettings, DeclaredSettings):
     turnkeeper_transcriber: Annotated[
         str, About(Group.TOOLS, "The model that turns voice messages into text. Without it, they cannot be read.")
     ] = ""
+    turnkeeper_speech: Annotated[
+        str,
+        About(
+            Group.TOOLS,
+            "The model that speaks answers after /voice on, written as provider:name. Without it, none is spoken.",
+        ),
+    ] = ""
+    turnkeeper_speech_voice: Annotated[
+        str,
+        Field(min_length=1),
+        About(Group.TOOLS, "The voice of that model, by its server's name for it."),
+    ] = "alloy"
     turnkeeper_skills: Annotated[
         dict[Name, SkillSettings],
         About(

@@ -313,6 +313,12 @@ class SupportsUpload(Protocol):
 
 
 @runtime_checkable
+class SupportsVoice(Protocol):
+    async def send_voice(self, address: Address, chunk: Chunk, data: bytes) -> str:
+        """Sends audio as a voice message, or as a file if that is refused. A channel that cannot gets `upload`."""
+
+
+@runtime_checkable
 class OnlyReplies(Protocol):
     only_replies: bool  # nobody is there to see what is sent later
 

@@ -9,6 +9,7 @@ class Duty(StrEnum):
     DRIVE = "drive"  # run the turn loop
     SEND = "send"  # empty the outbox
     SUMMARISE = "summarise"
+    SPEAK = "speak"  # turn answers into voice messages
     START_SCHEDULES = "fire"  # send the reminders that are due, and start the runs
     WATCH_COMMAND = "watch"  # follow a job's command to its end
     LIST_ACP_SESSIONS = "list"

@@ -34,6 +34,7 @@ class Endpoint:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     url_setting: str = ""  # where the address was set, in words; empty if it is the provider's own
     region: str | None = None  # Bedrock's
+    searches: bool = False  # it is a provider that has a web search of its own
 
     @property
     def is_like_openai(self) -> bool:

@@ -399,6 +399,7 @@ class DeliveryKind(StrEnum):
     PROGRESS = auto()  # what the agent says on its way to the answer
     NOTICE = auto()
     FILE = auto()
+    VOICE = auto()  # an answer that has gone as text, in speech
     PREVIEW = auto()
     REMOVAL = auto()  # of a preview that a new message replaced
     STATUS = auto()  # a turn's progress line

@@ -21,7 +21,7 @@ from turnkeeper.core.errors import SetupError, StoreError
 from turnkeeper.engine.commands import sessions, stop
 from turnkeeper.engine.conversation import approvals
 from turnkeeper.engine.conversation.options import Options
-from turnkeeper.engine.features import summaries, usage
+from turnkeeper.engine.features import summaries, usage, voice
 from turnkeeper.engine.features.jobs import overseeing, watching
 from turnkeeper.engine.features.schedules import due
 from turnkeeper.engine.inbound.reception import Reception, is_polled
@@ -43,6 +43,7 @@ _DUTIES: dict[Duty, Worker] = {
     Duty.DRIVE: loop.drive,
     Duty.SEND: sender.send,
     Duty.SUMMARISE: summaries.summarise,
+    Duty.SPEAK: voice.speak,
     Duty.START_SCHEDULES: due.start_due,
     Duty.WATCH_COMMAND: watching.watch_command,
     Duty.LIST_ACP_SESSIONS: sessions.list_acp_sessions,

@@ -102,6 +102,8 @@ def _named_agents_checks(settings: Settings) -> Iterator[Check]:
 
 def _tool_checks(settings: Settings) -> Iterator[Check]:
     yield Check("shell", partial(_shell, settings))
+    if settings.turnkeeper_speech:
+        yield Check("speech", partial(_speech, settings))
     yield Check("skills", partial(_instructions, settings))
     with suppress(SetupError):  # the settings' check reports it
         for server in mcp_servers.servers(settings) or ():
@@ -159,6 +161,7 @@ def _settings() -> str:
     acp_agents.specs(settings, home.prepare())
     tool_settings(settings)
     media.examiner(settings)
+    media.speaker(settings)
     return "All are valid."
 
 
@@ -282,6 +285,26 @@ def _obstacle(settings: Settings, sandbox: planning.Sandbox, name: str = BUILTIN
     tools = tool_settings(settings, name)
     workspace = tools.workspace(named_agents.workspaces(settings)[name], Rights(None))
     return planning.obstacle(sandbox, planning.Scope(tools.instructions, workspace, {}, guest=False))
+
+
+def _speech(settings: Settings) -> str:
+    model, speak = settings.turnkeeper_speech, media.speaker(settings)
+
+    async def ending() -> str:
+        speech = await speak("Hello.") if speak else None
+        assert speech
+        return speech.file_name.rpartition(".")[2]
+
+    try:
+        found = asyncio.run(ending())
+    except Failed as failed:
+        raise SetupError(f"{failed.failure.describe(model)}. {failed.failure.fix or 'Check its server.'}") from None
+    speaks = f"{model} speaks as {settings.turnkeeper_speech_voice}."
+    if not settings.turnkeeper_transcriber:
+        raise Caution(f"{speaks} But voice notes cannot be understood until TURNKEEPER_TRANSCRIBER is set.")
+    if found != "ogg":
+        raise Caution(f"{speaks} It makes {found} and not Opus, so an answer may arrive as an audio file.")
+    return speaks
 
 
 def _instructions(settings: Settings) -> str:

@@ -20,6 +20,7 @@ BOT, GUILD, BOT_ROLE = "777000", "555000", "555001"
 TOKEN = f"{base64.b64encode(BOT.encode()).decode()}.stand-in.0123456789abcdef"
 TEXT, DM, THREAD, PRIVATE_THREAD, FORUM = 0, 1, 11, 12, 15
 NONCE_S = 120
+VOICE_MESSAGE, ADMINISTRATOR, SEND_VOICE_MESSAGES = 1 << 13, 1 << 3, 1 << 46
 FENCED = re.compile(r"^```[\w+#-]*\n(.*?)\n```", re.DOTALL | re.MULTILINE)
 
 
@@ -316,7 +317,7 @@ class StandIn:
             return await request.json() if request.can_read_body else None
         form = await request.post()
         with form["files[0]"].file as file:
-            return json.loads(form["payload_json"]) | {"file": file.read()}
+            return json.loads(form["payload_json"]) | {"file": file.read(), "type": form["files[0]"].content_type}
 
     def _call(self, method, path, body, query):
         match path:
@@ -366,6 +367,8 @@ class StandIn:
                 older = [post for post in posts if int(post["id"]) < int(query.get("before", 2**64))]
                 return [self._wire(post) for post in older[::-1][: int(query["limit"])]]
             case "POST", ["messages"]:
+                if body.get("flags", 0) & VOICE_MESSAGE:
+                    body = checked_voice(body, self.permissions)
                 nonce = body.get("nonce") if body.get("enforce_nonce") else None
                 at, post = self._nonces.get(nonce, (-math.inf, None))
                 if not nonce or now() - at > NONCE_S:
@@ -401,6 +404,19 @@ class StandIn:
                 thread["name"] = body["name"]
                 return thread
         return None
+
+
+def checked_voice(body, permissions):
+    """A voice message is one audio file, with its length and waveform, and nothing else."""
+    if not permissions & (ADMINISTRATOR | SEND_VOICE_MESSAGES):
+        raise Refusal(400, 50173)
+    if body.get("content") or body.get("components"):
+        raise Refusal(400, 50159)
+    if len(body.get("attachments", ())) != 1 or not body["type"].startswith("audio/"):
+        raise Refusal(400, 50160)
+    if not body["attachments"][0].keys() >= {"duration_secs", "waveform"}:
+        raise Refusal(400, 50161)
+    return {"content": "", "components": []} | body
 
 
 def checked(body):

@@ -14,6 +14,7 @@ from turnkeeper.agents.builtin.models.provider import Picture, Request
 from turnkeeper.agents.builtin.responses import reading
 from turnkeeper.agents.builtin.tools import registry, shell
 from turnkeeper.agents.builtin.tools.base import ToolContext, ToolSettings
+from turnkeeper.agents.builtin.tools.provider_search import ProviderSearch
 from turnkeeper.agents.builtin.undo import commands
 from turnkeeper.agents.builtin.undo.copies import Copies
 from turnkeeper.agents.builtin.undo.states import Author
@@ -43,7 +44,7 @@ class BuiltinAgent(FileKeeper):
 
     async def step(self, step_input: StepInput, step: BuiltinStep) -> None:
         rights = step_input.rights
-        context = step_input.context
+        context, model = step_input.context, step_input.model
         author = Author(step_input.chat, step_input.turn, step_input.person, rights.guest)
         tool_context = ToolContext(
             self._settings,
@@ -52,6 +53,7 @@ class BuiltinAgent(FileKeeper):
             author=author,
             should_make_way=step.should_make_way,
             in_job=step_input.in_job,
+            search=ProviderSearch(self._models, model) if self._models.can_search(model) else None,
         )
         calls = context.open_calls
         if not calls:

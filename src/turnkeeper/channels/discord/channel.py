@@ -4,6 +4,7 @@ import asyncio
 import base64
 import json
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from mimetypes import guess_type
 
 from discord import ButtonStyle, ComponentType, MessageFlags
@@ -18,6 +19,7 @@ from turnkeeper.channels.discord.gateway import GatewayConnection
 from turnkeeper.channels.discord.history import History
 from turnkeeper.channels.discord.threads import Threads
 from turnkeeper.channels.discord.translate import Translator
+from turnkeeper.core import opus
 from turnkeeper.core.channel import Address, Attachment, Button, Chunk, Incoming, Rate, Receiver
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.states import State
@@ -26,6 +28,8 @@ from turnkeeper.core.text import clip
 _POSTS = "/channels/{channel_id}/messages"
 _POST = _POSTS + "/{message_id}"
 _OUR_REACTION = _POST + "/reactions/{emoji}/@me"
+# Discord demands a picture of a voice message's loudness. The real one would need a decoder, so this one is level.
+_WAVEFORM = base64.b64encode(bytes([128]) * 64).decode()
 
 
 class Discord(History):
@@ -81,9 +85,22 @@ class Discord(History):
         ids = {"channel_id": await self._threads.opened(address)}
         body = _new_post(address, ids["channel_id"], chunk, repeat=repeat)
         media_type = guess_type(chunk.file)[0] or "application/octet-stream"
+        return await self._post_file(ids, body, {"filename": chunk.file}, data, media_type)
+
+    async def send_voice(self, address: Address, chunk: Chunk, data: bytes) -> str:
+        if seconds := opus.seconds(data):
+            ids = {"channel_id": await self._threads.opened(address)}
+            body = _new_post(address, ids["channel_id"], chunk, repeat=False) | {"flags": MessageFlags.voice.flag}
+            del body["content"], body["components"]  # a voice message may hold nothing else
+            attachment = {"filename": chunk.file, "duration_secs": seconds, "waveform": _WAVEFORM}
+            with suppress(Declined):  # it needs a permission of its own, without which it can still go as a file
+                return await self._post_file(ids, body, attachment, data, "audio/ogg")
+        return await self.upload(address, chunk, data, repeat=False)
+
+    async def _post_file(self, ids: Json, body: Json, attachment: Json, data: bytes, media_type: str) -> str:
         form = [
-            {"name": "payload_json", "value": json.dumps(body | {"attachments": [{"id": 0, "filename": chunk.file}]})},
-            {"name": "files[0]", "value": data, "filename": chunk.file, "content_type": media_type},
+            {"name": "payload_json", "value": json.dumps(body | {"attachments": [{"id": 0, **attachment}]})},
+            {"name": "files[0]", "value": data, "filename": attachment["filename"], "content_type": media_type},
         ]
         return str((await self._api.once("POST", _POSTS, ids, form=form))["id"])
 

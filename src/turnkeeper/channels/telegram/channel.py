@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -15,6 +16,7 @@ from turnkeeper.channels.telegram.api import TelegramApi, Upload
 from turnkeeper.channels.telegram.errors import BadRequest, NotModified
 from turnkeeper.channels.telegram.translate import translate
 from turnkeeper.channels.telegram.webhook import Webhook
+from turnkeeper.core import opus
 from turnkeeper.core.channel import Address, Attachment, Chunk, Incoming, Rate, Receiver
 from turnkeeper.core.states import State
 
@@ -73,6 +75,17 @@ class Telegram:
             with suppress(BadRequest):  # nothing was posted, so it can still go as a document
                 return await self._api.post("sendPhoto", **_where(address), photo=file, caption=caption)
         return await self._api.post("sendDocument", **_where(address), document=file, caption=caption)
+
+    async def send_voice(self, address: Address, chunk: Chunk, data: bytes) -> str:
+        file, seconds = Upload(chunk.file, data), opus.seconds(data)
+        if seconds or chunk.file.endswith(".mp3"):
+            duration = math.ceil(seconds) if seconds else None
+            with suppress(BadRequest):  # a person or a group can forbid voice messages, and still take files
+                return await self._api.post("sendVoice", **_where(address), voice=file, duration=duration)
+        # Or Telegram may take the file for a voice message again.
+        return await self._api.post(
+            "sendDocument", **_where(address), document=file, disable_content_type_detection=True
+        )
 
     async def edit(self, address: Address, platform_id: str, chunk: Chunk) -> None:
         async def change(**fields: Any) -> None:

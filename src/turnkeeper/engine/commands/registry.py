@@ -20,6 +20,7 @@ from turnkeeper.engine.commands import (
     status,
     stop,
     usage,
+    voice,
 )
 from turnkeeper.engine.commands.declaration import ChatCommand, Invocation
 
@@ -45,6 +46,7 @@ _ALL = (
     modes.MODE,
     models.MODEL,
     models.THINK,
+    voice.VOICE,
     agents.AGENT,
     agents.CWD,
     requests.APPROVE,

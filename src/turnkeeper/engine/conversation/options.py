@@ -7,6 +7,7 @@ from turnkeeper.core import limits
 from turnkeeper.core.channel import Role
 from turnkeeper.core.chat_settings import SettingsByChat
 from turnkeeper.core.push import Hook
+from turnkeeper.core.speech import Speak
 from turnkeeper.core.text import Mask
 from turnkeeper.core.tool_facts import FactsByTool
 from turnkeeper.core.turn_agent import BUILTIN, Builtin, TurnAgent
@@ -67,6 +68,7 @@ class Options:
     warning_about: Callable[[str, str], str] = lambda _command, _folder: ""
     hears: bool = False  # `examine` can transcribe
     examine: Examine | None = None
+    speak: Speak | None = None
     node_timeout_s: float = 15  # after this much silence, a node's work goes to the others
     sweep_s: float = 0.8
 

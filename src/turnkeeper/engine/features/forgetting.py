@@ -63,6 +63,9 @@ def _halt(tx: Transaction, who: Subject, where: int, now: float) -> Cut:
     for delivery in chat.rows.outbox.all():
         if whole or delivery.turn_id in at.turns or delivery.job_id in at.jobs or delivery.message in numbers:
             chat.rows.outbox.move(delivery, DeliveryState.DROPPED)
+    for message in chat.rows.past.unspoken():
+        if message.number in numbers:
+            message.unspoken = None
     if whole:
         _forget_choices(chat.conversation)
     return at
@@ -101,7 +104,7 @@ def _end_job(own: ConversationTx, who: Subject) -> None:
 def _forget_choices(conversation: Conversation) -> None:
     conversation.session_id = conversation.preview_id = conversation.unrecorded_from = None
     conversation.mode = conversation.model = conversation.agent = conversation.folder = None
-    conversation.effort = conversation.fallback = conversation.belongs_to = None
+    conversation.effort = conversation.fallback = conversation.belongs_to = conversation.voice = None
 
 
 def _end_turn(chat: ConversationTx, theirs: set[int]) -> None:

@@ -26,14 +26,17 @@ from turnkeeper.core.channel import (
     ServerFault,
     SupportsEdit,
     SupportsUpload,
+    SupportsVoice,
     TryLater,
 )
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.retry import backoff
 from turnkeeper.core.rows import Delivery, DeliveryKind
 from turnkeeper.core.states import DeliveryState, State
+from turnkeeper.core.text import capitalised, one_line
 from turnkeeper.engine.conversation import alerts, approvals, moved_chats
 from turnkeeper.engine.conversation.transaction import ConversationTx
+from turnkeeper.engine.features import voice
 from turnkeeper.engine.outbound import detours
 from turnkeeper.engine.runtime.node import EXPECTED, Lease
 from turnkeeper.plumbing.pools import FILE_MEMORY
@@ -47,6 +50,7 @@ FAULTS = 3  # tries of a transaction that raises an unexpected exception
 
 _AT_ONCE = 0.0  # a time that has always come
 _AMENDMENTS = (DeliveryKind.REMOVAL, DeliveryKind.UPDATE)
+_NEVER_REPEATED = (DeliveryKind.STATUS, DeliveryKind.VOICE)  # they say nothing that the answer's text does not
 
 
 class _Fault(OutcomeUnknown):
@@ -158,6 +162,8 @@ async def _file_to_upload(lease: Lease, attempt: _Attempt) -> AsyncIterator[byte
 
 
 async def _call(channel: Channel, address: Address, attempt: _Attempt, chunk: Chunk, file: bytes | None) -> str:
+    if file is not None and attempt.delivery.kind is DeliveryKind.VOICE and isinstance(channel, SupportsVoice):
+        return await channel.send_voice(address, chunk, file)
     if file is not None and isinstance(channel, SupportsUpload):
         return await channel.upload(address, chunk, file, repeat=attempt.repeat)
     if attempt.target is None:
@@ -175,6 +181,8 @@ def _head(chat: ConversationTx) -> Delivery | None:
     while delivery := chat.rows.outbox.first():
         if delivery.state is DeliveryState.IN_FLIGHT:  # and not by us, who settle each before looking again
             _lost(chat, delivery, "the gateway went down while sending it")
+        elif delivery.kind is DeliveryKind.VOICE and delivery.attempts and chat.rows.outbox.count() > 1:
+            _give_up(chat, delivery, "it was delayed, and would have held up other replies", refused=False)
         elif _is_moot(chat, delivery):
             chat.rows.outbox.move(delivery, DeliveryState.DROPPED)
         else:
@@ -297,7 +305,7 @@ def _lost(chat: ConversationTx, delivery: Delivery, cause: str) -> None:
     """
     _log(chat, delivery, EventKind.UNCONFIRMED, cause)
     unfindable = delivery.kind is DeliveryKind.PREVIEW and not isinstance(chat.channel, CanFindSent)
-    if unfindable or delivery.kind is DeliveryKind.STATUS or delivery.repeats == limits.REPEATS:
+    if unfindable or delivery.kind in _NEVER_REPEATED or delivery.repeats == limits.REPEATS:
         chat.rows.outbox.move(delivery, DeliveryState.UNCONFIRMED)
         if delivery.kind is DeliveryKind.ANSWER:
             text = f"An answer in conversation {chat.id} may not have arrived: {cause}. See `turnkeeper why {chat.id}`."
@@ -310,6 +318,9 @@ def _lost(chat: ConversationTx, delivery: Delivery, cause: str) -> None:
 def _give_up(chat: ConversationTx, delivery: Delivery, cause: str, *, refused: bool) -> None:
     """Closes the delivery as undeliverable, and sees that someone is told."""
     _mark_undeliverable(chat, delivery, cause)
+    if delivery.kind is DeliveryKind.VOICE:
+        voice.tell_of_failure(chat, f"{capitalised(one_line(cause))}.")
+        return
     closed = len(chat.effects.closed_approvals)
     approvals.undeliverable(chat, delivery, cause)
     if len(chat.effects.closed_approvals) == closed:  # a request that could not be shown has a notice of its own

@@ -42,6 +42,7 @@ _DOING = {
     Duty.WATCH_COMMAND: "watching a command",
     Duty.SEND: "sending a reply",
     Duty.SUMMARISE: "summarising the session",
+    Duty.SPEAK: "speaking an answer",
     Duty.LIST_ACP_SESSIONS: "listing the agent's sessions",
     Duty.HALT_ACP_AGENT: "stopping the agent",
 }

@@ -15,7 +15,7 @@ from turnkeeper.core.turn_agent import Acp
 from turnkeeper.engine.conversation import acp_sessions, alerts, contexts, turns
 from turnkeeper.engine.conversation.rendering import Rendered
 from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.engine.features import summaries, usage
+from turnkeeper.engine.features import summaries, usage, voice
 from turnkeeper.engine.features.jobs import ending
 from turnkeeper.engine.turn import faults, follow_ups, intake
 from turnkeeper.store.queries import records
@@ -88,6 +88,7 @@ def _answered(chat: ConversationTx, response: Response, shown: Rendered) -> None
         ending.answered(chat, response.text, shown)
     else:
         turns.tell_of_withheld_results(chat, response.audience)
+        voice.call_for(chat, chat.rows.unanswered, shown.text)
         chat.move_all(chat.rows.unanswered, State.ANSWERED)
         turns.close_turn(chat, Ending.ANSWERED)
 

@@ -73,6 +73,7 @@ _NEEDS = union(
     ),
     _needs(Duty.SEND, deliveries.c.conversation_id, deliveries.c.done_at.is_(None)),
     _needs(Duty.SUMMARISE, conversations.c.id, conversations.c.summary.is_not(None)),
+    _needs(Duty.SPEAK, messages.c.conversation_id, messages.c.unspoken.is_not(None)),
 ).subquery()
 _WORK = Prepared(
     select(_NEEDS.c.duty, _NEEDS.c.id, _NEEDS.c.news, conversations.c.owner, conversations.c.epoch, *ADDRESS_COLUMNS)

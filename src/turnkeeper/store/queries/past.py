@@ -89,6 +89,12 @@ class PastRows:
         not_erased = messages.c.sender_name != ""
         return self.tx.all(Message, MESSAGES.where(messages.c.number >= number, not_erased, *gone), id=self.id)
 
+    def unspoken(self) -> list[Message]:
+        """Returns the messages whose answers wait to be turned into speech, oldest first."""
+        # It is not sorted in SQL, or SQLite would walk through the conversation rather than use the index.
+        query = MESSAGES.where(messages.c.unspoken.is_not(None)).order_by(None)
+        return sorted(self.tx.all(Message, query, id=self.id), key=lambda message: message.number)
+
     def _last_message(self, *conditions: ColumnElement[bool]) -> Message | None:
         query = select(messages).where(messages.c.conversation_id == self.id, *conditions)
         return self.tx.first(Message, query.order_by(messages.c.number.desc()).limit(1))

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from turnkeeper.agents.builtin.models import advice
 from turnkeeper.agents.builtin.models.patience import Timeouts
-from turnkeeper.agents.builtin.models.provider import Provider, Request, SignIns
+from turnkeeper.agents.builtin.models.provider import CanSearch, Findings, Provider, Request, SignIns
 from turnkeeper.config.providers import KNOWN
 from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.failure import Failed, Failure, Kind
@@ -70,6 +70,18 @@ class Models:
             fix = failed.failure.fix or advice.fix(failed.failure, provider, self._endpoints[provider], request)
             raise Failed(replace(failed.failure, fix=fix)) from failed
         return replace(response, model=model)
+
+    def can_search(self, model: str) -> bool:
+        """Returns whether the model's provider has a web search of its own."""
+        endpoint = self._endpoints.get(model.partition(":")[0])
+        return endpoint is not None and endpoint.searches
+
+    async def search(self, model: str, query: str) -> Findings:
+        """Has a model that `can_search` do so. Raises `Failed`."""
+        provider, _, name = model.partition(":")
+        client = await self._provider(provider)
+        assert isinstance(client, CanSearch)
+        return await client.search(name, query)
 
     async def close(self) -> None:
         for provider in self._providers.values():

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from turnkeeper.core.agent import Effort
 from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.failure import Failed, Failure, Kind
-from turnkeeper.core.record import Response, Result
+from turnkeeper.core.record import Response, Result, Usage
 
 Json = dict[str, Any]
 
@@ -71,6 +71,30 @@ class Provider(Protocol):
         """Returns a loaded model's context window in tokens, if it is known."""
 
     async def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Source:
+    """A page that a provider's search has found."""
+
+    url: str
+    title: str
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What came of asking a model to search the web."""
+
+    text: str  # the model's own words, in which it may have made up any address
+    sources: tuple[Source, ...]  # as the search gave them, with those that the text cites first
+    usage: Usage
+    fault: str = ""  # why no search was made, if none was
+
+
+@runtime_checkable
+class CanSearch(Protocol):
+    async def search(self, name: str, query: str) -> Findings:
+        """Makes one request in which that model has the provider's web search, and no other tool. Raises `Failed`."""
 
 
 class SignIns(Protocol):

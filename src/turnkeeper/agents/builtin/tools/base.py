@@ -15,6 +15,7 @@ from turnkeeper.agents.builtin.instructions import Instructions
 from turnkeeper.agents.builtin.mcp.server import Servers
 from turnkeeper.agents.builtin.sandbox.approved import KnownChanges
 from turnkeeper.agents.builtin.sandbox.pausing import ConfinedJobs
+from turnkeeper.agents.builtin.tools.provider_search import ProviderSearch
 from turnkeeper.agents.builtin.undo.changes import Changes
 from turnkeeper.agents.builtin.undo.copies import Copies
 from turnkeeper.agents.builtin.undo.states import Author
@@ -105,6 +106,7 @@ class ToolContext:
     author: Author = field(default_factory=Author)
     should_make_way: Callable[[], Awaitable[None]] = _never  # as in `BuiltinStep`
     in_job: bool = False
+    search: ProviderSearch | None = None  # if the provider of the step's model has one
 
     @cached_property
     def changes(self) -> Changes:
@@ -131,6 +133,11 @@ class Tool(BaseModel):
     def is_set_up(cls, settings: ToolSettings) -> bool:
         """Returns whether the settings give the tool what it needs. If they do not, no turn has it."""
         return True
+
+    @classmethod
+    def is_usable(cls, context: ToolContext) -> bool:
+        """Returns whether this step can have the tool. Only a tool that depends on the step's model overrides it."""
+        return cls.is_set_up(context.settings)
 
     @classmethod
     def description(cls, settings: ToolSettings) -> str:

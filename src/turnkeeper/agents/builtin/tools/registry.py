@@ -57,7 +57,7 @@ def offered(context: ToolContext) -> dict[str, type[Tool]]:
 
 
 def _is_offered(kind: type[Tool], context: ToolContext) -> bool:
-    if kind.tool in context.settings.disabled or not kind.is_set_up(context.settings):
+    if kind.tool in context.settings.disabled or not kind.is_usable(context):
         return False
     if context.rights.guest is None:
         return True
@@ -130,6 +130,8 @@ class Calls:
             clock = asyncio.get_running_loop().time
             began = clock()
             outcome = await attempt(call, tool, self._context)
+            while self._context.search and self._context.search.uncounted:
+                await self._step.count(self._context.search.uncounted.pop())
             await self._step.finish_tool(Done(call, outcome, not tool.read_only, self._take_notices(), clock() - began))
 
     def _take_notices(self) -> tuple[str, ...]:

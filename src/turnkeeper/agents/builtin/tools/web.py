@@ -15,6 +15,7 @@ from turnkeeper.agents.builtin.tools import reading
 from turnkeeper.agents.builtin.tools.addresses import Guard
 from turnkeeper.agents.builtin.tools.base import Illustrated, Tool, ToolContext, ToolError, ToolSettings
 from turnkeeper.agents.builtin.tools.output import visible
+from turnkeeper.agents.builtin.tools.provider_search import SearchFailed
 from turnkeeper.agents.media import documents
 from turnkeeper.agents.media.documents import Document
 from turnkeeper.agents.media.parsers import html as pages
@@ -116,11 +117,20 @@ class WebSearch(Tool):
     def is_set_up(cls, settings: ToolSettings) -> bool:
         return bool(settings.searxng_url or settings.brave_key)
 
+    @classmethod
+    def is_usable(cls, context: ToolContext) -> bool:
+        return cls.is_set_up(context.settings) or context.search is not None
+
     async def question(self, context: ToolContext) -> Question | None:
         """Asks about any address in the query. Some search engines fetch one, as a search by picture does."""
         return _question("Search with an address at", self.query, _ADDRESS.findall(self.query), context)
 
     async def run(self, context: ToolContext) -> str:
+        if context.search and not self.is_set_up(context.settings):
+            try:
+                return await context.search.run(self.query, RESULTS)
+            except SearchFailed as error:
+                raise ToolError(str(error)) from error
         try:
             if url := context.settings.searxng_url:
                 found = await self._searxng(url)

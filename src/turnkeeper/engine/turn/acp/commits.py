@@ -12,6 +12,7 @@ from turnkeeper.core.text import count
 from turnkeeper.engine.conversation import acp_sessions, turns
 from turnkeeper.engine.conversation.rendering import Rendered
 from turnkeeper.engine.conversation.transaction import ConversationTx
+from turnkeeper.engine.features import voice
 from turnkeeper.engine.turn import follow_ups, intake
 from turnkeeper.engine.turn.follow_ups import Action
 from turnkeeper.store.queries import records
@@ -52,7 +53,9 @@ def answer_earlier(chat: ConversationTx, turn: Turn, words: Rendered, later: int
     """Settles all but that many of the last messages, so that after a crash only those are put to the agent again."""
     speak(chat, turn.agent.label, words, DeliveryKind.ANSWER)
     entries = sorted({message.entry or 0 for message in chat.rows.unanswered})[:-later]
-    chat.move_all((message for message in chat.rows.unanswered if message.entry in entries), State.ANSWERED)
+    answered = [message for message in chat.rows.unanswered if message.entry in entries]
+    voice.call_for(chat, answered, words.text)
+    chat.move_all(answered, State.ANSWERED)
 
 
 def speak(chat: ConversationTx, label: str, words: Rendered, kind: DeliveryKind = DeliveryKind.PROGRESS) -> None:

@@ -21,11 +21,11 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.models import Model, StreamedResponse
 
-from turnkeeper.agents.builtin.models.direct import connect, messages, settings
+from turnkeeper.agents.builtin.models.direct import connect, messages, settings, web_search
 from turnkeeper.agents.builtin.models.direct.errors import failure_of
 from turnkeeper.agents.builtin.models.direct.transport import WATCH, Transport, Watch
 from turnkeeper.agents.builtin.models.patience import Timeouts, patiently
-from turnkeeper.agents.builtin.models.provider import RESPONSE_CHARS, Request, SignIns, cut_off, filtered
+from turnkeeper.agents.builtin.models.provider import RESPONSE_CHARS, Findings, Request, SignIns, cut_off, filtered
 from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.record import Response
@@ -62,17 +62,31 @@ class DirectClient:
         await self._transport.aclose()
 
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
+        response, whole = await self._stream(request, on_text)
+        return messages.from_library(response, cut_short=not whole or response.finish_reason == "length")
+
+    async def search(self, name: str, query: str) -> Findings:
+        response, _ = await self._stream(web_search.request(name, query), lambda _: None, searching=True)
+        return web_search.findings(response)
+
+    async def _stream(
+        self, request: Request, on_text: Callable[[str], None], *, searching: bool = False
+    ) -> tuple[ModelResponse, bool]:
+        """Returns the response, with False if it was given up for its length."""
         if request.name not in self._models:
             await self.load(request.name)
         model = self._models[request.name]
         history = messages.to_library(request, model)
         chosen, options = settings.settings(request, self._endpoint)
+        parameters = settings.parameters(request)
+        if searching:
+            chosen, parameters = web_search.with_sources(chosen), web_search.with_search(parameters, self._endpoint.api)
         async with patiently(self._timeouts) as patience:
             watch = Watch(patience, options)
             WATCH.set(watch)
             try:
                 async with model_request_stream(
-                    model, history, model_settings=chosen, model_request_parameters=settings.parameters(request)
+                    model, history, model_settings=chosen, model_request_parameters=parameters
                 ) as stream:
                     if self._endpoint.api == "bedrock":  # whose bytes we do not see
                         watch.answered = True
@@ -85,7 +99,7 @@ class DirectClient:
         response = stream.get()
         if whole:
             _check_ending(response, watch)
-        return messages.from_library(response, cut_short=not whole or response.finish_reason == "length")
+        return response, whole
 
     def _build(self, name: str) -> Model:
         try:
