@@ -26,9 +26,10 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 # The real agents call home, so they run in a network namespace that has only loopback.
-test-live: .venv/.installed-dev .venv/.installed-live .live/.agents .live/.voice .live/.openclaw
+test-live: .venv/.installed-dev .venv/.installed-live .live/.agents .live/.voice .live/.openclaw .live/.browser browser
 	$(BIN)/pytest -q -s -m live tests/live/test_llama.py tests/live/test_voice.py tests/engine/runtime/test_nodes.py
 	unshare -rn sh -c 'ip link set lo up && $(BIN)/pytest -q -s -m live tests/live/test_agents.py tests/live/test_hermes.py tests/live/test_openclaw.py'
+	unshare -rn sh -c 'ip link set lo up && $(BIN)/pytest -q -s -m live tests/live/test_browser.py'
 
 bench: bench-scale bench-jobs
 
@@ -64,7 +65,7 @@ postgres: .venv/.installed-dev
 	if [ "$$(id -u)" = 0 ]; then apt-get update -qq && $(apt) postgresql >/dev/null; \
 	else tests/support/unpack-postgres .venv/postgres; fi
 
-.live/.agents .live/.voice .live/.openclaw: .live/.%: tests/live/install-% | $(BIN)/python
+.live/.agents .live/.voice .live/.openclaw .live/.browser: .live/.%: tests/live/install-% | $(BIN)/python
 	$<
 	@touch $@
 

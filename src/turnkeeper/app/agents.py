@@ -72,6 +72,8 @@ class Agents:
         await self._models.close()
         if self._tool_settings.mcp:
             await self._tool_settings.mcp.close()
+        if self._tool_settings.browsers:
+            await self._tool_settings.browsers.close()
         if self._acp:
             await self._acp.close()
 

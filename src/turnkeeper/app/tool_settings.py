@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from turnkeeper.agents.builtin.instructions import Instructions
 from turnkeeper.agents.builtin.mcp.server import Servers
@@ -16,6 +17,9 @@ from turnkeeper.core import rules
 from turnkeeper.core.agent import Rights
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.turn_agent import BUILTIN
+
+if TYPE_CHECKING:
+    from turnkeeper.agents.builtin.browser.browsers import Browsers
 
 _HOST_OR_RANGE = re.compile(
     r"""\*
@@ -61,6 +65,7 @@ def shared(settings: Settings) -> ToolSettings:
         folders=acp_agents.folders(settings),
         agents=acp_agents.own_folders(settings, workspace(settings)),
         searxng_url=settings.searxng_url or "",
+        browsers=browsers(settings) if settings.turnkeeper_browser else None,
         brave_key=settings.brave_api_key.get_secret_value(),
         mcp=mcp_servers.servers(settings),
     )
@@ -68,6 +73,14 @@ def shared(settings: Settings) -> ToolSettings:
         _check_names(f"tools under [agents.{name}]", "tool", table.tools or (), list(TOOLS))
         _check_names(f"mcp under [agents.{name}]", "MCP server", table.mcp, [one.name for one in tools.mcp or ()])
     return tools
+
+
+def browsers(settings: Settings) -> "Browsers":
+    from turnkeeper.agents.builtin.browser.browsers import Browsers
+    from turnkeeper.agents.builtin.browser.launching import Launch
+
+    environment = acp_agents.foreign_environment(settings)
+    return Browsers(Launch(home(), settings.turnkeeper_fetch_allow, settings.turnkeeper_browser_path, environment))
 
 
 def _check_names(setting: str, what: str, given: tuple[str, ...], known: list[str]) -> None:

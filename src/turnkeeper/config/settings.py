@@ -380,6 +380,12 @@ class Settings(BaseSettings, DeclaredSettings):
             "The hosts that web_fetch may reach without asking, separated by commas: example.com, *.example.com or *.",
         ),
     ] = ()
+    turnkeeper_browser: Annotated[
+        bool, About(Group.TOOLS, "Whether an admin's agent has a browser. It needs Node.js, and Chromium or Chrome.")
+    ] = False
+    turnkeeper_browser_path: Annotated[
+        str, About(Group.TOOLS, "The browser's program, if it is not found by itself.")
+    ] = ""
     searxng_url: Annotated[Url | None, About(Group.TOOLS, "The address of a SearXNG server for web_search.")] = None
     brave_api_key: Annotated[
         Key,

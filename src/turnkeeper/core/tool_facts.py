@@ -15,6 +15,7 @@ class Trace:
     argument: str  # the name of the argument whose value follows the verb
     changes_files: bool = False  # so the chat is told even after a scheduled run that has nothing to report
     fails_cleanly: bool = False  # a call that fails has done nothing, so it is left out
+    private: tuple[str, ...] = ()  # the arguments that may hold a password, which `/why` and the timeline leave out
 
 
 @dataclass(frozen=True)

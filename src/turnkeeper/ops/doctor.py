@@ -21,7 +21,7 @@ from turnkeeper.app import mcp_servers, mcp_sign_ins, media, platforms, storage,
 from turnkeeper.app.agents import Agents
 from turnkeeper.app.settings import load
 from turnkeeper.app.setup import bots, providers
-from turnkeeper.app.tool_settings import instructions, tool_settings
+from turnkeeper.app.tool_settings import browsers, instructions, tool_settings
 from turnkeeper.config import acp_agents, address, home, named_agents
 from turnkeeper.config.endpoints import endpoints
 from turnkeeper.config.refusal import Refused
@@ -104,6 +104,8 @@ def _tool_checks(settings: Settings) -> Iterator[Check]:
     yield Check("shell", partial(_shell, settings))
     if settings.turnkeeper_speech:
         yield Check("speech", partial(_speech, settings))
+    if settings.turnkeeper_browser:
+        yield Check("browser", partial(_browser, settings), START_S)
     yield Check("skills", partial(_instructions, settings))
     with suppress(SetupError):  # the settings' check reports it
         for server in mcp_servers.servers(settings) or ():
@@ -339,6 +341,12 @@ def _mcp(settings: Settings, server: Server) -> str:
         raise Caution(f"{server.name} {error.need}. Run `turnkeeper mcp login {server.name}`.") from None
     except ServerError as error:
         raise SetupError(f"{error}. Check its entry in mcp.json or config.toml.") from None
+
+
+def _browser(settings: Settings) -> str:
+    from turnkeeper.agents.builtin.browser import checking
+
+    return asyncio.run(checking.check(browsers(settings).launch))
 
 
 def _bot(settings: Settings, name: str) -> str:

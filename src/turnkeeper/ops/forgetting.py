@@ -6,6 +6,7 @@ from pathlib import Path
 
 import typer
 
+from turnkeeper.agents.builtin.browser import profiles
 from turnkeeper.agents.builtin.undo import copies
 from turnkeeper.app import removal, settings, storage
 from turnkeeper.config import home, named_agents
@@ -46,6 +47,7 @@ def _print_plan(kept: Kept) -> None:
     for what, number in kept.counts.items():
         print(f"  {count(number, what)}")
     print("  their names, granted role, pairing, received files and guest folder, with the copies for /undo")
+    print("  their browser's profiles, with its sign-ins")
     print("  what was overheard or quoted under a name that nobody else is known by")
     print(_OUT_OF_REACH)
 
@@ -77,6 +79,7 @@ def _remove_from(workspace: Path, theirs: TheirFiles) -> None:
             if sent_by_them or theirs.was_posted_by_them(file.name):
                 removal.remove(workspace, file.folder, file.name)
                 removed.append(workspace.joinpath(*file.folder, file.name))
+        profiles.erase(home.prepare(), theirs.person_ids)
         for kept in copies.of_every_agent(home.prepare()):
             kept.erase(theirs.person_ids, removed)
     except OSError as error:

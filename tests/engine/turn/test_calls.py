@@ -26,7 +26,7 @@ async def test_the_first_request_is_small(world):
     await world.start()
     await world.exchange()
     offered = {tool["function"]["name"] for tool in world.model.asks[0].body["tools"]}
-    need_a_setting = {"web_search", "find_tools", "call_tool"}
+    need_a_setting = {"web_search", "browser_open", "browser_act", "find_tools", "call_tool"}
     assert offered == TOOLS.keys() - need_a_setting
     assert world.model.asks[0].size < 7000
 

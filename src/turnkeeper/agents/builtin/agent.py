@@ -54,6 +54,7 @@ class BuiltinAgent(FileKeeper):
             should_make_way=step.should_make_way,
             in_job=step_input.in_job,
             search=ProviderSearch(self._models, model) if self._models.can_search(model) else None,
+            conversation=step_input.conversation,
         )
         calls = context.open_calls
         if not calls:

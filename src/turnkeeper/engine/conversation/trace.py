@@ -93,13 +93,17 @@ def _listed(subjects: list[str]) -> str:
     return f"{named} and {len(distinct) - NAMED} more" if len(distinct) > NAMED else named
 
 
-def described(call: Call, mask: Mask) -> str:
+def described(call: Call, tools: FactsByTool, mask: Mask) -> str:
     """Returns the call's name and its arguments, each cut short by itself so that a long one hides no other."""
+    private = trace.private if (trace := _trace_of(call, tools)) else ()
+    shown = {name: "[hidden]" if name in private else value for name, value in _arguments(call).items()}
     arguments = [
         f"{_shown(name, mask, 40)}={_shown(json.dumps(value, ensure_ascii=False), mask, ARGUMENT_CHARS)}"
-        for name, value in _arguments(call).items()
+        for name, value in shown.items()
     ]
-    unreadable = [] if arguments or call.arguments == "{}" else [_shown(call.arguments, mask, ARGUMENT_CHARS)]
+    unreadable = (
+        [] if arguments or private or call.arguments == "{}" else [_shown(call.arguments, mask, ARGUMENT_CHARS)]
+    )
     return clip(" ".join([_shown(call.name, mask, 64), *arguments, *unreadable]).strip(), CALL_CHARS)
 
 

@@ -32,7 +32,7 @@ def start(chat: ConversationTx, turn: Turn, call: Call, question: Question | Non
         return False
     turn.unbegun = tuple(other for other in turn.unbegun if other != call.id)
     turn.approval_id = None
-    described = trace.described(call, chat.options.mask)
+    described = trace.described(call, chat.options.tools, chat.options.mask)
     if isinstance(decision, tool_gate.Deny):
         chat.log_turn(EventKind.TOOL_DENIED, f"{decision.because} ({described})")
         text = f"Denied: this call did not run, because {decision.because}."

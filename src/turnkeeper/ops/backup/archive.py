@@ -15,13 +15,14 @@ from pathlib import Path, PurePosixPath
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
+from turnkeeper.agents.builtin.browser.profiles import PROFILES
 from turnkeeper.config.home import AGENTS, STORE
 from turnkeeper.core.errors import SetupError
 from turnkeeper.store.db.schema import REVISIONS
 
 MANIFEST = "turnkeeper-backup.json"
 LAYOUT = 1
-OF_HOME = (".env", "config.toml", "mcp.json", "SOUL.md", "skills", AGENTS)
+OF_HOME = (".env", "config.toml", "mcp.json", "SOUL.md", "skills", AGENTS, PROFILES)
 WORKSPACE = "workspace"
 ELSEWHERE = "workspaces"  # holds those of the named agents' workspaces that lie outside the home folder
 

@@ -7,9 +7,9 @@ import pytest
 from aiohttp import web
 
 from tests.support import samples, tools
+from turnkeeper.agents.builtin.addresses import Guard
 from turnkeeper.agents.builtin.tools import download, registry
 from turnkeeper.agents.builtin.tools import web as web_tools
-from turnkeeper.agents.builtin.tools.addresses import Guard
 from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS
 from turnkeeper.agents.media.parsers import html
 from turnkeeper.agents.media.parsers.sections import unpack

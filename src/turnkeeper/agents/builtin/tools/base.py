@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from inspect import cleandoc
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -28,6 +28,9 @@ from turnkeeper.core.text import Mask
 from turnkeeper.core.tool_effects import ToolEffect
 from turnkeeper.core.tool_facts import Fetches, Searches, Trace
 from turnkeeper.core.turn_agent import BUILTIN
+
+if TYPE_CHECKING:  # it is loaded only if the browser is turned on
+    from turnkeeper.agents.builtin.browser.browsers import Browsers
 
 OUTPUT_CHARS = 16_000
 PICTURES = 4  # in one result
@@ -70,6 +73,7 @@ class ToolSettings:
     searxng_url: str = ""
     brave_key: str = field(default="", repr=False)
     mcp: Servers | None = None
+    browsers: "Browsers | None" = None
     confined_jobs: ConfinedJobs = field(default_factory=ConfinedJobs)  # of all agents, since they may share a folder
 
     @cached_property
@@ -107,6 +111,7 @@ class ToolContext:
     should_make_way: Callable[[], Awaitable[None]] = _never  # as in `BuiltinStep`
     in_job: bool = False
     search: ProviderSearch | None = None  # if the provider of the step's model has one
+    conversation: int = 0  # a job has one of its own, whereas its author names its chat
 
     @cached_property
     def changes(self) -> Changes:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import aiohttp
 from yarl import URL
 
-from turnkeeper.agents.builtin.tools.addresses import Guard
+from turnkeeper.agents.builtin.addresses import Guard
 from turnkeeper.agents.builtin.tools.base import ToolError
 from turnkeeper.core import links
 from turnkeeper.core.text import one_line
@@ -73,7 +73,7 @@ async def _hop(url: URL, guard: Guard, headers: Mapping[str, str], cookies: aioh
             return Reply(url, response.status, response.content_type, response.charset or "", location, body)
     except aiohttp.ClientConnectorError as error:
         if guard.refused:
-            raise guard.refusal(host) from error
+            raise ToolError(guard.refusal(host)) from error
         proxy_was_skipped = route != network.Route() and not trusted
         hint = ". The proxy is used only for hosts named in TURNKEEPER_FETCH_ALLOW." if proxy_was_skipped else ""
         raise ToolError(f"cannot connect to {error.host}: {error.os_error}{hint}") from error

@@ -10,7 +10,7 @@ from itertools import groupby
 from pydantic import ValidationError
 
 from turnkeeper.agents.builtin.models.provider import Json
-from turnkeeper.agents.builtin.tools import files, gateway, jobs, mcp, schedule, search, sending, shell, web
+from turnkeeper.agents.builtin.tools import browser, files, gateway, jobs, mcp, schedule, search, sending, shell, web
 from turnkeeper.agents.builtin.tools.base import Illustrated, Tool, ToolContext, ToolError
 from turnkeeper.core.approval import Question
 from turnkeeper.core.record import Call, Outcome, Result
@@ -33,6 +33,8 @@ _DECLARED: tuple[type[Tool], ...] = (
     shell.Shell,
     web.WebFetch,
     web.WebSearch,
+    browser.BrowserOpen,
+    browser.BrowserAct,
     mcp.FindTools,
     mcp.CallTool,
     gateway.SendFile,

@@ -14,9 +14,9 @@ from subprocess import DEVNULL, PIPE
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote, urlsplit
 
+from turnkeeper.agents.builtin.addresses import Guard
 from turnkeeper.agents.builtin.skills import bundles
 from turnkeeper.agents.builtin.skills.reading import FILE
-from turnkeeper.agents.builtin.tools.addresses import Guard
 from turnkeeper.agents.builtin.tools.base import ToolError
 from turnkeeper.core.text import one_line
 
@@ -84,7 +84,7 @@ async def for_agent(source: Remote, allow: Sequence[str], environment: Mapping[s
         found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
         numbers = [str(one[4][0]) for one in found]
         if not all(map(guard.permits, numbers)):
-            raise guard.refusal(host)
+            raise ToolError(guard.refusal(host))
         # Git must not look the name up again, since a second answer could differ.
         pinned = ",".join(f"[{number}]" if ":" in number else number for number in numbers)
         options += ["-c", f"http.curloptResolve={host}:{port}:{pinned}"]

@@ -11,8 +11,8 @@ from urllib.parse import urlencode
 
 from pydantic import Field
 
+from turnkeeper.agents.builtin.addresses import Guard
 from turnkeeper.agents.builtin.tools import reading
-from turnkeeper.agents.builtin.tools.addresses import Guard
 from turnkeeper.agents.builtin.tools.base import Illustrated, Tool, ToolContext, ToolError, ToolSettings
 from turnkeeper.agents.builtin.tools.output import visible
 from turnkeeper.agents.builtin.tools.provider_search import SearchFailed

@@ -1,11 +1,9 @@
-"""Decides which addresses `web_fetch` may connect to."""
+"""Decides which addresses `web_fetch` and the browser may connect to."""
 
 import socket
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from typing import Any
-
-from turnkeeper.agents.builtin.tools.base import ToolError
 
 _UNICAST = ip_network("2000::/3")
 _IPV4_INSIDE = (ip_network("::ffff:0:0/96"), ip_network("64:ff9b::/96"))  # mapped, and NAT64
@@ -60,5 +58,5 @@ class Guard:
             raise PermissionError(address)  # the host's other addresses are still tried
         return socket.socket(family, kind, protocol)
 
-    def refusal(self, host: str) -> ToolError:
-        return ToolError(f"{host} is not at a public address. An admin can allow it in TURNKEEPER_FETCH_ALLOW.")
+    def refusal(self, host: str) -> str:
+        return f"{host} is not at a public address. An admin can allow it in TURNKEEPER_FETCH_ALLOW."
