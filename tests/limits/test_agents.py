@@ -6,6 +6,8 @@ import shlex
 import pytest
 from acp import RequestError
 
+from tests.agents.acp.test_approvals import asked
+from tests.agents.acp.test_forms import form, labels
 from tests.channels.test_editor import Editor
 from tests.limits.table import bound
 from tests.support.model import Reply
@@ -105,6 +107,24 @@ async def test_many_options(world, agent, trial):
     world.ask("ASK {}")
     await world.until(lambda: "Request" in str(world.screen()))
     assert sum(len(row) for post in world.telegram.chats[ME].values() for row in post["buttons"]) == trial.kept
+
+
+@bound("Choices of an agent's question")
+async def test_many_choices(world, agent, trial):
+    await world.start(agent=agent.setting())
+    world.ask(form(size={"type": "string", "enum": [f"size {number}" for number in range(trial.n)]}))
+    (request,) = await asked(world)
+    assert (len(labels(request)[:-1]), request["text"].count("size ")) == (trial.kept, trial.n - trial.kept)
+
+
+@bound("Pictures that an agent links in one turn")
+async def test_many_linked_pictures(world, agent, trial):
+    await world.start(agent=agent.setting())
+    for number in range(trial.n):
+        (world.workspace / f"{number}.svg").write_text("<svg/>")
+    await world.exchange("\nsay " + " ".join(f"![]({number}.svg)" for number in range(trial.n)))
+    trial.saw(*world.screen())
+    assert len(world.telegram.called("sendDocument")) == trial.kept
 
 
 @bound("The account of a session for a new agent")

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import json
 import os
+import re
 import shlex
 import subprocess
 from functools import partial
@@ -11,10 +12,12 @@ from subprocess import PIPE
 
 import pytest
 from aiohttp import web
+from PIL import Image
 
 from tests.live.conftest import CACHE
 from tests.live.stand_in import StandIn
 from tests.support.process import COMMAND
+from tests.support.telegram import ME
 
 pytestmark = pytest.mark.live
 
@@ -42,7 +45,9 @@ def configure(name, home, url):
             return 'command = "codex-acp"'
         case "gemini":
             (home / ".gemini").mkdir()
-            own = {"security": {"auth": {"selectedType": "gemini-api-key"}}, "model": {"name": "gemini-2.5-flash"}}
+            # It starts no MCP server in a folder that it does not trust.
+            security = {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": False}}
+            own = {"security": security, "model": {"name": "gemini-2.5-flash"}}
             (home / ".gemini/settings.json").write_text(json.dumps(own))
             return f'env = {{ GOOGLE_GEMINI_BASE_URL = "{url}" }}'
         case _:
@@ -139,10 +144,11 @@ async def test_a_cold_follow_up_a_steer_a_stop_and_a_restart(process, name):
 
 
 async def test_claude_asks_before_it_runs_a_command(process):
-    _, serve = await set_up(process, "claude")
+    model, serve = await set_up(process, "claude")
     await serve()
     process.say("/mode default")
-    process.ask("RUN-IT {}")
+    model.calls = [("Bash", {"command": "touch made-by-the-agent"})]
+    process.ask()
     await process.until(lambda: any("Request" in text for text in process.screen()), 240)
     assert not (process.workspace / "made-by-the-agent").exists()
     assert any(text.endswith("\n\ntouch made-by-the-agent") for text in process.screen())
@@ -153,6 +159,80 @@ async def test_claude_asks_before_it_runs_a_command(process):
     process.say("/resume")
     await process.until(lambda: "a1." in process.screen()[-1])
     print(f"\nclaude: the chat shows {process.screen()}")
+
+
+async def reply_to(process, command, words):
+    process.say(command)
+    return await process.until(lambda: next((text for text in process.screen() if words in text), None))
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "gemini"])
+async def test_it_sends_a_file_and_makes_a_reminder_with_no_tap(process, name):
+    model, serve = await set_up(process, name)
+    (process.folder / "SOUL.md").write_text("Speak like a lighthouse keeper.")
+    gateway = await serve()
+    (process.workspace / "report.txt").write_text("All is well.")
+    model.calls = [("send_file", {"path": "report.txt"}), ("remember", {"text": "Drinks oolong"})]
+    process.ask()
+    await settled(process, 1)
+    assert process.answers() == [["A900001"]], process.screen()
+    assert process.rows("SELECT data FROM attachments") == [(b"All is well.",)], process.screen()
+    assert len(process.telegram.called("sendDocument")) == 1
+    assert all(words in model.talk for words in ("private chat on Telegram", "lighthouse keeper", "on its way"))
+
+    gateway.kill()
+    await process.until(lambda: not left_in(process.workspace))
+    await serve()
+    process.say(f"/mode {'read-only' if name == 'codex' else 'default'}")  # in which it asks before it uses a tool
+    Image.new("RGB", (40, 30)).save(process.workspace / "chart.png")
+    model.calls = [("schedule", {"action": "remind", "when": "in 5s", "text": "Water the ferns"})]
+    process.ask("LINK-IT {}")
+    await settled(process, 2)
+    assert events(process, "agent_ready")[-1] == "its session was restored"
+    assert "1. Drinks oolong" in model.talk
+    assert len(process.telegram.called("sendPhoto")) == 1
+    await process.until(lambda: sum("Water the ferns" in text for text in process.screen()) == 2)
+    assert not process.rows("SELECT id FROM approvals")
+
+    assert "5,000 read, 0 cached, 50 written" in await reply_to(process, "/usage", "Session 1"), process.screen()
+    assert ", mode " in await reply_to(process, "/status", f"Agent: {name}")
+    print(f"\n{name}: the chat shows {process.screen()}; costs: {process.rows('SELECT cost FROM spending')}")
+
+
+@pytest.mark.parametrize("channel", ["terminal", "editor"])
+async def test_claude_has_the_tools_where_no_http_server_runs(process, channel):
+    model, _ = await set_up(process, "claude")
+    await process.prepare()
+    model.calls = [("schedule", {"action": "remind", "when": "in 2h", "text": "Water the ferns"})]
+    env = {"PATH": PATH, "HOME": str(process.folder.parent / "user")}
+    if channel == "terminal":
+        await process.run("chat", stdin="Q900001\n", **env)
+    else:
+        arguments = ["--agent", f"{shlex.quote(COMMAND)} acp", "--cwd", str(process.folder.parent), "exec", "Q900001"]
+        await process.run(*arguments, program="acpx", **env)
+    assert process.rows("SELECT text FROM schedules") == [("Water the ferns",)]
+
+
+@pytest.mark.parametrize(("name", "tool"), [("claude", "AskUserQuestion"), ("codex", "request_user_input")])
+async def test_its_multiple_choice_question_becomes_buttons(process, name, tool):
+    model, serve = await set_up(process, name)
+    if name == "codex":  # which otherwise asks only while it plans
+        with (process.folder.parent / "user/.codex/config.toml").open("a") as file:
+            file.write("\n[features]\ndefault_mode_request_user_input = true")
+    await serve()
+    options = [{"label": "Red", "description": "Warm"}, {"label": "Blue", "description": "Cool"}]
+    own = {"multiSelect": False} if name == "claude" else {"id": "colour"}
+    model.calls = [
+        (tool, {"questions": [{"question": "Which colour?", "header": "Colour", "options": options, **own}]})
+    ]
+    process.ask()
+    (asked,) = await process.until(lambda: [one for one in process.telegram.talk(ME) if one.get("buttons")], 60)
+    assert "Which colour?" in asked["text"]
+    assert [row[0]["text"] for row in asked["buttons"]][:2] == ["Red", "Blue"]
+    process.telegram.press(asked, 1)
+    await settled(process, 1)
+    assert re.search(r'(Which colour\?\W+|"answers\W+)Blue', model.talk), model.talk[-1000:]
+    print(f"\n{name}: the chat shows {process.screen()}")
 
 
 @pytest.mark.parametrize(

@@ -127,7 +127,20 @@ class Builtin(BuiltinAgent):
         return tools.check(line.text)
 
 
+class NoTools:
+    """This loop has no sockets, on which an ACP agent could be served the gateway's tools."""
+
+    def describe(self, _):
+        return []
+
+    def persona(self):
+        return "", ""
+
+
 class Agent(AcpAgent):
+    def __init__(self, launches, workspaces, *more):
+        super().__init__(launches, workspaces, lambda _: NoTools(), *more)
+
     async def _spawn(self, link):
         return Session(acp_agent.Process(link.agent, LIFE.get().gateway.machine), link, self._timing)
 

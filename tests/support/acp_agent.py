@@ -8,10 +8,12 @@ import asyncio
 import itertools
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
 import sys
+from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
 from tests.support.loop import is_virtual, now
@@ -52,6 +54,11 @@ class ScriptedAgent:
     @property
     def prompts(self):
         return [params["prompt"][0]["text"] for params in self.got("session/prompt")]
+
+    @property
+    def briefings(self):
+        """What each prompt told the agent in its last block, apart from the messages."""
+        return ["".join(block.get("text", "") for block in one["prompt"][1:]) for one in self.got("session/prompt")]
 
     @property
     def pids(self):
@@ -97,6 +104,16 @@ class _AgentTask(asyncio.SubprocessTransport):
     def write(self, text):
         if self._status is None:
             self._protocol.pipe_data_received(1, text.encode())
+
+    @asynccontextmanager
+    async def connect(self, server):
+        """Connects to the gateway's tools by itself, since the relay is a real process."""
+        reader, writer = await asyncio.open_unix_connection(re.sub("^@", "\0", server["args"][-1]))
+        with closing(writer):
+            yield reader, writer
+
+    def get_pid(self):
+        return os.getpid()
 
     def feed(self, data):
         if self._status is None:

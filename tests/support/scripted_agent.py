@@ -1,5 +1,8 @@
 """An ACP agent for tests. It answers Q7 with A7, and capitalised words in a prompt script its turn.
 
+A line of the form `use TOOL ARGUMENTS` has it call that tool of the gateway's, `then use TOOL ARGUMENTS` does so after
+its turn, `request METHOD PARAMETERS` has it send that request, and `say TEXT` has it say that.
+
 It runs as a program, or as a task in the test's own loop (see `acp_agent`). The program's arguments are a folder for
 its sessions and its log, and a JSON object that overrides `Options`. It needs only the standard library.
 """
@@ -11,7 +14,7 @@ import re
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -44,6 +47,10 @@ class Options:
     talk: int = 0  # characters that TALK says
     login: bool = True
     banner: bool = False
+    takes_mcp: bool = True
+    name: str = "scripted"
+    usage: dict | None = None  # that each prompt's reply reports
+    cost: float = 0  # of each prompt
 
 
 @dataclass
@@ -73,8 +80,12 @@ def words_to_act_on(text):
     """Returns the capitalised words of a prompt. One that was cut off is only answered, unless it made us die."""
     if "cut off" in text and ("DIE" not in text or "/review" in text):
         return []
+    return re.findall(r"\b[A-Z]{3,}\b", part_to_act_on(text))
+
+
+def part_to_act_on(text):
     asked, _, _ = text.rpartition("end of that.]")[2].partition("[Gateway: Job")  # a result repeats its task
-    return re.findall(r"\b[A-Z]{3,}\b", asked)
+    return asked
 
 
 class Agent:
@@ -83,6 +94,7 @@ class Agent:
     def __init__(self, host, folder, options):
         self.host, self.folder, self.options = host, Path(folder), Options(**json.loads(options))
         self.turn, self.replies, self.steered = None, {}, set()
+        self.servers, self.cost = [], 0
         self.tasks = asyncio.TaskGroup()
 
     async def run(self, stdin):
@@ -150,11 +162,15 @@ class Agent:
             "_meta": {"lazurio.activeSteer": 1 if dialect == "lazurio" else 0},
         }
         meta = {"steering": {"supported": dialect == "steering"}}
-        return {"protocolVersion": 1, "agentCapabilities": capabilities, "_meta": meta}
+        info = {"name": self.options.name, "version": "1"}
+        return {"protocolVersion": 1, "agentCapabilities": capabilities, "agentInfo": info, "_meta": meta}
 
     async def new_session(self, params):
         if not self.options.login:
             raise Refusal(AUTH_REQUIRED, "Authentication required")
+        self.servers = params["mcpServers"]
+        if self.servers and not self.options.takes_mcp:
+            raise Refusal(INTERNAL_ERROR, "Per-session MCP servers are not supported")
         await asyncio.sleep(self.options.create_s)
         session = f"s-{self.host.pid}"
         (self.folder / session).write_text(params["cwd"])
@@ -162,6 +178,7 @@ class Agent:
         return {"sessionId": session, **CHOICES}
 
     async def restore_session(self, params):
+        self.servers = params["mcpServers"]
         match self.options.restore:
             case "error":
                 raise Refusal(INTERNAL_ERROR, "No such session")
@@ -186,18 +203,25 @@ class Agent:
         words = words_to_act_on(text)
         for word in words:
             await self.act(session, word)
+        for verb, rest in re.findall(r"^(use|then use|request|say) (.*)", part_to_act_on(text), re.MULTILINE):
+            await self.follow(session, verb, rest)
         with suppress(TimeoutError):
             async with asyncio.timeout(HANG_S if "HANG" in words else self.options.turn_s):
                 await turn.cancelled.wait()
         if "LINGER" in text and len(re.findall(r"\bQ\d", text)) == 1 and not turn.cancelled.is_set():
-            self.log("ending", text)  # but not before the follow-up has come, however slow the machine
+            self.log(
+                "ending", params["prompt"][0]["text"]
+            )  # but not before the follow-up has come, however slow the machine
             await turn.may_end.wait()
         self.turn = None  # nothing is awaited from here to the reply, so no steer is taken too late
         turn.ended.set()
         if turn.cancelled.is_set():
             return {"stopReason": "cancelled"}
         self.say(session, answer(" ".join(turn.texts)))
-        return {"stopReason": "end_turn"}
+        if self.options.cost:
+            self.cost += self.options.cost
+            self.update(session, "usage_update", used=1, size=9, cost={"amount": self.cost, "currency": "USD"})
+        return {"stopReason": "end_turn", "usage": self.options.usage}
 
     async def cancel(self):
         if turn := self.turn:
@@ -238,6 +262,39 @@ class Agent:
     async def own_turn(self, params):
         await asyncio.sleep(0.3)
         self.say(params["sessionId"], answer(text_of(params)))
+
+    # What the scripted lines do.
+
+    async def follow(self, session, verb, rest):
+        name, _, arguments = rest.partition(" ")
+        match verb:
+            case "say":
+                self.say(session, rest.replace("\\n", "\n") + "\n")
+            case "use":
+                await self.use(name, json.loads(arguments))
+            case "then use":
+                self.tasks.create_task(self.use(name, json.loads(arguments), after_s=5))
+            case "request":
+                self.replies[name] = asyncio.Queue()
+                self.send(id=name, method=name, params={"sessionId": session, **json.loads(arguments)})
+                self.log("reply", await self.replies[name].get())
+
+    async def use(self, tool, arguments, after_s=0):
+        await asyncio.sleep(after_s)
+        async with self.host.connect(self.servers[0]) as (reader, writer):
+
+            async def send(method, **more):
+                writer.write(json.dumps({"jsonrpc": "2.0", "method": method, **more}).encode() + b"\n")
+                return json.loads(await reader.readline())["result"] if "id" in more else None
+
+            client = {"name": "scripted", "version": "1"}
+            await send(
+                "initialize", id=1, params={"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+            )
+            await send("notifications/initialized")
+            self.log("listed", [one["name"] for one in (await send("tools/list", id=2))["tools"]])
+            result = await send("tools/call", id=3, params={"name": tool, "arguments": arguments})
+            self.log("result", result["content"][0]["text"])
 
     # What the capitalised words do.
 
@@ -342,6 +399,14 @@ class Program:
 
     def complain(self, text):
         print(text, file=sys.stderr, flush=True)
+
+    @asynccontextmanager
+    async def connect(self, server):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        child = await asyncio.create_subprocess_exec(server["command"], *server["args"], **pipes)
+        yield child.stdout, child.stdin
+        child.stdin.close()
+        await child.wait()
 
     def start_children(self):
         """Returns the pids of a child that ignores SIGTERM, and of a daemon that leaves our process group."""

@@ -1,10 +1,22 @@
-"""Writes entries as text, for a model's prompt, a summary, or an account of a session."""
+"""Writes a chat and its entries as text, for a model's prompt, a summary, or an account of a session."""
 
 from collections.abc import Iterable, Iterator
 
+from turnkeeper.core.agent import StepInput
 from turnkeeper.core.record import Entry, Response, Result, SystemNote, UserEntry
 from turnkeeper.core.speakers import escaped, in_label, speaker
 from turnkeeper.core.text import clip, moment
+
+_PLATFORMS = {"web": "the gateway's web chat", "api": "an API client", "terminal": "a terminal", "acp": "a code editor"}
+
+
+def where(step_input: StepInput) -> str:
+    """Tells a model what kind of chat it is in."""
+    platform = _PLATFORMS.get(step_input.platform) or step_input.platform.title()
+    if step_input.in_group:
+        codes = "The code after a name tells people of the same name apart; never write it."
+        return f"This is a group chat on {platform}: everyone in it reads your answers. {codes}"
+    return f"This is a private chat on {platform}."
 
 
 def as_text(body: UserEntry | SystemNote) -> str:

@@ -75,6 +75,10 @@ class Watched(asyncio.subprocess.SubprocessStreamProtocol, ABC):
         self._draining = asyncio.create_task(self._drain())
 
     @property
+    def pid(self) -> int:
+        return self._child.get_pid()
+
+    @property
     def ended(self) -> bool:
         return self._lifeline.closed
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -85,9 +85,15 @@ class Agents:
         from turnkeeper.agents.acp.agent import AcpAgent
         from turnkeeper.agents.acp.process import Launch
         from turnkeeper.agents.acp.session import Timing
+        from turnkeeper.agents.builtin.tools.for_acp import ToolsForAcp
 
         settings = self._settings
         specs = acp_agents.specs(settings, self._workspaces[BUILTIN])
         launches = {name: Launch(spec.command, spec.env, spec.login) for name, spec in specs.items()}
         timing = Timing(settings.turnkeeper_agent_start_timeout, settings.turnkeeper_agent_idle_timeout)
-        return AcpAgent(launches, self._workspaces, settings.turnkeeper_warm_agents, timing)
+
+        @cache
+        def tools(name: str) -> ToolsForAcp:
+            return ToolsForAcp(tool_settings.of_agent(self._tool_settings, settings, name), self._workspaces[name])
+
+        return AcpAgent(launches, self._workspaces, tools, settings.turnkeeper_warm_agents, timing)

@@ -13,6 +13,7 @@ from acp import PROTOCOL_VERSION, RequestError, stdio_streams
 from acp.connection import Connection
 
 from turnkeeper.channels import as_one_chunk, labelled
+from turnkeeper.core.approval import CHOICE
 from turnkeeper.core.channel import Address, Chunk, Content, Incoming, Receiver, Role, TryLater
 from turnkeeper.core.remote_images import defused
 from turnkeeper.core.wording import code_block
@@ -204,7 +205,10 @@ class Editor:
         """Has the editor ask for permission, and admits the answer as a command. No answer counts as a denial."""
         title, _, detail = chunk.text.partition("\n\n")
         content = [{"type": "content", "content": {"type": "text", "text": code_block(detail)}}]
-        options = [{"optionId": button.command, "name": button.label, "kind": button.kind} for button in chunk.buttons]
+        options = [  # ACP has no kind for a plain choice
+            {"optionId": one.command, "name": one.label, "kind": "allow_once" if one.kind == CHOICE else one.kind}
+            for one in chunk.buttons
+        ]
         request = {
             "sessionId": session.address.chat,
             "toolCall": {"toolCallId": platform_id, "title": defused("", title), "content": content},

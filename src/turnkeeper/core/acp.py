@@ -23,6 +23,8 @@ class AcpSession:
     acted: bool = False  # it has called a tool for messages that are still unanswered
     chosen: dict[str, str] = field(default_factory=dict)  # by the keys of CHOICE_COMMANDS; set again after a restart
     choices: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    current: dict[str, str] = field(default_factory=dict)  # what the agent last had, chosen or not
+    cost: float | None = None  # the running total that it last reported, in US dollars; None if that is unknown
     commands: tuple[str, ...] = ()
     listed: tuple[str, ...] = ()  # its own sessions, as /resume last showed them
 

@@ -69,7 +69,7 @@ class StepInput:
     command: bool = False  # the one open message is an ACP agent's own command
     terse: bool = False  # lower the output budget: the window is nearly full
     system_prompt: str = ""  # as the session has had it; empty if it is to be made now
-    notes: tuple[tuple[int, str], ...] = ()  # for making it, each with its number
+    notes: tuple[tuple[int, str], ...] = ()  # for making it, or for an ACP agent; each with its number
     persona: str = ""  # this chat's own
     platform: str = ""  # the name of the conversation's channel
     in_group: bool = False

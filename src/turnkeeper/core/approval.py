@@ -5,6 +5,8 @@ from enum import StrEnum, auto
 
 from turnkeeper.core.rules import Rule
 
+CHOICE = "choice"  # the kind of an option that answers a question, and neither allows nor refuses anything
+
 _BARE = {"yes": True, "y": True, "no": False, "n": False}
 
 
@@ -12,7 +14,7 @@ _BARE = {"yes": True, "y": True, "no": False, "n": False}
 class Option:
     id: str
     name: str
-    kind: str  # allow_once, allow_always, reject_once or reject_always
+    kind: str  # allow_once, allow_always, reject_once, reject_always or CHOICE
 
 
 @dataclass(frozen=True)

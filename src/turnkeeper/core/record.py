@@ -74,6 +74,7 @@ class Response:
     model: str = ""
     reasoning: dict[str, Any] = field(default_factory=dict)  # opaque, and given back to that model alone
     usage: Usage = Usage()
+    cost: float | None = None  # in US dollars, if an ACP agent reported it
     cut_short: bool = False  # by the length limit
     adjustments: tuple[str, ...] = ()  # the changes to its request that the server had asked for
     audience: Audience = Audience()  # of its reasoning, its calls and their results
@@ -99,6 +100,11 @@ class Result:
     error: bool = False
     files: tuple[File, ...] = ()  # pictures that the model is shown with the text
     kind: Literal["result"] = "result"
+
+
+def failed(call: Call, cause: object) -> Result:
+    """Returns the result that tells a model why its call did not work."""
+    return Result(call.id, Outcome.DONE, f"Error: {cause}", error=True)
 
 
 @dataclass(frozen=True)

@@ -86,6 +86,12 @@ class AcpStep(Step, Protocol):
     async def ask(self, question: Question) -> Option | None:
         """Waits for an admin's choice. If none comes, returns the option that denies it, or None if there is none."""
 
+    async def approve_tool(self, call: Call, question: Question) -> Result | None:
+        """Asks about a call of one of the gateway's tools. Returns the call's result if it must not run."""
+
+    async def finish_tool(self, done: Done) -> Result:
+        """Commits any effect that a call of one of the gateway's tools asks for, and returns the call's result."""
+
     async def aside(self, text: str) -> None:
         """Records and delivers what the agent said outside a prompt."""
 

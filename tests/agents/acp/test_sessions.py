@@ -102,7 +102,7 @@ async def test_cwd_picks_among_the_allowed_folders_and_resume_offers_the_agents_
     assert world.screen()[-1].splitlines()[1:-1] == ["a1. About s-desk"]
     await world.command("/resume a1")
     await world.exchange()
-    assert agent.got("session/prompt")[-1] == {"sessionId": "s-desk", "prompt": [{"type": "text", "text": "Q2"}]}
+    assert (agent.got("session/prompt")[-1]["sessionId"], agent.prompts[-1]) == ("s-desk", "Q2")
 
 
 async def test_chosen_modes_and_models_and_the_agents_own_change_are_set_again_after_a_restart(world, agent):
@@ -151,7 +151,7 @@ async def test_images_and_files_go_as_the_agent_can_take_them(world, agent):
     world.say(photo=[{"file_id": "f", "file_unique_id": "u", "width": 1, "height": 1}])
     world.say(caption=world.tag(), document={"file_id": "f", "file_unique_id": "u"})
     await world.answered_once_in_order()
-    blocks = agent.got("session/prompt")[0]["prompt"]
+    *blocks, _briefing = agent.got("session/prompt")[0]["prompt"]
     assert [block["type"] for block in blocks] == ["text", "resource_link", "image", "resource_link"]
     assert blocks[3]["uri"] == next(world.workspace.glob("received/*file")).as_uri()
 

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from turnkeeper.agents.acp import pictures
 from turnkeeper.core.approval import Option, Question
 from turnkeeper.core.text import diff, one_line, progress_line, well_formed
 
@@ -19,6 +20,7 @@ class Activity:
         self._message_id: str | None = None
         self._calls: dict[str, Json] = {}  # those that are running, by id
         self._plan: list[Json] = []
+        self._linking: list[str] = []  # of the texts that were taken, those that may link to a picture
         self._latest_title = ""
         self.called = 0  # how many calls it has made for this prompt
         self.in_background = False  # it has started a command whose end it has not reported
@@ -32,6 +34,7 @@ class Activity:
     def abandon(self) -> None:
         """Drops the text and the running calls of a prompt that was cut off."""
         self.take()
+        self.take_linking()
         self._calls.clear()
 
     @property
@@ -47,7 +50,14 @@ class Activity:
         text = self.text
         self._pieces = []
         self._size = 0
+        if pictures.may_link(text):
+            self._linking = [*self._linking[-CALLS_KEPT:], text]
         return text
+
+    def take_linking(self) -> list[str]:
+        """Returns the texts that were taken and may link to a picture, and clears them."""
+        texts, self._linking = self._linking, []
+        return texts
 
     def say(self, update: Json) -> None:
         content = update["content"]
@@ -93,10 +103,14 @@ class Activity:
             parts.append(f"📋 {len(self._plan) - len(left)} of {len(self._plan)} done{now}")
         return " · ".join(parts)
 
-    def question(self, request: Json) -> Question:
-        """Returns what to ask. A request may give only the call's id, and leave the rest to the updates before it."""
+    def asked_about(self, request: Json) -> Json:
+        """Returns the call of a request for permission, which may give only its id and leave the rest to updates."""
         asked = request.get("toolCall") or {}
-        call = _merged(self._calls.get(asked.get("toolCallId", ""), {}), asked)
+        return _merged(self._calls.get(asked.get("toolCallId", ""), {}), asked)
+
+    def question(self, request: Json) -> Question:
+        """Returns what to ask for a request for permission."""
+        call = self.asked_about(request)
         options = tuple(Option(str(o["optionId"]), str(o["name"]), str(o.get("kind"))) for o in request["options"][:10])
         title = call.get("title") or "Use a tool"
         detail = _detail(call)

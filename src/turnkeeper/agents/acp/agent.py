@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,12 +16,14 @@ from turnkeeper.agents.acp.pool import Pool, Seat
 from turnkeeper.agents.acp.process import Launch, Process
 from turnkeeper.agents.acp.session import AUTH_REQUIRED, Session, Timing
 from turnkeeper.agents.acp.steering import Steerer
+from turnkeeper.agents.acp.toolbox import Toolbox
 from turnkeeper.agents.classify import classify
+from turnkeeper.agents.gateway_tools import GatewayTools
 from turnkeeper.agents.workspace import FileKeeper, Workspace
 from turnkeeper.core.acp import CHOICE_COMMANDS, AcpSession
 from turnkeeper.core.agent import Rights, StepInput
 from turnkeeper.core.failure import Failed, Failure, Kind
-from turnkeeper.core.record import Response
+from turnkeeper.core.record import Response, Usage
 from turnkeeper.core.steps import AcpStep
 from turnkeeper.core.text import count
 from turnkeeper.core.turn_agent import BUILTIN
@@ -34,14 +36,21 @@ class _Reply:
     text: str
     stop_reason: str | None  # as ACP names it
     cut_short: bool  # the text was more than we keep
+    usage: Usage
 
 
 class AcpAgent(FileKeeper):
     def __init__(
-        self, launches: Mapping[str, Launch], workspaces: Mapping[str, Path], warm: int, timing: Timing
+        self,
+        launches: Mapping[str, Launch],
+        workspaces: Mapping[str, Path],
+        tools: Callable[[str], GatewayTools],
+        warm: int,
+        timing: Timing,
     ) -> None:
         super().__init__(workspaces[BUILTIN])
         self._workspaces = workspaces  # of the built-in agents, by name
+        self._tools = tools  # the same
         self._launches = launches
         self._timing = timing
         self.pool = Pool(warm)
@@ -96,6 +105,7 @@ class AcpAgent(FileKeeper):
         session = seat.session = await self._spawn(link)
         try:
             async with self._failures(session, seat):
+                await session.tool_server.start(self._tools(step_input.rights.belongs_to).describe(step_input))
                 await session.greet()
                 if not (link.id and await self._restore(session, step_input, step)):
                     await session.create()
@@ -105,9 +115,9 @@ class AcpAgent(FileKeeper):
         session.step = step
         state = {"id": session.id, "choices": session.choices.offered, "commands": session.commands or link.commands}
         if session.restored:
-            await step.started("its session was restored", **state)
+            await step.started("its session was restored", **state, current=session.choices.known)
         else:
-            await step.started("with a new session", **state, told=0)
+            await step.started("with a new session", **state, current=session.choices.known, told=0, cost=0)
 
     async def _restore(self, session: Session, step_input: StepInput, step: AcpStep) -> bool:
         """Returns whether the agent has its earlier session again."""
@@ -135,24 +145,39 @@ class AcpAgent(FileKeeper):
         """Sends the open messages as one prompt, and commits what comes of it."""
         session.step = step
         await self._set_choices(session, step_input.link, step)
-        content = prompt.blocks(step_input, session.capabilities, self.workspace(step_input.rights))
+        tools = self._tools(step_input.rights.belongs_to)
+        news = await session.briefing.news(step_input, step, tools, session.tool_server.names)
+        content = prompt.blocks(step_input, session.capabilities, self.workspace(step_input.rights), news)
         if not await step.prompt():
             return
+        session.toolbox = Toolbox(tools, step_input, step)
         just_restored = session.restored and not session.prompted
         reply = await self._converse(session, step, content)
         if reply is None:
             return
         if reply.stop_reason != "refusal":
-            if step_input.in_job and session.activity.in_background and not session.activity.running:
-                await step.tell(f"Anything that {session.agent} has left running in the background ends with this job.")
-            cut_short = reply.cut_short or reply.stop_reason in ("max_tokens", "max_turn_requests")
-            await step.checkpoint(Response(reply.text, model=step_input.model, cut_short=cut_short))
+            await self._answer(session, step_input, step, reply)
         elif just_restored and not reply.text:  # how Hermes says that the session was not there after all
             session.process.end()
             await self._lose_session(step_input, step)
             await step.started("but its session was not there")
         else:
             raise Failed(Failure(Kind.SETUP, f"it refused the prompt. {reply.text}".strip(), fix="Try other words."))
+
+    async def _answer(self, session: Session, step_input: StepInput, step: AcpStep, reply: _Reply) -> None:
+        """Commits the answer, after all that needs the turn to be open."""
+        if step_input.command:  # which went without the news, and may have cleared or shortened the agent's context
+            session.briefing.begin_again()
+        else:
+            session.briefing.was_heard()
+        if step_input.in_job and session.activity.in_background and not session.activity.running:
+            await step.tell(f"Anything that {session.agent} has left running in the background ends with this job.")
+        text = await session.send_pictures(reply.text)
+        cost = session.meter.take_cost()
+        if session.meter.cost_counted != step_input.link.cost:
+            await step.update_session(cost=session.meter.cost_counted)
+        cut_short = reply.cut_short or reply.stop_reason in ("max_tokens", "max_turn_requests")
+        await step.checkpoint(Response(text, model=step_input.model, usage=reply.usage, cost=cost, cut_short=cut_short))
 
     async def _converse(self, session: Session, step: AcpStep, content: list[dict[str, Any]]) -> _Reply | None:
         """Sends the prompt and steers it. Returns None if it was cancelled, to be sent again with a follow-up."""
@@ -172,7 +197,7 @@ class AcpAgent(FileKeeper):
                 if steerer.later:
                     await self._hear_out(session, step, steerer.later)
                 cut_short = session.activity.cut_short
-                reply = _Reply(session.activity.take(), stop_reason, cut_short)
+                reply = _Reply(session.activity.take(), stop_reason, cut_short, session.meter.tokens(request.result()))
         finally:
             session.prompting = False
             if not request.done():
@@ -208,6 +233,7 @@ class AcpAgent(FileKeeper):
                 fix = f"See /{CHOICE_COMMANDS[what]} for the choices."
                 raise Failed(Failure(Kind.SETUP, f"it refused the {what} {value}: {error}", fix=fix)) from error
             session.choices.current[what] = value
+            await step.update_session(current=session.choices.known)
 
     @asynccontextmanager
     async def _failures(self, session: Session, seat: Seat) -> AsyncIterator[None]:

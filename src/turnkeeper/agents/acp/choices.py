@@ -28,6 +28,11 @@ class Choices:
                 self.offered[what] = tuple(item["value"] for item in items)
                 self.current[what] = option["currentValue"]
 
+    @property
+    def known(self) -> dict[str, str]:
+        """A copy of the current choices, without any that the agent has left empty."""
+        return {what: str(value) for what, value in self.current.items() if value}
+
     def request(self, what: str, value: str) -> tuple[str, Json]:
         """Returns the method and the parameters that make that choice."""
         if what in self._config_ids:

@@ -22,8 +22,11 @@ _ENDS = "[Gateway: your process ends when you answer, with all that it has start
 _GO_ON = "[Gateway: your work on this was cut off. Check what is done already, do not repeat it, and go on.]"
 
 
-def blocks(step_input: StepInput, capabilities: Json, workspace: Workspace) -> list[Json]:
-    """Returns the prompt's content blocks: one text, and then the files."""
+def blocks(step_input: StepInput, capabilities: Json, workspace: Workspace, news: str) -> list[Json]:
+    """Returns the prompt's content blocks: one text, the files, and the briefing's news.
+
+    The news comes last, since agents take a session's title from its first words. A command goes without it.
+    """
     link = step_input.link
     context = step_input.context
     messages = _open_messages(step_input)
@@ -33,10 +36,7 @@ def blocks(step_input: StepInput, capabilities: Json, workspace: Workspace) -> l
     ):  # which would do its work a second time
         return [{"type": "text", "text": messages[0].as_typed or messages[0].text}]
 
-    texts = []
-    if step_input.persona and not link.told:
-        texts.append(f"[Gateway: your persona in this chat is: {step_input.persona}]")
-    texts.append(_account(step_input))
+    texts = [_account(step_input)]
     if step_input.in_job:
         texts.append(_ENDS)
     if again:
@@ -46,7 +46,8 @@ def blocks(step_input: StepInput, capabilities: Json, workspace: Workspace) -> l
     text = "\n\n".join(filter(None, texts))
     said = [message for message in messages if isinstance(message, UserEntry)]
     files = (block for message in said for file in message.files for block in _file(file, capabilities, workspace))
-    return [{"type": "text", "text": text or "(See the attachment.)"}, *files]
+    briefing = [{"type": "text", "text": f"\n\n{news}"}] if news else []
+    return [{"type": "text", "text": text or "(See the attachment.)"}, *files, *briefing]
 
 
 def _open_messages(step_input: StepInput) -> list[UserEntry | SystemNote]:

@@ -1,22 +1,32 @@
 """Talks to one running agent in its one ACP session, and handles all that it sends us."""
 
 import asyncio
+import logging
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from acp import PROTOCOL_VERSION, RequestError
 from acp.connection import Connection
 
-from turnkeeper.agents.acp import dialects
+from turnkeeper.agents.acp import dialects, forms
 from turnkeeper.agents.acp.activity import Activity
+from turnkeeper.agents.acp.briefing import Briefing
 from turnkeeper.agents.acp.choices import Choices
+from turnkeeper.agents.acp.meter import Meter
 from turnkeeper.agents.acp.process import Process
+from turnkeeper.agents.acp.tool_server import ToolServer
+from turnkeeper.agents.acp.toolbox import Toolbox
 from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.failure import Failed, Failure, Kind
+from turnkeeper.core.record import Call, Result, failed
 from turnkeeper.core.steps import AcpStep
 
+log = logging.getLogger(__name__)
+
 Json = dict[str, Any]
+T = TypeVar("T")
 
 AUTH_REQUIRED = -32000
 
@@ -42,6 +52,10 @@ class Session:
         self.dialect: dialects.Dialect | None = None
         self.activity = Activity()
         self.choices = Choices()
+        self.meter = Meter(link.cost)
+        self.briefing = Briefing()
+        self.tool_server = ToolServer(process, self._call_tool)
+        self.toolbox: Toolbox | None = None  # that of the latest prompt
         self.commands: tuple[str, ...] = ()
         self.step: AcpStep | None = None  # the latest, through which it speaks between turns too
         self.prompting = False  # a prompt of ours is open
@@ -66,13 +80,15 @@ class Session:
 
     async def greet(self) -> None:
         client = {"name": "turnkeeper", "version": "1"}
+        can: Json = {"elicitation": {"form": {}}}
         greeting = await self.request(
-            "initialize", protocolVersion=PROTOCOL_VERSION, clientCapabilities={}, clientInfo=client
+            "initialize", protocolVersion=PROTOCOL_VERSION, clientCapabilities=can, clientInfo=client
         )
         if (version := greeting.get("protocolVersion")) != PROTOCOL_VERSION:
             raise Failed(Failure(Kind.SETUP, f"it speaks ACP version {version}", fix="Use one that speaks version 1."))
         self.capabilities = greeting.get("agentCapabilities") or {}
         self.dialect = dialects.advertised(greeting)
+        self.meter.agent_name = (greeting.get("agentInfo") or {}).get("name", "")
 
     def can(self, what: str) -> bool:
         return (self.capabilities.get("sessionCapabilities") or {}).get(what) is not None
@@ -86,7 +102,7 @@ class Session:
             methods.append("session/load")
         for method in methods:
             try:
-                self.choices.read(await self.request(method, sessionId=session_id, cwd=self.folder, mcpServers=[]))
+                self.choices.read(await self._open(method, sessionId=session_id))
             except RequestError as error:
                 if error.code == AUTH_REQUIRED and "auth" in str(error).lower():
                     raise  # the session may well be there after the login
@@ -97,9 +113,21 @@ class Session:
         return self.restored
 
     async def create(self) -> None:
-        state = await self.request("session/new", cwd=self.folder, mcpServers=[])
+        state = await self._open("session/new")
         self.id = str(state["sessionId"])
         self.choices.read(state)
+        self.meter.cost_counted = 0
+
+    async def _open(self, method: str, **params: Any) -> Json:
+        """Opens a session with the gateway's tools. An agent that refuses MCP servers is asked again without them."""
+        try:
+            return await self.request(method, cwd=self.folder, **self.tool_server.parameters, **params)
+        except RequestError as error:
+            if not self.tool_server.entries or "mcp" not in f"{error} {error.data}".lower():
+                raise
+            log.warning("%s gets none of the gateway's tools, since it refused them: %s", self.agent, error)
+        self.tool_server.close()
+        return await self._open(method, **params)
 
     @property
     def idle_at(self) -> float:
@@ -166,7 +194,10 @@ class Session:
 
     async def _await_exit(self) -> None:
         """Tells the chat if the agent dies at work between turns. A step reports a death during its prompt."""
-        await self.process.exited.wait()
+        try:
+            await self.process.exited.wait()
+        finally:
+            self.tool_server.close()
         cut_off = not self.prompting and (self.activity.running or self._asking)
         for asking in self._asking:
             asking.cancel()
@@ -179,9 +210,16 @@ class Session:
         if self.step and not self.prompting and (text := self.activity.take()):
             self.activity.in_background = False
             await self.step.aside(text)
+            await self.send_pictures()
+
+    async def send_pictures(self, answer: str = "") -> str:
+        """Sends the pictures that were linked in the words taken so far. Returns the answer without those links."""
+        texts = self.activity.take_linking()
+        return await self.toolbox.send_pictures(texts, answer) if self.toolbox else answer
 
     async def close(self) -> None:
         self.process.end()
+        self.tool_server.close()
         await asyncio.wait([self._awaiting_exit], timeout=2)
         await self.connection.close()
 
@@ -190,6 +228,8 @@ class Session:
             await self._update(params["update"], ours=params.get("sessionId") == self.id)
         elif method == "session/request_permission":
             return {"outcome": await self._permission(params)}
+        elif method == "elicitation/create":
+            return await self._serve(lambda step: forms.fill_in(params, step, self.agent)) or {"action": "cancel"}
         elif not is_notification:
             raise RequestError.method_not_found(method)
         return None
@@ -211,8 +251,10 @@ class Session:
             before = self.choices.current.get("mode")
             self.choices.read(update)
             mode = self.choices.current["mode"] = update.get("currentModeId") or self.choices.current.get("mode", "")
-            if mode != before:
-                await step.update_session(chosen={"mode": mode})
+            chosen = {"mode": mode} if mode != before else {}
+            await step.update_session(chosen=chosen, current=self.choices.known)
+        elif kind == "usage_update":
+            self.meter.note_cost(update)
         elif self.prompting or not _pending(self._cancelling):
             await self._note_activity(step, kind, update)
         elif kind == "tool_call":  # in spite of the cancel
@@ -243,9 +285,23 @@ class Session:
             step.show(lambda: activity.text)
 
     async def _permission(self, request: Json) -> Json:
+        question = self.activity.question(request)
+        if self.tool_server.is_asked_about(request, self.activity.asked_about(request)) and question.once(allow=True):
+            option = question.once(allow=True)  # the tool itself asks about whatever needs a tap
+        else:
+            option = await self._serve(lambda step: step.ask(question))
+        return {"outcome": "selected", "optionId": option.id} if option else {"outcome": "cancelled"}
+
+    async def _call_tool(self, call: Call) -> Result:
+        if not (toolbox := self.toolbox):
+            return failed(call, "nobody has written to you yet")
+        return await self._serve(lambda _: toolbox.call(call)) or failed(call, "your work was stopped")
+
+    async def _serve(self, work: Callable[[AcpStep], Awaitable[T]]) -> T | None:
+        """Does what the agent asks for, which may wait for a person. Returns None if its prompt is cancelled first."""
         if self.step is None or _pending(self._cancelling):
-            return {"outcome": "cancelled"}
-        asking = asyncio.create_task(self._ask(self.step, request))
+            return None
+        asking = asyncio.create_task(self._after_its_words(self.step, work))
         self._asking.add(asking)
         try:
             await asyncio.wait([asking])
@@ -253,17 +309,14 @@ class Session:
             asking.cancel()  # the agent gave up on it, or has gone
             self._asking.discard(asking)
             self.heard_at = _now()
-        option_id = None if asking.cancelled() else asking.result()
-        return {"outcome": "selected", "optionId": option_id} if option_id else {"outcome": "cancelled"}
+        return None if asking.cancelled() else asking.result()
 
-    async def _ask(self, step: AcpStep, request: Json) -> str | None:
-        question = self.activity.question(request)
+    async def _after_its_words(self, step: AcpStep, work: Callable[[AcpStep], Awaitable[T]]) -> T:
         if self.prompting:
             await step.remark(self.activity.take(), "")
         else:
             await self._speak()
-        option = await step.ask(question)
-        return option.id if option else None
+        return await work(step)
 
 
 def _pending(task: asyncio.Task[Any] | None) -> bool:

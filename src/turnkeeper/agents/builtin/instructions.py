@@ -66,6 +66,10 @@ class Instructions:
         texts += map(repr, self.skills.scan().skills.values())
         return sha256(ascii(texts).encode()).hexdigest()
 
+    def read_persona(self) -> tuple[str, str]:
+        """Returns the persona's text, and what is wrong with its file."""
+        return _read_file(self.persona)
+
     def read(self, workspace: Path, own_persona: str = "", chosen: Path | None = None) -> PromptParts:
         """Returns the parts of a system prompt, and what could not be read. `chosen` is the folder from /cwd."""
         persona = _read_file(self.persona)

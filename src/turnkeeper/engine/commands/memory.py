@@ -49,6 +49,8 @@ def _mark_group(chat: ConversationTx, message: Message, *, personal: bool) -> st
     group = memory.group_scope(chat)
     memory.pass_over(chat, group)  # what was said so far was meant for the other notes
     memory.drop_system_prompts(chat, group)
+    if personal and memory.shares_session_with_guests(chat):
+        return "Guests share this agent's session, so it will not get your own notes and history. A built-in one will."
     if personal:
         return "When you write here, the agent now has your own notes and history, and all who read here may see them."
     return "This group now has only its own notes and history. Nobody's private notes are used here any more."

@@ -121,7 +121,7 @@ def _listed_acp_session(chat: ConversationTx, argument: str) -> AcpSession | Non
     link = acp_sessions.of_conversation(chat)
     for number, session_id in enumerate(link.listed, 1):
         if argument in (f"a{number}", session_id):
-            return replace(link, id=session_id, told=0, sent=0, acted=False)
+            return replace(link, id=session_id, told=0, sent=0, acted=False, cost=None)
     return None
 
 

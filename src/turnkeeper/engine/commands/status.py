@@ -85,8 +85,8 @@ def _jobs(chat: ConversationTx, asker: Message) -> Iterator[str]:
 
 def _acp_settings(chat: ConversationTx) -> Iterator[str]:
     link = acp_sessions.of_conversation(chat)
-    chosen = "".join(f", {what} {value}" for what, value in link.chosen.items())
-    yield f"Agent: {link.agent}{chosen}, in {link.folder}"
+    choices = "".join(f", {what} {value}" for what, value in (link.current | link.chosen).items())
+    yield f"Agent: {link.agent}{choices}, in {link.folder}"
     yield f"Its session: {link.id or 'not started yet'}"
     yield f"Mode: {chat.settings.mode}"
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from turnkeeper.core.approval import Option, Question, Verdict, bare_answer
+from turnkeeper.core.approval import CHOICE, Option, Question, Verdict, bare_answer
 from turnkeeper.core.channel import Button, Chunk, Role
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.events import EventKind
@@ -43,7 +43,8 @@ def ask(chat: ConversationTx, question: Question, guest: str = "") -> Approval |
 
 def masked(chat: ConversationTx, question: Question) -> Question:
     mask = chat.options.mask
-    return Question(mask(question.title), mask(question.detail), question.options, personal=question.personal)
+    options = tuple(replace(option, name=mask(option.name)) for option in question.options)
+    return Question(mask(question.title), mask(question.detail), options, personal=question.personal)
 
 
 def put(chat: ConversationTx, question: Question, origin: ConversationTx, guest: str) -> Approval:
@@ -175,7 +176,11 @@ def take_bare_answer(chat: ConversationTx, message: Message) -> bool:
     allow = bare_answer(text)
     if (allow is None and chat.rows.turn is None and not message.reply_to) or not (seen := _seen(chat, message)):
         return False
-    chosen = seen[0].question.number_of(text) if len(seen) == 1 and allow is None else None
+    chosen = seen[0].question.number_of(text) if len(seen) == 1 else None
+    if chosen and seen[0].question.options[chosen - 1].kind == CHOICE:
+        allow = None  # a choice that is named "No" is an answer like any other
+    elif allow is not None:
+        chosen = None
     if allow is None and chosen is None:
         return False
     chat.move(message, State.APPLIED, "as the answer to a request")

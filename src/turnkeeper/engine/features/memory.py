@@ -20,11 +20,16 @@ def scope(chat: ConversationTx, senders: Sequence[Message]) -> Scope:
     They are a person's own in their private chat, and in their personal group when nobody else is asking. Otherwise
     they are the group's. Either way they are only those of the session's built-in agent.
     """
-    if owner := chat.conversation.person_id:
+    if (owner := chat.conversation.person_id) and not shares_session_with_guests(chat):
         accounts = tuple(account.id for account in people.linked_accounts(chat.tx, owner))
         if all(message.sender_id in accounts for message in senders):
             return Scope(people=accounts, belongs_to=chat.rows.session.belongs_to)
     return group_scope(chat)
+
+
+def shares_session_with_guests(chat: ConversationTx) -> bool:
+    """Returns whether guests talk to the group's ACP agent, whose one session keeps all that it has been shown."""
+    return not chat.conversation.private and chat.settings.uses_acp(Role.GUEST)
 
 
 def group_scope(chat: ConversationTx) -> Scope:

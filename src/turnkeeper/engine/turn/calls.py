@@ -1,14 +1,15 @@
 """Commits a tool call's start and its result. What a tool asks of the gateway is done in the commit of that result."""
 
 from dataclasses import replace
+from hashlib import sha256
 
 from turnkeeper.core import repeats, tool_effects
 from turnkeeper.core.approval import Question
 from turnkeeper.core.channel import Chunk
 from turnkeeper.core.events import EventKind
-from turnkeeper.core.record import Call, Outcome, Result
+from turnkeeper.core.record import Call, Outcome, Result, failed
 from turnkeeper.core.retry import Park
-from turnkeeper.core.rows import DeliveryKind, Turn
+from turnkeeper.core.rows import DeliveryKind, Message, Turn
 from turnkeeper.core.states import Phase
 from turnkeeper.core.steps import Done
 from turnkeeper.core.text import one_line
@@ -35,8 +36,7 @@ def start(chat: ConversationTx, turn: Turn, call: Call, question: Question | Non
     described = trace.described(call, chat.options.tools, chat.options.mask)
     if isinstance(decision, tool_gate.Deny):
         chat.log_turn(EventKind.TOOL_DENIED, f"{decision.because} ({described})")
-        text = f"Denied: this call did not run, because {decision.because}."
-        denial = Result(call.id, Outcome.DENIED, text, error=True)
+        denial = denied(call, decision.because)
         _record(chat, turn, Done(call, denial), denial)
         return False
     turn.begun += (call.id,)
@@ -44,9 +44,13 @@ def start(chat: ConversationTx, turn: Turn, call: Call, question: Question | Non
     return True
 
 
+def denied(call: Call, because: str) -> Result:
+    return Result(call.id, Outcome.DENIED, f"Denied: this call did not run, because {because}.", error=True)
+
+
 def finish(chat: ConversationTx, turn: Turn, done: Done) -> None:
     """Records the call's result, after carrying out any effect that it asks for."""
-    result = done.outcome if isinstance(done.outcome, Result) else _carry_out(chat, turn, done.call, done.outcome)
+    result = done.outcome if isinstance(done.outcome, Result) else carry_out(chat, turn, done.call, done.outcome)
     turn.begun = tuple(other for other in turn.begun if other != done.call.id)
     for notice in done.notices:
         chat.say(notice)
@@ -70,7 +74,8 @@ def _record(chat: ConversationTx, turn: Turn, done: Done, result: Result) -> Non
         turns.end_step(chat)
 
 
-def _carry_out(chat: ConversationTx, turn: Turn, call: Call, effect: tool_effects.ToolEffect) -> Result:
+def carry_out(chat: ConversationTx, turn: Turn, call: Call, effect: tool_effects.ToolEffect) -> Result:
+    """Does what the call asks of the gateway, whichever kind of agent made it, and returns its result."""
     try:
         match effect:
             case tool_effects.Remember():
@@ -80,23 +85,25 @@ def _carry_out(chat: ConversationTx, turn: Turn, call: Call, effect: tool_effect
             case tool_effects.SendTo():
                 text = by_agent.send(chat, job_calls.key(StepId(turn.id, turn.step), call.id), effect)
             case tool_effects.SendFile():
-                text = _send_file(chat, effect)
+                return send_file(chat, call, effect, chat.rows.unanswered[0])
             case _ if isinstance(effect, tool_effects.ScheduleEffect):
                 text = schedule_calls.carry_out(chat, job_calls.key(StepId(turn.id, turn.step), call.id), effect)
             case _:
                 text = job_calls.carry_out(chat, job_calls.key(StepId(turn.id, turn.step), call.id), effect)
     except ValueError as error:
-        return Result(call.id, Outcome.DONE, f"Error: {error}", error=True)
+        return failed(call, error)
     return Result(call.id, Outcome.DONE, text)
 
 
-def _send_file(chat: ConversationTx, effect: tool_effects.SendFile) -> str:
+def send_file(chat: ConversationTx, call: Call, effect: tool_effects.SendFile, asker: Message) -> Result:
+    """Queues the file, which is kept for as long as that message is."""
     mask, session = chat.options.mask, chat.rows.session
-    blob = f"sent/{session.id}.{session.last_entry}"
+    # An ACP agent's calls add no entries, so only their ids tell them apart.
+    blob = f"sent/{session.id}.{session.last_entry}.{sha256(ascii(call.id).encode()).hexdigest()[:16]}"
     if mask.is_in(effect.data):
-        raise ValueError("that file holds one of the gateway's own secrets, so it was not sent")
-    stored_files.put(chat.tx, chat.rows.unanswered[0].id, blob, effect.data)
+        return failed(call, "that file holds one of the gateway's own secrets, so it was not sent")
+    stored_files.put(chat.tx, asker.id, blob, effect.data)
     caption = mask.content(effect.caption)
     chunk = Chunk(f"{caption}\n(File: {effect.path})".strip(), file=effect.name, blob=blob, caption=caption)
     chat.queue(DeliveryKind.FILE, chunk)
-    return f"{effect.name} is on its way to the chat."
+    return Result(call.id, Outcome.DONE, f"{effect.name} is on its way to the chat.")

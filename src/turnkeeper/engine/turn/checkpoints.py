@@ -35,7 +35,7 @@ def respond(
     context_chars: int,
 ) -> None:
     """Records a response, and queues what the chat is shown of it. For an answer, this one commit ends the turn."""
-    usage.record(chat, response.model or turn.agent.label, response.usage)
+    usage.record(chat, response.model or turn.agent.label, response.usage, response.cost)
     if turn.phase is Phase.PROMPTING:
         _acp_answered(chat, response, shown)
         return

@@ -96,7 +96,10 @@ def _as_shown(chat: ConversationTx, whole: Context, audience: Audience) -> Conte
 def _step_input(chat: ConversationTx, turn: Turn, context: Context, audience: Audience) -> StepInput:
     conversation, session, retry = chat.conversation, chat.rows.session, chat.conversation.retry
     is_acp = isinstance(turn.agent, Acp)
-    known = [] if is_acp else _notes_for_new_system_prompt(chat, audience)
+    if is_acp:
+        known = notes.of(chat.tx, memory.scope(chat, chat.rows.unanswered))
+    else:
+        known = _notes_for_new_system_prompt(chat, audience)
     return StepInput(
         model=retry.model(chat.options.chain(turn.agent)),
         context=context,

@@ -4,6 +4,7 @@ The model may be obeying injected text. So the chat is told of each change, with
 effect that has a check has been approved by then, since the tool asks about every one.
 """
 
+from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.channel import Role
 from turnkeeper.core.rows import Message, Person
 from turnkeeper.core.tool_effects import (
@@ -16,6 +17,8 @@ from turnkeeper.core.tool_effects import (
     ScheduleEffect,
     SetZone,
 )
+from turnkeeper.core.turn_agent import Acp
+from turnkeeper.engine.conversation import acp_sessions
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features.schedules import due, editing, timing, zones
 
@@ -26,7 +29,7 @@ def carry_out(chat: ConversationTx, call_key: str, effect: ScheduleEffect) -> st
         case ListSchedules():
             return editing.listing(chat, chat.settings.belongs_to)
         case CreateSchedule():
-            settings = chat.settings.with_agent(chat.settings.belongs_to)
+            settings = chat.settings if _acp_session(chat) else chat.settings.with_agent(chat.settings.belongs_to)
             said = editing.create(chat, effect, _asker(chat), settings, outside=chat.rows.session.outside)
         case EditSchedule():
             said = _edit(chat, effect, _asker(chat))
@@ -54,13 +57,26 @@ def _asker(chat: ConversationTx) -> Message:
     return next((message for message in askers if message.role is not Role.ADMIN), askers[0])
 
 
+def _acp_session(chat: ConversationTx) -> AcpSession | None:
+    """Returns the caller's session, if it is an ACP agent that calls."""
+    turn = chat.rows.turn
+    return acp_sessions.of_conversation(chat) if turn and isinstance(turn.agent, Acp) else None
+
+
+def _reach(link: AcpSession) -> tuple[str, str, str | None]:
+    return link.agent, link.folder, link.chosen.get("mode")
+
+
 def _edit(chat: ConversationTx, wanted: EditSchedule, by: Message) -> str:
     schedule, outside = editing.find(chat.rows, str(wanted.number), by), chat.rows.session.outside
-    if wanted.text and not (schedule.is_reminder or schedule.agent == schedule.belongs_to):  # it is outside our sandbox
+    link = _acp_session(chat)
+    # An ACP agent is outside our sandbox, so it takes a task only from itself, in the folder and mode that it has now.
+    is_its_own = link is not None and _reach(link) == _reach(schedule.link)
+    if wanted.text and not (schedule.is_reminder or schedule.agent == schedule.belongs_to or is_its_own):
         raise ValueError(f"{schedule.agent} runs it, so the person must change its text with /schedules edit")
     if schedule.check and outside and not wanted.check:  # its command was allowed for this task, at these times
         raise ValueError(f"give its check again, so that the change is approved: {editing.describe(schedule)}")
-    if wanted.check and schedule.link.folder != (chat.conversation.folder or ""):
+    if wanted.check and schedule.link.folder != (link.folder if link else chat.conversation.folder or ""):
         raise ValueError("it works in another folder than the request showed; an admin can use /schedules check")
     # The model may have kept some of the old words.
     return editing.edit(chat.rows, schedule, wanted, by, chat.options.zone, outside=outside or schedule.outside)

@@ -112,6 +112,7 @@ class ToolContext:
     in_job: bool = False
     search: ProviderSearch | None = None  # if the provider of the step's model has one
     conversation: int = 0  # a job has one of its own, whereas its author names its chat
+    for_acp: bool = False  # it is an ACP agent that calls
 
     @cached_property
     def changes(self) -> Changes:
@@ -129,6 +130,7 @@ class Tool(BaseModel):
     tool: ClassVar[str]  # the name by which the model calls it
     read_only: ClassVar[bool] = False  # it changes nothing, so it may run beside other such tools
     guest_grant: ClassVar[str | None] = None  # a guest has the tool only if TURNKEEPER_GUEST_GRANTS lists this word
+    for_acp: ClassVar[bool] = False  # an ACP agent has it too
     admins_only: ClassVar[bool] = False  # no grant gives it to a guest
     trace: ClassVar[Trace | None] = None  # None if it only reads here, or if the chat is told in another way
     web_use: ClassVar[Fetches | Searches | None] = None  # an address in its result may be fetched without asking

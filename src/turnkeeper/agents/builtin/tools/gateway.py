@@ -13,6 +13,7 @@ class SendFile(Tool):
     """Send a file from the workspace to this chat."""
 
     tool = "send_file"
+    for_acp = True
     only_saves = True
 
     path: str
@@ -36,6 +37,7 @@ class Remember(Tool):
     """
 
     tool = "remember"
+    for_acp = True
     only_saves = True
 
     text: str = ""
@@ -49,6 +51,7 @@ class SearchHistory(Tool):
     """Find past messages with this person or group, best match first. Try it before saying you do not recall."""
 
     tool = "search_history"
+    for_acp = True
     read_only = True
 
     query: str = Field("", max_length=200)

@@ -61,6 +61,8 @@ def offered(context: ToolContext) -> dict[str, type[Tool]]:
 def _is_offered(kind: type[Tool], context: ToolContext) -> bool:
     if kind.tool in context.settings.disabled or not kind.is_usable(context):
         return False
+    if context.for_acp and not kind.for_acp:
+        return False
     if context.rights.guest is None:
         return True
     return not kind.admins_only and (kind.guest_grant is None or kind.guest_grant in context.settings.guest_grants)

@@ -18,6 +18,7 @@ class Schedule(Tool):
     """remind: send the text later as is. run: do it later, in a fresh context. zone: set their time zone to text."""
 
     tool = "schedule"
+    for_acp = True
     only_saves = True
 
     action: Literal["remind", "run", "list", "edit", "run_now", "remove", "remove_check", "zone"]

@@ -8,13 +8,17 @@ from typing import Any
 from turnkeeper.core.acp import SteerRequest, SteerResult
 from turnkeeper.core.agent import AcpAgents
 from turnkeeper.core.approval import Option, Question, Verdict
+from turnkeeper.core.errors import NoRoom
+from turnkeeper.core.record import Call, Result, failed
 from turnkeeper.core.rows import Approval
+from turnkeeper.core.steps import Done
 from turnkeeper.engine.conversation import acp_sessions, approvals
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.runtime.node import Lease
-from turnkeeper.engine.turn.acp import commits
+from turnkeeper.engine.turn import calls
+from turnkeeper.engine.turn.acp import commits, tool_calls
 from turnkeeper.engine.turn.next_step import Work
-from turnkeeper.engine.turn.step import GONE, RunningStep
+from turnkeeper.engine.turn.step import GONE, Overtaken, RunningStep
 
 
 class RunningAcpStep(RunningStep):
@@ -91,13 +95,40 @@ class RunningAcpStep(RunningStep):
             return await self._ask(question)
         return question.once(allow=False)
 
+    async def approve_tool(self, call: Call, question: Question) -> Result | None:
+        try:
+            await self.commit(lambda *_: None)
+        except GONE:  # nobody should be asked about what could not be done
+            return tool_calls.without_turn(call)
+        option = await self.ask(question)
+        if option and option.kind.startswith("allow"):
+            return None
+        return calls.denied(call, "the request was refused, or nobody answered it. Do not try to get round that")
+
+    async def finish_tool(self, done: Done) -> Result:
+        def between_turns(chat: ConversationTx) -> Result:
+            if not self._is_in_session(chat):
+                return failed(done.call, "the chat has left your session")
+            return tool_calls.finish_between_turns(chat, done)
+
+        try:
+            with suppress(Overtaken):
+                return await self.commit(tool_calls.finish, done)
+            return await self.lease.transact(between_turns)
+        except NoRoom as error:
+            return failed(done.call, f"the file was not sent, because {error}")
+        except GONE:
+            return failed(done.call, "the chat cannot be reached just now")
+
+    def _is_in_session(self, chat: ConversationTx) -> bool:
+        ours, link = self.work.step_input.link, acp_sessions.of_conversation(chat)
+        return (chat.rows.session.id, link.agent, link.folder) == (self.work.session_id, ours.agent, ours.folder)
+
     async def _in_session(self, change: Callable[[ConversationTx], None]) -> bool:
         """Commits the change and returns True, unless the conversation has left this session, agent or folder."""
-        ours = self.work.step_input.link
 
         def if_still_there(chat: ConversationTx) -> bool:
-            link, session = acp_sessions.of_conversation(chat), chat.rows.session
-            if (session.id, link.agent, link.folder) != (self.work.session_id, ours.agent, ours.folder):
+            if not self._is_in_session(chat):
                 return False
             change(chat)
             return True
