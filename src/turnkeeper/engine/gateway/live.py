@@ -1,65 +1,30 @@
-"""The way into the engine for the server, the command line and the demo.
-
-Each method is one thing that a caller may ask for. It opens the transaction itself, and returns plain values from
-`views`. So no caller sees a node or a transaction, and none can forget what has to follow a commit.
-
-There are two kinds of process, and the gateway has a form for each:
-
-- `Gateway` is for a process in which the engine runs. Its methods are awaited, and a change wakes the workers at once.
-- `OperatorGateway` is for a command that does one thing and exits, with no channels and no engine. Its methods block,
-  and only change rows. An engine in another process finds those changes at its next sweep.
-"""
+"""The gateway of a process in which the engine runs."""
 
 import asyncio
 import re
-import time
 from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
-from turnkeeper.core.channel import Address, Channel, HasWebhook, HistoryLine, Incoming, Role
-from turnkeeper.core.chat_settings import SettingsByChat
+from turnkeeper.core.channel import Address, HasWebhook, HistoryLine, Incoming
 from turnkeeper.core.duties import Duty
-from turnkeeper.core.errors import SetupError
-from turnkeeper.core.push import Push, Pushed, PushRefused
-from turnkeeper.core.rows import Pairing, Person, Schedule, SetAside
-from turnkeeper.core.shell import CommandLine
-from turnkeeper.core.tool_effects import CreateSchedule, EditSchedule
+from turnkeeper.core.push import Push, Pushed
 from turnkeeper.engine.commands import registry
 from turnkeeper.engine.conversation import access, alerts
-from turnkeeper.engine.conversation.options import Measure, Options
-from turnkeeper.engine.conversation.settings import ConversationSettings
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import revival, sign_ins
-from turnkeeper.engine.features.jobs import overseeing
 from turnkeeper.engine.features.pushing import storing
 from turnkeeper.engine.features.pushing.chats import Directory, name_of
-from turnkeeper.engine.features.schedules import due, editing
 from turnkeeper.engine.inbound import admission, histories
-from turnkeeper.engine.inbound.histories import KeyReused
 from turnkeeper.engine.runtime.node import Node
-from turnkeeper.engine.views import background, fates, feed, files, lists, lookup, people, status, timeline, transcript
-from turnkeeper.engine.views.lookup import NotFound
-from turnkeeper.store.db.store import Store
+from turnkeeper.engine.views import background, fates, feed, files, lists, lookup, timeline
 from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries import accounts, aside, browse, conversations, jobs, link_codes, schedules
+from turnkeeper.store.queries import conversations, link_codes
 from turnkeeper.store.queries.conversations import ConversationRows
 
-__all__ = [
-    "Conflict",
-    "Exchange",
-    "Gateway",
-    "KeyReused",
-    "Measure",
-    "NotFound",
-    "OperatorGateway",
-    "ScheduleChange",
-]
-
 T = TypeVar("T")
-ScheduleChange = Literal["pause", "resume", "remove"]
 
 LOOK_EVERY_S = 1  # for what another process has written
 
@@ -312,222 +277,3 @@ class Gateway:
         return await node.store.submit(
             lambda tx: access.first_admin_code(tx, node.options.roles, channels, node.random)
         )
-
-
-class OperatorGateway:
-    """The gateway of a command. What cannot be done raises `SetupError`, in words for the operator."""
-
-    def __init__(self, store: Store, now: Callable[[], float] = time.time) -> None:
-        self._store = store
-        self._run = store.run_now
-        self._now = now
-
-    # Conversations.
-
-    def conversations(self, limit: int) -> list[status.Summary]:
-        """Lists the conversations with unfinished work, and then the latest of the others."""
-        return self._run(lambda tx: lists.unfinished_first(tx, limit, self._now(), SettingsByChat()))
-
-    def account(self, conversation_id: int | None, number: int | None) -> fates.Account:
-        """Tells what became of a message. The latest conversation or message stands in for one that is not given."""
-
-        def read(tx: Transaction) -> fates.Account:
-            rows = self._rows(tx, conversation_id)
-            message = rows.past.last_text() if number is None else rows.past.message_numbered(number)
-            if message is None:
-                last = rows.conversation.last_message
-                raise SetupError(f"There is no such message. Conversation {rows.id} has {last}.")
-            return fates.account(rows, message)
-
-        return self._run(read)
-
-    def transcript(self, conversation_id: int, session: int | None) -> transcript.Transcript:
-        return self._run(lambda tx: transcript.of(self._store, self._rows(tx, conversation_id), session))
-
-    def _rows(self, tx: Transaction, conversation_id: int | None) -> ConversationRows:
-        if conversation_id is None:
-            conversation = next(iter(browse.latest(tx, 1)), None)
-        else:
-            conversation = browse.conversation(tx, conversation_id)
-        if conversation is None:
-            raise SetupError("There is no such conversation. `turnkeeper sessions` lists them.")
-        return ConversationRows(tx, conversation, self._now())
-
-    # Schedules. Each method returns words that describe them.
-
-    def schedules(self) -> list[str]:
-        return [
-            f"{editing.describe(one)} [conversation {one.conversation_id}]" for one in self._run(schedules.not_ended)
-        ]
-
-    def add_schedule(self, conversation_id: int, wanted: CreateSchedule, options: Options, agent: str = "") -> str:
-        """Adds a schedule in the name of the admin who last wrote there, for that agent or else the chat's."""
-        no_chat = f"There is no chat {conversation_id} where an admin has written. See `turnkeeper sessions`."
-
-        def add(tx: Transaction) -> str:
-            conversation = browse.conversation(tx, conversation_id)
-            # Nothing can be sent to an OpenAI client later, and a job has nobody in it.
-            if conversation is None or conversation.channel == "api" or conversation.job_id:
-                raise SetupError(no_chat)
-            rows = ConversationRows(tx, conversation, self._now())
-            by = rows.past.last_from_admin()
-            if by is None or by.sender_id is None:
-                raise SetupError(no_chat)
-            of_chat = ConversationSettings(options, conversation)
-            try:
-                settings = of_chat.with_agent(agent) if agent else of_chat
-                schedule = editing.add(rows, wanted, by, settings)
-            except ValueError as error:
-                raise SetupError(f"That cannot be scheduled: {error}") from None
-            if conversation.session_id and (settings.agent, settings.belongs_to) == (of_chat.agent, of_chat.belongs_to):
-                schedule.link = rows.session.link.afresh()
-            return editing.describe(schedule) + editing.note_on_zone(rows, schedule)
-
-        return self._run(add)
-
-    def change_schedule(self, number: int, how: ScheduleChange) -> str:
-        return self._on_schedule(
-            number, lambda rows, _: editing.change(rows, str(number), how, None), or_removed=how == "resume"
-        )
-
-    def edit_schedule(self, wanted: EditSchedule, default_zone: str) -> str:
-        return self._on_schedule(wanted.number, lambda rows, one: editing.edit(rows, one, wanted, None, default_zone))
-
-    def run_schedule(self, number: int) -> str:
-        return self._on_schedule(number, due.run_now_by_operator)
-
-    def set_check(self, number: int, check: CommandLine, warning_about: Callable[[str, str, str], str]) -> str:
-        """Gives a schedule a check. `warning_about` is as in `Options`, but is first given the agent's name."""
-
-        def give(_: ConversationRows, schedule: Schedule) -> str:
-            editing.set_check(schedule, check, None)
-            return editing.announce_check(
-                schedule, warning_about(schedule.belongs_to, check.text, schedule.link.folder)
-            )
-
-        return self._on_schedule(number, give)
-
-    def remove_check(self, number: int) -> str:
-        return self._on_schedule(number, lambda _, schedule: editing.remove_check(schedule, None))
-
-    def _on_schedule(
-        self, number: int, act: Callable[[ConversationRows, Schedule], str], *, or_removed: bool = False
-    ) -> str:
-        missing = SetupError(f"There is no schedule {number}. See `turnkeeper schedules list`.")
-
-        def change(tx: Transaction) -> str:
-            if (conversation_id := schedules.conversation_of(tx, number)) is None:
-                raise missing
-            rows = ConversationRows(tx, conversations.lock(tx, conversation_id), self._now())
-            try:
-                schedule = editing.find(rows, str(number), None, or_removed=or_removed)
-            except ValueError:
-                raise missing from None
-            try:
-                return act(rows, schedule)
-            except ValueError as error:
-                raise SetupError(f"That did not work: {error}") from None
-
-        return self._run(change)
-
-    # Pushing in. `channels` are those that the gateway serves when it runs; they are not started here.
-
-    def push(self, push: Push, options: Options, channels: Sequence[Channel]) -> Pushed:
-        """Stores a post or a run for any chat, unless its id has come before."""
-        _ = push.digest  # before the transaction
-        try:
-            _, pushed = self._run(lambda tx: storing.store(Directory(tx, options, channels), push, self._now()))
-        except PushRefused as refusal:
-            raise SetupError(str(refusal)) from None
-        return pushed
-
-    def rehearse(self, push: Push, options: Options, channels: Sequence[Channel]) -> tuple[str, Role | None]:
-        """Returns the chat that a push would go to, and the rights of its run. Raises `PushRefused`."""
-        return self._run(lambda tx: storing.rehearse(Directory(tx, options, channels), push))
-
-    # Jobs.
-
-    def jobs(self, limit: int) -> list[background.JobSummary]:
-        """Lists the running jobs, and then the latest of the others."""
-        return self._run(lambda tx: background.running_first(tx, limit, self._now()))
-
-    def job(self, number: int) -> background.JobAccount:
-        return self._about_job(lambda tx: background.account(tx, number, self._now()))
-
-    def stop_job(self, number: int) -> bool:
-        """Has the job stopped by whichever engine runs it, or next does. Returns False if it has ended already."""
-        return self._about_job(lambda tx: overseeing.ask_to_stop(tx, background.numbered(tx, number), self._now()))
-
-    def _about_job(self, operation: Callable[[Transaction], T]) -> T:
-        try:
-            return self._run(operation)
-        except NotFound as error:
-            raise SetupError(f"{error} `turnkeeper jobs` lists them.") from None
-
-    # The updates that were set aside.
-
-    def all_set_aside(self) -> list[SetAside]:
-        updates, _ = self._run(partial(aside.latest, limit=accounts.SET_ASIDE_KEPT))
-        return updates
-
-    def set_aside(self, number: int) -> SetAside | None:
-        return self._run(partial(aside.numbered, number=number))
-
-    def replay_set_aside(self, number: int | None) -> int:
-        """Has the engine try that update again, or all if no number is given. Returns how many there are."""
-        return self._run(partial(aside.mark_for_replay, number=number))
-
-    def drop_set_aside(self, number: int | None) -> int:
-        """Deletes that update, or all if no number is given. Returns how many there were."""
-        return self._run(partial(aside.drop, number=number))
-
-    # People.
-
-    def access(self) -> people.Access:
-        return self._run(lambda tx: people.access(tx, self._now()))
-
-    def approve(self, code: str) -> Pairing:
-        """Lets in, as a guest, the person who was given that code."""
-        return self._run(lambda tx: access.approve(tx, code, self._now()))
-
-    def revoke(self, who: str) -> str:
-        """Shuts out the person with that id or pending code, and has their jobs stopped. Returns their name."""
-
-        def revoke(tx: Transaction) -> str:
-            revoked = access.revoke(tx, who, self._now())
-            for job in jobs.running_for(tx, revoked.id) if isinstance(revoked, Person) else ():
-                overseeing.ask_to_stop(tx, job, self._now())
-            return revoked.name
-
-        return self._run(revoke)
-
-    def kept_about(self, channel: str, platform_id: str) -> people.Kept:
-        return self._run(lambda tx: people.kept(tx, people.subject(tx, channel, platform_id)))
-
-    def forget(
-        self, channel: str, platform_id: str, remove_files: Callable[[people.TheirFiles], None]
-    ) -> people.Forgotten:
-        """Ends a person's work, and erases them. `remove_files` clears the workspace, and is called twice."""
-        from turnkeeper.engine.features import forgetting  # no other command should wait for these to load
-        from turnkeeper.store.maintenance import erasure
-
-        who = self._run(lambda tx: people.subject(tx, channel, platform_id))
-        cuts = forgetting.halt(self._store, who, self._now())
-        message_ids, turn_ids = self._run(partial(erasure.rows_in_jobs, who=who))
-        theirs = people.TheirFiles(
-            person_ids=who.people,
-            message_ids=message_ids | {message_id for cut in cuts for message_id in cut.messages},
-            turn_ids=turn_ids | {turn_id for cut in cuts for turn_id in cut.turns},
-            was_posted_by_them=partial(forgetting.was_posted_by, who),
-        )
-        remove_files(theirs)  # before the rows, by which they are found
-        forgetting.erase(self._store, who, cuts, self._now())
-        stayed_silent = self._run(partial(erasure.drop_person, who=who))
-        if self._store.shared:
-            lingering = people.Lingering.IN_POSTGRESQL
-        elif erasure.rewrite_file(self._store.database.connection):
-            lingering = people.Lingering.NOWHERE
-        else:
-            lingering = people.Lingering.IN_SQLITE
-        remove_files(theirs)  # what a tool wrote while its turn was being ended
-        return people.Forgotten(wrote_meanwhile=not stayed_silent, lingering=lingering)

@@ -1,0 +1,28 @@
+"""The way into the engine for the server, the command line and the demo.
+
+Each method is one thing that a caller may ask for. It opens the transaction itself, and returns plain values from
+`views`. So no caller sees a node or a transaction, and none can forget what has to follow a commit.
+
+There are two kinds of process, and the gateway has a form for each:
+
+- `Gateway` is for a process in which the engine runs. Its methods are awaited, and a change wakes the workers at once.
+- `OperatorGateway` is for a command that does one thing and exits, with no channels and no engine. Its methods block,
+  and only change rows. An engine in another process finds those changes at its next sweep.
+"""
+
+from turnkeeper.engine.conversation.options import Measure
+from turnkeeper.engine.gateway.live import Conflict, Exchange, Gateway
+from turnkeeper.engine.gateway.offline import OperatorGateway, ScheduleChange
+from turnkeeper.engine.inbound.histories import KeyReused
+from turnkeeper.engine.views.lookup import NotFound
+
+__all__ = [
+    "Conflict",
+    "Exchange",
+    "Gateway",
+    "KeyReused",
+    "Measure",
+    "NotFound",
+    "OperatorGateway",
+    "ScheduleChange",
+]
