@@ -4,12 +4,13 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from turnkeeper.core.agent import Asker, KeepsFiles
+from turnkeeper.core.agent import Asker
 from turnkeeper.core.commands import Right
 from turnkeeper.core.rows import Message
 from turnkeeper.core.states import Mode
+from turnkeeper.core.turn_agent import TurnAgent
 from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.engine.runtime.node import Lease, Node
+from turnkeeper.engine.runtime.node import Lease
 
 # A handler is given the conversation, the command's message, and the text after the command's name. It runs inside
 # the transaction that settles that message, so it takes effect exactly once. It returns the reply, or "" for none.
@@ -20,8 +21,9 @@ Handler = Callable[[ConversationTx, Message, str], str]
 class Errand:
     """What a slow command works with."""
 
-    node: Node
-    agent: KeepsFiles  # the one that answers its sender here
+    lease: Lease
+    agent: TurnAgent  # the one that answers its sender here
+    missing_agent: str  # what to say if the settings no longer have that agent
     asker: Asker
     argument: str
     in_private: bool  # only its sender will read the reply
@@ -29,9 +31,9 @@ class Errand:
 
 @dataclass(frozen=True)
 class SlowHandler:
-    """Handles a command that works on files or asks a server, which is too slow for a transaction."""
+    """Handles a command that is too slow for a transaction, such as one that works on files or asks a server."""
 
-    run: Callable[[Errand], Awaitable[str]]  # after a crash, it is run again
+    run: Callable[[Errand], Awaitable[str]]  # returns the reply; after a crash, it is run again
     file_name: str  # under which a long reply is sent
     changes_files: bool = False
 
@@ -58,9 +60,6 @@ class ChatCommand:
     sends_text_as: Mode | None = None  # with an argument it is no command, but that text as a message in this mode
     yields_to_acp: bool = False  # an ACP agent's own command of this name is meant, if it has one
     in_help: bool = True
-    # Slow work that the handler needs done first, outside any transaction. It is given the sender's id, and is run
-    # again after a crash. Only a command that is carried out at once can have it.
-    prepare: Callable[[Lease, int], Awaitable[None]] | None = None
 
 
 @dataclass(frozen=True)

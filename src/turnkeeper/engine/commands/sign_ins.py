@@ -12,10 +12,10 @@ from turnkeeper.engine.features import sign_ins
 async def _in_private(act: Callable[[McpSignIns, Errand], Awaitable[str]], errand: Errand) -> str:
     if not errand.in_private:
         return "Sign-ins are handled only in your private chat with me, or with `turnkeeper mcp login`."
-    if errand.node.agents.sign_ins is None:
+    if errand.lease.node.agents.sign_ins is None:
         return "No MCP server is set up. `turnkeeper mcp add` adds one."
     try:
-        return await act(errand.node.agents.sign_ins, errand)
+        return await act(errand.lease.node.agents.sign_ins, errand)
     except SignInError as error:
         return str(error)
 
@@ -29,7 +29,7 @@ async def _sign_in(servers: McpSignIns, errand: Errand) -> str:
 
 
 async def _finish(servers: McpSignIns, errand: Errand) -> str:
-    address = await sign_ins.take_pasted(errand.node, errand.asker.message)
+    address = await sign_ins.take_pasted(errand.lease.node, errand.asker.message)
     try:
         if address is None:
             raise SignInError("I no longer have that address. Paste it again, or send /signin NAME for a new link.")

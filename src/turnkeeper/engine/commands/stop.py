@@ -37,7 +37,13 @@ def _stop(chat: ConversationTx, message: Message, argument: str) -> str:
         return "\n".join(said)
     if chat.rows.turn:
         return "Only the person who asked for this, or an admin, can stop it."
+    if any(_is_earlier_command(other, message) for other in chat.rows.inbox):
+        return "There is no answer to stop. A command that you sent is still being carried out."
     return "Nothing of yours is running or waiting." if chat.rows.inbox else "There is nothing to stop."
+
+
+def _is_earlier_command(message: Message, stop: Message) -> bool:
+    return message.kind is MessageKind.COMMAND and message.sender_id == stop.sender_id and message.number < stop.number
 
 
 def _waiting_results(chat: ConversationTx, stop: Message) -> list[Message]:

@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 
 from turnkeeper.core.record import Usage
-from turnkeeper.core.rows import Message
 from turnkeeper.core.text import dollars
-from turnkeeper.engine.commands.declaration import ChatCommand
+from turnkeeper.engine.commands.declaration import ChatCommand, Errand, SlowHandler
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import usage
-from turnkeeper.engine.runtime.node import Lease
 from turnkeeper.store.queries import spending
 from turnkeeper.store.queries.spending import Total
 
@@ -17,18 +15,20 @@ SESSIONS = 3
 DEAREST = 5  # of the models, of the schedules, and of the jobs
 
 
-async def _fill_in_costs(lease: Lease, person_id: int) -> None:
-    def shown(chat: ConversationTx) -> list[spending.Rows]:
-        sessions = (spending.of_session(session.id) for session in chat.rows.past.latest_sessions(SESSIONS))
-        return [usage.of_days(chat, person_id, DAYS - 1), *sessions]
-
-    await usage.fill_in_costs(lease.node, await lease.transact(shown))
+async def _usage(errand: Errand) -> str:
+    lease, person_id = errand.lease, errand.asker.person
+    await usage.fill_in_costs(lease.node, await lease.transact(_rows_shown, person_id))
+    return await lease.transact(_report, person_id)
 
 
-def _usage(chat: ConversationTx, message: Message, _: str) -> str:
-    assert message.sender_id
-    lines = [*_sessions_and_days(chat, message.sender_id)] or ["No tokens have been used lately."]
-    lines += _breakdown(chat, usage.of_days(chat, message.sender_id, DAYS - 1))
+def _rows_shown(chat: ConversationTx, person_id: int) -> list[spending.Rows]:
+    sessions = (spending.of_session(session.id) for session in chat.rows.past.latest_sessions(SESSIONS))
+    return [usage.of_days(chat, person_id, DAYS - 1), *sessions]
+
+
+def _report(chat: ConversationTx, person_id: int) -> str:
+    lines = [*_sessions_and_days(chat, person_id)] or ["No tokens have been used lately."]
+    lines += _breakdown(chat, usage.of_days(chat, person_id, DAYS - 1))
     token_cap, cost_cap = chat.options.daily_tokens, chat.options.daily_cost
     caps = [f"{token_cap:,} tokens" if token_cap else "", dollars(cost_cap) if cost_cap else ""]
     if any(caps):
@@ -36,7 +36,7 @@ def _usage(chat: ConversationTx, message: Message, _: str) -> str:
     return "\n".join(lines)
 
 
-USAGE = ChatCommand("usage", "Show the tokens used, and their cost", _usage, prepare=_fill_in_costs)
+USAGE = ChatCommand("usage", "Show the tokens used, and their cost", SlowHandler(_usage, "usage.txt"))
 
 
 def _sessions_and_days(chat: ConversationTx, person_id: int) -> Iterator[str]:

@@ -12,7 +12,7 @@ from turnkeeper.core.states import Mode, Phase, State
 from turnkeeper.engine.commands import registry
 from turnkeeper.engine.commands.declaration import Ordering
 from turnkeeper.engine.conversation import turns
-from turnkeeper.engine.turn import prepared_commands
+from turnkeeper.engine.turn import slow_commands
 from turnkeeper.store.queries.conversations import ConversationRows
 
 
@@ -108,7 +108,7 @@ class Ahead:
     def add(self, parts: list[Message]) -> None:
         """Notes a message that stays in the inbox. It blocks others only if it is a command, or is not whole yet."""
         first = parts[0]
-        if prepared_commands.is_one(first):
+        if slow_commands.holds_up_nothing(first):
             return
         if first.kind is MessageKind.COMMAND:
             if self._rows.turn and registry.invoked_by(first).ordering is Ordering.IN_SENDERS_ORDER:
@@ -126,7 +126,7 @@ def waiting(rows: ConversationRows) -> list[tuple[list[Message], Action]]:
     """Returns the waiting messages that nothing is ahead of, in order, each with what it does to the open turn."""
     ahead, found = Ahead(rows), []
     for parts in rows.bundles(State.STORED, State.WAITING):
-        if parts[-1].state is State.STORED and not prepared_commands.is_one(parts[0]):
+        if parts[-1].state is State.STORED:
             break  # `intake` has not come to it, or more parts are on their way
         if parts[0].kind is MessageKind.TEXT and not ahead.blocks(parts[0].sender_id):
             found.append((parts, action_for(rows, parts[0])))

@@ -64,10 +64,12 @@ def _act_on_command(chat: ConversationTx, message: Message, ahead: Ahead) -> boo
         return True
     if invocation.ordering is Ordering.AT_ONCE or not (chat.rows.turn or ahead.blocks(message.sender_id)):
         handler = invocation.command.handler
-        if isinstance(handler, SlowHandler) or invocation.command.prepare:
-            return False  # the loop carries it out, outside this transaction
-        dispatch.apply(chat, message, handler, invocation.argument)
-        return True
+        if not isinstance(handler, SlowHandler):
+            dispatch.apply(chat, message, handler, invocation.argument)
+            return True
+        if is_new:  # `slow_commands` carries it out now, so it gets no mark, and can no longer be turned down
+            chat.rows.move(message, State.WAITING, "")
+        return False
     if is_new:
         if chat.rows.turn:
             name = invocation.command.name

@@ -10,7 +10,8 @@ The loop keeps no state that matters. Each time round, it does three things:
 
 1. It **decides**, in one transaction. `decide` reads the rows, lets new messages take effect, and says which step
    should be running now.
-2. It **makes that so**. It cancels a step that is no longer wanted, and starts a new one as a task.
+2. It **makes that so**. It cancels a step that is no longer wanted, and starts a new one as a task. A slow command
+   gets a task too, so that the loop itself never waits for work.
 3. It **rests**, until a commit rings its bell or a stored time comes.
 
 A step stores what it achieves in transactions of its own, which are in `checkpoints` and `calls`. Each of those first
@@ -35,7 +36,7 @@ from functools import partial
 from turnkeeper.core import limits
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.retry import Park
-from turnkeeper.core.rows import Message, Turn
+from turnkeeper.core.rows import Turn
 from turnkeeper.core.states import Phase, State
 from turnkeeper.core.turn_agent import Acp
 from turnkeeper.engine.conversation import turns
@@ -52,13 +53,11 @@ from turnkeeper.engine.turn import (
     follow_ups,
     intake,
     next_step,
-    prepared_commands,
     slow_commands,
 )
 from turnkeeper.engine.turn.acp.step import RunningAcpStep
 from turnkeeper.engine.turn.builtin_step import RunningBuiltinStep
 from turnkeeper.engine.turn.next_step import Work
-from turnkeeper.engine.turn.slow_commands import SlowTask
 from turnkeeper.engine.turn.step import GONE, RunningStep
 from turnkeeper.plumbing.pools import WORKING_FOR
 
@@ -72,29 +71,24 @@ class Decision:
     step_id: StepId | None  # the step that should be running; any other is cancelled
     new_work: Work | None  # set if that step has yet to be started
     wake_at: float | None  # when to decide again, if no commit comes first
-    slow_task: SlowTask | None  # a slow command, such as /undo, whose time has come
-    to_prepare: Message | None  # a command that has slow work to do first
+    commands: slow_commands.Due
 
 
 async def drive(lease: Lease) -> None:
     """Runs one conversation's turns, and returns when it has nothing left to do."""
     step: RunningStep | None = None
     task: asyncio.Task[None] | None = None
-    preparing: asyncio.Task[None] | None = None  # a command's slow work, which holds up nothing else
+    commands = slow_commands.Running(lease)
     try:
         while not lease.node.stopping.is_set():
             lease.woken = False
-            if preparing and preparing.done():
-                await preparing  # which raises if the conversation has passed to another node
-                preparing = None
+            commands.drop_finished()
             running = step.work.id if step and task and not task.done() else None
-            decision = await faults.transact(lease, partial(decide, running=running), blame_turn=True)
+            deciding = partial(decide, running=running, may_begin_step=commands.in_order is None)
+            decision = await faults.transact(lease, deciding, blame_turn=True)
 
             if step and task and decision.step_id != step.work.id:
                 await _cancel(task)
-            if decision.slow_task:
-                await slow_commands.carry_out(lease, decision.slow_task)
-                continue
             if work := decision.new_work:
                 step = RunningAcpStep(lease, work) if isinstance(work.agent, Acp) else RunningBuiltinStep(lease, work)
                 task = asyncio.create_task(_run(step))
@@ -102,18 +96,16 @@ async def drive(lease: Lease) -> None:
             elif step:
                 step.look_at_inbox()
 
-            if decision.to_prepare and not preparing:
-                preparing = asyncio.create_task(prepared_commands.carry_out(lease, decision.to_prepare))
-                preparing.add_done_callback(lambda _: lease.bell.set())
-            if decision.step_id is None and decision.wake_at is None and not preparing:
+            commands.start(decision.commands)
+            if decision.step_id is None and decision.wake_at is None and not commands.tasks:
                 return
             await lease.rest(decision.wake_at)
-            if step and step.left_nothing and not (lease.woken or preparing):
+            if step and step.left_nothing and not (lease.woken or commands.tasks):
                 return  # the usual end of a turn, which spares one more transaction
-        await _pause_for_shutdown(lease, task)
+        await _pause_for_shutdown(lease, task, commands.in_order)
     finally:
-        if preparing:
-            await _cancel(preparing)
+        for command in commands.tasks:
+            await _cancel(command)
         if step and task:
             await _cancel(task)
             await step.let_go()
@@ -122,8 +114,11 @@ async def drive(lease: Lease) -> None:
 # Deciding. These functions run inside one transaction, and never wait.
 
 
-def decide(chat: ConversationTx, running: StepId | None) -> Decision:
-    """Brings the rows up to date, and returns what should happen next. `running` is the step that the loop has."""
+def decide(chat: ConversationTx, running: StepId | None, *, may_begin_step: bool) -> Decision:
+    """Brings the rows up to date, and returns what should happen next. `running` is the step that the loop has.
+
+    No step may begin while a command such as /undo is at work, though /retry or the clock can open a turn meanwhile.
+    """
     rows = chat.rows
     if turns.under_way(rows) not in (None, running):  # the process that ran it has died
         turns.suspend(chat, crashed=True)
@@ -136,7 +131,7 @@ def decide(chat: ConversationTx, running: StepId | None) -> Decision:
         intake.attend(chat)
 
     new_work = None
-    if rows.turn and rows.turn.phase is Phase.BETWEEN:
+    if may_begin_step and rows.turn and rows.turn.phase is Phase.BETWEEN:
         new_work = next_step.begin(chat, rows.turn)
 
     wake_times = [message.held_until for message in rows.inbox if message.held_until > chat.now]
@@ -145,7 +140,7 @@ def decide(chat: ConversationTx, running: StepId | None) -> Decision:
     if rows.turn and rows.turn.phase is Phase.BACKING_OFF:
         wake_times.append(_back_off(chat))
     wake_at = min(wake_times, default=None)
-    return Decision(turns.under_way(rows), new_work, wake_at, slow_commands.due(chat), prepared_commands.due(chat))
+    return Decision(turns.under_way(rows), new_work, wake_at, slow_commands.due(chat))
 
 
 def _obey_clock_and_limits(chat: ConversationTx) -> bool:
@@ -284,9 +279,11 @@ async def _cancel(task: asyncio.Task[None]) -> None:
         await asyncio.wait([task])
 
 
-async def _pause_for_shutdown(lease: Lease, task: asyncio.Task[None] | None) -> None:
-    """Leaves the turn ready for the next start. A request can be made again, but a tool cannot, so it gets a moment."""
+async def _pause_for_shutdown(
+    lease: Lease, task: asyncio.Task[None] | None, command: asyncio.Task[None] | None
+) -> None:
+    """Leaves the turn ready for the next start. A request can be made again, but other work gets a moment to end."""
     in_tool = await lease.transact(lambda chat: bool(chat.rows.turn and chat.rows.turn.begun))
-    if task and in_tool:
-        await asyncio.wait([task], timeout=limits.SHUTDOWN_S - 1)
+    if at_work := task if in_tool else command:
+        await asyncio.wait([at_work], timeout=limits.SHUTDOWN_S - 1)
     await lease.transact(turns.suspend, crashed=False)

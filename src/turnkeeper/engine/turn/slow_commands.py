@@ -1,17 +1,22 @@
-"""Carries out the commands that are too slow for a transaction, such as /undo. They wait their turn in the inbox."""
+"""Carries out the commands that are too slow for a transaction, such as /undo and /usage.
 
+Such a command runs as a task beside the turn loop, and stays in the inbox until it is done. So /stop, and whatever else
+acts at once, never waits for it. Whether other messages wait is up to its `Ordering`, as for any command.
+"""
+
+import asyncio
 from dataclasses import dataclass
 
 from turnkeeper.core.agent import Asker
 from turnkeeper.core.channel import Chunk, Role
 from turnkeeper.core.commands import reply_topic
 from turnkeeper.core.record import SystemNote
-from turnkeeper.core.rows import DeliveryKind, MessageKind
+from turnkeeper.core.rows import DeliveryKind, Message, MessageKind
 from turnkeeper.core.speakers import speaker
 from turnkeeper.core.states import State
-from turnkeeper.core.turn_agent import Acp, TurnAgent
+from turnkeeper.core.turn_agent import TurnAgent
 from turnkeeper.engine.commands import dispatch, registry
-from turnkeeper.engine.commands.declaration import Errand, SlowHandler
+from turnkeeper.engine.commands.declaration import Errand, Ordering, SlowHandler
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import sign_ins
 from turnkeeper.engine.runtime.node import EXPECTED, Lease
@@ -28,17 +33,33 @@ class SlowTask:
     handler: SlowHandler
     asker: Asker
     agent: TurnAgent
-    refusal: str  # the reply, if there is no agent to carry it out
+    missing_agent: str
     argument: str
     in_private: bool
 
 
-def due(chat: ConversationTx) -> SlowTask | None:
-    """Returns the one that is next in the inbox, if no turn is open."""
-    if chat.rows.turn or not (waiting := chat.rows.bundles(State.STORED, State.WAITING)):
-        return None
-    message = waiting[0][0]
-    if message.kind is not MessageKind.COMMAND or not message.sender_id:
+@dataclass(frozen=True)
+class Due:
+    """The slow commands whose time has come."""
+
+    at_once: SlowTask | None  # a turn may be open
+    in_order: SlowTask | None  # it is next in the inbox, and no turn is open
+
+
+def due(chat: ConversationTx) -> Due:
+    waiting = [parts[0] for parts in chat.rows.bundles(State.STORED, State.WAITING)]
+    at_once = next((message for message in waiting if holds_up_nothing(message)), None)
+    in_order = None if chat.rows.turn else next((one for one in waiting if not holds_up_nothing(one)), None)
+    return Due(_as_task(chat, at_once), _as_task(chat, in_order))
+
+
+def holds_up_nothing(message: Message) -> bool:
+    """Returns whether the message is a command that acts at once. Only a slow one stays in the inbox."""
+    return message.kind is MessageKind.COMMAND and registry.invoked_by(message).ordering is Ordering.AT_ONCE
+
+
+def _as_task(chat: ConversationTx, message: Message | None) -> SlowTask | None:
+    if message is None or message.kind is not MessageKind.COMMAND or not message.sender_id:
         return None
     invocation = registry.invoked_by(message)
     command = invocation.command
@@ -56,20 +77,50 @@ def due(chat: ConversationTx) -> SlowTask | None:
     )
 
 
-async def carry_out(lease: Lease, task: SlowTask) -> None:
+class Running:
+    """A conversation's slow commands that are under way: at most one that acts at once, and one that acts in order."""
+
+    def __init__(self, lease: Lease) -> None:
+        self._lease = lease
+        self.at_once: asyncio.Task[None] | None = None
+        self.in_order: asyncio.Task[None] | None = None
+
+    @property
+    def tasks(self) -> list[asyncio.Task[None]]:
+        return [task for task in (self.at_once, self.in_order) if task]
+
+    def start(self, wanted: Due) -> None:
+        self.at_once = self.at_once or self._begin(wanted.at_once)
+        self.in_order = self.in_order or self._begin(wanted.in_order)
+
+    def drop_finished(self) -> None:
+        """Raises what a task raised. Call it before `due` and never after, or a command could be started twice."""
+        self.at_once, self.in_order = _unless_finished(self.at_once), _unless_finished(self.in_order)
+
+    def _begin(self, wanted: SlowTask | None) -> asyncio.Task[None] | None:
+        if wanted is None:
+            return None
+        task = asyncio.create_task(_carry_out(self._lease, wanted))
+        task.add_done_callback(lambda _: self._lease.bell.set())
+        return task
+
+
+def _unless_finished(task: asyncio.Task[None] | None) -> asyncio.Task[None] | None:
+    if task and task.done():
+        task.result()  # which raises if the conversation has passed to another node
+        return None
+    return task
+
+
+async def _carry_out(lease: Lease, task: SlowTask) -> None:
     WORKING_FOR.set(task.asker.person)
+    errand = Errand(lease, task.agent, task.missing_agent, task.asker, task.argument, task.in_private)
     try:
-        await lease.transact(_finish, task, task.refusal or await _run(lease, task))
+        await lease.transact(_finish, task, await task.handler.run(errand))
     except EXPECTED:
         raise
     except Exception as error:
         await faults.contain(lease, [task.asker.message], error)
-
-
-async def _run(lease: Lease, task: SlowTask) -> str:
-    agents = lease.node.agents
-    agent = await agents.acp() if isinstance(task.agent, Acp) else agents.builtin(task.agent.name)
-    return await task.handler.run(Errand(lease.node, agent, task.asker, task.argument, task.in_private))
 
 
 def _finish(chat: ConversationTx, task: SlowTask, reply: str) -> None:
