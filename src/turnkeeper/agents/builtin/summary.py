@@ -10,7 +10,7 @@ from turnkeeper.agents.transcript import transcript
 from turnkeeper.core.agent import Count
 from turnkeeper.core.context import Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
-from turnkeeper.core.record import Entry
+from turnkeeper.core.record import Entry, Response
 from turnkeeper.core.text import clip
 
 SMALLEST_PIECE = 1000
@@ -43,14 +43,9 @@ async def summarise(models: Models, model: str, prefix: Prefix, length: int, cou
         earlier = f"[Summary of what came before]\n{clip(summary, piece // 2)}\n\n" if summary else ""
         words = max(min(length, piece // 2) // 8 // 2**cuts, 10)
         request = Request(model, _SYSTEM.format(words=words), [earlier + rest[:end]], cache=False)
-        try:
-            response = await models.complete(request, lambda _: None)
-        except Failed as failed:
-            if failed.failure.kind is not Kind.OVERFLOW or piece <= SMALLEST_PIECE:
-                raise
+        if (response := await _ask(models, request, piece, count)) is None:
             piece //= 2
             continue
-        await count(response.usage)
         if response.cut_short:
             cuts += 1
             if cuts > SHORTER_TRIES:
@@ -72,19 +67,26 @@ async def notes(models: Models, model: str, talk: Sequence[Entry], known: Sequen
         end = _end_of_piece(rest, piece)
         noted = "".join(f"\n- {note}" for note in (*known, *found)) or " nothing"
         request = Request(model, f"{_NOTES_SYSTEM}\nNoted already:{noted}", [rest[:end]], cache=False)
-        try:
-            response = await models.complete(request, lambda _: None)
-        except Failed as failed:
-            if failed.failure.kind is not Kind.OVERFLOW or piece <= SMALLEST_PIECE:
-                raise
+        if (response := await _ask(models, request, piece, count)) is None:
             piece //= 2
             continue
-        await count(response.usage)
         text = thinking.visible(response.text, final=True)
         found += _NOTE.findall(text.rpartition("\n")[0] if response.cut_short else text)
         if not (rest := rest[end:]):
             break
     return found
+
+
+async def _ask(models: Models, request: Request, piece: int, count: Count) -> Response | None:
+    """Returns the response, or None if the request was too long and a smaller piece can be tried."""
+    try:
+        response = await models.complete(request, lambda _: None)
+    except Failed as failed:
+        if failed.failure.kind is Kind.OVERFLOW and piece > SMALLEST_PIECE:
+            return None
+        raise
+    await count(response.usage)
+    return response
 
 
 def _end_of_piece(text: str, length: int) -> int:
