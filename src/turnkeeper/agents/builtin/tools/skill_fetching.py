@@ -21,7 +21,7 @@ from turnkeeper.agents.builtin.tools.base import ToolError
 from turnkeeper.core.text import one_line
 
 GIT_S = 120
-REPOSITORY_MB = 500
+REPOSITORY_BYTES = 500 * 2**20
 
 _REMOTE = re.compile(r"(https?|ssh|git|file)://|[\w.-]+@[\w.-]+:")
 _ARCHIVE = re.compile(r"\.(zip|skill|tar|tgz|tar\.(gz|bz2|xz)|md)$", re.IGNORECASE)
@@ -124,7 +124,7 @@ async def _from_git(
 
 async def _git(words: Sequence[str], env: Mapping[str, str], *, apart: bool = False) -> bytes:
     """Returns git's output, or enough of it to show that it is too long. `apart` keeps it from the terminal."""
-    bounded = f'ulimit -f {REPOSITORY_MB * 2048}; exec git "$@"'  # in blocks of 512 bytes
+    bounded = f'ulimit -f {REPOSITORY_BYTES // 512}; exec git "$@"'  # in blocks of 512 bytes
     errors = Path(env["GIT_DIR"], "errors.txt")
     with errors.open("wb") as to_errors:
         process = await asyncio.create_subprocess_exec(
@@ -140,10 +140,17 @@ async def _git(words: Sequence[str], env: Mapping[str, str], *, apart: bool = Fa
         return await process.stdout.readexactly(bundles.TAR_BYTES + 1)
     except asyncio.IncompleteReadError as whole:
         if await process.wait():
-            raise ToolError(f"git failed: {one_line(errors.read_text(errors='replace')[-2000:], 400)}") from None
+            raise ToolError(_why_git_failed(errors)) from None
         return whole.partial
     finally:
         if process.returncode is None:
             with suppress(ProcessLookupError):
                 (os.killpg if apart else os.kill)(process.pid, signal.SIGKILL)
             await process.communicate()
+
+
+def _why_git_failed(errors: Path) -> str:
+    """Git does not say that it was ended for a file's size, but it leaves that file behind."""
+    if any(pack.stat().st_size >= REPOSITORY_BYTES for pack in errors.parent.glob("objects/pack/*")):
+        return f"the repository is larger than {REPOSITORY_BYTES >> 20} MB. Give the skill's folder or a zip file of it"
+    return f"git failed: {one_line(errors.read_text(errors='replace')[-2000:], 400)}"
