@@ -145,6 +145,8 @@ def _has_ended(facts, chat, outage, following):
         return True
     if last.failure in PASSING and last.until - outage[0].at < OUTAGE_S - 2 * BACKOFF_S:
         return False
+    if any(letter == "K" for letter, _ in set(following.open) - set(last.open)):
+        return True  # a result that was waiting takes up parked messages at once, before any mark shows the park
     own = {sent.id for sent in senders}
     receipts = [at for message, state, at in facts.history.receipts if message in own and state == "parked"]
     by = facts.after_delays(chat, following.at, 1)

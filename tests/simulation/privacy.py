@@ -6,6 +6,9 @@ system prompt or an account that an ACP agent is given. The request for a summar
 
 import re
 
+from tests.simulation.history import Sent
+from turnkeeper.core.context import WITHHELD
+
 _TAG = re.compile(r"\b([QANSXY])(\d+)\b(?!…)")  # a tag that was clipped is not known
 _WHAT = {"Q": "message", "A": "answer", "N": "note", "S": "tool result", "X": "tool argument", "Y": "job's result"}
 
@@ -53,6 +56,8 @@ def _may_see_tools(facts, work, maker):
     senders, makers = facts.senders(work), facts.all_served_by(maker)
     if not makers:  # it answered a bare "yes" or "no", whose sender is not known
         return True
+    if not isinstance(maker, Sent) and WITHHELD in maker.text and not all(sent.admin for sent in makers):
+        return makers[0].chat == senders[0].chat  # it may have worked for that result's unknown owner too
     guests = {sent.person for sent in senders if not sent.admin}
     return makers[0].chat == senders[0].chat and guests <= {sent.person for sent in makers}
 
