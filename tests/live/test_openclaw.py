@@ -41,10 +41,10 @@ REMINDER = {
 
 
 def as_forms(api):
-    """The stand-in takes only forms with entities, and OpenClaw sends JSON with HTML."""
+    """The stand-in takes only forms with entities, and OpenClaw sends JSON with HTML. Our forms pass unchanged."""
 
     async def relay(request):
-        given = await request.json() if request.can_read_body else {}
+        given = await (request.json() if request.content_type == "application/json" else request.post())
         form = {name: value if isinstance(value, str) else json.dumps(value) for name, value in given.items()}
         form.pop("parse_mode", None)
         async with ClientSession() as client, client.post(api + request.path, data=form) as reply:
