@@ -5,6 +5,16 @@ import sys
 
 import pytest
 
+NOT_SET_UP = {
+    "genai_prices",
+    "mcp",
+    "turnkeeper.agents.builtin.browser",
+    "turnkeeper.agents.builtin.skills.installing",
+    "turnkeeper.agents.speaking",
+    "turnkeeper.importers",
+    "turnkeeper.server.hooks.bodies",
+}
+
 
 @pytest.mark.parametrize(
     ("module", "unwanted"),
@@ -12,6 +22,7 @@ import pytest
         ("turnkeeper", {"asyncio", "pydantic", "turnkeeper.engine"}),
         ("turnkeeper.cli.main", {"asyncio", "pydantic", "turnkeeper.engine"}),
         ("turnkeeper.ops.pairing", {"starlette", "turnkeeper.agents", "turnkeeper.engine.engine"}),
+        ("turnkeeper.app.serving", NOT_SET_UP),
     ],
 )
 def test_an_import_leaves_out_what_it_does_not_need(module, unwanted):

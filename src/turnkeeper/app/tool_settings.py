@@ -101,6 +101,7 @@ def of_agent(tools: ToolSettings, settings: Settings, name: str) -> ToolSettings
         name=name,
         builtins=tuple(workspaces),
         delegates=table.delegates,
+        others_skills=tuple(instructions(settings, other).skills for other in workspaces if other != name),
         others_workspaces=tuple(path for path in others if not path.is_relative_to(home())),  # that is hidden anyway
         mcp=Servers(servers) if servers else None,
     )

@@ -17,6 +17,7 @@ def install(
     skill: Annotated[list[str] | None, typer.Option(help="Which one, if the source has several.")] = None,
     every: Annotated[bool, typer.Option("--all", help="Install all that the source has.")] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Set aside a skill of the same name.")] = False,
+    keep_keys: Annotated[bool, typer.Option("--keep-keys", help="Let it have the keys granted to its name.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
     agent: Agent = BUILTIN,
 ) -> None:
@@ -24,7 +25,8 @@ def install(
     from turnkeeper.agents.builtin.skills.installing import Choice
     from turnkeeper.ops import skills
 
-    skills.install(source, agent, Choice(skill or (), every, replace), lambda: yes or typer.confirm("Install?"))
+    choice = Choice(skill or (), every, replace, keep_keys)
+    skills.install(source, agent, choice, lambda: yes or typer.confirm("Install?"))
 
 
 @app.command("list")

@@ -111,6 +111,7 @@ class SkillSettings(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     keys: Names = ()
+    agents: Names = (BUILTIN,)  # whose skill of that name gets them
 
     @field_validator("keys")
     @classmethod

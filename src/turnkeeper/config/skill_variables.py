@@ -12,6 +12,7 @@ from dotenv import dotenv_values
 from pydantic import SecretStr
 
 from turnkeeper.config.settings import HERMES_NAMES, PREFIX, Settings, home
+from turnkeeper.core.turn_agent import BUILTIN
 
 # These are no settings, but the gateway's libraries and ACP agents sign in with them.
 _READ_BY_OUR_PARTS = re.compile(
@@ -40,11 +41,22 @@ class SkillVariables:
         self._settings = settings
         self._masked: set[str] = set()
         self.file = folder / ".env"
+        self._agent = BUILTIN if folder == home() else folder.name
 
     def granted(self, skill: str) -> tuple[str, ...]:
-        """Returns the variables that the operator has given this skill under [skills.NAME]."""
-        table = self._settings.turnkeeper_skills.get(skill)
-        return table.keys if table else ()
+        """Returns the variables that the operator has given this skill under [skills.NAME].
+
+        A named agent that the table does not list gets only those that are in its own `.env`.
+        """
+        if not (table := self._settings.turnkeeper_skills.get(skill)):
+            return ()
+        if self._agent in table.agents:
+            return table.keys
+        return () if self._agent == BUILTIN else tuple(name for name in table.keys if _saved(self.file, name))
+
+    def how_to_grant(self, skill: str, name: str) -> str:
+        agents = "" if self._agent == BUILTIN else f' and agents = ["{self._agent}"]'
+        return f'keys = ["{name}"]{agents} under [skills.{skill}] in config.toml'
 
     def values(self, skill: str, declared: Iterable[str]) -> dict[str, str]:
         """Returns the variables that the skill gets, and masks them from now on."""
@@ -72,7 +84,7 @@ class SkillVariables:
 
     def _value(self, name: str) -> str:
         """A named agent has only its own `.env`, so that its skills cannot ask for another agent's keys."""
-        return self._of_gateway(name) if self.file.parent == home() else _saved(self.file, name)
+        return self._of_gateway(name) if self._agent == BUILTIN else _saved(self.file, name)
 
     def _of_gateway(self, name: str) -> str:
         value = os.environ.get(name) or _saved(home() / ".env", name)

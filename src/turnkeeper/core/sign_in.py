@@ -4,14 +4,15 @@ One is the link that an admin opens. Whoever opens it chooses the account that t
 the browser ends, and holds the code that is exchanged for tokens. No model may see either.
 """
 
+import json
 import re
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 RETURN_PATH = "/mcp-sign-in/"  # a digest of the authorization server's name follows
 LINK_S = 1800  # for which a link works; the SDK decides that
 REMOVED = "[sign-in address removed]"
 
-_EITHER = re.compile(r"mcp-sign-in(/|%2F)[0-9a-f]{32}", re.IGNORECASE)  # the link holds the other, encoded
+_EITHER = re.compile(r"mcp-sign-in(\\?/|%2F)[0-9a-f]{32}", re.IGNORECASE)  # the link holds the other, encoded
 _RETURN = re.compile(rf"{RETURN_PATH}[0-9a-f]{{32}}/?\?[\w.~%&=+/:*,;@!$-]{{0,8000}}")
 
 
@@ -50,3 +51,22 @@ def without_addresses(text: str) -> str:
     if not _EITHER.search(text):
         return text
     return re.sub(r"\S+", lambda word: REMOVED if _EITHER.search(word[0]) else word[0], text)
+
+
+def update_without_addresses(update: bytes) -> bytes:
+    """Does the same to a platform's update. One in JSON stays JSON, so that it can still be replayed."""
+    text = update.decode(errors="replace")
+    if not _EITHER.search(text):
+        return update
+    try:
+        return json.dumps(_in_every_string(json.loads(text))).encode()
+    except (ValueError, RecursionError):
+        return without_addresses(text).encode()
+
+
+def _in_every_string(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _in_every_string(one) for name, one in value.items()}
+    if isinstance(value, list):
+        return [_in_every_string(one) for one in value]
+    return without_addresses(value) if isinstance(value, str) else value

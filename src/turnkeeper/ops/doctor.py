@@ -313,9 +313,12 @@ def _instructions(settings: Settings) -> str:
     home.prepare()
     found = instructions(settings)
     faults = found.read(home.workspace(settings)).faults + found.skills.obstacles()
-    shelves = (instructions(settings, agent).skills for agent in named_agents.workspaces(settings))
-    unknown = settings.turnkeeper_skills.keys() - {name for shelf in shelves for name in shelf.scan().skills}
+    shelves = {agent: instructions(settings, agent).skills for agent in named_agents.workspaces(settings)}
+    unknown = settings.turnkeeper_skills.keys() - {name for shelf in shelves.values() for name in shelf.scan().skills}
     faults += (f"There is a table [skills.{name}], but no such skill." for name in sorted(unknown))
+    for name, table in settings.turnkeeper_skills.items():
+        strangers = (agent for agent in table.agents if agent not in shelves)
+        faults += (f"agents under [skills.{name}]: there is no built-in agent {agent}." for agent in strangers)
     if faults:
         raise Caution(" ".join(faults))
     return f"The agent's instructions can be read, with {count(len(found.skills.scan().skills), 'skill')}."

@@ -20,6 +20,7 @@ _OUT_OF_REACH = """This cannot reach:
   backups, exports and logs
   a group's summary and notes, the bot's own words and tool results there, and what others wrote about them
   an ACP agent's own session
+  a sign-in that they made to an MCP server, which is the gateway's until /signout
   files that the agent made outside their guest folder, and other nodes' own workspaces
   the workspace of an agent that is no longer set up, if that lies outside the home folder
   the settings' lists: if one names them, they are still let in"""

@@ -210,3 +210,11 @@ async def test_usage_shows_what_it_reports(world, agent, name, shown):
     await world.start(agent=agent.setting(name=name, usage=usage, cost=0.25))
     await world.exchange(), await world.exchange()
     assert f"Session 1: {shown}; $0.50" in await world.command("/usage")
+
+
+async def test_the_chat_is_told_once_that_gemini_has_not_taken_the_tools(world, agent):
+    await world.start(agent=agent.setting(name="gemini-cli"))
+    await world.exchange()
+    await world.exchange()
+    assert sum("trust that folder" in text for text in world.screen()) == 1
+    assert "If you do not, say so" in agent.briefings[0]

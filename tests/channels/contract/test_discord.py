@@ -139,6 +139,7 @@ async def test_a_missing_intent_ends_the_channel_and_the_check_names_the_traps(s
     findings = await DISCORD.guide.check(settings.load())
     lacking, unseen = findings.warnings
     assert ("Read Message History" in lacking, "channel 5" in unseen, BOT in findings.link) == (True, True, True)
+    assert int(findings.link.partition("permissions=")[2].partition("&")[0]) & 1 << 46  # Send Voice Messages
     stage.platform.flags = 0
     with pytest.raises(Refused, match="Message Content Intent"):
         await DISCORD.guide.check(settings.load())

@@ -104,6 +104,7 @@ async def test_stop_says_which_jobs_still_run_and_stop_all_ends_them(world):
     play(world, [Reply("Never", wait=1000)], [Reply("Never", wait=1000)] * 3)
     for task in ("One", "Two", "Three"):
         await world.command(f"/background {task}")
+    assert (await world.command("/jobs stop")).startswith("Say which job to stop")
     assert await world.command("/jobs stop 2") == "Stopped job 2 (Two)."
     world.ask()
     await world.asks(4)

@@ -155,3 +155,16 @@ async def test_it_is_pruned_with_the_events(world):
     await asyncio.sleep(1)
     pruning.cancel()
     assert world.rows("SELECT id FROM set_aside") == [(2,)]
+
+
+@pytest.mark.parametrize("failing", [TRANSLATION["telegram"], (admission, "admit")])
+async def test_a_pasted_sign_in_address_is_not_kept(world, monkeypatch, failing):
+    await known_to_all(world)
+    with monkeypatch.context() as patch:
+        broken(patch, *failing)
+        world.say(f"Q1 http://127.0.0.1/mcp-sign-in/{'a' * 32}?code=the-code&state=1")
+        await world.settle()
+    ((data,),) = world.rows("SELECT data FROM set_aside")
+    assert b"the-code" not in bytes(data)
+    await world.exchange("/aside replay all")
+    assert "Q1 [sign-in address removed]" in world.model.asks[-1].text("user")

@@ -28,6 +28,11 @@ from turnkeeper.core.steps import AcpStep
 from turnkeeper.core.text import count
 from turnkeeper.core.turn_agent import BUILTIN
 
+_UNTRUSTED_FOLDER = (
+    "Gemini CLI has not taken the gateway's tools, so it cannot set reminders, keep notes or send files. It takes none "
+    "in a folder that it does not trust. Run `gemini` in {folder} and trust that folder, and then send /new."
+)
+
 
 @dataclass(frozen=True)
 class _Reply:
@@ -118,6 +123,10 @@ class AcpAgent(FileKeeper):
             await step.started("its session was restored", **state, current=session.choices.known)
         else:
             await step.started("with a new session", **state, current=session.choices.known, told=0, cost=0)
+            # It connects before it answers session/new. Others do so later, so their absence proves nothing.
+            is_left_out = session.tool_server.names and not session.tool_server.was_reached
+            if is_left_out and session.meter.agent_name == "gemini-cli" and step_input.rights.guest is None:
+                await step.tell(_UNTRUSTED_FOLDER.format(folder=link.folder))
 
     async def _restore(self, session: Session, step_input: StepInput, step: AcpStep) -> bool:
         """Returns whether the agent has its earlier session again."""

@@ -23,7 +23,7 @@ class Briefing:
         self._fault = ""
 
     async def news(self, step_input: StepInput, step: AcpStep, tools: GatewayTools, served: Sequence[str]) -> str:
-        """Returns what the agent has not heard yet, or nothing. `served` names the tools that it has."""
+        """Returns what the agent has not heard yet, or nothing. `served` names the tools that it was offered."""
         parts, fault = await asyncio.to_thread(_parts, step_input, tools, served)
         if fault and fault != self._fault and step_input.rights.guest is None:
             self._fault = fault
@@ -46,8 +46,10 @@ def _parts(step_input: StepInput, tools: GatewayTools, served: Sequence[str]) ->
     """Returns all that the agent should know now, and what is wrong with the persona's file."""
     chat = f"you are talking with people through a chat gateway. {where(step_input)} {_MANNERS}"
     if served:
-        chat += f" Your MCP server {NAME} has the tools {', '.join(served)}."
-        chat += " Prefer them to your own for reminders and notes."
+        # An agent may start its servers only after the prompt, or never, so it must look for itself.
+        chat += f" You were offered the MCP server {NAME}, with the tools {', '.join(served)}."
+        chat += " If you have them, prefer them to your own for reminders and notes."
+        chat += " If you do not, say so when one is needed, and promise no reminder or note."
     if SEND_FILE in served:
         chat += f" A picture in {tools.sending_folder(step_input)} that you link in Markdown is sent too."
     parts = {"chat": f"[Gateway: {chat}]"}

@@ -39,6 +39,7 @@ _AT_HAND = {"anthropic/alwaysLoad": True}  # or Claude Code would have to search
 class ToolServer:
     def __init__(self, process: Process, call: Callable[[Call], Awaitable[Result]]) -> None:
         self.entries: list[Json] = []  # the session's `mcpServers`
+        self.was_reached = False  # the agent has connected
         self._process, self._call = process, call
         self._tools: list[Json] = []
         self._listener: asyncio.Server | None = None
@@ -115,6 +116,7 @@ class ToolServer:
         if not is_its_own or self._process.ended:
             log.warning("A process that %s did not start was refused the gateway's tools.", self._process.name)
             return
+        self.was_reached = True
         server = Server(NAME, instructions=_INSTRUCTIONS, on_list_tools=self._list_tools, on_call_tool=self._call_tool)
         lines = cast(anyio.AsyncFile[str], _Lines(reader, writer))
         async with stdio_server(lines, lines) as (incoming, outgoing):

@@ -57,5 +57,7 @@ async def _ask(api: DiscordApi, settings: DiscordSettings) -> Findings:
     if (left := (await api.get("/gateway/bot"))["session_start_limit"]["remaining"]) < SCARCE:
         fix = "Check that the gateway does not keep restarting, and that no other program uses this bot."
         warnings.append(f"Only {left} connections are left for today. {fix}")
-    link = oauth_url(application["id"], permissions=Permissions(**dict.fromkeys(_PERMISSIONS, True)))
+    # No warning is given about voice messages, since without that permission the audio goes as a file.
+    wanted = Permissions(send_voice_messages=True, **dict.fromkeys(_PERMISSIONS, True))
+    link = oauth_url(application["id"], permissions=wanted)
     return Findings(bot["username"], tuple(warnings), link)

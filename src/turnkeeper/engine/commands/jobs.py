@@ -20,6 +20,8 @@ _HOW = """\
 
 
 def _jobs(chat: ConversationTx, message: Message, argument: str) -> str:
+    if argument.lower() == "stop":
+        return f"Say which job to stop, as in /jobs stop NUMBER.\n\n{overseeing.listing(chat, [message])}"
     found = re.fullmatch(r"(stop\s+)?([0-9]{1,18})", argument, re.IGNORECASE)
     if not found:
         return f"{overseeing.listing(chat, [message])}\n\n{_HOW}"

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from turnkeeper.core import sign_in
 from turnkeeper.core.approval import bare_answer
 from turnkeeper.core.channel import CanReplay, Channel, Incoming, Untranslated
 from turnkeeper.core.rows import SetAside
@@ -32,7 +33,8 @@ class TakenForAnAnswer(Exception):
 
 async def keep(node: Node, channel: Channel, failed: Untranslated) -> None:
     """Stores the update, and returns once that is done, so that the platform may be told that we have it."""
-    failed = replace(failed, cause=node.options.mask(failed.cause))
+    cause = sign_in.without_addresses(node.options.mask(failed.cause))
+    failed = replace(failed, cause=cause, update=sign_in.update_without_addresses(failed.update))
     log.error("An update from %s could not be processed and was set aside: %s", channel.name, failed.cause)
     try:
         await node.commit(partial(_keep_and_tell, node, channel, failed))
@@ -84,7 +86,7 @@ def amend(tx: Transaction, change: Incoming) -> None:
         if change.content.deleted:
             tx.delete(update)
         else:
-            update.data = aside.encode(original)
+            update.data = sign_in.update_without_addresses(aside.encode(original))
 
 
 async def replay(node: Node, channel: Channel, admit: Admit) -> None:

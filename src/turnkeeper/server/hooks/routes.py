@@ -13,7 +13,6 @@ from starlette.routing import Route
 
 from turnkeeper.core.push import Hook, Push, PushRefused, TooMany
 from turnkeeper.engine.gateway import Gateway
-from turnkeeper.server.hooks import bodies, signatures
 from turnkeeper.server.http import Json, Problem
 
 log = logging.getLogger(__name__)
@@ -90,6 +89,8 @@ class Hooks:
         hook = self._hooks.get(request.path_params["name"].removesuffix("/").lower())
         if hook is None:
             raise Problem(404, "There is no such hook. A new one is served from the gateway's next start.", "name")
+        from turnkeeper.server.hooks import bodies, signatures
+
         read = partial(self._arrivals.read, request)
         try:
             delivery = await signatures.verify(hook.secret, request.headers, read, self._gateway.now())

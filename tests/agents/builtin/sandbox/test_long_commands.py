@@ -17,7 +17,9 @@ from turnkeeper.agents.builtin.sandbox import running
 from turnkeeper.agents.builtin.sandbox.warden import family, guarding, measuring
 from turnkeeper.agents.builtin.sandbox.warden.survey import Saved
 from turnkeeper.agents.builtin.tools import registry
+from turnkeeper.agents.builtin.tools.shell import for_check
 from turnkeeper.core.record import Call
+from turnkeeper.core.shell import CommandLine
 
 LEFT = "[It left processes running, and they were ended. To keep one running, set background"
 
@@ -179,3 +181,9 @@ async def test_the_results_lead_the_model_to_a_server_that_it_can_reach(process,
         assert (await serving).failure == ""
     finally:
         await server.command.end()
+
+
+async def test_a_failed_check_gives_its_reader_no_advice_for_the_model(process, mechanism):
+    end = await (await for_check(CommandLine("cat missing"), tools.kit())).wait()
+    assert end.output.endswith("\n[This check has no network, and reaches only the agent's folders]")
+    assert "unconfined" not in end.output

@@ -176,3 +176,11 @@ async def test_the_agent_installs_nothing_from_where_it_may_not_reach(process, t
     for source, cause in refusals.items():
         assert cause in await tools.run(tools.kit(), "shell", command=f"turnkeeper skills install {source}")
     assert "only an admin" in await tools.run(tools.kit(7), "shell", command="turnkeeper skills install tea")
+
+
+def test_a_new_skill_does_not_fall_heir_to_the_keys_of_its_name(process, tmp_path):
+    save(process.folder, {"config.toml": '[skills.tea]\nkeys = ["GROQ_API_KEY"]'})
+    assert "would give it GROQ_API_KEY" in skills("install", source := save(tmp_path / "tea", TEA), "--yes").output
+    assert installed(process.folder) == {}
+    skills("install", source, "--yes", "--keep-keys")
+    assert installed(process.folder) == within("tea", TEA)

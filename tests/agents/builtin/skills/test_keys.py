@@ -108,3 +108,21 @@ async def test_a_script_loads_nothing_that_the_agent_has_put_in_its_way(process,
     (save(kit.workspace.root, {planted: "exit(3)"}) / planted).chmod(0o755)
     assert await tools.run(kit, "shell", command=f"sh {folder}/scripts/brew.sh") == "[No output]"
     assert not (folder / "scripts/__pycache__").exists()
+
+
+async def test_another_agent_gets_neither_a_granted_key_nor_an_inherited_one(process, monkeypatch):
+    monkeypatch.setenv("TEA_KEY", KEY)
+    monkeypatch.setenv("GROQ_API_KEY", "groq-1234567890123456")
+    monkeypatch.setenv("TURNKEEPER_SANDBOX", "off")
+    config = '[agents.work]\nmodel = "openai:main"\n[skills.tea]\nkeys = ["GROQ_API_KEY"]\n'
+    save(process.folder, {"config.toml": config, "agents/work/skills/tea/SKILL.md": page()})
+    tea(process.folder)
+
+    def who_has_it():
+        shelves = {agent: tools.kit(agent=agent).settings.instructions.skills for agent in ("builtin", "work")}
+        return [agent for agent, one in shelves.items() if "GROQ_API_KEY" in one.keys(one.scan().skills["tea"])]
+
+    assert who_has_it() == ["builtin"]
+    assert await tools.run(tools.kit(agent="work"), "shell", command="env | grep -c TEA_; true") == "0\n"
+    save(process.folder, {"config.toml": config + 'agents = ["work"]'})
+    assert who_has_it() == ["work"]

@@ -27,6 +27,7 @@ class Choice:
     names: Sequence[str] = ()
     every: bool = False
     replace: bool = False  # one that has the name of an installed skill takes its place
+    keep_keys: bool = False  # it may have the keys that the settings give to its name
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,11 @@ def plan(bundle: Bundle, choice: Choice, skills: Skills) -> list[Plan]:
             raise ValueError(f"{folder} is in the way, and holds something else")
         if os.path.lexists(folder) and not choice.replace:
             raise ValueError(f"there is a skill {name} already; add --replace to replace it")
+        if (keys := skills.granted(name)) and not choice.keep_keys:
+            raise ValueError(
+                f"[skills.{name}] in config.toml would give it {', '.join(keys)}, and may be meant for another skill "
+                "of that name. To let it have that, install it in a terminal with --keep-keys"
+            )
         plans.append(_plan_one(bundle, found[name], folder))
     if len({*installed, *wanted}) > SKILLS:
         raise ValueError(f"there can be at most {SKILLS} skills")

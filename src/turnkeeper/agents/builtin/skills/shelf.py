@@ -53,6 +53,10 @@ class Skills:
         """Returns the variables that the skill's scripts get."""
         return self._variables.values(skill.name, skill.needs.variables) if self._variables else {}
 
+    def granted(self, name: str) -> tuple[str, ...]:
+        """Returns the variables that the settings give to whichever skill has that name."""
+        return self._variables.granted(name) if self._variables else ()
+
     def obstacle(self, skill: Skill) -> str:
         """Returns a sentence that says what the skill lacks here, or nothing."""
         lacking, keys = list(skill.needs.unmet_by_machine()), self.keys(skill)
@@ -60,7 +64,7 @@ class Skills:
             if self._variables is None:
                 lacking.append(name)
             elif self._variables.is_the_gateways(name) and name not in self._variables.granted(skill.name):
-                how = f'keys = ["{name}"] under [skills.{skill.name}] in config.toml'
+                how = self._variables.how_to_grant(skill.name, name)
                 lacking.append(f"{name} (it is the gateway's own, and is only given by {how})")
             else:
                 lacking.append(f"{name} in {self._variables.file}")

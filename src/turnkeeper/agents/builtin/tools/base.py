@@ -15,6 +15,7 @@ from turnkeeper.agents.builtin.instructions import Instructions
 from turnkeeper.agents.builtin.mcp.server import Servers
 from turnkeeper.agents.builtin.sandbox.approved import KnownChanges
 from turnkeeper.agents.builtin.sandbox.pausing import ConfinedJobs
+from turnkeeper.agents.builtin.skills.shelf import Skills
 from turnkeeper.agents.builtin.tools.provider_search import ProviderSearch
 from turnkeeper.agents.builtin.undo.changes import Changes
 from turnkeeper.agents.builtin.undo.copies import Copies
@@ -57,6 +58,7 @@ class ToolSettings:
     name: str = BUILTIN  # of the built-in agent that has these settings
     builtins: tuple[str, ...] = (BUILTIN,)  # the names of them all
     delegates: tuple[str, ...] = ()  # the others to which it may hand a task unasked
+    others_skills: tuple[Skills, ...] = ()  # whose keys this agent's commands must not inherit
     others_workspaces: tuple[Path, ...] = ()  # which stay hidden even within an allowed folder
     disabled: frozenset[str] = frozenset()
     guest_grants: frozenset[str] = frozenset()

@@ -17,9 +17,6 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from turnkeeper.agents.builtin.browser import reading
-from turnkeeper.agents.builtin.browser.errors import BrowserError
-from turnkeeper.agents.builtin.browser.profiles import Owner
 from turnkeeper.agents.builtin.tools import files
 from turnkeeper.agents.builtin.tools.base import Illustrated, Tool, ToolContext, ToolError, ToolSettings
 from turnkeeper.agents.builtin.tools.output import capped, keep_picture, visible
@@ -36,6 +33,7 @@ from turnkeeper.core.tool_facts import Fetches, Trace
 
 if TYPE_CHECKING:  # they are loaded only if the browser is turned on
     from turnkeeper.agents.builtin.browser.browsers import Browsers
+    from turnkeeper.agents.builtin.browser.profiles import Owner
     from turnkeeper.agents.builtin.browser.window import Element, Window
 
 _WHY_ASKED = "The agent may have made up this address. It could send your data to that site, or to one that it names."
@@ -183,6 +181,9 @@ accept, dismiss: a dialog. screenshot: text "full" for the whole page."""
         return [*lines, f"Click {elements[-1].label}"] if self.ref else lines
 
     async def run(self, context: ToolContext) -> str | Illustrated:
+        from turnkeeper.agents.builtin.browser import reading
+        from turnkeeper.agents.builtin.browser.errors import BrowserError
+
         if self.action == "close":
             await _browsers(context).close_one(_owner(context))
             return "The browser is closed."
@@ -250,6 +251,8 @@ def _browsers(context: ToolContext) -> "Browsers":
 @asynccontextmanager
 async def _window(context: ToolContext, *, start: bool = False) -> AsyncIterator["Window"]:
     """Yields this conversation's browser, and makes its errors the call's."""
+    from turnkeeper.agents.builtin.browser.errors import BrowserError
+
     try:
         async with _browsers(context).use(_owner(context), start=start) as window:
             yield window
@@ -257,7 +260,9 @@ async def _window(context: ToolContext, *, start: bool = False) -> AsyncIterator
         raise ToolError(str(error)) from None
 
 
-def _owner(context: ToolContext) -> Owner:
+def _owner(context: ToolContext) -> "Owner":
+    from turnkeeper.agents.builtin.browser.profiles import Owner
+
     return Owner(context.author.person or 0, context.author.conversation, context.conversation, context.settings.name)
 
 
@@ -281,5 +286,7 @@ def _on_sites(urls: list[str], detail: str) -> Question:
 
 
 def _download_note(answer: str) -> str:
+    from turnkeeper.agents.builtin.browser import reading
+
     began = "- Downloading file" in reading.section(answer, "Events")
     return "[The page began a download, which the browser does not keep. web_fetch can read a file.]\n" if began else ""

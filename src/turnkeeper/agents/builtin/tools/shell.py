@@ -205,7 +205,7 @@ async def for_check(line: CommandLine, context: ToolContext) -> ShellCommand:
         raise ValueError(str(error)) from error
     if how.network and not line.unconfined:
         raise ValueError("it is to be confined, and no command can be confined here; `turnkeeper doctor` says why")
-    return ShellCommand(line.text, how, context)
+    return ShellCommand(line.text, how, context, is_check=True)
 
 
 async def _is_done_in_foreground(command: ShellCommand, context: ToolContext) -> bool:

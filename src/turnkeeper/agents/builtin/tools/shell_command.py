@@ -52,8 +52,9 @@ class Confinement:
 class ShellCommand:
     """The built-in agent's side of `core.shell.Command`."""
 
-    def __init__(self, text: str, how: Confinement, context: ToolContext) -> None:
+    def __init__(self, text: str, how: Confinement, context: ToolContext, *, is_check: bool = False) -> None:
         self._text, self._how = text, how
+        self._is_check = is_check  # of a schedule, whose output a person reads, so it gets no advice for the model
         # It has its own record of changes, since the step's next call may overlap, and it does not keep the step alive.
         self._context = ToolContext(context.settings, context.rights, context.workspace, author=context.author)
         self._context.changes.take_over(context.changes)
@@ -155,12 +156,17 @@ class ShellCommand:
         output, notes = capped(self._run.output(), self._context), []
         if self._run.put_back:
             notes.append(f"[{_put_back(self._run.put_back)}]")
-        if self._run.report.left_children:
-            notes.append(_LEFT_CHILDREN)
-        if failure and self._how.confined and (_BLOCKED.search(output) or _CONNECTS.search(self._text)):
-            notes += _hints(self._context, self._how, self._writable)
-        if failure and (hint := skill_keys.hint(self._text, output, self._how.grant, self._context)):
-            notes.append(hint)
+        was_blocked = failure and self._how.confined and (_BLOCKED.search(output) or _CONNECTS.search(self._text))
+        if self._is_check:
+            if was_blocked and not self._how.network:
+                notes.append("[This check has no network, and reaches only the agent's folders]")
+        else:
+            if self._run.report.left_children:
+                notes.append(_LEFT_CHILDREN)
+            if was_blocked:
+                notes += _hints(self._context, self._how, self._writable)
+            if failure and (hint := skill_keys.hint(self._text, output, self._how.grant, self._context)):
+                notes.append(hint)
         text = "\n".join([output.rstrip(), *notes]).lstrip("\n") if notes else output
         return CommandEnd(text, failure, self._run.digest())
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from turnkeeper.agents.builtin.sandbox import changeable, planning
 from turnkeeper.agents.builtin.skills import scripts
+from turnkeeper.agents.builtin.skills.shelf import Skills
 from turnkeeper.agents.builtin.tools.base import ToolContext
 from turnkeeper.config.skill_variables import is_secret
 from turnkeeper.core import rules
@@ -45,11 +46,17 @@ class Grant:
 
 
 def without_keys(context: ToolContext) -> dict[str, str]:
-    """Returns the environment of an ordinary command. A skill's key is left out even if the gateway inherited it."""
-    skills = context.settings.instructions.skills
-    keys = (key for skill in skills.scan().skills.values() for key in skills.keys(skill).items())
-    secret = {name for name, value in keys if is_secret(name, value)}
-    return {name: value for name, value in context.settings.environment.items() if name not in secret}
+    """Returns the environment of an ordinary command. It lacks the keys of every agent's skills."""
+    settings = context.settings
+    own = {name for name, _ in _secrets(settings.instructions.skills)}
+    others = {key for skills in settings.others_skills for key in _secrets(skills)}
+    return {
+        name: value for name, value in settings.environment.items() if name not in own and (name, value) not in others
+    }
+
+
+def _secrets(skills: Skills) -> list[tuple[str, str]]:
+    return [key for skill in skills.scan().skills.values() for key in skills.keys(skill).items() if is_secret(*key)]
 
 
 def grant(command: str, folder: Path, context: ToolContext, *, network: bool) -> Grant | None:
