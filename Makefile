@@ -19,11 +19,13 @@ test: .venv/.installed-dev browser postgres
 limits: .venv/.installed-dev
 	$(BIN)/pytest -q -m limits tests/limits
 
-lint: .venv/.installed-dev
+lint: .venv/.installed-dev node_modules/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	node_modules/.bin/biome ci --error-on-warnings
+	node_modules/.bin/tsc
 
 # The real agents call home, so they run in a network namespace that has only loopback.
 test-live: .venv/.installed-dev .venv/.installed-live .live/.agents .live/.voice .live/.openclaw .live/.browser browser
@@ -73,6 +75,10 @@ $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q uv
+
+node_modules/.installed: package.json
+	npm install --silent --no-package-lock --no-audit --no-fund
+	@touch $@
 
 .venv/.installed: pyproject.toml | $(BIN)/python
 	$(call install,.)

@@ -4,6 +4,7 @@ import pytest
 from playwright.async_api import async_playwright
 
 from tests.server.page.chromium import launch
+from tests.server.page.visitor import DESKTOP, PHONE
 
 
 @pytest.fixture(scope="session")
@@ -22,3 +23,9 @@ def browser(browser_runner):
         browser_runner.run(browser.close())
     finally:
         browser_runner.run(playwright.stop())
+
+
+@pytest.fixture(params=["desktop", "phone"])
+def size(request):
+    """The options for a tab of each size."""
+    return {"desktop": DESKTOP, "phone": PHONE}[request.param]

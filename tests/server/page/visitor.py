@@ -7,6 +7,8 @@ from playwright.async_api import async_playwright, expect
 from tests.server.page.chromium import launch
 
 PATIENCE_MS = 60_000
+DESKTOP = {"viewport": {"width": 1280, "height": 800}}
+PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}
 
 expect.set_options(timeout=PATIENCE_MS)
 

@@ -1,21 +1,22 @@
 // The entry point. Shows the view that the address names.
 
-import { persist, poll, refreshServer, server, sleep } from "./api.js";
-import { showChat } from "./chat.js";
-import { h } from "./dom.js";
-import { blankChat } from "./keep.js";
-import { drain } from "./outbox.js";
-import { closeDrawer, drawSidebar, menuButton, refreshSidebar } from "./sidebar.js";
-import { toast } from "./widgets.js";
+import { showChat } from "./chat/chat.js";
+import { drain } from "./chat/outbox.js";
+import { persist, poll, refreshServer, server, sleep } from "./shared/api.js";
+import { h } from "./shared/dom.js";
+import { blankChat } from "./shared/keep.js";
+import { toast } from "./shared/widgets.js";
+import { closeDrawer, drawSidebar, menuButton, refreshSidebar } from "./sidebar/sidebar.js";
 
 // A chat opens without waiting for these.
-const LATER = ["./timeline.js", "./overview.js", "./setup.js"];
+const LATER = ["./timeline/timeline.js", "./screens/overview.js", "./settings/setup.js"];
 
+/** @type {[RegExp, (view: ReturnType<typeof openView>, ...parts: string[]) => Promise<void>][]} */
 const ROUTES = [
   [/^#\/chat\/([\w-]{1,64})(\/timeline)?$/, showChat],
-  [/^#\/timeline\/(\d+)$/, async (view, id) => (await import("./timeline.js")).showTimeline(view, id)],
-  [/^#\/overview$/, async (view) => (await import("./overview.js")).showOverview(view)],
-  [/^#\/settings$/, async (view) => (await import("./setup.js")).showSetup(view)],
+  [/^#\/timeline\/(\d+)$/, async (view, id) => (await import("./timeline/timeline.js")).showTimeline(view, id)],
+  [/^#\/overview$/, async (view) => (await import("./screens/overview.js")).showOverview(view)],
+  [/^#\/settings$/, async (view) => (await import("./settings/setup.js")).showSetup(view)],
 ];
 
 let leaving = new AbortController();

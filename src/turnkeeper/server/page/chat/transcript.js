@@ -1,10 +1,10 @@
 // A chat's messages and posts, in order, whatever order their events arrive in.
 
-import { get } from "./api.js";
-import { button, h, update } from "./dom.js";
+import { get } from "../shared/api.js";
+import { button, h, update } from "../shared/dom.js";
+import { orToast } from "../shared/widgets.js";
 import { drawMessage, drawResult } from "./message.js";
 import { drawPost } from "./post.js";
-import { orToast } from "./widgets.js";
 
 const UNSTORED = 2 ** 48; // a place after every event
 const NEAR_PX = 40;

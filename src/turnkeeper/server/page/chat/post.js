@@ -1,8 +1,8 @@
 // What the gateway said: an answer, a notice, the tools' progress or a request for approval.
 
+import { button, h } from "../shared/dom.js";
+import { toast } from "../shared/widgets.js";
 import { fileLabel } from "./attachments.js";
-import { button, h } from "./dom.js";
-import { toast } from "./widgets.js";
 
 const PICTURE = /\.(png|jpe?g|gif|webp)$/i;
 const HUNK = /^@@ -\d.* @@$/m;

@@ -1,12 +1,12 @@
 // Where a message is written.
 
-import { server } from "./api.js";
+import { server } from "../shared/api.js";
+import { h } from "../shared/dom.js";
+import { draftText, keepDraftText } from "../shared/keep.js";
+import { problemLine } from "../shared/widgets.js";
 import { Attachments } from "./attachments.js";
 import { Completion } from "./completion.js";
-import { h } from "./dom.js";
-import { draftText, keepDraftText } from "./keep.js";
 import { send } from "./outbox.js";
-import { problemLine } from "./widgets.js";
 
 const touch = matchMedia("(pointer: coarse)");
 

@@ -1,7 +1,7 @@
 // The line above the composer: what the agent is doing, with Stop, Retry and Jobs.
 
-import { button, h, morph } from "./dom.js";
-import { activity, canRetry, counts, statusTone } from "./words.js";
+import { button, h, morph } from "../shared/dom.js";
+import { activity, canRetry, counts, statusTone } from "../shared/words.js";
 
 export class StatusLine {
   element = h("div", { class: "statusline" });

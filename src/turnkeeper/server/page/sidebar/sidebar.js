@@ -1,10 +1,10 @@
 // The list of web chats and the links to the other views. On a phone it is a drawer.
 
-import { conversations, server } from "./api.js";
-import { button, h, morph } from "./dom.js";
-import { markUsed } from "./keep.js";
-import { iconButton, orToast } from "./widgets.js";
-import { counts, statusTone, titleOf } from "./words.js";
+import { conversations, server } from "../shared/api.js";
+import { button, h, morph } from "../shared/dom.js";
+import { markUsed } from "../shared/keep.js";
+import { iconButton, orToast } from "../shared/widgets.js";
+import { counts, statusTone, titleOf } from "../shared/words.js";
 
 const sidebar = document.getElementById("sidebar");
 let listed = { conversations: [], more: false };
@@ -23,7 +23,9 @@ function setDrawer(open) {
 export const closeDrawer = () => setDrawer(false);
 
 document.getElementById("scrim").onclick = closeDrawer;
-sidebar.onclick = ({ target }) => void (target.closest("a") && closeDrawer());
+sidebar.onclick = ({ target }) => {
+  if (target instanceof Element && target.closest("a")) closeDrawer();
+};
 sidebar.onkeydown = ({ key }) => void (key === "Escape" && closeDrawer());
 matchMedia("(max-width: 760px)").onchange = closeDrawer;
 
@@ -47,7 +49,10 @@ function chatLink(summary) {
 }
 
 export function drawSidebar() {
-  const older = orToast(() => refreshSidebar(pages++));
+  const older = orToast(() => {
+    pages += 1;
+    return refreshSidebar();
+  });
   morph(
     document.getElementById("chats"),
     listed.conversations.map(chatLink),

@@ -1,12 +1,12 @@
 // A conversation's timeline: keeps the picture up to date, and explains the item that is chosen.
 
-import { account, jobAccount } from "./account.js";
-import { get, poll } from "./api.js";
-import { button, h, morph } from "./dom.js";
+import { account, jobAccount } from "../shared/account.js";
+import { get, poll } from "../shared/api.js";
+import { button, h, morph } from "../shared/dom.js";
+import { orToast, problemLine } from "../shared/widgets.js";
+import { clock, duration, moment, titleOf } from "../shared/words.js";
 import { itemsOf, LEGEND } from "./lanes.js";
 import { drawPicture } from "./picture.js";
-import { orToast, problemLine } from "./widgets.js";
-import { clock, duration, moment, titleOf } from "./words.js";
 
 export function showTimeline(view, id) {
   const toChat = h("a", { class: "button", hidden: true }, "Open chat");
@@ -37,8 +37,9 @@ export class Timeline {
   #focused;
 
   /** `identify` resolves with the conversation's id, or with null while there is none. */
-  constructor(identify, signal, described = () => {}) {
-    Object.assign(this, { identify, described });
+  constructor(identify, signal, described = (_conversation, _job) => {}) {
+    this.identify = identify;
+    this.described = described;
     const legend = h(
       "ul",
       { class: "legend", "aria-label": "Legend" },
@@ -100,7 +101,10 @@ export class Timeline {
     const step = (label, pages) =>
       button(
         label,
-        orToast(() => this.#refresh((this.#pages = pages))),
+        orToast(() => {
+          this.#pages = pages;
+          return this.#refresh();
+        }),
         { class: "small", "data-key": label },
       );
     morph(

@@ -40,7 +40,7 @@ export async function persist(request, signal) {
 }
 
 /** Runs `refresh` now, and then at intervals while the tab is in view. A failed request goes to `failed`. */
-export async function poll(refresh, ms, signal, failed = () => {}) {
+export async function poll(refresh, ms, signal, failed = (_error) => {}) {
   for (let first = true; !signal?.aborted; first = false) {
     if (first || !document.hidden) {
       await refresh().catch((error) => (error instanceof Failure ? failed(error) : reportError(error)));

@@ -1,8 +1,8 @@
 // Sends messages in order, each again and again under its one id until the server has stored it.
 // Tabs share the queue and need no lock: each sends only its head, and the server stores an id once.
 
-import { persist, post } from "./api.js";
-import { kept, markUsed, randomId } from "./keep.js";
+import { persist, post } from "../shared/api.js";
+import { kept, markUsed, randomId } from "../shared/keep.js";
 
 /** Emits "change" with an entry whose `state` is "sending", "stored" or "unsent". */
 export const outbox = new EventTarget();
@@ -29,7 +29,9 @@ export function drain() {
 }
 
 async function sendAll() {
-  for (let entry; (entry = (await entries()).find(({ state }) => state === "sending"));) {
+  for (;;) {
+    const entry = (await entries()).find(({ state }) => state === "sending");
+    if (!entry) return;
     try {
       const body = { id: entry.id, text: entry.text, files: await Promise.all(entry.files.map(encode)) };
       await persist(() => post(`/v1/conversations/${entry.chat}/messages`, body));
@@ -47,7 +49,8 @@ function encode(file) {
     const reader = new FileReader();
     reader.onerror = () => reject(new Error(`${file.name} could not be read.`));
     reader.onload = () => {
-      const data = file.size ? reader.result.slice(reader.result.lastIndexOf(",") + 1) : "";
+      const address = String(reader.result);
+      const data = file.size ? address.slice(address.lastIndexOf(",") + 1) : "";
       resolve({ name: file.name, media_type: file.type || "application/octet-stream", data });
     };
     reader.readAsDataURL(file);

@@ -1,9 +1,9 @@
 // Every channel's conversations: those with work in hand or in trouble, their running jobs, and then all of them.
 
-import { conversations, get, poll, post } from "./api.js";
-import { button, h, morph } from "./dom.js";
-import { orToast, problemLine, toast } from "./widgets.js";
-import { activity, canRetry, counts, jobTitle, jobTone, moment, statusTone, titleOf } from "./words.js";
+import { conversations, get, poll, post } from "../shared/api.js";
+import { button, h, morph } from "../shared/dom.js";
+import { orToast, problemLine, toast } from "../shared/widgets.js";
+import { activity, canRetry, counts, jobTitle, jobTone, moment, statusTone, titleOf } from "../shared/words.js";
 
 export function showOverview(view) {
   const [problem, active, jobs, all] = [problemLine(), h("section"), h("section"), h("section")];
@@ -30,7 +30,10 @@ export function showOverview(view) {
       listed.more &&
         button(
           "Older conversations",
-          orToast(() => refresh(pages++)),
+          orToast(() => {
+            pages += 1;
+            return refresh();
+          }),
         ),
     );
   }

@@ -1,8 +1,8 @@
 // The demo's label, switches and stories.
 
-import { poll, post, refreshServer, server } from "./api.js";
-import { button, h, morph } from "./dom.js";
-import { orToast } from "./widgets.js";
+import { poll, post, refreshServer, server } from "../shared/api.js";
+import { button, h, morph } from "../shared/dom.js";
+import { orToast } from "../shared/widgets.js";
 
 export function demoBar(chat, signal) {
   const switches = h("div", { class: "switches", role: "group", "aria-label": "Faults to switch on" });

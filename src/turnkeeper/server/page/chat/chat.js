@@ -1,16 +1,16 @@
 // The chat view: joins a transcript, a status line, a composer and the timeline to one chat's events.
 
-import { get, persist, server } from "./api.js";
+import { get, persist, server } from "../shared/api.js";
+import { button, h } from "../shared/dom.js";
+import { icon, orToast } from "../shared/widgets.js";
+import { titleOf } from "../shared/words.js";
+import { listedChat, refreshSidebar } from "../sidebar/sidebar.js";
 import { Composer } from "./composer.js";
 import { demoBar, stories } from "./demo.js";
-import { button, h } from "./dom.js";
 import { discard, outbox, send, unstored } from "./outbox.js";
-import { listedChat, refreshSidebar } from "./sidebar.js";
 import { StatusLine } from "./status.js";
 import { follow } from "./stream.js";
 import { Transcript } from "./transcript.js";
-import { icon, orToast } from "./widgets.js";
-import { titleOf } from "./words.js";
 
 export async function showChat(view, name, withTimeline) {
   const { signal } = view;
@@ -43,8 +43,11 @@ export async function showChat(view, name, withTimeline) {
   addEventListener("listed", retitle, { signal });
   retitle();
 
-  outbox.addEventListener("change", ({ detail }) => detail.chat === name && transcript.pend(detail), { signal });
-  unstored(name).then((entries) => entries.forEach((entry) => transcript.pend(entry)));
+  const pend = (event) => event.detail.chat === name && transcript.pend(event.detail);
+  outbox.addEventListener("change", pend, { signal });
+  unstored(name).then((entries) => {
+    for (const entry of entries) transcript.pend(entry);
+  });
   const page = await latest;
   id = page.id;
 
@@ -90,7 +93,7 @@ function timelineToggle(chat, split, shown, signal) {
     history.replaceState(null, "", `#/chat/${chat.name}${wanted ? "/timeline" : ""}`);
     if (!open) return;
     const closed = AbortSignal.any([signal, open.signal]);
-    const { Timeline } = await import("./timeline.js");
+    const { Timeline } = await import("../timeline/timeline.js");
     if (!closed.aborted) split.append(new Timeline(chat.id, closed).element);
   }
   const toggle = button(

@@ -1,7 +1,7 @@
 // Offers the commands while the text is a slash and the start of a name.
 
-import { server } from "./api.js";
-import { h, morph } from "./dom.js";
+import { server } from "../shared/api.js";
+import { h, morph } from "../shared/dom.js";
 
 export class Completion {
   element = h("ul", { id: "commands", class: "completion", role: "listbox", "aria-label": "Commands", hidden: true });
@@ -9,7 +9,8 @@ export class Completion {
   #chosen = 0;
 
   constructor(input, write) {
-    Object.assign(this, { input, write });
+    this.input = input;
+    this.write = write;
     input.setAttribute("aria-controls", "commands");
     input.ariaAutoComplete = "list";
     input.onblur = () => this.#offer([]);

@@ -1,6 +1,6 @@
 // A time axis on which long gaps are folded, so that a turn of seconds stays visible in a conversation of days.
 
-import { clock, duration } from "./words.js";
+import { clock, duration } from "../shared/words.js";
 
 const IDLE_S = 3; // a longer gap is folded if nothing was under way
 const STILL_S = 60; // and this one in any case, such as a night's wait for an approval

@@ -1,6 +1,6 @@
 // Sorts a timeline's messages, turns, spans and jobs into lanes, as items of one shape.
 
-import { jobTitle, jobTone, stateLabel, tone } from "./words.js";
+import { jobTitle, jobTone, stateLabel, tone } from "../shared/words.js";
 
 export const LANES = ["Messages", "Answers", "Agent start", "Requests", "Back-offs", "Tools", "Jobs", "Deliveries"];
 
@@ -63,7 +63,7 @@ function messageItem(message) {
 }
 
 function turnItem({ id, model, start, end, ending }) {
-  const state = ending ? stateLabel({ state: ending }) : "running";
+  const state = ending ? stateLabel({ state: ending, joined: false }) : "running";
   return {
     key: `turn:${id}`,
     lane: "Answers",

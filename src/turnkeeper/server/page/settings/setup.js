@@ -1,8 +1,8 @@
 // The guided first run, which is also the settings: a model, then the chat apps.
 
-import { get, persist, post, refreshServer, server, sleep } from "./api.js";
-import { button, h, morph } from "./dom.js";
-import { form, problemLine } from "./widgets.js";
+import { get, persist, post, refreshServer, server, sleep } from "../shared/api.js";
+import { button, h, morph } from "../shared/dom.js";
+import { form, problemLine } from "../shared/widgets.js";
 
 export async function showSetup(view) {
   const first = !server.ready;
@@ -19,7 +19,11 @@ export async function showSetup(view) {
     return answer;
   }
 
-  const bots = h("div", { hidden: first }, setup.platforms.map(({ name }) => botStep(setup, save, name)));
+  const bots = h(
+    "div",
+    { hidden: first },
+    setup.platforms.map(({ name }) => botStep(setup, save, name)),
+  );
   const model = modelStep(setup, save, first, () => (bots.hidden = false));
   view.append(h("div", { class: "sheet setup" }, h("div", { class: "column" }, model, bots)));
 }
@@ -128,7 +132,7 @@ function botStep(setup, save, name) {
   const tokens = Object.keys(fields).map((setting) => [setting, input(setting, { type: "password", required: true })]);
   const outcome = h("div", { role: "status" });
 
-  function report({ bot, warnings = [], link } = {}) {
+  function report({ bot = "", warnings = [], link = "" } = {}) {
     const { code } = setup;
     for (const [, token] of tokens) token.placeholder = platform().set ? "Saved. Paste another to replace it." : "";
     const sends = name === "telegram" && code;
@@ -137,7 +141,12 @@ function botStep(setup, save, name) {
       h("p", {}, `${bot ?? "A bot"} is connected.`),
       warnings.map((warning) => h("p", {}, warning)),
       code && [h("p", {}, "To become its admin, send it this code. It works once."), h("code", {}, code)],
-      link && h("a", { class: "button", href, target: "_blank", rel: "noreferrer" }, `${sends ? "Send" : "Open"} it in ${label}`),
+      link &&
+        h(
+          "a",
+          { class: "button", href, target: "_blank", rel: "noreferrer" },
+          `${sends ? "Send" : "Open"} it in ${label}`,
+        ),
     ];
     morph(outcome, platform().set && h("div", { class: "success" }, said));
   }
@@ -154,7 +163,11 @@ function botStep(setup, save, name) {
     "details",
     { open: name === "telegram" || platform().set },
     h("summary", {}, h("h2", {}, `${label} `, h("span", { class: "faint" }, "optional"))),
-    h("ol", {}, steps.map((step) => h("li", {}, step))),
+    h(
+      "ol",
+      {},
+      steps.map((step) => h("li", {}, step)),
+    ),
     paste && h("textarea", { class: "paste", readonly: true, rows: 6, "aria-label": `${label} manifest` }, paste),
     form(
       { label: "Check and save", busy: "Checking…", action },

@@ -1,7 +1,7 @@
 // Draws a timeline's items as SVG.
 
+import { svg } from "../shared/dom.js";
 import { makeAxis } from "./axis.js";
-import { svg } from "./dom.js";
 import { LANES } from "./lanes.js";
 
 const [HEAD, FOOT, ROW, PADDING, HALF, NAMES, LETTER] = [26, 20, 24, 7, 9, 82, 6.3]; // in pixels

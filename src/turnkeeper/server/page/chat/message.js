@@ -1,11 +1,11 @@
 // A person's message, with its state and what can still be done to it. Also the line that marks a job's end.
 
-import { account, jobAccount } from "./account.js";
-import { call } from "./api.js";
+import { account, jobAccount } from "../shared/account.js";
+import { call } from "../shared/api.js";
+import { button, h } from "../shared/dom.js";
+import { dialog, form, orToast } from "../shared/widgets.js";
+import { moment, stateLabel, tone } from "../shared/words.js";
 import { fileLabel } from "./attachments.js";
-import { button, h } from "./dom.js";
-import { dialog, form, orToast } from "./widgets.js";
-import { moment, stateLabel, tone } from "./words.js";
 
 const PICTURES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 

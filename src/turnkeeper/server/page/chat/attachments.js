@@ -1,10 +1,10 @@
 // The files of the message being written: picked, pasted or dropped.
 
-import { server } from "./api.js";
-import { h, morph } from "./dom.js";
-import { kept } from "./keep.js";
-import { icon, iconButton } from "./widgets.js";
-import { size } from "./words.js";
+import { server } from "../shared/api.js";
+import { h, morph } from "../shared/dom.js";
+import { kept } from "../shared/keep.js";
+import { icon, iconButton } from "../shared/widgets.js";
+import { size } from "../shared/words.js";
 
 export const fileLabel = (file) => [
   icon("file"),
@@ -17,7 +17,8 @@ export class Attachments {
   element = h("div", { class: "files row" });
 
   constructor(chat, complain) {
-    Object.assign(this, { chat, complain });
+    this.chat = chat;
+    this.complain = complain;
     const input = h("input", { type: "file", multiple: true, hidden: true });
     input.onchange = () => {
       this.#add([...input.files]);
