@@ -29,7 +29,7 @@ lint: .venv/.installed-dev node_modules/.installed
 
 # The real agents call home, so they run in a network namespace that has only loopback.
 test-live: .venv/.installed-dev .venv/.installed-live .live/.agents .live/.voice .live/.openclaw .live/.browser browser
-	$(BIN)/pytest -q -s -m live tests/live/test_llama.py tests/live/test_voice.py tests/engine/runtime/test_nodes.py
+	$(BIN)/pytest -q -s -m live tests/live/test_llama.py tests/live/test_voice.py tests/live/test_mcp_sign_in.py tests/engine/runtime/test_nodes.py
 	unshare -rn sh -c 'ip link set lo up && $(BIN)/pytest -q -s -m live tests/live/test_agents.py tests/live/test_hermes.py tests/live/test_openclaw.py'
 	unshare -rn sh -c 'ip link set lo up && $(BIN)/pytest -q -s -m live tests/live/test_browser.py'
 

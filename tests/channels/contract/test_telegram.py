@@ -25,7 +25,8 @@ async def test_each_topic_is_a_conversation_and_gets_its_own_firings(world):
         (call.params["chat_id"], call.params.get("message_thread_id"), call.params["text"])
         for call in world.telegram.called("sendMessage")
     ]
-    assert sorted(sent[1:], key=lambda one: one[2]) == [(-5, 7, "A1"), (-5, None, "A2"), (ME, 7, "A3"), (-5, 7, "A4")]
+    expected = [(-5, 7, "A1"), (-5, None, "A2"), (ME, 7, "A3"), (-5, 7, "Schedule 1:\n\nA4")]
+    assert sorted(sent[1:], key=lambda one: one[2]) == expected
 
 
 async def test_only_the_first_part_of_an_album_needs_the_mention(world):

@@ -180,7 +180,8 @@ async def test_the_agent_installs_nothing_from_where_it_may_not_reach(process, t
 
 def test_a_new_skill_does_not_fall_heir_to_the_keys_of_its_name(process, tmp_path):
     save(process.folder, {"config.toml": '[skills.tea]\nkeys = ["GROQ_API_KEY"]'})
-    assert "would give it GROQ_API_KEY" in skills("install", source := save(tmp_path / "tea", TEA), "--yes").output
+    source = save(tmp_path / "tea", TEA)
+    assert "would give it GROQ_API_KEY" in skills("install", source, "--yes").output
     assert installed(process.folder) == {}
     skills("install", source, "--yes", "--keep-keys")
     assert installed(process.folder) == within("tea", TEA)
