@@ -76,9 +76,10 @@ async def test_it_outlasts_a_restart_and_covers_no_other_person_chat_or_schedule
     await world.command("/schedules run in 1m | Look", chat=-5)
     list_folders(world)
     await asyncio.sleep(90)
-    assert world.screen(-5)[-1].startswith("Request 2 from schedule 1")
-    world.telegram.press(world.telegram.last(-5), 2)
-    await world.settle()
+    for number in (2, 3):
+        assert world.screen(-5)[-1].startswith(f"Request {number} from schedule 1")
+        world.telegram.press(world.telegram.last(-5), 2)
+        await asyncio.sleep(20)
     assert world.model.asks[-1].results[0].startswith("Denied")
     assert [await asks(ME, -5), await asks(ME, -6), await asks(OTHER, -5)] == [False, True, True]
 
