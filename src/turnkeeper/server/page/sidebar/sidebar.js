@@ -5,6 +5,7 @@ import { button, h, morph } from "../shared/dom.js";
 import { markUsed } from "../shared/keep.js";
 import { iconButton, orToast } from "../shared/widgets.js";
 import { counts, statusTone, titleOf } from "../shared/words.js";
+import { drawPages } from "./pages.js";
 
 const sidebar = document.getElementById("sidebar");
 let listed = { conversations: [], more: false };
@@ -58,11 +59,7 @@ export function drawSidebar() {
     listed.conversations.map(chatLink),
     listed.more && h("li", {}, button("Older chats", older, { class: "quiet small" })),
   );
-  morph(
-    document.getElementById("pages"),
-    link("#/overview", "Overview"),
-    !server.demo && link("#/settings", "Settings"),
-  );
+  drawPages();
   const answering = server.agent && server.agent !== "builtin" ? server.agent : server.model;
   morph(document.getElementById("model"), server.demo ? "Demo with a scripted model" : answering);
 }

@@ -1,0 +1,23 @@
+// The links at the foot of the sidebar. The screens share one link, so that the chats keep the room.
+
+import { server } from "../shared/api.js";
+import { h, morph } from "../shared/dom.js";
+
+/** The screens from which the gateway is run, each as its address and its name. */
+export const SCREENS = [["#/overview", "Overview"]];
+
+const isAt = (href) => `${location.hash}/`.startsWith(`${href}/`);
+
+function link(href, text, isCurrent) {
+  const anchor = h("a", { href, "aria-current": isCurrent ? "page" : null }, h("span", { class: "clip" }, text));
+  return h("li", { "data-key": href }, anchor);
+}
+
+export function drawPages() {
+  const onScreen = SCREENS.some(([href]) => isAt(href));
+  morph(
+    document.getElementById("pages"),
+    link("#/overview", "Overview", onScreen),
+    !server.demo && link("#/settings", "Settings", isAt("#/settings")),
+  );
+}
