@@ -12,6 +12,8 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from turnkeeper.core.states import State
 
+WEB = "web"  # the name of the channel whose chats the page shows
+
 
 class Role(StrEnum):
     ADMIN = auto()

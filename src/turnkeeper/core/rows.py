@@ -30,6 +30,13 @@ class Summary(StrEnum):
     NOTES = auto()  # an overflow has forced one already, and only its notes are left to write
 
 
+class Deletion(StrEnum):
+    """How far the deletion of a chat has come."""
+
+    UNDER_WAY = auto()  # it is hidden, its work has been ended, and its rows have yet to be erased
+    DONE = auto()
+
+
 @dataclass(kw_only=True)
 class Conversation(Row):
     """One chat, one thread in it, or one job, with what is going on there and what has been chosen there."""
@@ -54,7 +61,7 @@ class Conversation(Row):
     preview_id: int | None = None  # the delivery that the next text overwrites
     last_message: int = 0
     last_event: int = 0
-    active_at: float = 0  # when its last message was stored
+    active_at: float = 0  # when its last message was stored, or a web chat last had news
     person_id: int | None = None  # whose notes and history it has: a private chat's, or a group's marked as personal
     heard: int = 0  # the last overheard post that it has been given
     effort: Effort | None = None  # None leaves it to the model
@@ -63,10 +70,19 @@ class Conversation(Row):
     summary_for: int | None = None  # the person whose message last called for a summary, and whom that counts against
     belongs_to: str | None = None  # the built-in agent that /agent chose, or a job's; None follows the settings
     voice: bool | None = None  # whether a voice note is answered aloud too; None until /voice has been sent
+    title: str = ""  # of a web chat, once it has been named or a message has given it a good one
+    pinned: bool = False
+    last_news: int = 0  # in a web chat, the number of the last event that is worth a look
+    last_read: int = 0  # the number of the last event that has been seen on the page
+    deletion: Deletion | None = None
 
     @property
     def address(self) -> Address:
         return Address(self.channel, self.account, self.chat, self.thread, self.person)
+
+    @property
+    def is_unread(self) -> bool:
+        return self.last_news > self.last_read
 
 
 @dataclass(kw_only=True)

@@ -17,6 +17,7 @@ from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import revival, sign_ins
 from turnkeeper.engine.features.pushing import storing
 from turnkeeper.engine.features.pushing.chats import Directory, name_of
+from turnkeeper.engine.gateway.chat_list import ChatList
 from turnkeeper.engine.inbound import admission, histories
 from turnkeeper.engine.runtime.node import Node
 from turnkeeper.engine.views import background, fates, feed, files, lists, lookup, timeline
@@ -66,6 +67,7 @@ class Gateway:
         self._node = node
         self._chats = node.options.chats
         self._read = node.store.submit
+        self.chat_list = ChatList(node)
         self.now = node.now
         self.stopping = node.stopping
         self.agent = node.options.agent

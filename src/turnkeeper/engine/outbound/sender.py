@@ -36,7 +36,7 @@ from turnkeeper.core.states import DeliveryState, State
 from turnkeeper.core.text import capitalised, one_line
 from turnkeeper.engine.conversation import alerts, approvals, moved_chats
 from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.engine.features import voice
+from turnkeeper.engine.features import unread, voice
 from turnkeeper.engine.outbound import detours
 from turnkeeper.engine.runtime.node import EXPECTED, Lease
 from turnkeeper.plumbing.pools import FILE_MEMORY
@@ -245,6 +245,7 @@ def _settle(chat: ConversationTx, attempt: _Attempt, outcome: str | SendError, j
             turn_id=delivery.turn_id,
             delivery_id=delivery.id,
         )
+        unread.note_sent(chat.rows, delivery)
         chat.effects.measure("delivery", chat.conversation.channel, chat.now - delivery.queued_at)
         if is_new:
             _remove_preview(chat, delivery)

@@ -9,7 +9,7 @@ from turnkeeper.core.states import State
 from turnkeeper.engine.views import background, status
 from turnkeeper.engine.views.status import Summary
 from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries import accounts, browse
+from turnkeeper.store.queries import accounts, browse, web_chats
 from turnkeeper.store.queries.conversations import ConversationRows
 
 Accounts = Collection[tuple[str, str]]  # each a channel's name and its account
@@ -39,6 +39,19 @@ class Listing:
 
 
 @dataclass(frozen=True)
+class Unread:
+    """A web chat that holds something which nobody has seen, and the latest such post."""
+
+    id: int
+    chat: str
+    title: str
+    news: int  # the number of that post's event, which rises with each
+    at: float
+    text: str
+    asks: bool  # it is a request for approval
+
+
+@dataclass(frozen=True)
 class Backlog:
     waiting: int  # messages that no turn has taken yet
     oldest_s: float  # the age of the oldest of those
@@ -57,6 +70,17 @@ def latest(
 ) -> Listing:
     found = browse.latest(tx, limit + 1, channel, before)
     return Listing(_summaries(tx, found[:limit], now, chats), len(found) > limit, now)
+
+
+def unread(tx: Transaction, limit: int, now: float) -> list[Unread]:
+    """Returns the unread web chats, the latest first."""
+    found = []
+    for chat in web_chats.unread(tx, limit):
+        post = web_chats.last_news(tx, chat)
+        text, asks = (post.chunk.text, bool(post.chunk.buttons)) if post else ("", False)
+        title = status.title(ConversationRows(tx, chat, now))
+        found.append(Unread(chat.id, chat.chat, title, chat.last_news, chat.active_at, text, asks))
+    return found
 
 
 def unfinished_first(tx: Transaction, limit: int, now: float, chats: SettingsByChat) -> list[Summary]:

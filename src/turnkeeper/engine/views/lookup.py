@@ -22,6 +22,13 @@ def conversation(tx: Transaction, conversation_id: int, now: float) -> Conversat
     return ConversationRows(tx, found, now)
 
 
+def chat(tx: Transaction, address: Address, now: float) -> ConversationRows:
+    found = conversations.find(tx, address)
+    if found is None:
+        raise NotFound(f"There is no chat {address.chat}. It may have been deleted.", "name")
+    return ConversationRows(tx, found, now)
+
+
 def mistaken_for(tx: Transaction, address: Address) -> Address | None:
     """Returns the chat whose number or id is the name in that address, unless the address has a conversation."""
     other = None if conversations.find(tx, address) else pushes.with_number_or_id(tx, address.chat)

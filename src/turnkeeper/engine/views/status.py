@@ -62,14 +62,14 @@ def summary(rows: ConversationRows, chats: SettingsByChat) -> Summary:
         channel=conversation.channel,
         chat=conversation.chat,
         thread=conversation.thread,
-        title=_title(rows),
+        title=title(rows),
         messages=conversation.last_message,
         active_at=conversation.active_at,
         status=of(rows, chats),
     )
 
 
-def _title(rows: ConversationRows) -> str:
+def title(rows: ConversationRows) -> str:
     """Returns the start of the first message's text, or else of its files' names."""
     if rows.job:
         return capitalised(rows.job.label)

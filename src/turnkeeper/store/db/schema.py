@@ -7,7 +7,22 @@ from turnkeeper.core.errors import SetupError
 from turnkeeper.store.db import search_index, tables
 
 # Oldest first. They are listed here so that a start with nothing to migrate need not import Alembic.
-REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008", "0009", "0010", "0011", "0012", "0013")
+REVISIONS = (
+    "0001",
+    "0002",
+    "0003",
+    "0004",
+    "0005",
+    "0006",
+    "0007",
+    "0008",
+    "0009",
+    "0010",
+    "0011",
+    "0012",
+    "0013",
+    "0014",
+)
 CURRENT = REVISIONS[-1]
 
 

@@ -28,7 +28,7 @@ from turnkeeper.core.context import View
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.record import Body
 from turnkeeper.core.retry import Retry
-from turnkeeper.core.rows import DeliveryKind, JobKind, LastRun, MessageKind, Summary, When
+from turnkeeper.core.rows import Deletion, DeliveryKind, JobKind, LastRun, MessageKind, Summary, When
 from turnkeeper.core.rules import Rule
 from turnkeeper.core.shell import CommandLine
 from turnkeeper.core.states import DeliveryState, Ending, JobState, Mode, Phase, State
@@ -158,6 +158,14 @@ conversations = _table(
     Column("summary_for", Id),
     Column("belongs_to", Prose),
     Column("voice", Boolean),
+    _added("title", Prose, ""),
+    _added("pinned", Boolean, "0"),
+    _added("last_news", Integer, "0"),
+    _added("last_read", Integer, "0"),
+    Column("deletion", Word(Deletion)),
+    _partial("conversations_pinned", "active_at", where="pinned"),
+    _partial("conversations_unread", "active_at", where="last_news > last_read"),
+    _partial("conversations_to_erase", "deletion", where="deletion = 'under_way'"),
     _partial("conversations_of_people", "person_id", where="person_id IS NOT NULL"),
     Index("conversations_by_activity", "active_at"),
     UniqueConstraint("channel", "account", "chat", "thread", "person"),
@@ -497,3 +505,6 @@ ADDRESS_COLUMNS = [conversations.c[field.name] for field in fields(Address)]
 
 # The condition that a conversation is one in which people talk.
 IS_A_CHAT = conversations.c.job_id.is_(None)
+
+# The condition that a chat has not been deleted.
+IS_KEPT = conversations.c.deletion.is_(None)
