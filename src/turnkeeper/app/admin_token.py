@@ -42,6 +42,11 @@ def published(served: Served) -> Iterator[None]:
                 path.unlink()
 
 
+def is_published() -> bool:
+    """Returns whether a `serve` seems to be running on this home folder. One that was killed leaves its file behind."""
+    return _served() is not None and (home.is_locked("serve") or not home.was_locked("serve"))
+
+
 def stored(tx: Transaction, *, new: bool = False) -> str:
     """Returns the token that holds unless the settings name one. It is made when it is first needed."""
     token = people.token(tx, _NAME)

@@ -78,6 +78,11 @@ class EngineRunner:
             await self._agents.close()
 
 
+def check(settings: Settings) -> None:
+    """Raises `SetupError` for whatever would make a gateway refuse these settings. It starts nothing."""
+    EngineRunner(settings)
+
+
 def check_name(name: str, of_what: str) -> None:
     """Refuses a name that could not be part of a lock file's name."""
     if not re.fullmatch(r"[\w-]{1,40}", name):

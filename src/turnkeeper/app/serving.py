@@ -18,6 +18,7 @@ from pydantic import SecretStr
 from starlette.types import ASGIApp
 
 from turnkeeper.app import admin_token, platforms, retention, storage
+from turnkeeper.app.reloading import LiveSettings
 from turnkeeper.app.running import EngineRunner, OwnAgent
 from turnkeeper.app.settings import load
 from turnkeeper.app.setup import page
@@ -122,7 +123,13 @@ class _Site:
             extras = PageExtras()  # the guided first run would choose a model that is never used
         else:
             admin_code = partial(gateway.first_admin_code, platforms.configured(settings))
-            extras = PageExtras(page.routes(settings, engine.stop, admin_code))
+
+            async def start_again() -> None:
+                asyncio.get_running_loop().call_later(0.05, engine.stop)
+
+            live = LiveSettings()
+            live.prepare = lambda _: start_again
+            extras = PageExtras(page.routes(live, admin_code))
         routes = app.build(gateway, web, api, _guard(settings), self.metrics, extras)
         await app.serve(routes, self.listener, until=gateway.stopping)
 

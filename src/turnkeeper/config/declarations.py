@@ -41,6 +41,7 @@ class About:
     secret_parts: Callable[[str], list[str]] | None = None  # finds the pieces of a secret that are masked alone too
     gateway_only: bool = False  # an MCP server's settings may not ask for it as ${NAME}
     hermes_name: str = ""  # Hermes's variable of the same meaning. Ours wins wherever it is set
+    needs_restart: bool = False  # a running gateway keeps the value that it started with
 
 
 class DeclaredSettings(BaseModel):

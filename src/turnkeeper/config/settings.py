@@ -429,7 +429,9 @@ class Settings(BaseSettings, DeclaredSettings):
     ] = {}
 
     turnkeeper_host: Annotated[
-        str, Field(min_length=1), About(Group.HTTP, "The address on which the web page and the API are served.")
+        str,
+        Field(min_length=1),
+        About(Group.HTTP, "The address on which the web page and the API are served.", needs_restart=True),
     ] = "127.0.0.1"
     turnkeeper_port: Annotated[
         int,
@@ -437,6 +439,7 @@ class Settings(BaseSettings, DeclaredSettings):
         About(
             Group.HTTP,
             "The port on which they are served. 0 picks a free one, and so does the default while it is in use.",
+            needs_restart=True,
         ),
     ] = 8470
     turnkeeper_token: Annotated[
@@ -447,6 +450,7 @@ class Settings(BaseSettings, DeclaredSettings):
             "token` prints it.",
             secret=True,
             gateway_only=True,
+            needs_restart=True,
         ),
     ] = NO_SECRET
     turnkeeper_allowed_hosts: Annotated[
@@ -477,13 +481,16 @@ class Settings(BaseSettings, DeclaredSettings):
             "SQLite file in the home folder.",
             secret=True,
             secret_parts=_passwords_in,
+            needs_restart=True,
         ),
     ] = NO_SECRET
     turnkeeper_node_timeout: Annotated[
         float,
         Field(ge=2, le=3600),
         About(
-            Group.STORAGE, "How many seconds a node may be silent before the others take over its work, from 2 to 3600."
+            Group.STORAGE,
+            "How many seconds a node may be silent before the others take over its work, from 2 to 3600.",
+            needs_restart=True,
         ),
     ] = 15
     turnkeeper_keep_jobs_days: Annotated[

@@ -48,6 +48,11 @@ class Mask:
         # Local servers take placeholders such as "lm-studio" or "anything", which an answer may well contain.
         self._real = [one for one in self._all if one in self._certain or len(one) >= 20 or re.search(r"\d", one)]
 
+    def include(self, other: "Mask") -> None:
+        """Masks all that another mask does, from now on."""
+        self.add(other._certain, certain=True)
+        self.add(other._all)
+
     def renew(self, source: str, secrets: Iterable[str]) -> None:
         """Masks a source's new secrets, and forgets its oldest. Hourly tokens would otherwise slow every preview."""
         earlier, current = self._renewed.get(source, []), list(secrets)

@@ -16,6 +16,7 @@ from tests.support.model import Reply, error
 from tests.support.telegram import TOKEN
 from tests.support.world import KEY
 from turnkeeper.app import settings
+from turnkeeper.app.reloading import LiveSettings
 from turnkeeper.app.setup import page, saving
 from turnkeeper.config.endpoints import endpoints
 from turnkeeper.core.errors import SetupError
@@ -48,11 +49,14 @@ class Guide:
             self.monkeypatch.setenv(name, self.process.env[name])
         self.url = self.process.env["OPENAI_BASE_URL"]
 
-    def _reload(self):
+    def _prepare(self, _settings):
         self.reloads += 1
+        return lambda: asyncio.sleep(0)
 
     async def call(self, path="", **fields):
-        routes = page.routes(settings.load(), self._reload, lambda: asyncio.sleep(0, "CODE"))
+        live = LiveSettings()
+        live.prepare = self._prepare
+        routes = page.routes(live, lambda: asyncio.sleep(0, "CODE"))
         app = Starlette(routes=routes, exception_handlers={Problem: lambda _, problem: refusal(problem)})
         async with httpx2.AsyncClient(transport=httpx2.ASGITransport(app), base_url="http://page") as client:
             response = await client.request("POST" if path else "GET", f"/ui/setup{path}", json=fields)

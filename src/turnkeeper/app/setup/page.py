@@ -5,15 +5,14 @@ from contextlib import contextmanager
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
-from starlette.background import BackgroundTask
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
 from turnkeeper.app import platforms
+from turnkeeper.app.reloading import LiveSettings
 from turnkeeper.app.setup import bots, providers, saving
 from turnkeeper.config.refusal import Refused
-from turnkeeper.config.settings import Settings
 from turnkeeper.core.errors import SetupError
 from turnkeeper.server.http import Json, Problem, body
 
@@ -35,13 +34,9 @@ class _Bot(BaseModel):
     tokens: dict[str, Annotated[str, Field(max_length=ANSWER_CHARS)]]
 
 
-def routes(
-    settings: Settings, reload: Callable[[], None], admin_code: Callable[[], Awaitable[str | None]]
-) -> list[Route]:
-    async def after_saving() -> None:
-        reload()  # it must run on the loop, and Starlette would give a plain function to a thread
-
+def routes(live: LiveSettings, admin_code: Callable[[], Awaitable[str | None]]) -> list[Route]:
     async def show(_: Request) -> Response:
+        settings = live.current
         guides = [
             {
                 "name": name,
@@ -72,13 +67,15 @@ def routes(
         given = await body(request, _Model)
         with _refusals():
             model, reply = await providers.choose(given.provider, given.key or "", given.url or "", given.name)
-        return Json({"model": model, "reply": reply}, background=BackgroundTask(after_saving))
+        await live.reload()
+        return Json({"model": model, "reply": reply})
 
     async def choose_bot(request: Request) -> Response:
         given = await body(request, _Bot)
         with _refusals():
             findings = await bots.choose(bots.GUIDES[given.platform], given.tokens)
-        return Json(findings, background=BackgroundTask(after_saving))
+        await live.reload()
+        return Json(findings)
 
     return [
         Route("/ui/setup", show),
