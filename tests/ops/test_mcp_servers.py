@@ -5,8 +5,8 @@ from typer.testing import CliRunner
 
 from tests.agents.builtin.tools.test_mcp import configure
 from turnkeeper.app import settings
+from turnkeeper.app.extensions import mcp_config_text as config_text
 from turnkeeper.cli.main import app
-from turnkeeper.ops.mcp import config_text
 
 KEY = "k3y-'#$ 0123"
 CONFIG = """\
