@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, SecretStr, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
 
 from turnkeeper.core.push import CHAT_NAME, ME, Hook
 
@@ -39,12 +39,16 @@ class HookSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
-    secret: Annotated[SecretStr, AfterValidator(_long_enough)]
-    chat: Annotated[str, BeforeValidator(_chat_or_me)]
-    prompt: str = ""
-    template: str = ""
-    person: ChatName = ""
-    agent: str = ""
+    secret: Annotated[SecretStr, AfterValidator(_long_enough)] = Field(
+        description=f"What the sender proves itself with. It has at least {SECRET_CHARS} characters."
+    )
+    chat: Annotated[str, BeforeValidator(_chat_or_me)] = Field(
+        description="Where it pushes to: me, or a chat such as telegram:1001."
+    )
+    prompt: str = Field("", description="The task that the agent is given with each delivery.")
+    template: str = Field("", description="Or else the text to send, with no model. With neither, the body is sent.")
+    person: ChatName = Field("", description="Whom the runs are for, such as telegram:1001.")
+    agent: str = Field("", description="The agent that does the runs, if not the chat's.")
 
     @model_validator(mode="after")
     def _does_one_thing(self) -> Self:

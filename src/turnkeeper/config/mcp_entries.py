@@ -20,6 +20,7 @@ from pydantic import (
     model_validator,
 )
 
+from turnkeeper.config.drafts import or_draft
 from turnkeeper.core.errors import SetupError
 
 FILE = "mcp.json"
@@ -136,7 +137,7 @@ def in_file(home: Path) -> dict[str, Any]:
 
 def checked(given: Mapping[str, Any], home: Path, gateway_only: tuple[str, ...]) -> Entry:
     """Returns a server's settings with their variables filled in. Raises `ValueError` with the cause."""
-    variables = {**dotenv_values(home / ".env", encoding="utf-8-sig"), **os.environ}
+    variables = {**dotenv_values(or_draft(home / ".env"), encoding="utf-8-sig"), **os.environ}
     known = {key: given[key] for key in (*Entry.model_fields, "serverUrl", "httpUrl") if given.get(key) is not None}
     try:
         return Entry.model_validate(_expanded(known, variables, gateway_only))

@@ -22,7 +22,9 @@ from pydantic_settings import (
 
 from turnkeeper.config import mcp_entries
 from turnkeeper.config.declarations import NO_SECRET, About, DeclaredSettings, Group
+from turnkeeper.config.drafts import or_draft
 from turnkeeper.config.hooks import ChatName, Hooks
+from turnkeeper.config.refusal import WrongValue
 from turnkeeper.config.values import (
     DatabaseUrl,
     Key,
@@ -53,10 +55,12 @@ class EndpointSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    api: Literal["openai", "responses", "anthropic"] | None = None
-    base_url: Url | None = None
-    api_key: Key | None = None
-    options: dict[str, Any] = {}
+    base_url: Url | None = Field(None, description="Its address, which usually ends in /v1.")
+    api_key: Key | None = Field(None, description="Its key, if it needs one.")
+    api: Literal["openai", "responses", "anthropic"] | None = Field(
+        None, description="What it speaks. openai is Chat Completions, which a server of your own is taken to speak."
+    )
+    options: dict[str, Any] = Field({}, description="Fields that are added to every request, such as temperature.")
 
 
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -67,10 +71,10 @@ class PriceSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    input: Dollars
-    output: Dollars
-    cache_read: Dollars | None = None  # None is as for other input
-    cache_write: Dollars | None = None
+    input: Dollars = Field(description="The price of the tokens that it is sent.")
+    output: Dollars = Field(description="The price of the tokens that it writes.")
+    cache_read: Dollars | None = Field(None, description="The price of cached input, if it is not that of input.")
+    cache_write: Dollars | None = Field(None, description="The price of caching input, if it is not that of input.")
 
 
 class AgentSettings(BaseModel):
@@ -78,21 +82,21 @@ class AgentSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    # Of an ACP agent.
-    command: str | tuple[str, ...] = ""
-    folder: Path | None = None
-    env: dict[str, str] = {}
-    keys: Names = ()
-
     # Of a named agent, which is a built-in one.
-    model: str = ""
-    fallback_models: Names = ()
-    persona: str = ""
-    workspace: Path | None = None
-    folders: Paths = ()
-    tools: Names | None = None  # None is all of them
-    mcp: Names = ()
-    delegates: Names = ()
+    model: str = Field("", description="Its model, if that is not the gateway's.")
+    fallback_models: Names = Field((), description="The models to try, in order, when that one fails.")
+    persona: str = Field("", description="How it should behave. Without it, its own SOUL.md says that.")
+    workspace: Path | None = Field(None, description="The full path of its folder. Without it, one is made.")
+    folders: Paths = Field((), description="More folders in which it may work for an admin.")
+    tools: Names | None = Field(None, description="The only tools that it gets. Without it, it gets all.")
+    mcp: Names = Field((), description="The names of its MCP servers.")
+    delegates: Names = Field((), description="The built-in agents to which it may hand a task without asking.")
+
+    # Of an ACP agent.
+    command: str | tuple[str, ...] = Field("", description="The command that starts an ACP agent.")
+    folder: Path | None = Field(None, description="Where an ACP agent works until /cwd.")
+    env: dict[str, str] = Field({}, description="More variables for an ACP agent.")
+    keys: Names = Field((), description="Which of the gateway's provider keys and addresses an ACP agent gets.")
 
     @property
     def acp_keys(self) -> list[str]:
@@ -110,8 +114,8 @@ class SkillSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    keys: Names = ()
-    agents: Names = (BUILTIN,)  # whose skill of that name gets them
+    keys: Names = Field((), description="The names of the variables that the skill gets.")
+    agents: Names = Field((BUILTIN,), description="The agents whose skill of that name gets them.")
 
     @field_validator("keys")
     @classmethod
@@ -127,14 +131,14 @@ class ChatSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    agent: str | None = None
-    model: str | None = None
-    mode: Annotated[Mode, Lower] | None = None
-    persona: str | None = None
-    free_response: bool | None = None
-    per_person: bool | None = None
-    open: bool | None = None
-    users: Names | None = None
+    agent: str | None = Field(None, description="The agent that answers there.")
+    model: str | None = Field(None, description="The model that answers there.")
+    mode: Annotated[Mode, Lower] | None = Field(None, description="What a message does while the agent is working.")
+    persona: str | None = Field(None, description="How the agent should behave there.")
+    free_response: bool | None = Field(None, description="Whether the bot answers without a mention.")
+    per_person: bool | None = Field(None, description="Whether each person has a conversation of their own.")
+    open: bool | None = Field(None, description="Whether anyone who writes there is a guest, in that chat only.")
+    users: Names | None = Field(None, description="The only people who are answered in that group.")
 
 
 def _passwords_in(database_url: str) -> list[str]:
@@ -598,14 +602,14 @@ def expand(path: Path, setting: str) -> Path:
 def read(known: type[Settings]) -> Settings:
     dotenv = home() / ".env"
     try:
-        if dotenv.exists():
+        if or_draft(dotenv).exists():
             _check_dotenv(dotenv, known)
-        return known(_env_file=dotenv)
+        return known(_env_file=or_draft(dotenv))
     except ValidationError as error:
         fault = error.errors()[0]  # its input is never shown, since that may be a key
-        name = "__".join(part for part in fault["loc"] if isinstance(part, str)).upper()
+        path = tuple(part for part in fault["loc"] if isinstance(part, str))
         cause = fault["msg"].removeprefix("Value error, ")
-        raise SetupError(f"{name} is wrong: {cause}. Correct it in the environment or in {home()}.") from None
+        raise WrongValue(path, cause, f"Correct it in the environment or in {home()}.") from None
     except SettingsError:
         raise SetupError("TURNKEEPER_ENDPOINTS, _AGENTS or _HOOKS is not JSON. Use config.toml for them.") from None
     except (OSError, UnicodeError) as error:
@@ -614,7 +618,7 @@ def read(known: type[Settings]) -> Settings:
 
 def _check_dotenv(path: Path, known: type[Settings]) -> None:
     """Refuses a malformed line or a misspelt name, which the reader would skip. Other programs' names may stay."""
-    for line in parse_stream(StringIO(path.read_text(encoding="utf-8-sig"))):
+    for line in parse_stream(StringIO(or_draft(path).read_text(encoding="utf-8-sig"))):
         name = (line.key or "").lower().partition("__")[0]
         if line.error or (line.key and line.value is None):
             raise SetupError(f"Cannot read {path}, line {line.original.line}. Write it as NAME=value.")
@@ -625,7 +629,7 @@ def _check_dotenv(path: Path, known: type[Settings]) -> None:
 def _read_toml(path: Path, known: type[Settings]) -> dict[str, Any]:
     """Returns its values by the settings' names. A key is in either case, and may leave TURNKEEPER_ off."""
     try:
-        found = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
+        found = tomllib.loads(or_draft(path).read_text(encoding="utf-8-sig")) if or_draft(path).exists() else {}
     except (OSError, ValueError) as error:
         raise SetupError(f"Cannot read {path}: {error}. Correct it, and save it as UTF-8.") from None
     values = {}
