@@ -13,7 +13,7 @@ const LATER = ["./timeline/timeline.js", "./screens/overview.js", "./settings/se
 
 /** @type {[RegExp, (view: ReturnType<typeof openView>, ...parts: string[]) => Promise<void>][]} */
 const ROUTES = [
-  [/^#\/chat\/([\w-]{1,64})(\/timeline)?$/, showChat],
+  [/^#\/chat\/([\w-]{1,64})(?:(\/timeline)|\/message\/(\d+))?$/, showChat],
   [/^#\/timeline\/(\d+)$/, async (view, id) => (await import("./timeline/timeline.js")).showTimeline(view, id)],
   [/^#\/overview$/, async (view) => (await import("./screens/overview.js")).showOverview(view)],
   [/^#\/settings$/, async (view) => (await import("./settings/setup.js")).showSetup(view)],

@@ -12,7 +12,8 @@ import { StatusLine } from "./status.js";
 import { follow } from "./stream.js";
 import { Transcript } from "./transcript.js";
 
-export async function showChat(view, name, withTimeline) {
+/** `atMessage` is the number of a message to open the chat at, as in #/chat/NAME/message/12. */
+export async function showChat(view, name, withTimeline, atMessage) {
   const { signal } = view;
   const latest = persist(() => get(`/ui/chats/${name}`), signal); // on its way while the view is built
   let id = null;
@@ -72,6 +73,7 @@ export async function showChat(view, name, withTimeline) {
   transcript.addPage(page);
   retitle();
   follow(name, page.cursor, on, signal);
+  if (atMessage) await transcript.reveal(Number(atMessage), signal);
 }
 
 const relist = () => refreshSidebar().catch(() => {}); // its next poll makes up for a failure

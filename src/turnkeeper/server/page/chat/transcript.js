@@ -2,7 +2,7 @@
 
 import { get } from "../shared/api.js";
 import { button, h, update } from "../shared/dom.js";
-import { orToast } from "../shared/widgets.js";
+import { orToast, toast } from "../shared/widgets.js";
 import { drawMessage, drawResult } from "./message.js";
 import { drawPost } from "./post.js";
 
@@ -82,6 +82,22 @@ export class Transcript {
     for (const item of this.#items.values()) if (item.data.partial) this.#draw(item);
   }
 
+  /** Scrolls to the message with that number and marks it, after loading as many earlier pages as that takes. */
+  async reveal(number, signal) {
+    const shown = () => [...this.#items.values()].filter(({ type, element }) => type === "message" && element);
+    while (!this.#earlier.hidden && !shown().some(({ data }) => data.number <= number)) {
+      await this.#loadEarlier();
+      if (signal.aborted) return;
+    }
+    const item = shown().find(({ data }) => data.number === number);
+    if (!item) return toast("That message is not in this chat.");
+    item.sought = true;
+    this.#draw(item);
+    this.#following = false;
+    item.element.scrollIntoView({ block: "start" });
+    this.#scrolled();
+  }
+
   /** Returns the first words on show. */
   opening() {
     return this.#log.querySelector(".bubble")?.textContent.slice(0, 60);
@@ -112,6 +128,7 @@ export class Transcript {
     if (item.place === Infinity) return; // it is on a page that has not been loaded
     if (item.data.kind === "removal") return item.element?.remove();
     const fresh = this.#elementFor(item);
+    if (item.sought) fresh.classList.add("sought");
     item.element = item.element ? update(item.element, fresh) : fresh;
     if (this.#places.get(item.element) !== item.place) this.#insert(item);
     this.welcome.hidden = true;
