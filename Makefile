@@ -4,7 +4,7 @@ BIN := .venv/bin
 install = $(BIN)/uv pip install -q --python .venv -e $(1) || $(BIN)/pip install -q -e $(1)
 apt := apt-get install -qq -y --no-install-recommends
 
-.PHONY: run demo test limits lint bench test-live browser postgres screenshots simulate planted chaos
+.PHONY: run demo test test-slow limits lint bench test-live browser postgres screenshots simulate planted chaos
 
 run: .venv/.installed
 	@$(BIN)/turnkeeper serve
@@ -14,7 +14,10 @@ demo: .venv/.installed
 
 # uv installs no bytecode, so unless it may be written, every worker compiles every library again.
 test: .venv/.installed-dev browser postgres
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 4
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 3 --slow=skip
+
+test-slow: .venv/.installed-dev browser postgres
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 4 --slow=only
 
 limits: .venv/.installed-dev
 	$(BIN)/pytest -q -m limits tests/limits

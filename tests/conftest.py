@@ -55,12 +55,14 @@ def costly_need(item):
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """Gives the tests that share a costly need to one worker, and orders all of them.
 
     Long tests and groups start first, so that the run ends on short ones. Tests on real time mostly wait, so they are
     spread among those that compute.
     """
+    if choice := config.getoption("slow"):
+        items[:] = [item for item in items if bool(item.get_closest_marker("slow")) == (choice == "only")]
     for item in items:
         need = costly_need(item)
         if need and not item.get_closest_marker("xdist_group") and not item.config.getoption("postgres"):
@@ -167,10 +169,12 @@ def pytest_generate_tests(metafunc):
         if metafunc.config.getoption("postgres"):
             metafunc.parametrize("kind_of_store", ["postgres"], indirect=True)
         elif metafunc.definition.get_closest_marker("both_databases"):
-            metafunc.parametrize("kind_of_store", ["sqlite", "postgres"], indirect=True)
+            stores = ["sqlite", pytest.param("postgres", marks=pytest.mark.slow)]
+            metafunc.parametrize("kind_of_store", stores, indirect=True)
 
 
 def pytest_addoption(parser):
+    parser.addoption("--slow", choices=("skip", "only"), help="leave out the tests marked slow, or all the others")
     parser.addoption("--postgres", action="store_true", help="run every test of a world on PostgreSQL")
 
 

@@ -109,6 +109,7 @@ async def test_a_prompt_stays_open_for_its_job_and_a_cancel_stops_both(process):
     await editor.quit()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("end", ["stdin", "stdout"])
 async def test_a_file_in_place_of_a_pipe_is_refused_in_one_line(process, tmp_path, end):
     process.forked = False

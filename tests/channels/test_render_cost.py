@@ -47,6 +47,7 @@ def counting_calls(function, *arguments, **more):
         sys.settrace(before)
 
 
+@pytest.mark.slow
 @on_each_platform
 @pytest.mark.parametrize("kind", COSTLY)
 def test_costly_markdown_takes_little_work_and_few_posts_and_loses_nothing(platform, kind):

@@ -28,6 +28,7 @@ def assert_one_line(result, cause):
     assert re.fullmatch(f"(Open http.*\n)?turnkeeper: .*{cause}.*\n", output), output
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 async def test_a_turn_goes_on_after_a_signal(process, number):
     process.model.play(Reply(calls=[write("a")]), Reply("Never", wait=1000))

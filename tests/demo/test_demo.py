@@ -7,6 +7,7 @@ import pytest
 pytestmark = [pytest.mark.long, pytest.mark.xdist_group("forks")]  # one worker, so one fork server
 
 
+@pytest.mark.slow
 async def test_the_demo_needs_no_key_survives_its_crashes_and_leaves_nothing(process, tmp_path):
     child = await process.serve("demo", TMPDIR=str(tmp_path))
     _, token = await process.run(

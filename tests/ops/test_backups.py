@@ -95,6 +95,7 @@ async def test_jobs_results_and_posts_go_on_once_after_a_restore_into_the_other_
     assert results == [(job, "answered") for job in (1, 2, 3)]
 
 
+@pytest.mark.slow
 @pytest.mark.sqlite
 async def test_pending_work_goes_on_after_a_move_and_backups_between_both_databases(world, postgres_server, file):
     await world.start(busy_mode="queue", TELEGRAM_ALLOWED_USERS=f"{ME},{OTHER},{THIRD}")
@@ -251,6 +252,7 @@ def test_what_is_there_is_kept_unless_replaced_and_then_set_aside(small, file):
     assert [path.read_text() for path in small.rglob("turnkeeper-replaced-*/*")] == ["later" * 200] * 3
 
 
+@pytest.mark.slow
 def test_a_copy_that_differs_is_not_committed(small, file, postgres_server, monkeypatch):
     @contextmanager
     def changing_names():

@@ -73,6 +73,7 @@ async def test_a_job_that_is_stopped_while_the_gateway_is_down_takes_no_further_
     assert "Job 1 (Look) was stopped from the command line." in last_of_parent(world).text()
 
 
+@pytest.mark.slow
 @pytest.mark.long
 @pytest.mark.xdist_group("forks")
 async def test_a_piped_chat_waits_for_results_and_names_a_server_that_another_process_then_stops(process):

@@ -62,6 +62,7 @@ async def test_a_token_from_the_settings(process):
     assert await signs_in(await printed(process, "open"))
 
 
+@pytest.mark.slow
 @forks
 async def test_a_link_works_once_among_all_nodes(process, postgres_url):
     nodes = Nodes(process, postgres_url, TELEGRAM_BOT_TOKEN="")

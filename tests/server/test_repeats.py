@@ -45,6 +45,7 @@ async def test_after_a_crash_the_tool_runs_once(world, complete, later_s):
     assert world.rows("SELECT count(*) FROM conversations") == [(1,)]
 
 
+@pytest.mark.slow
 async def test_a_crash_at_any_commit_of_the_turn_runs_the_tool_once(world):
     await world.start(http=True)
     await world.settle()

@@ -26,6 +26,7 @@ def test_a_fixed_set_of_seeds_breaks_no_promise():
     assert any(outcome.reached["jobs: told"] for outcome in outcomes.values())
 
 
+@pytest.mark.slow
 def test_a_seed_replays_exactly_in_another_process():
     seed = max(range(4), key=lambda seed: len(run(seed).history.faults))
     command = [sys.executable, "-m", "tests.simulation", "1", "--first", str(seed)]
@@ -33,6 +34,7 @@ def test_a_seed_replays_exactly_in_another_process():
     assert replay.stdout.startswith(story.tell(run(seed)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", [pytest.param(name, marks=[] if at < 2 else pytest.mark.planted) for at, name in enumerate(PLANTS)]
 )
@@ -64,6 +66,7 @@ def kept(play, seeds=6, **setting):
     return outcomes
 
 
+@pytest.mark.slow
 def test_an_agents_answer_that_an_interrupt_overtakes_is_not_delivered_beside_the_next():
     async def play(people, gateway):
         gateway.platform.hooked, gateway.machine.tools = False, 0

@@ -7,6 +7,7 @@ pytestmark = [pytest.mark.long, pytest.mark.xdist_group("forks")]  # one worker,
 BEFORE, ANSWERING, STEERING, ASKING = USERS = range(2000, 2004)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("victim", ["gateway", "agent"])
 async def test_no_message_is_lost_none_is_silently_repeated_and_no_process_is_left(process, agent, victim):
     def configure(**slow):

@@ -206,6 +206,7 @@ BROKEN = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("broken", "cause", "tries"), BROKEN)
 async def test_a_broken_agent_gets_bounded_tries_and_the_message_is_kept(world, agent, broken, cause, tries):
     await world.start(agent=f"acp:{broken}" if isinstance(broken, str) else agent.setting(**broken), sweep_s=10)
@@ -217,6 +218,7 @@ async def test_a_broken_agent_gets_bounded_tries_and_the_message_is_kept(world, 
     await world.answered_once_in_order()
 
 
+@pytest.mark.slow
 @pytest.mark.real_time
 async def test_an_agent_that_keeps_dying_mid_turn(world, agent):
     await world.start(agent=agent.setting())

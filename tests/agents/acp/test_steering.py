@@ -9,6 +9,7 @@ from tests.support.telegram import ME, OTHER
 STEERS = ("_session/steering", "_lazurio/steer")
 
 
+@pytest.mark.slow
 async def test_the_reported_timeline_with_a_follow_up_at_each_moment(world, agent, dialect):
     """The agent takes 5 s to create the session, refuses steers for 1 s and works for 9 s. Each moment has a chat."""
     script = agent.setting(dialect=dialect, boot_s=1.2, create_s=5, refuse_s=1, turn_s=9)

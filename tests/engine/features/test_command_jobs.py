@@ -165,6 +165,7 @@ async def test_an_idle_job_commits_nothing(world):
     assert world.commits == commits
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("look", "parked"), [(job("wait", seconds=2), False), (job("read"), True), (job("list"), True)]
 )

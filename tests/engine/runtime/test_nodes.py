@@ -23,6 +23,7 @@ WHERE b.kind = 'ended' AND a.turn_id > b.turn_id
 """
 
 
+@pytest.mark.slow
 @pytest.mark.long
 @pytest.mark.xdist_group("postgres")  # whose worker needs a fork server anyway
 @pytest.mark.parametrize("count", [2, pytest.param(3, marks=pytest.mark.live)])
@@ -91,6 +92,7 @@ async def second_node(world, monkeypatch):
     return other
 
 
+@pytest.mark.slow
 async def test_follow_ups_stops_and_approvals_reach_a_turn_on_any_node(world, postgres_server, monkeypatch):
     people = list(range(2000, 2016))
     await world.start(database_url=postgres_server.emptied(), TELEGRAM_ALLOWED_USERS=",".join(map(str, people)))

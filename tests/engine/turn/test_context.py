@@ -82,6 +82,7 @@ async def test_a_lasting_overflow_halves_three_times_then_truncates_then_parks(w
     assert "too long" in world.notices()[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("summaries_overflow", [False, True])
 async def test_fifteen_messages_into_a_lasting_overflow(world, mode, summaries_overflow):
     await world.start(busy_mode=mode)

@@ -39,6 +39,7 @@ def runs(world, monkeypatch):
     return counts
 
 
+@pytest.mark.slow
 async def test_a_follow_up_after_every_commit_is_answered_once(world, mode, runs):
     await world.start(busy_mode=mode)
     world.slow_tools(0.3)
@@ -55,6 +56,7 @@ async def test_a_follow_up_after_every_commit_is_answered_once(world, mode, runs
     assert set(world.fates()) == {"answered"}
 
 
+@pytest.mark.slow
 async def test_a_follow_up_at_every_moment_is_answered_once(world, mode, runs):
     """Each wait of the turn lasts 0.3 s or more, so a follow-up every quarter of a second falls inside each."""
     await world.start(busy_mode=mode)
@@ -67,6 +69,7 @@ async def test_a_follow_up_at_every_moment_is_answered_once(world, mode, runs):
     assert max(runs.values()) == world.model.most_at_once == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("delay", [0, 0.005, 0.01, 1, 4.99, 5.01, 5.9])
 async def test_a_follow_up_on_a_cold_start(world, mode, delay):
     world.slow_tools(5)  # and so the import of the model's client
@@ -82,6 +85,7 @@ async def test_a_follow_up_on_a_cold_start(world, mode, delay):
 ASKING, RUNNING_A_TOOL, SHOWING_TEXT = 0.2, 0.7, 3.0  # seconds into the turn
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("follow_up_after", [ASKING, RUNNING_A_TOOL, SHOWING_TEXT])
 async def test_a_crash_after_every_commit_loses_nothing(world, mode, runs, follow_up_after):
     """A crash before the follow-up is the same whenever that comes, so only the latest one has those crashes too."""

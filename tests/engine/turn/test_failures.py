@@ -124,6 +124,7 @@ async def test_fifteen_messages_during_an_outage(world, mode):
     assert len(world.notices()) == 1
 
 
+@pytest.mark.slow
 async def test_fifteen_messages_into_an_outage_that_persists_park_together(world, mode):
     await world.start(busy_mode=mode, sweep_s=30)
     world.model.script = lambda _: error(502)
@@ -139,6 +140,7 @@ async def test_fifteen_messages_into_an_outage_that_persists_park_together(world
     await world.answered_once_in_order()
 
 
+@pytest.mark.slow
 async def test_hundreds_of_failing_turns_add_no_log_line_and_no_stack_frame(world, monkeypatch):
     output, depths = io.StringIO(), set()
     monkeypatch.setattr(logging.root, "handlers", [])

@@ -25,7 +25,7 @@ def browser(browser_runner):
         browser_runner.run(playwright.stop())
 
 
-@pytest.fixture(params=["desktop", "phone"])
+@pytest.fixture(params=["desktop", pytest.param("phone", marks=pytest.mark.slow)])
 def size(request):
     """The options for a tab of each size."""
     return {"desktop": DESKTOP, "phone": PHONE}[request.param]

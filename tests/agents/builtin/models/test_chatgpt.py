@@ -105,6 +105,7 @@ async def test_of_two_nodes_only_one_refreshes(world, issuer):
     assert {ask.header("authorization") for ask in world.model.summaries} == {f"Bearer {issuer.access_token}"}
 
 
+@pytest.mark.slow
 async def test_a_missing_or_ended_sign_in_is_told_and_a_new_one_needs_no_restart(world, issuer):
     await world.start()
     world.model.script = lambda ask: Reply(ask.answer) if issuer.issued else error(401, "Token expired")

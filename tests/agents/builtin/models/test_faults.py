@@ -17,6 +17,7 @@ def failures(world):
     return [detail for (detail,) in world.rows("SELECT detail FROM events WHERE kind = 'failed' ORDER BY id")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", EACH_SDK)
 async def test_each_passing_fault_is_one_request_and_one_failure_of_the_right_kind(hosted, model):
     await hosted.start(model=model)

@@ -74,6 +74,7 @@ async def test_messages_tool_rounds_and_a_follow_up_each_begin_with_the_request_
     assert KEY in asks[0].header("authorization") + asks[0].header("x-goog-api-key")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", STRICT)
 async def test_a_summary_and_an_erased_note_cost_no_answer_and_no_history(hosted, model):
     await hosted.start(model=model)
@@ -95,6 +96,7 @@ async def test_a_summary_and_an_erased_note_cost_no_answer_and_no_history(hosted
     assert begins_with(later, earlier)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", STRICT)
 async def test_a_fallback_takes_over_in_the_middle_of_a_tool_round(hosted, model):
     first = "anthropic:claude-sonnet-5-5" if model.startswith("lab") else "lab:qwen3"
@@ -154,6 +156,7 @@ async def test_reasoning_that_another_account_sealed_is_left_out_from_then_on(ho
     assert {ask.body["store"] for ask in hosted.model.asks} == {False}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [RESPONSES, CLAUDE, GEMINI, DEEPSEEK, "anthropic:claude-next"])
 async def test_pictures_are_seen_and_the_eleventh_costs_no_answer(hosted, start, model):  # noqa: F811
     await start(model=model)

@@ -23,6 +23,7 @@ async def test_processes_are_bounded(process, mechanism, monkeypatch):
     assert said.startswith("Error: the command was ended at its limit of 10 processes and threads")
 
 
+@pytest.mark.slow
 async def test_time_is_bounded_and_a_status_comes_back(process, mechanism, monkeypatch):
     assert await shell(tools.kit(), "echo oops >&2; exit 3") == "Error: the command exited with status 3.\noops"
     monkeypatch.setenv("TURNKEEPER_SHELL_TIMEOUT", "0.3")

@@ -14,6 +14,7 @@ pytestmark = [pytest.mark.long, pytest.mark.xdist_group("forks")]  # one worker,
 ASKING, RUNNING, STOPPING, SEARCHING = USERS = range(2000, 2004)
 
 
+@pytest.mark.slow
 async def test_a_command_runs_at_most_once_and_leaves_no_process(process):
     def lasting(name):
         """It is unconfined, since a confined command may number its processes for itself."""
@@ -60,6 +61,7 @@ async def test_a_command_runs_at_most_once_and_leaves_no_process(process):
     assert "Traceback" not in process.log.read_text(), process.log.read_text()
 
 
+@pytest.mark.slow
 async def test_a_job_leaves_no_process_after_a_stop_a_kill_or_a_shutdown_and_never_runs_again(process):
     def script(ask):
         role, text, *_ = ask.messages[-1]

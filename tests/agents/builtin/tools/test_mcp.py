@@ -119,6 +119,7 @@ async def test_pictures_in_a_result_are_shown_even_with_an_error(process, folder
     assert [samples.color_of(kit.workspace.locate(file.path).read_bytes()) for file in result.files] == ["red", "blue"]
 
 
+@pytest.mark.slow
 async def test_broken_servers_are_named_and_rested_and_a_dead_one_restarts(process, folder, monkeypatch):
     configure(
         folder,

@@ -67,6 +67,7 @@ async def test_long_output_is_capped_and_kept_within_bounds(process, monkeypatch
     assert "could not be kept" in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("end", ["return", "limit", "cancel"])
 async def test_nothing_outlives_a_command(process, monkeypatch, end):
     monkeypatch.setenv("TURNKEEPER_SHELL_TIMEOUT", "1.5" if end == "limit" else "600")

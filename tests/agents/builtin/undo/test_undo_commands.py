@@ -14,6 +14,7 @@ pytestmark = [pytest.mark.long, pytest.mark.xdist_group("forks")]
 DAMAGE = "rm -rf src .env .git/objects .git/refs; echo oops > .gitignore; chmod 700 empty"
 
 
+@pytest.mark.slow
 async def test_a_command_is_undone_after_its_end_a_stop_and_a_kill_and_asks_where_it_cannot_be(process, tmp_path):
     try:
         probe.find()
