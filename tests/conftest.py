@@ -62,7 +62,10 @@ def pytest_collection_modifyitems(config, items):
     spread among those that compute.
     """
     if choice := config.getoption("slow"):
-        items[:] = [item for item in items if bool(item.get_closest_marker("slow")) == (choice == "only")]
+        slow = [item for item in items if item.get_closest_marker("slow")]
+        quick = [item for item in items if not item.get_closest_marker("slow")]
+        items[:], left_out = (slow, quick) if choice == "only" else (quick, slow)
+        config.hook.pytest_deselected(items=left_out)
     for item in items:
         need = costly_need(item)
         if need and not item.get_closest_marker("xdist_group") and not item.config.getoption("postgres"):
