@@ -134,6 +134,22 @@ async def test_strangers(world, trial):
     assert (len(told), len(world.model.asks)) == (trial.kept, 1)
 
 
+@bound("Models in one reply to `/model`")
+async def test_many_models(world, trial):
+    world.model.listed = ["main", *(f"m{number}" for number in range(trial.n - 1))]
+    await world.start(ANTHROPIC_API_KEY="", ANTHROPIC_BASE_URL="")
+    trial.saw(await world.command("/model"))
+    assert len(world.telegram.last()["buttons"]) == trial.kept + trial.over
+
+
+@bound("The wait for a provider's list of models")
+async def test_a_slow_list_of_models(world, trial):
+    world.model.listed, world.model.list_wait = ["other"], trial.n
+    await world.start()
+    trial.saw(await world.command("/model"))
+    assert (len(world.telegram.last()["buttons"]) == 1) == trial.over
+
+
 @bound("A pairing code")
 async def test_an_old_pairing_code(world, trial):
     await world.start()

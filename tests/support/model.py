@@ -137,6 +137,9 @@ class Model:
         self.at_once = self.most_at_once = 0
         self._ids = itertools.count(1)
         self.app = web.Application(client_max_size=2**26)
+        self.listed = None  # the names at /v1/models, which is missing without them
+        self.list_wait = 0
+        self.app.router.add_get("/v1/models", self._list)
         for path in _PATHS:
             self.app.router.add_post(path, self._handle)
 
@@ -149,6 +152,13 @@ class Model:
             return reply(ask) if callable(reply) else reply
 
         self.script = script
+
+    async def _list(self, request):
+        await asyncio.sleep(self.list_wait)
+        if self.listed is None:
+            return error(404, "Not found")
+        names = ["claude-5-20260101"] if "anthropic-version" in request.headers else self.listed
+        return web.json_response({"data": [{"id": name} for name in names]})
 
     async def _handle(self, request):
         raw = await request.read()

@@ -55,7 +55,9 @@ class EngineRunner:
         self._agents = Agents(settings, self._models, own_agent.agent if own_agent else None)
         if own_agent:
             name = own_agent.name
-            self._options = replace(self._options, model=name, objection=lambda _: f"There is only {name} here.")
+            self._options = replace(
+                self._options, model=name, objection=lambda _: f"There is only {name} here.", models_of=None
+            )
 
     def build(self, store: Store, channels: Sequence[Channel]) -> Engine:
         self._models.sign_ins = StoredSignIns(store, self._options.mask, time.time)

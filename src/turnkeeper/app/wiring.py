@@ -59,6 +59,8 @@ def options(settings: Settings, models: Models) -> Options:
         window=models.window,
         roles=platforms.roles(settings),
         objection=models.objection,
+        providers=models.set_up,
+        models_of=models.names,
         guest_grants=frozenset(settings.turnkeeper_guest_grants),
         agent=acp_agents.default(settings),
         agents=agents,

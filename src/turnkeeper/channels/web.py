@@ -13,6 +13,7 @@ from turnkeeper.core.channel import Address, Chunk, Content, Incoming, Receiver,
 class Web:
     account = "local"
     user_id = "owner"
+    button_bytes = 2000
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -63,3 +64,4 @@ class ApiChannel(Web):
 
     only_replies = True
     awaits_jobs = True
+    button_bytes = 0

@@ -146,11 +146,14 @@ class PlacesToRead(NamedTuple):
     later: Sequence[Address]  # the rest, which would take too long
 
 
+SHORTCUT = "shortcut"  # the kind of a button that only saves typing: nothing waits for a press
+
+
 @dataclass(frozen=True)
 class Button:
     label: str
     command: str  # pressing it is the same as sending this
-    kind: str
+    kind: str = SHORTCUT  # or else the kind of the option by which it answers a request
 
 
 @dataclass(frozen=True)
@@ -323,6 +326,11 @@ class SupportsVoice(Protocol):
 @runtime_checkable
 class OnlyReplies(Protocol):
     only_replies: bool  # nobody is there to see what is sent later
+
+
+@runtime_checkable
+class ShowsButtons(Protocol):
+    button_bytes: int  # the longest command that a button can stand for
 
 
 @runtime_checkable

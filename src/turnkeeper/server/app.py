@@ -31,6 +31,7 @@ from turnkeeper.server.http import BODY_BYTES, CLIENT_LEFT, Json, Problem, at_on
 from turnkeeper.server.metrics import Metrics
 from turnkeeper.server.monitoring import HEALTH, Monitoring
 from turnkeeper.server.overview import Overview
+from turnkeeper.server.picker import Picker
 
 STORE_PATIENCE_S = 3
 HOOK_BYTES = 2**20
@@ -71,6 +72,7 @@ def build(gateway: Gateway, web: Web, api: Web, guard: Guard, metrics: Metrics, 
         *Hooks(gateway).routes,
         *Completions(gateway, api).routes,
         *Chats(gateway, web).routes,
+        *Picker(gateway, web).routes,
         *Overview(gateway).routes,
         *(_hook(channel) for channel in gateway.webhooks),
         *extras.routes,

@@ -34,6 +34,7 @@ _WAVEFORM = base64.b64encode(bytes([128]) * 64).decode()
 
 class Discord(History):
     name = "discord"
+    button_bytes = 100
     # Discord takes 50 requests a second, and a receipt costs up to three.
     account_rate = Rate(34, 1.05)
     hint_rate = Rate(5, 1.05)

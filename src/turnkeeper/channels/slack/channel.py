@@ -30,6 +30,7 @@ _NO_PREVIEWS = {"unfurl_links": False, "unfurl_media": False}  # Slack would fet
 class Slack(History):
     name = NAME
     account = ACCOUNT
+    button_bytes = 2000
     account_rate = Rate(300, 61)  # Slack says "several hundred" a minute
     hint_rate = Rate(6, 10.2)  # at most 36 a minute, which leaves some of chat.update's 50 for final edits
 

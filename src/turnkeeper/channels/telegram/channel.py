@@ -28,6 +28,7 @@ _NO_LINK_PREVIEW = {"is_disabled": True}
 class Telegram:
     name = "telegram"
     chat_id_is_user_id = True
+    button_bytes = 64
     account_rate = hint_rate = Rate(30, 1.15)  # a send that has to connect first arrives late, near the next 30
 
     def __init__(self, token: str, api_url: str, hook_url: str = "", hook_secret: str = "") -> None:

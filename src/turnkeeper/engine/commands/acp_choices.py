@@ -20,11 +20,16 @@ def choose(chat: ConversationTx, message: Message, what: str, argument: str) -> 
     """Stores the choice for the agent's next prompt, or lists the choices if the argument is none of them."""
     if not chat.settings.grants(message.role, Right.MODE if what == "mode" else Right.MODEL):
         return f"Only an admin can change the agent's {what}."
+    return take(chat, what, argument) or describe(chat, what)
+
+
+def take(chat: ConversationTx, what: str, argument: str) -> str:
+    """Stores the choice and returns what to say, or returns "" if the agent offers no such thing."""
     link = acp_sessions.of_conversation(chat)
     # Before the agent has started any name is taken, and the agent is the judge.
     known = link.choices.get(what, ()) if link.choices or link.id else (argument,)
     value = next((value for value in known if argument and value.lower() == argument.lower()), None)
     if value is None:
-        return describe(chat, what)
+        return ""
     chat.rows.session.link = link.updated(chosen={what: value})
     return f"{link.agent}'s {what} is {value} from its next prompt on."

@@ -23,11 +23,16 @@ def _agent(chat: ConversationTx, message: Message, argument: str) -> str:
         unknown = f"There is no agent called {argument}. " if argument else ""
         current = chat.settings.missing_agent or f"The agent is {chat.settings.agent.name}."
         return f"{unknown}{current} Switch with /agent and one of: {', '.join(names)}.{_own_commands(chat)}"
+    return switch(chat, name, message.number)
+
+
+def switch(chat: ConversationTx, name: str, before: int) -> str:
+    """Gives the conversation that agent, from the message numbered `before` on. No turn may be open."""
     approvals.withdraw(chat, "the agent was switched", turn_only=False)
     chat.settings.choose_agent(name)
     if chat.settings.belongs_to != chat.rows.session.belongs_to:
         guests = "" if chat.conversation.private or name not in chat.options.builtins else " It answers guests too."
-        return f"The agent is now {name}. {sessions.go_to_agents_session(chat, message.number)}{guests}"
+        return f"The agent is now {name}. {sessions.go_to_agents_session(chat, before)}{guests}"
     catches_up = " It will be told of this session so far." if chat.rows.session.last_entry else ""
     return f"The agent is now {name}.{catches_up}"
 

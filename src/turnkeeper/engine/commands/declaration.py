@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from turnkeeper.core.agent import Asker
+from turnkeeper.core.channel import Button
 from turnkeeper.core.commands import Right
 from turnkeeper.core.rows import Message
 from turnkeeper.core.states import Mode
@@ -30,12 +31,20 @@ class Errand:
 
 
 @dataclass(frozen=True)
+class Reply:
+    text: str
+    buttons: tuple[Button, ...] = ()
+
+
+@dataclass(frozen=True)
 class SlowHandler:
     """Handles a command that is too slow for a transaction, such as one that works on files or asks a server."""
 
-    run: Callable[[Errand], Awaitable[str]]  # returns the reply; after a crash, it is run again
+    run: Callable[[Errand], Awaitable[str | Reply]]  # returns the reply, or "" for none; after a crash, it is run again
     file_name: str  # under which a long reply is sent
     changes_files: bool = False
+    # What cannot wait. It runs exactly once, as a `Handler` does, and returns whether anything is left for `run`.
+    begin: Callable[[ConversationTx, Message, str], bool] = lambda *_: True
 
 
 class Ordering(Enum):

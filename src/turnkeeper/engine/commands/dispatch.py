@@ -1,7 +1,9 @@
 """Checks a command's right, carries it out, and replies."""
 
+from collections.abc import Sequence
+
 from turnkeeper.core import limits
-from turnkeeper.core.channel import Role
+from turnkeeper.core.channel import Button, Role
 from turnkeeper.core.commands import Right, reply_topic
 from turnkeeper.core.rows import Message
 from turnkeeper.core.states import State
@@ -33,10 +35,10 @@ def apply(chat: ConversationTx, message: Message, handler: Handler, argument: st
         reply_to(chat, message, reply)
 
 
-def reply_to(chat: ConversationTx, message: Message, text: str) -> None:
+def reply_to(chat: ConversationTx, message: Message, text: str, buttons: Sequence[Button] = ()) -> None:
     """Answers a command, unless its sender has flooded the outbox."""
     if not _floods(chat, message):
-        chat.say(text, reply_topic(message.sender_id))
+        chat.say(text, reply_topic(message.sender_id), buttons)
 
 
 def _floods(chat: ConversationTx, message: Message) -> bool:

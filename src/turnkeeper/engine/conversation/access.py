@@ -13,6 +13,7 @@ from turnkeeper.core.rows import DeliveryKind, Pairing, Person
 from turnkeeper.core.states import State
 from turnkeeper.core.text import one_line
 from turnkeeper.engine.conversation.options import Options
+from turnkeeper.engine.conversation.pairing import TURNED_AWAY, close
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import conversations, people
@@ -108,15 +109,27 @@ def request_pairing(chat: ConversationTx, incoming: Incoming, random: Random) ->
     return pairing
 
 
+def pending(tx: Transaction, code: str, now: float) -> Pairing | None:
+    """Returns the open request with that code. Nobody else can decide it until this transaction has ended."""
+
+    def find() -> Pairing | None:
+        return next((one for one in people.pending_pairings(tx, now) if one.code == _as_code(code)), None)
+
+    if (found := find()) is None:
+        return None
+    conversations.lock(tx, found.conversation_id)
+    return find()  # another node may have decided it while we waited for the lock
+
+
 def approve(tx: Transaction, code: str, now: float) -> Pairing:
     """Lets in, as a guest, the stranger who was given that code."""
-    pairing = next((p for p in people.pending_pairings(tx, now) if p.code == _as_code(code)), None)
+    pairing = pending(tx, code, now)
     if pairing is None:
         raise SetupError(f"No request has the code {code}; codes last an hour. See `turnkeeper pair list`.")
     identity = pairing.channel, pairing.platform_id
     person = people.find(tx, *identity) or people.add(tx, *identity, pairing.name)
     person.role = person.role or Role.GUEST
-    people.drop_pairing(tx, pairing)
+    close(tx, pairing, now, "Let in as a guest")
     welcome = Chunk("You have been let in. Please send your message again.")
     Outbox(tx, conversations.lock(tx, pairing.conversation_id), now).add(DeliveryKind.NOTICE, welcome)
     return pairing
@@ -126,7 +139,7 @@ def revoke(tx: Transaction, who: str, now: float) -> Person | Pairing:
     """Shuts out the person with that id, or drops the request with that code. Returns whichever it was."""
     for pairing in people.pending_pairings(tx, now):
         if who == pairing.platform_id or _as_code(who) == pairing.code:
-            people.drop_pairing(tx, pairing)
+            close(tx, pairing, now, TURNED_AWAY)
             return pairing
     for channel, platform_id, person in people.granted(tx):
         if who in (platform_id, f"{channel}:{platform_id}"):

@@ -1,6 +1,8 @@
 """Tells the admins of what only they can mend."""
 
-from turnkeeper.core.channel import Role
+from collections.abc import Sequence
+
+from turnkeeper.core.channel import Button, Role
 from turnkeeper.core.rows import Conversation, Person
 from turnkeeper.engine.conversation import access
 from turnkeeper.engine.conversation.transaction import ConversationTx, Host
@@ -32,6 +34,7 @@ def tell(
     not_on: str = "",
     *,
     elsewhere: bool = False,
+    buttons: Sequence[Button] = (),
 ) -> ConversationTx | None:
     """Tells each admin in the chat where they last wrote, that many times an hour at most.
 
@@ -48,7 +51,7 @@ def tell(
     for found in sorted(latest.values(), key=lambda one: one.id):
         if about is None or found.id != about.rows.chat_id:
             first = first or host.open(tx, conversations.lock(tx, found.id))
-            first.other(found.id).say_sparingly(TOPIC + topic, f"For admins: {text}", times, EVERY_S)
+            first.other(found.id).say_sparingly(TOPIC + topic, f"For admins: {text}", times, EVERY_S, buttons)
     return first
 
 

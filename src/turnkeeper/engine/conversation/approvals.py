@@ -7,7 +7,7 @@ from turnkeeper.core.channel import Button, Chunk, Role
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.rows import Approval, Delivery, DeliveryKind, Message, MessageKind, Turn
-from turnkeeper.core.states import DeliveryState, State
+from turnkeeper.core.states import State
 from turnkeeper.core.text import clip, one_line
 from turnkeeper.engine.conversation import alerts
 from turnkeeper.engine.conversation.transaction import ConversationTx
@@ -100,11 +100,8 @@ def close(chat: ConversationTx, approval: Approval, verdict: Verdict, words: str
     origin.log(EventKind.APPROVAL_CLOSED, words, turn_id=approval.turn_id)
     if approval.owner is None:  # the built-in agent waits in the rows
         origin.effects.wake(Duty.DRIVE)
-    asked = chat.rows.outbox.get(approval.delivery_id)
-    if asked.state is DeliveryState.PENDING and not asked.repeats:
-        chat.rows.outbox.move(asked, DeliveryState.DROPPED)
-    else:
-        chat.queue(DeliveryKind.UPDATE, Chunk(f"{asked.chunk.text}\n\n→ {words}")).replaces_id = asked.id
+    chat.rows.outbox.close_request(chat.rows.outbox.get(approval.delivery_id), words, chat.rows.turn_id)
+    chat.effects.wake(Duty.SEND)
 
 
 def withdraw(chat: ConversationTx, because: str, *, turn_only: bool) -> None:

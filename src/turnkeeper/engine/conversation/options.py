@@ -46,6 +46,9 @@ class Options:
     window: Callable[[str], int | None] = lambda _: None  # returns a model's context window in tokens, if known
     roles: Mapping[tuple[str, str], Role] = field(default_factory=dict)  # by channel and the person's id on it
     objection: Callable[[str], str | None] = lambda _: None  # returns why a model cannot be used, and the fix
+    providers: tuple[str, ...] = ()  # that the settings give a key or an address
+    # Asks a provider for its models' names. It gives None if there is no such list, and raises `Failed`.
+    models_of: Callable[[str], Awaitable[list[str] | None]] | None = None
     guest_grants: frozenset[str] = frozenset()
     agent: str = BUILTIN
     agents: Mapping[str, str] = field(default_factory=dict)  # each ACP agent's folder, by the agent's name

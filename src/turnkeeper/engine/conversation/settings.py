@@ -57,7 +57,12 @@ class ConversationSettings:
     @property
     def model(self) -> str:
         """The built-in agent's model. It is empty if only ACP agents are set up."""
-        return self._conversation.model or self._for_agent.model or self.options.model
+        return self._conversation.model or self.default_model
+
+    @property
+    def default_model(self) -> str:
+        """The model that the built-in agent has here unless /model has chosen another."""
+        return self._for_agent.model or self.options.model
 
     @property
     def persona(self) -> str:

@@ -11,13 +11,14 @@ Its own methods are the few changes that touch both rows and effects.
 A job's conversation has nobody in it. What the gateway says there goes to the job's chat, under the job's name.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from random import Random
 from typing import Protocol
 
 from turnkeeper.core import limits
-from turnkeeper.core.channel import Address, AwaitsJobs, Channel, Chunk, RespellsCommands, Role
+from turnkeeper.core.channel import Address, AwaitsJobs, Button, Channel, Chunk, RespellsCommands, Role, ShowsButtons
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Message
@@ -156,23 +157,34 @@ class ConversationTx:
             self.queue(kind, chunk).replaces_id = self.conversation.preview_id
             self.conversation.preview_id = None
 
-    def say(self, text: str, topic: str | None = None) -> None:
-        """Queues a notice in the gateway's own voice. It is plain text, since it may quote a provider or a person."""
+    def say(self, text: str, topic: str | None = None, buttons: Sequence[Button] = ()) -> None:
+        """Queues a notice in the gateway's own voice. It is plain text, since it may quote a provider or a person.
+
+        A button that the channel cannot show becomes a line with its command.
+        """
         if job := self.rows.job:
             text = f"{capitalised(job.label)}: {text}"
-        for chunk in self.channel.render(self.as_typed_here(self.options.mask(text)), markdown=False):
+        room = self.channel.button_bytes if buttons and isinstance(self.channel, ShowsButtons) else 0
+        shown = tuple(button for button in buttons if len(button.command.encode()) <= room)
+        text += "".join(f"\n{button.command}" for button in buttons if button not in shown)
+        chunks = self.channel.render(self.as_typed_here(self.options.mask(text)), markdown=False)
+        if shown:
+            chunks[-1] = replace(chunks[-1], buttons=shown)
+        for chunk in chunks:
             self.queue(DeliveryKind.NOTICE, chunk, topic)
 
     def as_typed_here(self, notice: str) -> str:
         """Returns the gateway's own words, with the commands in them as they are typed on this platform."""
         return self.channel.respell_commands(notice) if isinstance(self.channel, RespellsCommands) else notice
 
-    def say_sparingly(self, topic: str, text: str, times: int = 3, seconds: float = 60) -> None:
+    def say_sparingly(
+        self, topic: str, text: str, times: int = 3, seconds: float = 60, buttons: Sequence[Button] = ()
+    ) -> None:
         """Says it, unless that topic has come up so many times in so many seconds."""
         topic = self.options.mask(topic)
         # After the clock was set back, a notice from the far future must not keep its like from being said.
         if self.home.rows.past.times_said(topic, since=self.now - seconds, until=self.now + seconds) < times:
-            self.say(text, topic)
+            self.say(text, topic, buttons)
 
     def say_once(self, topic: str, text: str) -> None:
         """Says it once a minute at most, and not while the last such notice is still in the outbox."""

@@ -11,16 +11,16 @@ from typing import Protocol, TypeVar
 from turnkeeper.core.channel import Address, HasWebhook, HistoryLine, Incoming
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.push import Push, Pushed
-from turnkeeper.engine.commands import registry
+from turnkeeper.engine.commands import picking, registry
 from turnkeeper.engine.conversation import access, alerts
 from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.engine.features import revival, sign_ins
+from turnkeeper.engine.features import model_list, revival, sign_ins
 from turnkeeper.engine.features.pushing import storing
 from turnkeeper.engine.features.pushing.chats import Directory, name_of
 from turnkeeper.engine.gateway.chat_list import ChatList
 from turnkeeper.engine.inbound import admission, histories
 from turnkeeper.engine.runtime.node import Node
-from turnkeeper.engine.views import background, fates, feed, files, lists, lookup, timeline
+from turnkeeper.engine.views import background, choices, fates, feed, files, lists, lookup, timeline
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import conversations, link_codes
 from turnkeeper.store.queries.conversations import ConversationRows
@@ -121,6 +121,37 @@ class Gateway:
 
         _, said = await self._node.commit(revive)
         return said
+
+    async def choices(self, address: Address) -> choices.Choices:
+        """Returns the agent, model and effort of a chat, which need not exist yet, and what else it can have."""
+        return await self._read(lambda tx: choices.of(tx, self._node.options, address))
+
+    async def available_models(self, address: Address) -> model_list.Models:
+        """Returns the list that /model shows in that chat. It asks the providers."""
+        settings = await self._read(lambda tx: choices.settings_at(tx, self._node.options, address))
+        return await model_list.available(settings.options, model_list.configured(settings))
+
+    async def choose(self, address: Address, what: picking.What, value: str) -> str:
+        """Does as an admin's /agent, /model or /think does in a private chat, but stores no message.
+
+        Returns what the command would reply. Raises `Conflict` if that cannot be chosen, or not now.
+        """
+
+        def pick(tx: Transaction) -> tuple[ConversationTx | None, str]:
+            chat = self._node.open(tx, conversations.find_or_add(tx, address))
+            try:
+                return chat, picking.pick(chat, what, value)
+            except ValueError as error:
+                raise Conflict(str(error)) from None
+
+        _, said = await self._node.commit(pick)
+        return said
+
+    async def doubt_about_model(self, address: Address) -> str:
+        """Returns a sentence that says so, if the provider does not list the model that was chosen in that chat."""
+        settings = await self._read(lambda tx: choices.settings_at(tx, self._node.options, address))
+        doubt = await model_list.doubt(settings.options, settings.model)
+        return doubt.text if doubt else ""
 
     async def push(self, push: Push) -> Pushed:
         """Stores a post or a run for any chat, unless its id has come before. Raises `PushRefused`."""

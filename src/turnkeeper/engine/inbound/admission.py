@@ -13,7 +13,7 @@ from turnkeeper.core.rows import Message, MessageKind, Person
 from turnkeeper.core.states import Mode, State
 from turnkeeper.engine.commands import registry
 from turnkeeper.engine.commands.declaration import Invocation, Ordering
-from turnkeeper.engine.conversation import access, acp_sessions, alerts
+from turnkeeper.engine.conversation import access, acp_sessions, alerts, pairing
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import sign_ins
 from turnkeeper.engine.inbound import groups
@@ -67,10 +67,7 @@ def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes
         chat.move(message, State.REFUSED, "its sender had not been let in")
         chat.effects.receipts.clear()
         asks = access.request_pairing(chat, incoming, node.random)
-        text = (
-            f"{asks.name} ({asks.channel}:{asks.platform_id}) asks to be let in.\n\nturnkeeper pair approve {asks.code}"
-        )
-        alerts.tell(node, tx, chat, "pairing", text, times=3)
+        alerts.tell(node, tx, chat, "pairing", pairing.notice(asks), times=3, buttons=pairing.buttons(asks))
     return chat
 
 

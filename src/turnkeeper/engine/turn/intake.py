@@ -67,6 +67,9 @@ def _act_on_command(chat: ConversationTx, message: Message, ahead: Ahead) -> boo
         if not isinstance(handler, SlowHandler):
             dispatch.apply(chat, message, handler, invocation.argument)
             return True
+        if is_new and not handler.begin(chat, message, invocation.argument):
+            chat.move(message, State.APPLIED)
+            return True
         if is_new:  # `slow_commands` carries it out now, so it gets no mark, and can no longer be turned down
             chat.rows.move(message, State.WAITING, "")
         return False

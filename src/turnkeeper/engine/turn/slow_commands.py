@@ -16,7 +16,7 @@ from turnkeeper.core.speakers import speaker
 from turnkeeper.core.states import State
 from turnkeeper.core.turn_agent import TurnAgent
 from turnkeeper.engine.commands import dispatch, registry
-from turnkeeper.engine.commands.declaration import Errand, Ordering, SlowHandler
+from turnkeeper.engine.commands.declaration import Errand, Ordering, Reply, SlowHandler
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import sign_ins
 from turnkeeper.engine.runtime.node import EXPECTED, Lease
@@ -123,13 +123,16 @@ async def _carry_out(lease: Lease, task: SlowTask) -> None:
         await faults.contain(lease, [task.asker.message], error)
 
 
-def _finish(chat: ConversationTx, task: SlowTask, reply: str) -> None:
+def _finish(chat: ConversationTx, task: SlowTask, outcome: str | Reply) -> None:
     message = next((message for message in chat.rows.inbox if message.id == task.asker.message), None)
     if message is None:  # its sender was shut out meanwhile
         return
     chat.move(message, State.APPLIED)
-    if len(reply) <= INLINE_CHARS:
-        dispatch.reply_to(chat, message, reply)
+    reply, buttons = (outcome.text, outcome.buttons) if isinstance(outcome, Reply) else (outcome, ())
+    if not reply:
+        return
+    if len(reply) <= INLINE_CHARS or buttons:
+        dispatch.reply_to(chat, message, reply, buttons)
     else:
         file = Chunk(chat.options.mask(reply), file=task.handler.file_name)
         chat.queue(DeliveryKind.NOTICE, file, reply_topic(message.sender_id))

@@ -23,7 +23,8 @@ def conversation(tx: Transaction, conversation_id: int) -> Conversation | None:
 
 def latest(tx: Transaction, limit: int, channel: str = "", before: float | None = None) -> list[Conversation]:
     """Returns the conversations that were last active, the latest first. A channel or a time narrows them down."""
-    query = _NEWEST
+    # A new web chat may have had only its model chosen.
+    query = _NEWEST.where((conversations.c.active_at > 0) | (conversations.c.channel != "web"))
     if channel:
         query = query.where(conversations.c.channel == channel)
     if before:

@@ -61,6 +61,14 @@ class Outbox:
         )
         return self._tx.add(delivery)
 
+    def close_request(self, asked: Delivery, words: str, turn_id: int | None = None) -> None:
+        """Has a request's post lose its buttons and gain those words. If it has yet to leave, it is dropped."""
+        if asked.state is DeliveryState.PENDING and not asked.repeats:
+            self.move(asked, DeliveryState.DROPPED)
+        else:
+            closed = Chunk(f"{asked.chunk.text}\n\n→ {words}")
+            self.add(DeliveryKind.UPDATE, closed, turn_id, asked.topic).replaces_id = asked.id
+
     def move(self, delivery: Delivery, state: DeliveryState) -> None:
         move(delivery, state, self._now)
 

@@ -118,6 +118,7 @@ class PastRows:
         """Returns how many notices on that subject were queued between those times."""
         column = deliveries.c
         query = select(func.count()).where(column.conversation_id == self.id, column.topic == topic)
+        query = query.where(column.kind != DeliveryKind.UPDATE)
         return self.tx.execute(query.where(column.queued_at > since, column.queued_at < until)).scalar_one()
 
     def _last_delivery(self, *conditions: ColumnElement[bool]) -> Delivery | None:

@@ -5,9 +5,19 @@ from collections.abc import Collection
 from sqlalchemy import bindparam, select, tuple_
 
 from turnkeeper.core.channel import Role
-from turnkeeper.core.rows import AllowRule, Conversation, Message, Pairing, Person
+from turnkeeper.core.rows import AllowRule, Conversation, Delivery, Message, Pairing, Person
 from turnkeeper.store.db.prepared import Prepared
-from turnkeeper.store.db.tables import IS_A_CHAT, conversations, identities, messages, pairings, people, permits, tokens
+from turnkeeper.store.db.tables import (
+    IS_A_CHAT,
+    conversations,
+    deliveries,
+    identities,
+    messages,
+    pairings,
+    people,
+    permits,
+    tokens,
+)
 from turnkeeper.store.db.transaction import Transaction
 
 _ADMINS_CHATS = 100  # the most that are returned
@@ -95,6 +105,14 @@ def pending_pairings(tx: Transaction, now: float) -> list[Pairing]:
 
 def drop_pairing(tx: Transaction, pairing: Pairing) -> None:
     tx.execute(pairings.delete().where(pairings.c.id == pairing.id))
+
+
+def notices_between(tx: Transaction, topic: str, since: float, until: float) -> list[Delivery]:
+    """Returns the deliveries on that topic that were queued between those times in the chats of known people."""
+    column = deliveries.c
+    known = select(conversations.c.id).where(conversations.c.private, conversations.c.person_id.is_not(None))
+    query = select(deliveries).where(column.conversation_id.in_(known), column.topic == topic)
+    return tx.all(Delivery, query.where(column.queued_at.between(since, until)).order_by(column.conversation_id))
 
 
 def token(tx: Transaction, name: str) -> str | None:

@@ -7,7 +7,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from urllib.parse import urlsplit
 
-from turnkeeper.agents.builtin.models import advice
+from turnkeeper.agents.builtin.models import advice, listing
 from turnkeeper.agents.builtin.models.patience import Timeouts
 from turnkeeper.agents.builtin.models.provider import CanSearch, Findings, Provider, Request, SignIns
 from turnkeeper.config.providers import KNOWN
@@ -42,6 +42,20 @@ class Models:
         if needs_key and not endpoint.key:
             return f"{model} needs a key. Set {endpoint.key_setting}."
         return None
+
+    @property
+    def set_up(self) -> tuple[str, ...]:
+        """The providers that the settings give a key or an address, and that can be used."""
+        named = (name for name, one in self._endpoints.items() if one.key or (one.url and one.url_setting))
+        return tuple(name for name in named if not self.objection(f"{name}:any"))
+
+    async def names(self, provider: str) -> list[str] | None:
+        """Asks the provider for its models' names. Returns None if it has no such list, and raises `Failed`."""
+        endpoint = self._endpoints.get(provider)
+        # Azure lists the models that could be deployed, but is asked by the names of the deployments.
+        if endpoint is None or endpoint.api in ("azure", "bedrock", "chatgpt"):
+            return None
+        return await listing.names(endpoint, self._now)
 
     def window(self, model: str) -> int | None:
         """Returns the model's context window in tokens, if the model has been loaded and its window is known."""
