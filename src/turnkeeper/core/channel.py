@@ -171,6 +171,11 @@ class Chunk:
     key: str = ""  # given at the send: 24 characters, the same for every try of one delivery
 
     @property
+    def is_request(self) -> bool:
+        """Whether something waits for one of its buttons to be pressed."""
+        return any(button.kind != SHORTCUT for button in self.buttons)
+
+    @property
     def spelt_out(self) -> str:
         """Returns its text and a line for each button, for a channel that has no buttons."""
         return self.text + "".join(f"\n  {button.command}  {button.label}" for button in self.buttons)

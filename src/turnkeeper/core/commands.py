@@ -1,6 +1,9 @@
 """What the engine and the store both need to know of chat commands. The commands are in `engine.commands`."""
 
 from enum import StrEnum, auto
+from typing import Literal
+
+Pickable = Literal["agent", "model", "effort"]  # what the page can choose for a chat without sending a command
 
 
 class Right(StrEnum):

@@ -7,7 +7,7 @@ from starlette.routing import Route
 
 from turnkeeper.channels.web import Web
 from turnkeeper.core.channel import Address
-from turnkeeper.engine.commands.picking import What
+from turnkeeper.core.commands import Pickable
 from turnkeeper.engine.gateway import Gateway
 from turnkeeper.server.http import Json, body, query
 from turnkeeper.server.native import Name
@@ -18,7 +18,7 @@ class _Chat(BaseModel):
 
 
 class _Choice(BaseModel):
-    what: What
+    what: Pickable
     value: str = Field(max_length=300, pattern=r"^[^\x00-\x1f]+$")
 
 

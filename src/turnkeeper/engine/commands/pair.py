@@ -8,7 +8,7 @@ from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.queries import people
 
 
-def _pair(chat: ConversationTx, _: Message, argument: str) -> str:
+def _pair(chat: ConversationTx, message: Message, argument: str) -> str:
     if not argument:
         return _show_waiting(chat)
     action, _, code = argument.lower().partition(" ")

@@ -1,17 +1,14 @@
 """Does what /agent, /model and /think do, for the page's picker, which sends no message."""
 
-from typing import Literal
-
 from turnkeeper.core.channel import Role
+from turnkeeper.core.commands import Pickable
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.states import State
 from turnkeeper.engine.commands import acp_choices, agents, models
 from turnkeeper.engine.conversation.transaction import ConversationTx
 
-What = Literal["agent", "model", "effort"]
 
-
-def pick(chat: ConversationTx, what: What, value: str) -> str:
+def pick(chat: ConversationTx, what: Pickable, value: str) -> str:
     """Makes an admin's choice in their private chat, and returns what to say. Raises `ValueError`."""
     chat.conversation.private = True  # a chat that has had no message yet does not know that
     if chat.rows.inbox:

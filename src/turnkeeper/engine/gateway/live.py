@@ -9,6 +9,7 @@ from functools import partial
 from typing import Protocol, TypeVar
 
 from turnkeeper.core.channel import Address, HasWebhook, HistoryLine, Incoming
+from turnkeeper.core.commands import Pickable
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.push import Push, Pushed
 from turnkeeper.engine.commands import picking, registry
@@ -131,7 +132,7 @@ class Gateway:
         settings = await self._read(lambda tx: choices.settings_at(tx, self._node.options, address))
         return await model_list.available(settings.options, model_list.configured(settings))
 
-    async def choose(self, address: Address, what: picking.What, value: str) -> str:
+    async def choose(self, address: Address, what: Pickable, value: str) -> str:
         """Does as an admin's /agent, /model or /think does in a private chat, but stores no message.
 
         Returns what the command would reply. Raises `Conflict` if that cannot be chosen, or not now.

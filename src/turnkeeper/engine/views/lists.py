@@ -77,7 +77,7 @@ def unread(tx: Transaction, limit: int, now: float) -> list[Unread]:
     found = []
     for chat in web_chats.unread(tx, limit):
         post = web_chats.last_news(tx, chat)
-        text, asks = (post.chunk.text, bool(post.chunk.buttons)) if post else ("", False)
+        text, asks = (post.chunk.text, post.chunk.is_request) if post else ("", False)
         title = status.title(ConversationRows(tx, chat, now))
         found.append(Unread(chat.id, chat.chat, title, chat.last_news, chat.active_at, text, asks))
     return found

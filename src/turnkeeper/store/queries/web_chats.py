@@ -7,7 +7,8 @@ from turnkeeper.core.rows import Conversation, Delivery
 from turnkeeper.store.db.tables import IS_A_CHAT, IS_KEPT, conversations, deliveries, events
 from turnkeeper.store.db.transaction import Transaction
 
-_LISTED = (conversations.c.channel == WEB) & IS_A_CHAT & IS_KEPT
+# A new chat may have had only its model chosen, and is not listed for that.
+_LISTED = (conversations.c.channel == WEB) & IS_A_CHAT & IS_KEPT & (conversations.c.active_at > 0)
 _NEWEST = select(conversations).where(_LISTED).order_by(conversations.c.active_at.desc(), conversations.c.id.desc())
 _UNREAD = conversations.c.last_news > conversations.c.last_read
 _PINNED = text("conversations.pinned")  # spelt out, or its index would not be used

@@ -8,6 +8,7 @@ import { listedChat, refreshSidebar } from "../sidebar/sidebar.js";
 import { Composer } from "./composer.js";
 import { demoBar, stories } from "./demo.js";
 import { discard, outbox, send, unstored } from "./outbox.js";
+import { Picker } from "./picker.js";
 import { StatusLine } from "./status.js";
 import { follow } from "./stream.js";
 import { Transcript } from "./transcript.js";
@@ -36,6 +37,8 @@ export async function showChat(view, name, withTimeline, atMessage) {
   const pane = h("section", { class: "chat", "aria-label": "Chat" }, transcript.element, dock);
   const split = h("div", { class: "split" }, pane);
   view.append(server.demo && demoBar(name, signal), split);
+  const picker = server.demo ? null : new Picker(name);
+  if (picker) view.bar.append(picker.element);
   view.bar.append(timelineToggle(chat, split, Boolean(withTimeline), signal));
   composer.attachments.acceptDrops(pane);
   composer.open();
@@ -55,6 +58,7 @@ export async function showChat(view, name, withTimeline, atMessage) {
   const on = {
     event(event) {
       transcript.add(event);
+      if (["applied", "ended"].includes(event.kind)) picker?.refresh();
       if (event.kind === "stored" && !listedChat(name)) relist();
     },
     live: (live) => transcript.live(live),

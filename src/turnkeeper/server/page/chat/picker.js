@@ -2,7 +2,6 @@
 
 import { get, post } from "../shared/api.js";
 import { button, h, morph } from "../shared/dom.js";
-import { markUsed } from "../shared/keep.js";
 import { dialog, problemLine } from "../shared/widgets.js";
 
 const SHOWN = 100; // models at a time; typing narrows the rest down
@@ -12,7 +11,6 @@ export class Picker {
   #open = null; // the dialog's content, while it is shown
 
   constructor(chat) {
-    this.chat = chat;
     this.path = `/ui/chats/${chat}`;
     this.element = button([], () => this.#show(), { class: "quiet picker", "aria-haspopup": "dialog", hidden: true });
     this.refresh();
@@ -41,7 +39,6 @@ export class Picker {
   #show() {
     const content = new Content(this.path, async (what, value) => {
       const { said, choices } = await post(`${this.path}/choices`, { what, value });
-      markUsed(this.chat); // or the next new chat would be this one, with its choices
       this.#take(choices);
       return said;
     });

@@ -10,7 +10,7 @@ const CHANGES = { "+": "added", "-": "removed" };
 
 /** `phase` is "streaming" for the post being written, and "over" while no turn runs. */
 export function drawPost(post, chat, phase) {
-  const kind = post.buttons.length ? "request" : post.kind;
+  const kind = post.buttons.some(({ kind }) => kind !== "shortcut") ? "request" : post.kind;
   const choice = ({ label, command, kind }) =>
     button(label, chat.command(command), { class: kind === "allow_once" && "primary" });
   return h(
