@@ -134,6 +134,25 @@ async def test_strangers(world, trial):
     assert (len(told), len(world.model.asks)) == (trial.kept, 1)
 
 
+@bound(
+    "The wait for the answer to a question about a request",
+    "A question about a request",
+    "A request, as shown to the model that explains it",
+)
+async def test_a_question_about_a_request(world, trial):
+    is_wait, is_request = trial.what.startswith("The wait"), trial.what.startswith("A request")
+    await world.start()
+    world.model.play(Reply(calls=[write("AGENTS.md", "x" * (trial.n - 200 if is_request else 1))]))
+    world.model.summarise = lambda _: Reply("It writes.", wait=trial.n if is_wait else 0)
+    world.ask()
+    await world.until(lambda: world.rows("SELECT 1 FROM deliveries WHERE chunk LIKE '%/approve%' AND state = 'sent'"))
+    # Telegram splits a text of more than 4,096 characters, so the long question stays below that.
+    world.say("Why?" if is_wait or is_request else "Why?".ljust(min(trial.n, 3000), "?"))
+    await asyncio.sleep(70)
+    trial.saw(*world.screen(), *(ask.text() for ask in world.model.summaries))
+    assert ("It writes." in world.screen()) == (is_request or not trial.over)
+
+
 @bound("Models in one reply to `/model`")
 async def test_many_models(world, trial):
     world.model.listed = ["main", *(f"m{number}" for number in range(trial.n - 1))]

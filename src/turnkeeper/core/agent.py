@@ -6,6 +6,7 @@ from enum import StrEnum, auto
 from typing import Protocol
 
 from turnkeeper.core.acp import AcpSession
+from turnkeeper.core.approval import Inquiry
 from turnkeeper.core.context import Context, Prefix
 from turnkeeper.core.record import Entry, Usage
 from turnkeeper.core.shell import Command, CommandLine
@@ -106,6 +107,9 @@ class Agent(KeepsFiles, Protocol):
 
     async def notes(self, model: str, talk: Sequence[Entry], known: Sequence[str], count: Count) -> list[str]:
         """Returns the notes that are worth keeping from that talk, besides the known ones. Raises `Failed`."""
+
+    async def explain(self, model: str, inquiry: Inquiry, count: Count) -> str:
+        """Answers a question about a request, or returns "" if it is about something else. Raises `Failed`."""
 
     async def check(self, line: CommandLine, rights: Rights, chat: int, person: int, schedule: int) -> Command:
         """Returns a schedule's check, which has yet to be started. Raises `ValueError` if it cannot be run."""

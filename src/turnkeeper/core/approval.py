@@ -40,6 +40,16 @@ class Question:
         return next((at for at, option in enumerate(self.options, 1) if _plain(option.name) == _plain(words)), None)
 
 
+@dataclass(frozen=True)
+class Inquiry:
+    """A person's question about a request, with all that a model is shown to answer it."""
+
+    request: str
+    asked_for: tuple[str, ...]  # the messages of the turn that made the request
+    earlier: tuple[str, ...]  # questions about it, each with its answer
+    question: str
+
+
 def plain_question(
     title: str, detail: str, rule: Rule | None = None, subject: str = "", session_rule: Rule | None = None
 ) -> Question:

@@ -70,6 +70,7 @@ class Content:
     briefing: str = ""  # what the gateway tells a job's agent before its task
     outside: bool = False  # a model wrote it after reading outside text, or a program sent it
     belongs_to: str | None = None  # the only built-in agent that may be shown this result, this post or its skill
+    about_request: int = 0  # the request for approval that it may be a question about
 
     @property
     def gist(self) -> str:

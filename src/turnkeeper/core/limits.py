@@ -62,6 +62,7 @@ PUSHES_WAITING = 100  # unsent posts and replies in one chat, past which it take
 PUSHED_RUNS = 20  # that are under way in one chat, for each hook and for `turnkeeper send`
 PUSH_RECORDED_CHARS = 4000  # of a pushed text that the chat's agent is shown
 
+QUESTION_S = 60.0  # for which the answer to a question about a request is waited for
 MODEL_BUTTONS = 10  # in one reply to /model
 MODEL_LIST_S = 5.0  # for which a provider's list of models is waited for
 

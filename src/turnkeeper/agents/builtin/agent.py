@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from turnkeeper.agents.builtin import prompt, summary
+from turnkeeper.agents.builtin import explaining, prompt, summary
 from turnkeeper.agents.builtin.models import refusals
 from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.models.provider import Picture, Request
@@ -22,6 +22,7 @@ from turnkeeper.agents.media import pictures
 from turnkeeper.agents.workspace import FileKeeper, Workspace
 from turnkeeper.core import answers
 from turnkeeper.core.agent import Asker, Count, Rights, StepInput
+from turnkeeper.core.approval import Inquiry
 from turnkeeper.core.context import CHARS_PER_TOKEN, Context, Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.record import Entry, Response, Result
@@ -90,6 +91,9 @@ class BuiltinAgent(FileKeeper):
 
     async def notes(self, model: str, talk: Sequence[Entry], known: Sequence[str], count: Count) -> list[str]:
         return await summary.notes(self._models, model, talk, known, count)
+
+    async def explain(self, model: str, inquiry: Inquiry, count: Count) -> str:
+        return await explaining.explain(self._models, model, inquiry, count)
 
     async def _respond(self, step_input: StepInput, step: BuiltinStep, tool_context: ToolContext) -> Response:
         """Gets one response and commits it, together with the system prompt if the session had none yet."""

@@ -7,6 +7,7 @@ from turnkeeper.agents.transcript import as_text, transcript
 from turnkeeper.agents.workspace import FileKeeper
 from turnkeeper.app.library import public
 from turnkeeper.core.agent import Count, Rights, StepInput
+from turnkeeper.core.approval import Inquiry
 from turnkeeper.core.channel import Rejected, TryLater
 from turnkeeper.core.context import Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
@@ -40,6 +41,9 @@ class FunctionAgent(FileKeeper):
     async def notes(self, model: str, talk: Sequence[Entry], known: Sequence[str], count: Count) -> list[str]:
         """Returns none, since a function is not given notes."""
         return []
+
+    async def explain(self, model: str, inquiry: Inquiry, count: Count) -> str:
+        raise Failed(Failure(Kind.SETUP, "it is a function, and is not shown requests"))
 
     async def check(self, line: CommandLine, rights: Rights, chat: int, person: int, schedule: int) -> Command:
         raise ValueError("this gateway's agent runs no commands")

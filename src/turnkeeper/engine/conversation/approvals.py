@@ -199,6 +199,25 @@ def _seen(chat: ConversationTx, by: Message) -> list[Approval]:
     return [approval for approval in own if _follows(by, chat.rows.outbox.get(approval.delivery_id))]
 
 
+def in_view_of(chat: ConversationTx, by: Message) -> Approval | None:
+    """Returns the open request for permission that the message could be asking about, if there is one.
+
+    That is the one that it replies to, or else the latest that its sender has been shown and may answer. A job's or a
+    guest's request counts only until the chat has gone on to other things.
+    """
+    latest = None
+    for approval in chat.rows.open_approvals():
+        asked = chat.rows.outbox.get(approval.delivery_id)
+        is_permission = any(option.kind.startswith("allow") for option in approval.question.options)
+        if not (is_permission and _may_answer(chat, by, approval) and _follows(replace(by, reply_to=""), asked)):
+            continue
+        if by.reply_to == asked.platform_id:
+            return approval
+        if approval.origin_id == chat.id or not chat.rows.past.has_turn_since(asked.queued_at):
+            latest = approval if latest is None or approval.id > latest.id else latest
+    return latest
+
+
 def _follows(message: Message, asked: Delivery) -> bool:
     """Returns whether the message was sent after the request had been shown, and is no reply to something else."""
     if asked.platform_id is None or message.reply_to not in ("", asked.platform_id):

@@ -12,7 +12,7 @@ from turnkeeper.core.states import Mode, Phase, State
 from turnkeeper.engine.commands import registry
 from turnkeeper.engine.commands.declaration import Ordering
 from turnkeeper.engine.conversation import turns
-from turnkeeper.engine.turn import slow_commands
+from turnkeeper.engine.turn import questions, slow_commands
 from turnkeeper.store.queries.conversations import ConversationRows
 
 
@@ -103,10 +103,11 @@ class Ahead:
     def __init__(self, rows: ConversationRows) -> None:
         self._rows = rows
         self._blocks_everyone = False
+        self.has_question = False  # about a request, which may yet turn out to be a follow-up
         self._blocked_senders: set[int | None] = set()
 
     def add(self, parts: list[Message]) -> None:
-        """Notes a message that stays in the inbox. It blocks others only if it is a command, or is not whole yet."""
+        """Notes a message that stays in the inbox. Only a command, a question or an unfinished one blocks others."""
         first = parts[0]
         if slow_commands.holds_up_nothing(first):
             return
@@ -115,6 +116,8 @@ class Ahead:
                 self._blocked_senders.add(first.sender_id)
             else:
                 self._blocks_everyone = True
+        elif questions.is_open(first):
+            self.has_question = self._blocks_everyone = True
         elif parts[-1].held_until > self._rows.now:
             self._blocks_everyone = True
 

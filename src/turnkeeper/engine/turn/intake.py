@@ -7,7 +7,7 @@ from turnkeeper.engine.commands.declaration import Ordering, SlowHandler
 from turnkeeper.engine.conversation import approvals, turns
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import posts
-from turnkeeper.engine.turn import agent_changes, edits, follow_ups
+from turnkeeper.engine.turn import agent_changes, edits, follow_ups, questions
 from turnkeeper.engine.turn.follow_ups import Action, Ahead
 
 
@@ -85,12 +85,17 @@ def _act_on_text(chat: ConversationTx, parts: list[Message], ahead: Ahead) -> bo
     """Lets the message answer a request, open a turn or affect the open one. Returns False if it has to wait."""
     first = parts[0]
     if first.is_from_person:
+        if first.mode is None and len(parts) == 1:  # it is new, and was not sent with /steer or /queue
+            questions.mark(chat, first)
         first.mode = first.mode or chat.settings.mode
+        questions.hand_on_if_overtaken(chat, first)
         agent_changes.read_skill_again(chat, first)
     if parts[-1].held_until > chat.now:
         return False  # more parts may be on their way
     if first.state is State.STORED and len(parts) == 1 and approvals.take_bare_answer(chat, first):
         return True
+    if questions.is_open(first) or ahead.has_question:
+        return False  # it stays as stored, so it has its full effect once the question is out of the way
     if not ahead.blocks(first.sender_id):
         if chat.rows.turn is None:
             _open_turn(chat, parts)

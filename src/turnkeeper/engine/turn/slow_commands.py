@@ -5,7 +5,9 @@ acts at once, never waits for it. Whether other messages wait is up to its `Orde
 """
 
 import asyncio
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from turnkeeper.core.agent import Asker
 from turnkeeper.core.channel import Chunk, Role
@@ -20,9 +22,11 @@ from turnkeeper.engine.commands.declaration import Errand, Ordering, Reply, Slow
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import sign_ins
 from turnkeeper.engine.runtime.node import EXPECTED, Lease
-from turnkeeper.engine.turn import faults
+from turnkeeper.engine.turn import faults, questions
 from turnkeeper.plumbing.pools import WORKING_FOR
 from turnkeeper.store.queries import records
+
+T = TypeVar("T")
 
 INLINE_CHARS = 3000  # a longer reply is sent as a file
 
@@ -44,13 +48,14 @@ class Due:
 
     at_once: SlowTask | None  # a turn may be open
     in_order: SlowTask | None  # it is next in the inbox, and no turn is open
+    question: questions.Task | None  # about a request for approval; it is no command, but is run in the same way
 
 
 def due(chat: ConversationTx) -> Due:
     waiting = [parts[0] for parts in chat.rows.bundles(State.STORED, State.WAITING)]
     at_once = next((message for message in waiting if holds_up_nothing(message)), None)
     in_order = None if chat.rows.turn else next((one for one in waiting if not holds_up_nothing(one)), None)
-    return Due(_as_task(chat, at_once), _as_task(chat, in_order))
+    return Due(_as_task(chat, at_once), _as_task(chat, in_order), questions.due(chat))
 
 
 def holds_up_nothing(message: Message) -> bool:
@@ -78,29 +83,34 @@ def _as_task(chat: ConversationTx, message: Message | None) -> SlowTask | None:
 
 
 class Running:
-    """A conversation's slow commands that are under way: at most one that acts at once, and one that acts in order."""
+    """A conversation's slow commands that are under way: at most one of each kind that `Due` has."""
 
     def __init__(self, lease: Lease) -> None:
         self._lease = lease
         self.at_once: asyncio.Task[None] | None = None
         self.in_order: asyncio.Task[None] | None = None
+        self._question: asyncio.Task[None] | None = None
 
     @property
     def tasks(self) -> list[asyncio.Task[None]]:
-        return [task for task in (self.at_once, self.in_order) if task]
+        return [task for task in (self.at_once, self.in_order, self._question) if task]
 
     def start(self, wanted: Due) -> None:
-        self.at_once = self.at_once or self._begin(wanted.at_once)
-        self.in_order = self.in_order or self._begin(wanted.in_order)
+        self.at_once = self.at_once or self._begin(_carry_out, wanted.at_once)
+        self.in_order = self.in_order or self._begin(_carry_out, wanted.in_order)
+        self._question = self._question or self._begin(questions.carry_out, wanted.question)
 
     def drop_finished(self) -> None:
         """Raises what a task raised. Call it before `due` and never after, or a command could be started twice."""
         self.at_once, self.in_order = _unless_finished(self.at_once), _unless_finished(self.in_order)
+        self._question = _unless_finished(self._question)
 
-    def _begin(self, wanted: SlowTask | None) -> asyncio.Task[None] | None:
+    def _begin(
+        self, work: Callable[[Lease, T], Coroutine[Any, Any, None]], wanted: T | None
+    ) -> asyncio.Task[None] | None:
         if wanted is None:
             return None
-        task = asyncio.create_task(_carry_out(self._lease, wanted))
+        task = asyncio.create_task(work(self._lease, wanted))
         task.add_done_callback(lambda _: self._lease.bell.set())
         return task
 

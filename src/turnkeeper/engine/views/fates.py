@@ -50,6 +50,8 @@ def fate(rows: ConversationRows, message: Message) -> Fate:
     answer = None
     if message.state is State.ANSWERED and message.turn_id:
         answer = "".join(part.chunk.text for part in browse.answer(rows.tx, message.turn_id))
+    elif message.state is State.ANSWERED and message.content.about_request:
+        answer = "".join(part.chunk.text for part in rows.past.answer_outside_turn(message))
     return Fate(message.platform_id, message.number, message.state, answer, why.account(rows, message))
 
 

@@ -105,7 +105,7 @@ def _sending(rows: ConversationRows, mode: Mode, doing: Activity) -> str:
     if rows.turn is None:
         return "Sending tries the kept messages again, with this one" if doing.kind == "parked" else _STARTS_A_TURN
     if doing.kind == "approval" and mode is Mode.STEER:
-        return "Yes or no answers the request; anything else withdraws it"
+        return "Answer yes or no, or ask about it; anything else withdraws it"
     action = follow_ups.forecast(rows, mode)
     if action is Action.QUEUE:
         return "Sending waits for an answer of its own"

@@ -44,6 +44,11 @@ class PastRows:
         session_id: int = self.tx.execute(select(turns.c.session_id).where(turns.c.id == turn_id)).scalar_one()
         return session_id
 
+    def has_turn_since(self, at: float) -> bool:
+        """Returns whether a turn was opened after that time."""
+        latest = select(turns.c.opened_at).where(turns.c.conversation_id == self.id).order_by(turns.c.id.desc())
+        return (self.tx.execute(latest.limit(1)).scalar() or 0) > at
+
     # The messages.
 
     def message_numbered(self, number: int) -> Message | None:
@@ -104,6 +109,11 @@ class PastRows:
     def delivery_with_platform_id(self, platform_id: str) -> Delivery | None:
         """Returns the latest delivery with that id on its platform."""
         return self._last_delivery(deliveries.c.platform_id == platform_id)
+
+    def answer_outside_turn(self, message: Message) -> list[Delivery]:
+        """Returns the parts of an answer that the message got without a turn."""
+        query = DELIVERIES.where(deliveries.c.message == message.number, deliveries.c.kind == DeliveryKind.ANSWER)
+        return self.tx.all(Delivery, query, id=self.id)
 
     def last_answer_sent(self) -> Delivery | None:
         """Returns the latest answer that has left the outbox."""

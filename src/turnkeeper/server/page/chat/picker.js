@@ -155,5 +155,6 @@ class Content {
     } catch (error) {
       this.#problem.textContent = error.message;
     }
+    if (this.#problem.textContent) this.#problem.scrollIntoView({ block: "nearest" });
   }
 }
