@@ -13,6 +13,7 @@ from turnkeeper.app import tool_settings
 from turnkeeper.config import acp_agents, home, named_agents
 from turnkeeper.config.settings import Settings
 from turnkeeper.core.agent import Agent
+from turnkeeper.core.extensions import Extensions
 from turnkeeper.core.failure import Failed
 from turnkeeper.core.sign_in import McpSignIns
 from turnkeeper.core.turn_agent import BUILTIN
@@ -50,6 +51,12 @@ class Agents:
 
     def builtin(self, name: str = BUILTIN) -> Agent:
         return self._builtins[name]
+
+    async def extensions(self) -> Extensions:
+        await asyncio.to_thread(import_module, "turnkeeper.app.extensions.running")
+        from turnkeeper.app.extensions.running import RunningExtensions
+
+        return RunningExtensions(self._settings, self._tool_settings.mcp or ())
 
     async def acp(self) -> "AcpAgent":
         if self._acp is None:

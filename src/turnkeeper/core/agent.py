@@ -8,6 +8,7 @@ from typing import Protocol
 from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.approval import Inquiry
 from turnkeeper.core.context import Context, Prefix
+from turnkeeper.core.extensions import Extensions
 from turnkeeper.core.record import Entry, Usage
 from turnkeeper.core.shell import Command, CommandLine
 from turnkeeper.core.sign_in import McpSignIns
@@ -140,6 +141,9 @@ class Agents(Protocol):
     @property
     def sign_ins(self) -> McpSignIns | None:
         """None if no MCP server is set up."""
+
+    async def extensions(self) -> Extensions:
+        """Returns the skills and the MCP servers as they now are. Their code is loaded at the first call."""
 
     async def acp(self) -> AcpAgents:
         """Returns the ACP agents, whose code is loaded at the first call."""

@@ -22,7 +22,7 @@ from turnkeeper.core import limits
 from turnkeeper.core.channel import HasWebhook
 from turnkeeper.core.errors import NoRoom, StoreError
 from turnkeeper.engine.gateway import Conflict, Gateway, NotFound
-from turnkeeper.server import assets, native, openapi, sending, sign_ins
+from turnkeeper.server import assets, native, openapi, screens, sending, sign_ins
 from turnkeeper.server.chats import Chats
 from turnkeeper.server.completions import Completions
 from turnkeeper.server.guard import Guard
@@ -74,6 +74,7 @@ def build(gateway: Gateway, web: Web, api: Web, guard: Guard, metrics: Metrics, 
         *Chats(gateway, web).routes,
         *Picker(gateway, web).routes,
         *Overview(gateway).routes,
+        *screens.routes(gateway),
         *(_hook(channel) for channel in gateway.webhooks),
         *extras.routes,
     ]

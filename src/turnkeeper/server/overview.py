@@ -1,4 +1,4 @@
-"""The page's own routes for conversations on any channel: lists, timelines, accounts, jobs and retries."""
+"""The page's own routes for conversations on any channel: lists, timelines, accounts and retries."""
 
 from typing import Any
 
@@ -26,10 +26,6 @@ class _OfConversation(BaseModel):
     id: Number
 
 
-class _OfJob(BaseModel):
-    id: Number
-
-
 class _Earlier(_OfConversation):
     before: Number | None = None
 
@@ -47,7 +43,6 @@ class Overview:
             Route("/ui/conversations/{id}/timeline", self._timeline),
             Route("/ui/conversations/{id}/why/{number}", self._why),
             Route("/ui/conversations/{id}/retry", self._retry, methods=["POST"]),
-            Route("/ui/jobs/{id}", self._job),
         ]
 
     async def _unfinished(self, _: Request) -> Response:
@@ -70,9 +65,6 @@ class Overview:
         wanted = query(request, _OfMessage)
         told = await self._gateway.account(wanted.id, wanted.number)
         return Json({"text": told.account})
-
-    async def _job(self, request: Request) -> Response:
-        return Json(await self._gateway.job(query(request, _OfJob).id))
 
     async def _retry(self, request: Request) -> Response:
         wanted = query(request, _OfConversation)

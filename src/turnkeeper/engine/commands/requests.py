@@ -9,6 +9,7 @@ from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.engine.commands.declaration import ChatCommand
 from turnkeeper.engine.conversation import approvals
 from turnkeeper.engine.conversation.transaction import ConversationTx
+from turnkeeper.engine.features import tool_gate
 from turnkeeper.store.queries import people
 
 # Anyone may send these two, since each request says who may answer it.
@@ -28,9 +29,7 @@ def _allowed(chat: ConversationTx, message: Message, argument: str) -> str:
     chosen = [one for one in allowed if number.strip() in ("all", str(one.id))]
     if word != "revoke" or not chosen:
         return "Send /allowed revoke with a number from /allowed, or with all."
-    for one in chosen:
-        chat.tx.delete(one)
-    return f"Revoked: {', '.join(one_line(str(one.rule), 80) for one in chosen)}"
+    return tool_gate.revoke(chat.tx, chosen)
 
 
 ALLOWED = ChatCommand("allowed", "List or revoke what is always allowed", _allowed)

@@ -73,12 +73,8 @@ def _described(total: Total, *, in_plan: bool = False) -> str:
     parts = []
     if (used := total.tokens) != Usage():
         parts.append(f"{used.read - used.cached:,} read, {used.cached:,} cached, {used.written:,} written")
-    if in_plan and not total.cost:
-        parts.append("covered by the plan")
-    elif total.unpriced:
-        parts.append(f"{dollars(total.cost)} plus an unknown cost" if total.cost else "cost unknown")
-    elif total.cost is not None:
-        parts.append(dollars(total.cost))
+    if cost := usage.cost_in_words(total, in_plan=in_plan):
+        parts.append(cost)
     if total.uncounted:
         parts.append("some not counted" if parts else "not counted")
     return "; ".join(parts)

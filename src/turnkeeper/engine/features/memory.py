@@ -9,7 +9,9 @@ from turnkeeper.core.channel import OnlyReplies, Role
 from turnkeeper.core.record import Audience
 from turnkeeper.core.rows import Memory, Message
 from turnkeeper.core.tool_effects import Remember
+from turnkeeper.engine.conversation.options import Options
 from turnkeeper.engine.conversation.transaction import ConversationTx
+from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import notes, people
 from turnkeeper.store.queries.notes import Scope
 
@@ -57,7 +59,7 @@ def system_prompt_key(chat: ConversationTx, reader: Audience) -> str:
 
 def remember(chat: ConversationTx, wanted: Remember) -> str:
     """Saves or erases notes for the tool, and tells the chat. Returns the tool's result, or raises `ValueError`."""
-    whose, text = scope(chat, chat.rows.unanswered), cleaned(chat, wanted.text)
+    whose, text = scope(chat, chat.rows.unanswered), cleaned(chat.options, wanted.text)
     known = notes.of(chat.tx, whose)
     gone = [note for note in known if note.id in wanted.forget]
     kept = [note for note in known if note not in gone]
@@ -84,18 +86,25 @@ def remember(chat: ConversationTx, wanted: Remember) -> str:
     return f"Saved as note {note.id}." if note else "Forgotten."
 
 
-def cleaned(chat: ConversationTx, text: str) -> str:
+def cleaned(options: Options, text: str) -> str:
     """Returns a note's text on one line, with any secret masked."""
-    return " ".join(chat.options.mask.content(text).split())
+    return " ".join(options.mask.content(text).split())
 
 
 def add(chat: ConversationTx, whose: Scope, text: str, *, outside: bool) -> Memory:
     """Stores a note. `outside` says that it was written after reading outside text."""
-    owner = chat.conversation.person_id if whose.people else None
-    note = Memory(person_id=owner, conversation_id=None if owner else chat.rows.chat_id, text=text, saved_at=chat.now)
+    owner = chat.conversation.person_id if whose.people else chat.rows.chat_id
+    assert owner
+    return store(chat.tx, whose, owner, text, chat.now, outside=outside)
+
+
+def store(tx: Transaction, whose: Scope, owner: int, text: str, now: float, *, outside: bool) -> Memory:
+    """Does the same without a chat. `owner` is the id of one of the scope's people, or else of its conversations."""
+    person_id, conversation_id = (owner, None) if whose.people else (None, owner)
+    note = Memory(person_id=person_id, conversation_id=conversation_id, text=text, saved_at=now)
     note.belongs_to = whose.belongs_to
     note.outside = outside or not whose.people  # a group's note is read in other people's turns
-    return chat.tx.add(note)
+    return tx.add(note)
 
 
 def announcement(note: Memory) -> str:
@@ -108,11 +117,21 @@ def may_erase(askers: Sequence[Message], whose: Scope) -> bool:
 
 
 def erase(chat: ConversationTx, gone: Sequence[Memory], whose: Scope, *, replaced: bool = False) -> None:
-    for note in gone:
-        chat.tx.delete(note)
+    forget(chat.tx, gone, whose, replaced=replaced)
+    session = chat.rows.session  # it is loaded, and would be written back
+    session.preamble = session.audience = ""
     if not replaced:
-        pass_over(chat, whose)
-    drop_system_prompts(chat, whose)
+        session.noted = session.last_entry
+
+
+def forget(tx: Transaction, gone: Sequence[Memory], whose: Scope, *, replaced: bool = False) -> None:
+    """Does the same without a chat. Neither a stored system prompt nor a later summary can bring the notes back."""
+    for note in gone:
+        tx.delete(note)
+    tx.flush()
+    if not replaced:
+        notes.pass_over(tx, whose)
+    notes.drop_system_prompts(tx, whose)
 
 
 def pass_over(chat: ConversationTx, whose: Scope) -> None:

@@ -129,7 +129,7 @@ def save(chat: ConversationTx, review: Review, written: Sequence[Sequence[str]])
         known = notes.of(chat.tx, whose)
         outside = session.outside or any(note.outside for note in known)
         room = max(min(NEW_NOTES, limits.NOTES - len(known)), 0)
-        cleaned = dict.fromkeys(memory.cleaned(chat, text) for text in texts)
+        cleaned = dict.fromkeys(memory.cleaned(chat.options, text) for text in texts)
         new = [text for text in cleaned if 0 < len(text) <= limits.NOTE_CHARS and all(n.text != text for n in known)]
         if said := [memory.announcement(memory.add(chat, whose, text, outside=outside)) for text in new[:room]]:
             # Under a person's topic, the notice is erased with them even in a group.

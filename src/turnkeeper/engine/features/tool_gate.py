@@ -1,14 +1,17 @@
 """Decides whether the built-in agent's tool call may run. A turn waits in its rows, so a restart changes nothing."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from turnkeeper.core.approval import Question, Verdict
 from turnkeeper.core.rows import AllowRule, Approval, Turn
 from turnkeeper.core.states import Phase
+from turnkeeper.core.text import one_line
 from turnkeeper.engine.conversation import approvals, provenance
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features.pushing import by_agent
+from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import lookups, people
 
 _DENIALS = {
@@ -109,3 +112,10 @@ def awaited(chat: ConversationTx) -> Approval | None:
     if approval.verdict:
         chat.rows.enter_phase(Phase.BETWEEN)
     return None if approval.verdict else approval
+
+
+def revoke(tx: Transaction, rules: Sequence[AllowRule]) -> str:
+    """Takes back what was allowed for good, and returns the words that announce it."""
+    for one in rules:
+        tx.delete(one)
+    return f"Revoked: {', '.join(one_line(str(one.rule), 80) for one in rules)}"

@@ -98,8 +98,22 @@ def of_days(chat: ConversationTx, person_id: int, first: int = 0, last: int = 0)
 
 def midnight(chat: ConversationTx, days_ago: int) -> datetime:
     """Returns when that day began. Days are the gateway's, or a change of zone would renew the cap."""
-    now = local(chat.now, chat.options.zone)
-    return datetime.combine(now.date() - timedelta(days_ago), time(), now.tzinfo if chat.options.zone else None)
+    return start_of_day(chat.now, chat.options.zone, days_ago)
+
+
+def start_of_day(now: float, zone: str, days_ago: int) -> datetime:
+    """Returns when that day began in that zone, or else in the machine's."""
+    today = local(now, zone)
+    return datetime.combine(today.date() - timedelta(days_ago), time(), today.tzinfo if zone else None)
+
+
+def cost_in_words(total: spending.Total, *, in_plan: bool = False) -> str:
+    """Returns what the requests cost, or nothing if none of them was counted."""
+    if in_plan and not total.cost:
+        return "covered by the plan"
+    if total.unpriced:
+        return f"{dollars(total.cost)} plus an unknown cost" if total.cost else "cost unknown"
+    return "" if total.cost is None else dollars(total.cost)
 
 
 # Prices.

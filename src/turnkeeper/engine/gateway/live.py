@@ -11,6 +11,7 @@ from typing import Protocol, TypeVar
 from turnkeeper.core.channel import Address, HasWebhook, HistoryLine, Incoming
 from turnkeeper.core.commands import Pickable
 from turnkeeper.core.duties import Duty
+from turnkeeper.core.extensions import Extensions
 from turnkeeper.core.push import Push, Pushed
 from turnkeeper.engine.commands import picking, registry
 from turnkeeper.engine.conversation import access, alerts
@@ -19,9 +20,15 @@ from turnkeeper.engine.features import model_list, revival, sign_ins
 from turnkeeper.engine.features.pushing import storing
 from turnkeeper.engine.features.pushing.chats import Directory, name_of
 from turnkeeper.engine.gateway.chat_list import ChatList
+from turnkeeper.engine.gateway.conflict import Conflict
+from turnkeeper.engine.gateway.costs import Costs
+from turnkeeper.engine.gateway.jobs import Jobs
+from turnkeeper.engine.gateway.notes import Notes
+from turnkeeper.engine.gateway.people import People
+from turnkeeper.engine.gateway.schedules import Schedules
 from turnkeeper.engine.inbound import admission, histories
 from turnkeeper.engine.runtime.node import Node
-from turnkeeper.engine.views import background, choices, fates, feed, files, lists, lookup, timeline
+from turnkeeper.engine.views import choices, fates, feed, files, lists, lookup, timeline
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import conversations, link_codes
 from turnkeeper.store.queries.conversations import ConversationRows
@@ -29,10 +36,6 @@ from turnkeeper.store.queries.conversations import ConversationRows
 T = TypeVar("T")
 
 LOOK_EVERY_S = 1  # for what another process has written
-
-
-class Conflict(Exception):
-    """The conversation is not in a state that allows what was asked."""
 
 
 class Watchable(Protocol):
@@ -69,6 +72,11 @@ class Gateway:
         self._chats = node.options.chats
         self._read = node.store.submit
         self.chat_list = ChatList(node)
+        self.schedules = Schedules(node)
+        self.jobs = Jobs(node)
+        self.notes = Notes(node)
+        self.people = People(node)
+        self.costs = Costs(node)
         self.now = node.now
         self.stopping = node.stopping
         self.agent = node.options.agent
@@ -280,11 +288,21 @@ class Gateway:
             conversation_id, lambda rows: fates.account(rows, lookup.message_numbered(rows, number))
         )
 
-    async def job(self, number: int) -> background.JobAccount:
-        return await self._read(lambda tx: background.account(tx, number, self.now()))
-
     async def _read_conversation(self, conversation_id: int, read: Callable[[ConversationRows], T]) -> T:
         return await self._read(lambda tx: read(lookup.conversation(tx, conversation_id, self.now())))
+
+    # Skills and MCP servers, which are in files and not in rows.
+
+    @property
+    def builtin_agents(self) -> tuple[str, ...]:
+        return self._node.options.builtins
+
+    async def extensions(self) -> Extensions:
+        return await self._node.agents.extensions()
+
+    def mask(self, text: str) -> str:
+        """Returns the text without the secrets that it may quote."""
+        return self._node.options.mask(text)
 
     # For monitors. These return futures, so that a caller can stop waiting and look at the same one again later.
 

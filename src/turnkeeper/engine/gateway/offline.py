@@ -3,31 +3,32 @@
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from turnkeeper.core.channel import Channel, Role
 from turnkeeper.core.chat_settings import SettingsByChat
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.push import Push, Pushed, PushRefused
-from turnkeeper.core.rows import Pairing, Person, Schedule, SetAside
+from turnkeeper.core.rows import Pairing, Schedule, SetAside
 from turnkeeper.core.shell import CommandLine
 from turnkeeper.core.tool_effects import CreateSchedule, EditSchedule
 from turnkeeper.engine.conversation import access
 from turnkeeper.engine.conversation.options import Options
-from turnkeeper.engine.conversation.settings import ConversationSettings
 from turnkeeper.engine.features.jobs import overseeing
 from turnkeeper.engine.features.pushing import storing
 from turnkeeper.engine.features.pushing.chats import Directory
 from turnkeeper.engine.features.schedules import due, editing
+from turnkeeper.engine.gateway import schedules as scheduling
+from turnkeeper.engine.gateway.people import shut_out
+from turnkeeper.engine.gateway.schedules import ScheduleChange
 from turnkeeper.engine.views import background, fates, lists, people, status, transcript
 from turnkeeper.engine.views.lookup import NotFound
 from turnkeeper.store.db.store import Store
 from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries import accounts, aside, browse, conversations, jobs, schedules
+from turnkeeper.store.queries import accounts, aside, browse, schedules
 from turnkeeper.store.queries.conversations import ConversationRows
 
 T = TypeVar("T")
-ScheduleChange = Literal["pause", "resume", "remove"]
 
 
 class OperatorGateway:
@@ -78,25 +79,14 @@ class OperatorGateway:
 
     def add_schedule(self, conversation_id: int, wanted: CreateSchedule, options: Options, agent: str = "") -> str:
         """Adds a schedule in the name of the admin who last wrote there, for that agent or else the chat's."""
-        no_chat = f"There is no chat {conversation_id} where an admin has written. See `turnkeeper sessions`."
 
         def add(tx: Transaction) -> str:
-            conversation = browse.conversation(tx, conversation_id)
-            # Nothing can be sent to an OpenAI client later, and a job has nobody in it.
-            if conversation is None or conversation.channel == "api" or conversation.job_id:
-                raise SetupError(no_chat)
-            rows = ConversationRows(tx, conversation, self._now())
-            by = rows.past.last_from_admin()
-            if by is None or by.sender_id is None:
-                raise SetupError(no_chat)
-            of_chat = ConversationSettings(options, conversation)
             try:
-                settings = of_chat.with_agent(agent) if agent else of_chat
-                schedule = editing.add(rows, wanted, by, settings)
+                rows, schedule = scheduling.add(tx, conversation_id, wanted, options, agent, "", self._now())
+            except NotFound as error:
+                raise SetupError(f"{error} See `turnkeeper sessions`.") from None
             except ValueError as error:
                 raise SetupError(f"That cannot be scheduled: {error}") from None
-            if conversation.session_id and (settings.agent, settings.belongs_to) == (of_chat.agent, of_chat.belongs_to):
-                schedule.link = rows.session.link.afresh()
             return editing.describe(schedule) + editing.note_on_zone(rows, schedule)
 
         return self._run(add)
@@ -129,18 +119,11 @@ class OperatorGateway:
     def _on_schedule(
         self, number: int, act: Callable[[ConversationRows, Schedule], str], *, or_removed: bool = False
     ) -> str:
-        missing = SetupError(f"There is no schedule {number}. See `turnkeeper schedules list`.")
-
         def change(tx: Transaction) -> str:
-            if (conversation_id := schedules.conversation_of(tx, number)) is None:
-                raise missing
-            rows = ConversationRows(tx, conversations.lock(tx, conversation_id), self._now())
             try:
-                schedule = editing.find(rows, str(number), None, or_removed=or_removed)
-            except ValueError:
-                raise missing from None
-            try:
-                return act(rows, schedule)
+                return act(*scheduling.locked(tx, number, self._now(), or_removed=or_removed))
+            except NotFound as error:
+                raise SetupError(f"{error} See `turnkeeper schedules list`.") from None
             except ValueError as error:
                 raise SetupError(f"That did not work: {error}") from None
 
@@ -208,14 +191,7 @@ class OperatorGateway:
 
     def revoke(self, who: str) -> str:
         """Shuts out the person with that id or pending code, and has their jobs stopped. Returns their name."""
-
-        def revoke(tx: Transaction) -> str:
-            revoked = access.revoke(tx, who, self._now())
-            for job in jobs.running_for(tx, revoked.id) if isinstance(revoked, Person) else ():
-                overseeing.ask_to_stop(tx, job, self._now())
-            return revoked.name
-
-        return self._run(revoke)
+        return self._run(lambda tx: shut_out(tx, who, self._now()))
 
     def kept_about(self, channel: str, platform_id: str) -> people.Kept:
         return self._run(lambda tx: people.kept(tx, people.subject(tx, channel, platform_id)))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, func, select
 
 from turnkeeper.core.channel import Address
 from turnkeeper.core.rows import Conversation, Memory
@@ -56,6 +56,35 @@ def of(tx: Transaction, scope: Scope) -> list[Memory]:
         return tx.all(Memory, query.where(memories.c.person_id.in_(scope.people)))
     of_group = memories.c.person_id.is_(None), memories.c.conversation_id.in_(scope.conversations)
     return tx.all(Memory, query.where(*of_group))
+
+
+def numbered(tx: Transaction, number: int) -> Memory | None:
+    return tx.first(Memory, select(memories).where(memories.c.id == number))
+
+
+def keepers(tx: Transaction) -> list[str]:
+    """Returns the names of the built-in agents that have notes."""
+    return list(tx.execute(select(memories.c.belongs_to).distinct().order_by(memories.c.belongs_to)).scalars())
+
+
+def counts(tx: Transaction, belongs_to: str) -> tuple[dict[int, int], dict[int, int]]:
+    """Returns how many notes that agent has by each person's id, and by the id of each conversation of a group."""
+
+    def by(column: ColumnElement[int], is_theirs: ColumnElement[bool]) -> dict[int, int]:
+        query = select(column, func.count()).where(memories.c.belongs_to == belongs_to, is_theirs).group_by(column)
+        return dict(tx.execute(query).tuples().all())
+
+    person = memories.c.person_id
+    return by(person, person.is_not(None)), by(memories.c.conversation_id, person.is_(None))
+
+
+def group_conversations(tx: Transaction) -> list[tuple[int, str, str, str]]:
+    """Returns the id, the channel, the account and the chat of each conversation of a group, oldest first."""
+    column = conversations.c
+    query = select(column.id, column.channel, column.account, column.chat).where(~column.private, IS_A_CHAT)
+    return [
+        (number, channel, account, chat) for number, channel, account, chat in tx.execute(query.order_by(column.id))
+    ]
 
 
 def drop_system_prompts(tx: Transaction, scope: Scope) -> None:

@@ -47,6 +47,17 @@ def granted(tx: Transaction) -> list[tuple[str, str, Person]]:
     return [(identity.channel, identity.platform_id, persons[identity.person_id]) for identity in found]
 
 
+def everyone(tx: Transaction) -> list[tuple[str, str, Person]]:
+    """Returns the channel, the id on it, and the row of each person, in the order in which they became known."""
+    persons = {person.id: person for person in tx.all(Person, select(people))}
+    found = tx.execute(select(identities).order_by(identities.c.id))
+    return [(one.channel, one.platform_id, persons[one.person_id]) for one in found if one.person_id in persons]
+
+
+def numbered(tx: Transaction, person_id: int) -> Person | None:
+    return tx.first(Person, select(people).where(people.c.id == person_id))
+
+
 def identity(tx: Transaction, person_id: int) -> tuple[str, str]:
     """Returns the person's channel, and their id on it."""
     query = select(identities.c.channel, identities.c.platform_id).where(identities.c.person_id == person_id)

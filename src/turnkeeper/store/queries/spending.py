@@ -1,10 +1,10 @@
 """Adds up the ledger, which has a row for each request to a model and each person whom it was for."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import astuple, dataclass
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Double, Select, bindparam, case, cast, func, select
+from sqlalchemy import ColumnElement, Double, Select, bindparam, case, cast, func, literal_column, select
 
 from turnkeeper.core.record import Usage
 from turnkeeper.core.rows import Spending, Turn
@@ -35,6 +35,10 @@ def of_people(people: Collection[int], since: float, until: float) -> Rows:
     return spending.c.person_id.in_(people) & (spending.c.at >= since) & (spending.c.at < until)
 
 
+def since(at: float) -> Rows:
+    return spending.c.at >= at
+
+
 def of_session(session_id: int) -> Rows:
     return spending.c.session_id == session_id
 
@@ -56,6 +60,26 @@ def totals_by(tx: Transaction, rows: Rows, column: Literal["model", "schedule_id
     dearest = func.coalesce(func.sum(spending.c.cost), 0).desc(), func.sum(spending.c.read).desc(), key
     query = _sums(rows).add_columns(key).where(key.is_not(None)).group_by(key).order_by(*dearest)
     return {value: _total(*sums) for *sums, value in tx.execute(query)}
+
+
+def totals_by_day(tx: Transaction, starts: Sequence[float]) -> list[dict[str, Total]]:
+    """Returns each model's total for each day. `starts` has the start of each, the earliest first."""
+    day = case(*((since(start), index) for index, start in reversed(list(enumerate(starts))))).label("day")
+    query = _sums(since(starts[0])).add_columns(day, spending.c.model).group_by(literal_column("day"), spending.c.model)
+    found: list[dict[str, Total]] = [{} for _ in starts]
+    for *sums, index, model in tx.execute(query):
+        found[index][model] = _total(*sums)
+    return found
+
+
+def added_up(totals: Sequence[Total]) -> Total:
+    costs = [one.cost for one in totals if one.cost is not None]
+    return Total(
+        Usage(*map(sum, zip(*(astuple(one.tokens) for one in totals), strict=True))),
+        sum(costs) if costs else None,
+        sum(one.unpriced for one in totals),
+        sum(one.uncounted for one in totals),
+    )
 
 
 def _sums(rows: Rows) -> Select[*tuple[Any, ...]]:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from turnkeeper.agents.builtin.mcp.results import Answer, ListedTool, ServerError, SessionForgotten, SignInNeeded
 from turnkeeper.config.mcp_entries import Entry
+from turnkeeper.core.extensions import ServerState
 
 if TYPE_CHECKING:  # it imports the SDK, so it is loaded only when a server starts
     from turnkeeper.agents.builtin.mcp.connection import Connection
@@ -59,6 +60,22 @@ class Server:
         self._tasks: set[asyncio.Task[None]] = set()
         self._tools: list[ListedTool] = []
         self._listed_at = 0.0
+
+    @property
+    def state(self) -> ServerState:
+        life = self._life
+        if life and life.sign_in_needed:
+            return "needs_sign_in"
+        if life and not life.settled.is_set():
+            return "starting"
+        if life and life.connection and not life.is_over:
+            return "running"
+        return "failed" if self.fault else "idle"
+
+    @property
+    def known_tools(self) -> list[ListedTool]:
+        """The tools that it last listed. Unlike `tools`, this starts nothing."""
+        return self._tools
 
     async def tools(self, wait_s: float | None = None) -> list[ListedTool]:
         connection = await self._connection(WAIT_S if wait_s is None else wait_s)

@@ -19,7 +19,11 @@ class Scan:
     """The skills that were found, by name, and a sentence for each that cannot be read."""
 
     skills: dict[str, Skill] = field(default_factory=dict)
-    faults: list[str] = field(default_factory=list)
+    faults_by_file: dict[Path, str] = field(default_factory=dict)
+
+    @property
+    def faults(self) -> list[str]:
+        return list(self.faults_by_file.values())
 
 
 class Skills:
@@ -37,12 +41,12 @@ class Skills:
                 if skill.name in scan.skills:
                     raise ValueError(f"another skill is called {skill.name} too")
                 if len(scan.skills) == SKILLS:
-                    scan.faults.append(f"Only the first {SKILLS} skills in {self.folder} are used.")
+                    scan.faults_by_file[file] = f"Only the first {SKILLS} skills in {self.folder} are used."
                     break
                 scan.skills[skill.name] = skill
                 self.keys(skill)  # so that they are masked before any tool can come upon them
             except (OSError, ValueError) as error:
-                scan.faults.append(f"The skill {file} cannot be used: {getattr(error, 'strerror', error)}.")
+                scan.faults_by_file[file] = f"The skill {file} cannot be used: {getattr(error, 'strerror', error)}."
         return scan
 
     def files(self) -> Iterator[Path]:

@@ -61,9 +61,13 @@ def remote(source: str) -> Remote | None:
     return Remote(address.rstrip("/"), is_git=True, folder="" if folder == "readme" else folder.strip("/"))
 
 
-async def for_operator(source: Remote) -> bytes:
+async def for_operator(source: Remote, *, in_terminal: bool = True) -> bytes:
     """Returns an archive. It may come from any address, and git has the user's own settings and sign-ins."""
-    return await _from_git(source, os.environ) if source.is_git else await _download(source, ["*"])
+    if not source.is_git:
+        return await _download(source, ["*"])
+    if in_terminal:
+        return await _from_git(source, os.environ)
+    return await _from_git(source, {**os.environ, "GIT_TERMINAL_PROMPT": "0"}, apart=True)  # nobody would answer
 
 
 async def for_agent(source: Remote, allow: Sequence[str], environment: Mapping[str, str]) -> bytes:
@@ -89,7 +93,7 @@ async def for_agent(source: Remote, allow: Sequence[str], environment: Mapping[s
         pinned = ",".join(f"[{number}]" if ":" in number else number for number in numbers)
         options += ["-c", f"http.curloptResolve={host}:{port}:{pinned}"]
     env |= {"GIT_CONFIG_NOSYSTEM": "1", "GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "http:https"}
-    return await _from_git(source, env, options, anonymous=True)
+    return await _from_git(source, env, options, anonymous=True, apart=True)
 
 
 async def _download(source: Remote, allow: Sequence[str]) -> bytes:
@@ -102,7 +106,12 @@ async def _download(source: Remote, allow: Sequence[str]) -> bytes:
 
 
 async def _from_git(
-    source: Remote, environment: Mapping[str, str], options: Sequence[str] = (), *, anonymous: bool = False
+    source: Remote,
+    environment: Mapping[str, str],
+    options: Sequence[str] = (),
+    *,
+    anonymous: bool = False,
+    apart: bool = False,
 ) -> bytes:
     """Returns one commit as a tar file. Nothing is checked out, so no hook, filter or link comes into play."""
     if not shutil.which("git"):
@@ -116,7 +125,7 @@ async def _from_git(
             async with asyncio.timeout(GIT_S):
                 await _git(["init", "-q", "--bare", "--template="], env)
                 fetch = ["fetch", "-q", "--depth=1", "--no-tags", "--keep", "--", source.address, source.revision]
-                await _git([*options, *fetch], env, apart=anonymous)
+                await _git([*options, *fetch], env, apart=apart)
                 return await _git(["archive", "--worktree-attributes", "FETCH_HEAD", "--", *wanted], env)
         except TimeoutError:
             raise ToolError(f"the repository did not arrive within {GIT_S} s") from None

@@ -31,7 +31,7 @@ def parse(text: str, zone_name: str, now: float) -> tuple[When, float]:
     if len(text.strip()) > PHRASE_CHARS:
         raise _not_a_time(text)
     words, when = text.split(), When(or_machines(zone_name), zone_source=ZoneSource.PERSON)
-    if words[1:] and re.fullmatch(r"[A-Za-z_]{3,}/[A-Za-z][\w/+-]*|UTC|GMT", words[-1], re.IGNORECASE):
+    if _names_a_zone(words):
         when = When(zone(words.pop()).key, zone_source=ZoneSource.NAMED)
     text = " ".join(words)
     if found := re.fullmatch(rf"(in|every) ((?:{_SPAN})+)", text.lower()):
@@ -52,6 +52,16 @@ def parse(text: str, zone_name: str, now: float) -> tuple[When, float]:
     if not now < at <= now + LONGEST_S:
         raise ValueError(f"{text!r} is past, or over 20 years away. It is now {moment(now, when.zone)}")
     return when, at
+
+
+def with_zone(text: str, zone_name: str) -> str:
+    """Returns the text with that zone named, unless it is empty or names one. Raises `ValueError`."""
+    words = text.split()
+    return f"{text} {zone(zone_name).key}" if words and not _names_a_zone(words) else text
+
+
+def _names_a_zone(words: list[str]) -> bool:
+    return bool(words[1:] and re.fullmatch(r"[A-Za-z_]{3,}/[A-Za-z][\w/+-]*|UTC|GMT", words[-1], re.IGNORECASE))
 
 
 def or_machines(zone_name: str) -> str:
@@ -108,6 +118,13 @@ def _cron(when: When, after: float) -> Iterator[float]:
 def describe(when: When, due_at: float) -> str:
     at = moment(due_at, when.zone)
     if when.cron:
-        return f"{CronSim(when.cron, local(due_at)).explain()} ({when.zone}), next {at}"
+        return f"{repeats(when, due_at)} ({when.zone}), next {at}"
+    return f"{repeats(when, due_at)}, next {at}" if when.every_s else at
+
+
+def repeats(when: When, due_at: float) -> str:
+    """Returns in words how a schedule repeats, or nothing if it fires once."""
+    if when.cron:
+        return CronSim(when.cron, local(due_at)).explain()
     unit = next(unit for unit, seconds in _UNITS.items() if when.every_s % seconds == 0 or unit == "s")
-    return f"Every {when.every_s / _UNITS[unit]:g}{unit}, next {at}" if when.every_s else at
+    return f"Every {when.every_s / _UNITS[unit]:g}{unit}" if when.every_s else ""

@@ -1,0 +1,10 @@
+"""The routes of the page's screens, from which the gateway is run. A change answers with what to say, as `said`."""
+
+from starlette.routing import Route
+
+from turnkeeper.engine.gateway import Gateway
+from turnkeeper.server.screens import costs, extensions, jobs, notes, people, schedules
+
+
+def routes(gateway: Gateway) -> list[Route]:
+    return [route for screen in (schedules, jobs, notes, extensions, people, costs) for route in screen.routes(gateway)]
