@@ -29,7 +29,9 @@ def prune(world, monkeypatch):
             raise error
 
         loaded = settings.load()
-        nodes = [asyncio.create_task(retention.keep_pruning(world.store, loaded, later, report)) for _ in range(2)]
+        nodes = [
+            asyncio.create_task(retention.keep_pruning(world.store, lambda: loaded, later, report)) for _ in range(2)
+        ]
         for ended in (await asyncio.wait(nodes, timeout=2))[0]:
             ended.result()
         for node in nodes:

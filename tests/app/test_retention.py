@@ -24,7 +24,7 @@ def prune(world, monkeypatch):
         def later():
             return now() + days * retention.DAY_S
 
-        nodes = [asyncio.create_task(retention.keep_pruning(world.store, settings.load(), later)) for _ in range(2)]
+        nodes = [asyncio.create_task(retention.keep_pruning(world.store, settings.load, later)) for _ in range(2)]
         assert not (await asyncio.wait(nodes, timeout=2))[0]
         for node in nodes:
             node.cancel()
@@ -50,7 +50,11 @@ async def test_the_copies_of_pictures_that_tools_showed_are_pruned_by_their_age(
 
 async def test_nothing_is_pruned_if_jobs_are_kept_for_good(monkeypatch):
     monkeypatch.setenv("TURNKEEPER_KEEP_JOBS_DAYS", "0")
-    await asyncio.wait_for(retention.keep_pruning(None, settings.load()), 1)
+    faults = []
+    pruning = retention.keep_pruning(None, settings.load, report=lambda *fault: faults.append(fault))
+    with pytest.raises(TimeoutError):
+        await asyncio.wait_for(pruning, 2 * retention.EVERY_S)
+    assert faults == []  # as there would be, had it touched the store
 
 
 @pytest.mark.both_databases

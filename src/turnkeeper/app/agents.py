@@ -1,15 +1,15 @@
-"""Builds the agents of one process, and closes them."""
+"""Holds the agents of one process, swaps them when the settings change, and closes what is no longer used."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from turnkeeper.agents.builtin.agent import BuiltinAgent
 from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.undo import copies
-from turnkeeper.app import tool_settings
+from turnkeeper.app.agent_set import AgentSet
 from turnkeeper.config import acp_agents, home, named_agents
 from turnkeeper.config.settings import Settings
 from turnkeeper.core.agent import Agent
@@ -22,85 +22,119 @@ from turnkeeper.engine.runtime.node import Node
 
 if TYPE_CHECKING:
     from turnkeeper.agents.acp.agent import AcpAgent
+    from turnkeeper.app.mcp_sign_ins import StoredKeyring
 
 
 class Agents:
     """Holds the built-in agents and the ACP agents.
 
-    The ACP presets are set up in every gateway, so their SDK is imported only when a turn first needs it.
+    A task that is given a built-in agent may use it until that task ends, whatever the settings become meanwhile. The
+    ACP presets are set up in every gateway, so their SDK is imported only when a turn first needs it.
     """
 
     def __init__(self, settings: Settings, models: Models, own: Agent | None = None) -> None:
-        self._settings = settings
-        self._models = models
-        self._workspaces = named_agents.workspaces(settings)
-        self._tool_settings = tool_settings.shared(settings)
-        self._builtins = {name: self._build_builtin(name) for name in self._workspaces}
-        if own:
-            self._builtins[BUILTIN] = own
-        self._acp: AcpAgent | None = None
-        self._pruning: asyncio.Task[None] | None = None
+        self.current = AgentSet(settings, models, own)
         self.sign_ins: McpSignIns | None = None
+        self._users: dict[AgentSet, set[asyncio.Task[Any]]] = {self.current: set()}  # of each set that is still open
+        self._closing: set[asyncio.Task[None]] = set()
+        self._acp: AcpAgent | None = None
+        self._keyring: StoredKeyring | None = None
+        self._pruning: asyncio.Task[None] | None = None
 
     def attach(self, node: Node) -> None:
         """Gives the MCP servers the store's sign-ins, and a way to tell the admins. Call it before the engine runs."""
-        if servers := self._tool_settings.mcp:
+        if self.current.servers:
             from turnkeeper.app import mcp_sign_ins
 
-            self.sign_ins = mcp_sign_ins.attach(servers, self._settings, node.store, partial(tell_once, node))
+            self._keyring = mcp_sign_ins.open_keyring(self.current.settings, node.store, partial(tell_once, node))
+            self._give_sign_ins()
 
     def builtin(self, name: str = BUILTIN) -> Agent:
-        return self._builtins[name]
+        return self._held().builtins[name]
 
     async def extensions(self) -> Extensions:
         await asyncio.to_thread(import_module, "turnkeeper.app.extensions.running")
         from turnkeeper.app.extensions.running import RunningExtensions
 
-        return RunningExtensions(self._settings, self._tool_settings.mcp or ())
+        agents = self._held()
+        return RunningExtensions(agents.settings, agents.servers)
 
     async def acp(self) -> "AcpAgent":
         if self._acp is None:
             await asyncio.to_thread(import_module, "turnkeeper.agents.acp.agent")
-            self._acp = self._acp or self._build_acp()
+            self._acp = self._acp or self.current.build_acp()
         return self._acp
 
     async def warm_up(self) -> None:
         """Starts the agents' upkeep, and loads now what the first turn would otherwise wait for."""
         self._pruning = asyncio.create_task(copies.keep_pruning(home.prepare()))
-        if acp_agents.is_default(self._settings):
+        if acp_agents.is_default(self.current.settings):
             await self.acp()
-        elif model := named_agents.default_model(self._settings):
+        elif model := named_agents.default_model(self.current.settings):
             with suppress(Failed):  # the first turn fails the same way, and tells its chat
-                await self._models.load(model)
+                await self.current.models.load(model)
+
+    async def get_ready_for(self, new: AgentSet, node: Node) -> None:
+        """Does what has to be waited for before `swap`, so that the swap itself is one moment."""
+        if new.servers and not self._keyring:
+            from turnkeeper.app import mcp_sign_ins
+
+            held = await node.store.submit(mcp_sign_ins.held)
+            self._keyring = mcp_sign_ins.StoredKeyring(node.store, new.settings.mask, partial(tell_once, node), held)
+
+    def swap(self, new: AgentSet, node: Node) -> None:
+        """Gives out the new agents from now on. What only the old ones had is closed once their last user has ended."""
+        old, self.current = self.current, new
+        self._users[new] = set()
+        new.take_over()
+        if (new.servers, new.settings.turnkeeper_public_url) != (old.servers, old.settings.turnkeeper_public_url):
+            self._give_sign_ins()
+        if self._acp:
+            earlier, self._acp = self._acp, new.build_acp()
+            self._acp.take_over(earlier)
+        task = node.spawn(self._retire(old), "closing the clients of earlier settings")
+        self._closing.add(task)
+        task.add_done_callback(self._closing.discard)
 
     async def close(self) -> None:
         if self._pruning:
             self._pruning.cancel()
-        await self._models.close()
-        if self._tool_settings.mcp:
-            await self._tool_settings.mcp.close()
-        if self._tool_settings.browsers:
-            await self._tool_settings.browsers.close()
+        closers = self._closers()
+        for task in self._closing:
+            task.cancel()
+        await asyncio.gather(*self._closing, return_exceptions=True)
+        for close in closers:
+            await close()
         if self._acp:
             await self._acp.close()
 
-    def _build_builtin(self, name: str) -> Agent:
-        tools = tool_settings.of_agent(self._tool_settings, self._settings, name)
-        return BuiltinAgent(self._models, self._workspaces[name], tools)
+    def _held(self) -> AgentSet:
+        """Returns the current set, which then stays open until the calling task has ended."""
+        users = self._users[self.current]
+        if (task := asyncio.current_task()) and task not in users:
+            users.add(task)
+            task.add_done_callback(users.discard)
+        return self.current
 
-    def _build_acp(self) -> "AcpAgent":
-        from turnkeeper.agents.acp.agent import AcpAgent
-        from turnkeeper.agents.acp.process import Launch
-        from turnkeeper.agents.acp.session import Timing
-        from turnkeeper.agents.builtin.tools.for_acp import ToolsForAcp
+    async def _retire(self, old: AgentSet) -> None:
+        if users := list(self._users[old]):
+            await asyncio.wait(users)
+        del self._users[old]
+        still_used = self._closers()
+        closing = asyncio.gather(*(close() for close in old.closers if close not in still_used))
+        try:
+            await asyncio.shield(closing)
+        except asyncio.CancelledError:  # the gateway is stopping, and must leave no server's process behind
+            await closing
+            raise
 
-        settings = self._settings
-        specs = acp_agents.specs(settings, self._workspaces[BUILTIN])
-        launches = {name: Launch(spec.command, spec.env, spec.login) for name, spec in specs.items()}
-        timing = Timing(settings.turnkeeper_agent_start_timeout, settings.turnkeeper_agent_idle_timeout)
+    def _closers(self) -> list[Callable[[], Awaitable[None]]]:
+        """Returns what closes each client, server and browser of the open sets. One that they share is there once."""
+        return list(dict.fromkeys(close for agents in self._users for close in agents.closers))
 
-        @cache
-        def tools(name: str) -> ToolsForAcp:
-            return ToolsForAcp(tool_settings.of_agent(self._tool_settings, settings, name), self._workspaces[name])
+    def _give_sign_ins(self) -> None:
+        self.sign_ins = None
+        if self.current.servers and self._keyring:
+            from turnkeeper.app import mcp_sign_ins
 
-        return AcpAgent(launches, self._workspaces, tools, settings.turnkeeper_warm_agents, timing)
+            self.sign_ins = mcp_sign_ins.attach_to(self._keyring, self.current.servers, self.current.settings)

@@ -82,6 +82,11 @@ class _Counting(logging.Handler):
             self._target.handle(logging.makeLogRecord(counted))
 
 
+def differ(one: Settings, other: Settings) -> bool:
+    """Returns whether the log has to be set up anew, to go from these settings to those."""
+    return any(getattr(one, name) != getattr(other, name) for name in ("turnkeeper_log_level", "turnkeeper_log_format"))
+
+
 def to_standard_error(settings: Settings) -> None:
     set_up(logging.StreamHandler(), settings)
 

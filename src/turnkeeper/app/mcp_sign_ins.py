@@ -27,13 +27,27 @@ def stored(
     entries: Mapping[str, Entry], settings: Settings, store: Store, tell_once: TellOnce = _tell_nobody, origin: str = ""
 ) -> SignIns:
     """Returns those servers' sign-ins. A browser returns to `origin`, or else to the gateway."""
-    return SignIns(entries, StoredKeyring(store, settings.mask, tell_once), origin or _gateways_origin(settings))
+    return SignIns(entries, open_keyring(settings, store, tell_once), origin or _gateways_origin(settings))
+
+
+def open_keyring(settings: Settings, store: Store, tell_once: TellOnce) -> "StoredKeyring":
+    """Returns the keyring of a store on which no engine runs yet."""
+    return StoredKeyring(store, settings.mask, tell_once, store.run_now(held))
+
+
+def held(tx: Transaction) -> Mapping[str, str]:
+    """Returns all that the keyring holds, after dropping what has expired."""
+    return keyring.prune(tx, time.time())
 
 
 def attach(servers: Iterable[Server], settings: Settings, store: Store, tell_once: TellOnce = _tell_nobody) -> SignIns:
     """Lets the servers use their sign-ins, and returns those."""
+    return attach_to(open_keyring(settings, store, tell_once), servers, settings)
+
+
+def attach_to(opened: "StoredKeyring", servers: Iterable[Server], settings: Settings) -> SignIns:
     servers = list(servers)
-    sign_ins = stored({server.name: server.entry for server in servers}, settings, store, tell_once)
+    sign_ins = SignIns({server.name: server.entry for server in servers}, opened, _gateways_origin(settings))
     for server in servers:
         server.sign_ins = sign_ins
     return sign_ins
@@ -50,11 +64,11 @@ def _gateways_origin(settings: Settings) -> str:
 class StoredKeyring:
     """Reads and writes the keyring. The tokens in it are masked from the start, and so is each that passes through."""
 
-    def __init__(self, store: Store, mask: Mask, tell_once: TellOnce) -> None:
+    def __init__(self, store: Store, mask: Mask, tell_once: TellOnce, values: Mapping[str, str]) -> None:
         self._store = store
         self._mask = mask
         self._tell_once = tell_once
-        for key, value in store.run_now(lambda tx: keyring.prune(tx, time.time())).items():
+        for key, value in values.items():
             self._hide(key, value)
 
     async def get(self, key: str) -> str | None:

@@ -1,6 +1,7 @@
 """Applies the settings to the declared chat platforms: which are used, and who is let in on each."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from turnkeeper.app.channel_registry import PLATFORMS
@@ -20,6 +21,31 @@ def configured(settings: Settings) -> list[str]:
 def channels(settings: Settings) -> Sequence[Platform]:
     """Builds a channel for each platform that has a bot."""
     return [platform.build(settings, MENU) for platform in _configured(settings)]
+
+
+@dataclass(frozen=True)
+class Bot:
+    """A platform's channel, with the settings that it was built from."""
+
+    channel: Platform
+    built_from: Mapping[str, object]
+
+
+def bots(settings: Settings, earlier: Sequence[Bot] = ()) -> list[Bot]:
+    """Returns each platform's bot. An earlier one is kept, with its connections, if its settings are the same."""
+    found = []
+    for platform in _configured(settings):
+        wanted = _channels_settings(platform, settings)
+        kept = next((bot for bot in earlier if bot.built_from == wanted), None)
+        found.append(kept or Bot(platform.build(settings, MENU), wanted))
+    return found
+
+
+def _channels_settings(platform: ChannelDeclaration[Any], settings: Settings) -> dict[str, object]:
+    """Returns the platform's settings but for its people. The engine lets those in, so a new one needs no new bot."""
+    values = {name: getattr(settings, name) for name in platform.settings.model_fields}
+    anyone_listed = bool(platform.allowed_people(settings).users)  # which decides whether its groups are open
+    return values | {f"{platform.name}_admins": None, f"{platform.name}_allowed_users": anyone_listed}
 
 
 def roles(settings: Settings) -> dict[tuple[str, str], Role]:

@@ -46,20 +46,22 @@ class Outcome:
 class LiveSettings:
     """Holds the settings that are in force. Making it reads them, and raises `SetupError` if they are wrong."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, publishes: bool = False) -> None:
+        """With `publishes`, the outcome of each reload is left where `wait_for_gateway` finds it."""
+        self._publishes = publishes
         self._stamp = stamp()  # of the files as they were last read, whatever came of it
-        self.current = load()
+        self.current, self._values = _read()
         self.fault = ""  # why the files are not in force, if they are not
         self.need_restart: tuple[str, ...] = ()
         self.prepare: Prepare = lambda _: _nothing
         self.tell_admins: Tell = _nothing
-        self._at_start = self.current
-        self._values = _values(self.current)
+        self._at_start = self._values
         self._reloading = asyncio.Lock()
 
     def pin(self, **in_use: Any) -> None:
         """Records what a setting that needs a restart came to at the start, such as the port that was free."""
         self.current = self.current.model_copy(update=in_use)
+        self.current.mask.add(self.current.secrets)
 
     async def reload(self) -> Outcome:
         """Reads the files now, and puts them in force. If they are wrong, nothing changes and the outcome says why."""
@@ -82,7 +84,10 @@ class LiveSettings:
             earlier_fault, earlier_waiting = self.fault, self.need_restart
             applied = await self._read_and_swap()
             outcome = Outcome(applied, self.need_restart, self.fault)
-            await asyncio.to_thread(_publish, self._stamp, outcome)
+            if self._publishes:
+                await asyncio.to_thread(_publish, self._stamp, outcome)
+            if earlier_fault and not self.fault:
+                log.info("The files of settings are right again.")
             if applied:
                 log.info("New settings are in force: %s.", ", ".join(applied))
             if self.fault and self.fault != earlier_fault:
@@ -115,7 +120,7 @@ class LiveSettings:
         applied = (name for name in values if name not in lasting and values[name] != self._values[name])
         names = tuple(map(str.upper, applied))
         self.current, self._values = settings, values
-        self.need_restart = tuple(name.upper() for name in lasting if values[name] != getattr(self._at_start, name))
+        self.need_restart = tuple(name.upper() for name in lasting if values[name] != self._at_start[name])
         await swap()
         return names
 
@@ -126,7 +131,10 @@ class LiveSettings:
         """
         mask = self.current.mask
         mask.include(read.mask)
-        return read.model_copy(update={"mask": mask, **{name: getattr(self.current, name) for name in _lasting(read)}})
+        settings = read.model_copy()
+        # Not by `update`, after which they would all count as having been set.
+        vars(settings).update({name: getattr(self.current, name) for name in _lasting(read)}, mask=mask)
+        return settings
 
     async def _warn(self, text: str) -> None:
         log.warning("%s", text)

@@ -25,15 +25,16 @@ COPIES = 100  # looked up at a time
 
 async def keep_pruning(
     store: Store,
-    settings: Settings,
+    in_force: Callable[[], Settings],
     now: Callable[[], float] = time.time,
     report: Callable[[str, Exception], None] | None = None,
 ) -> None:
-    """Prunes every hour. `report` tells the admins of a failure."""
-    events_s = settings.turnkeeper_keep_events_days * DAY_S  # 0 keeps them for good
-    files_s = settings.turnkeeper_keep_attachments_days * DAY_S
-    jobs_s = settings.turnkeeper_keep_jobs_days * DAY_S
-    while events_s or files_s or jobs_s:
+    """Prunes every hour, by the settings that are then in force. `report` tells the admins of a failure."""
+    while True:
+        settings = in_force()
+        events_s = settings.turnkeeper_keep_events_days * DAY_S  # 0 keeps them for good
+        files_s = settings.turnkeeper_keep_attachments_days * DAY_S
+        jobs_s = settings.turnkeeper_keep_jobs_days * DAY_S
         try:
             if events_s:
                 await store.submit(partial(aside.prune, before=now() - events_s))

@@ -1,4 +1,4 @@
-"""Builds an engine from the settings, and runs it until it is cancelled."""
+"""Builds an engine from the settings, runs it until it is cancelled, and swaps new settings into it meanwhile."""
 
 import asyncio
 import ctypes
@@ -7,21 +7,30 @@ import resource
 import signal
 import sys
 import time
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
+from zlib import crc32
 
-from turnkeeper.app import wiring
+from turnkeeper.agents.builtin.models.clients import Models
+from turnkeeper.app import platforms, wiring
+from turnkeeper.app.agent_set import AgentSet
 from turnkeeper.app.agents import Agents
+from turnkeeper.app.platforms import Bot
+from turnkeeper.app.reloading import LiveSettings, Swap
 from turnkeeper.app.sign_ins import StoredSignIns
+from turnkeeper.config.channel_declaration import Platform
 from turnkeeper.config.settings import Settings
 from turnkeeper.core.agent import Agent
 from turnkeeper.core.channel import Channel
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.turn_agent import BUILTIN
-from turnkeeper.engine.conversation.options import Measure
+from turnkeeper.engine.conversation import alerts
+from turnkeeper.engine.conversation.options import Measure, Options
 from turnkeeper.engine.engine import Engine
+from turnkeeper.engine.runtime.node import Node
 from turnkeeper.plumbing.pools import FairThreads
 from turnkeeper.store.db.store import Store
 
@@ -42,47 +51,129 @@ class OwnAgent:
 
 
 class EngineRunner:
-    """Holds the agents and the options for one engine. Making it checks the settings, before any store is opened."""
+    """Runs one engine, and keeps it on the settings that are in force.
+
+    Making it checks the settings, before any store is opened. `with_bots` adds a channel for each chat platform.
+    """
 
     def __init__(
-        self, settings: Settings, own_agent: OwnAgent | None = None, observe: Callable[[Measure], None] = lambda _: None
+        self,
+        live: LiveSettings,
+        own_agent: OwnAgent | None = None,
+        observe: Callable[[Measure], None] = lambda _: None,
+        *,
+        with_bots: bool = False,
     ) -> None:
-        if own_agent:
-            unset = {"turnkeeper_model": "", "turnkeeper_fallback_models": (), "turnkeeper_agent": BUILTIN}
-            settings = settings.model_copy(update=unset)
-        self._models = wiring.models(settings)
-        self._options = replace(wiring.options(settings, self._models), observe=observe)
-        self._agents = Agents(settings, self._models, own_agent.agent if own_agent else None)
-        if own_agent:
-            name = own_agent.name
-            self._options = replace(
-                self._options, model=name, objection=lambda _: f"There is only {name} here.", models_of=None
-            )
+        self._live = live
+        self._own_agent = own_agent
+        self._observe = observe
+        self._with_bots = with_bots
+        settings = self._for_agents(live.current)
+        models = wiring.models(settings)
+        self._first_options = self._options(settings, models)
+        self._agents = Agents(settings, models, own_agent.agent if own_agent else None)
+        self._bots = platforms.bots(settings) if with_bots else []
+        self._fixed_channels: Sequence[Channel] = ()
+        self._winding_down: dict[Platform, asyncio.Task[None]] = {}  # the bots that a change has replaced or removed
+        self.after_change: Callable[[Settings], Awaitable[None]] | None = None  # is given the earlier settings
 
     def build(self, store: Store, channels: Sequence[Channel]) -> Engine:
-        self._models.sign_ins = StoredSignIns(store, self._options.mask, time.time)
-        engine = Engine(store, self._agents, channels, self._options)
+        self._fixed_channels = channels
+        self._agents.current.models.sign_ins = StoredSignIns(store, self._first_options.mask, time.time)
+        engine = Engine(store, self._agents, self._channels(), self._first_options)
         self._agents.attach(engine.node)
+        self._live.prepare = partial(self._prepare, engine)
+        self._live.tell_admins = partial(_tell_admins, engine.node)
         return engine
 
     async def run(self, engine: Engine) -> None:
         """Runs the engine, and closes the agents. If it is cancelled, a tool or a send still gets its few seconds."""
+        watching = engine.node.spawn(self._watch(engine), "watching the settings")
         try:
             await self._agents.warm_up()
             running = asyncio.create_task(engine.run())
             try:
                 await asyncio.wait([running])  # unlike a plain await, this passes no cancellation on
             finally:
+                watching.cancel()
                 engine.stop()
                 await running
         finally:
+            watching.cancel()
             engine.stop()
+            await self._close()
+
+    async def _watch(self, engine: Engine) -> None:
+        await engine.joined.wait()
+        await self._live.watch()
+
+    def _prepare(self, engine: Engine, settings: Settings) -> Swap:
+        """Builds all that the new settings call for, beside what is in use. It runs in a thread."""
+        settings = self._for_agents(settings)
+        earlier = self._agents.current
+        models = earlier.models.successor(wiring.models(settings))
+        models.sign_ins = models.sign_ins or StoredSignIns(engine.node.store, settings.mask, time.time)
+        options = self._options(settings, models)
+        agents = AgentSet(settings, models, self._own_agent.agent if self._own_agent else None, earlier)
+        bots = platforms.bots(settings, self._bots) if self._with_bots else []
+        return partial(self._swap, engine, options, agents, bots)
+
+    async def _swap(self, engine: Engine, options: Options, agents: AgentSet, bots: list[Bot]) -> None:
+        node = engine.node
+        await self._agents.get_ready_for(agents, node)
+        if node.stopping.is_set():  # the next engine is built from the new settings
+            return
+        # Nothing is awaited here, so no task sees some of the old settings with some of the new.
+        gone = [bot.channel for bot in self._bots if bot not in bots]
+        earlier, self._bots = self._agents.current.settings, bots
+        self._agents.swap(agents, node)
+        engine.reconfigure(options, self._channels())
+        for channel in gone:
+            self._winding_down[channel] = node.spawn(self._close_when_unused(engine, channel), "closing a bot")
+        if self.after_change:
+            await self.after_change(earlier)
+
+    async def _close_when_unused(self, engine: Engine, channel: Platform) -> None:
+        await engine.wind_down(channel)
+        await channel.close()
+        del self._winding_down[channel]
+
+    async def _close(self) -> None:
+        for task in self._winding_down.values():
+            task.cancel()
+        try:
             await self._agents.close()
+        finally:
+            for channel in [*self._winding_down, *(bot.channel for bot in self._bots)]:
+                await channel.close()
+
+    def _channels(self) -> list[Channel]:
+        return [*self._fixed_channels, *(bot.channel for bot in self._bots)]
+
+    def _for_agents(self, settings: Settings) -> Settings:
+        unset = {"turnkeeper_model": "", "turnkeeper_fallback_models": (), "turnkeeper_agent": BUILTIN}
+        return settings.model_copy(update=unset) if self._own_agent else settings
+
+    def _options(self, settings: Settings, models: Models) -> Options:
+        options = replace(wiring.options(settings, models), observe=self._observe)
+        if self._own_agent:
+            name = self._own_agent.name
+            return replace(options, model=name, objection=lambda _: f"There is only {name} here.", models_of=None)
+        return options
+
+
+async def _tell_admins(node: Node, text: str) -> None:
+    """Tells them once, however many nodes find the same."""
+    topic = f"settings {crc32(text.encode())}"
+    await node.commit(lambda tx: (alerts.tell(node, tx, None, topic, text), None))
 
 
 def check(settings: Settings) -> None:
     """Raises `SetupError` for whatever would make a gateway refuse these settings. It starts nothing."""
-    EngineRunner(settings)
+    models = wiring.models(settings)
+    wiring.options(settings, models)
+    AgentSet(settings, models)
+    platforms.bots(settings)
 
 
 def check_name(name: str, of_what: str) -> None:

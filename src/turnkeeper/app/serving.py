@@ -1,14 +1,14 @@
 """Runs `turnkeeper serve`: the engine, on HTTP and on each chat platform that is set up.
 
-The process keeps its port, its token and its metrics. The engine may be started many times within it: again when the
-page has saved new settings, and again when a lost database is back.
+The process keeps its port, its token and its metrics. A change of settings is swapped into the running engine. Only
+when a lost database is back is another engine started.
 """
 
 import asyncio
 import logging
 import socket
 from collections.abc import Callable
-from contextlib import AsyncExitStack, ExitStack, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,10 +17,9 @@ from urllib.parse import urlsplit
 from pydantic import SecretStr
 from starlette.types import ASGIApp
 
-from turnkeeper.app import admin_token, platforms, retention, storage
+from turnkeeper.app import admin_token, logs, platforms, reloading, retention, storage
 from turnkeeper.app.reloading import LiveSettings
 from turnkeeper.app.running import EngineRunner, OwnAgent
-from turnkeeper.app.settings import load
 from turnkeeper.app.setup import page
 from turnkeeper.channels.web import ApiChannel, Web
 from turnkeeper.config import address, home
@@ -49,8 +48,9 @@ async def serve(
     listener: socket.socket | None = None,
     on_settings: Callable[[Settings], None] = lambda _: None,
 ) -> None:
-    """Serves until it is cancelled. `on_settings` is called with the settings before each start of the engine."""
-    settings = load()
+    """Serves until it is cancelled. `on_settings` sets up the log, at the start and when its settings change."""
+    live = LiveSettings(publishes=True)
+    settings = live.current
     target = storage.target()
     with ExitStack() as stack, ExitStack() as connection:
         if isinstance(target, Path):
@@ -62,76 +62,95 @@ async def serve(
         token = given_token or store.run_now(admin_token.stored)
         served = admin_token.Served(address.url(listener), token_is_set=bool(given_token))
         stack.enter_context(admin_token.published(served))
-        site = _Site(listener, served, Metrics(), own_agent, extend_page)
-        in_use = {"turnkeeper_token": SecretStr(token), "turnkeeper_port": listener.getsockname()[1]}
+        reloading.forget_outcome()
+        live.pin(turnkeeper_token=SecretStr(token), turnkeeper_port=listener.getsockname()[1])
+        on_settings(live.current)
+        site = _Site(live, listener, served, Metrics(), own_agent, extend_page, on_settings)
         while True:
-            settings = settings.model_copy(update=in_use)
-            on_settings(settings)
             try:
-                await site.run_engine(settings, store)
-                settings = load()
+                await site.run_engine(store)
             except Lost as lost:
                 if (task := asyncio.current_task()) and task.cancelling():  # it was lost while we were stopping
                     raise asyncio.CancelledError from lost
                 log.error("%s Nothing is acknowledged until it is back.", lost)
             connection.close()  # each engine is a node of its own, and so needs a connection of its own
-            store = await _reopen(target, connection, listener, app.without_store(_guard(settings), site.metrics))
+            meanwhile = app.without_store(_guard(live.current), site.metrics)
+            store = await _reopen(target, connection, listener, meanwhile)
 
 
 @dataclass(frozen=True)
 class _Site:
     """What lasts from one start of the engine to the next."""
 
+    live: LiveSettings
     listener: socket.socket
     served: admin_token.Served
     metrics: Metrics
     own_agent: OwnAgent | None
     extend_page: ExtendPage | None
+    on_settings: Callable[[Settings], None]
 
-    async def run_engine(self, settings: Settings, store: Store) -> None:
-        """Runs one engine, with the routes and the pruning beside it. Returns when the page has saved settings."""
-        runner = EngineRunner(settings, self.own_agent, observe=self.metrics.observe)
+    async def run_engine(self, store: Store) -> None:
+        """Runs one engine, with the routes and the pruning beside it."""
+        live = self.live
+        runner = EngineRunner(live, self.own_agent, observe=self.metrics.observe, with_bots=True)
         _print_how_to_sign_in(self.served, store)
         web = Web("web")
         api = ApiChannel("api")
-        async with AsyncExitStack() as stack:
-            bots = platforms.channels(settings)
-            for bot in bots:
-                stack.push_async_callback(bot.close)
-            for sentence in platforms.implied_admins(settings):
-                log.info("%s", sentence)
-            engine = runner.build(store, [web, api, *bots])
-            gateway = Gateway(engine.node)
-            if code := await gateway.first_admin_code(platforms.configured(settings)):
-                print(f"Nobody is admin yet. To become it, send the bot this one-time code: {code}", flush=True)
+        engine = runner.build(store, [web, api])
+        gateway = Gateway(engine.node)
+        guard = _guard(live.current)
+        announcer = _Announcer(gateway)
+        await announcer.tell_who_is_admin(live.current)
 
-            http = asyncio.create_task(self._serve_http(settings, engine, gateway, web, api))
-            pruning = asyncio.create_task(retention.keep_pruning(store, settings, report=engine.node.report))
-            try:
-                await runner.run(engine)
-            finally:
-                pruning.cancel()
-                if not engine.joined.is_set():  # otherwise it is serving, and ends by itself after its last response
-                    http.cancel()
-                await asyncio.wait([http, pruning])
+        async def after_change(earlier: Settings) -> None:
+            guard.allow(*_allowed(live.current))
+            if logs.differ(earlier, live.current):
+                self.on_settings(live.current)
+            await announcer.tell_who_is_admin(live.current)
 
-    async def _serve_http(self, settings: Settings, engine: Engine, gateway: Gateway, web: Web, api: Web) -> None:
+        runner.after_change = after_change
+        http = asyncio.create_task(self._serve_http(engine, gateway, web, api, guard))
+        pruning = asyncio.create_task(retention.keep_pruning(store, lambda: live.current, report=engine.node.report))
+        try:
+            await runner.run(engine)
+        finally:
+            pruning.cancel()
+            if not engine.joined.is_set():  # otherwise it is serving, and ends by itself after its last response
+                http.cancel()
+            await asyncio.wait([http, pruning])
+
+    async def _serve_http(self, engine: Engine, gateway: Gateway, web: Web, api: Web, guard: Guard) -> None:
         await engine.joined.wait()
         if self.extend_page:
             extras = self.extend_page(gateway, web)
         elif self.own_agent:
             extras = PageExtras()  # the guided first run would choose a model that is never used
         else:
-            admin_code = partial(gateway.first_admin_code, platforms.configured(settings))
-
-            async def start_again() -> None:
-                asyncio.get_running_loop().call_later(0.05, engine.stop)
-
-            live = LiveSettings()
-            live.prepare = lambda _: start_again
-            extras = PageExtras(page.routes(live, admin_code))
-        routes = app.build(gateway, web, api, _guard(settings), self.metrics, extras)
+            live = self.live
+            extras = PageExtras(page.routes(live, lambda: gateway.first_admin_code(platforms.configured(live.current))))
+        routes = app.build(gateway, web, api, guard, self.metrics, extras)
         await app.serve(routes, self.listener, until=gateway.stopping)
+
+
+class _Announcer:
+    """Tells the operator who is admin on the bots, or how to become it. It says each thing once."""
+
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        self._said: set[str] = set()
+
+    async def tell_who_is_admin(self, settings: Settings) -> None:
+        for sentence in filter(self._is_news, platforms.implied_admins(settings)):
+            log.info("%s", sentence)
+        code = await self._gateway.first_admin_code(platforms.configured(settings))
+        if code and self._is_news(code):
+            print(f"Nobody is admin yet. To become it, send the bot this one-time code: {code}", flush=True)
+
+    def _is_news(self, text: str) -> bool:
+        is_news = text not in self._said
+        self._said.add(text)
+        return is_news
 
 
 def _print_how_to_sign_in(served: admin_token.Served, store: Store) -> None:
@@ -147,11 +166,16 @@ def _print_how_to_sign_in(served: admin_token.Served, store: Store) -> None:
 
 
 def _guard(settings: Settings) -> Guard:
+    return Guard(settings.turnkeeper_token.get_secret_value(), *_allowed(settings))
+
+
+def _allowed(settings: Settings) -> tuple[list[str], list[str]]:
+    """Returns the host names that are ours, and the paths to which chat platforms post."""
     hooks = [urlsplit(url) for url in platforms.webhook_urls(settings)]
     hosts = [settings.turnkeeper_host, *settings.turnkeeper_allowed_hosts, *(hook.netloc for hook in hooks)]
     if settings.turnkeeper_public_url:
         hosts.append(urlsplit(settings.turnkeeper_public_url).netloc)
-    return Guard(settings.turnkeeper_token.get_secret_value(), hosts, [hook.path for hook in hooks])
+    return hosts, [hook.path for hook in hooks]
 
 
 async def _reopen(target: Path | str, connection: ExitStack, listener: socket.socket, meanwhile: ASGIApp) -> Store:

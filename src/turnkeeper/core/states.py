@@ -65,6 +65,8 @@ class Phase(StrEnum):
     AWAITING = auto()  # the answer waits for the turn's jobs, since nothing can be said here later
 
 
+AT_REST = (Phase.BETWEEN, Phase.BACKING_OFF, Phase.APPROVAL, Phase.AWAITING)  # no step runs in these
+
 # A turn can end in any phase.
 TURN_MOVES: dict[Phase, set[Phase]] = {
     Phase.BETWEEN: {Phase.STARTING, Phase.ASKING, Phase.TOOL, Phase.BACKING_OFF},

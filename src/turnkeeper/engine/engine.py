@@ -9,7 +9,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 from random import Random, SystemRandom
 
@@ -67,9 +67,50 @@ class Engine:
         self.joined = asyncio.Event()  # set once the node is ready; no request may be taken before
         self.tell_operator: Callable[[str], None] = log.warning  # of what keeps the node from ending
         self._receptions: dict[tuple[str, str], Reception] = {}  # of the accounts that this node listens to
+        self._listening: asyncio.TaskGroup | None = None
+        self._listeners: dict[tuple[str, str], asyncio.Task[None]] = {}
 
     def stop(self) -> None:
         self.node.stop()
+
+    def reconfigure(self, options: Options, channels: Sequence[Channel]) -> None:
+        """Goes on with other options and channels, once the node has joined. Each step that runs is left to finish.
+
+        A channel that is the same object as before is not disturbed. See `wind_down` for the ones that have gone.
+        """
+        node = self.node
+        before, stopped = node.channels, node.stopped
+        node.options, node.stopped = options, set()  # the change may have mended them
+        node.set_channels(channels)
+        for account in before.keys() | node.channels.keys():
+            channel = node.channels.get(account)
+            if channel is not before.get(account) or account in stopped:
+                if earlier := self._listeners.get(account):
+                    earlier.cancel()
+                if channel and self._listening and not node.stopping.is_set():
+                    self._listeners[account] = self._listening.create_task(self._listen_after(earlier, channel))
+        for lease in self._leases(Duty.DRIVE, Duty.SEND):
+            lease.bell.set()
+
+    async def wind_down(self, channel: Channel) -> None:
+        """Returns when nothing uses a channel that `reconfigure` has replaced or removed, so that it can be closed."""
+        node = self.node
+        account = (channel.name, channel.account)
+
+        def at_work() -> dict[asyncio.Task[None], int]:
+            ours = (one for one in node.workers.values() if (one[0].address.channel, one[0].address.account) == account)
+            return {task: lease.id for lease, task in ours}
+
+        while account in node.leaving:
+            busy = at_work()
+            if not busy:
+                node.leaving = node.leaving - {account}
+            await node.store.submit(partial(node.cluster.give_up, *account, busy=list(busy.values())))
+            if busy:
+                await asyncio.wait(busy, return_when=asyncio.FIRST_COMPLETED)
+        for tasks in (at_work, lambda: node.indicators.tasks):  # later ones have its successor
+            if found := list(tasks()):
+                await asyncio.wait(found)
 
     async def run(self) -> None:
         """Runs until `stop`, or until no more messages can come and all have been dealt with."""
@@ -118,9 +159,10 @@ class Engine:
 
     async def _listen(self) -> None:
         """Listens on every channel. Once all have ended, it lets the workers finish, and stops the node."""
-        async with asyncio.TaskGroup() as listeners:
-            for channel in self.node.channels.values():
-                listeners.create_task(self._listen_to(channel))
+        async with asyncio.TaskGroup() as self._listening:
+            for account, channel in self.node.channels.items():
+                self._listeners[account] = self._listening.create_task(self._listen_to(channel))
+        self._listening = None
         await self._wake_workers()
         await self._finish_work()
         self.stop()
@@ -152,15 +194,22 @@ class Engine:
                     denied += await lease.transact(approvals.deny_after_input)
         return denied > 0
 
+    async def _listen_after(self, earlier: asyncio.Task[None] | None, channel: Channel) -> None:
+        """Listens on a channel that the settings have added or changed, once its account's last listener has ended."""
+        if earlier:
+            await asyncio.wait([earlier])
+        await self.node.store.submit(partial(self.node.cluster.take_up, channel.name, channel.account))
+        await self._listen_to(channel)
+
     async def _listen_to(self, channel: Channel) -> None:
         """Listens on a channel, once no other node polls it. Its failure stops the node only if there is no other."""
         node = self.node
         account = (channel.name, channel.account)
         while (epoch := await node.store.submit(partial(self._claim, channel))) is None:
             await asyncio.sleep(node.options.sweep_s)
-        with closing(Reception(node, channel, epoch)) as reception:
-            self._receptions[account] = reception
-            while account not in node.stopped:
+        reception = self._receptions[account] = Reception(node, channel, epoch)
+        try:
+            while account not in node.stopped and node.channels.get(account) is channel:
                 try:
                     await channel.listen(reception)
                     break
@@ -168,14 +217,17 @@ class Engine:
                     if isinstance(error, StoreError | Fenced) or len(node.channels) == 1:
                         raise
                     await self._after_failure(channel, reception, error)
-        del self._receptions[account]
+        finally:
+            reception.close()
+            if self._receptions.get(account) is reception:
+                del self._receptions[account]
 
     async def _after_failure(self, channel: Channel, reception: Reception, error: Exception) -> None:
         """Stops a channel that only the operator can mend. Any other rests before it listens again."""
         node = self.node
         if isinstance(error, SetupError):
             node.stopped.add((channel.name, channel.account))
-            reception.report(f"Stopped until a restart. {error}")
+            reception.report(f"Stopped until the settings change, or until a restart. {error}")
             await node.store.submit(partial(node.cluster.give_up, channel.name, channel.account))
         else:
             node.report(f"listening on {channel.name}", error)
@@ -183,10 +235,10 @@ class Engine:
             await asyncio.sleep(REST_AFTER_ERROR_S)
 
     def _claim(self, channel: Channel, tx: Transaction) -> int | None:
-        """Makes this node the account's listener. Returns its new epoch, or None if a live node is polling it."""
+        """Makes this node the account's listener. Returns its new epoch, or None if another live node is polling it."""
         node = self.node
         poller = accounts.locked_poller(tx, channel.name, channel.account, node.now())
-        if is_polled(channel) and node.is_alive(tx, poller.owner):
+        if is_polled(channel) and poller.owner != node.name and node.is_alive(tx, poller.owner):
             return None
         poller.owner = node.name
         poller.epoch += 1

@@ -14,8 +14,8 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.routing import BaseRoute, Route
-from starlette.types import ASGIApp
+from starlette.routing import BaseRoute, Match, Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from turnkeeper.channels.web import Web
 from turnkeeper.core import limits
@@ -75,7 +75,7 @@ def build(gateway: Gateway, web: Web, api: Web, guard: Guard, metrics: Metrics, 
         *Picker(gateway, web).routes,
         *Overview(gateway).routes,
         *screens.routes(gateway),
-        *(_hook(channel) for channel in gateway.webhooks),
+        _Webhooks(gateway),
         *extras.routes,
     ]
     handlers: dict[Any, Any] = {kind: at_once(refuse) for kind, refuse in _REFUSALS.items()}
@@ -105,6 +105,23 @@ async def _state(gateway: Gateway, extras: PageExtras, started: float, _: Reques
     )
 
 
+class _Webhooks(BaseRoute):
+    """The routes to which chat platforms post their updates. They come and go with the bots in the settings."""
+
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        for route in map(_hook, self._gateway.webhooks):
+            match, found = route.matches(scope)
+            if match is not Match.NONE:
+                return match, {**found, "webhook": route}
+        return Match.NONE, {}
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await scope["webhook"].handle(scope, receive, send)
+
+
 def _hook(channel: HasWebhook) -> Route:
     async def receive(request: Request) -> Response:
         return Response(status_code=await channel.hook(request.headers, request.body))
@@ -126,7 +143,7 @@ class _Server(uvicorn.Server):
 
 
 async def serve(app: ASGIApp, listener: socket.socket, until: asyncio.Event) -> None:
-    """Serves until that event is set. The listener stays open, so that requests wait out a reload."""
+    """Serves until that event is set. The listener stays open, for the next engine or the routes without a store."""
     config = uvicorn.Config(
         app, lifespan="off", ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=3
     )

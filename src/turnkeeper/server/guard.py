@@ -34,14 +34,17 @@ _HEADERS = {
 
 class Guard:
     def __init__(self, token: str, hosts: Collection[str], hooks: Collection[str] = ()) -> None:
-        """Takes the host names that are ours. `hooks` are paths that need no token, since they check a secret."""
-        self._open = {*_OPEN, *hooks}
+        self.allow(hosts, hooks)
         self._token = token
-        self._hosts = {"localhost", *(host.lower().partition(":")[0] for host in hosts)}
         # Cookies ignore the port, so each gateway on a machine needs a name of its own.
         proof = hmac.new(token.encode(), b"cookie", "sha256").hexdigest()
         self._cookie = f"turnkeeper_{proof[:8]}"
         self._proof = proof[8:]
+
+    def allow(self, hosts: Collection[str], hooks: Collection[str]) -> None:
+        """Takes the host names that are ours. `hooks` are paths that need no token, since they check a secret."""
+        self._hosts = {"localhost", *(host.lower().partition(":")[0] for host in hosts)}
+        self._open = {*_OPEN, *hooks}
 
     def routes(self, redeem: Redeem) -> list[Route]:
         return [

@@ -151,7 +151,7 @@ async def test_it_is_pruned_with_the_events(world):
     await fail_to_admit(world)
     await world.sleep_until(now() + retention.DAY_S + 60)
     await fail_to_admit(world, "Q2")
-    pruning = asyncio.create_task(retention.keep_pruning(world.store, settings.load(), now))
+    pruning = asyncio.create_task(retention.keep_pruning(world.store, settings.load, now))
     await asyncio.sleep(1)
     pruning.cancel()
     assert world.rows("SELECT id FROM set_aside") == [(2,)]

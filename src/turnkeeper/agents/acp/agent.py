@@ -61,6 +61,16 @@ class AcpAgent(FileKeeper):
         self.pool = Pool(warm)
         self._job_pool = Pool(warm)  # apart, so that no job keeps a chat waiting or ends a chat's agent
 
+    def take_over(self, earlier: "AcpAgent") -> None:
+        """Takes the running processes of the agent that the last settings made, whose steps go on undisturbed."""
+        size = self.pool.size
+        self.pool, self._job_pool = earlier.pool, earlier._job_pool
+        for pool in (self.pool, self._job_pool):
+            pool.size = size
+            for seat in pool.seats.values():
+                if seat.session:
+                    seat.session.timing = self._timing
+
     def workspace(self, rights: Rights) -> Workspace:
         return Workspace(self._workspaces[rights.belongs_to], rights)
 
@@ -72,7 +82,10 @@ class AcpAgent(FileKeeper):
             link = step_input.link
             if session and (session.agent, session.folder, session.id) == (link.agent, link.folder, link.id):
                 await session.settle()
-                if not (session.process.ended and session.prompted):  # one that died unused is a failure to report
+                has_died = session.process.ended and session.prompted  # one that died unused is a failure to report
+                # One with another command or environment is started anew, unless it has work in the background.
+                is_outdated = seat.launch != self._launches.get(link.agent) and not session.working
+                if not (has_died or is_outdated):
                     async with self._failures(session, seat):
                         await self._prompt(session, step_input, step)
                     return
@@ -108,6 +121,7 @@ class AcpAgent(FileKeeper):
         """Starts the agent in that seat, with its earlier session if that can be restored."""
         link = step_input.link
         session = seat.session = await self._spawn(link)
+        seat.launch = self._launches.get(link.agent)
         try:
             async with self._failures(session, seat):
                 await session.tool_server.start(self._tools(step_input.rights.belongs_to).describe(step_input))

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
+from turnkeeper.agents.acp.process import Launch
 from turnkeeper.agents.acp.session import Session
 
 LOOK_EVERY_S = 0.25  # while waiting for a free seat
@@ -17,6 +18,7 @@ class Seat:
 
     pool: "Pool"
     session: Session | None = None
+    launch: Launch | None = None  # with which its agent was started
     in_use: bool = False
     expiry: asyncio.TimerHandle | None = None
 

@@ -7,28 +7,27 @@ from turnkeeper.app import storage, wiring
 from turnkeeper.app.library import public
 from turnkeeper.app.library.channel import LibraryChannel
 from turnkeeper.app.library.function import FunctionAgent
+from turnkeeper.app.reloading import LiveSettings
 from turnkeeper.app.running import EngineRunner, OwnAgent, check_name
-from turnkeeper.app.settings import load
 from turnkeeper.config import home
-from turnkeeper.config.settings import Settings
 from turnkeeper.core.errors import SetupError
 
 
 async def run(answer: public.Answer | None, channels: Sequence[public.Channel]) -> None:
-    settings = load()
-    own_agent = OwnAgent("function", FunctionAgent(answer, home.workspace(settings))) if answer else None
+    live = LiveSettings()
+    own_agent = OwnAgent("function", FunctionAgent(answer, home.workspace(live.current))) if answer else None
     if channels:
-        await _run_on(channels, own_agent, settings)
+        await _run_on(channels, own_agent, live)
     else:
         from turnkeeper.app.serving import serve  # a program with its own channels needs no HTTP server
 
         await serve(own_agent)
 
 
-async def _run_on(channels: Sequence[public.Channel], own_agent: OwnAgent | None, settings: Settings) -> None:
-    if not own_agent and not wiring.is_ready(settings):
+async def _run_on(channels: Sequence[public.Channel], own_agent: OwnAgent | None, live: LiveSettings) -> None:
+    if not own_agent and not wiring.is_ready(live.current):
         raise SetupError("No agent was given, and no model is set. Pass one to `run`, or set TURNKEEPER_MODEL.")
-    runner = EngineRunner(settings, own_agent)
+    runner = EngineRunner(live, own_agent)
     with ExitStack() as stack:
         for channel in channels:
             check_name(channel.name, "channel")

@@ -5,11 +5,14 @@ from typing import Any
 from turnkeeper.core import delegation
 from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.rows import JobKind
+from turnkeeper.core.states import Phase
 from turnkeeper.engine.conversation.transaction import ConversationTx
 
 
 def of_conversation(chat: ConversationTx) -> AcpSession:
     """Returns the session for the agent and the folder that the conversation has chosen."""
+    if chat.rows.turn and chat.rows.turn.phase is Phase.PROMPTING:  # whatever the settings have become since
+        return chat.rows.session.link
     return _fitted(chat, chat.rows.session.link, chat.settings.agent.name, chat.conversation.folder)
 
 

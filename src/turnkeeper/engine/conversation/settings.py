@@ -7,22 +7,35 @@ from turnkeeper.core.channel import Role
 from turnkeeper.core.chat_settings import ChatSettings
 from turnkeeper.core.commands import Right
 from turnkeeper.core.rows import Conversation
-from turnkeeper.core.states import Mode
+from turnkeeper.core.states import AT_REST, Mode, State
 from turnkeeper.core.turn_agent import BUILTIN, Acp, Builtin
 from turnkeeper.engine.conversation.options import Options
+from turnkeeper.store.queries.conversations import ConversationRows
 
 
 class ConversationSettings:
     """What a chat command chose comes first, then the chat's own settings, and then the gateway's."""
 
-    def __init__(self, options: Options, conversation: Conversation) -> None:
-        self._options, self._conversation = options, conversation
+    def __init__(self, options: Options, conversation: Conversation, rows: ConversationRows | None = None) -> None:
+        """With the conversation's `rows`, a turn that is open keeps its agent when the settings give it another."""
+        self._options, self._conversation, self._rows = options, conversation, rows
         self._options_by_agent: dict[str, Options] = {}
 
     @property
     def belongs_to(self) -> str:
         """The name of the built-in agent whose session, notes and files are in use. An ACP agent works with those."""
-        return self._conversation.belongs_to or self.given_to
+        return self._conversation.belongs_to or self._still_at_work or self.given_to
+
+    @property
+    def _still_at_work(self) -> str:
+        """The name of the agent that the settings have taken this chat from, while it has a turn to finish."""
+        rows = self._rows
+        if rows is None or (name := rows.session.belongs_to) == self.given_to:
+            return ""
+        if name not in self._options.builtins:  # it has been removed, and can only finish its step
+            return name if rows.turn and rows.turn.phase not in AT_REST else ""
+        # An interrupt closes one turn before it opens the next, and only the messages show that the work goes on.
+        return name if rows.turn or any(one.state is not State.PARKED for one in rows.unanswered) else ""
 
     @property
     def given_to(self) -> str:

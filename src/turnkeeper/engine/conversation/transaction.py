@@ -61,7 +61,7 @@ class Host(Protocol):
 class ConversationTx:
     def __init__(self, rows: ConversationRows, channel: Channel, host: Host) -> None:
         self.rows = rows
-        self.settings = ConversationSettings(host.options, rows.conversation)
+        self.settings = ConversationSettings(host.options, rows.conversation, rows)
         self.effects = Effects()
         self.channel, self.host = channel, host
         self.tx, self.conversation, self.id, self.now = rows.tx, rows.conversation, rows.id, rows.now

@@ -11,7 +11,7 @@ from turnkeeper.core.events import EventKind
 from turnkeeper.core.record import Audience, Outcome, Result, SystemNote
 from turnkeeper.core.retry import Park, Retry, after_missed_reset
 from turnkeeper.core.rows import Message, MessageKind, Turn
-from turnkeeper.core.states import Ending, Mode, Phase, State
+from turnkeeper.core.states import AT_REST, Ending, Mode, Phase, State
 from turnkeeper.core.text import capitalised, moment, one_line
 from turnkeeper.core.turn_agent import Acp
 from turnkeeper.engine.conversation import approvals, contexts, provenance, trace
@@ -25,7 +25,6 @@ class StepId(NamedTuple):
     number: int  # within the turn
 
 
-_AT_REST = (Phase.BETWEEN, Phase.BACKING_OFF, Phase.APPROVAL, Phase.AWAITING)
 _CALL_EVENTS = {
     Outcome.SKIPPED: EventKind.TOOL_SKIPPED,
     Outcome.CANCELLED: EventKind.TOOL_CANCELLED,
@@ -41,7 +40,7 @@ _NO_RESULT = {
 def under_way(rows: ConversationRows) -> StepId | None:
     """Returns the step that the rows say is running, if any is."""
     turn = rows.turn
-    return StepId(turn.id, turn.step) if turn and turn.phase not in _AT_REST else None
+    return StepId(turn.id, turn.step) if turn and turn.phase not in AT_REST else None
 
 
 def is_acp_command(rows: ConversationRows) -> bool:

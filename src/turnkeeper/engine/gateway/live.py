@@ -9,10 +9,11 @@ from functools import partial
 from typing import Protocol, TypeVar
 
 from turnkeeper.core.channel import Address, HasWebhook, HistoryLine, Incoming
+from turnkeeper.core.chat_settings import SettingsByChat
 from turnkeeper.core.commands import Pickable
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.extensions import Extensions
-from turnkeeper.core.push import Push, Pushed
+from turnkeeper.core.push import Hook, Push, Pushed
 from turnkeeper.engine.commands import picking, registry
 from turnkeeper.engine.conversation import access, alerts
 from turnkeeper.engine.conversation.transaction import ConversationTx
@@ -69,7 +70,6 @@ class Gateway:
 
     def __init__(self, node: Node) -> None:
         self._node = node
-        self._chats = node.options.chats
         self._read = node.store.submit
         self.chat_list = ChatList(node)
         self.schedules = Schedules(node)
@@ -79,12 +79,36 @@ class Gateway:
         self.costs = Costs(node)
         self.now = node.now
         self.stopping = node.stopping
-        self.agent = node.options.agent
-        self.model = node.options.named[self.agent].model if self.agent in node.options.named else node.options.model
-        self.is_ready = bool(self.model) or self.agent in node.options.agents
-        self.hooks = node.options.hooks
         self.commands = registry.MENU  # the help for each chat command, by its name
-        self.webhooks = [one for one in node.channels.values() if isinstance(one, HasWebhook) and one.hook_url]
+
+    # What the settings in force say. These may change at any time, so a caller does not keep them.
+
+    @property
+    def agent(self) -> str:
+        return self._node.options.agent
+
+    @property
+    def model(self) -> str:
+        options = self._node.options
+        return options.named[options.agent].model if options.agent in options.named else options.model
+
+    @property
+    def is_ready(self) -> bool:
+        return bool(self.model) or self.agent in self._node.options.agents
+
+    @property
+    def hooks(self) -> Sequence[Hook]:
+        return self._node.options.hooks
+
+    @property
+    def webhooks(self) -> list[HasWebhook]:
+        return [
+            one for one in self._node.channels.values() if getattr(one, "hook_url", "") and isinstance(one, HasWebhook)
+        ]
+
+    @property
+    def _chats(self) -> SettingsByChat:
+        return self._node.options.chats
 
     # Sending messages.
 

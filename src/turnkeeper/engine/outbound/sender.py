@@ -71,7 +71,10 @@ async def send(lease: Lease) -> None:
     """Sends what is in the conversation's outbox, and returns when that is empty."""
     node = lease.node
     due_at: float | None = _AT_ONCE  # None once the outbox is empty
-    while due_at is not None and not node.stopping.is_set() and node.drives(lease.address):
+    while due_at is not None and not node.stopping.is_set():
+        # A bot that has been removed still sends what is ready, but waits out no failure.
+        if not (node.drives(lease.address) or (node.is_leaving(lease.address) and due_at <= node.now())):
+            return
         if (wait := max(due_at - node.now(), node.rate_limiter.delay(lease.channel, lease.address))) > 0:
             await lease.rest(node.now() + wait)
             due_at = await _decide(lease, _next_due)  # a preview may have given way

@@ -1,7 +1,7 @@
 """Decides which node does what. On SQLite there is only this one, and a file lock has seen to that."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from hashlib import blake2b
 
 from turnkeeper.core.channel import Address, SharedAccount, WatchesRows
@@ -24,11 +24,18 @@ class Cluster:
             nodes.join(tx, self.name, self._accounts, timeout_s)
             self.refresh(tx)
 
-    def give_up(self, channel: str, account: str, tx: Transaction) -> None:
-        """Leaves a channel account to the other nodes, whose settings may be right."""
+    def take_up(self, channel: str, account: str, tx: Transaction) -> None:
+        """Tells the other nodes that this one serves a channel account, if it has not said so yet."""
+        if self.shared:
+            self._accounts = tuple(dict.fromkeys((*self._accounts, f"{channel}:{account}")))
+            nodes.set_accounts(tx, self.name, self._accounts)
+
+    def give_up(self, channel: str, account: str, tx: Transaction, busy: Collection[int] = ()) -> None:
+        """Leaves a channel account to the other nodes, whose settings may differ. It keeps the `busy` conversations."""
         if self.shared:
             self._accounts = tuple(one for one in self._accounts if one != f"{channel}:{account}")
-            nodes.release(tx, self.name, channel, account, self._accounts)
+            nodes.set_accounts(tx, self.name, self._accounts)
+            nodes.release(tx, self.name, channel, account, busy)
 
     def refresh(self, tx: Transaction) -> None:
         """Reads which other nodes are running."""

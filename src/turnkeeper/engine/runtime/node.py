@@ -85,11 +85,28 @@ class Node:
         self.approvals: dict[int, asyncio.Event] = {}  # that an agent is waiting for
         self.commands: dict[str, Command] = {}  # that are jobs in this process, by the job's key
         self.stopped: set[tuple[str, str]] = set()  # channels that only the operator can mend
+        self.leaving: set[tuple[str, str]] = set()  # channels that have been removed, and have work to finish
         self._duties = duties
+        self._ever_served = dict(self.channels)  # a transaction that is on its way may still open a removed one's chat
         # Found once, since every commit asks, and `isinstance` is slow for a protocol.
         self._shared_accounts = {key: one for key, one in self.channels.items() if isinstance(one, SharedAccount)}
         self._row_watchers = {key: one for key, one in self.channels.items() if isinstance(one, WatchesRows)}
         self._telling: set[tuple[str, int | None]] = set()  # faults whose notices are being committed
+
+    def set_channels(self, channels: Sequence[Channel]) -> None:
+        """Serves these channels from now on. Only a chat platform's may come, change or go."""
+        before, now = self.channels, {(channel.name, channel.account): channel for channel in channels}
+        # Each is replaced whole, since the store's thread may be walking through it.
+        self._ever_served = self._ever_served | now
+        self.leaving = (self.leaving | before.keys()) - now.keys()
+        self.channels = now
+
+    def channel_of(self, address: Address) -> Channel:
+        return self._ever_served[address.channel, address.account]
+
+    def is_leaving(self, address: Address) -> bool:
+        """Returns whether that address's channel takes no new work, and is finishing what it had."""
+        return (address.channel, address.account) in self.leaving
 
     def drives(self, address: Address) -> bool:
         """Returns whether this process serves that address's channel."""
@@ -118,7 +135,7 @@ class Node:
         rows = ConversationRows(tx, conversation, self.now())
         if conversation.session_id is None:
             rows.start_session(ConversationSettings(self.options, conversation).belongs_to)
-        return ConversationTx(rows, self.channels[conversation.channel, conversation.account], self)
+        return ConversationTx(rows, self._ever_served[conversation.channel, conversation.account], self)
 
     def commit(
         self, operation: Callable[[Transaction], tuple[ConversationTx | None, T]]
@@ -212,7 +229,7 @@ class Node:
     def _act_on(
         self, owner: str | None, conversation_id: int, address: Address, duties: list[Duty], approvals: list[int]
     ) -> None:
-        if not self.drives(address):
+        if not (self.drives(address) or self.is_leaving(address)):
             return
         account = (address.channel, address.account)
         if owner == self.name or not self.cluster.shared or account in self._shared_accounts:
@@ -265,11 +282,14 @@ class Lease:
 
     def __init__(self, node: Node, conversation_id: int, address: Address) -> None:
         self.node, self.id, self.address = node, conversation_id, address
-        self.channel = node.channels[address.channel, address.account]
         self.bell = asyncio.Event()
         self.bell.set()
         self.woken = False  # by a commit, since the worker last looked
         self.epoch: int | None = None
+
+    @property
+    def channel(self) -> Channel:
+        return self.node.channel_of(self.address)
 
     async def transact(
         self, change: Callable[Concatenate[ConversationTx, P], T], *args: P.args, **kwargs: P.kwargs

@@ -18,7 +18,7 @@ def attend(chat: ConversationTx) -> None:
     agent_changes.follow_settings(chat)
     # What one message does may free an earlier one, so the walk starts over after each.
     while _act_on_first(chat):
-        pass
+        agent_changes.follow_settings(chat)  # that may have ended the turn that held the chat back
     chat.at_hand = None
 
 

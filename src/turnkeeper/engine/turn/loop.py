@@ -40,6 +40,7 @@ from turnkeeper.core.rows import Turn
 from turnkeeper.core.states import Phase, State
 from turnkeeper.core.turn_agent import Acp
 from turnkeeper.engine.conversation import turns
+from turnkeeper.engine.conversation.options import Options
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.conversation.turns import StepId
 from turnkeeper.engine.features import tool_gate, usage
@@ -85,19 +86,21 @@ async def drive(lease: Lease) -> None:
             commands.drop_finished()
             running = step.work.id if step and task and not task.done() else None
             deciding = partial(decide, running=running, may_begin_step=commands.in_order is None)
+            options = lease.node.options
             decision = await faults.transact(lease, deciding, blame_turn=True)
 
             if step and task and decision.step_id != step.work.id:
                 await _cancel(task)
             if work := decision.new_work:
                 step = RunningAcpStep(lease, work) if isinstance(work.agent, Acp) else RunningBuiltinStep(lease, work)
-                task = asyncio.create_task(_run(step))
+                task = asyncio.create_task(_run(step, options))
                 task.add_done_callback(lambda _: lease.bell.set())
             elif step:
                 step.look_at_inbox()
 
             commands.start(decision.commands)
-            if decision.step_id is None and decision.wake_at is None and not commands.tasks:
+            must_wait = decision.wake_at is not None and not lease.node.is_leaving(lease.address)
+            if decision.step_id is None and not must_wait and not commands.tasks:
                 return
             await lease.rest(decision.wake_at)
             if step and step.left_nothing and not (lease.woken or commands.tasks):
@@ -151,7 +154,7 @@ def _obey_clock_and_limits(chat: ConversationTx) -> bool:
             return False
         turns.take_up(chat, "by hand" if conversation.retry.by_hand else "at the time that was given")
         return True
-    if turn.phase is Phase.BACKING_OFF and conversation.retry.at <= chat.now:
+    if turn.phase is Phase.BACKING_OFF and (_turn_to_new_choice(chat, turn) or conversation.retry.at <= chat.now):
         turns.end_step(chat)
         return True
     if turn.phase is Phase.AWAITING and (follow_ups.has_result_waiting(chat.rows) or not chat.rows.awaited_jobs()):
@@ -168,6 +171,16 @@ def _obey_clock_and_limits(chat: ConversationTx) -> bool:
         turns.park(chat, Park(f"I reached my limit of {limits.STEPS} steps."))
         return True
     return usage.hold_to_caps(chat)
+
+
+def _turn_to_new_choice(chat: ConversationTx, turn: Turn) -> bool:
+    """Gives the turn the model or the agent that has been chosen since it opened. Returns whether there is one.
+
+    Then there is no reason to sit out the old one's outage.
+    """
+    chosen = chat.settings.agent_for(*(message.role for message in chat.rows.unanswered))
+    is_new, turn.agent = chosen != turn.agent, chosen
+    return is_new
 
 
 def _back_off(chat: ConversationTx) -> float:
@@ -191,7 +204,7 @@ def _back_off(chat: ConversationTx) -> float:
 # Running a step. These functions wait, and hold no transaction while they do.
 
 
-async def _run(step: RunningStep) -> None:
+async def _run(step: RunningStep, decided_on: Options) -> None:
     """Does the step's work while the chat shows that we are typing, and commits its failure if it fails."""
     lease, node = step.lease, step.lease.node
     clock = asyncio.get_running_loop().time  # the wall clock may be set back meanwhile
@@ -201,7 +214,7 @@ async def _run(step: RunningStep) -> None:
     keep_typing = node.indicators.keep_typing(lease.channel, lease.address, step.shows_typing)
     typing = node.spawn(keep_typing, "showing that it is typing", lease.id)
     try:
-        if failure := await _attempt(step):
+        if failure := await _attempt(step, decided_on):
             step.close()
             await step.commit(checkpoints.fail, failure, clock() - began, node.random.random())
     except GONE:
@@ -213,14 +226,16 @@ async def _run(step: RunningStep) -> None:
         step.close()
 
 
-async def _attempt(step: RunningStep) -> Failure | None:
+async def _attempt(step: RunningStep, decided_on: Options) -> Failure | None:
     """Does the one thing that the step is for. Returns its failure, if it has one."""
     work = step.work
     try:
-        if work.unfetched:
-            await downloads.fetch(step)
-        elif not await _is_within_cost_cap(step):
+        if not (work.unfetched or await _is_within_cost_cap(step)):
             return None
+        if step.lease.node.options is not decided_on:  # its model or its agent may have gone, so it is decided anew
+            await step.commit(lambda chat, _: turns.end_step(chat))
+        elif work.unfetched:
+            await downloads.fetch(step)
         elif work.context_fix:
             await context_fixes.apply(step, work.context_fix)
         else:

@@ -39,7 +39,9 @@ class Work:
 def begin(chat: ConversationTx, turn: Turn) -> Work:
     """Gives the turn a new step number and phase, and returns that step's work."""
     if isinstance(turn.agent, Acp):
-        turn.agent = chat.settings.agent  # after a restart, the settings may no longer have that agent
+        turn.agent = chat.settings.agent  # the settings may no longer have that agent
+    elif chat.options.objection(turn.agent.model):  # or that model's server
+        turn.agent = chat.settings.builtin
     is_acp = isinstance(turn.agent, Acp)
     context_fix = None if is_acp else chat.conversation.retry.remedy
     audience = memory.audience(chat)

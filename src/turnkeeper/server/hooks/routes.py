@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections import deque
+from collections import defaultdict, deque
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -79,16 +79,16 @@ class _Arrivals:
 class Hooks:
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
-        self._hooks = {hook.name: hook for hook in gateway.hooks}
-        self._traffic = {hook.name: _Traffic() for hook in gateway.hooks}
+        self._traffic: defaultdict[str, _Traffic] = defaultdict(_Traffic)  # by the hook's name
         self._arrivals = _Arrivals()
         # It takes every path under the prefix, since the guard lets all of those pass.
         self.routes = [Route(PREFIX + "{name:path}", self._receive, methods=["POST"])]
 
     async def _receive(self, request: Request) -> Response:
-        hook = self._hooks.get(request.path_params["name"].removesuffix("/").lower())
+        name = request.path_params["name"].removesuffix("/").lower()
+        hook = next((hook for hook in self._gateway.hooks if hook.name == name), None)
         if hook is None:
-            raise Problem(404, "There is no such hook. A new one is served from the gateway's next start.", "name")
+            raise Problem(404, "There is no such hook.", "name")
         from turnkeeper.server.hooks import bodies, signatures
 
         read = partial(self._arrivals.read, request)

@@ -36,11 +36,16 @@ def join(tx: Transaction, name: str, accounts: Collection[str], timeout_s: float
     tx.execute(nodes.insert().values(id=_key(name), name=name, accounts=tuple(accounts)))
 
 
-def release(tx: Transaction, name: str, channel: str, account: str, kept: tuple[str, ...]) -> None:
-    """Gives up a channel account and its conversations, for another node to take. `kept` are the node's others."""
-    tx.execute(nodes.update().where(nodes.c.name == name).values(accounts=kept))
+def set_accounts(tx: Transaction, name: str, accounts: tuple[str, ...]) -> None:
+    tx.execute(nodes.update().where(nodes.c.name == name).values(accounts=accounts))
+
+
+def release(tx: Transaction, name: str, channel: str, account: str, kept: Collection[int]) -> None:
+    """Gives up a channel account and its conversations, except the `kept` ones, for another node to take."""
     for table in (pollers, conversations):
-        ours = table.c.owner == name, table.c.channel == channel, table.c.account == account
+        ours = [table.c.owner == name, table.c.channel == channel, table.c.account == account]
+        if table is conversations:
+            ours.append(table.c.id.not_in(kept))
         tx.execute(table.update().where(*ours).values(owner="", epoch=table.c.epoch + 1))
 
 

@@ -24,6 +24,7 @@ class _Place:
     window: Window | None = None  # None while it starts
     idle_since: float | None = None  # None during a call
     timer: asyncio.TimerHandle | None = None
+    is_outdated: bool = False  # it was started on other settings
 
 
 class Browsers:
@@ -52,10 +53,21 @@ class Browsers:
         finally:
             if place.window is None:
                 self._places.pop(owner, None)
+            elif place.is_outdated:
+                self._release(owner)
             else:
                 loop = asyncio.get_running_loop()
                 place.idle_since = loop.time()
                 place.timer = loop.call_later(IDLE_S, self._release, owner)
+
+    def follow(self, launch: Launch) -> None:
+        """Starts browsers in that way from now on. One that may reach other addresses is closed after its call."""
+        if launch.allow != self.launch.allow:
+            for owner, place in list(self._places.items()):
+                place.is_outdated = True
+                if place.idle_since is not None:
+                    self._release(owner)
+        self.launch = launch
 
     async def close_one(self, owner: Owner) -> None:
         self._release(owner)

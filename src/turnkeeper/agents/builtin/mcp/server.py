@@ -77,6 +77,10 @@ class Server:
         """The tools that it last listed. Unlike `tools`, this starts nothing."""
         return self._tools
 
+    def is_like(self, other: "Server") -> bool:
+        """Returns whether the other has the same settings, so that this one can serve in its place."""
+        return (self.name, self.entry, self._environment) == (other.name, other.entry, other._environment)
+
     async def tools(self, wait_s: float | None = None) -> list[ListedTool]:
         connection = await self._connection(WAIT_S if wait_s is None else wait_s)
         if monotonic() - self._listed_at >= FRESH_S:

@@ -24,7 +24,15 @@ class Models:
         self._timeouts = timeouts
         self._now = now
         self._providers: dict[str, Provider] = {}
+        self._windows: dict[tuple[str, str, str], int] = {}  # that are known, by the API, the address and the name
         self.sign_ins: SignIns | None = None  # set once the store is open
+
+    def successor(self, wanted: "Models") -> "Models":
+        """Returns what serves after a change of settings: these clients if the `wanted` ones are no different."""
+        if (wanted._endpoints, wanted._timeouts) == (self._endpoints, self._timeouts):
+            return self
+        wanted._windows = self._windows  # or a long session would be summarised early, for want of its window
+        return wanted
 
     def objection(self, model: str) -> str | None:
         """Returns why that model cannot be used, with the fix. Any name will do, as long as its provider is set up."""
@@ -60,7 +68,12 @@ class Models:
     def window(self, model: str) -> int | None:
         """Returns the model's context window in tokens, if the model has been loaded and its window is known."""
         provider, _, name = model.partition(":")
-        return self._providers[provider].window(name) if provider in self._providers else None
+        if provider not in self._endpoints:
+            return None
+        key = self._endpoints[provider].api, self._endpoints[provider].url, name
+        if provider in self._providers and (window := self._providers[provider].window(name)):
+            self._windows[key] = window
+        return self._windows.get(key)
 
     async def load(self, model: str) -> None:
         """Gets ready for that model, so that its first request need not. Raises `Failed`."""
@@ -83,6 +96,7 @@ class Models:
         except Failed as failed:
             fix = failed.failure.fix or advice.fix(failed.failure, provider, self._endpoints[provider], request)
             raise Failed(replace(failed.failure, fix=fix)) from failed
+        self.window(model)  # which notes it, for the clients that may have succeeded these meanwhile
         return replace(response, model=model)
 
     def can_search(self, model: str) -> bool:

@@ -22,9 +22,9 @@ def announce(record: Path, path: str, base: survey.Saved | None, new: survey.Sav
 class KnownChanges:
     """The changes to guarded files that someone has approved, or has been told of. Its methods block."""
 
-    def __init__(self, instructions: Instructions) -> None:
+    def __init__(self, instructions: Instructions, steps: list[tuple[str, str]]) -> None:
         self._instructions = instructions
-        self._steps: list[tuple[str, str]] = []  # the instructions' fingerprints before and after each
+        self._steps = steps  # the instructions' fingerprints before and after each
 
     @contextmanager
     def approved(self, file: Path, old: bytes, new: bytes, workspace: Path) -> Iterator[None]:

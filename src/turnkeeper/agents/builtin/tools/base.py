@@ -77,6 +77,7 @@ class ToolSettings:
     mcp: Servers | None = None
     browsers: "Browsers | None" = None
     confined_jobs: ConfinedJobs = field(default_factory=ConfinedJobs)  # of all agents, since they may share a folder
+    known_steps: dict[str, list[tuple[str, str]]] = field(default_factory=dict)  # for `known_changes`, by the agent
 
     @cached_property
     def copies(self) -> Copies:
@@ -84,7 +85,7 @@ class ToolSettings:
 
     @cached_property
     def known_changes(self) -> KnownChanges:
-        return KnownChanges(self.instructions)
+        return KnownChanges(self.instructions, self.known_steps.setdefault(self.name, []))
 
     def workspace(self, base: Path, rights: Rights) -> Workspace:
         """Returns what a turn with these rights may reach, given the real path of the whole workspace."""

@@ -79,8 +79,8 @@ def end_what_cannot_go_on(chat: ConversationTx) -> None:
         _stop_children(chat)
 
 
-def _obstacle(own: ConversationTx, job: Job) -> str:
-    """Returns why the job's agent cannot go on, or nothing."""
+def _lost_to_settings(own: ConversationTx, job: Job) -> str:
+    """Returns what the settings no longer have for the job, or nothing."""
     if own.settings.missing_agent:
         return own.settings.missing_agent
     agent = own.conversation.agent
@@ -90,6 +90,13 @@ def _obstacle(own: ConversationTx, job: Job) -> str:
     folder = own.rows.session.link.folder
     if job.kind is JobKind.TASK and not is_builtin and folder != acp_sessions.of_conversation(own).folder:
         return f"The folder {folder} is no longer allowed."
+    return ""
+
+
+def _obstacle(own: ConversationTx, job: Job) -> str:
+    """Returns why the job's agent cannot go on, or nothing. A step that is running finishes on the settings it had."""
+    if not turns.under_way(own.rows) and (cause := _lost_to_settings(own, job)):
+        return cause
     if not still_has_role(own, job):
         return "The person whom it is for no longer has the rights that it was started with."
     task = own.rows.past.message_numbered(1) if own.rows.turn is None else None

@@ -18,9 +18,13 @@ from turnkeeper.engine.turn.follow_ups import Action
 from turnkeeper.store.queries import records
 
 
-def started(chat: ConversationTx, _: Turn, changes: dict[str, Any], how: str) -> None:
-    """Records that the agent is running. That ends the step, so that whatever came meanwhile joins the first prompt."""
-    acp_sessions.update(chat, **changes)
+def started(chat: ConversationTx, _: Turn, changes: dict[str, Any] | None, how: str) -> None:
+    """Records that the agent is running. That ends the step, so that whatever came meanwhile joins the first prompt.
+
+    `changes` is None if the settings gave the chat another agent or folder while this one started.
+    """
+    if changes is not None:
+        acp_sessions.update(chat, **changes)
     chat.log_turn(EventKind.AGENT_READY, how)
     turns.end_step(chat)
 

@@ -10,9 +10,9 @@ from turnkeeper.core.agent import AcpAgents
 from turnkeeper.core.approval import Option, Question, Verdict
 from turnkeeper.core.errors import NoRoom
 from turnkeeper.core.record import Call, Result, failed
-from turnkeeper.core.rows import Approval
+from turnkeeper.core.rows import Approval, Turn
 from turnkeeper.core.steps import Done
-from turnkeeper.engine.conversation import acp_sessions, approvals
+from turnkeeper.engine.conversation import acp_sessions, approvals, turns
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.runtime.node import Lease
 from turnkeeper.engine.turn import calls
@@ -47,10 +47,19 @@ class RunningAcpStep(RunningStep):
     # For the agent, during its turn.
 
     async def started(self, how: str, **changes: Any) -> None:
-        await self.commit(commits.started, changes, how)
+        def record(chat: ConversationTx, turn: Turn) -> None:
+            commits.started(chat, turn, changes if self._is_in_session(chat) else None, how)
+
+        await self.commit(record)
 
     async def prompt(self) -> bool:
-        return await self.commit(commits.prompt)
+        def record(chat: ConversationTx, turn: Turn) -> bool:
+            if self._is_in_session(chat):
+                return commits.prompt(chat, turn)
+            turns.end_step(chat)  # the settings have just given the chat another agent or folder
+            return False
+
+        return await self.commit(record)
 
     async def remark(self, text: str, tool: str) -> None:
         self.end_preview()

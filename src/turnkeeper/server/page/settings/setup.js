@@ -1,6 +1,6 @@
 // The guided first run, which is also the settings: a model, then the chat apps.
 
-import { get, persist, post, refreshServer, server, sleep } from "../shared/api.js";
+import { get, persist, post, refreshServer, server } from "../shared/api.js";
 import { button, h, morph } from "../shared/dom.js";
 import { form, problemLine } from "../shared/widgets.js";
 
@@ -10,11 +10,10 @@ export async function showSetup(view) {
   const read = () => persist(() => get("/ui/setup"), view.signal);
   const setup = await read();
 
-  /** Saves, waits for the server to come back with the new settings, and reads them. */
+  /** Saves, and reads the settings that are then in force. */
   async function save(path, body) {
-    const { started } = await refreshServer();
     const answer = await post(path, body);
-    while ((await persist(refreshServer, view.signal)).started === started) await sleep(250);
+    await persist(refreshServer, view.signal);
     Object.assign(setup, await read());
     return answer;
   }
