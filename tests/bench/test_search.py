@@ -10,6 +10,7 @@ import pytest
 from turnkeeper.app import storage
 from turnkeeper.core.channel import Address
 from turnkeeper.core.record import UserEntry
+from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.store.queries import conversations, records, search
 
 pytestmark = pytest.mark.bench
@@ -31,7 +32,7 @@ def fill(tx):
     book = conversations.ConversationRows(
         tx, conversations.find_or_add(tx, Address("web", "local", "long")), time.time()
     )
-    book.start_session()
+    book.start_session(BUILTIN)
     book.conversation.private, book.conversation.person_id = True, 1
     for number in range(MESSAGES):
         ranks = random.choices(range(20_000), cum_weights=weights, k=30)

@@ -8,8 +8,9 @@ from functools import partial
 from operator import attrgetter
 from pathlib import Path
 
+from turnkeeper.agents.builtin.undo import copies
 from turnkeeper.app import removal
-from turnkeeper.config import named_agents
+from turnkeeper.config import home, named_agents
 from turnkeeper.config.settings import Settings
 from turnkeeper.core.compose import attachments
 from turnkeeper.store.db.store import Store
@@ -98,6 +99,18 @@ async def _prune_copies(store: Store, workspace: Path, before: float) -> None:
                 await _remove(workspace, copy)
         if any(message.stored_at >= before for message in messages):  # and so are all that follow
             return
+
+
+def remove_received(settings: Settings, message_ids: set[int], turn_ids: set[int]) -> None:
+    """Removes those messages' and turns' files from every workspace, along with the copies of them for /undo."""
+    removed = []
+    for workspace in named_agents.workspaces_on_disk(settings):
+        for file in removal.received(workspace):
+            if file.message_id in message_ids or file.turn_id in turn_ids:
+                removal.remove(workspace, file.folder, file.name)
+                removed.append(workspace.joinpath(*file.folder, file.name))
+    for kept in copies.of_every_agent(home.prepare()) if removed else ():
+        kept.erase_versions((), removed)
 
 
 async def _remove(workspace: Path, copy: removal.ReceivedFile) -> None:

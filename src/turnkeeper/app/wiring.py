@@ -7,7 +7,7 @@ from functools import partial
 from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.models.patience import Timeouts
 from turnkeeper.agents.builtin.tools import registry
-from turnkeeper.app import platforms, pushing
+from turnkeeper.app import platforms, pushing, retention
 from turnkeeper.app.media import examiner, speaker
 from turnkeeper.app.prices import price_list
 from turnkeeper.app.tool_settings import instructions, warning_about
@@ -82,6 +82,7 @@ def options(settings: Settings, models: Models) -> Options:
         hears=bool(settings.turnkeeper_transcriber),
         examine=examiner(settings),
         speak=speaker(settings),
+        remove_received=partial(retention.remove_received, settings),
     )
     return pushing.with_chats_and_hooks(known, settings)
 

@@ -126,7 +126,7 @@ class AcpAgents(KeepsFiles, Protocol):
         """Ends whatever the conversation's agent is doing between turns."""
 
     def release(self, conversation: int) -> None:
-        """Ends the process of that job's agent, if it has one. No step of the job may be running."""
+        """Ends the agent's process of a job, or of a deleted chat. No step may be running there."""
 
     async def sessions(self, link: AcpSession) -> list[tuple[str, str]]:
         """Returns the ids and titles of the sessions that the agent itself keeps in that folder. Raises `Failed`."""

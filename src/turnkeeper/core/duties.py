@@ -12,5 +12,6 @@ class Duty(StrEnum):
     SPEAK = "speak"  # turn answers into voice messages
     START_SCHEDULES = "fire"  # send the reminders that are due, and start the runs
     WATCH_COMMAND = "watch"  # follow a job's command to its end
+    ERASE = "erase"  # a chat that has been deleted
     LIST_ACP_SESSIONS = "list"
     HALT_ACP_AGENT = "halt"

@@ -21,7 +21,7 @@ from turnkeeper.core.errors import SetupError, StoreError
 from turnkeeper.engine.commands import sessions, stop
 from turnkeeper.engine.conversation import approvals
 from turnkeeper.engine.conversation.options import Options
-from turnkeeper.engine.features import summaries, usage, voice
+from turnkeeper.engine.features import deleting, summaries, usage, voice
 from turnkeeper.engine.features.jobs import overseeing, watching
 from turnkeeper.engine.features.schedules import due
 from turnkeeper.engine.inbound.reception import Reception, is_polled
@@ -46,6 +46,7 @@ _DUTIES: dict[Duty, Worker] = {
     Duty.SPEAK: voice.speak,
     Duty.START_SCHEDULES: due.start_due,
     Duty.WATCH_COMMAND: watching.watch_command,
+    Duty.ERASE: deleting.erase,
     Duty.LIST_ACP_SESSIONS: sessions.list_acp_sessions,
     Duty.HALT_ACP_AGENT: stop.halt_acp_agent,
 }

@@ -23,6 +23,7 @@ from turnkeeper.core.channel import HasWebhook
 from turnkeeper.core.errors import NoRoom, StoreError
 from turnkeeper.engine.gateway import Conflict, Gateway, NotFound
 from turnkeeper.server import assets, native, openapi, screens, sending, sign_ins
+from turnkeeper.server.chat_list import ChatListRoutes
 from turnkeeper.server.chats import Chats
 from turnkeeper.server.completions import Completions
 from turnkeeper.server.guard import Guard
@@ -73,6 +74,7 @@ def build(gateway: Gateway, web: Web, api: Web, guard: Guard, metrics: Metrics, 
         *Completions(gateway, api).routes,
         *Chats(gateway, web).routes,
         *Picker(gateway, web).routes,
+        *ChatListRoutes(gateway, web).routes,
         *Overview(gateway).routes,
         *screens.routes(gateway),
         _Webhooks(gateway),

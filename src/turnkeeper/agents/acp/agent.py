@@ -110,6 +110,7 @@ class AcpAgent(FileKeeper):
 
     def release(self, conversation: int) -> None:
         self._job_pool.release(conversation)
+        self.pool.release(conversation)
 
     async def close(self) -> None:
         await asyncio.gather(self.pool.close(), self._job_pool.close())

@@ -72,6 +72,8 @@ class Options:
     hears: bool = False  # `examine` can transcribe
     examine: Examine | None = None
     speak: Speak | None = None
+    # Given the ids of messages and of turns, it removes their files from the workspaces.
+    remove_received: Callable[[set[int], set[int]], None] = lambda _messages, _turns: None
     node_timeout_s: float = 15  # after this much silence, a node's work goes to the others
     sweep_s: float = 0.8
 

@@ -14,7 +14,7 @@ from turnkeeper.core.rows import Message, MessageKind, Turn
 from turnkeeper.core.states import AT_REST, Ending, Mode, Phase, State
 from turnkeeper.core.text import capitalised, moment, one_line
 from turnkeeper.core.turn_agent import Acp
-from turnkeeper.engine.conversation import approvals, contexts, provenance, trace
+from turnkeeper.engine.conversation import approvals, contexts, provenance, titles, trace
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.queries import people, records
 from turnkeeper.store.queries.conversations import ConversationRows
@@ -79,6 +79,7 @@ def take(chat: ConversationTx, parts: list[Message], state: State, detail: str =
     entry = records.append(chat.rows, said)
     if first.is_from_person:
         session.title = session.title or one_line(first.content.text or said.text, 50)
+        titles.settle(chat.rows, first)
     provenance.note_arrival(chat, parts)
     for part in parts:
         part.turn_id, part.entry = chat.rows.turn_id, entry

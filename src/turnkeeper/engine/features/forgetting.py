@@ -1,7 +1,7 @@
 """Forgets a person, from any process: ends their work, and then erases it in short transactions."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from random import Random
@@ -24,6 +24,8 @@ from turnkeeper.store.maintenance.erasure import Cut
 from turnkeeper.store.maintenance.traces import ERASED, Subject
 from turnkeeper.store.queries import conversations, jobs
 from turnkeeper.store.queries.conversations import ConversationRows
+
+Step = Callable[..., int | None]  # takes a transaction and `after`, and does one batch, as `erasure` describes
 
 _BECAUSE = "its sender was forgotten"
 
@@ -51,12 +53,16 @@ def halt(store: Store, who: Subject, now: float) -> list[Cut]:
 
 
 def _halt(tx: Transaction, who: Subject, where: int, now: float) -> Cut:
-    chat = _Bystander(now).open(tx, conversations.lock(tx, where))
-    whole = where in who.own
-    _end_work(chat, who, whole=whole)
-    for job in jobs.running_in(tx, where):
+    return halt_in(_Bystander(now).open(tx, conversations.lock(tx, where)), who, _BECAUSE)
+
+
+def halt_in(chat: ConversationTx, who: Subject, because: str) -> Cut:
+    """Ends their work in one chat, which is all of its work if it is their own."""
+    whole = chat.id in who.own
+    _end_work(chat, who, because, whole=whole)
+    for job in jobs.running_in(chat.tx, chat.id):
         if whole or job.person_id in who.people:
-            _end_job(chat.other(job.conversation_id), who)
+            _end_job(chat.other(job.conversation_id), who, because)
     at = erasure.cut(chat.rows, who)
     erasure.keep_out_of_record(chat.rows, at)
     numbers = set(at.messages.values())
@@ -71,7 +77,7 @@ def _halt(tx: Transaction, who: Subject, where: int, now: float) -> Cut:
     return at
 
 
-def _end_work(chat: ConversationTx, who: Subject, *, whole: bool) -> None:
+def _end_work(chat: ConversationTx, who: Subject, because: str, *, whole: bool) -> None:
     """Refuses their messages that have no fate yet, and ends a turn that is for them. `whole` says that all is."""
     conversation = chat.conversation
     theirs = [message for message in chat.rows.inbox if whole or message.sender_id in who.people]
@@ -82,22 +88,22 @@ def _end_work(chat: ConversationTx, who: Subject, *, whole: bool) -> None:
         conversation.epoch += 1  # fences a send, a summary and an ACP agent too
     if chat.rows.turn and (whole or in_turn):
         _end_turn(chat, {message.id for message in theirs})
-    chat.move_all(theirs, State.REFUSED, _BECAUSE)
+    chat.move_all(theirs, State.REFUSED, because)
     if theirs and not chat.rows.inbox:
         conversation.retry, conversation.parked_until = Retry(), None
     if whole:
-        approvals.withdraw(chat, _BECAUSE, turn_only=False)
+        approvals.withdraw(chat, because, turn_only=False)
         for approval in chat.rows.open_approvals():
-            approvals.close(chat, approval, Verdict.WITHDRAWN, "withdrawn: the admin was forgotten")
+            approvals.close(chat, approval, Verdict.WITHDRAWN, "withdrawn: the chat where it was put was erased")
         conversation.summary = conversation.summary_for = conversation.parked_until = None
         conversation.retry = Retry()
 
 
-def _end_job(own: ConversationTx, who: Subject) -> None:
+def _end_job(own: ConversationTx, who: Subject, because: str) -> None:
     """Stops a job without a result, since there is nobody left to tell. Its node ends its command at the next sweep."""
     assert own.rows.job
     if own.rows.job.ended_at is None:  # or else it ended while this waited for its lock
-        _end_work(own, who, whole=True)
+        _end_work(own, who, because, whole=True)
         own.rows.move_job(JobState.STOPPED)
 
 
@@ -105,6 +111,7 @@ def _forget_choices(conversation: Conversation) -> None:
     conversation.session_id = conversation.preview_id = conversation.unrecorded_from = None
     conversation.mode = conversation.model = conversation.agent = conversation.folder = None
     conversation.effort = conversation.fallback = conversation.belongs_to = conversation.voice = None
+    conversation.title, conversation.pinned, conversation.last_read = "", False, conversation.last_news
 
 
 def _end_turn(chat: ConversationTx, theirs: set[int]) -> None:
@@ -124,31 +131,36 @@ def erase(store: Store, who: Subject, cuts: list[Cut], now: float) -> None:
     store.run_now(partial(erasure.shut_out, who=who, now=now))  # again, for what a turn saved before it was ended
     store.run_now(partial(erasure.blank_overheard_and_set_aside, who=who))
     store.run_now(partial(erasure.blank_alerts, who=who))
-    after: int | None = 0
-    while after is not None:
-        after = store.run_now(partial(erasure.blank_jobs, who=who, after=after, now=now))
-    for at in cuts:
-        _erase(store, who, at, now)
-
-
-def _erase(store: Store, who: Subject, at: Cut, now: float) -> None:
-    def in_batches(step: Callable[..., int | None]) -> None:
+    for step in steps(who, cuts, now):
         after: int | None = 0
         while after is not None:
-            after = store.run_now(partial(step, at=at, after=after))
+            after = store.run_now(partial(step, after=after))
 
+
+def steps(who: Subject, cuts: list[Cut], now: float) -> Iterator[Step]:
+    """Yields the steps that erase their jobs, and then their part in each of those chats."""
+    yield partial(erasure.blank_jobs, who=who, now=now)
+    for at in cuts:
+        yield from _steps_in_chat(who, at, now)
+
+
+def _steps_in_chat(who: Subject, at: Cut, now: float) -> Iterator[Step]:
     for session_id in at.sessions:
         rewrite = (lambda *_: None) if at.whole else partial(_without, who, at)
-        in_batches(partial(erasure.rewrite_entries, session_id=session_id, rewrite=rewrite))
+        yield partial(erasure.rewrite_entries, at=at, session_id=session_id, rewrite=rewrite)
         if at.whole:
-            store.run_now(partial(erasure.blank_session, at=at, session_id=session_id))
+            yield partial(_blank_session, at=at, session_id=session_id)
     if at.whole or at.messages or at.jobs:
-        for approval_id in store.run_now(partial(erasure.approvals_of, at=at, who=who)):
-            store.run_now(partial(erasure.blank_approval, approval_id=approval_id, now=now))
-        in_batches(erasure.blank_events)
-        in_batches(partial(erasure.blank_deliveries, who=who))
+        yield partial(erasure.blank_approvals, at=at, who=who, now=now)
+        yield partial(erasure.blank_events, at=at)
+        yield partial(erasure.blank_deliveries, at=at, who=who)
     # The messages go last, since they lead to the rest.
-    in_batches(partial(erasure.blank_messages, who=who, scrub=partial(_unquoted, who), now=now))
+    yield partial(erasure.blank_messages, at=at, who=who, scrub=partial(_unquoted, who), now=now)
+
+
+def _blank_session(tx: Transaction, at: Cut, session_id: int, after: int) -> None:
+    """Is a step of one batch."""
+    erasure.blank_session(tx, at, session_id)
 
 
 def _without(who: Subject, at: Cut, number: int, turn_id: int | None, body: Body) -> Body:

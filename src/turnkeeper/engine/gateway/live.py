@@ -117,7 +117,12 @@ class Gateway:
 
         def admit(tx: Transaction) -> tuple[ConversationTx | None, fates.Fate]:
             chat = admission.admit(self._node, tx, incoming, uploads)
-            return chat, fates.fate(*lookup.message(tx, incoming.address, incoming.platform_id, self.now()))
+            try:
+                return chat, fates.fate(*lookup.message(tx, incoming.address, incoming.platform_id, self.now()))
+            except lookup.NotFound:
+                raise Conflict(
+                    f"A message with the id {incoming.platform_id} came before, and its chat has been deleted since."
+                ) from None
 
         chat, fate = await self._node.commit(admit)
         return Submitted(fate, is_new=chat is not None)

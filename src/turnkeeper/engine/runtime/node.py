@@ -43,6 +43,7 @@ _DOING = {
     Duty.SEND: "sending a reply",
     Duty.SUMMARISE: "summarising the session",
     Duty.SPEAK: "speaking an answer",
+    Duty.ERASE: "erasing a deleted chat",
     Duty.LIST_ACP_SESSIONS: "listing the agent's sessions",
     Duty.HALT_ACP_AGENT: "stopping the agent",
 }

@@ -3,16 +3,21 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from turnkeeper.core.channel import WEB, Address
 from turnkeeper.core.chat_settings import SettingsByChat
 from turnkeeper.core.rows import Conversation
 from turnkeeper.core.states import State
+from turnkeeper.core.text import capitalised, one_line
+from turnkeeper.engine.conversation import titles
 from turnkeeper.engine.views import background, status
-from turnkeeper.engine.views.status import Summary
+from turnkeeper.engine.views.status import Status, Summary
 from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries import accounts, browse, web_chats
+from turnkeeper.store.queries import accounts, browse, jobs, schedules, web_chats
 from turnkeeper.store.queries.conversations import ConversationRows
 
 Accounts = Collection[tuple[str, str]]  # each a channel's name and its account
+
+BESIDES = 200  # the most unread chats that the page lists besides the latest, and the most whose work it shows
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,44 @@ class Listing:
     conversations: list[Summary]
     more: bool  # there are earlier ones
     now: float
+
+
+@dataclass(frozen=True)
+class WebChat:
+    """One row of the page's list."""
+
+    id: int
+    chat: str
+    title: str
+    active_at: float
+    pinned: bool
+    unread: bool
+    status: Status | None  # None if it has no unfinished work
+
+
+@dataclass(frozen=True)
+class WebChats:
+    chats: list[WebChat]  # the latest first
+    more: bool  # there are earlier ones
+    unread: int  # how many are, whether they are listed or not
+
+
+@dataclass(frozen=True)
+class ScheduleAtStake:
+    id: int
+    text: str
+    paused: bool
+    due_at: float
+    repeats: bool
+
+
+@dataclass(frozen=True)
+class AtStake:
+    """The work that would end with a chat."""
+
+    schedules: list[ScheduleAtStake]
+    jobs: list[str]  # the label of each that is running
+    unanswered: int  # messages
 
 
 @dataclass(frozen=True)
@@ -72,13 +115,44 @@ def latest(
     return Listing(_summaries(tx, found[:limit], now, chats), len(found) > limit, now)
 
 
+def for_page(tx: Transaction, limit: int, opened: Address | None, now: float, chats: SettingsByChat) -> WebChats:
+    """Returns the latest web chats, and besides them the pinned, the unread and the opened one."""
+    newest = web_chats.latest(tx, limit + 1)
+    besides = [
+        *web_chats.pinned(tx),
+        *web_chats.unread(tx, BESIDES),
+        *(web_chats.named(tx, opened.chat) if opened else ()),
+    ]
+    by_id = {one.id: one for one in (*newest[:limit], *besides)}
+    busy = {one.id for one in browse.unfinished(tx, BESIDES, WEB)}  # a status takes several queries
+
+    def row(one: Conversation) -> WebChat:
+        rows = ConversationRows(tx, one, now)
+        doing = status.of(rows, chats) if one.id in busy else None
+        return WebChat(one.id, one.chat, titles.of(rows), one.active_at, one.pinned, one.is_unread, doing)
+
+    listed = sorted(by_id.values(), key=lambda one: (one.active_at, one.id), reverse=True)
+    return WebChats([row(one) for one in listed], len(newest) > limit, web_chats.count_unread(tx))
+
+
+def at_stake(rows: ConversationRows) -> AtStake:
+    return AtStake(
+        schedules=[
+            ScheduleAtStake(one.id, one_line(one.text), one.paused, one.due_at, bool(one.when.every_s or one.when.cron))
+            for one in schedules.not_ended(rows.tx, rows.id)
+        ],
+        jobs=[capitalised(job.label) for job in jobs.running_in(rows.tx, rows.id)],
+        unanswered=sum(message.is_from_person and message.is_for_agent for message in rows.inbox),
+    )
+
+
 def unread(tx: Transaction, limit: int, now: float) -> list[Unread]:
     """Returns the unread web chats, the latest first."""
     found = []
     for chat in web_chats.unread(tx, limit):
         post = web_chats.last_news(tx, chat)
         text, asks = (post.chunk.text, post.chunk.is_request) if post else ("", False)
-        title = status.title(ConversationRows(tx, chat, now))
+        title = titles.of(ConversationRows(tx, chat, now))
         found.append(Unread(chat.id, chat.chat, title, chat.last_news, chat.active_at, text, asks))
     return found
 

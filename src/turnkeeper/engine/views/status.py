@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from turnkeeper.core.chat_settings import SettingsByChat
 from turnkeeper.core.states import Mode, Phase, State
-from turnkeeper.core.text import capitalised, one_line
-from turnkeeper.engine.conversation import activity
+from turnkeeper.engine.conversation import activity, titles
 from turnkeeper.engine.conversation.activity import Activity, ActivityKind
 from turnkeeper.engine.turn import follow_ups
 from turnkeeper.engine.turn.follow_ups import Action
@@ -62,21 +61,11 @@ def summary(rows: ConversationRows, chats: SettingsByChat) -> Summary:
         channel=conversation.channel,
         chat=conversation.chat,
         thread=conversation.thread,
-        title=title(rows),
+        title=titles.of(rows),
         messages=conversation.last_message,
         active_at=conversation.active_at,
         status=of(rows, chats),
     )
-
-
-def title(rows: ConversationRows) -> str:
-    """Returns the start of the first message's text, or else of its files' names."""
-    if rows.job:
-        return capitalised(rows.job.label)
-    first = browse.first_text(rows.tx, rows.id)
-    if first is None:
-        return ""
-    return one_line(first.content.text or " ".join(file.name for file in first.content.attachments), 60)
 
 
 def of(rows: ConversationRows, chats: SettingsByChat) -> Status:

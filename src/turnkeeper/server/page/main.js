@@ -6,14 +6,16 @@ import { persist, poll, refreshServer, server, sleep } from "./shared/api.js";
 import { h } from "./shared/dom.js";
 import { blankChat } from "./shared/keep.js";
 import { toast } from "./shared/widgets.js";
-import { closeDrawer, drawSidebar, menuButton, refreshSidebar } from "./sidebar/sidebar.js";
+import { closeDrawer, menuButton } from "./sidebar/drawer.js";
+import { drawSidebar, refreshSidebar } from "./sidebar/sidebar.js";
+import { nameTab } from "./sidebar/unread.js";
 
 // A chat opens without waiting for these.
 const LATER = ["./timeline/timeline.js", "./screens/overview.js", "./settings/setup.js"];
 
 /** @type {[RegExp, (view: ReturnType<typeof openView>, ...parts: string[]) => Promise<void>][]} */
 const ROUTES = [
-  [/^#\/chat\/([\w-]{1,64})(?:(\/timeline)|\/message\/(\d+))?$/, showChat],
+  [/^#\/chat\/([\w-]{1,64})(?:(\/timeline)|\/message\/(\d+)|\/post\/([\w-]+))?$/, showChat],
   [/^#\/timeline\/(\d+)$/, async (view, id) => (await import("./timeline/timeline.js")).showTimeline(view, id)],
   [/^#\/overview$/, async (view) => (await import("./screens/overview.js")).showOverview(view)],
   [/^#\/settings$/, async (view) => (await import("./settings/setup.js")).showSetup(view)],
@@ -38,7 +40,7 @@ function openView() {
     name(title) {
       if (signal.aborted || heading.textContent === title) return;
       heading.textContent = title;
-      document.title = `${title} · Turnkeeper`;
+      nameTab(title);
     },
   };
 }
@@ -65,6 +67,7 @@ async function route() {
 await persist(refreshServer);
 addEventListener("hashchange", route);
 drain();
+refreshSidebar().catch(() => {}); // the poll below makes up for a failure
 await route();
 await sleep(50); // the first view is painted before anything else is fetched
 for (const module of LATER) import(module).catch(() => {}); // so that they are at hand while the server is down

@@ -140,9 +140,10 @@ def _blank_copies(session: Session, entry_numbers: Sequence[int]) -> None:
 
 
 def blank_session(tx: Transaction, at: Cut, session_id: int) -> None:
-    """Blanks a session that is wholly theirs, and deletes what leads an API client back to it."""
+    """Blanks a session that is wholly theirs, and deletes what was allowed in it and what leads an API client to it."""
     lock(tx, at.id)
     tx.execute(sessions.update().where(sessions.c.id == session_id).values(_BLANK_SESSION))
+    tx.execute(tables.permits.delete().where(tables.permits.c.session_id == session_id))
     tx.execute(tables.marks.delete().where(tables.marks.c.session_id == session_id))
     tx.execute(tables.open_requests.delete().where(tables.open_requests.c.session_id == session_id))
 
@@ -256,9 +257,17 @@ def rows_in_jobs(tx: Transaction, who: Subject) -> tuple[set[int], set[int]]:
     return set(message_ids), set(turn_ids)
 
 
-def approvals_of(tx: Transaction, at: Cut, who: Subject) -> list[int]:
-    """Returns the ids of the approvals that were asked for them, put to them, or answered by them."""
-    query = select(approvals.c.id, approvals.c.turn_id, approvals.c.answered_by)
+def blank_approvals(tx: Transaction, at: Cut, after: int, who: Subject, now: float) -> int | None:
+    """Blanks the next of their approvals. There is one in a batch, since each may lock another chat too."""
+    following = min(_approvals_of(tx, at, who, after), default=None)
+    if following:
+        blank_approval(tx, following, now)
+    return following
+
+
+def _approvals_of(tx: Transaction, at: Cut, who: Subject, after: int) -> list[int]:
+    """Returns the ids after that one of the approvals that were asked for them, put to them, or answered by them."""
+    query = select(approvals.c.id, approvals.c.turn_id, approvals.c.answered_by).where(approvals.c.id > after)
     found = tx.execute(query.where(or_(approvals.c.origin_id == at.id, approvals.c.conversation_id == at.id)))
     return [one.id for one in found if at.whole or one.turn_id in at.turns or one.answered_by in who.people]
 
@@ -305,7 +314,8 @@ def shut_out(tx: Transaction, who: Subject, now: float) -> None:
     blank = {"text": "", "when": When(""), "paused": False, "ended_at": now}
     blank |= {"check": None, "last": LastRun(), "link": AcpSession()}
     tx.execute(tables.push_ids.update().where(tables.push_ids.c.conversation_id.in_(who.own)).values(digest=""))
-    tx.execute(schedules.update().where(schedules.c.person_id.in_(who.people)).values(blank))
+    their_schedules = schedules.c.person_id.in_(who.people) | schedules.c.conversation_id.in_(who.own)
+    tx.execute(schedules.update().where(their_schedules).values(blank))
     for person_id in who.people:
         people.set_token(tx, f"link-{person_id}", None)
 

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, bindparam, false, literal, select, union
+from sqlalchemy import ColumnElement, Select, bindparam, false, literal, literal_column, select, union
 
 from turnkeeper.core.channel import Address
 from turnkeeper.core.duties import Duty
@@ -46,6 +46,7 @@ def _needs(duty: Duty, conversation_id: ColumnElement[int], *conditions: ColumnE
 
 
 _JOB_RUNS = jobs.c.ended_at.is_(None)
+_TO_ERASE = conversations.c.deletion == literal_column("'under_way'")  # spelt out, or its index would not be used
 _UNSEEN = (messages.c.state == State.STORED) & (messages.c.kind != MessageKind.EDIT)
 _NEEDS = union(
     select(
@@ -74,6 +75,7 @@ _NEEDS = union(
     _needs(Duty.SEND, deliveries.c.conversation_id, deliveries.c.done_at.is_(None)),
     _needs(Duty.SUMMARISE, conversations.c.id, conversations.c.summary.is_not(None)),
     _needs(Duty.SPEAK, messages.c.conversation_id, messages.c.unspoken.is_not(None)),
+    _needs(Duty.ERASE, conversations.c.id, _TO_ERASE),
 ).subquery()
 _WORK = Prepared(
     select(_NEEDS.c.duty, _NEEDS.c.id, _NEEDS.c.news, conversations.c.owner, conversations.c.epoch, *ADDRESS_COLUMNS)

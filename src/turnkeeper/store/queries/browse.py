@@ -6,18 +6,32 @@ from sqlalchemy import func, select, text, union
 
 from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Event, Job, JobKind, Message, MessageKind, Turn
 from turnkeeper.core.states import DeliveryState, JobState, State
-from turnkeeper.store.db.tables import IS_A_CHAT, approvals, conversations, deliveries, events, jobs, messages, turns
+from turnkeeper.store.db.tables import (
+    IS_A_CHAT,
+    IS_KEPT,
+    approvals,
+    conversations,
+    deliveries,
+    events,
+    jobs,
+    messages,
+    turns,
+)
 from turnkeeper.store.db.transaction import Transaction
 
 _UNDELIVERABLE = text("messages.state = 'undeliverable'")  # spelt out, or its index would not be used
-_NEWEST = select(conversations).where(IS_A_CHAT).order_by(conversations.c.active_at.desc(), conversations.c.id.desc())
+_NEWEST = (
+    select(conversations)
+    .where(IS_A_CHAT, IS_KEPT)
+    .order_by(conversations.c.active_at.desc(), conversations.c.id.desc())
+)
 _JOB_RUNS = jobs.c.ended_at.is_(None)
 _JOB_ASKS = jobs.c.conversation_id.in_(select(approvals.c.origin_id).where(approvals.c.closed_at.is_(None)))
 
 
 def conversation(tx: Transaction, conversation_id: int) -> Conversation | None:
     """Locks and returns the conversation with that id, if there is one."""
-    query = select(conversations).where(conversations.c.id == conversation_id)
+    query = select(conversations).where(conversations.c.id == conversation_id, IS_KEPT)
     return tx.first(Conversation, query.with_for_update(key_share=True))
 
 
@@ -32,7 +46,7 @@ def latest(tx: Transaction, limit: int, channel: str = "", before: float | None 
     return tx.all(Conversation, query.limit(limit))
 
 
-def unfinished(tx: Transaction, limit: int) -> list[Conversation]:
+def unfinished(tx: Transaction, limit: int, channel: str = "") -> list[Conversation]:
     """Returns the chats that have something running, waiting, parked, unsent or undeliverable."""
     ids = union(
         select(messages.c.conversation_id).where(messages.c.settled_at.is_(None)),
@@ -40,7 +54,8 @@ def unfinished(tx: Transaction, limit: int) -> list[Conversation]:
         select(deliveries.c.conversation_id).where(deliveries.c.done_at.is_(None)),
         select(jobs.c.chat_id).where(_JOB_RUNS),
     )
-    return tx.all(Conversation, _NEWEST.where(conversations.c.id.in_(ids)).limit(limit))
+    query = _NEWEST.where(conversations.c.channel == channel) if channel else _NEWEST
+    return tx.all(Conversation, query.where(conversations.c.id.in_(ids)).limit(limit))
 
 
 def backlog(tx: Transaction) -> dict[State, tuple[int, float]]:
@@ -98,10 +113,11 @@ def messages_numbered(tx: Transaction, conversation_id: int, numbers: Collection
     return {message.number: message for message in tx.all(Message, query)}
 
 
-def first_text(tx: Transaction, conversation_id: int) -> Message | None:
-    """Returns the conversation's first message that is neither a command nor an edit."""
-    query = select(messages).where(messages.c.conversation_id == conversation_id, messages.c.kind == MessageKind.TEXT)
-    return tx.first(Message, query.order_by(messages.c.number).limit(1))
+def first_from_people(tx: Transaction, conversation_id: int, limit: int) -> list[Message]:
+    """Returns the conversation's first texts and commands, in order."""
+    query = select(messages).where(messages.c.conversation_id == conversation_id)
+    written = messages.c.kind.in_((MessageKind.TEXT, MessageKind.COMMAND))
+    return tx.all(Message, query.where(written).order_by(messages.c.number).limit(limit))
 
 
 def deliveries_in(tx: Transaction, ids: Collection[int | None]) -> dict[int, Delivery]:

@@ -22,6 +22,7 @@ INDEXED_CHARS = 20_000  # of one entry
 BATCH = 1000  # the entries that a rebuild reads at once
 WORDS = 12  # of a query
 MATCHES = 1000  # the newest that count of each word, so that a common word costs a search little
+BEGUN_CHARS = 3  # the shortest start of a word that is looked for as one
 _LARGEST_ID = 2**63 - 1
 _SAID = select(entries.c.id, entries.c.at, entries.c.body)
 
@@ -49,6 +50,15 @@ class Said:
     @property
     def text(self) -> str:
         return _talk_in(self.body)
+
+
+@dataclass(frozen=True)
+class Placed(Said):
+    """An entry that is in the index, with where it stands."""
+
+    conversation_id: int
+    turn_id: int | None
+    number: int
 
 
 def index(
@@ -133,6 +143,31 @@ def find(tx: Transaction, places: Collection[str], query: str, limit: int, excep
     return found[:limit]
 
 
+def in_chats(
+    tx: Transaction, places: Collection[str], chats: ColumnElement[bool], words: Sequence[str]
+) -> list[tuple[int, int]]:
+    """Returns the newest entries that have all of the words, in the chats that meet that condition.
+
+    Each is its id and its conversation's. If there is none, the last word is taken for one that is still being typed.
+    """
+    if not (places and words):
+        return []
+    # As a join, this would let SQLite start from the chats, and ask the index about each of their entries.
+    its_chat = select(conversations.c.id).join_from(entries, sessions).join(conversations)
+    its_chat_id = its_chat.where(entries.c.id == talk.c.rowid, chats).correlate(talk).scalar_subquery()
+    query = select(talk.c.rowid, its_chat_id).where(its_chat_id.is_not(None)).order_by(talk.c.rowid.desc())
+    found = tx.execute(query.where(_matches(tx, places, words)).limit(MATCHES)).all()
+    if not found and len(words[-1]) >= BEGUN_CHARS:
+        found = tx.execute(query.where(_matches(tx, places, words[:-1], begun=words[-1])).limit(MATCHES)).all()
+    return [(entry_id, conversation_id) for entry_id, conversation_id in found]
+
+
+def placed(tx: Transaction, entry_ids: Collection[int]) -> list[Placed]:
+    """Returns those entries, the newest first."""
+    query = _SAID.add_columns(sessions.c.conversation_id, entries.c.turn_id, entries.c.number).join(sessions)
+    return [Placed(*row) for row in tx.execute(query.where(entries.c.id.in_(entry_ids)).order_by(entries.c.id.desc()))]
+
+
 def around(tx: Transaction, places: Collection[str], entry_id: int, each_side: int) -> list[Said]:
     """Returns the entry with the talk before and after it in its session, or nothing if it is not in those places."""
     is_in_places = exists().where(talk.c.rowid == entries.c.id, talk.c.place.in_(places))
@@ -156,13 +191,17 @@ def _newest(tx: Transaction, places: Collection[str], words: Sequence[str]) -> s
     return set(tx.execute(query).scalars().all())
 
 
-def _matches(tx: Transaction, places: Collection[str], phrases: Sequence[str]) -> ColumnElement[bool]:
+def _matches(tx: Transaction, places: Collection[str], phrases: Sequence[str], begun: str = "") -> ColumnElement[bool]:
+    """Returns the condition that an entry is in those places and has the phrases. `begun` is the start of one more."""
     if tx.dialect == "sqlite":
         terms = [f"place:({' OR '.join(places)})", *(f'words:"{phrase}"' for phrase in phrases)]
+        terms += [f'words:"{begun}"*'] if begun else []
         return literal_column("talk").bool_op("MATCH")(" AND ".join(terms))
-    if not phrases:
+    if not (phrases or begun):
         return talk.c.place.in_(places)
-    queries = (func.phraseto_tsquery(literal_column("'english'"), phrase) for phrase in phrases)
+    queries: list[Any] = [func.phraseto_tsquery(literal_column("'english'"), phrase) for phrase in phrases]
+    if begun:  # it has no quote and no backslash, since `search_index.words` drops punctuation
+        queries.append(func.to_tsquery(literal_column("'english'"), f"'{begun}':*"))
     return talk.c.place.in_(places) & talk.c.words.bool_op("@@")(reduce(func.tsquery_and, queries))
 
 

@@ -213,9 +213,15 @@ class Copies:
                 file.unlink(missing_ok=True)
 
     def erase(self, people: Iterable[int], paths: Iterable[Path]) -> None:
-        """Drops what these people's turns changed, and every version of these files and folders."""
+        """Does as `erase_versions` does, and removes the files that /undo has set aside as well."""
         if not self.file.exists():
             return
+        self.erase_versions(people, paths)
+        for file in self.folder.glob(_UNDONE):  # nothing says whose they are
+            file.unlink(missing_ok=True)
+
+    def erase_versions(self, people: Iterable[int], paths: Iterable[Path]) -> None:
+        """Drops what these people's turns changed, and every version of these files and folders."""
         with self.opened(alone=True) as opened:
             self.settle(opened)
             with opened.transaction():
@@ -225,8 +231,6 @@ class Copies:
                     opened.erase(str(path))
                 opened.drop_names_of_the_missing()
                 opened.drop_unused_pieces()
-        for file in self.folder.glob(_UNDONE):  # nothing says whose they are
-            file.unlink(missing_ok=True)
 
 
 def of_every_agent(home: Path) -> list[Copies]:

@@ -4,7 +4,8 @@ import { get, persist, server } from "../shared/api.js";
 import { button, h } from "../shared/dom.js";
 import { icon, orToast } from "../shared/widgets.js";
 import { titleOf } from "../shared/words.js";
-import { listedChat, refreshSidebar } from "../sidebar/sidebar.js";
+import { leaveOnceDeleted, listedChat, refreshSidebar } from "../sidebar/sidebar.js";
+import { readMark } from "../sidebar/unread.js";
 import { Composer } from "./composer.js";
 import { demoBar, stories } from "./demo.js";
 import { discard, outbox, send, unstored } from "./outbox.js";
@@ -13,8 +14,8 @@ import { StatusLine } from "./status.js";
 import { follow } from "./stream.js";
 import { Transcript } from "./transcript.js";
 
-/** `atMessage` is the number of a message to open the chat at, as in #/chat/NAME/message/12. */
-export async function showChat(view, name, withTimeline, atMessage) {
+/** `atMessage` is the number of a message to open the chat at, as in #/chat/NAME/message/12, and `atPost` a post's id. */
+export async function showChat(view, name, withTimeline, atMessage, atPost) {
   const { signal } = view;
   const latest = persist(() => get(`/ui/chats/${name}`), signal); // on its way while the view is built
   let id = null;
@@ -54,16 +55,19 @@ export async function showChat(view, name, withTimeline, atMessage) {
   });
   const page = await latest;
   id = page.id;
+  const seen = readMark(name, signal);
+  leaveOnceDeleted(name, signal);
 
   const on = {
     event(event) {
       transcript.add(event);
+      if (event.post && !event.post.partial) seen(event.number);
       if (["applied", "ended"].includes(event.kind)) picker?.refresh();
       if (event.kind === "stored" && !listedChat(name)) relist();
     },
     live: (live) => transcript.live(live),
     status(now) {
-      if (listedChat(name)?.status.running === !now.running) relist();
+      if (listedChat(name) && Boolean(listedChat(name).status?.running) !== now.running) relist();
       status.show(now);
       composer.explain(now.sending);
       transcript.setRunning(now.running);
@@ -76,8 +80,11 @@ export async function showChat(view, name, withTimeline, atMessage) {
   on.status(page.status);
   transcript.addPage(page);
   retitle();
+  seen(page.cursor);
+  if (id && !listedChat(name)) relist(); // an older chat, which the list holds only while it is open
   follow(name, page.cursor, on, signal);
   if (atMessage) await transcript.reveal(Number(atMessage), signal);
+  if (atPost) await transcript.revealPost(atPost, signal);
 }
 
 const relist = () => refreshSidebar().catch(() => {}); // its next poll makes up for a failure

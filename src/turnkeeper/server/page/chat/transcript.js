@@ -89,8 +89,17 @@ export class Transcript {
       await this.#loadEarlier();
       if (signal.aborted) return;
     }
-    const item = shown().find(({ data }) => data.number === number);
-    if (!item) return toast("That message is not in this chat.");
+    this.#scrollTo(shown().find(({ data }) => data.number === number));
+  }
+
+  /** Does the same for the post with that id. */
+  async revealPost(id, signal) {
+    while (!this.#earlier.hidden && !this.#items.has(`post:${id}`) && !signal.aborted) await this.#loadEarlier();
+    if (!signal.aborted) this.#scrollTo(this.#items.get(`post:${id}`));
+  }
+
+  #scrollTo(item) {
+    if (!item?.element) return toast("That message is not in this chat.");
     item.sought = true;
     this.#draw(item);
     this.#following = false;

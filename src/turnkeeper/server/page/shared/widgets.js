@@ -5,6 +5,7 @@ import { button, h, svg } from "./dom.js";
 const ICONS = {
   menu: "M3 5h14M3 10h14M3 15h14",
   close: "M5 5l10 10M15 5L5 15",
+  more: "M4.5 10h.01M10 10h.01M15.5 10h.01",
   plus: "M10 4v12M4 10h12",
   file: "M5 2.5h6l4 4v11H5zM11 2.5v4h4",
   timeline: "M3 5h7M7 10h10M5 15h6",

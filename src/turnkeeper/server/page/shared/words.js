@@ -77,4 +77,8 @@ export function size(bytes) {
   return bytes < 2 ** 20 ? `${Math.round(bytes / 1024)} KB` : `${Number((bytes / 2 ** 20).toFixed(1))} MB`;
 }
 
-export const titleOf = (summary) => summary.title || `Conversation ${summary.id}`;
+/** A web chat without a title goes by its name, unless the page made that up. */
+export function titleOf({ id = 0, channel = "web", chat, title }) {
+  if (title || channel !== "web") return title || `Conversation ${id}`;
+  return /^[0-9a-f]{12}$/.test(chat) ? "Untitled chat" : chat;
+}
