@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import json
 import os
 import re
 import socket
@@ -12,6 +13,7 @@ from random import Random
 
 import aiohappyeyeballs
 from aiohttp import web
+from dotenv import dotenv_values
 
 from tests.support import postgres
 from tests.support.loop import StoreThread, is_virtual, now
@@ -20,8 +22,11 @@ from tests.support.site import Site
 from tests.support.telegram import ME, OTHER, TOKEN, Telegram
 from turnkeeper.app import platforms, settings, wiring
 from turnkeeper.app.agents import Agents
+from turnkeeper.app.reloading import LiveSettings
+from turnkeeper.app.running import EngineRunner
 from turnkeeper.app.sign_ins import StoredSignIns
 from turnkeeper.channels.telegram import channel as telegram_channel
+from turnkeeper.channels.web import Web
 from turnkeeper.config import home
 from turnkeeper.config.settings import home as home_folder
 from turnkeeper.core.channel import Rate
@@ -73,6 +78,16 @@ def load_settings():
     if key not in _LOADED:
         _LOADED[key] = settings.load()
     return _LOADED[key].model_copy()
+
+
+def save(folder, **values):
+    """Changes variables in the home folder's `.env`, in one move. A name in lower case gets TURNKEEPER_ before it."""
+    file, draft = folder / ".env", folder / "draft"
+    named = {name if name.isupper() else f"TURNKEEPER_{name.upper()}": value for name, value in values.items()}
+    draft.write_text(
+        "".join(f"{name}={json.dumps(str(value))}\n" for name, value in (dotenv_values(file) | named).items())
+    )
+    draft.replace(file)
 
 
 class Scene:
@@ -161,7 +176,7 @@ class World(Scene):
             self._monkeypatch.setenv(name, str(value))
             self.configured[name] = value
 
-    async def start(self, sweep_s=0.8, http=False, **values):
+    async def _set_the_scene(self, values):
         self.configure(**values)
         for name, value in all_admins(self.configured).items():
             self._monkeypatch.setenv(name, value)
@@ -172,18 +187,46 @@ class World(Scene):
                 self._servers[PLATFORM_PORT] = (await self._runner(self.platform.app)).server
         if not is_virtual():
             self._lift_flood_limits()
-        loaded = load_settings()
-        models = wiring.models(loaded, now)
-        self.options = replace(wiring.options(loaded, models), sweep_s=sweep_s)
+
+    def _open_store(self, loaded):
         self._thread = StoreThread(self._committed)
         target = loaded.turnkeeper_database_url.get_secret_value() or home.prepare() / home.STORE
         self.store = Store(target, self._thread)
-        models.sign_ins = StoredSignIns(self.store, self.options.mask, now)
         self._driver = self.store.database.connection.connection.driver_connection
         if not self.store.shared:
             self.sqlite = self._driver
             self.sqlite.execute("PRAGMA synchronous=OFF")  # only a power cut could tell; real processes still sync
         self._written = self._writes()
+
+    async def start_on_files(self, **values):
+        """Starts a gateway that follows its files, as `serve` does. Its settings are in `.env`, which `save` edits."""
+        await self._set_the_scene(values)
+        moved = {name: os.environ[name] for name in [*self.configured, "TELEGRAM_ADMINS"] if name != "TURNKEEPER_HOME"}
+        for name in moved:
+            self._monkeypatch.delenv(name)
+        save(self.folder, **moved)
+        self.live = LiveSettings(publishes=True)
+        self._open_store(self.live.current)
+        runner = EngineRunner(self.live, with_bots=True, now=now)
+        self.engine = runner.build(self.store, [Web("web")])
+        self._channels, self.agents = [], self.engine.node.agents
+        self.running = asyncio.create_task(runner.run(self.engine))
+        await self.engine.joined.wait()
+
+    async def save(self, config=None, **values):
+        """Writes those variables and perhaps config.toml, and returns the outcome of reloading them."""
+        save(self.folder, **values)
+        if config is not None:
+            (self.folder / "config.toml").write_text(config)
+        return await self.live.reload()
+
+    async def start(self, sweep_s=0.8, http=False, **values):
+        await self._set_the_scene(values)
+        loaded = load_settings()
+        models = wiring.models(loaded, now)
+        self.options = replace(wiring.options(loaded, models), sweep_s=sweep_s)
+        self._open_store(loaded)
+        models.sign_ins = StoredSignIns(self.store, self.options.mask, now)
         self._channels = platforms.channels(loaded)
         self.agents = Agents(loaded, models)
         self.agent = self.agents.builtin()

@@ -63,13 +63,15 @@ class EngineRunner:
         observe: Callable[[Measure], None] = lambda _: None,
         *,
         with_bots: bool = False,
+        now: Callable[[], float] = time.time,
     ) -> None:
         self._live = live
         self._own_agent = own_agent
         self._observe = observe
         self._with_bots = with_bots
+        self._now = now
         settings = self._for_agents(live.current)
-        models = wiring.models(settings)
+        models = wiring.models(settings, now)
         self._first_options = self._options(settings, models)
         self._agents = Agents(settings, models, own_agent.agent if own_agent else None)
         self._bots = platforms.bots(settings) if with_bots else []
@@ -79,8 +81,8 @@ class EngineRunner:
 
     def build(self, store: Store, channels: Sequence[Channel]) -> Engine:
         self._fixed_channels = channels
-        self._agents.current.models.sign_ins = StoredSignIns(store, self._first_options.mask, time.time)
-        engine = Engine(store, self._agents, self._channels(), self._first_options)
+        self._agents.current.models.sign_ins = StoredSignIns(store, self._first_options.mask, self._now)
+        engine = Engine(store, self._agents, self._channels(), self._first_options, self._now)
         self._agents.attach(engine.node)
         self._live.prepare = partial(self._prepare, engine)
         self._live.tell_admins = partial(_tell_admins, engine.node)
@@ -111,8 +113,8 @@ class EngineRunner:
         """Builds all that the new settings call for, beside what is in use. It runs in a thread."""
         settings = self._for_agents(settings)
         earlier = self._agents.current
-        models = earlier.models.successor(wiring.models(settings))
-        models.sign_ins = models.sign_ins or StoredSignIns(engine.node.store, settings.mask, time.time)
+        models = earlier.models.successor(wiring.models(settings, self._now))
+        models.sign_ins = models.sign_ins or StoredSignIns(engine.node.store, settings.mask, self._now)
         options = self._options(settings, models)
         agents = AgentSet(settings, models, self._own_agent.agent if self._own_agent else None, earlier)
         bots = platforms.bots(settings, self._bots) if self._with_bots else []
