@@ -349,6 +349,7 @@ def work_is_not_done_again(facts):
     for at, cut in enumerate(prompts := facts.history.prompts):
         if (
             cut.acted_at
+            and cut.until
             and not cut.reply
             and not facts.disturbed(cut.acted_at - facts.soon_s, cut.acted_at + facts.soon_s)
         ):
