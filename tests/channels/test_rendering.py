@@ -6,17 +6,21 @@ from html import escape
 from html.parser import HTMLParser
 from urllib.parse import unquote
 
+import pytest
 from hypothesis import example
 
 from tests.channels.contract import slack as slack_api
 from tests.support.properties import ODD, for_all, texts
 from tests.support.telegram import units
+from turnkeeper.agents.media import spoken_text
+from turnkeeper.channels import terminal
 from turnkeeper.channels.discord import render as discord
 from turnkeeper.channels.slack import render as slack
 from turnkeeper.channels.telegram import render as telegram
 from turnkeeper.channels.telegram.channel import REPEAT_LABEL
 from turnkeeper.core.channel import Chunk
 from turnkeeper.core.text import Mask
+from turnkeeper.server import maths
 from turnkeeper.server.markdown import html
 
 WORD = "¤"  # each becomes a letter that occurs only once, so that no cut can hide its loss
@@ -114,7 +118,7 @@ def test_slack(text):
 
 
 class Page(HTMLParser):
-    TAGS = "p br hr h1 h2 h3 h4 h5 h6 a em strong s code pre span blockquote ul ol li table thead tbody tr th td"
+    TAGS = "p br hr h1 h2 h3 h4 h5 h6 a em strong s code pre span blockquote ul ol li table thead tbody tr th td input"
 
     def __init__(self, source):
         super().__init__()
@@ -123,9 +127,11 @@ class Page(HTMLParser):
         self.close()
 
     def handle_starttag(self, tag, attributes):
-        assert tag in self.TAGS.split()
+        assert tag in {*self.TAGS.split(), *maths.TAGS}
         for name, value in attributes:
-            assert name in ("href", "target", "rel", "class", "start", "title")
+            assert name in ("href", "target", "rel", "class", "start", "title", "type", "checked", "disabled") or (
+                tag in maths.TAGS and name in maths.ATTRIBUTES
+            )
             assert name != "href" or re.match("https?:|mailto:", value)
             self.values.append(value)
 
@@ -144,3 +150,40 @@ def test_ordinary_markup_is_not_taken_for_lost_words():
     text += "\n|i|j|\n|-|-|\n|k|l|\n\n![m](https://a.test/n.png) <https://a.test/o>"
     shown = [html(text), *(chunk.text for to in (telegram, slack) for chunk in to.render(text, markdown=True))]
     assert not any("**" in one for one in shown)
+
+
+def on_each_platform(text):
+    """Returns what the page, Telegram and Slack show."""
+    posts = ("".join(chunk.text for chunk in to.render(text, markdown=True)) for to in (telegram, slack))
+    return [Page(html(text)).text, *posts]
+
+
+@pytest.mark.parametrize(
+    ("table", "cell"),
+    [
+        ("| Name | Type | Use |\n|---|---|---|\n| a | `str | None` | last |", "str | None"),
+        ("| `a | b` | Use |\n|---|---|\n| c | last |", "a | b"),
+        ("Name | Type\n--|--\na | str | last", "str | last"),
+        ("> | Name | Type |\r\n> |---|---|\r\n> | `x || y` | last |", "x || y"),
+    ],
+)
+def test_a_pipe_in_a_cell_costs_no_word_and_no_formatting(table, cell):
+    text = f"**Bold**\n\n{table}"
+    console = terminal._console()
+    with console.capture() as printed:
+        console.print(terminal._markdown(text))
+    for shown in (*on_each_platform(text), printed.get()):
+        assert cell in shown
+        assert "last" in shown
+        assert not re.search(r"[*`\\]", shown)
+    assert "last" in spoken_text.words(text)[0]
+
+
+def test_code_that_looks_like_a_table_is_left_alone():
+    for shown in on_each_platform("```\n|a|\n|-|\n|`b|c`|d|\n```"):
+        assert "|`b|c`|d|" in shown
+
+
+def test_only_the_block_that_would_lose_words_is_shown_as_written():
+    for shown in on_each_platform("**Before**\n\n```py main.py\nx\n```\n\n**After**"):
+        assert re.search(r"^Before\s*```py main.py\nx\n```\s*After", shown)

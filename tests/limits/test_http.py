@@ -172,6 +172,21 @@ def test_long_markdown_on_the_page(trial):
     assert (html("![" * (trial.n // 2)) is None) == trial.over
 
 
+@bound("A formula on the page")
+def test_a_long_formula(trial, monkeypatch):
+    monkeypatch.setattr("turnkeeper.server.markdown.FORMATTED_CHARS", 10**6)
+    page = html("$" + "x^{" * (trial.n // 4) + "}" * (trial.n // 4) + "$")
+    assert ("<math" in page, page.count("x^{")) == (not trial.over, trial.n // 4)
+
+
+@bound("A bare address on the page")
+def test_a_long_address(trial, monkeypatch):
+    monkeypatch.setattr("turnkeeper.server.markdown.FORMATTED_CHARS", 10**6)
+    address = "https://a.test/".ljust(trial.n, "x")
+    page = html(address)
+    assert ("<a " in page, address in page) == (not trial.over, True)
+
+
 @bound("A block of highlighted code")
 def test_long_code_on_the_page(trial, monkeypatch):
     monkeypatch.setattr("turnkeeper.server.markdown.FORMATTED_CHARS", 10**6)  # which would be reached first

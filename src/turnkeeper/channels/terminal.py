@@ -24,6 +24,7 @@ from turnkeeper.core.emphasis import PAD, padded
 from turnkeeper.core.formatting import TooCostly
 from turnkeeper.core.states import State
 from turnkeeper.core.text import one_line
+from turnkeeper.plumbing.mending import with_whole_cells
 from turnkeeper.plumbing.parsing import bounded
 
 PREVIEW_LINES = 8
@@ -161,7 +162,7 @@ def _markdown(text: str) -> Markdown | str:
     rendered = Markdown("", hyperlinks=False)
     parser = bounded(MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]))
     try:
-        rendered.parsed = parser.parse(padded(text))
+        rendered.parsed = parser.parse(padded(with_whole_cells(text)))
     except TooCostly:
         return text
     for block in rendered.parsed:

@@ -7,6 +7,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from turnkeeper.core.formatting import TooCostly
+from turnkeeper.plumbing.mending import with_whole_cells
 from turnkeeper.plumbing.parsing import bounded
 
 INPUT_CHARS = 4096  # the most that OpenAI's speech API takes
@@ -29,7 +30,7 @@ def words(markdown: str) -> tuple[str, bool]:
     """Returns what to say, and whether that is the whole answer. A long one is cut at the end of a sentence."""
     source = markdown[:PARSED_CHARS]
     try:
-        lines = list(_lines(_PARSER.parse(source)))
+        lines = list(_lines(_PARSER.parse(with_whole_cells(source))))
     except TooCostly:
         lines = [_SYMBOLS_IN_CODE.sub(" ", _prose(line)) for line in source.splitlines()]
     text = "\n".join(" ".join(line.split()) for line in lines if re.search(r"\w", line))

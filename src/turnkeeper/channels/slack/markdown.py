@@ -12,6 +12,7 @@ from turnkeeper.channels.slack.api import Json
 from turnkeeper.core.emphasis import PAD, padded, unpadded
 from turnkeeper.core.formatting import TooCostly
 from turnkeeper.core.text import loses_words
+from turnkeeper.plumbing.mending import with_blocks_as_written, with_whole_cells
 from turnkeeper.plumbing.parsing import bounded
 
 SECTION = "rich_text_section"
@@ -49,12 +50,19 @@ def literal(text: str) -> list[Paragraph]:
 
 def paragraphs(text: str) -> list[Paragraph]:
     try:
-        nodes = SyntaxTreeNode(_PARSER.parse(padded(text))).children
-        whole = [found for node in nodes for found in _block(node, {"type": SECTION}, 0)]
+        mended = with_whole_cells(text)
+        found = _whole(mended) or _whole(with_blocks_as_written(mended, lambda block: _whole(block) is None))
     except (TooCostly, RecursionError):
-        return literal(text)
+        found = None
+    return literal(text) if found is None else found
+
+
+def _whole(text: str) -> list[Paragraph] | None:
+    """Returns the text's paragraphs, or None if they lack some of its words."""
+    nodes = SyntaxTreeNode(_PARSER.parse(padded(text))).children
+    whole = [found for node in nodes for found in _block(node, {"type": SECTION}, 0)]
     shown = " ".join(spelt_out(found) for paragraph in whole for found in paragraph.runs)
-    return literal(text) if loses_words(text, shown) else whole
+    return None if loses_words(text, shown) else whole
 
 
 def _block(node: SyntaxTreeNode, frame: Json, depth: int) -> Iterator[Paragraph]:

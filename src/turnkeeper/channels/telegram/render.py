@@ -13,6 +13,7 @@ from turnkeeper.core.channel import Chunk
 from turnkeeper.core.emphasis import PAD, padded
 from turnkeeper.core.formatting import formatted_or_plain
 from turnkeeper.core.text import FORMATTED_CHARS, loses_words
+from turnkeeper.plumbing.mending import with_blocks_as_written, with_whole_cells
 
 CHUNK_UNITS = 4000  # of 4096, to leave room for a label
 CHUNK_ENTITIES = 90  # Telegram ignores those past 100
@@ -51,19 +52,26 @@ def render(text: str, *, markdown: bool) -> list[Chunk]:
 
 
 def _convert(markdown: str) -> tuple[str, list[MessageEntity]]:
+    try:
+        mended = with_whole_cells(markdown)
+        found = _whole(mended) or _whole(with_blocks_as_written(mended, lambda block: _whole(block) is None))
+    except Exception:  # an answer is never lost to its formatting
+        found = None
+    return found or (markdown, [])
+
+
+def _whole(markdown: str) -> tuple[str, list[MessageEntity]] | None:
+    """Returns the text and its entities, or None if they lack some of its words."""
     shielded = _AT_RISK.sub(lambda found: found[0].translate(_SHIELD), markdown)
     shielded = padded(_TABLE_ROW.sub(lambda row: row[0].replace("](", "](".translate(_SHIELD)), shielded))
-    try:
-        cost.check(shielded)
-        text, entities = _unpadded(*convert(shielded, latex_escape=False, config=_CONFIG))
-    except Exception:  # an answer is never lost to its formatting
-        return markdown, []
+    cost.check(shielded)
+    text, entities = _unpadded(*convert(shielded, latex_escape=False, config=_CONFIG))
     for entity in entities:
         if entity.url:
             entity.url = entity.url.translate(_UNSHIELD)
     usable = [entity for entity in entities if entity.url is None or _is_linkable(entity.url)]
     if loses_words(markdown, " ".join([text, *(entity.url or "" for entity in usable)])):
-        return markdown, []
+        return None
     return text.translate(_UNSHIELD), sorted(usable, key=lambda entity: (entity.offset, -entity.length))
 
 
