@@ -1,7 +1,6 @@
 """What the page makes of an answer's formulas, addresses and tables."""
 
 import re
-from concurrent.futures import ThreadPoolExecutor
 from html import unescape
 
 import pytest
@@ -58,12 +57,6 @@ def test_a_formula_gives_only_inert_html():
 )
 def test_a_bare_address_is_a_link(text, address):
     assert re.findall(r'href="([^"]*)"', html(text)) == [address]
-
-
-def test_answers_that_are_rendered_at_once_keep_their_own_addresses():
-    texts = [f"{'word ' * number}www.a{number}.test\n\n" * 60 for number in range(8)]
-    with ThreadPoolExecutor(8) as threads:
-        assert list(threads.map(html, texts)) == list(map(html, texts))
 
 
 def test_br_breaks_a_line_but_not_in_code():

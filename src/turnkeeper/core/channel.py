@@ -61,7 +61,7 @@ class Content:
     unreadable: str = ""  # its kind in the plural, such as "voice messages", if we cannot read it
     deleted: bool = False  # this edit is a deletion
     skill: str = ""  # the instructions that its /name called for
-    zone: str = ""  # its sender's time zone when it was sent
+    zone: str = ""  # its sender's time zone when it was sent; a channel may give their device's
     overheard: tuple[OverheardPost, ...] = ()  # what others said in the group before it
     joins_thread: bool = False  # it is the first for us in a thread whose earlier posts are to be read
     quoted_files: tuple[Attachment, ...] = ()  # the files of what it replies to

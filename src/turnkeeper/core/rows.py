@@ -75,6 +75,7 @@ class Conversation(Row):
     last_news: int = 0  # in a web chat, the number of the last event that is worth a look
     last_read: int = 0  # the number of the last event that has been seen on the page
     deletion: Deletion | None = None
+    alive_at: float | None = None  # when a step or a command of it was last seen to run
 
     @property
     def address(self) -> Address:
@@ -474,6 +475,7 @@ class Event(Row):
     turn_id: int | None
     detail: str
     delivery_id: int | None = None
+    call_id: str | None = None  # of the tool call that it starts or ends
 
 
 @dataclass(kw_only=True)

@@ -24,27 +24,29 @@ from turnkeeper.demo.model import NAME, ScriptedModels
 from turnkeeper.demo.stories import STORIES, SWITCHES, Stage
 from turnkeeper.engine.gateway import Gateway
 from turnkeeper.server.app import PageExtras
-from turnkeeper.server.http import Json, Problem, body
+from turnkeeper.server.http import Json, Problem, body, query
 from turnkeeper.server.native import Name
 
 
-class _Flip(BaseModel):
-    on: bool
+class _InChat(BaseModel):
     chat: Name
+
+
+class _Flip(_InChat):
+    on: bool
 
 
 def _page_extras(models: ScriptedModels, gateway: Gateway, web: Web) -> PageExtras:
     playing: set[asyncio.Task[None]] = set()
 
-    def switches() -> list[dict[str, Any]]:
-        return [
-            {"name": name, "label": switch.label, "hint": switch.hint, "on": name in models.on}
-            for name, switch in SWITCHES.items()
-        ]
-
     def state() -> dict[str, Any]:
+        switches = [{"name": name, "label": switch.label, "hint": switch.hint} for name, switch in SWITCHES.items()]
         stories = [{"name": name, "title": story.title, "text": story.text} for name, story in STORIES.items()]
-        return {"demo": {"switches": switches(), "stories": stories}}
+        return {"demo": {"switches": switches, "stories": stories}}
+
+    async def switched_on(request: Request) -> Response:
+        stage = Stage(gateway, web, models, query(request, _InChat).chat)
+        return Json({"on": sorted(await stage.switched_on())})
 
     async def flip(request: Request) -> Response:
         name = request.path_params["name"]
@@ -52,7 +54,7 @@ def _page_extras(models: ScriptedModels, gateway: Gateway, web: Web) -> PageExtr
         if name not in SWITCHES:
             raise Problem(404, f"There is no switch {name}.")
         await Stage(gateway, web, models, wanted.chat).switch(name, on=wanted.on)
-        return Json({"switches": switches()})
+        return Json({})
 
     async def play(request: Request) -> Response:
         if (name := request.path_params["name"]) not in STORIES:
@@ -67,6 +69,7 @@ def _page_extras(models: ScriptedModels, gateway: Gateway, web: Web) -> PageExtr
         return Json({"chat": stage.chat})
 
     routes = [
+        Route("/ui/demo/switches", switched_on),
         Route("/ui/demo/switches/{name}", flip, methods=["POST"]),
         Route("/ui/demo/stories/{name}", play, methods=["POST"]),
     ]

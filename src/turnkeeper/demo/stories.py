@@ -9,8 +9,12 @@ from uuid import uuid4
 
 from turnkeeper.channels.web import Web
 from turnkeeper.core.channel import Content
+from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.demo.model import JOB_CRASH, ScriptedModels
 from turnkeeper.engine.gateway import Gateway
+
+SLOW_START = "slow_start"
+COLD = "cold"  # the name of the agent that starts slowly
 
 
 @dataclass(frozen=True)
@@ -20,7 +24,7 @@ class Switch:
 
 
 SWITCHES = {
-    "slow_start": Switch("Slow start", "This chat goes to a scripted ACP agent that takes 6 s to start"),
+    SLOW_START: Switch("Slow start", "This chat goes to a scripted ACP agent that takes 6 s to start"),
     "rate_limit": Switch("Rate limit", "The next request gets a 429, and is told to wait 8 s"),
     "outage": Switch("Outage", "Every request gets a 503 until you switch this off"),
     "overflow": Switch("Overflow", "The next request is refused as too long"),
@@ -38,12 +42,19 @@ class Stage:
     chat: str
 
     async def switch(self, name: str, *, on: bool = True) -> None:
-        if on:
+        if name == SLOW_START:
+            await self.send(f"/agent {COLD if on else BUILTIN}")
+        elif on:
             self.models.on.add(name)
+            if SLOW_START in await self.switched_on():  # the other faults are the model's, which that agent never asks
+                await self.switch(SLOW_START, on=False)
         else:
             self.models.on.discard(name)
-        if name == "slow_start":
-            await self.send("/agent cold" if on else "/agent builtin")
+
+    async def switched_on(self) -> set[str]:
+        """Returns the switches that hold for this chat. Its agent is in the rows, and so outlives a crash."""
+        is_cold = await self.gateway.agent_of(self.web.address(self.chat)) == COLD
+        return {SLOW_START} if is_cold else set(self.models.on)
 
     async def send(self, text: str, then_s: float = 0) -> None:
         """Sends a message, and then waits for so many seconds."""
@@ -80,11 +91,11 @@ async def _outage(stage: Stage) -> None:
 
 
 async def _cold_start(stage: Stage) -> None:
-    await stage.switch("slow_start")
+    await stage.switch(SLOW_START)
     await stage.send("Fix the failing test.", then_s=2.5)
     await stage.send("And leave the public API alone.")
     await stage.rest()
-    await stage.switch("slow_start", on=False)
+    await stage.switch(SLOW_START, on=False)
 
 
 async def _rate_limit_and_overflow(stage: Stage) -> None:

@@ -32,7 +32,7 @@ from turnkeeper.engine.turn import loop
 from turnkeeper.store.db.database import SupportsListen
 from turnkeeper.store.db.store import Store
 from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries import accounts, aside, conversations, waits
+from turnkeeper.store.queries import accounts, aside, conversations, nodes, waits
 from turnkeeper.store.queries.conversations import ConversationRows
 
 log = logging.getLogger(__name__)
@@ -258,6 +258,10 @@ class Engine:
             with node.reporting("looking for work"):
                 await self._wake_workers()
                 node.rate_limiter.forget_idle()
+                if at_work := node.signs_of_life.take_due():
+                    await node.store.submit(
+                        partial(nodes.note_alive, name=node.name, conversation_ids=at_work, now=node.now())
+                    )
             await asyncio.sleep(node.options.sweep_s)
 
     async def _wake_workers(self) -> None:

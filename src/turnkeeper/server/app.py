@@ -22,7 +22,7 @@ from turnkeeper.core import limits
 from turnkeeper.core.channel import HasWebhook
 from turnkeeper.core.errors import NoRoom, StoreError
 from turnkeeper.engine.gateway import Conflict, Gateway, NotFound
-from turnkeeper.server import assets, native, openapi, screens, sending, sign_ins
+from turnkeeper.server import assets, native, openapi, screens, sending, sign_ins, zones
 from turnkeeper.server.chat_list import ChatListRoutes
 from turnkeeper.server.chats import Chats
 from turnkeeper.server.completions import Completions
@@ -69,6 +69,7 @@ def build(gateway: Gateway, web: Web, api: Web, guard: Guard, metrics: Metrics, 
         *guard.routes(gateway.redeem_link),
         *native.Native(gateway, web).routes,
         sending.route(gateway),
+        zones.route(gateway, web),
         sign_ins.route(gateway.finish_sign_in),
         *Hooks(gateway).routes,
         *Completions(gateway, api).routes,

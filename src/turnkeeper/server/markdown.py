@@ -1,7 +1,6 @@
 """Renders an agent's Markdown. This is the only HTML that the page takes from anyone."""
 
 import re
-import threading
 from collections.abc import Sequence
 from html import escape, unescape
 from itertools import pairwise
@@ -96,11 +95,8 @@ def _classify_cells(state: StateCore) -> None:
                 cell.attrJoin("class", "long")
 
 
-class _Addresses(LinkifyIt, threading.local):  # type: ignore[misc]
-    """Finds bare addresses that begin with http://, https:// or www. A name such as setup.py is none.
-
-    The finder keeps the state of a search in itself, so each thread has a state of its own.
-    """
+class _Addresses(LinkifyIt):  # type: ignore[misc]
+    """Finds bare addresses that begin with http://, https:// or www. A name such as setup.py is none."""
 
     def __init__(self) -> None:
         www = {"validate": self._rest_after_www, "normalize": self._give_scheme}

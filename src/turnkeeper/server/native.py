@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Self
 from uuid import uuid4
 
@@ -16,7 +16,7 @@ from turnkeeper.core import limits
 from turnkeeper.core.channel import Address, Attachment, Content
 from turnkeeper.engine.gateway import Gateway
 from turnkeeper.engine.views.feed import Event
-from turnkeeper.server import sse
+from turnkeeper.server import sse, zones
 from turnkeeper.server.http import Json, Problem, body, memory_for, query
 
 TEXT_CHARS = 500_000
@@ -94,7 +94,8 @@ class Native:
         name = query(request, InChat).name
         new = await body(request, NewMessage)
         await self._gateway.check_new_name(self._web.address(name))
-        incoming = self._web.incoming(name, new.id, new.content, self._gateway.now())
+        content = replace(new.content, zone=zones.of_browser(request))
+        incoming = self._web.incoming(name, new.id, content, self._gateway.now())
         submitted = await self._gateway.submit(incoming, [file.data for file in new.files])
         return Json(submitted.fate, 202 if submitted.is_new else 200)
 

@@ -9,6 +9,7 @@ from starlette.routing import Route
 
 from turnkeeper.engine.gateway import Gateway
 from turnkeeper.engine.views.status import Summary
+from turnkeeper.server import zones
 from turnkeeper.server.chats import status_at
 from turnkeeper.server.http import Json, query
 from turnkeeper.server.native import Number
@@ -63,7 +64,7 @@ class Overview:
 
     async def _why(self, request: Request) -> Response:
         wanted = query(request, _OfMessage)
-        told = await self._gateway.account(wanted.id, wanted.number)
+        told = await self._gateway.account(wanted.id, wanted.number, zones.of_browser(request))
         return Json({"text": told.account})
 
     async def _retry(self, request: Request) -> Response:

@@ -56,7 +56,7 @@ def _timezone(chat: ConversationTx, message: Message, argument: str) -> str:
             return f"That did not work: {error}"
     if name := chat.tx.get(Person, message.sender_id).zone:
         return f"Your time zone is {name}, where it is {moment(chat.now, name)}."
-    name = timing.or_machines(chat.options.zone)
+    name = timing.or_machines(message.content.zone or chat.options.zone)
     used = f"You have set no time zone, so I use {name}, where it is {moment(chat.now, name)}."
     return f"{used} Set it as in /timezone Europe/Paris."
 

@@ -35,14 +35,14 @@ def _why(chat: ConversationTx, asker: Message, argument: str) -> str:
             job = overseeing.find(chat, [asker], number)
         except ValueError as error:
             return f"{capitalised(str(error))}. /jobs lists them."
-        return why.job_account(overseeing.own_rows(chat.tx, job, chat.now))
+        return why.job_account(overseeing.own_rows(chat.tx, job, chat.now), asker.content.zone)
     if argument.lower().startswith("job"):
         return "Send /why job with the job's number. /jobs lists them."
     guest = asker.role is not Role.ADMIN
     subjects = _subjects(chat.rows, asker)
     message = next((one for one in subjects if not guest or one.sender_id == asker.sender_id), None)
     if message:
-        return why.account(chat.rows, message, guest=guest)
+        return why.account(chat.rows, message, guest=guest, zone=asker.content.zone)
     if subjects:
         return "Only an admin can ask about someone else's message."
     return "I have no record of that message." if asker.reply_to else "You have sent no message yet."

@@ -107,6 +107,18 @@ def described(call: Call, tools: FactsByTool, mask: Mask) -> str:
     return clip(" ".join([_shown(call.name, mask, 64), *arguments, *unreadable]).strip(), CALL_CHARS)
 
 
+def error_of(call: Call, result: Result, tools: FactsByTool, mask: Mask) -> str:
+    """Returns the start and the end of a failed call's result, or nothing if the call went well."""
+    if not result.error:
+        return ""
+    text = mask(result.text).strip()
+    if not text or ((trace := _trace_of(call, tools)) and trace.private):  # an error may quote what is hidden
+        return "with an error"
+    if len(text) > CALL_CHARS:
+        text = f"{text[: CALL_CHARS // 3]}\n…\n{text[-2 * CALL_CHARS // 3 :]}"
+    return "\n".join(printable(line.expandtabs()) for line in text.splitlines())
+
+
 def _shown(text: str, mask: Mask, length: int) -> str:
     """Returns the text as one short line. It is masked first, since half of a secret would not be recognised."""
     return printable(one_line(mask(text), length))

@@ -127,9 +127,9 @@ class ConversationTx:
         """Adds an event, with any secret in its detail masked."""
         self.rows.log(kind, self.options.mask(detail), message=message, turn_id=turn_id, delivery_id=delivery_id)
 
-    def log_turn(self, kind: EventKind, detail: str = "") -> None:
+    def log_turn(self, kind: EventKind, detail: str = "", *, call_id: str | None = None) -> None:
         """Adds an event of the open turn."""
-        self.log(kind, detail, turn_id=self.rows.turn_id)
+        self.rows.log(kind, self.options.mask(detail), turn_id=self.rows.turn_id, call_id=call_id)
 
     # Speaking. Nothing is sent here: these add rows to the outbox, and wake the sender.
 

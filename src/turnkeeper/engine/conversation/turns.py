@@ -14,7 +14,7 @@ from turnkeeper.core.rows import Message, MessageKind, Turn
 from turnkeeper.core.states import AT_REST, Ending, Mode, Phase, State
 from turnkeeper.core.text import capitalised, moment, one_line
 from turnkeeper.core.turn_agent import Acp
-from turnkeeper.engine.conversation import approvals, contexts, provenance, titles, trace
+from turnkeeper.engine.conversation import approvals, contexts, downtime, provenance, titles, trace
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.queries import people, records
 from turnkeeper.store.queries.conversations import ConversationRows
@@ -214,7 +214,10 @@ def suspend(chat: ConversationTx, *, crashed: bool) -> None:
     turn = chat.rows.turn
     if turn is None or not under_way(chat.rows):
         return
-    chat.log_turn(EventKind.RESUMED if crashed else EventKind.PAUSED)
+    if crashed:
+        chat.log_turn(EventKind.RESUMED, downtime.described(chat.rows))
+    else:
+        chat.log_turn(EventKind.PAUSED)
     if turn.begun:
         abandon_calls(chat, Outcome.UNKNOWN, "the gateway was restarted")
     end_step(chat)

@@ -75,12 +75,16 @@ _STANDING = {
 }
 
 
-def account(rows: ConversationRows, message: Message, *, guest: bool = False) -> str:
-    """Returns the message's history. For a `guest`, it lacks the details of what was done with others' rights."""
+def account(rows: ConversationRows, message: Message, *, guest: bool = False, zone: str = "") -> str:
+    """Returns the message's history, with its times in that zone or else in the machine's.
+
+    For a `guest`, it lacks the details of what was done with others' rights.
+    """
     events = [event for event in rows.past.history_of(message) if event.kind in WORDS]
-    lines = _shortened(_lines(list(_for_guest(rows, message, events)) if guest else events))
+    lines = _shortened(_lines(list(_for_guest(rows, message, events)) if guest else events, zone))
     standing = _STANDING.get(message.state, message.state)
-    heading = f"Message {message.number} ({_title(message)}) of {local(message.stored_at):%Y-%m-%d %Z}: {standing}."
+    day = f"{local(message.stored_at, zone):%Y-%m-%d %Z}"
+    heading = f"Message {message.number} ({_title(message)}) of {day}: {standing}."
     related = _started(rows, events, message)
     if ended := jobs.numbered(rows.tx, message.job_id or 0):
         related.insert(0, ended)
@@ -88,18 +92,18 @@ def account(rows: ConversationRows, message: Message, *, guest: bool = False) ->
     return "\n".join([heading, *lines, *_standing(rows, shown)])
 
 
-def job_account(own: ConversationRows) -> str:
+def job_account(own: ConversationRows, zone: str = "") -> str:
     """Returns the history of the job whose conversation that is. All of it was done with its own person's rights."""
     job = own.job
     assert job
     events = job_events(own)
     lines = [
         f"Job {overseeing.describe(own.tx, job, own.now)}",
-        f"{local(job.started_at):%H:%M:%S} Started, on {local(job.started_at):%Y-%m-%d %Z}",
-        *_shortened(_lines(events)),
+        f"{local(job.started_at, zone):%H:%M:%S} Started, on {local(job.started_at, zone):%Y-%m-%d %Z}",
+        *_shortened(_lines(events, zone)),
     ]
     if job.ended_at is not None:
-        lines.append(f"{local(job.ended_at):%H:%M:%S} {capitalised(job.name)} {one_line(job.outcome, 300)}")
+        lines.append(f"{local(job.ended_at, zone):%H:%M:%S} {capitalised(job.name)} {one_line(job.outcome, 300)}")
     return "\n".join([*lines, *_standing(own, _started(own, events))])
 
 
@@ -161,7 +165,7 @@ def _shortened(lines: list[tuple[State | EventKind, str]]) -> list[str]:
     ]
 
 
-def _lines(events: list[Event]) -> list[tuple[State | EventKind, str]]:
+def _lines(events: list[Event], zone: str) -> list[tuple[State | EventKind, str]]:
     """Returns the lines, each after the kind of its event."""
     # A request that failed is told by its failure alone, so that an outage reads as one line.
     told: list[Event] = []
@@ -173,7 +177,7 @@ def _lines(events: list[Event]) -> list[tuple[State | EventKind, str]]:
     for (kind, detail), run in groupby(told, lambda event: (event.kind, event.detail)):
         first, *more = run
         shown = one_line(detail, trace.CALL_CHARS if kind in _CALLS else 300)
-        line = f"{local(first.at):%H:%M:%S} {WORDS[kind]}" + (f": {shown}" if shown else "")
-        times = f" ({len(more) + 1} times, until {local(more[-1].at):%H:%M:%S})" if more else ""
+        line = f"{local(first.at, zone):%H:%M:%S} {WORDS[kind]}" + (f": {shown}" if shown else "")
+        times = f" ({len(more) + 1} times, until {local(more[-1].at, zone):%H:%M:%S})" if more else ""
         lines.append((kind, line + times))
     return lines

@@ -31,7 +31,7 @@ from turnkeeper.engine.inbound import admission, histories
 from turnkeeper.engine.runtime.node import Node
 from turnkeeper.engine.views import choices, fates, feed, files, lists, lookup, timeline
 from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries import conversations, link_codes
+from turnkeeper.store.queries import conversations, link_codes, people
 from turnkeeper.store.queries.conversations import ConversationRows
 
 T = TypeVar("T")
@@ -290,6 +290,10 @@ class Gateway:
     async def fate(self, address: Address, message_id: str) -> fates.Fate:
         return await self._read(lambda tx: fates.fate(*lookup.message(tx, address, message_id, self.now())))
 
+    async def agent_of(self, address: Address) -> str:
+        """Returns the name of the agent that the chat has chosen, or nothing if it follows the settings."""
+        return await self._read(lambda tx: (found.agent or "") if (found := conversations.find(tx, address)) else "")
+
     async def attached_file(self, address: Address, message_id: str, index: int) -> files.StoredFile:
         def read(tx: Transaction) -> files.StoredFile:
             _, message = lookup.message(tx, address, message_id, self.now())
@@ -312,10 +316,14 @@ class Gateway:
     async def timeline(self, conversation_id: int, before: int | None) -> timeline.Timeline:
         return await self._read_conversation(conversation_id, lambda rows: timeline.of(rows, before, self._chats))
 
-    async def account(self, conversation_id: int, number: int) -> fates.Account:
+    async def account(self, conversation_id: int, number: int, zone: str = "") -> fates.Account:
         return await self._read_conversation(
-            conversation_id, lambda rows: fates.account(rows, lookup.message_numbered(rows, number))
+            conversation_id, lambda rows: fates.account(rows, lookup.message_numbered(rows, number), zone)
         )
+
+    async def chosen_zone(self, channel: str, user_id: str) -> str:
+        """Returns the time zone that the person has set, or nothing."""
+        return await self._read(lambda tx: person.zone if (person := people.find(tx, channel, user_id)) else "")
 
     async def _read_conversation(self, conversation_id: int, read: Callable[[ConversationRows], T]) -> T:
         return await self._read(lambda tx: read(lookup.conversation(tx, conversation_id, self.now())))

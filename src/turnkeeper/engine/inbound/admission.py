@@ -180,7 +180,7 @@ class _Reading(NamedTuple):
 
 def _read(chat: ConversationTx, content: Content, sender: access.Sender) -> _Reading:
     """Reads the content as a command, or else as a message, which may name its mode or a skill."""
-    content = replace(content, zone=sender.person.zone or chat.options.zone)
+    content = replace(content, zone=sender.person.zone or content.zone or chat.options.zone)
     if content.is_speech and chat.options.hears:
         content = replace(content, unreadable="")
     invocation = None if content.forwarded_from or content.attachments else registry.parse(content.text)

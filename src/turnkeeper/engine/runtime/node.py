@@ -24,6 +24,7 @@ from turnkeeper.engine.runtime.clock import Clock
 from turnkeeper.engine.runtime.cluster import Cluster
 from turnkeeper.engine.runtime.indicators import Indicators
 from turnkeeper.engine.runtime.rate_limit import RateLimiter
+from turnkeeper.engine.runtime.signs_of_life import SignsOfLife
 from turnkeeper.store.db.store import Store
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import conversations
@@ -80,6 +81,7 @@ class Node:
         self.cluster = Cluster(self.name, self.channels, self.now, shared=store.shared)
         self.rate_limiter = RateLimiter(lambda channel: len(self.cluster.serving(channel.name, channel.account)))
         self.indicators = Indicators(self.rate_limiter, self.report)
+        self.signs_of_life = SignsOfLife()
         self.stopping = asyncio.Event()
         self.fatal: BaseException | None = None
         self.workers: dict[tuple[Duty, int], tuple[Lease, asyncio.Task[None]]] = {}

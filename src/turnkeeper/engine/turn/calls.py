@@ -40,7 +40,7 @@ def start(chat: ConversationTx, turn: Turn, call: Call, question: Question | Non
         _record(chat, turn, Done(call, denial), denial)
         return False
     turn.begun += (call.id,)
-    chat.log_turn(EventKind.TOOL, described)
+    chat.log_turn(EventKind.TOOL, described, call_id=call.id)
     return True
 
 
@@ -54,7 +54,8 @@ def finish(chat: ConversationTx, turn: Turn, done: Done) -> None:
     turn.begun = tuple(other for other in turn.begun if other != done.call.id)
     for notice in done.notices:
         chat.say(notice)
-    chat.log_turn(EventKind.TOOL_DONE, "with an error" if result.error else "")
+    error = trace.error_of(done.call, result, chat.options.tools, chat.options.mask)
+    chat.log_turn(EventKind.TOOL_DONE, error, call_id=done.call.id)
     _record(chat, turn, done, result)
 
 

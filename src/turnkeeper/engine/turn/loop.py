@@ -214,7 +214,9 @@ async def _run(step: RunningStep, decided_on: Options) -> None:
     keep_typing = node.indicators.keep_typing(lease.channel, lease.address, step.shows_typing)
     typing = node.spawn(keep_typing, "showing that it is typing", lease.id)
     try:
-        if failure := await _attempt(step, decided_on):
+        with node.signs_of_life.during_work(lease.id):
+            failure = await _attempt(step, decided_on)
+        if failure:
             step.close()
             await step.commit(checkpoints.fail, failure, clock() - began, node.random.random())
     except GONE:

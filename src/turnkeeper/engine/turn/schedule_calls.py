@@ -93,6 +93,6 @@ def _set_zone(chat: ConversationTx, name: str, by: Message) -> str:
     assert by.sender_id
     if any(message.sender_id != by.sender_id for message in chat.rows.unanswered):
         raise ValueError("several people are asking at once; each can send /timezone")
-    before = timing.or_machines(chat.tx.get(Person, by.sender_id).zone or chat.options.zone)
+    before = timing.or_machines(chat.tx.get(Person, by.sender_id).zone or by.content.zone or chat.options.zone)
     told = zones.set_by_name(chat, by.sender_id, name, chat.settings.belongs_to)
     return f"{told}\n/timezone {before} changes it back."

@@ -90,11 +90,11 @@ def running_first(tx: Transaction, limit: int, now: float) -> list[JobSummary]:
     return found + [summary(tx, job, now) for job in browse.ended_jobs(tx, limit - len(found))]
 
 
-def account(tx: Transaction, number: int, now: float) -> JobAccount:
+def account(tx: Transaction, number: int, now: float, zone: str = "") -> JobAccount:
     job = numbered(tx, number)
     own = overseeing.own_rows(tx, job, now)
     events = [Happening(event.at, event.kind, event.detail, event.turn_id) for event in why.job_events(own)]
-    return JobAccount(summary(tx, job, now), job.task, job.output, job.result, why.job_account(own), events)
+    return JobAccount(summary(tx, job, now), job.task, job.output, job.result, why.job_account(own, zone), events)
 
 
 def load(tx: Transaction, now: float) -> Load:

@@ -55,9 +55,10 @@ def fate(rows: ConversationRows, message: Message) -> Fate:
     return Fate(message.platform_id, message.number, message.state, answer, why.account(rows, message))
 
 
-def account(rows: ConversationRows, message: Message) -> Account:
+def account(rows: ConversationRows, message: Message, zone: str = "") -> Account:
     events = [Happening(event.at, event.kind, event.detail, event.turn_id) for event in rows.past.history_of(message)]
-    return Account(rows.id, message.number, message.content.text, message.state, why.account(rows, message), events)
+    told = why.account(rows, message, zone=zone)
+    return Account(rows.id, message.number, message.content.text, message.state, told, events)
 
 
 def tokens(rows: ConversationRows, message: Message, after: int, through: int) -> Tokens:

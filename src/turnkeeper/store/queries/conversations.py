@@ -207,6 +207,7 @@ class ConversationRows:
         message: int | None = None,
         turn_id: int | None = None,
         delivery_id: int | None = None,
+        call_id: str | None = None,
     ) -> None:
         """Adds an event. `message` is the number of the message that it is about."""
         self.conversation.last_event += 1
@@ -220,5 +221,6 @@ class ConversationRows:
                 turn_id=turn_id,
                 detail=detail,
                 delivery_id=delivery_id,
+                call_id=call_id,
             )
         )

@@ -58,6 +58,13 @@ def is_alive(tx: Transaction, name: str) -> bool:
     return bool(tx.execute(_IS_ALIVE, {"key": _key(name)}).scalar())
 
 
+def note_alive(tx: Transaction, name: str, conversation_ids: Collection[int], now: float) -> None:
+    """Records that the node's work in those conversations is going on. It waits for none that another has locked."""
+    ours = select(conversations.c.id).where(conversations.c.id.in_(conversation_ids), conversations.c.owner == name)
+    free = ours.with_for_update(key_share=True, skip_locked=True)
+    tx.execute(conversations.update().where(conversations.c.id.in_(free)).values(alive_at=now))
+
+
 def ring(tx: Transaction, payload: str) -> None:
     """Sends a payload that every node hears once this transaction commits."""
     tx.execute(_RING, {"payload": payload})

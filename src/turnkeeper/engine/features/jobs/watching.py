@@ -54,7 +54,8 @@ async def watch_command(lease: Lease) -> None:
         return
     try:
         if job.state is JobState.COMMAND:  # or else it was stopped before this worker came to it
-            await _follow(lease, job, command)
+            with lease.node.signs_of_life.during_work(lease.id):
+                await _follow(lease, job, command)
     finally:
         del commands[job.key]
         end = await command.end()
@@ -127,6 +128,8 @@ def _cut_off(own: ConversationTx, end: CommandEnd | None) -> None:
     if end and job.state in (JobState.COMMAND, JobState.STOPPED) and not job.digest:
         _keep(own, job, end)
     if job.state is JobState.COMMAND:
+        if end:  # it ran until now, and did not die in a crash
+            own.conversation.alive_at = own.now
         outcome = _CUT_OFF if job.kind is JobKind.COMMAND else f"did not run, since its check {_CUT_OFF}."
         ending.finish(own, JobState.CUT_OFF, outcome)
 

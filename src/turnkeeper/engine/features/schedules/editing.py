@@ -30,7 +30,7 @@ def add(rows: ConversationRows, wanted: CreateSchedule, by: Message, settings: C
     """Stores a schedule that has the rights of that message's sender, and the agent of those settings."""
     assert by.sender_id
     assert by.role
-    text, default_zone = _valid_text(wanted.text), settings.options.zone
+    text, default_zone = _valid_text(wanted.text), by.content.zone or settings.options.zone
     if len(not_ended(rows.tx, rows.id)) >= limits.SCHEDULES:
         raise ValueError(_FULL)
     times, due_at = timing.parse(wanted.when, rows.tx.get(Person, by.sender_id).zone or default_zone, rows.now)
@@ -121,7 +121,8 @@ def edit(
 
 def _set_time(rows: ConversationRows, schedule: Schedule, words: str, by: Message | None, default_zone: str) -> None:
     writer = rows.tx.get(Person, by.sender_id if by and by.sender_id else schedule.person_id)
-    schedule.when, schedule.due_at = timing.parse(words, writer.zone or default_zone, rows.now)
+    zone = writer.zone or (by and by.content.zone) or default_zone
+    schedule.when, schedule.due_at = timing.parse(words, zone, rows.now)
     if writer.id != schedule.person_id:  # the time is not meant in the maker's zone, so it does not follow that
         schedule.when = replace(schedule.when, zone_source=ZoneSource.NAMED)
 

@@ -13,6 +13,7 @@ import { Picker } from "./picker.js";
 import { StatusLine } from "./status.js";
 import { follow } from "./stream.js";
 import { Transcript } from "./transcript.js";
+import { ZoneNote } from "./zone.js";
 
 /** `atMessage` is the number of a message to open the chat at, as in #/chat/NAME/message/12, and `atPost` a post's id. */
 export async function showChat(view, name, withTimeline, atMessage, atPost) {
@@ -34,7 +35,8 @@ export async function showChat(view, name, withTimeline, atMessage, atPost) {
   const transcript = new Transcript(chat, welcome(), signal);
   const status = new StatusLine(chat, signal);
   const composer = new Composer(name);
-  const dock = h("div", { class: "dock column" }, transcript.latest, status.element, composer.element);
+  const zone = new ZoneNote();
+  const dock = h("div", { class: "dock column" }, transcript.latest, zone.element, status.element, composer.element);
   const pane = h("section", { class: "chat", "aria-label": "Chat" }, transcript.element, dock);
   const split = h("div", { class: "split" }, pane);
   view.append(server.demo && demoBar(name, signal), split);
@@ -63,6 +65,7 @@ export async function showChat(view, name, withTimeline, atMessage, atPost) {
       transcript.add(event);
       if (event.post && !event.post.partial) seen(event.number);
       if (["applied", "ended"].includes(event.kind)) picker?.refresh();
+      if (event.post?.kind === "notice") zone.refresh(); // each change of zone is announced by one
       if (event.kind === "stored" && !listedChat(name)) relist();
     },
     live: (live) => transcript.live(live),

@@ -8,9 +8,12 @@ export class Failure extends Error {
   }
 }
 
+/** The server reads the times in a message, and writes those of an account, in this zone. */
+export const ZONE = new Intl.DateTimeFormat().resolvedOptions().timeZone ?? "";
+
 export async function call(method, path, body) {
-  const json = body && { headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(path, { method, ...json }).catch(() => {
+  const headers = { "time-zone": ZONE, ...(body && { "content-type": "application/json" }) };
+  const response = await fetch(path, { method, headers, body: body && JSON.stringify(body) }).catch(() => {
     throw new Failure("The server cannot be reached.");
   });
   if (response.status === 401) location.assign("/signin");

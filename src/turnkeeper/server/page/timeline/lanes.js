@@ -2,7 +2,8 @@
 
 import { jobTitle, jobTone, stateLabel, tone } from "../shared/words.js";
 
-export const LANES = ["Messages", "Answers", "Agent start", "Requests", "Back-offs", "Tools", "Jobs", "Deliveries"];
+export const LANES = ["Messages", "Answers", "Agent start", "Requests", "Back-offs", "Tools", "Jobs", "Deliveries", "Downtime"];
+export const RARE_LANES = ["Jobs", "Downtime"]; // these are drawn only when they hold something
 
 // For each kind of span: its lane, what it is called, and its tone when it went well.
 const SPANS = {
@@ -13,7 +14,10 @@ const SPANS = {
   tool: ["Tools", "Tool", "tool"],
   approval: ["Tools", "Approval", "warn"],
   delivery: ["Deliveries", "Delivery", "good"],
+  down: ["Downtime", "", "plain"],
 };
+
+const OUTCOMES = { failed: "failed", dropped: "dropped", unknown: "outcome unknown" };
 
 export const LEGEND = {
   good: "done",
@@ -22,6 +26,7 @@ export const LEGEND = {
   tool: "tool",
   bad: "failed",
   plain: "stopped or dropped",
+  unknown: "outcome unknown",
 };
 
 /**
@@ -29,7 +34,8 @@ export const LEGEND = {
  * explains it. In a job's own timeline, the job has a bar too, since a command has nothing else to show.
  */
 export function itemsOf({ messages, turns, spans, jobs, own_job }) {
-  const takenBy = (turn) => (turn === null ? undefined : messages.find((message) => message.turn === turn)?.number);
+  const wasIn = (turn, message) => message.turn === turn || message.earlier_tries.some((one) => one.turn === turn);
+  const takenBy = (turn) => (turn === null ? undefined : messages.find((message) => wasIn(turn, message))?.number);
   const seen = new Map();
   const unique = (key) => `${key}:${seen.set(key, (seen.get(key) ?? 0) + 1).get(key)}`;
   return [
@@ -57,12 +63,14 @@ function messageItem(message) {
     start: message.stored_at,
     end: message.stored_at,
     message: message.number,
-    taken: message.taken_at === null ? null : { at: message.taken_at, by: `turn:${message.turn}` },
+    taken: [...message.earlier_tries, message]
+      .filter(({ taken_at }) => taken_at !== null)
+      .map(({ taken_at, turn }) => ({ at: taken_at, by: `turn:${turn}` })),
     waits: ["stored", "waiting", "offered"].includes(message.state),
   };
 }
 
-function turnItem({ id, model, start, end, ending }) {
+function turnItem({ id, model, start, end, ending, cause }) {
   const state = ending ? stateLabel({ state: ending, joined: false }) : "running";
   return {
     key: `turn:${id}`,
@@ -70,7 +78,7 @@ function turnItem({ id, model, start, end, ending }) {
     shape: "bar",
     text: state,
     title: `Work on an answer, ${state}`,
-    detail: model,
+    detail: cause ? `${cause}\n${model}` : model,
     tone: ending ? tone(ending) : "busy",
     start,
     end,
@@ -98,9 +106,9 @@ function spanItem({ kind, label, start, end, outcome, detail }) {
     lane,
     shape: kind === "mark" ? "diamond" : "bar",
     text: label,
-    title: (label ? `${name}: ${label}` : name) + (outcome && outcome !== "ok" ? ` (${outcome})` : ""),
+    title: [name, label].filter(Boolean).join(": ") + (OUTCOMES[outcome] ? ` (${OUTCOMES[outcome]})` : ""),
     detail,
-    tone: { failed: "bad", dropped: "plain" }[outcome] ?? going,
+    tone: { failed: "bad", dropped: "plain", unknown: "unknown" }[outcome] ?? going,
     start,
     end: kind === "mark" ? start : end,
   };

@@ -2,7 +2,7 @@
 
 import { svg } from "../shared/dom.js";
 import { makeAxis } from "./axis.js";
-import { LANES } from "./lanes.js";
+import { LANES, RARE_LANES } from "./lanes.js";
 
 const [HEAD, FOOT, ROW, PADDING, HALF, NAMES, LETTER] = [26, 20, 24, 7, 9, 82, 6.3]; // in pixels
 const MOST_ROWS = 4;
@@ -10,17 +10,15 @@ const MOST_ROWS = 4;
 /** Returns the lanes' names and the plot, apart so that only the plot scrolls. `attributes` gives each item's own. */
 export function drawPicture(items, now, room, attributes) {
   const periods = items.map(({ start, end }) => [start, Math.max(start, end ?? now)]);
-  const instants = items.flatMap(({ taken, waits }) => {
-    if (taken) return [taken.at];
-    return waits ? [now] : [];
-  });
+  const instants = items.flatMap(({ taken = [], waits }) => [...taken.map(({ at }) => at), ...(waits ? [now] : [])]);
   // A job may run for hours, and the chat's idle gaps are folded all the same.
   const ofJobs = periods.filter((_, at) => items[at].job);
   const ofChat = periods.filter((_, at) => !items[at].job);
   const axis = makeAxis(ofChat, [...instants, ...ofJobs.flat()], room - NAMES);
   const boxes = new Map(items.map((item, at) => [item.key, box(item, ...periods[at].map(axis.x))]));
+  const isShown = (name) => !RARE_LANES.includes(name) || items.some(({ lane }) => lane === name);
   let bottom = HEAD;
-  const lanes = LANES.filter((name) => name !== "Jobs" || ofJobs.length).map((name) => {
+  const lanes = LANES.filter(isShown).map((name) => {
     const top = bottom;
     bottom += stack(
       items.filter(({ lane }) => lane === name).map(({ key }) => boxes.get(key)),
@@ -39,7 +37,11 @@ export function drawPicture(items, now, room, attributes) {
     svg("rect", { x, width, y: HEAD, height: bottom - HEAD }),
     svg("text", { class: "middle", x: x + width / 2, y: bottom + FOOT / 2 }, label),
   ]);
-  const links = items.map((item) => drawLink(item, boxes, axis, now));
+  const downtimes = items
+    .filter(({ lane }) => lane === "Downtime")
+    .map(({ key }) => boxes.get(key))
+    .map(({ left, right }) => svg("rect", { class: "down", x: left, width: right - left, y: HEAD, height: bottom - HEAD }));
+  const links = items.map((item) => drawLinks(item, boxes, axis, now));
   return {
     names: svg("svg", { width: NAMES, height, "aria-hidden": true }, rules(NAMES), names),
     plot: svg(
@@ -50,7 +52,7 @@ export function drawPicture(items, now, room, attributes) {
         role: "group",
         "aria-label": "Events in order of time. Arrow keys move between them.",
       },
-      svg("g", { "aria-hidden": true }, svg("g", { class: "fold" }, folds), rules(axis.width), ticks, links),
+      svg("g", { "aria-hidden": true }, svg("g", { class: "fold" }, folds), downtimes, rules(axis.width), ticks, links),
       items.map((item) => drawItem(item, boxes.get(item.key), attributes(item))),
     ),
   };
@@ -74,13 +76,14 @@ function stack(boxes, top) {
   return ends.length * ROW + 2 * PADDING;
 }
 
-/** Draws a line along the lane for as long as a message waited, then down into the turn that took it. */
-function drawLink({ key, start, taken, waits, tone }, boxes, axis, now) {
-  const turn = taken && boxes.get(taken.by);
-  if (!turn && !waits) return null;
-  const path = turn ? `H${axis.x(taken.at)}V${turn.y - HALF}` : `H${axis.x(Math.max(start, now))}`;
-  const d = `M${axis.x(start)} ${boxes.get(key).y}${path}`;
-  return svg("path", { class: turn ? "link" : "link untaken", "data-tone": tone, d });
+/** Draws a line along the lane for as long as a message waited, then down into each turn that took it. */
+function drawLinks({ key, start, taken = [], waits, tone }, boxes, axis, now) {
+  const line = (name, path) =>
+    svg("path", { class: name, "data-tone": tone, d: `M${axis.x(start)} ${boxes.get(key).y}${path}` });
+  return [
+    taken.map(({ at, by }) => boxes.has(by) && line("link", `H${axis.x(at)}V${boxes.get(by).y - HALF}`)),
+    waits && line("link untaken", `H${axis.x(Math.max(start, now))}`),
+  ];
 }
 
 function drawItem({ key, shape, text, title, tone, end }, { left, right, y }, attributes) {

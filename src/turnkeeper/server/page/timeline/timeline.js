@@ -1,10 +1,10 @@
 // A conversation's timeline: keeps the picture up to date, and explains the item that is chosen.
 
 import { account, jobAccount } from "../shared/account.js";
-import { get, poll } from "../shared/api.js";
+import { get, poll, post } from "../shared/api.js";
 import { button, h, morph } from "../shared/dom.js";
-import { orToast, problemLine } from "../shared/widgets.js";
-import { clock, duration, moment, titleOf } from "../shared/words.js";
+import { orToast, problemLine, toast } from "../shared/widgets.js";
+import { canRetry, clock, counts, duration, moment, titleOf } from "../shared/words.js";
 import { itemsOf, LEGEND } from "./lanes.js";
 import { drawPicture } from "./picture.js";
 
@@ -26,6 +26,7 @@ export function showTimeline(view, id) {
 
 export class Timeline {
   #picture = h("div", { class: "picture", hidden: true, onkeydown: (event) => this.#pressed(event) });
+  #stuck = h("div", { class: "stuck row" });
   #paging = h("div", { class: "row" });
   #details = h("div", { class: "details", "aria-live": "polite" }, hint("Nothing has happened here yet."));
   #problem = problemLine();
@@ -47,7 +48,7 @@ export class Timeline {
       h("li", { class: "mark", "data-tone": "warn" }, "event"),
       h("li", { class: "folded" }, "time folded"),
     );
-    const parts = [this.#problem, this.#paging, this.#picture, legend, this.#details];
+    const parts = [this.#problem, this.#stuck, this.#paging, this.#picture, legend, this.#details];
     this.element = h("section", { class: "timeline", "aria-label": "Timeline" }, parts);
     poll(
       () => this.#refresh(),
@@ -67,7 +68,20 @@ export class Timeline {
     if (data.own_job) this.#chosen ??= `job:${data.own_job.id}`;
     this.described(data.conversation, data.own_job);
     morph(this.#problem);
+    this.#offerRetry(data);
     if (this.#draw()) await this.#explain();
+  }
+
+  /** A job tries again by itself. */
+  #offerRetry({ conversation: { id, status }, own_job }) {
+    if (own_job || !canRetry(status)) return morph(this.#stuck);
+    const retry = async ({ detail }) => {
+      if (detail > 1) return; // the second click of a double click
+      toast((await post(`/ui/conversations/${id}/retry`)).said);
+      await this.#refresh();
+    };
+    const why = status.cause || counts(status).join(" · ");
+    morph(this.#stuck, h("p", {}, why), button("Retry", orToast(retry), { class: "small" }));
   }
 
   /** Returns whether anything had changed. */
