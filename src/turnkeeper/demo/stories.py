@@ -53,8 +53,8 @@ class Stage:
 
     async def switched_on(self) -> set[str]:
         """Returns the switches that hold for this chat. Its agent is in the rows, and so outlives a crash."""
-        is_cold = await self.gateway.agent_of(self.web.address(self.chat)) == COLD
-        return {SLOW_START} if is_cold else set(self.models.on)
+        chosen = await self.gateway.choices(self.web.address(self.chat))
+        return {SLOW_START} if chosen.agent == COLD else set(self.models.on)
 
     async def send(self, text: str, then_s: float = 0) -> None:
         """Sends a message, and then waits for so many seconds."""

@@ -290,10 +290,6 @@ class Gateway:
     async def fate(self, address: Address, message_id: str) -> fates.Fate:
         return await self._read(lambda tx: fates.fate(*lookup.message(tx, address, message_id, self.now())))
 
-    async def agent_of(self, address: Address) -> str:
-        """Returns the name of the agent that the chat has chosen, or nothing if it follows the settings."""
-        return await self._read(lambda tx: (found.agent or "") if (found := conversations.find(tx, address)) else "")
-
     async def attached_file(self, address: Address, message_id: str, index: int) -> files.StoredFile:
         def read(tx: Transaction) -> files.StoredFile:
             _, message = lookup.message(tx, address, message_id, self.now())

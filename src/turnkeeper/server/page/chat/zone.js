@@ -14,8 +14,7 @@ export class ZoneNote {
     const { chosen } = await get("/ui/zone").catch(() => ({})); // the next refresh makes up for a failure
     if (chosen === undefined) return;
     const differs = chosen && canonical(chosen) !== canonical(ZONE);
-    const note = `Reminders follow ${chosen}, as you chose. This page shows ${ZONE} time. /timezone ${ZONE} changes that.`;
-    morph(this.element, differs && note);
+    morph(this.element, differs && `Reminders follow ${chosen}, your /timezone, and not this browser's clock.`);
   }
 }
 
