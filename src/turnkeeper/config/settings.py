@@ -289,7 +289,7 @@ class Settings(BaseSettings, DeclaredSettings):
         Zone,
         About(
             Group.CONVERSATIONS,
-            "The time zone of people who have not set their own. Without it, the machine's is used.",
+            "The time zone of people who have set none, outside the web page. Without it, the machine's is used.",
             hermes_name="HERMES_TIMEZONE",
         ),
     ] = ""

@@ -29,7 +29,8 @@ ANSWER = r"""**Options**, from $5 to $10, are at https://a.test/prices and www.a
 
 With \(a \ne 0\), the roots of $ax^2 + bx + c$ are:
 $$
-\begin{aligned} x &= \frac{-b \pm \sqrt{b^2 - 4ac}}{2a} \\ M &= \begin{pmatrix} 1 & 2 \\ 3 & 4 \end{pmatrix} \end{aligned}
+\begin{aligned} x &= \frac{-b \pm \sqrt{b^2 - 4ac}}{2a} \\
+M &= \begin{pmatrix} 1 & 2 \\ 3 & 4 \end{pmatrix} \end{aligned}
 $$"""
 
 
@@ -143,7 +144,7 @@ async def test_the_demos_switches_show_what_holds_in_each_chat(process, browser,
         await expect(on).to_have_text(["Slow start"])
         first = page.url
 
-        await page.evaluate("location.hash = '#/chat/other'")
+        await page.evaluate("location.hash = '#/new'")
         await expect(tab.bubbles).to_have_count(0)
         await page.get_by_role("switch", name="Outage").click()
         await expect(on).to_have_text(["Outage"])

@@ -13,8 +13,8 @@ class Jobs:
         """Lists the running jobs, and then the latest of the others."""
         return await self._submit(lambda tx: background.running_first(tx, limit, self._now()))
 
-    async def account(self, number: int) -> background.JobAccount:
-        return await self._submit(lambda tx: background.account(tx, number, self._now()))
+    async def account(self, number: int, zone: str = "") -> background.JobAccount:
+        return await self._submit(lambda tx: background.account(tx, number, self._now(), zone))
 
     async def stop(self, number: int) -> bool:
         """Has the job stopped by whichever node runs it. Returns False if it has ended already."""

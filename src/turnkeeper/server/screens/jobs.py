@@ -5,6 +5,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from turnkeeper.engine.gateway import Gateway
+from turnkeeper.server import zones
 from turnkeeper.server.http import Json, query
 from turnkeeper.server.native import Number
 from turnkeeper.server.screens.shapes import Shape, number
@@ -21,7 +22,7 @@ def routes(gateway: Gateway) -> list[Route]:
         return Json({"jobs": jobs[:limit], "more": len(jobs) > limit})
 
     async def account(request: Request) -> Response:
-        return Json(await gateway.jobs.account(number(request)))
+        return Json(await gateway.jobs.account(number(request), zones.of_browser(request)))
 
     async def stop(request: Request) -> Response:
         job = number(request)

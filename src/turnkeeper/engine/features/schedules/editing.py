@@ -26,11 +26,16 @@ CHANGES = ("pause", "resume", "remove")
 _FULL = f"this chat has {limits.SCHEDULES} schedules already; remove one first"
 
 
-def add(rows: ConversationRows, wanted: CreateSchedule, by: Message, settings: ConversationSettings) -> Schedule:
-    """Stores a schedule that has the rights of that message's sender, and the agent of those settings."""
+def add(
+    rows: ConversationRows, wanted: CreateSchedule, by: Message, settings: ConversationSettings, zone: str = ""
+) -> Schedule:
+    """Stores a schedule that has the rights of that message's sender, and the agent of those settings.
+
+    Its time is read in the sender's own zone. If they have set none, it is read in `zone`, or else in the gateway's.
+    """
     assert by.sender_id
     assert by.role
-    text, default_zone = _valid_text(wanted.text), by.content.zone or settings.options.zone
+    text, default_zone = _valid_text(wanted.text), zone or settings.options.zone
     if len(not_ended(rows.tx, rows.id)) >= limits.SCHEDULES:
         raise ValueError(_FULL)
     times, due_at = timing.parse(wanted.when, rows.tx.get(Person, by.sender_id).zone or default_zone, rows.now)
@@ -55,7 +60,7 @@ def create(
     """Adds a schedule in this chat for the agent of those settings, and returns the words that announce it."""
     if isinstance(chat.channel, OnlyReplies):
         raise ValueError("nothing can be sent here later; make the schedule in a chat")
-    schedule = add(chat.rows, wanted, by, settings)
+    schedule = add(chat.rows, wanted, by, settings, by.content.zone)
     schedule.outside = outside
     if settings.uses_acp(by.role) and not schedule.is_reminder:
         is_the_chats = (settings.agent, settings.belongs_to) == (chat.settings.agent, chat.settings.belongs_to)

@@ -2,6 +2,7 @@
 
 import { get, poll, post, server } from "../shared/api.js";
 import { button, h, morph } from "../shared/dom.js";
+import { markUsed } from "../shared/keep.js";
 import { orToast } from "../shared/widgets.js";
 
 export function demoBar(chat, signal) {
@@ -18,6 +19,7 @@ export function demoBar(chat, signal) {
   function drawSwitch({ name, label, hint }) {
     const on = holding.includes(name);
     const flip = async () => {
+      markUsed(chat); // or New chat would lead back here
       await post(`/ui/demo/switches/${name}`, { on: !on, chat });
       await refresh();
     };

@@ -2,7 +2,17 @@
 
 import { jobTitle, jobTone, stateLabel, tone } from "../shared/words.js";
 
-export const LANES = ["Messages", "Answers", "Agent start", "Requests", "Back-offs", "Tools", "Jobs", "Deliveries", "Downtime"];
+export const LANES = [
+  "Messages",
+  "Answers",
+  "Agent start",
+  "Requests",
+  "Back-offs",
+  "Tools",
+  "Jobs",
+  "Deliveries",
+  "Downtime",
+];
 export const RARE_LANES = ["Jobs", "Downtime"]; // these are drawn only when they hold something
 
 // For each kind of span: its lane, what it is called, and its tone when it went well.

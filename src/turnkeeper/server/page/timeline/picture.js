@@ -40,7 +40,9 @@ export function drawPicture(items, now, room, attributes) {
   const downtimes = items
     .filter(({ lane }) => lane === "Downtime")
     .map(({ key }) => boxes.get(key))
-    .map(({ left, right }) => svg("rect", { class: "down", x: left, width: right - left, y: HEAD, height: bottom - HEAD }));
+    .map(({ left, right }) =>
+      svg("rect", { class: "down", x: left, width: right - left, y: HEAD, height: bottom - HEAD }),
+    );
   const links = items.map((item) => drawLinks(item, boxes, axis, now));
   return {
     names: svg("svg", { width: NAMES, height, "aria-hidden": true }, rules(NAMES), names),
