@@ -78,6 +78,7 @@ class RunningExtensions:
         if server and server.entry != written.entry:
             server = None
         sign_ins = server.sign_ins if server else None
+        has_tokens = await sign_ins.has_tokens(name) if sign_ins else False
         return ServerSummary(
             name=name,
             file=written.file,
@@ -88,7 +89,7 @@ class RunningExtensions:
             state=server.state if server else "pending" if written.entry else "disabled",
             fault=settings.mask(server.fault) if server else "",
             sign_in=await sign_ins.state(name) if sign_ins else "",
-            has_tokens=await sign_ins.has_tokens(name) if sign_ins else False,
+            has_tokens=has_tokens,
             tools=self._tools(server) if server else [],
         )
 

@@ -28,6 +28,7 @@ class Allowed:
     tool: str
     pattern: str
     person: str  # their name
+    channel: str  # of their account
     agent: str
     in_one_session: bool
 
@@ -46,6 +47,7 @@ def membership(tx: Transaction, options: Options, now: float) -> Membership:
             one.rule.tool,
             str(one.rule),
             tx.get(Person, one.person_id).name,
+            people.identity(tx, one.person_id)[0],
             one.belongs_to,
             bool(one.session_id),
         )

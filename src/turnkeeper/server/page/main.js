@@ -18,6 +18,10 @@ const ROUTES = [
   [/^#\/chat\/([\w-]{1,64})(?:(\/timeline)|\/message\/(\d+)|\/post\/([\w-]+))?$/, showChat],
   [/^#\/timeline\/(\d+)$/, async (view, id) => (await import("./timeline/timeline.js")).showTimeline(view, id)],
   [/^#\/overview$/, async (view) => (await import("./screens/overview.js")).showOverview(view)],
+  [
+    /^#\/(schedules|jobs|notes|skills|servers|people|cost)$/,
+    async (view, name) => (await import("./screens/screens.js")).showScreen(view, name),
+  ],
   [/^#\/settings$/, async (view) => (await import("./settings/setup.js")).showSetup(view)],
 ];
 

@@ -72,7 +72,7 @@ def counts(tx: Transaction, belongs_to: str) -> tuple[dict[int, int], dict[int, 
 
     def by(column: ColumnElement[int], is_theirs: ColumnElement[bool]) -> dict[int, int]:
         query = select(column, func.count()).where(memories.c.belongs_to == belongs_to, is_theirs).group_by(column)
-        return dict(tx.execute(query).tuples().all())
+        return dict(tx.execute(query).all())
 
     person = memories.c.person_id
     return by(person, person.is_not(None)), by(memories.c.conversation_id, person.is_(None))

@@ -64,7 +64,7 @@ class Server:
     @property
     def state(self) -> ServerState:
         life = self._life
-        if life and life.sign_in_needed:
+        if life and life.sign_in_needed and self.sign_ins and self.sign_ins.has_refused(self.name):
             return "needs_sign_in"
         if life and not life.settled.is_set():
             return "starting"

@@ -59,6 +59,10 @@ class SignIns:
         """Returns in words whether the server is signed in, or nothing if it has no use for a sign-in."""
         return _STATES[await (await self._steps()).state(name)] if name in self._entries else ""
 
+    def has_refused(self, name: str) -> bool:
+        """Returns whether the server has asked for a sign-in, and none has been made here since."""
+        return name in self._challenges
+
     async def has_tokens(self, name: str) -> bool:
         return name in self._entries and await (await self._steps()).state(name) != "not_authorized"
 

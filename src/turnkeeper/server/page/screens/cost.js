@@ -22,7 +22,11 @@ export function showCost(view) {
 
   const screen = openScreen(
     view,
-    { load: () => get(`/ui/costs?${new URLSearchParams({ days: days.value, zone: browserZone() })}`), draw, everyMs: 60_000 },
+    {
+      load: () => get(`/ui/costs?${new URLSearchParams({ days: days.value, zone: browserZone() })}`),
+      draw,
+      everyMs: 60_000,
+    },
     h("div", { class: "choices" }, field("Period", days), field("Plot", measure)),
     picture,
     byModel,

@@ -2,10 +2,10 @@
 
 import { poll } from "../shared/api.js";
 import { button, h, morph } from "../shared/dom.js";
-import { dialog, form, problemLine, toast } from "../shared/widgets.js";
+import { dialog, form, iconButton, problemLine, toast } from "../shared/widgets.js";
 import { SCREENS } from "../sidebar/pages.js";
 
-const TOAST_CHARS = 120; // anything longer cannot be read before a toast is gone
+const TOAST_CHARS = 120; // anything longer cannot be read before a toast is gone, so it stays on the screen
 
 /** @typedef {() => Promise<{said: string}>} Change */
 
@@ -15,6 +15,7 @@ const TOAST_CHARS = 120; // anything longer cannot be read before a toast is gon
  */
 export function openScreen(view, { load, draw, everyMs = 2000 }, ...content) {
   const problem = problemLine();
+  const outcome = h("div", { class: "outcome", role: "status" });
   const underWay = new Set();
   let latest = 0;
 
@@ -32,10 +33,10 @@ export function openScreen(view, { load, draw, everyMs = 2000 }, ...content) {
   async function announce({ said }) {
     await refresh();
     if (document.activeElement === document.body) view.bar.querySelector("h1").focus(); // its row has gone
-    if (said.length <= TOAST_CHARS || view.signal.aborted) return toast(said);
-    const ok = button("OK", () => shown.close());
-    const shown = dialog("Done", h("p", { class: "plain" }, said), h("div", { class: "row" }, ok));
-    ok.focus();
+    const isLong = said.length > TOAST_CHARS && !view.signal.aborted;
+    const dismiss = iconButton("close", "Dismiss", () => morph(outcome));
+    morph(outcome, isLong && [h("p", { class: "plain" }, said), dismiss]);
+    if (!isLong) toast(said);
   }
 
   /** A button that makes a change at once. @param {Change} change */
@@ -76,7 +77,7 @@ export function openScreen(view, { load, draw, everyMs = 2000 }, ...content) {
 
   const [, title] = SCREENS.find(([href]) => href === location.hash) ?? [];
   view.name(title);
-  view.append(h("div", { class: "sheet screen" }, h("div", { class: "column" }, tabs(), problem, content)));
+  view.append(h("div", { class: "sheet screen" }, h("div", { class: "column" }, tabs(), problem, outcome, content)));
   poll(loadAndDraw, everyMs, view.signal, complain);
   return { refresh, announce, action, ask, confirmed };
 }

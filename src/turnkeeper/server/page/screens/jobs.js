@@ -22,7 +22,12 @@ export function showJobs(view) {
       screen.refresh();
     };
     morph(running, h("h2", {}, "Running"), list(rowsOf(false), "No job is running."));
-    morph(ended, h("h2", {}, "Ended"), list(rowsOf(true), "None has ended lately."), more && button("Older jobs", older));
+    morph(
+      ended,
+      h("h2", {}, "Ended"),
+      list(rowsOf(true), "None has ended lately."),
+      more && button("Older jobs", older),
+    );
   }
 
   function jobRow(job) {

@@ -36,7 +36,9 @@ export function showNotes(view) {
       owners.map((one) => [keyOf(one.owner), labelOf(one)]),
     );
     choices.hidden = addButton.hidden = !owner;
-    const otherwise = owner ? "Nothing is noted." : "Nobody has written yet, so there is nobody to note anything about.";
+    const otherwise = owner
+      ? "Nothing is noted."
+      : "Nobody has written yet, so there is nobody to note anything about.";
     morph(listed, list(notes.map(noteRow), otherwise));
   }
 

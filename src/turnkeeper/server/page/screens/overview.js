@@ -4,6 +4,7 @@ import { conversations, get, poll, post } from "../shared/api.js";
 import { button, h, morph } from "../shared/dom.js";
 import { orToast, problemLine, toast } from "../shared/widgets.js";
 import { activity, canRetry, counts, jobTitle, jobTone, moment, statusTone, titleOf } from "../shared/words.js";
+import { list } from "./parts.js";
 
 export function showOverview(view) {
   const [problem, active, jobs, all] = [problemLine(), h("section"), h("section"), h("section")];
@@ -54,9 +55,6 @@ export function showOverview(view) {
   view.append(h("div", { class: "sheet" }, h("div", { class: "column" }, problem, active, jobs, all)));
   poll(refresh, 1000, view.signal, (error) => morph(problem, error.message));
 }
-
-const list = (rows, otherwise) =>
-  rows.length ? h("ul", { class: "list" }, rows) : h("p", { class: "faint" }, otherwise);
 
 function jobRow(job) {
   const link = h("a", { class: "clip", href: `#/timeline/${job.own_conversation}` }, jobTitle(job));

@@ -21,8 +21,7 @@ export const facts = (...all) =>
   );
 
 /** The words that open a screen, with its main button beside them. */
-export const intro = (words, action = null) =>
-  h("div", { class: "intro" }, h("p", { class: "faint" }, words), action);
+export const intro = (words, action = null) => h("div", { class: "intro" }, h("p", { class: "faint" }, words), action);
 
 let fieldsMade = 0;
 

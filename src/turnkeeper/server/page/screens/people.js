@@ -22,7 +22,10 @@ export function showPeople(view) {
     const decide = (how) => () => post(`/ui/pairings/${code}/${how}`);
     return row(
       code,
-      [h("p", { class: "name" }, name), facts(`${channel}:${platform_id}`, `code ${code}`, `until ${moment(expires_at)}`)],
+      [
+        h("p", { class: "name" }, name),
+        facts(`${channel}:${platform_id}`, `code ${code}`, `until ${moment(expires_at)}`),
+      ],
       screen.action("Let in", name, decide("let-in"), { class: "small primary" }),
       screen.action("Refuse", name, decide("refuse")),
     );

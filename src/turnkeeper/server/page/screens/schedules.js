@@ -62,7 +62,11 @@ export function showSchedules(view) {
       chats.map((one) => [one.id, chatName(one)]),
     );
     const agent = withOptions(h("select"), [["", "The chat's own"], ...agents.map((name) => [name, name])]);
-    const [text, when, check] = [h("textarea", { rows: 3, required: true }), exactInput({ required: true }), checkFields()];
+    const [text, when, check] = [
+      h("textarea", { rows: 3, required: true }),
+      exactInput({ required: true }),
+      checkFields(),
+    ];
     const forTasks = h("div", { class: "fields", hidden: true }, field("Agent", agent), check.elements);
     function change() {
       const reminder = kind.value === "reminder";

@@ -42,7 +42,12 @@ export function showServers(view) {
     const lines = [
       h("p", { class: "name" }, name),
       state(tone, server.state === "failed" ? `${words}: ${server.fault}` : words),
-      facts(server.where, server.sign_in, file && `set in ${file}`, `${agents}` !== "builtin" && `for ${agents.join(", ")}`),
+      facts(
+        server.where,
+        server.sign_in,
+        file && `set in ${file}`,
+        `${agents}` !== "builtin" && `for ${agents.join(", ")}`,
+      ),
       server.tools.length > 0 && toolList(server),
     ];
     const consequence = "Its keys in .env and its sign-in are erased too.";
@@ -50,7 +55,12 @@ export function showServers(view) {
       name,
       lines,
       ["idle", "failed", "needs_sign_in"].includes(server.state) && screen.action("Start", name, request("start")),
-      server.sign_in && opener("Sign in", `to ${name}`, orToast(({ detail }) => signIn(server, detail))),
+      server.sign_in &&
+        opener(
+          "Sign in",
+          `to ${name}`,
+          orToast(({ detail }) => signIn(server, detail)),
+        ),
       server.has_tokens && screen.action("Sign out", `of ${name}`, request("sign-out")),
       file === "config.toml" && screen.confirmed("Remove", name, consequence, request("remove")),
     );
@@ -74,8 +84,16 @@ export function showServers(view) {
       "Add a server",
       { label: "Add", change },
       field("Name", name),
-      field("Address or command", target, "A command runs on the gateway's machine with all your rights, so add only one that you trust."),
-      field("Keys", keys, "Optional, one a line: “NAME: VALUE” for an address's headers, or “NAME=VALUE” for a command. They are saved in .env."),
+      field(
+        "Address or command",
+        target,
+        "A command runs on the gateway's machine with all your rights, so add only one that you trust.",
+      ),
+      field(
+        "Keys",
+        keys,
+        "Optional, one a line: “NAME: VALUE” for an address's headers, or “NAME=VALUE” for a command. They are saved in .env.",
+      ),
     );
   }
 
@@ -85,13 +103,21 @@ export function showServers(view) {
     if (!/^https?:\/\//i.test(link)) throw new Error(`${name} gave a link that is not a web address.`);
     if (view.signal.aborted) return;
     const address = exactInput({ required: true });
-    const open = h("a", { class: "button", href: link, target: "_blank", rel: "noreferrer" }, `Open ${new URL(link).host}`);
+    const open = h(
+      "a",
+      { class: "button", href: link, target: "_blank", rel: "noreferrer" },
+      `Open ${new URL(link).host}`,
+    );
     const shown = screen.ask(
       `Sign in to ${name}`,
       { label: "Finish", change: () => post("/ui/servers/finish-sign-in", { address: address.value }) },
       h("p", {}, "Approve the access there, and then come back to this tab."),
       h("div", { class: "row" }, open),
-      field("Address", address, "Only if the other tab ends on a page that cannot load: paste that page's whole address."),
+      field(
+        "Address",
+        address,
+        "Only if the other tab ends on a page that cannot load: paste that page's whole address.",
+      ),
     );
     open.focus();
     signingIn = has_tokens ? null : { name, shown };

@@ -16,7 +16,10 @@ export function showSkills(view) {
   const screen = openScreen(
     view,
     { load, draw, everyMs: 5000 },
-    intro("A skill is a folder of instructions, which the agent follows when a task calls for it.", button("Install a skill", askForSource)),
+    intro(
+      "A skill is a folder of instructions, which the agent follows when a task calls for it.",
+      button("Install a skill", askForSource),
+    ),
     agent.element,
     listed,
   );
@@ -42,14 +45,22 @@ export function showSkills(view) {
   function askForSource() {
     const [source, names] = [exactInput({ required: true }), exactInput()];
     async function action() {
-      const wanted = { agent: agent.chosen(), source: source.value, names: names.value.split(/[\s,]+/).filter(Boolean) };
+      const wanted = {
+        agent: agent.chosen(),
+        source: source.value,
+        names: names.value.split(/[\s,]+/).filter(Boolean),
+      };
       const { offers } = await post("/ui/skills/offer", wanted);
       if (!shown.open) return;
       shown.close();
       askToAgree(wanted, offers);
     }
     const fields = [
-      field("Source", source, "The address of a repository, of a folder in one or of an archive, or a path on the gateway's machine."),
+      field(
+        "Source",
+        source,
+        "The address of a repository, of a folder in one or of an archive, or a path on the gateway's machine.",
+      ),
       field("Only these skills", names, "Optional. Their names, if the source has several."),
     ];
     const shown = dialog("Install a skill", form({ label: "Look at it", busy: "Reading…", action }, fields));

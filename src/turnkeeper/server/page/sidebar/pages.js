@@ -3,8 +3,16 @@
 import { server } from "../shared/api.js";
 import { h, morph } from "../shared/dom.js";
 
-/** The screens from which the gateway is run, each as its address and its name. */
-export const SCREENS = [["#/overview", "Overview"]];
+/** @type {[string, string][]} The screens from which the gateway is run, each as its address and its name. */
+export const SCREENS = [
+  ["#/schedules", "Schedules"],
+  ["#/jobs", "Jobs"],
+  ["#/notes", "Notes"],
+  ["#/skills", "Skills"],
+  ["#/servers", "MCP servers"],
+  ["#/people", "People"],
+  ["#/cost", "Cost"],
+];
 
 const isAt = (href) => `${location.hash}/`.startsWith(`${href}/`);
 
@@ -17,7 +25,8 @@ export function drawPages() {
   const onScreen = SCREENS.some(([href]) => isAt(href));
   morph(
     document.getElementById("pages"),
-    link("#/overview", "Overview", onScreen),
+    link("#/overview", "Overview", isAt("#/overview")),
+    link("#/schedules", "Manage", onScreen),
     !server.demo && link("#/settings", "Settings", isAt("#/settings")),
   );
 }
