@@ -21,6 +21,7 @@ NOT_SET_UP = {
     [
         ("turnkeeper", {"asyncio", "pydantic", "turnkeeper.engine"}),
         ("turnkeeper.cli.main", {"asyncio", "pydantic", "turnkeeper.engine"}),
+        ("turnkeeper.ops.log_reading", {"sqlalchemy", "turnkeeper.engine"}),
         ("turnkeeper.ops.pairing", {"starlette", "turnkeeper.agents", "turnkeeper.engine.engine"}),
         ("turnkeeper.app.serving", NOT_SET_UP),
     ],

@@ -92,6 +92,12 @@ def print_link(url: str | None) -> None:
         print(store.run_now(lambda tx: link(origin, tx)))
 
 
+def served_url() -> str | None:
+    """Returns the address at which a `serve` with this home folder listens, if it has said so."""
+    served = _served()
+    return served.url if served else None
+
+
 def _origin(url: str) -> str:
     with suppress(ValueError):
         parts = urlsplit(url.strip())

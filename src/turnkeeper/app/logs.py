@@ -13,7 +13,7 @@ QUIET_S = 300  # for which a warning or an error that has been written is only c
 KINDS = 500  # that are counted at once
 
 
-class _Formatter(logging.Formatter):
+class Formatter(logging.Formatter):
     """Writes a record as text or as JSON, with the conversation and the turn that it is about."""
 
     def __init__(self, mask: Mask, *, as_json: bool) -> None:
@@ -93,7 +93,7 @@ def to_standard_error(settings: Settings) -> None:
 
 def set_up(handler: logging.Handler, settings: Settings) -> None:
     """Sends the log to that handler, in place of any from before."""
-    handler.setFormatter(_Formatter(settings.mask, as_json=settings.turnkeeper_log_format == "json"))
+    handler.setFormatter(Formatter(settings.mask, as_json=settings.turnkeeper_log_format == "json"))
     logging.raiseExceptions = False  # on a full disk, a lost line is no reason for a traceback
     logging.captureWarnings(True)  # a model's library warns of a setting that it ignores, for instance
     logging.basicConfig(handlers=[_Counting(handler)], level=logging.WARNING, force=True)

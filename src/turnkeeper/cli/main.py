@@ -1,12 +1,12 @@
 """Puts the subcommands together as `turnkeeper`."""
 
 import gc
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from turnkeeper.cli import conversations, mcp, people, pushing, running, skills, upkeep
+from turnkeeper.cli import conversations, mcp, people, pushing, running, service, skills, upkeep
 from turnkeeper.core.errors import SetupError
 
 
@@ -29,6 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(running.app)
+app.add_typer(service.app)
 app.add_typer(conversations.app)
 app.add_typer(pushing.app)
 app.add_typer(people.app)
@@ -37,6 +38,18 @@ app.add_typer(upkeep.app)
 app.add_typer(skills.app, name="skills")
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"turnkeeper {version('turnkeeper')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _before_any_command() -> None:
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
     gc.set_threshold(max(gc.get_threshold()[0], 20_000))  # or the imports set off hundreds of collections

@@ -12,9 +12,11 @@ SignInProvider = Annotated[Literal["chatgpt"], typer.Argument(help="The provider
 @app.command()
 def serve() -> None:
     """Serve the page and the API, and answer on each platform that has a bot."""
-    from turnkeeper.app import logs, running, serving
+    from turnkeeper.app import log_file, running, serving
 
-    running.until_signalled(serving.serve(on_settings=logs.to_standard_error))
+    log = log_file.ServeLog()
+    with log.noting_why_it_ends():
+        running.until_signalled(serving.serve(on_settings=log.set_up))
 
 
 @app.command("open")

@@ -1,4 +1,4 @@
-"""Declares the commands that keep a gateway for years: backups, moves, the service and imports."""
+"""Declares the commands that keep a gateway for years: backups, moves and imports."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,8 +8,6 @@ import typer
 app = typer.Typer()
 db = typer.Typer(help="Move the store.", no_args_is_help=True)
 app.add_typer(db, name="db")
-service = typer.Typer(help="Run it under systemd.", no_args_is_help=True)
-app.add_typer(service, name="service")
 importing = typer.Typer(help="Move in from another gateway.", no_args_is_help=True)
 app.add_typer(importing, name="import")
 
@@ -38,24 +36,6 @@ def move(url: Annotated[str, typer.Argument(help="postgresql://…, an empty dat
     from turnkeeper.ops.backup import moving
 
     moving.move(url)
-
-
-@service.command()
-def install(show: Annotated[bool, typer.Option("--print", help="Only print the unit.")] = False) -> None:
-    """Write a systemd unit, and start it."""
-    from turnkeeper.ops import systemd
-
-    systemd.install(only_print=show)
-
-
-@service.command()
-def restart(
-    when_idle: Annotated[bool, typer.Option("--when-idle", help="Wait until no turn is running.")] = False,
-) -> None:
-    """Restart it."""
-    from turnkeeper.ops import systemd
-
-    systemd.restart(when_idle=when_idle)
 
 
 _DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show the plan.")]

@@ -11,6 +11,7 @@ from turnkeeper.config.settings import Settings, expand, home
 from turnkeeper.core.errors import SetupError
 
 STORE = "turnkeeper.db"
+LOG = "serve.log"
 AGENTS = "agents"  # has a folder for each named agent
 WORKSPACE = "workspace"
 

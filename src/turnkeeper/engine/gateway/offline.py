@@ -21,7 +21,7 @@ from turnkeeper.engine.features.schedules import due, editing
 from turnkeeper.engine.gateway import schedules as scheduling
 from turnkeeper.engine.gateway.people import shut_out
 from turnkeeper.engine.gateway.schedules import ScheduleChange
-from turnkeeper.engine.views import background, fates, lists, people, status, transcript
+from turnkeeper.engine.views import background, fates, lists, people, status, transcript, workload
 from turnkeeper.engine.views.lookup import NotFound
 from turnkeeper.store.db.store import Store
 from turnkeeper.store.db.transaction import Transaction
@@ -44,6 +44,9 @@ class OperatorGateway:
     def conversations(self, limit: int) -> list[status.Summary]:
         """Lists the conversations with unfinished work, and then the latest of the others."""
         return self._run(lambda tx: lists.unfinished_first(tx, limit, self._now(), SettingsByChat()))
+
+    def workload(self) -> workload.Workload:
+        return self._run(lambda tx: workload.of(tx, self._now()))
 
     def account(self, conversation_id: int | None, number: int | None) -> fates.Account:
         """Tells what became of a message. The latest conversation or message stands in for one that is not given."""

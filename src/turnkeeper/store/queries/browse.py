@@ -58,6 +58,15 @@ def unfinished(tx: Transaction, limit: int, channel: str = "") -> list[Conversat
     return tx.all(Conversation, query.where(conversations.c.id.in_(ids)).limit(limit))
 
 
+def count_open_turns(tx: Transaction) -> int:
+    return int(tx.execute(select(func.count()).where(turns.c.ended_at.is_(None))).scalar_one())
+
+
+def count_open_approvals(tx: Transaction, now: float) -> int:
+    is_open = approvals.c.closed_at.is_(None), approvals.c.expires_at > now
+    return int(tx.execute(select(func.count()).where(*is_open)).scalar_one())
+
+
 def backlog(tx: Transaction) -> dict[State, tuple[int, float]]:
     """Returns how many unsettled messages are in each state, and when the oldest of those was stored."""
     query = select(messages.c.state, func.count(), func.min(messages.c.stored_at))

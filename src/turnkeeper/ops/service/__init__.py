@@ -1,0 +1,1 @@
+"""Carries out `turnkeeper service`, under systemd on Linux and under launchd on macOS."""
