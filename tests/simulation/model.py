@@ -47,6 +47,9 @@ class Model:
         if luck.always & {"tools", "approvals", "notes", "job tools", "long commands"}:
             self.tools = 0.5
 
+    def window(self, name):
+        return None
+
     async def complete(self, request, on_text):
         self.history.asks.append(ask := Ask(request.name, list(_flat(request, self.files)), now(), bool(request.tools)))
         ask.unspoken = "\n".join([request.system, *_arguments(request)])
