@@ -10,7 +10,6 @@ UNTRIED = {
     "New sessions on Discord": "Discord sets it, and ten times it would be a reset token",
     "Discord servers": "Discord sets it, and its stand-in has no shards",
     "A transcription on this machine": "it needs a speech model, and has the parsers' mechanism with other figures",
-    "A sign-in on the page": "the browser enforces it",
     "A node's silence": "it is PostgreSQL's own timer, which tests/engine/runtime/test_nodes.py tries on real nodes",
 }
 

@@ -16,9 +16,10 @@ POST = "/v1/conversations/main/messages"
 async def test_only_health_sign_in_and_hooks_need_no_token(world):
     await world.start(http=True)
     http, documented = world.http, (await world.http.get("/v1/openapi.json"))["paths"]
-    for path in ("/healthz", "/readyz", "/signin", "/signin.css"):
+    for path in ("/healthz", "/readyz", "/signin", "/page/public/signin.css", "/page/public/app.webmanifest"):
         await http.get(path, headers=NOBODY)
     del documented["/v1/hooks/{name}"]  # each has a secret of its own, which test_hooks.py tries
+    await http.get("/page/public/%2e%2e%2fmain.js", 404, headers=NOBODY)
     private = [
         "/",
         "/v1/hooks",

@@ -29,6 +29,7 @@ from turnkeeper.engine.engine import Engine
 from turnkeeper.engine.gateway import Gateway
 from turnkeeper.server import app
 from turnkeeper.server.app import PageExtras
+from turnkeeper.server.browsers import notifications
 from turnkeeper.server.guard import Guard
 from turnkeeper.server.metrics import Metrics
 from turnkeeper.store.db.store import Store
@@ -130,7 +131,8 @@ class _Site:
             live = self.live
             extras = PageExtras(page.routes(live, lambda: gateway.first_admin_code(platforms.configured(live.current))))
         routes = app.build(gateway, web, api, guard, self.metrics, extras)
-        await app.serve(routes, self.listener, until=gateway.stopping)
+        async with notifications.sending(gateway, guard.token):
+            await app.serve(routes, self.listener, until=gateway.stopping)
 
 
 class _Announcer:

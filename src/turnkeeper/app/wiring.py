@@ -67,6 +67,7 @@ def options(settings: Settings, models: Models) -> Options:
         named=named,
         workspace=str(workspace(settings)),
         folders=acp_agents.folders(settings),
+        fetch_allow=settings.turnkeeper_fetch_allow,
         approval_s=settings.turnkeeper_approval_timeout,
         mask=settings.mask,
         node_timeout_s=settings.turnkeeper_node_timeout,

@@ -376,7 +376,10 @@ class Settings(BaseSettings, DeclaredSettings):
     ] = "auto"
     turnkeeper_fetch_allow: Annotated[
         Phrases,
-        About(Group.TOOLS, "The private hosts and address ranges that web_fetch may reach, separated by commas."),
+        About(
+            Group.TOOLS,
+            "The private hosts and address ranges that web_fetch and notifications may reach, separated by commas.",
+        ),
     ] = ()
     turnkeeper_fetch_trust: Annotated[
         Phrases,

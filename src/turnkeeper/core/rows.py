@@ -15,6 +15,7 @@ from turnkeeper.core.shell import CommandLine
 from turnkeeper.core.states import DeliveryState, Ending, JobState, Mode, Phase, State
 from turnkeeper.core.text import one_line
 from turnkeeper.core.turn_agent import BUILTIN, TurnAgent
+from turnkeeper.core.web_push import Subscription
 
 
 @dataclass(kw_only=True)
@@ -499,3 +500,19 @@ class OpenRequest(Row):
     message: int  # its number
     event: int  # the last before its reply
     node: str | None  # on which its client is waiting
+
+
+@dataclass(kw_only=True)
+class Browser(Row):
+    """A browser that has signed in to the page, and the notifications that it gets."""
+
+    key: str  # a digest of its cookie
+    token_mark: str  # stands for the gateway's token when it signed in, since a new token signs everyone out
+    signed_in_at: float
+    signed_out: bool = False  # the row stays, so that the browser can be told to clear what it keeps
+    push_key: str  # signs its notifications. Its push service takes none that another key has signed
+    subscription: Subscription | None = None
+    told: dict[int, int] = field(default_factory=dict)  # by an unread chat's id, the last news that it was sent
+    due_at: float = 0  # nothing is sent before then, because a node is sending or the last try failed
+    failures: int = 0  # in a row
+    problem: str = ""  # why the last notification was not taken

@@ -12,6 +12,8 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 from yarl import URL
 
+from turnkeeper.plumbing.addresses import Guard
+
 
 @dataclass(frozen=True)
 class Route:
@@ -49,6 +51,25 @@ def route_to(address: str, *, all_proxy: bool = False) -> Route:
     if proxy.startswith("socks") and "://" in proxy:
         return Route(socks_proxy=proxy)
     return Route(http_proxy=proxy if "://" in proxy else f"http://{proxy}")
+
+
+def guarded_session(url: URL, guard: Guard, **options: Any) -> aiohttp.ClientSession:
+    """Returns a session for that address, which connects only where the guard allows.
+
+    A proxy hides the address that it connects to, so only hosts that need no check go through one.
+    """
+    if guard.trusts(url.raw_host or ""):
+        return route_to(str(url)).session(**options)
+    resolver = aiohttp.ThreadedResolver()
+    connector = aiohttp.TCPConnector(resolver=resolver, socket_factory=guard.open_socket, ssl=_ssl_setting())
+    return aiohttp.ClientSession(connector=connector, **options)
+
+
+def hint_on_proxy(url: URL, guard: Guard) -> str:
+    """Returns a space and a sentence if a guarded session for that address passes over a proxy, and else nothing."""
+    if guard.trusts(url.raw_host or "") or route_to(str(url)) == Route():
+        return ""
+    return " The proxy is used only for hosts named in TURNKEEPER_FETCH_ALLOW."
 
 
 def _is_exempt(url: URL, no_proxy: str) -> bool:

@@ -23,12 +23,14 @@ from turnkeeper.core.channel import HasWebhook
 from turnkeeper.core.errors import NoRoom, StoreError
 from turnkeeper.engine.gateway import Conflict, Gateway, NotFound
 from turnkeeper.server import assets, native, openapi, screens, sending, sign_ins, zones
+from turnkeeper.server.browsers.notifications import Notifications
+from turnkeeper.server.browsers.signing import Signing
 from turnkeeper.server.chat_list import ChatListRoutes
 from turnkeeper.server.chats import Chats
 from turnkeeper.server.completions import Completions
 from turnkeeper.server.guard import Guard
 from turnkeeper.server.hooks.routes import Hooks
-from turnkeeper.server.http import BODY_BYTES, CLIENT_LEFT, Json, Problem, at_once, refusal
+from turnkeeper.server.http import BODY_BYTES, CLIENT_LEFT, STORE_AWAY, Json, Problem, at_once, refusal
 from turnkeeper.server.metrics import Metrics
 from turnkeeper.server.monitoring import HEALTH, Monitoring
 from turnkeeper.server.overview import Overview
@@ -37,8 +39,6 @@ from turnkeeper.server.picker import Picker
 STORE_PATIENCE_S = 3
 HOOK_BYTES = 2**20
 
-_AWAY = Problem(503, "The store cannot be reached just now. Try again, with the same id or key.", code="store_away")
-
 # The response to each kind of exception that a route may raise.
 _REFUSALS: dict[type[Exception], Callable[[Request, Any], Response]] = {
     HTTPException: lambda _, error: refusal(error),
@@ -46,7 +46,7 @@ _REFUSALS: dict[type[Exception], Callable[[Request, Any], Response]] = {
     Conflict: lambda _, error: refusal(Problem(409, str(error))),
     ClientDisconnect: lambda _, error: Response(status_code=CLIENT_LEFT),
     NoRoom: lambda _, error: refusal(Problem(507, f"A file was refused: {error}.", code="no_room")),
-    StoreError: lambda _, error: refusal(_AWAY),
+    StoreError: lambda _, error: refusal(STORE_AWAY),
     Exception: lambda _, error: refusal(Problem(500, "The gateway failed. Its log has the details.")),
 }
 
@@ -66,7 +66,6 @@ def build(gateway: Gateway, web: Web, api: Web, guard: Guard, metrics: Metrics, 
         *assets.ROUTES,
         Route("/ui/state", partial(_state, gateway, extras, gateway.now())),
         Route("/v1/openapi.json", at_once(lambda _: Json(openapi.document()))),
-        *guard.routes(gateway.redeem_link),
         *native.Native(gateway, web).routes,
         sending.route(gateway),
         zones.route(gateway, web),
@@ -79,16 +78,20 @@ def build(gateway: Gateway, web: Web, api: Web, guard: Guard, metrics: Metrics, 
         *Overview(gateway).routes,
         *screens.routes(gateway),
         _Webhooks(gateway),
+        *Signing(gateway, guard.token).routes,
+        *Notifications(gateway, guard.token).routes,
         *extras.routes,
     ]
     handlers: dict[Any, Any] = {kind: at_once(refuse) for kind, refuse in _REFUSALS.items()}
-    return guard.around(Starlette(routes=routes, exception_handlers=handlers, max_body_size=BODY_BYTES))
+    return guard.around(
+        Starlette(routes=routes, exception_handlers=handlers, max_body_size=BODY_BYTES), gateway.browsers
+    )
 
 
 def without_store(guard: Guard, metrics: Metrics) -> ASGIApp:
     """Returns the routes for while the database is away."""
     routes = [HEALTH, Route("/metrics", at_once(lambda _: metrics.report(store_up=False)))]
-    return guard.around(Starlette(routes=routes, exception_handlers={404: at_once(lambda *_: refusal(_AWAY))}))
+    return guard.around(Starlette(routes=routes, exception_handlers={404: at_once(lambda *_: refusal(STORE_AWAY))}))
 
 
 async def _state(gateway: Gateway, extras: PageExtras, started: float, _: Request) -> Response:

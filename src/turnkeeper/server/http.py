@@ -29,6 +29,11 @@ class Problem(HTTPException):
         self.code = code
 
 
+STORE_AWAY = Problem(
+    503, "The store cannot be reached just now. Try again, with the same id or key.", code="store_away"
+)
+
+
 class Json(Response):
     """A JSON response whose content may hold dataclasses."""
 

@@ -57,6 +57,7 @@ class Options:
     tools: FactsByTool = field(default_factory=dict)  # from the built-in tools' declarations
     workspace: str = ""
     folders: tuple[str, ...] = ()  # that /cwd allows
+    fetch_allow: tuple[str, ...] = ()  # the private addresses at which a push service may be
     approval_s: float = 12 * 3600
     job_command_s: float = 12 * 3600  # for which a command may run as a job
     mask: Mask = field(default_factory=Mask)

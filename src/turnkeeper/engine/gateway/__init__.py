@@ -12,6 +12,7 @@ There are two kinds of process, and the gateway has a form for each:
 """
 
 from turnkeeper.engine.conversation.options import Measure
+from turnkeeper.engine.gateway.browsers import Browsers, Standing
 from turnkeeper.engine.gateway.conflict import Conflict
 from turnkeeper.engine.gateway.live import Exchange, Gateway
 from turnkeeper.engine.gateway.offline import OperatorGateway
@@ -20,6 +21,7 @@ from turnkeeper.engine.inbound.histories import KeyReused
 from turnkeeper.engine.views.lookup import NotFound
 
 __all__ = [
+    "Browsers",
     "Conflict",
     "Exchange",
     "Gateway",
@@ -29,4 +31,5 @@ __all__ = [
     "OperatorGateway",
     "ScheduleChange",
     "ScheduleEdit",
+    "Standing",
 ]

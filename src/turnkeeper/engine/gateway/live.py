@@ -20,6 +20,7 @@ from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import model_list, revival, sign_ins
 from turnkeeper.engine.features.pushing import storing
 from turnkeeper.engine.features.pushing.chats import Directory, name_of
+from turnkeeper.engine.gateway.browsers import Browsers
 from turnkeeper.engine.gateway.chat_list import ChatList
 from turnkeeper.engine.gateway.conflict import Conflict
 from turnkeeper.engine.gateway.costs import Costs
@@ -71,6 +72,7 @@ class Gateway:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._read = node.store.submit
+        self.browsers = Browsers(node)
         self.chat_list = ChatList(node)
         self.schedules = Schedules(node)
         self.jobs = Jobs(node)

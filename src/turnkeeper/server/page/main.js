@@ -75,4 +75,5 @@ refreshSidebar().catch(() => {}); // the poll below makes up for a failure
 await route();
 await sleep(50); // the first view is painted before anything else is fetched
 for (const module of LATER) import(module).catch(() => {}); // so that they are at hand while the server is down
+if (localStorage.notifications) import("./browser/notifications.js").then(({ keepUp }) => keepUp());
 poll(() => refreshServer().then(refreshSidebar), 2500);

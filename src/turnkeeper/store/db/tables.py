@@ -33,6 +33,7 @@ from turnkeeper.core.rules import Rule
 from turnkeeper.core.shell import CommandLine
 from turnkeeper.core.states import DeliveryState, Ending, JobState, Mode, Phase, State
 from turnkeeper.core.turn_agent import BUILTIN
+from turnkeeper.core.web_push import Subscription
 from turnkeeper.store.db.columns import AgentLabel, Document, Id, Prose, Word
 
 metadata = MetaData(
@@ -487,6 +488,21 @@ push_ids = _table(
 
 # Small values by name: the codes and tokens that we issue, sign-ins, and how far pruning or an import has come.
 tokens = _table("tokens", _required("name", Prose), _required("value", Prose), UniqueConstraint("name"))
+
+browsers = _table(
+    "browsers",
+    _required("key", Prose),
+    _required("token_mark", Prose),
+    _required("signed_in_at", Double),
+    _required("signed_out", Boolean),
+    _required("push_key", Prose),
+    _required("subscription", Document(Subscription | None)),
+    _required("told", Document(dict[int, int])),
+    _required("due_at", Double),
+    _required("failures", Integer),
+    _required("problem", Prose),
+    UniqueConstraint("key"),
+)
 
 # The updates that could not be translated or admitted.
 set_aside = _table(

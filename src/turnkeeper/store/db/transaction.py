@@ -35,6 +35,7 @@ _TABLES: dict[type[Row], Table] = {
     rows.Schedule: tables.schedules,
     rows.Job: tables.jobs,
     rows.Spending: tables.spending,
+    rows.Browser: tables.browsers,
 }
 _COLUMNS = {kind: [str(column.key) for column in table.c] for kind, table in _TABLES.items()}
 _INSERTS = {kind: Prepared(table.insert().returning(table.c.id)) for kind, table in _TABLES.items()}

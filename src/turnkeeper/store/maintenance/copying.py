@@ -19,7 +19,8 @@ from turnkeeper.store.queries import search
 BATCH = 200  # rows; those with files go one at a time
 
 # By the first word of their names. The revision and the search index are made anew, and no node runs on a copy.
-_NOT_COPIED = ("alembic", "talk", "nodes")
+# A copy of the browsers would sign in again those that have been signed out since.
+_NOT_COPIED = ("alembic", "talk", "nodes", "browsers")
 
 Batch = list[dict[str, Any]]
 

@@ -13,7 +13,8 @@ from turnkeeper.core.errors import StoreError
 from turnkeeper.store.db import database, node_signals, schema
 from turnkeeper.store.db.tables import approvals, conversations, metadata, turns
 
-_WRITTEN_AT_ANY_START = {"tokens", "pollers", "nodes"}  # a gateway writes these before anyone has spoken to it
+# A gateway writes these before anyone has spoken to it.
+_WRITTEN_AT_ANY_START = {"tokens", "pollers", "nodes", "browsers"}
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ import pytest
 from aiohttp import web
 
 from tests.support import samples, tools
-from turnkeeper.agents.builtin.addresses import Guard
 from turnkeeper.agents.builtin.tools import download, registry
 from turnkeeper.agents.builtin.tools import web as web_tools
 from turnkeeper.agents.builtin.tools.base import OUTPUT_CHARS
 from turnkeeper.agents.media.parsers import html
 from turnkeeper.agents.media.parsers.sections import unpack
+from turnkeeper.plumbing.addresses import Guard
 
 PROSE = "The café by the harbour opens at nine and serves breakfast until noon. " * 6
 PAGE = f"<html><body><nav>Menu</nav><script>track()</script><article><p>{PROSE}</p></article></body></html>"

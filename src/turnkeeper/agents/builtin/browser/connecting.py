@@ -12,9 +12,9 @@ from python_socks import ProxyError
 from python_socks.async_.asyncio import Proxy
 from yarl import URL
 
-from turnkeeper.agents.builtin.addresses import Guard
 from turnkeeper.agents.builtin.browser.errors import BrowserError
 from turnkeeper.plumbing import network, socks
+from turnkeeper.plumbing.addresses import Guard
 
 # A page can ask for any number of slow names, which must not hold up the gateway's other work on threads.
 _LOOK_UPS = ThreadPoolExecutor(8, "browser-look-up")

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import aiohttp
 from yarl import URL
 
-from turnkeeper.agents.builtin.addresses import Guard
 from turnkeeper.agents.builtin.tools.base import ToolError
 from turnkeeper.core import links
 from turnkeeper.core.text import one_line
 from turnkeeper.plumbing import network
+from turnkeeper.plumbing.addresses import Guard
 
 BODY_BYTES = 10 * 2**20
 TOTAL_S = 30
@@ -58,14 +58,7 @@ def host_of(address: str) -> str:
 
 async def _hop(url: URL, guard: Guard, headers: Mapping[str, str], cookies: aiohttp.CookieJar) -> Reply:
     host = host_of(str(url))
-    # A proxy hides the address that it connects to, so only hosts that need no check go through one.
-    trusted = guard.trusts(host)
-    route = network.route_to(str(url))
-    if trusted:
-        opening = route.session(headers=headers, cookie_jar=cookies)
-    else:
-        connector = aiohttp.TCPConnector(resolver=aiohttp.ThreadedResolver(), socket_factory=guard.open_socket)
-        opening = aiohttp.ClientSession(connector=connector, headers=headers, cookie_jar=cookies)
+    opening = network.guarded_session(url, guard, headers=headers, cookie_jar=cookies)
     try:
         async with opening as session, session.get(url, allow_redirects=False) as response:
             location = response.headers.get("Location", "") if response.status in (301, 302, 303, 307, 308) else ""
@@ -74,9 +67,8 @@ async def _hop(url: URL, guard: Guard, headers: Mapping[str, str], cookies: aioh
     except aiohttp.ClientConnectorError as error:
         if guard.refused:
             raise ToolError(guard.refusal(host)) from error
-        proxy_was_skipped = route != network.Route() and not trusted
-        hint = ". The proxy is used only for hosts named in TURNKEEPER_FETCH_ALLOW." if proxy_was_skipped else ""
-        raise ToolError(f"cannot connect to {error.host}: {error.os_error}{hint}") from error
+        hint = network.hint_on_proxy(url, guard)
+        raise ToolError(f"cannot connect to {error.host}: {error.os_error}{hint and '.'}{hint}") from error
 
 
 async def _body(response: aiohttp.ClientResponse) -> bytes:

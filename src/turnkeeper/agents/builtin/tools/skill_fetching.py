@@ -14,11 +14,11 @@ from subprocess import DEVNULL, PIPE
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote, urlsplit
 
-from turnkeeper.agents.builtin.addresses import Guard
 from turnkeeper.agents.builtin.skills import bundles
 from turnkeeper.agents.builtin.skills.reading import FILE
 from turnkeeper.agents.builtin.tools.base import ToolError
 from turnkeeper.core.text import one_line
+from turnkeeper.plumbing.addresses import Guard
 
 GIT_S = 120
 REPOSITORY_BYTES = 500 * 2**20

@@ -11,7 +11,6 @@ from urllib.parse import urlencode
 
 from pydantic import Field
 
-from turnkeeper.agents.builtin.addresses import Guard
 from turnkeeper.agents.builtin.tools import reading
 from turnkeeper.agents.builtin.tools.base import Illustrated, Tool, ToolContext, ToolError, ToolSettings
 from turnkeeper.agents.builtin.tools.output import visible
@@ -25,6 +24,7 @@ from turnkeeper.core.errors import Unreadable
 from turnkeeper.core.rules import Rule
 from turnkeeper.core.text import one_line
 from turnkeeper.core.tool_facts import Fetches, Searches, Trace
+from turnkeeper.plumbing.addresses import Guard
 
 if TYPE_CHECKING:
     from turnkeeper.agents.builtin.tools.download import Reply

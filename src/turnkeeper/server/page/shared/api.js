@@ -16,7 +16,7 @@ export async function call(method, path, body) {
   const response = await fetch(path, { method, headers, body: body && JSON.stringify(body) }).catch(() => {
     throw new Failure("The server cannot be reached.");
   });
-  if (response.status === 401) location.assign("/signin");
+  if (response.status === 401) location.replace(`/signin${location.hash}`);
   const answer = await response.json().catch(() => null); // a proxy's error page is not JSON
   if (response.ok && answer) return answer;
   const message = answer?.error?.message ?? `The server answered with status ${response.status}.`;

@@ -1,7 +1,8 @@
 // The links at the foot of the sidebar. The screens share one link, so that the chats keep the room.
 
 import { server } from "../shared/api.js";
-import { h, morph } from "../shared/dom.js";
+import { button, h, morph } from "../shared/dom.js";
+import { orToast } from "../shared/widgets.js";
 
 /** @type {[string, string][]} The screens from which the gateway is run, each as its address and its name. */
 export const SCREENS = [
@@ -21,6 +22,8 @@ function link(href, text, isCurrent) {
   return h("li", { "data-key": href }, anchor);
 }
 
+const showBrowser = orToast(async () => (await import("../browser/controls.js")).showControls());
+
 export function drawPages() {
   const onScreen = SCREENS.some(([href]) => isAt(href));
   morph(
@@ -28,5 +31,6 @@ export function drawPages() {
     link("#/overview", "Overview", isAt("#/overview")),
     link("#/schedules", "Manage", onScreen),
     !server.demo && link("#/settings", "Settings", isAt("#/settings")),
+    h("li", {}, button("This browser", showBrowser, { id: "this-browser", class: "quiet" })),
   );
 }

@@ -1,4 +1,4 @@
-"""Decides which addresses `web_fetch` and the browser may connect to."""
+"""Decides which addresses `web_fetch`, the browser and a notification may connect to."""
 
 import socket
 from collections.abc import Iterable
