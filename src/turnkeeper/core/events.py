@@ -10,6 +10,7 @@ class EventKind(StrEnum):
     EDITED = auto()
     DELETED = auto()
     OFFER_REFUSED = auto()
+    BRANCHED = auto()  # it was sent again in a new chat, whose name is the detail
 
     # Of a turn.
     PREPARING = auto()
@@ -48,6 +49,7 @@ class EventKind(StrEnum):
     DROPPED = auto()
 
     # Of the conversation.
+    BRANCH_BEGAN = auto()  # all before this is a copy from the chat whose name is the detail
     SUMMARISED = auto()
     SUMMARY_FAILED = auto()
     SCHEDULE_PAUSED = auto()

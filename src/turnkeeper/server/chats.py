@@ -1,4 +1,4 @@
-"""The page's own routes for a web chat: its history, its stream, its files, and changes to a waiting message."""
+"""The page's own routes for a web chat: its history, its stream, its files, its tool calls and its branches."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Sequence
@@ -8,20 +8,20 @@ from typing import Any
 from urllib.parse import quote
 from uuid import uuid4
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
 from turnkeeper.channels.web import Web
-from turnkeeper.core.channel import Content
-from turnkeeper.engine.gateway import Gateway
+from turnkeeper.core.channel import Address, Content
+from turnkeeper.engine.gateway import CannotBranch, Gateway
 from turnkeeper.engine.views.feed import Batch, Event, Post
 from turnkeeper.engine.views.files import StoredFile
 from turnkeeper.engine.views.status import Status
-from turnkeeper.server import sse
+from turnkeeper.server import sse, zones
 from turnkeeper.server.http import Json, Problem, body, query
-from turnkeeper.server.native import TEXT_CHARS, Name, Number, OfMessage, cursor
+from turnkeeper.server.native import TEXT_CHARS, Name, Number, OfMessage, Text, cursor
 
 HISTORY = 60  # messages and posts at a time
 
@@ -41,6 +41,23 @@ class _Edit(BaseModel):
     text: str = Field(max_length=TEXT_CHARS, pattern=r"\S")
 
 
+class _Branch(BaseModel):
+    chat: Name  # the new chat's name, which the page chooses so that a repeated request makes no second one
+    text: Text | None = None  # None sends the message again as it was
+
+    @field_validator("text")
+    @classmethod
+    def _says_something(cls, text: str | None) -> str | None:
+        if text is not None and not text.strip():
+            raise ValueError("the new text is empty")
+        return text
+
+
+class _OfTurn(BaseModel):
+    name: Name
+    turn: Number
+
+
 class Chats:
     def __init__(self, gateway: Gateway, web: Web) -> None:
         self._gateway = gateway
@@ -50,6 +67,8 @@ class Chats:
             Route("/ui/chats/{name}/events", self._events),
             Route("/ui/chats/{name}/messages/{id}", self._amend, methods=["PATCH", "DELETE"]),
             Route("/ui/chats/{name}/messages/{id}/files/{index}", self._attached_file),
+            Route("/ui/chats/{name}/messages/{id}/branch", self._branch, methods=["POST"]),
+            Route("/ui/chats/{name}/turns/{turn}/calls", self._tool_calls),
             Route("/ui/posts/{id}/file", self._posted_file),
         ]
 
@@ -62,7 +81,7 @@ class Chats:
                 "more": history.more,
                 "cursor": history.cursor,
                 "status": status_at(history.status, history.now),
-                "events": await _rendered(history.events),
+                "events": await self._for_page(self._web.address(wanted.name), history.events),
             }
         )
 
@@ -75,11 +94,32 @@ class Chats:
         shown: Batch | None = None  # the last batch whose live posts and status were sent
         async with aclosing(self._gateway.follow(self._web, self._web.address(name), after)) as batches:
             async for batch in batches:
-                frames = [sse.frame(event, number=event["number"]) for event in await _rendered(batch.events)]
+                events = await self._for_page(self._web.address(name), batch.events)
+                frames = [sse.frame(event, number=event["number"]) for event in events]
                 if not batch.more:  # or the live posts and the status would be ahead of the events
                     frames += await _changes(shown, batch)
                     shown = batch
                 yield "".join(frames)
+
+    async def _for_page(self, address: Address, events: Sequence[Event]) -> list[dict[str, Any]]:
+        """Returns the events with their details, and with HTML in their posts."""
+        details = await self._gateway.transcripts.details(address, events)
+        return [event | {"details": details.get(event["number"])} for event in await _rendered(events)]
+
+    async def _tool_calls(self, request: Request) -> Response:
+        wanted = query(request, _OfTurn)
+        return Json(await self._gateway.transcripts.tool_calls(self._web.address(wanted.name), wanted.turn))
+
+    async def _branch(self, request: Request) -> Response:
+        wanted, new = query(request, OfMessage), await body(request, _Branch)
+        content = Content(zone=zones.of_browser(request))
+        first = self._web.incoming(new.chat, f"branch-{new.chat}", content, self._gateway.now())
+        await self._gateway.check_new_name(first.address)
+        try:
+            await self._gateway.transcripts.branch(self._web.address(wanted.name), wanted.id, first, new.text)
+        except CannotBranch as error:
+            raise Problem(409, str(error)) from None
+        return Json({"chat": new.chat}, 202)
 
     async def _amend(self, request: Request) -> Response:
         wanted = query(request, OfMessage)

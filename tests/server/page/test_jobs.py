@@ -1,7 +1,5 @@
 """Background work on the page, in a real browser."""
 
-import re
-
 import pytest
 from playwright.async_api import expect
 
@@ -39,7 +37,7 @@ async def test_a_job_is_seen_everywhere_is_approved_by_a_button_and_never_passes
         await expect(tab.answers).to_have_text(["A9", "Noted", "⏰ 2*3*4 and __init__.py"])
         await page.reload()
         await expect(tab.answers).to_have_text(["A9", "Noted", "⏰ 2*3*4 and __init__.py"])
-        await expect(tab.bubbles).to_have_text(["/background Set the rules", re.compile("^/approve 1"), "Remind me"])
+        await expect(tab.bubbles).to_have_text(["/background Set the rules", "Allow once", "Remind me"])
         await expect(page.locator("#chats li")).to_have_count(1)
         await tab.button("Job 1 has ended").click()
         await expect(page.locator(".printed")).to_have_text("<b>Q9</b>")

@@ -95,16 +95,19 @@ def _listed(subjects: list[str]) -> str:
 
 def described(call: Call, tools: FactsByTool, mask: Mask) -> str:
     """Returns the call's name and its arguments, each cut short by itself so that a long one hides no other."""
-    private = trace.private if (trace := _trace_of(call, tools)) else ()
-    shown = {name: "[hidden]" if name in private else value for name, value in _arguments(call).items()}
-    arguments = [
+    private = private_arguments(call, tools)
+    shown = {name: "[hidden]" if name in private else value for name, value in arguments(call).items()}
+    listed = [
         f"{_shown(name, mask, 40)}={_shown(json.dumps(value, ensure_ascii=False), mask, ARGUMENT_CHARS)}"
         for name, value in shown.items()
     ]
-    unreadable = (
-        [] if arguments or private or call.arguments == "{}" else [_shown(call.arguments, mask, ARGUMENT_CHARS)]
-    )
-    return clip(" ".join([_shown(call.name, mask, 64), *arguments, *unreadable]).strip(), CALL_CHARS)
+    unreadable = [] if listed or private or call.arguments == "{}" else [_shown(call.arguments, mask, ARGUMENT_CHARS)]
+    return clip(" ".join([_shown(call.name, mask, 64), *listed, *unreadable]).strip(), CALL_CHARS)
+
+
+def private_arguments(call: Call, tools: FactsByTool) -> tuple[str, ...]:
+    """Returns the names of the arguments that may hold a password, and are never shown."""
+    return trace.private if (trace := _trace_of(call, tools)) else ()
 
 
 def error_of(call: Call, result: Result, tools: FactsByTool, mask: Mask) -> str:
@@ -136,13 +139,14 @@ def calls_in(record: Iterable[Body]) -> Iterator[tuple[Call, Result]]:
 
 def argument(call: Call, name: str) -> str:
     """Returns one of the call's arguments, or nothing if that is missing or is not text."""
-    value = _arguments(call).get(name)
+    value = arguments(call).get(name)
     return value if isinstance(value, str) else ""
 
 
-def _arguments(call: Call) -> dict[str, Any]:
+def arguments(call: Call) -> dict[str, Any]:
+    """Returns the call's arguments, or none if they cannot be read."""
     try:
-        arguments = json.loads(call.arguments)
+        parsed = json.loads(call.arguments)
     except (ValueError, RecursionError):
         return {}
-    return arguments if isinstance(arguments, dict) else {}
+    return parsed if isinstance(parsed, dict) else {}

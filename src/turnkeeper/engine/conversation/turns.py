@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from turnkeeper.core import limits
 from turnkeeper.core.agent import guest_key
-from turnkeeper.core.channel import Role, SupportsReceipts
+from turnkeeper.core.channel import WEB, Chunk, Role, SupportsReceipts
 from turnkeeper.core.compose import compose
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.record import Audience, Outcome, Result, SystemNote
 from turnkeeper.core.retry import Park, Retry, after_missed_reset
-from turnkeeper.core.rows import Message, MessageKind, Turn
+from turnkeeper.core.rows import DeliveryKind, Message, MessageKind, Turn
 from turnkeeper.core.states import AT_REST, Ending, Mode, Phase, State
 from turnkeeper.core.text import capitalised, moment, one_line
 from turnkeeper.core.turn_agent import Acp
@@ -81,9 +81,21 @@ def take(chat: ConversationTx, parts: list[Message], state: State, detail: str =
         session.title = session.title or one_line(first.content.text or said.text, 50)
         titles.settle(chat.rows, first)
     provenance.note_arrival(chat, parts)
+    _remove_preview_above(chat)
     for part in parts:
         part.turn_id, part.entry = chat.rows.turn_id, entry
         chat.move(part, state, detail)
+
+
+def _remove_preview_above(chat: ConversationTx) -> None:
+    """Takes away a web chat's preview when a message joins the turn, so that the answer comes below that message."""
+    preview = chat.rows.outbox.preview
+    if chat.conversation.channel != WEB or not (chat.rows.turn and preview and chat.rows.outbox.is_showing):
+        return
+    chat.queue(DeliveryKind.REMOVAL, Chunk("")).replaces_id = preview.id
+    chat.conversation.preview_id = None
+    if chat.rows.turn.phase is Phase.PROMPTING:  # an ACP agent goes on with the same text, and any other starts over
+        chat.conversation.preview_id = chat.queue(DeliveryKind.PREVIEW, preview.chunk).id
 
 
 def as_note(chat: ConversationTx, result: Message) -> SystemNote:

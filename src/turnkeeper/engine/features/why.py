@@ -24,6 +24,7 @@ WORDS: dict[State | EventKind, str] = {
     State.WAITING: "Waiting",
     EventKind.EDITED: "Edited",
     EventKind.DELETED: "Deleted",
+    EventKind.BRANCHED: "Sent again in a branch",
     State.TAKEN: "Work on the answer began",
     State.JOINED: "Joined the answer under way",
     State.OFFERED: "Offered to the agent",

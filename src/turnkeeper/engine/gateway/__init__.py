@@ -12,6 +12,7 @@ There are two kinds of process, and the gateway has a form for each:
 """
 
 from turnkeeper.engine.conversation.options import Measure
+from turnkeeper.engine.features.branching import CannotBranch
 from turnkeeper.engine.gateway.browsers import Browsers, Standing
 from turnkeeper.engine.gateway.conflict import Conflict
 from turnkeeper.engine.gateway.live import Exchange, Gateway
@@ -22,6 +23,7 @@ from turnkeeper.engine.views.lookup import NotFound
 
 __all__ = [
     "Browsers",
+    "CannotBranch",
     "Conflict",
     "Exchange",
     "Gateway",

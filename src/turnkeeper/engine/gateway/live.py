@@ -14,6 +14,7 @@ from turnkeeper.core.commands import Pickable
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.extensions import Extensions
 from turnkeeper.core.push import Hook, Push, Pushed
+from turnkeeper.core.states import State
 from turnkeeper.engine.commands import picking, registry
 from turnkeeper.engine.conversation import access, alerts
 from turnkeeper.engine.conversation.transaction import ConversationTx
@@ -28,6 +29,7 @@ from turnkeeper.engine.gateway.jobs import Jobs
 from turnkeeper.engine.gateway.notes import Notes
 from turnkeeper.engine.gateway.people import People
 from turnkeeper.engine.gateway.schedules import Schedules
+from turnkeeper.engine.gateway.transcripts import Transcripts
 from turnkeeper.engine.inbound import admission, histories
 from turnkeeper.engine.runtime.node import Node
 from turnkeeper.engine.views import choices, fates, feed, files, lists, lookup, timeline
@@ -74,6 +76,7 @@ class Gateway:
         self._read = node.store.submit
         self.browsers = Browsers(node)
         self.chat_list = ChatList(node)
+        self.transcripts = Transcripts(node)
         self.schedules = Schedules(node)
         self.jobs = Jobs(node)
         self.notes = Notes(node)
@@ -136,6 +139,8 @@ class Gateway:
             _, message = lookup.message(tx, change.address, change.platform_id, self.now())
             if not message.is_from_person:
                 raise Conflict(f"That is from {message.sender_name}, so it cannot be changed.")
+            if change.content.deleted and message.state is State.WITHDRAWN:
+                return None, None
             if not message.untaken:
                 raise Conflict(f"That message is no longer waiting: it is {message.state}.")
             return admission.admit(self._node, tx, change), None

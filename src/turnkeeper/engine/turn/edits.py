@@ -32,7 +32,7 @@ def apply(chat: ConversationTx, edit: Message) -> None:
 def _delete(chat: ConversationTx, original: Message) -> None:
     if original.untaken:
         chat.move(original, State.WITHDRAWN)
-    else:
+    elif original.entry is not None or original.state not in (State.WITHDRAWN, State.REFUSED, State.STOPPED):
         chat.log(EventKind.DELETED, "after the agent had been given it", message=original.number)
 
 

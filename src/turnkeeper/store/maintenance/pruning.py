@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Row, case, func, select
 
+from turnkeeper.core.events import EventKind
 from turnkeeper.core.rows import Message
 from turnkeeper.core.states import State
 from turnkeeper.store.db.tables import attachments, deliveries, events, messages, turns
@@ -21,6 +22,7 @@ PRUNED = "some of its later steps have been pruned"
 
 # An API request that is repeated learns from the last three that it got no ordinary answer.
 _KEPT = (State.STORED, State.STOPPED, State.REFUSED, State.APPLIED)
+_LINKS = (EventKind.BRANCHED, EventKind.BRANCH_BEGAN)  # between a chat and its branch
 _PROGRESS = "pruned-events"  # the name of the token that holds the progress
 _LOCK = 0x746B_7072  # on PostgreSQL, so that nodes take turns
 
@@ -116,7 +118,7 @@ def _mark_as_pruned(tx: Transaction, gone: list[Row[Any]]) -> None:
 
 def _is_history(event: Row[Any]) -> bool:
     """Returns whether the event is kept for good. A web chat is drawn from these, and a timeline begins at number 1."""
-    return bool(event.kind in _KEPT or event.delivery_id or event.number == 1)
+    return bool(event.kind in _KEPT or event.kind in _LINKS or event.delivery_id or event.number == 1)
 
 
 def _unsettled_messages(tx: Transaction, conversation_ids: Collection[int]) -> dict[int, set[int]]:

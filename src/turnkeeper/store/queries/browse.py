@@ -4,7 +4,19 @@ from collections.abc import Collection
 
 from sqlalchemy import func, select, text, union
 
-from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Event, Job, JobKind, Message, MessageKind, Turn
+from turnkeeper.core.events import EventKind
+from turnkeeper.core.rows import (
+    Approval,
+    Conversation,
+    Delivery,
+    DeliveryKind,
+    Event,
+    Job,
+    JobKind,
+    Message,
+    MessageKind,
+    Turn,
+)
 from turnkeeper.core.states import DeliveryState, JobState, State
 from turnkeeper.store.db.tables import (
     IS_A_CHAT,
@@ -110,7 +122,8 @@ def events_before(tx: Transaction, conversation_id: int, number: int, limit: int
     """Returns the events just before that number, oldest first. `talk` keeps only those that show in the chat."""
     query = select(events).where(events.c.conversation_id == conversation_id, events.c.number < number)
     if talk:
-        query = query.where((events.c.kind == State.STORED) | events.c.delivery_id.is_not(None))
+        shown = (State.STORED, EventKind.BRANCHED, EventKind.BRANCH_BEGAN)
+        query = query.where(events.c.kind.in_(shown) | events.c.delivery_id.is_not(None))
     return tx.all(Event, query.order_by(events.c.number.desc()).limit(limit))[::-1]
 
 
@@ -178,3 +191,25 @@ def jobs_between(tx: Transaction, chat_id: int, parent_id: int, since: float, un
         _JOB_RUNS | (jobs.c.ended_at >= since),
     )
     return sorted(tx.all(Job, query.order_by(_JOB_RUNS.desc(), jobs.c.id.desc()).limit(limit)), key=lambda job: job.id)
+
+
+def tool_starts(tx: Transaction, turn_ids: Collection[int]) -> list[Event]:
+    """Returns the events at which those turns started a tool, in order."""
+    query = select(events).where(events.c.turn_id.in_(turn_ids), events.c.kind == EventKind.TOOL)
+    return tx.all(Event, query.order_by(events.c.number))
+
+
+def last_texts(tx: Transaction, conversation_id: int, turn_ids: Collection[int]) -> dict[int, str]:
+    """Returns the platform's id of the last message from a person in each of those turns, by the turn's id."""
+    column = messages.c
+    query = select(column.turn_id, column.platform_id, column.conversation_id).where(
+        column.turn_id.in_(turn_ids), column.kind == MessageKind.TEXT, column.entry.is_not(None)
+    )
+    found = tx.execute(query.order_by(column.entry))
+    return {turn_id: platform_id for turn_id, platform_id, where in found if where == conversation_id}
+
+
+def approval(tx: Transaction, conversation_id: int, approval_id: int) -> Approval | None:
+    """Returns the request with that id, open or closed, if it was put in that conversation."""
+    ours = approvals.c.id == approval_id, approvals.c.conversation_id == conversation_id
+    return tx.first(Approval, select(approvals).where(*ours))

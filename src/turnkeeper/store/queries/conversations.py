@@ -43,6 +43,12 @@ def find(tx: Transaction, address: Address) -> Conversation | None:
     return tx.first(Conversation, _AT_ADDRESS, **vars(address))
 
 
+def read_at(tx: Transaction, address: Address) -> Conversation | None:
+    """Returns the conversation at that address without locking it, if there is one."""
+    at_address = (column == getattr(address, column.name) for column in ADDRESS_COLUMNS)
+    return tx.first(Conversation, select(conversations).where(*at_address))
+
+
 def find_or_add(tx: Transaction, address: Address) -> Conversation:
     return find(tx, address) or tx.add(Conversation(**vars(address)))
 

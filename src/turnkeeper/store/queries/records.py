@@ -58,12 +58,15 @@ def append_to(rows: ConversationRows, session: Session, body: Body, turn_id: int
     session.last_entry += 1
     if isinstance(body, Result):
         session.outside = True
-    ((entry_id,),) = rows.tx.run(
-        _APPEND, session_id=session.id, number=session.last_entry, turn_id=turn_id, at=rows.now, body=body
-    )
+    insert(rows, session, session.last_entry, turn_id, rows.now, body)
+    return session.last_entry
+
+
+def insert(rows: ConversationRows, session: Session, number: int, turn_id: int | None, at: float, body: Body) -> None:
+    """Stores an entry under that number, and indexes it."""
+    ((entry_id,),) = rows.tx.run(_APPEND, session_id=session.id, number=number, turn_id=turn_id, at=at, body=body)
     if not rows.job:
         search.index(rows.tx, rows.conversation, session.belongs_to, entry_id, body)
-    return session.last_entry
 
 
 def complete(rows: ConversationRows, number: int, before: str, after: str, files: Sequence[File] = ()) -> None:

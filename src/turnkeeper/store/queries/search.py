@@ -138,9 +138,18 @@ def find(tx: Transaction, places: Collection[str], query: str, limit: int, excep
         if except_turn:
             query_of_batch = query_of_batch.where(entries.c.turn_id.is_distinct_from(except_turn))
         found += sorted(_read(tx, query_of_batch), key=lambda said: batch.index(said.id))
+        found = _without_copies(found)
         if len(found) >= limit:
             break
     return found[:limit]
+
+
+def _without_copies(found: list[Said]) -> list[Said]:
+    """Keeps the first of the entries that are one and the same, since each branch of a chat has a copy."""
+    first: dict[tuple[float, str], Said] = {}
+    for said in found:
+        first.setdefault((said.at, said.text), said)
+    return list(first.values())
 
 
 def in_chats(

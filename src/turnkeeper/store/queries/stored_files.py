@@ -21,7 +21,11 @@ def get(tx: Transaction, path: str) -> bytes | None:
 
 def size(tx: Transaction, path: str) -> int:
     """Returns the size of a stored file without reading it, and 0 if there is none."""
-    return tx.execute(select(func.length(attachments.c.data)).where(attachments.c.path == path)).scalar() or 0
+    return size_if_kept(tx, path) or 0
+
+
+def size_if_kept(tx: Transaction, path: str) -> int | None:
+    return tx.execute(select(func.length(attachments.c.data)).where(attachments.c.path == path)).scalar()
 
 
 def of_chunk(tx: Transaction, chunk: Chunk) -> bytes:

@@ -9,7 +9,7 @@ import { size } from "../shared/words.js";
 export const fileLabel = (file) => [
   icon("file"),
   h("span", { class: "clip" }, file.name),
-  h("span", { class: "faint" }, size(file.size)),
+  h("span", { class: "faint" }, file.size === null ? "no longer kept" : size(file.size)),
 ];
 
 export class Attachments {

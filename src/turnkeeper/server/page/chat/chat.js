@@ -24,8 +24,8 @@ export async function showChat(view, name, withTimeline, atMessage, atPost) {
     name,
     /** The conversation's id, which it has only once it has a message. */
     id: async () => (id ??= (await get(`/ui/chats/${name}`)).id),
-    /** Makes a button's handler. The second click of a double click says nothing. */
-    command: (text) => orToast(async ({ detail }) => detail > 1 || send(name, text)),
+    /** Makes a button's handler. The second click of a double click says nothing. `label` is shown for the text. */
+    command: (text, label) => orToast(async ({ detail }) => detail > 1 || send(name, text, [], label)),
     async takeBack(entry) {
       await composer.restore(entry);
       await discard(entry);

@@ -6,39 +6,54 @@ import { button, h } from "../shared/dom.js";
 import { dialog, form, orToast } from "../shared/widgets.js";
 import { moment, stateLabel, tone } from "../shared/words.js";
 import { fileLabel } from "./attachments.js";
+import { drawBranches, editIntoBranch } from "./branches.js";
+import { drawPicture } from "./pictures.js";
 
 const PICTURES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+const ENDED = ["answered", "undeliverable", "stopped", "refused", "parked"];
+const CHOICE_TONES = { allowed: "good", chosen: "good", denied: "bad", "too late": "warn" };
 
-export function drawMessage(message, chat) {
-  const { text, files, state, number, editable } = message;
+/** `branches` are the links to the chats that branch off at it. */
+export function drawMessage(message, chat, branches) {
+  const { text, files, state, number, editable, choice } = message;
+  const kind = choice ? "pressed" : (message.kind ?? "text");
   const path = `/ui/chats/${chat.name}/messages/${encodeURIComponent(message.id)}`;
-  const action = (label, act) => button(label, orToast(act), { class: "quiet small", "data-key": label });
+  // The first click of a double click may bring another button under the pointer, so the second does nothing.
+  const once = (act) => orToast(async ({ detail }) => detail > 1 || act());
+  const action = (label, act, more = {}) =>
+    button(label, once(act), { class: "quiet small", "data-key": label, ...more });
+  const branch = () => editIntoBranch(chat, message);
   const explain = async () => dialog("What happened to this message", await account(await chat.id(), number));
-  const label = button([h("span", { class: "dot" }), stateLabel(message)], orToast(explain), {
+  const label = button([h("span", { class: "dot" }), choice?.outcome || stateLabel(message)], once(explain), {
     class: "label quiet small",
-    "data-tone": tone(state),
+    "data-tone": CHOICE_TONES[choice?.outcome] ?? tone(state),
     "aria-haspopup": "dialog",
     title: number ? `${moment(message.at)}. Click for what happened to it.` : null,
     disabled: !number,
   });
   return h(
     "article",
-    { class: `message ${message.kind ?? "text"}`, "data-state": state, "aria-label": "You" },
+    { class: `message ${kind}`, "data-state": state, "aria-label": "You" },
     files.length > 0 &&
       h(
         "div",
         { class: "files row", "data-key": "files" },
         files.map((file, at) => drawFile(file, number && `${path}/files/${at}`)),
       ),
-    text && h("p", { class: "bubble plain", dir: "auto" }, text),
+    text && h("p", { class: "bubble plain", dir: "auto" }, choice?.label ?? text),
     state === "unsent" && h("p", { class: "problem", role: "alert" }, message.problem),
     h(
       "div",
       { class: "row" },
       editable && [action("Edit", async () => edit(path, text)), action("Withdraw", () => call("DELETE", path))],
+      !editable &&
+        kind === "text" &&
+        ENDED.includes(state) &&
+        action("Edit", branch, { "aria-label": "Edit in a new branch", "data-key": "branch" }),
       state === "unsent" && action("Back to draft", () => chat.takeBack(message)),
       label,
     ),
+    drawBranches(branches),
   );
 }
 
@@ -51,9 +66,8 @@ export function drawResult({ job }) {
 
 function drawFile(file, href) {
   if (!href) return h("span", { class: "file" }, fileLabel(file));
-  const link = { href, download: file.name, title: file.name };
-  if (!PICTURES.includes(file.media_type)) return h("a", { class: "file", ...link }, fileLabel(file));
-  return h("a", link, h("img", { class: "thumbnail", src: href, alt: file.name, loading: "lazy" }));
+  if (PICTURES.includes(file.media_type)) return drawPicture(href, file.name, "thumbnail");
+  return h("a", { class: "file", href, download: file.name, title: file.name }, fileLabel(file));
 }
 
 // The dialog stays open if the message is taken meanwhile, so the new words are not lost.

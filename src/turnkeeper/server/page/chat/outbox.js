@@ -13,9 +13,9 @@ const entries = () => kept("outbox", (store) => store.getAll());
 export const unstored = async (chat) => (await entries()).filter((entry) => entry.chat === chat);
 export const discard = (entry) => kept("outbox", (store) => store.delete(entry.order));
 
-/** Resolves once the message would survive a reload. */
-export async function send(chat, text, files = []) {
-  const entry = { id: randomId(16), chat, text, files, state: "sending" };
+/** Resolves once the message would survive a reload. `label` is that of the request's button which sent it. */
+export async function send(chat, text, files = [], label = undefined) {
+  const entry = { id: randomId(16), chat, text, files, choice: label && { label }, state: "sending" };
   entry.order = await kept("outbox", (store) => store.add(entry));
   markUsed(chat);
   announce(entry);

@@ -2,9 +2,13 @@
 
 import { button, h } from "../shared/dom.js";
 import { toast } from "../shared/widgets.js";
+import { moment, shortMoment } from "../shared/words.js";
 import { fileLabel } from "./attachments.js";
+import { regenerateButton } from "./branches.js";
+import { drawPicture } from "./pictures.js";
 
 const PICTURE = /\.(png|jpe?g|gif|webp)$/i;
+const REQUEST = /^\/approve \d+ \d+$/; // what the buttons of a request for approval send
 const HUNK = /^@@ -\d.* @@$/m;
 const CHANGES = { "+": "added", "-": "removed" };
 
@@ -12,14 +16,36 @@ const CHANGES = { "+": "added", "-": "removed" };
 export function drawPost(post, chat, phase) {
   const kind = post.buttons.some(({ kind }) => kind !== "shortcut") ? "request" : post.kind;
   const choice = ({ label, command, kind }) =>
-    button(label, chat.command(command), { class: kind === "allow_once" && "primary" });
-  return h(
+    button(label, chat.command(command, REQUEST.test(command) ? label : undefined), {
+      class: kind === "allow_once" && "primary",
+    });
+  const article = h(
     "article",
     { class: `post ${kind}${post.partial && phase === "streaming" ? " streaming" : ""}`, "aria-label": "Turnkeeper" },
-    body(post),
+    post.file ? drawFile(post) : body(post),
     post.buttons.length > 0 && h("div", { class: "row" }, post.buttons.map(choice)),
     post.partial && phase === "over" && h("p", { class: "faint" }, "Not finished"),
   );
+  return h("div", { class: "reply" }, article, post.kind === "answer" && footer(post, chat));
+}
+
+function footer({ at, text, answers }, chat) {
+  const copyAnswer = ({ currentTarget }) => copy(text, currentTarget.closest(".reply").firstChild);
+  return h(
+    "footer",
+    { class: "row" },
+    h("time", { datetime: new Date(at * 1000).toISOString(), title: moment(at) }, shortMoment(at)),
+    button("Copy", copyAnswer, { class: "quiet small", "aria-label": "Copy answer", "data-key": "copy" }),
+    answers && regenerateButton(chat, answers),
+  );
+}
+
+function drawFile({ id, file: name, size, caption }) {
+  const href = `/ui/posts/${encodeURIComponent(id)}/file`;
+  const words = caption && h("div", { class: "plain", dir: "auto" }, caption);
+  if (size === null) return [h("span", { class: "file" }, fileLabel({ name, size })), words];
+  if (PICTURE.test(name)) return [drawPicture(href, name, "picture"), words];
+  return [h("a", { class: "file", href, download: name }, fileLabel({ name, size })), words];
 }
 
 function diff(text) {
@@ -27,18 +53,7 @@ function diff(text) {
   return h("div", { class: "plain diff" }, lines);
 }
 
-function body({ id, kind, file, text, html, buttons }) {
-  if (file) {
-    const href = `/ui/posts/${encodeURIComponent(id)}/file`;
-    if (PICTURE.test(file)) {
-      const caption = text.replace(/\n?\(File: .*\)$/, "");
-      return [
-        h("a", { href, download: file, title: file }, h("img", { class: "picture", src: href, alt: file })),
-        caption && h("div", { class: "plain", dir: "auto" }, caption),
-      ];
-    }
-    return h("a", { class: "file", href, download: file }, fileLabel({ name: file, size: new Blob([text]).size }));
-  }
+function body({ kind, text, html, buttons }) {
   if (html === null && kind === "notice" && !buttons.length && HUNK.test(text)) return diff(text);
   if (html === null) return h("div", { class: "plain", dir: "auto" }, text);
   const prose = h("div", { class: "prose", dir: "auto" });
@@ -47,7 +62,7 @@ function body({ id, kind, file, text, html, buttons }) {
     const frame = h(
       "div",
       { class: "code" },
-      button("Copy", copy, { class: "quiet small", "aria-label": "Copy code" }),
+      button("Copy", copyCode, { class: "quiet small", "aria-label": "Copy code" }),
     );
     pre.replaceWith(frame);
     frame.prepend(pre);
@@ -55,13 +70,17 @@ function body({ id, kind, file, text, html, buttons }) {
   return prose;
 }
 
-async function copy({ currentTarget }) {
+function copyCode({ currentTarget }) {
   const pre = currentTarget.previousSibling;
+  copy(pre.textContent.replace(/\n$/, ""), pre);
+}
+
+async function copy(text, element) {
   try {
-    await navigator.clipboard.writeText(pre.textContent.replace(/\n$/, ""));
+    await navigator.clipboard.writeText(text);
     toast("Copied.");
   } catch {
-    getSelection().selectAllChildren(pre); // browsers keep the clipboard from a page on plain HTTP, loopback aside
-    toast("The browser did not allow copying, so the code is selected for you.");
+    getSelection().selectAllChildren(element); // browsers keep the clipboard from a page on plain HTTP, loopback aside
+    toast("The browser did not allow copying, so the text is selected for you.");
   }
 }

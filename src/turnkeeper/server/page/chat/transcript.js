@@ -3,11 +3,15 @@
 import { get } from "../shared/api.js";
 import { button, h, update } from "../shared/dom.js";
 import { orToast, toast } from "../shared/widgets.js";
+import { drawOrigin } from "./branches.js";
+import { ToolCalls } from "./calls.js";
 import { drawMessage, drawResult } from "./message.js";
 import { drawPost } from "./post.js";
 
 const UNSTORED = 2 ** 48; // a place after every event
 const NEAR_PX = 40;
+const CALL_STARTS = ["tool", "tool_denied"];
+const CALL_NEWS = /^(tool|responded|ended)/; // the kinds of event after which a turn's calls may have changed
 
 // An edit shows in the message that it changes. Of a reminder or a scheduled run, only what was sent is shown.
 const isShown = ({ kind, schedule }) => kind !== "edit" && kind !== "post" && !schedule;
@@ -15,6 +19,7 @@ const isShown = ({ kind, schedule }) => kind !== "edit" && kind !== "post" && !s
 export class Transcript {
   // By key: `place` is the event that made it appear, and `newest` the one that its `data` is from.
   #items = new Map();
+  #turns = new Map(); // by id: the `place` of its first post or call, and its `calls` once it is known to have some
   #places = new WeakMap();
   #log = h("div", { class: "log", role: "log", "aria-live": "off", "aria-label": "Messages" });
   #spoken = h("p", { class: "unseen", "aria-live": "polite" }); // whole posts only, not every streamed word
@@ -36,7 +41,14 @@ export class Transcript {
     this.welcome = Object.assign(welcome, { hidden: true });
     const column = h("div", { class: "column" }, this.#earlier, welcome, this.#log, this.#spoken);
     this.element = h("div", { class: "scroller", onscroll: () => this.#scrolled() }, column);
-    const sizes = new ResizeObserver(() => this.#follow(this.#following));
+    // What is unfolded grows downward, and would be pushed out of view if the end were still followed.
+    this.#log.onclick = ({ target }) => {
+      if (target instanceof Element && target.closest("details:not([open]) > summary")) this.#following = false;
+    };
+    const sizes = new ResizeObserver(() => {
+      this.#follow(this.#following);
+      if (!this.#following) this.#scrolled();
+    });
     sizes.observe(column);
     sizes.observe(this.element);
     signal.addEventListener("abort", () => sizes.disconnect());
@@ -52,6 +64,7 @@ export class Transcript {
   add(event) {
     if (event.post?.partial && this.#running) this.#writing = event.post.id;
     this.#take(event);
+    if (CALL_NEWS.test(event.kind)) this.#turns.get(event.turn)?.calls?.refresh();
     if (event.post && !event.post.partial && !event.post.progress) this.#spoken.textContent = event.post.text;
   }
 
@@ -114,16 +127,33 @@ export class Transcript {
 
   #item(type, id) {
     const key = `${type}:${id}`;
-    if (!this.#items.has(key)) this.#items.set(key, { type, place: Infinity, newest: 0, data: {} });
+    if (!this.#items.has(key))
+      this.#items.set(key, { type, place: Infinity, newest: 0, data: {}, branches: new Map() });
     return this.#items.get(key);
   }
 
-  #take({ number, kind, message, post }) {
+  #take({ number, at, kind, turn, message, post, details }) {
     if (message && isShown(message)) {
       const { text, files, ...standing } = message; // only some events carry its content
-      this.#merge(this.#item("message", message.id), files ? message : standing, number, kind === "stored");
+      const item = this.#item("message", message.id);
+      if (details?.link?.chat) item.branches.set(number, details.link);
+      const data = { ...(files ? message : standing), choice: details?.choice };
+      this.#merge(item, data, number, kind === "stored");
     }
-    if (post) this.#merge(this.#item("post", post.id), post, number, true);
+    if (kind === "branch_began") this.#merge(this.#item("origin", number), details.link, number, true);
+    if (post) this.#merge(this.#item("post", post.id), { ...post, ...details, at }, number, true);
+    if (turn && (post || CALL_STARTS.includes(kind))) this.#takeTurn(turn, number, !post || details.has_calls);
+  }
+
+  /** Puts a turn's tool calls before all that it has posted. */
+  #takeTurn(id, number, hasCalls) {
+    const turn = this.#turns.get(id) ?? { place: Infinity, calls: null };
+    this.#turns.set(id, turn);
+    turn.place = Math.min(turn.place, number - 0.5);
+    if (hasCalls) turn.calls ??= new ToolCalls(this.chat, id);
+    if (turn.calls && this.#places.get(turn.calls.element) !== turn.place) {
+      this.#insert({ element: turn.calls.element, place: turn.place });
+    }
   }
 
   #merge(item, data, number, places) {
@@ -143,9 +173,12 @@ export class Transcript {
     this.welcome.hidden = true;
   }
 
-  #elementFor({ type, data }) {
+  #elementFor({ type, data, branches }) {
+    if (type === "origin") return drawOrigin(data);
     if (type === "post") return drawPost(data, this.chat, this.#phaseOf(data));
-    return data.kind === "result" ? drawResult(data) : drawMessage(data, this.chat);
+    if (data.kind === "result") return drawResult(data);
+    const links = [...branches].sort(([one], [other]) => one - other).map(([, link]) => link);
+    return drawMessage(data, this.chat, links);
   }
 
   #phaseOf({ id }) {

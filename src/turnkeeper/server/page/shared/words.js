@@ -72,6 +72,12 @@ const MOMENT = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "sh
 export const clock = (at) => CLOCK.format(at * 1000);
 export const moment = (at) => MOMENT.format(at * 1000);
 
+const MINUTE = new Intl.DateTimeFormat([], { timeStyle: "short", hourCycle: "h23" });
+
+/** Gives the time alone for today, and the date too for any other day. */
+export const shortMoment = (at) =>
+  new Date(at * 1000).toDateString() === new Date().toDateString() ? MINUTE.format(at * 1000) : moment(at);
+
 export function size(bytes) {
   if (bytes < 1024) return `${bytes} B`;
   return bytes < 2 ** 20 ? `${Math.round(bytes / 1024)} KB` : `${Number((bytes / 2 ** 20).toFixed(1))} MB`;
