@@ -14,7 +14,6 @@ from turnkeeper.engine.conversation.rendering import Rendered
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import posts
 from turnkeeper.engine.features.jobs import reports
-from turnkeeper.store.queries import browse
 
 TASK_CHARS = 500  # of its task that a result repeats, since the session that asked may be over
 
@@ -121,7 +120,7 @@ def _job(own: ConversationTx) -> Job:
 
 
 def _zone(own: ConversationTx) -> str:
-    task = browse.first_text(own.tx, own.id)  # it has the zone of the message or the schedule that began the job
+    task = own.rows.past.last_text()  # it has the zone of the message or the schedule that began the job
     return own.tx.get(Person, _job(own).person_id).zone or (task and task.content.zone) or own.options.zone
 
 
