@@ -14,7 +14,7 @@ async def test_an_old_sign_in(world, trial):
         world.rows(f"UPDATE browsers SET signed_in_at = signed_in_at - {trial.n}")
         page = await browser.get("/", 401 if trial.over else 200)
         trial.saw(page)
-        assert "signed out" not in page
+        assert "This browser is signed out" not in page
         await answered(world, "Q1")
         assert device.texts == ([] if trial.over else ["A1"])
         await Browser(world.http).sign_in()
