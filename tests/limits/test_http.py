@@ -123,6 +123,14 @@ async def test_many_conversations(world, trial):
     assert (len(page["conversations"]), page.get("more", trial.over)) == (trial.kept, trial.over)
 
 
+@bound("Chats that the page offers for a new schedule")
+async def test_many_chats_to_schedule_in(world, trial):
+    await world.start(http=True)
+    for n in range(trial.n):
+        await world.http.post("/status", f"chat{n}")
+    assert len((await world.http.get("/ui/schedules/choices"))["chats"]) == trial.kept
+
+
 @bound("Jobs in a timeline", "Jobs in the overview", "Jobs in `/why`")
 async def test_many_jobs(world, trial):
     def add_jobs(tx):

@@ -46,7 +46,7 @@ async def test_jobs_are_listed_shown_and_stopped_from_outside(world, capsys):
     jobs.stop(2)
     await world.settle(30)
     assert states(world) == ["done", "stopped"]
-    assert sum("It was stopped from the command line." in text for text in world.screen()) == 1
+    assert sum("It was stopped by the operator." in text for text in world.screen()) == 1
     assert any("→ withdrawn" in text for text in world.screen())
     jobs.stop(2)
     assert capsys.readouterr().out.endswith("Job 2 has ended already.\n")
@@ -70,7 +70,7 @@ async def test_a_job_that_is_stopped_while_the_gateway_is_down_takes_no_further_
     await world.settle()
     assert (states(world), len(world.model.asks)) == (["stopped"], 1)
     await world.exchange()
-    assert "Job 1 (Look) was stopped from the command line." in last_of_parent(world).text()
+    assert "Job 1 (Look) was stopped by the operator." in last_of_parent(world).text()
 
 
 @pytest.mark.slow
@@ -89,7 +89,7 @@ async def test_a_piped_chat_waits_for_results_and_names_a_server_that_another_pr
     assert (await process.run("jobs", "stop", "1"))[0] == 0
     printed += (await asyncio.wait_for(child.stdout.read(), 60)).decode()
     assert (await child.wait(), states(process)) == (0, ["stopped", "done"])
-    assert [words in printed for words in ("A1", "A9", "It was stopped from the command line.")] == [True] * 3
+    assert [words in printed for words in ("A1", "A9", "It was stopped by the operator.")] == [True] * 3
 
 
 async def test_requests_are_denied_once_the_input_has_ended(world, monkeypatch):

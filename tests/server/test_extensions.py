@@ -90,5 +90,9 @@ async def test_a_server_that_fails_says_why_and_a_sign_in_is_pasted_and_goes_wit
         await http.call("POST", "/ui/servers/finish-sign-in", json={"address": address})
         assert [one["state"] for one in (await http.get("/ui/servers"))["servers"]] == ["failed", "idle"]
         assert accounts.refresh
+        with (world.folder / "config.toml").open("a") as config:
+            config.write("disabled = true\n")
+        await world.restart(http=True)
+        assert [one["state"] for one in (await http.get("/ui/servers"))["servers"]] == ["idle", "disabled"]
         assert "revoked" in (await http.call("POST", "/ui/servers/remove", json=tracker))["said"]
         assert not accounts.refresh

@@ -17,6 +17,7 @@ from turnkeeper.core.rules import Rule
 pytestmark = pytest.mark.both_databases
 
 NEW_YORK = "America/New_York"
+IN_NEW_YORK = {"time-zone": NEW_YORK}
 STRANGER = 4242
 PRICES = '[prices."openai:main"]\ninput = 2\noutput = 8\n'
 
@@ -40,24 +41,24 @@ async def test_a_schedule_for_a_chat_app_is_read_in_the_browsers_zone_and_is_cha
     await world.start(http=True, timezone="UTC", TELEGRAM_ADMINS=ME)
     http = world.http
     await world.exchange()
+    await world.command("/timezone Europe/Paris")
     await world.exchange(user=OTHER)  # a guest, in whose chat nothing can be scheduled
     (chat,) = (await http.get("/ui/schedules/choices"))["chats"]
-    new = {"conversation": chat["id"], "reminder": True, "text": "Tea", "when": "every day at 9", "zone": NEW_YORK}
+    new = {"conversation": chat["id"], "reminder": True, "text": "Tea", "when": "every day at 9"}
     assert "where an admin has written" in await refusal(
         http, "POST", "/ui/schedules", 404, **new | {"conversation": 2}
     )
     assert "not a time" in await refusal(http, "POST", "/ui/schedules", **new | {"when": "soonish"})
-    assert "not a time zone" in await refusal(http, "POST", "/ui/schedules", 400, **new | {"zone": "Mars"})
 
     async def only():
         (schedule,) = (await http.get("/ui/schedules"))["schedules"]
         return schedule
 
-    await http.call("POST", "/ui/schedules", json=new)
+    await http.call("POST", "/ui/schedules", json=new, headers=IN_NEW_YORK)
     made = await only()
     assert datetime.fromtimestamp(made["due_at"], ZoneInfo(NEW_YORK)).hour == 9
     path = f"/ui/schedules/{made['id']}"
-    await http.call("PATCH", path, json={"when": "every day at 8 Asia/Tokyo", "zone": NEW_YORK})
+    await http.call("PATCH", path, json={"when": "every day at 8 Asia/Tokyo"}, headers=IN_NEW_YORK)
     assert "reminder cannot have a check" in await refusal(http, "PATCH", path, text="Lost", check={"text": "ls"})
     assert [(await only())[key] for key in ("text", "zone")] == ["Tea", "Asia/Tokyo"]
 
@@ -182,7 +183,7 @@ async def test_costs_are_priced_and_added_up_by_the_browsers_days_and_an_unknown
         spent(start - 1, "openai:main", read=0),
         spent((today - timedelta(2)).timestamp(), "openai:unpriced"),
     )
-    report = await world.http.get("/ui/costs", params={"days": 7, "zone": NEW_YORK})
+    report = await world.http.get("/ui/costs", params={"days": 7}, headers=IN_NEW_YORK)
     assert [day["total"] and (day["total"]["cost"], day["total"]["in_words"]) for day in report["days"]] == [
         *[None] * 4,
         (None, "cost unknown"),

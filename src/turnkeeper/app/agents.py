@@ -19,6 +19,7 @@ from turnkeeper.core.sign_in import McpSignIns
 from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.engine.features.sign_ins import tell_once
 from turnkeeper.engine.runtime.node import Node
+from turnkeeper.store.db.store import Store
 
 if TYPE_CHECKING:
     from turnkeeper.agents.acp.agent import AcpAgent
@@ -39,10 +40,12 @@ class Agents:
         self._closing: set[asyncio.Task[None]] = set()
         self._acp: AcpAgent | None = None
         self._keyring: StoredKeyring | None = None
+        self._store: Store | None = None
         self._pruning: asyncio.Task[None] | None = None
 
     def attach(self, node: Node) -> None:
         """Gives the MCP servers the store's sign-ins, and a way to tell the admins. Call it before the engine runs."""
+        self._store = node.store
         if self.current.servers:
             from turnkeeper.app import mcp_sign_ins
 
@@ -57,7 +60,8 @@ class Agents:
         from turnkeeper.app.extensions.running import RunningExtensions
 
         agents = self._held()
-        return RunningExtensions(agents.settings, agents.servers)
+        assert self._store
+        return RunningExtensions(agents.settings, agents.servers, self._store)
 
     async def acp(self) -> "AcpAgent":
         if self._acp is None:

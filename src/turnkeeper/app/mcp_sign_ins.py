@@ -30,6 +30,12 @@ def stored(
     return SignIns(entries, open_keyring(settings, store, tell_once), origin or _gateways_origin(settings))
 
 
+async def stored_while_running(entries: Mapping[str, Entry], settings: Settings, store: Store) -> SignIns:
+    """Does as `stored` does, for a store on which an engine runs."""
+    opened = StoredKeyring(store, settings.mask, _tell_nobody, await store.submit(held))
+    return SignIns(entries, opened, _gateways_origin(settings))
+
+
 def open_keyring(settings: Settings, store: Store, tell_once: TellOnce) -> "StoredKeyring":
     """Returns the keyring of a store on which no engine runs yet."""
     return StoredKeyring(store, settings.mask, tell_once, store.run_now(held))

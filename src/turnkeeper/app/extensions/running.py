@@ -13,6 +13,7 @@ from turnkeeper.agents.builtin.mcp.results import LIST_RESOURCES, READ_RESOURCE,
 from turnkeeper.agents.builtin.mcp.server import Server
 from turnkeeper.agents.builtin.mcp.sign_ins import SignIns
 from turnkeeper.agents.builtin.skills.installing import Choice, Plan
+from turnkeeper.app import mcp_sign_ins
 from turnkeeper.app.extensions import mcp_editing, skills
 from turnkeeper.app.settings import load
 from turnkeeper.config import named_agents
@@ -20,6 +21,7 @@ from turnkeeper.config.settings import Settings
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.extensions import ServerSummary, SkillOffer, SkillSummary, SkillWanted, ToolSummary
 from turnkeeper.core.text import count, one_line
+from turnkeeper.store.db.store import Store
 
 T = TypeVar("T")
 
@@ -27,9 +29,10 @@ _CHANGING_FILES = threading.Lock()  # two changes at once would each start from 
 
 
 class RunningExtensions:
-    def __init__(self, settings: Settings, servers: Iterable[Server]) -> None:
+    def __init__(self, settings: Settings, servers: Iterable[Server], store: Store) -> None:
         """Takes the settings that are in force, and the servers that were made from them."""
         self._settings = settings
+        self._store = store
         self._servers = {server.name: server for server in servers}
 
     # Skills.
@@ -120,8 +123,9 @@ class RunningExtensions:
 
     async def remove_server(self, name: str) -> str:
         said = []
-        if await asyncio.to_thread(mcp_editing.before_removal, name) and name in self._servers:
-            sign_ins = self._sign_ins(name)
+        if entry := await asyncio.to_thread(mcp_editing.before_removal, name):
+            # A server that is disabled is not among those in use, and may still have tokens.
+            sign_ins = await mcp_sign_ins.stored_while_running({name: entry}, self._settings, self._store)
             if await sign_ins.has_tokens(name):
                 said.append(await sign_ins.sign_out(name))
         return " ".join(said + await _change_files(lambda: mcp_editing.remove(name)))

@@ -22,8 +22,8 @@ from turnkeeper.store.queries import records
 
 def _stop(chat: ConversationTx, message: Message, argument: str) -> str:
     if job := chat.rows.job:  # see `overseeing.ask_to_stop`
-        ending.stop(chat, job, "was stopped from the command line")
-        return "It was stopped from the command line."
+        ending.stop(chat, job, "was stopped by the operator")
+        return "It was stopped by the operator."
     with_jobs = argument.lower() == "all" or not chat.can_speak_later
     said = _stop_answering(chat, message)
     running = overseeing.running(chat, [message])

@@ -55,8 +55,8 @@ def add(
         raise no_chat
     of_chat = ConversationSettings(options, conversation)
     settings = of_chat.with_agent(agent) if agent else of_chat
-    when = _read_in(zone, wanted.when, tx.get(Person, by.sender_id), options)
-    schedule = editing.add(rows, replace(wanted, when=when), by, settings)
+    when = _read_in(zone, wanted.when, tx.get(Person, by.sender_id))
+    schedule = editing.add(rows, replace(wanted, when=when), by, settings, zone)
     if conversation.session_id and (settings.agent, settings.belongs_to) == (of_chat.agent, of_chat.belongs_to):
         schedule.link = rows.session.link.afresh()
     return rows, schedule
@@ -74,10 +74,9 @@ def locked(tx: Transaction, number: int, now: float, *, or_removed: bool = False
         raise missing from None
 
 
-def _read_in(zone: str, when: str, maker: Person, options: Options) -> str:
-    """Returns the words with that zone named, unless they would be read in it anyway, and so can follow the maker's."""
-    is_makers = zone in ("", timing.or_machines(maker.zone or options.zone))
-    return when if is_makers else timing.with_zone(when, zone)
+def _read_in(zone: str, when: str, maker: Person) -> str:
+    """Returns the words with that zone named, if they would otherwise be read in another that the maker has set."""
+    return timing.with_zone(when, zone) if zone and maker.zone not in ("", zone) else when
 
 
 class Schedules:
@@ -104,7 +103,7 @@ class Schedules:
         return f"Schedule {schedule.id} is made.{await self._about_check(schedule)}"
 
     async def edit(self, number: int, wanted: ScheduleEdit, zone: str) -> str:
-        options = self._node.options
+        default_zone = zone or self._node.options.zone
         check = wanted.check if wanted.check and wanted.check.text.strip() else None
         removes_check = wanted.check is not None and check is None
 
@@ -113,10 +112,10 @@ class Schedules:
             if removes_check:
                 editing.remove_check(schedule, None)
             if wanted.when or wanted.text or not removes_check:
-                when = _read_in(zone, wanted.when, tx.get(Person, schedule.person_id), options)
+                when = _read_in(zone, wanted.when, tx.get(Person, schedule.person_id))
                 edit = EditSchedule(number, when, wanted.text, check)
                 # A form starts from the old text, so words from outside may still be in the new one.
-                editing.edit(rows, schedule, edit, None, options.zone, outside=schedule.outside)
+                editing.edit(rows, schedule, edit, None, default_zone, outside=schedule.outside)
             return schedule
 
         edited = await self._commit(store)

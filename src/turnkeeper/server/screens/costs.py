@@ -7,18 +7,18 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from turnkeeper.engine.gateway import Gateway
+from turnkeeper.server import zones
 from turnkeeper.server.http import Json, query
-from turnkeeper.server.screens.shapes import Shape, Zone
+from turnkeeper.server.screens.shapes import Shape
 
 
 class _Span(Shape):
     days: Literal["7", "30", "90"] = "30"
-    zone: Zone = ""
 
 
 def routes(gateway: Gateway) -> list[Route]:
     async def by_day(request: Request) -> Response:
         span = query(request, _Span)
-        return Json(await gateway.costs.by_day(int(span.days), span.zone))
+        return Json(await gateway.costs.by_day(int(span.days), zones.of_browser(request)))
 
     return [Route("/ui/costs", by_day)]

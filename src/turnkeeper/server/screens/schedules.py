@@ -9,16 +9,16 @@ from starlette.routing import Route
 from turnkeeper.core.shell import CommandLine
 from turnkeeper.core.tool_effects import CreateSchedule
 from turnkeeper.engine.gateway import Gateway, ScheduleEdit
+from turnkeeper.server import zones
 from turnkeeper.server.http import Json, body, query
 from turnkeeper.server.native import Number
-from turnkeeper.server.screens.shapes import Shape, Zone, number
+from turnkeeper.server.screens.shapes import Shape, number
 
 
 class _Edit(Shape):
     when: str = ""
     text: str = ""
     check: CommandLine | None = None
-    zone: Zone = ""
 
 
 class _New(_Edit):
@@ -36,7 +36,7 @@ def routes(gateway: Gateway) -> list[Route]:
     schedules = gateway.schedules
 
     async def listed(_: Request) -> Response:
-        return Json({"schedules": await schedules.all(), "now": gateway.now()})
+        return Json({"schedules": await schedules.all()})
 
     async def choices(_: Request) -> Response:
         return Json(await schedules.choices())
@@ -44,12 +44,12 @@ def routes(gateway: Gateway) -> list[Route]:
     async def add(request: Request) -> Response:
         new = await body(request, _New)
         wanted = CreateSchedule(new.when, new.text, new.reminder, new.check)
-        return Json({"said": await schedules.add(new.conversation, wanted, new.agent, new.zone)})
+        return Json({"said": await schedules.add(new.conversation, wanted, new.agent, zones.of_browser(request))})
 
     async def edit(request: Request) -> Response:
         given = await body(request, _Edit)
         wanted = ScheduleEdit(given.when, given.text, given.check)
-        return Json({"said": await schedules.edit(number(request), wanted, given.zone)})
+        return Json({"said": await schedules.edit(number(request), wanted, zones.of_browser(request))})
 
     async def act(request: Request) -> Response:
         wanted = query(request, _Action)

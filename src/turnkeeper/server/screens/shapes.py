@@ -1,15 +1,10 @@
 """What the requests of several screens have in common."""
 
-from typing import Annotated
-
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict
 from starlette.requests import Request
 
-from turnkeeper.core import text
 from turnkeeper.server.http import query
 from turnkeeper.server.native import Number
-
-Zone = Annotated[str, AfterValidator(lambda name: name and text.zone(name).key)]  # the browser's; empty if unknown
 
 
 class Shape(BaseModel):

@@ -3,7 +3,7 @@
 import { get } from "../shared/api.js";
 import { h, morph } from "../shared/dom.js";
 import { openScreen } from "./frame.js";
-import { browserZone, field, withOptions } from "./parts.js";
+import { field, withOptions } from "./parts.js";
 import { dayName, MEASURES, plot, swatch } from "./plot.js";
 
 export function showCost(view) {
@@ -23,7 +23,7 @@ export function showCost(view) {
   const screen = openScreen(
     view,
     {
-      load: () => get(`/ui/costs?${new URLSearchParams({ days: days.value, zone: browserZone() })}`),
+      load: () => get(`/ui/costs?days=${days.value}`),
       draw,
       everyMs: 60_000,
     },

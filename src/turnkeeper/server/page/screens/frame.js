@@ -5,7 +5,7 @@ import { button, h, morph } from "../shared/dom.js";
 import { dialog, form, iconButton, problemLine, toast } from "../shared/widgets.js";
 import { SCREENS } from "../sidebar/pages.js";
 
-const TOAST_CHARS = 120; // anything longer cannot be read before a toast is gone, so it stays on the screen
+const TOAST_CHARS = 80; // anything longer cannot be read before a toast is gone, so it stays on the screen
 
 /** @typedef {() => Promise<{said: string}>} Change */
 

@@ -2,8 +2,6 @@
 
 import { h, morph } from "../shared/dom.js";
 
-export const browserZone = () => Intl.DateTimeFormat().resolvedOptions().timeZone;
-
 export const list = (rows, otherwise = "") =>
   rows.length ? h("ul", { class: "list" }, rows) : h("p", { class: "faint" }, otherwise);
 

@@ -1,11 +1,11 @@
 // The schedules of every chat.
 
-import { call, get, post } from "../shared/api.js";
+import { call, get, post, ZONE } from "../shared/api.js";
 import { button, h, morph } from "../shared/dom.js";
 import { orToast, toast } from "../shared/widgets.js";
 import { moment } from "../shared/words.js";
 import { opener, openScreen } from "./frame.js";
-import { browserZone, exactInput, facts, field, intro, list, personName, row, state, withOptions } from "./parts.js";
+import { exactInput, facts, field, intro, list, personName, row, state, withOptions } from "./parts.js";
 
 const FORMS = "As in “in 20m”, “tomorrow 9am”, “every weekday at 7:30”, “every 2h” or a cron expression.";
 
@@ -54,7 +54,7 @@ export function showSchedules(view) {
       forTasks.hidden = kind.value === "reminder";
     };
     const kind = withOptions(h("select", { onchange }), [
-      ["reminder", "A reminder, which is sent as it is"],
+      ["reminder", "A reminder"],
       ["task", "A task for the agent"],
     ]);
     const chat = withOptions(
@@ -72,14 +72,14 @@ export function showSchedules(view) {
       const reminder = kind.value === "reminder";
       const ofTask = reminder ? {} : { agent: agent.value, check: check.value().text ? check.value() : null };
       const wanted = { conversation: Number(chat.value), reminder, text: text.value, when: when.value, ...ofTask };
-      return post("/ui/schedules", { ...wanted, zone: browserZone() });
+      return post("/ui/schedules", wanted);
     }
     screen.ask(
       "New schedule",
       { label: "Save", change },
       field("Kind", kind),
       field("Text", text),
-      field("When", when, `${FORMS} Times are in ${browserZone()}.`),
+      field("When", when, `${FORMS} Times are in ${ZONE}.`),
       field("Chat", chat),
       forTasks,
     );
@@ -97,13 +97,13 @@ export function showSchedules(view) {
         check: check.hasChanged() ? check.value() : null,
       };
       if (!Object.values(wanted).some(Boolean)) return { said: "Nothing is changed." };
-      return call("PATCH", `/ui/schedules/${schedule.id}`, { ...wanted, zone: browserZone() });
+      return call("PATCH", `/ui/schedules/${schedule.id}`, wanted);
     }
     screen.ask(
       `Edit schedule ${schedule.id}`,
       { label: "Save", change },
       field("Text", text),
-      field("When", when, `Leave it empty to keep its times. ${FORMS} Times are in ${browserZone()}.`),
+      field("When", when, `Leave it empty to keep its times. ${FORMS} Times are in ${ZONE}.`),
       schedule.agent && schedule.role === "admin" && check.elements,
     );
   }
@@ -132,7 +132,7 @@ const kindOf = ({ agent }) => (agent ? "Task" : "Reminder");
 const chatName = ({ channel, title }) => (channel === "web" ? title : `${title} (${channel})`);
 
 function timesOf({ repeats, zone, due_at, paused, failures }) {
-  const rule = zone && zone !== browserZone() ? `${repeats} in ${zone}` : repeats;
+  const rule = zone && zone !== ZONE ? `${repeats} in ${zone}` : repeats;
   const next = paused ? "Paused" : `${repeats ? "Next" : "Once,"} ${moment(due_at)}`;
   return [next, rule, failures && `failed ${failures} in a row`].filter(Boolean).join(" · ");
 }

@@ -70,7 +70,7 @@ export function showServers(view) {
     const ontoggle = ({ target }) => (target.open ? unfolded.add(name) : unfolded.delete(name));
     const line = (tool) => [
       h("dt", {}, h("code", {}, tool.name)),
-      h("dd", {}, facts(tool.description, tool.read_only && "read-only, it says", tool.trusted && "runs unasked")),
+      h("dd", {}, facts(tool.description, tool.read_only && "marked read-only", tool.trusted && "runs unasked")),
     ];
     const summary = h("summary", {}, `${tools.length} tool${tools.length === 1 ? "" : "s"}`);
     return h("details", { open: unfolded.has(name), ontoggle }, summary, h("dl", {}, tools.map(line)));

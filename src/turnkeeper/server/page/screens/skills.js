@@ -31,7 +31,7 @@ export function showSkills(view) {
         h("p", { class: "name" }, name),
         description && h("p", { class: "text" }, description),
         state(obstacle ? "warn" : "good", obstacle || "Ready"),
-        needs && facts(`Needs ${needs}`),
+        needs && !obstacle && facts(`Needs ${needs}`),
       ];
       // A skill is removed by its name, which leads to the first that has it.
       const isFirst = skills.findIndex((one) => one.name === name) === at;
