@@ -214,7 +214,7 @@ async def cost(me, world):
     paid = (spent(now() - days * 86400, "anthropic:large", cost=days % 5 + 0.5) for days in range(4, 24))
     await store(world, *paid, spent(now() - 2 * 86400, "openai:unpriced"), spent(now() - 5 * 86400, "openai:main"))
     await me.go("Cost")
-    await expect(me.page.get_by_role("heading", level=2)).to_contain_text("plus an unknown cost")
+    await expect(me.page.get_by_role("heading", name="In all")).to_contain_text("plus an unknown cost")
     await expect(me.page.locator(".daily rect.unknown title")).to_contain_text(["openai:unpriced: unknown"])
     unpriced = me.page.get_by_role("table", name="By day").get_by_role("row").filter(has_text="openai:unpriced")
     await expect(unpriced.get_by_role("cell")).to_have_text(["openai:unpriced", "1,000,000", "cost unknown"])
