@@ -118,7 +118,7 @@ async def test_a_follow_up_during_a_cold_start_is_labelled_truthfully(process, b
         await expect(tab.label("Q4")).to_have_text("joined, answered")
         assert await tab.worn("Q4") == ["waiting", "joined this answer", "joined, answered"]
         assert (len(agent.prompts), agent.got("outcome")) == (1, [{"one": "allow_once"}])
-        await expect(page.locator(".command")).to_have_count(1)
+        await expect(page.locator(".pressed .label")).to_have_text(["allowed"])
         await tab.label("Q4").click()
         await expect(page.get_by_role("dialog")).to_contain_text(re.compile("Edited.*Joined the answer under way"))
         await page.keyboard.press("Escape")
