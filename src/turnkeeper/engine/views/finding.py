@@ -68,9 +68,10 @@ def find(tx: Transaction, query: str, now: float) -> Found:
     typed = search_index.words(query).split()
     if not typed:
         return Found([], False, [])
-    named = [Hit(*row) for row in web_chats.titled(tx)]
-    named += [Hit(chat.chat, title(chat), chat.active_at) for chat in web_chats.untitled(tx, UNTITLED)]
-    in_titles = sorted((hit for hit in named if _has_all(hit.title, typed)), key=lambda hit: -hit.at)
+    named = web_chats.titled(tx)
+    named += [(chat.chat, title(chat), chat.active_at) for chat in web_chats.untitled(tx, UNTITLED)]
+    in_titles = [Hit(name, its_title, at) for name, its_title, at in named if _has_all(its_title, typed)]
+    in_titles.sort(key=lambda hit: hit.at, reverse=True)
 
     words = search.telling_words(query)[: search.WORDS]
     matches = search.in_chats(tx, web_chats.places(tx), web_chats.LISTED, words)
@@ -83,6 +84,8 @@ def find(tx: Transaction, query: str, now: float) -> Found:
 
 def _has_all(title: str, typed: list[str]) -> bool:
     """Returns whether each of the typed words begins a word of the title."""
+    if title.isascii() and typed[0] not in title.lower():  # a quick way to rule out most titles
+        return False
     words = f" {search_index.words(title)}"
     return all(f" {word}" in words for word in typed)
 

@@ -68,10 +68,10 @@ async function route() {
   }
 }
 
+refreshSidebar().catch(() => {}); // the poll below makes up for a failure
 await persist(refreshServer);
 addEventListener("hashchange", route);
 drain();
-refreshSidebar().catch(() => {}); // the poll below makes up for a failure
 await route();
 await sleep(50); // the first view is painted before anything else is fetched
 for (const module of LATER) import(module).catch(() => {}); // so that they are at hand while the server is down
