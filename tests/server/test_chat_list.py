@@ -2,6 +2,9 @@
 
 import asyncio
 import base64
+import os
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -191,6 +194,7 @@ async def test_deleting_a_chat_ends_its_work_and_erases_it_and_leaves_the_others
     assert [one["chat"] for one in (await world.http.get("/ui/conversations"))["conversations"]] == ["kept"]
     assert (await unread(world), len(await found(world, "giraffe"))) == (["kept"], 2)
     await world.http.get("/ui/conversations/2/timeline", 404)
+    assert (await world.http.get("/ui/jobs"))["jobs"] == []
     await world.http.call("DELETE", "/ui/chats/gone", 404)
 
     repeat = await world.http.post("Q2 zebra", "gone", 409, id="first")
@@ -199,6 +203,42 @@ async def test_deleting_a_chat_ends_its_work_and_erases_it_and_leaves_the_others
     shown = (await world.http.get("/ui/chats/gone"))["events"]
     assert [(event["post"] or event["message"])["text"] for event in shown] == ["Q4", "A4"]
     assert "Q2" not in world.model.asks[-1].text("user")
+
+
+async def test_a_branch_is_told_apart_by_its_title_and_outlives_its_chat(world):
+    await world.start(http=True)
+    await say(world, "a", "Q1 Porto", id="first")
+    await say(world, "a", "Q2 zebra", id="second")
+    await world.http.call("POST", "/ui/chats/a/messages/second/branch", 202, json={"chat": "b", "text": "Q3"})
+    await world.settle()
+    await world.http.call("DELETE", "/ui/chats/a", 202)
+    await say(world, "b", "Q4")
+    assert [row["title"] for row in (await rows(world)).values()] == ["Branch: Q1 Porto"]
+    assert await found(world, "porto") == [("b", None, []), ("b", "Q1 Porto", ["Porto"])]
+    assert ("Porto" in world.model.asks[-1].text("user"), rows_with(world, "zebra")) == (True, [])
+
+
+@pytest.mark.real_time
+@pytest.mark.skipif(not Path("/proc").is_dir(), reason="it looks for processes in /proc")
+async def test_deleting_a_chat_ends_the_commands_of_its_turn_and_of_its_jobs(world):
+    seconds = f"300.{os.getpid()}"
+
+    def sleepers():
+        found = 0
+        for path in Path("/proc").glob("[0-9]*/cmdline"):
+            with suppress(OSError):
+                found += path.read_text(errors="replace") == f"sleep\0{seconds}\0"
+        return found
+
+    await world.start(http=True, shell_allow="sleep *")
+    command = {"command": f"sleep {seconds}"}
+    world.model.play(Reply(calls=[("shell", command | {"background": True}), ("shell", command)]))
+    await world.http.post("Q1", "gone")
+    await world.until(lambda: sleepers() == 2)
+    await world.http.call("DELETE", "/ui/chats/gone", 202)
+    await world.until(lambda: not sleepers())
+    await world.settle()
+    assert (rows_with(world, "sleep"), states(world)) == ([], ["stopped"])
 
 
 async def test_a_deletion_that_a_crash_cuts_short_is_finished_after_the_start(world, monkeypatch):

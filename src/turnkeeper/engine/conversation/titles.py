@@ -16,6 +16,7 @@ from turnkeeper.store.queries.conversations import ConversationRows
 CHARS = 60
 LOOKED_AT = 10  # of the first messages
 
+_BRANCH = "Branch: "
 _GREETINGS = "hi hello hey hiya howdy yo hallo hola bonjour salut ciao olá привет 你好 こんにちは".split()  # noqa: SIM905
 _SMALL_TALK = frozenset(_GREETINGS) | frozenset(
     """
@@ -44,6 +45,12 @@ def settle(rows: ConversationRows, taken: Message) -> None:
     if conversation.channel == WEB and not (conversation.title or rows.job) and _is_telling(own := _from(taken)):
         earlier = _candidates(rows, before=taken.number) if taken.number > 1 else []
         conversation.title = next(filter(_is_telling, earlier), own)
+
+
+def for_branch(source: ConversationRows) -> str:
+    """Returns a title that tells a branch from its chat, or nothing if the chat has no good one to pass on."""
+    title = of(source).removeprefix(_BRANCH)
+    return one_line(_BRANCH + title, CHARS) if _is_telling(title) else ""
 
 
 def _candidates(rows: ConversationRows, before: float = inf) -> list[str]:

@@ -16,6 +16,7 @@ from turnkeeper.core.record import Response, UserEntry
 from turnkeeper.core.rows import Delivery, DeliveryKind, Event, Message, MessageKind, Session, Turn
 from turnkeeper.core.states import DeliveryState, Ending, State
 from turnkeeper.core.text import one_line
+from turnkeeper.engine.conversation import titles
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.queries import branches, records, stored_files
 from turnkeeper.store.queries.conversations import ConversationRows
@@ -69,6 +70,7 @@ def copy(source: ConversationRows, message: Message, branch: ConversationTx, sen
     """Gives the empty chat all that came before the message, and links the two. `sender` has the branch's address."""
     past = _past(source, message)
     _copy_choices(source, past, branch)
+    branch.conversation.title = titles.for_branch(source)
     turn_ids = _copy_turns(past, message, branch)
     copies = {one.number: _copy_message(one, message, branch, sender, turn_ids) for one in past.messages}
     _copy_record(past, branch, copies, turn_ids)

@@ -161,8 +161,9 @@ def running_jobs(tx: Transaction, limit: int) -> list[Job]:
 
 
 def ended_jobs(tx: Transaction, limit: int) -> list[Job]:
-    """Returns the jobs of every chat that have ended, the last to be started first."""
-    return tx.all(Job, select(jobs).where(~_JOB_RUNS).order_by(jobs.c.id.desc()).limit(limit))
+    """Returns the jobs that have ended in the chats that are kept, the last to be started first."""
+    is_kept = select(conversations.c.id).where(conversations.c.id == jobs.c.chat_id, IS_KEPT).exists()
+    return tx.all(Job, select(jobs).where(~_JOB_RUNS, is_kept).order_by(jobs.c.id.desc()).limit(limit))
 
 
 def count_jobs_asking(tx: Transaction, chat_id: int) -> int:
