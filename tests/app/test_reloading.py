@@ -2,15 +2,19 @@
 
 import asyncio
 import json
+from contextlib import asynccontextmanager
 
 import pytest
 
+from tests.engine.runtime.test_nodes import second_node
 from tests.support.model import Reply, error, write
 from tests.support.telegram import ME, OTHER, STRANGER, TOKEN
 from tests.support.world import KEY, MODEL_PORT, save
+from turnkeeper.agents.builtin.browser import window
 from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.app import reloading
 from turnkeeper.channels.telegram.channel import Telegram
+from turnkeeper.core.duties import Duty
 
 NEW_KEY = "sk-test-fedcba9876543210"
 NOTICED_S = reloading.LOOK_EVERY_S + 2 * reloading.SETTLE_S
@@ -80,7 +84,7 @@ async def test_a_wrong_file_changes_nothing_and_the_admin_is_told_once(world, na
     assert (world.engine.node.options is before, world.notices(OTHER)) == (True, [])
 
     (world.folder / name).unlink()
-    await asyncio.sleep(NOTICED_S)
+    await asyncio.sleep(NOTICED_S + reloading.EMPTIED_S)
     assert world.live.fault == ""
     await world.answered_once_in_order()
 
@@ -90,6 +94,7 @@ async def test_a_file_is_not_read_while_it_is_being_written(world):
     before, file = world.engine.node.options, world.folder / ".env"
     lines = [*file.read_text().splitlines(), "TURNKEEPER_BUSY_MODE=queue"]
     with file.open("w") as stream:
+        await asyncio.sleep(reloading.EMPTIED_S - 1)  # as while a slow program's output is awaited
         for line in lines:  # each beginning of the file is valid, and lacks the model or the bot
             assert world.engine.node.options is before
             print(line, file=stream, flush=True)
@@ -108,7 +113,7 @@ async def test_what_needs_a_restart_waits_for_one_and_the_rest_applies(world):
     assert (await world.save(busy_mode="queue")).need_restart == outcome.need_restart
     await world.settle()
     (notice,) = world.notices()
-    assert "TURNKEEPER_PORT and TURNKEEPER_TOKEN takes effect when the gateway is restarted" in notice
+    assert "TURNKEEPER_PORT, TURNKEEPER_TOKEN takes effect when the gateway is restarted" in notice
     assert (await world.save(port="", token="")).need_restart == ()
 
 
@@ -257,6 +262,81 @@ async def test_a_removed_bot_waits_for_no_outage_and_goes_on_when_it_is_back(wor
     await world.until(lambda: closed, 10)
     await world.save(TELEGRAM_BOT_TOKEN=TOKEN)
     await world.until(world.answers)
+
+
+@pytest.mark.slow
+async def test_a_bot_that_one_node_drops_passes_to_the_other_and_comes_back(world, postgres_server, monkeypatch):
+    people = list(range(2000, 2016))
+    monkeypatch.setenv("TURNKEEPER_DATABASE_URL", postgres_server.emptied())
+    await world.start_on_files(TELEGRAM_ALLOWED_USERS=",".join(map(str, people)))
+    other = await second_node(world, monkeypatch)  # which keeps the settings that it starts with
+    monkeypatch.delenv("TELEGRAM_BOT_TOKEN")
+
+    async def ask_all():
+        """Returns how many of the turns the first node runs."""
+        asks = len(world.model.asks)
+        for person in people:
+            world.ask(user=person)
+        await world.asks(asks + len(people))
+        return sum(duty is Duty.DRIVE for duty, _ in world.engine.node.workers)
+
+    async def answered(count):
+        await world.until(lambda: all(len(world.answers(person)) == count for person in people))
+        await asyncio.sleep(2)
+
+    try:
+        world.model.think = 5
+        assert await ask_all() > 0
+        await world.save(TELEGRAM_BOT_TOKEN="")
+        await answered(1)
+        assert await ask_all() == 0
+        await world.save(TELEGRAM_BOT_TOKEN=TOKEN)
+        await answered(2)
+        assert await ask_all() > 0
+        await answered(3)
+        assert len(world.model.asks) == 3 * len(people)
+    finally:
+        await other.end()
+        await other.http.close()
+
+
+async def test_a_swap_that_fails_is_a_fault_and_the_next_one_works(world):
+    world.may_crash = True
+    await world.start_on_files()
+    prepare, world.live.prepare = world.live.prepare, lambda _: lambda: 1 / 0
+    save(world.folder, model="openai:big")
+    await asyncio.sleep(NOTICED_S)
+    assert ("ZeroDivisionError" in world.live.fault, world.live.current.turnkeeper_model) == (True, "openai:main")
+    world.live.prepare = prepare
+    save(world.folder)
+    await asyncio.sleep(NOTICED_S)
+    assert reloading.last_outcome() == reloading.Outcome(("TURNKEEPER_MODEL",))
+
+
+async def test_a_browser_that_may_reach_other_addresses_is_closed_after_its_call(world, monkeypatch):
+    launched = []
+
+    @asynccontextmanager
+    async def opened(launch, _owner):
+        launched.append(launch.allow)
+        yield "a window"
+        launched.remove(launch.allow)
+
+    monkeypatch.setattr(window, "opened", opened)
+    await world.start_on_files(browser="true", fetch_allow="wiki.example")
+    browsers = world.agents.current._shared.browsers
+    async with browsers.use("idle", start=True):
+        pass
+    await world.save(model="openai:big")
+    async with browsers.use("busy", start=True):
+        assert len(launched) == 2
+        await world.save(fetch_allow="")
+        await asyncio.sleep(1)
+        assert launched == [("wiki.example",)]
+    async with browsers.use("busy", start=True):
+        assert launched == [()]
+    await world.save(browser="false")
+    await world.until(lambda: not launched, 5)
 
 
 async def test_an_idle_gateway_reads_no_file(world, monkeypatch):

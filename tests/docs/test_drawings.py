@@ -5,6 +5,7 @@ from itertools import groupby
 import pytest
 
 from tests.docs.pages import read
+from turnkeeper.app.settings import AllSettings
 from turnkeeper.app.setup.declarations import all_settings
 from turnkeeper.core.states import (
     DELIVERY_MOVES,
@@ -61,7 +62,9 @@ def settings_table(settings):
     for setting in settings:
         default = f"`{setting.default}`" if setting.default else ""
         meaning = setting.description.replace("*", r"\*")
-        rows.append([f"`{setting.name}`", default, f"{meaning} Secret." if setting.secret else meaning])
+        about = AllSettings.declarations().get(setting.name.lower())
+        meaning += " Secret." * setting.secret + " Needs a restart." * bool(about and about.needs_restart)
+        rows.append([f"`{setting.name}`", default, meaning])
     return table(["Setting", "Default", "Meaning"], rows)
 
 

@@ -12,6 +12,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 from turnkeeper.app.settings import load
@@ -24,12 +25,13 @@ log = logging.getLogger(__name__)
 FILES = (".env", "config.toml", mcp_entries.FILE)
 LOOK_EVERY_S = 1.0
 SETTLE_S = 0.3  # for which changed files must stay as they are, since their writer may not have finished
+EMPTIED_S = 5.0  # the same if one has been emptied or removed, as it is while `command > .env` is at work
 ANSWER_S = 10  # for which a command waits to hear the outcome
 
 _OUTCOME_FILE = "reload.json"
 _MCP_SERVERS = "turnkeeper_mcpservers"
 
-Swap = Callable[[], Awaitable[None]]  # puts checked settings in force
+Swap = Callable[[], Awaitable[None]]  # puts checked settings in force, or else raises before it has changed anything
 Prepare = Callable[[Settings], Swap]  # runs in a thread, changes nothing that is in use, and may raise `SetupError`
 Tell = Callable[[str], Awaitable[None]]
 
@@ -72,12 +74,15 @@ class LiveSettings:
         while True:
             await asyncio.sleep(LOOK_EVERY_S)
             seen = await asyncio.to_thread(stamp)  # the home folder may be on a network's disk
+            still_s = 0.0
             while seen != self._stamp:
-                await asyncio.sleep(SETTLE_S)
-                before, seen = seen, await asyncio.to_thread(stamp)
-                if seen == before and seen != self._stamp:
+                is_emptied = any(before and not now for before, now in zip(self._stamp, seen, strict=True))
+                if still_s >= (EMPTIED_S if is_emptied else SETTLE_S):
                     await self.reload()
                     break
+                await asyncio.sleep(SETTLE_S)
+                earlier, seen = seen, await asyncio.to_thread(stamp)
+                still_s = still_s + SETTLE_S if seen == earlier else 0
 
     async def _reload(self) -> Outcome:
         async with self._reloading:
@@ -93,7 +98,7 @@ class LiveSettings:
             if self.fault and self.fault != earlier_fault:
                 await self._warn(f"The settings were not changed, and the earlier ones stay in force. {self.fault}")
             if new := [name for name in self.need_restart if name not in earlier_waiting]:
-                await self._warn(f"The change of {' and '.join(new)} takes effect when the gateway is restarted.")
+                await self._warn(f"The change of {', '.join(new)} takes effect when the gateway is restarted.")
             return outcome
 
     async def _read_and_swap(self) -> tuple[str, ...]:
@@ -119,9 +124,15 @@ class LiveSettings:
         lasting = _lasting(settings)
         applied = (name for name in values if name not in lasting and values[name] != self._values[name])
         names = tuple(map(str.upper, applied))
-        self.current, self._values = settings, values
+        earlier, self.current = self.current, settings
+        try:
+            await swap()
+        except Exception as error:
+            log.exception("The settings could not be put in force.")
+            self.current, self.fault = earlier, f"Applying them failed ({type(error).__name__}). Save them again."
+            return ()
+        self._values = values
         self.need_restart = tuple(name.upper() for name in lasting if values[name] != self._at_start[name])
-        await swap()
         return names
 
     def _with_what_lasts(self, read: Settings) -> Settings:
@@ -144,17 +155,21 @@ class LiveSettings:
             log.error("The admins could not be told of that: %r", error)
 
 
-def stamp() -> str:
-    """Returns a text that changes whenever a file of settings does. It follows links, and reads no file."""
+def stamp() -> list[str]:
+    """Returns a text for each file of settings, which changes whenever the file does. It reads none of them."""
     folder = home()
-    parts = []
-    for name in FILES:
-        try:
-            stat = (folder / name).stat()
-            parts.append(f"{stat.st_ino}-{stat.st_size}-{stat.st_mtime_ns}-{stat.st_ctime_ns}")
-        except OSError as error:
-            parts.append(str(error.errno))
-    return " ".join(parts)
+    return [_stamp_of(folder / name) for name in FILES]
+
+
+def _stamp_of(file: Path) -> str:
+    """Returns nothing for a file that is empty or missing. It follows a link."""
+    try:
+        stat = file.stat()
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        return f"error {error.errno}"
+    return f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}" if stat.st_size else ""
 
 
 def wait_for_gateway() -> Outcome | None:
@@ -187,7 +202,7 @@ def forget_outcome() -> None:
         (home() / _OUTCOME_FILE).unlink()
 
 
-def _publish(of_files: str, outcome: Outcome) -> None:
+def _publish(of_files: list[str], outcome: Outcome) -> None:
     with suppress(OSError):  # on a full disk, a command that waits says that it has heard nothing
         (home() / _OUTCOME_FILE).write_text(json.dumps({"stamp": of_files, **asdict(outcome)}))
 

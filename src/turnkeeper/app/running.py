@@ -30,7 +30,7 @@ from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.engine.conversation import alerts
 from turnkeeper.engine.conversation.options import Measure, Options
 from turnkeeper.engine.engine import Engine
-from turnkeeper.engine.runtime.node import Node
+from turnkeeper.engine.runtime.node import EXPECTED, Node
 from turnkeeper.plumbing.pools import FairThreads
 from turnkeeper.store.db.store import Store
 
@@ -133,7 +133,8 @@ class EngineRunner:
         for channel in gone:
             self._winding_down[channel] = node.spawn(self._close_when_unused(engine, channel), "closing a bot")
         if self.after_change:
-            await self.after_change(earlier)
+            with suppress(*EXPECTED), node.reporting("following a change of settings"):
+                await self.after_change(earlier)
 
     async def _close_when_unused(self, engine: Engine, channel: Platform) -> None:
         await engine.wind_down(channel)

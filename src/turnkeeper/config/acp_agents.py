@@ -27,7 +27,7 @@ PRESETS = {
     "claude": Preset("npx -y @agentclientprotocol/claude-agent-acp@0.117.1", "run `claude` and then /login"),
     "codex": Preset("npx -y @agentclientprotocol/codex-acp@2.13.0", "run `codex login`"),
     "gemini": Preset(
-        "gemini --acp", "set GEMINI_API_KEY and restart the gateway", ("GEMINI_API_KEY", "GOOGLE_API_KEY")
+        "gemini --acp", "set GEMINI_API_KEY in the home folder's .env", ("GEMINI_API_KEY", "GOOGLE_API_KEY")
     ),
     "goose": Preset("goose acp", "run `goose configure`"),
     "hermes": Preset("hermes acp", "run `hermes setup`"),

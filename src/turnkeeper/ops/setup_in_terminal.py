@@ -27,7 +27,7 @@ def run() -> None:
         print()
         if load() == before:
             raise SetupError("Set-up was stopped, and nothing was changed.") from None
-    print("\nStart Turnkeeper with `turnkeeper serve`. If it is running, restart it to use these settings.")
+    print("\nStart Turnkeeper with `turnkeeper serve`. If it is running, it has picked these settings up.")
 
 
 def _until_done(step: Callable[[], None]) -> None:

@@ -257,7 +257,7 @@ async def test_the_terminal_takes_piped_answers_and_tries_again(process, guide, 
     await guide.type("99", "2", "wrong", "1", "local", guide.url, KEY, "2")
     assert (settings.load().turnkeeper_model, "wrong'" in guide.file.read_text()) == ("local:small", False)
     said = capsys.readouterr().out
-    for expected in ("from 1 to 15", "2. small", "Copy the key again", "local:small answered: Hi[2J", "restart it"):
+    for expected in ("from 1 to 15", "2. small", "Copy the key again", "local:small answered: Hi[2J", "picked these"):
         assert expected in said
 
     await guide.type("", "1", "1:wrong", "telegram", TOKEN)

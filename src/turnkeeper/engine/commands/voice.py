@@ -10,7 +10,7 @@ _ON = "I answer a voice note in text, and then with a voice message."
 _OFF = "I answer in text only."
 _NO_SPEECH = (
     "I cannot speak yet. An admin must set TURNKEEPER_SPEECH to a model at an OpenAI-compatible speech endpoint, "
-    "written as provider:name, and restart the gateway."
+    "written as provider:name."
 )
 _NO_TRANSCRIBER = "But I cannot understand a voice note until an admin sets TURNKEEPER_TRANSCRIBER."
 

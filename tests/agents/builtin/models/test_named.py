@@ -86,7 +86,8 @@ async def test_the_advice_for_a_refused_key_names_the_place_that_wins(world, dot
     await world.start(model="local:main", **environment)
     world.model.play(error(401))
     await world.exchange()
-    assert f"Check {place} and restart" in world.screen()[0]
+    restart = " and restart the gateway" if environment and "environment" in place else ""
+    assert f"Check {place}{restart}, or switch" in world.screen()[0]
 
 
 async def test_a_key_that_spans_workspaces(world):

@@ -21,7 +21,8 @@ def fix(failure: Failure, provider: str, endpoint: Endpoint, request: Request) -
     if particular := about_settings(failure, provider, endpoint):
         return particular
     if failure.kind is Kind.AUTH:
-        return f"Check {endpoint.key_setting} and restart the gateway, or switch with /model."
+        restart = " and restart the gateway" if endpoint.key_setting.endswith("environment") else ""
+        return f"Check {endpoint.key_setting}{restart}, or switch with /model."
     if failure.status == 404:
         address = f", and the server's address, which is {endpoint.url_setting}" if endpoint.url_setting else ""
         return (
@@ -37,19 +38,19 @@ def about_settings(failure: Failure, provider: str, endpoint: Endpoint) -> str:
     if "anthropic-workspace-id" in failure.cause:
         return (
             "This key can act in several workspaces. Set ANTHROPIC_WORKSPACE_ID to the id of one, in the home "
-            "folder's .env, and restart the gateway."
+            "folder's .env."
         )
     if failure.kind is Kind.AUTH and endpoint.api == "chatgpt":
         return SIGN_IN
     if failure.kind is Kind.SETUP and "region" in failure.cause:
-        return "Set AWS_REGION in the home folder's .env, and restart the gateway."
+        return "Set AWS_REGION in the home folder's .env."
     if failure.kind is not Kind.BAD_REQUEST:
         return ""
     if "/v1/responses" in failure.cause and endpoint.api == "openai":
         return f'This model needs the Responses API. Set api = "responses" under [endpoints.{provider}] in config.toml.'
     for option in endpoint.options:
         if re.search(rf"\b{re.escape(option)}\b", failure.cause):
-            return f"Check {option} in the options under [endpoints.{provider}], and restart the gateway."
+            return f"Check {option} in the options under [endpoints.{provider}]."
     return ""
 
 
