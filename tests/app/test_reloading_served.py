@@ -148,6 +148,24 @@ def held_stream(text, gate):
     return web.Response(body=frames(), content_type="text/event-stream")
 
 
+async def stream_over_http(session, url, number):
+    asked = {
+        "model": "turnkeeper",
+        "stream": True,
+        "messages": [{"role": "user", "content": f"STREAM Q90{number}"}],
+    }
+    async with session.post(f"{url}/v1/chat/completions", json=asked) as response:
+        lines = re.findall(r"^data: (\{.*)", await response.text(), re.MULTILINE)
+    return "".join(choice["delta"].get("content") or "" for line in lines for choice in json.loads(line)["choices"])
+
+
+async def chat(process, people):
+    while True:
+        for person in people:
+            process.ask(user=person)
+            await asyncio.sleep(0.25)
+
+
 @pytest.mark.slow
 @pytest.mark.long
 @pytest.mark.xdist_group("postgres")
@@ -183,25 +201,9 @@ async def test_changes_under_load_interrupt_no_turn_tool_or_stream(process, requ
         (await process.until(lambda log=log: re.search(r"Open (http://[\d.:]+)", log.read_text())))[1] for log in logs
     ]
 
-    async def stream_over_http(session, url, number):
-        asked = {
-            "model": "turnkeeper",
-            "stream": True,
-            "messages": [{"role": "user", "content": f"STREAM Q90{number}"}],
-        }
-        async with session.post(f"{url}/v1/chat/completions", json=asked) as response:
-            lines = re.findall(r"^data: (\{.*)", await response.text(), re.MULTILINE)
-        return "".join(choice["delta"].get("content") or "" for line in lines for choice in json.loads(line)["choices"])
-
-    async def chat():
-        while True:
-            for person in chatting:
-                process.ask(user=person)
-                await asyncio.sleep(0.25)
-
     async with aiohttp.ClientSession(headers=SIGNED_IN) as session:
         streams = asyncio.gather(*(stream_over_http(session, url, number) for number, url in enumerate(urls)))
-        traffic = asyncio.create_task(chat())
+        traffic = asyncio.create_task(chat(process, chatting))
         for person in in_tools:
             process.ask("TOOL {}", person)
         for person in in_streams:
