@@ -100,7 +100,7 @@ async def schedules(me, world):
     await me.tab.button("Run now schedule 1").dblclick()
     await me.tab.button("Pause schedule 1").dblclick()
     await expect(me.rows).to_contain_text(["Paused"])
-    assert len(world.rows("SELECT 1 FROM messages WHERE schedule_id = 1")) == 1
+    assert len(world.rows("SELECT 1 FROM messages WHERE key LIKE '%run now%'")) == 1
     await me.press("Edit schedule 1")
     await me.submit("Save", Text="Water the roses")
     await me.press("Resume schedule 1")
