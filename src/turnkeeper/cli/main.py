@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from turnkeeper.cli import conversations, mcp, people, pushing, running, service, skills, upkeep
+from turnkeeper.cli import config, conversations, mcp, people, pushing, running, service, skills, upkeep
 from turnkeeper.core.errors import SetupError
 
 
@@ -33,6 +33,7 @@ app.add_typer(service.app)
 app.add_typer(conversations.app)
 app.add_typer(pushing.app)
 app.add_typer(people.app)
+app.add_typer(config.app, name="config")
 app.add_typer(mcp.app, name="mcp")
 app.add_typer(upkeep.app)
 app.add_typer(skills.app, name="skills")

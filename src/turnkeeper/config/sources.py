@@ -56,7 +56,10 @@ def written(known: type[Settings], dotenv: str, toml: str) -> list[Written]:
 
     It also works on settings that are wrong, so that they can be shown and corrected.
     """
-    variables = {Place.ENVIRONMENT: os.environ, Place.DOTENV: dotenv_values(stream=StringIO(dotenv, newline=None))}
+    variables: dict[Place, Mapping[str, str | None]] = {
+        Place.ENVIRONMENT: os.environ,
+        Place.DOTENV: dotenv_values(stream=StringIO(dotenv, newline=None)),
+    }
     found = [one for place, values in variables.items() for one in _in_variables(known, place, values)]
     for key, value in reversed(tomllib.loads(toml).items()):
         for within, leaf in leaves(value):
@@ -91,7 +94,8 @@ def _in_variables(known: type[Settings], place: Place, variables: Mapping[str, s
     for name in sorted(last, key=lambda name: -name.count("__")):
         path = tuple(name.split("__"))
         field = known.model_fields.get(path[0])
-        if not field and not name.startswith(PREFIX):
+        is_misspelt = place is Place.DOTENV and name.startswith(PREFIX)  # in the environment, that is no fault
+        if not (field or is_misspelt):
             continue
         value: Any = variables[last[name]]
         if field and get_origin(field.annotation) is dict and _may_be_table(path):

@@ -50,7 +50,8 @@ class Failure:
 
     def describe(self, model: str) -> str:
         """Returns one clause for a person, which names the model and the cause."""
-        detail = ": ".join(str(part) for part in (self.status, self.cause) if part)
+        cause = self.cause.removeprefix(f"{self.status}: ").removeprefix(f"{self.status} ")  # some repeat the status
+        detail = ": ".join(str(part) for part in (self.status, cause) if part)
         return f"{model or 'The agent'} {_HEADLINES[self.kind]}" + (f" ({detail})" if detail else "")
 
 

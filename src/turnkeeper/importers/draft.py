@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from turnkeeper.app.settings import AllSettings
 from turnkeeper.app.setup import saving
+from turnkeeper.config import dotenv_text
 from turnkeeper.config.settings import PREFIX, EndpointSettings, Settings, home
 from turnkeeper.core.chat_settings import EVERYONE
 from turnkeeper.importers.report import Report
@@ -121,7 +122,7 @@ class Draft:
             _rewrite(home() / "config.toml", self._added_to)
         for file, values in self._other_env.items():
             if values:
-                _rewrite(file, partial(saving.with_values, values=values))
+                _rewrite(file, partial(dotenv_text.with_values, values=values))
         if self._env:
             saving.save(self._env)
 

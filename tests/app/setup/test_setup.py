@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import signal
 import socket
 import subprocess
 import sys
@@ -268,6 +269,47 @@ async def test_the_terminal_takes_piped_answers_and_tries_again(process, guide, 
     assert settings.load().telegram_bot_token.get_secret_value() == TOKEN
     assert KEY not in said
     assert TOKEN not in said
+
+
+async def test_the_terminal_keeps_what_was_typed(process, guide, capsys):
+    await guide.start()
+    process.model.play(error(404, "No such model"), error(503), Reply("Hi"))
+    # A wrong model asks only for another. After any other failure, Enter gives each answer again.
+    await guide.type("local", guide.url, KEY, "wrong", "small", "", "", "", "")
+    assert [ask.model for ask in process.model.asks] == ["wrong", "small", "small"]
+    assert (set(guide.keys), settings.load().turnkeeper_model) == ({KEY}, "local:small")
+    assert capsys.readouterr().out.count("Where does your model run?") == 2
+
+    guide.file.unlink()
+    process.model.play(error(503), Reply("Hi"))
+    await guide.type("local", guide.url, KEY, "big", "", guide.url.replace("127.0.0.1", "localhost"), "", "")
+    assert guide.keys[-2:] == ["none", "none"]  # the typed key does not follow to another server
+
+
+@pytest.mark.xdist_group("forks")
+@pytest.mark.skipif(signal.getsignal(signal.SIGINT) is signal.SIG_IGN, reason="a shell's background job has no Ctrl-C")
+async def test_ctrl_c_cancels_a_hanging_request_and_keeps_the_answers(process, guide):
+    await guide.start()
+    process.model.play(Reply("Never", wait=1000), Reply("Hi"))
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    child = await process.spawn("setup", env={"TURNKEEPER_MODEL": ""}, **pipes)
+    child.stdin.write(f"local\n{guide.url}\n{KEY}\nbig\n".encode())
+    await process.asks(1)
+    child.send_signal(signal.SIGINT)
+    said = (await child.communicate(b"\n" * 5))[0].decode()
+    assert "The request was cancelled." in said
+    assert (settings.load().turnkeeper_model, set(guide.keys)) == ("local:big", {KEY})
+
+
+async def test_a_missing_v1_is_named_as_the_cause(process, guide):
+    await guide.start()
+    given = {"provider": "local", "url": guide.url.removesuffix("/v1")}
+    expected = f"url: The address lacks /v1 at its end. Use {guide.url}."
+    assert await guide.refused("/models", **given) == expected
+    assert await guide.refused("/model", **given, name="big") == expected
+    guide.listing = lambda: error(404)
+    elsewhere = await guide.refused("/model", provider="local", url=f"{given['url']}/other", name="big")
+    assert "(404: Not Found). Check the model's name" in elsewhere
 
 
 def test_the_routes_load_no_client_library():

@@ -9,46 +9,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from io import StringIO
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import urlsplit
 
 from dotenv import dotenv_values
-from dotenv.parser import parse_stream
 
 from turnkeeper.app.extensions import mcp_config_text as config_text
 from turnkeeper.app.settings import load
-from turnkeeper.app.setup.saving import with_values
-from turnkeeper.config import home, mcp_entries
+from turnkeeper.config import dotenv_text, files, home, mcp_entries
 from turnkeeper.config.settings import Settings
 from turnkeeper.core.errors import SetupError
 
 _OWN_VARIABLE = re.compile(r"\$\{(MCP_\w+)\}")
-
-
-class _File:
-    """A file of settings, which is saved whole or not at all, with the BOM and the line ends that it had."""
-
-    def __init__(self, name: str) -> None:
-        self.path = (home.prepare() / name).resolve()  # a link stays a link
-        saved = self.path.read_bytes().decode() if self.path.exists() else ""
-        self.text = saved.removeprefix("\ufeff")
-        self._bom = saved.removesuffix(self.text)
-
-    def save(self, text: str) -> None:
-        if text == self.text:
-            return
-        try:
-            with TemporaryDirectory(prefix=".draft-", dir=self.path.parent) as folder:
-                draft = Path(folder) / "draft"
-                with draft.open("wb") as stream:
-                    stream.write((self._bom + text).encode())
-                    stream.flush()
-                    os.fsync(stream.fileno())
-                draft.chmod(self.path.stat().st_mode if self.path.exists() else 0o600)
-                draft.replace(self.path)
-        except OSError as error:
-            raise SetupError(f"Cannot write {self.path}: {error.strerror}. Check its folder and its disk.") from None
 
 
 @dataclass(frozen=True)
@@ -104,6 +76,7 @@ def check_name(name: str, settings: Settings) -> None:
         raise SetupError(f"There is already a server named {name}. Remove it first, or choose another name.")
 
 
+@files.lock()
 def add(name: str, given: dict[str, Any]) -> tuple[mcp_entries.Entry, list[str]]:
     """Saves the server. Returns its checked settings, and the sentences that say what was done."""
     settings = load()
@@ -112,14 +85,15 @@ def add(name: str, given: dict[str, Any]) -> tuple[mcp_entries.Entry, list[str]]
         entry = settings.mcp_entry(given)
     except ValueError as error:
         raise SetupError(f"That server cannot be added: {error}.") from None
-    config, dotenv = _File("config.toml"), _File(".env")
+    both = files.Files()
+    config, dotenv = both.toml, both.dotenv
     secrets = _Secrets(name, entry, taken={*dotenv_values(stream=StringIO(dotenv.text)), *os.environ})
-    edited = config_text.with_server(config.text, name, secrets.taken_out_of(given))
+    config.text = config_text.with_server(config.text, name, secrets.taken_out_of(given))
     said = []
     if secrets.values:
-        dotenv.save(with_values(dotenv.text, secrets.values))  # first, since an unset variable would stop a start
+        dotenv.text, dotenv.gets_secret = dotenv_text.with_values(dotenv.text, secrets.values), True
         said.append(f"Saved {', '.join(secrets.values)} in {dotenv.path}.")
-    config.save(edited)
+    both.save()
     said.append(f"Added {name} to {config.path}.")
     if any(os.path.lexists(word) and not word.startswith("/") for word in entry.args):
         said.append(f"It starts in {home.prepare()}, so give a file's whole path in its args.")
@@ -128,7 +102,7 @@ def add(name: str, given: dict[str, Any]) -> tuple[mcp_entries.Entry, list[str]]
 
 def before_removal(name: str) -> mcp_entries.Entry | None:
     """Checks that the server can be removed. Returns its settings if it may be signed in, and should sign out first."""
-    settings, config = load(), _File("config.toml")
+    settings, config = load(), files.Files().toml
     given = _removable(name, config, settings)
     try:
         entry = settings.mcp_entry(given if isinstance(given, dict) else {})
@@ -137,23 +111,27 @@ def before_removal(name: str) -> mcp_entries.Entry | None:
     return entry if entry.may_sign_in else None
 
 
+@files.lock()
 def remove(name: str) -> list[str]:
     """Removes the server and the variables that were made for it. Returns the sentences that say what was done."""
-    config, dotenv = _File("config.toml"), _File(".env")
+    both = files.Files()
+    config, dotenv = both.toml, both.dotenv
     given = _removable(name, config, load())
     in_json = mcp_entries.in_file(home.prepare())
-    edited = config_text.without_server(config.text, name)
-    config.save(edited)
+    config.text = config_text.without_server(config.text, name)
     said = [f"Removed {name} from {config.path}."]
     theirs = _OWN_VARIABLE.findall(str(given))
-    if _erase({variable for variable in theirs if not re.search(rf"\b{variable}\b", f"{edited} {in_json}")}, dotenv):
+    unused = [variable for variable in theirs if not re.search(rf"\b{variable}\b", f"{config.text} {in_json}")]
+    dotenv.text = dotenv_text.without(dotenv.text, unused)
+    if dotenv.is_changed:
         said.append(f"Erased its variables from {dotenv.path}.")
+    both.save()
     if name in in_json:
         said.append(f"{mcp_entries.FILE} has a server of that name too, which now counts.")
     return said
 
 
-def _removable(name: str, config: _File, settings: Settings) -> Any:
+def _removable(name: str, config: files.SettingsFile, settings: Settings) -> Any:
     """Returns the server's table in config.toml, if the settings would still be valid without it."""
     is_in_json = name in mcp_entries.in_file(home.prepare())
     if name not in config_text.servers(config.text):
@@ -164,20 +142,6 @@ def _removable(name: str, config: _File, settings: Settings) -> Any:
         if name in table.mcp and not is_in_json:
             raise SetupError(f"mcp under [agents.{agent}] names {name}. Take it out of that list first.")
     return config_text.servers(config.text)[name]
-
-
-def _erase(variables: set[str], dotenv: _File) -> bool:
-    """Returns whether there were any."""
-    kept = ""
-    for line in parse_stream(StringIO(dotenv.text)):
-        kept += _blank_part(line.original.string) if line.key in variables else line.original.string
-    dotenv.save(kept)
-    return kept != dotenv.text
-
-
-def _blank_part(assignment: str) -> str:
-    """Returns the blank lines that the parser counts as the start of an assignment."""
-    return assignment[: len(assignment) - len(assignment.lstrip("\r\n"))]
 
 
 class _Secrets:

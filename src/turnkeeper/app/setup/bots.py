@@ -1,5 +1,6 @@
 """Sets up a bot, on any platform."""
 
+import asyncio
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,5 +19,5 @@ async def choose(guide: Guide[Any], tokens: Mapping[str, str]) -> Findings:
         if not value:
             raise Refused(f"Paste the {guide.fields[name]}.", "token")
     findings = await guide.check(saving.preview(values))
-    saving.save(values)
+    await asyncio.to_thread(saving.save, values)  # it may wait for another writer
     return findings

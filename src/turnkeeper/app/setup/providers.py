@@ -5,8 +5,9 @@ import re
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
+from urllib.parse import urlsplit
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -28,6 +29,7 @@ from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.text import one_line
 
 LIST_S = 15
+PROBE_S = 5  # for finding out whether an address only lacks its /v1
 LOAD_S = 20  # for a provider's library, on a slow machine
 
 # Every turn offers tools, so the person should hear now of a model that takes none.
@@ -66,13 +68,13 @@ def offers(settings: Settings) -> list[Offer]:
             _KEYS.get(name, "required"),
             _HELP.get(name, f"Get a key at {known.keys_at}"),
             bool(saved[name].key),
-            _shown(saved[name].url) if name in ("azure", "ollama") else None,
+            without_password(saved[name].url) if name in ("azure", "ollama") else None,
         )
         for name, known in KNOWN.items()
     ]
     local = saved.get("local") or Endpoint("openai", "http://localhost:1234/v1", "", "")
     label = "Another OpenAI-compatible server"
-    return [*found, Offer("local", label, "optional", _HELP["local"], bool(local.key), _shown(local.url))]
+    return [*found, Offer("local", label, "optional", _HELP["local"], bool(local.key), without_password(local.url))]
 
 
 async def names(provider: str, key: str, url: str) -> list[str]:
@@ -91,7 +93,7 @@ async def choose(provider: str, key: str, url: str, name: str) -> tuple[str, str
         raise Refused("Give the model's name as its provider spells it, without spaces.", "name")
     model = values["TURNKEEPER_MODEL"] = f"{provider}:{name}"
     reply = await test(saving.preview(values), model)
-    saving.save(values)
+    await asyncio.to_thread(saving.save, values)  # it may wait for another writer
     return model, reply
 
 
@@ -173,11 +175,45 @@ async def _explaining(settings: Settings, model: str, seconds: float) -> AsyncIt
         failure = error.failure if isinstance(error, Failed) else late
         provider = model.partition(":")[0]
         endpoint = endpoints(settings)[provider]
+        if isinstance(error, Failed) and await _lacks_v1(failure, endpoint):
+            raise Refused(
+                settings.mask(f"The address lacks /v1 at its end. Use {without_password(_with_v1(endpoint.url))}."),
+                "url",
+            ) from None
         if particular := advice.about_settings(failure, provider, endpoint):
             fix = _Fix(particular)
         else:
             fix = _fix(failure, provider, endpoint, model_is_named=":" in model)
         raise Refused(settings.mask(f"{failure.describe(model)}. {fix.advice}".strip()), fix.field) from None
+
+
+async def _lacks_v1(failure: Failure, endpoint: Endpoint) -> bool:
+    """Returns whether the server answers under /v1, and not at the address that was given.
+
+    The failure alone cannot tell: a wrong model gets a 404 too, and some servers answer any address with a 200.
+    """
+    if not endpoint.is_like_openai or urlsplit(endpoint.url).path.endswith("/v1"):
+        return False
+    if failure.kind in (Kind.AUTH, Kind.QUOTA, Kind.RATE_LIMIT, Kind.SETUP):  # only the right address says those
+        return False
+    try:
+        async with asyncio.timeout(PROBE_S):
+            return not await _is_served(endpoint) and await _is_served(replace(endpoint, url=_with_v1(endpoint.url)))
+    except TimeoutError:
+        return False
+
+
+async def _is_served(endpoint: Endpoint) -> bool:
+    try:
+        await listing.names(endpoint, time.time)
+    except Failed as error:
+        return error.failure.kind is Kind.AUTH
+    return True
+
+
+def _with_v1(url: str) -> str:
+    address = urlsplit(url)
+    return address._replace(path=f"{address.path.rstrip('/')}/v1").geturl()
 
 
 @dataclass(frozen=True)
@@ -187,7 +223,7 @@ class _Fix:
 
 
 def _fix(failure: Failure, provider: str, endpoint: Endpoint, *, model_is_named: bool) -> _Fix:
-    url = _shown(endpoint.url)
+    url = without_password(endpoint.url)
     hint = " (most end in /v1)" if endpoint.api == "openai" and url.count("/") == 2 else ""
     address = f"that {url} is the right address{hint}"
     match failure:
@@ -214,6 +250,6 @@ def _fix(failure: Failure, provider: str, endpoint: Endpoint, *, model_is_named:
             return _Fix("Check the model's name, or choose another that can chat and use tools.", "name")
 
 
-def _shown(url: str) -> str:
+def without_password(url: str) -> str:
     """Returns an address without the password that it may hold."""
     return re.sub(r"^(\w+://)[^/]*@", r"\1", url)

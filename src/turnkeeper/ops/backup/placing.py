@@ -8,7 +8,7 @@ from pathlib import Path
 from dotenv import dotenv_values
 
 from turnkeeper.app.settings import AllSettings
-from turnkeeper.app.setup.saving import with_values
+from turnkeeper.config.dotenv_text import with_values
 from turnkeeper.config.settings import PREFIX, Settings
 from turnkeeper.core.errors import SetupError
 

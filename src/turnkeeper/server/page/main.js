@@ -23,6 +23,7 @@ const ROUTES = [
     async (view, name) => (await import("./screens/screens.js")).showScreen(view, name),
   ],
   [/^#\/settings$/, async (view) => (await import("./settings/setup.js")).showSetup(view)],
+  [/^#\/settings\/all$/, async (view) => (await import("./settings/all.js")).showAllSettings(view)],
 ];
 
 let leaving = new AbortController();
@@ -51,8 +52,8 @@ function openView() {
 
 async function route() {
   const known = ROUTES.some(([pattern]) => pattern.test(location.hash));
-  if (!server.ready) history.replaceState(null, "", "#/settings");
-  else if (!known || (server.demo && location.hash === "#/settings"))
+  if (!server.ready && location.hash !== "#/settings/all") history.replaceState(null, "", "#/settings");
+  else if (!known || (server.demo && location.hash.startsWith("#/settings")))
     history.replaceState(null, "", `#/chat/${blankChat()}`);
   const [pattern, show] = ROUTES.find(([pattern]) => pattern.test(location.hash));
   document.querySelector("dialog")?.close();

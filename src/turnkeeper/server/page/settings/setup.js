@@ -1,8 +1,9 @@
-// The guided first run, which is also the settings: a model, then the chat apps.
+// The guided set-up, which is also the first run: a model, then the chat apps.
 
-import { get, persist, post, refreshServer, server } from "../shared/api.js";
-import { button, h, morph } from "../shared/dom.js";
-import { form, problemLine } from "../shared/widgets.js";
+import { call, get, persist, refreshServer, server } from "../shared/api.js";
+import { h, morph } from "../shared/dom.js";
+import { oneRequestAtATime } from "./asking.js";
+import { field, input, tabs } from "./parts.js";
 
 export async function showSetup(view) {
   const first = !server.ready;
@@ -10,9 +11,9 @@ export async function showSetup(view) {
   const read = () => persist(() => get("/ui/setup"), view.signal);
   const setup = await read();
 
-  /** Saves, and reads the settings that are then in force. */
-  async function save(path, body) {
-    const answer = await post(path, body);
+  /** Saves, and reads the new settings. They are in force once the server has answered. */
+  async function save(path, body, signal) {
+    const answer = await call("POST", path, body, signal);
     await persist(refreshServer, view.signal);
     Object.assign(setup, await read());
     return answer;
@@ -24,15 +25,8 @@ export async function showSetup(view) {
     setup.platforms.map(({ name }) => botStep(setup, save, name)),
   );
   const model = modelStep(setup, save, first, () => (bots.hidden = false));
-  view.append(h("div", { class: "sheet setup" }, h("div", { class: "column" }, model, bots)));
+  view.append(h("div", { class: "sheet setup" }, h("div", { class: "column" }, tabs(), model, bots)));
 }
-
-function field(label, input, ...beside) {
-  return h("div", { class: "field" }, h("label", { for: input.id }, label), h("div", {}, input, beside));
-}
-
-const input = (id, more) =>
-  h("input", { id, autocomplete: "off", autocapitalize: "off", spellcheck: "false", ...more });
 
 const withLinks = (text) =>
   text
@@ -43,52 +37,50 @@ function modelStep(setup, save, first, saved) {
   const key = input("key", { type: "password" });
   const url = input("url", { type: "url" });
   const name = input("name", { list: "models", required: true });
-  const [models, found, problem] = [
-    h("datalist", { id: "models" }),
-    h("p", { class: "faint", role: "status" }),
-    problemLine(),
-  ];
+  const [models, found] = [h("datalist", { id: "models" }), h("p", { class: "faint", role: "status" })];
   const [help, outcome] = [h("p", { class: "faint plain" }), h("div", { role: "status" })];
   const [keyField, urlField] = [field("API key", key), field("Server address", url)];
+  const asking = oneRequestAtATime({ key, url, name });
+  const typed = new Map(); // for each provider by itself, since one provider's key is never sent to another
   let provider;
 
   function choose(chosen) {
+    asking.reset();
     provider = setup.providers.find((other) => other.name === chosen);
     morph(help, withLinks(provider.help));
     keyField.hidden = provider.key === "none";
     key.required = provider.key === "required" && !provider.has_key;
     if (provider.has_key) key.placeholder = "Saved. Leave empty to keep it.";
     else key.placeholder = key.required ? "" : "Optional";
-    key.value = ""; // one provider's key is never sent to another
     urlField.hidden = provider.url === null;
-    url.value = provider.url ?? "";
-    name.value = setup.model.startsWith(`${chosen}:`) ? setup.model.slice(chosen.length + 1) : "";
-    for (const element of [models, found, problem]) morph(element);
+    const savedName = setup.model.startsWith(`${chosen}:`) ? setup.model.slice(chosen.length + 1) : "";
+    [key.value, url.value, name.value] = typed.get(chosen) ?? ["", provider.url ?? "", savedName];
+    for (const element of [models, found]) morph(element);
+  }
+
+  function switchTo(chosen) {
+    typed.set(provider.name, [key.value, url.value, name.value]);
+    choose(chosen);
   }
 
   const access = () => ({ provider: provider.name, key: key.value.trim(), url: url.value.trim() });
 
-  async function list() {
-    morph(problem);
-    morph(found, "Asking…");
-    try {
-      const names = (await post("/ui/setup/models", access())).models;
-      morph(
-        models,
-        names.map((value) => h("option", { value })),
-      );
-      morph(found, `${names.length} found. Pick one in the field, or type a name.`);
-      if (names.length === 1) name.value ||= names[0];
-      name.focus();
-    } catch (error) {
-      morph(found);
-      morph(problem, `${error.message} You can still type the name.`);
-    }
+  async function list(signal) {
+    morph(found);
+    const names = (await call("POST", "/ui/setup/models", access(), signal)).models;
+    morph(
+      models,
+      names.map((value) => h("option", { value })),
+    );
+    morph(found, `${names.length} found. Pick one in the field, or type a name.`);
+    if (names.length === 1) name.value ||= names[0];
+    name.focus();
   }
 
-  async function action() {
-    morph(outcome);
-    const { model, reply } = await save("/ui/setup/model", { ...access(), name: name.value.trim() });
+  async function test(signal) {
+    for (const element of [outcome, found]) morph(element);
+    const { model, reply } = await save("/ui/setup/model", { ...access(), name: name.value.trim() }, signal);
+    typed.delete(provider.name);
     choose(provider.name);
     const start = h("a", { class: "button primary", href: "#/new" }, "Start chatting");
     const words = h("p", {}, h("strong", {}, model), ` is saved. It answered: “${reply}”`);
@@ -103,23 +95,24 @@ function modelStep(setup, save, first, saved) {
       type: "radio",
       name: "provider",
       checked: name === current.name,
-      onchange: () => choose(name),
+      onchange: () => switchTo(name),
     });
     return h("label", { class: "choice" }, radio, label);
   });
+  const listButton = asking.button({ label: "List models", busy: "Asking…", action: list });
   choose(current.name);
   return h(
     "section",
     {},
     h("h2", {}, first ? "Choose a model" : "Model"),
     h("p", { class: "faint plain" }, `One short request tests it. If that works, it is saved in ${setup.file}.`),
-    form(
-      { label: "Test and save", busy: "Testing…", action },
+    asking.form(
+      { label: "Test and save", busy: "Testing…", action: test },
       h("fieldset", {}, h("legend", {}, "Provider"), choices),
       help,
       urlField,
       keyField,
-      h("div", {}, field("Model", name, button("List models", list)), models, found, problem),
+      h("div", {}, field("Model", name, listButton), models, found),
     ),
     outcome,
   );
@@ -150,9 +143,9 @@ function botStep(setup, save, name) {
     morph(outcome, platform().set && h("div", { class: "success" }, said));
   }
 
-  async function action() {
+  async function action(signal) {
     const values = Object.fromEntries(tokens.map(([setting, token]) => [setting, token.value.trim()]));
-    const findings = await save("/ui/setup/bot", { platform: name, tokens: values });
+    const findings = await save("/ui/setup/bot", { platform: name, tokens: values }, signal);
     for (const [, token] of tokens) token.value = "";
     report(findings);
   }
@@ -168,7 +161,7 @@ function botStep(setup, save, name) {
       steps.map((step) => h("li", {}, step)),
     ),
     paste && h("textarea", { class: "paste", readonly: true, rows: 6, "aria-label": `${label} manifest` }, paste),
-    form(
+    oneRequestAtATime().form(
       { label: "Check and save", busy: "Checking…", action },
       tokens.map(([setting, token]) => field(fields[setting], token)),
     ),

@@ -1,8 +1,10 @@
 // Talks to the server.
 
 export class Failure extends Error {
-  constructor(message, status = 0) {
+  constructor(message, status = 0, param = null) {
     super(message);
+    /** The name of the value that was wrong, if the server gave one. */
+    this.param = param;
     /** Whether the same request may work later. */
     this.passing = [0, 401, 408, 429].includes(status) || status >= 500;
   }
@@ -11,16 +13,16 @@ export class Failure extends Error {
 /** The server reads the times in a message, and writes those of an account, in this zone. */
 export const ZONE = new Intl.DateTimeFormat().resolvedOptions().timeZone ?? "";
 
-export async function call(method, path, body) {
+export async function call(method, path, body, signal) {
   const headers = { "time-zone": ZONE, ...(body && { "content-type": "application/json" }) };
-  const response = await fetch(path, { method, headers, body: body && JSON.stringify(body) }).catch(() => {
+  const response = await fetch(path, { method, headers, signal, body: body && JSON.stringify(body) }).catch(() => {
     throw new Failure("The server cannot be reached.");
   });
   if (response.status === 401) location.replace(`/signin${location.hash}`);
   const answer = await response.json().catch(() => null); // a proxy's error page is not JSON
   if (response.ok && answer) return answer;
   const message = answer?.error?.message ?? `The server answered with status ${response.status}.`;
-  throw new Failure(message, response.ok ? 0 : response.status);
+  throw new Failure(message, response.ok ? 0 : response.status, answer?.error?.param);
 }
 
 export const get = (path) => call("GET", path);
