@@ -242,8 +242,9 @@ class Facts:
 
     def _fate(self, number):
         """What /why told of it."""
-        said = (re.match(rf'Message \d+ \("Q{number}\b.*: (\w+)\.', post.text) for post in reversed(self.final))
-        return next(((found[1], found.string) for found in said if found), ("untold", ""))
+        said = (re.match(rf'Message \d+ \("Q{number}\b.*: ([\w ]+)\.', post.text) for post in reversed(self.final))
+        states = {"kept for another try": "parked", "being answered": "taken", "carried out": "applied"}
+        return next(((states.get(found[1], found[1]), found.string) for found in said if found), ("untold", ""))
 
     def said(self, chat, pattern, after=None, before=None):
         """What people sent there, between those two."""
