@@ -64,7 +64,7 @@ def build(gateway: Gateway, web: Web, api: Web, guard: Guard, metrics: Metrics, 
     routes = [
         *Monitoring(gateway, metrics, STORE_PATIENCE_S).routes,
         *assets.ROUTES,
-        Route("/ui/state", partial(_state, gateway, extras, gateway.now())),
+        Route("/ui/state", partial(_state, gateway, extras)),
         Route("/v1/openapi.json", at_once(lambda _: Json(openapi.document()))),
         *native.Native(gateway, web).routes,
         sending.route(gateway),
@@ -94,12 +94,11 @@ def without_store(guard: Guard, metrics: Metrics) -> ASGIApp:
     return guard.around(Starlette(routes=routes, exception_handlers={404: at_once(lambda *_: refusal(STORE_AWAY))}))
 
 
-async def _state(gateway: Gateway, extras: PageExtras, started: float, _: Request) -> Response:
+async def _state(gateway: Gateway, extras: PageExtras, _: Request) -> Response:
     """Returns what the page needs to know when it loads."""
     return Json(
         {
             "now": gateway.now(),
-            "started": started,
             "commands": gateway.commands,
             "limits": {"file_bytes": limits.ATTACHMENT_BYTES, "files": native.FILES, "text_chars": native.TEXT_CHARS},
             "ready": gateway.is_ready,
