@@ -77,7 +77,7 @@ async def test_the_guided_first_run_leads_to_an_answer_and_a_parked_message_is_r
         await page.get_by_role("main").get_by_role("link", name="Q1").click()
         await page.get_by_role("button", name="answered: Q2").click()
         await expect(page.locator(".details")).to_contain_text(re.compile(r"Slow down.*Kept for another try.*Answered"))
-        await expect(page.locator("path.link")).to_have_count(2)
+        await expect(page.locator("path.link")).to_have_count(3)  # Q2 was in two turns
         await page.keyboard.press("Home")
         await page.keyboard.press("Enter")
         await expect(page.locator(".details")).to_contain_text('Message 1 ("Q1")')
@@ -203,7 +203,8 @@ async def test_on_a_phone_text_stays_text_limits_are_told_and_history_is_paged(p
         await expect(tab.bubbles).to_have_text([script])
         await expect(page.locator(".message a.file")).to_contain_text(name)
         await expect(page.get_by_alt_text("dot.gif")).to_have_js_property("naturalWidth", 1)
-        await expect(tab.answers.locator("a")).to_have_attribute("href", remote)
+        await expect(tab.answers.locator("a")).to_have_text([remote, "Image: chart"])
+        await expect(tab.link("Image: chart")).to_have_attribute("href", remote)
         await expect(tab.answers.locator(".kn")).to_have_text("import")
         await tab.button("Copy code").tap()
         await expect(page.get_by_text("Copied.")).to_be_visible()
