@@ -9,9 +9,9 @@ from dotenv.parser import parse_stream
 BOM = "\ufeff"
 
 _ASSIGNMENT = re.compile(
-    r"""(?P<before> (?P<blank>(?:[ \t]*[\r\n])*) [^=]*= (?:[ \t]+(?=[^\s#]))? )
+    r"""(?P<before> (?P<blank>(?:[^\S\r\n]*[\r\n])*) [^=]*= (?:[^\S\r\n]+(?=[^\s#]))? )
         (?: '(?:\\.|[^'\\])*' | "(?:\\.|[^"\\])*" | .*? )
-        (?P<after> (?:(?:[ \t]+|(?<=['"]))(?P<comment>\#[^\r\n]*))? [ \t]* (?P<end>[\r\n]*) )
+        (?P<after> (?:(?:[^\S\r\n]+|(?<=['"]))(?P<comment>\#[^\r\n]*))? [^\S\r\n]* (?P<end>[\r\n]*) )
     """,
     re.DOTALL | re.VERBOSE,
 )

@@ -69,23 +69,26 @@ def _change(changes: Mapping[str, str | None]) -> None:
             print(f"{names.name_of(path)} is not set.")
     if saved.files:
         print(f"Saved in {' and '.join(str(home() / file) for file in saved.files)}.", flush=True)
-        print(what_the_gateway_did(saved.need_restart))
+        print(_what_the_gateway_did(saved.need_restart))
     else:
         print("That was so already.")
 
 
-def what_the_gateway_did(need_restart: Sequence[str] = ()) -> str:
+def _what_the_gateway_did(need_restart: Sequence[str]) -> str:
     """Waits for a running gateway to read the changed files, and says what came of it."""
     outcome = reloading.wait_for_gateway()
     if outcome and outcome.fault:
         raise SetupError(f"The running gateway has refused that, and keeps its earlier settings. {outcome.fault}")
-    if waiting := outcome.need_restart if outcome else need_restart:
-        return f"The change of {' and '.join(waiting)} takes effect when the gateway is restarted."
+    said = []
     if outcome and outcome.applied:
-        return "The running gateway has applied it."
-    if outcome:
-        return "Nothing changes for the running gateway: it has that value already, or its own environment sets one."
-    return "No running gateway has answered. It holds from the next start."
+        said.append(f"The running gateway has applied {', '.join(outcome.applied)}.")
+    elif outcome and not need_restart:
+        said.append("Nothing changes for the running gateway: it has that value, or its own environment sets one.")
+    if waiting := outcome.need_restart if outcome else need_restart:
+        said.append(f"The change of {', '.join(waiting)} takes effect when the gateway is restarted.")
+    elif not outcome:
+        said.append("No running gateway has answered. It holds from the next start.")
+    return " ".join(said) or "The running gateway needs no restart for that."
 
 
 def _show_one(value: Value, *, reveal: bool) -> None:

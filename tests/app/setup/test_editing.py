@@ -129,6 +129,7 @@ def test_each_way_to_write_a_table_can_be_changed(text):
 @pytest.mark.parametrize("old", ["", "a#b", "'a # b'", '"a\\" # b"', "'a\nb'", "a b"])
 def test_no_part_of_an_old_value_stays_in_the_line(old):
     assert dotenv_text.with_values(f"A={old}  # mine\nB=1", {"A": "new"}) == "A='new'  # mine\nB=1"
+    assert dotenv_text.without(f"A={old}\xa0# mine\nB=1", ["A"]) == "# mine\nB=1"
 
 
 @pytest.mark.parametrize(

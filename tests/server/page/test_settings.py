@@ -13,6 +13,7 @@ from tests.support.model import Reply, error
 from tests.support.world import KEY
 from turnkeeper.app import serving
 from turnkeeper.app.settings import load
+from turnkeeper.ops import configuring
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -144,3 +145,9 @@ async def test_a_gateway_is_set_up_and_its_settings_are_changed(process, browser
     async with gateway(process, monkeypatch, capsys) as link, open_tab(browser, link, **size) as tab:
         await set_up(tab, process)
         await change_settings(tab, process)
+
+        # The command reaches the running gateway, and the open page follows it.
+        await tab.page.get_by_label("Filter").fill("daily tokens")
+        await asyncio.to_thread(configuring.set_values, ["daily_tokens", "5000"])
+        assert "The running gateway has applied TURNKEEPER_DAILY_TOKENS." in capsys.readouterr().out
+        await expect(tab.page.locator(".all-settings li .value")).to_have_text(["5000config.toml"])
