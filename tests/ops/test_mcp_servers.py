@@ -5,7 +5,6 @@ from typer.testing import CliRunner
 
 from tests.agents.builtin.tools.test_mcp import configure
 from turnkeeper.app import settings
-from turnkeeper.app.extensions import mcp_config_text as config_text
 from turnkeeper.cli.main import app
 
 KEY = "k3y-'#$ 0123"
@@ -82,14 +81,24 @@ def test_a_wrong_command_names_its_cause_and_changes_nothing(folder, arguments, 
     assert not {"config.toml", ".env"} & {file.name for file in folder.iterdir()}
 
 
-def test_removing_a_table_keeps_the_comment_on_the_next():
-    start, end = CONFIG.index("[mcpservers.old]"), CONFIG.index("# My agent")
-    assert config_text.without_server(CONFIG, "old") == CONFIG[:start] + CONFIG[end:]
+def test_removing_a_table_keeps_every_comment(folder):
+    (folder / "config.toml").write_text(CONFIG)
+    assert run("remove", "old")[0] == 0
+    start, end = CONFIG.index("\n[mcpservers.old]"), CONFIG.index("\n# My agent")
+    assert (folder / "config.toml").read_text() == f"{CONFIG[:start]}# the first\n{CONFIG[end:]}"
 
 
 @pytest.mark.parametrize(
-    "text", ['mcpServers = { a = { command = "x" } } # mine', '[mcpServers] # mine\na = { command = "x" }']
+    "text",
+    [
+        'mcpServers = { a = { command = "x" } } # mine',
+        '[mcpServers] # mine\na = { command = "x" }',
+        'mcpServers.a.command = "x" # mine',
+    ],
 )
-def test_servers_that_are_not_tables_of_their_own_are_edited_too(text):
-    edited = config_text.without_server(config_text.with_server(text, "b", {"env": {"A": "1"}}), "a")
-    assert (config_text.servers(edited), "# mine" in edited) == ({"b": {"env": {"A": "1"}}}, True)
+def test_servers_that_are_not_tables_of_their_own_are_edited_too(folder, text):
+    (folder / "config.toml").write_text(text)
+    assert (run("add", "b", "y", "--env", "A=1")[0], run("remove", "a")[0]) == (0, 0)
+    ((name, entry),) = settings.load().mcp_servers().items()
+    assert (name, entry.command, entry.env) == ("b", "y", {"A": "1"})
+    assert "# mine" in (folder / "config.toml").read_text()

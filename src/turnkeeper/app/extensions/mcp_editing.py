@@ -5,6 +5,7 @@ What cannot be done raises `SetupError`, and changes nothing.
 
 import os
 import re
+import tomllib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from io import StringIO
@@ -14,10 +15,11 @@ from urllib.parse import urlsplit
 
 from dotenv import dotenv_values
 
-from turnkeeper.app.extensions import mcp_config_text as config_text
-from turnkeeper.app.settings import load
+from turnkeeper.app.settings import AllSettings, load
+from turnkeeper.app.setup import names, shapes, toml_text
 from turnkeeper.config import dotenv_text, files, home, mcp_entries
 from turnkeeper.config.settings import Settings
+from turnkeeper.config.sources import field_of
 from turnkeeper.core.errors import SetupError
 
 _OWN_VARIABLE = re.compile(r"\$\{(MCP_\w+)\}")
@@ -39,9 +41,9 @@ class Written:
 
 def written(settings: Settings) -> list[Written]:
     enabled, in_config = settings.mcp_servers(), settings.turnkeeper_mcpservers
-    names = dict.fromkeys([*mcp_entries.in_file(home.prepare()), *in_config])
+    every = dict.fromkeys([*mcp_entries.in_file(home.prepare()), *in_config])
     return [
-        Written(name, "config.toml" if name in in_config else mcp_entries.FILE, enabled.get(name)) for name in names
+        Written(name, "config.toml" if name in in_config else mcp_entries.FILE, enabled.get(name)) for name in every
     ]
 
 
@@ -88,7 +90,9 @@ def add(name: str, given: dict[str, Any]) -> tuple[mcp_entries.Entry, list[str]]
     both = files.Files()
     config, dotenv = both.toml, both.dotenv
     secrets = _Secrets(name, entry, taken={*dotenv_values(stream=StringIO(dotenv.text)), *os.environ})
-    config.text = config_text.with_server(config.text, name, secrets.taken_out_of(given))
+    section = _section(config)
+    for key, value in secrets.taken_out_of(given).items():
+        config.text = toml_text.with_value(config.text, (section, name, key), value)
     said = []
     if secrets.values:
         dotenv.text, dotenv.gets_secret = dotenv_text.with_values(dotenv.text, secrets.values), True
@@ -118,7 +122,7 @@ def remove(name: str) -> list[str]:
     config, dotenv = both.toml, both.dotenv
     given = _removable(name, config, load())
     in_json = mcp_entries.in_file(home.prepare())
-    config.text = config_text.without_server(config.text, name)
+    config.text = toml_text.without(config.text, (_section(config), name))
     said = [f"Removed {name} from {config.path}."]
     theirs = _OWN_VARIABLE.findall(str(given))
     unused = [variable for variable in theirs if not re.search(rf"\b{variable}\b", f"{config.text} {in_json}")]
@@ -134,14 +138,21 @@ def remove(name: str) -> list[str]:
 def _removable(name: str, config: files.SettingsFile, settings: Settings) -> Any:
     """Returns the server's table in config.toml, if the settings would still be valid without it."""
     is_in_json = name in mcp_entries.in_file(home.prepare())
-    if name not in config_text.servers(config.text):
+    servers = tomllib.loads(config.text).get(_section(config), {})
+    if name not in servers:
         if is_in_json:
             raise SetupError(f"{name} is set in {home.prepare() / mcp_entries.FILE}. Remove it there.")
         raise SetupError(f"{config.path} has no server named {name}. `turnkeeper mcp list` shows them.")
     for agent, table in settings.turnkeeper_agents.items():
         if name in table.mcp and not is_in_json:
             raise SetupError(f"mcp under [agents.{agent}] names {name}. Take it out of that list first.")
-    return config_text.servers(config.text)[name]
+    return servers[name]
+
+
+def _section(config: files.SettingsFile) -> str:
+    """Returns the name of the servers' section, as this file spells it."""
+    spelt = (key for key in tomllib.loads(config.text) if field_of(AllSettings, key) == shapes.MCP_SERVERS)
+    return next(spelt, names.toml_key(shapes.MCP_SERVERS))
 
 
 class _Secrets:

@@ -25,7 +25,7 @@ from turnkeeper.store.db.store import Store
 
 T = TypeVar("T")
 
-_CHANGING_FILES = threading.Lock()  # two changes at once would each start from the same text, and one would be lost
+_CHANGING_SKILLS = threading.Lock()  # two changes at once could each move the same folder
 
 
 class RunningExtensions:
@@ -52,10 +52,10 @@ class RunningExtensions:
                 raise SetupError("The source has changed since it was shown, so nothing was installed. Look again.")
             return " ".join([*map(skills.install, plans), skills.AFTER_NEW])
 
-        return await _change_files(install)
+        return await _change_skills(install)
 
     async def remove_skill(self, agent: str, name: str) -> str:
-        return await _change_files(lambda: skills.remove(name, skills.of_agent(self._settings, agent)))
+        return await _change_skills(lambda: skills.remove(name, skills.of_agent(self._settings, agent)))
 
     async def _plans(self, wanted: SkillWanted) -> list[Plan]:
         choice = Choice(wanted.names, every=True, replace=True)  # an offer names each skill, and what it replaces
@@ -118,7 +118,7 @@ class RunningExtensions:
             env, headers = {}, mcp_editing.pairs(lines, ":", "Write each header on a line, as NAME: VALUE.")
         else:
             env, headers = mcp_editing.pairs(lines, "=", "Write each variable on a line, as NAME=VALUE."), {}
-        _, said = await _change_files(lambda: mcp_editing.add(name, mcp_editing.as_table(words, env, headers)))
+        _, said = await asyncio.to_thread(lambda: mcp_editing.add(name, mcp_editing.as_table(words, env, headers)))
         return " ".join(said)
 
     async def remove_server(self, name: str) -> str:
@@ -128,7 +128,7 @@ class RunningExtensions:
             sign_ins = await mcp_sign_ins.stored_while_running({name: entry}, self._settings, self._store)
             if await sign_ins.has_tokens(name):
                 said.append(await sign_ins.sign_out(name))
-        return " ".join(said + await _change_files(lambda: mcp_editing.remove(name)))
+        return " ".join(said + await asyncio.to_thread(mcp_editing.remove, name))
 
     async def start_server(self, name: str) -> str:
         server = self._server(name)
@@ -157,9 +157,9 @@ class RunningExtensions:
         return sign_ins
 
 
-async def _change_files(change: Callable[[], T]) -> T:
+async def _change_skills(change: Callable[[], T]) -> T:
     def alone() -> T:
-        with _CHANGING_FILES:
+        with _CHANGING_SKILLS:
             return change()
 
     return await asyncio.to_thread(alone)
