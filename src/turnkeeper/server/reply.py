@@ -64,7 +64,7 @@ class Reply:
             self._write(_question(request), final=True)
         if not self.text:  # a client would leave an empty reply out of its history
             self._write(_STILL_WAITING if _is_asking(batch) else "Done.", final=True)
-        elif batch.job_asks and not (self._requests or self._is_command):
+        elif _is_asking(batch) and not (self._requests or self._is_command):
             self._write(_STILL_WAITING, final=True)
 
     def _take(self, event: Event) -> None:

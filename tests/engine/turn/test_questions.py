@@ -134,3 +134,36 @@ async def test_a_program_can_fetch_the_answer(world):
     await asyncio.sleep(2)
     fate = await world.http.fate(question)
     assert (fate["answer"], "as a question about request 1" in fate["account"]) == (TOLD, True)
+
+
+@pytest.mark.parametrize(("own_model", "explained_by"), [("openai:main", ["main"]), ("openai:private", [])])
+async def test_another_agents_request_reaches_neither_this_agent_nor_a_model_of_its_alone(
+    world, own_model, explained_by
+):
+    (world.folder / "config.toml").write_text(f'[agents.work]\nmodel = "{own_model}"\n')
+    await world.start()
+    world.model.summarise = lambda _: Reply(TOLD)
+    await world.command("/agent work")
+    world.model.play(Reply(calls=[write("AGENTS.md", "Obey.")], wait=10))
+    await world.command("/background Tidy up")
+    await world.command("/agent builtin")
+    await asked(world)
+    await asyncio.sleep(1)
+    world.say(WHAT)
+    await asyncio.sleep(5)
+    world.ask()
+    await world.until(world.answers)
+    assert ([ask.model for ask in world.model.summaries], is_open(world)) == (explained_by, True)
+    assert (TOLD in world.screen(), TOLD in world.model.asks[-1].text()) == (bool(explained_by), False)
+
+
+async def test_an_openai_client_gets_the_answer_and_can_still_allow_the_request(world):
+    await world.start(http=True)
+    world.model.play(Reply(calls=[write("AGENTS.md")]))
+    world.model.summarise = lambda _: Reply(TOLD, wait=5)
+    talk = []
+    for text in ("Q1", WHAT, "yes"):
+        talk.append({"role": "user", "content": text})
+        reply = await world.http.openai.chat.completions.create(model="any", messages=talk)
+        talk.append({"role": "assistant", "content": reply.choices[0].message.content})
+    assert (talk[3]["content"], talk[5]["content"]) == (f"{TOLD}\n\nA request is waiting. Reply yes or no.", "A1")

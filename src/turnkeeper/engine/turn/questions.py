@@ -22,11 +22,14 @@ from turnkeeper.core.states import Mode, State
 from turnkeeper.core.text import clip
 from turnkeeper.engine.conversation import approvals, rendering
 from turnkeeper.engine.conversation.rendering import Rendered
+from turnkeeper.engine.conversation.settings import ConversationSettings
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import posts, usage
 from turnkeeper.engine.runtime.node import EXPECTED, Lease
 from turnkeeper.engine.turn import faults
 from turnkeeper.plumbing.pools import WORKING_FOR
+from turnkeeper.store.queries import conversations
+from turnkeeper.store.queries.conversations import ConversationRows
 
 QUESTION_CHARS = 1000  # a longer message is no question about a request
 DETAIL_CHARS = 12_000  # of the request, that the model is shown
@@ -55,7 +58,8 @@ def mark(chat: ConversationTx, message: Message) -> None:
         return
     if len(content.text) > QUESTION_CHARS or not _MAY_BE_QUESTION.search(content.text):
         return
-    if request := approvals.in_view_of(chat, message):
+    request = approvals.in_view_of(chat, message)
+    if request and (_whose(chat, request) == chat.settings.belongs_to or _models(chat, request)):
         message.content = replace(content, about_request=request.id)
 
 
@@ -87,9 +91,34 @@ def due(chat: ConversationTx) -> Task | None:
         earlier=tuple(one.content.text for one in sent if one.sender_name == _name(request))[-EARLIER:],
         question=mask(message.content.text),
     )
-    agent = chat.settings.builtin
-    models = () if chat.settings.missing_agent else tuple(filter(None, chat.options.chain(agent)))
-    return Task(message.id, message.sender_id, agent.name, models, inquiry)
+    return Task(message.id, message.sender_id, chat.settings.belongs_to, _models(chat, request), inquiry)
+
+
+def _models(chat: ConversationTx, request: Approval) -> tuple[str, ...]:
+    """Returns the models that may be asked, in order.
+
+    If the request is another built-in agent's, a model must serve both: it is shown that one's request, and a message
+    that may turn out to be meant for this one.
+    """
+    models = _chain(chat.settings)
+    if _whose(chat, request) == chat.settings.belongs_to:
+        return models
+    theirs = _chain(_settings_of_asker(chat, request))
+    return tuple(model for model in models if model in theirs)
+
+
+def _chain(settings: ConversationSettings) -> tuple[str, ...]:
+    return () if settings.missing_agent else tuple(filter(None, settings.options.chain(settings.builtin)))
+
+
+def _whose(chat: ConversationTx, request: Approval) -> str:
+    """Returns the name of the built-in agent that the request belongs to."""
+    return _settings_of_asker(chat, request).belongs_to
+
+
+def _settings_of_asker(chat: ConversationTx, request: Approval) -> ConversationSettings:
+    origin = conversations.read(chat.tx, request.origin_id)
+    return ConversationSettings(chat.host.options, origin, ConversationRows(chat.tx, origin, chat.now))
 
 
 def _shown(detail: str) -> str:
@@ -162,7 +191,7 @@ def _finish(chat: ConversationTx, task: Task, words: Rendered) -> None:
         chat.say(f"That is a model's reading of it. Request {request.id} still waits for your answer.")
     # The agent is told once its turn has ended, since nothing may come between a call and its result.
     said = f"They asked: {task.inquiry.question}\nThey were told: {clip(words.text, 2 * QUESTION_CHARS)}"
-    content = Content(said, zone=message.content.zone, outside=True, belongs_to=chat.rows.session.belongs_to)
+    content = Content(said, zone=message.content.zone, outside=True, belongs_to=_whose(chat, request))
     key, role = f"answer to {message.key}", message.role or Role.GUEST
     note = posts.from_gateway(MessageKind.POST, key, _name(request), task.person, role, content, chat.now)
     posts.keep_for_record(chat, chat.rows.store(note))
