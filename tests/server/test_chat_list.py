@@ -266,3 +266,13 @@ async def test_forgetting_the_pages_user_erases_the_titles_too(world):
     await say(world, "a", "Q1 zebra")
     assert forget("web:owner", "--yes").exit_code == 0
     assert (rows_with(world, "zebra"), await unread(world)) == ([], [])
+
+
+async def test_a_deletion_loads_no_acp_agent_and_frees_the_chats_number(world):
+    await world.start(http=True)
+    await say(world, "gone", "Q1")
+    await world.http.call("DELETE", "/ui/chats/gone", 202)
+    await world.settle()
+    assert (world.rows("SELECT deletion FROM conversations"), world.agents._acp) == ([("done",)], None)
+    await say(world, "1", "Q2")
+    assert list(await rows(world)) == ["1"]

@@ -69,6 +69,10 @@ class Agents:
             self._acp = self._acp or self.current.build_acp()
         return self._acp
 
+    def release(self, conversation: int) -> None:
+        if self._acp:
+            self._acp.release(conversation)
+
     async def warm_up(self) -> None:
         """Starts the agents' upkeep, and loads now what the first turn would otherwise wait for."""
         self._pruning = asyncio.create_task(copies.keep_pruning(home.prepare()))

@@ -147,3 +147,6 @@ class Agents(Protocol):
 
     async def acp(self) -> AcpAgents:
         """Returns the ACP agents, whose code is loaded at the first call."""
+
+    def release(self, conversation: int) -> None:
+        """Ends the ACP agent's process of that conversation, if it has one. It loads no code."""

@@ -56,8 +56,7 @@ async def erase(lease: Lease) -> None:
         await asyncio.to_thread(node.options.remove_received, message_ids | set(at.messages), turn_ids | at.turns)
     except OSError as error:  # trying again would not help
         node.report("removing a deleted chat's files", error, lease.id)
-    if node.options.agents:
-        (await node.agents.acp()).release(lease.id)
+    node.agents.release(lease.id)
     await node.store.submit(partial(_finish, conversation_id=lease.id))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from sqlalchemy import select
 
 from turnkeeper.core.rows import Conversation, PushId
-from turnkeeper.store.db.tables import IS_A_CHAT, conversations, messages, push_ids
+from turnkeeper.store.db.tables import IS_A_CHAT, IS_KEPT, conversations, messages, push_ids
 from turnkeeper.store.db.transaction import Transaction
 
 # A private chat without a person is a stranger's, who has only asked to be let in.
@@ -40,7 +40,8 @@ def with_number_or_id(tx: Transaction, digits: str) -> Conversation | None:
     """Returns a conversation that has that number, or whose chat has that id on its platform."""
     number = int(digits) if len(digits) < 10 else 0
     either = (conversations.c.id == number) | (conversations.c.chat == digits)
-    return tx.first(Conversation, select(conversations).where(IS_A_CHAT, either).order_by(conversations.c.id).limit(1))
+    query = select(conversations).where(IS_A_CHAT, IS_KEPT, either)
+    return tx.first(Conversation, query.order_by(conversations.c.id).limit(1))
 
 
 def has_chats_outside(tx: Transaction, channels: Collection[str]) -> bool:
