@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from tests.support.model import Reply, error, write
+from tests.support.model import Reply, error, overflow, write
 from tests.support.samples import picture
 from tests.support.world import now
 from turnkeeper.store.maintenance import pruning
@@ -214,3 +214,64 @@ async def test_what_cannot_be_branched_is_refused_and_leaves_nothing(world):
     ]:
         assert words in (await branch(world, message, **more))["error"]["message"]
     assert world.rows("SELECT chat FROM conversations ORDER BY id") == [("main",), ("taken",)]
+
+
+async def test_a_text_that_went_to_a_file_outlives_the_original_and_holds_nothing_later(world):
+    await world.start(http=True)
+    world.model.play(Reply(wait=5, text="A0"), overflow())
+    for text in ("Q0", "Q1" + " lorem" * 500, "Q2" + " ipsum" * 500):
+        await world.http.post(text, id=text[:2], **({"files": [PHOTO]} if text[1] == "1" else {}))
+        await asyncio.sleep(1)
+    await world.settle()
+    assert "They are in the file" in world.model.asks[-1].text()
+
+    await branch(world, "Q2", "Q7")
+    await world.http.call("DELETE", "/ui/chats/main", 202)
+    await world.settle()
+    await say(world, "Q8", "other")
+    told = world.model.asks[-1].text()
+    text_file, photo = (world.workspace / path for path in re.findall(r"received/\S+\.(?:txt|png)", told))
+    assert (text_file.read_text(), photo.read_bytes()) == ("Q1" + " lorem" * 500, picture("PNG"))
+    assert "ipsum" not in told
+
+    await world.http.call("DELETE", "/ui/chats/other", 202)
+    await world.settle()
+    assert not list(world.workspace.glob("received/*"))
+
+
+async def test_a_summary_names_the_branchs_own_files(world):
+    await world.start(http=True)
+    world.model.summarise = lambda ask: Reply(f"They sent {re.search(r'received/[^ ]+png', ask.text())[0]} before.")
+    await say(world, "Q1", files=[PHOTO])
+    for text in ("Q2", "/compact", "Q3"):
+        await say(world, text)
+    await branch(world, "Q3")
+    await world.http.call("DELETE", "/ui/chats/main", 202)
+    await world.settle()
+    assert (world.workspace / re.search(r"They sent (\S+)", world.model.asks[-1].text())[1]).exists()
+
+
+async def test_a_branch_has_the_chats_title_only_if_it_has_the_words_that_gave_it(world):
+    await world.start(http=True)
+    await say(world, "Q1 about zebras")
+    await say(world, "Hello", "greeted")
+    await branch(world, "Q1", to="again")
+    await branch(world, "Q1", "Q2 about horses", to="edited")
+    await branch(world, "Hello", chat="greeted", to="later")
+    await say(world, "Q3 about Porto", "later")
+    titles = {row["chat"]: row["title"] for row in (await world.http.get("/ui/list"))["chats"]}
+    assert [titles[chat] for chat in ("again", "edited", "later")] == [
+        "Branch: Q1 about zebras",
+        "Q2 about horses",
+        "Q3 about Porto",
+    ]
+
+
+async def test_a_repeat_does_not_write_over_a_file_that_was_changed_since(world):
+    await world.start(http=True)
+    await say(world, "Q1", files=[PHOTO])
+    await branch(world, "Q1")
+    for file in world.workspace.glob("received/*"):
+        file.write_text("Changed")
+    await branch(world, "Q1")
+    assert [file.read_bytes() for file in world.workspace.glob("received/*")] == [b"Changed"] * 2

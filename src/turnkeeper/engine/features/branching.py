@@ -8,15 +8,15 @@ allowed for the session stay with the original.
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
+from turnkeeper.core import long_texts
 from turnkeeper.core.channel import Content, Incoming
 from turnkeeper.core.compose import attachments
 from turnkeeper.core.context import MISSING, View
 from turnkeeper.core.events import EventKind
-from turnkeeper.core.record import Response, UserEntry
+from turnkeeper.core.record import Entry, Response, UserEntry
 from turnkeeper.core.rows import Delivery, DeliveryKind, Event, Message, MessageKind, Session, Turn
 from turnkeeper.core.states import DeliveryState, Ending, State
 from turnkeeper.core.text import one_line
-from turnkeeper.engine.conversation import titles
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.queries import branches, records, stored_files
 from turnkeeper.store.queries.conversations import ConversationRows
@@ -70,10 +70,13 @@ def copy(source: ConversationRows, message: Message, branch: ConversationTx, sen
     """Gives the empty chat all that came before the message, and links the two. `sender` has the branch's address."""
     past = _past(source, message)
     _copy_choices(source, past, branch)
-    branch.conversation.title = titles.for_branch(source)
     turn_ids = _copy_turns(past, message, branch)
     copies = {one.number: _copy_message(one, message, branch, sender, turn_ids) for one in past.messages}
-    _copy_record(past, branch, copies, turn_ids)
+    paths = _new_paths(past, copies)
+    entries = _copy_record(past, branch, paths, turn_ids)
+    branch.rows.session.view = _with_paths(past.view, paths)
+    if copies:
+        _copy_long_texts(branch, entries, copies[past.messages[-1].number])
     _copy_transcript(source, past, branch, copies, turn_ids)
     source.log(EventKind.BRANCHED, branch.conversation.chat, message=message.number)
     branch.rows.log(EventKind.BRANCH_BEGAN, source.conversation.chat)
@@ -108,14 +111,14 @@ def _view_before(view: View, entry: int, first_copied: int) -> View:
 
 
 def _copy_choices(source: ConversationRows, past: _Past, branch: ConversationTx) -> None:
-    """Gives the branch the chat's agent, model and other choices, and the session's summary and marks."""
+    """Gives the branch the chat's agent, model and other choices, and the session's marks."""
     old, new, session = source.conversation, branch.conversation, branch.rows.session
     new.mode, new.effort, new.voice = old.mode, old.effort, old.voice
     if past.session.belongs_to == source.session.belongs_to:
         new.agent, new.belongs_to, new.model, new.folder = old.agent, old.belongs_to, old.model, old.folder
     else:  # the chat has passed to another built-in agent since, which must not be shown this record
         new.agent = new.belongs_to = past.session.belongs_to
-    session.belongs_to, session.outside, session.view = past.session.belongs_to, past.session.outside, past.view
+    session.belongs_to, session.outside = past.session.belongs_to, past.session.outside
     session.link = past.session.link.afresh()  # an ACP agent's own session cannot be copied or cut back
     session.title = past.session.title if past.messages else ""
     session.started_at = past.session.started_at
@@ -175,21 +178,56 @@ def _copy_message(
     return copied
 
 
-def _copy_record(
-    past: _Past, branch: ConversationTx, copies: dict[int, Message], turn_ids: dict[int | None, int]
-) -> None:
-    """Copies the entries under their own numbers, which the view refers to. They name the branch's own files."""
-    paths = {
+def _new_paths(past: _Past, copies: dict[int, Message]) -> dict[str, str]:
+    """Returns the path of each copied file by the original's."""
+    return {
         path: new_path
         for original in past.messages
         for (path, _), (new_path, _) in zip(attachments(original), attachments(copies[original.number]), strict=True)
     }
+
+
+def _copy_record(
+    past: _Past, branch: ConversationTx, paths: dict[str, str], turn_ids: dict[int | None, int]
+) -> list[Entry]:
+    """Copies the entries under their own numbers, which the view refers to. They name the branch's own files."""
+    entries = []
     for number, turn_id, at, body in past.lines:
         if isinstance(body, UserEntry):
             body = replace(
                 body, files=tuple(replace(file, path=paths.get(file.path, file.path)) for file in body.files)
             )
         records.insert(branch.rows, branch.rows.session, number, turn_ids.get(turn_id), at, body)
+        entries.append(Entry(number, body))
+    return entries
+
+
+def _with_paths(view: View, paths: dict[str, str]) -> View:
+    """Returns the view with the branch's own files named in it, since the original's go when that is deleted."""
+
+    def renamed(text: str) -> str:
+        for path, new_path in paths.items():
+            text = text.replace(path, new_path)
+        return text
+
+    swaps = {number: text and renamed(text) for number, text in view.swaps.items()}
+    return replace(view, summary=renamed(view.summary), swaps=swaps)
+
+
+def _copy_long_texts(branch: ConversationTx, entries: list[Entry], last: Message) -> None:
+    """Gives the branch files of its own for the messages that were too long for the model, and keeps them with `last`.
+
+    They are made anew, since the original's file may hold the message at which the branch begins.
+    """
+    assert last.turn_id
+    session = branch.rows.session
+    runs = long_texts.runs_in_files(entries, session.view.swaps)
+    moved = {entry.number for run in runs for entry in run}
+    swaps = {number: text for number, text in session.view.swaps.items() if number not in moved}
+    for file in long_texts.as_files(last.turn_id, runs):
+        stored_files.put(branch.tx, last.id, file.path, file.text.encode())
+        swaps |= file.swaps
+    session.view = replace(session.view, swaps=swaps)
 
 
 def _copy_transcript(

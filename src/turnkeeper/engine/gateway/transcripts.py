@@ -7,8 +7,6 @@ from functools import partial
 
 from turnkeeper.core.agent import Rights
 from turnkeeper.core.channel import Address, Incoming
-from turnkeeper.core.compose import attachments
-from turnkeeper.core.text import one_line
 from turnkeeper.core.turn_agent import Acp, TurnAgent
 from turnkeeper.engine.conversation import access, titles
 from turnkeeper.engine.conversation.transaction import ConversationTx
@@ -18,9 +16,7 @@ from turnkeeper.engine.inbound import admission
 from turnkeeper.engine.runtime.node import Node
 from turnkeeper.engine.views import event_details, feed, lookup, tool_calls
 from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries import branches, browse, conversations, stored_files
-
-_TITLED = "Branch: "
+from turnkeeper.store.queries import branches, conversations, stored_files
 
 
 @dataclass(frozen=True)
@@ -78,9 +74,9 @@ class Transcripts:
             branching.copy(source, message, branch, first)
             branch.conversation.active_at = branch.now
             if branch.conversation.last_message or text is None:  # or else it opens with other words
-                branch.conversation.title = one_line(_TITLED + titles.of(source).removeprefix(_TITLED), 80)
-        copied = browse.messages_numbered(tx, branch.id, range(1, branching.MESSAGES + 1)).values()
-        paths = [path for one in copied if one.fetched for path, _ in attachments(one)]
+                branch.conversation.title = titles.for_branch(source)
+        # Once the branch has begun, its agent may have changed them.
+        paths = [] if conversations.is_stored(tx, first.key) else branches.received_paths(tx, branch.id)
         rights = Rights(folder=branch.settings.folder, belongs_to=branch.rows.session.belongs_to)
         if missing := branch.settings.missing_agent:
             raise CannotBranch(missing)
@@ -90,7 +86,7 @@ class Transcripts:
         agents = self._node.agents
         for path in files.paths:
             if (data := await self._run(partial(stored_files.get, path=path))) is None:
-                continue  # it has been pruned, in the original too
+                continue  # it has been pruned meanwhile
             agent = await agents.acp() if isinstance(files.agent, Acp) else agents.builtin(files.agent.name)
             try:
                 await agent.keep(path, data, files.rights)

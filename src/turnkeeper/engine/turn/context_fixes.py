@@ -7,14 +7,13 @@ if that try works, so a wrong model name costs nothing.
 from dataclasses import replace
 from itertools import groupby
 
-from turnkeeper.core import limits
+from turnkeeper.core import limits, long_texts
 from turnkeeper.core.context import MISSING, Context, Prefix, View
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.failure import REFUSALS, Failed, Failure, Kind
 from turnkeeper.core.record import Entry, UserEntry
 from turnkeeper.core.retry import BIG, ContextFix, Trial, big_messages, earlier_attachments, refused_before
 from turnkeeper.core.rows import Turn
-from turnkeeper.core.speakers import escaped
 from turnkeeper.core.text import clip, one_line
 from turnkeeper.engine.conversation import turns
 from turnkeeper.engine.conversation.transaction import ConversationTx
@@ -73,19 +72,9 @@ async def _move_to_files(step: RunningStep, entries: list[Entry]) -> dict[int, s
     groups = groupby(sorted(step.work.step_input.context.unanswered), chosen.__contains__)
     runs = [[chosen[number] for number in numbers] for is_chosen, numbers in groups if is_chosen]
     swaps: dict[int, str | None] = {}
-    for run in runs:
-        path, text = f"received/message-{step.work.id[0]}.{run[0].number}.txt", "\n\n".join(e.body.text for e in run)
-        files = "".join(
-            f" Attached: {file.path}." for e in run if isinstance(e.body, UserEntry) for file in e.body.files
-        )
-        shown = BIG // 5 // len(runs) or 1
-        stub = (
-            f"[These {len(text):,} characters are too many to show. They are in the file {path}; read it in parts."
-            f"{files} Its beginning and end:]\n{text[:shown]}\n[…]\n{escaped(text[-shown:])}"
-        )
-        if len(stub) < sum(entry.size for entry in run):
-            await (await step.agent()).keep(path, text.encode(), step.work.step_input.rights)
-            swaps |= {entry.number: stub if entry is run[0] else "[In that file too]" for entry in run}
+    for file in long_texts.as_files(step.work.id[0], runs):
+        await (await step.agent()).keep(file.path, file.text.encode(), step.work.step_input.rights)
+        swaps |= file.swaps
     return swaps
 
 

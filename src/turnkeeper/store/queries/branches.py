@@ -75,6 +75,12 @@ def copy_file(tx: Transaction, path: str, new_path: str, message_id: int) -> Non
     tx.execute(attachments.insert().from_select(["message_id", "path", "data"], copied))
 
 
+def received_paths(tx: Transaction, conversation_id: int) -> list[str]:
+    """Returns the paths of the conversation's stored files that belong in the agent's folder."""
+    query = select(attachments.c.path).join(messages).where(messages.c.conversation_id == conversation_id)
+    return list(tx.execute(query.where(attachments.c.path.startswith("received/"))).scalars())
+
+
 def departure(tx: Transaction, conversation_id: int, branch: str) -> Event | None:
     """Returns the event at which the chat of that name branched from the conversation."""
     column = events.c
