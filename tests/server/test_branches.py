@@ -275,3 +275,16 @@ async def test_a_repeat_does_not_write_over_a_file_that_was_changed_since(world)
         file.write_text("Changed")
     await branch(world, "Q1")
     assert [file.read_bytes() for file in world.workspace.glob("received/*")] == [b"Changed"] * 2
+
+
+@pytest.mark.parametrize(
+    ("own", "agent", "model"), [('agent = "work"', "work", "other"), ('model = "openai:own"', "builtin", "own")]
+)
+async def test_a_branch_keeps_the_agent_and_model_that_the_settings_give_the_original(world, own, agent, model):
+    (world.folder / "config.toml").write_text(f'[agents.work]\nmodel = "openai:other"\n[chats."web:main"]\n{own}\n')
+    await world.start(http=True)
+    await say(world, "Q1")
+    await say(world, "Q2")
+    await branch(world, "Q2")
+    assert [(ask.model, ask.questions) for ask in world.model.asks[1:]] == [(model, ["Q1", "Q2"])] * 2
+    assert world.rows("SELECT belongs_to FROM sessions WHERE conversation_id = 2") == [(agent,)]

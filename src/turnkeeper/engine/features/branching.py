@@ -17,6 +17,7 @@ from turnkeeper.core.record import Entry, Response, UserEntry
 from turnkeeper.core.rows import Delivery, DeliveryKind, Event, Message, MessageKind, Session, Turn
 from turnkeeper.core.states import DeliveryState, Ending, State
 from turnkeeper.core.text import one_line
+from turnkeeper.engine.conversation.settings import ConversationSettings
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.queries import branches, records, stored_files
 from turnkeeper.store.queries.conversations import ConversationRows
@@ -114,8 +115,10 @@ def _copy_choices(source: ConversationRows, past: _Past, branch: ConversationTx)
     """Gives the branch the chat's agent, model and other choices, and the session's marks."""
     old, new, session = source.conversation, branch.conversation, branch.rows.session
     new.mode, new.effort, new.voice = old.mode, old.effort, old.voice
-    if past.session.belongs_to == source.session.belongs_to:
+    had = ConversationSettings(branch.host.options, old)
+    if past.session.belongs_to == had.belongs_to:
         new.agent, new.belongs_to, new.model, new.folder = old.agent, old.belongs_to, old.model, old.folder
+        _choose_what_differs(had, branch)
     else:  # the chat has passed to another built-in agent since, which must not be shown this record
         new.agent = new.belongs_to = past.session.belongs_to
     session.belongs_to, session.outside = past.session.belongs_to, past.session.outside
@@ -124,6 +127,20 @@ def _copy_choices(source: ConversationRows, past: _Past, branch: ConversationTx)
     session.started_at = past.session.started_at
     session.last_entry = past.own.number - 1
     session.noted = min(past.session.noted, session.last_entry)
+
+
+def _choose_what_differs(had: ConversationSettings, branch: ConversationTx) -> None:
+    """Chooses for the branch what the original had from settings of its own, which go by a chat's name."""
+    new = branch.conversation
+    has = ConversationSettings(branch.host.options, new)
+    if has.belongs_to != had.belongs_to:
+        new.belongs_to = had.belongs_to
+    if has.agent.name != had.agent.name:
+        new.agent = had.agent.name
+    if has.model != had.model:
+        new.model = had.model
+    if has.mode != had.mode:
+        new.mode = had.mode
 
 
 def _copy_turns(past: _Past, message: Message, branch: ConversationTx) -> dict[int | None, int]:
