@@ -241,6 +241,7 @@ async def test_deleting_a_chat_ends_the_commands_of_its_turn_and_of_its_jobs(wor
     assert (rows_with(world, "sleep"), states(world)) == ([], ["stopped"])
 
 
+@pytest.mark.sqlite
 async def test_a_deletion_that_a_crash_cuts_short_is_finished_after_the_start(world, monkeypatch):
     monkeypatch.setattr(erasure, "BATCH", 2)
     await world.start(http=True)
