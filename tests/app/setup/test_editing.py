@@ -10,9 +10,9 @@ import pytest
 from typer.testing import CliRunner
 
 from turnkeeper.app.settings import AllSettings, load
-from turnkeeper.app.setup import checking, editing, screen, shapes, toml_text
+from turnkeeper.app.setup import checking, editing, screen, shapes
 from turnkeeper.cli.main import app
-from turnkeeper.config import dotenv_text
+from turnkeeper.config import dotenv_text, toml_text
 from turnkeeper.config.sources import leaves
 from turnkeeper.core.errors import SetupError
 

@@ -16,12 +16,12 @@ from urllib.parse import urlsplit
 from dotenv import dotenv_values
 
 from turnkeeper.app.settings import AllSettings, load
-from turnkeeper.app.setup import names, shapes, toml_text
-from turnkeeper.config import dotenv_text, files, home, mcp_entries
+from turnkeeper.config import dotenv_text, files, home, mcp_entries, toml_text
 from turnkeeper.config.settings import Settings
 from turnkeeper.config.sources import field_of
 from turnkeeper.core.errors import SetupError
 
+_SECTION = "mcpServers"
 _OWN_VARIABLE = re.compile(r"\$\{(MCP_\w+)\}")
 
 
@@ -151,8 +151,8 @@ def _removable(name: str, config: files.SettingsFile, settings: Settings) -> Any
 
 def _section(config: files.SettingsFile) -> str:
     """Returns the name of the servers' section, as this file spells it."""
-    spelt = (key for key in tomllib.loads(config.text) if field_of(AllSettings, key) == shapes.MCP_SERVERS)
-    return next(spelt, names.toml_key(shapes.MCP_SERVERS))
+    field = field_of(AllSettings, _SECTION)
+    return next((key for key in tomllib.loads(config.text) if field_of(AllSettings, key) == field), _SECTION)
 
 
 class _Secrets:

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from turnkeeper.app.settings import AllSettings
-from turnkeeper.app.setup import checking, names, shapes, showing, toml_text
+from turnkeeper.app.setup import checking, names, shapes, showing
 from turnkeeper.app.setup.showing import Values
-from turnkeeper.config import dotenv_text, files
+from turnkeeper.config import dotenv_text, files, toml_text
 from turnkeeper.config.files import Files
 from turnkeeper.config.refusal import Refused, WrongValue
 from turnkeeper.config.sources import KeyPath, Place, Written, comparable, leaves

@@ -4,7 +4,8 @@ import re
 from difflib import get_close_matches
 
 from turnkeeper.app.settings import AllSettings
-from turnkeeper.app.setup import shapes, toml_text
+from turnkeeper.app.setup import shapes
+from turnkeeper.config import toml_text
 from turnkeeper.config.refusal import Refused
 from turnkeeper.config.settings import PREFIX
 from turnkeeper.config.sources import KeyPath, field_of

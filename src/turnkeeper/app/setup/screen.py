@@ -5,9 +5,10 @@ from itertools import groupby
 from typing import Any
 
 from turnkeeper.app.settings import AllSettings
-from turnkeeper.app.setup import names, shapes, toml_text
+from turnkeeper.app.setup import names, shapes
 from turnkeeper.app.setup.declarations import Setting, all_settings
 from turnkeeper.app.setup.showing import Value, Values
+from turnkeeper.config import toml_text
 from turnkeeper.config.settings import HERMES_NAMES, home
 from turnkeeper.config.sources import KeyPath, Place
 

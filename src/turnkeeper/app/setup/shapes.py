@@ -14,8 +14,7 @@ from pydantic import BaseModel, Field, SecretStr, TypeAdapter
 from pydantic.fields import FieldInfo
 
 from turnkeeper.app.settings import AllSettings
-from turnkeeper.app.setup import toml_text
-from turnkeeper.config import mcp_entries
+from turnkeeper.config import mcp_entries, toml_text
 from turnkeeper.config.sources import KeyPath
 
 MCP_SERVERS = "turnkeeper_mcpservers"
