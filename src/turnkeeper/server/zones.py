@@ -19,6 +19,11 @@ def of_browser(request: Request) -> str:
         return ""
 
 
+async def of_person(request: Request, gateway: Gateway, web: Web) -> str:
+    """Returns the zone in which a time typed on the page is read: the one set with /timezone, or else the browser's."""
+    return await gateway.chosen_zone(web.name, web.user_id) or of_browser(request)
+
+
 def route(gateway: Gateway, web: Web) -> Route:
     async def chosen(_: Request) -> Response:
         return Json({"chosen": await gateway.chosen_zone(web.name, web.user_id)})

@@ -54,7 +54,7 @@ async def paste(tab, text):
 async def open_controls(tab, size):
     if size.get("is_mobile"):
         await tab.button("Menu").click()
-    await tab.button("This browser").click()
+    await tab.button("Notifications and sign-out").click()
 
 
 async def until_kept(tab, **expected):
@@ -101,7 +101,7 @@ async def test_a_deep_link_survives_signing_in_a_tap_opens_the_chat_and_signing_
         await until_kept(tab, draft="A private draft", files=1, workers=1)
 
         await open_controls(tab, size)
-        await expect(dialog).to_contain_text("They are on.")
+        await expect(dialog).to_contain_text("They are on in this browser.")
         await expect(dialog).to_contain_text("One other browser is signed in.")
         await tab.button("Sign out everywhere" if size.get("is_mobile") else "Sign out here").click()
         await expect(page.get_by_text("This browser is signed out.")).to_be_visible()

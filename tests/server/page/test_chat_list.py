@@ -77,6 +77,9 @@ async def test_chats_are_noticed_found_renamed_pinned_and_deleted(process, brows
         await expect(page.locator(".sought")).to_contain_text("The ferries leave at nine")
         await expect(page).to_have_title("Plan a trip · Turnkeeper")
         await process.until(lambda: not process.rows("SELECT 1 FROM conversations WHERE last_news > last_read"))
+        await say("/status")  # going on in the chat brings the list back
+        await expect(page.locator("#search")).to_have_value("")
+        await expect(groups.filter(has_text="Previous")).to_have_count(0)
         await show_list()
         await search.fill("nowhere")
         await expect(page.locator("#found")).to_have_text("No chat has all of those words.")

@@ -19,6 +19,7 @@ from tests.support.site import TOKEN
 from tests.support.world import HTTP_PORT
 from turnkeeper.core.rows import AllowRule
 from turnkeeper.core.rules import Rule
+from turnkeeper.core.text import local
 
 pytestmark = [pytest.mark.long, pytest.mark.real_time, pytest.mark.xdist_group("browser")]
 
@@ -89,6 +90,7 @@ async def test_the_gateway_is_run_from_the_screens(world, browser, size, tmp_pat
             await servers(me)
             await people(me, world)
             await cost(me, world)
+            await overview(me, size)
 
 
 async def schedules(me, world):
@@ -106,12 +108,22 @@ async def schedules(me, world):
     await me.press("Resume schedule 1")
     await expect(me.rows).to_contain_text(["Water the rosesNext"])
 
+    await world.http.post("/timezone Asia/Tokyo")
+    await world.until(lambda: world.rows("SELECT 1 FROM people WHERE zone = 'Asia/Tokyo'"))
+    await me.press("Edit schedule 1")
+    await expect(me.dialog).to_contain_text("Times are in Asia/Tokyo, your /timezone.")
+    await me.dialog.get_by_label("When").fill("every day at 8")
+    await me.dialog.get_by_label("Text").press("Control+Enter")
+    await expect(me.rows).to_contain_text(["At 08:00 every day in Asia/Tokyo"])
+    assert local(world.rows("SELECT due_at FROM schedules")[0][0], "Asia/Tokyo").hour == 8
+
     await me.press("New schedule")
     await me.dialog.get_by_label("Kind").select_option("task")
     await me.submit("Save", Text="Sum up the news", When="every 200h")
     await expect(me.rows).to_contain_text(["Reminder 1", "Task 2"])
     await me.sees_it_whole()
     await me.press("Remove schedule 1")
+    await expect(me.tab.button("Cancel")).to_be_focused()
     await me.submit("Remove")
     await expect(me.rows).to_contain_text(["Task 2"])
     await expect(me.rows).to_have_count(1)
@@ -222,3 +234,14 @@ async def cost(me, world):
     await me.page.get_by_label("Plot", exact=True).select_option("tokens")
     await expect(me.page.get_by_role("img", name="Tokens by day")).to_be_visible()
     await expect(me.page.locator(".daily rect.unknown")).to_have_count(0)
+
+
+async def overview(me, size):
+    if size.get("is_mobile"):
+        await me.press("Menu")
+    await me.go("Overview")
+    garden = me.rows.filter(has_text="Plans for the garden").last
+    await garden.wait_for()
+    await me.sees_it_whole()
+    await garden.get_by_role("link", name="Open chat").click()
+    await expect(me.tab.bubbles.first).to_have_text("Plans for the garden")

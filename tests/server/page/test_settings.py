@@ -49,6 +49,9 @@ async def set_up(tab, process):
     errors = page.locator("main .problem:not(:empty)")
     local = page.get_by_role("radio", name="Another OpenAI-compatible server")
 
+    await local.wait_for()
+    await page.evaluate("location.hash = '#/new'")
+    await expect(page.locator("#toast")).to_have_text("Choose a model first.")
     await local.check()
     await address.fill(url.removesuffix("/v1"))
     await key.fill(KEY)

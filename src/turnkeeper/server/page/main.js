@@ -52,8 +52,10 @@ function openView() {
 
 async function route() {
   const known = ROUTES.some(([pattern]) => pattern.test(location.hash));
-  if (!server.ready && location.hash !== "#/settings/all") history.replaceState(null, "", "#/settings");
-  else if (!known || (server.demo && location.hash.startsWith("#/settings")))
+  if (!server.ready && !["#/settings", "#/settings/all"].includes(location.hash)) {
+    if (location.hash) toast("Choose a model first.");
+    history.replaceState(null, "", "#/settings");
+  } else if (!known || (server.demo && location.hash.startsWith("#/settings")))
     history.replaceState(null, "", `#/chat/${blankChat()}`);
   const [pattern, show] = ROUTES.find(([pattern]) => pattern.test(location.hash));
   document.querySelector("dialog")?.close();

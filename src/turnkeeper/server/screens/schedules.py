@@ -6,6 +6,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from turnkeeper.channels.web import Web
 from turnkeeper.core.shell import CommandLine
 from turnkeeper.core.tool_effects import CreateSchedule
 from turnkeeper.engine.gateway import Gateway, ScheduleEdit
@@ -32,7 +33,7 @@ class _Action(Shape):
     action: Literal["pause", "resume", "run"]
 
 
-def routes(gateway: Gateway) -> list[Route]:
+def routes(gateway: Gateway, web: Web) -> list[Route]:
     schedules = gateway.schedules
 
     async def listed(_: Request) -> Response:
@@ -44,12 +45,14 @@ def routes(gateway: Gateway) -> list[Route]:
     async def add(request: Request) -> Response:
         new = await body(request, _New)
         wanted = CreateSchedule(new.when, new.text, new.reminder, new.check)
-        return Json({"said": await schedules.add(new.conversation, wanted, new.agent, zones.of_browser(request))})
+        zone = await zones.of_person(request, gateway, web)
+        return Json({"said": await schedules.add(new.conversation, wanted, new.agent, zone)})
 
     async def edit(request: Request) -> Response:
         given = await body(request, _Edit)
         wanted = ScheduleEdit(given.when, given.text, given.check)
-        return Json({"said": await schedules.edit(number(request), wanted, zones.of_browser(request))})
+        zone = await zones.of_person(request, gateway, web)
+        return Json({"said": await schedules.edit(number(request), wanted, zone)})
 
     async def act(request: Request) -> Response:
         wanted = query(request, _Action)

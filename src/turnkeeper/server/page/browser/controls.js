@@ -7,7 +7,7 @@ import { isOn, obstacle, turnOff, turnOn } from "./notifications.js";
 
 export async function showControls() {
   const about = await get("/ui/browser");
-  dialog("This browser", await notifications(about), signingOut(about));
+  dialog("Notifications and sign-out", await notifications(about), signingOut(about));
 }
 
 /** Wraps a button's action, so that it runs once at a time and its failure is shown in `problem`. */
@@ -35,7 +35,7 @@ async function notifications(about) {
       await post("/ui/browser/test-notification");
       state.textContent = "The push service has taken the test. It should appear in a moment.";
     });
-    state.textContent = obstacle() || (on ? "They are on." : "They are off.");
+    state.textContent = obstacle() || (on ? "They are on in this browser." : "They are off in this browser.");
     morph(buttons, !obstacle() && button(on ? "Turn off" : "Turn on", toggle), on && button("Send a test", test));
   }
 

@@ -3,7 +3,7 @@
 import { post } from "../shared/api.js";
 import { button, h } from "../shared/dom.js";
 import { randomId } from "../shared/keep.js";
-import { dialog, form, orToast } from "../shared/widgets.js";
+import { dialog, form, once, orToast } from "../shared/widgets.js";
 
 // A branch keeps its name until it has been made, so that a second press or a second try makes no other.
 const names = new Map();
@@ -18,11 +18,11 @@ async function branch(chat, messageId, text) {
 }
 
 export const regenerateButton = (chat, messageId) =>
-  button(
-    "Regenerate",
-    orToast(async ({ detail }) => detail > 1 || branch(chat, messageId, null)),
-    { class: "quiet small", "data-key": "regenerate", title: "Answer again, in a new branch" },
-  );
+  button("Regenerate", orToast(once(() => branch(chat, messageId, null))), {
+    class: "quiet small",
+    "data-key": "regenerate",
+    title: "Answer again, in a new branch",
+  });
 
 export function editIntoBranch(chat, { id, text, files }) {
   const input = h("textarea", { rows: 4, dir: "auto", "aria-label": "New text", autofocus: true }, text);

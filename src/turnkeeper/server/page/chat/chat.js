@@ -2,7 +2,7 @@
 
 import { get, persist, server } from "../shared/api.js";
 import { button, h } from "../shared/dom.js";
-import { icon, orToast } from "../shared/widgets.js";
+import { icon, once, orToast } from "../shared/widgets.js";
 import { titleOf } from "../shared/words.js";
 import { leaveOnceDeleted, listedChat, refreshSidebar } from "../sidebar/sidebar.js";
 import { readMark } from "../sidebar/unread.js";
@@ -24,8 +24,14 @@ export async function showChat(view, name, withTimeline, atMessage, atPost) {
     name,
     /** The conversation's id, which it has only once it has a message. */
     id: async () => (id ??= (await get(`/ui/chats/${name}`)).id),
-    /** Makes a button's handler. The second click of a double click says nothing. `label` is shown for the text. */
-    command: (text, label) => orToast(async ({ detail }) => detail > 1 || send(name, text, [], label)),
+    /** Makes the handler of a button that sends `text`. `label` is shown in its place. */
+    command(text, label) {
+      function press() {
+        composer.focus(); // the button is about to go, and the focus would go with it
+        return send(name, text, [], label);
+      }
+      return orToast(once(press));
+    },
     async takeBack(entry) {
       await composer.restore(entry);
       await discard(entry);
@@ -113,9 +119,9 @@ function timelineToggle(chat, split, shown, signal) {
     if (!closed.aborted) split.append(new Timeline(chat.id, closed).element);
   }
   const toggle = button(
-    [icon("timeline"), "Timeline"],
+    [icon("timeline"), h("span", { class: "wide-only" }, "Timeline")],
     orToast(() => set(!open)),
-    { class: "quiet" },
+    { class: "quiet", "aria-label": "Timeline" },
   );
   set(shown);
   return toggle;

@@ -48,6 +48,11 @@ export class Composer {
   /** Call once it is in the page. */
   open() {
     this.#write(draftText(this.chat));
+    this.focus();
+  }
+
+  /** Does nothing on a phone, whose keyboard would cover the chat. */
+  focus() {
     if (!touch.matches) this.#input.focus();
   }
 

@@ -3,7 +3,7 @@
 import { account, jobAccount } from "../shared/account.js";
 import { call } from "../shared/api.js";
 import { button, h } from "../shared/dom.js";
-import { dialog, form, orToast } from "../shared/widgets.js";
+import { dialog, form, once, orToast } from "../shared/widgets.js";
 import { moment, stateLabel, tone } from "../shared/words.js";
 import { fileLabel } from "./attachments.js";
 import { drawBranches, editIntoBranch } from "./branches.js";
@@ -18,13 +18,11 @@ export function drawMessage(message, chat, branches) {
   const { text, files, state, number, editable, choice } = message;
   const kind = choice ? "pressed" : (message.kind ?? "text");
   const path = `/ui/chats/${chat.name}/messages/${encodeURIComponent(message.id)}`;
-  // The first click of a double click may bring another button under the pointer, so the second does nothing.
-  const once = (act) => orToast(async ({ detail }) => detail > 1 || act());
   const action = (label, act, more = {}) =>
-    button(label, once(act), { class: "quiet small", "data-key": label, ...more });
+    button(label, orToast(once(act)), { class: "quiet small", "data-key": label, ...more });
   const branch = () => editIntoBranch(chat, message);
   const explain = async () => dialog("What happened to this message", await account(await chat.id(), number));
-  const label = button([h("span", { class: "dot" }), choice?.outcome || stateLabel(message)], once(explain), {
+  const label = button([h("span", { class: "dot" }), choice?.outcome || stateLabel(message)], orToast(once(explain)), {
     class: "label quiet small",
     "data-tone": CHOICE_TONES[choice?.outcome] ?? tone(state),
     "aria-haspopup": "dialog",

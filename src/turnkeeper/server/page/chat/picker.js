@@ -2,7 +2,7 @@
 
 import { get, post } from "../shared/api.js";
 import { button, h, morph } from "../shared/dom.js";
-import { dialog, problemLine } from "../shared/widgets.js";
+import { dialog, problemLine, VERBATIM } from "../shared/widgets.js";
 
 const SHOWN = 100; // models at a time; typing narrows the rest down
 
@@ -61,9 +61,7 @@ class Content {
     type: "search",
     placeholder: "Find a model, or type its name",
     "aria-label": "Find a model",
-    autocomplete: "off",
-    autocapitalize: "off",
-    spellcheck: "false",
+    ...VERBATIM,
   });
   #choices;
   #listedFor = ""; // the agent whose models were asked for
@@ -75,7 +73,9 @@ class Content {
     this.save = save;
     this.#filter.oninput = () => this.#drawModels();
     this.#filter.onkeydown = (event) => {
+      if (event.isComposing) return;
       if (event.key === "Enter" && this.#filter.value.trim()) this.#models.querySelector("button")?.click();
+      if (event.key === "Escape") this.element.closest("dialog").close(); // a search box would only empty itself
     };
     const models = h("div", {}, h("h3", {}, "Model"), this.#filter, this.#models, this.#listing);
     this.element = h("div", { class: "choices" }, this.#agents, models, this.#efforts, this.#said, this.#problem);

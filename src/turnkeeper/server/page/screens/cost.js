@@ -2,8 +2,9 @@
 
 import { get } from "../shared/api.js";
 import { h, morph } from "../shared/dom.js";
+import { field } from "../shared/widgets.js";
 import { openScreen } from "./frame.js";
-import { field, withOptions } from "./parts.js";
+import { withOptions } from "./parts.js";
 import { dayName, MEASURES, plot, swatch } from "./plot.js";
 
 export function showCost(view) {
@@ -37,6 +38,8 @@ export function showCost(view) {
   addEventListener("resize", () => draw(), { signal: view.signal });
 
   function draw(latest = report) {
+    // Where no price is known, a plot of the cost would be empty.
+    if (!report && latest?.total && !MEASURES.cost.of(latest.total)) measure.value = "tokens";
     report = latest;
     if (!report) return;
     byModel.hidden = byDay.hidden = !report.total;

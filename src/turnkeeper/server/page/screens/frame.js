@@ -2,7 +2,7 @@
 
 import { poll } from "../shared/api.js";
 import { button, h, morph } from "../shared/dom.js";
-import { dialog, form, iconButton, problemLine, toast } from "../shared/widgets.js";
+import { asWarning, dialog, form, iconButton, problemLine, tabs, toast } from "../shared/widgets.js";
 import { SCREENS } from "../sidebar/pages.js";
 
 const TOAST_CHARS = 80; // anything longer cannot be read before a toast is gone, so it stays on the screen
@@ -57,27 +57,30 @@ export function openScreen(view, { load, draw, everyMs = 2000 }, ...content) {
   }
 
   /** Opens a form that makes a change. If that fails, it says why and keeps what was typed. */
-  function ask(title, { label, busy = "Saving…", change }, ...fields) {
+  function ask(title, { label, busy = "Saving…", change, warns = false }, ...fields) {
     async function submit() {
       const answer = await change();
       shown.close();
       await announce(answer);
     }
-    const shown = dialog(title, form({ label, busy, action: submit }, fields));
+    const question = form({ label, busy, action: submit }, fields);
+    const shown = dialog(title, warns ? asWarning(question) : question);
     shown.classList.add("asking");
-    shown.querySelector("form").querySelector("input, textarea, select")?.focus();
+    question.querySelector("input, textarea, select")?.focus();
     return shown;
   }
 
   /** A button that makes a change once it has been confirmed. @param {Change} change */
   function confirmed(label, subject, consequence, change) {
     const words = h("p", { class: "plain" }, consequence);
-    return opener(label, subject, () => ask(`${label} ${subject}?`, { label, busy: "Working…", change }, words));
+    const how = { label, busy: "Working…", change, warns: true };
+    return opener(label, subject, () => ask(`${label} ${subject}?`, how, words));
   }
 
   const [, title] = SCREENS.find(([href]) => href === location.hash) ?? [];
   view.name(title);
-  view.append(h("div", { class: "sheet screen" }, h("div", { class: "column" }, tabs(), problem, outcome, content)));
+  const column = h("div", { class: "column" }, tabs("Screens", SCREENS), problem, outcome, content);
+  view.append(h("div", { class: "sheet screen" }, column));
   poll(loadAndDraw, everyMs, view.signal, complain);
   return { refresh, announce, action, ask, confirmed };
 }
@@ -85,8 +88,3 @@ export function openScreen(view, { load, draw, everyMs = 2000 }, ...content) {
 /** A row's button. Its name says which row it belongs to, for those who cannot see that. */
 export const opener = (label, subject, onclick, attributes = {}) =>
   button(label, onclick, { class: "small", "aria-label": `${label} ${subject}`, ...attributes });
-
-function tabs() {
-  const tab = ([href, name]) => h("a", { href, "aria-current": href === location.hash ? "page" : null }, name);
-  return h("nav", { class: "tabs", "aria-label": "Screens" }, SCREENS.map(tab));
-}

@@ -2,9 +2,10 @@
 
 import { call, get, post } from "../shared/api.js";
 import { button, h, morph } from "../shared/dom.js";
+import { field } from "../shared/widgets.js";
 import { moment } from "../shared/words.js";
 import { opener, openScreen } from "./frame.js";
-import { agentChoice, facts, field, intro, list, personName, row, withOptions } from "./parts.js";
+import { agentChoice, facts, intro, list, personName, row, withOptions } from "./parts.js";
 
 const keyOf = ({ kind, id }) => `${kind} ${id}`;
 
@@ -62,7 +63,7 @@ export function showNotes(view) {
   function write(title, before, save) {
     const text = h("textarea", { rows: 4, required: true }, before);
     const hint = `One fact, in ${noteChars} characters at most.`;
-    screen.ask(title, { label: "Save", change: () => save(text.value) }, field("Note", text, hint));
+    screen.ask(title, { label: "Save", change: () => save(text.value) }, field("Note", text, { hint }));
   }
 }
 

@@ -1,10 +1,11 @@
 // Every channel's conversations: those with work in hand or in trouble, their running jobs, and then all of them.
 
-import { conversations, get, poll, post } from "../shared/api.js";
+import { conversations, get, poll } from "../shared/api.js";
 import { button, h, morph } from "../shared/dom.js";
-import { orToast, problemLine, toast } from "../shared/widgets.js";
-import { activity, canRetry, counts, jobTitle, jobTone, moment, statusTone, titleOf } from "../shared/words.js";
-import { list } from "./parts.js";
+import { retryButton } from "../shared/retry.js";
+import { orToast, problemLine } from "../shared/widgets.js";
+import { activity, canRetry, counts, jobTitle, jobTone, moment, plural, statusTone, titleOf } from "../shared/words.js";
+import { facts, list, row, state } from "./parts.js";
 
 export function showOverview(view) {
   const [problem, active, jobs, all] = [problemLine(), h("section"), h("section"), h("section")];
@@ -25,7 +26,7 @@ export function showOverview(view) {
       all,
       h("h2", {}, "All conversations"),
       list(
-        listed.conversations.map((summary) => row(summary)),
+        listed.conversations.map((summary) => conversationRow(summary)),
         "There are none yet.",
       ),
       listed.more &&
@@ -42,31 +43,27 @@ export function showOverview(view) {
   function activeRow(summary) {
     const { status } = summary;
     const words = [activity(status, status.now).join(""), ...counts(status), status.cause].filter(Boolean).join(" · ");
-    const retry = async ({ detail }) => {
-      if (detail > 1) return;
-      toast((await post(`/ui/conversations/${summary.id}/retry`)).said);
-      await refresh();
-    };
-    const state = h("p", { class: "state", "data-tone": statusTone(status) }, words);
-    return row(summary, state, canRetry(status) && button("Retry", orToast(retry)));
+    const retry = canRetry(status) && retryButton(summary.id, refresh, { class: "small" });
+    return conversationRow(summary, state(statusTone(status), words), retry);
   }
 
   view.name("Overview");
-  view.append(h("div", { class: "sheet" }, h("div", { class: "column" }, problem, active, jobs, all)));
+  view.append(h("div", { class: "sheet screen" }, h("div", { class: "column" }, problem, active, jobs, all)));
   poll(refresh, 1000, view.signal, (error) => morph(problem, error.message));
 }
 
+const openChat = ({ channel, chat }) =>
+  channel === "web" && h("a", { class: "button small", href: `#/chat/${chat}` }, "Open chat");
+
 function jobRow(job) {
   const link = h("a", { class: "clip", href: `#/timeline/${job.own_conversation}` }, jobTitle(job));
-  const state = h("p", { class: "state", "data-tone": jobTone(job) }, job.standing);
-  const about = h("p", { class: "faint" }, `${job.channel} · ${job.kind} · ${moment(job.started_at)}`);
-  const toChat = job.channel === "web" && h("a", { class: "button", href: `#/chat/${job.chat}` }, "Open chat");
-  return h("li", { "data-key": job.id }, h("div", {}, link, state, about), toChat);
+  const about = facts(job.channel, job.kind, moment(job.started_at));
+  return row(job.id, [link, state(jobTone(job), job.standing), about], openChat(job));
 }
 
-function row(summary, state, action) {
+function conversationRow(summary, standing = null, action = null) {
   const { id, channel, messages, active_at } = summary;
   const link = h("a", { class: "clip", href: `#/timeline/${id}` }, titleOf(summary));
-  const about = `${channel} · ${messages.toLocaleString()} message${messages === 1 ? "" : "s"} · ${moment(active_at)}`;
-  return h("li", { "data-key": id }, h("div", {}, link, state, h("p", { class: "faint" }, about)), action);
+  const about = facts(channel, plural(messages, "message"), moment(active_at));
+  return row(id, [link, standing, about], action, openChat(summary));
 }

@@ -1,6 +1,7 @@
 // The rows and the fields that the screens are made of.
 
 import { h, morph } from "../shared/dom.js";
+import { field, VERBATIM } from "../shared/widgets.js";
 
 export const list = (rows, otherwise = "") =>
   rows.length ? h("ul", { class: "list" }, rows) : h("p", { class: "faint" }, otherwise);
@@ -21,18 +22,7 @@ export const facts = (...all) =>
 /** The words that open a screen, with its main button beside them. */
 export const intro = (words, action = null) => h("div", { class: "intro" }, h("p", { class: "faint" }, words), action);
 
-let fieldsMade = 0;
-
-export function field(label, control, hint = "") {
-  control.id = `field-${++fieldsMade}`;
-  const help = hint && h("p", { class: "faint", id: `${control.id}-hint` }, hint);
-  if (help) control.setAttribute("aria-describedby", help.id);
-  return h("div", { class: "field" }, h("label", { for: control.id }, label), control, help);
-}
-
-/** An input for a name, an address or a command, which a phone must not correct. */
-export const exactInput = (attributes = {}, tag = "input") =>
-  h(tag, { autocomplete: "off", autocapitalize: "off", spellcheck: "false", ...attributes });
+export const exactInput = (attributes = {}, tag = "input") => h(tag, { ...VERBATIM, ...attributes });
 
 /** Gives a select these pairs of a value and a label, and keeps what is chosen. Returns the select. */
 export function withOptions(select, pairs) {

@@ -27,7 +27,7 @@ export const MEASURES = {
     onAxis: (value) => `$${value < 1 && value >= 0.01 ? value.toFixed(2) : PLAIN.format(value)}`,
     aboutUnknown:
       "A hatched piece marks a cost that is unknown, and has no scale. " +
-      "A model's price can be stated under [prices] in config.toml.",
+      "A model's price can be added under prices in Settings.",
   },
   tokens: {
     name: "Tokens",

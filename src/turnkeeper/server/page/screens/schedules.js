@@ -2,12 +2,17 @@
 
 import { call, get, post, ZONE } from "../shared/api.js";
 import { button, h, morph } from "../shared/dom.js";
-import { orToast, toast } from "../shared/widgets.js";
+import { field, once, orToast, toast } from "../shared/widgets.js";
 import { moment } from "../shared/words.js";
 import { opener, openScreen } from "./frame.js";
-import { exactInput, facts, field, intro, list, personName, row, state, withOptions } from "./parts.js";
+import { exactInput, facts, intro, list, personName, row, state, withOptions } from "./parts.js";
 
 const FORMS = "As in “in 20m”, “tomorrow 9am”, “every weekday at 7:30”, “every 2h” or a cron expression.";
+
+async function whenHint() {
+  const { chosen } = await get("/ui/zone");
+  return `${FORMS} Times are in ${chosen ? `${chosen}, your /timezone` : ZONE}.`;
+}
 
 export function showSchedules(view) {
   const listed = h("section");
@@ -15,7 +20,7 @@ export function showSchedules(view) {
   const screen = openScreen(
     view,
     { load: () => get("/ui/schedules"), draw },
-    intro("Reminders and tasks that are due at set times, in every chat.", button("New schedule", orToast(make))),
+    intro("Reminders and tasks that are due at set times, in every chat.", button("New schedule", orToast(once(make)))),
     listed,
   );
 
@@ -40,14 +45,13 @@ export function showSchedules(view) {
       lines,
       screen.action("Run now", subject, () => post(`${path}/run`)),
       screen.action(paused ? "Resume" : "Pause", subject, () => post(`${path}/${paused ? "resume" : "pause"}`)),
-      opener("Edit", subject, () => edit(schedule)),
+      opener("Edit", subject, orToast(once(() => edit(schedule)))),
       screen.confirmed("Remove", subject, schedule.text, () => call("DELETE", path)),
     );
   }
 
-  async function make({ detail }) {
-    if (detail > 1) return;
-    const { chats, agents } = await get("/ui/schedules/choices");
+  async function make() {
+    const [{ chats, agents }, hint] = await Promise.all([get("/ui/schedules/choices"), whenHint()]);
     if (view.signal.aborted) return;
     if (!chats.length) return toast("A schedule belongs to a chat. Write a message in one first.");
     const onchange = () => {
@@ -79,13 +83,15 @@ export function showSchedules(view) {
       { label: "Save", change },
       field("Kind", kind),
       field("Text", text),
-      field("When", when, `${FORMS} Times are in ${ZONE}.`),
+      field("When", when, { hint }),
       field("Chat", chat),
       forTasks,
     );
   }
 
-  function edit(schedule) {
+  async function edit(schedule) {
+    const hint = await whenHint();
+    if (view.signal.aborted) return;
     const text = h("textarea", { rows: 4, required: true }, schedule.text);
     const [when, check] = [exactInput({ placeholder: timesOf(schedule) }), checkFields(schedule.check)];
     const shownText = text.value; // a textarea changes line ends
@@ -103,7 +109,7 @@ export function showSchedules(view) {
       `Edit schedule ${schedule.id}`,
       { label: "Save", change },
       field("Text", text),
-      field("When", when, `Leave it empty to keep its times. ${FORMS} Times are in ${ZONE}.`),
+      field("When", when, { hint: `Leave it empty to keep its times. ${hint}` }),
       schedule.agent && schedule.role === "admin" && check.elements,
     );
   }
@@ -121,7 +127,7 @@ function checkFields(before = null) {
     hasChanged: () =>
       before ? command.value !== shown || unconfined.checked !== before.unconfined : Boolean(value().text),
     elements: [
-      field("Check", command, "Optional. The task is skipped unless this command prints something new."),
+      field("Check", command, { hint: "Optional. The task is skipped unless this command prints something new." }),
       h("label", { class: "tick" }, unconfined, "Give the command the network and all my files"),
     ],
   };

@@ -2,9 +2,9 @@
 
 import { get, post } from "../shared/api.js";
 import { button, h, morph } from "../shared/dom.js";
-import { orToast } from "../shared/widgets.js";
+import { field, orToast } from "../shared/widgets.js";
 import { opener, openScreen } from "./frame.js";
-import { exactInput, facts, field, intro, list, row, state } from "./parts.js";
+import { exactInput, facts, intro, list, row, state } from "./parts.js";
 
 const STATES = {
   disabled: ["plain", "Disabled"],
@@ -84,16 +84,12 @@ export function showServers(view) {
       "Add a server",
       { label: "Add", change },
       field("Name", name),
-      field(
-        "Address or command",
-        target,
-        "A command runs on the gateway's machine with all your rights, so add only one that you trust.",
-      ),
-      field(
-        "Keys",
-        keys,
-        "Optional, one a line: “NAME: VALUE” for an address's headers, or “NAME=VALUE” for a command. They are saved in .env.",
-      ),
+      field("Address or command", target, {
+        hint: "A command runs on the gateway's machine with all your rights, so add only one that you trust.",
+      }),
+      field("Keys", keys, {
+        hint: "Optional, one a line: “NAME: VALUE” for an address's headers, or “NAME=VALUE” for a command. They are saved in .env.",
+      }),
     );
   }
 
@@ -113,11 +109,9 @@ export function showServers(view) {
       { label: "Finish", change: () => post("/ui/servers/finish-sign-in", { address: address.value }) },
       h("p", {}, "Approve the access there, and then come back to this tab."),
       h("div", { class: "row" }, open),
-      field(
-        "Address",
-        address,
-        "Only if the other tab ends on a page that cannot load: paste that page's whole address.",
-      ),
+      field("Address", address, {
+        hint: "Only if the other tab ends on a page that cannot load: paste that page's whole address.",
+      }),
     );
     open.focus();
     signingIn = has_tokens ? null : { name, shown };

@@ -2,9 +2,9 @@
 
 import { get, post } from "../shared/api.js";
 import { button, h, morph } from "../shared/dom.js";
-import { dialog, form } from "../shared/widgets.js";
+import { dialog, field, form } from "../shared/widgets.js";
 import { openScreen } from "./frame.js";
-import { agentChoice, exactInput, facts, field, intro, list, row, state } from "./parts.js";
+import { agentChoice, exactInput, facts, intro, list, row, state } from "./parts.js";
 
 export function showSkills(view) {
   const agent = agentChoice(() => screen.refresh());
@@ -56,12 +56,10 @@ export function showSkills(view) {
       askToAgree(wanted, offers);
     }
     const fields = [
-      field(
-        "Source",
-        source,
-        "The address of a repository, of a folder in one or of an archive, or a path on the gateway's machine.",
-      ),
-      field("Only these skills", names, "Optional. Their names, if the source has several."),
+      field("Source", source, {
+        hint: "The address of a repository, of a folder in one or of an archive, or a path on the gateway's machine.",
+      }),
+      field("Only these skills", names, { hint: "Optional. Their names, if the source has several." }),
     ];
     const shown = dialog("Install a skill", form({ label: "Look at it", busy: "Reading…", action }, fields));
     shown.classList.add("asking");

@@ -4,7 +4,7 @@ import { get, poll, post, refreshServer } from "../shared/api.js";
 import { button, h, morph } from "../shared/dom.js";
 import { problemLine, toast } from "../shared/widgets.js";
 import { editEntry, editSetting, isSet, placeOf } from "./editors.js";
-import { input, tabs } from "./parts.js";
+import { input, settingsTabs } from "./parts.js";
 
 export function showAllSettings(view) {
   const filter = input("filter", { type: "search", placeholder: "Filter", "aria-label": "Filter", oninput: draw });
@@ -84,7 +84,11 @@ export function showAllSettings(view) {
   view.name("Settings");
   const tools = h("div", { class: "filter" }, filter, h("label", { class: "choice" }, onlySet, "Only what is set"));
   view.append(
-    h("div", { class: "sheet all-settings" }, h("div", { class: "column" }, tabs(), tools, problem, notices, groups)),
+    h(
+      "div",
+      { class: "sheet all-settings" },
+      h("div", { class: "column" }, settingsTabs(), tools, problem, notices, groups),
+    ),
   );
   poll(refresh, 3000, view.signal, (error) => morph(problem, error.message)); // a file may be edited meanwhile
 }

@@ -1,8 +1,8 @@
 // The dialogs that change one setting, or one table such as [agents.NAME].
 
 import { button, h, morph } from "../shared/dom.js";
-import { dialog, form } from "../shared/widgets.js";
-import { blame, field, input, VERBATIM } from "./parts.js";
+import { dialog, field, form, VERBATIM } from "../shared/widgets.js";
+import { blame, input } from "./parts.js";
 
 const HINTS = { list: "Separate them with commas. [] is an empty list.", table: "Add one as NAME=VALUE." };
 const EXAMPLES = { chats: "telegram:-1001234", prices: "openai:gpt-5" };
@@ -111,7 +111,7 @@ function controlFor(setting, label, number) {
   const element = h(
     "div",
     {},
-    field(label, control, erase && h("label", { class: "choice" }, erase, "Unset")),
+    field(label, control, { beside: erase && h("label", { class: "choice" }, erase, "Unset") }),
     h("p", { class: "faint", id: `${id}-help` }, help.filter(Boolean).join(" ")),
   );
   return { element, control, key, changes };

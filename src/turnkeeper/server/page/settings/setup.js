@@ -2,8 +2,9 @@
 
 import { call, get, persist, refreshServer, server } from "../shared/api.js";
 import { h, morph } from "../shared/dom.js";
+import { field } from "../shared/widgets.js";
 import { oneRequestAtATime } from "./asking.js";
-import { field, input, tabs } from "./parts.js";
+import { input, settingsTabs } from "./parts.js";
 
 export async function showSetup(view) {
   const first = !server.ready;
@@ -25,7 +26,7 @@ export async function showSetup(view) {
     setup.platforms.map(({ name }) => botStep(setup, save, name)),
   );
   const model = modelStep(setup, save, first, () => (bots.hidden = false));
-  view.append(h("div", { class: "sheet setup" }, h("div", { class: "column" }, tabs(), model, bots)));
+  view.append(h("div", { class: "sheet setup" }, h("div", { class: "column" }, settingsTabs(), model, bots)));
 }
 
 const withLinks = (text) =>
@@ -112,7 +113,7 @@ function modelStep(setup, save, first, saved) {
       help,
       urlField,
       keyField,
-      h("div", {}, field("Model", name, listButton), models, found),
+      h("div", {}, field("Model", name, { beside: listButton }), models, found),
     ),
     outcome,
   );

@@ -31,6 +31,28 @@ export function toast(text) {
 /** Wraps a handler, so that its failure is said aloud. */
 export const orToast = (action) => (event) => action(event).catch((error) => toast(error.message));
 
+/** Wraps a handler, so that the second click of a double click does nothing, even if it lands on another button. */
+export const once = (action) => async (event) => event.detail > 1 || action(event);
+
+/** Links to the sibling views. `views` holds each one's address and name. */
+export function tabs(label, views) {
+  const tab = ([href, name]) => h("a", { href, "aria-current": href === location.hash ? "page" : null }, name);
+  return h("nav", { class: "tabs", "aria-label": label }, views.map(tab));
+}
+
+/** The attributes of an input for a name, an address or a command, which a phone must not correct. */
+export const VERBATIM = { autocomplete: "off", autocapitalize: "off", spellcheck: "false" };
+
+let fieldsMade = 0;
+
+/** A control with its label, and perhaps a `hint` below it or a button `beside` it. */
+export function field(label, control, { hint = "", beside = null } = {}) {
+  control.id ||= `field-${++fieldsMade}`;
+  const help = hint && h("p", { class: "faint", id: `${control.id}-hint` }, hint);
+  if (help) control.setAttribute("aria-describedby", help.id);
+  return h("div", { class: "field" }, h("label", { for: control.id }, label), h("div", {}, control, beside), help);
+}
+
 export function dialog(title, ...content) {
   const close = () => element.close();
   const element = h(
@@ -58,5 +80,19 @@ export function form({ label, busy, action }, ...fields) {
     await action().catch((error) => (problem.textContent = error.message));
     [submit.ariaDisabled, submit.textContent] = [null, label];
   }
-  return h("form", { onsubmit }, fields, problem, h("div", { class: "row" }, submit));
+  function onkeydown(event) {
+    // Enter alone makes a new line in a text area.
+    if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || event.isComposing) return;
+    event.preventDefault();
+    submit.click();
+  }
+  return h("form", { onsubmit, onkeydown }, fields, problem, h("div", { class: "row" }, submit));
+}
+
+/** Makes a form into a question about what cannot be taken back. Cancel has the focus, so Enter alone does no harm. */
+export function asWarning(question) {
+  const cancel = button("Cancel", () => question.closest("dialog").close(), { autofocus: true });
+  question.classList.add("warning");
+  question.lastChild.append(cancel);
+  return question;
 }

@@ -48,7 +48,7 @@ export function activity({ activity, text, until }, now) {
   return activity === "idle" ? ["", ""] : [text, left && `, going on in ${left}`];
 }
 
-const plural = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+export const plural = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 
 /** Returns what a conversation has in hand besides the answer under way. */
 export const counts = (status) =>
@@ -77,6 +77,13 @@ const MINUTE = new Intl.DateTimeFormat([], { timeStyle: "short", hourCycle: "h23
 /** Gives the time alone for today, and the date too for any other day. */
 export const shortMoment = (at) =>
   new Date(at * 1000).toDateString() === new Date().toDateString() ? MINUTE.format(at * 1000) : moment(at);
+
+const DAY = new Intl.DateTimeFormat([], { month: "short", day: "numeric" });
+const MONTH = new Intl.DateTimeFormat([], { month: "short", year: "numeric" });
+
+/** Gives the day for this year, and the month for any other. */
+export const shortDay = (at) =>
+  (new Date(at * 1000).getFullYear() === new Date().getFullYear() ? DAY : MONTH).format(at * 1000);
 
 export function size(bytes) {
   if (bytes < 1024) return `${bytes} B`;

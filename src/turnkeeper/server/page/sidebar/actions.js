@@ -4,7 +4,7 @@ import { discard, unstored } from "../chat/outbox.js";
 import { call, get } from "../shared/api.js";
 import { button, h } from "../shared/dom.js";
 import { keepDraftText, kept } from "../shared/keep.js";
-import { dialog, form, orToast, toast } from "../shared/widgets.js";
+import { asWarning, dialog, form, orToast, toast } from "../shared/widgets.js";
 import { moment, titleOf } from "../shared/words.js";
 
 const TITLE_CHARS = 200;
@@ -102,7 +102,5 @@ async function confirmDeletion(chat, changed) {
     ),
     h("p", { class: "faint" }, "Branches of it stay, and so do the agent's notes and what it made in its workspace."),
   );
-  question.classList.add("deletion");
-  question.lastChild.append(button("Cancel", () => box.close(), { autofocus: true }));
-  const box = dialog("Delete this chat?", question);
+  const box = dialog("Delete this chat?", asWarning(question));
 }

@@ -31,6 +31,6 @@ export function drawPages() {
     link("#/overview", "Overview", isAt("#/overview")),
     link("#/schedules", "Manage", onScreen),
     !server.demo && link("#/settings", "Settings", isAt("#/settings")),
-    h("li", {}, button("This browser", showBrowser, { id: "this-browser", class: "quiet" })),
+    h("li", {}, button("Notifications and sign-out", showBrowser, { id: "this-browser", class: "quiet" })),
   );
 }

@@ -1,12 +1,12 @@
 // The box that searches the chats' titles and text. While it holds anything, its hits take the list's place.
 
+import { outbox } from "../chat/outbox.js";
 import { get } from "../shared/api.js";
 import { h, morph } from "../shared/dom.js";
-import { titleOf } from "../shared/words.js";
+import { shortDay, titleOf } from "../shared/words.js";
 import { openDrawer } from "./drawer.js";
 
 const PAUSE_MS = 80; // in the typing, before a search is made
-const DAY = new Intl.DateTimeFormat([], { dateStyle: "medium" });
 
 const box = /** @type {HTMLInputElement} */ (document.getElementById("search"));
 const panel = document.getElementById("found");
@@ -23,7 +23,7 @@ function drawHit({ chat, title, at, message, post, excerpt }) {
       "a",
       { href: `#/chat/${chat}${place}` },
       h("span", { class: "clip", dir: "auto" }, titleOf({ chat, title })),
-      h("time", {}, DAY.format(at * 1000)),
+      h("time", {}, shortDay(at)),
       pieces.length > 0 && h("span", { class: "excerpt", dir: "auto" }, pieces),
     ),
   );
@@ -55,6 +55,17 @@ export async function search() {
   }
 }
 
+function endSearch() {
+  box.value = "";
+  search();
+}
+
+// The hits stay while one is looked at after another. Going on to anything else brings back the list, with its marks.
+outbox.addEventListener("change", () => document.activeElement === box || endSearch());
+addEventListener("hashchange", () => {
+  if (![...panel.querySelectorAll("a")].some(({ hash }) => hash === location.hash)) endSearch();
+});
+
 box.oninput = () => {
   clearTimeout(timer);
   timer = setTimeout(search, box.value ? PAUSE_MS : 0);
@@ -64,8 +75,7 @@ box.onkeydown = async (event) => {
   if (event.isComposing) return;
   if (event.key === "Escape" && box.value) {
     event.stopPropagation(); // or the drawer would close too
-    box.value = "";
-    search();
+    endSearch();
   } else if (event.key === "Enter") {
     await search();
     panel.querySelector("a")?.click();

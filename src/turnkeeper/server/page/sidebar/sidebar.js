@@ -1,6 +1,6 @@
 // The list of web chats, and the links to the other views.
 
-import { get, post, server } from "../shared/api.js";
+import { get, post } from "../shared/api.js";
 import { button, h, morph } from "../shared/dom.js";
 import { markUsed } from "../shared/keep.js";
 import { iconButton, orToast, toast } from "../shared/widgets.js";
@@ -74,8 +74,6 @@ export function drawSidebar() {
   );
   showUnread(unread);
   drawPages();
-  const answering = server.agent && server.agent !== "builtin" ? server.agent : server.model;
-  morph(document.getElementById("model"), server.demo ? "Demo with a scripted model" : answering);
 }
 
 /** Fetches the list, and then emits "listed", whose `detail` names the chat that was open when it was asked for. */

@@ -1,9 +1,10 @@
 // A conversation's timeline: keeps the picture up to date, and explains the item that is chosen.
 
 import { account, jobAccount } from "../shared/account.js";
-import { get, poll, post } from "../shared/api.js";
+import { get, poll } from "../shared/api.js";
 import { button, h, morph } from "../shared/dom.js";
-import { orToast, problemLine, toast } from "../shared/widgets.js";
+import { retryButton } from "../shared/retry.js";
+import { orToast, problemLine } from "../shared/widgets.js";
 import { canRetry, clock, counts, duration, moment, titleOf } from "../shared/words.js";
 import { itemsOf, LEGEND } from "./lanes.js";
 import { drawPicture } from "./picture.js";
@@ -75,13 +76,12 @@ export class Timeline {
   /** A job tries again by itself. */
   #offerRetry({ conversation: { id, status }, own_job }) {
     if (own_job || !canRetry(status)) return morph(this.#stuck);
-    const retry = async ({ detail }) => {
-      if (detail > 1) return; // the second click of a double click
-      toast((await post(`/ui/conversations/${id}/retry`)).said);
-      await this.#refresh();
-    };
     const why = status.cause || counts(status).join(" · ");
-    morph(this.#stuck, h("p", {}, why), button("Retry", orToast(retry), { class: "small" }));
+    morph(
+      this.#stuck,
+      h("p", { class: "problem" }, why),
+      retryButton(id, () => this.#refresh(), { class: "small" }),
+    );
   }
 
   /** Returns whether anything had changed. */
