@@ -50,3 +50,8 @@ async def test_the_focus_is_never_lost(world, browser):
         await keys.press("Enter")
         await keys.type("First try\n")
         await expect(tab.button("Options for First try")).to_be_focused()
+        for key in ("Enter", "ArrowUp", "Enter"):  # Delete is last in the menu
+            await keys.press(key)
+        await reach(page.get_by_role("dialog").get_by_role("button", name="Delete"))
+        await expect(page.locator("#chats a")).to_have_count(1)
+        await expect(page.locator("#chats a")).to_be_focused()

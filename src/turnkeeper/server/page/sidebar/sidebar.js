@@ -49,8 +49,10 @@ function drawRow(chat) {
 /** Shows a change that was made to the chat. */
 async function redo({ chat }) {
   await Promise.all([refreshSidebar(), search()]);
-  // A row that moves to another group is made anew, and loses the focus.
-  if (document.activeElement === document.body) list.querySelector(`[data-key="${chat}"]`)?.querySelector("a").focus();
+  // A row loses the focus if it is deleted, or if it moves to another group, where it is made anew.
+  if (document.activeElement !== document.body) return;
+  const row = list.querySelector(`[data-key="${chat}"]`);
+  (row ?? list).querySelector("a")?.focus({ preventScroll: !row });
 }
 
 function drawGroup([name, chats]) {
