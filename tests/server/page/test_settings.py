@@ -97,11 +97,15 @@ async def change_settings(tab, process):
     def row(name):
         return page.locator(f'.all-settings li[data-key="{name}"]')
 
+    async def narrow_to(words):
+        await expect(dialog).to_have_count(0)  # a row changes before its dialog closes, and until then nothing is typed
+        await page.get_by_label("Filter").fill(words)
+
     await tab.link("All settings").click()
     await expect(row("TURNKEEPER_MODEL").locator(".value")).to_have_text("local:main.env")
     await expect(row("TURNKEEPER_PORT").locator(".value")).to_have_text("0environmentNeeds a restart")
     await expect(row("TURNKEEPER_PORT").get_by_role("button")).to_have_count(0)
-    await page.get_by_label("Filter").fill("shell timeout")
+    await narrow_to("shell timeout")
     await expect(page.locator(".all-settings li .value")).to_have_text(["30config.toml"])
 
     await tab.button("Change TURNKEEPER_SHELL_TIMEOUT").click()
@@ -117,7 +121,7 @@ async def change_settings(tab, process):
     await tab.button("Use the default").click()
     await expect(row("TURNKEEPER_SHELL_TIMEOUT").locator(".value")).to_have_text("120default")
 
-    await page.get_by_label("Filter").fill("hooks")
+    await narrow_to("hooks")
     await tab.button("Add to hooks").click()
     for label, text in {"Name": "ci", "secret": SECRET, "chat": "me", "template": "<img src=x>"}.items():
         await dialog.get_by_label(label, exact=True).fill(text)
@@ -133,7 +137,7 @@ async def change_settings(tab, process):
     await expect(row("hooks.ci")).to_have_count(0)
     assert not load().turnkeeper_hooks
 
-    await page.get_by_label("Filter").fill("node timeout")
+    await narrow_to("node timeout")
     await tab.button("Change TURNKEEPER_NODE_TIMEOUT").click()
     await value.fill("20")
     await value.press("Enter")
