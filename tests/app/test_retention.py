@@ -102,6 +102,8 @@ async def test_the_web_chat_keeps_its_history_and_says_that_a_file_is_gone(world
     before = (await world.http.get("/ui/chats/main"))["events"]
     await prune(31)
     after = (await world.http.get("/ui/chats/main"))["events"]
+    assert before[1]["details"]["size"] == 5
+    before[1]["details"]["size"] = None  # it was read from the file
     assert [event | {"detail": ""} for event in after] == before
     (post,) = (event["post"]["id"] for event in after if event["post"] and event["post"]["file"])
     for path in ("/ui/chats/main/messages/a/files/0", f"/ui/posts/{post}/file"):

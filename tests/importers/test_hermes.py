@@ -156,7 +156,7 @@ def test_local_sessions_are_the_terminals_unless_a_program_made_them(world, herm
 
 
 def current_titles(world):
-    query = "SELECT chat, thread, title FROM conversations JOIN sessions ON sessions.id = session_id"
+    query = "SELECT chat, thread, sessions.title FROM conversations JOIN sessions ON sessions.id = session_id"
     return world.rows(f"{query} ORDER BY conversations.id")
 
 

@@ -157,12 +157,15 @@ async def test_it_runs_once_at_most_across_a_kill_at_each_commit(world, processe
     assert (killed, set(states(world))) == (False, {"cut_off", "done"})
 
 
-async def test_an_idle_job_commits_nothing(world):
+async def test_an_idle_job_commits_only_its_signs_of_life_and_ever_more_rarely(world):
     await start(world, build(1000))
     await asyncio.sleep(5)
+    events = world.rows("SELECT id FROM events")
+    await asyncio.sleep(300)
     commits = world.commits
     await asyncio.sleep(30)
-    assert world.commits == commits
+    assert world.commits - commits <= 2
+    assert world.rows("SELECT id FROM events") == events
 
 
 @pytest.mark.slow
