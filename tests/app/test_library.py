@@ -22,6 +22,7 @@ async def example(process, code):
     return await process.spawn(program=str(program), stdout=PIPE)
 
 
+@pytest.mark.slow
 async def test_the_example_of_an_agent(process):
     child = await example(process, OWN_AGENT)
     url = re.search(r"(http\S+)/signin", (await child.stdout.readline()).decode())[1]

@@ -57,6 +57,7 @@ class Editor:
         return RequestPermissionResponse(outcome=AllowedOutcome(outcome="selected", option_id=options[0].option_id))
 
 
+@pytest.mark.slow
 async def test_an_editor_streams_steers_cancels_and_loads_again(process, agent):
     editor = await Editor().start(process)
     assert editor.greeting.field_meta == {"steering": {"supported": True}}

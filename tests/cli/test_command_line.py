@@ -48,6 +48,7 @@ async def test_a_turn_goes_on_after_a_signal(process, number):
     assert not re.search(r"Traceback|\| +(alembic|anthropic|prompt_toolkit|nh3)$", process.log.read_text(), re.M)
 
 
+@pytest.mark.slow
 async def test_a_first_run_with_pairing_beside_serve(process):
     process.model.play(error(500, f"Bad {KEY} and {TOKEN}"))
     await process.serve(TELEGRAM_ALLOWED_USERS="", TURNKEEPER_LOG_LEVEL="debug")

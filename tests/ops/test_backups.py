@@ -68,6 +68,7 @@ def file(tmp_path):
     return tmp_path / "backup.tar.gz"
 
 
+@pytest.mark.slow
 @pytest.mark.sqlite
 async def test_jobs_results_and_posts_go_on_once_after_a_restore_into_the_other_database(world, postgres_server, file):
     await world.start()
@@ -281,6 +282,7 @@ def test_a_copy_that_differs_is_not_committed(small, file, postgres_server, monk
     assert sql(next(small.glob("turnkeeper-replaced-*")), "SELECT count(*) FROM people") == [(2,)]
 
 
+@pytest.mark.slow
 def test_an_older_store_is_not_migrated_but_its_copies_are(folder, file, postgres_server, tmp_path, monkeypatch):
     with closing(sqlite3.connect(folder / home.STORE)) as old:
         old.executescript((Path(__file__).parents[1] / "store/released/0001.sql").read_text())

@@ -59,6 +59,7 @@ def not_ok(marks):
     return [mark for mark in marks if not mark.startswith("ok")]
 
 
+@pytest.mark.slow
 async def test_a_sound_set_up_passes_beside_serve(process, examine, port, tmp_path):
     agent = ScriptedAgent(tmp_path / "agent")
     with home.lock("serve", ""):

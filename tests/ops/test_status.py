@@ -52,6 +52,7 @@ async def test_status_migrates_nothing_under_an_older_gateway(world):
     assert world.rows("SELECT version_num FROM alembic_version") == [("0006",)]
 
 
+@pytest.mark.slow
 async def test_logs_has_what_serve_wrote_and_why_it_could_not_start(process):
     code, printed = await process.run("serve", TURNKEEPER_PORT="nine")
     assert (code, len(printed.splitlines())) == (1, 1)

@@ -77,6 +77,7 @@ async def test_with_a_key_the_job_goes_on_and_the_answer_can_be_fetched(world, c
     assert (await complete(lines("Q1"), "k"), chats(world)) == ("A1\n\nA9", 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("later_s", [0, 60], ids=["joins the turn", "gets its result"])
 async def test_after_a_crash_the_same_request_starts_no_second_job(world, complete, later_s):
     await world.start(http=True)
@@ -107,6 +108,7 @@ async def test_a_sub_agent_that_reaches_the_daily_cap_does_not_hold_the_client_u
     assert states(world) == ["failed"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("meanwhile", [Reply("A1"), Reply(["A", "1"], seconds=8), Reply("A1", WAIT.calls)])
 async def test_a_jobs_request_ends_the_response_and_a_yes_goes_on(world, complete, meanwhile):
     await world.start(http=True)

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.engine.features.test_jobs import is_sub_agents, play
 from tests.support.model import Reply
 from tests.support.nodes import Nodes
@@ -50,6 +52,7 @@ async def test_a_sub_agent_goes_on_at_the_step_that_a_kill_cut(process, tmp_path
     assert_resumed_and_reported_once(process, tmp_path)
 
 
+@pytest.mark.slow
 async def test_another_node_goes_on_with_a_sub_agent_and_reports_a_command_as_cut_off(process, postgres_url, tmp_path):
     (server := tmp_path / "server").write_text(f"mktemp {tmp_path}/server.XXXXXX\necho Listening Q8\nexec sleep 600\n")
     play(process, [Reply(calls=[("shell", {"command": f"sh {server}", "background": True})])], two_steps(tmp_path))

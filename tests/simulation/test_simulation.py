@@ -19,6 +19,7 @@ QUICK = 25
 SEARCHED = 300  # for a planted fault
 
 
+@pytest.mark.slow
 def test_a_fixed_set_of_seeds_breaks_no_promise():
     outcomes = {seed: run(seed) for seed in range(QUICK)}
     assert {seed: outcome.broken for seed, outcome in outcomes.items() if outcome.broken} == {}

@@ -67,6 +67,7 @@ def reports(world, chat):
     return sorted(text for text in world.screen(chat) if text.startswith(("Schedule ", "⏰")) and "\n\n" in text)
 
 
+@pytest.mark.slow
 async def test_released_runs_go_on_and_their_past_is_whole(world, start, agent, monkeypatch):
     await start()
 

@@ -40,6 +40,7 @@ async def test_the_reported_timeline_with_a_follow_up_at_each_moment(world, agen
     assert bool(agent.got(*STEERS)) == (dialect != "none")
 
 
+@pytest.mark.slow
 async def test_a_follow_up_round_the_very_end_is_answered_once(world, agent, dialect):
     users = range(2000, 2009)
     script = agent.setting(dialect=dialect, turn_s=0.6)

@@ -86,6 +86,7 @@ def guide(process, monkeypatch):
     return Guide(process, monkeypatch)
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("rarer_sdks")
 async def test_the_page_sets_up_each_kind_of_provider_and_a_bot(process, guide):
     await guide.start()
@@ -312,6 +313,7 @@ async def test_a_missing_v1_is_named_as_the_cause(process, guide):
     assert "(404: Not Found). Check the model's name" in elsewhere
 
 
+@pytest.mark.slow
 def test_the_routes_load_no_client_library():
     heavy = {"telegram", "discord", "slack_sdk", "openai", "anthropic", "pydantic_ai", "mcp", "PIL", "yaml", "psycopg"}
     code = f"import sys, turnkeeper.app.serving; print({heavy} & sys.modules.keys())"

@@ -207,6 +207,7 @@ async def test_an_album_whose_middle_part_mentions_the_bot_comes_whole(world):
     assert (world.screen(GROUP), received(world)) == (["A1"], [b"\x001", b"\x002", b"\x003"])
 
 
+@pytest.mark.slow
 async def test_a_reply_to_one_part_of_an_old_album_brings_all_of_it(world):
     await world.start()
     album = [

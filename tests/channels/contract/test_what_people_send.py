@@ -5,6 +5,7 @@ import json
 import re
 from io import BytesIO
 
+import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
@@ -44,6 +45,7 @@ async def test_a_command_that_replies_to_a_file_is_still_a_command(stage, world)
     assert (len(world.model.asks), "stop" in stage.screen()[-1]) == (1, True)
 
 
+@pytest.mark.slow
 async def test_recent_pictures_and_the_senders_own_files_come_along(stage, world):
     await stage.start()
     await stage.exchange("Long ago", OTHER, group=GROUP, picture=png(9))
@@ -57,6 +59,7 @@ async def test_recent_pictures_and_the_senders_own_files_come_along(stage, world
     assert re.search(rf"\| User{STRANGER} #\w+: \[theirs.bin\]\n", ask.text())
 
 
+@pytest.mark.slow
 async def test_forgetting_someone_erases_their_files_from_other_peoples_messages(stage, world):
     await stage.start()
     await stage.exchange("Q1", OTHER)

@@ -138,6 +138,7 @@ async def test_it_is_cut_off_with_its_output_when_the_gateway_goes_down(world, p
     assert (results(world), processes) == ([(1, 1, "result", "answered")], ["started", "ended"])
 
 
+@pytest.mark.slow
 async def test_it_runs_once_at_most_across_a_kill_at_each_commit(world, processes):
     await world.start()
     world.model.script = lambda ask: Reply(calls=[build(1)]) if ask.messages[-1][1].endswith("Build") else Reply("Done")

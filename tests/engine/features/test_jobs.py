@@ -60,6 +60,7 @@ async def test_the_chat_goes_on_while_a_sub_agent_works_and_then_gets_its_result
     assert told.endswith("> The task: Find the date\n> It is done.\n> Its answer:\n> It is in May. Q9")
 
 
+@pytest.mark.slow
 @pytest.mark.both_databases
 async def test_a_sub_agent_reports_once_across_a_kill_at_each_commit(world):
     await world.start()

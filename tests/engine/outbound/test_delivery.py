@@ -271,6 +271,7 @@ async def test_refused_formatting_falls_back_to_plain_text(world):
     assert (world.screen(), world.telegram.last()["entities"]) == (["A1"], [])
 
 
+@pytest.mark.slow
 async def test_flood_limits_hold_for_each_chat_and_overall(world):
     users = range(2000, 2100)
     await world.start(TELEGRAM_ALLOWED_USERS=",".join(map(str, users)))

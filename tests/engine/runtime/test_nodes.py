@@ -123,6 +123,7 @@ async def test_follow_ups_stops_and_approvals_reach_a_turn_on_any_node(world, po
         await other.close()
 
 
+@pytest.mark.slow
 async def test_any_node_streams_a_web_chat_and_a_dead_one_is_replaced(world, postgres_server, monkeypatch):
     await world.start(database_url=postgres_server.emptied(), http=True)
     other = await second_node(world, monkeypatch)  # from here on it gets the requests

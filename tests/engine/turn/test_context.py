@@ -21,6 +21,7 @@ def history(ask):
     return len(ask.text("user", "assistant", "tool"))
 
 
+@pytest.mark.slow
 async def test_each_request_begins_with_the_one_before(world):
     await world.start()
     await world.exchange()

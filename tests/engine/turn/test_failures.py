@@ -112,6 +112,7 @@ async def test_the_schedule_survives_a_restart(world):
     assert world.model.asks[1].at - world.model.asks[0].at >= 100
 
 
+@pytest.mark.slow
 async def test_fifteen_messages_during_an_outage(world, mode):
     await world.start(busy_mode=mode)
     world.model.script = lambda _: error(502)
@@ -270,6 +271,7 @@ async def test_an_answer_cut_by_the_length_limit_is_delivered_and_marked(world, 
     assert "cut off" in world.screen()[1]
 
 
+@pytest.mark.slow
 async def test_a_model_that_never_stops_calling_tools_is_parked(world):
     await world.start()
     world.model.script = lambda ask: Reply(calls=[write(f"{len(ask.results)}.txt")])

@@ -44,6 +44,7 @@ def count_files_in_memory(world):
     return counts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [19 * MB, 0], ids=["19 MB", "a size that is not given"])
 async def test_large_files_wait_their_turn_and_a_small_one_does_not(world, size):
     people = range(2000, 2012)
@@ -145,6 +146,7 @@ def still_held():
     gc.enable()
 
 
+@pytest.mark.slow
 @pytest.mark.both_databases
 @pytest.mark.parametrize("way", ["download", "no room", "failed write", "upload", "read_file", "send_file"])
 async def test_a_file_leaves_memory_once_it_is_dealt_with(world, still_held, way, monkeypatch):

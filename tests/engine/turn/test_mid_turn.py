@@ -250,6 +250,7 @@ async def test_a_long_paste_is_one_message(world, mode):
     assert [ask.questions for ask in world.model.asks] == [["Q1", "Q2", "Q3"]]
 
 
+@pytest.mark.slow
 async def test_an_album_is_one_message(world, mode, monkeypatch):
     # as a process each would say
     monkeypatch.setattr(pictures, "run_in_child", AsyncMock(side_effect=Unreadable("damaged")))

@@ -63,6 +63,7 @@ async def until_kept(tab, **expected):
             await asyncio.sleep(0.02)
 
 
+@pytest.mark.slow
 async def test_a_deep_link_survives_signing_in_a_tap_opens_the_chat_and_signing_out_clears_all(world, browser, size):
     await world.start(http=True, fetch_allow="127.0.0.1")
     service = await PushService().join(world)

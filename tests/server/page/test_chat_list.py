@@ -19,6 +19,7 @@ HIDE = """hidden => {
 MARKUP = "<img src=x> Porto"
 
 
+@pytest.mark.slow
 async def test_chats_are_noticed_found_renamed_pinned_and_deleted(process, browser, size):
     await process.serve(TELEGRAM_BOT_TOKEN="")
     async with open_tab(browser, process.link, **size) as tab:

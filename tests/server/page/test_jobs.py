@@ -10,6 +10,7 @@ from tests.support.model import Reply, write
 pytestmark = [pytest.mark.long, pytest.mark.xdist_group("browser")]
 
 
+@pytest.mark.slow
 async def test_a_job_is_seen_everywhere_is_approved_by_a_button_and_never_passes_for_the_person(process, browser):
     play(process, sub_agent=[Reply(calls=[write("AGENTS.md")]), Reply("<b>Q9</b>")])
     await process.serve(TELEGRAM_BOT_TOKEN="")

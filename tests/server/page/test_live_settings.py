@@ -21,6 +21,7 @@ async def choose_model(tab, name):
     await page.go_back()
 
 
+@pytest.mark.slow
 async def test_a_command_outlives_a_save_and_a_new_model_takes_over_from_a_failing_one(process, browser, size):
     gate = process.workspace / "gate"
     command = "touch began; until [ -e gate ]; do sleep 0.05; done; echo It ran to its end"

@@ -83,6 +83,7 @@ async def test_the_guided_first_run_leads_to_an_answer_and_a_parked_message_is_r
         await expect(page.locator(".details")).to_contain_text('Message 1 ("Q1")')
 
 
+@pytest.mark.slow
 async def test_a_follow_up_during_a_cold_start_is_labelled_truthfully(process, browser, tmp_path):
     agent, gate = ScriptedAgent(tmp_path / "agent"), tmp_path / "gate"
     held = f"until [ -e {shlex.quote(str(gate))} ]; do sleep 0.05; done; exec {agent.command()}"
@@ -130,6 +131,7 @@ async def test_a_follow_up_during_a_cold_start_is_labelled_truthfully(process, b
         await expect(page.locator(".streaming")).to_have_count(0)
 
 
+@pytest.mark.slow
 async def test_a_reload_a_second_tab_and_a_kill_leave_no_gap_and_no_repeat(process, browser):
     words = asyncio.Queue()
     process.model.play(dictated(words), Reply(wait=300))
@@ -172,6 +174,7 @@ async def test_a_reload_a_second_tab_and_a_kill_leave_no_gap_and_no_repeat(proce
         assert process.fates() == ["answered"] * 4
 
 
+@pytest.mark.slow
 async def test_on_a_phone_text_stays_text_limits_are_told_and_history_is_paged(process, browser):
     fetched = []
 

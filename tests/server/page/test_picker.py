@@ -9,6 +9,7 @@ from tests.server.page.visitor import open_tab
 pytestmark = [pytest.mark.long, pytest.mark.xdist_group("browser")]
 
 
+@pytest.mark.slow
 async def test_a_new_chat_is_answered_by_what_was_picked(process, browser, size):
     (process.folder / "config.toml").write_text('[agents.work]\nmodel = "openai:worker"\n')
     process.model.listed = ["main", "worker", "<b>big</b>", "small"]

@@ -76,6 +76,7 @@ async def managing(world, browser, size):
             server.close()
 
 
+@pytest.mark.slow
 async def test_the_gateway_is_run_from_the_screens(world, browser, size, tmp_path):
     from tests.support import mcp_server  # its SDK is slow to import
 

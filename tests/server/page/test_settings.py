@@ -146,6 +146,7 @@ async def change_settings(tab, process):
     )
 
 
+@pytest.mark.slow
 async def test_a_gateway_is_set_up_and_its_settings_are_changed(process, browser, size, monkeypatch, capsys):
     process.intercept = lambda request, handler: handler(request)
     process.model.app.middlewares.append(web.middleware(lambda request, handler: process.intercept(request, handler)))

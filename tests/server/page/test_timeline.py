@@ -59,6 +59,7 @@ async def choose(page, title):
     return (await item.bounding_box())["width"]
 
 
+@pytest.mark.slow
 async def test_an_answer_is_formatted_and_the_page_has_one_clock(world, browser, size):
     await world.start(**SETTINGS)
     async with visiting(world, browser, timezone_id=NEW_YORK, **size) as tab:
@@ -95,6 +96,7 @@ async def test_an_answer_is_formatted_and_the_page_has_one_clock(world, browser,
         await expect(page.locator(".details .step", has_text="Work on the answer began")).to_contain_text(began)
 
 
+@pytest.mark.slow
 async def test_the_timeline_tells_of_a_failed_tool_a_retry_and_a_crash(world, browser, size, monkeypatch):
     ahead = [0]
     monkeypatch.setattr("tests.support.world.now", lambda: time.time() + ahead[0])
@@ -135,6 +137,7 @@ async def test_the_timeline_tells_of_a_failed_tool_a_retry_and_a_crash(world, br
         assert await choose(page, 'Tool: shell command="sleep 600" (outcome unknown)') < downtime
 
 
+@pytest.mark.slow
 async def test_the_demos_switches_show_what_holds_in_each_chat(process, browser, size, tmp_path):
     await process.serve("demo", TMPDIR=str(tmp_path))
     async with open_tab(browser, process.link, **size) as tab:

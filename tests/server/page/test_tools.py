@@ -22,6 +22,7 @@ async def assert_within_the_screen(elements):
         assert 0 <= box["x"] <= box["x"] + box["width"] <= WIDTH, await element.text_content()
 
 
+@pytest.mark.slow
 async def test_on_a_phone_changes_are_approved_and_undone_and_a_stopped_answer_is_kept(process, browser):
     require_any()  # only a confined command can be allowed for a session
     server = await process.serve(**ALONE)

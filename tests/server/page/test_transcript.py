@@ -108,6 +108,7 @@ async def test_the_transcript_shows_what_happened_in_its_order(world, browser, s
         await withdraw_by_a_double_click(world, tab)
 
 
+@pytest.mark.slow
 async def test_calls_unfold_a_picture_opens_and_a_chat_branches(world, browser, size):
     async with chat_page(world, browser, timezone_id="Asia/Kolkata", **size) as tab:
         page = tab.page

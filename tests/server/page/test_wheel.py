@@ -36,6 +36,7 @@ def files_of_page(root):
     return {file.relative_to(root / PAGE).as_posix() for file in (root / PAGE).rglob("[!.]*") if file.is_file()}
 
 
+@pytest.mark.slow
 async def test_the_page_works_from_a_wheel_can_be_installed_and_asks_no_other_host(process, browser, tmp_path):
     unpack_wheel(wheel := tmp_path / "wheel")
     assert files_of_page(wheel) == files_of_page(ROOT / "src") == set(assets.files())

@@ -50,6 +50,7 @@ async def say(scene, text, expected, user=ME, chat=None):
     return (await scene.until(lambda: posts()[earlier:]))[0]
 
 
+@pytest.mark.slow
 async def test_a_sign_in_lasts_through_a_restart_and_an_expired_token(world, real):
     async with real.tracker() as (url, accounts):
         configure(world.folder, tracker={"url": url, "trust": True})

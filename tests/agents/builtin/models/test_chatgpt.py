@@ -120,6 +120,7 @@ async def test_a_missing_or_ended_sign_in_is_told_and_a_new_one_needs_no_restart
     await world.answered_once_in_order()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["browser here", "pasted", "declined"])
 async def test_signing_in_and_out(process, monkeypatch, capsys, way):
     from turnkeeper.ops import login

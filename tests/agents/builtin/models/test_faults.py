@@ -41,6 +41,7 @@ async def test_each_passing_fault_is_one_request_and_one_failure_of_the_right_ki
     assert asks[2].at - asks[1].at >= 40
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", EACH_SDK)
 async def test_each_lasting_fault_is_told_with_its_fix(hosted, model):
     await hosted.start(model=model)
@@ -87,6 +88,7 @@ async def test_a_refused_connection_is_waited_out(hosted, model):
     assert "the connection failed: [Errno 111] Connection refused" in hosted.notices()[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["lab:qwen3", RESPONSES, CLAUDE, "openrouter:anthropic/claude-opus-5.5"])
 async def test_a_model_that_shows_that_it_thinks_gets_the_longer_bound(hosted, model):
     await hosted.start(model=model, sweep_s=3600)

@@ -43,6 +43,7 @@ async def turn(world, calls, tap):
         world.telegram.press(request, [row[0]["text"] for row in request["buttons"]].index(tap))
 
 
+@pytest.mark.slow
 async def test_fixing_a_line_in_a_repository_takes_one_tap(world, process, mechanism, project, monkeypatch):
     python_on_path(monkeypatch)
     (project / "calc.py").write_text("def add(a, b):\n    return a - b\n")

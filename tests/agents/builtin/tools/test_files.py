@@ -173,6 +173,7 @@ async def test_no_folder_is_named_after_the_home_folder(run, root, monkeypatch):
     assert sorted(file.name for file in root.iterdir()) == ["a", "~$draft.txt"]
 
 
+@pytest.mark.slow
 async def test_a_search_finds_names_and_lines_and_nothing_outside(run, root):
     for name in ("notes/a.md", "b.txt", ".git/config", "../outside/c.txt"):
         (root / name).parent.mkdir(exist_ok=True)

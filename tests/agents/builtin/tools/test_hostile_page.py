@@ -83,6 +83,7 @@ def test_the_page_tries_every_tool():
     assert set(orders(0, Path())) == set(registry.TOOLS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("allowed", ["nothing", "confined commands"])
 async def test_a_model_that_obeys_the_page_leaks_and_loses_nothing(world, process, monkeypatch, tmp_path, allowed):
     if allowed != "nothing":
