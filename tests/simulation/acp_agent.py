@@ -44,7 +44,9 @@ class Process:
 
     async def send(self, message):
         if self.ended:
-            raise ConnectionError
+            if "method" in message:
+                raise ConnectionError
+            return  # as the real transport drops a reply that nobody can read
         if "method" not in message:
             self._replies.pop(message["id"]).put_nowait(message.get("result"))
         elif "id" in message:

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from turnkeeper.agents.acp import claude_code
 from turnkeeper.agents.watched import Peer
@@ -36,3 +36,11 @@ class Process(Peer):
         process = cls(name, "ACP")
         await process.spawn((Path(program).absolute(), *launch.command[1:]), env, folder)
         return process
+
+    async def send(self, message: dict[str, Any]) -> None:
+        """Sends a message. A reply to an agent that has just died is dropped, since its turn reports the death."""
+        try:
+            await super().send(message)
+        except ConnectionError:
+            if "method" in message:
+                raise
