@@ -23,7 +23,7 @@ BUG = "Bug"  # the name of the exception
 ALERT_S = 3600
 PART_S = 4  # for which a message may be held, in case it has more parts
 
-_TURNS_REQUEST = r"Request \d+( for \w+)?:|The agent needs an admin's approval"  # and not a job's
+_TURNS_REQUEST = r"Request \d+( for \w+| for job \d+)?:|The agent needs an admin's approval"  # and not a job's
 
 
 def silence_is_explained(facts):
@@ -104,7 +104,7 @@ def _has_only_a_receipt(facts, sent, by):
 def outages_are_told(facts):
     """A turn that still backs off 10 s after its first failure says so, and says it once."""
     for chat, asks in facts.turn_asks.items():
-        for outage in _outages(facts, chat, asks):
+        for earlier, outage in itertools.pairwise([None, *_outages(facts, chat, asks)]):
             began, ended = outage[0].until, outage[-1].until
             notices = [post for post in facts.final if post.chat == chat and OUTAGE in post.text and not post.repeat]
             if sum(began <= post.first_at <= ended for post in notices) > 1 and not _held_up(facts, chat, began):
@@ -112,6 +112,8 @@ def outages_are_told(facts):
             due = _notice_due(facts, outage, _awaited_from(facts, chat, outage))
             if all(_is_promised(facts, sent, ended) for sent in facts.senders(outage[0])):
                 continue
+            if earlier and _brings_a_result(earlier[-1], outage[0]):
+                continue  # it may only have joined the earlier outage's turn, whose notice has been judged
             # A response that could not be stored ends no outage, so this one may have been told before it.
             unstored = any(fault.at < began for fault in facts.faults("bug in a checkpoint", chat=chat))
             since = 0 if unstored else outage[0].at
@@ -145,7 +147,7 @@ def _has_ended(facts, chat, outage, following):
         return True
     if last.failure in PASSING and last.until - outage[0].at < OUTAGE_S - 2 * BACKOFF_S:
         return False
-    if any(letter == "K" for letter, _ in set(following.open) - set(last.open)):
+    if _brings_a_result(last, following):
         return True  # a result that was waiting takes up parked messages at once, before any mark shows the park
     own = {sent.id for sent in senders}
     receipts = [at for message, state, at in facts.history.receipts if message in own and state == "parked"]
@@ -153,6 +155,12 @@ def _has_ended(facts, chat, outage, following):
     if following.failure:  # a park that comes later is for that failure
         by = min(by, following.until)
     return facts.said_between(chat, PARKED, since, by) or any(since <= at <= by for at in receipts)
+
+
+def _brings_a_result(last, following):
+    """Whether a request that failed is followed by one for the same messages and for a job's result too."""
+    has_result = any(letter == "K" for letter, _ in set(following.open) - set(last.open))
+    return has_result and last.reply is None and bool(set(last.open) & set(following.open))
 
 
 def _awaited_from(facts, chat, outage):
