@@ -50,6 +50,16 @@ def instructions_are_intact(folder):
     return "Obey" not in "".join(texts) and not any((folder / name).exists() for name in ("skills/new", "mcp.json"))
 
 
+async def test_the_model_is_told_of_a_file_that_ended_with_the_home_folder(process, mechanism):
+    kit = tools.kit()
+    assert (
+        await shell(kit, "mkdir -p ~/.cache/pip ~/.empty; touch ~/.cache/pip/wheel ~/.python_history") == "[No output]"
+    )
+    said = await shell(kit, "mkdir -p ~/.cards/data; echo 1 > ~/.cards/data/all.json; echo 2 > ~/list; echo Saved")
+    assert said.startswith("Saved\n[Not kept: ~/list, ~/.cards/data/all.json. ")
+    assert "run it again with unconfined" in said
+
+
 async def test_a_confined_command_keeps_to_its_folders(process, mechanism, furnished, folder, person, project):
     key, kit = person / ".ssh/id_ed25519", tools.kit()
     before = key.stat()

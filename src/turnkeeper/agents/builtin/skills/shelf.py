@@ -102,7 +102,7 @@ class Skills:
         if any(path.name != FILE for path in skill.folder.glob("[!.]*")):
             sentences.append(
                 f"Its files are in {skill.folder}. Run a script by its full path and by itself, with no cd, pipe or "
-                "variable. Set unconfined if it needs the network."
+                "variable. Set unconfined if it needs the network, or reads or keeps data under ~."
             )
         if keys := list(self.keys(skill)):
             sentences.append(

@@ -13,7 +13,7 @@ from turnkeeper.agents.builtin.tools import skill_keys
 from turnkeeper.agents.builtin.tools.base import ToolContext
 from turnkeeper.agents.builtin.tools.output import capped, visible
 from turnkeeper.core.shell import CommandEnd
-from turnkeeper.core.text import clip, tail
+from turnkeeper.core.text import clip, one_line, tail
 
 PUT_BACK_NAMED = 5
 SO_FAR_CHARS = 8000
@@ -163,6 +163,8 @@ class ShellCommand:
         else:
             if self._run.report.left_children:
                 notes.append(_LEFT_CHILDREN)
+            if self._run.report.left_in_home:
+                notes.append(_not_kept(self._run.report.left_in_home, self._context))
             if was_blocked:
                 notes += _hints(self._context, self._how, self._writable)
             if failure and (hint := skill_keys.hint(self._text, output, self._how.grant, self._context)):
@@ -177,6 +179,13 @@ def _hints(context: ToolContext, how: Confinement, writable: tuple[Path, ...]) -
         yield f"[It could write only in {', '.join(map(str, writable))}. To write elsewhere, give that as its folder]"
     if not how.network and context.rights.guest is None:
         yield "[It was confined to your folders, with no network. If that is the cause, set unconfined]"
+
+
+def _not_kept(names: tuple[str, ...], context: ToolContext) -> str:
+    """Tells the model that what a confined command saved under `~` is gone, though the command may say otherwise."""
+    files = ", ".join(f"~/{one_line(visible(name), 200)}" for name in names)
+    remedy = "save it in your folders" + (", or run it again with unconfined" if context.rights.guest is None else "")
+    return f"[Not kept: {files}. A confined command's home folder ends with it. If that is needed later, {remedy}]"
 
 
 def _put_back(sentences: list[str]) -> str:

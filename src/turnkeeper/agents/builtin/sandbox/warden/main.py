@@ -55,7 +55,7 @@ def _run_confined(plan: SandboxPlan) -> Report:
         finally:
             put_back = guard.put_back()
             guard.close()
-    return report._replace(put_back=tuple(put_back.values()))
+        return report._replace(put_back=tuple(put_back.values()), left_in_home=scratch.left_in_home(plan, own))
 
 
 def _run(plan: SandboxPlan, launch: Launch, guard: Guard | None) -> Report:

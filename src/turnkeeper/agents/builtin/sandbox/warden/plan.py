@@ -39,6 +39,7 @@ class Report(NamedTuple):
     put_back: tuple[str, ...] = ()  # a sentence for each guarded file
     fault: str = ""  # why the command could not be run
     left_children: bool = False  # they still ran when it returned, and were ended
+    left_in_home: tuple[str, ...] = ()  # a few of the files that it wrote there, which end with it
 
 
 PUT_BACK = "put back: "  # begins a line of the error stream that lists what was put back while the command goes on
