@@ -38,14 +38,14 @@ def kinds(world, conversation):
     ]
 
 
-async def test_the_copies_of_pictures_that_tools_showed_are_pruned_by_their_age(world, prune):
+async def test_the_pictures_and_long_results_that_tools_kept_are_pruned_by_their_age(world, prune):
     await world.start()
-    for name, age in {"picture-old.png": 31, "picture-new.png": 29, "1.txt": 31}.items():
+    for name, age in {"picture-old.png": 31, "picture-new.png": 29, "1.txt": 31, "own.txt": 31}.items():
         (file := world.workspace / "guests/2/.output" / name).parent.mkdir(parents=True, exist_ok=True)
         file.touch()
         os.utime(file, (now() - age * retention.DAY_S,) * 2)
     await prune(0)
-    assert sorted(path.name for path in file.parent.iterdir()) == ["1.txt", "picture-new.png"]
+    assert sorted(path.name for path in file.parent.iterdir()) == ["own.txt", "picture-new.png"]
 
 
 async def test_nothing_is_pruned_if_jobs_are_kept_for_good(monkeypatch):

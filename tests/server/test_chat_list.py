@@ -10,9 +10,11 @@ import pytest
 
 from tests.engine.features.test_jobs import delegate, play, states
 from tests.ops.test_forgetting import forget
+from tests.support import samples
 from tests.support.model import Reply, error, write
+from turnkeeper.core.rows import Deletion
 from turnkeeper.store.db import tables
-from turnkeeper.store.maintenance import erasure
+from turnkeeper.store.maintenance import erasure, outputs
 
 FILE = {"name": "zebra.txt", "media_type": "text/plain", "data": base64.b64encode(b"zebra bytes").decode()}
 
@@ -216,6 +218,32 @@ async def test_a_branch_is_told_apart_by_its_title_and_outlives_its_chat(world):
     assert [row["title"] for row in (await rows(world)).values()] == ["Branch: Q1 Porto"]
     assert await found(world, "porto") == [("b", None, []), ("b", "Q1 Porto", ["Porto"])]
     assert ("Porto" in world.model.asks[-1].text("user"), rows_with(world, "zebra")) == (True, [])
+
+
+@pytest.mark.real_time
+async def test_what_a_chats_tools_kept_goes_with_the_last_chat_that_names_it(world, monkeypatch):
+    def kept():
+        return sorted(file.suffix for file in world.workspace.glob(".output/[!.]*"))
+
+    async def delete(chat):
+        await world.http.call("DELETE", f"/ui/chats/{chat}", 202)
+        await world.until(lambda: (Deletion.UNDER_WAY,) not in world.rows("SELECT deletion FROM conversations"))
+
+    monkeypatch.setattr(outputs, "BATCH", 2)
+    await world.start(http=True, shell_allow="seq *")
+    (world.workspace / "zebra.png").write_bytes(samples.picture("PNG"))
+    world.model.play(Reply(calls=[("read_file", {"path": "zebra.png"})]))
+    await say(world, "a", "Q1", id="first")
+    world.model.play(Reply(calls=[("shell", {"command": "seq 20000"})]))
+    await say(world, "a", "Q2", id="second")
+    await world.http.call("POST", "/ui/chats/a/messages/second/branch", 202, json={"chat": "b", "text": "Q3"})
+    await world.settle()
+    assert kept() == [".png", ".txt"]
+
+    await delete("a")
+    assert kept() == [".png"]
+    await delete("b")
+    assert kept() == []
 
 
 @pytest.mark.real_time

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from math import inf
@@ -12,6 +12,7 @@ from pathlib import Path
 
 _ATTACHMENT = re.compile(r"([0-9]{1,18})\.[0-9]+-.*", re.DOTALL)  # it begins with its message's id
 _LONG_TEXT = re.compile(r"message-([0-9]{1,18})\.[0-9]+\.txt")  # it has its turn's id
+_OUTPUT = re.compile(r"picture-.*|[0-9]+\.txt")
 
 Folder = tuple[str, ...]  # the names that lead to it from the workspace
 
@@ -41,12 +42,16 @@ def received(workspace: Path) -> list[ReceivedFile]:
     return files
 
 
-def remove_shown_pictures(workspace: Path, before: float = inf) -> None:
-    """Removes the copies of what tools showed a model before then, which may be the pages of a received file."""
+def remove_outputs(workspace: Path, *, before: float = inf, names: Container[str] | None = None) -> None:
+    """Removes the long results and the pictures that tools kept for a model, which may be parts of a received file.
+
+    A time or a list of names narrows them down.
+    """
     for folder in [(".output",), *(("guests", guest, ".output") for guest in _names(workspace, ("guests",)))]:
         with suppress(FileNotFoundError, NotADirectoryError), _opened(workspace, folder) as opened:
             for entry in os.scandir(opened):
-                if entry.name.startswith("picture-") and entry.stat(follow_symlinks=False).st_mtime < before:
+                is_meant = _OUTPUT.fullmatch(entry.name) and (names is None or entry.name in names)
+                if is_meant and entry.stat(follow_symlinks=False).st_mtime < before:
                     remove(workspace, folder, entry.name)
 
 

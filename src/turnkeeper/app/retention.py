@@ -85,7 +85,7 @@ async def _prune_copies(store: Store, workspace: Path, before: float) -> None:
 
     They are found in the folder and not by the stored bytes, since each node may have a workspace of its own.
     """
-    await asyncio.to_thread(removal.remove_shown_pictures, workspace, before)
+    await asyncio.to_thread(removal.remove_outputs, workspace, before=before)
     found = await asyncio.to_thread(removal.received, workspace)
     oldest_first = sorted((copy for copy in found if copy.message_id), key=attrgetter("message_id"))
     for start in range(0, len(oldest_first), COPIES):
@@ -111,6 +111,12 @@ def remove_received(settings: Settings, message_ids: set[int], turn_ids: set[int
                 removed.append(workspace.joinpath(*file.folder, file.name))
     for kept in copies.of_every_agent(home.prepare()) if removed else ():
         kept.erase_versions((), removed)
+
+
+def remove_outputs(settings: Settings, names: set[str]) -> None:
+    """Removes the long results and the pictures of those names from every workspace."""
+    for workspace in named_agents.workspaces_on_disk(settings):
+        removal.remove_outputs(workspace, names=names)
 
 
 async def _remove(workspace: Path, copy: removal.ReceivedFile) -> None:

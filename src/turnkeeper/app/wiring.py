@@ -84,6 +84,7 @@ def options(settings: Settings, models: Models) -> Options:
         examine=examiner(settings),
         speak=speaker(settings),
         remove_received=partial(retention.remove_received, settings),
+        remove_outputs=partial(retention.remove_outputs, settings),
     )
     return pushing.with_chats_and_hooks(known, settings)
 

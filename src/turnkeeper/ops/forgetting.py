@@ -74,7 +74,7 @@ def _remove_from(workspace: Path, theirs: TheirFiles) -> None:
         for person_id in theirs.person_ids:
             removal.remove(workspace, ("guests",), str(person_id))
             removed.append(workspace / "guests" / str(person_id))
-        removal.remove_shown_pictures(workspace)  # nothing says whose they are
+        removal.remove_outputs(workspace)  # nothing says whose they are
         for file in removal.received(workspace):
             sent_by_them = file.message_id in theirs.message_ids or file.turn_id in theirs.turn_ids
             if sent_by_them or theirs.was_posted_by_them(file.name):

@@ -75,6 +75,7 @@ class Options:
     speak: Speak | None = None
     # Given the ids of messages and of turns, it removes their files from the workspaces.
     remove_received: Callable[[set[int], set[int]], None] = lambda _messages, _turns: None
+    remove_outputs: Callable[[set[str]], None] = lambda _names: None  # from the workspaces' `.output/`
     node_timeout_s: float = 15  # after this much silence, a node's work goes to the others
     sweep_s: float = 0.8
 

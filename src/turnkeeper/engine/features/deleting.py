@@ -5,6 +5,7 @@ cuts that short.
 """
 
 import asyncio
+from collections.abc import Callable
 from functools import partial
 
 from turnkeeper.core.duties import Duty
@@ -13,7 +14,7 @@ from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import forgetting
 from turnkeeper.engine.runtime.node import Lease
 from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.maintenance import erasure
+from turnkeeper.store.maintenance import erasure, outputs
 from turnkeeper.store.maintenance.traces import Subject
 from turnkeeper.store.queries import conversations
 from turnkeeper.store.queries.conversations import ConversationRows
@@ -45,6 +46,9 @@ async def erase(lease: Lease) -> None:
     def cut(tx: Transaction) -> erasure.Cut:
         return erasure.cut(ConversationRows(tx, conversations.lock(tx, lease.id), node.now()), subject)
 
+    if names := await _own_outputs(lease):  # first, since only the record says which they are
+        await _remove_files(lease, partial(node.options.remove_outputs, names))
+
     at = await node.store.submit(cut)
     for step in forgetting.steps(subject, [at], node.now()):
         after: int | None = 0
@@ -52,12 +56,28 @@ async def erase(lease: Lease) -> None:
             after = await node.store.submit(partial(step, after=after))
 
     message_ids, turn_ids = await node.store.submit(partial(erasure.rows_in_jobs, who=subject))
-    try:
-        await asyncio.to_thread(node.options.remove_received, message_ids | set(at.messages), turn_ids | at.turns)
-    except OSError as error:  # trying again would not help
-        node.report("removing a deleted chat's files", error, lease.id)
+    remove = partial(node.options.remove_received, message_ids | set(at.messages), turn_ids | at.turns)
+    await _remove_files(lease, remove)
     node.agents.release(lease.id)
     await node.store.submit(partial(_finish, conversation_id=lease.id))
+
+
+async def _own_outputs(lease: Lease) -> set[str]:
+    """Returns the long results and the pictures that only this chat has. A branch, for one, may share some."""
+    store = lease.node.store
+    names = await store.submit(partial(outputs.named_by, chat_id=lease.id))
+    for first in await store.submit(outputs.batches):
+        if not names:
+            break
+        names -= await store.submit(partial(outputs.named_by_others, chat_id=lease.id, first=first))
+    return names
+
+
+async def _remove_files(lease: Lease, remove: Callable[[], None]) -> None:
+    try:
+        await asyncio.to_thread(remove)
+    except OSError as error:  # trying again would not help
+        lease.node.report("removing a deleted chat's files", error, lease.id)
 
 
 def _finish(tx: Transaction, conversation_id: int) -> None:
