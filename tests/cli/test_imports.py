@@ -24,6 +24,7 @@ NOT_SET_UP = {
         ("turnkeeper.ops.log_reading", {"sqlalchemy", "turnkeeper.engine"}),
         ("turnkeeper.ops.pairing", {"starlette", "turnkeeper.agents", "turnkeeper.engine.engine"}),
         ("turnkeeper.app.serving", NOT_SET_UP),
+        ("turnkeeper.channels.telegram.channel", {"markdown_it"}),
     ],
 )
 def test_an_import_leaves_out_what_it_does_not_need(module, unwanted):

@@ -3,14 +3,14 @@
 import math
 import re
 from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING
 
-from markdown_it import MarkdownIt
-
-from turnkeeper.plumbing.parsing import bounded
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
 
 STRETCHES = 200  # that are tried one by one; in an answer with more blocks, each stretch has several
 
-_BLOCKS = bounded(MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference"]))
 _UNDER_A_HEADER = re.compile(r"[\s>|:-]+")
 _PIPE = re.compile(r"(?<!\\)\|")
 _CODE = re.compile(r"(?<!`)(`{1,3})[^`]+\1(?!`)")
@@ -36,7 +36,7 @@ def with_whole_cells(markdown: str) -> str:
     if all(lines[at] == line for at, line in mended.items()):
         return markdown
     # Only the parser can tell a table from lines that look like one, as in a block of code.
-    for token in _BLOCKS.parse("\n".join(mended.get(at, line) for at, line in enumerate(lines))):
+    for token in _block_parser().parse("\n".join(mended.get(at, line) for at, line in enumerate(lines))):
         if token.type == "tr_open" and token.map and (row := token.map[0]) in mended:
             lines[row] = mended[row]
     return "\n".join(lines)
@@ -45,12 +45,22 @@ def with_whole_cells(markdown: str) -> str:
 def with_blocks_as_written(markdown: str, loses_words: Callable[[str], bool]) -> str:
     """Puts a fence around each block that loses words when it is rendered by itself. Raises `TooCostly`."""
     lines = _lines(markdown)
-    starts = [token.map[0] for token in _BLOCKS.parse(markdown) if token.level == 0 and token.map]
+    starts = [token.map[0] for token in _block_parser().parse(markdown) if token.level == 0 and token.map]
     starts = [0, *starts[:: math.ceil(len(starts) / STRETCHES) or 1][1:]]
     if len(starts) == 1:
         return markdown  # there is nothing else whose formatting could be saved
     stretches = ["\n".join(lines[start:end]) for start, end in zip(starts, [*starts[1:], None], strict=True)]
     return "\n".join(_fenced(stretch) if loses_words(stretch) else stretch for stretch in stretches)
+
+
+@cache
+def _block_parser() -> "MarkdownIt":
+    """Loads the parser at its first use, since most answers need no mending."""
+    from markdown_it import MarkdownIt
+
+    from turnkeeper.plumbing.parsing import bounded
+
+    return bounded(MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference"]))
 
 
 def _lines(markdown: str) -> list[str]:
