@@ -91,3 +91,14 @@ def test_following_gives_each_whole_line_once_across_a_new_file(folder, monkeypa
         ["two", "three", "four", "five", "six"],
         False,
     )
+
+
+@pytest.mark.sqlite
+async def test_why_tells_of_the_latest_message_even_after_a_stranger_has_knocked(world):
+    await world.start()
+    world.ask()
+    await world.settle()
+    world.say("Hello", STRANGER)
+    await world.settle()
+    assert len(world.rows("SELECT id FROM conversations")) == 2
+    assert run("why") == run("why", "1", "1")

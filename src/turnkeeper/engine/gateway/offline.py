@@ -52,7 +52,7 @@ class OperatorGateway:
         """Tells what became of a message. The latest conversation or message stands in for one that is not given."""
 
         def read(tx: Transaction) -> fates.Account:
-            rows = self._rows(tx, conversation_id)
+            rows = self._rows(tx, conversation_id or browse.last_written_in(tx))
             message = rows.past.last_text() if number is None else rows.past.message_numbered(number)
             if message is None:
                 last = rows.conversation.last_message

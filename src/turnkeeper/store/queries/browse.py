@@ -58,6 +58,13 @@ def latest(tx: Transaction, limit: int, channel: str = "", before: float | None 
     return tx.all(Conversation, query.limit(limit))
 
 
+def last_written_in(tx: Transaction) -> int | None:
+    """Returns the id of the chat that has the latest message for the agent."""
+    query = select(conversations.c.id).join(messages, messages.c.conversation_id == conversations.c.id)
+    query = query.where(IS_A_CHAT, IS_KEPT, messages.c.kind == MessageKind.TEXT, messages.c.state != State.APPLIED)
+    return tx.execute(query.order_by(messages.c.id.desc()).limit(1)).scalar()
+
+
 def unfinished(tx: Transaction, limit: int, channel: str = "") -> list[Conversation]:
     """Returns the chats that have something running, waiting, parked, unsent or undeliverable."""
     ids = union(
