@@ -241,6 +241,13 @@ class Receiver(Protocol):
         Calls keep the order in which they began. Unordered ones wait a moment for others, and go by their ids.
         """
 
+    async def save(self, changes: Mapping[str, bytes | None]) -> None:
+        """Stores each value under its key, all in one commit. None deletes a key. See `ReadsSavedValues`.
+
+        Save a cursor only after `admit` has returned for all that lies before it. As `admit` does, this raises once
+        another node listens to the account, so there is never a second writer.
+        """
+
     def connected(self) -> None:
         """Says that a connection has begun, which may not replay what we missed. Call it before admitting more."""
 
@@ -272,6 +279,21 @@ class Channel(Protocol):
 
     async def send(self, address: Address, chunk: Chunk, *, repeat: bool) -> str:
         """Returns the platform's id for it, or raises a `SendError`. A repeat is labelled as one."""
+
+
+class SavedValues(Protocol):
+    """What a channel account has stored with `Receiver.save`. Backups hold it, and every node can read it."""
+
+    async def get(self, key: str) -> bytes | None: ...
+
+    async def starting_with(self, prefix: str) -> dict[str, bytes]:
+        """Returns the value of each key that begins so."""
+
+
+@runtime_checkable
+class ReadsSavedValues(Protocol):
+    def read_from(self, saved: SavedValues) -> None:
+        """Is called on every node, before the channel listens or sends there."""
 
 
 @runtime_checkable

@@ -28,7 +28,7 @@ from turnkeeper.engine.inbound import admission, set_aside
 from turnkeeper.engine.inbound.catch_up import CatchUp
 from turnkeeper.engine.runtime.node import Fenced, Node
 from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries import accounts, aside, conversations, records
+from turnkeeper.store.queries import accounts, aside, channel_values, conversations, records
 from turnkeeper.store.queries.conversations import ConversationRows
 
 log = logging.getLogger(__name__)
@@ -73,6 +73,13 @@ class Reception:
             await self._catch_up.admit(messages)
         else:
             await self._commit(messages)
+
+    async def save(self, changes: Mapping[str, bytes | None]) -> None:
+        def write(tx: Transaction) -> None:
+            self._poller(tx)  # which raises if another node has taken over
+            channel_values.save(tx, *self._account, changes)
+
+        await self._node.store.submit(write)
 
     def connected(self) -> None:
         if self._catch_up and self._has_listened:

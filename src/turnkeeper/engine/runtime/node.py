@@ -11,7 +11,7 @@ from random import Random
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from turnkeeper.core.agent import Agents
-from turnkeeper.core.channel import Address, Channel, SharedAccount, WatchesRows
+from turnkeeper.core.channel import Address, Channel, ReadsSavedValues, SharedAccount, WatchesRows
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.rows import Conversation
@@ -24,6 +24,7 @@ from turnkeeper.engine.runtime.clock import Clock
 from turnkeeper.engine.runtime.cluster import Cluster
 from turnkeeper.engine.runtime.indicators import Indicators
 from turnkeeper.engine.runtime.rate_limit import RateLimiter
+from turnkeeper.engine.runtime.saved_values import StoredValues
 from turnkeeper.engine.runtime.signs_of_life import SignsOfLife
 from turnkeeper.store.db.store import Store
 from turnkeeper.store.db.transaction import Transaction
@@ -95,6 +96,7 @@ class Node:
         self._shared_accounts = {key: one for key, one in self.channels.items() if isinstance(one, SharedAccount)}
         self._row_watchers = {key: one for key, one in self.channels.items() if isinstance(one, WatchesRows)}
         self._telling: set[tuple[str, int | None]] = set()  # faults whose notices are being committed
+        self._offer_saved_values(channels)
 
     def set_channels(self, channels: Sequence[Channel]) -> None:
         """Serves these channels from now on. Only a chat platform's may come, change or go."""
@@ -102,7 +104,13 @@ class Node:
         # Each is replaced whole, since the store's thread may be walking through it.
         self._ever_served = self._ever_served | now
         self.leaving = (self.leaving | before.keys()) - now.keys()
+        self._offer_saved_values([channel for key, channel in now.items() if before.get(key) is not channel])
         self.channels = now
+
+    def _offer_saved_values(self, channels: Sequence[Channel]) -> None:
+        for channel in channels:
+            if isinstance(channel, ReadsSavedValues):
+                channel.read_from(StoredValues(self.store, channel.name, channel.account))
 
     def channel_of(self, address: Address) -> Channel:
         return self._ever_served[address.channel, address.account]

@@ -112,6 +112,16 @@ pollers = _table(
     UniqueConstraint("channel", "account"),
 )
 
+# What each channel account keeps of its own, such as its cursor and its keys. Only its channel can read the values.
+channel_values = _table(
+    "channel_values",
+    _required("channel", Prose),
+    _required("account", Prose),
+    _required("key", Prose),
+    _required("value", LargeBinary),
+    UniqueConstraint("channel", "account", "key"),
+)
+
 # The nodes that share a PostgreSQL store, each with the channel accounts that it serves.
 nodes = _table("nodes", _required("name", Prose), _required("accounts", Document(tuple[str, ...])))
 

@@ -14,7 +14,7 @@ from turnkeeper.store.db import database, node_signals, schema
 from turnkeeper.store.db.tables import approvals, conversations, metadata, turns
 
 # A gateway writes these before anyone has spoken to it.
-_WRITTEN_AT_ANY_START = {"tokens", "pollers", "nodes", "browsers"}
+_WRITTEN_AT_ANY_START = {"tokens", "pollers", "channel_values", "nodes", "browsers"}
 
 
 @dataclass(frozen=True)
