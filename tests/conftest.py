@@ -42,6 +42,7 @@ def on_real_time(item):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "real_time: its world starts a real process, and must keep pace with it")
+    config.addinivalue_line("markers", "needs(*traits): the contract runs it only on platforms that have them")
 
 
 def costly_need(item):
@@ -179,6 +180,12 @@ def pytest_generate_tests(metafunc):
 def pytest_addoption(parser):
     parser.addoption("--slow", choices=("skip", "only"), help="leave out the tests marked slow, or all the others")
     parser.addoption("--postgres", action="store_true", help="run every test of a world on PostgreSQL")
+    parser.addoption(
+        "--stand-in",
+        action="append",
+        metavar="MODULE",
+        help="run the channels' contract on this module's StandIn alone",
+    )
 
 
 @pytest.fixture

@@ -183,7 +183,7 @@ class World(Scene):
         if not self._servers:
             self._servers[TELEGRAM_PORT] = (await self._runner(self.telegram.app)).server
             self._servers[MODEL_PORT] = (await self._runner(self.model.app)).server
-            if self.platform is not self.telegram:
+            if self.platform is not self.telegram and self.platform.app is not None:
                 self._servers[PLATFORM_PORT] = (await self._runner(self.platform.app)).server
         if not is_virtual():
             self._lift_flood_limits()

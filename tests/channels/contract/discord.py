@@ -12,9 +12,11 @@ from email.utils import formatdate
 from aiohttp import web
 from yarl import URL
 
-from tests.channels.contract.platform import GROUP, Post
+from tests.channels.contract.platform import GROUP, Platform, Post, Trait
 from tests.support.loop import now
 from tests.support.telegram import ME
+from turnkeeper.channels.discord import history
+from turnkeeper.channels.discord.translate import Translator
 
 BOT, GUILD, BOT_ROLE = "777000", "555000", "555001"
 TOKEN = f"{base64.b64encode(BOT.encode()).decode()}.stand-in.0123456789abcdef"
@@ -52,8 +54,11 @@ def shown(post):
     return Post(post["id"], text, buttons, parts[1::2], post["file"], is_picture, pings)
 
 
-class StandIn:
+class StandIn(Platform):
     name = "discord"
+    lacks = frozenset({Trait.ACKNOWLEDGEMENTS})
+    command_prefix = "!"
+    translator = Translator, "_content"
 
     def __init__(self):
         self.unconfirmed, self.limited, self.receipts = [], 0, defaultdict(set)
@@ -87,6 +92,10 @@ class StandIn:
     @property
     def listening(self):
         return self._outbox is not None
+
+    def shorten_catching_up(self, monkeypatch):
+        monkeypatch.setattr(history, "PAGE", 3)
+        monkeypatch.setattr(history, "PAGES", 2)
 
     def chat_id(self, group):
         return str(group)

@@ -10,10 +10,12 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from tests.channels.contract.platform import Post
+from tests.channels.contract.platform import Platform, Post
 from tests.support.loop import now
 from tests.support.telegram import ME
+from turnkeeper.channels.slack import history
 from turnkeeper.channels.slack.manifest import MANIFEST
+from turnkeeper.channels.slack.translate import Translator
 
 TOKEN, APP_TOKEN, BOT = "xoxb-1000-StandInStandInStandIn", "xapp-1-A1-StandInStandInStandIn", "UBOT"
 ACK_S, RETRIES_S = 3, (0, 60, 300)
@@ -75,8 +77,11 @@ def pings(fields):
     return named or any(re.search(r"<[@!]|@\w" if bare else r"<[@!]", text) for text in parsed)
 
 
-class StandIn:
+class StandIn(Platform):
     name = "slack"
+    command_prefix = "!"
+    retries_events_s = 540
+    translator = Translator, "_content"
 
     def __init__(self):
         self.unconfirmed, self.limited, self.receipts = [], 0, defaultdict(list)
@@ -106,6 +111,17 @@ class StandIn:
             "SLACK_ALLOWED_USERS": ",".join(f"U{user}" for user in users),
             "SLACK_ADMINS": ",".join(f"U{user}" for user in admins),
         }
+
+    def keep_history_of(self, group):
+        self.group_dms.add(self.chat_id(group))
+
+    def shorten_catching_up(self, monkeypatch):
+        monkeypatch.setattr(history, "PAGE", 3)
+        monkeypatch.setattr(history, "PAGES", 2)
+        monkeypatch.setattr(history, "NEW_CHATS", 0)
+
+    def user_id(self, user):
+        return f"U{user}"
 
     def chat_id(self, group):
         return f"C{group}"

@@ -2,14 +2,27 @@
 
 from collections import defaultdict
 
-from tests.channels.contract.platform import Post
+from tests.channels.contract.platform import Platform, Post, Trait
 from tests.support import telegram
 from tests.support.loop import now
 from tests.support.telegram import BOT, LOST, ME, POSTS, TOKEN, error
+from turnkeeper.channels.telegram import translate
 
 
-class StandIn:
+class StandIn(Platform):
     name = "telegram"
+    lacks = frozenset(
+        {
+            Trait.ALLOWED_CHANNELS,
+            Trait.DELETIONS,
+            Trait.LONG_BUTTONS,
+            Trait.FRESH_START,
+            Trait.HISTORY,
+            Trait.OUTAGE_REPORTS,  # it has them, but the test's admin hears of the outage through Telegram
+            Trait.SAFE_RESENDS,
+        }
+    )
+    translator = translate, "read"
 
     def __init__(self):
         self.api = telegram.Telegram()
@@ -71,9 +84,6 @@ class StandIn:
 
     def edit(self, said, text):
         self.api.edit(said["message"], text)
-
-    def delete(self, said):
-        """Telegram does not tell a bot."""
 
     def press(self, post, index, user=ME):
         self.api.press(

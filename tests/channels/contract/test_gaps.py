@@ -1,9 +1,9 @@
-"""Reconnects and outages on the platforms that have a history."""
+"""Reconnects and outages."""
 
 import asyncio
 
 from tests.channels.contract.conftest import Stage
-from tests.channels.contract.platform import GROUP
+from tests.channels.contract.platform import GROUP, Trait, needs
 from tests.support.telegram import ME, OTHER, STRANGER, TOKEN
 from tests.support.world import PLATFORM_PORT
 from turnkeeper.engine.conversation import access
@@ -41,8 +41,8 @@ async def test_an_odd_post_in_the_history_blocks_nothing(world):
     assert (stage.answers(), stage.answers(OTHER)) == (["A1", "A2"], ["A1", "A2"])
 
 
-async def test_what_a_stranger_said_before_being_let_in_stays_unread(with_history, world):
-    stage = with_history
+@needs(Trait.HISTORY, Trait.OTHER_PEOPLE, Trait.PAIRING)
+async def test_what_a_stranger_said_before_being_let_in_stays_unread(stage, world):
     await stage.start()
     await stage.exchange("Q1", STRANGER), await stage.exchange("Q2", STRANGER)
     ((code,),) = world.rows("SELECT code FROM pairings")
@@ -55,11 +55,10 @@ async def test_what_a_stranger_said_before_being_let_in_stays_unread(with_histor
     assert stage.answers(STRANGER) == ["A3"]
 
 
-async def test_talk_is_overheard_once_across_a_reconnect(with_history, world):
-    stage = with_history
+@needs(Trait.GROUPS)
+async def test_talk_is_overheard_once_across_a_reconnect(stage, world):
     await stage.start()
-    if stage.name == "slack":
-        stage.platform.group_dms.add(stage.platform.chat_id(GROUP))
+    stage.platform.keep_history_of(GROUP)
     for number in range(21):
         stage.platform.say(f"chatter-{number}.", OTHER, group=GROUP)
     await stage.exchange("Q1", group=GROUP, mention=True)
@@ -69,11 +68,12 @@ async def test_talk_is_overheard_once_across_a_reconnect(with_history, world):
     assert world.model.asks[-1].text().count("chatter-20.") == 1
 
 
-async def test_admins_are_told_of_a_long_outage(with_history, world):
-    await with_history.start(TELEGRAM_BOT_TOKEN=TOKEN)
+@needs(Trait.OUTAGE_REPORTS)
+async def test_admins_are_told_of_a_long_outage(stage, world):
+    await stage.start(TELEGRAM_BOT_TOKEN=TOKEN)
     await world.exchange()
     world.unreachable.add(PLATFORM_PORT)
-    with_history.platform.disconnect(1000)
+    stage.platform.disconnect(1000)
     await asyncio.sleep(400)
     assert world.rows("SELECT count(*) FROM pollers WHERE fault != ''") == [(1,)]
     assert any("For admins" in text for text in world.screen())

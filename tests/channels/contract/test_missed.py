@@ -5,12 +5,11 @@ import asyncio
 import pytest
 
 from tests.channels.contract.conftest import Stage
-from tests.channels.contract.platform import GROUP
-from tests.engine.inbound.test_set_aside import TOLD, TRANSLATION
+from tests.channels.contract.platform import GROUP, Trait, needs
+from tests.engine.inbound.test_set_aside import TOLD
 from tests.engine.outbound.test_unsent import broken
 from tests.support.telegram import ME, OTHER, STRANGER
 from turnkeeper.channels.discord import history as discord
-from turnkeeper.channels.slack import history as slack
 from turnkeeper.core import limits
 
 
@@ -34,8 +33,9 @@ async def come_back(stage, after=600):
     await stage.settle()
 
 
-async def test_posts_that_are_too_old(with_history):
-    stage, platform = with_history, with_history.platform
+@needs(Trait.HISTORY, Trait.GROUPS)
+async def test_posts_that_are_too_old(stage):
+    platform = stage.platform
     await stage.start()
     for user in (ME, OTHER, STRANGER):
         platform.say("Hello", user)
@@ -52,22 +52,24 @@ async def test_posts_that_are_too_old(with_history):
 
 
 @pytest.mark.parametrize(("posts", "told"), [(3, 0), (5, 1)])
-async def test_too_many_posts(with_history, monkeypatch, posts, told):
+@needs(Trait.HISTORY)
+async def test_too_many_posts(stage, monkeypatch, posts, told):
     monkeypatch.setattr(limits, "CATCH_UP_POSTS", 3)
-    await (stage := with_history).start(busy_mode="queue")
+    await stage.start(busy_mode="queue")
     stage.platform.say("Hello")
     await go_down(stage)
     for number in range(posts):
         stage.platform.say(f"Q{number}")
-    # On Discord the second catch-up reads the same posts. Slack would still be retrying their events that soon.
-    await come_back(stage, 60 if stage.name == "discord" else 600)
+    # It comes back as soon as no event is retried any more, so that the second catch-up may read the same posts.
+    await come_back(stage, stage.platform.retries_events_s + 60)
     assert (notices(stage), stage.answers()) == (told, [f"A{number}" for number in range(posts - 3, posts)])
 
 
-async def test_too_many_chats(with_history, monkeypatch):
+@needs(Trait.HISTORY, Trait.OTHER_PEOPLE)
+async def test_too_many_chats(stage, monkeypatch):
     monkeypatch.setattr(limits, "CATCH_UP_PLACES", 1)
-    monkeypatch.setattr(slack, "NEW_CHATS", 0)
-    stage, quiet = with_history, 1003
+    stage.platform.shorten_catching_up(monkeypatch)
+    quiet = 1003
     await stage.start(**stage.platform.environment(4, [ME, OTHER, quiet], [ME]))
     for user in (quiet, OTHER, ME):
         await stage.exchange("Hello", user)
@@ -81,11 +83,10 @@ async def test_too_many_chats(with_history, monkeypatch):
     ]
 
 
-async def test_a_thread_that_is_too_long_to_read(with_history, monkeypatch):
-    for module in (discord, slack):
-        monkeypatch.setattr(module, "PAGE", 3)
-        monkeypatch.setattr(module, "PAGES", 2)
-    await (stage := with_history).start()
+@needs(Trait.HISTORY, Trait.THREADS)
+async def test_a_thread_that_is_too_long_to_read(stage, monkeypatch):
+    stage.platform.shorten_catching_up(monkeypatch)
+    await stage.start()
     root = await stage.exchange("Begin", OTHER, group=GROUP)
     await stage.exchange("Q1", group=GROUP, thread=root, mention=True)
     await go_down(stage)
@@ -95,13 +96,14 @@ async def test_a_thread_that_is_too_long_to_read(with_history, monkeypatch):
     assert notices(stage, group=GROUP, thread=root) == notices(stage, group=GROUP) == 1
 
 
-async def test_a_missed_post_that_cannot_be_translated_is_set_aside(with_history, monkeypatch):
-    await (stage := with_history).start()
+@needs(Trait.HISTORY, Trait.REPLAY, Trait.OTHER_PEOPLE)
+async def test_a_missed_post_that_cannot_be_translated_is_set_aside(stage, monkeypatch):
+    await stage.start()
     stage.platform.say("Hello", OTHER)
     await go_down(stage)
     stage.platform.say("Q1", OTHER)
     with monkeypatch.context() as patch:
-        broken(patch, *TRANSLATION[stage.name])
+        broken(patch, *stage.platform.translator)
         await come_back(stage)
     await stage.exchange("/aside replay all")
     assert (sum(TOLD in text for text in stage.screen(OTHER)), stage.answers(OTHER)) == (1, ["A1"])

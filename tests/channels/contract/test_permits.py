@@ -40,7 +40,7 @@ async def test_one_answer_allows_all_until_the_session_is_left(stage, world, ans
     stage.platform.say("Q1")
     await world.until(stage.platform.posts)
     (request,) = stage.platform.posts()
-    assert request.buttons == ["Allow once", "Always allow", "Deny", ALL]
+    assert stage.platform.choices(request) == ["Allow once", "Always allow", "Deny", ALL]
     await asyncio.sleep(2)
     if answer == "button":
         stage.platform.press(request, 3)

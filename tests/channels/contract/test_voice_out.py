@@ -4,17 +4,19 @@ import pytest
 
 from tests.channels.contract.conftest import Stage
 from tests.channels.contract.discord import VOICE_MESSAGE
+from tests.channels.contract.platform import Trait, needs
 from tests.support.apis.speech import OPUS, SETTINGS, Speaker
 
 
 async def spoken_to(stage):
     Speaker(stage.world)
     await stage.start(**SETTINGS)
-    await stage.exchange("!voice on" if stage.name == "slack" else "/voice on")
+    await stage.exchange(stage.typed("voice on"))
     await stage.exchange("", voice=b"Q1")
     return stage.platform.posts()[1:]
 
 
+@needs(Trait.VOICE, Trait.SEPARATE_FILES)
 async def test_the_text_comes_first_and_then_the_audio(stage):
     text, audio = await spoken_to(stage)
     assert (text.text, audio.file) == ("A1", OPUS)

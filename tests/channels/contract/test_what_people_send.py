@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
-from tests.channels.contract.platform import GROUP
+from tests.channels.contract.platform import GROUP, Trait, needs
 from tests.support.model import Reply
 from tests.support.telegram import OTHER, STRANGER
 from turnkeeper.cli.main import app
@@ -28,6 +28,7 @@ def received(world):
     return sorted(path.read_bytes() for path in world.workspace.rglob("received/*"))
 
 
+@needs(Trait.GROUPS, Trait.FILES, Trait.QUOTED_FILES)
 async def test_the_picture_that_a_message_replies_to_is_shown_once(stage, world):
     await stage.start()
     posted = await stage.exchange("My fern", OTHER, group=GROUP, picture=png())
@@ -38,6 +39,7 @@ async def test_the_picture_that_a_message_replies_to_is_shown_once(stage, world)
     assert (pictures(ask), received(world), stage.screen(group=GROUP)) == (1, [png()], ["A1"])
 
 
+@needs(Trait.FILES)
 async def test_a_command_that_replies_to_a_file_is_still_a_command(stage, world):
     await stage.start()
     posted = await stage.exchange("Q1", file=("a.bin", b"\0data"))
@@ -46,6 +48,7 @@ async def test_a_command_that_replies_to_a_file_is_still_a_command(stage, world)
 
 
 @pytest.mark.slow
+@needs(Trait.GROUPS, Trait.FILES)
 async def test_recent_pictures_and_the_senders_own_files_come_along(stage, world):
     await stage.start()
     await stage.exchange("Long ago", OTHER, group=GROUP, picture=png(9))
@@ -60,6 +63,7 @@ async def test_recent_pictures_and_the_senders_own_files_come_along(stage, world
 
 
 @pytest.mark.slow
+@needs(Trait.GROUPS, Trait.FILES, Trait.QUOTED_FILES)
 async def test_forgetting_someone_erases_their_files_from_other_peoples_messages(stage, world):
     await stage.start()
     await stage.exchange("Q1", OTHER)
@@ -67,15 +71,15 @@ async def test_forgetting_someone_erases_their_files_from_other_peoples_messages
     await stage.exchange("", OTHER, group=GROUP, picture=png())
     await stage.exchange("Q2", group=GROUP, mention=True, quoting=posted, file=("mine.bin", b"\0mine"))
     assert len(received(world)) == 3
-    who = f"{stage.name}:{'U' if stage.name == 'slack' else ''}{OTHER}"
+    who = f"{stage.name}:{stage.platform.user_id(OTHER)}"
     assert CliRunner().invoke(app, ["forget", who, "--yes"]).exit_code == 0
     assert (received(world), world.rows("SELECT data FROM attachments")) == ([b"\0mine"], [(b"\0mine",)])
     for table in ("messages", "entries", "overheard"):
         assert "zebra" not in str(world.rows(f"SELECT * FROM {table}"))
 
 
-async def test_a_threads_first_mention_brings_its_files(with_history, world):
-    stage = with_history
+@needs(Trait.THREADS, Trait.HISTORY, Trait.FILES)
+async def test_a_threads_first_mention_brings_its_files(stage, world):
     thread = stage.platform.say("The log", OTHER, group=GROUP, file=("build.bin", b"\0log"))
     stage.platform.say("", STRANGER, group=GROUP, thread=thread, picture=png())
     await asyncio.sleep(3600)
@@ -86,23 +90,27 @@ async def test_a_threads_first_mention_brings_its_files(with_history, world):
     assert re.search(rf"\| User{OTHER} #\w+: The log \[build.bin\] \[Attached: received/", ask.text())
 
 
+@needs(Trait.VIDEO)
 async def test_a_video_is_saved_and_the_model_knows_that_it_has_not_seen_it(stage, world):
     await stage.start()
     await stage.exchange("", video=b"\0moving")
     assert (received(world), "you have not seen" in world.model.asks[0].text()) == ([b"\0moving"], True)
 
 
+@needs(Trait.NOVEL_KINDS)
 async def test_a_kind_that_is_not_known_yet_gets_a_notice(stage, world):
     await stage.start()
     await stage.exchange("", novel=True)
-    await stage.exchange("", group=GROUP, novel=True)
-    assert (stage.screen(), stage.screen(group=GROUP), world.model.asks) == (
+    if stage.has(Trait.GROUPS):
+        await stage.exchange("", group=GROUP, novel=True)
+        assert stage.screen(group=GROUP) == []
+    assert (stage.screen(), world.model.asks) == (
         ["I cannot read this kind of message. Text, photos and files work."],
-        [],
         [],
     )
 
 
+@needs(Trait.FILES)
 async def test_a_picture_is_sent_as_a_picture(stage, world):
     await stage.start()
     world.workspace.mkdir(exist_ok=True)

@@ -5,20 +5,17 @@ import asyncio
 import pytest
 from typer.testing import CliRunner
 
-from tests.channels.contract.conftest import PLATFORMS, Stage
-from tests.channels.contract.platform import GROUP
+from tests.channels.contract.conftest import Stage, platforms_with
+from tests.channels.contract.platform import GROUP, Trait
 from tests.engine.outbound.test_unsent import alerts, broken, known_to_all
 from tests.support.loop import now
 from tests.support.model import Reply
 from tests.support.telegram import ME, OTHER, STRANGER
 from turnkeeper.app import retention, settings
-from turnkeeper.channels.discord.translate import Translator as Discord
-from turnkeeper.channels.slack.translate import Translator as Slack
 from turnkeeper.channels.telegram import translate as telegram
 from turnkeeper.cli.main import app
 from turnkeeper.engine.inbound import admission, owed
 
-TRANSLATION = {"telegram": (telegram, "read"), "discord": (Discord, "_content"), "slack": (Slack, "_content")}
 TOLD = "I could not take in your message"
 
 
@@ -39,12 +36,12 @@ async def fail_to_admit(world, text="Q1", user=OTHER, **more):
 
 
 @pytest.mark.parametrize("failing", ["translation", "admission"])
-@pytest.mark.parametrize("name", PLATFORMS)
+@pytest.mark.parametrize("name", platforms_with(Trait.REPLAY, Trait.GROUPS))
 async def test_the_sender_and_the_admin_are_told_and_a_replay_is_answered_once(world, monkeypatch, name, failing):
     await (stage := Stage(world, name)).start()
     await stage.exchange("Hello")
     with monkeypatch.context() as patch:
-        broken(patch, *(TRANSLATION[name] if failing == "translation" else (admission, "admit")))
+        broken(patch, *(stage.platform.translator if failing == "translation" else (admission, "admit")))
         said = await stage.exchange("Q1", OTHER)
         stage.platform.again(said)
         await stage.exchange("Q2", OTHER, group=GROUP, mention=True)
@@ -157,7 +154,7 @@ async def test_it_is_pruned_with_the_events(world):
     assert world.rows("SELECT id FROM set_aside") == [(2,)]
 
 
-@pytest.mark.parametrize("failing", [TRANSLATION["telegram"], (admission, "admit")])
+@pytest.mark.parametrize("failing", [(telegram, "read"), (admission, "admit")])
 async def test_a_pasted_sign_in_address_is_not_kept(world, monkeypatch, failing):
     await known_to_all(world)
     with monkeypatch.context() as patch:
