@@ -3,8 +3,9 @@ BIN := .venv/bin
 # uv takes seconds where pip takes over a minute, but only pip knows of a mirror in pip's own settings.
 install = $(BIN)/uv pip install -q --python .venv -e $(1) || $(BIN)/pip install -q -e $(1)
 apt := apt-get install -qq -y --no-install-recommends
+SYNAPSE := matrix-synapse>=1.163,<2
 
-.PHONY: run demo test test-slow limits lint bench test-live browser postgres screenshots simulate planted chaos
+.PHONY: run demo test test-slow limits lint bench test-live browser postgres synapse dovecot screenshots simulate planted chaos
 
 run: .venv/.installed
 	@$(BIN)/turnkeeper serve
@@ -13,10 +14,10 @@ demo: .venv/.installed
 	@$(BIN)/turnkeeper demo
 
 # uv installs no bytecode, so unless it may be written, every worker compiles every library again.
-test: .venv/.installed-dev browser postgres
+test: .venv/.installed-dev browser postgres synapse dovecot
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 3 --slow=skip
 
-test-slow: .venv/.installed-dev browser postgres
+test-slow: .venv/.installed-dev browser postgres synapse dovecot
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 4 --slow=only
 
 limits: .venv/.installed-dev
@@ -42,6 +43,7 @@ bench-%: .venv/.installed-dev
 	$(BIN)/pytest -q -s -m bench tests/bench/test_$*.py
 
 bench-web: browser
+bench-platforms: synapse dovecot
 
 SEEDS ?= 2000
 FIRST ?= 0
@@ -52,7 +54,7 @@ planted: .venv/.installed-dev
 	$(BIN)/pytest -q -s -o addopts= tests/simulation/test_simulation.py -k planted
 
 KILLS ?= 20
-chaos: .venv/.installed-dev postgres
+chaos: .venv/.installed-dev postgres synapse dovecot
 	KILLS=$(KILLS) $(BIN)/pytest -q -s -m chaos tests/simulation/test_chaos.py
 
 screenshots: .venv/.installed-dev browser
@@ -68,7 +70,22 @@ browser: .venv/.installed-dev
 postgres: .venv/.installed-dev
 	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || command -v initdb >/dev/null || [ -d .venv/postgres ] || \
 	if [ "$$(id -u)" = 0 ]; then apt-get update -qq && $(apt) postgresql >/dev/null; \
-	else tests/support/unpack-postgres .venv/postgres; fi
+	else tests/support/unpack-debian .venv/postgres postgresql; fi
+
+# In an environment of its own, so that its libraries do not decide the gateway's. Without bytecode it starts slowly.
+synapse: .venv/synapse/.installed
+.venv/synapse/.installed: | $(BIN)/python
+	$(BIN)/python -m venv --without-pip $(@D)
+	$(BIN)/uv pip install -q --compile-bytecode --python $(@D) '$(SYNAPSE)' || $(BIN)/pip --python $(@D) install -q '$(SYNAPSE)'
+	@touch $@
+
+# Debian's, unpacked even for root, since installing it would start a mail server on this machine.
+# No setting moves its TLS module, so that path becomes a relative one of the same length, which the tests link.
+dovecot: .venv/dovecot/.installed
+.venv/dovecot/.installed: | $(BIN)/python
+	rm -rf $(@D) && tests/support/unpack-debian $(@D) dovecot-core dovecot-imapd
+	LC_ALL=C sed -i 's|/usr/lib/dovecot/modules|./lib-of-dovecot/modules|' $(@D)/usr/lib/dovecot/libdovecot.so.0.0.0
+	@touch $@
 
 .live/.agents .live/.voice .live/.openclaw .live/.browser: .live/.%: tests/live/install-% | $(BIN)/python
 	$<

@@ -17,8 +17,10 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support import memory, postgres  # noqa: E402
 from tests.support.acp_agent import ScriptedAgent  # noqa: E402
+from tests.support.dovecot import Server as Dovecot  # noqa: E402
 from tests.support.loop import VirtualLoop  # noqa: E402
 from tests.support.process import Process  # noqa: E402
+from tests.support.synapse import Server as Synapse  # noqa: E402
 from tests.support.world import Scene, World  # noqa: E402
 from turnkeeper.app.settings import AllSettings  # noqa: E402
 from turnkeeper.config.home import STORE  # noqa: E402
@@ -36,7 +38,14 @@ def engine_with_shared_statements(*args, **kwargs):
     return engine
 
 
+def real_server(item):
+    """Names the real server of a platform that the test uses, if any."""
+    return next((name for name in ("synapse", "dovecot") if name in item.fixturenames), None)
+
+
 def on_real_time(item):
+    if real_server(item):
+        return True
     return "process" in inspect.signature(item.obj).parameters or bool(item.get_closest_marker("real_time"))
 
 
@@ -47,6 +56,8 @@ def pytest_configure(config):
 
 def costly_need(item):
     """Names what the test needs that takes a worker seconds to get ready, if anything."""
+    if server := real_server(item):
+        return server
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
     if "postgres_server" in item.fixturenames or parameters.get("kind_of_store") == "postgres":
         return "postgres"
@@ -158,6 +169,20 @@ def empty_store(tmp_path_factory):
 @pytest.fixture(scope="session")
 def postgres_server():
     with closing(postgres.Server()) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def synapse():
+    """A test that asks for it by `getfixturevalue` must itself be marked `real_time` and `xdist_group("synapse")`."""
+    with closing(Synapse()) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def dovecot():
+    """A test that asks for it by `getfixturevalue` must itself be marked `real_time` and `xdist_group("dovecot")`."""
+    with closing(Dovecot()) as server:
         yield server
 
 
