@@ -367,6 +367,11 @@ class ChatIdIsUserId(Protocol):
 
 
 @runtime_checkable
+class NamesQuotesOnly(Protocol):
+    names_quotes_only: bool  # a reply comes with `reply_to` alone, so the engine finds the quoted post in its rows
+
+
+@runtime_checkable
 class HasOneUser(Protocol):
     user_id: str  # every chat is a private one of this person, who is an admin
 
@@ -425,3 +430,8 @@ class RateLimited(Protocol):
     hint_rate: Rate  # for receipts, typing and interim edits together
 
     def chat_rate(self, address: Address) -> Rate: ...
+
+
+@runtime_checkable
+class CountsHintsApart(Protocol):
+    counts_hints_apart: bool  # typing and receipts have only `hint_rate`, and take no place from the account's posts

@@ -64,6 +64,10 @@ class RateLimiter:
         """
         account, chat = self._account(channel), self._chat(channel, address)
         indicators, left = self._shared(channel, "hint_rate"), self._left(channel)
+        if not posts and getattr(channel, "counts_hints_apart", False):
+            if spare := indicators.opens() <= _now():
+                indicators.spend(_now())
+            return spare
         chat_opens = chat.opens(reserve=1) if posts else chat.paused_until
         if max(account.opens(reserve=account.rate.count // 2), chat_opens, indicators.opens(), left.opens()) > _now():
             return False
