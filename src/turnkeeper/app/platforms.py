@@ -1,87 +1,147 @@
-"""Applies the settings to the declared chat platforms: which are used, and who is let in on each."""
+"""Applies the settings to the declared chat platforms: which accounts are used, and who is let in on each."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import combinations
+from urllib.parse import urlsplit
+
+from pydantic import SecretStr
 
 from turnkeeper.app.channel_registry import PLATFORMS
-from turnkeeper.config.channel_declaration import ChannelDeclaration, Platform
+from turnkeeper.app.platform_account import PlatformAccount
+from turnkeeper.config.channel_declaration import Platform
 from turnkeeper.config.settings import Settings
 from turnkeeper.core.channel import Role
-from turnkeeper.engine.commands.registry import MENU
+from turnkeeper.core.errors import SetupError
 
 NAMES = tuple(platform.name for platform in PLATFORMS)
 
 
+def accounts(settings: Settings) -> list[PlatformAccount]:
+    """Returns each platform's first account and then its further ones, whether or not they have a bot."""
+    found = []
+    for platform in PLATFORMS:
+        found.append(PlatformAccount(platform, settings))
+        for name, table in settings.further_accounts(platform.name).items():
+            found.append(PlatformAccount(platform, table, name))
+    return found
+
+
+def further_accounts(settings: Settings) -> list[PlatformAccount]:
+    return [account for account in accounts(settings) if account.table_name]
+
+
+def in_use(settings: Settings) -> list[PlatformAccount]:
+    """Returns the accounts that have a bot."""
+    return [account for account in accounts(settings) if account.is_configured]
+
+
 def configured(settings: Settings) -> list[str]:
-    """Returns the names of the platforms that have a bot."""
-    return [platform.name for platform in _configured(settings)]
+    """Returns the channel names of the accounts that have a bot."""
+    return [account.name for account in in_use(settings)]
 
 
 def channels(settings: Settings) -> Sequence[Platform]:
-    """Builds a channel for each platform that has a bot."""
-    return [platform.build(settings, MENU) for platform in _configured(settings)]
+    """Builds a channel for each account that has a bot."""
+    return [bot.channel for bot in bots(settings)]
 
 
 @dataclass(frozen=True)
 class Bot:
-    """A platform's channel, with the settings that it was built from."""
+    """An account's channel, with the settings that it was built from."""
 
     channel: Platform
     built_from: Mapping[str, object]
 
 
 def bots(settings: Settings, earlier: Sequence[Bot] = ()) -> list[Bot]:
-    """Returns each platform's bot. An earlier one is kept, with its connections, if its settings are the same."""
+    """Returns each account's bot. An earlier one is kept, with its connections, if its settings are the same."""
     found = []
-    for platform in _configured(settings):
-        wanted = _channels_settings(platform, settings)
-        kept = next((bot for bot in earlier if bot.built_from == wanted), None)
-        found.append(kept or Bot(platform.build(settings, MENU), wanted))
-    return found
+    for account in in_use(settings):
+        wanted = _channels_settings(account)
+        kept = next((bot for bot in earlier if bot.channel.name == account.name and bot.built_from == wanted), None)
+        found.append((account, kept or Bot(account.build(), wanted)))
+    for (one, its_bot), (other, others_bot) in combinations(found, 2):
+        _check_webhooks_apart(one, other)
+        if one.platform is other.platform and its_bot.channel.account == others_bot.channel.account:
+            _check_bots_differ(one, other)
+    return [bot for _, bot in found]
 
 
-def _channels_settings(platform: ChannelDeclaration[Any], settings: Settings) -> dict[str, object]:
-    """Returns the platform's settings but for its people. The engine lets those in, so a new one needs no new bot."""
-    values = {name: getattr(settings, name) for name in platform.settings.model_fields}
-    anyone_listed = bool(platform.allowed_people(settings).users)  # which decides whether its groups are open
+def _channels_settings(account: PlatformAccount) -> dict[str, object]:
+    """Returns the account's settings but for its people. The engine lets those in, so a new one needs no new bot."""
+    platform = account.platform
+    values = {name: getattr(account.settings, name) for name in platform.settings.model_fields}
+    anyone_listed = bool(account.people.users)  # which decides whether its groups are open
     return values | {f"{platform.name}_admins": None, f"{platform.name}_allowed_users": anyone_listed}
 
 
+def _check_bots_differ(one: PlatformAccount, other: PlatformAccount) -> None:
+    """Refuses two accounts that sign in as one bot, since each would take or repeat the other's messages.
+
+    It is for channels whose `account` is the same. That alone proves nothing, as some cannot tell theirs offline.
+    """
+    names = [name.lower() for name in one.platform.guide.fields]
+    same = [name for name in names if getattr(one.settings, name) == getattr(other.settings, name)]
+    values = [getattr(one.settings, name) for name in same]
+    if same == names or any(isinstance(value, SecretStr) and value for value in values):
+        raise SetupError(f"{one.name} and {other.name} are the same bot. Give {other.table} one of its own.")
+
+
+def _check_webhooks_apart(one: PlatformAccount, other: PlatformAccount) -> None:
+    """Refuses two webhooks with one path. The gateway tells them apart by nothing else."""
+    ones, others = ({urlsplit(url).path for url in it.platform.webhook_urls(it.settings)} for it in (one, other))
+    if shared := ones & others:
+        raise SetupError(
+            f"The webhooks of {one.name} and {other.name} have the same path, {min(shared)}. "
+            f"Give each its own, such as /{other.name}."
+        )
+
+
 def roles(settings: Settings) -> dict[tuple[str, str], Role]:
-    """Returns the role of each listed person. Where a platform has no list of admins, its first allowed id is one."""
+    """Returns the role of each listed person. Where an account has no list of admins, its first allowed id is one."""
     found: dict[tuple[str, str], Role] = {}
-    for platform in PLATFORMS:
-        people = platform.allowed_people(settings)
-        found |= {(platform.name, user): Role.GUEST for user in people.users}
-        found |= {(platform.name, user): Role.ADMIN for user in people.admins or people.users[:1]}
+    for account in accounts(settings):
+        people = account.people
+        found |= {(account.name, user): Role.GUEST for user in people.users}
+        found |= {(account.name, user): Role.ADMIN for user in people.admins or people.users[:1]}
     return found
 
 
+def agents(settings: Settings) -> dict[str, str]:
+    """Returns the name of each further account's agent, by the name of its channel."""
+    return {account.name: account.settings.agent for account in further_accounts(settings)}
+
+
 def allowed_chats(settings: Settings) -> list[str]:
-    """Returns the names of the groups that the platforms' settings list, such as "slack:C0123"."""
-    return [f"{platform.name}:{chat}" for platform in PLATFORMS for chat in platform.allowed_chats(settings)]
+    """Returns the names of the groups that the accounts' settings list, such as "slack:C0123"."""
+    return [f"{one.name}:{chat}" for one in accounts(settings) for chat in one.platform.allowed_chats(one.settings)]
 
 
 def implied_admins(settings: Settings) -> list[str]:
     """Returns a sentence for each bot whose admin is admin only by coming first among the allowed users."""
     sentences = []
-    for platform in _configured(settings):
-        people = platform.allowed_people(settings)
+    for account in in_use(settings):
+        people = account.people
         if people.users and not people.admins:
-            prefix = platform.name.upper()
             others = " Everyone else there is a guest." if len(set(people.users)) > 1 else ""
             sentences.append(
-                f"The admin on {platform.name} is {people.users[0]}, the first id in {prefix}_ALLOWED_USERS.{others} "
-                f"Set {prefix}_ADMINS to choose the admins."
+                f"The admin on {account.name} is {people.users[0]}, the first id in "
+                f"{account.variable('allowed_users')}.{others} Set {account.variable('admins')} to choose the admins."
             )
     return sentences
 
 
+def switched_off(settings: Settings) -> dict[str, str]:
+    """Returns a sentence for each further account that has a table and no bot, by the name of its channel."""
+    found = {}
+    for account in further_accounts(settings):
+        if not account.is_configured:
+            needed = account.reword(", ".join(account.platform.guide.fields))
+            found[account.name] = f"The account {account.name} is off, since it has no bot. Set {needed} in .env."
+    return found
+
+
 def webhook_urls(settings: Settings) -> list[str]:
     """Returns the addresses at which platforms post their updates to us."""
-    return [url for platform in PLATFORMS for url in platform.webhook_urls(settings)]
-
-
-def _configured(settings: Settings) -> list[ChannelDeclaration[Any]]:
-    return [platform for platform in PLATFORMS if platform.is_configured(settings)]
+    return [url for account in accounts(settings) for url in account.platform.webhook_urls(account.settings)]

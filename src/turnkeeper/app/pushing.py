@@ -31,7 +31,7 @@ def options(settings: Settings) -> Options:
     chats = {key: chat.model_dump(exclude_none=True) for key, chat in settings.turnkeeper_chats.items()}
     known = Options(
         model=settings.turnkeeper_model,
-        chats=SettingsByChat(own=chats),
+        chats=SettingsByChat(own=chats, account_agents=platforms.agents(settings)),
         roles=platforms.roles(settings),
         guest_grants=frozenset(settings.turnkeeper_guest_grants),
         agent=acp_agents.default(settings),

@@ -145,6 +145,8 @@ class _Announcer:
     async def tell_who_is_admin(self, settings: Settings) -> None:
         for sentence in filter(self._is_news, platforms.implied_admins(settings)):
             log.info("%s", sentence)
+        for sentence in filter(self._is_news, platforms.switched_off(settings).values()):
+            log.warning("%s", sentence)
         code = await self._gateway.first_admin_code(platforms.configured(settings))
         if code and self._is_news(code):
             print(f"Nobody is admin yet. To become it, send the bot this one-time code: {code}", flush=True)

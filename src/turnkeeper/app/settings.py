@@ -5,12 +5,14 @@ from typing import Any, cast
 from pydantic import create_model
 
 from turnkeeper.app.channel_registry import PLATFORMS
+from turnkeeper.config import accounts
 from turnkeeper.config.settings import Settings, read
 
 
 def _with_platforms() -> type[Settings]:
     bases: tuple[type[Any], ...] = (Settings, *(platform.settings for platform in PLATFORMS))
-    joined = cast("type[Settings]", create_model("AllSettings", __base__=bases))
+    further: dict[str, Any] = {accounts.field_name(one.name): (accounts.setting(one), {}) for one in PLATFORMS}
+    joined = cast("type[Settings]", create_model("AllSettings", __base__=bases, **further))
     joined.platform_names = tuple(platform.name for platform in PLATFORMS)
     return joined
 

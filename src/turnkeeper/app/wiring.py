@@ -111,5 +111,21 @@ def _chat_settings(settings: Settings, models: Models, agents: Collection[str]) 
             raise SetupError(f'model under [chats."{key}"]: {objection}')
         if chat.agent and chat.agent not in (names := (BUILTIN, *agents)):
             raise SetupError(f'agent under [chats."{key}"] must be one of {", ".join(names)}.')
+    _check_accounts(settings, (BUILTIN, *agents))
     default = ChatSettings(mode=settings.turnkeeper_busy_mode, per_person=settings.turnkeeper_per_person)
-    return SettingsByChat(default, own, settings.turnkeeper_group_users)
+    return SettingsByChat(default, own, settings.turnkeeper_group_users, platforms.agents(settings))
+
+
+def _check_accounts(settings: Settings, agents: Collection[str]) -> None:
+    """Refuses an account whose agent does not exist, and a rule for an account that does not."""
+    further = platforms.further_accounts(settings)
+    for account in further:
+        if account.settings.agent not in agents:
+            raise SetupError(f"agent under {account.table} must be one of {', '.join(agents)}.")
+    names = [account.name for account in further]
+    rules = {f'[chats."{key}"]': key.strip().partition(":")[0] for key in settings.turnkeeper_chats}
+    rules |= {f"{key} under [group_users]": key for key in settings.turnkeeper_group_users}
+    for rule, channel in rules.items():
+        if "-" in channel and channel not in names:
+            known = f" The further accounts are {', '.join(names)}." if names else ""
+            raise SetupError(f"{rule} is for the account {channel}, which is not set up. Correct or remove it.{known}")

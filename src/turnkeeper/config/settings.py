@@ -20,7 +20,7 @@ from pydantic_settings import (
     SettingsError,
 )
 
-from turnkeeper.config import mcp_entries
+from turnkeeper.config import accounts, mcp_entries
 from turnkeeper.config.declarations import NO_SECRET, About, DeclaredSettings, Group
 from turnkeeper.config.drafts import or_draft
 from turnkeeper.config.hooks import ChatName, Hooks
@@ -540,14 +540,14 @@ class Settings(BaseSettings, DeclaredSettings):
     @field_validator("turnkeeper_group_users")
     @classmethod
     def _check_platforms(cls, users: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
-        if not users.keys() <= set(cls.platform_names):
+        if not {key.partition("-")[0] for key in users} <= set(cls.platform_names):
             raise ValueError(f"each of its keys must be one of {', '.join(cls.platform_names)}")
         return users
 
     @field_validator("turnkeeper_chats", mode="before")
     @classmethod
     def _check_chat_keys(cls, chats: Any) -> Any:
-        channels = "|".join([*cls.platform_names, "web", "terminal"])
+        channels = "|".join([*(rf"{name}(-\w+)?" for name in cls.platform_names), "web", "terminal"])
         for key in chats if isinstance(chats, dict) else ():
             if not re.fullmatch(rf"({channels})(:[\w.-]+){{1,2}}", key.strip()):
                 cause = 'it must be like "telegram:-1001234", or "telegram:-1001234:7" for a topic or a thread'
@@ -557,6 +557,11 @@ class Settings(BaseSettings, DeclaredSettings):
                 )
         return chats
 
+    def further_accounts(self, platform: str) -> dict[str, DeclaredSettings]:
+        """Returns the tables of a platform's further accounts, by their names."""
+        tables: dict[str, DeclaredSettings] = getattr(self, accounts.field_name(platform))
+        return tables
+
     @cached_property
     def mask(self) -> Mask:
         """Returns the one mask of the log, the engine and the tools, so that a new secret is hidden from all."""
@@ -564,8 +569,11 @@ class Settings(BaseSettings, DeclaredSettings):
 
     @property
     def secrets(self) -> list[str]:
-        """Returns the secret settings, and the secrets in the tables of endpoints, agents, hooks and MCP servers."""
+        """Returns the secret settings, and the secrets in their tables, such as an account's or an MCP server's."""
         found = super().secrets
+        for platform in self.platform_names:
+            for account in self.further_accounts(platform).values():
+                found += account.secrets
         for endpoint in self.turnkeeper_endpoints.values():
             if endpoint.api_key is not None:
                 found.append(endpoint.api_key.get_secret_value())
@@ -614,7 +622,10 @@ def read(known: type[Settings]) -> Settings:
         cause = fault["msg"].removeprefix("Value error, ")
         raise WrongValue(path, cause, f"Correct it in the environment or in {home()}.") from None
     except SettingsError:
-        raise SetupError("TURNKEEPER_ENDPOINTS, _AGENTS or _HOOKS is not JSON. Use config.toml for them.") from None
+        raise SetupError(
+            "TURNKEEPER_ENDPOINTS, _AGENTS or _HOOKS is not JSON, or a platform's _ACCOUNTS is not. "
+            "Use config.toml for them."
+        ) from None
     except (OSError, UnicodeError) as error:
         raise SetupError(f"Cannot read {dotenv}: {error}. Make it a readable file, saved as UTF-8.") from None
 

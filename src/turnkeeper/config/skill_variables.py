@@ -71,7 +71,7 @@ class SkillVariables:
 
     def is_the_gateways(self, name: str) -> bool:
         """Returns whether the gateway uses that variable itself, or a key that the variable holds."""
-        if name.lower().startswith(PREFIX) or name.lower() in type(self._settings).model_fields:
+        if name.lower().startswith(PREFIX) or name.lower().partition("__")[0] in type(self._settings).model_fields:
             return True
         if name.upper() in HERMES_NAMES.values() or _READ_BY_OUR_PARTS.fullmatch(name.upper()):
             return True

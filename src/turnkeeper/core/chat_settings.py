@@ -27,10 +27,16 @@ class SettingsByChat:
     default: ChatSettings = ChatSettings()
     own: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by "channel:chat", or with ":thread"
     group_users: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # the default for `users`, by channel
+    account_agents: Mapping[str, str] = field(default_factory=dict)  # each further account's agent, by its channel
 
     def of(self, address: Address) -> ChatSettings:
         chat = f"{address.channel}:{address.chat}"
-        changes = {**self.own.get(chat, {}), **self.own.get(f"{chat}:{address.thread}", {})}
+        of_account = {"agent": agent} if (agent := self.account_agents.get(address.channel)) else {}
+        changes: dict[str, Any] = {
+            **of_account,
+            **self.own.get(chat, {}),
+            **self.own.get(f"{chat}:{address.thread}", {}),
+        }
         return replace(self.default, **changes) if changes else self.default
 
     def answers(self, group: Address, user: str) -> bool:

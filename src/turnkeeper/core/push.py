@@ -10,7 +10,7 @@ from turnkeeper.core import limits
 from turnkeeper.core.channel import Attachment
 
 ME = "me"
-CHAT_NAME = r"[a-z]+(:[\w.-]+){1,2}"  # a channel, a chat, and perhaps a thread
+CHAT_NAME = r"[a-z][a-z0-9_-]*(:[\w.-]+){1,2}"  # a channel, a chat, and perhaps a thread
 ID = r"[A-Za-z0-9_.:-]{1,128}"
 TEMPLATE_FIELD = re.compile(r"\{\s*(@?[\w-]+(?:\.[\w-]+)*)\s*\}")  # as in "{issue.title}" or "{@body}"
 

@@ -19,8 +19,9 @@ from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.sandbox import planning, probe
 from turnkeeper.app import mcp_servers, mcp_sign_ins, media, platforms, storage, wiring
 from turnkeeper.app.agents import Agents
+from turnkeeper.app.platform_account import PlatformAccount
 from turnkeeper.app.settings import load
-from turnkeeper.app.setup import bots, providers
+from turnkeeper.app.setup import providers
 from turnkeeper.app.tool_settings import browsers, instructions, tool_settings
 from turnkeeper.config import acp_agents, address, home, named_agents
 from turnkeeper.config.endpoints import endpoints
@@ -80,13 +81,20 @@ def checks(settings: Settings | None) -> Iterator[Check]:
         yield Check("agent", partial(_agent, settings, name), settings.turnkeeper_agent_start_timeout)
     yield from _named_agents_checks(settings)
     yield from _tool_checks(settings)
-    for name in platforms.configured(settings):
-        yield Check(name, partial(_bot, settings, name))
+    yield from _accounts_checks(settings)
     yield Check("admin", partial(_admin, settings))
     if settings.turnkeeper_my_chat:
         yield Check("me", partial(hook_checks.my_chat, settings))
     for name in settings.turnkeeper_hooks:
         yield Check("hook", partial(_hook, settings, name))
+
+
+def _accounts_checks(settings: Settings) -> Iterator[Check]:
+    seen: dict[tuple[str, str, str], str] = {}
+    for account in platforms.in_use(settings):
+        yield Check(account.name, partial(_bot, account, seen))
+    for name, sentence in platforms.switched_off(settings).items():
+        yield Check(name, partial(_caution, sentence))
 
 
 def _named_agents_checks(settings: Settings) -> Iterator[Check]:
@@ -158,8 +166,10 @@ def _settings() -> str:
     endpoints(settings)
     acp_agents.default(settings)
     acp_agents.folders(settings)
-    if named_agents.read(settings):
+    if named_agents.read(settings) or platforms.further_accounts(settings):
         wiring.options(settings, wiring.models(settings))
+    if platforms.further_accounts(settings):
+        platforms.channels(settings)  # which refuses accounts that clash
     acp_agents.specs(settings, home.prepare())
     tool_settings(settings)
     media.examiner(settings)
@@ -352,8 +362,19 @@ def _browser(settings: Settings) -> str:
     return asyncio.run(checking.check(browsers(settings).launch))
 
 
-def _bot(settings: Settings, name: str) -> str:
-    found = asyncio.run(bots.GUIDES[name].check(settings))
+def _caution(sentence: str) -> str:
+    raise Caution(sentence)
+
+
+def _bot(account: PlatformAccount, seen: dict[tuple[str, str, str], str]) -> str:
+    """Checks an account's bot. `seen` has the accounts that were checked before, by what their platforms said."""
+    name = account.name
+    try:
+        found = asyncio.run(account.check())
+    except Refused as refusal:  # two accounts may fail in the same words, and each must get its line
+        raise SetupError(f"{account.table}: {refusal}" if account.table_name else str(refusal)) from None
+    if (twin := seen.setdefault((account.platform.name, found.bot, found.link), name)) != name:
+        raise SetupError(f"{twin} and {name} are the same bot, {found.bot}. Give {account.table} one of its own.")
     with storage.open_store() as store:
         faults = [poller.fault for poller in store.run_now(accounts.faults) if poller.channel == name]
         if faults and storage.is_serving(store):
@@ -376,6 +397,7 @@ def _admin(settings: Settings) -> str:
     with storage.open_store() as store:
         lacking = store.run_now(lambda tx: access.without_admin(tx, platforms.roles(settings), names))
     if lacking:
-        fix = f"Send the bot the code that `turnkeeper serve` prints, or set {lacking[0].upper()}_ADMINS."
+        admins = next(one.variable("admins") for one in platforms.in_use(settings) if one.name == lacking[0])
+        fix = f"Send the bot the code that `turnkeeper serve` prints, or set {admins}."
         raise Caution(f"Nobody is admin on {lacking[0]} yet. {fix}")
     return " ".join(["Each bot has an admin.", *platforms.implied_admins(settings)])

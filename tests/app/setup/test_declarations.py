@@ -57,7 +57,8 @@ def test_a_key_that_is_not_declared_secret_is_refused():
 @pytest.mark.parametrize("platform", PLATFORMS, ids=lambda platform: platform.name)
 def test_a_platforms_settings_have_its_name_and_its_guide_asks_for_some(platform):
     own = {name.upper() for name in platform.settings.model_fields}
-    assert own == {name for name in BY_NAME if name.startswith(f"{platform.name.upper()}_")}
+    further = f"{platform.name.upper()}_ACCOUNTS"
+    assert {*own, further} == {name for name in BY_NAME if name.startswith(f"{platform.name.upper()}_")}
     assert {BY_NAME[name].group for name in own} == {platform.guide.label}
     assert set(platform.guide.fields) <= own
     assert platform.guide.address_setting in {*own, None}

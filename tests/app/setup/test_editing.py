@@ -258,7 +258,7 @@ def test_each_default_can_be_typed_and_each_key_of_a_table_is_described(folder):
     editing.change({name: default for name, default in defaults.items() if default})
     assert load().model_dump() == unset
     blanks = [row["blank"] for group in screen.groups() for row in group["settings"] if row.get("blank")]
-    assert len(blanks) == 6
+    assert len(blanks) == 6 + len(AllSettings.platform_names)
     assert all(field["description"].endswith(".") for blank in blanks for field in blank["fields"])
 
 

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from typing import Any
 
+from turnkeeper.app import platforms
 from turnkeeper.app.channel_registry import PLATFORMS
 from turnkeeper.app.setup import saving
 from turnkeeper.config.channel_declaration import Findings, Guide
@@ -18,6 +19,9 @@ async def choose(guide: Guide[Any], tokens: Mapping[str, str]) -> Findings:
     for name, value in values.items():
         if not value:
             raise Refused(f"Paste the {guide.fields[name]}.", "token")
-    findings = await guide.check(saving.preview(values))
+    settings = saving.preview(values)
+    findings = await guide.check(settings)
+    if platforms.further_accounts(settings):
+        await asyncio.to_thread(platforms.channels, settings)  # which refuses a bot that one of those has
     await asyncio.to_thread(saving.save, values)  # it may wait for another writer
     return findings

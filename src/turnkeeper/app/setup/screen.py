@@ -8,7 +8,7 @@ from turnkeeper.app.settings import AllSettings
 from turnkeeper.app.setup import names, shapes
 from turnkeeper.app.setup.declarations import Setting, all_settings
 from turnkeeper.app.setup.showing import Value, Values
-from turnkeeper.config import toml_text
+from turnkeeper.config import accounts, toml_text
 from turnkeeper.config.settings import HERMES_NAMES, home
 from turnkeeper.config.sources import KeyPath, Place
 
@@ -38,11 +38,20 @@ def _rows(setting: Setting, values: Values) -> list[dict[str, Any]]:
     if field == _HOME:
         place = Place.ENVIRONMENT if os.environ.get(setting.name) else Place.DEFAULT
         return [_field(Value((field,), setting.name, str(home()), False, place)) | declared | {"fixed": True}]
-    if field == _GROUP_USERS:  # its only keys are the platforms' names
-        return [_field(values.at((field, name))) | declared for name in AllSettings.platform_names]
+    if field == _GROUP_USERS:  # its only keys are the names of the platforms and of their further accounts
+        return [_field(values.at((field, name))) | declared for name in _channel_names(values)]
     if shapes.is_table((field,)):
         return [_table((field,), values) | declared]
     return [_field(values.at((field,))) | {"restart": AllSettings.declarations()[field].needs_restart}]
+
+
+def _channel_names(values: Values) -> list[str]:
+    found = []
+    for platform in AllSettings.platform_names:
+        tables = (value.path[1] for value in values.within((accounts.field_name(platform),)) if value.path[1:])
+        found += [platform, *(accounts.channel_name(platform, name) for name in tables)]
+    written = (value.path[1] for value in values.within((_GROUP_USERS,)) if value.path[1:])
+    return list(dict.fromkeys([*found, *written]))
 
 
 def _table(path: KeyPath, values: Values) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from pydantic.fields import FieldInfo
 
 from turnkeeper.app.settings import AllSettings
 from turnkeeper.config import mcp_entries, toml_text
+from turnkeeper.config.declarations import About
 from turnkeeper.config.sources import KeyPath
 
 MCP_SERVERS = "turnkeeper_mcpservers"
@@ -54,8 +55,8 @@ def of(path: KeyPath) -> Shape | None:
     plain = _plain(parent.annotation)
     if get_origin(plain) is dict:
         return _shape(path, _McpTable if path[:-1] == (MCP_SERVERS,) else get_args(plain)[1])
-    field = plain.model_fields.get(path[-1]) if _is_model(plain) else None
-    return _of_field(path, field, field.description or "") if field else None
+    field = _fields(plain).get(path[-1])
+    return _of_field(path, field, _description(field)) if field else None
 
 
 def is_table(path: KeyPath) -> bool:
@@ -66,7 +67,17 @@ def is_table(path: KeyPath) -> bool:
 def keys_of(path: KeyPath) -> list[str]:
     """Returns the keys of the table at that path, if they are fixed."""
     plain: Any = _plain(shape.annotation) if (shape := of(path)) else None
-    return list(plain.model_fields) if _is_model(plain) else []
+    return list(_fields(plain))
+
+
+def _fields(plain: Any) -> dict[str, FieldInfo]:
+    """Returns a table's fields by their keys. In an account's table, those lack the platform's name."""
+    return {field.alias or name: field for name, field in plain.model_fields.items()} if _is_model(plain) else {}
+
+
+def _description(field: FieldInfo) -> str:
+    about = next((item for item in field.metadata if isinstance(item, About)), None)
+    return about.description if about else field.description or ""
 
 
 def parsed(shape: Shape, text: str) -> Any:

@@ -137,11 +137,15 @@ def approve(tx: Transaction, code: str, now: float) -> Pairing:
 
 def revoke(tx: Transaction, who: str, now: float) -> Person | Pairing:
     """Shuts out the person with that id, or drops the request with that code. Returns whichever it was."""
-    for pairing in people.pending_pairings(tx, now):
-        if who == pairing.platform_id or _as_code(who) == pairing.code:
+    requests, granted = people.pending_pairings(tx, now), people.granted(tx)
+    known = {*((one.channel, one.platform_id) for one in requests), *((channel, id_) for channel, id_, _ in granted)}
+    if len(meant := sorted(f"{channel}:{id_}" for channel, id_ in known if id_ == who)) > 1:
+        raise SetupError(f"{who} could be any of {', '.join(meant)}. Name one of those.")
+    for pairing in requests:
+        if who in (pairing.platform_id, f"{pairing.channel}:{pairing.platform_id}") or _as_code(who) == pairing.code:
             close(tx, pairing, now, TURNED_AWAY)
             return pairing
-    for channel, platform_id, person in people.granted(tx):
+    for channel, platform_id, person in granted:
         if who in (platform_id, f"{channel}:{platform_id}"):
             person.role = None
             for message in people.unsettled_from(tx, person):

@@ -108,6 +108,9 @@ class Directory:
         if self.options.my_chat:
             return self.options.my_chat
         admins = self._admins()
+        # A further account does not change whom "me" stands for.
+        further = self.options.chats.account_agents
+        admins = [name for name in admins if name.partition(":")[0] not in further] or admins
         if len(admins) == 1:
             return admins[0]
         if admins:

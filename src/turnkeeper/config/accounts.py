@@ -1,0 +1,56 @@
+"""Declares the tables [PLATFORM_accounts.NAME], each of which is one more account on a chat platform.
+
+A table takes the platform's own settings without their prefix, so it follows from the platform's declaration.
+"""
+
+import re
+from typing import Annotated, Any, cast
+
+from pydantic import AfterValidator, ConfigDict, Field, create_model
+
+from turnkeeper.config.channel_declaration import ChannelDeclaration
+from turnkeeper.config.declarations import About, DeclaredSettings
+
+NAME_CHARS = 24
+
+
+def field_name(platform: str) -> str:
+    """Returns the name of the setting that holds a platform's further accounts."""
+    return f"{platform}_accounts"
+
+
+def channel_name(platform: str, account: str) -> str:
+    """Returns the name under which a further account's chats and people are known, such as "telegram-work"."""
+    return f"{platform}-{account}"
+
+
+def setting(platform: ChannelDeclaration[Any]) -> Any:
+    """Returns the type of the setting that holds the platform's further accounts, by their names."""
+    label = platform.guide.label
+    description = (
+        f"More accounts on {label}, each with its own people and its own agent. "
+        f"In config.toml, each is a table [{field_name(platform.name)}.NAME]."
+    )
+    tables = dict[Annotated[str, AfterValidator(_account_name)], _table(platform)]  # type: ignore[misc, valid-type]
+    return Annotated[tables, About(label, description, gateway_only=True)]
+
+
+def _table(platform: ChannelDeclaration[Any]) -> type[DeclaredSettings]:
+    """Returns the class of a table. It extends the platform's settings, so the declaration takes it in their place."""
+    config = ConfigDict(
+        alias_generator=lambda name: name.removeprefix(f"{platform.name}_"), extra="forbid", str_strip_whitespace=True
+    )
+    # It has no default. Or else a token that is left in .env after its table has gone would give the account's
+    # people the gateway's usual agent.
+    agent = Annotated[str, Field(min_length=1), About(platform.guide.label, "The agent that answers on this account.")]
+    base: type[Any] = platform.settings
+    return cast("type[DeclaredSettings]", create_model("Account", __base__=base, __config__=config, agent=agent))
+
+
+def _account_name(name: str) -> str:
+    if len(name) > NAME_CHARS or not re.fullmatch(r"[a-z0-9]+(_[a-z0-9]+)*", name):
+        raise ValueError(
+            f"an account's name is part of its variables' names, so it takes up to {NAME_CHARS} of a to z and 0 to 9, "
+            "with single _ between them"
+        )
+    return name
