@@ -40,7 +40,8 @@ class Translator:
         mentioned = bool(self._mention_of_us().search(post.get("content") or ""))
         command = re.match(r"[!/](\w+)(?!\S)", text)
         known = bool(command and command[1].lower() in self.commands)
-        addressed = not place.guild or mentioned or known or self.is_ours(reply)
+        for_another_bot = not mentioned and _begins_with_a_bots_mention(post)
+        addressed = not place.guild or mentioned or known or (self.is_ours(reply) and not for_another_bot)
         if post["type"] not in _WRITTEN and not addressed:  # a newer kind, and most likely another note
             return None
         content = self._content(post, reply)
@@ -63,7 +64,7 @@ class Translator:
             private=not place.guild,
             role=self._role(place, post.get("member")),
             addressed=addressed,
-            threaded=bool(place.parent),
+            threaded=bool(place.parent) and not for_another_bot,  # an earlier mention of us does not stand for this
             opens_thread=self.auto_thread and place.takes_threads and not address.thread,
         )
 
@@ -170,6 +171,11 @@ class Translator:
         files = (*map(_attachment, post.get("attachments", ())), *cards.pictures(post))
         text = wording.lines(self._text(post), self._text(post | {"content": cards.description(post)}))
         return Content(text, files, forwarded_from=source, unreadable=_speech(post, files))
+
+
+def _begins_with_a_bots_mention(post: Json) -> bool:
+    first = re.match(r"\s*<@!?(\d+)>", post.get("content") or "")
+    return bool(first and any(user["id"] == first[1] and user.get("bot") for user in post.get("mentions", ())))
 
 
 def is_human(post: Json) -> bool:

@@ -34,6 +34,10 @@ class Directory:
         profile = found.get("profile", {})
         return str(profile.get("display_name") or profile.get("real_name") or found.get("name") or user)
 
+    async def is_bot(self, user: str) -> bool:
+        found = await self._recall(user, lambda: self._ask("users.info", user=user))
+        return bool(found.get("user", {}).get("is_bot"))
+
     async def is_group_dm(self, chat: str) -> bool:
         """Tells whether a chat is a group DM. Its id looks like a channel's, and only `message` events say which."""
         found = await self._recall(chat, lambda: self._ask("conversations.info", channel=chat))

@@ -91,9 +91,13 @@ class Translator:
         if post.get("subtype") not in _WRITTEN and not (private or mentioned):  # most likely a newer kind of note
             return None
         raw = re.sub(rf"<@{bot.id}(?:\|[^<>]*)?>[,:]? ?", "", raw)
-        name, text, in_channel = await asyncio.gather(
-            self._directory.name(post["user"]), self._text(raw), self._is_channel(chat, chat_type)
+        name, text, in_channel, names_a_bot = await asyncio.gather(
+            self._directory.name(post["user"]),
+            self._text(raw),
+            self._is_channel(chat, chat_type),
+            self._begins_with_a_bots_mention(raw),
         )
+        for_another_bot = names_a_bot and not (private or mentioned)
         word = re.match(r"[!/](/?\w[\w:-]*)(?!\S)", text)
         command = bool(word and word[1].lower() in self._commands)
         if word and (command or private or mentioned):
@@ -116,8 +120,8 @@ class Translator:
             reply_to=thread if replies else "",
             private=private,
             role=self._role(chat),
-            addressed=private or mentioned or replies or command,
-            threaded=bool(thread),
+            addressed=private or mentioned or command or (replies and not for_another_bot),
+            threaded=bool(thread) and not for_another_bot,  # an earlier mention of us does not stand for this
             opens_thread=in_channel and not thread and not command,  # a command is for the conversation that it is in
         )
 
@@ -201,6 +205,10 @@ class Translator:
             shared_files = content.quoted_files + tuple(map(_attachment, card.get("files", ())))
             content = replace(content, quote=words, quoted=content.quoted or author, quoted_files=shared_files)
         return content
+
+    async def _begins_with_a_bots_mention(self, raw: str) -> bool:
+        first = _MENTION.match(raw.lstrip())
+        return first is not None and await self._directory.is_bot(first[1])
 
     async def _text(self, raw: str) -> str:
         users = list(set(_MENTION.findall(raw)))
