@@ -158,3 +158,15 @@ async def test_speech_is_tried(process, examine):
     speaker.fault = lambda: error(404, "No such model")
     mark, text = await asyncio.to_thread(doctor._outcome, check)
     assert (mark, "check TURNKEEPER_SPEECH" in text) == ("failed", True)
+
+
+async def test_each_further_account_gets_a_line_that_names_its_own_settings(process, examine):
+    await process.prepare()
+    tables = {"shop": f'bot_token = "2:Wrong"\napi_url = "{process.env["TELEGRAM_API_URL"]}"', "later": ""}
+    config = (f'[telegram_accounts.{name}]\nagent = "builtin"\n{keys}\n' for name, keys in tables.items())
+    (process.folder / "config.toml").write_text("".join(config))
+    passed, marks, said = await examine()
+    assert (passed, not_ok(marks)) == (False, ["failed telegram-shop", "warning telegram-later", "warning admin"])
+    assert "[telegram_accounts.shop]: Telegram rejected the token" in said
+    assert "Set TELEGRAM_ACCOUNTS__LATER__BOT_TOKEN in .env" in said
+    assert "or set TELEGRAM_ACCOUNTS__SHOP__ADMINS" in said

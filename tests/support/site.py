@@ -31,7 +31,7 @@ class Site:
         return replace(options, observe=self.metrics.observe), [*channels, self.web, self.api]
 
     def protocol(self, node):
-        guard = Guard(TOKEN, ["chat.example"], ["/telegram"])
+        guard = Guard(TOKEN, ["chat.example"], ["/telegram", "/shop"])
         routes = app.build(Gateway(node), self.web, self.api, guard, self.metrics, app.PageExtras())
         config, self.state = uvicorn.Config(routes, ws="none", log_config=None, access_log=False), ServerState()
         config.load()

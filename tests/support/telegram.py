@@ -18,7 +18,7 @@ TRACE = re.compile("🔧 (Changed|Ran|Called|Fetched|Searched) ")
 TOKEN = "7000000001:AAStandInStandInStandInStandIn"
 BOT = {"id": 7000000001, "is_bot": True, "first_name": "Bot", "username": "test_bot"}
 ME, OTHER, STRANGER = 1001, 1002, 4242
-FIXED = {"getMe": BOT, "getWebhookInfo": {"url": "", "has_custom_certificate": False, "pending_update_count": 0}}
+FIXED = {"getWebhookInfo": {"url": "", "has_custom_certificate": False, "pending_update_count": 0}}
 POSTS = ("sendMessage", "editMessageText")
 LOST = object()  # as a fault: the call is carried out, and the connection drops
 DROPPED = object()  # or it is not
@@ -61,7 +61,8 @@ def check_photo(data):
 
 
 class Telegram:
-    def __init__(self):
+    def __init__(self, token=TOKEN, bot=BOT):
+        self.token, self.bot = token, bot
         self.unconfirmed, self.calls = [], []
         self.chats = defaultdict(dict)  # the bot's messages as they read now
         self.reactions = defaultdict(list)  # by message, each that it has had
@@ -154,7 +155,7 @@ class Telegram:
             "secret_token",
         }:
             params[name] = json.loads(params[name])
-        if request.match_info["token"] != TOKEN:
+        if request.match_info["token"] != self.token:
             return error(401, "Unauthorized")
         self.calls.append(call := Call(request.match_info["method"], params, now()))
         fault = await self.fault(call) if self.fault else None
@@ -210,7 +211,7 @@ class Telegram:
                     raise Refusal("message to delete not found")
             case "setMessageReaction":
                 self.reactions[params["message_id"]].append("".join(r["emoji"] for r in params.get("reaction", [])))
-        return FIXED.get(method, True)
+        return self.bot if method == "getMe" else FIXED.get(method, True)
 
     def _looks_like(self, params):
         """Audio that is neither Opus nor MP3 is shown as a file, even if it was sent as a voice message."""
@@ -225,7 +226,7 @@ class Telegram:
         if len(entities) > 100 or any(e["length"] < 1 or e["offset"] + e["length"] > units(text) for e in entities):
             raise Refusal("can't parse entities")
         chat = {"id": params["chat_id"], "type": "private"}
-        message = {"message_id": message_id, "date": int(now()), "from": BOT, "chat": chat}
+        message = {"message_id": message_id, "date": int(now()), "from": self.bot, "chat": chat}
         message |= {
             "text": text,
             "entities": entities,

@@ -6,7 +6,7 @@ A table takes the platform's own settings without their prefix, so it follows fr
 import re
 from typing import Annotated, Any, cast
 
-from pydantic import AfterValidator, ConfigDict, Field, create_model
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, create_model
 
 from turnkeeper.config.channel_declaration import ChannelDeclaration
 from turnkeeper.config.declarations import About, DeclaredSettings
@@ -31,7 +31,8 @@ def setting(platform: ChannelDeclaration[Any]) -> Any:
         f"More accounts on {label}, each with its own people and its own agent. "
         f"In config.toml, each is a table [{field_name(platform.name)}.NAME]."
     )
-    tables = dict[Annotated[str, AfterValidator(_account_name)], _table(platform)]  # type: ignore[misc, valid-type]
+    table: Any = Annotated[_table(platform), BeforeValidator(_with_agent)]
+    tables = dict[Annotated[str, AfterValidator(_account_name)], table]
     return Annotated[tables, About(label, description, gateway_only=True)]
 
 
@@ -40,11 +41,19 @@ def _table(platform: ChannelDeclaration[Any]) -> type[DeclaredSettings]:
     config = ConfigDict(
         alias_generator=lambda name: name.removeprefix(f"{platform.name}_"), extra="forbid", str_strip_whitespace=True
     )
-    # It has no default. Or else a token that is left in .env after its table has gone would give the account's
-    # people the gateway's usual agent.
     agent = Annotated[str, Field(min_length=1), About(platform.guide.label, "The agent that answers on this account.")]
     base: type[Any] = platform.settings
     return cast("type[DeclaredSettings]", create_model("Account", __base__=base, __config__=config, agent=agent))
+
+
+def _with_agent(table: Any) -> Any:
+    """Refuses an account that names no agent.
+
+    With a default, a token that is left in `.env` after its table has gone would give its people the usual agent.
+    """
+    if isinstance(table, dict) and "agent" not in table:
+        raise ValueError("it needs the key agent. To remove the account, take its variables out too")
+    return table
 
 
 def _account_name(name: str) -> str:

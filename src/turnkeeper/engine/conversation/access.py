@@ -87,8 +87,9 @@ def claims_admin(tx: Transaction, incoming: Incoming) -> bool:
 def may_request_pairing(tx: Transaction, incoming: Incoming, now: float) -> bool:
     if not incoming.private:
         return False
-    pending = {(pairing.channel, pairing.platform_id) for pairing in people.pending_pairings(tx, now)}
-    return len(pending) < limits.PAIRINGS and (incoming.address.channel, incoming.sender_id) not in pending
+    # They are counted by channel, so that the strangers of one account keep nobody from asking on another.
+    pending = {one.platform_id for one in people.pending_pairings(tx, now) if one.channel == incoming.address.channel}
+    return len(pending) < limits.PAIRINGS and incoming.sender_id not in pending
 
 
 def request_pairing(chat: ConversationTx, incoming: Incoming, random: Random) -> Pairing:
