@@ -5,6 +5,7 @@ from typing import Any
 from turnkeeper.channels.discord.declaration import DISCORD
 from turnkeeper.channels.slack.declaration import SLACK
 from turnkeeper.channels.telegram.declaration import TELEGRAM
+from turnkeeper.channels.whatsapp.declaration import WHATSAPP
 from turnkeeper.config.channel_declaration import ChannelDeclaration
 
-PLATFORMS: tuple[ChannelDeclaration[Any], ...] = (TELEGRAM, DISCORD, SLACK)
+PLATFORMS: tuple[ChannelDeclaration[Any], ...] = (TELEGRAM, DISCORD, SLACK, WHATSAPP)
