@@ -1,6 +1,6 @@
 """A gateway between chat apps and AI agents that answers every message once and in order.
 
-The names here are the whole library. Every module below this one is private.
+The names here are the whole library. Every module below this one is private, but for `channel_api`.
 """
 
 from turnkeeper.app.library.entry import run

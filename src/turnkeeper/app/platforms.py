@@ -1,14 +1,16 @@
 """Applies the settings to the declared chat platforms: which accounts are used, and who is let in on each."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations
 from urllib.parse import urlsplit
 
 from pydantic import SecretStr
 
-from turnkeeper.app.channel_registry import PLATFORMS
+from turnkeeper.app.installed_platforms import PLATFORMS, PLUGINS
 from turnkeeper.app.platform_account import PlatformAccount
+from turnkeeper.app.plugins.guarding import PluginFault
 from turnkeeper.config.channel_declaration import Platform
 from turnkeeper.config.settings import Settings
 from turnkeeper.core.channel import Role
@@ -60,12 +62,25 @@ def bots(settings: Settings, earlier: Sequence[Bot] = ()) -> list[Bot]:
     for account in in_use(settings):
         wanted = _channels_settings(account)
         kept = next((bot for bot in earlier if bot.channel.name == account.name and bot.built_from == wanted), None)
-        found.append((account, kept or Bot(account.build(), wanted)))
+        with suppress(PluginFault):  # the others go on without it, and `plugin_faults` tells of it
+            found.append((account, kept or Bot(account.build(), wanted)))
     for (one, its_bot), (other, others_bot) in combinations(found, 2):
         _check_webhooks_apart(one, other)
         if one.platform is other.platform and its_bot.channel.account == others_bot.channel.account:
             _check_bots_differ(one, other)
     return [bot for _, bot in found]
+
+
+def plugin_faults(settings: Settings) -> list[str]:
+    """Returns a sentence for each channel from another package that cannot be loaded, or built from these settings."""
+    faults = list(PLUGINS.faults)
+    for account in in_use(settings):
+        if account.platform in PLUGINS.working:
+            try:
+                account.build()
+            except PluginFault as fault:
+                faults.append(f"{account.table}: {fault}" if account.table_name else str(fault))
+    return faults
 
 
 def _channels_settings(account: PlatformAccount) -> dict[str, object]:

@@ -96,9 +96,9 @@ class LiveSettings:
             if applied:
                 log.info("New settings are in force: %s.", ", ".join(applied))
             if self.fault and self.fault != earlier_fault:
-                await self._warn(f"The settings were not changed, and the earlier ones stay in force. {self.fault}")
+                await self.warn(f"The settings were not changed, and the earlier ones stay in force. {self.fault}")
             if new := [name for name in self.need_restart if name not in earlier_waiting]:
-                await self._warn(f"The change of {', '.join(new)} takes effect when the gateway is restarted.")
+                await self.warn(f"The change of {', '.join(new)} takes effect when the gateway is restarted.")
             return outcome
 
     async def _read_and_swap(self) -> tuple[str, ...]:
@@ -147,7 +147,8 @@ class LiveSettings:
         vars(settings).update({name: getattr(self.current, name) for name in _lasting(read)}, mask=mask)
         return settings
 
-    async def _warn(self, text: str) -> None:
+    async def warn(self, text: str) -> None:
+        """Tells the log and the admins."""
         log.warning("%s", text)
         try:
             await self.tell_admins(text)

@@ -75,6 +75,7 @@ class EngineRunner:
         self._first_options = self._options(settings, models)
         self._agents = Agents(settings, models, own_agent.agent if own_agent else None)
         self._bots = platforms.bots(settings) if with_bots else []
+        self._plugin_faults = platforms.plugin_faults(settings) if with_bots else []
         self._fixed_channels: Sequence[Channel] = ()
         self._winding_down: dict[Platform, asyncio.Task[None]] = {}  # the bots that a change has replaced or removed
         self.after_change: Callable[[Settings], Awaitable[None]] | None = None  # is given the earlier settings
@@ -107,6 +108,8 @@ class EngineRunner:
 
     async def _watch(self, engine: Engine) -> None:
         await engine.joined.wait()
+        for fault in self._plugin_faults:
+            await self._live.warn(fault)
         await self._live.watch()
 
     def _prepare(self, engine: Engine, settings: Settings) -> Swap:
@@ -118,9 +121,12 @@ class EngineRunner:
         options = self._options(settings, models)
         agents = AgentSet(settings, models, self._own_agent.agent if self._own_agent else None, earlier)
         bots = platforms.bots(settings, self._bots) if self._with_bots else []
-        return partial(self._swap, engine, options, agents, bots)
+        plugin_faults = platforms.plugin_faults(settings) if self._with_bots else []
+        return partial(self._swap, engine, options, agents, bots, plugin_faults)
 
-    async def _swap(self, engine: Engine, options: Options, agents: AgentSet, bots: list[Bot]) -> None:
+    async def _swap(
+        self, engine: Engine, options: Options, agents: AgentSet, bots: list[Bot], plugin_faults: list[str]
+    ) -> None:
         node = engine.node
         await self._agents.get_ready_for(agents, node)
         if node.stopping.is_set():  # the next engine is built from the new settings
@@ -132,6 +138,10 @@ class EngineRunner:
         engine.reconfigure(options, self._channels())
         for channel in gone:
             self._winding_down[channel] = node.spawn(self._close_when_unused(engine, channel), "closing a bot")
+        told, self._plugin_faults = self._plugin_faults, plugin_faults
+        for fault in plugin_faults:
+            if fault not in told:
+                await self._live.warn(fault)
         if self.after_change:
             with suppress(*EXPECTED), node.reporting("following a change of settings"):
                 await self.after_change(earlier)

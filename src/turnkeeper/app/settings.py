@@ -4,7 +4,7 @@ from typing import Any, cast
 
 from pydantic import create_model
 
-from turnkeeper.app.channel_registry import PLATFORMS
+from turnkeeper.app.installed_platforms import PLATFORMS, PLUGINS
 from turnkeeper.config import accounts
 from turnkeeper.config.settings import Settings, read
 
@@ -14,6 +14,7 @@ def _with_platforms() -> type[Settings]:
     further: dict[str, Any] = {accounts.field_name(one.name): (accounts.setting(one), {}) for one in PLATFORMS}
     joined = cast("type[Settings]", create_model("AllSettings", __base__=bases, **further))
     joined.platform_names = tuple(platform.name for platform in PLATFORMS)
+    joined.left_out_platforms = tuple(PLUGINS.left_out)
     return joined
 
 

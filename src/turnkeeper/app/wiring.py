@@ -126,6 +126,7 @@ def _check_accounts(settings: Settings, agents: Collection[str]) -> None:
     rules = {f'[chats."{key}"]': key.strip().partition(":")[0] for key in settings.turnkeeper_chats}
     rules |= {f"{key} under [group_users]": key for key in settings.turnkeeper_group_users}
     for rule, channel in rules.items():
-        if "-" in channel and channel not in names:
+        is_left_out = channel.partition("-")[0] in settings.left_out_platforms
+        if "-" in channel and channel not in names and not is_left_out:
             known = f" The further accounts are {', '.join(names)}." if names else ""
             raise SetupError(f"{rule} is for the account {channel}, which is not set up. Correct or remove it.{known}")

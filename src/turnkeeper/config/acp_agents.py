@@ -123,7 +123,8 @@ def foreign_environment(settings: Settings) -> dict[str, str]:
 
 def _is_the_gateways(variable: str, settings: Settings) -> bool:
     """Tells whether a variable's name begins like those of the gateway itself or of a chat platform."""
-    return variable.lower().startswith((PREFIX, *(f"{name}_" for name in settings.platform_names)))
+    platforms = (*settings.platform_names, *settings.left_out_platforms)
+    return variable.lower().startswith((PREFIX, *(f"{name}_" for name in platforms)))
 
 
 def _environment(settings: Settings, name: str, own: AgentSettings, preset: Preset) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Says what a chat platform declares. To add one, declare it in its package and list it in `app.channel_registry`.
+"""Says what a chat platform declares. It is listed in `app.channel_registry`, or found through an entry point.
 
 Every declaration is imported at each start, so it must be light. It imports its platform's library only inside
 `build` and `ask`, which are called only for a platform that is being used.

@@ -157,6 +157,8 @@ class Settings(BaseSettings, DeclaredSettings):
     )
 
     platform_names: ClassVar[tuple[str, ...]] = ()
+    # Channels from other packages that are broken. Their settings are passed over, so that the gateway still starts.
+    left_out_platforms: ClassVar[tuple[str, ...]] = ()
 
     turnkeeper_model: Annotated[
         str, About(Group.MODELS, "The model that answers, written as provider:name. The guided set-up sets it.")
@@ -540,14 +542,15 @@ class Settings(BaseSettings, DeclaredSettings):
     @field_validator("turnkeeper_group_users")
     @classmethod
     def _check_platforms(cls, users: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
-        if not {key.partition("-")[0] for key in users} <= set(cls.platform_names):
+        if not {key.partition("-")[0] for key in users} <= {*cls.platform_names, *cls.left_out_platforms}:
             raise ValueError(f"each of its keys must be one of {', '.join(cls.platform_names)}")
         return users
 
     @field_validator("turnkeeper_chats", mode="before")
     @classmethod
     def _check_chat_keys(cls, chats: Any) -> Any:
-        channels = "|".join([*(rf"{name}(-\w+)?" for name in cls.platform_names), "web", "terminal"])
+        platforms = (*cls.platform_names, *cls.left_out_platforms)
+        channels = "|".join([*(rf"{name}(-\w+)?" for name in platforms), "web", "terminal"])
         for key in chats if isinstance(chats, dict) else ():
             if not re.fullmatch(rf"({channels})(:[\w.-]+){{1,2}}", key.strip()):
                 cause = 'it must be like "telegram:-1001234", or "telegram:-1001234:7" for a topic or a thread'
@@ -556,6 +559,11 @@ class Settings(BaseSettings, DeclaredSettings):
                     "chats", [{"type": "value_error", "loc": (key, "[key]"), "input": key, "ctx": {"error": cause}}]
                 )
         return chats
+
+    @classmethod
+    def is_passed_over(cls, name: str) -> bool:
+        """Returns whether a setting's name begins with that of a channel which is left out."""
+        return name.lower().startswith(tuple(f"{platform}_" for platform in cls.left_out_platforms))
 
     def further_accounts(self, platform: str) -> dict[str, DeclaredSettings]:
         """Returns the tables of a platform's further accounts, by their names."""
@@ -649,9 +657,10 @@ def _read_toml(path: Path, known: type[Settings]) -> dict[str, Any]:
     values = {}
     for key, value in found.items():
         name = key.lower() if key.lower() in known.model_fields else PREFIX + key.lower()
-        if name not in known.model_fields:
+        if name in known.model_fields:
+            values[name] = value
+        elif not known.is_passed_over(key):
             raise _unknown_setting(path, key, name, known)
-        values[name] = value
     return values
 
 

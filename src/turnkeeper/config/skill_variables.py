@@ -73,6 +73,8 @@ class SkillVariables:
         """Returns whether the gateway uses that variable itself, or a key that the variable holds."""
         if name.lower().startswith(PREFIX) or name.lower().partition("__")[0] in type(self._settings).model_fields:
             return True
+        if self._settings.is_passed_over(name):
+            return True
         if name.upper() in HERMES_NAMES.values() or _READ_BY_OUR_PARTS.fullmatch(name.upper()):
             return True
         value = self._value(name)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 from turnkeeper.core.states import State
 
 WEB = "web"  # the name of the channel whose chats the page shows
+LOCAL_CHANNELS = (WEB, "api", "terminal", "acp")  # whoever writes on one of these runs the gateway
 
 
 class Role(StrEnum):

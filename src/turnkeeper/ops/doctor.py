@@ -19,6 +19,7 @@ from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.sandbox import planning, probe
 from turnkeeper.app import mcp_servers, mcp_sign_ins, media, platforms, storage, wiring
 from turnkeeper.app.agents import Agents
+from turnkeeper.app.installed_platforms import PLUGINS
 from turnkeeper.app.platform_account import PlatformAccount
 from turnkeeper.app.settings import load
 from turnkeeper.app.setup import providers
@@ -81,6 +82,8 @@ def checks(settings: Settings | None) -> Iterator[Check]:
         yield Check("agent", partial(_agent, settings, name), settings.turnkeeper_agent_start_timeout)
     yield from _named_agents_checks(settings)
     yield from _tool_checks(settings)
+    if PLUGINS.working or PLUGINS.faults:
+        yield Check("plug-in", partial(_plugins, settings))
     yield from _accounts_checks(settings)
     yield Check("admin", partial(_admin, settings))
     if settings.turnkeeper_my_chat:
@@ -360,6 +363,12 @@ def _browser(settings: Settings) -> str:
     from turnkeeper.agents.builtin.browser import checking
 
     return asyncio.run(checking.check(browsers(settings).launch))
+
+
+def _plugins(settings: Settings) -> str:
+    if faults := platforms.plugin_faults(settings):
+        raise SetupError(" ".join(faults))
+    return f"Other packages add {', '.join(platform.name for platform in PLUGINS.working)}."
 
 
 def _caution(sentence: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from turnkeeper.app import platforms
-from turnkeeper.app.channel_registry import PLATFORMS
+from turnkeeper.app.installed_platforms import PLATFORMS
 from turnkeeper.app.setup import saving
 from turnkeeper.config.channel_declaration import Findings, Guide
 from turnkeeper.config.refusal import Refused

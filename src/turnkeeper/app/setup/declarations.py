@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pydantic import SecretStr
 
-from turnkeeper.app.channel_registry import PLATFORMS
+from turnkeeper.app.installed_platforms import PLATFORMS
 from turnkeeper.app.settings import AllSettings
 from turnkeeper.config.declarations import Group
 from turnkeeper.config.settings import DEFAULT_HOME
@@ -46,5 +46,5 @@ def _as_typed(default: object) -> str:
         case bool():
             return str(default).lower()
         case tuple():
-            return ",".join(default)
+            return ",".join(map(str, default))
     return str(default)

@@ -9,7 +9,7 @@ from turnkeeper.app.setup import names, shapes
 from turnkeeper.app.setup.declarations import Setting, all_settings
 from turnkeeper.app.setup.showing import Value, Values
 from turnkeeper.config import accounts, toml_text
-from turnkeeper.config.settings import HERMES_NAMES, home
+from turnkeeper.config.settings import HERMES_NAMES, PREFIX, home
 from turnkeeper.config.sources import KeyPath, Place
 
 _HOME = "turnkeeper_home"
@@ -24,7 +24,8 @@ def groups() -> list[dict[str, Any]]:
         for group, settings in groupby(all_settings(), lambda setting: setting.group)
     ]
     description = "There is no setting of this name, so a gateway refuses the file that has it."
-    unknown = [value for value in values.within() if value.path[0] not in AllSettings.model_fields]
+    undeclared = (value for value in values.within() if value.path[0] not in AllSettings.model_fields)
+    unknown = [value for value in undeclared if not AllSettings.is_passed_over(value.path[0].removeprefix(PREFIX))]
     if unknown:
         found.insert(
             0, {"name": "Unknown", "settings": [_field(one) | {"description": description} for one in unknown]}

@@ -130,7 +130,7 @@ def _literal(text: str) -> Any:
 def _of_field(path: KeyPath, field: FieldInfo, description: str) -> Shape:
     has_default = not field.is_required() and field.default not in (None, (), {})
     default = field.default if has_default and not isinstance(field.default, SecretStr) else ""
-    typed = ", ".join(default) if isinstance(default, tuple) else as_typed(None, default)
+    typed = ", ".join(map(str, default)) if isinstance(default, tuple) else as_typed(None, default)
     return _shape(
         path, field.rebuild_annotation(), description=description, default=typed, required=field.is_required()
     )

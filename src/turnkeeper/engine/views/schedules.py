@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from turnkeeper.core.channel import Role
+from turnkeeper.core.channel import LOCAL_CHANNELS, Role
 from turnkeeper.core.rows import Conversation, Person
 from turnkeeper.core.shell import CommandLine
 from turnkeeper.engine.conversation.options import Options
-from turnkeeper.engine.features.pushing.chats import LOCAL_CHANNELS, name_of
+from turnkeeper.engine.features.pushing.chats import name_of
 from turnkeeper.engine.features.schedules import timing
 from turnkeeper.engine.views import status
 from turnkeeper.store.db.transaction import Transaction

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from turnkeeper.core.channel import Content, Role
+from turnkeeper.core.channel import LOCAL_CHANNELS, Content, Role
 from turnkeeper.core.rows import Conversation, MessageKind, Person
 from turnkeeper.core.text import one_line
 from turnkeeper.core.tool_effects import SendTo
@@ -10,7 +10,7 @@ from turnkeeper.engine.conversation import access
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import posts
 from turnkeeper.engine.features.pushing import storing
-from turnkeeper.engine.features.pushing.chats import CHOICES, LOCAL_CHANNELS, name_of
+from turnkeeper.engine.features.pushing.chats import CHOICES, name_of
 from turnkeeper.store.queries import conversations, people, pushes
 from turnkeeper.store.queries.conversations import ConversationRows
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from turnkeeper.core.channel import Address, Channel, ChatIdIsUserId, HasOneUser, OnlyReplies, Role
+from turnkeeper.core.channel import LOCAL_CHANNELS, Address, Channel, ChatIdIsUserId, HasOneUser, OnlyReplies, Role
 from turnkeeper.core.push import CHAT_NAME, ME, NoSuchChat, PushRefused
 from turnkeeper.core.rows import Conversation, Person
 from turnkeeper.core.text import one_line
@@ -17,7 +17,6 @@ from turnkeeper.store.queries import conversations, notes, people, pushes
 
 CHOICES = 12  # that an error lists
 WITHOUT_A_BOT = "web:me"  # what "me" stands for then
-LOCAL_CHANNELS = ("web", "api", "terminal", "acp")  # whoever writes on one of these runs the gateway
 
 
 def name_of(address: Address) -> str:
