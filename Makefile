@@ -5,7 +5,8 @@ install = $(BIN)/uv pip install -q --python .venv -e $(1) || $(BIN)/pip install 
 apt := apt-get install -qq -y --no-install-recommends
 SYNAPSE := matrix-synapse>=1.163,<2
 
-.PHONY: run demo test test-slow limits lint bench test-live browser postgres synapse dovecot screenshots simulate planted chaos
+.PHONY: run demo test test-slow limits lint bench test-live browser postgres synapse dovecot screenshots simulate planted
+.PHONY: chaos chaos-telegram chaos-matrix chaos-mail
 
 run: .venv/.installed
 	@$(BIN)/turnkeeper serve
@@ -43,7 +44,9 @@ bench-%: .venv/.installed-dev
 	$(BIN)/pytest -q -s -m bench tests/bench/test_$*.py
 
 bench-web: browser
-bench-platforms: synapse dovecot
+
+bench-platforms: .venv/.installed-dev synapse dovecot
+	$(BIN)/pytest -q -s -m bench tests/bench/test_platforms*.py
 
 SEEDS ?= 2000
 FIRST ?= 0
@@ -54,8 +57,15 @@ planted: .venv/.installed-dev
 	$(BIN)/pytest -q -s -o addopts= tests/simulation/test_simulation.py -k planted
 
 KILLS ?= 20
-chaos: .venv/.installed-dev postgres synapse dovecot
+chaos: chaos-telegram chaos-matrix chaos-mail
+
+chaos-telegram: .venv/.installed-dev postgres
 	KILLS=$(KILLS) $(BIN)/pytest -q -s -m chaos tests/simulation/test_chaos.py
+
+chaos-matrix: synapse
+chaos-mail: dovecot
+chaos-matrix chaos-mail: chaos-%: .venv/.installed-dev
+	KILLS=$(KILLS) PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -s -m chaos tests/chaos/test_$*.py
 
 screenshots: .venv/.installed-dev browser
 	$(BIN)/python -m tests.server.page.screenshots

@@ -96,6 +96,10 @@ class Person:
             content["m.relates_to"] = {"m.in_reply_to": {"event_id": reply_to}}
         return await self.send(room, content)
 
+    def discard_key(self, room):
+        """Has the next message in the room bring a new key, as a client does every so often."""
+        self.client.invalidate_outbound_session(room)
+
     async def edit(self, room, event_id, text):
         new = {"msgtype": "m.text", "body": text}
         relation = {"rel_type": "m.replace", "event_id": event_id}

@@ -120,6 +120,12 @@ class Server:
     def log(self):
         return (self.folder / "log").read_text()
 
+    def settings(self, bot, people):
+        """Those of a gateway that is this account, and has these people as its admins."""
+        everyone = ",".join(person.user_id for person in people)
+        access = {"MATRIX_ALLOWED_USERS": everyone, "MATRIX_ADMINS": everyone}
+        return {"MATRIX_HOMESERVER": self.url, "MATRIX_ACCESS_TOKEN": bot.access_token} | access
+
     async def request(self, method, path, body=None, *, account=None):
         """Calls the client API, at a `path` such as "/v3/joined_rooms", and returns the JSON of a success."""
         headers = {"Authorization": f"Bearer {account.access_token}"} if account else {}

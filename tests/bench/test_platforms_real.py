@@ -1,0 +1,60 @@
+"""100 conversations at once on real Synapse and Dovecot, in a real process. It prints figures, and judges no time."""
+
+import asyncio
+from contextlib import AsyncExitStack, closing
+
+import pytest
+
+from tests.bench.gauge import report
+from tests.support import synapse as synapse_server
+
+pytestmark = pytest.mark.bench
+
+PEOPLE = 100
+PATIENCE_S = 180
+QUIET_S = 2  # for a repeat to show
+
+
+def report_time(what, took_s, least_s):
+    target_s = max(2 * least_s, 10)
+    figure = f"all answered once in {took_s:.1f} s; its limits require {least_s:.1f} s"
+    report(what, figure, f"{target_s:.0f} s", took_s <= target_s)
+
+
+async def serve(process, settings):
+    await process.prepare()
+    await process.serve(TELEGRAM_BOT_TOKEN="", **settings)
+
+
+@pytest.mark.parametrize("limit", [None, {"per_second": 5, "burst_count": 10}], ids=["unlimited", "limited"])
+async def test_a_hundred_encrypted_rooms_at_once(process, limit):
+    """The first round also exchanges every room's keys. Times are the server's, from first question to last answer."""
+    import nio
+
+    async with AsyncExitStack() as stack:
+        synapse = stack.enter_context(closing(synapse_server.Server(**({"rc_message": limit} if limit else {}))))
+        bot = await synapse.account()
+        people = [await stack.enter_async_context(synapse.person()) for _ in range(PEOPLE)]
+        await serve(process, synapse.settings(bot, people))
+        rooms, asked_at, answered_at = {}, [], []
+
+        def note(_room, event):
+            (answered_at if event.sender == bot.user_id else asked_at).append(event.server_timestamp / 1000)
+
+        for person in people:
+            person.client.add_event_callback(note, nio.RoomMessageText)
+            rooms[person] = await person.create_room(bot.user_id)
+        for person in people:
+            await person.wait_for_member(rooms[person], bot.user_id)
+        least_s = (PEOPLE - limit["burst_count"]) / limit["per_second"] if limit else 0
+        name = f"matrix at {limit['per_second']} posts a second" if limit else "matrix"
+        for number, which in enumerate(("first messages", "later messages"), 1):
+            await asyncio.sleep(QUIET_S)
+            del asked_at[:], answered_at[:]
+            await asyncio.gather(*(person.say(rooms[person], f"Q{number}") for person in people))
+            await process.until(lambda: len(answered_at) >= PEOPLE, PATIENCE_S)
+            await asyncio.sleep(QUIET_S)
+            for person in people:
+                assert await person.texts(rooms[person]) == ["A1", "A2"][:number]
+            report_time(f"{name}, {which}", max(answered_at) - min(asked_at), least_s)
+            print(f"\n  of which the people's clients took {max(asked_at) - min(asked_at):.1f} s to ask", end="")

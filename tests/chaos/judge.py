@@ -1,0 +1,80 @@
+"""Judges a conversation from what its server holds. It imports nothing of the gateway's.
+
+A person asks `Q7`, and the stand-in model answers with `A7` and ends with `LAST_WORD`.
+"""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from tests.support.dovecot import text_of
+from tests.support.matrix_person import shown
+
+LAST_WORD = "Done."
+REPEAT_LABEL = "This may be a repeat"
+
+
+@dataclass
+class Verdict:
+    broken: list = field(default_factory=list)
+    counts: Counter = field(default_factory=Counter)
+
+    def add(self, other, place):
+        self.broken += [f"{what}, in {place}" for what in other.broken]
+        self.counts += other.counts
+
+
+def judge_room(events, bot):
+    """`events` is all of an encrypted Matrix room, as a member's client reads it."""
+    messages = shown(events)
+    questions = [text for event, text in messages if event["sender"] != bot]
+    posts = [text for event, text in messages if event["sender"] == bot]
+    verdict = _judge(questions, posts)
+    verdict.broken += [f"labelled: {post!r}" for post in posts if REPEAT_LABEL in post]
+    verdict.broken += [f"repeated: A{number}" for number, count in Counter(_answers(posts)).items() if count > 1]
+    for event in events:
+        if event["sender"] != bot:
+            continue
+        if event["type"] == "m.room.encrypted" and event["content"]:  # a redacted one has no content
+            verdict.broken.append(f"undecryptable: {event['event_id']}")
+        if event["type"] == "m.room.message" and not event["was_encrypted"]:
+            verdict.broken.append(f"not encrypted: {event['event_id']}")
+        verdict.counts["edits"] += "m.new_content" in event["content"]
+    return verdict
+
+
+def judge_mailbox(threads, received):
+    """`threads` has a list of the mails that a person sent in each thread, and `received` is all of their mailbox."""
+    verdict, posts = Verdict(), [[] for _ in threads]
+    thread_of = {mail["Message-ID"]: number for number, thread in enumerate(threads) for mail in thread}
+    for mail in received:
+        if (number := thread_of.get((mail["In-Reply-To"] or "").strip())) is None:
+            verdict.broken.append(f"in no thread: {text_of(mail)!r}")
+        else:
+            posts[number].append(text_of(mail))
+    for thread, its_posts in zip(threads, posts, strict=True):
+        verdict.add(_judge(map(text_of, thread), its_posts), f"the thread {thread[0]['Subject']!r}")
+        unlabelled = Counter(_answers(post for post in its_posts if REPEAT_LABEL not in post))
+        verdict.broken += [f"repeated with no label: A{number}" for number, count in unlabelled.items() if count > 1]
+        verdict.counts["labelled mails"] += sum(REPEAT_LABEL in post for post in its_posts)
+        verdict.counts["answers that came again"] += len(_answers(its_posts)) - len(set(_answers(its_posts)))
+    return verdict
+
+
+def _judge(questions, posts):
+    """What holds on any platform: each question has a whole answer, in order, and nothing else is said."""
+    asked = re.findall(r"\bQ(\d+)\b", " ".join(questions))
+    answered = list(dict.fromkeys(_answers(posts)))
+    broken = [f"lost: Q{number}" for number in asked if number not in answered]
+    broken += [f"not asked here: A{number}" for number in answered if number not in asked]
+    due, given = [number for number in asked if number in answered], [number for number in answered if number in asked]
+    broken += [f"reordered: A{came} before A{next_}" for next_, came in zip(due, given, strict=True) if next_ != came][
+        :1
+    ]
+    broken += [f"no answer: {post!r}" for post in posts if not _answers([post])]
+    broken += [f"cut short: {post!r}" for post in posts if _answers([post]) and LAST_WORD not in post]
+    return Verdict(broken, Counter(questions=len(asked), posts=len(posts)))
+
+
+def _answers(posts):
+    return re.findall(r"\bA(\d+)\b", " ".join(posts))
