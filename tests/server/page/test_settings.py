@@ -146,6 +146,24 @@ async def change_settings(tab, process):
     )
 
 
+async def add_an_account(tab, process):
+    page, dialog = tab.page, tab.page.get_by_role("dialog")
+    token, url = process.env["TELEGRAM_BOT_TOKEN"], process.env["TELEGRAM_API_URL"]
+    keys = {"Name": "shop", "bot_token": token, "allowed_users": "1001", "api_url": url, "agent": "builtin"}
+    await page.get_by_label("Filter").fill("telegram_accounts")
+    await tab.button("Add to telegram_accounts").click()
+    for label, text in keys.items():
+        await dialog.get_by_label(label, exact=True).fill(text)
+    await tab.button("Save").click()
+    await expect(dialog).to_have_count(0)
+    assert token in (process.folder / ".env").read_text()
+    assert token not in await page.evaluate("fetch('/ui/settings').then((answer) => answer.text())")
+    process.ask()
+    await process.until(process.answers)
+    await page.evaluate("location.hash = '#/people'")
+    await expect(page.get_by_text("telegram-shop:1001")).to_be_visible()
+
+
 @pytest.mark.slow
 async def test_a_gateway_is_set_up_and_its_settings_are_changed(process, browser, size, monkeypatch, capsys):
     process.intercept = lambda request, handler: handler(request)
@@ -159,3 +177,4 @@ async def test_a_gateway_is_set_up_and_its_settings_are_changed(process, browser
         await asyncio.to_thread(configuring.set_values, ["daily_tokens", "5000"])
         assert "The running gateway has applied TURNKEEPER_DAILY_TOKENS." in capsys.readouterr().out
         await expect(tab.page.locator(".all-settings li .value")).to_have_text(["5000config.toml"])
+        await add_an_account(tab, process)
