@@ -26,7 +26,7 @@ TABLE = f"""{AGENT}
 agent = "clerk"
 api_url = "http://127.0.0.1:{TELEGRAM_PORT}/shop"
 """
-CONFIG = f"{TABLE}allowed_users = [{ME}]\n"
+CONFIG = f"{TABLE}allowed_users = [{ME}]\nadmins = [{ME}]\n"
 SECRET = {"TELEGRAM_ACCOUNTS__SHOP__BOT_TOKEN": SHOP_TOKEN}
 
 

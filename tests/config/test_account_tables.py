@@ -71,8 +71,10 @@ def test_config_set_puts_the_token_in_dotenv_and_unset_removes_the_whole_account
     editing.change({f"telegram_accounts.shop.{key}": value for key, value in values.items()})
     assert f"{VARIABLE}={SHOP_TOKEN}" in (folder / ".env").read_text().replace('"', "").replace("'", "")
     assert SHOP_TOKEN not in (folder / "config.toml").read_text()
-    assert platforms.roles(load()) == {("telegram-shop", "1001"): "admin", ("telegram-shop", "1002"): "guest"}
-    assert "Set TELEGRAM_ACCOUNTS__SHOP__ADMINS to" in platforms.implied_admins(load())[0]
+    assert platforms.roles(load()) == {("telegram-shop", "1001"): "guest", ("telegram-shop", "1002"): "guest"}
+    assert platforms.implied_admins(load()) == []
+    editing.change({"telegram_accounts.shop.admins": "1002"})
+    assert platforms.roles(load())["telegram-shop", "1002"] == "admin"
 
     rows = {row["name"]: row for group in screen.groups() for row in group["settings"]}
     fields = {field["key"]: field for field in rows["telegram_accounts"]["entries"][0]["fields"]}

@@ -1,6 +1,7 @@
 """Describes one account on a chat platform: the first, which the platform's own settings give, or a further one."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,6 +36,15 @@ class PlatformAccount:
     @property
     def people(self) -> AllowedPeople:
         return self.platform.allowed_people(self.settings)
+
+    @property
+    def admins(self) -> Sequence[str]:
+        """The ids of its admins. A first account that lists none has its first allowed user.
+
+        A further account has no such admin. It is often made for other people, and an admin can reach every agent.
+        """
+        people = self.people
+        return people.admins or (() if self.table_name else people.users[:1])
 
     def variable(self, key: str) -> str:
         """Returns the variable that holds one of its settings, given without the platform's name, as "admins" is."""

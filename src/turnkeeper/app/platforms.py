@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from itertools import combinations
 from urllib.parse import urlsplit
 
-from pydantic import SecretStr
-
 from turnkeeper.app.installed_platforms import PLATFORMS, PLUGINS
 from turnkeeper.app.platform_account import PlatformAccount
 from turnkeeper.app.plugins.guarding import PluginFault
@@ -96,10 +94,13 @@ def _check_bots_differ(one: PlatformAccount, other: PlatformAccount) -> None:
 
     It is for channels whose `account` is the same. That alone proves nothing, as some cannot tell theirs offline.
     """
-    names = [name.lower() for name in one.platform.guide.fields]
-    same = [name for name in names if getattr(one.settings, name) == getattr(other.settings, name)]
-    values = [getattr(one.settings, name) for name in same]
-    if same == names or any(isinstance(value, SecretStr) and value for value in values):
+    platform = one.platform
+    people = {f"{platform.name}_allowed_users", f"{platform.name}_admins"}
+    asked_for = {name.lower() for name in platform.guide.fields} - people
+    secrets = {name for name, about in platform.settings.declarations().items() if about.secret}
+    same = {name for name in asked_for | secrets if getattr(one.settings, name) == getattr(other.settings, name)}
+    tokens = (name for name in asked_for & secrets if "password" not in name)  # two bots may have one password
+    if same == asked_for | secrets or any(name in same and getattr(one.settings, name) for name in tokens):
         raise SetupError(f"{one.name} and {other.name} are the same bot. Give {other.table} one of its own.")
 
 
@@ -114,12 +115,11 @@ def _check_webhooks_apart(one: PlatformAccount, other: PlatformAccount) -> None:
 
 
 def roles(settings: Settings) -> dict[tuple[str, str], Role]:
-    """Returns the role of each listed person. Where an account has no list of admins, its first allowed id is one."""
+    """Returns the role of each listed person."""
     found: dict[tuple[str, str], Role] = {}
     for account in accounts(settings):
-        people = account.people
-        found |= {(account.name, user): Role.GUEST for user in people.users}
-        found |= {(account.name, user): Role.ADMIN for user in people.admins or people.users[:1]}
+        found |= {(account.name, user): Role.GUEST for user in account.people.users}
+        found |= {(account.name, user): Role.ADMIN for user in account.admins}
     return found
 
 
@@ -138,7 +138,7 @@ def implied_admins(settings: Settings) -> list[str]:
     sentences = []
     for account in in_use(settings):
         people = account.people
-        if people.users and not people.admins:
+        if account.admins and not people.admins:
             others = " Everyone else there is a guest." if len(set(people.users)) > 1 else ""
             sentences.append(
                 f"The admin on {account.name} is {people.users[0]}, the first id in "

@@ -42,8 +42,14 @@ def _table(platform: ChannelDeclaration[Any]) -> type[DeclaredSettings]:
         alias_generator=lambda name: name.removeprefix(f"{platform.name}_"), extra="forbid", str_strip_whitespace=True
     )
     agent = Annotated[str, Field(min_length=1), About(platform.guide.label, "The agent that answers on this account.")]
+    fields: dict[str, Any] = {"agent": agent}
+    if admins := platform.settings.model_fields.get(f"{platform.name}_admins"):
+        # Only its description differs, since a further account's first allowed user is no admin.
+        about = About(platform.guide.label, "The ids of the admins. Everyone else who is allowed is a guest.")
+        checks = (item for item in admins.metadata if not isinstance(item, About))
+        fields[f"{platform.name}_admins"] = (Annotated[admins.annotation, *checks, about], admins.default)
     base: type[Any] = platform.settings
-    return cast("type[DeclaredSettings]", create_model("Account", __base__=base, __config__=config, agent=agent))
+    return cast("type[DeclaredSettings]", create_model("Account", __base__=base, __config__=config, **fields))
 
 
 def _with_agent(table: Any) -> Any:

@@ -93,7 +93,7 @@ def checks(settings: Settings | None) -> Iterator[Check]:
 
 
 def _accounts_checks(settings: Settings) -> Iterator[Check]:
-    seen: dict[tuple[str, str, str], str] = {}
+    seen: dict[tuple[str, str], str] = {}
     for account in platforms.in_use(settings):
         yield Check(account.name, partial(_bot, account, seen))
     for name, sentence in platforms.switched_off(settings).items():
@@ -375,14 +375,14 @@ def _caution(sentence: str) -> str:
     raise Caution(sentence)
 
 
-def _bot(account: PlatformAccount, seen: dict[tuple[str, str, str], str]) -> str:
+def _bot(account: PlatformAccount, seen: dict[tuple[str, str], str]) -> str:
     """Checks an account's bot. `seen` has the accounts that were checked before, by what their platforms said."""
     name = account.name
     try:
         found = asyncio.run(account.check())
     except Refused as refusal:  # two accounts may fail in the same words, and each must get its line
         raise SetupError(f"{account.table}: {refusal}" if account.table_name else str(refusal)) from None
-    if (twin := seen.setdefault((account.platform.name, found.bot, found.link), name)) != name:
+    if found.link and (twin := seen.setdefault((found.bot, found.link), name)) != name:  # two bots may share a name
         raise SetupError(f"{twin} and {name} are the same bot, {found.bot}. Give {account.table} one of its own.")
     with storage.open_store() as store:
         faults = [poller.fault for poller in store.run_now(accounts.faults) if poller.channel == name]

@@ -76,7 +76,7 @@ def find(source: Source, account: str | None, draft: Draft) -> list[Bot]:
             try:
                 if name != chosen:
                     how = f"import it with --account {name}, into a TURNKEEPER_HOME of its own"
-                    raise ValueError(f"a platform has one bot here; {how}")
+                    raise ValueError(f"only one bot of a platform is imported; {how}")
                 bots.append(_bot(channel, name, settings, draft))
             except ValueError as error:
                 source.at(("channels", channel, "accounts", name))
