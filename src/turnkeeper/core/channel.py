@@ -60,6 +60,7 @@ class Content:
     quoted: str = ""  # who wrote that
     forwarded_from: str = ""
     unreadable: str = ""  # its kind in the plural, such as "voice messages", if we cannot read it
+    advice: str = ""  # what its sender can do about that, if the usual advice does not fit
     deleted: bool = False  # this edit is a deletion
     skill: str = ""  # the instructions that its /name called for
     zone: str = ""  # its sender's time zone when it was sent; a channel may give their device's
@@ -249,6 +250,9 @@ class Receiver(Protocol):
         another node listens to the account, so there is never a second writer.
         """
 
+    async def is_let_in(self, sender_id: str) -> bool:
+        """Tells whether that person may talk to us, for what a channel does before any message, such as joining."""
+
     def connected(self) -> None:
         """Says that a connection has begun, which may not replay what we missed. Call it before admitting more."""
 
@@ -335,6 +339,11 @@ class SharedAccount(Protocol):
 
 
 @runtime_checkable
+class SendsWhereItListens(Protocol):
+    sends_where_it_listens: bool  # only one process may use its keys, so the listening node has all its conversations
+
+
+@runtime_checkable
 class WatchesRows(Protocol):
     def changed(self, address: Address) -> None:
         """Is called when the conversation's rows may have changed."""
@@ -373,6 +382,11 @@ class NamesQuotesOnly(Protocol):
 
 
 @runtime_checkable
+class IdsHoldColons(Protocol):
+    thread_mark: str  # a thread's id begins with it, which is how a name such as "channel:chat:thread" is divided
+
+
+@runtime_checkable
 class HasOneUser(Protocol):
     user_id: str  # every chat is a private one of this person, who is an admin
 
@@ -401,7 +415,13 @@ class CanFindSent(Protocol):
 
 
 @runtime_checkable
-class HasHistory(Protocol):
+class ReadsThreads(Protocol):
+    async def earlier(self, address: Address, before: str, limit: int) -> Sequence[OverheardPost]:
+        """Returns the post that began a thread, and the latest posts before that one, oldest first."""
+
+
+@runtime_checkable
+class HasHistory(ReadsThreads, Protocol):
     """The platform keeps a history. Each call may raise a `SendError`."""
 
     async def places(self, latest: Sequence[Address], older: Sequence[Address], since: float) -> PlacesToRead:
@@ -409,9 +429,6 @@ class HasHistory(Protocol):
 
     async def missed(self, address: Address, since: float) -> Missed:
         """Returns the posts there since then, as they would have been admitted."""
-
-    async def earlier(self, address: Address, before: str, limit: int) -> Sequence[OverheardPost]:
-        """Returns the post that began a thread, and the latest posts before that one, oldest first."""
 
 
 @runtime_checkable

@@ -15,7 +15,7 @@ from random import Random, SystemRandom
 
 from turnkeeper.core import limits
 from turnkeeper.core.agent import Agents
-from turnkeeper.core.channel import Channel
+from turnkeeper.core.channel import Channel, SendsWhereItListens
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.errors import SetupError, StoreError
 from turnkeeper.engine.commands import sessions, stop
@@ -199,7 +199,8 @@ class Engine:
         """Listens on a channel that the settings have added or changed, once its account's last listener has ended."""
         if earlier:
             await asyncio.wait([earlier])
-        await self.node.store.submit(partial(self.node.cluster.take_up, channel.name, channel.account))
+        if not isinstance(channel, SendsWhereItListens):
+            await self.node.store.submit(partial(self.node.cluster.take_up, channel.name, channel.account))
         await self._listen_to(channel)
 
     async def _listen_to(self, channel: Channel) -> None:
@@ -208,6 +209,8 @@ class Engine:
         account = (channel.name, channel.account)
         while (epoch := await node.store.submit(partial(self._claim, channel))) is None:
             await asyncio.sleep(node.options.sweep_s)
+        if isinstance(channel, SendsWhereItListens):
+            await node.store.submit(partial(node.cluster.take_up, *account))
         reception = self._receptions[account] = Reception(node, channel, epoch)
         try:
             while account not in node.stopped and node.channels.get(account) is channel:

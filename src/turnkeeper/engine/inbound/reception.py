@@ -8,6 +8,7 @@ from functools import partial
 from turnkeeper.core.channel import (
     Address,
     Channel,
+    Content,
     HasHistory,
     HasWebhook,
     HistoryLine,
@@ -24,7 +25,7 @@ from turnkeeper.core.rows import Poller
 from turnkeeper.engine.commands import registry
 from turnkeeper.engine.conversation import alerts, moved_chats
 from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.engine.inbound import admission, set_aside
+from turnkeeper.engine.inbound import admission, owed, set_aside
 from turnkeeper.engine.inbound.catch_up import CatchUp
 from turnkeeper.engine.runtime.node import Fenced, Node
 from turnkeeper.store.db.transaction import Transaction
@@ -80,6 +81,10 @@ class Reception:
             channel_values.save(tx, *self._account, changes)
 
         await self._node.store.submit(write)
+
+    async def is_let_in(self, sender_id: str) -> bool:
+        private = Incoming(Address(*self._account, chat=""), "", sender_id, "", 0, Content())
+        return await self._node.store.submit(lambda tx: owed.is_let_in(self._node, tx, private))
 
     def connected(self) -> None:
         if self._catch_up and self._has_listened:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Collection, Iterable
 from hashlib import blake2b
 
-from turnkeeper.core.channel import Address, SharedAccount, WatchesRows
+from turnkeeper.core.channel import Address, Channel, SendsWhereItListens, SharedAccount, WatchesRows
 from turnkeeper.core.turn_agent import Acp
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.db.transaction import Transaction
@@ -12,12 +12,17 @@ from turnkeeper.store.queries import nodes
 
 
 class Cluster:
-    def __init__(
-        self, name: str, accounts: Iterable[tuple[str, str]], now: Callable[[], float], *, shared: bool
-    ) -> None:
-        self.name, self.shared, self._accounts = name, shared, tuple(map(":".join, accounts))
+    def __init__(self, name: str, channels: Collection[Channel], now: Callable[[], float], *, shared: bool) -> None:
+        self.name, self.shared = name, shared
+        self._listeners_only: frozenset[str] = frozenset()  # accounts that only their listening node serves
+        self.add_channels(channels)
+        self._accounts = tuple(one for one in map(_account_of, channels) if one not in self._listeners_only)
         self.others: dict[str, tuple[str, ...]] = {}  # as of the last sweep
         self.heard_at, self._now = now(), now  # when the database last took us for alive
+
+    def add_channels(self, channels: Iterable[Channel]) -> None:
+        if self.shared:
+            self._listeners_only |= {_account_of(one) for one in channels if isinstance(one, SendsWhereItListens)}
 
     def join(self, tx: Transaction, timeout_s: float) -> None:
         if self.shared:
@@ -48,16 +53,24 @@ class Cluster:
 
     def serving(self, channel: str, account: str) -> list[str]:
         """Returns the names of the nodes that serve that account."""
-        return [self.name, *(name for name, accounts in self.others.items() if f"{channel}:{account}" in accounts)]
+        key = f"{channel}:{account}"
+        others = [name for name, accounts in self.others.items() if key in accounts]
+        if key in self._listeners_only:
+            return [self.name] if key in self._accounts else others
+        return [self.name, *others]
 
-    def choose(self, address: Address) -> str:
-        """Returns the node that should have that chat.
+    def choose(self, address: Address) -> str | None:
+        """Returns the node that should have that chat, or None if its account is waiting for a listener.
 
         It uses rendezvous hashing, so that a node's coming or going moves only its own share. A chat's threads share
         its flood limit, so they stay together.
         """
         names = self.serving(address.channel, address.account)
-        return max(names, key=lambda name: blake2b(ascii((name, address.channel, address.chat)).encode()).digest())
+
+        def weight(name: str) -> bytes:
+            return blake2b(ascii((name, address.channel, address.chat)).encode()).digest()
+
+        return max(names, key=weight, default=None)
 
     def takes(self, owner: str | None, address: Address) -> bool:
         """Returns whether work that the sweep has found is this node's."""
@@ -69,7 +82,11 @@ class Cluster:
         if not self.shared or isinstance(chat.channel, SharedAccount):
             return
         chosen = self.choose(conversation.address) if chat.effects.wakes else conversation.owner
-        if chosen != conversation.owner and (_may_move(chat) or not self.is_alive(chat.tx, conversation.owner)):
+        if (
+            chosen
+            and chosen != conversation.owner
+            and (_may_move(chat) or not self.is_alive(chat.tx, conversation.owner))
+        ):
             conversation.owner, conversation.epoch = chosen, conversation.epoch + 1
         theirs = chat.effects.wakes and conversation.owner != self.name
         if theirs or (self.others and (chat.effects.closed_approvals or isinstance(chat.channel, WatchesRows))):
@@ -83,6 +100,10 @@ class Cluster:
                 chat.effects.closed_approvals,
             ]
             nodes.ring(chat.tx, json.dumps(news))
+
+
+def _account_of(channel: Channel) -> str:
+    return f"{channel.name}:{channel.account}"
 
 
 def _may_move(chat: ConversationTx) -> bool:

@@ -79,8 +79,8 @@ class Node:
         self.now = self.clock.now
         self.name = f"{random.getrandbits(64):016x}"
         self.channels = {(channel.name, channel.account): channel for channel in channels}
-        self.cluster = Cluster(self.name, self.channels, self.now, shared=store.shared)
-        self.rate_limiter = RateLimiter(lambda channel: len(self.cluster.serving(channel.name, channel.account)))
+        self.cluster = Cluster(self.name, channels, self.now, shared=store.shared)
+        self.rate_limiter = RateLimiter(lambda channel: len(self.cluster.serving(channel.name, channel.account)) or 1)
         self.indicators = Indicators(self.rate_limiter, self.report)
         self.signs_of_life = SignsOfLife()
         self.stopping = asyncio.Event()
@@ -105,6 +105,7 @@ class Node:
         self._ever_served = self._ever_served | now
         self.leaving = (self.leaving | before.keys()) - now.keys()
         self._offer_saved_values([channel for key, channel in now.items() if before.get(key) is not channel])
+        self.cluster.add_channels(channels)
         self.channels = now
 
     def _offer_saved_values(self, channels: Sequence[Channel]) -> None:

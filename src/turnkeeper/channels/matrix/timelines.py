@@ -1,0 +1,108 @@
+"""Admits each room's events in their order. A room that waits for a key or for its history holds up no other."""
+
+import asyncio
+import logging
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from turnkeeper.channels.matrix import history
+from turnkeeper.channels.matrix.api import Declined, Json, as_bytes, now
+from turnkeeper.channels.matrix.locked import Locked
+from turnkeeper.channels.matrix.megolm import NoKey, key_needed
+from turnkeeper.channels.matrix.translate import Translator
+from turnkeeper.core.channel import Incoming, Receiver, SendError
+
+log = logging.getLogger(__name__)
+
+KEY_WAIT_S = 10.0  # for which a message and those behind it wait for its key
+ROOMS_AT_ONCE = 10
+
+
+@dataclass
+class _Batch:
+    """What one sync has brought of one room."""
+
+    number: int  # of that sync
+    since: str  # the token that would bring it again
+    timeline: Json
+    came_at: float = field(default_factory=now)
+    events: deque[Json] | None = None  # those that are left, once any gap before the timeline has been read
+    keys_asked_for: set[str] = field(default_factory=set)
+
+
+class Timelines:
+    """Nothing here is stored. The saved token stays behind whatever is waiting, so a restart reads that again."""
+
+    def __init__(self, translator: Translator, locked: Locked, inbox: Receiver, first_start: str) -> None:
+        self._translator, self._locked, self._inbox, self._first_start = translator, locked, inbox, first_start
+        self._session = translator.session
+        self._waiting: dict[str, deque[_Batch]] = {}
+        self._syncs = 0
+        self._places = asyncio.Semaphore(ROOMS_AT_ONCE)
+
+    @property
+    def unfinished_since(self) -> str | None:
+        """Returns the latest token before all that is not admitted yet, or None if all is."""
+        oldest = min((batches[0] for batches in self._waiting.values()), key=lambda one: one.number, default=None)
+        return oldest.since if oldest else None
+
+    def add(self, since: str, timelines: dict[str, Json]) -> None:
+        self._syncs += 1
+        for room_id, timeline in timelines.items():
+            if timeline.get("events") or timeline.get("limited"):
+                self._waiting.setdefault(room_id, deque()).append(_Batch(self._syncs, since, timeline))
+
+    async def admit(self) -> str:
+        """Admits all that can be. Returns the fault that keeps a room waiting, if there is one."""
+        async with asyncio.TaskGroup() as tasks:
+            rooms = [tasks.create_task(self._admit_room(room_id)) for room_id in self._waiting]
+        self._waiting = {room_id: batches for room_id, batches in self._waiting.items() if batches}
+        return next((fault for room in rooms if (fault := room.result())), "")
+
+    async def _admit_room(self, room_id: str) -> str:
+        batches, fault = self._waiting[room_id], ""
+        messages: list[Incoming] = []
+        try:
+            async with self._places:
+                while batches and await self._read(room_id, batches[0], messages):
+                    batches.popleft()
+        except Declined as error:
+            log.warning("What was said in %s cannot be read, as %s. The bot may have been removed.", room_id, error)
+            batches.clear()
+        except SendError as error:
+            fault = f"The room {room_id} cannot be read just now: {error}."
+        if messages:
+            await self._inbox.admit(messages)
+        return fault
+
+    async def _read(self, room_id: str, batch: _Batch, messages: list[Incoming]) -> bool:
+        """Translates the batch's events into `messages`. Returns False if it has stopped at one to wait for its key."""
+        if batch.events is None:
+            events = await history.new_events(self._session, room_id, batch.timeline, batch.since, self._first_start)
+            batch.events = deque(filter(self._translator.may_matter, events))
+        while batch.events:
+            room, event = await self._session.rooms.get(room_id), batch.events[0]
+            try:
+                message = await self._translator.translate(room, event)
+            except NoKey:
+                if await self._waits_for_key(room_id, batch, event):
+                    return False
+                message = self._locked.add(room, event)
+            except (LookupError, TypeError, ValueError, AttributeError) as error:
+                update = as_bytes({"room_id": room_id, "event": event})
+                await self._inbox.set_aside(update, repr(error), self._translator.outline(room, event))
+                message = None
+            messages += [message] if message else []
+            batch.events.popleft()
+        return True
+
+    async def _waits_for_key(self, room_id: str, batch: _Batch, event: Json) -> bool:
+        key = key_needed(room_id, event)
+        if self._locked.awaits(key):  # it has been waited for in vain before
+            return False
+        if key not in batch.keys_asked_for:
+            batch.keys_asked_for.add(key)
+            with suppress(SendError):
+                await self._session.megolm.ask_for_key(room_id, event)
+        return now() - batch.came_at < KEY_WAIT_S
