@@ -58,7 +58,7 @@ class Relays:
 
     @asynccontextmanager
     async def at(self, instant, seconds):
-        """Enters at the instant with True, or after so many seconds with False. Bytes to be lost wait until it exits."""
+        """Gives True at the instant, or False after so many seconds. Lost bytes are held until it exits."""
         come, over = asyncio.Event(), asyncio.Event()
         self._awaited = instant, come, over
         try:
