@@ -52,7 +52,7 @@ def _pieces(block: Block) -> Iterator[str]:
     fence = _FENCE if block.is_code else ""
     # Nothing escapes a fence inside a block, but the joiner breaks it.
     text = re.sub(r"``(?=`)", f"``{JOINER}", block.text) if block.is_code else block.text
-    room, position = CHUNK_UNITS - 2 * len(fence) - 2, 0
+    room, position = CHUNK_UNITS - (2 * len(f"{fence}\n") if fence else 0), 0
     while position < len(text):
         piece = first_units(text[position : position + room], room)
         if position + len(piece) < len(text):
