@@ -123,7 +123,7 @@ async def test_many_sessions(world, trial):
     assert world.model.asks[-1].questions[0] == "Q1"
 
 
-@bound("Pending pairing requests", "Pairing requests told to an admin")
+@bound("Pending pairing requests on one channel", "Pairing requests told to an admin")
 async def test_strangers(world, trial):
     await world.start()
     await world.exchange()
