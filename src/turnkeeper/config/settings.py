@@ -40,6 +40,7 @@ from turnkeeper.config.values import (
     Zone,
 )
 from turnkeeper.core.errors import SetupError
+from turnkeeper.core.push import IN_CHANNEL
 from turnkeeper.core.states import Mode
 from turnkeeper.core.text import Mask
 from turnkeeper.core.turn_agent import BUILTIN
@@ -552,7 +553,7 @@ class Settings(BaseSettings, DeclaredSettings):
         platforms = (*cls.platform_names, *cls.left_out_platforms)
         channels = "|".join([*(rf"{name}(-\w+)?" for name in platforms), "web", "terminal"])
         for key in chats if isinstance(chats, dict) else ():
-            if not re.fullmatch(rf"({channels})(:[\w.-]+){{1,2}}", key.strip()):
+            if not re.fullmatch(rf"({channels}){IN_CHANNEL}", key.strip()):
                 cause = 'it must be like "telegram:-1001234", or "telegram:-1001234:7" for a topic or a thread'
                 # A plain ValueError would not say which chat is meant.
                 raise ValidationError.from_exception_data(

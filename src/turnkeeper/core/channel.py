@@ -382,11 +382,6 @@ class NamesQuotesOnly(Protocol):
 
 
 @runtime_checkable
-class IdsHoldColons(Protocol):
-    thread_mark: str  # a thread's id begins with it, which is how a name such as "channel:chat:thread" is divided
-
-
-@runtime_checkable
 class HasOneUser(Protocol):
     user_id: str  # every chat is a private one of this person, who is an admin
 

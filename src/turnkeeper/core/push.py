@@ -10,7 +10,9 @@ from turnkeeper.core import limits
 from turnkeeper.core.channel import Attachment
 
 ME = "me"
-CHAT_NAME = r"[a-z][a-z0-9_-]*(:[\w.-]+){1,2}"  # a channel, a chat, and perhaps a thread
+# A chat, and perhaps a thread. An id that begins with ! or @ may hold colons, so its thread's begins with $.
+IN_CHANNEL = r"(?:(:[\w.-]+){1,2}|:[!@][!-#%-~]+(:\$[!-~]+)?)"
+CHAT_NAME = rf"[a-z][a-z0-9_-]*{IN_CHANNEL}"
 ID = r"[A-Za-z0-9_.:-]{1,128}"
 TEMPLATE_FIELD = re.compile(r"\{\s*(@?[\w-]+(?:\.[\w-]+)*)\s*\}")  # as in "{issue.title}" or "{@body}"
 
@@ -120,3 +122,9 @@ class Pushed:
     message: int | None  # the post's number there, unless it is a run
     job: int | None  # the run's number
     is_new: bool  # false if its id had come before, so that nothing was stored now
+
+
+def chat_and_thread(name: str) -> tuple[str, str]:
+    """Divides what follows the channel in a chat's name. See `IN_CHANNEL`."""
+    chat, mark, thread = name.partition(":$" if name.startswith(("!", "@")) else ":")
+    return chat, mark[1:] + thread

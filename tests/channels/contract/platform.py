@@ -27,7 +27,7 @@ class Trait(Enum):
     OTHER_PEOPLE = auto()  # someone besides ME can write: a guest, a stranger or a bot
     PAIRING = auto()  # a stranger is sent a pairing code. Without it, a stranger is sent nothing
     GROUPS = auto()  # chats of several people, with mentions. A platform that has them has OTHER_PEOPLE too
-    THREADS = auto()  # a post in a group can begin a thread
+    THREADS = auto()  # a post in a group can begin a thread, and the channel meets `ReadsThreads`
     ALLOWED_CHANNELS = auto()  # the setting NAME_ALLOWED_CHANNELS lists the groups that are served
 
     # What people send

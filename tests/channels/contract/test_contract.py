@@ -146,7 +146,7 @@ async def test_a_long_reply_with_code_streams_into_whole_posts(stage, world):
 @needs(Trait.GROUPS)
 async def test_nothing_that_is_sent_pings(stage, world):
     await stage.start()
-    names = "@everyone @here <@1001> <@&5> <@U1001> <!channel> <!here|here> <!subteam^S1>"
+    names = "@everyone @here <@1001> <@&5> <@U1001> <!channel> <!here|here> <!subteam^S1> @room"
     world.model.play(Reply(f"{names} `{names}` [{names}](https://example.org)"))
     await stage.exchange("Q1", group=GROUP, mention=True)
     await stage.exchange(f"/schedules remind in 1s | {names}")
@@ -348,7 +348,7 @@ async def test_a_deletion_withdraws_a_waiting_message(stage, world):
     assert (world.fates(), "secret" in world.model.asks[-1].text()) == (["answered", "withdrawn", "answered"], False)
 
 
-@needs(Trait.THREADS, Trait.HISTORY)
+@needs(Trait.THREADS)
 async def test_a_first_mention_in_a_thread_loads_it_and_stands_for_later_posts(stage, world):
     thread = stage.platform.say("The build is red.", OTHER, group=GROUP)
     stage.platform.say("Since Tuesday.", STRANGER, group=GROUP, thread=thread)

@@ -78,7 +78,7 @@ async def test_forgetting_someone_erases_their_files_from_other_peoples_messages
         assert "zebra" not in str(world.rows(f"SELECT * FROM {table}"))
 
 
-@needs(Trait.THREADS, Trait.HISTORY, Trait.FILES)
+@needs(Trait.THREADS, Trait.FILES)
 async def test_a_threads_first_mention_brings_its_files(stage, world):
     thread = stage.platform.say("The log", OTHER, group=GROUP, file=("build.bin", b"\0log"))
     stage.platform.say("", STRANGER, group=GROUP, thread=thread, picture=png())

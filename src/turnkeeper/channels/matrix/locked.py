@@ -87,7 +87,8 @@ class Locked:
         event = await history.fetch(self._session.api, entry.room_id, event_id)  # anew, since it may be deleted by now
         if not event or part(event, "unsigned").get("age", 0) > KEPT_MS:
             return None
-        message = await self._translator.translate(await self._session.rooms.get(entry.room_id), event)
+        room = await self._session.rooms.get(entry.room_id)
+        message = await self._translator.translate_or_set_aside(room, event, self._inbox)
         if message is None or message.revision or not message.content.gist:
             return message
         return replace(message, content=replace(message.content, text=wording.lines(_LATE, message.content.text)))

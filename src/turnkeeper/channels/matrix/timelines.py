@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from turnkeeper.channels.matrix import history
-from turnkeeper.channels.matrix.api import Declined, Json, as_bytes, now
+from turnkeeper.channels.matrix.api import Declined, Json, now
 from turnkeeper.channels.matrix.locked import Locked
 from turnkeeper.channels.matrix.megolm import NoKey, key_needed
 from turnkeeper.channels.matrix.translate import Translator
@@ -84,15 +84,11 @@ class Timelines:
         while batch.events:
             room, event = await self._session.rooms.get(room_id), batch.events[0]
             try:
-                message = await self._translator.translate(room, event)
+                message = await self._translator.translate_or_set_aside(room, event, self._inbox)
             except NoKey:
                 if await self._waits_for_key(room_id, batch, event):
                     return False
                 message = self._locked.add(room, event)
-            except (LookupError, TypeError, ValueError, AttributeError) as error:
-                update = as_bytes({"room_id": room_id, "event": event})
-                await self._inbox.set_aside(update, repr(error), self._translator.outline(room, event))
-                message = None
             messages += [message] if message else []
             batch.events.popleft()
         return True

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 
 from turnkeeper.channels.matrix import content as reading
 from turnkeeper.channels.matrix import history
-from turnkeeper.channels.matrix.api import Json, part, text
-from turnkeeper.channels.matrix.megolm import ENCRYPTED, RELATION
+from turnkeeper.channels.matrix.api import Json, as_bytes, part, text
+from turnkeeper.channels.matrix.megolm import ENCRYPTED, RELATION, NoKey
 from turnkeeper.channels.matrix.render import ANSWERS
 from turnkeeper.channels.matrix.rooms import Room, private_chat
 from turnkeeper.channels.matrix.session import Session
 from turnkeeper.core import wording
-from turnkeeper.core.channel import Address, Content, Incoming, OverheardPost
+from turnkeeper.core.channel import Address, Content, Incoming, OverheardPost, Receiver, SendError
+from turnkeeper.core.errors import SetupError, StoreError
 
 REDACTION = "m.room.redaction"
 
@@ -45,6 +46,17 @@ class Translator:
         if part(content, RELATION).get("rel_type") == "m.replace":
             return await self._edit(room, event)
         return await self._message(room, event)
+
+    async def translate_or_set_aside(self, room: Room, event: Json, inbox: Receiver) -> Incoming | None:
+        try:
+            return await self.translate(room, event)
+        except (NoKey, SendError, SetupError, StoreError):
+            raise
+        except Exception as error:
+            await inbox.set_aside(
+                as_bytes({"room_id": room.id, "event": event}), repr(error), self.outline(room, event)
+            )
+            return None
 
     def outline(self, room: Room, event: Json) -> Incoming:
         """Returns who sent an event and where, which can be read without its key."""

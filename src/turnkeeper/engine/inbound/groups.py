@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from turnkeeper.core import limits, speakers
-from turnkeeper.core.channel import Address, Attachment, HasHistory, Incoming, OverheardPost
+from turnkeeper.core.channel import Address, Attachment, Incoming, OverheardPost, ReadsThreads
 from turnkeeper.core.rows import Message, Overheard
 from turnkeeper.core.text import clip
 from turnkeeper.engine.commands import registry
@@ -84,7 +84,9 @@ def amend(tx: Transaction, change: Incoming) -> None:
 
 def add_context(chat: ConversationTx, message: Message, incoming: Incoming, said_at: Address) -> None:
     """Gives a message what was overheard since the last one. For the first in a thread, the thread is read instead."""
-    joins_thread = incoming.threaded and isinstance(chat.channel, HasHistory) and chat.rows.past.is_first_text(message)
+    joins_thread = (
+        incoming.threaded and isinstance(chat.channel, ReadsThreads) and chat.rows.past.is_first_text(message)
+    )
     if joins_thread:
         message.content = replace(message.content, joins_thread=True)
     if incoming.private:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from turnkeeper.core.channel import LOCAL_CHANNELS, Address, Channel, ChatIdIsUserId, HasOneUser, OnlyReplies, Role
-from turnkeeper.core.push import CHAT_NAME, ME, NoSuchChat, PushRefused
+from turnkeeper.core.push import CHAT_NAME, ME, NoSuchChat, PushRefused, chat_and_thread
 from turnkeeper.core.rows import Conversation, Person
 from turnkeeper.core.text import one_line
 from turnkeeper.engine.conversation import access
@@ -54,7 +54,7 @@ class Directory:
         if name.lower() == ME:
             name = self._me()
         channel_name, _, rest = name.partition(":")
-        channel_name, (chat, _, thread) = channel_name.lower(), rest.partition(":")
+        channel_name, (chat, thread) = channel_name.lower(), chat_and_thread(rest)
         if not re.fullmatch(CHAT_NAME, f"{channel_name}:{rest}", re.ASCII) or len(name) > 200:
             raise self._no_chat(f'"{one_line(name, 60)}" is not the name of a chat.')
         if (channel := self.channels.get(channel_name)) is None:
@@ -137,7 +137,7 @@ class Directory:
 
     def _exists(self, name: str) -> bool:
         channel, _, rest = name.partition(":")
-        return channel in self.channels and self._place(self.channels[channel], rest.partition(":")[0]) is not None
+        return channel in self.channels and self._place(self.channels[channel], chat_and_thread(rest)[0]) is not None
 
     # People.
 
