@@ -73,6 +73,7 @@ class Content:
     outside: bool = False  # a model wrote it after reading outside text, or a program sent it
     belongs_to: str | None = None  # the only built-in agent that may be shown this result, this post or its skill
     about_request: int = 0  # the request for approval that it may be a question about
+    subject: str = ""  # on a platform whose messages have one
 
     @property
     def gist(self) -> str:
@@ -160,6 +161,15 @@ class Button:
 
 
 @dataclass(frozen=True)
+class RepliedTo:
+    """The message that a post replies to."""
+
+    platform_id: str
+    first_id: str  # of the conversation's first message
+    subject: str
+
+
+@dataclass(frozen=True)
 class Chunk:
     """As much of a reply as the platform takes in one message."""
 
@@ -172,6 +182,13 @@ class Chunk:
     blob: str = ""  # where that file's bytes are stored; without it, they are the text
     caption: str = ""
     key: str = ""  # given at the send: 24 characters, the same for every try of one delivery
+    parts: tuple["Chunk", ...] = ()  # that were joined into this one, whose text is all of theirs
+    replies_to: RepliedTo | None = None  # given at the send, to a channel that `NamesWhatItAnswers`
+
+    @property
+    def files(self) -> list["Chunk"]:
+        """Returns those of its parts that are files, or itself if it is one."""
+        return [part for part in self.parts or (self,) if part.file]
 
     @property
     def is_request(self) -> bool:
@@ -359,6 +376,40 @@ class SupportsUpload(Protocol):
 class SupportsVoice(Protocol):
     async def send_voice(self, address: Address, chunk: Chunk, data: bytes) -> str:
         """Sends audio as a voice message, or as a file if that is refused. A channel that cannot gets `upload`."""
+
+
+@runtime_checkable
+class TakesWholeAnswers(Protocol):
+    """An answer is one post: what the agent said on its way, its files, its last words, and the line about its tools.
+
+    None of that is sent while the turn runs. Such a channel must not have `SupportsEdit`, which brings previews.
+    """
+
+    def fits(self, whole: Chunk, file_bytes: int) -> bool:
+        """Tells whether one post can hold all of `whole.parts`. What does not fit goes in the next post."""
+
+    async def send_whole(self, address: Address, whole: Chunk, files: Sequence[bytes], *, repeat: bool) -> str:
+        """Sends a chunk that has `parts`, as `send` does any other. `files` are the bytes of `whole.files`."""
+
+
+@runtime_checkable
+class NamesWhatItAnswers(Protocol):
+    names_what_it_answers: bool  # a post has to say which message it replies to, so it is given `Chunk.replies_to`
+
+
+@runtime_checkable
+class IgnoresStrangers(Protocol):
+    ignores_strangers: bool  # whoever is not let in gets no reply at all, and nothing of theirs is stored
+
+
+@runtime_checkable
+class ConfirmsByCode(Protocol):
+    confirms_by_code: bool  # a sender could be forged, so an approval or a like command needs a code that we sent them
+
+
+@runtime_checkable
+class LimitsSenders(Protocol):
+    sender_rates: Sequence[Rate]  # past any of them, a sender is taken for a program that answers whatever we send
 
 
 @runtime_checkable

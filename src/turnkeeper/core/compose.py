@@ -7,10 +7,11 @@ from turnkeeper.core import limits
 from turnkeeper.core.channel import Attachment, OverheardPost
 from turnkeeper.core.record import File, UserEntry
 from turnkeeper.core.rows import Message
-from turnkeeper.core.speakers import escaped, speaker, tag
+from turnkeeper.core.speakers import escaped, in_label, speaker, tag
 from turnkeeper.core.text import clip, file_name, one_line
 
 QUOTE_CHARS = 40_000  # the longest post that any of the platforms allows
+SUBJECT_CHARS = 300
 
 
 def compose(parts: Sequence[Message]) -> UserEntry:
@@ -35,7 +36,7 @@ def _text(parts: Sequence[Message], files: Sequence[File], treat: Callable[[str]
     source = ""
     for part in parts:
         content = part.content
-        pieces += overheard(part.id, content.overheard), _quote(part)
+        pieces += overheard(part.id, content.overheard), _subject(part), _quote(part)
         if source and source != content.forwarded_from:
             pieces.append("[End of the forwarded text]")
         if content.forwarded_from and source != content.forwarded_from:
@@ -88,6 +89,14 @@ def _path(message_id: int, poster: str, file: Attachment) -> str:
 
 def _named(message_id: int, poster: str, files: Sequence[Attachment]) -> list[str]:
     return [f"[Attached: {_path(message_id, poster, file)}]" for file in files]
+
+
+def _subject(message: Message) -> str:
+    """Returns a line with the subject, unless the model has that from the message that is replied to or the text."""
+    subject = message.content.subject
+    if not subject or message.reply_to or subject in message.content.text:
+        return ""
+    return f"[Subject: {in_label(one_line(subject, SUBJECT_CHARS))}]"
 
 
 def _quote(message: Message) -> str:

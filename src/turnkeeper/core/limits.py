@@ -66,6 +66,7 @@ QUESTION_S = 60.0  # for which the answer to a question about a request is waite
 MODEL_BUTTONS = 10  # in one reply to /model
 MODEL_LIST_S = 5.0  # for which a provider's list of models is waited for
 
+CONFIRMATION_S = 3600.0  # for which the code that confirms a command works
 PAIRING_S = 3600.0
 PAIRINGS = 20  # requests pending at once
 SHUTDOWN_S = 6.0  # for a tool or a send under way

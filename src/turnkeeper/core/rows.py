@@ -412,6 +412,9 @@ class Spending(Row):
     cost: float | None  # of this share, in US dollars; None until a price has been found
 
 
+WITH_ANSWER = "with the answer"  # the topic of a notice that can wait for the answer, where that is one post
+
+
 class DeliveryKind(StrEnum):
     ANSWER = auto()
     PROGRESS = auto()  # what the agent says on its way to the answer

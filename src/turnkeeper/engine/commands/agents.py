@@ -38,7 +38,12 @@ def switch(chat: ConversationTx, name: str, before: int) -> str:
 
 
 AGENT = ChatCommand(
-    "agent", "Show or switch the agent", _agent, right=Right.AGENT, ordering_with_argument=Ordering.IN_ORDER
+    "agent",
+    "Show or switch the agent",
+    _agent,
+    right=Right.AGENT,
+    ordering_with_argument=Ordering.IN_ORDER,
+    grants_power=bool,
 )
 
 
@@ -53,7 +58,12 @@ def _cwd(chat: ConversationTx, message: Message, argument: str) -> str:
 
 
 CWD = ChatCommand(
-    "cwd", "Show or switch the agent's folder", _cwd, right=Right.FOLDER, ordering_with_argument=Ordering.IN_ORDER
+    "cwd",
+    "Show or switch the agent's folder",
+    _cwd,
+    right=Right.FOLDER,
+    ordering_with_argument=Ordering.IN_ORDER,
+    grants_power=bool,
 )
 
 SKILLS = ChatCommand("skills", "List the skills", lambda chat, *_: chat.options.skills())

@@ -69,6 +69,8 @@ class ChatCommand:
     sends_text_as: Mode | None = None  # with an argument it is no command, but that text as a message in this mode
     yields_to_acp: bool = False  # an ACP agent's own command of this name is meant, if it has one
     in_help: bool = True
+    # Whether with that argument it could do what otherwise takes an approval. See `conversation.codes`.
+    grants_power: Callable[[str], bool] = lambda _: False
 
 
 @dataclass(frozen=True)

@@ -53,4 +53,9 @@ def _background(chat: ConversationTx, message: Message, argument: str) -> str:
     return f"Started {job.label}. I will tell you when it has ended, and /jobs stop {job.id} stops it."
 
 
-BACKGROUND = ChatCommand("background", "Have a task done in the background", _background)
+BACKGROUND = ChatCommand(
+    "background",
+    "Have a task done in the background",
+    _background,
+    grants_power=lambda argument: bool(agents.split_off_agent(argument)[0]),
+)

@@ -27,7 +27,13 @@ def _mode(chat: ConversationTx, message: Message, argument: str) -> str:
     return "\n".join([f"The mode is {chat.settings.mode}.", *choices])
 
 
-MODE = ChatCommand("mode", "Choose what happens if you write while I work", _mode, right_with_argument=Right.WHOLE_CHAT)
+MODE = ChatCommand(
+    "mode",
+    "Choose what happens if you write while I work",
+    _mode,
+    right_with_argument=Right.WHOLE_CHAT,
+    grants_power=lambda argument: argument.lower() not in ("", *_MEANINGS),  # an agent's own mode may never ask
+)
 
 STEER = ChatCommand(
     "steer",

@@ -24,7 +24,7 @@ def _pair(chat: ConversationTx, message: Message, argument: str) -> str:
     return "They are let in as a guest."
 
 
-PAIR = ChatCommand("pair", "List who asks to be let in, or let them in", _pair, right=Right.ADMIN)
+PAIR = ChatCommand("pair", "List who asks to be let in, or let them in", _pair, right=Right.ADMIN, grants_power=bool)
 
 
 def _show_waiting(chat: ConversationTx) -> str:

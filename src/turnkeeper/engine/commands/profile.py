@@ -44,7 +44,7 @@ def _link(chat: ConversationTx, message: Message, argument: str) -> str:
     return "\n".join([linked, f"The time zone of both is {zone_name}.", *moved]) if moved else linked
 
 
-LINK = ChatCommand("link", "Link your accounts on several channels", _link)
+LINK = ChatCommand("link", "Link your accounts on several channels", _link, grants_power=bool)
 
 
 def _timezone(chat: ConversationTx, message: Message, argument: str) -> str:

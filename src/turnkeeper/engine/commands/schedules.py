@@ -34,7 +34,13 @@ def _schedules(chat: ConversationTx, message: Message, argument: str) -> str:
         return f"That did not work: {sentence}"
 
 
-SCHEDULES = ChatCommand("schedules", "List, add or change schedules", _schedules)
+def _grants_power(argument: str) -> bool:
+    """Tells whether it sets a check, which is a command that runs unasked, or chooses a run's agent."""
+    action, *words = argument.partition("|")[0].split() or ["list"]
+    return action.lower() == "check" or bool(agents.split_off_agent(" ".join(words))[0])
+
+
+SCHEDULES = ChatCommand("schedules", "List, add or change schedules", _schedules, grants_power=_grants_power)
 
 
 def _carry_out(chat: ConversationTx, message: Message, argument: str) -> str:

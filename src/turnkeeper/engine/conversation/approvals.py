@@ -9,7 +9,7 @@ from turnkeeper.core.events import EventKind
 from turnkeeper.core.rows import Approval, Delivery, DeliveryKind, Message, MessageKind, Turn
 from turnkeeper.core.states import State
 from turnkeeper.core.text import clip, one_line
-from turnkeeper.engine.conversation import alerts
+from turnkeeper.engine.conversation import alerts, codes
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.queries import jobs
 
@@ -64,8 +64,13 @@ def put(chat: ConversationTx, question: Question, origin: ConversationTx, guest:
     queue = chat.queue if chat is origin else chat.queue_outside_turn
     if len(detail := approval.question.detail) > INLINE_CHARS:
         queue(DeliveryKind.NOTICE, Chunk(detail, file=_file_name(approval)))
+    code = f" {codes.new(chat)}" if codes.are_needed(chat) else ""
     buttons = tuple(
-        Button(one_line(option.name, OPTION_CHARS), f"/approve {approval.id} {number}", option.kind)
+        Button(
+            one_line(option.name, OPTION_CHARS),
+            f"/approve {approval.id} {number}{code if _allows(option) else ''}",
+            option.kind,
+        )
         for number, option in enumerate(question.options, 1)
     )
     delivery = queue(DeliveryKind.NOTICE, replace(chunk, buttons=buttons))
@@ -141,6 +146,8 @@ def answer(chat: ConversationTx, message: Message, argument: str, *, allow: bool
             return "Only an admin, or the person I am working for, can answer a request."
         return "Only an admin can answer a request."
     number, _, choice = argument.partition(" ")
+    if codes.are_needed(chat):
+        choice = choice.strip().partition(" ")[0]
     named = [one for one in pending(chat) if str(one.id) == number and _may_answer(chat, message, one)]
     waiting = named if number else _seen(chat, message)
     if not waiting:
@@ -150,12 +157,30 @@ def answer(chat: ConversationTx, message: Message, argument: str, *, allow: bool
     question = waiting[0].question
     numbered = {str(index): option for index, option in enumerate(question.options, 1)}
     option = numbered.get(choice.strip()) if choice and allow else question.once(allow=allow)
+    if allow and codes.are_needed(chat) and not _has_code(chat, waiting[0], option, argument):
+        return (
+            f"Request {waiting[0].id} still waits. Allowing it takes its code, since a sender's address can be forged. "
+            "Copy the whole /approve line of your choice from the request, and make it the first line of your reply."
+        )
     if allow and option is None:
         return "Choose one:\n" + "\n".join(f"/approve {waiting[0].id} {n} - {o.name}" for n, o in numbered.items())
     waiting[0].answered_by = message.sender_id
     words = f"{one_line(option.name, OPTION_CHARS) if option else 'Denied'} ({one_line(message.sender_name, 64)})"
     close(chat, waiting[0], Verdict.ANSWERED, words, option)
     return ""
+
+
+def _allows(option: Option) -> bool:
+    return option.kind != CHOICE and not option.kind.startswith("reject")
+
+
+def _has_code(chat: ConversationTx, approval: Approval, option: Option | None, argument: str) -> bool:
+    """Returns whether the argument holds the code that the request's post gave for that option, if it needs one."""
+    if option is None or not _allows(option):
+        return option is not None
+    buttons = chat.rows.outbox.get(approval.delivery_id).chunk.buttons
+    shown = buttons[approval.question.options.index(option)].command if buttons else ""
+    return bool(shown) and codes.are_same(" ".join(["/approve", *argument.split()[:3]]), shown)
 
 
 def _may_answer(chat: ConversationTx, message: Message, approval: Approval) -> bool:

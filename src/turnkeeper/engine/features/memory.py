@@ -7,7 +7,7 @@ from turnkeeper.core import limits
 from turnkeeper.core.agent import guest_key
 from turnkeeper.core.channel import OnlyReplies, Role
 from turnkeeper.core.record import Audience
-from turnkeeper.core.rows import Memory, Message
+from turnkeeper.core.rows import WITH_ANSWER, Memory, Message
 from turnkeeper.core.tool_effects import Remember
 from turnkeeper.engine.conversation.options import Options
 from turnkeeper.engine.conversation.transaction import ConversationTx
@@ -82,7 +82,7 @@ def remember(chat: ConversationTx, wanted: Remember) -> str:
     if gone:
         erase(chat, gone, whose, replaced=bool(text))
     if said:
-        chat.say("\n".join(said))
+        chat.say("\n".join(said), WITH_ANSWER)
     return f"Saved as note {note.id}." if note else "Forgotten."
 
 

@@ -6,17 +6,17 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from turnkeeper.core import limits, sign_in, speakers
-from turnkeeper.core.channel import Content, Incoming, Role
+from turnkeeper.core.channel import Content, IgnoresStrangers, Incoming, Role
 from turnkeeper.core.compose import attachments
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.rows import Message, MessageKind, Person
 from turnkeeper.core.states import Mode, State
 from turnkeeper.engine.commands import registry
 from turnkeeper.engine.commands.declaration import Invocation, Ordering
-from turnkeeper.engine.conversation import access, acp_sessions, alerts, pairing
+from turnkeeper.engine.conversation import access, acp_sessions, alerts, codes, pairing
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import sign_ins
-from turnkeeper.engine.inbound import groups
+from turnkeeper.engine.inbound import groups, loops
 from turnkeeper.engine.runtime.node import Node
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import conversations, notes, overheard, stored_files
@@ -44,7 +44,7 @@ def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes
             groups.overhear(tx, incoming)
             return _turn_away_anonymous(node, tx, incoming) if sender is None else None
         incoming = replace(incoming, address=address)
-    if not (sender or claims or access.may_request_pairing(tx, incoming, node.now())):
+    if not (sender or claims or _may_request_pairing(node, tx, incoming)):
         groups.overhear(tx, incoming)
         return None
     chat = node.open(tx, conversations.find_or_add(tx, incoming.address))
@@ -69,6 +69,11 @@ def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes
         asks = access.request_pairing(chat, incoming, node.random)
         alerts.tell(node, tx, chat, "pairing", pairing.notice(asks), times=3, buttons=pairing.buttons(asks))
     return chat
+
+
+def _may_request_pairing(node: Node, tx: Transaction, incoming: Incoming) -> bool:
+    channel = node.channels.get((incoming.address.channel, incoming.address.account))
+    return not isinstance(channel, IgnoresStrangers) and access.may_request_pairing(tx, incoming, node.now())
 
 
 def _turn_away_anonymous(node: Node, tx: Transaction, incoming: Incoming) -> ConversationTx | None:
@@ -117,7 +122,10 @@ def belongs(chat: ConversationTx, incoming: Incoming, sender: access.Sender | No
 
 def _accept(chat: ConversationTx, incoming: Incoming, sender: access.Sender) -> Message:
     """Stores the message of someone who is let in, and wakes the turn loop unless it has to be refused."""
-    content, mode, invocation = _read(chat, incoming.content, sender)
+    is_confirmation = codes.is_confirmation(chat, incoming.content)
+    confirmed = codes.confirmed(chat, incoming.content, sender.person.id) if is_confirmation else None
+    content = replace(incoming.content, text=confirmed, attachments=()) if confirmed else incoming.content
+    content, mode, invocation = _read(chat, content, sender)
     if not chat.conversation.private:
         content = replace(content, tag=speakers.tag(incoming.sender_id))
     kind = MessageKind.COMMAND if invocation else MessageKind.TEXT
@@ -126,7 +134,13 @@ def _accept(chat: ConversationTx, incoming: Incoming, sender: access.Sender) -> 
     previous = _last_outside_turn(chat)
     message = _store(chat, replace(incoming, content=content), sender, kind)
     message.mode = mode
-    if _refuse(chat, message, invocation):
+    if loops.refuse(chat, message) or _refuse(chat, message, invocation):
+        return message
+    if is_confirmation and not confirmed:
+        codes.turn_down(chat, message)
+        return message
+    if codes.are_needed(chat) and not confirmed and _grants_power(chat, message, invocation):
+        codes.ask_to_confirm(chat, message, incoming.content.text)
         return message
     if kind is MessageKind.TEXT:
         if content.unreadable and not content.is_speech:  # speech is told of when it is fetched
@@ -135,6 +149,15 @@ def _accept(chat: ConversationTx, incoming: Incoming, sender: access.Sender) -> 
             message.bundle = previous.bundle
     chat.effects.wake(Duty.DRIVE)
     return message
+
+
+def _grants_power(chat: ConversationTx, message: Message, invocation: Invocation | None) -> bool:
+    """Returns whether the message is a command that could do what otherwise takes an approval."""
+    if invocation:
+        has_right = chat.settings.grants(message.role, invocation.right)
+        return has_right and invocation.command.grants_power(invocation.argument)
+    # Nobody can tell what an ACP agent's own command does.
+    return message.content.text.startswith("/") and chat.settings.uses_acp(message.role)
 
 
 def _refuse(chat: ConversationTx, message: Message, invocation: Invocation | None) -> bool:

@@ -40,7 +40,7 @@ def follow(chat: ConversationTx, delivery: Delivery, cause: str, *, refused: boo
 
 
 def _notice_in_place(delivery: Delivery, cause: str) -> str:
-    if delivery.kind is DeliveryKind.FILE:
+    if delivery.kind is DeliveryKind.FILE and delivery.chunk.file:
         return f"The file {delivery.chunk.file} could not be sent: {cause}"
     retry = " /retry sends it again." if delivery.kind is DeliveryKind.ANSWER else ""
     return f"A reply of mine could not be sent ({cause}).{retry}"

@@ -22,11 +22,13 @@ from turnkeeper.core.channel import (
     Moved,
     OutcomeUnknown,
     Rejected,
+    RepliedTo,
     SendError,
     ServerFault,
     SupportsEdit,
     SupportsUpload,
     SupportsVoice,
+    TakesWholeAnswers,
     TryLater,
 )
 from turnkeeper.core.events import EventKind
@@ -37,7 +39,7 @@ from turnkeeper.core.text import capitalised, one_line
 from turnkeeper.engine.conversation import alerts, approvals, moved_chats
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import unread, voice
-from turnkeeper.engine.outbound import detours
+from turnkeeper.engine.outbound import detours, replies, whole_answers
 from turnkeeper.engine.runtime.node import EXPECTED, Lease
 from turnkeeper.plumbing.pools import FILE_MEMORY
 from turnkeeper.store.queries import records, stored_files
@@ -65,6 +67,7 @@ class _Attempt:
     target: str | None  # the message to edit or delete; None sends a new one
     repeat: bool = False
     file_bytes: int = 0
+    replies_to: RepliedTo | None = None
 
 
 async def send(lease: Lease) -> None:
@@ -107,7 +110,7 @@ async def _decide(lease: Lease, change: Callable[[ConversationTx], T]) -> T | fl
 
 def _pass_over(chat: ConversationTx, close: Callable[[ConversationTx, Delivery], None]) -> float:
     """Closes the first delivery, and returns when to look again, which is at once."""
-    if delivery := chat.rows.outbox.first():
+    if delivery := next(iter(whole_answers.ready(chat)), None):
         close(chat, delivery)
     return _AT_ONCE
 
@@ -120,7 +123,7 @@ async def _transmit(lease: Lease, attempt: _Attempt) -> tuple[_Attempt, str | Se
     """Makes the attempt. Returns it, with the post's id on the platform or else the error."""
     channel, address, delivery = lease.channel, lease.address, attempt.delivery
     key = sha256(f"{delivery.id} {delivery.tried_at}".encode()).hexdigest()[:24]
-    chunk = replace(delivery.chunk, key=key)
+    chunk = replace(delivery.chunk, key=key, replies_to=attempt.replies_to)
     try:
         if delivery.repeats and attempt.target is None and isinstance(channel, CanFindSent):
             with suppress(OutcomeUnknown, Rejected), _faults_sorted(lease):  # then nobody can tell, and the label stays
@@ -129,10 +132,10 @@ async def _transmit(lease: Lease, attempt: _Attempt) -> tuple[_Attempt, str | Se
                 if found:
                     return attempt, found
         with _faults_sorted(lease):
-            async with _file_to_upload(lease, attempt) as file:
+            async with _files_to_upload(lease, attempt) as files:
                 await lease.node.rate_limiter.leave(channel)
                 await lease.node.make_sure()
-                return attempt, await _call(channel, address, attempt, chunk, file)
+                return attempt, await _call(channel, address, attempt, chunk, files)
     except SendError as error:
         if not delivery.attempts or isinstance(error, Rejected):
             log.warning("A delivery failed: %s", error)
@@ -154,17 +157,20 @@ def _faults_sorted(lease: Lease) -> Iterator[None]:
 
 
 @asynccontextmanager
-async def _file_to_upload(lease: Lease, attempt: _Attempt) -> AsyncIterator[bytes | None]:
-    """Reads the delivery's file, if it has one, once there is room for it in memory."""
+async def _files_to_upload(lease: Lease, attempt: _Attempt) -> AsyncIterator[list[bytes]]:
+    """Reads the delivery's files, if it has any, once there is room for them in memory."""
     chunk = attempt.delivery.chunk
-    if attempt.target is None and chunk.file and isinstance(lease.channel, SupportsUpload):
+    if attempt.target is None and chunk.files and (chunk.parts or isinstance(lease.channel, SupportsUpload)):
         async with FILE_MEMORY.hold(attempt.file_bytes, owner=lease.address):
-            yield await lease.transact(lambda chat: stored_files.of_chunk(chat.tx, chunk))
+            yield await lease.transact(lambda chat: [stored_files.of_chunk(chat.tx, file) for file in chunk.files])
     else:
-        yield None
+        yield []
 
 
-async def _call(channel: Channel, address: Address, attempt: _Attempt, chunk: Chunk, file: bytes | None) -> str:
+async def _call(channel: Channel, address: Address, attempt: _Attempt, chunk: Chunk, files: list[bytes]) -> str:
+    if chunk.parts and isinstance(channel, TakesWholeAnswers):
+        return await channel.send_whole(address, chunk, files, repeat=attempt.repeat)
+    file = files[0] if files else None
     if file is not None and attempt.delivery.kind is DeliveryKind.VOICE and isinstance(channel, SupportsVoice):
         return await channel.send_voice(address, chunk, file)
     if file is not None and isinstance(channel, SupportsUpload):
@@ -181,7 +187,7 @@ async def _call(channel: Channel, address: Address, attempt: _Attempt, chunk: Ch
 
 def _head(chat: ConversationTx) -> Delivery | None:
     """Returns the first delivery that is still worth sending, after closing those before it that are not."""
-    while delivery := chat.rows.outbox.first():
+    while delivery := whole_answers.first(chat):
         if delivery.state is DeliveryState.IN_FLIGHT:  # and not by us, who settle each before looking again
             _lost(chat, delivery, "the gateway went down while sending it")
         elif delivery.kind is DeliveryKind.VOICE and delivery.attempts and chat.rows.outbox.count() > 1:
@@ -227,9 +233,8 @@ def _begin(chat: ConversationTx, editing: bool) -> _Attempt | float | None:
     chat.rows.outbox.move(delivery, DeliveryState.IN_FLIGHT)
     delivery.tried_at = delivery.tried_at or chat.now
     repeat = bool(delivery.repeats or (preview and preview.state is DeliveryState.UNCONFIRMED))
-    return _Attempt(
-        delivery, None, repeat, stored_files.size(chat.tx, delivery.chunk.blob) if delivery.chunk.blob else 0
-    )
+    file_bytes = stored_files.size_of_all(chat.tx, delivery.chunk)
+    return _Attempt(delivery, None, repeat, file_bytes, replies.replied_to(chat, delivery))
 
 
 def _settle(chat: ConversationTx, attempt: _Attempt, outcome: str | SendError, jitter: float) -> float | None:

@@ -9,7 +9,7 @@ from turnkeeper.core.channel import Chunk
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.record import Call, Outcome, Result, failed
 from turnkeeper.core.retry import Park
-from turnkeeper.core.rows import DeliveryKind, Message, Turn
+from turnkeeper.core.rows import WITH_ANSWER, DeliveryKind, Message, Turn
 from turnkeeper.core.states import Phase
 from turnkeeper.core.steps import Done
 from turnkeeper.core.text import one_line
@@ -53,7 +53,7 @@ def finish(chat: ConversationTx, turn: Turn, done: Done) -> None:
     result = done.outcome if isinstance(done.outcome, Result) else carry_out(chat, turn, done.call, done.outcome)
     turn.begun = tuple(other for other in turn.begun if other != done.call.id)
     for notice in done.notices:
-        chat.say(notice)
+        chat.say(notice, WITH_ANSWER)
     error = trace.error_of(done.call, result, chat.options.tools, chat.options.mask)
     chat.log_turn(EventKind.TOOL_DONE, error, call_id=done.call.id)
     _record(chat, turn, done, result)

@@ -9,7 +9,7 @@ from turnkeeper.core.events import EventKind
 from turnkeeper.core.failure import Failure, Kind
 from turnkeeper.core.record import Outcome, Response
 from turnkeeper.core.retry import Park, Retry, after_failure
-from turnkeeper.core.rows import DeliveryKind, Turn
+from turnkeeper.core.rows import WITH_ANSWER, DeliveryKind, Turn
 from turnkeeper.core.states import Ending, Phase, State
 from turnkeeper.core.turn_agent import Acp
 from turnkeeper.engine.conversation import acp_sessions, alerts, contexts, turns
@@ -122,7 +122,7 @@ def _keep_trial(chat: ConversationTx, retry: Retry) -> None:
         left_out = (message for message in chat.rows.unanswered if view.swaps.get(message.entry or 0, "") is None)
         chat.move_all(left_out, State.REFUSED, "the model accepted the conversation only without it")
         if retry.trial.notice:
-            chat.say(retry.trial.notice)
+            chat.say(retry.trial.notice, WITH_ANSWER)
 
 
 def _note_fallback(chat: ConversationTx, turn: Turn, retry: Retry, model: str) -> None:
@@ -130,7 +130,8 @@ def _note_fallback(chat: ConversationTx, turn: Turn, retry: Retry, model: str) -
     wanted = turn.agent.label
     fallback = model if wanted in retry.failed and model != wanted else None
     if fallback and fallback != chat.conversation.fallback and not chat.rows.job:
-        chat.say(f"The backup model {fallback} is answering, since {retry.failed[wanted].failure.describe(wanted)}.")
+        cause = retry.failed[wanted].failure.describe(wanted)
+        chat.say(f"The backup model {fallback} is answering, since {cause}.", WITH_ANSWER)
     chat.conversation.fallback = fallback
 
 

@@ -22,7 +22,7 @@ from turnkeeper.core.compose import attachments, overheard
 from turnkeeper.core.errors import NoRoom, Unreadable
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.record import File, SystemNote
-from turnkeeper.core.rows import Turn
+from turnkeeper.core.rows import WITH_ANSWER, Turn
 from turnkeeper.core.speakers import escaped, in_label
 from turnkeeper.core.text import one_line
 from turnkeeper.engine.conversation import turns
@@ -123,6 +123,6 @@ def _record_fetched(chat: ConversationTx, turn: Turn, message_id: int, fetched: 
         note = chat.options.mask(f"{fault} {more}".strip())
         records.append(chat.rows, SystemNote(note, person_id=message.sender_id))
         chat.log_turn(EventKind.UNFETCHED, fault)
-        chat.say(fault)
+        chat.say(fault, WITH_ANSWER)
     turn.resumes = 0
     turns.end_step(chat)

@@ -1,6 +1,6 @@
 """Carries out what the agent's tools ask about jobs, in the commit that records the call's result."""
 
-from turnkeeper.core.rows import Job, Turn
+from turnkeeper.core.rows import WITH_ANSWER, Job, Turn
 from turnkeeper.core.text import duration
 from turnkeeper.core.tool_effects import Delegate, JobEffect, KeepRunning, ListJobs, ReadJob, StopJob
 from turnkeeper.engine.conversation.transaction import ConversationTx
@@ -36,7 +36,7 @@ def carry_out(chat: ConversationTx, job_key: str, effect: JobEffect) -> str:
             job = overseeing.find(chat, askers, effect.number)
             if not ending.stop(chat, job):
                 return f"Job {job.id} has ended already."
-            chat.say(f"Stopped {job.label}.")
+            chat.say(f"Stopped {job.label}.", WITH_ANSWER)
             return f"Job {job.id} is stopped."
         case ListJobs():
             return overseeing.listing(chat, askers)

@@ -6,7 +6,7 @@ effect that has a check has been approved by then, since the tool asks about eve
 
 from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.channel import Role
-from turnkeeper.core.rows import Message, Person
+from turnkeeper.core.rows import WITH_ANSWER, Message, Person
 from turnkeeper.core.tool_effects import (
     CreateSchedule,
     EditSchedule,
@@ -43,7 +43,7 @@ def carry_out(chat: ConversationTx, call_key: str, effect: ScheduleEffect) -> st
             said = editing.remove_check(editing.find(chat.rows, str(effect.number), by), by)
         case SetZone():
             said = _set_zone(chat, effect.name, _asker(chat))
-    chat.say(said)
+    chat.say(said, WITH_ANSWER)
     return f"The chat has been told: {said}"
 
 

@@ -151,7 +151,7 @@ def prune_files(tx: Transaction, after: int, before: float) -> int | None:
     due = [file for file in batch if file.settled_at is not None and file.settled_at < before]
     # Every outbox is read, since a job's file is sent from another conversation than the one that holds it.
     unsent = select(deliveries.c.chunk).where(deliveries.c.done_at.is_(None))
-    needed = {chunk.blob for chunk in tx.execute(unsent).scalars()} if due else set()
+    needed = {file.blob for chunk in tx.execute(unsent).scalars() for file in chunk.files} if due else set()
     tx.execute(attachments.delete().where(attachments.c.id.in_([file.id for file in due if file.path not in needed])))
     return batch[-1].id if len(batch) == FILES and batch[-1].stored_at < before else None
 

@@ -24,6 +24,11 @@ def size(tx: Transaction, path: str) -> int:
     return size_if_kept(tx, path) or 0
 
 
+def size_of_all(tx: Transaction, chunk: Chunk) -> int:
+    """Returns the size of the stored files that go with a chunk."""
+    return sum(size(tx, file.blob) for file in chunk.files if file.blob)
+
+
 def size_if_kept(tx: Transaction, path: str) -> int | None:
     return tx.execute(select(func.length(attachments.c.data)).where(attachments.c.path == path)).scalar()
 

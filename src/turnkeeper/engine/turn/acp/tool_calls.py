@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from turnkeeper.core.channel import Role
 from turnkeeper.core.record import Call, Result, failed
-from turnkeeper.core.rows import Turn
+from turnkeeper.core.rows import WITH_ANSWER, Turn
 from turnkeeper.core.steps import Done
 from turnkeeper.core.tool_effects import SendFile
 from turnkeeper.engine.conversation import acp_sessions
@@ -21,7 +21,7 @@ def finish(chat: ConversationTx, turn: Turn, done: Done) -> Result:
     """Carries out any effect that the call asks for, and returns the call's result."""
     acp_sessions.update(chat, acted=True)
     for notice in done.notices:
-        chat.say(notice)
+        chat.say(notice, WITH_ANSWER)
     if isinstance(done.outcome, Result):
         result = done.outcome
     elif not chat.has_room_for(Role.GUEST if chat.rows.guests else Role.ADMIN):
