@@ -11,7 +11,8 @@ from turnkeeper.core.channel import Attachment
 
 ME = "me"
 # A chat, and perhaps a thread. An id that begins with ! or @ may hold colons, so its thread's begins with $.
-IN_CHANNEL = r"(?:(:[\w.-]+){1,2}|:[!@][!-#%-~]+(:\$[!-~]+)?)"
+# Any other may be a mail address.
+IN_CHANNEL = r"(?:(:[\w+'=&#$~.-]+@[\w.-]+|:[\w.-]+)(:[\w.-]+)?|:[!@][!-#%-~]+(:\$[!-~]+)?)"
 CHAT_NAME = rf"[a-z][a-z0-9_-]*{IN_CHANNEL}"
 ID = r"[A-Za-z0-9_.:-]{1,128}"
 TEMPLATE_FIELD = re.compile(r"\{\s*(@?[\w-]+(?:\.[\w-]+)*)\s*\}")  # as in "{issue.title}" or "{@body}"

@@ -1,0 +1,1 @@
+"""E-mail, which is read over IMAP and sent over SMTP."""

@@ -1,0 +1,111 @@
+"""Tells a sender's own words from what their program has copied into the mail.
+
+Only a copy of one of our own mails is dropped, since the agent has that already. Anything else is kept.
+"""
+
+import re
+from dataclasses import dataclass
+
+_HEADER_LINE = re.compile(r"(?:> ?)*\*{0,2}[^\W\d][\w -]{0,24}?\s?[:\uff1a]\*{0,2}\s*\S")
+_RULE = re.compile(r"[-_]{8,}|-{2,} ?[^-]{3,50} ?-{2,}")  # as in "-----Original Message-----"
+_FORWARD_LINE = re.compile(
+    r"(?:> ?)*(?:-{2,}.{0,30}(?:forward|weitergeleitet|transféré|reenviado|inoltrato|encaminhad|doorgestuurd"
+    r"|пересыла|переслан|转发|転送).{0,60}-{2,}|Begin forwarded message:)",
+    re.IGNORECASE,
+)
+_FORWARD_SUBJECT = re.compile(r"\[?(fwd?|wg|tr|rv|enc|vs|doorst|转发|転送)\s?[:\uff1a]", re.IGNORECASE)
+_WROTE = re.compile(r"\b(wrote|writes|schrieb|écrit|escribió|scritto|escreveu|schreef|skrev)\b|写道", re.IGNORECASE)
+_ADDRESS = re.compile(r"[\w.+'-]{1,64}@[\w-]+(?:\.[\w-]+)+")
+_HEADER_LINES = 3  # that make a block of copied headers
+_LINE_CHARS = 400  # a longer line is neither a header nor an introduction to a quotation
+
+
+@dataclass(frozen=True)
+class Words:
+    own: str
+    quote: str = ""  # of a mail that is not ours
+    forwarded: str = ""
+
+
+def is_forward(subject: str) -> bool:
+    return bool(_FORWARD_SUBJECT.match(subject))
+
+
+def author_of(copied: str) -> str:
+    """Returns the first address at the top of a quoted or forwarded mail."""
+    found = _ADDRESS.search(copied[:1000])
+    return found[0] if found else "someone"
+
+
+def split(text: str, *, subject: str, our_address: str, is_reply: bool, replies_to_us: bool) -> Words:
+    lines = text.split("\n")
+    for at in range(len(lines)):
+        if _is_forward_line(lines[at]):
+            return Words(_joined(lines[:at]), forwarded=_joined(lines[at:]))
+        if _begins_headers(lines, at):
+            start = _with_rule_above(lines, at)
+            is_ours = author_of(lines[at]).lower() == our_address or (replies_to_us and "@" not in lines[at])
+            if is_reply and not is_forward(subject):
+                return Words(_joined(lines[:start]), quote="" if is_ours else _joined(lines[start:]))
+            return Words(_joined(lines[:start]), forwarded=_joined(lines[start:]))
+        if is_reply and (introduced := _introduction(lines, at)) is not None:
+            author = author_of(" ".join(lines[introduced : at + 1])).lower()
+            is_ours = author == our_address or (replies_to_us and "@" not in author)
+            return _around_quotation(lines, introduced, at + 1, is_ours=is_ours and not is_forward(subject))
+    return Words(_joined(lines))
+
+
+def _is_forward_line(line: str) -> bool:
+    # One that is quoted belongs to the earlier mail.
+    return len(line) < _LINE_CHARS and not line.startswith(">") and bool(_FORWARD_LINE.fullmatch(line.strip()))
+
+
+def _begins_headers(lines: list[str], at: int) -> bool:
+    """Tells whether a copied mail's headers begin here, as Outlook writes them in any language."""
+    block = [line[:_LINE_CHARS] for line in lines[at : at + _HEADER_LINES]]
+    if len(block) < _HEADER_LINES or not all(map(_HEADER_LINE.match, block)):
+        return False
+    has_time = any(re.search(r"\d[:.h]\d\d", line) for line in lines[at + 1 : at + 5])
+    is_set_off = _with_rule_above(lines, at) < at
+    return has_time and not block[0].startswith(">") and (is_set_off or bool(_ADDRESS.search(block[0])))
+
+
+def _with_rule_above(lines: list[str], at: int) -> int:
+    above = next((number for number in (at - 1, at - 2) if number >= 0 and lines[number].strip()), None)
+    return above if above is not None and _RULE.fullmatch(lines[above].strip()[:_LINE_CHARS]) else at
+
+
+def _introduction(lines: list[str], at: int) -> int | None:
+    """If this line ends words such as "On Monday, NAME wrote:" above a quotation, returns the line they begin in."""
+    line = lines[at].strip()
+    following = next((one for one in lines[at + 1 : at + 4] if one.strip()), "")
+    if not (line.endswith((":", "\uff1a")) and following.startswith(">")) or len(line) > _LINE_CHARS:
+        return None
+    if line.startswith(">") and at and lines[at - 1].startswith(">"):  # Apple Mail quotes the introduction too
+        return None
+    above = lines[at - 1][:_LINE_CHARS] if at else ""
+    # Gmail breaks a long one, so that the date is in the line above.
+    is_broken = not _has_date(line) and _has_date(above) and len(above) + len(line) > 70
+    whole = f"{above} {line}" if is_broken else line
+    signs = (_has_date(whole), bool(_ADDRESS.search(whole)), bool(_WROTE.search(whole)))
+    return at - is_broken if sum(signs) >= 2 else None
+
+
+def _has_date(line: str) -> bool:
+    return bool(re.search(r"\b\d\d?:\d\d|\b20\d\d(?!\d)", _ADDRESS.sub("", line)))
+
+
+def _around_quotation(lines: list[str], start: int, first: int, *, is_ours: bool) -> Words:
+    """Takes out the quotation that begins at `first`, with its introduction, which begins at `start`."""
+    end = first
+    while end < len(lines) and (lines[end].startswith(">") or not lines[end].strip()):
+        end += 1
+    if any(line.startswith(">") for line in lines[end:]):
+        # The answers stand between the quoted lines, and mean nothing without them.
+        return Words(_joined(lines[:start] + lines[first:]), quote="" if is_ours else _joined(lines[start:first]))
+    quote = _joined([*lines[start:first], *(re.sub(r"^> ?", "", line) for line in lines[first:end])])
+    return Words(_joined(lines[:start] + lines[end:]), quote="" if is_ours else quote)
+
+
+def _joined(lines: list[str]) -> str:
+    return "\n".join(lines).strip("\n").rstrip()

@@ -1,0 +1,114 @@
+"""Fetches a mail whose headers show that a person wrote it, and finds it again when its files are wanted."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+
+from turnkeeper.channels.mail import imap, parts, screening, threads, translate
+from turnkeeper.channels.mail.account import Account
+from turnkeeper.channels.mail.imap import Connection, Fetched
+from turnkeeper.channels.mail.translate import MAIL_BYTES, Locator
+from turnkeeper.core.channel import Address, Channel, Incoming, Rejected, TryLater, Untranslated
+from turnkeeper.core.errors import SetupError
+
+log = logging.getLogger(__name__)
+
+BEGINNING_BYTES = 2**20  # that are read of a mail which is too large
+KEEP_FILES_S = 10  # so that a mail is fetched once for all of its files
+COPIES = 5  # mails with one id that are looked at
+
+
+class Reader:
+    def __init__(self, account: Account, channel: Channel, commands: frozenset[str]) -> None:
+        self._account, self._channel, self._commands = account, channel, commands
+        self._failures: Counter[int] = Counter()  # by a mail's number
+        self._files: dict[str, bytes] = {}  # of the mail that was last looked in, by their digests
+        self._one_download = asyncio.Lock()  # servers allow an account only a few connections
+
+    async def read(self, connection: Connection, headers: Fetched) -> Sequence[Incoming] | Untranslated:
+        """Returns the mail's messages, of which a stranger's or a program's has none. Raises only `TryLater`."""
+        outline = None
+        try:
+            if (outline := self._outline(headers)) is None:
+                return []
+            return await self._translate(connection, headers)
+        except Exception as error:
+            if isinstance(error, TryLater):
+                self._failures[headers.uid] += 1
+                if self._failures[headers.uid] < imap.TRIES:
+                    raise
+            locator = Locator(headers.uid, outline.platform_id, outline.sender_id) if outline else None
+            return Untranslated(str(locator or Locator(headers.uid, "", "")).encode(), repr(error), outline)
+
+    def _outline(self, fetched: Fetched) -> Incoming | None:
+        mail = fetched.parsed()
+        try:
+            author = screening.author(mail, self._account)
+        except screening.PassedOver as reason:
+            level = logging.WARNING if isinstance(reason, screening.Unproven) else logging.INFO
+            log.log(level, "Mail number %d gets no reply, since %s.", fetched.uid, reason)
+            return None
+        chat = Address(self._channel.name, self._channel.account, author.address)
+        return translate.outline(mail, author, chat, fetched.arrived_at)
+
+    async def _translate(self, connection: Connection, headers: Fetched) -> list[Incoming]:
+        fetched = await connection.mail(headers.uid, MAIL_BYTES if headers.size <= MAIL_BYTES else BEGINNING_BYTES)
+        self._failures.pop(headers.uid, None)
+        return await asyncio.to_thread(self._messages, fetched) if fetched else []
+
+    def _messages(self, fetched: Fetched) -> list[Incoming]:
+        # It is screened again, since headers that are too long were cut off the first time.
+        if (outline := self._outline(fetched)) is None:
+            return []
+        return translate.messages(
+            fetched.parsed(),
+            outline,
+            Locator(fetched.uid, outline.platform_id, outline.sender_id),
+            our_address=self._account.address,
+            commands=self._commands,
+            is_whole=fetched.size <= MAIL_BYTES,
+        )
+
+    async def read_again(self, locator: Locator) -> list[Incoming]:
+        """Translates a mail that was set aside."""
+        async with imap.connect(self._account) as connection, aclosing(_copies(connection, locator)) as copies:
+            async for headers in copies:
+                return await self._translate(connection, headers)
+        raise Rejected("the mail is no longer in the folder")
+
+    async def download(self, locator: Locator) -> bytes:
+        async with self._one_download:
+            if locator.digest not in self._files:
+                try:
+                    self._files = await self._files_of(locator)
+                except SetupError as error:
+                    raise Rejected(str(error).removesuffix(".")) from None
+                asyncio.get_running_loop().call_later(KEEP_FILES_S, self._files.clear)
+            return self._files[locator.digest]
+
+    async def _files_of(self, locator: Locator) -> dict[str, bytes]:
+        async with imap.connect(self._account) as connection, aclosing(_copies(connection, locator)) as copies:
+            async for headers in copies:
+                fetched = await connection.mail(headers.uid, MAIL_BYTES)
+                if fetched and locator.digest in (files := await asyncio.to_thread(_files_in, fetched)):
+                    return files
+        raise Rejected("its mail is no longer in the folder")
+
+
+async def _copies(connection: Connection, locator: Locator) -> AsyncGenerator[Fetched, None]:
+    """Yields the headers of the mail under its old number, and then under any other that it has been given."""
+    await connection.open_folder()
+    has_id = threads.MESSAGE_ID.fullmatch(locator.message_id)
+    for headers in await connection.headers([locator.uid]):
+        if not has_id or threads.own_id(headers.parsed()) == locator.message_id:
+            yield headers
+    if has_id:
+        uids = await connection.search("HEADER", "Message-ID", locator.message_id)
+        for headers in await connection.headers(uids[:COPIES]):
+            yield headers
+
+
+def _files_in(fetched: Fetched) -> dict[str, bytes]:
+    return {file.digest: file.data for file in parts.of(fetched.parsed()).files}

@@ -1,0 +1,68 @@
+"""Renders an agent's Markdown as the HTML of a mail, which loads nothing from anywhere."""
+
+import re
+from collections.abc import Sequence
+from html import escape, unescape
+from typing import Any
+
+import nh3
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from turnkeeper.core.emphasis import padded, unpadded
+from turnkeeper.core.formatting import TooCostly
+from turnkeeper.core.text import FORMATTED_CHARS, loses_words
+from turnkeeper.plumbing.mending import with_blocks_as_written, with_whole_cells
+from turnkeeper.plumbing.parsing import bounded
+
+_CELL = {"style": "border:1px solid #ccc;padding:4px 8px"}
+_CLEANER = nh3.Cleaner(
+    tags=nh3.ALLOWED_TAGS - {"img"},
+    attributes={"a": {"href", "title"}, "ol": {"start"}},
+    # Many mail programs ignore a style sheet.
+    set_tag_attribute_values={
+        "table": {"style": "border-collapse:collapse"},
+        "th": _CELL,
+        "td": _CELL,
+        "pre": {"style": "white-space:pre-wrap"},
+        "blockquote": {"style": "margin-left:0;padding-left:1em;border-left:3px solid #ccc"},
+    },
+    url_schemes={"http", "https", "mailto"},
+    url_relative="deny",
+)
+
+
+def _image_as_link(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
+    """Renders an image as a link. Fetching it would tell its host whatever the model had put in the address."""
+    image = tokens[index]
+    return f'<a href="{escape(str(image.attrs["src"]))}">Image: {escape(image.content or "untitled")}</a>'
+
+
+_PARSER = MarkdownIt("js-default", {"breaks": True, "maxNesting": 20})  # HTML is off: it stays text
+_PARSER.disable("reference")  # or "[TODO]: buy" would vanish
+_PARSER.add_render_rule("image", _image_as_link)
+bounded(_PARSER)
+
+
+def plain(text: str) -> str:
+    lines = escape(text, quote=False).replace("\n", "<br>")
+    return f'<p style="white-space:pre-wrap">{lines}</p>'
+
+
+def formatted(markdown: str) -> str:
+    """Returns the text as HTML. Whatever would lose words by that, or cost too much, is shown as it is written."""
+    if len(markdown) > FORMATTED_CHARS:
+        return plain(markdown)
+    try:
+        mended = with_whole_cells(markdown)
+        html = _whole(mended) or _whole(with_blocks_as_written(mended, lambda block: _whole(block) is None))
+    except TooCostly:
+        html = None
+    return html or plain(markdown)
+
+
+def _whole(markdown: str) -> str | None:
+    """Returns the text as HTML, or None if that lacks some of its words."""
+    html = _CLEANER.clean(unpadded(_PARSER.render(padded(markdown))))
+    shown = re.sub(r'<a href="([^"]*)"(?: title="([^"]*)")?[^>]*>|<[^>]*>', r"\1\2", html)
+    return None if loses_words(markdown, unescape(shown)) else html
