@@ -461,6 +461,11 @@ class CanFindSent(Protocol):
 
 
 @runtime_checkable
+class TakesEachKeyOnce(Protocol):
+    takes_each_key_once: bool  # the platform ignores a second post with the same `Chunk.key`, so a resend is harmless
+
+
+@runtime_checkable
 class ReadsThreads(Protocol):
     async def earlier(self, address: Address, before: str, limit: int) -> Sequence[OverheardPost]:
         """Returns the post that began a thread, and the latest posts before that one, oldest first."""

@@ -46,6 +46,7 @@ class StandIn(Platform):
         self.stream, self.events, self.members, self.files = [], {}, {}, {}
         self.transactions, self.keys = {}, {"device_keys": {BOT: {}}}
         self.post_every_s = 0  # a steady limit, as Synapse's `rc_message` is once its burst is spent
+        self.stalls = False  # a post is neither made nor answered
         self.broken_rooms = set()  # whose state and history get a 500
         self._ids, self._news, self._syncing = itertools.count(1), asyncio.Event(), set()
         self._faults, self._blocked, self._revoked = [], set(), False
@@ -282,6 +283,8 @@ class StandIn(Platform):
         return web.json_response({"chunk": found[::-1]})
 
     async def _send(self, request):
+        if self.stalls:
+            await asyncio.Event().wait()
         if request.path in self.transactions:
             return web.json_response({"event_id": self.transactions[request.path]})
         if len(body := await request.read()) > EVENT_BYTES:

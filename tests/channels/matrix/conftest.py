@@ -9,13 +9,17 @@ class Gateway:
 
     def __init__(self, world, synapse, monkeypatch):
         self.world, self.synapse = world, synapse
-        self.bot = None
+        self.bot, self._monkeypatch = None, monkeypatch
+        self.reach_synapse()
+
+    def reach_synapse(self):
+        """A world sends every connection to its own stand-ins. This lets those for Synapse through."""
 
         async def connect(addr_infos, **more):
-            is_real = addr_infos[0][4][1] not in world._servers
-            return await (CONNECT if is_real else world._connect)(addr_infos, **more)
+            is_real = self.synapse.url.endswith(f":{addr_infos[0][4][1]}")
+            return await (CONNECT if is_real else self.world._connect)(addr_infos, **more)
 
-        monkeypatch.setattr(aiohappyeyeballs, "start_connection", connect)
+        self._monkeypatch.setattr(aiohappyeyeballs, "start_connection", connect)
 
     async def configure(self, *people, **values):
         self.bot = self.bot or await self.synapse.account("bot")

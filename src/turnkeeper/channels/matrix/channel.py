@@ -49,6 +49,8 @@ class Matrix:
     # Only the homeserver knows whose a token is. Whatever is stored names the user that it belongs to.
     account = "bot"
     sends_where_it_listens = True
+    takes_each_key_once = True
+    counts_hints_apart = True
     hint_rate = Rate(10, 1)
 
     def __init__(self, homeserver: str, given: Credentials, recovery_key: str, commands: Collection[str]) -> None:

@@ -49,12 +49,14 @@ def _build(settings: MatrixSettings, commands: Mapping[str, str]) -> Platform:
     from turnkeeper.channels.matrix.channel import Matrix
 
     recovery_key = settings.matrix_recovery_key.get_secret_value()
-    return Matrix(settings.matrix_homeserver, _credentials(settings), recovery_key, commands)
+    return Matrix(settings.matrix_homeserver or "", _credentials(settings), recovery_key, commands)
 
 
 async def _ask(settings: MatrixSettings) -> Findings:
     if not find_spec("vodozemac"):
         raise Refused(_NO_EXTRA)
+    if not settings.matrix_homeserver:
+        raise Refused("Matrix needs MATRIX_HOMESERVER: the address of the bot's homeserver.", "MATRIX_HOMESERVER")
     await import_in_thread("turnkeeper.channels.matrix.checks")
     from turnkeeper.channels.matrix import checks
 

@@ -1,7 +1,7 @@
 """Exchanges encrypted messages with single devices. That is how a room's keys travel.
 
-The first message to a device after each start begins a new session. So a store that was restored from a backup never
-sends from a ratchet position that has been used already.
+The first message to a device after each start begins a new session. A stored session may have come from a backup, and
+the device would reject a message from a ratchet position that it has seen already.
 """
 
 import asyncio

@@ -40,7 +40,7 @@ class Translator:
         content = part(event, "content")
         if event["type"] == "m.reaction":
             return await self._reaction(room, event)
-        # Bots send notices, and must not answer them. A request to verify a device is no message either.
+        # Bots send notices, and must not answer them.
         if event["type"] not in reading.MESSAGES or not content or content.get("msgtype") == "m.notice":
             return None
         if part(content, RELATION).get("rel_type") == "m.replace":

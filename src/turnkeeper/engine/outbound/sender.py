@@ -28,6 +28,7 @@ from turnkeeper.core.channel import (
     SupportsEdit,
     SupportsUpload,
     SupportsVoice,
+    TakesEachKeyOnce,
     TakesWholeAnswers,
     TryLater,
 )
@@ -48,6 +49,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 EDITS = 8  # tries of an edit or a deletion whose responses are lost
+HARMLESS_RESENDS = 20  # after crashes in a row. It has a bound, since the send itself may be what crashes
 FAULTS = 3  # tries of a transaction that raises an unexpected exception
 
 _AT_ONCE = 0.0  # a time that has always come
@@ -314,7 +316,8 @@ def _lost(chat: ConversationTx, delivery: Delivery, cause: str) -> None:
     """
     _log(chat, delivery, EventKind.UNCONFIRMED, cause)
     unfindable = delivery.kind is DeliveryKind.PREVIEW and not isinstance(chat.channel, CanFindSent)
-    if unfindable or delivery.kind in _NEVER_REPEATED or delivery.repeats == limits.REPEATS:
+    is_harmless = isinstance(chat.channel, TakesEachKeyOnce) and delivery.repeats < HARMLESS_RESENDS
+    if not is_harmless and (unfindable or delivery.kind in _NEVER_REPEATED or delivery.repeats >= limits.REPEATS):
         chat.rows.outbox.move(delivery, DeliveryState.UNCONFIRMED)
         if delivery.kind is DeliveryKind.ANSWER:
             text = f"An answer in conversation {chat.id} may not have arrived: {cause}. See `turnkeeper why {chat.id}`."

@@ -10,9 +10,9 @@ from typing import TypeVar
 from turnkeeper.core import limits, sign_in
 from turnkeeper.core.channel import (
     Attachment,
-    HasHistory,
     OutcomeUnknown,
     OverheardPost,
+    ReadsThreads,
     Rejected,
     SendError,
     SupportsDownload,
@@ -53,7 +53,7 @@ class _Fetched:
 async def fetch(step: RunningStep) -> None:
     """Fetches the files of one message, one at a time. A file that fails is told of, and the others go on."""
     message, fetched = step.work.unfetched[0], _Fetched()
-    if message.content.joins_thread and isinstance(channel := step.lease.channel, HasHistory):
+    if message.content.joins_thread and isinstance(channel := step.lease.channel, ReadsThreads):
         try:
             read = partial(channel.earlier, step.lease.address, message.platform_id, limits.THREAD_POSTS)
             posts = [replace(post, text=sign_in.without_addresses(post.text)) for post in await _patiently(read)]
