@@ -8,7 +8,7 @@ from tests.channels.contract.platform import Trait
 from tests.support.telegram import ME, OTHER
 from tests.support.world import PLATFORM_PORT
 
-PLATFORMS = ("telegram", "discord", "slack", "matrix", "whatsapp")
+PLATFORMS = ("telegram", "discord", "slack", "matrix", "whatsapp", "mail")
 
 
 def stand_in_class(name):
