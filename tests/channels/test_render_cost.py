@@ -9,6 +9,7 @@ import pytest
 from turnkeeper.channels.discord import render as discord
 from turnkeeper.channels.slack import render as slack
 from turnkeeper.channels.telegram import render as telegram
+from turnkeeper.channels.whatsapp import render as whatsapp
 
 CALLS_PER_CHAR = 300  # of Python functions, which stand for time
 
@@ -27,7 +28,9 @@ COSTLY = {
     "many short lines": "a\n" * 2000,
 }
 
-on_each_platform = pytest.mark.parametrize("platform", [telegram, discord, slack], ids=["telegram", "discord", "slack"])
+on_each_platform = pytest.mark.parametrize(
+    "platform", [telegram, discord, slack, whatsapp], ids=["telegram", "discord", "slack", "whatsapp"]
+)
 
 
 def counting_calls(function, *arguments, **more):

@@ -45,6 +45,7 @@ def test_markdown_becomes_whatsapps_formatting(markdown, expected):
     ("markdown", "read"),
     [
         (r"\*a\* ~b~ __init__.py", "*a* ~b~ __init__.py"),
+        ("Pass *args, and **mind** it", "Pass *args, and mind it"),
         ("``a `b` c``", "a `b` c"),
         ("````\n```\na\n```\n````", "\n```\na\n```\n"),
     ],
@@ -65,7 +66,7 @@ def test_no_letter_is_lost(text):
 
 
 def test_names_and_addresses_can_be_copied():
-    text = "Set WHATSAPP_MEDIA_URL, or see https://a.test/_a_/*b*"
+    text = "Set WHATSAPP_MEDIA_URL, or see https://a.test/_a_/~b~"
     assert JOINER not in sent(text, markdown=False)[0]
 
 

@@ -21,7 +21,7 @@ DEEPEST = 6  # of a list's indents
 # With references on, "[TODO]: buy" would vanish.
 _PARSER = bounded(MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("reference"))
 _MARKERS = {"strong": "*", "em": "_", "s": "~"}
-_ADDRESS_OR_MARKER = re.compile(r"(?P<address>https?://[^\s`]+)|[*_~`]")
+_ADDRESS_OR_MARKER = re.compile(r"(?P<address>https?://[\w./~%?&=#+:@-]+)|[*_~`]")
 
 
 class Block(NamedTuple):
@@ -30,18 +30,19 @@ class Block(NamedTuple):
     gap: str = "\n\n"  # before it
 
 
-def literal(text: str) -> str:
+def literal(text: str, *, is_all: bool = True) -> str:
     """Keeps WhatsApp from taking the text's markers for formatting.
 
-    The joiner would come along when a name or a command is copied, so it goes only where a span could begin.
+    The joiner would come along when a name or a command is copied, so it goes only where a span could begin. Unless
+    the text `is_all` of its paragraph, a marker that ends the span may lie beyond it.
     """
     last = {marker: text.rfind(marker) for marker in "*_~`"}
 
     def guarded(found: re.Match[str]) -> str:
         at = found.start()
-        if found["address"] or last[found[0]] == at:
+        if found["address"] or (is_all and last[found[0]] == at):
             return found[0]
-        can_open = not text[at - 1 : at].isalnum() and not text[at + 1].isspace()
+        can_open = not text[at - 1 : at].isalnum() and not text[at + 1 : at + 2].isspace()
         return found[0] + JOINER if can_open or found[0] == "`" else found[0]
 
     return _ADDRESS_OR_MARKER.sub(guarded, text)
@@ -95,11 +96,12 @@ def _list(node: SyntaxTreeNode, depth: int) -> Iterator[Block]:
 def _inline(node: SyntaxTreeNode, open_markers: str) -> str:
     match node.type:
         case "text":
+            is_all = node.parent is not None and node.parent.type == "inline" and len(node.parent.children) == 1
             # Inside a span, a marker of its kind would end it.
             return re.sub(
                 rf"[*_~](?!{JOINER}|\w)",
                 lambda found: found[0] + JOINER if found[0] in open_markers else found[0],
-                literal(node.content),
+                literal(node.content, is_all=is_all),
             )
         case "code_inline":
             return literal(node.content) if "`" in node.content else _wrapped(node.content, "`")

@@ -16,7 +16,7 @@ from turnkeeper.engine.commands.declaration import Invocation, Ordering
 from turnkeeper.engine.conversation import access, acp_sessions, alerts, codes, pairing
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import sign_ins
-from turnkeeper.engine.inbound import groups, loops
+from turnkeeper.engine.inbound import groups, loops, quotes
 from turnkeeper.engine.runtime.node import Node
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import conversations, notes, overheard, stored_files
@@ -54,6 +54,7 @@ def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes
         if pasted:
             sign_ins.keep_pasted(chat, message, pasted)
         if message.kind is MessageKind.TEXT:
+            quotes.add_quote(chat, message)
             groups.add_context(chat, message, incoming, said_at)
         for (path, _), data in zip(attachments(message), files, strict=False):
             stored_files.put(chat.tx, message.id, path, data)
