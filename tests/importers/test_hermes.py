@@ -589,3 +589,50 @@ def test_hermess_variables_work_and_ours_win(folder, monkeypatch):
     (folder / "config.toml").write_text('busy_mode = "queue"')
     loaded = settings.load()
     assert (loaded.turnkeeper_busy_mode, loaded.turnkeeper_timezone) == ("queue", "Asia/Tokyo")
+
+
+@pytest.mark.parametrize("password", ["", "a pass phrase 0123"])
+def test_matrix_comes_over_with_its_people_and_logs_in_anew(hermes, password):
+    hermes.env(
+        MATRIX_HOMESERVER="https://hs.test",
+        MATRIX_ACCESS_TOKEN="syt-0123456789",
+        MATRIX_USER_ID="@bot:hs.test",
+        MATRIX_PASSWORD=password,
+        MATRIX_ALLOWED_USERS="@me:hs.test,@guest:hs.test",
+        MATRIX_ALLOWED_ROOMS="!one:hs.test",
+        WHATSAPP_ENABLED="true",
+    )
+    said = run(hermes, "--admin", "matrix:@me:hs.test")
+    loaded = settings.load()
+    assert (loaded.matrix_admins, loaded.matrix_allowed_users) == (("@me:hs.test",), ("@me:hs.test", "@guest:hs.test"))
+    assert (loaded.matrix_password.get_secret_value(), bool(loaded.matrix_access_token)) == (password, False)
+    assert ("matrix" in platforms.configured(loaded), "keys stay there" in said) == (bool(password), not password)
+    assert (loaded.turnkeeper_group_users["matrix"], "a linked device" in said) == ((), True)
+
+
+MAILBOX = {
+    "EMAIL_ADDRESS": "Bot@mail.test",
+    "EMAIL_PASSWORD": "a pass phrase 0123",
+    "EMAIL_IMAP_HOST": "imap.mail.test",
+    "EMAIL_SMTP_HOST": "smtp.mail.test",
+    "EMAIL_ALLOWED_USERS": "Me@mail.test, @mail.test",
+}
+
+
+@pytest.mark.parametrize("verifier", ["", "mx.mail.test"])
+def test_the_mailbox_comes_over_and_is_on_only_if_senders_can_be_verified(hermes, verifier):
+    hermes.env(**MAILBOX, EMAIL_AUTHSERV_ID=verifier)
+    said = run(hermes, "--admin", "mail:me@mail.test")
+    loaded = settings.load()
+    assert (loaded.mail_imap_server, loaded.mail_smtp_server) == ("imaps://imap.mail.test:993", "smtp.mail.test:587")
+    assert (loaded.mail_password.get_secret_value(), loaded.mail_admins) == ("a pass phrase 0123", ("me@mail.test",))
+    assert (loaded.mail_address, "set MAIL_VERIFIERS" in said) == ("bot@mail.test" * bool(verifier), not verifier)
+    assert "@mail.test in EMAIL_ALLOWED_USERS" in said
+
+
+def test_the_mailboxs_password_is_not_given_to_a_server_that_is_set_here(hermes, monkeypatch):
+    monkeypatch.setenv("MAIL_SMTP_SERVER", "smtp.other.test")
+    hermes.env(**MAILBOX, EMAIL_AUTHSERV_ID="mx.mail.test")
+    run(hermes, "--admin", "mail:me@mail.test")
+    loaded = settings.load()
+    assert (bool(loaded.mail_password), loaded.mail_address) == (False, "")

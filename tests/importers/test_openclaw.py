@@ -451,3 +451,25 @@ Is blue.
         "Garden: Bees: Two hives: - one is new",
         "Car: Is blue.",
     ]
+
+
+MATRIX = {"homeserver": "https://hs.test", "accessToken": "syt-0123456789", "dm": {"allowFrom": ["@me:hs.test", "Me"]}}
+
+
+def test_matrix_comes_over_with_its_people_as_a_new_device_that_answers_in_no_room(claw):
+    login = {"userId": "@bot:hs.test", "password": SHOP_KEY}
+    claw.configure(channels={"matrix": MATRIX | login}, commands={"ownerAllowFrom": ["matrix:@me:hs.test"]})
+    assert "Me on matrix: only ids" in run(claw)
+    loaded = settings.load()
+    assert (loaded.matrix_homeserver, loaded.matrix_user) == ("https://hs.test", "@bot:hs.test")
+    assert (loaded.matrix_password.get_secret_value(), bool(loaded.matrix_access_token)) == (SHOP_KEY, False)
+    assert (loaded.matrix_admins, loaded.turnkeeper_group_users["matrix"]) == (("@me:hs.test",), ())
+    assert "The matrix bot" not in run(claw)
+
+
+def test_a_matrix_token_and_a_linked_whatsapp_stay_behind_with_what_to_do(claw):
+    claw.configure(channels={"matrix": MATRIX, "whatsapp": {"allowFrom": ["+15550100"]}})
+    _, drafted, left = planned(claw)
+    assert (drafted.matrix_homeserver, drafted.whatsapp_allowed_users) == ("", ())
+    assert "The matrix bot: its token belongs to a device" in left
+    assert "The whatsapp channel: a linked device cannot be used here" in left

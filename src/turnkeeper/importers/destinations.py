@@ -46,6 +46,8 @@ def locate(accounts: dict[str, str], channel: str, chat: str, thread: str, origi
 
     `origin` has what is known of it: `chat_type`, `user_id`, `user_name`, `parent_chat_id` and `auto_thread_created`.
     """
+    if channel not in CHAT:
+        raise ValueError(f"chats on {channel} are not carried over")
     if channel not in accounts:
         raise ValueError(f"there is no {channel} bot here")
     if channel == "discord" and thread:

@@ -9,14 +9,23 @@ from typing import NamedTuple
 import typer
 
 from turnkeeper.app import platforms
+from turnkeeper.channels.mail.settings import ADDRESS
 from turnkeeper.core.channel import Role
 from turnkeeper.core.errors import SetupError
 from turnkeeper.importers.draft import Draft
 from turnkeeper.importers.report import Report
 
-# The forms that ids have, by channel.
-USER = {"telegram": r"[0-9]{1,16}", "discord": r"[0-9]+", "slack": r"[UW][A-Z0-9]{2,}"}
+# The forms that ids have, by channel. Chats are carried over only on the channels that CHAT has.
+USER = {
+    "telegram": r"[0-9]{1,16}",
+    "discord": r"[0-9]+",
+    "slack": r"[UW][A-Z0-9]{2,}",
+    "matrix": r"@[^:\s]+:\S+",
+    "mail": ADDRESS,
+}
 CHAT = {"telegram": r"-?[0-9]+", "discord": r"[0-9]+", "slack": r"[CGD][A-Z0-9]{2,}"}
+
+NO_LINKED_DEVICE = "a linked device cannot be used here; connect an agent of your own with `turnkeeper setup`"
 
 
 class Who(NamedTuple):

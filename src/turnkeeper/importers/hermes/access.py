@@ -4,12 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Collection
 
-from turnkeeper.app import platforms
 from turnkeeper.core.channel import Address
 from turnkeeper.core.text import one_line
 from turnkeeper.importers.draft import Draft
+from turnkeeper.importers.hermes import mail, matrix
 from turnkeeper.importers.hermes.source import Source
-from turnkeeper.importers.people import CHAT, USER, People, Who, plan_users
+from turnkeeper.importers.people import CHAT, NO_LINKED_DEVICE, USER, People, Who, plan_users
 from turnkeeper.importers.report import Report
 from turnkeeper.importers.values import flag, items, mapping
 
@@ -21,16 +21,23 @@ class _Unsafe(Exception):
 
 
 def bots(source: Source) -> list[str]:
-    """Returns the channels on which Hermes has a bot that is switched on."""
-    used = (name for name in platforms.NAMES if source.option(name, "bot_token"))
-    return [name for name in used if flag(source.option(name, "enabled"), default=True)]
+    """Returns the channels on which Hermes has a bot that is switched on, and whose chats can be carried over."""
+    return [name for name in CHAT if _is_on(source, name, "bot_token")]
+
+
+def _is_on(source: Source, platform: str, needed: str) -> bool:
+    return bool(source.option(platform, needed)) and flag(source.option(platform, "enabled"), default=True)
+
+
+def _with_people(source: Source) -> list[str]:
+    return bots(source) + ["matrix"] * _is_on(source, "matrix", "homeserver")
 
 
 def find(source: Source, report: Report) -> People:
     """Returns everyone whom Hermes lets in. Nobody is admin or guest yet."""
     people = People()
     pairing_folder = "pairing" if any((source.folder / "pairing").glob("*")) else "platforms/pairing"
-    for channel in bots(source):
+    for channel in _with_people(source):
         users = _ids(source, report, channel, "allowed_users", USER)
         if channel != "discord":  # whose adapter turns these away first
             users += [user for user in items(source.env("GATEWAY_ALLOWED_USERS")) if re.fullmatch(USER[channel], user)]
@@ -42,6 +49,8 @@ def find(source: Source, report: Report) -> People:
                 people.names[Who(channel, user)] = one_line(str(mapping(about).get("user_name") or ""), 64)
         if _open_to_all(source, channel):
             people.note_open(channel, report)
+    if _is_on(source, "email", "address"):
+        mail.find_people(source, people, report)
     if allow_from := _telegram_allow_from(source):
         for who in [who for who in people.names if who.channel == "telegram" and who.user not in allow_from]:
             del people.names[who]
@@ -72,8 +81,15 @@ def _ids(source: Source, report: Report, channel: str, name: str, forms: dict[st
 
 def plan_bots(source: Source, people: People, draft: Draft, report: Report) -> None:
     """Adds each bot's settings to the draft. Its token is added only if its limits could be carried over."""
-    for channel in bots(source):
+    if _is_on(source, "email", "address"):
+        mail.plan(source, people, draft)
+    if flag(source.option("whatsapp", "enabled")):
+        report.leave("The whatsapp bot", NO_LINKED_DEVICE)
+    for channel in _with_people(source):
         plan_users(channel, people, draft, report)
+        if channel == "matrix":
+            matrix.plan(source, draft)
+            continue
         if channel == "discord":
             draft.add("discord_allowed_roles", _ids(source, report, channel, "allowed_roles", USER))
             draft.add("discord_auto_thread", flag(source.option(channel, "auto_thread"), default=True))

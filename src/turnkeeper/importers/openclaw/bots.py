@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from turnkeeper.app import platforms
 from turnkeeper.core.chat_settings import EVERYONE
 from turnkeeper.core.errors import SetupError
+from turnkeeper.importers import matrix
 from turnkeeper.importers.draft import Draft
 from turnkeeper.importers.openclaw.source import Section, Source
-from turnkeeper.importers.people import USER
+from turnkeeper.importers.people import CHAT, NO_LINKED_DEVICE, USER
 from turnkeeper.importers.report import Report
 from turnkeeper.importers.values import items, mapping
 
@@ -53,7 +53,9 @@ class Bot:
 def user_id(channel: str, entry: str) -> str:
     """Returns the id in any of the forms that OpenClaw takes, or EVERYONE, or else an empty string."""
     prefixes = "telegram|tg" if channel == "telegram" else f"{channel}|user"
-    bare = re.sub(rf"^(({prefixes}):)+|^<@!?|>$", "", entry, flags=re.IGNORECASE).upper()
+    bare = re.sub(rf"^(({prefixes}):)+|^<@!?|>$", "", entry, flags=re.IGNORECASE)
+    if channel != "matrix":  # whose ids keep their case
+        bare = bare.upper()
     return bare if entry == EVERYONE or re.fullmatch(USER[channel], bare) else ""
 
 
@@ -64,9 +66,10 @@ def find(source: Source, account: str | None, draft: Draft) -> list[Bot]:
     for channel, table in source.config.section("channels").sections().items():
         if channel in ("defaults", "modelByChannel"):
             continue
-        if channel not in platforms.NAMES:
+        if channel not in (*CHAT, "matrix"):
             source.at(("channels", channel))
-            draft.report.leave(f"The {channel} channel", "there is no such channel here")
+            why = NO_LINKED_DEVICE if channel == "whatsapp" else "the import does not know it"
+            draft.report.leave(f"The {channel} channel", why)
             continue
         accounts = _accounts(source, channel, table, draft.report)
         names.update(accounts)
@@ -89,7 +92,8 @@ def find(source: Source, account: str | None, draft: Draft) -> list[Bot]:
 def _accounts(source: Source, channel: str, table: Section, report: Report) -> dict[str, Section]:
     """Returns the settings of each account that is switched on."""
     accounts = {name.lower(): own.over(table) for name, own in table.section("accounts").sections().items()}
-    if not accounts or table.get("botToken", "token", "tokenFile") or source.env(f"{channel.upper()}_BOT_TOKEN"):
+    has_own = table.get("botToken", "token", "tokenFile", "accessToken", "password")
+    if not accounts or has_own or source.env(f"{channel.upper()}_BOT_TOKEN"):
         accounts.setdefault(DEFAULT, table)
     is_off = False in (table.get("enabled"), source.config.get(f"plugins.entries.{channel}.enabled"))
     for name, settings in list(accounts.items()):
@@ -102,6 +106,8 @@ def _accounts(source: Source, channel: str, table: Section, report: Report) -> d
 def _bot(channel: str, account: str, settings: Section, draft: Draft) -> Bot:
     """Raises `ValueError` with the reason if the bot cannot be carried over."""
     source = settings.source
+    if channel == "matrix":
+        return Bot(channel, account, settings, "", "")
 
     def secret(key: str, setting: str) -> str:
         given = settings.get(key)
@@ -117,6 +123,26 @@ def _bot(channel: str, account: str, settings: Section, draft: Draft) -> Bot:
 
     token = secret("token" if channel == "discord" else "botToken", f"{channel}_bot_token")
     return Bot(channel, account, settings, token, secret("appToken", "slack_app_token") if channel == "slack" else "")
+
+
+def plan_matrix(bot: Bot, draft: Draft) -> None:
+    source = bot.settings.source
+
+    def read(key: str, variable: str) -> str:
+        return source.secret(bot.settings.get(key)) or (source.env(variable) if bot.account == DEFAULT else "")
+
+    bot.settings.get("accessToken")  # it is left behind for a reason of its own
+    matrix.close_rooms(draft)
+    try:
+        login = matrix.MatrixLogin(
+            read("homeserver", "MATRIX_HOMESERVER"),
+            read("userId", "MATRIX_USER_ID"),
+            read("password", "MATRIX_PASSWORD"),
+        )
+    except ValueError as error:
+        draft.report.leave("The matrix bot", str(error))
+    else:
+        matrix.plan_login(login, draft)
 
 
 def plan_tokens(bot: Bot, draft: Draft) -> None:

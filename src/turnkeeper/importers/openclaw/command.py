@@ -13,7 +13,7 @@ from turnkeeper.importers.openclaw.jobs import JobReader
 from turnkeeper.importers.openclaw.models import Models
 from turnkeeper.importers.openclaw.source import Source
 from turnkeeper.importers.openclaw.workspace import Workspace
-from turnkeeper.importers.people import choose_admins, plan_users
+from turnkeeper.importers.people import CHAT, choose_admins, plan_users
 
 # Why each of these is left behind.
 _OTHER_FILES = {
@@ -45,8 +45,11 @@ def prepare(source: Source, *, dry_run: bool, admins: Sequence[str], account: st
     choose_admins(source.program, people, admins, report, dry_run=dry_run, may_assume=not access.names_owners(source))
     for bot in chosen:
         plan_users(bot.channel, people, draft, report)
-        Groups(bot, agents, people, draft).plan()
-        bots.plan_tokens(bot, draft)
+        if bot.channel == "matrix":
+            bots.plan_matrix(bot, draft)
+        else:
+            Groups(bot, agents, people, draft).plan()
+            bots.plan_tokens(bot, draft)
 
     files = FileCopies(report)
     skills.plan(source, agents, files, draft)  # before the texts are copied, so that its keys are masked in them
@@ -56,7 +59,8 @@ def prepare(source: Source, *, dry_run: bool, admins: Sequence[str], account: st
         workspace.plan(files)
         memories[agent.name] = personal.memories(workspace.memories(), people, report)
 
-    jobs = JobReader(source, chosen, agents, models, people, draft, time.time()).read()
+    with_chats = [bot for bot in chosen if bot.channel in CHAT]
+    jobs = JobReader(source, with_chats, agents, models, people, draft, time.time()).read()
     report.leave("The sessions", "each chat starts afresh, with the memory that is carried over")
     source.report_files(_OTHER_FILES, report)
     return plan.Plan(
