@@ -150,14 +150,18 @@ def _choose_bot(typed: _Typed) -> None:
     print("\nTo talk to it in a chat app too:")
     _print_numbered([guide.label for guide in bots.GUIDES.values()])
     if name := _pick("Chat app (Enter skips this)", list(bots.GUIDES)).lower():
-        if not (guide := bots.GUIDES.get(name)):
+        by_label = {guide.label.lower(): guide for guide in bots.GUIDES.values()}
+        if not (guide := (by_label | bots.GUIDES).get(name)):
             raise Refused(f"Type a number from 1 to {len(bots.GUIDES)}.")
         _print_numbered(list(guide.steps))
         print(guide.paste)
         for setting, label in guide.fields.items():
             earlier = typed.tokens.get(setting, "")
-            hint = "; Enter keeps the one that you typed" if earlier else ""
-            typed.tokens[setting] = _ask(f"{label} (hidden{hint})", hidden=True) or earlier
+            if hidden := bots.is_secret(setting):
+                hint = " (hidden; Enter keeps the one that you typed)" if earlier else " (hidden)"
+            else:
+                hint = f" (Enter keeps {earlier})" if earlier else ""
+            typed.tokens[setting] = _ask(label + hint, hidden=hidden) or earlier
         found = _cancellable(bots.choose(guide, typed.tokens))
         known_as = f"{guide.label} knows it as {found.bot}. {found.link}"
         _say("\n".join([known_as, *found.warnings, f"Saved in {saving.file()}."]))

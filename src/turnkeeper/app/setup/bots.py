@@ -6,11 +6,17 @@ from typing import Any
 
 from turnkeeper.app import platforms
 from turnkeeper.app.installed_platforms import PLATFORMS
+from turnkeeper.app.settings import AllSettings
 from turnkeeper.app.setup import saving
 from turnkeeper.config.channel_declaration import Findings, Guide
 from turnkeeper.config.refusal import Refused
 
 GUIDES = {platform.name: platform.guide for platform in PLATFORMS}
+
+
+def is_secret(variable: str) -> bool:
+    """Tells whether an answer is hidden as it is typed."""
+    return AllSettings.declarations()[variable.lower()].secret
 
 
 async def choose(guide: Guide[Any], tokens: Mapping[str, str]) -> Findings:

@@ -51,6 +51,7 @@ def routes(live: LiveSettings, admin_code: Callable[[], Awaitable[str | None]]) 
                 "label": guide.label,
                 "steps": guide.steps,
                 "fields": guide.fields,
+                "secrets": list(filter(bots.is_secret, guide.fields)),
                 "paste": guide.paste,
                 "set": name in platforms.configured(settings),
             }

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import SecretStr
+from pydantic import SecretStr, TypeAdapter, ValidationError
 
 from turnkeeper.app import wiring
 from turnkeeper.app.settings import AllSettings, load
@@ -45,7 +45,7 @@ def _tried(both: files.Files, values: Mapping[str, str]) -> Settings:
         raise Refused(f"That {what} cannot be used: {wrong.cause}.", what) from None
     for name, value in values.items():
         is_setting = name.partition("__")[0].lower() in AllSettings.model_fields  # and not a skill's variable
-        if is_setting and _value(settings, name) != value:
+        if is_setting and not _has_value(settings, name, value):
             names = (name, name.partition("__")[0])
             if any(variable.upper() in names and set_to for variable, set_to in os.environ.items()):
                 raise Refused(
@@ -54,6 +54,18 @@ def _tried(both: files.Files, values: Mapping[str, str]) -> Settings:
                 )
             raise Refused(f"{name} is also set in {home() / 'config.toml'}, and would stay. Remove it there.")
     return settings
+
+
+def _has_value(settings: Settings, name: str, typed: str) -> bool:
+    """Tells whether a setting is what that text stands for. It may be read as a list, or be given another spelling."""
+    if _value(settings, name) == typed:
+        return True
+    if not (field := AllSettings.model_fields.get(name.lower())):  # it is a key of a table
+        return False
+    try:
+        return bool(TypeAdapter(field.rebuild_annotation()).validate_python(typed) == getattr(settings, name.lower()))
+    except ValidationError:  # so the valid value comes from elsewhere
+        return False
 
 
 def _value(settings: Settings, name: str) -> str:

@@ -121,8 +121,11 @@ function modelStep(setup, save, first, saved) {
 
 function botStep(setup, save, name) {
   const platform = () => setup.platforms.find((one) => one.name === name);
-  const { label, steps, fields, paste } = platform();
-  const tokens = Object.keys(fields).map((setting) => [setting, input(setting, { type: "password", required: true })]);
+  const { label, steps, fields, secrets, paste } = platform();
+  const tokens = Object.keys(fields).map((setting) => [
+    setting,
+    input(setting, { type: secrets.includes(setting) ? "password" : "text", required: true }),
+  ]);
   const outcome = h("div", { role: "status" });
 
   function report({ bot = "", warnings = [], link = "" } = {}) {
