@@ -5,12 +5,13 @@ translated here, so that neither a channel nor the engine needs to know of furth
 """
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, cast
 
 from turnkeeper.config.channel_declaration import Platform
-from turnkeeper.core.channel import Address, Incoming, Missed, PlacesToRead, Receiver, Untranslated
+from turnkeeper.core.channel import Address, Incoming, Missed, PlacesToRead, Receiver, SendError, Untranslated
 from turnkeeper.core.errors import SetupError
 
 
@@ -21,15 +22,13 @@ def renamed(channel: Platform, name: str, reword: Callable[[str], str]) -> Platf
         def report(fault: str) -> None:
             inbox.report(reword(fault))
 
-        try:
-            await channel.listen(_translating(inbox, inside=name, outside=channel.name, report=report))
-        except SetupError as error:
-            raise SetupError(reword(str(error))) from error
+        with _rewording(reword):
+            await channel.listen(_translating(inbox, name, channel.name, reword, report=report))
 
-    return cast("Platform", _translating(channel, inside=channel.name, outside=name, name=name, listen=listen))
+    return cast("Platform", _translating(channel, channel.name, name, reword, name=name, listen=listen))
 
 
-def _translating(target: object, *, inside: str, outside: str, **own: object) -> Any:
+def _translating(target: object, inside: str, outside: str, reword: Callable[[str], str], **own: object) -> Any:
     """Returns an object with the target's public attributes, and with `own` in place of those of the same names.
 
     Its callers' addresses bear the channel name `outside`, and the target's bear `inside`.
@@ -42,10 +41,11 @@ def _translating(target: object, *, inside: str, outside: str, **own: object) ->
 
         def call(*args: Any, **kwargs: Any) -> Any:
             named = {key: _with_name(value, inside) for key, value in kwargs.items()}
-            return found(*_with_name(args, inside), **named)
+            return _with_name(found(*_with_name(args, inside), **named), outside)
 
         async def call_and_wait(*args: Any, **kwargs: Any) -> Any:
-            return _with_name(await call(*args, **kwargs), outside)
+            with _rewording(reword):
+                return _with_name(await call(*args, **kwargs), outside)
 
         return call_and_wait if inspect.iscoroutinefunction(found) else call
 
@@ -57,6 +57,16 @@ def _translating(target: object, *, inside: str, outside: str, **own: object) ->
     translating = type(f"Renamed{type(target).__name__}", (), {one: forwarding(one) for one in public})()
     vars(translating).update(own)
     return translating
+
+
+@contextmanager
+def _rewording(reword: Callable[[str], str]) -> Iterator[None]:
+    """Changes an error's text in place, since the engine goes by its class and its other attributes."""
+    try:
+        yield
+    except (SendError, SetupError) as error:
+        error.args = tuple(reword(arg) if isinstance(arg, str) else arg for arg in error.args)
+        raise
 
 
 def _with_name(value: Any, channel: str) -> Any:
