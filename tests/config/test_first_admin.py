@@ -5,7 +5,14 @@ import pytest
 from tests.support.telegram import ME, OTHER
 from turnkeeper.app import platforms, settings
 
-IDS = {"telegram": ("22", "11"), "discord": ("22", "11"), "slack": ("U222", "U111")}
+IDS = {
+    "telegram": ("22", "11"),
+    "discord": ("22", "11"),
+    "slack": ("U222", "U111"),
+    "matrix": ("@b:example.org", "@a:example.org"),
+    "mail": ("b@example.org", "a@example.org"),
+    "whatsapp": ("22", "11"),
+}
 
 
 @pytest.mark.parametrize("name", platforms.NAMES)
