@@ -470,6 +470,6 @@ def test_matrix_comes_over_with_its_people_as_a_new_device_that_answers_in_no_ro
 def test_a_matrix_token_and_a_linked_whatsapp_stay_behind_with_what_to_do(claw):
     claw.configure(channels={"matrix": MATRIX, "whatsapp": {"allowFrom": ["+15550100"]}})
     _, drafted, left = planned(claw)
-    assert (drafted.matrix_homeserver, drafted.whatsapp_allowed_users) == ("", ())
+    assert (bool(drafted.matrix_homeserver), drafted.whatsapp_allowed_users) == (False, ())
     assert "The matrix bot: its token belongs to a device" in left
     assert "The whatsapp channel: a linked device cannot be used here" in left
