@@ -8,7 +8,7 @@ RUN apt-get update \
 
 COPY pyproject.toml README.md LICENSE /usr/src/turnkeeper/
 COPY src /usr/src/turnkeeper/src
-RUN pip install --no-cache-dir "/usr/src/turnkeeper[postgres]"
+RUN pip install --no-cache-dir "/usr/src/turnkeeper[matrix,postgres]"
 
 # A new volume takes its owner from the folder that it is mounted on.
 RUN useradd --create-home --uid 1000 turnkeeper \

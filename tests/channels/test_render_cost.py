@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from turnkeeper.channels.discord import render as discord
+from turnkeeper.channels.matrix import render as matrix
 from turnkeeper.channels.slack import render as slack
 from turnkeeper.channels.telegram import render as telegram
 from turnkeeper.channels.whatsapp import render as whatsapp
@@ -29,7 +30,7 @@ COSTLY = {
 }
 
 on_each_platform = pytest.mark.parametrize(
-    "platform", [telegram, discord, slack, whatsapp], ids=["telegram", "discord", "slack", "whatsapp"]
+    "platform", [telegram, discord, slack, matrix, whatsapp], ids=["telegram", "discord", "slack", "matrix", "whatsapp"]
 )
 
 

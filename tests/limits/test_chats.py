@@ -37,7 +37,7 @@ async def test_a_long_answer(world, trial, name):
     assert (screen.count("§"), "~~~" in screen) == (trial.n // 110, trial.over)
 
 
-@bound("A post on Telegram", "A post on Discord", "A post on Slack", "A post on WhatsApp")
+@bound("A post on Telegram", "A post on Discord", "A post on Slack", "A post on Matrix", "A post on WhatsApp")
 async def test_a_post(world, trial):
     stage = await staged(world, trial.what.split()[-1].lower())
     world.model.play(Reply(["x" * trial.n]))
@@ -45,7 +45,7 @@ async def test_a_post(world, trial):
     assert stage.screen() == ["x" * trial.kept] * (10 if trial.over else 1)
 
 
-@bound("Posts to Telegram", "Posts to Discord", "Posts to Slack", "Posts to WhatsApp")
+@bound("Posts to Telegram", "Posts to Discord", "Posts to Slack", "Posts to Matrix", "Posts to WhatsApp")
 async def test_many_posts(world, trial):
     stage = await staged(world, trial.what.split()[-1].lower())
     for _ in range(trial.n):

@@ -59,6 +59,7 @@ class StandIn(Platform):
                 web.get(f"{client}/account/whoami", self._answering({"user_id": BOT, "device_id": DEVICE})),
                 web.post(f"{client}/keys/query", self._answering(self.keys)),
                 web.post(f"{client}/keys/{{what:.*upload}}", self._take_keys),
+                web.put(f"{client}/sendToDevice/{{type}}/{{transaction}}", self._answering({})),
                 web.get(f"{client}/sync", self._sync),
                 web.get(f"{room}/state", self._state),
                 web.get(f"{room}/messages", self._messages),

@@ -112,7 +112,7 @@ async def test_encrypted_files_go_both_ways_in_a_groups_thread(gateway, world, s
 
 
 def received(world):
-    return str(next(world.workspace.rglob("received/*")).relative_to(world.workspace))
+    return str(next(world.workspace.rglob("received/*")))
 
 
 async def test_waiting_messages_are_marked_edited_and_withdrawn_and_a_thumb_approves(gateway, world, synapse):
@@ -209,6 +209,22 @@ async def test_a_message_without_its_key_is_told_of_and_read_when_the_key_comes(
         assert re.match(r"I cannot read a message whose encryption key has not reached me. If the key comes", notice)
         assert "could not be decrypted until now" in world.model.asks[-1].text("user")
         await world.until(lambda: not gateway.saved("locked"))
+
+
+@pytest.mark.slow
+async def test_a_device_that_missed_our_key_and_says_so_can_read_the_next_answer(gateway, world, synapse):
+    async with synapse.person() as person:
+        await gateway.start(person)
+        room = await gateway.room_with(person)
+        await ask(person, room, 1)
+        olm, bot = person.client.olm, gateway.bot
+        device = olm.device_store[bot.user_id][bot.device_id]
+        olm.inbound_group_store._entries[room].pop(device.curve25519)
+        dummy = olm._olm_encrypt(olm.session_store.get(device.curve25519), device, "m.dummy", {})
+        body = {"messages": {bot.user_id: {bot.device_id: dummy}}}
+        await synapse.request("PUT", f"/v3/sendToDevice/m.room.encrypted/{uuid4()}", body, account=person.account)
+        await person.say(room, "Q2")
+        assert await person.wait_for_text(room, "A2") == ["A2"]
 
 
 @pytest.mark.slow

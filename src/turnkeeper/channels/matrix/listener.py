@@ -128,5 +128,7 @@ class Listener:
         self._since = news["next_batch"]
 
     async def _take_key(self, sender: str, payload: Json) -> None:
-        if key := await self._session.megolm.take_key(sender, payload):
+        if payload.get("type") == "m.dummy":  # a device says so that it could not decrypt something of ours
+            self._session.megolm.share_again(sender)
+        elif key := await self._session.megolm.take_key(sender, payload):
             self._locked.key_came(key)

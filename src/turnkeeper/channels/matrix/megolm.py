@@ -77,6 +77,11 @@ class Megolm:
         self._vault.put(name, session.pickle(PICKLE_KEY).encode())
         return name
 
+    def share_again(self, user: str) -> None:
+        """Has each room's next post bring its key to that user's devices once more."""
+        for key in self._sending.values():
+            key.given_to = {device for device in key.given_to if device.user != user}
+
     async def ask_for_key(self, room_id: str, event: Json) -> None:
         """Asks the sender's devices for the key. A client answers if it had meant us to have it."""
         content = part(event, "content")
@@ -141,7 +146,8 @@ class Megolm:
                 "session_key": key.session.session_key.to_base64(),
             }
             key.offered_to |= new
-            key.given_to |= await self._olm.send(new, "m.room_key", content)
+            reached = await self._olm.send(new, "m.room_key", content)
+            key.given_to |= reached
         if people - {me.user} and all(device.user == me.user for device in key.given_to):
             raise TryLater("nobody in the room has a device that can be sent the key")
         if key.session.message_index == 0:

@@ -175,7 +175,7 @@ def _refuse(chat: ConversationTx, message: Message, invocation: Invocation | Non
     elif is_text and content.unreadable and not content.text:
         chat.move(message, State.REFUSED, f"I cannot read {content.unreadable}")
         works = "An admin can set TURNKEEPER_TRANSCRIBER." if content.is_speech else "Text, photos and files work."
-        chat.say_sparingly(content.unreadable, f"I cannot read {content.unreadable}. {works}")
+        chat.say_sparingly(content.unreadable, f"I cannot read {content.unreadable}. {content.advice or works}")
     return message.state is State.REFUSED
 
 
