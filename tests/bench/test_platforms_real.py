@@ -7,6 +7,7 @@ import pytest
 
 from tests.bench.gauge import report
 from tests.support import synapse as synapse_server
+from tests.support.dovecot import has_cursor, text_of
 
 pytestmark = pytest.mark.bench
 
@@ -58,3 +59,17 @@ async def test_a_hundred_encrypted_rooms_at_once(process, limit):
                 assert await person.texts(rooms[person]) == ["A1", "A2"][:number]
             report_time(f"{name}, {which}", max(answered_at) - min(asked_at), least_s)
             print(f"\n  of which the people's clients took {max(asked_at) - min(asked_at):.1f} s to ask", end="")
+
+
+async def test_a_hundred_mailboxes_at_once(process, dovecot):
+    bot, people = dovecot.person("bot"), [dovecot.person() for _ in range(PEOPLE)]
+    await serve(process, dovecot.settings(bot, people))
+    await process.until(lambda: has_cursor(process))
+    began, taken = time.perf_counter(), dovecot.smtp.taken
+    await asyncio.gather(*(person.send(bot.address, f"Q{number}") for number, person in enumerate(people)))
+    await process.until(lambda: dovecot.smtp.taken >= taken + 2 * PEOPLE, PATIENCE_S)
+    took_s = time.perf_counter() - began
+    await asyncio.sleep(QUIET_S)
+    for number, person in enumerate(people):
+        assert [text_of(mail) for mail in await person.mails()] == [f"A{number}"]
+    report_time("mail", took_s, 0)

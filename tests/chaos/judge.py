@@ -19,6 +19,10 @@ class Verdict:
     broken: list = field(default_factory=list)
     counts: Counter = field(default_factory=Counter)
 
+    @property
+    def lacks_an_answer(self):
+        return any(what.startswith("lost") for what in self.broken)
+
     def add(self, other, place):
         self.broken += [f"{what}, in {place}" for what in other.broken]
         self.counts += other.counts

@@ -18,21 +18,27 @@ INSTANT_S = 4  # how long a kill waits for its instant
 SETTLE_S = 120
 QUIET_S = 5  # for a late repeat to show
 
-OPEN_TURNS = "SELECT 1 FROM turns WHERE ended_at IS NULL"
-UNSENT = "SELECT 1 FROM deliveries WHERE done_at IS NULL"
-UNSETTLED = "SELECT 1 FROM messages WHERE settled_at IS NULL"
-# By design the gateway gives up, and says so, on a turn or a send that is cut off again and again.
-NEARLY_GIVEN_UP = f"{OPEN_TURNS} AND resumes >= 2 UNION {UNSENT} AND repeats >= 2"
+# By design the gateway gives up, and says so, on a turn that is cut off again and again, and likewise on a send that
+# may be a repeat. These find the ones that a kill has just cut off for the last time that is allowed.
+TURNS_ON_LAST_TRY = "SELECT 'turn', id FROM turns WHERE ended_at IS NULL AND resumes >= 2"
+SENDS_ON_LAST_TRY = "SELECT 'send', id FROM deliveries WHERE done_at IS NULL AND repeats >= 1"
+UNFINISHED = (
+    "SELECT 'turn', id FROM turns WHERE ended_at IS NULL UNION SELECT 'send', id FROM deliveries WHERE done_at IS NULL"
+)
 
 
 class Run:
-    """`instants` are those at which the gateway is killed, in turn. The server is killed at the first of them."""
+    """`instants` are those at which the gateway is killed, in turn. The server is killed at the first of them.
 
-    def __init__(self, process, server, relays, instants):
+    What the query `spared` finds after a kill is left to finish before the next one.
+    """
+
+    def __init__(self, process, server, relays, instants, spared=TURNS_ON_LAST_TRY):
+        self._find_spared, self._spared = spared, set()
         self.process, self.server, self.relays, self.instants = process, server, relays, instants
         self.random, self.counts = Random(), Counter()
         self.is_talking, self._talkers = True, []
-        self._tags, self._began = itertools.count(1), now()
+        self._tags, self._began, self._starting_s = itertools.count(1), now(), 0
         process.model.script = self._reply
 
     def _reply(self, ask):
@@ -68,7 +74,7 @@ class Run:
 
     async def _let_it_work(self):
         await asyncio.sleep(self.random.uniform(0, 0.5))
-        await self.process.until(lambda: not self.process.rows(NEARLY_GIVEN_UP), SETTLE_S)
+        await self.process.until(lambda: self._spared.isdisjoint(self.process.rows(UNFINISHED)), SETTLE_S)
         assert self._gateway.returncode is None, f"the gateway ended by itself; see {self.process.log}"
         for talker in self._talkers:
             if talker.done():
@@ -82,8 +88,11 @@ class Run:
             self._gateway.kill()
             await self._gateway.wait()
         self.counts[f"kills {instant.name if has_come else 'at random'}"] += 1
-        self.counts["kills with work in the store"] += bool(self.process.rows(f"{OPEN_TURNS} UNION {UNSENT}"))
+        self.counts["kills with work in the store"] += bool(self.process.rows(UNFINISHED))
+        self._spared = set(self.process.rows(self._find_spared))
+        killed_at = now()
         self._gateway = await self.process.serve()
+        self._starting_s += now() - killed_at
 
     async def _kill_server(self):
         await self._let_it_work()
@@ -91,6 +100,7 @@ class Run:
             self.relays.stop()
             self.server.kill()
         self.counts["kills of the server"] += 1
+        self._spared = set(self.process.rows(self._find_spared))
         await asyncio.sleep(self.random.uniform(0, 1))
         await asyncio.to_thread(self.server.start)
         await self.relays.start()
@@ -99,19 +109,17 @@ class Run:
         await self.process.until(lambda: len(self.process.model.asks) > asked + 2, SETTLE_S)
 
     async def settle(self, judge):
-        """Returns the verdict once nothing is missing and the gateway has been idle for a while, or else at last."""
+        """Returns the verdict a while after the last answer, or once `SETTLE_S` have passed without it."""
         deadline = now() + SETTLE_S
-        while now() < deadline and ((await judge()).broken and self._may_improve(deadline)):
+        while now() < deadline and (self.process.rows(UNFINISHED) or (await judge()).lacks_an_answer):
             await asyncio.sleep(1)
         await asyncio.sleep(QUIET_S)
         return await judge()
 
-    def _may_improve(self, deadline):
-        return now() < deadline - SETTLE_S / 2 or self.process.rows(f"{OPEN_TURNS} UNION {UNSENT} UNION {UNSETTLED}")
-
     def conclude(self, name, verdict):
         counts = ", ".join(f"{what}: {count}" for what, count in sorted((self.counts + verdict.counts).items()))
-        print(f"\n{name}: {KILLS} kills in {now() - self._began:.0f} s. {counts}")
+        took = f"{now() - self._began:.0f} s, of which {self._starting_s:.0f} s in restarts"
+        print(f"\n{name}: {KILLS} kills in {took}. {counts}")
         # The model answers a question once however often it is shown it, so the server cannot show this.
         twice = {tag for ask in self.process.model.asks for tag, count in Counter(ask.questions).items() if count > 1}
         broken = verdict.broken + [f"given to the model twice: {tag}" for tag in sorted(twice)]

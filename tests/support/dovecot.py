@@ -172,6 +172,19 @@ class Server:
         """Someone with a new address, and an empty mailbox."""
         return Person(self, f"{name}{next(self._numbers)}@{domain}")
 
+    def settings(self, bot, people, imap_port=None, smtp_port=None):
+        """Those of a gateway that has this mailbox, and these people as its admins."""
+        everyone = ",".join(person.address for person in people)
+        return {
+            "MAIL_ADDRESS": bot.address,
+            "MAIL_PASSWORD": PASSWORD,
+            "MAIL_IMAP_SERVER": f"imap+plain://{HOST}:{imap_port or self.imap_port}",
+            "MAIL_SMTP_SERVER": f"smtp+plain://{HOST}:{smtp_port or self.smtp_port}",
+            "MAIL_VERIFIERS": RECEIVING_HOST,
+            "MAIL_ALLOWED_USERS": everyone,
+            "MAIL_ADMINS": everyone,
+        }
+
     def imap(self, address):
         """A connection of `imaplib` that is logged in. Use it in a `with`."""
         connection = imaplib.IMAP4(HOST, self.imap_port, timeout=PATIENCE_S)
@@ -275,3 +288,8 @@ class Person:
 
 def text_of(mail):
     return mail.get_body(("plain",)).get_content().replace("\r\n", "\n").strip()
+
+
+def has_cursor(scene):
+    """Tells whether a gateway has found its place in the mailbox. It takes any mail from before that for an old one."""
+    return bool(scene.rows("SELECT 1 FROM channel_values"))

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import logging
 import time
 import uuid
 from contextlib import suppress
@@ -12,6 +13,8 @@ from nio.crypto.attachments import decrypt_attachment
 
 PATIENCE_S = 60
 ENCRYPTION = {"type": "m.room.encryption", "state_key": "", "content": {"algorithm": "m.megolm.v1.aes-sha2"}}
+
+logging.getLogger("nio.client.async_client").setLevel(logging.ERROR)  # it warns at each try while the server is down
 
 
 class Person:

@@ -19,6 +19,7 @@ class SmtpServer:
     def __init__(self, host, port, password, deliver):
         self._address, self._password, self._deliver = (host, port), password, deliver
         self.next_replies = []
+        self.taken = 0  # mails that were delivered
         self._listener, self._sessions = None, weakref.WeakSet()
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
@@ -65,6 +66,7 @@ class SmtpServer:
         try:
             mail = (session.auth_data, envelope.mail_from, envelope.rcpt_tos, envelope.original_content)
             await asyncio.to_thread(self._deliver, *mail)
+            self.taken += 1
         except (OSError, imaplib.IMAP4.error):
             reply = None  # Dovecot went down, and may have stored the mail first, so neither reply would be true
         if reply is None:
