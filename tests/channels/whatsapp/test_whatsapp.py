@@ -265,8 +265,8 @@ async def test_the_check_takes_no_messages_and_names_a_wrong_key(stage, world):
     await stage.start()
     await asyncio.sleep(10)
     polls = len(stage.platform.calls["updates"])
-    (warning,) = (await WHATSAPP.guide.check(load_settings())).warnings
-    assert ("WHATSAPP_MEDIA_URL" in warning, len(stage.platform.calls["updates"])) == (True, polls)
+    found = await WHATSAPP.guide.check(load_settings())
+    assert (found.warnings, len(stage.platform.calls["updates"])) == ((), polls)
     world.configure(WHATSAPP_API_KEY=f"{KEY}x")
     with pytest.raises(Refused, match="rejected the key"):
         await WHATSAPP.guide.check(load_settings())

@@ -11,7 +11,6 @@ from turnkeeper.config.values import Key, Listed, Origin, Url
 
 LABEL = "WhatsApp"
 USER_PREFIX = "user:"  # before each person's id in the API. The gateway leaves it out, since a colon ends a chat's name
-META_MEDIA_URL = "https://lookaside.fbsbx.com"
 
 
 def _user_id(value: str) -> str:
@@ -42,10 +41,5 @@ class WhatsAppSettings(DeclaredSettings):
         "https://api.whatsapp.com/agent/v1"
     )
     whatsapp_media_url: Annotated[
-        Origin | None,
-        About(
-            LABEL,
-            "The API's second address, from which the files that you send are fetched with the key. "
-            f"Meta's is {META_MEDIA_URL}. Without it, files are fetched only from the API's own host.",
-        ),
-    ] = None
+        Origin, About(LABEL, "The address from which the files that you send are fetched. Change it for a proxy.")
+    ] = "https://lookaside.fbsbx.com"
