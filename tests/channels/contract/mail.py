@@ -36,7 +36,7 @@ class StandIn(Platform):
     credential = "MAIL_PASSWORD"
     lacks = frozenset(
         {
-            *(Trait.PAIRING, Trait.GROUPS, Trait.THREADS, Trait.ALLOWED_CHANNELS),
+            *(Trait.PAIRING, Trait.TRUSTED_SENDERS, Trait.GROUPS, Trait.THREADS, Trait.ALLOWED_CHANNELS),
             *(Trait.EDITS, Trait.DELETIONS, Trait.VOICE, Trait.QUOTED_FILES, Trait.NOVEL_KINDS),
             *(Trait.PREVIEWS, Trait.BUTTONS, Trait.LONG_BUTTONS, Trait.REACTIONS),
             *(Trait.LENGTH_LIMIT, Trait.SEPARATE_FILES),
@@ -54,7 +54,7 @@ class StandIn(Platform):
         self.capabilities, self.most_bytes = "IMAP4rev1 IDLE", 25_000_000
         self.damaged = {}  # by a mail's UID: what a FETCH names when it has the server hang up
         self.replies = []  # to the next mails' DATA, each after whether the mail is taken. None hangs up
-        self._password, self._blocked, self._down_until = PASSWORD, set(), 0
+        self.password, self._blocked, self._down_until = PASSWORD, set(), 0
         self._connections, self._idling, self._threads, self._numbers = [], [], {}, itertools.count(1)
 
     def environment(self, port, users, admins):
@@ -148,7 +148,7 @@ class StandIn(Platform):
         self._blocked.add(address(user))
 
     def revoke(self):
-        self._password = None
+        self.password = None
         self.disconnect(0)
 
     def disconnect(self, seconds):
@@ -175,7 +175,7 @@ class StandIn(Platform):
         from aiosmtpd.smtp import SMTP, AuthResult
 
         def log_in(*given):
-            return AuthResult(success=given[-1].password.decode() == self._password, handled=False)
+            return AuthResult(success=given[-1].password.decode() == self.password, handled=False)
 
         self._check_is_up()
         options = {"authenticator": log_in, "auth_require_tls": False, "data_size_limit": self.most_bytes}
@@ -229,7 +229,7 @@ class StandIn(Platform):
             case ["CAPABILITY"]:
                 return f"* CAPABILITY {self.capabilities}\r\n".encode(), "OK Done"
             case ["LOGIN", _, password]:
-                return b"", "OK Done" if password == self._password else "NO [AUTHENTICATIONFAILED] No"
+                return b"", "OK Done" if password == self.password else "NO [AUTHENTICATIONFAILED] No"
             case ["EXAMINE", "INBOX"]:
                 status = f"* {len(self.folder)} EXISTS\r\n* OK [UIDVALIDITY {self.validity}] Valid\r\n"
                 return status.encode(), "OK [READ-ONLY] Done"

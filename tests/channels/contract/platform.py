@@ -26,6 +26,7 @@ class Trait(Enum):
     # Who can talk, and where
     OTHER_PEOPLE = auto()  # someone besides ME can write: a guest, a stranger or a bot
     PAIRING = auto()  # a stranger is sent a pairing code. Without it, a stranger is sent nothing
+    TRUSTED_SENDERS = auto()  # a sender cannot be forged. Without it, an approval needs the code in the request
     GROUPS = auto()  # chats of several people, with mentions. A platform that has them has OTHER_PEOPLE too
     THREADS = auto()  # a post in a group can begin a thread, and the channel meets `ReadsThreads`
     ALLOWED_CHANNELS = auto()  # the setting NAME_ALLOWED_CHANNELS lists the groups that are served

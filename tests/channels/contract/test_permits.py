@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from tests.channels.contract.platform import Trait
 from tests.server.test_completions import lines
 from tests.support.model import Reply
 from tests.support.telegram import ME, OTHER
@@ -46,6 +47,10 @@ async def test_one_answer_allows_all_until_the_session_is_left(stage, world, ans
         stage.platform.press(request, 3)
     else:
         stage.platform.say("/approve 1 4" if answer == "command" else ALL.lower())
+        if not stage.has(Trait.TRUSTED_SENDERS):
+            await asyncio.sleep(5)
+            assert world.rows("SELECT verdict FROM approvals") == [(None,)]
+            stage.platform.press(request, 3)
     await stage.settle()
     list_folders(world)
     await stage.exchange("Q2")

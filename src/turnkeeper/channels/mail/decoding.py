@@ -9,7 +9,7 @@ from itertools import groupby
 
 import webencodings
 
-HEADER_CHARS = 20_000  # of one header; the rest is not read
+HEADER_CHARS = 20_000  # of a header that is shown
 
 _ENCODED_WORD = re.compile(r"=\?([^?*\s]+)(?:\*[\w-]*)?\?([bq])\?([^?]*)\?=(?:\s+(?==\?[^?\s]+\?[bq]\?))?", re.I)
 # Programs write these labels on text that uses the wider encoding.
@@ -42,7 +42,7 @@ def _codec(charset: str) -> str:
 
 def raw_headers(mail: Message, name: str) -> list[str]:
     """Returns each header of that name from the top down, on one line. Encoded words are left as they are."""
-    values = (str(value)[:HEADER_CHARS] for key, value in mail.raw_items() if key.strip().lower() == name)
+    values = (str(value) for key, value in mail.raw_items() if key.strip().lower() == name)
     return [re.sub(r"[\r\n]", "", _with_its_letters(value, mail)).strip() for value in values]
 
 
@@ -59,7 +59,7 @@ def _with_its_letters(value: str, mail: Message) -> str:
 
 def header(mail: Message, name: str) -> str:
     """Returns the first header of that name as a person reads it, or nothing."""
-    return words(next(iter(raw_headers(mail, name)), ""))
+    return words(next(iter(raw_headers(mail, name)), "")[:HEADER_CHARS])
 
 
 def words(value: str) -> str:

@@ -48,13 +48,16 @@ class Connection:
 
     def __init__(self, client: IMAPClient, account: Account) -> None:
         self._client, self._account = client, account
+        self.validity = 0  # of the folder that is open
 
     async def open_folder(self) -> int:
         """Opens the folder as it is now, and returns its UIDVALIDITY."""
         try:
-            return int((await self._call(self._client.select_folder, self._account.folder, True))[b"UIDVALIDITY"])
+            status = await self._call(self._client.select_folder, self._account.folder, True)
         except Declined as error:
             raise Declined(f"{error}. Check MAIL_FOLDER") from None
+        self.validity = int(status[b"UIDVALIDITY"])
+        return self.validity
 
     async def search(self, *criteria: object) -> list[int]:
         return sorted(await self._call(self._client.search, list(criteria)))

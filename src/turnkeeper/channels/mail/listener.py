@@ -2,16 +2,18 @@
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
 from datetime import UTC, datetime
 
 from turnkeeper.channels import backoff_s
 from turnkeeper.channels.mail import imap
-from turnkeeper.channels.mail.account import Account
+from turnkeeper.channels.mail.account import Account, LoginRefused
 from turnkeeper.channels.mail.cursor import Cursor
 from turnkeeper.channels.mail.imap import Connection, Fetched
-from turnkeeper.core.channel import Incoming, Receiver, SavedValues, TryLater, Untranslated
+from turnkeeper.channels.mail.translate import Locator
+from turnkeeper.core.channel import Incoming, Receiver, Rejected, SavedValues, TryLater, Untranslated
 
 log = logging.getLogger(__name__)
 
@@ -19,6 +21,7 @@ POLL_S = 15  # on a server without IDLE
 IDLE_POLL_S = 60  # in case its word is lost
 RENEW_S = 9 * 60  # some servers and routers drop a connection that has been idle for ten minutes
 RECONNECT_CAP_S = 30
+REFUSED_S = 10 * 60
 BATCH = 50
 LAST_AT_FIRST_START = 200  # mails whose arrival is noted
 DAY_S = 24 * 3600
@@ -31,12 +34,19 @@ class Listener:
         self._account, self._inbox, self._saved, self._read = account, inbox, saved, read
         self._key = f"cursor {account.folder}"
         self._failures = 0
-        self._refusals: dict[int, int] = {}
+        self._refusals: Counter[int] = Counter()  # by a mail's number, until the cursor has passed it
+        self._has_logged_in = False
 
     async def run(self) -> None:
         while True:
             try:
                 await self._listen_for_a_while()
+            except LoginRefused as error:
+                if not self._has_logged_in:
+                    raise
+                # Some providers refuse a right password now and then. Trying often could have the mailbox locked.
+                self._inbox.report(f"Mail cannot be read: {error}")
+                await asyncio.sleep(REFUSED_S)
             except TryLater as error:
                 if self._failures:  # servers drop a connection now and then, which is no fault
                     self._inbox.report(f"Mail cannot be read: {error}")
@@ -48,6 +58,7 @@ class Listener:
         clock = asyncio.get_running_loop().time
         async with AsyncExitStack() as connections:
             reading = await connections.enter_async_context(imap.connect(self._account))
+            self._has_logged_in = True
             await self._catch_up(reading)
             idling = None
             if await reading.can_idle():
@@ -75,7 +86,7 @@ class Listener:
             batch = uids[at : at + BATCH]
             await self._take(connection, await self._headers(connection, batch), cursor)
             cursor.uid = batch[-1]
-            await self._inbox.save({self._key: bytes(cursor)})
+            await self._save(cursor)
 
     async def _pass_over_all(self, connection: Connection, validity: int) -> None:
         """Sets the first cursor, so that nothing which is in the folder already is answered."""
@@ -83,7 +94,7 @@ class Listener:
         cursor = Cursor(validity, max(uids, default=0))
         for headers in await self._headers(connection, uids[-LAST_AT_FIRST_START:]):
             cursor.note(headers)
-        await self._inbox.save({self._key: bytes(cursor)})
+        await self._save(cursor)
 
     async def _read_again(self, connection: Connection, cursor: Cursor, validity: int) -> None:
         """Finds what is new in a folder whose mails have been numbered anew. After a crash it begins again."""
@@ -95,21 +106,28 @@ class Listener:
         new = [headers for headers in await self._headers(connection, uids) if not cursor.has_passed(headers)]
         await self._take(connection, sorted(new, key=lambda headers: headers.arrived_at), cursor)
         cursor.validity, cursor.uid = validity, last
+        await self._save(cursor)
+
+    async def _save(self, cursor: Cursor) -> None:
         await self._inbox.save({self._key: bytes(cursor)})
+        self._refusals.clear()
 
     async def _headers(self, connection: Connection, uids: Sequence[int]) -> list[Fetched]:
-        """Fetches their headers. A mail for which the server keeps failing is given up, to free the rest."""
+        """Fetches their headers. A mail for which the server keeps failing is set aside, to free the rest."""
         found: list[Fetched] = []
         size = 1 if self._refusals else BATCH  # after a failure, one at a time shows which mail is to blame
         for at in range(0, len(uids), size):
             batch = uids[at : at + size]
-            if self._refusals.get(batch[0], 0) >= imap.TRIES:
-                log.error("The server cannot hand out mail number %d, so it is passed over.", batch[0])
+            if self._refusals[batch[0]] == imap.TRIES:
+                update = str(Locator(connection.validity, batch[0])).encode()
+                await self._inbox.set_aside(update, repr(Rejected("the server keeps failing to hand a mail out")))
+                self._refusals[batch[0]] += 1
+            if self._refusals[batch[0]] > imap.TRIES:
                 continue
             try:
                 found += await connection.headers(batch)
             except TryLater:
-                self._refusals[batch[0]] = self._refusals.get(batch[0], 0) + 1
+                self._refusals[batch[0]] += 1
                 raise
             self._refusals.pop(batch[0], None)
         return found

@@ -40,24 +40,40 @@ def author_of(copied: str) -> str:
 def split(text: str, *, subject: str, our_address: str, is_reply: bool, replies_to_us: bool) -> Words:
     lines = text.split("\n")
     for at in range(len(lines)):
-        if _is_forward_line(lines[at]):
+        if _is_forward_line(lines, at):
             return Words(_joined(lines[:at]), forwarded=_joined(lines[at:]))
         if _begins_headers(lines, at):
             start = _with_rule_above(lines, at)
             is_ours = author_of(lines[at]).lower() == our_address or (replies_to_us and "@" not in lines[at])
-            if is_reply and not is_forward(subject):
+            if (is_ours and replies_to_us) or (is_reply and not is_forward(subject)):
                 return Words(_joined(lines[:start]), quote="" if is_ours else _joined(lines[start:]))
             return Words(_joined(lines[:start]), forwarded=_joined(lines[start:]))
         if is_reply and (introduced := _introduction(lines, at)) is not None:
             author = author_of(" ".join(lines[introduced : at + 1])).lower()
             is_ours = author == our_address or (replies_to_us and "@" not in author)
-            return _around_quotation(lines, introduced, at + 1, is_ours=is_ours and not is_forward(subject))
+            is_ours = is_ours and (replies_to_us or not is_forward(subject))
+            return _around_quotation(lines, _with_rule_above(lines, introduced), at + 1, is_ours=is_ours)
+        if replies_to_us and _introduces_unmarked_copy(lines[at], our_address):
+            return Words(_joined(lines[:at]))
     return Words(_joined(lines))
 
 
-def _is_forward_line(line: str) -> bool:
-    # One that is quoted belongs to the earlier mail.
-    return len(line) < _LINE_CHARS and not line.startswith(">") and bool(_FORWARD_LINE.fullmatch(line.strip()))
+def _is_forward_line(lines: list[str], at: int) -> bool:
+    line = lines[at].strip()
+    return len(line) < _LINE_CHARS and not _is_inside_quotation(lines, at) and bool(_FORWARD_LINE.fullmatch(line))
+
+
+def _is_inside_quotation(lines: list[str], at: int) -> bool:
+    """Tells whether the line is quoted, and not the first that is. Apple Mail quotes its own introduction too."""
+    return at > 0 and lines[at].startswith(">") and lines[at - 1].startswith(">")
+
+
+def _introduces_unmarked_copy(line: str, our_address: str) -> bool:
+    """Tells whether our mail follows with no sign before its lines, as Yahoo's and Samsung's programs write it."""
+    ours = re.escape(our_address)
+    after_a_time = rf"[^>].{{0,80}}\d:\d\d.{{0,120}}<{ours}> [^<>:]{{1,30}}:"
+    after_a_rule = rf"-{{4,}} [^-]{{3,50}} -{{4,}}\w+ ?: .{{0,80}}{ours}.*"
+    return bool(re.fullmatch(f"{after_a_time}|{after_a_rule}", line.strip()[:_LINE_CHARS], re.IGNORECASE))
 
 
 def _begins_headers(lines: list[str], at: int) -> bool:
@@ -81,7 +97,7 @@ def _introduction(lines: list[str], at: int) -> int | None:
     following = next((one for one in lines[at + 1 : at + 4] if one.strip()), "")
     if not (line.endswith((":", "\uff1a")) and following.startswith(">")) or len(line) > _LINE_CHARS:
         return None
-    if line.startswith(">") and at and lines[at - 1].startswith(">"):  # Apple Mail quotes the introduction too
+    if _is_inside_quotation(lines, at):
         return None
     above = lines[at - 1][:_LINE_CHARS] if at else ""
     # Gmail breaks a long one, so that the date is in the line above.

@@ -23,7 +23,7 @@ COPIES = 5  # mails with one id that are looked at
 class Reader:
     def __init__(self, account: Account, channel: Channel, commands: frozenset[str]) -> None:
         self._account, self._channel, self._commands = account, channel, commands
-        self._failures: Counter[int] = Counter()  # by a mail's number
+        self._failures: Counter[str] = Counter()  # by a mail's key
         self._files: dict[str, bytes] = {}  # of the mail that was last looked in, by their digests
         self._one_download = asyncio.Lock()  # servers allow an account only a few connections
 
@@ -31,16 +31,22 @@ class Reader:
         """Returns the mail's messages, of which a stranger's or a program's has none. Raises only `TryLater`."""
         outline = None
         try:
+            if len(headers.data) >= imap.HEADER_BYTES:
+                log.warning("Mail number %d gets no reply, since its headers are too long to check.", headers.uid)
+                return []
             if (outline := self._outline(headers)) is None:
                 return []
-            return await self._translate(connection, headers)
+            if self._failures[outline.key] >= imap.TRIES:  # one more try could break the connection for the next mail
+                raise Rejected("the server keeps failing to hand the mail out")
+            self._failures[outline.key] += 1
+            messages = await self._translate(connection, headers)
+            del self._failures[outline.key]
+            return messages
+        except TryLater:
+            raise
         except Exception as error:
-            if isinstance(error, TryLater):
-                self._failures[headers.uid] += 1
-                if self._failures[headers.uid] < imap.TRIES:
-                    raise
-            locator = Locator(headers.uid, outline.platform_id, outline.sender_id) if outline else None
-            return Untranslated(str(locator or Locator(headers.uid, "", "")).encode(), repr(error), outline)
+            names = (outline.platform_id, outline.sender_id) if outline else ("", "")
+            return Untranslated(str(Locator(connection.validity, headers.uid, *names)).encode(), repr(error), outline)
 
     def _outline(self, fetched: Fetched) -> Incoming | None:
         mail = fetched.parsed()
@@ -55,17 +61,15 @@ class Reader:
 
     async def _translate(self, connection: Connection, headers: Fetched) -> list[Incoming]:
         fetched = await connection.mail(headers.uid, MAIL_BYTES if headers.size <= MAIL_BYTES else BEGINNING_BYTES)
-        self._failures.pop(headers.uid, None)
-        return await asyncio.to_thread(self._messages, fetched) if fetched else []
+        return await asyncio.to_thread(self._messages, fetched, connection.validity) if fetched else []
 
-    def _messages(self, fetched: Fetched) -> list[Incoming]:
-        # It is screened again, since headers that are too long were cut off the first time.
-        if (outline := self._outline(fetched)) is None:
+    def _messages(self, fetched: Fetched, validity: int) -> list[Incoming]:
+        if (outline := self._outline(fetched)) is None:  # one that is replayed may not have been screened yet
             return []
         return translate.messages(
             fetched.parsed(),
             outline,
-            Locator(fetched.uid, outline.platform_id, outline.sender_id),
+            Locator(validity, fetched.uid, outline.platform_id, outline.sender_id),
             our_address=self._account.address,
             commands=self._commands,
             is_whole=fetched.size <= MAIL_BYTES,
@@ -99,12 +103,10 @@ class Reader:
 
 async def _copies(connection: Connection, locator: Locator) -> AsyncGenerator[Fetched, None]:
     """Yields the headers of the mail under its old number, and then under any other that it has been given."""
-    await connection.open_folder()
-    has_id = threads.MESSAGE_ID.fullmatch(locator.message_id)
-    for headers in await connection.headers([locator.uid]):
-        if not has_id or threads.own_id(headers.parsed()) == locator.message_id:
+    if await connection.open_folder() == locator.validity:
+        for headers in await connection.headers([locator.uid]):
             yield headers
-    if has_id:
+    if threads.MESSAGE_ID.fullmatch(locator.message_id):
         uids = await connection.search("HEADER", "Message-ID", locator.message_id)
         for headers in await connection.headers(uids[:COPIES]):
             yield headers

@@ -78,8 +78,6 @@ def verifier(mail: Message) -> str:
 def _verdict(mail: Message) -> list[str]:
     """Returns the clauses of the topmost Authentication-Results (RFC 8601). The sender may have written any other."""
     topmost = next(iter(decoding.raw_headers(mail, "authentication-results")), "")
-    if len(topmost) >= decoding.HEADER_CHARS - 1000:  # its end, with the real result, may have been cut off
-        return [""]
     return (_without_comments_and_quotes(topmost) or "").lower().split(";")
 
 

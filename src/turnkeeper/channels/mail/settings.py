@@ -43,7 +43,7 @@ def server(value: str, protocol: str) -> Server:
     schemes = {f"{protocol}s": Security.TLS, protocol: Security.STARTTLS, f"{protocol}+plain": Security.NONE}
     is_host = re.fullmatch(r"[\w:-]{1,63}(\.[\w-]{1,63})*\.?", url.hostname or "")
     if not (url.hostname and is_host) or url.username or url.path.strip("/") or url.scheme not in ("", *schemes):
-        raise ValueError(f"it should be a host such as {protocol}.example.org, perhaps with a port")
+        raise ValueError(f"the {protocol.upper()} server should be a host such as {protocol}.example.org, or HOST:PORT")
     by_port = Security.TLS if url.port in (None, _TLS_PORTS[protocol]) else Security.STARTTLS
     security = schemes.get(url.scheme, by_port)
     if security is Security.NONE and not _is_this_machine(url.hostname):

@@ -25,9 +25,10 @@ _SIGNATURE = re.compile(r"\n(?:-- \n(?:.*\n){0,9}.*|\s?(?:Sent from my|Get Outlo
 class Locator:
     """Says where a mail is on the server, and how to find it again once it has another number."""
 
+    validity: int  # the folder's, under which it had that number
     uid: int
-    message_id: str
-    sender: str
+    message_id: str = ""
+    sender: str = ""  # by which `forget` finds a mail that was set aside
     digest: str = ""  # of one of its files
 
     def __str__(self) -> str:

@@ -1,5 +1,6 @@
 """Puts a message into its conversation's inbox. It is stored before anything else happens, and only once."""
 
+import logging
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,6 +21,8 @@ from turnkeeper.engine.inbound import groups, loops, quotes
 from turnkeeper.engine.runtime.node import Node
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import conversations, notes, overheard, stored_files
+
+log = logging.getLogger(__name__)
 
 ANONYMOUS_NOTICE_S = 3600.0
 
@@ -74,7 +77,12 @@ def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes
 
 def _may_request_pairing(node: Node, tx: Transaction, incoming: Incoming) -> bool:
     channel = node.channels.get((incoming.address.channel, incoming.address.account))
-    return not isinstance(channel, IgnoresStrangers) and access.may_request_pairing(tx, incoming, node.now())
+    if isinstance(channel, IgnoresStrangers):
+        log.warning(
+            "%s:%s is not let in, so their message gets no reply.", incoming.address.channel, incoming.sender_id
+        )
+        return False
+    return access.may_request_pairing(tx, incoming, node.now())
 
 
 def _turn_away_anonymous(node: Node, tx: Transaction, incoming: Incoming) -> ConversationTx | None:
