@@ -41,7 +41,7 @@ async def test_the_guided_first_run_leads_to_an_answer_and_a_parked_message_is_r
     async with open_tab(browser, process.link) as tab:
         page = tab.page
         await page.get_by_role("radio", name="OpenAI", exact=True).check()
-        await page.get_by_label("API key").fill(KEY)
+        await page.get_by_role("textbox", name="API key").fill(KEY)
         await page.get_by_label("Model", exact=True).fill("main")
         process.model.play(error(401, "Incorrect API key provided", "invalid_api_key"), Reply("Ready"))
         await tab.button("Test and save").click()
