@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from random import Random
 
 import pytest
 from typer.testing import CliRunner
@@ -12,6 +13,7 @@ from tests.support.model import Reply, write
 from tests.support.telegram import ME, OTHER, STRANGER
 from turnkeeper.channels.mail import channel, reader, translate
 from turnkeeper.cli.main import app
+from turnkeeper.engine.conversation import access
 
 
 def files_of(mail):
@@ -133,6 +135,15 @@ async def test_strangers_get_nothing_and_leave_only_a_line_in_the_log(stage, wor
     await stage.settle()
     assert (len(stage.platform.sent), world.rows("SELECT count(*) FROM messages")) == (1, [(1,)])
     assert (address(STRANGER) in caplog.text, "dmarc=fail" in caplog.text) == (True, True)
+
+
+async def test_the_first_admins_code_works_only_from_a_proven_address(stage, world):
+    await stage.start(MAIL_ALLOWED_USERS="", MAIL_ADMINS="")
+    code = await world.store.submit(lambda tx: access.first_admin_code(tx, {}, ["mail"], Random(1)))
+    await stage.exchange(code, OTHER, forged=True)
+    await stage.exchange(f"{code}\n\n-- \nMe", file=("large.bin", b"\0" * 100_000))
+    await stage.exchange("Q1")
+    assert (["now the admin" in text for text in stage.screen()], stage.screen(OTHER)) == ([True, False], [])
 
 
 @pytest.mark.both_databases

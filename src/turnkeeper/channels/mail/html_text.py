@@ -1,6 +1,7 @@
 """Reads a mail that has only HTML, as the text that its sender saw."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from html.parser import HTMLParser
 
@@ -37,6 +38,7 @@ class _Reader(HTMLParser):
         super().__init__()
         self.pieces: list[str] = []
         self._open: list[_Element] = []
+        self._counts: Counter[str] = Counter()  # of the open elements, by their tags
         self._line_ends = 0  # that are owed before the next words
         self._quote_depth = 0  # of the last words
 
@@ -50,10 +52,12 @@ class _Reader(HTMLParser):
         if len(self._open) >= DEEPEST:
             return
         hidden = tag in _UNSEEN or "hidden" in values or bool(_HIDDEN.search(values.get("style", "")))
+        hidden = hidden or self._is_hidden
         is_line = tag in _LINES or values.get("class", "").startswith("Mso")  # Outlook makes each line a paragraph
         gap = 2 if tag in _PARAGRAPHS and not is_line else int(is_line and tag != "span")
         self._line_ends = max(self._line_ends, gap)
         self._open.append(_Element(tag, hidden, gap, values.get("href", ""), len(self.pieces)))
+        self._counts[tag] += 1
         self._write(self._opening(tag))
 
     def _empty_element(self, tag: str, values: dict[str, str]) -> None:
@@ -68,28 +72,28 @@ class _Reader(HTMLParser):
         parent = self._open[-2] if len(self._open) > 1 else self._open[-1]
         if tag == "li":
             parent.items += 1
-            indent = "  " * max(self._count("ul") + self._count("ol") - 1, 0)
+            indent = "  " * max(self._counts["ul"] + self._counts["ol"] - 1, 0)
             return f"{indent}{parent.items}. " if parent.tag == "ol" else f"{indent}- "
         if tag in ("td", "th"):
             parent.items += 1
             return " | " if parent.items > 1 else ""
-        return "" if self._count("pre") else _MARKS.get(tag, "")
+        return "" if self._counts["pre"] else _MARKS.get(tag, "")
 
     def handle_endtag(self, tag: str) -> None:
-        while self._count(tag):
+        while self._counts[tag]:
             element = self._open[-1]
             if element.href.startswith(("http://", "https://")):
                 words = "".join(self.pieces[element.start :]).strip()
                 if words and not element.href.rstrip("/").endswith(words.rstrip("/")):
                     self._write(f" ({element.href})")
-            self._write("" if self._count("pre") else _MARKS.get(element.tag, ""))
-            self._open.pop()
+            self._write("" if self._counts["pre"] else _MARKS.get(element.tag, ""))
+            self._counts[self._open.pop().tag] -= 1
             self._line_ends = max(self._line_ends, element.gap)
             if element.tag == tag:
                 return
 
     def handle_data(self, data: str) -> None:
-        if self._count("pre"):
+        if self._counts["pre"]:
             for number, line in enumerate(data.split("\n")):
                 self._line_ends += bool(number)
                 self._write(line)
@@ -100,14 +104,15 @@ class _Reader(HTMLParser):
         self._write(words.replace("\xa0", " "))
 
     def _write(self, words: str) -> None:
-        if not words or any(element.hidden for element in self._open):
+        if not words or self._is_hidden:
             return
-        depth = self._count("blockquote")
+        depth = self._counts["blockquote"]
         if self._line_ends or not self.pieces:
             blank_lines = ("\n" + "> " * min(depth, self._quote_depth)) * min(self._line_ends - 1, 2)
             self.pieces.append(f"{blank_lines}\n{'> ' * depth}")
         self.pieces.append(words)
         self._line_ends, self._quote_depth = 0, depth
 
-    def _count(self, tag: str) -> int:
-        return sum(element.tag == tag for element in self._open)
+    @property
+    def _is_hidden(self) -> bool:
+        return bool(self._open) and self._open[-1].hidden

@@ -26,7 +26,7 @@ BATCH = 50
 LAST_AT_FIRST_START = 200  # mails whose arrival is noted
 DAY_S = 24 * 3600
 
-Read = Callable[[Connection, Fetched], Awaitable[Sequence[Incoming] | Untranslated]]
+Read = Callable[[Receiver, Connection, Fetched], Awaitable[Sequence[Incoming] | Untranslated]]
 
 
 class Listener:
@@ -134,7 +134,7 @@ class Listener:
 
     async def _take(self, connection: Connection, mails: Sequence[Fetched], cursor: Cursor) -> None:
         for headers in mails:
-            read = await self._read(connection, headers)
+            read = await self._read(self._inbox, connection, headers)
             if isinstance(read, Untranslated):
                 await self._inbox.set_aside(read.update, read.cause, read.outline)
             elif read:

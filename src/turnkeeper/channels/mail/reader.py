@@ -10,12 +10,13 @@ from turnkeeper.channels.mail import imap, parts, screening, threads, translate
 from turnkeeper.channels.mail.account import Account
 from turnkeeper.channels.mail.imap import Connection, Fetched
 from turnkeeper.channels.mail.translate import MAIL_BYTES, Locator
-from turnkeeper.core.channel import Address, Channel, Incoming, Rejected, TryLater, Untranslated
+from turnkeeper.core.channel import Address, Channel, Incoming, Receiver, Rejected, TryLater, Untranslated
 from turnkeeper.core.errors import SetupError
 
 log = logging.getLogger(__name__)
 
 BEGINNING_BYTES = 2**20  # that are read of a mail which is too large
+STRANGERS_BYTES = 2**15  # that are read of a stranger's mail, which matters only if it is the first admin's code
 KEEP_FILES_S = 10  # so that a mail is fetched once for all of its files
 COPIES = 5  # mails with one id that are looked at
 
@@ -27,26 +28,32 @@ class Reader:
         self._files: dict[str, bytes] = {}  # of the mail that was last looked in, by their digests
         self._one_download = asyncio.Lock()  # servers allow an account only a few connections
 
-    async def read(self, connection: Connection, headers: Fetched) -> Sequence[Incoming] | Untranslated:
-        """Returns the mail's messages, of which a stranger's or a program's has none. Raises only `TryLater`."""
-        outline = None
+    async def read(
+        self, inbox: Receiver, connection: Connection, headers: Fetched
+    ) -> Sequence[Incoming] | Untranslated:
+        """Returns the mail's messages, of which a forged mail or a program's has none. It may raise `TryLater`."""
+        if len(headers.data) >= imap.HEADER_BYTES:
+            log.warning("Mail number %d gets no reply, since its headers are too long to check.", headers.uid)
+            return []
         try:
-            if len(headers.data) >= imap.HEADER_BYTES:
-                log.warning("Mail number %d gets no reply, since its headers are too long to check.", headers.uid)
-                return []
-            if (outline := self._outline(headers)) is None:
-                return []
+            outline = await asyncio.to_thread(self._outline, headers)
+        except Exception as error:
+            return Untranslated(str(Locator(connection.validity, headers.uid)).encode(), repr(error))
+        if outline is None:
+            return []
+        most_bytes = _worth_reading(headers) if await inbox.is_let_in(outline.sender_id) else STRANGERS_BYTES
+        try:
             if self._failures[outline.key] >= imap.TRIES:  # one more try could break the connection for the next mail
                 raise Rejected("the server keeps failing to hand the mail out")
             self._failures[outline.key] += 1
-            messages = await self._translate(connection, headers)
+            messages = await self._translate(connection, headers.uid, most_bytes)
             del self._failures[outline.key]
             return messages
         except TryLater:
             raise
         except Exception as error:
-            names = (outline.platform_id, outline.sender_id) if outline else ("", "")
-            return Untranslated(str(Locator(connection.validity, headers.uid, *names)).encode(), repr(error), outline)
+            locator = Locator(connection.validity, headers.uid, outline.platform_id, outline.sender_id)
+            return Untranslated(str(locator).encode(), repr(error), outline)
 
     def _outline(self, fetched: Fetched) -> Incoming | None:
         mail = fetched.parsed()
@@ -59,11 +66,11 @@ class Reader:
         chat = Address(self._channel.name, self._channel.account, author.address)
         return translate.outline(mail, author, chat, fetched.arrived_at)
 
-    async def _translate(self, connection: Connection, headers: Fetched) -> list[Incoming]:
-        fetched = await connection.mail(headers.uid, MAIL_BYTES if headers.size <= MAIL_BYTES else BEGINNING_BYTES)
-        return await asyncio.to_thread(self._messages, fetched, connection.validity) if fetched else []
+    async def _translate(self, connection: Connection, uid: int, most_bytes: int) -> list[Incoming]:
+        fetched = await connection.mail(uid, most_bytes)
+        return await asyncio.to_thread(self._messages, fetched, connection.validity, most_bytes) if fetched else []
 
-    def _messages(self, fetched: Fetched, validity: int) -> list[Incoming]:
+    def _messages(self, fetched: Fetched, validity: int, most_bytes: int) -> list[Incoming]:
         if (outline := self._outline(fetched)) is None:  # one that is replayed may not have been screened yet
             return []
         return translate.messages(
@@ -72,14 +79,14 @@ class Reader:
             Locator(validity, fetched.uid, outline.platform_id, outline.sender_id),
             our_address=self._account.address,
             commands=self._commands,
-            is_whole=fetched.size <= MAIL_BYTES,
+            is_whole=fetched.size <= most_bytes,
         )
 
     async def read_again(self, locator: Locator) -> list[Incoming]:
         """Translates a mail that was set aside."""
         async with imap.connect(self._account) as connection, aclosing(_copies(connection, locator)) as copies:
             async for headers in copies:
-                return await self._translate(connection, headers)
+                return await self._translate(connection, headers.uid, _worth_reading(headers))
         raise Rejected("the mail is no longer in the folder")
 
     async def download(self, locator: Locator) -> bytes:
@@ -99,6 +106,10 @@ class Reader:
                 if fetched and locator.digest in (files := await asyncio.to_thread(_files_in, fetched)):
                     return files
         raise Rejected("its mail is no longer in the folder")
+
+
+def _worth_reading(headers: Fetched) -> int:
+    return MAIL_BYTES if headers.size <= MAIL_BYTES else BEGINNING_BYTES
 
 
 async def _copies(connection: Connection, locator: Locator) -> AsyncGenerator[Fetched, None]:
