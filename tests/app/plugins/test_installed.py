@@ -118,3 +118,13 @@ async def test_broken_ones_are_named_and_take_no_other_channel_down(process, pro
     for text in (told, process.log.read_text(), checked):
         assert [cause for cause in causes if cause not in text] == []
         assert "Traceback" not in text
+
+
+async def test_it_can_have_a_further_account(process, project):
+    pigeon, settings = await pigeon_server(process, project)
+    (process.folder / "config.toml").write_text(
+        f'[pigeon_accounts.work]\nagent = "builtin"\nurl = "{settings["PIGEON_URL"]}"\nallowed_users = ["{ME}"]\n'
+    )
+    await process.serve(PIGEON_ACCOUNTS__WORK__TOKEN=settings["PIGEON_TOKEN"])
+    assert await reply(process, pigeon, "Q1") == "A1"
+    assert process.rows("SELECT channel FROM conversations") == [("pigeon-work",)]

@@ -13,6 +13,7 @@ class StandIn(Platform):
     name = "telegram"
     lacks = frozenset(
         {
+            Trait.THREADS,  # a topic works like a group
             Trait.ALLOWED_CHANNELS,
             Trait.DELETIONS,
             Trait.LONG_BUTTONS,
