@@ -72,7 +72,8 @@ def test_a_long_report_is_still_formatted(platform):
     rows = "".join(f"| {n} | | {'a long remark ' * 6 * (n == 7)} | x |\n" for n in range(100))
     text = f"# Title\n\n| No | A | B | C |\n|---|---|---|---|\n{rows}\n" + "- **Item**: some words on it\n" * 100
     chunks = platform.render(text, markdown=True)
-    assert "```\n| No |" in chunks[0].text if platform is discord else "**" not in "".join(c.text for c in chunks)
+    shown = "".join(chunk.markup[0]["html"] if platform is matrix else chunk.text for chunk in chunks)
+    assert "```\n| No |" in chunks[0].text if platform is discord else "**" not in shown
 
 
 @on_each_platform

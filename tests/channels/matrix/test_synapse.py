@@ -2,16 +2,19 @@
 
 import asyncio
 import re
+from contextlib import closing
 from copy import deepcopy
 from uuid import uuid4
 
 import pytest
 from typer.testing import CliRunner
 
+from tests.channels.matrix.conftest import Gateway
 from tests.channels.matrix.secret_storage import set_up_encryption
 from tests.engine.runtime.test_nodes import second_node
-from tests.support.matrix_person import shown
+from tests.support.matrix_person import PATIENCE_S, shown
 from tests.support.model import Reply, write
+from tests.support.synapse import Server
 from turnkeeper.app import settings
 from turnkeeper.channels.matrix import history, listener, timelines
 from turnkeeper.channels.matrix.declaration import MATRIX
@@ -123,8 +126,7 @@ async def test_waiting_messages_are_marked_edited_and_withdrawn_and_a_thumb_appr
         await person.say(room, "Q1")
         second, third = await person.say(room, "Q8"), await person.say(room, "Q9")
         await person.wait_for_text(room, "Or react")
-        while "👀" not in await marks(person, room):
-            await asyncio.sleep(0.05)
+        await wait_for_marks(person, room, lambda marks: "👀" in marks)
         await person.edit(room, second, "Q2")
         await person.redact(room, third)
         (request,) = [event for event, text in shown(await person.events(room)) if "Or react" in text]
@@ -135,13 +137,16 @@ async def test_waiting_messages_are_marked_edited_and_withdrawn_and_a_thumb_appr
             True,
         )
         assert world.fates() == ["answered", "answered", "withdrawn"]
-        while await marks(person, room) != ["👍🏽"]:
+        await wait_for_marks(person, room, lambda marks: marks == ["👍🏽"])
+
+
+async def wait_for_marks(person, room, are_right):
+    async with asyncio.timeout(PATIENCE_S):
+        while True:
+            reactions = [event["content"] for event in await person.events(room) if event["type"] == "m.reaction"]
+            if are_right([content["m.relates_to"]["key"] for content in reactions if content]):
+                return
             await asyncio.sleep(0.05)
-
-
-async def marks(person, room):
-    reactions = [event["content"] for event in await person.events(room) if event["type"] == "m.reaction"]
-    return [content["m.relates_to"]["key"] for content in reactions if content]
 
 
 @pytest.mark.slow
@@ -288,6 +293,21 @@ async def test_another_node_takes_over_with_the_same_keys(gateway, world, synaps
             assert (await person.texts(room), await gateway.published_keys()) == (["A1", "A2"], keys)
         finally:
             await other.close()
+
+
+@pytest.mark.slow
+@pytest.mark.real_time
+async def test_the_servers_rate_limit_is_waited_out(world, monkeypatch):
+    with closing(Server(rc_message={"per_second": 1, "burst_count": 6})) as synapse:
+        gateway = Gateway(world, synapse, monkeypatch)
+        async with synapse.person() as person:
+            await gateway.start(person)
+            room = await gateway.room_with(person)
+            world.model.play(Reply("".join(f"A{number} {'x' * 5000}\n\n" for number in range(10))))
+            await person.say(room, "Q1")
+            texts = await person.wait_for_text(room, "A9")
+            assert [text.split()[0] for text in texts] == [f"A{number}" for number in range(10)]
+            assert world.rows("SELECT 1 FROM events WHERE detail LIKE '%rate limit%'")
 
 
 async def check():
