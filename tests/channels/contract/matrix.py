@@ -29,7 +29,8 @@ def refusal(status, code, **more):
 
 
 def relation(event):
-    return event["content"].get(RELATION, {})
+    found = event["content"].get(RELATION)
+    return found if isinstance(found, dict) else {}
 
 
 class StandIn(Platform):
