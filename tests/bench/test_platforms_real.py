@@ -1,6 +1,7 @@
 """100 conversations at once on real Synapse and Dovecot, in a real process. It prints figures, and judges no time."""
 
 import asyncio
+import time
 from contextlib import AsyncExitStack, closing
 
 import pytest
@@ -58,7 +59,6 @@ async def test_a_hundred_encrypted_rooms_at_once(process, limit):
             for person in people:
                 assert await person.texts(rooms[person]) == ["A1", "A2"][:number]
             report_time(f"{name}, {which}", max(answered_at) - min(asked_at), least_s)
-            print(f"\n  of which the people's clients took {max(asked_at) - min(asked_at):.1f} s to ask", end="")
 
 
 async def test_a_hundred_mailboxes_at_once(process, dovecot):
