@@ -292,7 +292,7 @@ class StandIn(Platform):
         if len(body := await request.read()) > EVENT_BYTES:
             return refusal(413, "M_TOO_LARGE")
         if wait := self._wait_s():
-            return refusal(429, "M_LIMIT_EXCEEDED", retry_after_ms=round(wait * 1000) or 1)
+            return refusal(429, "M_LIMIT_EXCEEDED", retry_after_ms=int(wait * 1000))  # rounded down, as by Synapse
         fault = self._faults.pop(0) if self._faults else None
         if fault != "request":
             ids = request.match_info

@@ -123,6 +123,17 @@ async def test_a_servers_rate_limit_is_learnt_and_spent_on_answers(stage, world,
     assert stage.platform.limited < 3 * len(people)
 
 
+async def test_a_refusal_that_names_no_wait_at_all_does_not_slow_the_bot(stage, world):
+    await stage.start(busy_mode="queue")
+    stage.platform.limit(0.0004)
+    await stage.exchange("Q1")
+    began = now()
+    for number in range(2, 7):
+        stage.platform.say(f"Q{number}")
+    await world.until(lambda: len(stage.screen()) == 6)
+    assert now() - began < 2  # on virtual time
+
+
 async def test_chats_and_people_are_named_by_ids_that_hold_colons(stage, world):
     await stage.start()
     root = await stage.exchange("Q1", group=GROUP, mention=True)

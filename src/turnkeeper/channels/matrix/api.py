@@ -181,8 +181,8 @@ def _refusal(response: aiohttp.ClientResponse, data: bytes) -> SendError:
 
 def _wait_s(response: aiohttp.ClientResponse, body: Json) -> float | None:
     """Returns how long a rate limit lasts. The header is the newer way to say so, but counts only whole seconds."""
-    if isinstance(milliseconds := body.get("retry_after_ms"), int) and milliseconds > 0:
-        return milliseconds / 1000
+    if isinstance(milliseconds := body.get("retry_after_ms"), int) and milliseconds >= 0:
+        return max(milliseconds, 1) / 1000  # Synapse rounds down, and a wait of 0 would be taken for an unknown one
     header = response.headers.get("Retry-After", "")
     return int(header) if header.isdecimal() else None
 
