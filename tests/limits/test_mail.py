@@ -48,7 +48,7 @@ async def test_many_files(world, trial):
 @bound("A mail's size")
 async def test_a_large_mail(world, trial, monkeypatch):
     """It is tried at a hundredth of its size, since the stand-in holds the mail in this process."""
-    monkeypatch.setattr(reader, "MAIL_BYTES", trial.limit // 100)
+    monkeypatch.setattr(reader, "LARGEST_BYTES", trial.limit // 100)
     stage = await staged(world)
     await stage.exchange("Q1", file=("a.bin", b"\0" * (trial.n // 140)))
     assert (stage.answers(), world.rows("SELECT count(*) FROM attachments")) == (["A1"], [(int(not trial.over),)])

@@ -119,7 +119,7 @@ class StandIn(Platform):
         self.folder[uid := next(self.uids)] = now(), raw
         for connection in self._idling:
             with suppress(OSError):
-                connection.sendall(b"* %d EXISTS\r\n" % len(self.folder))
+                connection.send(b"* %d EXISTS\r\n" % len(self.folder), socket.MSG_DONTWAIT)
         return uid
 
     def renumber(self):

@@ -62,6 +62,16 @@ async def test_an_answer_is_one_mail_with_its_files_even_across_a_crash(stage, w
     assert (files_of(mail), "<p>A1</p>" in mail.get_body(("html",)).get_content()) == ({"a": b"\0a", "b": b"\0b"}, True)
 
 
+async def test_the_line_about_its_tools_and_their_notices_come_with_the_answer(stage, world):
+    await stage.start()
+    reminder = ("schedule", {"action": "remind", "when": "in 1h", "text": "Tea"})
+    world.model.think = 5
+    world.model.play(Reply(calls=[write("a.txt"), reminder]))
+    await stage.exchange("Q1")
+    (text,) = stage.screen()
+    assert re.search(r"(?s)Tea.*A1\n\n🔧 .*a.txt", text)
+
+
 async def test_a_repeat_is_the_same_mail_with_a_label(stage, world):
     await stage.start()
     will_send(world, a=b"\0a")
@@ -176,7 +186,15 @@ async def test_a_refusal_needs_no_code_and_a_copy_of_the_request_allows_nothing(
 async def test_a_command_that_needs_no_approval_is_confirmed_by_a_code(stage, world):
     await stage.start()
     await stage.exchange("/schedules run every 1h | Look")
-    for command in ("/cwd /", "/agent other", "/link 1-A", "/pair approve A", "/schedules check 1 unconfined | true"):
+    for command in (
+        "/mode bypass",
+        "/background agent=other Look",
+        "/cwd /",
+        "/agent other",
+        "/link 1-A",
+        "/pair approve A",
+        "/schedules check 1 unconfined | true",
+    ):
         await stage.exchange(command)
         assert f"has not been carried out:\n\n{command}" in stage.screen()[-1]
     line = stage.screen()[-1].splitlines()[-1]
@@ -239,7 +257,7 @@ async def test_a_mail_that_is_nested_without_end_blocks_no_other(stage):
 
 
 async def test_of_a_huge_mail_the_text_is_read(stage, monkeypatch):
-    monkeypatch.setattr(reader, "MAIL_BYTES", 5000)
+    monkeypatch.setattr(reader, "LARGEST_BYTES", 5000)
     monkeypatch.setattr(reader, "BEGINNING_BYTES", 2000)
     await stage.start()
     await stage.exchange("Q1", file=("a.bin", b"\0" * 5000))

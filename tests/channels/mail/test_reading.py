@@ -144,14 +144,14 @@ def test_flowed_lines_are_joined():
 
 def test_a_mail_in_html_alone():
     html = (
-        "<html><head><meta charset=koi8-r><title>No</title><style>p{}</style></head><body><![if !x]>"
+        "<html><head><meta charset=koi8-r><title>No</title><style>p{}</style></head><body><![if !x]><![odd]>"
         "<div style='display: none'>No</div><p>Привет &amp;\n <a href='https://example.net/a'>this</a><br>and"
         "<ol><li>one<li><s>two</s></ol><table><tr><td>a<td>b</tr><tr><td>1<td>2</table><pre>if x:\n  y</pre>"
         f"<div>On 31/12/2026, &lt;<a href='mailto:{BOT}'>{BOT}</a>&gt; wrote:<br></div><blockquote><p>A1<p>more"
     )
     (content,) = read(html.encode("koi8-r"), "Content-Type: text/html", REPLY)
     assert (
-        content.text == "Привет & this (https://example.net/a)\nand\n1. one\n2. ~~two~~\n\na | b\n1 | 2\n\nif x:\n  y"
+        content.text == "Привет & this (https://example.net/a)\nand\n\n1. one\n2. ~~two~~\n\na | b\n1 | 2\n\nif x:\n  y"
     )
 
 

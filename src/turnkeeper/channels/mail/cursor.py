@@ -1,13 +1,16 @@
 """Says how far a folder has been read."""
 
 import json
+import re
 from dataclasses import asdict, dataclass, field
 from hashlib import sha256
 
-from turnkeeper.channels.mail import decoding
 from turnkeeper.channels.mail.imap import Fetched
 
 OVERLAP_S = 600  # by which mails' times of arrival may be out of order
+
+# They are not parsed, so that no mail can keep the cursor from passing it.
+_OWN_HEADERS = re.compile(rb"^(?:message-id|from|date|subject):.*(?:\n[ \t].*)*", re.IGNORECASE | re.MULTILINE)
 
 
 @dataclass
@@ -19,6 +22,7 @@ class Cursor:
 
     validity: int  # the folder's UIDVALIDITY
     uid: int = 0
+    began: float = 0  # when the last mail before the first start arrived
     recent: dict[str, float] = field(default_factory=dict)  # when each of the last mails arrived, by its digest
 
     @classmethod
@@ -33,7 +37,7 @@ class Cursor:
     @property
     def since(self) -> float:
         """The time before which every mail has been dealt with."""
-        return max(self.recent.values(), default=0) - OVERLAP_S
+        return max(self.began, max(self.recent.values(), default=0) - OVERLAP_S)
 
     def note(self, headers: Fetched) -> None:
         self.recent[_digest(headers)] = headers.arrived_at
@@ -44,6 +48,5 @@ class Cursor:
 
 
 def _digest(headers: Fetched) -> str:
-    mail = headers.parsed()
-    written = [decoding.raw_headers(mail, name) for name in ("message-id", "from", "date", "subject")]
+    written = [word for found in _OWN_HEADERS.findall(headers.data) for word in found.split()]
     return sha256(ascii(written).encode()).hexdigest()[:16]

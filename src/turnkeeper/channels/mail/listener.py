@@ -94,6 +94,7 @@ class Listener:
         cursor = Cursor(validity, max(uids, default=0))
         for headers in await self._headers(connection, uids[-LAST_AT_FIRST_START:]):
             cursor.note(headers)
+        cursor.began = max(cursor.recent.values(), default=0)
         await self._save(cursor)
 
     async def _read_again(self, connection: Connection, cursor: Cursor, validity: int) -> None:

@@ -9,7 +9,7 @@ from contextlib import aclosing
 from turnkeeper.channels.mail import imap, parts, screening, threads, translate
 from turnkeeper.channels.mail.account import Account
 from turnkeeper.channels.mail.imap import Connection, Fetched
-from turnkeeper.channels.mail.translate import MAIL_BYTES, Locator
+from turnkeeper.channels.mail.translate import LARGEST_BYTES, Locator
 from turnkeeper.core.channel import Address, Channel, Incoming, Receiver, Rejected, TryLater, Untranslated
 from turnkeeper.core.errors import SetupError
 
@@ -102,14 +102,14 @@ class Reader:
     async def _files_of(self, locator: Locator) -> dict[str, bytes]:
         async with imap.connect(self._account) as connection, aclosing(_copies(connection, locator)) as copies:
             async for headers in copies:
-                fetched = await connection.mail(headers.uid, MAIL_BYTES)
+                fetched = await connection.mail(headers.uid, LARGEST_BYTES)
                 if fetched and locator.digest in (files := await asyncio.to_thread(_files_in, fetched)):
                     return files
         raise Rejected("its mail is no longer in the folder")
 
 
 def _worth_reading(headers: Fetched) -> int:
-    return MAIL_BYTES if headers.size <= MAIL_BYTES else BEGINNING_BYTES
+    return LARGEST_BYTES if headers.size <= LARGEST_BYTES else BEGINNING_BYTES
 
 
 async def _copies(connection: Connection, locator: Locator) -> AsyncGenerator[Fetched, None]:

@@ -10,7 +10,7 @@ from turnkeeper.channels.mail.screening import Author
 from turnkeeper.core.channel import Address, Attachment, Content, Incoming
 from turnkeeper.core.text import one_line
 
-MAIL_BYTES = 40 * 2**20  # of a larger mail, only the beginning is fetched
+LARGEST_BYTES = 40 * 2**20  # of a larger mail, only the beginning is fetched
 TEXT_CHARS = 200_000
 FILES = 50
 SUBJECT_CHARS = 300
@@ -95,7 +95,7 @@ def messages(
 
 def _left_out(found: parts.Parts, forwarded: str, *, is_whole: bool) -> str:
     if not is_whole:
-        return f"the files of mails over {MAIL_BYTES >> 20} MB"
+        return f"the files of mails over {LARGEST_BYTES >> 20} MB"
     if len(found.files) > FILES:
         return f"more than {FILES} files of one mail"
     if max(len(found.text), len(forwarded)) > TEXT_CHARS:

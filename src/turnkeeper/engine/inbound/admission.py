@@ -166,7 +166,7 @@ def _grants_power(chat: ConversationTx, message: Message, invocation: Invocation
         has_right = chat.settings.grants(message.role, invocation.right)
         return has_right and invocation.command.grants_power(invocation.argument)
     # Nobody can tell what an ACP agent's own command does.
-    return message.content.text.startswith("/") and chat.settings.uses_acp(message.role)
+    return message.content.text.lstrip().startswith("/") and chat.settings.uses_acp(message.role)
 
 
 def _refuse(chat: ConversationTx, message: Message, invocation: Invocation | None) -> bool:

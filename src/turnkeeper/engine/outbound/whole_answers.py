@@ -18,9 +18,11 @@ def first(chat: ConversationTx) -> Delivery | None:
     if not isinstance(channel, TakesWholeAnswers):
         return chat.rows.outbox.first()
     may_leave = ready(chat)
-    if not (may_leave and _is_part(may_leave[0]) and (answer := _answer_of(chat, may_leave[0]))):
-        return may_leave[0] if may_leave else None
-    parts = may_leave[:1]
+    if not may_leave:
+        return None
+    parts, answer = may_leave[:1], _answer_of(chat, may_leave[0])
+    if answer is None or not _is_part(parts[0]) or _is_under_way(chat, parts[0]):
+        return parts[0]
     for other in may_leave[1:]:
         if _is_part(other) and _answer_of(chat, other) == answer:
             whole = _joined([*parts, other])
@@ -46,8 +48,12 @@ def ready(chat: ConversationTx) -> list[Delivery]:
 
 def _waits(chat: ConversationTx, delivery: Delivery) -> bool:
     """Returns whether it is part of an answer that is still being worked on."""
-    if delivery.kind not in (DeliveryKind.PROGRESS, DeliveryKind.FILE) and delivery.topic != WITH_ANSWER:
-        return False
+    can_wait = delivery.kind in (DeliveryKind.PROGRESS, DeliveryKind.FILE) or delivery.topic == WITH_ANSWER
+    return can_wait and _is_under_way(chat, delivery)
+
+
+def _is_under_way(chat: ConversationTx, delivery: Delivery) -> bool:
+    """Returns whether the job or the turn that it comes from has yet to end."""
     if delivery.job_id:
         return chat.tx.get(Job, delivery.job_id).ended_at is None
     return delivery.turn_id is not None and delivery.turn_id == chat.rows.turn_id
