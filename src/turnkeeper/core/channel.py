@@ -6,6 +6,7 @@ that a channel may have. The engine looks for it, and does without it where it i
 
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Any, NamedTuple, Protocol, runtime_checkable
@@ -390,6 +391,15 @@ class TakesWholeAnswers(Protocol):
 
     async def send_whole(self, address: Address, whole: Chunk, files: Sequence[bytes], *, repeat: bool) -> str:
         """Sends a chunk that has `parts`, as `send` does any other. `files` are the bytes of `whole.files`."""
+
+
+@runtime_checkable
+class ConnectsToSend(Protocol):
+    def connection(self) -> AbstractAsyncContextManager[None]:
+        """Connects for the one send that this task will make inside the block. If it cannot, that send raises.
+
+        A delivery is in flight only once this is done, so a crash during a slow login leaves nothing in doubt.
+        """
 
 
 @runtime_checkable

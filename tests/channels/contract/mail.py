@@ -52,6 +52,7 @@ class StandIn(Platform):
         self.folder, self.validity, self.uids = {}, 1, itertools.count(1)  # a mail's arrival and bytes, by its UID
         self.sent = []  # the recipient and the bytes of each of the bot's mails
         self.capabilities, self.most_bytes = "IMAP4rev1 IDLE", 25_000_000
+        self.connect_s = self.smtp_connections = 0
         self.damaged = {}  # by a mail's UID: what a FETCH names when it has the server hang up
         self.replies = []  # to the next mails' DATA, each after whether the mail is taken. None hangs up
         self.password, self._blocked, self._down_until = PASSWORD, set(), 0
@@ -177,7 +178,9 @@ class StandIn(Platform):
         def log_in(*given):
             return AuthResult(success=given[-1].password.decode() == self.password, handled=False)
 
+        await asyncio.sleep(self.connect_s)
         self._check_is_up()
+        self.smtp_connections += 1
         options = {"authenticator": log_in, "auth_require_tls": False, "data_size_limit": self.most_bytes}
         session = SMTP(self, hostname="localhost", **options)
         ours, theirs = socket.socketpair()

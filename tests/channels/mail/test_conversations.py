@@ -59,6 +59,7 @@ async def test_an_answer_is_one_mail_with_its_files_even_across_a_crash(stage, w
     await stage.settle()
     (mail,) = stage.platform.mails()
     assert stage.screen() == ["Let me look.\n\n(Attached: a)\n\n(Attached: b)\n\nA1"]
+    assert stage.platform.smtp_connections == 1
     assert (files_of(mail), "<p>A1</p>" in mail.get_body(("html",)).get_content()) == ({"a": b"\0a", "b": b"\0b"}, True)
 
 
@@ -82,6 +83,39 @@ async def test_a_repeat_is_the_same_mail_with_a_label(stage, world):
     assert ["may be a repeat" in text for text in stage.screen()] == [False, True]
 
 
+async def test_crashes_while_answers_wait_for_a_connection_lose_none_and_label_none(stage, world):
+    await stage.start()
+    stage.platform.connect_s = 30
+    for number in range(1, 7):
+        stage.platform.say(f"Q{number}", new_thread=True)
+    for _ in range(4):
+        await asyncio.sleep(10)
+        await world.restart()
+    await stage.settle()
+    assert sorted(stage.screen()) == [f"A{number}" for number in range(1, 7)]
+
+
+async def test_an_answer_waits_out_an_outage_of_the_server(stage, world):
+    await stage.start()
+    world.model.think = 5
+    stage.platform.say("Q1")
+    await world.asks(1)
+    stage.platform.disconnect(100)
+    await stage.settle()
+    assert stage.screen() == ["A1"]
+
+
+@pytest.mark.parametrize("command", ["/review", "//review", "/queue /review"])
+async def test_an_acp_agents_own_command_is_confirmed_by_a_code(stage, world, agent, command):
+    await stage.start(agent=agent.setting())
+    await stage.exchange("TOOL Q1")
+    assert [text.split() for text in stage.screen()] == [["Looking.", "A1"]]
+    await stage.exchange(command)
+    assert len(agent.prompts) == 1
+    await stage.exchange(stage.screen()[-1].splitlines()[-1], reply_to=stage.platform.posts()[-1])
+    assert agent.prompts[1:] == ["/review"]
+
+
 async def test_a_mail_that_is_put_off_goes_later_without_a_label(stage):
     await stage.start()
     stage.platform.replies += [(False, "451 4.3.0 Try later")] * 4
@@ -97,8 +131,12 @@ async def test_files_that_do_not_fit_in_one_mail_take_another(stage, world, monk
     assert ([list(files_of(mail)) for mail in stage.platform.mails()], stage.answers()) == ([["a"], ["b"]], ["A1"])
 
 
-async def test_a_file_that_the_server_refuses_does_not_take_the_answer_with_it(stage, world):
-    stage.platform.most_bytes = 5000
+@pytest.mark.parametrize("says_its_limit", [True, False])
+async def test_a_file_that_the_server_refuses_does_not_take_the_answer_with_it(stage, world, says_its_limit):
+    if says_its_limit:
+        stage.platform.most_bytes = 5000
+    else:
+        stage.platform.replies.append((False, "552 5.3.4 Too large"))
     await stage.start()
     will_send(world, a=b"\0" * 5000)
     await stage.exchange("Q1")

@@ -2,7 +2,11 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from contextvars import ContextVar
+
+from aiosmtplib import SMTP
 
 from turnkeeper.channels import as_one_chunk
 from turnkeeper.channels.mail import smtp, threads, writing
@@ -11,12 +15,24 @@ from turnkeeper.channels.mail.listener import Listener
 from turnkeeper.channels.mail.reader import Reader
 from turnkeeper.channels.mail.settings import ADDRESS, MailSettings
 from turnkeeper.channels.mail.translate import Locator
-from turnkeeper.core.channel import Address, Attachment, Chunk, Incoming, Rate, Receiver, Rejected, SavedValues
+from turnkeeper.core.channel import (
+    Address,
+    Attachment,
+    Chunk,
+    Incoming,
+    Rate,
+    Receiver,
+    Rejected,
+    SavedValues,
+    TryLater,
+)
 
 FILE_BYTES = 17 * 2**20  # in one mail. Encoded, that is under the 25 MB which most providers take
 CONNECTIONS = 4  # that send at once
 HOUR_S = 3600
 DAY_S = 24 * HOUR_S
+
+_CONNECTION: ContextVar[SMTP | TryLater] = ContextVar("connection")  # for this task's send, or why there is none
 
 
 class Mail:
@@ -56,6 +72,16 @@ class Mail:
         # The text always goes with the last of the files, however large that is.
         return file_bytes <= FILE_BYTES or len(whole.files) == 1
 
+    @asynccontextmanager
+    async def connection(self) -> AsyncIterator[None]:
+        async with self._connections, AsyncExitStack() as stack:
+            try:
+                token = _CONNECTION.set(await stack.enter_async_context(smtp.connect(self._account)))
+            except TryLater as error:
+                token = _CONNECTION.set(error)
+            stack.callback(_CONNECTION.reset, token)
+            yield
+
     async def send(self, address: Address, chunk: Chunk, *, repeat: bool) -> str:
         return await self.send_whole(address, chunk, [], repeat=repeat)
 
@@ -73,9 +99,10 @@ class Mail:
     async def _send(self, address: Address, chunk: Chunk, files: Sequence[bytes] | None, *, repeat: bool) -> str:
         if not re.fullmatch(ADDRESS, address.chat):
             raise Rejected("the chat's name is no mail address")
-        async with self._connections:
-            mail = await asyncio.to_thread(writing.mail, self.account, address, chunk, files, repeat=repeat)
-            await smtp.send(self._account, address.chat, mail)
+        if isinstance(client := _CONNECTION.get(), TryLater):
+            raise client
+        mail = await asyncio.to_thread(writing.mail, self.account, address, chunk, files, repeat=repeat)
+        await smtp.send(client, self._account, address.chat, mail)
         return threads.new_id(chunk.key, address.thread, self.account)
 
     async def close(self) -> None:

@@ -36,7 +36,7 @@ async def connect(account: Account) -> AsyncIterator[SMTP]:
         try:
             await client.connect()
             await client.login(account.login, account.password)
-        except (SMTPException, OSError) as error:
+        except (SMTPException, OSError, ValueError) as error:  # the last is for a greeting that cannot be read
             raise _unreachable(account, error) from None
         yield client
         with suppress(SMTPException, OSError):
@@ -45,24 +45,23 @@ async def connect(account: Account) -> AsyncIterator[SMTP]:
         client.close()
 
 
-async def send(account: Account, recipient: str, mail: bytes) -> None:
-    async with connect(account) as client:
-        most_bytes = client.esmtp_extensions.get("size", "")
-        if most_bytes.isdecimal() and 0 < int(most_bytes) < len(mail):
-            raise TooLarge
-        try:
-            await client.mail(account.address)
-            await client.rcpt(recipient)
-        except SMTPRecipientRefused as error:
-            raise _refusal(account, error) from None
-        except (SMTPException, OSError) as error:
-            raise _unreachable(account, error) from None
-        try:
-            await client.data(mail, timeout=DATA_TIMEOUT_S)
-        except (SMTPException, OSError) as error:
-            if isinstance(error, SMTPResponseException) and 400 <= error.code < 600:
-                raise (TooLarge() if _is_about_size(error) else _refusal(account, error)) from None
-            raise OutcomeUnknown(f"{account.smtp} did not say whether it took the mail ({error})") from None
+async def send(client: SMTP, account: Account, recipient: str, mail: bytes) -> None:
+    most_bytes = client.esmtp_extensions.get("size", "")
+    if most_bytes.isdecimal() and 0 < int(most_bytes) < len(mail):
+        raise TooLarge
+    try:
+        await client.mail(account.address)
+        await client.rcpt(recipient)
+    except SMTPRecipientRefused as error:
+        raise _refusal(account, error) from None
+    except (SMTPException, OSError) as error:
+        raise _unreachable(account, error) from None
+    try:
+        await client.data(mail, timeout=DATA_TIMEOUT_S)
+    except (SMTPException, OSError) as error:
+        if isinstance(error, SMTPResponseException) and 400 <= error.code < 600:
+            raise (TooLarge() if _is_about_size(error) else _refusal(account, error)) from None
+        raise OutcomeUnknown(f"{account.smtp} did not say whether it took the mail ({error})") from None
 
 
 def _is_about_size(error: SMTPResponseException) -> bool:

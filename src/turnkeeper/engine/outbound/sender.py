@@ -7,7 +7,7 @@ second records what the platform answered.
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from hashlib import sha256
@@ -19,6 +19,7 @@ from turnkeeper.core.channel import (
     CanFindSent,
     Channel,
     Chunk,
+    ConnectsToSend,
     Moved,
     OutcomeUnknown,
     Rejected,
@@ -76,6 +77,8 @@ async def send(lease: Lease) -> None:
     """Sends what is in the conversation's outbox, and returns when that is empty."""
     node = lease.node
     due_at: float | None = _AT_ONCE  # None once the outbox is empty
+    if isinstance(lease.channel, ConnectsToSend):  # which is too costly to do for nothing
+        due_at = await _decide(lease, _next_due)
     while due_at is not None and not node.stopping.is_set():
         # A bot that has been removed still sends what is ready, but waits out no failure.
         if not (node.drives(lease.address) or (node.is_leaving(lease.address) and due_at <= node.now())):
@@ -85,13 +88,21 @@ async def send(lease: Lease) -> None:
             due_at = await _decide(lease, _next_due)  # a preview may have given way
         else:
             await node.rate_limiter.take(lease.channel, lease.address)
-            attempt = await _decide(lease, partial(_begin, editing=lease.address in node.indicators.editing))
-            if isinstance(attempt, _Attempt):
-                attempt, outcome = await _transmit(lease, attempt)
-                settle = partial(_settle, attempt=attempt, outcome=outcome, jitter=node.random.random())
-                due_at = await _decide(lease, settle)
-            else:
-                due_at = attempt
+            connection = lease.channel.connection() if isinstance(lease.channel, ConnectsToSend) else None
+            async with connection or nullcontext():
+                if connection and node.stopping.is_set():  # there may be no time left to see the send through
+                    return
+                due_at = await _try_first(lease)
+
+
+async def _try_first(lease: Lease) -> float | None:
+    """Tries to send the first delivery, and returns when the next is due."""
+    node = lease.node
+    attempt = await _decide(lease, partial(_begin, editing=lease.address in node.indicators.editing))
+    if not isinstance(attempt, _Attempt):
+        return attempt
+    attempt, outcome = await _transmit(lease, attempt)
+    return await _decide(lease, partial(_settle, attempt=attempt, outcome=outcome, jitter=node.random.random()))
 
 
 async def _decide(lease: Lease, change: Callable[[ConversationTx], T]) -> T | float:
