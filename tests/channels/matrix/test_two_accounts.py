@@ -41,3 +41,13 @@ async def test_each_answers_its_own_mentions_with_its_own_agent(gateway, world, 
         await world.settle()
         assert answered_on(world) == ["matrix-shop", "matrix", "matrix-shop"]
         assert ["mind the shop" in str(ask.body) for ask in world.model.asks] == [True, False, True]
+
+
+async def test_they_do_not_answer_each_other_where_anyone_is_answered(gateway, world, synapse):
+    async with synapse.person() as person:
+        room, _ = await room_with_both(gateway, world, synapse, person, "open = true\nfree_response = true")
+        for number in (1, 2):  # each bot has read the other's first answer before it reads the second question
+            await person.say(room, f"Q{number}")
+            answers = "SELECT 1 FROM deliveries WHERE kind = 'answer' AND platform_id IS NOT NULL"
+            await world.until(lambda number=number, answers=answers: len(world.rows(answers)) >= 2 * number)
+        assert sorted(answered_on(world)) == ["matrix", "matrix", "matrix-shop", "matrix-shop"]

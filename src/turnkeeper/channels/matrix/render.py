@@ -25,6 +25,7 @@ CHUNK_CHARS = 6000
 CHUNK_BYTES = 40_000  # of a chunk's text and HTML together
 EDIT_NOTE_CHARS = 200  # of the text for clients that do not know edits
 
+FROM_A_BOT = "turnkeeper.bot"  # marks each of our posts, so that two of our bots in a room never answer each other
 ANSWERS = "turnkeeper.answers"  # the field of a request that says which command each thumb stands for
 
 _THUMBS = {"allow_once": "👍", "reject_once": "👎"}
@@ -87,7 +88,7 @@ def without_pings(kind: str, body: str) -> Json:
     character of no width.
     """
     body = re.sub(r"@(?=room\b)", "@\u2060", body, flags=re.IGNORECASE)
-    return {"msgtype": kind, "body": body, "m.mentions": {}, "com.beeper.linkpreviews": []}
+    return {"msgtype": kind, "body": body, "m.mentions": {}, "com.beeper.linkpreviews": [], FROM_A_BOT: True}
 
 
 def _of_kind(chunk: Chunk, kind: str) -> list[Button]:

@@ -8,7 +8,7 @@ from turnkeeper.channels.matrix import content as reading
 from turnkeeper.channels.matrix import history
 from turnkeeper.channels.matrix.api import Json, as_bytes, part, text
 from turnkeeper.channels.matrix.megolm import ENCRYPTED, RELATION, NoKey
-from turnkeeper.channels.matrix.render import ANSWERS
+from turnkeeper.channels.matrix.render import ANSWERS, FROM_A_BOT
 from turnkeeper.channels.matrix.rooms import Room, private_chat
 from turnkeeper.channels.matrix.session import Session
 from turnkeeper.core import wording
@@ -42,6 +42,8 @@ class Translator:
             return await self._reaction(room, event)
         # Bots send notices, and must not answer them.
         if event["type"] not in reading.MESSAGES or not content or content.get("msgtype") == "m.notice":
+            return None
+        if content.get(FROM_A_BOT):
             return None
         if part(content, RELATION).get("rel_type") == "m.replace":
             return await self._edit(room, event)
