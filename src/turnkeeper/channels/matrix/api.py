@@ -148,7 +148,10 @@ class MatrixApi:
         if data is not None:
             headers["Content-Type"] = media_type
         try:
-            async with self._session.request(method, url, data=data, headers=headers) as response:
+            # A file may be served from another host, and aiohttp then drops the token. It would pass a body on, and
+            # a login's body holds the password.
+            request = self._session.request(method, url, data=data, headers=headers, allow_redirects=data is None)
+            async with request as response:
                 if response.status != 200:
                     raise _refusal(response, await response.read())
                 yield response

@@ -34,6 +34,9 @@ class Devices:
             self._known.pop(user, None)
             self._changed.add(user)
 
+    def forget_all(self) -> None:
+        self.forget(list(self._known))
+
     async def of(self, users: Collection[str]) -> list[Device]:
         found = {user: self._known[user] for user in users if user in self._known}
         if missing := set(users) - found.keys():

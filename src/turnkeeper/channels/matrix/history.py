@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 from turnkeeper.channels.matrix.api import Declined, Json, MatrixApi, as_bytes, part, path
 from turnkeeper.channels.matrix.megolm import RELATION, NoKey
+from turnkeeper.channels.matrix.progress import Bookmark
 from turnkeeper.channels.matrix.rooms import MEMBER
 from turnkeeper.channels.matrix.session import Session
 
@@ -12,7 +14,15 @@ PAGE = 100  # events
 PAGES_TO_INVITE = 10
 
 
-async def new_events(session: Session, room_id: str, timeline: Json, since: str, first_start: str) -> list[Json]:
+@dataclass(frozen=True)
+class FirstStart:
+    """Nothing from before it is answered."""
+
+    token: str  # empty once the homeserver has rejected a token of ours. Our own clock's time then has to do
+    at_ms: int
+
+
+async def new_events(session: Session, room_id: str, timeline: Json, since: str, first: FirstStart) -> list[Json]:
     """Returns a room's events since that token, oldest first. A sync's timeline holds only the latest of them.
 
     In a room that we have just joined, they begin at our invitation, or at the first start if that came later.
@@ -22,7 +32,34 @@ async def new_events(session: Session, room_id: str, timeline: Json, since: str,
         events = await _between(session.api, room_id, since, timeline["prev_batch"]) + events
     if (joined := _last(events, session.user, "join")) is None:
         return events
-    return await _while_invited(session, room_id, events[joined], first_start) + events[joined:]
+    return await _while_invited(session, room_id, events[joined], first) + events[joined:]
+
+
+async def unread_events(
+    session: Session, room_id: str, timeline: Json, bookmark: Bookmark | None, first: FirstStart
+) -> list[Json]:
+    """Returns a room's events after its bookmark, oldest first, for a sync that had no token to begin from."""
+    bookmark = bookmark or Bookmark("", first.at_ms)
+    events: list[Json] = timeline.get("events", [])
+    start = timeline.get("prev_batch") if timeline.get("limited") else None
+    latest_read = events
+    while start and not _reaches(latest_read, bookmark):
+        query: dict[str, str | int] = {"dir": "b", "from": start, "limit": PAGE}
+        page = await session.api.get(path("/rooms/{}/messages", room_id), query)
+        latest_read = page["chunk"][::-1]
+        events = latest_read + events
+        start = None if page.get("end") == start else page.get("end")
+    events = events[_last(events, session.user, "invite") or 0 :]
+    ids = [event["event_id"] for event in events]
+    if bookmark.event_id in ids:
+        return events[ids.index(bookmark.event_id) + 1 :]
+    return [event for event in events if event["origin_server_ts"] > bookmark.sent_ms]
+
+
+def _reaches(page: Sequence[Json], bookmark: Bookmark) -> bool:
+    """Tells whether a page holds the bookmark or lies before it. One early time may be only a server's wrong clock."""
+    is_older = bool(page) and all(event["origin_server_ts"] < bookmark.sent_ms for event in page)
+    return is_older or any(event["event_id"] == bookmark.event_id for event in page)
 
 
 async def _between(api: MatrixApi, room_id: str, start: str, end: str) -> list[Json]:
@@ -36,23 +73,26 @@ async def _between(api: MatrixApi, room_id: str, start: str, end: str) -> list[J
         start = page["end"]
 
 
-async def _while_invited(session: Session, room_id: str, join: Json, first_start: str) -> list[Json]:
+async def _while_invited(session: Session, room_id: str, join: Json, first: FirstStart) -> list[Json]:
     """Returns what was said between our invitation and our joining."""
     if part(join, "unsigned", "prev_content").get("membership") != "invite":
         return []
     events: list[Json] = []
-    query: dict[str, str | int] = {"dir": "b", "to": first_start, "limit": PAGE}
+    query: dict[str, str | int] = {"dir": "b", "limit": PAGE}
+    if first.token:
+        query["to"] = first.token
     context = await session.api.get(path("/rooms/{}/context/{}", room_id, join["event_id"]), {"limit": 0})
     start = context.get("start")
     for _ in range(PAGES_TO_INVITE):
         page = await session.api.get(path("/rooms/{}/messages", room_id), query | {"from": start})
         events = [*reversed(page["chunk"]), *events]
         if (invited := _last(events, session.user, "invite")) is not None:
-            return events[invited:]
+            events = events[invited:]
+            break
         if page.get("end", start) == start:
             break
         start = page["end"]
-    return events
+    return [event for event in events if first.token or event["origin_server_ts"] > first.at_ms]
 
 
 def _last(events: Sequence[Json], user: str, membership: str) -> int | None:
@@ -82,7 +122,8 @@ async def as_shown(session: Session, room_id: str, event: Json) -> Json:
     except NoKey:
         return event | {"content": {}}
     edit = part(event, "unsigned", "m.relations", "m.replace")
-    if part(shown, "content") and edit and edit.get("sender") == event.get("sender"):
+    # An edit of an encrypted event must be encrypted too, so the types have to agree before decrypting.
+    if part(shown, "content") and edit and all(edit.get(name) == event.get(name) for name in ("sender", "type")):
         with suppress(NoKey):
             return with_edit(shown, await session.megolm.decrypt(room_id, edit))
     return shown

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from turnkeeper.channels.matrix import history
 from turnkeeper.channels.matrix.api import Declined, Json, as_bytes, part
 from turnkeeper.channels.matrix.megolm import RELATION, NoKey, key_needed
+from turnkeeper.channels.matrix.progress import Progress
 from turnkeeper.channels.matrix.rooms import Room
 from turnkeeper.channels.matrix.translate import Translator
 from turnkeeper.core import wording
@@ -36,7 +37,8 @@ class _Entry:
 
 
 class Locked:
-    def __init__(self, translator: Translator, inbox: Receiver) -> None:
+    def __init__(self, translator: Translator, progress: Progress, inbox: Receiver) -> None:
+        self._progress = progress
         self._translator, self._inbox, self._session = translator, inbox, translator.session
         self._prefix = f"locked {self._session.user} "
         self._entries: dict[str, _Entry] = {}  # by event id
@@ -47,6 +49,9 @@ class Locked:
         entries = ((event_id, _Entry(**json.loads(value))) for event_id, value in stored.items())
         self._entries = dict(sorted(entries, key=lambda item: item[1].sent_ms))
         self._keys_to_try = {entry.key for entry in self._entries.values()}  # one may have come just before a crash
+
+    def __contains__(self, event_id: object) -> bool:
+        return event_id in self._entries
 
     def awaits(self, key: str) -> bool:
         return any(entry.key == key for entry in self._entries.values())
@@ -79,7 +84,7 @@ class Locked:
                 except Declined:  # we have left the room
                     message = None
                 if message:
-                    await self._inbox.admit([message])
+                    await self._progress.admit([message])
                 self._remove(event_id)
         self._keys_to_try.clear()
 

@@ -6,6 +6,7 @@ each start makes new ones. No crash or restored backup can then use a message in
 
 import asyncio
 import json
+import logging
 from collections import defaultdict
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -19,6 +20,8 @@ from turnkeeper.channels.matrix.own_device import MEGOLM, OwnDevice
 from turnkeeper.channels.matrix.rooms import Room
 from turnkeeper.channels.matrix.vault import PICKLE_KEY, Vault
 from turnkeeper.core.channel import Rejected, TryLater
+
+log = logging.getLogger(__name__)
 
 ENCRYPTED = "m.room.encrypted"
 RELATION = "m.relates_to"
@@ -95,20 +98,22 @@ class Megolm:
         await send_to_devices(self._api, "m.room_key_request", {event["sender"]: {"*": request}})
 
     async def decrypt(self, room_id: str, event: Json) -> Json:
-        """Returns the event as it would be in a room without encryption. Raises `NoKey`."""
+        """Returns the event as it would be in a room without encryption. A replay has no content. Raises `NoKey`."""
         content = part(event, "content")
         if event.get("type") != ENCRYPTED or not content:  # a redaction empties it
             return event
         if (session := await self._key(key_needed(room_id, event))) is None:
             raise NoKey
         try:
-            payload = part(
-                json.loads(session.decrypt(MegolmMessage.from_base64(text(content, "ciphertext"))).plaintext)
-            )
+            opened = session.decrypt(MegolmMessage.from_base64(text(content, "ciphertext")))
+            payload = part(json.loads(opened.plaintext))
         except (ValueError, RecursionError):  # the key may begin after this message
             raise NoKey from None
         if payload.get("room_id") != room_id:
             raise NoKey
+        if await self._is_replay(event, f"{session.session_id} {opened.message_index} ".encode() + opened.plaintext):
+            log.warning("%s in %s is a copy of an earlier encrypted event, and is ignored.", event["event_id"], room_id)
+            return event | {"content": {}}
         relation = {RELATION: content[RELATION]} if RELATION in content else {}
         return event | {"type": text(payload, "type"), "content": part(payload, "content") | relation}
 
@@ -129,6 +134,19 @@ class Megolm:
             "sender_key": self._own.identity_key,
             "device_id": self._own.me.device,
         }
+
+    async def _is_replay(self, event: Json, message: bytes) -> bool:
+        """Tells whether another event has held the same message, which is a key's id, an index and a text.
+
+        The text counts, so that a client that uses an index twice after a crash loses nothing.
+        """
+        if event["sender"] == self._own.me.user:  # we act on none of our own
+            return False
+        name = f"seen {sha256(as_bytes(event['sender']) + message).hexdigest()[:24]}"
+        this_event = sha256(as_bytes(event["event_id"])).digest()[:12]
+        if (first_event := await self._vault.get(name)) is None:
+            self._vault.put(name, this_event)
+        return first_event not in (None, this_event)
 
     async def _shared_key(self, room: Room) -> GroupSession:
         me, people = self._own.me, room.readers

@@ -26,6 +26,13 @@ CLAIM_AGAIN_S = 60  # after a device had no one-time key left
 MEND_AGAIN_S = 3600  # as the specification asks
 DEVICES_AT_ONCE = 100  # in one request
 
+# A device's user and identity key. Anyone can list another's key as their own, so the key alone names no device.
+_Peer = tuple[str, str]
+
+
+def _peer(device: Device) -> _Peer:
+    return device.user, device.identity_key
+
 
 class Olm:
     def __init__(self, api: MatrixApi, vault: Vault, own: OwnDevice, devices: Devices) -> None:
@@ -33,9 +40,9 @@ class Olm:
         self._ratchets = asyncio.Lock()  # held from reading a device's sessions until their change is noted
         self._claiming = asyncio.Lock()
         self._wanted: set[Device] = set()  # one request claims for all that anyone is waiting for
-        self._claim_at: dict[str, float] = {}  # by identity key: when the device is next due a new session
-        self._mended_at: dict[str, float] = {}
-        self._broken: set[tuple[str, str]] = set()  # the user and identity key of each device that we could not read
+        self._claim_at: dict[_Peer, float] = {}  # when each device is next due a new session
+        self._mended_at: dict[_Peer, float] = {}
+        self._broken: set[_Peer] = set()  # the devices that we could not read
 
     async def receive(self, event: Json, take: Callable[[str, Json], Awaitable[None]]) -> None:
         """Decrypts a message, and gives `take` its sender and payload. Its changes are committed with ours."""
@@ -47,7 +54,7 @@ class Olm:
         except (LookupError, TypeError, ValueError, OverflowError):
             return
         async with self._ratchets:
-            sessions = await self._sessions(sender_key)
+            sessions = await self._sessions((sender, sender_key))
             if (opened := self._decrypt(sessions, their_key, message)) is None:
                 log.info("A message from a device of %s could not be decrypted. It may have come twice.", sender)
                 self._broken.add((sender, sender_key))
@@ -55,19 +62,19 @@ class Olm:
             session, plaintext = opened
             if payload := self._checked(sender, plaintext):
                 await take(sender, payload)
-            self._note(sender_key, session, sessions)
+            self._note((sender, sender_key), session, sessions)
             if session not in sessions:  # it has used up a one-time key
                 self._own.note_change()
 
     async def mend(self) -> None:
         """Begins a new session with each device whose message could not be read, so that its next one can be."""
         while self._broken:
-            user, key = self._broken.pop()
-            if key not in self._mended_at or now() - self._mended_at[key] > MEND_AGAIN_S:
+            user, key = peer = self._broken.pop()
+            if peer not in self._mended_at or now() - self._mended_at[peer] > MEND_AGAIN_S:
                 theirs = [device for device in await self._devices.of([user]) if device.identity_key == key]
-                self._claim_at.pop(key, None)
+                self._claim_at.pop(peer, None)
                 if await self.send(theirs, "m.dummy", {}):
-                    self._mended_at[key] = now()
+                    self._mended_at[peer] = now()
 
     async def send(self, devices: Collection[Device], kind: str, content: Json) -> set[Device]:
         """Sends an event to each device, and returns those to which that could be done."""
@@ -123,10 +130,10 @@ class Olm:
             answer = await self._api.post("/keys/claim", {"one_time_keys": request, "timeout": FEDERATION_MS})
             for device in due:
                 began = await self._begin_session(device, part(answer, "one_time_keys", device.user, device.id))
-                self._claim_at[device.identity_key] = float("inf") if began else now() + CLAIM_AGAIN_S
+                self._claim_at[_peer(device)] = float("inf") if began else now() + CLAIM_AGAIN_S
 
     def _is_due(self, device: Device) -> bool:
-        return self._claim_at.get(device.identity_key, 0) <= now()
+        return self._claim_at.get(_peer(device), 0) <= now()
 
     async def _begin_session(self, device: Device, claimed: Json) -> bool:
         offer = part(next(iter(claimed.values()), None))
@@ -138,7 +145,7 @@ class Olm:
         except ValueError:
             return False
         async with self._ratchets:
-            self._note(device.identity_key, session, await self._sessions(device.identity_key))
+            self._note(_peer(device), session, await self._sessions(_peer(device)))
         return True
 
     async def _encrypt(self, device: Device, kind: str, content: Json) -> Json | None:
@@ -153,24 +160,25 @@ class Olm:
             "recipient_keys": {"ed25519": device.signing_key},
         }
         async with self._ratchets:
-            if not (sessions := await self._sessions(device.identity_key)):
+            if not (sessions := await self._sessions(_peer(device))):
                 return None
             message_type, body = sessions[0].encrypt(as_bytes(payload)).to_parts()
-            self._note(device.identity_key, sessions[0], sessions)
+            self._note(_peer(device), sessions[0], sessions)
         ciphertext = {device.identity_key: {"type": message_type, "body": signing.encode(body)}}
         return {"algorithm": OLM, "sender_key": own.identity_key, "ciphertext": ciphertext}
 
-    async def _sessions(self, their_key: str) -> list[Session]:
+    async def _sessions(self, peer: _Peer) -> list[Session]:
         """Returns our sessions with a device, the one that was used last first."""
-        stored = await self._vault.get(self._key_of(their_key))
+        stored = await self._vault.get(self._key_of(peer))
         return [Session.from_pickle(pickle, PICKLE_KEY) for pickle in json.loads(stored or "[]")]
 
-    def _note(self, their_key: str, used: Session, sessions: list[Session]) -> None:
+    def _note(self, peer: _Peer, used: Session, sessions: list[Session]) -> None:
         kept = [used, *(session for session in sessions if session is not used)][:SESSIONS]
-        self._vault.put(self._key_of(their_key), as_bytes([session.pickle(PICKLE_KEY) for session in kept]))
+        self._vault.put(self._key_of(peer), as_bytes([session.pickle(PICKLE_KEY) for session in kept]))
 
-    def _key_of(self, their_key: str) -> str:
-        return f"olm {self._own.identity_key} {their_key}"
+    def _key_of(self, peer: _Peer) -> str:
+        user, their_key = peer
+        return f"olm {self._own.identity_key} {user} {their_key}"
 
 
 async def send_to_devices(api: MatrixApi, kind: str, by_user: Json) -> None:

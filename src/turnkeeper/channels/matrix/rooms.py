@@ -17,6 +17,7 @@ class Room:
     id: str
     members: dict[str, Json] = field(default_factory=dict)  # those who have joined or are invited
     encryption: Json | None = None
+    encrypted_since_ms: int = 0
     join_rule: str = "invite"
     history: str = "shared"
 
@@ -29,6 +30,8 @@ class Room:
             else:
                 self.members.pop(key, None)
         elif kind == "m.room.encryption" and key == "":
+            if self.encryption is None:
+                self.encrypted_since_ms = event.get("origin_server_ts", 0)
             self.encryption = content if "algorithm" in content else self.encryption or {}  # it is never switched off
         elif kind == "m.room.join_rules" and key == "":
             self.join_rule = text(content, "join_rule")
@@ -45,6 +48,9 @@ class Room:
         """Tells whether nobody but those two can read the room."""
         is_closed = self.join_rule == "invite" and self.history != "world_readable"
         return is_closed and self.members.keys() <= {bot, person}
+
+    def was_encrypted_at(self, sent_ms: int) -> bool:
+        return self.encryption is not None and sent_ms >= self.encrypted_since_ms
 
     def name_of(self, user: str) -> str:
         return text(self.members.get(user, {}), "displayname") or user
@@ -93,3 +99,6 @@ class Rooms:
 
     def forget(self, room_id: str) -> None:
         self._known.pop(room_id, None)
+
+    def forget_all(self) -> None:
+        self._known.clear()

@@ -10,6 +10,7 @@ from turnkeeper.channels.matrix import history
 from turnkeeper.channels.matrix.api import Declined, Json, now
 from turnkeeper.channels.matrix.locked import Locked
 from turnkeeper.channels.matrix.megolm import NoKey, key_needed
+from turnkeeper.channels.matrix.progress import Progress
 from turnkeeper.channels.matrix.translate import Translator
 from turnkeeper.core.channel import Incoming, Receiver, SendError
 
@@ -24,7 +25,7 @@ class _Batch:
     """What one sync has brought of one room."""
 
     number: int  # of that sync
-    since: str  # the token that would bring it again
+    since: str  # the token that would bring it again, or nothing if the sync had none
     timeline: Json
     came_at: float = field(default_factory=now)
     events: deque[Json] | None = None  # those that are left, once any gap before the timeline has been read
@@ -34,8 +35,11 @@ class _Batch:
 class Timelines:
     """Nothing here is stored. The saved token stays behind whatever is waiting, so a restart reads that again."""
 
-    def __init__(self, translator: Translator, locked: Locked, inbox: Receiver, first_start: str) -> None:
-        self._translator, self._locked, self._inbox, self._first_start = translator, locked, inbox, first_start
+    def __init__(
+        self, translator: Translator, locked: Locked, progress: Progress, inbox: Receiver, first: history.FirstStart
+    ) -> None:
+        self._translator, self._locked, self._progress = translator, locked, progress
+        self._inbox, self._first = inbox, first
         self._session = translator.session
         self._waiting: dict[str, deque[_Batch]] = {}
         self._syncs = 0
@@ -63,24 +67,26 @@ class Timelines:
     async def _admit_room(self, room_id: str) -> str:
         batches, fault = self._waiting[room_id], ""
         messages: list[Incoming] = []
+        finished: list[_Batch] = []
         try:
             async with self._places:
                 while batches and await self._read(room_id, batches[0], messages):
-                    batches.popleft()
+                    finished.append(batches.popleft())
         except Declined as error:
             log.warning("What was said in %s cannot be read, as %s. The bot may have been removed.", room_id, error)
             batches.clear()
         except SendError as error:
             fault = f"The room {room_id} cannot be read just now: {error}."
         if messages:
-            await self._inbox.admit(messages)
+            await self._progress.admit(messages)
+        for batch in finished:
+            self._progress.move_bookmark(room_id, batch.timeline)
         return fault
 
     async def _read(self, room_id: str, batch: _Batch, messages: list[Incoming]) -> bool:
         """Translates the batch's events into `messages`. Returns False if it has stopped at one to wait for its key."""
         if batch.events is None:
-            events = await history.new_events(self._session, room_id, batch.timeline, batch.since, self._first_start)
-            batch.events = deque(filter(self._translator.may_matter, events))
+            batch.events = deque(filter(self._translator.may_matter, await self._events_of(room_id, batch)))
         while batch.events:
             room, event = await self._session.rooms.get(room_id), batch.events[0]
             try:
@@ -92,6 +98,12 @@ class Timelines:
             messages += [message] if message else []
             batch.events.popleft()
         return True
+
+    async def _events_of(self, room_id: str, batch: _Batch) -> list[Json]:
+        if batch.since:
+            return await history.new_events(self._session, room_id, batch.timeline, batch.since, self._first)
+        bookmark = await self._progress.bookmark(room_id)
+        return await history.unread_events(self._session, room_id, batch.timeline, bookmark, self._first)
 
     async def _waits_for_key(self, room_id: str, batch: _Batch, event: Json) -> bool:
         key = key_needed(room_id, event)

@@ -17,6 +17,10 @@ from turnkeeper.core.errors import SetupError, StoreError
 
 REDACTION = "m.room.redaction"
 
+_IN_THE_CLEAR = Content(
+    unreadable="a message that was sent without encryption in an encrypted room",
+    advice="Please send it again from a client that encrypts.",
+)
 _MATTERS = (ENCRYPTED, REDACTION, "m.reaction", *reading.MESSAGES)
 
 
@@ -35,7 +39,8 @@ class Translator:
     async def translate(self, room: Room, event: Json) -> Incoming | None:
         """Translates an event of any kind. Raises `NoKey`."""
         if event["type"] == REDACTION:
-            return self._deletion(room, event)
+            return await self._deletion(room, event)
+        lacks_encryption = event["type"] != ENCRYPTED and room.was_encrypted_at(event["origin_server_ts"])
         event = await self.session.megolm.decrypt(room.id, event)
         content = part(event, "content")
         if event["type"] == "m.reaction":
@@ -46,8 +51,9 @@ class Translator:
         if content.get(FROM_A_BOT):
             return None
         if part(content, RELATION).get("rel_type") == "m.replace":
-            return await self._edit(room, event)
-        return await self._message(room, event)
+            return None if lacks_encryption else await self._edit(room, event)
+        message = await self._message(room, event)
+        return replace(message, content=_IN_THE_CLEAR) if lacks_encryption else message
 
     async def translate_or_set_aside(self, room: Room, event: Json, inbox: Receiver) -> Incoming | None:
         try:
@@ -123,10 +129,13 @@ class Translator:
             return None
         return replace(await self._message(room, history.with_edit(original, edit)), revision=edit["event_id"])
 
-    def _deletion(self, room: Room, event: Json) -> Incoming | None:
-        target = text(event, "redacts") or text(
-            part(event, "content"), "redacts"
-        )  # where depends on the room's version
+    async def _deletion(self, room: Room, event: Json) -> Incoming | None:
+        """Someone else's redaction counts only if the homeserver has carried it out, as it does a moderator's."""
+        # Where it names its target depends on the room's version.
+        target = text(event, "redacts") or text(part(event, "content"), "redacts")
+        original = await history.fetch(self.session.api, room.id, target)
+        if original.get("sender") != event["sender"] and part(original, "content"):
+            return None
         deletion = replace(self.outline(room, event), content=Content(deleted=True), revision="deleted")
         return replace(deletion, platform_id=target) if target else None
 
