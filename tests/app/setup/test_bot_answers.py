@@ -30,3 +30,8 @@ def test_one_that_the_environment_overrides_is_refused(monkeypatch, typed):
 
 def test_only_secrets_are_hidden_as_they_are_typed():
     assert list(filter(bots.is_secret, bots.GUIDES["mail"].fields)) == ["MAIL_PASSWORD"]
+
+
+def test_a_wrong_answer_is_refused_under_its_settings_name():
+    with pytest.raises(Refused, match="That value for MATRIX_ALLOWED_USERS cannot be used: 'me' is not a Matrix id"):
+        saving.save({"MATRIX_ALLOWED_USERS": "me"})

@@ -41,8 +41,9 @@ def _tried(both: files.Files, values: Mapping[str, str]) -> Settings:
         with both.trial():
             settings = load()
     except WrongValue as wrong:
-        what = wrong.path[-1].rpartition("_")[2]  # key, token or url
-        raise Refused(f"That {what} cannot be used: {wrong.cause}.", what) from None
+        field = wrong.path[-1].rpartition("_")[2]
+        what = field if field in ("key", "token", "url") else f"value for {wrong.path[-1].upper()}"
+        raise Refused(f"That {what} cannot be used: {wrong.cause}.", field) from None
     for name, value in values.items():
         is_setting = name.partition("__")[0].lower() in AllSettings.model_fields  # and not a skill's variable
         if is_setting and not _has_value(settings, name, value):
