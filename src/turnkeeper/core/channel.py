@@ -75,6 +75,7 @@ class Content:
     belongs_to: str | None = None  # the only built-in agent that may be shown this result, this post or its skill
     about_request: int = 0  # the request for approval that it may be a question about
     subject: str = ""  # on a platform whose messages have one
+    copy: str = ""  # of our post that it replies to, where a sender can write into that. It is never stored
 
     @property
     def gist(self) -> str:
@@ -420,6 +421,7 @@ class ConfirmsByCode(Protocol):
 @runtime_checkable
 class LimitsSenders(Protocol):
     sender_rates: Sequence[Rate]  # past any of them, a sender is taken for a program that answers whatever we send
+    most_without_a_reply: int  # and so after this many messages in a row, however slow, that reply to no post of ours
 
 
 @runtime_checkable

@@ -5,12 +5,15 @@ import re
 from random import Random
 
 import pytest
+from aiohttp import web
 from typer.testing import CliRunner
 
 from tests.channels.contract.mail import BOT, address
+from tests.engine.runtime.test_nodes import second_node
 from tests.support.dovecot import PASSWORD
 from tests.support.model import Reply, write
 from tests.support.telegram import ME, OTHER, STRANGER
+from tests.support.world import PLATFORM_PORT
 from turnkeeper.channels.mail import channel, reader, translate
 from turnkeeper.cli.main import app
 from turnkeeper.engine.conversation import access
@@ -268,6 +271,151 @@ async def test_a_loop_with_a_responder_that_passes_for_a_person_ends(stage, worl
         await asyncio.sleep(pause_s)
         await stage.exchange(f"Q{sent + 1}", reply_to=posts[-1] if posts and threads else None, new_thread=True)
     assert (len(stage.answers()), len(posts), "automatic responder" in posts[-1].text) == (answers, answers + 1, True)
+
+
+@pytest.mark.both_databases
+async def test_a_slow_responder_that_begins_new_threads_is_stopped_and_a_person_goes_on_by_replying(stage, monkeypatch):
+    monkeypatch.setattr(channel, "DAY_S", 1)  # so that the daily count is never reached
+    await stage.start(MAIL_DAILY_LIMIT=3)
+    for number in range(1, 6):
+        await stage.exchange(f"Q{number}", new_thread=True)
+    *_, notice = stage.platform.posts()
+    assert (stage.answers(), len(stage.screen()), "as a reply to this" in notice.text) == (["A1", "A2", "A3"], 4, True)
+    await stage.exchange("Q6", reply_to=notice)
+    await stage.exchange("Q7", new_thread=True)
+    assert stage.answers()[3:] == ["A6", "A7"]
+
+
+async def test_a_second_limit_is_told_of_too(stage, monkeypatch):
+    monkeypatch.setattr(channel, "DAY_S", 60)
+    await stage.start(MAIL_THREAD_LIMIT=2, MAIL_DAILY_LIMIT=2)
+    await stage.exchange("Q1"), await stage.exchange("Q2"), await stage.exchange("Q3")
+    await asyncio.sleep(100)
+    await stage.exchange("Q4", new_thread=True)
+    assert ["in a row" in text for text in stage.screen()[2:]] == [False, True]
+
+
+@pytest.mark.parametrize("line", [b"Q2 : now", b"X: y\r\rQ2", b"From : Q2"])
+async def test_a_malformed_header_line_cannot_hide_the_signed_headers_below_it(stage, caplog, line):
+    await stage.start()
+    head = f"From: {address(ME)}\r\nTo: {BOT}\r\n".encode()
+    passed = b"Authentication-Results: mx.example.org; dmarc=pass header.from=example.org\r\n"
+    stage.platform._append(passed + head + line + b"\r\nX: z\r\n\r\nQ3\r\n")
+    await stage.exchange("Q1")
+    assert (stage.screen(), "malformed" in caplog.text) == (["A1"], True)
+
+
+@pytest.mark.parametrize(
+    ("below", "more", "is_told"),
+    [
+        ("\nWhat is due today?", {}, True),
+        ("\nThanks, and call me", {}, True),
+        ("", {"file": ("a.bin", b"\0")}, True),
+        ("\n\n---------- Forwarded message ---------\nFrom: o@example.net\n\nIt is due.", {}, True),
+        ("\n\nKind regards,\nMe", {}, False),
+        ("\n\n-- \nMe, of the first floor", {}, False),
+    ],
+)
+async def test_what_comes_with_a_command_is_not_dropped_without_a_word(stage, below, more, is_told):
+    await stage.start()
+    said = await stage.exchange(f"/mode{below}", **more)
+    text = "\n".join(stage.screen())
+    assert ("The mode is" in text, "come with a command" in text) == (True, is_told)
+    assert {mail["In-Reply-To"] for mail in stage.platform.mails()} == {said["id"]}
+
+
+async def test_a_confirmation_says_that_files_are_left_out(stage, agent):
+    await stage.start(agent=agent.setting())
+    await stage.exchange("/tmp is full", file=("a.bin", b"\0"))
+    assert "files will be left out" in stage.screen()[-1]
+
+
+@pytest.mark.parametrize(
+    ("top", "mark"),
+    [
+        (f"From: {BOT}\nSent: 31 December 2026 10:00\nTo: Me\nSubject: Re: Hello\n", ""),
+        (f"On Thursday, 31 December 2026 at 10:00:00 GMT, <{BOT}> wrote:\n", ""),
+        (f"On 31/12/2026 10:00, {BOT} wrote:", "> "),
+    ],
+)
+async def test_answers_that_are_typed_into_the_copy_of_our_mail_are_kept(stage, world, top, mark):
+    await stage.start()
+    will_send(world, a=b"\0a")
+    questions = Reply("- **Red**, yes or no?\n- [Large](https://example.net/a)?")
+    world.model.play(Reply("Let me look.", calls=[("send_file", {"path": "a"})]), questions)
+    await stage.exchange("Q1")
+    (post,) = stage.platform.posts()
+    for answer in ("", " no"):
+        lines = ["Let me look.", "(Attached: a)", f"1. Red, yes or no?{answer}", "2. Large<https://example.net/b>?"]
+        await stage.exchange("\n".join(["See below", "", top, *(mark + line for line in lines)]), reply_to=post)
+        assert ("yes or no?" + answer in world.model.asks[-1].text("user")) == bool(answer)
+
+
+async def test_the_address_that_ends_a_sign_in_is_not_kept_from_a_copy(stage, world):
+    await stage.start()
+    await stage.exchange("Q1")
+    copy = f"On 31/12/2026 10:00, {BOT} wrote:\n> A1 here: http://localhost/mcp-sign-in/{'0' * 32}?code=zebra"
+    await stage.exchange(f"Q2\n\n{copy}", reply_to=stage.platform.posts()[0])
+    stored = str(world.rows("SELECT content FROM messages"))
+    assert ("A1 here" in stored, "zebra" in stored) == (True, False)
+
+
+async def test_a_stopped_turns_file_goes_out_and_its_dropped_remark_is_told_of(stage, world):
+    await stage.start()
+    world.model.think = 20
+    will_send(world, a=b"\0a")
+    stage.platform.say("Q1")
+    await world.asks(2)
+    await stage.exchange("/stop")
+    assert ("Dropped 1 unsent" in stage.screen()[-1], files_of(stage.platform.mails()[0])) == (True, {"a": b"\0a"})
+
+
+async def test_what_a_failed_turn_had_said_and_sent_still_goes_out(stage, world):
+    await stage.start()
+    will_send(world, a=b"\0a")
+    refusal = web.json_response({"error": {"message": "No"}}, status=400)
+    world.model.play(Reply("Let me look.", calls=[("send_file", {"path": "a"})]), refusal)
+    await stage.exchange("Q1")
+    first = stage.platform.mails()[0]
+    assert ("Let me look." in stage.screen()[0], files_of(first), stage.answers()) == (True, {"a": b"\0a"}, [])
+
+
+async def test_a_jobs_request_passes_the_remarks_of_an_open_turn(stage, world):
+    await stage.start()
+    world.model.think = 30
+    world.model.play(Reply("Let me look.", calls=[write("a.txt")]), Reply(calls=[write("AGENTS.md")]))
+    await say(stage, "Q1")
+    await say(stage, "/background Q2")
+    await asyncio.sleep(30)
+    assert ("/approve 1 1" in stage.screen()[-1], "Let me look." in "".join(stage.screen())) == (True, False)
+    await stage.exchange(re.search(r"/approve 1 1 \w+", stage.screen()[-1])[0])
+    assert ((world.workspace / "AGENTS.md").exists(), "Let me look." in "".join(stage.screen())) == (True, True)
+
+
+@pytest.mark.slow
+async def test_two_nodes_share_the_answers_and_one_takes_over(stage, world, postgres_server, monkeypatch):
+    people = list(range(2000, 2012))
+    settings = stage.platform.environment(PLATFORM_PORT, people, people)
+    await stage.start(database_url=postgres_server.emptied(), **settings)
+    other = await second_node(world, monkeypatch)
+    try:
+        world.model.think = 5
+        for user in people:
+            stage.platform.say("Q1", user, file=("a.bin", b"\0%d" % user))
+        await asyncio.sleep(3)
+        assert min(len(node.engine.node.workers) for node in (world, other)) > 0
+        await asyncio.sleep(10)
+        for user in people:
+            stage.platform.say("Q2", user)
+        await asyncio.sleep(2)
+        await world.end()  # the node that listens, in the middle of the turns
+        for user in people:
+            stage.platform.say("Q3", user, new_thread=True)
+        await asyncio.sleep(40)
+        assert [sorted(stage.screen(user)) for user in people] == [["A1", "A2", "A3"]] * len(people)
+        assert world.rows("SELECT count(*) FROM attachments") == [(len(people),)]
+    finally:
+        await other.close()
 
 
 async def test_a_mail_that_the_server_cannot_hand_out_blocks_no_other(stage, world):

@@ -138,3 +138,24 @@ def test_a_server_is_encrypted_unless_it_is_on_this_machine(written, port, secur
 def test_a_wrong_server_is_refused(written):
     with pytest.raises(ValidationError):
         MailSettings(mail_imap_server=written)
+
+
+def test_a_quoted_part_of_an_address_is_not_skipped():
+    with pytest.raises(screening.Unproven):
+        author(sender='"other."me@example.com')
+
+
+def test_a_cc_that_was_added_to_a_signed_mail_does_not_count():
+    def copied(covered):
+        return author("Cc: bot@example.org", f"DKIM-Signature: v=1; bh=a;\r\n h={covered}; b=c", to="o@example.net")
+
+    assert copied("From : To :\r\n CC").address == copied("From:Date").address == "me@example.com"
+    with pytest.raises(screening.Unproven):
+        copied("from:to:subject")
+
+
+def test_only_the_first_line_may_be_that_of_an_mbox_file():
+    line = b"From me@example.com Thu Dec 31 10:00:00 2026\r\n"
+    screening.check_header_lines(line + b"To: bot@example.org\r\n\r\n")
+    with pytest.raises(screening.Unproven):
+        screening.check_header_lines(b"To: bot@example.org\r\n" + line + b"\r\n")

@@ -1,10 +1,16 @@
 """Tells a sender's own words from what their program has copied into the mail.
 
-Only a copy of one of our own mails is dropped, since the agent has that already. Anything else is kept.
+A copy of one of our own mails is set apart, and the engine drops it unless the sender has written into it. Anything
+else is kept.
 """
 
 import re
 from dataclasses import dataclass
+from itertools import dropwhile
+
+from turnkeeper.channels import REPEAT_NOTICE
+
+HOW_TO_CHOOSE = "To choose, reply with one of these as your first line:"
 
 _HEADER_LINE = re.compile(r"(?:> ?)*\*{0,2}[^\W\d][\w -]{0,24}?\s?[:\uff1a]\*{0,2}\s*\S")
 _RULE = re.compile(r"[-_]{8,}|-{2,} ?[^-]{3,50} ?-{2,}")  # as in "-----Original Message-----"
@@ -16,6 +22,11 @@ _FORWARD_LINE = re.compile(
 _FORWARD_SUBJECT = re.compile(r"\[?(fwd?|wg|tr|rv|enc|vs|doorst|转发|転送)\s?[:\uff1a]", re.IGNORECASE)
 _WROTE = re.compile(r"\b(wrote|writes|schrieb|écrit|escribió|scritto|escreveu|schreef|skrev)\b|写道", re.IGNORECASE)
 _ADDRESS = re.compile(r"[\w.+'-]{1,64}@[\w-]+(?:\.[\w-]+)+")
+# What `writing` puts into a mail beside the post's own text. A reply may have its lines broken elsewhere.
+_OUR_ADDITIONS = re.compile(
+    "|".join(r"\s+".join(map(re.escape, words.split())) for words in (HOW_TO_CHOOSE, REPEAT_NOTICE))
+    + r"|\(Attached: .{1,200}\)"
+)
 _HEADER_LINES = 3  # that make a block of copied headers
 _LINE_CHARS = 400  # a longer line is neither a header nor an introduction to a quotation
 
@@ -25,6 +36,7 @@ class Words:
     own: str
     quote: str = ""  # of a mail that is not ours
     forwarded: str = ""
+    copy: str = ""  # of our mail that it replies to
 
 
 def is_forward(subject: str) -> bool:
@@ -45,8 +57,10 @@ def split(text: str, *, subject: str, our_address: str, is_reply: bool, replies_
         if _begins_headers(lines, at):
             start = _with_rule_above(lines, at)
             is_ours = author_of(lines[at]).lower() == our_address or (replies_to_us and "@" not in lines[at])
-            if (is_ours and replies_to_us) or (is_reply and not is_forward(subject)):
-                return Words(_joined(lines[:start]), quote="" if is_ours else _joined(lines[start:]))
+            if is_ours and replies_to_us:
+                return Words(_joined(lines[:start]), copy=_copy(list(dropwhile(_HEADER_LINE.match, lines[at:]))))
+            if is_reply and not is_forward(subject):
+                return Words(_joined(lines[:start]), quote=_joined(lines[start:]))
             return Words(_joined(lines[:start]), forwarded=_joined(lines[start:]))
         if is_reply and (introduced := _introduction(lines, at)) is not None:
             author = author_of(" ".join(lines[introduced : at + 1])).lower()
@@ -54,7 +68,7 @@ def split(text: str, *, subject: str, our_address: str, is_reply: bool, replies_
             is_ours = is_ours and (replies_to_us or not is_forward(subject))
             return _around_quotation(lines, _with_rule_above(lines, introduced), at + 1, is_ours=is_ours)
         if replies_to_us and _introduces_unmarked_copy(lines[at], our_address):
-            return Words(_joined(lines[:at]))
+            return Words(_joined(lines[:at]), copy=_copy(lines[at + 1 :]))
     return Words(_joined(lines))
 
 
@@ -119,8 +133,12 @@ def _around_quotation(lines: list[str], start: int, first: int, *, is_ours: bool
     if any(line.startswith(">") for line in lines[end:]):
         # The answers stand between the quoted lines, and mean nothing without them.
         return Words(_joined(lines[:start] + lines[first:]), quote="" if is_ours else _joined(lines[start:first]))
-    quote = _joined([*lines[start:first], *(re.sub(r"^> ?", "", line) for line in lines[first:end])])
-    return Words(_joined(lines[:start] + lines[end:]), quote="" if is_ours else quote)
+    own, quoted = _joined(lines[:start] + lines[end:]), [re.sub(r"^> ?", "", line) for line in lines[first:end]]
+    return Words(own, copy=_copy(quoted)) if is_ours else Words(own, quote=_joined(lines[start:first] + quoted))
+
+
+def _copy(lines: list[str]) -> str:
+    return _OUR_ADDITIONS.sub("", _joined(lines)).strip()
 
 
 def _joined(lines: list[str]) -> str:

@@ -58,6 +58,7 @@ class Reader:
     def _outline(self, fetched: Fetched) -> Incoming | None:
         mail = fetched.parsed()
         try:
+            screening.check_header_lines(fetched.data)
             author = screening.author(mail, self._account)
         except screening.PassedOver as reason:
             level = logging.WARNING if isinstance(reason, screening.Unproven) else logging.INFO

@@ -20,6 +20,7 @@ _MARKS_OF_A_PROGRAM = (
     "x-loop",
     "x-failed-recipients",
 )
+_HEADER_LINE = re.compile(rb"(?:[!-9;-~]+:|[ \t])[^\r]*\r?")
 _NOBODY = re.compile(r"(mailer-daemon|postmaster|(do[._-]?)?not?[._-]?reply|bounces?)([+._=-].*)?")
 
 
@@ -37,6 +38,17 @@ class Author:
     name: str
 
 
+def check_header_lines(raw: bytes) -> None:
+    """Raises `Unproven` if our parser would find other headers in the mail than the server that checked it did.
+
+    The parser takes a malformed line for the start of the text, and a lone carriage return for the end of a line.
+    """
+    head = re.split(rb"\n\r?\n", raw, maxsplit=1)[0].removesuffix(b"\n")
+    head = re.sub(rb"\AFrom [^\r\n]*\r?\n", b"", head)  # some servers keep the line that begins a mail in an mbox file
+    if not all(map(_HEADER_LINE.fullmatch, head.split(b"\n"))):
+        raise Unproven("one of its header lines is malformed")
+
+
 def author(mail: Message, account: Account) -> Author:
     """Returns the person who has written this mail to us, or raises `PassedOver`."""
     for name in _ONLY_ONCE:
@@ -52,7 +64,7 @@ def author(mail: Message, account: Account) -> Author:
     _check_verdict(mail, claimed.address.partition("@")[2], account.verifiers)
     # A signed mail still passes when someone else who got it sends it on to us.
     if not _is_addressed_to(mail, account.address):
-        raise Unproven(f"neither To nor Cc names {account.address}")
+        raise Unproven(f"neither To nor a Cc of its sender's names {account.address}")
     return claimed
 
 
@@ -62,6 +74,8 @@ def claimed_author(mail: Message) -> Author | None:
     bare = _without_comments_and_quotes(written) or ""
     found = re.fullmatch(rf"([^<>:;]*)<({ADDRESS})>|({ADDRESS})", bare.strip())
     if not found or "=?" in (address := (found[2] or found[3]).lower()):
+        return None
+    if found[3] and '"' in written:  # without angle brackets, what is quoted is part of the address
         return None
     if "@" in (found[1] or "") and found[1].strip().lower() != address:
         return None
@@ -134,6 +148,13 @@ def _is_addressed_to(mail: Message, address: str) -> bool:
     """Tells whether To or Cc holds the address, perhaps with a tag after a plus."""
     local, _, domain = address.partition("@")
     ours = re.compile(rf"{re.escape(local)}(\+[^@]*)?@{re.escape(domain)}")
-    written = decoding.raw_headers(mail, "to") + decoding.raw_headers(mail, "cc")
+    written = decoding.raw_headers(mail, "to") + ([] if _cc_was_added(mail) else decoding.raw_headers(mail, "cc"))
     lists = (_without_comments_and_quotes(one) or "" for one in written)
     return any(ours.fullmatch(word) for listed in lists for word in re.split(r"[\s,;:<>]+", listed.lower()))
+
+
+def _cc_was_added(mail: Message) -> bool:
+    """Tells whether a DKIM signature covers To and not Cc, as it does if the mail had no Cc when it was signed."""
+    signatures = ("".join(one.lower().split()) for one in decoding.raw_headers(mail, "dkim-signature"))
+    covered = (tag[2:].split(":") for one in signatures for tag in one.split(";") if tag.startswith("h="))
+    return any("to" in names and "cc" not in names for names in covered)

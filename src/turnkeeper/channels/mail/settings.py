@@ -111,5 +111,7 @@ class MailSettings(DeclaredSettings):
         About(LABEL, "The mails that are read in one thread in an hour. Five times as many are read in 30 days."),
     ] = 20
     mail_daily_limit: Annotated[
-        int, Field(ge=1), About(LABEL, "The mails that are read from one person in 24 hours, in all threads together.")
+        int,
+        Field(ge=1),
+        About(LABEL, "The mails that are read from one person in 24 hours, or in a row without a reply to the bot."),
     ] = 200

@@ -14,11 +14,15 @@ LARGEST_BYTES = 40 * 2**20  # of a larger mail, only the beginning is fetched
 TEXT_CHARS = 200_000
 FILES = 50
 SUBJECT_CHARS = 300
-FORWARD = " forwarded"  # ends the id of the message that holds what a mail forwards
+SECOND = " second"  # ends the id of a mail's second message: what it forwards, or what stands below its command
 
 _TAKES_A_TEXT = re.compile(r"/(queue|steer|background|schedules)\s", re.IGNORECASE)
 _COMMAND = re.compile(r"//?[\w:-]+(?!\S)")
 _SIGNATURE = re.compile(r"\n(?:-- \n(?:.*\n){0,9}.*|\s?(?:Sent from my|Get Outlook for) .{1,60})\Z")
+_SIGN_OFF = re.compile(
+    r"(?:(?:best|kind) )?(?:regards|wishes|best|thanks|cheers)[,.!]?(?:\s+(?-i:[A-Z])\w*){0,2}", re.I
+)
+_BELOW_A_COMMAND = Content(unreadable="text or files that come with a command", advice="Send them in another mail.")
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,11 @@ def messages(
     unreadable = found.unreadable or _left_out(found, forwarded, is_whole=is_whole)
     if command := _command(text, commands):
         # Pictures in a signature would keep it from being taken as a command.
-        return [replace(empty, content=Content(command, subject=subject))]
+        alone = replace(empty, content=Content(command, subject=subject))
+        below = text.lstrip().partition("\n")[2].strip()
+        if found.files or forwarded or (below and not _SIGN_OFF.fullmatch(below)):
+            return [alone, _second(empty, replace(_BELOW_A_COMMAND, subject=subject))]
+        return [alone]
     is_empty = not (text or files or forwarded or words.quote)
     content = Content(
         text,
@@ -84,13 +92,18 @@ def messages(
         unreadable=unreadable or ("mails with no words of their own" if is_empty else ""),
         outside=quoting.is_forward(subject),  # its program may have marked the forwarded text in no way that we know
         subject=subject,
+        copy=words.copy,
     )
     if not forwarded:
         return [replace(empty, content=content)]
     second = Content(forwarded[:TEXT_CHARS], forwarded_from=quoting.author_of(forwarded), subject=subject)
     if not text:
         return [replace(empty, content=replace(content, text=second.text, forwarded_from=second.forwarded_from))]
-    return [replace(empty, content=content), replace(empty, platform_id=empty.platform_id + FORWARD, content=second)]
+    return [replace(empty, content=content), _second(empty, second)]
+
+
+def _second(empty: Incoming, content: Content) -> Incoming:
+    return replace(empty, platform_id=empty.platform_id + SECOND, content=content)
 
 
 def _left_out(found: parts.Parts, forwarded: str, *, is_whole: bool) -> str:

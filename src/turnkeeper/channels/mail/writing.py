@@ -8,14 +8,14 @@ from email.utils import formatdate
 
 from turnkeeper.channels import REPEAT_NOTICE
 from turnkeeper.channels.mail import render, threads
-from turnkeeper.channels.mail.translate import FORWARD
+from turnkeeper.channels.mail.quoting import HOW_TO_CHOOSE
+from turnkeeper.channels.mail.translate import SECOND
 from turnkeeper.core.channel import Address, Chunk
 from turnkeeper.core.text import one_line, printable, well_formed
 
 SUBJECT_CHARS = 70  # of one that is made from the text
 FILE_NAME_CHARS = 150
 
-_HOW_TO_CHOOSE = "To choose, reply with one of these as your first line:"
 _POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
 
 
@@ -50,7 +50,7 @@ def _shown(part: Chunk, *, is_attached: bool) -> Chunk:
         return Chunk(f"{part.caption}\n{line}".strip())
     if part.buttons:
         choices = "".join(f"\n  {button.command}  {button.label}" for button in part.buttons)
-        return Chunk(f"{part.text}\n\n{_HOW_TO_CHOOSE}\n{choices}")
+        return Chunk(f"{part.text}\n\n{HOW_TO_CHOOSE}\n{choices}")
     return part
 
 
@@ -71,7 +71,7 @@ def _for_a_header(text: str, length: int) -> str:
 def _ids(sender: str, address: Address, chunk: Chunk) -> dict[str, list[str]]:
     headers = {"Message-ID": [threads.new_id(chunk.key, address.thread, sender)]}
     if replied := chunk.replies_to:
-        ids = (one.removesuffix(FORWARD) for one in (replied.first_id, replied.platform_id))
+        ids = (one.removesuffix(SECOND) for one in (replied.first_id, replied.platform_id))
         if known := list(dict.fromkeys(filter(threads.MESSAGE_ID.fullmatch, ids))):
             headers |= {"In-Reply-To": known[-1:], "References": known}
     return headers

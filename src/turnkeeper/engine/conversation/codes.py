@@ -44,8 +44,9 @@ def ask_to_confirm(chat: ConversationTx, message: Message, as_typed: str) -> Non
     people.set_token(chat.tx, f"confirm-{message.sender_id}", waiting)
     message.content = replace(message.content, text=as_typed)
     chat.move(message, State.REFUSED, "it has to be confirmed with a code")
+    files = "Its files will be left out, so send them in another message.\n\n" if message.content.attachments else ""
     chat.say(
-        f"This was sent in your name, and has not been carried out:\n\n{as_typed}\n\n"
+        f"This was sent in your name, and has not been carried out:\n\n{as_typed}\n\n{files}"
         f"If you sent it, reply within the hour with this as your first line:\n\n/confirm {code}",
         reply_topic(message.sender_id),
     )

@@ -53,6 +53,7 @@ def admit(node: Node, tx: Transaction, incoming: Incoming, files: Sequence[bytes
     chat = node.open(tx, conversations.find_or_add(tx, incoming.address))
     belongs(chat, incoming, sender)
     if sender and not claims:
+        incoming = quotes.without_copy(chat, incoming)
         message = _accept(chat, sign_ins.as_command(incoming) if pasted else incoming, sender)
         if pasted:
             sign_ins.keep_pasted(chat, message, pasted)

@@ -13,20 +13,25 @@ DAY_S = 24 * 3600
 def refuse(chat: ConversationTx, message: Message) -> bool:
     """Refuses a message whose sender has written too often. Returns whether it did.
 
-    Only the first of a run of refusals is told of, since a program would answer each notice too.
+    Only the first of a run of refusals for one cause is told of, since a program would answer each notice too.
     """
     if not isinstance(chat.channel, LimitsSenders):
         return False
-    reached = next((rate for rate in chat.channel.sender_rates if _is_reached(chat, message, rate)), None)
-    if reached is None:
+    if reached := next((rate for rate in chat.channel.sender_rates if _is_reached(chat, message, rate)), None):
+        in_thread = reached.each_thread
+        span = f"{reached.seconds / DAY_S:.0f} days" if reached.seconds > DAY_S else duration(reached.seconds)
+        cause = f"{reached.count} messages{' in this thread' if in_thread else ''} within {span}"
+        way_on = "Start a new thread to go on." if in_thread else "Write again later."
+    elif _never_replies(chat, message, most := chat.channel.most_without_a_reply):
+        in_thread = False
+        cause = f"{most} messages in a row that reply to none of mine"
+        way_on = "Send yours again as a reply to this one to go on."
+    else:
         return False
-    where = " in this thread" if reached.each_thread else ""
-    span = f"{reached.seconds / DAY_S:.0f} days" if reached.seconds > DAY_S else duration(reached.seconds)
-    cause = f"{reached.count} messages{where} within {span}"
-    was_told = exchanges.last_is_over_limit(chat.tx, chat.conversation, message, in_thread=reached.each_thread)
-    chat.move(message, State.REFUSED, f"{exchanges.OVER_LIMIT} {cause}")
+    reason = f"{exchanges.OVER_LIMIT} {cause}"
+    was_told = exchanges.last_was_refused_for(chat.tx, chat.conversation, message, reason, in_thread=in_thread)
+    chat.move(message, State.REFUSED, reason)
     if not was_told:
-        way_on = "Start a new thread to go on." if reached.each_thread else "Write again later."
         chat.say(
             f"I did not read that, since you have sent {cause}, as an automatic responder would. "
             f"I will not answer more for now, nor say this again. {way_on}"
@@ -37,3 +42,7 @@ def refuse(chat: ConversationTx, message: Message) -> bool:
 def _is_reached(chat: ConversationTx, message: Message, rate: Rate) -> bool:
     since = chat.now - rate.seconds
     return exchanges.count_before(chat.tx, chat.conversation, message, since, in_thread=rate.each_thread) >= rate.count
+
+
+def _never_replies(chat: ConversationTx, message: Message, most: int) -> bool:
+    return not message.reply_to and exchanges.count_since_reply(chat.tx, chat.conversation, message) >= most

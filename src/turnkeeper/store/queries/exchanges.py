@@ -10,23 +10,35 @@ from turnkeeper.store.queries.past import FROM_A_PERSON
 
 OVER_LIMIT = "its sender had already sent"  # how the reason begins for which such a message is refused
 
-_WAS_OVER_LIMIT = (messages.c.state == State.REFUSED) & exists().where(
-    events.c.conversation_id == messages.c.conversation_id,
-    events.c.message == messages.c.number,
-    events.c.detail.startswith(OVER_LIMIT),
-)
-
 
 def count_before(tx: Transaction, chat: Conversation, message: Message, since: float, *, in_thread: bool) -> int:
     """Counts its sender's earlier messages since that time, but for those that were refused as too many."""
     query = select(func.count()).where(*_earlier(chat, message, in_thread), messages.c.stored_at > since)
-    return tx.execute(query.where(~_WAS_OVER_LIMIT)).scalar_one()
+    return tx.execute(query.where(~_refused_for(OVER_LIMIT))).scalar_one()
 
 
-def last_is_over_limit(tx: Transaction, chat: Conversation, message: Message, *, in_thread: bool) -> bool:
-    """Returns whether its sender's previous message was refused as one too many."""
+def count_since_reply(tx: Transaction, chat: Conversation, message: Message) -> int:
+    """Counts its sender's earlier messages since their last reply to a post, but for those refused as too many."""
+    earlier = _earlier(chat, message, in_thread=False)
+    last_reply = tx.execute(select(func.max(messages.c.id)).where(*earlier, messages.c.reply_to != "")).scalar()
+    query = select(func.count()).where(*earlier, messages.c.id > (last_reply or 0), ~_refused_for(OVER_LIMIT))
+    return tx.execute(query).scalar_one()
+
+
+def last_was_refused_for(
+    tx: Transaction, chat: Conversation, message: Message, reason: str, *, in_thread: bool
+) -> bool:
+    """Returns whether its sender's previous message was refused for that reason."""
     previous = tx.execute(select(func.max(messages.c.id)).where(*_earlier(chat, message, in_thread))).scalar()
-    return tx.execute(select(messages.c.id).where(messages.c.id == previous, _WAS_OVER_LIMIT)).first() is not None
+    return tx.execute(select(messages.c.id).where(messages.c.id == previous, _refused_for(reason))).first() is not None
+
+
+def _refused_for(reason: str) -> ColumnElement[bool]:
+    return (messages.c.state == State.REFUSED) & exists().where(
+        events.c.conversation_id == messages.c.conversation_id,
+        events.c.message == messages.c.number,
+        events.c.detail.startswith(reason),
+    )
 
 
 def _earlier(chat: Conversation, message: Message, in_thread: bool) -> list[ColumnElement[bool]]:
