@@ -281,7 +281,7 @@ PLANTS = {
     ),
     "a deferred reply is overtaken": Plant(
         sender._head,
-        "chat.rows.outbox.first()",
+        "whole_answers.first(chat)",
         "min(chat.rows.outbox.all(), key=lambda one: one.due_at, default=None)",
         "replies_leave_whole",
         ("send deferred", "one private chat", BUILTIN),
