@@ -38,5 +38,5 @@ WHATSAPP = ChannelDeclaration(
     is_configured=lambda settings: bool(settings.whatsapp_api_key),
     build=_build,
     allowed_people=lambda settings: AllowedPeople(settings.whatsapp_allowed_users, settings.whatsapp_admins),
-    guide=Guide(LABEL, _STEPS, {"WHATSAPP_API_KEY": "API key"}, _ask, "WHATSAPP_API_URL"),
+    guide=Guide(LABEL, _STEPS, {"WHATSAPP_API_KEY": "Agent's API key"}, _ask, "WHATSAPP_API_URL"),
 )
