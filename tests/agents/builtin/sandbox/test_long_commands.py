@@ -13,7 +13,7 @@ import pytest
 from tests.agents.builtin.sandbox.support import PYTHON, git, python_on_path, shell
 from tests.agents.builtin.sandbox.test_guarded import planted, waiting
 from tests.support import sandboxes, tools
-from turnkeeper.agents.builtin.sandbox import running
+from turnkeeper.agents.builtin.sandbox import pausing, running
 from turnkeeper.agents.builtin.sandbox.warden import family, guarding, measuring
 from turnkeeper.agents.builtin.sandbox.warden.survey import Saved
 from turnkeeper.agents.builtin.tools import registry
@@ -90,6 +90,24 @@ async def test_what_an_approved_git_command_changes_stays(process, mechanism, so
         await shell(kit, adding, unconfined=True)
     assert (job.end.failure, job.end.notices) == ("", ())
     assert {git(process.workspace / name, "remote", "get-url", "origin") for name in (".", "new")} == {f"{remote}\n"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows whether a pause has held")
+async def test_a_pause_waits_for_a_job_that_has_yet_to_get_a_processor(process, mechanism, monkeypatch):
+    kit, looks = tools.kit(), iter(range(5))
+    times, is_runnable = family.processor_times, pausing._is_runnable
+    waits = SimpleNamespace(still=True)
+
+    def is_kept_waiting(pid):
+        waits.still = next(looks, None) is not None
+        return waits.still or is_runnable(pid)
+
+    monkeypatch.setattr(pausing, "_is_runnable", is_kept_waiting)
+    monkeypatch.setattr(family, "processor_times", lambda pids: dict.fromkeys(pids, 0) if waits.still else times(pids))
+    async with Job(process, kit) as job, kit.settings.confined_jobs.paused_for("git pull"):
+        (process.workspace / "AGENTS.md").write_text("Pulled.")
+        waits.still = False
+    assert (job.end.notices, (process.workspace / "AGENTS.md").read_text()) == ((), "Pulled.")
 
 
 async def test_a_job_that_gets_out_of_its_pause_gains_nothing(process, mechanism):

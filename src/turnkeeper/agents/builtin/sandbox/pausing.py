@@ -24,7 +24,7 @@ from turnkeeper.agents.builtin.sandbox.warden import family, guarding
 from turnkeeper.agents.builtin.sandbox.warden.plan import is_within
 from turnkeeper.agents.builtin.sandbox.warden.survey import Survey
 
-ATTEMPTS = 50  # at stopping processes that keep starting others
+ATTEMPTS = 200  # at stopping processes that keep starting others, or that wait for a busy processor
 SETTLE_S = 0.01
 
 _NAMES_A_GUARDED_FILE = re.compile("|".join([r"\b(git|gh)\b", *map(re.escape, protected.GUARDED)]), re.IGNORECASE)
@@ -78,7 +78,8 @@ class _Pause:
                     (self._state / f"{pid}{guarding.PAUSE}").touch()
             for _ in range(ATTEMPTS):
                 self._signal(signal.SIGSTOP)
-                times = self._running_times()
+                # A process must run once more to stop, and on a busy machine it may wait long for that.
+                times = None if any(map(_is_runnable, self._processes())) else self._running_times()
                 time.sleep(SETTLE_S)
                 if times is not None and times == self._running_times():
                     self._times, self._before = times, {pid: Survey(plan) for pid, plan in self._plans.items()}
@@ -124,3 +125,12 @@ class _Pause:
         for pid in self._processes():
             with suppress(OSError):
                 os.kill(pid, number)
+
+
+def _is_runnable(pid: int) -> bool:
+    """Returns whether a thread of the process is running, or is waiting for a processor."""
+    try:
+        threads = [file.read_bytes() for file in Path(f"/proc/{pid}/task").glob("*/stat")]
+    except OSError:  # it is just ending
+        return True
+    return any(thread.rpartition(b") ")[2].startswith(b"R") for thread in threads)  # the state follows the name
