@@ -12,8 +12,8 @@ from discord.http import Route
 
 from turnkeeper.channels.discord.errors import sort
 from turnkeeper.core.channel import OutcomeUnknown, Rejected, TryLater
-from turnkeeper.core.limits import ATTACHMENT_BYTES
 from turnkeeper.plumbing import network
+from turnkeeper.plumbing.platform_calls import read_attachment
 
 Json = dict[str, Any]
 
@@ -89,12 +89,7 @@ class DiscordApi:
                     raise TryLater(f"Discord answered {response.status}")
                 if response.status != 200:
                     raise Rejected("it was deleted, or its link has expired")
-                data = bytearray()
-                async for piece in response.content.iter_any():
-                    data += piece
-                    if len(data) > ATTACHMENT_BYTES:
-                        raise Rejected(f"it is larger than {ATTACHMENT_BYTES >> 20} MB")
-                return bytes(data)
+                return await read_attachment(response)
         except (aiohttp.ClientError, OSError) as error:
             raise TryLater(str(sort(error))) from error
 

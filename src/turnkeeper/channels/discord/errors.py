@@ -1,10 +1,10 @@
 """Sorts failed calls to Discord by what they tell about a call's effect."""
 
-import aiohttp
 import discord
 
 from turnkeeper.core.channel import OutcomeUnknown, Rejected, SendError, TryLater
 from turnkeeper.core.text import one_line
+from turnkeeper.plumbing.platform_calls import NEVER_CONNECTED
 
 BAD_TOKEN = "Discord rejected DISCORD_BOT_TOKEN. Reset it on the Bot page of the Developer Portal, and copy it again."
 NO_INTENT = "Discord refused the Message Content Intent. Switch it on, on the Bot page of the Developer Portal."
@@ -23,7 +23,6 @@ _REASONS = {
     50083: "the thread is archived",
     160005: "the thread is locked",
 }
-_NEVER_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 
 
 class Declined(Rejected):
@@ -49,6 +48,6 @@ def sort(error: Exception) -> SendError:
         return Declined(
             _REASONS.get(error.code) or one_line(f"Discord answered {error.status}: {error.text}"), error.code
         )
-    if isinstance(error, _NEVER_CONNECTED):
+    if isinstance(error, NEVER_CONNECTED):
         return TryLater(f"cannot connect to Discord: {getattr(error, 'os_error', 'timed out')}")
     return OutcomeUnknown(f"Discord's response was lost ({type(error).__name__})")

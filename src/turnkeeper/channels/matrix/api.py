@@ -12,17 +12,16 @@ from urllib.parse import quote, urlencode
 import aiohttp
 from yarl import URL
 
-from turnkeeper.core import limits
 from turnkeeper.core.channel import OutcomeUnknown, Rejected, SendError, ServerFault, TryLater
 from turnkeeper.core.text import one_line
 from turnkeeper.plumbing import network
+from turnkeeper.plumbing.platform_calls import NEVER_CONNECTED, read_attachment
 
 Json = dict[str, Any]
 
 CLIENT = "/_matrix/client/v3"
 SILENCE_S = 60  # longer than a sync waits for news
 
-_NEVER_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 _BAD_TOKEN = ("M_UNKNOWN_TOKEN", "M_MISSING_TOKEN", "M_USER_LOCKED")
 _MEDIA_ADDRESS = re.compile(r"mxc://([\w\[][\w.:\[\]-]*)/([\w-]+)", re.ASCII)
 
@@ -111,13 +110,8 @@ class MatrixApi:
         """Fetches a file through the homeserver, which is the only host that a message can make us ask."""
         if not (found := _MEDIA_ADDRESS.fullmatch(address)):
             raise Rejected("its address is not one of Matrix's")
-        data = bytearray()
         async with self._request("GET", path("/_matrix/client/v1/media/download/{}/{}", *found.groups()), {}) as reply:
-            async for piece in reply.content.iter_any():
-                data += piece
-                if len(data) > limits.ATTACHMENT_BYTES:  # the size in a message is only its sender's word
-                    raise Rejected(f"it is larger than {limits.ATTACHMENT_BYTES >> 20} MB")
-        return bytes(data)
+            return await read_attachment(reply)
 
     async def _json(
         self,
@@ -155,7 +149,7 @@ class MatrixApi:
                 if response.status != 200:
                     raise _refusal(response, await response.read())
                 yield response
-        except _NEVER_CONNECTED as error:
+        except NEVER_CONNECTED as error:
             raise TryLater(f"cannot connect to the homeserver: {getattr(error, 'os_error', 'timed out')}") from error
         except (aiohttp.ClientError, TimeoutError) as error:
             raise OutcomeUnknown(f"the homeserver's response was lost ({type(error).__name__})") from error

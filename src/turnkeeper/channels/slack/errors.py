@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import aiohttp
 from slack_sdk.errors import SlackApiError
 
 from turnkeeper.core.channel import OutcomeUnknown, Rejected, SendError, TryLater
+from turnkeeper.plumbing.platform_calls import NEVER_CONNECTED
 
 BOT_TOKEN_FIX = "Install the app again, and copy the Bot User OAuth Token from OAuth & Permissions."
 APP_TOKEN_FIX = "Under Basic Information, make an App-Level Token with the scope connections:write."
 
-_NEVER_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 _BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
 _PARTLY_DONE = {"fatal_error", "internal_error", "unknown_error"}
 _PASSING = {"service_unavailable", "request_timeout", "team_added_to_org", "org_login_required"}
@@ -63,7 +62,7 @@ def repeatable() -> Iterator[None]:
 
 
 def _sort(error: Exception) -> SendError:
-    if isinstance(error, _NEVER_CONNECTED):
+    if isinstance(error, NEVER_CONNECTED):
         return TryLater(f"cannot connect to Slack: {getattr(error, 'os_error', 'timed out')}")
     # For JSON that is cut short, the library gives aiohttp's response in place of its own.
     if not (isinstance(error, SlackApiError) and hasattr(error.response, "status_code")):

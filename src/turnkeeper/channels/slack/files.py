@@ -5,7 +5,7 @@ from yarl import URL
 from turnkeeper.channels.slack.api import SlackApi
 from turnkeeper.channels.slack.errors import repeatable
 from turnkeeper.core.channel import Attachment, Rejected, TryLater
-from turnkeeper.core.limits import ATTACHMENT_BYTES
+from turnkeeper.plumbing.platform_calls import read_attachment
 
 
 async def stage(api: SlackApi, name: str, data: bytes) -> str:
@@ -22,18 +22,13 @@ async def stage(api: SlackApi, name: str, data: bytes) -> str:
 async def download(api: SlackApi, attachment: Attachment) -> bytes:
     if not _is_slacks(attachment.ref, api.url):
         raise Rejected("Slack does not hold it, or hides it from apps")
-    data = bytearray()
     with repeatable():
         # aiohttp drops the token at a redirect to another host.
         async with api.session.get(attachment.ref, headers={"Authorization": f"Bearer {api.token}"}) as response:
             _check(response.status)
             if response.history and response.content_type == "text/html":
                 raise Rejected("Slack sent its sign-in page; the app needs the scope files:read")
-            async for piece in response.content.iter_any():
-                data += piece
-                if len(data) > ATTACHMENT_BYTES:
-                    raise Rejected(f"it is larger than {ATTACHMENT_BYTES >> 20} MB")
-    return bytes(data)
+            return await read_attachment(response)
 
 
 def _is_slacks(address: str, api_url: str) -> bool:

@@ -14,8 +14,9 @@ from urllib.parse import quote, urlencode
 
 import aiohttp
 
-from turnkeeper.channels.telegram.errors import for_status, sorted_errors
+from turnkeeper.channels.telegram.errors import for_status
 from turnkeeper.plumbing import network
+from turnkeeper.plumbing.platform_calls import sorted_errors
 
 TIMEOUT_S = 30
 
@@ -55,28 +56,28 @@ class TelegramApi:
 
     async def call(self, method: str, *, silence_s: float = TIMEOUT_S, **fields: Any) -> Any:
         """Returns the method's result. Fields that are None are left out. `silence_s` is how long to wait for data."""
-        with sorted_errors():
+        with sorted_errors("Telegram"):
             body = await self._request("POST", f"{self._methods_url}/{method}", _form(fields), silence_s)
             return json.loads(body.decode(errors="replace"))["result"]
 
     async def post(self, method: str, **fields: Any) -> str:
         """Calls a method that posts a message, and returns that message's id."""
-        with sorted_errors():
+        with sorted_errors("Telegram"):
             return str((await self.call(method, **fields))["message_id"])
 
     async def bot(self) -> Bot:
-        with sorted_errors():
+        with sorted_errors("Telegram"):
             me = await self.call("getMe")
             return Bot(me["id"], me["username"])
 
     async def webhook_status(self) -> WebhookStatus:
-        with sorted_errors():
+        with sorted_errors("Telegram"):
             info = await self.call("getWebhookInfo")
             fault = info.get("last_error_message", "") if info["pending_update_count"] else ""
             return WebhookStatus(info["url"], fault)
 
     async def download(self, file_id: str) -> bytes:
-        with sorted_errors():
+        with sorted_errors("Telegram"):
             path = (await self.call("getFile", file_id=file_id))["file_path"]
             local = Path(path)
             if local.is_absolute() and local.is_file():  # a self-hosted server in local mode serves no files

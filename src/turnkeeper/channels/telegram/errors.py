@@ -1,15 +1,12 @@
 """Sorts failed calls to Telegram by what they tell about a call's effect."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import aiohttp
 
-from turnkeeper.core.channel import Moved, OutcomeUnknown, Rejected, SendError, ServerFault, TryLater
+from turnkeeper.core.channel import Moved, Rejected, SendError, ServerFault, TryLater
 
-_NEVER_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 _UNRECOGNISED = "Telegram did not recognise the token or the address"
 
 
@@ -35,19 +32,6 @@ class Conflict(TryLater):
     def __init__(self, *, with_webhook: bool) -> None:
         super().__init__("another program is polling with this token; stop it")
         self.with_webhook = with_webhook
-
-
-@contextmanager
-def sorted_errors() -> Iterator[None]:
-    """Turns every error into a `SendError`. A proxy's answer can have any shape, and so cause any error."""
-    try:
-        yield
-    except SendError:
-        raise
-    except _NEVER_CONNECTED as error:
-        raise TryLater(f"cannot connect to Telegram: {getattr(error, 'os_error', 'timed out')}") from error
-    except Exception as error:
-        raise OutcomeUnknown(f"Telegram's response was lost ({type(error).__name__})") from error
 
 
 async def for_status(response: aiohttp.ClientResponse) -> SendError:

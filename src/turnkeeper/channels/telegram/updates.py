@@ -10,12 +10,13 @@ from typing import TypeVar
 
 from turnkeeper.channels import backoff_s
 from turnkeeper.channels.telegram.api import Bot, TelegramApi
-from turnkeeper.channels.telegram.errors import NotFound, Unauthorized, sorted_errors
+from turnkeeper.channels.telegram.errors import NotFound, Unauthorized
 from turnkeeper.channels.telegram.formatting import Json
 from turnkeeper.channels.telegram.outline import outline
 from turnkeeper.channels.telegram.translate import migration, translate
 from turnkeeper.core.channel import Incoming, Receiver, SendError, TryLater
 from turnkeeper.core.errors import SetupError
+from turnkeeper.plumbing.platform_calls import sorted_errors
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -76,7 +77,7 @@ async def keep_trying(call: Callable[[], Awaitable[T]], inbox: Receiver, *, toke
     failures = 0
     while True:
         try:
-            with sorted_errors():
+            with sorted_errors("Telegram"):
                 result = await call()
         except SendError as error:
             # Telegram gives a 404 for a malformed token. Once the token has worked, a 404 is a proxy's.

@@ -13,11 +13,11 @@ import aiohttp
 from yarl import URL
 
 from turnkeeper.channels.whatsapp.allowance import Allowance
-from turnkeeper.channels.whatsapp.errors import Malformed, for_status, sorted_errors
+from turnkeeper.channels.whatsapp.errors import Malformed, for_status
 from turnkeeper.channels.whatsapp.settings import USER_PREFIX, WhatsAppSettings
-from turnkeeper.core import limits
 from turnkeeper.core.channel import OutcomeUnknown, Rejected, TryLater
 from turnkeeper.plumbing import network
+from turnkeeper.plumbing.platform_calls import read_attachment, sorted_errors
 
 Json = dict[str, Any]
 
@@ -98,13 +98,8 @@ class WhatsAppApi:
         self._lookups.spend()
         async with self._request("GET", f"{self._url}/media/{quote(media_id, safe='')}", names_a_file=True) as response:
             url = str((await _json(response))["url"])
-        data = bytearray()
         async with self._request("GET", url, names_a_file=True) as response:
-            async for piece in response.content.iter_any():
-                data += piece
-                if len(data) > limits.ATTACHMENT_BYTES:
-                    raise Rejected(f"it is larger than {limits.ATTACHMENT_BYTES >> 20} MB")
-        return bytes(data)
+            return await read_attachment(response)
 
     async def check_key(self) -> None:
         """Makes an upload with no file, which is refused as malformed only if the key is good.
@@ -121,7 +116,7 @@ class WhatsAppApi:
         self, verb: str, url: str, *, silence_s: float = TIMEOUT_S, names_a_file: bool = False, **options: Any
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """Yields a successful response. The key goes only to the addresses in the settings, and follows no redirect."""
-        with sorted_errors():
+        with sorted_errors("WhatsApp"):
             origin = _origin(url)
             if origin not in self._routes:
                 raise Rejected(f"it is at {origin}, which is sent the key only if WHATSAPP_MEDIA_URL names it")

@@ -1,12 +1,10 @@
 """Sorts failed calls to WhatsApp by what they tell about a call's effect."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import aiohttp
 
-from turnkeeper.core.channel import OutcomeUnknown, Rejected, SendError, ServerFault, TryLater
+from turnkeeper.core.channel import Rejected, SendError, ServerFault, TryLater
 from turnkeeper.core.text import one_line
 
 LIMITED_S = 15  # the wait after a 429 that names none. Each limit is for a minute, so trying sooner is of little use
@@ -16,8 +14,6 @@ _INVALID = 100  # a wrong key, an unknown file or too long a text
 _MALFORMED = 131009
 _NOT_CREATOR = 131005
 _NOT_ACCEPTED = 131016
-
-_NEVER_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 
 
 class BadKey(TryLater):
@@ -30,19 +26,6 @@ class BadRequest(Rejected):
 
 class Malformed(BadRequest):
     """A field is missing or wrong."""
-
-
-@contextmanager
-def sorted_errors() -> Iterator[None]:
-    """Turns every error into a `SendError`. A proxy's answer can have any shape, and so cause any error."""
-    try:
-        yield
-    except SendError:
-        raise
-    except _NEVER_CONNECTED as error:
-        raise TryLater(f"cannot connect to WhatsApp: {getattr(error, 'os_error', 'timed out')}") from error
-    except Exception as error:
-        raise OutcomeUnknown(f"WhatsApp's response was lost ({type(error).__name__})") from error
 
 
 async def for_status(response: aiohttp.ClientResponse, *, names_a_file: bool) -> SendError:
