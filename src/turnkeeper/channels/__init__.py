@@ -29,6 +29,11 @@ def as_one_chunk(text: str, *, markdown: bool) -> list[Chunk]:
     return [Chunk(text, MARKDOWN if markdown else ())]
 
 
+def count_units(text: str) -> int:
+    """Returns the text's length in UTF-16 units."""
+    return len(text.encode("utf-16-le")) // 2
+
+
 def first_units(text: str, units: int) -> str:
     """Returns as much of the text as fits in so many UTF-16 units."""
     return text.encode("utf-16-le")[: 2 * units].decode("utf-16-le", "ignore")

@@ -1,9 +1,14 @@
-"""Makes a Markdown parser give up on text that would cost far more than its length."""
+"""Makes a Markdown parser safe for a model's text: it gives up on what would cost too much, and loads no image."""
+
+from collections.abc import Sequence
+from html import escape
+from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
 
 from turnkeeper.core.formatting import DEEPEST, TooCostly, work_allowed
 
@@ -24,6 +29,12 @@ def bounded(parser: MarkdownIt) -> MarkdownIt:
     # The libraries fill their tables of rules and escapes at first use, and another thread could see one half full.
     parser.parse("*a* [b](https://c.test/%20) <https://d.test/%20>")
     return parser
+
+
+def image_as_link(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
+    """Renders an image as a link. Fetching it would tell its host whatever the model had put in the address."""
+    image = tokens[index]
+    return f'<a href="{escape(str(image.attrs["src"]))}">Image: {escape(image.content or "untitled")}</a>'
 
 
 def _allow_work(state: StateCore) -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from markdown_it import MarkdownIt
 
-from turnkeeper.channels import first_units, labelled, up_to_a_gap
+from turnkeeper.channels import count_units, first_units, labelled, up_to_a_gap
 from turnkeeper.core.channel import Chunk
 from turnkeeper.core.formatting import TooCostly, formatted_or_plain
 from turnkeeper.core.text import FORMATTED_CHARS, clip
@@ -35,7 +35,7 @@ def render(text: str, *, markdown: bool) -> list[Chunk]:
 def _chunks(pieces: Iterable[str]) -> list[Chunk]:
     chunks: list[str] = []
     for piece in pieces:
-        if chunks and _units(chunks[-1] + piece) <= CHUNK_UNITS:
+        if chunks and count_units(chunks[-1] + piece) <= CHUNK_UNITS:
             chunks[-1] += piece
         else:
             chunks.append(piece)
@@ -107,7 +107,3 @@ def _fitting(text: str, units: int) -> str:
     piece = up_to_a_gap(piece)
     backslashes = len(piece) - len(piece.rstrip("\\"))
     return piece[:-1] if backslashes % 2 else piece
-
-
-def _units(text: str) -> int:
-    return len(text.encode("utf-16-le")) // 2

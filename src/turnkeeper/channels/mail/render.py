@@ -1,19 +1,16 @@
 """Renders an agent's Markdown as the HTML of a mail, which loads nothing from anywhere."""
 
 import re
-from collections.abc import Sequence
 from html import escape, unescape
-from typing import Any
 
 import nh3
 from markdown_it import MarkdownIt
-from markdown_it.token import Token
 
 from turnkeeper.core.emphasis import padded, unpadded
 from turnkeeper.core.formatting import TooCostly
 from turnkeeper.core.text import FORMATTED_CHARS, loses_words
 from turnkeeper.plumbing.mending import with_blocks_as_written, with_whole_cells
-from turnkeeper.plumbing.parsing import bounded
+from turnkeeper.plumbing.parsing import bounded, image_as_link
 
 _CELL = {"style": "border:1px solid #ccc;padding:4px 8px"}
 _CLEANER = nh3.Cleaner(
@@ -32,15 +29,9 @@ _CLEANER = nh3.Cleaner(
 )
 
 
-def _image_as_link(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
-    """Renders an image as a link. Fetching it would tell its host whatever the model had put in the address."""
-    image = tokens[index]
-    return f'<a href="{escape(str(image.attrs["src"]))}">Image: {escape(image.content or "untitled")}</a>'
-
-
 _PARSER = MarkdownIt("js-default", {"breaks": True, "maxNesting": 20})  # HTML is off: it stays text
 _PARSER.disable("reference")  # or "[TODO]: buy" would vanish
-_PARSER.add_render_rule("image", _image_as_link)
+_PARSER.add_render_rule("image", image_as_link)
 bounded(_PARSER)
 
 

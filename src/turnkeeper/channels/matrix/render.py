@@ -5,10 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from html import escape, unescape
-from typing import Any
 
 from markdown_it import MarkdownIt
-from markdown_it.token import Token
 
 from turnkeeper.channels import PREVIEW_LABEL, labelled, up_to_a_gap
 from turnkeeper.channels.matrix.api import Json, as_bytes
@@ -18,7 +16,7 @@ from turnkeeper.core.emphasis import padded, unpadded
 from turnkeeper.core.formatting import TooCostly, formatted_or_plain
 from turnkeeper.core.text import FORMATTED_CHARS, clip, loses_words
 from turnkeeper.plumbing.mending import with_blocks_as_written, with_whole_cells
-from turnkeeper.plumbing.parsing import bounded
+from turnkeeper.plumbing.parsing import bounded, image_as_link
 
 # An event holds 65,536 bytes, and encryption adds a third. In JSON, one character can take six bytes.
 CHUNK_CHARS = 6000
@@ -32,11 +30,6 @@ _THUMBS = {"allow_once": "👍", "reject_once": "👎"}
 _WEB_ADDRESS = re.compile(r"https?://|mailto:", re.IGNORECASE)
 
 
-def _image_as_link(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
-    image = tokens[index]
-    return f'<a href="{escape(str(image.attrs["src"]))}">Image: {escape(image.content or "untitled")}</a>'
-
-
 class _Parser(MarkdownIt):
     def validateLink(self, url: str) -> bool:
         """Leaves any other link, such as one to a file's path, as it was written."""
@@ -45,7 +38,7 @@ class _Parser(MarkdownIt):
 
 _PARSER = _Parser("js-default", {"breaks": True, "maxNesting": 20})  # HTML is off: it stays text
 _PARSER.disable("reference")  # or "[TODO]: buy" would vanish
-_PARSER.add_render_rule("image", _image_as_link)
+_PARSER.add_render_rule("image", image_as_link)
 bounded(_PARSER)
 _BLOCKS = bounded(MarkdownIt("js-default").disable(["inline", "reference"]))
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from turnkeeper.channels import first_units, labelled, up_to_a_gap
+from turnkeeper.channels import count_units, first_units, labelled, up_to_a_gap
 from turnkeeper.channels.whatsapp.markdown import JOINER, Block, blocks, literal
 from turnkeeper.core.channel import Chunk, Rejected
 from turnkeeper.core.formatting import formatted_or_plain
@@ -26,7 +26,7 @@ def render(text: str, *, markdown: bool) -> list[Chunk]:
 def body(chunk: Chunk, *, repeat: bool) -> str:
     """Returns the text that is posted for a chunk. A request for approval has not been rendered, and has buttons."""
     text = labelled(chunk.text if chunk.markup == _RENDERED else literal(chunk.spelt_out), repeat=repeat)
-    if _units(text) > TEXT_UNITS:  # WhatsApp's refusal would have the same code as that of a wrong key
+    if count_units(text) > TEXT_UNITS:  # WhatsApp's refusal would have the same code as that of a wrong key
         raise Rejected("it is too long for one message on WhatsApp")
     return text
 
@@ -39,7 +39,7 @@ def _chunks(source: Iterable[Block]) -> Iterator[Chunk]:
     text = ""
     for block in source:
         for piece in _pieces(block):
-            if text and _units(text + block.gap + piece) > CHUNK_UNITS:
+            if text and count_units(text + block.gap + piece) > CHUNK_UNITS:
                 yield Chunk(text, _RENDERED)
                 text = ""
             text += block.gap + piece if text else piece
@@ -66,7 +66,3 @@ def _fenced(code: str) -> str:
     """Fences the code. A line break beside a fence would show as an empty line, so only a backtick gets one."""
     before, after = "\n" * code.startswith("`"), "\n" * code.endswith("`")
     return f"{_FENCE}{before}{code}{after}{_FENCE}"
-
-
-def _units(text: str) -> int:
-    return len(text.encode("utf-16-le")) // 2
