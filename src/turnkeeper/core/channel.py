@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
+from turnkeeper.core.ability import Ability
 from turnkeeper.core.states import State
 
 WEB = "web"  # the name of the channel whose chats the page shows
@@ -315,13 +316,13 @@ class SavedValues(Protocol):
 
 
 @runtime_checkable
-class ReadsSavedValues(Protocol):
+class ReadsSavedValues(Ability, Protocol):
     def read_from(self, saved: SavedValues) -> None:
         """Is called on every node, before the channel listens or sends there."""
 
 
 @runtime_checkable
-class SupportsEdit(Protocol):
+class SupportsEdit(Ability, Protocol):
     """The channel can change and remove its posts, and so gets previews. Both calls can be repeated safely."""
 
     async def edit(self, address: Address, platform_id: str, chunk: Chunk) -> None: ...
@@ -330,7 +331,7 @@ class SupportsEdit(Protocol):
 
 
 @runtime_checkable
-class RespellsCommands(Protocol):
+class RespellsCommands(Ability, Protocol):
     """The platform does not pass on a command that begins with a slash."""
 
     def respell_commands(self, notice: str) -> str:
@@ -338,19 +339,19 @@ class RespellsCommands(Protocol):
 
 
 @runtime_checkable
-class SupportsTyping(Protocol):
+class SupportsTyping(Ability, Protocol):
     async def typing(self, address: Address) -> None:
         """Shows that the bot is typing, for about five seconds."""
 
 
 @runtime_checkable
-class SupportsReceipts(Protocol):
+class SupportsReceipts(Ability, Protocol):
     async def receipt(self, address: Address, platform_id: str, state: State | None) -> None:
         """Marks a person's message with its state. None, or a state that has no mark, takes the mark away."""
 
 
 @runtime_checkable
-class SharedAccount(Protocol):
+class SharedAccount(Ability, Protocol):
     """Several processes serve this account at once, each its own conversations."""
 
     def drives(self, address: Address) -> bool:
@@ -358,30 +359,30 @@ class SharedAccount(Protocol):
 
 
 @runtime_checkable
-class SendsWhereItListens(Protocol):
+class SendsWhereItListens(Ability, Protocol):
     sends_where_it_listens: bool  # only one process may use its keys, so the listening node has all its conversations
 
 
 @runtime_checkable
-class WatchesRows(Protocol):
+class WatchesRows(Ability, Protocol):
     def changed(self, address: Address) -> None:
         """Is called when the conversation's rows may have changed."""
 
 
 @runtime_checkable
-class SupportsUpload(Protocol):
+class SupportsUpload(Ability, Protocol):
     async def upload(self, address: Address, chunk: Chunk, data: bytes, *, repeat: bool) -> str:
         """Sends a file, as `send` does a text. A channel that cannot is sent the chunk's text."""
 
 
 @runtime_checkable
-class SupportsVoice(Protocol):
+class SupportsVoice(Ability, Protocol):
     async def send_voice(self, address: Address, chunk: Chunk, data: bytes) -> str:
         """Sends audio as a voice message, or as a file if that is refused. A channel that cannot gets `upload`."""
 
 
 @runtime_checkable
-class TakesWholeAnswers(Protocol):
+class TakesWholeAnswers(Ability, Protocol):
     """An answer is one post: what the agent said on its way, its files, its last words, and the line about its tools.
 
     None of that is sent while the turn runs. Such a channel must not have `SupportsEdit`, which brings previews.
@@ -395,7 +396,7 @@ class TakesWholeAnswers(Protocol):
 
 
 @runtime_checkable
-class ConnectsToSend(Protocol):
+class ConnectsToSend(Ability, Protocol):
     def connection(self) -> AbstractAsyncContextManager[None]:
         """Connects for the one send that this task will make inside the block. If it cannot, that send raises.
 
@@ -404,58 +405,58 @@ class ConnectsToSend(Protocol):
 
 
 @runtime_checkable
-class NamesWhatItAnswers(Protocol):
+class NamesWhatItAnswers(Ability, Protocol):
     names_what_it_answers: bool  # a post has to say which message it replies to, so it is given `Chunk.replies_to`
 
 
 @runtime_checkable
-class IgnoresStrangers(Protocol):
+class IgnoresStrangers(Ability, Protocol):
     ignores_strangers: bool  # whoever is not let in gets no reply at all, and nothing of theirs is stored
 
 
 @runtime_checkable
-class ConfirmsByCode(Protocol):
+class ConfirmsByCode(Ability, Protocol):
     confirms_by_code: bool  # a sender could be forged, so an approval or a like command needs a code that we sent them
 
 
 @runtime_checkable
-class LimitsSenders(Protocol):
+class LimitsSenders(Ability, Protocol):
     sender_rates: Sequence[Rate]  # past any of them, a sender is taken for a program that answers whatever we send
     most_without_a_reply: int  # and so after this many messages in a row, however slow, that reply to no post of ours
 
 
 @runtime_checkable
-class OnlyReplies(Protocol):
+class OnlyReplies(Ability, Protocol):
     only_replies: bool  # nobody is there to see what is sent later
 
 
 @runtime_checkable
-class ShowsButtons(Protocol):
+class ShowsButtons(Ability, Protocol):
     button_bytes: int  # the longest command that a button can stand for
 
 
 @runtime_checkable
-class ChatIdIsUserId(Protocol):
+class ChatIdIsUserId(Ability, Protocol):
     chat_id_is_user_id: bool  # so a person's private chat is known before they have written
 
 
 @runtime_checkable
-class NamesQuotesOnly(Protocol):
+class NamesQuotesOnly(Ability, Protocol):
     names_quotes_only: bool  # a reply comes with `reply_to` alone, so the engine finds the quoted post in its rows
 
 
 @runtime_checkable
-class HasOneUser(Protocol):
+class HasOneUser(Ability, Protocol):
     user_id: str  # every chat is a private one of this person, who is an admin
 
 
 @runtime_checkable
-class AwaitsJobs(Protocol):
+class AwaitsJobs(Ability, Protocol):
     awaits_jobs: bool  # its client may leave once a turn has ended, so a turn stays open for the jobs that it began
 
 
 @runtime_checkable
-class HasWebhook(Protocol):
+class HasWebhook(Ability, Protocol):
     hook_url: str  # where the platform posts its updates; empty if it does not
 
     async def hook(self, headers: Mapping[str, str], body: Callable[[], Awaitable[bytes]]) -> int:
@@ -463,7 +464,7 @@ class HasWebhook(Protocol):
 
 
 @runtime_checkable
-class CanFindSent(Protocol):
+class CanFindSent(Ability, Protocol):
     async def find(self, address: Address, chunk: Chunk, since: float) -> str | None:
         """Looks for the post that a send since then made, after its response was lost.
 
@@ -473,12 +474,12 @@ class CanFindSent(Protocol):
 
 
 @runtime_checkable
-class TakesEachKeyOnce(Protocol):
+class TakesEachKeyOnce(Ability, Protocol):
     takes_each_key_once: bool  # the platform ignores a second post with the same `Chunk.key`, so a resend is harmless
 
 
 @runtime_checkable
-class ReadsThreads(Protocol):
+class ReadsThreads(Ability, Protocol):
     async def earlier(self, address: Address, before: str, limit: int) -> Sequence[OverheardPost]:
         """Returns the post that began a thread, and the latest posts before that one, oldest first."""
 
@@ -495,18 +496,18 @@ class HasHistory(ReadsThreads, Protocol):
 
 
 @runtime_checkable
-class CanReplay(Protocol):
+class CanReplay(Ability, Protocol):
     async def translate(self, update: bytes) -> Sequence[Incoming]:
         """Tries again to translate an update that this channel set aside."""
 
 
 @runtime_checkable
-class SupportsDownload(Protocol):
+class SupportsDownload(Ability, Protocol):
     async def download(self, attachment: Attachment) -> bytes: ...
 
 
 @runtime_checkable
-class RateLimited(Protocol):
+class RateLimited(Ability, Protocol):
     account_rate: Rate
     hint_rate: Rate  # for receipts, typing and interim edits together
 
@@ -514,5 +515,5 @@ class RateLimited(Protocol):
 
 
 @runtime_checkable
-class CountsHintsApart(Protocol):
+class CountsHintsApart(Ability, Protocol):
     counts_hints_apart: bool  # typing and receipts have only `hint_rate`, and take no place from the account's posts

@@ -6,6 +6,7 @@ from typing import Protocol, runtime_checkable
 
 from sqlalchemy import Connection, RootTransaction
 
+from turnkeeper.core.ability import Ability
 from turnkeeper.core.errors import SetupError, StoreError
 from turnkeeper.store.db.sqlite import Sqlite
 from turnkeeper.store.db.trouble import Trouble
@@ -31,7 +32,7 @@ class Database(Protocol):
 
 
 @runtime_checkable
-class SupportsListen(Protocol):
+class SupportsListen(Ability, Protocol):
     """A database through which nodes can wake each other."""
 
     async def listen(self, heard: Callable[[str], None], ready: Callable[[], None]) -> None:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
+from turnkeeper.core.ability import Ability
 from turnkeeper.core.agent import Effort
 from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.failure import Failed, Failure, Kind
@@ -92,7 +93,7 @@ class Findings:
 
 
 @runtime_checkable
-class CanSearch(Protocol):
+class CanSearch(Ability, Protocol):
     async def search(self, name: str, query: str) -> Findings:
         """Makes one request in which that model has the provider's web search, and no other tool. Raises `Failed`."""
 
