@@ -4,7 +4,7 @@ import asyncio
 import sqlite3
 from contextlib import closing
 
-import httpx
+import httpx2
 import pytest
 
 from turnkeeper.app import storage
@@ -38,8 +38,8 @@ async def test_the_metrics_answer_on_a_full_disk(world):
 
 
 async def test_the_metrics_answer_while_the_database_is_away():
-    transport = httpx.ASGITransport(app.without_store(Guard("token", []), Metrics()))
-    async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
+    transport = httpx2.ASGITransport(app.without_store(Guard("token", []), Metrics()))
+    async with httpx2.AsyncClient(transport=transport, base_url="http://localhost") as client:
         assert (await client.get("/metrics")).status_code == 401
         client.headers["authorization"] = "Bearer token"
         assert "turnkeeper_store_up 0.0" in (await client.get("/metrics")).text

@@ -168,5 +168,5 @@ async def test_a_private_address_is_reached_only_if_it_is_listed_and_any_text_fi
 
 @pytest.mark.slow
 def test_the_libraries_are_loaded_only_on_use():
-    code = "import sys, turnkeeper.app.serving; sys.exit('pywebpush' in sys.modules or 'py_vapid' in sys.modules)"
+    code = "import sys, turnkeeper.app.serving; sys.exit('http_ece' in sys.modules or 'py_vapid' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

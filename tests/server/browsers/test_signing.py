@@ -3,7 +3,7 @@
 import asyncio
 import re
 
-import httpx
+import httpx2
 import pytest
 
 from tests.server.browsers.browser import Browser
@@ -84,8 +84,8 @@ async def test_the_token_signs_out_all_and_never_asks_the_store(world, monkeypat
 async def test_a_new_token_or_a_lost_store_lets_no_cookie_in(world, monkeypatch):
     await world.start(http=True)
     browser = await Browser(world.http).sign_in()
-    transport = httpx.ASGITransport(app.without_store(Guard(TOKEN, []), Metrics()))
-    async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
+    transport = httpx2.ASGITransport(app.without_store(Guard(TOKEN, []), Metrics()))
+    async with httpx2.AsyncClient(transport=transport, base_url="http://localhost") as client:
         assert (await client.get("/metrics", headers={"cookie": browser.cookie})).status_code == 503
 
     monkeypatch.setattr("tests.support.site.TOKEN", f"new-{TOKEN}")

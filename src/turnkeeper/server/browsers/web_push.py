@@ -3,14 +3,15 @@
 import asyncio
 import html
 import time
-from base64 import urlsafe_b64encode
+from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Sequence
 
 import aiohttp
+import http_ece
 import nh3
+from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from py_vapid import Vapid, VapidException
-from pywebpush import WebPusher, WebPushException
 from yarl import URL
 
 from turnkeeper.core.text import as_json, one_line, well_formed
@@ -41,10 +42,7 @@ def check(subscription: Subscription, push_key: str, allow: Sequence[str]) -> No
 
 
 async def send(subscription: Subscription, push_key: str, notification: Notification, allow: Sequence[str]) -> None:
-    """Raises `NotTaken` unless the push service takes it. The address must be one that `web_fetch` could reach.
-
-    The request is our own and not the library's, which would follow a redirect and read a body of any size.
-    """
+    """Raises `NotTaken` unless the push service takes it. The address must be one that `web_fetch` could reach."""
     guard = Guard(allow)
     url, headers, data = await asyncio.to_thread(_request, subscription, push_key, notification, guard)
     try:
@@ -77,13 +75,12 @@ def _request(
 ) -> tuple[URL, dict[str, str], bytes]:
     """Returns the address, the headers and the encrypted body."""
     url = _address(subscription.endpoint, guard)
-    keys = {"p256dh": subscription.p256dh, "auth": subscription.auth}
     claims = {"aud": str(url.origin()), "sub": subscription.contact, "exp": int(time.time()) + SIGNATURE_S}
     payload = _payload(notification)
     try:
-        data = WebPusher({"endpoint": subscription.endpoint, "keys": keys}).encode(payload)["body"]
+        data = _encrypted(payload, subscription)
         signature = _signer(push_key).sign(claims)
-    except (ValueError, WebPushException, VapidException) as error:
+    except (ValueError, http_ece.ECEException, VapidException) as error:
         raise NotTaken(f"The subscription is not valid: {one_line(str(error))}") from None
     headers = {
         "Content-Encoding": "aes128gcm",
@@ -92,6 +89,18 @@ def _request(
         "Urgency": "high",  # or a sleeping phone would show a reminder late
     }
     return url, headers | signature, data
+
+
+def _encrypted(payload: bytes, subscription: Subscription) -> bytes:
+    """Encrypts for that browser alone. RFC 8291 asks for a new key of ours each time."""
+    body: bytes = http_ece.encrypt(
+        payload,
+        private_key=ec.generate_private_key(ec.SECP256R1()),
+        dh=urlsafe_b64decode(f"{subscription.p256dh}=="),
+        auth_secret=urlsafe_b64decode(f"{subscription.auth}=="),
+        version="aes128gcm",
+    )
+    return body
 
 
 def _address(endpoint: str, guard: Guard) -> URL:

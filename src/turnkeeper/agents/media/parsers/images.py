@@ -59,8 +59,8 @@ def encode(image: "Image", photo: bool) -> bytes:
 
 
 def _open(data: bytes) -> "Image":
-    from pi_heif import register_heif_opener
     from PIL import Image, UnidentifiedImageError
+    from pillow_heif import register_heif_opener
 
     register_heif_opener()
     Image.MAX_IMAGE_PIXELS = None  # ours is checked after the draft, in which a phone's 200 megapixels fit
