@@ -81,7 +81,7 @@ class BegunUndo(NamedTuple):
 def opened(file: Path) -> Iterator["Database"]:
     """Opens the database. Raises `OSError` for whatever goes wrong with the file, also while it is in use."""
     try:
-        with closing(sqlite3.connect(file, WAIT_S, isolation_level=None)) as connection:
+        with closing(sqlite3.connect(file, timeout=WAIT_S, isolation_level=None)) as connection:
             if not connection.execute("PRAGMA user_version").fetchone()[0]:
                 connection.executescript(_SCHEMA)
             # No write-ahead log, which would not work on a volume that several nodes share.
