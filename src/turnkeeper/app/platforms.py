@@ -1,7 +1,6 @@
 """Applies the settings to the declared chat platforms: which accounts are used, and who is let in on each."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations
 from urllib.parse import urlsplit
@@ -43,7 +42,7 @@ def configured(settings: Settings) -> list[str]:
 
 def channels(settings: Settings) -> Sequence[Platform]:
     """Builds a channel for each account that has a bot."""
-    return [bot.channel for bot in bots(settings)]
+    return [bot.channel for bot in bots(in_use(settings)).working]
 
 
 @dataclass(frozen=True)
@@ -54,31 +53,28 @@ class Bot:
     built_from: Mapping[str, object]
 
 
-def bots(settings: Settings, earlier: Sequence[Bot] = ()) -> list[Bot]:
-    """Returns each account's bot. An earlier one is kept, with its connections, if its settings are the same."""
-    found = []
-    for account in in_use(settings):
-        wanted = _channels_settings(account)
-        kept = next((bot for bot in earlier if bot.channel.name == account.name and bot.built_from == wanted), None)
-        with suppress(PluginFault):  # the others go on without it, and `plugin_faults` tells of it
-            found.append((account, kept or Bot(account.build(), wanted)))
+@dataclass(frozen=True)
+class Bots:
+    working: Sequence[Bot] = ()
+    # A sentence for each channel from another package that cannot be loaded or built. The others go on without it.
+    plugin_faults: Sequence[str] = ()
+
+
+def bots(wanted: Sequence[PlatformAccount], earlier: Sequence[Bot] = ()) -> Bots:
+    """Builds those accounts' bots. An earlier one is kept, with its connections, if its settings are the same."""
+    found, faults = [], list(PLUGINS.faults)
+    for account in wanted:
+        values = _channels_settings(account)
+        kept = next((bot for bot in earlier if bot.channel.name == account.name and bot.built_from == values), None)
+        try:
+            found.append((account, kept or Bot(account.build(), values)))
+        except PluginFault as fault:
+            faults.append(f"{account.table}: {fault}" if account.table_name else str(fault))
     for (one, its_bot), (other, others_bot) in combinations(found, 2):
         _check_webhooks_apart(one, other)
         if one.platform is other.platform and its_bot.channel.account == others_bot.channel.account:
             _check_bots_differ(one, other)
-    return [bot for _, bot in found]
-
-
-def plugin_faults(settings: Settings) -> list[str]:
-    """Returns a sentence for each channel from another package that cannot be loaded, or built from these settings."""
-    faults = list(PLUGINS.faults)
-    for account in in_use(settings):
-        if account.platform in PLUGINS.working:
-            try:
-                account.build()
-            except PluginFault as fault:
-                faults.append(f"{account.table}: {fault}" if account.table_name else str(fault))
-    return faults
+    return Bots([bot for _, bot in found], faults)
 
 
 def _channels_settings(account: PlatformAccount) -> dict[str, object]:

@@ -18,7 +18,7 @@ from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.app import platforms, wiring
 from turnkeeper.app.agent_set import AgentSet
 from turnkeeper.app.agents import Agents
-from turnkeeper.app.platforms import Bot
+from turnkeeper.app.platforms import Bots
 from turnkeeper.app.reloading import LiveSettings, Swap
 from turnkeeper.app.sign_ins import StoredSignIns
 from turnkeeper.config.channel_declaration import Platform
@@ -74,8 +74,7 @@ class EngineRunner:
         models = wiring.models(settings, now)
         self._first_options = self._options(settings, models)
         self._agents = Agents(settings, models, own_agent.agent if own_agent else None)
-        self._bots = platforms.bots(settings) if with_bots else []
-        self._plugin_faults = platforms.plugin_faults(settings) if with_bots else []
+        self._bots = platforms.bots(platforms.in_use(settings)) if with_bots else Bots()
         self._fixed_channels: Sequence[Channel] = ()
         self._winding_down: dict[Platform, asyncio.Task[None]] = {}  # the bots that a change has replaced or removed
         self.after_change: Callable[[Settings], Awaitable[None]] | None = None  # is given the earlier settings
@@ -108,7 +107,7 @@ class EngineRunner:
 
     async def _watch(self, engine: Engine) -> None:
         await engine.joined.wait()
-        for fault in self._plugin_faults:
+        for fault in self._bots.plugin_faults:
             await self._live.warn(fault)
         await self._live.watch()
 
@@ -120,28 +119,24 @@ class EngineRunner:
         models.sign_ins = models.sign_ins or StoredSignIns(engine.node.store, settings.mask, self._now)
         options = self._options(settings, models)
         agents = AgentSet(settings, models, self._own_agent.agent if self._own_agent else None, earlier)
-        bots = platforms.bots(settings, self._bots) if self._with_bots else []
-        plugin_faults = platforms.plugin_faults(settings) if self._with_bots else []
-        return partial(self._swap, engine, options, agents, bots, plugin_faults)
+        bots = platforms.bots(platforms.in_use(settings), self._bots.working) if self._with_bots else Bots()
+        return partial(self._swap, engine, options, agents, bots)
 
-    async def _swap(
-        self, engine: Engine, options: Options, agents: AgentSet, bots: list[Bot], plugin_faults: list[str]
-    ) -> None:
+    async def _swap(self, engine: Engine, options: Options, agents: AgentSet, bots: Bots) -> None:
         node = engine.node
         await self._agents.get_ready_for(agents, node)
         if node.stopping.is_set():  # the next engine is built from the new settings
             return
         # Nothing is awaited here, so no task sees some of the old settings with some of the new.
-        gone = [bot.channel for bot in self._bots if bot not in bots]
+        gone = [bot.channel for bot in self._bots.working if bot not in bots.working]
+        new_faults = [fault for fault in bots.plugin_faults if fault not in self._bots.plugin_faults]
         earlier, self._bots = self._agents.current.settings, bots
         self._agents.swap(agents, node)
         engine.reconfigure(options, self._channels())
         for channel in gone:
             self._winding_down[channel] = node.spawn(self._close_when_unused(engine, channel), "closing a bot")
-        told, self._plugin_faults = self._plugin_faults, plugin_faults
-        for fault in plugin_faults:
-            if fault not in told:
-                await self._live.warn(fault)
+        for fault in new_faults:
+            await self._live.warn(fault)
         if self.after_change:
             with suppress(*EXPECTED), node.reporting("following a change of settings"):
                 await self.after_change(earlier)
@@ -157,11 +152,11 @@ class EngineRunner:
         try:
             await self._agents.close()
         finally:
-            for channel in [*self._winding_down, *(bot.channel for bot in self._bots)]:
+            for channel in [*self._winding_down, *(bot.channel for bot in self._bots.working)]:
                 await channel.close()
 
     def _channels(self) -> list[Channel]:
-        return [*self._fixed_channels, *(bot.channel for bot in self._bots)]
+        return [*self._fixed_channels, *(bot.channel for bot in self._bots.working)]
 
     def _for_agents(self, settings: Settings) -> Settings:
         unset = {"turnkeeper_model": "", "turnkeeper_fallback_models": (), "turnkeeper_agent": BUILTIN}
@@ -186,7 +181,7 @@ def check(settings: Settings) -> None:
     models = wiring.models(settings)
     wiring.options(settings, models)
     AgentSet(settings, models)
-    platforms.bots(settings)
+    platforms.channels(settings)
 
 
 def check_name(name: str, of_what: str) -> None:

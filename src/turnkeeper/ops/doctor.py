@@ -366,7 +366,8 @@ def _browser(settings: Settings) -> str:
 
 
 def _plugins(settings: Settings) -> str:
-    if faults := platforms.plugin_faults(settings):
+    accounts = [account for account in platforms.in_use(settings) if account.platform in PLUGINS.working]
+    if faults := platforms.bots(accounts).plugin_faults:
         raise SetupError(" ".join(faults))
     return f"Other packages add {', '.join(platform.name for platform in PLUGINS.working)}."
 
