@@ -6,7 +6,7 @@ apt := apt-get install -qq -y --no-install-recommends
 SYNAPSE := matrix-synapse>=1.163,<2
 
 .PHONY: run demo test test-slow limits lint bench test-live browser postgres synapse dovecot screenshots simulate planted
-.PHONY: chaos chaos-telegram chaos-matrix chaos-mail
+.PHONY: chaos chaos-telegram chaos-matrix chaos-mail test-install
 
 run: .venv/.installed
 	@$(BIN)/turnkeeper serve
@@ -20,6 +20,9 @@ test: .venv/.installed-dev browser postgres synapse dovecot
 
 test-slow: .venv/.installed-dev browser postgres synapse dovecot
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 4 --slow=only
+
+test-install: .venv/.installed-dev
+	INSTALL_PYTHON="$$($(PYTHON) -c 'import sys; print(sys.executable)')" $(BIN)/pytest -q -m install tests/install
 
 limits: .venv/.installed-dev
 	$(BIN)/pytest -q -m limits tests/limits

@@ -19,6 +19,7 @@ USED_WITHOUT_AN_IMPORT = {
     "types-pygments": "mypy reads it",
     "types-pyyaml": "mypy reads it",
     "mcp-server-time": "the tests of MCP start it",
+    "pipx": "make test-install runs it",
     "pytest-xdist": "pytest loads it",
 }
 # For a package that is not installed, the module is taken to have the package's name unless it is listed here.
