@@ -11,6 +11,7 @@ from tests.support.model import Reply, error, write
 from tests.support.telegram import ME, POSTS
 from tests.support.telegram import error as refusal
 from turnkeeper.app import retention, settings
+from turnkeeper.engine.gateway import Pruning
 from turnkeeper.store.db import tables
 from turnkeeper.store.maintenance import job_pruning
 
@@ -30,7 +31,8 @@ def prune(world, monkeypatch):
 
         loaded = settings.load()
         nodes = [
-            asyncio.create_task(retention.keep_pruning(world.store, lambda: loaded, later, report)) for _ in range(2)
+            asyncio.create_task(retention.keep_pruning(Pruning(world.store), lambda: loaded, later, report))
+            for _ in range(2)
         ]
         for ended in (await asyncio.wait(nodes, timeout=2))[0]:
             ended.result()

@@ -8,6 +8,7 @@ from tests.support.loop import now
 from tests.support.model import Reply, error, write
 from tests.support.telegram import OTHER
 from turnkeeper.app import retention, settings
+from turnkeeper.engine.gateway import Pruning
 from turnkeeper.store.maintenance import pruning
 
 DOCUMENT = {"document": {"file_id": "f", "file_unique_id": "u", "file_name": "a.txt"}}
@@ -24,7 +25,9 @@ def prune(world, monkeypatch):
         def later():
             return now() + days * retention.DAY_S
 
-        nodes = [asyncio.create_task(retention.keep_pruning(world.store, settings.load, later)) for _ in range(2)]
+        nodes = [
+            asyncio.create_task(retention.keep_pruning(Pruning(world.store), settings.load, later)) for _ in range(2)
+        ]
         assert not (await asyncio.wait(nodes, timeout=2))[0]
         for node in nodes:
             node.cancel()

@@ -9,14 +9,13 @@ from turnkeeper.core.channel import Content, Role
 from turnkeeper.core.rows import MessageKind
 from turnkeeper.core.states import State
 from turnkeeper.engine.features import posts
+from turnkeeper.engine.gateway import Pruning
 from turnkeeper.store.maintenance import job_pruning
 from turnkeeper.store.queries import conversations
 
 
 async def prune(world, after_s):
-    await retention.prune_jobs(
-        world.store, now() + after_s, settings.load().turnkeeper_keep_jobs_days * retention.DAY_S
-    )
+    await Pruning(world.store).jobs(now() + after_s, settings.load().turnkeeper_keep_jobs_days * retention.DAY_S)
 
 
 @bound("Days for which an ended job is kept")

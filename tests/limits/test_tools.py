@@ -32,6 +32,7 @@ from turnkeeper.agents.media.parsers import images, office, pdf
 from turnkeeper.app import mcp_sign_ins, settings, storage
 from turnkeeper.core.errors import Unreadable
 from turnkeeper.core.sign_in import SignInError
+from turnkeeper.store.sign_ins import StoredKeyring
 
 SITE = f"http://127.0.0.1:{PLATFORM_PORT}"
 
@@ -344,7 +345,7 @@ async def test_an_old_link_to_an_mcp_server(process, folder, trial, monkeypatch)
         configure(folder, tracker={"url": url})
         loaded = settings.load()
         with storage.open_store() as store:
-            sign_ins = mcp_sign_ins.stored(loaded.mcp_servers(), loaded, store)
+            sign_ins = mcp_sign_ins.of(loaded.mcp_servers(), loaded, StoredKeyring.open_now(store, loaded.mask))
             link, later = await sign_ins.link("tracker"), time.time() + trial.n
             monkeypatch.setattr(time, "time", lambda: later)
             try:

@@ -27,6 +27,7 @@ from tests.support.telegram import ME, OTHER
 from turnkeeper.app import retention
 from turnkeeper.config.home import STORE
 from turnkeeper.core.rows import Schedule
+from turnkeeper.engine.gateway import Pruning
 from turnkeeper.ops import forgetting
 from turnkeeper.store.queries import search
 
@@ -123,6 +124,6 @@ async def test_released_runs_go_on_and_their_past_is_whole(world, start, agent, 
     assert lingering(world, "zebra")
     run("forget", f"telegram:{OTHER}", "--yes")
     assert lingering(world, "zebra") == []
-    await retention.prune_jobs(world.store, now() + 15 * retention.DAY_S, 14 * retention.DAY_S)
+    await Pruning(world.store).jobs(now() + 15 * retention.DAY_S, 14 * retention.DAY_S)
     assert world.rows("SELECT id FROM jobs WHERE id <= 6") == [(1,)], "the first has a file"
     assert "Started job 12" in await world.command("/background Q11")

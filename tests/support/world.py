@@ -24,7 +24,6 @@ from turnkeeper.app import platforms, settings, wiring
 from turnkeeper.app.agents import Agents
 from turnkeeper.app.reloading import LiveSettings
 from turnkeeper.app.running import EngineRunner
-from turnkeeper.app.sign_ins import StoredSignIns
 from turnkeeper.channels.telegram import channel as telegram_channel
 from turnkeeper.channels.web import Web
 from turnkeeper.config import home
@@ -32,6 +31,7 @@ from turnkeeper.config.settings import home as home_folder
 from turnkeeper.core.channel import Rate
 from turnkeeper.engine.engine import Engine
 from turnkeeper.store.db.store import Store
+from turnkeeper.store.sign_ins import StoredSignIns
 
 KEY = "sk-test-0123456789abcdef"
 TELEGRAM_PORT, MODEL_PORT, HTTP_PORT, PLATFORM_PORT = 1, 2, 3, 4

@@ -1,9 +1,7 @@
 """Keeps the admin token, and makes the links that sign in without it, for `turnkeeper token` and `turnkeeper open`."""
 
 import json
-import secrets
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
@@ -13,11 +11,9 @@ from turnkeeper.app import settings, storage
 from turnkeeper.config import home
 from turnkeeper.config.settings import home as home_folder
 from turnkeeper.core.errors import SetupError
-from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries import link_codes, people
+from turnkeeper.engine.gateway import OperatorGateway
 
 _FILE = "serve.json"
-_NAME = "http"
 
 
 @dataclass(frozen=True)
@@ -47,19 +43,6 @@ def is_published() -> bool:
     return _served() is not None and (home.is_locked("serve") or not home.was_locked("serve"))
 
 
-def stored(tx: Transaction, *, new: bool = False) -> str:
-    """Returns the token that holds unless the settings name one. It is made when it is first needed."""
-    token = people.token(tx, _NAME)
-    if new or not token:
-        token = secrets.token_urlsafe(24)
-        people.set_token(tx, _NAME, token)
-    return token
-
-
-def link(url: str, tx: Transaction) -> str:
-    return f"{url}/signin?code={link_codes.issue(tx, time.time())}"
-
-
 def print_token(*, new: bool) -> None:
     if given := settings.load().turnkeeper_token.get_secret_value():
         if new:
@@ -74,7 +57,7 @@ def print_token(*, new: bool) -> None:
                 "The running `serve` has its token from TURNKEEPER_TOKEN, which is not set here. "
                 "Use that one, or `turnkeeper open` for a link."
             )
-        print(store.run_now(lambda tx: stored(tx, new=new)), flush=True)
+        print(OperatorGateway(store).admin_token(new=new), flush=True)
     if new and serving:
         print("The old token works until you restart `turnkeeper serve`, on every node.", file=sys.stderr)
 
@@ -89,7 +72,7 @@ def print_link(url: str | None) -> None:
             origin = served.url
         if origin is None:
             raise SetupError("The gateway's address is not known here. Give it: turnkeeper open http://127.0.0.1:8470")
-        print(store.run_now(lambda tx: link(origin, tx)))
+        print(OperatorGateway(store).sign_in_link(origin))
 
 
 def served_url() -> str | None:

@@ -20,10 +20,10 @@ from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.engine.features.sign_ins import tell_once
 from turnkeeper.engine.runtime.node import Node
 from turnkeeper.store.db.store import Store
+from turnkeeper.store.sign_ins import StoredKeyring
 
 if TYPE_CHECKING:
     from turnkeeper.agents.acp.agent import AcpAgent
-    from turnkeeper.app.mcp_sign_ins import StoredKeyring
 
 
 class Agents:
@@ -47,9 +47,7 @@ class Agents:
         """Gives the MCP servers the store's sign-ins, and a way to tell the admins. Call it before the engine runs."""
         self._store = node.store
         if self.current.servers:
-            from turnkeeper.app import mcp_sign_ins
-
-            self._keyring = mcp_sign_ins.open_keyring(self.current.settings, node.store, partial(tell_once, node))
+            self._keyring = StoredKeyring.open_now(node.store, self.current.settings.mask, partial(tell_once, node))
             self._give_sign_ins()
 
     def builtin(self, name: str = BUILTIN) -> Agent:
@@ -85,10 +83,7 @@ class Agents:
     async def get_ready_for(self, new: AgentSet, node: Node) -> None:
         """Does what has to be waited for before `swap`, so that the swap itself is one moment."""
         if new.servers and not self._keyring:
-            from turnkeeper.app import mcp_sign_ins
-
-            held = await node.store.submit(mcp_sign_ins.held)
-            self._keyring = mcp_sign_ins.StoredKeyring(node.store, new.settings.mask, partial(tell_once, node), held)
+            self._keyring = await StoredKeyring.open(node.store, new.settings.mask, partial(tell_once, node))
 
     def swap(self, new: AgentSet, node: Node) -> None:
         """Gives out the new agents from now on. What only the old ones had is closed once their last user has ended."""
@@ -145,4 +140,4 @@ class Agents:
         if self.current.servers and self._keyring:
             from turnkeeper.app import mcp_sign_ins
 
-            self.sign_ins = mcp_sign_ins.attach_to(self._keyring, self.current.servers, self.current.settings)
+            self.sign_ins = mcp_sign_ins.attach(self.current.servers, self.current.settings, self._keyring)

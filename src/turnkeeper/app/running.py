@@ -20,7 +20,6 @@ from turnkeeper.app.agent_set import AgentSet
 from turnkeeper.app.agents import Agents
 from turnkeeper.app.platforms import Bots
 from turnkeeper.app.reloading import LiveSettings, Swap
-from turnkeeper.app.sign_ins import StoredSignIns
 from turnkeeper.config.channel_declaration import Platform
 from turnkeeper.config.settings import Settings
 from turnkeeper.core.agent import Agent
@@ -33,6 +32,7 @@ from turnkeeper.engine.engine import Engine
 from turnkeeper.engine.runtime.node import EXPECTED, Node
 from turnkeeper.plumbing.pools import FairThreads
 from turnkeeper.store.db.store import Store
+from turnkeeper.store.sign_ins import StoredSignIns
 
 FILES = 10_240  # the most that macOS allows
 SWITCH_S = 0.0005

@@ -10,7 +10,6 @@ import socket
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -26,14 +25,13 @@ from turnkeeper.config import address, home
 from turnkeeper.config.settings import Settings
 from turnkeeper.core.errors import Lost, StoreError
 from turnkeeper.engine.engine import Engine
-from turnkeeper.engine.gateway import Gateway
+from turnkeeper.engine.gateway import LINK_LIFE_S, Gateway, OperatorGateway
 from turnkeeper.server import app
 from turnkeeper.server.app import PageExtras
 from turnkeeper.server.browsers import notifications
 from turnkeeper.server.guard import Guard
 from turnkeeper.server.metrics import Metrics
 from turnkeeper.store.db.store import Store
-from turnkeeper.store.queries import link_codes
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +58,7 @@ async def serve(
         store = connection.enter_context(storage.open_store(target))
         listener = stack.enter_context(listener or address.bind(settings))
         given_token = settings.turnkeeper_token.get_secret_value()
-        token = given_token or store.run_now(admin_token.stored)
+        token = given_token or OperatorGateway(store).admin_token()
         served = admin_token.Served(address.url(listener), token_is_set=bool(given_token))
         stack.enter_context(admin_token.published(served))
         reloading.forget_outcome()
@@ -112,7 +110,9 @@ class _Site:
 
         runner.after_change = after_change
         http = asyncio.create_task(self._serve_http(engine, gateway, web, api, guard))
-        pruning = asyncio.create_task(retention.keep_pruning(store, lambda: live.current, report=engine.node.report))
+        pruning = asyncio.create_task(
+            retention.keep_pruning(gateway.pruning, lambda: live.current, report=engine.node.report)
+        )
         try:
             await runner.run(engine)
         finally:
@@ -164,8 +164,8 @@ def _print_how_to_sign_in(served: admin_token.Served, store: Store) -> None:
     else:
         how = f"{served.url} and sign in with `turnkeeper token`"
         with suppress(StoreError):  # the engine waits for a store that cannot be written, and says why
-            link = store.run_now(partial(admin_token.link, served.url))
-            how = f"{link} (it works once, within {link_codes.LIFE_S // 60} minutes; `turnkeeper open` prints another)"
+            link = OperatorGateway(store).sign_in_link(served.url)
+            how = f"{link} (it works once, within {LINK_LIFE_S // 60} minutes; `turnkeeper open` prints another)"
     print(f"Open {how}", flush=True)
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.models.patience import Timeouts
 from turnkeeper.agents.builtin.tools import registry
-from turnkeeper.app import platforms, pushing, retention
+from turnkeeper.app import erasing, platforms, pushing
 from turnkeeper.app.media import examiner, speaker
 from turnkeeper.app.prices import price_list
 from turnkeeper.app.tool_settings import instructions, warning_about
@@ -83,8 +83,8 @@ def options(settings: Settings, models: Models) -> Options:
         hears=bool(settings.turnkeeper_transcriber),
         examine=examiner(settings),
         speak=speaker(settings),
-        remove_received=partial(retention.remove_received, settings),
-        remove_outputs=partial(retention.remove_outputs, settings),
+        remove_received=partial(erasing.remove_received, settings),
+        remove_outputs=partial(erasing.remove_outputs, settings),
     )
     return pushing.with_chats_and_hooks(known, settings)
 

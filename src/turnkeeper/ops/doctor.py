@@ -34,9 +34,9 @@ from turnkeeper.core.errors import SetupError
 from turnkeeper.core.failure import Failed
 from turnkeeper.core.text import Mask, count
 from turnkeeper.core.turn_agent import BUILTIN
-from turnkeeper.engine.conversation import access
+from turnkeeper.engine.gateway import OperatorGateway
 from turnkeeper.ops import hook_checks
-from turnkeeper.store.queries import accounts
+from turnkeeper.store.sign_ins import StoredKeyring
 
 CHECK_S = 60
 
@@ -351,7 +351,7 @@ def _mcp(settings: Settings, server: Server) -> str:
         if not server.entry.may_sign_in:
             return asyncio.run(start())
         with storage.open_store() as store:
-            mcp_sign_ins.attach([server], settings, store)
+            mcp_sign_ins.attach([server], settings, StoredKeyring.open_now(store, settings.mask))
             return asyncio.run(start())
     except SignInNeeded as error:
         raise Caution(f"{server.name} {error.need}. Run `turnkeeper mcp login {server.name}`.") from None
@@ -386,7 +386,7 @@ def _bot(account: PlatformAccount, seen: dict[tuple[str, str], str]) -> str:
     if found.link and (twin := seen.setdefault((found.bot, found.link), name)) != name:  # two bots may share a name
         raise SetupError(f"{twin} and {name} are the same bot, {found.bot}. Give {account.table} one of its own.")
     with storage.open_store() as store:
-        faults = [poller.fault for poller in store.run_now(accounts.faults) if poller.channel == name]
+        faults = OperatorGateway(store).faults_of(name)
         if faults and storage.is_serving(store):
             raise SetupError(f"{found.bot} is accepted, but the running `serve` says: {faults[0]}")
     if found.warnings:
@@ -405,7 +405,7 @@ def _admin(settings: Settings) -> str:
     if not (names := platforms.configured(settings)):
         return "No bot is set. `turnkeeper setup` can add one."
     with storage.open_store() as store:
-        lacking = store.run_now(lambda tx: access.without_admin(tx, platforms.roles(settings), names))
+        lacking = OperatorGateway(store).without_admin(platforms.roles(settings), names)
     if lacking:
         admins = next(one.variable("admins") for one in platforms.in_use(settings) if one.name == lacking[0])
         fix = f"Send the bot the code that `turnkeeper serve` prints, or set {admins}."

@@ -5,7 +5,6 @@ import socket
 import sys
 import webbrowser
 from urllib.parse import parse_qsl, urlsplit
-from uuid import uuid4
 
 import httpx2
 from pydantic_ai.exceptions import ModelAPIError, UserError
@@ -15,9 +14,8 @@ from turnkeeper.agents.builtin.models.direct.chatgpt import NAME, as_tokens
 from turnkeeper.app import storage
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.text import printable
+from turnkeeper.engine.gateway import OperatorGateway
 from turnkeeper.ops.typed_lines import next_line
-from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries import people, sign_ins
 
 WAIT_S = 900
 
@@ -32,25 +30,27 @@ Copy that page's whole address, paste it here, and press Enter."""
 
 def login() -> None:
     with storage.open_store() as store:
-        earlier = store.run_now(lambda tx: sign_ins.read(tx, NAME)) or {}
+        gateway = OperatorGateway(store)
+        earlier = gateway.tokens_of(NAME) or {}
         flow = OpenAIChatGPTOAuthFlow(
             app_name="Turnkeeper",
-            host_id=store.run_now(_host_id),
+            host_id=gateway.host_id(),
             client_id=earlier.get("client_id"),
             redirect_uri=f"http://127.0.0.1:{_free_port()}/auth/callback",
         )
         credentials = _sign_in(flow)
         if not credentials.plan_usage_granted:
             raise SetupError("You signed in, but did not allow the use of your plan. Run this again, and allow it.")
-        store.run_now(lambda tx: sign_ins.write(tx, NAME, as_tokens(credentials)))
+        gateway.set_tokens_of(NAME, as_tokens(credentials))
     print("Signed in. Choose a model with `turnkeeper setup`, on the page, or with /model chatgpt:NAME in a chat.")
 
 
 def logout() -> None:
     with storage.open_store() as store:
-        if not store.run_now(lambda tx: sign_ins.read(tx, NAME)):
+        gateway = OperatorGateway(store)
+        if not gateway.tokens_of(NAME):
             raise SetupError("Nobody is signed in.")
-        store.run_now(lambda tx: sign_ins.write(tx, NAME, None))
+        gateway.set_tokens_of(NAME, None)
     print("The tokens are erased. To withdraw the approval too, remove Turnkeeper in ChatGPT's settings.")
 
 
@@ -87,13 +87,6 @@ async def _pasted(flow: OpenAIChatGPTOAuthFlow) -> OpenAIChatGPTCredentials:
             raise UserError(answer.get("error", "no code was given"))
     never: asyncio.Future[OpenAIChatGPTCredentials] = asyncio.Future()
     return await never  # the input has ended, but the browser may still come
-
-
-def _host_id(tx: Transaction) -> str:
-    """Returns this installation's lasting id, which OpenAI asks for. It is made at the first sign-in."""
-    host_id = people.token(tx, "host id") or uuid4().urn
-    people.set_token(tx, "host id", host_id)
-    return host_id
 
 
 def _free_port() -> int:

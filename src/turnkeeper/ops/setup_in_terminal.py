@@ -7,7 +7,6 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from functools import partial
 from getpass import getpass
-from random import SystemRandom
 from typing import Any, TypeVar
 
 from turnkeeper.app import platforms, storage, wiring
@@ -15,7 +14,7 @@ from turnkeeper.app.settings import load
 from turnkeeper.app.setup import bots, providers, saving
 from turnkeeper.config.refusal import Refused
 from turnkeeper.core.errors import SetupError
-from turnkeeper.engine.conversation import access
+from turnkeeper.engine.gateway import OperatorGateway
 
 T = TypeVar("T")
 
@@ -184,7 +183,7 @@ def _tell_of_admins() -> None:
     roles = platforms.roles(settings)
     names = platforms.configured(settings)
     with storage.open_store() as store:
-        if code := store.run_now(lambda tx: access.first_admin_code(tx, roles, names, SystemRandom())):
+        if code := OperatorGateway(store).first_admin_code(roles, names):
             print(f"Nobody is admin yet. To become it, send the bot this one-time code: {code}")
 
 

@@ -10,6 +10,7 @@ from tests.support.model import Reply, overflow
 from tests.support.telegram import ME, OTHER
 from turnkeeper.app import retention
 from turnkeeper.engine.features import usage
+from turnkeeper.engine.gateway import Pruning
 from turnkeeper.plumbing.prices import PriceList
 
 GROUP = -100
@@ -44,12 +45,12 @@ async def test_cost_is_told_by_model_schedule_and_job_even_after_pruning(world):
     assert report.endswith("by job:\nJob 1: 1,000 read, 0 cached, 1 written; $1.00")
     assert await world.command("/usage", OTHER) == "No tokens have been used lately."
 
-    await retention.prune_jobs(world.store, now() + 1, 0)
+    await Pruning(world.store).jobs(now() + 1, 0)
     assert len(world.rows("SELECT id FROM jobs")) < 2
     assert await world.command("/usage") == report
     await world.restart(prices=priced("openai"))
     assert "5 written; $5.00\n" in await world.command("/usage"), "a price that is stated later applies"
-    await retention.prune_jobs(world.store, now() + 366 * retention.DAY_S, 0)
+    await Pruning(world.store).jobs(now() + 366 * retention.DAY_S, 0)
     assert world.rows("SELECT count(*), count(job_id) FROM spending") == [(3, 0)]
 
 

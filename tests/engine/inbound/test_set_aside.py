@@ -14,6 +14,7 @@ from tests.support.telegram import ME, OTHER, STRANGER
 from turnkeeper.app import retention, settings
 from turnkeeper.channels.telegram import translate as telegram
 from turnkeeper.cli.main import app
+from turnkeeper.engine.gateway import Pruning
 from turnkeeper.engine.inbound import admission, owed
 
 TOLD = "I could not take in your message"
@@ -148,7 +149,7 @@ async def test_it_is_pruned_with_the_events(world):
     await fail_to_admit(world)
     await world.sleep_until(now() + retention.DAY_S + 60)
     await fail_to_admit(world, "Q2")
-    pruning = asyncio.create_task(retention.keep_pruning(world.store, settings.load, now))
+    pruning = asyncio.create_task(retention.keep_pruning(Pruning(world.store), settings.load, now))
     await asyncio.sleep(1)
     pruning.cancel()
     assert world.rows("SELECT id FROM set_aside") == [(2,)]

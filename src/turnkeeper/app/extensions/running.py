@@ -22,6 +22,7 @@ from turnkeeper.core.errors import SetupError
 from turnkeeper.core.extensions import ServerSummary, SkillOffer, SkillSummary, SkillWanted, ToolSummary
 from turnkeeper.core.text import count, one_line
 from turnkeeper.store.db.store import Store
+from turnkeeper.store.sign_ins import StoredKeyring
 
 T = TypeVar("T")
 
@@ -125,7 +126,8 @@ class RunningExtensions:
         said = []
         if entry := await asyncio.to_thread(mcp_editing.before_removal, name):
             # A server that is disabled is not among those in use, and may still have tokens.
-            sign_ins = await mcp_sign_ins.stored_while_running({name: entry}, self._settings, self._store)
+            keyring = await StoredKeyring.open(self._store, self._settings.mask)
+            sign_ins = mcp_sign_ins.of({name: entry}, self._settings, keyring)
             if await sign_ins.has_tokens(name):
                 said.append(await sign_ins.sign_out(name))
         return " ".join(said + await asyncio.to_thread(mcp_editing.remove, name))

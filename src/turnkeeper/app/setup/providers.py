@@ -18,7 +18,6 @@ from turnkeeper.agents.builtin.responses import reading
 from turnkeeper.app import storage, wiring
 from turnkeeper.app.settings import load
 from turnkeeper.app.setup import saving
-from turnkeeper.app.sign_ins import StoredSignIns
 from turnkeeper.config.endpoints import endpoints
 from turnkeeper.config.providers import KNOWN
 from turnkeeper.config.refusal import Refused
@@ -27,6 +26,7 @@ from turnkeeper.config.values import Url
 from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.failure import Failed, Failure, Kind
 from turnkeeper.core.text import one_line
+from turnkeeper.store.sign_ins import StoredSignIns
 
 LIST_S = 15
 PROBE_S = 5  # for finding out whether an address only lacks its /v1

@@ -16,12 +16,14 @@ from turnkeeper.engine.features.branching import CannotBranch
 from turnkeeper.engine.gateway.browsers import Browsers, Standing
 from turnkeeper.engine.gateway.conflict import Conflict
 from turnkeeper.engine.gateway.live import Exchange, Gateway
-from turnkeeper.engine.gateway.offline import OperatorGateway
+from turnkeeper.engine.gateway.offline import LINK_LIFE_S, OperatorGateway
+from turnkeeper.engine.gateway.pruning import Pruning
 from turnkeeper.engine.gateway.schedules import ScheduleChange, ScheduleEdit
 from turnkeeper.engine.inbound.histories import KeyReused
 from turnkeeper.engine.views.lookup import NotFound
 
 __all__ = [
+    "LINK_LIFE_S",
     "Browsers",
     "CannotBranch",
     "Conflict",
@@ -31,6 +33,7 @@ __all__ = [
     "Measure",
     "NotFound",
     "OperatorGateway",
+    "Pruning",
     "ScheduleChange",
     "ScheduleEdit",
     "Standing",

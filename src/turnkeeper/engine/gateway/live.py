@@ -28,6 +28,7 @@ from turnkeeper.engine.gateway.costs import Costs
 from turnkeeper.engine.gateway.jobs import Jobs
 from turnkeeper.engine.gateway.notes import Notes
 from turnkeeper.engine.gateway.people import People
+from turnkeeper.engine.gateway.pruning import Pruning
 from turnkeeper.engine.gateway.schedules import Schedules
 from turnkeeper.engine.gateway.transcripts import Transcripts
 from turnkeeper.engine.inbound import admission, histories
@@ -82,6 +83,7 @@ class Gateway:
         self.notes = Notes(node)
         self.people = People(node)
         self.costs = Costs(node)
+        self.pruning = Pruning(node.store)
         self.now = node.now
         self.stopping = node.stopping
         self.commands = registry.MENU  # the help for each chat command, by its name

@@ -1,9 +1,12 @@
 """The gateway of a command that only changes rows, with no channels and no engine."""
 
+import secrets
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from random import SystemRandom
 from typing import TypeVar
+from uuid import uuid4
 
 from turnkeeper.core.channel import Channel, Role
 from turnkeeper.core.chat_settings import SettingsByChat
@@ -25,10 +28,13 @@ from turnkeeper.engine.views import background, fates, lists, people, status, tr
 from turnkeeper.engine.views.lookup import NotFound
 from turnkeeper.store.db.store import Store
 from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries import accounts, aside, browse, schedules
+from turnkeeper.store.queries import accounts, aside, browse, link_codes, schedules, sign_ins
 from turnkeeper.store.queries.conversations import ConversationRows
+from turnkeeper.store.queries.people import set_token, token
 
 T = TypeVar("T")
+
+LINK_LIFE_S = link_codes.LIFE_S
 
 
 class OperatorGateway:
@@ -166,7 +172,11 @@ class OperatorGateway:
         except NotFound as error:
             raise SetupError(f"{error} `turnkeeper jobs` lists them.") from None
 
-    # The updates that were set aside.
+    # Channels, and the updates that they set aside.
+
+    def faults_of(self, channel: str) -> list[str]:
+        """Returns why that channel could not receive, when an engine last listened to it."""
+        return [poller.fault for poller in self._run(accounts.faults) if poller.channel == channel]
 
     def all_set_aside(self) -> list[SetAside]:
         updates, _ = self._run(partial(aside.latest, limit=accounts.SET_ASIDE_KEPT))
@@ -182,6 +192,47 @@ class OperatorGateway:
     def drop_set_aside(self, number: int | None) -> int:
         """Deletes that update, or all if no number is given. Returns how many there were."""
         return self._run(partial(aside.drop, number=number))
+
+    # Letting the admin in.
+
+    def admin_token(self, *, new: bool = False) -> str:
+        """Returns the token that holds unless the settings name one."""
+        return self._lasting("http", lambda: secrets.token_urlsafe(24), new=new)
+
+    def sign_in_link(self, url: str) -> str:
+        """Returns a link that signs in to the page at that address, once and within `LINK_LIFE_S`."""
+        return f"{url}/signin?code={self._run(lambda tx: link_codes.issue(tx, self._now()))}"
+
+    def without_admin(self, roles: Mapping[tuple[str, str], Role], channels: Iterable[str]) -> list[str]:
+        return self._run(lambda tx: access.without_admin(tx, roles, channels))
+
+    def first_admin_code(self, roles: Mapping[tuple[str, str], Role], channels: Iterable[str]) -> str | None:
+        """Returns the code that makes its sender an admin, or None if each of those channels has one."""
+        return self._run(lambda tx: access.first_admin_code(tx, roles, channels, SystemRandom()))
+
+    # Signing in to a model's provider.
+
+    def host_id(self) -> str:
+        """Returns this installation's id, which OpenAI asks for."""
+        return self._lasting("host id", lambda: uuid4().urn)
+
+    def tokens_of(self, provider: str) -> dict[str, str] | None:
+        return self._run(lambda tx: sign_ins.read(tx, provider))
+
+    def set_tokens_of(self, provider: str, tokens: dict[str, str] | None) -> None:
+        self._run(lambda tx: sign_ins.write(tx, provider, tokens))
+
+    def _lasting(self, name: str, make: Callable[[], str], *, new: bool = False) -> str:
+        """Returns the value that is stored under that name. It is made when it is first needed."""
+
+        def read_or_make(tx: Transaction) -> str:
+            value = token(tx, name)
+            if new or not value:
+                value = make()
+                set_token(tx, name, value)
+            return value
+
+        return self._run(read_or_make)
 
     # People.
 

@@ -19,6 +19,7 @@ from turnkeeper.core.errors import SetupError
 from turnkeeper.core.sign_in import LINK_S, SignInError
 from turnkeeper.core.text import printable
 from turnkeeper.ops.typed_lines import next_line
+from turnkeeper.store.sign_ins import StoredKeyring
 
 _STEPS = """\
 Open this link in a browser, on any machine, and approve the access:
@@ -34,7 +35,7 @@ def stored_sign_ins(entries: Mapping[str, Entry], origin: str = "") -> Iterator[
     settings = load()
     with storage.open_store() as store:
         try:
-            yield mcp_sign_ins.stored(entries, settings, store, origin=origin)
+            yield mcp_sign_ins.of(entries, settings, StoredKeyring.open_now(store, settings.mask), origin)
         except SignInError as error:
             raise SetupError(printable(settings.mask(str(error)))) from None
 

@@ -13,6 +13,7 @@ from tests.support.telegram import ME, OTHER
 from turnkeeper.agents.builtin.tools import mcp
 from turnkeeper.app import mcp_sign_ins, settings, storage
 from turnkeeper.core.sign_in import REMOVED, SignInError
+from turnkeeper.store.sign_ins import StoredKeyring
 
 pytestmark = [pytest.mark.xdist_group("rarer_sdks"), pytest.mark.real_time]
 
@@ -112,7 +113,7 @@ async def test_a_server_that_registers_no_apps_says_what_to_set(folder, real):
         configure(folder, bare={"url": url}, known={"url": url, **app})
         loaded = settings.load()
         with storage.open_store() as store:
-            sign_ins = mcp_sign_ins.stored(loaded.mcp_servers(), loaded, store)
+            sign_ins = mcp_sign_ins.of(loaded.mcp_servers(), loaded, StoredKeyring.open_now(store, loaded.mask))
             with pytest.raises(SignInError, match=f'client_id.*issuer = "{app["issuer"]}"') as raised:
                 await sign_ins.link("bare")
             accounts.clients["ours"] = OAuthClientInformationFull(

@@ -18,9 +18,9 @@ from tests.support.loop import now
 from tests.support.model import Reply, error
 from turnkeeper.agents.builtin.models.provider import Request
 from turnkeeper.app import settings, storage, wiring
-from turnkeeper.app.sign_ins import StoredSignIns
 from turnkeeper.core.errors import SetupError
 from turnkeeper.store.queries import sign_ins
+from turnkeeper.store.sign_ins import StoredSignIns
 
 MODEL = "chatgpt:gpt-6.1-sol"
 SCOPE = "openid offline_access chatgpt.tokens.use.direct"
