@@ -29,15 +29,14 @@ def _is_on(source: Source, platform: str, needed: str) -> bool:
     return bool(source.option(platform, needed)) and flag(source.option(platform, "enabled"), default=True)
 
 
-def _with_people(source: Source) -> list[str]:
-    return bots(source) + ["matrix"] * _is_on(source, "matrix", "homeserver")
-
-
 def find(source: Source, report: Report) -> People:
     """Returns everyone whom Hermes lets in. Nobody is admin or guest yet."""
     people = People()
     pairing_folder = "pairing" if any((source.folder / "pairing").glob("*")) else "platforms/pairing"
-    for channel in _with_people(source):
+    channels = bots(source)
+    if _is_on(source, "matrix", "homeserver"):
+        channels.append("matrix")
+    for channel in channels:
         users = _ids(source, report, channel, "allowed_users", USER)
         if channel != "discord":  # whose adapter turns these away first
             users += [user for user in items(source.env("GATEWAY_ALLOWED_USERS")) if re.fullmatch(USER[channel], user)]
@@ -85,11 +84,8 @@ def plan_bots(source: Source, people: People, draft: Draft, report: Report) -> N
         mail.plan(source, people, draft)
     if flag(source.option("whatsapp", "enabled")):
         report.leave("The whatsapp bot", NO_LINKED_DEVICE)
-    for channel in _with_people(source):
+    for channel in bots(source):
         plan_users(channel, people, draft, report)
-        if channel == "matrix":
-            matrix.plan(source, draft)
-            continue
         if channel == "discord":
             draft.add("discord_allowed_roles", _ids(source, report, channel, "allowed_roles", USER))
             draft.add("discord_auto_thread", flag(source.option(channel, "auto_thread"), default=True))
@@ -105,6 +101,8 @@ def plan_bots(source: Source, people: People, draft: Draft, report: Report) -> N
         is_the_same_bot = draft.add(f"{channel}_bot_token", source.option(channel, "bot_token"))
         if is_the_same_bot and channel == "telegram":
             draft.add("telegram_api_url", str(source.option(channel, "base_url") or "").removesuffix("/bot"))
+    if _is_on(source, "matrix", "homeserver"):
+        matrix.plan(source, people, draft)
 
 
 def _plan_allowed_channels(source: Source, channel: str, draft: Draft, report: Report) -> None:

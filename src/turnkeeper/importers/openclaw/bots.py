@@ -15,14 +15,25 @@ from turnkeeper.importers.values import items, mapping
 
 DEFAULT = "default"  # the account that a platform's own table describes
 
+# The platforms whose bots are carried over. Each has the settings of its tokens, with OpenClaw's keys for them.
+_TOKENS: dict[str, dict[str, str]] = {
+    "telegram": {"telegram_bot_token": "botToken"},
+    "discord": {"discord_bot_token": "token"},
+    "slack": {"slack_bot_token": "botToken", "slack_app_token": "appToken"},
+    "matrix": {},  # it logs in anew, by its password
+}
+
 
 @dataclass(frozen=True)
 class Bot:
     channel: str
     account: str  # OpenClaw's name for it
     settings: Section  # the account's, over the platform's
-    token: str = field(repr=False)
-    app_token: str = field(repr=False)  # Slack's
+    tokens: dict[str, str] = field(repr=False)  # by the name of the setting
+
+    @property
+    def token(self) -> str:
+        return self.tokens[f"{self.channel}_bot_token"]
 
     def users(self, listed: Any, report: Report) -> list[str]:
         """Returns the ids in one of its lists of people, which may hold EVERYONE. It reports whatever else is in it."""
@@ -54,7 +65,7 @@ def user_id(channel: str, entry: str) -> str:
     """Returns the id in any of the forms that OpenClaw takes, or EVERYONE, or else an empty string."""
     prefixes = "telegram|tg" if channel == "telegram" else f"{channel}|user"
     bare = re.sub(rf"^(({prefixes}):)+|^<@!?|>$", "", entry, flags=re.IGNORECASE)
-    if channel != "matrix":  # whose ids keep their case
+    if channel == "slack":  # whose ids OpenClaw takes in either case
         bare = bare.upper()
     return bare if entry == EVERYONE or re.fullmatch(USER[channel], bare) else ""
 
@@ -66,7 +77,7 @@ def find(source: Source, account: str | None, draft: Draft) -> list[Bot]:
     for channel, table in source.config.section("channels").sections().items():
         if channel in ("defaults", "modelByChannel"):
             continue
-        if channel not in (*CHAT, "matrix"):
+        if channel not in _TOKENS:
             source.at(("channels", channel))
             why = NO_LINKED_DEVICE if channel == "whatsapp" else "the import does not know it"
             draft.report.leave(f"The {channel} channel", why)
@@ -106,8 +117,6 @@ def _accounts(source: Source, channel: str, table: Section, report: Report) -> d
 def _bot(channel: str, account: str, settings: Section, draft: Draft) -> Bot:
     """Raises `ValueError` with the reason if the bot cannot be carried over."""
     source = settings.source
-    if channel == "matrix":
-        return Bot(channel, account, settings, "", "")
 
     def secret(key: str, setting: str) -> str:
         given = settings.get(key)
@@ -121,31 +130,10 @@ def _bot(channel: str, account: str, settings: Section, draft: Draft) -> Bot:
             raise ValueError(f"{setting.upper()} is set to something else here, which stays")
         return value
 
-    token = secret("token" if channel == "discord" else "botToken", f"{channel}_bot_token")
-    return Bot(channel, account, settings, token, secret("appToken", "slack_app_token") if channel == "slack" else "")
-
-
-def plan_matrix(bot: Bot, draft: Draft) -> None:
-    source = bot.settings.source
-
-    def read(key: str, variable: str) -> str:
-        return source.secret(bot.settings.get(key)) or (source.env(variable) if bot.account == DEFAULT else "")
-
-    bot.settings.get("accessToken")  # it is left behind for a reason of its own
-    matrix.close_rooms(draft)
-    try:
-        login = matrix.MatrixLogin(
-            read("homeserver", "MATRIX_HOMESERVER"),
-            read("userId", "MATRIX_USER_ID"),
-            read("password", "MATRIX_PASSWORD"),
-        )
-    except ValueError as error:
-        draft.report.leave("The matrix bot", str(error))
-    else:
-        matrix.plan_login(login, draft)
+    return Bot(channel, account, settings, {setting: secret(key, setting) for setting, key in _TOKENS[channel].items()})
 
 
 def plan_tokens(bot: Bot, draft: Draft) -> None:
-    draft.add("slack_app_token", bot.app_token)
+    draft.add("slack_app_token", bot.tokens.get("slack_app_token"))
     if draft.add(f"{bot.channel}_bot_token", bot.token) and bot.channel == "telegram":
         draft.add("telegram_api_url", bot.settings.get("apiRoot"))

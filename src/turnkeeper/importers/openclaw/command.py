@@ -6,7 +6,7 @@ from pathlib import Path
 
 from turnkeeper.importers import personal, plan
 from turnkeeper.importers.files import FileCopies
-from turnkeeper.importers.openclaw import access, bots, skills, tools
+from turnkeeper.importers.openclaw import access, bots, matrix, skills, tools
 from turnkeeper.importers.openclaw.agents import Agents
 from turnkeeper.importers.openclaw.groups import Groups
 from turnkeeper.importers.openclaw.jobs import JobReader
@@ -46,7 +46,7 @@ def prepare(source: Source, *, dry_run: bool, admins: Sequence[str], account: st
     for bot in chosen:
         plan_users(bot.channel, people, draft, report)
         if bot.channel == "matrix":
-            bots.plan_matrix(bot, draft)
+            matrix.plan(bot, draft)
         else:
             Groups(bot, agents, people, draft).plan()
             bots.plan_tokens(bot, draft)
