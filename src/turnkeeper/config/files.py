@@ -20,10 +20,10 @@ LOCK_S = 30  # for which a writer waits for another
 
 
 class SettingsFile:
-    """A file of settings. Change its `text`, and then save it with `Files.save`."""
+    """A file of settings. Change its `text`, and then `save` it, or both of the home folder's with `Files.save`."""
 
-    def __init__(self, name: str) -> None:
-        self.path = home() / name
+    def __init__(self, path: Path) -> None:
+        self.path = path
         self.gets_secret = False  # set it with a new secret, which is never put into a file that everyone can read
         self._saved = self._read()
         try:
@@ -34,6 +34,14 @@ class SettingsFile:
     @property
     def is_changed(self) -> bool:
         return self._bytes() != self._saved
+
+    def save(self) -> None:
+        """Replaces the file, or makes it with its folder. The caller holds `lock`."""
+        with self.explaining(), ExitStack() as stack:
+            self.path.resolve().parent.mkdir(parents=True, exist_ok=True)
+            draft = self.write_draft(stack)
+            self.check_untouched()
+            draft.replace(self.path.resolve())
 
     def write_draft(self, stack: ExitStack, *, as_it_was: bool = False) -> Path:
         """Returns a copy with the new text, on the same disk, which lasts as long as the stack."""
@@ -84,8 +92,8 @@ class Files:
     """Both files, as they are now. A writer gets them from `locked`."""
 
     def __init__(self) -> None:
-        self.dotenv = SettingsFile(".env")
-        self.toml = SettingsFile("config.toml")
+        self.dotenv = SettingsFile(home() / ".env")
+        self.toml = SettingsFile(home() / "config.toml")
 
     @property
     def changed(self) -> list[SettingsFile]:

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from turnkeeper.app.settings import AllSettings
 from turnkeeper.app.setup import saving
-from turnkeeper.config import dotenv_text
+from turnkeeper.config import dotenv_text, files
 from turnkeeper.config.settings import PREFIX, EndpointSettings, Settings, home
 from turnkeeper.core.chat_settings import EVERYONE
 from turnkeeper.importers.report import Report
@@ -148,15 +148,13 @@ def _in_words(table: dict[str, Any]) -> str:
     return ", ".join(f"{name} = {tomlkit.item(value).as_string()}" for name, value in table.items())
 
 
-def _rewrite(file: Path, change: Callable[[str], str]) -> None:
+def _rewrite(path: Path, change: Callable[[str], str]) -> None:
     """Replaces a file that may hold keys with what `change` makes of its text."""
-    target = file.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    text = target.read_bytes().decode("utf-8-sig") if target.exists() else ""
-    draft = target.with_name(f".{target.name}.draft")
-    draft.touch(0o600)
-    draft.write_bytes(change(text).encode())
-    draft.replace(target)
+    with files.lock():
+        file = files.SettingsFile(path)
+        file.text = change(file.text)
+        file.gets_secret = True
+        file.save()
 
 
 def cause(error: ValueError) -> str:

@@ -1,9 +1,9 @@
 """Reads Hermes's Matrix bot."""
 
-from turnkeeper.importers.people import People, plan_users
 from turnkeeper.importers import matrix
 from turnkeeper.importers.draft import Draft
 from turnkeeper.importers.hermes.source import Source
+from turnkeeper.importers.people import People, plan_users
 
 
 def plan(source: Source, people: People, draft: Draft) -> None:

@@ -6,10 +6,9 @@ from typing import Any
 
 from turnkeeper.core.chat_settings import EVERYONE
 from turnkeeper.core.errors import SetupError
-from turnkeeper.importers import matrix
 from turnkeeper.importers.draft import Draft
 from turnkeeper.importers.openclaw.source import Section, Source
-from turnkeeper.importers.people import CHAT, NO_LINKED_DEVICE, USER
+from turnkeeper.importers.people import NO_LINKED_DEVICE, USER
 from turnkeeper.importers.report import Report
 from turnkeeper.importers.values import items, mapping
 
