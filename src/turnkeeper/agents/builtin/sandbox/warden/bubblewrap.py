@@ -66,14 +66,24 @@ def confined(plan: SandboxPlan, scratch: str, survey: Survey) -> Launch:
         mounts.options[endpoint] = ("--ro-bind", os.devnull)
     network = ["--share-net"] if plan.network else []
     words = [plan.program, *_ALWAYS, "--unshare-all", *network, "--new-session"]
-    rules = os.memfd_create("seccomp")
-    os.pwrite(rules, seccomp.for_bubblewrap(named_sockets=plan.named_sockets), 0)
+    rules = _pipe_holding(seccomp.for_bubblewrap(named_sockets=plan.named_sockets))
     words += ["--seccomp", str(rules), "--proc", "/proc", "--dev", "/dev", *mounts.words()]
     words += (word for place in ("/proc", "/dev", "/") for word in ("--remount-ro", place))
     left_mark = f"{scratch}/left-children"
     words += ["--chdir", plan.folder, "--", "/bin/sh", "-c", _NOTING_CHILDREN, left_mark, *plan.words]
     mounted = tuple((place, int(mounts.options[place][1])) for place in locked)
     return Launch(words, (*mounts.descriptors, rules), locked, mounted, left_mark=left_mark)
+
+
+def _pipe_holding(data: bytes) -> int:
+    """Returns a descriptor that gives the data, which must fit the 4,096 bytes that every pipe takes at once.
+
+    A file in memory would do too, but a Python that is built for old systems, as conda's is, has no `memfd_create`.
+    """
+    reading, writing = os.pipe()
+    os.write(writing, data)
+    os.close(writing)
+    return reading
 
 
 def _mounts(plan: SandboxPlan) -> _Mounts:
