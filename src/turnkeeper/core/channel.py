@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from enum import StrEnum, auto
+from hashlib import sha256
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from turnkeeper.core.ability import Ability
@@ -313,6 +314,11 @@ class SavedValues(Protocol):
 
     async def starting_with(self, prefix: str) -> dict[str, bytes]:
         """Returns the value of each key that begins so."""
+
+
+def person_mark(sender_id: str) -> str:
+    """Returns a word for a saved value's key, by which the value is deleted when that person is forgotten."""
+    return f"person-{sha256(sender_id.encode(errors='replace')).hexdigest()[:24]}"
 
 
 @runtime_checkable

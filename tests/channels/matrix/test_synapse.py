@@ -217,7 +217,7 @@ async def test_a_message_without_its_key_is_told_of_and_read_when_the_key_comes(
 
 
 @pytest.mark.slow
-async def test_a_device_that_missed_our_key_and_says_so_can_read_the_next_answer(gateway, world, synapse):
+async def test_a_device_that_missed_our_key_and_says_so_can_read_what_it_missed(gateway, world, synapse):
     async with synapse.person() as person:
         await gateway.start(person)
         room = await gateway.room_with(person)
@@ -229,7 +229,7 @@ async def test_a_device_that_missed_our_key_and_says_so_can_read_the_next_answer
         body = {"messages": {bot.user_id: {bot.device_id: dummy}}}
         await synapse.request("PUT", f"/v3/sendToDevice/m.room.encrypted/{uuid4()}", body, account=person.account)
         await person.say(room, "Q2")
-        assert await person.wait_for_text(room, "A2") == ["A2"]
+        assert await person.wait_for_text(room, "A2") == ["A1", "A2"]
 
 
 @pytest.mark.slow

@@ -163,6 +163,8 @@ class Listener:
                 await session.olm.receive(event, self._take_key)
         for room_id in part(news, "rooms", "leave"):
             session.rooms.forget(room_id)
+            if room_id not in joined and room_id not in part(news, "rooms", "invite"):
+                await session.megolm.forget_room(room_id)
         for room_id, room in joined.items():
             events = [event for name in ("state", "timeline") for event in part(room, name).get("events", ())]
             await session.rooms.follow(room_id, events)

@@ -7,8 +7,9 @@ the device would reject a message from a ratchet position that it has seen alrea
 import asyncio
 import json
 import logging
+import math
 import secrets
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from contextlib import suppress
 
 from vodozemac import AnyOlmMessage, Curve25519PublicKey, Session
@@ -18,6 +19,7 @@ from turnkeeper.channels.matrix.api import Json, MatrixApi, as_bytes, now, part,
 from turnkeeper.channels.matrix.devices import FEDERATION_MS, Device, Devices
 from turnkeeper.channels.matrix.own_device import OLM, ONE_TIME, OwnDevice
 from turnkeeper.channels.matrix.vault import PICKLE_KEY, Vault
+from turnkeeper.core.channel import person_mark
 
 log = logging.getLogger(__name__)
 
@@ -73,14 +75,17 @@ class Olm:
             if peer not in self._mended_at or now() - self._mended_at[peer] > MEND_AGAIN_S:
                 theirs = [device for device in await self._devices.of([user]) if device.identity_key == key]
                 self._claim_at.pop(peer, None)
-                if await self.send(theirs, "m.dummy", {}):
+                if await self.send("m.dummy", {device: {} for device in theirs}):
                     self._mended_at[peer] = now()
 
-    async def send(self, devices: Collection[Device], kind: str, content: Json) -> set[Device]:
-        """Sends an event to each device, and returns those to which that could be done."""
-        await self._begin_sessions(devices)
+    async def send(self, kind: str, contents: Mapping[Device, Json]) -> set[Device]:
+        """Sends each device an event with its content, and returns the devices to which that could be done."""
+        for peer in map(_peer, contents):
+            if self._claim_at.get(peer) == math.inf and not await self._vault.get(self._key_of(peer)):
+                self._claim_at.pop(peer, None)  # its sessions were deleted when its user was forgotten
+        await self._begin_sessions(contents)
         messages = {}
-        for device in devices:
+        for device, content in contents.items():
             if message := await self._encrypt(device, kind, content):
                 messages[device] = message
         await self._vault.commit()
@@ -130,7 +135,7 @@ class Olm:
             answer = await self._api.post("/keys/claim", {"one_time_keys": request, "timeout": FEDERATION_MS})
             for device in due:
                 began = await self._begin_session(device, part(answer, "one_time_keys", device.user, device.id))
-                self._claim_at[_peer(device)] = float("inf") if began else now() + CLAIM_AGAIN_S
+                self._claim_at[_peer(device)] = math.inf if began else now() + CLAIM_AGAIN_S
 
     def _is_due(self, device: Device) -> bool:
         return self._claim_at.get(_peer(device), 0) <= now()
@@ -178,7 +183,7 @@ class Olm:
 
     def _key_of(self, peer: _Peer) -> str:
         user, their_key = peer
-        return f"olm {self._own.identity_key} {user} {their_key}"
+        return f"olm {self._own.identity_key} {person_mark(user)} {their_key}"
 
 
 async def send_to_devices(api: MatrixApi, kind: str, by_user: Json) -> None:

@@ -131,6 +131,7 @@ def erase(store: Store, who: Subject, cuts: list[Cut], now: float) -> None:
     store.run_now(partial(erasure.shut_out, who=who, now=now))  # again, for what a turn saved before it was ended
     store.run_now(partial(erasure.blank_overheard_and_set_aside, who=who))
     store.run_now(partial(erasure.blank_alerts, who=who))
+    store.run_now(partial(erasure.delete_saved_values, who=who))
     for step in steps(who, cuts, now):
         after: int | None = 0
         while after is not None:

@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError
 
 from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.approval import Question
-from turnkeeper.core.channel import Chunk, Content
+from turnkeeper.core.channel import Chunk, Content, person_mark
 from turnkeeper.core.commands import reply_topic
 from turnkeeper.core.compose import poster_mark
 from turnkeeper.core.context import View
@@ -39,7 +39,7 @@ from turnkeeper.store.db.tables import (
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.maintenance import traces
 from turnkeeper.store.maintenance.traces import ERASED, Subject
-from turnkeeper.store.queries import outbox, people, search
+from turnkeeper.store.queries import channel_values, outbox, people, search
 from turnkeeper.store.queries.conversations import ConversationRows, lock
 
 BATCH = 200
@@ -336,6 +336,12 @@ def blank_overheard_and_set_aside(tx: Transaction, who: Subject) -> None:
         updates = tx.execute(select(aside).where(aside.c.channel == channel))
         theirs = [update.id for update in updates if their_id.search(update.data)]
         tx.execute(aside.delete().where(aside.c.id.in_(theirs)))
+
+
+def delete_saved_values(tx: Transaction, who: Subject) -> None:
+    """Deletes what their channels have saved about them, such as the keys to their encrypted messages."""
+    for channel, platform_id in who.accounts:
+        channel_values.delete_marked(tx, channel, person_mark(platform_id))
 
 
 def blank_alerts(tx: Transaction, who: Subject) -> None:

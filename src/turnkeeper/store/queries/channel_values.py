@@ -28,5 +28,11 @@ def save(tx: Transaction, channel: str, account: str, changes: Mapping[str, byte
             tx.execute(channel_values.insert().values(channel=channel, account=account, key=key, value=value))
 
 
+def delete_marked(tx: Transaction, channel: str, mark: str) -> None:
+    """Deletes the values whose keys hold that word, on every account of the channel."""
+    is_marked = _COLUMNS.key.contains(mark, autoescape=True)
+    tx.execute(channel_values.delete().where(_COLUMNS.channel == channel, is_marked))
+
+
 def _of(channel: str, account: str) -> ColumnElement[bool]:
     return (_COLUMNS.channel == channel) & (_COLUMNS.account == account)
