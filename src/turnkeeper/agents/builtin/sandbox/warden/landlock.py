@@ -63,7 +63,8 @@ def confined(plan: SandboxPlan, scratch: str) -> Launch:
 
     def restrict() -> None:
         _restrict(ruleset)
-        socket.send_fds(theirs, [b"."], [_install_filter(rules)])
+        # Python's own files may be out of reach from here on, so nothing may be imported, as `socket.send_fds` would.
+        theirs.sendmsg([b"."], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", _install_filter(rules)))])
 
     return Launch(plan.words, restrict=restrict, listener=lambda: socket.recv_fds(ours, 1, 1)[1][0])
 
