@@ -185,6 +185,20 @@ async def test_a_job_cannot_destroy_what_was_written_while_it_ran(desk):
     assert sh(desk.root, "cat new recovered/*/notes recovered/*/notes.~2~") == "mine\none\ntwo\n"
 
 
+async def test_a_jobs_own_log_is_copied_less_and_less_often_and_new_work_as_soon_as_ever(desk):
+    desk.copies.now = now
+    async with job(desk):
+        for line in range(30):
+            put(desk.root / "log", f"line {line}")
+            await asyncio.sleep(changes.REFRESH_S)
+        put(desk.root / "essay", "mine")
+        await asyncio.sleep(changes.REFRESH_S)
+        sh(desk.root, "rm essay")
+    await desk.undo()
+    assert (desk.root / "essay").read_text() == "mine"
+    assert 3 <= len(list(desk.root.glob("recovered/*/log*"))) <= 10
+
+
 async def test_what_an_undo_saves_is_not_a_running_jobs_change(desk):
     sh(desk.root, "echo year > notes")
     async with job(desk):

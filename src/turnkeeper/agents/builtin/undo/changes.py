@@ -8,6 +8,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from math import inf
 from pathlib import Path
 from typing import TypeVar
 
@@ -27,7 +28,9 @@ SMALL = Bound(files=5000, megabytes=200)
 RENEW_S = 0.25
 FRESH_S = 1  # for this long, the copy that was made to decide whether to ask need not be checked again
 SURE_S = 10  # for this long after its start, a job's changes count like those of any command
-REFRESH_S = 300  # after that, what has changed in its folders is copied this often
+REFRESH_S = 10  # after that, what has changed in its folders is copied this often
+SLOWEST_REFRESH_S = 300  # for a file that keeps changing, a very large folder, or once half of the room is used
+REFRESH_SHARE = 0.01  # of the time, at most, so a large folder is looked at less often
 REFRESH_BYTES = 200 * 2**20  # in all, for one job
 
 
@@ -40,6 +43,22 @@ class _Backup:
     uncopied: Path | None = None  # what the call may change although no copy of it could be kept
     obstacle: str = ""  # why none could be kept
     made_at: float = field(default_factory=time.monotonic)
+
+
+class _Pace:
+    """Lets a file wait longer after each copy, so that a job's own log does not use up the room for people's work."""
+
+    def __init__(self, now: Callable[[], float]) -> None:
+        self._now = now
+        self._copied: dict[str, tuple[int, float]] = {}  # how often each file has been, and when it last was
+
+    def take_turn(self, path: str) -> bool:
+        """Returns whether the file may be copied now, and if so counts that."""
+        times, at = self._copied.get(path, (0, -inf))
+        if 0 <= self._now() - at < min((times - 1) * REFRESH_S, SLOWEST_REFRESH_S):
+            return False
+        self._copied[path] = times + 1, self._now()
+        return True
 
 
 class Changes:
@@ -95,17 +114,27 @@ class Changes:
     async def _follow(self, presence: Presence, watch: Watch) -> None:
         """Shows that the command still runs. If it becomes a job, this keeps its copy up to date instead."""
         clock = asyncio.get_running_loop().time
-        sure_until, room = clock() + SURE_S, REFRESH_BYTES
+        sure_until = clock() + SURE_S
         try:
             while not (self.is_job and clock() >= sure_until):
                 await asyncio.sleep(RENEW_S)
                 presence.renew()
             await _to_the_end(self._copies.turn_into_job, watch)
-            while room > 0:
-                await asyncio.sleep(REFRESH_S)
-                room -= await _to_the_end(self._copies.refresh, watch, 0.9 * REFRESH_S, room)
+            await self._keep_refreshing(watch)
         except OSError as error:
             log.warning("The copy for a running command could not be kept up: %s.", error)
+
+    async def _keep_refreshing(self, watch: Watch) -> None:
+        clock = asyncio.get_running_loop().time
+        pace = _Pace(self._copies.now)
+        room, wait_s = REFRESH_BYTES, float(REFRESH_S)
+        while room > 0:
+            await asyncio.sleep(wait_s)
+            began = clock()
+            room -= await _to_the_end(self._copies.refresh, watch, 0.9 * wait_s, room, pace.take_turn)
+            wait_s = max(REFRESH_S, (clock() - began) / REFRESH_SHARE)
+            if wait_s > SLOWEST_REFRESH_S or room < REFRESH_BYTES / 2:
+                wait_s = SLOWEST_REFRESH_S
 
     async def _back_up_for_command(self, folder: Path) -> _Backup:
         stop = threading.Event()

@@ -147,7 +147,7 @@ class Copies:
         with self.opened() as opened:
             self._look(opened, watch, inf).commit(lambda: opened.add_watch(replace(watch, kind=Kind.JOB)))
 
-    def refresh(self, watch: Watch, older_than_s: float, most_bytes: int) -> int:
+    def refresh(self, watch: Watch, older_than_s: float, most_bytes: int, is_due: Callable[[str], bool]) -> int:
         """Copies the small files that have changed during a job, which could yet destroy them. Returns their size."""
         copied = 0
         with self.opened() as opened:
@@ -158,7 +158,7 @@ class Copies:
                 room = min(most_bytes - copied, self._room_for(opened, watch.author))
                 update = _Update(opened, self.now())
                 for path, old, outline in _survey(opened, watch, root):
-                    if outline and outline.size <= min(room, REFRESHED_FILE_BYTES):
+                    if outline and outline.size <= min(room, REFRESHED_FILE_BYTES) and is_due(path):
                         room, copied = room - outline.size, copied + outline.size
                         update.add(path, old, _read_if_possible(path, outline, update))
                 update.commit()
