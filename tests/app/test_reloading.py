@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import sys
 from contextlib import asynccontextmanager
 
 import pytest
@@ -101,6 +102,37 @@ async def test_a_file_is_not_read_while_it_is_being_written(world):
             await asyncio.sleep(0.8 * reloading.SETTLE_S)
     await asyncio.sleep(NOTICED_S)
     assert reloading.last_outcome().applied == ("TURNKEEPER_BUSY_MODE",)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells whether a file is open for writing")
+async def test_half_a_file_drops_no_guard_however_long_its_writer_stalls(world):
+    file, guard = world.folder / "config.toml", 'disabled_tools = ["shell"]\n'
+    file.write_text(guard)
+    await world.start_on_files(TELEGRAM_ADMINS=ME)
+    await world.exchange()
+    before = world.engine.node.options
+    with file.open("w") as stream:
+        print('busy_mode = "queue"', file=stream, flush=True)
+        await asyncio.sleep(60)
+        assert (await world.live.reload()).applied == ()
+        assert world.engine.node.options is before
+        stream.write(guard)
+    await asyncio.sleep(2 * NOTICED_S)
+    assert reloading.last_outcome() == reloading.Outcome(("TURNKEEPER_BUSY_MODE",))
+    (notice,) = world.notices()
+    assert "config.toml open for writing" in notice
+
+
+async def test_where_writers_cannot_be_seen_a_file_that_is_written_in_place_gets_the_longer_wait(world, monkeypatch):
+    monkeypatch.setattr(reloading.writers, "is_open", lambda _: None)
+    (file := world.folder / "config.toml").write_text('disabled_tools = ["shell"]')
+    await world.start_on_files()
+    before = world.engine.node.options
+    file.write_text('busy_mode = "queue"')
+    await asyncio.sleep(reloading.EMPTIED_S - 1)
+    assert world.engine.node.options is before
+    await asyncio.sleep(2 * NOTICED_S)
+    assert world.engine.node.options is not before
 
 
 async def test_what_needs_a_restart_waits_for_one_and_the_rest_applies(world):

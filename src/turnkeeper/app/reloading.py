@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from turnkeeper.app.settings import load
-from turnkeeper.config import mcp_entries
+from turnkeeper.config import mcp_entries, writers
 from turnkeeper.config.settings import Settings, home
 from turnkeeper.core.errors import SetupError
 
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 FILES = (".env", "config.toml", mcp_entries.FILE)
 LOOK_EVERY_S = 1.0
 SETTLE_S = 0.3  # for which changed files must stay as they are, since their writer may not have finished
-EMPTIED_S = 5.0  # the same if one has been emptied or removed, as it is while `command > .env` is at work
+EMPTIED_S = 5.0  # the same if one has been emptied or removed, or may still be being written
 ANSWER_S = 10  # for which a command waits to hear the outcome
 
 _OUTCOME_FILE = "reload.json"
@@ -76,8 +76,8 @@ class LiveSettings:
             seen = await asyncio.to_thread(stamp)  # the home folder may be on a network's disk
             still_s = 0.0
             while seen != self._stamp:
-                is_emptied = any(before and not now for before, now in zip(self._stamp, seen, strict=True))
-                if still_s >= (EMPTIED_S if is_emptied else SETTLE_S):
+                may_grow = await asyncio.to_thread(_may_be_unfinished, self._stamp, seen)
+                if still_s >= (EMPTIED_S if may_grow else SETTLE_S):
                     await self.reload()
                     break
                 await asyncio.sleep(SETTLE_S)
@@ -105,6 +105,10 @@ class LiveSettings:
         """Returns the names of the settings that it has changed."""
         while True:
             seen = await asyncio.to_thread(stamp)
+            if names := await asyncio.to_thread(_being_written):
+                # The stamp stays as it was, so the files are looked at again.
+                self.fault = f"A program has {names[0]} open for writing. It is read once that has been closed."
+                return ()
             fault = ""
             try:
                 read, values = await asyncio.to_thread(_read)
@@ -171,6 +175,23 @@ def _stamp_of(file: Path) -> str:
     except OSError as error:
         return f"error {error.errno}"
     return f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}" if stat.st_size else ""
+
+
+def _being_written() -> list[str]:
+    """Returns the files that a program has open for writing. The first half of one may be valid, and lack a guard."""
+    return [name for name in FILES if writers.is_open(home() / name)]
+
+
+def _may_be_unfinished(before: list[str], now: list[str]) -> bool:
+    """Returns whether a file that has changed between the two stamps deserves the longer wait."""
+    for name, old, new in zip(FILES, before, now, strict=True):
+        if old == new:
+            continue
+        is_open = writers.is_open(home() / name)
+        is_same_file = old.split()[:1] == new.split()[:1]  # one that a rename has put there came whole
+        if not new or is_open or (is_open is None and is_same_file):
+            return True
+    return False
 
 
 def wait_for_gateway() -> Outcome | None:
