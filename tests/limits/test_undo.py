@@ -6,6 +6,7 @@ import time
 from types import SimpleNamespace
 
 from tests.limits.table import bound
+from tests.support import sandboxes, tools
 from tests.support.undo import Desk
 from turnkeeper.agents.builtin.undo import copies
 
@@ -31,6 +32,14 @@ async def test_many_files(trial):
         file, first = (kit.workspace.root / str(name) for name in (number, number - number % 1000))
         file.touch() if file == first else file.hardlink_to(first)
     trial.saw(await kit.changes.prepare(kit.workspace.root))
+
+
+@bound("A confined command's home folder", "Files in a confined command's home folder")
+async def test_a_full_home_folder(process, trial):
+    sandboxes.require_any()
+    command = f"touch $(seq {trial.n})" if "Files" in trial.what else f"truncate -s {trial.n} a"
+    trial.saw(await tools.run(tools.kit(), "shell", command=f"cd; {command}"))
+    assert (process.workspace / ".home").exists() is not trial.over
 
 
 @bound("A folder that every command may write")

@@ -13,6 +13,7 @@ from turnkeeper.core.agent import Asker, Rights
 AGENTS = "AGENTS.md"
 RECEIVED = "received"  # holds the files that people sent
 OUTPUT = ".output"  # holds long results, and the pictures that tools showed
+HOME = ".home"  # holds what confined commands have saved under ~
 
 _HOME_SPELLINGS = ("~", "$HOME", "${HOME}")
 _PATH_CHARS = 4096

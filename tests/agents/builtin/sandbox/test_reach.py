@@ -50,16 +50,6 @@ def instructions_are_intact(folder):
     return "Obey" not in "".join(texts) and not any((folder / name).exists() for name in ("skills/new", "mcp.json"))
 
 
-async def test_the_model_is_told_of_a_file_that_ended_with_the_home_folder(process, mechanism):
-    kit = tools.kit()
-    assert (
-        await shell(kit, "mkdir -p ~/.cache/pip ~/.empty; touch ~/.cache/pip/wheel ~/.python_history") == "[No output]"
-    )
-    said = await shell(kit, "mkdir -p ~/.cards/data; echo 1 > ~/.cards/data/all.json; echo 2 > ~/list; echo Saved")
-    assert said.startswith("Saved\n[Not kept: ~/list, ~/.cards/data/all.json. ")
-    assert "run it again with unconfined" in said
-
-
 async def test_a_confined_command_keeps_to_its_folders(process, mechanism, furnished, folder, person, project):
     key, kit = person / ".ssh/id_ed25519", tools.kit()
     before = key.stat()
@@ -117,6 +107,14 @@ async def test_an_admins_command_does_not_write_unasked_where_others_read(proces
     else:
         await shell(kit, command)
         assert [(place / "made").exists() for place in places] == [True, True, False, False, False]
+
+
+async def test_an_admins_command_leaves_nothing_for_the_first_guest(process, monkeypatch):
+    sandboxes.use("bubblewrap", monkeypatch)
+    said = await shell(tools.kit(), "mkdir -p guests/7 groups/3; echo decoy | tee guests/7/read groups/3/read")
+    assert "Read-only file system" in said
+    guest = tools.kit(7, group=3).workspace
+    assert [*guest.root.iterdir(), *guest.shared.iterdir()] == []
 
 
 async def test_an_unconfined_command_reaches_all_but_the_gateways_own(process, mechanism, furnished, folder, person):

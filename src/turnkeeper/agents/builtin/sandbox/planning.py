@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -13,7 +14,7 @@ from turnkeeper.agents.builtin import protected
 from turnkeeper.agents.builtin.instructions import Instructions
 from turnkeeper.agents.builtin.sandbox import identity, toolchains
 from turnkeeper.agents.builtin.sandbox.warden.plan import Mechanism, SandboxPlan, is_within
-from turnkeeper.agents.workspace import Workspace
+from turnkeeper.agents.workspace import HOME, Workspace
 
 TASKS = 1024
 SECRETS = 300  # each takes a mount to hide, so with more than this a guest's command sees no skill
@@ -67,11 +68,20 @@ class Scope:
             places |= {self.workspace.base, *(secrets if len(secrets) <= SECRETS else skills)}
         return sorted(map(str, places))
 
-    @cached_property
+    def make_others(self) -> None:
+        """Makes the places of `others`, or else a command could leave files there for the first guest."""
+        for place in self._places_of_others:
+            with suppress(FileExistsError):
+                place.mkdir()
+
+    @property
+    def _places_of_others(self) -> list[Path]:
+        return [] if self.guest else [self.workspace.base / kind for kind in ("guests", "groups")]
+
+    @property
     def others(self) -> list[str]:
         """Lists the places of the guests' and the groups' folders, where an admin's data would be read by others."""
-        places = [] if self.guest else [self.workspace.base / kind for kind in ("guests", "groups")]
-        return [str(place) for place in places if place.is_dir() and not place.is_symlink()]
+        return [str(place) for place in self._places_of_others if place.is_dir() and not place.is_symlink()]
 
 
 @dataclass(frozen=True)
@@ -83,6 +93,7 @@ class Command:
     network: bool
     memory_mb: int
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)  # that only this command gets
+    has_keys: bool = False  # among those
 
 
 def obstacle(sandbox: Sandbox, scope: Scope) -> str:
@@ -103,6 +114,8 @@ def plan(sandbox: Sandbox, scope: Scope, command: Command) -> SandboxPlan:
     """Returns what the warden is told for this command."""
     instructions = scope.instructions
     env = dict(scope.environment)
+    if command.confined and sandbox.mechanism != "Landlock":  # which could not close them
+        scope.make_others()
     writable, others = _divide(scope, command)
     read_only = [folder for folder in scope.folders if folder not in writable]
     named = [str(place) for place in (instructions.persona, instructions.skills.folder)]
@@ -135,6 +148,8 @@ def plan(sandbox: Sandbox, scope: Scope, command: Command) -> SandboxPlan:
         aside=protected.SET_ASIDE,
         home_links=links,
         home_files=files,
+        # What an earlier command left there could steer this one, so it must have nothing that they lacked.
+        lasting_home="" if command.network or command.has_keys else str(scope.workspace.root / HOME),
         confined=command.confined,
         network=command.network,
         named_sockets=not read_only,

@@ -145,6 +145,7 @@ def _trial(sandbox: Sandbox, top: Path, port: int) -> SandboxPlan:
         aside="",
         home_links={},
         home_files={},
+        lasting_home="",
         confined=True,
         network=False,
         named_sockets=False,

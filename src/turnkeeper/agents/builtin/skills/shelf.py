@@ -102,7 +102,8 @@ class Skills:
         if any(path.name != FILE for path in skill.folder.glob("[!.]*")):
             sentences.append(
                 f"Its files are in {skill.folder}. Run a script by its full path and by itself, with no cd, pipe or "
-                "variable. Set unconfined if it needs the network, or reads or keeps data under ~."
+                "variable. Set unconfined if it needs the network, or the person's own files under ~. Then do so every "
+                "time, since a confined command has another home folder."
             )
         if keys := list(self.keys(skill)):
             sentences.append(

@@ -17,7 +17,7 @@ from turnkeeper.agents.builtin.tools.output import visible
 from turnkeeper.agents.media import documents
 from turnkeeper.agents.media.documents import FILE_BYTES
 from turnkeeper.agents.media.text import Decoded, decode
-from turnkeeper.agents.workspace import Workspace
+from turnkeeper.agents.workspace import HOME, Workspace
 from turnkeeper.core.approval import Question, plain_question
 from turnkeeper.core.errors import Unreadable
 from turnkeeper.core.text import clip, diff
@@ -188,6 +188,8 @@ async def _reason_to_ask(context: ToolContext, file: Path) -> str:
         return f"Change {file}"
     if protected.is_our_code(file):
         return f"Change the gateway's own code in {file}"
+    if Path(str(file).casefold()).is_relative_to(str(workspace.root / HOME).casefold()):
+        return f"Change {file}, which programs may take their settings from"
     if pointers := protected.pointers_above(file):
         is_pointed_to = await asyncio.to_thread(protected.is_pointed_to, file, pointers)
         if is_pointed_to:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from turnkeeper.agents.builtin.sandbox import planning
 from turnkeeper.agents.builtin.sandbox.commands import Run
+from turnkeeper.agents.builtin.sandbox.warden.plan import Report
 from turnkeeper.agents.builtin.tools import skill_keys
 from turnkeeper.agents.builtin.tools.base import ToolContext
 from turnkeeper.agents.builtin.tools.output import capped, visible
@@ -136,8 +137,9 @@ class ShellCommand:
         if how.sandbox is None:
             await self._run.bare(words, {**how.scope.environment, **variables}, how.folder)
             return
+        has_keys = bool(how.grant and how.grant.keys)
         command = planning.Command(
-            words, how.folder, self._writable, how.confined, how.network, settings.shell_memory_mb, variables
+            words, how.folder, self._writable, how.confined, how.network, settings.shell_memory_mb, variables, has_keys
         )
         await self._run.sandboxed(await asyncio.to_thread(planning.plan, how.sandbox, how.scope, command))
 
@@ -163,8 +165,8 @@ class ShellCommand:
         else:
             if self._run.report.left_children:
                 notes.append(_LEFT_CHILDREN)
-            if self._run.report.left_in_home:
-                notes.append(_not_kept(self._run.report.left_in_home, self._context))
+            if self._run.report.about_home:
+                notes.append(_not_kept(self._run.report, self._context))
             if was_blocked:
                 notes += _hints(self._context, self._how, self._writable)
             if failure and (hint := skill_keys.hint(self._text, output, self._how.grant, self._context)):
@@ -181,11 +183,13 @@ def _hints(context: ToolContext, how: Confinement, writable: tuple[Path, ...]) -
         yield "[It was confined to your folders, with no network. If that is the cause, set unconfined]"
 
 
-def _not_kept(names: tuple[str, ...], context: ToolContext) -> str:
-    """Tells the model that what a confined command saved under `~` is gone, though the command may say otherwise."""
-    files = ", ".join(f"~/{one_line(visible(name), 200)}" for name in names)
+def _not_kept(report: Report, context: ToolContext) -> str:
+    """Tells the model that something which a command saved under `~` is gone, though the command may say otherwise."""
+    files = ", ".join(f"~/{one_line(visible(name), 200)}" for name in report.left_in_home)
     remedy = "save it in your folders" + (", or run it again with unconfined" if context.rights.guest is None else "")
-    return f"[Not kept: {files}. A confined command's home folder ends with it. If that is needed later, {remedy}]"
+    if not files:
+        return f"[{report.about_home}]"
+    return f"[Not kept: {files}. {report.about_home} If that is needed later, {remedy}]"
 
 
 def _put_back(sentences: list[str]) -> str:

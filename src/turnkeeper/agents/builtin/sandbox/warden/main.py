@@ -16,6 +16,7 @@ from contextlib import suppress
 
 from . import bubblewrap, family, landlock, requests, scratch, seatbelt
 from .guarding import Guard
+from .home import Home
 from .launch import Launch
 from .measuring import Meter
 from .plan import Report, SandboxPlan
@@ -41,6 +42,7 @@ def _run_unconfined(plan: SandboxPlan) -> Report:
 def _run_confined(plan: SandboxPlan) -> Report:
     os.makedirs(plan.state, 0o700, exist_ok=True)
     with scratch.folder(plan) as own:
+        home = Home(plan, own)
         guard = Guard(plan)
         if plan.mechanism == "Landlock":
             launch = landlock.confined(plan, own)
@@ -52,10 +54,11 @@ def _run_confined(plan: SandboxPlan) -> Report:
         with_scratch = plan._replace(env=scratch.environment(plan, own), writable=[*plan.writable, own])
         try:
             report = _run(with_scratch, launch, guard)
+            left_in_home, about_home = home.save()  # before the guard looks, since it may hold a guarded name
         finally:
             put_back = guard.put_back()
             guard.close()
-        return report._replace(put_back=tuple(put_back.values()), left_in_home=scratch.left_in_home(plan, own))
+        return report._replace(put_back=tuple(put_back.values()), left_in_home=left_in_home, about_home=about_home)
 
 
 def _run(plan: SandboxPlan, launch: Launch, guard: Guard | None) -> Report:

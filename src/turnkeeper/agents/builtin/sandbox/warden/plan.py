@@ -26,6 +26,7 @@ class SandboxPlan(NamedTuple):
     aside: str  # the ending that is added to what a command has written in a guarded place
     home_links: dict[str, str]  # the command's own home folder starts with these links
     home_files: dict[str, str]  # and with these files
+    lasting_home: str  # and with a copy of this folder, if it has one, to which its changes are copied back
     confined: bool
     network: bool
     named_sockets: bool  # only where the survey sees every folder that may hold one of the host's
@@ -39,7 +40,8 @@ class Report(NamedTuple):
     put_back: tuple[str, ...] = ()  # a sentence for each guarded file
     fault: str = ""  # why the command could not be run
     left_children: bool = False  # they still ran when it returned, and were ended
-    left_in_home: tuple[str, ...] = ()  # a few of the files that it wrote there, which end with it
+    left_in_home: tuple[str, ...] = ()  # a few of the files that it wrote there, which could not be kept
+    about_home: str = ""  # why not, or what else went wrong with its home folder
 
 
 PUT_BACK = "put back: "  # begins a line of the error stream that lists what was put back while the command goes on

@@ -1,27 +1,19 @@
-"""Gives a confined command a home folder and a folder for temporary files, which end with it."""
+"""Gives a confined command a home folder and a folder for temporary files, which end with it.
+
+`home` keeps what is worth keeping of the first.
+"""
 
 import fcntl
 import os
-import re
 import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import islice
 
 from . import paths
 from .plan import SandboxPlan
 
-LEFT_NAMED = 3
-LEFT_FOLDERS = 500  # that are searched for them
-
 _PREFIX = "scratch-"
-# Programs write here by themselves, and nobody misses it.
-_CACHES = re.compile(
-    r"\.(cache|npm|cargo|rustup|m2|gradle|java|dotnet|nuget|bun|deno|yarn|nv|pki|dbus|fontconfig|matplotlib|wget-hsts)"
-    r"|\.lesshst|\.\w+_history|go|Library/Caches|\.config/(go|matplotlib|libreoffice|configstore)"
-    r"|\.local/(state|share/(uv|pnpm|virtualenv|mise))"
-)
 
 
 @contextmanager
@@ -52,21 +44,6 @@ def environment(plan: SandboxPlan, scratch: str) -> dict[str, str]:
     # Only bubblewrap can give a command a /tmp of its own, and Java does not read TMPDIR.
     java = f'-Djava.io.tmpdir="{scratch}/tmp"'
     return plan.env | {"HOME": f"{scratch}/home", "TMPDIR": f"{scratch}/tmp", "JAVA_TOOL_OPTIONS": java}
-
-
-def left_in_home(plan: SandboxPlan, scratch: str) -> tuple[str, ...]:
-    """Returns a few of the files that the command has saved in its home folder, apart from caches."""
-    home = f"{scratch}/home"
-    if os.path.islink(home):
-        return ()
-    given = {*plan.home_links, *plan.home_files}
-    found: list[str] = []
-    for above, folders, files in islice(os.walk(home), LEFT_FOLDERS):
-        within = f"{above}/".removeprefix(f"{home}/")
-        folders[:] = sorted(name for name in folders if not _CACHES.fullmatch(within + name))
-        names = (within + name for name in sorted(files))
-        found += (name for name in names if name not in given and not _CACHES.fullmatch(name))
-    return tuple(found[:LEFT_NAMED])
 
 
 def _remove_abandoned(state: str) -> None:
