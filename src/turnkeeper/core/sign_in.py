@@ -6,7 +6,9 @@ the browser ends, and holds the code that is exchanged for tokens. No model may 
 
 import json
 import re
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
+
+from turnkeeper.core.text import in_every_string
 
 RETURN_PATH = "/mcp-sign-in/"  # a digest of the authorization server's name follows
 LINK_S = 1800  # for which a link works; the SDK decides that
@@ -59,14 +61,6 @@ def update_without_addresses(update: bytes) -> bytes:
     if not _EITHER.search(text):
         return update
     try:
-        return json.dumps(_in_every_string(json.loads(text))).encode()
+        return json.dumps(in_every_string(json.loads(text), without_addresses)).encode()
     except (ValueError, RecursionError):
         return without_addresses(text).encode()
-
-
-def _in_every_string(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _in_every_string(one) for name, one in value.items()}
-    if isinstance(value, list):
-        return [_in_every_string(one) for one in value]
-    return without_addresses(value) if isinstance(value, str) else value

@@ -4,9 +4,10 @@ import difflib
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from functools import cache
+from typing import Any
 from urllib.parse import unquote
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -95,6 +96,15 @@ def well_formed(text: str) -> str:
 def as_json(value: object) -> str:
     """Returns compact JSON, in which a dataclass is an object."""
     return well_formed(json.dumps(value, default=vars, ensure_ascii=False, separators=(",", ":")))
+
+
+def in_every_string(value: Any, change: Callable[[str], str]) -> Any:
+    """Returns a value that JSON could hold, with each of its strings changed. The keys stay as they are."""
+    if isinstance(value, dict):
+        return {name: in_every_string(part, change) for name, part in value.items()}
+    if isinstance(value, list):
+        return [in_every_string(part, change) for part in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def clip(text: str, length: int) -> str:

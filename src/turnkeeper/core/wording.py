@@ -1,5 +1,7 @@
-"""Puts what is not plain text into words for a model, in the same way on every platform."""
+"""Puts what is not plain text into words, in the same way on every platform."""
 
+import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
@@ -27,9 +29,9 @@ def quotation(text: str) -> str:
 
 
 def code_block(code: str, language: str = "") -> str:
-    fence = "```"
-    while fence in code:
-        fence += "`"
+    """Returns the code in a fence that is longer than any run of backticks within, so that none closes it."""
+    longest = max(map(len, re.findall("`+", code)), default=0)
+    fence = "`" * max(3, longest + 1)
     return f"{fence}{language}\n{code}\n{fence}"
 
 
@@ -48,6 +50,21 @@ def table(rows: Sequence[Sequence[str]]) -> str:
         cells += [""] * (width - len(cells))
         written.append(f"| {' | '.join(cells)} |")
     return "\n".join(written)
+
+
+def columns(rows: Sequence[Sequence[str]], widest: int) -> str:
+    """Returns a table as aligned columns, for a font of fixed width. A cell that is wider than `widest` juts out."""
+    widths = [min(max(map(_width, column)), widest) for column in zip(*rows, strict=True)]
+    lines = [" | ".join(map(_filled, row, widths)).rstrip() for row in rows]
+    return "\n".join([lines[0], "-+-".join("-" * width for width in widths), *lines[1:]])
+
+
+def _filled(cell: str, width: int) -> str:
+    return cell + " " * (width - _width(cell))
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
 
 
 def poll(question: str, options: Iterable[tuple[str, int]]) -> str:

@@ -10,7 +10,8 @@ from typing import Any
 from turnkeeper.app import storage
 from turnkeeper.app.settings import load
 from turnkeeper.core.record import Body, Response, Result, SystemNote, UserEntry
-from turnkeeper.core.text import Mask, one_line
+from turnkeeper.core.text import Mask, in_every_string, one_line
+from turnkeeper.core.wording import code_block
 from turnkeeper.engine.gateway import OperatorGateway
 from turnkeeper.engine.views.transcript import Transcript
 
@@ -23,7 +24,7 @@ def export(conversation_id: int, number: int | None, *, jsonl: bool) -> None:
     mask = Mask(load().secrets)
     with storage.open_store() as store:
         for line in _lines(OperatorGateway(store).transcript(conversation_id, number)):
-            masked = _masked(line, mask)
+            masked = in_every_string(line, mask.content)
             text = _json(masked) if jsonl else _markdown(masked)
             sys.stdout.buffer.write(f"{text}\n".encode())
         sys.stdout.buffer.flush()
@@ -72,14 +73,6 @@ def _particulars(body: Body, *, is_task: bool) -> Line:
             return {}
 
 
-def _masked(value: Any, mask: Mask) -> Any:
-    if isinstance(value, dict):
-        return {name: _masked(part, mask) for name, part in value.items()}
-    if isinstance(value, list):
-        return [_masked(part, mask) for part in value]
-    return mask.content(value) if isinstance(value, str) else value
-
-
 def _time(at: float) -> str:
     return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
@@ -116,12 +109,7 @@ def _inline(text: str) -> str:
 
 
 def _fenced(text: str) -> str:
-    """Returns the text as a block of code. The fence is longer than any run of backticks within, so none closes it."""
-    if not text:
-        return ""
-    longest = max(map(len, re.findall("`+", text)), default=0)
-    fence = "`" * max(3, longest + 1)
-    return f"{fence}\n{_plain(text)}\n{fence}"
+    return code_block(_plain(text)) if text else ""
 
 
 def _plain(text: str) -> str:

@@ -4,10 +4,15 @@ import math
 import re
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
+
+from turnkeeper.core.formatting import TooCostly
+from turnkeeper.core.wording import code_block
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+
+T = TypeVar("T")
 
 STRETCHES = 200  # that are tried one by one; in an answer with more blocks, each stretch has several
 
@@ -15,6 +20,18 @@ _UNDER_A_HEADER = re.compile(r"[\s>|:-]+")
 _PIPE = re.compile(r"(?<!\\)\|")
 _CODE = re.compile(r"(?<!`)(`{1,3})[^`]+\1(?!`)")
 _FORMULA = re.compile(r"\$(?!\s)[^$]+(?<!\s)\$(?!\d)|\\\((?:(?!\\[()]).)+\\\)")
+
+
+def converted(markdown: str, convert: Callable[[str], T | None]) -> T | None:
+    """Mends the text, and returns what `convert` makes of it, or None if it has to be shown as it is written.
+
+    `convert` returns None for a text of which it would lose words. The blocks that are to blame then go unformatted.
+    """
+    try:
+        mended = with_whole_cells(markdown)
+        return convert(mended) or convert(with_blocks_as_written(mended, lambda block: convert(block) is None))
+    except (TooCostly, RecursionError):
+        return None
 
 
 def with_whole_cells(markdown: str) -> str:
@@ -86,6 +103,4 @@ def _joined_to_last_cell(row: str, columns: int) -> str:
 
 
 def _fenced(text: str) -> str:
-    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
-    body = text.strip("\n")
-    return f"{fence}\n{body}\n{fence}\n"
+    return code_block(text.strip("\n")) + "\n"

@@ -1,7 +1,8 @@
 """Makes a Markdown parser safe for a model's text: it gives up on what would cost too much, and loads no image."""
 
+import re
 from collections.abc import Sequence
-from html import escape
+from html import escape, unescape
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -35,6 +36,11 @@ def image_as_link(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
     """Renders an image as a link. Fetching it would tell its host whatever the model had put in the address."""
     image = tokens[index]
     return f'<a href="{escape(str(image.attrs["src"]))}">Image: {escape(image.content or "untitled")}</a>'
+
+
+def words_of(html: str) -> str:
+    """Returns the text of the HTML that a parser has rendered, with the address and the title of each link."""
+    return unescape(re.sub(r'<a href="([^"]*)"(?: title="([^"]*)")?[^>]*>|<[^>]*>', r"\1\2", html))
 
 
 def _allow_work(state: StateCore) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from html import escape, unescape
+from html import escape
 from itertools import pairwise
 from typing import Any
 from urllib.parse import unquote
@@ -19,10 +19,9 @@ from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
 from turnkeeper.core.emphasis import padded, unpadded
-from turnkeeper.core.formatting import TooCostly
 from turnkeeper.core.text import FORMATTED_CHARS, loses_words
-from turnkeeper.plumbing.mending import with_blocks_as_written, with_whole_cells
-from turnkeeper.plumbing.parsing import bounded
+from turnkeeper.plumbing.mending import converted
+from turnkeeper.plumbing.parsing import bounded, words_of
 from turnkeeper.server import maths
 
 HIGHLIGHTED_CHARS = 20_000  # of one block; a longer one is shown plain
@@ -140,15 +139,10 @@ def html(markdown: str) -> str | None:
     """Returns the text as HTML, or None if it must be shown plain."""
     if len(markdown) > FORMATTED_CHARS:
         return None
-    try:
-        markdown = with_whole_cells(markdown)
-        return _whole(markdown) or _whole(with_blocks_as_written(markdown, lambda block: _whole(block) is None))
-    except TooCostly:
-        return None
+    return converted(markdown, _whole)
 
 
 def _whole(markdown: str) -> str | None:
     """Returns the text as HTML, or None if that lacks some of its words."""
     page = _CLEANER.clean(unpadded(_PARSER.render(padded(markdown))))
-    shown = re.sub(r'<a href="([^"]*)"(?: title="([^"]*)")?[^>]*>|<[^>]*>', r"\1\2", page)
-    return None if loses_words(_LINE_BREAK.sub("", markdown), unescape(shown)) else page
+    return None if loses_words(_LINE_BREAK.sub("", markdown), words_of(page)) else page

@@ -1,16 +1,14 @@
 """Renders an agent's Markdown as the HTML of a mail, which loads nothing from anywhere."""
 
-import re
-from html import escape, unescape
+from html import escape
 
 import nh3
 from markdown_it import MarkdownIt
 
 from turnkeeper.core.emphasis import padded, unpadded
-from turnkeeper.core.formatting import TooCostly
 from turnkeeper.core.text import FORMATTED_CHARS, loses_words
-from turnkeeper.plumbing.mending import with_blocks_as_written, with_whole_cells
-from turnkeeper.plumbing.parsing import bounded, image_as_link
+from turnkeeper.plumbing.mending import converted
+from turnkeeper.plumbing.parsing import bounded, image_as_link, words_of
 
 _CELL = {"style": "border:1px solid #ccc;padding:4px 8px"}
 _CLEANER = nh3.Cleaner(
@@ -44,16 +42,10 @@ def formatted(markdown: str) -> str:
     """Returns the text as HTML. Whatever would lose words by that, or cost too much, is shown as it is written."""
     if len(markdown) > FORMATTED_CHARS:
         return plain(markdown)
-    try:
-        mended = with_whole_cells(markdown)
-        html = _whole(mended) or _whole(with_blocks_as_written(mended, lambda block: _whole(block) is None))
-    except TooCostly:
-        html = None
-    return html or plain(markdown)
+    return converted(markdown, _whole) or plain(markdown)
 
 
 def _whole(markdown: str) -> str | None:
     """Returns the text as HTML, or None if that lacks some of its words."""
     html = _CLEANER.clean(unpadded(_PARSER.render(padded(markdown))))
-    shown = re.sub(r'<a href="([^"]*)"(?: title="([^"]*)")?[^>]*>|<[^>]*>', r"\1\2", html)
-    return None if loses_words(markdown, unescape(shown)) else html
+    return None if loses_words(markdown, words_of(html)) else html

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from html import escape, unescape
+from html import escape
 
 from markdown_it import MarkdownIt
 
@@ -16,7 +16,7 @@ from turnkeeper.core.emphasis import padded, unpadded
 from turnkeeper.core.formatting import TooCostly, formatted_or_plain
 from turnkeeper.core.text import FORMATTED_CHARS, clip, loses_words
 from turnkeeper.plumbing.mending import with_blocks_as_written, with_whole_cells
-from turnkeeper.plumbing.parsing import bounded, image_as_link
+from turnkeeper.plumbing.parsing import bounded, image_as_link, words_of
 
 # An event holds 65,536 bytes, and encryption adds a third. In JSON, one character can take six bytes.
 CHUNK_CHARS = 6000
@@ -99,8 +99,7 @@ def _formatted(markdown: str) -> Chunk:
 def _html(markdown: str) -> str:
     """Returns the text as HTML, or nothing if that lacks some of its words."""
     html = unpadded(_PARSER.render(padded(markdown))).strip()
-    shown = re.sub(r'<a href="([^"]*)"(?: title="([^"]*)")?>|<[^>]*>', r"\1\2", html)
-    return "" if loses_words(markdown, unescape(shown)) else html
+    return "" if loses_words(markdown, words_of(html)) else html
 
 
 def _packed(pieces: Iterable[str]) -> list[str]:

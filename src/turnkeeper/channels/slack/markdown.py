@@ -1,7 +1,6 @@
 """Turns Markdown into paragraphs of Slack's rich text, in which text is never taken for markup."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -12,7 +11,8 @@ from turnkeeper.channels.slack.api import Json
 from turnkeeper.core.emphasis import PAD, padded, unpadded
 from turnkeeper.core.formatting import TooCostly
 from turnkeeper.core.text import loses_words
-from turnkeeper.plumbing.mending import with_blocks_as_written, with_whole_cells
+from turnkeeper.core.wording import columns
+from turnkeeper.plumbing.mending import converted
 from turnkeeper.plumbing.parsing import bounded
 
 SECTION = "rich_text_section"
@@ -20,6 +20,7 @@ QUOTE = "rich_text_quote"
 CODE = "rich_text_preformatted"
 LIST = "rich_text_list"
 DEEPEST = 6  # of a list's indents
+WIDEST_COLUMN = 60
 LINK_RUNS = 50  # in a link's text; each repeats the address
 
 # With references on, "[TODO]: buy" would vanish.
@@ -49,11 +50,7 @@ def literal(text: str) -> list[Paragraph]:
 
 
 def paragraphs(text: str) -> list[Paragraph]:
-    try:
-        mended = with_whole_cells(text)
-        found = _whole(mended) or _whole(with_blocks_as_written(mended, lambda block: _whole(block) is None))
-    except (TooCostly, RecursionError):
-        found = None
+    found = converted(text, _whole)
     return literal(text) if found is None else found
 
 
@@ -129,13 +126,7 @@ def _runs(node: SyntaxTreeNode, style: frozenset[str], url: str = "") -> list[Js
 def _table(node: SyntaxTreeNode) -> str:
     """Returns a table as aligned columns, which can be cut between messages as Slack's table block cannot."""
     rows = [[_cell(cell) for cell in row.children] for part in node.children for row in part.children]
-    widths = [min(max(map(_width, column)), 60) for column in zip(*rows, strict=True)]
-    lines = [" | ".join(map(_filled, row, widths)).rstrip() for row in rows]
-    return "\n".join([lines[0], "-+-".join("-" * width for width in widths), *lines[1:]])
-
-
-def _filled(cell: str, width: int) -> str:
-    return cell + " " * (width - _width(cell))
+    return columns(rows, WIDEST_COLUMN)
 
 
 def _cell(cell: SyntaxTreeNode) -> str:
@@ -146,7 +137,3 @@ def spelt_out(found: Json) -> str:
     """Returns a run as plain text, with its link's address after it."""
     text: str = found["text"]
     return text if found.get("url", text) == text else f"{text} ({found['url']})"
-
-
-def _width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)

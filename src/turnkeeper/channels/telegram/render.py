@@ -13,7 +13,7 @@ from turnkeeper.core.channel import Chunk
 from turnkeeper.core.emphasis import PAD, padded
 from turnkeeper.core.formatting import formatted_or_plain
 from turnkeeper.core.text import FORMATTED_CHARS, loses_words
-from turnkeeper.plumbing.mending import with_blocks_as_written, with_whole_cells
+from turnkeeper.plumbing import mending
 
 CHUNK_UNITS = 4000  # of 4096, to leave room for a label
 CHUNK_ENTITIES = 90  # Telegram ignores those past 100
@@ -53,8 +53,7 @@ def render(text: str, *, markdown: bool) -> list[Chunk]:
 
 def _convert(markdown: str) -> tuple[str, list[MessageEntity]]:
     try:
-        mended = with_whole_cells(markdown)
-        found = _whole(mended) or _whole(with_blocks_as_written(mended, lambda block: _whole(block) is None))
+        found = mending.converted(markdown, _whole)
     except Exception:  # an answer is never lost to its formatting
         found = None
     return found or (markdown, [])

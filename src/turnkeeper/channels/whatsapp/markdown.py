@@ -1,7 +1,6 @@
 """Turns Markdown into WhatsApp's own formatting, which has no headings, links, tables or escapes."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,9 +8,9 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from turnkeeper.core.emphasis import padded, unpadded
-from turnkeeper.core.formatting import TooCostly
 from turnkeeper.core.text import loses_words
-from turnkeeper.plumbing.mending import with_blocks_as_written, with_whole_cells
+from turnkeeper.core.wording import columns
+from turnkeeper.plumbing.mending import converted
 from turnkeeper.plumbing.parsing import bounded
 
 JOINER = "\u2060"  # which has no width. A marker that it follows is shown, and formats nothing
@@ -50,11 +49,7 @@ def literal(text: str, *, is_all: bool = True) -> str:
 
 def blocks(markdown: str) -> list[Block]:
     """Returns the text's paragraphs, list items and blocks of code, or none if it cannot be formatted."""
-    try:
-        mended = with_whole_cells(markdown)
-        return _whole(mended) or _whole(with_blocks_as_written(mended, lambda block: _whole(block) is None)) or []
-    except (TooCostly, RecursionError):
-        return []
+    return converted(markdown, _whole) or []
 
 
 def _whole(markdown: str) -> list[Block] | None:
@@ -129,9 +124,7 @@ def _link(label: str, node: SyntaxTreeNode) -> str:
 def _table(node: SyntaxTreeNode) -> str:
     """Returns a table as aligned columns."""
     rows = [[unpadded(_plain(cell)) for cell in row.children] for part in node.children for row in part.children]
-    widths = [min(max(map(_width, column)), WIDEST_COLUMN) for column in zip(*rows, strict=True)]
-    lines = [" | ".join(map(_filled, row, widths)).rstrip() for row in rows]
-    return "\n".join([lines[0], "-+-".join("-" * width for width in widths), *lines[1:]])
+    return columns(rows, WIDEST_COLUMN)
 
 
 def _plain(node: SyntaxTreeNode) -> str:
@@ -141,11 +134,3 @@ def _plain(node: SyntaxTreeNode) -> str:
     if node.markup == "__":
         return f"__{inner}__"
     return _link(inner, node) if node.type in ("link", "image") else inner
-
-
-def _filled(cell: str, width: int) -> str:
-    return cell + " " * (width - _width(cell))
-
-
-def _width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)

@@ -64,5 +64,6 @@ def _pieces(block: Block) -> Iterator[str]:
 
 def _fenced(code: str) -> str:
     """Fences the code. A line break beside a fence would show as an empty line, so only a backtick gets one."""
-    before, after = "\n" * code.startswith("`"), "\n" * code.endswith("`")
+    before = "\n" if code.startswith("`") else ""
+    after = "\n" if code.endswith("`") else ""
     return f"{_FENCE}{before}{code}{after}{_FENCE}"
