@@ -4,11 +4,13 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Container, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Container
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from math import inf
 from pathlib import Path
+
+from turnkeeper.agents import nofollow
 
 _ATTACHMENT = re.compile(r"([0-9]{1,18})\.[0-9]+-.*", re.DOTALL)  # it begins with its message's id
 _LONG_TEXT = re.compile(r"message-([0-9]{1,18})\.[0-9]+\.txt")  # it has its turn's id
@@ -70,15 +72,6 @@ def _names(workspace: Path, folder: Folder) -> list[str]:
     return []
 
 
-@contextmanager
-def _opened(workspace: Path, folder: Folder) -> Iterator[int]:
+def _opened(workspace: Path, folder: Folder) -> AbstractContextManager[int]:
     """Gives the folder's descriptor. Raises `NotADirectoryError` if a link is on the way to it."""
-    with ExitStack() as stack:
-        opened = None
-        for name in (str(workspace.resolve()), *folder):
-            if stat.S_ISLNK(os.lstat(name, dir_fd=opened).st_mode):
-                raise NotADirectoryError(name)
-            opened = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=opened)
-            stack.callback(os.close, opened)
-        assert opened is not None
-        yield opened
+    return nofollow.folder(workspace.resolve().joinpath(*folder), listing=True)

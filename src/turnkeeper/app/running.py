@@ -26,7 +26,6 @@ from turnkeeper.core.agent import Agent
 from turnkeeper.core.channel import Channel
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.turn_agent import BUILTIN
-from turnkeeper.engine.conversation import alerts
 from turnkeeper.engine.conversation.options import Measure, Options
 from turnkeeper.engine.engine import Engine
 from turnkeeper.engine.runtime.node import EXPECTED, Node
@@ -172,8 +171,7 @@ class EngineRunner:
 
 async def _tell_admins(node: Node, text: str) -> None:
     """Tells them once, however many nodes find the same."""
-    topic = f"settings {crc32(text.encode())}"
-    await node.commit(lambda tx: (alerts.tell(node, tx, None, topic, text), None))
+    await node.tell_admins(f"settings {crc32(text.encode())}", text)
 
 
 def check(settings: Settings) -> None:

@@ -33,8 +33,7 @@ async def finish_in_browser(node: Node, address: str) -> str:
         raise sign_in.SignInError("No MCP server is set up.")
     server, is_new = await node.agents.sign_ins.finish(address)
     if is_new:
-        text = f"The MCP server {server} is now signed in."
-        await node.commit(lambda tx: (alerts.tell(node, tx, None, f"signed in {server}", text, NOTICES), None))
+        await node.tell_admins(f"signed in {server}", f"The MCP server {server} is now signed in.", NOTICES)
     return server
 
 

@@ -16,7 +16,7 @@ from turnkeeper.core.extensions import Extensions
 from turnkeeper.core.push import Hook, Push, Pushed
 from turnkeeper.core.states import State
 from turnkeeper.engine.commands import picking, registry
-from turnkeeper.engine.conversation import access, alerts
+from turnkeeper.engine.conversation import access
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import model_list, revival, sign_ins
 from turnkeeper.engine.features.pushing import storing
@@ -219,7 +219,7 @@ class Gateway:
 
     async def tell_admins(self, topic: str, text: str) -> None:
         """Tells the admins in their private chats, once an hour at most for each topic."""
-        await self._node.commit(lambda tx: (alerts.tell(self._node, tx, None, topic, text), None))
+        await self._node.tell_admins(topic, text)
 
     async def check_new_name(self, address: Address) -> None:
         """Raises `Conflict` if there is no chat at that address, and its name looks like a way to reach another."""

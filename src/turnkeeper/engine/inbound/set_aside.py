@@ -106,7 +106,7 @@ async def replay(node: Node, channel: Channel, admit: Admit) -> None:
             await node.store.submit(partial(_unmark, update.id, node.options.mask(repr(error))))
     if failures:
         text = f"{count(len(failures), 'update')} from {channel.name} could not be replayed, first {failures[0]}."
-        await node.commit(lambda tx: (alerts.tell(node, tx, None, "replay", f"{text} See /aside.", times=60), None))
+        await node.tell_admins("replay", f"{text} See /aside.", times=60)
 
 
 async def _translate(channel: Channel, data: bytes) -> Sequence[Incoming]:

@@ -179,6 +179,10 @@ class Node:
                 for measure in chat.effects.measures:
                     self.options.observe(measure)
 
+    async def tell_admins(self, topic: str, text: str, times: int = 1) -> None:
+        """Tells the admins in their private chats, that many times an hour at most for each topic."""
+        await self.commit(lambda tx: (alerts.tell(self, tx, None, topic, text, times), None))
+
     def report(
         self, doing: str, error: BaseException, conversation_id: int | None = None, *, aloud: bool = False
     ) -> None:
