@@ -6,7 +6,7 @@ apt := apt-get install -qq -y --no-install-recommends
 SYNAPSE := matrix-synapse>=1.163,<2
 
 .PHONY: run demo test test-slow limits lint bench test-live browser postgres synapse dovecot screenshots simulate planted
-.PHONY: chaos chaos-telegram chaos-matrix chaos-mail test-install
+.PHONY: chaos chaos-telegram chaos-matrix chaos-mail bench-peers compare test-install
 
 run: .venv/.installed
 	@$(BIN)/turnkeeper serve
@@ -50,6 +50,14 @@ bench-web: browser
 
 bench-platforms: .venv/.installed-dev synapse dovecot
 	$(BIN)/pytest -q -s -m bench tests/bench/test_platforms*.py
+
+# Other gateways beside this one. They are installed outside the project, and run where only loopback can be reached.
+peer_options = $(if $(GATEWAYS),--gateways $(GATEWAYS)) $(if $(RESULTS),--results '$(RESULTS)')
+bench-peers: .venv/.installed-dev
+	@$(BIN)/python -m tests.peers bench $(peer_options) $(if $(ROUNDS),--rounds $(ROUNDS))
+
+compare: .venv/.installed-dev
+	@$(BIN)/python -m tests.peers compare $(peer_options) $(if $(SCENARIOS),--scenarios $(SCENARIOS)) $(if $(AT_ONCE),--at-once $(AT_ONCE))
 
 SEEDS ?= 2000
 FIRST ?= 0
