@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 
-from turnkeeper.app import platforms, running
+from turnkeeper.app import running
 from turnkeeper.app.settings import load
 from turnkeeper.config import address, home
 from turnkeeper.config.settings import Settings, expand
@@ -15,8 +15,6 @@ def check(changed: Collection[str]) -> None:
     settings = load()
     with _folders_removed_again(settings):
         running.check(settings)
-    if any(field.partition("_")[0] in platforms.NAMES for field in changed):  # their libraries are slow to load
-        platforms.channels(settings)
     if "turnkeeper_host" in changed:  # nothing else would try it before the next start, which would then fail
         address.bind(settings.model_copy(update={"turnkeeper_port": 0})).close()
 
