@@ -12,7 +12,7 @@ from typing import TypeVar
 from turnkeeper.agents.builtin.mcp.results import LIST_RESOURCES, READ_RESOURCE, ServerError, SignInNeeded
 from turnkeeper.agents.builtin.mcp.server import Server
 from turnkeeper.agents.builtin.mcp.sign_ins import SignIns
-from turnkeeper.agents.builtin.skills.installing import Choice, Plan
+from turnkeeper.agents.builtin.skills.installing import Choice, SkillPlan
 from turnkeeper.app import mcp_sign_ins
 from turnkeeper.app.extensions import mcp_editing, skills
 from turnkeeper.app.settings import load
@@ -58,7 +58,7 @@ class RunningExtensions:
     async def remove_skill(self, agent: str, name: str) -> str:
         return await _change_skills(lambda: skills.remove(name, skills.of_agent(self._settings, agent)))
 
-    async def _plans(self, wanted: SkillWanted) -> list[Plan]:
+    async def _plans(self, wanted: SkillWanted) -> list[SkillPlan]:
         choice = Choice(wanted.names, every=True, replace=True)  # an offer names each skill, and what it replaces
         return await skills.plan(
             wanted.source, choice, skills.of_agent(self._settings, wanted.agent), in_terminal=False

@@ -34,7 +34,9 @@ def summaries(skills: Skills) -> list[SkillSummary]:
     return [*usable, *(SkillSummary(file.parent.name, "", "", fault) for file, fault in scan.faults_by_file.items())]
 
 
-async def plan(source: str, choice: installing.Choice, skills: Skills, *, in_terminal: bool) -> list[installing.Plan]:
+async def plan(
+    source: str, choice: installing.Choice, skills: Skills, *, in_terminal: bool
+) -> list[installing.SkillPlan]:
     """Reads the source, and returns what would be installed. Only in a terminal may git ask for a password."""
     with _failing_as(f"Cannot install from {source}"):
         if remote := skill_fetching.remote(source):
@@ -45,7 +47,7 @@ async def plan(source: str, choice: installing.Choice, skills: Skills, *, in_ter
         return await asyncio.to_thread(installing.plan, bundle, choice, skills)
 
 
-def install(planned: installing.Plan) -> str:
+def install(planned: installing.SkillPlan) -> str:
     with _failing_as(f"Cannot install {planned.skill.name}"):
         aside = installing.install(planned, home.prepare())
     return f"Installed {planned.skill.folder}.{f' The old one is in {aside}.' if aside else ''}"

@@ -31,7 +31,7 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Plan:
+class SkillPlan:
     """One skill, ready to be written. Its `skill.folder` is where it will be."""
 
     skill: Skill
@@ -60,7 +60,7 @@ class Plan:
             yield f"It replaces {skill.folder}, which is set aside."
 
 
-def plan(bundle: Bundle, choice: Choice, skills: Skills) -> list[Plan]:
+def plan(bundle: Bundle, choice: Choice, skills: Skills) -> list[SkillPlan]:
     """Returns a plan for each chosen skill. Raises `ValueError` if any of them cannot be installed."""
     found, faults = _skills_in(bundle)
     wanted = list(dict.fromkeys(map(reading.as_name, choice.names))) or [*found, *faults]
@@ -108,14 +108,14 @@ def _skills_in(bundle: Bundle) -> tuple[dict[str, Skill], dict[str, str]]:
     return found, {name: fault for name, fault in faults.items() if name not in found}
 
 
-def _plan_one(bundle: Bundle, skill: Skill, target: Path) -> Plan:
+def _plan_one(bundle: Bundle, skill: Skill, target: Path) -> SkillPlan:
     source = PurePosixPath(skill.folder)
     files = {path.relative_to(source): file for path, file in bundle.files.items() if path.is_relative_to(source)}
     # Where the file system ignores case, one would overwrite the other.
     if len({normalize("NFC", str(path)).casefold() for path in files}) < len(files):
         raise ValueError(f"the skill {skill.name} has two files whose names differ only in case")
     left_out = [path.relative_to(source) for path in bundle.left_out if path.is_relative_to(source)]
-    return Plan(replace(skill, file=target / FILE), files, left_out)
+    return SkillPlan(replace(skill, file=target / FILE), files, left_out)
 
 
 def _is_broken_skill(folder: Path) -> bool:
@@ -126,7 +126,7 @@ def _is_broken_skill(folder: Path) -> bool:
     return False
 
 
-def install(plan: Plan, home: Path) -> Path | None:
+def install(plan: SkillPlan, home: Path) -> Path | None:
     """Writes the skill beside its place and then moves it there. Returns where a skill that it replaced has gone."""
     target = plan.skill.folder
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -48,7 +48,7 @@ class Installation:
         self._download = self._home / DOWNLOADS / sha256(ascii(self._source).encode()).hexdigest()
         is_downloaded = bool(flags & {"-y", "--yes"}) and self._download.exists()
         self._to_fetch = None if is_downloaded else self._remote
-        self._plans: list[installing.Plan] = []
+        self._plans: list[installing.SkillPlan] = []
 
     async def question(self) -> Question | None:
         if self._to_fetch:
@@ -66,7 +66,7 @@ class Installation:
             return await asyncio.to_thread(self._keep, data)
         return await asyncio.to_thread(self._install)
 
-    def _plan(self) -> list[installing.Plan]:
+    def _plan(self) -> list[installing.SkillPlan]:
         workspace = self._context.workspace
         if self._remote:
             bundle = bundles.from_bytes(self._download.read_bytes(), self._remote.name)
@@ -105,7 +105,7 @@ class Installation:
         return capped("\n".join(lines), self._context)
 
 
-def _contents(plans: list[installing.Plan]) -> Iterator[str]:
+def _contents(plans: list[installing.SkillPlan]) -> Iterator[str]:
     """Yields each file's name, with its text while there is room. SKILL.md comes first."""
     room = SHOWN_CHARS
     for plan in plans:

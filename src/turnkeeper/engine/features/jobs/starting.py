@@ -28,7 +28,7 @@ _SUB_AGENT = (
 
 
 @dataclass(frozen=True)
-class Plan:
+class JobPlan:
     """What a new job is to do, and for whom."""
 
     key: str
@@ -47,7 +47,7 @@ class Plan:
     personal: bool = True  # it reaches the notes and history of the chat's own person, if it is for them
 
 
-def add(parent: ConversationRows, plan: Plan) -> ConversationRows:
+def add(parent: ConversationRows, plan: JobPlan) -> ConversationRows:
     """Stores a job and its conversation, and returns that. It needs no channel, so any process can call it."""
     tx, chat = parent.tx, parent.conversation
     has_chats_agent = chat.session_id is not None and parent.session.belongs_to == plan.belongs_to
@@ -96,7 +96,7 @@ def give_task(own: ConversationRows, content: Content) -> None:
     own.store(posts.from_gateway(MessageKind.TEXT, key, name, job.person_id, job.role, content, own.now))
 
 
-def start(chat: ConversationTx, plan: Plan) -> ConversationTx:
+def start(chat: ConversationTx, plan: JobPlan) -> ConversationTx:
     """Adds a job, has its worker woken after the commit, and returns its conversation."""
     own = chat.other(add(chat.rows, plan).id)
     own.effects.wake(Duty.DRIVE if plan.state is JobState.AGENT else Duty.WATCH_COMMAND)
@@ -135,7 +135,7 @@ def command(chat: ConversationTx, key: str, text: str) -> Job:
     by = maker(chat, askers)
     assert by.sender_id
     assert by.role
-    plan = Plan(key, JobKind.COMMAND, chat.options.mask.content(text), by.sender_id, by.role, JobState.COMMAND)
+    plan = JobPlan(key, JobKind.COMMAND, chat.options.mask.content(text), by.sender_id, by.role, JobState.COMMAND)
     name = chat.settings.belongs_to
     return _note_maker(chat, askers, start(chat, replace(plan, agent=name, belongs_to=name)))
 
@@ -152,7 +152,7 @@ def sub_agent(chat: ConversationTx, key: str, wanted: Delegate, askers: list[Mes
     wanted = _resolved(chat, by.role, wanted)
     is_builtin = wanted.agent in chat.options.builtins
     worker = chat.settings.with_agent(wanted.agent) if is_builtin else chat.settings
-    plan = Plan(
+    plan = JobPlan(
         key,
         JobKind.TASK,
         task,

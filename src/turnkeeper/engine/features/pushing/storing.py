@@ -76,7 +76,7 @@ def _start_run(directory: Directory, chat: ConversationRows, push: Push, place: 
     terms = _terms(directory, place, push)
     person, agent, folder = directory.person(terms.account), terms.agent, terms.settings.folder
     content = _content(options, push, person.zone or options.zone)
-    plan = starting.Plan(
+    plan = starting.JobPlan(
         push.keys[0],
         JobKind.PUSHED,
         content.text,

@@ -127,7 +127,7 @@ def _add_run(
     rows: ConversationRows, schedule: Schedule, role: Role, key: str, due_at: float, *, on_request: bool
 ) -> Job:
     checks = schedule.check is not None and role is Role.ADMIN
-    plan = starting.Plan(
+    plan = starting.JobPlan(
         key,
         JobKind.SCHEDULED,
         schedule.text,
