@@ -428,7 +428,9 @@ class ConfirmsByCode(Ability, Protocol):
 @runtime_checkable
 class LimitsSenders(Ability, Protocol):
     sender_rates: Sequence[Rate]  # past any of them, a sender is taken for a program that answers whatever we send
-    most_without_a_reply: int  # and so after this many messages in a row, however slow, that reply to no post of ours
+    # And so after this many messages in a row, however slow, that reply to no post of ours, or are in one thread and
+    # hold no command.
+    most_in_a_row: int
 
 
 @runtime_checkable

@@ -286,6 +286,41 @@ async def test_a_slow_responder_that_begins_new_threads_is_stopped_and_a_person_
     assert stage.answers()[3:] == ["A6", "A7"]
 
 
+@pytest.mark.both_databases
+async def test_a_slow_responder_in_one_thread_is_stopped_and_a_person_goes_on_by_a_command(stage, monkeypatch):
+    monkeypatch.setattr(channel, "DAY_S", 1)  # so that no count over days is ever reached
+    await stage.start(MAIL_DAILY_LIMIT=3)
+    await stage.exchange("Q1")
+    for number in range(2, 7):
+        await asyncio.sleep(2)
+        await stage.exchange(f"Q{number}", reply_to=stage.platform.posts()[-1])
+    *_, notice = stage.platform.posts()
+    assert (stage.answers(), len(stage.screen()), "send /status" in notice.text) == (["A1", "A2", "A3"], 4, True)
+    for text in ("/status", "Q7"):
+        await stage.exchange(text, reply_to=notice)
+    assert stage.answers()[3:] == ["A7"]
+
+
+async def test_an_alert_has_a_subject_of_its_own_and_is_in_no_thread(stage, world):
+    await stage.start()
+    await stage.exchange("Q1")
+    stage.platform.block(OTHER)
+    await stage.exchange("Q2", OTHER)
+    alert = stage.platform.mails()[-1]
+    assert (alert["Subject"].startswith("For admins: A reply"), alert["In-Reply-To"]) == (True, None)
+
+
+async def test_a_guests_request_reaches_the_admin_outside_their_threads(stage, world):
+    await stage.start(MAIL_ADMINS=address(ME), guest_grants="shell")
+    await stage.exchange("Q1")
+    world.model.play(Reply(calls=[("shell", {"command": "touch a"})]))
+    await say(stage, "Q2", user=OTHER)
+    request = stage.platform.posts()[-1]
+    assert stage.platform.mails()[-1]["Subject"].startswith("Request 1 for")
+    await say(stage, re.search(r"/approve 1 1 \w+", request.text)[0], reply_to=request)
+    assert world.rows("SELECT verdict FROM approvals") == [("answered",)]
+
+
 async def test_a_second_limit_is_told_of_too(stage, monkeypatch):
     monkeypatch.setattr(channel, "DAY_S", 60)
     await stage.start(MAIL_THREAD_LIMIT=2, MAIL_DAILY_LIMIT=2)

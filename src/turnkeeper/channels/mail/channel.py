@@ -50,7 +50,7 @@ class Mail:
             Rate(settings.mail_thread_limit, HOUR_S, each_thread=True),
             Rate(5 * settings.mail_thread_limit, 30 * DAY_S, each_thread=True),
         )
-        self.most_without_a_reply = settings.mail_daily_limit
+        self.most_in_a_row = settings.mail_daily_limit
         self._reader = Reader(self._account, self, commands)
         self._connections = asyncio.Semaphore(CONNECTIONS)
 

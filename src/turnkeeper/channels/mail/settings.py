@@ -113,5 +113,9 @@ class MailSettings(DeclaredSettings):
     mail_daily_limit: Annotated[
         int,
         Field(ge=1),
-        About(LABEL, "The mails that are read from one person in 24 hours, or in a row without a reply to the bot."),
+        About(
+            LABEL,
+            "The mails that are read from one person in 24 hours, in a row without a reply to the bot, or in a row in "
+            "one thread without a command.",
+        ),
     ] = 200

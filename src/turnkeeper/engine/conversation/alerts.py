@@ -1,6 +1,7 @@
 """Tells the admins of what only they can mend."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from turnkeeper.core.channel import Button, Role
 from turnkeeper.core.rows import Conversation, Person
@@ -38,20 +39,23 @@ def tell(
 ) -> ConversationTx | None:
     """Tells each admin in the chat where they last wrote, that many times an hour at most.
 
+    It goes outside any thread there, since it has nothing to do with that thread's subject.
     The chat that it is about is not told twice. If that chat cannot be written to, `elsewhere` has its admin told in
     another. `not_on` names a channel that does not work. Returns the conversation to hand to `Node.commit`, through
     which the commit finds all those that were told.
     """
     latest: dict[int, Conversation] = {}  # by the first of each admin's linked accounts
     for found in admins_chats(host, tx):
-        is_broken = found.channel == not_on or (elsewhere and about is not None and found.id == about.id)
+        places = found.address, replace(found.address, thread="")
+        is_broken = found.channel == not_on or (elsewhere and about and about.conversation.address in places)
         if not is_broken:
             latest.setdefault(people.linked_accounts(tx, found.person_id or 0)[0].id, found)
     first = about
-    for found in sorted(latest.values(), key=lambda one: one.id):
-        if about is None or found.id != about.rows.chat_id:
-            first = first or host.open(tx, conversations.lock(tx, found.id))
-            first.other(found.id).say_sparingly(TOPIC + topic, f"For admins: {text}", times, EVERY_S, buttons)
+    told_already = about.rows.chat_id if about else None
+    for _, found in sorted(latest.items()):  # so that every transaction takes its locks in the same order
+        if found.id != told_already and (place := conversations.outside_thread(tx, found)).id != told_already:
+            first = first or host.open(tx, place)
+            first.other(place.id).say_sparingly(TOPIC + topic, f"For admins: {text}", times, EVERY_S, buttons)
     return first
 
 

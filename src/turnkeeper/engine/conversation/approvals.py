@@ -11,7 +11,7 @@ from turnkeeper.core.states import State
 from turnkeeper.core.text import clip, one_line
 from turnkeeper.engine.conversation import alerts, codes
 from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.store.queries import jobs
+from turnkeeper.store.queries import conversations, jobs
 
 INLINE_CHARS = 1500  # a longer command, diff or plan is attached whole
 OPTION_CHARS = 60
@@ -33,7 +33,7 @@ def ask(chat: ConversationTx, question: Question, guest: str = "") -> Approval |
     admins = (one for one in alerts.admins_chats(chat.host, chat.tx) if one.channel == chat.channel.name)
     if private := next(admins, None):
         chat.say("The agent needs an admin's approval, and one has been asked.")
-        return put(chat.other(private.id), question, chat, guest)
+        return put(chat.other(conversations.outside_thread(chat.tx, private).id), question, chat, guest)
     if not home.conversation.private and home.rows.past.last_from_admin():  # who may be reading there
         return put(home, question, chat, guest)
     chat.say("The agent needs an admin's approval, but no admin has written to this bot in private.")

@@ -1,7 +1,7 @@
 """Ends an exchange with a program that answers whatever we send, on a channel where it can pass for a person."""
 
 from turnkeeper.core.channel import LimitsSenders, Rate
-from turnkeeper.core.rows import Message
+from turnkeeper.core.rows import Message, MessageKind
 from turnkeeper.core.states import State
 from turnkeeper.core.text import duration
 from turnkeeper.engine.conversation.transaction import ConversationTx
@@ -22,10 +22,14 @@ def refuse(chat: ConversationTx, message: Message) -> bool:
         span = f"{reached.seconds / DAY_S:.0f} days" if reached.seconds > DAY_S else duration(reached.seconds)
         cause = f"{reached.count} messages{' in this thread' if in_thread else ''} within {span}"
         way_on = "Start a new thread to go on." if in_thread else "Write again later."
-    elif _never_replies(chat, message, most := chat.channel.most_without_a_reply):
+    elif _never_replies(chat, message, most := chat.channel.most_in_a_row):
         in_thread = False
         cause = f"{most} messages in a row that reply to none of mine"
         way_on = "Send yours again as a reply to this one to go on."
+    elif _never_commands(chat, message, most):
+        in_thread = True
+        cause = f"{most} messages in a row in this thread with no command among them"
+        way_on = "To go on here, send /status, and then your message again."
     else:
         return False
     reason = f"{exchanges.OVER_LIMIT} {cause}"
@@ -46,3 +50,8 @@ def _is_reached(chat: ConversationTx, message: Message, rate: Rate) -> bool:
 
 def _never_replies(chat: ConversationTx, message: Message, most: int) -> bool:
     return not message.reply_to and exchanges.count_since_reply(chat.tx, chat.conversation, message) >= most
+
+
+def _never_commands(chat: ConversationTx, message: Message, most: int) -> bool:
+    is_command = message.kind is MessageKind.COMMAND
+    return not is_command and exchanges.count_since_command(chat.tx, chat.conversation, message) >= most

@@ -4,11 +4,9 @@ The routes are the conversation itself, the chat around its thread, and the priv
 tried with a notice, and only a refusal of that notice leads on to the next. After the last, the admins are told.
 """
 
-from dataclasses import replace
-
 from turnkeeper.core.channel import Chunk
 from turnkeeper.core.commands import reply_topic
-from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Message, MessageKind, Person
+from turnkeeper.core.rows import Delivery, DeliveryKind, Message, MessageKind, Person
 from turnkeeper.core.text import one_line
 from turnkeeper.engine.conversation import access, alerts
 from turnkeeper.engine.conversation.transaction import ConversationTx
@@ -55,7 +53,9 @@ def _try_next_route(chat: ConversationTx, origin: ConversationTx, first: Deliver
         if delivery.kind in REPLIES and _may_be_copied(delivery)
     ]
     if chat is origin and address.thread not in ("", address.chat):
-        _offer(origin.other(_around(origin).id), topic, f"I could not reply in a thread here ({cause}).", replies)
+        # Whoever can read a thread can read the chat that holds it.
+        around = conversations.outside_thread(origin.tx, origin.conversation)
+        _offer(origin.other(around.id), topic, f"I could not reply in a thread here ({cause}).", replies)
         return True
     if origin.conversation.private or chat.conversation.private:
         return False
@@ -75,15 +75,6 @@ def _may_be_copied(delivery: Delivery) -> bool:
     A request's buttons work only where it was put, and an alert is for admins alone.
     """
     return not (delivery.chunk.buttons or (delivery.topic or "").startswith((alerts.TOPIC, _NOTICE)))
-
-
-def _around(origin: ConversationTx) -> Conversation:
-    """Returns the conversation outside the thread. Whoever can read a thread can read the chat that holds it."""
-    thread = origin.conversation
-    around = conversations.find_or_add(origin.tx, replace(thread.address, thread=""))
-    if not around.last_message:
-        around.private, around.person_id = thread.private, around.person_id or thread.person_id
-    return around
 
 
 def _askers(origin: ConversationTx, delivery: Delivery) -> set[int]:

@@ -1,5 +1,6 @@
 """Finds and locks a conversation, and holds its rows for the length of a transaction."""
 
+from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 
@@ -51,6 +52,14 @@ def read_at(tx: Transaction, address: Address) -> Conversation | None:
 
 def find_or_add(tx: Transaction, address: Address) -> Conversation:
     return find(tx, address) or tx.add(Conversation(**vars(address)))
+
+
+def outside_thread(tx: Transaction, thread: Conversation) -> Conversation:
+    """Locks and returns the same chat's conversation that is in no thread. That may be the given one."""
+    around = find_or_add(tx, replace(thread.address, thread=""))
+    if not around.last_message:
+        around.private, around.person_id = thread.private, around.person_id or thread.person_id
+    return around
 
 
 def is_stored(tx: Transaction, key: str) -> bool:

@@ -2,7 +2,7 @@
 
 from sqlalchemy import ColumnElement, exists, func, select
 
-from turnkeeper.core.rows import Conversation, Delivery, Message
+from turnkeeper.core.rows import Conversation, Delivery, Message, MessageKind
 from turnkeeper.core.states import State
 from turnkeeper.store.db.tables import conversations, events, messages
 from turnkeeper.store.db.transaction import Transaction
@@ -19,9 +19,17 @@ def count_before(tx: Transaction, chat: Conversation, message: Message, since: f
 
 def count_since_reply(tx: Transaction, chat: Conversation, message: Message) -> int:
     """Counts its sender's earlier messages since their last reply to a post, but for those refused as too many."""
-    earlier = _earlier(chat, message, in_thread=False)
-    last_reply = tx.execute(select(func.max(messages.c.id)).where(*earlier, messages.c.reply_to != "")).scalar()
-    query = select(func.count()).where(*earlier, messages.c.id > (last_reply or 0), ~_refused_for(OVER_LIMIT))
+    return _count_since(tx, _earlier(chat, message, in_thread=False), messages.c.reply_to != "")
+
+
+def count_since_command(tx: Transaction, chat: Conversation, message: Message) -> int:
+    """Counts its sender's earlier messages in the thread since their last command, in the same way."""
+    return _count_since(tx, _earlier(chat, message, in_thread=True), messages.c.kind == MessageKind.COMMAND)
+
+
+def _count_since(tx: Transaction, earlier: list[ColumnElement[bool]], ends_a_run: ColumnElement[bool]) -> int:
+    last = tx.execute(select(func.max(messages.c.id)).where(*earlier, ends_a_run)).scalar()
+    query = select(func.count()).where(*earlier, messages.c.id > (last or 0), ~_refused_for(OVER_LIMIT))
     return tx.execute(query).scalar_one()
 
 
