@@ -1,7 +1,8 @@
 """Column types that turn the core's values into text and back."""
 
+from collections.abc import Callable
 from enum import StrEnum
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -66,13 +67,18 @@ class Document(TypeDecorator[Any]):
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str:
         text = as_json(value)
-        _adapter(self.shape).validate_json(text)  # what could not be read back would wedge its conversation
+        self._read(text)  # what could not be read back would wedge its conversation
         return text
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Any:
-        return _adapter(self.shape).validate_json(value)
+        return self._read(value)
+
+    @cached_property
+    def _read(self) -> Callable[[str], Any]:
+        return _reader(self.shape)
 
 
 @cache
-def _adapter(shape: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(shape)
+def _reader(shape: Any) -> Callable[[str], Any]:
+    """Returns what turns JSON into that shape. Building it takes milliseconds, so it waits for the first use."""
+    return TypeAdapter(shape).validator.validate_json

@@ -11,18 +11,17 @@ from sqlalchemy import Dialect, Insert, Select, Update
 from sqlalchemy.engine.interfaces import DBAPICursor
 from sqlalchemy.sql.compiler import SQLCompiler
 
-# Turns a value into what the driver takes, or back. It is None for a type that needs no conversion.
-Converter = Callable[[Any], Any] | None
+Converter = Callable[[Any], Any]  # turns a value into what the driver takes, or back
 
 
 @dataclass
 class _Compiled:
     sql: str
     fixed_values: Mapping[str, Any]  # those that the statement holds itself
-    parameters: Mapping[str, Converter]
+    parameters: Sequence[tuple[str, Converter]]  # the name and converter of each parameter that has one
     order: Sequence[str] | None  # of the parameters, if the driver takes them by position
     # The position and converter of each column that has one. Known once the database has described its result.
-    columns: Sequence[tuple[int, Callable[[Any], Any]]] | None = None
+    columns: Sequence[tuple[int, Converter]] | None = None
 
 
 class Prepared:
@@ -42,10 +41,9 @@ class Prepared:
         if compiled is None:
             compiled = self._compiled[key] = self._compile(dialect, list(given))
 
-        known = {**compiled.fixed_values, **given}
-        values = {
-            name: convert(known[name]) if convert else known[name] for name, convert in compiled.parameters.items()
-        }
+        values = {**compiled.fixed_values, **given}
+        for name, convert in compiled.parameters:
+            values[name] = convert(values[name])
         cursor.execute(compiled.sql, values if compiled.order is None else [values[name] for name in compiled.order])
         if compiled.columns is None:
             if not cursor.description:
@@ -62,12 +60,11 @@ class Prepared:
     def _compile(self, dialect: Dialect, names: list[str]) -> _Compiled:
         compiled = self._statement.compile(dialect=dialect, column_keys=names)
         assert isinstance(compiled, SQLCompiler)
-        parameters = {
-            name: compiled.binds[name].type.dialect_impl(dialect).bind_processor(dialect) for name in compiled.params
-        }
+        types = {name: compiled.binds[name].type.dialect_impl(dialect) for name in compiled.params}
+        parameters = [(name, convert) for name, kind in types.items() if (convert := kind.bind_processor(dialect))]
         return _Compiled(compiled.string, compiled.params, parameters, compiled.positiontup)
 
-    def _column_converters(self, cursor: DBAPICursor, dialect: Dialect) -> list[Converter]:
+    def _column_converters(self, cursor: DBAPICursor, dialect: Dialect) -> list[Converter | None]:
         type_codes = [description[1] for description in cursor.description]
         return [
             column.type.dialect_impl(dialect).result_processor(dialect, type_code)

@@ -83,7 +83,7 @@ class Transaction:
             found = self.run(query, **parameters)
         else:
             found = self.execute(query, parameters).fetchall()
-        return [self._track(kind(**dict(zip(_COLUMNS[kind], values, strict=True)))) for values in found]
+        return [self._track(_as_row(kind, values)) for values in found]
 
     def first(self, kind: type[R], query: Executable | Prepared, **parameters: Any) -> R | None:
         found = self.all(kind, query, **parameters)
@@ -142,6 +142,15 @@ class Transaction:
                 loaded.stored.update(changes)
 
 
+def _as_row(kind: type[R], values: Sequence[Any]) -> R:
+    """Makes a row from its columns' values. It skips `__init__`, which spends long on matching so many names."""
+    row = object.__new__(kind)
+    row.__dict__ = dict(zip(_COLUMNS[kind], values, strict=True))
+    return row
+
+
 def _fields(row: Row) -> dict[str, Any]:
     """Returns what an insert needs, which is every field but the id."""
-    return {name: value for name, value in vars(row).items() if name != "id"}
+    fields = vars(row).copy()
+    del fields["id"]
+    return fields

@@ -2,14 +2,29 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, bindparam, func, select
 
 from turnkeeper.core.channel import Address
 from turnkeeper.core.rows import Conversation, Memory
 from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.store.db import search_index
+from turnkeeper.store.db.prepared import Prepared
 from turnkeeper.store.db.tables import IS_A_CHAT, conversations, memories, sessions
 from turnkeeper.store.db.transaction import Transaction
+
+_OF_CHAT = Prepared(
+    select(conversations)
+    .where(
+        conversations.c.channel == bindparam("channel"),
+        conversations.c.account == bindparam("account"),
+        conversations.c.chat == bindparam("chat"),
+        IS_A_CHAT,
+    )
+    .order_by(conversations.c.id)
+)
+_NOTES = select(memories).where(memories.c.belongs_to == bindparam("belongs_to")).order_by(memories.c.id)
+_NOTES_OF_PEOPLE = _NOTES.where(memories.c.person_id.in_(bindparam("ids")))
+_NOTES_OF_GROUP = _NOTES.where(memories.c.person_id.is_(None), memories.c.conversation_id.in_(bindparam("ids")))
 
 
 @dataclass(frozen=True)
@@ -23,13 +38,8 @@ class Scope:
 
 def conversations_of_chat(tx: Transaction, conversation: Conversation | Address) -> list[Conversation]:
     """Returns all conversations of the same chat, oldest first. It has one for each thread, or for each person."""
-    query = select(conversations).where(
-        conversations.c.channel == conversation.channel,
-        conversations.c.account == conversation.account,
-        conversations.c.chat == conversation.chat,
-        IS_A_CHAT,
-    )
-    return tx.all(Conversation, query.order_by(conversations.c.id))
+    channel, account, chat = conversation.channel, conversation.account, conversation.chat
+    return tx.all(Conversation, _OF_CHAT, channel=channel, account=account, chat=chat)
 
 
 def places(tx: Transaction, scope: Scope) -> list[str]:
@@ -51,11 +61,9 @@ def _places(tx: Transaction, scope: Scope) -> list[str]:
 
 def of(tx: Transaction, scope: Scope) -> list[Memory]:
     """Returns the scope's notes, oldest first."""
-    query = select(memories).where(memories.c.belongs_to == scope.belongs_to).order_by(memories.c.id)
     if scope.people:
-        return tx.all(Memory, query.where(memories.c.person_id.in_(scope.people)))
-    of_group = memories.c.person_id.is_(None), memories.c.conversation_id.in_(scope.conversations)
-    return tx.all(Memory, query.where(*of_group))
+        return tx.all(Memory, _NOTES_OF_PEOPLE, belongs_to=scope.belongs_to, ids=scope.people)
+    return tx.all(Memory, _NOTES_OF_GROUP, belongs_to=scope.belongs_to, ids=scope.conversations)
 
 
 def numbered(tx: Transaction, number: int) -> Memory | None:

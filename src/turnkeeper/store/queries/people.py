@@ -27,7 +27,11 @@ _PERSON = Prepared(
     .join(identities)
     .where(identities.c.channel == bindparam("channel"), identities.c.platform_id == bindparam("platform_id"))
 )
-_LINKED = select(people).where(people.c.same_as == bindparam("id"), people.c.same_as.is_not(None))
+_LINKED = Prepared(select(people).where(people.c.same_as == bindparam("id"), people.c.same_as.is_not(None)))
+_ADD_IDENTITY = Prepared(identities.insert())
+_IDENTITY = Prepared(
+    select(identities.c.channel, identities.c.platform_id).where(identities.c.person_id == bindparam("id"))
+)
 
 
 def find(tx: Transaction, channel: str, platform_id: str) -> Person | None:
@@ -36,7 +40,7 @@ def find(tx: Transaction, channel: str, platform_id: str) -> Person | None:
 
 def add(tx: Transaction, channel: str, platform_id: str, name: str) -> Person:
     person = tx.add(Person(name=name))
-    tx.execute(identities.insert().values(person_id=person.id, channel=channel, platform_id=platform_id))
+    tx.run(_ADD_IDENTITY, person_id=person.id, channel=channel, platform_id=platform_id)
     return person
 
 
@@ -60,8 +64,7 @@ def numbered(tx: Transaction, person_id: int) -> Person | None:
 
 def identity(tx: Transaction, person_id: int) -> tuple[str, str]:
     """Returns the person's channel, and their id on it."""
-    query = select(identities.c.channel, identities.c.platform_id).where(identities.c.person_id == person_id)
-    channel, platform_id = tx.execute(query).one()
+    [(channel, platform_id)] = tx.run(_IDENTITY, id=person_id)
     return channel, platform_id
 
 
