@@ -47,7 +47,7 @@ class Model:
         if luck.always & {"tools", "approvals", "notes", "job tools", "long commands"}:
             self.tools = 0.5
 
-    def window(self, name):
+    async def load(self, name):
         return None
 
     async def complete(self, request, on_text):

@@ -71,14 +71,16 @@ class Agents:
         if self._acp:
             self._acp.release(conversation)
 
-    async def warm_up(self) -> None:
-        """Starts the agents' upkeep, and loads now what the first turn would otherwise wait for."""
+    def start_upkeep(self) -> None:
         self._pruning = asyncio.create_task(copies.keep_pruning(home.prepare()))
+
+    async def warm_up(self) -> None:
+        """Loads the default agent's libraries. A turn that comes meanwhile waits for the rest of that work."""
         if acp_agents.is_default(self.current.settings):
             await self.acp()
         elif model := named_agents.default_model(self.current.settings):
             with suppress(Failed):  # the first turn fails the same way, and tells its chat
-                await self.current.models.load(model)
+                await self._held().models.load(model)
 
     async def get_ready_for(self, new: AgentSet, node: Node) -> None:
         """Does what has to be waited for before `swap`, so that the swap itself is one moment."""

@@ -29,6 +29,7 @@ from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.engine.conversation.options import Measure, Options
 from turnkeeper.engine.engine import Engine
 from turnkeeper.engine.runtime.node import EXPECTED, Node
+from turnkeeper.plumbing import collector
 from turnkeeper.plumbing.pools import FairThreads
 from turnkeeper.store.db.store import Store
 from turnkeeper.store.sign_ins import StoredSignIns
@@ -90,19 +91,25 @@ class EngineRunner:
     async def run(self, engine: Engine) -> None:
         """Runs the engine, and closes the agents. If it is cancelled, a tool or a send still gets its few seconds."""
         watching = engine.node.spawn(self._watch(engine), "watching the settings")
+        warming = engine.node.spawn(self._warm_up(), "loading the agent")  # while the channels connect
+        running = asyncio.create_task(engine.run())
         try:
-            await self._agents.warm_up()
-            running = asyncio.create_task(engine.run())
-            try:
-                await asyncio.wait([running])  # unlike a plain await, this passes no cancellation on
-            finally:
-                watching.cancel()
-                engine.stop()
-                await running
+            self._agents.start_upkeep()
+            await asyncio.wait([running])  # unlike a plain await, this passes no cancellation on
         finally:
             watching.cancel()
+            warming.cancel()
             engine.stop()
-            await self._close()
+            try:
+                await running
+            finally:
+                await self._close()
+
+    async def _warm_up(self) -> None:
+        try:
+            await self._agents.warm_up()
+        finally:
+            collector.resume()
 
     async def _watch(self, engine: Engine) -> None:
         await engine.joined.wait()

@@ -57,6 +57,7 @@ def options(settings: Settings, models: Models) -> Options:
         chats=_chat_settings(settings, models, [*named, *agents]),
         context_tokens=settings.turnkeeper_context_tokens,
         window=models.window,
+        is_window_pending=models.is_window_pending,
         roles=platforms.roles(settings),
         objection=models.objection,
         providers=models.set_up,

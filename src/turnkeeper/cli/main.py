@@ -1,6 +1,5 @@
 """Puts the subcommands together as `turnkeeper`."""
 
-import gc
 from typing import Annotated, Any
 
 import typer
@@ -8,6 +7,7 @@ from typer.core import TyperGroup
 
 from turnkeeper.cli import config, conversations, mcp, people, pushing, running, service, skills, upkeep
 from turnkeeper.core.errors import SetupError
+from turnkeeper.plumbing import collector
 
 
 class _OneLineErrors(TyperGroup):
@@ -53,4 +53,4 @@ def _before_any_command(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    gc.set_threshold(max(gc.get_threshold()[0], 20_000))  # or the imports set off hundreds of collections
+    collector.run_less_often()

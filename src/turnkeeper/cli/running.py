@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from turnkeeper.plumbing import collector
+
 app = typer.Typer()
 
 SignInProvider = Annotated[Literal["chatgpt"], typer.Argument(help="The provider.")]
@@ -12,6 +14,7 @@ SignInProvider = Annotated[Literal["chatgpt"], typer.Argument(help="The provider
 @app.command()
 def serve() -> None:
     """Serve the page and the API, and answer on each platform that has a bot."""
+    collector.hold_off()
     from turnkeeper.app import log_file, running, serving
 
     log = log_file.ServeLog()

@@ -22,6 +22,7 @@ COMPACTIONS = 3  # for one overflow
 EMPTY_RETRIES = 2
 AGENT_RETRIES = 2
 CONTEXT_TOKENS = 100_000  # the budget of a model whose window is unknown
+PENDING_CONTEXT_TOKENS = 1_000_000  # the budget until a model has been loaded, and has shown its window
 WINDOW_SHARE = 0.75  # of a known window; the rest is for the turn that goes on while a summary is written
 SUMMARY_CHARS = 6000
 

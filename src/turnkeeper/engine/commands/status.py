@@ -101,7 +101,8 @@ def _builtin_settings(chat: ConversationTx) -> Iterator[str]:
         yield f"Thinking: {conversation.effort}"
     yield f"Mode: {chat.settings.mode}"
     tokens = contexts.of_turn(chat.rows).size // CHARS_PER_TOKEN
-    yield f"Session {chat.rows.session.number}: about {tokens:,} of {chat.options.context_budget(model):,} tokens"
+    of_budget = "" if chat.options.is_budget_pending(model) else f" of {chat.options.context_budget(model):,}"
+    yield f"Session {chat.rows.session.number}: about {tokens:,}{of_budget} tokens"
 
 
 def _job_asked_about(rows: ConversationRows, asker: Message, argument: str) -> int | None:

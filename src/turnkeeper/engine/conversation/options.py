@@ -44,6 +44,7 @@ class Options:
     hooks: tuple[Hook, ...] = ()
     context_tokens: int | None = None  # None follows each model's window
     window: Callable[[str], int | None] = lambda _: None  # returns a model's context window in tokens, if known
+    is_window_pending: Callable[[str], bool] = lambda _: False  # until a model that is known by name has been loaded
     roles: Mapping[tuple[str, str], Role] = field(default_factory=dict)  # by channel and the person's id on it
     objection: Callable[[str], str | None] = lambda _: None  # returns why a model cannot be used, and the fix
     providers: tuple[str, ...] = ()  # that the settings give a key or an address
@@ -94,6 +95,10 @@ class Options:
             return self.context_tokens
         window = self.window(model)
         return int(window * limits.WINDOW_SHARE) if window else limits.CONTEXT_TOKENS
+
+    def is_budget_pending(self, model: str) -> bool:
+        """Returns whether `context_budget` is only a guess, since that model has not been loaded yet."""
+        return not self.context_tokens and self.is_window_pending(model)
 
     def chain(self, agent: TurnAgent) -> list[str]:
         """Returns the labels of what to try for that agent, in order. Only a built-in agent has fallbacks."""

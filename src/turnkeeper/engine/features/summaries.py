@@ -41,7 +41,9 @@ class _Task:
 
 def call_for(chat: ConversationTx, model: str, tokens: int, person_id: int | None) -> None:
     """Has the session summarised if that many tokens are over the model's budget. It counts against that person."""
-    if tokens > chat.options.context_budget(model):
+    # A reminder can come before the model is loaded, and a guess must not cut short what a large window would hold.
+    is_pending = chat.options.is_budget_pending(model)
+    if tokens > (limits.PENDING_CONTEXT_TOKENS if is_pending else chat.options.context_budget(model)):
         if chat.conversation.summary in (None, Summary.NOTES):
             chat.conversation.summary = Summary.DUE
             chat.conversation.summary_for = person_id

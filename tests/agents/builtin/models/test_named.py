@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import struct
 import zlib
 
@@ -13,10 +14,12 @@ from tests.agents.builtin.models.test_rules import CLAUDE, GEMINI, RESPONSES
 from tests.support.model import Reply, error
 from tests.support.telegram import ME, OTHER
 from tests.support.world import KEY, MODEL_PORT
+from turnkeeper.agents.builtin.models.direct.client import DirectClient
 from turnkeeper.agents.builtin.tools import download
 from turnkeeper.app import settings, wiring
 from turnkeeper.app.setup import bots, providers
 from turnkeeper.config.endpoints import endpoints
+from turnkeeper.core import limits
 from turnkeeper.core.errors import SetupError
 
 
@@ -161,6 +164,35 @@ async def test_the_budget_follows_the_known_window_unless_it_is_set(hosted, mode
         await hosted.exchange()
     assert f"of {budget:,} tokens" in await hosted.command("/status")
     assert hosted.options.context_budget(model) == budget
+
+
+async def test_a_reminder_does_not_get_a_session_summarised_before_the_window_is_known(hosted, monkeypatch):
+    monkeypatch.setattr(limits, "CONTEXT_TOKENS", 100)
+    await hosted.start(model=CLAUDE)
+    await hosted.command(f"/schedules remind every 1m | {'Drink water. ' * 70}")
+    await asyncio.sleep(5 * 60)
+    assert len(hosted.screen()) > 4
+    assert hosted.model.asks == []
+    assert re.search(r"about [\d,]+ tokens", await hosted.command("/status"))
+
+
+async def test_the_bot_answers_commands_while_the_providers_library_loads(hosted, monkeypatch):
+    async def slowly(client, name):
+        loading.append(name)
+        await loaded.wait()
+        return await load(client, name)
+
+    load, loading, loaded = DirectClient.load, [], asyncio.Event()
+    monkeypatch.setattr(DirectClient, "load", slowly)
+    await hosted.start_on_files(model=CLAUDE)
+    assert "Model: anthropic" in await hosted.command("/status")
+    assert len(loading) == 1
+
+    hosted.ask()
+    await asyncio.sleep(5)
+    assert hosted.answers() == []
+    loaded.set()
+    await hosted.until(lambda: hosted.answers() == [["A1"]])
 
 
 def bedrock_event(kind, **fields):

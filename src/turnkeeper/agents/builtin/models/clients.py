@@ -24,7 +24,7 @@ class Models:
         self._timeouts = timeouts
         self._now = now
         self._providers: dict[str, Provider] = {}
-        self._windows: dict[tuple[str, str, str], int] = {}  # that are known, by the API, the address and the name
+        self._windows: dict[tuple[str, str, str], int | None] = {}  # of the models that have been loaded
         self.sign_ins: SignIns | None = None  # set once the store is open
 
     def successor(self, wanted: "Models") -> "Models":
@@ -67,19 +67,18 @@ class Models:
 
     def window(self, model: str) -> int | None:
         """Returns the model's context window in tokens, if the model has been loaded and its window is known."""
-        provider, _, name = model.partition(":")
-        if provider not in self._endpoints:
-            return None
-        key = self._endpoints[provider].api, self._endpoints[provider].url, name
-        if provider in self._providers and (window := self._providers[provider].window(name)):
-            self._windows[key] = window
-        return self._windows.get(key)
+        return self._windows.get(self._key(model))
+
+    def is_window_pending(self, model: str) -> bool:
+        """Returns whether the model may have a known window, which only loading it will show."""
+        endpoint = self._endpoints.get(model.partition(":")[0])
+        return endpoint is not None and endpoint.api != "openai" and self._key(model) not in self._windows
 
     async def load(self, model: str) -> None:
-        """Gets ready for that model, so that its first request need not. Raises `Failed`."""
+        """Gets ready for that model, unless that has been done. Raises `Failed`."""
         provider, _, name = model.partition(":")
         client = await self._provider(provider)
-        await client.load(name)
+        self._windows[self._key(model)] = await client.load(name)
 
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
         """Makes one request, whose name here is the whole `provider:name`. Raises `Failed`, with the fix."""
@@ -91,12 +90,11 @@ class Models:
             raise Failed(Failure(Kind.INTERNAL, fix=f"{objection} Or send /model default."))
         provider, _, name = model.partition(":")
         try:
-            client = await self._provider(provider)
-            response = await client.complete(replace(request, name=name), on_text)
+            await self.load(model)
+            response = await self._providers[provider].complete(replace(request, name=name), on_text)
         except Failed as failed:
             fix = failed.failure.fix or advice.fix(failed.failure, provider, self._endpoints[provider], request)
             raise Failed(replace(failed.failure, fix=fix)) from failed
-        self.window(model)  # which notes it, for the clients that may have succeeded these meanwhile
         return replace(response, model=model)
 
     def can_search(self, model: str) -> bool:
@@ -114,6 +112,12 @@ class Models:
     async def close(self) -> None:
         for provider in self._providers.values():
             await provider.close()
+
+    def _key(self, model: str) -> tuple[str, str, str]:
+        """Returns the model's API, address and name, which decide its window whatever its endpoint is called."""
+        provider, _, name = model.partition(":")
+        endpoint = self._endpoints.get(provider)
+        return (endpoint.api, endpoint.url, name) if endpoint else ("", "", name)
 
     async def _provider(self, name: str) -> Provider:
         if name not in self._providers:

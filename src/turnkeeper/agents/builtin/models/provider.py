@@ -65,11 +65,8 @@ class Provider(Protocol):
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
         """Makes one request. Raises `Failed`."""
 
-    async def load(self, name: str) -> None:
-        """Gets ready for that model, so that its first request need not. Raises `Failed`."""
-
-    def window(self, name: str) -> int | None:
-        """Returns a loaded model's context window in tokens, if it is known."""
+    async def load(self, name: str) -> int | None:
+        """Gets ready for that model, and returns its context window in tokens if that is known. Raises `Failed`."""
 
     async def close(self) -> None: ...
 

@@ -22,11 +22,7 @@ class CompatibleClient:
         self._wire = wire.Wire(endpoint, now)
 
     async def load(self, name: str) -> None:
-        """Does nothing, since this client needs nothing for a particular model."""
-
-    def window(self, name: str) -> int | None:
-        """Returns None, since a model's name does not tell with which window its server was started."""
-        return None
+        """Knows no window, since a model's name does not tell with which one its server was started."""
 
     async def close(self) -> None:
         await self._wire.close()

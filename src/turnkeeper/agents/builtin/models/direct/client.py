@@ -49,14 +49,13 @@ class DirectClient:
         self._models: dict[str, Model] = {}
         self._loading = asyncio.Lock()
 
-    async def load(self, name: str) -> None:
-        async with self._loading:
-            if name not in self._models:
-                # Importing an SDK takes a second or two, which other chats should not wait for.
-                self._models[name] = await asyncio.to_thread(self._build, name)
-
-    def window(self, name: str) -> int | None:
-        return self._models[name].context_window if name in self._models else None
+    async def load(self, name: str) -> int | None:
+        if name not in self._models:  # a model that is there does not wait for another's loading
+            async with self._loading:
+                if name not in self._models:
+                    # Importing an SDK takes a second or two, which other chats should not wait for.
+                    self._models[name] = await asyncio.to_thread(self._build, name)
+        return self._models[name].context_window
 
     async def close(self) -> None:
         await self._transport.aclose()
@@ -73,8 +72,7 @@ class DirectClient:
         self, request: Request, on_text: Callable[[str], None], *, searching: bool = False
     ) -> tuple[ModelResponse, bool]:
         """Returns the response, with False if it was given up for its length."""
-        if request.name not in self._models:
-            await self.load(request.name)
+        await self.load(request.name)
         model = self._models[request.name]
         history = messages.to_library(request, model)
         chosen, options = settings.settings(request, self._endpoint)
