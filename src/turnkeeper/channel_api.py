@@ -18,6 +18,7 @@ from turnkeeper.core.channel import (
     SavedValues,
     ServerFault,
     TryLater,
+    person_mark,
 )
 from turnkeeper.core.errors import SetupError
 
@@ -47,4 +48,5 @@ __all__ = [
     "TryLater",
     "Url",
     "labelled",
+    "person_mark",
 ]

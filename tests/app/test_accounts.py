@@ -15,7 +15,7 @@ from turnkeeper.app.settings import load
 from turnkeeper.core import limits
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.push import Push
-from turnkeeper.engine.gateway import OperatorGateway
+from turnkeeper.engine.gateway import Gateway, OperatorGateway
 from turnkeeper.ops import forgetting, pairing
 
 SHOP_TOKEN = "7000000002:AAShopShopShopShopShopShopShop"
@@ -51,6 +51,12 @@ async def exchange(world, bot, *args, **where):
 
 def sent_to_model(world):
     return str(world.model.asks[-1].body)
+
+
+@pytest.mark.parametrize(("admins", "has_code"), [(ME, False), ("", True)])
+async def test_a_further_account_brings_a_one_time_code_only_if_nobody_is_admin(world, shop, admins, has_code):
+    await start(world, f"{TABLE}allowed_users = [{OTHER}]\n", TELEGRAM_ALLOWED_USERS="", TELEGRAM_ADMINS=admins)
+    assert bool(await Gateway(world.engine.node).first_admin_code(["telegram", "telegram-shop"])) == has_code
 
 
 async def test_one_person_has_each_accounts_agent_and_neither_learns_of_the_other(world, shop):

@@ -1,4 +1,4 @@
-"""Where no admins are set, the first allowed id is the only admin."""
+"""Where no admins are set, the first allowed id is the only admin, except by mail."""
 
 import pytest
 
@@ -16,10 +16,11 @@ IDS = {
 
 
 @pytest.mark.parametrize("name", platforms.NAMES)
-def test_on_each_platform_the_first_id_is_the_admin(monkeypatch, name):
+def test_on_each_platform_but_mail_the_first_id_is_the_admin(monkeypatch, name):
     first, second = IDS[name]
     monkeypatch.setenv(f"{name.upper()}_ALLOWED_USERS", f"{first},{second},{first}")
-    assert platforms.roles(settings.load()) == {(name, first): "admin", (name, second): "guest"}
+    role = "guest" if name == "mail" else "admin"
+    assert platforms.roles(settings.load()) == {(name, first): role, (name, second): "guest"}
 
 
 async def test_the_second_id_has_only_a_guests_rights(world):

@@ -31,7 +31,13 @@ class PlatformAccount:
 
     @property
     def is_configured(self) -> bool:
-        return self.platform.is_configured(self.settings)
+        return self.platform.is_configured(self.settings) and not self.lacks_own_variable
+
+    @property
+    def lacks_own_variable(self) -> bool:
+        """Whether its settings may all be another program's. Those in a further account's table never are."""
+        own = () if self.table_name else self.platform.own_variables
+        return bool(own) and not any(getattr(self.settings, name.lower()) for name in own)
 
     @property
     def people(self) -> AllowedPeople:
@@ -39,12 +45,12 @@ class PlatformAccount:
 
     @property
     def admins(self) -> Sequence[str]:
-        """The ids of its admins. A first account that lists none has its first allowed user.
+        """The ids of its admins. On most platforms, a first account that lists none has its first allowed user.
 
         A further account has no such admin. It is often made for other people, and an admin can reach every agent.
         """
         people = self.people
-        return people.admins or (() if self.table_name else people.users[:1])
+        return people.admins or (people.users[:1] if self.platform.first_user_is_admin and not self.table_name else ())
 
     def variable(self, key: str) -> str:
         """Returns the variable that holds one of its settings, given without the platform's name, as "admins" is."""

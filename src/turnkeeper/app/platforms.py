@@ -144,10 +144,15 @@ def implied_admins(settings: Settings) -> list[str]:
 
 
 def switched_off(settings: Settings) -> dict[str, str]:
-    """Returns a sentence for each further account that has a table and no bot, by the name of its channel."""
+    """Returns a sentence for each account that is set up only in part, by the name of its channel."""
     found = {}
-    for account in further_accounts(settings):
-        if not account.is_configured:
+    for account in accounts(settings):
+        if account.lacks_own_variable and account.platform.is_configured(account.settings):
+            found[account.name] = (
+                f"{account.platform.guide.label} is off, since {account.platform.own_variables[0]} is not set. "
+                f"If the other {account.name.upper()}_ variables are for another program, nothing needs doing."
+            )
+        elif account.table_name and not account.is_configured:
             needed = account.reword(", ".join(account.platform.guide.fields))
             found[account.name] = f"The account {account.name} is off, since it has no bot. Set {needed} in .env."
     return found

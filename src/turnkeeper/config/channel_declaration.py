@@ -31,7 +31,7 @@ class AllowedPeople:
     """The people whom the settings let in, by their ids on the platform."""
 
     users: Sequence[str]
-    admins: Sequence[str]  # if there are none, the first of the users is the admin
+    admins: Sequence[str]  # see `ChannelDeclaration.first_user_is_admin` for when there are none
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,10 @@ class ChannelDeclaration(Generic[S]):
     allowed_chats: Callable[[S], Sequence[str]] = lambda _: ()  # the ids of the groups that the settings name
     # The addresses to which the platform posts. They are served without the token, by the channel's `hook`.
     webhook_urls: Callable[[S], Sequence[str]] = lambda _: ()
+    # For a platform whose variables other programs use too, such as MAIL_ADDRESS. Until one of these is set, the
+    # platform is off, and a value of its other settings that is wrong for us is passed over.
+    own_variables: tuple[str, ...] = ()
+    first_user_is_admin: bool = True  # on its first account, if that lists no admins
 
 
 async def import_in_thread(module: str) -> None:

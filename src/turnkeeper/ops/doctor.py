@@ -410,4 +410,4 @@ def _admin(settings: Settings) -> str:
         admins = next(one.variable("admins") for one in platforms.in_use(settings) if one.name == lacking[0])
         fix = f"Send the bot the code that `turnkeeper serve` prints, or set {admins}."
         raise Caution(f"Nobody is admin on {lacking[0]} yet. {fix}")
-    return " ".join(["Each bot has an admin.", *platforms.implied_admins(settings)])
+    return " ".join(["Each bot that needs an admin has one.", *platforms.implied_admins(settings)])

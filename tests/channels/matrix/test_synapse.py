@@ -335,7 +335,7 @@ async def test_a_password_is_used_once(gateway, world, synapse):
 
 async def test_the_token_of_another_programs_device_is_refused(gateway, world, synapse):
     async with synapse.person() as person:
-        await gateway.configure(MATRIX_ACCESS_TOKEN=person.account.access_token)
+        await gateway.configure(person, MATRIX_ACCESS_TOKEN=person.account.access_token)
         await world.start()
         with pytest.raises(SetupError, match="another program's"):
             await world.running

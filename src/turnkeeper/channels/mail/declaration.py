@@ -19,7 +19,8 @@ _STEPS = (
     "Look up the provider's IMAP and SMTP servers, such as imap.gmail.com and smtp.gmail.com.",
     "Send the mailbox a mail from another provider, and open its source. The verifier is the first word of the "
     "topmost Authentication-Results header, such as mx.google.com.",
-    "Strangers get no reply. List people in MAIL_ALLOWED_USERS, or mail the first admin's code to the bot.",
+    "Strangers get no reply. List yourself in MAIL_ADMINS, or mail the first admin's code to the bot. "
+    "Guests go in MAIL_ALLOWED_USERS.",
 )
 _FIELDS = {
     "MAIL_ADDRESS": "Address",
@@ -58,4 +59,6 @@ MAIL = ChannelDeclaration(
     build=_build,
     allowed_people=lambda settings: AllowedPeople(settings.mail_allowed_users, settings.mail_admins),
     guide=Guide(LABEL, _STEPS, _FIELDS, _ask),
+    own_variables=("MAIL_VERIFIERS",),
+    first_user_is_admin=False,  # a mailbox is often opened for other people, and an admin can run commands
 )

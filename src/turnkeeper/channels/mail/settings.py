@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, SecretStr
 from pydantic_settings import NoDecode
 
-from turnkeeper.config.declarations import ADMINS_DESCRIPTION, NO_SECRET, About, DeclaredSettings
+from turnkeeper.config.declarations import NO_SECRET, About, DeclaredSettings
 from turnkeeper.config.values import Listed, Lower, Names
 
 LABEL = "E-mail"
@@ -80,7 +80,9 @@ _SERVER_FORMS = "The connection is encrypted, and the server's certificate is ch
 
 
 class MailSettings(DeclaredSettings):
-    mail_address: Annotated[MailAddress, About(LABEL, "The bot's own address. Setting it switches e-mail on.")] = ""
+    mail_address: Annotated[
+        MailAddress, About(LABEL, "The bot's own address. With MAIL_VERIFIERS, it switches e-mail on.")
+    ] = ""
     mail_password: Annotated[
         SecretStr, About(LABEL, "The mailbox's password. Most providers want an app password.", secret=True)
     ] = NO_SECRET
@@ -100,7 +102,9 @@ class MailSettings(DeclaredSettings):
         ),
     ] = ()
     mail_allowed_users: Annotated[MailAddresses, About(LABEL, "The addresses of the people who may write.")] = ()
-    mail_admins: Annotated[MailAddresses, About(LABEL, ADMINS_DESCRIPTION)] = ()
+    mail_admins: Annotated[
+        MailAddresses, About(LABEL, "The addresses of the admins. Everyone else who is allowed is a guest.")
+    ] = ()
     mail_folder: Annotated[str, Field(min_length=1), About(LABEL, "The folder that is read.")] = "INBOX"
     mail_ca_file: Annotated[
         str, About(LABEL, "A PEM file with the certificates to trust in place of the system's, for your own server.")

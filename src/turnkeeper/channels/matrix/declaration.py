@@ -75,4 +75,5 @@ MATRIX = ChannelDeclaration(
     build=_build,
     allowed_people=lambda settings: AllowedPeople(settings.matrix_allowed_users, settings.matrix_admins),
     guide=Guide(LABEL, _STEPS, _FIELDS, _ask, "MATRIX_HOMESERVER"),
+    own_variables=("MATRIX_ALLOWED_USERS", "MATRIX_ADMINS"),
 )

@@ -24,7 +24,11 @@ UserIds = Annotated[tuple[Annotated[str, AfterValidator(_user_id)], ...], NoDeco
 class MatrixSettings(DeclaredSettings):
     matrix_homeserver: Annotated[
         Url | None,
-        About(LABEL, "The address of the bot's homeserver, such as https://matrix.org. Setting it switches Matrix on."),
+        About(
+            LABEL,
+            "The address of the bot's homeserver, such as https://matrix.org. With MATRIX_ALLOWED_USERS or "
+            "MATRIX_ADMINS, it switches Matrix on.",
+        ),
     ] = None
     matrix_access_token: Annotated[
         Key, About(LABEL, "The token of a login that no other program uses. It is used before a password.", secret=True)

@@ -57,15 +57,21 @@ def role_now(tx: Transaction, options: Options, person: Person, place: ChatSetti
 
 
 def without_admin(tx: Transaction, roles: Mapping[tuple[str, str], Role], channels: Iterable[str]) -> list[str]:
-    """Returns those of the channels that have no admin."""
+    """Returns those of the channels that need an admin and have none.
+
+    A further account, such as "telegram-shop", needs none once another bot has one. It is often made for other people,
+    and an invitation to become its admin would hand them the whole gateway.
+    """
     listed = {channel for (channel, _), role in roles.items() if role is Role.ADMIN}
-    return [channel for channel in channels if channel not in listed and not people.has_admin(tx, channel)]
+    has_admin = {channel: channel in listed or people.has_admin(tx, channel) for channel in channels}
+    lacking = [channel for channel, has_one in has_admin.items() if not has_one]
+    return [channel for channel in lacking if "-" not in channel] if any(has_admin.values()) else lacking
 
 
 def first_admin_code(
     tx: Transaction, roles: Mapping[tuple[str, str], Role], channels: Iterable[str], random: Random
 ) -> str | None:
-    """Returns the one-time code that makes an admin, for as long as one of those channels has none."""
+    """Returns the one-time code that makes an admin, for as long as one of those channels needs one."""
     needed = without_admin(tx, roles, channels)
     code = (people.token(tx, _FIRST_ADMIN) or new_code(random, 12)) if needed else None
     people.set_token(tx, _FIRST_ADMIN, code)
