@@ -1,12 +1,11 @@
 """What is made of mail as different programs write it."""
 
 from base64 import b64encode
-from email import message_from_bytes
 from email.message import EmailMessage
 
 import pytest
 
-from turnkeeper.channels.mail import threads, translate
+from turnkeeper.channels.mail import mime, threads, translate
 from turnkeeper.channels.mail.screening import Author
 from turnkeeper.core.channel import Address
 
@@ -16,7 +15,7 @@ REPLY = f"In-Reply-To: {OURS}"
 
 
 def read_raw(raw):
-    mail = message_from_bytes(raw)
+    mail = mime.parse(raw)
     outline = translate.outline(mail, Author("me@example.com", "Me"), Address("mail", BOT, "me@example.com"), 0)
     locator, commands = translate.Locator(1, 1), frozenset({"approve", "new", "queue"})
     return translate.messages(mail, outline, locator, our_address=BOT, commands=commands, is_whole=True)
@@ -172,3 +171,25 @@ def test_a_command_is_the_first_line(body, text):
 def test_a_mail_without_a_body():
     assert read("", "Subject: Is it raining?")[0].text == "Is it raining?"
     assert read("", "Subject: Re: Is it raining?", REPLY)[0].unreadable
+
+
+@pytest.mark.parametrize(
+    ("parameters", "name"),
+    [
+        ("name*1=.pdf; name*0*=iso-8859-1'fr'caf%E9", "café.pdf"),
+        ("name=cafe.pdf; name*=utf-8''caf%C3%A9.pdf", "café.pdf"),
+        ('other="a; name=b"; NAME = "c;\\"d.pdf"', 'c;"d.pdf'),
+        ("name*=a.pdf; name*0=a.pdf", "a.pdf"),
+        ("name*=idna''a.pdf", "a.pdf"),
+        ("name*=\0''a.pdf", "a.pdf"),
+    ],
+)
+def test_a_files_name_is_read_however_its_parameter_is_written(parameters, name):
+    (content,) = read("data", f"Content-Type: application/pdf; {parameters}")
+    assert [file.name for file in content.attachments] == [name]
+
+
+def test_parts_that_lie_too_deep_become_one_file():
+    nested = "".join(f"--{level}\nContent-Type: multipart/mixed; boundary={level + 1}\n\n" for level in range(1500))
+    (content,) = read(f"--0\n\nHello\n{nested}", "Content-Type: multipart/mixed; boundary=0")
+    assert (content.text, len(content.attachments)) == ("Hello", 1)

@@ -1,11 +1,9 @@
 """Who counts as having written a mail."""
 
-from email import message_from_bytes
-
 import pytest
 from pydantic import ValidationError
 
-from turnkeeper.channels.mail import screening
+from turnkeeper.channels.mail import mime, screening
 from turnkeeper.channels.mail.account import Account
 from turnkeeper.channels.mail.settings import MailSettings, Security, server
 
@@ -16,7 +14,7 @@ ACCOUNT = Account("bot@example.org", "", "", None, None, "INBOX", frozenset({"mx
 def author(*more, verdict=PASS, sender="Me <me@example.com>", to="bot@example.org"):
     lines = [f"Authentication-Results: {verdict}"] if verdict else []
     lines += [f"From: {sender}", f"To: {to}", *more, "", "Hello"]
-    return screening.author(message_from_bytes("\r\n".join(lines).encode()), ACCOUNT)
+    return screening.author(mime.parse("\r\n".join(lines).encode()), ACCOUNT)
 
 
 @pytest.mark.parametrize(
@@ -159,3 +157,10 @@ def test_only_the_first_line_may_be_that_of_an_mbox_file():
     screening.check_header_lines(line + b"To: bot@example.org\r\n\r\n")
     with pytest.raises(screening.Unproven):
         screening.check_header_lines(b"To: bot@example.org\r\n" + line + b"\r\n")
+
+
+def test_a_charset_of_the_senders_choice_cannot_move_the_end_of_a_quotation():
+    """In GBK, the byte 0x81 and the backslash after it are one letter. A server reads the backslash."""
+    sender = b'From: "\x81\\" <me@example.com> (" <other@example.com> (\x81\\))'
+    rest = f"\r\nTo: bot@example.org\r\nAuthentication-Results: {PASS}\r\nContent-Type: text/plain; charset=gbk\r\n\r\n"
+    assert screening.author(mime.parse(sender + rest.encode()), ACCOUNT).address == "other@example.com"

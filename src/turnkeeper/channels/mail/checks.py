@@ -1,9 +1,8 @@
 """Tries a mailbox for `setup` and `doctor`. It sends nothing, and leaves the mail as it is."""
 
-from email.message import Message
-
 from turnkeeper.channels.mail import imap, screening, smtp
 from turnkeeper.channels.mail.account import Account, LoginRefused
+from turnkeeper.channels.mail.mime import Mail
 from turnkeeper.channels.mail.settings import MailSettings
 from turnkeeper.config.channel_declaration import Findings
 from turnkeeper.config.refusal import Refused
@@ -31,7 +30,7 @@ async def ask(settings: MailSettings) -> Findings:
     return Findings(account.address, tuple(warnings), f"mailto:{account.address}")
 
 
-def _about_verifiers(mails: list[Message], account: Account) -> list[str]:
+def _about_verifiers(mails: list[Mail], account: Account) -> list[str]:
     seen = set(map(screening.verifier, mails)) - {""}
     if seen & account.verifiers:
         return []
@@ -44,7 +43,7 @@ def _about_verifiers(mails: list[Message], account: Account) -> list[str]:
     ]
 
 
-def _about_people(mails: list[Message], account: Account, people: set[str]) -> list[str]:
+def _about_people(mails: list[Mail], account: Account, people: set[str]) -> list[str]:
     """Returns a warning for each listed person whose latest mail could not be told from a forged one."""
     latest = {author.address: mail for mail in mails if (author := screening.claimed_author(mail))}
     warnings = []

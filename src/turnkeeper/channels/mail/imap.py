@@ -6,13 +6,12 @@ import ssl
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from email import message_from_bytes
-from email.message import Message
 from typing import Any, TypeVar
 
 from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 
+from turnkeeper.channels.mail import mime
 from turnkeeper.channels.mail.account import LOGIN_FIX, TIMEOUT_S, Account, LoginRefused
 from turnkeeper.channels.mail.settings import Security
 from turnkeeper.core.channel import TryLater
@@ -39,8 +38,8 @@ class Fetched:
     size: int  # of all of it
     data: bytes
 
-    def parsed(self) -> Message:
-        return message_from_bytes(self.data)
+    def parsed(self) -> mime.Mail:
+        return mime.parse(self.data)
 
 
 class Connection:

@@ -3,11 +3,10 @@
 import mimetypes
 import re
 from dataclasses import dataclass, field
-from email.message import Message
-from email.utils import collapse_rfc2231_value
 from hashlib import sha256
 
-from turnkeeper.channels.mail import decoding, html_text
+from turnkeeper.channels.mail import html_text
+from turnkeeper.channels.mail.mime import Mail
 
 HTML_CHARS = 1_000_000  # of one part, once its embedded pictures are out
 
@@ -38,13 +37,13 @@ class Parts:
         return "\n\n".join(text for text in self.texts if text.strip())
 
 
-def of(mail: Message) -> Parts:
+def of(mail: Mail) -> Parts:
     parts = Parts()
     _add(mail, parts)
     return parts
 
 
-def _add(part: Message, parts: Parts) -> None:
+def _add(part: Mail, parts: Parts) -> None:
     kind = part.get_content_type()
     if kind in _ENCRYPTED:
         parts.unreadable = "mail that is wrapped in PGP or S/MIME"
@@ -60,8 +59,8 @@ def _add(part: Message, parts: Parts) -> None:
         _add_leaf(part, parts)
 
 
-def _children(part: Message) -> list[Message]:
-    return [child for child in part.get_payload() if isinstance(child, Message)]
+def _children(part: Mail) -> list[Mail]:
+    return [child for child in part.get_payload() if isinstance(child, Mail)]
 
 
 def _add_best(forms: list[Parts], parts: Parts) -> None:
@@ -71,17 +70,17 @@ def _add_best(forms: list[Parts], parts: Parts) -> None:
     parts.attached_mails += dict.fromkeys(mail for form in forms for mail in form.attached_mails)
 
 
-def _add_attached_mail(mail: Message, parts: Parts) -> None:
+def _add_attached_mail(mail: Mail, parts: Parts) -> None:
     inner = of(mail)
-    headers = [(name, decoding.header(mail, name.lower())) for name in ("From", "Date", "Subject", "To")]
+    headers = [(name, mail.shown(name.lower())) for name in ("From", "Date", "Subject", "To")]
     head = "\n".join(f"{name}: {value}" for name, value in headers if value)
     parts.attached_mails += [f"{head}\n\n{inner.text}".strip(), *inner.attached_mails]
     parts.files += inner.files
     parts.unreadable = parts.unreadable or inner.unreadable
 
 
-def _add_leaf(part: Message, parts: Parts) -> None:
-    data, kind, name = part.get_payload(decode=True), part.get_content_type(), _file_name(part)
+def _add_leaf(part: Mail, parts: Parts) -> None:
+    data, kind, name = part.get_payload(decode=True), part.get_content_type(), part.readable(part.get_filename() or "")
     if not isinstance(data, bytes):
         return
     is_text = kind in ("text/plain", "text/html") or kind.startswith("multipart/")  # whose boundary never came
@@ -94,19 +93,12 @@ def _add_leaf(part: Message, parts: Parts) -> None:
     parts.files.append(File(name, kind, data))
 
 
-def _file_name(part: Message) -> str:
-    plain = Message()  # with bytes outside ASCII decoded, which the parser's own look-up would spoil
-    for name in ("content-type", "content-disposition"):
-        plain[name] = next(iter(decoding.raw_headers(part, name)), "")
-    return decoding.words(plain.get_filename() or "")
-
-
-def _text(part: Message, data: bytes) -> str:
+def _text(part: Mail, data: bytes) -> str:
     charset = part.get_content_charset()
     is_html = part.get_content_type() == "text/html"
     if is_html and not charset and (declared := re.search(rb"<meta[^>]+charset=[\"']?([\w-]+)", data[:2000], re.I)):
         charset = declared[1].decode()
-    text = re.sub(r"\r\n?", "\n", decoding.text(data, charset)).removeprefix("\ufeff")
+    text = re.sub(r"\r\n?", "\n", part.decoder.text(data, charset)).removeprefix("\ufeff")
     if is_html:
         html = re.sub(r"data:image/[\w.+-]+;base64,[\w+/=\s]*", "", text)
         rest = "\n\n[The rest of this mail is too long to read]" if len(html) > HTML_CHARS else ""
@@ -116,8 +108,8 @@ def _text(part: Message, data: bytes) -> str:
     return text
 
 
-def _parameter(part: Message, name: str) -> str:
-    return collapse_rfc2231_value(part.get_param(name, "")).lower()
+def _parameter(part: Mail, name: str) -> str:
+    return str(part.get_param(name, "")).lower()
 
 
 def _unflowed(text: str, *, deletes_space: bool) -> str:

@@ -2,10 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from email.message import Message
 
 from turnkeeper.channels.mail import decoding
 from turnkeeper.channels.mail.account import Account
+from turnkeeper.channels.mail.mime import Mail
 from turnkeeper.channels.mail.settings import ADDRESS
 
 # A signature covers the last header of a name, so one that is added above it would be read and not checked.
@@ -49,7 +49,7 @@ def check_header_lines(raw: bytes) -> None:
         raise Unproven("one of its header lines is malformed")
 
 
-def author(mail: Message, account: Account) -> Author:
+def author(mail: Mail, account: Account) -> Author:
     """Returns the person who has written this mail to us, or raises `PassedOver`."""
     for name in _ONLY_ONCE:
         if len(decoding.raw_headers(mail, name)) > 1:
@@ -68,7 +68,7 @@ def author(mail: Message, account: Account) -> Author:
     return claimed
 
 
-def claimed_author(mail: Message) -> Author | None:
+def claimed_author(mail: Mail) -> Author | None:
     """Returns whom `From` names. It is read strictly, so that no server can have read another address there."""
     written = next(iter(decoding.raw_headers(mail, "from")), "")
     bare = _without_comments_and_quotes(written) or ""
@@ -79,23 +79,24 @@ def claimed_author(mail: Message) -> Author | None:
         return None
     if "@" in (found[1] or "") and found[1].strip().lower() != address:
         return None
-    name = decoding.words(written.rpartition("<")[0].strip().strip('"').replace("\\", ""))
+    before = decoding.written_headers(mail, "from")[0].rpartition("<")[0]
+    name = mail.readable(before.strip().strip('"')).replace("\\", "")
     return Author(address, name if name and "@" not in name else address)
 
 
-def verifier(mail: Message) -> str:
+def verifier(mail: Mail) -> str:
     """Returns the name of the server whose verdict on the sender is the topmost, or nothing."""
     name = next(iter(_verdict(mail)[0].split()), "")
     return "" if "=" in name else name
 
 
-def _verdict(mail: Message) -> list[str]:
+def _verdict(mail: Mail) -> list[str]:
     """Returns the clauses of the topmost Authentication-Results (RFC 8601). The sender may have written any other."""
     topmost = next(iter(decoding.raw_headers(mail, "authentication-results")), "")
     return (_without_comments_and_quotes(topmost) or "").lower().split(";")
 
 
-def _check_verdict(mail: Message, domain: str, verifiers: frozenset[str]) -> None:
+def _check_verdict(mail: Mail, domain: str, verifiers: frozenset[str]) -> None:
     if not (name := verifier(mail)):
         raise Unproven("it has no Authentication-Results header that names a server")
     if name not in verifiers:
@@ -126,7 +127,7 @@ def _without_comments_and_quotes(value: str) -> str | None:
     return None if depth or quoted else "".join(kept)
 
 
-def _mark_of_a_program(mail: Message, address: str) -> str:
+def _mark_of_a_program(mail: Mail, address: str) -> str:
     """Returns the header or the name by which the mail shows that no person sent it (RFC 3834), or nothing."""
 
     def has(name: str, pattern: str) -> bool:
@@ -144,7 +145,7 @@ def _mark_of_a_program(mail: Message, address: str) -> str:
     return next((mark for mark, found in marks.items() if found), "")
 
 
-def _is_addressed_to(mail: Message, address: str) -> bool:
+def _is_addressed_to(mail: Mail, address: str) -> bool:
     """Tells whether To or Cc holds the address, perhaps with a tag after a plus."""
     local, _, domain = address.partition("@")
     ours = re.compile(rf"{re.escape(local)}(\+[^@]*)?@{re.escape(domain)}")
@@ -153,7 +154,7 @@ def _is_addressed_to(mail: Message, address: str) -> bool:
     return any(ours.fullmatch(word) for listed in lists for word in re.split(r"[\s,;:<>]+", listed.lower()))
 
 
-def _cc_was_added(mail: Message) -> bool:
+def _cc_was_added(mail: Mail) -> bool:
     """Tells whether a DKIM signature covers To and not Cc, as it does if the mail had no Cc when it was signed."""
     signatures = ("".join(one.lower().split()) for one in decoding.raw_headers(mail, "dkim-signature"))
     covered = (tag[2:].split(":") for one in signatures for tag in one.split(";") if tag.startswith("h="))

@@ -3,9 +3,9 @@
 import json
 import re
 from dataclasses import asdict, dataclass, replace
-from email.message import Message
 
-from turnkeeper.channels.mail import decoding, parts, quoting, threads
+from turnkeeper.channels.mail import parts, quoting, threads
+from turnkeeper.channels.mail.mime import Mail
 from turnkeeper.channels.mail.screening import Author
 from turnkeeper.core.channel import Address, Attachment, Content, Incoming
 from turnkeeper.core.text import one_line
@@ -43,7 +43,7 @@ class Locator:
         return cls(**json.loads(written))
 
 
-def outline(mail: Message, author: Author, chat: Address, arrived_at: float) -> Incoming:
+def outline(mail: Mail, author: Author, chat: Address, arrived_at: float) -> Incoming:
     """Returns who sent the mail and in which thread. Its time is the server's, since a sender's clock may be wrong."""
     parent = threads.parent(mail)
     return Incoming(
@@ -52,13 +52,13 @@ def outline(mail: Message, author: Author, chat: Address, arrived_at: float) -> 
         sender_id=author.address,
         sender_name=author.name,
         sent_at=arrived_at,
-        content=Content(subject=one_line(decoding.header(mail, "subject"), SUBJECT_CHARS)),
+        content=Content(subject=one_line(mail.shown("subject"), SUBJECT_CHARS)),
         reply_to=parent if threads.is_ours(parent) else "",
     )
 
 
 def messages(
-    mail: Message, empty: Incoming, locator: Locator, *, our_address: str, commands: frozenset[str], is_whole: bool
+    mail: Mail, empty: Incoming, locator: Locator, *, our_address: str, commands: frozenset[str], is_whole: bool
 ) -> list[Incoming]:
     """Fills in the mail's outline. What it forwards is a second message, so that it is not taken for its own words."""
     found, subject, is_reply = parts.of(mail), empty.content.subject, bool(threads.parent(mail))
