@@ -12,7 +12,7 @@ _SOURCE = r"\b(?:src|srcset|poster)\s*="
 _SUSPECT = re.compile(rf"!\[|{_SOURCE}", re.IGNORECASE)
 _TOKEN = re.compile(rf"!\[|\]\(|\]:|\n[ \t]*\n|<(?=[a-z])|{_SOURCE}", re.IGNORECASE)
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_OPENING_FENCE = re.compile(r"(`{3,})(?!.*`)|(~{3,})")
+_OPENING_FENCE = re.compile(r"(`{3,}+)(?!.*`)|(~{3,})")
 # After HTML, mathematics or an indented fence, renderers may disagree about where a code block begins.
 _DOUBTFUL = re.compile(r" {0,3}(<|\$\$|\\\[|```|~~~)")
 

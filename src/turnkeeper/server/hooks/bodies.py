@@ -11,6 +11,7 @@ from turnkeeper.agents.media.text import Binary, decode
 from turnkeeper.core import limits
 from turnkeeper.core.push import TEMPLATE_FIELD, Hook, Push, PushedFile, PushRefused
 from turnkeeper.core.text import Mask, well_formed
+from turnkeeper.plumbing.nesting import shallow
 from turnkeeper.server.hooks.signatures import Verified
 
 WHOLE_BODY = "{@body}"  # the template of a hook that has none
@@ -61,7 +62,7 @@ def _read(data: bytes, content_type: str) -> Body:
 
 def _json(text: str) -> Any:
     try:
-        return json.loads(text, parse_float=_AsWritten)
+        return shallow(json.loads(text, parse_float=_AsWritten))
     except (ValueError, RecursionError):
         return None
 

@@ -31,6 +31,10 @@ async def test_a_stream_that_says_done_needs_no_reason(hosted, model):
     [
         {"text": 'data: {"choices": [{"delta": {"content": "A1"}}]}\n\ndata: [DONE]', "content_type": "text/plain"},
         {"text": '{"choices": [{"message": {"content": "A1"}}]}', "content_type": "application/json"},
+        {
+            "text": 'data: {"choices": [{"delta": {"content": "A1"}}], "usage": {"prompt_tokens": 1e999}}\n\n'
+            "data: [DONE]"
+        },
     ],
 )
 async def test_other_endings_without_a_reason(world, response):
@@ -106,6 +110,7 @@ def test_slightly_malformed_arguments_are_mended_without_touching_their_strings(
         '{"a": "x\\"',
         "[1]",
         "[" * 9999,
+        pytest.param("{a: " + "[" * 200 + "]" * 200 + "}", id="too deep"),
     ],
 )
 def test_doubtful_arguments_are_not_guessed(written):

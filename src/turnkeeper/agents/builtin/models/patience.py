@@ -17,6 +17,7 @@ from turnkeeper.core.failure import Failed, Failure, Kind
 _WORKING = re.compile(rb'event: ?(ping|keepalive)|"type": ?"(ping|keepalive)"|: OPENROUTER PROCESSING')
 # The Responses API announces the start of reasoning, and may then be silent until its end.
 _REASONING_BEGUN = re.compile(rb'"response\.output_item\.added".{0,200}?"type": ?"reasoning"')
+_SIGN_BYTES = 256  # no sign is longer
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Patience:
         self._now = asyncio.get_running_loop().time
         self._wrote_at = self._now()
         self._begun = self._thinking = False
+        self._tail = b""  # of the bytes so far, in which a sign may have begun
 
     def wrote(self) -> None:
         """Notes that the model wrote something: text, reasoning or a part of a call."""
@@ -50,9 +52,15 @@ class Patience:
 
     def received(self, data: bytes) -> None:
         """Looks in the response's raw bytes for signs that the model is thinking."""
-        if _REASONING_BEGUN.search(data):
+        known, data = len(self._tail), self._tail + data
+        self._tail = data[-_SIGN_BYTES:]
+
+        def has_new(sign: re.Pattern[bytes]) -> bool:
+            return any(found.end() > known for found in sign.finditer(data))
+
+        if has_new(_REASONING_BEGUN):
             self.thinking()
-        elif not self._thinking and _WORKING.search(data):
+        elif not self._thinking and has_new(_WORKING):
             if self._now() + self._silence_s < self._wrote_at + self._thinking_s:
                 self._begun = True
                 self._wait_until(self._now() + self._silence_s)

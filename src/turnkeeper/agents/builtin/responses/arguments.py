@@ -9,11 +9,13 @@ import re
 from contextlib import suppress
 
 from turnkeeper.core.text import as_json
+from turnkeeper.plumbing.nesting import shallow
 
-_FENCE = re.compile(r"\A```\w*\s*(.*?)\s*```\Z", re.DOTALL)
+_FENCE = re.compile(r"\A```\w*+(.*)```\Z", re.DOTALL)
 _TOKEN = re.compile(
     r"""(?P<double>"(?:[^"\\]|\\.)*+")
       | (?P<single>'(?:[^'\\]|\\.)*+')
+      | (?P<unclosed>["'].*)    # all the rest, or each quote in it would be read to the end again
       | (?P<trailing_comma>,(?=\s*[}\]]))
       | (?P<bare_key>\b[A-Za-z_]\w*+(?=\s*:))
       | (?P<python>\b(?:True|False|None)\b)""",
@@ -21,7 +23,7 @@ _TOKEN = re.compile(
 )
 _ESCAPE = re.compile(r'\\(u[0-9a-fA-F]{4}|.)|"', re.DOTALL)
 _PYTHON = {"True": "true", "False": "false", "None": "null"}
-_LEFT_OVER = re.compile(r"(\s|\}|</?[\w:|]+>)*")  # a brace too many, or the model's closing tag
+_LEFT_OVER = re.compile(r"(?:\s|\}|</?[\w:|]+>)*+")  # a brace too many, or the model's closing tag
 
 
 def mended(arguments: str) -> str:
@@ -37,13 +39,13 @@ def mended(arguments: str) -> str:
 
 def parsed(text: str) -> object:
     """Returns the value that the text means as JSON, or None."""
-    text = _TOKEN.sub(_as_in_json, _FENCE.sub(r"\1", text.strip()))
+    text = _TOKEN.sub(_as_in_json, _FENCE.sub(r"\1", text.strip()).strip())
     # A last brace may be missing, but only after a whole string: a number or a list may have been cut.
     for candidate in (text, text + "}") if text.endswith('"') else (text,):
         with suppress(ValueError, RecursionError):
             value, end = json.JSONDecoder(strict=False).raw_decode(candidate)
             if _LEFT_OVER.fullmatch(candidate, end):
-                return value
+                return shallow(value)
     return None
 
 
@@ -55,6 +57,8 @@ def _as_in_json(token: re.Match[str]) -> str:
             return f'"{token[0]}"'
         case "python":
             return _PYTHON[token[0]]
+        case "unclosed":
+            return token[0]
     return ""
 
 

@@ -21,7 +21,8 @@ _ALL_TAGS = {opening.lower(): closing for opening, closing in (_TAGS | _LEADING_
 _ANYWHERE = "|".join(map(re.escape, _TAGS))
 _AT_THE_START = "|".join(map(re.escape, _LEADING_TAGS))
 _CODE_OR_OPENING = re.compile(
-    rf"```.*?(?:```|\Z)|`[^`\n]*(?:`|\Z)|(?P<opening>{_ANYWHERE}|\A(?:{_AT_THE_START}))", re.DOTALL | re.IGNORECASE
+    rf"```.*?(?:```|\Z)|`[^`\n]*(?:`|\Z)|(?P<opening>{_ANYWHERE}|\A(?:{_AT_THE_START}))",
+    re.DOTALL | re.IGNORECASE | re.ASCII,  # or a Turkish dotless i would match an i
 )
 _LONE_CLOSING = re.compile(r"""(?<![ `'"])</(?:think|thought|seed:think)>""")
 _TAG_START = re.compile(r"[<\[◁]")

@@ -16,15 +16,22 @@ _OPENING = (
 )
 _CODE_OR_OPENING = re.compile(rf"```.*?(?:```|\Z)|`[^`\n]*`|(?P<opening>{_OPENING})", re.DOTALL)
 _NAME = r"(?P<name>[\w.-]+)"
+
+
+def _element(opening: str, closing: str) -> re.Pattern[str]:
+    """An element that is never closed matches to the text's end, or each later opening would be read to the end too."""
+    return re.compile(rf"{opening}(?:(?P<closing>{closing})|\Z)", re.DOTALL)
+
+
 _TAGGED_CALLS = (
-    re.compile(rf'<{_PREFIX}invoke name="{_NAME}"[^>]*>(?P<body>.*?)</{_PREFIX}invoke>', re.DOTALL),
-    re.compile(rf"<function={_NAME}>(?P<body>.*?)</function>", re.DOTALL),
-    re.compile(rf"<tool_call>{_NAME}\s*(?P<body>(?:<arg_key>.*?)?)</tool_call>", re.DOTALL),
+    _element(rf'<{_PREFIX}invoke name="{_NAME}"[^<>]*>(?P<body>.*?)', rf"</{_PREFIX}invoke>"),
+    _element(rf"<function={_NAME}>(?P<body>.*?)", "</function>"),
+    _element(rf"<tool_call>{_NAME}\s*+(?P<body>(?:<arg_key>.*?)?)", "</tool_call>"),
 )
 _PARAMETERS = (
-    re.compile(rf'<{_PREFIX}parameter name="(\w+)"[^>]*>(.*?)</{_PREFIX}parameter>', re.DOTALL),
-    re.compile(r"<parameter=(\w+)>\n?(.*?)\n?</parameter>", re.DOTALL),
-    re.compile(r"<arg_key>(\w+)</arg_key>\s*<arg_value>(.*?)</arg_value>", re.DOTALL),
+    _element(rf'<{_PREFIX}parameter name="(?P<name>\w+)"[^<>]*>(?P<body>.*?)', rf"</{_PREFIX}parameter>"),
+    _element(r"<parameter=(?P<name>\w+)>\n?(?P<body>.*?)", r"\n?</parameter>"),
+    _element(r"<arg_key>(?P<name>\w+)</arg_key>\s*<arg_value>(?P<body>.*?)", "</arg_value>"),
 )
 _CLOSING = re.compile(rf"</{_PREFIX}(?:tool_calls?|function_calls?|tool_use|invoke|function)>")
 _UNREAD = "this call was written as text, so it was not run. Make it as a real tool call."
@@ -69,10 +76,10 @@ def _start(text: str) -> int | None:
 
 
 def _tagged_calls(markup: str, schemas: dict[str, Json]) -> Iterator[Call]:
-    found = next((found for pattern in _TAGGED_CALLS if (found := list(pattern.finditer(markup)))), [])
-    for call in found:
-        name, body = call["name"], call["body"].strip()
-        pairs = [pair for pattern in _PARAMETERS for pair in pattern.findall(body)]
+    found = next((found for pattern in _TAGGED_CALLS if (found := _closed(pattern, markup))), [])
+    for name, inside in found:
+        body = inside.strip()
+        pairs = [pair for pattern in _PARAMETERS for pair in _closed(pattern, body)]
         if body and not pairs:
             yield Call("", name, body)
         else:
@@ -80,9 +87,14 @@ def _tagged_calls(markup: str, schemas: dict[str, Json]) -> Iterator[Call]:
             yield Call("", name, as_json({key: _typed(value, properties.get(key, {})) for key, value in pairs}))
 
 
-def _typed(value: str, schema: Json) -> object:
+def _closed(element: re.Pattern[str], text: str) -> list[tuple[str, str]]:
+    """Returns the name and the body of each such element that is closed."""
+    return [(found["name"], found["body"]) for found in element.finditer(text) if found["closing"]]
+
+
+def _typed(value: str, schema: Json | bool) -> object:
     """Returns the value as the number, list or object that the tool's schema asks for. Markup has only text."""
-    if schema.get("type", "string") == "string":
+    if isinstance(schema, bool) or schema.get("type", "string") == "string":
         return value
     found = arguments.parsed(value)
     return value if found is None else found

@@ -18,7 +18,8 @@ UNATTENDED = (
     f"Nobody is here to answer questions. Your answer goes to the chat; with nothing to report, answer only {SILENT}."
 )
 
-_MARKER = re.compile(r"[*_`\"']*\[\s*silent\s*\][*_`\"'.]*|\A\W*SILENT\W*\Z", re.IGNORECASE)
+# The marks before it are read only from their first, or a long run of them would be read once for each.
+_MARKER = re.compile(r"(?:(?<![*_`\"'])[*_`\"']++)?\[\s*silent\s*\][*_`\"'.]*|\A\W*SILENT\W*\Z", re.IGNORECASE)
 
 
 def quoted(label: str, text: str) -> str:

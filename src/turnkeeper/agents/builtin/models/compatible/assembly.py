@@ -2,12 +2,16 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 from turnkeeper.agents.builtin.models.provider import Json, cut_off, filtered
 from turnkeeper.core.record import Call, Response, Usage
+from turnkeeper.plumbing.nesting import shallow
 
 _CUT_SHORT = ("length", "model_length", "max_tokens")
+_MOST_TOKENS = 2**31  # a larger count is no count
 
 
 @dataclass
@@ -39,6 +43,7 @@ class Assembly:
         self._on_text = on_text
         self._text: list[str] = []
         self._calls: list[_Draft] = []
+        self._latest: dict[tuple[object, str], _Draft] = {}  # by index and id, of which None and "" stand for any
         # The model wants these two back as it sent them, with each signed block in one piece.
         self._thoughts: list[str] = []
         self._details: list[Json] = []
@@ -48,6 +53,8 @@ class Assembly:
         if isinstance(content, list):
             self.size += len(content)  # the other parts are reasoning
             content = "".join(part.get("text", "") for part in content if part.get("type") == "text")
+        if not isinstance(content, str):
+            raise TypeError("its content is not text")
         if content:
             self._text.append(content)
             self._on_text(content)
@@ -79,8 +86,8 @@ class Assembly:
         return Response(
             "".join(self._text),
             tuple(Call(call.id, call.name, call.arguments) for call in self._calls),
-            reasoning={"message": fields, "calls": extras} if fields or any(extras) else {},
-            usage=Usage(*(int(count or 0) for count in counts)),
+            reasoning=shallow({"message": fields, "calls": extras}) if fields or any(extras) else {},
+            usage=Usage(*map(_tokens, counts)),
             cut_short=str(self.finish).lower() in _CUT_SHORT,
         )
 
@@ -101,30 +108,34 @@ class Assembly:
         self.size += len(piece.arguments)
         call = self._continued_by(piece)
         if call is None:
-            self._calls.append(piece)
+            self._begin(piece)
             return
         if piece.arguments.lstrip().startswith("{") and call.is_whole:
             if piece.arguments == call.arguments:
                 return  # the same call, sent once more in full
             if call.arguments.strip() != "{}":
                 piece.name = piece.name or call.name
-                self._calls.append(piece)
+                self._begin(piece)
                 return
             call.arguments = ""  # that only held the place of the real arguments
-        call.id = call.id or piece.id
+        if piece.id and not call.id:
+            call.id = piece.id
+            self._latest[None, call.id] = self._latest[call.index, call.id] = call
         call.name = call.name or piece.name
         call.extra = piece.extra or call.extra
         call.arguments += piece.arguments
 
+    def _begin(self, call: _Draft) -> None:
+        self.size += len(call.name) + 1  # so that a model which never stops making calls is cut off too
+        self._calls.append(call)
+        self._latest |= {(index, call_id): call for index in (None, call.index) for call_id in ("", call.id)}
+
     def _continued_by(self, piece: _Draft) -> _Draft | None:
         """Returns the call that this piece adds to, or None if it begins one."""
-        latest_first = self._calls[::-1]
-        candidates = [call for call in latest_first if piece.index in (None, call.index)]
-        if not candidates and not piece.name:
-            candidates = latest_first
-        if not candidates:
+        index = piece.index if piece.name or (piece.index, "") in self._latest else None
+        call = self._latest.get((index, piece.id)) or self._latest.get((index, ""))
+        if call is None:
             return None
-        call = next((call for call in candidates if piece.id and call.id == piece.id), candidates[0])
         if not (piece.name and call.name):
             return call
         has_another_id = piece.id and call.id and piece.id != call.id
@@ -139,6 +150,14 @@ def _draft(piece: Json) -> _Draft:
         piece.get("index"),
         str(piece.get("id") or ""),
         str(function.get("name") or ""),
-        arguments if isinstance(arguments, str) else json.dumps(arguments),
+        arguments if isinstance(arguments, str) else json.dumps(shallow(arguments)),
         {"extra_content": piece["extra_content"]} if piece.get("extra_content") else {},
     )
+
+
+def _tokens(count: Any) -> int:
+    """Returns a count of tokens, or 0 if it is none. An answer is not given up for that."""
+    with suppress(TypeError, ValueError, OverflowError):
+        if 0 <= int(count) < _MOST_TOKENS:
+            return int(count)
+    return 0
