@@ -127,4 +127,4 @@ def repeats(when: When, due_at: float) -> str:
     if when.cron:
         return CronSim(when.cron, local(due_at)).explain()
     unit = next(unit for unit, seconds in _UNITS.items() if when.every_s % seconds == 0 or unit == "s")
-    return f"Every {when.every_s / _UNITS[unit]:g}{unit}" if when.every_s else ""
+    return f"Every {when.every_s / _UNITS[unit]:.12g}{unit}" if when.every_s else ""
