@@ -12,7 +12,7 @@ from turnkeeper.core.channel import Content, Incoming, Untranslated
 def untranslated(translator: Translator, event: str, data: Json, error: Exception) -> Untranslated:
     try:
         outline = _outline(translator, event, data)
-    except (LookupError, TypeError, ValueError, AttributeError):
+    except Exception:  # whatever it is, the update must still be set aside
         outline = None
     # An interaction's token would let whoever reads it post as the bot.
     kept = {key: value for key, value in data.items() if key != "token"} if isinstance(data, dict) else data

@@ -12,6 +12,7 @@ log = logging.getLogger(__name__)
 PREVIEW = "[Link preview]"
 UNREADABLE = "[A block that cannot be read:"
 
+_DEEPEST = 8  # of a list's indents, by Slack
 _STYLES = {"code": "`", "bold": "*", "italic": "_", "strike": "~"}
 _CONTROLS = ("actions", "input", "divider")  # nothing in them was written to be read
 
@@ -121,5 +122,5 @@ def _list(node: Json) -> str:
     items = []
     for number, item in enumerate(node["elements"], node.get("offset", 0) + 1):
         marker = f"{number}." if node.get("style") == "ordered" else "-"
-        items.append(f"{'  ' * node.get('indent', 0)}{marker} {_node(item)}")
+        items.append(f"{'  ' * min(node.get('indent', 0), _DEEPEST)}{marker} {_node(item)}")
     return "\n".join(items)

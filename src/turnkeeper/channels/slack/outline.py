@@ -4,13 +4,13 @@ import json
 
 from turnkeeper.channels.slack.api import Json, SlackApi
 from turnkeeper.channels.slack.translate import Translator, is_private, place, thread_of
-from turnkeeper.core.channel import Content, Incoming, SendError, Untranslated
+from turnkeeper.core.channel import Content, Incoming, Untranslated
 
 
 async def untranslated(api: SlackApi, translator: Translator, frame: Json, error: BaseException) -> Untranslated:
     try:
         outline = _outline(frame["payload"]["event"], (await api.bot()).id, translator)
-    except (LookupError, TypeError, ValueError, AttributeError, SendError):
+    except Exception:  # whatever it is, the update must still be set aside
         outline = None
     return Untranslated(json.dumps(frame).encode(), repr(error), outline)
 

@@ -30,5 +30,5 @@ def outline(update: Json, bot: Bot) -> Incoming | None:
             private=chat["type"] == "private",
             addressed=replies or bool(re.search(rf"@{name}\b|\A/\w+(?!\S)", text, re.IGNORECASE)),
         )
-    except (LookupError, TypeError, ValueError, AttributeError):
+    except Exception:  # whatever it is, the update must still be set aside
         return None

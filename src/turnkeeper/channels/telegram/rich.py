@@ -10,6 +10,8 @@ from turnkeeper.core.channel import Attachment
 
 RichText = str | list["RichText"] | Json | None
 
+WIDEST_CELL = 20  # columns that one cell's text is repeated in
+
 
 class RichMessage:
     def __init__(self, blocks: Sequence[Json]) -> None:
@@ -28,7 +30,7 @@ class RichMessage:
         text = self._text(block.get("text"))
         match block["type"]:
             case "heading":
-                return f"{'#' * block.get('size', 1)} {text}"
+                return f"{'#' * min(block.get('size', 1), 6)} {text}"
             case "pre":
                 return styled(block, text)
             case "expandable_blockquote" | "pullquote":
@@ -76,7 +78,7 @@ class RichMessage:
             for cell in row:
                 while column in grid[number]:
                     column += 1
-                columns = range(column, column + cell.get("colspan", 1))
+                columns = range(column, column + min(cell.get("colspan", 1), WIDEST_CELL))
                 text = self._text(cell.get("text"))
                 for covered in grid[number : number + cell.get("rowspan", 1)]:
                     covered.update(dict.fromkeys(columns, text))

@@ -41,14 +41,14 @@ def outline(update: Json, account: str) -> Incoming | None:
     """Returns who sent a message that cannot be translated, or None if not even that can be read."""
     try:
         return _without_content(update["message"], account)
-    except (LookupError, TypeError, ValueError, AttributeError):
+    except Exception:  # whatever it is, the update must still be set aside
         return None
 
 
 def is_older(message: Any, moment: float) -> bool:
     try:
         return int(message["timestamp"]) < moment
-    except (LookupError, TypeError, ValueError):
+    except (LookupError, TypeError, ValueError, OverflowError):
         return False  # the translation fails too, and sets it aside
 
 
