@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from uuid import uuid4
 
 from markdown_it import MarkdownIt
@@ -23,8 +24,8 @@ from turnkeeper.core.channel import Address, Chunk, Content, Incoming, Receiver,
 from turnkeeper.core.emphasis import PAD, padded
 from turnkeeper.core.formatting import TooCostly
 from turnkeeper.core.states import State
-from turnkeeper.core.text import one_line
-from turnkeeper.plumbing.mending import with_whole_cells
+from turnkeeper.core.text import FORMATTED_CHARS, loses_words, one_line
+from turnkeeper.plumbing.mending import with_blocks_as_written, with_whole_cells
 from turnkeeper.plumbing.parsing import bounded
 
 PREVIEW_LINES = 8
@@ -158,14 +159,29 @@ def _console() -> Console:
 
 
 def _markdown(text: str) -> Markdown | str:
-    """Returns the text ready for Rich. It is parsed here, because Rich drops HTML, and `List<int>` looks like it."""
-    rendered = Markdown("", hyperlinks=False)
-    parser = bounded(MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]))
+    """Returns the text ready for Rich. Whatever would lose words by that, or cost too much, is shown as written."""
+    if len(text) > FORMATTED_CHARS:
+        return text
     try:
-        rendered.parsed = parser.parse(padded(with_whole_cells(text)))
+        mended = with_whole_cells(text)
+        return _whole(mended) or _whole(with_blocks_as_written(mended, lambda block: _whole(block) is None)) or text
     except TooCostly:
         return text
+
+
+def _whole(text: str) -> Markdown | None:
+    """Returns the parsed text, or None if Rich would drop words of it, as it does in a table that is too wide."""
+    rendered = Markdown("", hyperlinks=False)
+    rendered.parsed = _parser().parse(padded(text))
     for block in rendered.parsed:
         for token in (block, *(block.children or ())):
-            token.content = token.content.replace(PAD, "")
-    return rendered
+            # The parser decodes an address such as <https://a.test/%1b>, which brings control characters back.
+            token.content = _CONTROL.sub("\ufffd", token.content.replace(PAD, ""))
+    shown = "".join(segment.text for segment in _console().render(rendered))
+    return None if loses_words(text, "".join(shown.split())) else rendered
+
+
+@cache
+def _parser() -> MarkdownIt:
+    """Rich's own parser drops HTML, and `List<int>` looks like it. With references on, "[TODO]: buy" would vanish."""
+    return bounded(MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).disable("reference"))
