@@ -9,7 +9,9 @@ from turnkeeper.config import accounts
 from turnkeeper.config.settings import Settings, read
 
 
-def _passing_over_other_programs(values: Any, validate: ModelWrapValidatorHandler[Settings]) -> Settings:
+def _passing_over_other_programs(
+    _: type[Settings], values: Any, validate: ModelWrapValidatorHandler[Settings]
+) -> Settings:
     """Validates the values, without any wrong one that may be meant for another program."""
     try:
         return validate(values)
@@ -29,7 +31,8 @@ def _passing_over_other_programs(values: Any, validate: ModelWrapValidatorHandle
 def _with_platforms() -> type[Settings]:
     bases: tuple[type[Any], ...] = (Settings, *(platform.settings for platform in PLATFORMS))
     further: dict[str, Any] = {accounts.field_name(one.name): (accounts.setting(one), {}) for one in PLATFORMS}
-    validators: dict[str, Any] = {"passing_over": model_validator(mode="wrap")(_passing_over_other_programs)}
+    method: Any = classmethod(_passing_over_other_programs)
+    validators: dict[str, Any] = {"passing_over": model_validator(mode="wrap")(method)}
     joined = cast("type[Settings]", create_model("AllSettings", __base__=bases, __validators__=validators, **further))
     joined.platform_names = tuple(platform.name for platform in PLATFORMS)
     joined.left_out_platforms = tuple(PLUGINS.left_out)

@@ -44,7 +44,7 @@ def with_setting(line):
 def test_the_public_names_are_these_and_the_reference_lists_each():
     pinned = """About Address AllowedPeople Attachment ChannelDeclaration Chunk Content DeclaredSettings Findings Guide
     Incoming Key Names OutcomeUnknown Platform Rate Receiver Refused Rejected SavedValues ServerFault SetupError
-    TryLater Url labelled"""
+    TryLater Url labelled person_mark"""
     listed = [name for cell, _ in rows(read("reference/library.md"), "Name") for name in code(cell)]
     public = [name for name in vars(channel_api) if not name.startswith("_")]
     assert sorted(listed) == sorted(public) == channel_api.__all__ == pinned.split()
