@@ -60,7 +60,7 @@ def in_a_chat(data):
         with pytest.MonkeyPatch.context() as patch, asyncio.Runner(loop_factory=SealedLoop) as runner:
             for name in [name for name in os.environ if not name.startswith("PYTEST")]:
                 patch.delenv(name)
-            patch.setenv("HOME", str(folder))
+            patch.setenv("HOME", "/nonexistent")
             patch.setenv("SSL_CERT_DIR", str(folder))
             patch.setattr(subprocess.Popen, "_execute_child", refuse)
             patch.setattr(sqlite, "create_engine", engine_with_shared_statements)

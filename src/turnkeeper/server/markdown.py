@@ -24,7 +24,6 @@ from turnkeeper.plumbing.mending import converted
 from turnkeeper.plumbing.parsing import bounded, words_of
 from turnkeeper.server import maths
 
-HIGHLIGHTED_CHARS = 20_000  # of one block; a longer one is shown plain
 ADDRESS_CHARS = 2000  # a longer bare address is no link
 LONG_CELL_CHARS = 24  # a table's cell with more may wrap
 
@@ -53,7 +52,7 @@ def _highlighted(code: str, language: str, _: str) -> str:
         lexer = get_lexer_by_name(language, stripnl=False)
     except ClassNotFound:
         return ""
-    return highlight(code, lexer, _FORMATTER) if len(code) <= HIGHLIGHTED_CHARS else ""
+    return highlight(code, lexer, _FORMATTER) if may_highlight(code) else ""
 
 
 def _image_as_link(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
