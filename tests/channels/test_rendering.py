@@ -81,3 +81,9 @@ def test_the_terminal_shows_a_table_that_is_too_wide_as_written():
     with console.capture() as printed:
         console.print(terminal._markdown(f"**Bold**\n\n| a | b |\n|---|---|\n| {'x' * 500} | last |"))
     assert (printed.get().count("x"), "last" in printed.get(), "**" in printed.get()) == (500, True, False)
+
+
+@pytest.mark.parametrize("code", ["int a" + "\n" * 200 + ";", "int " + "a" * 1000])
+def test_code_that_is_slow_to_colour_is_shown_whole_and_plain(code):
+    assert "<span" in html(f"```c\n{code[:100]}\n```")
+    assert html(f"```c\n{code}\n```") == f'<pre><code class="language-c">{code}\n</code></pre>\n'

@@ -218,7 +218,9 @@ SEEDS = [
     "$x^2$ \\(\\frac{¤}{2}\\) \\[a=b\\]\n\n$$\n\\begin{array}{l|r}a&b\\\\c&d\\end{array}\n$$\n<img src=https://a.test>",
 ]
 ONCE_LOST = ['[¤](https://a.test "¤")', "[](¤)", "```", "|¤|\n|-|\n|`¤|¤`|", "[¤]: ¤", "```¤ ¤\n¤", ">" * 120 + "¤"]
+_SLOW_CODE = "```c\na" + " " * 19_000 + "!"
 _TERMINAL_ONCE_FAILED = [
+    _SLOW_CODE,
     *ONCE_LOST,
     "<https://a.test/%1b[2J>",
     "![<https://a.test/%1b>]()",
@@ -239,7 +241,14 @@ _RARE = [
     "<img",
     "![",
 ]
-_ODD = [*"\0\x1b\x0b\x85\xa0\u2028\u200b\u0301\ufdd0\ufdd6\uff1a🙂İ\r", "\n```c\n", "\n```js\n", "\n```sh\n", "@room"]
+_ODD = [
+    *"\0\x1b\x0b\x85\xa0\u2028\u200b\u0301\ufdd0\ufdd6\uff1a🙂İ\r",
+    "\n```c\n",
+    "\n```js\n",
+    "\n```sh\n",
+    "\n```html\n",
+    "@room",
+]
 
 TARGET = Target(
     sources=[
@@ -256,7 +265,7 @@ TARGET = Target(
         Parser(on_matrix, FORMATTED_CHARS, SEEDS),
         Parser(on_whatsapp, FORMATTED_CHARS, SEEDS),
         Parser(by_mail, FORMATTED_CHARS, SEEDS),
-        Parser(on_the_page, FORMATTED_CHARS, SEEDS),
+        Parser(on_the_page, FORMATTED_CHARS, SEEDS, [_SLOW_CODE]),
         Parser(in_a_terminal, FORMATTED_CHARS, SEEDS, _TERMINAL_ONCE_FAILED),
         Parser(read_aloud, FORMATTED_CHARS, SEEDS),
         Parser(for_a_client, 250_000, SEEDS, ["![\n" + "`" * 250_000 + "a`"]),

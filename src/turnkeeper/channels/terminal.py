@@ -22,10 +22,10 @@ from rich.markdown import Markdown
 from turnkeeper.channels import REPEAT_NOTICE, as_one_chunk
 from turnkeeper.core.channel import Address, Chunk, Content, Incoming, Receiver, Rejected, Role
 from turnkeeper.core.emphasis import PAD, padded
-from turnkeeper.core.formatting import TooCostly
+from turnkeeper.core.formatting import may_highlight
 from turnkeeper.core.states import State
 from turnkeeper.core.text import FORMATTED_CHARS, loses_words, one_line
-from turnkeeper.plumbing.mending import with_blocks_as_written, with_whole_cells
+from turnkeeper.plumbing.mending import converted
 from turnkeeper.plumbing.parsing import bounded
 
 PREVIEW_LINES = 8
@@ -160,13 +160,7 @@ def _console() -> Console:
 
 def _markdown(text: str) -> Markdown | str:
     """Returns the text ready for Rich. Whatever would lose words by that, or cost too much, is shown as written."""
-    if len(text) > FORMATTED_CHARS:
-        return text
-    try:
-        mended = with_whole_cells(text)
-        return _whole(mended) or _whole(with_blocks_as_written(mended, lambda block: _whole(block) is None)) or text
-    except TooCostly:
-        return text
+    return (converted(text, _whole) if len(text) <= FORMATTED_CHARS else None) or text
 
 
 def _whole(text: str) -> Markdown | None:
@@ -174,6 +168,8 @@ def _whole(text: str) -> Markdown | None:
     rendered = Markdown("", hyperlinks=False)
     rendered.parsed = _parser().parse(padded(text))
     for block in rendered.parsed:
+        if block.type == "fence" and not may_highlight(block.content):
+            block.info = ""
         for token in (block, *(block.children or ())):
             # The parser decodes an address such as <https://a.test/%1b>, which brings control characters back.
             token.content = _CONTROL.sub("\ufffd", token.content.replace(PAD, ""))

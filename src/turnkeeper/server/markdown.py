@@ -19,6 +19,7 @@ from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
 from turnkeeper.core.emphasis import padded, unpadded
+from turnkeeper.core.formatting import may_highlight
 from turnkeeper.core.text import FORMATTED_CHARS, loses_words
 from turnkeeper.plumbing.mending import converted
 from turnkeeper.plumbing.parsing import bounded, words_of
