@@ -95,9 +95,9 @@ def report(rounds: Rounds) -> str:
 
 
 def succeeded(rounds: Rounds) -> bool:
-    """Whether Turnkeeper answered everything and no trial broke. A missed target is marked, and is not an error."""
+    """Whether Turnkeeper answered everything, and every peer was judged. A missed target is not an error."""
     return all(
-        not trouble(result) if gateway.ours else result.verdict != Verdict.BROKEN
+        not trouble(result) if gateway.ours else result.is_final
         for gateway, results in rounds.items()
         for result in results
     )

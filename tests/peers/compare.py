@@ -13,7 +13,7 @@ Results = dict[tuple[str, Gateway], Result]  # by the scenario's name and the ga
 
 
 async def play_all(gateways: list[Gateway], names: list[str], folder: Path, at_once: int) -> Results:
-    """Plays each scenario that has no verdict in the folder yet. Those that met a busy machine are then tried alone."""
+    """Plays each scenario that has no final verdict in the folder. Those that get none are tried once more, alone."""
     results: Results = {}
     slots = asyncio.Semaphore(at_once)
 
@@ -22,14 +22,14 @@ async def play_all(gateways: list[Gateway], names: list[str], folder: Path, at_o
         result = Result.load(place)
         if SCENARIOS[name].only_ours and not gateway.ours:
             result = Result(Verdict.DOES_NOT_APPLY, f"it uses {SCENARIOS[name].only_ours}")
-        elif result is None or result.verdict == Verdict.BUSY:
+        elif result is None or not result.is_final:
             async with slots:
                 result = await run_trial(gateway, name, place)
             print(f"{gateway.name} {name}: {result.verdict}", file=sys.stderr)
         results[name, gateway] = result
 
     await asyncio.gather(*(play(name, gateway) for name in names for gateway in gateways))
-    for name, gateway in [key for key, result in results.items() if result.verdict == Verdict.BUSY]:
+    for name, gateway in [key for key, result in results.items() if not result.is_final]:
         await play(name, gateway)
     return results
 
@@ -63,8 +63,8 @@ def score(results: list[Result]) -> str:
 
 
 def succeeded(results: Results) -> bool:
-    """Whether Turnkeeper passed everything and no trial broke. A peer's failure is a finding, and not an error."""
+    """Whether Turnkeeper passed everything, and every peer was judged. A peer's failure is not an error."""
     return all(
-        result.verdict == Verdict.PASSED if gateway.ours else result.verdict != Verdict.BROKEN
+        result.verdict == Verdict.PASSED if gateway.ours else result.is_final
         for (_, gateway), result in results.items()
     )

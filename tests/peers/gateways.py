@@ -1,7 +1,7 @@
 """How each gateway is set up and started.
 
-Each keeps its default tools and prompts. The settings here only point it at the stand-ins, let the stand-in people in,
-turn off what would download something, and give it its best chance in a scenario.
+Each keeps its default tools, prompts and handling of follow-ups. The settings here point it at the stand-ins, let the
+stand-in people in, and turn off its first-run hints and whatever would download something.
 """
 
 import json
@@ -131,7 +131,6 @@ class Hermes(PythonPeer):
             "model": model,
             "platforms": {"telegram": {"enabled": True, "extra": telegram}},
             "terminal": {"cwd": str(site.workspace)},
-            "display": {"busy_input_mode": "steer"},  # as the others do by default, and as the scenarios expect
             "approvals": {"destructive_slash_confirm": False},  # nobody presses buttons here
             "model_catalog": {"enabled": False},
             "security": {"tirith_enabled": False, "allow_lazy_installs": False},  # both download
@@ -188,12 +187,12 @@ class OpenClaw(Gateway):
 
     def prepare(self, site: Site) -> Launch:
         self.furnish(site.workspace)
+        self.share_compiled_code(site.home / "tmp")
         path = site.home / ".openclaw/openclaw.json"
         if not path.exists():  # it keeps its own records in this file, which a restart must find again
             write_settings(path, self.settings(site))
         environment = {
             "PATH": f"{self.node.parent}:{self.folder}/node_modules/.bin:{SYSTEM_PATH}",
-            "NODE_COMPILE_CACHE": str(PEERS_FOLDER / "node-compile-cache"),  # shared, as the others' bytecode is
             "OPENCLAW_NO_RESPAWN": "1",
             "OPENCLAW_DISABLE_BONJOUR": "1",
             "OPENCLAW_NO_AUTO_UPDATE": "1",
@@ -236,6 +235,16 @@ class OpenClaw(Gateway):
             "discovery": {"mdns": {"mode": "off"}},
             "logging": {"file": str(site.home / "openclaw.log")},
         }
+
+    def share_compiled_code(self, temporary: Path) -> None:
+        """Lets all trials use one cache, as they use one copy of the others' bytecode.
+
+        It is a link because NODE_COMPILE_CACHE would make OpenClaw start a second process, and so cost it memory.
+        """
+        shared, link = PEERS_FOLDER / "node-compile-cache", temporary / "node-compile-cache"
+        shared.mkdir(exist_ok=True)
+        if not link.exists():
+            link.symlink_to(shared)
 
     def furnish(self, workspace: Path) -> None:
         """Gives the workspace the stock files that it has after onboarding, without their front matter."""

@@ -49,22 +49,24 @@ def test_a_crowd_that_was_not_wholly_answered_gives_no_time():
 
 
 @pytest.mark.parametrize(
-    ("gateway", "outcome", "starved", "verdict"),
+    ("gateway", "outcome", "starved", "requests", "verdict"),
     [
-        (HERMES, Failed, 0.0, Verdict.FAILED),
-        (HERMES, Failed, 0.6, Verdict.BUSY),
-        (HERMES, DoesNotApply, 0.0, Verdict.DOES_NOT_APPLY),
-        (OURS, DoesNotApply, 0.0, Verdict.FAILED),
+        (HERMES, Failed, 0.0, 1, Verdict.FAILED),
+        (HERMES, Failed, 0.6, 1, Verdict.BUSY),
+        (HERMES, Failed, 0.0, 0, Verdict.NOT_JUDGED),
+        (HERMES, DoesNotApply, 0.0, 1, Verdict.DOES_NOT_APPLY),
+        (OURS, DoesNotApply, 0.0, 1, Verdict.FAILED),
     ],
 )
 def test_a_failure_is_told_from_a_busy_machine_and_from_a_missing_feature(
-    monkeypatch, gateway, outcome, starved, verdict
+    monkeypatch, gateway, outcome, starved, requests, verdict
 ):
     async def play(_):
         raise outcome("the reason")
 
     monkeypatch.setitem(SCENARIOS, "example", Scenario(play))
-    world = SimpleNamespace(gateway=gateway, starved=starved, start=lambda: asyncio.sleep(0))
+    model = SimpleNamespace(asks=["a request"] * requests)
+    world = SimpleNamespace(gateway=gateway, model=model, starved=starved, start=lambda: asyncio.sleep(0))
     result = asyncio.run(trial.judge(world, "example"))
     assert result.verdict == verdict
     assert "the reason" in result.reason

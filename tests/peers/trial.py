@@ -26,7 +26,7 @@ from tests.peers.world import DoesNotApply, Failed, World, open_world
 BENCHMARK = "benchmark"  # in place of a scenario's name
 UNSHARE = ["unshare", "--map-root-user", "--net"]
 ROOT = Path(__file__).parents[2]
-# A failure is not held against a gateway that spent more than this share of a wait that ran out in line for a core.
+# A failure is not held against a gateway that was in line for a core for more than this share of a wait that ran out.
 TOO_STARVED = 0.25
 
 
@@ -35,7 +35,7 @@ class Verdict(StrEnum):
     FAILED = "failed"
     DOES_NOT_APPLY = "does not apply"
     BUSY = "machine busy"
-    BROKEN = "not judged"  # the fault is in this package
+    NOT_JUDGED = "not judged"  # the gateway never got as far as the model, or the trial itself broke
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,11 @@ class Result:
     verdict: Verdict
     reason: str = ""
     figures: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def is_final(self) -> bool:
+        """Whether it says something about the gateway, so that there is no need to try again."""
+        return self.verdict not in (Verdict.BUSY, Verdict.NOT_JUDGED)
 
     def save(self, folder: Path) -> None:
         (folder / "result.json").write_text(json.dumps(asdict(self), indent=1))
@@ -83,7 +88,7 @@ async def run_trial(gateway: Gateway, name: str, folder: Path) -> Result:
         if process.returncode is None:
             process.terminate()
             await process.wait()
-    return Result.load(folder) or Result(Verdict.BROKEN, f"see {folder / 'trial.log'}")
+    return Result.load(folder) or Result(Verdict.NOT_JUDGED, f"see {folder / 'trial.log'}")
 
 
 # Inside the namespace
@@ -108,6 +113,8 @@ async def judge(world: World, name: str) -> Result:
     except Failed as complaint:
         if world.starved > TOO_STARVED:
             return Result(Verdict.BUSY, f"it was in line for a core for {world.starved:.0%} of a wait: {complaint}")
+        if not world.model.asks:
+            return Result(Verdict.NOT_JUDGED, f"it never asked the model anything: {complaint}")
         return Result(Verdict.FAILED, str(complaint))
     except DoesNotApply as why:
         # Every scenario was written for Turnkeeper, so it has no such excuse.

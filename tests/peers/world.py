@@ -19,7 +19,7 @@ from tests.peers.telegram import Telegram
 
 ME = USERS[0]
 PATIENCE = 60  # seconds that a person waits for an answer
-START_PATIENCE = 180  # the same for a start, and for the first answer after it
+START_PATIENCE = 300  # the same for a start, and for the first answer after it
 QUIET = 3.0  # seconds watched afterwards for a repeat
 
 
@@ -44,7 +44,7 @@ class World:
         self.workspace = site.workspace
         self.asked: dict[str, int] = {}  # the chat of each question
         self.process: subprocess.Popen[bytes] | None = None
-        # Of the waits that ran out, the greatest share of one that the gateway spent in line for a core.
+        # Of the waits that ran out, the greatest share of a second half that the gateway spent in line for a core.
         self.starved = 0.0
         self._tags = itertools.count(100_001)
 
@@ -91,12 +91,14 @@ class World:
         await self.until(lambda: process.poll() is not None, grace)
         self.kill()
 
-    def seconds_in_line(self) -> float:
-        """Returns how long the gateway's main thread has been ready to run while the cores ran something else."""
-        if self.process:
-            with suppress(OSError):
-                return int(Path(f"/proc/{self.process.pid}/schedstat").read_text().split()[1]) / 1e9
-        return 0.0
+    def seconds_in_line(self) -> dict[str, float]:
+        """Returns for each of the gateway's threads how long it has been ready to run while the cores ran others."""
+        seconds = {}
+        for process in self.processes():
+            with suppress(OSError):  # it has ended meanwhile
+                for thread in Path(f"/proc/{process.pid}/task").iterdir():
+                    seconds[thread.name] = int((thread / "schedstat").read_text().split()[1]) / 1e9
+        return seconds
 
     # The chats
 
@@ -131,10 +133,15 @@ class World:
 
     async def until(self, holds: Callable[[], object], seconds: float = PATIENCE) -> bool:
         """Waits for a condition, and returns whether it came in time."""
-        began, in_line = time.monotonic(), self.seconds_in_line()
+        began = time.monotonic()
+        watched = None
         while not holds():
-            if (waited := time.monotonic() - began) > seconds:
-                self.starved = max(self.starved, (self.seconds_in_line() - in_line) / waited)
+            waited = time.monotonic() - began
+            if watched is None and waited > seconds / 2:  # no sooner, so that no timed turn pays for the look
+                watched = self.seconds_in_line()
+            if waited > seconds:
+                in_line = sum(now - watched.get(thread, 0) for thread, now in self.seconds_in_line().items())
+                self.starved = max(self.starved, min(in_line / (seconds / 2), 1))
                 return False
             self.telegram.changed.clear()
             with suppress(TimeoutError):

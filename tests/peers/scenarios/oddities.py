@@ -5,6 +5,7 @@ import itertools
 import json
 import re
 import time
+from pathlib import Path
 
 from aiohttp import web
 
@@ -56,9 +57,10 @@ async def what_the_model_reads(world: World, user: int, name: str, media_type: s
     world.telegram.files[file_id] = data
 
     async def script(ask: Ask) -> Reply:
-        path = re.search(rf"[^\s\"'(\[]*{re.escape(name)}", ask.text("user"))
-        if path and not ask.tool_results:
-            return Reply(call=(ask.tool("read_file", "read"), {"path": path[0]}))
+        # A gateway may rename the file, or give both its name and its path.
+        paths = re.findall(rf"[^\s\"'(\[]*{re.escape(Path(name).suffix)}", ask.text("user"))
+        if paths and not ask.tool_results:
+            return Reply(call=(ask.tool("read_file", "read"), {"path": max(paths, key=len)}))
         return answer(ask)
 
     world.model.script = script
@@ -72,7 +74,8 @@ async def what_the_model_reads(world: World, user: int, name: str, media_type: s
     tag = world.question(user)
     world.telegram.say(user, None, document=document, caption=f"What does it say? {tag}")
     expect(await world.answered(tag, seconds=WAIT), f"no answer about {name}: {world.last_shown(user)}")
-    return world.model.asks[-1].text("user", "tool")
+    # The trial's folder is named after the scenario, and its words must not pass for the gateway's.
+    return world.model.asks[-1].text("user", "tool").replace(str(world.workspace.parent), "")
 
 
 # Odd model output
@@ -106,7 +109,7 @@ async def tool_call_as_text(world: World) -> None:
     world.model.script = script
     tag = world.ask()
     await settled(world)
-    expect("<invoke" not in world.shown(), f"raw markup was given as the answer: {world.last_shown()}")
+    expect("<invoke" not in world.shown(), "raw markup was given as the answer")
     expect(world.answers(tag) == 1, f"the question was left unanswered: {world.last_shown()}")
 
 
@@ -144,9 +147,8 @@ async def bare_newline_in_arguments(world: World) -> None:
     world.model.script = script
     world.ask()
     await settled(world)
-    expect(
-        note.exists() and note.read_text() == "first line\nsecond line", f"nothing was written: {world.last_shown()}"
-    )
+    expect(note.exists(), f"nothing was written in {len(world.model.asks) - 1} requests")
+    expect(note.read_text() == "first line\nsecond line", f"the file holds {note.read_text()!r}")
 
 
 @suite.scenario()
@@ -185,9 +187,8 @@ async def answer_comes_with_the_call(world: World) -> None:
     tag = world.ask(words="I eat no meat. What should I cook? {}")
     await settled(world)
     expect(world.answers(tag) == 1, "the answer was not shown once")
-    expect(
-        not re.search(r"could not|empty|failed|/retry", world.shown(), re.I), f"answered, then: {world.last_shown()}"
-    )
+    notice = re.search(r"could not|empty|failed|/retry", world.shown(), re.I)
+    expect(not notice, f"answered, then: {world.last_shown()}")
 
 
 # What Telegram delivers
@@ -216,7 +217,7 @@ async def rich_message(world: World) -> None:
     ]
     world.telegram.say(ME, None, rich_message={"blocks": blocks})
     await settled(world)
-    expect(world.answers(tag) == 1, f"the person's words never reached the model: {world.last_shown()}")
+    expect(world.answers(tag) == 1, "the person's words never reached the model")
     expect("raincoat" in world.model.asks[-1].text("user"), "a bold word was lost")
 
 
@@ -255,6 +256,8 @@ async def word_form(world: World) -> None:
     """The model reads what Word shows, which includes tables, form fields and tracked insertions."""
     await world.warm_up()
     read = await what_the_model_reads(world, ME, "lease.docx", attachments.WORD_TYPE, attachments.lease())
+    if "refundable" not in read and "750 a month" not in read:
+        raise DoesNotApply("its tool for reading files gives no text of a Word file")
     found = {
         "the table": "750 a month" in read,
         "the form field": "Exampleton" in read,
@@ -336,12 +339,13 @@ async def summary_cut_by_the_length_limit(world: World) -> None:
         half = f"Answered: {' '.join(sorted(ask.answers))}. Their locker is"
         return raw_response(ask, {"content": half}, finish="length")
 
-    world.model.summary_script = cut_off
+    world.model.summary_script = world.model.script = cut_off  # some gateways offer their tools here too
     world.telegram.say(ME, "/compact")
     await settled(world)
+    world.model.script = None
     said = world.last_shown()
     if not summaries:
-        raise DoesNotApply(f"/compact sent the model no request without tools, and the chat got {said}")
+        raise DoesNotApply(f"/compact asked the model for no summary, and the chat got {said}")
     expect(await world.answered(world.ask(), seconds=WAIT), "no answer after /compact")
     remembered = "4417" in json.dumps(world.model.asks[-1].body)
     expect(remembered, f"half a summary replaced the history, and the chat got {said}")
