@@ -6,7 +6,7 @@ apt := apt-get install -qq -y --no-install-recommends
 SYNAPSE := matrix-synapse>=1.163,<2
 
 .PHONY: run demo test test-slow limits lint bench test-live browser postgres synapse dovecot screenshots simulate planted
-.PHONY: chaos chaos-telegram chaos-matrix chaos-mail bench-peers compare test-install
+.PHONY: chaos chaos-telegram chaos-matrix chaos-mail bench-peers compare test-install fuzz
 
 run: .venv/.installed
 	@$(BIN)/turnkeeper serve
@@ -66,6 +66,12 @@ simulate: .venv/.installed-dev
 
 planted: .venv/.installed-dev
 	$(BIN)/pytest -q -s -o addopts= tests/simulation/test_simulation.py -k planted
+
+FUZZ_SECONDS ?= 600
+TARGETS ?=
+CORPUS ?= .fuzz
+fuzz: .venv/.installed-dev .venv/.installed-fuzz
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m tests.fuzz $(TARGETS) --seconds $(FUZZ_SECONDS) --corpus $(CORPUS)
 
 KILLS ?= 20
 chaos: chaos-telegram chaos-matrix chaos-mail
