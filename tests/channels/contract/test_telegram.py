@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from tests.support.model import Reply
-from tests.support.telegram import ME, error
+from tests.support.telegram import ME, OTHER, STRANGER, error
 from turnkeeper.core.errors import SetupError
 
 HOOK = {"TELEGRAM_WEBHOOK_URL": "https://chat.example/telegram", "http": True}
@@ -56,6 +56,25 @@ async def test_a_conversation_follows_its_group_to_a_new_id(world):
         world.say("@test_bot Q2", chat=new)
         await world.settle()
         assert (world.screen(new), world.model.asks[-1].questions) == (["A1", "A2"], ["Q1", "Q2"])
+
+
+@pytest.mark.both_databases
+async def test_a_groups_settings_follow_it_to_a_new_id(world):
+    old, new = -5, -1005
+    table = f'[chats."telegram:{old}"]\nopen = true\nusers = [{STRANGER}]\nagent = "clerk"\n'
+    (world.folder / "config.toml").write_text(f'[agents.clerk]\npersona = "You mind the shop."\n{table}')
+    await world.start()
+    world.say("@test_bot Q1", STRANGER, old)
+    await world.settle()
+    world.say(chat=old, migrate_to_chat_id=new), world.say(chat=new, migrate_from_chat_id=old)
+    await world.settle()
+    await world.restart()
+    world.say("@test_bot Q2", OTHER, new)
+    await world.settle()
+    world.say("@test_bot Q3", STRANGER, new)
+    await world.settle()
+    assert (len(world.model.asks), len(world.screen(new))) == (2, 1)
+    assert ("You mind the shop." in str(world.model.asks[-1].body), world.model.asks[-1].questions[0]) == (True, "Q1")
 
 
 async def test_the_webhook_checks_its_secret_and_takes_repeats_and_reordering(world):

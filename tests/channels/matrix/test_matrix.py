@@ -67,6 +67,21 @@ async def test_a_newcomer_to_a_private_room_gets_nothing_of_the_private_chat(sta
     assert (stage.screen()[2:], "secret" in world.model.asks[-1].text("user")) == (["A2"], False)
 
 
+async def test_what_was_said_in_private_during_downtime_stays_private_when_someone_comes(stage, world):
+    await stage.start()
+    await stage.exchange("Q1")
+    await world.end()
+    server, other = stage.platform, stage.platform.user_id(OTHER)
+    server.say("Q2 is my secret")
+    server.members[server.room(ME)].append(OTHER)
+    server.add(server.room(ME), other, "m.room.member", {"membership": "join"}, state_key=other)
+    await stage.start()
+    await stage.exchange("Q3", mention=True)
+    in_group = next(ask for ask in world.model.asks if "Q3" in ask.questions)
+    assert (stage.screen(), "secret" in in_group.text("user")) == (["A1", "A3"], False)
+    assert sorted(world.fates()) == ["answered", "answered", "undeliverable"]
+
+
 @pytest.mark.parametrize(
     "content",
     [

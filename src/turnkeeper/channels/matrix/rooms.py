@@ -3,12 +3,13 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from turnkeeper.channels.matrix.api import Json, MatrixApi, part, path, text
 
 MEMBER = "m.room.member"
 
+_INSIDE = ("join", "invite")
 _PRIVATE_WITH = "/@"  # in a private chat's id, between the room's id and the person's
 
 
@@ -25,7 +26,7 @@ class Room:
         """Takes in an event, if it changes the room's state."""
         kind, key, content = event.get("type"), event.get("state_key"), part(event, "content")
         if kind == MEMBER and isinstance(key, str):
-            if content.get("membership") in ("join", "invite"):
+            if content.get("membership") in _INSIDE:
                 self.members[key] = content
             else:
                 self.members.pop(key, None)
@@ -49,11 +50,38 @@ class Room:
         is_closed = self.join_rule == "invite" and self.history != "world_readable"
         return is_closed and self.members.keys() <= {bot, person}
 
+    def without(self, users: set[str]) -> "Room":
+        """Returns the room as it was before those came."""
+        if users.isdisjoint(self.members):
+            return self
+        return replace(self, members={user: member for user, member in self.members.items() if user not in users})
+
     def was_encrypted_at(self, sent_ms: int) -> bool:
         return self.encryption is not None and sent_ms >= self.encrypted_since_ms
 
     def name_of(self, user: str) -> str:
         return text(self.members.get(user, {}), "displayname") or user
+
+
+def newcomer(event: Json) -> str:
+    """Returns the user whom the event brings into its room, or nothing."""
+    before, after = (part(event, *where).get("membership") for where in (("unsigned", "prev_content"), ("content",)))
+    return (
+        text(event, "state_key") if event.get("type") == MEMBER and after in _INSIDE and before not in _INSIDE else ""
+    )
+
+
+def came_later(events: Sequence[Json]) -> dict[str, set[str]]:
+    """Returns for each event's id the users who were not in the room then, and whom one of the later events brings."""
+    found: dict[str, set[str]] = {}
+    absent: set[str] = set()
+    for event in reversed(events):
+        found[event["event_id"]] = absent
+        if user := newcomer(event):
+            absent = absent | {user}
+        elif event.get("type") == MEMBER and part(event, "unsigned", "prev_content").get("membership") in _INSIDE:
+            absent = absent - {text(event, "state_key")}  # they were there, and left before they came back
+    return found
 
 
 def private_chat(room_id: str, person: str) -> str:

@@ -5,12 +5,14 @@ import logging
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 
 from turnkeeper.channels.matrix import history
 from turnkeeper.channels.matrix.api import Declined, Json, now
 from turnkeeper.channels.matrix.locked import Locked
 from turnkeeper.channels.matrix.megolm import NoKey, key_needed
 from turnkeeper.channels.matrix.progress import Progress
+from turnkeeper.channels.matrix.rooms import came_later, newcomer
 from turnkeeper.channels.matrix.translate import Translator
 from turnkeeper.core.channel import Incoming, Receiver, SendError
 
@@ -29,6 +31,7 @@ class _Batch:
     timeline: Json
     came_at: float = field(default_factory=now)
     events: deque[Json] | None = None  # those that are left, once any gap before the timeline has been read
+    came_later: dict[str, set[str]] = field(default_factory=dict)  # the members who were not there yet, by event
     keys_asked_for: set[str] = field(default_factory=set)
 
 
@@ -86,9 +89,11 @@ class Timelines:
     async def _read(self, room_id: str, batch: _Batch, messages: list[Incoming]) -> bool:
         """Translates the batch's events into `messages`. Returns False if it has stopped at one to wait for its key."""
         if batch.events is None:
-            batch.events = deque(filter(self._translator.may_matter, await self._events_of(room_id, batch)))
+            events = await self._events_of(room_id, batch)
+            batch.events, batch.came_later = deque(filter(self._translator.may_matter, events)), came_later(events)
         while batch.events:
-            room, event = await self._session.rooms.get(room_id), batch.events[0]
+            event = batch.events[0]
+            room = (await self._session.rooms.get(room_id)).without(self._not_there_yet(room_id, batch, event))
             try:
                 message = await self._translator.translate_or_set_aside(room, event, self._inbox)
             except NoKey:
@@ -98,6 +103,12 @@ class Timelines:
             messages += [message] if message else []
             batch.events.popleft()
         return True
+
+    def _not_there_yet(self, room_id: str, batch: _Batch, event: Json) -> set[str]:
+        """Returns who came into the room after the event. What was said in private stays so, whoever comes later."""
+        later_batches = islice(self._waiting[room_id], 1, None)
+        in_those = {newcomer(one) for later in later_batches for one in later.timeline.get("events", ())}
+        return batch.came_later[event["event_id"]] | in_those
 
     async def _events_of(self, room_id: str, batch: _Batch) -> list[Json]:
         if batch.since:

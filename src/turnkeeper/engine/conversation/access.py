@@ -12,6 +12,7 @@ from turnkeeper.core.errors import SetupError
 from turnkeeper.core.rows import DeliveryKind, Pairing, Person
 from turnkeeper.core.states import State
 from turnkeeper.core.text import one_line
+from turnkeeper.engine.conversation import moved_chats
 from turnkeeper.engine.conversation.options import Options
 from turnkeeper.engine.conversation.pairing import TURNED_AWAY, close
 from turnkeeper.engine.conversation.transaction import ConversationTx
@@ -36,8 +37,9 @@ def identify(tx: Transaction, options: Options, incoming: Incoming) -> Sender | 
     """
     person = people.find(tx, incoming.address.channel, incoming.sender_id)
     listed = None if incoming.anonymous else options.roles.get((incoming.address.channel, incoming.sender_id))
-    vouched = incoming.role or (Role.GUEST if options.chats.of(incoming.address).open else None)
-    role = listed or (person.role if person else None) or vouched
+    role = listed or (person.role if person else None) or incoming.role
+    if role is None and moved_chats.settings_of(tx, options.chats, incoming.address).open:
+        role = Role.GUEST
     person = person or (_add(tx, incoming) if role else None)
     if person and person.name == incoming.sender_id:  # something was pushed to them before they had written
         person.name = one_line(incoming.sender_name, 64)

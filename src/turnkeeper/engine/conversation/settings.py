@@ -3,23 +3,37 @@
 from dataclasses import replace
 
 from turnkeeper.core import delegation
-from turnkeeper.core.channel import Role
+from turnkeeper.core.channel import Address, Role
 from turnkeeper.core.chat_settings import ChatSettings
 from turnkeeper.core.commands import Right
 from turnkeeper.core.rows import Conversation
 from turnkeeper.core.states import AT_REST, Mode, State
 from turnkeeper.core.turn_agent import BUILTIN, Acp, Builtin
+from turnkeeper.engine.conversation import moved_chats
 from turnkeeper.engine.conversation.options import Options
+from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries.conversations import ConversationRows
 
 
 class ConversationSettings:
     """What a chat command chose comes first, then the chat's own settings, and then the gateway's."""
 
-    def __init__(self, options: Options, conversation: Conversation, rows: ConversationRows | None = None) -> None:
-        """With the conversation's `rows`, a turn that is open keeps its agent when the settings give it another."""
+    def __init__(
+        self,
+        options: Options,
+        conversation: Conversation,
+        rows: ConversationRows | None = None,
+        *,
+        tx: Transaction | None = None,
+    ) -> None:
+        """With the conversation's `rows`, a turn that is open keeps its agent when the settings give it another.
+
+        With those or with `tx`, a group that has got a new id keeps the settings that name its old one.
+        """
+        self._tx = rows.tx if rows else tx
         self._options, self._conversation, self._rows = options, conversation, rows
         self._options_by_agent: dict[str, Options] = {}
+        self._of_chat: dict[Address, ChatSettings] = {}
 
     @property
     def belongs_to(self) -> str:
@@ -61,7 +75,12 @@ class ConversationSettings:
     @property
     def of_chat(self) -> ChatSettings:
         """What the settings say of this chat or thread."""
-        return self._options.chats.of(self._conversation.address)
+        chats, address = self._options.chats, self._conversation.address
+        if self._tx is None or self._conversation.private:
+            return chats.of(address)
+        if address not in self._of_chat:
+            self._of_chat[address] = moved_chats.settings_of(self._tx, chats, address)
+        return self._of_chat[address]
 
     @property
     def mode(self) -> Mode:
@@ -117,7 +136,7 @@ class ConversationSettings:
 
     def with_agent(self, name: str) -> "ConversationSettings":
         """Returns the settings as they would be with that agent, and changes nothing. Raises `ValueError`."""
-        settings = ConversationSettings(self._options, replace(self._conversation))
+        settings = ConversationSettings(self._options, replace(self._conversation), tx=self._tx)
         settings.choose_agent(delegation.exact_name(name, [*self._options.builtins, *self._options.agents]))
         return settings
 

@@ -115,7 +115,7 @@ def _copy_choices(source: ConversationRows, past: _Past, branch: ConversationTx)
     """Gives the branch the chat's agent, model and other choices, and the session's marks."""
     old, new, session = source.conversation, branch.conversation, branch.rows.session
     new.mode, new.effort, new.voice = old.mode, old.effort, old.voice
-    had = ConversationSettings(branch.host.options, old)
+    had = ConversationSettings(branch.host.options, old, tx=branch.tx)
     if past.session.belongs_to == had.belongs_to:
         new.agent, new.belongs_to, new.model, new.folder = old.agent, old.belongs_to, old.model, old.folder
         _choose_what_differs(had, branch)

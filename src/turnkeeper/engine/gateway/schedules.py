@@ -53,7 +53,7 @@ def add(
     by = rows.past.last_from_admin()
     if by is None or by.sender_id is None:
         raise no_chat
-    of_chat = ConversationSettings(options, conversation)
+    of_chat = ConversationSettings(options, conversation, tx=tx)
     settings = of_chat.with_agent(agent) if agent else of_chat
     when = _read_in(zone, wanted.when, tx.get(Person, by.sender_id))
     schedule = editing.add(rows, replace(wanted, when=when), by, settings, zone)

@@ -14,7 +14,7 @@ from turnkeeper.core.rows import Message, MessageKind, Person
 from turnkeeper.core.states import Mode, State
 from turnkeeper.engine.commands import registry
 from turnkeeper.engine.commands.declaration import Invocation, Ordering
-from turnkeeper.engine.conversation import access, acp_sessions, alerts, codes, pairing
+from turnkeeper.engine.conversation import access, acp_sessions, alerts, codes, moved_chats, pairing
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import sign_ins
 from turnkeeper.engine.inbound import groups, loops, quotes
@@ -110,7 +110,8 @@ def _admit_change(node: Node, tx: Transaction, change: Incoming) -> Conversation
     if not (original and original.sender_id and original.role):
         return None
     person = tx.get(Person, original.sender_id)
-    if not (change.content.deleted or access.role_now(tx, node.options, person, node.options.chats.of(change.address))):
+    place = moved_chats.settings_of(tx, node.options.chats, change.address)
+    if not (change.content.deleted or access.role_now(tx, node.options, person, place)):
         return None
     chat = node.open(tx, conversations.lock(tx, original.conversation_id))
     _accept(chat, replace(change, sender_name=original.sender_name), access.Sender(person, original.role))

@@ -8,6 +8,7 @@ from turnkeeper.core.channel import Address, Attachment, Incoming, OverheardPost
 from turnkeeper.core.rows import Message, Overheard
 from turnkeeper.core.text import clip
 from turnkeeper.engine.commands import registry
+from turnkeeper.engine.conversation import moved_chats
 from turnkeeper.engine.conversation.access import Sender
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.runtime.node import Node
@@ -24,8 +25,9 @@ def address_for(node: Node, tx: Transaction, incoming: Incoming, sender: Sender 
     """Returns the conversation that a post in a group belongs to, or None if the post is not for us."""
     if sender is None:
         return None
-    place, address = node.options.chats.of(incoming.address), incoming.address
-    is_answered = node.options.chats.answers(address, incoming.sender_id)
+    chats, address = node.options.chats, incoming.address
+    as_named = moved_chats.as_in_settings(tx, chats, address)
+    place, is_answered = chats.of(as_named), chats.answers(as_named, incoming.sender_id)
     if (place.per_person or not is_answered) and not _is_private(tx, address):
         if not is_answered:
             return None

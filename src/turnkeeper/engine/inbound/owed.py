@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from turnkeeper.core.channel import Incoming
 from turnkeeper.core.text import one_line
+from turnkeeper.engine.conversation import moved_chats
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.runtime.node import Node
 from turnkeeper.store.db.transaction import Transaction
@@ -22,14 +23,14 @@ def is_let_in(node: Node, tx: Transaction, post: Incoming) -> bool:
     listed = not post.anonymous and identity in node.options.roles
     # An outline may lack the role that the platform vouches for, which holds only in groups.
     known = person and (person.role or (person.vouched and not post.private))
-    return bool(listed or known or post.role or node.options.chats.of(post.address).open)
+    return bool(listed or known or post.role or moved_chats.settings_of(tx, node.options.chats, post.address).open)
 
 
 def is_owed(node: Node, tx: Transaction, post: Incoming) -> bool:
     """Returns whether the post would have been taken as a message to us, and has not been."""
     if not is_let_in(node, tx, post) or conversations.is_stored(tx, post.key) or overheard.find(tx, post.key):
         return False
-    place = node.options.chats.of(post.address)
+    place = moved_chats.settings_of(tx, node.options.chats, post.address)
     if post.private or post.addressed or place.free_response:
         return True
     person = people.find(tx, post.address.channel, post.sender_id)

@@ -146,7 +146,7 @@ class Node:
         """Opens a locked conversation for changes. One that has no session yet is given one."""
         rows = ConversationRows(tx, conversation, self.now())
         if conversation.session_id is None:
-            rows.start_session(ConversationSettings(self.options, conversation).belongs_to)
+            rows.start_session(ConversationSettings(self.options, conversation, tx=tx).belongs_to)
         return ConversationTx(rows, self._ever_served[conversation.channel, conversation.account], self)
 
     def commit(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from turnkeeper.core.chat_settings import SettingsByChat
 from turnkeeper.core.states import Mode, Phase, State
-from turnkeeper.engine.conversation import activity, titles
+from turnkeeper.engine.conversation import activity, moved_chats, titles
 from turnkeeper.engine.conversation.activity import Activity, ActivityKind
 from turnkeeper.engine.turn import follow_ups
 from turnkeeper.engine.turn.follow_ups import Action
@@ -70,7 +70,7 @@ def summary(rows: ConversationRows, chats: SettingsByChat) -> Summary:
 
 def of(rows: ConversationRows, chats: SettingsByChat) -> Status:
     doing = activity.of(rows)
-    mode = rows.conversation.mode or chats.of(rows.conversation.address).mode
+    mode = rows.conversation.mode or moved_chats.settings_of(rows.tx, chats, rows.conversation.address).mode
     running_jobs = len(jobs.running_in(rows.tx, rows.id))
     return Status(
         activity=doing.kind,

@@ -31,7 +31,7 @@ def store(directory: Directory, push: Push, now: float) -> tuple[ConversationRow
             raise IdReused(f"{cause} Nothing was stored now. Give this one an id of its own.", "id")
         return None, _told(chat, earlier, is_new=False)
     if chat.conversation.session_id is None:
-        chat.start_session(ConversationSettings(options, chat.conversation).belongs_to)
+        chat.start_session(ConversationSettings(options, chat.conversation, tx=chat.tx).belongs_to)
     check_room(chat)
     stored = PushId(key="", digest=push.digest, conversation_id=chat.id, at=now)
     if push.run:
@@ -115,7 +115,7 @@ def _terms(directory: Directory, place: Place, push: Push) -> _Terms:
     is_theirs = place.reader is not None and directory.is_one_person(account, place.reader)
     role = Role.ADMIN if is_theirs and directory.role_of(account) is Role.ADMIN else Role.GUEST
     conversation = conversations.find(directory.tx, place.address) or Conversation(**vars(place.address))
-    settings = ConversationSettings(directory.options, conversation)
+    settings = ConversationSettings(directory.options, conversation, tx=directory.tx)
     if hooks_agent := next((hook.agent for hook in directory.options.hooks if hook.name == push.hook), ""):
         settings = settings.with_agent(hooks_agent)
     agent = settings.agent_for(role)
