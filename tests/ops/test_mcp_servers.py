@@ -27,8 +27,8 @@ command = ["mine"]
 """
 
 
-def run(*arguments):
-    result = CliRunner().invoke(app, ["mcp", *arguments], catch_exceptions=False)
+def run(*arguments, piped=""):
+    result = CliRunner().invoke(app, ["mcp", *arguments], piped, catch_exceptions=False)
     return result.exit_code, result.output
 
 
@@ -102,3 +102,11 @@ def test_servers_that_are_not_tables_of_their_own_are_edited_too(folder, text):
     ((name, entry),) = settings.load().mcp_servers().items()
     assert (name, entry.command, entry.env) == ("b", "y", {"A": "1"})
     assert "# mine" in (folder / "config.toml").read_text()
+
+
+def test_values_that_are_left_out_come_from_a_pipe(folder):
+    arguments = ("add", "maps", "--env", "USER", "--env", "KEY", "--", "maps-server")
+    status, said = run(*arguments, piped="me\n")
+    assert (status, "No value was given for KEY" in said, (folder / "config.toml").exists()) == (1, True, False)
+    assert run(*arguments, piped=f"me\r\n{KEY}\r\n")[0] == 0
+    assert settings.load().mcp_servers()["maps"].env == {"USER": "me", "KEY": KEY}

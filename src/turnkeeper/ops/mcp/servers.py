@@ -1,6 +1,7 @@
 """Carries out `turnkeeper mcp add`, `list` and `remove`."""
 
 import asyncio
+import sys
 from collections.abc import Sequence
 from getpass import getpass
 from typing import Any
@@ -57,4 +58,8 @@ def _table(target: Sequence[str], env: Sequence[str], headers: Sequence[str]) ->
 
 
 def _ask(name: str) -> str:
-    return getpass(f"{name}: ").strip()
+    piped = not sys.stdin.isatty()  # getpass would ask the terminal, and leave the pipe unread
+    answer = sys.stdin.readline().removeprefix("\ufeff") if piped else getpass(f"{name}: ")
+    if not answer.strip():
+        raise SetupError(f"No value was given for {name}, so nothing was added.")
+    return answer.strip()
