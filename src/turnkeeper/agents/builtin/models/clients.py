@@ -141,4 +141,4 @@ class Models:
 def _bedrock_objection(model: str) -> str | None:
     if find_spec("boto3"):
         return None
-    return f"{model} needs boto3. Install Turnkeeper with its bedrock extra, as in `pip install '.[bedrock]'`."
+    return f"{model} needs boto3. Install Turnkeeper with its bedrock extra."
