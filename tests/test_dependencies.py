@@ -9,7 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-TEST_EXTRAS = ("dev", "live")
+TEST_EXTRAS = ("dev", "fuzz", "live")
 
 USED_WITHOUT_AN_IMPORT = {
     "tzdata": "zoneinfo reads it",
