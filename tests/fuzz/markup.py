@@ -261,7 +261,7 @@ TARGET = Target(
     parsers=[
         Parser(on_telegram, FORMATTED_CHARS, SEEDS),
         Parser(on_discord, FORMATTED_CHARS, SEEDS),
-        Parser(on_slack, FORMATTED_CHARS, SEEDS),
+        Parser(on_slack, FORMATTED_CHARS, SEEDS, ["\x1b" * 4000]),
         Parser(on_matrix, FORMATTED_CHARS, SEEDS),
         Parser(on_whatsapp, FORMATTED_CHARS, SEEDS),
         Parser(by_mail, FORMATTED_CHARS, SEEDS),

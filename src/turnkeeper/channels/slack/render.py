@@ -1,6 +1,7 @@
 """Cuts paragraphs into chunks that Slack will take, and turns a chunk into a message's fields."""
 
 import json
+import re
 from collections.abc import Iterator
 
 from turnkeeper.channels import PREVIEW_LABEL, REPEAT_NOTICE, up_to_a_gap
@@ -16,6 +17,8 @@ FALLBACK_BYTES = 3900
 FRAME_BYTES = 130  # allowed for the element that holds a paragraph
 BUTTONS_PER_BLOCK = 25
 
+_CONTROL = re.compile(r"[\x00-\x07\x0b\x0e-\x1f]")
+_CONTROL_BYTES = 6  # that JSON takes for each
 _ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
@@ -82,11 +85,11 @@ def _pages(source: list[Paragraph]) -> Iterator[list[Paragraph]]:
     for paragraph in source:
         runs = [found for found in reversed(paragraph.runs) if found["text"]]
         part = None  # as much of this paragraph as is on the page
-        full = room < min(sum(len(found["text"].encode()) for found in runs), TEXT_BYTES // 2)
+        full = room < min(sum(_size(found["text"]) for found in runs), TEXT_BYTES // 2)
         while runs:
             found = runs.pop()
             overhead = len(json.dumps(found | {"text": ""})) + (0 if part else FRAME_BYTES)
-            if full or overhead > markup_room or room < min(len(found["text"].encode()), 200):
+            if full or overhead > markup_room or room < min(_size(found["text"][:200]), 200):
                 yield page
                 page = []
                 part = None
@@ -98,7 +101,7 @@ def _pages(source: list[Paragraph]) -> Iterator[list[Paragraph]]:
                 page.append(part)
             piece = _fitting(found["text"], room)
             part.runs.append(found | {"text": piece})
-            room -= len(piece.encode())
+            room -= _size(piece)
             markup_room -= overhead
             full = piece != found["text"]
             if full:
@@ -136,6 +139,11 @@ def _shown(paragraph: Paragraph) -> str:
     return f"{'  ' * frame['indent']}{mark} {text}\n"
 
 
+def _size(text: str) -> int:
+    """Returns the room that the text takes in a message's blocks."""
+    return len(text.encode()) + (_CONTROL_BYTES - 1) * len(_CONTROL.findall(text))
+
+
 def _start(text: str, size: int) -> str:
     return text[:size].encode()[:size].decode(errors="ignore")
 
@@ -143,4 +151,6 @@ def _start(text: str, size: int) -> str:
 def _fitting(text: str, size: int) -> str:
     """Returns as much as fits in so many bytes, ending at a line or a word where it can."""
     piece = _start(text, size)
+    if _size(piece) > size:
+        piece = _start(text, size // _CONTROL_BYTES)
     return text if piece == text else up_to_a_gap(piece, ("\n", " "))
