@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from tests.simulation import background, mind, notices, privacy
@@ -11,6 +11,7 @@ from tests.simulation.facts import LOST, REPEATS, Facts
 from tests.simulation.history import tags
 
 RESTARTS = 3
+CHAT_RATE, BOT_RATE = (3, 3), (30, 1)  # so many calls in so many seconds
 
 _PART = r"\[r(\d+)\.(\d+)/(\d+)\]"
 _UNTAGGED = "yes|no|/compact"  # each can turn out to be a message
@@ -370,11 +371,23 @@ def exceptions_are_retrieved(facts):
     yield from facts.history.unretrieved
 
 
+def rates_are_kept(facts):
+    """By each process, as the platform counts them: when the calls arrive."""
+    times = defaultdict(list)
+    for process, chat, at in facts.history.arrivals:
+        times[process, f"chat {chat}", CHAT_RATE].append(at)
+        times[process, "the bot", BOT_RATE].append(at)
+    for (_, whose, (count, seconds)), arrivals in times.items():
+        if any(last - first < seconds for first, last in zip(arrivals, arrivals[count:], strict=False)):
+            yield f"over {count} calls for {whose} arrived within {seconds} s"
+
+
 RULES = (
     answered_once,
     every_message_has_a_fate,
     in_order,
     replies_leave_whole,
+    rates_are_kept,
     labels_are_true,
     commands_apply_once,
     one_turn_at_a_time,

@@ -180,6 +180,7 @@ class History:
     sent: list = field(default_factory=list)
     posts: list = field(default_factory=list)  # in the order of the screen
     tries: list = field(default_factory=list)  # every send and edit as a post, whether or not it arrived
+    arrivals: list = field(default_factory=list)  # of (process, chat, time), for each send, edit and deletion
     receipts: list = field(default_factory=list)  # of (message id, state, time)
     prompted_at: float = math.inf  # when the people began to ask about what had no answer
     asks: list = field(default_factory=list)

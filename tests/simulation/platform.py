@@ -21,6 +21,7 @@ class Platform:
         self.luck, self.history, self.bugs = luck, history, Bugs(luck, history)
         self.hooked, self.confirms = luck.has("hooked platform", 0.25), luck.random() < 0.5
         self.listeners = []  # of (life, inbox)
+        self.processes = itertools.count(1)  # each makes one channel
         self.unacknowledged, self.keys = [], {}
         self._ids, self._arrived, self._all = itertools.count(1), asyncio.Event(), []
 
@@ -99,6 +100,7 @@ class Channel:
 
     def __init__(self, platform):
         self.platform, self.luck, self.history = platform, platform.luck, platform.history
+        self.process = next(platform.processes)
 
     async def listen(self, inbox):
         self.platform.listeners.append(listener := (LIFE.get(), inbox))
@@ -158,7 +160,12 @@ class Channel:
         if luck.strikes("lost send", *about):
             await asyncio.sleep(luck.choice((0.05, 3)))
             raise OutcomeUnknown("no response")
-        arrived = outside(_after(luck.uniform(0.005, 0.05), arrive))
+
+        def counted():
+            self.history.arrivals.append((self.process, address.chat, now()))
+            return arrive()
+
+        arrived = outside(_after(luck.uniform(0.005, 0.05), counted))
         if luck.strikes("crash after a send"):
             later(0, life.kill)
         result = await asyncio.shield(arrived)

@@ -5,6 +5,8 @@ from typing import Literal
 
 Pickable = Literal["agent", "model", "effort"]  # what the page can choose for a chat without sending a command
 
+REPLY_TOPIC = "reply to "
+
 
 class Right(StrEnum):
     """What it takes to use a command. An admin has every right."""
@@ -21,4 +23,4 @@ class Right(StrEnum):
 
 def reply_topic(person_id: int | None) -> str:
     """Returns the topic of the replies to that person's commands, by which they are counted and erased."""
-    return f"reply to {person_id}"
+    return f"{REPLY_TOPIC}{person_id}"

@@ -32,12 +32,13 @@ from turnkeeper.engine.turn import loop
 from turnkeeper.store.db.database import SupportsListen
 from turnkeeper.store.db.store import Store
 from turnkeeper.store.db.transaction import Transaction
-from turnkeeper.store.queries import accounts, aside, conversations, nodes, waits
+from turnkeeper.store.queries import accounts, aside, conversations, nodes, recent_sends, waits
 from turnkeeper.store.queries.conversations import ConversationRows
 
 log = logging.getLogger(__name__)
 
 TELL_OF_JOBS_S = 3.0  # how often a node whose input has ended looks at what it is waiting for
+LONGEST_RATE_S = 60  # over which a platform counts sends
 
 _DUTIES: dict[Duty, Worker] = {
     Duty.DRIVE: loop.drive,
@@ -69,6 +70,7 @@ class Engine:
         self.tell_operator: Callable[[str], None] = log.warning  # of what keeps the node from ending
         self._receptions: dict[tuple[str, str], Reception] = {}  # of the accounts that this node listens to
         self._listening: asyncio.TaskGroup | None = None
+        self._counted_beside: dict[str, tuple[str, ...]] = {}  # the other nodes, when their sends were last counted
         self._listeners: dict[tuple[str, str], asyncio.Task[None]] = {}
 
     def stop(self) -> None:
@@ -153,6 +155,7 @@ class Engine:
                 await hearing.wait()
                 await node.store.submit(lambda tx: node.cluster.join(tx, node.options.node_timeout_s))
             await self._follow_clock()  # before a new event can hide that the clock was set back while we were down
+            await self._count_others_sends()
             self.joined.set()
             tasks.create_task(self._sweep())
             tasks.create_task(usage.may_ask(node, node.options.model))  # under a cap, the first turn needs the prices
@@ -277,6 +280,8 @@ class Engine:
             return accounts.needed_duties(tx, now, now + due.AHEAD_S), aside.accounts_to_replay(tx)
 
         needs, to_replay = await node.store.submit(look)
+        if node.cluster.others != self._counted_beside:
+            await self._count_others_sends()
         for account, reception in self._receptions.items():
             if account in to_replay and account not in node.stopped:
                 reception.replay()
@@ -290,6 +295,16 @@ class Engine:
             for lease in self._leases(duty):
                 if (duty, lease.id, lease.epoch) not in needed:  # another process has ended its work
                     lease.bell.set()
+
+    async def _count_others_sends(self) -> None:
+        """Has the rate limits count what others sent just before this node started, or another came or went."""
+        node = self.node
+        now, self._counted_beside = node.now(), node.cluster.others
+        with node.reporting("looking for recent sends"):
+            find = partial(recent_sends.of_others, node=node.name, since=now - LONGEST_RATE_S, now=now)
+            for address, at in await node.store.submit(find):
+                if channel := node.channels.get((address.channel, address.account)):
+                    node.rate_limiter.count_earlier(channel, address, age_s=node.now() - at)
 
     async def _follow_clock(self) -> None:
         """Moves the stored waits back by the step that the clock was seen to make, or that their rows show."""

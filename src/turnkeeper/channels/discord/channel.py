@@ -36,8 +36,8 @@ class Discord(History):
     name = "discord"
     button_bytes = 100
     # Discord takes 50 requests a second, and a receipt costs up to three.
-    account_rate = Rate(34, 1.05)
-    hint_rate = Rate(5, 1.05)
+    account_rate = Rate(34, 1)
+    hint_rate = Rate(5, 1)
 
     def __init__(
         self,
@@ -72,7 +72,7 @@ class Discord(History):
         await self._api.close()
 
     def chat_rate(self, address: Address) -> Rate:
-        return Rate(5, 5.1, each_thread=True)
+        return Rate(5, 5, each_thread=True)
 
     def render(self, text: str, *, markdown: bool) -> list[Chunk]:
         return render.render(text, markdown=markdown)

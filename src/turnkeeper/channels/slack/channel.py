@@ -31,8 +31,8 @@ class Slack(History):
     name = NAME
     account = ACCOUNT
     button_bytes = 2000
-    account_rate = Rate(300, 61)  # Slack says "several hundred" a minute
-    hint_rate = Rate(6, 10.2)  # at most 36 a minute, which leaves some of chat.update's 50 for final edits
+    account_rate = Rate(300, 60)  # Slack says "several hundred" a minute
+    hint_rate = Rate(6, 10)  # at most 36 a minute, which leaves some of chat.update's 50 for final edits
 
     def __init__(
         self,
@@ -62,7 +62,7 @@ class Slack(History):
 
     def chat_rate(self, address: Address) -> Rate:
         """Returns one a second with short bursts, for a channel and its threads together."""
-        return Rate(3, 3.05)
+        return Rate(3, 3)
 
     def render(self, text: str, *, markdown: bool) -> list[Chunk]:
         return render.render(text, markdown=markdown)

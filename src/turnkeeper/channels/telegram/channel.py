@@ -29,7 +29,7 @@ class Telegram:
     name = "telegram"
     chat_id_is_user_id = True
     button_bytes = 64
-    account_rate = hint_rate = Rate(30, 1.15)  # a send that has to connect first arrives late, near the next 30
+    account_rate = hint_rate = Rate(30, 1)
 
     def __init__(self, token: str, api_url: str, hook_url: str = "", hook_secret: str = "") -> None:
         self.account = token.partition(":")[0]
@@ -56,9 +56,9 @@ class Telegram:
         await self._api.close()
 
     def chat_rate(self, address: Address) -> Rate:
-        """Returns one a second with short bursts, and 20 a minute in a group."""
+        """Returns one a second with short bursts, and in a group few enough that no minute has more than 20."""
         is_group = address.chat.startswith("-")
-        return Rate(3, 9.2) if is_group else Rate(3, 3.05)
+        return Rate(3, 10) if is_group else Rate(3, 3)
 
     def render(self, text: str, *, markdown: bool) -> list[Chunk]:
         return render.render(text, markdown=markdown)

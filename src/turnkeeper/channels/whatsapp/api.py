@@ -76,28 +76,32 @@ class WhatsAppApi:
             return str((await _json(response))["messages"][0]["id"])
 
     async def mark_read(self, message_id: str, *, typing: bool = False) -> None:
-        self._statuses.spend()
         status: Json = _PRODUCT | {"status": "read", "message_id": message_id}
         if typing:
             status["typing_indicator"] = {"type": "text"}
-        async with self._request("POST", f"{self._url}/statuses", silence_s=STATUS_TIMEOUT_S, json=status) as response:
-            await response.read()
+        with self._statuses.spending():
+            async with self._request(
+                "POST", f"{self._url}/statuses", silence_s=STATUS_TIMEOUT_S, json=status
+            ) as response:
+                await response.read()
 
     async def upload(self, name: str, media_type: str, data: bytes) -> str:
         """Stores a file with WhatsApp, and returns the id by which a message can carry it."""
-        self._uploads.spend()
         form = aiohttp.FormData(_PRODUCT | {"type": media_type})
         form.add_field("file", data, filename=name, content_type=media_type)
         try:
-            async with self._request("POST", f"{self._url}/media", data=form) as response:
-                return str((await _json(response))["id"])
+            with self._uploads.spending():
+                async with self._request("POST", f"{self._url}/media", data=form) as response:
+                    return str((await _json(response))["id"])
         except OutcomeUnknown as error:  # whatever became of the file, the chat shows nothing yet
             raise TryLater(str(error)) from error
 
     async def download(self, media_id: str) -> bytes:
-        self._lookups.spend()
-        async with self._request("GET", f"{self._url}/media/{quote(media_id, safe='')}", names_a_file=True) as response:
-            url = str((await _json(response))["url"])
+        with self._lookups.spending():
+            async with self._request(
+                "GET", f"{self._url}/media/{quote(media_id, safe='')}", names_a_file=True
+            ) as response:
+                url = str((await _json(response))["url"])
         async with self._request("GET", url, names_a_file=True) as response:
             return await read_attachment(response)
 

@@ -7,8 +7,9 @@ second records what the platform answered.
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
+from contextlib import asynccontextmanager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import partial
 from hashlib import sha256
 from typing import TypeVar
@@ -43,6 +44,7 @@ from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import unread, voice
 from turnkeeper.engine.outbound import detours, replies, whole_answers
 from turnkeeper.engine.runtime.node import EXPECTED, Lease
+from turnkeeper.engine.runtime.rate_windows import Ticket
 from turnkeeper.plumbing.pools import FILE_MEMORY
 from turnkeeper.store.queries import records, stored_files
 
@@ -62,6 +64,14 @@ class _Fault(OutcomeUnknown):
     """The channel raised an unexpected exception, before or after it reached the platform."""
 
 
+class _Waiting(Enum):
+    """What an outbox holds."""
+
+    NOTHING = auto()
+    COMMAND_REPLY = auto()  # perhaps behind other deliveries
+    OTHER = auto()
+
+
 @dataclass(frozen=True)
 class _Attempt:
     """One try to send a delivery."""
@@ -79,29 +89,52 @@ async def send(lease: Lease) -> None:
     due_at: float | None = _AT_ONCE  # None once the outbox is empty
     if isinstance(lease.channel, ConnectsToSend):  # which is too costly to do for nothing
         due_at = await _decide(lease, _next_due)
-    while due_at is not None and not node.stopping.is_set():
-        # A bot that has been removed still sends what is ready, but waits out no failure.
-        if not (node.drives(lease.address) or (node.is_leaving(lease.address) and due_at <= node.now())):
-            return
-        if (wait := max(due_at - node.now(), node.rate_limiter.delay(lease.channel, lease.address))) > 0:
-            await lease.rest(node.now() + wait)
+    while due_at is not None and _may_send(lease, due_at):
+        if due_at > node.now():
+            await lease.rest(due_at)
             due_at = await _decide(lease, _next_due)  # a preview may have given way
-        else:
-            await node.rate_limiter.take(lease.channel, lease.address)
+            continue
+        with closing(node.rate_limiter.queue(lease.channel, lease.address, lease.bell.set)) as ticket:
+            if not ticket.is_ready and not await _wait_in_line(lease, ticket):
+                return
             connection = lease.channel.connection() if isinstance(lease.channel, ConnectsToSend) else None
             async with connection or nullcontext():
                 if connection and node.stopping.is_set():  # there may be no time left to see the send through
                     return
-                due_at = await _try_first(lease)
+                due_at = await _try_first(lease, ticket)
 
 
-async def _try_first(lease: Lease) -> float | None:
+def _may_send(lease: Lease, due_at: float) -> bool:
+    """Returns whether to go on. A bot that has been removed still sends what is ready, but waits out no failure."""
+    node = lease.node
+    is_ours = node.drives(lease.address) or (node.is_leaving(lease.address) and due_at <= node.now())
+    return is_ours and not node.stopping.is_set()
+
+
+async def _wait_in_line(lease: Lease, ticket: Ticket) -> bool:
+    """Waits until the rate limits allow a send. Returns False if none is wanted any more.
+
+    Whoever sends a command is watching for its reply, so that chat does not wait behind a crowd's answers.
+    """
+    while _may_send(lease, _AT_ONCE):
+        if ticket.is_ready:
+            return True
+        waiting = await _decide(lease, _what_waits)
+        if waiting is _Waiting.NOTHING:  # a preview may have given way
+            break
+        if waiting is _Waiting.COMMAND_REPLY:
+            ticket.hurry()
+        await lease.rest(None)
+    return False
+
+
+async def _try_first(lease: Lease, ticket: Ticket) -> float | None:
     """Tries to send the first delivery, and returns when the next is due."""
     node = lease.node
     attempt = await _decide(lease, partial(_begin, editing=lease.address in node.indicators.editing))
     if not isinstance(attempt, _Attempt):
         return attempt
-    attempt, outcome = await _transmit(lease, attempt)
+    attempt, outcome = await _transmit(lease, attempt, ticket)
     return await _decide(lease, partial(_settle, attempt=attempt, outcome=outcome, jitter=node.random.random()))
 
 
@@ -132,7 +165,7 @@ def _own_fault(error: Exception) -> str:
     return f"a fault in the gateway: {type(error).__name__}"
 
 
-async def _transmit(lease: Lease, attempt: _Attempt) -> tuple[_Attempt, str | SendError]:
+async def _transmit(lease: Lease, attempt: _Attempt, ticket: Ticket) -> tuple[_Attempt, str | SendError]:
     """Makes the attempt. Returns it, with the post's id on the platform or else the error."""
     channel, address, delivery = lease.channel, lease.address, attempt.delivery
     key = sha256(f"{delivery.id} {delivery.tried_at}".encode()).hexdigest()[:24]
@@ -145,10 +178,10 @@ async def _transmit(lease: Lease, attempt: _Attempt) -> tuple[_Attempt, str | Se
                 if found:
                     return attempt, found
         with _faults_sorted(lease):
-            async with _files_to_upload(lease, attempt) as files:
-                await lease.node.rate_limiter.leave(channel)
+            async with _files_to_upload(lease, attempt, ticket) as files:
                 await lease.node.make_sure()
-                return attempt, await _call(channel, address, attempt, chunk, files)
+                with ticket.calling():
+                    return attempt, await _call(channel, address, attempt, chunk, files)
     except SendError as error:
         if not delivery.attempts or isinstance(error, Rejected):
             log.warning("A delivery failed: %s", error)
@@ -170,12 +203,17 @@ def _faults_sorted(lease: Lease) -> Iterator[None]:
 
 
 @asynccontextmanager
-async def _files_to_upload(lease: Lease, attempt: _Attempt) -> AsyncIterator[list[bytes]]:
+async def _files_to_upload(lease: Lease, attempt: _Attempt, ticket: Ticket) -> AsyncIterator[list[bytes]]:
     """Reads the delivery's files, if it has any, once there is room for them in memory."""
     chunk = attempt.delivery.chunk
     if attempt.target is None and chunk.files and (chunk.parts or isinstance(lease.channel, SupportsUpload)):
+        ticket.step_aside()  # or files that wait for memory could hold all of the account's places
         async with FILE_MEMORY.hold(attempt.file_bytes, owner=lease.address):
-            yield await lease.transact(lambda chat: [stored_files.of_chunk(chat.tx, file) for file in chunk.files])
+            files = await lease.transact(lambda chat: [stored_files.of_chunk(chat.tx, file) for file in chunk.files])
+            ticket.come_back()
+            while not ticket.is_ready:
+                await lease.rest(None)
+            yield files
     else:
         yield []
 
@@ -228,6 +266,12 @@ def _is_moot(chat: ConversationTx, delivery: Delivery) -> bool:
 
 def _next_due(chat: ConversationTx) -> float | None:
     return delivery.due_at if (delivery := _head(chat)) else None
+
+
+def _what_waits(chat: ConversationTx) -> _Waiting:
+    if _head(chat) is None:
+        return _Waiting.NOTHING
+    return _Waiting.COMMAND_REPLY if chat.rows.outbox.has_command_reply() else _Waiting.OTHER
 
 
 def _begin(chat: ConversationTx, editing: bool) -> _Attempt | float | None:

@@ -1,123 +1,135 @@
-"""Keeps sends within a platform's flood limits, for each chat and for the account as a whole."""
+"""Keeps sends within a platform's flood limits, for each chat and for the account as a whole.
+
+Replies wait in line for their places. Indicators and previews get only what the replies can spare. `rate_windows` says
+why the platform never counts more than its rate.
+"""
 
 import asyncio
-from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from enum import Enum, auto
 
-from turnkeeper.core.channel import Address, Channel, Rate
+from turnkeeper.core.channel import Address, Channel, CountsHintsApart, Rate
+from turnkeeper.engine.runtime.rate_windows import Ticket, Window, now
+
+LOOK_FOR_ROOM_S = 0.25
 
 _UNLIMITED = Rate(2, 0)
 
 
-@dataclass
-class _Window:
-    """The latest sends under one rate."""
+class Extra(Enum):
+    """What is shown only if the replies leave room for it."""
 
-    rate: Rate
-    sent: deque[float] = field(default_factory=deque)  # the latest `rate.count`, some perhaps still to come
-    paused_until: float = 0
-
-    def opens(self, reserve: int = 0) -> float:
-        """Returns when there is room for one more, with that many places left over."""
-        room = max(self.rate.count - reserve, 1)
-        return max(self.paused_until, self.sent[-room] + self.rate.seconds if len(self.sent) >= room else 0)
-
-    def spend(self, at: float) -> None:
-        self.sent.append(at)
-        while len(self.sent) > self.rate.count:
-            self.sent.popleft()
+    RECEIPT = auto()
+    TYPING = auto()
+    EDIT = auto()  # an interim one
+    PREVIEW = auto()  # a new one, or a new progress line
 
 
 class RateLimiter:
     def __init__(self, sharers: Callable[[Channel], int]) -> None:
         self._sharers = sharers  # the nodes that send for an account; each takes an equal part of its rates
-        self._windows: dict[tuple[str, ...], _Window] = {}
+        self._windows: dict[tuple[str, ...], Window] = {}
+        self._extras_lines: defaultdict[tuple[str, str, Extra], asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._extras_waiting: Counter[tuple[str, str, Extra]] = Counter()
 
-    def delay(self, channel: Channel, address: Address) -> float:
-        """Returns the seconds until this chat may be sent a reply."""
-        return self._chat(channel, address).opens() - _now()
+    def queue(self, channel: Channel, address: Address, on_ready: Callable[[], object]) -> Ticket:
+        """Puts a reply in line, first for its chat and then for the account."""
+        return Ticket([self._chat(channel, address), self._account(channel)], on_ready)
 
-    async def take(self, channel: Channel, address: Address) -> None:
-        """Waits for a place among the account's replies, first come first served."""
-        account = self._account(channel)
-        at = max(account.opens(), _now())
-        account.spend(at)
-        self._chat(channel, address).spend(at)
-        if at > _now():
-            await asyncio.sleep(at - _now())
+    @asynccontextmanager
+    async def room_for(self, channel: Channel, extra: Extra) -> AsyncIterator[None]:
+        """Waits until the account has room for such an extra. The block should take it, and holds up the next in line.
 
-    async def leave(self, channel: Channel) -> None:
-        """Waits, just before a send, until the account has room.
-
-        Replies that a slow commit has held past their places would otherwise leave in a bunch.
+        Only the first in line looks for room, so the others cost nothing, however many they are.
         """
-        left = self._left(channel)
-        while (wait := left.opens() - _now()) > 0:
-            await asyncio.sleep(max(wait, 0.001))
-        left.spend(_now())
+        if not hasattr(channel, "account_rate"):
+            yield
+            return
+        line = channel.name, channel.account, extra
+        self._extras_waiting[line] += 1
+        try:
+            async with self._extras_lines[line]:
+                while not self._has_room(channel, extra):
+                    await asyncio.sleep(LOOK_FOR_ROOM_S)
+                yield
+        finally:
+            self._extras_waiting[line] -= 1
 
-    def take_spare(self, channel: Channel, address: Address, *, posts: bool) -> bool:
-        """Takes a place for an indicator, if replies can do without it.
-
-        Returns whether it did. One that `posts` also counts against its chat.
-        """
-        account, chat = self._account(channel), self._chat(channel, address)
-        indicators, left = self._shared(channel, "hint_rate"), self._left(channel)
-        if not posts and getattr(channel, "counts_hints_apart", False):
-            if spare := indicators.opens() <= _now():
-                indicators.spend(_now())
-            return spare
-        chat_opens = chat.opens(reserve=1) if posts else chat.paused_until
-        if max(account.opens(reserve=account.rate.count // 2), chat_opens, indicators.opens(), left.opens()) > _now():
-            return False
-        for window in (account, indicators, left):
-            window.spend(_now())
-        if posts:
-            chat.spend(_now())
-        return True
+    def take_spare(self, channel: Channel, address: Address, extra: Extra) -> Ticket | None:
+        """Returns a ready ticket for a receipt, typing or an edit, if replies can do without its places."""
+        windows = [self._hints(channel)]
+        if not _counts_apart(channel, extra):
+            windows.append(self._account(channel))
+            chat = self._chat(channel, address)
+            if chat.paused_until > now() or (extra is Extra.EDIT and not chat.has_room(reserve=1)):
+                return None
+            if extra is Extra.EDIT:
+                windows.append(chat)
+        return Ticket(windows) if self._has_room(channel, extra) else None
 
     def take_preview(self, channel: Channel) -> bool:
-        """Takes a place for a preview or a progress line, and returns whether there was one.
+        """Returns whether a preview or a progress line may be queued, and counts it if so.
 
         Once it is queued, it stands in line with the replies.
         """
-        account = self._account(channel)
-        quarter = Rate(max(account.rate.count // 4, 1), account.rate.seconds)
-        previews = self._window((channel.name, channel.account, "previews"), quarter)
-        if spare := max(account.opens(reserve=account.rate.count // 3), previews.opens()) <= _now():
-            previews.spend(_now())
+        if spare := self._has_room(channel, Extra.PREVIEW):
+            self._previews(channel).count_call(now())
         return spare
 
+    def count_earlier(self, channel: Channel, address: Address, age_s: float) -> None:
+        """Counts a send that another process made so long ago."""
+        for window in (self._chat(channel, address), self._account(channel)):
+            window.count_call(now() - age_s)
+
     def pause(self, channel: Channel, address: Address, seconds: float) -> None:
-        self._chat(channel, address).paused_until = _now() + seconds
+        self._chat(channel, address).paused_until = now() + seconds
 
     def forget_idle(self) -> None:
-        now = _now()
-        self._windows = {key: w for key, w in self._windows.items() if w.opens(reserve=w.rate.count) > now}
+        self._windows = {key: window for key, window in self._windows.items() if not window.is_idle}
 
-    def _account(self, channel: Channel) -> _Window:
-        return self._shared(channel, "account_rate")
+    def _has_room(self, channel: Channel, extra: Extra) -> bool:
+        account = self._account(channel)
+        if extra is Extra.PREVIEW:
+            return account.has_room(reserve=account.rate().count // 3) and self._previews(channel).has_room()
+        # A receipt says what became of a message, so a crowd that is shown typing must not keep it waiting.
+        is_outranked = extra is not Extra.RECEIPT and self._extras_waiting[channel.name, channel.account, Extra.RECEIPT]
+        if is_outranked or not self._hints(channel).has_room():
+            return False
+        return _counts_apart(channel, extra) or account.has_room(reserve=account.rate().count // 2)
 
-    def _left(self, channel: Channel) -> _Window:
-        """Returns the window of the times at which the account's sends really left, whatever places they had."""
-        return self._window((channel.name, channel.account, "left"), self._account(channel).rate)
+    def _account(self, channel: Channel) -> Window:
+        return self._window((channel.name, channel.account, "all"), lambda: self._share(channel, "account_rate"))
 
-    def _shared(self, channel: Channel, name: str) -> _Window:
+    def _hints(self, channel: Channel) -> Window:
+        return self._window((channel.name, channel.account, "hints"), lambda: self._share(channel, "hint_rate"))
+
+    def _previews(self, channel: Channel) -> Window:
+        def quarter() -> Rate:
+            share = self._share(channel, "account_rate")
+            return Rate(max(share.count // 4, 1), share.seconds)
+
+        return self._window((channel.name, channel.account, "previews"), quarter)
+
+    def _share(self, channel: Channel, name: str) -> Rate:
+        """Returns this node's part of one of the account's rates."""
         whole: Rate = getattr(channel, name, _UNLIMITED)
-        window, sharers = self._window((channel.name, channel.account, name), whole), self._sharers(channel)
+        sharers = self._sharers(channel)
         count = max(whole.count // sharers, 1)
-        window.rate = Rate(count, whole.seconds * max(count * sharers / whole.count, 1))
+        return Rate(count, whole.seconds * max(count * sharers / whole.count, 1))
+
+    def _chat(self, channel: Channel, address: Address) -> Window:
+        rate: Rate = channel.chat_rate(address) if hasattr(channel, "chat_rate") else _UNLIMITED
+        thread = address.thread if rate.each_thread else ""
+        return self._window((channel.name, channel.account, address.chat, thread), lambda: rate)
+
+    def _window(self, key: tuple[str, ...], rate: Callable[[], Rate]) -> Window:
+        window = self._windows.get(key) or self._windows.setdefault(key, Window(rate))
+        window.rate = rate  # a change of the settings may have replaced the channel
         return window
 
-    def _chat(self, channel: Channel, address: Address) -> _Window:
-        key = channel.name, channel.account, address.chat, ""
-        rate: Rate = channel.chat_rate(address) if hasattr(channel, "chat_rate") else _UNLIMITED
-        return self._window((*key, address.thread) if address.thread and rate.each_thread else key, rate)
 
-    def _window(self, key: tuple[str, ...], rate: Rate) -> _Window:
-        return self._windows.get(key) or self._windows.setdefault(key, _Window(rate))
-
-
-def _now() -> float:
-    return asyncio.get_running_loop().time()
+def _counts_apart(channel: Channel, extra: Extra) -> bool:
+    """Returns whether such an extra takes no place from the account's posts."""
+    return extra is not Extra.EDIT and isinstance(channel, CountsHintsApart)

@@ -13,6 +13,7 @@ from turnkeeper.engine.conversation import rendering
 from turnkeeper.engine.conversation.rendering import Rendered
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.runtime.node import Lease
+from turnkeeper.engine.runtime.rate_limit import Extra
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -41,21 +42,29 @@ async def keep_showing(step: _Step, text: Callable[[], str], *, progress: bool) 
     every_s = PREVIEW_EVERY_S if isinstance(lease.channel, RateLimited) else limits.TYPING_AFTER_S
     await asyncio.sleep(limits.TYPING_AFTER_S if progress else limits.PREVIEW_AFTER_S)
     while True:
-        chunk = await _first_chunk(step, text(), progress=progress)
-        if chunk is None:
-            await asyncio.sleep(limits.TYPING_AFTER_S)
-            continue
-        # Where readers follow the rows, as on the page, each new text is stored before it is shown.
-        in_rows = isinstance(lease.channel, WatchesRows) and chunk != shown
-        if (in_rows or not platform_id) and (shown or node.rate_limiter.take_preview(lease.channel)):
-            platform_id, shown = await step.commit(_queue, chunk)
-        await node.make_sure()
-        stale = in_rows or chunk != shown
-        if platform_id and stale and node.indicators.edit(lease.channel, lease.address, platform_id, chunk):
-            shown = chunk
-            if not (in_rows or progress):
-                await step.commit(_note_edit, chunk)
-        await asyncio.sleep(every_s)
+        # Nothing is rendered until there is room, since a busy account has room for few of its turns.
+        async with node.rate_limiter.room_for(lease.channel, Extra.EDIT if shown else Extra.PREVIEW):
+            if chunk := await _first_chunk(step, text(), progress=progress):
+                platform_id, shown = await _show(step, chunk, platform_id, shown)
+        await asyncio.sleep(every_s if chunk else limits.TYPING_AFTER_S)
+
+
+async def _show(
+    step: _Step, chunk: Chunk, platform_id: str | None, shown: Chunk | None
+) -> tuple[str | None, Chunk | None]:
+    """Brings the post as far towards that chunk as the rate limits allow. Returns its id, and what it says now."""
+    lease, node = step.lease, step.lease.node
+    # Where readers follow the rows, as on the page, each new text is stored before it is shown.
+    in_rows = isinstance(lease.channel, WatchesRows) and chunk != shown
+    if (in_rows or not platform_id) and (shown or node.rate_limiter.take_preview(lease.channel)):
+        platform_id, shown = await step.commit(_queue, chunk)
+    await node.make_sure()
+    stale = in_rows or chunk != shown
+    if platform_id and stale and node.indicators.edit(lease.channel, lease.address, platform_id, chunk):
+        shown = chunk
+        if not (in_rows or chunk.progress):
+            await step.commit(_note_edit, chunk)
+    return platform_id, shown
 
 
 async def _first_chunk(step: _Step, text: str, *, progress: bool) -> Chunk | None:

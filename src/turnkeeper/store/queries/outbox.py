@@ -3,6 +3,7 @@
 from sqlalchemy import bindparam, func, select
 
 from turnkeeper.core.channel import Chunk
+from turnkeeper.core.commands import REPLY_TOPIC
 from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind
 from turnkeeper.core.states import DELIVERY_MOVES, IN_OUTBOX, DeliveryState, check_move
 from turnkeeper.store.db.prepared import Prepared
@@ -13,7 +14,9 @@ from turnkeeper.store.queries.past import DELIVERIES
 _UNSENT = deliveries.c.done_at.is_(None)
 _ALL = Prepared(DELIVERIES.where(_UNSENT))
 _FIRST = Prepared(DELIVERIES.where(_UNSENT).limit(1))
-_COUNT = Prepared(select(func.count()).where(deliveries.c.conversation_id == bindparam("id"), _UNSENT))
+_HOW_MANY = select(func.count()).where(deliveries.c.conversation_id == bindparam("id"), _UNSENT)
+_COUNT = Prepared(_HOW_MANY)
+_COUNT_COMMAND_REPLIES = Prepared(_HOW_MANY.where(deliveries.c.topic.like(f"{REPLY_TOPIC}%")))
 
 
 class Outbox:
@@ -32,6 +35,9 @@ class Outbox:
 
     def count(self) -> int:
         return int(self._tx.run(_COUNT, id=self._conversation.id)[0][0])
+
+    def has_command_reply(self) -> bool:
+        return bool(self._tx.run(_COUNT_COMMAND_REPLIES, id=self._conversation.id)[0][0])
 
     def get(self, delivery_id: int) -> Delivery:
         """Returns that delivery, even if it has left."""
