@@ -19,7 +19,7 @@ def tell(*_):
 
 if __name__ == "__main__":
     # At 30 sends a second, 50,000 turns would take half an hour.
-    Telegram.account_rate = Telegram.hint_rate = Rate(10_000, 1)
+    Telegram.account_rate = Telegram.hint_rate = Rate(1000, 1)
     Telegram.chat_rate = lambda *_: Rate(1000, 1)
     signal.signal(signal.SIGUSR1, tell)
     app()

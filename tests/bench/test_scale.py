@@ -1,6 +1,7 @@
 """One node under load, with a large store, over time and at rest. It prints each figure beside its target."""
 
 import asyncio
+import gc
 import itertools
 import statistics
 import time
@@ -11,6 +12,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import pytest
 
 from tests.bench.gauge import Gauged, report, scaled
+from tests.bench.held_model import HeldModel
 from tests.support import filling, model, telegram
 from tests.support.model import Reply
 from tests.support.telegram import ME, POSTS
@@ -27,9 +29,10 @@ STORES = {
 
 
 @asynccontextmanager
-async def serving(folder, users=(ME,), probed=False, **settings):
+async def serving(folder, users=(ME,), probed=False, model=None, **settings):
     folder.mkdir(parents=True)
     gateway = Gauged(folder, users, probed)
+    gateway.model = model or gateway.model
     try:
         await gateway.serve(**settings)
         yield gateway
@@ -63,6 +66,51 @@ async def exchange(gateway):
     return await shown_after(gateway, began, "A" + gateway.ask()["text"][1:])
 
 
+async def stop_each(gateway, users, apart_s):
+    """Has each of them send /stop. Returns the seconds until each was told that it had acted."""
+    stops = []
+    for user in users:
+        await asyncio.sleep(apart_s)
+        gateway.say("/stop", user)
+        stops.append(asyncio.create_task(shown_after(gateway, time.time(), "Stopped 1", user)))
+    return await asyncio.gather(*stops)
+
+
+def report_stops(what, stops):
+    figure = f"median {statistics.median(stops):.2f} s, worst {max(stops):.2f} s, of {len(stops)}"
+    report(what, figure, "1 s", max(stops) < 1)
+
+
+async def assert_answered_once(gateway, stopped, seconds):
+    owed = {user: [] for user in gateway.users if user not in stopped}
+    for tag, user in gateway.asked.items():
+        owed.get(user, []).append([f"A{tag[1:]}"])
+    deadline = time.time() + seconds
+    for user, answers in owed.items():
+        while len(gateway.answers(user)) < len(answers) and time.time() < deadline:
+            await asyncio.sleep(0.1)
+    await asyncio.sleep(1)  # for a repeat
+    assert {user: gateway.answers(user) for user in owed} == owed
+    assert not [user for user in stopped if gateway.answers(user)]
+
+
+def busiest(calls, seconds):
+    """The most of those calls that arrived within so many seconds."""
+    times = [call.at for call in calls]
+    return max(bisect_left(times, at + seconds) - index for index, at in enumerate(times))
+
+
+def assert_within_rates(gateway):
+    calls, posts = gateway.telegram.called(*POSTS, *HINTS, "deleteMessage"), defaultdict(list)
+    for call in calls:
+        if call.method not in HINTS:
+            posts[call.params["chat_id"]].append(call)
+    most, in_a_chat = busiest(calls, 1), max(busiest(chat, 3) for chat in posts.values())
+    report("Most sends in one second", f"{most}, among {len(calls):,}", 30, most <= 30)
+    assert most <= 30, "Telegram's rate for a bot was exceeded"
+    assert in_a_chat <= 3, "Telegram's rate for a chat was exceeded"
+
+
 async def test_a_thousand_turns_in_flight(process, tmp_path):
     users, hold_s = range(10_000, 10_000 + scaled(1000)), 10 + scaled(15)
     stopping, following = users[:: len(users) // 10], users[1::10]
@@ -76,28 +124,13 @@ async def test_a_thousand_turns_in_flight(process, tmp_path):
         gateway.model.script = lambda ask: Reply(ask.answer)
         for user in following:
             gateway.ask("/queue {}", user)  # each is owed a receipt
-        stops = []
-        for user in stopping:
-            await asyncio.sleep(0.4)
-            gateway.say("/stop", user)
-            stops.append(asyncio.create_task(shown_after(gateway, time.time(), "Stopped 1", user)))
-        stops, open_still = await asyncio.gather(*stops), gateway.model.at_once
-        worst = f"median {statistics.median(stops):.2f} s, worst {max(stops):.2f} s, with {open_still} still open"
-        report("/stop is answered", worst, "1 s", max(stops) < 1)
-
-        owed = {user: [] for user in users if user not in stopping}
-        for tag, user in gateway.asked.items():
-            owed.get(user, []).append([f"A{tag[1:]}"])
-        await gateway.until(lambda: all(len(gateway.answers(user)) >= len(owed[user]) for user in reversed(owed)), 180)
-        assert {user: gateway.answers(user) for user in owed} == owed
+        report_stops("/stop is answered", await stop_each(gateway, stopping, 0.4))
+        await assert_answered_once(gateway, stopping, 180)
         peak = gateway.megabytes("VmHWM")
         report("Peak memory", f"{peak:.0f} MB", "400 MB", peak < 400)
 
-        calls = gateway.telegram.called(*POSTS, *HINTS, "deleteMessage")
-        times = [call.at for call in calls]
-        most = max((calls[index : bisect_left(times, at + 1)] for index, at in enumerate(times)), key=len)
-        which = f"{sum(call.method in HINTS for call in most)} of them hints, {most[0].at - began:.0f} s in"
-        report("Most sends in one second", f"{len(most)}, {which}", 30, len(most) <= 30)
+        assert_within_rates(gateway)
+        calls = gateway.telegram.calls
         # All the turns have ended by the time that a quarter of the answers are out, so from then on replies wait.
         answers = [call for call in calls if "A" in call.params.get("text", "")]
         answers = answers[len(answers) // 4 :]
@@ -109,6 +142,59 @@ async def test_a_thousand_turns_in_flight(process, tmp_path):
             "0",
             not indicators,
         )
+
+
+@pytest.fixture
+def no_collections():
+    """The stand-ins hold thousands of connections, and a pause of theirs would be taken for the gateway's."""
+    gc.disable()
+    yield
+    gc.enable()
+
+
+async def test_ten_thousand_turns_in_flight(process, tmp_path, no_collections):
+    count, stops, ending_a_second = scaled(10_000), 20, 100
+    users = range(10_000, 10_000 + count + 2 * stops)
+    stopping = users[:: len(users) // (2 * stops)][: 2 * stops]
+    async with serving(tmp_path / "node/home", users, model=HeldModel()) as gateway:
+        began, held = time.time(), gateway.model.held
+        for user in users:
+            gateway.ask(user=user)
+        ending = [tag for tag, user in gateway.asked.items() if user not in stopping]
+        await gateway.until(lambda: len(held) == len(users), 900)
+        took = f"{time.time() - began:.0f} s, and {gateway.cpu_s():.0f} s of CPU"
+        print(f"\n\n{len(held):,} requests are open at the model after {took}", end="")
+
+        for user in [user for user in users if user not in stopping][::100]:
+            gateway.ask("/queue {}", user)  # each is owed a receipt
+        began, before = time.time(), gateway.cpu_s()
+        delays = await stop_each(gateway, stopping[::2], 1)
+        share = (gateway.cpu_s() - before) / (time.time() - began)
+        assert len(held) == count + stops  # each /stop has closed its request, and no other has ended
+        report_stops(f"/stop is answered among them, at {share:.0%} of a core", delays)
+
+        # The answers now come faster than Telegram takes them, so thousands get in line.
+        late_stops = asyncio.create_task(stop_each(gateway, stopping[1::2], count / ending_a_second / stops))
+        for tag in ending:
+            gateway.model.release(tag)
+            await asyncio.sleep(1 / ending_a_second)
+        report_stops("/stop is answered while they end", await late_stops)
+        await gateway.until(lambda: not gateway.rows("SELECT 1 FROM turns WHERE ended_at IS NULL LIMIT 1"), 300)
+        began = time.time()
+        await asyncio.sleep(5)
+        rate = sum(call.at > began for call in gateway.telegram.called(*POSTS, "deleteMessage")) / (time.time() - began)
+        [(waiting,)] = gateway.rows("SELECT count(*) FROM deliveries WHERE done_at IS NULL")
+        print(f"\nAll have ended. {waiting:,} replies are in line, and {rate:.1f} leave each second", end="")
+        peak = gateway.megabytes("VmHWM")
+        report("Peak memory", f"{peak:.0f} MB", "1,000 MB", peak < 1000)
+        await gateway.stop()
+        assert_within_rates(gateway)
+
+        # Minutes more of the same would show nothing new, so a gateway without the flood limits sends the rest.
+        gateway.probed = True
+        await gateway.serve()
+        await assert_answered_once(gateway, stopping, 600)
+        print(f"\nThe other {len(gateway.asked) - len(stopping):,} messages were each answered once")
 
 
 async def test_a_large_store_costs_no_more(process, tmp_path):

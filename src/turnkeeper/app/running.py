@@ -34,7 +34,7 @@ from turnkeeper.plumbing.pools import FairThreads
 from turnkeeper.store.db.store import Store
 from turnkeeper.store.sign_ins import StoredSignIns
 
-FILES = 10_240  # the most that macOS allows
+FILE_LIMITS = (65_536, 10_240)  # the second is for a macOS that refuses more
 SWITCH_S = 0.0005
 
 # From glibc's malloc.h.
@@ -198,6 +198,7 @@ def check_name(name: str, of_what: str) -> None:
 def until_signalled(work: Coroutine[Any, Any, None]) -> None:
     """Tunes this process for an engine, and runs the work until it ends, or until SIGTERM or SIGINT cancels it."""
     _allow_more_files()
+    collector.spare_crowds()
     # While a thread computes, the loop and the store wait this long for the GIL after each system call. A turn makes
     # hundreds of those, so Python's own 5 ms would add seconds to it.
     sys.setswitchinterval(SWITCH_S)
@@ -222,9 +223,12 @@ async def _cancelled_by_signals(work: Coroutine[Any, Any, None]) -> None:
 def _allow_more_files() -> None:
     """Raises the limit on open files. Each turn in flight holds a connection, and the usual limit is 1,024."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if soft != resource.RLIM_INFINITY and soft < FILES:
-        wanted = FILES if hard == resource.RLIM_INFINITY else min(hard, FILES)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    for limit in FILE_LIMITS:
+        wanted = limit if hard == resource.RLIM_INFINITY else min(hard, limit)
+        with suppress(ValueError, OSError):
+            if soft != resource.RLIM_INFINITY and soft < wanted:
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+            return
 
 
 def _return_large_blocks() -> None:

@@ -1,6 +1,7 @@
 """Notes in the rows that slow work is still going on, so that after a crash it is known when the gateway went down."""
 
 import asyncio
+import heapq
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 SHORTEST_PAUSE_S = 1.0
 LONGEST_PAUSE_S = 60.0
 PAUSE_PER_S = 0.05  # of the work's age, so that a command which runs for days costs few writes
+MOST_AT_ONCE = 200  # so that thousands of turns in flight cost no more writes than these
 
 
 @dataclass(eq=False)
@@ -34,9 +36,10 @@ class SignsOfLife:
             self._running.remove(work)
 
     def take_due(self) -> list[int]:
-        """Returns the conversations for which a sign is due, and counts it as given."""
+        """Returns the conversations for which a sign is most overdue, and counts it as given."""
         now = asyncio.get_running_loop().time()
         due = [work for work in self._running if now - work.noted >= _pause(now - work.began)]
+        due = heapq.nsmallest(MOST_AT_ONCE, due, key=lambda work: (work.noted, work.conversation_id))
         for work in due:
             work.noted = now
         return sorted(work.conversation_id for work in due)

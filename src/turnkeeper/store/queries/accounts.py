@@ -35,8 +35,13 @@ class Need(NamedTuple):
     conversation_id: int
     owner: str | None
     epoch: int
-    address: Address
     is_news: bool  # a worker that is running already has not seen it, since another process stored it
+    address_fields: list[str]
+
+    @property
+    def address(self) -> Address:
+        """It is made only when asked for. Every turn in flight is found at each sweep, and has its worker already."""
+        return Address(*self.address_fields)
 
 
 def _needs(duty: Duty, conversation_id: ColumnElement[int], *conditions: ColumnElement[bool]) -> Select[Any, Any, Any]:
@@ -45,6 +50,7 @@ def _needs(duty: Duty, conversation_id: ColumnElement[int], *conditions: ColumnE
     )
 
 
+_DUTY_BY_VALUE = {duty.value: duty for duty in Duty}  # which is much faster than calling `Duty`
 _JOB_RUNS = jobs.c.ended_at.is_(None)
 _TO_ERASE = conversations.c.deletion == literal_column("'under_way'")  # spelt out, or its index would not be used
 _UNSEEN = (messages.c.state == State.STORED) & (messages.c.kind != MessageKind.EDIT)
@@ -90,7 +96,7 @@ def needed_duties(tx: Transaction, now: float, soon: float) -> list[Need]:
     A schedule counts if it is due by `soon`, so that its worker can wait for the exact time.
     """
     return [
-        Need(Duty(duty), conversation_id, owner, epoch, Address(*address), bool(news))
+        Need(_DUTY_BY_VALUE[duty], conversation_id, owner, epoch, bool(news), address)
         for duty, conversation_id, news, owner, epoch, *address in tx.run(_WORK, now=now, soon=soon)
     ]
 
