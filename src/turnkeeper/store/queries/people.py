@@ -28,7 +28,7 @@ _PERSON = Prepared(
     .where(identities.c.channel == bindparam("channel"), identities.c.platform_id == bindparam("platform_id"))
 )
 _LINKED = Prepared(select(people).where(people.c.same_as == bindparam("id"), people.c.same_as.is_not(None)))
-_ADD_IDENTITY = Prepared(identities.insert())
+_ADD_IDENTITY = Prepared(identities.insert().returning(identities.c.id))
 _IDENTITY = Prepared(
     select(identities.c.channel, identities.c.platform_id).where(identities.c.person_id == bindparam("id"))
 )
