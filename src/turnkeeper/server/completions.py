@@ -10,7 +10,7 @@ from hashlib import sha256
 from typing import Annotated, Any, Literal
 from uuid import uuid4
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, Field, PlainValidator, TypeAdapter
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
@@ -26,7 +26,7 @@ from turnkeeper.server.native import FILES, TEXT_CHARS
 from turnkeeper.server.reply import Reply
 
 MODEL = "turnkeeper"
-LINES = 2000  # of a client's history
+LINES = 5000  # of a client's history
 PLAIN_USER_CHARS = 128
 
 _SYSTEM = ("system", "developer")
@@ -42,29 +42,41 @@ class Part(BaseModel):
     image_url: Image | None = None
 
 
-def _as_parts(content: Any) -> Any:
-    if content is None or isinstance(content, str):
-        return [{"type": "text", "text": content or ""}]
-    return content
+_PARTS = TypeAdapter(list[Part])
+
+
+def _content(given: Any) -> str | list[Part]:
+    """Validates a message's content. A plain union would report a fault in a part as "should be a valid string"."""
+    if isinstance(given, str):
+        return given
+    return "" if given is None else _PARTS.validate_python(given)
 
 
 class Line(BaseModel):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
-    content: Annotated[list[Part], BeforeValidator(_as_parts, json_schema_input_type=str | list[Part] | None)] = []
+    content: Annotated[str | list[Part], PlainValidator(_content, json_schema_input_type=str | list[Part] | None)] = ""
+
+    @property
+    def parts(self) -> list[Part]:
+        return [Part(type="text", text=self.content)] if isinstance(self.content, str) else self.content
 
     @property
     def text(self) -> str:
+        if isinstance(self.content, str):
+            return self.content
         return "\n".join(part.text for part in self.content if part.text)
 
     @property
     def images(self) -> list[str]:
-        return [part.image_url.url for part in self.content if part.image_url]
+        return [part.image_url.url for part in self.parts if part.image_url]
 
     @property
     def gist(self) -> HistoryLine:
         """Returns the line as it is compared with earlier requests' lines, with a digest in place of each image."""
+        if isinstance(self.content, str):
+            return HistoryLine(self.role == "user", self.content)
         images = "".join(f"\n[Image {sha256(url.encode()).hexdigest()[:12]}]" for url in self.images)
-        return HistoryLine(from_person=self.role == "user", text=self.text + images)
+        return HistoryLine(self.role == "user", self.text + images)
 
     @property
     def is_empty(self) -> bool:
@@ -250,7 +262,7 @@ def _talk(messages: Sequence[Line]) -> _Talk:
     """Parts a request's messages into the history and the instructions, or refuses it if there is nothing to answer."""
     end = max((count for count, line in enumerate(messages, 1) if line.role not in _SYSTEM), default=0)
     last = messages[end - 1] if end else None  # apart from system messages
-    trailing = Line(role="user", content=[part for line in messages[end:] for part in line.content])
+    trailing = Line(role="user", content=[part for line in messages[end:] for part in line.parts])
     if (last is None or last.role == "assistant") and not trailing.is_empty:
         # With no message of the user's to answer, as when a client says "Continue", the closing system messages are it.
         messages = [*messages[:end], trailing]

@@ -231,7 +231,7 @@ class Gateway:
                     "POST /v1/send sends to that one. For a new web chat, choose a name that has a letter in it."
                 )
 
-    # An OpenAI client names no conversation, and sends its whole history instead. See `inbound.histories`.
+    # An OpenAI client names no conversation, and sends its history instead. See `inbound.histories`.
 
     async def open_exchange(
         self,
@@ -247,7 +247,7 @@ class Gateway:
 
         The last of `lines` is the message itself. Raises `KeyReused` if `key` was given with another request.
         """
-        ask = histories.Ask(incoming, uploads, lines[:-1], histories.digests(user, lines), instructions, key)
+        ask = histories.Ask.of(incoming, uploads, lines, user, instructions, key)
         chat, ticket = await self._node.commit(partial(histories.submit, self._node, ask))
         assert chat
         return Exchange(chat.id, chat.conversation.address, chat.now, ticket.message, ticket.event, bool(key), ticket)

@@ -3,13 +3,13 @@
 A mark says that a history, known by its digest, is some session up to some entry. A request goes on in that
 conversation if nothing has come since. Otherwise a new one branches off there, and shares the entries before.
 A history that fits more than one conversation leads to none of them, since each has its own tool results.
+The history may also be a window, which is only the last lines of a conversation. `history_keys` has keys for both.
 """
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
-from itertools import accumulate
+from typing import Self
 
 from turnkeeper.core import sign_in
 from turnkeeper.core.channel import HistoryLine, Incoming
@@ -24,6 +24,7 @@ from turnkeeper.engine.conversation import access, contexts
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import revival
 from turnkeeper.engine.inbound import admission
+from turnkeeper.engine.inbound.history_keys import Windows, digests, is_telling
 from turnkeeper.engine.runtime.node import Node
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import api_requests, conversations, records
@@ -39,8 +40,22 @@ class Ask:
     files: Sequence[bytes]
     history: Sequence[HistoryLine]  # before it
     digests: Sequence[str]  # of the history up to each line, and lastly of the whole request
+    windows: Windows  # of the whole request
     instructions: str
     key: str  # for idempotency
+
+    @classmethod
+    def of(
+        cls,
+        incoming: Incoming,
+        files: Sequence[bytes],
+        lines: Sequence[HistoryLine],
+        user: str,
+        instructions: str,
+        key: str,
+    ) -> Self:
+        """Returns the request whose message is the last of those lines."""
+        return cls(incoming, files, lines[:-1], digests(user, lines), Windows.of(user, lines), instructions, key)
 
     @property
     def digest(self) -> str:
@@ -56,38 +71,32 @@ class Ticket:
     session_id: int
     message: int  # its number
     event: int  # after which its reply is to be read
+    windows: Windows  # of the request
+
+    def as_open(self, event: int, node: str | None) -> OpenRequest:
+        return OpenRequest(digest=self.digest, session_id=self.session_id, message=self.message, event=event, node=node)
 
 
 class KeyReused(Exception):
     """The idempotency key has been used for another request."""
 
 
-def digests(seed: str, lines: Sequence[HistoryLine]) -> list[str]:
-    """Returns the digest of the history up to each of the lines."""
-
-    def extend(digest: str, line: HistoryLine) -> str:
-        return sha256(json.dumps([digest, line.from_person, line.text.strip()]).encode()).hexdigest()
-
-    return list(accumulate(lines, extend, initial=seed))[1:]
-
-
 def submit(node: Node, ask: Ask, tx: Transaction) -> tuple[ConversationTx, Ticket]:
     """Stores the request's message, unless it is one that we have already."""
     whole, key = ask.digests[-1], f"key:{sha256(ascii(ask.key).encode()).hexdigest()}"
-    marks = api_requests.marks_of(tx, [*ask.digests[:-1], key])
-    if first := marks.get(key):
+    if ask.key and (first := api_requests.mark(tx, key)):
         chat = _chat(node, tx, first.session_id)
         message = chat.rows.past.message_numbered(first.message)
-        if message is None or message.platform_id != whole:
+        if message is None or _digest_in(message) != whole:
             raise KeyReused
-        return chat, Ticket(ask.digest, first.session_id, message.number, first.event)
-    chat, cursor = _take_up(node, tx, ask) or _admit(node, tx, ask, marks)
+        return chat, Ticket(ask.digest, first.session_id, message.number, first.event, ask.windows)
+    chat, cursor = _take_up(node, tx, ask) or _admit(node, tx, ask)
     chat.rows.session.view = replace(chat.rows.session.view, instructions=ask.instructions)
-    ticket = Ticket(ask.digest, chat.rows.session.id, _last_asked(chat), cursor)
+    ticket = Ticket(ask.digest, chat.rows.session.id, _last_asked(chat), cursor, ask.windows)
     if ask.key:
         tx.add(Mark(key=key, session_id=ticket.session_id, entry=0, message=ticket.message, event=cursor))
     else:
-        tx.add(OpenRequest(**vars(ticket), node=node.name))
+        tx.add(ticket.as_open(cursor, node.name))
     return chat, ticket
 
 
@@ -98,26 +107,24 @@ def conclude(chat: ConversationTx, ticket: Ticket, reply: str, cursor: int, *, w
     """
     number, message = ticket.message, chat.rows.past.message_numbered(ticket.message)
     assert message
-    parked = message.state is State.PARKED
+    digest, parked = _digest_in(message), message.state is State.PARKED
     if message.entry and message.turn_id:
-        key, session_id, open_at = (
-            message.platform_id,
-            chat.rows.past.session_of(message.turn_id),
-            number if parked else 0,
-        )
-        _mark(chat, Mark(key=key, session_id=session_id, entry=message.entry, message=open_at, event=cursor))
+        session_id, open_at = chat.rows.past.session_of(message.turn_id), number if parked else 0
+        mark = Mark(key=digest, session_id=session_id, entry=message.entry, message=open_at, event=cursor)
+        # A client that has had a whole reply comes back with it, so the windows without it are not worth their rows.
+        _mark(chat, mark, () if reply and whole else ticket.windows.next_keys())
     if reply:
-        (key,) = digests(message.platform_id, [HistoryLine(from_person=False, text=reply)])
-        mark = Mark(
-            key=key, session_id=chat.rows.session.id, entry=chat.rows.session.last_entry, message=number, event=cursor
-        )
+        line = HistoryLine(from_person=False, text=reply)
+        (key,), session = digests(digest, [line]), chat.rows.session
+        mark = Mark(key=key, session_id=session.id, entry=session.last_entry, message=number, event=cursor)
+        windows = ticket.windows.followed_by(line).next_keys()
         if not whole:  # it matches no point of this record, but another conversation's reply may read the same
-            _mark(chat, replace(mark, ambiguous=True))
+            _mark(chat, replace(mark, ambiguous=True), windows)
         elif _last_asked(chat) == number:
-            _mark(chat, mark)
+            _mark(chat, mark, windows)
     api_requests.close(chat.tx, ticket.digest, ticket.session_id, number)
     if parked:
-        chat.tx.add(OpenRequest(**vars(replace(ticket, event=cursor)), node=None))
+        chat.tx.add(ticket.as_open(cursor, None))
     return message
 
 
@@ -143,12 +150,12 @@ def _is_stale(chat: ConversationTx, number: int) -> bool:
     )
 
 
-def _admit(node: Node, tx: Transaction, ask: Ask, marks: dict[str, Mark]) -> tuple[ConversationTx, int]:
+def _admit(node: Node, tx: Transaction, ask: Ask) -> tuple[ConversationTx, int]:
     """Stores the message where its history leads, or else in a new conversation.
 
     Returns that and the event to read from.
     """
-    known, mark = _longest_known(ask, marks)
+    known, mark = _longest_known(tx, ask)
     sender = access.identify(tx, node.options, ask.incoming)
     assert sender
     chat, cursor = (_chat(node, tx, mark.session_id), mark.event) if mark else (None, 0)
@@ -161,12 +168,19 @@ def _admit(node: Node, tx: Transaction, ask: Ask, marks: dict[str, Mark]) -> tup
             _branch(chat, mark)
         _store_history(chat, ask, known)
     address, reply_to = chat.conversation.address, _replied_to(chat, cursor)
-    incoming = replace(ask.incoming, address=address, platform_id=ask.digests[-1], reply_to=reply_to)
+    # A window can read the same twice in one conversation, so the digest alone would not do as an id.
+    platform_id = f"{ask.digests[-1]}-{chat.conversation.last_message}"
+    incoming = replace(ask.incoming, address=address, platform_id=platform_id, reply_to=reply_to)
     admitted = admission.admit(node, tx, incoming, ask.files)
     assert admitted
     # Its place in the record is not known yet, but from now on that history fits this conversation.
     _mark(admitted, Mark(key=ask.digests[-1], session_id=admitted.rows.session.id, entry=0, message=0, event=0))
     return admitted, cursor
+
+
+def _digest_in(message: Message) -> str:
+    """Returns the digest of the request that brought the message."""
+    return message.platform_id.partition("-")[0]
 
 
 def _replied_to(chat: ConversationTx, cursor: int) -> str:
@@ -184,13 +198,37 @@ def _replied_to(chat: ConversationTx, cursor: int) -> str:
     return asked[0] if asked else next(reversed(shown.values()), "")
 
 
-def _longest_known(ask: Ask, marks: dict[str, Mark]) -> tuple[int, Mark | None]:
+def _longest_known(tx: Transaction, ask: Ask) -> tuple[int, Mark | None]:
     """Returns how many lines of the history lead to one place in one conversation, and the mark of that place."""
-    for known in range(len(ask.history), 0, -1):
-        mark, (from_person, _) = marks.get(ask.digests[known - 1]), ask.history[known - 1]
-        if mark and not mark.ambiguous and (mark.entry or not from_person):
+    count = len(ask.history)
+    if not count:
+        return 0, None
+    # Nearly every request goes on from the end of its history, which takes two marks to find and not thousands.
+    whole, window = api_requests.mark(tx, ask.digests[count - 1]), api_requests.mark(tx, ask.windows.key(0, count))
+    if mark := _place(tx, ask, count, whole, window):
+        return count, mark
+    window_keys = ask.windows.keys_of_beginnings()
+    marks = api_requests.marks_of(tx, [*ask.digests[: count - 1], *window_keys[: count - 1]])
+    for known in range(count - 1, 0, -1):
+        if mark := _place(tx, ask, known, marks.get(ask.digests[known - 1]), marks.get(window_keys[known - 1])):
             return known, mark
     return 0, None
+
+
+def _place(tx: Transaction, ask: Ask, known: int, whole: Mark | None, window: Mark | None) -> Mark | None:
+    """Returns the mark that so many lines lead to, given those that they have as a whole history and as a window."""
+    ends_unanswered = ask.history[known - 1].from_person
+    if whole and whole.message and not whole.entry:
+        window = None  # as in `_store_mark`, a chat that has had only commands must keep what they chose
+    found = [mark for mark in (whole, window) if mark]
+    if any(mark.ambiguous for mark in found):
+        return None
+    if len({tx.get(Session, mark.session_id).conversation_id for mark in found}) > 1:
+        return None
+    # Where a reply follows, it may be another conversation's, which has no mark for its window without the reply.
+    window_leads = window and (not ends_unanswered or known == len(ask.history)) and is_telling(ask.history[:known])
+    mark = max(found, key=lambda mark: mark.event) if window_leads else whole
+    return mark if mark and (mark.entry or not ends_unanswered) else None
 
 
 def _store_history(chat: ConversationTx, ask: Ask, known: int) -> None:
@@ -211,7 +249,13 @@ def _said(sender: str, at: float, text: str) -> UserEntry:
     return UserEntry(sender, at, safe, as_typed="" if safe == text else text)
 
 
-def _mark(chat: ConversationTx, mark: Mark) -> None:
+def _mark(chat: ConversationTx, mark: Mark, windows: Sequence[str] = ()) -> None:
+    """Stores the mark, and a copy of it under each of those window keys."""
+    for key in (mark.key, *windows):
+        _store_mark(chat, replace(mark, key=key))
+
+
+def _store_mark(chat: ConversationTx, mark: Mark) -> None:
     """Stores the mark. A history that another conversation has too becomes ambiguous, and stays so."""
     earlier = api_requests.locked_mark(chat.tx, mark.key)
     if earlier is None:

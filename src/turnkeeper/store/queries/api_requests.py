@@ -2,12 +2,21 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.rows import Mark, MessageKind, OpenRequest
+from turnkeeper.store.db.prepared import Prepared
 from turnkeeper.store.db.tables import deliveries, events, jobs, marks, messages, open_requests, sessions, turns
 from turnkeeper.store.db.transaction import Transaction
+
+_BY_KEY = select(marks).where(marks.c.key == bindparam("key"))
+_MARK = Prepared(_BY_KEY)
+_LOCKED_MARK = Prepared(_BY_KEY.with_for_update())
+
+
+def mark(tx: Transaction, key: str) -> Mark | None:
+    return tx.first(Mark, _MARK, key=key)
 
 
 def marks_of(tx: Transaction, keys: Collection[str]) -> dict[str, Mark]:
@@ -16,7 +25,7 @@ def marks_of(tx: Transaction, keys: Collection[str]) -> dict[str, Mark]:
 
 
 def locked_mark(tx: Transaction, key: str) -> Mark | None:
-    return tx.first(Mark, select(marks).where(marks.c.key == key).with_for_update())
+    return tx.first(Mark, _LOCKED_MARK, key=key)
 
 
 def open_with(tx: Transaction, digest: str) -> list[OpenRequest]:
