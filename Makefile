@@ -41,7 +41,7 @@ test-live: .venv/.installed-dev .venv/.installed-live .live/.agents .live/.voice
 	unshare -rn sh -c 'ip link set lo up && $(BIN)/pytest -q -s -m live tests/live/test_agents.py tests/live/test_hermes.py tests/live/test_openclaw.py'
 	unshare -rn sh -c 'ip link set lo up && $(BIN)/pytest -q -s -m live tests/live/test_browser.py'
 
-bench: bench-scale bench-jobs
+bench: bench-scale bench-history bench-jobs
 
 bench-%: .venv/.installed-dev
 	$(BIN)/pytest -q -s -m bench tests/bench/test_$*.py

@@ -24,9 +24,13 @@ def as_text(body: UserEntry | SystemNote) -> str:
         # A note's first line is the gateway's own. The rest quotes what somebody wrote.
         first, _, quoted = body.text.partition("\n")
         return f"[Gateway: {in_label(first)}]\n{escaped(quoted, '> ')}".strip()
-    files = (f"[Attached file ({in_label(file.media_type)}): {file.path}]" for file in body.files)
     header = ", ".join(filter(None, (moment(body.at, body.zone), body.role, speaker(body.sender, body.tag))))
-    return "\n".join(filter(None, (f"[{header}]", *files, body.text)))
+    lines = [f"[{header}]"]
+    for file in body.files:
+        lines.append(f"[Attached file ({in_label(file.media_type)}): {file.path}]")
+    if body.text:
+        lines.append(body.text)
+    return "\n".join(lines)
 
 
 def transcript(summary: str, entries: Iterable[Entry]) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 from turnkeeper.core.record import Audience, Call, Entry, File, Response, Result, SystemNote, UserEntry
@@ -120,7 +121,7 @@ class Context:
                 entries.append(Entry(entry.number, body))
         return replace(self, entries=tuple(entries))
 
-    @property
+    @cached_property
     def size(self) -> int:
         return len(self.view.summary) + sum(entry.size for entry in self.entries)
 

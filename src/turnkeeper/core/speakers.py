@@ -77,4 +77,6 @@ def _as_read(text: str) -> str:
 
 
 def _visible(text: str) -> str:
+    if text.isprintable():  # as nearly every name is, and each request to a model has one for each message
+        return text
     return "".join(character for character in text if unicodedata.category(character) != "Cf")

@@ -59,18 +59,19 @@ def messages(context: Context, model: str, pictures: Mapping[tuple[int, str], Pi
     used_ids: set[str] = set()
     for entry in context.entries:
         body = entry.body
-        shown = {path: picture for (number, path), picture in pictures.items() if number == entry.number}
-        if isinstance(body, UserEntry):
-            _add(out, as_text(body), [file.path for file in body.files if file.is_picture], shown)
-        elif isinstance(body, SystemNote):
-            _add(out, as_text(body), [], {})
+        if isinstance(body, UserEntry) and body.files:
+            paths = [file.path for file in body.files if file.is_picture]
+            alternation.append(out, _with_pictures(as_text(body), entry.number, paths, pictures))
+        elif isinstance(body, (UserEntry, SystemNote)):
+            alternation.append(out, as_text(body))
         elif isinstance(body, Response) and (body.text or body.calls):
             out += _cue(out)
             out.append(_exchange(entry.number, body, results[entry.number], model, used_ids))
         elif isinstance(body, Result) and body.files:
             # Few servers take a picture in a tool's result, and all take one on the person's side.
             paths = [file.path for file in body.files]
-            _add(out, as_text(SystemNote(f"a tool's result above came with {', '.join(paths)}")), paths, shown)
+            note = SystemNote(f"a tool's result above came with {', '.join(paths)}")
+            alternation.append(out, _with_pictures(as_text(note), entry.number, paths, pictures))
     return out + _cue(out)
 
 
@@ -97,16 +98,20 @@ def _cue(before: list[str | Shown | Exchange]) -> list[str]:
     return [as_text(SystemNote("Go on, and answer what is open."))] if answered else []
 
 
-def _add(out: list[str | Shown | Exchange], text: str, paths: list[str], pictures: Mapping[str, Picture]) -> None:
-    """Adds a message on the person's side, with those of its pictures that can be shown."""
-    text += "".join(f"\n[You cannot see {path}]" for path in paths if path not in pictures)
-    shown = tuple(pictures[path] for path in paths if path in pictures)
-    alternation.append(out, Shown(text, shown) if shown else text)
+def _with_pictures(
+    text: str, number: int, paths: list[str], pictures: Mapping[tuple[int, str], Picture]
+) -> str | Shown:
+    """Returns an entry's message on the person's side, with those of its pictures that can be shown."""
+    text += "".join(f"\n[You cannot see {path}]" for path in paths if (number, path) not in pictures)
+    shown = tuple(pictures[number, path] for path in paths if (number, path) in pictures)
+    return Shown(text, shown) if shown else text
 
 
 def _exchange(number: int, response: Response, results: dict[str, Result], model: str, used_ids: set[str]) -> Exchange:
     """Returns a response with its results, in a form that every provider takes and without another's reasoning."""
     is_own = response.model == model
+    if not response.calls and (is_own or not response.reasoning):
+        return Exchange(response, ())  # most of a long history, which is not worth copying
     calls, answers = [], []
     for index, call in enumerate(response.calls):
         call_id = call.id

@@ -4,12 +4,13 @@ import json
 from collections.abc import AsyncIterator, Callable
 
 import aiohttp
+from pydantic_core import PydanticSerializationError, to_json
 
 from turnkeeper.agents.builtin.models import wire
 from turnkeeper.agents.builtin.models.compatible import request as requests
 from turnkeeper.agents.builtin.models.compatible.assembly import Assembly
 from turnkeeper.agents.builtin.models.patience import Patience, Timeouts, patiently
-from turnkeeper.agents.builtin.models.provider import RESPONSE_CHARS, Request, cut_off, reading
+from turnkeeper.agents.builtin.models.provider import RESPONSE_CHARS, Json, Request, cut_off, reading
 from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.record import Response
 from turnkeeper.core.text import as_json
@@ -29,7 +30,7 @@ class CompatibleClient:
 
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
         assembly = Assembly(on_text)
-        body = as_json(requests.body(request, self._endpoint)).encode()
+        body = _encoded(requests.body(request, self._endpoint))
         async with (
             patiently(self._timeouts) as patience,
             self._wire.request("POST", "chat/completions", data=body) as response,
@@ -79,6 +80,13 @@ class CompatibleClient:
             assembly.usage = chunk.get("usage") or assembly.usage
             assembly.finish = choice.get("finish_reason") or assembly.finish
             assembly.add(choice.get("delta") or choice.get("message") or {})
+
+
+def _encoded(body: Json) -> bytes:
+    try:
+        return to_json(body)  # five times as fast as `as_json`, which counts in a long history
+    except PydanticSerializationError:  # there is half of an emoji in it
+        return as_json(body).encode()
 
 
 async def _events(stream: aiohttp.StreamReader, patience: Patience) -> AsyncIterator[tuple[bytes, bytes]]:

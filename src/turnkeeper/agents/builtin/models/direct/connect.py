@@ -10,6 +10,7 @@ from pydantic_ai.models import Model
 from pydantic_ai.profiles import ModelProfile, merge_profile
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 
+from turnkeeper.agents.builtin.models.direct import shortcut
 from turnkeeper.agents.builtin.models.direct.transport import Transport
 from turnkeeper.config.providers import KNOWN
 from turnkeeper.core.endpoint import Endpoint, ModelApi
@@ -46,7 +47,7 @@ def _responses(access: Access) -> ModelNamed:
     from pydantic_ai.providers.openai import OpenAIProvider
 
     provider = OpenAIProvider(base_url=root_of(access.endpoint), api_key=access.key, http_client=access.http())
-    return partial(OpenAIResponsesModel, provider=without_retries(provider))
+    return partial(OpenAIResponsesModel, provider=_for_responses(provider))
 
 
 def _azure(access: Access) -> ModelNamed:
@@ -54,7 +55,7 @@ def _azure(access: Access) -> ModelNamed:
     from pydantic_ai.providers.azure import AzureProvider
 
     provider = AzureProvider(azure_endpoint=root_of(access.endpoint), api_key=access.key, http_client=access.http())
-    return partial(OpenAIResponsesModel, provider=without_retries(provider))
+    return partial(OpenAIResponsesModel, provider=_for_responses(provider))
 
 
 def _anthropic(access: Access) -> ModelNamed:
@@ -78,7 +79,7 @@ def _openrouter(access: Access) -> ModelNamed:
     from pydantic_ai.providers.openrouter import OpenRouterProvider
 
     provider = OpenRouterProvider(api_key=access.key, http_client=access.http())
-    return partial(OpenRouterModel, provider=without_retries(provider))
+    return partial(OpenRouterModel, provider=_for_chat(provider))
 
 
 def _deepseek(access: Access) -> ModelNamed:
@@ -86,7 +87,7 @@ def _deepseek(access: Access) -> ModelNamed:
     from pydantic_ai.providers.deepseek import DeepSeekProvider
 
     provider = DeepSeekProvider(api_key=access.key, http_client=access.http())
-    return partial(DeepSeekChatModel, provider=without_retries(provider))
+    return partial(DeepSeekChatModel, provider=_for_chat(provider))
 
 
 def _moonshot(access: Access) -> ModelNamed:
@@ -94,7 +95,7 @@ def _moonshot(access: Access) -> ModelNamed:
     from pydantic_ai.providers.moonshotai import MoonshotAIProvider
 
     provider = MoonshotAIProvider(base_url=root_of(access.endpoint), api_key=access.key, http_client=access.http())
-    return partial(OpenAIChatModel, provider=without_retries(provider))
+    return partial(OpenAIChatModel, provider=_for_chat(provider))
 
 
 def _together(access: Access) -> ModelNamed:
@@ -102,7 +103,7 @@ def _together(access: Access) -> ModelNamed:
     from pydantic_ai.providers.together import TogetherProvider
 
     provider = TogetherProvider(api_key=access.key, http_client=access.http())
-    return partial(OpenAIChatModel, provider=without_retries(provider))
+    return partial(OpenAIChatModel, provider=_for_chat(provider))
 
 
 def _xai(access: Access) -> ModelNamed:
@@ -119,7 +120,7 @@ def _xai(access: Access) -> ModelNamed:
     provider = OpenAICompatibleProvider(
         "xai", base_url=root_of(access.endpoint), api_key=access.key, http_client=access.http(), profile=profile
     )
-    return partial(OpenAIChatModel, provider=without_retries(provider))
+    return partial(OpenAIChatModel, provider=_for_chat(provider))
 
 
 def _mistral(access: Access) -> ModelNamed:
@@ -151,6 +152,18 @@ def _bedrock(access: Access) -> ModelNamed:
     provider = BedrockProvider(**given, aws_read_timeout=3600)
     provider.client.meta.events.unregister("needs-retry.bedrock-runtime", unique_id="retry-config-bedrock-runtime")
     return partial(BedrockConverseModel, provider=provider)
+
+
+def _for_chat(provider: Any) -> Any:
+    """Sets up a provider that speaks Chat Completions through OpenAI's SDK."""
+    shortcut.pass_unconverted(provider.client.chat.completions, "messages")
+    return without_retries(provider)
+
+
+def _for_responses(provider: Any) -> Any:
+    """Sets up a provider that speaks the Responses API."""
+    shortcut.pass_unconverted(provider.client.responses, "input")
+    return without_retries(provider)
 
 
 def without_retries(provider: Any) -> Any:

@@ -89,11 +89,11 @@ def _response(response: Response, model: Model) -> ModelResponse:
         else:
             call = calls.pop(0)
             parts.append(ToolCallPart(call.name, call.arguments, call.id, **opaque))
+    # Without a `provider_url` it counts as this endpoint's. With one, the library would parse that for each response.
     return ModelResponse(
         parts,
         model_name=model.model_name,
         provider_name=model.system,
-        provider_url=model.base_url,
         provider_details=response.reasoning.get("details"),
     )
 
