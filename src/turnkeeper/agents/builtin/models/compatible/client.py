@@ -1,6 +1,7 @@
 """Sends a request, and reads the response as it streams."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Callable
 
 import aiohttp
@@ -93,7 +94,7 @@ async def _events(stream: aiohttp.StreamReader, patience: Patience) -> AsyncIter
     """Yields the name and the data of each server-sent event. The last one need not be followed by an empty line."""
     name = b""
     data = bytearray()
-    rest = b""  # a line whose end has not come yet
+    rest = bytearray()  # a line whose end has not come yet
     after_cr = ended = False
     while not ended:
         chunk = await stream.readany()
@@ -103,12 +104,14 @@ async def _events(stream: aiohttp.StreamReader, patience: Patience) -> AsyncIter
             ended = True
         # A line ends with CR, LF or both, and the two may arrive apart.
         text = chunk.removeprefix(b"\n") if after_cr else chunk
-        lines = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n").split(b"\n")
-        lines[0] = rest + lines[0]
-        rest = lines.pop()
+        *lines, begun = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n").split(b"\n")
+        if lines:
+            lines[0] = bytes(rest + lines[0])
+            rest.clear()
+        rest += begun
         after_cr = chunk.endswith(b"\r")
         for line in lines:
-            field, _, value = line.partition(b":")
+            field, _, value = line.removeprefix(BOM_UTF8).partition(b":")  # a stream may begin with that mark
             if field == b"data":
                 data += value + b"\n"
             elif field == b"event":
