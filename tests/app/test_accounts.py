@@ -13,6 +13,7 @@ from tests.support.world import TELEGRAM_PORT
 from turnkeeper.app import platforms, pushing
 from turnkeeper.app.settings import load
 from turnkeeper.core import limits
+from turnkeeper.core.channel import Rejected
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.push import Push
 from turnkeeper.engine.gateway import Gateway, OperatorGateway
@@ -197,6 +198,16 @@ async def test_adding_changing_and_removing_an_account_interrupts_no_other(world
     assert node.channels["telegram", "7000000001"] is first
     assert "A1 in many more words than one" in world.screen()
     assert world.rows("SELECT epoch FROM pollers WHERE channel = 'telegram'") == [(1,)]
+
+
+async def test_a_failed_send_names_the_accounts_own_variable(world, shop, monkeypatch, caplog):
+    async def refuse(*_, **__):
+        raise Rejected("Check TELEGRAM_BOT_TOKEN")
+
+    await start(world)
+    monkeypatch.setattr("turnkeeper.channels.telegram.channel.Telegram.send", refuse)
+    await exchange(world, shop, "Q1")
+    assert "A delivery failed: Check TELEGRAM_ACCOUNTS__SHOP__BOT_TOKEN" in caplog.text
 
 
 def as_further_account(stage):

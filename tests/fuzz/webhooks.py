@@ -124,7 +124,7 @@ def telegram_update(data):
 
     inbox = SimpleNamespace(admit=admit, set_aside=returning(None), moved=returning(None))
     hook = Webhook(None, "https://bot.test", SECRET)
-    hook._reader = UpdateReader(SimpleNamespace(call=returning(None)), Bot(7, "test_bot"), inbox)
+    hook._reader = UpdateReader(SimpleNamespace(call=returning(None)), "telegram", Bot(7, "test_bot"), inbox)
     header = "x-telegram-bot-api-secret-token"
     assert run(hook.receive({header: SECRET[:-1] + data[:9].decode("latin-1") + "!"}, returning(data))) == 401
     assert not taken
@@ -156,7 +156,7 @@ def telegram_entities(data):
 def _slack():
     bot = SimpleNamespace(id="UBOT", name="bot")
     api = SimpleNamespace(bot=returning(bot), call=returning({}), wait=lambda _: 0)
-    return api, slack.Translator(api, {"stop"}, frozenset(), False)
+    return api, slack.Translator("slack", api, {"stop"}, frozenset(), False)
 
 
 def slack_event(data):
@@ -182,7 +182,7 @@ def slack_text(data):
 
 
 def _discord():
-    directory = Directory(None, "7")
+    directory = Directory(None, "discord", "7")
     directory.names["5"] = "general"
     return discord.Translator("7", directory, {"stop"}, frozenset(), frozenset(), False, True)
 
@@ -207,9 +207,9 @@ def whatsapp_update(data):
     update = {"message": _object(data), "contacts": [{"wa_id": "user:1", "profile": {"name": "Al"}}]}
     whatsapp.is_older(update["message"], NOW)
     try:
-        message = whatsapp.translate(update, "bot")
+        message = whatsapp.translate(update, "whatsapp", "bot")
     except Exception:
-        message = whatsapp.outline(update, "bot")
+        message = whatsapp.outline(update, "whatsapp", "bot")
     _is_sound(message)
 
 

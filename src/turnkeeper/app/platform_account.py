@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from turnkeeper.app.renamed_channel import renamed
 from turnkeeper.config import accounts
 from turnkeeper.config.channel_declaration import AllowedPeople, ChannelDeclaration, Findings, Platform
 from turnkeeper.config.refusal import Refused
@@ -68,11 +67,11 @@ class PlatformAccount:
 
     def build(self) -> Platform:
         """Builds its channel, which has no connection until it is used. Raises `SetupError`."""
-        if not self.table_name:
-            return self.platform.build(self.settings, MENU)
         try:
-            return renamed(self.platform.build(self.settings, MENU), self.name, self.reword)
+            return self.platform.build(self.name, self.settings, MENU)
         except SetupError as error:
+            if not self.table_name:
+                raise
             raise SetupError(f"{self.table}: {self.reword(str(error))}") from None
 
     async def check(self) -> Findings:

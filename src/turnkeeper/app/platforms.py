@@ -124,6 +124,12 @@ def agents(settings: Settings) -> dict[str, str]:
     return {account.name: account.settings.agent for account in further_accounts(settings)}
 
 
+def reword(settings: Settings, channel: str, fault: str) -> str:
+    """Returns what a channel says of a fault, with the variables of its own account in place of the first account's."""
+    account = next((account for account in further_accounts(settings) if account.name == channel), None)
+    return account.reword(fault) if account else fault
+
+
 def allowed_chats(settings: Settings) -> list[str]:
     """Returns the names of the groups that the accounts' settings list, such as "slack:C0123"."""
     return [f"{one.name}:{chat}" for one in accounts(settings) for chat in one.platform.allowed_chats(one.settings)]

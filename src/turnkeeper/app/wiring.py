@@ -59,6 +59,7 @@ def options(settings: Settings, models: Models) -> Options:
         window=models.window,
         is_window_pending=models.is_window_pending,
         roles=platforms.roles(settings),
+        reword=partial(platforms.reword, settings),
         objection=models.objection,
         providers=models.set_up,
         models_of=models.names,

@@ -76,7 +76,9 @@ class ChannelDeclaration(Generic[S]):
     name: str  # as it is stored in addresses. In upper case, it begins the name of each of its settings
     settings: type[S]
     is_configured: Callable[[S], bool]
-    build: Callable[[S, Mapping[str, str]], Platform]  # it is also given each chat command's name and line of help
+    # Is given the channel's name, which is "telegram-work" for a further account, and that account's settings. The
+    # mapping holds each chat command's name and line of help.
+    build: Callable[[str, S, Mapping[str, str]], Platform]
     allowed_people: Callable[[S], AllowedPeople]
     guide: Guide[S]
     allowed_chats: Callable[[S], Sequence[str]] = lambda _: ()  # the ids of the groups that the settings name

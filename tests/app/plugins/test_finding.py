@@ -131,7 +131,7 @@ def dove(site, change):
     [
         (("import aiohttp", "import no_such_library"), "No module named 'no_such_library'"),
         (("        self._url = url", "        raise ValueError(token)"), "raised ValueError: "),
-        (('    name = "dove"', '    name = "telegram"'), "the channel's name is 'telegram'"),
+        (("self.name = name", 'self.name = "telegram"'), "the channel's name is 'telegram'"),
         (("async def close", "async def shut"), "has no attribute 'close'"),
         (("bool(settings.dove_token)", "1 / 0"), "ZeroDivisionError"),
         (("AllowedPeople(settings.dove_allowed_users,", 'AllowedPeople("1001",'), "in place of a list"),
@@ -141,7 +141,7 @@ def test_an_error_in_building_it_names_the_package_and_no_secret(site, change, c
     declaration, settings = dove(site, change)
     assert declaration.is_configured(settings)
     with pytest.raises(PluginFault, match=r"turnkeeper_dove 1\.0") as raised:
-        declaration.build(settings, {})
+        declaration.build("dove", settings, {})
     assert (cause in str(raised.value), SECRET in str(raised.value)) == (True, False)
 
 
@@ -153,7 +153,7 @@ def test_a_list_of_people_that_cannot_be_read_lets_nobody_in(site):
 def test_its_own_refusal_of_a_setting_is_passed_on(site):
     declaration, settings = dove(site, ("        self._url = url", "        raise SetupError('Set DOVE_URL.')"))
     with pytest.raises(SetupError, match=r"^Set DOVE_URL\.$"):
-        declaration.build(settings, {})
+        declaration.build("dove", settings, {})
 
 
 async def test_an_error_in_its_check_is_a_refusal_that_names_the_package(site):

@@ -29,7 +29,7 @@ AS_A_CHANNEL = {
 def incoming(text=None, **more):
     sender, chat = {"id": ME, "is_bot": False, "first_name": "Me"}, {"id": ME, "type": "private"}
     message = {"message_id": 1, "date": 1, "from": sender, "chat": chat} | ({"text": text} if text else {})
-    return translate({"message": message | more}, Bot(BOT["id"], BOT["username"]))
+    return translate({"message": message | more}, "telegram", Bot(BOT["id"], BOT["username"]))
 
 
 def entity(kind, offset, length, **more):

@@ -174,7 +174,9 @@ def test_urgent_replies_go_first_but_take_at_most_every_other_place():
 
 
 def test_no_minute_has_over_twenty_posts_to_a_telegram_group():
-    platform = Platform(Rate(30, 1), chat_rate=Telegram("1:token", "http://telegram.test").chat_rate(chat(-1)))
+    platform = Platform(
+        Rate(30, 1), chat_rate=Telegram("telegram", "1:token", "http://telegram.test").chat_rate(chat(-1))
+    )
     limiter = RateLimiter(lambda _: 1)
 
     async def main():

@@ -34,11 +34,11 @@ def guarded(declared: ChannelDeclaration[Any], title: str) -> ChannelDeclaration
     def webhooks(settings: Any) -> Sequence[str]:
         return _texts(declared.webhook_urls(settings))
 
-    def build(settings: Any, commands: Mapping[str, str]) -> Platform:
+    def build(name: str, settings: Any, commands: Mapping[str, str]) -> Platform:
         try:
             for read in (declared.is_configured, people, chats, webhooks):
                 read(settings)
-            return _whole(declared.build(settings, commands), declared.name)
+            return _whole(declared.build(name, settings, commands), name)
         except SetupError:  # a wrong setting, which is refused as any other is
             raise
         except (Exception, SystemExit) as error:

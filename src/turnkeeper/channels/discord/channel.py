@@ -33,7 +33,6 @@ _WAVEFORM = base64.b64encode(bytes([128]) * 64).decode()
 
 
 class Discord(History):
-    name = "discord"
     button_bytes = 100
     # Discord takes 50 requests a second, and a receipt costs up to three.
     account_rate = Rate(34, 1)
@@ -41,6 +40,7 @@ class Discord(History):
 
     def __init__(
         self,
+        name: str,
         token: str,
         api_url: str,
         *,
@@ -50,9 +50,10 @@ class Discord(History):
         open_channels: bool = False,
         auto_thread: bool = False,
     ) -> None:
+        self.name = name
         self.account = bot_id(token)
         api = DiscordApi(token, api_url)
-        directory = Directory(api, self.account)
+        directory = Directory(api, name, self.account)
         translator = Translator(self.account, directory, commands, channels, roles, open_channels, auto_thread)
         super().__init__(api, translator, Threads(api, directory, opens=auto_thread))
 

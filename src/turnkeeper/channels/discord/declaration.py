@@ -20,10 +20,11 @@ _STEPS = (
 )
 
 
-def _build(settings: DiscordSettings, commands: Mapping[str, str]) -> Platform:
+def _build(name: str, settings: DiscordSettings, commands: Mapping[str, str]) -> Platform:
     from turnkeeper.channels.discord.channel import Discord
 
     return Discord(
+        name,
         settings.discord_bot_token.get_secret_value(),
         settings.discord_api_url,
         commands=commands,

@@ -35,8 +35,9 @@ class ChannelInfo:
 
 
 class Directory:
-    def __init__(self, api: DiscordApi, account: str) -> None:
+    def __init__(self, api: DiscordApi, name: str, account: str) -> None:
         self._api = api
+        self._name = name
         self._account = account
         self.places: dict[str, ChannelInfo] = {}
         self.own_roles: set[str] = set()  # each has the bot's name, so people mention it by mistake
@@ -46,10 +47,10 @@ class Directory:
 
     def address(self, place: ChannelInfo) -> Address:
         if not place.parent:
-            return Address("discord", self._account, place.id)
+            return Address(self._name, self._account, place.id)
         # A chat's threads share its notes and history, which a private thread must not.
         chat = place.id if place.kind == ChannelType.private_thread.value else place.parent
-        return Address("discord", self._account, chat, place.id)
+        return Address(self._name, self._account, chat, place.id)
 
     async def place(self, channel_id: str) -> ChannelInfo:
         return self.places.get(channel_id) or self.learn(

@@ -36,13 +36,13 @@ _CONNECTION: ContextVar[SMTP | TryLater] = ContextVar("connection")  # for this 
 
 
 class Mail:
-    name = "mail"
     chat_id_is_user_id = True
     confirms_by_code = True
     ignores_strangers = True
     names_what_it_answers = True
 
-    def __init__(self, settings: MailSettings, commands: frozenset[str]) -> None:
+    def __init__(self, name: str, settings: MailSettings, commands: frozenset[str]) -> None:
+        self.name = name
         self._account = Account.of(settings)
         self.account = self._account.address
         self.sender_rates = (

@@ -35,12 +35,12 @@ def _missing(settings: MailSettings) -> list[str]:
     return [name for name in _FIELDS if not getattr(settings, name.lower())]
 
 
-def _build(settings: MailSettings, commands: Mapping[str, str]) -> Platform:
+def _build(name: str, settings: MailSettings, commands: Mapping[str, str]) -> Platform:
     if missing := _missing(settings):
         raise SetupError(f"E-mail also needs {', '.join(missing)}. `turnkeeper setup` tells where to find each.")
     from turnkeeper.channels.mail.channel import Mail
 
-    return Mail(settings, frozenset(commands))
+    return Mail(name, settings, frozenset(commands))
 
 
 async def _ask(settings: MailSettings) -> Findings:

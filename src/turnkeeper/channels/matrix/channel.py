@@ -45,7 +45,6 @@ _PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
 class Matrix:
-    name = "matrix"
     # Only the homeserver knows whose a token is. Whatever is stored names the user that it belongs to.
     account = "bot"
     sends_where_it_listens = True
@@ -53,7 +52,10 @@ class Matrix:
     counts_hints_apart = True
     hint_rate = Rate(10, 1)
 
-    def __init__(self, homeserver: str, given: Credentials, recovery_key: str, commands: Collection[str]) -> None:
+    def __init__(
+        self, name: str, homeserver: str, given: Credentials, recovery_key: str, commands: Collection[str]
+    ) -> None:
+        self.name = name
         self._api = MatrixApi(homeserver)
         self._given, self._recovery_key, self._commands = given, recovery_key, commands
         self._pace = Pace()

@@ -43,13 +43,13 @@ def _credentials(settings: MatrixSettings) -> "Credentials":
     return Credentials(token.get_secret_value(), settings.matrix_user.strip(), password.get_secret_value())
 
 
-def _build(settings: MatrixSettings, commands: Mapping[str, str]) -> Platform:
+def _build(name: str, settings: MatrixSettings, commands: Mapping[str, str]) -> Platform:
     if not find_spec("vodozemac"):
         raise SetupError(_NO_EXTRA)
     from turnkeeper.channels.matrix.channel import Matrix
 
     recovery_key = settings.matrix_recovery_key.get_secret_value()
-    return Matrix(settings.matrix_homeserver or "", _credentials(settings), recovery_key, commands)
+    return Matrix(name, settings.matrix_homeserver or "", _credentials(settings), recovery_key, commands)
 
 
 async def _ask(settings: MatrixSettings) -> Findings:

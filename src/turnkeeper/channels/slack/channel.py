@@ -10,7 +10,7 @@ from turnkeeper.channels.slack.api import Json, SlackApi
 from turnkeeper.channels.slack.errors import Declined
 from turnkeeper.channels.slack.history import History
 from turnkeeper.channels.slack.listener import Listener
-from turnkeeper.channels.slack.translate import ACCOUNT, NAME, Translator
+from turnkeeper.channels.slack.translate import ACCOUNT, Translator
 from turnkeeper.core.channel import Address, Attachment, Chunk, Incoming, Rate, Receiver
 from turnkeeper.core.states import State
 
@@ -28,7 +28,6 @@ _NO_PREVIEWS = {"unfurl_links": False, "unfurl_media": False}  # Slack would fet
 
 
 class Slack(History):
-    name = NAME
     account = ACCOUNT
     button_bytes = 2000
     account_rate = Rate(300, 60)  # Slack says "several hundred" a minute
@@ -36,6 +35,7 @@ class Slack(History):
 
     def __init__(
         self,
+        name: str,
         token: str,
         app_token: str,
         api_url: str,
@@ -44,8 +44,9 @@ class Slack(History):
         channels: frozenset[str] = frozenset(),
         open_channels: bool = False,
     ) -> None:
+        self.name = name
         api = SlackApi(token, api_url)
-        super().__init__(api, Translator(api, commands, channels, open_channels))
+        super().__init__(api, Translator(name, api, commands, channels, open_channels))
         self._app_token = app_token
         self._command_slash = re.compile(rf"(?<!\S)/(?=({'|'.join(commands)})\b(?![/-]))")
         self._reactions: dict[tuple[str, str], str] = {}  # Slack adds and removes them, and cannot replace one

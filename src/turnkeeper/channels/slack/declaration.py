@@ -25,12 +25,13 @@ _STEPS = (
 _FIELDS = {"SLACK_BOT_TOKEN": "Bot User OAuth Token", "SLACK_APP_TOKEN": "App-Level Token"}
 
 
-def _build(settings: SlackSettings, commands: Mapping[str, str]) -> Platform:
+def _build(name: str, settings: SlackSettings, commands: Mapping[str, str]) -> Platform:
     if not settings.slack_app_token:
         raise SetupError("Slack also needs SLACK_APP_TOKEN: an App-Level Token with the scope connections:write.")
     from turnkeeper.channels.slack.channel import Slack
 
     return Slack(
+        name,
         settings.slack_bot_token.get_secret_value(),
         settings.slack_app_token.get_secret_value(),
         settings.slack_api_url,

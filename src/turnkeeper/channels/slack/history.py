@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from turnkeeper.channels.slack.api import Json, SlackApi
 from turnkeeper.channels.slack.errors import Declined, repeatable
 from turnkeeper.channels.slack.outline import untranslated
-from turnkeeper.channels.slack.translate import Translator, is_private, place, thread_of
+from turnkeeper.channels.slack.translate import Translator, is_private, thread_of
 from turnkeeper.core.channel import (
     Address,
     Chunk,
@@ -54,10 +54,12 @@ class History:
         chats = sorted(filter(self._translator.listens, [*threads, *new[:NEW_CHATS]]), key=is_private)
         scans = [self._scan(chat, threads.get(chat, []), since) for chat in chats[:SCANNED]]
         found = [address for scan in await asyncio.gather(*scans) for address in scan]
-        found += [place(chat, thread) for chat in chats[SCANNED:] for thread in ["", *threads.get(chat, [])]]
+        found += [
+            self._translator.place(chat, thread) for chat in chats[SCANNED:] for thread in ["", *threads.get(chat, [])]
+        ]
         # A scan has already told whether a chat has news outside its threads.
         scanned = set(chats[:SCANNED])
-        rest = [*older, *map(place, new[NEW_CHATS:])]
+        rest = [*older, *map(self._translator.place, new[NEW_CHATS:])]
         later = [one for one in rest if self._translator.listens(one.chat) and (one.thread or one.chat not in scanned)]
         return PlacesToRead(list(dict.fromkeys(found)), list(dict.fromkeys(later)))
 
@@ -120,8 +122,8 @@ class History:
         seen = {post["ts"] for post in posts}
         with_news = [post["ts"] for post in reversed(posts) if float(post.get("latest_reply", 0)) >= since]
         older = [thread for thread in threads if thread not in seen]
-        itself = [place(chat)] if any(float(ts) >= since for ts in seen) else []
-        return itself + [place(chat, thread) for thread in with_news + older]
+        itself = [self._translator.place(chat)] if any(float(ts) >= since for ts in seen) else []
+        return itself + [self._translator.place(chat, thread) for thread in with_news + older]
 
     async def _posts(self, address: Address, since: float) -> _Listing:
         """Returns the posts there since then, oldest first."""

@@ -3,7 +3,7 @@
 import json
 
 from turnkeeper.channels.slack.api import Json, SlackApi
-from turnkeeper.channels.slack.translate import Translator, is_private, place, thread_of
+from turnkeeper.channels.slack.translate import Translator, is_private, thread_of
 from turnkeeper.core.channel import Content, Incoming, Untranslated
 
 
@@ -22,7 +22,7 @@ def _outline(event: Json, bot_id: str, translator: Translator) -> Incoming | Non
     if post.get("bot_id") or not translator.listens(chat) or (is_edit and "edited" not in post):
         return None
     return Incoming(
-        address=place(chat, thread_of(post)),
+        address=translator.place(chat, thread_of(post)),
         platform_id=str(post["ts"]),
         sender_id=str(post["user"]),
         sender_name=str(post["user"]),

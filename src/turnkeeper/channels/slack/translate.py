@@ -11,7 +11,6 @@ from turnkeeper.channels.slack.directory import Directory
 from turnkeeper.core import wording
 from turnkeeper.core.channel import Address, Attachment, Content, Incoming, OverheardPost, Role
 
-NAME = "slack"
 ACCOUNT = "app"  # the bot's own id needs the network
 
 _WRITTEN = (None, "file_share", "thread_broadcast", "me_message")
@@ -41,10 +40,6 @@ _MARKUP = re.compile(r"<(?P<target>[^<>|]*)(?:\|(?P<label>[^<>]*))?>|&(?P<entity
 _ENTITIES = {"amp": "&", "lt": "<", "gt": ">"}
 
 
-def place(chat: str, thread: str = "") -> Address:
-    return Address(NAME, ACCOUNT, chat, thread)
-
-
 def thread_of(post: Json) -> str:
     """Returns the thread that a post is in, if any. A thread's first post names itself, but is outside it."""
     return "" if post.get("thread_ts") in (None, post.get("ts")) else str(post["thread_ts"])
@@ -57,12 +52,18 @@ def is_private(chat: str) -> bool:
 class Translator:
     """Each translating method returns None for what is not meant for us."""
 
-    def __init__(self, api: SlackApi, commands: Collection[str], channels: frozenset[str], open_channels: bool) -> None:
+    def __init__(
+        self, name: str, api: SlackApi, commands: Collection[str], channels: frozenset[str], open_channels: bool
+    ) -> None:
+        self._name = name
         self._api = api
         self._directory = Directory(api)
         self._commands = commands
         self._channels = channels
         self._open_channels = open_channels
+
+    def place(self, chat: str, thread: str = "") -> Address:
+        return Address(self._name, ACCOUNT, chat, thread)
 
     def listens(self, chat: str) -> bool:
         return is_private(chat) or not self._channels or chat in self._channels
@@ -111,7 +112,7 @@ class Translator:
             content = Content(f"@{bot.name}") if mentioned else Content(unreadable=wording.UNKNOWN_KIND)
         replies = bool(thread) and post.get("parent_user_id") == bot.id
         return Incoming(
-            address=place(chat, thread),
+            address=self.place(chat, thread),
             platform_id=post["ts"],
             sender_id=post["user"],
             sender_name=name,
@@ -150,7 +151,7 @@ class Translator:
                 return None
             ts = event.get("deleted_ts") or after["ts"]
             sender = before.get("user", "")
-            gone = Incoming(place(chat, thread_of(before)), ts, sender, sender, float(ts), Content(deleted=True))
+            gone = Incoming(self.place(chat, thread_of(before)), ts, sender, sender, float(ts), Content(deleted=True))
             return replace(gone, revision="deleted", private=is_private(chat), role=self._role(chat))
         if "edited" not in after or after["edited"] == before.get("edited"):  # a link preview, or a count of replies
             return None
@@ -168,7 +169,7 @@ class Translator:
         at = action["action_ts"]
         name = await self._directory.name(user)
         content = Content(action["value"])
-        press = Incoming(place(chat, thread), f"press-{user}-{at}", user, name, float(at), content)
+        press = Incoming(self.place(chat, thread), f"press-{user}-{at}", user, name, float(at), content)
         return replace(press, private=False, role=self._role(chat), threaded=bool(thread))
 
     def _role(self, chat: str) -> Role | None:

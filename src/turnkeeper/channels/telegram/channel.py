@@ -26,19 +26,19 @@ _NO_LINK_PREVIEW = {"is_disabled": True}
 
 
 class Telegram:
-    name = "telegram"
     chat_id_is_user_id = True
     button_bytes = 64
     account_rate = hint_rate = Rate(30, 1)
 
-    def __init__(self, token: str, api_url: str, hook_url: str = "", hook_secret: str = "") -> None:
+    def __init__(self, name: str, token: str, api_url: str, hook_url: str = "", hook_secret: str = "") -> None:
+        self.name = name
         self.account = token.partition(":")[0]
         self.hook_url = hook_url
         self._api = TelegramApi(token, api_url)
         self._webhook = Webhook(self._api, hook_url, hook_secret or sha256(f"webhook {token}".encode()).hexdigest())
 
     async def listen(self, inbox: Receiver) -> None:
-        async with updates.started(self._api, inbox) as reader:
+        async with updates.started(self._api, self.name, inbox) as reader:
             if self.hook_url:
                 await self._webhook.listen(reader)
             else:
@@ -49,7 +49,7 @@ class Telegram:
 
     async def translate(self, update: bytes) -> Sequence[Incoming]:
         bot = await self._api.bot()
-        message = translate(json.loads(update), bot)
+        message = translate(json.loads(update), self.name, bot)
         return [message] if message else []
 
     async def close(self) -> None:

@@ -20,10 +20,11 @@ _STEPS = (
 )
 
 
-def _build(settings: TelegramSettings, commands: Mapping[str, str]) -> Platform:
+def _build(name: str, settings: TelegramSettings, commands: Mapping[str, str]) -> Platform:
     from turnkeeper.channels.telegram.channel import Telegram
 
     return Telegram(
+        name,
         settings.telegram_bot_token.get_secret_value(),
         settings.telegram_api_url,
         hook_url=settings.telegram_webhook_url or "",

@@ -7,7 +7,7 @@ from turnkeeper.channels.telegram.formatting import Json
 from turnkeeper.core.channel import Address, Content, Incoming
 
 
-def outline(update: Json, bot: Bot) -> Incoming | None:
+def outline(update: Json, channel: str, bot: Bot) -> Incoming | None:
     """Returns None if not even that can be read. It shares no code with the translation, which has just failed."""
     try:
         message = update.get("message") or update["edited_message"]
@@ -20,7 +20,7 @@ def outline(update: Json, bot: Bot) -> Incoming | None:
         replies = message.get("reply_to_message", {}).get("from", {}).get("id") == bot.id
         thread = str(message["message_thread_id"]) if message.get("is_topic_message") else ""
         return Incoming(
-            address=Address("telegram", str(bot.id), str(chat["id"]), thread),
+            address=Address(channel, str(bot.id), str(chat["id"]), thread),
             platform_id=str(message["message_id"]),
             sender_id=str(sender["id"]),
             sender_name=str(sender.get("first_name", "")),

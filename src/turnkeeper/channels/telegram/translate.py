@@ -47,15 +47,15 @@ class Migration:
     new: str
 
 
-def translate(update: Json, bot: Bot) -> Incoming | None:
+def translate(update: Json, channel: str, bot: Bot) -> Incoming | None:
     """Returns None for what is not meant for us."""
     if "callback_query" in update:
-        return _press(update["callback_query"], bot)
+        return _press(update["callback_query"], channel, bot)
     message = update.get("message") or update.get("edited_message")
     edited = "edited_message" in update
     if message is None:
         return None
-    address = _address(message, bot)
+    address = _address(message, channel, bot)
     private = message["chat"]["type"] == "private"
     sender = sender_id(message)
     if sender is None or any(field.startswith(_SERVICE) for field in message):
@@ -98,9 +98,9 @@ def migration(update: Json) -> Migration | None:
     return None
 
 
-def _address(message: Json, bot: Bot) -> Address:
+def _address(message: Json, channel: str, bot: Bot) -> Address:
     thread = str(message["message_thread_id"]) if message.get("is_topic_message") else ""
-    return Address("telegram", str(bot.id), str(message["chat"]["id"]), thread)
+    return Address(channel, str(bot.id), str(message["chat"]["id"]), thread)
 
 
 def _may_continue(message: Json) -> bool:
@@ -108,12 +108,12 @@ def _may_continue(message: Json) -> bool:
     return "media_group_id" in message or "forward_origin" in message or units >= PASTE_UNITS
 
 
-def _press(query: Json, bot: Bot) -> Incoming | None:
+def _press(query: Json, channel: str, bot: Bot) -> Incoming | None:
     """Translates a button's press. The button's data is the command that it stands for."""
     if not ("message" in query and query.get("data", "").startswith("/")):
         return None
     return Incoming(
-        address=_address(query["message"], bot),
+        address=_address(query["message"], channel, bot),
         platform_id=f"press-{query['id']}",
         sender_id=str(query["from"]["id"]),
         sender_name=full_name(query["from"]),

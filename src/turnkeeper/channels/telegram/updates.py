@@ -34,6 +34,7 @@ class UpdateReader:
     """Hands a bot's updates to the engine."""
 
     api: TelegramApi
+    channel: str
     bot: Bot
     inbox: Receiver
 
@@ -42,10 +43,12 @@ class UpdateReader:
         messages: list[Incoming] = []
         for update in updates:
             try:
-                message = translate(update, self.bot)
+                message = translate(update, self.channel, self.bot)
                 moved = migration(update)
             except Exception as error:
-                await self.inbox.set_aside(json.dumps(update).encode(), repr(error), outline(update, self.bot))
+                await self.inbox.set_aside(
+                    json.dumps(update).encode(), repr(error), outline(update, self.channel, self.bot)
+                )
                 continue
             if moved:
                 await self.inbox.admit(messages)  # they are for the chat as it was
@@ -61,13 +64,13 @@ class UpdateReader:
 
 
 @asynccontextmanager
-async def started(api: TelegramApi, inbox: Receiver) -> AsyncIterator[UpdateReader]:
+async def started(api: TelegramApi, channel: str, inbox: Receiver) -> AsyncIterator[UpdateReader]:
     """Finds out who the bot is, and registers its menu in the background."""
     bot = await keep_trying(api.bot, inbox, token_has_worked=False)
     log.info("Listening on Telegram as @%s.", bot.username)
     menu = asyncio.create_task(_register_menu(api, inbox.commands))
     try:
-        yield UpdateReader(api, bot, inbox)
+        yield UpdateReader(api, channel, bot, inbox)
     finally:
         menu.cancel()
 

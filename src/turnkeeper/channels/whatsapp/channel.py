@@ -18,7 +18,6 @@ TYPING_EVERY_S = 13  # it shows for 25 s or until the next post, and the engine 
 
 
 class WhatsApp:
-    name = "whatsapp"
     account = "agent"  # a key does not tell whose it is, and the conversation must outlast a new key
     chat_id_is_user_id = True
     names_quotes_only = True
@@ -27,7 +26,8 @@ class WhatsApp:
 
     _saved: SavedValues
 
-    def __init__(self, settings: WhatsAppSettings) -> None:
+    def __init__(self, name: str, settings: WhatsAppSettings) -> None:
+        self.name = name
         self._api = WhatsAppApi(settings)
         self._key_digest = sha256(settings.whatsapp_api_key.get_secret_value().encode()).hexdigest()[:16]
         self._next_typing_at = 0.0
@@ -36,10 +36,10 @@ class WhatsApp:
         self._saved = saved
 
     async def listen(self, inbox: Receiver) -> None:
-        await Poller(self._api, inbox, self.account, self._key_digest).run(await cursor.load(self._saved))
+        await Poller(self._api, inbox, self.name, self.account, self._key_digest).run(await cursor.load(self._saved))
 
     async def translate(self, update: bytes) -> Sequence[Incoming]:
-        message = translate.translate(json.loads(update), self.account)
+        message = translate.translate(json.loads(update), self.name, self.account)
         return [message] if message else []
 
     async def close(self) -> None:

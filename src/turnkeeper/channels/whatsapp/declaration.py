@@ -19,10 +19,10 @@ _STEPS = (
 )
 
 
-def _build(settings: WhatsAppSettings, commands: Mapping[str, str]) -> Platform:
+def _build(name: str, settings: WhatsAppSettings, commands: Mapping[str, str]) -> Platform:
     from turnkeeper.channels.whatsapp.channel import WhatsApp
 
-    return WhatsApp(settings)
+    return WhatsApp(name, settings)
 
 
 async def _ask(settings: WhatsAppSettings) -> Findings:

@@ -31,8 +31,9 @@ _REJECTED = (
 
 
 class Poller:
-    def __init__(self, api: WhatsAppApi, inbox: Receiver, account: str, key_digest: str) -> None:
-        self._api, self._inbox, self._account, self._key_digest = api, inbox, account, key_digest
+    def __init__(self, api: WhatsAppApi, inbox: Receiver, name: str, account: str, key_digest: str) -> None:
+        self._api, self._inbox = api, inbox
+        self._name, self._account, self._key_digest = name, account, key_digest
         self._now = asyncio.get_running_loop().time
         self._rested_at = self._now()  # from when `POLLS_AT_ONCE` could be made again
 
@@ -96,10 +97,10 @@ class Poller:
                 continue
             update = {"message": raw, "contacts": page.contacts}
             try:
-                message = translate.translate(update, self._account)
+                message = translate.translate(update, self._name, self._account)
             except Exception as error:
                 await self._inbox.set_aside(
-                    json.dumps(update).encode(), repr(error), translate.outline(update, self._account)
+                    json.dumps(update).encode(), repr(error), translate.outline(update, self._name, self._account)
                 )
                 continue
             if message:

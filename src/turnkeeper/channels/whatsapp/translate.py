@@ -23,12 +23,12 @@ _FILES = {
 _EXTENSIONS = {"audio/ogg": ".ogg", "audio/mp4": ".m4a", "audio/amr": ".amr", "image/webp": ".webp"}
 
 
-def translate(update: Json, account: str) -> Incoming | None:
+def translate(update: Json, channel: str, account: str) -> Incoming | None:
     """Returns None for what asks for no answer: a reaction, or an agent's own message."""
     message = update["message"]
     if message["type"] == "reaction" or not message["from"].startswith(USER_PREFIX):
         return None
-    bare = _without_content(message, account)
+    bare = _without_content(message, channel, account)
     return replace(
         bare,
         sender_name=_name(update["contacts"], message["from"]) or bare.sender_name,
@@ -37,10 +37,10 @@ def translate(update: Json, account: str) -> Incoming | None:
     )
 
 
-def outline(update: Json, account: str) -> Incoming | None:
+def outline(update: Json, channel: str, account: str) -> Incoming | None:
     """Returns who sent a message that cannot be translated, or None if not even that can be read."""
     try:
-        return _without_content(update["message"], account)
+        return _without_content(update["message"], channel, account)
     except Exception:  # whatever it is, the update must still be set aside
         return None
 
@@ -52,10 +52,10 @@ def is_older(message: Any, moment: float) -> bool:
         return False  # the translation fails too, and sets it aside
 
 
-def _without_content(message: Json, account: str) -> Incoming:
+def _without_content(message: Json, channel: str, account: str) -> Incoming:
     user_id = message["from"].removeprefix(USER_PREFIX)
     return Incoming(
-        Address("whatsapp", account, user_id),
+        Address(channel, account, user_id),
         platform_id=str(message["id"]),
         sender_id=user_id,
         sender_name=user_id,  # the engine puts a name in its place once there is one

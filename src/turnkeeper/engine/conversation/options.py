@@ -46,6 +46,8 @@ class Options:
     window: Callable[[str], int | None] = lambda _: None  # returns a model's context window in tokens, if known
     is_window_pending: Callable[[str], bool] = lambda _: False  # until a model that is known by name has been loaded
     roles: Mapping[tuple[str, str], Role] = field(default_factory=dict)  # by channel and the person's id on it
+    # Given a channel's name and its words about a fault, it returns them with that account's own variables.
+    reword: Callable[[str, str], str] = lambda _channel, fault: fault
     objection: Callable[[str], str | None] = lambda _: None  # returns why a model cannot be used, and the fix
     providers: tuple[str, ...] = ()  # that the settings give a key or an address
     # Asks a provider for its models' names. It gives None if there is no such list, and raises `Failed`.

@@ -104,7 +104,8 @@ class Reception:
             self._replaying = self._node.spawn(work, "replaying what was set aside")
 
     def report(self, fault: str) -> None:
-        fault, now = self._node.options.mask(fault), asyncio.get_running_loop().time()
+        options, now = self._node.options, asyncio.get_running_loop().time()
+        fault = options.mask(options.reword(self._channel.name, fault))
         since = now if self._failing_since is None or not fault else self._failing_since
         self._failing_since = since if fault else None
         dead = self._account in self._node.stopped or now - since > DEAD_AFTER_S

@@ -183,6 +183,7 @@ async def _transmit(lease: Lease, attempt: _Attempt, ticket: Ticket) -> tuple[_A
                 with ticket.calling():
                     return attempt, await _call(channel, address, attempt, chunk, files)
     except SendError as error:
+        error.args = (lease.node.options.reword(channel.name, str(error)),)  # its class still says what to do
         if not delivery.attempts or isinstance(error, Rejected):
             log.warning("A delivery failed: %s", error)
         if isinstance(error, TryLater) and error.after:

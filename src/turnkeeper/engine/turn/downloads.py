@@ -60,14 +60,16 @@ async def fetch(step: RunningStep) -> None:
             fetched.thread = groups.with_thread_files(posts, message)
             message = replace(message, content=replace(message.content, overheard=fetched.thread))
         except SendError as error:
-            fetched.faults.append((f"This thread's earlier posts could not be read: {error}.", ""))
+            fetched.faults.append((f"This thread's earlier posts could not be read: {_cause(step, error)}.", ""))
     for path, attachment in attachments(message):
         name = one_line(attachment.name, 80)
         try:
             if words := await _patiently(partial(_take_in, step, message.id, path, attachment)):
                 fetched.transcripts.append(f"[Transcript of {in_label(name)}]\n{escaped(words)}")
         except (SendError, OSError) as error:
-            fetched.faults.append((f"The file {name} could not be fetched: {_cause(error)}.", f"There is no {path}."))
+            fetched.faults.append(
+                (f"The file {name} could not be fetched: {_cause(step, error)}.", f"There is no {path}.")
+            )
         except Unreadable as error:
             fetched.faults.append((f"The file {name} cannot be read: {str(error).removesuffix('.')}.", ""))
     await step.commit(_record_fetched, message.id, fetched)
@@ -93,8 +95,10 @@ def _store(chat: ConversationTx, _: Turn, message_id: int, path: str, data: byte
     stored_files.put(chat.tx, message_id, path, data)
 
 
-def _cause(error: Exception) -> str:
-    return str(NoRoom() if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) else error)
+def _cause(step: RunningStep, error: Exception) -> str:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return str(NoRoom())
+    return step.lease.node.options.reword(step.lease.channel.name, str(error))
 
 
 async def _patiently(read: Callable[[], Awaitable[T]]) -> T:
