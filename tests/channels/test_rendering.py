@@ -87,3 +87,8 @@ def test_the_terminal_shows_a_table_that_is_too_wide_as_written():
 def test_code_that_is_slow_to_colour_is_shown_whole_and_plain(code):
     assert "<span" in html(f"```c\n{code[:100]}\n```")
     assert html(f"```c\n{code}\n```") == f'<pre><code class="language-c">{code}\n</code></pre>\n'
+
+
+def test_the_terminal_leaves_thousands_of_blocks_plain():
+    text = "# a\n" * (terminal.FORMATTED_BLOCKS + 1)
+    assert terminal._markdown(text) == text

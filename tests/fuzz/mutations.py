@@ -1,10 +1,19 @@
-"""Makes the inputs that changes of single bytes seldom reach: JSON of another shape, and long repetitions."""
+"""Makes the inputs that changes of single bytes seldom reach: phrases, JSON of another shape, and repetitions."""
 
 import copy
 import json
+import re
 from contextlib import suppress
 
 ODD_VALUES = [None, True, 0, -1, 1.5, 10**9, 2**63, 10**400, float("inf"), float("nan"), "", "0", "\ud83d", [], {}]
+
+
+def with_words(data, random, words):
+    """Puts a few of the words into the input, between two of its own or in the place of one."""
+    gaps = [found.start() + 1 for found in re.finditer(rb"[ \n;]|\Z", data[1:])]  # the first byte chooses the parser
+    at = random.randrange(len(gaps))
+    end = gaps[min(at + random.randrange(2), len(gaps) - 1)]
+    return data[: gaps[at]] + b"".join(random.choices(words, k=random.randint(1, 4))) + data[end:]
 
 
 def json_in(line):

@@ -9,6 +9,7 @@ import sys
 import time
 import traceback
 from hashlib import sha256
+from itertools import pairwise
 from pathlib import Path
 from random import Random
 from types import FunctionType
@@ -23,8 +24,8 @@ MEMORY_MB = 2048
 MUTATED_BYTES = 2000  # a longer input is only ever made by stretching
 STRETCHING = 0.4  # the share of the time that goes to long inputs
 GROWTH = 4  # from one length to the next
-# So many times the time for `GROWTH` times the length is a fault, once that time is long enough to matter.
-TOO_STEEP, NOTICEABLE_S = 10, 1.0
+STEEP = 3  # so many times the time for twice the length is a fault
+NOTICEABLE_S = 1.0  # if the time is at least this
 
 SOURCE = Path(turnkeeper.__file__).parent
 
@@ -77,14 +78,17 @@ class Search:
             body = stretched(parser.longest // GROWTH**steps)
             if (took_s := self.checked(parser, body)) is None:
                 return
-            if took_s > max(NOTICEABLE_S, TOO_STEEP * before_s):
-                shorter = stretched(parser.longest // GROWTH ** (steps + 1))
-                if took_s > TOO_STEEP * (self.checked(parser, shorter) or INPUT_S):  # a busy machine's times vary
-                    self._save(parser, body, "steep", f"{took_s:.1f} s, and {before_s:.2f} s at a shorter length")
-                    return
+            if took_s > max(NOTICEABLE_S, STEEP**2 * before_s) and self._is_steep(parser, stretched, len(body)):
+                self._save(parser, body, "steep", f"{took_s:.1f} s, and {before_s:.2f} s at a quarter of the length")
+                return
             if took_s > 0.05 and took_s < 1.4 * GROWTH * before_s and self._random.random() < 0.8:
                 return
             before_s = took_s
+
+    def _is_steep(self, parser, stretched, length):
+        """Measures again, over two doublings. A single jump is only a parser's turning to a costlier way."""
+        times = [self.checked(parser, stretched(length // part)) or INPUT_S for part in (4, 2, 1)]
+        return all(longer > STEEP * shorter for shorter, longer in pairwise(times))
 
     def checked(self, parser, body):
         """Returns the time that the input took, or None if it showed a fault."""
@@ -129,7 +133,8 @@ def main(name, seconds, folder):
         search.checked(*target.split(data))
         if len(data) <= MUTATED_BYTES:
             (folder / "inputs" / sha256(data).hexdigest()[:40]).write_bytes(data)
-    escaped = ("".join(f"\\x{byte:02x}" for byte in as_bytes(word)[:64]) for word in target.words)
+    words = [as_bytes(word) for word in target.words]
+    escaped = ("".join(f"\\x{byte:02x}" for byte in word[:64]) for word in words)
     (folder / "words").write_text("".join(f'"{word}"\n' for word in escaped))
     instrument(target, atheris)
     gc.freeze()
@@ -137,11 +142,12 @@ def main(name, seconds, folder):
 
     def mutate(data, most, seed):
         random = Random(seed)
-        if random.random() < 0.6:
+        choice, changed = random.random(), None
+        if choice < 0.3:
+            changed = mutations.with_words(data, random, words)
+        elif choice < 0.7:
             changed = mutations.reshaped(data, random, fields, lambda text: atheris.Mutate(text, len(text) + 64))
-            if changed and len(changed) <= most:
-                return changed
-        return atheris.Mutate(data, most)
+        return changed if changed and len(changed) <= most else atheris.Mutate(data, most)
 
     options = {
         "max_total_time": seconds,

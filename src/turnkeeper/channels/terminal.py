@@ -22,13 +22,14 @@ from rich.markdown import Markdown
 from turnkeeper.channels import REPEAT_NOTICE, as_one_chunk
 from turnkeeper.core.channel import Address, Chunk, Content, Incoming, Receiver, Rejected, Role
 from turnkeeper.core.emphasis import PAD, padded
-from turnkeeper.core.formatting import may_highlight
+from turnkeeper.core.formatting import TooCostly, may_highlight
 from turnkeeper.core.states import State
 from turnkeeper.core.text import FORMATTED_CHARS, loses_words, one_line
 from turnkeeper.plumbing.mending import converted
 from turnkeeper.plumbing.parsing import bounded
 
 PREVIEW_LINES = 8
+FORMATTED_BLOCKS = 2000  # paragraphs, cells and blocks of code in one answer; Rich takes a while over each
 TYPED_KEPT = 200  # messages whose beginnings are remembered, for their receipts
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # a model's text must not drive the terminal
@@ -167,6 +168,8 @@ def _whole(text: str) -> Markdown | None:
     """Returns the parsed text, or None if Rich would drop words of it, as it does in a table that is too wide."""
     rendered = Markdown("", hyperlinks=False)
     rendered.parsed = _parser().parse(padded(text))
+    if sum(block.nesting == 0 for block in rendered.parsed) > FORMATTED_BLOCKS:
+        raise TooCostly
     for block in rendered.parsed:
         if block.type == "fence" and not may_highlight(block.content):
             block.info = ""
