@@ -57,7 +57,7 @@ async def test_it_makes_a_store_and_answers_with_a_file_a_command_and_a_picture(
     process.model.play(Reply(calls=[write("list.md", "milk")]), Reply(calls=[command]))
     child = await process.serve(TURNKEEPER_MODEL="anthropic:main", TURNKEEPER_SHELL_ALLOW="cat")
     process.say(caption="Q1", photo=process.telegram.photo(samples.picture("JPEG")))
-    await process.until(lambda: process.answers() == [["A1"]])
+    await process.until(lambda: process.answers() == [["A1"]], 300)  # uv leaves the SDK to be compiled at first use
     last = process.model.asks[-1]
     assert (last.pictures, "milk" in last.results[-1]) == (1, True)
     assert process.rows("SELECT * FROM alembic_version") == [(schema.CURRENT,)]
