@@ -27,9 +27,9 @@ def stage(world):
 
 async def test_without_the_extra_the_error_says_how_to_install_it(stage, monkeypatch):
     monkeypatch.setitem(sys.modules, "vodozemac", None)
-    with pytest.raises(SetupError, match=r"pip install .*\[matrix\]"):
+    with pytest.raises(SetupError, match="with its matrix extra"):
         platforms.channels(load_settings())
-    with pytest.raises(Refused, match=r"pip install .*\[matrix\]"):
+    with pytest.raises(Refused, match="with its matrix extra"):
         await MATRIX.guide.check(load_settings())
 
 

@@ -32,7 +32,7 @@ _FIELDS = {
     "MATRIX_PASSWORD": "Bot's password",
     "MATRIX_ALLOWED_USERS": "Matrix id of your own account",
 }
-_NO_EXTRA = "Matrix needs the extra `matrix`. Run `pip install '.[matrix]'` in Turnkeeper's folder."
+_NO_EXTRA = "Matrix needs vodozemac. Install Turnkeeper with its matrix extra."
 _NOBODY = "Nobody is listed, so the bot may accept no invitation. Put your own id in MATRIX_ALLOWED_USERS."
 
 
