@@ -217,6 +217,8 @@ class Rate:
 class SendError(Exception):
     """A call to the platform failed."""
 
+    after: float | None = None  # the seconds that the platform asks us to wait, which only `TryLater` gives
+
 
 class TryLater(SendError):
     """The call certainly had no effect, and may work later."""

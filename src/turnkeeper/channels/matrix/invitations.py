@@ -7,7 +7,7 @@ from contextlib import suppress
 from turnkeeper.channels.matrix.api import Declined, Json, part, path, text
 from turnkeeper.channels.matrix.rooms import MEMBER
 from turnkeeper.channels.matrix.session import Session
-from turnkeeper.core.channel import Receiver, SendError, TryLater
+from turnkeeper.core.channel import Receiver, SendError
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +68,7 @@ class Invitations:
         except Declined as error:
             log.warning("The bot could not join %s, as %s.", room_id, error)
         except SendError as error:
-            if isinstance(error, TryLater) and error.after:
+            if error.after:
                 await asyncio.sleep(error.after)
                 self._news.set()
             return

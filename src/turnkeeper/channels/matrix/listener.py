@@ -58,7 +58,7 @@ async def patiently(inbox: Receiver, call: Callable[[], Awaitable[T]]) -> T:
             raise SetupError(BAD_TOKEN) from None
         except SendError as error:
             inbox.report(f"Nothing can be received just now: {error}.")
-            await asyncio.sleep(getattr(error, "after", None) or backoff_s(failures, BACKOFF_CAP_S))
+            await asyncio.sleep(error.after or backoff_s(failures, BACKOFF_CAP_S))
             failures += 1
 
 

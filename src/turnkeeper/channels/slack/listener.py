@@ -46,7 +46,7 @@ class Listener:
                 if clock() - began >= STEADY_S:
                     failures = 0
             except SendError as error:
-                after = error.after if isinstance(error, TryLater) else None
+                after = error.after
                 self._inbox.report(str(error))
             await asyncio.sleep(after or min((2.0 ** min(failures, 10) - 1) / 2, BACKOFF_CAP_S))
             failures += 1

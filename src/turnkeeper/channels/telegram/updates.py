@@ -14,7 +14,7 @@ from turnkeeper.channels.telegram.errors import NotFound, Unauthorized
 from turnkeeper.channels.telegram.formatting import Json
 from turnkeeper.channels.telegram.outline import outline
 from turnkeeper.channels.telegram.translate import migration, translate
-from turnkeeper.core.channel import Incoming, Receiver, SendError, TryLater
+from turnkeeper.core.channel import Incoming, Receiver, SendError
 from turnkeeper.core.errors import SetupError
 from turnkeeper.plumbing.platform_calls import sorted_errors
 
@@ -87,8 +87,7 @@ async def keep_trying(call: Callable[[], Awaitable[T]], inbox: Receiver, *, toke
             if isinstance(error, Unauthorized) or (isinstance(error, NotFound) and not token_has_worked):
                 raise SetupError(_REJECTED) from None
             inbox.report(f"Cannot get messages: {error}. Trying again.")
-            asked_wait = error.after if isinstance(error, TryLater) else None
-            await asyncio.sleep(asked_wait or backoff_s(failures, BACKOFF_CAP_S))
+            await asyncio.sleep(error.after or backoff_s(failures, BACKOFF_CAP_S))
             failures += 1
         else:
             if failures:

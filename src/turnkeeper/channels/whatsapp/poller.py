@@ -11,7 +11,7 @@ from turnkeeper.channels.whatsapp import translate
 from turnkeeper.channels.whatsapp.api import Page, WhatsAppApi
 from turnkeeper.channels.whatsapp.cursor import Cursor
 from turnkeeper.channels.whatsapp.errors import BadKey
-from turnkeeper.core.channel import Incoming, Receiver, SendError, TryLater
+from turnkeeper.core.channel import Incoming, Receiver, SendError
 from turnkeeper.core.errors import SetupError
 
 log = logging.getLogger(__name__)
@@ -76,8 +76,7 @@ class Poller:
                 raise SetupError(_REJECTED) from None
             except SendError as error:
                 self._inbox.report(f"Cannot get messages: {error}. Trying again.")
-                asked_wait = error.after if isinstance(error, TryLater) else None
-                await asyncio.sleep(asked_wait or backoff_s(failures, BACKOFF_CAP_S))
+                await asyncio.sleep(error.after or backoff_s(failures, BACKOFF_CAP_S))
                 failures += 1
             else:
                 if failures:

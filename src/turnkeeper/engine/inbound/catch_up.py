@@ -153,7 +153,7 @@ class CatchUp:
                 return nothing
             except SendError as error:
                 log.warning("Cannot catch up with %s yet: %s", what, error)
-                await asyncio.sleep(getattr(error, "after", None) or backoff(attempts, 1))
+                await asyncio.sleep(error.after or backoff(attempts, 1))
                 attempts += 1
             except Exception as error:
                 self._node.report(_DOING, error)

@@ -32,7 +32,6 @@ from turnkeeper.core.channel import (
     SupportsVoice,
     TakesEachKeyOnce,
     TakesWholeAnswers,
-    TryLater,
 )
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.retry import backoff
@@ -186,7 +185,7 @@ async def _transmit(lease: Lease, attempt: _Attempt, ticket: Ticket) -> tuple[_A
         error.args = (lease.node.options.reword(channel.name, str(error)),)  # its class still says what to do
         if not delivery.attempts or isinstance(error, Rejected):
             log.warning("A delivery failed: %s", error)
-        if isinstance(error, TryLater) and error.after:
+        if error.after:
             lease.node.rate_limiter.pause(channel, address, error.after)
         return attempt, error
 
@@ -333,9 +332,8 @@ def _settle(chat: ConversationTx, attempt: _Attempt, outcome: str | SendError, j
     else:
         if not delivery.attempts:
             _log(chat, delivery, EventKind.DELAYED, str(outcome))
-        after = outcome.after if isinstance(outcome, TryLater) else None
         _put_back(chat, delivery)
-        delivery.due_at = chat.now + (after or backoff(delivery.attempts, jitter))
+        delivery.due_at = chat.now + (outcome.after or backoff(delivery.attempts, jitter))
         delivery.delayed_at, delivery.attempts = chat.now, delivery.attempts + 1
     return _next_due(chat)
 

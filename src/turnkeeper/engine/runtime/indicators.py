@@ -15,7 +15,6 @@ from turnkeeper.core.channel import (
     SupportsEdit,
     SupportsReceipts,
     SupportsTyping,
-    TryLater,
 )
 from turnkeeper.core.states import State
 from turnkeeper.engine.runtime.rate_limit import Extra, RateLimiter
@@ -109,7 +108,7 @@ class Indicators:
                 await call()
         except SendError as error:
             log.debug("An indicator was not shown: %s", error)
-            return (error.after or 0) if isinstance(error, TryLater) else 0
+            return error.after or 0
         except Exception as error:
             self._report(doing, error)
         return 0

@@ -107,7 +107,7 @@ async def _patiently(read: Callable[[], Awaitable[T]]) -> T:
         try:
             return await read()
         except (TryLater, OutcomeUnknown) as error:
-            await asyncio.sleep(min(getattr(error, "after", None) or wait, limits.BACKOFF_CAP_S))
+            await asyncio.sleep(min(error.after or wait, limits.BACKOFF_CAP_S))
     return await read()
 
 
