@@ -129,5 +129,7 @@ class Entry:
     @property
     def size(self) -> int:
         """The entry's length in characters. Every budget is a ratio or an estimate, so no tokens are counted."""
-        calls = self.body.calls if isinstance(self.body, Response) else ()
-        return len(self.body.text) + sum(len(call.name) + len(call.arguments) for call in calls)
+        body = self.body
+        if isinstance(body, Response) and body.calls:
+            return len(body.text) + sum(len(call.name) + len(call.arguments) for call in body.calls)
+        return len(body.text)

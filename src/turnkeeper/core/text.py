@@ -25,6 +25,8 @@ _LETTERED_MARKUP = re.compile(
 BLANK = re.compile(r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
 
 
+_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+
 _RENEWED_KEPT = 12  # of one source's secrets, which is a few sets of tokens
 
 
@@ -193,4 +195,7 @@ def local(at: float, zone_name: str = "") -> datetime:
 
 
 def moment(at: float, zone_name: str = "") -> str:
-    return f"{local(at, zone_name):%a %Y-%m-%d %H:%M %Z}"
+    """Returns that time as in "Mon 2026-03-02 09:30 CET"."""
+    when = local(at, zone_name)
+    # A request to a model has one for each message, and `strftime` is slow enough to show there.
+    return f"{_WEEKDAYS[when.weekday()]} {when.date().isoformat()} {when.time().isoformat('minutes')} {when.tzname()}"
