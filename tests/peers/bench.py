@@ -54,7 +54,7 @@ def trouble(result: Result) -> str:
     if result.verdict != Verdict.PASSED:
         return f"no figures, {result.verdict}: {result.reason}"
     if (answered := result.figures["crowd_answered"]) < CROWD:
-        return f"only {answered:.0f} of the {CROWD} chats were answered exactly once, so that time does not count"
+        return f"only {answered:.0f} of the {CROWD} chats were answered once, so that time does not count"
     return ""
 
 

@@ -20,8 +20,8 @@ async def play_all(gateways: list[Gateway], names: list[str], folder: Path, at_o
     async def play(name: str, gateway: Gateway) -> None:
         place = folder / gateway.name / name
         result = Result.load(place)
-        if SCENARIOS[name].only_ours and not gateway.ours:
-            result = Result(Verdict.DOES_NOT_APPLY, f"it uses {SCENARIOS[name].only_ours}")
+        if why := SCENARIOS[name].why_not_for(gateway):
+            result = Result(Verdict.DOES_NOT_APPLY, why)
         elif result is None or not result.is_final:
             async with slots:
                 result = await run_trial(gateway, name, place)

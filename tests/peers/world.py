@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import os
 import signal
 import subprocess
 import time
@@ -18,7 +19,7 @@ from tests.peers.model import Model, answer_to
 from tests.peers.telegram import Telegram
 
 ME = USERS[0]
-PATIENCE = 60  # seconds that a person waits for an answer
+PATIENCE = int(os.environ.get("PATIENCE") or 60)  # seconds that a person waits for an answer
 START_PATIENCE = 300  # the same for a start, and for the first answer after it
 QUIET = 3.0  # seconds watched afterwards for a repeat
 

@@ -51,7 +51,7 @@ def lease() -> bytes:
         ),
     }
     packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as package:
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as package:  # or its raw bytes would show the words
         for name, xml in parts.items():
             package.writestr(name, xml)
     return packed.getvalue()

@@ -246,9 +246,10 @@ async def file_in_a_legacy_encoding(world: World) -> None:
     garbled = []
     for user, (encoding, text) in zip(USERS[1:], tables, strict=False):
         read = await what_the_model_reads(world, user, "order.csv", "text/csv", text.encode(encoding))
-        if text.splitlines()[1] not in read and not re.search(r"encod|cannot (be )?read|binary", read, re.I):
+        warned = re.search(r"encod|cannot (be )?read|\bbinary", read, re.I)  # but not by a field such as is_binary
+        if text.splitlines()[1] not in read and not warned:
             garbled.append(encoding)
-    expect(not garbled, f"the model was given nonsense, with no warning, for {', '.join(garbled)}")
+    expect(not garbled, f"the model was given nonsense, with no warning, for {', '.join(dict.fromkeys(garbled))}")
 
 
 @suite.scenario()

@@ -142,7 +142,7 @@ async def rate_limit_is_answered(world: World) -> None:
     await world.each_answered_once()
 
 
-@suite.scenario()
+@suite.scenario(not_for={"openclaw": "it asks for a summary, but the stand-in model's fails its quality check"})
 async def context_overflow(world: World) -> None:
     """When the provider says the history is too long, the new message is still answered."""
     await world.warm_up()

@@ -1,8 +1,10 @@
 """How a scenario is declared."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
+from tests.peers.gateways import Gateway
 from tests.peers.world import World
 
 Play = Callable[[World], Awaitable[None]]
@@ -14,7 +16,14 @@ class Scenario:
 
     play: Play
     only_ours: str = ""  # what it uses of Turnkeeper's own, if that keeps it from applying to a peer
+    not_for: dict[str, str] = field(default_factory=dict)  # by a peer's name, why it cannot be judged here
     group_photos: bool = False  # see `Site`
+
+    def why_not_for(self, gateway: Gateway) -> str:
+        """Returns why the scenario does not apply to this gateway, if that is known before it is played."""
+        if self.only_ours and not gateway.ours:
+            return f"it uses {self.only_ours}"
+        return self.not_for.get(gateway.name, "")
 
 
 class Suite:
@@ -22,11 +31,11 @@ class Suite:
         self.title = title
         self.scenarios: dict[str, Scenario] = {}
 
-    def scenario(self, *, only_ours: str = "", group_photos: bool = False) -> Callable[[Play], Play]:
-        """Returns a decorator that adds a function to the suite, under the function's name."""
+    def scenario(self, **options: Any) -> Callable[[Play], Play]:
+        """Returns a decorator that adds a function to the suite, under its own name. The options are `Scenario`'s."""
 
         def add(play: Play) -> Play:
-            self.scenarios[play.__name__] = Scenario(play, only_ours, group_photos)
+            self.scenarios[play.__name__] = Scenario(play, **options)
             return play
 
         return add
