@@ -129,6 +129,7 @@ async def test_no_query_reads_through_settled_rows(world, fill):
     with filling.opened(world.folder) as large:
         fill(large, 4000)
         filling.summarise(large)
+    await asyncio.sleep(120)  # a start reads what was sent within the platforms' rates, and all these copies were
     await world.start()
     statements, thousands = [""], Counter()
     world.sqlite.set_trace_callback(statements.append)
