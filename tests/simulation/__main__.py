@@ -1,7 +1,6 @@
 """`make simulate`. One seed alone is told in full."""
 
 import argparse
-import gc
 import shlex
 import sys
 import time
@@ -9,18 +8,13 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
-from tests.simulation import story
+from tests.simulation import story, worker
 from tests.simulation.luck import RATES
 from tests.simulation.run import run
 from turnkeeper.core.states import MESSAGE_MOVES
 from turnkeeper.engine.turn.follow_ups import ACTIONS
 
 SHOWN = 20  # failures
-
-
-def _judged(always, seed):
-    outcome = run(seed, always)
-    return seed, outcome.broken, outcome.reached
 
 
 def _replay(seed, always):
@@ -38,15 +32,13 @@ def main():
     given = parser.parse_args()
     if given.seeds == 1:
         print(story.tell(run(given.first, given.always)))
-    gc.freeze()
-    gc.set_threshold(50_000)
     began, failed = time.monotonic(), 0
     reached = Counter(dict.fromkeys(RATES, 0))
     reached.update({f"message: {state} → {to}": 0 for state, following in MESSAGE_MOVES.items() for to in following})
     reached.update({f"mid-turn: {mode} while {phase}": 0 for mode, phase in ACTIONS})
     seeds = range(given.first, given.first + given.seeds)
-    with ProcessPoolExecutor(given.jobs) as pool:
-        for seed, broken, counts in pool.map(partial(_judged, given.always), seeds, chunksize=10):
+    with ProcessPoolExecutor(given.jobs, initializer=worker.prepare) as pool:
+        for seed, broken, counts in pool.map(partial(worker.judge, given.always), seeds, chunksize=10):
             reached.update(counts)
             failed += bool(broken)
             if broken and failed <= SHOWN:
