@@ -50,7 +50,7 @@ async def serve(
     """Serves until it is cancelled. `on_settings` sets up the log, at the start and when its settings change."""
     live = LiveSettings(publishes=True)
     settings = live.current
-    target = storage.target()
+    target = storage.target(settings)
     with ExitStack() as stack, ExitStack() as connection:
         if isinstance(target, Path):
             if_taken = f"Another `turnkeeper serve` is using {target.parent}. Stop it, or set TURNKEEPER_HOME."

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from turnkeeper.app.settings import load
 from turnkeeper.config import home
+from turnkeeper.config.settings import Settings
 from turnkeeper.store.db.store import Store
 from turnkeeper.store.queries import nodes
 
 
-def target() -> Path | str:
-    """Returns PostgreSQL's URL if one is set, and otherwise the path of the SQLite file."""
-    return load().turnkeeper_database_url.get_secret_value() or home.prepare() / home.STORE
+def target(settings: Settings | None = None) -> Path | str:
+    """Returns PostgreSQL's URL if those settings, or else the files, set one, and otherwise the SQLite file's path."""
+    return (settings or load()).turnkeeper_database_url.get_secret_value() or home.prepare() / home.STORE
 
 
 @contextmanager
