@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from functools import cache, cached_property
+from itertools import takewhile
 
 from tests.simulation import mind
 from tests.simulation.history import DELETION, RESULT, Sent, tags
@@ -217,7 +218,15 @@ class Facts:
         if isinstance(work, Sent):
             return [work]
         jobs = (self.history.jobs[number] for letter, number in work.open if letter in "JK")
-        return self.senders(work) + [sent for job in jobs for sent in self.all_served_by(job.by)]
+        starters = [sent for job in jobs for sent in self.all_served_by(job.by)]
+        return self.senders(work) + self._tried_without(work) + starters
+
+    def _tried_without(self, work):
+        """Returns the messages that the model had just refused. A request that leaves them out is still their turn's."""
+        chat = self.chat_of(work)
+        earlier = (one for one in self.history.asks if one.tools and one.at < work.at and self.chat_of(one) == chat)
+        failed = takewhile(lambda ask: ask.reply is None, sorted(earlier, key=lambda ask: -ask.at))
+        return [sent for ask in failed if ask.failure in REFUSALS for sent in self.senders(ask)]
 
     def deletions(self, sent):
         return [other for other in self.sent if other.kind == "deletion" and other.id == sent.id]
