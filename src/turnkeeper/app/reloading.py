@@ -105,9 +105,9 @@ class LiveSettings:
         """Returns the names of the settings that it has changed."""
         while True:
             seen = await asyncio.to_thread(stamp)
-            if names := await asyncio.to_thread(_being_written):
+            if unfinished := await asyncio.to_thread(_being_written):
                 # The stamp stays as it was, so the files are looked at again.
-                self.fault = f"A program has {names[0]} open for writing. It is read once that has been closed."
+                self.fault = f"A program has {unfinished[0]} open for writing. It is read once that has been closed."
                 return ()
             fault = ""
             try:
