@@ -12,7 +12,7 @@ from pydantic_ai.providers.openai_chatgpt import (
     OpenAIChatGPTProvider,
 )
 
-from turnkeeper.agents.builtin.models.direct.connect import Access, ModelNamed, without_retries
+from turnkeeper.agents.builtin.models.direct.connect import Access, ModelNamed, for_responses
 from turnkeeper.agents.builtin.models.provider import SignIns
 from turnkeeper.core.failure import Failed, Failure, Kind
 
@@ -22,7 +22,7 @@ LOOK_AGAIN_S = 0.5  # while another node refreshes the tokens
 
 def connect(access: Access, sign_ins: SignIns) -> ModelNamed:
     provider = _Provider(StoredCredentials(sign_ins), access.http())
-    return partial(OpenAIResponsesModel, provider=without_retries(provider))
+    return partial(OpenAIResponsesModel, provider=for_responses(provider))
 
 
 def as_tokens(credentials: OpenAIChatGPTCredentials) -> dict[str, str]:

@@ -47,7 +47,7 @@ def _responses(access: Access) -> ModelNamed:
     from pydantic_ai.providers.openai import OpenAIProvider
 
     provider = OpenAIProvider(base_url=root_of(access.endpoint), api_key=access.key, http_client=access.http())
-    return partial(OpenAIResponsesModel, provider=_for_responses(provider))
+    return partial(OpenAIResponsesModel, provider=for_responses(provider))
 
 
 def _azure(access: Access) -> ModelNamed:
@@ -55,7 +55,7 @@ def _azure(access: Access) -> ModelNamed:
     from pydantic_ai.providers.azure import AzureProvider
 
     provider = AzureProvider(azure_endpoint=root_of(access.endpoint), api_key=access.key, http_client=access.http())
-    return partial(OpenAIResponsesModel, provider=_for_responses(provider))
+    return partial(OpenAIResponsesModel, provider=for_responses(provider))
 
 
 def _anthropic(access: Access) -> ModelNamed:
@@ -160,7 +160,7 @@ def _for_chat(provider: Any) -> Any:
     return without_retries(provider)
 
 
-def _for_responses(provider: Any) -> Any:
+def for_responses(provider: Any) -> Any:
     """Sets up a provider that speaks the Responses API."""
     shortcut.pass_unconverted(provider.client.responses, "input")
     return without_retries(provider)
