@@ -525,5 +525,13 @@ class RateLimited(Ability, Protocol):
 
 
 @runtime_checkable
+class LimitsEdits(Ability, Protocol):
+    """Edits and deletions each have a rate for the whole account, beside those of `RateLimited`."""
+
+    edit_rate: Rate
+    delete_rate: Rate
+
+
+@runtime_checkable
 class CountsHintsApart(Ability, Protocol):
     counts_hints_apart: bool  # typing and receipts have only `hint_rate`, and take no place from the account's posts

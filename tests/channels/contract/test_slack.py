@@ -1,20 +1,24 @@
 """What is particular to Slack."""
 
+import asyncio
 import re
 from dataclasses import replace
 from random import Random
 
 import pytest
+from slack_sdk.web.async_client import AsyncWebClient
 
 from tests.channels.contract.conftest import Stage
 from tests.channels.contract.platform import GROUP
 from tests.channels.contract.slack import pings, shown, validate, walk
+from tests.support.model import Reply
 from tests.support.telegram import ME, OTHER
 from tests.support.world import PLATFORM_PORT
 from turnkeeper.app import settings
 from turnkeeper.channels.slack.declaration import SLACK
 from turnkeeper.channels.slack.render import fields, render
 from turnkeeper.config.refusal import Refused
+from turnkeeper.core import limits
 from turnkeeper.core.channel import Button
 
 
@@ -68,6 +72,26 @@ async def test_names_and_bad_events_neither_reorder_nor_delay(slack, world):
         slack.platform.say("Hello", user, group=GROUP)
     await slack.settle()
     assert (slack.screen(), slack.platform.limited, slack.platform.late) == (["A1", "A2"], 0, 0)
+
+
+@pytest.mark.parametrize(("method", "fresh_s"), [("chat.update", 600), ("chat.delete", 0)])
+async def test_final_edits_and_deletions_keep_to_their_own_rates(slack, world, monkeypatch, method, fresh_s):
+    people, call, slow = range(2000, 2060), AsyncWebClient.api_call, iter([5] * 45)
+
+    async def first_ones_arrive_late(client, name, **fields):
+        await asyncio.sleep(next(slow, 0) if name == method else 0)
+        return await call(client, name, **fields)
+
+    monkeypatch.setattr(AsyncWebClient, "api_call", first_ones_arrive_late)
+    monkeypatch.setattr(limits, "PREVIEW_FRESH_S", fresh_s)
+    world.model.script = lambda ask: Reply(["Well, ", "well, ", ask.answer], seconds=6)
+    await slack.start(SLACK_ALLOWED_USERS=",".join(f"U{user}" for user in [ME, *people]))
+    for user in people:
+        slack.platform.say(f"Q{user}", user)
+    await slack.settle()
+    assert len(slack.platform.calls[method]) >= len(people)
+    assert slack.platform.limited == 0
+    assert [slack.screen(user) for user in people] == [[f"Well, well, A{user}"] for user in people]
 
 
 @pytest.mark.parametrize("code", ["fatal_error", "internal_error", "service_unavailable", "invalid_blocks"])

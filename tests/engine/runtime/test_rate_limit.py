@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from tests.support.loop import VirtualLoop, now
 from tests.support.model import Reply
-from tests.support.telegram import ME, POSTS
+from tests.support.telegram import ME, POSTS, error
 from turnkeeper.channels.telegram.channel import Telegram
 from turnkeeper.channels.whatsapp.allowance import Allowance
 from turnkeeper.core.channel import Address, Rate, TryLater
@@ -251,3 +251,45 @@ async def test_a_crowds_previews_are_rendered_only_when_there_is_room_for_them(w
     await world.settle()
     assert 0 < len(rendered) < len(PEOPLE)
     assert [len(world.answers(person)) for person in PEOPLE] == [1] * len(PEOPLE)
+
+
+def refuse_formatting(world):
+    async def fault(call):
+        return error(400, "Bad Request: can't parse entities") if "entities" in call.params else None
+
+    world.telegram.fault = fault
+
+
+async def test_a_plain_resend_takes_a_place_of_its_own(world):
+    world.model.script = lambda ask: Reply([f"**{ask.answer}**"])
+    refuse_formatting(world)
+    await start_with_a_crowd(world)
+    await world.settle()
+    assert [len(world.answers(person)) for person in PEOPLE] == [1] * len(PEOPLE)
+    assert len(times_of_posts(world)) == 2 * len(PEOPLE)
+    assert not exceeds(times_of_posts(world), Rate(30, 1))
+
+
+async def test_the_plain_resends_of_a_previews_edits_keep_to_the_chats_rate(world):
+    world.model.script = lambda ask: Reply([*["**Well**, "] * 20, ask.answer], seconds=20)
+    refuse_formatting(world)
+    await world.start()
+    world.ask()
+    await world.settle()
+    calls = world.telegram.called("sendMessage", "editMessageText")
+    assert len(calls) > 10
+    assert world.answers() == [["A1"]]
+    assert not exceeds([call.at for call in calls], Rate(3, 3))
+
+
+async def test_a_shutdown_while_a_resend_waits_leaves_nothing_in_doubt(world, monkeypatch):
+    monkeypatch.setattr(Telegram, "chat_rate", lambda *_: Rate(1, 50))
+    world.model.script = lambda ask: Reply([f"**{ask.answer}**"])
+    refuse_formatting(world)
+    await world.start()
+    world.ask()
+    await world.until(lambda: times_of_posts(world))
+    await world.terminate()
+    await world.restart()
+    await world.settle()
+    assert world.screen() == ["A1"]

@@ -22,6 +22,7 @@ from turnkeeper.channels.discord.translate import Translator
 from turnkeeper.core import opus
 from turnkeeper.core.channel import Address, Attachment, Button, Chunk, Incoming, Rate, Receiver
 from turnkeeper.core.errors import SetupError
+from turnkeeper.core.second_calls import room_for_another_call
 from turnkeeper.core.states import State
 from turnkeeper.core.text import clip
 
@@ -97,6 +98,7 @@ class Discord(History):
             attachment = {"filename": chunk.file, "duration_secs": seconds, "waveform": _WAVEFORM}
             with suppress(Declined):  # it needs a permission of its own, without which it can still go as a file
                 return await self._post_file(ids, body, attachment, data, "audio/ogg")
+            await room_for_another_call()
         return await self.upload(address, chunk, data, repeat=False)
 
     async def _post_file(self, ids: Json, body: Json, attachment: Json, data: bytes, media_type: str) -> str:

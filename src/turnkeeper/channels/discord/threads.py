@@ -7,6 +7,7 @@ from turnkeeper.channels.discord.api import DiscordApi
 from turnkeeper.channels.discord.directory import Directory
 from turnkeeper.channels.discord.errors import HAS_THREAD, UNKNOWN_CHANNEL, UNKNOWN_MESSAGE, Declined
 from turnkeeper.core.channel import Address
+from turnkeeper.core.second_calls import room_for_another_call
 from turnkeeper.core.text import one_line
 
 log = logging.getLogger(__name__)
@@ -61,9 +62,10 @@ class Threads:
             if error.code != HAS_THREAD:
                 log.warning("Discord: no thread in channel %s, so the answer goes there: %s.", address.chat, error)
                 wanted.refused = True
-                return current
-        self._unopened.pop(address.thread, None)
-        return address.thread
+        if not wanted.refused:
+            self._unopened.pop(address.thread, None)
+        await room_for_another_call()  # for the post, since Discord's limit counts every request
+        return current if wanted.refused else address.thread
 
     async def holding(self, address: Address, post_id: str) -> str:
         """Returns the id of the channel that holds a post. A thread's first post is outside it, except in a forum."""

@@ -17,10 +17,8 @@ from turnkeeper.plumbing import network
 Json = dict[str, Any]
 
 MINUTE_S = 61  # with a second for the way there
-# What Slack promises for each method. The engine paces chat.postMessage, whose limit is by channel.
+# What Slack promises for each method. The engine paces chat.postMessage, chat.update and chat.delete.
 _PER_MINUTE = {
-    "chat.update": 50,
-    "chat.delete": 50,
     "reactions.add": 50,
     "reactions.remove": 20,
     "conversations.history": 50,

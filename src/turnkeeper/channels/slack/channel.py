@@ -12,6 +12,7 @@ from turnkeeper.channels.slack.history import History
 from turnkeeper.channels.slack.listener import Listener
 from turnkeeper.channels.slack.translate import ACCOUNT, Translator
 from turnkeeper.core.channel import Address, Attachment, Chunk, Incoming, Rate, Receiver
+from turnkeeper.core.second_calls import room_for_another_call
 from turnkeeper.core.states import State
 
 RECEIPTS_KEPT = 2000
@@ -32,6 +33,7 @@ class Slack(History):
     button_bytes = 2000
     account_rate = Rate(300, 60)  # Slack says "several hundred" a minute
     hint_rate = Rate(6, 10)  # at most 36 a minute, which leaves some of chat.update's 50 for final edits
+    edit_rate = delete_rate = Rate(50, 60)
 
     def __init__(
         self,
@@ -122,6 +124,7 @@ class Slack(History):
         except Declined as error:
             if error.code not in _BAD_BLOCKS:
                 raise
+        await room_for_another_call()
         return await self._api.call(method, **fields, **render.fields(chunk, repeat=repeat, plain=True))
 
     async def _ensure(self, method: str, already: str, **fields: Any) -> None:

@@ -18,6 +18,7 @@ from turnkeeper.channels.telegram.translate import translate
 from turnkeeper.channels.telegram.webhook import Webhook
 from turnkeeper.core import opus
 from turnkeeper.core.channel import Address, Attachment, Chunk, Incoming, Rate, Receiver
+from turnkeeper.core.second_calls import room_for_another_call
 from turnkeeper.core.states import State
 
 T = TypeVar("T")
@@ -75,6 +76,7 @@ class Telegram:
         if await asyncio.to_thread(photos.is_photo, data):
             with suppress(BadRequest):  # nothing was posted, so it can still go as a document
                 return await self._api.post("sendPhoto", **_where(address), photo=file, caption=caption)
+            await room_for_another_call()
         return await self._api.post("sendDocument", **_where(address), document=file, caption=caption)
 
     async def send_voice(self, address: Address, chunk: Chunk, data: bytes) -> str:
@@ -83,6 +85,7 @@ class Telegram:
             duration = math.ceil(seconds) if seconds else None
             with suppress(BadRequest):  # a person or a group can forbid voice messages, and still take files
                 return await self._api.post("sendVoice", **_where(address), voice=file, duration=duration)
+            await room_for_another_call()
         # Or Telegram may take the file for a voice message again.
         return await self._api.post(
             "sendDocument", **_where(address), document=file, disable_content_type_detection=True
@@ -117,6 +120,7 @@ async def _write(call: Callable[..., Awaitable[T]], chunk: Chunk, *, repeat: boo
     if chunk.markup:
         with suppress(BadRequest):
             return await call(text=text, entities=chunk.markup, link_preview_options=_NO_LINK_PREVIEW)
+        await room_for_another_call()
     return await call(text=text, link_preview_options=_NO_LINK_PREVIEW)
 
 

@@ -13,6 +13,7 @@ from turnkeeper.channels.whatsapp.errors import BadRequest
 from turnkeeper.channels.whatsapp.poller import Poller
 from turnkeeper.channels.whatsapp.settings import WhatsAppSettings
 from turnkeeper.core.channel import Address, Attachment, Chunk, Incoming, Rate, Receiver, SavedValues
+from turnkeeper.core.second_calls import room_for_another_call
 
 TYPING_EVERY_S = 13  # it shows for 25 s or until the next post, and the engine may skip a turn or two
 
@@ -62,6 +63,7 @@ class WhatsApp:
         if shown := await asyncio.to_thread(files.as_shown_in_chat, chunk.file, data, has_caption=bool(caption)):
             with suppress(BadRequest):  # nothing was posted, so it can still go as a document
                 return await self._post_file(address, chunk.file, data, shown, caption)
+            await room_for_another_call()
         return await self._post_file(address, chunk.file, data, document, caption)
 
     async def _post_file(self, address: Address, name: str, data: bytes, form: files.Form, caption: str) -> str:

@@ -14,13 +14,14 @@ from functools import partial
 from hashlib import sha256
 from typing import TypeVar
 
-from turnkeeper.core import limits
+from turnkeeper.core import limits, second_calls
 from turnkeeper.core.channel import (
     Address,
     CanFindSent,
     Channel,
     Chunk,
     ConnectsToSend,
+    LimitsEdits,
     Moved,
     OutcomeUnknown,
     Rejected,
@@ -32,6 +33,7 @@ from turnkeeper.core.channel import (
     SupportsVoice,
     TakesEachKeyOnce,
     TakesWholeAnswers,
+    TryLater,
 )
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.retry import backoff
@@ -43,6 +45,7 @@ from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import unread, voice
 from turnkeeper.engine.outbound import detours, replies, whole_answers
 from turnkeeper.engine.runtime.node import EXPECTED, Lease
+from turnkeeper.engine.runtime.rate_limit import Change
 from turnkeeper.engine.runtime.rate_windows import Ticket
 from turnkeeper.plumbing.pools import FILE_MEMORY
 from turnkeeper.store.queries import records, stored_files
@@ -81,11 +84,19 @@ class _Attempt:
     file_bytes: int = 0
     replies_to: RepliedTo | None = None
 
+    @property
+    def change(self) -> Change | None:
+        """Returns what it does to its target, if it has one."""
+        if self.target is None:
+            return None
+        return Change.DELETE if self.delivery.kind is DeliveryKind.REMOVAL else Change.EDIT
+
 
 async def send(lease: Lease) -> None:
     """Sends what is in the conversation's outbox, and returns when that is empty."""
     node = lease.node
     due_at: float | None = _AT_ONCE  # None once the outbox is empty
+    change: Change | None = None  # what the first delivery has turned out to be, if that has a rate of its own
     if isinstance(lease.channel, ConnectsToSend):  # which is too costly to do for nothing
         due_at = await _decide(lease, _next_due)
     while due_at is not None and _may_send(lease, due_at):
@@ -93,14 +104,14 @@ async def send(lease: Lease) -> None:
             await lease.rest(due_at)
             due_at = await _decide(lease, _next_due)  # a preview may have given way
             continue
-        with closing(node.rate_limiter.queue(lease.channel, lease.address, lease.bell.set)) as ticket:
+        with closing(node.rate_limiter.queue(lease.channel, lease.address, lease.bell.set, change)) as ticket:
             if not ticket.is_ready and not await _wait_in_line(lease, ticket):
                 return
             connection = lease.channel.connection() if isinstance(lease.channel, ConnectsToSend) else None
             async with connection or nullcontext():
                 if connection and node.stopping.is_set():  # there may be no time left to see the send through
                     return
-                due_at = await _try_first(lease, ticket)
+                due_at, change = await _try_first(lease, ticket, change)
 
 
 def _may_send(lease: Lease, due_at: float) -> bool:
@@ -127,14 +138,19 @@ async def _wait_in_line(lease: Lease, ticket: Ticket) -> bool:
     return False
 
 
-async def _try_first(lease: Lease, ticket: Ticket) -> float | None:
-    """Tries to send the first delivery, and returns when the next is due."""
+async def _try_first(lease: Lease, ticket: Ticket, change: Change | None) -> tuple[float | None, Change | None]:
+    """Tries to send the first delivery, with a ticket that also allows that change.
+
+    Returns when to go on, and the change that the next ticket must allow.
+    """
     node = lease.node
     attempt = await _decide(lease, partial(_begin, editing=lease.address in node.indicators.editing))
     if not isinstance(attempt, _Attempt):
-        return attempt
+        return attempt, None
+    if attempt.change not in (None, change) and isinstance(lease.channel, LimitsEdits):
+        return _AT_ONCE, attempt.change  # a change is never marked as in flight, so there is nothing to undo
     attempt, outcome = await _transmit(lease, attempt, ticket)
-    return await _decide(lease, partial(_settle, attempt=attempt, outcome=outcome, jitter=node.random.random()))
+    return await _decide(lease, partial(_settle, attempt=attempt, outcome=outcome, jitter=node.random.random())), None
 
 
 async def _decide(lease: Lease, change: Callable[[ConversationTx], T]) -> T | float:
@@ -179,7 +195,7 @@ async def _transmit(lease: Lease, attempt: _Attempt, ticket: Ticket) -> tuple[_A
         with _faults_sorted(lease):
             async with _files_to_upload(lease, attempt, ticket) as files:
                 await lease.node.make_sure()
-                with ticket.calling():
+                with ticket.calling(), second_calls.paced_by(partial(_before_second_call, lease, ticket)):
                     return attempt, await _call(channel, address, attempt, chunk, files)
     except SendError as error:
         error.args = (lease.node.options.reword(channel.name, str(error)),)  # its class still says what to do
@@ -210,12 +226,25 @@ async def _files_to_upload(lease: Lease, attempt: _Attempt, ticket: Ticket) -> A
         ticket.step_aside()  # or files that wait for memory could hold all of the account's places
         async with FILE_MEMORY.hold(attempt.file_bytes, owner=lease.address):
             files = await lease.transact(lambda chat: [stored_files.of_chunk(chat.tx, file) for file in chunk.files])
-            ticket.come_back()
-            while not ticket.is_ready:
-                await lease.rest(None)
+            await _come_back(lease, ticket)
             yield files
     else:
         yield []
+
+
+async def _before_second_call(lease: Lease, ticket: Ticket) -> None:
+    ticket.step_aside(used=True)
+    await _come_back(lease, ticket)
+    await lease.node.make_sure()
+
+
+async def _come_back(lease: Lease, ticket: Ticket) -> None:
+    """Waits for the ticket's places. A shutdown ends the wait, or a delivery that never left would stay in flight."""
+    ticket.come_back()
+    while not ticket.is_ready:
+        if lease.node.stopping.is_set():
+            raise TryLater("the gateway stopped while it waited for the rate limit")
+        await lease.rest(None)
 
 
 async def _call(channel: Channel, address: Address, attempt: _Attempt, chunk: Chunk, files: list[bytes]) -> str:
@@ -229,7 +258,7 @@ async def _call(channel: Channel, address: Address, attempt: _Attempt, chunk: Ch
     if attempt.target is None:
         return await channel.send(address, chunk, repeat=attempt.repeat)
     assert isinstance(channel, SupportsEdit)
-    if attempt.delivery.kind is DeliveryKind.REMOVAL:
+    if attempt.change is Change.DELETE:
         await channel.delete(address, attempt.target)
     else:
         await channel.edit(address, attempt.target, chunk)

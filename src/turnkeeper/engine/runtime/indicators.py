@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from typing import Any
 
-from turnkeeper.core import limits
+from turnkeeper.core import limits, second_calls
 from turnkeeper.core.channel import (
     Address,
     Channel,
@@ -15,6 +15,7 @@ from turnkeeper.core.channel import (
     SupportsEdit,
     SupportsReceipts,
     SupportsTyping,
+    TryLater,
 )
 from turnkeeper.core.states import State
 from turnkeeper.engine.runtime.rate_limit import Extra, RateLimiter
@@ -104,7 +105,7 @@ class Indicators:
     async def _attempt(self, ticket: Ticket, call: Callable[[], Awaitable[None]], doing: str) -> float:
         """Makes the call, and returns how long the platform wants us to wait."""
         try:
-            with ticket.calling():
+            with ticket.calling(), second_calls.paced_by(partial(_take_free_places, ticket)):
                 await call()
         except SendError as error:
             log.debug("An indicator was not shown: %s", error)
@@ -112,3 +113,11 @@ class Indicators:
         except Exception as error:
             self._report(doing, error)
         return 0
+
+
+async def _take_free_places(ticket: Ticket) -> None:
+    """Gets the places for a second call, or raises `TryLater`, since an indicator is not worth a wait."""
+    ticket.step_aside(used=True)
+    ticket.come_back()
+    if not ticket.is_ready:
+        raise TryLater("the rate limits leave no room for a second call")

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from enum import Enum, auto
 
-from turnkeeper.core.channel import Address, Channel, CountsHintsApart, Rate
+from turnkeeper.core.channel import Address, Channel, CountsHintsApart, LimitsEdits, Rate
 from turnkeeper.engine.runtime.rate_windows import Ticket, Window, now
 
 LOOK_FOR_ROOM_S = 0.25
@@ -27,6 +27,13 @@ class Extra(Enum):
     PREVIEW = auto()  # a new one, or a new progress line
 
 
+class Change(Enum):
+    """What is done to a post that exists. Each value is the name of its rate in `LimitsEdits`."""
+
+    EDIT = "edit_rate"
+    DELETE = "delete_rate"
+
+
 class RateLimiter:
     def __init__(self, sharers: Callable[[Channel], int]) -> None:
         self._sharers = sharers  # the nodes that send for an account; each takes an equal part of its rates
@@ -34,9 +41,14 @@ class RateLimiter:
         self._extras_lines: defaultdict[tuple[str, str, Extra], asyncio.Lock] = defaultdict(asyncio.Lock)
         self._extras_waiting: Counter[tuple[str, str, Extra]] = Counter()
 
-    def queue(self, channel: Channel, address: Address, on_ready: Callable[[], object]) -> Ticket:
-        """Puts a reply in line, first for its chat and then for the account."""
-        return Ticket([self._chat(channel, address), self._account(channel)], on_ready)
+    def queue(
+        self, channel: Channel, address: Address, on_ready: Callable[[], object], change: Change | None = None
+    ) -> Ticket:
+        """Puts a reply in line, first for its chat and then for the account.
+
+        A change waits for its own rate before those, so that it holds up no new post of another thread meanwhile.
+        """
+        return Ticket([*self._changes(channel, change), self._chat(channel, address), self._account(channel)], on_ready)
 
     @asynccontextmanager
     async def room_for(self, channel: Channel, extra: Extra) -> AsyncIterator[None]:
@@ -66,7 +78,7 @@ class RateLimiter:
             if chat.paused_until > now() or (extra is Extra.EDIT and not chat.has_room(reserve=1)):
                 return None
             if extra is Extra.EDIT:
-                windows.append(chat)
+                windows += [chat, *self._changes(channel, Change.EDIT)]
         return Ticket(windows) if self._has_room(channel, extra) else None
 
     def take_preview(self, channel: Channel) -> bool:
@@ -97,6 +109,8 @@ class RateLimiter:
         is_outranked = extra is not Extra.RECEIPT and self._extras_waiting[channel.name, channel.account, Extra.RECEIPT]
         if is_outranked or not self._hints(channel).has_room():
             return False
+        if extra is Extra.EDIT and not all(edits.has_room() for edits in self._changes(channel, Change.EDIT)):
+            return False
         return _counts_apart(channel, extra) or account.has_room(reserve=account.rate().count // 2)
 
     def _account(self, channel: Channel) -> Window:
@@ -104,6 +118,12 @@ class RateLimiter:
 
     def _hints(self, channel: Channel) -> Window:
         return self._window((channel.name, channel.account, "hints"), lambda: self._share(channel, "hint_rate"))
+
+    def _changes(self, channel: Channel, change: Change | None) -> list[Window]:
+        """Returns the window for that kind of change, if the platform has one."""
+        if not (change and isinstance(channel, LimitsEdits)):
+            return []
+        return [self._window((channel.name, channel.account, change.value), lambda: self._share(channel, change.value))]
 
     def _previews(self, channel: Channel) -> Window:
         def quarter() -> Rate:

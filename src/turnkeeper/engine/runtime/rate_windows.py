@@ -114,9 +114,9 @@ class Ticket:
             self.is_urgent = True
             self._join_next()
 
-    def step_aside(self) -> None:
-        """Lets others have its places, until `come_back`."""
-        self._give_back(used=False)
+    def step_aside(self, *, used: bool = False) -> None:
+        """Gives up its places until `come_back`. Those that no call has used are free at once."""
+        self._give_back(used=used)
 
     def come_back(self) -> None:
         """Asks for its places again. It has waited its turn once, so it joins the urgent line."""
@@ -131,7 +131,7 @@ class Ticket:
         try:
             yield
         finally:
-            self.close(used=True)
+            self.close(used=self.is_ready)  # it is not if it was waiting to make a second call
 
     def close(self, *, used: bool = False) -> None:
         """Gives up its places. Those that no call has used are free at once. Closing it again does nothing."""
