@@ -91,6 +91,19 @@ async def test_tokens_are_refreshed_once_though_a_follow_up_cancels_the_request_
     }
 
 
+async def test_another_sign_in_and_a_sign_out_hold_from_the_next_request(world, issuer):
+    await world.start()
+    await store_expired_tokens(world)
+    await world.exchange()
+    other = {"client_id": "client", "access_token": jwt(exp=time.time() + 3600), "refresh_token": "x", "scope": SCOPE}
+    await world.store.submit(lambda tx: sign_ins.write(tx, "chatgpt", other))
+    await world.exchange()
+    assert world.model.asks[-1].header("authorization") == f"Bearer {other['access_token']}"
+    await world.store.submit(lambda tx: sign_ins.write(tx, "chatgpt", None))
+    await world.exchange()
+    assert (len(world.model.asks), "nobody has signed in" in world.screen()[-1]) == (2, True)
+
+
 @pytest.mark.both_databases
 async def test_of_two_nodes_only_one_refreshes(world, issuer):
     await world.start()

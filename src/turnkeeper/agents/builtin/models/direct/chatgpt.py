@@ -51,6 +51,11 @@ class _Provider(OpenAIChatGPTProvider):
         self._stored = stored
         self._refreshing: asyncio.Task[OpenAIChatGPTCredentials] | None = None
 
+    async def _load_if_needed(self) -> None:
+        """Reads the tokens for every request, so that a sign-out or another account's sign-in holds at once."""
+        async with self._refresh_lock:
+            self._credentials = await self._stored.load()
+
     async def _refresh_grant(
         self, credentials: OpenAIChatGPTCredentials, http_client: httpx2.AsyncClient
     ) -> OpenAIChatGPTCredentials:
