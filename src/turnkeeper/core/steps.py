@@ -40,8 +40,11 @@ class Step(Protocol):
         A response with neither text nor calls says that the answer was given before the last calls.
         """
 
-    async def count(self, used: Usage) -> None:
-        """Enters the tokens of a request whose response gets no checkpoint, which would have counted them."""
+    async def count(self, used: Usage, searches: int = 0) -> None:
+        """Enters the tokens of a request whose response gets no checkpoint, and the web searches that it made."""
+
+    def was_cut_off(self, estimate: Usage) -> None:
+        """Notes the tokens of a request that was cancelled or broke off. They are entered once the step has ended."""
 
 
 class BuiltinStep(Step, Protocol):

@@ -54,6 +54,10 @@ class PriceList:
             return None
         return _listed_cost(model.partition(":")[2], server, usage, at)
 
+    def search_fee(self, model: str, searches: int, at: float) -> float | None:
+        """Returns what the provider charges for its own web searches, besides their tokens. Call it in a thread."""
+        return _listed_cost(model.partition(":")[2], self.server(model), Usage(), at, searches)
+
     def _stated(self, model: str) -> Price | None:
         return self.stated.get(model.lower()) or self.stated.get(_provider(model))
 
@@ -62,7 +66,7 @@ def _provider(model: str) -> str:
     return model.partition(":")[0]
 
 
-def _listed_cost(name: str, server: str, usage: Usage, at: float) -> float | None:
+def _listed_cost(name: str, server: str, usage: Usage, at: float, searches: int = 0) -> float | None:
     """Looks the model up by its server's address, since anyone can serve a model under a name that has a price."""
     import genai_prices
 
@@ -71,6 +75,7 @@ def _listed_cost(name: str, server: str, usage: Usage, at: float) -> float | Non
         cache_read_tokens=usage.cached,
         cache_write_tokens=usage.cache_written,
         output_tokens=usage.written,
+        **({"web_searches": searches} if searches else {}),
     )
     when = datetime.fromtimestamp(at, UTC)
     try:

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tests.support.loop import now
-from tests.support.model import Reply, overflow
+from tests.support.model import Reply, error, overflow
 from tests.support.telegram import ME, OTHER
 from turnkeeper.app import retention
 from turnkeeper.engine.features import usage
@@ -52,6 +52,51 @@ async def test_cost_is_told_by_model_schedule_and_job_even_after_pruning(world):
     assert "5 written; $5.00\n" in await world.command("/usage"), "a price that is stated later applies"
     await Pruning(world.store).jobs(now() + 366 * retention.DAY_S, 0)
     assert world.rows("SELECT count(*), count(job_id) FROM spending") == [(3, 0)]
+
+
+async def test_stopping_turns_is_no_way_round_a_cap(world):
+    await world.start(daily_tokens=5000)
+    world.model.script = lambda _: Reply("word " * 4000, seconds=100)
+    for count in (1, 2):
+        world.ask()
+        await world.asks(count)
+        await asyncio.sleep(50)
+        await world.command("/stop")
+    await world.settle()
+    (read, written), _ = world.rows("SELECT read, written FROM spending")
+    assert read == pytest.approx(world.model.asks[0].size / 4, rel=0.2)
+    assert written == pytest.approx(2500, rel=0.2)
+    world.ask()
+    await world.settle()
+    assert (len(world.model.asks), "the daily cap is 5,000" in world.screen()[-1]) == (2, True)
+
+
+async def test_a_request_that_broke_off_counts_and_one_that_was_refused_does_not(world):
+    await world.start()
+    world.model.play(error(503), Reply("word " * 100, end="cut"))
+    await world.exchange()
+    rows = world.rows("SELECT written, person_id FROM spending ORDER BY id")
+    assert [(written > 100, person is None) for written, person in rows] == [(True, True), (False, False)]
+
+
+async def test_a_request_that_was_stopped_before_the_server_took_it_up_costs_nothing(world):
+    await world.start()
+    world.model.play(Reply("Late.", wait=30))
+    world.ask()
+    await world.asks(1)
+    await world.command("/stop")
+    await world.settle()
+    assert world.rows("SELECT 1 FROM spending") == []
+
+
+async def test_nobody_pays_for_a_request_that_someone_else_stopped(world):
+    await world.start(TELEGRAM_ADMINS=ME)
+    world.model.play(Reply("word " * 4000, seconds=100))
+    world.say("@test_bot hello", OTHER, -100)
+    await asyncio.sleep(50)
+    world.say("/stop", ME, -100)
+    await world.settle()
+    assert world.rows("SELECT person_id FROM spending WHERE written > 0") == [(None,)]
 
 
 async def test_each_request_is_priced_by_its_own_size_and_usage_answers_during_a_turn(world, monkeypatch):

@@ -50,6 +50,8 @@ def _openai(ask, found, opening, text, closing):
     call = {"type": "web_search_call", "id": "ws_1", "action": action}
     for stage, status in (("added", "in_progress"), ("done", "failed" if found.error else "completed")):
         opening.append({"type": f"response.output_item.{stage}", "output_index": 0, "item": call | {"status": status}})
+    if not found.error:  # the last event repeats the output
+        closing[-1]["response"]["output"] = [call | {"status": "completed"}]
     place = {name: text[-1][name] for name in ("item_id", "output_index", "content_index")}
     for url, title in list(found.pages.items())[:1]:
         note = {"type": "url_citation", "url": url, "title": title, "start_index": 0, "end_index": 1}

@@ -1,6 +1,7 @@
 """One step of the built-in agent: ask the model, then run the calls that it made."""
 
 import asyncio
+import json
 import re
 from base64 import b64encode
 from collections.abc import Callable, Sequence
@@ -25,7 +26,7 @@ from turnkeeper.core.agent import Asker, Count, Rights, StepInput
 from turnkeeper.core.approval import Inquiry
 from turnkeeper.core.context import CHARS_PER_TOKEN, Context, Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
-from turnkeeper.core.record import Entry, Response, Result
+from turnkeeper.core.record import Entry, Response, Result, Usage
 from turnkeeper.core.shell import Command, CommandLine
 from turnkeeper.core.steps import BuiltinStep
 
@@ -116,7 +117,8 @@ class BuiltinAgent(FileKeeper):
 
         def on_text(piece: str) -> None:
             pieces.append(piece)
-            step.show(lambda: reading.preview("".join(pieces)))
+            if piece:
+                step.show(lambda: reading.preview("".join(pieces)))
 
         context = step_input.context
         messages = prompt.messages(context, step_input.model, await _pictures(context, tool_context.workspace))
@@ -124,7 +126,13 @@ class BuiltinAgent(FileKeeper):
         tools = registry.describe(tool_context)
         max_tokens = TERSE_TOKENS if step_input.terse else None
         request = Request(step_input.model, system, messages, tools, max_tokens, effort=step_input.effort)
-        response = reading.meant(await refusals.complete(self._models, request, on_text), tools)
+        try:
+            response = reading.meant(await refusals.complete(self._models, request, on_text), tools)
+        except (asyncio.CancelledError, Failed) as error:
+            # A request costs nothing if the server never took it up, or failed before it wrote anything.
+            if any(pieces) or (pieces and isinstance(error, asyncio.CancelledError)):
+                step.was_cut_off(_estimate(request, context, "".join(pieces)))
+            raise
         if response.text or response.calls:
             return response
         if not response.cut_short and answers.given_already(context.entries, registry.facts()):
@@ -134,6 +142,14 @@ class BuiltinAgent(FileKeeper):
             fix = "Let it think less with /think, or raise its output limit."
             raise Failed(Failure(Kind.EMPTY, "it reached its length limit first", fix=fix))
         raise Failed(Failure(Kind.EMPTY))
+
+
+def _estimate(request: Request, context: Context, written: str) -> Usage:
+    """Guesses the tokens of a request that was cut off. Providers bill it, but report them only at its end."""
+    read = (len(request.system) + len(json.dumps(request.tools)) + context.size) // CHARS_PER_TOKEN
+    responses = (entry.body for entry in reversed(context.entries) if isinstance(entry.body, Response))
+    last = next((one.usage for one in responses if one.model == request.name), Usage())
+    return Usage(read, min(read, last.cached + last.cache_written), len(written) // CHARS_PER_TOKEN)
 
 
 async def _pictures(context: Context, workspace: Workspace) -> dict[tuple[int, str], Picture]:

@@ -76,6 +76,15 @@ def senders(chat: ConversationTx) -> list[int]:
     return list(dict.fromkeys(message.sender_id for message in chat.rows.unanswered if message.sender_id))
 
 
+def interrupter(chat: ConversationTx, among: Sequence[int]) -> list[int]:
+    """Returns who pays for a cancelled request: the one who wrote last, if it was a request of theirs, or nobody.
+
+    So stopping turns is no way round a cap, and nobody can use up another's cap by interrupting them.
+    """
+    latest = chat.rows.past.message_numbered(chat.conversation.last_message)
+    return [person_id for person_id in among if latest and latest.sender_id == person_id]
+
+
 def _plausible(used: Usage) -> Usage:
     """Returns counts that fit the columns and each other, since a server may report any numbers."""
     read, cached, written, cache_written = (min(max(count, 0), _MOST_TOKENS) for count in asdict(used).values())

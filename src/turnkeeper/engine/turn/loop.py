@@ -91,6 +91,7 @@ async def drive(lease: Lease) -> None:
 
             if step and task and decision.step_id != step.work.id:
                 await _cancel(task)
+                await step.count_cut_off(cancelled=True)
             if work := decision.new_work:
                 step = RunningAcpStep(lease, work) if isinstance(work.agent, Acp) else RunningBuiltinStep(lease, work)
                 task = asyncio.create_task(_run(step, options))
@@ -218,6 +219,7 @@ async def _run(step: RunningStep, decided_on: Options) -> None:
             failure = await _attempt(step, decided_on)
         if failure:
             step.close()
+            await step.count_cut_off(cancelled=False)
             await step.commit(checkpoints.fail, failure, clock() - began, node.random.random())
     except GONE:
         log.debug("Step %s was overtaken.", step.work.id)

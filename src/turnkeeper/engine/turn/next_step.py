@@ -14,7 +14,7 @@ from turnkeeper.core.turn_agent import Acp, TurnAgent
 from turnkeeper.engine.conversation import acp_sessions, activity, contexts, turns
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.conversation.turns import StepId
-from turnkeeper.engine.features import memory
+from turnkeeper.engine.features import memory, usage
 from turnkeeper.store.queries import notes
 
 ACCOUNT_ENTRIES = 60  # the most that an ACP agent is told of what it missed
@@ -31,6 +31,7 @@ class Work:
     session_id: int
     step_input: StepInput
     audience: Audience
+    senders: tuple[int, ...]  # the people whom its requests are for
     context_chars: int  # of the whole context, with what that audience may not see
     unfetched: tuple[Message, ...]
     context_fix: ContextFix | None
@@ -66,6 +67,7 @@ def begin(chat: ConversationTx, turn: Turn) -> Work:
         session_id=turn.session_id,
         step_input=step_input,
         audience=audience,
+        senders=tuple(usage.senders(chat)),
         context_chars=whole.size,
         unfetched=unfetched,
         context_fix=context_fix,

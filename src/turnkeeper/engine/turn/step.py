@@ -38,6 +38,7 @@ class RunningStep(ABC):
     def __init__(self, lease: Lease, work: Work) -> None:
         self.lease, self.work = lease, work
         self.left_nothing = False  # its last commit ended the turn, and the inbox was empty
+        self._cut_off: Usage | None = None  # of a request that has yet to enter the ledger
         self._inbox_changed = asyncio.Event()
         self._preview: asyncio.Task[None] | None = None
         self._progress_line: asyncio.Task[None] | None = None
@@ -85,6 +86,21 @@ class RunningStep(ABC):
         result, self.left_nothing = committed
         return result
 
+    async def count_cut_off(self, *, cancelled: bool) -> None:
+        """Enters the request that was cut off, if one was. Unlike `commit`, it works after the turn has gone on."""
+        used, self._cut_off = self._cut_off, None
+        if used is None:
+            return
+        work = self.work
+
+        def record(chat: ConversationTx) -> None:
+            payers = usage.interrupter(chat, work.senders) if cancelled else []
+            usage.record_for(
+                chat, payers, work.step_input.model, used, session_id=work.session_id, turn_id=work.id.turn
+            )
+
+        await self.lease.transact(record)
+
     async def render(self, text: str) -> Rendered:
         """Makes the agent's words fit to be queued for this conversation."""
         lease, masked = self.lease, self.lease.node.options.mask.content(text)
@@ -125,8 +141,15 @@ class RunningStep(ABC):
         words = await self.render(shown)
         await self.commit(checkpoints.respond, response, words, warnings, system_prompt, context_chars)
 
-    async def count(self, used: Usage) -> None:
-        await self.commit(lambda chat, _: usage.record(chat, self.work.step_input.model, used))
+    async def count(self, used: Usage, searches: int = 0) -> None:
+        node, model = self.lease.node, self.work.step_input.model
+        await self.commit(lambda chat, _: usage.record(chat, model, used))
+        if searches and (fee := await asyncio.to_thread(node.options.prices.search_fee, model, searches, node.now())):
+            # The fee has a row of its own, since the tokens are priced later.
+            await self.commit(lambda chat, _: usage.record(chat, model, Usage(), fee))
+
+    def was_cut_off(self, estimate: Usage) -> None:
+        self._cut_off = estimate
 
     # Showing work in progress.
 

@@ -16,6 +16,7 @@ from tests.support.internet import Internet
 from tests.support.model import Reply, error
 from turnkeeper.app import settings
 from turnkeeper.config.endpoints import endpoints
+from turnkeeper.plumbing.prices import PriceList
 
 ROUTED = "openrouter:openai/gpt-5"
 PAGES = {"http://tides.test/today": "Tides", "http://port.test/": "The port"}
@@ -52,6 +53,15 @@ async def test_a_search_is_a_request_of_its_own_whose_tokens_count(hosted, monke
     assert hosted.rows("SELECT model FROM spending WHERE read = 9999") == [(model,)]
     assert "Searched the web for" in hosted.telegram.traces()[0]
     assert hosted.model.asks[0].size < 7000
+
+
+async def test_the_providers_fee_for_a_search_enters_the_ledger(hosted, monkeypatch):
+    monkeypatch.setattr(PriceList, "server", lambda *_: "https://api.openai.com/v1")
+    await hosted.start(model=RESPONSES)
+    hosted.model.search = lambda _: Reply("At six.", found=Found(PAGES))
+    hosted.model.play(Reply(calls=[search()]))
+    await hosted.exchange()
+    assert hosted.rows("SELECT cost FROM spending WHERE read = 0") == [(0.01,)]
 
 
 async def test_only_an_address_that_the_search_found_needs_no_tap(hosted, monkeypatch):

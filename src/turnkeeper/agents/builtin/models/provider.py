@@ -63,7 +63,7 @@ class Request:
 
 class Provider(Protocol):
     async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
-        """Makes one request. Raises `Failed`."""
+        """Makes one request. Raises `Failed`. `on_text` is first given an empty text, when the stream begins."""
 
     async def load(self, name: str) -> int | None:
         """Gets ready for that model, and returns its context window in tokens if that is known. Raises `Failed`."""
@@ -87,6 +87,7 @@ class Findings:
     sources: tuple[Source, ...]  # as the search gave them, with those that the text cites first
     usage: Usage
     fault: str = ""  # why no search was made, if none was
+    searches: int = 0  # that the provider charges a fee for
 
 
 @runtime_checkable

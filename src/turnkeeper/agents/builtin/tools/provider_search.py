@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.models.provider import Findings
 from turnkeeper.core.failure import PASSING, Failed, Failure, Kind
-from turnkeeper.core.record import Usage
 from turnkeeper.core.text import clip, one_line
 
 _REPORT_CHARS = 4000
@@ -34,7 +33,7 @@ class ProviderSearch:
 
     models: Models
     model: str
-    uncounted: list[Usage] = field(default_factory=list)  # of the requests that have yet to enter the ledger
+    uncounted: list[Findings] = field(default_factory=list)  # of the requests that have yet to enter the ledger
 
     async def run(self, query: str, most: int) -> str:
         """Returns the model's report, and at most that many of the pages that were found."""
@@ -43,7 +42,7 @@ class ProviderSearch:
         except Failed as failed:
             cause = failed.failure.describe(self.model)
             raise SearchFailed(f"the search failed, since {cause}. {_fix(failed.failure)}".strip()) from failed
-        self.uncounted.append(found.usage)
+        self.uncounted.append(found)
         if found.fault:
             raise SearchFailed(f"the search with {self.model} failed ({one_line(found.fault)}).")
         return result(found, most)

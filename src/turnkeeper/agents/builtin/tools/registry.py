@@ -135,7 +135,8 @@ class Calls:
             began = clock()
             outcome = await attempt(call, tool, self._context)
             while self._context.search and self._context.search.uncounted:
-                await self._step.count(self._context.search.uncounted.pop())
+                found = self._context.search.uncounted.pop()
+                await self._step.count(found.usage, found.searches)
             await self._step.finish_tool(Done(call, outcome, not tool.read_only, self._take_notices(), clock() - began))
 
     def _take_notices(self) -> tuple[str, ...]:

@@ -37,6 +37,7 @@ class CompatibleClient:
             self._wire.request("POST", "chat/completions", data=body) as response,
         ):
             if wire.is_stream(response):
+                on_text("")
                 await self._read_stream(response, assembly, patience)
             else:
                 await self._read_whole(response, assembly)

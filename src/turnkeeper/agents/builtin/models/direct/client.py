@@ -89,6 +89,7 @@ class DirectClient:
                     if self._endpoint.api == "bedrock":  # whose bytes we do not see
                         watch.answered = True
                         patience.thinking()
+                    on_text("")
                     whole = await _read(stream, watch, on_text)
             except Exception as error:
                 if not isinstance(error, Failed | AgentRunError | UserError):

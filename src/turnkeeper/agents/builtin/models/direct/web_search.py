@@ -63,7 +63,8 @@ def findings(response: ModelResponse) -> Findings:
     if not by_url and len(faults) == len(results):
         fault = faults[0] if faults else "the model answered without searching"
     said = messages.from_library(response, cut_short=False)
-    return Findings(said.text, tuple(by_url.values()), said.usage, fault)
+    billed = getattr(response.usage, "web_searches", 0)  # the library sets this only if there were any
+    return Findings(said.text, tuple(by_url.values()), said.usage, fault, billed)
 
 
 def _cited(response: ModelResponse) -> Iterator[Source]:
