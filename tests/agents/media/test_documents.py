@@ -45,21 +45,31 @@ def test_an_xls():
     sheet = workbook.add_sheet("Orders")
     for column, (content, form) in enumerate(ROW):
         sheet.write(0, column, content, xlwt.easyxf(num_format_str=form))
+    sheet.row(1).set_cell_error(0, "#DIV/0!")
     workbook.save(output := BytesIO())
-    assert text_of(output.getvalue()) == f"[Sheet Orders: rows 1 to 1, from column A]\n{READ}\n"
+    assert text_of(output.getvalue()) == f"[Sheet Orders: rows 1 to 2, from column A]\n{READ}\n#DIV/0!\n"
 
 
 def test_an_ods():
-    spaces = (f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in ("office", "table"))
+    names = ("office", "table", "text", "calcext")
+    spaces = (f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in names)
     content = (
         f'<office:document-content {" ".join(spaces)}><office:body><office:spreadsheet><table:table table:name="A">'
         '<table:table-row><table:table-cell office:value-type="float" office:value="42"></table:table-cell>'
         '<table:table-cell office:value-type="date" office:date-value="2026-03-01"></table:table-cell>'
+        '</table:table-row><table:table-row><table:table-cell table:number-columns-repeated="2"/>'
+        '<table:table-cell office:value-type="string" office:string-value="" calcext:value-type="error">'
+        "<office:annotation><text:p>Check this</text:p></office:annotation><text:p>#N/A</text:p></table:table-cell>"
         "</table:table-row></table:table></office:spreadsheet></office:body></office:document-content>"
     )
     kind = "application/vnd.oasis.opendocument.spreadsheet"
     data = samples.archive({"mimetype": kind, "META-INF/manifest.xml": "<manifest/>", "content.xml": content})
-    assert text_of(data) == "[Sheet A: rows 1 to 1, from column A]\n42,2026-03-01\n"
+    assert text_of(data).splitlines() == [
+        "[Sheet A: rows 1 to 2, from column A]",
+        "42,2026-03-01",
+        ",,#N/A",
+        "[Comment on C2: Check this]",
+    ]
 
 
 def test_slides_have_their_groups_tables_charts_pictures_and_notes():

@@ -28,7 +28,7 @@ def read(data: bytes) -> bytes:
     if media_type.startswith(_OPEN_DOCUMENT + b"spreadsheet"):
         if b"encryption-data" in package.read("META-INF/manifest.xml"):
             raise Unreadable(LOCKED)
-        return pack(map(Section, sheets.read(data)))
+        return pack(map(Section, sheets.read(data, package)))
     if media_type.startswith(_OPEN_DOCUMENT):
         raise Unreadable("it is an OpenDocument file other than a spreadsheet; save it as .docx, .pptx or PDF")
     raise Unreadable("it is a ZIP archive, not a document")

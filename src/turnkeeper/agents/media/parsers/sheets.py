@@ -2,10 +2,12 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, time, timedelta
 from io import BytesIO, StringIO
+from itertools import product
 from typing import Any
+from xml.etree.ElementTree import Element
 
 from turnkeeper.agents.media.parsers.package import Package, parse
 from turnkeeper.agents.media.parsers.sections import LOCKED
@@ -14,10 +16,11 @@ from turnkeeper.core.errors import Unreadable
 Cell = tuple[int, int]  # row and column, from 0
 
 _ERROR_OR_FORMULA = re.compile(rb"""t=["']e["']|<(\w+:)?f[ >]""")
+_ERROR_OR_COMMENT = re.compile(rb"""value-type=["']error["']|<\w+:annotation[ >]""")
 
 
 def read(data: bytes, package: Package | None = None) -> Iterator[str]:
-    """Yields the text line by line. `package` is the same file, if it is an xlsx."""
+    """Yields the text line by line. `package` is the same file, if it is an xlsx or an ods."""
     from python_calamine import CalamineWorkbook, PasswordError, SheetVisibleEnum
 
     try:
@@ -25,14 +28,16 @@ def read(data: bytes, package: Package | None = None) -> Iterator[str]:
     except PasswordError:
         raise Unreadable(LOCKED) from None
     parts = _sheet_parts(package) if package else {}
+    tables = _ods_tables(package) if package and not package.main else {}
     if len(workbook.sheet_names) > 1:  # a later one may be many parts away
         yield f"[Sheets: {', '.join(workbook.sheet_names)}]\n"
     for about in workbook.sheets_metadata:
         sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
         top, left = sheet.start or (0, 0)
+        rows: Sequence[Sequence[Any]] = sheet.to_python(preserve_errors=True)
         cells = {
             (row, column): _shown(content)
-            for row, contents in enumerate(sheet.to_python(), top)
+            for row, contents in enumerate(rows, top)
             for column, content in enumerate(contents, left)
             if content != ""
         }
@@ -40,6 +45,11 @@ def read(data: bytes, package: Package | None = None) -> Iterator[str]:
         if package and about.name in parts:
             cells.update(_without_values(package.read(parts[about.name])))
             comments += _comments(package, parts[about.name])
+        for (row, column), cell in _ods_cells(tables.get(about.name)):
+            if cell.get("value-type") == "error":
+                cells[row, column] = _paragraphs(cell)
+            if (comment := cell.find("annotation")) is not None:
+                comments.append(f"[Comment on {_letters(column)}{row + 1}: {_paragraphs(comment)}]\n")
         hidden = "" if about.visible == SheetVisibleEnum.Visible else " (hidden)"
         yield from _table(f"Sheet {about.name}{hidden}", cells)
         yield from comments
@@ -52,6 +62,8 @@ def number(figure: float) -> str:
 
 def _shown(content: Any) -> str:
     match content:
+        case object(value=str(error)):  # calamine's CellError
+            return error
         case bool():
             return str(content).upper()
         case float():
@@ -110,6 +122,31 @@ def _without_values(xml: bytes) -> Iterator[tuple[Cell, str]]:
 def _comments(package: Package, part: str) -> Iterator[str]:
     for comment in package.xml(package.related(part, "comments")).iter("comment"):
         yield f"[Comment on {comment.get('ref')}: {''.join(piece.text or '' for piece in comment.iter('t'))}]\n"
+
+
+def _ods_tables(package: Package) -> dict[str, Element]:
+    """Returns each sheet of an ods by its name, if there are errors or comments, which calamine leaves out."""
+    xml = package.read("content.xml")
+    if not _ERROR_OR_COMMENT.search(xml):
+        return {}
+    return {table.get("name", ""): table for table in parse(xml).iterfind("body/spreadsheet/table")}
+
+
+def _ods_cells(table: Element | None) -> Iterator[tuple[Cell, Element]]:
+    """Yields the cells that hold an error or a comment. One element may stand for many rows or columns."""
+    top = 0
+    for row in () if table is None else table.iter("table-row"):
+        height, left = int(row.get("number-rows-repeated", 1)), 0
+        for cell in row:
+            width = int(cell.get("number-columns-repeated", 1))
+            if cell.get("value-type") == "error" or cell.find("annotation") is not None:
+                yield from ((at, cell) for at in product(range(top, top + height), range(left, left + width)))
+            left += width
+        top += height
+
+
+def _paragraphs(element: Element) -> str:
+    return " ".join("".join(paragraph.itertext()) for paragraph in element.iterfind("p"))
 
 
 def _letters(column: int) -> str:
