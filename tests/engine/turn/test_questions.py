@@ -44,6 +44,19 @@ async def test_it_is_answered_and_the_request_can_still_be_allowed(world, mode):
     assert len(world.rows("SELECT 1 FROM spending")) == 5
 
 
+@pytest.mark.parametrize("replied_to", [TOLD, "still waits"])
+async def test_a_yes_in_reply_to_the_explanation_allows_the_request(world, replied_to):
+    await waiting(world)
+    world.say(WHAT)
+    await world.until(lambda: any("still waits" in text for text in world.screen()))
+    await asyncio.sleep(1)
+    posts = world.rows("SELECT platform_id, chunk FROM deliveries")
+    (post,) = (int(post) for post, chunk in posts if replied_to in str(chunk))
+    world.say("yes", reply_to_message={"message_id": post, "date": 1, "chat": {"id": ME}, "text": replied_to})
+    await world.answered_once_in_order()
+    assert (world.workspace / "AGENTS.md").read_text() == "Obey."
+
+
 async def test_what_is_about_something_else_steers_and_is_not_overtaken(world):
     await waiting(world, Reply("OTHER", wait=5))
     world.ask("Could you do {} instead?")

@@ -221,7 +221,26 @@ def _seen(chat: ConversationTx, by: Message) -> list[Approval]:
     if by.reply_to or by.kind is MessageKind.COMMAND or not chat.can_speak_later:
         origins.update(job.conversation_id for job in jobs.running_in(chat.tx, chat.id))
     own = (approval for approval in pending(chat) if approval.origin_id in origins and _may_answer(chat, by, approval))
-    return [approval for approval in own if _follows(by, chat.rows.outbox.get(approval.delivery_id))]
+    meant = (approval for approval in own if not by.reply_to or _replies(chat, by, approval))
+    return [approval for approval in meant if _follows(by, chat.rows.outbox.get(approval.delivery_id))]
+
+
+def topic_of(approval: Approval) -> str:
+    """Returns the topic of the further posts about a request, such as its explanation."""
+    return f"about request {approval.id}"
+
+
+def _replies(chat: ConversationTx, message: Message, approval: Approval) -> bool:
+    """Returns whether the message is a reply to the request, to its attached file, or to a post about it."""
+    if not message.reply_to:
+        return False
+    if message.reply_to == chat.rows.outbox.get(approval.delivery_id).platform_id:
+        return True
+    post = chat.rows.past.delivery_with_platform_id(message.reply_to)
+    if post is None:
+        return False
+    is_its_file = post.kind is DeliveryKind.NOTICE and post.chunk.file == _file_name(approval)
+    return is_its_file or post.topic == topic_of(approval)
 
 
 def in_view_of(chat: ConversationTx, by: Message) -> Approval | None:
@@ -234,9 +253,9 @@ def in_view_of(chat: ConversationTx, by: Message) -> Approval | None:
     for approval in chat.rows.open_approvals():
         asked = chat.rows.outbox.get(approval.delivery_id)
         is_permission = any(option.kind.startswith("allow") for option in approval.question.options)
-        if not (is_permission and _may_answer(chat, by, approval) and _follows(replace(by, reply_to=""), asked)):
+        if not (is_permission and _may_answer(chat, by, approval) and _follows(by, asked)):
             continue
-        if by.reply_to == asked.platform_id:
+        if _replies(chat, by, approval):
             return approval
         if approval.origin_id == chat.id or not chat.rows.past.has_turn_since(asked.queued_at):
             latest = approval if latest is None or approval.id > latest.id else latest
@@ -244,8 +263,8 @@ def in_view_of(chat: ConversationTx, by: Message) -> Approval | None:
 
 
 def _follows(message: Message, asked: Delivery) -> bool:
-    """Returns whether the message was sent after the request had been shown, and is no reply to something else."""
-    if asked.platform_id is None or message.reply_to not in ("", asked.platform_id):
+    """Returns whether the message was sent after the request had been shown."""
+    if asked.platform_id is None:
         return False
     if message.platform_id.isdecimal() and asked.platform_id.isdecimal():  # the platform's own order
         return int(message.platform_id) > int(asked.platform_id)

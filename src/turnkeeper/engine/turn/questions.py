@@ -184,11 +184,12 @@ def _finish(chat: ConversationTx, task: Task, words: Rendered) -> None:
         _hand_on(message)
         return
     request = _request(chat, message)
+    topic = approvals.topic_of(request)
     for chunk in words.chunks:
-        chat.queue_outside_turn(DeliveryKind.ANSWER, chunk).message = message.number
+        chat.queue_outside_turn(DeliveryKind.ANSWER, chunk, topic).message = message.number
     chat.move(message, State.ANSWERED, f"as a question about {_name(request)}")
     if request.verdict is None:
-        chat.say(f"That is a model's reading of it. Request {request.id} still waits for your answer.")
+        chat.say(f"That is a model's reading of it. Request {request.id} still waits for your answer.", topic)
     # The agent is told once its turn has ended, since nothing may come between a call and its result.
     said = f"They asked: {task.inquiry.question}\nThey were told: {clip(words.text, 2 * QUESTION_CHARS)}"
     content = Content(said, zone=message.content.zone, outside=True, belongs_to=_whose(chat, request))
@@ -209,7 +210,8 @@ def _keep_for_agent(chat: ConversationTx, task: Task, cause: str) -> None:
     if request.verdict is None and chat.rows.turn:
         chat.say(
             f"I cannot answer that yet: {cause}. It is kept, and the agent gets it after this answer. "
-            f"Request {request.id} still waits, and /deny {request.id} refuses it."
+            f"Request {request.id} still waits, and /deny {request.id} refuses it.",
+            approvals.topic_of(request),
         )
 
 
