@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from pathlib import Path
 from subprocess import PIPE
 
@@ -9,6 +10,10 @@ import openai
 import pytest
 
 import turnkeeper
+from turnkeeper.app import settings, wiring
+from turnkeeper.app.agent_set import AgentSet
+from turnkeeper.app.library.function import FunctionAgent
+from turnkeeper.core.agent import Rights
 
 pytestmark = [pytest.mark.long, pytest.mark.xdist_group("forks")]  # one worker, so one fork server
 
@@ -38,6 +43,15 @@ async def test_the_example_of_a_channel(process):
     for expected in (b"support: Noted: My order is late.\n", b""):
         child = await example(process, OWN_CHANNEL)
         assert ((await child.communicate())[0], child.returncode) == (expected, 0)
+
+
+async def test_a_function_follows_a_change_of_the_workspace(process, tmp_path):
+    function = FunctionAgent(print, process.workspace)
+    (process.folder / "config.toml").write_text(f'workspace = "{tmp_path}/moved"')
+    changed = settings.load()
+    agent = AgentSet(changed, wiring.models(changed, time.time), function).builtins["builtin"]
+    await agent.keep("received/note", b"text", Rights(None))
+    assert (tmp_path / "moved/received/note").read_bytes() == b"text"
 
 
 async def test_failures_of_a_function_and_of_a_channel(process):

@@ -4,8 +4,10 @@ import asyncio
 import errno
 import os
 from collections.abc import Callable, Iterable
+from copy import copy
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 from turnkeeper.agents import nofollow, skill_secrets
 from turnkeeper.core.agent import Asker, Rights
@@ -191,6 +193,12 @@ class FileKeeper:
 
     def __init__(self, root: Path) -> None:
         self._root = root.resolve()
+
+    def moved_to(self, root: Path) -> Self:
+        """Returns the same agent in that workspace. A step that is running goes on in the old one."""
+        moved = copy(self)
+        moved._root = root.resolve()
+        return moved
 
     def workspace(self, rights: Rights) -> Workspace:
         return Workspace(self._root, rights)

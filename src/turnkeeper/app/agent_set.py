@@ -9,6 +9,7 @@ from turnkeeper.agents.builtin.agent import BuiltinAgent
 from turnkeeper.agents.builtin.mcp.server import Server, Servers
 from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.tools.base import ToolSettings
+from turnkeeper.agents.workspace import FileKeeper
 from turnkeeper.app import tool_settings
 from turnkeeper.config import acp_agents, named_agents
 from turnkeeper.config.settings import Settings
@@ -39,7 +40,7 @@ class AgentSet:
             name: BuiltinAgent(models, self._workspaces[name], tools) for name, tools in self._tools.items()
         }
         if own:
-            self.builtins[BUILTIN] = own
+            self.builtins[BUILTIN] = own.moved_to(self._workspaces[BUILTIN]) if isinstance(own, FileKeeper) else own
 
     @property
     def servers(self) -> list[Server]:
