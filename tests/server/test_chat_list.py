@@ -133,6 +133,22 @@ async def test_an_answer_a_reminder_a_request_and_a_jobs_end_are_unread_until_th
     assert (await unread(world), states(world)) == (["b"], ["done"])
 
 
+async def test_an_excerpt_of_an_answer_has_no_markup(world):
+    await world.start(http=True)
+    table = "| Port | Time |\n|---|---|\n| Dover | *six* |"
+    code = "```\nimport this\n\nrun(__sails__, 2 * 3 * 4)\n```"
+    world.model.play(Reply(f"## The **ferry**\n- [leaves](https://a.test) at `6*7`\n\n{table}\n\n{code}"))
+    await say(world, "trip", "Hi", "I typed **stars**")
+
+    async def excerpt(word):
+        hits = (await world.http.get("/ui/list/search", params={"q": word}))["hits"]
+        return "".join(hits[-1]["excerpt"])
+
+    assert (await excerpt("ferry")).startswith("The ferry leaves at 6*7 Port Time Dover six import this run(")
+    assert await excerpt("run") == "…run(__sails__, 2 * 3 * 4)"
+    assert await excerpt("stars") == "I typed **stars**"
+
+
 @pytest.mark.both_databases
 async def test_a_search_leads_to_the_message_the_answer_or_the_reminder_that_has_the_words(world):
     await world.start(http=True)

@@ -22,6 +22,7 @@ HITS_IN_A_CHAT = 3  # while other chats have hits that would be left out
 UNTITLED = 100  # the latest chats without a stored title, whose titles are worked out for a search
 EXCERPT_CHARS = 140
 LEAD_CHARS = 30  # of an excerpt, before the word that was found
+PARSED_CHARS = 1000  # of an answer, after that word. Parsing the whole of each would slow the search
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Hit:
     text: str = ""  # all that was said; empty if it is the title that fits
     message: int | None = None  # the number of the person's message that has the text
     post: str | None = None  # or else the id of the post that has it, unless that has been pruned
+    is_markdown: bool = False  # as an answer is, and a person's text is not
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,8 @@ def find(tx: Transaction, query: str, now: float) -> Found:
     in_text = []
     for said in search.placed(tx, _spread(matches)):
         chat = conversations.read(tx, said.conversation_id)
-        in_text.append(Hit(chat.chat, title(chat), said.at, said.text, *_where_shown(tx, said)))
+        is_answer = isinstance(said.body, Response)
+        in_text.append(Hit(chat.chat, title(chat), said.at, said.text, *_where_shown(tx, said), is_answer))
     return Found(in_titles[:TITLES] + in_text, len(in_titles) > TITLES or len(matches) > HITS, words)
 
 
@@ -120,15 +123,25 @@ def with_excerpts(found: Found, mask: Mask) -> Results:
     is_found = cache(partial(_is_a_form_of, parts=parts))
 
     def result(hit: Hit) -> Result:
-        excerpt = _excerpt(mask.content(hit.text), is_found) if hit.text else []
+        text = mask.content(hit.text)[: search.INDEXED_CHARS]
+        excerpt = _excerpt(_as_shown(text, is_found) if hit.is_markdown else text, is_found) if text else []
         return Result(hit.chat, hit.title, hit.at, hit.message, hit.post, excerpt)
 
     return Results([result(hit) for hit in found.hits], found.more)
 
 
+def _as_shown(markdown: str, is_found: Callable[[str], bool]) -> str:
+    """Returns an answer without its markup, from the paragraph with the first word that was found."""
+    from turnkeeper.plumbing import plain_text
+
+    at = next((word.start() for word in search_index.WORD.finditer(markdown) if is_found(word[0])), 0)
+    start = max(markdown.rfind("\n\n", 0, at), 0)
+    return ("…" if start else "") + plain_text.part(markdown, start, at + PARSED_CHARS)
+
+
 def _excerpt(text: str, is_found: Callable[[str], bool]) -> list[str]:
     """Returns the part of the text around the first word that was found. Every second piece is such a word."""
-    text = " ".join(text[: search.INDEXED_CHARS].split())
+    text = " ".join(text.split())
     spans = (word.span() for word in search_index.WORD.finditer(text) if is_found(word[0]))
     first = list(islice(spans, 1))
     start = 0
