@@ -230,6 +230,7 @@ def test_nobody_gains_access(world, hermes):
         TELEGRAM_REQUIRE_MENTION="true",
         **DISCORD,
         DISCORD_ALLOWED_USERS="5",
+        DISCORD_IGNORED_CHANNELS="44",
         **SLACK,
         SLACK_ALLOWED_USERS="U111",
         SLACK_ALLOWED_CHANNELS="C111",
@@ -255,8 +256,10 @@ def test_nobody_gains_access(world, hermes):
     assert dict(world.rows(query)) == {str(STRANGER): "guest", "5": "guest", "U111": "guest"}
     assert platforms.configured(loaded) == ["telegram", "discord"]
     assert {key: chat.model_dump(exclude_none=True) for key, chat in loaded.turnkeeper_chats.items()} == {
-        "telegram:-1": {"open": True}
+        "telegram:-1": {"open": True, "users": ("*",)},
+        "discord:44": {"users": ()},
     }
+    assert loaded.turnkeeper_group_users == {"telegram": ()}
     rules = [json.loads(rule) for (rule,) in world.rows("SELECT rule FROM permits")]
     assert {rule["pattern"]: rule["prefix"] for rule in rules} == {
         "ls -l": False,

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from turnkeeper.core.channel import Address
+from turnkeeper.core.chat_settings import EVERYONE
 from turnkeeper.core.text import one_line
 from turnkeeper.importers.draft import Draft
 from turnkeeper.importers.hermes import mail, matrix
@@ -13,7 +14,7 @@ from turnkeeper.importers.people import CHAT, NO_LINKED_DEVICE, USER, People, Wh
 from turnkeeper.importers.report import Report
 from turnkeeper.importers.values import flag, items, mapping
 
-_LISTS_NOT_HERE = ("allowed_topics", "ignored_threads", "ignored_channels")
+_LISTS_NOT_HERE = ("allowed_topics", "ignored_threads")
 
 
 class _Unsafe(Exception):
@@ -122,12 +123,14 @@ def _plan_allowed_channels(source: Source, channel: str, draft: Draft, report: R
 
 def plan_groups(source: Source, groups: Collection[Address], draft: Draft, report: Report) -> None:
     """Adds the rules of single chats to the draft. `groups` are those that Hermes has sessions in."""
-    rules: defaultdict[str, dict[str, bool]] = defaultdict(dict)  # by the chat's key in the settings
+    rules: defaultdict[str, dict[str, object]] = defaultdict(dict)  # by the chat's key in the settings
     for channel in bots(source):
         known = {group.chat for group in groups if group.channel == channel}
         for rule, chats in _group_rules(source, channel, known, report).items():
             for chat in chats:
                 rules[f"{channel}:{chat}"][rule] = True
+        for chat, users in _who_is_answered(source, channel, draft, report).items():
+            rules[f"{channel}:{chat}"]["users"] = users
 
     # A chat needs a rule if it differs from the default, and a thread if it differs from its chat.
     default = draft.settings.turnkeeper_per_person
@@ -142,6 +145,19 @@ def plan_groups(source: Source, groups: Collection[Address], draft: Draft, repor
         draft.add_chat(key, own)
 
 
+def _who_is_answered(source: Source, channel: str, draft: Draft, report: Report) -> dict[str, list[str]]:
+    """Keeps the bot out of the groups that Hermes stayed out of. Returns the `users` that single chats need for it."""
+    if channel != "telegram":
+        return {chat: [] for chat in _ids(source, report, channel, "ignored_channels", CHAT)}
+    given = items(source.option(channel, "allowed_chats"))
+    if not given or "*" in given:
+        return {}
+    draft.add_group_users(channel, [])
+    if draft.settings.turnkeeper_group_users.get(channel):  # it has a list of its own here, which these would widen
+        return {}
+    return {chat: [EVERYONE] for chat in _ids(source, report, channel, "allowed_chats", CHAT)}
+
+
 def _group_rules(source: Source, channel: str, known: set[str], report: Report) -> dict[str, list[str]]:
     """Returns the chats that each rule holds for, by the rule's name."""
     chats = "chats" if channel == "telegram" else "channels"  # as Hermes's settings call them
@@ -151,12 +167,12 @@ def _group_rules(source: Source, channel: str, known: set[str], report: Report) 
     if not _requires_mention(source, channel):
         free += sorted(known.union(opened, (one for one in allowed if re.fullmatch(CHAT[channel], one))))
         report.leave(f"Answering with no mention in new {channel} groups", "set free_response for each")
-    if allowed and channel == "telegram":
-        report.leave("TELEGRAM_ALLOWED_CHATS", "people who are let in can mention the bot in any group that it is in")
     if limits := [name for name in _LISTS_NOT_HERE if source.option(channel, name)]:
         why = "there is no such list, so people who are let in can mention it there; no chat is open or free_response"
         report.leave(f"{' and '.join(limits)} on {channel}", why)
         return {}
+    ignored = items(source.option(channel, "ignored_channels"))
+    free = [chat for chat in free if chat not in ignored and "*" not in ignored]
     if allowed:
         free = [chat for chat in free if chat in allowed]
         opened = [chat for chat in opened if chat in allowed]
