@@ -107,6 +107,22 @@ async def test_a_preview_stops_growing(world):
     assert (lingering(world, "zebra"), world.screen(OTHER)) == ([], shown)
 
 
+@pytest.mark.parametrize("writing_s", [0, 30])
+async def test_a_groups_summary_of_their_words_goes_even_while_it_is_being_written(world, writing_s):
+    await world.start(TELEGRAM_ADMINS=ME)
+    world.model.summarise = lambda ask: Reply("They like the zebra" if "zebra" in ask.text() else "So", wait=writing_s)
+    await world.exchange("{} @test_bot zebra", OTHER, GROUP)
+    for _ in range(4):
+        await world.exchange("{} @test_bot giraffe", ME, GROUP)
+    world.say("/compact", ME, GROUP)
+    await asyncio.sleep(writing_s + 10)
+    assert world.model.summaries
+    assert forget(f"telegram:{OTHER}", "--yes").exit_code == 0
+    await asyncio.sleep(100)
+    await world.exchange("{} @test_bot", ME, GROUP)
+    assert ("zebra" in world.model.asks[-1].text(), world.model.asks[-1].text().count("giraffe")) == (False, 4)
+
+
 async def test_what_someone_of_the_same_name_said_stays(world):
     await world.start()
     for user, word in ((ME, "giraffe"), (OTHER, "zebra")):

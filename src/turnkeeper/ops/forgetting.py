@@ -18,7 +18,7 @@ from turnkeeper.engine.views.people import Forgotten, Kept, Lingering, TheirFile
 _OUT_OF_REACH = """This cannot reach:
   the chat platform's copy, and the model provider's
   backups, exports and logs
-  a group's summary and notes, the bot's own words and tool results there, and what others wrote about them
+  a group's notes, the bot's own words and tool results there, and what others wrote about them
   an ACP agent's own session
   a sign-in that they made to an MCP server, which is the gateway's until /signout
   files that the agent made outside their guest folder, and other nodes' own workspaces

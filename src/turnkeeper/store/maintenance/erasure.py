@@ -16,7 +16,7 @@ from turnkeeper.core.approval import Question
 from turnkeeper.core.channel import Chunk, Content, person_mark
 from turnkeeper.core.commands import reply_topic
 from turnkeeper.core.compose import poster_mark
-from turnkeeper.core.context import View
+from turnkeeper.core.context import MISSING, View
 from turnkeeper.core.errors import StoreError
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.record import Body
@@ -129,12 +129,17 @@ def rewrite_entries(
 
 
 def _blank_copies(session: Session, entry_numbers: Sequence[int]) -> None:
-    """Blanks what the session's own row repeats of those entries: its title, and the swaps, which are short copies."""
+    """Blanks what the session's own row repeats of those entries: its title, the swaps, and a summary of them.
+
+    The last of the talk before the summary's end takes its place.
+    """
     swaps = dict(session.view.swaps)
     for number in entry_numbers:
         if swaps.get(number):
             swaps[number] = ERASED
-    session.view = replace(session.view, swaps=swaps)
+    view = session.view = replace(session.view, swaps=swaps)
+    if view.summary and any(number <= view.through for number in entry_numbers):
+        session.view = replace(view, summary=MISSING, kept=tuple(sorted({*view.kept, *view.recap})))
     session.title = ""
     session.noted = session.last_entry  # so that notes which are being written from them are not saved
 
