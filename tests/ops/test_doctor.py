@@ -166,7 +166,7 @@ async def test_each_further_account_gets_a_line_that_names_its_own_settings(proc
     config = (f'[telegram_accounts.{name}]\nagent = "builtin"\n{keys}\n' for name, keys in tables.items())
     (process.folder / "config.toml").write_text("".join(config))
     passed, marks, said = await examine()
-    assert (passed, not_ok(marks)) == (False, ["failed telegram-shop", "warning telegram-later", "warning admin"])
+    assert (passed, not_ok(marks)) == (False, ["failed telegram-shop", "warning telegram-later"])
     assert "[telegram_accounts.shop]: Telegram rejected the token" in said
     assert "Set TELEGRAM_ACCOUNTS__LATER__BOT_TOKEN in .env" in said
-    assert "or set TELEGRAM_ACCOUNTS__SHOP__ADMINS" in said
+    assert "Each bot that needs an admin has one" in said  # the first account's will do

@@ -222,7 +222,7 @@ class Facts:
         return self.senders(work) + self._tried_without(work) + starters
 
     def _tried_without(self, work):
-        """Returns the messages that the model had just refused. A request that leaves them out is still their turn's."""
+        """Returns the messages that the model had just refused. A request without them is still their turn's."""
         chat = self.chat_of(work)
         earlier = (one for one in self.history.asks if one.tools and one.at < work.at and self.chat_of(one) == chat)
         failed = takewhile(lambda ask: ask.reply is None, sorted(earlier, key=lambda ask: -ask.at))

@@ -474,7 +474,8 @@ async def test_a_mail_that_is_nested_without_end_blocks_no_other(stage):
     raw = (head + "Content-Type: message/rfc822\r\n\r\n" * 2000).encode()
     stage.platform._append(b"Authentication-Results: mx.example.org; dmarc=pass header.from=example.org\r\n" + raw)
     await stage.exchange("Q1")
-    assert (stage.answers(), "It is set aside" in stage.screen(OTHER)[0]) == (["A1"], True)
+    assert stage.answers() == ["A1"]
+    assert stage.screen(OTHER) == ["Nothing new."]  # the model's answer to it, as a mail with a file
 
 
 async def test_of_a_huge_mail_the_text_is_read(stage, monkeypatch):

@@ -16,7 +16,7 @@ def encode(data: bytes) -> str:
 
 def decode(encoded: str) -> bytes:
     """Reads Base64 in either alphabet, with or without padding. Raises `ValueError`."""
-    return base64.urlsafe_b64decode(encoded + "==")
+    return base64.b64decode(encoded.replace("-", "+").replace("_", "/") + "==")
 
 
 def signed(value: Json, user: str, key_name: str, sign: Callable[[bytes], str]) -> Json:
