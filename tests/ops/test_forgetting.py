@@ -115,8 +115,8 @@ async def test_a_groups_summary_of_their_words_goes_even_while_it_is_being_writt
     for _ in range(4):
         await world.exchange("{} @test_bot giraffe", ME, GROUP)
     world.say("/compact", ME, GROUP)
-    await asyncio.sleep(writing_s + 10)
-    assert world.model.summaries
+    await world.until(lambda: world.model.summaries)
+    await asyncio.sleep(10)
     assert forget(f"telegram:{OTHER}", "--yes").exit_code == 0
     await asyncio.sleep(100)
     await world.exchange("{} @test_bot", ME, GROUP)

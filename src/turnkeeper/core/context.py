@@ -159,6 +159,11 @@ class Context:
                 return tuple(call for call in entry.body.calls if call.id not in closed)
         return ()
 
+    def still_has(self, prefix: Prefix) -> bool:
+        """Returns whether nothing in that prefix has changed since it was taken, as when a person is forgotten."""
+        bodies = {entry.number: entry.body for entry in self.entries}
+        return prefix.summary == self.view.summary and all(bodies.get(one.number) == one.body for one in prefix.entries)
+
     def prefix(self, leave: int) -> Prefix | None:
         """Returns the shortest prefix that leaves at most that much history after it, and parts no call from its
         result.

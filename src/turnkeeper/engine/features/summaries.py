@@ -181,10 +181,11 @@ def _finish_notes(chat: ConversationTx) -> None:
 def _finish(chat: ConversationTx, task: _Task, prefix: Prefix, summary: str | None, cause: str) -> None:
     """Puts the summary in the session's view, unless the session has changed meanwhile."""
     session, asked = chat.rows.session, chat.conversation.summary is Summary.ASKED
+    context = contexts.of_turn(chat.rows)
     if summary is None:
         report(chat, cause)
-    elif (session.id, session.view.through) == (task.session_id, task.through):
-        before = contexts.of_turn(chat.rows).size // CHARS_PER_TOKEN
+    elif (session.id, session.view.through) == (task.session_id, task.through) and context.still_has(prefix):
+        before = context.size // CHARS_PER_TOKEN
         session.view = session.view.summarised(summary, prefix, task.length)
         if task.review:  # talk that the model refuses would otherwise spoil every later review
             session.noted = max(session.noted, task.review.through)

@@ -15,7 +15,7 @@ from turnkeeper.core.record import Entry, UserEntry
 from turnkeeper.core.retry import BIG, ContextFix, Trial, big_messages, earlier_attachments, refused_before
 from turnkeeper.core.rows import Turn
 from turnkeeper.core.text import clip, one_line
-from turnkeeper.engine.conversation import turns
+from turnkeeper.engine.conversation import contexts, turns
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import summaries
 from turnkeeper.engine.turn import checkpoints
@@ -126,6 +126,10 @@ def _pictures_dropped(chat: ConversationTx, _: Turn, through: int) -> None:
 
 
 def _compacted(chat: ConversationTx, _: Turn, prefix: Prefix, summary: str) -> None:
+    trial = chat.conversation.retry.trial
+    if not contexts.of_turn(chat.rows, trial.view if trial else None).still_has(prefix):
+        turns.end_step(chat)  # the next step writes it anew
+        return
     chat.rows.session.view = chat.rows.session.view.summarised(summary, prefix, len(summary))
     summaries.call_for_notes(chat)
     _applied(chat, "a summary replaced the older part")
