@@ -159,7 +159,7 @@ async def job(desk, script="true"):
     async with kit.changes.watch(desk.root):
         sh(desk.root, script)
         await asyncio.sleep(changes.SURE_S + 1)
-        yield
+        yield kit.changes
 
 
 async def test_what_people_and_turns_do_while_a_job_runs_is_not_taken_back_with_it(desk):
@@ -197,6 +197,21 @@ async def test_a_jobs_own_log_is_copied_less_and_less_often_and_new_work_as_soon
     await desk.undo()
     assert (desk.root / "essay").read_text() == "mine"
     assert 3 <= len(list(desk.root.glob("recovered/*/log*"))) <= 10
+
+
+async def test_new_work_is_still_copied_when_a_job_has_used_up_its_room(desk, monkeypatch):
+    monkeypatch.setattr(changes, "REFRESH_BYTES", 1000)
+    monkeypatch.setattr(changes, "LEAST_REFRESH_BYTES", 100)
+    desk.copies.now = now
+    async with job(desk) as kept:
+        sh(desk.root, "mkdir build; for n in $(seq 30); do head -c 100 /dev/zero > build/$n; done; sleep 0.05")
+        await asyncio.sleep(changes.REFRESH_S)
+        put(desk.root / "essay", "mine")
+        await asyncio.sleep(changes.SLOWEST_REFRESH_S)
+        sh(desk.root, "rm essay")
+    await desk.undo()
+    assert (desk.root / "essay").read_text() == "mine"
+    assert ["may not bring back" in notice for notice in kept.notices] == [True]
 
 
 async def test_what_an_undo_saves_is_not_a_running_jobs_change(desk):

@@ -86,7 +86,9 @@ class ShellCommand:
         if untold := self._run.put_back[self._put_back_told :]:
             self._put_back_told += len(untold)
             self._notices.append(_put_back(untold) + (_IF_YOURS if self._is_job else ""))
-        notices, self._notices = tuple(self._notices), []
+        changes = self._context.changes
+        notices = (*self._notices, *changes.notices)
+        self._notices, changes.notices = [], []
         return notices
 
     async def wait(self) -> CommandEnd:

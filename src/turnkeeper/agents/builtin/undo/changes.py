@@ -32,6 +32,12 @@ REFRESH_S = 10  # after that, what has changed in its folders is copied this oft
 SLOWEST_REFRESH_S = 300  # for a file that keeps changing, a very large folder, or once half of the room is used
 REFRESH_SHARE = 0.01  # of the time, at most, so a large folder is looked at less often
 REFRESH_BYTES = 200 * 2**20  # in all, for one job
+LEAST_REFRESH_BYTES = 2 * 2**20  # each time, once that is used up
+
+_NOT_KEPT_UP = (
+    "Not all that changes in a running job's folders can be copied, so /undo may not bring back work that the job "
+    "destroys from now on. /jobs shows which are running."
+)
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,7 @@ class Changes:
         self._author = author
         self._backup: _Backup | None = None
         self.is_job = False  # its command goes on while the chat does
+        self.notices: list[str] = []  # for the chat, until its command takes them
         self._largest = copies.LARGEST if author.guest is None else copies.GUESTS_LARGEST
 
     # For a command.
@@ -123,15 +130,23 @@ class Changes:
             await self._keep_refreshing(watch)
         except OSError as error:
             log.warning("The copy for a running command could not be kept up: %s.", error)
+            if self.is_job:
+                self.notices.append(_NOT_KEPT_UP)
 
     async def _keep_refreshing(self, watch: Watch) -> None:
         clock = asyncio.get_running_loop().time
         pace = _Pace(self._copies.now)
         room, wait_s = REFRESH_BYTES, float(REFRESH_S)
-        while room > 0:
+        has_told = False
+        while True:
             await asyncio.sleep(wait_s)
             began = clock()
-            room -= await _to_the_end(self._copies.refresh, watch, 0.9 * wait_s, room, pace.take_turn)
+            most = max(room, LEAST_REFRESH_BYTES)
+            copied, all_fit = await _to_the_end(self._copies.refresh, watch, 0.9 * wait_s, most, pace.take_turn)
+            room -= copied
+            if not (all_fit or has_told):
+                has_told = True
+                self.notices.append(_NOT_KEPT_UP)
             wait_s = max(REFRESH_S, (clock() - began) / REFRESH_SHARE)
             if wait_s > SLOWEST_REFRESH_S or room < REFRESH_BYTES / 2:
                 wait_s = SLOWEST_REFRESH_S

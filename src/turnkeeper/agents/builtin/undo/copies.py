@@ -147,9 +147,15 @@ class Copies:
         with self.opened() as opened:
             self._look(opened, watch, inf).commit(lambda: opened.add_watch(replace(watch, kind=Kind.JOB)))
 
-    def refresh(self, watch: Watch, older_than_s: float, most_bytes: int, is_due: Callable[[str], bool]) -> int:
-        """Copies the small files that have changed during a job, which could yet destroy them. Returns their size."""
-        copied = 0
+    def refresh(
+        self, watch: Watch, older_than_s: float, most_bytes: int, is_due: Callable[[str], bool]
+    ) -> tuple[int, bool]:
+        """Copies the small files that have changed during a job, which could yet destroy them.
+
+        Returns their size, and whether there was room for all. The latest come first, so that what a build has left
+        behind does not keep out people's new work.
+        """
+        copied, all_fit = 0, True
         with self.opened() as opened:
             for root in watch.roots:
                 if opened.is_used_since(root, self.now() - older_than_s):  # so jobs in one folder share the work
@@ -157,12 +163,16 @@ class Copies:
                 opened.use(root, self.now())
                 room = min(most_bytes - copied, self._room_for(opened, watch.author))
                 update = _Update(opened, self.now())
-                for path, old, outline in _survey(opened, watch, root):
-                    if outline and outline.size <= min(room, REFRESHED_FILE_BYTES) and is_due(path):
+                for path, old, outline in sorted(_survey(opened, watch, root), key=_latest_first):
+                    if not outline or outline.size > REFRESHED_FILE_BYTES:
+                        continue
+                    if outline.size > room:
+                        all_fit = False
+                    elif is_due(path):
                         room, copied = room - outline.size, copied + outline.size
                         update.add(path, old, _read_if_possible(path, outline, update))
                 update.commit()
-        return copied
+        return copied, all_fit
 
     def settle(self, opened: Database) -> None:
         """Records what was changed by the tools that were cut off."""
@@ -258,6 +268,12 @@ def _survey(opened: Database, watch: Watch, root: str) -> list[Found]:
     survey = Survey(opened, _bound(watch), watch.hidden, watch.base, strict=False)
     survey.run(root)
     return survey.found
+
+
+def _latest_first(found: Found) -> float:
+    """Orders files by when they changed. Folders keep their order, and come before the files in them."""
+    _, _, outline = found
+    return -states.changed_at(outline) if outline and not outline.is_folder else -inf
 
 
 def _is_the_gateways(path: str, watch: Watch) -> bool:
