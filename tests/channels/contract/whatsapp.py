@@ -111,7 +111,7 @@ class StandIn(Platform):
 
     def environment(self, port, users, admins):
         return {
-            "WHATSAPP_API_KEY": KEY,
+            "WHATSAPP_AGENT_KEY": KEY,
             "WHATSAPP_API_URL": f"http://127.0.0.1:{port}{BASE}",
             "WHATSAPP_ALLOWED_USERS": ",".join(map(str, users)),
             "WHATSAPP_ADMINS": ",".join(map(str, admins)),

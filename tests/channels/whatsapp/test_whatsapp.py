@@ -75,7 +75,7 @@ async def test_a_new_key_for_the_same_agent_goes_on_where_the_old_one_stopped(st
     await asyncio.sleep(10)
     stage.platform.say("Q2")
     await asyncio.sleep(600)
-    await world.restart(WHATSAPP_API_KEY=stage.platform.key)
+    await world.restart(WHATSAPP_AGENT_KEY=stage.platform.key)
     await stage.settle()
     assert (stage.screen(), world.model.asks[-1].questions) == (["A1", "A2"], ["Q1", "Q2"])
 
@@ -87,7 +87,7 @@ async def test_another_agents_key_does_not_use_the_old_offset(stage, world):
     stage.platform.key, stage.platform.agent, stage.platform.entries = "another", "7002", []
     stage.platform.say("Q9")
     await asyncio.sleep(600)
-    await stage.start(WHATSAPP_API_KEY="another")
+    await stage.start(WHATSAPP_AGENT_KEY="another")
     await stage.exchange("Q3")
     assert stage.screen() == ["A1", "A2", "A3"]
 
@@ -267,9 +267,9 @@ async def test_the_check_takes_no_messages_and_names_a_wrong_key(stage, world):
     polls = len(stage.platform.calls["updates"])
     found = await WHATSAPP.guide.check(load_settings())
     assert (found.warnings, len(stage.platform.calls["updates"])) == ((), polls)
-    world.configure(WHATSAPP_API_KEY=f"{KEY}x")
+    world.configure(WHATSAPP_AGENT_KEY=f"{KEY}x")
     with pytest.raises(Refused, match="rejected the key"):
         await WHATSAPP.guide.check(load_settings())
-    world.configure(WHATSAPP_API_KEY=KEY, WHATSAPP_API_URL=f"http://127.0.0.1:{PLATFORM_PORT}{BASE}/wrong")
+    world.configure(WHATSAPP_AGENT_KEY=KEY, WHATSAPP_API_URL=f"http://127.0.0.1:{PLATFORM_PORT}{BASE}/wrong")
     with pytest.raises(Refused, match="WHATSAPP_API_URL"):
         await WHATSAPP.guide.check(load_settings())

@@ -44,7 +44,7 @@ class WhatsAppApi:
 
     def __init__(self, settings: WhatsAppSettings) -> None:
         self._url = settings.whatsapp_api_url
-        self._authorization = {"Authorization": f"Bearer {settings.whatsapp_api_key.get_secret_value()}"}
+        self._authorization = {"Authorization": f"Bearer {settings.whatsapp_agent_key.get_secret_value()}"}
         addresses = settings.whatsapp_api_url, settings.whatsapp_media_url
         self._routes = {_origin(address): network.route_to(address) for address in addresses}
         self._sessions: dict[str, aiohttp.ClientSession] = {}

@@ -30,7 +30,7 @@ class WhatsApp:
     def __init__(self, name: str, settings: WhatsAppSettings) -> None:
         self.name = name
         self._api = WhatsAppApi(settings)
-        self._key_digest = sha256(settings.whatsapp_api_key.get_secret_value().encode()).hexdigest()[:16]
+        self._key_digest = sha256(settings.whatsapp_agent_key.get_secret_value().encode()).hexdigest()[:16]
         self._next_typing_at = 0.0
 
     def read_from(self, saved: SavedValues) -> None:

@@ -35,8 +35,8 @@ async def _ask(settings: WhatsAppSettings) -> Findings:
 WHATSAPP = ChannelDeclaration(
     name="whatsapp",
     settings=WhatsAppSettings,
-    is_configured=lambda settings: bool(settings.whatsapp_api_key),
+    is_configured=lambda settings: bool(settings.whatsapp_agent_key),
     build=_build,
     allowed_people=lambda settings: AllowedPeople(settings.whatsapp_allowed_users, settings.whatsapp_admins),
-    guide=Guide(LABEL, _STEPS, {"WHATSAPP_API_KEY": "Agent's API key"}, _ask, "WHATSAPP_API_URL"),
+    guide=Guide(LABEL, _STEPS, {"WHATSAPP_AGENT_KEY": "Agent's API key"}, _ask, "WHATSAPP_API_URL"),
 )

@@ -25,7 +25,7 @@ BACKOFF_CAP_S = 15
 CLOCK_STEP_S = 1  # WhatsApp's times are whole seconds
 
 _REJECTED = (
-    "WhatsApp rejected WHATSAPP_API_KEY. Copy it again from the agent's Chat info, and check WHATSAPP_API_URL if it "
+    "WhatsApp rejected WHATSAPP_AGENT_KEY. Copy it again from the agent's Chat info, and check WHATSAPP_API_URL if it "
     "is set."
 )
 

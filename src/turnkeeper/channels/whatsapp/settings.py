@@ -24,7 +24,7 @@ UserIds = Annotated[tuple[Annotated[str, AfterValidator(_user_id)], ...], NoDeco
 
 
 class WhatsAppSettings(DeclaredSettings):
-    whatsapp_api_key: Annotated[
+    whatsapp_agent_key: Annotated[
         Key,
         About(
             LABEL,
