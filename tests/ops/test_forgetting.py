@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from tests.engine.features.test_jobs import play, states
 from tests.support.loop import now
-from tests.support.model import Reply, write
+from tests.support.model import Reply, error, write
 from tests.support.telegram import ME, OTHER, STRANGER
 from turnkeeper.agents.builtin.sandbox import probe
 from turnkeeper.cli.main import app
@@ -121,6 +121,27 @@ async def test_a_groups_summary_of_their_words_goes_even_while_it_is_being_writt
     await asyncio.sleep(100)
     await world.exchange("{} @test_bot", ME, GROUP)
     assert ("zebra" in world.model.asks[-1].text(), world.model.asks[-1].text().count("giraffe")) == (False, 4)
+
+
+async def test_a_context_on_trial_does_not_bring_the_summary_back(world):
+    await world.start(TELEGRAM_ADMINS=ME)
+    world.model.summarise = lambda _: Reply("They like the zebra")
+    for user, word in ((OTHER, "zebra"), (ME, "giraffe")):
+        await world.exchange(f"{{}} @test_bot {word}" + " and more" * 400, user, GROUP)
+
+    def script(ask):  # it takes only the summary that is tried in place of the history
+        return Reply("So", wait=30) if "They like" in ask.text() else error(400, "No.")
+
+    usual, world.model.script = world.model.script, script
+    world.say("@test_bot more", ME, GROUP)
+    await asyncio.sleep(5)
+    world.say("/retry", ME, GROUP)
+    await world.until(lambda: "They like" in world.model.asks[-1].text())
+    assert forget(f"telegram:{OTHER}", "--yes").exit_code == 0
+    world.model.script = usual
+    await asyncio.sleep(100)
+    await world.exchange("{} @test_bot", ME, GROUP)
+    assert "zebra" not in world.model.asks[-1].text()
 
 
 async def test_what_someone_of_the_same_name_said_stays(world):

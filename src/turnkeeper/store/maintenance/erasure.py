@@ -20,7 +20,17 @@ from turnkeeper.core.context import MISSING, View
 from turnkeeper.core.errors import StoreError
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.record import Body
-from turnkeeper.core.rows import Approval, Delivery, DeliveryKind, LastRun, Message, Overheard, Session, When
+from turnkeeper.core.rows import (
+    Approval,
+    Conversation,
+    Delivery,
+    DeliveryKind,
+    LastRun,
+    Message,
+    Overheard,
+    Session,
+    When,
+)
 from turnkeeper.core.states import DeliveryState, State
 from turnkeeper.store.db import tables
 from turnkeeper.store.db.tables import (
@@ -116,7 +126,7 @@ def rewrite_entries(
     changed = [(entry, body) for entry, body in rewritten if body != entry.body]
     if changed:
         session = tx.get(Session, session_id)
-        _blank_copies(session, [entry.number for entry, _ in changed])
+        _blank_copies(conversation, session, [entry.number for entry, _ in changed])
         search.drop(tx, [entry.id for entry, _ in changed])
         tx.execute(entries.delete().where(entries.c.id.in_([entry.id for entry, body in changed if body is None])))
         for entry, body in changed:
@@ -128,20 +138,21 @@ def rewrite_entries(
     return batch[-1].number if len(batch) == BATCH else None
 
 
-def _blank_copies(session: Session, entry_numbers: Sequence[int]) -> None:
-    """Blanks what the session's own row repeats of those entries: its title, the swaps, and a summary of them.
-
-    The last of the talk before the summary's end takes its place.
-    """
-    swaps = dict(session.view.swaps)
-    for number in entry_numbers:
-        if swaps.get(number):
-            swaps[number] = ERASED
-    view = session.view = replace(session.view, swaps=swaps)
-    if view.summary and any(number <= view.through for number in entry_numbers):
-        session.view = replace(view, summary=MISSING, kept=tuple(sorted({*view.kept, *view.recap})))
+def _blank_copies(conversation: Conversation, session: Session, entry_numbers: Sequence[int]) -> None:
+    """Blanks what other rows repeat of those entries: the session's title, its view, and a view that is on trial."""
+    session.view = _blanked(session.view, entry_numbers)
+    if (trial := conversation.retry.trial) and conversation.session_id == session.id:
+        conversation.retry = replace(conversation.retry, trial=replace(trial, view=_blanked(trial.view, entry_numbers)))
     session.title = ""
     session.noted = session.last_entry  # so that notes which are being written from them are not saved
+
+
+def _blanked(view: View, entry_numbers: Sequence[int]) -> View:
+    """Returns the view without its swaps for those entries, which are short copies, and without a summary of them."""
+    view = view.swapped({number: ERASED for number in entry_numbers if view.swaps.get(number)})
+    if view.summary and any(number <= view.through for number in entry_numbers):
+        return replace(view, summary=MISSING, kept=tuple(sorted({*view.kept, *view.recap})))
+    return view
 
 
 def blank_session(tx: Transaction, at: Cut, session_id: int) -> None:
