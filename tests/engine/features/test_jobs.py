@@ -140,6 +140,8 @@ async def test_a_sub_agent_that_fails_says_why(world):
     await world.settle()
     assert (states(world), results(world)) == (["failed"], [(1, 1, "result", "answered")])
     assert "> It failed. " in last_of_parent(world).text()
+    (alert,) = [text for text in world.screen() if text.startswith("For admins: ")]  # whatever the agent makes of it
+    assert "does not accept" in alert
     assert "does not accept" in await world.command("/jobs 1")
 
 

@@ -35,14 +35,15 @@ def tell(
     not_on: str = "",
     *,
     elsewhere: bool = False,
+    there_too: bool = False,
     buttons: Sequence[Button] = (),
 ) -> ConversationTx | None:
     """Tells each admin in the chat where they last wrote, that many times an hour at most.
 
     It goes outside any thread there, since it has nothing to do with that thread's subject.
-    The chat that it is about is not told twice. If that chat cannot be written to, `elsewhere` has its admin told in
-    another. `not_on` names a channel that does not work. Returns the conversation to hand to `Node.commit`, through
-    which the commit finds all those that were told.
+    The chat that it is about is taken to know already, unless `there_too` is set. If that chat cannot be written to,
+    `elsewhere` has its admin told in another. `not_on` names a channel that does not work. Returns the conversation to
+    hand to `Node.commit`, through which the commit finds all those that were told.
     """
     latest: dict[int, Conversation] = {}  # by the first of each admin's linked accounts
     for found in admins_chats(host, tx):
@@ -51,7 +52,7 @@ def tell(
         if not is_broken:
             latest.setdefault(people.linked_accounts(tx, found.person_id or 0)[0].id, found)
     first = about
-    told_already = about.rows.chat_id if about else None
+    told_already = about.rows.chat_id if about and not there_too else None
     for _, found in sorted(latest.items()):  # so that every transaction takes its locks in the same order
         if found.id != told_already and (place := conversations.outside_thread(tx, found)).id != told_already:
             first = first or host.open(tx, place)
@@ -59,6 +60,8 @@ def tell(
     return first
 
 
-def tell_about(chat: ConversationTx, topic: str, text: str, times: int = 1, *, elsewhere: bool = False) -> None:
+def tell_about(
+    chat: ConversationTx, topic: str, text: str, times: int = 1, *, elsewhere: bool = False, there_too: bool = False
+) -> None:
     """Tells the admins of something that has happened in this conversation."""
-    tell(chat.host, chat.tx, chat, topic, text, times, elsewhere=elsewhere)
+    tell(chat.host, chat.tx, chat, topic, text, times, elsewhere=elsewhere, there_too=there_too)

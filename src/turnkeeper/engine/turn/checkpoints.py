@@ -140,17 +140,19 @@ def fail(chat: ConversationTx, turn: Turn, failure: Failure, took: float = 0, ji
     failure = replace(failure, cause=chat.options.mask(failure.cause))
     retry, chain = chat.conversation.retry, chat.options.chain(turn.agent)
     chat.log_turn(EventKind.FAILED, failure.describe(retry.model(chain)))
+    # Such a job's failure goes only to an agent, which may not pass the cause on.
+    is_unseen = chat.rows.job is not None and not chat.rows.job.posts_its_answer
     if failure.kind is Kind.AUTH:
         model = retry.model(chain)
-        alerts.tell_about(chat, f"key {model}", f"{failure.describe(model)}. {failure.fix}")
-    if failure.kind is Kind.INTERNAL:
-        faults.tell_admins(chat, failure.cause)
+        alerts.tell_about(chat, f"key {model}", f"{failure.describe(model)}. {failure.fix}", there_too=is_unseen)
     turn.resumes = 0
     if turn.begun or turn.unbegun:
         turns.abandon_calls(chat, Outcome.UNKNOWN, "the agent failed")
     turns.end_step(chat)
     context = contexts.latest(chat.rows, 0) if isinstance(turn.agent, Acp) else contexts.of_turn(chat.rows)
     decision = after_failure(retry, failure, chain, context, chat.now, took, jitter)
+    if failure.kind is Kind.INTERNAL:
+        faults.tell_admins(chat, failure.cause, sender_knows=not (is_unseen and isinstance(decision, Park)))
     if isinstance(decision, Park):
         turns.park(chat, decision)
         return

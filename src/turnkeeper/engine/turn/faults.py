@@ -57,12 +57,10 @@ async def contain(lease: Lease, message_ids: Sequence[int], error: Exception) ->
     await lease.transact(tell_admins, fault)  # by itself, so that the refusal stands even if this fails
 
 
-def tell_admins(chat: ConversationTx, fault: str) -> None:
-    text = (
-        f"A message in conversation {chat.id}, on {chat.conversation.channel}, met a fault in the gateway ({fault}). "
-        "Its sender was told. The log has the details."
-    )
-    alerts.tell_about(chat, f"fault {fault}", text, times=3)
+def tell_admins(chat: ConversationTx, fault: str, *, sender_knows: bool = True) -> None:
+    text = f"A message in conversation {chat.id}, on {chat.conversation.channel}, met a fault in the gateway ({fault})."
+    text += " Its sender was told." if sender_knows else ""
+    alerts.tell_about(chat, f"fault {fault}", f"{text} The log has the details.", times=3, there_too=not sender_knows)
 
 
 def _refuse(chat: ConversationTx, message_ids: Sequence[int], fault: str) -> None:
