@@ -12,6 +12,7 @@ from tests.support.matrix_person import shown
 
 LAST_WORD = "Done."
 REPEAT_LABEL = "This may be a repeat"
+PARKED = "I could not answer. The gateway went down"
 
 
 @dataclass
@@ -32,7 +33,7 @@ def judge_room(events, bot):
     """`events` is all of an encrypted Matrix room, as a member's client reads it."""
     messages = shown(events)
     questions = [text for event, text in messages if event["sender"] != bot]
-    posts = [text for event, text in messages if event["sender"] == bot]
+    posts = _without_parked_previews([text for event, text in messages if event["sender"] == bot])
     verdict = _judge(questions, posts)
     verdict.broken += [f"labelled: {post!r}" for post in posts if REPEAT_LABEL in post]
     verdict.broken += [f"repeated: A{number}" for number, count in Counter(_answers(posts)).items() if count > 1]
@@ -65,8 +66,23 @@ def judge_mailbox(threads, received):
     return verdict
 
 
+def _without_parked_previews(posts):
+    """A turn that is parked leaves its preview behind, just above the notice."""
+    following = [*posts[1:], ""]
+    return [
+        post
+        for post, below in zip(posts, following, strict=False)
+        if not (below.startswith(PARKED) and _answers([post]) and LAST_WORD not in post)
+    ]
+
+
 def _judge(questions, posts):
-    """What holds on any platform: each question has a whole answer, in order, and nothing else is said."""
+    """What holds on any platform: each question has a whole answer, in order, and nothing else is said.
+
+    The notice of a park is the one exception, and it excuses no missing answer.
+    """
+    parks = sum(post.startswith(PARKED) for post in posts)
+    posts = [post for post in posts if not post.startswith(PARKED)]
     asked = re.findall(r"\bQ(\d+)\b", " ".join(questions))
     answered = list(dict.fromkeys(_answers(posts)))
     broken = [f"lost: Q{number}" for number in asked if number not in answered]
@@ -77,7 +93,7 @@ def _judge(questions, posts):
     ]
     broken += [f"no answer: {post!r}" for post in posts if not _answers([post])]
     broken += [f"cut short: {post!r}" for post in posts if _answers([post]) and LAST_WORD not in post]
-    return Verdict(broken, Counter(questions=len(asked), posts=len(posts)))
+    return Verdict(broken, Counter(questions=len(asked), posts=len(posts), parks=parks))
 
 
 def _answers(posts):

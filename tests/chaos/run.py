@@ -18,23 +18,15 @@ INSTANT_S = 4  # how long a kill waits for its instant
 SETTLE_S = 120
 QUIET_S = 5  # for a late repeat to show
 
-# By design the gateway gives up, and says so, on a turn that is cut off again and again, and likewise on a send that
-# may be a repeat. These find the ones that a kill has just cut off for the last time that is allowed.
-TURNS_ON_LAST_TRY = "SELECT 'turn', id FROM turns WHERE ended_at IS NULL AND resumes >= 2"
-SENDS_ON_LAST_TRY = "SELECT 'send', id FROM deliveries WHERE done_at IS NULL AND repeats >= 1"
 UNFINISHED = (
     "SELECT 'turn', id FROM turns WHERE ended_at IS NULL UNION SELECT 'send', id FROM deliveries WHERE done_at IS NULL"
 )
 
 
 class Run:
-    """`instants` are those at which the gateway is killed, in turn. The server is killed at the first of them.
+    """`instants` are those at which the gateway is killed, in turn. The server is killed at the first of them."""
 
-    What the query `spared` finds after a kill is left to finish before the next one.
-    """
-
-    def __init__(self, process, server, relays, instants, spared=TURNS_ON_LAST_TRY):
-        self._find_spared, self._spared = spared, set()
+    def __init__(self, process, server, relays, instants):
         self.process, self.server, self.relays, self.instants = process, server, relays, instants
         self.random, self.counts = Random(), Counter()
         self.is_talking, self._talkers = True, []
@@ -74,7 +66,6 @@ class Run:
 
     async def _let_it_work(self):
         await asyncio.sleep(self.random.uniform(0, 0.5))
-        await self.process.until(lambda: self._spared.isdisjoint(self.process.rows(UNFINISHED)), SETTLE_S)
         assert self._gateway.returncode is None, f"the gateway ended by itself; see {self.process.log}"
         for talker in self._talkers:
             if talker.done():
@@ -89,7 +80,6 @@ class Run:
             await self._gateway.wait()
         self.counts[f"kills {instant.name if has_come else 'at random'}"] += 1
         self.counts["kills with work in the store"] += bool(self.process.rows(UNFINISHED))
-        self._spared = set(self.process.rows(self._find_spared))
         killed_at = now()
         self._gateway = await self.process.serve()
         self._starting_s += now() - killed_at
@@ -100,7 +90,6 @@ class Run:
             self.relays.stop()
             self.server.kill()
         self.counts["kills of the server"] += 1
-        self._spared = set(self.process.rows(self._find_spared))
         await asyncio.sleep(self.random.uniform(0, 1))
         await asyncio.to_thread(self.server.start)
         await self.relays.start()
@@ -108,10 +97,14 @@ class Run:
         asked = len(self.process.model.asks)
         await self.process.until(lambda: len(self.process.model.asks) > asked + 2, SETTLE_S)
 
-    async def settle(self, judge):
-        """Returns the verdict a while after the last answer, or once `SETTLE_S` have passed without it."""
+    async def settle(self, judge, go_on):
+        """Returns the verdict a while after the last answer, or once `SETTLE_S` have passed without it.
+
+        `go_on` has people write again wherever they have been told of a park, which takes the parked messages up.
+        """
         deadline = now() + SETTLE_S
         while now() < deadline and (self.process.rows(UNFINISHED) or (await judge()).lacks_an_answer):
+            await go_on()
             await asyncio.sleep(1)
         await asyncio.sleep(QUIET_S)
         return await judge()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.chaos.judge import judge_mailbox, judge_room
+from tests.chaos.judge import PARKED, judge_mailbox, judge_room
 from tests.support.dovecot import Person
 
 BOT, PERSON = "@bot:localhost", "@person:localhost"
@@ -14,6 +14,7 @@ BROKEN_ANYWHERE = [
     (["A1 A2 A3 Done."], "not asked here: A3"),
     (["A1 Done.", "A2 and …"], "cut short"),
     (["A1 A2 Done.", "Nothing new. Done."], "no answer"),
+    (["A1 Done.", PARKED], "lost: Q2"),
 ]
 
 
@@ -36,6 +37,11 @@ def mailbox(*posts):
 def assert_only(verdict, complaint):
     assert len(verdict.broken) == 1
     assert verdict.broken[0].startswith(complaint)
+
+
+def test_a_park_passes_once_its_questions_have_been_answered():
+    assert judge_room(room("A1 Done.", "A2 and …", PARKED, "A2 Done."), BOT).broken == []
+    assert judge_mailbox(*mailbox("A1 Done.", PARKED, "A2 Done.")).broken == []
 
 
 def test_a_room_with_an_edited_preview_and_a_redacted_one_passes():

@@ -6,10 +6,10 @@ from contextlib import aclosing, suppress
 
 import pytest
 
-from tests.chaos.judge import Verdict, judge_mailbox
+from tests.chaos.judge import PARKED, Verdict, judge_mailbox
 from tests.chaos.relay import Instant, Relays
-from tests.chaos.run import SENDS_ON_LAST_TRY, TURNS_ON_LAST_TRY, Run
-from tests.support.dovecot import has_cursor
+from tests.chaos.run import Run
+from tests.support.dovecot import has_cursor, text_of
 
 pytestmark = pytest.mark.chaos
 
@@ -54,12 +54,18 @@ async def test_random_kills(process, dovecot):
             verdict.add(judge_mailbox(their_threads, await person.mails()), f"the mailbox of {person.address}")
         return verdict
 
-    spared = f"{TURNS_ON_LAST_TRY} UNION {SENDS_ON_LAST_TRY}"
-    async with aclosing(Run(process, dovecot, relays, INSTANTS, spared)) as run:
+    async def go_on():
+        for person, their_threads in threads.items():
+            parked = {mail["In-Reply-To"].strip() for mail in await person.mails() if PARKED in text_of(mail)}
+            for thread in (one for one in their_threads if one[-1]["Message-ID"] in parked):
+                thread.append(person.write(bot.address, run.question(), reply_to=thread[-1]))
+                await submit(person, bot, thread[-1])
+
+    async with aclosing(Run(process, dovecot, relays, INSTANTS)) as run:
         # These people write more in a run than the default lets anyone write in a day.
         await run.start(dovecot.settings(bot, threads, *relays.ports) | {"MAIL_DAILY_LIMIT": "100000"})
         await process.until(lambda: has_cursor(process))
         for person, their_threads in threads.items():
             run.add_talker(talk(run, person, their_threads, bot))
         await run.kill_often()
-        run.conclude("mail", await run.settle(judge))
+        run.conclude("mail", await run.settle(judge, go_on))

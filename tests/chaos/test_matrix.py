@@ -1,11 +1,12 @@
 """`make chaos-matrix`: in encrypted rooms on a real Synapse, nothing is lost, unreadable, reordered or repeated."""
 
+from collections import Counter
 from contextlib import AsyncExitStack, aclosing
 from urllib.parse import urlsplit
 
 import pytest
 
-from tests.chaos.judge import Verdict, judge_room
+from tests.chaos.judge import PARKED, Verdict, judge_room
 from tests.chaos.relay import Instant, Relays
 from tests.chaos.run import KILLS, Run
 
@@ -36,7 +37,7 @@ async def test_random_kills(process, synapse):
     async with AsyncExitStack() as stack:
         people = [await stack.enter_async_context(synapse.person()) for _ in range(PEOPLE_AT_FIRST + NEWCOMERS)]
         run = await stack.enter_async_context(aclosing(Run(process, synapse, relays, INSTANTS)))
-        rooms = {}
+        rooms, parks_seen = {}, Counter()
 
         async def invite():
             person = people[len(rooms)]
@@ -53,9 +54,15 @@ async def test_random_kills(process, synapse):
                 verdict.add(judge_room(await person.events(room), bot.user_id), f"the room of {person.user_id}")
             return verdict
 
+        async def go_on():
+            for person, room in rooms.items():
+                if (parks := sum(PARKED in text for text in await person.texts(room))) > parks_seen[room]:
+                    parks_seen[room] = parks
+                    await person.say(room, run.question())
+
         await run.start(synapse.settings(bot, people) | {"MATRIX_HOMESERVER": f"http://127.0.0.1:{relays.ports[0]}"})
         for _ in range(PEOPLE_AT_FIRST):
             await invite()
         await process.asks(1)
         await run.kill_often(bring_newcomer)
-        run.conclude("matrix", await run.settle(judge))
+        run.conclude("matrix", await run.settle(judge, go_on))
