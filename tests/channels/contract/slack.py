@@ -7,6 +7,7 @@ import json
 import re
 from collections import defaultdict
 from contextlib import suppress
+from email.utils import formatdate
 
 from aiohttp import web
 
@@ -335,7 +336,8 @@ class StandIn(Platform):
             body = {"ok": False, "error": str(refusal), "needed": scope}
         if lose:
             request.transport.abort()
-        return web.json_response(body, headers={"x-oauth-scopes": ",".join(self.scopes)})
+        headers = {"x-oauth-scopes": ",".join(self.scopes), "Date": formatdate(now(), usegmt=True)}
+        return web.json_response(body, headers=headers)
 
     def _wait(self, method, chat):
         windows = [(self.calls[method], METHODS[method][1], 60)]

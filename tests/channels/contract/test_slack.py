@@ -193,3 +193,14 @@ async def test_a_threads_parent_is_read_from_an_apps_blocks_and_in_a_direct_chat
     parent = await slack.exchange("The plan is to wait.")
     await slack.exchange("Q2", thread=parent)
     assert re.search(rf"\| User{ME} #\w+: The plan is to wait.", world.model.asks[-1].text())
+
+
+async def test_a_receipt_that_was_showing_at_a_restart_is_removed(slack, world):
+    await slack.start(busy_mode="queue")
+    world.model.think = 20
+    slack.platform.say("Q1"), slack.platform.say("Q2")
+    await asyncio.sleep(10)
+    assert ["eyes"] in slack.platform.receipts.values()
+    await world.restart()
+    await slack.settle()
+    assert (slack.answers(), any(slack.platform.receipts.values())) == (["A1", "A2"], False)

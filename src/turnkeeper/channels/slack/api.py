@@ -3,7 +3,9 @@
 import asyncio
 import json
 from collections import defaultdict, deque
+from contextlib import suppress
 from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
 from functools import cached_property
 from typing import Any
 
@@ -44,6 +46,7 @@ class SlackApi:
         self.token = token
         self.url = url
         self._bot: Bot | None = None
+        self._started_at = 0.0
         self._calls: defaultdict[str, deque[float]] = defaultdict(deque)  # the times of the latest, waiting ones too
 
     @cached_property
@@ -77,7 +80,15 @@ class SlackApi:
             found = await self._request("auth.test", {})
             scopes = frozenset(found.headers.get("x-oauth-scopes", "").replace(",", " ").split())
             self._bot = Bot(found["user_id"], found["user"], found["team_id"], scopes)
+            with suppress(ValueError):
+                date = found.headers.get("Date") or found.headers.get("date", "")
+                self._started_at = self._started_at or parsedate_to_datetime(date).timestamp()
         return self._bot
+
+    async def started_at(self) -> float:
+        """Returns when this process first asked who the bot is, by Slack's clock, or 0 if Slack did not say."""
+        await self.bot()
+        return self._started_at
 
     def wait(self, method: str) -> float:
         """Returns how long a call would have to wait for its method's limit."""

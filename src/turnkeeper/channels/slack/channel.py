@@ -101,18 +101,25 @@ class Slack(History):
     async def receipt(self, address: Address, platform_id: str, state: State | None) -> None:
         key = (address.chat, platform_id)
         post = {"channel": address.chat, "timestamp": platform_id}
-        old = self._reactions.get(key)
-        new = _REACTIONS.get(state)
-        if old == new or platform_id.startswith("press-"):
+        if platform_id.startswith("press-"):
             return
-        if old:
+        old, new = self._reactions.get(key), _REACTIONS.get(state)
+        if old is None and float(platform_id) < await self._api.started_at():
+            await self._remove_earlier_reaction(post, but=new)
+        elif old and old != new:
             await self._ensure("reactions.remove", "no_reaction", name=old, **post)
             self._reactions.pop(key, None)
-        if new:
+        if new and new != old:
             self._reactions[key] = new
             if len(self._reactions) > RECEIPTS_KEPT:
                 del self._reactions[next(iter(self._reactions))]
             await self._ensure("reactions.add", "already_reacted", name=new, **post)
+
+    async def _remove_earlier_reaction(self, post: dict[str, str], *, but: str | None) -> None:
+        """Removes a receipt from before the start, if there is one. The app has no scope for reading reactions."""
+        for name in (_REACTIONS[State.WAITING], _REACTIONS[State.PARKED], _REACTIONS[State.JOINED]):
+            if name != but and await self._ensure("reactions.remove", "no_reaction", name=name, **post):
+                return
 
     async def download(self, attachment: Attachment) -> bytes:
         return await files.download(self._api, attachment)
@@ -127,10 +134,12 @@ class Slack(History):
         await room_for_another_call()
         return await self._api.call(method, **fields, **render.fields(chunk, repeat=repeat, plain=True))
 
-    async def _ensure(self, method: str, already: str, **fields: Any) -> None:
-        """Makes a call, and takes the error code `already` to mean that it is done."""
+    async def _ensure(self, method: str, already: str, **fields: Any) -> bool:
+        """Makes a call, and returns whether it was needed. The error code `already` means that it was not."""
         try:
             await self._api.call(method, **fields)
         except Declined as error:
             if error.code != already:
                 raise
+            return False
+        return True
