@@ -13,6 +13,8 @@ from tests.support.matrix_person import shown
 LAST_WORD = "Done."
 REPEAT_LABEL = "This may be a repeat"
 PARKED = "I could not answer. The gateway went down"
+IN_DOUBT = "A reply of mine may not have arrived"
+RETRIED = ("Sending the answer to", "Trying ", "There is nothing to try again", "I am already working on it")
 
 
 @dataclass
@@ -79,21 +81,27 @@ def _without_parked_previews(posts):
 def _judge(questions, posts):
     """What holds on any platform: each question has a whole answer, in order, and nothing else is said.
 
-    The notice of a park is the one exception, and it excuses no missing answer.
+    The notices of a park and of a reply in doubt are the exceptions, and they excuse no missing answer. An answer that
+    /retry has sent again may come late.
     """
     parks = sum(post.startswith(PARKED) for post in posts)
-    posts = [post for post in posts if not post.startswith(PARKED)]
+    doubts = [at for at, post in enumerate(posts) if post.startswith(IN_DOUBT)]
+    before, after = (posts[: doubts[0]], posts[doubts[0] :]) if doubts else (posts, [])
+    resent = set(_answers(post for post in after if REPEAT_LABEL in post)) - set(_answers(before))
+    notices = (PARKED, IN_DOUBT, *RETRIED) if doubts else PARKED
+    posts = [post for post in posts if not post.startswith(notices)]
     asked = re.findall(r"\bQ(\d+)\b", " ".join(questions))
     answered = list(dict.fromkeys(_answers(posts)))
     broken = [f"lost: Q{number}" for number in asked if number not in answered]
     broken += [f"not asked here: A{number}" for number in answered if number not in asked]
-    due, given = [number for number in asked if number in answered], [number for number in answered if number in asked]
+    in_turn = set(asked) & set(answered) - resent
+    due, given = [number for number in asked if number in in_turn], [number for number in answered if number in in_turn]
     broken += [f"reordered: A{came} before A{next_}" for next_, came in zip(due, given, strict=True) if next_ != came][
         :1
     ]
     broken += [f"no answer: {post!r}" for post in posts if not _answers([post])]
     broken += [f"cut short: {post!r}" for post in posts if _answers([post]) and LAST_WORD not in post]
-    return Verdict(broken, Counter(questions=len(asked), posts=len(posts), parks=parks))
+    return Verdict(broken, Counter(questions=len(asked), posts=len(posts), parks=parks, doubts=len(doubts)))
 
 
 def _answers(posts):

@@ -100,7 +100,7 @@ class Run:
     async def settle(self, judge, go_on):
         """Returns the verdict a while after the last answer, or once `SETTLE_S` have passed without it.
 
-        `go_on` has people write again wherever they have been told of a park, which takes the parked messages up.
+        `go_on` has people do what the gateway's notices ask of them, which is to write again or to send /retry.
         """
         deadline = now() + SETTLE_S
         while now() < deadline and (self.process.rows(UNFINISHED) or (await judge()).lacks_an_answer):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.chaos.judge import PARKED, judge_mailbox, judge_room
+from tests.chaos.judge import IN_DOUBT, PARKED, REPEAT_LABEL, judge_mailbox, judge_room
 from tests.support.dovecot import Person
 
 BOT, PERSON = "@bot:localhost", "@person:localhost"
@@ -15,6 +15,8 @@ BROKEN_ANYWHERE = [
     (["A1 Done.", "A2 and …"], "cut short"),
     (["A1 A2 Done.", "Nothing new. Done."], "no answer"),
     (["A1 Done.", PARKED], "lost: Q2"),
+    (["A1 Done.", IN_DOUBT], "lost: Q2"),
+    ([IN_DOUBT, "A2 Done.", "A1 Done."], "reordered"),
 ]
 
 
@@ -42,6 +44,11 @@ def assert_only(verdict, complaint):
 def test_a_park_passes_once_its_questions_have_been_answered():
     assert judge_room(room("A1 Done.", "A2 and …", PARKED, "A2 Done."), BOT).broken == []
     assert judge_mailbox(*mailbox("A1 Done.", PARKED, "A2 Done.")).broken == []
+
+
+def test_an_answer_in_doubt_passes_once_it_has_been_sent_again():
+    posts = "A2 Done.", IN_DOUBT, f"A1 Done. {REPEAT_LABEL}", "Sending the answer to 1 message again."
+    assert judge_mailbox(*mailbox(*posts)).broken == []
 
 
 def test_a_room_with_an_edited_preview_and_a_redacted_one_passes():

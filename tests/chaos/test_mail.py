@@ -6,7 +6,7 @@ from contextlib import aclosing, suppress
 
 import pytest
 
-from tests.chaos.judge import PARKED, Verdict, judge_mailbox
+from tests.chaos.judge import IN_DOUBT, PARKED, Verdict, judge_mailbox
 from tests.chaos.relay import Instant, Relays
 from tests.chaos.run import Run
 from tests.support.dovecot import has_cursor, text_of
@@ -47,6 +47,7 @@ async def talk(run, person, threads, bot):
 async def test_random_kills(process, dovecot):
     bot, relays = dovecot.person("bot"), Relays(dovecot.imap_port, dovecot.smtp_port)
     threads = {dovecot.person(): [] for _ in range(PEOPLE)}
+    heeded = set()  # the notices that a person has acted on
 
     async def judge():
         verdict = Verdict()
@@ -56,10 +57,14 @@ async def test_random_kills(process, dovecot):
 
     async def go_on():
         for person, their_threads in threads.items():
-            parked = {mail["In-Reply-To"].strip() for mail in await person.mails() if PARKED in text_of(mail)}
-            for thread in (one for one in their_threads if one[-1]["Message-ID"] in parked):
-                thread.append(person.write(bot.address, run.question(), reply_to=thread[-1]))
-                await submit(person, bot, thread[-1])
+            for mail in await person.mails():
+                text, about = text_of(mail), (mail["In-Reply-To"] or "").strip()
+                thread = next((one for one in their_threads if about in (sent["Message-ID"] for sent in one)), None)
+                if thread and text.startswith((PARKED, IN_DOUBT)) and mail["Message-ID"] not in heeded:
+                    heeded.add(mail["Message-ID"])
+                    words = run.question() if text.startswith(PARKED) else "/retry"
+                    thread.append(person.write(bot.address, words, reply_to=thread[-1]))
+                    await submit(person, bot, thread[-1])
 
     async with aclosing(Run(process, dovecot, relays, INSTANTS)) as run:
         # These people write more in a run than the default lets anyone write in a day.

@@ -89,7 +89,9 @@ async def test_lost_responses(world, trial):
     await world.exchange()
     world.telegram.fault = None
     await world.exchange()
-    assert world.screen() == ["A1", *["A1\n\n(This may be a repeat.)"] * trial.kept, "A2"]
+    answers = [text for text in world.screen() if not text.startswith("A reply of mine")]
+    assert answers == ["A1", *["A1\n\n(This may be a repeat.)"] * trial.kept, "A2"]
+    trial.saw(*world.screen())
 
 
 @bound("The same notice of a park or an unreadable kind")

@@ -45,6 +45,22 @@ async def test_many_files(world, trial):
     trial.saw(*stage.screen())
 
 
+@bound("Parts of a mail inside each other")
+async def test_deep_parts(world, trial):
+    stage = await staged(world)
+    mail = stage.platform.write("Q1")
+    mail.make_mixed()
+    head, _, _ = bytes(mail).rpartition(end := f"--{mail.get_boundary()}".encode())
+    inner = b"Content-Type: text/plain\r\n\r\nThe innermost words"
+    for level in range(trial.n - 1):
+        mark = b"--level%d." % level
+        inner = b'Content-Type: multipart/mixed; boundary="%b"\r\n\r\n%b\r\n%b\r\n%b--' % (mark[2:], mark, inner, mark)
+    stage.platform.receive(b"%b%b\r\n%b\r\n%b--\r\n" % (head, end, inner, end), mail["From"].addresses[0].addr_spec)
+    await stage.settle()
+    assert (stage.answers(), world.rows("SELECT count(*) FROM attachments")) == (["A1"], [(int(trial.over),)])
+    assert trial.over or "The innermost words" in world.model.asks[0].text()
+
+
 @bound("A mail's size")
 async def test_a_large_mail(world, trial, monkeypatch):
     """It is tried at a hundredth of its size, since the stand-in holds the mail in this process."""

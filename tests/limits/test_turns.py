@@ -16,6 +16,17 @@ from turnkeeper.core.context import CHARS_PER_TOKEN
 CALM = {"sweep_s": 3600}  # for long waits
 
 
+@bound("JSON in a model's output, such as a call's arguments")
+async def test_deep_arguments(world, trial):
+    await world.start()
+    lists = "[" * (trial.n - 1) + "]" * (trial.n - 1)
+    call = {"name": "write_file", "arguments": f'{{"path": "a.txt", "content": "a", "more": {lists}}}'}
+    world.model.play(Reply(deltas=[{"tool_calls": [{"index": 0, "id": "deep", "function": call}]}]))
+    await world.exchange()
+    trial.saw(world.model.asks[1].text())
+    assert ((world.workspace / "a.txt").exists(), world.fates()) == (not trial.over, ["answered"])
+
+
 @bound("Messages waiting or parked")
 async def test_the_inbox(world, trial):
     await world.start()

@@ -84,7 +84,8 @@ def _was_held_up(facts, job):
     chat = facts.chat_of_job(job)
     since = job.at - notices.SAME_NOTICES_S
     return any(
-        facts.said_between(chat, words, since) for words in (notices.PARKED, notices.RESULT_PARKED, "could not be sent")
+        facts.said_between(chat, words, since)
+        for words in (notices.PARKED, notices.RESULT_PARKED, "could not be sent", "may not have arrived")
     )
 
 

@@ -70,15 +70,13 @@ def every_message_has_a_fate(facts):
     for number, sent in facts.asked.items():
         if number in facts.answers or any(number in tags("A", post.text) for post in facts.copies):
             continue
-        fate, account = facts.fate(number)
-        attempts, answer = facts.attempts(number), f"A{number}"
+        fate, attempts = facts.fate(number)[0], facts.attempts(number)
         explained = {
             "stopped": facts.stops(sent),
             "withdrawn": facts.deletions(sent),
             "refused": facts.refusals(number),
             "parked": attempts and "POISON" in attempts[-1].text,
-            "answered": (attempts and attempts[-1].ends_with_a_remark)
-            or ("unknown whether" in account and facts.may_be_missing(sent.chat, answer, facts.written_at(answer))),
+            "answered": attempts and attempts[-1].ends_with_a_remark,
         }
         if not explained.get(fate):
             yield f"Q{number} has no answer, and is {fate}"
@@ -96,9 +94,7 @@ def in_order(facts):
 def _may_pass(facts, later, earlier):
     passing, passed = facts.questions[later], facts.questions[earlier]
     queued = facts.mode(passed) == "queue" or (not passed.admin and passed.person != passed.chat)
-    resent = facts.faults("send rejected", "bug in a send", chat=passed.chat, text=f"A{earlier}") or facts.in_doubt(
-        earlier
-    )
+    resent = facts.may_be_given_up(passed.chat, f"A{earlier}") or facts.in_doubt(earlier)
     differ = facts.mode(passed) != facts.mode(passing) or passed.person != passing.person
     return resent or (facts.mode(passing) != "queue" and differ and (queued or facts.mode(passing) == "interrupt"))
 
@@ -108,7 +104,7 @@ def replies_leave_whole(facts):
     for chat in facts.history.modes:
         parts = [(m, post) for post in facts.final if post.chat == chat for m in re.findall(_PART, post.text)]
         for part, copies in itertools.groupby(sorted(parts, key=lambda one: one[0]), lambda one: one[0]):
-            retries = len(facts.said(chat, "/retry")) if facts.faults("bug in a send", text=f"[r{part[0]}.") else 0
+            retries = len(facts.said(chat, "/retry")) if facts.may_be_given_up(chat, f"[r{part[0]}.") else 0
             if facts.twice(posts := [post for _, post in copies]) or len(posts) > (1 + REPEATS) * (1 + retries):
                 yield f"part {part} was sent {len(posts)} times"
         shown = list(dict.fromkeys(part for part, _ in parts))

@@ -292,6 +292,12 @@ class Facts:
         lost = len(self.faults("lost send", "bug in a send", chat=chat, text=text)) + len(down)
         return bool(self.faults("send rejected", chat=chat, text=text)) or lost > REPEATS
 
+    def may_be_given_up(self, chat, text):
+        """Whether that text may have been left for a /retry: it was refused, or the chat was told of a doubt."""
+        refused = self.faults("send rejected", "bug in a send", chat=chat, text=text)
+        doubted = self.said_between(chat, "may not have arrived", 0) and self.doubts(chat, 0, math.inf)
+        return bool(refused or doubted)
+
     def may_have_lost_a_reply(self, since):
         """Whether nodes went down so often after `since` that a reply may never even have been tried."""
         return sum(fault.until >= since for fault in self.faults("node down")) > REPEATS

@@ -405,8 +405,8 @@ class TakesWholeAnswers(Ability, Protocol):
 
 @runtime_checkable
 class ConnectsToSend(Ability, Protocol):
-    def connection(self) -> AbstractAsyncContextManager[None]:
-        """Connects for the one send that this task will make inside the block. If it cannot, that send raises.
+    def connection(self) -> AbstractAsyncContextManager[Channel]:
+        """Connects, and yields a channel for one send on that connection. If it cannot, that send raises.
 
         A delivery is in flight only once this is done, so a crash during a slow login leaves nothing in doubt.
         """

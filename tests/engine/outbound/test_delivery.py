@@ -74,6 +74,22 @@ async def test_a_retry_overwrites_the_preview(world):
     assert len(world.telegram.called("sendMessage")) == 1
 
 
+@pytest.mark.parametrize("cause", ["retry", "interrupt", "crash"])
+async def test_an_answer_is_not_edited_in_above_a_follow_up_that_it_took_in(world, cause):
+    await world.start(busy_mode="interrupt" if cause == "interrupt" else "steer")
+    world.model.play(Reply("word " * 100, seconds=5, end="cut"))
+    world.ask()
+    await asyncio.sleep(3)
+    assert world.screen()[0].startswith("word")
+    world.ask()
+    if cause == "crash":
+        await asyncio.sleep(1)
+        await world.restart()
+    await world.settle()
+    assert world.screen() == ["A1 A2"]
+    assert world.telegram.called("sendMessage")[-1].params["text"] == "A1 A2"
+
+
 async def test_a_park_keeps_the_partial_text(world):
     await world.start()
     world.model.play(Reply("first try " * 20, seconds=4, end="reset"), error(401))
@@ -241,7 +257,8 @@ async def test_a_lost_response_is_resent_at_most_twice_and_frees_the_rest(world)
     world.telegram.fail(POSTS, lambda: LOST, times=3)
     await world.exchange()
     assert "unknown whether the answer arrived" in await world.command("/why")
-    assert world.screen()[:-1] == ["A1", "A1" + REPEAT_LABEL, "A1" + REPEAT_LABEL]
+    *copies, notice, _why = world.screen()
+    assert (copies, "may not have arrived" in notice) == (["A1", "A1" + REPEAT_LABEL, "A1" + REPEAT_LABEL], True)
 
 
 async def test_a_lost_response_to_an_edit_needs_no_label(world):

@@ -132,11 +132,35 @@ async def test_the_admin_is_told_of_a_person_who_cannot_be_written_to(world, nam
     assert "its person has not been told" in stage.screen()[-1]
 
 
-async def test_the_admin_is_told_of_an_answer_that_stays_unconfirmed(world):
+@pytest.mark.both_databases
+async def test_an_answer_whose_every_try_a_crash_cuts_off_is_told_of_and_can_be_had_again(world):
     await known_to_all(world)
-    world.telegram.fail(POSTS, lambda: LOST, times=3)
+    tries = []
+
+    async def never_arrives(call):
+        if call.method in POSTS and "A1" in call.params["text"]:
+            tries.append(call)
+            await asyncio.sleep(3600)
+
+    world.telegram.fault = never_arrives
+    world.ask(user=OTHER)
+    for count in range(1, 4):
+        await world.until(lambda count=count: len(tries) == count)
+        await world.restart()
+    await world.settle()
+    notice = "A reply of mine may not have arrived (the gateway went down while sending it). /retry sends it again."
+    assert (world.screen(OTHER), world.screen(), len(tries)) == ([notice], [], 3)
+    world.telegram.fault = None
+    await world.command("/retry", OTHER)
+    await world.settle()
+    assert (world.screen(OTHER).count("A1" + REPEAT_LABEL), world.fates()[-1]) == (1, "answered")
+
+
+async def test_the_admin_is_told_if_the_notice_of_a_doubtful_answer_is_in_doubt_too(world):
+    await known_to_all(world)
+    world.telegram.fail(POSTS, lambda: LOST, times=6)
     await world.exchange(user=OTHER)
-    assert ["may not have arrived" in text for text in world.screen()] == [True]
+    assert (len(world.screen(OTHER)), len(alerts(world))) == (6, 1)
 
 
 @pytest.mark.parametrize("method", ["edit", "edit and delete", "the client's call"])

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from contextvars import ContextVar
+from copy import copy
 
 from aiosmtplib import SMTP
 
@@ -32,8 +32,6 @@ CONNECTIONS = 4  # that send at once
 HOUR_S = 3600
 DAY_S = 24 * HOUR_S
 
-_CONNECTION: ContextVar[SMTP | TryLater] = ContextVar("connection")  # for this task's send, or why there is none
-
 
 class Mail:
     chat_id_is_user_id = True
@@ -53,6 +51,7 @@ class Mail:
         self.most_in_a_row = settings.mail_daily_limit
         self._reader = Reader(self._account, self, commands)
         self._connections = asyncio.Semaphore(CONNECTIONS)
+        self._client: SMTP | TryLater | None = None  # in a copy from `connection`: its client, or why it has none
 
     def read_from(self, saved: SavedValues) -> None:
         self._saved = saved
@@ -74,14 +73,14 @@ class Mail:
         return file_bytes <= FILE_BYTES or len(whole.files) == 1
 
     @asynccontextmanager
-    async def connection(self) -> AsyncIterator[None]:
+    async def connection(self) -> AsyncIterator["Mail"]:
+        connected = copy(self)
         async with self._connections, AsyncExitStack() as stack:
             try:
-                token = _CONNECTION.set(await stack.enter_async_context(smtp.connect(self._account)))
+                connected._client = await stack.enter_async_context(smtp.connect(self._account))
             except TryLater as error:
-                token = _CONNECTION.set(error)
-            stack.callback(_CONNECTION.reset, token)
-            yield
+                connected._client = error
+            yield connected
 
     async def send(self, address: Address, chunk: Chunk, *, repeat: bool) -> str:
         return await self.send_whole(address, chunk, [], repeat=repeat)
@@ -100,10 +99,11 @@ class Mail:
     async def _send(self, address: Address, chunk: Chunk, files: Sequence[bytes] | None, *, repeat: bool) -> str:
         if not re.fullmatch(ADDRESS, address.chat):
             raise Rejected("the chat's name is no mail address")
-        if isinstance(client := _CONNECTION.get(), TryLater):
-            raise client
+        assert self._client, "a mail is sent through the channel that `connection` yields"
+        if isinstance(self._client, TryLater):
+            raise self._client
         mail = await asyncio.to_thread(writing.mail, self.account, address, chunk, files, repeat=repeat)
-        await smtp.send(client, self._account, address.chat, mail)
+        await smtp.send(self._client, self._account, address.chat, mail)
         return threads.new_id(chunk.key, address.thread, self.account)
 
     async def close(self) -> None:

@@ -41,6 +41,7 @@ def _resend(rows: ConversationRows, undeliverable: list[Message]) -> int:
         if _answer_of(delivery) in answers:
             rows.outbox.move(delivery, DeliveryState.PENDING)
             delivery.replaces_id = None
+            delivery.repeats = min(delivery.repeats, 1)  # it keeps its label, and may be resent once more
             delivery.queued_at, delivery.due_at, delivery.attempts = rows.now, 0, 0
     messages = [message for message in undeliverable if _answer_to(message) in answers]
     for message in messages:

@@ -1,8 +1,10 @@
-"""What follows when a platform refuses a reply for good: its person is told by the nearest route that works.
+"""What follows when a reply is given up: its person is told by the nearest route that works.
 
 The routes are the conversation itself, the chat around its thread, and the private chats of those who asked. Each is
 tried with a notice, and only a refusal of that notice leads on to the next. After the last, the admins are told.
 """
+
+from enum import Enum, auto
 
 from turnkeeper.core.channel import Chunk
 from turnkeeper.core.commands import reply_topic
@@ -18,8 +20,16 @@ _NOTICE = "unsent "  # how the topic of a route's notice begins; the id of the f
 _COPY = "unsent copy"
 
 
-def follow(chat: ConversationTx, delivery: Delivery, cause: str, *, refused: bool) -> None:
-    """Acts on a delivery that has been given up: because it was refused, or else because it failed for too long."""
+class Failure(Enum):
+    """Why a delivery was given up."""
+
+    REFUSED = auto()
+    TOO_LATE = auto()  # it kept failing for longer than it may wait
+    IN_DOUBT = auto()  # each try was cut off, and any of them may have arrived
+
+
+def follow(chat: ConversationTx, delivery: Delivery, cause: str, failure: Failure) -> None:
+    """Acts on a delivery that has been given up."""
     topic, cause = delivery.topic or "", one_line(cause, 200)
     if delivery.kind not in REPLIES or topic.startswith(alerts.TOPIC):
         return
@@ -28,20 +38,21 @@ def follow(chat: ConversationTx, delivery: Delivery, cause: str, *, refused: boo
     elif topic.startswith(_NOTICE):
         first = chat.rows.outbox.get(int(topic.removeprefix(_NOTICE)))
         origin = chat.other(first.conversation_id)
-        if not (refused and _try_next_route(chat, origin, first, cause)):
+        if not (failure is Failure.REFUSED and _try_next_route(chat, origin, first, cause)):
             _tell_admins(origin, cause)
     else:
         if not any((other.topic or "").startswith(_NOTICE) for other in chat.rows.outbox.all()):
-            chat.say(_notice_in_place(delivery, cause), f"{_NOTICE}{delivery.id}")
-        if not refused:  # the notice may well wait as long
+            chat.say(_notice_in_place(delivery, cause, failure), f"{_NOTICE}{delivery.id}")
+        if failure is Failure.TOO_LATE:  # the notice may well wait as long
             _tell_admins(chat, cause)
 
 
-def _notice_in_place(delivery: Delivery, cause: str) -> str:
+def _notice_in_place(delivery: Delivery, cause: str, failure: Failure) -> str:
+    fate = "may not have arrived" if failure is Failure.IN_DOUBT else "could not be sent"
     if delivery.kind is DeliveryKind.FILE and delivery.chunk.file:
-        return f"The file {delivery.chunk.file} could not be sent: {cause}"
+        return f"The file {delivery.chunk.file} {fate}: {cause}"
     retry = " /retry sends it again." if delivery.kind is DeliveryKind.ANSWER else ""
-    return f"A reply of mine could not be sent ({cause}).{retry}"
+    return f"A reply of mine {fate} ({cause}).{retry}"
 
 
 def _try_next_route(chat: ConversationTx, origin: ConversationTx, first: Delivery, cause: str) -> bool:

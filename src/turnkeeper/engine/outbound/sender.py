@@ -16,6 +16,7 @@ from typing import TypeVar
 
 from turnkeeper.core import limits, second_calls
 from turnkeeper.core.channel import (
+    LOCAL_CHANNELS,
     Address,
     CanFindSent,
     Channel,
@@ -40,10 +41,11 @@ from turnkeeper.core.retry import backoff
 from turnkeeper.core.rows import Delivery, DeliveryKind
 from turnkeeper.core.states import DeliveryState, State
 from turnkeeper.core.text import capitalised, one_line
-from turnkeeper.engine.conversation import alerts, approvals, moved_chats
+from turnkeeper.engine.conversation import approvals, moved_chats
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import unread, voice
 from turnkeeper.engine.outbound import detours, replies, whole_answers
+from turnkeeper.engine.outbound.detours import Failure
 from turnkeeper.engine.runtime.node import EXPECTED, Lease
 from turnkeeper.engine.runtime.rate_limit import Change
 from turnkeeper.engine.runtime.rate_windows import Ticket
@@ -108,10 +110,10 @@ async def send(lease: Lease) -> None:
             if not ticket.is_ready and not await _wait_in_line(lease, ticket):
                 return
             connection = lease.channel.connection() if isinstance(lease.channel, ConnectsToSend) else None
-            async with connection or nullcontext():
+            async with connection or nullcontext(lease.channel) as channel:
                 if connection and node.stopping.is_set():  # there may be no time left to see the send through
                     return
-                due_at, change = await _try_first(lease, ticket, change)
+                due_at, change = await _try_first(lease, channel, ticket, change)
 
 
 def _may_send(lease: Lease, due_at: float) -> bool:
@@ -138,7 +140,9 @@ async def _wait_in_line(lease: Lease, ticket: Ticket) -> bool:
     return False
 
 
-async def _try_first(lease: Lease, ticket: Ticket, change: Change | None) -> tuple[float | None, Change | None]:
+async def _try_first(
+    lease: Lease, channel: Channel, ticket: Ticket, change: Change | None
+) -> tuple[float | None, Change | None]:
     """Tries to send the first delivery, with a ticket that also allows that change.
 
     Returns when to go on, and the change that the next ticket must allow.
@@ -147,9 +151,9 @@ async def _try_first(lease: Lease, ticket: Ticket, change: Change | None) -> tup
     attempt = await _decide(lease, partial(_begin, editing=lease.address in node.indicators.editing))
     if not isinstance(attempt, _Attempt):
         return attempt, None
-    if attempt.change not in (None, change) and isinstance(lease.channel, LimitsEdits):
+    if attempt.change not in (None, change) and isinstance(channel, LimitsEdits):
         return _AT_ONCE, attempt.change  # a change is never marked as in flight, so there is nothing to undo
-    attempt, outcome = await _transmit(lease, attempt, ticket)
+    attempt, outcome = await _transmit(lease, channel, attempt, ticket)
     return await _decide(lease, partial(_settle, attempt=attempt, outcome=outcome, jitter=node.random.random())), None
 
 
@@ -165,7 +169,7 @@ async def _decide(lease: Lease, change: Callable[[ConversationTx], T]) -> T | fl
             cause = _own_fault(error)
         await asyncio.sleep(1)
     with lease.node.reporting("sending a reply", lease.id):
-        return await lease.transact(_pass_over, partial(_give_up, cause=cause, refused=True))
+        return await lease.transact(_pass_over, partial(_give_up, cause=cause, failure=Failure.REFUSED))
     return await lease.transact(_pass_over, partial(_mark_undeliverable, cause=cause))
 
 
@@ -180,9 +184,11 @@ def _own_fault(error: Exception) -> str:
     return f"a fault in the gateway: {type(error).__name__}"
 
 
-async def _transmit(lease: Lease, attempt: _Attempt, ticket: Ticket) -> tuple[_Attempt, str | SendError]:
+async def _transmit(
+    lease: Lease, channel: Channel, attempt: _Attempt, ticket: Ticket
+) -> tuple[_Attempt, str | SendError]:
     """Makes the attempt. Returns it, with the post's id on the platform or else the error."""
-    channel, address, delivery = lease.channel, lease.address, attempt.delivery
+    address, delivery = lease.address, attempt.delivery
     key = sha256(f"{delivery.id} {delivery.tried_at}".encode()).hexdigest()[:24]
     chunk = replace(delivery.chunk, key=key, replies_to=attempt.replies_to)
     try:
@@ -271,7 +277,7 @@ def _head(chat: ConversationTx) -> Delivery | None:
         if delivery.state is DeliveryState.IN_FLIGHT:  # and not by us, who settle each before looking again
             _lost(chat, delivery, "the gateway went down while sending it")
         elif delivery.kind is DeliveryKind.VOICE and delivery.attempts and chat.rows.outbox.count() > 1:
-            _give_up(chat, delivery, "it was delayed, and would have held up other replies", refused=False)
+            _give_up(chat, delivery, "it was delayed, and would have held up other replies", Failure.TOO_LATE)
         elif _is_moot(chat, delivery):
             chat.rows.outbox.move(delivery, DeliveryState.DROPPED)
         else:
@@ -314,13 +320,21 @@ def _begin(chat: ConversationTx, editing: bool) -> _Attempt | float | None:
             return _Attempt(delivery, preview.platform_id)
         fresh = chat.now - (preview.done_at or 0) <= limits.PREVIEW_FRESH_S
         # An interim edit that is still on its way could land on top of the final one.
-        if fresh and not editing and not delivery.repeats and not chat.rows.past.sent_between(preview, delivery):
+        if fresh and not editing and not delivery.repeats and not _must_come_lower(chat, preview, delivery):
             return _Attempt(delivery, preview.platform_id)
     chat.rows.outbox.move(delivery, DeliveryState.IN_FLIGHT)
     delivery.tried_at = delivery.tried_at or chat.now
     repeat = bool(delivery.repeats or (preview and preview.state is DeliveryState.UNCONFIRMED))
     file_bytes = stored_files.size_of_all(chat.tx, delivery.chunk)
     return _Attempt(delivery, None, repeat, file_bytes, replies.replied_to(chat, delivery))
+
+
+def _must_come_lower(chat: ConversationTx, preview: Delivery, delivery: Delivery) -> bool:
+    """Returns whether the delivery, in its preview's place, would stand above something that it should follow."""
+    # The page has moved its preview already, and the other local channels only append.
+    is_on_platform = chat.conversation.channel not in LOCAL_CHANNELS
+    past = chat.rows.past
+    return past.sent_between(preview, delivery) or (is_on_platform and past.took_in_since(preview, delivery))
 
 
 def _settle(chat: ConversationTx, attempt: _Attempt, outcome: str | SendError, jitter: float) -> float | None:
@@ -352,12 +366,14 @@ def _settle(chat: ConversationTx, attempt: _Attempt, outcome: str | SendError, j
         delivery.replaces_id = None
     elif not is_new and _cannot_be_edited(delivery, outcome):
         if delivery.kind in _AMENDMENTS:
-            _give_up(chat, delivery, str(outcome), refused=True)
+            _give_up(chat, delivery, str(outcome), Failure.REFUSED)
         else:
             delivery.attempts = 0
             _remove_preview(chat, delivery)  # it cannot be edited, so the text goes as a new message
-    elif isinstance(outcome, Rejected | Moved) or chat.now - delivery.queued_at > limits.DELIVERY_S:
-        _give_up(chat, delivery, str(outcome), refused=isinstance(outcome, Rejected | Moved))
+    elif isinstance(outcome, Rejected | Moved):
+        _give_up(chat, delivery, str(outcome), Failure.REFUSED)
+    elif chat.now - delivery.queued_at > limits.DELIVERY_S:
+        _give_up(chat, delivery, str(outcome), Failure.TOO_LATE)
     else:
         if not delivery.attempts:
             _log(chat, delivery, EventKind.DELAYED, str(outcome))
@@ -374,7 +390,7 @@ def _settle_unknown(
     keeps_raising = isinstance(outcome, _Fault) and delivery.attempts >= limits.REPEATS
     if keeps_raising or chat.now - delivery.queued_at > limits.DELIVERY_S:
         delivery.repeats = max(delivery.repeats, 1)  # so that it is labelled if /retry sends it again
-        _give_up(chat, delivery, str(outcome), refused=keeps_raising)
+        _give_up(chat, delivery, str(outcome), Failure.REFUSED if keeps_raising else Failure.TOO_LATE)
         return
     if not was_labelled:  # the earlier tries are known not to have arrived
         delivery.repeats = 0
@@ -393,24 +409,23 @@ def _cannot_be_edited(delivery: Delivery, outcome: SendError) -> bool:
 
 
 def _lost(chat: ConversationTx, delivery: Delivery, cause: str) -> None:
-    """Sends a delivery again with a label, or closes it as unconfirmed.
+    """Sends a delivery again with a label. After the last resend, its chat is told that it may not have arrived.
 
     This is the one exception to "once": nobody can tell whether it arrived.
     """
     _log(chat, delivery, EventKind.UNCONFIRMED, cause)
     unfindable = delivery.kind is DeliveryKind.PREVIEW and not isinstance(chat.channel, CanFindSent)
     is_harmless = isinstance(chat.channel, TakesEachKeyOnce) and delivery.repeats < HARMLESS_RESENDS
-    if not is_harmless and (unfindable or delivery.kind in _NEVER_REPEATED or delivery.repeats >= limits.REPEATS):
-        chat.rows.outbox.move(delivery, DeliveryState.UNCONFIRMED)
-        if delivery.kind is DeliveryKind.ANSWER:
-            text = f"An answer in conversation {chat.id} may not have arrived: {cause}. See `turnkeeper why {chat.id}`."
-            alerts.tell_about(chat, f"unconfirmed {chat.id}", text, elsewhere=True)
-    else:
+    if is_harmless or not (unfindable or delivery.kind in _NEVER_REPEATED or delivery.repeats >= limits.REPEATS):
         _put_back(chat, delivery)
         delivery.repeats += 1
+    elif delivery.kind in detours.REPLIES:
+        _give_up(chat, delivery, cause, Failure.IN_DOUBT)
+    else:
+        chat.rows.outbox.move(delivery, DeliveryState.UNCONFIRMED)
 
 
-def _give_up(chat: ConversationTx, delivery: Delivery, cause: str, *, refused: bool) -> None:
+def _give_up(chat: ConversationTx, delivery: Delivery, cause: str, failure: Failure) -> None:
     """Closes the delivery as undeliverable, and sees that someone is told."""
     _mark_undeliverable(chat, delivery, cause)
     if delivery.kind is DeliveryKind.VOICE:
@@ -419,7 +434,7 @@ def _give_up(chat: ConversationTx, delivery: Delivery, cause: str, *, refused: b
     closed = len(chat.effects.closed_approvals)
     approvals.undeliverable(chat, delivery, cause)
     if len(chat.effects.closed_approvals) == closed:  # a request that could not be shown has a notice of its own
-        detours.follow(chat, delivery, cause, refused=refused)
+        detours.follow(chat, delivery, cause, failure)
 
 
 def _mark_undeliverable(chat: ConversationTx, delivery: Delivery, cause: str) -> None:

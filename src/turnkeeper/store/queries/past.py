@@ -124,6 +124,11 @@ class PastRows:
         is_a_post = deliveries.c.kind.not_in((DeliveryKind.REMOVAL, DeliveryKind.UPDATE))
         return self._last_delivery(deliveries.c.id > earlier.id, deliveries.c.id < later.id, is_a_post) is not None
 
+    def took_in_since(self, preview: Delivery, answer: Delivery) -> bool:
+        """Returns whether the answer is also to a person's message that came after the preview was posted."""
+        posted_at = preview.tried_at or preview.queued_at
+        return any(one.is_from_person and one.stored_at > posted_at for one in self.answered_by(answer))
+
     def times_said(self, topic: str, since: float, until: float) -> int:
         """Returns how many notices on that subject were queued between those times."""
         column = deliveries.c
