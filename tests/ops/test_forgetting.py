@@ -123,9 +123,10 @@ async def test_a_groups_summary_of_their_words_goes_even_while_it_is_being_writt
     assert ("zebra" in world.model.asks[-1].text(), world.model.asks[-1].text().count("giraffe")) == (False, 4)
 
 
-async def test_a_context_on_trial_does_not_bring_the_summary_back(world):
+@pytest.mark.parametrize("writing_s", [0, 30])
+async def test_a_context_on_trial_does_not_bring_the_summary_back(world, writing_s):
     await world.start(TELEGRAM_ADMINS=ME)
-    world.model.summarise = lambda _: Reply("They like the zebra")
+    world.model.summarise = lambda ask: Reply("They like the zebra" if "zebra" in ask.text() else "So", wait=writing_s)
     for user, word in ((OTHER, "zebra"), (ME, "giraffe")):
         await world.exchange(f"{{}} @test_bot {word}" + " and more" * 400, user, GROUP)
 
@@ -136,7 +137,8 @@ async def test_a_context_on_trial_does_not_bring_the_summary_back(world):
     world.say("@test_bot more", ME, GROUP)
     await asyncio.sleep(5)
     world.say("/retry", ME, GROUP)
-    await world.until(lambda: "They like" in world.model.asks[-1].text())
+    await world.until(lambda: world.model.summaries)
+    await asyncio.sleep(10)
     assert forget(f"telegram:{OTHER}", "--yes").exit_code == 0
     world.model.script = usual
     await asyncio.sleep(100)

@@ -36,7 +36,7 @@ async def apply(step: RunningStep, fix: ContextFix) -> None:
     elif fix is ContextFix.MOVE_TO_FILE:
         await step.commit(_moved_to_files, await _move_to_files(step, big_messages(context)))
     else:
-        await step.commit(_try, fix, await _trial(step, fix, context))
+        await step.commit(_try, fix, await _trial(step, fix, context), context.prefix(leave=0))
 
 
 async def _compact(step: RunningStep, context: Context) -> None:
@@ -125,9 +125,13 @@ def _pictures_dropped(chat: ConversationTx, _: Turn, through: int) -> None:
     _applied(chat, "the earlier pictures left it")
 
 
-def _compacted(chat: ConversationTx, _: Turn, prefix: Prefix, summary: str) -> None:
+def _has_changed(chat: ConversationTx, prefix: Prefix) -> bool:
     trial = chat.conversation.retry.trial
-    if not contexts.of_turn(chat.rows, trial.view if trial else None).still_has(prefix):
+    return not contexts.of_turn(chat.rows, trial.view if trial else None).still_has(prefix)
+
+
+def _compacted(chat: ConversationTx, _: Turn, prefix: Prefix, summary: str) -> None:
+    if _has_changed(chat, prefix):
         turns.end_step(chat)  # the next step writes it anew
         return
     chat.rows.session.view = chat.rows.session.view.summarised(summary, prefix, len(summary))
@@ -150,7 +154,10 @@ def _moved_to_files(chat: ConversationTx, _: Turn, swaps: dict[int, str | None])
     _applied(chat, "a long message went to a file")
 
 
-def _try(chat: ConversationTx, _: Turn, fix: ContextFix, trial: Trial) -> None:
+def _try(chat: ConversationTx, _: Turn, fix: ContextFix, trial: Trial, made_from: Prefix | None) -> None:
+    if made_from and _has_changed(chat, made_from):
+        turns.end_step(chat)  # the next step makes it anew
+        return
     chat.conversation.retry = replace(chat.conversation.retry, trial=trial)
     _applied(chat, f"on trial, {fix.replace('_', ' ')}")
 
