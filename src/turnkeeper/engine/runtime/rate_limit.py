@@ -10,8 +10,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from enum import Enum, auto
 
-from turnkeeper.core.channel import Address, Channel, Rate
-from turnkeeper.core.channel_abilities import CountsHintsApart, LimitsEdits
+from turnkeeper.core.channel import Address, Channel, CountsHintsApart, LimitsEdits, Rate
 from turnkeeper.engine.runtime.rate_windows import Ticket, Window, now
 
 LOOK_FOR_ROOM_S = 0.25
