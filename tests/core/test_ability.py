@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from turnkeeper.core.channel import HasHistory, HasWebhook, ReadsThreads, SupportsTyping, TakesEachKeyOnce
+from turnkeeper.core.channel_abilities import HasHistory, HasWebhook, ReadsThreads, SupportsTyping, TakesEachKeyOnce
 
 
 def test_an_ability_needs_every_member_and_those_that_it_inherits():

@@ -15,7 +15,8 @@ from random import Random, SystemRandom
 
 from turnkeeper.core import limits
 from turnkeeper.core.agent import Agents
-from turnkeeper.core.channel import Channel, SendsWhereItListens
+from turnkeeper.core.channel import Channel
+from turnkeeper.core.channel_abilities import SendsWhereItListens
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.errors import SetupError, StoreError
 from turnkeeper.engine.commands import sessions, stop

@@ -19,7 +19,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from turnkeeper.channels.web import Web
 from turnkeeper.core import limits
-from turnkeeper.core.channel import HasWebhook
+from turnkeeper.core.channel_abilities import HasWebhook
 from turnkeeper.core.errors import NoRoom, StoreError
 from turnkeeper.engine.gateway import Conflict, Gateway, NotFound
 from turnkeeper.server import assets, native, openapi, screens, sending, sign_ins, zones

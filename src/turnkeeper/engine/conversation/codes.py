@@ -9,7 +9,8 @@ from hashlib import sha256
 from hmac import compare_digest
 
 from turnkeeper.core import limits
-from turnkeeper.core.channel import ConfirmsByCode, Content
+from turnkeeper.core.channel import Content
+from turnkeeper.core.channel_abilities import ConfirmsByCode
 from turnkeeper.core.commands import reply_topic
 from turnkeeper.core.rows import Message
 from turnkeeper.core.states import State

@@ -6,7 +6,7 @@ from dataclasses import replace
 from hashlib import sha256
 from typing import Any
 
-from turnkeeper.core.channel import OnlyReplies
+from turnkeeper.core.channel_abilities import OnlyReplies
 from turnkeeper.core.record import Body, Call, Outcome, Response, Result
 from turnkeeper.core.rows import DeliveryKind, Turn
 from turnkeeper.core.states import DeliveryState, Ending

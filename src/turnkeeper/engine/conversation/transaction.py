@@ -18,7 +18,8 @@ from random import Random
 from typing import Protocol
 
 from turnkeeper.core import limits
-from turnkeeper.core.channel import Address, AwaitsJobs, Button, Channel, Chunk, RespellsCommands, Role, ShowsButtons
+from turnkeeper.core.channel import Address, Button, Channel, Chunk, Role
+from turnkeeper.core.channel_abilities import AwaitsJobs, RespellsCommands, ShowsButtons
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.rows import Conversation, Delivery, DeliveryKind, Message

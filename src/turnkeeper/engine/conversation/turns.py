@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from turnkeeper.core import limits
 from turnkeeper.core.agent import guest_key
-from turnkeeper.core.channel import WEB, Chunk, Role, SupportsReceipts
+from turnkeeper.core.channel import WEB, Chunk, Role
+from turnkeeper.core.channel_abilities import SupportsReceipts
 from turnkeeper.core.compose import compose
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.record import Audience, Outcome, Result, SystemNote

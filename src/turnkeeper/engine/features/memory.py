@@ -5,7 +5,8 @@ from zlib import crc32
 
 from turnkeeper.core import limits
 from turnkeeper.core.agent import guest_key
-from turnkeeper.core.channel import OnlyReplies, Role
+from turnkeeper.core.channel import Role
+from turnkeeper.core.channel_abilities import OnlyReplies
 from turnkeeper.core.record import Audience
 from turnkeeper.core.rows import WITH_ANSWER, Memory, Message
 from turnkeeper.core.tool_effects import Remember

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from turnkeeper.core import limits, wording
-from turnkeeper.core.channel import OnlyReplies
+from turnkeeper.core.channel_abilities import OnlyReplies
 from turnkeeper.core.commands import reply_topic
 from turnkeeper.core.compose import compose
 from turnkeeper.core.context import Context, View

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from turnkeeper.core import sign_in
-from turnkeeper.core.channel import Content, Incoming, OnlyReplies, Role
+from turnkeeper.core.channel import Content, Incoming, Role
+from turnkeeper.core.channel_abilities import OnlyReplies
 from turnkeeper.core.rows import Message
 from turnkeeper.engine.conversation import alerts
 from turnkeeper.engine.conversation.transaction import ConversationTx

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol, TypeVar
 
-from turnkeeper.core.channel import Address, HasWebhook, HistoryLine, Incoming
+from turnkeeper.core.channel import Address, HistoryLine, Incoming
+from turnkeeper.core.channel_abilities import HasWebhook
 from turnkeeper.core.chat_settings import SettingsByChat
 from turnkeeper.core.commands import Pickable
 from turnkeeper.core.duties import Duty

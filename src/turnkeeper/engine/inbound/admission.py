@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from turnkeeper.core import limits, sign_in, speakers
-from turnkeeper.core.channel import Content, IgnoresStrangers, Incoming, Role
+from turnkeeper.core.channel import Content, Incoming, Role
+from turnkeeper.core.channel_abilities import IgnoresStrangers
 from turnkeeper.core.compose import attachments
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.rows import Message, MessageKind, Person

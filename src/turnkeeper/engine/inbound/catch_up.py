@@ -10,7 +10,8 @@ from functools import partial
 from typing import TypeVar
 
 from turnkeeper.core import limits
-from turnkeeper.core.channel import Address, HasHistory, Incoming, Missed, Rejected, SendError, Untranslated
+from turnkeeper.core.channel import Address, Incoming, Missed, Rejected, SendError, Untranslated
+from turnkeeper.core.channel_abilities import HasHistory
 from turnkeeper.core.retry import backoff
 from turnkeeper.core.rows import Poller
 from turnkeeper.engine.conversation.transaction import ConversationTx

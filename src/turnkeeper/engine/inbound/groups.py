@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from turnkeeper.core import limits, speakers
-from turnkeeper.core.channel import Address, Attachment, Incoming, OverheardPost, ReadsThreads
+from turnkeeper.core.channel import Address, Attachment, Incoming, OverheardPost
+from turnkeeper.core.channel_abilities import ReadsThreads
 from turnkeeper.core.rows import Message, Overheard
 from turnkeeper.core.text import clip
 from turnkeeper.engine.commands import registry

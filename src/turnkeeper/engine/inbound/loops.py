@@ -1,6 +1,7 @@
 """Ends an exchange with a program that answers whatever we send, on a channel where it can pass for a person."""
 
-from turnkeeper.core.channel import LimitsSenders, Rate
+from turnkeeper.core.channel import Rate
+from turnkeeper.core.channel_abilities import LimitsSenders
 from turnkeeper.core.rows import Message, MessageKind
 from turnkeeper.core.states import State
 from turnkeeper.core.text import duration

@@ -5,7 +5,8 @@ from collections import Counter
 from dataclasses import replace
 
 from turnkeeper.core import sign_in
-from turnkeeper.core.channel import Chunk, Incoming, NamesQuotesOnly
+from turnkeeper.core.channel import Chunk, Incoming
+from turnkeeper.core.channel_abilities import NamesQuotesOnly
 from turnkeeper.core.rows import Message
 from turnkeeper.engine.conversation.transaction import ConversationTx
 

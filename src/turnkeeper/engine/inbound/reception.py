@@ -5,18 +5,8 @@ import logging
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from turnkeeper.core.channel import (
-    Address,
-    Channel,
-    Content,
-    HasHistory,
-    HasWebhook,
-    HistoryLine,
-    Incoming,
-    SharedAccount,
-    Untranslated,
-    WatchesRows,
-)
+from turnkeeper.core.channel import Address, Channel, Content, HistoryLine, Incoming, Untranslated
+from turnkeeper.core.channel_abilities import HasHistory, HasWebhook, SharedAccount, WatchesRows
 from turnkeeper.core.context import View
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.errors import SetupError

@@ -7,7 +7,8 @@ from functools import partial
 
 from turnkeeper.core import sign_in
 from turnkeeper.core.approval import bare_answer
-from turnkeeper.core.channel import CanReplay, Channel, Incoming, Untranslated
+from turnkeeper.core.channel import Channel, Incoming, Untranslated
+from turnkeeper.core.channel_abilities import CanReplay
 from turnkeeper.core.rows import SetAside
 from turnkeeper.core.text import count
 from turnkeeper.engine.commands import registry, requests

@@ -1,6 +1,7 @@
 """Finds what a post replies to, for a channel on which each post has to name that."""
 
-from turnkeeper.core.channel import NamesWhatItAnswers, RepliedTo
+from turnkeeper.core.channel import RepliedTo
+from turnkeeper.core.channel_abilities import NamesWhatItAnswers
 from turnkeeper.core.rows import Delivery, DeliveryKind
 from turnkeeper.engine.conversation import alerts
 from turnkeeper.engine.conversation.transaction import ConversationTx

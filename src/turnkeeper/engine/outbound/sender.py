@@ -18,23 +18,25 @@ from turnkeeper.core import limits, second_calls
 from turnkeeper.core.channel import (
     LOCAL_CHANNELS,
     Address,
-    CanFindSent,
     Channel,
     Chunk,
-    ConnectsToSend,
-    LimitsEdits,
     Moved,
     OutcomeUnknown,
     Rejected,
     RepliedTo,
     SendError,
     ServerFault,
+    TryLater,
+)
+from turnkeeper.core.channel_abilities import (
+    CanFindSent,
+    ConnectsToSend,
+    LimitsEdits,
     SupportsEdit,
     SupportsUpload,
     SupportsVoice,
     TakesEachKeyOnce,
     TakesWholeAnswers,
-    TryLater,
 )
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.retry import backoff

@@ -4,7 +4,8 @@ What the agent says and sends on its way waits in the outbox until its turn or i
 as a request for approval, pass it. Just before the first part leaves, the parts' rows are replaced with one.
 """
 
-from turnkeeper.core.channel import Chunk, TakesWholeAnswers
+from turnkeeper.core.channel import Chunk
+from turnkeeper.core.channel_abilities import TakesWholeAnswers
 from turnkeeper.core.rows import WITH_ANSWER, Delivery, DeliveryKind, Job
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.queries import stored_files

@@ -4,7 +4,8 @@ import json
 from collections.abc import Callable, Collection, Iterable
 from hashlib import blake2b
 
-from turnkeeper.core.channel import Address, Channel, SendsWhereItListens, SharedAccount, WatchesRows
+from turnkeeper.core.channel import Address, Channel
+from turnkeeper.core.channel_abilities import SendsWhereItListens, SharedAccount, WatchesRows
 from turnkeeper.core.turn_agent import Acp
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.db.transaction import Transaction

@@ -7,16 +7,8 @@ from functools import partial
 from typing import Any
 
 from turnkeeper.core import limits, second_calls
-from turnkeeper.core.channel import (
-    Address,
-    Channel,
-    Chunk,
-    SendError,
-    SupportsEdit,
-    SupportsReceipts,
-    SupportsTyping,
-    TryLater,
-)
+from turnkeeper.core.channel import Address, Channel, Chunk, SendError, TryLater
+from turnkeeper.core.channel_abilities import SupportsEdit, SupportsReceipts, SupportsTyping
 from turnkeeper.core.states import State
 from turnkeeper.engine.runtime.rate_limit import Extra, RateLimiter
 from turnkeeper.engine.runtime.rate_windows import Ticket

@@ -11,7 +11,8 @@ from random import Random
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from turnkeeper.core.agent import Agents
-from turnkeeper.core.channel import Address, Channel, ReadsSavedValues, SharedAccount, WatchesRows
+from turnkeeper.core.channel import Address, Channel
+from turnkeeper.core.channel_abilities import ReadsSavedValues, SharedAccount, WatchesRows
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.rows import Conversation

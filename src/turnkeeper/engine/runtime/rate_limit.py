@@ -10,7 +10,8 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from enum import Enum, auto
 
-from turnkeeper.core.channel import Address, Channel, CountsHintsApart, LimitsEdits, Rate
+from turnkeeper.core.channel import Address, Channel, Rate
+from turnkeeper.core.channel_abilities import CountsHintsApart, LimitsEdits
 from turnkeeper.engine.runtime.rate_windows import Ticket, Window, now
 
 LOOK_FOR_ROOM_S = 0.25

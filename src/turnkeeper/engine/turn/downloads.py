@@ -8,16 +8,8 @@ from functools import partial
 from typing import TypeVar
 
 from turnkeeper.core import limits, sign_in
-from turnkeeper.core.channel import (
-    Attachment,
-    OutcomeUnknown,
-    OverheardPost,
-    ReadsThreads,
-    Rejected,
-    SendError,
-    SupportsDownload,
-    TryLater,
-)
+from turnkeeper.core.channel import Attachment, OutcomeUnknown, OverheardPost, Rejected, SendError, TryLater
+from turnkeeper.core.channel_abilities import ReadsThreads, SupportsDownload
 from turnkeeper.core.compose import attachments, overheard
 from turnkeeper.core.errors import NoRoom, Unreadable
 from turnkeeper.core.events import EventKind

@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
 from turnkeeper.core import limits
-from turnkeeper.core.channel import Chunk, RateLimited, WatchesRows
+from turnkeeper.core.channel import Chunk
+from turnkeeper.core.channel_abilities import RateLimited, WatchesRows
 from turnkeeper.core.rows import DeliveryKind, Turn
 from turnkeeper.core.states import DeliveryState
 from turnkeeper.engine.conversation import rendering

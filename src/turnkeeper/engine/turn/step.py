@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Concatenate, ParamSpec, TypeVar
 
 from turnkeeper.core.agent import KeepsFiles
-from turnkeeper.core.channel import SupportsEdit
+from turnkeeper.core.channel_abilities import SupportsEdit
 from turnkeeper.core.errors import StoreError
 from turnkeeper.core.record import Response, Usage
 from turnkeeper.core.rows import Turn

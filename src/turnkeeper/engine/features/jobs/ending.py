@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from turnkeeper.core import answers
-from turnkeeper.core.channel import AwaitsJobs, Chunk, Content, Role
+from turnkeeper.core.channel import Chunk, Content, Role
+from turnkeeper.core.channel_abilities import AwaitsJobs
 from turnkeeper.core.commands import Right
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.rows import Job, JobKind, Message, MessageKind, Person, Turn

@@ -6,7 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from turnkeeper.core.channel import LOCAL_CHANNELS, Address, Channel, ChatIdIsUserId, HasOneUser, OnlyReplies, Role
+from turnkeeper.core.channel import LOCAL_CHANNELS, Address, Channel, Role
+from turnkeeper.core.channel_abilities import ChatIdIsUserId, HasOneUser, OnlyReplies
 from turnkeeper.core.push import CHAT_NAME, ME, NoSuchChat, PushRefused, chat_and_thread
 from turnkeeper.core.rows import Conversation, Person
 from turnkeeper.core.text import one_line

@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from turnkeeper.core import limits
 from turnkeeper.core.acp import AcpSession
-from turnkeeper.core.channel import OnlyReplies, Role
+from turnkeeper.core.channel import Role
+from turnkeeper.core.channel_abilities import OnlyReplies
 from turnkeeper.core.rows import LastRun, Message, MessageKind, Person, Schedule, ZoneSource
 from turnkeeper.core.shell import CommandLine
 from turnkeeper.core.text import one_line
