@@ -137,7 +137,7 @@ async def test_many_jobs(world, trial):
         chat = ConversationRows(tx, conversations.lock(tx, 1), now())
         chat.log(EventKind.JOB_STARTED, turn_id=1)
         for n in range(trial.n):
-            starting.add(chat, starting.Plan(f"job {n}", JobKind.TASK, "Look", 1, Role.ADMIN)).job.turn_id = 1
+            starting.add(chat, starting.JobPlan(f"job {n}", JobKind.TASK, "Look", 1, Role.ADMIN)).job.turn_id = 1
 
     await world.start(http=True, sweep_s=1000)  # so that nothing finds the jobs and runs them
     await world.http.post("Q1")
