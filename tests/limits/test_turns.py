@@ -111,7 +111,8 @@ async def test_an_approval_that_waits(world, trial):
 @bound("A command or a diff in a request")
 async def test_a_long_request(world, trial):
     await world.start()
-    world.model.play(Reply(calls=[("shell", {"command": (command := "echo " + "x" * (trial.n - 100))})]))
+    command = "echo " + "x" * (trial.n - 250)  # what the request says of it and of each option counts too
+    world.model.play(Reply(calls=[("shell", {"command": command})]))
     world.ask()
     await world.until(lambda: "Request" in str(world.screen()))
     trial.saw(*world.screen())

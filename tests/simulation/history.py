@@ -54,6 +54,8 @@ class Post:
 class _Request:
     """What a request to a model and a prompt to an agent share. `said` is what stands on the person's side."""
 
+    is_stale = False  # its node has woken from a stall, and does not know yet that its work has passed on
+
     @cached_property
     def task(self):
         """The tag of the job that it is for, such as J7 or T7. It is empty for a chat's own turn."""

@@ -53,7 +53,7 @@ class Model:
     async def complete(self, request, on_text):
         self.history.asks.append(ask := Ask(request.name, list(_flat(request, self.files)), now(), bool(request.tools)))
         ask.unspoken = "\n".join([request.system, *_arguments(request)])
-        ask.open = mind.open_in(ask)
+        ask.open, ask.is_stale = mind.open_in(ask), LIFE.get().cut_off
         LIFE.get().on_end.append(end := lambda: setattr(ask, "until", ask.until or now()))
         try:
             await asyncio.sleep(self.luck.choice((0.05, 0.5, 1, 2, 4)))

@@ -71,7 +71,7 @@ def _silences(facts, chat, start, end):
 
 def _is_explained(facts, number, start, end):
     sent, start = facts.questions[number], min(start, facts.history.prompted_at)
-    tried_at = max((one.at for one in facts.attempts(number) if one.at < start), default=sent.at)
+    tried_at = max((one.at for one in facts.attempts(number) if one.at < start and not one.is_stale), default=sent.at)
     notices = [one.text for one in facts.tries[sent.chat] if tried_at <= one.at <= start]
     if any(PARKED in text for text in notices) or facts.in_doubt(number) or _has_only_a_receipt(facts, sent, start):
         return True

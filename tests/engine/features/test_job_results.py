@@ -68,6 +68,19 @@ async def test_whoever_is_parked_behind_a_result_is_told_that_their_message_is_k
     assert any("What you sent is kept" in text for text in world.screen())
 
 
+async def test_the_chat_is_told_once_of_a_result_that_is_parked_with_a_message(world):
+    await world.start()
+    world.model.script = lambda ask: Reply("Done", wait=20) if is_sub_agents(ask) else error(401, "Incorrect API key")
+    await world.command("/background Look")
+    world.ask()
+    await world.until(lambda: states(world) == ["done"])
+    await world.settle()
+    await world.command("/retry")
+    await world.settle()
+    assert world.rows("SELECT kind FROM messages WHERE state = 'parked' ORDER BY id") == [("text",), ("result",)]
+    assert world.screen().count("Job 1 has ended, and /jobs 1 shows its result.") == 1
+
+
 async def test_a_fault_in_a_sub_agent_is_told_whatever_its_parent_says(world, monkeypatch):
     await world.start()
     world.may_crash, take = True, turns.take

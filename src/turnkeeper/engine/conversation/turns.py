@@ -278,10 +278,14 @@ def _tell_of_park(chat: ConversationTx, reason: Park, parked: list[Message]) -> 
     else:
         next_step = "Send /retry or another message to try again, or /stop to drop it."
     notice = f"I could not answer. {reason.cause}\nWhat you sent is kept. {next_step}"
-    if not any(message.is_from_person for message in parked):
+    results = [message for message in parked if not message.is_from_person]
+    if results == parked:
         ended = " ".join(map(_where_result_is, parked))
         chat.say(f"{ended} I could not read {'them' if parked[1:] else 'it'}. {reason.cause}\n{next_step}")
-    elif chat.conversation.retry.by_hand or not isinstance(chat.channel, SupportsReceipts):
+        return
+    for result in results:  # the message that they share a turn with may never be accepted
+        chat.say_sparingly(f"result {result.job_id}", _where_result_is(result), times=1, seconds=3600)
+    if chat.conversation.retry.by_hand or not isinstance(chat.channel, SupportsReceipts):
         chat.say(notice)
     else:
         chat.say_sparingly(reason.cause.partition(" (")[0], notice)  # the provider's own words vary
