@@ -123,6 +123,26 @@ async def test_a_groups_summary_of_their_words_goes_even_while_it_is_being_writt
     assert ("zebra" in world.model.asks[-1].text(), world.model.asks[-1].text().count("giraffe")) == (False, 4)
 
 
+async def test_a_group_is_summarised_again_when_the_talk_in_place_of_its_summary_had_a_call(world):
+    await world.start(TELEGRAM_ADMINS=ME)
+    await world.exchange("{} @test_bot zebra", OTHER, GROUP)
+    world.model.play(Reply("I will write it.", [write("z", "giraffe")]))
+    for _ in range(4):
+        await world.exchange("{} @test_bot giraffe", ME, GROUP)
+    world.say("/compact", ME, GROUP)
+    await world.settle()
+    assert forget(f"telegram:{OTHER}", "--yes").exit_code == 0
+    for _ in range(20):
+        await world.exchange("{} @test_bot okapi", ME, GROUP)
+    assert "I will write it." in world.model.asks[-1].text()
+    world.say("/compact", ME, GROUP)
+    await world.settle()
+    await world.exchange("{} @test_bot", ME, GROUP)
+    messages = world.model.asks[-1].body["messages"]
+    assert not any(message.get("tool_calls") for message in messages)
+    assert "giraffe" not in world.model.asks[-1].text()
+
+
 @pytest.mark.parametrize("writing_s", [0, 30])
 async def test_a_context_on_trial_does_not_bring_the_summary_back(world, writing_s):
     await world.start(TELEGRAM_ADMINS=ME)

@@ -96,7 +96,7 @@ class Context:
             if entry.number <= view.through and entry.number not in view.kept:
                 continue
             if entry.number not in view.swaps:
-                entries.append(entry)
+                entries.append(entry if entry.number > view.through else _without_calls(entry))
             elif (text := view.swaps[entry.number]) is None:
                 continue
             elif isinstance(entry.body, UserEntry):
@@ -189,6 +189,13 @@ class Context:
         gone = {entry.number for entry in covered}
         kept = tuple(e.number for e in self.entries if e.number <= through and e.number not in gone)
         return Prefix(self.view.summary, tuple(covered), through, kept)
+
+
+def _without_calls(entry: Entry) -> Entry:
+    """Returns an entry that is kept from before a summary's end. The results of its calls are not, so those must go."""
+    if isinstance(entry.body, Response):
+        return Entry(entry.number, replace(entry.body, calls=(), reasoning={}))
+    return entry
 
 
 def _stand_in(response: Response) -> str:
