@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 from turnkeeper.core.channel import Address
 from turnkeeper.core.states import Mode
@@ -38,6 +38,11 @@ class SettingsByChat:
             **self.own.get(f"{chat}:{address.thread}", {}),
         }
         return replace(self.default, **changes) if changes else self.default
+
+    def after_move(self, address: Address, old_id: str) -> Self:
+        """Returns the settings in which that chat also has those of its old id. What names its new id comes first."""
+        old, new = f"{address.channel}:{old_id}", f"{address.channel}:{address.chat}"
+        return replace(self, own={**self.own, new: {**self.own.get(old, {}), **self.own.get(new, {})}})
 
     def answers(self, group: Address, user: str) -> bool:
         """Returns whether someone who is let in is answered in that group."""

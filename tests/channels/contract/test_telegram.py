@@ -59,9 +59,11 @@ async def test_a_conversation_follows_its_group_to_a_new_id(world):
 
 
 @pytest.mark.both_databases
-async def test_a_groups_settings_follow_it_to_a_new_id(world):
+@pytest.mark.parametrize("also_named", ["telegram:-6", "telegram:-1005", "telegram:-1005:7"])
+async def test_a_groups_settings_follow_it_to_a_new_id(world, also_named):
     old, new = -5, -1005
     table = f'[chats."telegram:{old}"]\nopen = true\nusers = [{STRANGER}]\nagent = "clerk"\n'
+    table += f'[chats."{also_named}"]\nmode = "queue"\n'
     (world.folder / "config.toml").write_text(f'[agents.clerk]\npersona = "You mind the shop."\n{table}')
     await world.start()
     world.say("@test_bot Q1", STRANGER, old)

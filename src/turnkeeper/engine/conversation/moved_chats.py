@@ -30,16 +30,15 @@ def follow(tx: Transaction, address: Address, to: str) -> bool:
 
 
 def settings_of(tx: Transaction, chats: SettingsByChat, address: Address) -> ChatSettings:
-    return chats.of(as_in_settings(tx, chats, address))
+    return with_old_id(tx, chats, address).of(address)
 
 
-def as_in_settings(tx: Transaction, chats: SettingsByChat, address: Address) -> Address:
-    """Returns the address with its chat's old id, if it has had one and the settings do not name its new one."""
-    named = {tuple(name.split(":")[:2]) for name in chats.own}
-    if (address.channel, address.chat) in named or all(channel != address.channel for channel, _ in named):
-        return address
+def with_old_id(tx: Transaction, chats: SettingsByChat, address: Address) -> SettingsByChat:
+    """Returns the settings as they hold for that chat, which keeps those of its old id if it has had one."""
+    if not any(name.startswith(f"{address.channel}:") for name in chats.own):
+        return chats
     old_id = channel_values.get(tx, address.channel, address.account, _key_of_old_id(address.chat))
-    return replace(address, chat=old_id.decode()) if old_id else address
+    return chats.after_move(address, old_id.decode()) if old_id else chats
 
 
 def _key_of_old_id(chat: str) -> str:

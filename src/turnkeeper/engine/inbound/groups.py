@@ -26,9 +26,9 @@ def address_for(node: Node, tx: Transaction, incoming: Incoming, sender: Sender 
     """Returns the conversation that a post in a group belongs to, or None if the post is not for us."""
     if sender is None:
         return None
-    chats, address = node.options.chats, incoming.address
-    as_named = moved_chats.as_in_settings(tx, chats, address)
-    place, is_answered = chats.of(as_named), chats.answers(as_named, incoming.sender_id)
+    address = incoming.address
+    chats = moved_chats.with_old_id(tx, node.options.chats, address)
+    place, is_answered = chats.of(address), chats.answers(address, incoming.sender_id)
     if (place.per_person or not is_answered) and not _is_private(tx, address):
         if not is_answered:
             return None
