@@ -124,6 +124,21 @@ async def test_two_clients_whose_windows_read_the_same_get_neithers_tool_results
 
 
 @pytest.mark.both_databases
+@pytest.mark.parametrize("since", [(), (8, 9)], ids=["all of it", "its beginning"])
+async def test_a_window_that_has_moved_far_does_not_lead_to_a_chat_that_ends_like_it(world, since):
+    await world.start(http=True)
+    other, client = Client(world, 100), Client(world, 100)
+    await other.confide("secret-a")
+    await client.chat(*range(1, 8))
+    for one in (other, client):
+        await one.say("hi", "Hello!")
+        await one.say("Thanks", "You are welcome.")
+    await client.chat(*since)
+    client.last = 5 + 2 * len(since)
+    assert "secret" not in await client.say("Q10")
+
+
+@pytest.mark.both_databases
 async def test_a_window_that_is_anothers_whole_history_leads_to_neither(world):
     await world.start(http=True)
     await begin(world, "secret-a", DONE + LONG)

@@ -112,12 +112,12 @@ def conclude(chat: ConversationTx, ticket: Ticket, reply: str, cursor: int, *, w
         session_id, open_at = chat.rows.past.session_of(message.turn_id), number if parked else 0
         mark = Mark(key=digest, session_id=session_id, entry=message.entry, message=open_at, event=cursor)
         # A client that has had a whole reply comes back with it, so the windows without it are not worth their rows.
-        _mark(chat, mark, () if reply and whole else ticket.windows.next_keys())
+        _mark(chat, mark, None if reply and whole else ticket.windows)
     if reply:
         line = HistoryLine(from_person=False, text=reply)
         (key,), session = digests(digest, [line]), chat.rows.session
         mark = Mark(key=key, session_id=session.id, entry=session.last_entry, message=number, event=cursor)
-        windows = ticket.windows.followed_by(line).next_keys()
+        windows = ticket.windows.followed_by(line)
         if not whole:  # it matches no point of this record, but another conversation's reply may read the same
             _mark(chat, replace(mark, ambiguous=True), windows)
         elif _last_asked(chat) == number:
@@ -249,10 +249,16 @@ def _said(sender: str, at: float, text: str) -> UserEntry:
     return UserEntry(sender, at, safe, as_typed="" if safe == text else text)
 
 
-def _mark(chat: ConversationTx, mark: Mark, windows: Sequence[str] = ()) -> None:
-    """Stores the mark, and a copy of it under each of those window keys."""
-    for key in (mark.key, *windows):
+def _mark(chat: ConversationTx, mark: Mark, windows: Windows | None = None) -> None:
+    """Stores the mark, and a copy of it for each of those windows that the client may come back with."""
+    _store_mark(chat, mark)
+    if windows is None:
+        return
+    for key in windows.next_keys():
         _store_mark(chat, replace(mark, key=key))
+    # These lead nowhere. Without them, this client could be taken to another conversation that ends in the same way.
+    for key in windows.far_keys():
+        _store_mark(chat, replace(mark, key=key, ambiguous=True))
 
 
 def _store_mark(chat: ConversationTx, mark: Mark) -> None:

@@ -13,6 +13,7 @@ from typing import Self
 from turnkeeper.core.channel import HistoryLine
 
 DROPPED_LINES = 8  # the most by which a window can move on between two requests, since each place takes a mark
+SHORT_LINES = 8  # a window of up to so many lines may read the same as another's by chance
 
 # A window with less than both of these, such as "hi" and "Hello!", could be anyone's.
 TELLING_LINES = 3
@@ -66,6 +67,11 @@ class Windows:
         """Returns the keys of the windows that the client may come back with: these lines without the first few."""
         count = len(self.lines)
         return [self.key(start, count) for start in range(1, min(DROPPED_LINES + 1, count))]
+
+    def far_keys(self) -> list[str]:
+        """Returns the keys of the short windows that the client has if it drops more lines than `next_keys` allow."""
+        count = len(self.lines)
+        return [self.key(start, count) for start in range(max(DROPPED_LINES + 1, count - SHORT_LINES), count)]
 
 
 def _hash(line: HistoryLine) -> bytes:
