@@ -1,6 +1,7 @@
 import asyncio
 
 from tests.channels.contract.conftest import Stage
+from tests.channels.matrix.sending_device import SendingDevice
 from tests.limits.table import bound
 from tests.support.loop import now
 from tests.support.telegram import ME
@@ -41,3 +42,15 @@ async def test_many_messages_without_keys(world, trial):
     await stage.exchange("Q1")
     kept = world.rows("SELECT count(*) FROM channel_values WHERE key LIKE 'locked %'")
     assert (kept, stage.answers()) == ([(trial.kept,)], ["A1"])
+
+
+@bound("Matrix keys of people who are not let in")
+async def test_many_keys_from_a_stranger(world, trial):
+    await (stage := Stage(world, "matrix")).start(sweep_s=60)
+    device = SendingDevice(stage.platform, "@nobody:example.net")
+    for _ in range(trial.n - 1):  # the session with the device counts as one
+        device.share_key("!any:example.net")
+    await asyncio.sleep(30)
+    kept = world.rows("SELECT count(*) FROM channel_values WHERE key LIKE 'megolm %' OR key LIKE 'olm %'")
+    notes = world.rows("SELECT count(*) FROM channel_values WHERE key LIKE 'spare %'")
+    assert kept == notes == [(trial.kept,)]

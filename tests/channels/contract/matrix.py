@@ -46,6 +46,7 @@ class StandIn(Platform):
         self.unconfirmed, self.limited = [], 0
         self.stream, self.events, self.members, self.files = [], {}, {}, {}
         self.transactions, self.keys = {}, {"device_keys": {BOT: {}}}
+        self.to_device, self.fallback_keys = [], []
         self.post_every_s = 0  # a steady limit, as Synapse's `rc_message` is once its burst is spent
         self.stalls = False  # a post is neither made nor answered
         self.broken_rooms = set()  # whose state and history get a 500
@@ -62,6 +63,7 @@ class StandIn(Platform):
                 web.post(f"{client}/keys/{{what:.*upload}}", self._take_keys),
                 web.put(f"{client}/sendToDevice/{{type}}/{{transaction}}", self._answering({})),
                 web.get(f"{client}/sync", self._sync),
+                web.get(f"{client}/joined_rooms", self._joined_rooms),
                 web.get(f"{room}/state", self._state),
                 web.get(f"{room}/messages", self._messages),
                 web.get(f"{room}/event/{{event}}", self._event),
@@ -138,6 +140,10 @@ class StandIn(Platform):
 
     def again(self, said):
         self.stream.append(self.events[said["id"]])
+        self._news.set()
+
+    def send_to_device(self, event):
+        self.to_device.append(event)
         self._news.set()
 
     def edit(self, said, text, sender=None):
@@ -223,6 +229,7 @@ class StandIn(Platform):
 
     async def _take_keys(self, request):
         body = await request.json()
+        self.fallback_keys += [offer["key"] for offer in body.get("fallback_keys", {}).values()]
         if device := body.get("device_keys") or body.get(BOT, {}).get(DEVICE):
             self.keys["device_keys"][BOT][DEVICE] = device
         self.keys |= {f"{name}s": {BOT: body[name]} for name in ("master_key", "self_signing_key") if name in body}
@@ -230,7 +237,7 @@ class StandIn(Platform):
 
     async def _sync(self, request):
         since = int(request.query.get("since", 0))
-        if since == len(self.stream) and (timeout := int(request.query["timeout"])):
+        if since == len(self.stream) and not self.to_device and (timeout := int(request.query["timeout"])):
             self._news.clear()
             self._syncing.add(connection := request.transport)
             try:
@@ -244,7 +251,12 @@ class StandIn(Platform):
             places.setdefault(self.stream[place]["room_id"], []).append(place)
         rooms = {room: {"timeline": self._timeline(its_places)} for room, its_places in places.items()}
         counts = {"device_one_time_keys_count": {"signed_curve25519": 50}}
-        return web.json_response({"next_batch": str(len(self.stream)), "rooms": {"join": rooms}} | counts)
+        news = {"rooms": {"join": rooms}, "to_device": {"events": self.to_device[:100]}}  # as many as Synapse gives
+        del self.to_device[:100]
+        return web.json_response({"next_batch": str(len(self.stream))} | news | counts)
+
+    async def _joined_rooms(self, request):
+        return web.json_response({"joined_rooms": list(self.members)})
 
     def _timeline(self, places):
         latest = places[-MOST_EVENTS:]

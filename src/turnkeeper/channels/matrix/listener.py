@@ -117,6 +117,8 @@ class Listener:
         with suppress(SendError):  # the next round tries again
             await self._locked.try_again()
         fault = await timelines.admit()
+        with suppress(SendError):  # the next round tries again
+            await session.spare_keys.trim(self._inbox)
         unfinished = timelines.unfinished_since
         if unfinished is None:
             self._progress.forget_chats(but_for=self._locked)

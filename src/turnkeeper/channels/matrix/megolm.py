@@ -4,7 +4,7 @@ Others' keys are stored, and reading with one does not change it. Our own sendin
 each start makes new ones. No crash or restored backup can then use a message index twice, and no send needs a write.
 
 A stored key is deleted when we leave its room, and when its sender is forgotten. Our own keys to a private room go
-with that room's person.
+with that room's person. A stranger's key that has opened nothing may go sooner: see `spare_keys`.
 """
 
 import asyncio
@@ -21,6 +21,7 @@ from turnkeeper.channels.matrix.devices import Device, Devices
 from turnkeeper.channels.matrix.olm import Olm, send_to_devices
 from turnkeeper.channels.matrix.own_device import MEGOLM, OwnDevice
 from turnkeeper.channels.matrix.rooms import Room
+from turnkeeper.channels.matrix.spare_keys import SpareKeys
 from turnkeeper.channels.matrix.vault import PICKLE_KEY, Vault
 from turnkeeper.core.channel import Rejected, TryLater, person_mark
 
@@ -72,8 +73,11 @@ def _digest(given_id: str) -> str:
 
 
 class Megolm:
-    def __init__(self, api: MatrixApi, vault: Vault, own: OwnDevice, devices: Devices, olm: Olm) -> None:
+    def __init__(
+        self, api: MatrixApi, vault: Vault, own: OwnDevice, devices: Devices, olm: Olm, spare: SpareKeys
+    ) -> None:
         self._api, self._vault, self._own, self._devices, self._olm = api, vault, own, devices, olm
+        self._spare = spare
         self._sending: dict[str, _SendingKey] = {}
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -93,6 +97,8 @@ class Megolm:
         if (known := _unpickled(await self._vault.get(name))) and known.first_known_index <= session.first_known_index:
             return None
         self._vault.put(name, session.pickle(PICKLE_KEY).encode())
+        if not known:
+            self._spare.add(name, sender)
         return name
 
     async def forget_room(self, room_id: str) -> None:
@@ -133,6 +139,7 @@ class Megolm:
             raise NoKey from None
         if payload.get("room_id") != room_id:
             raise NoKey
+        self._spare.remove(key_needed(room_id, event))
         message = f"{session.session_id} {opened.message_index} ".encode() + opened.plaintext
         if await self._is_replay(room_id, event, message):
             log.warning("%s in %s is a copy of an earlier encrypted event, and is ignored.", event["event_id"], room_id)

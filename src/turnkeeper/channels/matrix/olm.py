@@ -18,6 +18,7 @@ from turnkeeper.channels.matrix import signing
 from turnkeeper.channels.matrix.api import Json, MatrixApi, as_bytes, now, part, path, repeatable, text
 from turnkeeper.channels.matrix.devices import FEDERATION_MS, Device, Devices
 from turnkeeper.channels.matrix.own_device import OLM, ONE_TIME, OwnDevice
+from turnkeeper.channels.matrix.spare_keys import SpareKeys
 from turnkeeper.channels.matrix.vault import PICKLE_KEY, Vault
 from turnkeeper.core.channel import person_mark
 
@@ -37,8 +38,8 @@ def _peer(device: Device) -> _Peer:
 
 
 class Olm:
-    def __init__(self, api: MatrixApi, vault: Vault, own: OwnDevice, devices: Devices) -> None:
-        self._api, self._vault, self._own, self._devices = api, vault, own, devices
+    def __init__(self, api: MatrixApi, vault: Vault, own: OwnDevice, devices: Devices, spare: SpareKeys) -> None:
+        self._api, self._vault, self._own, self._devices, self._spare = api, vault, own, devices, spare
         self._ratchets = asyncio.Lock()  # held from reading a device's sessions until their change is noted
         self._claiming = asyncio.Lock()
         self._wanted: set[Device] = set()  # one request claims for all that anyone is waiting for
@@ -82,7 +83,7 @@ class Olm:
         """Sends each device an event with its content, and returns the devices to which that could be done."""
         for peer in map(_peer, contents):
             if self._claim_at.get(peer) == math.inf and not await self._vault.get(self._key_of(peer)):
-                self._claim_at.pop(peer, None)  # its sessions were deleted when its user was forgotten
+                self._claim_at.pop(peer, None)  # its sessions were deleted, as spare ones or a forgotten user's
         await self._begin_sessions(contents)
         messages = {}
         for device, content in contents.items():
@@ -180,6 +181,7 @@ class Olm:
     def _note(self, peer: _Peer, used: Session, sessions: list[Session]) -> None:
         kept = [used, *(session for session in sessions if session is not used)][:SESSIONS]
         self._vault.put(self._key_of(peer), as_bytes([session.pickle(PICKLE_KEY) for session in kept]))
+        self._spare.add(self._key_of(peer), owner=peer[0])
 
     def _key_of(self, peer: _Peer) -> str:
         user, their_key = peer

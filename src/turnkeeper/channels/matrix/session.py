@@ -10,6 +10,7 @@ from turnkeeper.channels.matrix.megolm import Megolm
 from turnkeeper.channels.matrix.olm import Olm
 from turnkeeper.channels.matrix.own_device import OwnDevice
 from turnkeeper.channels.matrix.rooms import Rooms
+from turnkeeper.channels.matrix.spare_keys import SpareKeys
 from turnkeeper.channels.matrix.vault import Vault
 
 
@@ -22,6 +23,7 @@ class Session:
     olm: Olm
     megolm: Megolm
     rooms: Rooms
+    spare_keys: SpareKeys
     published: Json  # our user's keys, as the homeserver listed them when we logged in
 
     @classmethod
@@ -29,9 +31,11 @@ class Session:
         me = await sign_in(api, vault, given)
         published = await cross_signing.published_keys(api, me.user)
         own = await OwnDevice.load(api, vault, me, published)
-        devices = Devices(api)
-        olm = Olm(api, vault, own, devices)
-        return cls(api, vault, own, devices, olm, Megolm(api, vault, own, devices, olm), Rooms(api), published)
+        devices, rooms = Devices(api), Rooms(api)
+        spare = SpareKeys(api, vault, rooms)
+        await spare.load()
+        olm = Olm(api, vault, own, devices, spare)
+        return cls(api, vault, own, devices, olm, Megolm(api, vault, own, devices, olm, spare), rooms, spare, published)
 
     @property
     def user(self) -> str:
