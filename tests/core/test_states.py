@@ -70,4 +70,4 @@ def test_a_delivery_can_reach_every_state():
 
 def test_only_an_undeliverable_delivery_returns_to_the_outbox():
     done = set(DeliveryState) - IN_OUTBOX
-    assert {state for state in done if reachable(DELIVERY_MOVES, state) & IN_OUTBOX} == {DeliveryState.UNDELIVERABLE}
+    assert {state for state in done if DELIVERY_MOVES[state] & IN_OUTBOX} == {DeliveryState.UNDELIVERABLE}

@@ -281,6 +281,9 @@ class Receiver(Protocol):
     async def moved(self, chat: str, to: str) -> None:
         """Says that a chat has a new id."""
 
+    async def bounced(self, post_id: str, cause: str) -> None:
+        """Says that a post for which `send` returned that id did not arrive. Any other id is ignored."""
+
     async def set_aside(self, update: bytes, cause: str, outline: Incoming | None = None) -> None:
         """Keeps an update that the channel cannot translate. With an outline of it, its sender can be told."""
 

@@ -115,6 +115,9 @@ DELIVERY_MOVES: dict[DeliveryState, set[DeliveryState]] = {
         DeliveryState.UNDELIVERABLE,
         DeliveryState.DROPPED,
     },
+    # A mail can bounce after its server has taken it.
+    DeliveryState.SENT: {DeliveryState.UNDELIVERABLE},
+    DeliveryState.UNCONFIRMED: {DeliveryState.UNDELIVERABLE},
     DeliveryState.UNDELIVERABLE: {DeliveryState.PENDING, DeliveryState.DROPPED},
     # It was on its way when it was dropped, and arrived all the same.
     DeliveryState.DROPPED: {DeliveryState.SENT, DeliveryState.UNCONFIRMED},

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 
-from turnkeeper.channels.mail import imap, parts, screening, threads, translate
+from turnkeeper.channels.mail import bounces, imap, parts, screening, threads, translate
 from turnkeeper.channels.mail.account import Account
 from turnkeeper.channels.mail.imap import Connection, Fetched
 from turnkeeper.channels.mail.translate import LARGEST_BYTES, Locator
@@ -40,12 +40,11 @@ class Reader:
         except Exception as error:
             return Untranslated(str(Locator(connection.validity, headers.uid)).encode(), repr(error))
         if outline is None:
+            await self._note_bounce(inbox, connection, headers)
             return []
         most_bytes = _worth_reading(headers) if await inbox.is_let_in(outline.sender_id) else STRANGERS_BYTES
         try:
-            if self._failures[outline.key] >= imap.TRIES:  # one more try could break the connection for the next mail
-                raise Rejected("the server keeps failing to hand the mail out")
-            self._failures[outline.key] += 1
+            self._count_try(outline.key)
             messages = await self._translate(connection, headers.uid, most_bytes)
             del self._failures[outline.key]
             return messages
@@ -54,6 +53,27 @@ class Reader:
         except Exception as error:
             locator = Locator(connection.validity, headers.uid, outline.platform_id, outline.sender_id)
             return Untranslated(str(locator).encode(), repr(error), outline)
+
+    async def _note_bounce(self, inbox: Receiver, connection: Connection, headers: Fetched) -> None:
+        """Tells the engine if the mail says that one of ours did not arrive."""
+        key, bounce = str(Locator(connection.validity, headers.uid)), None
+        try:
+            if await asyncio.to_thread(bounces.is_report, headers.data):
+                self._count_try(key)
+                fetched = await connection.mail(headers.uid, bounces.READ_BYTES)
+                bounce = await asyncio.to_thread(bounces.read, fetched.data) if fetched else None
+        except TryLater:
+            raise
+        except Exception as error:  # anyone can send a report, so one that cannot be read must hold nothing up
+            log.warning("Mail number %d may be a bounce, but cannot be read: %r", headers.uid, error)
+        del self._failures[key]
+        if bounce:
+            await inbox.bounced(bounce.message_id, bounce.cause)
+
+    def _count_try(self, key: str) -> None:
+        if self._failures[key] >= imap.TRIES:  # one more try could break the connection for the next mail
+            raise Rejected("the server keeps failing to hand the mail out")
+        self._failures[key] += 1
 
     def _outline(self, fetched: Fetched) -> Incoming | None:
         mail = fetched.parsed()

@@ -15,7 +15,7 @@ from turnkeeper.core.rows import Poller
 from turnkeeper.engine.commands import registry
 from turnkeeper.engine.conversation import alerts, moved_chats
 from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.engine.inbound import admission, owed, set_aside
+from turnkeeper.engine.inbound import admission, bounces, owed, set_aside
 from turnkeeper.engine.inbound.catch_up import CatchUp
 from turnkeeper.engine.runtime.node import Fenced, Node
 from turnkeeper.store.db.transaction import Transaction
@@ -115,6 +115,9 @@ class Reception:
 
     async def moved(self, chat: str, to: str) -> None:
         await self._node.store.submit(lambda tx: moved_chats.follow(tx, Address(*self._account, chat), to))
+
+    async def bounced(self, post_id: str, cause: str) -> None:
+        await self._node.commit(partial(bounces.note, self._node, self._channel, post_id, cause))
 
     async def set_aside(self, update: bytes, cause: str, outline: Incoming | None = None) -> None:
         await set_aside.keep(self._node, self._channel, Untranslated(update, cause, outline))

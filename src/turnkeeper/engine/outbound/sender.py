@@ -172,7 +172,7 @@ async def _decide(lease: Lease, change: Callable[[ConversationTx], T]) -> T | fl
         await asyncio.sleep(1)
     with lease.node.reporting("sending a reply", lease.id):
         return await lease.transact(_pass_over, partial(_give_up, cause=cause, failure=Failure.REFUSED))
-    return await lease.transact(_pass_over, partial(_mark_undeliverable, cause=cause))
+    return await lease.transact(_pass_over, partial(mark_undeliverable, cause=cause))
 
 
 def _pass_over(chat: ConversationTx, close: Callable[[ConversationTx, Delivery], None]) -> float:
@@ -429,7 +429,7 @@ def _lost(chat: ConversationTx, delivery: Delivery, cause: str) -> None:
 
 def _give_up(chat: ConversationTx, delivery: Delivery, cause: str, failure: Failure) -> None:
     """Closes the delivery as undeliverable, and sees that someone is told."""
-    _mark_undeliverable(chat, delivery, cause)
+    mark_undeliverable(chat, delivery, cause)
     if delivery.kind is DeliveryKind.VOICE:
         voice.tell_of_failure(chat, f"{capitalised(one_line(cause))}.")
         return
@@ -439,7 +439,8 @@ def _give_up(chat: ConversationTx, delivery: Delivery, cause: str, failure: Fail
         detours.follow(chat, delivery, cause, failure)
 
 
-def _mark_undeliverable(chat: ConversationTx, delivery: Delivery, cause: str) -> None:
+def mark_undeliverable(chat: ConversationTx, delivery: Delivery, cause: str) -> None:
+    """Closes the delivery, and the messages that it answers, as undeliverable. It tells nobody."""
     chat.rows.outbox.move(delivery, DeliveryState.UNDELIVERABLE)
     chat.log(EventKind.UNSENT, cause, message=delivery.message, turn_id=delivery.turn_id, delivery_id=delivery.id)
     if delivery.kind in (DeliveryKind.ANSWER, DeliveryKind.PROGRESS):

@@ -18,6 +18,15 @@ def given_up_before_notice(tx: Transaction, first: Delivery, topic: str) -> list
     return tx.all(Delivery, query.order_by(column.id))
 
 
+def taken_as_sent(tx: Transaction, channel: str, account: str, platform_id: str) -> Delivery | None:
+    """Returns the account's delivery with that id on its platform, unless it is known not to have arrived."""
+    column = deliveries.c
+    chats = select(conversations.c.id).where(conversations.c.channel == channel, conversations.c.account == account)
+    has_left = column.state.in_((DeliveryState.SENT, DeliveryState.UNCONFIRMED))
+    query = select(deliveries).where(column.conversation_id.in_(chats), column.platform_id == platform_id, has_left)
+    return tx.first(Delivery, query.order_by(column.id).limit(1))
+
+
 def private_chat(tx: Transaction, near: Address, person_id: int) -> Conversation | None:
     """Returns the person's private chat with the same bot: outside any thread, or else the latest."""
     column = conversations.c
