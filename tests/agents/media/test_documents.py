@@ -1,6 +1,7 @@
 """Spreadsheets, slides, PDFs and pictures. Most cases call a parser directly, since a child is slow to start."""
 
 import re
+import struct
 from datetime import date, datetime, time
 from io import BytesIO
 
@@ -48,6 +49,30 @@ def test_an_xls():
     sheet.row(1).set_cell_error(0, "#DIV/0!")
     workbook.save(output := BytesIO())
     assert text_of(output.getvalue()) == f"[Sheet Orders: rows 1 to 2, from column A]\n{READ}\n#DIV/0!\n"
+
+
+@pytest.mark.parametrize(
+    ("text_record", "told"),
+    [(0x3C, "[Comment on B3: Prüfen]"), (0x3D, "[Any comments in this workbook could not be read]")],
+)
+def test_an_xls_with_a_comment(text_record, told):
+    import xlwt
+
+    workbook = xlwt.Workbook()
+    sheet = workbook.add_sheet("Orders")
+    sheet.write(0, 0, 42)
+    records = [  # xlwt writes no comments, so these are added: Obj, TxO, its text, its formats, and Note
+        (0x5D, struct.pack("<5H16x", 0x15, 18, 0x19, 1, 0)),
+        (0x1B6, struct.pack("<2H6x2H4x", 0, 0, 6, 16)),
+        (text_record, b"\1" + "Prüfen".encode("utf-16-le")),
+        (0x3C, struct.pack("<2H4x2H4x", 0, 0, 6, 0)),
+        (0x1C, struct.pack("<5HB2sx", 2, 1, 0, 1, 2, 0, b"Al")),
+    ]
+    plain = sheet.get_biff_data()
+    added = b"".join(struct.pack("<2H", kind, len(body)) + body for kind, body in records)
+    sheet.get_biff_data = lambda: plain[:-4] + added + plain[-4:]
+    workbook.save(output := BytesIO())
+    assert {"42", told} <= set(text_of(output.getvalue()).splitlines())
 
 
 def test_an_ods():

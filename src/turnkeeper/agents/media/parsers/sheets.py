@@ -29,6 +29,9 @@ def read(data: bytes, package: Package | None = None) -> Iterator[str]:
         raise Unreadable(LOCKED) from None
     parts = _sheet_parts(package) if package else {}
     tables = _ods_tables(package) if package and not package.main else {}
+    xls_comments = {} if package else _xls_comments(data)
+    if xls_comments is None:
+        yield "[Any comments in this workbook could not be read]\n"
     if len(workbook.sheet_names) > 1:  # a later one may be many parts away
         yield f"[Sheets: {', '.join(workbook.sheet_names)}]\n"
     for about in workbook.sheets_metadata:
@@ -41,7 +44,7 @@ def read(data: bytes, package: Package | None = None) -> Iterator[str]:
             for column, content in enumerate(contents, left)
             if content != ""
         }
-        comments: list[str] = []
+        comments = (xls_comments or {}).get(about.name, [])
         if package and about.name in parts:
             cells.update(_without_values(package.read(parts[about.name])))
             comments += _comments(package, parts[about.name])
@@ -122,6 +125,22 @@ def _without_values(xml: bytes) -> Iterator[tuple[Cell, str]]:
 def _comments(package: Package, part: str) -> Iterator[str]:
     for comment in package.xml(package.related(part, "comments")).iter("comment"):
         yield f"[Comment on {comment.get('ref')}: {''.join(piece.text or '' for piece in comment.iter('t'))}]\n"
+
+
+def _xls_comments(data: bytes) -> dict[str, list[str]] | None:
+    """Returns the comments of an xls by the sheet's name, or None if they cannot be read. Calamine gives none."""
+    import xlrd
+
+    comments = {}
+    try:
+        workbook = xlrd.open_workbook(file_contents=data, logfile=StringIO(), on_demand=True, ragged_rows=True)
+        for name in workbook.sheet_names():
+            notes = sorted(workbook.sheet_by_name(name).cell_note_map.items())
+            comments[name] = [f"[Comment on {_letters(column)}{row + 1}: {one.text}]\n" for (row, column), one in notes]
+            workbook.unload_sheet(name)
+    except Exception:  # xlrd raises many kinds for a file that it does not expect, whose cells calamine can still read
+        return None
+    return comments
 
 
 def _ods_tables(package: Package) -> dict[str, Element]:
