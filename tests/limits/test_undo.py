@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from tests.limits.table import bound
 from tests.support import sandboxes, tools
 from tests.support.undo import Desk
+from turnkeeper.agents.builtin.sandbox.warden import links
 from turnkeeper.agents.builtin.undo import copies
 
 SCALE = 1000  # the room is tried at a fraction of its size
@@ -40,6 +41,17 @@ async def test_a_full_home_folder(process, trial):
     command = f"touch $(seq {trial.n})" if "Files" in trial.what else f"truncate -s {trial.n} a"
     trial.saw(await tools.run(tools.kit(), "shell", command=f"cd; {command}"))
     assert (process.workspace / ".home").exists() is not trial.over
+
+
+@bound("A folder's files that are parted from their hard links elsewhere")
+def test_large_linked_files(trial, tmp_path, monkeypatch):
+    assert trial.limit >= copies.LARGEST.megabytes << 20  # or a command could write through a link unasked
+    monkeypatch.setattr(links, "MOST_BYTES", trial.limit // SCALE)
+    sparse(cached := tmp_path / "cached", trial.n // SCALE)
+    (project := tmp_path / "project").mkdir()
+    (linked := project / "linked").hardlink_to(cached)
+    links.separate(SimpleNamespace(state=str(tmp_path), writable=[str(project)]), [str(linked)])
+    assert linked.samefile(cached) is trial.over
 
 
 @bound("A folder that every command may write")

@@ -3,7 +3,9 @@
 import asyncio
 import errno
 import os
+import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from copy import copy
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +21,7 @@ HOME = ".home"  # holds what confined commands have saved under ~
 
 _HOME_SPELLINGS = ("~", "$HOME", "${HOME}")
 _PATH_CHARS = 4096
+_MADE_HERE = "user.turnkeeper.made"  # by this mark the sandbox's warden knows that no command has made a folder
 
 # Such a function reads the disk, so it is called only when a step needs its answer.
 FindPlaces = Callable[[], Iterable[Path]]
@@ -85,8 +88,11 @@ class Workspace:
     def prepare(self) -> None:
         """Makes the turn's own folder and the group's. Raises `OSError` if a link stands in the place of one."""
         for place in filter(None, (self.root, self.shared)):
+            is_new = place != self.base and not os.path.lexists(place)
             with nofollow.folder(place, make=True):
-                pass
+                if is_new and sys.platform == "linux":
+                    with suppress(OSError):  # not every file system has extended attributes
+                        os.setxattr(place, _MADE_HERE, bytes(place), follow_symlinks=False)
 
     def locate(self, path: str) -> Path:
         """Returns the real path to which a path leads: relative, absolute or from `~`.

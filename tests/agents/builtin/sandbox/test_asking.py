@@ -1,5 +1,7 @@
 """What is asked about a command, and what an answer covers."""
 
+import asyncio
+
 import pytest
 
 from tests.agents.builtin.sandbox.support import PYTHON, git, python_on_path, shell
@@ -63,14 +65,55 @@ async def test_fixing_a_line_in_a_repository_takes_one_tap(world, process, mecha
     assert git(project, "log", "-1", "--format=%an <%ae> %s") == 'Ada "A" Test <ada@example.test> Fix add\n'
 
 
-async def test_a_change_through_a_hard_link_is_undone_under_each_name(world, process, mechanism, project, person):
+async def test_a_change_through_a_hard_link_stays_inside_and_is_undone(world, process, mechanism, project, person):
     (cached := person / "cached.py").write_text("original\n")
     (project / "linked.py").hardlink_to(cached)
     await world.start()
     await turn(world, [call("echo changed and longer > linked.py", folder=str(project))], SESSION)
-    assert cached.read_text() != "original\n"
+    assert (cached.read_text(), (project / "linked.py").read_text()) == ("original\n", "changed and longer\n")
     await world.command("/undo")
-    assert (cached.read_text(), cached.samefile(project / "linked.py")) == ("original\n", True)
+    assert (project / "linked.py").read_text() == "original\n"
+
+
+async def test_only_links_to_the_outside_are_parted(process, mechanism, project, person):
+    for file in (person / "cached", person / "rules", project / "own"):
+        file.write_text("old\n")
+    (person / "cached").chmod(0o750)
+    links = {"a": person / "cached", "b": person / "cached", "AGENTS.md": person / "rules", "twin": project / "own"}
+    for name, target in links.items():
+        (project / name).hardlink_to(target)
+    cached, own = (person / "cached").stat(), (project / "own").stat()
+    kit = tools.kit()
+    assert await shell(kit, "cat a", folder=str(project)) == "old\n"
+    copy = (project / "a").stat()
+    assert (copy.st_mode, copy.st_mtime_ns, copy.st_nlink) == (cached.st_mode, cached.st_mtime_ns, 2)
+    assert {path.name for path in project.iterdir()} == {*links, "own"}
+    assert (project / "twin").stat().st_ino == own.st_ino
+    await shell(kit, "echo new | tee a own AGENTS.md", folder=str(project))
+    after = (person / "cached", person / "rules", project / "b", project / "twin")
+    assert [file.read_text() for file in after] == ["old\n", "old\n", "new\n", "new\n"]
+
+
+async def test_under_landlock_what_is_left_for_the_first_guest_is_moved_aside(process, monkeypatch):
+    sandboxes.use("Landlock", monkeypatch)
+    kit = tools.kit()
+    base = kit.workspace.base
+    (base / "groups/2").mkdir(parents=True)  # as an earlier release has made it
+    said = await shell(kit, "mkdir -p guests/7 groups/3; echo decoy | tee guests/7/read groups/3/read")
+    assert "guests/7 would have become a guest's" in said
+    assert [path.read_text() for path in base.glob("*.unapproved/read")] == ["decoy\n"] * 2
+    assert [path.name for path in base.glob("g*s/*")] == ["2"]
+
+
+async def test_under_landlock_a_guest_who_comes_during_a_command_keeps_their_folder(process, monkeypatch):
+    sandboxes.use("Landlock", monkeypatch)
+    kit = tools.kit()
+    base = kit.workspace.base
+    running = asyncio.create_task(shell(kit, "touch begun; until [ -e guests/7/note ]; do sleep 0.02; done"))
+    while not (running.done() or (base / "begun").exists()):
+        await asyncio.sleep(0.02)
+    tools.kit(7).workspace.write("note", b"mine")
+    assert (await running, (base / "guests/7/note").read_text()) == ("[No output]", "mine")
 
 
 async def test_a_pattern_covers_only_confined_commands(world, process, person):

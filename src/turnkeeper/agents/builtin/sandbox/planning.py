@@ -70,18 +70,18 @@ class Scope:
 
     def make_others(self) -> None:
         """Makes the places of `others`, or else a command could leave files there for the first guest."""
-        for place in self._places_of_others:
+        for place in self.places_of_others:
             with suppress(FileExistsError):
                 place.mkdir()
 
     @property
-    def _places_of_others(self) -> list[Path]:
+    def places_of_others(self) -> list[Path]:
         return [] if self.guest else [self.workspace.base / kind for kind in ("guests", "groups")]
 
     @property
     def others(self) -> list[str]:
         """Lists the places of the guests' and the groups' folders, where an admin's data would be read by others."""
-        return [str(place) for place in self._places_of_others if place.is_dir() and not place.is_symlink()]
+        return [str(place) for place in self.places_of_others if place.is_dir() and not place.is_symlink()]
 
 
 @dataclass(frozen=True)
@@ -142,6 +142,7 @@ def plan(sandbox: Sandbox, scope: Scope, command: Command) -> SandboxPlan:
         readable=_outermost(readable, scope) + read_only,
         fixed=scope.fixed,
         others=others,
+        for_newcomers=_for_newcomers(sandbox, scope, writable),
         hidden=scope.hidden,
         guarded=list(protected.GUARDED),
         guarded_in_git=list(protected.IN_GIT_FOLDER),
@@ -156,6 +157,13 @@ def plan(sandbox: Sandbox, scope: Scope, command: Command) -> SandboxPlan:
         memory_bytes=command.memory_mb * 2**20,
         tasks=TASKS,
     )
+
+
+def _for_newcomers(sandbox: Sandbox, scope: Scope, writable: list[str]) -> list[str]:
+    """Returns the places of others' folders that a command could write without having asked for that."""
+    if sandbox.mechanism != "Landlock" or exposes_guests(sandbox, scope):
+        return []
+    return [place for place in map(str, scope.places_of_others) if is_within(place, writable)]
 
 
 def _divide(scope: Scope, command: Command) -> tuple[list[str], list[str]]:

@@ -139,6 +139,7 @@ def _trial(sandbox: Sandbox, top: Path, port: int) -> SandboxPlan:
         readable=[*system, os.path.realpath(sys.base_prefix), python],
         fixed=[],
         others=[],
+        for_newcomers=[],
         hidden=[],
         guarded=[],
         guarded_in_git=[],

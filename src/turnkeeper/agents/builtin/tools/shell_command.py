@@ -196,7 +196,9 @@ def _not_kept(report: Report, context: ToolContext) -> str:
 
 def _put_back(sentences: list[str]) -> str:
     """Returns a notice about the guarded files that the sandbox has put back."""
-    notice = ["Files that git runs or an agent obeys changed during a confined command, and that needs an approval."]
+    notice = [
+        "Files that git runs, an agent obeys or guests read changed during a confined command, which needs an approval."
+    ]
     notice += [clip(visible(sentence).replace("\n", "<U+000A>"), 500) for sentence in sentences[:PUT_BACK_NAMED]]
     if len(sentences) > PUT_BACK_NAMED:
         notice.append(f"The same was done with {len(sentences) - PUT_BACK_NAMED:,} more.")
@@ -212,7 +214,7 @@ def _bad_ending(run: Run, context: ToolContext) -> str:
     if report.ended_for == "git":
         return "was ended, because a repository's settings changed while it ran"
     if report.ended_for == "guarded":
-        return "was ended, because a file that git runs or an agent obeys kept changing while it ran"
+        return "was ended, because a file that git runs, an agent obeys or guests read kept changing while it ran"
     if report.ended_for == "memory":
         return f"was ended at its memory limit of {settings.shell_memory_mb:,} MB (TURNKEEPER_SHELL_MEMORY_MB)"
     if report.ended_for == "tasks":

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 
 from . import paths
 from .launch import Launch
+from .newcomers import Newcomers
 from .plan import SandboxPlan, is_within
 from .survey import Saved, Survey, named_by, read
 
@@ -42,6 +43,7 @@ class Guard:
 
     def __init__(self, plan: SandboxPlan) -> None:
         self._plan = plan
+        self._newcomers = Newcomers(plan)
         self._record = f"{plan.state}/{os.getpid()}{RECORD}"
         self._pause = f"{plan.state}/{os.getpid()}{PAUSE}"
         with suppress(FileNotFoundError):  # an earlier warden had this number
@@ -89,9 +91,9 @@ class Guard:
             if goes_on and os.path.exists(self._pause):
                 return {}
             self._take_in_approved()
+            said = self._newcomers.move_aside()
             after = Survey(self._plan, after=True)
             after.guard(self.survey.places)
-            said = {}
             for path, old in self._changed(after.files):
                 try:
                     said[path] = _restore(path, old, self._plan.aside) if old else _remove(path, self._plan.aside)

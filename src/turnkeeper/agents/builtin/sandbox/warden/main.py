@@ -14,7 +14,7 @@ import sys
 import time
 from contextlib import suppress
 
-from . import bubblewrap, family, landlock, requests, scratch, seatbelt
+from . import bubblewrap, family, landlock, links, requests, scratch, seatbelt
 from .guarding import Guard
 from .home import Home
 from .launch import Launch
@@ -44,6 +44,9 @@ def _run_confined(plan: SandboxPlan) -> Report:
     with scratch.folder(plan) as own:
         home = Home(plan, own)
         guard = Guard(plan)
+        if links.separate(plan, [*guard.survey.ordinary, *guard.survey.files]):
+            guard.close()  # it knows the guarded files by their inodes
+            guard = Guard(plan)
         if plan.mechanism == "Landlock":
             launch = landlock.confined(plan, own)
         elif plan.mechanism == "bubblewrap":

@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 Mechanism = Literal["bubblewrap", "Landlock", "sandbox-exec"]
 EndedFor = Literal["", "memory", "tasks", "git", "guarded"]
 
+GATEWAYS_MARK = "user.turnkeeper.made"  # the extended attribute that `agents.workspace` gives a newcomer's folder
+
 
 class SandboxPlan(NamedTuple):
     """Says what to run and what it may reach. A confined command reaches nothing that is not listed here."""
@@ -20,6 +22,7 @@ class SandboxPlan(NamedTuple):
     readable: list[str]
     fixed: list[str]  # these stay read-only, even inside a writable folder
     others: list[str]  # so do these, except for a writable folder inside them
+    for_newcomers: list[str]  # a folder that the command adds to one of these is moved aside
     hidden: list[str]  # these are out of reach, except for what is listed inside them
     guarded: list[str]  # wherever one of these names is in a writable folder, it must stay as it was
     guarded_in_git: list[str]  # and these, in a repository's own folder

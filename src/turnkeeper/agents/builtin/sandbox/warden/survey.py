@@ -54,6 +54,7 @@ class Survey:
         self.places: set[str] = set()  # the guarded files and folders, whether or not they exist
         self.repositories: list[str] = []
         self.endpoints: list[str] = []  # sockets and named pipes
+        self.ordinary: list[str] = []  # the files that are not guarded
         for folder in plan.writable:
             self._walk(folder)
 
@@ -77,7 +78,9 @@ class Survey:
                     waiting.append(entry.path)
                 elif self._stands_for_a_holder(entry):
                     self.guard([entry.path])
-                elif not entry.is_file(follow_symlinks=False) and not entry.is_symlink():
+                elif entry.is_file(follow_symlinks=False):
+                    self.ordinary.append(entry.path)
+                elif not entry.is_symlink():
                     self.endpoints.append(entry.path)
             names = {entry.name.casefold() for entry in entries}
             if names >= _GIT_FOLDER or names >= {"head", "commondir"} or folder.casefold().endswith("/.git"):
