@@ -224,7 +224,8 @@ class Facts:
     def _tried_without(self, work):
         """Returns the messages that the model had just refused. A request without them is still their turn's."""
         chat = self.chat_of(work)
-        earlier = (one for one in self.history.asks if one.tools and one.at < work.at and self.chat_of(one) == chat)
+        alike = (one for one in self.history.asks if one.tools and one.task == work.task and self.chat_of(one) == chat)
+        earlier = (one for one in alike if one.at < work.at)
         failed = takewhile(lambda ask: ask.reply is None, sorted(earlier, key=lambda ask: -ask.at))
         return [sent for ask in failed if ask.failure in REFUSALS for sent in self.senders(ask)]
 

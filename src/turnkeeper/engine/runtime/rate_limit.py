@@ -57,7 +57,7 @@ class RateLimiter:
 
         Only the first in line looks for room, so the others cost nothing, however many they are.
         """
-        if not hasattr(channel, "account_rate"):
+        if not getattr(channel, "account_rate", None):
             yield
             return
         line = channel.name, channel.account, extra
@@ -135,13 +135,14 @@ class RateLimiter:
 
     def _share(self, channel: Channel, name: str) -> Rate:
         """Returns this node's part of one of the account's rates."""
-        whole: Rate = getattr(channel, name, _UNLIMITED)
+        whole: Rate = getattr(channel, name, None) or _UNLIMITED
         sharers = self._sharers(channel)
         count = max(whole.count // sharers, 1)
         return Rate(count, whole.seconds * max(count * sharers / whole.count, 1))
 
     def _chat(self, channel: Channel, address: Address) -> Window:
-        rate: Rate = channel.chat_rate(address) if hasattr(channel, "chat_rate") else _UNLIMITED
+        chat_rate = getattr(channel, "chat_rate", None)
+        rate: Rate = chat_rate(address) if chat_rate else _UNLIMITED
         thread = address.thread if rate.each_thread else ""
         return self._window((channel.name, channel.account, address.chat, thread), lambda: rate)
 

@@ -36,8 +36,7 @@ class RunningBuiltinStep(RunningStep):
 
     async def finish_tool(self, done: Done) -> None:
         if isinstance(done.outcome, KeepRunning):
-            # It is shielded so that the command never has two owners, or none.
-            await asyncio.shield(self._hand_over(done, done.outcome))
+            await self._see_through(asyncio.create_task(self._hand_over(done, done.outcome)))
             return
         if isinstance(done.outcome, StopJob):
             await self._stop_job(done, done.outcome)
@@ -58,6 +57,19 @@ class RunningBuiltinStep(RunningStep):
                 if await self.commit(job_calls.should_make_way):
                     return
             await self.inbox_changes()
+
+    async def _see_through(self, handing_over: asyncio.Task[None]) -> None:
+        """Waits for it, but a cancellation leaves it running, so that the command never has two owners, or none."""
+
+        async def wait_without_step() -> None:
+            with suppress(*GONE):
+                await handing_over
+
+        try:
+            await asyncio.shield(handing_over)
+        except asyncio.CancelledError:
+            self.lease.node.spawn(wait_without_step(), "handing a command to its job", self.lease.id)
+            raise
 
     async def _hand_over(self, done: Done, effect: KeepRunning) -> None:
         """Commits the command's job. The job's worker finds the command in the node, so it is put there first."""
