@@ -26,6 +26,7 @@ SET_ASIDE_KEPT = 1000  # the most updates that `aside` keeps, for all accounts t
 
 _POLLER = select(pollers).where(pollers.c.channel == bindparam("channel"), pollers.c.account == bindparam("account"))
 _PREPARED_POLLER = Prepared(_POLLER)
+_LOCKED_POLLER = Prepared(_POLLER.with_for_update())
 
 
 class Need(NamedTuple):
@@ -107,7 +108,7 @@ def poller(tx: Transaction, channel: str, account: str) -> Poller | None:
 
 def locked_poller(tx: Transaction, channel: str, account: str, now: float) -> Poller:
     """Locks and returns the account's row, which is added if this is its first start."""
-    if known := tx.first(Poller, _POLLER.with_for_update(), channel=channel, account=account):
+    if known := tx.first(Poller, _LOCKED_POLLER, channel=channel, account=account):
         return known
     return tx.add(Poller(channel=channel, account=account, owner="", epoch=0, first_at=now, heard_at=now))
 

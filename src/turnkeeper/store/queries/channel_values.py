@@ -2,16 +2,25 @@
 
 from collections.abc import Mapping
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, bindparam, func, select
 
+from turnkeeper.store.db.prepared import Prepared
 from turnkeeper.store.db.tables import channel_values
 from turnkeeper.store.db.transaction import Transaction
 
 _COLUMNS = channel_values.c
+_VALUE = Prepared(
+    select(_COLUMNS.value).where(
+        _COLUMNS.channel == bindparam("channel"),
+        _COLUMNS.account == bindparam("account"),
+        _COLUMNS.key == bindparam("key"),
+    )
+)
 
 
 def get(tx: Transaction, channel: str, account: str, key: str) -> bytes | None:
-    return tx.execute(select(_COLUMNS.value).where(_of(channel, account), _COLUMNS.key == key)).scalar()
+    found = tx.run(_VALUE, channel=channel, account=account, key=key)
+    return found[0][0] if found else None
 
 
 def starting_with(tx: Transaction, channel: str, account: str, prefix: str) -> dict[str, bytes]:

@@ -19,6 +19,12 @@ _DEAD = func.pg_try_advisory_xact_lock_shared
 _LIVING = select(nodes).where(~_DEAD(nodes.c.id))
 _IS_ALIVE = select(~_DEAD(bindparam("key", type_=BigInteger)))
 _RING = select(func.pg_notify(BELL, bindparam("payload")))
+_OURS_AND_FREE = (
+    select(conversations.c.id)
+    .where(conversations.c.id.in_(bindparam("ids")), conversations.c.owner == bindparam("node"))
+    .with_for_update(key_share=True, skip_locked=True)
+)
+_NOTE_ALIVE = conversations.update().where(conversations.c.id.in_(_OURS_AND_FREE)).values(alive_at=bindparam("now"))
 
 
 def join(tx: Transaction, name: str, accounts: Collection[str], timeout_s: float) -> None:
@@ -60,9 +66,7 @@ def is_alive(tx: Transaction, name: str) -> bool:
 
 def note_alive(tx: Transaction, name: str, conversation_ids: Collection[int], now: float) -> None:
     """Records that the node's work in those conversations is going on. It waits for none that another has locked."""
-    ours = select(conversations.c.id).where(conversations.c.id.in_(conversation_ids), conversations.c.owner == name)
-    free = ours.with_for_update(key_share=True, skip_locked=True)
-    tx.execute(conversations.update().where(conversations.c.id.in_(free)).values(alive_at=now))
+    tx.execute(_NOTE_ALIVE, {"ids": list(conversation_ids), "node": name, "now": now})
 
 
 def ring(tx: Transaction, payload: str) -> None:
