@@ -49,6 +49,21 @@ def broken(monkeypatch, owner, name, when=lambda *args, **kwargs: True):
     monkeypatch.setattr(owner, name, function)
 
 
+@pytest.mark.both_databases
+async def test_an_answer_that_is_refused_after_another_reply_is_still_offered_again(world):
+    async def fault(call):
+        if call.method not in POSTS or "could not be sent" in call.params["text"]:
+            return None
+        await asyncio.sleep(5)  # so that the answer is queued before the first notice
+        return refusal(400, "Bad Request: not allowed")
+
+    await known_to_all(world)
+    world.telegram.fault = fault
+    world.say("/status")
+    await world.exchange()
+    assert world.screen() == ["A reply of mine could not be sent (Not allowed). /retry sends it again."]
+
+
 async def test_refused_words_get_one_notice_in_their_own_chat_and_go_nowhere_else(world):
     await known_to_all(world)
     world.model.play(Reply("rude " * 2500))

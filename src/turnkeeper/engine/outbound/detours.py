@@ -9,6 +9,7 @@ from enum import Enum, auto
 from turnkeeper.core.channel import Chunk
 from turnkeeper.core.commands import reply_topic
 from turnkeeper.core.rows import Delivery, DeliveryKind, Message, MessageKind, Person
+from turnkeeper.core.states import DeliveryState
 from turnkeeper.core.text import one_line
 from turnkeeper.engine.conversation import access, alerts
 from turnkeeper.engine.conversation.transaction import ConversationTx
@@ -36,15 +37,34 @@ def follow(chat: ConversationTx, delivery: Delivery, cause: str, failure: Failur
     if topic == _COPY:
         delivery.chunk = Chunk("")  # the original keeps the text, where `forget` finds it
     elif topic.startswith(_NOTICE):
-        first = chat.rows.outbox.get(int(topic.removeprefix(_NOTICE)))
+        first = _subject_of(chat, topic)
         origin = chat.other(first.conversation_id)
         if not (failure is Failure.REFUSED and _try_next_route(chat, origin, first, cause)):
             _tell_admins(origin, cause)
     else:
-        if not any((other.topic or "").startswith(_NOTICE) for other in chat.rows.outbox.all()):
-            chat.say(_notice_in_place(delivery, cause, failure), f"{_NOTICE}{delivery.id}")
+        _tell_in_place(chat, delivery, _notice_in_place(delivery, cause, failure))
         if failure is Failure.TOO_LATE:  # the notice may well wait as long
             _tell_admins(chat, cause)
+
+
+def _subject_of(chat: ConversationTx, topic: str) -> Delivery:
+    """Returns the first of the deliveries that a notice on that topic is about."""
+    return chat.rows.outbox.get(int(topic.removeprefix(_NOTICE)))
+
+
+def _tell_in_place(chat: ConversationTx, delivery: Delivery, notice: str) -> None:
+    """Queues the notice. One that still waits stands for this delivery too, but an answer's must offer /retry."""
+    for waiting in chat.rows.outbox.all():
+        topic = waiting.topic or ""
+        if waiting.state is DeliveryState.PENDING and topic.startswith(_NOTICE):
+            first = _subject_of(chat, topic)
+            if first.conversation_id != chat.id:  # it has come here by a detour
+                continue
+            if delivery.kind is DeliveryKind.ANSWER and first.kind is not DeliveryKind.ANSWER:
+                chat.rows.outbox.move(waiting, DeliveryState.DROPPED)
+                chat.say(notice, topic)
+            return
+    chat.say(notice, f"{_NOTICE}{delivery.id}")
 
 
 def _notice_in_place(delivery: Delivery, cause: str, failure: Failure) -> str:
