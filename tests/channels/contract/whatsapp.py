@@ -58,7 +58,7 @@ class File:
 class StandIn(Platform):
     name = "whatsapp"
     translator = translate, "_content"
-    credential = "_API_KEY"
+    credential = "_AGENT_KEY"
     lacks = frozenset(
         {
             Trait.OTHER_PEOPLE,
