@@ -1,7 +1,6 @@
 """Builds an engine from the settings, runs it until it is cancelled, and swaps new settings into it meanwhile."""
 
 import asyncio
-import ctypes
 import re
 import resource
 import signal
@@ -29,17 +28,13 @@ from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.engine.conversation.options import Measure, Options
 from turnkeeper.engine.engine import Engine
 from turnkeeper.engine.runtime.node import EXPECTED, Node
-from turnkeeper.plumbing import collector
+from turnkeeper.plumbing import allocator, collector
 from turnkeeper.plumbing.pools import FairThreads
 from turnkeeper.store.db.store import Store
 from turnkeeper.store.sign_ins import StoredSignIns
 
 FILE_LIMITS = (65_536, 10_240)  # the second is for a macOS that refuses more
 SWITCH_S = 0.0005
-
-# From glibc's malloc.h.
-_M_TRIM_THRESHOLD = -1
-_M_MMAP_THRESHOLD = -3
 
 
 @dataclass(frozen=True)
@@ -110,6 +105,7 @@ class EngineRunner:
             await self._agents.warm_up()
         finally:
             collector.resume()
+            allocator.return_free_memory()  # which the imports have left behind
 
     async def _watch(self, engine: Engine) -> None:
         await engine.joined.wait()
@@ -202,7 +198,7 @@ def until_signalled(work: Coroutine[Any, Any, None]) -> None:
     # While a thread computes, the loop and the store wait this long for the GIL after each system call. A turn makes
     # hundreds of those, so Python's own 5 ms would add seconds to it.
     sys.setswitchinterval(SWITCH_S)
-    _return_large_blocks()
+    allocator.return_large_blocks()
     asyncio.run(_cancelled_by_signals(work))
 
 
@@ -229,10 +225,3 @@ def _allow_more_files() -> None:
             if soft != resource.RLIM_INFINITY and soft < wanted:
                 resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
             return
-
-
-def _return_large_blocks() -> None:
-    """Has glibc give a file's memory back to the system once it is freed. By itself it keeps that for each thread."""
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_M_MMAP_THRESHOLD, 2**20)
-        mallopt(_M_TRIM_THRESHOLD, 4 * 2**20)
