@@ -104,6 +104,6 @@ def test_the_gateways_loop_has_fair_threads(monkeypatch):
 
     # These would outlast the test.
     monkeypatch.setattr(sys, "setswitchinterval", lambda _: None)
-    monkeypatch.setattr(running, "_return_large_blocks", lambda: None)
+    monkeypatch.setattr(running.allocator, "return_large_blocks", lambda: None)
     running.until_signalled(work())
     assert listed == ["LISTED"]
