@@ -38,7 +38,7 @@ class Facts:
 
     def _is_copy(self, post):
         """Whether the post repeats, in a member's private chat, what could not be sent to their group."""
-        failed = (fault for fault in self.faults("send rejected", "bug in a send") if fault.chat in self.groups)
+        failed = (fault for fault in self.faults("send rejected", *LOST) if fault.chat in self.groups)
         origins = (fault.chat for fault in failed if fault.text == post.text and fault.at < post.first_at)
         return any(post.chat in self.history.members[group] for group in origins) and self.said_between(
             post.chat, "could not reply to you in a group", 0, post.first_at
@@ -321,7 +321,8 @@ class Facts:
 
     def steers(self, sent):
         """Whether it is sure to be a steer: nothing ahead of it keeps its place, and its sender may direct any turn."""
-        held = self.said(sent.chat, "/(new|resume)", before=sent) or sent.part
+        earlier = (one for one in self.history.sent[: self.order[id(sent)]] if one.chat == sent.chat)
+        held = sent.part or any(re.match("/(new|resume)", one.text) for one in earlier)  # even one that then failed
         near = (other for other in self.history.sent if other.part and other.chat == sent.chat)
         held = held or any(0 <= sent.acknowledged_at - other.acknowledged_at < 3.5 for other in near)
         return sent.kind == "message" and self.mode(sent) == "steer" and sent.admin and not held

@@ -81,8 +81,17 @@ def _is_explained(facts, number, start, end):
     failed = (one for one in (*facts.work[sent.chat], *facts.work[None]) if one.at <= start and one.failure in PASSING)
     if any(end <= one.until + max(BACKOFF_S, one.wait) + SILENCE_S for one in failed):
         return True
+    if end <= start + BACKOFF_S + SILENCE_S and _waits_for_another_model(facts, sent.chat, start):
+        return True
     requests = [one for one in facts.tries[sent.chat] if re.match(_TURNS_REQUEST, one.text)]
     return any(one.at <= start and end <= one.at + APPROVAL_S + SILENCE_S for one in requests)
+
+
+def _waits_for_another_model(facts, chat, at):
+    """Whether the turn's latest request had failed by then, and so had another model's, in a way that passes."""
+    asks = [ask for ask in facts.turn_asks[chat] if ask.at <= at]
+    latest = {ask.model: ask for ask in asks if ask.open == asks[-1].open}
+    return bool(asks and asks[-1].failure) and any(ask.failure in PASSING for ask in latest.values())
 
 
 def _is_promised(facts, sent, by):
