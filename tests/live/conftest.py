@@ -84,9 +84,8 @@ def llama():
         convert(weights)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    # Without a penalty, so small a model repeats itself until the length limit, and never finishes a summary.
-    # This one is on whole phrases. One on single words would keep it from the words of the question.
-    options = f"-c 4096 -np 1 -n 200 --temp 0 --dry-multiplier 0.8 --host 127.0.0.1 --port {port}".split()
+    # Without the penalty, so small a model repeats itself until the length limit, and never finishes a summary.
+    options = f"-c 4096 -np 1 -n 200 --temp 0 --repeat-penalty 1.3 --host 127.0.0.1 --port {port}".split()
     with (CACHE / "server.log").open("wb") as log:
         server = subprocess.Popen([server_program(), "-m", weights, *options], stdout=log, stderr=log)
     try:
