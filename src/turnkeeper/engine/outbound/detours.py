@@ -21,7 +21,7 @@ _NOTICE = "unsent "  # how the topic of a route's notice begins; the id of the f
 _COPY = "unsent copy"
 
 
-class Failure(Enum):
+class GivenUp(Enum):
     """Why a delivery was given up."""
 
     REFUSED = auto()
@@ -29,7 +29,7 @@ class Failure(Enum):
     IN_DOUBT = auto()  # each try was cut off, and any of them may have arrived
 
 
-def follow(chat: ConversationTx, delivery: Delivery, cause: str, failure: Failure) -> None:
+def follow(chat: ConversationTx, delivery: Delivery, cause: str, why: GivenUp) -> None:
     """Acts on a delivery that has been given up."""
     topic, cause = delivery.topic or "", one_line(cause, 200)
     if delivery.kind not in REPLIES or topic.startswith(alerts.TOPIC):
@@ -39,11 +39,11 @@ def follow(chat: ConversationTx, delivery: Delivery, cause: str, failure: Failur
     elif topic.startswith(_NOTICE):
         first = _subject_of(chat, topic)
         origin = chat.other(first.conversation_id)
-        if not (failure is Failure.REFUSED and _try_next_route(chat, origin, first, cause)):
+        if not (why is GivenUp.REFUSED and _try_next_route(chat, origin, first, cause)):
             _tell_admins(origin, cause)
     else:
-        _tell_in_place(chat, delivery, _notice_in_place(delivery, cause, failure))
-        if failure is Failure.TOO_LATE:  # the notice may well wait as long
+        _tell_in_place(chat, delivery, _notice_in_place(delivery, cause, why))
+        if why is GivenUp.TOO_LATE:  # the notice may well wait as long
             _tell_admins(chat, cause)
 
 
@@ -67,8 +67,8 @@ def _tell_in_place(chat: ConversationTx, delivery: Delivery, notice: str) -> Non
     chat.say(notice, f"{_NOTICE}{delivery.id}")
 
 
-def _notice_in_place(delivery: Delivery, cause: str, failure: Failure) -> str:
-    fate = "may not have arrived" if failure is Failure.IN_DOUBT else "could not be sent"
+def _notice_in_place(delivery: Delivery, cause: str, why: GivenUp) -> str:
+    fate = "may not have arrived" if why is GivenUp.IN_DOUBT else "could not be sent"
     if delivery.kind is DeliveryKind.FILE and delivery.chunk.file:
         return f"The file {delivery.chunk.file} {fate}: {cause}"
     retry = " /retry sends it again." if delivery.kind is DeliveryKind.ANSWER else ""

@@ -47,7 +47,7 @@ from turnkeeper.engine.conversation import approvals, moved_chats
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.features import unread, voice
 from turnkeeper.engine.outbound import detours, replies, whole_answers
-from turnkeeper.engine.outbound.detours import Failure
+from turnkeeper.engine.outbound.detours import GivenUp
 from turnkeeper.engine.runtime.node import EXPECTED, Lease
 from turnkeeper.engine.runtime.rate_limit import Change
 from turnkeeper.engine.runtime.rate_windows import Ticket
@@ -171,7 +171,7 @@ async def _decide(lease: Lease, change: Callable[[ConversationTx], T]) -> T | fl
             cause = _own_fault(error)
         await asyncio.sleep(1)
     with lease.node.reporting("sending a reply", lease.id):
-        return await lease.transact(_pass_over, partial(_give_up, cause=cause, failure=Failure.REFUSED))
+        return await lease.transact(_pass_over, partial(_give_up, cause=cause, why=GivenUp.REFUSED))
     return await lease.transact(_pass_over, partial(mark_undeliverable, cause=cause))
 
 
@@ -279,7 +279,7 @@ def _head(chat: ConversationTx) -> Delivery | None:
         if delivery.state is DeliveryState.IN_FLIGHT:  # and not by us, who settle each before looking again
             _lost(chat, delivery, "the gateway went down while sending it")
         elif delivery.kind is DeliveryKind.VOICE and delivery.attempts and chat.rows.outbox.count() > 1:
-            _give_up(chat, delivery, "it was delayed, and would have held up other replies", Failure.TOO_LATE)
+            _give_up(chat, delivery, "it was delayed, and would have held up other replies", GivenUp.TOO_LATE)
         elif _is_moot(chat, delivery):
             chat.rows.outbox.move(delivery, DeliveryState.DROPPED)
         else:
@@ -368,14 +368,14 @@ def _settle(chat: ConversationTx, attempt: _Attempt, outcome: str | SendError, j
         delivery.replaces_id = None
     elif not is_new and _cannot_be_edited(delivery, outcome):
         if delivery.kind in _AMENDMENTS:
-            _give_up(chat, delivery, str(outcome), Failure.REFUSED)
+            _give_up(chat, delivery, str(outcome), GivenUp.REFUSED)
         else:
             delivery.attempts = 0
             _remove_preview(chat, delivery)  # it cannot be edited, so the text goes as a new message
     elif isinstance(outcome, Rejected | Moved):
-        _give_up(chat, delivery, str(outcome), Failure.REFUSED)
+        _give_up(chat, delivery, str(outcome), GivenUp.REFUSED)
     elif chat.now - delivery.queued_at > limits.DELIVERY_S:
-        _give_up(chat, delivery, str(outcome), Failure.TOO_LATE)
+        _give_up(chat, delivery, str(outcome), GivenUp.TOO_LATE)
     else:
         if not delivery.attempts:
             _log(chat, delivery, EventKind.DELAYED, str(outcome))
@@ -392,7 +392,7 @@ def _settle_unknown(
     keeps_raising = isinstance(outcome, _Fault) and delivery.attempts >= limits.REPEATS
     if keeps_raising or chat.now - delivery.queued_at > limits.DELIVERY_S:
         delivery.repeats = max(delivery.repeats, 1)  # so that it is labelled if /retry sends it again
-        _give_up(chat, delivery, str(outcome), Failure.REFUSED if keeps_raising else Failure.TOO_LATE)
+        _give_up(chat, delivery, str(outcome), GivenUp.REFUSED if keeps_raising else GivenUp.TOO_LATE)
         return
     if not was_labelled:  # the earlier tries are known not to have arrived
         delivery.repeats = 0
@@ -422,12 +422,12 @@ def _lost(chat: ConversationTx, delivery: Delivery, cause: str) -> None:
         _put_back(chat, delivery)
         delivery.repeats += 1
     elif delivery.kind in detours.REPLIES:
-        _give_up(chat, delivery, cause, Failure.IN_DOUBT)
+        _give_up(chat, delivery, cause, GivenUp.IN_DOUBT)
     else:
         chat.rows.outbox.move(delivery, DeliveryState.UNCONFIRMED)
 
 
-def _give_up(chat: ConversationTx, delivery: Delivery, cause: str, failure: Failure) -> None:
+def _give_up(chat: ConversationTx, delivery: Delivery, cause: str, why: GivenUp) -> None:
     """Closes the delivery as undeliverable, and sees that someone is told."""
     mark_undeliverable(chat, delivery, cause)
     if delivery.kind is DeliveryKind.VOICE:
@@ -436,7 +436,7 @@ def _give_up(chat: ConversationTx, delivery: Delivery, cause: str, failure: Fail
     closed = len(chat.effects.closed_approvals)
     approvals.undeliverable(chat, delivery, cause)
     if len(chat.effects.closed_approvals) == closed:  # a request that could not be shown has a notice of its own
-        detours.follow(chat, delivery, cause, failure)
+        detours.follow(chat, delivery, cause, why)
 
 
 def mark_undeliverable(chat: ConversationTx, delivery: Delivery, cause: str) -> None:
