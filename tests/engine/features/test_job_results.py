@@ -41,6 +41,18 @@ async def test_the_group_is_told_of_an_admins_result_that_a_guests_turn_takes_ov
     ]
 
 
+async def test_the_group_is_told_of_a_result_that_became_private_while_its_turn_waited(world):
+    await world.start(TELEGRAM_ADMINS=ME)
+    await world.command("/memory personal", chat=GROUP)
+    play(world, [error(401, "Incorrect API key")], [Reply("The code is 4711.")])
+    await world.command("/background Look", chat=GROUP)
+    await world.settle()
+    await world.command("/memory shared", chat=GROUP)
+    await world.exchange("{} @test_bot", ME, GROUP)
+    assert "4711" not in last_of_parent(world).text()
+    assert "/jobs 1 shows its result. I left it out of my answer" in world.screen(GROUP)[-1]
+
+
 async def test_whoever_waits_behind_a_result_is_told_of_an_outage(world):
     await world.start()
     world.model.script = lambda ask: Reply("Done") if is_sub_agents(ask) else error(500)

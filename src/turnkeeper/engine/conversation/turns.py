@@ -114,10 +114,15 @@ def _audience_of(chat: ConversationTx, result: Message) -> Audience:
 
 
 def tell_of_withheld_results(chat: ConversationTx, audience: Audience) -> None:
-    """Tells the chat of each result that the turn was not shown, because someone else's message was in it too."""
-    for message in () if chat.conversation.private else chat.rows.unanswered:
-        if not (message.is_from_person or audience.may_see(_audience_of(chat, message))):
-            chat.say(f"{_where_result_is(message)} I left it out of my answer, which was for someone else too.")
+    """Tells a group of each result that the turn was not shown, because its answer was for someone else too."""
+    results = {message.entry: message for message in chat.rows.unanswered if not message.is_from_person}
+    if chat.conversation.private or not results:
+        return
+    # The record says whom a result is for, since the group's memory may have been changed after the result came.
+    for entry in contexts.latest(chat.rows, entries=0).entries:
+        note, result = entry.body, results.get(entry.number)
+        if result and isinstance(note, SystemNote) and note.audience and not audience.may_see(note.audience):
+            chat.say(f"{_where_result_is(result)} I left it out of my answer, which was for someone else too.")
 
 
 def _where_result_is(result: Message) -> str:
