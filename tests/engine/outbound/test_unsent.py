@@ -92,6 +92,28 @@ async def test_an_answer_for_a_closed_group_goes_to_whoever_asked_and_to_nobody_
     assert "could not reply to you in a group" in world.screen(OTHER)[0]
 
 
+async def test_a_private_chats_own_refused_answer_is_told_of_while_a_copy_waits_there(world):
+    await known_to_all(world)
+    group_is_given_up = asyncio.Event()
+
+    async def fault(call):
+        text = call.params.get("text", "") if call.method in POSTS else None
+        if text == "A1":
+            await group_is_given_up.wait()
+        is_refused = text == "A1" or (text and call.params["chat_id"] == -100)
+        return refusal(400, "Bad Request: not allowed") if is_refused else None
+
+    world.telegram.fault = fault
+    world.ask("{}", OTHER)
+    await asyncio.sleep(1)
+    world.ask("@test_bot {}", OTHER, chat=-100)
+    await asyncio.sleep(10)
+    assert world.rows("SELECT count(*) FROM deliveries WHERE done_at IS NULL") == [(3,)]
+    group_is_given_up.set()
+    await world.settle()
+    assert world.screen(OTHER)[1:] == ["A2", "A reply of mine could not be sent (Not allowed). /retry sends it again."]
+
+
 async def test_with_no_route_left_the_admin_is_told_without_the_words_and_it_ends(world):
     await known_to_all(world)
     refuse(world, lambda post: post["chat_id"] != ME)

@@ -18,7 +18,7 @@ from turnkeeper.store.queries import conversations, unsent
 REPLIES = (DeliveryKind.ANSWER, DeliveryKind.PROGRESS, DeliveryKind.FILE, DeliveryKind.NOTICE)
 
 _NOTICE = "unsent "  # how the topic of a route's notice begins; the id of the first refused delivery follows
-_COPY = "unsent copy"
+_COPY = "copy of an unsent reply"
 
 
 class GivenUp(Enum):
