@@ -38,4 +38,4 @@ def _tell_admins(chat: ConversationTx, cause: str) -> None:
     was_for_admin = any((one.channel, one.address.chat) == (address.channel, address.chat) for one in admins)
     not_on = address.channel if was_for_admin and any(one.channel != address.channel for one in admins) else ""
     text = f"A reply to {address.chat} on {address.channel} did not arrive ({cause}). See `turnkeeper why {chat.id}`."
-    alerts.tell(chat.host, chat.tx, chat, f"bounce {chat.id}", text, not_on=not_on, there_too=True)
+    alerts.tell(chat.host, chat.tx, chat, f"bounce {chat.id}", text, not_on=not_on, scene=alerts.Scene.UNTOLD)

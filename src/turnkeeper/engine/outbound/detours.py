@@ -146,4 +146,4 @@ def _tell_admins(origin: ConversationTx, cause: str) -> None:
         f"A reply in conversation {origin.id} on {conversation.channel} could not be sent, "
         f"and its person has not been told ({cause}). See `turnkeeper why {origin.id}`."
     )
-    alerts.tell_about(origin, f"unsent {origin.id}", text, elsewhere=True)
+    alerts.tell_about(origin, f"unsent {origin.id}", text, scene=alerts.Scene.UNREACHABLE)

@@ -60,7 +60,8 @@ async def contain(lease: Lease, message_ids: Sequence[int], error: Exception) ->
 def tell_admins(chat: ConversationTx, fault: str, *, sender_knows: bool = True) -> None:
     text = f"A message in conversation {chat.id}, on {chat.conversation.channel}, met a fault in the gateway ({fault})."
     text += " Its sender was told." if sender_knows else ""
-    alerts.tell_about(chat, f"fault {fault}", f"{text} The log has the details.", times=3, there_too=not sender_knows)
+    scene = alerts.Scene.TOLD if sender_knows else alerts.Scene.UNTOLD
+    alerts.tell_about(chat, f"fault {fault}", f"{text} The log has the details.", times=3, scene=scene)
 
 
 def _refuse(chat: ConversationTx, message_ids: Sequence[int], fault: str) -> None:
