@@ -184,6 +184,7 @@ class Chunk:
     key: str = ""  # given at the send: 24 characters, the same for every try of one delivery
     parts: tuple["Chunk", ...] = ()  # that were joined into this one, whose text is all of theirs
     replies_to: RepliedTo | None = None  # given at the send, to a channel that `NamesWhatItAnswers`
+    plain: bool = False  # given at the send, after the channel has raised `TryPlain`
 
     @property
     def files(self) -> list["Chunk"]:
@@ -222,6 +223,17 @@ class TryLater(SendError):
     def __init__(self, cause: str, after: float | None = None) -> None:
         super().__init__(cause)
         self.after = after
+
+
+class TryAgain(SendError):
+    """The call posted nothing, but the next one can. It is made as soon as the rate limits allow.
+
+    A send has room for only one call under those limits, so a channel raises this where it would make a second.
+    """
+
+
+class TryPlain(TryAgain):
+    """The platform refused the post's form, so the next try has `Chunk.plain`: plain text, or an ordinary file."""
 
 
 class Rejected(SendError):

@@ -212,6 +212,11 @@ class LimitsEdits(Ability, Protocol):
 
 
 @runtime_checkable
+class LimitsUploads(Ability, Protocol):
+    upload_rate: Rate  # for the whole account's files, beside the rates of `RateLimited`
+
+
+@runtime_checkable
 class CountsHintsApart(Ability, Protocol):
     counts_hints_apart: bool  # typing and receipts have only `hint_rate`, and take no place from the account's posts
 

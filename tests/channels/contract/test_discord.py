@@ -42,6 +42,13 @@ async def test_a_mention_opens_a_thread_which_outlasts_a_restart(stage, world, c
     assert world.fates()[-1] == "undeliverable"
 
 
+async def test_a_thread_that_is_said_to_exist_but_is_gone_is_not_asked_for_without_end(stage, world):
+    stage.platform.refused["POST .*/threads"] = 400, 160004
+    await stage.start(DISCORD_AUTO_THREAD=True)
+    await stage.exchange("Q1", group=GROUP, mention=True)
+    assert world.fates() == ["undeliverable"]
+
+
 async def test_where_no_thread_may_be_made_buttons_and_replies_still_reach_the_conversation(stage, world):
     stage.platform.refused["POST .*/threads"] = 403, 50013
     await stage.start(DISCORD_AUTO_THREAD=True)

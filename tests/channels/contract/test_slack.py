@@ -15,11 +15,13 @@ from tests.support.model import Reply
 from tests.support.telegram import ME, OTHER
 from tests.support.world import PLATFORM_PORT
 from turnkeeper.app import settings
+from turnkeeper.channels.slack.channel import Slack
 from turnkeeper.channels.slack.declaration import SLACK
 from turnkeeper.channels.slack.render import fields, render
 from turnkeeper.config.refusal import Refused
 from turnkeeper.core import limits
-from turnkeeper.core.channel import Button
+from turnkeeper.core.channel import Button, Chunk
+from turnkeeper.engine.outbound import sender
 
 
 @pytest.fixture
@@ -92,6 +94,35 @@ async def test_final_edits_and_deletions_keep_to_their_own_rates(slack, world, m
     assert len(slack.platform.calls[method]) >= len(people)
     assert slack.platform.limited == 0
     assert [slack.screen(user) for user in people] == [[f"Well, well, A{user}"] for user in people]
+
+
+async def test_a_final_edit_with_room_for_it_is_decided_once(slack, world, monkeypatch):
+    begun, begin = [], sender._begin
+    monkeypatch.setattr(sender, "_begin", lambda chat, editing: begun.append(begin(chat, editing)) or begun[-1])
+    world.model.script = lambda ask: Reply(["Well, ", "well, ", ask.answer], seconds=6)
+    await slack.start()
+    await slack.exchange("Q1")
+    assert slack.screen() == ["Well, well, A1"]
+    assert len([attempt for attempt in begun if getattr(attempt, "target", None)]) == 1
+
+
+async def test_files_keep_to_their_own_rate_and_are_not_in_flight_while_they_wait(slack, world, monkeypatch):
+    people, call, slow = range(2000, 2110), AsyncWebClient.api_call, iter([5] * 100)
+
+    async def first_ones_arrive_late(client, name, **fields):
+        await asyncio.sleep(next(slow, 0) if name == "files.getUploadURLExternal" else 0)
+        return await call(client, name, **fields)
+
+    monkeypatch.setattr(AsyncWebClient, "api_call", first_ones_arrive_late)
+    monkeypatch.setattr(Slack, "render", lambda _, text, markdown: [Chunk(text, file="answer.txt")])
+    await slack.start(SLACK_ALLOWED_USERS=",".join(f"U{user}" for user in [ME, *people]))
+    for user in people:
+        slack.platform.say(f"Q{user}", user)
+    await world.until(lambda: len(slack.platform.calls["files.completeUploadExternal"]) >= 100)
+    await asyncio.sleep(10)
+    assert world.rows("SELECT state FROM deliveries WHERE state != 'sent'") == [("pending",)] * 10
+    await slack.settle()
+    assert (len(slack.platform.calls["files.completeUploadExternal"]), slack.platform.limited) == (len(people), 0)
 
 
 @pytest.mark.parametrize("code", ["fatal_error", "internal_error", "service_unavailable", "invalid_blocks"])

@@ -293,3 +293,30 @@ async def test_a_shutdown_while_a_resend_waits_leaves_nothing_in_doubt(world, mo
     await world.restart()
     await world.settle()
     assert world.screen() == ["A1"]
+
+
+async def test_a_crash_while_a_resend_waits_leaves_nothing_in_doubt(world, monkeypatch):
+    monkeypatch.setattr(Telegram, "chat_rate", lambda *_: Rate(1, 50))
+    world.model.script = lambda ask: Reply([f"**{ask.answer}**"])
+    refuse_formatting(world)
+    await world.start()
+    world.ask()
+    await world.until(lambda: times_of_posts(world))
+    await asyncio.sleep(5)
+    await world.restart()
+    await world.settle()
+    assert world.screen() == ["A1"]
+
+
+async def test_a_stop_drops_a_part_whose_resend_waits(world, monkeypatch):
+    monkeypatch.setattr(Telegram, "chat_rate", lambda *_: Rate(1, 50))
+    world.model.script = lambda ask: Reply([f"{'word ' * 1000}**{ask.answer}**"])
+    refuse_formatting(world)
+    await world.start()
+    world.ask()
+    await world.until(lambda: len(times_of_posts(world)) == 2)
+    await asyncio.sleep(5)
+    world.say("/stop")
+    await world.settle()
+    assert ["entities" in call.params for call in world.telegram.called(*POSTS)] == [False, True, False]
+    assert world.screen()[1:] == ["Dropped 1 unsent part of the reply."]

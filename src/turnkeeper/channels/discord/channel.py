@@ -20,9 +20,8 @@ from turnkeeper.channels.discord.history import History
 from turnkeeper.channels.discord.threads import Threads
 from turnkeeper.channels.discord.translate import Translator
 from turnkeeper.core import opus
-from turnkeeper.core.channel import Address, Attachment, Button, Chunk, Incoming, Rate, Receiver
+from turnkeeper.core.channel import Address, Attachment, Button, Chunk, Incoming, Rate, Receiver, TryPlain
 from turnkeeper.core.errors import SetupError
-from turnkeeper.core.second_calls import room_for_another_call
 from turnkeeper.core.states import State
 from turnkeeper.core.text import clip
 
@@ -91,14 +90,14 @@ class Discord(History):
         return await self._post_file(ids, body, {"filename": chunk.file}, data, media_type)
 
     async def send_voice(self, address: Address, chunk: Chunk, data: bytes) -> str:
-        if seconds := opus.seconds(data):
+        if not chunk.plain and (seconds := opus.seconds(data)):
             ids = {"channel_id": await self._threads.opened(address)}
             body = _new_post(address, ids["channel_id"], chunk, repeat=False) | {"flags": MessageFlags.voice.flag}
             del body["content"], body["components"]  # a voice message may hold nothing else
             attachment = {"filename": chunk.file, "duration_secs": seconds, "waveform": _WAVEFORM}
             with suppress(Declined):  # it needs a permission of its own, without which it can still go as a file
                 return await self._post_file(ids, body, attachment, data, "audio/ogg")
-            await room_for_another_call()
+            raise TryPlain("Discord refused the voice message")
         return await self.upload(address, chunk, data, repeat=False)
 
     async def _post_file(self, ids: Json, body: Json, attachment: Json, data: bytes, media_type: str) -> str:

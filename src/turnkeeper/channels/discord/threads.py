@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from turnkeeper.channels.discord.api import DiscordApi
 from turnkeeper.channels.discord.directory import Directory
 from turnkeeper.channels.discord.errors import HAS_THREAD, UNKNOWN_CHANNEL, UNKNOWN_MESSAGE, Declined
-from turnkeeper.core.channel import Address
-from turnkeeper.core.second_calls import room_for_another_call
+from turnkeeper.core.channel import Address, TryAgain
 from turnkeeper.core.text import one_line
 
 log = logging.getLogger(__name__)
@@ -48,7 +47,10 @@ class Threads:
         return address.chat
 
     async def opened(self, address: Address) -> str:
-        """Returns the id of the channel to post in. It makes the thread if that is missing and Discord allows it."""
+        """Returns the id of the channel to post in.
+
+        If the thread is missing, it tries to make it and then raises `TryAgain`, since Discord counts every request.
+        """
         current = await self.current(address)
         if not address.thread or current == address.thread or (wanted := self._unopened[address.thread]).refused:
             return current
@@ -59,13 +61,14 @@ class Threads:
         except Declined as error:
             if error.code == UNKNOWN_MESSAGE:
                 raise Declined("the thread, or the post that began it, was deleted", error.code) from error
-            if error.code != HAS_THREAD:
+            if error.code == HAS_THREAD:
+                await self._directory.place(address.thread)  # raises if it is gone, or each try would ask for it again
+            else:
                 log.warning("Discord: no thread in channel %s, so the answer goes there: %s.", address.chat, error)
                 wanted.refused = True
         if not wanted.refused:
             self._unopened.pop(address.thread, None)
-        await room_for_another_call()  # for the post, since Discord's limit counts every request
-        return current if wanted.refused else address.thread
+        raise TryAgain("the call was spent on the thread")
 
     async def holding(self, address: Address, post_id: str) -> str:
         """Returns the id of the channel that holds a post. A thread's first post is outside it, except in a forum."""

@@ -19,7 +19,7 @@ from turnkeeper.plumbing import network
 Json = dict[str, Any]
 
 MINUTE_S = 61  # with a second for the way there
-# What Slack promises for each method. The engine paces chat.postMessage, chat.update and chat.delete.
+# What Slack promises for each method. The engine paces posts, edits, deletions and uploads.
 _PER_MINUTE = {
     "reactions.add": 50,
     "reactions.remove": 20,
@@ -28,8 +28,6 @@ _PER_MINUTE = {
     "conversations.info": 50,
     "users.conversations": 50,
     "users.info": 100,
-    "files.getUploadURLExternal": 100,
-    "files.completeUploadExternal": 100,
 }
 
 

@@ -11,8 +11,7 @@ from turnkeeper.channels.slack.errors import Declined
 from turnkeeper.channels.slack.history import History
 from turnkeeper.channels.slack.listener import Listener
 from turnkeeper.channels.slack.translate import ACCOUNT, Translator
-from turnkeeper.core.channel import Address, Attachment, Chunk, Incoming, Rate, Receiver
-from turnkeeper.core.second_calls import room_for_another_call
+from turnkeeper.core.channel import Address, Attachment, Chunk, Incoming, Rate, Receiver, TryPlain
 from turnkeeper.core.states import State
 
 RECEIPTS_KEPT = 2000
@@ -34,6 +33,7 @@ class Slack(History):
     account_rate = Rate(300, 60)  # Slack says "several hundred" a minute
     hint_rate = Rate(6, 10)  # at most 36 a minute, which leaves some of chat.update's 50 for final edits
     edit_rate = delete_rate = Rate(50, 60)
+    upload_rate = Rate(100, 60)  # of each of the two methods that an upload calls
 
     def __init__(
         self,
@@ -125,14 +125,13 @@ class Slack(History):
         return await files.download(self._api, attachment)
 
     async def _write(self, method: str, chunk: Chunk, *, repeat: bool, **fields: Any) -> Json:
-        """Posts or edits with the chunk's formatting, and with plain text if Slack refuses that."""
+        """Posts or edits with the chunk's formatting, unless Slack has refused that."""
         try:
-            return await self._api.call(method, **fields, **render.fields(chunk, repeat=repeat))
+            return await self._api.call(method, **fields, **render.fields(chunk, repeat=repeat, plain=chunk.plain))
         except Declined as error:
-            if error.code not in _BAD_BLOCKS:
-                raise
-        await room_for_another_call()
-        return await self._api.call(method, **fields, **render.fields(chunk, repeat=repeat, plain=True))
+            if error.code in _BAD_BLOCKS and not chunk.plain:
+                raise TryPlain("Slack refused the formatting") from error
+            raise
 
     async def _ensure(self, method: str, already: str, **fields: Any) -> bool:
         """Makes a call, and returns whether it was needed. The error code `already` means that it was not."""

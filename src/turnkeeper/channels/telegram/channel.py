@@ -17,8 +17,7 @@ from turnkeeper.channels.telegram.errors import BadRequest, NotModified
 from turnkeeper.channels.telegram.translate import translate
 from turnkeeper.channels.telegram.webhook import Webhook
 from turnkeeper.core import opus
-from turnkeeper.core.channel import Address, Attachment, Chunk, Incoming, Rate, Receiver
-from turnkeeper.core.second_calls import room_for_another_call
+from turnkeeper.core.channel import Address, Attachment, Chunk, Incoming, Rate, Receiver, TryPlain
 from turnkeeper.core.states import State
 
 T = TypeVar("T")
@@ -73,19 +72,19 @@ class Telegram:
     async def upload(self, address: Address, chunk: Chunk, data: bytes, *, repeat: bool) -> str:
         file = Upload(chunk.file, data)
         caption = labelled(chunk.caption, repeat=repeat).strip() or None
-        if await asyncio.to_thread(photos.is_photo, data):
+        if not chunk.plain and await asyncio.to_thread(photos.is_photo, data):
             with suppress(BadRequest):  # nothing was posted, so it can still go as a document
                 return await self._api.post("sendPhoto", **_where(address), photo=file, caption=caption)
-            await room_for_another_call()
+            raise TryPlain("Telegram refused the photo")
         return await self._api.post("sendDocument", **_where(address), document=file, caption=caption)
 
     async def send_voice(self, address: Address, chunk: Chunk, data: bytes) -> str:
         file, seconds = Upload(chunk.file, data), opus.seconds(data)
-        if seconds or chunk.file.endswith(".mp3"):
+        if not chunk.plain and (seconds or chunk.file.endswith(".mp3")):
             duration = math.ceil(seconds) if seconds else None
             with suppress(BadRequest):  # a person or a group can forbid voice messages, and still take files
                 return await self._api.post("sendVoice", **_where(address), voice=file, duration=duration)
-            await room_for_another_call()
+            raise TryPlain("Telegram refused the voice message")
         # Or Telegram may take the file for a voice message again.
         return await self._api.post(
             "sendDocument", **_where(address), document=file, disable_content_type_detection=True
@@ -115,12 +114,12 @@ class Telegram:
 
 
 async def _write(call: Callable[..., Awaitable[T]], chunk: Chunk, *, repeat: bool) -> T:
-    """Makes the call with the chunk's text and formatting, and with plain text if Telegram refuses that."""
+    """Makes the call with the chunk's text, and with its formatting unless Telegram has refused that."""
     text = labelled(chunk.text, partial=chunk.partial, repeat=repeat)
-    if chunk.markup:
+    if chunk.markup and not chunk.plain:
         with suppress(BadRequest):
             return await call(text=text, entities=chunk.markup, link_preview_options=_NO_LINK_PREVIEW)
-        await room_for_another_call()
+        raise TryPlain("Telegram refused the formatting")
     return await call(text=text, link_preview_options=_NO_LINK_PREVIEW)
 
 

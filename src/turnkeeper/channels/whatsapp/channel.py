@@ -12,8 +12,7 @@ from turnkeeper.channels.whatsapp.api import WhatsAppApi
 from turnkeeper.channels.whatsapp.errors import BadRequest
 from turnkeeper.channels.whatsapp.poller import Poller
 from turnkeeper.channels.whatsapp.settings import WhatsAppSettings
-from turnkeeper.core.channel import Address, Attachment, Chunk, Incoming, Rate, Receiver, SavedValues
-from turnkeeper.core.second_calls import room_for_another_call
+from turnkeeper.core.channel import Address, Attachment, Chunk, Incoming, Rate, Receiver, SavedValues, TryPlain
 
 TYPING_EVERY_S = 13  # it shows for 25 s or until the next post, and the engine may skip a turn or two
 
@@ -60,10 +59,11 @@ class WhatsApp:
         self._next_typing_at = 0.0
         caption = render.caption(chunk, repeat=repeat)
         document = files.as_document(chunk.file, data)
-        if shown := await asyncio.to_thread(files.as_shown_in_chat, chunk.file, data, has_caption=bool(caption)):
+        shown = await asyncio.to_thread(files.as_shown_in_chat, chunk.file, data, has_caption=bool(caption))
+        if shown and not chunk.plain:
             with suppress(BadRequest):  # nothing was posted, so it can still go as a document
                 return await self._post_file(address, chunk.file, data, shown, caption)
-            await room_for_another_call()
+            raise TryPlain(f"WhatsApp refused the {shown.kind}")
         return await self._post_file(address, chunk.file, data, document, caption)
 
     async def _post_file(self, address: Address, name: str, data: bytes, form: files.Form, caption: str) -> str:

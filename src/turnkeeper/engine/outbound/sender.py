@@ -14,7 +14,7 @@ from functools import partial
 from hashlib import sha256
 from typing import TypeVar
 
-from turnkeeper.core import limits, second_calls
+from turnkeeper.core import limits
 from turnkeeper.core.channel import (
     LOCAL_CHANNELS,
     Address,
@@ -26,12 +26,13 @@ from turnkeeper.core.channel import (
     RepliedTo,
     SendError,
     ServerFault,
+    TryAgain,
     TryLater,
+    TryPlain,
 )
 from turnkeeper.core.channel_abilities import (
     CanFindSent,
     ConnectsToSend,
-    LimitsEdits,
     SupportsEdit,
     SupportsUpload,
     SupportsVoice,
@@ -49,7 +50,7 @@ from turnkeeper.engine.features import unread, voice
 from turnkeeper.engine.outbound import detours, replies, whole_answers
 from turnkeeper.engine.outbound.detours import GivenUp
 from turnkeeper.engine.runtime.node import EXPECTED, Lease
-from turnkeeper.engine.runtime.rate_limit import Change
+from turnkeeper.engine.runtime.rate_limit import OwnRate
 from turnkeeper.engine.runtime.rate_windows import Ticket
 from turnkeeper.plumbing.pools import FILE_MEMORY
 from turnkeeper.store.queries import records, stored_files
@@ -87,20 +88,21 @@ class _Attempt:
     repeat: bool = False
     file_bytes: int = 0
     replies_to: RepliedTo | None = None
+    plain: bool = False
 
     @property
-    def change(self) -> Change | None:
-        """Returns what it does to its target, if it has one."""
+    def own_rate(self) -> OwnRate | None:
+        """Returns the rate that a platform may have for this kind of call."""
         if self.target is None:
-            return None
-        return Change.DELETE if self.delivery.kind is DeliveryKind.REMOVAL else Change.EDIT
+            return OwnRate.UPLOAD if self.delivery.chunk.files else None
+        return OwnRate.DELETE if self.delivery.kind is DeliveryKind.REMOVAL else OwnRate.EDIT
 
 
 async def send(lease: Lease) -> None:
     """Sends what is in the conversation's outbox, and returns when that is empty."""
     node = lease.node
     due_at: float | None = _AT_ONCE  # None once the outbox is empty
-    change: Change | None = None  # what the first delivery has turned out to be, if that has a rate of its own
+    put_off: _Attempt | None = None  # the last attempt, if it has to wait for a further place under the rate limits
     if isinstance(lease.channel, ConnectsToSend):  # which is too costly to do for nothing
         due_at = await _decide(lease, _next_due)
     while due_at is not None and _may_send(lease, due_at):
@@ -108,14 +110,15 @@ async def send(lease: Lease) -> None:
             await lease.rest(due_at)
             due_at = await _decide(lease, _next_due)  # a preview may have given way
             continue
-        with closing(node.rate_limiter.queue(lease.channel, lease.address, lease.bell.set, change)) as ticket:
+        own_rate = put_off.own_rate if put_off else None
+        with closing(node.rate_limiter.queue(lease.channel, lease.address, lease.bell.set, own_rate)) as ticket:
             if not ticket.is_ready and not await _wait_in_line(lease, ticket):
                 return
             connection = lease.channel.connection() if isinstance(lease.channel, ConnectsToSend) else None
             async with connection or nullcontext(lease.channel) as channel:
                 if connection and node.stopping.is_set():  # there may be no time left to see the send through
                     return
-                due_at, change = await _try_first(lease, channel, ticket, change)
+                due_at, put_off = await _try_first(lease, channel, ticket, put_off)
 
 
 def _may_send(lease: Lease, due_at: float) -> bool:
@@ -143,20 +146,27 @@ async def _wait_in_line(lease: Lease, ticket: Ticket) -> bool:
 
 
 async def _try_first(
-    lease: Lease, channel: Channel, ticket: Ticket, change: Change | None
-) -> tuple[float | None, Change | None]:
-    """Tries to send the first delivery, with a ticket that also allows that change.
+    lease: Lease, channel: Channel, ticket: Ticket, put_off: _Attempt | None
+) -> tuple[float | None, _Attempt | None]:
+    """Tries to send the first delivery. Returns when to go on, and the attempt if it needs a further place.
 
-    Returns when to go on, and the change that the next ticket must allow.
+    It waits for that place in the outbox like any other delivery, so /stop can drop it and a crash leaves no doubt.
     """
     node = lease.node
     attempt = await _decide(lease, partial(_begin, editing=lease.address in node.indicators.editing))
     if not isinstance(attempt, _Attempt):
         return attempt, None
-    if attempt.change not in (None, change) and isinstance(channel, LimitsEdits):
-        return _AT_ONCE, attempt.change  # a change is never marked as in flight, so there is nothing to undo
-    attempt, outcome = await _transmit(lease, channel, attempt, ticket)
-    return await _decide(lease, partial(_settle, attempt=attempt, outcome=outcome, jitter=node.random.random())), None
+    if put_off and (put_off.delivery.id, put_off.target) == (attempt.delivery.id, attempt.target):
+        attempt = replace(attempt, plain=put_off.plain)
+    if node.rate_limiter.extend(ticket, channel, attempt.own_rate):
+        attempt, outcome = await _transmit(lease, channel, attempt, ticket)
+    else:
+        ticket.close()
+        outcome = TryAgain("its own rate has no room")
+    due_at = await _decide(lease, partial(_settle, attempt=attempt, outcome=outcome, jitter=node.random.random()))
+    if isinstance(outcome, TryPlain):
+        attempt = replace(attempt, plain=True)
+    return due_at, attempt if isinstance(outcome, TryAgain) else None
 
 
 async def _decide(lease: Lease, change: Callable[[ConversationTx], T]) -> T | float:
@@ -192,7 +202,7 @@ async def _transmit(
     """Makes the attempt. Returns it, with the post's id on the platform or else the error."""
     address, delivery = lease.address, attempt.delivery
     key = sha256(f"{delivery.id} {delivery.tried_at}".encode()).hexdigest()[:24]
-    chunk = replace(delivery.chunk, key=key, replies_to=attempt.replies_to)
+    chunk = replace(delivery.chunk, key=key, replies_to=attempt.replies_to, plain=attempt.plain)
     try:
         if delivery.repeats and attempt.target is None and isinstance(channel, CanFindSent):
             with suppress(OutcomeUnknown, Rejected), _faults_sorted(lease):  # then nobody can tell, and the label stays
@@ -203,8 +213,10 @@ async def _transmit(
         with _faults_sorted(lease):
             async with _files_to_upload(lease, attempt, ticket) as files:
                 await lease.node.make_sure()
-                with ticket.calling(), second_calls.paced_by(partial(_before_second_call, lease, ticket)):
+                with ticket.calling():
                     return attempt, await _call(channel, address, attempt, chunk, files)
+    except TryAgain as error:  # which is no failure
+        return attempt, error
     except SendError as error:
         error.args = (lease.node.options.reword(channel.name, str(error)),)  # its class still says what to do
         if not delivery.attempts or isinstance(error, Rejected):
@@ -240,12 +252,6 @@ async def _files_to_upload(lease: Lease, attempt: _Attempt, ticket: Ticket) -> A
         yield []
 
 
-async def _before_second_call(lease: Lease, ticket: Ticket) -> None:
-    ticket.step_aside(used=True)
-    await _come_back(lease, ticket)
-    await lease.node.make_sure()
-
-
 async def _come_back(lease: Lease, ticket: Ticket) -> None:
     """Waits for the ticket's places. A shutdown ends the wait, or a delivery that never left would stay in flight."""
     ticket.come_back()
@@ -266,7 +272,7 @@ async def _call(channel: Channel, address: Address, attempt: _Attempt, chunk: Ch
     if attempt.target is None:
         return await channel.send(address, chunk, repeat=attempt.repeat)
     assert isinstance(channel, SupportsEdit)
-    if attempt.change is Change.DELETE:
+    if attempt.delivery.kind is DeliveryKind.REMOVAL:
         await channel.delete(address, attempt.target)
     else:
         await channel.edit(address, attempt.target, chunk)
@@ -361,6 +367,8 @@ def _settle(chat: ConversationTx, attempt: _Attempt, outcome: str | SendError, j
             _remove_preview(chat, delivery)
     elif delivery.state is DeliveryState.DROPPED:
         pass  # it was stopped or erased on its way, so it is not tried again
+    elif isinstance(outcome, TryAgain):
+        _put_back(chat, delivery)
     elif isinstance(outcome, OutcomeUnknown) and is_new:
         _settle_unknown(chat, delivery, outcome, was_labelled=attempt.repeat, jitter=jitter)
     elif isinstance(outcome, Moved) and moved_chats.follow(chat.tx, chat.conversation.address, outcome.chat):

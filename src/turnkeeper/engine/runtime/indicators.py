@@ -3,11 +3,12 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from turnkeeper.core import limits, second_calls
-from turnkeeper.core.channel import Address, Channel, Chunk, SendError, TryLater
+from turnkeeper.core import limits
+from turnkeeper.core.channel import Address, Channel, Chunk, SendError, TryPlain
 from turnkeeper.core.channel_abilities import SupportsEdit, SupportsReceipts, SupportsTyping
 from turnkeeper.core.states import State
 from turnkeeper.engine.runtime.rate_limit import Extra, RateLimiter
@@ -87,7 +88,16 @@ class Indicators:
 
     async def _edit(self, ticket: Ticket, channel: Channel, address: Address, platform_id: str, chunk: Chunk) -> None:
         assert isinstance(channel, SupportsEdit)
-        edit = partial(channel.edit, address, platform_id, chunk)
+
+        async def edit() -> None:
+            try:
+                await channel.edit(address, platform_id, chunk)
+            except TryPlain:
+                ticket.step_aside(used=True)
+                ticket.come_back()
+                if ticket.is_ready:  # an interim edit is not worth a wait
+                    await channel.edit(address, platform_id, replace(chunk, plain=True))
+
         try:
             if wait := await self._attempt(ticket, edit, "updating a preview"):
                 self._rate_limiter.pause(channel, address, wait)  # edits and replies share one flood limit
@@ -97,7 +107,7 @@ class Indicators:
     async def _attempt(self, ticket: Ticket, call: Callable[[], Awaitable[None]], doing: str) -> float:
         """Makes the call, and returns how long the platform wants us to wait."""
         try:
-            with ticket.calling(), second_calls.paced_by(partial(_take_free_places, ticket)):
+            with ticket.calling():
                 await call()
         except SendError as error:
             log.debug("An indicator was not shown: %s", error)
@@ -105,11 +115,3 @@ class Indicators:
         except Exception as error:
             self._report(doing, error)
         return 0
-
-
-async def _take_free_places(ticket: Ticket) -> None:
-    """Gets the places for a second call, or raises `TryLater`, since an indicator is not worth a wait."""
-    ticket.step_aside(used=True)
-    ticket.come_back()
-    if not ticket.is_ready:
-        raise TryLater("the rate limits leave no room for a second call")

@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager
 from enum import Enum, auto
 
 from turnkeeper.core.channel import Address, Channel, Rate
-from turnkeeper.core.channel_abilities import CountsHintsApart, LimitsEdits
+from turnkeeper.core.channel_abilities import CountsHintsApart
 from turnkeeper.engine.runtime.rate_windows import Ticket, Window, now
 
 LOOK_FOR_ROOM_S = 0.25
@@ -28,11 +28,12 @@ class Extra(Enum):
     PREVIEW = auto()  # a new one, or a new progress line
 
 
-class Change(Enum):
-    """What is done to a post that exists. Each value is the name of its rate in `LimitsEdits`."""
+class OwnRate(Enum):
+    """A rate that only one kind of call counts against. Each value is its name in `LimitsEdits` or `LimitsUploads`."""
 
     EDIT = "edit_rate"
     DELETE = "delete_rate"
+    UPLOAD = "upload_rate"
 
 
 class RateLimiter:
@@ -43,13 +44,18 @@ class RateLimiter:
         self._extras_waiting: Counter[tuple[str, str, Extra]] = Counter()
 
     def queue(
-        self, channel: Channel, address: Address, on_ready: Callable[[], object], change: Change | None = None
+        self, channel: Channel, address: Address, on_ready: Callable[[], object], own_rate: OwnRate | None = None
     ) -> Ticket:
         """Puts a reply in line, first for its chat and then for the account.
 
-        A change waits for its own rate before those, so that it holds up no new post of another thread meanwhile.
+        It waits for a rate of its own before those, so that it holds up no new post of another thread meanwhile.
         """
-        return Ticket([*self._changes(channel, change), self._chat(channel, address), self._account(channel)], on_ready)
+        own = self._own(channel, own_rate)
+        return Ticket([*own, self._chat(channel, address), self._account(channel)], on_ready, len(own))
+
+    def extend(self, ticket: Ticket, channel: Channel, own_rate: OwnRate | None) -> bool:
+        """Has a ready ticket count against that rate too. Returns False if it would have to wait for that."""
+        return all(ticket.take_too(window) for window in self._own(channel, own_rate))
 
     @asynccontextmanager
     async def room_for(self, channel: Channel, extra: Extra) -> AsyncIterator[None]:
@@ -79,7 +85,7 @@ class RateLimiter:
             if chat.paused_until > now() or (extra is Extra.EDIT and not chat.has_room(reserve=1)):
                 return None
             if extra is Extra.EDIT:
-                windows += [chat, *self._changes(channel, Change.EDIT)]
+                windows += [chat, *self._own(channel, OwnRate.EDIT)]
         return Ticket(windows) if self._has_room(channel, extra) else None
 
     def take_preview(self, channel: Channel) -> bool:
@@ -110,7 +116,7 @@ class RateLimiter:
         is_outranked = extra is not Extra.RECEIPT and self._extras_waiting[channel.name, channel.account, Extra.RECEIPT]
         if is_outranked or not self._hints(channel).has_room():
             return False
-        if extra is Extra.EDIT and not all(edits.has_room() for edits in self._changes(channel, Change.EDIT)):
+        if extra is Extra.EDIT and not all(edits.has_room() for edits in self._own(channel, OwnRate.EDIT)):
             return False
         return _counts_apart(channel, extra) or account.has_room(reserve=account.rate().count // 2)
 
@@ -120,11 +126,11 @@ class RateLimiter:
     def _hints(self, channel: Channel) -> Window:
         return self._window((channel.name, channel.account, "hints"), lambda: self._share(channel, "hint_rate"))
 
-    def _changes(self, channel: Channel, change: Change | None) -> list[Window]:
-        """Returns the window for that kind of change, if the platform has one."""
-        if not (change and isinstance(channel, LimitsEdits)):
+    def _own(self, channel: Channel, rate: OwnRate | None) -> list[Window]:
+        """Returns the window for that rate, if the platform has one."""
+        if not (rate and getattr(channel, rate.value, None)):
             return []
-        return [self._window((channel.name, channel.account, change.value), lambda: self._share(channel, change.value))]
+        return [self._window((channel.name, channel.account, rate.value), lambda: self._share(channel, rate.value))]
 
     def _previews(self, channel: Channel) -> Window:
         def quarter() -> Rate:

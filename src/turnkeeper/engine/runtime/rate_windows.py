@@ -52,6 +52,11 @@ class Window:
         (self._urgent if ticket.is_urgent else self._ordinary)[ticket] = None
         self._serve()
 
+    def take_free_place(self) -> None:
+        """Gives a new user the place that `has_room` has just found."""
+        self.users += 1
+        self._taken += 1
+
     def leave_line(self, ticket: "Ticket") -> None:
         self._ordinary.pop(ticket, None)
         self._urgent.pop(ticket, None)
@@ -91,12 +96,13 @@ class Window:
 class Ticket:
     """One call's claim to a place in each of some windows. It waits for them one after the other, and must be closed.
 
-    `on_ready` is called when it has them all, if it had to wait.
+    `on_ready` is called when it has them all, if it had to wait. The first `own` windows are only for its kind of
+    call, such as uploads.
     """
 
-    def __init__(self, windows: Sequence[Window], on_ready: Callable[[], object] = lambda: None) -> None:
+    def __init__(self, windows: Sequence[Window], on_ready: Callable[[], object] = lambda: None, own: int = 0) -> None:
         self.is_urgent = False
-        self._windows, self._on_ready = windows, on_ready
+        self._windows, self._on_ready, self._own = windows, on_ready, own
         self._held = 0  # it has a place in so many of the first windows
         self._had_to_wait = False
         for window in windows:
@@ -114,9 +120,17 @@ class Ticket:
             self.is_urgent = True
             self._join_next()
 
+    def take_too(self, window: Window) -> bool:
+        """Adds a window of its own to a ready ticket, if a place is free there. Returns whether it has one there."""
+        if window not in self._windows and window.has_room():
+            window.take_free_place()
+            self._windows = [window, *self._windows]
+            self._held, self._own = self._held + 1, self._own + 1
+        return window in self._windows
+
     def step_aside(self, *, used: bool = False) -> None:
-        """Gives up its places until `come_back`. Those that no call has used are free at once."""
-        self._give_back(used=used)
+        """Gives up its places until `come_back`. If no call has used them, it keeps its own and frees the others."""
+        self._give_back(used=used, keep=0 if used else self._own)
 
     def come_back(self) -> None:
         """Asks for its places again. It has waited its turn once, so it joins the urgent line."""
@@ -152,10 +166,10 @@ class Ticket:
             self._had_to_wait = False
             self._on_ready()
 
-    def _give_back(self, *, used: bool) -> None:
+    def _give_back(self, *, used: bool, keep: int = 0) -> None:
         if not self.is_ready:
             self._windows[self._held].leave_line(self)
-        held, self._held = self._windows[: self._held], 0
+        held, self._held = self._windows[keep : self._held], keep
         for window in held:
             window.give_back(used=used)
 
