@@ -140,9 +140,9 @@ def fail(chat: ConversationTx, turn: Turn, failure: Failure, took: float = 0, ji
     failure = replace(failure, cause=chat.options.mask(failure.cause))
     retry, chain = chat.conversation.retry, chat.options.chain(turn.agent)
     chat.log_turn(EventKind.FAILED, failure.describe(retry.model(chain)))
+    # Such a job's failure goes only to an agent, which may not pass the cause on.
+    is_unseen = chat.rows.job is not None and not chat.rows.job.posts_its_answer
     if failure.kind is Kind.AUTH:
-        # Such a job's failure goes only to an agent, which may not pass the cause on.
-        is_unseen = chat.rows.job is not None and not chat.rows.job.posts_its_answer
         model, scene = retry.model(chain), alerts.Scene.UNTOLD if is_unseen else alerts.Scene.TOLD
         alerts.tell_about(chat, f"key {model}", f"{failure.describe(model)}. {failure.fix}", scene=scene)
     turn.resumes = 0
