@@ -8,6 +8,7 @@ from typing import Any
 from turnkeeper.config import accounts
 from turnkeeper.config.channel_declaration import AllowedPeople, ChannelDeclaration, Findings, Platform
 from turnkeeper.config.refusal import Refused
+from turnkeeper.core import channel_names
 from turnkeeper.core.errors import SetupError
 from turnkeeper.engine.commands.registry import MENU
 
@@ -21,7 +22,9 @@ class PlatformAccount:
     @property
     def name(self) -> str:
         """The name of its channel, such as "telegram" or "telegram-work"."""
-        return accounts.channel_name(self.platform.name, self.table_name) if self.table_name else self.platform.name
+        if self.table_name:
+            return channel_names.of_further_account(self.platform.name, self.table_name)
+        return self.platform.name
 
     @property
     def table(self) -> str:

@@ -15,6 +15,7 @@ from turnkeeper.config import acp_agents, named_agents
 from turnkeeper.config.endpoints import endpoints
 from turnkeeper.config.home import workspace
 from turnkeeper.config.settings import Settings
+from turnkeeper.core import channel_names
 from turnkeeper.core.chat_settings import ChatSettings, SettingsByChat
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.turn_agent import BUILTIN
@@ -128,7 +129,7 @@ def _check_accounts(settings: Settings, agents: Collection[str]) -> None:
     rules = {f'[chats."{key}"]': key.strip().partition(":")[0] for key in settings.turnkeeper_chats}
     rules |= {f"{key} under [group_users]": key for key in settings.turnkeeper_group_users}
     for rule, channel in rules.items():
-        is_left_out = channel.partition("-")[0] in settings.left_out_platforms
-        if "-" in channel and channel not in names and not is_left_out:
+        is_left_out = channel_names.platform_of(channel) in settings.left_out_platforms
+        if channel_names.is_further_account(channel) and channel not in names and not is_left_out:
             known = f" The further accounts are {', '.join(names)}." if names else ""
             raise SetupError(f"{rule} is for the account {channel}, which is not set up. Correct or remove it.{known}")

@@ -19,11 +19,6 @@ def field_name(platform: str) -> str:
     return f"{platform}_accounts"
 
 
-def channel_name(platform: str, account: str) -> str:
-    """Returns the name under which a further account's chats and people are known, such as "telegram-work"."""
-    return f"{platform}-{account}"
-
-
 def setting(platform: ChannelDeclaration[Any]) -> Any:
     """Returns the type of the setting that holds the platform's further accounts, by their names."""
     label = platform.guide.label

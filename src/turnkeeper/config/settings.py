@@ -39,6 +39,7 @@ from turnkeeper.config.values import (
     Url,
     Zone,
 )
+from turnkeeper.core import channel_names
 from turnkeeper.core.errors import SetupError
 from turnkeeper.core.push import IN_CHANNEL
 from turnkeeper.core.states import Mode
@@ -543,7 +544,7 @@ class Settings(BaseSettings, DeclaredSettings):
     @field_validator("turnkeeper_group_users")
     @classmethod
     def _check_platforms(cls, users: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
-        if not {key.partition("-")[0] for key in users} <= {*cls.platform_names, *cls.left_out_platforms}:
+        if not set(map(channel_names.platform_of, users)) <= {*cls.platform_names, *cls.left_out_platforms}:
             raise ValueError(f"each of its keys must be one of {', '.join(cls.platform_names)}")
         return users
 

@@ -11,6 +11,7 @@ from turnkeeper.app.setup.showing import Value, Values
 from turnkeeper.config import accounts, toml_text
 from turnkeeper.config.settings import HERMES_NAMES, PREFIX, home
 from turnkeeper.config.sources import KeyPath, Place
+from turnkeeper.core import channel_names
 
 _HOME = "turnkeeper_home"
 _GROUP_USERS = "turnkeeper_group_users"
@@ -50,7 +51,7 @@ def _channel_names(values: Values) -> list[str]:
     found = []
     for platform in AllSettings.platform_names:
         tables = (value.path[1] for value in values.within((accounts.field_name(platform),)) if value.path[1:])
-        found += [platform, *(accounts.channel_name(platform, name) for name in tables)]
+        found += [platform, *(channel_names.of_further_account(platform, name) for name in tables)]
     written = (value.path[1] for value in values.within((_GROUP_USERS,)) if value.path[1:])
     return list(dict.fromkeys([*found, *written]))
 

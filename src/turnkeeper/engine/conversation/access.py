@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from hmac import compare_digest
 from random import Random
 
-from turnkeeper.core import limits
+from turnkeeper.core import channel_names, limits
 from turnkeeper.core.channel import Chunk, Incoming, Role
 from turnkeeper.core.chat_settings import ChatSettings
 from turnkeeper.core.errors import SetupError
@@ -67,7 +67,9 @@ def without_admin(tx: Transaction, roles: Mapping[tuple[str, str], Role], channe
     listed = {channel for (channel, _), role in roles.items() if role is Role.ADMIN}
     has_admin = {channel: channel in listed or people.has_admin(tx, channel) for channel in channels}
     lacking = [channel for channel, has_one in has_admin.items() if not has_one]
-    return [channel for channel in lacking if "-" not in channel] if any(has_admin.values()) else lacking
+    if any(has_admin.values()):
+        return [channel for channel in lacking if not channel_names.is_further_account(channel)]
+    return lacking
 
 
 def first_admin_code(
