@@ -49,13 +49,6 @@ async def test_many_notes_at_a_summary(world, trial):
     assert (await world.command("/memory")).count("§") == trial.kept
 
 
-@bound("A message's searchable text")
-async def test_a_word_far_in(world, trial):
-    await world.start()
-    await world.exchange("{} " + "word " * (trial.n // 5) + "tea")
-    assert ("tea" in await result_of(world, "search_history", query="tea")) != trial.over
-
-
 @bound("The persona, and `AGENTS.md`")
 async def test_long_standing_orders(world, trial):
     world.workspace.mkdir()

@@ -1,6 +1,8 @@
 """Searches past talk for the agent, and opens what surrounds a hit. `memory.scope` says whose talk that is."""
 
 import re
+from collections import Counter
+from itertools import islice
 
 from turnkeeper.core.record import SystemNote, UserEntry
 from turnkeeper.core.speakers import speaker
@@ -13,6 +15,7 @@ from turnkeeper.store.queries.search import Said
 
 FOUND = 10
 EXCERPT_CHARS = 500
+PLACES_OF_A_WORD = 20  # the first in a message, among which its excerpt is chosen
 NEIGHBOURS = 4  # on each side of a message that is opened
 NEIGHBOUR_CHARS = 1000
 OPENED_CHARS = 8000
@@ -37,13 +40,19 @@ def look_up(chat: ConversationTx, wanted: SearchHistory) -> str:
 
 
 def _excerpt(text: str, words: list[str]) -> str:
-    """Returns the part of the text that has the most of the words."""
-    pattern = re.compile("|".join(map(re.escape, words)), re.IGNORECASE)
-    hits = [(hit.start(), hit[0].lower()) for hit in pattern.finditer(text, 0, search.INDEXED_CHARS)][:100]
-    before = EXCERPT_CHARS // 3
+    """Returns the part of the text that has the most of the words, and of such parts the one with the rarest."""
+    lowered = text.replace("İ", "i").lower()  # the one letter that would become two, and shift what follows
+    patterns = {word: r"[\W_]{0,3}".join(map(re.escape, word.split())) for word in words[: search.WORDS]}
+    hits = sorted(
+        (hit.start(), word)
+        for word, pattern in patterns.items()
+        for hit in islice(re.finditer(pattern, lowered), PLACES_OF_A_WORD)
+    )
+    before, times = EXCERPT_CHARS // 3, Counter(word for _, word in hits)
 
-    def words_from(start: int) -> int:
-        return len({word for at, word in hits if start <= at < start + EXCERPT_CHARS - before})
+    def words_from(start: int) -> tuple[int, int]:
+        shown = {word for at, word in hits if start <= at < start + EXCERPT_CHARS - before}
+        return len(shown), -sum(times[word] for word in shown)
 
     start = max(max((at for at, _ in hits), key=words_from, default=0) - before, 0)
     return ("…" if start else "") + one_line(text[start : start + 2 * EXCERPT_CHARS], EXCERPT_CHARS)

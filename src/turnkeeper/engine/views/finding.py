@@ -22,6 +22,7 @@ HITS_IN_A_CHAT = 3  # while other chats have hits that would be left out
 UNTITLED = 100  # the latest chats without a stored title, whose titles are worked out for a search
 EXCERPT_CHARS = 140
 LEAD_CHARS = 30  # of an excerpt, before the word that was found
+NEARBY_CHARS = 20_000  # on each side of the first word that was found. An excerpt is made from these alone
 PARSED_CHARS = 1000  # of an answer, after that word. Parsing the whole of each would slow the search
 
 
@@ -123,18 +124,24 @@ def with_excerpts(found: Found, mask: Mask) -> Results:
     is_found = cache(partial(_is_a_form_of, parts=parts))
 
     def result(hit: Hit) -> Result:
-        text = mask.content(hit.text)[: search.INDEXED_CHARS]
+        text = mask.content(hit.text)
+        at = _first_found(text, is_found)
+        text = text[max(at - NEARBY_CHARS, 0) : at + NEARBY_CHARS]
         excerpt = _excerpt(_as_shown(text, is_found) if hit.is_markdown else text, is_found) if text else []
         return Result(hit.chat, hit.title, hit.at, hit.message, hit.post, excerpt)
 
     return Results([result(hit) for hit in found.hits], found.more)
 
 
+def _first_found(text: str, is_found: Callable[[str], bool]) -> int:
+    return next((word.start() for word in search_index.WORD.finditer(text) if is_found(word[0])), 0)
+
+
 def _as_shown(markdown: str, is_found: Callable[[str], bool]) -> str:
     """Returns an answer without its markup, from the paragraph with the first word that was found."""
     from turnkeeper.plumbing import plain_text
 
-    at = next((word.start() for word in search_index.WORD.finditer(markdown) if is_found(word[0])), 0)
+    at = _first_found(markdown, is_found)
     start = max(markdown.rfind("\n\n", 0, at), 0)
     return ("…" if start else "") + plain_text.part(markdown, start, at + PARSED_CHARS)
 

@@ -5,20 +5,28 @@ It is the database's own kind of index: FTS5 on SQLite, and a tsvector on Postgr
 
 import re
 import unicodedata
+from collections import Counter
 
-from sqlalchemy import Text, column, table
+from sqlalchemy import Integer, Text, column, table
 
 from turnkeeper.core.text import well_formed
 from turnkeeper.core.turn_agent import BUILTIN
 from turnkeeper.store.db.columns import Id
 
 # A row has the id of its entry. Its place says whose talk it is, so that a search never reads through other people's.
-talk = table("talk", column("rowid", Id), column("place", Text), column("words", Text))
+# Only PostgreSQL has the column `piece`, since a long entry takes several rows there.
+talk = table("talk", column("rowid", Id), column("place", Text), column("words", Text), column("piece", Integer))
+
+# A tsvector takes 1 MB. It knows the positions, which a phrase needs, of 16,383 words, and of each word 255 times.
+PIECE_CHARS = 20_000
+REPEATS = 255
+OVERLAP_CHARS = 600  # so that a phrase of 200 letters, with blanks around each, is whole in some piece
 
 CREATE = {
     "sqlite": ["CREATE VIRTUAL TABLE talk USING fts5(place, words, tokenize = 'porter unicode61 remove_diacritics 2')"],
     "postgresql": [
-        "CREATE TABLE talk (rowid bigint PRIMARY KEY, place text NOT NULL, words tsvector NOT NULL)",
+        "CREATE TABLE talk (rowid bigint, place text NOT NULL, words tsvector NOT NULL, "
+        "piece integer NOT NULL DEFAULT 0, PRIMARY KEY (rowid, piece))",
         "CREATE INDEX talk_by_words ON talk USING gin (words)",
         "CREATE INDEX talk_by_place ON talk (place, rowid)",
     ],
@@ -32,6 +40,7 @@ _UNSPACED = re.compile(
 WORD = re.compile(rf"{_UNSPACED.pattern}|(?:(?!{_UNSPACED.pattern})[^\W_])+")  # in a text as it was written
 _PUNCTUATION = re.compile(r"[\x00-/:-@\[-`{-\xbf\u2000-\u206f\u3000-\u3004\u3008-\u3020]")
 _ACCENTS = re.compile("[\u0300-\u036f]")
+_WORD_START = re.compile(r"(\S{1,3})\S*")  # which a word's forms share, as they share one stem in the index
 
 
 def words(text: str) -> str:
@@ -45,6 +54,32 @@ def words(text: str) -> str:
         without_accents = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
         text = unicodedata.normalize("NFC", without_accents)
     return _UNSPACED.sub(r" \g<0> ", _PUNCTUATION.sub(" ", text))
+
+
+def pieces(text: str) -> list[str]:
+    """Cuts what `words` returned into overlapping pieces, each of which a tsvector holds without loss."""
+    found, start = [], 0
+    while (end := _end_of_piece(text, start)) < len(text):
+        found.append(text[start:end])
+        start = _start_of_word(text, end - OVERLAP_CHARS)
+    return list(dict.fromkeys([*found, text[start:]]))
+
+
+def _end_of_piece(text: str, start: int) -> int:
+    earliest, latest = start + 2 * OVERLAP_CHARS, start + PIECE_CHARS
+    if len(text) <= earliest:
+        return len(text)
+    seen: Counter[str] = Counter()
+    for word in _WORD_START.finditer(text, start, latest):
+        seen[word[1]] += 1
+        if seen[word[1]] > REPEATS and word.start() >= earliest:
+            return word.start()
+    return len(text) if len(text) <= latest else _start_of_word(text, latest)
+
+
+def _start_of_word(text: str, at: int) -> int:
+    """Returns where the word at that position begins, or the position itself if the word is very long."""
+    return text.rfind(" ", at - OVERLAP_CHARS // 2, at) + 1 or at
 
 
 def place_of_person(person_id: int | None) -> str:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import cache
 from math import log
 from typing import Any
 
@@ -18,7 +18,6 @@ from turnkeeper.store.db.search_index import talk
 from turnkeeper.store.db.tables import IS_A_CHAT, conversations, entries, sessions
 from turnkeeper.store.db.transaction import Transaction
 
-INDEXED_CHARS = 20_000  # of one entry
 BATCH = 1000  # the entries that a rebuild reads at once
 WORDS = 12  # of a query
 MATCHES = 1000  # the newest that count of each word, so that a common word costs a search little
@@ -74,7 +73,12 @@ def index(
         place = search_index.place_of_person(conversation.person_id)
     else:
         place = search_index.place_of_group(conversation.id)
-    tx.run(_insertion(tx.dialect), rowid=entry_id, place=search_index.for_agent(place, belongs_to), text=_words(text))
+    place, words = search_index.for_agent(place, belongs_to), search_index.words(text)
+    if tx.dialect == "sqlite":
+        tx.run(_insertion(tx.dialect), rowid=entry_id, place=place, text=words)
+        return
+    for number, piece in enumerate(search_index.pieces(words)):
+        tx.run(_insertion(tx.dialect), rowid=entry_id, place=place, text=piece, piece=number)
 
 
 def _talk_in(body: Body) -> str:
@@ -92,13 +96,10 @@ def _insertion(dialect: str) -> Prepared:
     return Prepared(talk.insert().values(words=indexed))
 
 
-def _words(text: str) -> str:
-    return search_index.words(text[:INDEXED_CHARS])
-
-
 def telling_words(query: str) -> list[str]:
     """Returns the query's words as they are indexed, each once. Fillers are left out, unless there is nothing else."""
-    typed = [parts for word in query.split() if re.search(r"\w", "".join(parts := _words(word).split()))]
+    split = (search_index.words(word).split() for word in query.split())
+    typed = [parts for parts in split if re.search(r"\w", "".join(parts))]
     telling = [parts for parts in map(_without_fillers, typed) if parts]
     return list(dict.fromkeys(" ".join(parts) for parts in telling or typed))
 
@@ -118,7 +119,7 @@ def find(tx: Transaction, places: Collection[str], query: str, limit: int, excep
     words = telling_words(query)[:WORDS]
     if not words:
         return []
-    sample = select(talk.c.rowid).where(_matches(tx, places, [])).limit(2 * MATCHES).subquery()
+    sample = _matching(tx, places, []).limit(2 * MATCHES).subquery()
     size = tx.execute(select(func.count()).select_from(sample)).scalar_one()
     having = {word: _newest(tx, places, [word]) for word in words}
     if len(words) > 1 and any(len(ids) == MATCHES for ids in having.values()):
@@ -164,10 +165,14 @@ def in_chats(
     # As a join, this would let SQLite start from the chats, and ask the index about each of their entries.
     its_chat = select(conversations.c.id).join_from(entries, sessions).join(conversations)
     its_chat_id = its_chat.where(entries.c.id == talk.c.rowid, chats).correlate(talk).scalar_subquery()
-    query = select(talk.c.rowid, its_chat_id).where(its_chat_id.is_not(None)).order_by(talk.c.rowid.desc())
-    found = tx.execute(query.where(_matches(tx, places, words)).limit(MATCHES)).all()
+
+    def newest(matching: Select[*tuple[Any, ...]]) -> Sequence[Row[*tuple[Any, ...]]]:
+        query = matching.add_columns(its_chat_id).where(its_chat_id.is_not(None))
+        return tx.execute(query.order_by(talk.c.rowid.desc()).limit(MATCHES)).all()
+
+    found = newest(_matching(tx, places, words))
     if not found and len(words[-1]) >= BEGUN_CHARS:
-        found = tx.execute(query.where(_matches(tx, places, words[:-1], begun=words[-1])).limit(MATCHES)).all()
+        found = newest(_matching(tx, places, words[:-1], begun=words[-1]))
     return [(entry_id, conversation_id) for entry_id, conversation_id in found]
 
 
@@ -196,22 +201,28 @@ def _read(tx: Transaction, query: Select[*tuple[Any, ...]]) -> list[Said]:
 
 def _newest(tx: Transaction, places: Collection[str], words: Sequence[str]) -> set[int]:
     """Returns the ids of the newest entries in those places that have all of the words."""
-    query = select(talk.c.rowid).where(_matches(tx, places, words)).order_by(talk.c.rowid.desc()).limit(MATCHES)
+    query = _matching(tx, places, words).order_by(talk.c.rowid.desc()).limit(MATCHES)
     return set(tx.execute(query).scalars().all())
 
 
-def _matches(tx: Transaction, places: Collection[str], phrases: Sequence[str], begun: str = "") -> ColumnElement[bool]:
-    """Returns the condition that an entry is in those places and has the phrases. `begun` is the start of one more."""
+def _matching(
+    tx: Transaction, places: Collection[str], phrases: Sequence[str], begun: str = ""
+) -> Select[*tuple[Any, ...]]:
+    """Selects the ids of the entries in those places that have the phrases. `begun` is the start of one more."""
+    ids = select(talk.c.rowid)
     if tx.dialect == "sqlite":
         terms = [f"place:({' OR '.join(places)})", *(f'words:"{phrase}"' for phrase in phrases)]
         terms += [f'words:"{begun}"*'] if begun else []
-        return literal_column("talk").bool_op("MATCH")(" AND ".join(terms))
-    if not (phrases or begun):
-        return talk.c.place.in_(places)
+        return ids.where(literal_column("talk").bool_op("MATCH")(" AND ".join(terms)))
     queries: list[Any] = [func.phraseto_tsquery(literal_column("'english'"), phrase) for phrase in phrases]
     if begun:  # it has no quote and no backslash, since `search_index.words` drops punctuation
         queries.append(func.to_tsquery(literal_column("'english'"), f"'{begun}':*"))
-    return talk.c.place.in_(places) & talk.c.words.bool_op("@@")(reduce(func.tsquery_and, queries))
+    ids = ids.where(talk.c.place.in_(places), *(talk.c.words.bool_op("@@")(query) for query in queries[:1]))
+    for query in queries[1:]:  # each may be in another piece of the entry
+        other = talk.alias()
+        having = select(other.c.rowid).where(other.c.place.in_(places), other.c.words.bool_op("@@")(query))
+        ids = ids.where(talk.c.rowid.in_(having))
+    return ids.group_by(talk.c.rowid)
 
 
 def drop(tx: Transaction, entry_ids: Collection[int]) -> None:
