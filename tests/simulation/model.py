@@ -50,7 +50,7 @@ class Model:
     async def load(self, name):
         return None
 
-    async def complete(self, request, on_text):
+    async def complete(self, request, on_text, on_begin):
         self.history.asks.append(ask := Ask(request.name, list(_flat(request, self.files)), now(), bool(request.tools)))
         ask.unspoken = "\n".join([request.system, *_arguments(request)])
         ask.open, ask.is_stale = mind.open_in(ask), LIFE.get().cut_off
@@ -62,6 +62,7 @@ class Model:
                 ask.failure = "empty answer"
                 return Response("")
             response = self._response(ask)
+            on_begin()
             await self._stream(ask, response.text, on_text)
             ask.reply, ask.calls = response.text, [call.id for call in response.calls]
             return response
@@ -126,7 +127,8 @@ class Model:
         seconds, half = self.luck.choice((0, 0, 0.4, 1.1, 4)), text.rfind(" ", 0, len(text) // 2) + 1
         ask.spoke_at = now()
         for piece in (text[:half], text[half:]):
-            on_text(piece)
+            if piece:
+                on_text(piece)
             await asyncio.sleep(seconds / 2)
         self.luck.cue.set()
         self.luck.response_ends.set()

@@ -1,6 +1,6 @@
 """What the engine asks of an agent. An agent takes one step at a time; the engine owns the loop and every retry."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Protocol
@@ -9,13 +9,12 @@ from turnkeeper.core.acp import AcpSession
 from turnkeeper.core.approval import Inquiry
 from turnkeeper.core.context import Context, Prefix
 from turnkeeper.core.extensions import Extensions
-from turnkeeper.core.record import Entry, Usage
+from turnkeeper.core.meter import Meter
+from turnkeeper.core.record import Entry
 from turnkeeper.core.shell import Command, CommandLine
 from turnkeeper.core.sign_in import McpSignIns
 from turnkeeper.core.steps import AcpStep, BuiltinStep
 from turnkeeper.core.turn_agent import BUILTIN
-
-Count = Callable[[Usage], Awaitable[None]]  # enters one request's tokens in the ledger
 
 
 class Effort(StrEnum):
@@ -103,13 +102,13 @@ class Agent(KeepsFiles, Protocol):
     async def step(self, step_input: StepInput, step: BuiltinStep) -> None:
         """Runs the context's open calls, or else gets one response and runs its calls. Raises `Failed`."""
 
-    async def summarise(self, model: str, prefix: Prefix, length: int, count: Count) -> str:
+    async def summarise(self, model: str, prefix: Prefix, length: int, meter: Meter) -> str:
         """Returns a summary of about that many characters at most. Raises `Failed`."""
 
-    async def notes(self, model: str, talk: Sequence[Entry], known: Sequence[str], count: Count) -> list[str]:
+    async def notes(self, model: str, talk: Sequence[Entry], known: Sequence[str], meter: Meter) -> list[str]:
         """Returns the notes that are worth keeping from that talk, besides the known ones. Raises `Failed`."""
 
-    async def explain(self, model: str, inquiry: Inquiry, count: Count) -> str:
+    async def explain(self, model: str, inquiry: Inquiry, meter: Meter) -> str:
         """Answers a question about a request, or returns "" if it is about something else. Raises `Failed`."""
 
     async def check(self, line: CommandLine, rights: Rights, chat: int, person: int, schedule: int) -> Command:

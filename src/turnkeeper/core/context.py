@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
-from turnkeeper.core.record import Audience, Call, Entry, File, Response, Result, SystemNote, UserEntry
+from turnkeeper.core.record import Audience, Call, Entry, File, Response, Result, SystemNote, Usage, UserEntry
 
 CHARS_PER_TOKEN = 4
 PICTURES = 10  # the latest are shown; an album has that many
@@ -104,6 +104,16 @@ class Context:
             elif isinstance(entry.body, SystemNote) and entry.body.audience:  # a job's result
                 entries.append(Entry(entry.number, replace(entry.body, text=text)))
         return cls(view, tuple(entries), frozenset(unanswered) & {entry.number for entry in entries})
+
+    def last_usage(self, model: str) -> Usage:
+        """Returns the tokens of that model's latest response here."""
+        responses = (entry.body for entry in reversed(self.entries) if isinstance(entry.body, Response))
+        return next((response.usage for response in responses if response.model == model), Usage())
+
+    def cached_tokens(self, model: str) -> int:
+        """Returns how many tokens that model's latest request has left in its cache."""
+        last = self.last_usage(model)
+        return last.cached + last.cache_written
 
     def for_audience(self, audience: Audience) -> Self:
         """Returns what the group was shown, with only those calls and results that this audience may see."""

@@ -10,7 +10,8 @@ from typing import Any, Protocol
 
 from turnkeeper.core.acp import SteerRequest, SteerResult
 from turnkeeper.core.approval import Option, Question
-from turnkeeper.core.record import Call, Response, Result, Usage
+from turnkeeper.core.meter import Meter
+from turnkeeper.core.record import Call, Response, Result
 from turnkeeper.core.tool_effects import ToolEffect
 
 
@@ -40,11 +41,9 @@ class Step(Protocol):
         A response with neither text nor calls says that the answer was given before the last calls.
         """
 
-    async def count(self, used: Usage, searches: int = 0) -> None:
-        """Enters the tokens of a request whose response gets no checkpoint, and the web searches that it made."""
-
-    def was_cut_off(self, estimate: Usage) -> None:
-        """Notes the tokens of a request that was cancelled or broke off. They are entered once the step has ended."""
+    @property
+    def meter(self) -> Meter:
+        """Takes the step's requests that get no checkpoint."""
 
 
 class BuiltinStep(Step, Protocol):

@@ -63,13 +63,16 @@ class ScriptedModels(Models):
         super().__init__({}, Timeouts(0), time.time)
         self.on: set[str] = set()  # the names of the switches that are on
 
-    async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
+    async def complete(
+        self, request: Request, on_text: Callable[[str], None], on_begin: Callable[[], None] = lambda: None
+    ) -> Response:
         await asyncio.sleep(THINK_S)
         for switch, error in _ERRORS.items():
             if switch in self.on:
                 if not error.lasts:
                     self.on.remove(switch)
                 raise Failed(classify(error.status, error.headers, error.text, time.time()))
+        on_begin()
         if not request.tools:  # it is asked for a summary
             return Response("Earlier, the person tried the demo, and each message was answered.", model=NAME)
         if _is_sub_agents(request):

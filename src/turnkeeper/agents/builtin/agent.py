@@ -1,7 +1,6 @@
 """One step of the built-in agent: ask the model, then run the calls that it made."""
 
 import asyncio
-import json
 import re
 from base64 import b64encode
 from collections.abc import Callable, Sequence
@@ -9,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from turnkeeper.agents.builtin import explaining, prompt, summary
-from turnkeeper.agents.builtin.models import refusals
+from turnkeeper.agents.builtin.models import billing, refusals
 from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.models.provider import Picture, Request
 from turnkeeper.agents.builtin.responses import reading
@@ -22,11 +21,12 @@ from turnkeeper.agents.builtin.undo.states import Author
 from turnkeeper.agents.media import pictures
 from turnkeeper.agents.workspace import FileKeeper, Workspace
 from turnkeeper.core import answers
-from turnkeeper.core.agent import Asker, Count, Rights, StepInput
+from turnkeeper.core.agent import Asker, Rights, StepInput
 from turnkeeper.core.approval import Inquiry
 from turnkeeper.core.context import CHARS_PER_TOKEN, Context, Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
-from turnkeeper.core.record import Entry, Response, Result, Usage
+from turnkeeper.core.meter import Meter
+from turnkeeper.core.record import Entry, Response, Result
 from turnkeeper.core.shell import Command, CommandLine
 from turnkeeper.core.steps import BuiltinStep
 
@@ -55,7 +55,7 @@ class BuiltinAgent(FileKeeper):
             author=author,
             should_make_way=step.should_make_way,
             in_job=step_input.in_job,
-            search=ProviderSearch(self._models, model) if self._models.can_search(model) else None,
+            search=ProviderSearch(self._models, model, step.meter) if self._models.can_search(model) else None,
             conversation=step_input.conversation,
         )
         calls = context.open_calls
@@ -87,14 +87,14 @@ class BuiltinAgent(FileKeeper):
         except OSError as error:
             return f"The copies cannot be used: {error.strerror or error}."
 
-    async def summarise(self, model: str, prefix: Prefix, length: int, count: Count) -> str:
-        return await summary.summarise(self._models, model, prefix, length, count)
+    async def summarise(self, model: str, prefix: Prefix, length: int, meter: Meter) -> str:
+        return await summary.summarise(self._models, model, prefix, length, meter)
 
-    async def notes(self, model: str, talk: Sequence[Entry], known: Sequence[str], count: Count) -> list[str]:
-        return await summary.notes(self._models, model, talk, known, count)
+    async def notes(self, model: str, talk: Sequence[Entry], known: Sequence[str], meter: Meter) -> list[str]:
+        return await summary.notes(self._models, model, talk, known, meter)
 
-    async def explain(self, model: str, inquiry: Inquiry, count: Count) -> str:
-        return await explaining.explain(self._models, model, inquiry, count)
+    async def explain(self, model: str, inquiry: Inquiry, meter: Meter) -> str:
+        return await explaining.explain(self._models, model, inquiry, meter)
 
     async def _respond(self, step_input: StepInput, step: BuiltinStep, tool_context: ToolContext) -> Response:
         """Gets one response and commits it, together with the system prompt if the session had none yet."""
@@ -113,43 +113,29 @@ class BuiltinAgent(FileKeeper):
         self, step_input: StepInput, step: BuiltinStep, tool_context: ToolContext, system_prompt: str
     ) -> Response:
         """Returns the model's response, and shows its text as it comes. Raises `Failed`."""
-        pieces: list[str] = []
-
-        def on_text(piece: str) -> None:
-            pieces.append(piece)
-            if piece:
-                step.show(lambda: reading.preview("".join(pieces)))
-
         context = step_input.context
         messages = prompt.messages(context, step_input.model, await _pictures(context, tool_context.workspace))
         system = f"{system_prompt}\n\n{context.view.instructions}".strip()
         tools = registry.describe(tool_context)
         max_tokens = TERSE_TOKENS if step_input.terse else None
         request = Request(step_input.model, system, messages, tools, max_tokens, effort=step_input.effort)
-        try:
-            response = reading.meant(await refusals.complete(self._models, request, on_text), tools)
-        except (asyncio.CancelledError, Failed) as error:
-            # A request costs nothing if the server never took it up, or failed before it wrote anything.
-            if any(pieces) or (pieces and isinstance(error, asyncio.CancelledError)):
-                step.was_cut_off(_estimate(request, context, "".join(pieces)))
-            raise
+        bill = step.meter.open_bill(request.name)
+        async with billing.estimating(bill, lambda: billing.sent_in_turn(request, context)) as stream:
+
+            def on_text(piece: str) -> None:
+                stream.pieces.append(piece)
+                step.show(lambda: reading.preview(stream.text))
+
+            response = reading.meant(await refusals.complete(self._models, request, on_text, stream.begin), tools)
         if response.text or response.calls:
             return response
         if not response.cut_short and answers.given_already(context.entries, registry.facts()):
             return response
-        await step.count(response.usage)
+        await bill.count(response.usage)
         if response.cut_short:
             fix = "Let it think less with /think, or raise its output limit."
             raise Failed(Failure(Kind.EMPTY, "it reached its length limit first", fix=fix))
         raise Failed(Failure(Kind.EMPTY))
-
-
-def _estimate(request: Request, context: Context, written: str) -> Usage:
-    """Guesses the tokens of a request that was cut off. Providers bill it, but report them only at its end."""
-    read = (len(request.system) + len(json.dumps(request.tools)) + context.size) // CHARS_PER_TOKEN
-    responses = (entry.body for entry in reversed(context.entries) if isinstance(entry.body, Response))
-    last = next((one.usage for one in responses if one.model == request.name), Usage())
-    return Usage(read, min(read, last.cached + last.cache_written), len(written) // CHARS_PER_TOKEN)
 
 
 async def _pictures(context: Context, workspace: Workspace) -> dict[tuple[int, str], Picture]:

@@ -2,12 +2,12 @@
 
 import re
 
+from turnkeeper.agents.builtin.models import billing
 from turnkeeper.agents.builtin.models.clients import Models
-from turnkeeper.agents.builtin.models.provider import Request
 from turnkeeper.agents.builtin.responses import thinking
-from turnkeeper.core.agent import Count
 from turnkeeper.core.approval import Inquiry
 from turnkeeper.core.failure import Failed, Failure, Kind
+from turnkeeper.core.meter import Meter
 from turnkeeper.core.speakers import escaped
 
 _SYSTEM = """\
@@ -21,7 +21,7 @@ If the message asks for something else to be done, or is about another subject, 
 _OTHER = re.compile(r"\W*OTHER\b")
 
 
-async def explain(models: Models, model: str, inquiry: Inquiry, count: Count) -> str:
+async def explain(models: Models, model: str, inquiry: Inquiry, meter: Meter) -> str:
     """Returns the answer, or "" if the message is no question about the request. Raises `Failed`."""
     parts = [
         *(("What the assistant was asked to do", text) for text in inquiry.asked_for),
@@ -30,8 +30,7 @@ async def explain(models: Models, model: str, inquiry: Inquiry, count: Count) ->
         ("The person's message", inquiry.question),
     ]
     material = "\n\n".join(f"[{label}]\n{escaped(text, '> ')}" for label, text in parts)
-    response = await models.complete(Request(model, _SYSTEM, [material], cache=False), lambda _: None)
-    await count(response.usage)
+    response = await billing.complete(models, model, _SYSTEM, material, meter)
     text = thinking.visible(response.text, final=True).strip()
     if not text:
         raise Failed(Failure(Kind.EMPTY))

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
+from turnkeeper.agents.builtin.models import billing
 from turnkeeper.agents.builtin.models.clients import Models
-from turnkeeper.agents.builtin.models.provider import Request
 from turnkeeper.agents.builtin.responses import thinking
 from turnkeeper.agents.transcript import transcript
-from turnkeeper.core.agent import Count
 from turnkeeper.core.context import Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
+from turnkeeper.core.meter import Meter
 from turnkeeper.core.record import Entry, Response
 from turnkeeper.core.text import clip
 
@@ -32,7 +32,7 @@ Otherwise write up to 5 lines, the most useful first. Each is NOTE: and a short 
 _NOTE = re.compile(r"^[ \t*\d.-]{0,8}NOTE\**:\**(.*)$", re.MULTILINE)
 
 
-async def summarise(models: Models, model: str, prefix: Prefix, length: int, count: Count) -> str:
+async def summarise(models: Models, model: str, prefix: Prefix, length: int, meter: Meter) -> str:
     """Returns a summary of about that many characters at most. Raises `Failed`."""
     rest = "\n\n".join(transcript(prefix.summary, prefix.entries))
     piece = len(rest)  # how many characters the model is given at once
@@ -42,8 +42,8 @@ async def summarise(models: Models, model: str, prefix: Prefix, length: int, cou
         end = _end_of_piece(rest, piece)
         earlier = f"[Summary of what came before]\n{clip(summary, piece // 2)}\n\n" if summary else ""
         words = max(min(length, piece // 2) // 8 // 2**cuts, 10)
-        request = Request(model, _SYSTEM.format(words=words), [earlier + rest[:end]], cache=False)
-        if (response := await _ask(models, request, piece, count)) is None:
+        response = await _ask(models, model, _SYSTEM.format(words=words), earlier + rest[:end], piece, meter)
+        if response is None:
             piece //= 2
             continue
         if response.cut_short:
@@ -58,7 +58,7 @@ async def summarise(models: Models, model: str, prefix: Prefix, length: int, cou
     raise Failed(Failure(Kind.OVERFLOW, f"a summary would take more than {REQUESTS} requests"))
 
 
-async def notes(models: Models, model: str, talk: Sequence[Entry], known: Sequence[str], count: Count) -> list[str]:
+async def notes(models: Models, model: str, talk: Sequence[Entry], known: Sequence[str], meter: Meter) -> list[str]:
     """Returns the notes that the model finds worth keeping, besides the known ones. Raises `Failed`."""
     rest = "\n\n".join(transcript("", talk))
     piece = len(rest)
@@ -66,8 +66,8 @@ async def notes(models: Models, model: str, talk: Sequence[Entry], known: Sequen
     for _ in range(REQUESTS):
         end = _end_of_piece(rest, piece)
         noted = "".join(f"\n- {note}" for note in (*known, *found)) or " nothing"
-        request = Request(model, f"{_NOTES_SYSTEM}\nNoted already:{noted}", [rest[:end]], cache=False)
-        if (response := await _ask(models, request, piece, count)) is None:
+        response = await _ask(models, model, f"{_NOTES_SYSTEM}\nNoted already:{noted}", rest[:end], piece, meter)
+        if response is None:
             piece //= 2
             continue
         text = thinking.visible(response.text, final=True)
@@ -77,16 +77,14 @@ async def notes(models: Models, model: str, talk: Sequence[Entry], known: Sequen
     return found
 
 
-async def _ask(models: Models, request: Request, piece: int, count: Count) -> Response | None:
+async def _ask(models: Models, model: str, system: str, material: str, piece: int, meter: Meter) -> Response | None:
     """Returns the response, or None if the request was too long and a smaller piece can be tried."""
     try:
-        response = await models.complete(request, lambda _: None)
+        return await billing.complete(models, model, system, material, meter)
     except Failed as failed:
         if failed.failure.kind is Kind.OVERFLOW and piece > SMALLEST_PIECE:
             return None
         raise
-    await count(response.usage)
-    return response
 
 
 def _end_of_piece(text: str, length: int) -> int:

@@ -6,11 +6,12 @@ from pathlib import Path
 from turnkeeper.agents.transcript import as_text, transcript
 from turnkeeper.agents.workspace import FileKeeper
 from turnkeeper.app.library import public
-from turnkeeper.core.agent import Count, Rights, StepInput
+from turnkeeper.core.agent import Rights, StepInput
 from turnkeeper.core.approval import Inquiry
 from turnkeeper.core.channel import Rejected, TryLater
 from turnkeeper.core.context import Prefix
 from turnkeeper.core.failure import Failed, Failure, Kind
+from turnkeeper.core.meter import Meter
 from turnkeeper.core.record import Body, Entry, Response, SystemNote, UserEntry
 from turnkeeper.core.shell import Command, CommandLine
 from turnkeeper.core.steps import BuiltinStep
@@ -34,15 +35,15 @@ class FunctionAgent(FileKeeper):
             raise Failed(Failure(Kind.SETUP, f"it must return some text, and gave {text!r:.40}"))
         await step.checkpoint(Response(text, model=step_input.model))
 
-    async def summarise(self, model: str, prefix: Prefix, length: int, count: Count) -> str:
+    async def summarise(self, model: str, prefix: Prefix, length: int, meter: Meter) -> str:
         """Returns the end of the transcript, since there is no model to write a summary."""
         return "\n\n".join(transcript(prefix.summary, prefix.entries))[-length:]
 
-    async def notes(self, model: str, talk: Sequence[Entry], known: Sequence[str], count: Count) -> list[str]:
+    async def notes(self, model: str, talk: Sequence[Entry], known: Sequence[str], meter: Meter) -> list[str]:
         """Returns none, since a function is not given notes."""
         return []
 
-    async def explain(self, model: str, inquiry: Inquiry, count: Count) -> str:
+    async def explain(self, model: str, inquiry: Inquiry, meter: Meter) -> str:
         raise Failed(Failure(Kind.SETUP, "it is a function, and is not shown requests"))
 
     async def check(self, line: CommandLine, rights: Rights, chat: int, person: int, schedule: int) -> Command:

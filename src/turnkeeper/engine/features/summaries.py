@@ -4,22 +4,21 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import TypeVar
 
 from turnkeeper.core import limits
-from turnkeeper.core.agent import Agent, Count
+from turnkeeper.core.agent import Agent
 from turnkeeper.core.context import CHARS_PER_TOKEN, Prefix
 from turnkeeper.core.duties import Duty
 from turnkeeper.core.events import EventKind
 from turnkeeper.core.failure import Failed, Failure, Kind
-from turnkeeper.core.record import Usage
+from turnkeeper.core.meter import Meter
 from turnkeeper.core.rows import Summary
 from turnkeeper.core.speakers import escaped
 from turnkeeper.core.text import clip
 from turnkeeper.engine.conversation import contexts
 from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.engine.features import noting, usage
+from turnkeeper.engine.features import metering, noting, usage
 from turnkeeper.engine.runtime.node import EXPECTED, Lease
 from turnkeeper.store.queries import spending
 
@@ -65,20 +64,24 @@ async def summarise(lease: Lease) -> None:
     task = await lease.transact(_plan)
     if task is None:
         return
-    writing = asyncio.create_task(_carry_out(lease, task))
+    meter = metering.Meter(lease, task.payers, task.session_id)
+    writing = asyncio.create_task(_carry_out(lease, task, meter))
     writing.add_done_callback(lambda _: lease.bell.set())
     try:
         while not writing.done() and not lease.node.stopping.is_set():
             await lease.rest(None)
-        if writing.done():
-            writing.result()
     finally:
         writing.cancel()  # on a shutdown the row still calls for it
+    if writing.done():
+        writing.result()
+    else:
+        await asyncio.wait([writing])
+        await meter.count_cancelled()
 
 
-async def write(agent: Agent, model: str, prefix: Prefix, length: int, count: Count) -> str:
+async def write(agent: Agent, model: str, prefix: Prefix, length: int, meter: Meter) -> str:
     """Returns a summary of the prefix that is safe to show a model. Raises `Failed`."""
-    summary = (await agent.summarise(model, prefix, length, count)).strip()
+    summary = (await agent.summarise(model, prefix, length, meter)).strip()
     if not summary:
         raise Failed(Failure(Kind.EMPTY))
     return clip(escaped(summary), length)  # it may repeat a line that someone forged
@@ -129,12 +132,12 @@ def _plan(chat: ConversationTx) -> _Task | None:
     return _Task(chat.rows.session.id, context.view.through, review, prefix, length, models, payers, belongs_to)
 
 
-async def _carry_out(lease: Lease, task: _Task) -> None:
+async def _carry_out(lease: Lease, task: _Task, meter: Meter) -> None:
     agent, review, prefix = lease.node.agents.builtin(task.belongs_to), task.review, task.prefix
 
-    async def notes(model: str, count: Count) -> list[list[str]]:
+    async def notes(model: str) -> list[list[str]]:
         assert review
-        return [await agent.notes(model, reading.talk, reading.known, count) for reading in review.readings]
+        return [await agent.notes(model, reading.talk, reading.known, meter) for reading in review.readings]
 
     if review:
         written, _ = await _with_fallbacks(lease, task, "notes", notes)
@@ -144,20 +147,20 @@ async def _carry_out(lease: Lease, task: _Task) -> None:
         await lease.transact(_finish_notes)
         return
     summary, cause = await _with_fallbacks(
-        lease, task, "summary", lambda model, count: write(agent, model, prefix, task.length, count)
+        lease, task, "summary", lambda model: write(agent, model, prefix, task.length, meter)
     )
     await lease.transact(_finish, task, prefix, summary, cause)
 
 
 async def _with_fallbacks(
-    lease: Lease, task: _Task, what: str, ask: Callable[[str, Count], Awaitable[T]]
+    lease: Lease, task: _Task, what: str, ask: Callable[[str], Awaitable[T]]
 ) -> tuple[T | None, str]:
     """Returns what the first model that works has written, or else None and why the first one failed."""
     cause = ""
     for model in task.models:
         try:
             await usage.require_price(lease.node, model)
-            return await ask(model, partial(_count, lease, task, model)), ""
+            return await ask(model), ""
         except EXPECTED:
             raise
         except Failed as failed:
@@ -167,10 +170,6 @@ async def _with_fallbacks(
             cause = cause or type(error).__name__
             log.exception("Writing the %s failed unexpectedly.", what)
     return None, cause
-
-
-async def _count(lease: Lease, task: _Task, model: str, used: Usage) -> None:
-    await lease.transact(usage.record_for, task.payers, model, used, session_id=task.session_id)
 
 
 def _finish_notes(chat: ConversationTx) -> None:

@@ -6,7 +6,7 @@ cap on cost needs it. So a gateway that uses neither never loads the prices.
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import datetime, time, timedelta
 from functools import partial
 
@@ -33,10 +33,11 @@ def record(chat: ConversationTx, model: str, used: Usage, cost: float | None = N
 
     `cost` is in US dollars, if the agent reported it. With neither tokens nor a cost, it shows as not counted.
     """
-    record_for(chat, senders(chat), model, used, cost, session_id=chat.rows.session.id, turn_id=chat.rows.turn_id)
+    add_rows(chat, senders(chat), model, used, cost, session_id=chat.rows.session.id, turn_id=chat.rows.turn_id)
+    measure(chat, used)
 
 
-def record_for(
+def add_rows(
     chat: ConversationTx,
     payers: Sequence[int],
     model: str,
@@ -45,14 +46,15 @@ def record_for(
     *,
     session_id: int,
     turn_id: int | None = None,
-) -> None:
-    """Enters one request that was made in this conversation, in equal shares for those people."""
-    prices, job, counts = chat.options.prices, chat.rows.job, asdict(_plausible(used))
+) -> list[int]:
+    """Enters one request of this conversation, in equal shares for those people. Returns the rows' ids."""
+    prices, job, counts = chat.options.prices, chat.rows.job, vars(_plausible(used))
     if cost is None and prices.is_in_plan(model):
         cost = 0
     sharers: list[int | None] = [*payers] or [None]
+    ids = []
     for person_id in sharers:
-        chat.tx.add(
+        row = chat.tx.add(
             Spending(
                 at=chat.now,
                 person_id=person_id,
@@ -67,7 +69,13 @@ def record_for(
                 **counts,
             )
         )
-    for kind, tokens in counts.items():
+        ids.append(row.id)
+    return ids
+
+
+def measure(chat: ConversationTx, used: Usage) -> None:
+    """Adds a request's tokens to the metrics."""
+    for kind, tokens in vars(_plausible(used)).items():
         chat.effects.measure("tokens", kind, tokens)
 
 
@@ -87,7 +95,7 @@ def interrupter(chat: ConversationTx, among: Sequence[int]) -> list[int]:
 
 def _plausible(used: Usage) -> Usage:
     """Returns counts that fit the columns and each other, since a server may report any numbers."""
-    read, cached, written, cache_written = (min(max(count, 0), _MOST_TOKENS) for count in asdict(used).values())
+    read, cached, written, cache_written = (min(max(count, 0), _MOST_TOKENS) for count in vars(used).values())
     cached = min(cached, read)
     return Usage(read, cached, written, min(cache_written, read - cached))
 
@@ -142,13 +150,13 @@ async def fill_in_costs(node: Node, choices: Sequence[spending.Rows]) -> None:
                 after = batch[-1].id
 
 
-def _costs(prices: PriceList, batch: Sequence[Spending]) -> dict[int, float | None]:
+def _costs(prices: PriceList, batch: Sequence[Spending]) -> list[tuple[Spending, float | None]]:
     """Returns each row's share of its request's cost. The whole request is priced, since its size may set the rate."""
-    costs = {}
+    costs = []
     for row in batch:
         used = _plausible(Usage(row.read, row.cached, row.written, row.cache_written))
         cost = prices.cost(row.model, row.server, used, row.at)
-        costs[row.id] = None if cost is None else cost / row.shared_by
+        costs.append((row, None if cost is None else cost / row.shared_by))
     return costs
 
 

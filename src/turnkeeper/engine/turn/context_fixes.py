@@ -56,7 +56,7 @@ async def _summary(step: RunningStep, prefix: Prefix | None, length: int) -> str
         return Failure(Kind.EMPTY)
     agent, model = step.lease.node.agents.builtin(step.work.agent.name), step.work.step_input.model
     try:
-        return await summaries.write(agent, model, prefix, length, step.count)
+        return await summaries.write(agent, model, prefix, length, step.meter)
     except Failed as failed:
         if failed.failure.kind not in _HOPELESS:
             raise

@@ -43,7 +43,7 @@ from turnkeeper.engine.conversation import turns
 from turnkeeper.engine.conversation.options import Options
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.conversation.turns import StepId
-from turnkeeper.engine.features import tool_gate, usage
+from turnkeeper.engine.features import metering, tool_gate, usage
 from turnkeeper.engine.features.jobs import ending
 from turnkeeper.engine.runtime.node import WORKING_ON, Lease
 from turnkeeper.engine.turn import (
@@ -91,7 +91,7 @@ async def drive(lease: Lease) -> None:
 
             if step and task and decision.step_id != step.work.id:
                 await _cancel(task)
-                await step.count_cut_off(cancelled=True)
+                await step.count_cut_off(by_a_message=True)
             if work := decision.new_work:
                 step = RunningAcpStep(lease, work) if isinstance(work.agent, Acp) else RunningBuiltinStep(lease, work)
                 task = asyncio.create_task(_run(step, options))
@@ -107,6 +107,9 @@ async def drive(lease: Lease) -> None:
             if step and step.left_nothing and not (lease.woken or commands.tasks):
                 return  # the usual end of a turn, which spares one more transaction
         await _pause_for_shutdown(lease, task, commands.in_order)
+        if step and task:
+            await _cancel(task)
+            await step.count_cut_off(by_a_message=False)
     finally:
         for command in commands.tasks:
             await _cancel(command)
@@ -125,6 +128,7 @@ def decide(chat: ConversationTx, running: StepId | None, *, may_begin_step: bool
     """
     rows = chat.rows
     if turns.under_way(rows) not in (None, running):  # the process that ran it has died
+        metering.count_lost_request(chat)
         turns.suspend(chat, crashed=True)
 
     ending.end_what_cannot_go_on(chat)
@@ -219,7 +223,6 @@ async def _run(step: RunningStep, decided_on: Options) -> None:
             failure = await _attempt(step, decided_on)
         if failure:
             step.close()
-            await step.count_cut_off(cancelled=False)
             await step.commit(checkpoints.fail, failure, clock() - began, node.random.random())
     except GONE:
         log.debug("Step %s was overtaken.", step.work.id)

@@ -16,7 +16,6 @@ from turnkeeper.core import limits
 from turnkeeper.core.approval import Inquiry, Verdict
 from turnkeeper.core.channel import Content, Role
 from turnkeeper.core.failure import Failed
-from turnkeeper.core.record import Usage
 from turnkeeper.core.rows import Approval, DeliveryKind, Message, MessageKind
 from turnkeeper.core.states import Mode, State
 from turnkeeper.core.text import clip
@@ -24,7 +23,7 @@ from turnkeeper.engine.conversation import approvals, rendering
 from turnkeeper.engine.conversation.rendering import Rendered
 from turnkeeper.engine.conversation.settings import ConversationSettings
 from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.engine.features import posts, usage
+from turnkeeper.engine.features import metering, posts, usage
 from turnkeeper.engine.runtime.node import EXPECTED, Lease
 from turnkeeper.engine.turn import faults
 from turnkeeper.plumbing.pools import WORKING_FOR
@@ -46,6 +45,7 @@ _MAY_BE_QUESTION = re.compile(
 class Task:
     message: int  # its id
     person: int
+    session_id: int
     agent: str  # the built-in agent whose models are asked
     models: tuple[str, ...]
     inquiry: Inquiry
@@ -91,7 +91,8 @@ def due(chat: ConversationTx) -> Task | None:
         earlier=tuple(one.content.text for one in sent if one.sender_name == _name(request))[-EARLIER:],
         question=mask(message.content.text),
     )
-    return Task(message.id, message.sender_id, chat.settings.belongs_to, _models(chat, request), inquiry)
+    models = _models(chat, request)
+    return Task(message.id, message.sender_id, chat.rows.session.id, chat.settings.belongs_to, models, inquiry)
 
 
 def _models(chat: ConversationTx, request: Approval) -> tuple[str, ...]:
@@ -154,26 +155,19 @@ async def _ask(lease: Lease, task: Task) -> str:
     if used := await lease.transact(usage.past_cap, task.person):
         raise _NoAnswer(f"you have {used}")
     cause = "the agent is waiting, and no other model is set up"
+    meter = metering.Meter(lease, [task.person], task.session_id)
     try:
         async with asyncio.timeout(limits.QUESTION_S):
             for model in task.models:
                 try:
-                    return await _ask_model(lease, task, model)
+                    await usage.require_price(node, model)
+                    return await node.agents.builtin(task.agent).explain(model, task.inquiry, meter)
                 except Failed as failed:
                     cause = failed.failure.describe(model)
     except TimeoutError:
+        await meter.count_cancelled()
         cause = f"no model answered within {limits.QUESTION_S:.0f} s"
     raise _NoAnswer(cause)
-
-
-async def _ask_model(lease: Lease, task: Task, model: str) -> str:
-    async def count(used: Usage) -> None:
-        await lease.transact(
-            lambda chat: usage.record_for(chat, [task.person], model, used, session_id=chat.rows.session.id)
-        )
-
-    await usage.require_price(lease.node, model)
-    return await lease.node.agents.builtin(task.agent).explain(model, task.inquiry, count)
 
 
 def _finish(chat: ConversationTx, task: Task, words: Rendered) -> None:

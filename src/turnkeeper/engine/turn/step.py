@@ -15,7 +15,7 @@ from turnkeeper.core.rows import Turn
 from turnkeeper.engine.conversation import rendering, turns
 from turnkeeper.engine.conversation.rendering import Rendered
 from turnkeeper.engine.conversation.transaction import ConversationTx
-from turnkeeper.engine.features import usage
+from turnkeeper.engine.features import metering
 from turnkeeper.engine.features.jobs import ending
 from turnkeeper.engine.runtime.node import Fenced, Lease
 from turnkeeper.engine.turn import checkpoints, faults, previews
@@ -38,7 +38,8 @@ class RunningStep(ABC):
     def __init__(self, lease: Lease, work: Work) -> None:
         self.lease, self.work = lease, work
         self.left_nothing = False  # its last commit ended the turn, and the inbox was empty
-        self._cut_off: Usage | None = None  # of a request that has yet to enter the ledger
+        self.meter = metering.Meter(lease, work.senders, work.session_id, work.id.turn)
+        self._unrecorded: Usage | None = None  # of a response whose checkpoint has not been committed
         self._inbox_changed = asyncio.Event()
         self._preview: asyncio.Task[None] | None = None
         self._progress_line: asyncio.Task[None] | None = None
@@ -86,20 +87,11 @@ class RunningStep(ABC):
         result, self.left_nothing = committed
         return result
 
-    async def count_cut_off(self, *, cancelled: bool) -> None:
-        """Enters the request that was cut off, if one was. Unlike `commit`, it works after the turn has gone on."""
-        used, self._cut_off = self._cut_off, None
-        if used is None:
-            return
-        work = self.work
-
-        def record(chat: ConversationTx) -> None:
-            payers = usage.interrupter(chat, work.senders) if cancelled else []
-            usage.record_for(
-                chat, payers, work.step_input.model, used, session_id=work.session_id, turn_id=work.id.turn
-            )
-
-        await self.lease.transact(record)
+    async def count_cut_off(self, *, by_a_message: bool) -> None:
+        """Enters the requests that were cancelled, or whose response came too late. Call it once the step has ended."""
+        used, self._unrecorded = self._unrecorded, None
+        self.meter.open_bill(self.work.step_input.model).was_cancelled(used)
+        await self.meter.count_cancelled(by_a_message=by_a_message)
 
     async def render(self, text: str) -> Rendered:
         """Makes the agent's words fit to be queued for this conversation."""
@@ -130,6 +122,8 @@ class RunningStep(ABC):
 
     async def checkpoint(self, response: Response, warnings: Sequence[str] = (), system_prompt: str = "") -> None:
         self.close()
+        if response.cost is None and response.usage != Usage():
+            self._unrecorded = response.usage
         response = replace(response, audience=self.work.audience)
         context_chars = self.work.context_chars + len(response.text)
         if not self.work.step_input.in_job:
@@ -139,17 +133,12 @@ class RunningStep(ABC):
         else:
             shown = await self.commit(ending.draft, response.text)
         words = await self.render(shown)
-        await self.commit(checkpoints.respond, response, words, warnings, system_prompt, context_chars)
 
-    async def count(self, used: Usage, searches: int = 0) -> None:
-        node, model = self.lease.node, self.work.step_input.model
-        await self.commit(lambda chat, _: usage.record(chat, model, used))
-        if searches and (fee := await asyncio.to_thread(node.options.prices.search_fee, model, searches, node.now())):
-            # The fee has a row of its own, since the tokens are priced later.
-            await self.commit(lambda chat, _: usage.record(chat, model, Usage(), fee))
+        def respond(chat: ConversationTx, turn: Turn) -> None:
+            checkpoints.respond(chat, turn, response, words, warnings, system_prompt, context_chars)
+            self._unrecorded = None  # in here, since the commit happens even if the step is cancelled meanwhile
 
-    def was_cut_off(self, estimate: Usage) -> None:
-        self._cut_off = estimate
+        await self.commit(respond)
 
     # Showing work in progress.
 

@@ -1,6 +1,6 @@
 """Adds up the ledger, which has a row for each request to a model and each person whom it was for."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import astuple, dataclass
 from typing import Any, Literal
 
@@ -105,7 +105,12 @@ def unpriced(tx: Transaction, rows: Rows, model: str, server: str, after: int) -
     return tx.all(Spending, select(spending).where(rows, _UNPRICED, *its_own).order_by(spending.c.id).limit(BATCH))
 
 
-def set_costs(tx: Transaction, costs: Mapping[int, float | None]) -> None:
-    """Stores the costs, which are given by their rows' ids."""
-    update = spending.update().where(spending.c.id == bindparam("row")).values(cost=bindparam("dollars"))
-    tx.execute(update, [{"row": row, "dollars": dollars} for row, dollars in costs.items()])
+def set_costs(tx: Transaction, costs: Sequence[tuple[Spending, float | None]]) -> None:
+    """Stores each row's cost. A reserved row may have gone since it was read, and SQLite then gives its id away."""
+    is_that_row = (spending.c.id == bindparam("row")) & (spending.c.at == bindparam("entered"))
+    update = spending.update().where(is_that_row).values(cost=bindparam("dollars"))
+    tx.execute(update, [{"row": row.id, "entered": row.at, "dollars": dollars} for row, dollars in costs])
+
+
+def delete(tx: Transaction, ids: Collection[int]) -> None:
+    tx.execute(spending.delete().where(spending.c.id.in_(ids)))

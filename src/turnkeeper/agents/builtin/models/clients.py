@@ -80,7 +80,9 @@ class Models:
         client = await self._provider(provider)
         self._windows[self._key(model)] = await client.load(name)
 
-    async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
+    async def complete(
+        self, request: Request, on_text: Callable[[str], None], on_begin: Callable[[], None] = lambda: None
+    ) -> Response:
         """Makes one request, whose name here is the whole `provider:name`. Raises `Failed`, with the fix."""
         model = request.name
         if not model:
@@ -91,7 +93,7 @@ class Models:
         provider, _, name = model.partition(":")
         try:
             await self.load(model)
-            response = await self._providers[provider].complete(replace(request, name=name), on_text)
+            response = await self._providers[provider].complete(replace(request, name=name), on_text, on_begin)
         except Failed as failed:
             fix = failed.failure.fix or advice.fix(failed.failure, provider, self._endpoints[provider], request)
             raise Failed(replace(failed.failure, fix=fix)) from failed
@@ -102,12 +104,14 @@ class Models:
         endpoint = self._endpoints.get(model.partition(":")[0])
         return endpoint is not None and endpoint.searches
 
-    async def search(self, model: str, query: str) -> Findings:
+    async def search(
+        self, model: str, query: str, on_text: Callable[[str], None], on_begin: Callable[[], None]
+    ) -> Findings:
         """Has a model that `can_search` do so. Raises `Failed`."""
         provider, _, name = model.partition(":")
         client = await self._provider(provider)
         assert isinstance(client, CanSearch)
-        return await client.search(name, query)
+        return await client.search(name, query, on_text, on_begin)
 
     async def close(self) -> None:
         for provider in self._providers.values():

@@ -62,8 +62,10 @@ class Request:
 
 
 class Provider(Protocol):
-    async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
-        """Makes one request. Raises `Failed`. `on_text` is first given an empty text, when the stream begins."""
+    async def complete(
+        self, request: Request, on_text: Callable[[str], None], on_begin: Callable[[], None] = lambda: None
+    ) -> Response:
+        """Makes one request. Raises `Failed`. `on_begin` is called when the server begins its stream."""
 
     async def load(self, name: str) -> int | None:
         """Gets ready for that model, and returns its context window in tokens if that is known. Raises `Failed`."""
@@ -92,7 +94,9 @@ class Findings:
 
 @runtime_checkable
 class CanSearch(Ability, Protocol):
-    async def search(self, name: str, query: str) -> Findings:
+    async def search(
+        self, name: str, query: str, on_text: Callable[[str], None], on_begin: Callable[[], None]
+    ) -> Findings:
         """Makes one request in which that model has the provider's web search, and no other tool. Raises `Failed`."""
 
 

@@ -33,13 +33,15 @@ class Adjustment:
     of_request: Callable[[Request], Request] | None = None
 
 
-async def complete(models: Models, request: Request, on_text: Callable[[str], None]) -> Response:
+async def complete(
+    models: Models, request: Request, on_text: Callable[[str], None], on_begin: Callable[[], None] = lambda: None
+) -> Response:
     """Gets a response, adjusting the request as often as a refusal asks for something new. Raises `Failed`."""
     request = _as_accepted_before(request)
     made: list[str] = []
     while True:
         try:
-            return replace(await models.complete(request, on_text), adjustments=tuple(made))
+            return replace(await models.complete(request, on_text, on_begin), adjustments=tuple(made))
         except Failed as failed:
             adjustment = _asked_for(failed.failure, request, made)
             if adjustment is None:

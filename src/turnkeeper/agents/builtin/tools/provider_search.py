@@ -6,11 +6,13 @@ gave, and none that the searching model wrote.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
+from turnkeeper.agents.builtin.models import billing
 from turnkeeper.agents.builtin.models.clients import Models
 from turnkeeper.agents.builtin.models.provider import Findings
 from turnkeeper.core.failure import PASSING, Failed, Failure, Kind
+from turnkeeper.core.meter import Meter
 from turnkeeper.core.text import clip, one_line
 
 _REPORT_CHARS = 4000
@@ -33,16 +35,15 @@ class ProviderSearch:
 
     models: Models
     model: str
-    uncounted: list[Findings] = field(default_factory=list)  # of the requests that have yet to enter the ledger
+    meter: Meter
 
     async def run(self, query: str, most: int) -> str:
         """Returns the model's report, and at most that many of the pages that were found."""
         try:
-            found = await self.models.search(self.model, query)
+            found = await billing.search(self.models, self.model, query, self.meter)
         except Failed as failed:
             cause = failed.failure.describe(self.model)
             raise SearchFailed(f"the search failed, since {cause}. {_fix(failed.failure)}".strip()) from failed
-        self.uncounted.append(found)
         if found.fault:
             raise SearchFailed(f"the search with {self.model} failed ({one_line(found.fault)}).")
         return result(found, most)

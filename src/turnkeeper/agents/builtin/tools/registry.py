@@ -134,9 +134,6 @@ class Calls:
             clock = asyncio.get_running_loop().time
             began = clock()
             outcome = await attempt(call, tool, self._context)
-            while self._context.search and self._context.search.uncounted:
-                found = self._context.search.uncounted.pop()
-                await self._step.count(found.usage, found.searches)
             await self._step.finish_tool(Done(call, outcome, not tool.read_only, self._take_notices(), clock() - began))
 
     def _take_notices(self) -> tuple[str, ...]:

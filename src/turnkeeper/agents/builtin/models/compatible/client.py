@@ -29,7 +29,9 @@ class CompatibleClient:
     async def close(self) -> None:
         await self._wire.close()
 
-    async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
+    async def complete(
+        self, request: Request, on_text: Callable[[str], None], on_begin: Callable[[], None] = lambda: None
+    ) -> Response:
         assembly = Assembly(on_text)
         body = _encoded(requests.body(request, self._endpoint))
         async with (
@@ -37,7 +39,7 @@ class CompatibleClient:
             self._wire.request("POST", "chat/completions", data=body) as response,
         ):
             if wire.is_stream(response):
-                on_text("")
+                on_begin()
                 await self._read_stream(response, assembly, patience)
             else:
                 await self._read_whole(response, assembly)

@@ -60,16 +60,20 @@ class DirectClient:
     async def close(self) -> None:
         await self._transport.aclose()
 
-    async def complete(self, request: Request, on_text: Callable[[str], None]) -> Response:
-        response, whole = await self._stream(request, on_text)
+    async def complete(
+        self, request: Request, on_text: Callable[[str], None], on_begin: Callable[[], None] = lambda: None
+    ) -> Response:
+        response, whole = await self._stream(request, on_text, on_begin)
         return messages.from_library(response, cut_short=not whole or response.finish_reason == "length")
 
-    async def search(self, name: str, query: str) -> Findings:
-        response, _ = await self._stream(web_search.request(name, query), lambda _: None, searching=True)
+    async def search(
+        self, name: str, query: str, on_text: Callable[[str], None], on_begin: Callable[[], None]
+    ) -> Findings:
+        response, _ = await self._stream(web_search.request(name, query), on_text, on_begin, searching=True)
         return web_search.findings(response)
 
     async def _stream(
-        self, request: Request, on_text: Callable[[str], None], *, searching: bool = False
+        self, request: Request, on_text: Callable[[str], None], on_begin: Callable[[], None], *, searching: bool = False
     ) -> tuple[ModelResponse, bool]:
         """Returns the response, with False if it was given up for its length."""
         await self.load(request.name)
@@ -89,7 +93,7 @@ class DirectClient:
                     if self._endpoint.api == "bedrock":  # whose bytes we do not see
                         watch.answered = True
                         patience.thinking()
-                    on_text("")
+                    on_begin()
                     whole = await _read(stream, watch, on_text)
             except Exception as error:
                 if not isinstance(error, Failed | AgentRunError | UserError):
