@@ -12,6 +12,7 @@ from turnkeeper.core.context import CHARS_PER_TOKEN, Context
 from turnkeeper.core.failure import Failed
 from turnkeeper.core.meter import Bill, Meter
 from turnkeeper.core.record import Response, Usage
+from turnkeeper.core.text import well_formed
 
 
 @dataclass
@@ -61,7 +62,8 @@ async def complete(models: Models, model: str, system: str, material: str, meter
     bill, sent = meter.open_bill(model), Usage((len(system) + len(material)) // CHARS_PER_TOKEN)
     async with estimating(bill, lambda: sent) as stream:
         await bill.reserve(sent)
-        request = Request(model, system, [material], cache=False)
+        # Either may quote a model's words that were never stored, and so may have half of an emoji.
+        request = Request(model, well_formed(system), [well_formed(material)], cache=False)
         response = await models.complete(request, stream.pieces.append, stream.begin)
     await bill.count(response.usage)
     return response

@@ -45,7 +45,7 @@ class Exchange:
 class Request:
     name: str  # the model's, at its endpoint
     system: str
-    messages: Sequence[str | Shown | Exchange]  # a string is on the person's side
+    messages: Sequence[str | Shown | Exchange]  # well-formed, as stored text is; a string is on the person's side
     tools: Sequence[Json] = ()  # each with name, description and parameters
     max_tokens: int | None = None
     cache: bool = True  # writing a cache costs extra, which is wasted if no request will follow

@@ -5,16 +5,15 @@ from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Callable
 
 import aiohttp
-from pydantic_core import PydanticSerializationError, to_json
+from pydantic_core import to_json
 
 from turnkeeper.agents.builtin.models import wire
 from turnkeeper.agents.builtin.models.compatible import request as requests
 from turnkeeper.agents.builtin.models.compatible.assembly import Assembly
 from turnkeeper.agents.builtin.models.patience import Patience, Timeouts, patiently
-from turnkeeper.agents.builtin.models.provider import RESPONSE_CHARS, Json, Request, cut_off, reading
+from turnkeeper.agents.builtin.models.provider import RESPONSE_CHARS, Request, cut_off, reading
 from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.record import Response
-from turnkeeper.core.text import as_json
 
 
 class CompatibleClient:
@@ -33,7 +32,7 @@ class CompatibleClient:
         self, request: Request, on_text: Callable[[str], None], on_begin: Callable[[], None] = lambda: None
     ) -> Response:
         assembly = Assembly(on_text)
-        body = _encoded(requests.body(request, self._endpoint))
+        body = to_json(requests.body(request, self._endpoint))  # faster than `as_json`, which counts in a long history
         async with (
             patiently(self._timeouts) as patience,
             self._wire.request("POST", "chat/completions", data=body) as response,
@@ -84,13 +83,6 @@ class CompatibleClient:
             assembly.usage = chunk.get("usage") or assembly.usage
             assembly.finish = choice.get("finish_reason") or assembly.finish
             assembly.add(choice.get("delta") or choice.get("message") or {})
-
-
-def _encoded(body: Json) -> bytes:
-    try:
-        return to_json(body)  # five times as fast as `as_json`, which counts in a long history
-    except PydanticSerializationError:  # there is half of an emoji in it
-        return as_json(body).encode()
 
 
 async def _events(stream: aiohttp.StreamReader, patience: Patience) -> AsyncIterator[tuple[bytes, bytes]]:

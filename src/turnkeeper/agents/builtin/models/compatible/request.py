@@ -7,24 +7,33 @@ from turnkeeper.agents.builtin.models.provider import Exchange, Json, Request, S
 from turnkeeper.core.agent import Effort
 from turnkeeper.core.endpoint import Endpoint
 from turnkeeper.core.record import Response
+from turnkeeper.core.text import in_every_string, well_formed
 
 
 def body(request: Request, endpoint: Endpoint) -> Json:
+    """Returns a body without half of an emoji, which could not be encoded.
+
+    The messages have none, and are too many to look through. What comes from files and settings is mended here.
+    """
     fields = {
-        "model": request.name,
-        "messages": [{"role": "system", "content": request.system}, *_messages(request)],
+        "model": well_formed(request.name),
+        "messages": [{"role": "system", "content": well_formed(request.system)}, *_messages(request)],
         "stream": True,
         "stream_options": {"include_usage": True},
-        **request.options_from(endpoint),
+        **in_every_string(request.options_from(endpoint), well_formed),
     }
     if request.tools:
-        fields["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
+        fields["tools"] = [{"type": "function", "function": _function(tool)} for tool in request.tools]
     if request.max_tokens:
         name = "max_completion_tokens" if "max_completion_tokens" in endpoint.options else "max_tokens"
         fields[name] = request.max_tokens
     if request.effort:
         fields["reasoning_effort"] = "none" if request.effort is Effort.OFF else request.effort
     return fields
+
+
+def _function(tool: Json) -> Json:
+    return {**tool, "description": well_formed(tool["description"])}
 
 
 def _messages(request: Request) -> Iterator[Json]:
