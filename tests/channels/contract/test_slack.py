@@ -125,6 +125,22 @@ async def test_files_keep_to_their_own_rate_and_are_not_in_flight_while_they_wai
     assert (len(slack.platform.calls["files.completeUploadExternal"]), slack.platform.limited) == (len(people), 0)
 
 
+async def test_reactions_keep_to_their_rate_however_late_they_arrive(slack, world, monkeypatch):
+    call, slow = AsyncWebClient.api_call, iter([25] * 3)
+
+    async def first_ones_arrive_late(client, name, **fields):
+        await asyncio.sleep(next(slow, 0) if name == "reactions.remove" else 0)
+        return await call(client, name, **fields)
+
+    monkeypatch.setattr(AsyncWebClient, "api_call", first_ones_arrive_late)
+    await slack.start()
+    said = await slack.exchange("Q1")
+    [channel] = world.engine.node.channels.values()
+    post = {"channel": f"D{ME}", "timestamp": said["id"], "name": "eyes"}
+    await asyncio.gather(*(channel._ensure("reactions.remove", "no_reaction", **post) for _ in range(45)))
+    assert (len(slack.platform.calls["reactions.remove"]), slack.platform.limited) == (45, 0)
+
+
 @pytest.mark.parametrize("code", ["fatal_error", "internal_error", "service_unavailable", "invalid_blocks"])
 async def test_an_error_in_a_200_neither_loses_nor_repeats(slack, world, code):
     await slack.start()

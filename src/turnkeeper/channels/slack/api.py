@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-from collections import defaultdict, deque
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
@@ -18,7 +17,7 @@ from turnkeeper.plumbing import network
 
 Json = dict[str, Any]
 
-MINUTE_S = 61  # with a second for the way there
+MINUTE_S = 60.1  # Slack's clock may run a little slower than ours
 # What Slack promises for each method. The engine paces posts, edits, deletions and uploads.
 _PER_MINUTE = {
     "reactions.add": 50,
@@ -45,7 +44,7 @@ class SlackApi:
         self.url = url
         self._bot: Bot | None = None
         self._started_at = 0.0
-        self._calls: defaultdict[str, deque[float]] = defaultdict(deque)  # the times of the latest, waiting ones too
+        self._places = {method: asyncio.Semaphore(count) for method, count in _PER_MINUTE.items()}
 
     @cached_property
     def session(self) -> aiohttp.ClientSession:
@@ -88,22 +87,22 @@ class SlackApi:
         await self.bot()
         return self._started_at
 
-    def wait(self, method: str) -> float:
-        """Returns how long a call would have to wait for its method's limit."""
-        calls = self._calls[method]
-        if len(calls) < _PER_MINUTE[method]:
-            return 0
-        return max(calls[0] + MINUTE_S - asyncio.get_running_loop().time(), 0)
+    def has_room(self, method: str) -> bool:
+        """Returns whether a call could leave without waiting for its method's limit."""
+        return not self._places[method].locked()
 
     async def _request(self, method: str, fields: Json) -> AsyncSlackResponse:
-        if method in _PER_MINUTE:
-            wait = self.wait(method)
-            calls = self._calls[method]
-            calls.append(asyncio.get_running_loop().time() + wait)
-            if len(calls) > _PER_MINUTE[method]:
-                calls.popleft()
-            if wait:
-                await asyncio.sleep(wait)
+        """Makes the call. It counts until a minute after its end, since it may arrive at any time before that end."""
+        places = self._places.get(method)
+        if places is None:
+            return await self._post(method, fields)
+        await places.acquire()
+        try:
+            return await self._post(method, fields)
+        finally:
+            asyncio.get_running_loop().call_later(MINUTE_S, places.release)
+
+    async def _post(self, method: str, fields: Json) -> AsyncSlackResponse:
         # Every method takes a form; only some take JSON.
         given = {name: value for name, value in fields.items() if value not in (None, "")}
         form = {name: value if isinstance(value, str) else json.dumps(value) for name, value in given.items()}

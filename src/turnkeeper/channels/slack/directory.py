@@ -60,7 +60,7 @@ class Directory:
         return await asyncio.shield(lookup.answer)
 
     async def _ask(self, method: str, **fields: Any) -> Json:
-        if not self._api.wait(method):
+        if self._api.has_room(method):
             with suppress(SendError, TimeoutError):
                 async with asyncio.timeout(LOOKUP_S):
                     return await self._api.call(method, **fields)
