@@ -269,7 +269,10 @@ class Engine:
                     await node.store.submit(
                         partial(nodes.note_alive, name=node.name, conversation_ids=at_work, now=node.now())
                     )
-            await asyncio.sleep(node.options.sweep_s)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(node.options.sweep_s):
+                    await node.sweep_now.wait()
+            node.sweep_now.clear()
 
     async def _wake_workers(self) -> None:
         """Starts a worker for each duty that the rows call for, and that is this node's."""

@@ -93,6 +93,18 @@ async def second_node(world, monkeypatch):
 
 
 @pytest.mark.slow
+async def test_a_node_makes_room_in_the_rates_for_a_new_one_before_its_next_sweep(world, postgres_server, monkeypatch):
+    await world.start(database_url=postgres_server.emptied(), sweep_s=100_000)
+    other = await second_node(world, monkeypatch)
+    try:
+        node = world.engine.node
+        [telegram] = node.channels.values()
+        await world.until(lambda: node.rate_limiter._account(telegram).rate().count == 15)
+    finally:
+        await other.close()
+
+
+@pytest.mark.slow
 async def test_follow_ups_stops_and_approvals_reach_a_turn_on_any_node(world, postgres_server, monkeypatch):
     people = list(range(2000, 2016))
     await world.start(database_url=postgres_server.emptied(), TELEGRAM_ALLOWED_USERS=",".join(map(str, people)))

@@ -11,6 +11,8 @@ from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.store.db.transaction import Transaction
 from turnkeeper.store.queries import nodes
 
+JOINED = "joined"  # the news that a node has begun to serve accounts, and takes its part of their rates
+
 
 class Cluster:
     def __init__(self, name: str, channels: Collection[Channel], now: Callable[[], float], *, shared: bool) -> None:
@@ -28,6 +30,7 @@ class Cluster:
     def join(self, tx: Transaction, timeout_s: float) -> None:
         if self.shared:
             nodes.join(tx, self.name, self._accounts, timeout_s)
+            nodes.ring(tx, JOINED)
             self.refresh(tx)
 
     def take_up(self, channel: str, account: str, tx: Transaction) -> None:
@@ -35,6 +38,7 @@ class Cluster:
         if self.shared:
             self._accounts = tuple(dict.fromkeys((*self._accounts, f"{channel}:{account}")))
             nodes.set_accounts(tx, self.name, self._accounts)
+            nodes.ring(tx, JOINED)
 
     def give_up(self, channel: str, account: str, tx: Transaction, busy: Collection[int] = ()) -> None:
         """Leaves a channel account to the other nodes, whose settings may differ. It keeps the `busy` conversations."""

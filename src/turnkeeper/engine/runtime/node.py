@@ -22,7 +22,7 @@ from turnkeeper.engine.conversation.options import Options
 from turnkeeper.engine.conversation.settings import ConversationSettings
 from turnkeeper.engine.conversation.transaction import ConversationTx
 from turnkeeper.engine.runtime.clock import Clock
-from turnkeeper.engine.runtime.cluster import Cluster
+from turnkeeper.engine.runtime.cluster import JOINED, Cluster
 from turnkeeper.engine.runtime.indicators import Indicators
 from turnkeeper.engine.runtime.rate_limit import RateLimiter
 from turnkeeper.engine.runtime.saved_values import StoredValues
@@ -85,6 +85,7 @@ class Node:
         self.indicators = Indicators(self.rate_limiter, self.report)
         self.signs_of_life = SignsOfLife()
         self.stopping = asyncio.Event()
+        self.sweep_now = asyncio.Event()
         self.fatal: BaseException | None = None
         self.workers: dict[tuple[Duty, int], tuple[Lease, asyncio.Task[None]]] = {}
         self.approvals: dict[int, asyncio.Event] = {}  # that an agent is waiting for
@@ -238,6 +239,9 @@ class Node:
 
     def heard(self, news: str) -> None:
         """Acts on the news of another node's commit."""
+        if news == JOINED:  # until its sweep, this node would keep more than its part of the rates
+            self.sweep_now.set()
+            return
         with self.reporting("acting on another node's commit"):
             sender, owner, conversation_id, address, duties, approvals = json.loads(news)
             if sender != self.name:
