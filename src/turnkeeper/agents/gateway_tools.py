@@ -22,5 +22,8 @@ class GatewayTools(Protocol):
     def sending_folder(self, step_input: StepInput) -> Path:
         """Returns the real path at which the relative path of a file to send begins. It reads the disk."""
 
+    def is_in_reach(self, folder: Path) -> bool:
+        """Returns whether a confined command can write in a guest's or a group's folder, though it may not."""
+
     def persona(self) -> tuple[str, str]:
         """Reads the persona that holds where a chat has none of its own. Returns it, and what is wrong with it."""

@@ -4,6 +4,7 @@ import asyncio
 import errno
 import os
 import sys
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from copy import copy
@@ -21,6 +22,7 @@ HOME = ".home"  # holds what confined commands have saved under ~
 
 _HOME_SPELLINGS = ("~", "$HOME", "${HOME}")
 _PATH_CHARS = 4096
+_WAITS, _WAIT_S = 1000, 0.02  # for the end of a command that can write a new folder
 _MADE_HERE = "user.turnkeeper.made"  # by this mark the sandbox's warden knows that no command has made a folder
 
 # Such a function reads the disk, so it is called only when a step needs its answer.
@@ -29,6 +31,10 @@ FindPlaces = Callable[[], Iterable[Path]]
 
 def _nowhere() -> Iterable[Path]:
     return ()
+
+
+def _in_no_reach(folder: Path) -> bool:
+    return False
 
 
 def _depth(path: Path) -> int:
@@ -46,7 +52,9 @@ class Workspace:
         folders: Iterable[Path] = (),
         instruction_places: FindPlaces = _nowhere,
         hidden: FindPlaces = _nowhere,
+        is_in_reach: Callable[[Path], bool] = _in_no_reach,  # of a command that may not write in that folder
     ) -> None:
+        self._is_in_reach = is_in_reach
         self._rights = rights
         self._find_instruction_places = instruction_places
         self._find_hidden = hidden
@@ -58,7 +66,8 @@ class Workspace:
     def __getstate__(self) -> dict[str, object]:
         """Gives a child process the places themselves, since the functions that find them cannot be pickled."""
         found = {"hidden": self.hidden, "instruction_places": self.instruction_places}
-        return vars(self) | found | {"_find_hidden": _nowhere, "_find_instruction_places": _nowhere}
+        finders = {"_find_hidden": _nowhere, "_find_instruction_places": _nowhere, "_is_in_reach": _in_no_reach}
+        return vars(self) | found | finders
 
     @property
     def folder(self) -> Path:
@@ -89,10 +98,22 @@ class Workspace:
         """Makes the turn's own folder and the group's. Raises `OSError` if a link stands in the place of one."""
         for place in filter(None, (self.root, self.shared)):
             is_new = place != self.base and not os.path.lexists(place)
+            self._make(place)
+            if is_new and sys.platform == "linux":
+                with suppress(OSError):  # not every file system has extended attributes
+                    os.setxattr(place, _MADE_HERE, bytes(place), follow_symlinks=False)
+
+    def _make(self, place: Path) -> None:
+        """Makes a folder, and waits while a command can write there that may not.
+
+        The new folder makes the sandbox end that command and take the folder away, so it is made again.
+        """
+        for _ in range(_WAITS):
             with nofollow.folder(place, make=True):
-                if is_new and sys.platform == "linux":
-                    with suppress(OSError):  # not every file system has extended attributes
-                        os.setxattr(place, _MADE_HERE, bytes(place), follow_symlinks=False)
+                if place == self.base or (not self._is_in_reach(place) and place.exists()):
+                    return
+            time.sleep(_WAIT_S)
+        raise TimeoutError(errno.ETIMEDOUT, f"a command that can write in {place} has not ended yet")
 
     def locate(self, path: str) -> Path:
         """Returns the real path to which a path leads: relative, absolute or from `~`.

@@ -72,7 +72,8 @@ class AcpAgent(FileKeeper):
                     seat.session.timing = self._timing
 
     def workspace(self, rights: Rights) -> Workspace:
-        return Workspace(self._workspaces[rights.belongs_to], rights)
+        name = rights.belongs_to
+        return Workspace(self._workspaces[name], rights, is_in_reach=self._tools(name).is_in_reach)
 
     async def step(self, step_input: StepInput, step: AcpStep) -> None:
         pool, where = (self._job_pool, "in the background") if step_input.in_job else (self.pool, "at work")

@@ -1,7 +1,7 @@
 """Reads the agent's instructions: the persona, the workspace's AGENTS.md, and the skills."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +18,17 @@ from turnkeeper.core.text import clip
 from turnkeeper.core.turn_agent import BUILTIN
 
 FILE_CHARS = 20_000
+OUTSIDE = "it is a link that leads out of the workspace"
+
+ReadWithin = Callable[[Path, Path], bytes]
+
+
+def read_within(file: Path, folder: Path) -> bytes:
+    """Returns a file's bytes, or none if it is missing. It may be a link, but only to a file within that folder."""
+    real = Path(os.path.realpath(file))
+    if not real.is_relative_to(folder):
+        raise ValueError(OUTSIDE)
+    return nofollow.read(real, FILE_BYTES) if real.exists() else b""
 
 
 class PromptParts(NamedTuple):
@@ -70,11 +81,13 @@ class Instructions:
         """Returns the persona's text, and what is wrong with its file."""
         return _read_file(self.persona)
 
-    def read(self, workspace: Path, own_persona: str = "", chosen: Path | None = None) -> PromptParts:
+    def read(
+        self, workspace: Path, own_persona: str = "", chosen: Path | None = None, read: ReadWithin = read_within
+    ) -> PromptParts:
         """Returns the parts of a system prompt, and what could not be read. `chosen` is the folder from /cwd."""
         persona = _read_file(self.persona)
-        for_workspace = _read_file(workspace / AGENTS, within=workspace)
-        for_project = _read_file(chosen / AGENTS, within=chosen) if chosen else _FileText()
+        for_workspace = _read_file(workspace / AGENTS, workspace, read)
+        for_project = _read_file(chosen / AGENTS, chosen, read) if chosen else _FileText()
         scan = self.skills.scan()
 
         parts = []
@@ -99,15 +112,12 @@ class Instructions:
         return f"{line} (NAME is {skill.file.parent.relative_to(self.skills.folder)})"
 
 
-def _read_file(file: Path, within: Path | None = None) -> _FileText:
+def _read_file(file: Path, within: Path | None = None, read: ReadWithin = read_within) -> _FileText:
     """Returns a file's text, and what is wrong with it. It may be a link, but only to a file `within` that folder."""
     try:
-        real = Path(os.path.realpath(file))
-        if within and not real.is_relative_to(within):
-            raise ValueError("it is a link that leads out of the workspace")
-        if not real.exists():
+        if not within and not Path(os.path.realpath(file)).exists():
             return _FileText()
-        text = (as_text(nofollow.read(real, FILE_BYTES)) if within else read_text(file)).strip()
+        text = (as_text(read(file, within)) if within else read_text(file)).strip()
     except (OSError, ValueError, RuntimeError) as error:
         return _FileText(fault=f"{file} cannot be used: {getattr(error, 'strerror', None) or error}.")
     if len(text) > FILE_CHARS:

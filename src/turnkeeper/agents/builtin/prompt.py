@@ -4,11 +4,13 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from hashlib import sha256
 
 from turnkeeper.agents.builtin.instructions import Instructions
 from turnkeeper.agents.builtin.models import alternation
 from turnkeeper.agents.builtin.models.provider import Exchange, Picture, Shown
+from turnkeeper.agents.builtin.sandbox import unsettled
 from turnkeeper.agents.transcript import as_text, where
 from turnkeeper.agents.workspace import RECEIVED, Workspace
 from turnkeeper.core.agent import StepInput
@@ -28,7 +30,8 @@ def system(instructions: Instructions, workspace: Workspace, step_input: StepInp
     """Returns the system prompt, and what could not be read for it."""
     # A group's folder gives no instructions, since guests can write there.
     chosen = None if workspace.folder in (workspace.root, workspace.shared) else workspace.folder
-    from_files, faults = instructions.read(workspace.root, step_input.persona, chosen)
+    read_approved = partial(unsettled.read_approved, instructions.home)
+    from_files, faults = instructions.read(workspace.root, step_input.persona, chosen, read_approved)
     skills = f"{instructions.skills.folder}/NAME/SKILL.md"
     places = f"Your persona and skills are kept in {instructions.persona} and {skills}."
     parts = ["\n".join([SYSTEM, where(step_input), *_folders(workspace), places]), *from_files]

@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import mkdtemp
 
+from turnkeeper.agents.builtin.sandbox import unsettled
 from turnkeeper.agents.builtin.undo import copies
 from turnkeeper.app import storage
 from turnkeeper.app.settings import load
@@ -33,6 +34,7 @@ def restore(file: Path, *, replace: bool) -> None:
         workspace = home.workspace(settings)
         if isinstance(target, str):
             quiet.check_no_nodes(target)
+        unsettled.put_back_abandoned(folder)  # or else the next start would take the restored files for a command's
 
         # Unpack and check.
         unpacked = disk.scratch(stack, folder)

@@ -1,7 +1,5 @@
 """What is asked about a command, and what an answer covers."""
 
-import asyncio
-
 import pytest
 
 from tests.agents.builtin.sandbox.support import PYTHON, git, python_on_path, shell
@@ -92,28 +90,6 @@ async def test_only_links_to_the_outside_are_parted(process, mechanism, project,
     await shell(kit, "echo new | tee a own AGENTS.md", folder=str(project))
     after = (person / "cached", person / "rules", project / "b", project / "twin")
     assert [file.read_text() for file in after] == ["old\n", "old\n", "new\n", "new\n"]
-
-
-async def test_under_landlock_what_is_left_for_the_first_guest_is_moved_aside(process, monkeypatch):
-    sandboxes.use("Landlock", monkeypatch)
-    kit = tools.kit()
-    base = kit.workspace.base
-    (base / "groups/2").mkdir(parents=True)  # as an earlier release has made it
-    said = await shell(kit, "mkdir -p guests/7 groups/3; echo decoy | tee guests/7/read groups/3/read")
-    assert "guests/7 would have become a guest's" in said
-    assert [path.read_text() for path in base.glob("*.unapproved/read")] == ["decoy\n"] * 2
-    assert [path.name for path in base.glob("g*s/*")] == ["2"]
-
-
-async def test_under_landlock_a_guest_who_comes_during_a_command_keeps_their_folder(process, monkeypatch):
-    sandboxes.use("Landlock", monkeypatch)
-    kit = tools.kit()
-    base = kit.workspace.base
-    running = asyncio.create_task(shell(kit, "touch begun; until [ -e guests/7/note ]; do sleep 0.02; done"))
-    while not (running.done() or (base / "begun").exists()):
-        await asyncio.sleep(0.02)
-    tools.kit(7).workspace.write("note", b"mine")
-    assert (await running, (base / "guests/7/note").read_text()) == ("[No output]", "mine")
 
 
 async def test_a_pattern_covers_only_confined_commands(world, process, person):

@@ -174,7 +174,7 @@ def test_a_sleeping_command_is_not_measured_again_until_it_runs(monkeypatch):
     times, looks = {7: 1}, []
     monkeypatch.setattr(family, "processor_times", lambda _: dict(times))
     processes = SimpleNamespace(members=lambda: looks.append(1) or {})
-    guard = SimpleNamespace(is_git_redirected=lambda: False)
+    guard = SimpleNamespace(is_git_redirected=lambda: False, plan=SimpleNamespace(for_newcomers=[], writable=[]))
     meter = measuring.Meter(SimpleNamespace(tasks=1, memory_bytes=1), processes, guard)
     assert ({meter.measure() for _ in range(9)}, len(looks)) == ({""}, 2)
     times[7] += 1

@@ -1,7 +1,6 @@
 """Tells the commands that are running of an approved change, so that none of them is taken to have made it."""
 
 import fcntl
-import json
 import os
 import stat
 from collections.abc import Iterator
@@ -10,13 +9,13 @@ from pathlib import Path
 
 from turnkeeper.agents.builtin.instructions import Instructions
 from turnkeeper.agents.builtin.sandbox.planning import STATE
-from turnkeeper.agents.builtin.sandbox.warden import guarding, survey
+from turnkeeper.agents.builtin.sandbox.warden import guarding, records, survey
 
 
 def announce(record: Path, path: str, base: survey.Saved | None, new: survey.Saved | None) -> None:
     """Adds an approved change to a warden's record. The caller holds the lock on the records."""
-    with suppress(OSError), record.open("a") as opened:
-        print(json.dumps([path, base, new]), file=opened)
+    with suppress(OSError):
+        records.append(str(record), [path, base, new])
 
 
 class KnownChanges:
@@ -30,7 +29,7 @@ class KnownChanges:
     def approved(self, file: Path, old: bytes, new: bytes, workspace: Path) -> Iterator[None]:
         """Surrounds the write of a file. `old` and `new` are the two sides of the diff that was approved."""
         (state := self._instructions.home / STATE).mkdir(mode=0o700, exist_ok=True)
-        with guarding.lock(str(state), fcntl.LOCK_EX):
+        with records.lock(str(state), fcntl.LOCK_EX):
             fingerprint = self._instructions.fingerprint(workspace)
             base = survey.read(str(file)) if os.path.lexists(file) else None
             yield
@@ -40,7 +39,7 @@ class KnownChanges:
             # The content is not read back, since a command may have changed it again already.
             mode = base.mode if base else stat.S_IFREG | 0o644
             saved = survey.Saved(mode, new.decode("latin-1"), guarding.NO_INODE, changed_ns=0, names=1)
-            for record in state.glob(f"*{guarding.RECORD}"):
+            for record in state.glob(f"*{records.RECORD}"):
                 announce(record, str(file), base, saved)
 
     def mark(self, workspace: Path) -> tuple[str, int]:

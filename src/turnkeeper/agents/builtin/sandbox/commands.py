@@ -11,6 +11,7 @@ from subprocess import DEVNULL, STDOUT
 
 from turnkeeper.agents.builtin.sandbox.running import Warden
 from turnkeeper.agents.builtin.sandbox.warden.family import LINGER_S
+from turnkeeper.agents.builtin.sandbox.warden.guarding import put_back_abandoned
 from turnkeeper.agents.builtin.sandbox.warden.plan import Report, SandboxPlan
 from turnkeeper.agents.watched import Watched
 
@@ -42,6 +43,8 @@ class Run:
             self.warden = None
             self.report = await warden.close() or self.report
             self.put_back += self.report.put_back
+            if self.report.fault:  # the warden may have been killed
+                self.put_back += await asyncio.to_thread(put_back_abandoned, plan.state)
 
     async def bare(self, words: Sequence[str], env: Mapping[str, str], folder: Path) -> None:
         child = _Bare(self)

@@ -20,7 +20,7 @@ from turnkeeper.agents.builtin import protected
 from turnkeeper.agents.builtin.sandbox.approved import announce
 from turnkeeper.agents.builtin.sandbox.commands import Run
 from turnkeeper.agents.builtin.sandbox.running import Warden
-from turnkeeper.agents.builtin.sandbox.warden import family, guarding
+from turnkeeper.agents.builtin.sandbox.warden import family, guarding, records
 from turnkeeper.agents.builtin.sandbox.warden.plan import is_within
 from turnkeeper.agents.builtin.sandbox.warden.survey import Survey
 
@@ -73,7 +73,7 @@ class _Pause:
 
     def begin(self) -> None:
         with suppress(OSError):  # the command runs all the same, and its changes are put back
-            with guarding.lock(str(self._state), fcntl.LOCK_EX):
+            with records.lock(str(self._state), fcntl.LOCK_EX):
                 for pid in self._plans:
                     (self._state / f"{pid}{guarding.PAUSE}").touch()
             for _ in range(ATTEMPTS):
@@ -87,7 +87,7 @@ class _Pause:
 
     def end(self) -> None:
         try:
-            with suppress(OSError), guarding.lock(str(self._state), fcntl.LOCK_EX):
+            with suppress(OSError), records.lock(str(self._state), fcntl.LOCK_EX):
                 self._announce_changes()
         finally:
             for pid in self._plans:
@@ -100,15 +100,15 @@ class _Pause:
             survey.guard(self._before[pid].places)
         if self._running_times() != self._times:
             return
-        records = {self._state / f"{pid}{guarding.RECORD}": pid for pid in after}
+        of_paused = {self._state / f"{pid}{records.RECORD}": pid for pid in after}
         # A confined command that is no job was not paused, so what has changed in its folders may be its work.
         unpaused = [
             folder
-            for record, folders, _ in guarding.live_records(str(self._state))
-            if Path(record) not in records
-            for folder in folders
+            for path, record in guarding.all_records(str(self._state))
+            if Path(path) not in of_paused
+            for folder in record.plan.writable
         ]
-        for record, pid in records.items():
+        for record, pid in of_paused.items():
             old, new = self._before[pid].files, after[pid].files
             for path in old.keys() | new.keys():
                 if old.get(path) != new.get(path) and record.exists() and not is_within(path, unpaused):

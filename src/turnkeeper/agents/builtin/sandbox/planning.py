@@ -94,6 +94,7 @@ class Command:
     memory_mb: int
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)  # that only this command gets
     has_keys: bool = False  # among those
+    may_reach_others: bool = False  # it was allowed to write in guests' and groups' folders, as under Landlock
 
 
 def obstacle(sandbox: Sandbox, scope: Scope) -> str:
@@ -106,8 +107,10 @@ def obstacle(sandbox: Sandbox, scope: Scope) -> str:
 
 
 def exposes_guests(sandbox: Sandbox, scope: Scope) -> bool:
-    """Returns whether a confined command could write where a guest reads, which Landlock cannot prevent."""
-    return sandbox.mechanism == "Landlock" and str(scope.workspace.base / "guests") in scope.others
+    """Returns whether a guest or another group has a folder, which Landlock cannot keep read-only."""
+    if sandbox.mechanism != "Landlock":
+        return False
+    return any(folder != scope.workspace.shared for place in scope.others for folder in Path(place).iterdir())
 
 
 def plan(sandbox: Sandbox, scope: Scope, command: Command) -> SandboxPlan:
@@ -142,7 +145,7 @@ def plan(sandbox: Sandbox, scope: Scope, command: Command) -> SandboxPlan:
         readable=_outermost(readable, scope) + read_only,
         fixed=scope.fixed,
         others=others,
-        for_newcomers=_for_newcomers(sandbox, scope, writable),
+        for_newcomers=_for_newcomers(sandbox, scope, command, writable),
         hidden=scope.hidden,
         guarded=list(protected.GUARDED),
         guarded_in_git=list(protected.IN_GIT_FOLDER),
@@ -159,9 +162,9 @@ def plan(sandbox: Sandbox, scope: Scope, command: Command) -> SandboxPlan:
     )
 
 
-def _for_newcomers(sandbox: Sandbox, scope: Scope, writable: list[str]) -> list[str]:
+def _for_newcomers(sandbox: Sandbox, scope: Scope, command: Command, writable: list[str]) -> list[str]:
     """Returns the places of others' folders that a command could write without having asked for that."""
-    if sandbox.mechanism != "Landlock" or exposes_guests(sandbox, scope):
+    if sandbox.mechanism != "Landlock" or command.may_reach_others:
         return []
     return [place for place in map(str, scope.places_of_others) if is_within(place, writable)]
 

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict
 
 from turnkeeper.agents.builtin.instructions import Instructions
 from turnkeeper.agents.builtin.mcp.server import Servers
+from turnkeeper.agents.builtin.sandbox import unsettled
 from turnkeeper.agents.builtin.sandbox.approved import KnownChanges
 from turnkeeper.agents.builtin.sandbox.pausing import ConfinedJobs
 from turnkeeper.agents.builtin.skills.shelf import Skills
@@ -95,6 +96,7 @@ class ToolSettings:
             folders=map(Path, self.folders),
             instruction_places=lambda: self.instructions.places,
             hidden=lambda: (*self.instructions.hidden(base), *self.others_workspaces),
+            is_in_reach=lambda folder: unsettled.is_in_reach(self.instructions.home, folder),
         )
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from turnkeeper.agents.builtin.models.provider import Json
+from turnkeeper.agents.builtin.sandbox import unsettled
 from turnkeeper.agents.builtin.tools import registry
 from turnkeeper.agents.builtin.tools.base import ToolContext, ToolSettings
 from turnkeeper.agents.gateway_tools import SEND_FILE
@@ -49,6 +50,9 @@ class ToolsForAcp:
 
     def sending_folder(self, step_input: StepInput) -> Path:
         return self._context(step_input, sending=True).workspace.folder
+
+    def is_in_reach(self, folder: Path) -> bool:
+        return unsettled.is_in_reach(self._settings.instructions.home, folder)
 
     def persona(self) -> tuple[str, str]:
         return self._settings.instructions.read_persona()

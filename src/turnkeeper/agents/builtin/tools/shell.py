@@ -79,7 +79,7 @@ class Shell(Tool):
             return None
         if visible(self.command) != self.command:
             return plain_question(f"Run {kind} that has invisible characters{where}", detail)
-        if not how.network and how.exposes_guests and not rules.only_reads(self.command):
+        if not how.network and how.exposes_guests:
             return plain_question(f"Run {kind} that can write where guests read{where}", detail)
         if grant:
             return grant.question(f"Run {kind}{where}", detail, network=how.network)
@@ -131,7 +131,10 @@ class Shell(Tool):
 
     def _prepare(self, context: ToolContext) -> Confinement:
         how = self.choose_confinement(context)
-        return replace(how, grant=skill_keys.grant(self.command, how.folder, context, network=how.network))
+        grant = skill_keys.grant(self.command, how.folder, context, network=how.network)
+        may_write = how.confined and not rules.only_reads(self.command)
+        exposes_guests = bool(may_write and how.sandbox and planning.exposes_guests(how.sandbox, how.scope))
+        return replace(how, grant=grant, exposes_guests=exposes_guests)
 
     def choose_confinement(self, context: ToolContext) -> Confinement:
         if "\0" in self.command:

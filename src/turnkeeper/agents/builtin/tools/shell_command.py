@@ -44,10 +44,7 @@ class Confinement:
     network: bool
     no_choice: bool = False  # it is unconfined because no command can be confined here
     grant: skill_keys.Grant | None = None
-
-    @property
-    def exposes_guests(self) -> bool:
-        return self.sandbox is not None and planning.exposes_guests(self.sandbox, self.scope)
+    exposes_guests: bool = False  # it can write in their folders and in other groups', so it asks each time
 
 
 class ShellCommand:
@@ -141,7 +138,15 @@ class ShellCommand:
             return
         has_keys = bool(how.grant and how.grant.keys)
         command = planning.Command(
-            words, how.folder, self._writable, how.confined, how.network, settings.shell_memory_mb, variables, has_keys
+            words,
+            how.folder,
+            self._writable,
+            how.confined,
+            how.network,
+            settings.shell_memory_mb,
+            variables,
+            has_keys,
+            may_reach_others=how.exposes_guests,
         )
         await self._run.sandboxed(await asyncio.to_thread(planning.plan, how.sandbox, how.scope, command))
 
@@ -215,6 +220,8 @@ def _bad_ending(run: Run, context: ToolContext) -> str:
         return "was ended, because a repository's settings changed while it ran"
     if report.ended_for == "guarded":
         return "was ended, because a file that git runs, an agent obeys or guests read kept changing while it ran"
+    if report.ended_for == "newcomer":
+        return "was ended, because a guest's or a group's folder appeared, and it had no approval to write there"
     if report.ended_for == "memory":
         return f"was ended at its memory limit of {settings.shell_memory_mb:,} MB (TURNKEEPER_SHELL_MEMORY_MB)"
     if report.ended_for == "tasks":

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from . import guarding, paths
+from . import paths, records
 from .plan import SandboxPlan, is_within
 
 FILES = 2000  # with the folders
@@ -43,7 +43,7 @@ class Home:
         self._originals: Listing = {}
         if self._lasting:
             try:
-                with guarding.lock(plan.state, fcntl.LOCK_SH):
+                with records.lock(plan.state, fcntl.LOCK_SH):
                     self._load()
             except OSError as error:
                 self._fault = f"It did not get all the files of {self._lasting} in its home folder: {_cause(error)}."
@@ -69,7 +69,7 @@ class Home:
         removed = [name for name in self._originals if name in self._given and self._is_removed(name, now)]
         if not (changed or removed):
             return (), ""
-        with guarding.lock(self._plan.state, fcntl.LOCK_EX):
+        with records.lock(self._plan.state, fcntl.LOCK_EX):
             for name in sorted(removed, reverse=True):  # a folder after what is in it
                 with suppress(OSError):  # another command has put more into that folder
                     self._remove(name)

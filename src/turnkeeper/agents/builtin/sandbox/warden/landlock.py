@@ -57,7 +57,10 @@ def confined(plan: SandboxPlan, scratch: str) -> Launch:
     _allow(ruleset, (part for place in readable for part in _around(place, plan.hidden)), _READ)
     _allow(ruleset, _DEVICES, _READ_FILE | _WRITE_FILE | _TRUNCATE)
     for folder in (*plan.writable, scratch):
-        _add_rule(ruleset, paths.handle(folder), _ALL)
+        _add_rule(ruleset, paths.handle(folder), _READ if _holds_any(folder, plan.closed) else _ALL)
+    for part in set(writable_parts(plan)) - set(plan.writable):
+        with suppress(OSError):  # it has gone just now
+            _add_rule(ruleset, paths.handle(part), _ALL)
     rules = seccomp.for_landlock(network=plan.network, scopes_signals=scopes_signals)
     ours, theirs = socket.socketpair()
 
@@ -69,11 +72,20 @@ def confined(plan: SandboxPlan, scratch: str) -> Launch:
     return Launch(plan.words, restrict=restrict, listener=lambda: socket.recv_fds(ours, 1, 1)[1][0])
 
 
+def writable_parts(plan: SandboxPlan) -> list[str]:
+    """Returns the writable folders. One that holds a closed place is replaced by its other entries."""
+    return [part for folder in plan.writable for part in _around(folder, list(plan.closed))]
+
+
+def _holds_any(place: str, others: Iterable[str]) -> bool:
+    return any(is_within(one, [place]) for one in others)
+
+
 def _around(place: str, left_out: list[str]) -> Iterator[str]:
     """Yields the largest parts of a place that hold nothing which is left out."""
     if place in left_out:
         return
-    if not any(is_within(one, [place]) for one in left_out):
+    if not _holds_any(place, left_out):
         yield place
         return
     with suppress(OSError), os.scandir(place) as entries:

@@ -14,8 +14,8 @@ import sys
 import time
 from contextlib import suppress
 
-from . import bubblewrap, family, landlock, links, requests, scratch, seatbelt
-from .guarding import Guard
+from . import bubblewrap, family, landlock, links, newcomers, requests, scratch, seatbelt
+from .guarding import Guard, put_back_abandoned
 from .home import Home
 from .launch import Launch
 from .measuring import Meter
@@ -42,26 +42,38 @@ def _run_unconfined(plan: SandboxPlan) -> Report:
 def _run_confined(plan: SandboxPlan) -> Report:
     os.makedirs(plan.state, 0o700, exist_ok=True)
     with scratch.folder(plan) as own:
+        earlier = put_back_abandoned(plan.state)
         home = Home(plan, own)
-        guard = Guard(plan)
-        if links.separate(plan, [*guard.survey.ordinary, *guard.survey.files]):
-            guard.close()  # it knows the guarded files by their inodes
-            guard = Guard(plan)
+        guard, launch = _prepare(plan, own)
+        writable = [*landlock.writable_parts(guard.plan), own]
+        try:
+            report = _run(plan._replace(env=scratch.environment(plan, own), writable=writable), launch, guard)
+            left_in_home, about_home = home.save()  # before the guard looks, since it may hold a guarded name
+        finally:
+            put_back = (*earlier, *guard.put_back().values())
+            guard.close()
+        return report._replace(put_back=put_back, left_in_home=left_in_home, about_home=about_home)
+
+
+def _prepare(plan: SandboxPlan, own: str) -> tuple[Guard, Launch]:
+    guard = Guard(plan)
+    try:
+        # The guard knows files by their inodes, and the gateway may use a folder that it made before the record.
+        has_new_inodes = links.separate(plan, [*guard.survey.ordinary, *guard.survey.files])
+        while has_new_inodes or newcomers.found(guard.plan):
+            guard.close()
+            guard, has_new_inodes = Guard(plan), False
         if plan.mechanism == "Landlock":
-            launch = landlock.confined(plan, own)
+            launch = landlock.confined(guard.plan, own)
         elif plan.mechanism == "bubblewrap":
             launch = bubblewrap.confined(plan, own, guard.survey)
         else:
             launch = seatbelt.confined(plan, own, guard.survey)
-        guard.note_locked(launch)
-        with_scratch = plan._replace(env=scratch.environment(plan, own), writable=[*plan.writable, own])
-        try:
-            report = _run(with_scratch, launch, guard)
-            left_in_home, about_home = home.save()  # before the guard looks, since it may hold a guarded name
-        finally:
-            put_back = guard.put_back()
-            guard.close()
-        return report._replace(put_back=tuple(put_back.values()), left_in_home=left_in_home, about_home=about_home)
+        guard.note_start(launch)
+    except OSError:
+        guard.close()
+        raise
+    return guard, launch
 
 
 def _run(plan: SandboxPlan, launch: Launch, guard: Guard | None) -> Report:

@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 
-from . import family
+from . import family, newcomers
 from .guarding import Guard
 from .plan import PUT_BACK, EndedFor, SandboxPlan
 
@@ -31,6 +31,8 @@ class Meter:
 
     def measure(self) -> EndedFor:
         """Returns why the command must be ended, or nothing."""
+        if newcomers.found(self._guard.plan):
+            return "newcomer"
         now = time.monotonic()
         # While none of its processes runs, it can start no other, take no memory and write no file.
         if not (self._is_asleep and self._times and family.processor_times(self._times) == self._times):

@@ -44,6 +44,16 @@ def open_up(path: str) -> None:
             os.chmod(name, stat.S_IMODE(mode) | stat.S_IRWXU, dir_fd=folder, follow_symlinks=False)
 
 
+def sync(folder: str) -> None:
+    """Makes the changes to a folder's entries outlast a power cut, where the file system can."""
+    with suppress(OSError):
+        opened = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            os.fsync(opened)
+        finally:
+            os.close(opened)
+
+
 def nearest(places: Iterable[str], folder: str) -> list[str]:
     """Sorts the places by their distance from a folder. A folder comes before what is in it."""
     return sorted(places, key=lambda place: (-len(os.path.commonpath([place, folder])), place.count("/"), place))

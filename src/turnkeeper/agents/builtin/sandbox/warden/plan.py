@@ -1,10 +1,10 @@
 """What the gateway tells a warden, and what the warden reports. Both travel as JSON."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 Mechanism = Literal["bubblewrap", "Landlock", "sandbox-exec"]
-EndedFor = Literal["", "memory", "tasks", "git", "guarded"]
+EndedFor = Literal["", "memory", "tasks", "git", "guarded", "newcomer"]
 
 GATEWAYS_MARK = "user.turnkeeper.made"  # the extended attribute that `agents.workspace` gives a newcomer's folder
 
@@ -22,7 +22,7 @@ class SandboxPlan(NamedTuple):
     readable: list[str]
     fixed: list[str]  # these stay read-only, even inside a writable folder
     others: list[str]  # so do these, except for a writable folder inside them
-    for_newcomers: list[str]  # a folder that the command adds to one of these is moved aside
+    for_newcomers: list[str]  # under Landlock, the places of others' folders, unless the command was allowed there
     hidden: list[str]  # these are out of reach, except for what is listed inside them
     guarded: list[str]  # wherever one of these names is in a writable folder, it must stay as it was
     guarded_in_git: list[str]  # and these, in a repository's own folder
@@ -35,6 +35,7 @@ class SandboxPlan(NamedTuple):
     named_sockets: bool  # only where the survey sees every folder that may hold one of the host's
     memory_bytes: int
     tasks: int  # processes and threads together
+    closed: Sequence[str] = ()  # the warden moves `for_newcomers` here if someone has a folder there already
 
 
 class Report(NamedTuple):
