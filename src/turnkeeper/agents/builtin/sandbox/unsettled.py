@@ -4,6 +4,7 @@ import fcntl
 import logging
 import os
 import stat
+from contextlib import nullcontext
 from pathlib import Path
 
 from turnkeeper.agents.builtin.instructions import OUTSIDE, read_within
@@ -36,8 +37,8 @@ def is_in_reach(home: Path, folder: Path) -> bool:
 
 def read_approved(home: Path, file: Path, within: Path) -> bytes:
     """Does what `read_within` does for a guarded file, but as if every command's changes had been put back."""
-    (state := home / STATE).mkdir(mode=0o700, parents=True, exist_ok=True)
-    with records.lock(str(state), fcntl.LOCK_SH):
+    state = home / STATE
+    with records.lock(str(state), fcntl.LOCK_SH) if state.exists() else nullcontext():
         if not records.listed(str(state)):
             data = read_within(file, within)
             if not records.listed(str(state)):  # a command may have begun meanwhile
