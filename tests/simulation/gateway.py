@@ -33,7 +33,7 @@ from turnkeeper.store.db.store import Store
 from turnkeeper.store.db.trouble import Trouble
 
 NOWHERE = Path("/nonexistent")
-NO_ORDERS = SimpleNamespace(persona=NOWHERE, places=(), skills=Skills(NOWHERE), read=lambda *_: ([], []))
+NO_ORDERS = SimpleNamespace(home=NOWHERE, persona=NOWHERE, places=(), skills=Skills(NOWHERE), read=lambda *_: ([], []))
 
 
 @cache
@@ -132,6 +132,9 @@ class NoTools:
 
     def describe(self, _):
         return []
+
+    def is_in_reach(self, folder):
+        return False
 
     def persona(self):
         return "", ""
