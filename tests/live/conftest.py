@@ -84,8 +84,8 @@ def llama():
         convert(weights)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    # Without the penalty, so small a model repeats itself until the length limit, and never finishes a summary.
-    options = f"-c 4096 -np 1 -n 200 --temp 0 --repeat-penalty 1.3 --host 127.0.0.1 --port {port}".split()
+    # So small a model repeats itself until the length limit, and never finishes a summary. A full stop ends its text.
+    options = f"-c 4096 -np 1 -n 200 -t 1 --temp 0 --reverse-prompt . --host 127.0.0.1 --port {port}".split()
     with (CACHE / "server.log").open("wb") as log:
         server = subprocess.Popen([server_program(), "-m", weights, *options], stdout=log, stderr=log)
     try:
