@@ -123,8 +123,9 @@ def outages_are_told(facts):
                 continue
             if earlier and _brings_a_result(earlier[-1], outage[0]):
                 continue  # it may only have joined the earlier outage's turn, whose notice has been judged
-            # A response that could not be stored ends no outage, so this one may have been told before it.
+            # A response that was not stored ends no outage, so this one may have been told before it.
             unstored = any(fault.at < began for fault in facts.faults("bug in a checkpoint", chat=chat))
+            unstored = unstored or (earlier and _only_dropped_between(asks, earlier[-1], outage[0]))
             since = 0 if unstored else outage[0].at
             if due is None or facts.said_between(chat, OUTAGE, since, facts.after_delays(chat, due, SILENCE_S)):
                 continue
@@ -164,6 +165,14 @@ def _has_ended(facts, chat, outage, following):
     if following.failure:  # a park that comes later is for that failure
         by = min(by, following.until)
     return facts.said_between(chat, PARKED, since, by) or any(since <= at <= by for at in receipts)
+
+
+def _only_dropped_between(asks, last, following):
+    """Whether both are for the same messages, and each response from `last` on was dropped, as for a follow-up."""
+    responses = [ask for ask in asks if last.at <= ask.at < following.at and ask.reply is not None]
+    kept = {(text, *calls) for role, text, calls in following.messages if role == "assistant"}
+    is_same_turn = set(last.open) & set(following.open)
+    return is_same_turn and responses and not any((ask.reply, *ask.calls) in kept for ask in responses)
 
 
 def _brings_a_result(last, following):
