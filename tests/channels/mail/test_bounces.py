@@ -1,4 +1,4 @@
-"""Reports that a mail did not arrive, laid out as RFC 3464 has them and as Postfix and Gmail send them."""
+"""Reports that a mail did not arrive, laid out as RFC 3464 has them, and in the free text of other servers."""
 
 import asyncio
 
@@ -72,6 +72,53 @@ def test_a_status_that_is_no_code_is_left_out():
     assert bounces.read(report(NOTE, status(code=STRANGERS_WORDS), WHOLE)) == (OURS, "the mail bounced")
 
 
+def notice(subject, text, sender="MAILER-DAEMON@example.org", headers=""):
+    head = f"Return-Path: <>\nFrom: {sender}\nTo: {BOT}\nSubject: {subject}\n{headers}"
+    return f"{head}\n{text}".replace("\r\n", "\n").replace("\n", "\r\n").encode()
+
+
+EARLIER = f"<{'b' * 24}.thread.turnkeeper@example.org>"
+REPLY = f"In-Reply-To: {OURS}\n"
+QMAIL = (
+    "I'm afraid I wasn't able to deliver your message to the following addresses.\n"
+    "This is a permanent error; I've given up. Sorry it didn't work out.\n\n"
+    "<a@b.example>:\nSorry, no mailbox here by that name. (#5.1.1)\n\n--- Below this line is a copy of the message.\n\n"
+)
+FREE_FAILURES = {
+    "qmail": notice("failure notice", f"{QMAIL}References: {EARLIER}\n{HEADERS}\nYour flight is delayed."),
+    "a folded id": notice("failure notice", f"{QMAIL}Message-Id:\n {OURS}\n"),
+    "as a reply": notice("Undeliverable: Delayed flight", "Subject: Delayed flight\n550 5.1.1", headers=REPLY),
+    "named in the text": notice("Notice", f"Your message {OURS} could not be\ndelivered: 5.1.1."),
+    "only a code": notice("Unzustellbar", f"Fehler 5.1.1\n\n{HEADERS}", "postmaster@example.org"),
+    "only the null sender": notice("Delivery Status Notification", f"550 5.1.1\n\n{HEADERS}", "mta@example.org"),
+    "attached": notice(
+        "Returned mail",
+        f"--b\n\n5.1.1 User unknown\n--b\nContent-Type: message/rfc822\n\n{HEADERS}\nA1\n--b--\n",
+        headers='Content-Type: multipart/mixed; boundary="b"\n',
+    ),
+}
+FREE_NO_FAILURES = {
+    "a delay": notice("Warning", f"Your message could not be delivered yet. It will be retried.\n\n{HEADERS}"),
+    "a delay, by its subject": notice("Delayed Mail (still being retried)", f"It was not delivered.\n\n{HEADERS}"),
+    "our own words": notice("Verzögert: Delivery failed", f"Wir versuchen es weiter.\n\n{HEADERS}\nUser unknown 5.1.1"),
+    "out of office": notice("Abwesend: Re: Delivery failed", "Parcels cannot be delivered.", "a@b.example", REPLY),
+    "the postmaster is away": notice("Out of office", "For undelivered mail, call.", "postmaster@b.example", REPLY),
+    "a person's mail": notice("Undeliverable", QMAIL + HEADERS, "a@b.example").replace(b"<>", b"<a@b.example>"),
+    "a reply to ours": notice("failure notice", f"{QMAIL}In-Reply-To: {OURS}\nMessage-ID: <1@example.org>\n"),
+}
+
+
+@pytest.mark.parametrize("name", FREE_FAILURES)
+def test_a_failure_in_free_text_is_read(name):
+    assert bounces.may_be_one(FREE_FAILURES[name])
+    assert bounces.read(FREE_FAILURES[name]) == (OURS, "the mail bounced with status 5.1.1")
+
+
+@pytest.mark.parametrize("name", FREE_NO_FAILURES)
+def test_other_notices_are_no_failure(name):
+    assert bounces.read(FREE_NO_FAILURES[name]) is None
+
+
 async def bounce(stage, raw):
     stage.platform.receive(report(NOTE, status(), ("message/rfc822", raw.decode())), None)
     await asyncio.sleep(5)
@@ -103,6 +150,14 @@ async def test_the_admin_is_told_once_and_retry_sends_the_answer_again(stage, wo
     assert first.id != second.id
     await bounce(stage, answer)
     assert "undeliverable" not in world.fates()
+
+
+async def test_the_admin_is_told_of_a_bounce_in_free_text(stage, world):
+    answer = await start(stage)
+    stage.platform.receive(notice("failure notice", QMAIL + answer.decode()), None)
+    await asyncio.sleep(5)
+    assert "did not arrive (the mail bounced with status 5.1.1)" in stage.screen()[-1]
+    assert world.fates() == ["answered", "undeliverable"]
 
 
 async def test_an_alert_that_bounces_brings_no_other(stage):

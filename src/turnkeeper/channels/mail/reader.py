@@ -58,7 +58,7 @@ class Reader:
         """Tells the engine if the mail says that one of ours did not arrive."""
         key, bounce = str(Locator(connection.validity, headers.uid)), None
         try:
-            if await asyncio.to_thread(bounces.is_report, headers.data):
+            if await asyncio.to_thread(bounces.may_be_one, headers.data):
                 self._count_try(key)
                 fetched = await connection.mail(headers.uid, bounces.READ_BYTES)
                 bounce = await asyncio.to_thread(bounces.read, fetched.data) if fetched else None
