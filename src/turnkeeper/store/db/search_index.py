@@ -29,6 +29,7 @@ CREATE = {
         "piece integer NOT NULL DEFAULT 0, PRIMARY KEY (rowid, piece))",
         "CREATE INDEX talk_by_words ON talk USING gin (words)",
         "CREATE INDEX talk_by_place ON talk (place, rowid)",
+        "CREATE INDEX talk_in_pieces ON talk (place, rowid) WHERE piece = 1",
     ],
 }
 

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 from math import log
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, Select, Text, bindparam, exists, func, literal_column, select
+from sqlalchemy import ColumnElement, Row, Select, Text, any_, bindparam, exists, func, literal_column, select
 
 from turnkeeper.core.record import Body, Response, SystemNote, UserEntry
 from turnkeeper.core.rows import Conversation
@@ -217,12 +217,21 @@ def _matching(
     queries: list[Any] = [func.phraseto_tsquery(literal_column("'english'"), phrase) for phrase in phrases]
     if begun:  # it has no quote and no backslash, since `search_index.words` drops punctuation
         queries.append(func.to_tsquery(literal_column("'english'"), f"'{begun}':*"))
-    ids = ids.where(talk.c.place.in_(places), *(talk.c.words.bool_op("@@")(query) for query in queries[:1]))
-    for query in queries[1:]:  # each may be in another piece of the entry
-        other = talk.alias()
-        having = select(other.c.rowid).where(other.c.place.in_(places), other.c.words.bool_op("@@")(query))
-        ids = ids.where(talk.c.rowid.in_(having))
-    return ids.group_by(talk.c.rowid)
+    ids = ids.where(talk.c.place.in_(places)).group_by(talk.c.rowid)
+    if not queries:
+        return ids
+    has_all: ColumnElement[bool] = talk.c.words.bool_op("@@")(reduce(func.tsquery_and, queries))
+    if len(queries) > 1:
+        has_all |= talk.c.rowid == any_(func.array(_having_across_pieces(places, queries).scalar_subquery()))
+    return ids.where(has_all)
+
+
+def _having_across_pieces(places: Collection[str], queries: Sequence[Any]) -> Select[*tuple[Any, ...]]:
+    """Selects the ids of the long entries in which each of the queries matches some piece."""
+    second, piece = talk.alias(), talk.alias()
+    each = (exists().where(piece.c.rowid == second.c.rowid, piece.c.words.bool_op("@@")(query)) for query in queries)
+    is_second = second.c.piece == literal_column("1")  # as a parameter, it would not choose the index `talk_in_pieces`
+    return select(second.c.rowid).where(second.c.place.in_(places), is_second, *each)
 
 
 def drop(tx: Transaction, entry_ids: Collection[int]) -> None:

@@ -29,6 +29,7 @@ def upgrade() -> None:
             "ALTER TABLE talk ADD COLUMN piece integer NOT NULL DEFAULT 0, "
             "DROP CONSTRAINT talk_pkey, ADD PRIMARY KEY (rowid, piece)"
         )
+        op.execute("CREATE INDEX talk_in_pieces ON talk (place, rowid) WHERE piece = 1")
     for entry_id, place in run(_LONG, {"chars": WHOLE_CHARS[dialect]}).all():
         row = {"id": entry_id, "place": place}
         body = json.loads(run(_BODY, {"id": entry_id}).scalar_one())
