@@ -73,6 +73,19 @@ async def test_a_sound_set_up_passes_beside_serve(process, examine, port, tmp_pa
     await process.until(lambda: not agent.survivors())
 
 
+async def test_an_agent_that_is_not_signed_in_fails_without_a_prompt(process, examine, tmp_path):
+    agent = ScriptedAgent(tmp_path / "agent")
+    passed, marks, printed = await examine(TURNKEEPER_AGENT=agent.setting(login=False))
+    assert (passed, [mark.split()[1] for mark in not_ok(marks)], agent.prompts) == (False, ["agent"], [])
+    assert "It needs a login" in " ".join(printed.split())
+
+
+async def test_an_agent_is_asked_to_delete_the_session_of_the_check(process, examine, tmp_path):
+    agent = ScriptedAgent(tmp_path / "agent")
+    passed, _, _ = await examine(TURNKEEPER_AGENT=agent.setting(deletes=True))
+    assert (passed, len(agent.got("session/new")), list(agent.folder.glob("s-*"))) == (True, 1, [])
+
+
 async def test_warnings_are_no_failures(process, examine, monkeypatch):
     without_sandbox(monkeypatch, "No namespaces")
     (process.folder / "skills/tea").mkdir(parents=True)

@@ -46,6 +46,7 @@ class Options:
     kinds: tuple = ("allow_once", "allow_always", "reject_once")  # of a request's options
     talk: int = 0  # characters that TALK says
     login: bool = True
+    deletes: bool = False  # it offers session/delete
     banner: bool = False
     takes_mcp: bool = True
     name: str = "scripted"
@@ -124,6 +125,7 @@ class Agent:
             "session/resume": self.restore_session,
             "session/load": self.restore_session,
             "session/list": self.list_sessions,
+            "session/delete": self.delete_session,
             "session/prompt": self.prompt,
             "_session/steering": self.steer,
             "_lazurio/steer": self.steer,
@@ -161,6 +163,8 @@ class Agent:
             "promptCapabilities": {"image": True},
             "_meta": {"lazurio.activeSteer": 1 if dialect == "lazurio" else 0},
         }
+        if self.options.deletes:
+            capabilities["sessionCapabilities"]["delete"] = {}
         meta = {"steering": {"supported": dialect == "steering"}}
         info = {"name": self.options.name, "version": "1"}
         return {"protocolVersion": 1, "agentCapabilities": capabilities, "agentInfo": info, "_meta": meta}
@@ -187,6 +191,10 @@ class Agent:
             case "load":
                 self.say(params["sessionId"], "A replay of A99")
         return CHOICES
+
+    async def delete_session(self, params):
+        (self.folder / params["sessionId"]).unlink()
+        return {}
 
     async def list_sessions(self, _):
         found = sorted(self.folder.glob("s-*"))

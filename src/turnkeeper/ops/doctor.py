@@ -244,14 +244,14 @@ def _agent(settings: Settings, name: str) -> str:
 
     async def start() -> None:
         agent = await Agents(settings, Models({}, wiring.timeouts(settings), time.time)).acp()
-        await agent.sessions(AcpSession(name, str(folder)))  # greets it, and leaves no session behind
+        await agent.check(AcpSession(name, str(folder)))
 
     try:
         asyncio.run(start())
     except Failed as failed:
         fix = failed.failure.fix or "Run its command in a terminal to see more."
         raise SetupError(f"{failed.failure.describe(name)}. {fix}") from None
-    return f"{name} starts."
+    return f"{name} starts, and opens a session."
 
 
 def _named_agent(settings: Settings, agent: named_agents.NamedAgent) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -103,6 +103,19 @@ class AcpAgent(FileKeeper):
             await session.close()
         own = (item for item in found.get("sessions", ()) if item.get("cwd", link.folder) == link.folder)
         return [(str(item["sessionId"]), item.get("title") or "") for item in own]
+
+    async def check(self, link: AcpSession) -> None:
+        """Opens a session and sends no prompt. Raises `Failed` if the agent refuses, as it may without a login."""
+        session = await self._spawn(link)
+        try:
+            async with self._failures(session, Seat(self.pool)):
+                await session.greet()
+                await session.create()
+                if session.can("delete"):
+                    with suppress(RequestError):  # some store a session only at its first prompt
+                        await session.request("session/delete", sessionId=session.id)
+        finally:
+            await session.close()
 
     async def halt(self, conversation: int) -> None:
         seat = self.pool.seats.get(conversation)
