@@ -11,7 +11,9 @@ from turnkeeper.agents.builtin.sandbox import probe
 from turnkeeper.cli.main import app
 from turnkeeper.core.rows import LastRun, Schedule
 from turnkeeper.core.shell import CommandLine
+from turnkeeper.engine.outbound import sender
 from turnkeeper.ops import forgetting
+from turnkeeper.plumbing.pools import Pool
 from turnkeeper.store.db import tables
 from turnkeeper.store.maintenance import erasure, traces
 
@@ -94,6 +96,21 @@ async def test_an_open_turn_ends_and_nothing_late_is_kept_or_sent(world, chat):
     await world.settle()
     assert (lingering(world, "zebra"), world.screen(OTHER), world.answers(chat or ME)) == ([], [], [["A1"]])
     assert world.rows("SELECT id FROM turns WHERE ended_at IS NULL") == []
+
+
+@pytest.mark.parametrize("chat", [None, GROUP])
+async def test_a_file_that_waits_for_memory_is_not_sent(world, monkeypatch, chat):
+    memory = Pool(1)
+    monkeypatch.setattr(sender, "FILE_MEMORY", memory)
+    await world.start()
+    world.model.play(Reply(calls=[write("z", "zebra"), ("send_file", {"path": "z"})]))
+    async with memory.hold():
+        world.say("@test_bot Go on", OTHER, chat)
+        await world.until(lambda: world.rows("SELECT 1 FROM deliveries WHERE kind = 'answer'"))
+        assert world.rows("SELECT state FROM deliveries WHERE kind = 'file'") == [("in_flight",)]
+        assert forget(f"telegram:{OTHER}", "--yes").exit_code == 0
+    await world.settle()
+    assert world.telegram.called("sendDocument") == []
 
 
 async def test_a_preview_stops_growing(world):

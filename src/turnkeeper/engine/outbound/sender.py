@@ -247,9 +247,15 @@ async def _files_to_upload(lease: Lease, attempt: _Attempt, ticket: Ticket) -> A
         async with FILE_MEMORY.hold(attempt.file_bytes, owner=lease.address):
             files = await lease.transact(lambda chat: [stored_files.of_chunk(chat.tx, file) for file in chunk.files])
             await _come_back(lease, ticket)
+            if await lease.transact(_was_dropped, attempt.delivery.id):
+                raise TryAgain("it was stopped or erased while it waited")  # so the next delivery is tried
             yield files
     else:
         yield []
+
+
+def _was_dropped(chat: ConversationTx, delivery_id: int) -> bool:
+    return chat.rows.outbox.get(delivery_id).state is DeliveryState.DROPPED
 
 
 async def _come_back(lease: Lease, ticket: Ticket) -> None:
