@@ -209,6 +209,27 @@ async def test_an_edit_that_stop_drops_on_its_way_is_not_tried_again_and_holds_n
     assert "A2" in world.screen()[-1]
 
 
+@pytest.mark.parametrize("end", ENDS_OF_AN_EDIT)
+async def test_a_part_that_is_stopped_on_its_way_is_not_tried_again(world, end):
+    async def fault(call):
+        if call.method in POSTS and "last" in call.params["text"]:
+            await asyncio.sleep(5)
+            return ENDS_OF_AN_EDIT[end]()
+        return None
+
+    await world.start()
+    world.telegram.fault = fault
+    world.model.play(Reply(["word " * 1000 + "last"]))
+    world.ask()
+    await world.until(lambda: len(world.telegram.called(*POSTS)) == 2)
+    world.say("/stop")
+    await world.settle()
+    assert len(world.telegram.called(*POSTS)) == 3
+    assert world.screen()[-1] == "Dropped 1 unsent part of the reply. One was on its way, and may have arrived."
+    state = "sent" if end == "success" else "dropped"
+    assert world.rows("SELECT state FROM deliveries WHERE kind = 'answer' ORDER BY id") == [("sent",), (state,)]
+
+
 async def test_think_tags_in_pieces_are_never_shown(world):
     await world.start()
     world.model.play(Reply(list("<think>secret</think>Well, <think>secret</think>A1"), seconds=80))

@@ -66,7 +66,7 @@ def _stop_answering(chat: ConversationTx, message: Message) -> list[str]:
     if stopped:
         said.append(f"Stopped {stopped}.")
     if dropped:
-        said.append(f"Dropped {count(dropped, 'unsent part')} of the reply.")
+        said.append(dropped)
     return [" ".join(said)] if said else []
 
 
@@ -147,10 +147,9 @@ def _stop_turn(chat: ConversationTx, turn: Turn) -> None:
 def _unsent_parts(chat: ConversationTx) -> list[Delivery]:
     """Returns the agent's remarks on its way, and the rest of an answer that is arriving. A whole answer still goes."""
     arriving = sent.turn_id if (sent := chat.rows.past.last_answer_sent()) else None
-    pending = (delivery for delivery in chat.rows.outbox.all() if delivery.state is DeliveryState.PENDING)
     return [
         delivery
-        for delivery in pending
+        for delivery in chat.rows.outbox.all()
         if delivery.kind is DeliveryKind.PROGRESS
         or (arriving and (delivery.kind, delivery.turn_id) == (DeliveryKind.ANSWER, arriving))
     ]
@@ -162,10 +161,14 @@ def _is_for(chat: ConversationTx, delivery: Delivery, person_id: int | None) -> 
     }
 
 
-def _drop(chat: ConversationTx, parts: list[Delivery]) -> int:
+def _drop(chat: ConversationTx, parts: list[Delivery]) -> str | None:
+    """Drops the parts, and returns what to say of that. One that is on its way is not tried again if it fails."""
+    if not parts:
+        return None
+    one_has_left = any(delivery.state is DeliveryState.IN_FLIGHT for delivery in parts)
     for delivery in parts:
         chat.rows.outbox.move(delivery, DeliveryState.DROPPED)
         records.mark_unshown(chat.rows, delivery)
-    if parts:
-        chat.log(EventKind.DROPPED, str(len(parts)), turn_id=parts[0].turn_id)
-    return len(parts)
+    chat.log(EventKind.DROPPED, str(len(parts)), turn_id=parts[0].turn_id)
+    said = f"Dropped {count(len(parts), 'unsent part')} of the reply."
+    return f"{said} One was on its way, and may have arrived." if one_has_left else said
