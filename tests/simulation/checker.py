@@ -71,12 +71,13 @@ def every_message_has_a_fate(facts):
         if number in facts.answers or any(number in tags("A", post.text) for post in facts.copies):
             continue
         fate, attempts = facts.fate(number)[0], facts.attempts(number)
+        to_answer = [one for one in attempts if ("Q", number) in one.open]  # and not only recalled in a later prompt
         explained = {
             "stopped": facts.stops(sent),
             "withdrawn": facts.deletions(sent),
             "refused": facts.refusals(number),
             "parked": attempts and "POISON" in attempts[-1].text,
-            "answered": attempts and attempts[-1].ends_with_a_remark,
+            "answered": to_answer and to_answer[-1].ends_with_a_remark,
         }
         if not explained.get(fate):
             yield f"Q{number} has no answer, and is {fate}"
