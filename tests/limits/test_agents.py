@@ -137,11 +137,11 @@ async def test_a_long_account(world, agent, trial):
 
 
 @bound("A picture inline in a prompt", "A text file inline in a prompt")
-def test_a_large_file_in_a_prompt(trial, tmp_path):
+async def test_a_large_file_in_a_prompt(trial, tmp_path):
     (tmp_path / "a").write_bytes(b"x" * trial.n)
     takes = {"promptCapabilities": {"image": True, "embeddedContext": True}}
     file = File("a", "image/png" if "picture" in trial.what else "text/plain")
-    link, *inline = _file(file, takes, Workspace(tmp_path, Rights()))
+    link, *inline = [block async for block in _file(file, takes, Workspace(tmp_path, Rights()))]
     assert (link["type"], len(inline)) == ("resource_link", not trial.over)
 
 

@@ -95,7 +95,10 @@ class Workspace:
         return tuple(self._find_instruction_places())
 
     def prepare(self) -> None:
-        """Makes the turn's own folder and the group's. Raises `OSError` if a link stands in the place of one."""
+        """Makes the turn's own folder and the group's. Raises `OSError` if a link stands in the place of one.
+
+        It may have to wait for a guest's or a group's folder, so it is not for the event loop.
+        """
         for place in filter(None, (self.root, self.shared)):
             is_new = place != self.base and not os.path.lexists(place)
             self._make(place)
@@ -116,13 +119,22 @@ class Workspace:
         raise TimeoutError(errno.ETIMEDOUT, f"a command that can write in {place} has not ended yet")
 
     def locate(self, path: str) -> Path:
-        """Returns the real path to which a path leads: relative, absolute or from `~`.
+        """Prepares the turn's folders, and resolves a path. On the event loop, use `locate_async`."""
+        self.prepare()
+        return self.resolve(path)
+
+    async def locate_async(self, path: str) -> Path:
+        if self.root == self.base and not self.shared:  # there is no folder that it could have to wait for
+            return self.locate(path)
+        return await asyncio.to_thread(self.locate, path)
+
+    def resolve(self, path: str) -> Path:
+        """Returns the real path to which a path leads: relative, absolute or from `~`. Use `locate` to open it.
 
         A link may be swapped in afterwards, so open the result only through `nofollow`.
         """
         if len(path) > _PATH_CHARS:
             raise OSError(errno.ENAMETOOLONG, os.strerror(errno.ENAMETOOLONG))
-        self.prepare()
         given = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises)
         named = self._start(given) / given
         found = Path(os.path.realpath(named))
@@ -145,6 +157,10 @@ class Workspace:
     def is_anothers(self, file: Path) -> bool:
         """Returns whether a file lies in the folder of a guest or a group that has no part in this turn."""
         return self._guests_folder(file) not in (None, self.root, self.shared)
+
+    def is_top_or_anothers(self, folder: Path) -> bool:
+        """Returns whether a folder is the whole workspace, `guests/` or `groups/`, or is another's or within that."""
+        return folder in (self.base, self.base / "guests", self.base / "groups") or self.is_anothers(folder / "file")
 
     def _guests_folder(self, file: Path) -> Path | None:
         """Returns the folder of a guest, or of a group, that holds the path. Some file systems ignore case."""

@@ -8,7 +8,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from turnkeeper.agents.builtin.models.clients import Models
-from turnkeeper.agents.builtin.sandbox import unsettled
 from turnkeeper.agents.builtin.undo import copies
 from turnkeeper.app.agent_set import AgentSet
 from turnkeeper.config import acp_agents, home, named_agents
@@ -73,7 +72,6 @@ class Agents:
             self._acp.release(conversation)
 
     def start_upkeep(self) -> None:
-        unsettled.put_back_abandoned(home.prepare())  # not in a thread, since no turn may begin before that
         self._pruning = asyncio.create_task(copies.keep_pruning(home.prepare()))
 
     async def warm_up(self) -> None:

@@ -14,11 +14,14 @@ from typing import Any
 from zlib import crc32
 
 from turnkeeper.agents.builtin.models.clients import Models
+from turnkeeper.agents.builtin.sandbox import unsettled
+from turnkeeper.agents.builtin.tools.shell_command import about_put_back
 from turnkeeper.app import platforms, wiring
 from turnkeeper.app.agent_set import AgentSet
 from turnkeeper.app.agents import Agents
 from turnkeeper.app.platforms import Bots
 from turnkeeper.app.reloading import LiveSettings, Swap
+from turnkeeper.config import home
 from turnkeeper.config.channel_declaration import Platform
 from turnkeeper.config.settings import Settings
 from turnkeeper.core.agent import Agent
@@ -35,6 +38,11 @@ from turnkeeper.store.sign_ins import StoredSignIns
 
 FILE_LIMITS = (65_536, 10_240)  # the second is for a macOS that refuses more
 SWITCH_S = 0.0005
+
+_CUT_OFF = (
+    "A kill or a power cut has interrupted a command. {} "
+    "If you made such a change yourself since then, rename your version back."
+)
 
 
 @dataclass(frozen=True)
@@ -72,6 +80,7 @@ class EngineRunner:
         self._bots = platforms.bots(platforms.in_use(settings)) if with_bots else Bots()
         self._fixed_channels: Sequence[Channel] = ()
         self._winding_down: dict[Platform, asyncio.Task[None]] = {}  # the bots that a change has replaced or removed
+        self._put_back: list[str] = []  # a sentence for each guarded file that was put back at the start
         self.after_change: Callable[[Settings], Awaitable[None]] | None = None  # is given the earlier settings
 
     def build(self, store: Store, channels: Sequence[Channel]) -> Engine:
@@ -87,7 +96,7 @@ class EngineRunner:
         """Runs the engine, and closes the agents. If it is cancelled, a tool or a send still gets its few seconds."""
         watching = engine.node.spawn(self._watch(engine), "watching the settings")
         warming = engine.node.spawn(self._warm_up(), "loading the agent")  # while the channels connect
-        running = asyncio.create_task(engine.run())
+        running = asyncio.create_task(self._put_back_and_run(engine))
         try:
             self._agents.start_upkeep()
             await asyncio.wait([running])  # unlike a plain await, this passes no cancellation on
@@ -100,6 +109,13 @@ class EngineRunner:
             finally:
                 await self._close()
 
+    async def _put_back_and_run(self, engine: Engine) -> None:
+        """Runs the engine once the guarded files of commands that were cut off are back, so that no turn obeys one."""
+        folder = home.prepare()
+        if unsettled.has_abandoned(folder):
+            self._put_back = await asyncio.to_thread(unsettled.put_back_abandoned, folder)
+        await engine.run()
+
     async def _warm_up(self) -> None:
         try:
             await self._agents.warm_up()
@@ -109,6 +125,8 @@ class EngineRunner:
 
     async def _watch(self, engine: Engine) -> None:
         await engine.joined.wait()
+        if self._put_back:
+            await self._live.warn(_CUT_OFF.format(about_put_back(self._put_back)))
         for fault in self._bots.plugin_faults:
             await self._live.warn(fault)
         await self._live.watch()

@@ -185,7 +185,7 @@ class AcpAgent(FileKeeper):
         await self._set_choices(session, step_input.link, step)
         tools = self._tools(step_input.rights.belongs_to)
         news = await session.briefing.news(step_input, step, tools, session.tool_server.names)
-        content = prompt.blocks(step_input, session.capabilities, self.workspace(step_input.rights), news)
+        content = await prompt.blocks(step_input, session.capabilities, self.workspace(step_input.rights), news)
         if not await step.prompt():
             return
         session.toolbox = Toolbox(tools, step_input, step)

@@ -1,7 +1,7 @@
 """Writes an ACP agent's prompt: the open messages, after whatever it has missed of the session."""
 
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any
 
@@ -22,7 +22,7 @@ _ENDS = "[Gateway: your process ends when you answer, with all that it has start
 _GO_ON = "[Gateway: your work on this was cut off. Check what is done already, do not repeat it, and go on.]"
 
 
-def blocks(step_input: StepInput, capabilities: Json, workspace: Workspace, news: str) -> list[Json]:
+async def blocks(step_input: StepInput, capabilities: Json, workspace: Workspace, news: str) -> list[Json]:
     """Returns the prompt's content blocks: one text, the files, and the briefing's news.
 
     The news comes last, since agents take a session's title from its first words. A command goes without it.
@@ -44,8 +44,8 @@ def blocks(step_input: StepInput, capabilities: Json, workspace: Workspace, news
     senders = {(entry.body.sender, entry.body.tag) for entry in context.entries if isinstance(entry.body, UserEntry)}
     texts += (as_text(one) if len(senders) > 1 or isinstance(one, SystemNote) else one.text for one in messages)
     text = "\n\n".join(filter(None, texts))
-    said = [message for message in messages if isinstance(message, UserEntry)]
-    files = (block for message in said for file in message.files for block in _file(file, capabilities, workspace))
+    attached = [file for message in messages if isinstance(message, UserEntry) for file in message.files]
+    files = [block for file in attached async for block in _file(file, capabilities, workspace)]
     briefing = [{"type": "text", "text": f"\n\n{news}"}] if news else []
     return [{"type": "text", "text": text or "(See the attachment.)"}, *files, *briefing]
 
@@ -76,11 +76,11 @@ def _account(step_input: StepInput) -> str:
     return f"[Gateway: what happened earlier in this chat, for context only.]\n{text}\n[Gateway: end of that.]"
 
 
-def _file(file: File, capabilities: Json, workspace: Workspace) -> Iterator[Json]:
+async def _file(file: File, capabilities: Json, workspace: Workspace) -> AsyncIterator[Json]:
     """Yields a link to the file, and also its content if the agent takes that, since it lies outside its folder."""
     takes = capabilities.get("promptCapabilities") or {}
     with suppress(OSError, UnicodeDecodeError):  # a file that was not fetched has a note of its own
-        path = workspace.locate(str(workspace.kept(file.path)))
+        path = await workspace.locate_async(str(workspace.kept(file.path)))
         size = path.stat().st_size
         yield {"type": "resource_link", "uri": path.as_uri(), "name": path.name, "mimeType": file.media_type}
         if size <= INLINE_BYTES and file.media_type in _INLINE_PICTURES and takes.get("image"):

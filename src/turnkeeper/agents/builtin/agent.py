@@ -101,7 +101,7 @@ class BuiltinAgent(FileKeeper):
         new_prompt = ""
         warnings: list[str] = []
         if not step_input.system_prompt:
-            new_prompt, faults = prompt.system(self._settings.instructions, tool_context.workspace, step_input)
+            new_prompt, faults = await prompt.system(self._settings.instructions, tool_context.workspace, step_input)
             if step_input.rights.guest is None:
                 warnings += faults
         response = await self._ask(step_input, step, tool_context, step_input.system_prompt or new_prompt)
@@ -143,7 +143,8 @@ async def _pictures(context: Context, workspace: Workspace) -> dict[tuple[int, s
     found = {}
     for number, file in context.pictures:
         with suppress(OSError):  # the agent may have put a link in its place
-            if data := await pictures.scaled(workspace.locate(str(workspace.kept(file.path)))):
+            path = await workspace.locate_async(str(workspace.kept(file.path)))
+            if data := await pictures.scaled(path):
                 found[number, file.path] = Picture(pictures.media_type(data), b64encode(data).decode())
     return found
 

@@ -96,7 +96,7 @@ async def test_an_admins_command_does_not_write_unasked_where_others_read(proces
     git(guest.root, "init", "-q")
     places = (kit.workspace.shared, kit.workspace.root, guest.root, guest.root / ".git", guest.shared)
     command = "touch " + " ".join(f"{place}/made" for place in places)
-    question = await Shell(command=command).question(kit)
+    question = await Shell(command=command, folder=str(process.workspace)).question(kit)
     if mechanism == "Landlock":
         assert (question.title.endswith("where guests read"), question.rule, question.session_rule) == (
             True,

@@ -110,7 +110,7 @@ def exposes_guests(sandbox: Sandbox, scope: Scope) -> bool:
     """Returns whether a guest or another group has a folder, which Landlock cannot keep read-only."""
     if sandbox.mechanism != "Landlock":
         return False
-    return any(folder != scope.workspace.shared for place in scope.others for folder in Path(place).iterdir())
+    return any(folder != scope.workspace.shared for place in scope.others for folder in Path(place).glob("*"))
 
 
 def plan(sandbox: Sandbox, scope: Scope, command: Command) -> SandboxPlan:

@@ -68,7 +68,7 @@ class _Change(Tool):
         """Returns the file's new text, and the encoding to save it in."""
 
     async def question(self, context: ToolContext) -> Question | None:
-        file = self._checked_file = context.workspace.locate(self.path)
+        file = self._checked_file = await context.workspace.locate_async(self.path)
         obstacle = await context.changes.prepare_file(file)
         if title := await _reason_to_ask(context, file):
             change = await asyncio.to_thread(self._diff, context.workspace, file)
@@ -210,7 +210,7 @@ def _line(entry: os.DirEntry[str]) -> str:
 def size(workspace: Workspace, path: str) -> int:
     """Returns the size of the file that the model named, or 0 if it will be refused unread."""
     try:
-        found = workspace.locate(path).stat().st_size
+        found = workspace.resolve(path).stat().st_size
     except (OSError, ValueError):
         return 0
     return found if found <= FILE_BYTES else 0

@@ -59,6 +59,8 @@ def _keep_text(text: str, workspace: Workspace) -> str:
 
 def _save(workspace: Workspace, name: str, data: bytes, kind: str, most: int) -> Path:
     """Saves a file, and removes the oldest of its kind. It never goes to a group's folder, which guests can read."""
+    if workspace.root != workspace.base:
+        workspace.prepare()  # this may be a guest's first file
     folder = workspace.root / OUTPUT
     if any(place.is_symlink() for place in (folder, folder / ".gitignore", folder / name)):
         raise PermissionError(f"{OUTPUT} has been replaced by a link")

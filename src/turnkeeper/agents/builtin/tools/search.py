@@ -27,7 +27,7 @@ class SearchFiles(Tool):
 
     async def run(self, context: ToolContext) -> str:
         bounds = searching.Bounds(SEARCH_S, FILES, FILE_BYTES, MATCHES, OUTPUT_CHARS)
-        top = context.workspace.locate(self.path)
+        top = await context.workspace.locate_async(self.path)
         search = searching.Search(context.workspace, top, self.query, self.glob, context.settings.mask, bounds)
         try:
             return (await run_in_child(searching.run, pickle.dumps(search))).decode()

@@ -133,7 +133,9 @@ class Shell(Tool):
         how = self.choose_confinement(context)
         grant = skill_keys.grant(self.command, how.folder, context, network=how.network)
         may_write = how.confined and not rules.only_reads(self.command)
-        exposes_guests = bool(may_write and how.sandbox and planning.exposes_guests(how.sandbox, how.scope))
+        # Landlock can close other people's folders only together with the top of the workspace.
+        needs_them = may_write and context.workspace.is_top_or_anothers(how.folder)
+        exposes_guests = bool(needs_them and how.sandbox and planning.exposes_guests(how.sandbox, how.scope))
         return replace(how, grant=grant, exposes_guests=exposes_guests)
 
     def choose_confinement(self, context: ToolContext) -> Confinement:

@@ -82,7 +82,7 @@ class ShellCommand:
     def take_notices(self) -> tuple[str, ...]:
         if untold := self._run.put_back[self._put_back_told :]:
             self._put_back_told += len(untold)
-            self._notices.append(_put_back(untold) + (_IF_YOURS if self._is_job else ""))
+            self._notices.append(about_put_back(untold) + (_IF_YOURS if self._is_job else ""))
         changes = self._context.changes
         notices = (*self._notices, *changes.notices)
         self._notices, changes.notices = [], []
@@ -164,7 +164,7 @@ class ShellCommand:
     def _end_with(self, failure: str) -> CommandEnd:
         output, notes = capped(self._run.output(), self._context), []
         if self._run.put_back:
-            notes.append(f"[{_put_back(self._run.put_back)}]")
+            notes.append(f"[{about_put_back(self._run.put_back)}]")
         was_blocked = failure and self._how.confined and (_BLOCKED.search(output) or _CONNECTS.search(self._text))
         if self._is_check:
             if was_blocked and not self._how.network:
@@ -186,6 +186,12 @@ def _hints(context: ToolContext, how: Confinement, writable: tuple[Path, ...]) -
     """Tells the model what the sandbox may have had to do with a failure."""
     if not set(writable) >= set(context.workspace.writable):
         yield f"[It could write only in {', '.join(map(str, writable))}. To write elsewhere, give that as its folder]"
+    if how.sandbox and not how.exposes_guests and planning.exposes_guests(how.sandbox, how.scope):
+        base = context.workspace.base
+        yield (
+            f"[It could not create, delete or rename directly in {base}, nor write in other people's folders there. "
+            "For that, give it as the folder]"
+        )
     if not how.network and context.rights.guest is None:
         yield "[It was confined to your folders, with no network. If that is the cause, set unconfined]"
 
@@ -199,7 +205,7 @@ def _not_kept(report: Report, context: ToolContext) -> str:
     return f"[Not kept: {files}. {report.about_home} If that is needed later, {remedy}]"
 
 
-def _put_back(sentences: list[str]) -> str:
+def about_put_back(sentences: list[str]) -> str:
     """Returns a notice about the guarded files that the sandbox has put back."""
     notice = [
         "Files that git runs, an agent obeys or guests read changed during a confined command, which needs an approval."
