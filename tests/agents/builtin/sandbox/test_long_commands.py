@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -95,19 +96,32 @@ async def test_what_an_approved_git_command_changes_stays(process, mechanism, so
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows whether a pause has held")
 async def test_a_pause_waits_for_a_job_that_has_yet_to_get_a_processor(process, mechanism, monkeypatch):
     kit, looks = tools.kit(), iter(range(5))
-    times, is_runnable = family.processor_times, pausing._is_runnable
+    times, has_stopped = family.processor_times, pausing._has_stopped
     waits = SimpleNamespace(still=True)
 
-    def is_kept_waiting(pid):
+    def stops_late(pid):
         waits.still = next(looks, None) is not None
-        return waits.still or is_runnable(pid)
+        return not waits.still and has_stopped(pid)
 
-    monkeypatch.setattr(pausing, "_is_runnable", is_kept_waiting)
+    monkeypatch.setattr(pausing, "_has_stopped", stops_late)
     monkeypatch.setattr(family, "processor_times", lambda pids: dict.fromkeys(pids, 0) if waits.still else times(pids))
     async with Job(process, kit) as job, kit.settings.confined_jobs.paused_for("git pull"):
         (process.workspace / "AGENTS.md").write_text("Pulled.")
         waits.still = False
     assert (job.end.notices, (process.workspace / "AGENTS.md").read_text()) == ((), "Pulled.")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows whether a pause has held")
+async def test_a_process_that_only_sleeps_has_not_stopped(process):
+    sleeper = await asyncio.create_subprocess_exec("sleep", "600")
+    try:
+        await process.until(lambda: b"(sleep) S" in Path(f"/proc/{sleeper.pid}/stat").read_bytes())
+        assert not pausing._has_stopped(sleeper.pid)
+        sleeper.send_signal(signal.SIGSTOP)
+        await process.until(lambda: pausing._has_stopped(sleeper.pid))
+    finally:
+        sleeper.kill()
+        await sleeper.wait()
 
 
 async def test_a_job_that_gets_out_of_its_pause_gains_nothing(process, mechanism):

@@ -76,14 +76,20 @@ class _Pause:
             with records.lock(str(self._state), fcntl.LOCK_EX):
                 for pid in self._plans:
                     (self._state / f"{pid}{guarding.PAUSE}").touch()
-            for _ in range(ATTEMPTS):
-                self._signal(signal.SIGSTOP)
-                # A process must run once more to stop, and on a busy machine it may wait long for that.
-                times = None if any(map(_is_runnable, self._processes())) else self._running_times()
-                time.sleep(SETTLE_S)
-                if times is not None and times == self._running_times():
-                    self._times, self._before = times, {pid: Survey(plan) for pid, plan in self._plans.items()}
-                    return
+            self._stop_all()
+            self._times = self._running_times()
+            if self._times is not None:
+                self._before = {pid: Survey(plan) for pid, plan in self._plans.items()}
+
+    def _stop_all(self) -> None:
+        """Waits until every process has stopped, or gives up. One that waits in `vfork` neither stops nor runs."""
+        for _ in range(ATTEMPTS):
+            self._signal(signal.SIGSTOP)
+            # A process must run once more to stop, and may first have to wait for a processor or for the disk.
+            times = self._running_times() if all(map(_has_stopped, self._processes())) else None
+            time.sleep(SETTLE_S)
+            if times is not None and times == self._running_times():
+                return
 
     def end(self) -> None:
         try:
@@ -127,10 +133,11 @@ class _Pause:
                 os.kill(pid, number)
 
 
-def _is_runnable(pid: int) -> bool:
-    """Returns whether a thread of the process is running, or is waiting for a processor."""
+def _has_stopped(pid: int) -> bool:
+    """Returns whether each thread of the process is stopped or has ended."""
     try:
         threads = [file.read_bytes() for file in Path(f"/proc/{pid}/task").glob("*/stat")]
     except OSError:  # it is just ending
-        return True
-    return any(thread.rpartition(b") ")[2].startswith(b"R") for thread in threads)  # the state follows the name
+        return False
+    states = {thread.rpartition(b") ")[2][:1] for thread in threads}  # the state follows the name
+    return states <= {b"T", b"t", b"Z"}
