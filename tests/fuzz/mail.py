@@ -9,7 +9,7 @@ from html import escape
 from types import SimpleNamespace
 
 from tests.fuzz.target import Parser, Target, as_text
-from turnkeeper.channels.mail import html_text, imap, parts, quoting, translate
+from turnkeeper.channels.mail import bounces, html_text, imap, parts, quoting, translate
 from turnkeeper.channels.mail.reader import Reader
 from turnkeeper.core.channel import Content
 from turnkeeper.store.db.columns import Document
@@ -75,6 +75,14 @@ def round_trip(data):
     assert [(file.name, file.data) for file in found.files] == [(name, data)]
 
 
+def bounce(data):
+    """Anyone can write one, so it yields only an id of ours and a status code."""
+    bounces.may_be_one(data[: imap.HEADER_BYTES])
+    if found := bounces.read(data):
+        assert "turnkeeper@" in found.message_id
+        assert re.fullmatch(r"the mail bounced( with status [\d.]+)?", found.cause)
+
+
 def html(data):
     text = as_text(data)
     html_text.read(text)
@@ -138,6 +146,13 @@ _STRUCTURES = [
     f"In-Reply-To: <{'a' * 24}.t.turnkeeper@bot.test>\nReferences: <1@a.test>\n\n/stop\nThanks, Al\n-- \nAl",
     "Content-Type: multipart/encrypted; boundary=a\n\n--a\nContent-Transfer-Encoding: x-uuencode\n\nbegin 644 a\n--a--",
 ]
+_OUR_ID = f"<{'a' * 24}.t.turnkeeper@bot.test>"
+_BOUNCES = [
+    f"From: MAILER-DAEMON@a.test\nSubject: failure notice\n\n550 5.1.1 User unknown\n\n---\nMessage-ID: {_OUR_ID}\n\na",
+    f"Return-Path: <>\nX-Failed-Recipients: al@a.test\nIn-Reply-To: {_OUR_ID}\n\nIt is delayed, and will be retried.",
+    "Content-Type: multipart/report; boundary=a\n\n--a\nContent-Type: message/delivery-status\n\nReporting-MTA: a\n\n"
+    f"Action: failed\nStatus: 5.2.2\n--a\nContent-Type: text/rfc822-headers\n\nMessage-ID: {_OUR_ID}\n--a--",
+]
 _HTML = (
     '<style>a</style><p class="MsoNormal">a<br>b</p><blockquote><ol><li><a href="https://a.test">c</a><ul><li><s>d</s>'
     '</ul></ol></blockquote><pre>e\n<code>f</code></pre><table><tr><td>g<td hidden>h</table><hr><img alt="i">&nbsp;'
@@ -195,5 +210,6 @@ TARGET = Target(
         Parser(round_trip, translate.TEXT_CHARS, ["é \nFrom a\n.\n--=\n"]),
         Parser(html, parts.HTML_CHARS, [_HTML]),
         Parser(quotations, translate.TEXT_CHARS, _QUOTATIONS),
+        Parser(bounce, bounces.READ_BYTES, _BOUNCES),
     ],
 )

@@ -155,7 +155,7 @@ def telegram_entities(data):
 
 def _slack():
     bot = SimpleNamespace(id="UBOT", name="bot")
-    api = SimpleNamespace(bot=returning(bot), call=returning({}), wait=lambda _: 0)
+    api = SimpleNamespace(bot=returning(bot), call=returning({}), has_room=lambda _: True)
     return api, slack.Translator("slack", api, {"stop"}, frozenset(), False)
 
 
