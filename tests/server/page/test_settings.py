@@ -90,6 +90,12 @@ async def set_up(tab, process):
     await expect(errors).to_have_count(0)
 
 
+async def narrow_to(page, words):
+    # A row changes before its dialog closes, and until then nothing can be typed.
+    await expect(page.get_by_role("dialog")).to_have_count(0)
+    await page.get_by_label("Filter").fill(words)
+
+
 async def change_settings(tab, process):
     page, toml = tab.page, process.folder / "config.toml"
     dialog, value = page.get_by_role("dialog"), page.get_by_label("Value", exact=True)
@@ -97,15 +103,11 @@ async def change_settings(tab, process):
     def row(name):
         return page.locator(f'.all-settings li[data-key="{name}"]')
 
-    async def narrow_to(words):
-        await expect(dialog).to_have_count(0)  # a row changes before its dialog closes, and until then nothing is typed
-        await page.get_by_label("Filter").fill(words)
-
     await tab.link("All settings").click()
     await expect(row("TURNKEEPER_MODEL").locator(".value")).to_have_text("local:main.env")
     await expect(row("TURNKEEPER_PORT").locator(".value")).to_have_text("0environmentNeeds a restart")
     await expect(row("TURNKEEPER_PORT").get_by_role("button")).to_have_count(0)
-    await narrow_to("shell timeout")
+    await narrow_to(page, "shell timeout")
     await expect(page.locator(".all-settings li .value")).to_have_text(["30config.toml"])
 
     await tab.button("Change TURNKEEPER_SHELL_TIMEOUT").click()
@@ -121,7 +123,7 @@ async def change_settings(tab, process):
     await tab.button("Use the default").click()
     await expect(row("TURNKEEPER_SHELL_TIMEOUT").locator(".value")).to_have_text("120default")
 
-    await narrow_to("hooks")
+    await narrow_to(page, "hooks")
     await tab.button("Add to hooks").click()
     for label, text in {"Name": "ci", "secret": SECRET, "chat": "me", "template": "<img src=x>"}.items():
         await dialog.get_by_label(label, exact=True).fill(text)
@@ -137,7 +139,7 @@ async def change_settings(tab, process):
     await expect(row("hooks.ci")).to_have_count(0)
     assert not load().turnkeeper_hooks
 
-    await narrow_to("node timeout")
+    await narrow_to(page, "node timeout")
     await tab.button("Change TURNKEEPER_NODE_TIMEOUT").click()
     await value.fill("20")
     await value.press("Enter")
@@ -150,7 +152,7 @@ async def add_an_account(tab, process):
     page, dialog = tab.page, tab.page.get_by_role("dialog")
     token, url = process.env["TELEGRAM_BOT_TOKEN"], process.env["TELEGRAM_API_URL"]
     keys = {"Name": "shop", "bot_token": token, "allowed_users": "1001", "api_url": url, "agent": "builtin"}
-    await page.get_by_label("Filter").fill("telegram_accounts")
+    await narrow_to(page, "telegram_accounts")
     await tab.button("Add to telegram_accounts").click()
     for label, text in keys.items():
         await dialog.get_by_label(label, exact=True).fill(text)
@@ -173,7 +175,7 @@ async def test_a_gateway_is_set_up_and_its_settings_are_changed(process, browser
         await change_settings(tab, process)
 
         # The command reaches the running gateway, and the open page follows it.
-        await tab.page.get_by_label("Filter").fill("daily tokens")
+        await narrow_to(tab.page, "daily tokens")
         await asyncio.to_thread(configuring.set_values, ["daily_tokens", "5000"])
         assert "The running gateway has applied TURNKEEPER_DAILY_TOKENS." in capsys.readouterr().out
         await expect(tab.page.locator(".all-settings li .value")).to_have_text(["5000config.toml"])
