@@ -123,10 +123,7 @@ def outages_are_told(facts):
                 continue
             if earlier and _brings_a_result(earlier[-1], outage[0]):
                 continue  # it may only have joined the earlier outage's turn, whose notice has been judged
-            # A response that was not stored ends no outage, so this one may have been told before it.
-            unstored = any(fault.at < began for fault in facts.faults("bug in a checkpoint", chat=chat))
-            unstored = unstored or (earlier and _only_dropped_between(asks, earlier[-1], outage[0]))
-            since = 0 if unstored else outage[0].at
+            since = 0 if _may_have_begun_earlier(facts, chat, earlier, outage) else outage[0].at
             if due is None or facts.said_between(chat, OUTAGE, since, facts.after_delays(chat, due, SILENCE_S)):
                 continue
             yield f"the outage that began at {began} was not told by {due}"
@@ -152,8 +149,7 @@ def _has_ended(facts, chat, outage, following):
     """Whether the turn of that outage may have been parked, stopped or failed before the following request."""
     last = outage[-1]
     since, senders = last.at - facts.soon_s, facts.senders(last)
-    stops = [stop.acknowledged_at for sent in senders for stop in facts.stops(sent) if stop.text.startswith("/stop")]
-    if not set(last.open) & set(following.open) or any(since <= at <= following.at for at in stops):
+    if not set(last.open) & set(following.open) or _has_a_stop_between(facts, last, following):
         return True
     if last.failure in PASSING and last.until - outage[0].at < OUTAGE_S - 2 * BACKOFF_S:
         return False
@@ -167,12 +163,26 @@ def _has_ended(facts, chat, outage, following):
     return facts.said_between(chat, PARKED, since, by) or any(since <= at <= by for at in receipts)
 
 
-def _only_dropped_between(asks, last, following):
-    """Whether both are for the same messages, and each response from `last` on was dropped, as for a follow-up."""
-    responses = [ask for ask in asks if last.at <= ask.at < following.at and ask.reply is not None]
-    kept = {(text, *calls) for role, text, calls in following.messages if role == "assistant"}
-    is_same_turn = set(last.open) & set(following.open)
-    return is_same_turn and responses and not any((ask.reply, *ask.calls) in kept for ask in responses)
+def _has_a_stop_between(facts, last, following):
+    stops = (stop for sent in facts.senders(last) for stop in facts.stops(sent) if stop.text.startswith("/stop"))
+    return any(last.at - facts.soon_s <= stop.acknowledged_at <= following.at for stop in stops)
+
+
+def _may_have_begun_earlier(facts, chat, earlier, outage):
+    """Whether the turn may only be going on with the earlier outage, of which it has told.
+
+    A response that was never stored ends no outage, and nor does a /stop that left the same messages open.
+    """
+    first = outage[0]
+    if any(fault.at < first.until for fault in facts.faults("bug in a checkpoint", chat=chat)):
+        return True
+    if not (earlier and set(earlier[-1].open) & set(first.open)):
+        return False
+    responses = [ask for ask in facts.turn_asks[chat] if earlier[-1].at <= ask.at < first.at and ask.reply is not None]
+    stored = {(text, *calls) for role, text, calls in first.messages if role == "assistant"}
+    if any((ask.reply, *ask.calls) in stored for ask in responses):
+        return False
+    return bool(responses) or _has_a_stop_between(facts, earlier[-1], first)
 
 
 def _brings_a_result(last, following):
