@@ -151,7 +151,9 @@ def _has_ended(facts, chat, outage, following):
     since, senders = last.at - facts.soon_s, facts.senders(last)
     if not set(last.open) & set(following.open) or _has_a_stop_between(facts, last, following):
         return True
-    if last.failure in PASSING and last.until - outage[0].at < OUTAGE_S - 2 * BACKOFF_S:
+    # Its first requests may have been for a summary, which name no chat.
+    starts = [outage[0].at, *(fault.at for fault in facts.faults("long outage") if fault.until > outage[0].at)]
+    if last.failure in PASSING and last.until - min(starts) < OUTAGE_S - 2 * BACKOFF_S:
         return False
     if _brings_a_result(last, following):
         return True  # a result that was waiting takes up parked messages at once, before any mark shows the park
