@@ -203,8 +203,23 @@ class Facts:
 
         A turn that has only results to answer is for whoever started the last of those jobs.
         """
-        own = [tag for tag in work.open if tag[0] != "K"] or work.open[-1:]
+        unsettled = [tag for tag in work.open if self._remarked_at.get(tag, math.inf) >= work.at] or work.open
+        own = [tag for tag in unsettled if tag[0] != "K"] or unsettled[-1:]
         return [sent for tag in own for sent in self._behind(*tag)]
+
+    @cached_property
+    def _remarked_at(self):
+        """When a remark was taken for each question's answer. To the model, such a question still looks open."""
+        found = {}
+        for ask in (ask for ask in self.history.asks if ask.failure == "empty answer"):
+            results = list(takewhile(lambda message: message[0] == "tool", reversed(ask.messages)))
+            if (
+                results
+                and all("Saved as note" in text for _, text, _ in results)
+                and ask.messages[-len(results) - 1][1]
+            ):
+                found = {tag: ask.at for tag in ask.open if tag[0] == "Q"} | found
+        return found
 
     def _behind(self, letter, number):
         if letter in "QT":
