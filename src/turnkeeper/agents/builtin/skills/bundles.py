@@ -33,7 +33,7 @@ _TOO_LARGE = f"it holds more than {FILES:,} files or {BYTES >> 20} MB; name the 
 
 @dataclass(frozen=True)
 class File:
-    data: bytes
+    data: bytes = field(repr=False)  # `asyncio.run` can take the repr of its result, at eight times the size
     executable: bool
 
 
