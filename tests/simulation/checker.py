@@ -150,8 +150,10 @@ def _cause_at(facts, post):
 
 
 def _may_stay_partial(facts, post):
-    """Whether, after this preview came, a send went wrong or its turn was ended."""
-    since = post.first_at - facts.soon_s
+    """Whether, after this preview was first tried, a send went wrong or its turn was ended."""
+    earlier = (one for one in reversed(facts.tries[post.chat]) if one.at <= post.first_at)
+    tries = itertools.takewhile(lambda one: one.partial and one.text == post.text, earlier)
+    since = min((one.at for one in tries), default=post.first_at) - facts.soon_s
     failed = facts.faults(*LOST, "send rejected", "bug in an edit", "node down", "killed", chat=post.chat)
     stopped = [stop for stop in facts.said(post.chat, "/(stop|new|resume)") if stop.acknowledged_at >= since - 1]
     parked = any(facts.said_between(post.chat, words, since) for words in (notices.PARKED, notices.RESULT_PARKED))
