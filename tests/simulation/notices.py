@@ -252,7 +252,8 @@ def refused_replies_are_told(facts):
             continue  # it was a copy of what a group had refused, and that group has been told
         by = facts.after_delays(fault.chat, fault.at, SILENCE_S)
         later = [one.text for one in facts.tries[fault.chat] if fault.at < one.at <= by]
-        if not any(text == fault.text or "could not be sent" in text for text in later):
+        # One notice stands for all the replies that are given up while it waits.
+        if not any(text == fault.text or re.search("could not be sent|may not have arrived", text) for text in later):
             yield f"the platform refused {fault.text} at {fault.at}, and the chat was not told"
 
 
