@@ -312,7 +312,8 @@ def _passed_by_model(facts, number, sent):
     earlier = []  # in the same turn
     for ask in facts.turn_asks[sent.chat]:
         given = tags("A", ask.reply or "")
-        if not (given and facts.told(sent.chat, ask.reply.split("\n")[0])):
+        tries = facts.said_between(sent.chat, ask.reply.split("\n")[0], 0) if given else []
+        if all(one.partial for one in tries):  # a preview alone ends no turn
             earlier.append(ask)
             continue
         shown = any(other.spoke_at and other.until - other.spoke_at > 0.9 for other in earlier)
