@@ -73,7 +73,9 @@ def _is_explained(facts, number, start, end):
     sent, start = facts.questions[number], min(start, facts.history.prompted_at)
     tried_at = max((one.at for one in facts.attempts(number) if one.at < start and not one.is_stale), default=sent.at)
     notices = [one.text for one in facts.tries[sent.chat] if tried_at <= one.at <= start]
-    if any(PARKED in text for text in notices) or facts.in_doubt(number) or _has_only_a_receipt(facts, sent, start):
+    if any(PARKED in text for text in notices) or facts.in_doubt(number):
+        return True
+    if _has_only_a_receipt(facts, sent, tried_at, start):
         return True
     if _is_promised(facts, sent, start) and end < math.inf:
         return True
@@ -102,11 +104,12 @@ def _is_promised(facts, sent, by):
     return bool(facts.said_between(sent.chat, UNTIL_ANSWERED, since, by))
 
 
-def _has_only_a_receipt(facts, sent, by):
+def _has_only_a_receipt(facts, sent, tried_at, by):
     """Whether it was shown as parked, just after the chat had had the notice of a park several times."""
     notices = [one.at for one in facts.tries[sent.chat] if PARKED in one.text]
     shown = [at for message, state, at in facts.history.receipts if (message, state) == (sent.id, "parked")]
-    recent = sum(by - SAME_NOTICES_S - BACKOFF_S <= at <= by for at in notices)
+    parks = [by, *(at for at in shown if tried_at <= at <= by)]
+    recent = max(sum(park - SAME_NOTICES_S - BACKOFF_S <= at <= park for at in notices) for park in parks)
     return recent >= SAME_NOTICES and bool(shown or facts.disturbed(sent.at, by + SILENCE_S))
 
 
