@@ -160,7 +160,7 @@ def schedules_fire_once(facts):
             continue
         once, seconds, number = found[1] == "in", int(found[2]), int(found[4])
         text = f"⏰ R{number}" if found[3] == "R" else f"D{number}"
-        posts = [post for post in facts.final if re.search(rf"(?<!\w){text}\b", post.text)]
+        posts = _first_posts(facts, text)
         checks = [check.run for check in facts.history.checks if check.task == number]
         for events in ([post for post in posts if not post.repeat], checks):
             for count, event in enumerate(events, 1):
@@ -172,6 +172,11 @@ def schedules_fire_once(facts):
             yield from _post_comes(facts, sent, text, posts, sent.acknowledged_at + seconds)
         elif not (posts or _may_not_report(facts, sent, number)):
             yield f"{text} never came"
+
+
+def _first_posts(facts, text):
+    """Returns the posts that begin a report with that text. A run's later answers follow its first in the report."""
+    return [post for post in facts.final if re.search(rf"(?<!\w){text}\b", post.text.partition("And more.")[0])]
 
 
 def _was_refused(facts, sent):
@@ -226,7 +231,7 @@ def pushes_act_once(facts):
     for sent in (sent for sent in facts.sent if sent.kind == "push"):
         (number,) = tags("[UT]", sent.text)
         text = f"U{number}" if tags("U", sent.text) else f"D{number}"
-        posts = [post for post in facts.final if re.search(rf"\b{text}\b", post.text)]
+        posts = _first_posts(facts, text)
         if facts.twice(posts):
             yield f"{text} came {len(posts)} times"
         elif text[0] == "U":

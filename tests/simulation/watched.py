@@ -88,7 +88,7 @@ class WatchedModel(Model):
         for file in sorted(self._runs.iterdir(), key=lambda file: file.stat().st_mtime):
             # A file is empty if its command was killed at once.
             call, words, until = file.stem, file.read_text().split(), file.stat().st_mtime
-            at = (float(words[0]) if words else until) + 0.1  # so that no coarse clock puts it before its cause
+            at = float(words[0]) if words else until + 0.1  # a file's coarse time could put it before its cause
             run = Run(call, at, call in self._guarded, "finished" in words, max(at, until))
             if tags("C", call):
                 output = next((word for word in words if word in ("up", "down")), "")
