@@ -46,6 +46,8 @@ def _wait(facts, number):
     """Returns when the message began and ceased to wait. It never ceased if only a /retry moved it."""
     sent = facts.questions[number]
     ends = [one.at for one in facts.tries[sent.chat] if not one.partial and number in tags("A", one.text)]
+    # Each try to send its answer may have ended in a crash before it had left.
+    ends += [one.at for one in facts.said_between(sent.chat, "may not have arrived", facts.written_at(f"A{number}"))]
     fate, _ = facts.fate(number)
     if fate == "stopped":
         ends += [stop.acknowledged_at for stop in facts.stops(sent)]
