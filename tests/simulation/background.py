@@ -149,7 +149,8 @@ def jobs_delay_nothing(facts):
             waits = sent.chat == chat and not any(one.at < due for one in facts.attempts(number))
             if not (waits and due < held_until and chat not in facts.groups and facts.steers(sent)):
                 continue
-            if not (facts.disturbed(run.at, due) or facts.deletions(sent) or facts.refusals(number)):
+            stopped = not facts.attempts(number) and any(stop.at < due for stop in facts.stops(sent))
+            if not (facts.disturbed(run.at, due) or stopped or facts.deletions(sent) or facts.refusals(number)):
                 yield f"Q{number} waited for the command J{job.number}, which did not become a job"
 
 
