@@ -128,7 +128,7 @@ def outages_are_told(facts):
                 continue
             if earlier and _brings_a_result(earlier[-1], outage[0]):
                 continue  # it may only have joined the earlier outage's turn, whose notice has been judged
-            since = 0 if _may_have_begun_earlier(facts, chat, earlier, outage) else outage[0].at
+            since = _told_from(facts, chat, earlier, outage)
             if due is None or facts.said_between(chat, OUTAGE, since, facts.after_delays(chat, due, SILENCE_S)):
                 continue
             yield f"the outage that began at {began} was not told by {due}"
@@ -175,21 +175,23 @@ def _has_a_stop_between(facts, last, following):
     return any(last.at - facts.soon_s <= stop.acknowledged_at <= following.at for stop in stops)
 
 
-def _may_have_begun_earlier(facts, chat, earlier, outage):
-    """Whether the turn may only be going on with the earlier outage, of which it has told.
+def _told_from(facts, chat, earlier, outage):
+    """Returns the time from which a notice counts for this outage, since the turn may be going on with the earlier one.
 
     A response that was never stored ends no outage, and nor does a /stop that left the same messages open.
     """
     first = outage[0]
     if any(fault.at < first.until for fault in facts.faults("bug in a checkpoint", chat=chat)):
-        return True
+        return 0
     if not (earlier and set(earlier[-1].open) & set(first.open)):
-        return False
+        return first.at
     responses = [ask for ask in facts.turn_asks[chat] if earlier[-1].at <= ask.at < first.at and ask.reply is not None]
     stored = {(text, *calls) for role, text, calls in first.messages if role == "assistant"}
     if any((ask.reply, *ask.calls) in stored for ask in responses):
-        return False
-    return bool(responses) or _has_a_stop_between(facts, earlier[-1], first)
+        return first.at
+    if responses or _has_a_stop_between(facts, earlier[-1], first):
+        return 0
+    return earlier[-1].at  # the sign of a park that came between them may have been a late one
 
 
 def _brings_a_result(last, following):
