@@ -39,6 +39,7 @@ class Process:
         self._output, self._tasks, self._replies = asyncio.Queue(), [], {}
         self._began, self._session, self._steers = now(), "", set()
         self._prompt, self._turn, self._steered = None, None, []
+        self._ignored_a_steer_in = None  # that prompt
         self._boot_s = self.luck.uniform(2, 12) if self.luck.strikes("cold agent") else 0.1
         LIFE.get().on_end.append(self._close_prompt)
 
@@ -73,6 +74,8 @@ class Process:
 
     def _close_prompt(self):
         if self._prompt:
+            if self._prompt is self._ignored_a_steer_in:  # it is still given time to reply
+                self._keeps_waiting(STEER_WAIT_S)
             self._prompt.until, self._prompt = now(), None
 
     def _write(self, **message):
@@ -187,6 +190,7 @@ class Process:
             self._steered += (("Q", number) for number in _asked(text))
             self._steers.add(key)
         if self.luck.strikes("steer unanswered", text=text):
+            self._ignored_a_steer_in = self._prompt
             self._keeps_waiting(STEER_WAIT_S)
             await asyncio.Event().wait()
         return taken
