@@ -137,7 +137,8 @@ def labels_are_true(facts):
         alone = number in facts.answers and tags("[AK]", facts.answers[number][0].text) == [number]
         # A guest who stops their own turn leaves those who had joined it to go on alone.
         left_alone = any(stop.person != sent.person for stop in facts.said(sent.chat, "/stop", after=sent))
-        excused = facts.faults("steer opens a turn") or facts.evicted(sent) or left_alone
+        beside_a_result = facts.said_between(sent.chat, "I left it out of my answer", sent.at)
+        excused = facts.faults("steer opens a turn") or facts.evicted(sent) or left_alone or beside_a_result
         if sent.id in joined and alone and not (excused or facts.said(sent.chat, _UNTAGGED)):
             yield f"Q{number} was shown as joined, but had a turn of its own"
 
