@@ -176,22 +176,26 @@ def _has_a_stop_between(facts, last, following):
 
 
 def _told_from(facts, chat, earlier, outage):
-    """Returns the time from which a notice counts for this outage, since the turn may be going on with the earlier one.
+    """Returns the time from which a notice counts for this outage."""
+    first = outage[0]
+    before = [ask for ask in facts.turn_asks[chat] if ask.at < first.at]
+    unstored = any(fault.at < first.until for fault in facts.faults("bug in a checkpoint", chat=chat))
+    if unstored or not before or (earlier and _may_go_on(facts, before, earlier[-1], first)):
+        return 0
+    # It may have begun with the requests for a summary, or the sign of a park before it may have been a late one.
+    return before[-1].at
+
+
+def _may_go_on(facts, before, last, first):
+    """Whether an outage may only be the rest of the one that seemed to end with the request `last`.
 
     A response that was never stored ends no outage, and nor does a /stop that left the same messages open.
     """
-    first = outage[0]
-    if any(fault.at < first.until for fault in facts.faults("bug in a checkpoint", chat=chat)):
-        return 0
-    if not (earlier and set(earlier[-1].open) & set(first.open)):
-        return first.at
-    responses = [ask for ask in facts.turn_asks[chat] if earlier[-1].at <= ask.at < first.at and ask.reply is not None]
+    responses = [ask for ask in before if ask.at >= last.at and ask.reply is not None]
     stored = {(text, *calls) for role, text, calls in first.messages if role == "assistant"}
-    if any((ask.reply, *ask.calls) in stored for ask in responses):
-        return first.at
-    if responses or _has_a_stop_between(facts, earlier[-1], first):
-        return 0
-    return earlier[-1].at  # the sign of a park that came between them may have been a late one
+    if not set(last.open) & set(first.open) or any((ask.reply, *ask.calls) in stored for ask in responses):
+        return False
+    return bool(responses) or _has_a_stop_between(facts, last, first)
 
 
 def _brings_a_result(last, following):
