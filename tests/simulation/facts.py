@@ -203,13 +203,22 @@ class Facts:
 
         A turn that has only results to answer is for whoever started the last of those jobs.
         """
-        unsettled = [tag for tag in work.open if self._remarked_at.get(tag, math.inf) >= work.at] or work.open
+        unsettled = [tag for tag in work.open if not self._only_looks_open(work, tag)] or work.open
         own = [tag for tag in unsettled if tag[0] != "K"] or unsettled[-1:]
         return [sent for tag in own for sent in self._behind(*tag)]
 
+    def _only_looks_open(self, work, tag):
+        """Whether it is a question that a remark has settled, or a result whose owner has stopped their own turn."""
+        letter, number = tag
+        if letter != "K":
+            return self._remarked_at.get(tag, math.inf) < work.at
+        later = re.split(rf"\bJ{number}\b", work.said)[-1]
+        stoppers = re.findall(rf"Gateway: (\w+)[^\]\n]* {mind.STOPPED_OWN}", later)
+        return bool(stoppers) and any(sent.person.title() in stoppers for sent in self._behind(*tag))
+
     @cached_property
     def _remarked_at(self):
-        """When a remark was taken for each question's answer. To the model, such a question still looks open."""
+        """When a remark was taken for each question's answer."""
         found = {}
         for ask in (ask for ask in self.history.asks if ask.failure == "empty answer"):
             results = list(takewhile(lambda message: message[0] == "tool", reversed(ask.messages)))
