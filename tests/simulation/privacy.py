@@ -4,9 +4,10 @@ Everything that is not everyone's has a tag, so it is found wherever it ends up:
 system prompt or an account that an ACP agent is given. The request for a summary works for nobody, and is not judged.
 """
 
+import itertools
 import re
 
-from tests.simulation.history import Sent
+from tests.simulation.history import Ask, Sent
 from turnkeeper.core.context import WITHHELD
 
 _TAG = re.compile(r"\b([QANSXY])(\d+)\b(?!…)")  # a tag that was clipped is not known
@@ -59,7 +60,16 @@ def _may_see_tools(facts, work, maker):
     if not isinstance(maker, Sent) and WITHHELD in maker.text and not all(sent.admin for sent in makers):
         return makers[0].chat == senders[0].chat  # it may have worked for that result's unknown owner too
     guests = {sent.person for sent in senders if not sent.admin}
-    return makers[0].chat == senders[0].chat and guests <= {sent.person for sent in makers}
+    return makers[0].chat == senders[0].chat and guests <= {sent.person for sent in makers} | _bare_speakers(maker)
+
+
+def _bare_speakers(maker):
+    """Returns the guests whose bare "yes" or "no" the request is to answer too. Such a message has no tag."""
+    if not isinstance(maker, Ask):
+        return set()
+    unanswered = itertools.takewhile(lambda one: one[0] != "assistant" or one[2], reversed(maker.messages))
+    said = "\n".join(text for role, text, _ in unanswered if role == "user")
+    return {name.lower() for name in re.findall(r"(?m), guest, (\w+) #\w+\]\n(?:yes|no)$", said)}
 
 
 RULES = (requests_keep_confidences,)
