@@ -320,8 +320,10 @@ class Facts:
     def may_be_given_up(self, chat, text):
         """Whether that text may have been left for a /retry: it was refused, or the chat was told of a doubt."""
         refused = self.faults("send rejected", "bug in a send", chat=chat, text=text)
-        doubted = self.said_between(chat, "may not have arrived", 0) and self.doubts(chat, 0, math.inf)
-        return bool(refused or doubted)
+        told = self.said_between(chat, "may not have arrived", 0)
+        if any(post.repeat and re.search(_whole(text), post.text) for post in self.final):
+            told += self.said_between(chat, "could not be sent", 0)  # which stands for all that follow while it waits
+        return bool(refused or (told and self.doubts(chat, 0, math.inf)))
 
     def may_have_lost_a_reply(self, since):
         """Whether nodes went down so often after `since` that a reply may never even have been tried."""
