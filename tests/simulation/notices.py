@@ -296,11 +296,9 @@ def admins_hear_of_bugs(facts):
             continue
         if fault.about and any(one.about == fault.about and one.at < fault.at for one in facts.bugs):
             continue  # the same update has come again
-        news = (sent for sent in facts.said(fault.chat, "") if 0 <= fault.at - sent.at < facts.soon_s)
-        if fault.kind == "bug in a checkpoint" and any(
-            news
-        ):  # its step may have been overtaken, so that nothing failed
-            continue
+        news = (one for one in facts.said(fault.chat, "") if one.at <= fault.at < one.acknowledged_at + facts.soon_s)
+        if fault.kind == "bug in a checkpoint" and any(news):
+            continue  # its step may have been overtaken, so that nothing failed
         for chat in dict.fromkeys(sent.chat for sent in admins if sent.acknowledged_at < fault.at):
             by = facts.after_delays(chat, fault.at, SILENCE_S)
             if not facts.said_between(chat, BUG, fault.at - ALERT_S, by):
