@@ -278,11 +278,10 @@ def bugs_are_told(facts):
             words, since = "could not take in your", struck[0].at
             spared = len(facts.said_between(sent.chat, words, since - SAME_NOTICES_S, since)) >= SAME_NOTICES
         else:
-            words, since, spared = (
-                f'"{sent.text.removeprefix("/queue ").removeprefix("/steer ")[:20]}',
-                struck[0].at,
-                False,
-            )
+            words, since = f'"{sent.text.removeprefix("/queue ").removeprefix("/steer ")[:20]}', struck[0].at
+            # As a steer to an ACP agent, it fails the whole turn, whose notice names the bug.
+            is_doubted = facts.said_between(sent.chat, f"whether the agent got {words}", since)
+            spared = is_doubted and facts.said_between(sent.chat, BUG, since)
         by = facts.after_delays(sent.chat, struck[-1].at, SILENCE_S)
         if not (spared or any(BUG in one.text for one in facts.said_between(sent.chat, words, since, by))):
             yield f"{sent.text[:20]} met a {struck[0].kind} at {struck[0].at}, and its sender was not told"
