@@ -116,7 +116,8 @@ def _truncated(context: Context, leave: int) -> View:
     prefix = context.prefix(leave)
     if prefix is None or (leave and context.history <= 2 * len(MISSING)):
         return context.view
-    summary = f"{prefix.summary[: max(leave - len(MISSING) - 1, 0)]}\n{MISSING}".strip()
+    room = leave - len(MISSING) - 1
+    summary = f"{clip(prefix.summary, room) if room > 0 else ''}\n{MISSING}".strip()
     return context.view.summarised(summary, prefix)
 
 
