@@ -11,5 +11,8 @@ def prepare():
 
 
 def judge(always, seed):
-    outcome = run(seed, always)
+    try:
+        outcome = run(seed, always)
+    except Exception as error:  # a fault of the simulation's own must name its seed, and not end the other seeds
+        return seed, [("the simulation failed", repr(error))], {}
     return seed, outcome.broken, outcome.reached
