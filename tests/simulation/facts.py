@@ -22,6 +22,8 @@ class Facts:
     def __init__(self, history):
         self.history, self.soon_s = history, history.soon_s
         self.told, self.busy, self.fate = cache(self._told), cache(self._busy), cache(self._fate)
+        self.chat_of, self.senders = cache(self._chat_of), cache(self._senders)
+        self.tried_without = cache(self._tried_without)
         self.order = {id(sent): at for at, sent in enumerate(history.sent)}
         self.questions = {q: sent for sent in history.sent if sent.kind != "edit" for q in tags("Q", sent.text)}
         # What failed on its way in, or as a command, had no effect. The rules on bugs see that its sender was told.
@@ -96,7 +98,7 @@ class Facts:
                 found[self.chat_of(one)].append(one)
         return found
 
-    def chat_of(self, work):
+    def _chat_of(self, work):
         """Returns the chat that a request or a prompt is for, or None if nothing in it tells."""
         known = [*self.senders(work), *(self.asked[number] for number in work.questions if number in self.asked)]
         if known or not work.results:
@@ -198,7 +200,7 @@ class Facts:
         """Returns those commands, which affect the whole chat, without any whose sender had no right to that."""
         return [sent for sent in self.said(chat, pattern, after, before) if sent.admin or chat not in self.groups]
 
-    def senders(self, work):
+    def _senders(self, work):
         """Returns the messages that a request or a prompt is to answer, or the one whose rights its job has.
 
         A turn that has only results to answer is for whoever started the last of those jobs.
@@ -243,7 +245,7 @@ class Facts:
             return [work]
         jobs = (self.history.jobs[number] for letter, number in work.open if letter in "JK")
         starters = [sent for job in jobs for sent in self.all_served_by(job.by)]
-        return self.senders(work) + self._tried_without(work) + starters
+        return self.senders(work) + self.tried_without(work) + starters
 
     def _tried_without(self, work):
         """Returns the messages that the model had just refused. A request without them is still their turn's."""

@@ -73,7 +73,7 @@ class _Request:
         return self.failure == "empty answer" and "Saved as note" in self.text
 
 
-@dataclass
+@dataclass(eq=False)
 class Ask(_Request):
     """A request to a model."""
 
@@ -105,7 +105,7 @@ class Ask(_Request):
         return set(tags("Q", self.text)) if self.tools else set()
 
 
-@dataclass
+@dataclass(eq=False)
 class Prompt(_Request):
     """To an ACP agent."""
 
