@@ -73,8 +73,8 @@ async def test_throughput(process, count):
             async with http.get(f"{api}/events?after={cursor}", headers={"accept": "text/event-stream"}) as events:
                 while time.time() < until:
                     (await http.post(f"{api}/messages", json={"text": "A short question?"})).release()
-                    while b'"delivered"' not in await events.content.readline():
-                        pass
+                    while b'"delivered"' not in (line := await events.content.readline()):
+                        assert line, f"A node has ended its stream.\n{nodes.logs()}"
 
         def reading():
             sizes = "SELECT count(*), pg_database_size(current_database()), pg_current_wal_lsn() - '0/0' FROM turns"

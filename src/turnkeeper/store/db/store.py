@@ -111,7 +111,12 @@ class Store:
                     await self._refuse_files(group)
                     loop.call_soon(gc.collect)  # the error's cycles hold the whole file
                     continue
-                if self.database.trouble(error) is Trouble.WAIT:
+                trouble = self.database.trouble(error)
+                if trouble is Trouble.CONFLICT:
+                    # The commit itself gave up and was rolled back. One that wakes other nodes waits for any other
+                    # such commit, and on a slow disk that can outlast a node's wait for a lock.
+                    continue
+                if trouble is Trouble.WAIT:
                     if not stalled:
                         name = self.database.name
                         log.error("Cannot write to %s: %s. Work waits until it can be written.", name, cause(error))

@@ -9,7 +9,7 @@ class Trouble(Enum):
     """An error that is no fault of the operation."""
 
     WAIT = auto()  # the disk is full, or another process has locked the whole file
-    CONFLICT = auto()  # another node has locked a row that the operation needs
+    CONFLICT = auto()  # another node holds a lock that the operation or its commit needs
     RACE = auto()  # another node has just added the same row; if it recurs, it is the operation's fault after all
     FATAL = auto()  # the database is damaged, closed to us, or gone
 
