@@ -31,8 +31,8 @@ async def test_the_demo_needs_no_key_survives_its_crashes_and_leaves_nothing(pro
         assert steps == ["asked", "tool", "asked", "resumed", "asked"]
 
         async with http.get(f"/ui/chats/{chat}/events") as stream:
-            while b'"delivered"' not in await stream.content.readline():
-                pass
+            while b'"delivered"' not in (line := await stream.content.readline()):
+                assert line
         posts = [event["post"] for event in (await call("GET", f"/ui/chats/{chat}"))["events"] if event["post"]]
         assert len({post["id"] for post in posts if post["kind"] == "answer"}) == 1
         assert re.search("Resumed after.*delivered", (await call("GET", "/ui/conversations/1/why/1"))["text"], re.S)

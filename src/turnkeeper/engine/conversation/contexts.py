@@ -15,6 +15,12 @@ def of_turn(rows: ConversationRows, view: View | None = None) -> Context:
     return Context.of(records.read(rows.tx, session, view), view, (message.entry or 0 for message in rows.unanswered))
 
 
+def for_next_request(rows: ConversationRows) -> Context:
+    """Returns the context that the model gets next: the smaller one that is on trial, if any, or else the session's."""
+    trial = rows.conversation.retry.trial
+    return of_turn(rows, trial.view if trial else None)
+
+
 def for_audience(rows: ConversationRows, audience: Audience, whole: Context) -> Context:
     """Returns as much of a group's context as that audience may see."""
     view = whole.view.for_audience(audience)

@@ -46,7 +46,8 @@ class Bill:
     def __init__(self, meter: Meter, model: str) -> None:
         self._meter, self._model = meter, model
         self._fee: float | None = None  # for the provider's web searches
-        self._reserved: list[int] | None = None  # the ids of the reserved rows; None unless `reserve` was called
+        self._has_asked_to_reserve = False
+        self._reserved: list[int] = []  # the rows' ids, which are known only once the store has run that operation
 
     async def reserve(self, estimate: Usage, searches: int = 0) -> None:
         def add_rows(chat: ConversationTx) -> None:
@@ -54,7 +55,7 @@ class Bill:
             self._reserved = self._add_rows(chat, self._meter.payers, estimate)
 
         self._fee = await self._fee_for(searches)
-        self._reserved = []
+        self._has_asked_to_reserve = True
         await self._meter.lease.transact(add_rows)
 
     async def count(self, used: Usage, searches: int = 0) -> None:
@@ -65,7 +66,7 @@ class Bill:
         await self.settle([], estimate)  # a provider's fault counts against nobody's cap
 
     def was_cancelled(self, estimate: Usage | None) -> None:
-        if estimate or self._reserved is not None:
+        if estimate or self._has_asked_to_reserve:
             self._meter.cancelled.append((self, estimate))
 
     async def settle(self, payers: Sequence[int], used: Usage | None) -> None:
@@ -78,7 +79,7 @@ class Bill:
             if self._reserved:
                 spending.delete(chat.tx, self._reserved)
 
-        if used or self._reserved is not None:
+        if used or self._has_asked_to_reserve:
             await self._meter.lease.transact(replace_rows)
 
     def _add_rows(self, chat: ConversationTx, payers: Sequence[int], used: Usage) -> list[int]:
@@ -103,7 +104,7 @@ def count_lost_request(chat: ConversationTx) -> None:
     model = retry.model(chat.options.chain(turn.agent))
     if ":" not in model:  # no provider serves it: it is a library user's function, or no model is set
         return
-    context = contexts.of_turn(chat.rows, retry.trial.view if retry.trial else None)
+    context = contexts.for_next_request(chat.rows)
     # The rows lack the tools' descriptions, but the model's last count includes them.
     read = max((len(chat.rows.session.preamble) + context.size) // CHARS_PER_TOKEN, context.last_usage(model).read)
     preview = chat.rows.outbox.preview

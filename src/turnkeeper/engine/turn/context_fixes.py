@@ -127,8 +127,7 @@ def _pictures_dropped(chat: ConversationTx, _: Turn, through: int) -> None:
 
 
 def _has_changed(chat: ConversationTx, prefix: Prefix) -> bool:
-    trial = chat.conversation.retry.trial
-    return not contexts.of_turn(chat.rows, trial.view if trial else None).still_has(prefix)
+    return not contexts.for_next_request(chat.rows).still_has(prefix)
 
 
 def _compacted(chat: ConversationTx, _: Turn, prefix: Prefix, summary: str) -> None:

@@ -76,16 +76,14 @@ def begin(chat: ConversationTx, turn: Turn) -> Work:
 
 def _whole_context(chat: ConversationTx, turn: Turn, audience: Audience) -> Context:
     """Returns the whole context. Calls that were made for another audience are skipped first."""
-    trial = chat.conversation.retry.trial
-    view = trial.view if trial else None
-    context = contexts.of_turn(chat.rows, view)
+    context = contexts.for_next_request(chat.rows)
     if not turn.unbegun or chat.conversation.private:
         return context
     caller = next(entry.body for entry in reversed(context.entries) if isinstance(entry.body, Response))
     if caller.audience == audience:
         return context
     turns.skip_calls(chat, "the turn's rights have changed")
-    return contexts.of_turn(chat.rows, view)
+    return contexts.for_next_request(chat.rows)
 
 
 def _as_shown(chat: ConversationTx, whole: Context, audience: Audience) -> Context:
