@@ -122,7 +122,13 @@ async def test_random_kills(process, agent, tmp_path, database):
         while (calm < 12 or now() < talked_until + LONGEST_SCHEDULE_S) and now() < deadline:
             await asyncio.sleep(0.8)
             people.react()
-            calm = 0 if process.telegram.unconfirmed or process.rows(WORK) else calm + 1
+            # Schedules that repeat keep starting work until the people have removed them, which they do before they
+            # ask about what has no answer. Until then the store must empty again and again, but cannot stay empty.
+            must_stay_calm = history.prompted_at <= now()
+            if not process.telegram.unconfirmed and not process.rows(WORK):
+                calm += 1
+            elif must_stay_calm:
+                calm = 0
         history.unsettled += ["work in the store"] * (now() >= deadline)
 
     with closing(postgres.Server()) as server:
