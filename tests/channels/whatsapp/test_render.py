@@ -1,12 +1,13 @@
 """Markdown, as WhatsApp's own formatting."""
 
+import re
 from collections import Counter
 
 import pytest
-from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.channels.contract.whatsapp import shown
+from tests.support.properties import for_all
 from turnkeeper.channels.whatsapp import render
 from turnkeeper.channels.whatsapp.markdown import JOINER
 from turnkeeper.core.channel import Button, Chunk, Rejected
@@ -55,14 +56,15 @@ def test_markers_that_are_text_are_shown(markdown, read):
     assert shown(text)[0] == read
 
 
-@given(AWKWARD.filter(lambda text: "https" not in text and text.strip()))
+@for_all(100, AWKWARD.filter(lambda text: "https" not in text and text.strip()))
 def test_plain_text_is_shown_as_it_was_written(text):
     assert [shown(body)[0] for body in sent(text, markdown=False)] == [text.strip("\n")]
 
 
-@given(AWKWARD)
-def test_no_letter_is_lost(text):
-    assert not Counter(filter(str.isalpha, text)) - Counter("".join(sent(text)))
+@for_all(100, AWKWARD)
+def test_no_letter_is_lost_but_those_of_a_blocks_language(text):
+    words = re.sub(r"(?:```|~~~) ?[\w#-]+ *\n", "", text)
+    assert not Counter(filter(str.isalpha, words)) - Counter("".join(sent(text)))
 
 
 def test_names_and_addresses_can_be_copied():

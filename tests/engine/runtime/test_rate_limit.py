@@ -5,11 +5,11 @@ from collections import defaultdict
 from contextlib import closing
 
 import pytest
-from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.loop import VirtualLoop, now
 from tests.support.model import Reply
+from tests.support.properties import for_all
 from tests.support.telegram import ME, POSTS, error
 from turnkeeper.channels.telegram.channel import Telegram
 from turnkeeper.channels.whatsapp.allowance import Allowance
@@ -102,8 +102,8 @@ CALLS = st.fixed_dictionaries(
 )
 
 
-@settings(deadline=None, max_examples=100)
-@given(
+@for_all(
+    100,
     st.builds(Platform, RATES, RATES, RATES, st.booleans()),
     st.lists(CALLS, min_size=10, max_size=40),
     st.lists(st.tuples(SECONDS, SECONDS), max_size=4),
@@ -186,8 +186,7 @@ def test_no_minute_has_over_twenty_posts_to_a_telegram_group():
     assert not exceeds(platform.arrivals["account", Rate(30, 1)], Rate(20, 60))
 
 
-@settings(deadline=None, max_examples=50)
-@given(st.lists(st.tuples(SECONDS, SECONDS), min_size=5, max_size=20))
+@for_all(50, st.lists(st.tuples(SECONDS, SECONDS), min_size=5, max_size=20))
 def test_whatsapps_other_methods_are_held_to_their_rates_too(calls):
     rate, arrivals = Rate(2, 3), []
     allowance = Allowance(rate)
