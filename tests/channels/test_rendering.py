@@ -10,8 +10,10 @@ from tests.fuzz.markup import ACTIVE, BLOCKS, LINKS, MARKS, ONCE_LOST, TABLES, W
 from tests.support.properties import ODD, for_all, texts
 from turnkeeper.agents.media import spoken_text
 from turnkeeper.channels import terminal
+from turnkeeper.channels.discord import render as discord
 from turnkeeper.channels.slack import render as slack
 from turnkeeper.channels.telegram import render as telegram
+from turnkeeper.channels.whatsapp import render as whatsapp
 from turnkeeper.core.text import Mask
 from turnkeeper.server.markdown import html
 
@@ -74,6 +76,35 @@ def test_code_that_looks_like_a_table_is_left_alone():
 def test_only_the_block_that_would_lose_words_is_shown_as_written():
     for shown in on_each_platform("**Before**\n\n```py main.py\nx\n```\n\n**After**"):
         assert re.search(r"^Before\s*```py main.py\nx\n```\s*After", shown)
+
+
+@pytest.mark.parametrize(
+    ("block", "words"),
+    [
+        ("```print(7)\nprint(8)\n```", "print(7)"),
+        ("```total=7\nprint(8)```", "total=7"),
+        ("```export KEY=7\nrun\n```", "export KEY=7"),
+        ('```{"key":7,\n"next":8}\n```', '"key":7'),
+        ("```python:main.py\nrun\n```", "main.py"),
+        ("```whoami\n```", "whoami"),
+        ("> ~~~whoami\n> ~~~", "whoami"),
+        ("* ```whoami", "whoami"),
+    ],
+)
+def test_code_on_the_line_of_a_fence_is_not_taken_for_its_language(block, words):
+    text = f"Run:\n\n{block}"
+    posts = ("".join(chunk.text for chunk in to.render(text, markdown=True)) for to in (discord, whatsapp))
+    for shown in (*on_each_platform(text), *posts):
+        assert words in shown.replace("\\", "")
+
+
+@pytest.mark.parametrize(
+    "block",
+    ["```c++\nx\n```", "``` c# \r\nx\r\n```", "~~~js {1,3}\nx\n~~~", "```{r}\nx\n```", "````md\n```\nx\n```\n````"],
+)
+def test_a_language_is_not_taken_for_lost_words(block):
+    for shown in on_each_platform(block):
+        assert block.splitlines()[0] not in shown
 
 
 def test_the_terminal_shows_a_table_that_is_too_wide_as_written():

@@ -13,11 +13,15 @@ from zoneinfo import ZoneInfo, available_timezones
 
 FORMATTED_CHARS = 64_000  # a longer answer stays plain, since parsing a model's runaway would take seconds
 
+# A parser takes whatever follows an opening fence for its language, even a first line of code such as `print(1)`.
 _LETTERED_MARKUP = re.compile(
-    r"""&\#?\w{1,32};                                         # an entity
-      | \d{1,9}[.)](?!\S)                                     # an item's number
-      | \[[xX]\]                                              # a ticked box
-      | (?:```|~~~)[ ]?[!-_a-}]*(?:[ ](?:\w+=|\{)[ -_a-}]*)?  # a fence's language and attributes""",
+    r"""&\#?\w{1,32};                                        # an entity
+      | \d{1,9}[.)](?!\S)                                    # an item's number
+      | \[[xX]\]                                             # a ticked box
+      | (?<![`~])(?P<fence>`{3,}+|~{3,}+)[ ]?[\w+\#-]{0,20}  # a fence and its language,
+        (?:[ ]?\{[\w .,=-]*\}|[ ](?:title|hl_lines|linenums)=[ -_a-}]*+)?  # with any attributes,
+        (?=[ \t]*+[\r\n])                                    # if that is all of its line,
+        (?![\s>]*+(?:(?P=fence)\B|\Z))                       # and the block has code in it""",
     re.VERBOSE | re.ASCII,
 )
 

@@ -82,7 +82,7 @@ def _prose(text: str) -> Iterator[str]:
 
 def _code(code: str, info: str) -> Iterator[str]:
     language = info if re.fullmatch(r"[\w+#-]{0,20}", info, re.ASCII) else ""
-    if info != language:
+    if info != language or (info and not code.strip()):
         yield from _split(f"{literal(info)}\n", CHUNK_UNITS)
     # Nothing escapes a fence inside a block, but a space of no width breaks it.
     for piece in _split(re.sub(r"``(?=`)", "``\u200b", code), CHUNK_UNITS - 30):
