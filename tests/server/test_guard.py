@@ -126,7 +126,7 @@ async def test_a_slow_reader_is_dropped_and_catches_up(world):
         ("[a](/ui/state)", "<a target"),
         ('![<b>"](https://example.org/p.png?q=1)', '<a href="https://example.org/p.png?q=1"'),
         ("```python\nif x < 1: pass\n```", '<span class="k">if</span>'),
-        ('```"><img src=x>\n<b>\n```', "&lt;b&gt;"),
+        ('a\n\n```"><img src=x>\n<b>\n```', "&lt;img src=x&gt;\n&lt;b&gt;"),
         ("| a |\n|---|\n| b |", "<td>b</td>"),
     ],
 )
