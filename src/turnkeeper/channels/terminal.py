@@ -161,6 +161,7 @@ def _console() -> Console:
 
 def _markdown(text: str) -> Markdown | str:
     """Returns the text ready for Rich. Whatever would lose words by that, or cost too much, is shown as written."""
+    text = re.sub(r"[\u2028\u2029]", "\n", text)  # Rich gives them no width, and takes seconds over a long run of them
     return (converted(text, _whole) if len(text) <= FORMATTED_CHARS else None) or text
 
 
