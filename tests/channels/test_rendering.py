@@ -120,19 +120,6 @@ def test_code_that_is_slow_to_colour_is_shown_whole_and_plain(code):
     assert html(f"```c\n{code}\n```") == f'<pre><code class="language-c">{code}\n</code></pre>\n'
 
 
-@pytest.mark.parametrize("part", ["[", "(a", r"\{", r"\langle ", "⌊", "({)}", "(^)", r"(\big)"])
-def test_a_formula_with_many_unclosed_brackets_is_shown_as_written(part):
-    assert "<math" in html(f"$${part * 3}$$")
-    page = html(f"$${part * 20}$$")
-    assert "<math" not in page
-    assert part * 20 in Page(page).text
-
-
-@pytest.mark.parametrize("part", [r"f(\theta)", "[0,1)", r"\left(a\right)", r"\bigl[a\bigr]", r"\langle a\rangle "])
-def test_closed_brackets_do_not_count_against_a_formula(part):
-    assert "<math" in html(f"$${part * 50}$$")
-
-
 def test_the_terminal_takes_a_line_separator_for_a_line_break():
     assert terminal._markdown("# a\u2028# b\u2029# c").parsed == terminal._markdown("# a\n# b\n# c").parsed
 

@@ -40,6 +40,12 @@ def test_what_is_no_formula_and_no_address_stays_as_written(text):
     assert unescape(re.sub(r"</?(p|span)\b[^>]*>", "", html(text))).strip() == text
 
 
+@pytest.mark.parametrize("part", ["(", "[a", r"\langle ", r"(\hat)", r"(\frac a)", "({)}"])
+def test_a_formula_with_many_unclosed_brackets_is_converted(part):
+    # A converter that tries each way to pair the brackets would never end.
+    assert "<math" in html(f"$${part * 60}$$")
+
+
 def test_a_formula_gives_only_inert_html():
     page = html(r"$\color{red}\text{</math><img src=x>}\eqref{a}$ $\begin{aligned}a&=b\end{aligned}$")
     assert not re.search(r"<img| style=|href=| id=", page)

@@ -1,10 +1,8 @@
 """Finds the formulas in Markdown and renders them as MathML, which a browser draws with no script."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from html import escape
-from itertools import pairwise
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -14,7 +12,6 @@ from markdown_it.token import Token
 
 FORMULA_CHARS = 2000  # a longer one is shown as it was written; this also bounds how deep the converter recurses
 GROWTH = 60  # characters of MathML for each of the formula's, past which it is mostly filling
-UNCLOSED_BRACKETS = 10  # each one doubles the time that the converter takes, and nothing can interrupt it
 
 TAGS = {
     *("math", "semantics", "annotation", "mi", "mn", "mo", "mtext", "mspace", "mrow", "mfrac", "msqrt", "mroot"),
@@ -41,12 +38,6 @@ _CLOSING = {"$$": "$$", r"\[": r"\]"}
 _OPERATOR = re.compile(r"[\\^_=+<>]")
 # A command that a formula defines can double its text at each of its uses.
 _DEFINITION = re.compile(r"\\(?:[gex]?def|(?:future)?let|(?:new|renew|provide)command|Declare[A-Za-z]+)(?![A-Za-z])")
-_LATEX_TOKEN = re.compile(r"\\[A-Za-z]+|\\.|\S", re.DOTALL)
-_SIZE = re.compile(r"\\(?:left|middle|right|[bB]igg?[lmr]?)")
-_NAMED_BRACKET = r"(?:l?brac|Brac|ang|Ang|floor|ceil|group|[vV]ert|moustache|paren|Paren|l?corner)[a-z]*"
-# Unicode's categories cover the other brackets.
-_OPENING_BRACKET = re.compile(rf"\\(?:\{{|u?ll?{_NAMED_BRACKET})|[⌜⌞⎰]")
-_CLOSING_BRACKET = re.compile(rf"\\(?:\}}|rr?{_NAMED_BRACKET})")
 # The page's policy allows no style attribute, so the styles that carry meaning become classes of `prose.css`.
 _STYLED = re.compile(r'(<m\w+[^<>]*?) style="([^"]*)"')
 _CLASSES = {
@@ -122,7 +113,7 @@ def _mathml(formula: str, *, display: bool) -> str:
     """Returns the formula as MathML that also holds its source, or nothing if it cannot be converted."""
     from math_core import LatexError, LatexToMathML  # most answers have no formula
 
-    if len(formula) > FORMULA_CHARS or _DEFINITION.search(formula) or _unclosed_brackets(formula) > UNCLOSED_BRACKETS:
+    if len(formula) > FORMULA_CHARS or _DEFINITION.search(formula):
         return ""
     latex = re.sub(r"(?<!\\)%", r"\\%", formula)  # a model means per cent, and the rest would vanish as a comment
     if "\\\\" in latex and r"\begin" not in latex:
@@ -133,28 +124,6 @@ def _mathml(formula: str, *, display: bool) -> str:
     except LatexError:
         return ""
     return _STYLED.sub(_with_classes, mathml) if len(mathml) <= GROWTH * (len(latex) + 10) else ""
-
-
-def _unclosed_brackets(formula: str) -> int:
-    """Counts the brackets that are not closed within their own group or cell."""
-    unclosed = 0
-    open_in_groups = [0]
-    for before, token in pairwise(["", *_LATEX_TOKEN.findall(formula)]):
-        category = unicodedata.category(token[0])
-        if token in ("{", r"\left", r"\begin"):
-            open_in_groups.append(0)
-        elif token in ("}", r"\right", r"\end") and len(open_in_groups) > 1:
-            unclosed += open_in_groups.pop()
-        elif token in ("&", r"\\"):
-            unclosed += open_in_groups[-1]
-            open_in_groups[-1] = 0
-        elif _SIZE.fullmatch(before):
-            continue  # a bracket that is given its size pairs with no other
-        elif category == "Ps" or _OPENING_BRACKET.fullmatch(token):
-            open_in_groups[-1] += 1
-        elif (category == "Pe" or _CLOSING_BRACKET.fullmatch(token)) and before not in ("^", "_"):
-            open_in_groups[-1] = max(0, open_in_groups[-1] - 1)
-    return unclosed + sum(open_in_groups)
 
 
 def _with_classes(styled: re.Match[str]) -> str:
