@@ -162,6 +162,7 @@ async def test_a_users_chat_from_when_all_clients_were_one_person_goes_on_as_the
     assert (await found(world), await found(world, user="ann")) == ([], ["locker-a"])
 
 
+@pytest.mark.real_time
 async def test_what_one_user_always_allows_is_still_asked_of_another(world):
     await world.start(http=True)
     command = Reply(calls=[("shell", {"command": "echo hello"})])

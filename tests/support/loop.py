@@ -42,7 +42,8 @@ class VirtualLoop(asyncio.SelectorEventLoop):
             if start := self.programs.get(word):
                 protocol = protocol_factory()
                 return start(protocol, command[at:], **more), protocol
-        return await super().subprocess_exec(protocol_factory, *command, **more)
+        # A real process would outlive the test, whose waits take no time, and write to a folder that is being removed.
+        raise AssertionError(f"a test that starts {command[0]} must be marked real_time")
 
 
 def is_virtual():

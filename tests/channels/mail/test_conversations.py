@@ -311,9 +311,9 @@ async def test_an_alert_has_a_subject_of_its_own_and_is_in_no_thread(stage, worl
 
 
 async def test_a_guests_request_reaches_the_admin_outside_their_threads(stage, world):
-    await stage.start(MAIL_ADMINS=address(ME), guest_grants="shell")
+    await stage.start(MAIL_ADMINS=address(ME))
     await stage.exchange("Q1")
-    world.model.play(Reply(calls=[("shell", {"command": "touch a"})]))
+    world.model.play(Reply(calls=[write("AGENTS.md")]))
     await say(stage, "Q2", user=OTHER)
     request = stage.platform.posts()[-1]
     assert stage.platform.mails()[-1]["Subject"].startswith("Request 1 for")
