@@ -7,7 +7,6 @@ import random
 import re
 import shutil
 import subprocess
-from io import BytesIO
 
 import aiohttp
 import pytest
@@ -156,10 +155,19 @@ async def test_thirty_large_uploads(process, spare_disk):
     data = base64.b64encode(random.Random(0).randbytes(LARGE)).decode()
     body = json.dumps({"files": [{"name": "big.bin", "data": data}]}).encode()
 
+    async def in_pieces():
+        # aiohttp would copy a whole body for each post, and stall the loop on which the bystanders are timed.
+        for start in range(0, len(body), 2**16):
+            yield body[start : start + 2**16]
+
     async def thirty_uploads_of_19_megabytes():
-        headers = {"authorization": f"Bearer {TOKEN}", "content-type": "application/json"}
+        headers = {
+            "authorization": f"Bearer {TOKEN}",
+            "content-type": "application/json",
+            "content-length": str(len(body)),
+        }
         async with aiohttp.ClientSession(process.url, headers=headers) as session:
-            posts = (session.post(f"/v1/conversations/c{n}/messages", data=BytesIO(body)) for n in range(30))
+            posts = (session.post(f"/v1/conversations/c{n}/messages", data=in_pieces()) for n in range(30))
             assert {response.status for response in await asyncio.gather(*posts)} == {202}
         await process.until(lambda: sum("big.bin" in ask.text() for ask in process.model.asks) == 30, 600)
 
